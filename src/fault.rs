@@ -1,0 +1,42 @@
+//! Whose fault an error is. That decides the exit code, and whether a run goes on.
+//!
+//! An error that carries no [`Fault`] is the machine's, so an unforeseen failure never becomes a verdict.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blame {
+    /// Wrong usage, configuration or input file.
+    Usage,
+    /// The source is not one to mine: its licence, its size, no tests.
+    Unsuitable,
+    /// The source should work and does not: it is missing, does not install, or hangs.
+    Broken,
+    /// The machine or a service failed.
+    Machine,
+    Interrupted,
+}
+
+/// An error for people to read. Its message names the cause, then the next step.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    blame: Blame,
+    message: String,
+}
+
+impl Blame {
+    pub fn of(error: &anyhow::Error) -> Self {
+        error.downcast_ref::<Fault>().map_or(Self::Machine, |fault| fault.blame)
+    }
+
+    pub fn error(self, message: impl Into<String>) -> anyhow::Error {
+        Fault { blame: self, message: message.into() }.into()
+    }
+}
+
+/// Returns early with a [`Fault`]: `fail!(Usage, "{path} is not a task")`.
+macro_rules! fail {
+    ($blame:ident, $($message:tt)+) => {
+        return Err($crate::fault::Blame::$blame.error(format!($($message)+)))
+    };
+}
+pub(crate) use fail;

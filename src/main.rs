@@ -1,0 +1,10 @@
+//! taskmine turns repositories into coding tasks that are proven by execution.
+
+mod cache;
+mod digest;
+mod fault;
+mod interrupt;
+mod text;
+mod tree;
+
+fn main() {}
