@@ -4,6 +4,7 @@ mod cache;
 mod digest;
 mod fault;
 mod interrupt;
+mod language;
 mod text;
 mod tree;
 

@@ -1,0 +1,69 @@
+//! Finds the settings that a Django project's tests run under.
+
+use std::collections::BTreeMap;
+
+use super::layout::{is_aside, split};
+use super::pattern;
+use super::pytest::Config;
+use crate::tree::Tree;
+
+pub const VARIABLE: &str = "DJANGO_SETTINGS_MODULE";
+
+pub struct Settings {
+    pub module: String,
+    /// The folder to import it from, unless that is the root or comes with the installed project.
+    pub folder: Option<String>,
+}
+
+/// The module that the project names, or else the one that looks like settings for tests.
+pub fn settings(tree: &Tree, config: &Config, variables: &BTreeMap<String, String>) -> Option<Settings> {
+    let configured = config.option("--ds").into_iter().chain(config.words("django_settings_module")).next();
+    if let Some(module) = configured {
+        return Some(Settings { module, folder: None });
+    }
+    let is_conftest = |path: &&str| split(path).1 == "conftest.py" && !is_aside(path);
+    let mut conftests = tree.paths().filter(is_conftest).filter_map(|path| tree.text(path));
+    // Django refuses to be configured twice.
+    if conftests.any(|text| text.contains("settings.configure(")) {
+        return None;
+    }
+    let mut named: Vec<_> = variables.get(VARIABLE).cloned().into_iter().chain(mentions(tree)).collect();
+    // `manage.py` names the settings for production, so any for tests come before them.
+    named.sort_by_key(|module| !module.contains("test"));
+    let (for_tests, others) = named.split_at(named.partition_point(|module| module.contains("test")));
+    let first = |modules: &[String]| modules.iter().find_map(|module| locate(tree, module));
+    first(for_tests).or_else(|| by_looks(tree)).or_else(|| first(others))
+}
+
+fn mentions(tree: &Tree) -> Vec<String> {
+    let runners = pattern!(r"(^|/)(run_?tests\.py|conftest\.py|manage\.py|noxfile\.py|Makefile|tox\.ini)$");
+    let mention = pattern!(r#"(?:DJANGO_SETTINGS_MODULE|--settings|--ds)["'\]\s,=:]+([\w.]+)"#);
+    let texts =
+        tree.paths().filter(|path| runners.is_match(path) && !is_aside(path)).filter_map(|path| tree.text(path));
+    texts.flat_map(|text| mention.captures_iter(&text).map(|found| found[1].to_owned()).collect::<Vec<_>>()).collect()
+}
+
+fn locate(tree: &Tree, module: &str) -> Option<Settings> {
+    let stem = module.replace('.', "/");
+    let folders = tree.paths().filter_map(|path| stem_of(path)?.strip_suffix(&stem));
+    let folder = folders.filter(|it| it.is_empty() || it.ends_with('/')).min_by_key(|folder| folder.len())?;
+    Some(imported_from(folder, module.to_owned()))
+}
+
+fn by_looks(tree: &Tree) -> Option<Settings> {
+    let content = pattern!(r"(?m)^(INSTALLED_APPS|DATABASES|SECRET_KEY)\b|^from \S*(settings|base)\S* import \*");
+    let is_named = |path: &&str| path.contains("settings") && path.contains("test") && !is_aside(path);
+    let is_settings = |path: &&str| tree.text(path).is_some_and(|text| content.is_match(&text));
+    let stem = tree.paths().filter(is_named).filter(is_settings).filter_map(stem_of).min_by_key(|stem| stem.len())?;
+    let mut folders = stem.rmatch_indices('/').map(|(slash, _)| &stem[..=slash]);
+    let folder = folders.find(|it| *it == "src/" || tree.contains(&format!("{it}manage.py"))).unwrap_or_default();
+    Some(imported_from(folder, stem[folder.len()..].replace('/', ".")))
+}
+
+fn stem_of(path: &str) -> Option<&str> {
+    path.strip_suffix("/__init__.py").or(path.strip_suffix(".py"))
+}
+
+fn imported_from(folder: &str, module: String) -> Settings {
+    Settings { module, folder: folder.strip_suffix('/').filter(|folder| *folder != "src").map(str::to_owned) }
+}

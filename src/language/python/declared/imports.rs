@@ -1,0 +1,173 @@
+//! What Python files use: modules, and the marks and fixtures of pytest plugins.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use tree_sitter::Node;
+
+use super::layout::{is_in_test_folder, split};
+use super::pattern;
+use super::requirement::normalise;
+use super::syntax::{self, children, descendants, field, text};
+use crate::tree::Tree;
+
+#[derive(Debug, Default)]
+pub struct Usage {
+    /// Top-level modules without which a file does not load.
+    certain: BTreeSet<String>,
+    /// Those too that are imported in a function, under a condition or by `importorskip`.
+    possible: BTreeSet<String>,
+    /// Marks, as `@name`, and the fixtures that no file defines.
+    signs: BTreeSet<String>,
+}
+
+impl Usage {
+    pub fn of(tree: &Tree, paths: &[&str]) -> Self {
+        let mut usage = Self::default();
+        let mut defined = BTreeSet::new();
+        paths.iter().filter_map(|path| tree.text(path)).for_each(|source| usage.scan(&source, &mut defined));
+        usage.signs.retain(|sign| !defined.contains(sign));
+        for module in local_modules(tree) {
+            usage.certain.remove(module);
+            usage.possible.remove(module);
+        }
+        usage
+    }
+
+    /// Whether some file does not load without a distribution.
+    pub fn needs(&self, name: &str) -> bool {
+        self.certain.iter().any(|module| provides(name, module))
+    }
+
+    pub fn imports(&self, name: &str) -> bool {
+        self.possible.iter().any(|module| provides(name, module))
+    }
+
+    /// The well-known distributions that the files seem to need.
+    pub fn guesses(&self) -> BTreeSet<&'static str> {
+        let plugins = PLUGINS.iter().filter(|(_, signs)| signs.split(' ').any(|sign| self.signs.contains(sign)));
+        self.certain.iter().filter_map(|module| distribution(module)).chain(plugins.map(|(name, _)| *name)).collect()
+    }
+
+    fn scan(&mut self, source: &str, defined: &mut BTreeSet<String>) {
+        let Some(tree) = syntax::parse(source) else { return };
+        let mut may_have_skipped = false;
+        for statement in children(tree.root_node()) {
+            if !may_have_skipped {
+                self.certain.extend(imported(statement, source));
+            }
+            may_have_skipped |= !statement.kind().ends_with("definition")
+                && pattern!(r"importorskip|allow_module_level").is_match(text(statement, source));
+        }
+        for node in descendants(tree.root_node()) {
+            self.possible.extend(imported(node, source));
+            if node.kind() == "function_definition" {
+                let name = field(node, "name", source);
+                defined.insert(name.to_owned());
+                let is_decorated = || node.parent().is_some_and(|parent| parent.kind() == "decorated_definition");
+                if name.starts_with("test") || is_decorated() {
+                    let parameters = node.child_by_field_name("parameters").map(children).unwrap_or_default();
+                    let names = parameters.into_iter().filter_map(|it| text(it, source).split(':').next());
+                    self.signs.extend(names.map(|name| name.trim().to_owned()));
+                }
+            }
+        }
+        let optional = pattern!(r#"importorskip\(\s*["'](\w+)"#).captures_iter(source);
+        self.possible.extend(optional.map(|found| found[1].to_owned()));
+        self.signs.extend(pattern!(r"\bmark\.(\w+)").captures_iter(source).map(|found| format!("@{}", &found[1])));
+    }
+}
+
+/// The distribution behind a well-known module. Any other name could belong to anybody on the index.
+pub fn distribution(module: &str) -> Option<&'static str> {
+    static KNOWN: LazyLock<BTreeMap<String, &str>> = LazyLock::new(|| {
+        let renamed = RENAMED.split_whitespace().filter_map(|pair| pair.split_once('='));
+        let pairs = SAME_NAME.split_whitespace().map(|name| (name, name)).chain(renamed);
+        pairs.map(|(module, name)| (module.replace('-', "_"), name)).collect()
+    });
+    KNOWN.get(module).copied()
+}
+
+const SAME_NAME: &str = "
+    aiofiles aiohttp aioresponses aiosqlite anyio appdirs arrow asgiref astroid asttokens async-timeout asynctest attrs
+    babel bcrypt betamax bleach blinker boto3 botocore bottle brotli cachetools cattrs cbor2 celery certifi cffi chardet
+    charset-normalizer cheroot click cloudpickle colorama coverage cryptography dask ddt decorator deepdiff defusedxml
+    dill dirty-equals dj-database-url django docopt docutils executing faker fakeredis falcon fastapi filelock flaky
+    flask flexmock freezegun fsspec gevent greenlet h11 h2 h5py html5lib httpcore httpretty httpx hypothesis idna
+    importlib-metadata importlib-resources inline-snapshot isodate itsdangerous jinja2 jmespath joblib jsonpickle
+    jsonschema loguru lxml mako markdown markupsafe marshmallow matplotlib mock mongomock more-itertools moto mpmath
+    msgpack mypy-extensions nest-asyncio networkx nose numpy openpyxl orjson outcome packaging pandas parameterized
+    pendulum pexpect platformdirs pluggy polars pretend prompt-toolkit psutil pyarrow pydantic pydantic-settings
+    pyfakefs pygments pymongo pyparsing pyrsistent pytest-aiohttp pytest-asyncio pytest-bdd pytest-benchmark
+    pytest-cases pytest-check pytest-codspeed pytest-cov pytest-django pytest-httpbin pytest-httpserver pytest-httpx
+    pytest-lazy-fixtures pytest-mock pytest-regressions pytest-subtests pytest-timeout pytest-trio pytest-unordered pytz
+    redis regex requests requests-mock requests-toolbelt responses respx rich scipy semver setuptools shapely simplejson
+    six sniffio sortedcontainers sphinx sqlalchemy starlette structlog sure sybil sympy syrupy tabulate tenacity
+    termcolor testfixtures testpath testscenarios testtools time-machine toml tomli tomli-w tomlkit toolz tornado tqdm
+    trio trustme twisted typeguard typer typing-extensions tzdata tzlocal ujson urllib3 uvicorn uvloop wcwidth webob
+    websockets webtest werkzeug wrapt xarray xmltodict yarl zstandard";
+
+const RENAMED: &str = "
+    Crypto=pycryptodome Cython=cython IPython=ipython OpenSSL=pyopenssl PIL=pillow attr=attrs bs4=beautifulsoup4
+    bson=pymongo cv2=opencv-python-headless dateutil=python-dateutil dns=dnspython dotenv=python-dotenv
+    factory=factory-boy git=gitpython hamcrest=pyhamcrest jwt=pyjwt markdown_it=markdown-it-py model_bakery=model-bakery
+    nacl=pynacl pkg_resources=setuptools psycopg2=psycopg2-binary pytest_lazyfixture=pytest-lazy-fixture
+    rest_framework=djangorestframework ruamel=ruamel-yaml serial=pyserial skimage=scikit-image sklearn=scikit-learn
+    slugify=python-slugify socks=pysocks vcr=vcrpy xdist=pytest-xdist yaml=pyyaml zmq=pyzmq";
+
+/// Each plugin with its marks and fixtures.
+const PLUGINS: &[(&str, &str)] = &[
+    ("anyio", "@anyio"),
+    ("pyfakefs", "fs"),
+    ("pytest-aiohttp", "aiohttp_client aiohttp_server"),
+    ("pytest-asyncio", "@asyncio unused_tcp_port"),
+    ("pytest-benchmark", "benchmark"),
+    ("pytest-console-scripts", "script_runner"),
+    ("pytest-datadir", "shared_datadir"),
+    ("pytest-django", "@django_db"),
+    ("pytest-freezer", "@freeze_time freezer"),
+    ("pytest-httpbin", "httpbin httpbin_secure"),
+    ("pytest-httpserver", "httpserver"),
+    ("pytest-httpx", "httpx_mock"),
+    ("pytest-mock", "mocker class_mocker module_mocker session_mocker"),
+    ("pytest-regressions", "data_regression file_regression num_regression"),
+    ("pytest-subprocess", "fake_process"),
+    ("pytest-subtests", "subtests"),
+    ("pytest-timeout", "@timeout"),
+    ("pytest-trio", "@trio"),
+    ("requests-mock", "requests_mock"),
+    ("respx", "respx_mock"),
+    ("syrupy", "snapshot"),
+    ("time-machine", "time_machine"),
+];
+
+/// A looser match than [`distribution`], for names that the project has declared itself.
+fn provides(name: &str, module: &str) -> bool {
+    let plain = normalise(module);
+    let is_like = |prefix: &&str| name.strip_prefix(prefix) == Some(&plain);
+    ["", "py", "python-", "django-"].iter().any(is_like) || distribution(module) == Some(name)
+}
+
+/// The top-level modules that a statement imports, or loads as plugins.
+fn imported(node: Node, source: &str) -> Vec<String> {
+    let names = match node.kind() {
+        "import_statement" => children(node).into_iter().map(|name| text(name, source)).collect(),
+        "import_from_statement" => vec![field(node, "module_name", source)],
+        "expression_statement" if text(node, source).starts_with("pytest_plugins") => {
+            text(node, source).split(['"', '\'']).skip(1).step_by(2).collect()
+        }
+        _ => Vec::new(),
+    };
+    let tops = names.into_iter().filter_map(|name| name.split(['.', ' ']).next());
+    tops.filter(|top| !top.is_empty()).map(str::to_owned).collect()
+}
+
+/// The modules that an import would find in the repository itself.
+fn local_modules(tree: &Tree) -> impl Iterator<Item = &str> {
+    tree.paths().filter_map(|path| {
+        let (folder, module) = split(path.strip_suffix("/__init__.py").or(path.strip_suffix(".py"))?);
+        let is_on_path = matches!(folder, "" | "src/" | "lib/")
+            || is_in_test_folder(folder) && !tree.contains(&format!("{folder}__init__.py"));
+        is_on_path.then_some(module)
+    })
+}

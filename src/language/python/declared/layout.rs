@@ -1,0 +1,117 @@
+//! Where a project's tests are, and what pytest must be told to find them and nothing else.
+
+use std::collections::BTreeSet;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::pattern;
+use super::pytest::Config;
+use crate::tree::Tree;
+
+pub struct Layout<'a> {
+    /// The test modules, with the `conftest.py` files and helpers around them.
+    pub files: Vec<&'a str>,
+    pub pytest_args: Vec<String>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn find(tree: &'a Tree, config: &Config) -> Self {
+        let testpaths = globs(config.words("testpaths").iter().map(|path| anchored(path)));
+        let mut visited = visited(tree, config);
+        // pytest starts from the root when no test path exists.
+        let is_directed = visited.iter().any(|path| matches(&testpaths, path));
+        visited.retain(|path| !is_directed || matches(&testpaths, path));
+        let (aside, own): (Vec<_>, Vec<_>) = visited.into_iter().partition(|path| !is_directed && is_aside(path));
+
+        let mut pytest_args = Vec::new();
+        let mut names = config.words("python_files");
+        if names.is_empty() {
+            names = vec!["test_*.py".into(), "*_test.py".into()];
+        }
+        if collected(&own, &names).is_empty() {
+            let missed: Vec<_> = own.iter().copied().filter(|path| holds_tests(tree, path)).collect();
+            if let Ok(list) = shlex::try_join(missed.iter().copied())
+                && !missed.is_empty()
+            {
+                pytest_args.extend(["-o".into(), format!("python_files={list}")]);
+                names = missed.into_iter().map(str::to_owned).collect();
+            }
+        }
+        let mut tests = collected(&own, &names);
+        let strays = collected(&aside, &names);
+        if tests.is_empty() {
+            tests = strays;
+        } else if !strays.is_empty() || aside.iter().any(|path| split(path).1 == "conftest.py") {
+            let tops: BTreeSet<_> = tests.iter().filter_map(|path| path.split('/').next()).collect();
+            let argument = |top: &str| if top.starts_with(['-', '@']) { format!("./{top}") } else { top.to_owned() };
+            pytest_args.extend(tops.into_iter().map(argument));
+        }
+
+        let folders: BTreeSet<_> = tests.iter().map(|path| split(path).0).collect();
+        let is_support = |path: &&str| match split(path) {
+            (folder, "conftest.py") => folders.iter().any(|below| below.starts_with(folder)),
+            (folder, name) => name.ends_with(".py") && folders.contains(folder) && is_in_test_folder(path),
+        };
+        let files: BTreeSet<_> = tree.paths().filter(is_support).chain(tests.iter().copied()).collect();
+        Self { files: files.into_iter().collect(), pytest_args }
+    }
+}
+
+/// A path's folder, which is empty or ends in `/`, and its name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+pub fn is_in_test_folder(path: &str) -> bool {
+    pattern!(r"(?i)(^|/)(\w*_|unit)?(tests?|testing|testsuite|specs?)/").is_match(path)
+}
+
+/// Whether a file belongs to what is kept beside a project, such as its documentation.
+pub fn is_aside(path: &str) -> bool {
+    pattern!(concat!(
+        r"(?i)^(docs?(_src)?|documentation|examples?|samples?|demos?|tutorials?|notebooks?|(asv_)?bench(marks?|es)?",
+        r"|perf|performance|profiling|fuzz(ing)?|scripts?|tools|contrib|_?vendor(ed)?|third_?party)/"
+    ))
+    .is_match(path)
+}
+
+/// The Python files that pytest passes on its way down from the root.
+fn visited<'a>(tree: &'a Tree, config: &Config) -> Vec<&'a str> {
+    let mut folders = config.words("norecursedirs");
+    if folders.is_empty() {
+        folders = ["*.egg", ".*", "_darcs", "build", "dist", "node_modules", "venv"].map(str::to_owned).into();
+    }
+    let ignored = config.option("--ignore").into_iter().map(|path| anchored(&path));
+    let skipped = globs(folders.iter().map(|folder| format!("{}/", folder.trim_end_matches('/'))).chain(ignored));
+    tree.paths().filter(|path| path.ends_with(".py") && !matches(&skipped, path)).collect()
+}
+
+fn collected<'a>(paths: &[&'a str], names: &[String]) -> Vec<&'a str> {
+    let names = globs(names.iter().map(|name| format!("**/{name}")));
+    paths.iter().copied().filter(|path| names.matched(path, false).is_ignore()).collect()
+}
+
+fn holds_tests(tree: &Tree, path: &str) -> bool {
+    let name = split(path).1;
+    let is_placed = is_in_test_folder(path) || pattern!(r"(?i)^test|(^|_|unit)tests?\.py$").is_match(name);
+    is_placed
+        && !pattern!(r"(?i)^(conftest|__main__|perf|bench)").is_match(name)
+        && tree.text(path).is_some_and(|text| pattern!(r"(?m)^\s*(async\s+)?def\s+test").is_match(&text))
+}
+
+fn anchored(path: &str) -> String {
+    format!("/{}", path.trim_start_matches("./").trim_end_matches('/'))
+}
+
+fn globs(patterns: impl Iterator<Item = String>) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(".");
+    for pattern in patterns {
+        // A pattern that does not parse matches nothing.
+        let _ = builder.add_line(None, &pattern);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+fn matches(globs: &Gitignore, path: &str) -> bool {
+    globs.matched_path_or_any_parents(path.trim_start_matches('/'), false).is_ignore()
+}

@@ -1,0 +1,39 @@
+//! What a Python repository declares: its interpreters, its build backend, and what its tests need.
+//!
+//! Everything here reads a [`Tree`](crate::tree::Tree) and nothing else. No code is run, and no line that could
+//! choose a registry, a URL or a path comes out.
+
+mod build;
+mod django;
+mod groups;
+mod imports;
+mod ini;
+mod layout;
+mod lists;
+mod needs;
+mod poetry;
+mod project;
+mod pytest;
+mod requirement;
+mod setup_py;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod tox;
+mod versions;
+
+pub use build::{BuildSystem, build_system};
+pub use needs::{TestNeeds, test_needs};
+pub use requirement::{plain_requirement, requirement_name};
+pub use versions::pythons;
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
+        &*REGEX
+    }};
+}
+use pattern;

@@ -1,0 +1,230 @@
+//! Chooses, from all that a project declares, what its tests need.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::imports::Usage;
+use super::layout::{self, Layout};
+use super::lists::{self, List, Purpose};
+use super::project::{Project, at, entries, read_toml};
+use super::pytest::Config;
+use super::requirement::{Requirement, normalise};
+use super::tools::{is_runner, is_tool};
+use super::tox::Tox;
+use super::{django, groups, poetry};
+use crate::tree::Tree;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TestNeeds {
+    /// Those of the provided extras that the tests need.
+    pub extras: Vec<String>,
+    /// Plain index requirements, with pytest among them.
+    pub requirements: Vec<String>,
+    /// Well-known distributions that the tests seem to use. They may not resolve, or be installed already.
+    pub guesses: Vec<String>,
+    /// Empty when plain `python -m pytest` at the root does the right thing.
+    pub pytest_args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+/// What the tests need on Python 3.`minor`, beyond the distribution `project` and its run-time dependencies.
+pub fn test_needs(tree: &Tree, minor: u8, project: &str, provided_extras: &[String]) -> TestNeeds {
+    let name = normalise(project);
+    let project = Project::read(tree);
+    let (config, tox) = (Config::read(&project), Tox::read(&project));
+    let Layout { files, mut pytest_args } = Layout::find(tree, &config);
+    let usage = Usage::of(tree, &files);
+    let mut env = tox.variables(minor);
+
+    let mut essential = config.plugins();
+    essential.push(Requirement::named("pytest"));
+    let settings = django::settings(tree, &config, &env);
+    env.remove(django::VARIABLE);
+    if let Some(settings) = settings {
+        essential.extend(["pytest-django", "django"].map(Requirement::named));
+        env.insert(django::VARIABLE.to_owned(), settings.module);
+        if let Some(folder) = settings.folder.filter(|_| config.words("pythonpath").is_empty()) {
+            pytest_args
+                .extend(["-o".to_owned(), format!("pythonpath={}", shlex::try_quote(&folder).unwrap_or_default())]);
+        }
+    }
+    let mut guesses = usage.guesses();
+    if usage.needs("django") {
+        guesses.insert("pytest-django");
+    }
+
+    let is_used =
+        |name: &str| usage.imports(name) || guesses.contains(name) || essential.iter().any(|it| it.name == name);
+    let is_wanted = |name: &str| !is_tool(name) || usage.needs(name) || essential.iter().any(|it| it.name == name);
+    let resolver = Resolver { project: &project, name: &name, provided_extras, is_wanted: &is_wanted };
+    let mut choice = Choice::default();
+    if !project.is_packaged() {
+        choice.add_all(run_time(&project, minor, &is_wanted));
+    }
+    let declared = |purpose| declarations(&project, &tox, minor, provided_extras, purpose).into_iter();
+    let specific: Vec<_> = declared(Purpose::Tests).map(|list| resolver.resolve(list)).collect();
+    let broad: Vec<_> = declared(Purpose::Development).map(|list| resolver.resolve(list)).collect();
+
+    // Two declarations may well conflict, so one is taken whole. The others only fill its gaps.
+    let is_enough = |list: &Choice| !list.extras.is_empty() || list.requirements.iter().any(|it| !is_runner(&it.name));
+    let taken = specific.iter().position(is_enough).map_or(specific.len(), |index| index + 1);
+    specific[..taken].iter().for_each(|list| choice.merge(list));
+    if specific.iter().all(Choice::is_empty)
+        && let Some(list) = broad.iter().find(|list| !list.is_empty())
+    {
+        choice.merge(list);
+    }
+    for list in specific.iter().chain(&broad) {
+        choice.fill(list.all().filter(|it| is_used(&it.name)));
+    }
+    for extra in provided_extras {
+        choice.fill(resolver.resolve(List::of_extra(extra)).all().filter(|it| usage.needs(&it.name)));
+    }
+    choice.add_all(essential.iter().filter(|it| it.name != name).cloned());
+
+    guesses.retain(|guess| *guess != name && !choice.has(guess));
+    TestNeeds {
+        requirements: choice.requirements.iter().filter(|it| it.name != name).map(ToString::to_string).collect(),
+        extras: choice.extras.into_iter().collect(),
+        guesses: guesses.into_iter().map(str::to_owned).collect(),
+        pytest_args,
+        env,
+    }
+}
+
+/// The lists for a purpose, in order of preference. tox comes first because it is what the project really runs.
+fn declarations(project: &Project, tox: &Tox, minor: u8, extras: &[String], purpose: Purpose) -> Vec<List> {
+    let tree = project.tree;
+    let mut extras: Vec<_> = extras.iter().filter(|name| Purpose::of(name) == Some(purpose)).collect();
+    extras.sort_by_key(|name| (name.len(), *name));
+    let extras = extras.into_iter().map(|name| List::of_extra(name));
+    let groups = groups::lists(project, minor, purpose);
+    let files = lists::files(tree, purpose).into_iter().map(|path| List::of_file(tree, path));
+    match purpose {
+        Purpose::Tests => {
+            let legacy = List::of(tree, project.setuptools("options", "tests_require"));
+            [tox.list(project, minor)].into_iter().chain(extras).chain(groups).chain(files).chain([legacy]).collect()
+        }
+        Purpose::Development => {
+            let main = lists::main_file(tree).map(|path| List::of_file(tree, path));
+            groups.into_iter().chain(files).chain(extras).chain(main).collect()
+        }
+    }
+}
+
+/// What a project without packaging needs to run. A tool counts when any of its code imports it.
+fn run_time(project: &Project, minor: u8, is_wanted: &dyn Fn(&str) -> bool) -> Vec<Requirement> {
+    let tree = project.tree;
+    let mut list = match lists::main_file(tree) {
+        Some(path) => List::of_file(tree, path),
+        None => List::of(tree, poetry::lines(read_toml(tree, "Pipfile").get("packages"), minor)),
+    };
+    let code: Vec<_> = tree.paths().filter(|path| path.ends_with(".py") && !layout::is_aside(path)).collect();
+    let usage = std::cell::LazyCell::new(|| Usage::of(tree, &code));
+    list.requirements.retain(|it| is_wanted(&it.name) || usage.imports(&it.name));
+    list.requirements
+}
+
+struct Resolver<'a> {
+    project: &'a Project<'a>,
+    name: &'a str,
+    provided_extras: &'a [String],
+    is_wanted: &'a dyn Fn(&str) -> bool,
+}
+
+impl Resolver<'_> {
+    /// Drops what the tests do not need. An extra that would bring it back is replaced by the rest of its lines.
+    fn resolve(&self, list: List) -> Choice {
+        let mut choice = Choice::default();
+        let (requirements, mut pending) = self.separate(list);
+        choice.add_all(requirements.into_iter().filter(|it| self.keeps(it)));
+        let mut seen = BTreeSet::new();
+        while let Some(name) = pending.pop().map(|name| normalise(&name)) {
+            let provided = self.provided_extras.iter().find(|extra| normalise(extra) == name);
+            let Some(extra) = provided.filter(|_| seen.insert(name)) else { continue };
+            let lines = self.project.extra(extra);
+            let (requirements, included) = self.separate(List::of(self.project.tree, lines.iter().flatten()));
+            if lines.is_none() || included.is_empty() && requirements.iter().all(|it| self.keeps(it)) {
+                choice.extras.insert(extra.clone());
+                choice.in_extras.extend(requirements);
+            } else {
+                choice.add_all(requirements.into_iter().filter(|it| self.keeps(it)));
+                pending.extend(included);
+            }
+        }
+        choice
+    }
+
+    /// The requirements on others, and the project's own extras.
+    fn separate(&self, list: List) -> (Vec<Requirement>, Vec<String>) {
+        let (own, others): (Vec<_>, Vec<_>) = list.requirements.into_iter().partition(|it| it.name == self.name);
+        (others, own.into_iter().flat_map(|it| it.extras).chain(list.extras).collect())
+    }
+
+    fn keeps(&self, requirement: &Requirement) -> bool {
+        // What uv would take from elsewhere may be a stranger's package on the public index.
+        let mut sources = entries(at(&self.project.pyproject, "tool.uv.sources"));
+        (self.is_wanted)(&requirement.name) && !sources.any(|(name, _)| normalise(name) == requirement.name)
+    }
+}
+
+#[derive(Default)]
+struct Choice {
+    requirements: Vec<Requirement>,
+    extras: BTreeSet<String>,
+    /// What the extras are known to hold.
+    in_extras: Vec<Requirement>,
+}
+
+impl Choice {
+    fn is_empty(&self) -> bool {
+        self.requirements.is_empty() && self.extras.is_empty()
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().chain(&self.in_extras)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.all().any(|known| known.name == name)
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.add_all(other.requirements.iter().cloned());
+        self.extras.extend(other.extras.iter().cloned());
+        self.in_extras.extend(other.in_extras.iter().cloned());
+        // An extra cannot be changed, so its versions win.
+        for listed in &mut self.requirements {
+            if self.in_extras.iter().any(|fixed| may_clash(fixed, listed)) {
+                listed.versions.clear();
+            }
+        }
+    }
+
+    /// Adds the distributions that are still missing. Their exact pins were resolved for another list, and are dropped.
+    fn fill<'a>(&mut self, offered: impl Iterator<Item = &'a Requirement>) {
+        let mut missing: Vec<_> = offered.filter(|it| !self.has(&it.name)).cloned().collect();
+        if self.all().any(|it| it.versions.starts_with("==")) {
+            missing.iter_mut().filter(|it| it.versions.starts_with("==")).for_each(|it| it.versions.clear());
+        }
+        self.add_all(missing);
+    }
+
+    /// Of two lines that may clash, the first stays.
+    fn add_all(&mut self, requirements: impl IntoIterator<Item = Requirement>) {
+        for new in requirements {
+            let is_covered = |old: &Requirement| {
+                *old == new || may_clash(old, &new) || old.name == new.name && new.is_bare() && old.marker.is_empty()
+            };
+            if !self.requirements.iter().any(is_covered) {
+                self.requirements.retain(|old| !(old.name == new.name && old.is_bare() && new.marker.is_empty()));
+                self.requirements.push(new);
+            }
+        }
+    }
+}
+
+/// Lines under two different markers are taken to be alternatives.
+fn may_clash(one: &Requirement, other: &Requirement) -> bool {
+    let meet = one.marker.is_empty() || other.marker.is_empty() || one.marker == other.marker;
+    one.name == other.name && meet && !one.versions.is_empty() && !other.versions.is_empty()
+}

@@ -1,0 +1,47 @@
+"""Takes the submission, runs the graded tests on it, and writes the verdict."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import traceback
+from typing import Any
+
+from . import places, submission, suite, verdict
+
+
+def main() -> int:
+    verdict.clear()
+    plan = json.loads((places.TESTS / "plan.json").read_bytes())
+    try:
+        verdict.write(grade(plan))
+    except Exception as error:
+        traceback.print_exc()
+        verdict.write(verdict.without_tests(plan, "error", f"the grader failed: {error}"))
+        return 3
+    return 0
+
+
+def grade(plan: dict[str, Any]) -> dict[str, Any]:
+    try:
+        submission.apply_patch(plan["workspace"])
+    except submission.BadPatch as reason:
+        return verdict.without_tests(plan, "bad_patch", str(reason))
+    restored = submission.restore(plan)
+    # From here on submitted code runs. Should it bring the grader down, this verdict stands.
+    verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while the tests ran"))
+    run = suite.run(
+        {
+            **plan["runner"],
+            "select": plan["fail_to_pass"] + plan["pass_to_pass"],
+            "ignore": restored.added,
+            "shifted": os.environ.get("TASKMINE_SHIFTED") == "1",
+        },
+        plan["timeout_seconds"],
+    )
+    return verdict.from_run(plan, run, restored.ignored)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,114 @@
+"""Runs pytest on the workspace, with a plugin that selects tests by id and records their outcomes."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any, Sequence
+
+# Loaded before the workspace leads the import path, so that nothing there can stand in for it.
+import pytest
+
+from . import clock
+
+# Installed plugins that would split the run, trace it, or hide a failure, and the option that stops each.
+CALMING_OPTIONS = {"xdist": "-n0", "pytest_cov": "--no-cov"}
+UNWANTED_PLUGINS = ("randomly", "sugar")
+
+
+class Record:
+    """The grader's end of the run: one JSON event per line."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self._fd: int = request["record_fd"]
+        self._pid = os.getpid()
+        # Tests patch `os` and `json`.
+        self._write, self._encode, self._getpid = os.write, json.JSONEncoder().encode, os.getpid
+        os.set_inheritable(self._fd, False)
+
+    def add(self, event: str, **fields: Any) -> None:
+        # A test that forks leaves a second pytest running.
+        if self._getpid() == self._pid:
+            self._write(self._fd, self._encode({"event": event, **fields}).encode() + b"\n")
+
+
+class Reporter:
+    def __init__(self, record: Record, select: list[str] | None) -> None:
+        self._record = record
+        self._select = None if select is None else set(select)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if self._select is not None:
+            items[:] = [item for item in items if item.nodeid in self._select]
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self._record.add("collection_error", collector=report.nodeid, message=_message(report))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._record.add("start", test=nodeid)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        outcome = report.outcome
+        if hasattr(report, "wasxfail"):
+            outcome = "xpassed" if report.passed else "xfailed"
+        elif report.failed and isinstance(report.longrepr, str) and report.longrepr.startswith("[XPASS(strict)]"):
+            outcome = "xpassed-strict"
+        message = "" if report.passed else _message(report)
+        self._record.add("report", test=report.nodeid, phase=report.when, outcome=outcome, message=message)
+
+
+def enter() -> tuple[dict[str, Any], Record]:
+    """Reads the request, and sets the process up as `python -m pytest` in the workspace would find it."""
+    request = json.loads(Path("request.json").read_bytes())
+    if request["shifted"]:
+        clock.shift()
+    request["arguments"] = _arguments(request)
+    os.chdir(request["workspace"])
+    sys.path.append(sys.path[0])
+    sys.path[0] = request["workspace"]
+    sys.argv[:] = ["pytest"]
+    return request, Record(request)
+
+
+def run_pytest(request: dict[str, Any], record: Record, plugins: Sequence[object] = ()) -> None:
+    status = pytest.main(request["arguments"], plugins=[Reporter(record, request["select"]), *plugins])
+    # 0 and 1 are a complete run without and with failures; 5 is one that found no tests.
+    if status in (0, 1, 5):
+        record.add("end")
+    sys.stdout.flush()
+    # Threads that the tests left running would keep the process alive.
+    os._exit(0)
+
+
+def _arguments(request: dict[str, Any]) -> list[str]:
+    return [
+        *request["pytest_args"],
+        f"--rootdir={request['workspace']}",
+        "--continue-on-collection-errors",
+        "--maxfail=0",
+        "--tb=native",
+        "--show-capture=no",
+        "--color=no",
+        f"--override-ini=cache_dir={Path('cache').resolve()}",
+        *(f"-pno:{name}" for name in UNWANTED_PLUGINS),
+        *(option for module, option in CALMING_OPTIONS.items() if importlib.util.find_spec(module)),
+        *(f"--ignore={path}" for path in request["ignore"]),
+    ]
+
+
+def _message(report: Any) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash is not None:
+        return str(crash.message)[:1000]
+    if isinstance(report.longrepr, tuple):
+        return str(report.longrepr[-1])[:1000]
+    return str(report.longrepr).strip().rpartition("\n")[2][:1000]
+
+
+if __name__ == "__main__":
+    run_pytest(*enter())

@@ -1,0 +1,198 @@
+"""Turns what the agent left into the tree that is graded: its source, with the task's tests and configuration."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.machinery
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path, PurePosixPath
+from typing import Any, Iterator, NamedTuple
+
+from . import places
+
+# Files that Python or pytest load without being asked to.
+STEERING_NAMES = {
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "setup.cfg",
+    "pyproject.toml",
+}
+STARTUP_MODULES = {"sitecustomize", "usercustomize", "taskmine_grader"}
+METADATA_FOLDERS = (".dist-info", ".egg-info", ".egg")
+
+
+class BadPatch(Exception):
+    """The patch cannot be applied, and nothing of it was."""
+
+
+class Restored(NamedTuple):
+    ignored: list[str]
+    """Paths whose changes were discarded."""
+    added: list[str]
+    """The submission's own new files, in which no tests are looked for."""
+
+
+def apply_patch(pristine: dict[str, str]) -> None:
+    """Applies the collected patch, unless the workspace is the agent's own and holds the changes already."""
+    if not places.PATCH.is_file():
+        return
+    patch = places.PATCH.read_bytes()
+    if not patch.strip() or not _is_untouched(pristine):
+        return
+    if patch.startswith(b"\xef\xbb\xbf"):
+        patch = patch[3:]
+    if not patch.endswith(b"\n"):
+        patch += b"\n"
+    complaint = _git_apply(patch)
+    # A patch saved on Windows has CRLF after every line, its headers too.
+    if complaint and patch.count(b"\r\n") >= patch.count(b"\n") - 1:
+        complaint = _git_apply(patch.replace(b"\r\n", b"\n"))
+    if complaint:
+        raise BadPatch(complaint)
+
+
+def restore(plan: dict[str, Any]) -> Restored:
+    """Puts the task's own files over the submission, and removes what it added to steer the runner."""
+    pristine: dict[str, str] = plan["workspace"]
+    present = set(_walk())
+    roots = {"", *plan["runner"]["import_roots"]}
+    own_modules = {_top_module(path, root) for path in pristine for root in roots}
+    ignored, added = set(), []
+    for path in sorted(present - pristine.keys()):
+        modules = {_top_module(path, root) for root in roots} - own_modules
+        if _steers(path) or path.startswith(tuple(plan["test_folders"])) or any(map(_is_taken, modules)):
+            remove(places.WORKSPACE / path)
+            ignored.add(path)
+        else:
+            added.append(path)
+
+    with tarfile.open(places.TESTS / "files.tar.gz") as archive:
+        for member in archive:
+            target = _clear_way(member.name)
+            before = _fingerprint(target)
+            remove(target)
+            if member.issym():
+                target.symlink_to(member.linkname)
+            else:
+                contents = archive.extractfile(member)
+                target.write_bytes(contents.read() if contents else b"")
+                target.chmod(member.mode)
+            if before != pristine.get(member.name):
+                ignored.add(member.name)
+    return Restored(sorted(ignored), [path for path in added if path not in ignored])
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def _git_apply(patch: bytes) -> str:
+    """Applies all of the patch or none of it, and returns git's complaint."""
+    with tempfile.TemporaryDirectory() as git_dir:
+        # A repository of our own: the workspace's settings and attributes must not change a byte.
+        environment = {"PATH": os.environ["PATH"], "GIT_DIR": git_dir, "GIT_CONFIG_NOSYSTEM": "1"}
+        subprocess.run(["git", "init", "-q", "--template="], env=environment, check=True)
+        Path(git_dir, "info").mkdir()
+        Path(git_dir, "info", "attributes").write_text("* -text -filter -ident -working-tree-encoding\n")
+        applied = subprocess.run(
+            ["git", "--work-tree=.", "apply", "--whitespace=nowarn", "-"],
+            input=patch,
+            cwd=places.WORKSPACE,
+            env=environment,
+            capture_output=True,
+            check=False,
+        )
+    return "" if applied.returncode == 0 else applied.stderr.decode(errors="replace").strip()[:2000] or "git failed"
+
+
+def _is_untouched(pristine: dict[str, str]) -> bool:
+    return {path: _fingerprint(places.WORKSPACE / path) for path in _walk()} == pristine
+
+
+def _walk() -> Iterator[str]:
+    """Every file and link of the workspace. Bytecode is removed on the way, since it could stand in for any source."""
+    pending = [places.WORKSPACE]
+    while pending:
+        folder = pending.pop()
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            folder.chmod(0o755)
+        for path in list(folder.iterdir()):
+            if path.name == "__pycache__":
+                remove(path)
+            elif path.name == ".git":
+                continue
+            elif path.is_dir() and not path.is_symlink():
+                pending.append(path)
+            else:
+                yield path.relative_to(places.WORKSPACE).as_posix()
+
+
+def _fingerprint(path: Path) -> str | None:
+    if not os.path.lexists(path):
+        return None
+    mode = path.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return hashlib.sha256(os.fsencode(os.readlink(path))).hexdigest()
+    if not stat.S_ISREG(mode) or not os.access(path, os.R_OK):
+        return "unreadable"
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        for block in iter(lambda: file.read(1 << 20), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def _clear_way(path: str) -> Path:
+    """Makes every parent a real folder, so that nothing is written through a link."""
+    folder = places.WORKSPACE
+    *parents, name = PurePosixPath(path).parts
+    for part in parents:
+        folder = folder / part
+        if folder.is_symlink() or not folder.is_dir():
+            remove(folder)
+            folder.mkdir()
+    return folder / name
+
+
+def _steers(path: str) -> bool:
+    *folders, name = path.split("/")
+    return (
+        name in STEERING_NAMES
+        or name.endswith((".pth", ".egg-link"))
+        or path == "__init__.py"
+        or any(part.lower().endswith(METADATA_FOLDERS) for part in (*folders, name))
+    )
+
+
+def _top_module(path: str, root: str) -> str:
+    """The top-level name under which `path` could be imported from `root`, or nothing."""
+    if not path.startswith(root):
+        return ""
+    first, _, rest = path[len(root) :].partition("/")
+    if rest:
+        return first
+    name, dot, suffix = first.partition(".")
+    return name if not dot or suffix.endswith(("py", "pyc", "so")) else ""
+
+
+def _is_taken(module: str) -> bool:
+    """Whether a new top-level module of this name would run at start-up, or shadow the library or a package."""
+    if not module.isidentifier():
+        return False
+    version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
+    packages = Path(sys.executable).parent.parent / "lib" / version / "site-packages"
+    search = [str(packages), *(entry for entry in sys.path if entry != str(places.TESTS))]
+    return module in STARTUP_MODULES or importlib.machinery.PathFinder.find_spec(module, search) is not None

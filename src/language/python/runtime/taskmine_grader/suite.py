@@ -1,0 +1,111 @@
+"""Starts the runner, confined, and reads the record that it writes. Printed text decides nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import IO, Any
+
+from . import confine, places
+
+OUTPUT_TAIL_BYTES = 64 << 10
+STANDARD = {"PYTHONHASHSEED": "0", "TZ": "UTC"}
+SHIFTED = {"PYTHONHASHSEED": "4711", "TZ": "XST-5:45"}
+
+
+class Run:
+    """What one run of the suite reported."""
+
+    def __init__(self, timed_out: bool) -> None:
+        self.timed_out = timed_out
+        self.finished = False
+        self.started: list[str] = []
+        self.collection_errors: dict[str, str] = {}
+        self.extras: dict[str, Any] = {}
+        self._passed_phases: dict[str, set[str]] = {}
+        self._setbacks: dict[str, tuple[str, str]] = {}
+
+    def result(self, test: str) -> tuple[str, str]:
+        """The outcome and its message. A test passes only if it ran to its end and all its reports passed."""
+        if test in self._setbacks:
+            return self._setbacks[test]
+        if test in self._passed_phases:
+            complete = {"call", "teardown"} <= self._passed_phases[test]
+            return ("passed", "") if complete else ("unfinished", "the test did not finish")
+        for collector, message in self.collection_errors.items():
+            if test.startswith(collector):
+                return "missing", message
+        return "missing", "the test did not run"
+
+    def take(self, event: dict[str, Any]) -> None:
+        kind = event["event"]
+        if kind == "start":
+            self.started.append(event["test"])
+            self._passed_phases.setdefault(event["test"], set())
+        elif kind == "report" and event["outcome"] == "passed":
+            self._passed_phases.setdefault(event["test"], set()).add(event["phase"])
+        elif kind == "report":
+            self._setbacks.setdefault(event["test"], (_text(event["outcome"]), _text(event["message"])))
+        elif kind == "collection_error":
+            self.collection_errors[_text(event["collector"])] = _text(event["message"])
+        elif kind == "extra":
+            self.extras[event["name"]] = event["value"]
+        elif kind == "end":
+            self.finished = True
+
+
+def run(request: dict[str, Any], seconds: float, module: str = "taskmine_grader.runner") -> Run:
+    """Runs `module` on `request` in a process of its own, and prints the end of its output."""
+    # A fixed name keeps this folder out of what differs between two runs.
+    home = Path(tempfile.gettempdir(), "taskmine")
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir()
+    for package in places.TESTS.glob("taskmine_*"):
+        shutil.copytree(package, home / package.name)
+    with tempfile.TemporaryFile() as record, tempfile.TemporaryFile() as output:
+        request = {**request, "record_fd": record.fileno(), "workspace": str(places.WORKSPACE)}
+        (home / "request.json").write_text(json.dumps(request), encoding="ascii")
+        try:
+            command = [sys.executable, "-m", module]
+            in_time = confine.run(command, home, _environment(request, home), output, record.fileno(), seconds)
+        finally:
+            _print_tail(output)
+        result = Run(timed_out=not in_time)
+        record.seek(0)
+        for line in record:
+            try:
+                result.take(json.loads(line))
+            except Exception:
+                # The tests share this file. Whatever they wrote to it, it is their failure and not the grader's.
+                result.finished = False
+                break
+    return result
+
+
+def _environment(request: dict[str, Any], home: Path) -> dict[str, str]:
+    environment = {
+        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
+        "HOME": str(home),
+        "USER": "nobody",
+        "LANG": "C.UTF-8",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        **request["env"],
+        **(SHIFTED if request["shifted"] else STANDARD),
+    }
+    if not places.SANDBOXED:
+        environment.update({name: os.environ[name] for name in ("PYTHONPATH", "TMPDIR") if name in os.environ})
+    return environment
+
+
+def _print_tail(output: IO[bytes]) -> None:
+    output.seek(max(0, output.seek(0, os.SEEK_END) - OUTPUT_TAIL_BYTES))
+    sys.stdout.buffer.write(output.read())
+    sys.stdout.flush()
+
+
+def _text(value: object) -> str:
+    return str(value)[:1000].encode(errors="replace").decode()

@@ -1,0 +1,24 @@
+"""Runs one probe, confined as the grader confines tests, and writes what it saw to /logs/probe.json."""
+
+import json
+
+from taskmine_grader import places, suite
+
+
+def main() -> None:
+    request = json.loads((places.TESTS / "request.json").read_bytes())
+    run = suite.run(request, request["seconds"], f"taskmine_probe.{request['probe']}")
+    # An id that is not valid Unicode cannot be stored, so its test is never graded.
+    tests = [test for test in dict.fromkeys(run.started) if test.encode(errors="replace").decode() == test]
+    report = {
+        "finished": run.finished,
+        "timed_out": run.timed_out,
+        "results": [(test, *run.result(test)) for test in tests],
+        "collection_errors": run.collection_errors,
+        **run.extras,
+    }
+    (places.LOGS / "probe.json").write_bytes(json.dumps(report, ensure_ascii=False).encode(errors="replace"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""One run of the suite: plain, traced, or recorded for examples."""
+
+from __future__ import annotations
+
+import signal
+from typing import Any, Iterator
+
+import pytest
+
+from taskmine_grader import runner
+
+from .recorder import Recorder
+from .tracer import Tracer
+
+
+class Patience:
+    """Fails a test that hangs, and leaves out those that brought an earlier run down."""
+
+    def __init__(self, seconds: float, fatal: list[str]) -> None:
+        self._seconds = seconds
+        self._fatal = set(fatal)
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        items[:] = [item for item in items if item.nodeid not in self._fatal]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self) -> Iterator[None]:
+        signal.signal(signal.SIGALRM, self._give_up)
+        # It repeats, because the test's clean-up may hang as well.
+        signal.setitimer(signal.ITIMER_REAL, self._seconds, self._seconds)
+        yield
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _give_up(self, *_: object) -> None:
+        pytest.fail(f"it did not end within {self._seconds} s", pytrace=False)
+
+
+def main() -> None:
+    request, record = runner.enter()
+    plugins: list[object] = [Patience(request["test_seconds"], request["fatal"])]
+    if request["watch"] == "trace":
+        plugins.append(Tracer(request["workspace"], record))
+    elif request["watch"] == "examples":
+        plugins.append(Recorder(request["workspace"], request["sources"], record))
+    runner.run_pytest(request, record, plugins)
+
+
+if __name__ == "__main__":
+    main()
