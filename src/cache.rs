@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::digest::sha256;
 use crate::fault::fail;
 
 /// A changed layout gets a new folder, so that no version reads another's entries.
@@ -61,6 +62,15 @@ impl Cache {
         Scratch::inside(&self.root.join("scratch"))
     }
 
+    /// Keeps a program's output, and returns the words that point to it.
+    pub fn log(&self, name: &str, output: &str) -> String {
+        let path = self.root.join("logs").join(format!("{name}-{}.log", &sha256(output.as_bytes())[..8]));
+        match write_whole(&path, output.as_bytes()) {
+            Ok(()) => format!("log: {}", path.display()),
+            Err(error) => format!("no log: {error}"),
+        }
+    }
+
     /// The folder `bucket/key`. When it is missing, `fill` makes it in an empty folder, once among all processes.
     pub fn folder(&self, bucket: &str, key: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let entry = self.root.join(bucket).join(key);
@@ -111,6 +121,12 @@ impl Drop for Scratch {
         // What cannot be removed now goes when the cache is next opened.
         let _ = remove_folder(&self.0);
     }
+}
+
+/// Differs between builds of taskmine, for the keys of results that depend on its own code.
+pub fn program_stamp() -> String {
+    let program = std::env::current_exe().and_then(std::fs::metadata).ok();
+    format!("{} {:?}", env!("CARGO_PKG_VERSION"), program.map(|file| (file.len(), file.modified().ok())))
 }
 
 /// Writes a file so that a reader sees the old contents or the new, never a part.

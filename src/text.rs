@@ -21,6 +21,23 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The last lines of a program's output, joined into one: usually its reason for failing.
+pub fn last_lines(output: &str, number: usize) -> String {
+    let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let joined = lines[lines.len().saturating_sub(number)..].join(" ");
+    joined.chars().filter(|it| !it.is_control()).take(500).collect()
+}
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
+        &*REGEX
+    }};
+}
+pub(crate) use pattern;
+
 #[cfg(test)]
 mod tests {
     use super::*;

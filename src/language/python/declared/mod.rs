@@ -24,16 +24,9 @@ mod tox;
 mod versions;
 
 pub use build::{BuildSystem, build_system};
+pub use layout::{is_aside, is_in_test_folder};
 pub use needs::{TestNeeds, test_needs};
 pub use requirement::{plain_requirement, requirement_name};
 pub use versions::pythons;
 
-/// A regular expression that is compiled once.
-macro_rules! pattern {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
-        &*REGEX
-    }};
-}
-use pattern;
+use crate::text::pattern;

@@ -1,0 +1,153 @@
+//! `pipeline.toml`. The project's own copy is built in: it gives the defaults and the list of known keys.
+
+mod keys;
+mod settings;
+
+use std::io::Read as _;
+use std::path::Path;
+
+use anyhow::Result;
+use toml::{Table, Value};
+
+pub use self::settings::*;
+use crate::fault::{Blame, fail};
+use crate::source::Spec;
+use crate::text;
+
+const DEFAULTS: &str = include_str!("../../pipeline.toml");
+const FILE_NAME: &str = "pipeline.toml";
+const MAX_BYTES: u64 = 4 << 20;
+
+pub struct Config {
+    /// The settings of a source that has none of its own.
+    pub settings: Settings,
+    sources: Vec<(String, Settings)>,
+}
+
+/// Settings from the command line, which beat the file.
+#[derive(Default)]
+pub struct Flags(Table);
+
+impl Config {
+    /// Reads `file`, or else `pipeline.toml` in the current folder if there is one.
+    pub fn load(file: Option<&Path>, flags: &Flags) -> Result<Self> {
+        let Some(file) = file.or(Some(Path::new(FILE_NAME)).filter(|default| default.exists())) else {
+            return Self::parse("", flags);
+        };
+        let mut bytes = Vec::new();
+        if let Err(error) = fs_err::File::open(file).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+            fail!(Usage, "{error}; give --config a file in the form of {FILE_NAME}");
+        }
+        if bytes.len() as u64 > MAX_BYTES {
+            fail!(Usage, "{} is larger than 4 MiB; give --config a file in the form of {FILE_NAME}", file.display());
+        }
+        Self::parse(&text::decode(&bytes), flags).map_err(|error| match Self::parse("", flags) {
+            Err(wrong_flag) if wrong_flag.to_string() == error.to_string() => wrong_flag,
+            _ => Blame::Usage.error(format!("{}: {error:#}", file.display())),
+        })
+    }
+
+    pub fn parse(text: &str, flags: &Flags) -> Result<Self> {
+        let defaults: Table = DEFAULTS.parse()?;
+        let (general, sources) = keys::read(text, &defaults)?;
+        let layered = |own: &Table| {
+            let mut table = defaults.clone();
+            [&general, own, &flags.0].into_iter().for_each(|layer| overlay(&mut table, layer));
+            Settings::from_table(table)
+        };
+        let settings = layered(&Table::new())?;
+        let for_one = |(name, own): (String, Table)| match layered(&own) {
+            Ok(settings) => Ok((name, settings)),
+            Err(error) => fail!(Usage, "[sources.{name:?}] {error:#}"),
+        };
+        Ok(Self { settings, sources: sources.into_iter().map(for_one).collect::<Result<_>>()? })
+    }
+
+    /// A table under the source's whole spec beats one under its short name.
+    pub fn for_source(&self, spec: &Spec) -> &Settings {
+        let by_spec = self.sources.iter().find(|(key, _)| Spec::parse(key).is_ok_and(|parsed| parsed == *spec));
+        let by_name = || self.sources.iter().find(|(key, _)| key.eq_ignore_ascii_case(&spec.name()));
+        by_spec.or_else(by_name).map_or(&self.settings, |(_, settings)| settings)
+    }
+}
+
+impl Flags {
+    pub fn set(&mut self, section: &str, key: &str, value: Option<impl Into<Value>>) {
+        let section = self.0.entry(section).or_insert_with(|| Table::new().into());
+        if let (Some(section), Some(value)) = (section.as_table_mut(), value) {
+            section.insert(key.to_owned(), value.into());
+        }
+    }
+}
+
+fn overlay(table: &mut Table, layer: &Table) {
+    for (key, value) in layer {
+        match (table.get_mut(key), value) {
+            (Some(Value::Table(below)), Value::Table(above)) => overlay(below, above),
+            _ => drop(table.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+#[cfg(test)]
+impl Settings {
+    pub fn of(text: &str) -> Self {
+        Config::parse(text, &Flags::default()).unwrap().settings
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn complaint(text: &str) -> String {
+        let error = Config::parse(text, &Flags::default()).err().unwrap();
+        assert_eq!(Blame::of(&error), Blame::Usage);
+        error.to_string()
+    }
+
+    #[test]
+    fn a_flag_beats_a_source_which_beats_the_file() {
+        let text = "[cut]\nmax_tasks = 2\nmin_lines = 5\nseed = 1\n[sources.six.cut]\nmax_tasks = 3\nseed = 2";
+        let mut flags = Flags::default();
+        flags.set("cut", "seed", Some(9));
+        let config = Config::parse(text, &flags).unwrap();
+        let cut = |spec| &config.for_source(&Spec::parse(spec).unwrap()).cut;
+        assert_eq!((cut("pypi:six==1.0").max_tasks, cut("pypi:six").min_lines, cut("pypi:six").seed), (3, 5, 9));
+        assert_eq!(cut("pypi:other").max_tasks, 2);
+    }
+
+    #[test]
+    fn a_misspelt_key_is_named_with_its_line_and_the_likely_one() {
+        assert!(complaint("\n[cut]\nmin_line = 3").starts_with("line 3: [cut] has no key `min_line`; use `min_lines`"));
+        assert!(complaint("[cuts]\nseed = 3").contains("use [cut]"));
+        assert!(complaint("[run]\nmax_tasks = 3").contains("move it to [cut]"));
+        assert!(complaint("seed = 3").contains("move it to [cut]"));
+        assert!(complaint("[sources.a.run]\njobs = 3").contains("cannot be set for one source"));
+    }
+
+    #[test]
+    fn a_wrong_value_is_named() {
+        for (text, key) in [
+            ("[cut]\nmax_overlap = 3", "max_overlap"),
+            ("[cut]\nmin_lines = 'many'", "min_lines"),
+            ("[cut]\nmin_lines = 90\nmax_lines = 80", "min_lines"),
+            ("[environment]\npython = 3.10", "python"),
+            ("[environment]\ndate = 'May'", "date"),
+            ("[environment]\nrequirements = ['--index-url x']", "requirements"),
+            ("[environment]\nbase_image = \"a\\nRUN b\"", "base_image"),
+            ("[source]\nlicenses = ['MITT']", "MITT"),
+            ("[run]\nkinds = ['featur']", "kinds"),
+        ] {
+            assert!(complaint(text).contains(key), "{text}: {}", complaint(text));
+        }
+    }
+
+    #[test]
+    fn letter_case_and_stray_spaces_do_not_matter() {
+        let settings = Settings::of("[Task]\nREWARD = ' Passed '\n[environment]\ndate = 2024-01-02\nvariables.Aa = 'B'");
+        assert_eq!(settings.task.reward, Reward::Passed);
+        assert_eq!(settings.environment.date.given().unwrap(), "2024-01-02");
+        assert_eq!(settings.environment.variables["Aa"], "B");
+    }
+}

@@ -1,0 +1,203 @@
+//! The settings as typed values. `pipeline.toml` says what each one means.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::civil::Date;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::fault::fail;
+use crate::language::python::declared::plain_requirement;
+use crate::source::{self, license};
+use crate::text::pattern;
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Settings {
+    pub run: Run,
+    pub source: Source,
+    pub environment: Environment,
+    pub cut: Cut,
+    pub tests: Tests,
+    pub statement: Statement,
+    pub task: Task,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Run {
+    pub repos: PathBuf,
+    pub out: PathBuf,
+    pub kinds: Vec<String>,
+    pub jobs: usize,
+    pub sandbox: SandboxChoice,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxChoice {
+    Auto,
+    Bubblewrap,
+    None,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Source {
+    licenses: Vec<String>,
+    max_megabytes: u64,
+    max_files: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Environment {
+    pub python: Auto<String>,
+    pub date: Auto<String>,
+    pub extras: Auto<Vec<String>>,
+    pub requirements: Auto<Vec<String>>,
+    pub more_requirements: Vec<String>,
+    pub import_roots: Auto<Vec<String>>,
+    pub pytest_args: Auto<Vec<String>>,
+    pub variables: BTreeMap<String, String>,
+    pub base_image: Auto<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Cut {
+    pub max_tasks: usize,
+    pub seed: u64,
+    pub min_lines: usize,
+    pub max_lines: usize,
+    pub max_overlap: f64,
+    pub max_broken: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Tests {
+    pub min_fail_to_pass: usize,
+    pub hide: bool,
+    pub max_guards: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Statement {
+    pub interfaces: bool,
+    pub examples: usize,
+    /// The templates shape a task; the place of their folder does not.
+    #[serde(skip_serializing)]
+    pub prompts: PathBuf,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub reward: Reward,
+    pub agent_seconds: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reward {
+    Resolved,
+    Passed,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Limits {
+    pub suite_seconds: u32,
+    pub test_seconds: u32,
+    pub build_seconds: u32,
+    pub memory_megabytes: u32,
+}
+
+/// A value, or the word `auto`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Auto<T>(Option<T>);
+
+impl Settings {
+    pub(super) fn from_table(table: toml::Table) -> Result<Self> {
+        match table.try_into::<Self>() {
+            Ok(settings) => settings.check().map(|()| settings),
+            Err(error) => fail!(Usage, "{}; correct that value", error.to_string().trim().replace('\n', " ")),
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        let Self { run, environment, cut, tests, limits, .. } = self;
+        let is_share = |share: f64| (0.0..=1.0).contains(&share);
+        let is_kind = |kind: &String| ["feature", "all"].contains(&kind.as_str());
+        let is_python = |version: &String| pattern!(r"^3\.(8|9|1[0-3])$").is_match(version);
+        let is_date = |date: &String| date.parse::<Date>().is_ok();
+        let is_image = |name: &String| pattern!(r"^[A-Za-z0-9][\w./:@-]*$").is_match(name);
+        let is_name = |name: &String| pattern!(r"^[A-Za-z0-9][\w.-]*$").is_match(name);
+        let is_inside = |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
+        let is_plain = |line: &String| plain_requirement(line).is_some();
+        let is_variable = |(name, value): (&String, &String)| {
+            pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) && !value.contains(char::is_control)
+        };
+        let all = |list: &Auto<Vec<String>>, holds: &dyn Fn(&String) -> bool| list.0.iter().flatten().all(holds);
+        let rules = [
+            (!run.kinds.is_empty() && run.kinds.iter().all(is_kind), "kinds must be \"feature\" or \"all\""),
+            (run.jobs <= 1024, "jobs must be at most 1024"),
+            (environment.python.0.iter().all(is_python), "python must be \"3.8\" to \"3.13\""),
+            (environment.date.0.iter().all(is_date), "date must be a day such as \"2024-10-04\""),
+            (environment.base_image.0.iter().all(is_image), "base_image must be an image's name"),
+            (all(&environment.extras, &is_name), "extras must be names such as \"tests\""),
+            (all(&environment.import_roots, &is_inside), "import_roots must be folders inside the source"),
+            (
+                all(&environment.requirements, &is_plain) && environment.more_requirements.iter().all(is_plain),
+                "requirements must be names with versions, such as \"pytest<8\", and no paths, URLs or options",
+            ),
+            (environment.variables.iter().all(is_variable), "variables must have plain names and one-line values"),
+            (cut.max_tasks > 0, "max_tasks must be at least 1"),
+            (cut.min_lines <= cut.max_lines, "min_lines must not be above max_lines"),
+            (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),
+            (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
+            (tests.min_fail_to_pass > 0, "min_fail_to_pass must be at least 1"),
+            (
+                limits.suite_seconds.min(limits.test_seconds).min(limits.build_seconds).min(self.task.agent_seconds) > 0,
+                "every number of seconds must be at least 1",
+            ),
+            (limits.memory_megabytes >= 128, "memory_megabytes must be at least 128"),
+        ];
+        if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
+            fail!(Usage, "{rule}");
+        }
+        license::validate(&self.source.licenses())
+    }
+}
+
+impl Run {
+    pub fn workers(&self) -> usize {
+        if self.jobs > 0 { self.jobs } else { std::thread::available_parallelism().map_or(1, usize::from) }
+    }
+}
+
+impl Source {
+    pub fn licenses(&self) -> Vec<String> {
+        let expand = |name: &String| match name.eq_ignore_ascii_case("permissive") {
+            true => license::PERMISSIVE.iter().map(ToString::to_string).collect(),
+            false => vec![name.clone()],
+        };
+        self.licenses.iter().flat_map(expand).collect()
+    }
+
+    pub fn limits(&self) -> source::Limits {
+        source::Limits { max_bytes: self.max_megabytes.saturating_mul(1 << 20), max_files: self.max_files }
+    }
+}
+
+impl<T> Auto<T> {
+    pub fn given(&self) -> Option<&T> {
+        self.0.as_ref()
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Auto<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(deserializer)?;
+        if value.as_str() == Some("auto") {
+            return Ok(Self(None));
+        }
+        value.try_into().map(|value| Self(Some(value))).map_err(|error| D::Error::custom(error.message()))
+    }
+}

@@ -1,0 +1,111 @@
+//! A source's environment: an interpreter, locked packages, and the project itself, imported from the workspace.
+
+mod image;
+mod infer;
+mod install;
+mod interpreter;
+mod resolve;
+mod toolbox;
+mod wheel;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use self::infer::{Prepared, prepare};
+pub use self::toolbox::Toolbox;
+use crate::digest::Digest;
+use crate::language::python::declared::plain_requirement;
+use crate::sandbox::{Environment, Installed};
+use crate::source::{self, Limits};
+use crate::text::pattern;
+use crate::tree::Tree;
+
+pub const VENV: &str = "/opt/venv";
+/// For archives that taskmine or a build made, which the limits on sources do not govern.
+pub const OWN_LIMITS: Limits = Limits { max_bytes: 2 << 30, max_files: 500_000 };
+
+/// `environment/recipe.json`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Recipe {
+    /// In full, such as `3.12.1`.
+    pub python: String,
+    pub base_image: String,
+    /// The day as of which the lock was resolved.
+    pub date: String,
+    /// Each is empty or ends in `/`.
+    pub import_roots: Vec<String>,
+    pub pytest_args: Vec<String>,
+    pub variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone)]
+pub struct PythonEnvironment<'a> {
+    pub recipe: Recipe,
+    /// `name==version` for every package that comes from the index.
+    pub lock: Vec<String>,
+    /// What the index cannot give, by its path in the virtual environment: the project's metadata and import path,
+    /// and dependencies that have no wheel.
+    pub unindexed: Tree,
+    tools: &'a Toolbox,
+}
+
+impl<'a> PythonEnvironment<'a> {
+    /// Reads the files of a task's `environment` folder, which may come from anyone.
+    pub fn read(files: &Tree, tools: &'a Toolbox) -> Result<Self> {
+        let text = |name| files.text(name).with_context(|| format!("environment/{name} is missing"));
+        let recipe: Recipe = serde_json::from_str(&text("recipe.json")?).context("environment/recipe.json")?;
+        ensure!(pattern!(r"^3\.\d{1,2}\.\d+$").is_match(&recipe.python), "environment/recipe.json names no Python 3");
+        let lock = text("requirements.lock")?;
+        let lock = lock.lines().filter(|line| !line.trim().is_empty()).map(plain_requirement).collect::<Option<_>>();
+        let lock = lock.context("environment/requirements.lock has a line that is not a name and a version")?;
+        let archive = files.bytes("unindexed.tar.gz").context("environment/unindexed.tar.gz is missing")?;
+        Ok(Self { recipe, lock, unindexed: source::unpack(archive, OWN_LIMITS)?, tools })
+    }
+
+    /// A task's `environment` folder, without its workspace.
+    pub fn files(&self) -> Result<Tree> {
+        let mut files = self.package_files()?;
+        files.put("recipe.json", serde_json::to_string_pretty(&self.recipe)? + "\n");
+        files.put("Dockerfile", image::packages(self) + image::WORKSPACE);
+        Ok(files)
+    }
+
+    pub fn digest(&self) -> String {
+        Digest::default().with_json(&self.recipe).with_json(&self.lock).with(self.unindexed.digest()).hex()
+    }
+
+    fn package_files(&self) -> Result<Tree> {
+        let mut files = Tree::default();
+        files.put("requirements.lock", self.lock.iter().map(|line| format!("{line}\n")).collect::<String>());
+        files.put("unindexed.tar.gz", self.unindexed.to_tar_gz()?);
+        Ok(files)
+    }
+}
+
+impl Environment for PythonEnvironment<'_> {
+    fn variables(&self) -> BTreeMap<String, String> {
+        let fixed = [
+            ("PATH", "/opt/venv/bin:/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"),
+            ("VIRTUAL_ENV", VENV),
+            ("LANG", "C.UTF-8"),
+            ("TZ", "UTC"),
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+        ];
+        self.recipe.variables.clone().into_iter().chain(fixed.map(|(name, value)| (name.into(), value.into()))).collect()
+    }
+
+    fn on_host(&self) -> Result<Installed> {
+        install::on_host(self)
+    }
+}
+
+/// `3.12` of `3.12.1`.
+fn minor_version(python: &str) -> &str {
+    python.rsplit_once('.').map_or(python, |split| split.0)
+}
+
+fn site_packages(python: &str) -> String {
+    format!("lib/python{}/site-packages/", minor_version(python))
+}

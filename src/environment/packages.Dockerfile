@@ -1,0 +1,14 @@
+FROM ${BASE_IMAGE} AS packages
+# A private index and its certificates (ca-bundle.pem, if present) stay in this stage.
+ARG PIP_INDEX_URL
+ARG PIP_EXTRA_INDEX_URL
+COPY requirements.lock ca-bundle.pe[m] /tmp/
+RUN if [ -f /tmp/ca-bundle.pem ]; then export PIP_CERT=/tmp/ca-bundle.pem; fi \
+ && python3 -m venv --without-pip /opt/venv \
+ && python3 -m pip --python /opt/venv/bin/python install --no-cache-dir --no-deps --only-binary :all: -r /tmp/requirements.lock
+
+FROM ${BASE_IMAGE}
+# The base image's own packages could hold a copy of the source.
+RUN rm -rf /usr/local/lib/python3*/site-packages/* /usr/local/lib/python3*/ensurepip /usr/local/bin/pip*
+COPY --from=packages /opt/venv /opt/venv
+ADD unindexed.tar.gz /opt/venv/

@@ -1,0 +1,152 @@
+//! The default sandbox: new namespaces over the host's plain tools, with no home, no network and no root.
+
+use std::io::IsTerminal as _;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Environment, Finished, Installed, Job, Sandbox, WORKSPACE, host};
+use crate::cache::{Cache, Scratch};
+use crate::fault::fail;
+use crate::process::{self, Ending};
+use crate::text::{self, pattern};
+use crate::tree::Tree;
+
+/// Not root, so that a nested namespace cannot be undone from inside, and permissions hold.
+const USER: &str = "65534";
+const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+/// The parts of `/etc` that programs need, and that hold nothing of the user's.
+const SHARED_SETTINGS: [&str; 6] = ["alternatives", "ld.so.cache", "ssl/certs", "mime.types", "protocols", "services"];
+const OWN_SETTINGS: [(&str, &str); 4] = [
+    ("passwd", "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"),
+    ("group", "root:x:0:\nnogroup:x:65534:\n"),
+    ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+    ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+];
+/// The grader hides the reward from the tests in a namespace of its own, so the trial makes one too.
+const TRIAL: &str = "! command -v unshare >/dev/null || unshare --user true";
+
+pub struct Bubblewrap {
+    program: PathBuf,
+    cache: Arc<Cache>,
+    /// Holds the files for `/etc`, and an empty folder.
+    props: Scratch,
+    host_packages: Vec<PathBuf>,
+}
+
+impl Bubblewrap {
+    pub fn open(cache: &Arc<Cache>) -> Result<Self> {
+        let Some(program) = process::find("bwrap") else {
+            fail!(Machine, "bubblewrap is not installed; install it, for example with `apt-get install bubblewrap`");
+        };
+        if !Path::new("/usr/bin/git").exists() {
+            fail!(Machine, "the grader needs /usr/bin/git; install it, for example with `apt-get install git`");
+        }
+        let props = cache.scratch()?;
+        let mut settings = Tree::default();
+        OWN_SETTINGS.iter().for_each(|(name, text)| settings.put(*name, text));
+        settings.write(props.path())?;
+        fs_err::create_dir(props.path().join("empty"))?;
+        let sandbox = Self { program, cache: Arc::clone(cache), props, host_packages: host_packages() };
+
+        let mut trial = sandbox.command(&Installed::default(), &[]);
+        trial.args(["/bin/sh", "-c", TRIAL]);
+        let ran = process::run(trial, 60)?;
+        if !ran.ending.is_success() {
+            fail!(
+                Machine,
+                "bubblewrap cannot make namespaces here ({}); allow unprivileged user namespaces, on Ubuntu with \
+                 the bwrap-userns-restrict profile of apparmor-profiles",
+                text::last_lines(&ran.output, 2)
+            );
+        }
+        Ok(sandbox)
+    }
+
+    fn command(&self, installed: &Installed, writable: &[(PathBuf, String)]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", "/tmp");
+        command.args(["--unshare-all", "--unshare-user", "--die-with-parent", "--hostname", "sandbox"]);
+        command.args(["--uid", USER, "--gid", USER, "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]);
+        command.args(["--ro-bind", "/usr", "/usr", "--tmpfs", "/usr/local"]);
+        let mut add = |option: &str, from: &Path, to: &Path| {
+            command.arg(option).arg(from).arg(to);
+        };
+        for folder in SYSTEM_FOLDERS.map(Path::new) {
+            match folder.read_link() {
+                Ok(target) => add("--symlink", &target, folder),
+                Err(_) => add("--ro-bind-try", folder, folder),
+            }
+        }
+        let etc = Path::new("/etc");
+        SHARED_SETTINGS.iter().for_each(|name| add("--ro-bind-try", &etc.join(name), &etc.join(name)));
+        OWN_SETTINGS.iter().for_each(|(name, _)| add("--ro-bind", &self.props.path().join(name), &etc.join(name)));
+        installed.mounts.iter().for_each(|(from, to)| add("--ro-bind", from, to));
+        installed.links.iter().for_each(|(target, place)| add("--symlink", target, place));
+        let empty = self.props.path().join("empty");
+        self.host_packages.iter().chain(&installed.masks).for_each(|folder| add("--ro-bind", &empty, folder));
+        writable.iter().for_each(|(from, to)| add("--bind", from, Path::new(to)));
+        command.args(["--remount-ro", "/usr/local", "--remount-ro", "/"]);
+        command
+    }
+}
+
+impl Sandbox for Bubblewrap {
+    fn name(&self) -> &'static str {
+        "bubblewrap"
+    }
+
+    fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {
+        let installed = environment.on_host()?;
+        let root = host::stage(&self.cache, job)?;
+        let writable = host::FOLDERS.map(|folder| (root.path().join(folder), format!("/{folder}")));
+        let mut command = self.command(&installed, &writable);
+        set_variables(&mut command, environment);
+        command.envs(job.variables.iter().cloned());
+        // The first process of a namespace cannot be killed from inside it, and takes all others with it.
+        command.args(["--as-pid-1", "--new-session", "--chdir", "/tests", "/bin/sh", "-c", job.script]);
+        let finished = host::run(command, root.path(), job)?;
+        if finished.ending == Ending::Exited(1) && finished.output.starts_with("bwrap: ") {
+            fail!(Machine, "{}; run `taskmine doctor`", text::last_lines(&finished.output, 1));
+        }
+        if matches!(finished.ending, Ending::Exited(137 | 143)) {
+            fail!(Machine, "the sandbox was killed from outside; if memory ran out, lower --jobs");
+        }
+        Ok(finished)
+    }
+
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
+        let installed = environment.on_host()?;
+        let temporary = self.cache.scratch()?;
+        let writable = [(workspace.to_owned(), WORKSPACE.to_owned()), (temporary.path().to_owned(), "/tmp".to_owned())];
+        let mut command = self.command(&installed, &writable);
+        set_variables(&mut command, environment);
+        if std::io::stdin().is_terminal() {
+            command.env("TERM", std::env::var_os("TERM").unwrap_or_else(|| "dumb".into()));
+        }
+        // Without a session of its own, the command could type into the user's terminal.
+        command.args(["--new-session", "--chdir", WORKSPACE, "/bin/sh", "-c", r#"exec "$@""#, "sh"]).args(words);
+        host::limit_memory(&mut command, megabytes);
+        process::attach(command)
+    }
+}
+
+/// They come from the repository, so they must not reach bubblewrap itself, which runs outside.
+fn set_variables(command: &mut Command, environment: &dyn Environment) {
+    for (name, value) in environment.variables() {
+        command.arg("--setenv").arg(name).arg(value);
+    }
+}
+
+/// Where the host keeps its own language packages, any of which could be a copy of the source.
+fn host_packages() -> Vec<PathBuf> {
+    let children = |folder: &str| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_python = |path: &PathBuf| pattern!(r"/(python|pypy)[\d.]*t?$").is_match(&path.to_string_lossy());
+    let pythons = ["/usr/lib", "/usr/lib64"].into_iter().flat_map(children).filter(is_python);
+    let packages = pythons.flat_map(|home| ["dist-packages", "site-packages", "ensurepip"].map(|name| home.join(name)));
+    let others = ["/usr/lib/node_modules", "/usr/share/nodejs", "/usr/share/python-wheels", "/usr/src"];
+    let is_real = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real == *path) && path.is_dir();
+    packages.chain(others.map(PathBuf::from)).filter(is_real).collect()
+}

@@ -1,0 +1,42 @@
+//! What the sandboxes that run on this machine's own disk have in common.
+
+use std::os::unix::process::CommandExt as _;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use super::{Finished, Job};
+use crate::cache::{Cache, Scratch};
+use crate::process;
+use crate::source::{Limits, read_workspace};
+
+pub const FOLDERS: [&str; 4] = ["testbed", "tests", "logs", "tmp"];
+const LOGS_LIMITS: Limits = Limits { max_bytes: 512 << 20, max_files: 10_000 };
+
+/// Lays out a job's files, as they will appear below `/`.
+pub fn stage(cache: &Cache, job: &Job) -> Result<Scratch> {
+    let root = cache.scratch()?;
+    job.files.write(root.path())?;
+    for folder in FOLDERS {
+        fs_err::create_dir_all(root.path().join(folder))?;
+    }
+    Ok(root)
+}
+
+pub fn run(mut command: Command, root: &Path, job: &Job) -> Result<Finished> {
+    limit_memory(&mut command, job.megabytes);
+    let ran = process::run(command, job.seconds)?;
+    Ok(Finished { ending: ran.ending, output: ran.output, logs: read_workspace(&root.join("logs"), LOGS_LIMITS)? })
+}
+
+pub fn limit_memory(command: &mut Command, megabytes: u32) {
+    let lower = move || {
+        let bytes = (u64::from(megabytes) << 20).min(getrlimit(Resource::RLIMIT_DATA)?.1);
+        setrlimit(Resource::RLIMIT_DATA, bytes, bytes)?;
+        Ok(setrlimit(Resource::RLIMIT_CORE, 0, 0)?)
+    };
+    // SAFETY: between fork and exec this makes system calls only, and allocates nothing.
+    unsafe { command.pre_exec(lower) };
+}

@@ -1,0 +1,86 @@
+//! The only place that starts code from a repository or a submission.
+//!
+//! A job's files go in as a [`Tree`] and its `/logs` come out as one, so a sandbox needs no share in the user's disk.
+
+mod bubblewrap;
+mod host;
+mod none;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::cache::Cache;
+use crate::config::SandboxChoice;
+use crate::process::Ending;
+use crate::tree::Tree;
+
+pub const WORKSPACE: &str = "/testbed";
+
+pub trait Sandbox: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// Runs a job with no network. An error is the machine's, whatever the job did.
+    fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished>;
+
+    /// Runs a command on the user's terminal, with `workspace` as its own, and gives its exit code.
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, command: &[String], megabytes: u32)
+    -> Result<i32>;
+}
+
+/// A language's tools and locked packages, in the form that a sandbox asks for.
+pub trait Environment: Sync {
+    /// The variables that the task's image sets.
+    fn variables(&self) -> BTreeMap<String, String>;
+
+    /// Installs it on this machine, once.
+    fn on_host(&self) -> Result<Installed>;
+}
+
+/// How an installation on this machine is shown at the paths of the task's image.
+#[derive(Default)]
+pub struct Installed {
+    /// A file or folder of the host, and its place. Later ones lie over earlier ones.
+    pub mounts: Vec<(PathBuf, PathBuf)>,
+    /// A link's target, and its place.
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// Folders within the mounts that are shown empty.
+    pub masks: Vec<PathBuf>,
+    /// Variables that stand in for the mounts where there is no sandbox. `{workspace}` is replaced.
+    pub unmounted: Vec<(String, String)>,
+}
+
+pub struct Job {
+    /// Files below `testbed/`, `tests/` and `logs/`.
+    pub files: Tree,
+    /// A shell script, run in `/tests`.
+    pub script: &'static str,
+    pub variables: Vec<(&'static str, String)>,
+    pub seconds: u32,
+    pub megabytes: u32,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub output: String,
+    pub logs: Tree,
+}
+
+/// Opens the chosen sandbox, after a trial run. It never falls back to running without one.
+pub fn open(choice: SandboxChoice, cache: &Arc<Cache>) -> Result<Box<dyn Sandbox>> {
+    Ok(match choice {
+        SandboxChoice::Auto | SandboxChoice::Bubblewrap => Box::new(bubblewrap::Bubblewrap::open(cache)?),
+        SandboxChoice::None => Box::new(none::Unconfined(Arc::clone(cache))),
+    })
+}
+
+impl Job {
+    pub fn new(script: &'static str, workspace: &Tree, tests: &Tree, seconds: u32, megabytes: u32) -> Self {
+        let mut files = Tree::default();
+        files.graft("testbed/", workspace);
+        files.graft("tests/", tests);
+        Self { files, script, variables: Vec::new(), seconds, megabytes }
+    }
+}

@@ -1,0 +1,46 @@
+//! No sandbox, for a machine that is itself disposable. The variables are clean; the disk and the network are open.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Environment, Finished, Job, Sandbox, WORKSPACE, host};
+use crate::cache::Cache;
+use crate::process;
+
+pub struct Unconfined(pub Arc<Cache>);
+
+impl Sandbox for Unconfined {
+    fn name(&self) -> &'static str {
+        "none"
+    }
+
+    fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {
+        let root = host::stage(&self.0, job)?;
+        let root = root.path();
+        let mut command = shell(environment, &root.join("testbed"), &root.join("tmp"))?;
+        command.arg(job.script).current_dir(root.join("tests")).env("TASKMINE_ROOT", root);
+        command.envs(job.variables.iter().cloned());
+        host::run(command, root, job)
+    }
+
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
+        let home = self.0.scratch()?;
+        let mut command = shell(environment, workspace, home.path())?;
+        command.args([r#"exec "$@""#, "sh"]).args(words).current_dir(workspace);
+        host::limit_memory(&mut command, megabytes);
+        process::attach(command)
+    }
+}
+
+fn shell(environment: &dyn Environment, workspace: &Path, home: &Path) -> Result<Command> {
+    let workspace = workspace.to_string_lossy();
+    let usual = environment.variables().into_iter().map(|(name, value)| (name, value.replace(WORKSPACE, &workspace)));
+    let unmounted = environment.on_host()?.unmounted.into_iter();
+    let mut command = Command::new("/bin/sh");
+    command.arg("-c").env_clear().envs(usual).env("HOME", home).env("TMPDIR", home);
+    command.envs(unmounted.map(|(name, value)| (name, value.replace("{workspace}", &workspace))));
+    Ok(command)
+}
