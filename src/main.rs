@@ -5,6 +5,7 @@ mod digest;
 mod fault;
 mod interrupt;
 mod language;
+mod source;
 mod text;
 mod tree;
 

@@ -1,0 +1,110 @@
+//! Reads folders on this machine. Links are recorded and never followed.
+
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt as _;
+use std::os::unix::fs::MetadataExt as _;
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+use fs_err::os::unix::fs::OpenOptionsExt as _;
+use nix::fcntl::OFlag;
+
+use super::limits::{Collector, Limits};
+use super::snapshot::Found;
+use super::{archive, tidy};
+use crate::fault::fail;
+use crate::tree::{Mode, Tree};
+
+const UNREADABLE: &str = "a file cannot be read; change its permissions or remove it";
+
+/// Every file and link below `folder`, except `.git` and `__pycache__`. Ignore files have no effect.
+pub fn read_workspace(folder: &Path, limits: Limits) -> Result<Tree> {
+    if !folder.is_dir() {
+        fail!(Usage, "{} is not a folder; name the folder that holds the workspace", folder.display());
+    }
+    let mut files = Collector::new(limits);
+    let wanted = |entry: &walkdir::DirEntry| entry.file_name() != ".git" && entry.file_name() != "__pycache__";
+    for entry in walkdir::WalkDir::new(folder).min_depth(1).into_iter().filter_entry(wanted) {
+        let entry = entry.context(UNREADABLE)?;
+        if let Some(path) = inside(folder, entry.path()) {
+            add_file(&mut files, path, entry.path())?;
+        }
+    }
+    files.finish()
+}
+
+/// A folder that is no git checkout, without what its own `.gitignore` files name.
+pub(super) fn read(folder: &Path, limits: Limits) -> Result<Found> {
+    let root = folder.to_owned();
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false).git_ignore(true).require_git(false);
+    walk.filter_entry(move |entry| inside(&root, entry.path()).is_some_and(|path| !is_leftover(path, entry.path())));
+    let (mut files, mut newest) = (Collector::new(limits), None);
+    for entry in walk.build() {
+        let entry = entry.context(UNREADABLE)?;
+        if let Some(path) = inside(folder, entry.path()).filter(|path| !path.is_empty()) {
+            newest = newest.max(add_file(&mut files, path, entry.path())?);
+        }
+    }
+    let date = archive::believable(newest.and_then(archive::day));
+    Ok(Found { tree: files.finish()?, revision: None, date, version: None })
+}
+
+/// Adds `file` as `path` if it is a regular file or a link, and gives the Unix time of its last change.
+pub(super) fn add_file(files: &mut Collector, path: &str, file: &Path) -> Result<Option<i64>> {
+    let metadata = match fs_err::symlink_metadata(file) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        other => other.context(UNREADABLE)?,
+    };
+    if metadata.is_symlink() {
+        files.add(path, Mode::Symlink, fs_err::read_link(file)?.as_os_str().as_bytes())?;
+    } else if metadata.is_file() {
+        files.expect(metadata.len())?;
+        // The file may have become a link or a pipe since it was looked at.
+        let flags = (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits();
+        let contents = fs_err::OpenOptions::new().read(true).custom_flags(flags).open(file).context(UNREADABLE)?;
+        files.add(path, Mode::of(&metadata), contents)?;
+    } else {
+        return Ok(None);
+    }
+    Ok(Some(metadata.mtime()))
+}
+
+/// None for a name that is not UTF-8, which a tree cannot hold.
+fn inside<'a>(folder: &Path, file: &'a Path) -> Option<&'a str> {
+    file.strip_prefix(folder).ok()?.to_str()
+}
+
+fn is_leftover(path: &str, file: &Path) -> bool {
+    let is_output = matches!(path, "build" | "dist") && file.is_dir() && !file.join("__init__.py").exists();
+    is_output || tidy::is_leftover(path) || tidy::ENVIRONMENT_MARKS.iter().any(|mark| file.join(mark).exists())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::fixtures::{Bench, LIMITS};
+
+    #[test]
+    fn a_plain_folder_honours_gitignore_and_leftovers_do_not_count() {
+        let (bench, large) = (Bench::new(), "x".repeat(2 << 20));
+        bench.write("", &[(".gitignore", "*.py")]);
+        bench.write("app", &[(".gitignore", "*.log"), ("a.py", ""), ("a.log", ""), ("build/x", &large)]);
+        bench.write("app/env", &[("pyvenv.cfg", ""), ("large", &large)]);
+        let snapshot = bench.fetch(&bench.text("app")).unwrap();
+        assert_eq!(snapshot.tree.paths().collect::<Vec<_>>(), [".gitignore", "a.py"]);
+        assert_eq!(snapshot.revision, format!("sha256:{}", snapshot.tree.digest()));
+    }
+
+    #[test]
+    fn a_workspace_keeps_ignored_files_and_follows_no_link() {
+        let bench = Bench::new();
+        bench.write("outside", &[("secret", "")]);
+        bench.write("work", &[(".gitignore", "*"), ("a", ""), (".git/HEAD", ""), ("b/__pycache__/a.pyc", "")]);
+        std::os::unix::fs::symlink("../outside", bench.path("work/link")).unwrap();
+        nix::unistd::mkfifo(&bench.path("work/pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+        let mut expected = Tree::of(&[(".gitignore", "*"), ("a", "")]);
+        expected.insert("link", Mode::Symlink, "../outside");
+        assert_eq!(read_workspace(&bench.path("work"), LIMITS).unwrap(), expected);
+    }
+}

@@ -1,0 +1,167 @@
+//! Keeps a bare copy of a remote repository in the cache, and brings it up to date.
+
+use std::cell::Cell;
+use std::io::{Read as _, Seek as _};
+use std::process::{Command, Stdio};
+use std::sync::Once;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use git2::{Cred, ErrorCode, Oid, Repository};
+
+use crate::cache::Cache;
+use crate::digest::Digest;
+use crate::fault::{Blame, fail};
+use crate::source::Limits;
+use crate::source::spec::without_credentials;
+use crate::{interrupt, text};
+
+pub const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
+
+const REFSPECS: [&str; 3] =
+    ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/remotes/origin/HEAD"];
+/// How many times larger than the limit on a source's files its history may be.
+const HISTORY_FACTOR: u64 = 20;
+const SILENCE_MILLISECONDS: i32 = 120_000;
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+pub struct Mirror<'a> {
+    url: &'a str,
+    repository: Repository,
+    limits: Limits,
+    /// Held while this process may fetch.
+    _lock: std::fs::File,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn open(url: &'a str, cache: &Cache, limits: Limits) -> Result<Self> {
+        let key = Digest::default().with(without_credentials(url)).hex();
+        let folder = cache.folder("git", &key, |folder| Ok(Repository::init_bare(folder).map(drop)?))?;
+        let lock = fs_err::File::create(folder.join("fetching"))?.into_file();
+        lock.lock()?;
+        Ok(Self { url, repository: Repository::open_bare(folder)?, limits, _lock: lock })
+    }
+
+    /// The repository, after fetching unless `revision` is a tag or a full commit id that an earlier fetch brought.
+    pub fn holding(self, revision: Option<&str>) -> Result<Repository> {
+        let id = revision.filter(|name| name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let pinned = id.map(str::to_owned).or_else(|| Some(format!("refs/tags/{}", revision?)));
+        let is_here = || pinned.as_ref().is_some_and(|name| resolve(&self.repository, name).is_some());
+        if !is_here() {
+            self.fetch(&REFSPECS)?;
+        }
+        if let Some(id) = id.filter(|_| !is_here()) {
+            // Some servers hand out a commit that is on no branch. Where they refuse, it is reported as unknown.
+            let _ = self.fetch(&[&format!("+{id}:refs/commits/{id}")]);
+            interrupt::check()?;
+        }
+        Ok(self.repository)
+    }
+
+    fn fetch(&self, refspecs: &[&str]) -> Result<()> {
+        limit_silence();
+        let mut remote = self.repository.remote_anonymous(self.url).map_err(|error| self.failure(error.message()))?;
+        // This URL has the user's `insteadOf` rules applied.
+        if !["https://", "http://", "git://"].iter().any(|scheme| remote.url().is_ok_and(|url| url.starts_with(scheme)))
+        {
+            return self.fetch_with_program(refspecs);
+        }
+        let (asked, too_large) = (Cell::new(false), Cell::new(false));
+        let mut callbacks = git2::RemoteCallbacks::new();
+        callbacks.credentials(|url, user, _| {
+            // libgit2 asks again for as long as it gets an answer.
+            if asked.replace(true) {
+                return Err(git2::Error::from_str("authentication failed"));
+            }
+            Cred::credential_helper(&self.repository.config()?, url, user)
+                .map_err(|_| git2::Error::from_str("authentication failed: no credential helper has a password"))
+        });
+        callbacks.transfer_progress(|progress| {
+            too_large.set(progress.received_bytes() as u64 > self.limits.max_bytes.saturating_mul(HISTORY_FACTOR));
+            !too_large.get() && !interrupt::raised()
+        });
+        let mut proxy = git2::ProxyOptions::new();
+        proxy.auto();
+        let mut options = git2::FetchOptions::new();
+        options.remote_callbacks(callbacks).proxy_options(proxy).prune(git2::FetchPrune::On).update_fetchhead(false);
+        // The default log message would store the URL.
+        let outcome = remote.fetch(refspecs, Some(&mut options), Some("fetch"));
+        interrupt::check()?;
+        match outcome {
+            Ok(()) => Ok(()),
+            Err(_) if too_large.get() => Err(self.limits.too_large()),
+            Err(error) if error.code() == ErrorCode::Certificate => {
+                let url = without_credentials(self.url);
+                fail!(Machine, "the certificate of {url} is not trusted; set SSL_CERT_FILE to your CA bundle")
+            }
+            Err(error) => Err(self.failure(error.message())),
+        }
+    }
+
+    /// Only the `git` program knows the user's ssh keys, agent and configuration.
+    fn fetch_with_program(&self, refspecs: &[&str]) -> Result<()> {
+        let mut log = tempfile::tempfile_in(self.repository.path())?;
+        let mut git = Command::new("git");
+        git.arg("--git-dir").arg(self.repository.path()).args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+        git.args(["fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", self.url]).args(refspecs);
+        // A prompt would hang a run that nobody watches.
+        git.envs([("GIT_TERMINAL_PROMPT", "0"), ("SSH_ASKPASS_REQUIRE", "force"), ("SSH_ASKPASS", "false")]);
+        git.env("LC_ALL", "C").stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?);
+        let mut child = match git.spawn() {
+            Ok(child) => child,
+            Err(error) => fail!(Machine, "cannot run git, which ssh sources need ({error}); install git"),
+        };
+        let started = Instant::now();
+        while child.try_wait()?.is_none() {
+            if interrupt::raised() || started.elapsed() > PROGRAM_TIMEOUT {
+                child.kill()?;
+                child.wait()?;
+                interrupt::check()?;
+                return Err(self.failure("timed out"));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        interrupt::check()?;
+        let mut said = Vec::new();
+        log.rewind()?;
+        log.take(2000).read_to_end(&mut said)?;
+        let said = text::decode(&said);
+        if said.contains("couldn't find remote ref HEAD") {
+            return self.fetch_with_program(&REFSPECS[..2]);
+        }
+        if child.wait()?.success() { Ok(()) } else { Err(self.failure(&said)) }
+    }
+
+    fn failure(&self, cause: &str) -> anyhow::Error {
+        // Hosts answer alike for a repository that is missing and one that is private.
+        const REFUSALS: [&str; 8] = [
+            "authentication",
+            "permission denied",
+            "not found",
+            "not appear to be a git repository",
+            "code: 401",
+            "code: 403",
+            "code: 404",
+            "content-type",
+        ];
+        let cause = without_credentials(&cause.split_whitespace().collect::<Vec<_>>().join(" "));
+        let url = without_credentials(self.url);
+        if REFUSALS.iter().any(|refusal| cause.to_lowercase().contains(refusal)) {
+            let step = "check the address, and that `git ls-remote` reads it without a prompt";
+            return Blame::Broken.error(format!("{url} is missing or private ({cause}); {step}"));
+        }
+        Blame::Machine.error(format!("cannot fetch {url} ({cause}); check the network and run again"))
+    }
+}
+
+pub fn resolve(repository: &Repository, revision: &str) -> Option<Oid> {
+    let find = |name: &str| Some(repository.revparse_single(name).ok()?.peel_to_commit().ok()?.id());
+    find(revision).or_else(|| find(&format!("refs/remotes/origin/{revision}")))
+}
+
+/// By default libgit2 waits for ever on a server that has gone silent.
+fn limit_silence() {
+    static ONCE: Once = Once::new();
+    // SAFETY: this sets one integer that only fetches read, and every fetch first waits here for that write.
+    ONCE.call_once(|| drop(unsafe { git2::opts::set_server_timeout_in_milliseconds(SILENCE_MILLISECONDS) }));
+}

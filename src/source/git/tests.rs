@@ -1,0 +1,145 @@
+//! Checkouts, and repositories behind a small git server.
+
+use std::io::Write as _;
+use std::process::{Command, Stdio};
+
+use super::mirror::{Mirror, resolve};
+use crate::fault::Blame;
+use crate::source::Snapshot;
+use crate::source::fixtures::{Bench, LIMITS, blame, serve};
+
+/// Serves the bench's repositories. The one named `private` needs the login `me:secret`.
+fn serve_git(bench: &Bench) -> String {
+    let root = bench.path("");
+    serve(move |request| {
+        let name = request.path.split('/').nth(1).unwrap();
+        if name == "private" && !request.headers.contains("bWU6c2VjcmV0") {
+            return ("401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\"".into(), Vec::new());
+        }
+        if !root.join(name).exists() {
+            return ("404 Not Found".into(), Vec::new());
+        }
+        let mut git = Command::new("git");
+        git.args(["upload-pack", "--stateless-rpc"]);
+        let (kind, start) = if request.path.contains("/info/refs") {
+            git.arg("--advertise-refs");
+            ("advertisement", "001e# service=git-upload-pack\n0000")
+        } else {
+            ("result", "")
+        };
+        let mut child = git.arg(root.join(name)).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(&request.body).unwrap();
+        let body = [start.as_bytes(), &child.wait_with_output().unwrap().stdout].concat();
+        (format!("200 OK\r\nContent-Type: application/x-git-upload-pack-{kind}"), body)
+    })
+}
+
+fn paths(snapshot: &Snapshot) -> Vec<&str> {
+    snapshot.tree.paths().collect()
+}
+
+fn add_submodule(bench: &Bench, folder: &str, address: &str, id: &str) {
+    bench.commit(folder, &[("a.py", "")]);
+    bench.git(folder, &["update-index", "--add", "--cacheinfo", &format!("160000,{id},vendor/lib")]);
+    bench.commit(folder, &[(".gitmodules", &format!("[submodule \"lib\"]\n\tpath = vendor/lib\n\turl = {address}\n"))]);
+}
+
+#[test]
+fn a_checkout_gives_its_tracked_files_as_they_are_on_disk() {
+    let bench = Bench::new();
+    let id = bench.commit("app", &[("a.py", "old"), (".env", "KEY=1"), ("b/c.py", "")]);
+    bench.git("app", &["tag", "app-v1.2"]);
+    bench.write("app", &[("untracked.py", "")]);
+    let clean = bench.fetch(&bench.text("app")).unwrap();
+    assert_eq!((paths(&clean), &clean.revision), (vec!["a.py", "b/c.py"], &id));
+    assert_eq!((&*clean.date.to_string(), clean.version.as_deref()), ("2023-05-06", Some("1.2")));
+
+    fs_err::write(bench.path("app/a.py"), "new").unwrap();
+    fs_err::rename(bench.path("app/b"), bench.path("outside")).unwrap();
+    std::os::unix::fs::symlink("../outside", bench.path("app/b")).unwrap();
+    let changed = bench.fetch(&bench.text("app")).unwrap();
+    assert_eq!((paths(&changed), changed.tree.text("a.py").unwrap()), (vec!["a.py"], "new".into()));
+    assert!(changed.revision.starts_with("sha256:"));
+    assert_eq!(bench.fetch(&bench.text("app@main")).unwrap().tree, clean.tree);
+}
+
+#[test]
+fn revisions_resolve_alike_on_disk_and_on_a_server() {
+    let bench = Bench::new();
+    let first = bench.commit("app", &[("a.py", "")]);
+    bench.git("app", &["tag", "--annotate", "--message=Release", "v1.0"]);
+    bench.git("app", &["branch", "old/one"]);
+    let second = bench.commit("app", &[("b.py", "")]);
+    for url in [format!("file://{}", bench.text("app")), format!("http://{}/app", serve_git(&bench))] {
+        for revision in ["v1.0", "old/one", &first, &first[..8]] {
+            assert_eq!(bench.fetch(&format!("{url}@{revision}")).unwrap().revision, first);
+        }
+        let newest = bench.fetch(&url).unwrap();
+        assert_eq!((&newest.revision, newest.version.as_deref()), (&second, Some("1.0")));
+        assert_eq!(newest.remote, url.starts_with("http"));
+        assert_eq!(blame(bench.fetch(&format!("{url}@v9"))), Blame::Broken);
+        assert_eq!(blame(bench.fetch(&format!("{url}@{}", "1".repeat(40)))), Blame::Broken);
+        assert_eq!(blame(bench.fetch(&format!("{url}-missing"))), Blame::Broken);
+    }
+}
+
+#[test]
+fn a_branch_is_fetched_again_and_a_cached_pin_needs_no_server() {
+    let bench = Bench::new();
+    let url = format!("http://{}/app", serve_git(&bench));
+    let first = bench.commit("app", &[("a.py", "")]);
+    assert_eq!(bench.fetch(&url).unwrap().revision, first);
+    let second = bench.commit("app", &[("b.py", "")]);
+    assert_eq!(bench.fetch(&url).unwrap().revision, second);
+    fs_err::remove_dir_all(bench.path("app")).unwrap();
+    assert_eq!(paths(&bench.fetch(&format!("{url}@{first}")).unwrap()), ["a.py"]);
+}
+
+#[test]
+fn submodules_are_read_but_never_from_a_local_path_that_a_server_names() {
+    let bench = Bench::new();
+    let host = serve_git(&bench);
+    let id = bench.commit("lib", &[("lib.py", "")]);
+    add_submodule(&bench, "relative", "../lib", &id);
+    add_submodule(&bench, "absolute", &bench.text("lib"), &id);
+    for source in [format!("http://{host}/relative"), format!("file://{}", bench.text("absolute"))] {
+        assert_eq!(paths(&bench.fetch(&source).unwrap()), [".gitmodules", "a.py", "vendor/lib/lib.py"]);
+    }
+    assert_eq!(blame(bench.fetch(&format!("http://{host}/absolute"))), Blame::Unsuitable);
+}
+
+#[test]
+fn a_login_is_used_and_never_shown() {
+    let bench = Bench::new();
+    let host = serve_git(&bench);
+    bench.commit("private", &[("a.py", "")]);
+    let url = format!("http://{host}/private");
+    assert_eq!(bench.fetch(&format!("http://me:secret@{host}/private")).unwrap().spec, url);
+    let error = bench.fetch(&format!("http://me:wrong@{host}/private")).unwrap_err();
+    assert_eq!(Blame::of(&error), Blame::Broken, "{error}");
+    assert!(!error.to_string().contains("wrong"));
+
+    let mirror =
+        fs_err::read_dir(bench.cache.root().join("git")).unwrap().flatten().find(|entry| entry.path().is_dir());
+    let helper = "!echo username=me; echo password=secret; true";
+    bench.git(mirror.unwrap().path().to_str().unwrap(), &["config", "credential.helper", helper]);
+    assert_eq!(paths(&bench.fetch(&url).unwrap()), ["a.py"]);
+}
+
+#[test]
+fn an_empty_repository_is_unsuitable() {
+    let bench = Bench::new();
+    bench.git("", &["init", "--bare", "empty"]);
+    for source in [bench.text("empty"), format!("http://{}/empty", serve_git(&bench))] {
+        assert_eq!(blame(bench.fetch(&source)), Blame::Unsuitable);
+    }
+}
+
+#[test]
+fn the_git_program_fills_a_mirror() {
+    let bench = Bench::new();
+    let (id, url) = (bench.commit("app", &[("a.py", "")]), bench.text("app"));
+    let mirror = Mirror::open(&url, &bench.cache, LIMITS).unwrap();
+    assert_eq!(blame(Mirror::open(&bench.text("gone"), &bench.cache, LIMITS).unwrap().holding(None)), Blame::Broken);
+    assert_eq!(resolve(&mirror.holding(None).unwrap(), super::mirror::DEFAULT_BRANCH).unwrap().to_string(), id);
+}

@@ -1,0 +1,137 @@
+//! The files of one project, from an index's JSON (PEP 691) or HTML (PEP 503) page.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use jiff::civil::Date;
+use pep440_rs::Version;
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use super::settings::percent_decoded;
+use super::{Index, download};
+use crate::fault::fail;
+use crate::source::Limits;
+use crate::text;
+
+const PAGE_LIMITS: Limits = Limits { max_bytes: 256 << 20, max_files: 1 };
+
+#[derive(Clone)]
+pub struct File {
+    pub name: String,
+    pub version: Version,
+    pub url: Url,
+    pub sha256: Option<String>,
+    pub uploaded: Option<Date>,
+    pub yanked: bool,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    files: Vec<Link>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Link {
+    url: String,
+    filename: Option<String>,
+    #[serde(default)]
+    hashes: BTreeMap<String, String>,
+    upload_time: Option<String>,
+    /// True, or the reason.
+    #[serde(default)]
+    yanked: Value,
+}
+
+impl Index {
+    /// The files on the first index that knows the project, so that no other index can shadow a private name.
+    pub(super) fn files(&self, project: &str) -> Result<Vec<File>> {
+        for index in self.urls() {
+            let Some(page) = self.get(&index.join(&format!("./{project}/"))?, download::LISTING, PAGE_LIMITS)? else {
+                continue;
+            };
+            let text = text::decode(&page.bytes);
+            let links = match serde_json::from_str::<Page>(&text) {
+                Ok(page) => page.files,
+                Err(_) if !text.trim_start().starts_with('{') => html_links(&text),
+                Err(error) => {
+                    fail!(Machine, "{} is no package listing ({error}); check your pip settings", self.shown(&page.url))
+                }
+            };
+            let files: Vec<_> = links.into_iter().filter_map(|link| link.into_file(project, &page.url)).collect();
+            if !files.is_empty() {
+                return Ok(files);
+            }
+        }
+        fail!(Broken, "the package index has no package named {project}; check the name and your pip settings")
+    }
+}
+
+impl File {
+    pub fn is_wheel(&self) -> bool {
+        self.name.ends_with(".whl")
+    }
+
+    /// Whether an installer would choose it without being given its version.
+    pub fn is_final(&self) -> bool {
+        !self.yanked && !self.version.any_prerelease()
+    }
+}
+
+/// A project's name as PEP 503 spells it.
+pub fn normalize(name: &str) -> String {
+    name.to_lowercase().split(['-', '_', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+}
+
+impl Link {
+    fn into_file(self, project: &str, page: &Url) -> Option<File> {
+        let url = page.join(&self.url).ok()?;
+        if !matches!(url.scheme(), "https" | "http") && (url.scheme(), page.scheme()) != ("file", "file") {
+            return None;
+        }
+        let name = self.filename.or_else(|| Some(percent_decoded(url.path_segments()?.next_back()?)))?;
+        let sha256 = self.hashes.get("sha256").map(String::as_str).or_else(|| url.fragment()?.strip_prefix("sha256="));
+        Some(File {
+            version: version_in(&name, project)?,
+            sha256: sha256.map(str::to_lowercase),
+            uploaded: self.upload_time.and_then(|time| time.get(..10)?.parse().ok()),
+            yanked: !matches!(self.yanked, Value::Null | Value::Bool(false)),
+            name,
+            url,
+        })
+    }
+}
+
+/// None for a file that is neither a wheel nor a source archive that can be unpacked.
+fn version_in(file: &str, project: &str) -> Option<Version> {
+    let stem = [".tar.gz", ".tgz", ".tar", ".zip", ".whl"].iter().find_map(|extension| file.strip_suffix(extension))?;
+    let (end, _) = stem.match_indices('-').find(|(end, _)| normalize(&stem[..*end]) == project)?;
+    let rest = &stem[end + 1..];
+    if file.ends_with(".whl") { rest.split('-').next()? } else { rest }.parse().ok()
+}
+
+fn html_links(html: &str) -> Vec<Link> {
+    static ANCHOR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?i)<a\s((?:"[^"]*"|'[^']*'|[^'">])*)>"#).expect("a valid pattern"));
+    static ATTRIBUTE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"([\w-]+)(?:\s*=\s*("[^"]*"|'[^']*'|\S+))?"#).expect("a valid pattern"));
+    let link = |anchor: regex::Captures| {
+        let pair = |found: regex::Captures| {
+            let value = found.get(2).map_or("", |value| value.as_str()).trim_matches(['"', '\'']);
+            (found[1].to_lowercase(), value.replace("&#43;", "+").replace("&amp;", "&"))
+        };
+        let mut attributes: BTreeMap<_, _> = ATTRIBUTE.captures_iter(&anchor[1]).map(pair).collect();
+        Some(Link {
+            url: attributes.remove("href")?,
+            filename: None,
+            hashes: BTreeMap::new(),
+            upload_time: attributes.remove("data-upload-time"),
+            yanked: attributes.contains_key("data-yanked").into(),
+        })
+    };
+    ANCHOR.captures_iter(html).filter_map(link).collect()
+}

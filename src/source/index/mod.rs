@@ -1,0 +1,12 @@
+//! The user's Python package index: its settings, its listings and its downloads.
+
+mod download;
+mod listing;
+mod release;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub(super) use listing::normalize;
+pub use release::Release;
+pub use settings::Index;

@@ -1,0 +1,126 @@
+//! Finds the indexes that the user's pip and uv are set to use.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use url::Url;
+
+use crate::fault::fail;
+use crate::source::ini;
+use crate::source::spec::without_credentials;
+use crate::text;
+
+const DEFAULT_INDEX: &str = "https://pypi.org/simple/";
+
+/// It has no `Debug`, since its URLs may hold credentials.
+pub struct Index {
+    main: Url,
+    extra: Vec<Url>,
+    pub(super) certificates: Option<PathBuf>,
+    pub(super) client: OnceLock<reqwest::blocking::Client>,
+}
+
+type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+impl Index {
+    /// Reads uv's variables, then pip's, then the `pip.conf` files.
+    pub fn from_user_settings() -> Result<Index> {
+        Self::from_variables(&|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()))
+    }
+
+    /// The variables that make uv use the same indexes and CA. They may hold credentials.
+    pub fn uv_environment(&self) -> Vec<(String, String)> {
+        let mut variables = vec![("UV_DEFAULT_INDEX".to_owned(), self.main.to_string())];
+        if !self.extra.is_empty() {
+            variables.push(("UV_INDEX".to_owned(), self.extra.iter().map(Url::as_str).collect::<Vec<_>>().join(" ")));
+        }
+        variables.extend(self.certificates.iter().map(|path| ("SSL_CERT_FILE".to_owned(), path.display().to_string())));
+        variables
+    }
+
+    /// Removes the indexes' credentials from a log.
+    pub fn redact(&self, text: &str) -> String {
+        // Without a password, the user name is the token.
+        let secrets = self.urls().map(|url| url.password().unwrap_or(url.username()));
+        let spellings = secrets.flat_map(|secret| [secret.to_owned(), percent_decoded(secret)]);
+        // Outside a URL, a very short secret cannot be told from ordinary text.
+        spellings
+            .filter(|secret| secret.len() > 3)
+            .fold(without_credentials(text), |log, secret| log.replace(&secret, "***"))
+    }
+
+    /// The indexes in the order that uv asks them: the extra ones first.
+    pub(super) fn urls(&self) -> impl Iterator<Item = &Url> {
+        self.extra.iter().chain([&self.main])
+    }
+
+    pub(super) fn from_variables(variable: Variables) -> Result<Index> {
+        let configured = pip_configuration(variable);
+        let setting = |names: &[&str], key: &str| {
+            names.iter().find_map(|name| variable(name)).or_else(|| configured.get(key).cloned())
+        };
+        let main = setting(&["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"], "index-url");
+        let extra = setting(&["UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"], "extra-index-url");
+        let certificates = setting(&["PIP_CERT"], "cert").or_else(|| variable("SSL_CERT_FILE"));
+        Ok(Self {
+            main: parse_url(main.as_deref().unwrap_or(DEFAULT_INDEX).trim())?,
+            extra: extra.unwrap_or_default().split_whitespace().map(parse_url).collect::<Result<_>>()?,
+            certificates: certificates.map(|path| match path.strip_prefix("~/").zip(variable("HOME")) {
+                Some((rest, home)) => PathBuf::from(home).join(rest),
+                None => PathBuf::from(path),
+            }),
+            client: OnceLock::new(),
+        })
+    }
+
+    #[cfg(test)]
+    pub fn at(url: &str) -> Index {
+        Self { main: parse_url(url).unwrap(), extra: Vec::new(), certificates: None, client: OnceLock::new() }
+    }
+}
+
+pub(super) fn percent_decoded(text: &str) -> String {
+    // The decoder is for forms, where these three marks have a meaning.
+    let escaped = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
+    url::form_urlencoded::parse(escaped.as_bytes()).map(|(decoded, _)| decoded).collect()
+}
+
+/// The settings of the files that pip reads, where a later file wins and `[install]` wins over `[global]`.
+fn pip_configuration(variable: Variables) -> BTreeMap<String, String> {
+    let chosen = variable("PIP_CONFIG_FILE");
+    if chosen.as_deref() == Some("/dev/null") {
+        return BTreeMap::new();
+    }
+    let shared = variable("XDG_CONFIG_DIRS").unwrap_or_else(|| "/etc/xdg".to_owned());
+    let mut files: Vec<_> = shared.split(':').map(|folder| format!("{folder}/pip/pip.conf")).collect();
+    files.push("/etc/pip.conf".to_owned());
+    if !chosen.as_ref().is_some_and(|file| PathBuf::from(file).exists()) {
+        let in_home = |path| Some(format!("{}/{path}", variable("HOME")?));
+        files.extend([".pip/pip.conf", "Library/Application Support/pip/pip.conf"].into_iter().filter_map(in_home));
+        files.extend(
+            variable("XDG_CONFIG_HOME").or_else(|| in_home(".config")).map(|top| format!("{top}/pip/pip.conf")),
+        );
+    }
+    files.extend(variable("VIRTUAL_ENV").map(|folder| format!("{folder}/pip.conf")));
+    files.extend(chosen);
+    let read = |file| Some(ini::parse(&text::decode(&std::fs::read(file).ok()?)));
+    let files: Vec<_> = files.iter().filter_map(read).collect();
+    let sections =
+        ["global", "install"].into_iter().flat_map(|name| files.iter().filter_map(move |file| file.get(name)));
+    let mut settings: BTreeMap<_, _> = sections.flat_map(Clone::clone).collect();
+    settings.retain(|_, value| !value.trim().is_empty());
+    settings
+}
+
+fn parse_url(text: &str) -> Result<Url> {
+    // uv lets an index have a name: `name=URL`.
+    let text = text.split_once('=').filter(|(name, _)| !name.contains('/')).map_or(text, |(_, url)| url);
+    let folder = format!("{}/", text.trim_end_matches('/'));
+    match Url::from_directory_path(text).ok().or_else(|| Url::parse(&folder).ok()) {
+        Some(url) if matches!(url.scheme(), "https" | "http" | "file") => Ok(url),
+        // The text is not quoted, since credentials cannot be found in an invalid URL.
+        _ => fail!(Usage, "a package index is not an http, https or file URL; check UV_*, PIP_* and `pip config list`"),
+    }
+}

@@ -1,0 +1,139 @@
+//! Indexes on a small local server.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use jiff::civil::date;
+use serde_json::json;
+
+use super::Index;
+use crate::digest::sha256;
+use crate::fault::Blame;
+use crate::source::Spec;
+use crate::source::fixtures::{Bench, LIMITS, Reply, Request, blame, serve};
+use crate::tree::Tree;
+
+fn archive() -> Vec<u8> {
+    Tree::of(&[("my_calc/calc.py", "x")]).to_tar_gz().unwrap()
+}
+
+fn answer(request: &Request) -> Reply {
+    let file = |name: &str, year: u32, yanked: bool| {
+        let hash = if name.contains("0.1") { sha256(b"other") } else { sha256(&archive()) };
+        json!({"filename": name, "url": format!("/files/{name}"), "hashes": {"sha256": hash},
+               "upload-time": format!("{year}-03-04T05:06:07.1Z"), "yanked": yanked})
+    };
+    let files = [
+        file("my_calc-0.1.tar.gz", 2018, false),
+        file("my_calc-0.2-py3-none-any.whl", 2019, false),
+        file("My-Calc-1.9.tar.gz", 2021, false),
+        file("my_calc-1.10.tar.gz", 2022, false),
+        file("my_calc-2.0.tar.gz", 2023, true),
+        file("my_calc-3.0rc1.tar.gz", 2024, false),
+    ];
+    match &*request.path {
+        "/simple/my-calc/" => ("200 OK".into(), json!({ "files": files }).to_string().into()),
+        path if path.starts_with("/files/") => ("200 OK".into(), archive()),
+        _ => ("404 Not Found".into(), Vec::new()),
+    }
+}
+
+fn index(answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Index {
+    Index::at(&format!("http://me:s%40cret@{}/simple", serve(answer)))
+}
+
+#[test]
+fn the_newest_final_release_is_chosen_and_dated_by_its_upload() {
+    let (bench, index) = (Bench::new(), index(answer));
+    let snapshot = crate::source::fetch(&Spec::parse("pypi:My_Calc").unwrap(), &bench.cache, &index, LIMITS).unwrap();
+    assert_eq!((&*snapshot.spec, snapshot.date, snapshot.remote), ("pypi:my-calc==1.10", date(2022, 3, 4), true));
+    assert_eq!(snapshot.tree, Tree::of(&[("calc.py", "x")]));
+    let version = |pin, last| index.sdist(&bench.cache, "my-calc", pin, last, LIMITS).unwrap().version;
+    assert_eq!(version(None, Some(date(2021, 3, 4))), "1.9");
+    assert_eq!(version(Some("2.0.0"), None), "2.0");
+    assert_eq!(index.wheel(&bench.cache, "my-calc", &|name| name.contains("any")).unwrap(), archive());
+    assert_eq!(blame(index.wheel(&bench.cache, "my-calc", &|_| false)), Blame::Broken);
+}
+
+#[test]
+fn each_failure_has_its_blame() {
+    let (bench, index) = (Bench::new(), index(answer));
+    let blamed = |name, version| blame(index.sdist(&bench.cache, name, Some(version), None, LIMITS));
+    assert_eq!([blamed("other", "1.9"), blamed("my-calc", "7"), blamed("my-calc", "0.2")], [Blame::Broken; 3]);
+    assert_eq!(blamed("my-calc", "0.1"), Blame::Machine);
+}
+
+#[test]
+fn a_cached_pin_outlives_the_server_and_a_damaged_one_is_replaced() {
+    let (bench, down) = (Bench::new(), Arc::new(AtomicBool::new(false)));
+    let is_down = Arc::clone(&down);
+    let index = index(move |request| match is_down.load(Ordering::SeqCst) {
+        true => ("503 Unavailable".into(), Vec::new()),
+        false => answer(request),
+    });
+    let get = |version| index.sdist(&bench.cache, "my-calc", version, None, LIMITS);
+    get(None).unwrap();
+    let entries = walkdir::WalkDir::new(bench.cache.root()).into_iter().flatten();
+    entries.filter(|entry| entry.file_name() == "file").for_each(|entry| fs_err::write(entry.path(), "").unwrap());
+    assert_eq!(get(None).unwrap().sha256, sha256(&archive()));
+    down.store(true, Ordering::SeqCst);
+    assert_eq!(get(Some("1.10")).unwrap().date, date(2022, 3, 4));
+    let error = get(None).unwrap_err();
+    assert_eq!(Blame::of(&error), Blame::Machine);
+    assert!(error.to_string().contains("503") && !error.to_string().contains("cret"), "{error}");
+}
+
+#[test]
+fn a_rate_limit_is_waited_out() {
+    let mut refusals = vec!["500 Error", "429 Slow down\r\nRetry-After: 1"];
+    let index =
+        index(move |request| refusals.pop().map_or_else(|| answer(request), |status| (status.into(), Vec::new())));
+    let started = Instant::now();
+    assert_eq!(index.sdist(&Bench::new().cache, "my-calc", None, None, LIMITS).unwrap().version, "1.10");
+    assert!(started.elapsed().as_secs() >= 1);
+}
+
+#[test]
+fn an_html_index_gets_its_login_and_the_host_of_its_files_does_not() {
+    let has_login = |request: &Request| request.headers.contains("bWU6c0BjcmV0");
+    let files = serve(move |request| if has_login(request) { ("400 Bad".into(), Vec::new()) } else { answer(request) });
+    let page = format!(
+        "<A data-requires-python='>=3' href=\"http://{files}/files/calc-1.0.tar.gz#sha256={}\">x</A>\
+         <a href=\"/calc-2.0.tar.gz\" data-yanked>x</a> <a href=\"file:///calc-3.0.tar.gz\">x</a>",
+        sha256(&archive())
+    );
+    let index =
+        index(move |request| (if has_login(request) { "200 OK" } else { "401 No" }.into(), page.clone().into()));
+    let release = index.sdist(&Bench::new().cache, "calc", None, None, LIMITS).unwrap();
+    assert_eq!(release.version, "1.0");
+    assert!(release.date.year() >= 2025);
+}
+
+#[test]
+fn a_folder_can_be_an_index() {
+    let bench = Bench::new();
+    bench.write("index/calc", &[("index.html", "<a href='calc-1.0.tar.gz'>x</a>")]);
+    fs_err::write(bench.path("index/calc/calc-1.0.tar.gz"), archive()).unwrap();
+    assert_eq!(bench.fetch("pypi:calc").unwrap().spec, "pypi:calc==1.0");
+}
+
+#[test]
+fn variables_win_over_pip_conf_and_logs_lose_the_login() {
+    let bench = Bench::new();
+    let conf =
+        "[global]\nindex-url = http://a.test\ncert=/ca.pem\nextra_index_url =\n  http://b.test/x\n  http://c.test";
+    bench.write(".config/pip", &[("pip.conf", conf)]);
+    let settings = |url: &str| {
+        Index::from_variables(&|name| match name {
+            "HOME" => Some(bench.text("")),
+            "PIP_INDEX_URL" => Some(url.to_owned()),
+            _ => None,
+        })
+    };
+    let index = settings("http://me:s%40cret@d.test").unwrap();
+    let values: Vec<_> = index.uv_environment().into_iter().map(|(_, value)| value).collect();
+    assert_eq!(values, ["http://me:s%40cret@d.test/", "http://b.test/x/ http://c.test/", "/ca.pem"]);
+    assert_eq!(index.redact("GET http://me:s%40cret@d.test/a as s@cret"), "GET http://d.test/a as ***");
+    assert_eq!(blame(settings("d.test")), Blame::Usage);
+}

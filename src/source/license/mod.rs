@@ -1,0 +1,107 @@
+//! A source's licence, and whether the user allows it.
+
+mod declared;
+#[cfg(test)]
+mod tests;
+mod texts;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use spdx::{Expression, ParseMode};
+
+use crate::fault::fail;
+use crate::tree::Tree;
+
+pub const PERMISSIVE: &[&str] = &[
+    "0BSD",
+    "Apache-2.0",
+    "BSD-2-Clause",
+    "BSD-2-Clause-Views",
+    "BSD-3-Clause",
+    "BSL-1.0",
+    "CC0-1.0",
+    "HPND",
+    "ISC",
+    "MIT",
+    "MIT-0",
+    "MIT-CMU",
+    "PSF-2.0",
+    "Python-2.0",
+    "Python-2.0.1",
+    "Unlicense",
+    "Zlib",
+];
+
+/// Stands for terms that match no known licence. No allow-list admits it.
+const UNKNOWN: &str = "LicenseRef-unknown";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct License {
+    /// An SPDX expression. None when the source states no licence.
+    pub expression: Option<String>,
+    /// The licence and notice files in the tree.
+    pub files: Vec<String>,
+}
+
+/// Every licence that the texts or the metadata name applies. Only a declared expression can offer a choice.
+pub fn detect(tree: &Tree) -> License {
+    let files: Vec<_> = tree.paths().filter(|path| texts::is_legal_file(path)).map(str::to_owned).collect();
+    let declared = declared::read(tree);
+    let mut terms = BTreeSet::new();
+    let mut named = BTreeSet::new();
+    for expression in declared.expressions {
+        let ids: BTreeSet<_> = expression.requirements().map(|each| family(&each.req.license.to_string())).collect();
+        if !ids.is_subset(&named) {
+            terms.insert(expression.to_string());
+            named.extend(ids);
+        }
+    }
+    for id in texts::identify(tree, &files).into_iter().chain(declared.hints) {
+        // A classifier such as `GPL` has no version, so any version of that licence accounts for it.
+        let unversioned = id.strip_prefix("LicenseRef-").map(|name| format!("{}-", name.to_lowercase()));
+        let is_covered = unversioned.is_some_and(|start| named.iter().any(|name| name.starts_with(&start)));
+        if !is_covered && named.insert(family(&id)) {
+            terms.insert(id);
+        }
+    }
+    let grouped =
+        |term: &String| if terms.len() > 1 && term.contains(" OR ") { format!("({term})") } else { term.clone() };
+    let expression = terms.iter().map(grouped).reduce(|all, term| format!("{all} AND {term}"));
+    License { expression, files }
+}
+
+pub fn check(license: &License, allowed: &[String]) -> Result<()> {
+    const OWN_COPY: &str = "download the source and name its folder, if you have the right to use it";
+    let Some(text) = &license.expression else {
+        fail!(Unsuitable, "no licence was found, and `[source] licenses` in pipeline.toml requires one; {OWN_COPY}");
+    };
+    let admits = |wanted: &spdx::LicenseReq| {
+        wanted.license.id().is_some_and(|id| allowed.iter().any(|name| family(name) == family(id.name)))
+    };
+    if Expression::parse_mode(text, ParseMode::LAX).is_ok_and(|expression| expression.evaluate(admits)) {
+        return Ok(());
+    }
+    if text.contains("LicenseRef-") {
+        fail!(
+            Unsuitable,
+            "the licence {text} has terms that `[source] licenses` in pipeline.toml cannot name; {OWN_COPY}"
+        );
+    }
+    fail!(Unsuitable, "the licence {text} is not allowed; add it to `[source] licenses` in pipeline.toml to accept it")
+}
+
+pub fn validate(allowed: &[String]) -> Result<()> {
+    let ids = || spdx::identifiers::LICENSES.iter().map(|license| license.name);
+    if let Some(name) = allowed.iter().find(|name| !ids().any(|id| id.eq_ignore_ascii_case(name))) {
+        let nearest = ids().min_by_key(|id| strsim::levenshtein(&id.to_lowercase(), &name.to_lowercase()));
+        let nearest = spdx::imprecise_license_id(name).map(|(id, _)| id.name).or(nearest).unwrap_or("MIT");
+        fail!(Usage, "{name:?} in `[source] licenses` is not an SPDX licence id; write one such as {nearest}");
+    }
+    Ok(())
+}
+
+/// An id without what a licence's text cannot show: whether later versions may be used too.
+fn family(id: &str) -> String {
+    id.to_lowercase().trim_end_matches('+').trim_end_matches("-only").trim_end_matches("-or-later").to_owned()
+}

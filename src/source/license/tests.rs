@@ -1,0 +1,85 @@
+//! Detection from texts and metadata, and the allow-list.
+
+use super::*;
+use crate::fault::Blame;
+use crate::source::fixtures::blame;
+
+const MIT: &str = include_str!("../../../LICENSE");
+const GPL_NOTICE: &str = "This program is free software: you can redistribute it and/or modify it under the terms of \
+    the GNU General Public License as published by the Free Software Foundation, version 3.";
+
+fn expression(files: &[(&str, &str)]) -> Option<String> {
+    detect(&Tree::of(files)).expression
+}
+
+fn names(ids: &[&str]) -> Vec<String> {
+    ids.iter().map(|id| id.to_string()).collect()
+}
+
+#[test]
+fn a_text_is_recognised_and_its_files_are_listed() {
+    let license =
+        detect(&Tree::of(&[("LICENSE.txt", MIT), ("NOTICE", "By us"), ("a/license.py", ""), ("a/COPYING", "")]));
+    assert_eq!(
+        license,
+        License { expression: Some("MIT".into()), files: names(&["LICENSE.txt", "NOTICE", "a/COPYING"]) }
+    );
+}
+
+#[test]
+fn metadata_is_read_in_every_form() {
+    for (file, text, expected) in [
+        ("PKG-INFO", "License-Expression: MIT OR Apache-2.0\n\nLicense: GPL", Some("MIT OR Apache-2.0")),
+        ("PKG-INFO", "License: BSD\n", None),
+        ("pyproject.toml", "[project]\nlicense = { text = 'Apache 2.0' }", Some("Apache-2.0")),
+        ("setup.cfg", "[metadata]\nclassifiers =\n  License :: OSI Approved :: MIT License", Some("MIT")),
+        ("setup.py", "setup(license='ISC')", Some("ISC")),
+        ("package.json", r#"{"license": "UNLICENSED"}"#, Some(UNKNOWN)),
+        ("Cargo.toml", "[package]\nlicense = 'MIT/Apache-2.0'", Some("MIT OR Apache-2.0")),
+    ] {
+        assert_eq!(expression(&[(file, text)]).as_deref(), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_declared_choice_survives_its_licence_files() {
+    let declared = ("PKG-INFO", "License-Expression: MIT OR GPL-3.0-only\nClassifier: License :: GNU GPL");
+    let files = [declared, ("LICENSE", "See LICENSE.MIT."), ("LICENSE.MIT", MIT)];
+    assert_eq!(expression(&files).unwrap(), "MIT OR GPL-3.0-only");
+}
+
+#[test]
+fn copyleft_and_unknown_terms_are_never_permissive() {
+    let restricted = format!("{MIT}\nThe Software may not be used for commercial purposes.");
+    let mixed = format!("{MIT}\n{GPL_NOTICE}");
+    for file in [
+        ("LICENSE", "All rights reserved. Ask us first."),
+        ("LICENSE", &restricted),
+        ("LICENSE", &mixed),
+        ("vendor/lib/COPYING", GPL_NOTICE),
+        ("setup.py", "classifiers=['License :: OSI Approved :: GNU Affero General Public License v3']"),
+    ] {
+        let license = detect(&Tree::of(&[("PKG-INFO", "License: MIT"), file]));
+        assert!(check(&license, &names(PERMISSIVE)).is_err(), "{file:?}");
+    }
+}
+
+#[test]
+fn the_allow_list_honours_or_and_and() {
+    let allowed = names(&["mit", "LGPL-3.0"]);
+    let checked = |text: Option<&str>| check(&License { expression: text.map(Into::into), files: vec![] }, &allowed);
+    for text in ["MIT", "GPL-3.0-only OR MIT", "MIT AND LGPL-3.0-or-later"] {
+        assert!(checked(Some(text)).is_ok(), "{text}");
+    }
+    for text in [None, Some("MIT AND GPL-3.0-only"), Some(UNKNOWN), Some("((")] {
+        let error = checked(text).unwrap_err();
+        assert_eq!(Blame::of(&error), Blame::Unsuitable);
+        assert!(error.to_string().contains("`[source] licenses`"));
+    }
+}
+
+#[test]
+fn only_spdx_ids_are_valid() {
+    assert!(validate(&names(PERMISSIVE)).is_ok() && validate(&names(&["apache-2.0"])).is_ok());
+    assert_eq!(blame(validate(&names(&["Apache2"]))), Blame::Usage);
+}

@@ -1,0 +1,58 @@
+//! A file that lists sources, one on each line.
+
+use std::io::Read as _;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::fault::fail;
+use crate::text;
+
+const MAX_MEGABYTES: usize = 4;
+
+/// Each source's line number and text. `#` starts a comment at the start of a line or after a space.
+pub fn read_list(path: &Path) -> Result<Vec<(usize, String)>> {
+    let (name, most) = (path.display(), MAX_MEGABYTES << 20);
+    let mut bytes = Vec::new();
+    if let Err(error) = std::fs::File::open(path).and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes)) {
+        fail!(Usage, "cannot read {name}: {error}; name a text file with one source on each line");
+    }
+    if bytes.len() > most {
+        fail!(Usage, "{name} is larger than {MAX_MEGABYTES} MB; split the list of sources");
+    }
+    let text = text::decode(&bytes);
+    if text.contains('\0') {
+        fail!(Usage, "{name} is not text; name a text file with one source on each line");
+    }
+    let lines = (1..).zip(text.lines().map(without_comment));
+    Ok(lines.filter(|(_, line)| !line.is_empty()).map(|(number, line)| (number, line.to_owned())).collect())
+}
+
+fn without_comment(line: &str) -> &str {
+    let opens_comment = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
+    let end = line.match_indices('#').map(|(at, _)| at).find(opens_comment).unwrap_or(line.len());
+    line[..end].trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fault::Blame;
+    use crate::source::fixtures::{Bench, blame};
+
+    #[test]
+    fn a_list_keeps_its_line_numbers() {
+        let bench = Bench::new();
+        fs_err::write(bench.path("list"), "\u{feff}# all\r\n\r\n  a/b  # why\r\n./c#d\t").unwrap();
+        assert_eq!(read_list(&bench.path("list")).unwrap(), [(3, "a/b".into()), (4, "./c#d".into())]);
+    }
+
+    #[test]
+    fn what_is_no_list_is_a_usage_error() {
+        let bench = Bench::new();
+        bench.write("", &[("binary", "a\0"), ("huge", &"a".repeat(5 << 20))]);
+        for name in ["binary", "huge", "missing", ""] {
+            assert_eq!(blame(read_list(&bench.path(name))), Blame::Usage, "{name}");
+        }
+    }
+}

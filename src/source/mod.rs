@@ -1,0 +1,23 @@
+//! Sources: from what a user names to a snapshot of its files. A source is only ever read.
+
+mod archive;
+#[cfg(test)]
+mod fixtures;
+mod folder;
+mod git;
+mod index;
+mod ini;
+pub mod license;
+mod limits;
+mod list;
+mod snapshot;
+mod spec;
+mod tidy;
+
+pub use archive::unpack;
+pub use folder::read_workspace;
+pub use index::{Index, Release};
+pub use limits::Limits;
+pub use list::read_list;
+pub use snapshot::{Snapshot, fetch};
+pub use spec::Spec;

@@ -1,0 +1,251 @@
+//! The forms in which a user names a source.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use url::Url;
+
+use super::index::normalize;
+use crate::fault::fail;
+
+const GITHUB: &str = "https://github.com/";
+const FORMS: &str = "name a folder or an archive (./my-service), a git URL (https://example.org/a/b.git@v1.2), \
+                     a GitHub repository (owner/name@revision) or a release (pypi:name==1.0.0)";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Spec {
+    /// A folder or an archive, by its absolute path.
+    Path(PathBuf),
+    /// The URL may hold credentials. Show `label` instead.
+    Git {
+        url: String,
+        revision: Option<String>,
+    },
+    Pypi {
+        name: String,
+        version: Option<String>,
+    },
+}
+
+impl Spec {
+    pub fn parse(text: &str) -> Result<Spec> {
+        let text = text.trim();
+        if let Some(path) = existing(text) {
+            return Ok(Self::Path(path));
+        }
+        let shown = without_credentials(text);
+        let spec = match text.split_once(':').map(|(kind, rest)| (kind.to_lowercase(), rest)) {
+            Some((kind, rest)) if kind == "pypi" => release(rest),
+            Some((kind, _)) if matches!(&*kind, "npm" | "crate" | "domain") => {
+                fail!(Usage, "`{kind}:` sources are not supported by this version; {FORMS}")
+            }
+            _ => repository(text),
+        };
+        match spec {
+            Some(spec) => Ok(spec),
+            None if text.starts_with(['.', '/', '~']) => fail!(Usage, "{shown:?} does not exist; {FORMS}"),
+            None => fail!(Usage, "{shown:?} is not a source; {FORMS}"),
+        }
+    }
+
+    /// What tasks record. It holds no credentials and no path of this machine.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Pypi { name, version: Some(version) } => format!("pypi:{name}=={version}"),
+            Self::Pypi { name, version: None } => format!("pypi:{name}"),
+            Self::Git { url, revision } if !self.is_local() => {
+                let url = without_credentials(url);
+                let place = url.strip_prefix(GITHUB).map_or(&*url, |path| path.strip_suffix(".git").unwrap_or(path));
+                revision.as_ref().map_or_else(|| place.to_owned(), |revision| format!("{place}@{revision}"))
+            }
+            _ => format!("local:{}", self.stem()),
+        }
+    }
+
+    /// A short name of `a-z`, `0-9` and `-`, for task ids.
+    pub fn name(&self) -> String {
+        static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"-v?\d+\.\d.*").expect("a valid pattern"));
+        let stem = self.stem().to_lowercase();
+        let stem = VERSION.replace(&stem, "");
+        let words = stem.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        match format!("{:.40}", words.collect::<Vec<_>>().join("-")).trim_end_matches('-') {
+            "" => "source".to_owned(),
+            name => name.to_owned(),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        match self {
+            Self::Path(_) => true,
+            Self::Git { url, .. } => url.starts_with("file:"),
+            Self::Pypi { .. } => false,
+        }
+    }
+
+    /// The last part of the path or URL, without its extension.
+    fn stem(&self) -> String {
+        let place = match self {
+            Self::Pypi { name, .. } => return name.clone(),
+            Self::Path(path) => path.to_string_lossy().into_owned(),
+            Self::Git { url, .. } => local_path(url).map_or(url.clone(), |path| path.to_string_lossy().into_owned()),
+        };
+        let last = place.rsplit(['/', ':']).find(|part| !matches!(*part, "" | ".git")).unwrap_or("source");
+        let extensions = [".git", ".tar.gz", ".tgz", ".tar", ".zip", ".whl"];
+        extensions.iter().find_map(|extension| last.strip_suffix(extension)).unwrap_or(last).to_owned()
+    }
+}
+
+/// Removes the user and password from every URL in `text`. An ssh URL keeps its user, which is no secret.
+pub(super) fn without_credentials(text: &str) -> String {
+    static USER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\w+)://([^/\s]*)@").expect("a valid pattern"));
+    // A password with a `/` in it makes an invalid URL, which an error then quotes.
+    static UNESCAPED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"://[^/\s:@\[]+:\d*[^\d/\s][^\s@]*@").expect("a valid pattern"));
+    let text = USER.replace_all(text, |found: &regex::Captures| match &found[1] {
+        "ssh" => format!("ssh://{}@", found[2].split(':').next().unwrap_or_default()),
+        scheme => format!("{scheme}://"),
+    });
+    UNESCAPED.replace_all(&text, "://").into_owned()
+}
+
+/// The folder that a `file:` URL names.
+pub(super) fn local_path(url: &str) -> Option<PathBuf> {
+    Url::parse(url).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+}
+
+/// Whether `url` has the form `user@host:path`.
+pub(super) fn is_scp_like(url: &str) -> bool {
+    static SCP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^\w[\w.-]*@\w[\w.-]*:[\w/~.][^\s:]*$").expect("a valid pattern"));
+    SCP.is_match(url)
+}
+
+fn existing(text: &str) -> Option<PathBuf> {
+    // No shell has expanded a line of a list.
+    let in_home = || std::env::home_dir()?.join(text.strip_prefix("~/")?).canonicalize().ok();
+    Path::new(text).canonicalize().ok().or_else(in_home)
+}
+
+fn release(text: &str) -> Option<Spec> {
+    let (name, version) = split(text, "==");
+    let (name, version) = (name.trim(), version.map(str::trim));
+    let valid = is_name(name) && version.is_none_or(|version| version.parse::<pep440_rs::Version>().is_ok());
+    valid.then(|| Spec::Pypi { name: normalize(name), version: version.map(str::to_owned) })
+}
+
+fn repository(text: &str) -> Option<Spec> {
+    let (place, revision) = split(text, "@");
+    if let Some(folder) = existing(place).filter(|path| path.is_dir() && !is_scp_like(text)) {
+        return git(Url::from_file_path(folder).ok()?.into(), revision);
+    }
+    if text.contains("://") {
+        return address(Url::parse(text.strip_prefix("git+").unwrap_or(text)).ok()?);
+    }
+    if is_scp_like(text) {
+        let (host, path) = text.split_once(':')?;
+        let (path, revision) = split(path, "@");
+        return git(format!("{host}:{path}"), revision);
+    }
+    if text.starts_with("github.com/") || text.starts_with("www.github.com/") {
+        return repository(&format!("https://{text}"));
+    }
+    let (owner, name) = place.trim_end_matches('/').split_once('/')?;
+    git(github(owner, name)?, revision)
+}
+
+fn address(mut url: Url) -> Option<Spec> {
+    if !matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file") {
+        return None;
+    }
+    url.set_query(None);
+    url.set_fragment(None);
+    let whole = url.path().trim_end_matches('/').replace("%2F", "/").replace("%2B", "+").replace("%40", "@");
+    if url.scheme() == "file" && local_path(url.as_str())?.exists() {
+        return git(url.into(), None);
+    }
+    let on_github = matches!(url.host_str(), Some("github.com" | "www.github.com")) && url.scheme().starts_with("http");
+    let page_start = if on_github { whole.match_indices('/').nth(2).map(|found| found.0) } else { whole.find("/-/") };
+    let (path, revision) = match page_start.filter(|at| !whole[..*at].contains('@')) {
+        Some(at) => (&whole[..at], Some(revision_of_page(whole[at..].trim_start_matches(['/', '-']))?)),
+        None => split(&whole, "@"),
+    };
+    if on_github && url.username().is_empty() && url.password().is_none() {
+        let (owner, name) = path.trim_start_matches('/').split_once('/')?;
+        return git(github(owner, name)?, revision);
+    }
+    url.set_path(Some(path).filter(|path| !path.is_empty())?);
+    git(url.into(), revision)
+}
+
+/// The revision that a page of a repository shows in a browser.
+fn revision_of_page(page: &str) -> Option<&str> {
+    match page.split_once('/')? {
+        ("tree" | "commit" | "commits" | "tags", revision) => Some(revision),
+        ("blob", rest) => rest.split('/').next(),
+        ("releases", rest) => rest.strip_prefix("tag/"),
+        _ => None,
+    }
+}
+
+fn github(owner: &str, name: &str) -> Option<String> {
+    let name = name.strip_suffix(".git").unwrap_or(name);
+    let valid = is_name(owner) && !owner.contains('.') && is_name(name.trim_start_matches(['.', '_']));
+    valid.then(|| format!("{GITHUB}{owner}/{name}.git"))
+}
+
+fn git(url: String, revision: Option<&str>) -> Option<Spec> {
+    let valid = |name: &str| !name.contains('\0') && git2::Reference::is_valid_name(&format!("refs/heads/{name}"));
+    revision.is_none_or(valid).then(|| Spec::Git { url, revision: revision.map(str::to_owned) })
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
+}
+
+fn split<'a>(text: &'a str, mark: &str) -> (&'a str, Option<&'a str>) {
+    text.split_once(mark).map_or((text, None), |(head, tail)| (head, Some(tail)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fault::Blame;
+
+    #[test]
+    fn every_form_has_a_label_and_a_name() {
+        for (text, label, name) in [
+            (" pypi:Zope.Interface == 7.0 ", "pypi:zope-interface==7.0", "zope-interface"),
+            ("pypi:toolz", "pypi:toolz", "toolz"),
+            ("a/My_Lib@release/1.0", "a/My_Lib@release/1.0", "my-lib"),
+            ("github.com/a/b/", "a/b", "b"),
+            ("https://github.com/a/b.git@release/1", "a/b@release/1", "b"),
+            ("https://www.github.com/a/b/tree/v1/?tab=readme#top", "a/b@v1", "b"),
+            ("https://github.com/a/b/commit/abc123", "a/b@abc123", "b"),
+            ("https://secret@github.com/a/b", "a/b", "b"),
+            ("https://example.org/a/b/-/tree/main", "https://example.org/a/b@main", "b"),
+            ("https://me:secret@example.org:8443/b.git@v1.2", "https://example.org:8443/b.git@v1.2", "b"),
+            ("ssh://git:secret@example.org/b.git", "ssh://git@example.org/b.git", "b"),
+            ("git@example.org:a/b.git@v1", "git@example.org:a/b.git@v1", "b"),
+            ("file:///srv/my%20code.git@v1", "local:my code", "my-code"),
+            ("src/source", "local:source", "source"),
+        ] {
+            let spec = Spec::parse(text).unwrap();
+            assert_eq!((&*spec.label(), &*spec.name()), (label, name));
+            assert_eq!(spec.is_local(), label.starts_with("local:"));
+        }
+    }
+
+    #[test]
+    fn other_text_is_a_usage_error_that_lists_the_forms() {
+        let short = ["", "toolz", "./missing", "a/b/c", "a/b@", "a/b@x..y", "a/b@\0", "pypi:", "pypi:a>=1", "npm:qs"];
+        let urls = ["ext::sh -c x", "ftp://me:secret@example.org/a", "https://me:sec/secret@example.org/a"];
+        for text in short.into_iter().chain(urls) {
+            let error = Spec::parse(text).unwrap_err();
+            assert_eq!(Blame::of(&error), Blame::Usage);
+            assert!(error.to_string().contains(FORMS) && !error.to_string().contains("secret"), "{error}");
+        }
+    }
+}
