@@ -12,6 +12,7 @@ use crate::fault::fail;
 
 /// A changed layout gets a new folder, so that no version reads another's entries.
 const LAYOUT: &str = "v1";
+const MIN_FREE_BYTES: u64 = 64 << 20;
 
 pub struct Cache {
     root: PathBuf,
@@ -58,6 +59,16 @@ impl Cache {
         self.in_use.try_lock().is_ok()
     }
 
+    /// The free bytes. On a full disk tests fail for no fault of theirs, so too few are an error.
+    pub fn check_room(&self) -> Result<u64> {
+        let disk = nix::sys::statvfs::statvfs(&self.root)?;
+        let free = u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))?;
+        if free < MIN_FREE_BYTES {
+            fail!(Machine, "the disk of {} is full; run `taskmine clean`, or set TASKMINE_CACHE", self.root.display());
+        }
+        Ok(free)
+    }
+
     pub fn scratch(&self) -> Result<Scratch> {
         Scratch::inside(&self.root.join("scratch"))
     }
@@ -95,13 +106,16 @@ impl Cache {
         key: &str,
         compute: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let entry = self.root.join(bucket).join(format!("{key}.json"));
-        if let Some(value) = fs_err::read(&entry).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        if let Some(value) = self.stored(bucket, key) {
             return Ok(value);
         }
         let value = compute()?;
-        write_whole(&entry, &serde_json::to_vec(&value)?)?;
+        write_whole(&self.root.join(bucket).join(format!("{key}.json")), &serde_json::to_vec(&value)?)?;
         Ok(value)
+    }
+
+    pub fn stored<T: DeserializeOwned>(&self, bucket: &str, key: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.root.join(bucket).join(format!("{key}.json"))).ok()?).ok()
     }
 }
 

@@ -1,12 +1,28 @@
 //! taskmine turns repositories into coding tasks that are proven by execution.
 
 mod cache;
+mod cli;
+mod config;
 mod digest;
+mod environment;
 mod fault;
+mod gate;
+mod grade;
+mod graph;
 mod interrupt;
+mod kind;
 mod language;
+mod machine;
+mod patch;
+mod pipeline;
+mod process;
+mod prompts;
+mod sandbox;
 mod source;
+mod task;
 mod text;
 mod tree;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main().into()
+}

@@ -145,7 +145,8 @@ mod tests {
 
     #[test]
     fn letter_case_and_stray_spaces_do_not_matter() {
-        let settings = Settings::of("[Task]\nREWARD = ' Passed '\n[environment]\ndate = 2024-01-02\nvariables.Aa = 'B'");
+        let settings =
+            Settings::of("[Task]\nREWARD = ' Passed '\n[environment]\ndate = 2024-01-02\nvariables.Aa = 'B'");
         assert_eq!(settings.task.reward, Reward::Passed);
         assert_eq!(settings.environment.date.given().unwrap(), "2024-01-02");
         assert_eq!(settings.environment.variables["Aa"], "B");

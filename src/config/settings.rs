@@ -154,7 +154,8 @@ impl Settings {
             (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
             (tests.min_fail_to_pass > 0, "min_fail_to_pass must be at least 1"),
             (
-                limits.suite_seconds.min(limits.test_seconds).min(limits.build_seconds).min(self.task.agent_seconds) > 0,
+                limits.suite_seconds.min(limits.test_seconds).min(limits.build_seconds).min(self.task.agent_seconds)
+                    > 0,
                 "every number of seconds must be at least 1",
             ),
             (limits.memory_megabytes >= 128, "memory_megabytes must be at least 128"),

@@ -77,7 +77,8 @@ fn scan(tools: &Toolbox) -> Vec<Interpreter> {
     let pyenv = std::env::var_os("PYENV_ROOT").map_or_else(|| home.join(".pyenv"), PathBuf::from);
     let collections = [tools.cache.root().join("pythons"), pyenv.join("versions"), home.join(".local/share/uv/python")];
     let installed = collections.iter().flat_map(|folder| children(folder)).map(|prefix| prefix.join("bin"));
-    let folders = process::search_path().into_iter().chain(["/usr/local/bin".into(), "/usr/bin".into()]).chain(installed);
+    let folders =
+        process::search_path().into_iter().chain(["/usr/local/bin".into(), "/usr/bin".into()]).chain(installed);
     let is_python = |path: &PathBuf| pattern!(r"/python3\.(8|9|1\d)$").is_match(&path.to_string_lossy());
     let programs = folders.filter(|folder| !folder.ends_with("shims")).flat_map(|folder| children(&folder));
     let programs: BTreeSet<_> = programs.filter(is_python).filter_map(|path| path.canonicalize().ok()).collect();

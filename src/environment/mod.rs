@@ -93,7 +93,12 @@ impl Environment for PythonEnvironment<'_> {
             ("TZ", "UTC"),
             ("PYTHONDONTWRITEBYTECODE", "1"),
         ];
-        self.recipe.variables.clone().into_iter().chain(fixed.map(|(name, value)| (name.into(), value.into()))).collect()
+        self.recipe
+            .variables
+            .clone()
+            .into_iter()
+            .chain(fixed.map(|(name, value)| (name.into(), value.into())))
+            .collect()
     }
 
     fn on_host(&self) -> Result<Installed> {

@@ -31,7 +31,11 @@ pub struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     /// An environment with `requirements`. With `project`, also with what that wheel and those extras of it need:
     /// the wheel itself stays out, and so does any release of it that a dependency asks for.
-    pub fn resolve(&self, requirements: &[String], project: Option<(&Wheel, &[String])>) -> Result<PythonEnvironment<'a>> {
+    pub fn resolve(
+        &self,
+        requirements: &[String],
+        project: Option<(&Wheel, &[String])>,
+    ) -> Result<PythonEnvironment<'a>> {
         let tools = &self.machine.tools;
         let scratch = tools.cache.scratch()?;
         let folder = scratch.path();
@@ -67,7 +71,11 @@ impl<'a> Resolver<'a> {
             let Some((name, version)) = without_wheel(&complaint).filter(|it| may_build && !built.contains_key(&it.0))
             else {
                 let (cause, log) = (text::last_lines(&complaint, 1), tools.cache.log("resolve", &ran.output));
-                fail!(Broken, "its dependencies do not resolve as of {}: {cause}; set [environment] requirements or date ({log})", self.date);
+                fail!(
+                    Broken,
+                    "its dependencies do not resolve as of {}: {cause}; set [environment] requirements or date ({log})",
+                    self.date
+                );
             };
             let newest = self.date.tomorrow().ok().filter(|_| version.is_none());
             let release = tools.index.sdist(&tools.cache, &name, version.as_deref(), newest, OWN_LIMITS)?;
@@ -88,10 +96,12 @@ impl<'a> Resolver<'a> {
 
 /// The package that uv refused because it would have to be built, and its version if only one will do.
 fn without_wheel(complaint: &str) -> Option<(String, Option<String>)> {
-    let found = pattern!(r"([\w.-]+)(?:\[[^\]]*\])?([<>=!][^ ]*)? ha(?:s|ve) no (?:usable wheels|wheels with a matching)")
-        .captures(complaint);
+    let found =
+        pattern!(r"([\w.-]+)(?:\[[^\]]*\])?([<>=!][^ ]*)? ha(?:s|ve) no (?:usable wheels|wheels with a matching)")
+            .captures(complaint);
     let hinted = || pattern!(r"Wheels are required for `([\w.-]+)`").captures(complaint);
     let name = requirement_name(&hinted().or(found)?[1])?;
-    let pinned = regex::Regex::new(&format!(r"(?:depends on|you require) {}==([\w.!+]*\w)", regex::escape(&name))).ok()?;
+    let pinned =
+        regex::Regex::new(&format!(r"(?:depends on|you require) {}==([\w.!+]*\w)", regex::escape(&name))).ok()?;
     Some((name, pinned.captures(complaint).map(|found| found[1].to_owned())))
 }

@@ -45,8 +45,12 @@ impl Toolbox {
         Ok(self.uv.get_or_init(|| program))
     }
 
-    pub fn python_versions(&self) -> Vec<String> {
-        self.interpreters.found(self).iter().map(|found| found.version.clone()).collect()
+    /// The interpreters of this machine. If it has none, one is downloaded.
+    pub fn python_versions(&self) -> Result<Vec<String>> {
+        if self.interpreters.found(self).is_empty() {
+            self.interpreters.choose(&[12], self)?;
+        }
+        Ok(self.interpreters.found(self).iter().map(|found| found.version.clone()).collect())
     }
 
     /// Runs uv in `folder`. A failure to reach the index is an error; any other is the caller's to read.
@@ -59,7 +63,8 @@ impl Toolbox {
         command.args(["--no-config", "--color=never"]).args(arguments.iter().map(AsRef::as_ref)).current_dir(folder);
         let mut ran = process::run(command, seconds)?;
         ran.output = self.index.redact(&ran.output);
-        let trouble = pattern!(r"(?i)failed to (fetch|download)|error sending request|no space left|could not be queried");
+        let trouble =
+            pattern!(r"(?i)failed to (fetch|download)|error sending request|no space left|could not be queried");
         if ran.ending == Ending::TimedOut {
             fail!(Machine, "uv did not finish within {seconds} s; check the network, or raise [limits] build_seconds");
         }

@@ -62,7 +62,10 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
             Ending::Exited(_) => text::last_lines(&finished.output, 1),
         };
         let log = machine.cache.log("build", &finished.output);
-        fail!(Broken, "{name} does not install: {cause}; to go without its build, set [environment] import_roots ({log})");
+        fail!(
+            Broken,
+            "{name} does not install: {cause}; to go without its build, set [environment] import_roots ({log})"
+        );
     }
 }
 

@@ -17,6 +17,7 @@ const LOGS_LIMITS: Limits = Limits { max_bytes: 512 << 20, max_files: 10_000 };
 
 /// Lays out a job's files, as they will appear below `/`.
 pub fn stage(cache: &Cache, job: &Job) -> Result<Scratch> {
+    cache.check_room()?;
     let root = cache.scratch()?;
     job.files.write(root.path())?;
     for folder in FOLDERS {

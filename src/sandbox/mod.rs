@@ -26,8 +26,13 @@ pub trait Sandbox: Send + Sync {
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished>;
 
     /// Runs a command on the user's terminal, with `workspace` as its own, and gives its exit code.
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, command: &[String], megabytes: u32)
-    -> Result<i32>;
+    fn attach(
+        &self,
+        environment: &dyn Environment,
+        workspace: &Path,
+        command: &[String],
+        megabytes: u32,
+    ) -> Result<i32>;
 }
 
 /// A language's tools and locked packages, in the form that a sandbox asks for.

@@ -16,7 +16,7 @@ mod tidy;
 
 pub use archive::unpack;
 pub use folder::read_workspace;
-pub use index::{Index, Release};
+pub use index::Index;
 pub use limits::Limits;
 pub use list::read_list;
 pub use snapshot::{Snapshot, fetch};

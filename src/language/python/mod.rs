@@ -1,1 +1,15 @@
+//! Python: what a project declares, how its code is read and cut, and how its tests are run and watched.
+
+pub mod baseline;
+pub mod code;
 pub mod declared;
+pub mod describe;
+mod edit;
+pub mod mask;
+pub mod outline;
+pub mod probe;
+pub mod runtime;
+pub mod suite;
+mod sweep;
+mod syntax;
+pub mod units;

@@ -8,5 +8,5 @@ mod settings;
 mod tests;
 
 pub(super) use listing::normalize;
-pub use release::Release;
+use release::Release;
 pub use settings::Index;

@@ -16,17 +16,17 @@ mod project;
 mod pytest;
 mod requirement;
 mod setup_py;
-mod syntax;
 #[cfg(test)]
 mod tests;
 mod tools;
 mod tox;
 mod versions;
 
-pub use build::{BuildSystem, build_system};
+pub use build::build_system;
 pub use layout::{is_aside, is_in_test_folder};
-pub use needs::{TestNeeds, test_needs};
+pub use needs::test_needs;
 pub use requirement::{plain_requirement, requirement_name};
 pub use versions::pythons;
 
+use super::syntax;
 use crate::text::pattern;

@@ -40,6 +40,9 @@ def run(
     if places.SANDBOXED:
         # With no handler, the first process of a namespace is deaf to signals from inside it.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    else:
+        # No namespace ends with us here, so the clean-up below has to run.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if change_user:
         for writable in (places.WORKSPACE, folder):
             subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", str(writable)], check=True)

@@ -11,6 +11,7 @@ from typing import Any, Sequence
 
 # Loaded before the workspace leads the import path, so that nothing there can stand in for it.
 import pytest
+from _pytest.runner import CollectReport
 
 from . import clock
 
@@ -39,6 +40,15 @@ class Reporter:
     def __init__(self, record: Record, select: list[str] | None) -> None:
         self._record = record
         self._select = None if select is None else set(select)
+        self._files = {test.partition("::")[0] for test in select or ()}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Leaves a module that holds no selected test unimported."""
+        is_module = isinstance(collector, pytest.Module) and not isinstance(collector, getattr(pytest, "Package", ()))
+        if is_module and self._select is not None and collector.nodeid not in self._files:
+            return CollectReport(collector.nodeid, "passed", None, [])
+        return None
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:

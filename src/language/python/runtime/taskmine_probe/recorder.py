@@ -26,8 +26,8 @@ RETURNING = {dis.opmap.get(name) for name in ("RETURN_VALUE", "RETURN_CONST", "Y
 SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 PLAIN = (*SCALARS, list, tuple, dict, set, frozenset)
 
-Script = Tuple[Tuple[str, ...], Tuple[str, ...], bool]
-"""Imports, statements, and whether the last statement raises."""
+Script = Tuple[Tuple[str, ...], Tuple[str, ...], bool, str]
+"""Imports, statements, whether the last statement raises, and the test that made them."""
 
 
 class Step:
@@ -53,6 +53,7 @@ class Recorder:
         self._names = Names(set())
         self._kept: dict[tuple[int, bool], dict[str, tuple[tuple[Any, ...], Script]]] = {}
         self._inner_calls: dict[int, int] = {}
+        self._results: dict[str, int] = {}
         self._begin("")
 
     def pytest_collection_finish(self) -> None:
@@ -66,11 +67,13 @@ class Recorder:
         sys.setprofile(None)
 
     def pytest_sessionfinish(self) -> None:
-        scripts = {script for kept in self._kept.values() for _, script in kept.values()}
-        self._record.add("extra", name="scripts", value=sorted(scripts))
+        scripts = sorted({script for kept in self._kept.values() for _, script in kept.values()})
+        distinct = {script[:3]: script for script in scripts}.values()
+        self._record.add("extra", name="scripts", value=[(*script, self._results[script[3]]) for script in distinct])
 
     def _begin(self, test: str) -> None:
         self._test = test
+        self._results[test] = 0
         self._steps: list[Step] = []
         self._active: Step | None = None
         self._made: dict[int, tuple[Step, object]] = {}
@@ -106,6 +109,7 @@ class Recorder:
 
     def _finish(self, step: Step, frame: FrameType, result: object) -> None:
         self._active = step.frame = None
+        self._results[self._test] += result is not None and not step.code.co_flags & SUSPENDABLE
         if step.text is None:
             return
         step.raised = step.code.co_code[frame.f_lasti] not in RETURNING
@@ -155,7 +159,7 @@ class Recorder:
             return
         lines = [f"{step.variable} = {step.text}" if step.variable else str(step.text) for step in steps[:-1]]
         imports = sorted(line for step in steps for line in step.imports)
-        script: Script = (tuple(dict.fromkeys(imports)), (*lines, str(last.text)), last.raised)
+        script: Script = (tuple(dict.fromkeys(imports)), (*lines, str(last.text)), last.raised, self._test)
         # Neither the emptiest call nor the longest teaches most.
         awkwardness = abs(sum(map(len, script[1])) - 60)
         for function in {function for step in steps for function in step.ran}:

@@ -68,7 +68,7 @@ def _in_fork(script: list[Any], files: dict[str, str]) -> Iterator[dict[str, Any
     os.waitpid(child, 0)
     example = json.loads(answer or "null")
     if example is not None:
-        yield example
+        yield {**example, "test": script[3], "test_calls": script[4]}
 
 
 def _play(imports: list[str], statements: list[str], raises: bool, files: dict[str, str]) -> dict[str, Any] | None:

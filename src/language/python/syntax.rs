@@ -2,7 +2,7 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
-pub fn parse(source: &str) -> Option<Tree> {
+pub fn parse(source: impl AsRef<[u8]>) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
     parser.parse(source, None)

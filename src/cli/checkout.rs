@@ -1,0 +1,41 @@
+//! `taskmine checkout`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::output::{self, quoted, warn};
+use super::{Global, YES};
+use crate::fault::fail;
+use crate::patch;
+use crate::task::Task;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The task's folder
+    task: PathBuf,
+    /// A new or empty folder
+    dir: PathBuf,
+}
+
+pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Result<u8> {
+    let task = Task::read(folder)?;
+    let workspace = task.workspace()?;
+    if dir.exists() && !std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none()) {
+        fail!(Usage, "{} is in use; give a new or empty folder", dir.display());
+    }
+    if let Err(error) = fs_err::create_dir_all(dir) {
+        fail!(Usage, "{error}; give a folder that you can write");
+    }
+    patch::check_out(&workspace, dir)?;
+    if global.json {
+        output::json(&serde_json::json!({"task": task.evidence.id, "workspace": dir.to_string_lossy()}))?;
+    } else if !global.quiet {
+        let (statement, task, dir) = (quoted(&folder.join("instruction.md")), quoted(folder), quoted(dir));
+        warn!("The statement is {statement}. Edit the files in {dir}, then:");
+        warn!(
+            "  taskmine exec {task} --workspace {dir} -- python -m pytest\n  taskmine grade {task} --workspace {dir}"
+        );
+    }
+    Ok(YES)
+}

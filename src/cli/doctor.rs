@@ -1,0 +1,36 @@
+//! `taskmine doctor`
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::output;
+use super::{Global, MACHINE_FAILED, YES};
+use crate::cache::Cache;
+use crate::config::Flags;
+use crate::environment::Toolbox;
+use crate::{interrupt, sandbox};
+
+pub fn main(global: &Global) -> Result<u8> {
+    let config = global.config(Flags::default())?;
+    let cache = Arc::new(Cache::open()?);
+    let tools = Toolbox::new(&cache)?;
+    let checks = [
+        ("cache", cache.check_room().map(|free| format!("{}, {} GiB free", cache.root().display(), free >> 30))),
+        ("sandbox", sandbox::open(config.settings.run.sandbox, &cache).map(|sandbox| sandbox.name().to_owned())),
+        ("uv", tools.uv_program().map(|program| program.display().to_string())),
+        ("python", tools.python_versions().map(|versions| versions.join(", "))),
+    ];
+    interrupt::check()?;
+    let detail = |found: &Result<String>| found.as_ref().map_or_else(|error| format!("{error:#}"), Clone::clone);
+    if global.json {
+        let entry = |(check, found): &(_, Result<_>)| serde_json::json!({"check": check, "ok": found.is_ok(), "detail": detail(found)});
+        output::json(&checks.iter().map(entry).collect::<Vec<_>>())?;
+    } else {
+        let row = |(check, found): &(&str, Result<_>)| {
+            [(*check).to_owned(), if found.is_ok() { "ok" } else { "failed" }.to_owned(), detail(found)]
+        };
+        output::table(["check", "result", "detail"], &checks.iter().map(row).collect::<Vec<_>>());
+    }
+    Ok(if checks.iter().all(|(_, found)| found.is_ok()) { YES } else { MACHINE_FAILED })
+}

@@ -1,0 +1,106 @@
+//! `taskmine grade`
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::output::{self, say, warn};
+use super::{Global, NO, YES};
+use crate::config::Flags;
+use crate::fault::{Blame, fail};
+use crate::grade::{self, Status, Submission, Verdict};
+use crate::source::{self, Limits};
+use crate::task::Task;
+
+const MAX_PATCH_BYTES: u64 = 256 << 20;
+const WORKSPACE_LIMITS: Limits = Limits { max_bytes: 1 << 30, max_files: 200_000 };
+const FAILURES_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("submission").required(true))]
+pub struct Arguments {
+    /// The task's folder
+    task: PathBuf,
+    /// A patch against the workspace, or - for standard input
+    #[arg(long, value_name = "FILE", group = "submission")]
+    patch: Option<PathBuf>,
+    /// A folder from `taskmine checkout`, with your changes
+    #[arg(long, value_name = "DIR", group = "submission")]
+    workspace: Option<PathBuf>,
+    /// The reference solution
+    #[arg(long, group = "submission")]
+    solution: bool,
+    /// The untouched workspace
+    #[arg(long, group = "submission")]
+    empty: bool,
+}
+
+pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
+    let config = global.config(Flags::default())?;
+    let task = Task::read(&arguments.task)?;
+    let submission = match (&arguments.patch, &arguments.workspace) {
+        (Some(file), _) => Submission::Patch(read_patch(file)?),
+        (_, Some(folder)) => read_workspace(folder)?,
+        _ if arguments.solution => Submission::Solution,
+        _ => Submission::Empty,
+    };
+    let verdict = match global.machine(&config).and_then(|machine| grade::grade(&machine, &task, &submission)) {
+        Err(error) if global.json && Blame::of(&error) == Blame::Machine => {
+            output::json(&Verdict::error(&task.evidence, &error))?;
+            return Err(error);
+        }
+        graded => graded?,
+    };
+    if global.verbose {
+        warn!("{}", verdict.output);
+    }
+    if global.json {
+        output::json(&verdict)?;
+    } else {
+        show(&verdict, if global.verbose { usize::MAX } else { FAILURES_SHOWN });
+    }
+    Ok(if verdict.status == Status::Resolved { YES } else { NO })
+}
+
+fn read_patch(file: &Path) -> Result<Vec<u8>> {
+    let mut patch = Vec::new();
+    let mut read = |source: &mut dyn Read| source.take(MAX_PATCH_BYTES + 1).read_to_end(&mut patch);
+    let length = match file == Path::new("-") {
+        true => read(&mut std::io::stdin()),
+        false => fs_err::File::open(file).and_then(|mut file| read(&mut file)),
+    };
+    match length {
+        Err(error) => fail!(Usage, "{error}; give --patch a file made by `git diff`"),
+        Ok(length) if length as u64 > MAX_PATCH_BYTES => {
+            fail!(Usage, "the patch is larger than 256 MiB; leave its bulk out")
+        }
+        Ok(_) => Ok(patch),
+    }
+}
+
+fn read_workspace(folder: &Path) -> Result<Submission> {
+    if !folder.is_dir() {
+        fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display());
+    }
+    match source::read_workspace(folder, WORKSPACE_LIMITS) {
+        Err(error) if Blame::of(&error) == Blame::Unsuitable => {
+            fail!(Usage, "{} has more than 1 GiB or 200,000 files; move its bulk out", folder.display())
+        }
+        files => files.map(Submission::Workspace),
+    }
+}
+
+fn show(verdict: &Verdict, most: usize) {
+    let Verdict { task, status, fail_to_pass: targets, pass_to_pass: guards, failures, .. } = verdict;
+    say!("{task}: {status}, reward {}", verdict.reward.clone().unwrap_or_else(|| 0.into()));
+    say!("  fail-to-pass {}/{}, pass-to-pass {}/{}", targets.passed, targets.total, guards.passed, guards.total);
+    verdict.message.iter().for_each(|message| say!("  {message}"));
+    for failure in failures.iter().take(most) {
+        say!("  failed {}: {}", failure.test, failure.message.lines().next().unwrap_or_default());
+    }
+    verdict.ignored.iter().take(most).for_each(|path| say!("  ignored {path}"));
+    if failures.len().max(verdict.ignored.len()) > most {
+        say!("  -v shows the rest");
+    }
+}

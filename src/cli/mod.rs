@@ -1,0 +1,138 @@
+//! The command line. Each command reads its arguments, calls below, and prints.
+
+mod checkout;
+mod clean;
+mod doctor;
+mod exec;
+mod grade;
+mod list;
+mod output;
+mod progress;
+mod run;
+mod verify;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, CommandFactory as _, Parser, Subcommand};
+
+use self::output::{say, warn};
+use crate::config::{Config, Flags};
+use crate::fault::Blame;
+use crate::interrupt;
+use crate::machine::Machine;
+
+const YES: u8 = 0;
+const NO: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const MACHINE_FAILED: u8 = 3;
+const EXEC_FAILED: u8 = 125;
+
+/// Turns repositories into coding tasks that are proven by execution.
+#[derive(Parser)]
+#[command(version, after_help = "Start with: taskmine run pypi:toolz==1.0.0")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+struct Global {
+    /// The settings [default: pipeline.toml, if it exists]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where untrusted code runs [default: auto]
+    #[arg(long, global = true, ignore_case = true, value_parser = ["auto", "bubblewrap", "none"])]
+    sandbox: Option<String>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Print no progress
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Print more: every dropped candidate, every failed test
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Mine tasks from repositories
+    Run(run::Arguments),
+    /// List the tasks of a set
+    List(list::Arguments),
+    /// Write a task's workspace as the agent gets it
+    Checkout(checkout::Arguments),
+    /// Run a command in the agent's environment
+    Exec(exec::Arguments),
+    /// Grade a submission
+    Grade(grade::Arguments),
+    /// Repeat the gates on tasks or sets
+    Verify(verify::Arguments),
+    /// Check that this machine can mine and grade
+    Doctor,
+    /// Free what taskmine keeps on this machine, apart from tasks
+    Clean(clean::Arguments),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Gives the exit code.
+pub fn main() -> u8 {
+    let Cli { command, global } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            let matches = Cli::command().ignore_errors(true).try_get_matches();
+            let is_exec = matches.is_ok_and(|matches| matches.subcommand_name() == Some("exec"));
+            return [[YES, YES], [WRONG_USAGE, EXEC_FAILED]][usize::from(error.use_stderr())][usize::from(is_exec)];
+        }
+    };
+    let is_exec = matches!(command, Command::Exec(_));
+    interrupt::listen().and_then(|()| dispatch(command, &global)).unwrap_or_else(|error| {
+        warn!("error: {error:#}");
+        match Blame::of(&error) {
+            Blame::Interrupted => interrupt::EXIT_CODE,
+            _ if is_exec => EXEC_FAILED,
+            Blame::Machine => MACHINE_FAILED,
+            Blame::Usage | Blame::Unsuitable | Blame::Broken => WRONG_USAGE,
+        }
+    })
+}
+
+fn dispatch(command: Command, global: &Global) -> Result<u8> {
+    match command {
+        Command::Run(arguments) => run::main(arguments, global),
+        Command::List(arguments) => list::main(&arguments, global),
+        Command::Checkout(arguments) => checkout::main(&arguments, global),
+        Command::Exec(arguments) => exec::main(&arguments, global),
+        Command::Grade(arguments) => grade::main(&arguments, global),
+        Command::Verify(arguments) => verify::main(&arguments, global),
+        Command::Doctor => doctor::main(global),
+        Command::Clean(arguments) => clean::main(&arguments, global),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "taskmine", &mut script);
+            say!("{}", String::from_utf8_lossy(&script));
+            Ok(YES)
+        }
+    }
+}
+
+impl Global {
+    fn config(&self, mut flags: Flags) -> Result<Config> {
+        flags.set("run", "sandbox", self.sandbox.as_deref().map(str::to_lowercase));
+        Config::load(self.config.as_deref(), &flags)
+    }
+
+    fn machine(&self, config: &Config) -> Result<Machine> {
+        let machine = Machine::open(config.settings.run.sandbox)?;
+        if machine.sandbox.name() == "none" && !self.quiet {
+            warn!("warning: there is no sandbox, so untrusted code runs with your rights");
+        }
+        Ok(machine)
+    }
+}

@@ -1,0 +1,137 @@
+//! `taskmine run`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::output::{self, quoted, say};
+use super::progress::Progress;
+use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
+use crate::config::Flags;
+use crate::fault::{Blame, fail};
+use crate::pipeline::{Pipeline, Request, RunRecord, SourceRecord, Status};
+use crate::prompts::Template;
+use crate::source::{self, Spec};
+use crate::task::{self, TaskSet};
+use crate::text::{count, pattern};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A folder, an archive, a git URL[@REV], owner/name[@REV] or pypi:name[==VERSION]
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<String>,
+    /// A list of sources, one on each line [default: repos.txt, when no source is given]
+    #[arg(long, value_name = "FILE")]
+    repos: Option<PathBuf>,
+    /// The task set to add to [default: output]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The kinds of task [default: feature]
+    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "all"])]
+    kinds: Option<Vec<String>>,
+    /// The most tasks for each source and kind [default: 25]
+    #[arg(long, value_name = "N")]
+    max_tasks: Option<u32>,
+    /// The fewest lines that a solution adds [default: 30]
+    #[arg(long, value_name = "N")]
+    min_lines: Option<u32>,
+    /// The most lines that a solution adds [default: 1500]
+    #[arg(long, value_name = "N")]
+    max_lines: Option<u32>,
+    /// Chooses among cuts of equal merit [default: 0]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
+    seed: Option<i64>,
+    /// Test runs at a time [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<u32>,
+}
+
+pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
+    let mut flags = Flags::default();
+    flags.set(
+        "run",
+        "kinds",
+        arguments.kinds.map(|kinds| kinds.iter().map(|kind| kind.to_lowercase()).collect::<Vec<_>>()),
+    );
+    flags.set("run", "jobs", arguments.jobs);
+    flags.set("cut", "max_tasks", arguments.max_tasks);
+    flags.set("cut", "min_lines", arguments.min_lines);
+    flags.set("cut", "max_lines", arguments.max_lines);
+    flags.set("cut", "seed", arguments.seed);
+    let config = global.config(flags)?;
+    let settings = &config.settings;
+    Template::feature(&settings.statement.prompts)?;
+
+    let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&settings.run.repos));
+    let requests = requests(&arguments.sources, list)?;
+    let machine = global.machine(&config)?;
+    let set = TaskSet::open(arguments.out.as_ref().unwrap_or(&settings.run.out))?;
+    let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
+    let listener = |source, event: crate::pipeline::Event| progress.show(source, &event);
+    let record = Pipeline { machine: &machine, config: &config, set: &set, listener: &listener }.run(&requests)?;
+
+    if global.json {
+        output::json(&record)?;
+    } else {
+        close(&record, set.root())?;
+    }
+    let blamed = |blame| move |source: &SourceRecord| source.blame == Some(blame);
+    Ok(match record.tasks {
+        _ if record.sources.iter().any(blamed(Blame::Machine)) => MACHINE_FAILED,
+        0 if record.sources.iter().any(blamed(Blame::Usage)) => WRONG_USAGE,
+        0 => NO,
+        _ => YES,
+    })
+}
+
+fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
+    let mut lines: Vec<_> = sources.iter().map(|text| (None, text.clone())).collect();
+    if let Some(list) = list {
+        if !list.exists() {
+            fail!(Usage, "there is no {}; name a source, as in `taskmine run pypi:toolz==1.0.0`", list.display());
+        }
+        let place = |number| Some(format!("{}, line {number}", list.display()));
+        lines.extend(source::read_list(list)?.into_iter().map(|(number, text)| (place(number), text)));
+        if lines.is_empty() {
+            fail!(Usage, "{} names no source; add a line such as pypi:toolz==1.0.0", list.display());
+        }
+    }
+    let mut requests: Vec<Request> = Vec::new();
+    for (place, text) in lines {
+        let spec = Spec::parse(&text).map_err(|error| format!("{error:#}"));
+        let as_typed = || pattern!(r"//[^/]*@").replace(&text, "//").chars().take(100).collect();
+        let label = spec.as_ref().map_or_else(|_| place.unwrap_or_else(as_typed), Spec::label);
+        if spec.is_err() || requests.iter().all(|earlier| earlier.spec != spec) {
+            requests.push(Request { label, spec });
+        }
+    }
+    match &requests[..] {
+        [Request { spec: Err(reason), label }] if list.is_some() => fail!(Usage, "{label}: {reason}"),
+        [Request { spec: Err(reason), .. }] => fail!(Usage, "{reason}"),
+        _ => Ok(requests),
+    }
+}
+
+fn close(record: &RunRecord, set: &Path) -> Result<()> {
+    let row = |source: &SourceRecord| {
+        let drops: Vec<_> = source.drops.iter().map(|(reason, number)| format!("{number} {reason}")).collect();
+        let status = match source.status {
+            Status::Mined => source.status.to_string(),
+            status => format!("{status} at {}", source.stage),
+        };
+        [source.spec.clone(), status, source.stable_tests.to_string(), source.tasks.to_string(), drops.join(", ")]
+    };
+    output::table(
+        ["source", "status", "tests", "tasks", "dropped"],
+        &record.sources.iter().map(row).collect::<Vec<_>>(),
+    );
+    say!("\n{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
+    match task::list(set)?.first().filter(|_| record.tasks > 0) {
+        Some(task) => {
+            say!("Next:\n  taskmine list {}\n  taskmine checkout {} work", quoted(set), quoted(task));
+            say!("  taskmine grade {} --workspace work", quoted(task));
+        }
+        None => say!("The reasons are above, and in {}.", quoted(&set.join("run.json"))),
+    }
+    Ok(())
+}

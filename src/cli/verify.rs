@@ -1,0 +1,84 @@
+//! `taskmine verify`
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::output::{self, say, warn};
+use super::{Global, MACHINE_FAILED, NO, YES};
+use crate::config::Flags;
+use crate::fault::Blame;
+use crate::gate::{self, Repeats};
+use crate::interrupt;
+use crate::machine::Machine;
+use crate::task::{self, Gate, Task};
+use crate::text::count;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Task folders or task sets
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Test runs at a time [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    task: String,
+    /// Null when the machine failed.
+    passed: Option<bool>,
+    reason: Option<String>,
+    gates: BTreeMap<String, Gate>,
+}
+
+pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
+    let mut flags = Flags::default();
+    flags.set("run", "jobs", arguments.jobs);
+    let config = global.config(flags)?;
+    let folders = task::find(&arguments.paths)?;
+    let machine = global.machine(&config)?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(config.settings.run.workers()).build()?;
+    let verify = |folder: &PathBuf| {
+        let finding = examine(&machine, folder);
+        interrupt::check()?;
+        if !global.quiet {
+            warn!("{}: {}", finding.task, if finding.passed == Some(true) { "holds" } else { "does not hold" });
+        }
+        Ok(finding)
+    };
+    let findings: Vec<_> = pool.install(|| folders.par_iter().with_max_len(1).map(verify).collect::<Result<_>>())?;
+
+    let holding = findings.iter().filter(|finding| finding.passed == Some(true)).count();
+    if global.json {
+        output::json(&findings)?;
+    } else {
+        findings.iter().for_each(|it| it.reason.iter().for_each(|reason| say!("{}: {reason}", it.task)));
+        say!("The gates hold on {holding} of {}.", count(findings.len(), "task"));
+    }
+    Ok(match holding == findings.len() {
+        true => YES,
+        false if findings.iter().any(|finding| finding.passed.is_none()) => MACHINE_FAILED,
+        false => NO,
+    })
+}
+
+fn examine(machine: &Machine, folder: &Path) -> Finding {
+    let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    let task = name.unwrap_or_default();
+    match Task::read(folder).and_then(|task| gate::examine(machine, &task, &Repeats::default())) {
+        Ok(gates) => {
+            let reason =
+                gate::first_failure(&gates).map(|failed| format!("gate {} fails: {}", failed.gate, failed.reason));
+            Finding { task, passed: Some(reason.is_none()), reason, gates }
+        }
+        Err(error) => {
+            let passed = (Blame::of(&error) != Blame::Machine).then_some(false);
+            Finding { task, passed, reason: Some(format!("{error:#}")), gates: BTreeMap::new() }
+        }
+    }
+}

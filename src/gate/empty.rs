@@ -1,0 +1,21 @@
+//! Gate `empty`: the untouched workspace fails every fail-to-pass test and passes every pass-to-pass test.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::grade::{self, Circumstances, Status, Submission};
+use crate::machine::Machine;
+use crate::task::{Gate, Task};
+
+pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<Gate> {
+    let verdict = grade::run(machine, task, &Submission::Empty, circumstances)?;
+    let failed: BTreeSet<_> = verdict.failures.iter().map(|failure| &failure.test).collect();
+    let passes = task.evidence.fail_to_pass.iter().find(|test| !failed.contains(test));
+    let fails = task.evidence.pass_to_pass.iter().find(|test| failed.contains(test));
+    let reason = (verdict.message.clone())
+        .or(passes.map(|test| format!("{test} passes without the solution")))
+        .or(fails.map(|test| format!("{test} fails without the solution")))
+        .or((verdict.status != Status::Unresolved).then(|| format!("the untouched workspace is {}", verdict.status)));
+    Ok(Gate::unless(reason))
+}

@@ -1,0 +1,121 @@
+//! Proposes cuts: from objects, from runs of small neighbours, from modules, and from groups of tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fixedbitset::FixedBitSet;
+
+use super::{Cut, Graph, Role, Unit, rank};
+use crate::config;
+
+/// A unit belongs to a group of tests when that share of the tests that run it are in the group.
+const CONCENTRATION: f64 = 0.6;
+/// A larger class is also offered in parts.
+const LARGE_CLASS_LINES: usize = 150;
+
+/// The cuts within the settings, best first. They may overlap.
+pub fn plan(graph: &Graph, settings: &config::Cut, min_tests: usize, must_hide: bool) -> Vec<Cut> {
+    let planner = Planner { graph, settings, min_tests, must_hide };
+    let mut cuts = planner.test_groups();
+    let numbers: Vec<_> = (0..graph.units.len()).filter(|&unit| planner.may_seed(&graph.units[unit])).collect();
+    for file in numbers.chunk_by(|&one, &other| graph.units[one].file == graph.units[other].file) {
+        cuts.extend(planner.within_file(file));
+        cuts.push(graph.grow(&graph.units[file[0]].module, file));
+    }
+    let mut seen = BTreeSet::new();
+    cuts.retain(|cut| planner.fits(cut) && seen.insert(cut.units.clone()));
+    rank::sort(&mut cuts, graph, settings.seed);
+    cuts
+}
+
+struct Planner<'a> {
+    graph: &'a Graph,
+    settings: &'a config::Cut,
+    min_tests: usize,
+    must_hide: bool,
+}
+
+impl Planner<'_> {
+    /// Each object alone if it is large enough, else with the small ones after it.
+    fn within_file(&self, seeds: &[usize]) -> Vec<Cut> {
+        let units = &self.graph.units;
+        let (mut cuts, mut objects) = (Vec::new(), Vec::new());
+        for members in seeds.chunk_by(|&one, &other| units[one].owner == units[other].owner) {
+            let owner = &units[members[0]].owner;
+            let whole = self.graph.grow(owner, members);
+            let is_core = !self.is_contained(&whole.broken);
+            if members.len() > 1 && (is_core || whole.lines > LARGE_CLASS_LINES) {
+                let public = members.iter().filter(|&&member| units[member].role == Role::Public);
+                let parts = public.map(|member| (format!("{owner}-{}", units[*member].name), vec![*member]));
+                cuts.extend(self.runs(parts.collect()));
+            }
+            if !is_core {
+                objects.push((owner.clone(), members.to_vec()));
+            }
+        }
+        cuts.extend(self.runs(objects));
+        cuts
+    }
+
+    fn runs(&self, objects: Vec<(String, Vec<usize>)>) -> Vec<Cut> {
+        let mut cuts = Vec::new();
+        let mut run: Option<(String, Vec<usize>)> = None;
+        for (topic, seeds) in objects {
+            let alone = self.graph.grow(&topic, &seeds);
+            if self.fits(&alone) {
+                cuts.push(alone);
+                continue;
+            }
+            let (topic, mut gathered) = run.take().unwrap_or((topic, Vec::new()));
+            gathered.extend(seeds);
+            let together = self.graph.grow(&topic, &gathered);
+            if self.fits(&together) {
+                cuts.push(together);
+            } else if self.is_contained(&together.broken) && together.lines < self.settings.max_lines {
+                run = Some((topic, gathered));
+            }
+        }
+        cuts
+    }
+
+    /// What the tests of one file, or of one class, are about.
+    fn test_groups(&self) -> Vec<Cut> {
+        let mut groups = BTreeMap::<(&str, Option<&str>), FixedBitSet>::new();
+        for (index, test) in self.graph.tests.iter().enumerate().filter(|(_, test)| test.can_hide || !self.must_hide) {
+            for class in [None, test.class.as_deref()] {
+                groups.entry((&test.file, class)).or_default().grow_and_insert(index);
+            }
+        }
+        let cut = |((file, class), group): ((&str, Option<&str>), FixedBitSet)| {
+            let belongs = |&number: &usize| {
+                let unit = &self.graph.units[number];
+                let inside = unit.tests.intersection_count(&group);
+                inside > 0 && self.may_seed(unit) && inside as f64 >= CONCENTRATION * self.countable(&unit.tests) as f64
+            };
+            let name =
+                class.unwrap_or_else(|| file.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or(file));
+            let topic = crate::text::pattern!(r"(?i)^tests?_?|_?tests?(case)?$").replace_all(name, "");
+            self.graph.grow(&topic, &(0..self.graph.units.len()).filter(belongs).collect::<Vec<_>>())
+        };
+        groups.into_iter().map(cut).collect()
+    }
+
+    /// A private helper is no feature of its own. A private member may be how its class does its work.
+    fn may_seed(&self, unit: &Unit) -> bool {
+        let is_helper = unit.role == Role::Private && (!unit.is_member || unit.owner.starts_with('_'));
+        unit.can_be_cut() && !is_helper && self.is_contained(&unit.tests)
+    }
+
+    fn fits(&self, cut: &Cut) -> bool {
+        (self.settings.min_lines.max(1)..=self.settings.max_lines).contains(&cut.lines)
+            && self.is_contained(&cut.broken)
+            && self.countable(&cut.broken) >= self.min_tests
+    }
+
+    fn is_contained(&self, tests: &FixedBitSet) -> bool {
+        tests.count_ones(..) as f64 <= self.settings.max_broken * self.graph.tests.len() as f64
+    }
+
+    fn countable(&self, tests: &FixedBitSet) -> usize {
+        tests.ones().filter(|&test| self.graph.tests[test].can_hide || !self.must_hide).count()
+    }
+}

@@ -1,0 +1,121 @@
+//! `feature` tasks: one feature is cut out of a repository, and the agent puts it back.
+
+mod draft;
+mod statement;
+
+use anyhow::Result;
+
+use crate::config::Settings;
+use crate::digest::Digest;
+use crate::environment::Prepared;
+use crate::fault::fail;
+use crate::graph::{self, Cut, Graph};
+use crate::language::python::baseline::{self, Baseline, Observed};
+use crate::language::python::code::{Code, PieceId};
+use crate::language::python::probe::Bench;
+use crate::language::python::runtime;
+use crate::language::python::suite::Suite;
+use crate::language::python::units::Units;
+use crate::prompts::Template;
+use crate::source::Snapshot;
+use crate::source::license::License;
+use crate::text::{count, pattern};
+use crate::tree::Tree;
+
+pub const KIND: &str = "feature";
+
+/// A source that is ready to be cut.
+pub struct Quarry<'a> {
+    bench: Bench<'a>,
+    settings: &'a Settings,
+    snapshot: &'a Snapshot,
+    license: &'a License,
+    tree: &'a Tree,
+    baseline: &'a Baseline,
+    code: Code,
+    suite: Suite,
+    units: Units,
+    observed: Observed,
+    template: Template,
+    /// The candidates, best first.
+    pub cuts: Vec<Cut>,
+    /// Stands for all that shapes this source's tasks, apart from the cut.
+    shape: String,
+}
+
+impl<'a> Quarry<'a> {
+    pub fn open(
+        bench: Bench<'a>,
+        settings: &'a Settings,
+        (snapshot, license): (&'a Snapshot, &'a License),
+        prepared: &'a Prepared,
+        baseline: &'a Baseline,
+    ) -> Result<Self> {
+        let tree = &prepared.tree;
+        let code = Code::read(tree);
+        let suite = Suite::find(tree, &baseline.trace.tests, &prepared.shipped);
+        let units = Units::new(&code, baseline, &suite, &prepared.shipped);
+        let cuts = graph::plan(&units.graph, &settings.cut, settings.tests.min_fail_to_pass, settings.tests.hide);
+        let template = Template::feature(&settings.statement.prompts)?;
+        let Settings { tests, statement, task, limits, .. } = settings;
+        let shaping = (tests, statement, task, limits.suite_seconds, limits.memory_megabytes, settings.cut.seed);
+        let shape = Digest::default().with(&snapshot.revision).with(KIND).with_json(&shaping).with(&template.text);
+        let shape = shape.with(bench.environment.digest()).with(runtime::grader().digest()).hex();
+        let observed = Observed::default();
+        let mut quarry = Self {
+            bench,
+            settings,
+            snapshot,
+            license,
+            tree,
+            baseline,
+            code,
+            suite,
+            units,
+            observed,
+            template,
+            cuts,
+            shape,
+        };
+        if quarry.cuts.is_empty() {
+            fail!(
+                Unsuitable,
+                "no feature of {} to {} lines has {} while it spares {:.0}% of the {} that pass{}; \
+                 lower --min-lines, or see [cut] in pipeline.toml",
+                settings.cut.min_lines,
+                settings.cut.max_lines,
+                count(tests.min_fail_to_pass, "test"),
+                100.0 * (1.0 - settings.cut.max_broken),
+                baseline.stable.len(),
+                quarry.unparsed().first().map_or_else(String::new, |path| format!(" ({path} does not parse)")),
+            );
+        }
+        if statement.interfaces {
+            let sources = || quarry.units.sources.iter().map(|&file| &quarry.code.files[file]);
+            let paths: Vec<_> = sources().map(|file| file.path.as_str()).collect();
+            let imported = sources().filter(|file| baseline.trace.modules.contains_key(&file.path));
+            let modules: Vec<_> = imported.map(|file| file.module(&bench.environment.recipe.import_roots)).collect();
+            quarry.observed = baseline::observe(&bench, tree, &baseline.stable, &paths, &modules)?;
+        }
+        Ok(quarry)
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.units.graph
+    }
+
+    /// The source files that are left alone because they do not parse.
+    pub fn unparsed(&self) -> Vec<&str> {
+        let files = self.units.sources.iter().map(|&file| &self.code.files[file]);
+        files.filter(|file| !file.outline.parses).map(|file| file.path.as_str()).collect()
+    }
+
+    pub fn id(&self, cut: &Cut) -> String {
+        let place = |id: PieceId| (&self.code.files[id.file].path, self.code.piece(id).span.start);
+        let places: Vec<_> = self.units.functions(cut).into_iter().map(place).collect();
+        let hash = Digest::default().with(&self.shape).with_json(&places).hex();
+        let words = pattern!(r"([a-z0-9])([A-Z])").replace_all(&cut.topic, "$1-$2").to_lowercase();
+        let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
+        format!("{}-{KIND}-{}-{}", self.snapshot.name, topic.trim_matches('-'), &hash[..8]).replace("--", "-")
+    }
+}

@@ -1,0 +1,59 @@
+//! The statement of a feature task, written from the code alone.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Quarry;
+use crate::language::python::describe::{Describer, Module};
+use crate::language::python::mask::Removal;
+use crate::language::python::probe::TracedTest;
+use crate::text::count;
+
+/// The examples answer every call of at most one in so many fail-to-pass tests.
+const TESTS_PER_ANSWERED: usize = 3;
+const NAMES_IN_TITLE: usize = 3;
+
+impl Quarry<'_> {
+    /// The title and the text.
+    pub(super) fn statement(&self, removal: &Removal, failing: &[&TracedTest]) -> Result<(String, String)> {
+        let (recipe, settings) = (&self.bench.environment.recipe, self.settings);
+        let describer =
+            Describer { code: &self.code, removal, observed: &self.observed, import_roots: &recipe.import_roots };
+        let examples = describer.choose_examples(settings.statement.examples, failing.len() / TESTS_PER_ANSWERED);
+        let modules = describer.modules(&examples);
+        let title = title(&modules);
+        let command = ["python", "-m", "pytest"].into_iter().chain(recipe.pytest_args.iter().map(String::as_str));
+        let text = self.template.render(&json!({
+            "title": title,
+            "project": self.snapshot.name,
+            "stubs": count(modules.iter().map(|module| module.names.len()).sum(), "function"),
+            "files": count(modules.len(), "file"),
+            "modules": modules,
+            "interfaces": settings.statement.interfaces,
+            "hidden": settings.tests.hide,
+            "test_command": shlex::try_join(command)?,
+        }))?;
+        Ok((title, text))
+    }
+}
+
+/// Names the largest objects, or the methods if they are few and of one class.
+fn title(modules: &[Module]) -> String {
+    let mut objects: Vec<_> =
+        modules.iter().flat_map(|module| module.objects.iter().map(move |it| (module, it))).collect();
+    objects.sort_by_key(|(_, object)| (object.name.starts_with('_'), std::cmp::Reverse(object.lines)));
+    let names: Vec<_> = match modules {
+        [only] if only.objects.len() == 1 && only.names.len() <= NAMES_IN_TITLE => only.names.iter().collect(),
+        _ => objects.iter().map(|(_, object)| &object.name).collect(),
+    };
+    let mut parts: Vec<_> = names.iter().take(NAMES_IN_TITLE).map(|name| format!("`{name}`")).collect();
+    if names.len() > NAMES_IN_TITLE {
+        parts.push(format!("{} more", names.len() - NAMES_IN_TITLE));
+    }
+    let last = parts.pop().unwrap_or_default();
+    let listed = if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) };
+    match modules {
+        [only] => format!("Implement {listed} in `{}`", only.name),
+        _ => format!("Implement {listed}"),
+    }
+}

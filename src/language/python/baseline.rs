@@ -1,0 +1,164 @@
+//! What the suite does on the original: which tests pass reliably, what each of them runs, and example calls.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::probe::{Bench, Example, Report, Trace};
+use super::runtime;
+use crate::digest::Digest;
+use crate::environment::VENV;
+use crate::fault::fail;
+use crate::sandbox::WORKSPACE;
+use crate::text::{self, count};
+use crate::tree::Tree;
+
+const MAX_CRASHES: usize = 5;
+const MAX_REPEATS: usize = 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Baseline {
+    /// Holds every test that was collected, stable or not.
+    pub trace: Trace,
+    /// In the order of the run.
+    pub stable: Vec<String>,
+    /// The other tests, and the files that could not be collected, each with its reason.
+    pub set_aside: BTreeMap<String, String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Observed {
+    pub examples: Vec<Example>,
+    /// For `module.name`, the shortest package that offers the same object.
+    pub exports: BTreeMap<String, String>,
+}
+
+pub fn measure(bench: &Bench, tree: &Tree) -> Result<Baseline> {
+    bench.machine.cache.value("baselines", &key(bench, tree).hex(), || {
+        let mut set_aside = BTreeMap::new();
+        let mut report = traced_run(bench, tree, &mut set_aside)?;
+        let errors = report.collection_errors.iter();
+        set_aside.extend(errors.map(|(file, message)| (file.clone(), format!("cannot be collected: {message}"))));
+        let mut stable: Vec<_> = report.results.iter().map(|(id, ..)| id.clone()).collect();
+        keep_passing(&mut stable, &report, "on the original", &mut set_aside);
+        let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
+        set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
+        if stable.is_empty() {
+            let log = bench.machine.cache.log("tests", &report.output);
+            let Some((test, reason)) = set_aside.first_key_value() else {
+                fail!(Unsuitable, "it has no tests; a release often leaves them out, so try its repository ({log})");
+            };
+            fail!(
+                Broken,
+                "none of its tests pass, such as {test} ({reason}); see [environment] in pipeline.toml ({log})"
+            );
+        }
+        settle(bench, tree, &mut stable, &mut set_aside)?;
+        Ok(Baseline { trace: report.trace.take().unwrap_or_default(), stable, set_aside })
+    })
+}
+
+/// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.
+pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], modules: &[String]) -> Result<Observed> {
+    let key = key(bench, tree).with_json(&tests).with_json(&sources).hex();
+    bench.machine.cache.value("examples", &key, || {
+        let seconds = bench.limits.suite_seconds.saturating_mul(4);
+        let patience = bench.limits.test_seconds.saturating_mul(4);
+        let request =
+            json!({"watch": "examples", "select": tests, "sources": sources, "seconds": seconds, "test_seconds": patience});
+        let scripts = Some(bench.probe(tree, request)?.scripts).filter(|it| it.is_array()).unwrap_or(json!([]));
+        let replay = |shifted: bool| {
+            let request = json!({
+                "probe": "replay", "scripts": scripts, "sources": sources, "modules": modules, "shifted": shifted,
+                "seconds": seconds,
+            });
+            bench.probe(tree, request)
+        };
+        let (first, second) = (replay(false)?, replay(true)?);
+        let repeats = |example: &Example| second.examples.iter().any(|other| other.lines == example.lines);
+        Ok(Observed { examples: first.examples.into_iter().filter(repeats).collect(), exports: first.exports })
+    })
+}
+
+fn key(bench: &Bench, tree: &Tree) -> Digest {
+    let digest = Digest::default().with(env!("CARGO_PKG_VERSION")).with(runtime::probe().digest()).with(tree.digest());
+    digest.with(bench.environment.digest()).with_json(&bench.limits).with(bench.machine.sandbox.name())
+}
+
+/// Runs the whole suite, again and again without the test that brought the interpreter down.
+fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, String>) -> Result<Report> {
+    let (seconds, patience) = (bench.limits.suite_seconds.saturating_mul(2), bench.limits.test_seconds);
+    loop {
+        let fatal: Vec<_> = set_aside.keys().collect();
+        let request = json!({"watch": "trace", "fatal": fatal, "seconds": seconds, "test_seconds": patience});
+        let report = bench.probe(tree, request)?;
+        if report.finished {
+            return Ok(report);
+        }
+        let log = bench.machine.cache.log("tests", &report.output);
+        if report.timed_out {
+            fail!(
+                Broken,
+                "its tests did not end within {seconds} s; raise [limits] suite_seconds, or narrow them with [environment] pytest_args ({log})"
+            );
+        }
+        match report.results.last().filter(|_| set_aside.len() < MAX_CRASHES) {
+            Some((id, ..)) => set_aside.insert(id.clone(), "it ends the test run".into()),
+            None => {
+                let cause = text::last_lines(&report.output, 2);
+                fail!(Broken, "pytest stops: {cause}; see [environment] in pipeline.toml ({log})");
+            }
+        };
+    }
+}
+
+/// Repeats exactly the stable tests until they all pass twice in a row, once with another seed, clock and zone.
+/// Leaving one out can break a later one that leaned on it.
+fn settle(
+    bench: &Bench,
+    tree: &Tree,
+    stable: &mut Vec<String>,
+    set_aside: &mut BTreeMap<String, String>,
+) -> Result<()> {
+    let mut clean_runs = 0;
+    for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
+        let report = bench.probe(tree, json!({"select": stable, "shifted": shifted}))?;
+        if report.timed_out {
+            fail!(
+                Broken,
+                "its tests did not end within {} s; raise [limits] suite_seconds",
+                bench.limits.suite_seconds
+            );
+        }
+        let before = stable.len();
+        let when = if shifted { "under another hash seed, clock and time zone" } else { "when repeated" };
+        keep_passing(stable, &report, when, set_aside);
+        clean_runs = if stable.len() == before && report.finished { clean_runs + 1 } else { 0 };
+        if clean_runs == 2 && !stable.is_empty() {
+            return Ok(());
+        }
+    }
+    fail!(
+        Broken,
+        "its tests do not settle in {}; leave out the flaky ones with [environment] pytest_args",
+        count(MAX_REPEATS, "run")
+    );
+}
+
+fn keep_passing(tests: &mut Vec<String>, report: &Report, when: &str, set_aside: &mut BTreeMap<String, String>) {
+    let passed: BTreeSet<_> = report.passed().collect();
+    let results: HashMap<_, _> = report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();
+    tests.retain(|id| {
+        let reason = match results.get(id) {
+            _ if passed.contains(id.as_str()) => return true,
+            Some((outcome, message)) => format!("{outcome} {when}: {}", message.lines().next().unwrap_or_default()),
+            // The run was cut short before its turn.
+            None if !report.finished => return true,
+            None => format!("has another id {when}"),
+        };
+        set_aside.insert(id.clone(), reason.trim_end_matches([':', ' ']).to_owned());
+        false
+    });
+}

@@ -1,0 +1,150 @@
+//! All Python files of a tree, and which mentions may mean which pieces. In doubt, a mention counts.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::outline::{How, Kind, Mention, Outline, Piece};
+use crate::text::pattern;
+use crate::tree::{Mode, Tree};
+
+pub struct Code {
+    pub files: Vec<File>,
+    numbers: BTreeMap<String, usize>,
+    pieces: HashMap<Vec<u8>, Vec<PieceId>>,
+    mentions: HashMap<Vec<u8>, Vec<(usize, usize)>>,
+    /// The private names that documentation and other text files use.
+    published: HashSet<String>,
+}
+
+pub struct File {
+    pub path: String,
+    pub outline: Outline,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PieceId {
+    pub file: usize,
+    pub piece: usize,
+}
+
+impl Code {
+    pub fn read(tree: &Tree) -> Self {
+        let mut code = Self {
+            files: Vec::new(),
+            numbers: BTreeMap::new(),
+            pieces: HashMap::new(),
+            mentions: HashMap::new(),
+            published: HashSet::new(),
+        };
+        for (path, entry) in tree.iter().filter(|(_, entry)| entry.mode != Mode::Symlink) {
+            if path.ends_with(".py") || path.ends_with(".pyi") {
+                code.add(File { path: path.to_owned(), outline: Outline::of(entry.bytes.clone()) });
+            } else if let Ok(text) = str::from_utf8(&entry.bytes) {
+                code.published.extend(pattern!(r"(?-u)\b_\w+").find_iter(text).map(|word| word.as_str().to_owned()));
+            }
+        }
+        code
+    }
+
+    pub fn number(&self, path: &str) -> Option<usize> {
+        self.numbers.get(path).copied()
+    }
+
+    pub fn outline(&self, file: usize) -> &Outline {
+        &self.files[file].outline
+    }
+
+    pub fn piece(&self, id: PieceId) -> &Piece {
+        &self.outline(id.file).pieces[id.piece]
+    }
+
+    pub fn pieces_of(&self, file: usize) -> impl Iterator<Item = (PieceId, &Piece)> {
+        self.outline(file).pieces.iter().enumerate().map(move |(piece, found)| (PieceId { file, piece }, found))
+    }
+
+    /// The class at the level of the module that holds a piece, or else the piece itself.
+    pub fn outermost(&self, mut id: PieceId) -> PieceId {
+        while let Some(parent) = self.piece(id).parent {
+            id.piece = parent;
+        }
+        id
+    }
+
+    pub fn function_at(&self, path: &str, line: usize) -> Option<PieceId> {
+        let file = self.number(path)?;
+        Some(PieceId { file, piece: self.outline(file).function_at(line)? })
+    }
+
+    pub fn is_published(&self, name: &str) -> bool {
+        self.published.contains(name)
+    }
+
+    /// Every mention of a name, with its file.
+    pub fn mentions_of(&self, name: &str) -> impl Iterator<Item = (usize, &Mention)> {
+        let places = self.mentions.get(name.as_bytes()).into_iter().flatten();
+        places.map(|&(file, mention)| (file, &self.outline(file).mentions[mention]))
+    }
+
+    pub fn references_to(&self, id: PieceId) -> impl Iterator<Item = (usize, &Mention)> {
+        self.mentions_of(&self.piece(id).name).filter(move |(file, mention)| self.may_mean(*file, mention, id))
+    }
+
+    pub fn meanings(&self, file: usize, mention: &Mention) -> impl Iterator<Item = PieceId> {
+        let named = self.pieces.get(&self.outline(file).source[mention.span.clone()]).into_iter().flatten();
+        named.copied().filter(move |&id| self.may_mean(file, mention, id))
+    }
+
+    fn may_mean(&self, file: usize, mention: &Mention, id: PieceId) -> bool {
+        let (piece, home) = (self.piece(id), &self.files[id.file]);
+        let qualifier = &self.outline(file).source[mention.qualifier.clone()];
+        if let Some(parent) = piece.parent {
+            return match mention.how {
+                How::Name => file == id.file && home.outline.pieces[parent].span.contains(&mention.span.start),
+                How::Imported => false,
+                How::Attribute | How::Text | How::Defined => true,
+            };
+        }
+        if file == id.file {
+            return matches!(mention.how, How::Name | How::Text);
+        }
+        let is_from_home = |module: &[u8]| module == home.stem().as_bytes() || module.is_empty() && home.is_package();
+        let is_own = piece.kind != Kind::Import && piece.is_private();
+        let here = |name| self.mentions_of(name).filter(|(other, _)| *other == file).map(|(_, mention)| mention);
+        match mention.how {
+            How::Imported => is_from_home(qualifier),
+            How::Attribute => is_own || is_from_home(qualifier),
+            How::Text => is_own || here(home.stem()).next().is_some(),
+            How::Name => here("*").any(|star| is_from_home(&self.outline(file).source[star.qualifier.clone()])),
+            How::Defined => self.files[file].path == format!("{}i", home.path),
+        }
+    }
+
+    fn add(&mut self, added: File) {
+        let file = self.files.len();
+        for (piece, found) in added.outline.pieces.iter().enumerate() {
+            self.pieces.entry(found.name.clone().into_bytes()).or_default().push(PieceId { file, piece });
+        }
+        for (index, mention) in added.outline.mentions.iter().enumerate() {
+            self.mentions.entry(added.outline.source[mention.span.clone()].to_vec()).or_default().push((file, index));
+        }
+        self.numbers.insert(added.path.clone(), file);
+        self.files.push(added);
+    }
+}
+
+impl File {
+    pub fn is_package(&self) -> bool {
+        self.path == "__init__.py" || self.path.ends_with("/__init__.py")
+    }
+
+    /// The last part of the module's name.
+    pub fn stem(&self) -> &str {
+        let module = self.path.trim_end_matches("/__init__.py").trim_end_matches(".py");
+        module.rsplit('/').next().unwrap_or(module)
+    }
+
+    pub fn module(&self, import_roots: &[String]) -> String {
+        let inside =
+            import_roots.iter().filter_map(|root| self.path.strip_prefix(root.as_str())).min_by_key(|it| it.len());
+        inside.unwrap_or(&self.path).trim_end_matches("/__init__.py").trim_end_matches(".py").replace('/', ".")
+    }
+}

@@ -1,0 +1,224 @@
+//! Describes stubs as their users see them: import path, signature, docstring, exceptions and examples.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::baseline::Observed;
+use super::code::{Code, PieceId};
+use super::mask::Removal;
+use super::outline::{How, Kind, Outline, Piece};
+use super::probe::Example;
+use crate::text::pattern;
+
+#[derive(Serialize)]
+pub struct Module {
+    pub path: String,
+    pub name: String,
+    /// The first sentence of its docstring.
+    pub summary: Option<String>,
+    /// Of all its stubs, with their classes.
+    pub names: Vec<String>,
+    pub objects: Vec<Object>,
+}
+
+/// A function, or a class with those of its methods that are stubs.
+#[derive(Serialize)]
+pub struct Object {
+    pub name: String,
+    pub import: Option<String>,
+    pub is_class: bool,
+    pub code: String,
+    pub raises: Vec<Raised>,
+    pub examples: Vec<String>,
+    #[serde(skip)]
+    pub lines: usize,
+}
+
+#[derive(Serialize, PartialEq)]
+pub struct Raised {
+    function: String,
+    exception: String,
+    message: Option<String>,
+}
+
+pub struct Describer<'a> {
+    pub code: &'a Code,
+    pub removal: &'a Removal,
+    pub observed: &'a Observed,
+    pub import_roots: &'a [String],
+}
+
+impl<'a> Describer<'a> {
+    pub fn modules(&self, examples: &BTreeMap<PieceId, Vec<&Example>>) -> Vec<Module> {
+        let stubs: Vec<_> = self.removal.stubs.iter().copied().collect();
+        let module = |stubs: &[PieceId]| {
+            let (file, outline) = (&self.code.files[stubs[0].file], self.code.outline(stubs[0].file));
+            let name = file.module(self.import_roots);
+            let owner = |id: &PieceId| &self.code.piece(self.code.outermost(*id)).name;
+            let objects = stubs.chunk_by(|one, other| owner(one) == owner(other));
+            let mut names: Vec<_> = stubs.iter().map(|&id| self.code.piece(id).qualified.clone()).collect();
+            names.dedup();
+            Module {
+                path: file.path.clone(),
+                summary: outline.docstring.as_ref().and_then(|range| first_sentence(&outline.text(range))),
+                names,
+                objects: objects.map(|stubs| self.object(&name, stubs, examples)).collect(),
+                name,
+            }
+        };
+        stubs.chunk_by(|one, other| one.file == other.file).map(module).collect()
+    }
+
+    /// Up to `each` examples for every stub. They answer all calls of at most `whole_tests` tests, so that a table
+    /// of the examples does not get far.
+    pub fn choose_examples(&self, each: usize, whole_tests: usize) -> BTreeMap<PieceId, Vec<&'a Example>> {
+        let code = self.code;
+        let vanished: BTreeSet<_> = self
+            .removal
+            .gone
+            .iter()
+            .map(|&id| code.piece(id))
+            .filter(|it| it.kind != Kind::Import)
+            .map(|it| it.name.as_str())
+            .collect();
+        let is_usable = |example: &&Example| {
+            !pattern!(r"\w+")
+                .find_iter(&transcript(example, &mut BTreeSet::new()))
+                .any(|word| vanished.contains(word.as_str()))
+        };
+        let usable: Vec<_> = self.observed.examples.iter().filter(is_usable).collect();
+        let position =
+            |ran: &[(String, usize)], id| ran.iter().position(|(path, line)| code.function_at(path, *line) == Some(id));
+        let mut offers: Vec<(PieceId, Vec<_>)> = Vec::new();
+        for &id in &self.removal.stubs {
+            let rank = |example: &'a Example| {
+                let Example { last_ran, ran, lines, .. } = example;
+                let last = &lines.last()?;
+                let name = &code.piece(if code.piece(id).is_special() { code.outermost(id) } else { id }).name;
+                let is_named =
+                    lines.iter().any(|line| pattern!(r"\w+").find_iter(&line.code).any(|it| it.as_str() == name));
+                let depth = position(last_ran, id).or(position(ran, id).filter(|_| is_named).map(|_| 2))?;
+                let length: usize = lines.iter().map(|line| line.code.len()).sum();
+                Some(((last.output.starts_with('<'), depth.min(3), example.raises, length.abs_diff(60)), example))
+            };
+            let mut ranked: Vec<_> = usable.iter().copied().filter_map(rank).collect();
+            ranked.sort_by_key(|(rank, _)| *rank);
+            offers.push((id, ranked.into_iter().map(|(_, example)| example).collect()));
+        }
+
+        let mut chosen = BTreeMap::<PieceId, Vec<&Example>>::new();
+        let (mut shown, mut answered) = (BTreeMap::<&str, usize>::new(), 0);
+        // What has no docstring has only its examples, so it chooses first, and gets twice as many.
+        offers.sort_by_key(|(id, _)| code.piece(*id).docstring.is_some());
+        for round in 0..each.saturating_mul(2).min(100) {
+            for (id, offered) in offers.iter().filter(|(id, _)| round < each || code.piece(*id).docstring.is_none()) {
+                let completes = |example: &Example| {
+                    let before = shown.get(example.test.as_str()).copied().unwrap_or_default();
+                    before < example.test_calls.max(1) && before + example.lines.len() >= example.test_calls
+                };
+                let is_new = |example: &&&Example| {
+                    let repeats = |other: &&Example| {
+                        other.lines.last().map(|it| &it.output) == example.lines.last().map(|it| &it.output)
+                    };
+                    !chosen.values().flatten().any(|other| other.lines == example.lines)
+                        && !chosen.get(id).is_some_and(|own| own.iter().any(repeats))
+                };
+                if let Some(example) = offered.iter().filter(is_new).find(|it| answered < whole_tests || !completes(it))
+                {
+                    answered += usize::from(completes(example));
+                    *shown.entry(&example.test).or_default() += example.lines.len();
+                    chosen.entry(*id).or_default().push(example);
+                }
+            }
+        }
+        chosen
+    }
+
+    fn object(&self, module: &str, stubs: &[PieceId], examples: &BTreeMap<PieceId, Vec<&Example>>) -> Object {
+        let (code, outline) = (self.code, self.code.outline(stubs[0].file));
+        let owner = code.piece(code.outermost(stubs[0]));
+        let mut shown = BTreeSet::new();
+        for &stub in stubs {
+            shown.extend(std::iter::successors(Some(stub.piece), |&piece| outline.pieces[piece].parent));
+        }
+        let heads: Vec<_> = shown.iter().map(|&piece| head(outline, &outline.pieces[piece], owner)).collect();
+        let package = self.observed.exports.get(&format!("{module}.{}", owner.name)).map_or(module, String::as_str);
+        let mut raises = Vec::new();
+        for raised in stubs.iter().flat_map(|&stub| self.raised_by(stub)) {
+            if !raises.contains(&raised) {
+                raises.push(raised);
+            }
+        }
+        let mut imported = BTreeSet::new();
+        let examples = stubs.iter().filter_map(|stub| examples.get(stub)).flatten();
+        Object {
+            name: owner.name.clone(),
+            import: pattern!(r"^\w+(\.\w+)*$")
+                .is_match(package)
+                .then(|| format!("from {package} import {}", owner.name)),
+            is_class: owner.kind == Kind::Class,
+            code: heads.join("\n\n"),
+            raises,
+            examples: examples.map(|example| transcript(example, &mut imported)).collect(),
+            lines: stubs.iter().map(|&stub| code.piece(stub).lines.len()).sum(),
+        }
+    }
+
+    /// What a stub's body raises, and the vanished helpers that it used.
+    fn raised_by(&self, stub: PieceId) -> Vec<Raised> {
+        let code = self.code;
+        let (mut reached, mut raised) = (vec![stub], Vec::new());
+        let is_vanished =
+            |name: &str| self.removal.gone.iter().any(|&id| code.piece(id).name == name && name.starts_with('_'));
+        for next in 0.. {
+            let Some(&id) = reached.get(next) else { break };
+            let (outline, span) = (code.outline(id.file), &code.piece(id).span);
+            let own = outline.raises.iter().filter(|raise| span.contains(&raise.at) && !is_vanished(&raise.exception));
+            raised.extend(own.map(|raise| {
+                Raised {
+                    function: code.piece(stub).qualified.clone(),
+                    exception: raise.exception.clone(),
+                    message: raise
+                        .message
+                        .clone()
+                        .filter(|text| !pattern!(r"\w+").find_iter(text).any(|it| is_vanished(it.as_str()))),
+                }
+            }));
+            let mentions = outline.mentions_in(span).iter().filter(|mention| mention.how != How::Defined);
+            for helper in mentions.flat_map(|mention| code.meanings(id.file, mention)) {
+                if self.removal.gone.contains(&helper) && !reached.contains(&helper) {
+                    reached.push(helper);
+                }
+            }
+        }
+        raised
+    }
+}
+
+/// Decorators, signature and docstring, indented as if `owner` stood at the margin.
+fn head(outline: &Outline, piece: &Piece, owner: &Piece) -> String {
+    let margin = String::from_utf8_lossy(outline.indent(owner.span.start));
+    let text = outline.text(&(outline.line_start(piece.span.start)..piece.head_end));
+    let lines: Vec<_> = text.lines().map(|line| line.strip_prefix(&*margin).unwrap_or(line)).collect();
+    lines.join("\n") + if piece.kind == Kind::Function && piece.docstring.is_none() { " ..." } else { "" }
+}
+
+/// An example as a session at the prompt, without the imports that were shown before.
+fn transcript<'a>(example: &'a Example, imported: &mut BTreeSet<&'a str>) -> String {
+    let imports = example.imports.iter().filter(|line| imported.insert(line)).map(|line| format!(">>> {line}"));
+    let lines = example.lines.iter().map(|line| format!(">>> {}\n{}", line.code, line.output).trim_end().to_owned());
+    imports.chain(lines).collect::<Vec<_>>().join("\n")
+}
+
+fn first_sentence(docstring: &str) -> Option<String> {
+    let text = docstring.trim_start_matches(['r', 'u', 'R', 'U']).trim_matches(['"', '\'']).trim();
+    // A heading that only repeats the module's name comes first in many projects.
+    let is_prose = |paragraph: &&str| {
+        paragraph.contains(' ') && !pattern!(r"[~=-]{4}|^\s*[:.>]|(?i)copyright").is_match(paragraph)
+    };
+    let paragraph = text.split("\n\n").take(2).find(is_prose)?.split_whitespace().collect::<Vec<_>>().join(" ");
+    let sentence = paragraph.split(". ").next()?.trim_end_matches(['.', ':']);
+    let plain = pattern!(r":\w+:`~?([^`]*)`|``([^`]*)``").replace_all(sentence, "`$1$2`");
+    (plain.len() <= 200).then(|| plain.into_owned())
+}

@@ -1,0 +1,74 @@
+//! Cuts functions out of the source, and hides tests.
+
+use std::collections::BTreeSet;
+
+use super::code::{Code, PieceId};
+use super::edit;
+use super::outline::{How, Kind, Piece};
+pub use super::sweep::Removal;
+use super::sweep::is_own_import;
+use crate::tree::Tree;
+
+/// Decorators that register nothing, so that what they decorate can be missed only by name.
+const INERT_DECORATORS: &str = "staticmethod classmethod property setter deleter cached_property lru_cache cache \
+    contextmanager asynccontextmanager overload no_type_check final dataclass total_ordering";
+/// A longer constant is a table of facts, which nobody could write from the statement.
+const MAX_CONSTANT_BYTES: usize = 160;
+
+/// Makes stubs of `functions`. Private helpers, constants and imports that only they used vanish, as far as
+/// `is_spare` allows: it knows which pieces are source, and what ran when.
+pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare: impl Fn(PieceId) -> bool) -> Removal {
+    let may_go = |id| {
+        let piece = code.piece(id);
+        let is_own = piece.is_private() && !code.is_published(&piece.name) && is_inert(piece);
+        let suits = match piece.kind {
+            Kind::Import => is_own_import(code, id),
+            Kind::Constant => is_own && piece.span.len() <= MAX_CONSTANT_BYTES,
+            Kind::Function | Kind::Class => is_own,
+        };
+        suits && is_spare(id)
+    };
+    let removal = Removal { stubs: functions, gone: BTreeSet::new() }.sweep(code, may_go);
+    edit::apply(&removal, code, tree);
+    removal
+}
+
+/// Removes test functions, with the helpers and imports of their files that only they used. `visible` names the
+/// files, and the classes in them, that still hold a test: the others go whole, unless something imports them.
+pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &BTreeSet<(usize, String)>) {
+    let files: BTreeSet<_> = tests.iter().map(|id| id.file).collect();
+    let holds_visible = |id: PieceId| visible.contains(&(id.file, code.piece(id).name.clone()));
+    let is_unused_class = |id: &PieceId| {
+        let piece = code.piece(*id);
+        let is_named =
+            code.references_to(*id).any(|(file, it)| file != id.file || !piece.span.contains(&it.span.start));
+        piece.kind == Kind::Class && piece.is_loose && !holds_visible(*id) && !is_named
+    };
+    let classes = tests.iter().map(|&id| code.outermost(id)).filter(is_unused_class);
+    let may_go = |id: PieceId| {
+        let piece = code.piece(id);
+        let is_test = piece.name.to_lowercase().starts_with("test") || holds_visible(id);
+        // pytest finds these by their names, with no mention anywhere.
+        let is_hook = ["pytest", "setup", "teardown", "__"].iter().any(|it| piece.name.to_lowercase().starts_with(it));
+        let is_fixture =
+            piece.decorators == ["fixture"] && !code.outline(id.file).text(&piece.span).contains("autouse");
+        let is_helper = piece.parent.is_none() && !is_test && !is_hook && (is_inert(piece) || is_fixture);
+        files.contains(&id.file) && is_helper && (piece.kind != Kind::Import || is_own_import(code, id))
+    };
+    let gone = tests.iter().copied().chain(classes).collect();
+    edit::apply(&Removal { stubs: BTreeSet::new(), gone }.sweep(code, may_go), code, tree);
+
+    for file in files.into_iter().filter(|file| visible.iter().all(|(other, _)| other != file)) {
+        let mut mentions = code.mentions_of(code.files[file].stem());
+        if !code.files[file].is_package() && !mentions.any(|(other, it)| other != file && it.how != How::Defined) {
+            tree.remove(&code.files[file].path);
+        }
+    }
+}
+
+fn is_inert(piece: &Piece) -> bool {
+    piece.decorators.iter().all(|name| INERT_DECORATORS.split_whitespace().any(|inert| inert == name))
+}
+
+#[cfg(test)]
+mod tests;

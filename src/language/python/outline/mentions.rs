@@ -1,0 +1,120 @@
+//! Finds every mention of a name in a file, and every exception that it raises.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use tree_sitter::Node;
+
+use super::{How, Mention, Outline, Raise};
+use crate::language::python::syntax::{children, descendants};
+use crate::text::pattern;
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\b[A-Za-z_]\w*").expect("the pattern is valid"));
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// Whether the code here runs later than the import.
+    is_deferred: bool,
+    is_called: bool,
+}
+
+pub fn collect(module: Node, outline: &mut Outline) {
+    let mut pending = vec![(module, Place::default())];
+    while let Some((node, place)) = pending.pop() {
+        let field = |name| node.child_by_field_name(name);
+        let mut add = |name: Node, how, qualifier: Option<Node>| {
+            let qualifier = qualifier.map_or(0..0, |node| node.byte_range());
+            let is_import_call = place.is_called && !place.is_deferred;
+            outline.mentions.push(Mention { span: name.byte_range(), how, qualifier, is_import_call });
+        };
+        let mut below = Place { is_called: false, ..place };
+        let mut skipped = None;
+        match node.kind() {
+            "identifier" => add(node, How::Name, None),
+            "attribute" => {
+                skipped = field("attribute");
+                let object = field("object").map(|object| object.child_by_field_name("attribute").unwrap_or(object));
+                skipped.into_iter().for_each(|name| add(name, How::Attribute, object));
+            }
+            "function_definition" | "class_definition" => {
+                skipped = field("name");
+                skipped.into_iter().for_each(|name| add(name, How::Defined, None));
+                below.is_deferred |= node.kind() == "function_definition";
+            }
+            "keyword_argument" => skipped = field("name"),
+            "import_statement" | "import_from_statement" => {
+                let module = field("module_name").into_iter().flat_map(descendants);
+                let last_part = module.filter(|part| part.kind() == "identifier").last();
+                let names = descendants(node).filter(|part| matches!(part.kind(), "identifier" | "wildcard_import"));
+                names.for_each(|name| add(name, How::Imported, last_part));
+                continue;
+            }
+            "lambda" => below.is_deferred = true,
+            "if_statement" => {
+                let condition = field("condition").map_or(0..0, |condition| condition.byte_range());
+                below.is_deferred |= outline.source[condition].starts_with(b"__name__");
+            }
+            "raise_statement" => outline.raises.extend(raise(node, outline)),
+            "string_content" | "comment" => words(node.byte_range(), node.kind() == "comment", outline),
+            _ => {}
+        }
+        let called = if node.kind() == "decorator" { node.named_child(0) } else { field("function") };
+        for child in node.named_children(&mut node.walk()).filter(|child| Some(*child) != skipped) {
+            pending.push((child, Place { is_called: Some(child) == called, ..below }));
+        }
+    }
+    outline.mentions.sort_by_key(|mention| mention.span.start);
+    outline.raises.sort_by_key(|raise| raise.at);
+}
+
+/// Prose counts only for private names. Doctests, annotations and dotted paths count for all.
+fn words(range: Range<usize>, is_comment: bool, outline: &mut Outline) {
+    let text = &outline.source[range.clone()];
+    let is_code =
+        !is_comment && !text.contains(&b'\n') && (!text.contains(&b' ') || text.iter().any(|it| b"[|(".contains(it)));
+    let mut start = range.start;
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        let is_code = is_code || [&b">>>"[..], b"...", b"# type:"].iter().any(|it| line.trim_ascii().starts_with(it));
+        for word in WORD.find_iter(line).filter(|word| is_code || word.as_bytes().starts_with(b"_")) {
+            let span = start + word.start()..start + word.end();
+            outline.mentions.push(Mention { span, how: How::Text, qualifier: 0..0, is_import_call: false });
+        }
+        start += line.len();
+    }
+}
+
+fn raise(statement: Node, outline: &Outline) -> Option<Raise> {
+    let raised = *children(statement).first()?;
+    let exception = outline.text(&raised.child_by_field_name("function").unwrap_or(raised).byte_range());
+    let argument = raised.child_by_field_name("arguments").and_then(|list| children(list).first().copied());
+    let message = argument.and_then(|argument| template(argument, outline));
+    let is_class = pattern!(r"^(\w+\.)*_?[A-Z]\w*$").is_match(&exception);
+    is_class.then(|| Raise { at: statement.start_byte(), exception, message })
+}
+
+/// The text of a message with its placeholders, also when it is formatted or translated on the spot.
+fn template(mut node: Node, outline: &Outline) -> Option<String> {
+    loop {
+        let field = |name| node.child_by_field_name(name);
+        node = match node.kind() {
+            "string" | "concatenated_string" => break,
+            "parenthesized_expression" => *children(node).first()?,
+            "binary_operator" if field("operator")?.kind() == "%" => field("left")?,
+            "call" => match outline.text(&field("function")?.byte_range()) {
+                name if name.ends_with(".format") => field("function")?.child_by_field_name("object")?,
+                name if name == "_" => *children(field("arguments")?).first()?,
+                _ => return None,
+            },
+            _ => return None,
+        };
+    }
+    let strings = if node.kind() == "string" { vec![node] } else { children(node) };
+    let show = |part: Node| match (part.kind(), outline.text(&part.byte_range())) {
+        ("string_content", text) => text,
+        ("interpolation", text) if pattern!(r"^\{[\w.]+(![rsa])?(:[^{}]*)?\}$").is_match(&text) => text,
+        ("interpolation", _) => "{...}".to_owned(),
+        _ => String::new(),
+    };
+    Some(strings.into_iter().flat_map(children).map(show).collect())
+}

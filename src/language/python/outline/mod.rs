@@ -1,0 +1,167 @@
+//! The outline of one Python file: the definitions that can be cut, and every place that mentions a name.
+//!
+//! All positions count bytes of the file as it is stored, whatever its encoding.
+
+mod mentions;
+mod pieces;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::syntax;
+use crate::text;
+
+/// A larger file is generated data, and is left as it is.
+const MAX_BYTES: usize = 2 << 20;
+
+pub struct Outline {
+    pub source: Arc<[u8]>,
+    /// False for a file that does not parse. It has mentions, as far as they can be told, and no pieces.
+    pub parses: bool,
+    pub docstring: Option<Range<usize>>,
+    /// In the order of the file, so a class comes before its members.
+    pub pieces: Vec<Piece>,
+    /// The number of statements in each block that holds pieces. Block 0 is the module.
+    pub blocks: Vec<usize>,
+    /// In the order of the file.
+    pub mentions: Vec<Mention>,
+    pub raises: Vec<Raise>,
+}
+
+/// A definition at the level of a module or a class. What is nested in a function belongs to that function.
+#[derive(Debug, Clone, Default)]
+pub struct Piece {
+    pub kind: Kind,
+    pub name: String,
+    /// With the classes around it, such as `Cache.get`.
+    pub qualified: String,
+    pub parent: Option<usize>,
+    pub block: usize,
+    /// With its decorators. For an import, only its own name within the statement.
+    pub span: Range<usize>,
+    pub statement: Range<usize>,
+    /// Counted from 1.
+    pub lines: Range<usize>,
+    /// Where the signature and the docstring end.
+    pub head_end: usize,
+    pub docstring: Option<Range<usize>>,
+    /// The statements after the docstring, unless they do nothing.
+    pub body: Option<Range<usize>>,
+    /// The last part of each decorator's name.
+    pub decorators: Vec<String>,
+    /// Whether it has its lines to itself, outside any `try`, so that it can be taken out.
+    pub is_loose: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Function,
+    Class,
+    Constant,
+    Import,
+}
+
+#[derive(Debug, Clone)]
+pub struct Mention {
+    pub span: Range<usize>,
+    pub how: How,
+    /// The name before the dot of an attribute, or the last part of the module that a name is imported from.
+    pub qualifier: Range<usize>,
+    /// Whether it is called while the module is imported.
+    pub is_import_call: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum How {
+    Name,
+    Attribute,
+    /// Also the `*` of an import of everything.
+    Imported,
+    /// A word in a string or a comment that may stand for code.
+    Text,
+    Defined,
+}
+
+pub struct Raise {
+    pub at: usize,
+    pub exception: String,
+    pub message: Option<String>,
+}
+
+impl Outline {
+    pub fn of(source: Arc<[u8]>) -> Self {
+        let mut outline = Self {
+            source: Arc::clone(&source),
+            parses: false,
+            docstring: None,
+            pieces: Vec::new(),
+            blocks: Vec::new(),
+            mentions: Vec::new(),
+            raises: Vec::new(),
+        };
+        let Some(tree) = Some(&source).filter(|source| source.len() <= MAX_BYTES).and_then(syntax::parse) else {
+            return outline;
+        };
+        // Python also ends a line at a lone CR, and would number the lines differently.
+        let has_lone_return = source.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n');
+        outline.parses = !tree.root_node().has_error() && !has_lone_return;
+        mentions::collect(tree.root_node(), &mut outline);
+        if outline.parses {
+            pieces::collect(tree.root_node(), &mut outline);
+        }
+        outline
+    }
+
+    pub fn text(&self, range: &Range<usize>) -> String {
+        text::decode(&self.source[range.clone()])
+    }
+
+    pub fn mentions_in(&self, range: &Range<usize>) -> &[Mention] {
+        let position = |offset| self.mentions.partition_point(|mention| mention.span.start < offset);
+        &self.mentions[position(range.start)..position(range.end)]
+    }
+
+    /// The function that holds a line.
+    pub fn function_at(&self, line: usize) -> Option<usize> {
+        let before = self.pieces.partition_point(|piece| piece.lines.start <= line).checked_sub(1)?;
+        let piece = &self.pieces[before];
+        (piece.kind == Kind::Function && piece.lines.contains(&line)).then_some(before)
+    }
+
+    /// What a stub replaces: all after the signature and the docstring, comments too.
+    pub fn hole(&self, piece: &Piece) -> Option<Range<usize>> {
+        let body = piece.body.as_ref()?;
+        Some(body.start.min(self.line_end(piece.head_end))..piece.span.end)
+    }
+
+    pub fn line_start(&self, offset: usize) -> usize {
+        let mark = if self.source.starts_with(b"\xEF\xBB\xBF") { 3.min(offset) } else { 0 };
+        self.source[..offset].iter().rposition(|&byte| byte == b'\n').map_or(mark, |newline| newline + 1)
+    }
+
+    /// Before the line's ending.
+    pub fn line_end(&self, offset: usize) -> usize {
+        offset + self.source[offset..].iter().take_while(|byte| !b"\r\n".contains(byte)).count()
+    }
+
+    /// After the line's ending.
+    pub fn next_line(&self, offset: usize) -> usize {
+        self.source[offset..].iter().position(|&byte| byte == b'\n').map_or(self.source.len(), |at| offset + at + 1)
+    }
+
+    pub fn indent(&self, offset: usize) -> &[u8] {
+        let line = &self.source[self.line_start(offset)..];
+        &line[..line.iter().take_while(|byte| b" \t".contains(byte)).count()]
+    }
+}
+
+impl Piece {
+    pub fn is_special(&self) -> bool {
+        self.name.starts_with("__") && self.name.ends_with("__")
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.name.starts_with('_') && !self.is_special()
+    }
+}

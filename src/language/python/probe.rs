@@ -1,0 +1,126 @@
+//! Runs the suite in the sandbox with instruments, through the grader's own runner.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::runtime;
+use crate::config::Limits;
+use crate::environment::PythonEnvironment;
+use crate::fault::fail;
+use crate::machine::Machine;
+use crate::sandbox::Job;
+use crate::text;
+use crate::tree::Tree;
+
+/// What a job gets beyond the suite's own time, to start and to write its result.
+pub const SPARE_SECONDS: u32 = 60;
+
+/// Where a source's tests run.
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    pub machine: &'a Machine,
+    pub environment: &'a PythonEnvironment<'a>,
+    pub limits: Limits,
+}
+
+#[derive(Deserialize)]
+pub struct Report {
+    pub finished: bool,
+    pub timed_out: bool,
+    /// Id, outcome and message, in the order of the run.
+    pub results: Vec<(String, String, String)>,
+    pub collection_errors: BTreeMap<String, String>,
+    pub trace: Option<Trace>,
+    #[serde(default)]
+    pub scripts: Value,
+    #[serde(default)]
+    pub examples: Vec<Example>,
+    #[serde(default)]
+    pub exports: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub output: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Trace {
+    pub tests: Vec<TracedTest>,
+    /// The calls made while each file was imported, as indexes of `edges`.
+    pub modules: BTreeMap<String, Vec<usize>>,
+    pub outside_tests: Vec<usize>,
+    /// Caller and callee, as indexes of `functions`. A caller outside the workspace is negative.
+    pub edges: Vec<(isize, usize)>,
+    /// Path, first line, and whether it is a module's own code.
+    pub functions: Vec<(String, usize, bool)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TracedTest {
+    pub id: String,
+    pub file: String,
+    pub name: String,
+    /// False for a doctest, or another item that a plugin collects.
+    pub is_function: bool,
+    pub definition: Option<(String, usize)>,
+    pub edges: Vec<usize>,
+}
+
+/// A few statements that were run apart from any test, with what they printed.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub imports: Vec<String>,
+    pub lines: Vec<ExampleLine>,
+    pub raises: bool,
+    /// The functions that ran, by path and first line: in all, and in the last statement.
+    pub ran: Vec<(String, usize)>,
+    pub last_ran: Vec<(String, usize)>,
+    /// The test that made this call, and how many calls with a result it made in all.
+    pub test: String,
+    pub test_calls: usize,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ExampleLine {
+    pub code: String,
+    pub output: String,
+}
+
+impl Bench<'_> {
+    /// One run of a probe on `tree`. `request` holds what differs from a plain run of the whole suite.
+    pub fn probe(&self, tree: &Tree, mut request: Value) -> Result<Report> {
+        let recipe = &self.environment.recipe;
+        let plain = json!({
+            "probe": "survey", "seconds": self.limits.suite_seconds, "test_seconds": self.limits.test_seconds,
+            "pytest_args": recipe.pytest_args, "env": recipe.variables,
+            "shifted": false, "select": null, "ignore": [], "fatal": [], "watch": null,
+        });
+        for (key, value) in plain.as_object().into_iter().flatten() {
+            if request.get(key).is_none() {
+                request[key] = value.clone();
+            }
+        }
+        let seconds = u32::try_from(request["seconds"].as_u64().unwrap_or_default())?.saturating_add(SPARE_SECONDS);
+        let mut tests = runtime::probe();
+        tests.put("request.json", request.to_string());
+        let script = "exec python -E -s -S -B -m taskmine_probe";
+        let job = Job::new(script, tree, &tests, seconds, self.limits.memory_megabytes);
+        let finished = self.machine.sandbox.run(self.environment, &job)?;
+        match finished.logs.bytes("probe.json").map(serde_json::from_slice::<Report>) {
+            Some(Ok(report)) => Ok(Report { output: finished.output, ..report }),
+            Some(Err(error)) => fail!(Broken, "its tests damaged the record of their run ({error}); leave it out"),
+            None => {
+                let (cause, log) =
+                    (text::last_lines(&finished.output, 1), self.machine.cache.log("probe", &finished.output));
+                fail!(Machine, "the tests could not be started: {cause}; run `taskmine doctor` ({log})");
+            }
+        }
+    }
+}
+
+impl Report {
+    pub fn passed(&self) -> impl Iterator<Item = &str> {
+        self.results.iter().filter(|(_, outcome, _)| outcome == "passed").map(|(id, ..)| id.as_str())
+    }
+}

@@ -1,0 +1,27 @@
+//! The Python code that runs inside a sandbox, built into the binary.
+
+use crate::tree::{Mode, Tree};
+
+macro_rules! embedded {
+    ($package:literal: $($module:literal)+) => {{
+        let mut tree = Tree::default();
+        $(tree.put(concat!($package, "/", $module, ".py"), include_str!(concat!("runtime/", $package, "/", $module, ".py")));)+
+        tree
+    }};
+}
+
+/// What every task carries in its `tests` folder.
+pub fn grader() -> Tree {
+    let mut tree = embedded!("taskmine_grader":
+        "__init__" "__main__" "clock" "confine" "places" "runner" "submission" "suite" "verdict");
+    tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
+    tree
+}
+
+/// What mining runs: the grader's own runner, with instruments around it.
+pub fn probe() -> Tree {
+    let mut tree = embedded!("taskmine_probe":
+        "__init__" "__main__" "build" "recorder" "replay" "spelling" "survey" "tracer");
+    tree.graft("", &grader());
+    tree
+}

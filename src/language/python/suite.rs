@@ -1,0 +1,61 @@
+//! The files of a test suite: which they are, and where each test is defined.
+
+use std::collections::BTreeSet;
+
+use super::code::{Code, PieceId};
+use super::declared::is_in_test_folder;
+use super::outline::Kind;
+use super::probe::TracedTest;
+use crate::tree::Tree;
+
+const RUNNER_SETTINGS: [&str; 7] =
+    ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "pyproject.toml"];
+
+pub struct Suite {
+    /// Folders that hold nothing but tests and their data. Each ends in `/`.
+    pub folders: BTreeSet<String>,
+    /// Everything that the grader puts back: tests, fixtures, data and the runner's settings.
+    pub files: BTreeSet<String>,
+}
+
+impl Suite {
+    pub fn find(tree: &Tree, tests: &[TracedTest], shipped: &BTreeSet<String>) -> Self {
+        // A shipped module whose only tests are doctests is source.
+        let holders = tests.iter().filter(|test| test.is_function || !shipped.contains(&test.file));
+        let holders: BTreeSet<_> = holders.map(|test| test.file.as_str()).collect();
+        let test_folder = |path: &&str| {
+            let mut folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
+            folders.find(|folder| is_in_test_folder(folder)).map(str::to_owned)
+        };
+        let folders: BTreeSet<_> = holders.iter().filter_map(test_folder).collect();
+        let belongs = |path: &&str| {
+            holders.contains(path)
+                || folders.iter().any(|folder| path.starts_with(folder))
+                || RUNNER_SETTINGS.contains(path)
+                || path.rsplit('/').next() == Some("conftest.py")
+        };
+        Self { files: tree.paths().filter(belongs).map(Into::into).collect(), folders }
+    }
+
+    /// The function to remove in order to hide a test. A doctest or a generated test has none.
+    pub fn definition(&self, code: &Code, test: &TracedTest) -> Option<PieceId> {
+        let is_it = |id: &PieceId| code.piece(*id).name == test.name;
+        let traced = test.definition.as_ref().and_then(|(path, line)| code.function_at(path, *line)).filter(is_it);
+        // A decorator may have hidden where the function came from.
+        let qualified = [classes(test), vec![&test.name]].concat().join(".");
+        let by_name = || {
+            let pieces = code.pieces_of(code.number(&test.file)?);
+            pieces.filter(|(_, it)| it.kind == Kind::Function && it.qualified == qualified).last().map(|(id, _)| id)
+        };
+        let can_go = |id: &PieceId| code.piece(*id).is_loose && self.files.contains(&code.files[id.file].path);
+        traced.or_else(by_name).filter(|id| test.is_function && can_go(id))
+    }
+}
+
+/// The classes around a test, outermost first. Its id is only read here, to group tests; it is never rebuilt.
+pub fn classes(test: &TracedTest) -> Vec<&str> {
+    let without_case = test.id.strip_prefix(&test.file).unwrap_or_default().split('[').next().unwrap_or_default();
+    let mut parts: Vec<_> = without_case.split("::").skip(1).collect();
+    parts.pop();
+    parts
+}

@@ -1,0 +1,182 @@
+//! Joins the outlines and the trace into the graph that cuts are planned on.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use fixedbitset::FixedBitSet;
+
+use super::baseline::Baseline;
+use super::code::{Code, PieceId};
+use super::outline::{How, Kind, Mention};
+use super::probe::TracedTest;
+use super::suite::{self, Suite};
+use crate::graph::{Cut, Graph, Need, Role, Test, Unit};
+
+pub struct Units {
+    pub graph: Graph,
+    /// The stable tests, in the graph's order.
+    pub tests: Vec<TracedTest>,
+    /// The files that may be cut.
+    pub sources: BTreeSet<usize>,
+    /// A unit's pieces: a function, or all overloads, accessors or variants of one name.
+    pieces: Vec<Vec<PieceId>>,
+    numbers: HashMap<PieceId, usize>,
+}
+
+impl Units {
+    pub fn new(code: &Code, baseline: &Baseline, suite: &Suite, shipped: &BTreeSet<String>) -> Self {
+        let stable: BTreeSet<_> = baseline.stable.iter().collect();
+        let mut seen = BTreeSet::new();
+        let tests = baseline.trace.tests.iter().filter(|test| stable.contains(&test.id) && seen.insert(&test.id));
+        let sources = shipped.difference(&suite.files).filter_map(|path| code.number(path)).collect();
+        let mut units = Self {
+            graph: Graph::default(),
+            tests: tests.cloned().collect(),
+            sources,
+            pieces: Vec::new(),
+            numbers: HashMap::new(),
+        };
+        let described = |test: &TracedTest| Test {
+            file: test.file.clone(),
+            class: suite::classes(test).first().map(|class| (*class).to_owned()),
+            can_hide: suite.definition(code, test).is_some(),
+        };
+        units.graph.tests = units.tests.iter().map(described).collect();
+        units.add_units(code);
+        units.add_trace(code, baseline, suite);
+        units.add_references(code, baseline);
+        units
+    }
+
+    pub fn functions(&self, cut: &Cut) -> BTreeSet<PieceId> {
+        cut.units.iter().flat_map(|&unit| &self.pieces[unit]).copied().collect()
+    }
+
+    /// Whether a piece could vanish with a cut, as far as the trace knows.
+    pub fn is_spare(&self, code: &Code, cut: &Cut, id: PieceId) -> bool {
+        let span = &code.piece(id).span;
+        let inside = code.pieces_of(id.file).filter(|(_, piece)| span.contains(&piece.span.start));
+        let units: BTreeSet<_> = inside.filter_map(|(id, _)| self.numbers.get(&id).copied()).collect();
+        let is_unused = |&number: &usize| {
+            let unit = &self.graph.units[number];
+            let mut callers = self.graph.needers(number).filter(|(_, need)| *need == Need::Called);
+            // A call from code that stays, with no mention there, goes by a name that was put together.
+            let is_called_from_outside = code.piece(id).kind == Kind::Function
+                && (unit.is_aimed_at || callers.any(|(caller, _)| !cut.units.contains(&caller)));
+            !unit.is_pinned && unit.tests.is_subset(&cut.broken) && !is_called_from_outside
+        };
+        self.sources.contains(&id.file) && units.iter().all(is_unused)
+    }
+
+    fn add_units(&mut self, code: &Code) {
+        for &file in &self.sources {
+            let outline = code.outline(file);
+            let mut by_name = BTreeMap::new();
+            for (id, piece) in code.pieces_of(file).filter(|(_, piece)| piece.kind == Kind::Function) {
+                // Functions named `_` are registered one by one, and have nothing else in common.
+                let name = (piece.qualified.as_str(), if piece.name == "_" { id.piece } else { 0 });
+                let number = *by_name.entry(name).or_insert(self.pieces.len());
+                let owner = code.piece(code.outermost(id));
+                if number == self.pieces.len() {
+                    self.pieces.push(Vec::new());
+                    self.graph.units.push(Unit {
+                        file: code.files[file].path.clone(),
+                        module: code.files[file].stem().to_owned(),
+                        owner: owner.name.clone(),
+                        name: piece.name.clone(),
+                        is_member: piece.parent.is_some(),
+                        role: match piece.is_private() || owner.is_private() {
+                            true => Role::Private,
+                            false if piece.is_special() => Role::Special,
+                            false => Role::Public,
+                        },
+                        tests: FixedBitSet::with_capacity(self.tests.len()),
+                        ..Unit::default()
+                    });
+                }
+                let unit = &mut self.graph.units[number];
+                let hole = outline.hole(piece).map(|hole| outline.text(&hole)).unwrap_or_default();
+                unit.lines += hole.lines().filter(|line| !line.trim().is_empty()).count();
+                unit.is_documented |= piece.docstring.is_some() || piece.is_special() && owner.docstring.is_some();
+                self.pieces[number].push(id);
+                self.numbers.insert(id, number);
+            }
+        }
+    }
+
+    fn add_trace(&mut self, code: &Code, baseline: &Baseline, suite: &Suite) {
+        let trace = &baseline.trace;
+        let unit_of = |(path, line, is_module): &(String, usize, bool)| {
+            self.numbers.get(&code.function_at(path, *line).filter(|_| !is_module)?).copied()
+        };
+        let units: Vec<_> = trace.functions.iter().map(unit_of).collect();
+        let unit = |function: usize| units.get(function).copied().flatten();
+        let ran = |edges: &[usize]| -> BTreeSet<usize> {
+            edges.iter().filter_map(|&edge| unit(trace.edges.get(edge)?.1)).collect()
+        };
+        for &(caller, callee) in &trace.edges {
+            let (caller, Some(callee)) = (usize::try_from(caller).ok(), unit(callee)) else { continue };
+            match caller.and_then(unit) {
+                Some(caller) => self.graph.add_need(caller, callee, Need::Called),
+                None => self.graph.units[callee].is_aimed_at = true,
+            }
+        }
+        let test_modules: BTreeSet<_> =
+            trace.tests.iter().map(|test| &test.file).filter(|it| suite.files.contains(*it)).collect();
+        let mut on_import = BTreeMap::new();
+        let mut pinned = ran(&trace.outside_tests);
+        for (path, edges) in &trace.modules {
+            if test_modules.contains(path) {
+                on_import.insert(path, ran(edges));
+            } else {
+                pinned.extend(ran(edges));
+            }
+        }
+        pinned.into_iter().for_each(|unit| self.graph.units[unit].is_pinned = true);
+        for (index, test) in self.tests.iter().enumerate() {
+            for &unit in ran(&test.edges).iter().chain(on_import.get(&test.file).into_iter().flatten()) {
+                self.graph.units[unit].tests.insert(index);
+            }
+        }
+    }
+
+    fn add_references(&mut self, code: &Code, baseline: &Baseline) {
+        for number in 0..self.pieces.len() {
+            let id = self.pieces[number][0];
+            let mentions = || code.mentions_of(&code.piece(id).name);
+            let importers: BTreeSet<_> = mentions().filter(|(_, it)| it.how == How::Imported).map(|it| it.0).collect();
+            for (file, mention) in mentions().filter(|(file, _)| self.sources.contains(file)) {
+                if let Some(user) = self.unit_around(code, file, mention)
+                    && is_reference(code, file, mention, id, importers.contains(&file))
+                {
+                    self.graph.add_need(user, number, Need::Named);
+                }
+            }
+            // The trace cannot know what a module that no test imports would run.
+            let is_untraced = |file: usize| !baseline.trace.modules.contains_key(&code.files[file].path);
+            let piece = code.piece(id);
+            let called = if piece.is_special() { &code.piece(code.outermost(id)).name } else { &piece.name };
+            let mut calls = code.mentions_of(called).filter(|(_, mention)| mention.is_import_call);
+            self.graph.units[number].is_pinned |=
+                calls.any(|(file, _)| self.sources.contains(&file) && is_untraced(file));
+        }
+    }
+
+    fn unit_around(&self, code: &Code, file: usize, mention: &Mention) -> Option<usize> {
+        let pieces = &code.outline(file).pieces;
+        let piece = pieces.partition_point(|piece| piece.span.start <= mention.span.start).checked_sub(1)?;
+        self.numbers.get(&PieceId { file, piece }).copied().filter(|_| pieces[piece].span.contains(&mention.span.start))
+    }
+}
+
+/// Whether a mention very likely means a function. A public method's name alone, such as `get`, proves nothing.
+fn is_reference(code: &Code, file: usize, mention: &Mention, id: PieceId, is_imported: bool) -> bool {
+    let (piece, qualifier) = (code.piece(id), code.outline(file).text(&mention.qualifier));
+    let is_in_own_class = file == id.file && code.piece(code.outermost(id)).span.contains(&mention.span.start);
+    match (mention.how, piece.parent) {
+        (How::Name, None) => file == id.file || is_imported,
+        (How::Attribute, None) => code.files[id.file].path.split(['/', '.']).any(|part| part == qualifier),
+        (How::Attribute, Some(_)) if ["self", "cls"].contains(&qualifier.as_str()) => is_in_own_class,
+        (How::Attribute, Some(_)) => piece.is_private(),
+        _ => false,
+    }
+}

@@ -1,0 +1,88 @@
+//! Differences between trees, and a workspace as a git repository.
+
+use std::path::Path;
+
+use anyhow::Result;
+use git2::{DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions, Signature, Time};
+
+use crate::tree::{Mode, Tree};
+
+#[derive(Default)]
+pub struct Difference {
+    pub patch: Vec<u8>,
+    pub files: usize,
+    /// The non-blank lines that the patch adds, trimmed.
+    pub added: Vec<Vec<u8>>,
+}
+
+/// The patch that turns files of `from` into the same files of `to`.
+pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
+    let mut difference = Difference::default();
+    for path in from.paths() {
+        let (Some(old), Some(new)) = (from.bytes(path), to.bytes(path)) else { continue };
+        if old == new {
+            continue;
+        }
+        let mut options = DiffOptions::new();
+        let name = Some(Path::new(path));
+        let mut patch = Patch::from_buffers(old, name, new, name, Some(options.force_text(true).patience(true)))?;
+        difference.files += 1;
+        patch.print(&mut |_, _, line| {
+            let content = line.content();
+            match line.origin() {
+                // The `index` line would state a file mode, and libgit2 does not know it here.
+                'F' => {
+                    let header = content.split_inclusive(|&byte| byte == b'\n');
+                    difference.patch.extend(header.filter(|line| !line.starts_with(b"index ")).flatten());
+                }
+                sign @ ('+' | '-' | ' ') => difference.patch.extend([&[sign as u8], content].concat()),
+                _ => difference.patch.extend(content),
+            }
+            if line.origin() == '+' && !content.trim_ascii().is_empty() {
+                difference.added.push(content.trim_ascii().to_vec());
+            }
+            true
+        })?;
+    }
+    Ok(difference)
+}
+
+/// Writes `tree` into `folder` as a new repository of one commit, untouched by the user's git settings.
+pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
+    tree.write(folder)?;
+    let repository =
+        Repository::init_opts(folder, RepositoryInitOptions::new().initial_head("main").external_template(false))?;
+    fs_err::create_dir_all(repository.path().join("info"))?;
+    fs_err::write(repository.path().join("info/attributes"), "* -text -filter -ident -working-tree-encoding\n")?;
+    let mut index = repository.index()?;
+    for (path, entry) in tree.iter() {
+        let mode = match entry.mode {
+            Mode::File => 0o100_644,
+            Mode::Executable => 0o100_755,
+            Mode::Symlink => 0o120_000,
+        };
+        let (never, id) = (IndexTime::new(0, 0), Oid::ZERO_SHA1);
+        let (dev, ino, uid, gid, file_size, flags, flags_extended) = Default::default();
+        let path = path.into();
+        let blank = IndexEntry {
+            ctime: never,
+            mtime: never,
+            dev,
+            ino,
+            mode,
+            uid,
+            gid,
+            file_size,
+            id,
+            flags,
+            flags_extended,
+            path,
+        };
+        index.add_frombuffer(&blank, &entry.bytes)?;
+    }
+    index.write()?;
+    let author = Signature::new("taskmine", "taskmine@example.invalid", &Time::new(946_684_800, 0))?;
+    let files = repository.find_tree(index.write_tree()?)?;
+    repository.commit(Some("HEAD"), &author, &author, "Start of the task\n", &files, &[])?;
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! `run.json`: what each source gave, and why not more.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::cache;
+use crate::fault::Blame;
+
+#[derive(Serialize)]
+pub struct RunRecord {
+    pub sources: Vec<SourceRecord>,
+    pub tasks: usize,
+    pub drops: BTreeMap<String, usize>,
+    /// Seconds: `total` on the clock, and each stage summed over the sources.
+    pub timings: BTreeMap<String, f64>,
+}
+
+#[derive(Serialize)]
+pub struct SourceRecord {
+    pub spec: String,
+    pub status: Status,
+    /// The last one that it reached.
+    pub stage: Stage,
+    pub reason: Option<String>,
+    pub tasks: usize,
+    pub drops: BTreeMap<String, usize>,
+    pub stable_tests: usize,
+    pub set_aside: BTreeMap<String, String>,
+    pub timings: BTreeMap<Stage, f64>,
+    #[serde(skip)]
+    pub blame: Option<Blame>,
+    #[serde(skip)]
+    since: Instant,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Mined,
+    Skipped,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Source,
+    License,
+    Environment,
+    Baseline,
+    Cut,
+    Gates,
+}
+
+impl RunRecord {
+    pub fn new(sources: Vec<SourceRecord>, total: Duration) -> Self {
+        let (mut drops, mut timings) =
+            (BTreeMap::new(), BTreeMap::from([("total".to_owned(), tenths(total.as_secs_f64()))]));
+        for source in &sources {
+            source.drops.iter().for_each(|(reason, number)| *drops.entry(reason.clone()).or_default() += number);
+            for (stage, seconds) in &source.timings {
+                let sum = timings.entry(stage.to_string()).or_default();
+                *sum = tenths(*sum + seconds);
+            }
+        }
+        Self { tasks: sources.iter().map(|source| source.tasks).sum(), sources, drops, timings }
+    }
+
+    pub fn write(&self, set: &Path) -> Result<()> {
+        cache::write_whole(&set.join("run.json"), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+    }
+}
+
+impl SourceRecord {
+    pub fn new(spec: &str) -> Self {
+        Self {
+            spec: spec.to_owned(),
+            status: Status::Mined,
+            stage: Stage::Source,
+            reason: None,
+            tasks: 0,
+            drops: BTreeMap::new(),
+            stable_tests: 0,
+            set_aside: BTreeMap::new(),
+            timings: BTreeMap::new(),
+            blame: None,
+            since: Instant::now(),
+        }
+    }
+
+    pub fn enter(&mut self, stage: Stage) {
+        self.timings.insert(self.stage, tenths(self.since.elapsed().as_secs_f64()));
+        (self.stage, self.since) = (stage, Instant::now());
+    }
+
+    pub fn close(&mut self, outcome: Result<()>) {
+        self.enter(self.stage);
+        if let Err(error) = outcome {
+            self.blame = Some(Blame::of(&error));
+            self.status = if self.blame == Some(Blame::Unsuitable) { Status::Skipped } else { Status::Failed };
+            self.reason = Some(format!("{error:#}"));
+        }
+    }
+}
+
+impl std::fmt::Display for Stage {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+fn tenths(seconds: f64) -> f64 {
+    (seconds * 10.0).round() / 10.0
+}

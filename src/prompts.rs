@@ -1,0 +1,74 @@
+//! The templates in `prompts/`. They are built in, and a user's file of the same name replaces one.
+
+use std::path::Path;
+
+use anyhow::Result;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde::Serialize;
+
+use crate::fault::{Blame, fail};
+use crate::text::{self, pattern};
+
+const FEATURE: (&str, &str) = ("feature.md", include_str!("../prompts/feature.md"));
+const MAX_BYTES: u64 = 1 << 20;
+
+pub struct Template {
+    name: &'static str,
+    pub text: String,
+}
+
+impl Template {
+    pub fn feature(folder: &Path) -> Result<Self> {
+        let (name, built_in) = FEATURE;
+        let own = folder.join(name);
+        let text = match own.metadata() {
+            Ok(file) if file.len() > MAX_BYTES => fail!(Usage, "{} is larger than 1 MiB; shorten it", own.display()),
+            Ok(_) => text::decode(&fs_err::read(&own).map_err(|error| Blame::Usage.error(error.to_string()))?),
+            Err(_) => built_in.to_owned(),
+        };
+        let template = Self { name, text };
+        engine()?.template_from_named_str(name, &template.text).map_err(complaint)?;
+        Ok(template)
+    }
+
+    pub fn render(&self, values: &impl Serialize) -> Result<String> {
+        let text = engine()?.render_named_str(self.name, &self.text, Serde(values)).map_err(complaint)?;
+        if text.trim().is_empty() {
+            fail!(Usage, "the template {} gives an empty statement; correct it, or remove it", self.name);
+        }
+        Ok(format!("{}\n", text.trim()))
+    }
+}
+
+fn engine() -> Result<Environment<'static>> {
+    let mut engine = Environment::new();
+    engine.set_undefined_behavior(UndefinedBehavior::Strict);
+    engine.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    engine.add_filter("fenced", |code: &str, language: &str| {
+        let fence = backticks(code, 3);
+        format!("{fence}{language}\n{code}\n{fence}")
+    });
+    engine.add_filter("code", |code: &str| {
+        let (ticks, pad) = (backticks(code, 1), if code.contains('`') { " " } else { "" });
+        format!("{ticks}{pad}{}{pad}{ticks}", code.replace('\n', r"\n"))
+    });
+    Ok(engine)
+}
+
+/// More than any run in the text, so that a repository's text cannot end its own quotation.
+fn backticks(text: &str, least: usize) -> String {
+    "`".repeat(pattern!("`+").find_iter(text).map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+}
+
+fn complaint(error: minijinja::Error) -> anyhow::Error {
+    Blame::Usage.error(format!("the template does not work: {error}; correct it, or remove it to use the built-in one"))
+}
+
+#[test]
+fn quoted_text_cannot_end_its_quotation() {
+    let template = Template { name: "t", text: "{{ a | fenced('') }} {{ a | code }}".into() };
+    let rendered = template.render(&serde_json::json!({"a": "```\n{{ b }}"})).unwrap();
+    assert_eq!(rendered, "````\n```\n{{ b }}\n```` ```` ```\\n{{ b }} ````\n");
+}

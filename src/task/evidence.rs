@@ -1,0 +1,109 @@
+//! The stored forms of a task's facts: `evidence.json` for its users, `tests/plan.json` for its grader.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::config::Reward;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub format_version: u32,
+    pub id: String,
+    pub kind: String,
+    pub language: String,
+    pub title: String,
+    pub source: Origin,
+    pub content_hash: String,
+    pub agent_network: String,
+    pub environment: Conditions,
+    pub solution: Size,
+    pub tests: TestCounts,
+    pub fail_to_pass: Vec<String>,
+    pub pass_to_pass: Vec<String>,
+    pub gates: BTreeMap<String, Gate>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Origin {
+    pub spec: String,
+    pub revision: String,
+    pub date: String,
+    /// An SPDX expression, or `NOASSERTION`.
+    pub license: String,
+    /// A local source may be private code, and its licence was not held against the allow-list.
+    pub local: bool,
+}
+
+/// Under which the gates held.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Conditions {
+    pub python: String,
+    pub base_image: String,
+    pub architecture: String,
+    pub memory_megabytes: u32,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Size {
+    pub files: usize,
+    pub lines: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TestCounts {
+    pub fail_to_pass: usize,
+    /// Those of the fail-to-pass tests that are not in the workspace.
+    pub hidden: usize,
+    pub pass_to_pass: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Gate {
+    pub passed: bool,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub reason: Option<String>,
+    #[serde(flatten)]
+    pub findings: Map<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub task: String,
+    pub fail_to_pass: Vec<String>,
+    pub pass_to_pass: Vec<String>,
+    /// The SHA-256 of each file as the agent gets it.
+    pub workspace: BTreeMap<String, String>,
+    pub test_folders: Vec<String>,
+    pub timeout_seconds: u32,
+    pub reward: Reward,
+    pub runner: Runner,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Runner {
+    pub pytest_args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub import_roots: Vec<String>,
+}
+
+impl Evidence {
+    /// The task's line in `tasks.jsonl`.
+    pub fn summary(&self) -> Value {
+        let mut value = serde_json::json!(self);
+        if let Some(fields) = value.as_object_mut() {
+            fields.retain(|key, _| !["fail_to_pass", "pass_to_pass"].contains(&key.as_str()));
+        }
+        value
+    }
+}
+
+impl Gate {
+    /// Holds unless there is a reason against it.
+    pub fn unless(reason: Option<String>) -> Self {
+        Self { passed: reason.is_none(), reason, findings: Map::new() }
+    }
+}
