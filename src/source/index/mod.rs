@@ -8,5 +8,4 @@ mod settings;
 mod tests;
 
 pub(super) use listing::normalize;
-use release::Release;
 pub use settings::Index;

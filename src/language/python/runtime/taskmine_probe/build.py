@@ -20,10 +20,9 @@ def main() -> None:
 
     if request["ask_first"]:
         needs = getattr(backend, "get_requires_for_build_wheel", list)()
-        if needs:
-            (places.LOGS / "needs.json").write_text(json.dumps(list(needs)))
-        return
-    backend.build_wheel(str(places.LOGS))
+        (places.LOGS / "needs.json").write_text(json.dumps(list(needs)))
+    else:
+        backend.build_wheel(str(places.LOGS))
 
 
 if __name__ == "__main__":
