@@ -96,7 +96,7 @@ pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstance
     if circumstances == Circumstances::Shifted {
         job.variables.push(("TASKMINE_SHIFTED", "1".into()));
     }
-    let finished = machine.sandbox.run(&task.environment(&machine.tools)?, &job)?;
+    let finished = machine.sandbox.run(&task.environment(machine)?, &job)?;
     let verdict = finished.logs.bytes("verifier/verdict.json").and_then(|bytes| serde_json::from_slice(bytes).ok());
     match verdict {
         Some(verdict @ Verdict { status, .. }) if status != Status::Error => {

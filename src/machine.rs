@@ -5,19 +5,25 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::cache::Cache;
-use crate::config::SandboxChoice;
+use crate::config::Settings;
 use crate::environment::Toolbox;
 use crate::sandbox::{self, Sandbox};
 
 pub struct Machine {
     pub sandbox: Box<dyn Sandbox>,
-    pub tools: Toolbox,
+    /// Why the default sandbox is not the one in use.
+    pub fallback: Option<String>,
+    pub tools: Arc<Toolbox>,
     pub cache: Arc<Cache>,
+    /// Replaces the base image that a task names.
+    pub base_image: Option<String>,
 }
 
 impl Machine {
-    pub fn open(choice: SandboxChoice) -> Result<Self> {
+    pub fn open(settings: &Settings) -> Result<Self> {
         let cache = Arc::new(Cache::open()?);
-        Ok(Self { sandbox: sandbox::open(choice, &cache)?, tools: Toolbox::new(&cache)?, cache })
+        let tools = Arc::new(Toolbox::new(&cache)?);
+        let (sandbox, fallback) = sandbox::open(settings, &tools)?;
+        Ok(Self { sandbox, fallback, tools, cache, base_image: settings.environment.base_image.given().cloned() })
     }
 }

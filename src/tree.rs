@@ -70,6 +70,10 @@ impl Tree {
         self.bytes(path).map(text::decode)
     }
 
+    pub fn entry(&self, path: &str) -> Option<&Entry> {
+        self.0.get(path)
+    }
+
     pub fn contains(&self, path: &str) -> bool {
         self.0.contains_key(path)
     }

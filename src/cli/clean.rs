@@ -6,10 +6,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::output::{self, say};
+use super::output::{self, say, warn};
 use super::{Global, YES};
 use crate::cache::{self, Cache};
+use crate::config::{Flags, SandboxChoice};
 use crate::fault::fail;
+use crate::sandbox::Engine;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,6 +27,7 @@ struct Item {
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
+    let settings = global.config(Flags::default())?.settings;
     let cache = Cache::open()?;
     if !arguments.dry_run && !cache.take_exclusively() {
         fail!(Machine, "another taskmine is using {}; try again when it has ended", cache.root().display());
@@ -35,6 +38,12 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let (mut items, mut counted) = (Vec::new(), HashSet::new());
     for folder in &folders {
         items.push(Item { what: folder.display().to_string(), bytes: size(folder, &mut counted) });
+    }
+    // Most machines have no engine, and then it holds nothing of ours.
+    match Engine::connect(&cache) {
+        Ok(engine) => items.extend(clean_engine(&engine, arguments.dry_run)?),
+        Err(error) if settings.run.sandbox == SandboxChoice::Docker => return Err(error),
+        Err(_) => {}
     }
     if !arguments.dry_run {
         folders.iter().try_for_each(|folder| cache::remove_folder(folder))?;
@@ -51,9 +60,28 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             &items.iter().map(|it| [megabytes(it.bytes), it.what.clone()]).collect::<Vec<_>>(),
         );
     }
-    let total = megabytes(items.iter().map(|item| item.bytes).sum());
-    say!("{} {total} MB.", if arguments.dry_run { "Would free" } else { "Freed" });
+    let total = megabytes(items[..folders.len()].iter().map(|item| item.bytes).sum());
+    let more = items.len() - folders.len();
+    let more = if more > 0 {
+        format!(", and {more} of Docker's images and containers, which share their layers")
+    } else {
+        String::new()
+    };
+    say!("{} {total} MB{more}.", if arguments.dry_run { "Would free" } else { "Freed" });
     Ok(YES)
+}
+
+fn clean_engine(engine: &Engine, dry_run: bool) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    for owned in engine.owned()? {
+        let what = format!("{} {}", if owned.is_image { "image" } else { "container" }, owned.name);
+        if dry_run || engine.remove(&owned)? {
+            items.push(Item { what, bytes: owned.bytes });
+        } else {
+            warn!("{what} stays, because something else uses it");
+        }
+    }
+    Ok(items)
 }
 
 /// A file with several names counts once.

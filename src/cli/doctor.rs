@@ -9,15 +9,16 @@ use super::{Global, MACHINE_FAILED, YES};
 use crate::cache::Cache;
 use crate::config::Flags;
 use crate::environment::Toolbox;
-use crate::{interrupt, sandbox};
+use crate::interrupt;
+use crate::sandbox::{self, Engine, Sandbox};
 
 pub fn main(global: &Global) -> Result<u8> {
     let config = global.config(Flags::default())?;
     let cache = Arc::new(Cache::open()?);
-    let tools = Toolbox::new(&cache)?;
+    let tools = Arc::new(Toolbox::new(&cache)?);
     let checks = [
         ("cache", cache.check_room().map(|free| format!("{}, {} GiB free", cache.root().display(), free >> 30))),
-        ("sandbox", sandbox::open(config.settings.run.sandbox, &cache).map(|sandbox| sandbox.name().to_owned())),
+        ("sandbox", sandbox::open(&config.settings, &tools).and_then(|opened| describe(opened, &cache))),
         ("uv", tools.uv_program().map(|program| program.display().to_string())),
         ("python", tools.python_versions().map(|versions| versions.join(", "))),
     ];
@@ -33,4 +34,12 @@ pub fn main(global: &Global) -> Result<u8> {
         output::table(["check", "result", "detail"], &checks.iter().map(row).collect::<Vec<_>>());
     }
     Ok(if checks.iter().all(|(_, found)| found.is_ok()) { YES } else { MACHINE_FAILED })
+}
+
+fn describe((sandbox, fallback): (Box<dyn Sandbox>, Option<String>), cache: &Cache) -> Result<String> {
+    let mut words = sandbox.name().to_owned();
+    if sandbox.name() == "docker" {
+        words += &format!(", {}", Engine::connect(cache)?.describe());
+    }
+    Ok(words + &fallback.map(|reason| format!(", because {reason}")).unwrap_or_default())
 }

@@ -1,5 +1,6 @@
 //! The command line. Each command reads its arguments, calls below, and prints.
 
+mod build;
 mod checkout;
 mod clean;
 mod doctor;
@@ -45,7 +46,7 @@ struct Global {
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where untrusted code runs [default: auto]
-    #[arg(long, global = true, ignore_case = true, value_parser = ["auto", "bubblewrap", "none"])]
+    #[arg(long, global = true, ignore_case = true, value_parser = ["auto", "bubblewrap", "docker", "none"])]
     sandbox: Option<String>,
     /// Print the result as JSON
     #[arg(long, global = true)]
@@ -72,6 +73,8 @@ enum Command {
     Grade(grade::Arguments),
     /// Repeat the gates on tasks or sets
     Verify(verify::Arguments),
+    /// Build the tasks' Docker images, tagged by their content
+    Build(build::Arguments),
     /// Check that this machine can mine and grade
     Doctor,
     /// Free what taskmine keeps on this machine, apart from tasks
@@ -111,6 +114,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Exec(arguments) => exec::main(&arguments, global),
         Command::Grade(arguments) => grade::main(&arguments, global),
         Command::Verify(arguments) => verify::main(&arguments, global),
+        Command::Build(arguments) => build::main(&arguments, global),
         Command::Doctor => doctor::main(global),
         Command::Clean(arguments) => clean::main(&arguments, global),
         Command::Completions { shell } => {
@@ -129,7 +133,10 @@ impl Global {
     }
 
     fn machine(&self, config: &Config) -> Result<Machine> {
-        let machine = Machine::open(config.settings.run.sandbox)?;
+        let machine = Machine::open(&config.settings)?;
+        if let Some(reason) = machine.fallback.as_ref().filter(|_| !self.quiet) {
+            warn!("using Docker, because {reason}");
+        }
         if machine.sandbox.name() == "none" && !self.quiet {
             warn!("warning: there is no sandbox, so untrusted code runs with your rights");
         }

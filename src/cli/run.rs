@@ -9,6 +9,7 @@ use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
 use crate::config::Flags;
 use crate::fault::{Blame, fail};
+use crate::machine::Machine;
 use crate::pipeline::{Pipeline, Request, RunRecord, SourceRecord, Status};
 use crate::prompts::Template;
 use crate::source::{self, Spec};
@@ -64,7 +65,8 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
 
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&settings.run.repos));
     let requests = requests(&arguments.sources, list)?;
-    let machine = global.machine(&config)?;
+    // New tasks get their base image from their own source's settings.
+    let machine = Machine { base_image: None, ..global.machine(&config)? };
     let set = TaskSet::open(arguments.out.as_ref().unwrap_or(&settings.run.out))?;
     let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
     let listener = |source, event: crate::pipeline::Event| progress.show(source, &event);

@@ -20,8 +20,8 @@ pub fn read(text: &str, known: &Table) -> Result<(Table, Vec<(String, Table)>)> 
     for (key, value) in sources {
         for (source, sections) in reader.table(&key, value)? {
             let sections = reader.sections(reader.table(&source, sections)?)?;
-            if sections.contains_key("run") {
-                fail!(Usage, "{}[run] cannot be set for one source; move it to the top", reader.place(&source));
+            if let Some(name) = ["run", "docker"].into_iter().find(|name| sections.contains_key(*name)) {
+                fail!(Usage, "{}[{name}] cannot be set for one source; move it to the top", reader.place(&source));
             }
             overrides.push((source.trim().to_owned(), sections));
         }
@@ -29,8 +29,8 @@ pub fn read(text: &str, known: &Table) -> Result<(Table, Vec<(String, Table)>)> 
     Ok((reader.sections(general.into_iter().collect())?, overrides))
 }
 
-/// Keys whose values are words from a fixed list.
-const CHOICES: [&str; 4] = ["sandbox", "kinds", "reward", "agent_network"];
+/// Keys whose values have no letter case.
+const CHOICES: [&str; 6] = ["sandbox", "kinds", "reward", "agent_network", "allowed_hosts", "build_network"];
 
 struct Reader<'a> {
     text: &'a str,

@@ -8,6 +8,7 @@ use jiff::civil::Date;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::environment::is_image_name;
 use crate::fault::fail;
 use crate::language::python::declared::plain_requirement;
 use crate::source::{self, license};
@@ -23,6 +24,7 @@ pub struct Settings {
     pub statement: Statement,
     pub task: Task,
     pub limits: Limits,
+    pub docker: Docker,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -39,6 +41,7 @@ pub struct Run {
 pub enum SandboxChoice {
     Auto,
     Bubblewrap,
+    Docker,
     None,
 }
 
@@ -59,6 +62,7 @@ pub struct Environment {
     pub import_roots: Auto<Vec<String>>,
     pub pytest_args: Auto<Vec<String>>,
     pub variables: BTreeMap<String, String>,
+    pub programs: Vec<String>,
     pub base_image: Auto<String>,
 }
 
@@ -92,6 +96,28 @@ pub struct Statement {
 pub struct Task {
     pub reward: Reward,
     pub agent_seconds: u32,
+    pub agent_network: AgentNetwork,
+    pub allowed_hosts: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentNetwork {
+    Open,
+    Closed,
+    Allowlist,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Docker {
+    pub build_network: BuildNetwork,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BuildNetwork {
+    Auto,
+    Host,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,7 +153,8 @@ impl Settings {
         let is_kind = |kind: &String| ["feature", "all"].contains(&kind.as_str());
         let is_python = |version: &String| pattern!(r"^3\.(8|9|1[0-3])$").is_match(version);
         let is_date = |date: &String| date.parse::<Date>().is_ok();
-        let is_image = |name: &String| pattern!(r"^[A-Za-z0-9][\w./:@-]*$").is_match(name);
+        let is_image = |name: &String| is_image_name(&name.replace("{python}", "3"));
+        let is_host = |name: &String| pattern!(r"^(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?$").is_match(name);
         let is_name = |name: &String| pattern!(r"^[A-Za-z0-9][\w.-]*$").is_match(name);
         let is_inside = |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
         let is_plain = |line: &String| plain_requirement(line).is_some();
@@ -141,6 +168,7 @@ impl Settings {
             (environment.python.0.iter().all(is_python), "python must be \"3.8\" to \"3.13\""),
             (environment.date.0.iter().all(is_date), "date must be a day such as \"2024-10-04\""),
             (environment.base_image.0.iter().all(is_image), "base_image must be an image's name"),
+            (environment.programs.iter().all(is_name), "programs must be names such as \"gcc\""),
             (all(&environment.extras, &is_name), "extras must be names such as \"tests\""),
             (all(&environment.import_roots, &is_inside), "import_roots must be folders inside the source"),
             (
@@ -148,6 +176,11 @@ impl Settings {
                 "requirements must be names with versions, such as \"pytest<8\", and no paths, URLs or options",
             ),
             (environment.variables.iter().all(is_variable), "variables must have plain names and one-line values"),
+            (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
+            (
+                (self.task.agent_network == AgentNetwork::Allowlist) != self.task.allowed_hosts.is_empty(),
+                "allowed_hosts and agent_network = \"allowlist\" go together; set both or neither",
+            ),
             (cut.max_tasks > 0, "max_tasks must be at least 1"),
             (cut.min_lines <= cut.max_lines, "min_lines must not be above max_lines"),
             (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),

@@ -2,9 +2,19 @@
 
 use super::PythonEnvironment;
 use crate::sandbox::Environment as _;
+use crate::text::pattern;
 
 pub const WORKSPACE: &str = include_str!("workspace.Dockerfile");
 const PACKAGES: &str = include_str!("packages.Dockerfile");
+
+/// The official image of a Python version, or what the setting names instead.
+pub fn base_image(setting: Option<&str>, python: &str) -> String {
+    setting.unwrap_or("python:{python}").replace("{python}", python)
+}
+
+pub fn is_image_name(name: &str) -> bool {
+    pattern!(r"^[A-Za-z0-9][A-Za-z0-9_./:@-]*$").is_match(name)
+}
 
 pub fn packages(environment: &PythonEnvironment) -> String {
     let variables = environment.variables();

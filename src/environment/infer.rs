@@ -43,7 +43,8 @@ pub fn prepare<'a>(machine: &'a Machine, snapshot: &Snapshot, settings: &Setting
     }
     let python = tools.interpreters.choose(&minors, tools)?;
     let date = given.date.given().map_or(Ok(snapshot.date.max(EARLIEST)), |day| day.parse())?;
-    let resolver = Resolver { machine, python: &python, date, limits: settings.limits, depth: 0 };
+    let base_image = &super::base_image(given.base_image.given().map(String::as_str), &python.version);
+    let resolver = Resolver { machine, python: &python, base_image, date, limits: settings.limits, depth: 0 };
 
     let key = Digest::default().with(cache::program_stamp()).with(snapshot.tree.digest()).with_json(given);
     let key = key.with(&python.version).with(date.to_string()).with_json(&snapshot.version).hex();
@@ -100,11 +101,9 @@ fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, settings: &Settings) 
     environment.unindexed.put(format!("{}testbed.pth", site_packages(python)), import_path);
     let recipe = &mut environment.recipe;
     recipe.import_roots = roots;
+    recipe.programs.clone_from(&given.programs);
     recipe.pytest_args = given.pytest_args.given().cloned().unwrap_or(needs.pytest_args);
     recipe.variables = needs.env.into_iter().chain(given.variables.clone()).collect();
-    if let Some(image) = given.base_image.given() {
-        recipe.base_image.clone_from(image);
-    }
     Ok(Prepared { environment, tree, shipped })
 }
 

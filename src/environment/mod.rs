@@ -13,11 +13,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::image::{base_image, is_image_name};
 pub use self::infer::{Prepared, prepare};
 pub use self::toolbox::Toolbox;
 use crate::digest::Digest;
 use crate::language::python::declared::plain_requirement;
-use crate::sandbox::{Environment, Installed};
+use crate::sandbox::{Blueprint, Environment, Installed};
 use crate::source::{self, Limits};
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -37,6 +38,7 @@ pub struct Recipe {
     /// Each is empty or ends in `/`.
     pub import_roots: Vec<String>,
     pub pytest_args: Vec<String>,
+    pub programs: Vec<String>,
     pub variables: BTreeMap<String, String>,
 }
 
@@ -57,6 +59,9 @@ impl<'a> PythonEnvironment<'a> {
         let text = |name| files.text(name).with_context(|| format!("environment/{name} is missing"));
         let recipe: Recipe = serde_json::from_str(&text("recipe.json")?).context("environment/recipe.json")?;
         ensure!(pattern!(r"^3\.\d{1,2}\.\d+$").is_match(&recipe.python), "environment/recipe.json names no Python 3");
+        let is_name = |name: &String| pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name);
+        let is_plain = is_image_name(&recipe.base_image) && recipe.variables.keys().all(is_name);
+        ensure!(is_plain, "environment/recipe.json has a wrong name for its base image or a variable");
         let lock = text("requirements.lock")?;
         let lock = lock.lines().filter(|line| !line.trim().is_empty()).map(plain_requirement).collect::<Option<_>>();
         let lock = lock.context("environment/requirements.lock has a line that is not a name and a version")?;
@@ -103,6 +108,12 @@ impl Environment for PythonEnvironment<'_> {
 
     fn on_host(&self) -> Result<Installed> {
         install::on_host(self)
+    }
+
+    fn blueprint(&self) -> Result<Blueprint> {
+        let mut context = self.package_files()?;
+        context.put("Dockerfile", image::packages(self));
+        Ok(Blueprint { context, base: self.recipe.base_image.clone() })
     }
 }
 

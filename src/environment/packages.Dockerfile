@@ -1,4 +1,6 @@
 FROM ${BASE_IMAGE} AS packages
+ARG TASKMINE_OWNER
+LABEL org.taskmine.owner=${TASKMINE_OWNER}
 # A private index and its certificates (ca-bundle.pem, if present) stay in this stage.
 ARG PIP_INDEX_URL
 ARG PIP_EXTRA_INDEX_URL
@@ -8,6 +10,8 @@ RUN if [ -f /tmp/ca-bundle.pem ]; then export PIP_CERT=/tmp/ca-bundle.pem; fi \
  && python3 -m pip --python /opt/venv/bin/python install --no-cache-dir --no-deps --only-binary :all: -r /tmp/requirements.lock
 
 FROM ${BASE_IMAGE}
+ARG TASKMINE_OWNER
+LABEL org.taskmine.owner=${TASKMINE_OWNER}
 # The base image's own packages could hold a copy of the source.
 RUN rm -rf /usr/local/lib/python3*/site-packages/* /usr/local/lib/python3*/ensurepip /usr/local/bin/pip*
 COPY --from=packages /opt/venv /opt/venv

@@ -22,6 +22,7 @@ const MAX_DEPTH: usize = 2;
 pub struct Resolver<'a> {
     pub machine: &'a Machine,
     pub python: &'a Interpreter,
+    pub base_image: &'a str,
     pub date: Date,
     pub limits: Limits,
     /// How many builds of dependencies enclose this one.
@@ -90,7 +91,7 @@ impl<'a> Resolver<'a> {
 
     fn recipe(&self) -> Recipe {
         let python = self.python.version.clone();
-        Recipe { base_image: format!("python:{python}"), python, date: self.date.to_string(), ..Recipe::default() }
+        Recipe { base_image: self.base_image.to_owned(), python, date: self.date.to_string(), ..Recipe::default() }
     }
 }
 

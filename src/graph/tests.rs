@@ -1,1 +1,59 @@
+//! Small graphs, and the cuts that they give.
 
+use super::*;
+use crate::config::Settings;
+
+/// Each unit is `file.name`, its lines, and the tests that run it. There are ten tests, in five files.
+fn graph(units: &[(&str, usize, &[usize])], calls: &[(usize, usize)]) -> Graph {
+    let mut graph = Graph::default();
+    graph.tests.extend((0..10).map(|n| Test { file: format!("test_{}.py", n / 2), class: None, can_hide: true }));
+    for &(path, lines, tests) in units {
+        let (file, name) = path.split_once('.').unwrap();
+        let role = if name.starts_with('_') { Role::Private } else { Role::Public };
+        let (file, module, owner, name) = (file.into(), file.into(), name.into(), name.into());
+        let mut unit = Unit { file, module, owner, name, role, lines, ..Unit::default() };
+        unit.tests.grow(10);
+        unit.tests.extend(tests.iter().copied());
+        graph.units.push(unit);
+    }
+    calls.iter().for_each(|&(caller, callee)| graph.add_need(caller, callee, Need::Called));
+    graph
+}
+
+fn cuts(graph: &Graph) -> BTreeSet<Vec<usize>> {
+    plan(graph, &Settings::of("").cut, 2, true).into_iter().map(|cut| cut.units.into_iter().collect()).collect()
+}
+
+#[test]
+fn a_cut_takes_the_helpers_that_nothing_else_needs_across_files() {
+    let units = [
+        ("a.f", 20, &[0, 2][..]),
+        ("b._own", 10, &[0, 2]),
+        ("b._ring", 5, &[0]),
+        ("b._shared", 9, &[0]),
+        ("b.g", 1, &[]),
+    ];
+    let graph = graph(&units, &[(0, 1), (1, 2), (2, 1), (0, 3), (4, 3)]);
+    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1, 2]]));
+}
+
+#[test]
+fn small_neighbours_are_merged_up_to_the_wanted_size() {
+    let graph = graph(&[("a.f", 15, &[0]), ("a.g", 15, &[2]), ("a.core", 90, &[0, 1, 2, 3, 4, 5])], &[]);
+    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1]]));
+}
+
+#[test]
+fn a_group_of_tests_joins_what_it_is_about() {
+    let graph = graph(&[("a.f", 15, &[0]), ("b.g", 15, &[1]), ("c.h", 15, &[1, 4, 6])], &[]);
+    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1]]));
+}
+
+#[test]
+fn what_runs_at_import_or_has_no_hidden_tests_is_never_cut() {
+    let mut graph = graph(&[("a.f", 40, &[0, 1]), ("b.g", 40, &[2, 3])], &[]);
+    assert_eq!(cuts(&graph).len(), 2);
+    graph.units[0].is_pinned = true;
+    graph.tests[2].can_hide = false;
+    assert_eq!(cuts(&graph).len(), 0);
+}

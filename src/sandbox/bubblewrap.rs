@@ -38,6 +38,9 @@ pub struct Bubblewrap {
 
 impl Bubblewrap {
     pub fn open(cache: &Arc<Cache>) -> Result<Self> {
+        if !cfg!(target_os = "linux") {
+            fail!(Machine, "bubblewrap runs only on Linux");
+        }
         let Some(program) = process::find("bwrap") else {
             fail!(Machine, "bubblewrap is not installed; install it, for example with `apt-get install bubblewrap`");
         };

@@ -3,6 +3,7 @@
 //! A job's files go in as a [`Tree`] and its `/logs` come out as one, so a sandbox needs no share in the user's disk.
 
 mod bubblewrap;
+mod docker;
 mod host;
 mod none;
 
@@ -12,8 +13,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::cache::Cache;
-use crate::config::SandboxChoice;
+pub use self::docker::{Blueprint, Engine};
+use crate::config::{SandboxChoice, Settings};
+use crate::environment::Toolbox;
+use crate::fault::fail;
 use crate::process::Ending;
 use crate::tree::Tree;
 
@@ -42,6 +45,9 @@ pub trait Environment: Sync {
 
     /// Installs it on this machine, once.
     fn on_host(&self) -> Result<Installed>;
+
+    /// The task's image without its workspace.
+    fn blueprint(&self) -> Result<Blueprint>;
 }
 
 /// How an installation on this machine is shown at the paths of the task's image.
@@ -73,11 +79,21 @@ pub struct Finished {
     pub logs: Tree,
 }
 
-/// Opens the chosen sandbox, after a trial run. It never falls back to running without one.
-pub fn open(choice: SandboxChoice, cache: &Arc<Cache>) -> Result<Box<dyn Sandbox>> {
-    Ok(match choice {
-        SandboxChoice::Auto | SandboxChoice::Bubblewrap => Box::new(bubblewrap::Bubblewrap::open(cache)?),
-        SandboxChoice::None => Box::new(none::Unconfined(Arc::clone(cache))),
+/// Opens the chosen sandbox. `auto` falls back to Docker, with the reason, and never to running without one.
+pub fn open(settings: &Settings, tools: &Arc<Toolbox>) -> Result<(Box<dyn Sandbox>, Option<String>)> {
+    let bubblewrap = || bubblewrap::Bubblewrap::open(&tools.cache);
+    let docker = || docker::Docker::open(tools, settings.docker.build_network, settings.run.workers());
+    Ok(match settings.run.sandbox {
+        SandboxChoice::Bubblewrap => (Box::new(bubblewrap()?), None),
+        SandboxChoice::Docker => (Box::new(docker()?), None),
+        SandboxChoice::None => (Box::new(none::Unconfined(Arc::clone(&tools.cache))), None),
+        SandboxChoice::Auto => match bubblewrap() {
+            Ok(sandbox) => (Box::new(sandbox), None),
+            Err(reason) => match crate::interrupt::check().map(|()| docker())? {
+                Ok(sandbox) => (Box::new(sandbox), Some(format!("{reason:#}"))),
+                Err(second) => fail!(Machine, "there is no sandbox: {reason:#}. Or use Docker: {second:#}"),
+            },
+        },
     })
 }
 

@@ -48,6 +48,7 @@ impl Draft<'_> {
             runner: Runner {
                 pytest_args: recipe.pytest_args.clone(),
                 env: recipe.variables.clone(),
+                programs: recipe.programs.clone(),
                 import_roots: recipe.import_roots.clone(),
             },
         };
@@ -84,7 +85,7 @@ impl Draft<'_> {
                 local: !snapshot.remote,
             },
             content_hash: format!("sha256:{}", removed.into_iter().fold(Digest::default(), Digest::with).hex()),
-            agent_network: "open".into(),
+            agent_network: settings.task.agent_network,
             environment: Conditions {
                 python: recipe.python.clone(),
                 base_image: recipe.base_image.clone(),

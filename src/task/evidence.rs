@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::Reward;
+use crate::config::{AgentNetwork, Reward};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -18,7 +18,7 @@ pub struct Evidence {
     pub title: String,
     pub source: Origin,
     pub content_hash: String,
-    pub agent_network: String,
+    pub agent_network: AgentNetwork,
     pub environment: Conditions,
     pub solution: Size,
     pub tests: TestCounts,
@@ -87,6 +87,7 @@ pub struct Plan {
 pub struct Runner {
     pub pytest_args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    pub programs: Vec<String>,
     pub import_roots: Vec<String>,
 }
 

@@ -12,9 +12,12 @@ use anyhow::{Context as _, Result};
 pub use self::assemble::Draft;
 pub use self::evidence::*;
 pub use self::set::{TaskSet, find, list};
-use crate::environment::{OWN_LIMITS, PythonEnvironment, Toolbox};
+use crate::environment::{self, OWN_LIMITS, PythonEnvironment};
 use crate::fault::{Blame, fail};
+use crate::machine::Machine;
+use crate::sandbox::Blueprint;
 use crate::source;
+use crate::text::pattern;
 use crate::tree::Tree;
 
 const EVIDENCE: &str = "evidence.json";
@@ -56,11 +59,30 @@ impl Task {
         serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)
     }
 
-    pub fn environment<'a>(&self, tools: &'a Toolbox) -> Result<PythonEnvironment<'a>> {
-        PythonEnvironment::read(&self.files.below("environment/"), tools).map_err(damaged)
+    pub fn statement(&self) -> Result<String> {
+        self.file(STATEMENT).map(crate::text::decode)
     }
 
-    fn folder(&self) -> Result<Tree> {
+    pub fn environment<'a>(&self, machine: &'a Machine) -> Result<PythonEnvironment<'a>> {
+        let mut environment =
+            PythonEnvironment::read(&self.files.below("environment/"), &machine.tools).map_err(damaged)?;
+        environment.recipe.base_image = self.evidence.base_image(machine.base_image.as_deref())?;
+        Ok(environment)
+    }
+
+    /// What the task's image is built from, on its own base or on `base`.
+    pub fn blueprint(&self, base: Option<&str>) -> Result<Blueprint> {
+        self.file("environment/Dockerfile")?;
+        Ok(Blueprint { context: self.files.below("environment/"), base: self.evidence.base_image(base)? })
+    }
+
+    /// The name that `taskmine build` gives the image. It depends on the task alone, so that exports can state it.
+    pub fn image_name(&self, repository: &str) -> Result<String> {
+        Ok(format!("{repository}:{}-{}", self.evidence.id, self.blueprint(None)?.digest()))
+    }
+
+    /// Every file of the folder.
+    pub fn folder(&self) -> Result<Tree> {
         let mut files = self.files.clone();
         files.put(EVIDENCE, serde_json::to_string_pretty(&self.evidence)? + "\n");
         Ok(files)
@@ -76,6 +98,13 @@ impl Task {
 }
 
 impl Evidence {
+    /// The task's own base image, unless a setting replaces it.
+    pub fn base_image(&self, setting: Option<&str>) -> Result<String> {
+        let Conditions { base_image, python, .. } = &self.environment;
+        let name = environment::base_image(Some(setting.unwrap_or(base_image)), python);
+        environment::is_image_name(&name).then_some(name).context("its base image has no valid name").map_err(damaged)
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
         let Ok(bytes) = std::fs::read(folder.join(EVIDENCE)) else {
             fail!(
@@ -89,7 +118,13 @@ impl Evidence {
             if value["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION.into()) {
                 fail!(Usage, "{} was made by a newer taskmine; upgrade to read it", folder.display());
             }
-            Ok(serde_json::from_value(value)?)
+            let evidence: Self = serde_json::from_value(value)?;
+            // The id becomes a folder's name and an image's tag.
+            anyhow::ensure!(
+                pattern!(r"^[a-z0-9][a-z0-9-]{0,110}$").is_match(&evidence.id),
+                "its id is not a plain name"
+            );
+            Ok(evidence)
         };
         parse().with_context(|| folder.join(EVIDENCE).display().to_string()).map_err(|error| match Blame::of(&error) {
             Blame::Usage => error,

@@ -116,6 +116,12 @@ impl<'a> Quarry<'a> {
         let hash = Digest::default().with(&self.shape).with_json(&places).hex();
         let words = pattern!(r"([a-z0-9])([A-Z])").replace_all(&cut.topic, "$1-$2").to_lowercase();
         let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
-        format!("{}-{KIND}-{}-{}", self.snapshot.name, topic.trim_matches('-'), &hash[..8]).replace("--", "-")
+        format!(
+            "{}-{KIND}-{}-{}",
+            self.snapshot.name.chars().take(48).collect::<String>(),
+            topic.trim_matches('-'),
+            &hash[..8]
+        )
+        .replace("--", "-")
     }
 }

@@ -26,7 +26,7 @@ impl Quarry<'_> {
         let text = self.template.render(&json!({
             "title": title,
             "project": self.snapshot.name,
-            "stubs": count(modules.iter().map(|module| module.names.len()).sum(), "function"),
+            "stubs": count(modules.iter().flat_map(|module| &module.objects).map(|it| it.methods.len().max(1)).sum(), "function"),
             "files": count(modules.len(), "file"),
             "modules": modules,
             "interfaces": settings.statement.interfaces,
@@ -37,15 +37,11 @@ impl Quarry<'_> {
     }
 }
 
-/// Names the largest objects, or the methods if they are few and of one class.
+/// Names the largest of the functions, whole classes and single methods.
 fn title(modules: &[Module]) -> String {
-    let mut objects: Vec<_> =
-        modules.iter().flat_map(|module| module.objects.iter().map(move |it| (module, it))).collect();
-    objects.sort_by_key(|(_, object)| (object.name.starts_with('_'), std::cmp::Reverse(object.lines)));
-    let names: Vec<_> = match modules {
-        [only] if only.objects.len() == 1 && only.names.len() <= NAMES_IN_TITLE => only.names.iter().collect(),
-        _ => objects.iter().map(|(_, object)| &object.name).collect(),
-    };
+    let mut names: Vec<_> = modules.iter().flat_map(|module| &module.objects).flat_map(|it| &it.headlines).collect();
+    names.sort_by_key(|(name, lines)| (name.starts_with('_'), std::cmp::Reverse(*lines)));
+    let names: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
     let mut parts: Vec<_> = names.iter().take(NAMES_IN_TITLE).map(|name| format!("`{name}`")).collect();
     if names.len() > NAMES_IN_TITLE {
         parts.push(format!("{} more", names.len() - NAMES_IN_TITLE));

@@ -15,10 +15,6 @@ use crate::text::pattern;
 pub struct Module {
     pub path: String,
     pub name: String,
-    /// The first sentence of its docstring.
-    pub summary: Option<String>,
-    /// Of all its stubs, with their classes.
-    pub names: Vec<String>,
     pub objects: Vec<Object>,
 }
 
@@ -27,12 +23,15 @@ pub struct Module {
 pub struct Object {
     pub name: String,
     pub import: Option<String>,
-    pub is_class: bool,
+    /// The first sentence of its docstring.
+    pub summary: Option<String>,
+    pub methods: Vec<String>,
     pub code: String,
     pub raises: Vec<Raised>,
     pub examples: Vec<String>,
+    /// What a title may call it, with the lines behind each name: itself or, for a part of a class, its methods.
     #[serde(skip)]
-    pub lines: usize,
+    pub headlines: Vec<(String, usize)>,
 }
 
 #[derive(Serialize, PartialEq)]
@@ -53,16 +52,12 @@ impl<'a> Describer<'a> {
     pub fn modules(&self, examples: &BTreeMap<PieceId, Vec<&Example>>) -> Vec<Module> {
         let stubs: Vec<_> = self.removal.stubs.iter().copied().collect();
         let module = |stubs: &[PieceId]| {
-            let (file, outline) = (&self.code.files[stubs[0].file], self.code.outline(stubs[0].file));
+            let file = &self.code.files[stubs[0].file];
             let name = file.module(self.import_roots);
             let owner = |id: &PieceId| &self.code.piece(self.code.outermost(*id)).name;
             let objects = stubs.chunk_by(|one, other| owner(one) == owner(other));
-            let mut names: Vec<_> = stubs.iter().map(|&id| self.code.piece(id).qualified.clone()).collect();
-            names.dedup();
             Module {
                 path: file.path.clone(),
-                summary: outline.docstring.as_ref().and_then(|range| first_sentence(&outline.text(range))),
-                names,
                 objects: objects.map(|stubs| self.object(&name, stubs, examples)).collect(),
                 name,
             }
@@ -150,6 +145,15 @@ impl<'a> Describer<'a> {
                 raises.push(raised);
             }
         }
+        let pieces = || stubs.iter().map(|&stub| code.piece(stub));
+        let mut methods: Vec<_> = pieces().filter(|it| it.parent.is_some()).map(|it| it.name.clone()).collect();
+        methods.dedup();
+        let members = outline.pieces.iter().filter(|it| it.body.is_some() && owner.span.contains(&it.span.start));
+        let mut headlines: Vec<_> = pieces().map(|it| (it.qualified.clone(), it.lines.len())).collect();
+        if 2 * stubs.len() > members.count() {
+            headlines = vec![(owner.name.clone(), headlines.iter().map(|(_, lines)| lines).sum())];
+        }
+        headlines.dedup_by(|one, other| one.0 == other.0);
         let mut imported = BTreeSet::new();
         let examples = stubs.iter().filter_map(|stub| examples.get(stub)).flatten();
         Object {
@@ -157,11 +161,12 @@ impl<'a> Describer<'a> {
             import: pattern!(r"^\w+(\.\w+)*$")
                 .is_match(package)
                 .then(|| format!("from {package} import {}", owner.name)),
-            is_class: owner.kind == Kind::Class,
+            summary: owner.docstring.as_ref().and_then(|range| first_sentence(&outline.text(range))),
+            methods,
             code: heads.join("\n\n"),
             raises,
             examples: examples.map(|example| transcript(example, &mut imported)).collect(),
-            lines: stubs.iter().map(|&stub| code.piece(stub).lines.len()).sum(),
+            headlines,
         }
     }
 
@@ -213,7 +218,7 @@ fn transcript<'a>(example: &'a Example, imported: &mut BTreeSet<&'a str>) -> Str
 
 fn first_sentence(docstring: &str) -> Option<String> {
     let text = docstring.trim_start_matches(['r', 'u', 'R', 'U']).trim_matches(['"', '\'']).trim();
-    // A heading that only repeats the module's name comes first in many projects.
+    // A heading that only repeats the name comes first in some projects.
     let is_prose = |paragraph: &&str| {
         paragraph.contains(' ') && !pattern!(r"[~=-]{4}|^\s*[:.>]|(?i)copyright").is_match(paragraph)
     };

@@ -93,7 +93,7 @@ impl Bench<'_> {
         let recipe = &self.environment.recipe;
         let plain = json!({
             "probe": "survey", "seconds": self.limits.suite_seconds, "test_seconds": self.limits.test_seconds,
-            "pytest_args": recipe.pytest_args, "env": recipe.variables,
+            "pytest_args": recipe.pytest_args, "env": recipe.variables, "programs": recipe.programs,
             "shifted": false, "select": null, "ignore": [], "fatal": [], "watch": null,
         });
         for (key, value) in plain.as_object().into_iter().flatten() {

@@ -40,6 +40,17 @@ impl Index {
         variables
     }
 
+    /// The same for pip, in an image's build.
+    pub fn pip_environment(&self) -> Vec<(String, String)> {
+        let extra = self.extra.iter().map(Url::as_str).collect::<Vec<_>>().join(" ");
+        vec![("PIP_INDEX_URL".to_owned(), self.main.to_string()), ("PIP_EXTRA_INDEX_URL".to_owned(), extra)]
+    }
+
+    /// The user's own CA bundle.
+    pub fn certificates(&self) -> Result<Option<Vec<u8>>> {
+        Ok(self.certificates.as_ref().map(fs_err::read).transpose()?)
+    }
+
     /// Removes the indexes' credentials from a log.
     pub fn redact(&self, text: &str) -> String {
         // Without a password, the user name is the token.

@@ -15,6 +15,12 @@ from . import confine, places
 OUTPUT_TAIL_BYTES = 64 << 10
 STANDARD = {"PYTHONHASHSEED": "0", "TZ": "UTC"}
 SHIFTED = {"PYTHONHASHSEED": "4711", "TZ": "XST-5:45"}
+# What the official image and most machines both have. A test that needs more would pass on one and fail on the other.
+PLAIN_PROGRAMS = """
+    awk basename bash cat chmod cmp cp cut date dd diff dirname du echo env expr false find git grep gzip head hostname
+    id ln ls mkdir mkfifo mktemp mv od printenv printf pwd readlink realpath rm rmdir sed seq sh sleep sort stat stty
+    tail tar tee test timeout touch tr true uname uniq wc which whoami xargs yes
+"""
 
 
 class Run:
@@ -88,7 +94,7 @@ def run(request: dict[str, Any], seconds: float, module: str = "taskmine_grader.
 
 def _environment(request: dict[str, Any], home: Path) -> dict[str, str]:
     environment = {
-        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
+        "PATH": f"{Path(sys.executable).parent}:{_link_programs(home / 'bin', request['programs'])}",
         "HOME": str(home),
         "USER": "nobody",
         "LANG": "C.UTF-8",
@@ -99,6 +105,15 @@ def _environment(request: dict[str, Any], home: Path) -> dict[str, str]:
     if not places.SANDBOXED:
         environment.update({name: os.environ[name] for name in ("PYTHONPATH", "TMPDIR") if name in os.environ})
     return environment
+
+
+def _link_programs(folder: Path, more: list[str]) -> Path:
+    folder.mkdir()
+    for name in {*PLAIN_PROGRAMS.split(), *more}:
+        program = shutil.which(name)
+        if program:
+            (folder / name).symlink_to(program)
+    return folder
 
 
 def _print_tail(output: IO[bytes]) -> None:

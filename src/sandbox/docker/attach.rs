@@ -1,0 +1,108 @@
+//! A user's command in a container. The workspace is copied in, and its changes are copied back.
+
+use std::io::{IsTerminal as _, Read as _, Write as _};
+use std::path::Path;
+
+use anyhow::Result;
+use bollard::container::LogOutput;
+use bollard::models::ExecConfig;
+use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
+
+use super::container::Container;
+use crate::environment::OWN_LIMITS;
+use crate::fault::fail;
+use crate::process::Ending;
+use crate::sandbox::WORKSPACE;
+use crate::tree::Tree;
+use crate::{cache, source, text};
+
+const COPY_SECONDS: u32 = 600;
+
+/// Leaves line editing and Ctrl-C to the container's terminal, until it is dropped.
+struct RawMode(Termios);
+
+pub fn run(container: &Container, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
+    let mut archive = tar::Builder::new(Vec::new());
+    archive.follow_symlinks(false);
+    archive.sparse(false);
+    archive.append_dir_all(".", workspace)?;
+    let archive = archive.into_inner()?;
+    let before = source::unpack(&archive, OWN_LIMITS)?;
+    let receive = format!(
+        "head -c {} | tar -x -C {WORKSPACE} && chown -hR 65534:65534 {WORKSPACE} && chmod 1777 /tmp",
+        archive.len()
+    );
+    copy(container, &receive, archive)?;
+
+    let raw_mode = RawMode::enter();
+    let limited =
+        ["/bin/sh".into(), "-c".into(), format!(r#"ulimit -d {}; exec "$@""#, u64::from(megabytes) << 10), "sh".into()];
+    let config = ExecConfig {
+        cmd: Some([&limited[..], words].concat()),
+        user: Some("65534:65534".into()),
+        working_dir: Some(WORKSPACE.into()),
+        env: Some(vec!["HOME=/tmp".into()]),
+        tty: Some(raw_mode.is_some()),
+        ..Default::default()
+    };
+    let show = |part| {
+        let _ = match part {
+            LogOutput::StdErr { message } => std::io::stderr().write_all(&message),
+            other => std::io::stdout().write_all(&other.into_bytes()).and_then(|()| std::io::stdout().flush()),
+        };
+    };
+    let ending = container.exec(config, keyboard(), show, u32::MAX)?;
+    drop(raw_mode);
+
+    let send = format!("kill -9 -1 2>/dev/null; tar -c --hard-dereference -C {WORKSPACE} .");
+    copy_back(&before, &source::unpack(&copy(container, &send, Vec::new())?, OWN_LIMITS)?, workspace)?;
+    match ending {
+        Ending::Exited(code) => Ok(code),
+        Ending::TimedOut => fail!(Machine, "the command did not end"),
+    }
+}
+
+fn copy(container: &Container, script: &str, input: Vec<u8>) -> Result<Vec<u8>> {
+    let captured = container.capture(&["/bin/sh", "-c", script], Vec::new(), input, COPY_SECONDS)?;
+    if !captured.ending.is_success() {
+        fail!(Machine, "the workspace cannot be copied: {}; make it smaller", text::last_lines(&captured.output, 1));
+    }
+    Ok(captured.result)
+}
+
+fn copy_back(before: &Tree, after: &Tree, workspace: &Path) -> Result<()> {
+    for path in before.paths().filter(|path| before.entry(path) != after.entry(path)) {
+        fs_err::remove_file(workspace.join(path))?;
+    }
+    let changed = after.filter(|path| before.entry(path) != after.entry(path));
+    for place in changed.paths().map(|path| workspace.join(path)).filter(|place| place.is_dir()) {
+        cache::remove_folder(&place)?;
+    }
+    changed.write(workspace)
+}
+
+fn keyboard() -> impl futures_util::Stream<Item = Vec<u8>> {
+    let (sender, mut receiver) = tokio::sync::mpsc::channel(4);
+    std::thread::spawn(move || {
+        let mut block = [0; 16 << 10];
+        while let Ok(length @ 1..) = std::io::stdin().read(&mut block)
+            && sender.blocking_send(block[..length].to_vec()).is_ok()
+        {}
+    });
+    futures_util::stream::poll_fn(move |context| receiver.poll_recv(context))
+}
+
+impl RawMode {
+    fn enter() -> Option<Self> {
+        let usual = tcgetattr(std::io::stdin()).ok().filter(|_| std::io::stdout().is_terminal())?;
+        let mut raw = usual.clone();
+        cfmakeraw(&mut raw);
+        tcsetattr(std::io::stdin(), SetArg::TCSANOW, &raw).ok().map(|()| Self(usual))
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        let _ = tcsetattr(std::io::stdin(), SetArg::TCSANOW, &self.0);
+    }
+}

@@ -1,0 +1,119 @@
+//! The Docker sandbox: the reference for all others, since it runs in the task's own image.
+
+mod attach;
+mod container;
+mod engine;
+mod images;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+
+use self::container::Container;
+pub use self::engine::Engine;
+pub use self::images::Blueprint;
+use super::{Environment, Finished, Job, Sandbox};
+use crate::cache::Scratch;
+use crate::config::BuildNetwork;
+use crate::environment::{OWN_LIMITS, Toolbox};
+use crate::fault::fail;
+use crate::process::Ending;
+use crate::tree::Tree;
+use crate::{source, text};
+
+const JOB: &str = include_str!("job.sh");
+
+pub struct Docker {
+    /// Containers between jobs, oldest first, by image and memory limit.
+    idle: Mutex<Vec<((String, u32), Container)>>,
+    /// One lock for each image, true once the engine is known to have it.
+    built: Mutex<HashMap<String, Arc<Mutex<bool>>>>,
+    engine: Arc<Engine>,
+    tools: Arc<Toolbox>,
+    network: BuildNetwork,
+    max_idle: usize,
+    /// Exists as long as this run, and is named by its containers.
+    alive: Scratch,
+}
+
+impl Docker {
+    pub fn open(tools: &Arc<Toolbox>, network: BuildNetwork, workers: usize) -> Result<Self> {
+        let engine = Arc::new(Engine::connect(&tools.cache)?);
+        engine.remove_orphans()?;
+        let (tools, alive) = (Arc::clone(tools), tools.cache.scratch()?);
+        Ok(Self {
+            idle: Mutex::default(),
+            built: Mutex::default(),
+            engine,
+            tools,
+            network,
+            max_idle: 2 * workers,
+            alive,
+        })
+    }
+
+    fn image(&self, environment: &dyn Environment) -> Result<String> {
+        let blueprint = environment.blueprint()?;
+        let name = format!("taskmine-environment:{}-{}", blueprint.digest(), self.engine.owner);
+        let lock =
+            Arc::clone(self.built.lock().unwrap_or_else(PoisonError::into_inner).entry(name.clone()).or_default());
+        let mut is_built = lock.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_built {
+            self.engine.build(&name, &blueprint, &self.tools, self.network)?;
+            *is_built = true;
+        }
+        Ok(name)
+    }
+
+    fn start(&self, image: &str, megabytes: u32) -> Result<Container> {
+        Container::start(&self.engine, image, megabytes, &self.alive.path().to_string_lossy())
+    }
+
+    fn run_in(&self, container: Container, key: &(String, u32), job: &Job) -> Result<Finished> {
+        let files = job.files.to_tar()?;
+        let (bytes, kilobytes) = (files.len().to_string(), (u64::from(job.megabytes) << 10).to_string());
+        let variables = job.variables.iter().map(|(name, value)| format!("{name}={value}")).chain(["HOME=/tmp".into()]);
+        let command = ["/bin/sh", "-c", JOB, "job", &bytes, &kilobytes, job.script];
+        let captured = container.capture(&command, variables.collect(), files, job.seconds)?;
+        let (ending, output) = (captured.ending, captured.output);
+        if ending == Ending::TimedOut {
+            return Ok(Finished { ending, output, logs: Tree::default() });
+        }
+        if captured.result.is_empty() || ending == Ending::Exited(125) {
+            let cause = Some(text::last_lines(&output, 1)).filter(|line| !line.is_empty());
+            let cause = cause.unwrap_or_else(|| "it was stopped".into());
+            fail!(
+                Machine,
+                "a container failed in the middle of a job ({cause}); check the Docker engine, then repeat the command"
+            );
+        }
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.push((key.clone(), container));
+        let surplus = (idle.len() > self.max_idle).then(|| idle.remove(0));
+        drop((idle, surplus));
+        Ok(Finished { ending, output, logs: source::unpack(&captured.result, OWN_LIMITS)? })
+    }
+}
+
+impl Sandbox for Docker {
+    fn name(&self) -> &'static str {
+        "docker"
+    }
+
+    fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {
+        let key = (self.image(environment)?, job.megabytes);
+        let waiting = {
+            let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+            idle.iter().rposition(|(other, _)| *other == key).map(|index| idle.remove(index).1)
+        };
+        let fresh = || self.start(&key.0, job.megabytes);
+        // One lost container may be bad luck, so the job gets a second.
+        self.run_in(waiting.map_or_else(fresh, Ok)?, &key, job).or_else(|_| self.run_in(fresh()?, &key, job))
+    }
+
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
+        attach::run(&self.start(&self.image(environment)?, megabytes)?, workspace, words, megabytes)
+    }
+}

@@ -1,0 +1,9 @@
+//! The real binary on small repositories, in real sandboxes. They need the package index.
+
+mod bad_input;
+mod commands;
+mod docker;
+mod mining;
+mod sandboxes;
+mod support;
+mod users;

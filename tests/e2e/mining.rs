@@ -1,0 +1,195 @@
+//! What `run` makes of a repository.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
+    let (place, task) = (Place::new(), calc_task());
+    let evidence = place.json(&format!("{task}/evidence.json"));
+    assert!(strings(&evidence["fail_to_pass"]).iter().all(|id| id.starts_with("tests/test_mul.py::")));
+    assert_eq!(evidence["tests"], json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": ADD_TESTS}));
+    assert_eq!((&evidence["source"]["spec"], &evidence["source"]["license"]), (&json!("local:calc"), &json!("MIT")));
+    assert_eq!(evidence["solution"], json!({"files": 1, "lines": 16}));
+    assert!(place.read(&format!("{task}/NOTICE")).contains("Permission is hereby granted"));
+
+    let statement = place.read(&format!("{task}/instruction.md"));
+    for wanted in
+        ["from calc import mul", "def mul(a, b):", "The product of two", "bad operand {operand!r}", ">>> mul("]
+    {
+        assert!(statement.contains(wanted), "no {wanted} in {statement}");
+    }
+    assert!(!statement.contains("_check") && !statement.contains("remaining") && !statement.contains("test_signs"));
+
+    place.checkout(task);
+    let cut = "\"\"\"Arithmetic on whole numbers.\"\"\"\n\n\ndef add(a, b):\n    return a + b\n\n\n\
+        def mul(a, b):\n    \"\"\"The product of two whole numbers.\"\"\"\n    raise NotImplementedError\n";
+    assert_eq!(place.read("work/calc/ops.py"), cut);
+    assert!(!place.path("work/tests/test_mul.py").exists());
+    assert_eq!(place.shell("cd work; git status --short; git rev-list --all --count"), "1\n");
+    place.shell(&format!("cd work; git apply {task}/solution/solution.patch"));
+    assert_eq!(place.read("work/calc/ops.py"), OPS);
+}
+
+#[test]
+fn two_runs_give_the_same_bytes_whatever_the_jobs_the_folder_and_the_cache() {
+    let mined = ["1", "8"].map(|jobs| {
+        let place = Place::new();
+        place.write("calc/calc/twin.py", OPS);
+        place.write(
+            "calc/tests/test_twin.py",
+            place.read("calc/tests/test_mul.py").replace("import calc", "import calc.twin as calc"),
+        );
+        place.shell("find calc -exec touch -d 2025-01-01 {} +");
+        Ran::of(place.command(&["run", "calc", "--jobs", jobs]).env("TASKMINE_CACHE", place.path("cache"))).expect(0);
+        assert_eq!(place.tasks("output").len(), 2);
+        let files = files(&place.path("output/tasks"));
+        let here = place.path("").to_str().unwrap().to_owned();
+        assert!(files.values().all(|bytes| !String::from_utf8_lossy(bytes).contains(&here)));
+        files
+    });
+    assert!(mined[0] == mined[1]);
+}
+
+#[test]
+fn a_copied_task_grades_with_an_empty_cache() {
+    let place = Place::new();
+    copy(Path::new(calc_task()), &place.path("else where"));
+    for (how, code) in [("--solution", 0), ("--empty", 1)] {
+        Ran::of(place.command(&["grade", "else where", how]).env("TASKMINE_CACHE", place.path("cache"))).expect(code);
+    }
+}
+
+#[test]
+fn a_second_run_adds_to_the_set_and_overwrites_nothing() {
+    let place = Place::new();
+    let first = place.mine();
+    place.append(&format!("{first}/instruction.md"), "my note");
+    assert_eq!(place.run(&["run", "calc", "--json"]).expect(0).json()["sources"][0]["tasks"], 1);
+    place.append("pipeline.toml", "tests.hide = false\nstatement.interfaces = false\ntask.reward = 'passed'\n");
+    place.run(&["run", "calc"]).expect(0);
+    assert!(place.read(&format!("{first}/instruction.md")).ends_with("my note"));
+    assert_eq!(place.read("output/tasks.jsonl").lines().count(), 2);
+
+    let second = place.tasks("output").into_iter().find(|task| *task != first).unwrap();
+    assert!(!place.read(&format!("{second}/instruction.md")).contains("def mul"));
+    assert!(place.checkout(&second).path("work/tests/test_mul.py").exists());
+    place.append("work/calc/ops.py", "def mul(a, b): return a * b\n");
+    assert_eq!(place.grade(&second, &["--workspace", "work"])["reward"], 5.0 / 7.0);
+}
+
+#[test]
+fn every_supported_python_traces_and_grades() {
+    for minor in 8..=13 {
+        let place = Place::new();
+        place.append("pipeline.toml", &format!("[sources.calc.environment]\npython = '3.{minor}'\n"));
+        let task = place.mine();
+        assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], MUL_TESTS);
+        assert!(place.read(&format!("{task}/instruction.md")).contains(">>> mul("), "3.{minor}");
+        place.run(&["exec", &task, "--", "python", "-V"]).expect(0).says(&format!("Python 3.{minor}."));
+    }
+}
+
+#[test]
+fn a_git_history_and_untracked_files_stay_out_of_the_task() {
+    let place = Place::new();
+    place.shell("cd calc; git init -q; git add -A; git commit -qm one; git tag v1; cp calc/ops.py notes.py");
+    place.shell("cd calc; echo later > later.txt; git add later.txt; git commit -qm two");
+    place.run(&["run", &format!("file://{}@v1", place.path("calc").display())]).expect(0);
+    place.checkout(&place.tasks("output")[0]);
+    let objects = place.shell("cd work; git cat-file --batch-all-objects --batch");
+    assert!(objects.contains("def add") && !objects.contains("remaining") && !objects.contains("test_signs"));
+    assert!(!place.path("work/later.txt").exists());
+}
+
+#[test]
+fn a_project_without_packaging_or_with_a_file_that_does_not_parse_is_mined() {
+    let place = Place::new();
+    place.shell("cd calc; rm pyproject.toml; mkdir src; mv calc src; echo 'def (:' > src/calc/old.py");
+    place.run(&["run", "calc"]).expect(0).says("src/calc/old.py does not parse");
+}
+
+#[test]
+fn a_dependency_without_a_wheel_is_built_in_the_sandbox() {
+    let place = Place::new();
+    place.append("pipeline.toml", "environment.more_requirements = ['docopt==0.6.2']\n");
+    place.run(&["exec", &place.mine(), "--", "python", "-c", "import docopt"]).expect(0);
+}
+
+#[test]
+fn tests_that_fail_flake_hang_or_crash_on_the_original_are_set_aside_with_the_reason() {
+    let place = Place::new();
+    let tests = r#"
+import datetime, os, shutil, time, uuid, pytest
+state = []
+def test_tool(): assert shutil.which("perl")
+def test_fails(): assert False
+def test_hangs(): time.sleep(600)
+def test_crashes(): os._exit(1)
+def test_seed(): assert os.environ["PYTHONHASHSEED"] == "0"
+def test_zone(): assert time.timezone == 0
+def test_clock(): assert datetime.date.today().year - THIS_YEAR < 2
+def test_sets_up(): state.append(1); assert False
+def test_leans(): assert state
+@pytest.mark.parametrize("x", [str(uuid.uuid4()), __file__])
+def test_id(x): pass
+@pytest.mark.xfail
+def test_xfail(): assert False
+@pytest.mark.xfail
+def test_xpass(): pass
+@pytest.mark.xfail(strict=True)
+def test_strict(): pass
+"#;
+    let this_year = place.shell("date -u +%Y");
+    let tests = tests.replace("THIS_YEAR", this_year.trim());
+    place.write("calc/tests/test_odd.py", tests).append("pipeline.toml", "limits.test_seconds = 3\n");
+    assert_eq!(place.json(&format!("{}/evidence.json", place.mine()))["tests"]["pass_to_pass"], ADD_TESTS);
+    let set_aside = &place.json("output/run.json")["sources"][0]["set_aside"];
+    for (test, reason) in [
+        ("fails", "failed on the original"),
+        ("tool", "failed on the original"),
+        ("hangs", "did not end within 3 s"),
+        ("crashes", "ends the test run"),
+        ("seed", "another hash seed"),
+        ("zone", "time zone"),
+        ("clock", "clock"),
+        ("leans", "failed"),
+        ("id[/testbed/tests/test_odd.py]", "holds a path"),
+        ("xfail", "xfailed"),
+        ("xpass", "xpassed on"),
+        ("strict", "xpassed-strict"),
+    ] {
+        let found = set_aside[format!("tests/test_odd.py::test_{test}")].as_str().unwrap_or_default();
+        assert!(found.contains(reason), "{test}: {set_aside:#}");
+    }
+}
+
+#[test]
+fn the_real_run_decides_which_tests_a_cut_breaks() {
+    let place = Place::new();
+    let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\ndef table(): return mul(2, 2)\n\
+        def square(x): return mul(x, x)\ndef safe():\n    try: return mul(1, 1)\n    except Exception: return 1\n";
+    let tests = "from calc.more import *\ndef test_first(): assert table() == 4\ndef test_cached(): assert table() == 4\n\
+        def test_square(): assert square(3) == 9\ndef test_swallowed(): assert safe() == 1\n";
+    place.write("calc/calc/more.py", source).write("calc/tests/test_more.py", tests);
+    place.append("pipeline.toml", "tests.max_guards = 2\n");
+    let evidence = place.json(&format!("{}/evidence.json", place.mine()));
+    let failing: Vec<_> = strings(&evidence["fail_to_pass"])
+        .into_iter()
+        .filter_map(|id| id.strip_prefix("tests/test_more.py::"))
+        .collect();
+    assert_eq!(failing, ["test_first", "test_cached", "test_square"]);
+    assert_eq!(evidence["tests"]["pass_to_pass"], 2);
+}
+
+#[test]
+fn a_function_that_runs_at_import_is_kept_and_one_that_is_only_listed_is_cut() {
+    let place = Place::new();
+    place.append("calc/calc/ops.py", "OPS = {'mul': mul}\n");
+    place.run(&["exec", &place.mine(), "--", "python", "-c", "from calc import *; mul"]).expect(0);
+    place.append("calc/calc/ops.py", "SIX = mul(2, 3)\n");
+    place.run(&["run", "calc"]).expect(1).says("no feature of 8 to 1500 lines");
+}
