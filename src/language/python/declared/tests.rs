@@ -1,5 +1,6 @@
 //! Small repositories, and what they declare.
 
+use super::needs::TestNeeds;
 use super::*;
 use crate::fault::Blame;
 use crate::tree::Tree;
