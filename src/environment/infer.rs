@@ -34,15 +34,15 @@ pub fn prepare<'a>(machine: &'a Machine, snapshot: &Snapshot, settings: &Setting
     if !snapshot.tree.paths().any(|path| path.ends_with(".py")) {
         fail!(Unsuitable, "it has no Python files; choose a Python project");
     }
+    let date = given.date.given().map_or(Ok(snapshot.date.max(EARLIEST)), |day| day.parse())?;
     let minors = match given.python.given() {
         Some(version) => vec![version[2..].parse()?],
-        None => declared::pythons(&snapshot.tree, snapshot.date),
+        None => declared::pythons(&snapshot.tree, date),
     };
     if minors.is_empty() {
         fail!(Unsuitable, "it allows no Python from 3.8 to 3.13; to try one anyway, set [environment] python");
     }
     let python = tools.interpreters.choose(&minors, tools)?;
-    let date = given.date.given().map_or(Ok(snapshot.date.max(EARLIEST)), |day| day.parse())?;
     let base_image = &super::base_image(given.base_image.given().map(String::as_str), &python.version);
     let resolver = Resolver { machine, python: &python, base_image, date, limits: settings.limits, depth: 0 };
 

@@ -24,7 +24,7 @@ fn bad_sources_are_explained_and_the_good_one_is_mined() {
         ("skipped", "baseline", "no tests"),
         ("failed", "environment", "no compiler"),
         ("failed", "baseline", "did not end within 2 s"),
-        ("failed", "source", "../up"),
+        ("skipped", "source", "../up"),
     ];
     for (source, (status, stage, words)) in record["sources"].as_array().unwrap().iter().zip(expected) {
         let reason = source["reason"].as_str().unwrap();
