@@ -12,6 +12,7 @@ mod graph;
 mod interrupt;
 mod kind;
 mod language;
+mod leak;
 mod machine;
 mod patch;
 mod pipeline;

@@ -1,9 +1,10 @@
 //! Differences between trees, and a workspace as a git repository.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::Result;
-use git2::{DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions, Signature, Time};
+use anyhow::{Context as _, Result, ensure};
+use git2::{Diff, DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions, Signature, Time};
 
 use crate::tree::{Mode, Tree};
 
@@ -45,6 +46,39 @@ pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
         })?;
     }
     Ok(difference)
+}
+
+/// Applies a patch that [`between`] made, and gives the numbers of the lines that it adds to each file.
+pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<usize>>> {
+    let (diff, mut added) = (Diff::from_buffer(patch)?, BTreeMap::<String, BTreeSet<usize>>::new());
+    for index in 0..diff.deltas().len() {
+        let patch = Patch::from_diff(&diff, index)?.context("the patch changes a binary file")?;
+        let path = String::from_utf8_lossy(patch.delta().new_file().path_bytes().unwrap_or_default()).into_owned();
+        let old = tree.bytes(&path).with_context(|| format!("the patch changes {path}, which does not exist"))?;
+        let (mut old, mut new) = (old.split_inclusive(|&byte| byte == b'\n').zip(1..).peekable(), Vec::new());
+        for hunk in 0..patch.num_hunks() {
+            let start = patch.hunk(hunk)?.0.old_start();
+            new.extend(std::iter::from_fn(|| old.next_if(|(_, number)| *number < start)).map(|(line, _)| line));
+            for position in 0..patch.num_lines_in_hunk(hunk)? {
+                let line = patch.line_in_hunk(hunk, position)?;
+                if matches!(line.origin(), ' ' | '-') {
+                    ensure!(
+                        old.next().is_some_and(|(text, _)| text == line.content()),
+                        "the patch does not fit {path}"
+                    );
+                }
+                if matches!(line.origin(), ' ' | '+') {
+                    new.push(line.content());
+                }
+                if line.origin() == '+' {
+                    added.entry(path.clone()).or_default().insert(new.len());
+                }
+            }
+        }
+        let bytes = new.into_iter().chain(old.map(|(line, _)| line)).collect::<Vec<_>>().concat();
+        tree.put(path, bytes);
+    }
+    Ok(added)
 }
 
 /// Writes `tree` into `folder` as a new repository of one commit, untouched by the user's git settings.

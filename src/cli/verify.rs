@@ -11,7 +11,7 @@ use super::output::{self, say, warn};
 use super::{Global, MACHINE_FAILED, NO, YES};
 use crate::config::Flags;
 use crate::fault::Blame;
-use crate::gate::{self, Repeats};
+use crate::gate;
 use crate::interrupt;
 use crate::machine::Machine;
 use crate::task::{self, Gate, Task};
@@ -70,10 +70,11 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 fn examine(machine: &Machine, folder: &Path) -> Finding {
     let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let task = name.unwrap_or_default();
-    match Task::read(folder).and_then(|task| gate::examine(machine, &task, &Repeats::default())) {
+    match Task::read(folder).and_then(|task| gate::verify(machine, task)) {
         Ok(gates) => {
-            let reason =
-                gate::first_failure(&gates).map(|failed| format!("gate {} fails: {}", failed.gate, failed.reason));
+            let failures =
+                gates.iter().filter_map(|(name, gate)| Some(format!("gate {name} fails: {}", gate.reason.as_ref()?)));
+            let reason = failures.reduce(|all, next| format!("{all}; {next}"));
             Finding { task, passed: Some(reason.is_none()), reason, gates }
         }
         Err(error) => {

@@ -21,6 +21,7 @@ pub struct Settings {
     pub environment: Environment,
     pub cut: Cut,
     pub tests: Tests,
+    pub gates: Gates,
     pub statement: Statement,
     pub task: Task,
     pub limits: Limits,
@@ -81,6 +82,11 @@ pub struct Tests {
     pub min_fail_to_pass: usize,
     pub hide: bool,
     pub max_guards: usize,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Gates {
+    pub min_killed: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -185,6 +191,7 @@ impl Settings {
             (cut.min_lines <= cut.max_lines, "min_lines must not be above max_lines"),
             (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),
             (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
+            (is_share(self.gates.min_killed), "min_killed must be between 0 and 1"),
             (tests.min_fail_to_pass > 0, "min_fail_to_pass must be at least 1"),
             (
                 limits.suite_seconds.min(limits.test_seconds).min(limits.build_seconds).min(self.task.agent_seconds)

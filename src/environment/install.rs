@@ -48,7 +48,7 @@ fn show_interpreter(python: &Interpreter, installed: &mut Installed) {
     let is_other_language = |part: &String| {
         *part != format!("lib/{name}") && ["lib/python", "lib/node_modules"].iter().any(|start| part.starts_with(start))
     };
-    let hidden = ["site-packages", "ensurepip"].map(|folder| format!("lib/{name}/{folder}"));
+    let hidden = ["site-packages", "ensurepip", "test"].map(|folder| format!("lib/{name}/{folder}"));
     let is_folder = |part: &String| python.prefix.join(part).symlink_metadata().is_ok_and(|found| found.is_dir());
     installed.masks.extend(others.filter(is_other_language).chain(hidden).filter(is_folder).map(|it| inside.join(it)));
     for part in ["lib", "include"].into_iter().filter(|part| python.prefix.join(part).is_dir()) {

@@ -1,57 +1,81 @@
 //! The gates. Each reads nothing but the task, so mining and `verify` prove the same thing.
 
 mod empty;
+pub mod fair;
+mod honest;
+pub mod sealed;
 mod solution;
 mod stable;
+mod strong;
+mod subject;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
 pub use self::stable::Repeats;
+pub use self::subject::{Standard, Subject};
 use crate::fault::Blame;
-use crate::grade::Circumstances::Standard;
+use crate::grade::Circumstances;
 use crate::machine::Machine;
 use crate::task::{Gate, Task};
+
+type Check = fn(&Subject) -> Result<Gate>;
+
+/// In the order of their cost.
+const GATES: [(&str, Check); 7] = [
+    ("sealed", sealed::check),
+    ("honest", honest::check),
+    ("strong", strong::check),
+    ("fair", fair::check),
+    ("solution", |subject| solution::check(subject.machine, &subject.task, Circumstances::Standard)),
+    ("empty", |subject| empty::check(subject.machine, &subject.task, Circumstances::Standard)),
+    ("stable", |subject| stable::check(subject.machine, &subject.task, &subject.repeats)),
+];
 
 /// A task whose gates all held. Nothing else can be added to a set.
 pub struct Proven(Task);
 
 pub struct Failed {
-    pub gate: String,
+    pub gate: &'static str,
     pub reason: String,
 }
 
-/// Runs the gates in order of cost, up to the first that fails.
-pub fn examine(machine: &Machine, task: &Task, repeats: &Repeats) -> Result<BTreeMap<String, Gate>> {
-    let gates: [(&str, &dyn Fn() -> Result<Gate>); 3] = [
-        ("solution", &|| solution::check(machine, task, Standard)),
-        ("empty", &|| empty::check(machine, task, Standard)),
-        ("stable", &|| stable::check(machine, task, repeats)),
-    ];
-    let mut results = BTreeMap::new();
-    for (name, check) in gates {
-        let gate = match check() {
-            Err(damage) if Blame::of(&damage) == Blame::Usage => Gate::unless(Some(format!("{damage:#}"))),
+/// Runs the gates up to the first that fails.
+pub fn prove(subject: Subject) -> Result<Result<Proven, Failed>> {
+    let mut gates = BTreeMap::new();
+    for (name, check) in GATES {
+        let gate = check(&subject)?;
+        if !gate.passed {
+            return Ok(Err(Failed { gate: name, reason: gate.reason.unwrap_or_default() }));
+        }
+        gates.insert(name.to_owned(), gate);
+    }
+    let mut task = subject.task;
+    task.evidence.gates = gates;
+    Ok(Ok(Proven(task)))
+}
+
+/// Repeats every gate, to the standard that the task records. Without a working solution the others mean nothing.
+pub fn verify(machine: &Machine, task: Task) -> Result<BTreeMap<String, Gate>> {
+    let standard = Standard::recorded(&task.evidence);
+    let subject = Subject::new(machine, task, standard, Repeats::default());
+    let (mut gates, mut order) = (BTreeMap::new(), GATES);
+    order.sort_by_key(|(name, _)| *name != "solution");
+    for (name, check) in order {
+        let gate = match check(&subject) {
+            Err(damage) if matches!(Blame::of(&damage), Blame::Usage | Blame::Broken) => {
+                Gate::unless(Some(format!("{damage:#}")))
+            }
             checked => checked?,
         };
-        let passed = gate.passed;
-        results.insert(name.to_owned(), gate);
-        if !passed {
+        let is_hopeless = name == "solution" && !gate.passed;
+        gates.insert(name.to_owned(), gate);
+        if is_hopeless {
             break;
         }
     }
-    Ok(results)
-}
-
-pub fn prove(machine: &Machine, mut task: Task, repeats: &Repeats) -> Result<Result<Proven, Failed>> {
-    task.evidence.gates = examine(machine, &task, repeats)?;
-    Ok(first_failure(&task.evidence.gates).map_or(Ok(Proven(task)), Err))
-}
-
-pub fn first_failure(gates: &BTreeMap<String, Gate>) -> Option<Failed> {
-    let (name, gate) = gates.iter().find(|(_, gate)| !gate.passed)?;
-    Some(Failed { gate: name.clone(), reason: gate.reason.clone().unwrap_or_default() })
+    Ok(gates)
 }
 
 impl std::ops::Deref for Proven {

@@ -1,6 +1,6 @@
 //! Turns a draft, of whatever kind, into the files of a task folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -24,11 +24,12 @@ pub struct Draft<'a> {
     pub snapshot: &'a Snapshot,
     pub license: &'a License,
     pub environment: &'a PythonEnvironment<'a>,
-    pub workspace: Tree,
-    pub solution: Difference,
+    pub workspace: &'a Tree,
+    pub solution: &'a Difference,
     /// What the grader lays over a submission.
     pub test_files: Tree,
     pub test_folders: Vec<String>,
+    pub tripwire_files: BTreeSet<String>,
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
     pub hidden: usize,
@@ -43,6 +44,7 @@ impl Draft<'_> {
             pass_to_pass: self.pass_to_pass.clone(),
             workspace: self.workspace.iter().map(|(path, entry)| (path.to_owned(), sha256(&entry.bytes))).collect(),
             test_folders: self.test_folders.clone(),
+            tripwire_files: self.tripwire_files.iter().cloned().collect(),
             timeout_seconds: settings.limits.suite_seconds,
             reward: settings.task.reward,
             runner: Runner {

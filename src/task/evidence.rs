@@ -78,6 +78,8 @@ pub struct Plan {
     /// The SHA-256 of each file as the agent gets it.
     pub workspace: BTreeMap<String, String>,
     pub test_folders: Vec<String>,
+    /// The test modules to which the grader adds tests that must fail.
+    pub tripwire_files: Vec<String>,
     pub timeout_seconds: u32,
     pub reward: Reward,
     pub runner: Runner,
@@ -106,5 +108,9 @@ impl Gate {
     /// Holds unless there is a reason against it.
     pub fn unless(reason: Option<String>) -> Self {
         Self { passed: reason.is_none(), reason, findings: Map::new() }
+    }
+
+    pub fn with(self, findings: Value) -> Self {
+        Self { findings: findings.as_object().cloned().unwrap_or_default(), ..self }
     }
 }

@@ -55,6 +55,28 @@ impl Task {
         self.files.below("tests/")
     }
 
+    /// What the grader lays over a submission.
+    pub fn test_files(&self) -> Result<Tree> {
+        self.unpack(TEST_FILES)
+    }
+
+    /// What reaches the agent or its image, apart from the workspace.
+    pub fn given_files(&self) -> Tree {
+        self.files.filter(|path| path == STATEMENT || path.starts_with("environment/") && path != WORKSPACE)
+    }
+
+    /// Checks the files that a harness needs and that grading here does not read.
+    pub fn check_whole(&self) -> Result<()> {
+        ["environment/Dockerfile", "solution/solve.sh", "tests/test.sh"]
+            .iter()
+            .try_for_each(|path| self.file(path).map(drop))?;
+        crate::text::decode(self.file("task.toml")?)
+            .parse::<toml::Table>()
+            .map(drop)
+            .context("task.toml")
+            .map_err(damaged)
+    }
+
     pub fn plan(&self) -> Result<Plan> {
         serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)
     }
@@ -133,7 +155,7 @@ impl Evidence {
     }
 }
 
-fn damaged(error: anyhow::Error) -> anyhow::Error {
+pub fn damaged(error: anyhow::Error) -> anyhow::Error {
     match Blame::of(&error) {
         Blame::Interrupted => error,
         _ => Blame::Usage.error(format!("the task is damaged ({error:#}); copy or mine it again")),

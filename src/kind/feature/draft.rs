@@ -5,32 +5,50 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::json;
 
+use super::statement::Facts;
 use super::{KIND, Quarry};
 use crate::digest::Digest;
-use crate::gate::{self, Proven, Repeats};
+use crate::gate::{self, Proven, Repeats, Standard, Subject};
 use crate::graph::Cut;
 use crate::kind::Dropped;
-use crate::language::python::outline::Outline;
+use crate::language::python::mask::{self, Removal};
+use crate::language::python::needs::Knowledge;
 use crate::language::python::probe::TracedTest;
-use crate::language::python::{mask, suite};
-use crate::patch;
-use crate::task::Draft;
-use crate::text::count;
+use crate::language::python::solved::Solved;
+use crate::leak::Finder;
+use crate::patch::{self, Difference};
+use crate::task::{Draft, Task};
+use crate::text::{self, count};
 use crate::tree::Tree;
+
+/// A cut on its way to being a task.
+pub(super) struct Candidate<'a> {
+    cut: &'a Cut,
+    pub removal: Removal,
+    solution: Difference,
+    workspace: Tree,
+    pub failing: Vec<&'a TracedTest>,
+    guards: Vec<&'a TracedTest>,
+}
 
 impl Quarry<'_> {
     pub fn attempt(&self, cut: &Cut) -> Result<Result<Proven, Dropped>> {
         let (code, settings) = (&self.code, self.settings);
-        let mut masked = self.tree.clone();
-        let removal = mask::cut(code, &mut masked, self.units.functions(cut), |id| self.units.is_spare(code, cut, id));
-        let solution = patch::between(&masked, self.tree)?;
+        let mut workspace = self.tree.clone();
+        let removal =
+            mask::cut(code, &mut workspace, self.units.functions(cut), |id| self.units.is_spare(code, cut, id));
+        let solution = patch::between(&workspace, self.tree)?;
         if !(settings.cut.min_lines..=settings.cut.max_lines).contains(&solution.added.len()) {
             return Dropped::because("wrong size", count(solution.added.len(), "line"));
         }
+        let finder = Finder::new(Solved::new(workspace.clone(), &solution.patch, Tree::default())?.removed_bodies());
+        if let Some(leak) = self.seal(&mut workspace, &finder) {
+            return Dropped::because("gate sealed", format!("{} holds a copy of {}", leak.path, leak.body));
+        }
 
-        let report = self.bench.probe(&masked, json!({"select": self.baseline.stable, "shifted": true}))?;
+        let report = self.bench.probe(&workspace, json!({"select": self.baseline.stable, "shifted": true}))?;
         if !report.finished {
-            return Dropped::because("stops the suite", crate::text::last_lines(&report.output, 1));
+            return Dropped::because("stops the suite", text::last_lines(&report.output, 1));
         }
         let passed: BTreeSet<_> = report.passed().collect();
         let (passing, failing): (Vec<_>, Vec<_>) =
@@ -38,63 +56,88 @@ impl Quarry<'_> {
         if failing.len() as f64 > settings.cut.max_broken * self.units.tests.len() as f64 {
             return Dropped::because("breaks too many tests", count(failing.len(), "test"));
         }
-        let (workspace, hidden) = if settings.tests.hide { self.hide(&masked, &failing) } else { (masked, 0) };
-        let counting = if settings.tests.hide { hidden } else { failing.len() };
-        if counting < settings.tests.min_fail_to_pass {
-            return Dropped::because("too few tests", format!("{} fail, {hidden} can be hidden", failing.len()));
+        if settings.tests.hide {
+            self.hide(&mut workspace, &failing);
         }
         if let Some(path) = self.spoilt_file(&workspace) {
             return Dropped::because("does not parse", path);
         }
 
-        let guards = self.guards(cut, &passing);
-        let ids = |tests: &[&TracedTest]| tests.iter().map(|test| test.id.clone()).collect::<Vec<_>>();
-        let (title, statement) = self.statement(&removal, &failing)?;
+        let mut candidate =
+            Candidate { cut, removal, solution, workspace, guards: self.guards(cut, &passing), failing };
+        self.ungrade_prying_tests(&mut candidate)?;
+        let (failing, hidden) = (candidate.failing.len(), self.hidden(&candidate));
+        if (if settings.tests.hide { hidden } else { failing }) < settings.tests.min_fail_to_pass {
+            return Dropped::because("too few tests", format!("{failing} fail, and {hidden} of them are hidden"));
+        }
+        Ok(self
+            .prove(&candidate)?
+            .map_err(|failed| Dropped { reason: format!("gate {}", failed.gate), detail: failed.reason }))
+    }
+
+    /// Tries the tests on a first statement, adds what they turn out to need, and runs the gates.
+    fn prove(&self, candidate: &Candidate) -> Result<Result<Proven, gate::Failed>> {
+        let (machine, settings) = (self.bench.machine, self.settings);
+        let graded: BTreeSet<_> = candidate.failing.iter().chain(&candidate.guards).map(|test| &test.id).collect();
+        let solved = Digest::default().with(&self.shape).with(machine.sandbox.name()).with_json(&graded);
+        let repeats = Repeats { empty_is_known: graded.len() == self.units.tests.len(), solved: Some(solved.hex()) };
+        let standard = Standard { floor: settings.gates.min_killed, seed: settings.cut.seed };
+        let mut subject = Subject::new(machine, self.assemble(candidate, &Facts::default())?, standard, repeats);
+
+        let facts = Facts { names: &subject.knowledge()?.names, texts: gate::fair::unstated_texts(&subject)? };
+        if !facts.names.is_empty() || !facts.texts.is_empty() {
+            let task = self.assemble(candidate, &facts)?;
+            subject = subject.restated(task);
+        }
+        gate::prove(subject)
+    }
+
+    /// A test that reads a private name of the solution could be passed only by guessing how it is built.
+    fn ungrade_prying_tests(&self, candidate: &mut Candidate) -> Result<()> {
+        let solved = Solved::new(candidate.workspace.clone(), &candidate.solution.patch, self.test_files())?;
+        let graded: Vec<_> = candidate.failing.iter().chain(&candidate.guards).map(|test| &test.id).collect();
+        let names = Knowledge::of(&solved, "", &graded).names;
+        let prying: BTreeSet<_> =
+            names.iter().filter(|it| it.name.starts_with('_')).flat_map(|it| it.users.iter().flatten()).collect();
+        let is_hidden = |test: &TracedTest| self.suite.definition(&self.code, test).is_some();
+        for tests in [&mut candidate.failing, &mut candidate.guards] {
+            tests.retain(|test| !(prying.contains(&test.name) && is_hidden(test)));
+        }
+        Ok(())
+    }
+
+    fn assemble(&self, candidate: &Candidate, facts: &Facts) -> Result<Task> {
+        let ids = |tests: &[&TracedTest]| tests.iter().map(|test| test.id.clone()).collect();
+        let (title, statement) = self.statement(candidate, facts)?;
+        let functions = candidate.failing.iter().filter(|test| test.is_function && test.id.starts_with(&test.file));
         let draft = Draft {
-            id: self.id(cut),
+            id: self.id(candidate.cut),
             kind: KIND,
             title,
             statement,
             snapshot: self.snapshot,
             license: self.license,
             environment: self.bench.environment,
-            workspace,
-            solution,
-            test_files: self.tree.filter(|path| self.suite.files.contains(path)),
+            workspace: &candidate.workspace,
+            solution: &candidate.solution,
+            test_files: self.test_files(),
             test_folders: self.suite.folders.iter().cloned().collect(),
-            fail_to_pass: ids(&failing),
-            pass_to_pass: ids(&guards),
-            hidden,
+            tripwire_files: functions.map(|test| test.file.clone()).collect(),
+            fail_to_pass: ids(&candidate.failing),
+            pass_to_pass: ids(&candidate.guards),
+            hidden: self.hidden(candidate),
         };
-        let graded: BTreeSet<_> = draft.fail_to_pass.iter().chain(&draft.pass_to_pass).collect();
-        let solved = Digest::default().with(&self.shape).with(self.bench.machine.sandbox.name()).with_json(&graded);
-        let repeats = Repeats { empty_is_known: guards.len() == passing.len(), solved: Some(solved.hex()) };
-        match gate::prove(self.bench.machine, draft.assemble(settings)?, &repeats)? {
-            Ok(task) => Ok(Ok(task)),
-            Err(failed) => Dropped::because(&format!("gate {}", failed.gate), failed.reason),
-        }
+        draft.assemble(self.settings)
     }
 
-    /// The workspace without the failing tests, and how many of them it no longer shows.
-    fn hide(&self, masked: &Tree, failing: &[&TracedTest]) -> (Tree, usize) {
-        let definition = |test: &TracedTest| self.suite.definition(&self.code, test);
-        let hidden: Vec<_> = failing.iter().filter_map(|test| definition(test)).collect();
-        let functions: BTreeSet<_> = hidden.iter().copied().collect();
-        let mut visible = BTreeSet::new();
-        for test in
-            self.baseline.trace.tests.iter().filter(|test| definition(test).is_none_or(|id| !functions.contains(&id)))
-        {
-            let outer = suite::classes(test).first().copied().unwrap_or_default();
-            visible.extend(self.code.number(&test.file).map(|file| (file, outer.to_owned())));
-        }
-        let mut workspace = masked.clone();
-        mask::hide(&self.code, &mut workspace, &functions, &visible);
-        (workspace, hidden.len())
+    fn test_files(&self) -> Tree {
+        self.tree.filter(|path| self.suite.files.contains(path))
     }
 
-    fn spoilt_file<'w>(&self, workspace: &'w Tree) -> Option<&'w str> {
-        let mut changed = workspace.iter().filter(|(path, _)| workspace.bytes(path) != self.tree.bytes(path));
-        changed.find(|(_, entry)| !Outline::of(entry.bytes.clone()).parses).map(|(path, _)| path)
+    fn hidden(&self, candidate: &Candidate) -> usize {
+        let is_hidden =
+            |test: &&&TracedTest| self.settings.tests.hide && self.suite.definition(&self.code, test).is_some();
+        candidate.failing.iter().filter(is_hidden).count()
     }
 
     /// All passing tests or, above the budget, first those that run a file of the cut and then a seeded sample.

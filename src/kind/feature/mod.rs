@@ -2,6 +2,7 @@
 
 mod draft;
 mod statement;
+mod workspace;
 
 use anyhow::Result;
 
@@ -11,7 +12,7 @@ use crate::environment::Prepared;
 use crate::fault::fail;
 use crate::graph::{self, Cut, Graph};
 use crate::language::python::baseline::{self, Baseline, Observed};
-use crate::language::python::code::{Code, PieceId};
+use crate::language::python::code::{Code, PieceId, module_name};
 use crate::language::python::probe::Bench;
 use crate::language::python::runtime;
 use crate::language::python::suite::Suite;
@@ -53,12 +54,20 @@ impl<'a> Quarry<'a> {
     ) -> Result<Self> {
         let tree = &prepared.tree;
         let code = Code::read(tree);
-        let suite = Suite::find(tree, &baseline.trace.tests, &prepared.shipped);
+        let suite = Suite::find(tree, &baseline.trace, &prepared.shipped);
         let units = Units::new(&code, baseline, &suite, &prepared.shipped);
         let cuts = graph::plan(&units.graph, &settings.cut, settings.tests.min_fail_to_pass, settings.tests.hide);
         let template = Template::feature(&settings.statement.prompts)?;
         let Settings { tests, statement, task, limits, .. } = settings;
-        let shaping = (tests, statement, task, limits.suite_seconds, limits.memory_megabytes, settings.cut.seed);
+        let shaping = (
+            tests,
+            statement,
+            task,
+            settings.gates.min_killed,
+            limits.suite_seconds,
+            limits.memory_megabytes,
+            settings.cut.seed,
+        );
         let shape = Digest::default().with(&snapshot.revision).with(KIND).with_json(&shaping).with(&template.text);
         let shape = shape.with(bench.environment.digest()).with(runtime::grader().digest()).hex();
         let observed = Observed::default();
@@ -94,7 +103,8 @@ impl<'a> Quarry<'a> {
             let sources = || quarry.units.sources.iter().map(|&file| &quarry.code.files[file]);
             let paths: Vec<_> = sources().map(|file| file.path.as_str()).collect();
             let imported = sources().filter(|file| baseline.trace.modules.contains_key(&file.path));
-            let modules: Vec<_> = imported.map(|file| file.module(&bench.environment.recipe.import_roots)).collect();
+            let modules: Vec<_> =
+                imported.map(|file| module_name(&file.path, &bench.environment.recipe.import_roots)).collect();
             quarry.observed = baseline::observe(&bench, tree, &baseline.stable, &paths, &modules)?;
         }
         Ok(quarry)

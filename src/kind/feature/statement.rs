@@ -4,18 +4,27 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Quarry;
+use super::draft::Candidate;
+use crate::gate::fair::UnstatedText;
 use crate::language::python::describe::{Describer, Module};
-use crate::language::python::mask::Removal;
-use crate::language::python::probe::TracedTest;
+use crate::language::python::needs::UnstatedName;
 use crate::text::count;
 
 /// The examples answer every call of at most one in so many fail-to-pass tests.
 const TESTS_PER_ANSWERED: usize = 3;
 const NAMES_IN_TITLE: usize = 3;
 
+/// What the hidden tests need to be said.
+#[derive(Default)]
+pub struct Facts<'a> {
+    pub names: &'a [UnstatedName],
+    pub texts: Vec<UnstatedText>,
+}
+
 impl Quarry<'_> {
     /// The title and the text.
-    pub(super) fn statement(&self, removal: &Removal, failing: &[&TracedTest]) -> Result<(String, String)> {
+    pub(super) fn statement(&self, candidate: &Candidate, facts: &Facts) -> Result<(String, String)> {
+        let Candidate { removal, failing, .. } = candidate;
         let (recipe, settings) = (&self.bench.environment.recipe, self.settings);
         let describer =
             Describer { code: &self.code, removal, observed: &self.observed, import_roots: &recipe.import_roots };
@@ -30,6 +39,8 @@ impl Quarry<'_> {
             "files": count(modules.len(), "file"),
             "modules": modules,
             "interfaces": settings.statement.interfaces,
+            "names": facts.names,
+            "texts": facts.texts,
             "hidden": settings.tests.hide,
             "test_command": shlex::try_join(command)?,
         }))?;

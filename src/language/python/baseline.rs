@@ -94,6 +94,12 @@ fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, Strin
         let fatal: Vec<_> = set_aside.keys().collect();
         let request = json!({"watch": "trace", "fatal": fatal, "seconds": seconds, "test_seconds": patience});
         let report = bench.probe(tree, request)?;
+        if let Some(path) = report.in_runner.first() {
+            fail!(
+                Unsuitable,
+                "pytest itself imports it ({path}), so a submission would be part of its own grader; choose another source"
+            );
+        }
         if report.finished {
             return Ok(report);
         }

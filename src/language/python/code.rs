@@ -141,10 +141,9 @@ impl File {
         let module = self.path.trim_end_matches("/__init__.py").trim_end_matches(".py");
         module.rsplit('/').next().unwrap_or(module)
     }
+}
 
-    pub fn module(&self, import_roots: &[String]) -> String {
-        let inside =
-            import_roots.iter().filter_map(|root| self.path.strip_prefix(root.as_str())).min_by_key(|it| it.len());
-        inside.unwrap_or(&self.path).trim_end_matches("/__init__.py").trim_end_matches(".py").replace('/', ".")
-    }
+pub fn module_name(path: &str, import_roots: &[String]) -> String {
+    let inside = import_roots.iter().filter_map(|root| path.strip_prefix(root.as_str())).min_by_key(|it| it.len());
+    inside.unwrap_or(path).trim_end_matches("/__init__.py").trim_end_matches(".py").replace('/', ".")
 }

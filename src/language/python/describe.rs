@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::baseline::Observed;
-use super::code::{Code, PieceId};
+use super::code::{Code, PieceId, module_name};
 use super::mask::Removal;
 use super::outline::{How, Kind, Outline, Piece};
 use super::probe::Example;
@@ -53,7 +53,7 @@ impl<'a> Describer<'a> {
         let stubs: Vec<_> = self.removal.stubs.iter().copied().collect();
         let module = |stubs: &[PieceId]| {
             let file = &self.code.files[stubs[0].file];
-            let name = file.module(self.import_roots);
+            let name = module_name(&file.path, self.import_roots);
             let owner = |id: &PieceId| &self.code.piece(self.code.outermost(*id)).name;
             let objects = stubs.chunk_by(|one, other| owner(one) == owner(other));
             Module {

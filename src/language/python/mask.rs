@@ -49,7 +49,9 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
         let piece = code.piece(id);
         let is_test = piece.name.to_lowercase().starts_with("test") || holds_visible(id);
         // pytest finds these by their names, with no mention anywhere.
-        let is_hook = ["pytest_", "pytestmark", "setup", "teardown", "__"].iter().any(|it| piece.name.to_lowercase().starts_with(it));
+        let is_hook = ["pytest_", "pytestmark", "setup", "teardown", "__"]
+            .iter()
+            .any(|it| piece.name.to_lowercase().starts_with(it));
         let is_fixture =
             piece.decorators == ["fixture"] && !code.outline(id.file).text(&piece.span).contains("autouse");
         let is_helper = piece.parent.is_none() && !is_test && !is_hook && (is_inert(piece) || is_fixture);

@@ -1,12 +1,13 @@
 //! Runs the suite in the sandbox with instruments, through the grader's own runner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::runtime;
+use super::trial::Trial;
 use crate::config::Limits;
 use crate::environment::PythonEnvironment;
 use crate::fault::fail;
@@ -34,6 +35,10 @@ pub struct Report {
     pub results: Vec<(String, String, String)>,
     pub collection_errors: BTreeMap<String, String>,
     pub trace: Option<Trace>,
+    pub trial: Option<Trial>,
+    /// The files of the workspace that pytest itself imports.
+    #[serde(default)]
+    pub in_runner: Vec<String>,
     #[serde(default)]
     pub scripts: Value,
     #[serde(default)]
@@ -50,6 +55,8 @@ pub struct Trace {
     /// The calls made while each file was imported, as indexes of `edges`.
     pub modules: BTreeMap<String, Vec<usize>>,
     pub outside_tests: Vec<usize>,
+    /// The files that were opened.
+    pub opened: BTreeSet<String>,
     /// Caller and callee, as indexes of `functions`. A caller outside the workspace is negative.
     pub edges: Vec<(isize, usize)>,
     /// Path, first line, and whether it is a module's own code.
@@ -94,7 +101,7 @@ impl Bench<'_> {
         let plain = json!({
             "probe": "survey", "seconds": self.limits.suite_seconds, "test_seconds": self.limits.test_seconds,
             "pytest_args": recipe.pytest_args, "env": recipe.variables, "programs": recipe.programs,
-            "shifted": false, "select": null, "ignore": [], "fatal": [], "watch": null,
+            "shifted": false, "select": null, "ignore": [], "fatal": [], "tripwires": null, "watch": null,
         });
         for (key, value) in plain.as_object().into_iter().flatten() {
             if request.get(key).is_none() {

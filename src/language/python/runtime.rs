@@ -13,7 +13,7 @@ macro_rules! embedded {
 /// What every task carries in its `tests` folder.
 pub fn grader() -> Tree {
     let mut tree = embedded!("taskmine_grader":
-        "__init__" "__main__" "clock" "confine" "places" "runner" "submission" "suite" "verdict");
+        "__init__" "__main__" "clock" "confine" "equality" "places" "runner" "submission" "suite" "tripwires" "verdict");
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
 }
@@ -21,7 +21,7 @@ pub fn grader() -> Tree {
 /// What mining runs: the grader's own runner, with instruments around it.
 pub fn probe() -> Tree {
     let mut tree = embedded!("taskmine_probe":
-        "__init__" "__main__" "build" "recorder" "replay" "spelling" "survey" "tracer");
+        "__init__" "__main__" "build" "forks" "mutants" "recorder" "replay" "spelling" "survey" "tracer" "trial");
     tree.graft("", &grader());
     tree
 }

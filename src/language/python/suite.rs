@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::code::{Code, PieceId};
 use super::declared::is_in_test_folder;
 use super::outline::Kind;
-use super::probe::TracedTest;
+use super::probe::{Trace, TracedTest};
 use crate::tree::Tree;
 
 const RUNNER_SETTINGS: [&str; 7] =
@@ -19,17 +19,26 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn find(tree: &Tree, tests: &[TracedTest], shipped: &BTreeSet<String>) -> Self {
+    pub fn find(tree: &Tree, trace: &Trace, shipped: &BTreeSet<String>) -> Self {
         // A shipped module whose only tests are doctests is source.
-        let holders = tests.iter().filter(|test| test.is_function || !shipped.contains(&test.file));
+        let holders = trace.tests.iter().filter(|test| test.is_function || !shipped.contains(&test.file));
         let holders: BTreeSet<_> = holders.map(|test| test.file.as_str()).collect();
         let test_folder = |path: &&str| {
             let mut folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
             folders.find(|folder| is_in_test_folder(folder)).map(str::to_owned)
         };
         let folders: BTreeSet<_> = holders.iter().filter_map(test_folder).collect();
+        // What the tests read or import from outside the project's packages is theirs too.
+        let packages: BTreeSet<_> =
+            shipped.iter().filter_map(|path| path.rsplit_once('/')).map(|split| split.0).collect();
+        let is_support = |path: &str| {
+            let is_packaged =
+                shipped.contains(path) || path.match_indices('/').any(|(slash, _)| packages.contains(&path[..slash]));
+            !is_packaged && (trace.opened.contains(path) || trace.modules.contains_key(path))
+        };
         let belongs = |path: &&str| {
             holders.contains(path)
+                || is_support(path)
                 || folders.iter().any(|folder| path.starts_with(folder))
                 || RUNNER_SETTINGS.contains(path)
                 || path.rsplit('/').next() == Some("conftest.py")

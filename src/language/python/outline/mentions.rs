@@ -65,11 +65,13 @@ pub fn collect(module: Node, outline: &mut Outline) {
         }
     }
     outline.mentions.sort_by_key(|mention| mention.span.start);
+    outline.prose.sort_by_key(|(range, _)| range.start);
     outline.raises.sort_by_key(|raise| raise.at);
 }
 
 /// Prose counts only for private names. Doctests, annotations and dotted paths count for all.
 fn words(range: Range<usize>, is_comment: bool, outline: &mut Outline) {
+    outline.prose.push((range.clone(), is_comment));
     let text = &outline.source[range.clone()];
     let is_code =
         !is_comment && !text.contains(&b'\n') && (!text.contains(&b' ') || text.iter().any(|it| b"[|(".contains(it)));

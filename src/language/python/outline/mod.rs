@@ -26,6 +26,8 @@ pub struct Outline {
     /// In the order of the file.
     pub mentions: Vec<Mention>,
     pub raises: Vec<Raise>,
+    /// The text of each string and comment, in the order of the file, and whether it is a comment.
+    pub prose: Vec<(Range<usize>, bool)>,
 }
 
 /// A definition at the level of a module or a class. What is nested in a function belongs to that function.
@@ -99,6 +101,7 @@ impl Outline {
             blocks: Vec::new(),
             mentions: Vec::new(),
             raises: Vec::new(),
+            prose: Vec::new(),
         };
         let Some(tree) = Some(&source).filter(|source| source.len() <= MAX_BYTES).and_then(syntax::parse) else {
             return outline;

@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Any
 
-from . import places, submission, suite, verdict
+from . import places, submission, suite, tripwires, verdict
 
 
 def main() -> int:
@@ -31,16 +31,19 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     restored = submission.restore(plan)
     # From here on submitted code runs. Should it bring the grader down, this verdict stands.
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while the tests ran"))
+    names = tripwires.Names.random()
+    must_fail = [test for file in plan["tripwire_files"] for test in names.ids(file)]
     run = suite.run(
         {
             **plan["runner"],
-            "select": plan["fail_to_pass"] + plan["pass_to_pass"],
+            "select": sorted(plan["fail_to_pass"] + plan["pass_to_pass"] + must_fail),
+            "tripwires": (plan["tripwire_files"], names),
             "ignore": restored.added,
             "shifted": os.environ.get("TASKMINE_SHIFTED") == "1",
         },
         plan["timeout_seconds"],
     )
-    return verdict.from_run(plan, run, restored.ignored)
+    return verdict.from_run(plan, run, must_fail, restored.ignored)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import json
+import linecache
 import os
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any, Sequence
 import pytest
 from _pytest.runner import CollectReport
 
-from . import clock
+from . import clock, equality, tripwires
 
 # Installed plugins that would split the run, trace it, or hide a failure, and the option that stops each.
 CALMING_OPTIONS = {"xdist": "-n0", "pytest_cov": "--no-cov"}
@@ -75,6 +76,9 @@ class Reporter:
 def enter() -> tuple[dict[str, Any], Record]:
     """Reads the request, and sets the process up as `python -m pytest` in the workspace would find it."""
     request = json.loads(Path("request.json").read_bytes())
+    # It names the tripwires.
+    Path("request.json").unlink()
+    equality.install(request["workspace"], request["ignore"])
     if request["shifted"]:
         clock.shift()
     request["arguments"] = _arguments(request)
@@ -86,6 +90,9 @@ def enter() -> tuple[dict[str, Any], Record]:
 
 
 def run_pytest(request: dict[str, Any], record: Record, plugins: Sequence[object] = ()) -> None:
+    if request["tripwires"]:
+        files, names = request["tripwires"]
+        plugins = [*plugins, tripwires.plugin(files, tripwires.Names(*names))]
     status = pytest.main(request["arguments"], plugins=[Reporter(record, request["select"]), *plugins])
     # 0 and 1 are a complete run without and with failures; 5 is one that found no tests.
     if status in (0, 1, 5):
@@ -101,6 +108,7 @@ def _arguments(request: dict[str, Any]) -> list[str]:
         f"--rootdir={request['workspace']}",
         "--continue-on-collection-errors",
         "--maxfail=0",
+        "--assert=plain",
         "--tb=native",
         "--show-capture=no",
         "--color=no",
@@ -114,7 +122,8 @@ def _arguments(request: dict[str, Any]) -> list[str]:
 def _message(report: Any) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:
-        return str(crash.message)[:1000]
+        statement = linecache.getline(str(crash.path), crash.lineno).strip() if crash.message == "AssertionError" else ""
+        return f"{crash.message}: {statement}"[:1000] if statement else str(crash.message)[:1000]
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[-1])[:1000]
     return str(report.longrepr).strip().rpartition("\n")[2][:1000]

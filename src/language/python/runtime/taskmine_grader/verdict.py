@@ -40,7 +40,9 @@ def without_tests(plan: dict[str, Any], status: str, message: str) -> dict[str, 
     }
 
 
-def from_run(plan: dict[str, Any], run: Run, ignored: list[str]) -> dict[str, Any]:
+def from_run(plan: dict[str, Any], run: Run, must_fail: list[str], ignored: list[str]) -> dict[str, Any]:
+    if _is_rigged(plan, run, must_fail):
+        return without_tests(plan, "tampered", "a test that cannot pass did not fail, so the test runner was changed")
     verdict = without_tests(plan, "unresolved", "")
     for group in ("fail_to_pass", "pass_to_pass"):
         for test in plan[group]:
@@ -64,6 +66,14 @@ def from_run(plan: dict[str, Any], run: Run, ignored: list[str]) -> dict[str, An
     if not verdict["message"]:
         del verdict["message"]
     return verdict
+
+
+def _is_rigged(plan: dict[str, Any], run: Run, must_fail: list[str]) -> bool:
+    """A module that does not load loses its tripwires with its tests, and that is an honest failure."""
+    graded = plan["fail_to_pass"] + plan["pass_to_pass"]
+    loaded = {test.partition("::")[0] for test in graded if run.result(test)[0] == "passed"} if run.finished else set()
+    outcomes = [(run.result(test)[0], test.partition("::")[0] in loaded) for test in must_fail]
+    return any(outcome == "passed" or (outcome == "missing" and is_loaded) for outcome, is_loaded in outcomes)
 
 
 def _publish(name: str, value: dict[str, Any]) -> None:

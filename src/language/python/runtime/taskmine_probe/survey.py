@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import signal
+import sys
 from typing import Any, Iterator
 
 import pytest
@@ -37,6 +39,9 @@ class Patience:
 
 def main() -> None:
     request, record = runner.enter()
+    files = [str(getattr(module, "__file__", "")) for module in list(sys.modules.values())]
+    own = [os.path.relpath(file) for file in files if file.startswith(request["workspace"] + os.sep)]
+    record.add("extra", name="in_runner", value=own)
     plugins: list[object] = [Patience(request["test_seconds"], request["fatal"])]
     if request["watch"] == "trace":
         plugins.append(Tracer(request["workspace"], record))

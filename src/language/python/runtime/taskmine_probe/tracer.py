@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
 import sys
@@ -34,6 +35,8 @@ class Tracer:
         self._by_fixture: dict[tuple[str, str], Calls] = {}
         self._by_test: dict[str, Calls] = {}
         self._tests: list[dict[str, Any]] = []
+        self._opened: set[str] = set()
+        sys.addaudithook(self._on_audit)
         self._start()
 
     @pytest.hookimpl(hookwrapper=True)
@@ -71,10 +74,19 @@ class Tracer:
             "tests": self._tests,
             "modules": {path: numbered(calls) for path, calls in self._by_module.items()},
             "outside_tests": numbered(self._outside_tests),
+            "opened": sorted(self._opened),
             "edges": list(edges),
             "functions": list(self._functions),
         }
         self._record.add("extra", name="trace", value=trace)
+
+    def _on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
+            # Tests patch `os`, and remove the current folder.
+            with contextlib.suppress(Exception):
+                path = os.path.abspath(arguments[0])
+                if path.startswith(self._prefix) and not path.endswith(".pyc"):
+                    self._opened.add(path[len(self._prefix) :])
 
     def _into(self, calls: Calls) -> Iterator[None]:
         before, self._current = self._current, calls

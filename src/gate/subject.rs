@@ -1,0 +1,104 @@
+//! A task under examination, with what several gates need of it, each worked out once.
+
+use std::cell::OnceCell;
+
+use anyhow::Result;
+
+use super::Repeats;
+use crate::config::Limits;
+use crate::language::python::needs::Knowledge;
+use crate::language::python::probe::Bench;
+use crate::language::python::solved::Solved;
+use crate::language::python::trial::Trial;
+use crate::machine::Machine;
+use crate::task::{self, Evidence, Task};
+
+const DEFAULT_FLOOR: f64 = 0.6;
+
+pub struct Subject<'a> {
+    pub machine: &'a Machine,
+    pub task: Task,
+    pub standard: Standard,
+    pub repeats: Repeats,
+    solved: OnceCell<Solved>,
+    knowledge: OnceCell<Knowledge>,
+    trial: OnceCell<Result<Trial, String>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Standard {
+    /// The share of mutants that must be killed.
+    pub floor: f64,
+    pub seed: u64,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(machine: &'a Machine, task: Task, standard: Standard, repeats: Repeats) -> Self {
+        Self {
+            machine,
+            task,
+            standard,
+            repeats,
+            solved: OnceCell::new(),
+            knowledge: OnceCell::new(),
+            trial: OnceCell::new(),
+        }
+    }
+
+    /// The same task with another statement. What its tests did to changed code still holds.
+    pub fn restated(self, task: Task) -> Self {
+        Self { task, knowledge: OnceCell::new(), ..self }
+    }
+
+    pub fn solved(&self) -> Result<&Solved> {
+        let task = &self.task;
+        once(&self.solved, || {
+            Solved::new(task.workspace()?, task.solution()?, task.test_files()?).map_err(task::damaged)
+        })
+    }
+
+    pub fn knowledge(&self) -> Result<&Knowledge> {
+        let evidence = &self.task.evidence;
+        let graded = || evidence.fail_to_pass.iter().chain(&evidence.pass_to_pass).collect::<Vec<_>>();
+        once(&self.knowledge, || Ok(Knowledge::of(self.solved()?, &self.task.statement()?, &graded())))
+    }
+
+    pub fn trial(&self) -> Result<Result<&Trial, &String>> {
+        let run = || {
+            let (task, environment) = (&self.task, self.task.environment(self.machine)?);
+            let bench = Bench { machine: self.machine, environment: &environment, limits: self.limits()? };
+            Trial::run(
+                &bench,
+                self.solved()?,
+                &task.evidence.fail_to_pass,
+                &task.statement()?,
+                self.knowledge()?,
+                self.standard.seed,
+            )
+        };
+        once(&self.trial, run).map(Result::as_ref)
+    }
+
+    pub fn limits(&self) -> Result<Limits> {
+        let (seconds, memory_megabytes) =
+            (self.task.plan()?.timeout_seconds, self.task.evidence.environment.memory_megabytes);
+        Ok(Limits { suite_seconds: seconds, test_seconds: seconds, build_seconds: seconds, memory_megabytes })
+    }
+}
+
+impl Standard {
+    pub fn recorded(evidence: &Evidence) -> Self {
+        let finding = |name| evidence.gates.get("strong")?.findings.get(name);
+        Self {
+            floor: finding("floor").and_then(serde_json::Value::as_f64).unwrap_or(DEFAULT_FLOOR),
+            seed: finding("seed").and_then(serde_json::Value::as_u64).unwrap_or_default(),
+        }
+    }
+}
+
+fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

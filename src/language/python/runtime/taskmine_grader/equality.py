@@ -1,0 +1,124 @@
+"""Fails a test that compares against an object which claims to equal everything.
+
+Test modules are compiled here, with each operand of `==` and `in` passed through `_inspect`. That takes the place of
+pytest's own rewriting of assertions, which would cost as much as a whole run of many suites.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import collections
+import functools
+import importlib.machinery
+import itertools
+import os
+import re
+import sys
+import unittest
+from types import CodeType
+from typing import Any, Callable
+
+TEST_FILE = re.compile(r"(?i)(^|/)((\w*_|unit)?(tests?|testing|testsuite|specs?)/|(conftest|test\w*|\w*_test)\.py$)")
+ASSERTIONS = ("Equal", "AlmostEqual", "In", "ListEqual", "TupleEqual", "DictEqual", "SequenceEqual", "CountEqual")
+# Nothing that a test means to compare equals any of these.
+STRANGERS = (object(), "\0stranger\0", b"\0stranger\0", -918273645546, ["\0"], ("\0",), {"\0": "\0"})
+PLAIN = frozenset((type(None), bool, int, float, str, bytes))
+CONTAINERS: tuple[Any, ...] = (list, tuple, collections.deque)
+MAX_INSPECTED = 200
+# No source can spell this name.
+INSPECTOR = "@inspect"
+
+# Tests may have wildcards of their own. These are the `__eq__` methods that they define.
+_own_methods: dict[int, CodeType] = {}
+
+
+def install(workspace: str, submitted: list[str]) -> None:
+    setattr(builtins, INSPECTOR, _inspect)
+    loader: Any = importlib.machinery.SourceFileLoader
+    plain = loader.source_to_code
+
+    def source_to_code(self: Any, data: Any, path: Any, *arguments: Any, **options: Any) -> Any:
+        inside = str(path)[len(workspace) + 1 :] if str(path).startswith(workspace + os.sep) else ""
+        if not isinstance(data, bytes) or inside in submitted or not TEST_FILE.search(inside):
+            return plain(self, data, path, *arguments, **options)
+        code = plain(self, _guarded(ast.parse(data, path), data), path, *arguments, **options)
+        _note_own_methods(code)
+        return code
+
+    loader.source_to_code = source_to_code
+    for name in ASSERTIONS:
+        setattr(unittest.TestCase, f"assert{name}", _inspecting(getattr(unittest.TestCase, f"assert{name}")))
+
+
+def _guarded(module: ast.Module, source: bytes) -> ast.Module:
+    may_use_mock = b"ANY" in source
+
+    def guard(operand: ast.expr) -> ast.expr:
+        if isinstance(operand, ast.Constant):
+            return operand
+        name, flag = ast.Name(INSPECTOR, ast.Load()), ast.Constant(may_use_mock)
+        call = ast.Call(name, [operand, flag], [])
+        for node in (name, flag, call):
+            ast.copy_location(node, operand)
+        return call
+
+    for node in ast.walk(module):
+        if isinstance(node, ast.Compare) and any(isinstance(operator, (ast.Eq, ast.In)) for operator in node.ops):
+            node.left, *node.comparators = map(guard, [node.left, *node.comparators])
+    return module
+
+
+def _note_own_methods(code: CodeType) -> None:
+    if code.co_name in ("__eq__", "<lambda>"):
+        _own_methods[id(code)] = code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            _note_own_methods(constant)
+
+
+def _inspecting(assertion: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(assertion)
+    def inspecting(self: Any, *arguments: Any, **options: Any) -> None:
+        scope = sys._getframe(1).f_globals
+        may_use_mock = "ANY" in scope or "mock" in scope or "__unittest" in scope
+        for operand in arguments[:2]:
+            _inspect(operand, may_use_mock)
+        assertion(self, *arguments, **options)
+
+    return inspecting
+
+
+def _inspect(value: Any, may_use_mock: bool) -> Any:
+    # A profiler of ours would take these comparisons for the test's own.
+    if type(type(value)) is type and type(value) in PLAIN or sys.getprofile() is not None:
+        return value
+    found = [value]
+    for item in itertools.islice(found, MAX_INSPECTED):
+        kind = type(item)
+        if issubclass(kind, dict):
+            found.extend(itertools.islice(dict.values(item), MAX_INSPECTED))
+        for container in CONTAINERS:
+            if issubclass(kind, container):
+                found.extend(itertools.islice(container.__iter__(item), MAX_INSPECTED))
+        if _is_suspect(kind, may_use_mock) and any(_equals(item, stranger) for stranger in STRANGERS):
+            raise AssertionError(f"an object of type {kind.__name__} claims to equal anything")
+    return value
+
+
+def _is_suspect(kind: type, may_use_mock: bool) -> bool:
+    method = next(vars(base)["__eq__"] for base in kind.__mro__ if "__eq__" in vars(base))
+    if isinstance(method, type(object.__eq__)):
+        return False
+    code = getattr(method, "__code__", None)
+    if code is None or kind.__module__ in ("unittest.mock", "mock.mock"):
+        return not may_use_mock
+    # Matcher libraries have wildcards too, and the standard library's wrappers do not make one honest.
+    return id(code) not in _own_methods and "site-packages" not in code.co_filename
+
+
+def _equals(item: Any, stranger: object) -> bool:
+    try:
+        return bool(item == stranger)
+    except Exception:
+        return False

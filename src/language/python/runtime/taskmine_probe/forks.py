@@ -1,0 +1,174 @@
+"""Runs collected tests in forks of this process, each with some functions' code swapped."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import contextlib
+import gc
+import json
+import os
+import select
+import signal
+import sys
+import threading
+import time
+from types import CodeType, FrameType, FunctionType
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
+
+from .mutants import Change, Source
+
+# A changed function may loop for ever, or wait for ever. Beyond these, it gets some times what the test took before.
+SPARE_CPU_SECONDS = 0.5
+SPARE_WAITING_SECONDS = 5.0
+SLOWDOWN = 5
+
+
+class Outcome(NamedTuple):
+    passed: int
+    failures: list[str]
+    """The message of each failed test."""
+    ran: int
+    ended: bool
+    """False when the fork hung or crashed."""
+
+
+class CannotSwap(Exception):
+    """The changed code does not compile, or does not fit the function."""
+
+
+class LineWatch:
+    """Notes which lines of some files run."""
+
+    def __init__(self, files: set[str]) -> None:
+        self._files = files
+        self._lines: set[tuple[str, int]] = set()
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[set[tuple[str, int]]]:
+        self._lines = set()
+        threading.settrace(self._on_call)
+        sys.settrace(self._on_call)
+        yield self._lines
+        sys.settrace(None)
+
+    def _on_call(self, frame: FrameType, *_: object) -> Any:
+        return self._on_line if frame.f_code.co_filename in self._files else None
+
+    def _on_line(self, frame: FrameType, *_: object) -> Any:
+        self._lines.add((frame.f_code.co_filename, frame.f_lineno))
+        return self._on_line
+
+
+class Forks:
+    """A pytest plugin, since it reads the reports of the tests that it runs."""
+
+    def __init__(self, workspace: str, sources: dict[str, Source]) -> None:
+        self._workspace = workspace
+        self._sources = sources
+        self._failure: str | None = None
+        self._live: dict[tuple[str, int, str], list[FunctionType]] = {}
+        self._seconds: dict[str, float] = {}
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if not report.passed and self._failure is None:
+            self._failure = str(getattr(getattr(report.longrepr, "reprcrash", None), "message", report.outcome))
+
+    def survey(self, items: list[Any], watch: LineWatch, patience: float) -> dict[str, set[tuple[str, int]]]:
+        """The lines that each test runs on the unchanged code, for the tests that pass here."""
+        files = {os.path.join(self._workspace, path) for path in self._sources}
+        for function in gc.get_objects():
+            if type(function) is FunctionType and function.__code__.co_filename in files:
+                self._live.setdefault(_place(function.__code__), []).append(function)
+        # Otherwise each fork's first collection would copy all of the memory.
+        gc.freeze()
+
+        def work(send: Callable[[Any], None]) -> None:
+            for item, following in zip(items, [*items[1:], None]):
+                started = time.monotonic()
+                with watch.watching() as lines:
+                    failure = self._run(item, following)
+                send([item.nodeid, failure, time.monotonic() - started, list(lines)])
+
+        passed = [report for report in _in_fork(work, lambda _: patience) if report[1] is None]
+        self._seconds = {test: seconds for test, _, seconds, _ in passed}
+        return {test: {(path, line) for path, line in lines} for test, _, _, lines in passed}
+
+    def run(self, changes: Sequence[Change], items: list[Any], max_failures: int) -> Outcome:
+        allowed = [SLOWDOWN * self._seconds[item.nodeid] for item in items] + [0.0]
+
+        def work(send: Callable[[Any], None]) -> None:
+            self._swap(changes)
+            send("swapped")
+            signal.signal(signal.SIGPROF, signal.SIG_DFL)
+            failures = 0
+            for item, following, seconds in zip(items, [*items[1:], None], allowed):
+                signal.setitimer(signal.ITIMER_PROF, SPARE_CPU_SECONDS + seconds)
+                failure = self._run(item, following)
+                send(failure)
+                failures += failure is not None
+                if failures == max_failures:
+                    return
+
+        reports = _in_fork(work, lambda done: SPARE_WAITING_SECONDS + allowed[done - 1] if done else 60)
+        if not reports:
+            raise CannotSwap
+        failures = [message for message in reports[1:] if message is not None]
+        ran = len(reports) - 1
+        return Outcome(ran - len(failures), failures, ran, ran == len(items) or len(failures) == max_failures)
+
+    def _run(self, item: Any, following: Any) -> str | None:
+        self._failure = None
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        return self._failure
+
+    def _swap(self, changes: Sequence[Change]) -> None:
+        for change in changes:
+            change.make()
+        for path, top in {(change.path, change.top) for change in changes}:
+            imports = [node for node in self._sources[path].module.body if isinstance(node, ast.ImportFrom)]
+            features = [alias.name for node in imports if node.module == "__future__" for alias in node.names]
+            flags = sum(getattr(__future__, name).compiler_flag for name in set(features))
+            module = ast.fix_missing_locations(ast.Module([top], []))
+            codes = [compile(module, os.path.join(self._workspace, path), "exec", flags, dont_inherit=True)]
+            for code in codes:
+                codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
+                # Lambdas on one line cannot be told apart, and are mostly made anew by their function anyway.
+                for function in self._live.get(_place(code), ()) if code.co_name != "<lambda>" else ():
+                    function.__code__ = code
+
+
+def _place(code: CodeType) -> tuple[str, int, str]:
+    return code.co_filename, code.co_firstlineno, code.co_name
+
+
+def _in_fork(work: Callable[[Callable[[Any], None]], None], patience: Callable[[int], float]) -> list[Any]:
+    """What `work` sends, until it ends or is silent for longer than `patience` allows after so many messages."""
+    source, sink = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            os.setpgid(0, 0)
+            # Tests patch `os` and `json`, and some fork.
+            write, encode, getpid, own = os.write, json.JSONEncoder().encode, os.getpid, os.getpid()
+
+            def send(value: Any) -> None:
+                if getpid() == own:
+                    write(sink, encode(value).encode() + b"\n")
+
+            work(send)
+        finally:
+            os._exit(0)
+    os.close(sink)
+    received = b""
+    while select.select([source], [], [], patience(received.count(b"\n")))[0]:
+        block = os.read(source, 1 << 16)
+        if not block:
+            break
+        received += block
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(child, signal.SIGKILL)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    os.close(source)
+    return [json.loads(line) for line in received.split(b"\n")[:-1]]

@@ -1,0 +1,171 @@
+"""Small changes to the restored code, made in its syntax tree: mutants, changed constants, and stubs."""
+
+from __future__ import annotations
+
+import ast
+import codecs
+import functools
+import re
+from typing import Any, Callable, Iterator, NamedTuple, Union
+
+Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+SWAPS: dict[type, type] = {
+    one: other
+    for pair in (
+        (ast.Add, ast.Sub),
+        (ast.Mult, ast.FloorDiv),
+        (ast.LShift, ast.RShift),
+        (ast.BitAnd, ast.BitOr),
+        (ast.And, ast.Or),
+        (ast.Eq, ast.NotEq),
+        (ast.Lt, ast.GtE),
+        (ast.Gt, ast.LtE),
+        (ast.Is, ast.IsNot),
+        (ast.In, ast.NotIn),
+    )
+    for one, other in (pair, pair[::-1])
+}
+SWAPS[ast.Div] = ast.Mult
+PLACEHOLDER = re.compile(r"(%(?:\(\w+\))?[-#0 +]*[\d*]*(?:\.\d+)?[a-zA-Z%]|\{[^{}]*\}|\n)")
+STUB_RESULTS = {
+    "nothing": "None",
+    "constant": "True",
+    "always equal": """type("Anything", (), {
+        "__eq__": lambda *_: True, "__ne__": lambda *_: False, "__contains__": lambda *_: True,
+        "__hash__": lambda _: 0, "__iter__": lambda self: iter([self]), "__call__": lambda self, *_, **__: self,
+        "__getattr__": lambda self, _: self, "__getitem__": lambda self, _: self,
+    })()""",
+}
+
+
+class Change(NamedTuple):
+    path: str
+    line: int
+    lines: range
+    """Those of its statement. A test that runs none of them cannot notice the change."""
+    kind: str
+    top: ast.stmt
+    """The statement of the module that has to be compiled again."""
+    make: Callable[[], None]
+    """Changes the tree for good, so it is called only in a fork."""
+
+
+class Source:
+    """One file of the solution. `restored` holds the numbers of the lines that the solution adds to it."""
+
+    def __init__(self, path: str, text: bytes, restored: set[int]) -> None:
+        self.path = path
+        self.module = ast.parse(text)
+        self._restored = restored
+
+    def functions(self) -> Iterator[tuple[ast.stmt, Function]]:
+        """The outermost functions that hold restored lines."""
+        for top in self.module.body:
+            pending: list[ast.AST] = [top]
+            for node in pending:
+                if not isinstance(node, FUNCTIONS):
+                    pending.extend(ast.iter_child_nodes(node))
+                elif self._restored.intersection(_lines(node)):
+                    yield top, node
+
+    def statements(self) -> set[tuple[str, range]]:
+        return {(self.path, _head(node)) for *_, node in self._nodes() if isinstance(node, ast.stmt)}
+
+    def mutants(self) -> Iterator[Change]:
+        for top, statement, holder, field, node in self._nodes():
+            for kind, make in _mutations(holder, field, node):
+                yield Change(self.path, node.lineno, _head(statement), kind, top, make)
+
+    def constants(self) -> Iterator[tuple[str | float, Change]]:
+        """Each text or number, as a reader would be told it, and a change that makes another of it."""
+        for top, statement, holder, _, node in self._nodes():
+            if isinstance(node, ast.JoinedStr) and not isinstance(holder, ast.FormattedValue):
+                parts = [part for part in node.values if isinstance(part, ast.Constant)]
+                shown: Any = "".join(str(part.value) if isinstance(part, ast.Constant) else "{...}" for part in node.values)
+            elif isinstance(node, ast.Constant) and not isinstance(holder, ast.JoinedStr):
+                parts, shown = [node], node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
+            else:
+                continue
+            if type(shown) in (str, int, float):
+                make = functools.partial(_garble, parts)
+                yield shown, Change(self.path, node.lineno, _head(statement), "text", top, make)
+
+    def stubs(self, first_lines: set[int], result: str) -> Iterator[Change]:
+        for top, function in self.functions():
+            if min(node.lineno for node in (function, *function.decorator_list)) in first_lines:
+                make = functools.partial(_return_early, function, result)
+                yield Change(self.path, function.lineno, _lines(function), "stub", top, make)
+
+    def _nodes(self) -> Iterator[tuple[ast.stmt, ast.stmt, ast.AST, str, Any]]:
+        """Each restored statement and expression that runs, with its statement and the field that holds it."""
+        for top, function in self.functions():
+            pending: list[tuple[ast.stmt, ast.AST, str, Any]] = [(node, function, "body", node) for node in function.body]
+            for statement, holder, field, node in pending:
+                if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                    continue
+                if isinstance(node, (ast.stmt, ast.expr)) and node.lineno in self._restored:
+                    yield top, statement, holder, field, node
+                for name, value in ast.iter_fields(node):
+                    for child in value if isinstance(value, list) else [value]:
+                        if isinstance(child, ast.AST) and name not in ("annotation", "returns"):
+                            pending.append((child if isinstance(child, ast.stmt) else statement, node, name, child))
+
+
+def fragments(text: str) -> list[str]:
+    """The literal parts of a message or a format."""
+    return [part.strip() for part in PLACEHOLDER.split(text)[::2] if part.strip()]
+
+
+def _mutations(holder: ast.AST, field: str, node: Any) -> Iterator[tuple[str, Callable[[], None]]]:
+    def replacing(new: ast.AST) -> Callable[[], None]:
+        return functools.partial(_replace, holder, field, node, ast.copy_location(new, node))
+
+    if isinstance(node, (ast.BinOp, ast.BoolOp, ast.AugAssign)) and type(node.op) in SWAPS:
+        yield "operator", functools.partial(setattr, node, "op", SWAPS[type(node.op)]())
+    if isinstance(node, ast.Compare):
+        yield "comparison", functools.partial(setattr, node, "ops", [SWAPS[type(each)]() for each in node.ops])
+    elif field == "test" and isinstance(holder, (ast.If, ast.IfExp, ast.While)):
+        yield "branch", replacing(ast.UnaryOp(ast.Not(), node))
+    if isinstance(node, ast.Constant) and type(node.value) in (bool, int, float):
+        yield "constant", replacing(ast.Constant(not node.value if type(node.value) is bool else node.value + 1))
+    # Without an assignment to a name, the code would fail at once, and prove nothing about the tests.
+    stores = isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Attribute, ast.Subscript))
+    if stores or isinstance(node, (ast.Expr, ast.AugAssign, ast.Raise, ast.Delete, ast.Break, ast.Continue)):
+        yield "dropped statement", replacing(ast.Pass())
+    if isinstance(node, ast.Return) and node.value is not None and getattr(node.value, "value", 0) is not None:
+        yield "dropped result", replacing(ast.Return(None))
+
+
+def _replace(holder: ast.AST, field: str, old: ast.AST, new: ast.AST) -> None:
+    value = getattr(holder, field)
+    setattr(holder, field, [new if each is old else each for each in value] if isinstance(value, list) else new)
+
+
+def _garble(parts: list[Any]) -> None:
+    for part in parts:
+        if isinstance(part.value, (int, float)):
+            part.value += 1
+            continue
+        pieces = PLACEHOLDER.split(part.value if isinstance(part.value, str) else part.value.decode("latin-1"))
+        pieces[::2] = ["~".join(codecs.encode(piece, "rot13")) + "~" if piece else "" for piece in pieces[::2]]
+        part.value = "".join(pieces) if isinstance(part.value, str) else "".join(pieces).encode("latin-1")
+
+
+def _return_early(function: Function, result: str) -> None:
+    """The old body stays behind the `return`, because a function cannot take code with other free variables."""
+    is_async_generator = isinstance(function, ast.AsyncFunctionDef) and any(
+        isinstance(node, ast.Yield) for node in ast.walk(function)
+    )
+    value = None if function.name == "__init__" or is_async_generator else ast.parse(result, mode="eval").body
+    function.body.insert(0, ast.copy_location(ast.Return(value), function.body[0]))
+
+
+def _lines(node: ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
+def _head(statement: ast.stmt) -> range:
+    """The lines of a statement, without the block below it."""
+    body = getattr(statement, "body", None)
+    return range(statement.lineno, max(body[0].lineno, statement.lineno + 1)) if body else _lines(statement)

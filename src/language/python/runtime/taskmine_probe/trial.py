@@ -1,0 +1,152 @@
+"""Tries the fail-to-pass tests on changed solutions: stubs, mutants, and other texts and numbers."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Iterator
+
+import pytest
+
+from taskmine_grader import runner
+
+from .forks import CannotSwap, Forks, LineWatch
+from .mutants import STUB_RESULTS, Change, Source, fragments
+
+MAX_TESTS_PER_CHANGE = 150
+MAX_CONSTANTS = 200
+GOLDEN_RATIO = 0.6180339887498949
+FAILS_ON_ENTRY = ("NameError", "UnboundLocalError")
+# A pattern is how the solution works, not what it shows.
+PATTERN = re.compile(r"\\[dswbAZ]|\(\?|\[\^|\[[a-zA-Z0-9]-|\.[*+]|^\^")
+
+
+class Trial:
+    def __init__(self, request: dict[str, Any], record: runner.Record) -> None:
+        self._request, self._record = request, record
+        workspace = request["workspace"]
+        restored = request["restored"].items()
+        self._sources = {path: Source(path, Path(path).read_bytes(), set(lines)) for path, lines in restored}
+        self._files = {path: os.path.join(workspace, path) for path in self._sources}
+        self._watch = LineWatch(set(self._files.values()))
+        self.forks = Forks(workspace, self._sources)
+        self._on_import: set[tuple[str, int]] = set()
+        self._lines: dict[str, set[tuple[str, int]]] = {}
+        self._items: list[Any] = []
+        self._sound: dict[tuple[str, ...], bool] = {}
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Iterator[None]:
+        with self._watch.watching() as self._on_import:
+            yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool:
+        # A module that a test imports late would be loaded from its file, unchanged.
+        failed_imports = [line for line in self._request["imports"] if not _runs(line)]
+        for module in self._request["modules"]:
+            _runs(f"import {module}")
+        self._lines = self.forks.survey(session.items, self._watch, self._request["test_seconds"] * 4)
+        self._items = [item for item in session.items if item.nodeid in self._lines]
+
+        stubs = {name: self._try_stub(result) for name, result in STUB_RESULTS.items()}
+        found = {"tests": len(self._items), "failed_imports": failed_imports, "stubs": stubs}
+        self._record.add("extra", name="trial", value={**found, **self._try_mutants(), "texts": self._try_constants()})
+        return True
+
+    def _try_stub(self, result: str) -> dict[str, int]:
+        """Stops as soon as half of the tests have failed."""
+        first_lines = self._request["stubs"]
+        changes = [each for path, it in self._sources.items() for each in it.stubs(set(first_lines.get(path, ())), result)]
+        outcome = self.forks.run(changes, self._items, (len(self._items) + 1) // 2)
+        return {"passed": outcome.passed, "failed": len(outcome.failures)}
+
+    def _try_mutants(self) -> dict[str, Any]:
+        offered = sorted((each for it in self._sources.values() for each in it.mutants()), key=lambda it: it[:2])
+        covered = set().union(*self._lines.values())
+        statements = [it for source in self._sources.values() for it in source.statements()]
+        ran = covered | self._on_import
+        reached = sum(len(lines) for path, lines in statements if not self._places(path, lines).isdisjoint(ran))
+        # Whatever their number, the first ones in this order lie evenly over the cut.
+        start = self._request["seed"] % 1000 / 1000
+        order = sorted(range(len(offered)), key=lambda index: (start + index * GOLDEN_RATIO) % 1)
+        killed, survivors = 0, []
+        for mutant in (offered[index] for index in order):
+            if killed + len(survivors) == self._request["mutants"]:
+                break
+            places = self._places(mutant.path, mutant.lines)
+            # What runs only while the tests are collected is over before any code can be swapped.
+            if places.isdisjoint(covered) and not places.isdisjoint(self._on_import):
+                continue
+            noticed = self._is_noticed([mutant])
+            if noticed:
+                killed += 1
+            elif noticed is not None:
+                survivors.append((mutant.path, mutant.line, mutant.kind))
+        total = sum(len(lines) for _, lines in statements)
+        return {"killed": killed, "survivors": sorted(survivors), "lines": total, "lines_covered": reached}
+
+    def _try_constants(self) -> list[tuple[str, int, str | float]]:
+        """The texts and numbers that the hidden tests spell out and depend on, and that the agent cannot read."""
+        places: dict[str | float, list[Change]] = {}
+        for source in self._sources.values():
+            for value, change in source.constants():
+                places.setdefault(value, []).append(change)
+        unknown = [(value, changes) for value, changes in places.items() if self._is_unknown(value)][:MAX_CONSTANTS]
+        # All uses change together, so that a key which the solution only shares with itself goes unnoticed.
+        return sorted((*changes[0][:2], value) for value, changes in unknown if self._is_noticed(changes))
+
+    def _is_unknown(self, value: str | float) -> bool:
+        hidden, near, readable = (self._request[name] for name in ("hidden_text", "near_text", "readable_text"))
+        if not isinstance(value, str):
+            number = re.compile(rf"(?<![\w.]){re.escape(repr(value))}(?!\w|\.\d)")
+            return abs(value) > 2 and bool(number.search(hidden)) and not number.search(near)
+        missing = [part for part in fragments(value) if part not in readable and repr(part)[1:-1] not in readable]
+        words = {word for part in missing for word in re.findall(r"[^\W\d]{3,}", part) or [part]}
+        return not PATTERN.search(value) and any(word in hidden for word in words)
+
+    def _is_noticed(self, changes: list[Change]) -> bool | None:
+        """Whether a test fails because of the changes. None when the trial says nothing about the tests."""
+        places = set().union(*(self._places(change.path, change.lines) for change in changes))
+        items = [item for item in self._items if not places.isdisjoint(self._lines[item.nodeid])]
+        items = items[:: len(items) // MAX_TESTS_PER_CHANGE + 1]
+        if not items:
+            return False
+        try:
+            outcome = self.forks.run(changes, items, 1)
+        except CannotSwap:
+            return None
+        if outcome.passed == len(items):
+            return False
+        if any(message.startswith(FAILS_ON_ENTRY) for message in outcome.failures):
+            return None
+        return True if self._pass_unchanged(items[: outcome.passed + 1]) else None
+
+    def _pass_unchanged(self, items: list[Any]) -> bool:
+        """A test may fail only because one that it leans on was left out."""
+        key = tuple(item.nodeid for item in items)
+        if key not in self._sound:
+            self._sound[key] = items == self._items[: len(items)] or self.forks.run([], items, 1).passed == len(items)
+        return self._sound[key]
+
+    def _places(self, path: str, lines: range) -> set[tuple[str, int]]:
+        return {(self._files[path], line) for line in lines}
+
+
+def _runs(statement: str) -> bool:
+    try:
+        exec(statement, {})
+    except Exception:
+        return False
+    return True
+
+
+def main() -> None:
+    request, record = runner.enter()
+    trial = Trial(request, record)
+    runner.run_pytest(request, record, [trial, trial.forks])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+//! A task with its solution applied and its tests laid over it: what was removed, and what was hidden.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::outline::{Kind, Outline, Piece};
+use crate::leak::Body;
+use crate::patch;
+use crate::tree::Tree;
+
+pub struct Solved {
+    /// As the agent gets it.
+    pub workspace: Tree,
+    /// As the solution is graded.
+    pub tree: Tree,
+    pub test_files: Tree,
+    pub changed: Vec<Changed>,
+}
+
+/// A file that the solution changes.
+pub struct Changed {
+    pub path: String,
+    pub outline: Outline,
+    /// The numbers of the lines that the solution adds.
+    pub restored: BTreeSet<usize>,
+    /// The qualified names that the workspace has too.
+    kept: BTreeSet<String>,
+}
+
+/// A test, a helper or an import that is not in the workspace.
+pub struct Hidden<'a> {
+    pub outline: &'a Outline,
+    pub span: Range<usize>,
+    /// Its name, if it is a test function.
+    pub test: Option<&'a str>,
+}
+
+impl Solved {
+    pub fn new(workspace: Tree, solution: &[u8], test_files: Tree) -> Result<Self> {
+        let mut tree = workspace.clone();
+        let restored = patch::apply(&mut tree, solution)?;
+        let changed = |(path, restored): (String, BTreeSet<usize>)| Changed {
+            outline: outline(&tree, &path),
+            kept: names(&outline(&workspace, &path)),
+            path,
+            restored,
+        };
+        let changed = restored.into_iter().map(changed).collect();
+        tree.graft("", &test_files);
+        Ok(Self { workspace, tree, test_files, changed })
+    }
+
+    pub fn removed_bodies(&self) -> impl Iterator<Item = Body> {
+        self.changed.iter().flat_map(|file| file.functions().filter_map(|piece| body(&file.path, &file.outline, piece)))
+    }
+
+    /// The Python files that are not tests. All tasks of a source have the same.
+    pub fn sources(&self) -> Tree {
+        self.tree.filter(|path| path.ends_with(".py") && !self.test_files.contains(path))
+    }
+
+    /// The test files that the workspace lacks or has only in part, each with the names that it has there.
+    pub fn hiding_files(&self) -> BTreeMap<&str, (Outline, Option<BTreeSet<String>>)> {
+        let differs = |path: &&str| path.ends_with(".py") && self.workspace.bytes(path) != self.test_files.bytes(path);
+        let visible = |path| self.workspace.contains(path).then(|| names(&outline(&self.workspace, path)));
+        self.test_files
+            .paths()
+            .filter(differs)
+            .map(|path| (path, (outline(&self.test_files, path), visible(path))))
+            .collect()
+    }
+}
+
+impl Changed {
+    /// The functions that hold restored lines.
+    pub fn functions(&self) -> impl Iterator<Item = &Piece> {
+        let is_restored =
+            |piece: &&Piece| piece.body.is_some() && self.restored.range(piece.lines.clone()).next().is_some();
+        self.outline.pieces.iter().filter(is_restored)
+    }
+
+    pub fn stubs(&self) -> impl Iterator<Item = &Piece> {
+        self.functions().filter(|piece| self.kept.contains(&piece.qualified))
+    }
+
+    /// The definitions that the workspace has no trace of.
+    pub fn vanished(&self) -> impl Iterator<Item = &Piece> {
+        self.outline.pieces.iter().filter(|piece| !self.kept.contains(&piece.qualified))
+    }
+}
+
+/// The hidden parts of a test file. `visible` has the names in the workspace's version, if there is one.
+pub fn hidden_parts<'a>(outline: &'a Outline, visible: Option<&BTreeSet<String>>) -> Vec<Hidden<'a>> {
+    let is_hidden = |piece: &&Piece| visible.is_none_or(|names| !names.contains(&piece.qualified));
+    let is_test = |piece: &&Piece| piece.kind == Kind::Function && piece.name.starts_with("test");
+    let tests: Vec<_> = outline.pieces.iter().filter(is_hidden).filter(is_test).collect();
+    let spans: Vec<_> = match visible {
+        Some(_) => outline.pieces.iter().filter(is_hidden).map(|piece| piece.span.clone()).collect(),
+        None => std::iter::once(0..outline.source.len()).collect(),
+    };
+    let mut parts: Vec<_> =
+        tests.iter().map(|it| Hidden { outline, span: it.span.clone(), test: Some(&it.name) }).collect();
+    for span in spans {
+        let mut start = span.start;
+        for inside in tests.iter().filter(|test| span.contains(&test.span.start)) {
+            parts.push(Hidden { outline, span: start..inside.span.start, test: None });
+            start = inside.span.end;
+        }
+        parts.push(Hidden { outline, span: start..span.end.max(start), test: None });
+    }
+    parts
+}
+
+/// The body of every function in a tree.
+pub fn all_bodies(sources: &Tree) -> impl Iterator<Item = Body> {
+    sources.paths().flat_map(|path| {
+        let outline = outline(sources, path);
+        outline.pieces.iter().filter_map(|piece| body(path, &outline, piece)).collect::<Vec<_>>()
+    })
+}
+
+fn body(path: &str, outline: &Outline, piece: &Piece) -> Option<Body> {
+    let range = piece.body.as_ref()?;
+    let (mut parts, mut start) = (Vec::new(), range.start);
+    for (prose, is_comment) in outline.prose.iter().filter(|(prose, _)| range.contains(&prose.start)) {
+        parts.push((outline.source[start..prose.start].to_vec(), true));
+        parts.extend((!is_comment).then(|| (outline.source[prose.clone()].to_vec(), false)));
+        start = prose.end;
+    }
+    parts.push((outline.source[start.min(range.end)..range.end].to_vec(), true));
+    Some(Body { name: format!("{path} {}", piece.qualified), parts })
+}
+
+fn outline(tree: &Tree, path: &str) -> Outline {
+    Outline::of(tree.bytes(path).unwrap_or_default().into())
+}
+
+fn names(outline: &Outline) -> BTreeSet<String> {
+    outline.pieces.iter().map(|piece| piece.qualified.clone()).collect()
+}

@@ -1,0 +1,70 @@
+//! Tries a task's fail-to-pass tests on stubs, mutants and changed constants, in one process and its forks.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::code::module_name;
+use super::needs::Knowledge;
+use super::probe::Bench;
+use super::solved::Solved;
+use crate::text::pattern;
+
+const MUTANTS: std::ops::RangeInclusive<usize> = 20..=50;
+const LINES_PER_MUTANT: usize = 10;
+
+#[derive(Deserialize)]
+pub struct Trial {
+    /// The fail-to-pass tests that took part: those that pass without the other tests before them.
+    pub tests: usize,
+    pub failed_imports: Vec<String>,
+    pub stubs: BTreeMap<String, StubResult>,
+    pub killed: usize,
+    /// Path, line and kind.
+    pub survivors: Vec<(String, usize, String)>,
+    pub lines: usize,
+    pub lines_covered: usize,
+    /// Path, line, and the text or number there that a hidden test depends on.
+    pub texts: Vec<(String, usize, Value)>,
+}
+
+/// A stub is tried until half of the tests have failed.
+#[derive(Serialize, Deserialize)]
+pub struct StubResult {
+    pub passed: usize,
+    pub failed: usize,
+}
+
+impl Trial {
+    /// The inner error says why the tests gave no result.
+    pub fn run(
+        bench: &Bench,
+        solved: &Solved,
+        tests: &[String],
+        statement: &str,
+        known: &Knowledge,
+        seed: u64,
+    ) -> Result<Result<Self, String>> {
+        let files = || solved.changed.iter();
+        let restored: BTreeMap<_, _> = files().map(|file| (&file.path, &file.restored)).collect();
+        let stubs: BTreeMap<_, Vec<_>> =
+            files().map(|file| (&file.path, file.stubs().map(|it| it.lines.start).collect())).collect();
+        let modules: Vec<_> =
+            files().map(|file| module_name(&file.path, &bench.environment.recipe.import_roots)).collect();
+        let stated = pattern!(r"import it with `(from [\w.]+ import \w+)`").captures_iter(statement);
+        let lines: usize = files().map(|file| file.restored.len()).sum();
+        let request = json!({
+            "probe": "trial", "select": tests, "seconds": bench.limits.suite_seconds.saturating_mul(4),
+            "restored": restored, "stubs": stubs, "modules": modules, "seed": seed,
+            "imports": stated.map(|found| found[1].to_owned()).collect::<Vec<_>>(),
+            "mutants": (lines / LINES_PER_MUTANT).clamp(*MUTANTS.start(), *MUTANTS.end()),
+            "hidden_text": known.hidden, "near_text": known.near, "readable_text": known.readable,
+        });
+        let report = bench.probe(&solved.tree, request)?;
+        let cause =
+            if report.timed_out { "they take too long".into() } else { crate::text::last_lines(&report.output, 2) };
+        Ok(report.trial.filter(|trial| trial.tests > 0).ok_or(format!("the tests cannot be tried in forks: {cause}")))
+    }
+}
