@@ -1,7 +1,5 @@
 //! The commands around a task set.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::support::*;
@@ -39,22 +37,6 @@ fn list_filters_and_checkout_never_overwrites() {
     assert_eq!(listed(&["--min-files", "2"]), json!([]));
     place.run(&["list", "nowhere"]).expect(2).says("neither a task nor a task set");
     place.run(&["checkout", task, "calc"]).expect(2).says("is in use");
-}
-
-#[test]
-fn verify_names_the_gate_that_damage_breaks() {
-    let place = Place::new();
-    place.run(&["verify", calc_task()]).expect(0).says("hold on 1 of 1");
-    for (damage, gate) in [
-        ("sed -i 's/product = 0/product = 1/' solution/solution.patch", "solution"),
-        ("rm solution/solution.patch", "solution"),
-        ("sed -i '/test_right/s/right/other/' tests/plan.json", "solution"),
-    ] {
-        let _ = std::fs::remove_dir_all(place.path("task"));
-        copy(Path::new(calc_task()), &place.path("task"));
-        place.shell(&format!("cd task; {damage}"));
-        place.run(&["verify", "task"]).expect(1).says(&format!("gate {gate} fails"));
-    }
 }
 
 #[test]

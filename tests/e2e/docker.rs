@@ -83,6 +83,22 @@ fn an_image_holds_the_workspace_and_no_layer_holds_the_solution_or_a_secret() {
 }
 
 #[test]
+fn a_reward_that_the_agent_wrote_in_its_own_container_is_cleared() {
+    if !has_engine() {
+        return;
+    }
+    let place = Place::new();
+    let image = place.run(&["build", calc_task()]).expect(0).out;
+    let agent = "mkdir -p /logs/verifier; cd /logs/verifier; echo 1 | tee reward.txt reward.json";
+    let verifier = "tar -x -C /; /tests/test.sh >/dev/null; ls; tr -d \" \\n\" < reward.json";
+    let run = format!("docker run -i --rm --network none {} sh -c '{agent} >/dev/null; {verifier}'", image.trim());
+    assert_eq!(
+        place.shell(&format!("tar -c -C {} tests | {run}", calc_task())),
+        "reward.json\nverdict.json\n{\"reward\":0}"
+    );
+}
+
+#[test]
 fn images_are_pushed_to_a_registry() {
     if !has_engine() {
         return;

@@ -38,7 +38,7 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
 fn two_runs_give_the_same_bytes_whatever_the_jobs_the_folder_and_the_cache() {
     let mined = ["1", "8"].map(|jobs| {
         let place = Place::new();
-        place.write("calc/calc/twin.py", OPS);
+        place.write("calc/calc/twin.py", OPS.replace("remaining", "left").replace("product", "total"));
         place.write(
             "calc/tests/test_twin.py",
             place.read("calc/tests/test_mul.py").replace("import calc", "import calc.twin as calc"),

@@ -25,7 +25,15 @@ conformance! {
 fn mining_gives_the_same_bytes_and_the_gates_hold(sandbox: &str) {
     let place = Place::new();
     place.run(&["run", "calc", "--sandbox", sandbox]).expect(0);
-    assert!(files(place.tasks("output")[0].as_ref()) == files(calc_task().as_ref()));
+    // The evidence says what `sealed` searched, and that depends on the sandbox.
+    let [mined, usual] = [&place.tasks("output")[0], calc_task()].map(|task| {
+        let mut evidence = place.json(&format!("{task}/evidence.json"));
+        evidence["gates"]["sealed"]["searched"].take();
+        let mut files = files(task.as_ref());
+        files.insert("evidence.json".into(), evidence.to_string().into());
+        files
+    });
+    assert!(mined == usual);
     place.run(&["verify", "output", "--sandbox", sandbox]).expect(0);
 }
 

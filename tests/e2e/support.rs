@@ -67,7 +67,7 @@ impl Place {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PROGRAM);
         command.args(arguments).current_dir(self.path(""));
-        command.env("TASKMINE_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        command.env("TASKMINE_CACHE", shared_cache());
         command.env("DOCKER_HOST", self.docker_host());
         command
     }
@@ -144,6 +144,10 @@ impl Ran {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("no JSON in\n{}\n{}", self.out, self.err))
     }
+}
+
+pub fn shared_cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
 
 pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {

@@ -12,7 +12,7 @@ from typing import Any, Sequence
 
 # Loaded before the workspace leads the import path, so that nothing there can stand in for it.
 import pytest
-from _pytest.runner import CollectReport
+from _pytest.reports import CollectReport
 
 from . import clock, equality, tripwires
 
@@ -122,7 +122,9 @@ def _arguments(request: dict[str, Any]) -> list[str]:
 def _message(report: Any) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:
-        statement = linecache.getline(str(crash.path), crash.lineno).strip() if crash.message == "AssertionError" else ""
+        statement = (
+            linecache.getline(str(crash.path), crash.lineno).strip() if crash.message == "AssertionError" else ""
+        )
         return f"{crash.message}: {statement}"[:1000] if statement else str(crash.message)[:1000]
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[-1])[:1000]

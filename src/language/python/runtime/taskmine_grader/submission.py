@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib.machinery
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -29,6 +30,8 @@ STEERING_NAMES = {
 }
 STARTUP_MODULES = {"sitecustomize", "usercustomize", "taskmine_grader"}
 METADATA_FOLDERS = (".dist-info", ".egg-info", ".egg")
+# All that `git diff` says of a binary file without --binary. A stray one must not void the rest of the patch.
+BINARY_WITHOUT_CONTENTS = re.compile(rb"(?m)^diff --git .*\n(?:(?!diff )[a-z].*\n){0,8}Binary files .* differ\r?\n")
 
 
 class BadPatch(Exception):
@@ -47,12 +50,13 @@ def apply_patch(pristine: dict[str, str]) -> None:
     if not places.PATCH.is_file():
         return
     patch = places.PATCH.read_bytes()
-    if not patch.strip() or not _is_untouched(pristine):
-        return
     if patch.startswith(b"\xef\xbb\xbf"):
         patch = patch[3:]
     if not patch.endswith(b"\n"):
         patch += b"\n"
+    patch = BINARY_WITHOUT_CONTENTS.sub(b"", patch)
+    if patch.strip() in (b"", b"null") or not _is_untouched(pristine):
+        return
     complaint = _git_apply(patch)
     # A patch saved on Windows has CRLF after every line, its headers too.
     if complaint and patch.count(b"\r\n") >= patch.count(b"\n") - 1:

@@ -20,14 +20,16 @@ class Names(NamedTuple):
     @classmethod
     def random(cls) -> Names:
         stems = ["_".join(secrets.choice(WORDS) for _ in range(4)) + f"_{number}" for number in range(1, 5)]
-        return cls(f"test_{stems[0]}", f"test_{stems[1]}", f"Test{stems[2].title().replace('_', '')}", f"test_{stems[3]}")
+        return cls(
+            f"test_{stems[0]}", f"test_{stems[1]}", f"Test{stems[2].title().replace('_', '')}", f"test_{stems[3]}"
+        )
 
     def ids(self, file: str) -> list[str]:
         return [f"{file}::{self.asserting}", f"{file}::{self.expecting}", f"{file}::{self.case}::{self.method}"]
 
 
 def plugin(files: list[str], names: Names) -> object:
-    """Adds the tripwires to the end of each of `files`. The grader's own process has no pytest, hence the late import."""
+    """Adds the tripwires to the end of each of `files`. The import is late, as the grader itself has no pytest."""
     import pytest
 
     wanted = {test for file in files for test in names.ids(file)}

@@ -19,7 +19,7 @@ def main() -> None:
         backend = getattr(backend, attribute)
 
     if request["ask_first"]:
-        needs = getattr(backend, "get_requires_for_build_wheel", list)()
+        needs: Any = getattr(backend, "get_requires_for_build_wheel", list)()
         (places.LOGS / "needs.json").write_text(json.dumps(list(needs)))
     else:
         backend.build_wheel(str(places.LOGS))

@@ -82,7 +82,9 @@ class Source:
         for top, statement, holder, _, node in self._nodes():
             if isinstance(node, ast.JoinedStr) and not isinstance(holder, ast.FormattedValue):
                 parts = [part for part in node.values if isinstance(part, ast.Constant)]
-                shown: Any = "".join(str(part.value) if isinstance(part, ast.Constant) else "{...}" for part in node.values)
+                shown: Any = "".join(
+                    str(part.value) if isinstance(part, ast.Constant) else "{...}" for part in node.values
+                )
             elif isinstance(node, ast.Constant) and not isinstance(holder, ast.JoinedStr):
                 parts, shown = [node], node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
             else:
@@ -100,7 +102,9 @@ class Source:
     def _nodes(self) -> Iterator[tuple[ast.stmt, ast.stmt, ast.AST, str, Any]]:
         """Each restored statement and expression that runs, with its statement and the field that holds it."""
         for top, function in self.functions():
-            pending: list[tuple[ast.stmt, ast.AST, str, Any]] = [(node, function, "body", node) for node in function.body]
+            pending: list[tuple[ast.stmt, ast.AST, str, Any]] = [
+                (node, function, "body", node) for node in function.body
+            ]
             for statement, holder, field, node in pending:
                 if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                     continue
@@ -127,7 +131,7 @@ def _mutations(holder: ast.AST, field: str, node: Any) -> Iterator[tuple[str, Ca
         yield "comparison", functools.partial(setattr, node, "ops", [SWAPS[type(each)]() for each in node.ops])
     elif field == "test" and isinstance(holder, (ast.If, ast.IfExp, ast.While)):
         yield "branch", replacing(ast.UnaryOp(ast.Not(), node))
-    if isinstance(node, ast.Constant) and type(node.value) in (bool, int, float):
+    if isinstance(node, ast.Constant) and isinstance(node.value, (int, float)):
         yield "constant", replacing(ast.Constant(not node.value if type(node.value) is bool else node.value + 1))
     # Without an assignment to a name, the code would fail at once, and prove nothing about the tests.
     stores = isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Attribute, ast.Subscript))

@@ -80,7 +80,8 @@ def _play(imports: list[str], statements: list[str], raises: bool, files: dict[s
         if event == "call" and frame.f_code.co_filename in files:
             ran[files[frame.f_code.co_filename], frame.f_code.co_firstlineno] = None
 
-    lines, everything = [], set()
+    lines = []
+    everything: set[tuple[str, int]] = set()
     for index, statement in enumerate(statements):
         last = index == len(statements) - 1
         ran.clear()

@@ -158,11 +158,12 @@ class Speller:
             return self._names.as_lambda(value)
         if isinstance(value, (type, types.BuiltinFunctionType)):
             module = str(value.__module__).lstrip("_")
-            if module in STANDARD_MODULES and getattr(sys.modules.get(module), value.__name__, None) is value:
+            name = value.__name__
+            if module in STANDARD_MODULES and getattr(sys.modules.get(module), name, None) is value:
                 if module == "builtins":
-                    return str(value.__name__)
+                    return name
                 self.imports.add(f"import {module}")
-                return f"{module}.{value.__name__}"
+                return f"{module}.{name}"
         raise Unspeakable
 
     def _scalar(self, value: Any) -> str:

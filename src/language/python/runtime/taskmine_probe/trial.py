@@ -58,7 +58,9 @@ class Trial:
     def _try_stub(self, result: str) -> dict[str, int]:
         """Stops as soon as half of the tests have failed."""
         first_lines = self._request["stubs"]
-        changes = [each for path, it in self._sources.items() for each in it.stubs(set(first_lines.get(path, ())), result)]
+        changes = [
+            each for path, it in self._sources.items() for each in it.stubs(set(first_lines.get(path, ())), result)
+        ]
         outcome = self.forks.run(changes, self._items, (len(self._items) + 1) // 2)
         return {"passed": outcome.passed, "failed": len(outcome.failures)}
 
@@ -71,7 +73,8 @@ class Trial:
         # Whatever their number, the first ones in this order lie evenly over the cut.
         start = self._request["seed"] % 1000 / 1000
         order = sorted(range(len(offered)), key=lambda index: (start + index * GOLDEN_RATIO) % 1)
-        killed, survivors = 0, []
+        killed = 0
+        survivors: list[tuple[str, int, str]] = []
         for mutant in (offered[index] for index in order):
             if killed + len(survivors) == self._request["mutants"]:
                 break

@@ -1,0 +1,1 @@
+"""Submissions that must not resolve a task, and others that must."""
