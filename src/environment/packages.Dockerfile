@@ -14,5 +14,7 @@ ARG TASKMINE_OWNER
 LABEL org.taskmine.owner=${TASKMINE_OWNER}
 # The base image's own packages could hold a copy of the source.
 RUN rm -rf /usr/local/lib/python3*/site-packages/* /usr/local/lib/python3*/ensurepip /usr/local/bin/pip*
+# A login shell, as in an agent's tmux, resets PATH.
+RUN mkdir -p /etc/profile.d && echo 'PATH=/opt/venv/bin:$PATH' > /etc/profile.d/venv.sh
 COPY --from=packages /opt/venv /opt/venv
 ADD unindexed.tar.gz /opt/venv/
