@@ -154,7 +154,11 @@ impl Settings {
         let is_python = |version: &String| pattern!(r"^3\.(8|9|1[0-3])$").is_match(version);
         let is_date = |date: &String| date.parse::<Date>().is_ok();
         let is_image = |name: &String| is_image_name(&name.replace("{python}", "3"));
-        let is_host = |name: &String| pattern!(r"^(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?$").is_match(name);
+        let is_host = |name: &String| {
+            let is_label = |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
+            let domain = name.strip_prefix("*.").filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
+            domain.unwrap_or(name).split('.').all(is_label)
+        };
         let is_name = |name: &String| pattern!(r"^[A-Za-z0-9][\w.-]*$").is_match(name);
         let is_inside = |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
         let is_plain = |line: &String| plain_requirement(line).is_some();
