@@ -5,6 +5,7 @@ mod cli;
 mod config;
 mod digest;
 mod environment;
+mod export;
 mod fault;
 mod gate;
 mod grade;

@@ -5,6 +5,7 @@ mod checkout;
 mod clean;
 mod doctor;
 mod exec;
+mod export;
 mod grade;
 mod list;
 mod output;
@@ -75,6 +76,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Build the tasks' Docker images, tagged by their content
     Build(build::Arguments),
+    /// Write a set in the format of another tool
+    Export(export::Arguments),
     /// Check that this machine can mine and grade
     Doctor,
     /// Free what taskmine keeps on this machine, apart from tasks
@@ -115,6 +118,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Grade(arguments) => grade::main(&arguments, global),
         Command::Verify(arguments) => verify::main(&arguments, global),
         Command::Build(arguments) => build::main(&arguments, global),
+        Command::Export(arguments) => export::main(&arguments, global),
         Command::Doctor => doctor::main(global),
         Command::Clean(arguments) => clean::main(&arguments, global),
         Command::Completions { shell } => {

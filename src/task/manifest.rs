@@ -1,15 +1,22 @@
 //! `task.toml`, which tells Harbor how to run the task.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
+use toml::{Table, Value};
 
-use super::Evidence;
-use crate::config::Settings;
+use super::{Evidence, Task, damaged};
+use crate::config::{AgentNetwork, Settings};
 use crate::language::python::probe::SPARE_SECONDS;
+use crate::tree::Tree;
 
-/// Compares the agent's files with the image's own record of them, whatever it committed or ignored.
+const MANIFEST: &str = "task.toml";
+
+/// Compares the agent's files with the image's own record of them, whatever it committed, ignored or configured.
+/// `git add` would leave out the files of a nested repository, or fail on it.
 const COLLECT: &str = "mkdir -p /logs/artifacts && cd /testbed \
     && export GIT_DIR=/opt/base.git GIT_WORK_TREE=/testbed GIT_INDEX_FILE=\"$(mktemp -u)\" \
-    && git add -A -f -- . ':(exclude,glob)**/__pycache__/**' ':(exclude,glob)**/.pytest_cache/**' \
+    GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 \
+    && find . '(' -name .git -o -name __pycache__ -o -name .pytest_cache ')' -prune \
+    -o '(' -type f -o -type l ')' -print0 | git update-index --add -z --stdin \
     && git diff --cached --binary --no-renames --no-color --no-ext-diff --src-prefix=a/ --dst-prefix=b/ \
     \"$(git rev-list --max-parents=0 main)\" > /logs/artifacts/model.patch";
 
@@ -19,7 +26,7 @@ pub fn render(evidence: &Evidence, settings: &Settings) -> Result<String> {
     let (agent_seconds, limits) = (settings.task.agent_seconds, settings.limits);
     let verifier_seconds = limits.suite_seconds.saturating_add(SPARE_SECONDS);
     let memory = limits.memory_megabytes;
-    let manifest = toml::toml! {
+    let mut manifest = toml::toml! {
         schema_version = "1.4"
 
         [task]
@@ -48,5 +55,52 @@ pub fn render(evidence: &Evidence, settings: &Settings) -> Result<String> {
         [[verifier.collect]]
         command = COLLECT
     };
+    restrict_network(&mut manifest, settings)?;
     Ok(toml::to_string(&manifest)?)
+}
+
+impl Task {
+    /// Every file of the folder, with a manifest that names a built image.
+    pub fn folder_on_image(&self, image: &str) -> Result<Tree> {
+        let (mut manifest, mut files) = (self.manifest()?, self.folder()?);
+        section(&mut manifest, "environment").map_err(damaged)?.insert("docker_image".into(), image.into());
+        files.put(MANIFEST, toml::to_string(&manifest)?);
+        Ok(files)
+    }
+
+    /// The time that a harness gives the `agent` or the `verifier`.
+    pub fn seconds_for(&self, phase: &str) -> Result<u32> {
+        let manifest = self.manifest()?;
+        let limit = manifest.get(phase).and_then(|phase| phase.get("timeout_sec"));
+        let seconds = limit.and_then(|limit| limit.as_float().or(limit.as_integer().map(|whole| whole as f64)));
+        let seconds = seconds.with_context(|| format!("{MANIFEST} has no [{phase}] timeout_sec")).map_err(damaged)?;
+        Ok(seconds.ceil() as u32)
+    }
+
+    fn manifest(&self) -> Result<Table> {
+        let parsed = crate::text::decode(self.file(MANIFEST)?).parse::<Table>();
+        parsed.map_err(|error| damaged(anyhow::anyhow!("{MANIFEST}: {}", error.message())))
+    }
+}
+
+/// Sets the policies of the phases and not of `[environment]`, since Harbor installs most agents over the network.
+fn restrict_network(manifest: &mut Table, settings: &Settings) -> Result<()> {
+    let hosts = settings.task.allowed_hosts.clone();
+    let policy = match settings.task.agent_network {
+        // Any policy, even the verifier's, would tie the task to engines that can run Harbor's egress filter.
+        AgentNetwork::Open => return Ok(()),
+        AgentNetwork::Closed => toml::toml! { network_mode = "no-network" },
+        AgentNetwork::Allowlist => toml::toml! {
+            network_mode = "allowlist"
+            allowed_hosts = hosts
+        },
+    };
+    section(manifest, "agent")?.extend(policy);
+    // Or the submitted code could download the original while it is graded.
+    section(manifest, "verifier")?.insert("network_mode".into(), "no-network".into());
+    Ok(())
+}
+
+fn section<'a>(manifest: &'a mut Table, name: &str) -> Result<&'a mut Table> {
+    manifest.get_mut(name).and_then(Value::as_table_mut).with_context(|| format!("{MANIFEST} has no [{name}]"))
 }

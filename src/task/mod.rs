@@ -63,6 +63,11 @@ impl Task {
         self.file(STATEMENT).map(crate::text::decode)
     }
 
+    /// The source's attribution and licence texts.
+    pub fn notice(&self) -> Result<String> {
+        self.file("NOTICE").map(crate::text::decode)
+    }
+
     pub fn environment<'a>(&self, machine: &'a Machine) -> Result<PythonEnvironment<'a>> {
         let mut environment =
             PythonEnvironment::read(&self.files.below("environment/"), &machine.tools).map_err(damaged)?;

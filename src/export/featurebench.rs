@@ -1,0 +1,137 @@
+//! Rows and images for FeatureBench, which starts from the solved tree and masks it.
+//!
+//! The one hidden "test file" of a row is a script that carries the task's grader, so no image holds a hidden test.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Target, Writer, quote, relay, solution_text};
+use crate::config::AgentNetwork;
+use crate::fault::fail;
+use crate::task::Task;
+use crate::text::pattern;
+
+pub struct FeatureBench;
+
+const HIDDEN: &str = "taskmine-hidden-tests.sh";
+const BUILD: &str = "#!/bin/sh\n# Builds every image. Arguments go to `docker build`.\nset -eu\ncd \"$(dirname \"$0\")\"\n\
+    while read -r task image; do\n  docker build \"$@\" -t \"$image\" \"images/$task\" </dev/null\ndone <images.txt\n";
+const SOLVED: &str = r"
+# FeatureBench starts from the solved tree, and activates a conda environment that this image does not need.
+COPY solution.patch /tmp/
+RUN cp -a /testbed /root/my_repo \
+ && git -C /root/my_repo apply --whitespace=nowarn /tmp/solution.patch \
+ && rm -rf /root/my_repo/.git /tmp/solution.patch \
+ && mkdir -p /opt/miniconda3/etc/profile.d \
+ && echo 'conda() { :; }' | tee -a /root/.bashrc > /opt/miniconda3/etc/profile.d/conda.sh
+";
+
+impl Writer for FeatureBench {
+    fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
+        let evidence = &task.evidence;
+        let mask = refuse_unfit(task).and_then(|()| reversed(solution_text(task)?))?;
+        let mut blueprint = task.blueprint(None)?;
+        blueprint.context.put("Dockerfile", blueprint.context.text("Dockerfile").unwrap_or_default() + SOLVED);
+        blueprint.context.put("solution.patch", task.solution()?);
+        let image = format!("{}:{}-fb-{}", target.prefix, evidence.id, blueprint.digest());
+        let installer = relay::installer(task, &evidence.fail_to_pass)?;
+        let script = format!("set -e\nrm -- \"$0\"\n{installer}exec {}\n", relay::COMMAND);
+        let settings = json!({"test_cmd": "bash", "timeout_run": task.seconds_for("verifier")?, "timeout_one": 0});
+        let row = json!({
+            "instance_id": format!("{}.lv1", evidence.id),
+            "repo": evidence.source.spec,
+            "base_commit": evidence.source.revision,
+            "license": evidence.source.license,
+            "image_name": image,
+            "problem_statement": task.statement()?,
+            "patch": mask,
+            "test_patch": deletion(&script),
+            "FAIL_TO_PASS": [HIDDEN],
+            "PASS_TO_PASS": [],
+            "repo_settings": settings.to_string(),
+        });
+        blueprint.context.write(&target.root.join("images").join(&evidence.id))?;
+        target.add_line("images.txt", &format!("{} {image}", evidence.id))?;
+        target.add_line("data/test.jsonl", &quote::json(&row))
+    }
+
+    fn finish(self: Box<Self>, target: &Target) -> Result<String> {
+        fs_err::write(target.root.join("build-images.sh"), BUILD)?;
+        Ok("---\nconfigs:\n- config_name: default\n  data_files:\n  - split: test\n    path: data/test.jsonl\n---\n\n\
+            # Tasks for FeatureBench\n\nIn this folder, with featurebench 0.2:\n\n\
+            ```sh\nsh build-images.sh   # arguments go to `docker build`; images.txt lists the images\n\
+            fb eval -p gold --dataset . --split test\nfb eval -p run/output.jsonl --dataset . --split test\n```\n"
+            .into())
+    }
+
+    fn weaknesses(&self) -> &'static [&'static str] {
+        &[
+            "FeatureBench's images hold the solution in `/root/my_repo`. Only its own runner removes it for an agent.",
+            "FeatureBench grades with the network open, so submitted code can download the original.",
+            "FeatureBench counts a failure of the grader as unresolved, and changes trailing white space in a patch.",
+        ]
+    }
+}
+
+fn refuse_unfit(task: &Task) -> Result<()> {
+    let reason = if task.evidence.agent_network != AgentNetwork::Open {
+        "FeatureBench cannot restrict the agent's network".to_owned()
+    } else if task.plan()?.workspace.keys().any(|path| path.split('/').next() == Some(HIDDEN)) {
+        format!("its workspace has a file named {HIDDEN}")
+    } else if let Some(test) = task.evidence.fail_to_pass.iter().find(|it| pattern!(r"\s-\s|\p{Cc}|\s$").is_match(it)) {
+        format!("FeatureBench's parser would change the test id {test:?}")
+    } else {
+        return Ok(());
+    };
+    fail!(Unsuitable, "{reason}; the format harbor can hold it")
+}
+
+/// The patch that undoes `patch`, if FeatureBench can apply it and turn it back without changing a byte.
+fn reversed(patch: &str) -> Result<String> {
+    let unfit = |what: &str| fail!(Unsuitable, "its solution {what}; the format harbor can hold it");
+    if pattern!(r"[\r\x0b\x0c\x1c-\x1e\u{85}\u{2028}\u{2029}]").is_match(patch) {
+        return unfit("has line breaks other than LF, which FeatureBench would change");
+    }
+    let (mut mask, mut in_hunk) = (String::new(), false);
+    for line in patch.lines() {
+        in_hunk &= !line.starts_with("diff --git ");
+        if let Some(ranges) = pattern!(r"^@@ -(\S+) \+(\S+) @@").captures(line) {
+            in_hunk = true;
+            mask += &format!("@@ -{} +{} @@", &ranges[2], &ranges[1]);
+        } else if !in_hunk && !pattern!(r"^(diff --git|---|\+\+\+) ").is_match(line) {
+            return unfit("does more than edit text files");
+        } else if !in_hunk && pattern!(r#"^--- "?a/\."#).is_match(line) {
+            return unfit("edits a top-level dot file, which FeatureBench does not copy");
+        } else if let Some(text) = line.strip_prefix(['+', '-']).filter(|_| in_hunk) {
+            if pattern!(r"^(--|\+\+) |[ \t]$|^[ \t]* \t").is_match(text) {
+                return unfit("has a line that FeatureBench would change, such as one with trailing white space");
+            }
+            mask.extend([if line.starts_with('+') { "-" } else { "+" }, text]);
+        } else {
+            mask += line;
+        }
+        mask.push('\n');
+    }
+    Ok(mask)
+}
+
+/// FeatureBench applies this in reverse, after the agent's patch.
+fn deletion(script: &str) -> String {
+    let lines: String = script.lines().map(|line| format!("-{line}\n")).collect();
+    format!(
+        "diff --git a/{HIDDEN} b/{HIDDEN}\ndeleted file mode 100644\n--- a/{HIDDEN}\n+++ /dev/null\n@@ -1,{} +0,0 @@\n{lines}",
+        script.lines().count()
+    )
+}
+
+#[test]
+fn a_patch_is_reversed_or_refused() {
+    let patch = |hunk: &str| format!("diff --git a/m.py b/m.py\n--- a/m.py\n+++ b/m.py\n{hunk}");
+    let mask = reversed(&patch("@@ -1,2 +1,3 @@\n x \n-a\n+b\n+c\n")).unwrap();
+    assert_eq!(mask, patch("@@ -1,3 +1,2 @@\n x \n+a\n-b\n-c\n"));
+    for added in ["b ", "b\r", "\x0c", "-- sql", " \tb"] {
+        assert!(reversed(&patch(&format!("@@ -1 +1 @@\n-a\n+{added}\n"))).is_err(), "{added:?}");
+    }
+    assert!(reversed("diff --git a/m b/m\nnew file mode 100644\n").is_err());
+    assert!(reversed("diff --git a/.x/m b/.x/m\n--- a/.x/m\n").is_err());
+}

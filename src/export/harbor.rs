@@ -1,0 +1,27 @@
+//! The tasks as they are, on prebuilt images: trainers load Harbor tasks, but build no Dockerfile.
+
+use anyhow::Result;
+
+use super::{Target, Writer};
+use crate::task::Task;
+
+pub struct Harbor;
+
+impl Writer for Harbor {
+    fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
+        let files = task.folder_on_image(&task.image_name(target.prefix)?)?;
+        files.write(&target.root.join("tasks").join(&task.evidence.id))
+    }
+
+    fn finish(self: Box<Self>, target: &Target) -> Result<String> {
+        Ok(format!(
+            "# Harbor tasks on prebuilt images\n\nEach `task.toml` names its image as `docker_image`. In this folder:\n\n\
+             ```sh\n{}\nharbor run -p tasks -a oracle\n```\n",
+            target.build_command()
+        ))
+    }
+
+    fn weaknesses(&self) -> &'static [&'static str] {
+        &[]
+    }
+}

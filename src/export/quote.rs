@@ -1,0 +1,51 @@
+//! Keeps a repository's text from meaning anything in the language that it is written into.
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+
+/// One line of ASCII: Python's readers also break lines at U+2028 and its kin.
+pub fn json(value: &serde_json::Value) -> String {
+    let mut line = String::new();
+    for letter in value.to_string().chars() {
+        match letter.is_ascii() {
+            true => line.push(letter),
+            false => line.extend(letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+        }
+    }
+    line
+}
+
+/// A double-quoted scalar. JSON's would not do, since YAML has no surrogate pairs.
+pub fn yaml(text: &str) -> String {
+    let escape = |letter| match letter {
+        '\n' => r"\n".to_owned(),
+        '"' | '\\' => format!("\\{letter}"),
+        ' '..='~' => letter.to_string(),
+        _ => format!("\\U{:08x}", u32::from(letter)),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+/// Plain text for a table's cell or a list's item.
+pub fn markdown(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        _ if letter.is_control() => " ".to_owned(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '#' | '~' | '$' => format!("\\{letter}"),
+        _ => letter.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+/// Shell lines that feed `bytes` to `command`.
+pub fn piped(bytes: &[u8], command: &str) -> String {
+    let lines: String = bytes.chunks(57).map(|chunk| BASE64_STANDARD.encode(chunk) + "\n").collect();
+    // Base64 has no underscore, so no line can end the text early.
+    format!("base64 -d <<'END_OF_DATA' | {command}\n{lines}END_OF_DATA\n")
+}
+
+#[test]
+fn text_stays_text() {
+    assert_eq!(json(&"é\u{2028}😀\n".into()), r#""\u00e9\u2028\ud83d\ude00\n""#);
+    assert_eq!(yaml("a: \"\\\n😀\u{85}"), r#""a: \"\\\n\U0001f600\U00000085""#);
+    assert_eq!(markdown("[a](b)|<img>\n# c"), r"\[a\](b)\|\<img\> \# c");
+    assert_eq!(piped(b"$(x)", "cat"), "base64 -d <<'END_OF_DATA' | cat\nJCh4KQ==\nEND_OF_DATA\n");
+}

@@ -1,0 +1,24 @@
+//! Lets a harness that reads pytest's output use the task's own grader.
+
+use anyhow::Result;
+
+use super::quote;
+use crate::task::Task;
+use crate::tree::Tree;
+
+/// Grades `/testbed`, prints the verdict, and exits 0 only if the task is resolved.
+pub const COMMAND: &str = "/opt/venv/bin/python -I -S /tests/relay/relay.py";
+
+/// What `COMMAND` needs at `/tests`. It prints a line for each of `reported` or, with none, one for the whole task.
+pub fn files(task: &Task, reported: &[String]) -> Tree {
+    let mut files = task.grader();
+    files.put("relay/relay.py", include_str!("relay.py"));
+    files.put("relay/reported.json", quote::json(&reported.into()));
+    files
+}
+
+/// Shell lines that carry those files and put them in place.
+pub fn installer(task: &Task, reported: &[String]) -> Result<String> {
+    let unpack = quote::piped(&files(task, reported).to_tar_gz()?, "tar -xzf - -C /tests");
+    Ok(format!("rm -rf /tests && mkdir /tests\n{unpack}"))
+}
