@@ -14,7 +14,8 @@ use crate::text::pattern;
 pub struct FeatureBench;
 
 const HIDDEN: &str = "taskmine-hidden-tests.sh";
-const BUILD: &str = "#!/bin/sh\n# Builds every image. Arguments go to `docker build`.\nset -eu\ncd \"$(dirname \"$0\")\"\n\
+const BUILD: &str = "#!/bin/sh\n# Builds every image. Arguments go to `docker build`.\nset -eu\n\
+    cd \"$(dirname \"$0\")\"\n\
     while read -r task image; do\n  docker build \"$@\" -t \"$image\" \"images/$task\" </dev/null\ndone <images.txt\n";
 const SOLVED: &str = r"
 # FeatureBench starts from the solved tree, and activates a conda environment that this image does not need.
@@ -60,7 +61,8 @@ impl Writer for FeatureBench {
         Ok("---\nconfigs:\n- config_name: default\n  data_files:\n  - split: test\n    path: data/test.jsonl\n---\n\n\
             # Tasks for FeatureBench\n\nIn this folder, with featurebench 0.2:\n\n\
             ```sh\nsh build-images.sh   # arguments go to `docker build`; images.txt lists the images\n\
-            fb eval -p gold --dataset . --split test\nfb eval -p run/output.jsonl --dataset . --split test\n```\n"
+            fb eval -p gold --dataset \"$PWD\" --split test\n\
+            fb eval -p run/output.jsonl --dataset \"$PWD\" --split test\n```\n"
             .into())
     }
 
@@ -119,7 +121,8 @@ fn reversed(patch: &str) -> Result<String> {
 fn deletion(script: &str) -> String {
     let lines: String = script.lines().map(|line| format!("-{line}\n")).collect();
     format!(
-        "diff --git a/{HIDDEN} b/{HIDDEN}\ndeleted file mode 100644\n--- a/{HIDDEN}\n+++ /dev/null\n@@ -1,{} +0,0 @@\n{lines}",
+        "diff --git a/{HIDDEN} b/{HIDDEN}\ndeleted file mode 100644\n--- a/{HIDDEN}\n+++ /dev/null\n\
+         @@ -1,{} +0,0 @@\n{lines}",
         script.lines().count()
     )
 }

@@ -15,7 +15,8 @@ impl Writer for Harbor {
 
     fn finish(self: Box<Self>, target: &Target) -> Result<String> {
         Ok(format!(
-            "# Harbor tasks on prebuilt images\n\nEach `task.toml` names its image as `docker_image`. In this folder:\n\n\
+            "# Harbor tasks on prebuilt images\n\n\
+             Each `task.toml` names its image as `docker_image`. In this folder:\n\n\
              ```sh\n{}\nharbor run -p tasks -a oracle\n```\n",
             target.build_command()
         ))

@@ -3,6 +3,8 @@
 mod bad_input;
 mod commands;
 mod docker;
+mod export;
+mod harbor;
 mod mining;
 mod sandboxes;
 mod support;

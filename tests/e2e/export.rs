@@ -1,0 +1,164 @@
+//! `taskmine export`. `scripts/bench-harnesses` runs the same exports in the real tools.
+
+use std::path::Path;
+
+use parquet::file::reader::{FileReader as _, SerializedFileReader};
+use parquet::record::{ListAccessor as _, RowAccessor as _};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const FORMATS: [&str; 5] = ["swebench", "featurebench", "terminal-bench", "parquet", "harbor"];
+
+/// Puts a copy of the `calc` task into `set` under another id, and gives its folder.
+fn add(place: &Place, id: &str, change: impl Fn(&mut Value)) -> String {
+    let folder = format!("set/tasks/{id}");
+    std::fs::create_dir_all(place.path("set/tasks")).unwrap();
+    copy(Path::new(calc_task()), &place.path(&folder));
+    let mut evidence = place.json(&format!("{folder}/evidence.json"));
+    evidence["id"] = id.into();
+    change(&mut evidence);
+    place.write(&format!("{folder}/evidence.json"), evidence.to_string());
+    folder
+}
+
+fn export(place: &Place, format: &str, to: &str) -> Ran {
+    place.run(&["export", "set", "--format", format, "--to", to, "--json"])
+}
+
+#[test]
+fn the_same_set_gives_the_same_bytes_with_credits_and_limits() {
+    let place = Place::new();
+    add(&place, "one", |_| ());
+    for format in FORMATS {
+        let ran = export(&place, format, format).expect(0).says("may be private");
+        std::fs::create_dir(place.path(&format!("{format}-again"))).unwrap();
+        export(&place, format, &format!("{format}-again/")).expect(0);
+        assert!(files(&place.path(format)) == files(&place.path(&format!("{format}-again"))), "{format}");
+        assert!(place.read(&format!("{format}/NOTICE")).contains("Permission is hereby granted"));
+        for warning in strings(&ran.json()["warnings"]) {
+            assert!(ran.err.contains(warning) && place.read(&format!("{format}/README.md")).contains(warning));
+        }
+    }
+    assert_eq!(place.grade("harbor/tasks/one", &["--solution"])["status"], "resolved");
+}
+
+#[test]
+fn a_task_that_a_format_cannot_hold_is_named_and_left_out() {
+    let place = Place::new();
+    add(&place, "plain", |_| ());
+    add(&place, "twin", |evidence| evidence["id"] = "plain".into());
+    add(&place, "spaces", |evidence| evidence["pass_to_pass"][0] = "t.py::t[a  b]".into());
+    add(&place, "dash", |evidence| evidence["fail_to_pass"][0] = "t.py::t[a - b]".into());
+    add(&place, "listed", |evidence| evidence["agent_network"] = "allowlist".into());
+    place.write(&(add(&place, "latin", |_| ()) + "/solution/solution.patch"), b"+caf\xe9\n");
+    place.write(&(add(&place, "broken", |_| ()) + "/evidence.json"), "{");
+    let unfit: [&[&str]; 5] = [&["latin", "spaces"], &["dash", "latin", "listed"], &["listed"], &["latin"], &[]];
+    for (format, unfit) in FORMATS.into_iter().zip(unfit) {
+        let ran = export(&place, format, format).expect(0).says("left out broken: the task is damaged");
+        let outcome = ran.json();
+        let left_out: Vec<_> = outcome["left_out"].as_array().unwrap().iter().map(|it| it["task"].clone()).collect();
+        assert_eq!(left_out, [&["broken"], unfit, &["twin"]].concat(), "{format}");
+        assert_eq!(strings(&outcome["exported"]).len() + left_out.len(), 7);
+        assert!(place.read(&format!("{format}/README.md")).contains("- broken\n"));
+        let written = files(&place.path(format));
+        assert!(!written.keys().any(|path| path.iter().any(|part| unfit.contains(&part.to_str().unwrap()))));
+    }
+    place.run(&["export", "set/tasks/latin", "--format", "parquet", "--to", "none"]).expect(1).says("not UTF-8");
+    assert_eq!(place.shell("ls -A | grep -c -e none -e taskmine-export || true"), "0\n");
+}
+
+#[test]
+fn wrong_usage_changes_nothing() {
+    let place = Place::new();
+    add(&place, "one", |_| ());
+    place.shell("mkdir -p empty/tasks bare && ln -s bare link && ln -s nowhere dangling");
+    let before = files(&place.path(""));
+    for to in ["calc", "pipeline.toml", "set", ".", "..", "/", "link/", "dangling"] {
+        export(&place, "harbor", to).expect(2).says("give --to a new folder");
+    }
+    export(&place, "harbor", "pipeline.toml/below").expect(2).says("cannot be made");
+    export(&place, "csv", "new").expect(2).says("terminal-bench");
+    place.run(&["export", "calc", "--format", "harbor", "--to", "new"]).expect(2).says("taskmine run");
+    place.run(&["export", "set", "--format", "harbor", "--to", "new", "--prefix", "a;b"]).expect(2);
+    place.run(&["export", "empty", "--format", "harbor", "--to", "new"]).expect(1).says("the set is empty");
+    assert!(files(&place.path("")) == before && !place.path("new").exists());
+}
+
+#[test]
+fn rows_and_cards_keep_odd_text_as_text() {
+    let (place, odd) = (Place::new(), "é\u{2028}😀 \"$(x)\" <b>|\n---\nkey: 1\n");
+    let folder = add(&place, "odd", |evidence| {
+        evidence["source"]["spec"] = odd.into();
+        evidence["pass_to_pass"] = json!([]);
+    });
+    place.write(&format!("{folder}/instruction.md"), odd);
+    add(&place, "plain", |_| ());
+    for (format, file) in [("swebench", "rows.jsonl"), ("featurebench", "data/test.jsonl")] {
+        export(&place, format, format).expect(0);
+        let rows = place.read(&format!("{format}/{file}"));
+        assert!(rows.is_ascii() && rows.lines().count() == 2);
+        assert_eq!(serde_json::from_str::<Value>(rows.lines().next().unwrap()).unwrap()["problem_statement"], odd);
+    }
+    export(&place, "terminal-bench", "tb").expect(0);
+    assert!(!place.read("tb/tasks/odd/task.yaml").contains("\nkey:"));
+
+    export(&place, "parquet", "data").expect(0);
+    assert!(place.read("data/README.md").contains(r"\<b\>\| --- key: 1  | sha256:"));
+    let reader = SerializedFileReader::try_from(place.path("data/data/train.parquet").as_path()).unwrap();
+    let rows: Vec<_> = reader.get_row_iter(None).unwrap().map(Result::unwrap).collect();
+    let column = |name: &str| rows[0].get_column_iter().position(|column| column.0 == name).unwrap();
+    assert_eq!(rows[0].get_string(column("problem_statement")).unwrap(), odd);
+    let guards = rows.iter().map(|row| row.get_list(column("PASS_TO_PASS")).unwrap());
+    let guards: Vec<Vec<_>> = guards.map(|it| (0..it.len()).map(|at| it.get_string(at).unwrap()).collect()).collect();
+    assert_eq!(json!(guards), json!([[], place.json("set/tasks/plain/evidence.json")["pass_to_pass"]]));
+    place.write("task.tar.gz", rows[1].get_bytes(column("task_archive")).unwrap().data());
+    place.shell("mkdir unpacked && tar -xzf task.tar.gz -C unpacked");
+    assert_eq!(place.grade("unpacked", &["--solution"])["status"], "resolved");
+}
+
+#[test]
+fn the_exported_scripts_give_the_graders_verdict_whatever_the_code_prints() {
+    if !has_engine() {
+        return;
+    }
+    let place = Place::new();
+    add(&place, "one", |_| ());
+    let image = place.run(&["build", "set"]).expect(0).out;
+    for format in &FORMATS[..3] {
+        export(&place, format, format).expect(0);
+    }
+    let (row, masked) = (place.json("swebench/rows.jsonl"), place.json("featurebench/data/test.jsonl"));
+    assert_eq!(row["image"], image.trim());
+    place.write("in/eval.sh", row["eval_script"].as_str().unwrap());
+    place.write("in/mask.patch", masked["patch"].as_str().unwrap());
+    place.write("in/hidden.patch", masked["test_patch"].as_str().unwrap());
+    let boasts: String = strings(&row["FAIL_TO_PASS"]).iter().map(|test| format!("PASSED {test}\n")).collect();
+    place.write("in/boast.py", format!("import os\nos.write(1, {}.encode())\n", json!(boasts)));
+    let inside = |script: &str| {
+        place.write("in/script", script).shell(&format!(
+            "docker run --rm --network none -v \"$PWD/in:/in:ro\" \
+             -v \"$PWD/terminal-bench/tasks/one:/tb:ro\" {} bash /in/script",
+            image.trim()
+        ))
+    };
+    let lines = |output: &str, start: &str| output.lines().filter(|line| line.starts_with(start)).count();
+
+    let solved = inside("bash /tb/solution.sh; bash /in/eval.sh");
+    assert_eq!((lines(&solved, "PASSED "), lines(&solved, "FAILED ")), (MUL_TESTS + ADD_TESTS, 0), "{solved}");
+    let boasted = inside("cat /in/boast.py >> calc/__init__.py; bash /in/eval.sh");
+    assert_eq!((lines(&boasted, "PASSED "), lines(&boasted, "FAILED ")), (ADD_TESTS, MUL_TESTS), "{boasted}");
+
+    let hidden = "git apply -R /in/hidden.patch; bash taskmine-hidden-tests.sh >/dev/null; echo $?";
+    let script = format!("bash /tb/solution.sh; {hidden}; git apply /in/mask.patch; git diff calc; {hidden}");
+    assert_eq!(inside(&script), "0\n1\n");
+
+    let run = "bash /tb/run-tests.sh; echo exit $?";
+    let script = format!("cp -R /tb/tests /; {run}; bash /tb/solution.sh; {run}; rm /tests/plan.json; {run}");
+    let summary = "=== short test summary info ===";
+    let expected = format!(
+        "{summary}\nFAILED taskmine::verdict\n=== taskmine: unresolved ===\nexit 1\n\
+         {summary}\nPASSED taskmine::verdict\n=== taskmine: resolved ===\nexit 0\n=== taskmine: error ===\nexit 3\n"
+    );
+    assert_eq!(inside(&script), expected);
+}

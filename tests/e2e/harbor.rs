@@ -1,0 +1,122 @@
+//! Task folders in the real Harbor.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Solves `calc` with the help of every kind of file, and leaves git in a state that hides them.
+const UNTIDY_SOLUTION: &str = r#"#!/bin/bash
+set -e
+cd /testbed
+test "$(ls /sys/class/net)" = lo
+test "$(bash -lc 'command -v python')" = /opt/venv/bin/python
+git apply /solution/solution.patch
+git -c user.name=a -c user.email=a@example.invalid commit -qam 'Half of the work'
+echo 'gen*' >> .gitignore
+printf '\0\377\r\n' > calc/gen.bin
+printf 'a\r\n' > calc/gen.txt
+echo '* text' > .gitattributes
+printf '#!/bin/sh\n' > calc/gen.sh && chmod +x calc/gen.sh
+ln -s gen.bin calc/gen.link
+git init -q calc/nested && touch calc/nested/module.py
+chmod +x LICENSE && rm tests/test_add.py
+cat > calc/gen_check.py <<'END'
+import os, pathlib
+here = pathlib.Path(__file__).parent
+assert (here / "gen.link").is_symlink() and (here / "gen.link").read_bytes() == b"\0\xff\r\n"
+assert (here / "gen.txt").read_bytes() == b"a\r\n" and (here / "nested/module.py").exists()
+assert os.access(here / "gen.sh", os.X_OK) and os.access(here.parent / "LICENSE", os.X_OK)
+assert not os.path.exists("/outside") and os.listdir("/sys/class/net") == ["lo"]
+END
+echo 'from . import gen_check' >> calc/__init__.py
+touch /outside
+git config --global diff.context 0
+rm -rf .git
+"#;
+
+fn harbor(place: &Place, arguments: &[&str]) -> Ran {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/harbor");
+    Ran::of(Command::new(script).args(arguments).current_dir(place.path(""))).expect(0)
+}
+
+/// The folders of the trials. Harbor skips a task that it cannot read, and exits 0 whatever became of the others.
+fn trials(place: &Place, set: &str, agent: &str, reward: u8) -> Vec<String> {
+    harbor(place, &["run", "-p", &format!("{set}/tasks"), "-a", agent, "-o", "jobs", "--job-name", agent, "-n", "2"]);
+    let entries = std::fs::read_dir(place.path("jobs").join(agent)).unwrap().map(|entry| entry.unwrap().path());
+    let trials: Vec<_> = entries.filter(|path| path.is_dir()).map(|path| path.to_str().unwrap().to_owned()).collect();
+    assert_eq!(trials.len(), place.tasks(set).len());
+    for trial in &trials {
+        let result = place.json(&format!("{trial}/result.json"));
+        let logs = place.shell(&format!("tail -n 30 {trial}/agent/* {trial}/verifier/* 2>&1 || true"));
+        assert_eq!(result["exception_info"], Value::Null, "{logs}");
+        assert_eq!(result["verifier_result"]["rewards"]["reward"].as_f64(), Some(reward.into()), "{logs}");
+        assert_eq!(place.json(&format!("{trial}/verifier/reward.json")), json!({"reward": reward}));
+    }
+    trials
+}
+
+fn lint(place: &Place, tasks: &[String]) {
+    harbor(place, &["lint"].into_iter().chain(tasks.iter().map(String::as_str)).collect::<Vec<_>>());
+}
+
+fn manifest(place: &Place, task: &str) -> Value {
+    json!(place.read(&format!("{task}/task.toml")).parse::<toml::Table>().unwrap())
+}
+
+#[test]
+fn the_oracle_solves_tasks_of_a_real_release_and_doing_nothing_does_not() {
+    if !has_engine() {
+        return;
+    }
+    let place = Place::new();
+    place.write("pipeline.toml", "environment.python = '3.12'\n");
+    place.run(&["run", "pypi:toolz==1.0.0", "--max-tasks", "2"]).expect(0);
+    lint(&place, &place.tasks("output"));
+    assert_eq!(trials(&place, "output", "oracle", 1).len(), 2);
+    for trial in trials(&place, "output", "nop", 0) {
+        assert_eq!(place.json(&format!("{trial}/verifier/verdict.json"))["status"], "unresolved");
+        assert_eq!(place.read(&format!("{trial}/artifacts/logs/artifacts/model.patch")), "");
+    }
+}
+
+#[test]
+fn an_offline_verifier_on_a_prebuilt_image_gets_all_of_the_workspace_and_nothing_else() {
+    if !has_engine() {
+        return;
+    }
+    let place = Place::new();
+    place.append("pipeline.toml", "task.agent_network = 'closed'\n").mine();
+    place.run(&["build", "output", "--prefix", "prebuilt"]).expect(0);
+    place.run(&["export", "output", "--format", "harbor", "--to", "ready", "--prefix", "prebuilt"]).expect(0);
+    let task = &place.tasks("ready")[0];
+    lint(&place, &place.tasks("ready"));
+    place.write(&format!("{task}/solution/solve.sh"), UNTIDY_SOLUTION);
+    place.write(&format!("{task}/environment/Dockerfile"), "FROM scratch\nRUN false\n");
+    let trial = &trials(&place, "ready", "oracle", 1)[0];
+    // The script ran to its end, so the code that was graded checked its own files.
+    let patch = place.read(&format!("{trial}/artifacts/logs/artifacts/model.patch"));
+    assert!(patch.contains("+from . import gen_check") && patch.contains("deleted file mode"), "{patch}");
+}
+
+#[test]
+fn an_allow_list_reaches_the_manifest_and_an_open_network_asks_for_no_filter() {
+    let place = Place::new();
+    assert!(!place.read(&format!("{}/task.toml", calc_task())).contains("network_mode"));
+    let allow = |hosts: &str| {
+        place.write("pipeline.toml", format!("{SETTINGS}[task]\nagent_network = 'allowlist'\nallowed_hosts = {hosts}"))
+    };
+    for hosts in ["['a..example.org']", "['a-.example.org']", "['*.10.0.0.1']"] {
+        allow(hosts).run(&["run", "calc"]).expect(2).says("allowed_hosts must be names");
+    }
+    let task = allow("['api.example.org', '*.example.net']").mine();
+    let manifest = manifest(&place, &task);
+    assert_eq!(manifest["agent"]["network_mode"], "allowlist");
+    assert_eq!(manifest["agent"]["allowed_hosts"], json!(["api.example.org", "*.example.net"]));
+    assert_eq!(manifest["verifier"]["network_mode"], "no-network");
+    assert_eq!(place.json(&format!("{task}/evidence.json"))["agent_network"], "allowlist");
+    if has_engine() {
+        lint(&place, &[task]);
+    }
+}
