@@ -3,8 +3,10 @@
 mod bad_input;
 mod commands;
 mod docker;
+mod export;
 mod gates;
 mod grader;
+mod harbor;
 mod mining;
 mod sandboxes;
 mod support;

@@ -197,6 +197,7 @@ pub fn has_engine() -> bool {
 /// Says loudly that a test cannot run here. In CI that is a failure.
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("TASKMINE_TEST_NO_SKIP").is_none(), "cannot run: {reason}");
-    writeln!(std::io::stderr(), "\n*** SKIPPED {}: {reason} ***", std::thread::current().name().unwrap_or_default())
-        .unwrap();
+    // Unlike `eprintln!`, this is not captured by the test harness.
+    let notice = format!("\n*** SKIPPED {}: {reason} ***\n", std::thread::current().name().unwrap_or_default());
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
 }

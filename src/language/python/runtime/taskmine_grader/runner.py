@@ -18,7 +18,8 @@ from . import clock, equality, tripwires
 
 # Installed plugins that would split the run, trace it, or hide a failure, and the option that stops each.
 CALMING_OPTIONS = {"xdist": "-n0", "pytest_cov": "--no-cov"}
-UNWANTED_PLUGINS = ("randomly", "sugar")
+# The last two would blame whichever test happens to run when the garbage collector or a stray thread does.
+UNWANTED_PLUGINS = ("randomly", "sugar", "unraisableexception", "threadexception")
 
 
 class Record:
