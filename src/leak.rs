@@ -22,6 +22,8 @@ const ARCHIVE_LIMITS: Limits = Limits { max_bytes: 256 << 20, max_files: 50_000 
 /// A function's body without its comments.
 pub struct Body {
     pub name: String,
+    /// Its own place, where it is no copy.
+    pub home: Option<(String, Range<usize>)>,
     /// Each part, and whether it counts. The text of a string does not, since a statement may have to give it.
     pub parts: Vec<(Vec<u8>, bool)>,
 }
@@ -45,6 +47,7 @@ pub struct Finder {
 
 struct Sought {
     name: String,
+    home: Option<(String, Range<usize>)>,
     counts: Vec<bool>,
     needed: usize,
     words: BTreeSet<Vec<u8>>,
@@ -61,7 +64,7 @@ impl Finder {
     pub fn new(bodies: impl IntoIterator<Item = Body>) -> Self {
         let mut finder =
             Self { bodies: Vec::new(), runs: HashMap::new(), sieve: FixedBitSet::with_capacity(SIEVE_BITS) };
-        for Body { name, parts } in bodies {
+        for Body { name, home, parts } in bodies {
             let (mut hashes, mut counts, mut words) = (Vec::new(), Vec::new(), BTreeSet::new());
             for (text, does_count) in &parts {
                 for (hash, span) in tokens(text) {
@@ -81,7 +84,7 @@ impl Finder {
                 }
                 finder.sieve.insert(run as usize % SIEVE_BITS);
             }
-            finder.bodies.push(Sought { name, counts, needed: counted.div_ceil(2).max(MIN_TOKENS), words });
+            finder.bodies.push(Sought { name, home, counts, needed: counted.div_ceil(2).max(MIN_TOKENS), words });
         }
         finder
     }
@@ -121,7 +124,10 @@ impl Finder {
             if index + 1 >= RUN && self.sieve.contains(run as usize % SIEVE_BITS) {
                 for &(body, position) in self.runs.get(&run).into_iter().flatten() {
                     let span = starts[(index + 1) % RUN]..span.end;
-                    hits.entry(body).or_default().push(Hit { token: index + 1 - RUN, span, position });
+                    let home = self.bodies[body].home.as_ref();
+                    if home.is_none_or(|(file, own)| file != path || !own.contains(&span.start)) {
+                        hits.entry(body).or_default().push(Hit { token: index + 1 - RUN, span, position });
+                    }
                 }
             }
         }
@@ -227,7 +233,9 @@ mod tests {
     fn leaks(body: &str, path: &str, bytes: impl AsRef<[u8]>) -> usize {
         let mut tree = Tree::default();
         tree.put(path, bytes);
-        Finder::new([Body { name: "ops.py mul".into(), parts: vec![(body.into(), true)] }]).search(&tree).len()
+        Finder::new([Body { name: "ops.py mul".into(), home: None, parts: vec![(body.into(), true)] }])
+            .search(&tree)
+            .len()
     }
 
     #[test]

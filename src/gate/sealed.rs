@@ -8,9 +8,10 @@ use serde_json::json;
 use super::Subject;
 use crate::cache;
 use crate::digest::Digest;
-use crate::environment::OWN_LIMITS;
-use crate::language::python::solved::{self, Solved};
+use crate::environment::{OWN_LIMITS, PythonEnvironment};
+use crate::language::python::solved;
 use crate::leak::{Finder, Leak};
+use crate::machine::Machine;
 use crate::sandbox::Job;
 use crate::source;
 use crate::task::Gate;
@@ -26,7 +27,11 @@ pub fn check(subject: &Subject) -> Result<Gate> {
     let mut leaks = finder.search(&readable);
     if leaks.is_empty() && !finder.is_empty() {
         let removed: BTreeSet<_> = solved.removed_bodies().map(|body| body.name).collect();
-        leaks = installed_copies(subject, solved)?.into_iter().filter(|leak| removed.contains(&leak.body)).collect();
+        let environment = task.environment(subject.machine)?;
+        leaks = installed_copies(subject.machine, &environment, &solved.sources())?
+            .into_iter()
+            .filter(|leak| removed.contains(&leak.body))
+            .collect();
     }
     let history = solved.workspace.paths().find(|path| path.split('/').any(|part| part == ".git"));
     let revision = task.evidence.source.revision.trim_start_matches("sha256:").get(..12);
@@ -45,22 +50,20 @@ pub fn check(subject: &Subject) -> Result<Gate> {
     Ok(Gate::unless(reason).with(json!({"searched": searched})))
 }
 
-/// The copies that the environment holds of any function of the source. One search serves all of its tasks.
-fn installed_copies(subject: &Subject, solved: &Solved) -> Result<Vec<Leak>> {
-    let (machine, sources) = (subject.machine, solved.sources());
-    let environment = subject.task.environment(machine)?;
+/// The copies that the environment holds of any function in `sources`. One search serves all tasks of a source.
+pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sources: &Tree) -> Result<Vec<Leak>> {
     let key = Digest::default().with(cache::program_stamp()).with(machine.sandbox.name());
     let key = key.with(environment.digest()).with(sources.digest()).hex();
     let folder = machine.cache.folder("copies", &key[..24], |folder| {
-        let job = Job::new(GATHER, &Tree::default(), &Tree::default(), 1800, subject.limits()?.memory_megabytes);
-        let finished = machine.sandbox.run(&environment, &job)?;
+        let job = Job::new(GATHER, &Tree::default(), &Tree::default(), 1800, 1024);
+        let finished = machine.sandbox.run(environment, &job)?;
         let archive = finished.logs.bytes("files.tar").filter(|_| finished.ending.is_success());
         let archive = archive.with_context(|| {
             format!("the environment cannot be read: {}", crate::text::last_lines(&finished.output, 1))
         })?;
         let mut files = Tree::default();
         files.graft("/", &source::unpack(archive, OWN_LIMITS)?);
-        let leaks = Finder::new(solved::all_bodies(&sources)).search(&files);
+        let leaks = Finder::new(solved::all_bodies(sources)).search(&files);
         Ok(fs_err::write(folder.join("leaks.json"), serde_json::to_vec(&leaks)?)?)
     })?;
     Ok(serde_json::from_slice(&fs_err::read(folder.join("leaks.json"))?)?)

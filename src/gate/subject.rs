@@ -79,7 +79,7 @@ impl<'a> Subject<'a> {
         once(&self.trial, run).map(Result::as_ref)
     }
 
-    pub fn limits(&self) -> Result<Limits> {
+    fn limits(&self) -> Result<Limits> {
         let (seconds, memory_megabytes) =
             (self.task.plan()?.timeout_seconds, self.task.evidence.environment.memory_megabytes);
         Ok(Limits { suite_seconds: seconds, test_seconds: seconds, build_seconds: seconds, memory_megabytes })

@@ -31,7 +31,7 @@ pub struct Unit {
     pub role: Role,
     pub lines: usize,
     pub is_documented: bool,
-    /// Whether it runs outside any test, so that without it nothing would load.
+    /// Whether it has to stay: it runs outside any test, or a copy of it would remain.
     pub is_pinned: bool,
     /// Whether a test calls it directly.
     pub is_aimed_at: bool,

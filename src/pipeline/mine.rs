@@ -48,9 +48,7 @@ impl Miner<'_> {
 
         let quarry =
             self.stage(Stage::Cut, || Quarry::open(bench, settings, (&snapshot, &license), &prepared, &baseline))?;
-        for path in quarry.unparsed() {
-            (self.tell)(Event::Note(format!("{path} does not parse, so nothing is cut from it")));
-        }
+        quarry.obstacles().into_iter().for_each(|obstacle| (self.tell)(Event::Note(obstacle)));
 
         self.enter(Stage::Gates)?;
         self.select(&quarry, settings)?;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Environment, Finished, Installed, Job, Sandbox, WORKSPACE, host};
+use super::{Environment, Finished, Installed, Job, Sandbox, WORKSPACE, host, host_packages};
 use crate::cache::{Cache, Scratch};
 use crate::fault::fail;
 use crate::process::{self, Ending};
-use crate::text::{self, pattern};
+use crate::text;
 use crate::tree::Tree;
 
 /// Not root, so that a nested namespace cannot be undone from inside, and permissions hold.
@@ -52,7 +52,7 @@ impl Bubblewrap {
         OWN_SETTINGS.iter().for_each(|(name, text)| settings.put(*name, text));
         settings.write(props.path())?;
         fs_err::create_dir(props.path().join("empty"))?;
-        let sandbox = Self { program, cache: Arc::clone(cache), props, host_packages: host_packages() };
+        let sandbox = Self { program, cache: Arc::clone(cache), props, host_packages: host_packages::find(cache)? };
 
         let mut trial = sandbox.command(&Installed::default(), &[]);
         trial.args(["/bin/sh", "-c", TRIAL]);
@@ -141,15 +141,4 @@ fn set_variables(command: &mut Command, environment: &dyn Environment) {
     for (name, value) in environment.variables() {
         command.arg("--setenv").arg(name).arg(value);
     }
-}
-
-/// Where the host keeps its own language packages, any of which could be a copy of the source.
-fn host_packages() -> Vec<PathBuf> {
-    let children = |folder: &str| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let is_python = |path: &PathBuf| pattern!(r"/(python|pypy)[\d.]*t?$").is_match(&path.to_string_lossy());
-    let pythons = ["/usr/lib", "/usr/lib64"].into_iter().flat_map(children).filter(is_python);
-    let packages = pythons.flat_map(|home| ["dist-packages", "site-packages", "ensurepip"].map(|name| home.join(name)));
-    let others = ["/usr/lib/node_modules", "/usr/share/nodejs", "/usr/share/python-wheels", "/usr/src"];
-    let is_real = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real == *path) && path.is_dir();
-    packages.chain(others.map(PathBuf::from)).filter(is_real).collect()
 }

@@ -5,6 +5,7 @@
 mod bubblewrap;
 mod docker;
 mod host;
+mod host_packages;
 mod none;
 
 use std::collections::BTreeMap;

@@ -45,7 +45,14 @@ fn copies_in_documents_leftovers_archives_and_unused_vendored_code_are_removed()
 fn a_copy_that_is_in_use_drops_the_task() {
     let place = Place::new();
     place.write("calc/calc/twin.py", OPS).append("calc/calc/__init__.py", "from . import twin\n");
-    is_dropped(&place, "sealed", "calc/twin.py holds a copy of calc/ops.py mul");
+    place.run(&["run", "calc"]).expect(1).says("copies rule out 2 functions");
+}
+
+#[test]
+fn a_copy_in_a_test_that_stays_visible_drops_the_task() {
+    let place = Place::new();
+    place.append("calc/tests/test_add.py", OPS);
+    is_dropped(&place, "sealed", "tests/test_add.py holds a copy of calc/ops.py mul");
 }
 
 #[test]
@@ -61,7 +68,7 @@ fn a_copy_in_the_installed_packages_or_the_system_drops_the_task() {
             "calc/calc/ops.py",
             OPS.replace("    negative = b < 0\n", &format!("    if b is None:\n{body}    negative = b < 0\n")),
         );
-        is_dropped(&place, "sealed", place_of_copy);
+        place.run(&["run", "calc"]).expect(1).says("holds one of calc/ops.py mul").says(place_of_copy);
     }
 }
 

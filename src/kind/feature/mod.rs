@@ -4,6 +4,8 @@ mod draft;
 mod statement;
 mod workspace;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use crate::config::Settings;
@@ -17,6 +19,7 @@ use crate::language::python::probe::Bench;
 use crate::language::python::runtime;
 use crate::language::python::suite::Suite;
 use crate::language::python::units::Units;
+use crate::leak::Leak;
 use crate::prompts::Template;
 use crate::source::Snapshot;
 use crate::source::license::License;
@@ -40,6 +43,8 @@ pub struct Quarry<'a> {
     template: Template,
     /// The candidates, best first.
     pub cuts: Vec<Cut>,
+    /// The copies that keep functions from being cut.
+    copied: Vec<Leak>,
     /// Stands for all that shapes this source's tasks, apart from the cut.
     shape: String,
 }
@@ -56,7 +61,6 @@ impl<'a> Quarry<'a> {
         let code = Code::read(tree);
         let suite = Suite::find(tree, &baseline.trace, &prepared.shipped);
         let units = Units::new(&code, baseline, &suite, &prepared.shipped);
-        let cuts = graph::plan(&units.graph, &settings.cut, settings.tests.min_fail_to_pass, settings.tests.hide);
         let template = Template::feature(&settings.statement.prompts)?;
         let Settings { tests, statement, task, limits, .. } = settings;
         let shaping = (
@@ -83,9 +87,12 @@ impl<'a> Quarry<'a> {
             units,
             observed,
             template,
-            cuts,
+            cuts: Vec::new(),
+            copied: Vec::new(),
             shape,
         };
+        quarry.pin_copied()?;
+        quarry.cuts = graph::plan(quarry.graph(), &settings.cut, tests.min_fail_to_pass, tests.hide);
         if quarry.cuts.is_empty() {
             fail!(
                 Unsuitable,
@@ -96,7 +103,7 @@ impl<'a> Quarry<'a> {
                 count(tests.min_fail_to_pass, "test"),
                 100.0 * (1.0 - settings.cut.max_broken),
                 baseline.stable.len(),
-                quarry.unparsed().first().map_or_else(String::new, |path| format!(" ({path} does not parse)")),
+                quarry.obstacles().first().map_or_else(String::new, |obstacle| format!(" ({obstacle})")),
             );
         }
         if statement.interfaces {
@@ -114,10 +121,15 @@ impl<'a> Quarry<'a> {
         &self.units.graph
     }
 
-    /// The source files that are left alone because they do not parse.
-    pub fn unparsed(&self) -> Vec<&str> {
+    /// What is left alone, and why.
+    pub fn obstacles(&self) -> Vec<String> {
         let files = self.units.sources.iter().map(|&file| &self.code.files[file]);
-        files.filter(|file| !file.outline.parses).map(|file| file.path.as_str()).collect()
+        let unparsed = files.filter(|file| !file.outline.parses).map(|file| format!("{} does not parse", file.path));
+        let copied = self.copied.first().map(|Leak { body, path, .. }| {
+            let functions = self.copied.iter().map(|leak| &leak.body).collect::<BTreeSet<_>>().len();
+            format!("copies rule out {}: {path} holds one of {body}", count(functions, "function"))
+        });
+        unparsed.chain(copied).collect()
     }
 
     pub fn id(&self, cut: &Cut) -> String {

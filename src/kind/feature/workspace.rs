@@ -2,25 +2,37 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
+
 use super::Quarry;
+use crate::gate::sealed;
 use crate::language::python::outline::Outline;
 use crate::language::python::probe::TracedTest;
-use crate::language::python::{mask, suite};
+use crate::language::python::{mask, solved, suite};
 use crate::leak::{Finder, Leak};
 use crate::text::pattern;
 use crate::tree::Tree;
 
 impl Quarry<'_> {
+    /// A function with a copy that has to stay is no secret, so cuts are planned around it.
+    pub(super) fn pin_copied(&mut self) -> Result<()> {
+        let sources = self.tree.filter(|path| path.ends_with(".py") && !self.suite.files.contains(path));
+        let mut copied = Finder::new(solved::all_bodies(&sources)).search(&sources.filter(|path| self.is_in_use(path)));
+        copied.extend(sealed::installed_copies(self.bench.machine, self.bench.environment, &sources)?);
+        let names: BTreeSet<_> = copied.iter().map(|leak| &leak.body).collect();
+        let code = &self.code;
+        self.units.pin(|id| names.contains(&solved::body_name(&code.files[id.file].path, code.piece(id))));
+        self.copied = copied;
+        Ok(())
+    }
+
     /// Takes copies out of documents, and deletes unused files that hold one. Gives a copy that has to stay.
     /// Those in tests are left for later, since they may go with the tests that are hidden.
     pub(super) fn seal(&self, tree: &mut Tree, finder: &Finder) -> Option<Leak> {
-        let trace = &self.baseline.trace;
         loop {
             let leak = finder.search(&tree.filter(|path| !self.suite.files.contains(path))).into_iter().next()?;
             let path = leak.path.as_str();
-            let is_source = self.code.number(path).is_some_and(|file| self.units.sources.contains(&file));
-            let is_vendored = pattern!(r"(^|/)(_?vendor(ed)?|third_?party)/").is_match(path);
-            if is_source && !is_vendored || trace.modules.contains_key(path) || trace.opened.contains(path) {
+            if self.is_in_use(path) {
                 return Some(leak);
             }
             let bytes = tree.bytes(path).unwrap_or_default().to_vec();
@@ -53,5 +65,12 @@ impl Quarry<'_> {
             .iter()
             .filter(|(path, _)| path.ends_with(".py") && workspace.bytes(path) != self.tree.bytes(path));
         changed.find(|(_, entry)| !Outline::of(entry.bytes.clone()).parses).map(|(path, _)| path)
+    }
+
+    fn is_in_use(&self, path: &str) -> bool {
+        let trace = &self.baseline.trace;
+        let is_source = self.code.number(path).is_some_and(|file| self.units.sources.contains(&file));
+        let is_vendored = pattern!(r"(^|/)(_?vendor(ed)?|third_?party)/").is_match(path);
+        is_source && !is_vendored || trace.modules.contains_key(path) || trace.opened.contains(path)
     }
 }

@@ -117,8 +117,15 @@ pub fn hidden_parts<'a>(outline: &'a Outline, visible: Option<&BTreeSet<String>>
 pub fn all_bodies(sources: &Tree) -> impl Iterator<Item = Body> {
     sources.paths().flat_map(|path| {
         let outline = outline(sources, path);
-        outline.pieces.iter().filter_map(|piece| body(path, &outline, piece)).collect::<Vec<_>>()
+        let at_home = |piece: &Piece| {
+            Some(Body { home: Some((path.into(), piece.span.clone())), ..body(path, &outline, piece)? })
+        };
+        outline.pieces.iter().filter_map(at_home).collect::<Vec<_>>()
     })
+}
+
+pub fn body_name(path: &str, piece: &Piece) -> String {
+    format!("{path} {}", piece.qualified)
 }
 
 fn body(path: &str, outline: &Outline, piece: &Piece) -> Option<Body> {
@@ -130,7 +137,7 @@ fn body(path: &str, outline: &Outline, piece: &Piece) -> Option<Body> {
         start = prose.end;
     }
     parts.push((outline.source[start.min(range.end)..range.end].to_vec(), true));
-    Some(Body { name: format!("{path} {}", piece.qualified), parts })
+    Some(Body { name: body_name(path, piece), home: None, parts })
 }
 
 fn outline(tree: &Tree, path: &str) -> Outline {

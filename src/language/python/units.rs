@@ -51,6 +51,13 @@ impl Units {
         cut.units.iter().flat_map(|&unit| &self.pieces[unit]).copied().collect()
     }
 
+    /// Keeps the units whose pieces are `chosen` out of every cut.
+    pub fn pin(&mut self, chosen: impl Fn(PieceId) -> bool) {
+        for (unit, pieces) in self.graph.units.iter_mut().zip(&self.pieces) {
+            unit.is_pinned |= pieces.iter().any(|&id| chosen(id));
+        }
+    }
+
     /// Whether a piece could vanish with a cut, as far as the trace knows.
     pub fn is_spare(&self, code: &Code, cut: &Cut, id: PieceId) -> bool {
         let span = &code.piece(id).span;
