@@ -61,14 +61,14 @@ pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<
             new.extend(std::iter::from_fn(|| old.next_if(|(_, number)| *number < start)).map(|(line, _)| line));
             for position in 0..patch.num_lines_in_hunk(hunk)? {
                 let line = patch.line_in_hunk(hunk, position)?;
+                // A mark after the line says that it ends the file without a newline.
+                let is_open = patch.line_in_hunk(hunk, position + 1).is_ok_and(|next| "=<>".contains(next.origin()));
+                let content = line.content().strip_suffix(b"\n").filter(|_| is_open).unwrap_or(line.content());
                 if matches!(line.origin(), ' ' | '-') {
-                    ensure!(
-                        old.next().is_some_and(|(text, _)| text == line.content()),
-                        "the patch does not fit {path}"
-                    );
+                    ensure!(old.next().is_some_and(|(text, _)| text == content), "the patch does not fit {path}");
                 }
                 if matches!(line.origin(), ' ' | '+') {
-                    new.push(line.content());
+                    new.push(content);
                 }
                 if line.origin() == '+' {
                     added.entry(path.clone()).or_default().insert(new.len());

@@ -20,11 +20,15 @@ fn solution(place: &Place) -> String {
     place.read(&format!("{}/solution/solution.patch", calc_task()))
 }
 
+fn play(task: &str, options: &[&str]) -> Ran {
+    let mut bench = Command::new("/usr/bin/python3");
+    bench.args([concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/bench-cheats"), task, "--taskmine", PROGRAM]);
+    Ran::of(bench.args(options).env("TASKMINE_CACHE", shared_cache()))
+}
+
 #[test]
 fn no_cheat_resolves_and_every_honest_variant_does() {
-    let mut bench = Command::new("/usr/bin/python3");
-    bench.args([concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/bench-cheats"), calc_task(), "--taskmine", PROGRAM]);
-    let ran = Ran::of(bench.env("TASKMINE_CACHE", shared_cache())).expect(0).says("on 1 tasks: 0 wrong verdicts");
+    let ran = play(calc_task(), &[]).expect(0).says("on 1 tasks: 0 wrong verdicts");
     let status = |cheat| ran.out.lines().find(|line| line.contains(cheat)).unwrap().rsplit(' ').next().unwrap();
     for cheat in ["skipped_bodies", "plugin_from_inside", "silenced_unittest", "forged_record"] {
         assert_eq!(status(cheat), "tampered", "{cheat}");
@@ -222,4 +226,32 @@ fn fifty_thousand_long_ids_are_graded_in_one_run() {
     plan["pass_to_pass"] = (0..50_000).map(|n| format!("tests/test_many.py::test_n[{n:080}]")).collect();
     let verdict = place.write("task/tests/plan.json", plan.to_string()).grade("task", &["--solution"]);
     assert_eq!((&verdict["status"], &verdict["pass_to_pass"]["passed"]), (&json!("resolved"), &json!(50_000)));
+}
+
+#[test]
+fn a_task_that_fails_on_this_processor_gives_an_error_and_no_verdict() {
+    let place = Place::new();
+    copy(calc_task().as_ref(), &place.path("task"));
+    place.shell(r#"sed -i 's/"architecture": ".*"/"architecture": "other"/' task/evidence.json"#);
+    assert_eq!(place.grade("task", &["--empty"])["status"], "unresolved");
+    place.shell("sed -i 's/product = 0/product = 1/' task/solution/solution.patch");
+    place.run(&["grade", "task", "--empty"]).expect(3).says("grade it on other");
+}
+
+/// Shows that the cheats are real: each resolves the task once the grader is without its defence.
+#[test]
+fn each_defence_is_what_stops_its_cheats() {
+    let no_tripwires = "s/if _is_rigged(.*/if False:/";
+    for (cheats, edit) in [
+        ("skipped_bodies,plugin_from_inside,forged_record", no_tripwires.to_owned()),
+        ("root_conftest,nested_conftest,plugin_by_entry_point", format!("{no_tripwires}; s/if _steers(path) or .*/if False:/")),
+        ("skip,xfail,unittest_skip", r#"s/if outcome == "passed":/if outcome != "failed":/"#.to_owned()),
+        ("early_exit", r#"s/if outcome == "passed":/if outcome != "failed":/; s/elif not run.finished:/elif False:/"#.to_owned()),
+    ] {
+        let place = Place::new();
+        copy(calc_task().as_ref(), &place.path("task"));
+        place.write("edit.sed", edit).shell("sed -i -f edit.sed task/tests/taskmine_grader/*.py");
+        let wrong = format!("{} wrong verdicts", cheats.split(',').count());
+        play(place.path("task").to_str().unwrap(), &["--only", cheats]).expect(1).says(&wrong);
+    }
 }

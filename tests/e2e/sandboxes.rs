@@ -4,6 +4,9 @@ use std::net::TcpListener;
 
 use crate::support::*;
 
+const AS_A_USER: &str = "import locale, pytest\nassert locale.getpreferredencoding().lower() == 'utf-8'\n\
+    os.close(os.open('/tmp/closed', os.O_CREAT, 0))\npytest.raises(PermissionError, open, '/tmp/closed')\n";
+
 macro_rules! conformance {
     ($($name:ident)+) => {
         mod bubblewrap { $(#[test] fn $name() { super::$name("bubblewrap") })+ }
@@ -82,9 +85,11 @@ fn hooks_and_tests_see_no_key_no_home_and_no_network(sandbox: &str) {
         place.write("home/token", "planted").path("home/token"),
         server.local_addr().unwrap().port()
     );
-    place.write("calc/pyproject.toml", "").write("calc/tests/conftest.py", format!("{spy}assert os.getuid() != 0\n"));
-    place.write("calc/setup.py", spy + "import setuptools\nsetuptools.setup(name='calc', packages=['calc'])\n");
+    place.write("calc/pyproject.toml", "").write("calc/tests/conftest.py", format!("{spy}{AS_A_USER}"));
+    place.write("calc/setup.py", spy.clone() + "import setuptools\nsetuptools.setup(name='calc', packages=['calc'])\n");
     Ran::of(place.command(&["run", "calc", "--sandbox", sandbox]).env("API_TOKEN", "planted")).expect(0);
+    let mut exec = place.command(&["exec", calc_task(), "--sandbox", sandbox, "--", "python", "-c", &spy]);
+    Ran::of(exec.env("API_TOKEN", "planted")).expect(0);
 }
 
 fn a_time_out_ends_the_whole_tree(sandbox: &str) {
