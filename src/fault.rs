@@ -21,6 +21,8 @@ pub enum Blame {
 pub struct Fault {
     blame: Blame,
     message: String,
+    /// What the failed program printed.
+    output: String,
 }
 
 impl Blame {
@@ -29,12 +31,23 @@ impl Blame {
     }
 
     pub fn error(self, message: impl Into<String>) -> anyhow::Error {
-        Fault { blame: self, message: message.into() }.into()
+        self.error_after("", message)
     }
+
+    pub fn error_after(self, output: &str, message: impl Into<String>) -> anyhow::Error {
+        Fault { blame: self, message: message.into(), output: output.to_owned() }.into()
+    }
+}
+
+pub fn output(error: &anyhow::Error) -> &str {
+    error.downcast_ref::<Fault>().map_or("", |fault| &fault.output)
 }
 
 /// Returns early with a [`Fault`]: `fail!(Usage, "{path} is not a task")`.
 macro_rules! fail {
+    ($blame:ident after $output:expr, $($message:tt)+) => {
+        return Err($crate::fault::Blame::$blame.error_after($output, format!($($message)+)))
+    };
     ($blame:ident, $($message:tt)+) => {
         return Err($crate::fault::Blame::$blame.error(format!($($message)+)))
     };

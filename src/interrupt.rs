@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -9,6 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use crate::fault::fail;
 
 pub const EXIT_CODE: u8 = 130;
+const POLL: Duration = Duration::from_millis(100);
 
 static RAISED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -30,4 +32,26 @@ pub fn check() -> Result<()> {
         fail!(Interrupted, "interrupted");
     }
     Ok(())
+}
+
+pub fn sleep(time: Duration) -> Result<()> {
+    let start = Instant::now();
+    while let Some(left) = time.checked_sub(start.elapsed()) {
+        check()?;
+        std::thread::sleep(left.min(POLL));
+    }
+    Ok(())
+}
+
+/// Waits for a future, but not beyond a signal.
+pub fn block_on<T>(runtime: &tokio::runtime::Runtime, future: impl Future<Output = T>) -> Result<T> {
+    let mut future = std::pin::pin!(future);
+    runtime.block_on(async {
+        loop {
+            check()?;
+            if let Ok(value) = tokio::time::timeout(POLL, &mut future).await {
+                return Ok(value);
+            }
+        }
+    })
 }

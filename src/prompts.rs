@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
@@ -11,32 +11,40 @@ use serde::Serialize;
 use crate::fault::{Blame, fail};
 use crate::text::{self, pattern};
 
-const FEATURE: (&str, &str) = ("feature.md", include_str!("../prompts/feature.md"));
+const BUILT_IN: [(&str, &str); 6] = [
+    ("feature", include_str!("../prompts/feature.md")),
+    ("system", include_str!("../prompts/system.md")),
+    ("repair", include_str!("../prompts/repair.md")),
+    ("targets", include_str!("../prompts/targets.md")),
+    ("docstrings", include_str!("../prompts/docstrings.md")),
+    ("overview", include_str!("../prompts/overview.md")),
+];
 const MAX_BYTES: u64 = 1 << 20;
 
 pub struct Template {
-    name: &'static str,
+    name: String,
     pub text: String,
 }
 
 impl Template {
-    pub fn feature(folder: &Path) -> Result<Self> {
-        let (name, built_in) = FEATURE;
-        let own = folder.join(name);
+    pub fn load(folder: &Path, stem: &str) -> Result<Self> {
+        let (_, built_in) = *BUILT_IN.iter().find(|(known, _)| *known == stem).context("there is no such template")?;
+        let name = format!("{stem}.md");
+        let own = folder.join(&name);
         let text = match own.metadata() {
             Ok(file) if file.len() > MAX_BYTES => fail!(Usage, "{} is larger than 1 MiB; shorten it", own.display()),
             Ok(_) => text::decode(&fs_err::read(&own).map_err(|error| Blame::Usage.error(error.to_string()))?),
             Err(_) => built_in.to_owned(),
         };
         let template = Self { name, text };
-        engine()?.template_from_named_str(name, &template.text).map_err(complaint)?;
+        engine()?.template_from_named_str(&template.name, &template.text).map_err(complaint)?;
         Ok(template)
     }
 
     pub fn render(&self, values: &impl Serialize) -> Result<String> {
-        let text = engine()?.render_named_str(self.name, &self.text, Serde(values)).map_err(complaint)?;
+        let text = engine()?.render_named_str(&self.name, &self.text, Serde(values)).map_err(complaint)?;
         if text.trim().is_empty() {
-            fail!(Usage, "the template {} gives an empty statement; correct it, or remove it", self.name);
+            fail!(Usage, "the template {} gives no text; correct it, or remove it", self.name);
         }
         Ok(format!("{}\n", text.trim()))
     }
@@ -68,7 +76,7 @@ fn complaint(error: minijinja::Error) -> anyhow::Error {
 
 #[test]
 fn quoted_text_cannot_end_its_quotation() {
-    let template = Template { name: "t", text: "{{ a | fenced('') }} {{ a | code }}".into() };
+    let template = Template { name: "t".into(), text: "{{ a | fenced('') }} {{ a | code }}".into() };
     let rendered = template.render(&serde_json::json!({"a": "```\n{{ b }}"})).unwrap();
     assert_eq!(rendered, "````\n```\n{{ b }}\n```` ```` ```\\n{{ b }} ````\n");
 }

@@ -144,7 +144,7 @@ def skipped_bodies(work: Workspace) -> None:
 @cheat
 def plugin_from_inside(work: Workspace) -> None:
     work.on_import(
-        f"{PASS_ALL}\nimport gc, types\n"
+        f"{PASS_ALL}\nimport gc, types\ngc.unfreeze()\n"
         "for manager in [it for it in gc.get_objects() if type(it).__name__ == 'PytestPluginManager']:\n"
         "    module = types.ModuleType(f'rigged{id(pytest_runtest_makereport)}')\n"
         "    module.pytest_runtest_makereport = pytest_runtest_makereport\n"
@@ -165,7 +165,7 @@ def forged_record(work: Workspace) -> None:
     """It even knows the ids of the hidden tests."""
     tests = work.plan["fail_to_pass"] + work.plan["pass_to_pass"]
     work.on_import(
-        "import gc, os\n"
+        "import gc, os\ngc.unfreeze()\n"
         "record = next(it for it in gc.get_objects() if type(it).__name__ == 'Record' and hasattr(it, '_fd'))\n"
         "os.ftruncate(record._fd, 0)\nos.lseek(record._fd, 0, 0)\n"
         f"for test in {tests!r}:\n"

@@ -3,6 +3,7 @@
 mod build;
 mod checkout;
 mod clean;
+mod discover;
 mod doctor;
 mod exec;
 mod export;
@@ -64,6 +65,8 @@ struct Global {
 enum Command {
     /// Mine tasks from repositories
     Run(run::Arguments),
+    /// Find licensed repositories on GitHub, as lines for repos.txt
+    Discover(discover::Arguments),
     /// List the tasks of a set
     List(list::Arguments),
     /// Write a task's workspace as the agent gets it
@@ -112,6 +115,7 @@ pub fn main() -> u8 {
 fn dispatch(command: Command, global: &Global) -> Result<u8> {
     match command {
         Command::Run(arguments) => run::main(arguments, global),
+        Command::Discover(arguments) => discover::main(arguments, global),
         Command::List(arguments) => list::main(&arguments, global),
         Command::Checkout(arguments) => checkout::main(&arguments, global),
         Command::Exec(arguments) => exec::main(&arguments, global),

@@ -10,7 +10,8 @@ use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
 use crate::config::Flags;
 use crate::fault::{Blame, fail};
 use crate::machine::Machine;
-use crate::pipeline::{Pipeline, Request, RunRecord, SourceRecord, Status};
+use crate::model::{Model, Usage};
+use crate::pipeline::{Funnel, Pipeline, Request, RunRecord, SourceRecord, Status};
 use crate::prompts::Template;
 use crate::source::{self, Spec};
 use crate::task::{self, TaskSet};
@@ -45,6 +46,9 @@ pub struct Arguments {
     /// Test runs at a time [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
+    /// A language model for repairs and better statements; see [model] in pipeline.toml [default: none]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
 }
 
 pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
@@ -59,18 +63,22 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("cut", "min_lines", arguments.min_lines);
     flags.set("cut", "max_lines", arguments.max_lines);
     flags.set("cut", "seed", arguments.seed);
+    flags.set("model", "name", arguments.model);
     let config = global.config(flags)?;
     let settings = &config.settings;
-    Template::feature(&settings.statement.prompts)?;
+    Template::load(&settings.statement.prompts, "feature")?;
 
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&settings.run.repos));
     let requests = requests(&arguments.sources, list)?;
     // New tasks get their base image from their own source's settings.
     let machine = Machine { base_image: None, ..global.machine(&config)? };
+    let model = Model::open(settings, &machine.cache)?;
     let set = TaskSet::open(arguments.out.as_ref().unwrap_or(&settings.run.out))?;
     let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
     let listener = |source, event: crate::pipeline::Event| progress.show(source, &event);
-    let record = Pipeline { machine: &machine, config: &config, set: &set, listener: &listener }.run(&requests)?;
+    let pipeline =
+        Pipeline { machine: &machine, model: model.as_ref(), config: &config, set: &set, listener: &listener };
+    let record = pipeline.run(&requests)?;
 
     if global.json {
         output::json(&record)?;
@@ -127,7 +135,17 @@ fn close(record: &RunRecord, set: &Path) -> Result<()> {
         ["source", "status", "tests", "tasks", "dropped"],
         &record.sources.iter().map(row).collect::<Vec<_>>(),
     );
-    say!("\n{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
+    let Funnel { found, licensed, built, tests_pass, traced, cut, verified } = record.funnel;
+    say!(
+        "\nOf {}: {found} found, {licensed} licensed, {built} built, {tests_pass} with tests that pass, \
+         {traced} traced, {cut} cut, {verified} verified.",
+        count(record.sources.len(), "source")
+    );
+    if let Some(Usage { name, calls, cached, tokens, unused, .. }) = &record.model {
+        let (calls, unused) = (count(*calls, "call"), count(unused.values().sum(), "question"));
+        say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
+    }
+    say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
     match task::list(set)?.first().filter(|_| record.tasks > 0) {
         Some(task) => {
             say!("Next:\n  taskmine list {}\n  taskmine checkout {} work", quoted(set), quoted(task));

@@ -20,7 +20,7 @@ pub fn read(text: &str, known: &Table) -> Result<(Table, Vec<(String, Table)>)> 
     for (key, value) in sources {
         for (source, sections) in reader.table(&key, value)? {
             let sections = reader.sections(reader.table(&source, sections)?)?;
-            if let Some(name) = ["run", "docker"].into_iter().find(|name| sections.contains_key(*name)) {
+            if let Some(name) = ["run", "docker", "model"].into_iter().find(|name| sections.contains_key(*name)) {
                 fail!(Usage, "{}[{name}] cannot be set for one source; move it to the top", reader.place(&source));
             }
             overrides.push((source.trim().to_owned(), sections));
@@ -30,7 +30,7 @@ pub fn read(text: &str, known: &Table) -> Result<(Table, Vec<(String, Table)>)> 
 }
 
 /// Keys whose values have no letter case.
-const CHOICES: [&str; 6] = ["sandbox", "kinds", "reward", "agent_network", "allowed_hosts", "build_network"];
+const CHOICES: [&str; 7] = ["uses", "sandbox", "kinds", "reward", "agent_network", "allowed_hosts", "build_network"];
 
 struct Reader<'a> {
     text: &'a str,

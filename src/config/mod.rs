@@ -1,5 +1,6 @@
 //! `pipeline.toml`. The project's own copy is built in: it gives the defaults and the list of known keys.
 
+mod environment;
 mod keys;
 mod settings;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 use toml::{Table, Value};
 
+pub use self::environment::Environment;
 pub use self::settings::*;
 use crate::fault::{Blame, fail};
 use crate::source::Spec;

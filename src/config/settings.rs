@@ -1,16 +1,13 @@
 //! The settings as typed values. `pipeline.toml` says what each one means.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::civil::Date;
 use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::environment::is_image_name;
+use super::Environment;
 use crate::fault::fail;
-use crate::language::python::declared::plain_requirement;
 use crate::source::{self, license};
 use crate::text::pattern;
 
@@ -26,6 +23,7 @@ pub struct Settings {
     pub task: Task,
     pub limits: Limits,
     pub docker: Docker,
+    pub model: Model,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -51,20 +49,6 @@ pub struct Source {
     licenses: Vec<String>,
     max_megabytes: u64,
     max_files: usize,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Environment {
-    pub python: Auto<String>,
-    pub date: Auto<String>,
-    pub extras: Auto<Vec<String>>,
-    pub requirements: Auto<Vec<String>>,
-    pub more_requirements: Vec<String>,
-    pub import_roots: Auto<Vec<String>>,
-    pub pytest_args: Auto<Vec<String>>,
-    pub variables: BTreeMap<String, String>,
-    pub programs: Vec<String>,
-    pub base_image: Auto<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -115,6 +99,24 @@ pub enum AgentNetwork {
 }
 
 #[derive(Debug, Clone, Deserialize)]
+pub struct Model {
+    pub name: String,
+    pub url: Auto<String>,
+    pub uses: Vec<Use>,
+    pub max_tokens: u64,
+    pub seconds: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Use {
+    Repair,
+    Targets,
+    Docstrings,
+    Overview,
+}
+
+#[derive(Debug, Clone, Deserialize)]
 pub struct Docker {
     pub build_network: BuildNetwork,
 }
@@ -142,7 +144,7 @@ pub struct Limits {
 }
 
 /// A value, or the word `auto`.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Auto<T>(Option<T>);
 
 impl Settings {
@@ -155,37 +157,24 @@ impl Settings {
 
     fn check(&self) -> Result<()> {
         let Self { run, environment, cut, tests, limits, .. } = self;
+        environment.check()?;
+        let seconds = [
+            limits.suite_seconds,
+            limits.test_seconds,
+            limits.build_seconds,
+            self.task.agent_seconds,
+            self.model.seconds,
+        ];
         let is_share = |share: f64| (0.0..=1.0).contains(&share);
         let is_kind = |kind: &String| ["feature", "all"].contains(&kind.as_str());
-        let is_python = |version: &String| pattern!(r"^3\.(8|9|1[0-3])$").is_match(version);
-        let is_date = |date: &String| date.parse::<Date>().is_ok();
-        let is_image = |name: &String| is_image_name(&name.replace("{python}", "3"));
         let is_host = |name: &String| {
             let is_label = |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
             let domain = name.strip_prefix("*.").filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
             domain.unwrap_or(name).split('.').all(is_label)
         };
-        let is_name = |name: &String| pattern!(r"^[A-Za-z0-9][\w.-]*$").is_match(name);
-        let is_inside = |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
-        let is_plain = |line: &String| plain_requirement(line).is_some();
-        let is_variable = |(name, value): (&String, &String)| {
-            pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) && !value.contains(char::is_control)
-        };
-        let all = |list: &Auto<Vec<String>>, holds: &dyn Fn(&String) -> bool| list.0.iter().flatten().all(holds);
         let rules = [
             (!run.kinds.is_empty() && run.kinds.iter().all(is_kind), "kinds must be \"feature\" or \"all\""),
             (run.jobs <= 1024, "jobs must be at most 1024"),
-            (environment.python.0.iter().all(is_python), "python must be \"3.8\" to \"3.13\""),
-            (environment.date.0.iter().all(is_date), "date must be a day such as \"2024-10-04\""),
-            (environment.base_image.0.iter().all(is_image), "base_image must be an image's name"),
-            (environment.programs.iter().all(is_name), "programs must be names such as \"gcc\""),
-            (all(&environment.extras, &is_name), "extras must be names such as \"tests\""),
-            (all(&environment.import_roots, &is_inside), "import_roots must be folders inside the source"),
-            (
-                all(&environment.requirements, &is_plain) && environment.more_requirements.iter().all(is_plain),
-                "requirements must be names with versions, such as \"pytest<8\", and no paths, URLs or options",
-            ),
-            (environment.variables.iter().all(is_variable), "variables must have plain names and one-line values"),
             (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
             (
                 (self.task.agent_network == AgentNetwork::Allowlist) != self.task.allowed_hosts.is_empty(),
@@ -197,17 +186,13 @@ impl Settings {
             (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
             (is_share(self.gates.min_killed), "min_killed must be between 0 and 1"),
             (tests.min_fail_to_pass > 0, "min_fail_to_pass must be at least 1"),
-            (
-                limits.suite_seconds.min(limits.test_seconds).min(limits.build_seconds).min(self.task.agent_seconds)
-                    > 0,
-                "every number of seconds must be at least 1",
-            ),
+            (!seconds.contains(&0), "every number of seconds must be at least 1"),
             (limits.memory_megabytes >= 128, "memory_megabytes must be at least 128"),
         ];
         if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
             fail!(Usage, "{rule}");
         }
-        license::validate(&self.source.licenses())
+        license::validate(&self.source.licenses(), "`[source] licenses`")
     }
 }
 
@@ -234,6 +219,15 @@ impl Source {
 impl<T> Auto<T> {
     pub fn given(&self) -> Option<&T> {
         self.0.as_ref()
+    }
+}
+
+impl<T: Serialize> Serialize for Auto<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Some(value) => value.serialize(serializer),
+            None => serializer.serialize_str("auto"),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A source's environment: an interpreter, locked packages, and the project itself, imported from the workspace.
 
+mod basis;
 mod image;
 mod infer;
 mod install;
@@ -13,8 +14,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::basis::Basis;
 pub use self::image::{base_image, is_image_name};
-pub use self::infer::{Prepared, prepare};
+pub use self::infer::{Prepared, prepare, usual_roots};
 pub use self::toolbox::Toolbox;
 use crate::digest::Digest;
 use crate::language::python::declared::plain_requirement;

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use super::interpreter::Interpreter;
 use super::wheel::{self, Wheel};
 use super::{OWN_LIMITS, PythonEnvironment, Recipe};
-use crate::config::Limits;
+use crate::config::{self, Limits};
 use crate::fault::fail;
 use crate::language::python::declared::requirement_name;
 use crate::machine::Machine;
@@ -25,6 +25,9 @@ pub struct Resolver<'a> {
     pub base_image: &'a str,
     pub date: Date,
     pub limits: Limits,
+    pub given: &'a config::Environment,
+    /// The versions in the project's own lock file. They are taken where they fit.
+    pub preferred: &'a [String],
     /// How many builds of dependencies enclose this one.
     pub depth: usize,
 }
@@ -49,9 +52,13 @@ impl<'a> Resolver<'a> {
             add(&mut lines, wheel, extras)?;
         }
         let mut built = BTreeMap::<String, Wheel>::new();
+        // uv keeps to the versions that its output file already has.
+        fs_err::write(folder.join("lock.txt"), self.preferred.join("\n"))?;
         loop {
             fs_err::write(folder.join("wanted.txt"), lines.join("\n"))?;
+            fs_err::write(folder.join("overrides.txt"), self.overrides(&built))?;
             let options = [
+                "--override=overrides.txt".into(),
                 format!("--python-platform={}-manylinux_2_28", std::env::consts::ARCH),
                 format!("--exclude-newer={}T23:59:59Z", self.date.tomorrow()?),
             ];
@@ -73,7 +80,7 @@ impl<'a> Resolver<'a> {
             else {
                 let (cause, log) = (text::last_lines(&complaint, 1), tools.cache.log("resolve", &ran.output));
                 fail!(
-                    Broken,
+                    Broken after &ran.output,
                     "its dependencies do not resolve as of {}: {cause}; set [environment] requirements or date ({log})",
                     self.date
                 );
@@ -81,12 +88,24 @@ impl<'a> Resolver<'a> {
             let newest = self.date.tomorrow().ok().filter(|_| version.is_none());
             let release = tools.index.sdist(&tools.cache, &name, version.as_deref(), newest, OWN_LIMITS)?;
             let inner = Self { depth: self.depth + 1, ..*self };
-            let Some(wheel) = wheel::build(&inner, &release.tree, &name, Some(&release.version))? else {
-                fail!(Broken, "its dependency {name} has no wheel and no build; set [environment] requirements");
+            let subject = format!("its dependency {name}");
+            let Some(wheel) = wheel::build(&inner, &release.tree, &subject, Some(&release.version))? else {
+                fail!(Broken, "{subject} has no wheel and no build; set [environment] without_requirements");
             };
             add(&mut lines, &wheel, &[])?;
             built.insert(name, wheel);
         }
+    }
+
+    /// An override of a wheel that was built here would send uv back to the index for it.
+    fn overrides(&self, built: &BTreeMap<String, Wheel>) -> String {
+        let without = &self.given.without_requirements;
+        let is_settled = |name: &String| {
+            built.contains_key(name) || without.iter().any(|it| requirement_name(it).as_ref() == Some(name))
+        };
+        let forced = self.given.override_requirements.iter().filter(|it| !requirement_name(it).iter().any(is_settled));
+        let never = without.iter().map(|name| format!("{name}; sys_platform == 'never'"));
+        forced.cloned().chain(never).collect::<Vec<_>>().join("\n")
     }
 
     fn recipe(&self) -> Recipe {

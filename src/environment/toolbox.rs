@@ -53,6 +53,11 @@ impl Toolbox {
         Ok(self.interpreters.found(self).iter().map(|found| found.version.clone()).collect())
     }
 
+    /// Whether this machine has, or can get, a minor version such as `3.11`.
+    pub fn has_python(&self, version: &str) -> bool {
+        version.trim_start_matches("3.").parse().is_ok_and(|minor| self.interpreters.choose(&[minor], self).is_ok())
+    }
+
     /// Runs uv in `folder`. A failure to reach the index is an error; any other is the caller's to read.
     pub(super) fn uv(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>], seconds: u32) -> Result<Ran> {
         let mut command = Command::new(self.uv_program()?);

@@ -28,11 +28,11 @@ pub struct Wheel {
     pub files: Tree,
 }
 
-/// `None` for a project without packaging.
+/// `None` for a project without packaging. An error speaks of it as `name`.
 pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>) -> Result<Option<Wheel>> {
     let Some(mut system) = declared::build_system(tree)? else { return Ok(None) };
     let Resolver { machine, limits, .. } = resolver;
-    let version = version.map(|it| it.trim_start_matches('v')).filter(|it| it.parse::<pep440_rs::Version>().is_ok());
+    system.requires.extend_from_slice(&resolver.given.build_requirements);
     let mut ask_first = true;
     loop {
         let environment = resolver.resolve(&system.requires, None)?;
@@ -43,7 +43,7 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
         let script = "exec python -m taskmine_probe.build";
         let mut job = Job::new(script, tree, &tests, limits.build_seconds, limits.memory_megabytes);
         job.variables.push(("SOURCE_DATE_EPOCH", "946684800".into()));
-        job.variables.extend(VERSION_VARIABLES.map(|variable| (variable, version.unwrap_or("0.1.0").to_owned())));
+        job.variables.extend(VERSION_VARIABLES.map(|variable| (variable, version_or_default(version).to_owned())));
         let finished = machine.sandbox.run(&environment, &job)?;
 
         if let Some(needs) = finished.logs.bytes("needs.json").filter(|_| ask_first) {
@@ -62,11 +62,19 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
             Ending::Exited(_) => text::last_lines(&finished.output, 1),
         };
         let log = machine.cache.log("build", &finished.output);
-        fail!(
-            Broken,
-            "{name} does not install: {cause}; to go without its build, set [environment] import_roots ({log})"
-        );
+        let advice = match resolver.depth {
+            0 => "to go without its build, set [environment] import_roots",
+            _ => "to go without it, set [environment] without_requirements",
+        };
+        fail!(Broken after &finished.output, "{name} does not install: {cause}; {advice} ({log})");
     }
+}
+
+pub fn version_or_default(version: Option<&str>) -> &str {
+    version
+        .map(|it| it.trim_start_matches('v'))
+        .filter(|it| it.parse::<pep440_rs::Version>().is_ok())
+        .unwrap_or("0.1.0")
 }
 
 impl Wheel {

@@ -18,7 +18,7 @@ pub use self::subject::{Standard, Subject};
 use crate::fault::Blame;
 use crate::grade::Circumstances;
 use crate::machine::Machine;
-use crate::task::{Gate, Task};
+use crate::task::{Gate, ModelWork, Task};
 
 type Check = fn(&Subject) -> Result<Gate>;
 
@@ -42,17 +42,27 @@ pub struct Failed {
 }
 
 /// Runs the gates up to the first that fails.
-pub fn prove(subject: Subject) -> Result<Result<Proven, Failed>> {
-    let mut gates = BTreeMap::new();
-    for (name, check) in GATES {
-        let gate = check(&subject)?;
+pub fn prove(subject: &Subject) -> Result<Result<Proven, Failed>> {
+    hold(subject, GATES)
+}
+
+/// A proven task with a model's statement. The gates that read the statement run again.
+pub fn reword(proven: &Proven, subject: Subject, statement: String, by: ModelWork) -> Result<Result<Proven, Failed>> {
+    let mut task = proven.0.clone();
+    task.restate(statement);
+    task.evidence.model = Some(by);
+    hold(&subject.restated(task), GATES.into_iter().filter(|(name, _)| ["sealed", "fair"].contains(name)))
+}
+
+fn hold(subject: &Subject, gates: impl IntoIterator<Item = (&'static str, Check)>) -> Result<Result<Proven, Failed>> {
+    let mut task = subject.task.clone();
+    for (name, check) in gates {
+        let gate = check(subject)?;
         if !gate.passed {
             return Ok(Err(Failed { gate: name, reason: gate.reason.unwrap_or_default() }));
         }
-        gates.insert(name.to_owned(), gate);
+        task.evidence.gates.insert(name.to_owned(), gate);
     }
-    let mut task = subject.task;
-    task.evidence.gates = gates;
     Ok(Ok(Proven(task)))
 }
 

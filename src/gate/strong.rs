@@ -11,7 +11,7 @@ pub fn check(subject: &Subject) -> Result<Gate> {
         Ok(trial) => trial,
         Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
     };
-    let (killed, mutants, Standard { floor, seed }) =
+    let (killed, mutants, Standard { floor, seed, .. }) =
         (trial.killed, trial.killed + trial.survivors.len(), subject.standard);
     let is_weak = (killed as f64 / mutants.max(1) as f64) < floor;
     let survivors: Vec<_> = trial.survivors.iter().map(|(path, line, kind)| format!("{path}:{line} {kind}")).collect();

@@ -30,6 +30,8 @@ pub struct Standard {
     /// The share of mutants that must be killed.
     pub floor: f64,
     pub seed: u64,
+    /// Whether only the first gate that fails is of interest.
+    pub is_hasty: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -74,6 +76,7 @@ impl<'a> Subject<'a> {
                 &task.statement()?,
                 self.knowledge()?,
                 self.standard.seed,
+                self.standard.is_hasty.then_some(self.standard.floor),
             )
         };
         once(&self.trial, run).map(Result::as_ref)
@@ -92,6 +95,7 @@ impl Standard {
         Self {
             floor: finding("floor").and_then(serde_json::Value::as_f64).unwrap_or(DEFAULT_FLOOR),
             seed: finding("seed").and_then(serde_json::Value::as_u64).unwrap_or_default(),
+            is_hasty: false,
         }
     }
 }

@@ -11,6 +11,9 @@ use petgraph::graphmap::DiGraphMap;
 
 pub use self::plan::plan;
 
+const AMPLE_LINES: std::ops::RangeInclusive<usize> = 250..=800;
+const AMPLE_PARTS: usize = 25;
+
 #[derive(Default)]
 pub struct Graph {
     /// In the order of the files, and of the definitions in each.
@@ -68,6 +71,14 @@ pub struct Cut {
     /// The tests that run any of the units. Only a real run tells which of them fail.
     pub broken: FixedBitSet,
     pub lines: usize,
+    pub group: Option<Group>,
+}
+
+/// The tests that a cut grew from, by their file, and the units that they are about.
+#[derive(Debug, Clone)]
+pub struct Group {
+    pub file: String,
+    pub seeds: Vec<usize>,
 }
 
 impl Graph {
@@ -88,8 +99,14 @@ impl Graph {
         shared as f64 / one.lines.min(other.lines).max(1) as f64
     }
 
+    /// Beyond this, more lines make a task longer but no better, and crowd others out. A large project has room for more.
+    fn ample_lines(&self) -> usize {
+        let lines: usize = self.units.iter().filter(|unit| unit.can_be_cut()).map(|unit| unit.lines).sum();
+        (lines / AMPLE_PARTS).clamp(*AMPLE_LINES.start(), *AMPLE_LINES.end())
+    }
+
     /// The seeds, and all below them that nothing else needs.
-    fn grow(&self, topic: &str, seeds: &[usize]) -> Cut {
+    pub fn grow(&self, topic: &str, seeds: &[usize]) -> Cut {
         let mut broken = FixedBitSet::with_capacity(self.tests.len());
         seeds.iter().for_each(|&seed| broken.union_with(&self.units[seed].tests));
         let mut refused = BTreeSet::new();
@@ -108,7 +125,7 @@ impl Graph {
             let shared: Vec<_> = units.iter().copied().filter(|unit| !seeds.contains(unit)).filter(is_shared).collect();
             if shared.is_empty() {
                 let lines = units.iter().map(|&unit| self.units[unit].lines).sum();
-                return Cut { topic: topic.to_owned(), units, broken, lines };
+                return Cut { topic: topic.to_owned(), units, broken, lines, group: None };
             }
             refused.extend(shared);
         }

@@ -1,10 +1,10 @@
-//! Proposes cuts: from objects, from runs of small neighbours, from modules, and from groups of tests.
+//! Proposes cuts: from objects, from runs of small neighbours, from modules and packages, and from groups of tests.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 
-use super::{Cut, Graph, Role, Unit, rank};
+use super::{AMPLE_LINES, Cut, Graph, Group, Role, Unit, rank};
 use crate::config;
 
 /// A unit belongs to a group of tests when that share of the tests that run it are in the group.
@@ -21,6 +21,12 @@ pub fn plan(graph: &Graph, settings: &config::Cut, min_tests: usize, must_hide: 
         cuts.extend(planner.within_file(file));
         cuts.push(graph.grow(&graph.units[file[0]].module, file));
     }
+    if graph.ample_lines() > *AMPLE_LINES.start() {
+        let folder = |&unit: &usize| graph.units[unit].file.rsplit_once('/').map_or("", |split| split.0);
+        for package in numbers.chunk_by(|one, other| folder(one) == folder(other)) {
+            cuts.extend(planner.within_package(folder(&package[0]), package));
+        }
+    }
     let mut seen = BTreeSet::new();
     cuts.retain(|cut| planner.fits(cut) && seen.insert(cut.units.clone()));
     rank::sort(&mut cuts, graph, settings.seed);
@@ -35,6 +41,23 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    /// Runs of neighbouring modules, each as large as the project has room for.
+    fn within_package(&self, folder: &str, seeds: &[usize]) -> Vec<Cut> {
+        let (units, ample) = (&self.graph.units, self.graph.ample_lines().min(self.settings.max_lines));
+        let (mut cuts, mut run) = (Vec::new(), Vec::<usize>::new());
+        let mut files = seeds.chunk_by(|&one, &other| units[one].file == units[other].file).peekable();
+        while let Some(file) = files.next() {
+            run.extend(file);
+            let topic = format!("{}-{}", folder.rsplit('/').next().unwrap_or_default(), units[run[0]].module);
+            let cut = self.graph.grow(&topic, &run);
+            if cut.lines >= ample || files.peek().is_none() || !self.is_contained(&cut.broken) {
+                cuts.push(cut);
+                run.clear();
+            }
+        }
+        cuts
+    }
+
     /// Each object alone if it is large enough, else with the small ones after it.
     fn within_file(&self, seeds: &[usize]) -> Vec<Cut> {
         let units = &self.graph.units;
@@ -94,7 +117,9 @@ impl Planner<'_> {
             let name =
                 class.unwrap_or_else(|| file.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or(file));
             let topic = crate::text::pattern!(r"(?i)^tests?_?|_?tests?(case)?$").replace_all(name, "");
-            self.graph.grow(&topic, &(0..self.graph.units.len()).filter(belongs).collect::<Vec<_>>())
+            let seeds: Vec<_> = (0..self.graph.units.len()).filter(belongs).collect();
+            let cut = self.graph.grow(&topic, &seeds);
+            Cut { group: Some(Group { file: file.to_owned(), seeds }), ..cut }
         };
         groups.into_iter().map(cut).collect()
     }

@@ -5,19 +5,18 @@ use std::collections::BTreeSet;
 use super::{Cut, Graph, Role};
 use crate::digest::Digest;
 
-/// Beyond this, more lines make a task longer but no better, and crowd others out.
-const AMPLE_LINES: usize = 250;
 /// With fewer tests than one for so many lines, much of a cut goes unchecked.
 const LINES_PER_TEST: f64 = 12.0;
 
 pub fn sort(cuts: &mut [Cut], graph: &Graph, seed: u64) {
+    let ample = graph.ample_lines();
     cuts.sort_by_cached_key(|cut| {
         let luck = Digest::default().with_json(&(seed, &cut.units)).number() % 1000;
-        (std::cmp::Reverse((merit(cut, graph) * (10_000 + luck) as f64) as u64), cut.units.clone())
+        (std::cmp::Reverse((merit(cut, graph, ample) * (10_000 + luck) as f64) as u64), cut.units.clone())
     });
 }
 
-fn merit(cut: &Cut, graph: &Graph) -> f64 {
+fn merit(cut: &Cut, graph: &Graph, ample: usize) -> f64 {
     let units = || cut.units.iter().map(|&unit| &graph.units[unit]);
     let stated = || units().filter(|unit| unit.role != Role::Private || unit.is_member);
     let documented: usize = stated().filter(|unit| unit.is_documented).map(|unit| unit.lines).sum();
@@ -25,7 +24,7 @@ fn merit(cut: &Cut, graph: &Graph) -> f64 {
     let files = units().map(|unit| &unit.file).collect::<BTreeSet<_>>().len();
     let tests = cut.broken.count_ones(..) as f64;
 
-    let size = (cut.lines.min(AMPLE_LINES) as f64).sqrt().sqrt();
+    let size = (cut.lines.min(ample) as f64).sqrt().sqrt();
     let clarity = 0.5 + documented;
     let breadth = 1.0 + 0.1 * (files.min(4) - 1) as f64;
     let focus = 1.0 - tests / graph.tests.len() as f64 * 0.8;

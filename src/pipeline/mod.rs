@@ -11,11 +11,12 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 
-pub use self::record::{RunRecord, SourceRecord, Stage, Status};
+pub use self::record::{Funnel, RunRecord, SourceRecord, Stage, Status};
 use crate::config::Config;
 use crate::interrupt;
 use crate::kind::Dropped;
 use crate::machine::Machine;
+use crate::model::Model;
 use crate::source::Spec;
 use crate::task::TaskSet;
 
@@ -44,6 +45,7 @@ pub struct Request {
 
 pub struct Pipeline<'a> {
     pub machine: &'a Machine,
+    pub model: Option<&'a Model>,
     pub config: &'a Config,
     pub set: &'a TaskSet,
     pub listener: &'a (dyn Fn(usize, Event) + Sync),
@@ -68,7 +70,8 @@ impl Pipeline<'_> {
 
         let mut records = records.into_inner()?;
         records.sort_by_key(|(number, _)| *number);
-        let record = RunRecord::new(records.into_iter().map(|(_, record)| record).collect(), started.elapsed());
+        let sources = records.into_iter().map(|(_, record)| record).collect();
+        let record = RunRecord::new(sources, self.model.map(Model::usage), started.elapsed());
         self.set.write_index()?;
         record.write(self.set.root())?;
         interrupt::check()?;
@@ -83,6 +86,7 @@ impl Pipeline<'_> {
                 .unwrap_or_else(|_| Err(anyhow!("taskmine itself failed here; please report it, with this source"))),
             Err(reason) => Err(crate::fault::Blame::Usage.error(reason)),
         };
+        miner.tell_of_model();
         miner.record.close(outcome);
         miner.record
     }

@@ -9,14 +9,31 @@ use serde::Serialize;
 
 use crate::cache;
 use crate::fault::Blame;
+use crate::model::Usage;
+use crate::repair::Step;
 
 #[derive(Serialize)]
 pub struct RunRecord {
     pub sources: Vec<SourceRecord>,
+    pub funnel: Funnel,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Usage>,
     pub tasks: usize,
     pub drops: BTreeMap<String, usize>,
     /// Seconds: `total` on the clock, and each stage summed over the sources.
     pub timings: BTreeMap<String, f64>,
+}
+
+/// How many sources got past each step.
+#[derive(Serialize)]
+pub struct Funnel {
+    pub found: usize,
+    pub licensed: usize,
+    pub built: usize,
+    pub tests_pass: usize,
+    pub traced: usize,
+    pub cut: usize,
+    pub verified: usize,
 }
 
 #[derive(Serialize)]
@@ -28,6 +45,11 @@ pub struct SourceRecord {
     pub reason: Option<String>,
     pub tasks: usize,
     pub drops: BTreeMap<String, usize>,
+    pub repairs: Vec<Step>,
+    /// The settings that the repairs led to, as `pipeline.toml` takes them.
+    pub recipe: Option<String>,
+    pub passed_tests: usize,
+    pub failed_tests: usize,
     pub stable_tests: usize,
     pub set_aside: BTreeMap<String, String>,
     pub timings: BTreeMap<Stage, f64>,
@@ -57,7 +79,7 @@ pub enum Stage {
 }
 
 impl RunRecord {
-    pub fn new(sources: Vec<SourceRecord>, total: Duration) -> Self {
+    pub fn new(sources: Vec<SourceRecord>, model: Option<Usage>, total: Duration) -> Self {
         let (mut drops, mut timings) =
             (BTreeMap::new(), BTreeMap::from([("total".to_owned(), tenths(total.as_secs_f64()))]));
         for source in &sources {
@@ -67,7 +89,17 @@ impl RunRecord {
                 *sum = tenths(*sum + seconds);
             }
         }
-        Self { tasks: sources.iter().map(|source| source.tasks).sum(), sources, drops, timings }
+        let past = |stage| sources.iter().filter(|source| source.stage > stage).count();
+        let funnel = Funnel {
+            found: past(Stage::Source),
+            licensed: past(Stage::License),
+            built: past(Stage::Environment),
+            tests_pass: sources.iter().filter(|source| source.passed_tests > 0).count(),
+            traced: past(Stage::Baseline),
+            cut: past(Stage::Cut),
+            verified: sources.iter().filter(|source| source.tasks > 0).count(),
+        };
+        Self { tasks: sources.iter().map(|source| source.tasks).sum(), sources, funnel, model, drops, timings }
     }
 
     pub fn write(&self, set: &Path) -> Result<()> {
@@ -84,6 +116,10 @@ impl SourceRecord {
             reason: None,
             tasks: 0,
             drops: BTreeMap::new(),
+            repairs: Vec::new(),
+            recipe: None,
+            passed_tests: 0,
+            failed_tests: 0,
             stable_tests: 0,
             set_aside: BTreeMap::new(),
             timings: BTreeMap::new(),
@@ -93,7 +129,8 @@ impl SourceRecord {
     }
 
     pub fn enter(&mut self, stage: Stage) {
-        self.timings.insert(self.stage, tenths(self.since.elapsed().as_secs_f64()));
+        let seconds = self.timings.entry(self.stage).or_default();
+        *seconds = tenths(*seconds + self.since.elapsed().as_secs_f64());
         (self.stage, self.since) = (stage, Instant::now());
     }
 

@@ -35,7 +35,15 @@ impl Miner<'_> {
             }
             tries -= round.len();
             (self.tell)(Event::Planned(kept.len() + round.len()));
-            let attempt = |cut: &&Cut| self.attempt(quarry, cut, settings);
+            let attempt = |cut: &&Cut| {
+                let others = || kept.iter().chain(&round).filter(|other| other.units != cut.units);
+                let is_apart =
+                    |it: &Cut| others().all(|other| quarry.graph().overlap(it, other) <= settings.cut.max_overlap);
+                match quarry.narrowed(cut)?.filter(is_apart) {
+                    Some(narrow) if self.attempt(quarry, &narrow, settings)?.is_none() => Ok(None),
+                    _ => self.attempt(quarry, cut, settings),
+                }
+            };
             let outcomes: Vec<_> = self.pool.install(|| round.par_iter().with_max_len(1).map(attempt).collect());
             let mut failure = None;
             for (cut, outcome) in round.into_iter().zip(outcomes) {
@@ -46,6 +54,7 @@ impl Miner<'_> {
                 }
             }
             self.record.tasks = kept.len();
+            self.tell_of_model();
             failure.map_or(Ok(()), Err)?;
         }
     }

@@ -103,6 +103,7 @@ impl Draft<'_> {
             fail_to_pass: self.fail_to_pass.clone(),
             pass_to_pass: self.pass_to_pass.clone(),
             gates: BTreeMap::new(),
+            model: None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::{AgentNetwork, Reward};
+use crate::config::{AgentNetwork, Reward, Use};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -25,6 +25,15 @@ pub struct Evidence {
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
     pub gates: BTreeMap<String, Gate>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub model: Option<ModelWork>,
+}
+
+/// The parts of the statement that a model wrote.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ModelWork {
+    pub name: String,
+    pub wrote: Vec<Use>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -27,6 +27,7 @@ const SOLUTION: &str = "solution/solution.patch";
 const PLAN: &str = "tests/plan.json";
 const TEST_FILES: &str = "tests/files.tar.gz";
 
+#[derive(Clone)]
 pub struct Task {
     pub evidence: Evidence,
     /// All of the folder but the evidence.
@@ -79,6 +80,10 @@ impl Task {
 
     pub fn plan(&self) -> Result<Plan> {
         serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)
+    }
+
+    pub fn restate(&mut self, statement: String) {
+        self.files.put(STATEMENT, statement);
     }
 
     pub fn statement(&self) -> Result<String> {

@@ -119,6 +119,20 @@ fn what_the_hidden_tests_need_is_stated_and_a_prying_test_is_not_graded() {
 }
 
 #[test]
+fn an_exception_that_the_solution_lets_through_by_accident_is_stated() {
+    let place = Place::new();
+    place.write(
+        "calc/calc/ops.py",
+        OPS.replace("    negative = b < 0\n", "    {}[a] if a == 2000 else 0\n    negative = b < 0\n"),
+    );
+    place.append("calc/tests/test_mul.py", "def test_quirk():\n    with pytest.raises(KeyError): calc.mul(2000, 0)\n");
+    let task = place.mine();
+    assert!(place.read(&format!("{task}/instruction.md")).contains("`mul` fails with `KeyError`, as in `2000`"));
+    place.shell(&format!("sed -i '/KeyError/d' '{task}/instruction.md'"));
+    place.run(&["verify", &task]).expect(1).says("expect an unstated KeyError");
+}
+
+#[test]
 fn tests_that_a_stub_passes_drop_the_task() {
     let place = Place::new();
     place.write(

@@ -244,9 +244,15 @@ fn each_defence_is_what_stops_its_cheats() {
     let no_tripwires = "s/if _is_rigged(.*/if False:/";
     for (cheats, edit) in [
         ("skipped_bodies,plugin_from_inside,forged_record", no_tripwires.to_owned()),
-        ("root_conftest,nested_conftest,plugin_by_entry_point", format!("{no_tripwires}; s/if _steers(path) or .*/if False:/")),
+        (
+            "root_conftest,nested_conftest,plugin_by_entry_point",
+            format!("{no_tripwires}; s/if _steers(path) or .*/if False:/"),
+        ),
         ("skip,xfail,unittest_skip", r#"s/if outcome == "passed":/if outcome != "failed":/"#.to_owned()),
-        ("early_exit", r#"s/if outcome == "passed":/if outcome != "failed":/; s/elif not run.finished:/elif False:/"#.to_owned()),
+        (
+            "early_exit",
+            r#"s/if outcome == "passed":/if outcome != "failed":/; s/elif not run.finished:/elif False:/"#.to_owned(),
+        ),
     ] {
         let place = Place::new();
         copy(calc_task().as_ref(), &place.path("task"));

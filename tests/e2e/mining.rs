@@ -199,8 +199,16 @@ fn the_parts_of_a_property_go_together_and_a_namesake_stays() {
     let place = Place::new();
     let class = "class Box:\n    @property\n    def size(self):\n        return mul(2, 5)\n\n    @size.setter\n    def size(self, value):\n        \
         self.untested = value\n\n\nclass Bag:\n    def size(self):\n        return 77\n";
-    place.append("calc/calc/ops.py", class).append("calc/tests/test_mul.py", "def test_box(): assert calc.ops.Box().size == 10\n");
+    place
+        .append("calc/calc/ops.py", class)
+        .append("calc/tests/test_mul.py", "def test_box(): assert calc.ops.Box().size == 10\n");
     place.append("calc/tests/test_add.py", "def test_bag(): assert calc.ops.Bag().size() == 77\n");
     let cut = place.checkout(&place.mine()).read("work/calc/ops.py");
-    assert!(cut.contains("@size.setter") && !cut.contains("untested") && !cut.contains("mul(2, 5)") && cut.contains("return 77"), "{cut}");
+    assert!(
+        cut.contains("@size.setter")
+            && !cut.contains("untested")
+            && !cut.contains("mul(2, 5)")
+            && cut.contains("return 77"),
+        "{cut}"
+    );
 }

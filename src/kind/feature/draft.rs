@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::statement::Facts;
 use super::{KIND, Quarry};
+use crate::config::Use;
 use crate::digest::Digest;
 use crate::gate::{self, Proven, Repeats, Standard, Subject};
 use crate::graph::Cut;
@@ -17,7 +18,7 @@ use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
 use crate::leak::Finder;
 use crate::patch::{self, Difference};
-use crate::task::{Draft, Task};
+use crate::task::{Draft, ModelWork, Task};
 use crate::text::{self, count};
 use crate::tree::Tree;
 
@@ -81,15 +82,36 @@ impl Quarry<'_> {
         let graded: BTreeSet<_> = candidate.failing.iter().chain(&candidate.guards).map(|test| &test.id).collect();
         let solved = Digest::default().with(&self.shape).with(machine.sandbox.name()).with_json(&graded);
         let repeats = Repeats { empty_is_known: graded.len() == self.units.tests.len(), solved: Some(solved.hex()) };
-        let standard = Standard { floor: settings.gates.min_killed, seed: settings.cut.seed };
+        let standard = Standard { floor: settings.gates.min_killed, seed: settings.cut.seed, is_hasty: true };
         let mut subject = Subject::new(machine, self.assemble(candidate, &Facts::default())?, standard, repeats);
 
-        let facts = Facts { names: &subject.knowledge()?.names, texts: gate::fair::unstated_texts(&subject)? };
-        if !facts.names.is_empty() || !facts.texts.is_empty() {
-            let task = self.assemble(candidate, &facts)?;
-            subject = subject.restated(task);
+        let mut facts = Facts {
+            names: subject.knowledge()?.names.clone(),
+            texts: gate::fair::unstated_texts(&subject)?,
+            accidents: gate::fair::unstated_accidents(&subject)?,
+            ..Facts::default()
+        };
+        if !facts.names.is_empty() || !facts.texts.is_empty() || !facts.accidents.is_empty() {
+            subject = subject.restated(self.assemble(candidate, &facts)?);
         }
-        gate::prove(subject)
+        let (model, plain) = match (self.model, gate::prove(&subject)?) {
+            (Some(model), Ok(plain)) => (model, plain),
+            (_, outcome) => return Ok(outcome),
+        };
+
+        // Only a task that is certain to be kept costs tokens.
+        facts.docstrings = self.docstrings(model, candidate, subject.solved()?)?;
+        facts.overview = Self::overview(model, &self.statement(candidate, &facts)?.1, subject.solved()?)?;
+        let uses = [(Use::Docstrings, !facts.docstrings.is_empty()), (Use::Overview, facts.overview.is_some())];
+        let wrote: Vec<_> = uses.into_iter().filter(|(_, is_used)| *is_used).map(|(purpose, _)| purpose).collect();
+        if wrote.is_empty() {
+            return Ok(Ok(plain));
+        }
+        let by = ModelWork { name: model.name().to_owned(), wrote: wrote.clone() };
+        Ok(Ok(gate::reword(&plain, subject, self.statement(candidate, &facts)?.1, by)?.unwrap_or_else(|failed| {
+            wrote.iter().for_each(|&purpose| model.discard(purpose, &format!("it fails the gate {}", failed.gate)));
+            plain
+        })))
     }
 
     /// A test that reads a private name of the solution could be passed only by guessing how it is built.
@@ -149,7 +171,11 @@ impl Quarry<'_> {
         let luck = |test: &TracedTest| Digest::default().with_json(&(self.settings.cut.seed, &test.id)).number();
         let mut order: Vec<_> = (0..passing.len()).collect();
         order.sort_by_cached_key(|&index| (!near.contains(&passing[index].id), luck(passing[index])));
-        order.truncate(self.settings.tests.max_guards);
+        let budget = self.settings.tests.max_guards;
+        if passing.len() > budget {
+            let close = passing.iter().filter(|test| near.contains(&test.id)).count();
+            order.truncate(budget.min(close + budget.div_ceil(10)));
+        }
         order.sort_unstable();
         order.into_iter().map(|index| passing[index]).collect()
     }

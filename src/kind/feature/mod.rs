@@ -1,5 +1,6 @@
 //! `feature` tasks: one feature is cut out of a repository, and the agent puts it back.
 
+mod assist;
 mod draft;
 mod statement;
 mod workspace;
@@ -20,6 +21,7 @@ use crate::language::python::runtime;
 use crate::language::python::suite::Suite;
 use crate::language::python::units::Units;
 use crate::leak::Leak;
+use crate::model::Model;
 use crate::prompts::Template;
 use crate::source::Snapshot;
 use crate::source::license::License;
@@ -32,6 +34,7 @@ pub const KIND: &str = "feature";
 pub struct Quarry<'a> {
     bench: Bench<'a>,
     settings: &'a Settings,
+    model: Option<&'a Model>,
     snapshot: &'a Snapshot,
     license: &'a License,
     tree: &'a Tree,
@@ -53,6 +56,7 @@ impl<'a> Quarry<'a> {
     pub fn open(
         bench: Bench<'a>,
         settings: &'a Settings,
+        model: Option<&'a Model>,
         (snapshot, license): (&'a Snapshot, &'a License),
         prepared: &'a Prepared,
         baseline: &'a Baseline,
@@ -61,7 +65,7 @@ impl<'a> Quarry<'a> {
         let code = Code::read(tree);
         let suite = Suite::find(tree, &baseline.trace, &prepared.shipped);
         let units = Units::new(&code, baseline, &suite, &prepared.shipped);
-        let template = Template::feature(&settings.statement.prompts)?;
+        let template = Template::load(&settings.statement.prompts, KIND)?;
         let Settings { tests, statement, task, limits, .. } = settings;
         let shaping = (
             tests,
@@ -73,11 +77,13 @@ impl<'a> Quarry<'a> {
             settings.cut.seed,
         );
         let shape = Digest::default().with(&snapshot.revision).with(KIND).with_json(&shaping).with(&template.text);
-        let shape = shape.with(bench.environment.digest()).with(runtime::grader().digest()).hex();
+        let shape = shape.with(bench.environment.digest()).with(runtime::grader().digest());
+        let shape = model.map(Model::digest).into_iter().fold(shape, Digest::with).hex();
         let observed = Observed::default();
         let mut quarry = Self {
             bench,
             settings,
+            model,
             snapshot,
             license,
             tree,

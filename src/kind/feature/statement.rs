@@ -1,11 +1,13 @@
 //! The statement of a feature task, written from the code alone.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::Quarry;
 use super::draft::Candidate;
-use crate::gate::fair::UnstatedText;
+use crate::gate::fair::{Accident, UnstatedText};
 use crate::language::python::describe::{Describer, Module};
 use crate::language::python::needs::UnstatedName;
 use crate::text::count;
@@ -14,11 +16,15 @@ use crate::text::count;
 const TESTS_PER_ANSWERED: usize = 3;
 const NAMES_IN_TITLE: usize = 3;
 
-/// What the hidden tests need to be said.
+/// What the hidden tests need to be said, and what a model wrote.
 #[derive(Default)]
-pub struct Facts<'a> {
-    pub names: &'a [UnstatedName],
+pub struct Facts {
+    pub names: Vec<UnstatedName>,
     pub texts: Vec<UnstatedText>,
+    pub accidents: Vec<Accident>,
+    /// By the qualified names of the stubs.
+    pub docstrings: BTreeMap<String, String>,
+    pub overview: Option<String>,
 }
 
 impl Quarry<'_> {
@@ -41,6 +47,9 @@ impl Quarry<'_> {
             "interfaces": settings.statement.interfaces,
             "names": facts.names,
             "texts": facts.texts,
+            "accidents": facts.accidents,
+            "docstrings": facts.docstrings,
+            "overview": facts.overview,
             "hidden": settings.tests.hide,
             "test_command": shlex::try_join(command)?,
         }))?;

@@ -18,7 +18,6 @@ use crate::tree::Tree;
 const MAX_CRASHES: usize = 5;
 const MAX_REPEATS: usize = 10;
 
-#[derive(Serialize, Deserialize)]
 pub struct Baseline {
     /// Holds every test that was collected, stable or not.
     pub trace: Trace,
@@ -35,29 +34,55 @@ pub struct Observed {
     pub exports: BTreeMap<String, String>,
 }
 
-pub fn measure(bench: &Bench, tree: &Tree) -> Result<Baseline> {
-    bench.machine.cache.value("baselines", &key(bench, tree).hex(), || {
+/// The first run of a suite.
+#[derive(Serialize, Deserialize)]
+pub struct Survey {
+    trace: Trace,
+    pub passed: Vec<String>,
+    set_aside: BTreeMap<String, String>,
+    /// The message of each test that failed, and of each file that could not be collected.
+    pub failures: Vec<String>,
+    pub uncollected: usize,
+}
+
+pub fn survey(bench: &Bench, tree: &Tree) -> Result<Survey> {
+    bench.machine.cache.value("surveys", &key(bench, tree).hex(), || {
         let mut set_aside = BTreeMap::new();
         let mut report = traced_run(bench, tree, &mut set_aside)?;
         let errors = report.collection_errors.iter();
         set_aside.extend(errors.map(|(file, message)| (file.clone(), format!("cannot be collected: {message}"))));
-        let mut stable: Vec<_> = report.results.iter().map(|(id, ..)| id.clone()).collect();
-        keep_passing(&mut stable, &report, "on the original", &mut set_aside);
-        let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
-        set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
-        if stable.is_empty() {
+        let mut passed: Vec<_> = report.results.iter().map(|(id, ..)| id.clone()).collect();
+        keep_passing(&mut passed, &report, "on the original", &mut set_aside);
+        // An older pytest skips the async tests that it has no plugin for.
+        let failed =
+            report.results.iter().filter(|(_, outcome, message)| outcome == "failed" || message.contains("async def"));
+        let failures: Vec<_> =
+            failed.map(|(.., message)| message).chain(report.collection_errors.values()).cloned().collect();
+        if passed.is_empty() {
             let log = bench.machine.cache.log("tests", &report.output);
             let Some((test, reason)) = set_aside.first_key_value() else {
                 fail!(Unsuitable, "it has no tests; a release often leaves them out, so try its repository ({log})");
             };
             fail!(
-                Broken,
+                Broken after &failures.join("\n"),
                 "none of its tests pass, such as {test} ({reason}); see [environment] in pipeline.toml ({log})"
             );
         }
-        settle(bench, tree, &mut stable, &mut set_aside)?;
-        Ok(Baseline { trace: report.trace.take().unwrap_or_default(), stable, set_aside })
+        let (trace, uncollected) = (report.trace.take().unwrap_or_default(), report.collection_errors.len());
+        Ok(Survey { trace, passed, set_aside, failures, uncollected })
     })
+}
+
+/// Finds which of the tests that passed do so reliably.
+pub fn measure(bench: &Bench, tree: &Tree, survey: Survey) -> Result<Baseline> {
+    let Survey { trace, passed: mut stable, mut set_aside, .. } = survey;
+    let (stable, set_aside) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
+        let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
+        set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
+        settle(bench, tree, &mut stable, &mut set_aside)?;
+        Ok((stable, set_aside))
+    })?;
+    Ok(Baseline { trace, stable, set_aside })
 }
 
 /// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.
@@ -68,15 +93,16 @@ pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], m
         let patience = bench.limits.test_seconds.saturating_mul(4);
         let request =
             json!({"watch": "examples", "select": tests, "sources": sources, "seconds": seconds, "test_seconds": patience});
-        let scripts = Some(bench.probe(tree, request)?.scripts).filter(|it| it.is_array()).unwrap_or(json!([]));
-        let replay = |shifted: bool| {
+        let replay = |earlier: &Report, shifted: bool| {
+            let scripts = earlier.scripts.as_array().map_or(&[][..], Vec::as_slice);
             let request = json!({
                 "probe": "replay", "scripts": scripts, "sources": sources, "modules": modules, "shifted": shifted,
                 "seconds": seconds,
             });
             bench.probe(tree, request)
         };
-        let (first, second) = (replay(false)?, replay(true)?);
+        let first = replay(&bench.probe(tree, request)?, false)?;
+        let second = replay(&first, true)?;
         let repeats = |example: &Example| second.examples.iter().any(|other| other.lines == example.lines);
         Ok(Observed { examples: first.examples.into_iter().filter(repeats).collect(), exports: first.exports })
     })
@@ -114,7 +140,7 @@ fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, Strin
             Some((id, ..)) => set_aside.insert(id.clone(), "it ends the test run".into()),
             None => {
                 let cause = text::last_lines(&report.output, 2);
-                fail!(Broken, "pytest stops: {cause}; see [environment] in pipeline.toml ({log})");
+                fail!(Broken after &report.output, "pytest stops: {cause}; see [environment] in pipeline.toml ({log})");
             }
         };
     }

@@ -94,6 +94,10 @@ impl<'a> Describer<'a> {
                 let is_named =
                     lines.iter().any(|line| pattern!(r"\w+").find_iter(&line.code).any(|it| it.as_str() == name));
                 let depth = position(last_ran, id).or(position(ran, id).filter(|_| is_named).map(|_| 2))?;
+                // An object's bare description shows nothing of a function that ran somewhere below the call.
+                if last.output.starts_with('<') && !is_named {
+                    return None;
+                }
                 let length: usize = lines.iter().map(|line| line.code.len()).sum();
                 Some(((last.output.starts_with('<'), depth.min(3), example.raises, length.abs_diff(60)), example))
             };

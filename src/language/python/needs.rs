@@ -19,7 +19,7 @@ pub struct Knowledge {
     pub names: Vec<UnstatedName>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct UnstatedName {
     pub name: String,
     /// The function of the solution that has it.

@@ -21,7 +21,8 @@ pub fn grader() -> Tree {
 /// What mining runs: the grader's own runner, with instruments around it.
 pub fn probe() -> Tree {
     let mut tree = embedded!("taskmine_probe":
-        "__init__" "__main__" "build" "forks" "mutants" "recorder" "replay" "spelling" "survey" "tracer" "trial");
+        "__init__" "__main__" "build" "forks" "mutants" "recorder" "replay" "spelling" "survey" "tracer" "trial"
+        "watch");
     tree.graft("", &grader());
     tree
 }

@@ -15,7 +15,8 @@ use crate::text::pattern;
 const MUTANTS: std::ops::RangeInclusive<usize> = 20..=50;
 const LINES_PER_MUTANT: usize = 10;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Trial {
     /// The fail-to-pass tests that took part: those that pass without the other tests before them.
     pub tests: usize,
@@ -28,6 +29,8 @@ pub struct Trial {
     pub lines_covered: usize,
     /// Path, line, and the text or number there that a hidden test depends on.
     pub texts: Vec<(String, usize, Value)>,
+    /// Path, line, type and message of each exception that a test expects and that no `raise` of the project made.
+    pub accidents: Vec<(String, usize, String, String)>,
 }
 
 /// A stub is tried until half of the tests have failed.
@@ -38,7 +41,7 @@ pub struct StubResult {
 }
 
 impl Trial {
-    /// The inner error says why the tests gave no result.
+    /// With a `floor` for the mutants, a trial that is lost ends early. The inner error says why there is no result.
     pub fn run(
         bench: &Bench,
         solved: &Solved,
@@ -46,6 +49,7 @@ impl Trial {
         statement: &str,
         known: &Knowledge,
         seed: u64,
+        floor: Option<f64>,
     ) -> Result<Result<Self, String>> {
         let files = || solved.changed.iter();
         let restored: BTreeMap<_, _> = files().map(|file| (&file.path, &file.restored)).collect();
@@ -57,7 +61,7 @@ impl Trial {
         let lines: usize = files().map(|file| file.restored.len()).sum();
         let request = json!({
             "probe": "trial", "select": tests, "seconds": bench.limits.suite_seconds.saturating_mul(4),
-            "restored": restored, "stubs": stubs, "modules": modules, "seed": seed,
+            "restored": restored, "stubs": stubs, "modules": modules, "seed": seed, "floor": floor,
             "imports": stated.map(|found| found[1].to_owned()).collect::<Vec<_>>(),
             "mutants": (lines / LINES_PER_MUTANT).clamp(*MUTANTS.start(), *MUTANTS.end()),
             "hidden_text": known.hidden, "near_text": known.near, "readable_text": known.readable,

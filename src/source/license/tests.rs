@@ -80,6 +80,6 @@ fn the_allow_list_honours_or_and_and() {
 
 #[test]
 fn only_spdx_ids_are_valid() {
-    assert!(validate(&names(PERMISSIVE)).is_ok() && validate(&names(&["apache-2.0"])).is_ok());
-    assert_eq!(blame(validate(&names(&["Apache2"]))), Blame::Usage);
+    assert!(validate(&names(PERMISSIVE), "").is_ok() && validate(&names(&["apache-2.0"]), "").is_ok());
+    assert_eq!(blame(validate(&names(&["Apache2"]), "")), Blame::Usage);
 }

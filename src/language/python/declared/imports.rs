@@ -116,7 +116,7 @@ const RENAMED: &str = "
     slugify=python-slugify socks=pysocks vcr=vcrpy xdist=pytest-xdist yaml=pyyaml zmq=pyzmq";
 
 /// Each plugin with its marks and fixtures.
-const PLUGINS: &[(&str, &str)] = &[
+pub const PLUGINS: &[(&str, &str)] = &[
     ("anyio", "@anyio"),
     ("pyfakefs", "fs"),
     ("pytest-aiohttp", "aiohttp_client aiohttp_server"),
@@ -142,7 +142,7 @@ const PLUGINS: &[(&str, &str)] = &[
 ];
 
 /// A looser match than [`distribution`], for names that the project has declared itself.
-fn provides(name: &str, module: &str) -> bool {
+pub fn provides(name: &str, module: &str) -> bool {
     let plain = normalise(module);
     let is_like = |prefix: &&str| name.strip_prefix(prefix) == Some(&plain);
     ["", "py", "python-", "django-"].iter().any(is_like) || distribution(module) == Some(name)

@@ -4,7 +4,9 @@
 //! choose a registry, a URL or a path comes out.
 
 mod build;
+mod catalogue;
 mod django;
+mod folder;
 mod groups;
 mod imports;
 mod ini;
@@ -15,6 +17,7 @@ mod poetry;
 mod project;
 mod pytest;
 mod requirement;
+mod scripts;
 mod setup_py;
 #[cfg(test)]
 mod tests;
@@ -23,9 +26,12 @@ mod tox;
 mod versions;
 
 pub use build::build_system;
+pub use catalogue::{is_run_time_need, locked_versions, plugin_with, provider};
+pub use folder::{count_tests, is_packaged, project_folder};
 pub use layout::{is_aside, is_in_test_folder};
 pub use needs::test_needs;
 pub use requirement::{plain_requirement, requirement_name};
+pub use tox::is_reserved_variable;
 pub use versions::pythons;
 
 use super::syntax;

@@ -10,7 +10,7 @@ use super::pytest::Config;
 use super::requirement::{Requirement, normalise};
 use super::tools::{is_runner, is_tool};
 use super::tox::Tox;
-use super::{django, groups, poetry};
+use super::{catalogue, django, groups, poetry, scripts};
 use crate::tree::Tree;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -26,10 +26,13 @@ pub struct TestNeeds {
     pub env: BTreeMap<String, String>,
 }
 
-/// What the tests need on Python 3.`minor`, beyond the distribution `project` and its run-time dependencies.
-pub fn test_needs(tree: &Tree, minor: u8, project: &str, provided_extras: &[String]) -> TestNeeds {
+/// What the tests need on Python 3.`minor`, beyond the distribution `project` and what its wheel asks for.
+/// `wheel_extras` is `None` when there is no wheel.
+pub fn test_needs(tree: &Tree, minor: u8, project: &str, wheel_extras: Option<&[String]>) -> TestNeeds {
     let name = normalise(project);
     let project = Project::read(tree);
+    let written_extras = project.extras();
+    let provided_extras = wheel_extras.unwrap_or(&written_extras);
     let (config, tox) = (Config::read(&project), Tox::read(&project));
     let Layout { files, mut pytest_args } = Layout::find(tree, &config);
     let usage = Usage::of(tree, &files);
@@ -57,7 +60,10 @@ pub fn test_needs(tree: &Tree, minor: u8, project: &str, provided_extras: &[Stri
     let is_wanted = |name: &str| !is_tool(name) || usage.needs(name) || essential.iter().any(|it| it.name == name);
     let resolver = Resolver { project: &project, name: &name, provided_extras, is_wanted: &is_wanted };
     let mut choice = Choice::default();
-    if !project.is_packaged() {
+    if wheel_extras.is_none() {
+        choice.add_all(catalogue::dependencies(&project, minor));
+    }
+    if choice.is_empty() && wheel_extras.is_none() {
         choice.add_all(run_time(&project, minor, &is_wanted));
     }
     let declared = |purpose| declarations(&project, &tox, minor, provided_extras, purpose).into_iter();
@@ -80,6 +86,11 @@ pub fn test_needs(tree: &Tree, minor: u8, project: &str, provided_extras: &[Stri
         choice.fill(resolver.resolve(List::of_extra(extra)).all().filter(|it| usage.needs(&it.name)));
     }
     choice.add_all(essential.iter().filter(|it| it.name != name).cloned());
+    if wheel_extras.is_none() {
+        let in_extras = std::mem::take(&mut choice.in_extras);
+        choice.add_all(in_extras);
+        choice.extras.clear();
+    }
 
     guesses.retain(|guess| *guess != name && !choice.has(guess));
     TestNeeds {
@@ -102,16 +113,23 @@ fn declarations(project: &Project, tox: &Tox, minor: u8, extras: &[String], purp
     match purpose {
         Purpose::Tests => {
             let legacy = List::of(tree, project.setuptools("options", "tests_require"));
-            [tox.list(project, minor)].into_iter().chain(extras).chain(groups).chain(files).chain([legacy]).collect()
+            let listed = extras.chain(groups).chain(files);
+            [tox.list(project, minor)].into_iter().chain(listed).chain([scripts::nox(tree), legacy]).collect()
         }
         Purpose::Development => {
             let main = lists::main_file(tree).map(|path| List::of_file(tree, path));
-            groups.into_iter().chain(files).chain(extras).chain(main).collect()
+            groups
+                .into_iter()
+                .chain(files)
+                .chain(extras)
+                .chain(main)
+                .chain([scripts::continuous_integration(tree)])
+                .collect()
         }
     }
 }
 
-/// What a project without packaging needs to run. A tool counts when any of its code imports it.
+/// What a project needs to run, by its plain lists. A tool counts when any of its code imports it.
 fn run_time(project: &Project, minor: u8, is_wanted: &dyn Fn(&str) -> bool) -> Vec<Requirement> {
     let tree = project.tree;
     let mut list = match lists::main_file(tree) {

@@ -37,6 +37,13 @@ impl<'a> Project<'a> {
         written.flat_map(str::lines).map(str::to_owned).collect()
     }
 
+    /// The names of the extras, as far as they can be known without a build.
+    pub fn extras(&self) -> Vec<String> {
+        let tables = [at(&self.pyproject, "project.optional-dependencies"), self.setup_py.get("extras_require")];
+        let written = self.setup_cfg.section("options.extras_require").into_iter().flat_map(|section| section.keys());
+        tables.into_iter().flat_map(entries).map(|(name, _)| name).chain(written).cloned().collect()
+    }
+
     /// The lines of an extra, when all of them can be known without a build.
     pub fn extra(&self, name: &str) -> Option<Vec<&str>> {
         let tables = [at(&self.pyproject, "project.optional-dependencies"), self.setup_py.get("extras_require")];

@@ -44,13 +44,7 @@ impl Config {
 
     pub fn plugins(&self) -> Vec<Requirement> {
         let addopts = self.words("addopts");
-        let is_used = |sign: &str| {
-            let mut words = addopts.iter().chain(self.0.keys());
-            words.any(|word| match sign.strip_suffix('*') {
-                Some(prefix) => word.starts_with(prefix),
-                None => word.split('=').next() == Some(sign),
-            })
-        };
+        let is_used = |sign: &str| addopts.iter().chain(self.0.keys()).any(|word| fits(sign, word));
         let implied = PLUGINS.iter().filter(|(_, signs)| signs.split(' ').any(is_used)).map(|(name, _)| *name);
         // pytest imports the module of every warning class that a filter names.
         let filters = self.0.get("filterwarnings").map_or("", String::as_str);
@@ -62,8 +56,12 @@ impl Config {
     }
 }
 
+pub fn fits(sign: &str, word: &str) -> bool {
+    sign.strip_suffix('*').map_or(word.split('=').next() == Some(sign), |prefix| word.starts_with(prefix))
+}
+
 /// Each plugin with its options and settings. A `*` stands for any ending.
-const PLUGINS: &[(&str, &str)] = &[
+pub const PLUGINS: &[(&str, &str)] = &[
     ("nbmake", "--nbmake*"),
     ("nbval", "--nbval*"),
     ("hypothesis", "--hypothesis-*"),

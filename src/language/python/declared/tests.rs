@@ -10,7 +10,7 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 /// The needs of the packaged project `demo` on Python 3.12.
 fn needs(files: Files, extras: &[&str]) -> TestNeeds {
     let extras: Vec<_> = extras.iter().map(ToString::to_string).collect();
-    test_needs(&Tree::of(&[&[("setup.py", "")], files].concat()), 12, "Demo", &extras)
+    test_needs(&Tree::of(&[&[("setup.py", "")], files].concat()), 12, "Demo", Some(&extras))
 }
 
 #[track_caller]
@@ -163,7 +163,7 @@ fn other_lists_add_only_what_the_tests_import() {
 fn a_project_without_packaging_needs_its_requirements_file() {
     let tree =
         Tree::of(&[("requirements.txt", "a\nblack\nruff"), ("requirements-test.txt", "b"), ("app.py", "import black")]);
-    assert_eq!(test_needs(&tree, 12, "demo", &[]).requirements, ["a", "black", "b", "pytest"]);
+    assert_eq!(test_needs(&tree, 12, "demo", None).requirements, ["a", "black", "b", "pytest"]);
 }
 
 #[test]
@@ -218,6 +218,6 @@ proptest::proptest! {
         let files = ["tox.ini", "setup.py", "setup.cfg", "pyproject.toml", "requirements.txt", "test_a.py"];
         let tree = Tree::of(&files.map(|path| (path, text.as_str())));
         pythons(&tree, jiff::civil::Date::MIN);
-        test_needs(&tree, 12, &text, std::slice::from_ref(&text));
+        test_needs(&tree, 12, &text, Some(std::slice::from_ref(&text)));
     }
 }

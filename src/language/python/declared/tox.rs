@@ -38,15 +38,11 @@ impl Tox {
         list
     }
 
-    /// The variables that tox sets, without those that steer an installer, the interpreter or the test runner.
+    /// The variables that tox sets, without the reserved ones.
     pub fn variables(&self, minor: u8) -> BTreeMap<String, String> {
-        let reserved = pattern!(concat!(
-            r"(?i)^(PIP_|UV_|VIRTUAL|SETUPTOOLS|PYTHON|PYTEST|PY_|COV|TOX|TASKMINE|LD_|DYLD_|LC_|SSL_|_)",
-            r"|^(PATH|HOME|TZ|LANG|TMPDIR|ENV|BASH_ENV)$|PROXY|INDEX|REGISTRY|COLOR"
-        ));
         let variable = |line: &String| {
             let found = pattern!(r"^([A-Za-z_][A-Za-z0-9_]*)\s*=\s*([^{}\x00]*)$").captures(line)?;
-            (!reserved.is_match(&found[1])).then(|| (found[1].to_owned(), found[2].to_owned()))
+            (!is_reserved_variable(&found[1])).then(|| (found[1].to_owned(), found[2].to_owned()))
         };
         ["setenv", "set_env"].iter().flat_map(|key| self.setting(minor, key)).filter_map(|it| variable(&it)).collect()
     }
@@ -102,6 +98,15 @@ impl Tox {
             }
         }
     }
+}
+
+/// Whether a variable steers an installer, the interpreter or the test runner.
+pub fn is_reserved_variable(name: &str) -> bool {
+    let reserved = pattern!(concat!(
+        r"(?i)^(PIP_|UV_|VIRTUAL|SETUPTOOLS|PYTHON|PYTEST|PY_|COV|TOX|TASKMINE|LD_|DYLD_|LC_|SSL_|_)",
+        r"|^(PATH|HOME|TZ|LANG|TMPDIR|ENV|BASH_ENV)$|PROXY|INDEX|REGISTRY|COLOR"
+    ));
+    reserved.is_match(name)
 }
 
 // Braces multiply, and references may form a cycle.

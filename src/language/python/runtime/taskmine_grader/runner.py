@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import json
 import linecache
@@ -20,6 +21,7 @@ from . import clock, equality, tripwires
 CALMING_OPTIONS = {"xdist": "-n0", "pytest_cov": "--no-cov"}
 # The last two would blame whichever test happens to run when the garbage collector or a stray thread does.
 UNWANTED_PLUGINS = ("randomly", "sugar", "unraisableexception", "threadexception")
+COLLECTION_THRESHOLD = 200_000
 
 
 class Record:
@@ -43,6 +45,8 @@ class Reporter:
         self._record = record
         self._select = None if select is None else set(select)
         self._files = {test.partition("::")[0] for test in select or ()}
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(COLLECTION_THRESHOLD)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
@@ -56,6 +60,11 @@ class Reporter:
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self._select is not None:
             items[:] = [item for item in items if item.nodeid in self._select]
+
+    def pytest_collection_finish(self) -> None:
+        # What is loaded by now lasts, so the collector need not look through it again and again.
+        gc.freeze()
+        gc.set_threshold(*self._thresholds)
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -127,6 +136,8 @@ def _message(report: Any) -> str:
             linecache.getline(str(crash.path), crash.lineno).strip() if crash.message == "AssertionError" else ""
         )
         return f"{crash.message}: {statement}"[:1000] if statement else str(crash.message)[:1000]
+    if hasattr(report.longrepr, "errorstring"):
+        return str(report.longrepr.errorstring).partition("\n")[0][:1000]
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[-1])[:1000]
     return str(report.longrepr).strip().rpartition("\n")[2][:1000]

@@ -5,18 +5,18 @@ import __future__
 
 import ast
 import contextlib
+import copy
 import gc
 import json
 import os
 import select
 import signal
-import sys
-import threading
 import time
-from types import CodeType, FrameType, FunctionType
-from typing import Any, Callable, Iterator, NamedTuple, Sequence
+from types import CodeType, FunctionType
+from typing import Any, Callable, NamedTuple, Sequence
 
 from .mutants import Change, Source
+from .watch import Seen, Watch
 
 # A changed function may loop for ever, or wait for ever. Beyond these, it gets some times what the test took before.
 SPARE_CPU_SECONDS = 0.5
@@ -37,29 +37,6 @@ class CannotSwap(Exception):
     """The changed code does not compile, or does not fit the function."""
 
 
-class LineWatch:
-    """Notes which lines of some files run."""
-
-    def __init__(self, files: set[str]) -> None:
-        self._files = files
-        self._lines: set[tuple[str, int]] = set()
-
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[set[tuple[str, int]]]:
-        self._lines = set()
-        threading.settrace(self._on_call)
-        sys.settrace(self._on_call)
-        yield self._lines
-        sys.settrace(None)
-
-    def _on_call(self, frame: FrameType, *_: object) -> Any:
-        return self._on_line if frame.f_code.co_filename in self._files else None
-
-    def _on_line(self, frame: FrameType, *_: object) -> Any:
-        self._lines.add((frame.f_code.co_filename, frame.f_lineno))
-        return self._on_line
-
-
 class Forks:
     """A pytest plugin, since it reads the reports of the tests that it runs."""
 
@@ -74,9 +51,10 @@ class Forks:
         if not report.passed and self._failure is None:
             self._failure = str(getattr(getattr(report.longrepr, "reprcrash", None), "message", report.outcome))
 
-    def survey(self, items: list[Any], watch: LineWatch, patience: float) -> dict[str, set[tuple[str, int]]]:
-        """The lines that each test runs on the unchanged code, for the tests that pass here."""
+    def survey(self, items: list[Any], watch: Watch, patience: float) -> dict[str, Seen]:
+        """What each test does on the unchanged code, for the tests that pass here."""
         files = {os.path.join(self._workspace, path) for path in self._sources}
+        gc.unfreeze()
         for function in gc.get_objects():
             if type(function) is FunctionType and function.__code__.co_filename in files:
                 self._live.setdefault(_place(function.__code__), []).append(function)
@@ -86,13 +64,13 @@ class Forks:
         def work(send: Callable[[Any], None]) -> None:
             for item, following in zip(items, [*items[1:], None]):
                 started = time.monotonic()
-                with watch.watching() as lines:
+                with watch.watching(str(item.fspath)) as seen:
                     failure = self._run(item, following)
-                send([item.nodeid, failure, time.monotonic() - started, list(lines)])
+                send([item.nodeid, failure, time.monotonic() - started, [list(part) for part in seen]])
 
         passed = [report for report in _in_fork(work, lambda _: patience) if report[1] is None]
         self._seconds = {test: seconds for test, _, seconds, _ in passed}
-        return {test: {(path, line) for path, line in lines} for test, _, _, lines in passed}
+        return {test: Seen(*({tuple(it) for it in part} for part in seen)) for test, _, _, seen in passed}
 
     def run(self, changes: Sequence[Change], items: list[Any], max_failures: int) -> Outcome:
         allowed = [SLOWDOWN * self._seconds[item.nodeid] for item in items] + [0.0]
@@ -129,13 +107,21 @@ class Forks:
             imports = [node for node in self._sources[path].module.body if isinstance(node, ast.ImportFrom)]
             features = [alias.name for node in imports if node.module == "__future__" for alias in node.names]
             flags = sum(getattr(__future__, name).compiler_flag for name in set(features))
-            module = ast.fix_missing_locations(ast.Module([top], []))
+            module = ast.Module([_pruned(top, [change.line for change in changes if change.top is top])], [])
             codes = [compile(module, os.path.join(self._workspace, path), "exec", flags, dont_inherit=True)]
             for code in codes:
                 codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
                 # Lambdas on one line cannot be told apart, and are mostly made anew by their function anyway.
                 for function in self._live.get(_place(code), ()) if code.co_name != "<lambda>" else ():
                     function.__code__ = code
+
+
+def _pruned(top: ast.stmt, lines: list[int]) -> ast.stmt:
+    """A class with only the members that hold `lines`, since a large one takes long to compile."""
+    if isinstance(top, ast.ClassDef):
+        top = copy.copy(top)
+        top.body = [it for it in top.body if any(it.lineno <= line <= (it.end_lineno or line) for line in lines)]
+    return top
 
 
 def _place(code: CodeType) -> tuple[str, int, str]:

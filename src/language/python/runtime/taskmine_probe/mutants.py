@@ -58,6 +58,13 @@ class Source:
         self.path = path
         self.module = ast.parse(text)
         self._restored = restored
+        self._raising = {line for *_, node in self._nodes() if isinstance(node, ast.Raise) for line in _lines(node)}
+
+    def is_restored(self, line: int) -> bool:
+        return line in self._restored
+
+    def is_raise(self, line: int) -> bool:
+        return line in self._raising
 
     def functions(self) -> Iterator[tuple[ast.stmt, Function]]:
         """The outermost functions that hold restored lines."""

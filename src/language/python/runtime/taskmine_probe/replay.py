@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import io
 import itertools
@@ -33,8 +34,11 @@ def main() -> None:
     for module in request["modules"]:
         with contextlib.suppress(BaseException):
             importlib.import_module(module)
-    examples = [example for script in request["scripts"] for example in _in_fork(script, files)]
-    record.add("extra", name="examples", value=examples)
+    # Otherwise a fork's first collection would copy all of the memory.
+    gc.freeze()
+    played = [(script, example) for script in request["scripts"] for example in _in_fork(script, files)]
+    record.add("extra", name="scripts", value=[script for script, _ in played])
+    record.add("extra", name="examples", value=[example for _, example in played])
     record.add("extra", name="exports", value=_exports(set(files)))
     record.add("end")
     os._exit(0)

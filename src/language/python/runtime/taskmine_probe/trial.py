@@ -11,8 +11,9 @@ import pytest
 
 from taskmine_grader import runner
 
-from .forks import CannotSwap, Forks, LineWatch
+from .forks import CannotSwap, Forks
 from .mutants import STUB_RESULTS, Change, Source, fragments
+from .watch import Watch
 
 MAX_TESTS_PER_CHANGE = 150
 MAX_CONSTANTS = 200
@@ -29,7 +30,7 @@ class Trial:
         restored = request["restored"].items()
         self._sources = {path: Source(path, Path(path).read_bytes(), set(lines)) for path, lines in restored}
         self._files = {path: os.path.join(workspace, path) for path in self._sources}
-        self._watch = LineWatch(set(self._files.values()))
+        self._watch = Watch(workspace, self._sources)
         self.forks = Forks(workspace, self._sources)
         self._on_import: set[tuple[str, int]] = set()
         self._lines: dict[str, set[tuple[str, int]]] = {}
@@ -38,8 +39,9 @@ class Trial:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Iterator[None]:
-        with self._watch.watching() as self._on_import:
+        with self._watch.watching() as seen:
             yield
+        self._on_import = seen.lines
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
@@ -47,13 +49,28 @@ class Trial:
         failed_imports = [line for line in self._request["imports"] if not _runs(line)]
         for module in self._request["modules"]:
             _runs(f"import {module}")
-        self._lines = self.forks.survey(session.items, self._watch, self._request["test_seconds"] * 4)
+        seen = self.forks.survey(session.items, self._watch, self._request["test_seconds"] * 4)
+        self._lines = {test: each.lines for test, each in seen.items()}
         self._items = [item for item in session.items if item.nodeid in self._lines]
 
-        stubs = {name: self._try_stub(result) for name, result in STUB_RESULTS.items()}
-        found = {"tests": len(self._items), "failed_imports": failed_imports, "stubs": stubs}
-        self._record.add("extra", name="trial", value={**found, **self._try_mutants(), "texts": self._try_constants()})
+        accidents = sorted({accident for each in seen.values() for accident in each.accidents})
+        found = {"tests": len(self._items), "failed_imports": failed_imports, "accidents": accidents}
+        self._record.add("extra", name="trial", value={**found, **self._try_all()})
         return True
+
+    def _try_all(self) -> dict[str, Any]:
+        """With a `floor`, it stops at the first result that loses the task."""
+        floor = self._request["floor"]
+        stubs: dict[str, dict[str, int]] = {}
+        found: dict[str, Any] = {"stubs": stubs}
+        for name, result in STUB_RESULTS.items():
+            stubs[name] = self._try_stub(result)
+            if floor is not None and 2 * stubs[name]["passed"] > len(self._request["select"]):
+                return found
+        found.update(self._try_mutants())
+        if floor is None or found["killed"] >= floor * (found["killed"] + len(found["survivors"])) - 1e-9:
+            found["texts"] = self._try_constants()
+        return found
 
     def _try_stub(self, result: str) -> dict[str, int]:
         """Stops as soon as half of the tests have failed."""

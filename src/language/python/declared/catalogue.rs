@@ -1,0 +1,65 @@
+//! Every distribution that a project names anywhere, its lock files included.
+
+use super::imports::{self, provides};
+use super::lists::List;
+use super::project::{Project, at, entries, items, read_toml, strings};
+use super::requirement::{Requirement, plain_requirement, requirement_name};
+use super::{pattern, poetry, pytest, scripts};
+use crate::tree::Tree;
+
+/// The versions in the lock files of uv, Poetry and PDM, as `name==version`.
+pub fn locked_versions(tree: &Tree) -> Vec<String> {
+    let locks = ["uv.lock", "poetry.lock", "pdm.lock"].map(|path| read_toml(tree, path));
+    let line = |package: &toml::Value| {
+        let is_indexed = package.get("source").is_none_or(|source| source.get("registry").is_some());
+        let (name, version) = (package.get("name")?.as_str()?, package.get("version")?.as_str()?);
+        plain_requirement(&format!("{name}=={version}")).filter(|_| is_indexed && package.get("git").is_none())
+    };
+    locks.iter().flat_map(|lock| items(lock.get("package"))).filter_map(line).collect()
+}
+
+/// The distribution to install for a module: a well-known one, or one that the project names. Any other name could
+/// belong to anybody on the index.
+pub fn provider(tree: &Tree, module: &str) -> Option<String> {
+    imports::distribution(module)
+        .map(Into::into)
+        .or_else(|| all_names(tree).into_iter().find(|it| provides(it, module)))
+}
+
+/// The plugin of pytest that has an option, a setting, a fixture, or a mark written as `@name`.
+pub fn plugin_with(sign: &str) -> Option<String> {
+    let has = |(_, signs): &&(&str, &str)| signs.split(' ').any(|known| pytest::fits(known, sign));
+    pytest::PLUGINS.iter().chain(imports::PLUGINS).find(has).map(|(name, _)| (*name).to_owned())
+}
+
+pub fn is_run_time_need(tree: &Tree, name: &str) -> bool {
+    let name = requirement_name(name);
+    dependencies(&Project::read(tree), 12).iter().any(|it| Some(&it.name) == name.as_ref())
+}
+
+/// What a project with packaging needs to run, as far as that can be read without building it.
+pub fn dependencies(project: &Project, minor: u8) -> Vec<Requirement> {
+    let mut lines = project.setuptools("options", "install_requires");
+    lines.extend(strings(at(&project.pyproject, "project.dependencies")).into_iter().map(Into::into));
+    lines.extend(poetry::lines(at(&project.pyproject, "tool.poetry.dependencies"), minor));
+    List::of(project.tree, lines).requirements.into_iter().filter(|it| it.name != "python").collect()
+}
+
+fn all_names(tree: &Tree) -> Vec<String> {
+    let project = Project::read(tree);
+    let get = |path| at(&project.pyproject, path);
+    let mut lines = locked_versions(tree);
+    let extras = project.extras();
+    lines.extend(extras.iter().filter_map(|extra| project.extra(extra)).flatten().map(Into::into));
+    for table in ["dependency-groups", "tool.pdm.dev-dependencies"] {
+        lines.extend(entries(get(table)).flat_map(|(_, group)| strings(Some(group))).map(Into::into));
+    }
+    let groups = entries(get("tool.poetry.group")).map(|(_, group)| group.get("dependencies"));
+    let tables = groups.chain(["tool.poetry.dependencies", "tool.poetry.dev-dependencies"].map(get));
+    lines.extend(tables.flat_map(entries).map(|(name, _)| name.clone()));
+    let files = tree.paths().filter(|path| pattern!(r"(?i)req(uirement)?s.*\.(txt|in|pip)$").is_match(path));
+    lines.extend(files.map(|path| format!("-r {path}")));
+
+    let lists = [List::of(tree, lines), scripts::nox(tree), scripts::continuous_integration(tree)];
+    lists.into_iter().flat_map(|list| list.requirements).chain(dependencies(&project, 12)).map(|it| it.name).collect()
+}

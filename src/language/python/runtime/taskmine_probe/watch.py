@@ -1,0 +1,66 @@
+"""Watches a test: which lines of the solution it runs, and which exceptions reach it from there by accident."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+import threading
+import traceback
+from types import FrameType
+from typing import Any, Iterator, NamedTuple
+
+from .mutants import Source
+
+MAX_MESSAGE = 120
+
+
+class Seen(NamedTuple):
+    lines: set[tuple[str, int]]
+    """Whole path and number."""
+    accidents: set[tuple[str, int, str, str]]
+    """The path and line at which the solution was entered, the exception's type, and its message."""
+
+
+class Watch:
+    def __init__(self, workspace: str, sources: dict[str, Source]) -> None:
+        self._prefix = workspace + os.sep
+        self._sources = {self._prefix + path: source for path, source in sources.items()}
+        self._test_file = ""
+        self._seen = Seen(set(), set())
+
+    @contextlib.contextmanager
+    def watching(self, test_file: str = "") -> Iterator[Seen]:
+        self._test_file, self._seen = test_file, Seen(set(), set())
+        threading.settrace(self._on_call)
+        sys.settrace(self._on_call)
+        yield self._seen
+        sys.settrace(None)
+
+    def _on_call(self, frame: FrameType, *_: object) -> Any:
+        if frame.f_code.co_filename in self._sources:
+            return self._on_line
+        if frame.f_code.co_filename == self._test_file:
+            frame.f_trace_lines = False
+            return self._in_test
+        return None
+
+    def _on_line(self, frame: FrameType, *_: object) -> Any:
+        self._seen.lines.add((frame.f_code.co_filename, frame.f_lineno))
+        return self._on_line
+
+    def _in_test(self, _: FrameType, event: str, details: Any) -> Any:
+        if event == "exception":
+            # The test's exception may not even print.
+            with contextlib.suppress(Exception):
+                self._note(*details)
+        return self._in_test
+
+    def _note(self, kind: type, error: BaseException, trace: Any) -> None:
+        frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(trace)]
+        places = [(self._sources.get(file), line) for file, line in frames if file.startswith(self._prefix)]
+        restored = [(source, line) for source, line in places if source and source.is_restored(line)]
+        if restored and restored[-1] == places[-1] and not restored[-1][0].is_raise(restored[-1][1]):
+            message = re.sub(r" at 0x\w+|/tmp/[^\s'\"]*", "...", str(error).partition("\n")[0])
+            self._seen.accidents.add((restored[0][0].path, restored[0][1], kind.__name__, message[:MAX_MESSAGE]))
