@@ -31,7 +31,7 @@ pub struct Arguments {
     /// The kinds of task [default: feature]
     #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "all"])]
     kinds: Option<Vec<String>>,
-    /// The most tasks for each source and kind [default: 25]
+    /// The most tasks for each source and kind [default: 20]
     #[arg(long, value_name = "N")]
     max_tasks: Option<u32>,
     /// The fewest lines that a solution adds [default: 30]
@@ -43,7 +43,7 @@ pub struct Arguments {
     /// Chooses among cuts of equal merit [default: 0]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
-    /// Test runs at a time [default: one for each core]
+    /// Test runs at a time [default: one more than there are cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
     /// A language model for repairs and better statements; see [model] in pipeline.toml [default: none]

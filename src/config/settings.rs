@@ -198,7 +198,7 @@ impl Settings {
 
 impl Run {
     pub fn workers(&self) -> usize {
-        if self.jobs > 0 { self.jobs } else { std::thread::available_parallelism().map_or(1, usize::from) }
+        if self.jobs > 0 { self.jobs } else { std::thread::available_parallelism().map_or(1, usize::from) + 1 }
     }
 }
 

@@ -11,6 +11,8 @@ use crate::config;
 const CONCENTRATION: f64 = 0.6;
 /// A larger class is also offered in parts.
 const LARGE_CLASS_LINES: usize = 150;
+/// A module is also offered in parts of about this size.
+const PART_LINES: usize = 100;
 
 /// The cuts within the settings, best first. They may overlap.
 pub fn plan(graph: &Graph, settings: &config::Cut, min_tests: usize, must_hide: bool) -> Vec<Cut> {
@@ -69,29 +71,30 @@ impl Planner<'_> {
             if members.len() > 1 && (is_core || whole.lines > LARGE_CLASS_LINES) {
                 let public = members.iter().filter(|&&member| units[member].role == Role::Public);
                 let parts = public.map(|member| (format!("{owner}-{}", units[*member].name), vec![*member]));
-                cuts.extend(self.runs(parts.collect()));
+                cuts.extend(self.runs(parts.collect(), 0));
             }
             if !is_core {
                 objects.push((owner.clone(), members.to_vec()));
             }
         }
-        cuts.extend(self.runs(objects));
+        cuts.extend([0, PART_LINES].into_iter().flat_map(|lines| self.runs(objects.clone(), lines)));
         cuts
     }
 
-    fn runs(&self, objects: Vec<(String, Vec<usize>)>) -> Vec<Cut> {
+    fn runs(&self, objects: Vec<(String, Vec<usize>)>, min_lines: usize) -> Vec<Cut> {
+        let fits = |cut: &Cut| self.fits(cut) && cut.lines >= min_lines;
         let mut cuts = Vec::new();
         let mut run: Option<(String, Vec<usize>)> = None;
         for (topic, seeds) in objects {
             let alone = self.graph.grow(&topic, &seeds);
-            if self.fits(&alone) {
+            if fits(&alone) {
                 cuts.push(alone);
                 continue;
             }
             let (topic, mut gathered) = run.take().unwrap_or((topic, Vec::new()));
             gathered.extend(seeds);
             let together = self.graph.grow(&topic, &gathered);
-            if self.fits(&together) {
+            if fits(&together) {
                 cuts.push(together);
             } else if self.is_contained(&together.broken) && together.lines < self.settings.max_lines {
                 run = Some((topic, gathered));

@@ -7,6 +7,8 @@ use crate::digest::Digest;
 
 /// With fewer tests than one for so many lines, much of a cut goes unchecked.
 const LINES_PER_TEST: f64 = 12.0;
+/// A cut with more separate objects in one file than this is a list of chores rather than a feature.
+const OBJECTS_PER_FILE: f64 = 8.0;
 
 pub fn sort(cuts: &mut [Cut], graph: &Graph, seed: u64) {
     let ample = graph.ample_lines();
@@ -22,6 +24,7 @@ fn merit(cut: &Cut, graph: &Graph, ample: usize) -> f64 {
     let documented: usize = stated().filter(|unit| unit.is_documented).map(|unit| unit.lines).sum();
     let documented = documented as f64 / stated().map(|unit| unit.lines).sum::<usize>().max(1) as f64;
     let files = units().map(|unit| &unit.file).collect::<BTreeSet<_>>().len();
+    let objects = stated().map(|unit| (&unit.file, &unit.owner)).collect::<BTreeSet<_>>().len();
     let tests = cut.broken.count_ones(..) as f64;
 
     let size = (cut.lines.min(ample) as f64).sqrt().sqrt();
@@ -29,5 +32,6 @@ fn merit(cut: &Cut, graph: &Graph, ample: usize) -> f64 {
     let breadth = 1.0 + 0.1 * (files.min(4) - 1) as f64;
     let focus = 1.0 - tests / graph.tests.len() as f64 * 0.8;
     let scrutiny = (tests * LINES_PER_TEST / cut.lines as f64).min(1.0).sqrt();
-    size * clarity * breadth * focus * scrutiny
+    let unity = (OBJECTS_PER_FILE * files as f64 / objects.max(1) as f64).min(1.0).sqrt();
+    unity * size * clarity * breadth * focus * scrutiny
 }

@@ -57,3 +57,17 @@ fn what_runs_at_import_or_has_no_hidden_tests_is_never_cut() {
     graph.tests[2].can_hide = false;
     assert_eq!(cuts(&graph).len(), 0);
 }
+
+#[test]
+fn only_a_large_project_puts_a_run_of_modules_first() {
+    let best = |modules: usize| {
+        let names: Vec<_> = (0..modules).map(|number| format!("package/m{number:03}.f")).collect();
+        let tests: Vec<Vec<_>> = (0..modules).map(|number| (20 * number..20 * number + 20).collect()).collect();
+        let mut graph =
+            graph(&names.iter().zip(&tests).map(|(name, it)| (&**name, 200, &it[..])).collect::<Vec<_>>(), &[]);
+        graph.tests =
+            (0..20 * modules).map(|n| Test { file: (n / 20).to_string(), class: None, can_hide: true }).collect();
+        plan(&graph, &Settings::of("").cut, 2, true)[0].lines
+    };
+    assert_eq!((best(10), best(100)), (200, 800));
+}

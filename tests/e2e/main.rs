@@ -2,12 +2,16 @@
 
 mod bad_input;
 mod commands;
+mod discover;
 mod docker;
 mod export;
 mod gates;
 mod grader;
 mod harbor;
 mod mining;
+mod model;
+mod repair;
 mod sandboxes;
+mod server;
 mod support;
 mod users;

@@ -197,12 +197,13 @@ fn a_function_that_runs_at_import_is_kept_and_one_that_is_only_listed_is_cut() {
 #[test]
 fn the_parts_of_a_property_go_together_and_a_namesake_stays() {
     let place = Place::new();
-    let class = "class Box:\n    @property\n    def size(self):\n        return mul(2, 5)\n\n    @size.setter\n    def size(self, value):\n        \
+    let class = "class Box:\n    @property\n    def size(self):\n        'Ten.'\n        return mul(2, 5)\n\n    @size.setter\n    def size(self, value):\n        \
         self.untested = value\n\n\nclass Bag:\n    def size(self):\n        return 77\n";
     place
         .append("calc/calc/ops.py", class)
         .append("calc/tests/test_mul.py", "def test_box(): assert calc.ops.Box().size == 10\n");
     place.append("calc/tests/test_add.py", "def test_bag(): assert calc.ops.Bag().size() == 77\n");
+    place.write("pipeline.toml", SETTINGS.replace("min_lines = 8", "min_lines = 14"));
     let cut = place.checkout(&place.mine()).read("work/calc/ops.py");
     assert!(
         cut.contains("@size.setter")

@@ -26,7 +26,8 @@ pub fn arguments(source: &str) -> Table {
     found.into_iter().map(|(key, node)| (key.to_owned(), script.value(node, 0))).collect()
 }
 
-const WANTED: [&str; 5] = ["classifiers", "extras_require", "python_requires", "setup_requires", "tests_require"];
+const WANTED: [&str; 6] =
+    ["classifiers", "extras_require", "python_requires", "setup_requires", "install_requires", "tests_require"];
 const UNKNOWN: Value = Value::Boolean(false);
 // Names may refer to each other in a cycle, or double a list at every step.
 const MAX_DEPTH: usize = 16;

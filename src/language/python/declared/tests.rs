@@ -221,3 +221,27 @@ proptest::proptest! {
         test_needs(&tree, 12, &text, Some(std::slice::from_ref(&text)));
     }
 }
+
+#[test]
+fn nox_and_workflows_name_requirements() {
+    let nox = "import nox\n\ndef lint(session):\n    session.install('a')\n\ndef tests(session):\n    session.install('-U', 'b>1', f'c=={c}')\n";
+    requires(&[("noxfile.py", nox)], &["b>1", "pytest"]);
+    let workflow = "run: |\n  pip install -U a ${{ matrix.b }} -r c.txt\n  pip install -i elsewhere d\n  pytest\n";
+    requires(&[(".github/workflows/ci.yml", workflow), ("c.txt", "c")], &["a", "c", "pytest"]);
+}
+
+#[test]
+fn the_project_is_the_packaged_folder_with_the_most_tests() {
+    let files = ["a/setup.py", "a/a.py", "b/c/setup.py", "b/c/c.py", "b/c/tests/test_c.py", "examples/e/setup.py"];
+    let mut tree = Tree::of(&files.map(|path| (path, "")));
+    assert_eq!(project_folder(&tree), "b/c/");
+    tree.put("setup.py", "");
+    assert_eq!(project_folder(&tree), "");
+}
+
+#[test]
+fn a_lock_gives_only_what_comes_from_an_index() {
+    let lock = "[[package]]\nname = 'a'\nversion = '1'\nsource = {registry = 'x'}\n\
+        [[package]]\nname = 'b'\nversion = '2'\nsource = {git = 'x'}";
+    assert_eq!(locked_versions(&Tree::of(&[("uv.lock", lock)])), ["a==1"]);
+}
