@@ -213,3 +213,19 @@ fn the_parts_of_a_property_go_together_and_a_namesake_stays() {
         "{cut}"
     );
 }
+
+#[test]
+fn a_plugin_that_collects_the_test_files_a_second_time_is_no_obstacle() {
+    let place = Place::new();
+    let linter = "import pytest\nclass Linted(pytest.File):\n    def collect(self): return []\n\
+        def pytest_collect_file(file_path, parent): return Linted.from_parent(parent, path=file_path)\n";
+    let task = place.write("calc/conftest.py", linter).mine();
+    assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], MUL_TESTS);
+}
+
+#[test]
+fn the_reason_why_pytest_stops_is_given_on_the_oldest_python_too() {
+    let place = Place::new();
+    place.write("calc/conftest.py", "open('absent.txt')").append("pipeline.toml", "environment.python = '3.8'\n");
+    place.run(&["run", "calc"]).expect(1).says("pytest stops").says("absent.txt");
+}

@@ -108,6 +108,7 @@ def run_pytest(request: dict[str, Any], record: Record, plugins: Sequence[object
     if status in (0, 1, 5):
         record.add("end")
     sys.stdout.flush()
+    sys.stderr.flush()
     # Threads that the tests left running would keep the process alive.
     os._exit(0)
 

@@ -49,7 +49,9 @@ def plugin(files: list[str], names: Names) -> object:
         def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
             outcome: Any = yield
             report = outcome.get_result()
-            if collector.nodeid not in files or not report.passed or "Doctest" in type(collector).__name__:
+            # Doctests and linters have collectors of their own for the same file.
+            is_plain = isinstance(collector, pytest.Module) and "Doctest" not in type(collector).__name__
+            if collector.nodeid not in files or not report.passed or not is_plain:
                 return
             case = type(names.case, (unittest.TestCase,), {names.method: method})
             for name, test in ((names.asserting, asserting), (names.expecting, expecting), (names.case, case)):
