@@ -23,7 +23,10 @@ impl Removal {
         while let Some((file, range)) = pending.pop() {
             for mention in code.outline(file).mentions_in(&range).iter().filter(|it| it.how != How::Defined) {
                 for id in code.meanings(file, mention) {
-                    if !self.gone.contains(&id) && code.piece(id).is_loose && may_go(id) {
+                    // A method that only a comment or its own body names is a hook, which code elsewhere looks up.
+                    let (piece, at) = (code.piece(id), mention.span.start);
+                    let is_idle = mention.how == How::Text || id.file == file && piece.span.contains(&at);
+                    if !(self.gone.contains(&id) || piece.parent.is_some() && is_idle) && piece.is_loose && may_go(id) {
                         self.gone.insert(id);
                         pending.push((id.file, code.piece(id).span.clone()));
                     }

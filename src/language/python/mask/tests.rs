@@ -96,6 +96,14 @@ fn what_others_still_name_stays() {
 }
 
 #[test]
+fn a_private_method_that_no_removed_code_calls_is_a_hook_and_stays() {
+    let head = "class A:\n    x = 1\n    def _hook(self):\n";
+    for body in ["        # _hook\n        return 1\n", "        return self.x._hook()\n"] {
+        check(&["A._hook"], &format!("{head}{body}"), &format!("{head}        raise NotImplementedError\n"));
+    }
+}
+
+#[test]
 fn a_name_in_all_or_in_a_doctest_keeps_its_import() {
     for user in ["__all__ = ['re', 'mul']\n", "'''\n>>> re.escape('')\n'''\n"] {
         check(&["mul"], &format!("{user}import re\ndef mul():\n    return re\n"), &format!("{user}import re\n{STUB}"));
