@@ -28,12 +28,6 @@ pub fn last_lines(output: &str, number: usize) -> String {
     joined.chars().filter(|it| !it.is_control()).take(500).collect()
 }
 
-/// Whether a secret that is sent to an address stays private on its way.
-pub fn is_private_channel(url: &url::Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    url.scheme() == "https" || host == "localhost" || host.parse().is_ok_and(|it: std::net::IpAddr| it.is_loopback())
-}
-
 /// A regular expression that is compiled once.
 macro_rules! pattern {
     ($pattern:expr) => {{

@@ -75,7 +75,7 @@ impl<'a> GitHub<'a> {
         if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
             fail!(Usage, "GITHUB_TOKEN holds a space or another character that no token has; correct it");
         }
-        if token.is_some() && !text::is_private_channel(&base) {
+        if token.is_some() && !is_private_channel(&base) {
             fail!(Usage, "GITHUB_TOKEN would travel in the clear; give --api an https address, or unset the token");
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -202,6 +202,19 @@ fn api_address(address: &str) -> Result<Url> {
         _ => {}
     }
     Ok(url)
+}
+
+/// Whether a secret that is sent to an address stays private on its way.
+fn is_private_channel(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    url.scheme() == "https" || host == "localhost" || host.parse().is_ok_and(|it: std::net::IpAddr| it.is_loopback())
+}
+
+#[test]
+fn a_token_is_not_sent_in_the_clear() {
+    let connects = |address, token: Option<&str>| GitHub::connect(address, token.map(Into::into), &drop).is_ok();
+    assert!(!connects("http://git.example.org", Some("secret")));
+    assert!(connects("http://git.example.org", None) && connects("git.example.org", Some("secret")));
 }
 
 #[test]
