@@ -51,7 +51,8 @@ fn show_interpreter(python: &Interpreter, installed: &mut Installed) {
     let hidden = ["site-packages", "ensurepip", "test"].map(|folder| format!("lib/{name}/{folder}"));
     let is_folder = |part: &String| python.prefix.join(part).symlink_metadata().is_ok_and(|found| found.is_dir());
     installed.masks.extend(others.filter(is_other_language).chain(hidden).filter(is_folder).map(|it| inside.join(it)));
-    for part in ["lib", "include"].into_iter().filter(|part| python.prefix.join(part).is_dir()) {
+    // conda's Python reads the time zones of its own prefix.
+    for part in ["lib", "include", "share/zoneinfo"].into_iter().filter(|part| python.prefix.join(part).is_dir()) {
         installed.mounts.push((python.prefix.join(part), inside.join(part)));
     }
     // The interpreter looks for its shared library where it was installed.

@@ -119,7 +119,7 @@ impl Planner<'_> {
             };
             let name =
                 class.unwrap_or_else(|| file.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or(file));
-            let topic = crate::text::pattern!(r"(?i)^tests?_?|_?tests?(case)?$").replace_all(name, "");
+            let topic = crate::text::pattern!(r"^(?i:test)(s_|_|s$)?|_?(?i:tests?(case)?)$").replace_all(name, "");
             let seeds: Vec<_> = (0..self.graph.units.len()).filter(belongs).collect();
             let cut = self.graph.grow(&topic, &seeds);
             Cut { group: Some(Group { file: file.to_owned(), seeds }), ..cut }

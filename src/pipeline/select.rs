@@ -1,5 +1,7 @@
 //! Chooses which candidates to try. It goes in rounds, so the choice does not depend on which worker is faster.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -11,7 +13,7 @@ use crate::digest::Digest;
 use crate::graph::Cut;
 use crate::interrupt;
 use crate::kind::Dropped;
-use crate::kind::feature::Quarry;
+use crate::kind::feature::{Batch, Quarry};
 
 /// A source whose candidates keep failing is given up after so many tries for each task wanted, and a few more.
 const TRIES_PER_TASK: usize = 3;
@@ -35,16 +37,18 @@ impl Miner<'_> {
             }
             tries -= round.len();
             (self.tell)(Event::Planned(kept.len() + round.len()));
-            let attempt = |cut: &&Cut| {
+            let attempt = |(cut, batch): (&&Cut, Option<Arc<Batch>>)| {
+                let batch = batch.as_deref();
                 let others = || kept.iter().chain(&round).filter(|other| other.units != cut.units);
                 let is_apart =
                     |it: &Cut| others().all(|other| quarry.graph().overlap(it, other) <= settings.cut.max_overlap);
                 match quarry.narrowed(cut)?.filter(is_apart) {
-                    Some(narrow) if self.attempt(quarry, &narrow, settings)?.is_none() => Ok(None),
-                    _ => self.attempt(quarry, cut, settings),
+                    Some(narrow) if self.attempt(quarry, &narrow, batch, settings)?.is_none() => Ok(None),
+                    _ => self.attempt(quarry, cut, batch, settings),
                 }
             };
-            let outcomes: Vec<_> = self.pool.install(|| round.par_iter().with_max_len(1).map(attempt).collect());
+            let work = round.par_iter().zip(quarry.batches(&round)).with_max_len(1);
+            let outcomes: Vec<_> = self.pool.install(|| work.map(attempt).collect());
             let mut failure = None;
             for (cut, outcome) in round.into_iter().zip(outcomes) {
                 match outcome {
@@ -60,7 +64,13 @@ impl Miner<'_> {
     }
 
     /// Makes the task unless the set holds it. Gives the reason if there is none to be made.
-    fn attempt(&self, quarry: &Quarry, cut: &Cut, settings: &Settings) -> Result<Option<Dropped>> {
+    fn attempt(
+        &self,
+        quarry: &Quarry,
+        cut: &Cut,
+        batch: Option<&Batch>,
+        settings: &Settings,
+    ) -> Result<Option<Dropped>> {
         interrupt::check()?;
         let (id, set, machine) = (quarry.id(cut), self.pipeline.set, self.pipeline.machine);
         if set.folder(&id).exists() {
@@ -73,7 +83,7 @@ impl Miner<'_> {
         let key = key.hex();
         let why = match machine.cache.stored("drops", &key) {
             Some(known) => known,
-            None => match quarry.attempt(cut)? {
+            None => match quarry.attempt(cut, batch)? {
                 Ok(task) => {
                     set.add(&task)?;
                     (self.tell)(Event::Kept { id: &id, is_new: true });

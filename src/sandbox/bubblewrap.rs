@@ -87,10 +87,11 @@ impl Bubblewrap {
         SHARED_SETTINGS.iter().for_each(|name| add("--ro-bind-try", &etc.join(name), &etc.join(name)));
         OWN_SETTINGS.iter().for_each(|(name, _)| add("--ro-bind", &self.props.path().join(name), &etc.join(name)));
         installed.mounts.iter().for_each(|(from, to)| add("--ro-bind", from, to));
-        installed.links.iter().for_each(|(target, place)| add("--symlink", target, place));
         let empty = self.props.path().join("empty");
         self.host_packages.iter().chain(&installed.masks).for_each(|folder| add("--ro-bind", &empty, folder));
         writable.iter().for_each(|(from, to)| add("--bind", from, Path::new(to)));
+        // Last, since an interpreter may have been installed below /tmp.
+        installed.links.iter().for_each(|(target, place)| add("--symlink", target, place));
         command.args(["--remount-ro", "/usr/local", "--remount-ro", "/"]);
         command
     }

@@ -94,6 +94,25 @@ fn every_supported_python_traces_and_grades() {
 }
 
 #[test]
+fn a_python_that_is_installed_below_tmp_gets_its_packages_and_time_zones() {
+    let place = Place::new();
+    let minor = place.shell("/usr/bin/python3 -c 'import sys; print(sys.version_info[1], end=str())'");
+    let name = format!("python3.{minor}");
+    place.shell(&format!(
+        "mkdir -p py/bin py/lib py/share/zoneinfo; cp /usr/bin/{name} py/bin; cp -RL /usr/lib/{name} py/lib"
+    ));
+    let test = "import os\ndef test_it(): assert os.path.isdir('/usr/local/share/zoneinfo')\n";
+    place
+        .write("calc/tests/test_zones.py", test)
+        .append("pipeline.toml", &format!("environment.python = '3.{minor}'\n"));
+    let mut command = place.command(&["run", "calc", "--json"]);
+    command
+        .env("PYENV_ROOT", place.path("none"))
+        .env("PATH", format!("{}:/usr/bin:/bin", place.path("py/bin").display()));
+    assert_eq!(Ran::of(&mut command).expect(0).json()["sources"][0]["stable_tests"], MUL_TESTS + ADD_TESTS + 1);
+}
+
+#[test]
 fn a_git_history_and_untracked_files_stay_out_of_the_task() {
     let place = Place::new();
     place.shell("cd calc; git init -q; git add -A; git commit -qm one; git tag v1; cp calc/ops.py notes.py");
@@ -183,6 +202,38 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
         .collect();
     assert_eq!(failing, ["test_first", "test_cached", "test_square"]);
     assert_eq!(evidence["tests"]["pass_to_pass"], 2);
+}
+
+#[test]
+fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
+    let place = Place::new();
+    place.write("calc/calc/twin.py", OPS.replace("remaining", "left").replace("product", "total"));
+    let twin = place.read("calc/tests/test_mul.py").replace("import calc", "import calc.twin as calc");
+    place.write("calc/tests/test_twin.py", twin);
+    let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\ndef table(): return mul(2, 2)\n";
+    let tests =
+        "from calc.more import *\ndef test_first(): assert table() == 4\ndef test_cached(): assert table() == 4\n";
+    place.write("calc/calc/more.py", source).write("calc/tests/test_more.py", tests);
+    for name in ["a", "b", "c"] {
+        let many = "import pytest\n@pytest.mark.parametrize('n', range(50))\ndef test_it(n): pass\n";
+        place.write(&format!("calc/tests/test_{name}.py"), many);
+    }
+    place.append("pipeline.toml", "tests.max_guards = 120\n").run(&["run", "calc"]).expect(0);
+
+    let tasks = place.tasks("output").into_iter().map(|task| place.json(&format!("{task}/evidence.json")));
+    let (with_cache, twin): (Vec<_>, Vec<_>) =
+        tasks.partition(|it| strings(&it["fail_to_pass"]).contains(&"tests/test_more.py::test_cached"));
+    assert_eq!(with_cache[0]["tests"]["fail_to_pass"], MUL_TESTS + 2);
+    assert_eq!(with_cache[0]["tests"]["pass_to_pass"], ADD_TESTS + 12);
+    assert_eq!(twin[0]["tests"], json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": 12}));
+}
+
+#[test]
+fn a_cut_under_which_a_test_hangs_is_dropped() {
+    let place = Place::new();
+    let waits = "def test_waits():\n    while True:\n        try: calc.mul(1, 1); break\n        except NotImplementedError: pass\n";
+    place.append("calc/tests/test_mul.py", waits).append("pipeline.toml", "limits.test_seconds = 3\n");
+    place.run(&["run", "calc", "-v"]).expect(1).says("stops the suite").says("did not end within 3 s");
 }
 
 #[test]

@@ -3,23 +3,21 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::statement::Facts;
-use super::{KIND, Quarry};
+use super::{Batch, KIND, Quarry};
 use crate::config::Use;
 use crate::digest::Digest;
 use crate::gate::{self, Proven, Repeats, Standard, Subject};
 use crate::graph::Cut;
 use crate::kind::Dropped;
-use crate::language::python::mask::{self, Removal};
+use crate::language::python::mask::Removal;
 use crate::language::python::needs::Knowledge;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
-use crate::leak::Finder;
-use crate::patch::{self, Difference};
+use crate::patch::Difference;
 use crate::task::{Draft, ModelWork, Task};
-use crate::text::{self, count};
+use crate::text::count;
 use crate::tree::Tree;
 
 /// A cut on its way to being a task.
@@ -33,27 +31,21 @@ pub(super) struct Candidate<'a> {
 }
 
 impl Quarry<'_> {
-    pub fn attempt(&self, cut: &Cut) -> Result<Result<Proven, Dropped>> {
-        let (code, settings) = (&self.code, self.settings);
-        let mut workspace = self.tree.clone();
-        let removal =
-            mask::cut(code, &mut workspace, self.units.functions(cut), |id| self.units.is_spare(code, cut, id));
-        let solution = patch::between(&workspace, self.tree)?;
+    pub fn attempt(&self, cut: &Cut, batch: Option<&Batch>) -> Result<Result<Proven, Dropped>> {
+        let settings = self.settings;
+        let (mut workspace, removal, solution) = self.cut_out(cut)?;
         if !(settings.cut.min_lines..=settings.cut.max_lines).contains(&solution.added.len()) {
             return Dropped::because("wrong size", count(solution.added.len(), "line"));
         }
-        let finder = Finder::new(Solved::new(workspace.clone(), &solution.patch, Tree::default())?.removed_bodies());
-        if let Some(leak) = self.seal(&mut workspace, &finder) {
+        if let Some(leak) = self.seal(&mut workspace, &solution)? {
             return Dropped::because("gate sealed", format!("{} holds a copy of {}", leak.path, leak.body));
         }
 
-        let report = self.bench.probe(&workspace, json!({"select": self.baseline.stable, "shifted": true}))?;
-        if !report.finished {
-            return Dropped::because("stops the suite", text::last_lines(&report.output, 1));
-        }
-        let passed: BTreeSet<_> = report.passed().collect();
-        let (passing, failing): (Vec<_>, Vec<_>) =
-            self.units.tests.iter().partition(|it| passed.contains(it.id.as_str()));
+        let broken = match self.broken_by(cut, &workspace, batch)? {
+            Ok(broken) => broken,
+            Err(cause) => return Dropped::because("stops the suite", cause),
+        };
+        let (failing, passing): (Vec<_>, Vec<_>) = self.units.tests.iter().partition(|it| broken.contains(&it.id));
         if failing.len() as f64 > settings.cut.max_broken * self.units.tests.len() as f64 {
             return Dropped::because("breaks too many tests", count(failing.len(), "test"));
         }
@@ -160,23 +152,5 @@ impl Quarry<'_> {
         let is_hidden =
             |test: &&&TracedTest| self.settings.tests.hide && self.suite.definition(&self.code, test).is_some();
         candidate.failing.iter().filter(is_hidden).count()
-    }
-
-    /// All passing tests or, above the budget, first those that run a file of the cut and then a seeded sample.
-    fn guards<'t>(&self, cut: &Cut, passing: &[&'t TracedTest]) -> Vec<&'t TracedTest> {
-        let units = &self.graph().units;
-        let files: BTreeSet<_> = cut.units.iter().map(|&unit| &units[unit].file).collect();
-        let near = units.iter().filter(|unit| files.contains(&unit.file)).flat_map(|unit| unit.tests.ones());
-        let near: BTreeSet<_> = near.map(|test| &self.units.tests[test].id).collect();
-        let luck = |test: &TracedTest| Digest::default().with_json(&(self.settings.cut.seed, &test.id)).number();
-        let mut order: Vec<_> = (0..passing.len()).collect();
-        order.sort_by_cached_key(|&index| (!near.contains(&passing[index].id), luck(passing[index])));
-        let budget = self.settings.tests.max_guards;
-        if passing.len() > budget {
-            let close = passing.iter().filter(|test| near.contains(&test.id)).count();
-            order.truncate(budget.min(close + budget.div_ceil(10)));
-        }
-        order.sort_unstable();
-        order.into_iter().map(|index| passing[index]).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! `feature` tasks: one feature is cut out of a repository, and the agent puts it back.
 
 mod assist;
+mod breakage;
 mod draft;
 mod statement;
 mod workspace;
@@ -9,6 +10,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+pub use self::breakage::Batch;
 use crate::config::Settings;
 use crate::digest::Digest;
 use crate::environment::Prepared;

@@ -6,10 +6,14 @@ use anyhow::Result;
 
 use super::Quarry;
 use crate::gate::sealed;
+use crate::graph::Cut;
+use crate::language::python::mask::Removal;
 use crate::language::python::outline::Outline;
 use crate::language::python::probe::TracedTest;
+use crate::language::python::solved::Solved;
 use crate::language::python::{mask, solved, suite};
 use crate::leak::{Finder, Leak};
+use crate::patch::{self, Difference};
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -26,14 +30,24 @@ impl Quarry<'_> {
         Ok(())
     }
 
+    /// The tree without the cut, what went, and the patch that brings it back.
+    pub(super) fn cut_out(&self, cut: &Cut) -> Result<(Tree, Removal, Difference)> {
+        let (code, units, mut workspace) = (&self.code, &self.units, self.tree.clone());
+        let removal = mask::cut(code, &mut workspace, units.functions(cut), |id| units.is_spare(code, cut, id));
+        let solution = patch::between(&workspace, self.tree)?;
+        Ok((workspace, removal, solution))
+    }
+
     /// Takes copies out of documents, and deletes unused files that hold one. Gives a copy that has to stay.
     /// Those in tests are left for later, since they may go with the tests that are hidden.
-    pub(super) fn seal(&self, tree: &mut Tree, finder: &Finder) -> Option<Leak> {
+    pub(super) fn seal(&self, tree: &mut Tree, solution: &Difference) -> Result<Option<Leak>> {
+        let finder = Finder::new(Solved::new(tree.clone(), &solution.patch, Tree::default())?.removed_bodies());
         loop {
-            let leak = finder.search(&tree.filter(|path| !self.suite.files.contains(path))).into_iter().next()?;
+            let leaks = finder.search(&tree.filter(|path| !self.suite.files.contains(path)));
+            let Some(leak) = leaks.into_iter().next() else { return Ok(None) };
             let path = leak.path.as_str();
             if self.is_in_use(path) {
-                return Some(leak);
+                return Ok(Some(leak));
             }
             let bytes = tree.bytes(path).unwrap_or_default().to_vec();
             match leak.span.filter(|_| pattern!(r"(?i)\.(md|rst|txt)$|(^|/)(readme|pkg-info)$").is_match(path)) {

@@ -102,6 +102,7 @@ impl Bench<'_> {
             "probe": "survey", "seconds": self.limits.suite_seconds, "test_seconds": self.limits.test_seconds,
             "pytest_args": recipe.pytest_args, "env": recipe.variables, "programs": recipe.programs,
             "shifted": false, "select": null, "ignore": [], "fatal": [], "tripwires": null, "watch": null,
+            "stop_at_hang": false,
         });
         for (key, value) in plain.as_object().into_iter().flatten() {
             if request.get(key).is_none() {

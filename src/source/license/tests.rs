@@ -27,6 +27,12 @@ fn a_text_is_recognised_and_its_files_are_listed() {
 }
 
 #[test]
+fn a_rare_licence_is_named_only_for_its_own_words() {
+    assert_eq!(texts::told_apart("Pixar", "except as required for reasonable and customary use"), "Apache-2.0");
+    assert_eq!(texts::told_apart("Pixar", "except as required to comply\n   with Section 4(c)"), "Pixar");
+}
+
+#[test]
 fn metadata_is_read_in_every_form() {
     for (file, text, expected) in [
         ("PKG-INFO", "License-Expression: MIT OR Apache-2.0\n\nLicense: GPL", Some("MIT OR Apache-2.0")),

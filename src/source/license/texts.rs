@@ -17,6 +17,15 @@ const MAX_POINTER_BYTES: usize = 1000;
 /// Room for copyright lines and introductions around the licences in a file.
 const MAX_OTHER_WORDS: usize = 200;
 
+/// Rare licences that differ from a common one in a few words: each with those words, and the common one.
+/// Without its appendix or with a name filled in, the common text scores higher as the rare one.
+const LOOKALIKES: [(&str, &str, &str); 4] = [
+    ("Pixar", "comply with section 4", "Apache-2.0"),
+    ("BSD-3-Clause-HP", "patent", "BSD-3-Clause"),
+    ("BSD-3-Clause-Clear", "patent", "BSD-3-Clause"),
+    ("BSD-3-Clause-Open-MPI", "reassurances", "BSD-3-Clause"),
+];
+
 /// Words that no permissive licence has. One added sentence hardly lowers a text's score.
 static RESTRICTION: LazyLock<Regex> = LazyLock::new(|| {
     let names = r"general\s+public\s+licen|(mozilla|eclipse|union|side)\s+public\s+licen|commons\s+clause";
@@ -68,8 +77,10 @@ pub fn licenses_in(text: &str) -> BTreeSet<String> {
     let scanner = Scanner::new(store).confidence_threshold(CONFIDENCE).shallow_limit(0.95).optimize(true);
     let result = scanner.scan(&TextData::new(text));
     let parts = result.containing.iter().map(|part| part.license.name);
-    let mut ids: BTreeSet<_> =
-        parts.chain(result.license.as_ref().map(|whole| whole.name)).map(str::to_owned).collect();
+    let mut ids: BTreeSet<_> = parts
+        .chain(result.license.as_ref().map(|whole| whole.name))
+        .map(|id| told_apart(id, text).to_owned())
+        .collect();
     let is_matched = |line| result.containing.iter().any(|part| (part.line_range.0..part.line_range.1).contains(&line));
     let others = text.lines().enumerate().filter(|(number, _)| !is_matched(*number));
     let other_words: usize = others.map(|(_, line)| line.split_whitespace().count()).sum();
@@ -78,6 +89,11 @@ pub fn licenses_in(text: &str) -> BTreeSet<String> {
         ids.insert(UNKNOWN.to_owned());
     }
     ids
+}
+
+pub(super) fn told_apart<'a>(id: &'a str, text: &str) -> &'a str {
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    LOOKALIKES.iter().find(|(rare, sign, _)| *rare == id && !words.contains(sign)).map_or(id, |(.., common)| common)
 }
 
 fn is_own_license(path: &str) -> bool {

@@ -18,7 +18,8 @@ from .tracer import Tracer
 class Patience:
     """Fails a test that hangs, and leaves out those that brought an earlier run down."""
 
-    def __init__(self, seconds: float, fatal: list[str]) -> None:
+    def __init__(self, seconds: float, fatal: list[str], stop_at_hang: bool) -> None:
+        self._stop_at_hang = stop_at_hang
         self._seconds = seconds
         self._fatal = set(fatal)
 
@@ -34,6 +35,8 @@ class Patience:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _give_up(self, *_: object) -> None:
+        if self._stop_at_hang:
+            pytest.exit(f"a test did not end within {self._seconds} s")
         pytest.fail(f"it did not end within {self._seconds} s", pytrace=False)
 
 
@@ -42,7 +45,7 @@ def main() -> None:
     files = [str(getattr(module, "__file__", "")) for module in list(sys.modules.values())]
     own = [os.path.relpath(file) for file in files if file.startswith(request["workspace"] + os.sep)]
     record.add("extra", name="in_runner", value=own)
-    plugins: list[object] = [Patience(request["test_seconds"], request["fatal"])]
+    plugins: list[object] = [Patience(request["test_seconds"], request["fatal"], request["stop_at_hang"])]
     if request["watch"] == "trace":
         plugins.append(Tracer(request["workspace"], record))
     elif request["watch"] == "examples":
