@@ -195,3 +195,26 @@ fn verify_names_the_gate_that_damage_breaks() {
         assert!(ran.code == 1 && ran.out.contains(&format!("gate {gate} fails")), "{damage}\n{}{}", ran.out, ran.err);
     }
 }
+
+#[test]
+fn a_text_in_code_that_cannot_be_swapped_is_stated() {
+    let place = Place::new();
+    let source = r#"
+def recompiled(function):
+    import ast, inspect
+    code, scope = function.__code__, {}
+    tree = ast.increment_lineno(ast.parse(inspect.getsource(function)), code.co_firstlineno - 1)
+    tree.body[0].decorator_list = []
+    exec(compile(tree, code.co_filename, "exec"), function.__globals__, scope)
+    return scope[function.__name__]
+
+@recompiled
+def label():
+    text = "seventeen pigeons"
+    return text
+"#;
+    place.append("calc/calc/ops.py", source);
+    place.append("calc/tests/test_mul.py", "def test_label(): assert calc.ops.label() == 'seventeen pigeons'\n");
+    place.write("pipeline.toml", SETTINGS.replace("min_lines = 8", "min_lines = 14") + "statement.examples = 0\n");
+    assert!(place.read(&format!("{}/instruction.md", place.mine())).contains("`label` uses `seventeen pigeons`"));
+}

@@ -109,7 +109,7 @@ impl Quarry<'_> {
         for passed in report.passed() {
             tests.remove(passed);
         }
-        Ok(if report.finished { Ok(tests) } else { Err(text::last_lines(&report.output, 1)) })
+        Ok(if report.finished { Ok(tests) } else { Err(text::last_lines(&report.output, 2)) })
     }
 
     fn all_tests(&self) -> BTreeSet<String> {

@@ -13,7 +13,7 @@ import select
 import signal
 import time
 from types import CodeType, FunctionType
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 from .mutants import Change, Source
 from .watch import Seen, Watch
@@ -52,7 +52,7 @@ class Forks:
             self._failure = str(getattr(getattr(report.longrepr, "reprcrash", None), "message", report.outcome))
 
     def survey(self, items: list[Any], watch: Watch, patience: float) -> dict[str, Seen]:
-        """What each test does on the unchanged code, for the tests that pass here."""
+        """What each test does when the code is swapped for itself. One that fails then would kill every mutant."""
         files = {os.path.join(self._workspace, path) for path in self._sources}
         gc.unfreeze()
         for function in gc.get_objects():
@@ -62,6 +62,10 @@ class Forks:
         gc.freeze()
 
         def work(send: Callable[[Any], None]) -> None:
+            for code in self._compile([change for source in self._sources.values() for change in source.unchanged()]):
+                with contextlib.suppress(ValueError):
+                    self._swap(code)
+                    watch.swappable[id(code)] = code
             for item, following in zip(items, [*items[1:], None]):
                 started = time.monotonic()
                 with watch.watching(str(item.fspath)) as seen:
@@ -76,7 +80,8 @@ class Forks:
         allowed = [SLOWDOWN * self._seconds[item.nodeid] for item in items] + [0.0]
 
         def work(send: Callable[[Any], None]) -> None:
-            self._swap(changes)
+            for code in self._compile(changes):
+                self._swap(code)
             send("swapped")
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
             failures = 0
@@ -100,7 +105,12 @@ class Forks:
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         return self._failure
 
-    def _swap(self, changes: Sequence[Change]) -> None:
+    def _swap(self, code: CodeType) -> None:
+        # Lambdas on one line cannot be told apart, and are mostly made anew by their function anyway.
+        for function in self._live.get(_place(code), ()) if code.co_name != "<lambda>" else ():
+            function.__code__ = code
+
+    def _compile(self, changes: Sequence[Change]) -> Iterator[CodeType]:
         for change in changes:
             change.make()
         for path, top in {(change.path, change.top) for change in changes}:
@@ -111,9 +121,7 @@ class Forks:
             codes = [compile(module, os.path.join(self._workspace, path), "exec", flags, dont_inherit=True)]
             for code in codes:
                 codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
-                # Lambdas on one line cannot be told apart, and are mostly made anew by their function anyway.
-                for function in self._live.get(_place(code), ()) if code.co_name != "<lambda>" else ():
-                    function.__code__ = code
+            yield from codes
 
 
 def _pruned(top: ast.stmt, lines: list[int]) -> ast.stmt:

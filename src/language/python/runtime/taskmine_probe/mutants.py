@@ -79,6 +79,10 @@ class Source:
     def statements(self) -> set[tuple[str, range]]:
         return {(self.path, _head(node)) for *_, node in self._nodes() if isinstance(node, ast.stmt)}
 
+    def unchanged(self) -> Iterator[Change]:
+        for top, function in self.functions():
+            yield Change(self.path, function.lineno, _lines(function), "none", top, lambda: None)
+
     def mutants(self) -> Iterator[Change]:
         for top, statement, holder, field, node in self._nodes():
             for kind, make in _mutations(holder, field, node):

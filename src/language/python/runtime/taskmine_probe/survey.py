@@ -19,24 +19,24 @@ class Patience:
     """Fails a test that hangs, and leaves out those that brought an earlier run down."""
 
     def __init__(self, seconds: float, fatal: list[str], stop_at_hang: bool) -> None:
-        self._stop_at_hang = stop_at_hang
         self._seconds = seconds
         self._fatal = set(fatal)
+        self._stop_at_hang = stop_at_hang
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [item for item in items if item.nodeid not in self._fatal]
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self) -> Iterator[None]:
-        signal.signal(signal.SIGALRM, self._give_up)
+    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+        signal.signal(signal.SIGALRM, lambda *_: self._give_up(item))
         # It repeats, because the test's clean-up may hang as well.
         signal.setitimer(signal.ITIMER_REAL, self._seconds, self._seconds)
         yield
         signal.setitimer(signal.ITIMER_REAL, 0)
 
-    def _give_up(self, *_: object) -> None:
+    def _give_up(self, item: Any) -> None:
         if self._stop_at_hang:
-            pytest.exit(f"a test did not end within {self._seconds} s")
+            item.session.shouldstop = f"{item.nodeid} did not end within {self._seconds} s"
         pytest.fail(f"it did not end within {self._seconds} s", pytrace=False)
 
 

@@ -34,6 +34,7 @@ class Trial:
         self.forks = Forks(workspace, self._sources)
         self._on_import: set[tuple[str, int]] = set()
         self._lines: dict[str, set[tuple[str, int]]] = {}
+        self._fixed: set[tuple[str, int]] = set()
         self._items: list[Any] = []
         self._sound: dict[tuple[str, ...], bool] = {}
 
@@ -51,6 +52,7 @@ class Trial:
             _runs(f"import {module}")
         seen = self.forks.survey(session.items, self._watch, self._request["test_seconds"] * 4)
         self._lines = {test: each.lines for test, each in seen.items()}
+        self._fixed = self._on_import.union(*(each.fixed_lines for each in seen.values()))
         self._items = [item for item in session.items if item.nodeid in self._lines]
 
         accidents = sorted({accident for each in seen.values() for accident in each.accidents})
@@ -114,8 +116,15 @@ class Trial:
             for value, change in source.constants():
                 places.setdefault(value, []).append(change)
         unknown = [(value, changes) for value, changes in places.items() if self._is_unknown(value)][:MAX_CONSTANTS]
+        needed = [(*changes[0][:2], value) for value, changes in unknown if self._may_matter(changes)]
+        return sorted(needed, key=lambda it: (it[0], it[1], str(it[2])))
+
+    def _may_matter(self, changes: list[Change]) -> bool:
+        """A constant that cannot be tried is taken to matter."""
+        if any(not self._places(change.path, change.lines).isdisjoint(self._fixed) for change in changes):
+            return True
         # All uses change together, so that a key which the solution only shares with itself goes unnoticed.
-        return sorted((*changes[0][:2], value) for value, changes in unknown if self._is_noticed(changes))
+        return self._is_noticed(changes) is not False
 
     def _is_unknown(self, value: str | float) -> bool:
         hidden, near, readable = (self._request[name] for name in ("hidden_text", "near_text", "readable_text"))

@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 import traceback
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Iterator, NamedTuple
 
 from .mutants import Source
@@ -19,6 +19,8 @@ MAX_MESSAGE = 120
 class Seen(NamedTuple):
     lines: set[tuple[str, int]]
     """Whole path and number."""
+    fixed_lines: set[tuple[str, int]]
+    """Those that ran in code that cannot be swapped, such as a copy that a decorator compiled."""
     accidents: set[tuple[str, int, str, str]]
     """The path and line at which the solution was entered, the exception's type, and its message."""
 
@@ -28,11 +30,12 @@ class Watch:
         self._prefix = workspace + os.sep
         self._sources = {self._prefix + path: source for path, source in sources.items()}
         self._test_file = ""
-        self._seen = Seen(set(), set())
+        self.swappable: dict[int, CodeType] = {}
+        self._seen = Seen(set(), set(), set())
 
     @contextlib.contextmanager
     def watching(self, test_file: str = "") -> Iterator[Seen]:
-        self._test_file, self._seen = test_file, Seen(set(), set())
+        self._test_file, self._seen = test_file, Seen(set(), set(), set())
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
         yield self._seen
@@ -40,7 +43,7 @@ class Watch:
 
     def _on_call(self, frame: FrameType, *_: object) -> Any:
         if frame.f_code.co_filename in self._sources:
-            return self._on_line
+            return self._on_line if id(frame.f_code) in self.swappable else self._on_fixed_line
         if frame.f_code.co_filename == self._test_file:
             frame.f_trace_lines = False
             return self._in_test
@@ -49,6 +52,11 @@ class Watch:
     def _on_line(self, frame: FrameType, *_: object) -> Any:
         self._seen.lines.add((frame.f_code.co_filename, frame.f_lineno))
         return self._on_line
+
+    def _on_fixed_line(self, frame: FrameType, *_: object) -> Any:
+        self._seen.fixed_lines.add((frame.f_code.co_filename, frame.f_lineno))
+        self._on_line(frame)
+        return self._on_fixed_line
 
     def _in_test(self, _: FrameType, event: str, details: Any) -> Any:
         if event == "exception":
