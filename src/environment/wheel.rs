@@ -33,6 +33,10 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
     let Some(mut system) = declared::build_system(tree)? else { return Ok(None) };
     let Resolver { machine, limits, .. } = resolver;
     system.requires.extend_from_slice(&resolver.given.build_requirements);
+    // The tests may do without the build's backend, but the build cannot.
+    let (mut given, backend) = (resolver.given.clone(), system.backend.split(['.', ':']).next().unwrap_or_default());
+    given.without_requirements.retain(|name| !declared::provides(name, backend));
+    let resolver = &Resolver { given: &given, ..*resolver };
     let mut ask_first = true;
     loop {
         let environment = resolver.resolve(&system.requires, None)?;

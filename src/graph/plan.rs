@@ -31,7 +31,7 @@ pub fn plan(graph: &Graph, settings: &config::Cut, min_tests: usize, must_hide: 
     }
     let mut seen = BTreeSet::new();
     cuts.retain(|cut| planner.fits(cut) && seen.insert(cut.units.clone()));
-    rank::sort(&mut cuts, graph, settings.seed);
+    rank::sort(&mut cuts, graph, settings);
     cuts
 }
 

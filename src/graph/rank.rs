@@ -1,21 +1,40 @@
 //! Orders cuts by how good a task each is likely to make.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Cut, Graph, Role};
+use crate::config;
 use crate::digest::Digest;
 
 /// With fewer tests than one for so many lines, much of a cut goes unchecked.
 const LINES_PER_TEST: f64 = 12.0;
 /// A cut with more separate objects in one file than this is a list of chores rather than a feature.
 const OBJECTS_PER_FILE: f64 = 8.0;
+/// When a source has fewer tasks than are wanted, this many over the number wanted stay as large as they are.
+const UNSPLIT: usize = 400;
 
-pub fn sort(cuts: &mut [Cut], graph: &Graph, seed: u64) {
+pub fn sort(cuts: &mut [Cut], graph: &Graph, settings: &config::Cut) {
     let ample = graph.ample_lines();
-    cuts.sort_by_cached_key(|cut| {
-        let luck = Digest::default().with_json(&(seed, &cut.units)).number() % 1000;
-        (std::cmp::Reverse((merit(cut, graph, ample) * (10_000 + luck) as f64) as u64), cut.units.clone())
-    });
+    let score = |cut: &Cut| {
+        let luck = Digest::default().with_json(&(settings.seed, &cut.units)).number() % 1000;
+        merit(cut, graph, ample) * (10_000 + luck) as f64
+    };
+    cuts.sort_by_cached_key(|cut| (Reverse(score(cut) as u64), cut.units.clone()));
+
+    let mut apart: Vec<usize> = Vec::new();
+    for (index, cut) in cuts.iter().enumerate() {
+        if apart.iter().all(|&other| graph.overlap(cut, &cuts[other]) <= settings.max_overlap) {
+            apart.push(index);
+        }
+        if apart.len() >= settings.max_tasks {
+            return;
+        }
+    }
+    // The rest give way to their parts.
+    if let Some(&first) = apart.get(UNSPLIT.div_ceil(settings.max_tasks.max(1))) {
+        cuts[first..].sort_by_cached_key(|cut| Reverse((score(cut) / cut.lines as f64) as u64));
+    }
 }
 
 fn merit(cut: &Cut, graph: &Graph, ample: usize) -> f64 {

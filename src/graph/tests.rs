@@ -71,3 +71,22 @@ fn only_a_large_project_puts_a_run_of_modules_first() {
     };
     assert_eq!((best(10), best(100)), (200, 800));
 }
+
+#[test]
+fn large_cuts_give_way_to_their_parts_only_when_many_tasks_are_wanted() {
+    let names: Vec<_> = (0..24).map(|number| format!("m{}.f{number}", number / 3)).collect();
+    let tests: Vec<Vec<_>> = (0..24).map(|number| (5 * number..5 * number + 5).collect()).collect();
+    let mut graph = graph(&names.iter().zip(&tests).map(|(name, it)| (&**name, 40, &it[..])).collect::<Vec<_>>(), &[]);
+    graph.tests = (0..120).map(|n| Test { file: (n / 15).to_string(), class: None, can_hide: true }).collect();
+    let sizes = |wanted: usize| {
+        let mut kept: Vec<Cut> = Vec::new();
+        for cut in plan(&graph, &Settings::of(&format!("cut.max_tasks = {wanted}")).cut, 2, true) {
+            if kept.iter().all(|other| graph.overlap(&cut, other) == 0.0) {
+                kept.push(cut);
+            }
+        }
+        kept.iter().map(|cut| cut.lines).collect::<Vec<_>>()
+    };
+    assert_eq!(sizes(20), [120; 8]);
+    assert_eq!(sizes(100), [&[120; 4][..], &[40; 12]].concat());
+}

@@ -2,6 +2,7 @@
 
 mod advice;
 mod building;
+mod copies;
 mod python;
 mod testing;
 
@@ -100,7 +101,7 @@ impl<'m> Workshop<'_, 'm> {
             }
             report(step);
         }
-        Ok(best)
+        if tried.len() < self.settings.environment.max_repairs { self.shed_copies(best, report) } else { Ok(best) }
     }
 
     fn trouble<'t>(&'t self, attempt: &'t Attempt) -> Result<Option<Trouble<'t>>> {

@@ -169,6 +169,24 @@ fn a_test_requirement_that_the_index_lacks_is_left_out() {
 }
 
 #[test]
+fn a_package_that_bundles_the_project_is_left_out_unless_the_tests_need_it() {
+    let place = Place::new();
+    place
+        .write("calc/pyproject.toml", "")
+        .write("calc/setup.py", format!("{SETUP}setup(name='calc', packages=['calc'])"));
+    place.append("pipeline.toml", "environment.without_requirements = ['setuptools']\n");
+    place.append("pipeline.toml", "environment.more_requirements = ['toolz==1.0.0']\n");
+    let copy = "import toolz.itertoolz as it, shutil; shutil.copy(it.__file__, '/testbed/words.py')";
+    let task = place.mine();
+    place.checkout(&task).run(&["exec", &task, "--workspace", "work", "--", "python", "-c", copy]).expect(0);
+    place.write("calc/calc/words.py", place.read("work/words.py"));
+    let step = baseline(&place)["repairs"][0].take();
+    assert!(step["rule"] == "installed copy" && step["helped"] == true, "{step:#}");
+    let needed = baseline(place.append("calc/tests/test_add.py", "import toolz\n"));
+    assert!(needed["repairs"][0]["helped"] == false && needed["stable_tests"] == ALL_TESTS, "{needed:#}");
+}
+
+#[test]
 fn a_project_in_a_subfolder_is_mined_with_the_versions_of_its_lock() {
     let place = Place::new();
     place.shell("cd calc; mkdir python; mv calc tests pyproject.toml python");

@@ -20,7 +20,7 @@ use crate::tree::Tree;
 impl Quarry<'_> {
     /// A function with a copy that has to stay is no secret, so cuts are planned around it.
     pub(super) fn pin_copied(&mut self) -> Result<()> {
-        let sources = self.tree.filter(|path| path.ends_with(".py") && !self.suite.files.contains(path));
+        let sources = self.suite.sources(self.tree);
         let mut copied = Finder::new(solved::all_bodies(&sources)).search(&sources.filter(|path| self.is_in_use(path)));
         copied.extend(sealed::installed_copies(self.bench.machine, self.bench.environment, &sources)?);
         let names: BTreeSet<_> = copied.iter().map(|leak| &leak.body).collect();

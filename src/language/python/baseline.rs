@@ -37,7 +37,7 @@ pub struct Observed {
 /// The first run of a suite.
 #[derive(Serialize, Deserialize)]
 pub struct Survey {
-    trace: Trace,
+    pub trace: Trace,
     pub passed: Vec<String>,
     set_aside: BTreeMap<String, String>,
     /// The message of each test that failed, and of each file that could not be collected.

@@ -46,6 +46,11 @@ impl Suite {
         Self { files: tree.paths().filter(belongs).map(Into::into).collect(), folders }
     }
 
+    /// The Python files that are not the suite's.
+    pub fn sources(&self, tree: &Tree) -> Tree {
+        tree.filter(|path| path.ends_with(".py") && !self.files.contains(path))
+    }
+
     /// The function to remove in order to hide a test. A doctest or a generated test has none.
     pub fn definition(&self, code: &Code, test: &TracedTest) -> Option<PieceId> {
         let is_it = |id: &PieceId| code.piece(*id).name == test.name;

@@ -28,6 +28,7 @@ mod versions;
 pub use build::build_system;
 pub use catalogue::{is_run_time_need, locked_versions, plugin_with, provider};
 pub use folder::{count_tests, is_packaged, project_folder};
+pub use imports::provides;
 pub use layout::{is_aside, is_in_test_folder};
 pub use needs::test_needs;
 pub use requirement::{plain_requirement, requirement_name};
