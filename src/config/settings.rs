@@ -202,6 +202,13 @@ impl Run {
     }
 }
 
+impl Limits {
+    /// For mining's runs that are instrumented, or have more tests than any task grades.
+    pub fn whole_suite_seconds(self) -> u32 {
+        self.suite_seconds.saturating_mul(4)
+    }
+}
+
 impl Source {
     pub fn licenses(&self) -> Vec<String> {
         let expand = |name: &String| match name.eq_ignore_ascii_case("permissive") {

@@ -42,7 +42,8 @@ impl<'a> Miner<'a> {
         let (prepared, survey) = self.environment(spec, &snapshot, settings)?;
         let bench = Bench { machine, environment: &prepared.environment, limits: settings.limits };
 
-        let baseline = self.pool.install(|| baseline::measure(&bench, &prepared.tree, survey))?;
+        let baseline =
+            self.pool.install(|| baseline::measure(&bench, &prepared.tree, survey, settings.tests.max_guards))?;
         self.record.stable_tests = baseline.stable.len();
         self.record.set_aside.clone_from(&baseline.set_aside);
         if !baseline.set_aside.is_empty() {

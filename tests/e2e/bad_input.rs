@@ -23,7 +23,7 @@ fn bad_sources_are_explained_and_the_good_one_is_mined() {
         ("skipped", "license", "BSD-3-Clause"),
         ("skipped", "baseline", "no tests"),
         ("failed", "environment", "no compiler"),
-        ("failed", "baseline", "did not end within 2 s"),
+        ("failed", "baseline", "did not end within 4 s"),
         ("skipped", "source", "../up"),
     ];
     for (source, (status, stage, words)) in record["sources"].as_array().unwrap().iter().zip(expected) {

@@ -275,6 +275,18 @@ fn a_plugin_that_collects_the_test_files_a_second_time_is_no_obstacle() {
 }
 
 #[test]
+fn a_fixture_that_multiplies_every_test_multiplies_the_tripwires() {
+    let place = Place::new();
+    let fixture =
+        "import pytest\n@pytest.fixture(scope='session', autouse=True, params=['c', 'py'])\ndef both(): pass\n";
+    let task = place.write("calc/conftest.py", fixture).mine();
+    assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], 2 * MUL_TESTS);
+    let rigging = "import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n";
+    place.checkout(&task).append("work/calc/ops.py", rigging);
+    assert_eq!(place.grade(&task, &["--workspace", "work"])["status"], "tampered");
+}
+
+#[test]
 fn the_reason_why_pytest_stops_is_given_on_the_oldest_python_too() {
     let place = Place::new();
     place.write("calc/conftest.py", "open('absent.txt')").append("pipeline.toml", "environment.python = '3.8'\n");

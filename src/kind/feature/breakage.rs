@@ -104,8 +104,10 @@ impl Quarry<'_> {
     }
 
     fn failing_of(&self, workspace: &Tree, mut tests: BTreeSet<String>) -> Result<Result<BTreeSet<String>, String>> {
+        let seconds = self.bench.limits.whole_suite_seconds();
         // A test that hangs without the solution would make every poor submission wait for the time-out.
-        let report = self.bench.probe(workspace, json!({"select": tests, "shifted": true, "stop_at_hang": true}))?;
+        let request = json!({"select": tests, "shifted": true, "stop_at_hang": true, "seconds": seconds});
+        let report = self.bench.probe(workspace, request)?;
         for passed in report.passed() {
             tests.remove(passed);
         }

@@ -31,6 +31,8 @@ use crate::text::{count, pattern};
 use crate::tree::Tree;
 
 pub const KIND: &str = "feature";
+/// In a large suite, examples come from so many tests of each function.
+const WATCHED_PER_UNIT: usize = 4;
 
 /// A source that is ready to be cut.
 pub struct Quarry<'a> {
@@ -120,7 +122,9 @@ impl<'a> Quarry<'a> {
             let imported = sources().filter(|file| baseline.trace.modules.contains_key(&file.path));
             let modules: Vec<_> =
                 imported.map(|file| module_name(&file.path, &bench.environment.recipe.import_roots)).collect();
-            quarry.observed = baseline::observe(&bench, tree, &baseline.stable, &paths, &modules)?;
+            let is_large = baseline.stable.len() > tests.max_guards;
+            let watched = if is_large { &quarry.units.first_tests(WATCHED_PER_UNIT) } else { &baseline.stable };
+            quarry.observed = baseline::observe(&bench, tree, watched, &paths, &modules)?;
         }
         Ok(quarry)
     }

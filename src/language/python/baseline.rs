@@ -73,13 +73,15 @@ pub fn survey(bench: &Bench, tree: &Tree) -> Result<Survey> {
     })
 }
 
-/// Finds which of the tests that passed do so reliably.
-pub fn measure(bench: &Bench, tree: &Tree, survey: Survey) -> Result<Baseline> {
+/// Finds which of the tests that passed do so reliably. A suite that will be graded whole must be fast enough for that.
+pub fn measure(bench: &Bench, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
     let Survey { trace, passed: mut stable, mut set_aside, .. } = survey;
+    let seconds =
+        if stable.len() > max_guards { bench.limits.whole_suite_seconds() } else { bench.limits.suite_seconds };
     let (stable, set_aside) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
         let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
         set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
-        settle(bench, tree, &mut stable, &mut set_aside)?;
+        settle(bench, tree, seconds, &mut stable, &mut set_aside)?;
         Ok((stable, set_aside))
     })?;
     Ok(Baseline { trace, stable, set_aside })
@@ -89,7 +91,7 @@ pub fn measure(bench: &Bench, tree: &Tree, survey: Survey) -> Result<Baseline> {
 pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], modules: &[String]) -> Result<Observed> {
     let key = key(bench, tree).with_json(&tests).with_json(&sources).hex();
     bench.machine.cache.value("examples", &key, || {
-        let seconds = bench.limits.suite_seconds.saturating_mul(4);
+        let seconds = bench.limits.whole_suite_seconds();
         let patience = bench.limits.test_seconds.saturating_mul(4);
         let request =
             json!({"watch": "examples", "select": tests, "sources": sources, "seconds": seconds, "test_seconds": patience});
@@ -115,7 +117,7 @@ fn key(bench: &Bench, tree: &Tree) -> Digest {
 
 /// Runs the whole suite, again and again without the test that brought the interpreter down.
 fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, String>) -> Result<Report> {
-    let (seconds, patience) = (bench.limits.suite_seconds.saturating_mul(2), bench.limits.test_seconds);
+    let (seconds, patience) = (bench.limits.whole_suite_seconds(), bench.limits.test_seconds);
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
         let request = json!({"watch": "trace", "fatal": fatal, "seconds": seconds, "test_seconds": patience});
@@ -151,18 +153,15 @@ fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, Strin
 fn settle(
     bench: &Bench,
     tree: &Tree,
+    seconds: u32,
     stable: &mut Vec<String>,
     set_aside: &mut BTreeMap<String, String>,
 ) -> Result<()> {
     let mut clean_runs = 0;
     for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
-        let report = bench.probe(tree, json!({"select": stable, "shifted": shifted}))?;
+        let report = bench.probe(tree, json!({"select": stable, "shifted": shifted, "seconds": seconds}))?;
         if report.timed_out {
-            fail!(
-                Broken,
-                "its tests did not end within {} s; raise [limits] suite_seconds",
-                bench.limits.suite_seconds
-            );
+            fail!(Broken, "its tests did not end within {seconds} s; raise [limits] suite_seconds");
         }
         let before = stable.len();
         let when = if shifted { "under another hash seed, clock and time zone" } else { "when repeated" };

@@ -43,7 +43,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         },
         plan["timeout_seconds"],
     )
-    return verdict.from_run(plan, run, must_fail, restored.ignored)
+    return verdict.from_run(plan, run, tripwires.cases(must_fail, run.started), restored.ignored)
 
 
 if __name__ == "__main__":

@@ -28,11 +28,16 @@ class Names(NamedTuple):
         return [f"{file}::{self.asserting}", f"{file}::{self.expecting}", f"{file}::{self.case}::{self.method}"]
 
 
+def cases(tripwires: list[str], started: list[str]) -> list[str]:
+    """The ids as they ran. A fixture with parameters that every test uses makes several cases of each."""
+    return [case for test in tripwires for case in [it for it in started if it.startswith(f"{test}[")] or [test]]
+
+
 def plugin(files: list[str], names: Names) -> object:
     """Adds the tripwires to the end of each of `files`. The import is late, as the grader itself has no pytest."""
     import pytest
 
-    wanted = {test for file in files for test in names.ids(file)}
+    wanted = tuple(test for file in files for test in names.ids(file))
 
     def asserting() -> None:
         assert len(files) < 0
@@ -63,7 +68,7 @@ def plugin(files: list[str], names: Names) -> object:
 
         @pytest.hookimpl(hookwrapper=True)
         def pytest_collection_modifyitems(self, items: list[Any]) -> Iterator[None]:
-            tripwires = [item for item in items if item.nodeid in wanted]
+            tripwires = [item for item in items if item.nodeid.startswith(wanted)]
             yield
             # The project's own `-k` or `-m` may have taken them out.
             kept = {item.nodeid for item in items}
