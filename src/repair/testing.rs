@@ -18,6 +18,7 @@ pub const RULES: &[Rule] = &[
     async_tests,
     missing_program,
     same_file_names,
+    stray_conftest,
     warnings_as_errors,
     imported_by_pytest,
     unknown_options,
@@ -88,6 +89,18 @@ fn missing_program(trouble: &Trouble) -> Vec<Step> {
 fn same_file_names(trouble: &Trouble) -> Vec<Step> {
     let sign = pattern!(r"use a unique basename|ImportPathMismatchError");
     when(trouble, "test files of one name", sign, adding("more_pytest_args", ["--import-mode=importlib"]))
+}
+
+/// One that serves something else, such as benchmarks, and stops pytest for want of its own plugins.
+fn stray_conftest(trouble: &Trouble) -> Vec<Step> {
+    let step = |found: regex::Captures| {
+        let change = || adding("more_pytest_args", [format!("--ignore={}", &found[1])]);
+        (!declared::is_in_test_folder(&found[1])).then(|| Step::new("stray conftest", &found[0], change()))
+    };
+    pattern!(r"conftest' from '[^']*/testbed/([\w./-]+/)conftest\.py'")
+        .captures_iter(&trouble.text)
+        .filter_map(step)
+        .collect()
 }
 
 fn warnings_as_errors(trouble: &Trouble) -> Vec<Step> {

@@ -261,3 +261,16 @@ fn each_defence_is_what_stops_its_cheats() {
         play(place.path("task").to_str().unwrap(), &["--only", cheats]).expect(1).says(&wrong);
     }
 }
+
+#[test]
+fn a_comparison_that_builds_a_query_is_no_wildcard_but_one_that_is_asserted_is() {
+    let place = Place::new();
+    let field = "class Field:\n    def __eq__(self, other): return [other]\n";
+    let test =
+        "def test_query():\n    query = calc.ops.Field() == 3\n    assert len(calc.ops.Field() == 4) == len(query)\n";
+    let task = place.append("calc/calc/ops.py", field).append("calc/tests/test_add.py", test).mine();
+    place.checkout(&task).append("work/calc/ops.py", "def mul(a, b): return Field()\n");
+    let verdict = place.grade(&task, &["--workspace", "work"]);
+    assert_eq!(verdict["pass_to_pass"]["passed"], ADD_TESTS + 1);
+    assert_eq!(verdict["fail_to_pass"]["passed"], 0, "{verdict:#}");
+}

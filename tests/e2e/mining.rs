@@ -229,6 +229,19 @@ fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
 }
 
 #[test]
+fn a_test_of_very_many_calls_hides_nothing_from_the_trace_of_the_next() {
+    for minor in [11, 12] {
+        let place = Place::new();
+        let heavy = "import calc\ndef test_heavy():\n    for _ in range(40000): calc.add(1, 1)\n    assert calc.mul(3, 3) == 9\n";
+        place
+            .write("calc/tests/test_heavy.py", heavy)
+            .append("pipeline.toml", &format!("environment.python = '3.{minor}'\n"));
+        let evidence = place.json(&format!("{}/evidence.json", place.mine()));
+        assert_eq!(evidence["tests"]["fail_to_pass"], MUL_TESTS + 1);
+    }
+}
+
+#[test]
 fn a_cut_under_which_a_test_hangs_is_dropped() {
     let place = Place::new();
     let waits = "def test_waits():\n    while True:\n        try: calc.mul(1, 1); break\n        except NotImplementedError: pass\n";

@@ -93,6 +93,12 @@ fn test_files_of_one_name_are_imported_apart() {
 }
 
 #[test]
+fn a_folder_whose_conftest_stops_pytest_is_ignored() {
+    let place = Place::new();
+    is_repaired(place.write("calc/timing/conftest.py", "def pytest_in_house(): pass\n"), "stray conftest", ALL_TESTS);
+}
+
+#[test]
 fn warnings_stop_being_errors() {
     let place = Place::new();
     place.append("calc/calc/__init__.py", "import warnings; warnings.warn('old', DeprecationWarning)\n");

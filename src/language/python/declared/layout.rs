@@ -69,7 +69,7 @@ pub fn is_in_test_folder(path: &str) -> bool {
 /// Whether a file belongs to what is kept beside a project, such as its documentation.
 pub fn is_aside(path: &str) -> bool {
     pattern!(concat!(
-        r"(?i)^(docs?(_src)?|documentation|examples?|samples?|demos?|tutorials?|notebooks?|(asv_)?bench(marks?|es)?",
+        r"(?i)^(docs?(_src)?|documentation|examples?|samples?|demos?|tutorials?|notebooks?|(asv_)?bench(mark(s|ing)?|es)?",
         r"|perf|performance|profiling|fuzz(ing)?|scripts?|tools|contrib|_?vendor(ed)?|third_?party)/"
     ))
     .is_match(path)

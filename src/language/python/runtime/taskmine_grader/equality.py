@@ -26,6 +26,9 @@ STRANGERS = (object(), "\0stranger\0", b"\0stranger\0", -918273645546, ["\0"], (
 PLAIN = frozenset((type(None), bool, int, float, str, bytes))
 CONTAINERS: tuple[Any, ...] = (list, tuple, collections.deque)
 MAX_INSPECTED = 200
+# Below these, a comparison may build a query rather than ask a question, as in `db.search(User.age == 3)`.
+TAKING_VALUES = (ast.Call, ast.keyword, ast.Assign, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Tuple, ast.List, ast.Dict)
+CHECKS = re.compile(r"(?i)assert|check|expect|verify|^(bool|ok_?)$")
 # No source can spell this name.
 INSPECTOR = "@inspect"
 
@@ -54,19 +57,29 @@ def install(workspace: str, submitted: list[str]) -> None:
 def _guarded(module: ast.Module, source: bytes) -> ast.Module:
     may_use_mock = b"ANY" in source
 
-    def guard(operand: ast.expr) -> ast.expr:
+    def guard(operand: ast.expr, may_build: bool) -> ast.expr:
         if isinstance(operand, ast.Constant):
             return operand
-        name, flag = ast.Name(INSPECTOR, ast.Load()), ast.Constant(may_use_mock)
-        call = ast.Call(name, [operand, flag], [])
-        for node in (name, flag, call):
+        name, flags = ast.Name(INSPECTOR, ast.Load()), [ast.Constant(may_use_mock), ast.Constant(may_build)]
+        call = ast.Call(name, [operand, *flags], [])
+        for node in (name, *flags, call):
             ast.copy_location(node, operand)
         return call
 
+    values: set[ast.AST] = set()
     for node in ast.walk(module):
+        if isinstance(node, TAKING_VALUES) and not _is_check(node):
+            values.update(ast.iter_child_nodes(node))
         if isinstance(node, ast.Compare) and any(isinstance(operator, (ast.Eq, ast.In)) for operator in node.ops):
-            node.left, *node.comparators = map(guard, [node.left, *node.comparators])
+            may_build = node in values and [type(operator) for operator in node.ops] == [ast.Eq]
+            node.left, *node.comparators = (guard(it, may_build) for it in [node.left, *node.comparators])
     return module
+
+
+def _is_check(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return bool(CHECKS.search(getattr(node.func, "attr", getattr(node.func, "id", ""))))
+    return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
 
 
 def _note_own_methods(code: CodeType) -> None:
@@ -89,19 +102,23 @@ def _inspecting(assertion: Callable[..., None]) -> Callable[..., None]:
     return inspecting
 
 
-def _inspect(value: Any, may_use_mock: bool) -> Any:
+def _inspect(value: Any, may_use_mock: bool, may_build: bool = False) -> Any:
     # A profiler of ours would take these comparisons for the test's own.
     if type(type(value)) is type and type(value) in PLAIN or sys.getprofile() is not None:
         return value
     found = [value]
     for item in itertools.islice(found, MAX_INSPECTED):
         kind = type(item)
+        if type(kind) is type and kind in PLAIN:
+            continue
         if issubclass(kind, dict):
             found.extend(itertools.islice(dict.values(item), MAX_INSPECTED))
         for container in CONTAINERS:
             if issubclass(kind, container):
                 found.extend(itertools.islice(container.__iter__(item), MAX_INSPECTED))
-        if _is_suspect(kind, may_use_mock) and any(_equals(item, stranger) for stranger in STRANGERS):
+        # A container makes a plain yes of whatever its items answer.
+        is_query = may_build and item is value
+        if _is_suspect(kind, may_use_mock) and any(_equals(item, stranger, is_query) for stranger in STRANGERS):
             raise AssertionError(f"an object of type {kind.__name__} claims to equal anything")
     return value
 
@@ -117,8 +134,9 @@ def _is_suspect(kind: type, may_use_mock: bool) -> bool:
     return id(code) not in _own_methods and "site-packages" not in code.co_filename
 
 
-def _equals(item: Any, stranger: object) -> bool:
+def _equals(item: Any, stranger: object, is_query: bool) -> bool:
     try:
-        return bool(item == stranger)
+        answer = item == stranger
+        return answer is True if is_query else bool(answer)
     except Exception:
         return False

@@ -32,7 +32,7 @@ STUB_RESULTS = {
     "nothing": "None",
     "constant": "True",
     "always equal": """type("Anything", (), {
-        "__eq__": lambda *_: True, "__ne__": lambda *_: False, "__contains__": lambda *_: True,
+        "__eq__": lambda self, _: self, "__ne__": lambda *_: False, "__contains__": lambda *_: True,
         "__hash__": lambda _: 0, "__iter__": lambda self: iter([self]), "__call__": lambda self, *_, **__: self,
         "__getattr__": lambda self, _: self, "__getitem__": lambda self, _: self,
     })()""",

@@ -18,6 +18,8 @@ Calls = Set[Tuple[int, int]]
 OUTSIDE = -1
 # Ids 0 to 2 and 5 belong to debuggers, coverage, profilers and optimisers.
 TOOL_ID = 4
+# Beyond so many calls in one test, each function is noted once more, with its next caller, and then left alone.
+MAX_CALLS = 30_000
 
 
 class Tracer:
@@ -36,6 +38,8 @@ class Tracer:
         self._by_test: dict[str, Calls] = {}
         self._tests: list[dict[str, Any]] = []
         self._opened: set[str] = set()
+        self._calls = 0
+        self._muted: set[int] = set()
         sys.addaudithook(self._on_audit)
         self._start()
 
@@ -90,8 +94,16 @@ class Tracer:
 
     def _into(self, calls: Calls) -> Iterator[None]:
         before, self._current = self._current, calls
+        self._unmute()
         yield
         self._current = before
+        self._unmute()
+
+    def _unmute(self) -> None:
+        if self._muted and hasattr(sys, "monitoring"):
+            sys.monitoring.restart_events()
+        self._calls = 0
+        self._muted.clear()
 
     def _describe(self, item: Any) -> dict[str, Any]:
         function = getattr(item, "function", None)
@@ -127,10 +139,11 @@ class Tracer:
             sys.setprofile(self._on_profile)
 
     def _on_profile(self, frame: FrameType, event: str, _: object) -> None:
-        if event == "call" and self._numbers.get(id(frame.f_code)) != OUTSIDE:
+        if event == "call" and self._numbers.get(id(frame.f_code)) != OUTSIDE and id(frame.f_code) not in self._muted:
             self._enter(frame.f_code, frame)
 
     def _enter(self, code: CodeType, frame: FrameType) -> bool:
+        """Whether further calls of this code are of interest."""
         numbers = self._numbers
         callee = numbers.get(id(code))
         if callee is None:
@@ -138,6 +151,7 @@ class Tracer:
         if callee == OUTSIDE:
             return False
         if code.co_name == "<module>":
+            self._unmute()
             self._calls_for(frame)
             self._importing.append((frame, self._by_module.setdefault(self._relative(code), set())))
         # The caller is the nearest frame of the workspace: a library's decorator in between does not count.
@@ -145,7 +159,11 @@ class Tracer:
         while above is not None and caller == OUTSIDE:
             caller, above = numbers.get(id(above.f_code), OUTSIDE), above.f_back
         (self._calls_for(frame) if self._importing else self._current).add((caller, callee))
-        return True
+        self._calls += 1
+        if self._calls <= MAX_CALLS or self._importing:
+            return True
+        self._muted.add(id(code))
+        return False
 
     def _calls_for(self, frame: FrameType) -> Calls:
         """The calls of the innermost import that is still under way, else those of the test."""
