@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{Attempt, Step, USUAL_FAILURES, Workshop, adding};
+use super::{Attempt, Step, Workshop, adding};
 use crate::gate::sealed;
 use crate::language::python::declared;
 use crate::language::python::suite::Suite;
@@ -31,7 +31,7 @@ impl<'m> Workshop<'_, 'm> {
         let cause = format!("{name} holds copies of {}", count(functions, "function"));
         let mut step = Step::new("installed copy", &cause, adding("without_requirements", [name]));
         let attempt = self.attempt(best.given.changed(&step.change)?, &mut || {})?;
-        step.helped = attempt.passed() as f64 >= (1.0 - USUAL_FAILURES) * best.passed() as f64;
+        step.helped = attempt.keeps_up_with(&best);
         let better = if step.helped { attempt } else { best };
         report(step);
         Ok(better)

@@ -92,8 +92,9 @@ impl<'m> Workshop<'_, 'm> {
 
             let attempt = self.attempt(given, &mut || {})?;
             let is_cured = !attempt.complaints().contains(&step.cause);
-            step.helped =
-                attempt.progress() > current.progress() || attempt.progress() == current.progress() && is_cured;
+            // A flaky test must not hide that the cause is gone.
+            let is_level = attempt.survey.is_some() == current.survey.is_some() && attempt.keeps_up_with(current);
+            step.helped = attempt.progress() > current.progress() || is_level && is_cured;
             if attempt.progress() > best.progress() || step.helped && best.passed() == 0 {
                 (best, ahead) = (attempt, None);
             } else if step.helped {
@@ -136,6 +137,10 @@ impl<'m> Workshop<'_, 'm> {
 impl Attempt<'_> {
     pub fn passed(&self) -> usize {
         self.survey.iter().flatten().map(|survey| survey.passed.len()).sum()
+    }
+
+    fn keeps_up_with(&self, other: &Self) -> bool {
+        self.passed() as f64 >= (1.0 - USUAL_FAILURES) * other.passed() as f64
     }
 
     fn progress(&self) -> (bool, usize) {

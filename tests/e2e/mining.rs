@@ -293,7 +293,8 @@ fn a_fixture_that_multiplies_every_test_multiplies_the_tripwires() {
     let fixture =
         "import pytest\n@pytest.fixture(scope='session', autouse=True, params=['c', 'py'])\ndef both(): pass\n";
     let task = place.write("calc/conftest.py", fixture).mine();
-    assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], 2 * MUL_TESTS);
+    // pytest cannot give such a fixture to the two unittest methods.
+    assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], 2 * (MUL_TESTS - 2));
     let rigging = "import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n";
     place.checkout(&task).append("work/calc/ops.py", rigging);
     assert_eq!(place.grade(&task, &["--workspace", "work"])["status"], "tampered");
