@@ -60,7 +60,7 @@ impl Trial {
         let stated = pattern!(r"import it with `(from [\w.]+ import \w+)`").captures_iter(statement);
         let lines: usize = files().map(|file| file.restored.len()).sum();
         let request = json!({
-            "probe": "trial", "select": tests, "seconds": bench.limits.suite_seconds.saturating_mul(4),
+            "probe": "trial", "select": tests, "seconds": bench.limits.whole_suite_seconds(),
             "restored": restored, "stubs": stubs, "modules": modules, "seed": seed, "floor": floor,
             "imports": stated.map(|found| found[1].to_owned()).collect::<Vec<_>>(),
             "mutants": (lines / LINES_PER_MUTANT).clamp(*MUTANTS.start(), *MUTANTS.end()),

@@ -30,7 +30,9 @@ class Names(NamedTuple):
 
 def cases(tripwires: list[str], started: list[str]) -> list[str]:
     """The ids as they ran. A fixture with parameters that every test uses makes several cases of each."""
-    return [case for test in tripwires for case in [it for it in started if it.startswith(f"{test}[")] or [test]]
+    prefixes = tuple(tripwires)
+    own = [it for it in started if it.startswith(prefixes)]
+    return [case for test in tripwires for case in [it for it in own if it.startswith(f"{test}[")] or [test]]
 
 
 def plugin(files: list[str], names: Names) -> object:
