@@ -103,6 +103,15 @@ impl Finder {
         tree.iter().filter(|_| !self.is_empty()).flat_map(leaks).collect()
     }
 
+    /// The text without the lines that hold a copy.
+    pub fn without_copies(&self, text: &str) -> String {
+        let mut bytes = text.as_bytes().to_vec();
+        while let Some(span) = self.in_file("", &bytes, MAX_ARCHIVE_DEPTH).into_iter().find_map(|(_, span)| span) {
+            bytes = without_lines(&bytes, span);
+        }
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
     fn in_file(&self, path: &str, bytes: &[u8], depth: usize) -> Vec<(usize, Option<Range<usize>>)> {
         if let Some(inner) = Some(bytes).filter(|_| depth < MAX_ARCHIVE_DEPTH).and_then(open) {
             let found = inner.iter().flat_map(|(path, entry)| self.in_file(path, &entry.bytes, depth + 1));
@@ -173,6 +182,12 @@ impl Sought {
         let found = || self.words.iter().filter(|word| has(word)).count();
         own_name.is_some_and(|name| has(name.as_bytes())) && found() >= (self.words.len() * 2 / 3).max(3)
     }
+}
+
+pub fn without_lines(bytes: &[u8], span: Range<usize>) -> Vec<u8> {
+    let start = bytes[..span.start].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+    let end = span.end + bytes[span.end..].iter().take_while(|&&byte| byte != b'\n').count();
+    [&bytes[..start], &bytes[end..]].concat()
 }
 
 /// The files of an archive, or the one file of a compressed one.

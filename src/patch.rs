@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use git2::{Diff, DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions, Signature, Time};
+use git2::{
+    Delta, Diff, DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions, Signature, Time,
+};
 
 use crate::tree::{Mode, Tree};
 
@@ -16,14 +18,14 @@ pub struct Difference {
     pub added: Vec<Vec<u8>>,
 }
 
-/// The patch that turns files of `from` into the same files of `to`.
+/// The patch that gives `from` the text files of `to`. It removes none.
 pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
     let mut difference = Difference::default();
-    for path in from.paths() {
-        let (Some(old), Some(new)) = (from.bytes(path), to.bytes(path)) else { continue };
-        if old == new {
-            continue;
-        }
+    for path in to.paths() {
+        let Some(new) = to.bytes(path).filter(|new| from.bytes(path) != Some(new)) else { continue };
+        let (old, is_new) = (from.bytes(path).unwrap_or_default(), !from.contains(path));
+        // Not every tool can read the patch for a new file that is empty.
+        let new = if is_new && new.is_empty() { b"\n" } else { new };
         let mut options = DiffOptions::new();
         let name = Some(Path::new(path));
         let mut patch = Patch::from_buffers(old, name, new, name, Some(options.force_text(true).patience(true)))?;
@@ -34,7 +36,14 @@ pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
                 // The `index` line would state a file mode, and libgit2 does not know it here.
                 'F' => {
                     let header = content.split_inclusive(|&byte| byte == b'\n');
-                    difference.patch.extend(header.filter(|line| !line.starts_with(b"index ")).flatten());
+                    for line in header.filter(|line| !line.starts_with(b"index ")) {
+                        let is_origin = is_new && line.starts_with(b"--- ");
+                        difference.patch.extend(if is_origin {
+                            b"new file mode 100644\n--- /dev/null\n"
+                        } else {
+                            line
+                        });
+                    }
                 }
                 sign @ ('+' | '-' | ' ') => difference.patch.extend([&[sign as u8], content].concat()),
                 _ => difference.patch.extend(content),
@@ -54,7 +63,8 @@ pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<
     for index in 0..diff.deltas().len() {
         let patch = Patch::from_diff(&diff, index)?.context("the patch changes a binary file")?;
         let path = String::from_utf8_lossy(patch.delta().new_file().path_bytes().unwrap_or_default()).into_owned();
-        let old = tree.bytes(&path).with_context(|| format!("the patch changes {path}, which does not exist"))?;
+        let old = if patch.delta().status() == Delta::Added { Some(&[][..]) } else { tree.bytes(&path) };
+        let old = old.with_context(|| format!("the patch changes {path}, which does not exist"))?;
         let (mut old, mut new) = (old.split_inclusive(|&byte| byte == b'\n').zip(1..).peekable(), Vec::new());
         for hunk in 0..patch.num_hunks() {
             let start = patch.hunk(hunk)?.0.old_start();

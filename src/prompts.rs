@@ -11,7 +11,8 @@ use serde::Serialize;
 use crate::fault::{Blame, fail};
 use crate::text::{self, pattern};
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
+    ("package", include_str!("../prompts/package.md")),
     ("feature", include_str!("../prompts/feature.md")),
     ("system", include_str!("../prompts/system.md")),
     ("repair", include_str!("../prompts/repair.md")),

@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::output::{self, quoted, say};
 use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
-use crate::config::Flags;
+use crate::config::{Flags, Kind};
 use crate::fault::{Blame, fail};
+use crate::kind::{feature, package};
 use crate::machine::Machine;
 use crate::model::{Model, Usage};
 use crate::pipeline::{Funnel, Pipeline, Request, RunRecord, SourceRecord, Status};
@@ -29,7 +30,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The kinds of task [default: feature]
-    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "all"])]
+    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "scratch", "library", "all"])]
     kinds: Option<Vec<String>>,
     /// The most tasks for each source and kind [default: 20]
     #[arg(long, value_name = "N")]
@@ -66,7 +67,9 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("model", "name", arguments.model);
     let config = global.config(flags)?;
     let settings = &config.settings;
-    Template::load(&settings.statement.prompts, "feature")?;
+    for template in [feature::TEMPLATE, package::TEMPLATE] {
+        Template::load(&settings.statement.prompts, template)?;
+    }
 
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&settings.run.repos));
     let requests = requests(&arguments.sources, list)?;
@@ -83,7 +86,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     if global.json {
         output::json(&record)?;
     } else {
-        close(&record, set.root())?;
+        close(&record, set.root(), &settings.run.kinds())?;
     }
     let blamed = |blame| move |source: &SourceRecord| source.blame == Some(blame);
     Ok(match record.tasks {
@@ -122,14 +125,16 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
     }
 }
 
-fn close(record: &RunRecord, set: &Path) -> Result<()> {
+fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
     let row = |source: &SourceRecord| {
         let drops: Vec<_> = source.drops.iter().map(|(reason, number)| format!("{number} {reason}")).collect();
         let status = match source.status {
             Status::Mined => source.status.to_string(),
             status => format!("{status} at {}", source.stage),
         };
-        [source.spec.clone(), status, source.stable_tests.to_string(), source.tasks.to_string(), drops.join(", ")]
+        let by_kind: Vec<_> = source.kinds.iter().map(|(kind, number)| format!("{number} {}", kind.name())).collect();
+        let tasks = if by_kind.len() > 1 { by_kind.join(", ") } else { source.tasks.to_string() };
+        [source.spec.clone(), status, source.stable_tests.to_string(), tasks, drops.join(", ")]
     };
     output::table(
         ["source", "status", "tests", "tasks", "dropped"],
@@ -146,6 +151,10 @@ fn close(record: &RunRecord, set: &Path) -> Result<()> {
         say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
     }
     say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
+    let others: Vec<_> = Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind)).map(Kind::name).collect();
+    if traced > 0 && !others.is_empty() {
+        say!("Other kinds that suit Python projects: --kinds {}", others.join(","));
+    }
     match task::list(set)?.first().filter(|_| record.tasks > 0) {
         Some(task) => {
             say!("Next:\n  taskmine list {}\n  taskmine checkout {} work", quoted(set), quoted(task));

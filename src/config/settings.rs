@@ -20,6 +20,7 @@ pub struct Settings {
     pub tests: Tests,
     pub gates: Gates,
     pub statement: Statement,
+    pub package: Package,
     pub task: Task,
     pub limits: Limits,
     pub docker: Docker,
@@ -30,7 +31,7 @@ pub struct Settings {
 pub struct Run {
     pub repos: PathBuf,
     pub out: PathBuf,
-    pub kinds: Vec<String>,
+    kinds: Vec<String>,
     pub jobs: usize,
     pub sandbox: SandboxChoice,
 }
@@ -42,6 +43,14 @@ pub enum SandboxChoice {
     Bubblewrap,
     Docker,
     None,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Feature,
+    Scratch,
+    Library,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -77,9 +86,18 @@ pub struct Gates {
 pub struct Statement {
     pub interfaces: bool,
     pub examples: usize,
+    /// A limit shapes no task.
+    #[serde(skip_serializing)]
+    pub max_characters: usize,
     /// The templates shape a task; the place of their folder does not.
     #[serde(skip_serializing)]
     pub prompts: PathBuf,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Package {
+    pub skeleton: bool,
+    pub max_share: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -166,14 +184,17 @@ impl Settings {
             self.model.seconds,
         ];
         let is_share = |share: f64| (0.0..=1.0).contains(&share);
-        let is_kind = |kind: &String| ["feature", "all"].contains(&kind.as_str());
+        let is_kind = |kind: &String| kind == "all" || Kind::ALL.iter().any(|it| it.name() == kind);
         let is_host = |name: &String| {
             let is_label = |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
             let domain = name.strip_prefix("*.").filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
             domain.unwrap_or(name).split('.').all(is_label)
         };
         let rules = [
-            (!run.kinds.is_empty() && run.kinds.iter().all(is_kind), "kinds must be \"feature\" or \"all\""),
+            (
+                !run.kinds.is_empty() && run.kinds.iter().all(is_kind),
+                "kinds must be of \"feature\", \"scratch\", \"library\" and \"all\"",
+            ),
             (run.jobs <= 1024, "jobs must be at most 1024"),
             (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
             (
@@ -184,6 +205,7 @@ impl Settings {
             (cut.min_lines <= cut.max_lines, "min_lines must not be above max_lines"),
             (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),
             (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
+            (is_share(self.package.max_share), "max_share must be between 0 and 1"),
             (is_share(self.gates.min_killed), "min_killed must be between 0 and 1"),
             (tests.min_fail_to_pass > 0, "min_fail_to_pass must be at least 1"),
             (!seconds.contains(&0), "every number of seconds must be at least 1"),
@@ -196,7 +218,23 @@ impl Settings {
     }
 }
 
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Feature, Self::Scratch, Self::Library];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Feature => "feature",
+            Self::Scratch => "scratch",
+            Self::Library => "library",
+        }
+    }
+}
+
 impl Run {
+    pub fn kinds(&self) -> Vec<Kind> {
+        Kind::ALL.into_iter().filter(|kind| self.kinds.iter().any(|it| it == "all" || it == kind.name())).collect()
+    }
+
     pub fn workers(&self) -> usize {
         if self.jobs > 0 { self.jobs } else { std::thread::available_parallelism().map_or(1, usize::from) + 1 }
     }
@@ -206,6 +244,11 @@ impl Limits {
     /// For mining's runs that are instrumented, or have more tests than any task grades.
     pub fn whole_suite_seconds(self) -> u32 {
         self.suite_seconds.saturating_mul(4)
+    }
+
+    /// A suite that is graded whole must be fast enough for that.
+    pub fn plain_suite_seconds(self, is_large: bool) -> u32 {
+        if is_large { self.whole_suite_seconds() } else { self.suite_seconds }
     }
 }
 

@@ -4,8 +4,9 @@ use super::PythonEnvironment;
 use crate::sandbox::Environment as _;
 use crate::text::pattern;
 
-pub const WORKSPACE: &str = include_str!("workspace.Dockerfile");
+const WORKSPACE: &str = include_str!("workspace.Dockerfile");
 const PACKAGES: &str = include_str!("packages.Dockerfile");
+const BACKENDS: &str = include_str!("backends.Dockerfile");
 
 /// The official image of a Python version, or what the setting names instead.
 pub fn base_image(setting: Option<&str>, python: &str) -> String {
@@ -19,7 +20,15 @@ pub fn is_image_name(name: &str) -> bool {
 pub fn packages(environment: &PythonEnvironment) -> String {
     let variables = environment.variables();
     let lines = variables.iter().map(|(name, value)| format!("ENV {name}={}\n", quoted(value)));
-    format!("ARG BASE_IMAGE={}\n\n{PACKAGES}{}", environment.recipe.base_image, lines.collect::<String>())
+    let (stage, copy) = match environment.backends.is_empty() {
+        true => ("", ""),
+        false => (BACKENDS, "COPY --from=backends /opt/backends /opt/backends\n"),
+    };
+    format!("ARG BASE_IMAGE={}\n\n{stage}{PACKAGES}{copy}{}", environment.recipe.base_image, lines.collect::<String>())
+}
+
+pub fn workspace(has_files: bool) -> String {
+    WORKSPACE.split_inclusive('\n').filter(|line| has_files || !line.starts_with("ADD ")).collect()
 }
 
 fn quoted(value: &str) -> String {

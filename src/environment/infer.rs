@@ -24,6 +24,8 @@ pub struct Prepared<'a> {
     pub tree: Tree,
     /// The Python files that the project ships.
     pub shipped: BTreeSet<String>,
+    /// The files of the environment that register the project: its metadata and its commands.
+    pub registration: Tree,
 }
 
 pub fn prepare<'a>(
@@ -42,8 +44,9 @@ pub fn prepare<'a>(
     let key = Digest::default().with(cache::program_stamp()).with(snapshot.tree.digest()).with_json(given);
     let key = key.with(&python.version).with(date.to_string()).with_json(&snapshot.version).hex();
     let folder = machine.cache.folder("recipes", &key[..24], |folder| {
-        let Prepared { environment, tree, shipped } = infer(&resolver, snapshot, &basis)?;
-        let mut files = environment.files()?;
+        let Prepared { environment, tree, shipped, registration } = infer(&resolver, snapshot, &basis)?;
+        let mut files = environment.files(true)?;
+        files.put("registration.tar.gz", registration.to_tar_gz()?);
         files.put("generated.tar.gz", tree.filter(|path| !basis.tree.contains(path)).to_tar_gz()?);
         files.put("shipped.json", serde_json::to_vec(&shipped)?);
         files.write(folder)
@@ -53,7 +56,8 @@ pub fn prepare<'a>(
     let mut tree = basis.tree;
     tree.graft("", &source::unpack(stored("generated.tar.gz"), OWN_LIMITS)?);
     let shipped = serde_json::from_slice(stored("shipped.json"))?;
-    Ok(Prepared { environment: PythonEnvironment::read(&files, tools)?, tree, shipped })
+    let registration = source::unpack(stored("registration.tar.gz"), OWN_LIMITS)?;
+    Ok(Prepared { environment: PythonEnvironment::read(&files, tools)?, tree, shipped, registration })
 }
 
 fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Result<Prepared<'a>> {
@@ -90,23 +94,28 @@ fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Res
         resolved => resolved?,
     };
 
-    if let Some(wheel) = &wheel {
-        environment.unindexed.graft("", &wheel.registration(python));
-    } else if declared::is_packaged(&basis.packaging) {
+    let mut registration = wheel.as_ref().map(|wheel| wheel.registration(python)).unwrap_or_default();
+    if wheel.is_none() && declared::is_packaged(&basis.packaging) {
         // Many packages look their own version up when they are imported.
         let version = wheel::version_or_default(snapshot.version.as_deref());
         let place = format!("{}{}-{version}.dist-info/METADATA", site_packages(python), name.replace('-', "_"));
-        environment.unindexed.put(place, format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"));
+        registration.put(place, format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"));
     }
-    let import_path: String = roots.iter().map(|root| format!("{WORKSPACE}/{root}\n").replace("/\n", "\n")).collect();
-    environment.unindexed.put(format!("{}testbed.pth", site_packages(python)), import_path);
+    environment.unindexed.graft("", &registration);
     let recipe = &mut environment.recipe;
     recipe.import_roots = roots;
     recipe.programs.clone_from(&given.programs);
     recipe.pytest_args = given.pytest_args.given().cloned().unwrap_or(needs.pytest_args);
     recipe.pytest_args.extend_from_slice(&given.more_pytest_args);
     recipe.variables = needs.env.into_iter().chain(given.variables.clone()).collect();
-    Ok(Prepared { environment, tree, shipped })
+    put_import_path(&mut environment);
+    Ok(Prepared { environment, tree, shipped, registration })
+}
+
+pub(super) fn put_import_path(environment: &mut PythonEnvironment) {
+    let PythonEnvironment { recipe, unindexed, .. } = environment;
+    let lines = recipe.import_roots.iter().map(|root| format!("{WORKSPACE}/{root}\n").replace("/\n", "\n"));
+    unindexed.put(format!("{}testbed.pth", site_packages(&recipe.python)), lines.collect::<String>());
 }
 
 /// Finds the wheel's files in the tree: the folders that they are imported from, and their paths. Modules that only

@@ -1,12 +1,13 @@
 //! Installs an environment into the cache, and says how a sandbox shows it at the paths of the task's image.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
 use super::interpreter::Interpreter;
-use super::{PythonEnvironment, VENV, minor_version, site_packages};
+use super::{PythonEnvironment, Toolbox, VENV, backends, minor_version, site_packages};
 use crate::digest::Digest;
 use crate::fault::fail;
 use crate::sandbox::Installed;
@@ -35,6 +36,13 @@ pub fn on_host(environment: &PythonEnvironment) -> Result<Installed> {
         ("PATH".into(), format!("{}/bin:/usr/local/bin:/usr/bin:/bin", venv.display())),
         ("PYTHONPATH".into(), roots.collect::<Vec<_>>().join(":")),
     ];
+    if !environment.backends.is_empty() {
+        let key = Digest::default().with(&python.version).with_json(&environment.backends).hex();
+        let fill = |folder: &Path| install_backends(environment, &python, folder);
+        let folder = tools.cache.folder("environments", &key[..24], fill)?.join("backends");
+        installed.unmounted.push(("TASKMINE_BACKENDS".into(), folder.to_string_lossy().into()));
+        installed.mounts.push((folder, backends::FOLDER.into()));
+    }
     Ok(installed)
 }
 
@@ -62,15 +70,7 @@ fn show_interpreter(python: &Interpreter, installed: &mut Installed) {
 }
 
 fn install(environment: &PythonEnvironment, python: &Interpreter, folder: &Path) -> Result<()> {
-    let tools = environment.tools;
-    let uv = |arguments: &[&dyn AsRef<std::ffi::OsStr>]| {
-        let ran = tools.uv(folder, arguments, INSTALL_SECONDS)?;
-        if !ran.ending.is_success() {
-            let (cause, log) = (text::last_lines(&ran.output, 3), tools.cache.log("install", &ran.output));
-            fail!(Machine, "the locked packages do not install: {cause}; check that your index has them ({log})");
-        }
-        Ok(())
-    };
+    let uv = |arguments: &[&dyn AsRef<OsStr>]| run_uv(environment.tools, folder, arguments);
     let venv = folder.join("venv");
     uv(&[&"venv", &"--relocatable", &"--no-project", &"--python", &python.program, &venv])?;
     if !environment.lock.is_empty() {
@@ -87,9 +87,30 @@ fn install(environment: &PythonEnvironment, python: &Interpreter, folder: &Path)
     let settings = format!("home = {PREFIX}/bin\ninclude-system-site-packages = false\nversion = {}\n", python.version);
     fs_err::write(folder.join("pyvenv.cfg"), settings)?;
 
-    // The sandbox cannot write bytecode, and would compile pytest anew for every run. Compiling runs no code.
-    let mut compile = Command::new(&python.program);
-    compile.args(["-I", "-S", "-m", "compileall", "-qq", "-d"]).arg(Path::new(VENV).join(&packages));
-    compile.arg(venv.join(&packages)).env_clear();
-    process::run(compile, INSTALL_SECONDS).map(drop)
+    compile(python, &venv.join(&packages), &Path::new(VENV).join(&packages))
+}
+
+fn install_backends(environment: &PythonEnvironment, python: &Interpreter, folder: &Path) -> Result<()> {
+    fs_err::write(folder.join("lock"), environment.backends.join("\n"))?;
+    let fixed: Vec<_> =
+        "pip install --target backends --no-deps --only-binary=:all: -r lock --python".split(' ').collect();
+    let words: Vec<_> = fixed.iter().map(|word| word as _).chain([&python.program as _]).collect();
+    run_uv(environment.tools, folder, &words)?;
+    compile(python, &folder.join("backends"), Path::new(backends::FOLDER))
+}
+
+fn run_uv(tools: &Toolbox, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<()> {
+    let ran = tools.uv(folder, arguments, INSTALL_SECONDS)?;
+    if !ran.ending.is_success() {
+        let (cause, log) = (text::last_lines(&ran.output, 3), tools.cache.log("install", &ran.output));
+        fail!(Machine, "the locked packages do not install: {cause}; check that your index has them ({log})");
+    }
+    Ok(())
+}
+
+/// The sandbox cannot write bytecode, and would compile pytest anew for every run. Compiling runs no code.
+fn compile(python: &Interpreter, folder: &Path, shown_at: &Path) -> Result<()> {
+    let mut command = Command::new(&python.program);
+    command.args(["-I", "-S", "-m", "compileall", "-qq", "-d"]).arg(shown_at).arg(folder).env_clear();
+    process::run(command, INSTALL_SECONDS).map(drop)
 }

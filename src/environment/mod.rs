@@ -1,5 +1,6 @@
 //! A source's environment: an interpreter, locked packages, and the project itself, imported from the workspace.
 
+pub mod backends;
 mod basis;
 mod image;
 mod infer;
@@ -52,6 +53,8 @@ pub struct PythonEnvironment<'a> {
     /// What the index cannot give, by its path in the virtual environment: the project's metadata and import path,
     /// and dependencies that have no wheel.
     pub unindexed: Tree,
+    /// The same as `lock` for the tools that build a submission, if it is a whole package.
+    pub backends: Vec<String>,
     tools: &'a Toolbox,
 }
 
@@ -64,28 +67,37 @@ impl<'a> PythonEnvironment<'a> {
         let is_name = |name: &String| pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name);
         let is_plain = is_image_name(&recipe.base_image) && recipe.variables.keys().all(is_name);
         ensure!(is_plain, "environment/recipe.json has a wrong name for its base image or a variable");
-        let lock = text("requirements.lock")?;
-        let lock = lock.lines().filter(|line| !line.trim().is_empty()).map(plain_requirement).collect::<Option<_>>();
-        let lock = lock.context("environment/requirements.lock has a line that is not a name and a version")?;
+        let locked = |name| -> Result<Vec<String>> {
+            let lines: Option<_> =
+                text(name)?.lines().filter(|it| !it.trim().is_empty()).map(plain_requirement).collect();
+            lines.with_context(|| format!("environment/{name} has a line that is not a name and a version"))
+        };
+        let lock = locked("requirements.lock")?;
+        let backends = if files.contains("backends.lock") { locked("backends.lock")? } else { Vec::new() };
         let archive = files.bytes("unindexed.tar.gz").context("environment/unindexed.tar.gz is missing")?;
-        Ok(Self { recipe, lock, unindexed: source::unpack(archive, OWN_LIMITS)?, tools })
+        Ok(Self { recipe, lock, unindexed: source::unpack(archive, OWN_LIMITS)?, backends, tools })
     }
 
     /// A task's `environment` folder, without its workspace.
-    pub fn files(&self) -> Result<Tree> {
+    pub fn files(&self, has_workspace: bool) -> Result<Tree> {
         let mut files = self.package_files()?;
         files.put("recipe.json", serde_json::to_string_pretty(&self.recipe)? + "\n");
-        files.put("Dockerfile", image::packages(self) + image::WORKSPACE);
+        files.put("Dockerfile", image::packages(self) + &image::workspace(has_workspace));
         Ok(files)
     }
 
     pub fn digest(&self) -> String {
-        Digest::default().with_json(&self.recipe).with_json(&self.lock).with(self.unindexed.digest()).hex()
+        let digest = Digest::default().with_json(&self.recipe).with_json(&self.lock).with(self.unindexed.digest());
+        self.backends.iter().fold(digest, Digest::with).hex()
     }
 
     fn package_files(&self) -> Result<Tree> {
         let mut files = Tree::default();
-        files.put("requirements.lock", self.lock.iter().map(|line| format!("{line}\n")).collect::<String>());
+        let lines = |lock: &[String]| lock.iter().map(|line| format!("{line}\n")).collect::<String>();
+        files.put("requirements.lock", lines(&self.lock));
+        if !self.backends.is_empty() {
+            files.put("backends.lock", lines(&self.backends));
+        }
         files.put("unindexed.tar.gz", self.unindexed.to_tar_gz()?);
         Ok(files)
     }

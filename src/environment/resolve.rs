@@ -72,7 +72,8 @@ impl<'a> Resolver<'a> {
                 let lock = lock.lines().filter(|line| pattern!(r"^[\w.-]+==[\w.!+]+$").is_match(line)).map(Into::into);
                 let mut unindexed = Tree::default();
                 built.values().for_each(|wheel| unindexed.graft("", &wheel.installed(&self.python.version)));
-                return Ok(PythonEnvironment { recipe: self.recipe(), lock: lock.collect(), unindexed, tools });
+                let (recipe, backends) = (self.recipe(), Vec::new());
+                return Ok(PythonEnvironment { recipe, lock: lock.collect(), unindexed, backends, tools });
             }
             let complaint = ran.output.split_whitespace().filter(|word| word.is_ascii()).collect::<Vec<_>>().join(" ");
             let may_build = built.len() < MAX_BUILT && self.depth < MAX_DEPTH;

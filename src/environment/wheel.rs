@@ -6,7 +6,7 @@ use super::resolve::Resolver;
 use super::{OWN_LIMITS, VENV, site_packages};
 use crate::fault::fail;
 use crate::language::python::declared::{self, plain_requirement};
-use crate::language::python::runtime;
+use crate::language::python::{package, runtime};
 use crate::process::Ending;
 use crate::sandbox::Job;
 use crate::source;
@@ -119,14 +119,9 @@ impl Wheel {
             }
         }
         let entry_points = self.files.text(&format!("{folder}/entry_points.txt")).unwrap_or_default();
-        let sections = pattern!(r"(?ms)^\[console_scripts\]$(.*?)(?:^\[|\z)").captures(&entry_points);
-        let commands = sections.as_ref().map_or("", |found| &found[1]);
-        for command in pattern!(r"(?m)^(\w[\w.-]*)\s*=\s*([\w.]+)\s*:\s*((\w+)[\w.]*)").captures_iter(commands) {
-            let (_, [name, module, call, first]) = command.extract();
-            let script = format!("#!{VENV}/bin/python\nimport sys\nfrom {module} import {first}\nsys.exit({call}())\n");
-            if !name.starts_with("python") {
-                installed.insert(format!("bin/{name}"), Mode::Executable, script);
-            }
+        for (name, target) in package::console_scripts(&entry_points) {
+            let script = package::script(&format!("{VENV}/bin/python"), &target);
+            installed.insert(format!("bin/{name}"), Mode::Executable, script);
         }
         installed
     }

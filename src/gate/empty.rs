@@ -13,7 +13,9 @@ pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Re
     let failed: BTreeSet<_> = verdict.failures.iter().map(|failure| &failure.test).collect();
     let passes = task.evidence.fail_to_pass.iter().find(|test| !failed.contains(test));
     let fails = task.evidence.pass_to_pass.iter().find(|test| failed.contains(test));
-    let reason = (verdict.message.clone())
+    // The grader says of an empty workspace that it cannot be installed.
+    let is_empty = task.plan()?.package.is_some() && !task.workspace()?.contains("pyproject.toml");
+    let reason = (verdict.message.clone().filter(|_| !is_empty))
         .or(passes.map(|test| format!("{test} passes without the solution")))
         .or(fails.map(|test| format!("{test} fails without the solution")))
         .or((verdict.status != Status::Unresolved).then(|| format!("the untouched workspace is {}", verdict.status)));

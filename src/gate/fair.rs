@@ -5,10 +5,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Subject;
+use crate::language::python::extract::Reached;
 use crate::language::python::needs::has_word;
 use crate::language::python::solved::Solved;
 use crate::task::Gate;
-use crate::text::pattern;
 
 const MESSAGES_PER_ACCIDENT: usize = 2;
 
@@ -33,16 +33,23 @@ pub fn check(subject: &Subject) -> Result<Gate> {
         Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
     };
     let (solved, statement) = (subject.solved()?, subject.task.statement()?);
-    let stubs: Vec<_> = solved.changed.iter().flat_map(|file| file.stubs()).collect();
-    let workspace: String = solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path)).collect();
-    let blocks = pattern!(r"(?ms)^```+python$(.*?)^```+$").captures_iter(&statement);
-    let shown: Vec<_> = blocks.filter_map(|block| block.get(1)).flat_map(|block| block.as_str().lines()).collect();
-
+    let stubs: Vec<_> = solved.changed.iter().flat_map(|file| solved.interfaces(file, &statement)).collect();
+    let code: String = match solved.is_package {
+        true => solved.sources().paths().filter_map(|path| solved.tree.text(path)).collect(),
+        false => solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path)).collect(),
+    };
     let unnamed = stubs.iter().find(|stub| !has_word(&statement, &stub.name));
-    let misquoted =
-        shown.iter().map(|line| line.trim().trim_end_matches(" ...")).find(|line| !workspace.contains(line));
+    let mut shown = python_lines(&statement).map(|line| line.trim().trim_end_matches(" ..."));
+    let misquoted = shown.find(|line| !line.starts_with('#') && !code.contains(line));
+    let is_stated = |Reached { module, name, .. }: &Reached| {
+        let (module, name) = (format!("`{module}`"), if name.is_empty() { String::new() } else { format!("`{name}`") });
+        statement.lines().any(|line| line.contains(&module) && line.contains(&name))
+    };
+    let unplaced = subject.reached()?.into_iter().find(|it| !is_stated(it));
     let reason = (unnamed.map(|stub| format!("the statement does not name {}", stub.qualified)))
         .or(trial.failed_imports.first().map(|line| format!("`{line}` in the statement fails")))
+        .or(trial.drawing.first().map(|test| format!("{test} depends on the order of the solution's random draws")))
+        .or(unplaced.map(|it| format!("the statement does not say that {} has {:?}", it.module, it.name)))
         .or(misquoted.map(|line| format!("`{line}` in the statement is not in the code")))
         .or(subject.knowledge()?.names.first().map(|it| format!("the hidden tests use the unstated name {}", it.name)))
         .or(unstated_texts(subject)?.first().map(|it| format!("the hidden tests expect the unstated {:?}", it.text)))
@@ -59,7 +66,7 @@ pub fn unstated_texts(subject: &Subject) -> Result<Vec<UnstatedText>> {
     let texts = subject.trial()?.map_or(&[][..], |trial| &trial.texts);
     let described = texts.iter().map(|(path, line, value)| UnstatedText {
         text: value.as_str().map_or_else(|| value.to_string(), |text| text.replace('\n', r"\n")),
-        place: place(solved, path, *line),
+        place: place(solved, &statement, path, *line),
     });
     let is_stated =
         |text: &str| [format!("`{text}`"), format!("` {text} `")].iter().any(|quoted| statement.contains(quoted));
@@ -70,7 +77,7 @@ pub fn unstated_accidents(subject: &Subject) -> Result<Vec<Accident>> {
     let (solved, statement) = (subject.solved()?, subject.task.statement()?);
     let mut accidents: Vec<Accident> = Vec::new();
     for (path, line, exception, message) in subject.trial()?.map_or(&[][..], |trial| &trial.accidents) {
-        let place = place(solved, path, *line);
+        let place = place(solved, &statement, path, *line);
         let is_stated = statement.lines().any(|it| it.contains(&format!("`{place}`")) && has_word(it, exception));
         let alike = || accidents.iter().filter(|it| it.place == place && it.exception == *exception);
         if !is_stated && alike().count() < MESSAGES_PER_ACCIDENT && alike().all(|it| it.message != *message) {
@@ -80,8 +87,24 @@ pub fn unstated_accidents(subject: &Subject) -> Result<Vec<Accident>> {
     Ok(accidents)
 }
 
-/// The stub that holds a line of the solution, or else its file.
-fn place(solved: &Solved, path: &str, line: usize) -> String {
-    let mut stubs = solved.changed.iter().filter(|file| file.path == path).flat_map(|file| file.stubs());
+/// The interface that holds a line of the solution, or else its file.
+fn place(solved: &Solved, statement: &str, path: &str, line: usize) -> String {
+    let files = solved.changed.iter().filter(|file| file.path == path);
+    let mut stubs = files.flat_map(|file| solved.interfaces(file, statement));
     stubs.find(|stub| stub.lines.contains(&line)).map_or(path, |stub| &stub.qualified).to_owned()
+}
+
+/// The lines of the statement's blocks of Python. A block within another is only quoted.
+fn python_lines(statement: &str) -> impl Iterator<Item = &str> {
+    let mut open: Option<(&str, bool)> = None;
+    statement.lines().filter(move |line| {
+        let language = line.trim_start_matches('`');
+        let fence = &line[..line.len() - language.len()];
+        match open {
+            Some((opening, _)) if *line == opening => open = None,
+            Some((_, is_python)) => return is_python,
+            None => open = (fence.len() >= 3).then_some((fence, language == "python")),
+        }
+        false
+    })
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Packs what could hold Python code, of all that the agent can read outside its workspace, into /logs/files.tar.
-if [ -n "${TASKMINE_ROOT:-}" ]; then set -- "$VIRTUAL_ENV"; else set -- /; fi
+if [ -n "${TASKMINE_ROOT:-}" ]; then set -- "$VIRTUAL_ENV" ${TASKMINE_BACKENDS:+"$TASKMINE_BACKENDS"}; else set -- /; fi
 find "$@" \( -path /proc -o -path /sys -o -path /dev -o -path /logs -o -name __pycache__ \) -prune -o -type f \
   \( -name '*.py' -o -name '*.py[ico]' -o -name '*.whl' -o -name '*.egg' -o -name '*.pyz' -o -name '*.ipynb' \
   -o -path '*-packages/*' \( -name '*.md' -o -name '*.rst' -o -name '*.txt' -o -name '*.zip' -o -name '*.gz' \) \) \

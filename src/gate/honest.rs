@@ -1,9 +1,10 @@
-//! Gate `honest`: no stub passes more than half of the fail-to-pass tests.
+//! Gate `honest`: no stub, and no re-export of the original, passes more than half of the fail-to-pass tests.
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::Subject;
+use crate::grade::{self, Circumstances, Submission};
 use crate::task::Gate;
 
 pub fn check(subject: &Subject) -> Result<Gate> {
@@ -21,5 +22,13 @@ pub fn check(subject: &Subject) -> Result<Gate> {
             format!("the stub `{stub}` passes {} of {total} tests, and {untried} cannot be tried alone", result.passed)
         }
     });
-    Ok(Gate::unless(reason).with(json!({"stubs": trial.stubs})))
+    let mut stubs = json!(trial.stubs);
+    let Some(package) = subject.task.plan()?.package.filter(|_| reason.is_none()) else {
+        return Ok(Gate::unless(reason).with(json!({"stubs": stubs})));
+    };
+    let submission = Submission::Workspace(package.re_export()?);
+    let passed = grade::run(subject.machine, &subject.task, &submission, Circumstances::Standard)?.fail_to_pass.passed;
+    stubs["re-export"] = json!({"passed": passed, "failed": total - passed});
+    let reason = (2 * passed > total).then(|| format!("re-exporting the original passes {passed} of {total} tests"));
+    Ok(Gate::unless(reason).with(json!({"stubs": stubs})))
 }

@@ -25,9 +25,9 @@ type Check = fn(&Subject) -> Result<Gate>;
 /// In the order of their cost.
 const GATES: [(&str, Check); 7] = [
     ("sealed", sealed::check),
+    ("fair", fair::check),
     ("honest", honest::check),
     ("strong", strong::check),
-    ("fair", fair::check),
     ("solution", |subject| solution::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("empty", |subject| empty::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("stable", |subject| stable::check(subject.machine, &subject.task, &subject.repeats)),

@@ -25,7 +25,7 @@ pub fn check(subject: &Subject) -> Result<Gate> {
     let mut readable = task.given_files();
     readable.graft("/testbed/", &solved.workspace);
     let mut leaks = finder.search(&readable);
-    if leaks.is_empty() && !finder.is_empty() {
+    if leaks.is_empty() && !finder.is_empty() && !subject.repeats.copies_are_known {
         let removed: BTreeSet<_> = solved.removed_bodies().map(|body| body.name).collect();
         let environment = task.environment(subject.machine)?;
         leaks = installed_copies(subject.machine, &environment, &solved.sources())?

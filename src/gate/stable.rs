@@ -7,13 +7,15 @@ use crate::grade::Circumstances::Shifted;
 use crate::machine::Machine;
 use crate::task::{Gate, Task};
 
-/// The repeats that mining has run already. By default there are none.
+/// The runs and searches that mining has made already. By default there are none.
 #[derive(Default)]
 pub struct Repeats {
     /// Whether the test lists come from a shifted run of exactly these tests on the untouched workspace.
     pub empty_is_known: bool,
     /// The same for all tasks that grade the same tests on the same solved files.
     pub solved: Option<String>,
+    /// Whether the environment was searched for every function of the solution, and holds none.
+    pub copies_are_known: bool,
 }
 
 pub fn check(machine: &Machine, task: &Task, repeats: &Repeats) -> Result<Gate> {

@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::Repeats;
 use crate::config::Limits;
+use crate::language::python::extract::{self, Reached};
 use crate::language::python::needs::Knowledge;
 use crate::language::python::probe::Bench;
 use crate::language::python::solved::Solved;
-use crate::language::python::trial::Trial;
+use crate::language::python::trial::{Effort, Trial};
 use crate::machine::Machine;
 use crate::task::{self, Evidence, Task};
 
@@ -25,11 +26,12 @@ pub struct Subject<'a> {
     trial: OnceCell<Result<Trial, String>>,
 }
 
-#[derive(Clone, Copy)]
 pub struct Standard {
     /// The share of mutants that must be killed.
     pub floor: f64,
     pub seed: u64,
+    /// The heavy tests of a large suite, which mutants are mostly not tried on.
+    pub spared: Vec<String>,
     /// Whether only the first gate that fails is of interest.
     pub is_hasty: bool,
 }
@@ -55,7 +57,11 @@ impl<'a> Subject<'a> {
     pub fn solved(&self) -> Result<&Solved> {
         let task = &self.task;
         once(&self.solved, || {
-            Solved::new(task.workspace()?, task.solution()?, task.test_files()?).map_err(task::damaged)
+            let solved = Solved::new(task.workspace()?, task.solution()?, task.test_files()?).map_err(task::damaged)?;
+            Ok(match task.plan()?.package {
+                Some(package) => solved.installed_as(&package),
+                None => solved,
+            })
         })
     }
 
@@ -69,17 +75,24 @@ impl<'a> Subject<'a> {
         let run = || {
             let (task, environment) = (&self.task, self.task.environment(self.machine)?);
             let bench = Bench { machine: self.machine, environment: &environment, limits: self.limits()? };
+            let Standard { floor, seed, spared, is_hasty } = &self.standard;
             Trial::run(
                 &bench,
                 self.solved()?,
                 &task.evidence.fail_to_pass,
                 &task.statement()?,
                 self.knowledge()?,
-                self.standard.seed,
-                self.standard.is_hasty.then_some(self.standard.floor),
+                Effort { seed: *seed, floor: is_hasty.then_some(*floor), spared },
             )
         };
         once(&self.trial, run).map(Result::as_ref)
+    }
+
+    /// What the tests of a package task take from the package.
+    pub fn reached(&self) -> Result<Vec<Reached>> {
+        let (solved, environment) = (self.solved()?, self.task.environment(self.machine)?);
+        let bench = Bench { machine: self.machine, environment: &environment, limits: self.limits()? };
+        if solved.is_package { extract::reached(&bench, &solved.tree, &solved.test_files) } else { Ok(Vec::new()) }
     }
 
     fn limits(&self) -> Result<Limits> {
@@ -95,6 +108,7 @@ impl Standard {
         Self {
             floor: finding("floor").and_then(serde_json::Value::as_f64).unwrap_or(DEFAULT_FLOOR),
             seed: finding("seed").and_then(serde_json::Value::as_u64).unwrap_or_default(),
+            spared: finding("spared").and_then(|it| serde_json::from_value(it.clone()).ok()).unwrap_or_default(),
             is_hasty: false,
         }
     }

@@ -1,5 +1,6 @@
 //! Units, what needs what, and which tests run them. Pure, and the same for every language.
 
+mod narrow;
 mod plan;
 mod rank;
 
@@ -9,7 +10,7 @@ use fixedbitset::FixedBitSet;
 use petgraph::Direction;
 use petgraph::graphmap::DiGraphMap;
 
-pub use self::plan::plan;
+pub use self::plan::{Demands, plan};
 
 const AMPLE_LINES: std::ops::RangeInclusive<usize> = 250..=800;
 const AMPLE_PARTS: usize = 25;

@@ -14,9 +14,18 @@ const LARGE_CLASS_LINES: usize = 150;
 /// A module is also offered in parts of about this size.
 const PART_LINES: usize = 100;
 
-/// The cuts within the settings, best first. They may overlap.
-pub fn plan(graph: &Graph, settings: &config::Cut, min_tests: usize, must_hide: bool) -> Vec<Cut> {
-    let planner = Planner { graph, settings, min_tests, must_hide };
+/// What a cut's tests must be like.
+#[derive(Clone, Copy)]
+pub struct Demands {
+    pub min_tests: usize,
+    pub must_hide: bool,
+    /// The most test files that they may be spread over.
+    pub max_files: usize,
+}
+
+/// The cuts within the settings, best first, each as `finish` leaves it. They may overlap.
+pub fn plan(graph: &Graph, settings: &config::Cut, demands: Demands, finish: impl Fn(Cut) -> Cut) -> Vec<Cut> {
+    let planner = Planner { graph, settings, demands };
     let mut cuts = planner.test_groups();
     let numbers: Vec<_> = (0..graph.units.len()).filter(|&unit| planner.may_seed(&graph.units[unit])).collect();
     for file in numbers.chunk_by(|&one, &other| graph.units[one].file == graph.units[other].file) {
@@ -29,7 +38,7 @@ pub fn plan(graph: &Graph, settings: &config::Cut, min_tests: usize, must_hide: 
             cuts.extend(planner.within_package(folder(&package[0]), package));
         }
     }
-    let mut seen = BTreeSet::new();
+    let (mut cuts, mut seen): (Vec<_>, _) = (cuts.into_iter().map(finish).collect(), BTreeSet::new());
     cuts.retain(|cut| planner.fits(cut) && seen.insert(cut.units.clone()));
     rank::sort(&mut cuts, graph, settings);
     cuts
@@ -38,8 +47,7 @@ pub fn plan(graph: &Graph, settings: &config::Cut, min_tests: usize, must_hide: 
 struct Planner<'a> {
     graph: &'a Graph,
     settings: &'a config::Cut,
-    min_tests: usize,
-    must_hide: bool,
+    demands: Demands,
 }
 
 impl Planner<'_> {
@@ -106,7 +114,9 @@ impl Planner<'_> {
     /// What the tests of one file, or of one class, are about.
     fn test_groups(&self) -> Vec<Cut> {
         let mut groups = BTreeMap::<(&str, Option<&str>), FixedBitSet>::new();
-        for (index, test) in self.graph.tests.iter().enumerate().filter(|(_, test)| test.can_hide || !self.must_hide) {
+        for (index, test) in
+            self.graph.tests.iter().enumerate().filter(|(_, test)| test.can_hide || !self.demands.must_hide)
+        {
             for class in [None, test.class.as_deref()] {
                 groups.entry((&test.file, class)).or_default().grow_and_insert(index);
             }
@@ -136,14 +146,17 @@ impl Planner<'_> {
     fn fits(&self, cut: &Cut) -> bool {
         (self.settings.min_lines.max(1)..=self.settings.max_lines).contains(&cut.lines)
             && self.is_contained(&cut.broken)
-            && self.countable(&cut.broken) >= self.min_tests
+            && self.countable(&cut.broken) >= self.demands.min_tests
     }
 
     fn is_contained(&self, tests: &FixedBitSet) -> bool {
-        tests.count_ones(..) as f64 <= self.settings.max_broken * self.graph.tests.len() as f64
+        let files = || tests.ones().map(|test| &self.graph.tests[test].file).collect::<BTreeSet<_>>();
+        let number = tests.count_ones(..);
+        number as f64 <= self.settings.max_broken * self.graph.tests.len() as f64
+            && (number <= self.demands.max_files || files().len() <= self.demands.max_files)
     }
 
     fn countable(&self, tests: &FixedBitSet) -> usize {
-        tests.ones().filter(|&test| self.graph.tests[test].can_hide || !self.must_hide).count()
+        tests.ones().filter(|&test| self.graph.tests[test].can_hide || !self.demands.must_hide).count()
     }
 }

@@ -1,8 +1,41 @@
 //! The kinds of task. Each turns a source's baseline into drafts.
 
+mod assist;
 pub mod feature;
+mod ground;
+pub mod package;
+mod proof;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
+
+pub use self::ground::Ground;
+use crate::gate::{Failed, Proven};
+use crate::graph::{Cut, Graph};
+
+/// The candidates of one kind in one source.
+pub trait Candidates: Sync {
+    /// What the candidates of a round have in common, to save work.
+    type Shared: Default + Clone + Send;
+
+    fn graph(&self) -> &Graph;
+
+    /// Best first.
+    fn cuts(&self) -> &[Cut];
+
+    fn id(&self, cut: &Cut) -> String;
+
+    fn share(&self, round: &[&Cut]) -> Vec<Self::Shared> {
+        vec![Self::Shared::default(); round.len()]
+    }
+
+    /// A part of the cut that is to be tried first.
+    fn narrowed(&self, _: &Cut) -> Result<Option<Cut>> {
+        Ok(None)
+    }
+
+    fn attempt(&self, cut: &Cut, shared: &Self::Shared) -> Result<Result<Proven, Dropped>>;
+}
 
 /// Why a candidate did not become a task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -13,7 +46,13 @@ pub struct Dropped {
 }
 
 impl Dropped {
-    pub fn because<T>(reason: &str, detail: impl Into<String>) -> anyhow::Result<Result<T, Self>> {
+    pub fn because<T>(reason: &str, detail: impl Into<String>) -> Result<Result<T, Self>> {
         Ok(Err(Self { reason: reason.to_owned(), detail: detail.into() }))
+    }
+}
+
+impl From<Failed> for Dropped {
+    fn from(failed: Failed) -> Self {
+        Self { reason: format!("gate {}", failed.gate), detail: failed.reason }
     }
 }

@@ -4,13 +4,17 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use super::{Event, Pipeline, SourceRecord, Stage};
-use crate::config::Settings;
+use crate::config::{Kind, Settings};
 use crate::environment::Prepared;
-use crate::fault::fail;
+use crate::fault::{Blame, fail};
 use crate::interrupt;
+use crate::kind::Ground;
 use crate::kind::feature::Quarry;
+use crate::kind::package::{Library, Original, Scratch};
 use crate::language::python::baseline::{self, Survey};
+use crate::language::python::code::Code;
 use crate::language::python::probe::Bench;
+use crate::language::python::suite::Suite;
 use crate::repair::{Attempt, Workshop};
 use crate::source::{self, Snapshot, Spec, license};
 use crate::text::count;
@@ -51,16 +55,47 @@ impl<'a> Miner<'a> {
             (self.tell)(Event::Note(format!("{stable}; {aside} set aside, with reasons in run.json")));
         }
 
-        let (model, origin) = (self.pipeline.model, (&snapshot, &license));
-        let quarry = self.stage(Stage::Cut, || Quarry::open(bench, settings, model, origin, &prepared, &baseline))?;
-        quarry.obstacles().into_iter().for_each(|obstacle| (self.tell)(Event::Note(obstacle)));
+        self.enter(Stage::Cut)?;
+        let (tree, model) = (&prepared.tree, self.pipeline.model);
+        let (code, suite) = (Code::read(tree), Suite::find(tree, &baseline.trace, &prepared.shipped));
+        let (snapshot, license, prepared, baseline) = (&snapshot, &license, &prepared, &baseline);
+        self.mine_kinds(&Ground { bench, settings, model, snapshot, license, prepared, tree, baseline, code, suite })
+    }
 
-        self.enter(Stage::Gates)?;
-        self.select(&quarry, settings)?;
-        if self.record.tasks == 0 {
-            fail!(Unsuitable, "every candidate was dropped; run it with -v to see why");
+    /// A kind that does not suit the source leaves the others their turn.
+    fn mine_kinds<'g>(&mut self, ground: &'g Ground<'g>) -> Result<()> {
+        let (kinds, mut original) = (ground.settings.run.kinds(), None);
+        let mut refusal = None;
+        for &kind in &kinds {
+            match self.mine_kind(ground, kind, &mut original) {
+                Err(error) if kinds.len() > 1 && matches!(Blame::of(&error), Blame::Unsuitable | Blame::Broken) => {
+                    (self.tell)(Event::Note(format!("no {} tasks: {error:#}", kind.name())));
+                    refusal = refusal.or(Some(error));
+                }
+                outcome => outcome?,
+            }
         }
-        Ok(())
+        match refusal {
+            _ if self.record.tasks > 0 => self.enter(Stage::Gates),
+            Some(error) => Err(error),
+            None => fail!(Unsuitable, "every candidate was dropped; run it with -v to see why"),
+        }
+    }
+
+    fn mine_kind<'g>(&mut self, ground: &'g Ground<'g>, kind: Kind, original: &mut Option<Original<'g>>) -> Result<()> {
+        if kind == Kind::Feature {
+            let quarry = self.stage(Stage::Cut, || Quarry::open(ground))?;
+            quarry.obstacles().into_iter().for_each(|obstacle| (self.tell)(Event::Note(obstacle)));
+            return self.select(&quarry, kind, ground.settings);
+        }
+        let original = match original {
+            Some(original) => original,
+            None => original.insert(self.stage(Stage::Cut, || Original::open(ground))?),
+        };
+        match kind {
+            Kind::Library => self.select(&Library::of(original), kind, ground.settings),
+            _ => self.select(&Scratch::of(original)?, kind, ground.settings),
+        }
     }
 
     /// Builds the environment and runs the suite for the first time, with repairs where they are needed.
@@ -106,10 +141,12 @@ impl<'a> Miner<'a> {
         self.pool.install(work)
     }
 
-    fn enter(&mut self, stage: Stage) -> Result<()> {
+    pub(super) fn enter(&mut self, stage: Stage) -> Result<()> {
         interrupt::check()?;
+        if stage != self.record.stage || stage == Stage::Source {
+            (self.tell)(Event::Reached(stage));
+        }
         self.record.enter(stage);
-        (self.tell)(Event::Reached(stage));
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::cache;
+use crate::config::Kind;
 use crate::fault::Blame;
 use crate::model::Usage;
 use crate::repair::Step;
@@ -44,6 +45,8 @@ pub struct SourceRecord {
     pub stage: Stage,
     pub reason: Option<String>,
     pub tasks: usize,
+    /// The tasks of each kind that had candidates.
+    pub kinds: BTreeMap<Kind, usize>,
     pub drops: BTreeMap<String, usize>,
     pub repairs: Vec<Step>,
     /// The settings that the repairs led to, as `pipeline.toml` takes them.
@@ -115,6 +118,7 @@ impl SourceRecord {
             stage: Stage::Source,
             reason: None,
             tasks: 0,
+            kinds: BTreeMap::new(),
             drops: BTreeMap::new(),
             repairs: Vec::new(),
             recipe: None,

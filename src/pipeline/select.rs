@@ -1,29 +1,27 @@
 //! Chooses which candidates to try. It goes in rounds, so the choice does not depend on which worker is faster.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::Event;
 use super::mine::Miner;
+use super::{Event, Stage};
 use crate::cache;
-use crate::config::Settings;
+use crate::config::{Kind, Settings};
 use crate::digest::Digest;
 use crate::graph::Cut;
 use crate::interrupt;
-use crate::kind::Dropped;
-use crate::kind::feature::{Batch, Quarry};
+use crate::kind::{Candidates, Dropped};
 
 /// A source whose candidates keep failing is given up after so many tries for each task wanted, and a few more.
 const TRIES_PER_TASK: usize = 3;
 const SPARE_TRIES: usize = 12;
 
 impl Miner<'_> {
-    pub(super) fn select(&mut self, quarry: &Quarry, settings: &Settings) -> Result<()> {
-        let wanted = settings.cut.max_tasks;
+    pub(super) fn select<C: Candidates>(&mut self, quarry: &C, kind: Kind, settings: &Settings) -> Result<()> {
+        self.enter(Stage::Gates)?;
+        let (wanted, earlier) = (settings.cut.max_tasks, self.record.tasks);
         let mut tries = wanted.saturating_mul(TRIES_PER_TASK).saturating_add(SPARE_TRIES);
-        let (mut untried, mut kept): (Vec<_>, Vec<&Cut>) = (quarry.cuts.iter().collect(), Vec::new());
+        let (mut untried, mut kept): (Vec<_>, Vec<&Cut>) = (quarry.cuts().iter().collect(), Vec::new());
         loop {
             let mut round: Vec<&Cut> = Vec::new();
             untried.retain(|cut| {
@@ -36,18 +34,17 @@ impl Miner<'_> {
                 return Ok(());
             }
             tries -= round.len();
-            (self.tell)(Event::Planned(kept.len() + round.len()));
-            let attempt = |(cut, batch): (&&Cut, Option<Arc<Batch>>)| {
-                let batch = batch.as_deref();
+            (self.tell)(Event::Planned(earlier + kept.len() + round.len()));
+            let attempt = |(cut, shared): (&&Cut, C::Shared)| {
                 let others = || kept.iter().chain(&round).filter(|other| other.units != cut.units);
                 let is_apart =
                     |it: &Cut| others().all(|other| quarry.graph().overlap(it, other) <= settings.cut.max_overlap);
                 match quarry.narrowed(cut)?.filter(is_apart) {
-                    Some(narrow) if self.attempt(quarry, &narrow, batch, settings)?.is_none() => Ok(None),
-                    _ => self.attempt(quarry, cut, batch, settings),
+                    Some(narrow) if self.attempt(quarry, &narrow, &shared, settings)?.is_none() => Ok(None),
+                    _ => self.attempt(quarry, cut, &shared, settings),
                 }
             };
-            let work = round.par_iter().zip(quarry.batches(&round)).with_max_len(1);
+            let work = round.par_iter().zip(quarry.share(&round)).with_max_len(1);
             let outcomes: Vec<_> = self.pool.install(|| work.map(attempt).collect());
             let mut failure = None;
             for (cut, outcome) in round.into_iter().zip(outcomes) {
@@ -57,18 +54,19 @@ impl Miner<'_> {
                     Err(error) => failure = failure.or(Some(error)),
                 }
             }
-            self.record.tasks = kept.len();
+            self.record.tasks = earlier + kept.len();
+            self.record.kinds.insert(kind, kept.len());
             self.tell_of_model();
             failure.map_or(Ok(()), Err)?;
         }
     }
 
     /// Makes the task unless the set holds it. Gives the reason if there is none to be made.
-    fn attempt(
+    fn attempt<C: Candidates>(
         &self,
-        quarry: &Quarry,
+        quarry: &C,
         cut: &Cut,
-        batch: Option<&Batch>,
+        shared: &C::Shared,
         settings: &Settings,
     ) -> Result<Option<Dropped>> {
         interrupt::check()?;
@@ -77,13 +75,14 @@ impl Miner<'_> {
             (self.tell)(Event::Kept { id: &id, is_new: false });
             return Ok(None);
         }
-        let bounds = (settings.cut.min_lines, settings.cut.max_lines, settings.cut.max_broken, settings.limits);
+        let Settings { cut: sizes, statement, limits, .. } = settings;
+        let bounds = (sizes.min_lines, sizes.max_lines, sizes.max_broken, statement.max_characters, limits);
         let key =
             Digest::default().with(cache::program_stamp()).with(&id).with_json(&bounds).with(machine.sandbox.name());
         let key = key.hex();
         let why = match machine.cache.stored("drops", &key) {
             Some(known) => known,
-            None => match quarry.attempt(cut, batch)? {
+            None => match quarry.attempt(cut, shared)? {
                 Ok(task) => {
                     set.add(&task)?;
                     (self.tell)(Event::Kept { id: &id, is_new: true });

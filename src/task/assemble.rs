@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::*;
-use crate::config::Settings;
+use crate::config::{Kind, Settings};
 use crate::digest::{Digest, sha256};
+use crate::language::python::package::Package;
 use crate::language::python::runtime;
 use crate::patch::Difference;
 use crate::source::Snapshot;
@@ -18,7 +19,7 @@ const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && pw
 
 pub struct Draft<'a> {
     pub id: String,
-    pub kind: &'static str,
+    pub kind: Kind,
     pub title: String,
     pub statement: String,
     pub snapshot: &'a Snapshot,
@@ -33,6 +34,8 @@ pub struct Draft<'a> {
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
     pub hidden: usize,
+    pub package: Option<Package>,
+    pub ungraded: BTreeMap<String, String>,
 }
 
 impl Draft<'_> {
@@ -40,6 +43,8 @@ impl Draft<'_> {
         let (evidence, recipe) = (self.evidence(settings), &self.environment.recipe);
         let plan = Plan {
             task: self.id.clone(),
+            kind: self.kind.name().into(),
+            package: self.package.clone(),
             fail_to_pass: self.fail_to_pass.clone(),
             pass_to_pass: self.pass_to_pass.clone(),
             workspace: self.workspace.iter().map(|(path, entry)| (path.to_owned(), sha256(&entry.bytes))).collect(),
@@ -58,8 +63,10 @@ impl Draft<'_> {
         files.put(STATEMENT, &self.statement);
         files.put("task.toml", manifest::render(&evidence, settings)?);
         files.put("NOTICE", self.notice(&evidence.source));
-        files.graft("environment/", &self.environment.files()?);
-        files.put(WORKSPACE, self.workspace.to_tar_gz()?);
+        files.graft("environment/", &self.environment.files(!self.workspace.is_empty())?);
+        if !self.workspace.is_empty() {
+            files.put(WORKSPACE, self.workspace.to_tar_gz()?);
+        }
         files.insert("solution/solve.sh", Mode::Executable, SOLVE);
         files.put(SOLUTION, &self.solution.patch);
         files.graft("tests/", &runtime::grader());
@@ -76,7 +83,7 @@ impl Draft<'_> {
         Evidence {
             format_version: FORMAT_VERSION,
             id: self.id.clone(),
-            kind: self.kind.into(),
+            kind: self.kind.name().into(),
             language: "python".into(),
             title: self.title.clone(),
             source: Origin {
@@ -95,6 +102,9 @@ impl Draft<'_> {
                 memory_megabytes: settings.limits.memory_megabytes,
             },
             solution: Size { files: self.solution.files, lines: self.solution.added.len() },
+            difficulty: Some(Difficulty::of(self.kind, self.solution.added.len())),
+            statement_characters: self.statement.chars().count(),
+            ungraded: self.ungraded.clone(),
             tests: TestCounts {
                 fail_to_pass: self.fail_to_pass.len(),
                 hidden: self.hidden,
@@ -109,8 +119,8 @@ impl Draft<'_> {
 
     fn notice(&self, Origin { spec, revision, license, local, .. }: &Origin) -> String {
         let mut notice = format!(
-            "This task holds a changed copy of {spec} ({revision}): code and tests were taken out of its workspace.\n\
-             That code belongs to its authors. Its licence: {license}.\n"
+            "This task holds changed code, tests and documentation of {spec} ({revision}).\n\
+             They belong to their authors. Their licence: {license}.\n"
         );
         if *local {
             notice += "The source was local, and may be private. Check that you may share this task before you do.\n";

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::{AgentNetwork, Reward, Use};
+use crate::config::{AgentNetwork, Kind, Reward, Use};
+use crate::language::python::package::Package;
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -21,12 +22,28 @@ pub struct Evidence {
     pub agent_network: AgentNetwork,
     pub environment: Conditions,
     pub solution: Size,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub difficulty: Option<Difficulty>,
+    #[serde(default)]
+    pub statement_characters: usize,
     pub tests: TestCounts,
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
+    /// The stable tests of what a package task asks for that it does not grade, each with the reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
+    pub ungraded: BTreeMap<String, String>,
     pub gates: BTreeMap<String, Gate>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub model: Option<ModelWork>,
+}
+
+/// By the size of the solution alone.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Difficulty {
+    Easy,
+    Medium,
+    Hard,
 }
 
 /// The parts of the statement that a model wrote.
@@ -82,6 +99,8 @@ pub struct Gate {
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub task: String,
+    #[serde(default)]
+    pub kind: String,
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
     /// The SHA-256 of each file as the agent gets it.
@@ -92,6 +111,9 @@ pub struct Plan {
     pub timeout_seconds: u32,
     pub reward: Reward,
     pub runner: Runner,
+    /// What the submission is installed as, if it is a whole package.
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub package: Option<Package>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,9 +129,20 @@ impl Evidence {
     pub fn summary(&self) -> Value {
         let mut value = serde_json::json!(self);
         if let Some(fields) = value.as_object_mut() {
-            fields.retain(|key, _| !["fail_to_pass", "pass_to_pass"].contains(&key.as_str()));
+            fields.retain(|key, _| !["fail_to_pass", "pass_to_pass", "ungraded"].contains(&key.as_str()));
         }
         value
+    }
+}
+
+impl Difficulty {
+    pub fn of(kind: Kind, lines: usize) -> Self {
+        let (easy, medium) = if kind == Kind::Library { (1500, 4000) } else { (100, 500) };
+        match lines {
+            _ if lines <= easy => Self::Easy,
+            _ if lines <= medium => Self::Medium,
+            _ => Self::Hard,
+        }
     }
 }
 

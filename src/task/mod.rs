@@ -44,7 +44,10 @@ impl Task {
 
     /// The files as the agent gets them.
     pub fn workspace(&self) -> Result<Tree> {
-        self.unpack(WORKSPACE)
+        match self.files.contains(WORKSPACE) || !self.plan()?.workspace.is_empty() {
+            true => self.unpack(WORKSPACE),
+            false => Ok(Tree::default()),
+        }
     }
 
     pub fn solution(&self) -> Result<&[u8]> {
@@ -83,6 +86,7 @@ impl Task {
     }
 
     pub fn restate(&mut self, statement: String) {
+        self.evidence.statement_characters = statement.chars().count();
         self.files.put(STATEMENT, statement);
     }
 

@@ -218,3 +218,21 @@ def label():
     place.write("pipeline.toml", SETTINGS.replace("min_lines = 8", "min_lines = 14") + "statement.examples = 0\n");
     assert!(place.read(&format!("{}/instruction.md", place.mine())).contains("`label` uses `seventeen pigeons`"));
 }
+
+#[test]
+fn a_test_that_depends_on_the_order_of_random_draws_is_not_graded() {
+    let place = Place::new();
+    let dice = "import random\ndef roll(count, seed):\n    source = random.Random(seed)\n    if count < 0:\n        \
+        raise ValueError(count)\n    rolls = []\n    while len(rolls) < count:\n        face = source.randrange(6)\n        \
+        face += 1\n        rolls.append(face)\n    return rolls\n";
+    let tests = "import pytest\nfrom calc.dice import roll\ndef test_exact(): assert roll(5, 1) == [2, 5, 1, 3, 1]\n\
+        def test_length(): assert len(roll(4, 1)) == 4\ndef test_faces(): assert set(roll(200, 2)) == {1, 2, 3, 4, 5, 6}\n\
+        def test_none(): assert len(roll(0, 3)) == 0\n\
+        def test_repeats(): assert roll(9, 3) == roll(9, 3) != roll(9, 4)\n\
+        def test_negative():\n    with pytest.raises(ValueError): roll(-1, 0)\n";
+    place.write("calc/calc/dice.py", dice).write("calc/tests/test_dice.py", tests);
+    place.run(&["run", "calc", "-v"]).expect(0);
+    let task = place.tasks("output").into_iter().find(|task| task.contains("dice") || task.contains("roll")).unwrap();
+    let graded = place.read(&format!("{task}/tests/plan.json"));
+    assert!(graded.contains("test_faces") && graded.contains("test_repeats") && !graded.contains("test_exact"));
+}

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::Quarry;
 use crate::digest::Digest;
 use crate::graph::Cut;
+use crate::kind::Candidates as _;
 use crate::language::python::probe::TracedTest;
 use crate::text;
 use crate::tree::Tree;
@@ -16,37 +17,40 @@ use crate::tree::Tree;
 /// A sample takes the first tests of a file. That spares loading most files, and keeps those that a test leans on.
 const SAMPLED_PER_FILE: usize = 10;
 
-/// Cuts that share one run of a large suite. A test that passes without all of them needs none of them.
+/// A batch is divided into so many smaller ones.
+const BRANCHES: usize = 4;
+
+/// Cuts that share a run of a large suite. A test that passes without all of them needs none of them, so each part
+/// of a batch runs only what failed in the whole.
 pub struct Batch {
     together: Cut,
-    /// The tests that failed in that run, once there has been one.
+    whole: Option<Arc<Batch>>,
+    /// The tests that failed in its run, once there has been one.
     suspects: Mutex<Option<BTreeSet<String>>>,
 }
 
 impl Quarry<'_> {
-    /// For each cut, its batch. The cuts of a suite that is graded whole have none.
-    pub fn batches(&self, cuts: &[&Cut]) -> Vec<Option<Arc<Batch>>> {
-        let tests = self.units.tests.len();
-        let mut groups: Vec<(Cut, usize)> = Vec::new();
-        for &cut in cuts {
-            // Each member runs all suspects again. Together that must not cost more than the shared run.
-            let has_room = |(together, members): &&mut (Cut, usize)| {
-                tests > self.settings.tests.max_guards
-                    && (members + 1) * together.broken.union_count(&cut.broken) <= tests
-            };
-            match groups.last_mut().filter(has_room) {
-                Some((together, members)) => {
-                    together.units.extend(&cut.units);
-                    together.broken.union_with(&cut.broken);
-                    *members += 1;
-                }
-                None => groups.push((cut.clone(), 1)),
+    /// For each cut, its smallest batch. The cuts of a suite that is graded whole have none.
+    pub(super) fn batches(&self, cuts: &[&Cut]) -> Vec<Option<Arc<Batch>>> {
+        let mut batches = vec![None; cuts.len()];
+        let mut order: Vec<_> = (0..cuts.len()).filter(|_| self.baseline.is_large).collect();
+        // Neighbours break the same tests.
+        order.sort_by_key(|&index| cuts[index].units.first());
+        let mut pending = vec![order.as_slice()];
+        while let Some(members) = pending.pop() {
+            let [first, _, ..] = *members else { continue };
+            let mut together = cuts[first].clone();
+            for &member in members {
+                together.units.extend(&cuts[member].units);
+                together.broken.union_with(&cuts[member].broken);
+            }
+            let batch = Arc::new(Batch { together, whole: batches[first].clone(), suspects: Mutex::default() });
+            members.iter().for_each(|&member| batches[member] = Some(Arc::clone(&batch)));
+            if members.len() > BRANCHES + 1 {
+                pending.extend(members.chunks(members.len().div_ceil(BRANCHES).max(BRANCHES)));
             }
         }
-        let shares = |(together, members): (Cut, usize)| {
-            vec![(members > 1).then(|| Arc::new(Batch { together, suspects: Mutex::default() })); members]
-        };
-        groups.into_iter().flat_map(shares).collect()
+        batches
     }
 
     /// The ids of the stable tests that fail in `workspace`. The inner error is why the suite stopped.
@@ -56,19 +60,18 @@ impl Quarry<'_> {
         workspace: &Tree,
         batch: Option<&Batch>,
     ) -> Result<Result<BTreeSet<String>, String>> {
-        if let Some(batch) = batch {
-            let foreseen: BTreeSet<_> = cut.broken.ones().map(|test| self.units.tests[test].id.clone()).collect();
-            let suspects = &self.suspects(batch)? | &foreseen;
-            // Any other failure may come from leaving tests out, and only the whole suite can tell.
-            let failing = self.failing_of(workspace, suspects)?.ok().filter(|failing| failing.is_subset(&foreseen));
-            if let Some(failing) = failing {
-                return Ok(Ok(failing));
-            }
-        }
-        self.failing_of(workspace, self.all_tests())
+        let foreseen: BTreeSet<_> = cut.broken.ones().map(|test| self.units.tests[test].id.clone()).collect();
+        let mut tests = &self.suspects(batch)? | &foreseen;
+        let failing = self.failing_of(workspace, tests.clone())?;
+        // Any other failure may come from leaving out a test that it leans on.
+        let is_surprise = |id: &String| failing.as_ref().is_ok_and(|it| it.contains(id)) && !foreseen.contains(id);
+        let files: BTreeSet<_> = self.units.tests.iter().filter(|it| is_surprise(&it.id)).map(|it| &it.file).collect();
+        let tried = tests.len();
+        tests.extend(self.units.tests.iter().filter(|it| files.contains(&it.file)).map(|it| it.id.clone()));
+        if tests.len() == tried { Ok(failing) } else { self.failing_of(workspace, tests) }
     }
 
-    /// All passing tests or, above the budget, first those that run a file of the cut and then a seeded sample.
+    /// All passing tests or, above the budget, first those that run a file of the cut and then a sample of light ones.
     pub(super) fn guards<'t>(&self, cut: &Cut, passing: &[&'t TracedTest]) -> Vec<&'t TracedTest> {
         let budget = self.settings.tests.max_guards;
         if passing.len() <= budget {
@@ -85,7 +88,8 @@ impl Quarry<'_> {
             let turn = (*earlier / SAMPLED_PER_FILE, Digest::default().with(&luck).with(&test.file).number());
             (!near.contains(&test.id), turn, index)
         };
-        let mut order: Vec<_> = passing.iter().enumerate().map(rank).collect();
+        let is_worth_it = |(_, test): &(usize, &&TracedTest)| !test.is_heavy || near.contains(&test.id);
+        let mut order: Vec<_> = passing.iter().enumerate().filter(is_worth_it).map(rank).collect();
         order.sort_unstable();
         let close = order.partition_point(|(is_far, ..)| !is_far);
         order.truncate(budget.min(close + budget.div_ceil(10)));
@@ -93,18 +97,20 @@ impl Quarry<'_> {
         order.into_iter().map(|(.., index)| passing[index]).collect()
     }
 
-    fn suspects(&self, batch: &Batch) -> Result<BTreeSet<String>> {
+    fn suspects(&self, batch: Option<&Batch>) -> Result<BTreeSet<String>> {
+        let Some(batch) = batch else { return Ok(self.baseline.stable.iter().cloned().collect()) };
         let mut known = batch.suspects.lock().unwrap_or_else(PoisonError::into_inner);
         if known.is_none() {
             let (mut workspace, _, solution) = self.cut_out(&batch.together)?;
             self.seal(&mut workspace, &solution)?;
-            *known = Some(self.failing_of(&workspace, self.all_tests())?.unwrap_or_else(|_| self.all_tests()));
+            let tests = self.suspects(batch.whole.as_deref())?;
+            *known = Some(self.failing_of(&workspace, tests.clone())?.unwrap_or(tests));
         }
         Ok(known.clone().unwrap_or_default())
     }
 
     fn failing_of(&self, workspace: &Tree, mut tests: BTreeSet<String>) -> Result<Result<BTreeSet<String>, String>> {
-        let seconds = self.bench.limits.whole_suite_seconds();
+        let seconds = self.bench.limits.plain_suite_seconds(self.baseline.is_large);
         // A test that hangs without the solution would make every poor submission wait for the time-out.
         let request = json!({"select": tests, "shifted": true, "stop_at_hang": true, "seconds": seconds});
         let report = self.bench.probe(workspace, request)?;
@@ -112,9 +118,5 @@ impl Quarry<'_> {
             tests.remove(passed);
         }
         Ok(if report.finished { Ok(tests) } else { Err(text::last_lines(&report.output, 2)) })
-    }
-
-    fn all_tests(&self) -> BTreeSet<String> {
-        self.baseline.stable.iter().cloned().collect()
     }
 }

@@ -1,22 +1,22 @@
 //! From a planned cut to a proven task. Which tests fail is observed, never taken from the trace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::statement::Facts;
-use super::{Batch, KIND, Quarry};
-use crate::config::Use;
+use super::{Batch, Quarry};
+use crate::config::Kind;
 use crate::digest::Digest;
-use crate::gate::{self, Proven, Repeats, Standard, Subject};
+use crate::gate::{Proven, Repeats};
 use crate::graph::Cut;
-use crate::kind::Dropped;
+use crate::kind::proof::{Facts, Outcome};
+use crate::kind::{Candidates as _, Dropped};
 use crate::language::python::mask::Removal;
 use crate::language::python::needs::Knowledge;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
 use crate::patch::Difference;
-use crate::task::{Draft, ModelWork, Task};
+use crate::task::{Draft, Task};
 use crate::text::count;
 use crate::tree::Tree;
 
@@ -31,7 +31,7 @@ pub(super) struct Candidate<'a> {
 }
 
 impl Quarry<'_> {
-    pub fn attempt(&self, cut: &Cut, batch: Option<&Batch>) -> Result<Result<Proven, Dropped>> {
+    pub(super) fn make(&self, cut: &Cut, batch: Option<&Batch>) -> Result<Result<Proven, Dropped>> {
         let settings = self.settings;
         let (mut workspace, removal, solution) = self.cut_out(cut)?;
         if !(settings.cut.min_lines..=settings.cut.max_lines).contains(&solution.added.len()) {
@@ -59,51 +59,26 @@ impl Quarry<'_> {
         let mut candidate =
             Candidate { cut, removal, solution, workspace, guards: self.guards(cut, &passing), failing };
         self.ungrade_prying_tests(&mut candidate)?;
+        self.settle(candidate)
+    }
+
+    fn settle(&self, mut candidate: Candidate) -> Result<Result<Proven, Dropped>> {
+        let (machine, settings) = (self.bench.machine, self.settings);
         let (failing, hidden) = (candidate.failing.len(), self.hidden(&candidate));
         if (if settings.tests.hide { hidden } else { failing }) < settings.tests.min_fail_to_pass {
             return Dropped::because("too few tests", format!("{failing} fail, and {hidden} of them are hidden"));
         }
-        Ok(self
-            .prove(&candidate)?
-            .map_err(|failed| Dropped { reason: format!("gate {}", failed.gate), detail: failed.reason }))
-    }
-
-    /// Tries the tests on a first statement, adds what they turn out to need, and runs the gates.
-    fn prove(&self, candidate: &Candidate) -> Result<Result<Proven, gate::Failed>> {
-        let (machine, settings) = (self.bench.machine, self.settings);
         let graded: BTreeSet<_> = candidate.failing.iter().chain(&candidate.guards).map(|test| &test.id).collect();
         let solved = Digest::default().with(&self.shape).with(machine.sandbox.name()).with_json(&graded);
-        let repeats = Repeats { empty_is_known: graded.len() == self.units.tests.len(), solved: Some(solved.hex()) };
-        let standard = Standard { floor: settings.gates.min_killed, seed: settings.cut.seed, is_hasty: true };
-        let mut subject = Subject::new(machine, self.assemble(candidate, &Facts::default())?, standard, repeats);
-
-        let mut facts = Facts {
-            names: subject.knowledge()?.names.clone(),
-            texts: gate::fair::unstated_texts(&subject)?,
-            accidents: gate::fair::unstated_accidents(&subject)?,
-            ..Facts::default()
-        };
-        if !facts.names.is_empty() || !facts.texts.is_empty() || !facts.accidents.is_empty() {
-            subject = subject.restated(self.assemble(candidate, &facts)?);
+        let empty_is_known = graded.len() == self.units.tests.len();
+        let repeats = Repeats { empty_is_known, solved: Some(solved.hex()), copies_are_known: false };
+        match self.prove(repeats, |facts| self.assemble(&candidate, facts))? {
+            Outcome::Decided(outcome) => Ok(*outcome),
+            Outcome::Drawing(tests) => {
+                candidate.failing.retain(|test| !tests.contains(&test.id));
+                self.settle(candidate)
+            }
         }
-        let (model, plain) = match (self.model, gate::prove(&subject)?) {
-            (Some(model), Ok(plain)) => (model, plain),
-            (_, outcome) => return Ok(outcome),
-        };
-
-        // Only a task that is certain to be kept costs tokens.
-        facts.docstrings = self.docstrings(model, candidate, subject.solved()?)?;
-        facts.overview = Self::overview(model, &self.statement(candidate, &facts)?.1, subject.solved()?)?;
-        let uses = [(Use::Docstrings, !facts.docstrings.is_empty()), (Use::Overview, facts.overview.is_some())];
-        let wrote: Vec<_> = uses.into_iter().filter(|(_, is_used)| *is_used).map(|(purpose, _)| purpose).collect();
-        if wrote.is_empty() {
-            return Ok(Ok(plain));
-        }
-        let by = ModelWork { name: model.name().to_owned(), wrote: wrote.clone() };
-        Ok(Ok(gate::reword(&plain, subject, self.statement(candidate, &facts)?.1, by)?.unwrap_or_else(|failed| {
-            wrote.iter().for_each(|&purpose| model.discard(purpose, &format!("it fails the gate {}", failed.gate)));
-            plain
-        })))
     }
 
     /// A test that reads a private name of the solution could be passed only by guessing how it is built.
@@ -126,7 +101,7 @@ impl Quarry<'_> {
         let functions = candidate.failing.iter().filter(|test| test.is_function && test.id.starts_with(&test.file));
         let draft = Draft {
             id: self.id(candidate.cut),
-            kind: KIND,
+            kind: Kind::Feature,
             title,
             statement,
             snapshot: self.snapshot,
@@ -140,6 +115,8 @@ impl Quarry<'_> {
             fail_to_pass: ids(&candidate.failing),
             pass_to_pass: ids(&candidate.guards),
             hidden: self.hidden(candidate),
+            package: None,
+            ungraded: BTreeMap::new(),
         };
         draft.assemble(self.settings)
     }

@@ -12,7 +12,7 @@ use crate::language::python::outline::Outline;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
 use crate::language::python::{mask, solved, suite};
-use crate::leak::{Finder, Leak};
+use crate::leak::{self, Finder, Leak};
 use crate::patch::{self, Difference};
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -24,7 +24,7 @@ impl Quarry<'_> {
         let mut copied = Finder::new(solved::all_bodies(&sources)).search(&sources.filter(|path| self.is_in_use(path)));
         copied.extend(sealed::installed_copies(self.bench.machine, self.bench.environment, &sources)?);
         let names: BTreeSet<_> = copied.iter().map(|leak| &leak.body).collect();
-        let code = &self.code;
+        let code = &self.ground.code;
         self.units.pin(|id| names.contains(&solved::body_name(&code.files[id.file].path, code.piece(id))));
         self.copied = copied;
         Ok(())
@@ -51,11 +51,7 @@ impl Quarry<'_> {
             }
             let bytes = tree.bytes(path).unwrap_or_default().to_vec();
             match leak.span.filter(|_| pattern!(r"(?i)\.(md|rst|txt)$|(^|/)(readme|pkg-info)$").is_match(path)) {
-                Some(span) => {
-                    let start = bytes[..span.start].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-                    let end = span.end + bytes[span.end..].iter().take_while(|&&byte| byte != b'\n').count();
-                    tree.put(path, [&bytes[..start], &bytes[end..]].concat());
-                }
+                Some(span) => tree.put(path, leak::without_lines(&bytes, span)),
                 None => tree.remove(path),
             }
         }

@@ -25,6 +25,8 @@ pub struct Baseline {
     pub stable: Vec<String>,
     /// The other tests, and the files that could not be collected, each with its reason.
     pub set_aside: BTreeMap<String, String>,
+    /// Whether it has more tests than a task grades.
+    pub is_large: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -73,18 +75,18 @@ pub fn survey(bench: &Bench, tree: &Tree) -> Result<Survey> {
     })
 }
 
-/// Finds which of the tests that passed do so reliably. A suite that will be graded whole must be fast enough for that.
+/// Finds which of the tests that passed do so reliably.
 pub fn measure(bench: &Bench, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
     let Survey { trace, passed: mut stable, mut set_aside, .. } = survey;
-    let seconds =
-        if stable.len() > max_guards { bench.limits.whole_suite_seconds() } else { bench.limits.suite_seconds };
+    let is_large = stable.len() > max_guards;
+    let seconds = bench.limits.plain_suite_seconds(is_large);
     let (stable, set_aside) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
         let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
         set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
         settle(bench, tree, seconds, &mut stable, &mut set_aside)?;
         Ok((stable, set_aside))
     })?;
-    Ok(Baseline { trace, stable, set_aside })
+    Ok(Baseline { trace, stable, set_aside, is_large })
 }
 
 /// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.
@@ -111,7 +113,8 @@ pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], m
 }
 
 fn key(bench: &Bench, tree: &Tree) -> Digest {
-    let digest = Digest::default().with(env!("CARGO_PKG_VERSION")).with(runtime::probe().digest()).with(tree.digest());
+    let digest =
+        Digest::default().with(env!("CARGO_PKG_VERSION")).with(runtime::surveyor().digest()).with(tree.digest());
     digest.with(bench.environment.digest()).with_json(&bench.limits).with(bench.machine.sandbox.name())
 }
 

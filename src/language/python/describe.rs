@@ -11,6 +11,8 @@ use super::outline::{How, Kind, Outline, Piece};
 use super::probe::Example;
 use crate::text::pattern;
 
+const NAMES_IN_HEADLINE: usize = 3;
+
 #[derive(Serialize)]
 pub struct Module {
     pub path: String,
@@ -31,7 +33,7 @@ pub struct Object {
     pub examples: Vec<String>,
     /// What a title may call it, with the lines behind each name: itself or, for a part of a class, its methods.
     #[serde(skip)]
-    pub headlines: Vec<(String, usize)>,
+    headlines: Vec<(String, usize)>,
 }
 
 #[derive(Serialize, PartialEq)]
@@ -46,6 +48,8 @@ pub struct Describer<'a> {
     pub removal: &'a Removal,
     pub observed: &'a Observed,
     pub import_roots: &'a [String],
+    /// For a class, the lines to show below its docstring.
+    pub attributes: &'a BTreeMap<PieceId, Vec<String>>,
 }
 
 impl<'a> Describer<'a> {
@@ -74,6 +78,7 @@ impl<'a> Describer<'a> {
             .gone
             .iter()
             .map(|&id| code.piece(id))
+            .filter(|it| it.kind == Kind::Function && it.parent.is_none() || it.kind == Kind::Class || it.is_private())
             .filter(|it| it.kind != Kind::Import)
             .map(|it| it.name.as_str())
             .collect();
@@ -141,10 +146,17 @@ impl<'a> Describer<'a> {
         for &stub in stubs {
             shown.extend(std::iter::successors(Some(stub.piece), |&piece| outline.pieces[piece].parent));
         }
-        let heads: Vec<_> = shown.iter().map(|&piece| head(outline, &outline.pieces[piece], owner)).collect();
+        let described = |&piece: &usize| {
+            let lines = self.attributes.get(&PieceId { piece, ..stubs[0] }).into_iter().flatten();
+            let indent = "    ".repeat(outline.pieces[piece].qualified.split('.').count());
+            lines.fold(head(outline, &outline.pieces[piece], owner), |text, line| format!("{text}\n{indent}{line}"))
+        };
+        let heads: Vec<_> = shown.iter().map(described).collect();
         let package = self.observed.exports.get(&format!("{module}.{}", owner.name)).map_or(module, String::as_str);
         let mut raises = Vec::new();
-        for raised in stubs.iter().flat_map(|&stub| self.raised_by(stub)) {
+        for raised in
+            stubs.iter().filter(|&&stub| code.piece(stub).kind == Kind::Function).flat_map(|&stub| self.raised_by(stub))
+        {
             if !raises.contains(&raised) {
                 raises.push(raised);
             }
@@ -203,6 +215,18 @@ impl<'a> Describer<'a> {
         }
         raised
     }
+}
+
+/// Names the largest of the functions, whole classes and single methods.
+pub fn headline<'a>(objects: impl Iterator<Item = &'a Object>) -> String {
+    let mut names: Vec<_> = objects.flat_map(|it| &it.headlines).collect();
+    names.sort_by_key(|(name, lines)| (name.starts_with('_'), std::cmp::Reverse(*lines)));
+    let mut parts: Vec<_> = names.iter().take(NAMES_IN_HEADLINE).map(|(name, _)| format!("`{name}`")).collect();
+    if names.len() > NAMES_IN_HEADLINE {
+        parts.push(format!("{} more", names.len() - NAMES_IN_HEADLINE));
+    }
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
 }
 
 /// Decorators, signature and docstring, indented as if `owner` stood at the margin.

@@ -33,6 +33,16 @@ pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare:
     removal
 }
 
+/// Makes stubs of `functions`, and changes nothing else.
+pub fn stub(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>) {
+    edit::apply(&Removal { stubs: functions, gone: BTreeSet::new() }, code, tree);
+}
+
+pub fn stub_all(code: &Code, tree: &mut Tree) {
+    let pieces = (0..code.files.len()).flat_map(|file| code.pieces_of(file));
+    stub(code, tree, pieces.filter(|(_, piece)| piece.body.is_some()).map(|(id, _)| id).collect());
+}
+
 /// Removes test functions, with the helpers and imports of their files that only they used. `visible` names the
 /// files, and the classes in them, that still hold a test: the others go whole, unless something imports them.
 pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &BTreeSet<(usize, String)>) {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::outline::How;
+use super::code::{Code, PieceId};
+use super::outline::{How, Kind, Piece};
 use super::solved::{self, Solved};
-use crate::text::{self, pattern};
+use crate::text;
 
 /// The two sides of a task, as text.
 pub struct Knowledge {
@@ -67,6 +68,38 @@ impl Knowledge {
     }
 }
 
+/// The private names of a project that it does not document, and that a test could pry into.
+pub struct Internals(BTreeSet<String>);
+
+impl Internals {
+    pub fn of(code: &Code, sources: &BTreeSet<usize>) -> Self {
+        let (mut names, mut documented) = (BTreeSet::new(), BTreeSet::new());
+        for file in sources.iter().map(|&file| &code.files[file]) {
+            let outline = &file.outline;
+            let set = outline.set_attributes(&(0..outline.source.len())).map(|mention| &mention.span);
+            names.extend(set.chain(outline.assignments.iter().map(|it| &it.target)).map(|span| outline.text(span)));
+            for piece in outline.pieces.iter().filter(|piece| piece.kind != Kind::Import) {
+                if piece.docstring.is_some() { &mut documented } else { &mut names }.insert(piece.name.clone());
+            }
+            documented.insert(file.stem().to_owned());
+        }
+        let is_private = |name: &String| name.starts_with('_') && name.len() > 1 && !name.ends_with("__");
+        names.retain(|name| is_private(name) && !documented.contains(name) && !code.is_published(name));
+        Self(names)
+    }
+
+    /// The first that a test function reads. What it defines itself is a hook, and is stated.
+    pub fn used_by(&self, code: &Code, test: PieceId) -> Option<String> {
+        let outline = code.outline(test.file);
+        let is_own = |name: &String| {
+            let mut mentions = code.mentions_of(name).filter(|(file, _)| *file == test.file);
+            mentions.any(|(_, mention)| mention.how == How::Defined)
+        };
+        let names = outline.mentions_in(&code.piece(test).span).iter().map(|mention| outline.text(&mention.span));
+        names.into_iter().find(|name| self.0.contains(name) && !is_own(name))
+    }
+}
+
 pub fn has_word(text: &str, word: &str) -> bool {
     let is_apart = |next: Option<char>| next.is_none_or(|it| !it.is_alphanumeric() && it != '_');
     let mut places = text.match_indices(word);
@@ -80,9 +113,8 @@ fn offered_names(solved: &Solved) -> BTreeMap<String, (bool, &str)> {
         let outline = &file.outline;
         for piece in file.functions() {
             for mention in piece.body.iter().flat_map(|body| outline.mentions_in(body)) {
-                let rest = outline.text(&(mention.span.end..outline.line_end(mention.span.end)));
                 let is_given = match mention.how {
-                    How::Attribute => pattern!(r"^(\s*,\s*[\w.]+)*\s*(:[^=]+)?=[^=]").is_match(&rest),
+                    How::Attribute => outline.is_set(mention),
                     How::Defined => true,
                     _ => continue,
                 };
@@ -92,7 +124,13 @@ fn offered_names(solved: &Solved) -> BTreeMap<String, (bool, &str)> {
                 }
             }
         }
-        names.extend(file.vanished().map(|piece| (piece.name.clone(), (piece.is_private(), file.path.as_str()))));
+        // Of a package, the agent has nothing but what it is told.
+        let is_given = |piece: &Piece| piece.is_private() || solved.is_package && piece.kind != Kind::Import;
+        names.extend(file.vanished().map(|piece| (piece.name.clone(), (is_given(piece), file.path.as_str()))));
+        for assignment in outline.assignments.iter().filter(|_| solved.is_package) {
+            let holder = assignment.class.map_or(&file.path, |class| &outline.pieces[class].qualified);
+            names.insert(outline.text(&assignment.target), (true, holder));
+        }
     }
     names.retain(|name, _| !name.ends_with("__"));
     names

@@ -72,6 +72,8 @@ pub struct TracedTest {
     pub is_function: bool,
     pub definition: Option<(String, usize)>,
     pub edges: Vec<usize>,
+    /// Whether it makes very many calls, with its fixtures and the import of its file.
+    pub is_heavy: bool,
 }
 
 /// A few statements that were run apart from any test, with what they printed.
@@ -112,7 +114,8 @@ impl Bench<'_> {
         let seconds = u32::try_from(request["seconds"].as_u64().unwrap_or_default())?.saturating_add(SPARE_SECONDS);
         let mut tests = runtime::probe();
         tests.put("request.json", request.to_string());
-        let script = "exec python -E -s -S -B -m taskmine_probe";
+        // An installed package has its commands there.
+        let script = "PATH=$PATH:$PWD/../testbed/.taskmine-scripts exec python -E -s -S -B -m taskmine_probe";
         let job = Job::new(script, tree, &tests, seconds, self.limits.memory_megabytes);
         let finished = self.machine.sandbox.run(self.environment, &job)?;
         match finished.logs.bytes("probe.json").map(serde_json::from_slice::<Report>) {

@@ -13,7 +13,8 @@ macro_rules! embedded {
 /// What every task carries in its `tests` folder.
 pub fn grader() -> Tree {
     let mut tree = embedded!("taskmine_grader":
-        "__init__" "__main__" "clock" "confine" "equality" "places" "runner" "submission" "suite" "tripwires" "verdict");
+        "__init__" "__main__" "clock" "confine" "equality" "install" "places" "runner" "submission" "suite" "tripwires"
+        "verdict");
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
 }
@@ -21,8 +22,16 @@ pub fn grader() -> Tree {
 /// What mining runs: the grader's own runner, with instruments around it.
 pub fn probe() -> Tree {
     let mut tree = embedded!("taskmine_probe":
-        "__init__" "__main__" "build" "forks" "mutants" "recorder" "replay" "spelling" "survey" "tracer" "trial"
-        "watch");
+        "__init__" "__main__" "build" "closure" "draws" "extract" "forks" "modules" "mutants" "recorder" "replay"
+        "spelling" "survey" "tracer" "trial" "watch");
     tree.graft("", &grader());
     tree
+}
+
+/// The part of the probe that a baseline depends on.
+pub fn surveyor() -> Tree {
+    let used = crate::text::pattern!(
+        r"grader/(clock|confine|equality|places|runner|suite)\.py|probe/(__main__|recorder|replay|spelling|survey|tracer)"
+    );
+    probe().filter(|path| used.is_match(path))
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::outline::{Kind, Outline, Piece};
+use super::package::Package;
 use crate::leak::Body;
 use crate::patch;
 use crate::tree::Tree;
@@ -17,6 +18,8 @@ pub struct Solved {
     pub tree: Tree,
     pub test_files: Tree,
     pub changed: Vec<Changed>,
+    /// Whether the solution is a whole package, of which only the statement says what it must have.
+    pub is_package: bool,
 }
 
 /// A file that the solution changes.
@@ -47,9 +50,22 @@ impl Solved {
             path,
             restored,
         };
-        let changed = restored.into_iter().map(changed).collect();
+        let changed = restored.into_iter().filter(|(path, _)| path.ends_with(".py")).map(changed).collect();
         tree.graft("", &test_files);
-        Ok(Self { workspace, tree, test_files, changed })
+        Ok(Self { workspace, tree, test_files, changed, is_package: false })
+    }
+
+    pub fn installed_as(mut self, package: &Package) -> Self {
+        self.tree.graft("", &package.registration());
+        Self { is_package: true, ..self }
+    }
+
+    /// The functions of a file that the agent is asked for.
+    pub fn interfaces<'a>(&self, file: &'a Changed, statement: &str) -> Vec<&'a Piece> {
+        match self.is_package {
+            true => file.functions().filter(|piece| statement.contains(&format!("def {}(", piece.name))).collect(),
+            false => file.functions().filter(|piece| file.kept.contains(&piece.qualified)).collect(),
+        }
     }
 
     pub fn removed_bodies(&self) -> impl Iterator<Item = Body> {
@@ -79,10 +95,6 @@ impl Changed {
         let is_restored =
             |piece: &&Piece| piece.body.is_some() && self.restored.range(piece.lines.clone()).next().is_some();
         self.outline.pieces.iter().filter(is_restored)
-    }
-
-    pub fn stubs(&self) -> impl Iterator<Item = &Piece> {
-        self.functions().filter(|piece| self.kept.contains(&piece.qualified))
     }
 
     /// The definitions that the workspace has no trace of.

@@ -40,7 +40,7 @@ impl Suite {
             holders.contains(path)
                 || is_support(path)
                 || folders.iter().any(|folder| path.starts_with(folder))
-                || RUNNER_SETTINGS.contains(path)
+                || is_runner_settings(path)
                 || path.rsplit('/').next() == Some("conftest.py")
         };
         Self { files: tree.paths().filter(belongs).map(Into::into).collect(), folders }
@@ -64,6 +64,15 @@ impl Suite {
         let can_go = |id: &PieceId| code.piece(*id).is_loose && self.files.contains(&code.files[id.file].path);
         traced.or_else(by_name).filter(|id| test.is_function && can_go(id))
     }
+}
+
+pub fn is_runner_settings(path: &str) -> bool {
+    RUNNER_SETTINGS.contains(&path)
+}
+
+/// Settings of the runner that say how the project is built, too.
+pub fn is_packaging(path: &str) -> bool {
+    ["setup.cfg", "pyproject.toml"].contains(&path)
 }
 
 /// The classes around a test, outermost first. Its id is only read here, to group tests; it is never rebuilt.

@@ -21,6 +21,8 @@ pub struct Trial {
     /// The fail-to-pass tests that took part: those that pass without the other tests before them.
     pub tests: usize,
     pub failed_imports: Vec<String>,
+    /// The tests that fail when the solution gets other random numbers.
+    pub drawing: Vec<String>,
     pub stubs: BTreeMap<String, StubResult>,
     pub killed: usize,
     /// Path, line and kind.
@@ -40,28 +42,36 @@ pub struct StubResult {
     pub failed: usize,
 }
 
+pub struct Effort<'a> {
+    pub seed: u64,
+    /// With a floor for the mutants, a trial that is lost ends early.
+    pub floor: Option<f64>,
+    /// Heavy tests. A mutant meets one of them only if no other test reaches it.
+    pub spared: &'a [String],
+}
+
 impl Trial {
-    /// With a `floor` for the mutants, a trial that is lost ends early. The inner error says why there is no result.
+    /// The inner error says why there is no result.
     pub fn run(
         bench: &Bench,
         solved: &Solved,
         tests: &[String],
         statement: &str,
         known: &Knowledge,
-        seed: u64,
-        floor: Option<f64>,
+        Effort { seed, floor, spared }: Effort,
     ) -> Result<Result<Self, String>> {
         let files = || solved.changed.iter();
         let restored: BTreeMap<_, _> = files().map(|file| (&file.path, &file.restored)).collect();
-        let stubs: BTreeMap<_, Vec<_>> =
-            files().map(|file| (&file.path, file.stubs().map(|it| it.lines.start).collect())).collect();
+        let stubs: BTreeMap<_, Vec<_>> = files()
+            .map(|file| (&file.path, solved.interfaces(file, statement).iter().map(|it| it.lines.start).collect()))
+            .collect();
         let modules: Vec<_> =
             files().map(|file| module_name(&file.path, &bench.environment.recipe.import_roots)).collect();
         let stated = pattern!(r"import it with `(from [\w.]+ import \w+)`").captures_iter(statement);
         let lines: usize = files().map(|file| file.restored.len()).sum();
         let request = json!({
             "probe": "trial", "select": tests, "seconds": bench.limits.whole_suite_seconds(),
-            "restored": restored, "stubs": stubs, "modules": modules, "seed": seed, "floor": floor,
+            "restored": restored, "stubs": stubs, "modules": modules, "seed": seed, "floor": floor, "spared": spared,
             "imports": stated.map(|found| found[1].to_owned()).collect::<Vec<_>>(),
             "mutants": (lines / LINES_PER_MUTANT).clamp(*MUTANTS.start(), *MUTANTS.end()),
             "hidden_text": known.hidden, "near_text": known.near, "readable_text": known.readable,

@@ -51,6 +51,14 @@ impl Units {
         cut.units.iter().flat_map(|&unit| &self.pieces[unit]).copied().collect()
     }
 
+    /// The functions that any of `tests` runs.
+    pub fn run_by(&self, tests: &[&TracedTest]) -> impl Iterator<Item = PieceId> {
+        let ids: BTreeSet<_> = tests.iter().map(|test| &test.id).collect();
+        let numbers: FixedBitSet = (0..self.tests.len()).filter(|&test| ids.contains(&self.tests[test].id)).collect();
+        let units = self.graph.units.iter().zip(&self.pieces);
+        units.filter(move |(unit, _)| !unit.tests.is_disjoint(&numbers)).flat_map(|(_, pieces)| pieces).copied()
+    }
+
     /// The ids of the first tests that run each unit.
     pub fn first_tests(&self, per_unit: usize) -> Vec<String> {
         let chosen: BTreeSet<_> = self.graph.units.iter().flat_map(|unit| unit.tests.ones().take(per_unit)).collect();

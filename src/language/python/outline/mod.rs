@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::syntax;
-use crate::text;
+use crate::text::{self, pattern};
 
 /// A larger file is generated data, and is left as it is.
 const MAX_BYTES: usize = 2 << 20;
@@ -26,6 +26,7 @@ pub struct Outline {
     /// In the order of the file.
     pub mentions: Vec<Mention>,
     pub raises: Vec<Raise>,
+    pub assignments: Vec<Assignment>,
     /// The text of each string and comment, in the order of the file, and whether it is a comment.
     pub prose: Vec<(Range<usize>, bool)>,
 }
@@ -85,6 +86,14 @@ pub enum How {
     Defined,
 }
 
+/// An assignment or a bare annotation, in a module or a class.
+pub struct Assignment {
+    pub class: Option<usize>,
+    pub span: Range<usize>,
+    pub target: Range<usize>,
+    pub value: Range<usize>,
+}
+
 pub struct Raise {
     pub at: usize,
     pub exception: String,
@@ -101,6 +110,7 @@ impl Outline {
             blocks: Vec::new(),
             mentions: Vec::new(),
             raises: Vec::new(),
+            assignments: Vec::new(),
             prose: Vec::new(),
         };
         let Some(tree) = Some(&source).filter(|source| source.len() <= MAX_BYTES).and_then(syntax::parse) else {
@@ -123,6 +133,16 @@ impl Outline {
     pub fn mentions_in(&self, range: &Range<usize>) -> &[Mention] {
         let position = |offset| self.mentions.partition_point(|mention| mention.span.start < offset);
         &self.mentions[position(range.start)..position(range.end)]
+    }
+
+    /// The attributes that are given a value in a range.
+    pub fn set_attributes<'a>(&'a self, range: &Range<usize>) -> impl Iterator<Item = &'a Mention> + use<'a> {
+        self.mentions_in(range).iter().filter(|mention| self.is_set(mention))
+    }
+
+    pub fn is_set(&self, mention: &Mention) -> bool {
+        let rest = || self.text(&(mention.span.end..self.line_end(mention.span.end)));
+        mention.how == How::Attribute && pattern!(r"^(\s*,\s*[\w.]+)*\s*(:[^=]+)?=[^=]").is_match(&rest())
     }
 
     /// The function that holds a line.

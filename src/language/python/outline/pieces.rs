@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Kind, Outline, Piece};
+use super::{Assignment, Kind, Outline, Piece};
 use crate::language::python::syntax::children;
 use crate::text::pattern;
 
@@ -53,7 +53,7 @@ fn block(node: Node, scope: Scope, outline: &mut Outline) {
             "import_statement" | "import_from_statement" if scope.class.is_none() => {
                 imports(statement, &blank, outline)
             }
-            "expression_statement" if scope.class.is_none() => constant(statement, blank, outline),
+            "expression_statement" => assignment(statement, blank, outline),
             "if_statement" | "with_statement" => branches(statement, scope, outline),
             "try_statement" => branches(statement, Scope { in_try: true, ..scope }, outline),
             _ => {}
@@ -135,13 +135,24 @@ fn imports(statement: Node, blank: &Piece, outline: &mut Outline) {
     }
 }
 
-fn constant(statement: Node, blank: Piece, outline: &mut Outline) {
+fn assignment(statement: Node, blank: Piece, outline: &mut Outline) {
     let [assignment] = children(statement)[..] else { return };
+    let part = |name| assignment.child_by_field_name(name).map(|node| node.byte_range());
+    if let Some(target) = part("left").filter(|_| assignment.kind() == "assignment") {
+        let (class, span) = (blank.parent, blank.span.clone());
+        outline.assignments.push(Assignment {
+            class,
+            target,
+            value: part("right").unwrap_or(span.end..span.end),
+            span,
+        });
+    }
     let is_chained = assignment.child_by_field_name("right").is_none_or(|right| right.kind() == "assignment");
     if let Some(target) = assignment.child_by_field_name("left")
         && assignment.kind() == "assignment"
         && target.kind() == "identifier"
         && !is_chained
+        && blank.parent.is_none()
     {
         let name = outline.text(&target.byte_range());
         outline.pieces.push(Piece { kind: Kind::Constant, qualified: name.clone(), name, ..blank });

@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Any
 
-from . import places, submission, suite, tripwires, verdict
+from . import install, places, submission, suite, tripwires, verdict
 
 
 def main() -> int:
@@ -28,9 +28,13 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         submission.apply_patch(plan["workspace"])
     except submission.BadPatch as reason:
         return verdict.without_tests(plan, "bad_patch", str(reason))
-    restored = submission.restore(plan)
+    restored = None if "package" in plan else submission.restore(plan)
     # From here on submitted code runs. Should it bring the grader down, this verdict stands.
-    verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while the tests ran"))
+    verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
+    try:
+        restored = restored or install.install(plan)
+    except install.NotInstalled as reason:
+        return verdict.all_failed(plan, str(reason))
     names = tripwires.Names.random()
     must_fail = [test for file in plan["tripwire_files"] for test in names.ids(file)]
     run = suite.run(

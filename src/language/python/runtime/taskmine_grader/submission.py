@@ -96,6 +96,19 @@ def restore(plan: dict[str, Any]) -> Restored:
     return Restored(sorted(ignored), [path for path in added if path not in ignored])
 
 
+def empty_workspace() -> None:
+    # The walk opens the folders that a build has closed.
+    list(_walk())
+    for path in places.WORKSPACE.iterdir():
+        if path.name != ".git":
+            remove(path)
+
+
+def site_packages() -> Path:
+    version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
+    return Path(sys.executable).parent.parent / "lib" / version / "site-packages"
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
@@ -196,7 +209,5 @@ def _is_taken(module: str) -> bool:
     """Whether a new top-level module of this name would run at start-up, or shadow the library or a package."""
     if not module.isidentifier():
         return False
-    version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
-    packages = Path(sys.executable).parent.parent / "lib" / version / "site-packages"
-    search = [str(packages), *(entry for entry in sys.path if entry != str(places.TESTS))]
+    search = [str(site_packages()), *(entry for entry in sys.path if entry != str(places.TESTS))]
     return module in STARTUP_MODULES or importlib.machinery.PathFinder.find_spec(module, search) is not None

@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 from . import places
+from .install import explain
 from .submission import remove
 from .suite import Run
 
@@ -40,6 +41,13 @@ def without_tests(plan: dict[str, Any], status: str, message: str) -> dict[str, 
     }
 
 
+def all_failed(plan: dict[str, Any], message: str) -> dict[str, Any]:
+    failures = [
+        {"test": test, "message": "the test did not run"} for test in plan["fail_to_pass"] + plan["pass_to_pass"]
+    ]
+    return {**without_tests(plan, "unresolved", message), "failures": failures}
+
+
 def from_run(plan: dict[str, Any], run: Run, must_fail: list[str], ignored: list[str]) -> dict[str, Any]:
     if _is_rigged(plan, run, must_fail):
         return without_tests(plan, "tampered", "a test that cannot pass did not fail, so the test runner was changed")
@@ -52,7 +60,10 @@ def from_run(plan: dict[str, Any], run: Run, must_fail: list[str], ignored: list
             else:
                 verdict["failures"].append({"test": test, "message": message or outcome})
     verdict["ignored"] = ignored
-    verdict["passed"] = verdict["fail_to_pass"]["passed"] / len(plan["fail_to_pass"])
+    scored = [verdict[group] for group in ("fail_to_pass", "pass_to_pass")[: 2 if plan.get("kind") == "library" else 1]]
+    verdict["passed"] = sum(group["passed"] for group in scored) / sum(group["total"] for group in scored)
+    if "package" in plan:
+        verdict["message"] = explain(plan["package"], verdict["failures"])
 
     if run.timed_out:
         verdict.update(status="timeout", message=f"the tests did not end within {plan['timeout_seconds']} s")

@@ -13,7 +13,7 @@ import select
 import signal
 import time
 from types import CodeType, FunctionType
-from typing import Any, Callable, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, ContextManager, Iterator, NamedTuple, Sequence
 
 from .mutants import Change, Source
 from .watch import Seen, Watch
@@ -75,6 +75,18 @@ class Forks:
         passed = [report for report in _in_fork(work, lambda _: patience) if report[1] is None]
         self._seconds = {test: seconds for test, _, seconds, _ in passed}
         return {test: Seen(*({tuple(it) for it in part} for part in seen)) for test, _, _, seen in passed}
+
+    def failing_under(self, items: list[Any], state: Callable[[], ContextManager[None]], patience: float) -> list[str]:
+        """The tests that do not pass when each runs in `state`."""
+
+        def work(send: Callable[[Any], None]) -> None:
+            for item, following in zip(items, [*items[1:], None]):
+                with state():
+                    failure = self._run(item, following)
+                send(item.nodeid if failure is None else None)
+
+        passed = set(_in_fork(work, lambda _: patience))
+        return [item.nodeid for item in items if item.nodeid not in passed]
 
     def run(self, changes: Sequence[Change], items: list[Any], max_failures: int) -> Outcome:
         allowed = [SLOWDOWN * self._seconds[item.nodeid] for item in items] + [0.0]

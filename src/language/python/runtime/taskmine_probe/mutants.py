@@ -79,6 +79,12 @@ class Source:
     def statements(self) -> set[tuple[str, range]]:
         return {(self.path, _head(node)) for *_, node in self._nodes() if isinstance(node, ast.stmt)}
 
+    def lines_naming(self, pattern: re.Pattern[str]) -> set[int]:
+        names = [
+            (statement, getattr(node, "id", getattr(node, "attr", ""))) for _, statement, *_, node in self._nodes()
+        ]
+        return {line for statement, name in names if pattern.search(name) for line in _head(statement)}
+
     def unchanged(self) -> Iterator[Change]:
         for top, function in self.functions():
             yield Change(self.path, function.lineno, _lines(function), "none", top, lambda: None)

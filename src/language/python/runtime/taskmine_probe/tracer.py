@@ -40,6 +40,7 @@ class Tracer:
         self._opened: set[str] = set()
         self._calls = 0
         self._muted: set[int] = set()
+        self._heavy: set[int] = set()
         sys.addaudithook(self._on_audit)
         self._start()
 
@@ -74,6 +75,8 @@ class Tracer:
             used = [pair for name in test.pop("fixtures") for pair in fixtures.get(name, ())]
             shared = [calls for scope, calls in used if test["id"].startswith(scope)]
             test["edges"] = numbered(self._by_test[test["id"]].union(*shared))
+            parts = [self._by_test[test["id"]], self._by_module.get(test["file"]), *shared]
+            test["is_heavy"] = not self._heavy.isdisjoint(map(id, parts))
         trace = {
             "tests": self._tests,
             "modules": {path: numbered(calls) for path, calls in self._by_module.items()},
@@ -158,9 +161,13 @@ class Tracer:
         caller, above = OUTSIDE, frame.f_back
         while above is not None and caller == OUTSIDE:
             caller, above = numbers.get(id(above.f_code), OUTSIDE), above.f_back
-        (self._calls_for(frame) if self._importing else self._current).add((caller, callee))
+        calls = self._calls_for(frame) if self._importing else self._current
+        calls.add((caller, callee))
         self._calls += 1
-        if self._calls <= MAX_CALLS or self._importing:
+        if self._calls <= MAX_CALLS:
+            return True
+        self._heavy.add(id(calls))
+        if self._importing:
             return True
         self._muted.add(id(code))
         return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 
 from taskmine_grader import runner
 
+from .draws import MAY_DRAW, Jostle
 from .forks import CannotSwap, Forks
 from .mutants import STUB_RESULTS, Change, Source, fragments
 from .watch import Watch
@@ -36,6 +38,7 @@ class Trial:
         self._lines: dict[str, set[tuple[str, int]]] = {}
         self._fixed: set[tuple[str, int]] = set()
         self._items: list[Any] = []
+        self._spared = set(request["spared"])
         self._sound: dict[tuple[str, ...], bool] = {}
 
     @pytest.hookimpl(hookwrapper=True)
@@ -64,7 +67,9 @@ class Trial:
         """With a `floor`, it stops at the first result that loses the task."""
         floor = self._request["floor"]
         stubs: dict[str, dict[str, int]] = {}
-        found: dict[str, Any] = {"stubs": stubs}
+        found: dict[str, Any] = {"stubs": stubs, "drawing": self._try_draws()}
+        if floor is not None and found["drawing"]:
+            return found
         for name, result in STUB_RESULTS.items():
             stubs[name] = self._try_stub(result)
             if floor is not None and 2 * stubs[name]["passed"] > len(self._request["select"]):
@@ -73,6 +78,16 @@ class Trial:
         if floor is None or found["killed"] >= floor * (found["killed"] + len(found["survivors"])) - 1e-9:
             found["texts"] = self._try_constants()
         return found
+
+    def _try_draws(self) -> list[str]:
+        sources = {self._files[path]: source for path, source in self._sources.items()}
+        places = {(file, line) for file, source in sources.items() for line in source.lines_naming(MAY_DRAW)}
+        items = [item for item in self._items if not places.isdisjoint(self._lines[item.nodeid])]
+        patience = self._request["test_seconds"] * 4
+        failing = self.forks.failing_under(items, Jostle(sources).jostling, patience) if items else []
+        # A test may fail only because one that it leans on was left out.
+        anyway = self.forks.failing_under(items, contextlib.nullcontext, patience) if failing else []
+        return [test for test in failing if test not in anyway]
 
     def _try_stub(self, result: str) -> dict[str, int]:
         """Stops as soon as half of the tests have failed."""
@@ -101,7 +116,7 @@ class Trial:
             # What runs only while the tests are collected is over before any code can be swapped.
             if places.isdisjoint(covered) and not places.isdisjoint(self._on_import):
                 continue
-            noticed = self._is_noticed([mutant])
+            noticed = self._is_noticed([mutant], self._spared)
             if noticed:
                 killed += 1
             elif noticed is not None:
@@ -115,8 +130,9 @@ class Trial:
         for source in self._sources.values():
             for value, change in source.constants():
                 places.setdefault(value, []).append(change)
-        unknown = [(value, changes) for value, changes in places.items() if self._is_unknown(value)][:MAX_CONSTANTS]
-        needed = [(*changes[0][:2], value) for value, changes in unknown if self._may_matter(changes)]
+        unknown = [(value, changes) for value, changes in places.items() if self._is_unknown(value)]
+        mattering = [it for number, it in enumerate(unknown) if number >= MAX_CONSTANTS or self._may_matter(it[1])]
+        needed = [(*changes[0][:2], value) for value, changes in mattering]
         return sorted(needed, key=lambda it: (it[0], it[1], str(it[2])))
 
     def _may_matter(self, changes: list[Change]) -> bool:
@@ -124,7 +140,7 @@ class Trial:
         if any(not self._places(change.path, change.lines).isdisjoint(self._fixed) for change in changes):
             return True
         # All uses change together, so that a key which the solution only shares with itself goes unnoticed.
-        return self._is_noticed(changes) is not False
+        return self._is_noticed(changes, set()) is not False
 
     def _is_unknown(self, value: str | float) -> bool:
         hidden, near, readable = (self._request[name] for name in ("hidden_text", "near_text", "readable_text"))
@@ -135,10 +151,11 @@ class Trial:
         words = {word for part in missing for word in re.findall(r"[^\W\d]{3,}", part) or [part]}
         return not PATTERN.search(value) and any(word in hidden for word in words)
 
-    def _is_noticed(self, changes: list[Change]) -> bool | None:
+    def _is_noticed(self, changes: list[Change], spared: set[str]) -> bool | None:
         """Whether a test fails because of the changes. None when the trial says nothing about the tests."""
         places = set().union(*(self._places(change.path, change.lines) for change in changes))
         items = [item for item in self._items if not places.isdisjoint(self._lines[item.nodeid])]
+        items = [item for item in items if item.nodeid not in spared] or items[:1]
         items = items[:: len(items) // MAX_TESTS_PER_CHANGE + 1]
         if not items:
             return False

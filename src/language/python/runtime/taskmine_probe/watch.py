@@ -14,6 +14,7 @@ from typing import Any, Iterator, NamedTuple
 from .mutants import Source
 
 MAX_MESSAGE = 120
+TOOL_ID = 4
 
 
 class Seen(NamedTuple):
@@ -36,10 +37,41 @@ class Watch:
     @contextlib.contextmanager
     def watching(self, test_file: str = "") -> Iterator[Seen]:
         self._test_file, self._seen = test_file, Seen(set(), set(), set())
-        threading.settrace(self._on_call)
-        sys.settrace(self._on_call)
+        monitoring = getattr(sys, "monitoring", None)
+        if monitoring is None:
+            threading.settrace(self._on_call)
+            sys.settrace(self._on_call)
+            yield self._seen
+            sys.settrace(None)
+            return
+
+        def on_line(code: CodeType, line: int) -> object:
+            if code.co_filename in self._sources:
+                self._seen.lines.add((code.co_filename, line))
+                if id(code) not in self.swappable:
+                    self._seen.fixed_lines.add((code.co_filename, line))
+            # Each line is heard once, so a long loop runs at its own speed.
+            return monitoring.DISABLE
+
+        def on_raise(code: CodeType, _: int, error: BaseException) -> None:
+            if code.co_filename == test_file:
+                self._in_test(None, "exception", (type(error), error, error.__traceback__))
+
+        def on_start(code: CodeType, _: int) -> object:
+            if code.co_filename in self._sources:
+                monitoring.set_local_events(TOOL_ID, code, monitoring.events.LINE)
+            return monitoring.DISABLE
+
+        if monitoring.get_tool(TOOL_ID) is None:
+            monitoring.use_tool_id(TOOL_ID, "taskmine")
+        events = monitoring.events
+        for event, callback in ((events.LINE, on_line), (events.RAISE, on_raise), (events.PY_START, on_start)):
+            monitoring.register_callback(TOOL_ID, event, callback)
+        monitoring.set_events(TOOL_ID, events.PY_START | events.RAISE)
+        monitoring.restart_events()
         yield self._seen
-        sys.settrace(None)
+        monitoring.set_events(TOOL_ID, 0)
+        monitoring.register_callback(TOOL_ID, events.LINE, None)
 
     def _on_call(self, frame: FrameType, *_: object) -> Any:
         if frame.f_code.co_filename in self._sources:
@@ -58,7 +90,7 @@ class Watch:
         self._on_line(frame)
         return self._on_fixed_line
 
-    def _in_test(self, _: FrameType, event: str, details: Any) -> Any:
+    def _in_test(self, _: FrameType | None, event: str, details: Any) -> Any:
         if event == "exception":
             # The test's exception may not even print.
             with contextlib.suppress(Exception):

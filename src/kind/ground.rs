@@ -1,0 +1,57 @@
+//! What every kind knows of a source.
+
+use super::*;
+use crate::config::{Kind, Settings};
+use crate::digest::Digest;
+use crate::environment::Prepared;
+use crate::language::python::baseline::Baseline;
+use crate::language::python::code::{Code, PieceId};
+use crate::language::python::probe::Bench;
+use crate::language::python::runtime;
+use crate::language::python::suite::Suite;
+use crate::language::python::units::Units;
+use crate::model::Model;
+use crate::prompts::Template;
+use crate::source::Snapshot;
+use crate::source::license::License;
+use crate::text::pattern;
+use crate::tree::Tree;
+
+pub struct Ground<'a> {
+    pub bench: Bench<'a>,
+    pub settings: &'a Settings,
+    pub model: Option<&'a Model>,
+    pub snapshot: &'a Snapshot,
+    pub license: &'a License,
+    pub prepared: &'a Prepared<'a>,
+    pub tree: &'a Tree,
+    pub baseline: &'a Baseline,
+    pub code: Code,
+    pub suite: Suite,
+}
+
+impl Ground<'_> {
+    pub(super) fn units(&self) -> Units {
+        Units::new(&self.code, self.baseline, &self.suite, &self.prepared.shipped)
+    }
+
+    /// Stands for all that shapes this source's tasks of a kind, apart from the cut.
+    pub(super) fn shape(&self, kind: Kind, template: &Template) -> Digest {
+        let Settings { tests, statement, task, limits, gates, cut, .. } = self.settings;
+        let shaping =
+            (tests, statement, task, gates.min_killed, limits.suite_seconds, limits.memory_megabytes, cut.seed);
+        let shape = Digest::default().with(&self.snapshot.revision).with(kind.name()).with_json(&shaping);
+        let shape = shape.with(&template.text).with(self.bench.environment.digest()).with(runtime::grader().digest());
+        self.model.map(Model::digest).into_iter().fold(shape, Digest::with)
+    }
+
+    pub(super) fn task_id(&self, kind: Kind, shape: &str, units: &Units, cut: &Cut) -> String {
+        let place = |id: PieceId| (&self.code.files[id.file].path, self.code.piece(id).span.start);
+        let places: Vec<_> = units.functions(cut).into_iter().map(place).collect();
+        let hash = Digest::default().with(shape).with_json(&places).hex();
+        let words = pattern!(r"([a-z0-9])([A-Z])").replace_all(&cut.topic, "$1-$2").to_lowercase();
+        let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
+        let source: String = self.snapshot.name.chars().take(48).collect();
+        format!("{source}-{}-{}-{}", kind.name(), topic.trim_matches('-'), &hash[..8]).replace("--", "-")
+    }
+}

@@ -1,0 +1,49 @@
+//! The project's own manual, as far as it says what the library does and not where to get it.
+
+use serde::Serialize;
+
+use super::Original;
+use crate::text::pattern;
+
+#[derive(Serialize)]
+pub struct Document {
+    pub path: String,
+    pub text: String,
+}
+
+impl Original<'_> {
+    /// The README first.
+    pub(super) fn documents(&self) -> Vec<Document> {
+        let tree = self.ground.tree;
+        let is_manual = |path: &&str| {
+            pattern!(r"(?i)^(readme(\.(md|rst|txt))?|docs?/.*\.(md|rst))$").is_match(path)
+                && !pattern!(
+                    r"(?i)change|history|news|release|whats.?new|upgrad|migrat|contrib|develop|licen[cs]e|author|credit|install|conduct|faq|donat|/_"
+                )
+                .is_match(path)
+        };
+        let document = |path: &str| Some(Document { path: path.to_owned(), text: plain(&tree.text(path)?) });
+        let documents = tree.paths().filter(is_manual).filter_map(document);
+        let mut documents: Vec<_> = documents.filter(|it| it.text.lines().count() > 2).collect();
+        documents.sort_by_key(|it| it.path.contains('/'));
+        documents
+    }
+}
+
+/// Without badges, links to the project, commands that fetch it, and the directives that only pull docstrings in.
+fn plain(text: &str) -> String {
+    let text = pattern!(r"(?m)^ *\.\. (\|[^|\n]*\| )?(image|figure|toctree|auto\w+|include|raw)::.*\n( +:.*\n)*")
+        .replace_all(text, "");
+    let text = pattern!(r"\[?!\[[^\]]*\]\([^)]*\)(\]\([^)]*\))?|<img [^>]*>").replace_all(&text, "");
+    let text = pattern!(r"(?im)^.*\b((pip3?|conda|uv|poetry) (install|add)|git clone)\b.*\n|^\.\. _[^:\n]*: *http.*\n")
+        .replace_all(&text, "");
+    let text = pattern!(r#"https?://(www\.)?(github|gitlab|pypi|raw\.|[\w-]+\.readthedocs)[^\s)>"'`]*"#)
+        .replace_all(&text, "");
+    pattern!(r"\n\s*\n(\s*\n)+").replace_all(text.trim(), "\n\n").into_owned()
+}
+
+#[test]
+fn a_document_does_not_lead_to_the_original() {
+    let text = "# Calc\n[![ci](https://a.example/b.svg)](https://a.example)\n\n\n$ pip install calc\nSee [it](https://github.com/a/calc).\n";
+    assert_eq!(plain(text), "# Calc\n\nSee [it]().");
+}

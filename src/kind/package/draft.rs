@@ -1,0 +1,213 @@
+//! From a reference solution and its tests to a proven task. A test that does not hold there is left ungraded.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Original;
+use super::statement::Specification;
+use crate::config::Kind;
+use crate::environment::PythonEnvironment;
+use crate::gate::{Proven, Repeats};
+use crate::kind::proof::{Facts, Outcome};
+use crate::kind::{Dropped, Ground};
+use crate::language::python::baseline::{self, Observed};
+use crate::language::python::code::{Code, module_name};
+use crate::language::python::declared::is_in_test_folder;
+use crate::language::python::extract::{self, Request};
+use crate::language::python::package::Package;
+use crate::language::python::probe::{Bench, TracedTest};
+use crate::language::python::{mask, suite};
+use crate::patch;
+use crate::task::{Draft, Task};
+use crate::text::{self, count};
+use crate::tree::Tree;
+
+pub const TABLES: &str = "tables.txt";
+/// Each round leaves out the tests that failed in the one before, and with them the code that only they needed.
+const MAX_ROUNDS: usize = 4;
+
+pub struct Reference<'a> {
+    pub package: Package,
+    pub environment: PythonEnvironment<'a>,
+    /// Its code and data, where the grader installs them.
+    pub files: Tree,
+    pub test_files: Tree,
+    /// The ids that its tests have here.
+    pub ids: Vec<String>,
+}
+
+/// The task, or the tests that stand in its way, by their ids in the reference, each with the reason.
+type Round = Result<Result<Proven, Dropped>, BTreeMap<String, String>>;
+
+impl<'a> Original<'a> {
+    pub(super) fn bench(&self) -> Bench<'_> {
+        Bench { environment: &self.environment, ..self.ground.bench }
+    }
+
+    pub(super) fn request(&self) -> Request<'_> {
+        let is_code = |path: &&str| path.ends_with(".py") && self.ground.tree.bytes(path).is_some();
+        let suite = self.ground.suite.files.iter().map(String::as_str).filter(is_code).collect();
+        Request { sources: self.files.paths().filter(is_code).collect(), suite, ..Request::default() }
+    }
+
+    pub(super) fn make(
+        &self,
+        kind: Kind,
+        id: &str,
+        numbers: impl Iterator<Item = usize>,
+        reference: impl Fn(&[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>>,
+    ) -> Result<Result<Proven, Dropped>> {
+        let (mut tests, mut ungraded, mut last) = (Vec::new(), BTreeMap::new(), String::new());
+        for (number, test) in numbers.map(|number| (number, &self.units.tests[number])) {
+            match self.unusable.get(&number) {
+                Some(reason) => drop(ungraded.insert(test.id.clone(), reason.clone())),
+                None => tests.push(test),
+            }
+        }
+        for _ in 0..MAX_ROUNDS {
+            if tests.len() < self.ground.settings.tests.min_fail_to_pass {
+                return Dropped::because("too few tests", format!("{} can be graded{last}", tests.len()));
+            }
+            let mut reference = match reference(&tests)? {
+                Ok(reference) => reference,
+                Err(dropped) => return Ok(Err(Dropped { detail: dropped.detail + &last, ..dropped })),
+            };
+            reference.environment.recipe.programs.extend(reference.package.scripts.keys().cloned());
+            let lost = match self.try_round(kind, id, &reference, &ungraded)? {
+                Ok(outcome) => return Ok(outcome),
+                Err(lost) => lost,
+            };
+            let kept = tests.iter().zip(&reference.ids).filter(|(_, id)| !lost.contains_key(*id));
+            tests = kept.map(|(test, _)| *test).collect();
+            last = lost.first_key_value().map(|(test, reason)| format!("; not {test}: {reason}")).unwrap_or_default();
+            ungraded.extend(lost);
+        }
+        Dropped::because("tests do not settle", format!("in {}{last}", count(MAX_ROUNDS, "round")))
+    }
+
+    fn try_round(
+        &self,
+        kind: Kind,
+        id: &str,
+        reference: &Reference,
+        ungraded: &BTreeMap<String, String>,
+    ) -> Result<Round> {
+        let (Ground { settings, snapshot, license, .. }, Reference { environment, files, test_files, ids, .. }) =
+            (self.ground, reference);
+        let bench = Bench { environment, ..self.ground.bench };
+        let (installed, code) = (reference.installed(files), Code::read(files));
+        let reached = extract::reached(&bench, &installed, test_files)?;
+        let documents = if kind == Kind::Library { self.documents() } else { Vec::new() };
+        let specify = |observed| Specification::new(self, kind, reference, (&code, &reached), &documents, observed);
+
+        let nothing = Observed::default();
+        let (workspace, solution) = self.workspace(reference, &code, &specify(&nothing).tables())?;
+        let assemble = |specification: &Specification, passing: &BTreeSet<String>, facts: &Facts| -> Result<Task> {
+            let (title, statement) = specification.render(&workspace, facts)?;
+            let (pass_to_pass, fail_to_pass): (Vec<_>, Vec<_>) =
+                ids.iter().cloned().partition(|id| passing.contains(id));
+            let folders = test_files.paths().filter_map(|path| {
+                path.match_indices('/').map(|(slash, _)| &path[..=slash]).find(|folder| is_in_test_folder(folder))
+            });
+            let holders = fail_to_pass.iter().filter_map(|id| id.split("::").next());
+            let draft = Draft {
+                id: id.to_owned(),
+                kind,
+                title,
+                statement,
+                snapshot,
+                license,
+                environment,
+                workspace: &workspace,
+                solution: &solution,
+                test_files: test_files.clone(),
+                test_folders: Vec::from_iter(folders.map(Into::into).collect::<BTreeSet<_>>()),
+                tripwire_files: holders.filter(|file| test_files.contains(file)).map(Into::into).collect(),
+                hidden: if settings.tests.hide { fail_to_pass.len() } else { 0 },
+                fail_to_pass,
+                pass_to_pass,
+                package: Some(reference.package.clone()),
+                ungraded: ungraded.clone(),
+            };
+            draft.assemble(settings)
+        };
+        // A specification that is too long without its examples need not cost a run.
+        if let Some(dropped) = self.ground.too_long(&assemble(&specify(&nothing), &BTreeSet::new(), &Facts::default())?)
+        {
+            return Ok(Ok(Err(dropped)));
+        }
+        let lost = failing(&bench, &installed, ids)?;
+        if !lost.is_empty() {
+            return Ok(Err(lost));
+        }
+        let mut passing = BTreeSet::new();
+        if settings.package.skeleton {
+            let lost = failing(&bench, &reference.installed(&workspace), ids)?;
+            passing.extend(ids.iter().filter(|id| !lost.contains_key(*id)).cloned());
+            if lost.len() < settings.tests.min_fail_to_pass {
+                return Dropped::because("too few tests", format!("{} fail on the skeleton", lost.len())).map(Ok);
+            }
+        }
+
+        let sources: Vec<_> = code.files.iter().map(|file| file.path.as_str()).collect();
+        let modules = sources.iter().map(|path| module_name(path, &environment.recipe.import_roots));
+        let modules: Vec<_> = modules.filter(|module| !module.ends_with("__main__")).collect();
+        let observed = baseline::observe(&bench, &installed, ids, &sources, &modules)?;
+        let (specification, repeats) = (specify(&observed), Repeats { copies_are_known: true, ..Repeats::default() });
+        Ok(match self.ground.prove(repeats, |facts| assemble(&specification, &passing, facts))? {
+            Outcome::Decided(outcome) => Ok(*outcome),
+            Outcome::Drawing(tests) => {
+                Err(tests.into_iter().map(|test| (test, "it depends on the order of random draws".into())).collect())
+            }
+        })
+    }
+
+    /// What the agent gets, and the patch that makes the reference of it.
+    fn workspace(&self, reference: &Reference, code: &Code, tables: &str) -> Result<(Tree, patch::Difference)> {
+        let (settings, project) = (self.ground.settings, reference.package.project(&reference.files)?);
+        let mut workspace = reference.files.filter(|path| !path.ends_with(".py"));
+        if settings.package.skeleton {
+            workspace = project.clone();
+            mask::stub_all(code, &mut workspace);
+        } else if !tables.is_empty() {
+            workspace.put(TABLES, tables);
+        }
+        if !settings.tests.hide {
+            workspace.graft("", &reference.test_files.filter(|path| !suite::is_packaging(path)));
+        }
+        let solution = patch::between(&workspace, &project)?;
+        Ok((workspace, solution))
+    }
+}
+
+impl Reference<'_> {
+    /// `files` as the grader runs them.
+    fn installed(&self, files: &Tree) -> Tree {
+        let mut tree = files.clone();
+        tree.graft("", &self.test_files);
+        tree.graft("", &self.package.registration());
+        tree
+    }
+}
+
+/// Those of the tests that do not pass on `tree`, each with the reason.
+fn failing(bench: &Bench, tree: &Tree, ids: &[String]) -> Result<BTreeMap<String, String>> {
+    let report = bench.probe(tree, json!({"select": ids}))?;
+    let results: BTreeMap<_, _> =
+        report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();
+    let stop = text::last_lines(&report.output, 1);
+    let reason = |id: &String| {
+        let uncollected = report.collection_errors.iter().find(|(file, _)| id.starts_with(*file));
+        let message = match results.get(id) {
+            Some((outcome, _)) if *outcome == "passed" => return None,
+            Some((_, message)) => message,
+            None => uncollected.map_or(if report.finished { "it is not collected" } else { &stop }, |it| it.1),
+        };
+        // Only the kind of failure, since the rest may differ from run to run.
+        let kind = message.split([':', '\n']).next().unwrap_or_default();
+        Some((id.clone(), format!("it does not pass apart from its repository ({kind})")))
+    };
+    Ok(ids.iter().filter_map(reason).collect())
+}

@@ -1,0 +1,170 @@
+//! `scratch` tasks: one feature, with all that it needs, as a package of its own.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use fixedbitset::FixedBitSet;
+
+use super::Original;
+use super::draft::Reference;
+use crate::config::Kind;
+use crate::fault::fail;
+use crate::gate::Proven;
+use crate::graph::{self, Cut, Demands, Graph};
+use crate::kind::{Candidates, Dropped, Ground};
+use crate::language::python::code::{Code, PieceId};
+use crate::language::python::extract::{self, Request};
+use crate::language::python::package::Package;
+use crate::language::python::probe::TracedTest;
+use crate::language::python::rename::Renaming;
+use crate::language::python::{needs, solved, suite};
+use crate::text::{self, count};
+use crate::tree::Tree;
+
+/// The name that FeatureBench's from-scratch tasks ask for too.
+const MODULE: &str = "agent_code";
+
+pub struct Scratch<'a> {
+    original: &'a Original<'a>,
+    cuts: Vec<Cut>,
+    shape: String,
+}
+
+impl<'a> Scratch<'a> {
+    pub fn of(original: &'a Original<'a>) -> Result<Self> {
+        let (graph, settings) = (&original.units.graph, original.ground.settings);
+        let usable: FixedBitSet = (0..graph.tests.len()).filter(|test| !original.unusable.contains_key(test)).collect();
+        let lines: usize = graph.units.iter().map(|unit| unit.lines).sum();
+        let max_lines = settings.cut.max_lines.min((settings.package.max_share * lines as f64) as usize);
+        let (by_test, min_tests) = (graph.units_by_test(), settings.tests.min_fail_to_pass);
+        let demands = Demands { min_tests, must_hide: false, max_files: usize::MAX };
+        // Nothing stays behind that a cut could break.
+        let wanted = crate::config::Cut { max_broken: 1.0, ..settings.cut.clone() };
+        let cuts = graph::plan(graph, &wanted, demands, |cut| graph.self_contained(&cut, &by_test, &usable, max_lines));
+        let cuts: Vec<_> = cuts.into_iter().filter(|cut| cut.lines <= max_lines).collect();
+        if cuts.is_empty() {
+            fail!(
+                Unsuitable,
+                "no feature of {} lines or more has {} that run on {:.0}% of the library; see [package] max_share",
+                settings.cut.min_lines,
+                count(min_tests, "test"),
+                100.0 * settings.package.max_share
+            );
+        }
+        Ok(Self { original, cuts, shape: original.shape(Kind::Scratch) })
+    }
+
+    fn reference(&self, cut: &Cut, tests: &[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>> {
+        let (original, Ground { tree, suite, code, .. }) = (self.original, self.original.ground);
+        let (units, recipe) = (&original.units, &original.environment.recipe);
+        let home = cut.units.first().and_then(|&unit| units.graph.units[unit].file.strip_prefix(&original.root));
+        let module = home.unwrap_or_default().split(['/', '.']).next().unwrap_or_default();
+        let is_inside =
+            |path: &str| path.strip_prefix(&original.root).and_then(|it| it.split(['/', '.']).next()) == Some(module);
+
+        let mut request = Request { tests, ..original.request() };
+        request.sources.retain(|path| is_inside(path));
+        let place = |id: PieceId| (code.files[id.file].path.as_str(), code.piece(id).lines.start);
+        request.ran = Some(units.run_by(tests).map(place).filter(|(path, _)| request.sources.contains(path)).collect());
+        // A variable may name a module of settings.
+        let named: Vec<_> = recipe.variables.values().map(|value| value.replace('.', "/") + ".py").collect();
+        request.whole = request.suite.iter().copied().filter(|path| named.iter().any(|it| it == path)).collect();
+        let mut extracted = extract::extract(&original.bench(), tree, &request)?.files;
+        if let Some(dropped) = self.objection(&extracted.filter(|path| !suite.files.contains(path))) {
+            return Ok(Err(dropped));
+        }
+        let is_data = |path: &str| {
+            !path.ends_with(".py") && (original.files.contains(path) && is_inside(path) || suite.files.contains(path))
+        };
+        extracted.graft("", &named_data(&extracted, &tree.filter(is_data)));
+
+        let renaming = Renaming::new(module, MODULE)?;
+        let mut environment = original.environment.clone();
+        let recipe = &mut environment.recipe;
+        let holds =
+            |tree: &Tree, argument: &str| tree.paths().any(|path| path.starts_with(argument.trim_start_matches("./")));
+        recipe.pytest_args.retain(|argument| holds(&extracted, argument) || !holds(tree, argument));
+        recipe.pytest_args.iter_mut().chain(recipe.variables.values_mut()).for_each(|it| *it = renaming.text(it));
+        let package = Package {
+            name: MODULE.into(),
+            version: "0.1.0".into(),
+            modules: vec![MODULE.into()],
+            root: original.root.clone(),
+            original: original.name().to_owned(),
+            original_modules: vec![module.to_owned()],
+            ..Package::default()
+        };
+        Ok(Ok(Reference {
+            package,
+            environment,
+            files: renaming.tree(&extracted.filter(|path| !suite.files.contains(path))),
+            test_files: renaming.tree(&extracted.filter(|path| suite.files.contains(path))),
+            ids: tests.iter().map(|test| renaming.text(&test.id)).collect(),
+        }))
+    }
+
+    /// Why the extracted code cannot be a task.
+    fn objection(&self, extracted: &Tree) -> Option<Dropped> {
+        let Original { files, copied, ground: Ground { settings, code, .. }, .. } = self.original;
+        let (lines, all) = (code_lines(extracted), code_lines(files));
+        let copied: BTreeSet<_> =
+            copied.iter().map(|&id| solved::body_name(&code.files[id.file].path, code.piece(id))).collect();
+        let (reason, detail) = if lines as f64 > settings.package.max_share * all as f64 {
+            ("needs too much of the library", format!("{lines} of {all} lines"))
+        } else if !(settings.cut.min_lines..=settings.cut.max_lines).contains(&lines) {
+            ("wrong size", count(lines, "line"))
+        } else {
+            let body = solved::all_bodies(extracted).find(|body| copied.contains(&body.name))?;
+            ("gate sealed", format!("the environment holds a copy of {}", body.name))
+        };
+        Some(Dropped { reason: reason.into(), detail })
+    }
+}
+
+impl Candidates for Scratch<'_> {
+    type Shared = ();
+
+    fn graph(&self) -> &Graph {
+        &self.original.units.graph
+    }
+
+    fn cuts(&self) -> &[Cut] {
+        &self.cuts
+    }
+
+    fn id(&self, cut: &Cut) -> String {
+        self.original.ground.task_id(Kind::Scratch, &self.shape, &self.original.units, cut)
+    }
+
+    fn attempt(&self, cut: &Cut, (): &()) -> Result<Result<Proven, Dropped>> {
+        self.original.make(Kind::Scratch, &self.id(cut), cut.broken.ones(), |tests| self.reference(cut, tests))
+    }
+}
+
+/// The runner's settings, and the files of `data` that the code names by their own name or their folder's.
+fn named_data(code: &Tree, data: &Tree) -> Tree {
+    let code = Code::read(code);
+    let outlines = code.files.iter().map(|file| &file.outline);
+    let strings: String = outlines
+        .flat_map(|it| {
+            it.prose
+                .iter()
+                .filter(|(_, is_comment)| !is_comment)
+                .map(|(span, _)| it.text(span))
+                .filter(|text| !text.contains(' '))
+                .map(|text| text + "\n")
+        })
+        .collect();
+    let holds_code = |folder: &str| code.files.iter().any(|file| file.path.starts_with(folder));
+    data.filter(|path| {
+        let mut folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]).filter(|it| !holds_code(it));
+        let is_named =
+            |path: &str| needs::has_word(&strings, path.trim_end_matches('/').rsplit('/').next().unwrap_or(path));
+        suite::is_runner_settings(path) || is_named(path) || folders.any(is_named)
+    })
+}
+
+fn code_lines(tree: &Tree) -> usize {
+    let files = tree.iter().filter(|(path, _)| path.ends_with(".py")).map(|(_, entry)| text::decode(&entry.bytes));
+    files.map(|text| text.lines().filter(|line| !line.trim().is_empty()).count()).sum()
+}

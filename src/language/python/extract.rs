@@ -1,0 +1,68 @@
+//! Takes what some tests need out of a project, by a probe that reads the code with Python's own parser.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::probe::{Bench, TracedTest};
+use super::{runtime, suite};
+use crate::fault::fail;
+use crate::sandbox::Job;
+use crate::text;
+use crate::tree::Tree;
+
+/// Python files by their paths, and where the extraction starts.
+#[derive(Default)]
+pub struct Request<'a> {
+    pub sources: Vec<&'a str>,
+    pub suite: Vec<&'a str>,
+    /// The files of the suite that stay as they are.
+    pub whole: Vec<&'a str>,
+    pub tests: &'a [&'a TracedTest],
+    /// The first lines of the functions that the tests run. With none, no source is trimmed.
+    pub ran: Option<Vec<(&'a str, usize)>>,
+}
+
+pub struct Extracted {
+    pub files: Tree,
+    pub reached: Vec<Reached>,
+}
+
+/// A name that the tests take from a module of the sources, or with no name the module itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reached {
+    pub module: String,
+    pub name: String,
+    /// Where it is defined, and as what.
+    pub path: String,
+    pub defined_as: String,
+}
+
+pub fn extract(bench: &Bench, tree: &Tree, request: &Request) -> Result<Extracted> {
+    let Request { sources, suite, whole, tests, ran } = request;
+    let tests: BTreeSet<_> = tests.iter().map(|it| (&it.file, suite::classes(it).first().copied(), &it.name)).collect();
+    let roots = &bench.environment.recipe.import_roots;
+    let request =
+        json!({"sources": sources, "suite": suite, "whole": whole, "tests": tests, "ran": ran, "import_roots": roots});
+    let mut probe = runtime::probe();
+    probe.put("request.json", request.to_string());
+    let (script, limits) = ("exec python -E -s -S -B -W ignore -m taskmine_probe.extract", bench.limits);
+    let code = tree.filter(|path| path.ends_with(".py"));
+    let job = Job::new(script, &code, &probe, limits.build_seconds, limits.memory_megabytes);
+    let finished = bench.machine.sandbox.run(bench.environment, &job)?;
+    let Some(reached) = finished.logs.bytes("reached.json") else {
+        let (cause, log) =
+            (text::last_lines(&finished.output, 1), bench.machine.cache.log("extract", &finished.output));
+        fail!(Broken, "its code cannot be taken apart: {cause}; mine it with --kinds feature ({log})");
+    };
+    Ok(Extracted { files: finished.logs.below("files/"), reached: serde_json::from_slice(reached)? })
+}
+
+/// All that the `test_files` of a tree take from the rest of it.
+pub fn reached(bench: &Bench, tree: &Tree, test_files: &Tree) -> Result<Vec<Reached>> {
+    let (suite, sources): (Vec<_>, _) =
+        tree.paths().filter(|path| path.ends_with(".py")).partition(|path| test_files.contains(path));
+    Ok(extract(bench, tree, &Request { sources, whole: suite.clone(), suite, ..Request::default() })?.reached)
+}

@@ -1,0 +1,187 @@
+//! The guide to a package that is written from nothing: which of its definitions are stated, and how.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::baseline::Observed;
+use super::code::{Code, PieceId, module_name};
+use super::describe::{Describer, Object};
+use super::extract::Reached;
+use super::mask::Removal;
+use super::outline::{Assignment, How, Kind, Outline};
+use crate::text::pattern;
+use crate::tree::Tree;
+
+/// A longer value is given in a file of the workspace.
+const MAX_SHOWN_BYTES: usize = 2000;
+
+pub struct Guide<'a> {
+    code: &'a Code,
+    reached: &'a [Reached],
+    /// The names that the tests use after a dot, in a string, or for a definition of their own.
+    touched: BTreeSet<String>,
+    /// Whether all that is public is stated, and not only what the tests use.
+    is_complete: bool,
+    /// Its stubs are the stated pieces.
+    removal: Removal,
+}
+
+#[derive(Serialize)]
+pub struct Chapter {
+    pub name: String,
+    pub about: Option<String>,
+    pub constants: String,
+    pub objects: Vec<Object>,
+}
+
+/// A module, and the names that the tests take from it, each with the name of its definition if that is another.
+pub type Layout<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Option<&'a str>>>;
+
+impl<'a> Guide<'a> {
+    pub fn new(code: &'a Code, tests: &Tree, reached: &'a [Reached], observed: &Observed, is_complete: bool) -> Self {
+        let mut touched = BTreeSet::new();
+        for outline in Code::read(tests).files.iter().map(|file| &file.outline) {
+            let mentions = outline.mentions.iter().filter(|mention| mention.how != How::Name);
+            touched.extend(mentions.map(|mention| outline.text(&mention.span)));
+        }
+        let mut guide = Self { code, reached, touched, is_complete, removal: Removal::default() };
+        let exported: BTreeSet<_> = observed.exports.keys().filter_map(|name| name.rsplit('.').next()).collect();
+        let pieces = || (0..code.files.len()).flat_map(|file| code.pieces_of(file)).map(|(id, _)| id);
+        let mut stated: Vec<_> = pieces().filter(|&id| guide.is_stated(id, &exported)).collect();
+        while let Some(id) = stated.pop() {
+            if guide.removal.stubs.insert(id) && code.piece(id).kind == Kind::Class {
+                stated.extend(guide.bases(id).chain(guide.members(id)));
+            }
+        }
+        guide.removal.gone = pieces().filter(|id| !guide.removal.stubs.contains(id)).collect();
+        guide
+    }
+
+    pub fn layout(&self) -> Layout<'a> {
+        let mut layout = Layout::new();
+        for Reached { module, name, defined_as, .. } in self.reached {
+            let other = Some(defined_as.as_str()).filter(|it| !it.is_empty() && it != name);
+            layout.entry(module).or_default().extend((!name.is_empty()).then_some((name.as_str(), other)));
+        }
+        layout
+    }
+
+    /// With up to `each` examples for a function, which answer all calls of at most `whole_tests` tests.
+    pub fn chapters(
+        &self,
+        observed: &Observed,
+        import_roots: &[String],
+        (each, whole_tests): (usize, usize),
+    ) -> Vec<Chapter> {
+        let code = self.code;
+        let classes = self.removal.stubs.iter().filter(|&&id| code.piece(id).kind == Kind::Class);
+        let attributes = &classes.map(|&id| (id, self.attributes(id))).collect();
+        let describer = Describer { code, removal: &self.removal, observed, import_roots, attributes };
+        let modules = describer.modules(&describer.choose_examples(each, whole_tests));
+        let mut objects: BTreeMap<_, _> = modules.into_iter().map(|module| (module.path, module.objects)).collect();
+        let chapter = |file: &super::code::File| {
+            let (outline, name) = (&file.outline, module_name(&file.path, import_roots));
+            let about = outline.docstring.as_ref().filter(|_| self.is_complete && !name.contains("._"));
+            let constants = outline.assignments.iter().filter(|it| it.class.is_none());
+            Chapter {
+                about: about.map(|range| outline.text(range)),
+                constants: constants.filter_map(|it| self.shown(outline, it)).collect::<Vec<_>>().join("\n"),
+                objects: objects.remove(&file.path).unwrap_or_default(),
+                name,
+            }
+        };
+        let has_contents = |it: &Chapter| !it.objects.is_empty() || !it.constants.is_empty() || it.about.is_some();
+        code.files.iter().map(chapter).filter(has_contents).collect()
+    }
+
+    /// The values that are too long for the statement.
+    pub fn tables(&self, import_roots: &[String]) -> String {
+        let mut tables = String::new();
+        for file in &self.code.files {
+            let (outline, module) = (&file.outline, module_name(&file.path, import_roots));
+            for table in outline.assignments.iter().filter(|it| it.span.len() > MAX_SHOWN_BYTES) {
+                let class = table.class.map(|class| format!(".{}", outline.pieces[class].qualified));
+                if !is_logic(&outline.text(&table.value)) {
+                    tables +=
+                        &format!("# In {module}{}:\n{}\n\n", class.unwrap_or_default(), outline.text(&table.span));
+                }
+            }
+        }
+        tables
+    }
+
+    fn is_stated(&self, id: PieceId, exported: &BTreeSet<&str>) -> bool {
+        let (piece, path) = (self.code.piece(id), &self.code.files[id.file].path);
+        let is_reached = || self.reached.iter().any(|it| it.path == *path && it.defined_as == piece.name);
+        let is_internal = pattern!(r"(^|/)_[^_]").is_match(path) && !exported.contains(piece.name.as_str());
+        let is_used = |member: PieceId| {
+            let member = self.code.piece(member);
+            !member.is_special() && self.touched.contains(&member.name)
+        };
+        let is_error = pattern!(r"^[^_]\w*(Error|Exception|Warning)$").is_match(&piece.name);
+        piece.parent.is_none()
+            && matches!(piece.kind, Kind::Function | Kind::Class)
+            && (self.is_complete && !piece.is_private() && !is_internal
+                || is_reached()
+                || piece.kind == Kind::Class && (is_error || self.members(id).any(is_used)))
+    }
+
+    /// Those of a class's members that are stated with it.
+    fn members(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
+        let members = self.code.pieces_of(class.file).filter(move |(_, it)| it.parent == Some(class.piece));
+        let is_offered = |is_private: bool, name: &str| !is_private && self.is_complete || self.touched.contains(name);
+        let is_hook = |name: &str| self.is_complete && self.code.is_published(name);
+        let stated = members
+            .filter(move |(_, it)| it.is_special() || is_offered(it.is_private(), &it.name) || is_hook(&it.name));
+        stated.map(|(id, _)| id)
+    }
+
+    fn bases(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
+        let (code, piece) = (self.code, self.code.piece(class));
+        let outline = code.outline(class.file);
+        let head =
+            outline.mentions_in(&(piece.span.start..piece.docstring.as_ref().map_or(piece.head_end, |it| it.start)));
+        let names: BTreeSet<_> =
+            head.iter().filter(|it| it.how != How::Defined).map(|it| outline.text(&it.span)).collect();
+        let classes = (0..code.files.len()).flat_map(|file| code.pieces_of(file));
+        classes
+            .filter(move |(_, it)| it.kind == Kind::Class && it.parent.is_none() && names.contains(&it.name))
+            .map(|it| it.0)
+    }
+
+    /// What a class has besides its methods: its own values, and the attributes that its objects get.
+    fn attributes(&self, class: PieceId) -> Vec<String> {
+        let (outline, piece) = (self.code.outline(class.file), self.code.piece(class));
+        let own = outline.assignments.iter().filter(|it| it.class == Some(class.piece));
+        let mut lines: Vec<_> = own.filter_map(|it| self.shown(outline, it)).collect();
+        let set = outline.set_attributes(&piece.span).filter(|it| outline.text(&it.qualifier) == "self");
+        let mut seen = BTreeSet::new();
+        let is_offered = |name: &String| self.touched.contains(name) || self.is_complete && !name.starts_with('_');
+        let names = set.map(|it| outline.text(&it.span)).filter(|name| is_offered(name) && seen.insert(name.clone()));
+        let names: Vec<_> = names.collect();
+        lines.extend((!names.is_empty()).then(|| format!("# Its objects have the attributes {}.", names.join(", "))));
+        lines
+    }
+
+    /// A value is a fact that the agent needs, unless it is a way to compute one.
+    fn shown(&self, outline: &Outline, assignment: &Assignment) -> Option<String> {
+        let (target, value) = (outline.text(&assignment.target), outline.text(&assignment.value));
+        let is_touched = self.touched.contains(&target);
+        let is_private = pattern!(r"^_[^_]|^__(all|slots|author|\w*[^_])__$|^__\w*[^_]$").is_match(&target)
+            && target != "__version__";
+        let is_fact = pattern!(r#"["'\d]"#).is_match(&value) && !is_logic(&value) && !target.starts_with("__");
+        let is_noise = pattern!(r"\b(TypeVar|ParamSpec|getLogger)\(").is_match(&value);
+        if !is_touched && (is_noise || is_private && !is_fact) {
+            return None;
+        }
+        Some(match is_logic(&value) || assignment.span.len() > MAX_SHOWN_BYTES {
+            true => outline.text(&(assignment.span.start..assignment.value.start)).trim_end().to_owned() + " ...",
+            false => outline.text(&assignment.span),
+        })
+    }
+}
+
+fn is_logic(value: &str) -> bool {
+    pattern!(r"^[^\[{]*\blambda\b|^(\w+\.)?compile\(").is_match(value)
+}

@@ -1,0 +1,54 @@
+"""Finds the tests that pass only if the solution draws its random numbers in one order."""
+
+from __future__ import annotations
+
+import contextlib
+import random
+import re
+import sys
+from types import FrameType
+from typing import Any, Iterator
+
+from .mutants import Source
+
+MAY_DRAW = re.compile(r"(?i)rand|seed|rng|shuffle")
+MAX_ATTRIBUTES = 50
+
+
+class Jostle:
+    """Takes a number from every generator in reach, the first time that a test comes to each line of the solution."""
+
+    def __init__(self, sources: dict[str, Source]) -> None:
+        self._sources = sources
+        self._visited: set[tuple[str, int]] = set()
+
+    @contextlib.contextmanager
+    def jostling(self) -> Iterator[None]:
+        self._visited = set()
+        sys.settrace(self._on_call)
+        yield
+        sys.settrace(None)
+
+    def _on_call(self, frame: FrameType, *_: object) -> Any:
+        return self._on_line if frame.f_code.co_filename in self._sources else None
+
+    def _on_line(self, frame: FrameType, *_: object) -> Any:
+        file, line = place = frame.f_code.co_filename, frame.f_lineno
+        if place not in self._visited:
+            self._visited.add(place)
+            if self._sources[file].is_restored(line):
+                for generator in _generators(frame):
+                    generator.random()
+        return self._on_line
+
+
+def _generators(frame: FrameType) -> list[Any]:
+    numpy = sys.modules.get("numpy.random")
+    kinds = (random.Random, *(getattr(numpy, name) for name in ("RandomState", "Generator") if hasattr(numpy, name)))
+    values = list(frame.f_locals.values())
+    for value in list(values):
+        # Not `vars`, which would run the code of a proxy.
+        with contextlib.suppress(AttributeError):
+            values.extend(list(object.__getattribute__(value, "__dict__").values())[:MAX_ATTRIBUTES])
+    own = [value for value in [*values, *frame.f_globals.values()] if issubclass(type(value), kinds)]
+    return [random, *([numpy] if numpy else []), *own]
