@@ -10,6 +10,7 @@ use fixedbitset::FixedBitSet;
 use petgraph::Direction;
 use petgraph::graphmap::DiGraphMap;
 
+pub use self::narrow::Narrowing;
 pub use self::plan::{Demands, plan};
 
 const AMPLE_LINES: std::ops::RangeInclusive<usize> = 250..=800;

@@ -6,38 +6,47 @@ use fixedbitset::FixedBitSet;
 
 use super::{Cut, Graph};
 
-/// The code around a feature may be so many times its size, and so many lines more.
-const SURROUNDINGS: (usize, usize) = (3, 60);
+/// What more of the tests than this run is the project's plumbing. Tasks that share only that are different tasks.
+const PLUMBING: f64 = 0.15;
 
-impl Graph {
-    /// For each test, the units that it runs.
-    pub fn units_by_test(&self) -> Vec<Vec<usize>> {
-        let mut by_test = vec![Vec::new(); self.tests.len()];
-        for (number, unit) in self.units.iter().enumerate() {
-            unit.tests.ones().for_each(|test| by_test[test].push(number));
+pub struct Narrowing<'a> {
+    graph: &'a Graph,
+    /// For each test that may be used, the units that it runs.
+    by_test: Vec<Option<Vec<usize>>>,
+}
+
+impl<'a> Narrowing<'a> {
+    pub fn new(graph: &'a Graph, is_usable: impl Fn(usize) -> bool) -> Self {
+        let mut by_test: Vec<_> = (0..graph.tests.len()).map(|test| is_usable(test).then(Vec::new)).collect();
+        for (number, unit) in graph.units.iter().enumerate() {
+            unit.tests.ones().for_each(|test| by_test[test].iter_mut().for_each(|units| units.push(number)));
         }
-        by_test
+        Self { graph, by_test }
     }
 
-    /// The cut with those of its `usable` tests that together run at most `max_lines`, the most modest first.
-    pub fn self_contained(&self, cut: &Cut, by_test: &[Vec<usize>], usable: &FixedBitSet, max_lines: usize) -> Cut {
-        let further_lines = |test: usize, taken: &BTreeSet<usize>| -> usize {
-            by_test[test].iter().filter(|unit| !taken.contains(unit)).map(|&unit| self.units[unit].lines).sum()
+    /// The most modest of the cut's tests, as long as they run at most `room` further lines, and what they run.
+    pub fn within(&self, cut: &Cut, mut room: usize) -> Cut {
+        let graph = self.graph;
+        let further_lines = |units: &[usize], taken: &BTreeSet<usize>| -> usize {
+            units.iter().filter(|unit| !taken.contains(unit)).map(|&unit| graph.units[unit].lines).sum()
         };
-        let mut tests: Vec<_> = cut.broken.intersection(usable).collect();
-        tests.sort_by_cached_key(|&test| further_lines(test, &cut.units));
-        let mut room = (SURROUNDINGS.0 * cut.lines + SURROUNDINGS.1).min(max_lines.saturating_sub(cut.lines));
-        let (mut taken, mut broken) = (cut.units.clone(), FixedBitSet::with_capacity(self.tests.len()));
-        for test in tests {
-            if let Some(left) = room.checked_sub(further_lines(test, &taken)) {
+        let mut tests: Vec<_> =
+            cut.broken.ones().filter_map(|test| Some((test, self.by_test[test].as_ref()?))).collect();
+        tests.sort_by_cached_key(|(_, units)| further_lines(units, &cut.units));
+        let (mut taken, mut broken) = (cut.units.clone(), FixedBitSet::with_capacity(graph.tests.len()));
+        for (test, units) in tests {
+            if let Some(left) = room.checked_sub(further_lines(units, &taken)) {
                 room = left;
-                taken.extend(&by_test[test]);
+                taken.extend(units);
                 broken.insert(test);
             }
         }
-        let runs = |unit: &usize| !self.units[*unit].tests.is_disjoint(&broken);
-        let units: BTreeSet<_> = cut.units.iter().copied().filter(runs).collect();
-        let lines = units.iter().map(|&unit| self.units[unit].lines).sum();
-        Cut { topic: cut.topic.clone(), units, broken, lines, group: None }
+        taken.retain(|number| {
+            let tests = &graph.units[*number].tests;
+            let is_plumbing = tests.count_ones(..) as f64 > PLUMBING * graph.tests.len() as f64;
+            !tests.is_disjoint(&broken) && (cut.units.contains(number) || !is_plumbing)
+        });
+        let lines = taken.iter().map(|&unit| graph.units[unit].lines).sum();
+        Cut { topic: cut.topic.clone(), units: taken, broken, lines, group: None }
     }
 }

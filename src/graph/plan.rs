@@ -23,8 +23,8 @@ pub struct Demands {
     pub max_files: usize,
 }
 
-/// The cuts within the settings, best first, each as `finish` leaves it. They may overlap.
-pub fn plan(graph: &Graph, settings: &config::Cut, demands: Demands, finish: impl Fn(Cut) -> Cut) -> Vec<Cut> {
+/// The cuts within the settings, best first, in the forms that `finish` gives each. They may overlap.
+pub fn plan(graph: &Graph, settings: &config::Cut, demands: Demands, finish: impl Fn(Cut) -> Vec<Cut>) -> Vec<Cut> {
     let planner = Planner { graph, settings, demands };
     let mut cuts = planner.test_groups();
     let numbers: Vec<_> = (0..graph.units.len()).filter(|&unit| planner.may_seed(&graph.units[unit])).collect();
@@ -38,8 +38,8 @@ pub fn plan(graph: &Graph, settings: &config::Cut, demands: Demands, finish: imp
             cuts.extend(planner.within_package(folder(&package[0]), package));
         }
     }
-    let (mut cuts, mut seen): (Vec<_>, _) = (cuts.into_iter().map(finish).collect(), BTreeSet::new());
-    cuts.retain(|cut| planner.fits(cut) && seen.insert(cut.units.clone()));
+    let (mut cuts, mut seen): (Vec<_>, _) = (cuts.into_iter().flat_map(finish).collect(), BTreeSet::new());
+    cuts.retain(|cut| planner.fits(cut) && seen.insert((cut.units.clone(), cut.broken.count_ones(..))));
     rank::sort(&mut cuts, graph, settings);
     cuts
 }

@@ -23,7 +23,7 @@ fn graph(units: &[(&str, usize, &[usize])], calls: &[(usize, usize)]) -> Graph {
 }
 
 fn cuts(graph: &Graph) -> BTreeSet<Vec<usize>> {
-    plan(graph, &Settings::of("").cut, DEMANDS, |cut| cut)
+    plan(graph, &Settings::of("").cut, DEMANDS, |cut| vec![cut])
         .into_iter()
         .map(|cut| cut.units.into_iter().collect())
         .collect()
@@ -72,7 +72,7 @@ fn only_a_large_project_puts_a_run_of_modules_first() {
             graph(&names.iter().zip(&tests).map(|(name, it)| (&**name, 200, &it[..])).collect::<Vec<_>>(), &[]);
         graph.tests =
             (0..20 * modules).map(|n| Test { file: (n / 20).to_string(), class: None, can_hide: true }).collect();
-        plan(&graph, &Settings::of("").cut, DEMANDS, |cut| cut)[0].lines
+        plan(&graph, &Settings::of("").cut, DEMANDS, |cut| vec![cut])[0].lines
     };
     assert_eq!((best(10), best(100)), (200, 800));
 }
@@ -85,7 +85,7 @@ fn large_cuts_give_way_to_their_parts_only_when_many_tasks_are_wanted() {
     graph.tests = (0..120).map(|n| Test { file: (n / 15).to_string(), class: None, can_hide: true }).collect();
     let sizes = |wanted: usize| {
         let mut kept: Vec<Cut> = Vec::new();
-        for cut in plan(&graph, &Settings::of(&format!("cut.max_tasks = {wanted}")).cut, DEMANDS, |cut| cut) {
+        for cut in plan(&graph, &Settings::of(&format!("cut.max_tasks = {wanted}")).cut, DEMANDS, |cut| vec![cut]) {
             if kept.iter().all(|other| graph.overlap(&cut, other) == 0.0) {
                 kept.push(cut);
             }

@@ -66,15 +66,16 @@ fn manifest(place: &Place, task: &str) -> Value {
 }
 
 #[test]
-fn the_oracle_solves_tasks_of_a_real_release_and_doing_nothing_does_not() {
+fn the_oracle_solves_a_task_of_each_kind_and_doing_nothing_does_not() {
     if !has_engine() {
         return;
     }
     let place = Place::new();
     place.write("pipeline.toml", "environment.python = '3.12'\n");
-    place.run(&["run", "pypi:toolz==1.0.0", "--max-tasks", "2"]).expect(0);
+    place.run(&["run", "pypi:toolz==1.0.0", "--max-tasks", "1"]).expect(0);
+    place.shell(&format!("cp -R {}/tasks output", crate::package::package_set()));
     lint(&place, &place.tasks("output"));
-    assert_eq!(trials(&place, "output", "oracle", 1).len(), 2);
+    assert_eq!(trials(&place, "output", "oracle", 1).len(), 3);
     for trial in trials(&place, "output", "nop", 0) {
         assert_eq!(place.json(&format!("{trial}/verifier/verdict.json"))["status"], "unresolved");
         assert_eq!(place.read(&format!("{trial}/artifacts/logs/artifacts/model.patch")), "");

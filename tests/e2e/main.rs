@@ -10,6 +10,7 @@ mod grader;
 mod harbor;
 mod mining;
 mod model;
+mod package;
 mod repair;
 mod sandboxes;
 mod server;

@@ -55,7 +55,7 @@ impl<'a> Quarry<'a> {
         quarry.pin_copied()?;
         let max_files = if baseline.is_large { MAX_BROKEN_FILES } else { usize::MAX };
         let demands = Demands { min_tests: tests.min_fail_to_pass, must_hide: tests.hide, max_files };
-        quarry.cuts = graph::plan(quarry.graph(), &settings.cut, demands, |cut| cut);
+        quarry.cuts = graph::plan(quarry.graph(), &settings.cut, demands, |cut| vec![cut]);
         if quarry.cuts.is_empty() {
             fail!(
                 Unsuitable,

@@ -140,8 +140,8 @@ fn sealed_environment<'a>(ground: &Ground<'a>, files: &Tree) -> Result<(PythonEn
         offered.retain(|(name, folders)| *name == "hatchling" || !folders.iter().any(holds_copy));
         if offered.len() == names.len() {
             let bodies: BTreeSet<_> = leaks.iter().map(|leak| &leak.body).collect();
-            let pieces = (0..code.files.len()).flat_map(|file| code.pieces_of(file));
-            let copied = pieces.filter(|(id, it)| bodies.contains(&solved::body_name(&code.files[id.file].path, it)));
+            let copied =
+                code.pieces().filter(|(id, it)| bodies.contains(&solved::body_name(&code.files[id.file].path, it)));
             return Ok((environment, copied.map(|(id, _)| id).collect()));
         }
     }

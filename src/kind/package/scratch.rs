@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use fixedbitset::FixedBitSet;
 
 use super::Original;
 use super::draft::Reference;
 use crate::config::Kind;
+use crate::digest::Digest;
 use crate::fault::fail;
 use crate::gate::Proven;
-use crate::graph::{self, Cut, Demands, Graph};
+use crate::graph::{self, Cut, Demands, Graph, Narrowing};
 use crate::kind::{Candidates, Dropped, Ground};
 use crate::language::python::code::{Code, PieceId};
 use crate::language::python::extract::{self, Request};
@@ -23,6 +23,8 @@ use crate::tree::Tree;
 
 /// The name that FeatureBench's from-scratch tasks ask for too.
 const MODULE: &str = "agent_code";
+/// A feature is offered with little and with more of the code around it: a share of its own lines, and so many more.
+const SURROUNDINGS: [(f64, usize); 2] = [(0.3, 15), (2.0, 100)];
 
 pub struct Scratch<'a> {
     original: &'a Original<'a>,
@@ -33,14 +35,18 @@ pub struct Scratch<'a> {
 impl<'a> Scratch<'a> {
     pub fn of(original: &'a Original<'a>) -> Result<Self> {
         let (graph, settings) = (&original.units.graph, original.ground.settings);
-        let usable: FixedBitSet = (0..graph.tests.len()).filter(|test| !original.unusable.contains_key(test)).collect();
+        let narrowing = Narrowing::new(graph, |test| !original.unusable.contains_key(&test));
         let lines: usize = graph.units.iter().map(|unit| unit.lines).sum();
         let max_lines = settings.cut.max_lines.min((settings.package.max_share * lines as f64) as usize);
-        let (by_test, min_tests) = (graph.units_by_test(), settings.tests.min_fail_to_pass);
+        let min_tests = settings.tests.min_fail_to_pass;
         let demands = Demands { min_tests, must_hide: false, max_files: usize::MAX };
         // Nothing stays behind that a cut could break.
         let wanted = crate::config::Cut { max_broken: 1.0, ..settings.cut.clone() };
-        let cuts = graph::plan(graph, &wanted, demands, |cut| graph.self_contained(&cut, &by_test, &usable, max_lines));
+        let forms = |cut: Cut| {
+            let rooms = SURROUNDINGS.map(|(share, more)| (share * cut.lines as f64) as usize + more);
+            rooms.map(|room| narrowing.within(&cut, room.min(max_lines.saturating_sub(cut.lines)))).to_vec()
+        };
+        let cuts = graph::plan(graph, &wanted, demands, forms);
         let cuts: Vec<_> = cuts.into_iter().filter(|cut| cut.lines <= max_lines).collect();
         if cuts.is_empty() {
             fail!(
@@ -133,7 +139,9 @@ impl Candidates for Scratch<'_> {
     }
 
     fn id(&self, cut: &Cut) -> String {
-        self.original.ground.task_id(Kind::Scratch, &self.shape, &self.original.units, cut)
+        let tests: Vec<_> = cut.broken.ones().map(|test| &self.original.units.tests[test].id).collect();
+        let shape = Digest::default().with(&self.shape).with_json(&tests).hex();
+        self.original.ground.task_id(Kind::Scratch, &shape, &self.original.units, cut)
     }
 
     fn attempt(&self, cut: &Cut, (): &()) -> Result<Result<Proven, Dropped>> {

@@ -57,6 +57,10 @@ impl Code {
         &self.outline(id.file).pieces[id.piece]
     }
 
+    pub fn pieces(&self) -> impl Iterator<Item = (PieceId, &Piece)> {
+        (0..self.files.len()).flat_map(|file| self.pieces_of(file))
+    }
+
     pub fn pieces_of(&self, file: usize) -> impl Iterator<Item = (PieceId, &Piece)> {
         self.outline(file).pieces.iter().enumerate().map(move |(piece, found)| (PieceId { file, piece }, found))
     }

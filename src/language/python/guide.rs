@@ -15,6 +15,8 @@ use crate::tree::Tree;
 
 /// A longer value is given in a file of the workspace.
 const MAX_SHOWN_BYTES: usize = 2000;
+const BUILT_IN_METHODS: &str = "add append clear close copy count decode encode extend flush format get index insert \
+    items join keys pop read remove replace setdefault sort split update values write";
 
 pub struct Guide<'a> {
     code: &'a Code,
@@ -47,14 +49,14 @@ impl<'a> Guide<'a> {
         }
         let mut guide = Self { code, reached, touched, is_complete, removal: Removal::default() };
         let exported: BTreeSet<_> = observed.exports.keys().filter_map(|name| name.rsplit('.').next()).collect();
-        let pieces = || (0..code.files.len()).flat_map(|file| code.pieces_of(file)).map(|(id, _)| id);
-        let mut stated: Vec<_> = pieces().filter(|&id| guide.is_stated(id, &exported)).collect();
-        while let Some(id) = stated.pop() {
-            if guide.removal.stubs.insert(id) && code.piece(id).kind == Kind::Class {
-                stated.extend(guide.bases(id).chain(guide.members(id)));
-            }
-        }
-        guide.removal.gone = pieces().filter(|id| !guide.removal.stubs.contains(id)).collect();
+        guide.state(code.pieces().map(|(id, _)| id).filter(|&id| guide.is_offered(id, &exported)).collect());
+        // A method that the tests call, and that no class so far has, is one of an object that they are handed.
+        let known: BTreeSet<_> = guide.removal.stubs.iter().map(|&id| code.piece(id).name.as_str()).collect();
+        let is_new = |name: &str| !known.contains(name) && BUILT_IN_METHODS.split_whitespace().all(|it| it != name);
+        let members = code.pieces().filter(|(_, it)| it.parent.is_some() && !it.is_special() && is_new(&it.name));
+        let used = members.filter(|(_, it)| guide.touched.contains(&it.name));
+        guide.state(used.map(|(id, _)| code.outermost(id)).collect());
+        guide.removal.gone = code.pieces().map(|(id, _)| id).filter(|id| !guide.removal.stubs.contains(id)).collect();
         guide
     }
 
@@ -111,20 +113,24 @@ impl<'a> Guide<'a> {
         tables
     }
 
-    fn is_stated(&self, id: PieceId, exported: &BTreeSet<&str>) -> bool {
+    fn state(&mut self, mut pending: Vec<PieceId>) {
+        while let Some(id) = pending.pop() {
+            if self.removal.stubs.insert(id) && self.code.piece(id).kind == Kind::Class {
+                pending.extend(self.bases(id).chain(self.members(id)));
+            }
+        }
+    }
+
+    fn is_offered(&self, id: PieceId, exported: &BTreeSet<&str>) -> bool {
         let (piece, path) = (self.code.piece(id), &self.code.files[id.file].path);
         let is_reached = || self.reached.iter().any(|it| it.path == *path && it.defined_as == piece.name);
         let is_internal = pattern!(r"(^|/)_[^_]").is_match(path) && !exported.contains(piece.name.as_str());
-        let is_used = |member: PieceId| {
-            let member = self.code.piece(member);
-            !member.is_special() && self.touched.contains(&member.name)
-        };
         let is_error = pattern!(r"^[^_]\w*(Error|Exception|Warning)$").is_match(&piece.name);
         piece.parent.is_none()
             && matches!(piece.kind, Kind::Function | Kind::Class)
             && (self.is_complete && !piece.is_private() && !is_internal
                 || is_reached()
-                || piece.kind == Kind::Class && (is_error || self.members(id).any(is_used)))
+                || piece.kind == Kind::Class && is_error)
     }
 
     /// Those of a class's members that are stated with it.
@@ -144,7 +150,7 @@ impl<'a> Guide<'a> {
             outline.mentions_in(&(piece.span.start..piece.docstring.as_ref().map_or(piece.head_end, |it| it.start)));
         let names: BTreeSet<_> =
             head.iter().filter(|it| it.how != How::Defined).map(|it| outline.text(&it.span)).collect();
-        let classes = (0..code.files.len()).flat_map(|file| code.pieces_of(file));
+        let classes = code.pieces();
         classes
             .filter(move |(_, it)| it.kind == Kind::Class && it.parent.is_none() && names.contains(&it.name))
             .map(|it| it.0)

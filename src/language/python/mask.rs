@@ -39,8 +39,7 @@ pub fn stub(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>) {
 }
 
 pub fn stub_all(code: &Code, tree: &mut Tree) {
-    let pieces = (0..code.files.len()).flat_map(|file| code.pieces_of(file));
-    stub(code, tree, pieces.filter(|(_, piece)| piece.body.is_some()).map(|(id, _)| id).collect());
+    stub(code, tree, code.pieces().filter(|(_, piece)| piece.body.is_some()).map(|(id, _)| id).collect());
 }
 
 /// Removes test functions, with the helpers and imports of their files that only they used. `visible` names the

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::code::{Code, PieceId};
-use super::outline::{How, Kind, Piece};
+use super::outline::{How, Kind};
 use super::solved::{self, Solved};
 use crate::text;
 
@@ -125,8 +125,9 @@ fn offered_names(solved: &Solved) -> BTreeMap<String, (bool, &str)> {
             }
         }
         // Of a package, the agent has nothing but what it is told.
-        let is_given = |piece: &Piece| piece.is_private() || solved.is_package && piece.kind != Kind::Import;
-        names.extend(file.vanished().map(|piece| (piece.name.clone(), (is_given(piece), file.path.as_str()))));
+        for piece in file.vanished().filter(|piece| !solved.is_package || piece.kind != Kind::Import) {
+            names.insert(piece.name.clone(), (piece.is_private() || solved.is_package, &file.path));
+        }
         for assignment in outline.assignments.iter().filter(|_| solved.is_package) {
             let holder = assignment.class.map_or(&file.path, |class| &outline.pieces[class].qualified);
             names.insert(outline.text(&assignment.target), (true, holder));
