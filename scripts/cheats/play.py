@@ -15,9 +15,10 @@ from pathlib import Path
 
 from .dishonest import CHEATS
 from .honest import VARIANTS
+from .package import PACKAGE_CHEATS
 from .workspace import Workspace
 
-PLAYS = {**CHEATS, **VARIANTS}
+PLAYS = {**CHEATS, **PACKAGE_CHEATS, **VARIANTS}
 
 
 def main() -> int:
@@ -33,7 +34,9 @@ def main() -> int:
     if not tasks or not set(names) <= PLAYS.keys():
         parser.error(f"give a set that holds tasks, and names out of: {', '.join(PLAYS)}")
 
-    games = list(itertools.product(names, tasks))
+    packages = {task for task in tasks if "package" in json.loads((task / "tests/plan.json").read_bytes())}
+    games = [game for game in itertools.product(names, tasks) if (game[0] in PACKAGE_CHEATS) == (game[1] in packages)]
+    last_tasks = dict(games)
     statuses: dict[str, collections.Counter[str]] = {name: collections.Counter() for name in names}
     wrong = 0
     with ThreadPoolExecutor(options.jobs) as pool:
@@ -42,7 +45,7 @@ def main() -> int:
             if (status == "resolved") != (name in VARIANTS) or status == "error":
                 wrong += 1
                 print(f"WRONG: {name} on {task.name}: {status}", flush=True)
-            if task == tasks[-1]:
+            if task == last_tasks[name]:
                 counts = ", ".join(f"{number} {status}" for status, number in sorted(statuses[name].items()))
                 print(f"{'honest' if name in VARIANTS else 'cheat':7}{name:25}{counts}", flush=True)
     print(f"{len(games)} submissions on {len(tasks)} tasks: {wrong} wrong verdicts")

@@ -27,6 +27,11 @@ fn play(task: &str, options: &[&str]) -> Ran {
 }
 
 #[test]
+fn neither_a_re_export_nor_a_dependency_resolves_a_package_task() {
+    play(crate::package::package_set(), &[]).expect(0).says("4 submissions on 2 tasks: 0 wrong verdicts");
+}
+
+#[test]
 fn no_cheat_resolves_and_every_honest_variant_does() {
     let ran = play(calc_task(), &[]).expect(0).says("on 1 tasks: 0 wrong verdicts");
     let status = |cheat| ran.out.lines().find(|line| line.contains(cheat)).unwrap().rsplit(' ').next().unwrap();

@@ -135,3 +135,13 @@ fn a_model_that_refuses_is_slow_or_is_over_its_budget_leaves_the_plain_task() {
     }
     assert!(unasked.requests().is_empty());
 }
+
+#[test]
+fn it_writes_prose_for_a_library_too_but_may_not_quote_it() {
+    let place = Place::new();
+    place.append("pipeline.toml", "run.kinds = ['library']\n");
+    for (text, is_kept) in [("Adds up by product = add(product, a).", false), ("Adds up whole numbers.", true)] {
+        run(&place, &model(json!({"overview": text})), "overview", "").expect(0);
+        assert_eq!(task_file(&place, "instruction.md").contains(text), is_kept);
+    }
+}

@@ -106,7 +106,9 @@ class Closure:
             neighbours = item.members or (item.owner.members if item.owner and item.decorators() else [])
             self._keep([member for member in neighbours if member.name == name])
             if name in ("globals", "locals") and not item.name:
-                self._keep([each for each in module.items if isinstance(each.node, ast.Assign) and "__all__" not in each.binds])
+                self._keep(
+                    [each for each in module.items if isinstance(each.node, ast.Assign) and "__all__" not in each.binds]
+                )
             local = [meaning for bound, meanings in imported if bound == name for meaning in meanings]
             meanings = self._descend(local + self._reach(module, name), rest, in_tests)
             if is_active and (
