@@ -83,7 +83,8 @@ class Item:
             node = outermost
             chain: list[str] = []
             while isinstance(node, ast.Attribute):
-                node, chain = node.value, [node.attr, *chain]
+                chain.insert(0, node.attr)
+                node = node.value
             if isinstance(node, ast.Name) and node not in local:
                 yield Use((node.id, *chain), outermost in called or outermost not in deferred or bool(chain))
 
