@@ -12,6 +12,7 @@ use petgraph::graphmap::DiGraphMap;
 
 pub use self::narrow::Narrowing;
 pub use self::plan::{Demands, plan};
+pub use self::rank::sort as rank;
 
 const AMPLE_LINES: std::ops::RangeInclusive<usize> = 250..=800;
 const AMPLE_PARTS: usize = 25;

@@ -8,6 +8,8 @@ use super::{Cut, Graph};
 
 /// What more of the tests than this run is the project's plumbing. Tasks that share only that are different tasks.
 const PLUMBING: f64 = 0.15;
+/// To reach code that none of its tests runs, a cut may grow by one line in so many.
+const ROOM_TO_COMPLETE: usize = 8;
 
 pub struct Narrowing<'a> {
     graph: &'a Graph,
@@ -25,28 +27,50 @@ impl<'a> Narrowing<'a> {
     }
 
     /// The most modest of the cut's tests, as long as they run at most `room` further lines, and what they run.
-    pub fn within(&self, cut: &Cut, mut room: usize) -> Cut {
-        let graph = self.graph;
+    pub fn within(&self, cut: &Cut, room: usize) -> Cut {
+        self.cut_of(cut, self.modest(&cut.broken, cut.units.clone(), room))
+    }
+
+    /// The cut with the tests of the code that comes along with it, so that this code is checked too.
+    pub fn completed(&self, cut: &Cut, along: &BTreeSet<usize>) -> Cut {
+        let units = &self.graph.units;
+        let (mut any, mut unchecked) = (FixedBitSet::new(), FixedBitSet::new());
+        along.iter().for_each(|&unit| any.union_with(&units[unit].tests));
+        let mut tests = self.modest(&any, along.clone(), 0);
+        tests.union_with(&cut.broken);
+        let idle = along.iter().map(|&unit| &units[unit].tests).filter(|own| own.is_disjoint(&tests));
+        idle.for_each(|own| unchecked.union_with(own));
+        let lines: usize = along.iter().map(|&unit| units[unit].lines).sum();
+        tests.union_with(&self.modest(&unchecked, along.clone(), lines / ROOM_TO_COMPLETE));
+        self.cut_of(cut, tests)
+    }
+
+    fn modest(&self, offered: &FixedBitSet, mut taken: BTreeSet<usize>, mut room: usize) -> FixedBitSet {
         let further_lines = |units: &[usize], taken: &BTreeSet<usize>| -> usize {
-            units.iter().filter(|unit| !taken.contains(unit)).map(|&unit| graph.units[unit].lines).sum()
+            units.iter().filter(|unit| !taken.contains(unit)).map(|&unit| self.graph.units[unit].lines).sum()
         };
-        let mut tests: Vec<_> =
-            cut.broken.ones().filter_map(|test| Some((test, self.by_test[test].as_ref()?))).collect();
-        tests.sort_by_cached_key(|(_, units)| further_lines(units, &cut.units));
-        let (mut taken, mut broken) = (cut.units.clone(), FixedBitSet::with_capacity(graph.tests.len()));
+        let mut tests: Vec<_> = offered.ones().filter_map(|test| Some((test, self.by_test[test].as_ref()?))).collect();
+        tests.sort_by_cached_key(|(_, units)| further_lines(units, &taken));
+        let mut chosen = FixedBitSet::with_capacity(self.graph.tests.len());
         for (test, units) in tests {
             if let Some(left) = room.checked_sub(further_lines(units, &taken)) {
                 room = left;
                 taken.extend(units);
-                broken.insert(test);
+                chosen.insert(test);
             }
         }
-        taken.retain(|number| {
-            let tests = &graph.units[*number].tests;
-            let is_plumbing = tests.count_ones(..) as f64 > PLUMBING * graph.tests.len() as f64;
-            !tests.is_disjoint(&broken) && (cut.units.contains(number) || !is_plumbing)
-        });
-        let lines = taken.iter().map(|&unit| graph.units[unit].lines).sum();
-        Cut { topic: cut.topic.clone(), units: taken, broken, lines, group: None }
+        chosen
+    }
+
+    /// What `tests` run, without the plumbing that is no part of `origin`.
+    fn cut_of(&self, origin: &Cut, tests: FixedBitSet) -> Cut {
+        let graph = self.graph;
+        let is_plumbing =
+            |unit: usize| graph.units[unit].tests.count_ones(..) as f64 > PLUMBING * graph.tests.len() as f64;
+        let run = tests.ones().filter_map(|test| self.by_test[test].as_ref()).flatten().copied();
+        let mut units: BTreeSet<_> = run.collect();
+        units.retain(|unit| origin.units.contains(unit) || !is_plumbing(*unit));
+        let lines = units.iter().map(|&unit| graph.units[unit].lines).sum();
+        Cut { topic: origin.topic.clone(), units, broken: tests, lines, group: None }
     }
 }

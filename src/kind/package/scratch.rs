@@ -13,7 +13,7 @@ use crate::gate::Proven;
 use crate::graph::{self, Cut, Demands, Graph, Narrowing};
 use crate::kind::{Candidates, Dropped, Ground};
 use crate::language::python::code::{Code, PieceId};
-use crate::language::python::extract::{self, Request};
+use crate::language::python::extract::{self, Request, Stretch};
 use crate::language::python::package::Package;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::rename::Renaming;
@@ -25,6 +25,7 @@ use crate::tree::Tree;
 const MODULE: &str = "agent_code";
 /// A feature is offered with little and with more of the code around it: a share of its own lines, and so many more.
 const SURROUNDINGS: [(f64, usize); 2] = [(0.3, 15), (2.0, 100)];
+const FORESEEN_PER_TASK: usize = 6;
 
 pub struct Scratch<'a> {
     original: &'a Original<'a>,
@@ -46,13 +47,16 @@ impl<'a> Scratch<'a> {
             let rooms = SURROUNDINGS.map(|(share, more)| (share * cut.lines as f64) as usize + more);
             rooms.map(|room| narrowing.within(&cut, room.min(max_lines.saturating_sub(cut.lines)))).to_vec()
         };
-        let cuts = graph::plan(graph, &wanted, demands, forms);
-        let cuts: Vec<_> = cuts.into_iter().filter(|cut| cut.lines <= max_lines).collect();
+        let mut cuts = graph::plan(graph, &wanted, demands, forms);
+        cuts.truncate(settings.cut.max_tasks.saturating_mul(FORESEEN_PER_TASK).saturating_add(100));
+        let mut cuts = completed(original, &narrowing, &cuts)?;
+        graph::rank(&mut cuts, graph, &wanted);
         if cuts.is_empty() {
             fail!(
                 Unsuitable,
-                "no feature of {} lines or more has {} that run on {:.0}% of the library; see [package] max_share",
+                "no feature of {} to {} lines has {} that run on {:.0}% of the library; see [cut] and [package]",
                 settings.cut.min_lines,
+                settings.cut.max_lines,
                 count(min_tests, "test"),
                 100.0 * settings.package.max_share
             );
@@ -61,20 +65,16 @@ impl<'a> Scratch<'a> {
     }
 
     fn reference(&self, cut: &Cut, tests: &[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>> {
-        let (original, Ground { tree, suite, code, .. }) = (self.original, self.original.ground);
-        let (units, recipe) = (&original.units, &original.environment.recipe);
+        let (original, Ground { tree, suite, .. }) = (self.original, self.original.ground);
+        let units = &original.units;
         let home = cut.units.first().and_then(|&unit| units.graph.units[unit].file.strip_prefix(&original.root));
         let module = home.unwrap_or_default().split(['/', '.']).next().unwrap_or_default();
         let is_inside =
             |path: &str| path.strip_prefix(&original.root).and_then(|it| it.split(['/', '.']).next()) == Some(module);
 
-        let mut request = Request { tests, ..original.request() };
+        let mut request = request(original, tests);
         request.sources.retain(|path| is_inside(path));
-        let place = |id: PieceId| (code.files[id.file].path.as_str(), code.piece(id).lines.start);
-        request.ran = Some(units.run_by(tests).map(place).filter(|(path, _)| request.sources.contains(path)).collect());
-        // A variable may name a module of settings.
-        let named: Vec<_> = recipe.variables.values().map(|value| value.replace('.', "/") + ".py").collect();
-        request.whole = request.suite.iter().copied().filter(|path| named.iter().any(|it| it == path)).collect();
+        request.ran.iter_mut().for_each(|ran| ran.retain(|(path, _)| is_inside(path)));
         let mut extracted = extract::extract(&original.bench(), tree, &request)?.files;
         if let Some(dropped) = self.objection(&extracted.filter(|path| !suite.files.contains(path))) {
             return Ok(Err(dropped));
@@ -147,6 +147,36 @@ impl Candidates for Scratch<'_> {
     fn attempt(&self, cut: &Cut, (): &()) -> Result<Result<Proven, Dropped>> {
         self.original.make(Kind::Scratch, &self.id(cut), cut.broken.ones(), |tests| self.reference(cut, tests))
     }
+}
+
+fn request<'a>(original: &'a Original, tests: &'a [&'a TracedTest]) -> Request<'a> {
+    let (code, mut request) = (&original.ground.code, Request { tests, ..original.request() });
+    let place = |id: PieceId| (code.files[id.file].path.as_str(), code.piece(id).lines.start);
+    request.ran =
+        Some(original.units.run_by(tests).map(place).filter(|(path, _)| original.files.contains(path)).collect());
+    // A variable may name a module of settings.
+    let named: Vec<_> = original.environment.recipe.variables.values().map(|it| it.replace('.', "/") + ".py").collect();
+    request.whole = request.suite.iter().copied().filter(|path| named.iter().any(|it| it == path)).collect();
+    request
+}
+
+/// Each cut with the tests of all that its package would hold. Those whose package is too large are left out.
+fn completed(original: &Original, narrowing: &Narrowing, cuts: &[Cut]) -> Result<Vec<Cut>> {
+    let (units, Ground { tree, code, settings, .. }) = (&original.units, original.ground);
+    let tests: Vec<Vec<_>> =
+        cuts.iter().map(|cut| cut.broken.ones().map(|test| &units.tests[test]).collect()).collect();
+    let drafts: Vec<_> = tests.iter().map(|tests| request(original, tests)).collect();
+    let Some(first) = drafts.first() else { return Ok(Vec::new()) };
+    let share = settings.package.max_share * code_lines(&original.files) as f64;
+    let (max_lines, mut seen) = (settings.cut.max_lines.min(share as usize), BTreeSet::new());
+    let complete = |(cut, kept): (&Cut, Vec<Stretch>)| {
+        let along = kept.iter().flat_map(|(path, first, last)| units.starting_in(code, path, *first..=*last));
+        let along: BTreeSet<_> = along.collect();
+        let lines: usize = along.iter().map(|&unit| units.graph.units[unit].lines).sum();
+        (lines <= max_lines).then(|| narrowing.completed(cut, &along))
+    };
+    let cuts = cuts.iter().zip(extract::foresee(&original.bench(), tree, first, &drafts)?).filter_map(complete);
+    Ok(cuts.filter(|cut| seen.insert(cut.broken.ones().collect::<Vec<_>>())).collect())
 }
 
 /// The runner's settings, and the files of `data` that the code names by their own name or their folder's.

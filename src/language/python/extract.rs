@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::probe::{Bench, TracedTest};
 use super::{runtime, suite};
@@ -40,24 +41,17 @@ pub struct Reached {
     pub defined_as: String,
 }
 
+/// A path, and the first and last of some lines there.
+pub type Stretch = (String, usize, usize);
+
 pub fn extract(bench: &Bench, tree: &Tree, request: &Request) -> Result<Extracted> {
-    let Request { sources, suite, whole, tests, ran } = request;
-    let tests: BTreeSet<_> = tests.iter().map(|it| (&it.file, suite::classes(it).first().copied(), &it.name)).collect();
-    let roots = &bench.environment.recipe.import_roots;
-    let request =
-        json!({"sources": sources, "suite": suite, "whole": whole, "tests": tests, "ran": ran, "import_roots": roots});
-    let mut probe = runtime::probe();
-    probe.put("request.json", request.to_string());
-    let (script, limits) = ("exec python -E -s -S -B -W ignore -m taskmine_probe.extract", bench.limits);
-    let code = tree.filter(|path| path.ends_with(".py"));
-    let job = Job::new(script, &code, &probe, limits.build_seconds, limits.memory_megabytes);
-    let finished = bench.machine.sandbox.run(bench.environment, &job)?;
-    let Some(reached) = finished.logs.bytes("reached.json") else {
-        let (cause, log) =
-            (text::last_lines(&finished.output, 1), bench.machine.cache.log("extract", &finished.output));
-        fail!(Broken, "its code cannot be taken apart: {cause}; mine it with --kinds feature ({log})");
-    };
-    Ok(Extracted { files: finished.logs.below("files/"), reached: serde_json::from_slice(reached)? })
+    let (reached, logs) = probe(bench, tree, request, None)?;
+    Ok(Extracted { files: logs.below("files/"), reached })
+}
+
+/// For each draft, what its extraction would keep of the sources. The files are those of `request`.
+pub fn foresee(bench: &Bench, tree: &Tree, request: &Request, drafts: &[Request]) -> Result<Vec<Vec<Stretch>>> {
+    Ok(probe(bench, tree, request, Some(drafts.iter().map(Request::start).collect()))?.0)
 }
 
 /// All that the `test_files` of a tree take from the rest of it.
@@ -65,4 +59,36 @@ pub fn reached(bench: &Bench, tree: &Tree, test_files: &Tree) -> Result<Vec<Reac
     let (suite, sources): (Vec<_>, _) =
         tree.paths().filter(|path| path.ends_with(".py")).partition(|path| test_files.contains(path));
     Ok(extract(bench, tree, &Request { sources, whole: suite.clone(), suite, ..Request::default() })?.reached)
+}
+
+impl Request<'_> {
+    fn start(&self) -> Value {
+        let tests = self.tests.iter().map(|it| (&it.file, suite::classes(it).first().copied(), &it.name));
+        json!({"tests": tests.collect::<BTreeSet<_>>(), "ran": self.ran})
+    }
+}
+
+fn probe<T: DeserializeOwned>(
+    bench: &Bench,
+    tree: &Tree,
+    request: &Request,
+    drafts: Option<Value>,
+) -> Result<(T, Tree)> {
+    let (Request { sources, suite, whole, .. }, start) = (request, request.start());
+    let request = json!({
+        "sources": sources, "suite": suite, "whole": whole, "tests": start["tests"], "ran": start["ran"],
+        "drafts": drafts, "import_roots": bench.environment.recipe.import_roots,
+    });
+    let mut probe = runtime::probe();
+    probe.put("request.json", request.to_string());
+    let (script, limits) = ("exec python -E -s -S -B -W ignore -m taskmine_probe.extract", bench.limits);
+    let code = tree.filter(|path| path.ends_with(".py"));
+    let job = Job::new(script, &code, &probe, limits.build_seconds, limits.memory_megabytes);
+    let finished = bench.machine.sandbox.run(bench.environment, &job)?;
+    let Some(result) = finished.logs.bytes("result.json") else {
+        let (cause, log) =
+            (text::last_lines(&finished.output, 1), bench.machine.cache.log("extract", &finished.output));
+        fail!(Broken, "its code cannot be taken apart: {cause}; mine it with --kinds feature ({log})");
+    };
+    Ok((serde_json::from_slice(result)?, finished.logs))
 }

@@ -1,6 +1,7 @@
 //! Joins the outlines and the trace into the graph that cuts are planned on.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 
 use fixedbitset::FixedBitSet;
 
@@ -57,6 +58,13 @@ impl Units {
         let numbers: FixedBitSet = (0..self.tests.len()).filter(|&test| ids.contains(&self.tests[test].id)).collect();
         let units = self.graph.units.iter().zip(&self.pieces);
         units.filter(move |(unit, _)| !unit.tests.is_disjoint(&numbers)).flat_map(|(_, pieces)| pieces).copied()
+    }
+
+    /// The units that start within the lines of a file.
+    pub fn starting_in(&self, code: &Code, path: &str, lines: RangeInclusive<usize>) -> Vec<usize> {
+        let pieces = code.number(path).into_iter().flat_map(|file| code.pieces_of(file));
+        let inside = pieces.filter(|(_, piece)| lines.contains(&piece.lines.start));
+        inside.filter_map(|(id, _)| self.numbers.get(&id).copied()).collect()
     }
 
     /// The ids of the first tests that run each unit.

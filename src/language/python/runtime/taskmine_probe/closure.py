@@ -12,13 +12,18 @@ from .modules import DEFINITIONS, Import, Item, Module, Project
 Meaning = Union[Module, Item]
 # Python, an abstract base class of the standard library or pytest asks for these, with no mention in the project.
 IMPLIED_METHOD = re.compile(r"__\w+__|add|discard|insert|send|throw|close")
+# A class is whole without these, so it has them only if a test runs them.
+OPTIONAL_METHOD = re.compile(
+    r"__(repr|str|unicode|format|dir|sizeof|reversed|(deep)?copy|reduce(_ex)?|[gs]etstate|getnewargs|ne|nonzero"
+    r"|[ri](add|sub|mul|and|x?or))__"
+)
 IMPLIED_IN_TESTS = re.compile(r"(?i)pytestmark|pytest_\w+|(set_?up|tear_?down)\w*|collect_ignore\w*")
 
 
 class Closure:
-    def __init__(self, request: dict[str, Any]) -> None:
+    def __init__(self, project: Project, request: dict[str, Any]) -> None:
         self._sources = set(request["sources"])
-        self._project = Project([*request["sources"], *request["suite"]], request["import_roots"])
+        self._project = project
         self._slices_sources: bool = request["ran"] is not None
         self._test_names = {name for _, _, name in request["tests"]}
         self._ran: set[Item] = set()
@@ -190,7 +195,8 @@ class Closure:
         if not self.is_source(member.module):
             is_helper = not member.name.startswith("test") or member.module.path in self._whole
             return is_helper or member.name in self._test_names | self._attributes
-        is_named = member.name in self._attributes or bool(IMPLIED_METHOD.fullmatch(member.name))
+        is_implied = IMPLIED_METHOD.fullmatch(member.name) and not OPTIONAL_METHOD.fullmatch(member.name)
+        is_named = member.name in self._attributes or bool(is_implied)
         return member.is_class or is_named and member.owner in self._live
 
     def _is_implied(self, item: Item) -> bool:

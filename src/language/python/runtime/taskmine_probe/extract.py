@@ -5,24 +5,39 @@ from __future__ import annotations
 import ast
 import json
 import os
+from typing import Any
 
 from taskmine_grader import places
 
 from .closure import Closure
-from .modules import IMPORTS, Item, Module
+from .modules import IMPORTS, Item, Module, Project
 
 
 def main() -> None:
     request = json.loads((places.TESTS / "request.json").read_bytes())
     os.chdir(places.WORKSPACE)
-    closure = Closure(request)
+    project = Project([*request["sources"], *request["suite"]], request["import_roots"])
+    if request["drafts"] is None:
+        result: object = write(Closure(project, request), request)
+    else:
+        result = [outline(Closure(project, {**request, **draft})) for draft in request["drafts"]]
+    (places.LOGS / "result.json").write_text(json.dumps(result))
+
+
+def write(closure: Closure, request: dict[str, Any]) -> list[tuple[str, str, str, str]]:
     for module in closure.modules:
         is_whole = module.path in request["whole"] and not _is_conftest(module)
         if os.path.isfile(module.path) and (request["ran"] is not None or not closure.is_source(module)):
             target = places.LOGS / "files" / module.path
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(module.source if is_whole else render(module, closure))
-    (places.LOGS / "reached.json").write_text(json.dumps(sorted(closure.reached)))
+    return sorted(closure.reached)
+
+
+def outline(closure: Closure) -> list[tuple[str, int, int]]:
+    """The path, first and last line of each statement of the sources that stays whole."""
+    kept = (item for item in closure.kept if closure.is_source(item.module) and not item.members)
+    return sorted((item.module.path, item.first_line, item.node.end_lineno or item.first_line) for item in kept)
 
 
 def render(module: Module, closure: Closure) -> bytes:
