@@ -18,7 +18,7 @@ impl Original<'_> {
         let is_manual = |path: &&str| {
             pattern!(r"(?i)^(readme(\.(md|rst|txt))?|docs?/.*\.(md|rst))$").is_match(path)
                 && !pattern!(
-                    r"(?i)change|history|news|release|whats.?new|upgrad|migrat|contrib|develop|licen[cs]e|author|credit|install|conduct|faq|donat|/_"
+                    r"(?i)change|history|news|release|whats.?new|upgrad|migrat|contrib|develop|licen[cs]e|author|credit|install|conduct|faq|donat|switching|compar|alternatives|/_"
                 )
                 .is_match(path)
         };
