@@ -95,3 +95,17 @@ fn large_cuts_give_way_to_their_parts_only_when_many_tasks_are_wanted() {
     assert_eq!(sizes(20), [120; 8]);
     assert_eq!(sizes(100), [&[120; 4][..], &[40; 12]].concat());
 }
+
+#[test]
+fn a_package_is_graded_by_the_tests_of_what_comes_along_unless_they_bring_much_more() {
+    let units = [
+        ("a.feature", 60, &[0][..]),
+        ("a.base", 10, &[1]),
+        ("a.idle", 10, &[2, 3]),
+        ("b.small", 5, &[2]),
+        ("b.large", 50, &[3]),
+    ];
+    let graph = graph(&units, &[]);
+    let completed = Narrowing::new(&graph, |_| true).completed(&graph.grow("", &[0]), &BTreeSet::from([0, 1, 2]));
+    assert_eq!(completed.broken.ones().collect::<Vec<_>>(), [0, 1, 2]);
+}
