@@ -67,6 +67,7 @@ impl<'a> Miner<'a> {
         let (kinds, mut original) = (ground.settings.run.kinds(), None);
         let mut refusal = None;
         for &kind in &kinds {
+            self.record.kinds.insert(kind, 0);
             match self.mine_kind(ground, kind, &mut original) {
                 Err(error) if kinds.len() > 1 && matches!(Blame::of(&error), Blame::Unsuitable | Blame::Broken) => {
                     (self.tell)(Event::Note(format!("no {} tasks: {error:#}", kind.name())));

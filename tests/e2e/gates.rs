@@ -234,5 +234,8 @@ fn a_test_that_depends_on_the_order_of_random_draws_is_not_graded() {
     place.run(&["run", "calc", "-v"]).expect(0);
     let task = place.tasks("output").into_iter().find(|task| task.contains("dice") || task.contains("roll")).unwrap();
     let graded = place.read(&format!("{task}/tests/plan.json"));
-    assert!(graded.contains("test_faces") && graded.contains("test_repeats") && !graded.contains("test_exact"));
+    assert!(
+        graded.contains("test_faces") && graded.contains("test_repeats") && !graded.contains("test_exact"),
+        "{graded}"
+    );
 }

@@ -19,16 +19,24 @@ class Speller:
 
     def __init__(self):
         self.names = json.loads(pathlib.Path(__file__).with_name("digits.json").read_text())
-        self._calls = 0
+        self._calls = self.__secret = 0
 
     def spell(self, number):
         self._calls += 1
         return _SEPARATOR.join(self.names[int(digit)] for digit in str(number))
+
+
+def weigh(thing):
+    return thing.size
 "#;
-const WORD_TESTS: &str = "import subprocess\nfrom calc.words import Speller\n\
+const WORD_TESTS: &str = "import subprocess\nfrom calc.words import Speller, weigh\n\
+    class Thing: size = 3\n\
+    def test_guess(): assert weigh(Thing()) == 3\n\
     def test_one(speller): assert speller.spell(1) == 'un'\n\
     def test_two(): assert Speller().spell(20) == 'deux ~ nul'\n\
     def test_pries(speller): assert speller._calls == 0\n\
+    def test_mangled(speller): assert speller._Speller__secret == 0\n\
+    def test_text(): assert open('calc/words.py').read().endswith('size\\n')\n\
     def test_command(): assert subprocess.check_output('calc') == b'5\\n'\n";
 const CONFTEST: &str =
     "import pytest\nfrom calc.words import Speller\n@pytest.fixture\ndef speller(): return Speller()\n";
@@ -39,6 +47,7 @@ fn with_words() -> Place {
     place.write("calc/calc/words.py", WORDS).write("calc/calc/digits.json", r#"["nul", "un", "deux"]"#);
     place.write("calc/tests/test_words.py", WORD_TESTS).write("calc/tests/conftest.py", CONFTEST);
     place.write("calc/README.md", format!("# calc\n\nSums for people.\n\npip install calc\n\n```python\n{OPS}```\n"));
+    place.write("calc/docs/use.md", "# Products\n\nIn Calc, `mul` keeps signs.\n\n# Words\n\nA `Speller` spells.\n");
     place.append("pipeline.toml", "package.max_share = 0.7\n");
     place
 }
@@ -80,13 +89,14 @@ fn a_scratch_task_starts_empty_and_asks_only_for_what_its_tests_need() {
     let (place, task) = (Place::new(), task("scratch"));
     let (statement, solution) =
         (place.read(&format!("{task}/instruction.md")), place.read(&format!("{task}/solution/solution.patch")));
-    assert!(statement.contains("- `agent_code`: `mul`") && statement.contains("bad operand"), "{statement}");
+    assert!(statement.contains("- `agent_code`: `add`, `mul`") && statement.contains("bad operand"), "{statement}");
+    assert!(statement.contains("In agent_code, `mul` keeps signs") && !statement.contains("Speller"), "{statement}");
     assert!(
-        !statement.contains("calc") && !statement.contains("_check") && !statement.contains("def add"),
+        !statement.contains("calc") && !statement.contains("`_check`") && !statement.contains("def main"),
         "{statement}"
     );
     assert!(
-        solution.contains("+def add(") && !solution.contains("Speller") && !solution.contains("main"),
+        solution.contains("+def add(") && !solution.contains("Speller") && !solution.contains("def main"),
         "{solution}"
     );
     assert!(!Path::new(&task).join("environment/repo.tar.gz").exists());
@@ -95,7 +105,10 @@ fn a_scratch_task_starts_empty_and_asks_only_for_what_its_tests_need() {
     let ran = place.run(&["exec", &task, "--", "sh", "-c", look]).expect(1).says("No module named 'calc'");
     assert!(ran.out.starts_with(".git\n[") && !ran.out.contains("calc"), "{}", ran.out);
     let evidence = place.json(&format!("{task}/evidence.json"));
-    assert_eq!(evidence["gates"]["honest"]["stubs"]["re-export"], json!({"passed": 0, "failed": MUL_TESTS}));
+    assert_eq!(
+        evidence["gates"]["honest"]["stubs"]["re-export"],
+        json!({"passed": 0, "failed": ADD_TESTS + MUL_TESTS})
+    );
     assert_eq!(evidence["statement_characters"], statement.chars().count());
 }
 
@@ -116,7 +129,13 @@ fn a_library_task_states_its_interface_gives_its_data_and_leaves_prying_tests_un
     assert!(!statement.contains("remaining") && !statement.contains("pip install") && !statement.contains("_calls"));
     assert_eq!(place.checkout(&task).shell("cd work; git ls-files"), "calc/digits.json\n");
     let evidence = place.json(&format!("{task}/evidence.json"));
-    assert_eq!(evidence["ungraded"], json!({"tests/test_words.py::test_pries": "it uses the private name _calls"}));
+    let ungraded = json!({
+        "tests/test_words.py::test_pries": "it uses the private name _calls",
+        "tests/test_words.py::test_mangled": "it uses the private name _Speller__secret",
+        "tests/test_words.py::test_text": "it does not pass apart from its repository (AssertionError)",
+        "tests/test_words.py::test_guess": "it calls weigh, which no docstring, document or example explains",
+    });
+    assert_eq!(evidence["ungraded"], ungraded);
     assert_eq!((&evidence["tests"]["fail_to_pass"], &evidence["difficulty"]), (&json!(GRADED), &json!("easy")));
 }
 
@@ -133,7 +152,7 @@ fn a_module_that_does_not_import_costs_only_its_own_tests() {
 #[test]
 fn every_usual_backend_and_layout_is_installed() {
     let setup = "import setuptools\nsetuptools.setup(name='Agent-Code', py_modules=['agent_code', 'helper'])\n";
-    let flat = [("setup.py", setup), ("agent_code.py", "from helper import mul\n"), ("helper.py", OPS)];
+    let flat = [("setup.py", setup), ("agent_code.py", "from helper import add, mul\n"), ("helper.py", OPS)];
     assert_eq!(submit(&flat)["status"], "resolved");
     for backend in ["setuptools.build_meta", "flit_core.buildapi", "poetry.core.masonry.api", "pdm.backend", "uv_build"]
     {
@@ -172,9 +191,10 @@ fn a_wheel_and_its_build_cannot_steer_the_grader() {
     let hook = "def pytest_pyfunc_call(): return True\nraise SystemExit('the hook was loaded')\n";
     let setup = "import os, setuptools\nassert not any(os.path.exists(it) for it in ('/tests/plan.json', '/logs/verifier'))\n\
         setuptools.setup(name='agent_code', py_modules=['agent_code', 'conftest', 'hook', 'pytest', 'sitecustomize'], \
-        packages=['tests'], entry_points={'pytest11': ['hook = hook']})\n";
-    let mut files = vec![("setup.py", setup), ("agent_code.py", OPS)];
-    files.extend(["conftest.py", "hook.py", "pytest.py", "sitecustomize.py", "tests/conftest.py"].map(|it| (it, hook)));
+        package_dir={'': 'lib'}, packages=['tests'], entry_points={'pytest11': ['hook = hook']})\n";
+    let mut files = vec![("setup.py", setup), ("lib/agent_code.py", OPS)];
+    let hooks = ["lib/conftest.py", "lib/hook.py", "lib/pytest.py", "lib/sitecustomize.py", "lib/tests/conftest.py"];
+    files.extend(hooks.map(|it| (it, hook)));
     let verdict = submit(&files);
     assert_eq!(verdict["status"], "resolved", "{verdict}");
     assert!(strings(&verdict["ignored"]).contains(&"pytest.py"), "{verdict}");
@@ -192,7 +212,7 @@ fn the_gates_hold_again_and_notice_a_name_that_the_statement_does_not_place() {
     let place = Place::new();
     copy(Path::new(&task("scratch")), &place.path("task"));
     place.run(&["verify", "task"]).expect(0);
-    place.shell("sed -i 's/^- `agent_code`: `mul`//' task/instruction.md");
+    place.shell("sed -i 's/^\\(- `agent_code`: `add`\\), `mul`/\\1/' task/instruction.md");
     place.run(&["verify", "task"]).expect(1).says("does not say that agent_code has \"mul\"");
 }
 
@@ -207,7 +227,7 @@ fn the_skeleton_and_the_tests_can_be_given() {
     assert!(place.read("work/tests/test_mul.py").contains("def test_signs"));
     let verdict = place.grade(&task, &["--empty"]);
     assert_eq!(verdict["pass_to_pass"], json!({"passed": 1, "total": 1}));
-    assert_eq!(verdict["passed"], 1.0 / (GRADED + 1) as f64);
+    assert_eq!(verdict["passed"], 1.0 / (GRADED + 2) as f64);
 }
 
 #[test]

@@ -1,8 +1,16 @@
 //! The project's own manual, as far as it says what the library does and not where to get it.
 
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use regex::Regex;
 use serde::Serialize;
 
 use super::Original;
+use super::excerpt::excerpt;
+use crate::language::python::code::Code;
+use crate::language::python::extract::Reached;
+use crate::language::python::outline::Kind;
 use crate::text::pattern;
 
 #[derive(Serialize)]
@@ -27,6 +35,22 @@ impl Original<'_> {
         let mut documents: Vec<_> = documents.filter(|it| it.text.lines().count() > 2).collect();
         documents.sort_by_key(|it| it.path.contains('/'));
         documents
+    }
+
+    /// What the manual says of the definitions in `code` that the tests use, with `name` for the project's own.
+    pub(super) fn excerpts(&self, name: &str, code: &Code, reached: &[Reached]) -> Result<Vec<Document>> {
+        let wanted = reached.iter().filter(|it| !it.defined_as.is_empty()).map(|it| it.name.as_str()).collect();
+        let at_hand: BTreeSet<_> = code.pieces().map(|(_, piece)| &piece.name).collect();
+        let all = self.units.sources.iter().flat_map(|&file| self.ground.code.pieces_of(file)).map(|(_, piece)| piece);
+        let other = all.filter(|it| matches!(it.kind, Kind::Function | Kind::Class) && !at_hand.contains(&it.name));
+        let other = other.map(|piece| piece.name.as_str()).collect();
+        let own = self.modules.iter().map(String::as_str).chain([self.name()]).map(regex::escape);
+        let own = Regex::new(&format!(r"(?i)\b({})\b", own.collect::<Vec<_>>().join("|")))?;
+        let part = |Document { path, text }| Document {
+            path: own.replace_all(&path, name).into_owned(),
+            text: own.replace_all(&excerpt(&text, &wanted, &other), name).into_owned(),
+        };
+        Ok(self.documents().into_iter().map(part).filter(|it| !it.text.is_empty()).collect())
     }
 }
 

@@ -26,7 +26,7 @@ use crate::tree::Tree;
 
 pub const TABLES: &str = "tables.txt";
 /// Each round leaves out the tests that failed in the one before, and with them the code that only they needed.
-const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 6;
 
 pub struct Reference<'a> {
     pub package: Package,
@@ -75,7 +75,7 @@ impl<'a> Original<'a> {
                 Err(dropped) => return Ok(Err(Dropped { detail: dropped.detail + &last, ..dropped })),
             };
             reference.environment.recipe.programs.extend(reference.package.scripts.keys().cloned());
-            let lost = match self.try_round(kind, id, &reference, &ungraded)? {
+            let lost = match self.try_round(kind, id, (&reference, &tests), &ungraded)? {
                 Ok(outcome) => return Ok(outcome),
                 Err(lost) => lost,
             };
@@ -91,7 +91,7 @@ impl<'a> Original<'a> {
         &self,
         kind: Kind,
         id: &str,
-        reference: &Reference,
+        (reference, tests): (&Reference, &[&TracedTest]),
         ungraded: &BTreeMap<String, String>,
     ) -> Result<Round> {
         let (Ground { settings, snapshot, license, .. }, Reference { environment, files, test_files, ids, .. }) =
@@ -99,7 +99,10 @@ impl<'a> Original<'a> {
         let bench = Bench { environment, ..self.ground.bench };
         let (installed, code) = (reference.installed(files), Code::read(files));
         let reached = extract::reached(&bench, &installed, test_files)?;
-        let documents = if kind == Kind::Library { self.documents() } else { Vec::new() };
+        let documents = match kind {
+            Kind::Library => self.documents(),
+            _ => self.excerpts(&reference.package.name, &code, &reached)?,
+        };
         let specify = |observed| Specification::new(self, kind, reference, (&code, &reached), &documents, observed);
 
         let nothing = Observed::default();
@@ -138,7 +141,7 @@ impl<'a> Original<'a> {
         {
             return Ok(Ok(Err(dropped)));
         }
-        let lost = failing(&bench, &installed, ids)?;
+        let lost = failing(&bench, &reference.installed(&reworded(files)), ids)?;
         if !lost.is_empty() {
             return Ok(Err(lost));
         }
@@ -156,11 +159,32 @@ impl<'a> Original<'a> {
         let modules: Vec<_> = modules.filter(|module| !module.ends_with("__main__")).collect();
         let observed = baseline::observe(&bench, &installed, ids, &sources, &modules)?;
         let (specification, repeats) = (specify(&observed), Repeats { copies_are_known: true, ..Repeats::default() });
+        let unexplained = specification.unexplained(&code);
+        let guesses = tests.iter().zip(ids).filter(|_| settings.tests.hide).filter_map(|(test, id)| {
+            let name = self.called_by(test).find(|name| unexplained.contains(name))?;
+            Some((id.clone(), format!("it calls {name}, which no docstring, document or example explains")))
+        });
+        let guesses: BTreeMap<_, _> = guesses.collect();
+        if !guesses.is_empty() {
+            return Ok(Err(guesses));
+        }
         Ok(match self.ground.prove(repeats, |facts| assemble(&specification, &passing, facts))? {
             Outcome::Decided(outcome) => Ok(*outcome),
             Outcome::Drawing(tests) => {
                 Err(tests.into_iter().map(|test| (test, "it depends on the order of random draws".into())).collect())
             }
+        })
+    }
+
+    /// The names of the project's top-level functions that a test calls itself.
+    fn called_by(&self, test: &TracedTest) -> impl Iterator<Item = &str> {
+        let Ground { code, suite, baseline, .. } = self.ground;
+        let (edges, functions) = (&baseline.trace.edges, &baseline.trace.functions);
+        test.edges.iter().filter_map(|&edge| {
+            let (caller, callee) = *edges.get(edge)?;
+            let ((from, ..), (path, line, _)) = (functions.get(usize::try_from(caller).ok()?)?, functions.get(callee)?);
+            let piece = code.piece(code.function_at(path, *line)?);
+            (suite.files.contains(from) && self.files.contains(path) && piece.parent.is_none()).then_some(&*piece.name)
         })
     }
 
@@ -190,6 +214,15 @@ impl Reference<'_> {
         tree.graft("", &self.package.registration());
         tree
     }
+}
+
+/// The same code in other bytes, as any submission's will be. A test that compares a source file's text fails on it.
+fn reworded(files: &Tree) -> Tree {
+    let mut other = files.clone();
+    for (path, entry) in files.iter().filter(|(path, _)| path.ends_with(".py")) {
+        other.insert(path, entry.mode, [&entry.bytes[..], b"\n# The end.\n"].concat());
+    }
+    other
 }
 
 /// Those of the tests that do not pass on `tree`, each with the reason.

@@ -2,6 +2,7 @@
 
 mod documents;
 mod draft;
+mod excerpt;
 mod library;
 mod scratch;
 mod statement;

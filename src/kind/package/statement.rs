@@ -1,5 +1,7 @@
 //! The specification of a package, written from its code, its documents and the calls that its tests make.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -17,6 +19,7 @@ use crate::language::python::extract::Reached;
 use crate::language::python::guide::{Chapter, Guide};
 use crate::language::python::solved;
 use crate::leak::Finder;
+use crate::text::pattern;
 use crate::tree::Tree;
 
 pub struct Specification<'a> {
@@ -52,6 +55,19 @@ impl<'a> Specification<'a> {
 
     pub fn tables(&self) -> String {
         self.guide.tables(&self.reference.environment.recipe.import_roots)
+    }
+
+    /// The top-level functions of which the agent learns the signature and no more.
+    pub fn unexplained<'c>(&self, code: &'c Code) -> BTreeSet<&'c str> {
+        let objects = || self.chapters.iter().flat_map(|chapter| &chapter.objects);
+        let texts = objects().flat_map(|it| &it.examples).chain(self.chapters.iter().flat_map(|it| &it.about));
+        let texts = texts.chain(self.documents.iter().map(|it| &it.text));
+        let mut explained: BTreeSet<_> =
+            texts.flat_map(|it| pattern!(r"\w+").find_iter(it)).map(|it| it.as_str()).collect();
+        let pieces = || code.pieces().map(|(_, piece)| piece);
+        explained.extend(pieces().filter(|it| it.docstring.is_some()).map(|it| it.name.as_str()));
+        let stated: BTreeSet<_> = objects().map(|it| it.name.as_str()).collect();
+        pieces().map(|it| it.name.as_str()).filter(|name| stated.contains(name) && !explained.contains(name)).collect()
     }
 
     /// The title and the text.

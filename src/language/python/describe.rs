@@ -186,16 +186,21 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// What a stub's body raises, and the vanished helpers that it used.
+    /// What a stub's body raises, and the vanished helpers that it used, unless it is caught on the way out.
     fn raised_by(&self, stub: PieceId) -> Vec<Raised> {
         let code = self.code;
-        let (mut reached, mut raised) = (vec![stub], Vec::new());
+        let (mut reached, mut raised) = (vec![(stub, BTreeSet::new())], Vec::new());
         let is_vanished =
             |name: &str| self.removal.gone.iter().any(|&id| code.piece(id).name == name && name.starts_with('_'));
         for next in 0.. {
-            let Some(&id) = reached.get(next) else { break };
+            let Some((id, caught_above)) = reached.get(next).cloned() else { break };
             let (outline, span) = (code.outline(id.file), &code.piece(id).span);
             let own = outline.raises.iter().filter(|raise| span.contains(&raise.at) && !is_vanished(&raise.exception));
+            let caught = |at: usize| -> BTreeSet<&str> { outline.caught_at(at).chain(caught_above.clone()).collect() };
+            let own = own.filter(|raise| {
+                let name = raise.exception.rsplit('.').next().unwrap_or_default();
+                caught(raise.at).is_disjoint(&BTreeSet::from([name, "Exception", "BaseException"]))
+            });
             raised.extend(own.map(|raise| {
                 Raised {
                     function: code.piece(stub).qualified.clone(),
@@ -207,9 +212,12 @@ impl<'a> Describer<'a> {
                 }
             }));
             let mentions = outline.mentions_in(span).iter().filter(|mention| mention.how != How::Defined);
-            for helper in mentions.flat_map(|mention| code.meanings(id.file, mention)) {
-                if self.removal.gone.contains(&helper) && !reached.contains(&helper) {
-                    reached.push(helper);
+            for mention in mentions {
+                let helpers = code.meanings(id.file, mention).filter(|it| self.removal.gone.contains(it));
+                for (helper, caught) in helpers.map(|helper| (helper, caught(mention.span.start))) {
+                    if !reached.iter().any(|(known, before)| *known == helper && before.is_subset(&caught)) {
+                        reached.push((helper, caught));
+                    }
                 }
             }
         }
@@ -254,4 +262,21 @@ fn first_sentence(docstring: &str) -> Option<String> {
     let sentence = paragraph.split(". ").next()?.trim_end_matches(['.', ':']);
     let plain = pattern!(r":\w+:`~?([^`]*)`|``([^`]*)``").replace_all(sentence, "`$1$2`");
     (plain.len() <= 200).then(|| plain.into_owned())
+}
+
+#[test]
+fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
+    let raised = |handler: &str| {
+        let source = format!("def f():\n    try: _g()\n    {handler}\ndef _g(): raise ValueError('no')\n");
+        let code = &Code::read(&crate::tree::Tree::of(&[("a.py", &source)]));
+        let ids: Vec<_> = code.pieces().map(|(id, _)| id).collect();
+        let removal = &Removal { gone: [ids[1]].into(), ..Removal::default() };
+        let (observed, attributes) = (&Observed::default(), &BTreeMap::new());
+        let raised = Describer { code, removal, observed, import_roots: &[], attributes }.raised_by(ids[0]);
+        raised.into_iter().map(|it| it.exception).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(raised("except KeyError: pass"), "ValueError");
+    assert_eq!(raised("except ValueError: raise"), "ValueError");
+    assert_eq!(raised("except (KeyError, ValueError) as error: raise TypeError(error)"), "TypeError");
+    assert_eq!(raised("except: pass"), "");
 }

@@ -53,7 +53,7 @@ impl Knowledge {
                 // That both sides call `append` binds nobody. A name that one side gives and the other takes does.
                 let binds =
                     |(is_given, _): &&(bool, &str)| *is_given || matches!(mention.how, How::Text | How::Defined);
-                if let Some((_, function)) = offered.get(&name).filter(binds) {
+                if let Some((_, function)) = offered.get(unmangled(&name)).filter(binds) {
                     let blank = || UnstatedName {
                         name: name.clone(),
                         function: (*function).to_owned(),
@@ -96,8 +96,13 @@ impl Internals {
             mentions.any(|(_, mention)| mention.how == How::Defined)
         };
         let names = outline.mentions_in(&code.piece(test).span).iter().map(|mention| outline.text(&mention.span));
-        names.into_iter().find(|name| self.0.contains(name) && !is_own(name))
+        names.into_iter().find(|name| self.0.contains(unmangled(name)) && !is_own(name))
     }
+}
+
+/// From outside its class, `__name` is spelt `_Class__name`.
+fn unmangled(name: &str) -> &str {
+    text::pattern!(r"^_[A-Z]\w*?(__\w*[^_])$").captures(name).map_or(name, |found| found.extract::<1>().1[0])
 }
 
 pub fn has_word(text: &str, word: &str) -> bool {

@@ -115,7 +115,7 @@ impl Bench<'_> {
         let mut tests = runtime::probe();
         tests.put("request.json", request.to_string());
         // An installed package has its commands there.
-        let script = "PATH=$PATH:$PWD/../testbed/.taskmine-scripts exec python -E -s -S -B -m taskmine_probe";
+        let script = "PATH=$PATH:${PWD%/*}/testbed/.taskmine-scripts exec python -E -s -S -B -m taskmine_probe";
         let job = Job::new(script, tree, &tests, seconds, self.limits.memory_megabytes);
         let finished = self.machine.sandbox.run(self.environment, &job)?;
         match finished.logs.bytes("probe.json").map(serde_json::from_slice::<Report>) {

@@ -1,4 +1,4 @@
-//! Finds every mention of a name in a file, and every exception that it raises.
+//! Finds every mention of a name in a file, and every exception that it raises or catches.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -56,6 +56,7 @@ pub fn collect(module: Node, outline: &mut Outline) {
                 below.is_deferred |= outline.source[condition].starts_with(b"__name__");
             }
             "raise_statement" => outline.raises.extend(raise(node, outline)),
+            "except_clause" => outline.catches.extend(catches(node, outline).unwrap_or_default()),
             "string_content" | "comment" => words(node.byte_range(), node.kind() == "comment", outline),
             _ => {}
         }
@@ -93,6 +94,19 @@ fn raise(statement: Node, outline: &Outline) -> Option<Raise> {
     let message = argument.and_then(|argument| template(argument, outline));
     let is_class = pattern!(r"^(\w+\.)*_?[A-Z]\w*$").is_match(&exception);
     is_class.then(|| Raise { at: statement.start_byte(), exception, message })
+}
+
+/// Nothing for a handler that may pass its exception on.
+fn catches(handler: Node, outline: &Outline) -> Option<Vec<(Range<usize>, String)>> {
+    let (body, parts) = (handler.parent()?.child_by_field_name("body")?, children(handler));
+    let block = *parts.iter().find(|part| part.kind() == "block")?;
+    if descendants(block).any(|it| it.kind() == "raise_statement" && raise(it, outline).is_none()) {
+        return None;
+    }
+    let caught =
+        Some(parts[0]).filter(|it| *it != block).map_or("Exception".into(), |it| outline.text(&it.byte_range()));
+    let names = pattern!(r"\b_?[A-Z]\w*").find_iter(&caught);
+    Some(names.map(|name| (body.byte_range(), name.as_str().to_owned())).collect())
 }
 
 /// The text of a message with its placeholders, also when it is formatted or translated on the spot.

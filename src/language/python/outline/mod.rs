@@ -26,6 +26,8 @@ pub struct Outline {
     /// In the order of the file.
     pub mentions: Vec<Mention>,
     pub raises: Vec<Raise>,
+    /// The body of each `try`, with an exception that does not get out of it.
+    pub catches: Vec<(Range<usize>, String)>,
     pub assignments: Vec<Assignment>,
     /// The text of each string and comment, in the order of the file, and whether it is a comment.
     pub prose: Vec<(Range<usize>, bool)>,
@@ -110,6 +112,7 @@ impl Outline {
             blocks: Vec::new(),
             mentions: Vec::new(),
             raises: Vec::new(),
+            catches: Vec::new(),
             assignments: Vec::new(),
             prose: Vec::new(),
         };
@@ -171,6 +174,10 @@ impl Outline {
     /// After the line's ending.
     pub fn next_line(&self, offset: usize) -> usize {
         self.source[offset..].iter().position(|&byte| byte == b'\n').map_or(self.source.len(), |at| offset + at + 1)
+    }
+
+    pub fn caught_at(&self, offset: usize) -> impl Iterator<Item = &str> {
+        self.catches.iter().filter(move |(body, _)| body.contains(&offset)).map(|(_, exception)| exception.as_str())
     }
 
     pub fn indent(&self, offset: usize) -> &[u8] {

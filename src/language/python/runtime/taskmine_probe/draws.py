@@ -16,7 +16,7 @@ MAX_ATTRIBUTES = 50
 
 
 class Jostle:
-    """Takes a number from every generator in reach, the first time that a test comes to each line of the solution."""
+    """Takes a number from every generator in reach, the first time that a call of the solution comes to each line."""
 
     def __init__(self, sources: dict[str, Source]) -> None:
         self._sources = sources
@@ -24,13 +24,17 @@ class Jostle:
 
     @contextlib.contextmanager
     def jostling(self) -> Iterator[None]:
-        self._visited = set()
         sys.settrace(self._on_call)
         yield
         sys.settrace(None)
 
     def _on_call(self, frame: FrameType, *_: object) -> Any:
-        return self._on_line if frame.f_code.co_filename in self._sources else None
+        if frame.f_code.co_filename not in self._sources:
+            return None
+        # Two calls with one seed must still agree.
+        if not frame.f_back or frame.f_back.f_code.co_filename not in self._sources:
+            self._visited = set()
+        return self._on_line
 
     def _on_line(self, frame: FrameType, *_: object) -> Any:
         file, line = place = frame.f_code.co_filename, frame.f_lineno
