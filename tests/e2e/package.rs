@@ -14,6 +14,13 @@ import pathlib
 _SEPARATOR = " ~ "
 
 
+def forwarded(method):
+    def wrapper(self, number):
+        return method(self, number)
+
+    return wrapper
+
+
 class Speller:
     """Spells the digits of a number."""
 
@@ -21,6 +28,7 @@ class Speller:
         self.names = json.loads(pathlib.Path(__file__).with_name("digits.json").read_text())
         self._calls = self.__secret = 0
 
+    @forwarded
     def spell(self, number):
         self._calls += 1
         return _SEPARATOR.join(self.names[int(digit)] for digit in str(number))

@@ -184,7 +184,9 @@ impl<'a> Original<'a> {
             let (caller, callee) = *edges.get(edge)?;
             let ((from, ..), (path, line, _)) = (functions.get(usize::try_from(caller).ok()?)?, functions.get(callee)?);
             let piece = code.piece(code.function_at(path, *line)?);
-            (suite.files.contains(from) && self.files.contains(path) && piece.parent.is_none()).then_some(&*piece.name)
+            // A function inside it, such as a decorator's wrapper, is called under another name.
+            let is_top_level = piece.parent.is_none() && piece.lines.start == *line;
+            (suite.files.contains(from) && self.files.contains(path) && is_top_level).then_some(&*piece.name)
         })
     }
 
