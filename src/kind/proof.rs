@@ -24,6 +24,9 @@ pub struct Facts {
     /// By the qualified names of the interfaces.
     pub docstrings: BTreeMap<String, String>,
     pub overview: Option<String>,
+    /// Until then a statement holds no text of the tests, in which a name that they need would pass for stated.
+    #[serde(skip)]
+    pub are_gathered: bool,
 }
 
 pub enum Outcome {
@@ -57,9 +60,11 @@ impl Ground<'_> {
             names: subject.knowledge()?.names.clone(),
             texts: fair::unstated_texts(&subject)?,
             accidents: fair::unstated_accidents(&subject)?,
+            are_gathered: true,
             ..Facts::default()
         };
-        if !facts.names.is_empty() || !facts.texts.is_empty() || !facts.accidents.is_empty() {
+        let are_none = facts.names.is_empty() && facts.texts.is_empty() && facts.accidents.is_empty();
+        if !are_none || subject.solved()?.is_package {
             subject = subject.restated(assemble(&facts)?);
         }
         if let Some(dropped) = self.too_long(&subject.task) {

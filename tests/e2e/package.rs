@@ -130,6 +130,7 @@ fn a_library_task_states_its_interface_gives_its_data_and_leaves_prying_tests_un
         "_SEPARATOR = \" ~ \"",
         "attributes names.",
         "command `calc`",
+        "words: command; one; two\n",
         ">>> ",
     ] {
         assert!(statement.contains(part), "no {part:?} in\n{statement}");

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Original;
 use super::documents::Document;
 use super::draft::{Reference, TABLES};
+use super::{Original, checklist};
 use crate::config::Kind;
 use crate::environment::backends;
 use crate::kind::proof::{Facts, TESTS_PER_ANSWERED};
@@ -84,6 +84,7 @@ impl<'a> Specification<'a> {
             backends::BACKENDS.iter().map(|(name, _)| name).filter(|name| locked.iter().any(|it| it == *name));
         let command =
             ["python", "-m", "pytest"].into_iter().chain(environment.recipe.pytest_args.iter().map(String::as_str));
+        let has_checklist = settings.tests.hide && facts.are_gathered;
         let text = self.original.template.render(&json!({
             "title": title,
             "library": self.kind == Kind::Library,
@@ -98,6 +99,7 @@ impl<'a> Specification<'a> {
             "skeleton": settings.package.skeleton,
             "layout": self.guide.layout(),
             "chapters": self.chapters,
+            "checklist": has_checklist.then(|| checklist::lines(&self.reference.test_files, &self.reference.ids)),
             "documents": self.documents,
             "names": facts.names,
             "texts": facts.texts,

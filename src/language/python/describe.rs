@@ -41,6 +41,7 @@ pub struct Raised {
     function: String,
     exception: String,
     message: Option<String>,
+    hides_context: bool,
 }
 
 pub struct Describer<'a> {
@@ -205,6 +206,7 @@ impl<'a> Describer<'a> {
                 Raised {
                     function: code.piece(stub).qualified.clone(),
                     exception: raise.exception.clone(),
+                    hides_context: raise.hides_context,
                     message: raise
                         .message
                         .clone()
@@ -252,7 +254,7 @@ fn transcript<'a>(example: &'a Example, imported: &mut BTreeSet<&'a str>) -> Str
     imports.chain(lines).collect::<Vec<_>>().join("\n")
 }
 
-fn first_sentence(docstring: &str) -> Option<String> {
+pub fn first_sentence(docstring: &str) -> Option<String> {
     let text = docstring.trim_start_matches(['r', 'u', 'R', 'U']).trim_matches(['"', '\'']).trim();
     // A heading that only repeats the name comes first in some projects.
     let is_prose = |paragraph: &&str| {
@@ -273,10 +275,12 @@ fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
         let removal = &Removal { gone: [ids[1]].into(), ..Removal::default() };
         let (observed, attributes) = (&Observed::default(), &BTreeMap::new());
         let raised = Describer { code, removal, observed, import_roots: &[], attributes }.raised_by(ids[0]);
-        raised.into_iter().map(|it| it.exception).collect::<Vec<_>>().join(" ")
+        let shown = |it: Raised| it.exception + if it.hides_context { " from None" } else { "" };
+        raised.into_iter().map(shown).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(raised("except KeyError: pass"), "ValueError");
     assert_eq!(raised("except ValueError: raise"), "ValueError");
     assert_eq!(raised("except (KeyError, ValueError) as error: raise TypeError(error)"), "TypeError");
+    assert_eq!(raised("except ValueError: raise KeyError from None"), "KeyError from None");
     assert_eq!(raised("except: pass"), "");
 }

@@ -93,7 +93,8 @@ fn raise(statement: Node, outline: &Outline) -> Option<Raise> {
     let argument = raised.child_by_field_name("arguments").and_then(|list| children(list).first().copied());
     let message = argument.and_then(|argument| template(argument, outline));
     let is_class = pattern!(r"^(\w+\.)*_?[A-Z]\w*$").is_match(&exception);
-    is_class.then(|| Raise { at: statement.start_byte(), exception, message })
+    let hides_context = statement.child_by_field_name("cause").is_some_and(|cause| cause.kind() == "none");
+    is_class.then(|| Raise { at: statement.start_byte(), exception, message, hides_context })
 }
 
 /// Nothing for a handler that may pass its exception on.

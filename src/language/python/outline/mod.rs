@@ -100,6 +100,8 @@ pub struct Raise {
     pub at: usize,
     pub exception: String,
     pub message: Option<String>,
+    /// Whether it is raised `from None`.
+    pub hides_context: bool,
 }
 
 impl Outline {
