@@ -10,23 +10,22 @@ use crate::tree::Tree;
 /// A line for each class or file of tests: its subject, then the subject of each test. None of their code shows.
 pub fn lines(test_files: &Tree, ids: &[String]) -> Vec<String> {
     let code = Code::read(test_files);
-    let subject = |path: &str, qualified: &str, name: &str| {
-        let piece = code.number(path).and_then(|file| {
-            let (_, piece) = code.pieces_of(file).find(|(_, piece)| piece.qualified == qualified)?;
-            first_sentence(&code.outline(file).text(piece.docstring.as_ref()?))
-        });
-        piece.map_or_else(|| words(name), |sentence| format!("{} ({sentence})", words(name)))
+    let subject = |file: usize, qualified: &str, name: &str| {
+        let piece = code.pieces_of(file).find(|(_, piece)| piece.qualified == qualified);
+        let docstring = piece.and_then(|(_, piece)| piece.docstring.as_ref());
+        let sentence = docstring.and_then(|range| first_sentence(&code.outline(file).text(range)));
+        sentence.map_or_else(|| words(name), |sentence| format!("{} ({sentence})", words(name)))
     };
     let functions: BTreeSet<_> = ids.iter().filter_map(|id| id.split('[').next()?.split_once("::")).collect();
     let mut groups = BTreeMap::<String, Vec<String>>::new();
     for (path, function) in functions {
+        let Some(file) = code.number(path) else { continue };
         let qualified = function.replace("::", ".");
-        let stem = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".py");
         let (group, name) = match qualified.rsplit_once('.') {
-            Some((class, name)) => (subject(path, class, class), name),
-            None => (words(stem), qualified.as_str()),
+            Some((class, name)) => (subject(file, class, class), name),
+            None => (words(code.files[file].stem()), qualified.as_str()),
         };
-        let title = subject(path, &qualified, name);
+        let title = subject(file, &qualified, name);
         let titles = groups.entry(group).or_default();
         if !title.is_empty() && !titles.contains(&title) {
             titles.push(title);
