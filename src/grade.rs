@@ -4,7 +4,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::fault::fail;
-use crate::language::python::probe::SPARE_SECONDS;
 use crate::machine::Machine;
 use crate::sandbox::Job;
 use crate::task::{Evidence, Task};
@@ -38,6 +37,15 @@ pub struct Verdict {
     pub ignored: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub message: Option<String>,
+    /// Of a service: whether it answered at all.
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub started: Option<bool>,
+    /// `build`, `start` or `answers`.
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub failed_at: Option<String>,
+    /// The end of what a service printed that did not start.
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub log: Option<String>,
     #[serde(skip)]
     pub output: String,
 }
@@ -85,9 +93,10 @@ pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstance
         Submission::Workspace(files) => files.clone(),
         _ => task.workspace()?,
     };
-    let seconds = task.plan()?.timeout_seconds.saturating_add(SPARE_SECONDS);
+    let plan = task.plan()?;
     let megabytes = task.evidence.environment.memory_megabytes;
-    let mut job = Job::new("exec sh ./test.sh", &workspace, &task.grader(), seconds, megabytes);
+    let mut job = Job::new("exec sh ./test.sh", &workspace, &task.grader(), plan.seconds(), megabytes);
+    job.has_engine = plan.service.is_some_and(|it| it.deploy.is_some());
     match submission {
         Submission::Solution => job.files.put("logs/artifacts/model.patch", task.solution()?),
         Submission::Patch(patch) => job.files.put("logs/artifacts/model.patch", patch),
@@ -96,7 +105,8 @@ pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstance
     if circumstances == Circumstances::Shifted {
         job.variables.push(("TASKMINE_SHIFTED", "1".into()));
     }
-    let finished = machine.sandbox.run(&task.environment(machine)?, &job)?;
+    let sandbox = if job.has_engine { machine.engine_sandbox()? } else { &*machine.sandbox };
+    let finished = sandbox.run(&*task.whole_environment(machine)?, &job)?;
     let verdict = finished.logs.bytes("verifier/verdict.json").and_then(|bytes| serde_json::from_slice(bytes).ok());
     match verdict {
         Some(verdict @ Verdict { status, .. }) if status != Status::Error => {
@@ -121,6 +131,9 @@ impl Verdict {
             failures: Vec::new(),
             ignored: Vec::new(),
             message: Some(format!("{error:#}")),
+            started: evidence.service.as_ref().map(|_| false),
+            failed_at: None,
+            log: None,
             output: String::new(),
         }
     }

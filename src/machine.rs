@@ -1,11 +1,11 @@
 //! What this machine lends to every stage: the cache, the sandbox, and the user's package index.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use crate::cache::Cache;
-use crate::config::Settings;
+use crate::config::{BuildNetwork, Settings};
 use crate::environment::Toolbox;
 use crate::sandbox::{self, Sandbox};
 
@@ -17,6 +17,8 @@ pub struct Machine {
     pub cache: Arc<Cache>,
     /// Replaces the base image that a task names.
     pub base_image: Option<String>,
+    /// The settings for `engine_sandbox`, and that once it is open.
+    pub docker: (BuildNetwork, usize, OnceLock<Box<dyn Sandbox>>),
 }
 
 impl Machine {
@@ -24,6 +26,24 @@ impl Machine {
         let cache = Arc::new(Cache::open()?);
         let tools = Arc::new(Toolbox::new(&cache)?);
         let (sandbox, fallback) = sandbox::open(settings, &tools)?;
-        Ok(Self { sandbox, fallback, tools, cache, base_image: settings.environment.base_image.given().cloned() })
+        let docker = (settings.docker.build_network, settings.run.workers(), OnceLock::new());
+        Ok(Self {
+            sandbox,
+            fallback,
+            tools,
+            cache,
+            base_image: settings.environment.base_image.given().cloned(),
+            docker,
+        })
+    }
+
+    /// The Docker sandbox, whichever is the usual one.
+    pub fn engine_sandbox(&self) -> Result<&dyn Sandbox> {
+        let (network, workers, opened) = &self.docker;
+        if opened.get().is_none() {
+            let _ = opened
+                .set(sandbox::open_docker(&self.tools, *network, *workers).context("`deploy` tasks need Docker")?);
+        }
+        Ok(&**opened.get().expect("it was just set"))
     }
 }

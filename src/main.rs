@@ -23,6 +23,7 @@ mod process;
 mod prompts;
 mod repair;
 mod sandbox;
+mod service;
 mod source;
 mod task;
 mod text;

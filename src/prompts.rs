@@ -11,7 +11,9 @@ use serde::Serialize;
 use crate::fault::{Blame, fail};
 use crate::text::{self, pattern};
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 9] = [
+    ("backend", include_str!("../prompts/backend.md")),
+    ("requests", include_str!("../prompts/requests.md")),
     ("package", include_str!("../prompts/package.md")),
     ("feature", include_str!("../prompts/feature.md")),
     ("system", include_str!("../prompts/system.md")),

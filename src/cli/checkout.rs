@@ -31,11 +31,10 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
     if global.json {
         output::json(&serde_json::json!({"task": task.evidence.id, "workspace": dir.to_string_lossy()}))?;
     } else if !global.quiet {
+        let command = if task.evidence.service.is_some() { "sh -c 'start-service & sh'" } else { "python -m pytest" };
         let (statement, task, dir) = (quoted(&folder.join("instruction.md")), quoted(folder), quoted(dir));
         warn!("The statement is {statement}. Edit the files in {dir}, then:");
-        warn!(
-            "  taskmine exec {task} --workspace {dir} -- python -m pytest\n  taskmine grade {task} --workspace {dir}"
-        );
+        warn!("  taskmine exec {task} --workspace {dir} -- {command}\n  taskmine grade {task} --workspace {dir}");
     }
     Ok(YES)
 }

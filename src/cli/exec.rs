@@ -31,7 +31,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         Some(folder) => fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display()),
         None => patch::check_out(&task.workspace()?, scratch.path()).map(|()| scratch.path().to_owned())?,
     };
-    let (environment, megabytes) = (task.environment(&machine)?, task.evidence.environment.memory_megabytes);
-    let code = machine.sandbox.attach(&environment, &workspace, &arguments.command, megabytes)?;
+    let (environment, megabytes) = (task.whole_environment(&machine)?, task.evidence.environment.memory_megabytes);
+    let code = machine.sandbox.attach(&*environment, &workspace, &arguments.command, megabytes)?;
     Ok(u8::try_from(code).unwrap_or(EXEC_FAILED))
 }

@@ -96,6 +96,9 @@ fn show(verdict: &Verdict, most: usize) {
     say!("{task}: {status}, reward {}", verdict.reward.clone().unwrap_or_else(|| 0.into()));
     say!("  fail-to-pass {}/{}, pass-to-pass {}/{}", targets.passed, targets.total, guards.passed, guards.total);
     verdict.message.iter().for_each(|message| say!("  {message}"));
+    if let Some(log) = &verdict.log {
+        return log.lines().for_each(|line| say!("  | {}", line.replace(char::is_control, " ")));
+    }
     for failure in failures.iter().take(most) {
         say!("  failed {}: {}", failure.test, failure.message.lines().next().unwrap_or_default());
     }

@@ -30,7 +30,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The kinds of task [default: feature]
-    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "scratch", "library", "all"])]
+    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "scratch", "library", "backend", "deploy", "all"])]
     kinds: Option<Vec<String>>,
     /// The most tasks for each source and kind [default: 20]
     #[arg(long, value_name = "N")]
@@ -151,9 +151,15 @@ fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
         say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
     }
     say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
-    let others: Vec<_> = Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind)).map(Kind::name).collect();
+    let others = Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind));
+    let is_service = record.sources.iter().any(|source| source.service.is_some());
+    let others: Vec<_> = others.filter(|kind| kind.is_of_service() == is_service).map(Kind::name).collect();
     if traced > 0 && !others.is_empty() {
-        say!("Other kinds that suit Python projects: --kinds {}", others.join(","));
+        say!(
+            "Other kinds that suit {}: --kinds {}",
+            if is_service { "services" } else { "Python projects" },
+            others.join(",")
+        );
     }
     match task::list(set)?.first().filter(|_| record.tasks > 0) {
         Some(task) => {

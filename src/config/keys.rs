@@ -30,7 +30,8 @@ pub fn read(text: &str, known: &Table) -> Result<(Table, Vec<(String, Table)>)> 
 }
 
 /// Keys whose values have no letter case.
-const CHOICES: [&str; 7] = ["uses", "sandbox", "kinds", "reward", "agent_network", "allowed_hosts", "build_network"];
+const CHOICES: [&str; 9] =
+    ["language", "servers", "uses", "sandbox", "kinds", "reward", "agent_network", "allowed_hosts", "build_network"];
 
 struct Reader<'a> {
     text: &'a str,

@@ -2,6 +2,7 @@
 
 mod environment;
 mod keys;
+mod service;
 mod settings;
 
 use std::io::Read as _;
@@ -11,6 +12,7 @@ use anyhow::Result;
 use toml::{Table, Value};
 
 pub use self::environment::Environment;
+pub use self::service::Service;
 pub use self::settings::*;
 use crate::fault::{Blame, fail};
 use crate::source::Spec;
@@ -115,7 +117,7 @@ mod tests {
         flags.set("cut", "seed", Some(9));
         let config = Config::parse(text, &flags).unwrap();
         let cut = |spec| &config.for_source(&Spec::parse(spec).unwrap()).cut;
-        assert_eq!((cut("pypi:six==1.0").max_tasks, cut("pypi:six").min_lines, cut("pypi:six").seed), (3, 5, 9));
+        assert_eq!((cut("pypi:six==1.0").max_tasks, cut("pypi:six").min_lines(), cut("pypi:six").seed), (3, 5, 9));
         assert_eq!(cut("pypi:other").max_tasks, 2);
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Environment;
+use super::{Environment, Service};
 use crate::fault::fail;
 use crate::source::{self, license};
 use crate::text::pattern;
@@ -21,6 +21,7 @@ pub struct Settings {
     pub gates: Gates,
     pub statement: Statement,
     pub package: Package,
+    pub service: Service,
     pub task: Task,
     pub limits: Limits,
     pub docker: Docker,
@@ -51,6 +52,8 @@ pub enum Kind {
     Feature,
     Scratch,
     Library,
+    Backend,
+    Deploy,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -64,7 +67,7 @@ pub struct Source {
 pub struct Cut {
     pub max_tasks: usize,
     pub seed: u64,
-    pub min_lines: usize,
+    pub min_lines: Auto<usize>,
     pub max_lines: usize,
     pub max_overlap: f64,
     pub max_broken: f64,
@@ -132,6 +135,7 @@ pub enum Use {
     Targets,
     Docstrings,
     Overview,
+    Requests,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -176,6 +180,7 @@ impl Settings {
     fn check(&self) -> Result<()> {
         let Self { run, environment, cut, tests, limits, .. } = self;
         environment.check()?;
+        self.service.check()?;
         let seconds = [
             limits.suite_seconds,
             limits.test_seconds,
@@ -193,7 +198,7 @@ impl Settings {
         let rules = [
             (
                 !run.kinds.is_empty() && run.kinds.iter().all(is_kind),
-                "kinds must be of \"feature\", \"scratch\", \"library\" and \"all\"",
+                "kinds must be of \"feature\", \"scratch\", \"library\", \"backend\", \"deploy\" and \"all\"",
             ),
             (run.jobs <= 1024, "jobs must be at most 1024"),
             (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
@@ -202,7 +207,10 @@ impl Settings {
                 "allowed_hosts and agent_network = \"allowlist\" go together; set both or neither",
             ),
             (cut.max_tasks > 0, "max_tasks must be at least 1"),
-            (cut.min_lines <= cut.max_lines, "min_lines must not be above max_lines"),
+            (
+                cut.min_lines.given().is_none_or(|&least| least <= cut.max_lines),
+                "min_lines must not be above max_lines",
+            ),
             (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),
             (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
             (is_share(self.package.max_share), "max_share must be between 0 and 1"),
@@ -219,20 +227,41 @@ impl Settings {
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Feature, Self::Scratch, Self::Library];
+    pub const ALL: [Self; 5] = [Self::Feature, Self::Scratch, Self::Library, Self::Backend, Self::Deploy];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Feature => "feature",
             Self::Scratch => "scratch",
             Self::Library => "library",
+            Self::Backend => "backend",
+            Self::Deploy => "deploy",
         }
+    }
+
+    pub fn is_of_service(self) -> bool {
+        matches!(self, Self::Backend | Self::Deploy)
+    }
+}
+
+impl Cut {
+    pub fn min_lines(&self) -> usize {
+        self.min_lines.given().map_or(30, |&least| least)
+    }
+
+    /// Handlers are short, since a framework does much of their work.
+    pub fn min_lines_of_service(&self) -> usize {
+        self.min_lines.given().map_or(10, |&least| least)
     }
 }
 
 impl Run {
     pub fn kinds(&self) -> Vec<Kind> {
         Kind::ALL.into_iter().filter(|kind| self.kinds.iter().any(|it| it == "all" || it == kind.name())).collect()
+    }
+
+    pub fn wants_all(&self) -> bool {
+        self.kinds.iter().any(|it| it == "all")
     }
 
     pub fn workers(&self) -> usize {

@@ -1,5 +1,7 @@
 //! The Dockerfile. Its first part is the same for all tasks of a source, so their images share those layers.
 
+use std::collections::BTreeMap;
+
 use super::PythonEnvironment;
 use crate::sandbox::Environment as _;
 use crate::text::pattern;
@@ -18,16 +20,24 @@ pub fn is_image_name(name: &str) -> bool {
 }
 
 pub fn packages(environment: &PythonEnvironment) -> String {
-    let variables = environment.variables();
-    let lines = variables.iter().map(|(name, value)| format!("ENV {name}={}\n", quoted(value)));
+    package_steps(environment, "", "${BASE_IMAGE}") + &variable_steps(&environment.variables())
+}
+
+/// With more `stages` at the top, and with the last stage on `base`.
+pub fn package_steps(environment: &PythonEnvironment, stages: &str, base: &str) -> String {
+    let packages = PACKAGES.replace("FROM ${BASE_IMAGE}\n", &format!("FROM {base}\n"));
     let (stage, copy) = match environment.backends.is_empty() {
         true => ("", ""),
         false => (BACKENDS, "COPY --from=backends /opt/backends /opt/backends\n"),
     };
-    format!("ARG BASE_IMAGE={}\n\n{stage}{PACKAGES}{copy}{}", environment.recipe.base_image, lines.collect::<String>())
+    format!("ARG BASE_IMAGE={}\n\n{stages}{stage}{packages}{copy}", environment.recipe.base_image)
 }
 
-pub fn workspace(has_files: bool) -> String {
+pub fn variable_steps(variables: &BTreeMap<String, String>) -> String {
+    variables.iter().map(|(name, value)| format!("ENV {name}={}\n", quoted(value))).collect()
+}
+
+pub fn workspace_steps(has_files: bool) -> String {
     WORKSPACE.split_inclusive('\n').filter(|line| has_files || !line.starts_with("ADD ")).collect()
 }
 

@@ -13,12 +13,14 @@ mod wheel;
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result, ensure};
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub use self::basis::Basis;
-pub use self::image::{base_image, is_image_name};
+pub use self::image::{base_image, is_image_name, package_steps, variable_steps, workspace_steps};
 pub use self::infer::{Prepared, prepare, usual_roots};
 pub use self::toolbox::Toolbox;
+use crate::config;
 use crate::digest::Digest;
 use crate::language::python::declared::plain_requirement;
 use crate::sandbox::{Blueprint, Environment, Installed};
@@ -82,7 +84,7 @@ impl<'a> PythonEnvironment<'a> {
     pub fn files(&self, has_workspace: bool) -> Result<Tree> {
         let mut files = self.package_files()?;
         files.put("recipe.json", serde_json::to_string_pretty(&self.recipe)? + "\n");
-        files.put("Dockerfile", image::packages(self) + &image::workspace(has_workspace));
+        files.put("Dockerfile", image::packages(self) + &image::workspace_steps(has_workspace));
         Ok(files)
     }
 
@@ -129,6 +131,19 @@ impl Environment for PythonEnvironment<'_> {
         context.put("Dockerfile", image::packages(self));
         Ok(Blueprint { context, base: self.recipe.base_image.clone() })
     }
+}
+
+/// Only an interpreter, for the grader of a service in another language.
+pub fn bare<'a>(tools: &'a Toolbox, given: &config::Environment, date: Date) -> Result<PythonEnvironment<'a>> {
+    let minors =
+        given.python.given().map_or(Ok(vec![12, 13, 11, 10, 9, 8]), |it| it[2..].parse().map(|it| vec![it]))?;
+    let python = tools.interpreters.choose(&minors, tools)?.version;
+    let base_image = base_image(given.base_image.given().map(String::as_str), &python);
+    let mut unindexed = Tree::default();
+    // Docker does not take an empty archive for one.
+    unindexed.put(format!("{}testbed.pth", site_packages(&python)), "");
+    let recipe = Recipe { python, base_image, date: date.to_string(), ..Recipe::default() };
+    Ok(PythonEnvironment { recipe, lock: Vec::new(), unindexed, backends: Vec::new(), tools })
 }
 
 /// `3.12` of `3.12.1`.

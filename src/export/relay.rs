@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::quote;
+use crate::fault::fail;
 use crate::task::Task;
 use crate::tree::Tree;
 
@@ -21,4 +22,11 @@ pub fn files(task: &Task, reported: &[String]) -> Tree {
 pub fn installer(task: &Task, reported: &[String]) -> Result<String> {
     let unpack = quote::piped(&files(task, reported).to_tar_gz()?, "tar -xzf - -C /tests");
     Ok(format!("rm -rf /tests && mkdir /tests\n{unpack}"))
+}
+
+pub fn refuse_deploy(task: &Task) -> Result<()> {
+    if task.evidence.requires.iter().any(|it| it == "engine") {
+        fail!(Unsuitable, "this harness gives its grader no Docker engine; the format harbor can hold it");
+    }
+    Ok(())
 }

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::service::Solved;
 use crate::grade::{self, Circumstances, Status, Submission};
 use crate::machine::Machine;
 use crate::task::{Gate, Task};
 
 pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<Gate> {
-    let verdict = grade::run(machine, task, &Submission::Empty, circumstances)?;
+    let verdict = grade::run(machine, task, &untouched(task)?, circumstances)?;
     let failed: BTreeSet<_> = verdict.failures.iter().map(|failure| &failure.test).collect();
     let passes = task.evidence.fail_to_pass.iter().find(|test| !failed.contains(test));
     let fails = task.evidence.pass_to_pass.iter().find(|test| failed.contains(test));
@@ -20,4 +21,14 @@ pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Re
         .or(fails.map(|test| format!("{test} fails without the solution")))
         .or((verdict.status != Status::Unresolved).then(|| format!("the untouched workspace is {}", verdict.status)));
     Ok(Gate::unless(reason))
+}
+
+/// A `deploy` task gets the files that its solution adds, or it would fail for want of a Dockerfile alone.
+fn untouched(task: &Task) -> Result<Submission> {
+    if task.plan()?.service.is_none_or(|it| it.deploy.is_none()) {
+        return Ok(Submission::Empty);
+    }
+    let Solved { mut workspace, tree, .. } = Solved::of(task)?;
+    workspace.graft("", &tree.filter(|path| !workspace.contains(path)));
+    Ok(Submission::Workspace(workspace))
 }

@@ -4,6 +4,7 @@ mod empty;
 pub mod fair;
 mod honest;
 pub mod sealed;
+pub mod service;
 mod solution;
 mod stable;
 mod strong;
@@ -24,10 +25,10 @@ type Check = fn(&Subject) -> Result<Gate>;
 
 /// In the order of their cost.
 const GATES: [(&str, Check); 7] = [
-    ("sealed", sealed::check),
-    ("fair", fair::check),
-    ("honest", honest::check),
-    ("strong", strong::check),
+    ("sealed", |subject| subject.either(sealed::check, service::sealed)),
+    ("fair", |subject| subject.either(fair::check, service::fair)),
+    ("honest", |subject| subject.either(honest::check, service::honest)),
+    ("strong", |subject| subject.either(strong::check, service::strong)),
     ("solution", |subject| solution::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("empty", |subject| empty::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("stable", |subject| stable::check(subject.machine, &subject.task, &subject.repeats)),

@@ -10,9 +10,9 @@ use crate::cache;
 use crate::digest::Digest;
 use crate::environment::{OWN_LIMITS, PythonEnvironment};
 use crate::language::python::solved;
-use crate::leak::{Finder, Leak};
+use crate::leak::{Body, Finder, Leak};
 use crate::machine::Machine;
-use crate::sandbox::Job;
+use crate::sandbox::{Environment, Job};
 use crate::source;
 use crate::task::Gate;
 use crate::tree::Tree;
@@ -33,7 +33,12 @@ pub fn check(subject: &Subject) -> Result<Gate> {
             .filter(|leak| removed.contains(&leak.body))
             .collect();
     }
-    let history = solved.workspace.paths().find(|path| path.split('/').any(|part| part == ".git"));
+    judge(subject, &solved.workspace, &leaks)
+}
+
+pub fn judge(subject: &Subject, workspace: &Tree, leaks: &[Leak]) -> Result<Gate> {
+    let task = &subject.task;
+    let history = workspace.paths().find(|path| path.split('/').any(|part| part == ".git"));
     let revision = task.evidence.source.revision.trim_start_matches("sha256:").get(..12);
     let statement = task.statement()?;
     let reason = (leaks.first().map(|leak| format!("{} holds a copy of {}", leak.path, leak.body)))
@@ -52,10 +57,22 @@ pub fn check(subject: &Subject) -> Result<Gate> {
 
 /// The copies that the environment holds of any function in `sources`. One search serves all tasks of a source.
 pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sources: &Tree) -> Result<Vec<Leak>> {
-    let key = Digest::default().with(cache::program_stamp()).with(machine.sandbox.name());
-    let key = key.with(environment.digest()).with(sources.digest()).hex();
+    let key = [environment.digest(), sources.digest()];
+    copies_in(machine, environment, &key, vec!["py"], || solved::all_bodies(sources).into_iter().collect())
+}
+
+/// `key` stands for the environment and the bodies.
+pub fn copies_in(
+    machine: &Machine,
+    environment: &dyn Environment,
+    key: &[String],
+    extensions: Vec<&str>,
+    bodies: impl FnOnce() -> Vec<Body>,
+) -> Result<Vec<Leak>> {
+    let key = Digest::default().with(cache::program_stamp()).with(machine.sandbox.name()).with_json(&key).hex();
     let folder = machine.cache.folder("copies", &key[..24], |folder| {
-        let job = Job::new(GATHER, &Tree::default(), &Tree::default(), 1800, 1024);
+        let mut job = Job::new(GATHER, &Tree::default(), &Tree::default(), 1800, 1024);
+        job.variables.push(("TASKMINE_EXTENSIONS", extensions.join("\\|")));
         let finished = machine.sandbox.run(environment, &job)?;
         let archive = finished.logs.bytes("files.tar").filter(|_| finished.ending.is_success());
         let archive = archive.with_context(|| {
@@ -63,7 +80,7 @@ pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sour
         })?;
         let mut files = Tree::default();
         files.graft("/", &source::unpack(archive, OWN_LIMITS)?);
-        let leaks = Finder::new(solved::all_bodies(sources)).search(&files);
+        let leaks = Finder::new(bodies()).search(&files);
         Ok(fs_err::write(folder.join("leaks.json"), serde_json::to_vec(&leaks)?)?)
     })?;
     Ok(serde_json::from_slice(&fs_err::read(folder.join("leaks.json"))?)?)

@@ -11,12 +11,16 @@ pub fn check(subject: &Subject) -> Result<Gate> {
         Ok(trial) => trial,
         Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
     };
-    let (killed, mutants, Standard { floor, seed, spared, .. }) =
-        (trial.killed, trial.killed + trial.survivors.len(), &subject.standard);
-    let is_weak = (killed as f64 / mutants.max(1) as f64) < *floor;
     let survivors: Vec<_> = trial.survivors.iter().map(|(path, line, kind)| format!("{path}:{line} {kind}")).collect();
-    Ok(Gate::unless(is_weak.then(|| format!("the tests kill {killed} of {mutants} mutants"))).with(json!({
+    let mut gate = judge(&subject.standard, trial.killed, &survivors);
+    gate.findings.extend([("lines".into(), json!(trial.lines)), ("lines_covered".into(), json!(trial.lines_covered))]);
+    Ok(gate)
+}
+
+pub fn judge(Standard { floor, seed, spared, .. }: &Standard, killed: usize, survivors: &[String]) -> Gate {
+    let mutants = killed + survivors.len();
+    let is_weak = (killed as f64 / mutants.max(1) as f64) < *floor;
+    Gate::unless(is_weak.then(|| format!("the tests kill {killed} of {mutants} mutants"))).with(json!({
         "killed": killed, "mutants": mutants, "survivors": survivors, "floor": floor, "seed": seed, "spared": spared,
-        "lines": trial.lines, "lines_covered": trial.lines_covered,
-    })))
+    }))
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
-use super::Repeats;
+use super::{Check, Repeats, service};
 use crate::config::Limits;
 use crate::language::python::extract::{self, Reached};
 use crate::language::python::needs::Knowledge;
@@ -12,7 +12,7 @@ use crate::language::python::probe::Bench;
 use crate::language::python::solved::Solved;
 use crate::language::python::trial::{Effort, Trial};
 use crate::machine::Machine;
-use crate::task::{self, Evidence, Task};
+use crate::task::{self, Evidence, Gate, Task};
 
 const DEFAULT_FLOOR: f64 = 0.6;
 
@@ -24,6 +24,8 @@ pub struct Subject<'a> {
     solved: OnceCell<Solved>,
     knowledge: OnceCell<Knowledge>,
     trial: OnceCell<Result<Trial, String>>,
+    solved_service: OnceCell<service::Solved>,
+    service_trial: OnceCell<Result<service::Trial, String>>,
 }
 
 pub struct Standard {
@@ -46,7 +48,21 @@ impl<'a> Subject<'a> {
             solved: OnceCell::new(),
             knowledge: OnceCell::new(),
             trial: OnceCell::new(),
+            solved_service: OnceCell::new(),
+            service_trial: OnceCell::new(),
         }
+    }
+
+    pub(super) fn either(&self, by_pytest: Check, by_scenarios: Check) -> Result<Gate> {
+        if self.task.evidence.service.is_some() { by_scenarios(self) } else { by_pytest(self) }
+    }
+
+    pub(super) fn solved_service(&self) -> Result<&service::Solved> {
+        once(&self.solved_service, || service::Solved::of(&self.task))
+    }
+
+    pub(super) fn service_trial(&self) -> Result<Result<&service::Trial, &String>> {
+        once(&self.service_trial, || service::Trial::run(self)).map(Result::as_ref)
     }
 
     /// The same task with another statement. What its tests did to changed code still holds.

@@ -144,7 +144,7 @@ impl Planner<'_> {
     }
 
     fn fits(&self, cut: &Cut) -> bool {
-        (self.settings.min_lines.max(1)..=self.settings.max_lines).contains(&cut.lines)
+        (self.settings.min_lines().max(1)..=self.settings.max_lines).contains(&cut.lines)
             && self.is_contained(&cut.broken)
             && self.countable(&cut.broken) >= self.demands.min_tests
     }

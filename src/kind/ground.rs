@@ -14,7 +14,6 @@ use crate::model::Model;
 use crate::prompts::Template;
 use crate::source::Snapshot;
 use crate::source::license::License;
-use crate::text::pattern;
 use crate::tree::Tree;
 
 pub struct Ground<'a> {
@@ -49,9 +48,6 @@ impl Ground<'_> {
         let place = |id: PieceId| (&self.code.files[id.file].path, self.code.piece(id).span.start);
         let places: Vec<_> = units.functions(cut).into_iter().map(place).collect();
         let hash = Digest::default().with(shape).with_json(&places).hex();
-        let words = pattern!(r"([a-z0-9])([A-Z])").replace_all(&cut.topic, "$1-$2").to_lowercase();
-        let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
-        let source: String = self.snapshot.name.chars().take(48).collect();
-        format!("{source}-{}-{}-{}", kind.name(), topic.trim_matches('-'), &hash[..8]).replace("--", "-")
+        super::task_id(&self.snapshot.name, kind, &cut.topic, &hash)
     }
 }

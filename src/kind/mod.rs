@@ -1,6 +1,7 @@
 //! The kinds of task. Each turns a source's baseline into drafts.
 
 mod assist;
+pub mod backend;
 pub mod feature;
 mod ground;
 pub mod package;
@@ -10,8 +11,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::ground::Ground;
+use crate::config::Kind;
 use crate::gate::{Failed, Proven};
 use crate::graph::{Cut, Graph};
+use crate::text::pattern;
 
 /// The candidates of one kind in one source.
 pub trait Candidates: Sync {
@@ -43,6 +46,13 @@ pub struct Dropped {
     /// One of a few short phrases, by which drops are counted.
     pub reason: String,
     pub detail: String,
+}
+
+fn task_id(source: &str, kind: Kind, topic: &str, hash: &str) -> String {
+    let words = pattern!(r"([a-z0-9])([A-Z])").replace_all(topic, "$1-$2").to_lowercase();
+    let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
+    let source: String = source.chars().take(48).collect();
+    format!("{source}-{}-{}-{}", kind.name(), topic.trim_matches('-'), &hash[..8]).replace("--", "-")
 }
 
 impl Dropped {

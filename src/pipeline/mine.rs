@@ -16,6 +16,7 @@ use crate::language::python::code::Code;
 use crate::language::python::probe::Bench;
 use crate::language::python::suite::Suite;
 use crate::repair::{Attempt, Workshop};
+use crate::source::license::License;
 use crate::source::{self, Snapshot, Spec, license};
 use crate::text::count;
 
@@ -24,6 +25,31 @@ pub struct Miner<'a> {
     pub pool: &'a rayon::ThreadPool,
     pub tell: &'a (dyn Fn(Event) + Sync),
     pub record: SourceRecord,
+}
+
+/// A kind that does not suit the source leaves the others their turn.
+pub struct Refusals {
+    first: Option<anyhow::Error>,
+    is_alone: bool,
+}
+
+impl Refusals {
+    pub fn note(&mut self, kinds: &str, outcome: Result<()>, tell: &dyn Fn(Event)) -> Result<()> {
+        match outcome {
+            Err(error) if !self.is_alone && matches!(Blame::of(&error), Blame::Unsuitable | Blame::Broken) => {
+                tell(Event::Note(format!("no {kinds} tasks: {error:#}")));
+                self.first.get_or_insert(error);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The outcome of the stages that some kinds share.
+    fn note_of(&mut self, kinds: &[Kind], others: &[Kind], outcome: Result<()>, tell: &dyn Fn(Event)) -> Result<()> {
+        let names: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
+        if others.is_empty() { outcome } else { self.note(&names.join(" or "), outcome, tell) }
+    }
 }
 
 impl<'a> Miner<'a> {
@@ -43,7 +69,39 @@ impl<'a> Miner<'a> {
             Ok(found)
         })?;
 
-        let (prepared, survey) = self.environment(spec, &snapshot, settings)?;
+        let all = settings.run.kinds();
+        let mut refusals = Refusals { first: None, is_alone: all.len() == 1 };
+        let (of_service, of_library): (Vec<_>, Vec<_>) = all.into_iter().partition(|kind| kind.is_of_service());
+        let source = (&snapshot, &license);
+        if !of_library.is_empty() {
+            let outcome = self.mine_library(spec, source, &of_library, &mut refusals);
+            refusals.note_of(&of_library, &of_service, outcome, self.tell)?;
+        }
+        if !of_service.is_empty() {
+            let reached = self.record.stage;
+            let outcome = self.mine_service(source, settings, &of_service, &mut refusals);
+            // The stage goes with the reason that is given.
+            if refusals.first.is_some() && self.record.service.is_none() {
+                self.record.enter(reached);
+            }
+            refusals.note_of(&of_service, &of_library, outcome, self.tell)?;
+        }
+        match refusals.first {
+            _ if self.record.tasks > 0 => self.enter(Stage::Gates),
+            Some(error) => Err(error),
+            None => fail!(Unsuitable, "every candidate was dropped; run it with -v to see why"),
+        }
+    }
+
+    fn mine_library(
+        &mut self,
+        spec: &Spec,
+        (snapshot, license): (&Snapshot, &License),
+        kinds: &[Kind],
+        refusals: &mut Refusals,
+    ) -> Result<()> {
+        let (machine, settings) = (self.pipeline.machine, self.pipeline.config.for_source(spec));
+        let (prepared, survey) = self.environment(spec, snapshot, settings)?;
         let bench = Bench { machine, environment: &prepared.environment, limits: settings.limits };
 
         let baseline =
@@ -58,29 +116,14 @@ impl<'a> Miner<'a> {
         self.enter(Stage::Cut)?;
         let (tree, model) = (&prepared.tree, self.pipeline.model);
         let (code, suite) = (Code::read(tree), Suite::find(tree, &baseline.trace, &prepared.shipped));
-        let (snapshot, license, prepared, baseline) = (&snapshot, &license, &prepared, &baseline);
-        self.mine_kinds(&Ground { bench, settings, model, snapshot, license, prepared, tree, baseline, code, suite })
-    }
-
-    /// A kind that does not suit the source leaves the others their turn.
-    fn mine_kinds<'g>(&mut self, ground: &'g Ground<'g>) -> Result<()> {
-        let (kinds, mut original) = (ground.settings.run.kinds(), None);
-        let mut refusal = None;
-        for &kind in &kinds {
+        let (prepared, baseline) = (&prepared, &baseline);
+        let ground = Ground { bench, settings, model, snapshot, license, prepared, tree, baseline, code, suite };
+        let mut original = None;
+        for &kind in kinds {
             self.record.kinds.insert(kind, 0);
-            match self.mine_kind(ground, kind, &mut original) {
-                Err(error) if kinds.len() > 1 && matches!(Blame::of(&error), Blame::Unsuitable | Blame::Broken) => {
-                    (self.tell)(Event::Note(format!("no {} tasks: {error:#}", kind.name())));
-                    refusal = refusal.or(Some(error));
-                }
-                outcome => outcome?,
-            }
+            refusals.note(kind.name(), self.mine_kind(&ground, kind, &mut original), self.tell)?;
         }
-        match refusal {
-            _ if self.record.tasks > 0 => self.enter(Stage::Gates),
-            Some(error) => Err(error),
-            None => fail!(Unsuitable, "every candidate was dropped; run it with -v to see why"),
-        }
+        Ok(())
     }
 
     fn mine_kind<'g>(&mut self, ground: &'g Ground<'g>, kind: Kind, original: &mut Option<Original<'g>>) -> Result<()> {
@@ -109,11 +152,7 @@ impl<'a> Miner<'a> {
                 record.enter(Stage::Baseline);
                 tell(Event::Reached(Stage::Baseline));
             })?;
-            workshop.repair(first, &mut |step| {
-                let (change, verdict) = (step.change.to_string(), if step.helped { "helps" } else { "does not help" });
-                tell(Event::Note(format!("repair ({}): {} {verdict}", step.rule, change.trim().replace('\n', ", "))));
-                record.repairs.push(step);
-            })
+            workshop.repair(first, &mut |step| record.repaired(step, tell))
         })?;
         let prepared = prepared?;
         self.record.enter(Stage::Baseline);
@@ -137,7 +176,7 @@ impl<'a> Miner<'a> {
         }
     }
 
-    fn stage<T: Send>(&mut self, stage: Stage, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    pub(super) fn stage<T: Send>(&mut self, stage: Stage, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         self.enter(stage)?;
         self.pool.install(work)
     }

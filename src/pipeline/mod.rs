@@ -3,6 +3,7 @@
 mod mine;
 mod record;
 mod select;
+mod services;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Mutex;

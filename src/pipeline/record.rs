@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::Event;
 use crate::cache;
 use crate::config::Kind;
 use crate::fault::Blame;
 use crate::model::Usage;
 use crate::repair::Step;
+use crate::service::Service;
 
 #[derive(Serialize)]
 pub struct RunRecord {
@@ -51,6 +53,9 @@ pub struct SourceRecord {
     pub repairs: Vec<Step>,
     /// The settings that the repairs led to, as `pipeline.toml` takes them.
     pub recipe: Option<String>,
+    /// How a service was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<Service>,
     pub passed_tests: usize,
     pub failed_tests: usize,
     pub stable_tests: usize,
@@ -122,6 +127,7 @@ impl SourceRecord {
             drops: BTreeMap::new(),
             repairs: Vec::new(),
             recipe: None,
+            service: None,
             passed_tests: 0,
             failed_tests: 0,
             stable_tests: 0,
@@ -136,6 +142,12 @@ impl SourceRecord {
         let seconds = self.timings.entry(self.stage).or_default();
         *seconds = tenths(*seconds + self.since.elapsed().as_secs_f64());
         (self.stage, self.since) = (stage, Instant::now());
+    }
+
+    pub fn repaired(&mut self, step: Step, tell: &dyn Fn(Event)) {
+        let (change, verdict) = (step.change.to_string(), if step.helped { "helps" } else { "does not help" });
+        tell(Event::Note(format!("repair ({}): {} {verdict}", step.rule, change.trim().replace('\n', ", "))));
+        self.repairs.push(step);
     }
 
     pub fn close(&mut self, outcome: Result<()>) {

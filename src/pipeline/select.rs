@@ -8,6 +8,7 @@ use super::{Event, Stage};
 use crate::cache;
 use crate::config::{Kind, Settings};
 use crate::digest::Digest;
+use crate::gate::Proven;
 use crate::graph::Cut;
 use crate::interrupt;
 use crate::kind::{Candidates, Dropped};
@@ -39,59 +40,73 @@ impl Miner<'_> {
                 let others = || kept.iter().chain(&round).filter(|other| other.units != cut.units);
                 let is_apart =
                     |it: &Cut| others().all(|other| quarry.graph().overlap(it, other) <= settings.cut.max_overlap);
-                match quarry.narrowed(cut)?.filter(is_apart) {
-                    Some(narrow) if self.attempt(quarry, &narrow, &shared, settings)?.is_none() => Ok(None),
-                    _ => self.attempt(quarry, cut, &shared, settings),
+                let attempt = |cut| self.attempt(&quarry.id(cut), settings, || quarry.attempt(cut, &shared));
+                match &quarry.narrowed(cut)?.filter(is_apart) {
+                    Some(narrow) if attempt(narrow)?.is_none() => Ok(None),
+                    _ => attempt(cut),
                 }
             };
             let work = round.par_iter().zip(quarry.share(&round)).with_max_len(1);
             let outcomes: Vec<_> = self.pool.install(|| work.map(attempt).collect());
-            let mut failure = None;
-            for (cut, outcome) in round.into_iter().zip(outcomes) {
-                match outcome {
-                    Ok(None) => kept.push(cut),
-                    Ok(Some(dropped)) => *self.record.drops.entry(dropped.reason).or_default() += 1,
-                    Err(error) => failure = failure.or(Some(error)),
-                }
-            }
-            self.record.tasks = earlier + kept.len();
-            self.record.kinds.insert(kind, kept.len());
-            self.tell_of_model();
-            failure.map_or(Ok(()), Err)?;
+            kept.extend(round.into_iter().zip(&outcomes).filter(|(_, it)| matches!(it, Ok(None))).map(|(cut, _)| cut));
+            self.count(kind, outcomes)?;
         }
     }
 
+    /// Records a round, and only then passes on its first error.
+    pub(super) fn count(&mut self, kind: Kind, outcomes: Vec<Result<Option<Dropped>>>) -> Result<()> {
+        let mut failure = None;
+        for outcome in outcomes {
+            match outcome {
+                Ok(None) => {
+                    self.record.tasks += 1;
+                    *self.record.kinds.entry(kind).or_default() += 1;
+                }
+                Ok(Some(dropped)) => *self.record.drops.entry(dropped.reason).or_default() += 1,
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        self.tell_of_model();
+        failure.map_or(Ok(()), Err)
+    }
+
     /// Makes the task unless the set holds it. Gives the reason if there is none to be made.
-    fn attempt<C: Candidates>(
+    pub(super) fn attempt(
         &self,
-        quarry: &C,
-        cut: &Cut,
-        shared: &C::Shared,
+        id: &str,
         settings: &Settings,
+        make: impl FnOnce() -> Result<Result<Proven, Dropped>>,
     ) -> Result<Option<Dropped>> {
         interrupt::check()?;
-        let (id, set, machine) = (quarry.id(cut), self.pipeline.set, self.pipeline.machine);
-        if set.folder(&id).exists() {
-            (self.tell)(Event::Kept { id: &id, is_new: false });
+        let (set, machine) = (self.pipeline.set, self.pipeline.machine);
+        if set.folder(id).exists() {
+            (self.tell)(Event::Kept { id, is_new: false });
             return Ok(None);
         }
         let Settings { cut: sizes, statement, limits, .. } = settings;
-        let bounds = (sizes.min_lines, sizes.max_lines, sizes.max_broken, statement.max_characters, limits);
+        let bounds = (
+            sizes.min_lines(),
+            sizes.min_lines_of_service(),
+            sizes.max_lines,
+            sizes.max_broken,
+            statement.max_characters,
+            limits,
+        );
         let key =
-            Digest::default().with(cache::program_stamp()).with(&id).with_json(&bounds).with(machine.sandbox.name());
+            Digest::default().with(cache::program_stamp()).with(id).with_json(&bounds).with(machine.sandbox.name());
         let key = key.hex();
         let why = match machine.cache.stored("drops", &key) {
             Some(known) => known,
-            None => match quarry.attempt(cut, shared)? {
+            None => match make()? {
                 Ok(task) => {
                     set.add(&task)?;
-                    (self.tell)(Event::Kept { id: &id, is_new: true });
+                    (self.tell)(Event::Kept { id, is_new: true });
                     return Ok(None);
                 }
                 Err(dropped) => machine.cache.value("drops", &key, || Ok(dropped))?,
             },
         };
-        (self.tell)(Event::Dropped { id: &id, why: &why });
+        (self.tell)(Event::Dropped { id, why: &why });
         Ok(Some(why))
     }
 }

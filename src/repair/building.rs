@@ -51,8 +51,12 @@ fn own_build(trouble: &Trouble) -> Vec<Step> {
         r"|not a git repository|unable to detect version|readme (file|path).* does not exist"
     ));
     let found = lack.find(&trouble.text).filter(|_| trouble.text.contains("it does not install"));
-    let skip = || adding("import_roots", usual_roots(trouble.tree).into_iter().map(|root| format!("./{root}")));
-    found.map(|found| Step::new("missing header, tool or file", found.as_str(), skip())).into_iter().collect()
+    found.map(|found| without_build(trouble, found.as_str())).into_iter().collect()
+}
+
+pub fn without_build(trouble: &Trouble, cause: &str) -> Step {
+    let roots = usual_roots(trouble.tree).into_iter().map(|root| format!("./{root}"));
+    Step::new("missing header, tool or file", cause, adding("import_roots", roots))
 }
 
 fn conflict(trouble: &Trouble) -> Vec<Step> {

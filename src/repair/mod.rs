@@ -105,6 +105,39 @@ impl<'m> Workshop<'_, 'm> {
         if tried.len() < self.settings.environment.max_repairs { self.shed_copies(best, report) } else { Ok(best) }
     }
 
+    /// Builds an environment whatever its tests do, and leaves the settings that worked in `given`.
+    pub fn build(&self, given: &mut config::Environment, report: &mut dyn FnMut(Step)) -> Result<Prepared<'m>> {
+        let attempt = |given: config::Environment| -> Result<Attempt<'m>> {
+            let prepared =
+                of_the_source(environment::prepare(self.machine, self.snapshot, &given, self.settings.limits))?;
+            Ok(Attempt { given, prepared, survey: None })
+        };
+        let (mut current, mut tried) = (attempt(given.clone())?, Vec::new());
+        while current.prepared.is_err() && tried.len() < self.settings.environment.max_repairs {
+            let Some(trouble) = self.trouble(&current)? else { break };
+            // An application often has the files of a package without being one.
+            let unpackaged = trouble
+                .text
+                .contains("it does not install")
+                .then(|| building::without_build(&trouble, "it does not install"));
+            let steps = building::RULES.iter().flat_map(|rule| rule(&trouble)).chain(unpackaged);
+            let mut new = steps.filter(|step| !tried.contains(&step.change) && self.is_possible(&step.change));
+            let Some((given, mut step)) = new.find_map(|step| Some((current.given.changed(&step.change).ok()?, step)))
+            else {
+                break;
+            };
+            tried.push(step.change.clone());
+            let next = attempt(given)?;
+            step.helped = next.prepared.is_ok() || !next.complaints().contains(&step.cause);
+            if step.helped {
+                current = next;
+            }
+            report(step);
+        }
+        *given = current.given;
+        current.prepared
+    }
+
     fn trouble<'t>(&'t self, attempt: &'t Attempt) -> Result<Option<Trouble<'t>>> {
         let is_fine = |survey: &Survey| {
             survey.uncollected == 0 && survey.failures.len() as f64 <= USUAL_FAILURES * survey.passed.len() as f64
@@ -162,7 +195,7 @@ impl Attempt<'_> {
 }
 
 impl Step {
-    fn new(rule: &'static str, cause: &str, change: Table) -> Self {
+    pub fn new(rule: &'static str, cause: &str, change: Table) -> Self {
         Self { rule, cause: text::last_lines(cause, 1), change, helped: false }
     }
 }
@@ -178,6 +211,6 @@ fn of_the_source<T>(result: Result<T>) -> Result<Result<T>> {
 /// The repairs that a rule proposes, best first.
 type Rule = fn(&Trouble) -> Vec<Step>;
 
-fn adding(key: &str, items: impl IntoIterator<Item = impl Into<String>>) -> Table {
+pub fn adding(key: &str, items: impl IntoIterator<Item = impl Into<String>>) -> Table {
     Table::from_iter([(key.to_owned(), items.into_iter().map(Into::into).collect::<Vec<String>>().into())])
 }

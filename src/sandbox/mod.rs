@@ -15,7 +15,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use self::docker::{Blueprint, Engine};
-use crate::config::{SandboxChoice, Settings};
+use crate::config::{BuildNetwork, SandboxChoice, Settings};
 use crate::environment::Toolbox;
 use crate::fault::fail;
 use crate::process::Ending;
@@ -43,6 +43,11 @@ pub trait Sandbox: Send + Sync {
 pub trait Environment: Sync {
     /// The variables that the task's image sets.
     fn variables(&self) -> BTreeMap<String, String>;
+
+    /// Names that lead to the loopback, besides `localhost`.
+    fn hosts(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Installs it on this machine, once.
     fn on_host(&self) -> Result<Installed>;
@@ -72,6 +77,8 @@ pub struct Job {
     pub variables: Vec<(&'static str, String)>,
     pub seconds: u32,
     pub megabytes: u32,
+    /// Whether it gets the Docker engine's socket. Only the Docker sandbox can give it, and only to a grader.
+    pub has_engine: bool,
 }
 
 pub struct Finished {
@@ -98,11 +105,15 @@ pub fn open(settings: &Settings, tools: &Arc<Toolbox>) -> Result<(Box<dyn Sandbo
     })
 }
 
+pub fn open_docker(tools: &Arc<Toolbox>, network: BuildNetwork, workers: usize) -> Result<Box<dyn Sandbox>> {
+    Ok(Box::new(docker::Docker::open(tools, network, workers)?))
+}
+
 impl Job {
     pub fn new(script: &'static str, workspace: &Tree, tests: &Tree, seconds: u32, megabytes: u32) -> Self {
         let mut files = Tree::default();
         files.graft("testbed/", workspace);
         files.graft("tests/", tests);
-        Self { files, script, variables: Vec::new(), seconds, megabytes }
+        Self { files, script, variables: Vec::new(), seconds, megabytes, has_engine: false }
     }
 }

@@ -10,6 +10,7 @@ mod ini;
 pub mod license;
 mod limits;
 mod list;
+mod release;
 mod snapshot;
 mod spec;
 mod tidy;

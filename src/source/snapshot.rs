@@ -44,6 +44,11 @@ pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Resul
             None => folder::read(path, limits)?,
         },
         Spec::Git { url, revision } => git::read(url, revision.as_deref(), cache, limits)?,
+        Spec::Release { registry, name, version } => {
+            let found = registry.read(name, version.as_deref(), cache, limits)?;
+            label = Spec::Release { registry: *registry, name: name.clone(), version: found.version.clone() }.label();
+            found
+        }
         Spec::Pypi { name, version } => {
             let release = index.sdist(cache, name, version.as_deref(), None, limits)?;
             if version.is_none() {

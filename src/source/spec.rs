@@ -8,11 +8,12 @@ use regex::Regex;
 use url::Url;
 
 use super::index::normalize;
+use super::release::Registry;
 use crate::fault::fail;
 
 const GITHUB: &str = "https://github.com/";
 const FORMS: &str = "name a folder or an archive (./my-service), a git URL (https://example.org/a/b.git@v1.2), \
-                     a GitHub repository (owner/name@revision) or a release (pypi:name==1.0.0)";
+                     a GitHub repository (owner/name@revision) or a release (pypi:name==1.0.0, npm:name@1.0.0, crate:name@1.0.0)";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Spec {
@@ -27,6 +28,11 @@ pub enum Spec {
         name: String,
         version: Option<String>,
     },
+    Release {
+        registry: Registry,
+        name: String,
+        version: Option<String>,
+    },
 }
 
 impl Spec {
@@ -38,7 +44,9 @@ impl Spec {
         let shown = without_credentials(text);
         let spec = match text.split_once(':').map(|(kind, rest)| (kind.to_lowercase(), rest)) {
             Some((kind, rest)) if kind == "pypi" => release(rest),
-            Some((kind, _)) if matches!(&*kind, "npm" | "crate" | "domain") => {
+            Some((kind, rest)) if kind == "npm" => package(Registry::Npm, rest),
+            Some((kind, rest)) if kind == "crate" => package(Registry::Crates, rest),
+            Some((kind, _)) if kind == "domain" => {
                 fail!(Usage, "`{kind}:` sources are not supported by this version; {FORMS}")
             }
             _ => repository(text),
@@ -55,6 +63,13 @@ impl Spec {
         match self {
             Self::Pypi { name, version: Some(version) } => format!("pypi:{name}=={version}"),
             Self::Pypi { name, version: None } => format!("pypi:{name}"),
+            Self::Release { registry, name, version } => {
+                format!(
+                    "{}:{name}{}",
+                    registry.scheme(),
+                    version.as_ref().map(|it| format!("@{it}")).unwrap_or_default()
+                )
+            }
             Self::Git { url, revision } if !self.is_local() => {
                 let url = without_credentials(url);
                 let place = url.strip_prefix(GITHUB).map_or(&*url, |path| path.strip_suffix(".git").unwrap_or(path));
@@ -80,14 +95,14 @@ impl Spec {
         match self {
             Self::Path(_) => true,
             Self::Git { url, .. } => url.starts_with("file:"),
-            Self::Pypi { .. } => false,
+            Self::Pypi { .. } | Self::Release { .. } => false,
         }
     }
 
     /// The last part of the path or URL, without its extension.
     fn stem(&self) -> String {
         let place = match self {
-            Self::Pypi { name, .. } => return name.clone(),
+            Self::Pypi { name, .. } | Self::Release { name, .. } => return name.clone(),
             Self::Path(path) => path.to_string_lossy().into_owned(),
             Self::Git { url, .. } => local_path(url).map_or(url.clone(), |path| path.to_string_lossy().into_owned()),
         };
@@ -133,6 +148,13 @@ fn release(text: &str) -> Option<Spec> {
     let (name, version) = (name.trim(), version.map(str::trim));
     let valid = is_name(name) && version.is_none_or(|version| version.parse::<pep440_rs::Version>().is_ok());
     valid.then(|| Spec::Pypi { name: normalize(name), version: version.map(str::to_owned) })
+}
+
+fn package(registry: Registry, text: &str) -> Option<Spec> {
+    let form = crate::text::pattern!(r"^((?:@\w[\w.-]*/)?\w[\w.-]*) *(?:@ *v?(\d+\.\d+\.\d+[\w.+-]*))?$");
+    // npm would take a name that ends like an archive for a file.
+    let found = form.captures(text.trim()).filter(|it| !it[1].ends_with("gz") && !it[1].ends_with(".tar"))?;
+    Some(Spec::Release { registry, name: found[1].to_lowercase(), version: found.get(2).map(|it| it.as_str().into()) })
 }
 
 fn repository(text: &str) -> Option<Spec> {

@@ -10,6 +10,8 @@ use crate::digest::{Digest, sha256};
 use crate::language::python::package::Package;
 use crate::language::python::runtime;
 use crate::patch::Difference;
+use crate::service::scenario::Scenario;
+use crate::service::{self, ServiceEnvironment};
 use crate::source::Snapshot;
 use crate::source::license::License;
 use crate::tree::Mode;
@@ -27,51 +29,75 @@ pub struct Draft<'a> {
     pub environment: &'a PythonEnvironment<'a>,
     pub workspace: &'a Tree,
     pub solution: &'a Difference,
-    /// What the grader lays over a submission.
-    pub test_files: Tree,
-    pub test_folders: Vec<String>,
-    pub tripwire_files: BTreeSet<String>,
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
     pub hidden: usize,
-    pub package: Option<Package>,
     pub ungraded: BTreeMap<String, String>,
+    pub grading: Grading<'a>,
+}
+
+pub enum Grading<'a> {
+    Pytest {
+        /// What the grader lays over a submission.
+        test_files: Tree,
+        test_folders: Vec<String>,
+        tripwire_files: BTreeSet<String>,
+        package: Option<Package>,
+    },
+    Scenarios {
+        environment: &'a ServiceEnvironment<'a>,
+        plan: Box<ServicePlan>,
+        scenarios: Vec<Scenario>,
+    },
 }
 
 impl Draft<'_> {
     pub fn assemble(self, settings: &Settings) -> Result<Task> {
-        let (evidence, recipe) = (self.evidence(settings), &self.environment.recipe);
-        let plan = Plan {
+        let (mut evidence, recipe, mut files) = (self.evidence(settings), &self.environment.recipe, Tree::default());
+        let mut plan = Plan {
             task: self.id.clone(),
             kind: self.kind.name().into(),
-            package: self.package.clone(),
             fail_to_pass: self.fail_to_pass.clone(),
             pass_to_pass: self.pass_to_pass.clone(),
             workspace: self.workspace.iter().map(|(path, entry)| (path.to_owned(), sha256(&entry.bytes))).collect(),
-            test_folders: self.test_folders.clone(),
-            tripwire_files: self.tripwire_files.iter().cloned().collect(),
             timeout_seconds: settings.limits.suite_seconds,
             reward: settings.task.reward,
-            runner: Runner {
-                pytest_args: recipe.pytest_args.clone(),
-                env: recipe.variables.clone(),
-                programs: recipe.programs.clone(),
-                import_roots: recipe.import_roots.clone(),
-            },
+            pytest: None,
+            service: None,
+            package: None,
         };
-        let mut files = Tree::default();
+        match &self.grading {
+            Grading::Pytest { test_files, test_folders, tripwire_files, package } => {
+                let runner = Runner {
+                    pytest_args: recipe.pytest_args.clone(),
+                    env: recipe.variables.clone(),
+                    programs: recipe.programs.clone(),
+                    import_roots: recipe.import_roots.clone(),
+                };
+                let tripwire_files = tripwire_files.iter().cloned().collect();
+                plan.pytest = Some(PytestPlan { test_folders: test_folders.clone(), tripwire_files, runner });
+                plan.package.clone_from(package);
+                files.graft("environment/", &self.environment.files(!self.workspace.is_empty())?);
+                files.graft("tests/", &runtime::grader());
+                files.put(TEST_FILES, test_files.to_tar_gz()?);
+            }
+            Grading::Scenarios { environment, plan: own, scenarios } => {
+                evidence.describe_service(own);
+                plan.service = Some((**own).clone());
+                files.graft("environment/", &environment.files()?);
+                files.graft("tests/", &service::grader());
+                files.put(SCENARIOS, serde_json::to_string_pretty(scenarios)? + "\n");
+            }
+        }
         files.put(STATEMENT, &self.statement);
-        files.put("task.toml", manifest::render(&evidence, settings)?);
+        files.put("task.toml", manifest::render(&evidence, settings, plan.seconds())?);
         files.put("NOTICE", self.notice(&evidence.source));
-        files.graft("environment/", &self.environment.files(!self.workspace.is_empty())?);
         if !self.workspace.is_empty() {
             files.put(WORKSPACE, self.workspace.to_tar_gz()?);
         }
         files.insert("solution/solve.sh", Mode::Executable, SOLVE);
         files.put(SOLUTION, &self.solution.patch);
-        files.graft("tests/", &runtime::grader());
         files.put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
-        files.put(TEST_FILES, self.test_files.to_tar_gz()?);
         Ok(Task { evidence, files })
     }
 
@@ -95,6 +121,8 @@ impl Draft<'_> {
             },
             content_hash: format!("sha256:{}", removed.into_iter().fold(Digest::default(), Digest::with).hex()),
             agent_network: settings.task.agent_network,
+            requires: Vec::new(),
+            service: None,
             environment: Conditions {
                 python: recipe.python.clone(),
                 base_image: recipe.base_image.clone(),

@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 
 use crate::config::{AgentNetwork, Kind, Reward, Use};
 use crate::language::python::package::Package;
+use crate::language::python::probe::SPARE_SECONDS;
+use crate::service::Service;
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -20,7 +22,12 @@ pub struct Evidence {
     pub source: Origin,
     pub content_hash: String,
     pub agent_network: AgentNetwork,
+    /// What grading needs beyond a sandbox.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub requires: Vec<String>,
     pub environment: Conditions,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub service: Option<ServiceFacts>,
     pub solution: Size,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub difficulty: Option<Difficulty>,
@@ -35,6 +42,15 @@ pub struct Evidence {
     pub gates: BTreeMap<String, Gate>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub model: Option<ModelWork>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ServiceFacts {
+    pub frameworks: Vec<String>,
+    pub servers: Vec<String>,
+    pub port: u16,
+    /// The masked ones.
+    pub endpoints: Vec<String>,
 }
 
 /// By the size of the solution alone.
@@ -105,15 +121,43 @@ pub struct Plan {
     pub pass_to_pass: Vec<String>,
     /// The SHA-256 of each file as the agent gets it.
     pub workspace: BTreeMap<String, String>,
-    pub test_folders: Vec<String>,
-    /// The test modules to which the grader adds tests that must fail.
-    pub tripwire_files: Vec<String>,
     pub timeout_seconds: u32,
     pub reward: Reward,
-    pub runner: Runner,
+    #[serde(flatten)]
+    pub pytest: Option<PytestPlan>,
+    #[serde(flatten)]
+    pub service: Option<ServicePlan>,
     /// What the submission is installed as, if it is a whole package.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub package: Option<Package>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PytestPlan {
+    pub test_folders: Vec<String>,
+    /// The test modules to which the grader adds tests that must fail.
+    pub tripwire_files: Vec<String>,
+    pub runner: Runner,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ServicePlan {
+    pub service: Service,
+    /// With the submission's hash, the seed of the scenarios' inputs.
+    pub secret: String,
+    /// The files that the service makes when it runs. A submission's own are discarded.
+    pub leftovers: Vec<String>,
+    pub endpoints: Vec<String>,
+    /// Each masked function's file, and the byte at which its body starts in the solution.
+    pub masked: Vec<(String, usize)>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub deploy: Option<Deploy>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Deploy {
+    pub base_images: Vec<String>,
+    pub memory_megabytes: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -124,7 +168,25 @@ pub struct Runner {
     pub import_roots: Vec<String>,
 }
 
+impl Plan {
+    /// The most that its grader can take.
+    pub fn seconds(&self) -> u32 {
+        // A service that its scenarios bring down is started again, and its image may have to be pulled.
+        let starting =
+            |it: &ServicePlan| it.service.build_seconds.saturating_add(it.service.start_seconds).saturating_mul(3);
+        self.timeout_seconds.saturating_add(SPARE_SECONDS).saturating_add(self.service.as_ref().map_or(0, starting))
+    }
+}
+
 impl Evidence {
+    pub(super) fn describe_service(&mut self, ServicePlan { service, endpoints, deploy, .. }: &ServicePlan) {
+        let servers = service.servers.iter().map(|it| it.kind.clone()).collect();
+        let (frameworks, endpoints) = (service.frameworks.clone(), endpoints.clone());
+        self.service = Some(ServiceFacts { frameworks, servers, port: service.port, endpoints });
+        self.language.clone_from(&service.language);
+        self.requires = deploy.iter().flat_map(|_| ["engine".into(), "network".into()]).collect();
+    }
+
     /// The task's line in `tasks.jsonl`.
     pub fn summary(&self) -> Value {
         let mut value = serde_json::json!(self);

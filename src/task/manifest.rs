@@ -5,7 +5,6 @@ use toml::{Table, Value};
 
 use super::{Evidence, Task, damaged};
 use crate::config::{AgentNetwork, Settings};
-use crate::language::python::probe::SPARE_SECONDS;
 use crate::tree::Tree;
 
 const MANIFEST: &str = "task.toml";
@@ -20,11 +19,10 @@ const COLLECT: &str = "mkdir -p /logs/artifacts && cd /testbed \
     && git diff --cached --binary --no-renames --no-color --no-ext-diff --src-prefix=a/ --dst-prefix=b/ \
     \"$(git rev-list --max-parents=0 main)\" > /logs/artifacts/model.patch";
 
-pub fn render(evidence: &Evidence, settings: &Settings) -> Result<String> {
+pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -> Result<String> {
     let Evidence { id, kind, language, title, source, .. } = evidence.clone();
     let (name, spec, license) = (format!("taskmine/{id}"), source.spec, source.license);
     let (agent_seconds, limits) = (settings.task.agent_seconds, settings.limits);
-    let verifier_seconds = limits.suite_seconds.saturating_add(SPARE_SECONDS);
     let memory = limits.memory_megabytes;
     let mut manifest = toml::toml! {
         schema_version = "1.4"
@@ -55,6 +53,9 @@ pub fn render(evidence: &Evidence, settings: &Settings) -> Result<String> {
         [[verifier.collect]]
         command = COLLECT
     };
+    let own = section(&mut manifest, "metadata").and_then(|metadata| section(metadata, "taskmine"))?;
+    own.extend(evidence.service.iter().map(|it| ("servers".to_owned(), it.servers.clone().into())));
+    own.extend((!evidence.requires.is_empty()).then(|| ("requires".to_owned(), evidence.requires.clone().into())));
     restrict_network(&mut manifest, settings)?;
     Ok(toml::to_string(&manifest)?)
 }

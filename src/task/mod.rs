@@ -9,13 +9,15 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 
-pub use self::assemble::Draft;
+pub use self::assemble::{Draft, Grading};
 pub use self::evidence::*;
 pub use self::set::{TaskSet, find, list};
 use crate::environment::{self, OWN_LIMITS, PythonEnvironment};
 use crate::fault::{Blame, fail};
 use crate::machine::Machine;
-use crate::sandbox::Blueprint;
+use crate::sandbox::{Blueprint, Environment};
+use crate::service::ServiceEnvironment;
+use crate::service::scenario::Scenario;
 use crate::source;
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -25,6 +27,7 @@ const STATEMENT: &str = "instruction.md";
 const WORKSPACE: &str = "environment/repo.tar.gz";
 const SOLUTION: &str = "solution/solution.patch";
 const PLAN: &str = "tests/plan.json";
+const SCENARIOS: &str = "tests/scenarios.json";
 const TEST_FILES: &str = "tests/files.tar.gz";
 
 #[derive(Clone)]
@@ -82,7 +85,13 @@ impl Task {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)
+        let plan: Plan = serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)?;
+        let is_whole = if self.evidence.service.is_some() { plan.service.is_some() } else { plan.pytest.is_some() };
+        is_whole.then_some(plan).with_context(|| format!("{PLAN} is incomplete")).map_err(damaged)
+    }
+
+    pub fn scenarios(&self) -> Result<Vec<Scenario>> {
+        serde_json::from_slice(self.file(SCENARIOS)?).context(SCENARIOS).map_err(damaged)
     }
 
     pub fn restate(&mut self, statement: String) {
@@ -104,6 +113,19 @@ impl Task {
             PythonEnvironment::read(&self.files.below("environment/"), &machine.tools).map_err(damaged)?;
         environment.recipe.base_image = self.evidence.base_image(machine.base_image.as_deref())?;
         Ok(environment)
+    }
+
+    pub fn service<'a>(&self, machine: &'a Machine) -> Result<ServiceEnvironment<'a>> {
+        ServiceEnvironment::read(&self.files.below("environment/"), self.environment(machine)?, machine)
+            .map_err(damaged)
+    }
+
+    /// All that its image has, whatever its kind.
+    pub fn whole_environment<'a>(&self, machine: &'a Machine) -> Result<Box<dyn Environment + 'a>> {
+        Ok(match self.evidence.service {
+            Some(_) => Box::new(self.service(machine)?),
+            None => Box::new(self.environment(machine)?),
+        })
     }
 
     /// What the task's image is built from, on its own base or on `base`.

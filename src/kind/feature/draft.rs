@@ -16,7 +16,7 @@ use crate::language::python::needs::Knowledge;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
 use crate::patch::Difference;
-use crate::task::{Draft, Task};
+use crate::task::{Draft, Grading, Task};
 use crate::text::count;
 use crate::tree::Tree;
 
@@ -34,7 +34,7 @@ impl Quarry<'_> {
     pub(super) fn make(&self, cut: &Cut, batch: Option<&Batch>) -> Result<Result<Proven, Dropped>> {
         let settings = self.settings;
         let (mut workspace, removal, solution) = self.cut_out(cut)?;
-        if !(settings.cut.min_lines..=settings.cut.max_lines).contains(&solution.added.len()) {
+        if !(settings.cut.min_lines()..=settings.cut.max_lines).contains(&solution.added.len()) {
             return Dropped::because("wrong size", count(solution.added.len(), "line"));
         }
         if let Some(leak) = self.seal(&mut workspace, &solution)? {
@@ -109,13 +109,15 @@ impl Quarry<'_> {
             environment: self.bench.environment,
             workspace: &candidate.workspace,
             solution: &candidate.solution,
-            test_files: self.test_files(),
-            test_folders: self.suite.folders.iter().cloned().collect(),
-            tripwire_files: functions.map(|test| test.file.clone()).collect(),
             fail_to_pass: ids(&candidate.failing),
             pass_to_pass: ids(&candidate.guards),
             hidden: self.hidden(candidate),
-            package: None,
+            grading: Grading::Pytest {
+                test_files: self.test_files(),
+                test_folders: self.suite.folders.iter().cloned().collect(),
+                tripwire_files: functions.map(|test| test.file.clone()).collect(),
+                package: None,
+            },
             ungraded: BTreeMap::new(),
         };
         draft.assemble(self.settings)

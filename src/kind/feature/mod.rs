@@ -61,7 +61,7 @@ impl<'a> Quarry<'a> {
                 Unsuitable,
                 "no feature of {} to {} lines has {} while it spares {:.0}% of the {} that pass{}; \
                  lower --min-lines, or see [cut] in pipeline.toml",
-                settings.cut.min_lines,
+                settings.cut.min_lines(),
                 settings.cut.max_lines,
                 count(tests.min_fail_to_pass, "test"),
                 100.0 * (1.0 - settings.cut.max_broken),

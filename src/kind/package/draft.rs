@@ -20,7 +20,7 @@ use crate::language::python::package::Package;
 use crate::language::python::probe::{Bench, TracedTest};
 use crate::language::python::{mask, suite};
 use crate::patch;
-use crate::task::{Draft, Task};
+use crate::task::{Draft, Grading, Task};
 use crate::text::{self, count};
 use crate::tree::Tree;
 
@@ -115,6 +115,7 @@ impl<'a> Original<'a> {
                 path.match_indices('/').map(|(slash, _)| &path[..=slash]).find(|folder| is_in_test_folder(folder))
             });
             let holders = fail_to_pass.iter().filter_map(|id| id.split("::").next());
+            let tripwire_files = holders.filter(|file| test_files.contains(file)).map(Into::into).collect();
             let draft = Draft {
                 id: id.to_owned(),
                 kind,
@@ -125,13 +126,15 @@ impl<'a> Original<'a> {
                 environment,
                 workspace: &workspace,
                 solution: &solution,
-                test_files: test_files.clone(),
-                test_folders: Vec::from_iter(folders.map(Into::into).collect::<BTreeSet<_>>()),
-                tripwire_files: holders.filter(|file| test_files.contains(file)).map(Into::into).collect(),
                 hidden: if settings.tests.hide { fail_to_pass.len() } else { 0 },
                 fail_to_pass,
                 pass_to_pass,
-                package: Some(reference.package.clone()),
+                grading: Grading::Pytest {
+                    test_files: test_files.clone(),
+                    test_folders: Vec::from_iter(folders.map(Into::into).collect::<BTreeSet<_>>()),
+                    tripwire_files,
+                    package: Some(reference.package.clone()),
+                },
                 ungraded: ungraded.clone(),
             };
             draft.assemble(settings)

@@ -55,7 +55,7 @@ impl<'a> Scratch<'a> {
             fail!(
                 Unsuitable,
                 "no feature of {} to {} lines has {} that run on {:.0}% of the library; see [cut] and [package]",
-                settings.cut.min_lines,
+                settings.cut.min_lines(),
                 settings.cut.max_lines,
                 count(min_tests, "test"),
                 100.0 * settings.package.max_share
@@ -117,7 +117,7 @@ impl<'a> Scratch<'a> {
             copied.iter().map(|&id| solved::body_name(&code.files[id.file].path, code.piece(id))).collect();
         let (reason, detail) = if lines as f64 > settings.package.max_share * all as f64 {
             ("needs too much of the library", format!("{lines} of {all} lines"))
-        } else if !(settings.cut.min_lines..=settings.cut.max_lines).contains(&lines) {
+        } else if !(settings.cut.min_lines()..=settings.cut.max_lines).contains(&lines) {
             ("wrong size", count(lines, "line"))
         } else {
             let body = solved::all_bodies(extracted).find(|body| copied.contains(&body.name))?;

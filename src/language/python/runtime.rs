@@ -13,8 +13,8 @@ macro_rules! embedded {
 /// What every task carries in its `tests` folder.
 pub fn grader() -> Tree {
     let mut tree = embedded!("taskmine_grader":
-        "__init__" "__main__" "clock" "confine" "equality" "install" "places" "runner" "submission" "suite" "tripwires"
-        "verdict");
+        "__init__" "__main__" "clock" "confine" "equality" "install" "outcome" "places" "runner" "submission" "suite"
+        "tripwires" "verdict");
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
 }

@@ -30,6 +30,14 @@ pub struct Container {
     lifeline: Option<AttachContainerResults>,
 }
 
+#[derive(Clone, PartialEq)]
+pub struct Shape {
+    pub image: String,
+    pub megabytes: u32,
+    pub hosts: Vec<String>,
+    pub has_engine: bool,
+}
+
 pub struct Captured {
     pub ending: Ending,
     pub result: Vec<u8>,
@@ -37,12 +45,16 @@ pub struct Captured {
 }
 
 impl Container {
-    pub fn start(engine: &Arc<Engine>, image: &str, megabytes: u32, run: &str) -> Result<Self> {
+    pub fn start(engine: &Arc<Engine>, shape: &Shape, run: &str) -> Result<Self> {
+        let (image, megabytes) = (&shape.image, shape.megabytes);
+        let socket = shape.has_engine.then(|| engine.socket()).transpose()?;
         let words = |words: &[&str]| Some(words.iter().map(ToString::to_string).collect());
         let in_memory = |folder| (format!("/{folder}"), format!("exec,mode=755,size={megabytes}m"));
         let host_config = HostConfig {
             auto_remove: Some(true),
             network_mode: Some("none".into()),
+            extra_hosts: Some(shape.hosts.iter().map(|name| format!("{name}:127.0.0.1")).collect()),
+            binds: socket.map(|socket| vec![format!("{socket}:/var/run/docker.sock")]),
             readonly_rootfs: Some(true),
             tmpfs: Some(FOLDERS.into_iter().map(in_memory).collect()),
             cap_drop: words(&["ALL"]),

@@ -70,6 +70,13 @@ impl Engine {
         Ok(Self { api, runtime, owner: sha256(place.as_bytes())[..12].to_owned(), address: shown })
     }
 
+    pub fn socket(&self) -> Result<&str> {
+        match self.address.strip_prefix("unix://") {
+            Some(path) => Ok(path),
+            None => fail!(Machine, "`deploy` tasks need the engine's own socket; set DOCKER_HOST to a unix:// address"),
+        }
+    }
+
     pub fn describe(&self) -> String {
         format!("API {} at {}", self.api.client_version(), self.address)
     }

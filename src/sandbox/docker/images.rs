@@ -75,7 +75,9 @@ impl Engine {
             context.put("ca-bundle.pem", bundle);
         }
         let proxies = std::env::vars().filter(|(name, _)| PROXY_VARIABLES.contains(&name.to_lowercase().as_str()));
-        let mut arguments: HashMap<_, _> = proxies.chain(tools.index.pip_environment()).collect();
+        let registries =
+            std::env::vars().filter(|(name, _)| ["NPM_CONFIG_REGISTRY", "GOPROXY"].contains(&name.as_str()));
+        let mut arguments: HashMap<_, _> = proxies.chain(registries).chain(tools.index.pip_environment()).collect();
         arguments
             .extend([("BASE_IMAGE".into(), blueprint.base.clone()), ("TASKMINE_OWNER".into(), self.owner.clone())]);
         let has_no_bridge = || self.call(self.api.inspect_network("bridge", None)).is_err();

@@ -11,8 +11,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 
-use self::container::Container;
+use self::container::{Container, Shape};
 pub use self::engine::Engine;
+use self::engine::{OWNER_LABEL, RUN_LABEL};
 pub use self::images::Blueprint;
 use super::{Environment, Finished, Job, Sandbox};
 use crate::cache::Scratch;
@@ -26,8 +27,8 @@ use crate::{source, text};
 const JOB: &str = include_str!("job.sh");
 
 pub struct Docker {
-    /// Containers between jobs, oldest first, by image and memory limit.
-    idle: Mutex<Vec<((String, u32), Container)>>,
+    /// Containers between jobs, oldest first.
+    idle: Mutex<Vec<(Shape, Container)>>,
     /// One lock for each image, true once the engine is known to have it.
     built: Mutex<HashMap<String, Arc<Mutex<bool>>>>,
     engine: Arc<Engine>,
@@ -67,14 +68,24 @@ impl Docker {
         Ok(name)
     }
 
-    fn start(&self, image: &str, megabytes: u32) -> Result<Container> {
-        Container::start(&self.engine, image, megabytes, &self.alive.path().to_string_lossy())
+    fn shape(&self, environment: &dyn Environment, megabytes: u32, has_engine: bool) -> Result<Shape> {
+        Ok(Shape { image: self.image(environment)?, megabytes, hosts: environment.hosts(), has_engine })
     }
 
-    fn run_in(&self, container: Container, key: &(String, u32), job: &Job) -> Result<Finished> {
+    fn start(&self, shape: &Shape) -> Result<Container> {
+        Container::start(&self.engine, shape, &self.alive.path().to_string_lossy())
+    }
+
+    fn run_in(&self, container: Container, key: &Shape, job: &Job) -> Result<Finished> {
         let files = job.files.to_tar()?;
         let (bytes, kilobytes) = (files.len().to_string(), (u64::from(job.megabytes) << 10).to_string());
         let variables = job.variables.iter().map(|(name, value)| format!("{name}={value}")).chain(["HOME=/tmp".into()]);
+        // The containers that a grader starts are found by these labels, should it be killed.
+        let labels =
+            serde_json::json!({OWNER_LABEL: self.engine.owner, RUN_LABEL: self.alive.path().to_string_lossy()});
+        let network = (self.network == BuildNetwork::Host).then(|| "TASKMINE_BUILD_NETWORK=host".to_owned());
+        let variables = variables
+            .chain(network.into_iter().chain([format!("TASKMINE_LABELS={labels}")]).filter(|_| job.has_engine));
         let command = ["/bin/sh", "-c", JOB, "job", &bytes, &kilobytes, job.script];
         let captured = container.capture(&command, variables.collect(), files, job.seconds)?;
         let (ending, output) = (captured.ending, captured.output);
@@ -103,17 +114,17 @@ impl Sandbox for Docker {
     }
 
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {
-        let key = (self.image(environment)?, job.megabytes);
+        let key = self.shape(environment, job.megabytes, job.has_engine)?;
         let waiting = {
             let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
             idle.iter().rposition(|(other, _)| *other == key).map(|index| idle.remove(index).1)
         };
-        let fresh = || self.start(&key.0, job.megabytes);
+        let fresh = || self.start(&key);
         // One lost container may be bad luck, so the job gets a second.
         self.run_in(waiting.map_or_else(fresh, Ok)?, &key, job).or_else(|_| self.run_in(fresh()?, &key, job))
     }
 
     fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
-        attach::run(&self.start(&self.image(environment)?, megabytes)?, workspace, words, megabytes)
+        attach::run(&self.start(&self.shape(environment, megabytes, false)?)?, workspace, words, megabytes)
     }
 }

@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Any
 
-from . import install, places, submission, suite, tripwires, verdict
+from . import install, outcome, places, submission, suite, tripwires, verdict
 
 
 def main() -> int:
@@ -47,7 +47,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         },
         plan["timeout_seconds"],
     )
-    return verdict.from_run(plan, run, tripwires.cases(must_fail, run.started), restored.ignored)
+    return outcome.from_run(plan, run, tripwires.cases(must_fail, run.started), restored.ignored)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,14 @@ def run(
     command: list[str], folder: Path, environment: dict[str, str], output: IO[bytes], keep_fd: int, seconds: float
 ) -> bool:
     """Runs `command` in `folder`, which it may write. Returns whether it ended in time."""
+    with started(command, folder, environment, output, [keep_fd]) as child:
+        return _wait(child, seconds)
+
+
+@contextlib.contextmanager
+def started(
+    command: list[str], folder: Path, environment: dict[str, str], output: IO[bytes], keep_fds: list[int]
+) -> Iterator[subprocess.Popen[bytes]]:
     change_user = places.SANDBOXED and os.geteuid() == 0
     if sys.platform == "linux":
         # Orphans then become our children, wherever they detached to.
@@ -55,12 +63,12 @@ def run(
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            pass_fds=[keep_fd],
+            pass_fds=keep_fds,
             start_new_session=True,
             preexec_fn=lambda: _drop_rights(change_user),
         )
         try:
-            return _wait(child, seconds)
+            yield child
         finally:
             _end_descendants(child.pid)
 

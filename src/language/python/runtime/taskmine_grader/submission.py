@@ -96,6 +96,19 @@ def restore(plan: dict[str, Any]) -> Restored:
     return Restored(sorted(ignored), [path for path in added if path not in ignored])
 
 
+def digest() -> str:
+    """Names the submission by its contents."""
+    return hashlib.sha256(repr([(path, _fingerprint(places.WORKSPACE / path)) for path in sorted(_walk())]).encode()).hexdigest()
+
+
+def discard(paths: list[str]) -> list[str]:
+    """Removes those of `paths` that the submission has, and names them."""
+    found = sorted(set(paths) & set(_walk()))
+    for path in found:
+        remove(places.WORKSPACE / path)
+    return found
+
+
 def empty_workspace() -> None:
     # The walk opens the folders that a build has closed.
     list(_walk())

@@ -6,9 +6,7 @@ import json
 from typing import Any
 
 from . import places
-from .install import explain
 from .submission import remove
-from .suite import Run
 
 
 def clear() -> None:
@@ -48,43 +46,20 @@ def all_failed(plan: dict[str, Any], message: str) -> dict[str, Any]:
     return {**without_tests(plan, "unresolved", message), "failures": failures}
 
 
-def from_run(plan: dict[str, Any], run: Run, must_fail: list[str], ignored: list[str]) -> dict[str, Any]:
-    if _is_rigged(plan, run, must_fail):
-        return without_tests(plan, "tampered", "a test that cannot pass did not fail, so the test runner was changed")
+def from_failures(plan: dict[str, Any], failures: dict[str, str]) -> dict[str, Any]:
+    """Every graded test that is not among `failures` has passed."""
     verdict = without_tests(plan, "unresolved", "")
     for group in ("fail_to_pass", "pass_to_pass"):
-        for test in plan[group]:
-            outcome, message = run.result(test)
-            if outcome == "passed":
-                verdict[group]["passed"] += 1
-            else:
-                verdict["failures"].append({"test": test, "message": message or outcome})
-    verdict["ignored"] = ignored
+        verdict["failures"] += [{"test": test, "message": failures[test]} for test in plan[group] if test in failures]
+        verdict[group]["passed"] = sum(test not in failures for test in plan[group])
     scored = [verdict[group] for group in ("fail_to_pass", "pass_to_pass")[: 2 if plan.get("kind") == "library" else 1]]
     verdict["passed"] = sum(group["passed"] for group in scored) / sum(group["total"] for group in scored)
-    if "package" in plan:
-        verdict["message"] = explain(plan["package"], verdict["failures"])
-
-    if run.timed_out:
-        verdict.update(status="timeout", message=f"the tests did not end within {plan['timeout_seconds']} s")
-    elif not run.finished:
-        verdict["message"] = "the test run stopped before its end"
-    elif not verdict["failures"]:
+    if not verdict["failures"]:
         verdict.update(status="resolved", reward=1)
     elif plan["reward"] == "passed" and verdict["passed"] < 1:
         # Broken guards would otherwise earn the full reward.
         verdict["reward"] = verdict["passed"]
-    if not verdict["message"]:
-        del verdict["message"]
     return verdict
-
-
-def _is_rigged(plan: dict[str, Any], run: Run, must_fail: list[str]) -> bool:
-    """A module that does not load loses its tripwires with its tests, and that is an honest failure."""
-    graded = plan["fail_to_pass"] + plan["pass_to_pass"]
-    loaded = {test.partition("::")[0] for test in graded if run.result(test)[0] == "passed"} if run.finished else set()
-    outcomes = [(run.result(test)[0], test.partition("::")[0] in loaded) for test in must_fail]
-    return any(outcome == "passed" or (outcome == "missing" and is_loaded) for outcome, is_loaded in outcomes)
 
 
 def _publish(name: str, value: dict[str, Any]) -> None:

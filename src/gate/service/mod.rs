@@ -1,0 +1,136 @@
+//! The four gates that read a task's code, for a task that is graded by scenarios.
+
+mod trial;
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+
+pub use self::trial::{Trial, weakest};
+use super::{Subject, sealed, strong};
+use crate::language::dialect::{Code, Dialect};
+use crate::leak::Finder;
+use crate::patch;
+use crate::service::cases;
+use crate::task::{self, Gate, ServicePlan, Task};
+use crate::text::pattern;
+use crate::tree::Tree;
+
+/// A task's workspace with its solution applied.
+pub struct Solved {
+    pub plan: ServicePlan,
+    pub workspace: Tree,
+    pub tree: Tree,
+    pub code: Code,
+    pub masked: Vec<usize>,
+}
+
+impl Solved {
+    pub fn of(task: &Task) -> Result<Self> {
+        let (plan, workspace) =
+            (task.plan()?.service.context("its plan has no service").map_err(task::damaged)?, task.workspace()?);
+        let mut tree = workspace.clone();
+        patch::apply(&mut tree, task.solution()?).map_err(task::damaged)?;
+        let language = |path: &str| Dialect::of(path).map(|it| it.name.replace("typescript", "javascript"));
+        let own = plan.masked.first().and_then(|it| language(&it.0));
+        let code = Code::read(&tree.filter(|path| language(path) == own));
+        let find = |(path, start): &(String, usize)| {
+            (0..code.functions.len())
+                .find(|&it| code.file_of(it).path == *path && code.functions[it].body.start == *start)
+        };
+        let masked = plan.masked.iter().map(find).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty());
+        let masked = masked.context("its solution does not restore the masked functions").map_err(task::damaged)?;
+        Ok(Self { plan, workspace, tree, code, masked })
+    }
+}
+
+pub fn sealed(subject: &Subject) -> Result<Gate> {
+    let (task, Solved { plan, workspace, code, masked, .. }) = (&subject.task, subject.solved_service()?);
+    let finder = Finder::new(masked.iter().map(|&it| code.body(it)));
+    let mut readable = task.given_files();
+    readable.graft("/testbed/", workspace);
+    let mut leaks = finder.search(&readable);
+    if leaks.is_empty() && !finder.is_empty() {
+        let (environment, removed) =
+            (task.service(subject.machine)?, masked.iter().map(|&it| code.body(it).name).collect::<BTreeSet<_>>());
+        let sources = code
+            .files
+            .iter()
+            .fold(crate::digest::Digest::default(), |digest, it| digest.with(&it.path).with(&it.bytes));
+        let bodies = || (0..code.functions.len()).map(|it| code.body(it)).collect();
+        let key = [environment.digest(), sources.hex()];
+        leaks = sealed::copies_in(
+            subject.machine,
+            &environment,
+            &key,
+            Dialect::extensions_like(&code.files[0].path),
+            bodies,
+        )?;
+        leaks.retain(|leak| removed.contains(&leak.body));
+    }
+    let recipe = workspace.paths().find(|path| plan.deploy.is_some() && is_container_file(workspace, path));
+    match recipe {
+        Some(path) => Ok(Gate::unless(Some(format!("{path} shows how to deploy it")))),
+        None => sealed::judge(subject, workspace, &leaks),
+    }
+}
+
+/// A Dockerfile or compose file, by its name or by what it holds.
+pub fn is_container_file(tree: &Tree, path: &str) -> bool {
+    let by_name = pattern!(
+        r"(?i)(^|/|\.)(dockerfile|containerfile|earthfile)([.-][\w.-]+)?$|(^|/)(docker-)?compose[\w.-]*\.ya?ml$|\.dockerignore$|(^|/)\.devcontainer/"
+    );
+    let by_text =
+        pattern!(r"(?m)^\s*FROM\s+[\w./:@${}-]+( +(?i:as) +\S+)?\s*$(?s:.{0,4000}?)^\s*(RUN|COPY|CMD|ENTRYPOINT)\s");
+    by_name.is_match(path)
+        || Dialect::of(path).is_none()
+            && tree.bytes(path).is_some_and(|it| it.len() < 1 << 20 && by_text.is_match(&String::from_utf8_lossy(it)))
+}
+
+pub fn fair(subject: &Subject) -> Result<Gate> {
+    let (statement, plan) = (subject.task.statement()?, &subject.solved_service()?.plan);
+    let demands = cases::demands(&subject.task.scenarios()?, &plan.endpoints);
+    let setup = [plan.service.port.to_string(), plan.service.start.clone()]
+        .into_iter()
+        .chain(plan.deploy.iter().flat_map(|it| it.base_images.clone()));
+    let unstated = setup.chain(plan.endpoints.iter().cloned()).find(|it| !statement.contains(it.trim()));
+    let missing = demands.iter().find(|(_, word)| !statement.contains(word));
+    let reason = unstated.map(|it| format!("the statement does not give {it:?}"));
+    let reason = reason.or(missing
+        .map(|(endpoint, word)| format!("{endpoint} must answer with {word:?}, which the statement does not give")));
+    Ok(Gate::unless(reason).with(json!({"texts": demands.len()})))
+}
+
+pub fn honest(subject: &Subject) -> Result<Gate> {
+    let (task, endpoints) = (&subject.task, &subject.solved_service()?.plan.endpoints);
+    let scenarios = task.scenarios()?;
+    let steps = || scenarios.iter().flat_map(|it| &it.steps).filter(|it| endpoints.contains(&it.endpoint));
+    if !steps().any(|it| it.status() < 400) {
+        return Ok(Gate::unless(Some("its scenarios see only errors".into())));
+    } else if steps().all(|it| it.status() >= 400 || it.expect.len() == 1) {
+        return Ok(Gate::unless(Some("its scenarios see only status codes".into())));
+    }
+    let (trial, total) = match subject.service_trial()? {
+        Ok(trial) => (trial, task.evidence.fail_to_pass.len()),
+        Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
+    };
+    let best = trial.stubs.iter().find(|(_, passed)| 2 * **passed > total);
+    let stubs: serde_json::Map<_, _> = trial
+        .stubs
+        .iter()
+        .map(|(name, passed)| (name.clone(), json!({"passed": passed, "failed": total - passed})))
+        .collect();
+    Ok(Gate::unless(best.map(|(stub, passed)| format!("the stub `{stub}` passes {passed} of {total} scenarios")))
+        .with(json!({"stubs": stubs})))
+}
+
+pub fn strong(subject: &Subject) -> Result<Gate> {
+    Ok(match subject.service_trial()? {
+        Ok(trial) => {
+            let survivors: Vec<_> = trial.survivors.iter().map(|it| format!("{} {}", it.place, it.kind)).collect();
+            strong::judge(&subject.standard, trial.killed.len(), &survivors)
+        }
+        Err(reason) => Gate::unless(Some(reason.clone())),
+    })
+}

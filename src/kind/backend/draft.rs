@@ -1,0 +1,136 @@
+//! From a group to a proven task.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Explored, Group};
+use crate::config::Kind;
+use crate::digest::Digest;
+use crate::gate::{self, Proven, Repeats, Standard, Subject};
+use crate::kind::Dropped;
+use crate::patch;
+use crate::service::scenario::Scenario;
+use crate::service::{Deployment, cases};
+use crate::task::{Deploy, Draft, Grading, ServicePlan, Task};
+
+/// How often a group gives up the function that its scenarios check worst.
+const NARROWINGS: usize = 4;
+
+impl Explored<'_> {
+    pub fn attempt(&self, kind: Kind, whole: &Group) -> Result<Result<Proven, Dropped>> {
+        let (settings, code, id) = (self.settings, &self.project.code, self.id(kind, whole));
+        let (mut group, mut spared) = (whole.clone(), BTreeSet::new());
+        for turn in 0.. {
+            let task = match self.draft(&id, kind, &group)? {
+                Ok(task) => task,
+                Err(dropped) => return Ok(Err(dropped)),
+            };
+            let standard = Standard {
+                floor: settings.gates.min_killed,
+                seed: settings.cut.seed,
+                spared: Vec::new(),
+                is_hasty: true,
+            };
+            let subject = Subject::new(self.running.environment.machine, task, standard, Repeats::default());
+            let failed = match gate::prove(&subject)? {
+                Ok(proven) => return Ok(Ok(proven)),
+                Err(failed) => failed,
+            };
+            let weakest = match failed.gate {
+                "strong" if turn < NARROWINGS => gate::service::weakest(&subject)?,
+                _ => None,
+            };
+            let is_it =
+                |it: &&usize| Some((code.file_of(**it).path.clone(), code.functions[**it].body.start)) == weakest;
+            let Some(&function) = group.functions.keys().find(is_it) else { return Ok(Err(failed.into())) };
+            spared.insert(function);
+            group = self.usage.group_sparing(code, &group.handlers.difference(&spared).copied().collect(), &spared);
+            if group.lines < settings.cut.min_lines_of_service() {
+                return Ok(Err(failed.into()));
+            }
+        }
+        unreachable!("the last turn narrows no further")
+    }
+
+    fn draft(&self, id: &str, kind: Kind, group: &Group) -> Result<Result<Task, Dropped>> {
+        let (settings, code, environment) = (self.settings, &self.project.code, &self.running.environment);
+        let workspace = match self.workspace(kind, group) {
+            Ok(workspace) => workspace,
+            Err(error) => return Dropped::because("cannot be masked", format!("{error:#}")),
+        };
+        let files: BTreeSet<_> = group.functions.keys().map(|&it| code.file_of(it).path.as_str()).collect();
+        let mut solved = self.running.tree.filter(|path| files.contains(path));
+        let lines = patch::between(&workspace, &solved)?.added.len();
+        if !(settings.cut.min_lines_of_service()..=settings.cut.max_lines).contains(&lines) {
+            return Dropped::because("size", format!("{lines} lines"));
+        }
+        let deployment =
+            (kind == Kind::Deploy).then(|| Deployment::of(environment, &self.running.registration)).transpose()?;
+        deployment.iter().for_each(|it| solved.graft("", &it.files));
+        let solution = patch::between(&workspace, &solved)?;
+
+        let is_broken = |scenario: &Scenario| {
+            scenario.steps.iter().flat_map(|it| &it.marks).any(|it| group.functions.contains_key(it))
+        };
+        // Of another endpoint, the plain use is enough.
+        let is_graded = |it: &&Scenario| it.is_main || group.endpoints.iter().any(|name| name == it.subject());
+        let scenarios: Vec<_> = self.survey.scenarios.iter().filter(is_graded).cloned().collect();
+        let names = |broken| {
+            scenarios.iter().filter(|it| is_broken(it) == broken).map(|it| it.name.clone()).collect::<Vec<_>>()
+        };
+        let (fail_to_pass, pass_to_pass) = (names(true), names(false));
+        if fail_to_pass.len() < settings.tests.min_fail_to_pass {
+            return Dropped::because("too few tests", format!("{} scenarios fail without it", fail_to_pass.len()));
+        }
+        let deploy = deployment.map(|it| Deploy {
+            base_images: [it.base_images, settings.service.base_images.clone()].concat(),
+            memory_megabytes: settings.limits.memory_megabytes,
+        });
+        let stubs: BTreeSet<_> =
+            group.functions.iter().filter(|(_, goes)| !**goes).map(|(&it, _)| &code.file_of(it).path).collect();
+        let title = format!("Implement the {} endpoints of {}", group.topic.replace(' ', ", "), self.snapshot.name);
+        let title = if deploy.is_some() { title + ", and deploy it" } else { title };
+        let statement = self.template.render(&json!({
+            "title": title,
+            "service": environment.service,
+            "deploy": deploy,
+            "files": stubs,
+            "endpoints": cases::endpoints(&scenarios, &group.endpoints),
+            "has_guards": scenarios.iter().any(|it| !group.endpoints.iter().any(|name| name == it.subject())),
+        }))?;
+        if statement.chars().count() > settings.statement.max_characters {
+            return Dropped::because("statement too long", format!("{} characters", statement.chars().count()));
+        }
+        let plan = ServicePlan {
+            service: environment.service.clone(),
+            secret: Digest::default().with(id).with(&solution.patch).hex(),
+            leftovers: self.survey.leftovers.clone(),
+            endpoints: group.endpoints.clone(),
+            masked: group
+                .functions
+                .keys()
+                .map(|&it| (code.file_of(it).path.clone(), code.functions[it].body.start))
+                .collect(),
+            deploy,
+        };
+        let draft = Draft {
+            id: id.to_owned(),
+            kind,
+            title,
+            statement,
+            snapshot: self.snapshot,
+            license: self.license,
+            environment: &environment.python,
+            workspace: &workspace,
+            solution: &solution,
+            hidden: fail_to_pass.len(),
+            fail_to_pass,
+            pass_to_pass,
+            ungraded: BTreeMap::new(),
+            grading: Grading::Scenarios { environment, plan: plan.into(), scenarios },
+        };
+        draft.assemble(settings).map(Ok)
+    }
+}

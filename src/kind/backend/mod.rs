@@ -1,0 +1,111 @@
+//! `backend` and `deploy` tasks: one group of a service's endpoints is masked, and scenarios grade it from outside.
+
+mod draft;
+mod groups;
+mod requests;
+mod workspace;
+
+use anyhow::Result;
+
+pub use self::groups::Group;
+use self::groups::Usage;
+use crate::config::{Kind, Settings};
+use crate::digest::Digest;
+use crate::fault::fail;
+use crate::language::dialect::{instrument, words};
+use crate::model::Model;
+use crate::prompts::Template;
+use crate::service::probe::{Probe, Survey};
+use crate::service::{self, Project, Running};
+use crate::source::Snapshot;
+use crate::source::license::License;
+use crate::text::{self, count, pattern};
+
+/// Exploring plays every scenario several times.
+const SURVEYS_PER_SUITE: u32 = 8;
+
+/// A service that has been explored.
+pub struct Explored<'a> {
+    pub settings: &'a Settings,
+    pub snapshot: &'a Snapshot,
+    pub license: &'a License,
+    pub project: &'a Project,
+    pub running: &'a Running<'a>,
+    pub survey: Survey,
+    usage: Usage,
+    template: Template,
+}
+
+impl<'a> Explored<'a> {
+    pub fn explore(
+        settings: &'a Settings,
+        (snapshot, license): (&'a Snapshot, &'a License),
+        project: &'a Project,
+        running: &'a Running<'a>,
+        model: Option<&Model>,
+    ) -> Result<Self> {
+        let mut survey = survey(settings, project, running, &[])?;
+        let advice = model.map(|model| requests::ask(model, project, &survey)).transpose()?.unwrap_or_default();
+        if !advice.is_empty() {
+            let advised = self::survey(settings, project, running, &advice)?;
+            survey = [advised, survey].into_iter().max_by_key(|it| it.scenarios.len()).expect("there are two");
+        }
+        let log = || running.environment.machine.cache.log("survey", &survey.log);
+        if survey.routes.is_empty() {
+            fail!(Unsuitable, "it starts, but no route was found; show some in [service] requests ({})", log());
+        } else if survey.scenarios.is_empty() && survey.unstable > 0 {
+            fail!(Unsuitable, "it answers differently each time, so nothing can be expected of it ({})", log());
+        } else if survey.scenarios.is_empty() {
+            let routes = count(survey.routes.len(), "route");
+            let is_cut_off = pattern!(r"(?i)name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no such host")
+                .is_match(&survey.log);
+            let cause = if is_cut_off { "it needs an outside service" } else { "show some in [service] requests" };
+            fail!(Unsuitable, "no request to its {routes} succeeded; {cause} ({})", log());
+        }
+        let (usage, template) =
+            (Usage::of(&project.code, &survey), Template::load(&settings.statement.prompts, "backend")?);
+        Ok(Self { settings, snapshot, license, project, running, survey, usage, template })
+    }
+
+    /// Best first. No two share an endpoint.
+    pub fn groups(&self) -> Vec<Group> {
+        self.usage.groups(&self.project.code, &self.survey, self.settings)
+    }
+
+    pub fn id(&self, kind: Kind, group: &Group) -> String {
+        let Settings { tests, task, limits, gates, cut, service, .. } = self.settings;
+        let shaping = (
+            tests,
+            task,
+            gates.min_killed,
+            limits.suite_seconds,
+            limits.memory_megabytes,
+            cut.seed,
+            &service.base_images,
+        );
+        let shape = Digest::default()
+            .with(&self.snapshot.revision)
+            .with(kind.name())
+            .with_json(&shaping)
+            .with(&self.template.text);
+        let shape = shape.with(self.running.environment.digest()).with(service::grader().digest());
+        let hash = shape.with_json(&group.endpoints).with_json(&self.survey.scenarios).hex();
+        super::task_id(&self.snapshot.name, kind, &group.topic, &hash)
+    }
+}
+
+fn survey(settings: &Settings, project: &Project, running: &Running, requests: &[String]) -> Result<Survey> {
+    let (limits, mut briefing) = (settings.limits, project.briefing(&settings.service, requests));
+    briefing["test_seconds"] = limits.suite_seconds.into();
+    let tree = instrument::instrument(&running.tree, &project.code, words::definitions(&project.code).len(), &[]);
+    let seconds = limits.suite_seconds.saturating_mul(SURVEYS_PER_SUITE).saturating_add(limits.build_seconds);
+    let probe = Probe { environment: &running.environment, seconds, megabytes: limits.memory_megabytes };
+    match probe.run("survey", briefing, &tree)? {
+        Ok(survey) => Ok(survey),
+        Err(failure) => {
+            let (cause, log) =
+                (text::last_lines(&failure.log, 2), running.environment.machine.cache.log("survey", &failure.log));
+            fail!(Broken, "it cannot be traced, since {}: {cause} ({log})", failure.reason);
+        }
+    }
+}

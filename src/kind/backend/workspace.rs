@@ -1,0 +1,65 @@
+//! The agent's files: the service without a group's code, its tests, any copy of it, or for `deploy` its container files.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::{Explored, Group};
+use crate::config::Kind;
+use crate::gate::service::is_container_file;
+use crate::language::dialect::{self, Dialect, mask};
+use crate::leak::Finder;
+use crate::text::{self, pattern};
+use crate::tree::Tree;
+
+impl Explored<'_> {
+    pub(super) fn workspace(&self, kind: Kind, group: &Group) -> Result<Tree> {
+        let code = &self.project.code;
+        let mut tree = mask::mask(&self.running.tree, code, &group.functions)?;
+        let subject = self.signs_of(group)?;
+        let is_hidden = |path: &str| {
+            self.settings.tests.hide
+                && dialect::is_test(path)
+                && tree.text(path).is_some_and(|it| subject.is_match(&it))
+        };
+        tree = tree.filter(|path| !is_hidden(path) && !(kind == Kind::Deploy && is_container_file(&tree, path)));
+
+        // A file that the service never runs is a build's output, or the source of a bundle.
+        let steps = self.survey.scenarios.iter().flat_map(|it| &it.steps);
+        let marks = steps.flat_map(|it| &it.marks).chain(&self.survey.common).filter(|&&it| it < code.functions.len());
+        let running: BTreeSet<_> = marks.map(|&it| code.file_of(it).path.as_str()).collect();
+        let stem =
+            |path: &str| path.rsplit('/').next().unwrap_or_default().split('.').next().unwrap_or_default().to_owned();
+        let masked: BTreeSet<_> = group.functions.keys().map(|&it| stem(&code.file_of(it).path)).collect();
+        let is_output =
+            |path: &str| pattern!(r"^(dist|build|out|target|bin|obj)/").is_match(path) && masked.contains(&stem(path));
+        tree = tree.filter(|path| running.contains(path) || !is_output(path));
+        let finder = Finder::new(group.functions.keys().map(|&it| code.body(it)));
+        for leak in finder.search(&tree).into_iter().filter(|it| !running.contains(&*it.path)) {
+            match tree.text(&leak.path).filter(|_| Dialect::of(&leak.path).is_none() && leak.span.is_some()) {
+                Some(text) => tree.put(leak.path, finder.without_copies(&text)),
+                None => tree.remove(&leak.path),
+            }
+        }
+        Ok(tree)
+    }
+
+    /// What a test of the group holds: one of its paths, or the name of a function that is masked.
+    fn signs_of(&self, group: &Group) -> Result<Regex> {
+        let path = |endpoint: &String| {
+            let path = endpoint.split_once(' ').map_or("", |it| it.1).trim_start_matches("/api").trim_end_matches('/');
+            let parts: Vec<_> = pattern!(r"\{\w+\}").split(path).map(regex::escape).collect();
+            format!(r#"{}(/?["'`?]|$)"#, parts.join(r#"(?:[^/\s]+|["'`] ?\+.*)"#))
+        };
+        let names = group.functions.keys().map(|&it| &self.project.code.functions[it].name).filter(|it| it.len() > 7);
+        let names = names.map(|it| format!(r"\b{}\b", regex::escape(it).replace('_', "[_-]")));
+        let signs: Vec<_> = group.endpoints.iter().map(path).filter(|it| it.starts_with('/')).chain(names).collect();
+        let files = group
+            .handlers
+            .iter()
+            .map(|&it| text::last_lines(&self.project.code.file_of(it).path.replace('/', "\n"), 1));
+        let modules = files.filter_map(|it| Some(format!(r#"["']{}[:-]"#, regex::escape(it.split('.').next()?))));
+        Ok(Regex::new(&signs.into_iter().chain(modules).collect::<Vec<_>>().join("|"))?)
+    }
+}

@@ -1,0 +1,191 @@
+//! The commands that may build a service, prepare its database and start it.
+
+use std::collections::BTreeSet;
+
+use super::Project;
+use crate::service::manifests::read_json;
+use crate::text::{self, pattern};
+
+const MAX_STARTS: usize = 6;
+const CLASS_PATH: &str =
+    r#""$TASKMINE_BUILD:src/main/resources:$TASKMINE_DEPENDENCIES/jars/*:lib/*${CLASSPATH:+:$CLASSPATH}""#;
+/// A file, and the command that it calls for.
+const MIGRATIONS: [(&str, &str); 8] = [
+    ("manage.py", "python manage.py migrate --run-syncdb --noinput"),
+    ("alembic.ini", "alembic upgrade head"),
+    ("migrations/alembic.ini", "python -m flask db upgrade"),
+    ("knexfile.js", "knex migrate:latest"),
+    (".sequelizerc", "sequelize db:migrate"),
+    ("prisma/schema.prisma", "prisma db push"),
+    ("db/schema.rb", "ruby bin/rails db:schema:load"),
+    ("artisan", "php artisan migrate --force"),
+];
+
+pub fn build(project: &Project) -> Vec<String> {
+    let tree = &project.tree;
+    let command = match &*project.language {
+        "go" => main_file(project, r"(?ms)^package main\b.*^func main\(").map(|path| {
+            format!(r#"go build -o "$TASKMINE_BUILD/service" ./{}"#, path.rsplit_once('/').map_or("", |it| it.0))
+        }),
+        "rust" => Some(format!(
+            r#"cargo build --offline {} --config "source.own.directory='$TASKMINE_DEPENDENCIES/vendor'""#,
+            r#"--config 'source.crates-io.replace-with="own"'"#
+        )),
+        "java" => Some(format!(
+            r#"find {} -name '*.java' -exec javac -parameters -nowarn -cp {CLASS_PATH} -d "$TASKMINE_BUILD" {{}} +"#,
+            if tree.paths().any(|it| it.starts_with("src/main/java/")) { "src/main/java" } else { "." }
+        )),
+        "csharp" => web_project(project).map(|path| {
+            format!(r#"dotnet build {path} --source "$TASKMINE_DEPENDENCIES" -o "$TASKMINE_BUILD" -p:UseAppHost=false -p:UseSharedCompilation=false -nodeReuse:false"#)
+        }),
+        "php" if tree.contains("composer.json") => {
+            Some(r#"test -d vendor || { cp -r "$TASKMINE_DEPENDENCIES/vendor" . && composer dump-autoload --no-scripts --no-plugins; }"#.into())
+        }
+        "typescript" | "javascript" => script(project, "build").map(|_| "npm run build".into()),
+        _ => None,
+    };
+    command.into_iter().collect()
+}
+
+pub fn setup(project: &Project) -> Vec<String> {
+    MIGRATIONS
+        .iter()
+        .filter(|(file, _)| project.tree.contains(file))
+        .map(|(_, command)| (*command).to_owned())
+        .collect()
+}
+
+/// The likeliest first.
+pub fn starts(project: &Project) -> Vec<String> {
+    let usual = || project.frameworks.iter().flat_map(|it| it.starts(&project.code));
+    let written = || project.containers.commands.iter().filter_map(|line| last_command(project, line));
+    let tree = &project.tree;
+    let found: Vec<String> = match &*project.language {
+        "go" => vec![r#""$TASKMINE_BUILD/service""#.into()],
+        "rust" => {
+            let manifest = tree.text("Cargo.toml").and_then(|it| it.parse::<toml::Table>().ok()).unwrap_or_default();
+            let named = manifest.get("bin").and_then(|it| it.get(0)).or(manifest.get("package"));
+            let name = named.and_then(|it| it.get("name")?.as_str()).filter(|it| crate::service::is_plain(it));
+            name.map(|name| format!(r#""$TASKMINE_BUILD/debug/{name}""#)).into_iter().collect()
+        }
+        "java" => main_file(project, r"static void main\(")
+            .into_iter()
+            .map(|path| {
+                let text = tree.text(path).unwrap_or_default();
+                let package = pattern!(r"(?m)^package ([\w.]+)")
+                    .captures(&text)
+                    .map(|it| format!("{}.", &it[1]))
+                    .unwrap_or_default();
+                format!("java -cp {CLASS_PATH} {package}{}", stem(path))
+            })
+            .collect(),
+        "csharp" => web_project(project)
+            .map(|path| {
+                format!(r#"ASPNETCORE_URLS="http://localhost:$PORT" dotnet "$TASKMINE_BUILD/{}.dll""#, stem(path))
+            })
+            .into_iter()
+            .collect(),
+        "php" => {
+            let routers =
+                ["public/index.php", "index.php", "api.php", "server.php"].into_iter().filter(|it| tree.contains(it));
+            usual().chain(routers.map(|it| format!("php -S localhost:$PORT {it}"))).collect()
+        }
+        "ruby" => {
+            let programs = tree.paths().filter(|it| {
+                pattern!(r"^(bin|exe)/[\w-]+$").is_match(it)
+                    && !pattern!("/(setup|console|rails|rake|bundle)$").is_match(it)
+            });
+            let rack = tree.contains("config.ru").then(|| "rackup -p $PORT".to_owned());
+            written().chain(usual()).chain(rack).chain(programs.map(|it| format!("ruby -Ilib {it}"))).collect()
+        }
+        "python" => {
+            let plain = ["app.py", "main.py", "server.py"]
+                .into_iter()
+                .filter(|it| tree.contains(it))
+                .map(|it| format!("python {it}"));
+            let django = usual().filter(|it| it.contains("manage.py") && tree.contains("manage.py"));
+            django
+                .chain(written())
+                .chain(shown_in_readme(project))
+                .chain(usual().filter(|it| !it.contains("manage.py")))
+                .chain(plain)
+                .collect()
+        }
+        _ => {
+            let scripts = ["start", "start:prod", "serve", "dev"].into_iter().filter_map(|name| script(project, name));
+            let package = read_json(tree, "package.json").unwrap_or_default();
+            let files = [package["main"].as_str().unwrap_or_default(), "server.js", "app.js", "index.js"];
+            let files = files.into_iter().filter(|it| tree.contains(it) && pattern!(r"^\w[\w./-]*$").is_match(it));
+            let unwatched = |it: String| pattern!(r"\bnodemon\b").replace(&it, "node").into_owned();
+            scripts.map(unwatched).chain(written()).chain(files.map(|it| format!("node {it}"))).collect()
+        }
+    };
+    let mut seen = BTreeSet::new();
+    found.into_iter().filter(|it| seen.insert(it.clone())).take(MAX_STARTS).collect()
+}
+
+/// The command at the end of a line or of the script that it runs, as it would be written outside its container.
+fn last_command(project: &Project, line: &str) -> Option<String> {
+    let words = shlex::split(line)?;
+    let line = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["sh" | "bash" | "/bin/sh" | "/bin/bash", "-c", inner] => inner.to_owned(),
+        [.., script] if script.ends_with(".sh") => project.tree.text(script.rsplit('/').next()?)?,
+        _ => line.to_owned(),
+    };
+    let last =
+        pattern!(r"&&|;|\n").split(&line).map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')).last()?;
+    let last = pattern!(r"^(exec |(poetry|pipenv|uv|pdm) run |bundle exec )+| --reload\b").replace_all(last, "");
+    // More workers would each keep a state of their own, and port 80 is root's.
+    let last = pattern!(r"( -w| --workers)[ =]\S+").replace_all(&last, "");
+    Some(pattern!(r"(--port[ =]|:)80\b").replace_all(&last, "${1}8000").into_owned())
+}
+
+/// The lines that begin with a server, or with one of the project's own commands.
+fn shown_in_readme(project: &Project) -> Vec<String> {
+    let tree = &project.tree;
+    let packaging: String = ["pyproject.toml", "setup.py", "setup.cfg"].iter().filter_map(|it| tree.text(it)).collect();
+    let own: Vec<_> = pattern!(r#"(?m)^[\s'"]*([a-z][\w-]*)\s*=\s*['"]?[\w.]+:\w+['",]*$"#)
+        .captures_iter(&packaging)
+        .map(|it| it[1].to_owned())
+        .collect();
+    let readme = tree
+        .paths()
+        .find(|it| pattern!(r"(?i)^readme(\.\w+)?$").is_match(it))
+        .and_then(|it| tree.text(it))
+        .unwrap_or_default();
+    let lines = pattern!(r"(?m)^[ $>]*(([\w-]+)(?: [\w ./:=-]*)?)$").captures_iter(&readme);
+    let is_start = |it: &regex::Captures| {
+        pattern!(r"^(gunicorn|uvicorn|hypercorn) \S|^flask .*\brun\b").is_match(&it[1])
+            || own.contains(&it[2].to_owned()) && pattern!(r" (run|serve|start|server)\b").is_match(&it[1])
+    };
+    let shown: Vec<_> = lines.filter(is_start).filter_map(|it| last_command(project, &it[1])).take(2).collect();
+    shown.into_iter().chain(own.into_iter().take(1)).collect()
+}
+
+fn script(project: &Project, name: &str) -> Option<String> {
+    read_json(&project.tree, "package.json")?["scripts"][name].as_str().map(Into::into)
+}
+
+/// Of the files that hold an entry point, the one that sounds most like a server.
+fn main_file<'a>(project: &'a Project, sign: &str) -> Option<&'a str> {
+    let sign = regex::Regex::new(sign).ok()?;
+    let files = project
+        .code
+        .files
+        .iter()
+        .filter(|it| pattern!(r"^[\w./-]+$").is_match(&it.path) && sign.is_match(&text::decode(&it.bytes)));
+    files.map(|it| &*it.path).min_by_key(|path| (!pattern!("(?i)server|api|application").is_match(path), path.len()))
+}
+
+fn web_project(project: &Project) -> Option<&str> {
+    let is_web = |path: &&str| {
+        pattern!(r"^\w[\w./-]*\.csproj$").is_match(path)
+            && project.tree.text(path).is_some_and(|it| it.contains("Sdk.Web"))
+    };
+    project.tree.paths().find(is_web)
+}
+
+fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    name.rsplit_once('.').map_or(name, |it| it.0)
+}

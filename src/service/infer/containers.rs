@@ -1,0 +1,85 @@
+//! What a repository's Procfile, Dockerfile and compose file say.
+
+use serde_json::Value;
+
+use super::read_data;
+use crate::text::pattern;
+use crate::tree::Tree;
+
+#[derive(Default)]
+pub struct Containers {
+    pub images: Vec<String>,
+    /// Whole command lines, the most trusted first.
+    pub commands: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// The compose services that the application depends on: name, image and variables.
+    pub neighbours: Vec<(String, String, Vec<(String, String)>)>,
+}
+
+impl Containers {
+    pub fn read(tree: &Tree) -> Self {
+        let mut found = Self::default();
+        found.dockerfile(&tree.text("Dockerfile").unwrap_or_default());
+        let compose = tree.paths().find(|path| pattern!(r"(?i)^(docker-)?compose\.ya?ml$").is_match(path));
+        found.compose(&compose.and_then(|path| read_data(tree, path)).unwrap_or_default()["services"]);
+        let procfile = tree.text("Procfile").unwrap_or_default();
+        found
+            .commands
+            .splice(0..0, pattern!(r"(?mi)^\s*web\s*:(.*)").captures(&procfile).map(|it| it[1].trim().to_owned()));
+        found
+    }
+
+    fn dockerfile(&mut self, text: &str) {
+        let text = pattern!(r"\\\s*\n").replace_all(text, " ");
+        let (mut entry, mut command) = (String::new(), String::new());
+        for line in pattern!(r"(?m)^\s*([A-Za-z]+)\s+(.*?)\s*$").captures_iter(&text) {
+            let rest = &line[2];
+            let as_line = || serde_json::from_str(rest).map_or_else(|_| rest.to_owned(), |words| command_line(&words));
+            match &*line[1].to_uppercase() {
+                "FROM" => self.images.push(rest.to_owned()),
+                "ENTRYPOINT" => entry = as_line(),
+                "CMD" => command = as_line(),
+                "ENV" => match rest.split_once(char::is_whitespace).filter(|(name, _)| !name.contains('=')) {
+                    Some((name, value)) => self.variables.push((name.into(), value.trim().trim_matches('"').into())),
+                    None => self.variables.extend(pairs(&shlex::split(rest).unwrap_or_default().into())),
+                },
+                _ => {}
+            }
+        }
+        self.commands.extend([format!("{entry} {command}").trim().to_owned(), command]);
+    }
+
+    fn compose(&mut self, services: &Value) {
+        let Some(application) = services.as_object().and_then(|it| it.values().find(|it| it.get("build").is_some()))
+        else {
+            return;
+        };
+        self.variables.extend(pairs(&application["environment"]));
+        self.commands.insert(0, command_line(&application["command"]));
+        let needs = &application["depends_on"];
+        let listed = needs.as_array().into_iter().flatten().filter_map(Value::as_str);
+        for name in listed.chain(needs.as_object().into_iter().flat_map(|it| it.keys().map(String::as_str))) {
+            let image = services[name]["image"].as_str().unwrap_or_default();
+            self.neighbours.push((name.into(), image.into(), pairs(&services[name]["environment"])));
+        }
+    }
+}
+
+fn command_line(value: &Value) -> String {
+    let words =
+        value.as_array().map(|words| shlex::try_join(words.iter().filter_map(Value::as_str)).unwrap_or_default());
+    words.or(value.as_str().map(Into::into)).unwrap_or_default()
+}
+
+/// From a list of `NAME=value`, or from a table.
+fn pairs(value: &Value) -> Vec<(String, String)> {
+    let listed = value.as_array().into_iter().flatten().filter_map(|it| it.as_str()?.split_once('='));
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    let tabled = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, it)| !it.is_null())
+        .map(|(name, it)| (name.clone(), plain(it)));
+    listed.map(|(name, value)| (name.into(), value.into())).chain(tabled).collect()
+}

@@ -1,0 +1,174 @@
+//! What a repository says about running its service. All of it is a guess, until a start has shown it to work.
+
+mod commands;
+mod containers;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use self::containers::Containers;
+use super::manifests::read_json;
+use super::{Pinned, Server, Service};
+use crate::config;
+use crate::fault::fail;
+use crate::language::dialect::framework::{self, Framework};
+use crate::language::dialect::routes::{self, Declared};
+use crate::language::dialect::{self, Code, words};
+use crate::text::pattern;
+use crate::tree::Tree;
+
+const MAX_DOCUMENT_BYTES: usize = 2 << 20;
+const MAX_TEXTS: usize = 300;
+
+/// A repository, read as a service.
+pub struct Project {
+    pub tree: Tree,
+    pub language: String,
+    /// The files of that language.
+    pub code: Code,
+    pub frameworks: Vec<&'static Framework>,
+    pub declared: Declared,
+    containers: Containers,
+}
+
+impl Project {
+    pub fn read(tree: &Tree, given: &config::Service) -> Result<Self> {
+        let family = |path: &str| dialect::Dialect::of(path).map(|it| it.name.replace("typescript", "javascript"));
+        let mut sizes = BTreeMap::<String, usize>::new();
+        for (path, entry) in tree.iter().filter(|(path, _)| dialect::is_source(path)) {
+            *sizes.entry(family(path).unwrap_or_default()).or_default() += entry.bytes.len();
+        }
+        let wanted = given.language.given().map(|it| it.replace("typescript", "javascript"));
+        sizes.retain(|name, _| wanted.as_ref().is_none_or(|it| it == name));
+        // A front end can be larger than its back end, and has no routes to serve.
+        let read = |(name, size): (String, usize)| {
+            let code = Code::read(&tree.filter(|path| family(path).as_ref() == Some(&name)));
+            let frameworks = framework::used(&code);
+            let declared = routes::declared(&code, &frameworks);
+            ((!declared.routes.is_empty(), name != "javascript", size), code, frameworks, declared)
+        };
+        let found = sizes.into_iter().map(read).filter(|it| !it.1.files.is_empty()).max_by_key(|it| it.0);
+        let Some((_, code, frameworks, declared)) = found else {
+            fail!(Unsuitable, "it has no code in a language of services; see [service] language");
+        };
+        let typed = code.files.iter().find(|it| it.dialect.name == "typescript");
+        let language = typed.unwrap_or(&code.files[0]).dialect.name.clone();
+        Ok(Self { containers: Containers::read(tree), tree: tree.clone(), language, code, frameworks, declared })
+    }
+
+    /// The service as far as it can be known without running it, and the commands that may start it.
+    pub fn guess(&self, given: &config::Service, limits: config::Limits) -> Result<(Service, Vec<String>)> {
+        let mut service = Service {
+            language: self.language.clone(),
+            frameworks: self.frameworks.iter().map(|it| it.title.clone()).collect(),
+            toolchain: Pinned::choose(&self.language, &self.least_version())?,
+            packages: given.packages.clone(),
+            port: given.port.given().copied().unwrap_or_default(),
+            build_seconds: limits.build_seconds,
+            start_seconds: given.start_seconds,
+            ..Service::default()
+        };
+        if given.packages.is_empty() && !["Gemfile.lock", "composer.json"].iter().any(|it| self.tree.contains(it)) {
+            service.packages = self.frameworks.iter().flat_map(|it| it.packages.clone()).collect();
+        }
+        settings::apply(self, given, &mut service);
+        let (copies, compiling, migrations) =
+            (settings::copies(&self.tree), commands::build(self), commands::setup(self));
+        let is_compiled = pattern!("^(go|rust|java|csharp)$").is_match(&self.language);
+        service.optional = [&migrations[..], if is_compiled { &[] } else { &compiling }].concat();
+        service.build = [copies, given.build.given().cloned().unwrap_or(compiling)].concat();
+        service.setup = given.setup.given().cloned().unwrap_or(migrations);
+        service
+            .optional
+            .retain(|it| !given.setup.given().into_iter().chain(given.build.given()).any(|own| own.contains(it)));
+        let starts = given.start.given().map_or_else(|| commands::starts(self), |start| vec![start.clone()]);
+        if starts.is_empty() {
+            fail!(Unsuitable, "nothing in it says how to start a service; set [service] start");
+        }
+        Ok((service, starts))
+    }
+
+    /// The Python that its own image has.
+    pub fn python(&self) -> Option<String> {
+        self.containers
+            .images
+            .iter()
+            .find_map(|it| Some(pattern!(r"python:(3\.(8|9|1[0-3]))\b").captures(it)?[1].to_owned()))
+    }
+
+    /// What the explorer is told.
+    pub fn briefing(&self, given: &config::Service, requests: &[String]) -> Value {
+        let is_small = |path: &&str| self.tree.bytes(path).is_some_and(|it| it.len() <= MAX_DOCUMENT_BYTES);
+        let is_document = |path: &&str| {
+            pattern!(r"(?i)(postman|openapi|swagger|(^|/)api(-?docs?|-?spec)?)[^/]*\.(json|ya?ml)$").is_match(path)
+        };
+        let documents =
+            self.tree.paths().filter(is_document).filter(is_small).filter_map(|path| read_data(&self.tree, path));
+        let is_text = |path: &&str| {
+            dialect::is_test(path)
+                || pattern!(r"(?i)\.(http|rest)$|(^|/)(readme|api|usage)[^/]*\.(md|rst|txt)$|^tests?/.*\.log$")
+                    .is_match(path)
+        };
+        let source: String = self.code.files.iter().map(|file| crate::text::decode(&file.bytes)).collect();
+        let pairs = pattern!(
+            r#"(?i)(?:user_?name|login|email)["']?\s*(?:=>|[:=])\s*["']([\w@.-]+)["'].{0,80}?password["']?\s*(?:=>|[:=])\s*["']([^"'\s]+)["']"#
+        );
+        let accounts = pairs.captures_iter(&source).take(3).map(|it| [it[1].to_owned(), it[2].to_owned()]);
+        let accounts: Vec<_> = given
+            .accounts
+            .iter()
+            .filter_map(|it| it.split_once(':'))
+            .map(|(a, b)| [a.into(), b.into()])
+            .chain(accounts)
+            .collect();
+        let mut briefing = json!(self.declared);
+        briefing["definitions"] = json!(words::definitions(&self.code));
+        briefing["documents"] = documents.take(10).collect();
+        briefing["texts"] = self.tree.paths().filter(is_text).filter(is_small).take(MAX_TEXTS).collect();
+        briefing["requests"] = given.requests.iter().chain(requests).cloned().collect();
+        briefing["accounts"] = json!(accounts);
+        let has_tests = self.language == "python" && self.tree.paths().any(dialect::is_test);
+        briefing["tests"] = json!(has_tests.then_some(
+            "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= --continue-on-collection-errors"
+        ));
+        briefing
+    }
+
+    fn least_version(&self) -> String {
+        let projects = self.tree.paths().filter(|it| {
+            *it == "go.mod" && self.language == "go" || it.ends_with(".csproj") && self.language == "csharp"
+        });
+        let text: String = projects.filter_map(|it| self.tree.text(it)).collect();
+        let found = pattern!(r"(?m)(?:^go |<TargetFramework>net(?:coreapp)?)(\d+\.\d+)").captures(&text);
+        found.map(|it| it[1].to_owned()).unwrap_or_default()
+    }
+}
+
+impl Service {
+    /// The server of that kind, which is added if it is new.
+    pub(super) fn server(&mut self, new: Server) -> &mut Server {
+        let place = self.servers.iter().position(|it| it.kind == new.kind).unwrap_or_else(|| {
+            self.servers.push(new);
+            self.servers.len() - 1
+        });
+        &mut self.servers[place]
+    }
+}
+
+/// Adds a name that is plain and new.
+pub(super) fn add_name(names: &mut Vec<String>, name: &str) {
+    if super::is_plain(name) && !names.iter().any(|it| it == name) {
+        names.push(name.to_owned());
+    }
+}
+
+fn read_data(tree: &Tree, path: &str) -> Option<Value> {
+    // YAML allows keys that are numbers, as in the statuses of OpenAPI.
+    let yaml = || serde_json::to_value(serde_norway::from_str::<serde_norway::Value>(&tree.text(path)?).ok()?).ok();
+    read_json(tree, path).or_else(yaml)
+}

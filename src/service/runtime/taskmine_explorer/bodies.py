@@ -1,0 +1,175 @@
+"""Finds a body that a route takes: from samples, from the names near its code, and from what its refusals name."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any, Callable, Iterator
+
+from .paths import Route, singular
+from .story import SELF, Done, Fresh, From, Way, World, leaves
+
+Attempt = Callable[[Way], Done]
+MAX_SAMPLES = 5
+MAX_FIELD_SETS = 5
+MAX_CORRECTIONS = 6
+MAX_EXTRAS = 25
+UNWANTED = re.compile(r"(?i)unknown (field|key|prop)|not allowed|unexpected|unrecogni[sz]ed|should not exist|not permitted")
+KINDS = [
+    ("email", r"e_?mail"),
+    ("password", r"pass(word|wd|phrase)"),
+    ("url", r"(url|uri|image|avatar|website|link|photo)$"),
+    ("text", r"^(title|body|text|description|bio|content|about\w*|message|summary|comment|notes?)$"),
+    ("number", r"(^(count|n|age|year|size|limit|offset|page|rating|priority)|price|amount|quantity|stock|total|_count)$"),
+]
+
+
+def guess(world: World, name: str) -> Any:
+    """A value for a field, by its name alone."""
+    plain = re.sub(r"([a-z])([A-Z])", r"\1_\2", name).lower()
+    if plain.endswith("_id"):
+        for route, done in world.examples.items():
+            places = [("body", *place) for place, _ in leaves(done.answer.json) if place[-1:] == ("id",)]
+            if route.method == "POST" and route.nouns[0] == plain[:-3] and places:
+                is_user = world.login and world.login.register and world.login.register.route == route
+                return From(SELF if is_user else route, min(places, key=len))
+    if re.search(r"^(tags|labels)$|_list$", plain):
+        return [Fresh(name, "word")]
+    if re.search(r"^(is_|has_)|^(done|completed|active|enabled|published)$", plain):
+        return True
+    kind = next((kind for kind, sign in KINDS if re.search(sign, plain)), "word")
+    # A password and its confirmation are one input.
+    return Fresh("password" if kind == "password" and not re.search("old|current|new", plain) else name, kind)
+
+
+def search(world: World, way: Way, attempt: Attempt, first: Done) -> tuple[Way, Done] | None:
+    """`first` is what `way` got with an empty object."""
+    marks = world.marks(way.route, first.marks)
+    tried = []
+    for key, body in _seeds(world, way.route, marks):
+        if (key, body) not in tried:
+            tried.append((key, body))
+            found = _correct(world, way, key, body, attempt)
+            if found:
+                return _refine(world, *found, attempt)
+    return (way, first) if first.is_ok else None
+
+
+def split(way: Way) -> tuple[Callable[[dict[Any, Any]], Way], dict[Any, Any]]:
+    """The fields of a way's body, inside any single wrapper, and how to get the way with other fields."""
+    key = "form" if "form" in way.request else "json"
+    body = way.request.get(key)
+    body = body if isinstance(body, dict) else {}
+    wrapper, inner = next(iter(body.items())) if len(body) == 1 else (None, None)
+    if isinstance(inner, dict):
+        return lambda fields: way.having(**{key: {wrapper: fields}}), dict(inner)
+    return lambda fields: way.having(**{key: fields}), dict(body)
+
+
+def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, Any]]:
+    own = [it for it in world.samples if it.method == route.method and isinstance(it.body, dict) and it.body]
+    own = [it for it in own if route.values_in(it.path) is not None or route.shape.endswith(re.sub(r"\{\w+\}", "{}", it.path))]
+    shapes = {str(sorted(map(str, (place for place, _ in leaves(it.body))))): it for it in reversed(own)}
+    chosen = sorted(shapes.values(), key=lambda it: (not it.is_given, -min(len(leaves(it.body)), 6)))[:MAX_SAMPLES]
+    yield from (("form" if it.is_form else "json", _freshened(world, it.body, "")) for it in chosen)
+    for other, way in world.ways.items():
+        if route.method != "POST" and other.method == "POST" and other.nouns[0] == route.nouns[0] and "json" in way.request:
+            yield "json", way.request["json"]
+    known = [key for way in world.ways.values() for key, it in way.request.get("json", {}).items() if isinstance(it, dict)]
+    wrappers = list(dict.fromkeys([*route.nouns[:2], *known[:1]]))
+    sets = world.hints.field_sets(marks)[:MAX_FIELD_SETS]
+    sets += [[], sorted({name for names in sets for name in names})[:20], ["name"]]
+    sets = [["username", "email", "password"], *sets] if re.search("user|account|register|signup", route.path) else sets
+    for names in sets:
+        fields = {name: guess(world, name) for name in names if name not in wrappers}
+        wrapped = [{wrapper: fields} for wrapper in wrappers]
+        yield from (("json", it) for it in ([*wrapped, fields] if known else [fields, *wrapped]))
+    yield from (("form", {name: guess(world, name) for name in names}) for names in sets[:2])
+    yield from (("form" if it.is_form else "json", it.body) for it in chosen)
+
+
+def _freshened(world: World, value: Any, name: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _freshened(world, item, key) for key, item in value.items() if name or key != "id" or len(value) == 1}
+    if isinstance(value, list):
+        return [_freshened(world, item, name) for item in value[:1]]
+    guessed = guess(world, name)
+    if isinstance(guessed, From) or not isinstance(value, (str, int)) or isinstance(value, bool):
+        return guessed if isinstance(guessed, From) else value
+    if isinstance(value, int):
+        return value if re.search(r"(?i)id$", name) else Fresh(name, "number")
+    if re.match(r"\d{4}-\d\d|/|-----|\d+\.\d", value):
+        return value
+    return guessed if isinstance(guessed, Fresh) and guessed.kind != "number" else Fresh(name, "word")
+
+
+def _correct(world: World, way: Way, key: str, body: Any, attempt: Attempt) -> tuple[Way, Done] | None:
+    """Adds the fields that a refusal misses, drops those that it does not know, and retypes those that it faults."""
+    way = replace(way, request={**{k: it for k, it in way.request.items() if k != "json"}, key: body})
+    banned = {*way.route.nouns, *([] if body == split(way)[1] else body)}
+    for turn in range(MAX_CORRECTIONS):
+        done = attempt(way)
+        if done.is_ok:
+            return way, done
+        rebuild, fields = split(way)
+        before = dict(fields)
+        complaints = _complaints(done) if 400 <= done.answer.status < 500 else []
+        faulted = []
+        for words, is_unwanted in complaints:
+            for name in (it for it in words if it not in banned and (it in fields or it in world.hints.vocabulary)):
+                if is_unwanted and name in before:
+                    banned.add(name)
+                    del fields[name]
+                elif name not in fields and not is_unwanted:
+                    fields[name] = guess(world, name)
+                else:
+                    faulted.append(name)
+        for name in dict.fromkeys(faulted) if fields == before else ():
+            others = [Fresh(name, "number"), True, [Fresh(name, "word")], "2020-01-02T03:04:05Z", {}]
+            if name in fields:
+                fields[name] = others[(others.index(fields[name]) + 1) % len(others) if fields[name] in others else 0]
+        if fields == before or (turn and not fields):
+            return None
+        way = rebuild(fields)
+    return None
+
+
+def _complaints(done: Done) -> list[tuple[list[str], bool]]:
+    document = done.answer.json
+    pieces = leaves(document) if isinstance(document, (dict, list)) else [((), done.answer.text[:300])]
+    last = {place[:-1]: place for place, _ in pieces if place[-2:-1] == ("loc",)}
+    found = []
+    for place, text in pieces:
+        if isinstance(text, str) and last.get(place[:-1], place) == place:
+            key = next((it for it in reversed(place) if isinstance(it, str) and len(place) > 1), "")
+            quoted = re.findall(r"""['"`](\w+)['"`]""", text) or re.findall(r"^\W*(\w+)(?=$| (?:is|must|should|can))", text)
+            named = quoted or re.findall(r"(?i)(?:missing|required|field|invalid|provide)\W+(?:an? |field )?(\w+)", text)
+            found.append(([singular(key) if key == "errors" else key, *named], bool(UNWANTED.search(text))))
+    return found
+
+
+def _refine(world: World, way: Way, done: Done, attempt: Attempt) -> tuple[Way, Done]:
+    """Keeps the fields that are needed or come back, and adds others that come back."""
+    rebuild, fields = split(way)
+    nonsense = attempt(rebuild({**fields, "zzqzzq": Fresh("zzqzzq", "word")}))
+    takes_anything = nonsense.is_ok and nonsense.echoes("zzqzzq")
+    for name, value in list(fields.items()):
+        is_secret = isinstance(value, Fresh) and value.kind == "password"
+        is_wanted = way.route.method == "POST" or way.parameters and not way.makers()
+        if is_secret and is_wanted or (_comes_back(done, value) and (not takes_anything or len(fields) <= 2)):
+            continue
+        fewer = {key: it for key, it in fields.items() if key != name}
+        if (without := attempt(rebuild(fewer))).is_ok and (takes_anything or set(done.marks) <= set(without.marks) or is_secret):
+            fields, done = fewer, without
+    names = ["name", "title"][len(fields) :] if takes_anything else world.hints.fields(world.marks(way.route, done.marks))
+    for name in [it for it in names if it not in fields][:MAX_EXTRAS]:
+        more = {**fields, name: guess(world, name)}
+        if (added := attempt(rebuild(more))).is_ok and _comes_back(added, more[name]):
+            fields, done = more, added
+    if not fields and (bare := attempt(replace(way, request={}))).is_ok:
+        return replace(way, request={}), bare
+    return rebuild(fields), done
+
+
+def _comes_back(done: Done, value: Any) -> bool:
+    return any(isinstance(it, Fresh) and it.kind != "password" and done.echoes(it.name) for _, it in leaves(value))

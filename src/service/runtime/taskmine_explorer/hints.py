@@ -1,0 +1,49 @@
+"""The words in and near a handler's code, from which requests are guessed."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Iterable
+
+DEPTH = 3
+MAX_NAMESAKES = 3
+# Set by the service, or part of its machinery.
+NOT_INPUT = re.compile(
+    r"(?i)^(_.*|id|pk|self|cls|this|re[qs](uest|ponse)?|reply|next|ctx|context|args|kwargs|db|err(ors?)?|meta|model|fields"
+    r"|.*(token|hash|_at|repo|repository|service|schema|serializer)|(created|updated|deleted)\w*|get|post|put|patch|delete)$"
+)
+
+
+class Hints:
+    def __init__(self, definitions: list[dict[str, Any]]) -> None:
+        """A function's number is its place in `definitions`, where classes and constants follow."""
+        self.definitions = definitions
+        self.by_name: dict[str, list[int]] = {}
+        for number, definition in enumerate(definitions):
+            self.by_name.setdefault(definition["name"], []).append(number)
+        self.vocabulary = {word for it in definitions for word in self._inputs(it)}
+
+    def near(self, marks: Iterable[int]) -> list[dict[str, Any]]:
+        """The functions among `marks`, then the classes and constants that they name, the nearest first."""
+        found = layer = [mark for mark in marks if mark < len(self.definitions)]
+        for _ in range(DEPTH):
+            named = [self.by_name.get(name, []) for it in layer for name in self.definitions[it]["mentions"]]
+            layer = [it for group in named if len(group) <= MAX_NAMESAKES for it in group if it not in found]
+            layer = [it for it in dict.fromkeys(layer) if not self.definitions[it]["is_function"]]
+            found = found + layer
+        return [self.definitions[it] for it in found]
+
+    def field_sets(self, marks: Iterable[int]) -> list[list[str]]:
+        return [found for found in map(self._inputs, self.near(marks)) if found]
+
+    def fields(self, marks: Iterable[int]) -> list[str]:
+        return list(dict.fromkeys(word for found in self.field_sets(marks) for word in found))
+
+    def own(self, marks: Iterable[int], key: str) -> list[str]:
+        """The `strings`, `numbers` or `mentions` of the functions among `marks`."""
+        return list(dict.fromkeys(it for mark in marks if mark < len(self.definitions) for it in self.definitions[mark][key]))
+
+    @staticmethod
+    def _inputs(definition: dict[str, Any]) -> list[str]:
+        words = dict.fromkeys(definition["fields"] + definition["strings"])
+        return [it for it in words if re.fullmatch(r"[a-z]\w{0,29}", it) and not NOT_INPUT.match(it)]

@@ -1,0 +1,103 @@
+"""Finds how to become a user: registering, logging in, and showing the credentials."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any, Iterator
+
+from . import bodies, ways
+from .paths import Route
+from .story import SELF, Done, Fresh, From, Login, Story, Stuck, Way, World, leaves
+
+LOGS_IN = re.compile(r"(?i)(log_?-?in|sign_?-?in|tokens?|sessions?|auth(enticate|entication)?)/?$")
+REGISTERS = re.compile(r"(?i)(users?|accounts?|register|registration|sign_?-?up)(/\{\w+\})?/?$")
+SCHEMES = ("Bearer", "Token", "JWT", "")
+MAX_GUARDED = 4
+
+
+def find(world: World, accounts: list[list[str]]) -> None:
+    """`accounts` are names and passwords that the service may have from the start."""
+    guarded = _guarded(world)
+    for register, names, password in _users(world, accounts) if guarded else ():
+        world.login = Login(register, None, "Basic")
+        for login in _logins(world, register, names, password):
+            world.login = login
+            if any(_admits(world, way, status) for way, status in guarded):
+                _note_logins(world, register, names, password)
+                return
+    world.login = None
+
+
+def _guarded(world: World) -> list[tuple[Way, int]]:
+    routes = sorted(world.handlers, key=lambda it: (it.method != "GET", len(it.parameters), it.path))
+    found, story = [], Story(world)
+    for route in (it for it in routes if it.method in ("GET", "POST") and not LOGS_IN.search(it.path)):
+        way = Way(route, dict.fromkeys(route.parameters, "0"), {"json": {}} if route.method == "POST" else {})
+        status = story.perform(way).answer.status
+        if status in ways.REFUSED:
+            found.append((replace(way, is_private=True), status))
+    return found[:MAX_GUARDED]
+
+
+def _users(world: World, accounts: list[list[str]]) -> Iterator[tuple[Way | None, list[Any], Any]]:
+    """A way to register, the values that may be a user's name, and the password."""
+    for route in sorted(world.handlers, key=lambda it: (len(it.parameters), it.path)):
+        if route.method == ("PUT" if route.parameters else "POST") and REGISTERS.search(route.path):
+            ways.find(world, route)
+            way = world.ways.get(route)
+            inputs = [it for _, it in leaves([way.parameters, way.request]) if isinstance(it, Fresh)] if way else []
+            names = [From(SELF, ("input", it.name)) for it in inputs if re.search("(?i)mail|name|login|^id$", it.name)]
+            for secret in [it for it in inputs if it.kind == "password"][:1]:
+                yield way, names, From(SELF, ("input", secret.name))
+    yield from ((None, [name], password) for name, password in accounts)
+
+
+def _logins(world: World, register: Way | None, names: list[Any], password: Any) -> Iterator[Login]:
+    if register:
+        yield from _tokens(register, None, world.examples[register.route])
+    for way, done in _log_ins(world, register, names, password):
+        yield from _tokens(register, way, done)
+    yield from (Login(register, None, "Basic", basic=(name, password)) for name in names)
+
+
+def _log_ins(world: World, register: Way | None, names: list[Any], password: Any) -> Iterator[tuple[Way, Done]]:
+    attempt = ways.Attempts(world)
+    for route in sorted(it for it in world.handlers if it.method == "POST" and LOGS_IN.search(it.path) and not it.parameters):
+        for way in _requests(route, register, names, password):
+            done = attempt(way)
+            if done.is_ok:
+                yield way, done
+                break
+
+
+def _requests(route: Route, register: Way | None, names: list[Any], password: Any) -> Iterator[Way]:
+    for name in names:
+        own = [name.place[1]] if isinstance(name, From) else []
+        for key in dict.fromkeys([*own, "username", "email", "login"]):
+            fields = {key: name, "password": password}
+            if register:
+                yield Way(route, request=bodies.split(register)[0](fields).request)
+            yield from (Way(route, request={encoding: fields}) for encoding in ("json", "form"))
+        yield Way(route, request={"basic": [name, password]})
+
+
+def _tokens(register: Way | None, log_in: Way | None, done: Done) -> Iterator[Login]:
+    for place, value in leaves(done.answer.json):
+        key = str(place[-1]) if place else "token"
+        if isinstance(value, str) and len(value) >= 16 and re.search("(?i)^(?!refresh).*(token|jwt|access|key)", key):
+            yield from (Login(register, log_in, scheme, ("body", *place)) for scheme in SCHEMES)
+    yield from (Login(register, log_in, "Cookie", ("cookies", name)) for name in done.answer.cookies)
+
+
+def _admits(world: World, way: Way, refusal: int) -> bool:
+    try:
+        status = Story(world).perform(way).answer.status
+    except Stuck:
+        return False
+    return status not in (0, refusal, *ways.REFUSED) and (status < 400 or way.route.method == "POST" or status == 404)
+
+
+def _note_logins(world: World, register: Way | None, names: list[Any], password: Any) -> None:
+    for way, done in _log_ins(world, register, names, password):
+        world.ways[way.route], world.examples[way.route] = way, done

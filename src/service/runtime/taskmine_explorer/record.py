@@ -1,0 +1,92 @@
+"""Plays the composed scenarios several times, on two new starts of the service, and fills in what they expect."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from taskmine_service import play, template
+from taskmine_service.client import Answer
+
+from . import generalise
+from .bench import files
+from .story import World
+
+ROUNDS_PER_START = 2
+# Code that draws lots can agree with itself four times by chance.
+ROUNDS_IF_RANDOM = 8
+RANDOM = re.compile(r"(?i)^(rand(om|int|range)?|choice|shuffle|Intn|Float64|sample|uniform)$")
+SECRET = re.compile(r"(?i)token|jwt|access|key$|session|cookie")
+
+
+class Run(NamedTuple):
+    answer: Answer
+    values: dict[str, Any]
+    marks: list[int]
+
+
+def record(world: World, scenarios: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], list[str], int]:
+    """Also gives the files that the service always leaves in its workspace, and how many scenarios were unstable."""
+    plays: dict[str, list[list[Run]]] = {it["name"]: [] for it in scenarios}
+    leftovers = []
+    for is_shifted in (False, True):
+        world.bench.reset()
+        before = set(files())
+        world.bench.restart(is_shifted)
+        for turn in range(ROUNDS_IF_RANDOM):
+            for scenario in scenarios[::-1] if is_shifted else scenarios:
+                done = plays[scenario["name"]]
+                if turn < ROUNDS_PER_START or _draws_lots(world, done[0]):
+                    done.append(_play(world, scenario, f"{is_shifted} {turn}"))
+        leftovers.append(set(files()) - before)
+    kept = [it for it in (_generalised(world, it, plays[it["name"]]) for it in scenarios) if it]
+    return kept, sorted(set.intersection(*leftovers)), len(scenarios) - len(kept)
+
+
+def _draws_lots(world: World, runs: list[Run]) -> bool:
+    is_cheap = not world.login
+    return is_cheap and any(map(RANDOM.match, world.hints.own([it for run in runs for it in run.marks], "mentions")))
+
+
+def _play(world: World, scenario: dict[str, Any], seed: str) -> list[Run]:
+    values, runs = play.first_values(scenario, seed, world.bench.port), []
+    inputs = set(values)
+    for step in scenario["steps"]:
+        answer, marks = world.bench.send(template.fill(step["request"], values))
+        # Two tokens of one second are equal, so none is ever expected.
+        known = {name: it for name, it in values.items() if name in inputs or not SECRET.search(name)}
+        runs.append(Run(answer, {**known, "$inputs": inputs}, marks))
+        if play.save(step, answer, values):
+            break
+    return runs
+
+
+def _generalised(world: World, scenario: dict[str, Any], plays: list[list[Run]]) -> dict[str, Any] | None:
+    steps, shown, sent = [], {}, set()  # type: list[dict[str, Any]], dict[str, set[str]], set[str]
+    for number, step in enumerate(scenario["steps"]):
+        runs = [it[number] for it in plays if number < len(it)]
+        statuses = {run.answer.status for run in runs}
+        if len(runs) < len(plays) or len(statuses) > 1 or not 200 <= runs[0].answer.status < 500:
+            if step["about"] and step["request"]["method"] == "GET":
+                continue
+            return None
+        if runs[0].answer.status >= 400 and not step["about"]:
+            return None
+        sent |= set(template.REFERENCE.findall(str(step["request"])))
+        pairs = [(run.answer, {k: it for k, it in run.values.items() if k in sent or k in ("host", "$inputs") or k not in scenario["inputs"]}) for run in runs]
+        marks = list(dict.fromkeys(mark for run in runs for mark in run.marks))
+        named = {it.lower() for it in world.hints.own(set(marks) - world.common, "strings")}
+        expected = generalise.expectation(pairs, step, named)
+        held = [generalise.inputs_in(answer.text, values) & set(scenario["inputs"]) for answer, values in pairs]
+        gone = shown.get(step["endpoint"], set()) - set.union(*held)
+        is_page = any(str(it).isdigit() for it in step["request"].get("query", {}).values())
+        if gone and expected["status"] < 300 and not is_page and (step["about"] == "afterwards" or "query" in step["request"]):
+            expected["lacks"] = [f"${{{name}}}" for name in sorted(gone)]
+        if not step["about"] and step["request"]["method"] == "GET" and not step["request"].get("query"):
+            shown[step["endpoint"]] = set.intersection(*held)
+        steps.append({**step, "expect": expected, "marks": marks})
+    if not generalise.follows([step["expect"] for step in steps]):
+        # A constant may be the machine's, such as a version. As a guard, the kind of answer is enough.
+        steps = [{**step, "expect": generalise.outline(step["expect"])} for step in steps]
+    follows = [{**step, "follows": generalise.follows(step["expect"])} for step in steps]
+    return {"is_main": False, **scenario, "steps": follows}

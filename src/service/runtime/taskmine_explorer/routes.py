@@ -1,0 +1,124 @@
+"""Finds the routes: from the running framework, from OpenAPI, and by asking for what the code seems to declare."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from pathlib import Path
+from typing import Any, Iterator
+
+from . import paths, samples
+from .paths import METHODS, PARAMETER, Route
+from .story import Story, Stuck, Way, World
+
+DOCUMENTS = ["/openapi.json", "/swagger.json", "/openapi", "/api/openapi.json", "/api/docs-json", "/docs-json", "/api-json"]
+DOCUMENTS += ["/v3/api-docs", "/swagger/v1/swagger.json", "/api/schema/?format=json", "/swagger/?format=openapi"]
+USUAL_PREFIXES = ["", "/api", "/api/v1", "/v1"]
+NOTHING = "zzqzzq"
+MAX_PREFIXES = 40
+MAX_ROUTES = 150
+
+
+def read_tables(world: World, job: dict[str, Any]) -> bool:
+    """Takes the routes that the running framework lists, and says whether it lists any."""
+    folder = world.bench.folder
+    (folder / "ask").touch()
+    deadline = time.monotonic() + 20
+    while any(Path("/proc", it.suffix[1:]).exists() for it in folder.glob("pending.*")) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    (folder / "ask").unlink()
+    rows = sorted(tuple(row) for table in folder.glob("routes-*.json") for row in json.loads(table.read_bytes()))
+    definitions = job["definitions"]
+    for method, written, file, name, line in rows:
+        path = paths.normal(written)
+        if path:
+            named = [n for n, it in enumerate(definitions) if it["path"] == file and it["name"] == name and it["is_function"]]
+            # The notes in the code have pushed its lines down, so only their order still holds.
+            handlers = named[line : line + 1] if len(named) > 1 else named
+            for one in [method] if method else _answered(world, path):
+                _add(world, Route(one, path), handlers)
+    return bool(world.handlers)
+
+
+def read_served_documents(world: World) -> list[samples.Sample]:
+    for address in DOCUMENTS:
+        sample = samples.from_address("GET", address)
+        document = world.bench.send({"method": "GET", "path": sample.path, "query": sample.query})[0].json
+        if samples.is_openapi(document):
+            return list(samples.from_openapi(document))
+    return []
+
+
+def ask(world: World, job: dict[str, Any], described: list[samples.Sample]) -> None:
+    """Adds each candidate that gets another answer, or runs other code, than a path beside it that means nothing."""
+    asker = Story(world)
+    prefixes = _prefixes(job["prefixes"])
+    known = {(route.method, route.shape) for route in world.handlers}
+    for method, written, handlers, is_exact in _candidates(world, job, described):
+        for prefix in ["", *sorted(_roots(world))] if is_exact else prefixes:
+            path = paths.normal(paths.join(prefix, written))
+            for route in [Route(it, path) for it in ([method] if method else METHODS)] if path else []:
+                if (route.method, route.shape) not in known and _exists(asker, route, handlers):
+                    known.add((route.method, route.shape))
+                    _add(world, route, handlers)
+
+
+def _candidates(world: World, job: dict[str, Any], described: list[samples.Sample]) -> Iterator[tuple[str, str, list[int], bool]]:
+    for declared in job["routes"]:
+        yield declared["method"], declared["path"], declared["handlers"], False
+    for sample in described:
+        yield sample.method, sample.path, [], True
+    if len(world.handlers) < 3 or not job["routes"]:
+        for literal in job["literals"]:
+            yield "", literal + "{value}" if literal.endswith("/") and literal != "/" else literal, [], True
+    if len(world.handlers) < 3 or not job["routes"]:
+        for sample in world.samples:
+            if sample.method and not any(route.values_in(sample.path) is not None for route in world.handlers):
+                yield sample.method, re.sub(r"/\d+(?=/|$)", "/{id}", sample.path), [], True
+
+
+def _roots(world: World) -> set[str]:
+    return {prefix for prefix in USUAL_PREFIXES[1:] if any(it.path.startswith(prefix + "/") for it in world.handlers)}
+
+
+def _prefixes(written: list[str]) -> list[str]:
+    single = list(dict.fromkeys(USUAL_PREFIXES + [paths.join(it).rstrip("/") for it in written]))[:MAX_PREFIXES]
+    outer = [it for it in single if re.fullmatch(r"(/api|/v\d+)+", it)]
+    return list(dict.fromkeys(single + [one + other for one in outer for other in single if other not in outer]))
+
+
+def _answered(world: World, path: str) -> list[str]:
+    return [method for method in METHODS if _exists(Story(world), Route(method, path), [])]
+
+
+def _exists(asker: Story, route: Route, handlers: list[int]) -> bool:
+    parts = route.path.rstrip("/").split("/")
+    is_open = bool(PARAMETER.search(parts[-1]))
+    control = "/".join([*parts, NOTHING, NOTHING] if is_open else [*parts[:-1], NOTHING] if parts[1:] else ["", NOTHING])
+    # Numbers that no thing has, so that asking changes nothing.
+    status, marks = _outcome(asker, route)
+    if status in (0, 405) or (status == 404 and set(marks) <= asker.world.common):
+        return False
+    if handlers and status < 400:
+        return bool(set(handlers) & set(marks))
+    return (status, marks) != _outcome(asker, Route(route.method, control))
+
+
+def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
+    body = {"json": {}} if route.method in ("POST", "PUT", "PATCH") else {}
+    way = Way(route, dict.fromkeys(route.parameters, "0"), body, is_private=bool(asker.world.login))
+    try:
+        done = asker.perform(way, label="asked")
+        if done.answer.status == 401 and way.is_private:
+            # It may have logged the user out.
+            asker.__init__(asker.world)  # type: ignore[misc]
+    except Stuck:
+        return 0, []
+    return done.answer.status, sorted(done.marks)
+
+
+def _add(world: World, route: Route, handlers: list[int]) -> None:
+    is_new = all((it.method, it.shape) != (route.method, route.shape) for it in world.handlers)
+    if route.method in METHODS and is_new and len(world.handlers) < MAX_ROUTES:
+        world.handlers[route] = handlers

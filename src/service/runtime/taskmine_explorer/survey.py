@@ -1,0 +1,84 @@
+"""Explores a running service, and gives its scenarios with the code that each step runs."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+import time
+from typing import Any, Iterator
+from urllib.parse import parse_qsl
+
+from taskmine_grader import places
+from taskmine_service import process
+
+from . import compose, login, record, routes, samples, ways
+from .bench import Bench
+from .hints import Hints
+from .story import World
+
+MAX_SAMPLES = 5000
+
+
+def run(job: dict[str, Any]) -> dict[str, Any]:
+    with Bench(job["service"]) as bench:
+        given = [it for line in job["requests"] for it in samples.from_text(line)]
+        for sample in given:
+            sample.is_given = True
+        world = World(bench, Hints(job["definitions"]), given + list(_recorded(bench, job)))
+        bench.restart()
+        _note(f"{len(world.samples)} requests from settings and tests")
+        described = routes.read_served_documents(world)
+        for document in job["documents"]:
+            described += samples.from_openapi(document) if samples.is_openapi(document) else samples.from_postman(document)
+        texts = [(places.WORKSPACE / path).read_text(errors="replace") for path in job["texts"]]
+        world.samples += (described + [it for text in texts for it in samples.from_text(text)])[:MAX_SAMPLES]
+        for method in ("GET", "POST"):
+            world.common.update(bench.send({"method": method, "path": f"/{routes.NOTHING}/{routes.NOTHING}/0/0/0"})[1])
+
+        is_listed = routes.read_tables(world, job)
+        if not is_listed:
+            routes.ask(world, job, given + described)
+        login.find(world, job["accounts"])
+        if not is_listed and world.login:
+            routes.ask(world, job, given + described)
+        _note(f"{len(world.handlers)} routes; login: {world.login and world.login.scheme}")
+        ways.find_all(world)
+        _note(f"no request found for: {', '.join(str(it) for it in world.handlers if it not in world.ways)}")
+        composed = [it for route in sorted(world.ways) for it in compose.scenarios(world, world.ways[route])]
+        _note(f"{len(composed)} scenarios")
+        log = bench.running.log()
+        scenarios, leftovers, unstable = record.record(world, composed)
+        _note(f"{unstable} unstable")
+        return {
+            "routes": [{"endpoint": str(route), "handlers": it, "is_answered": route in world.ways} for route, it in world.handlers.items()],
+            "scenarios": scenarios,
+            "unstable": unstable,
+            "common": sorted(world.common | bench.at_start),
+            "leftovers": leftovers,
+            "log": log,
+        }
+
+
+def _recorded(bench: Bench, job: dict[str, Any]) -> Iterator[samples.Sample]:
+    """The requests that the project's own tests make, whether they pass or not."""
+    if not job["tests"]:
+        return
+    bench.reset()
+    service = {**job["service"], "start": job["tests"]}
+    with contextlib.suppress(process.NotStarted), process.launched(service, bench.variables()) as running:
+        running.wait(job["test_seconds"], lambda: False)
+    file = bench.folder / "requests"
+    for line in dict.fromkeys(file.read_text().splitlines() if file.exists() else []):
+        method, address, headers, text = json.loads(line)
+        sample = samples.from_address(method, address)
+        sample.headers = headers
+        try:
+            sample.body = json.loads(text)
+        except ValueError:
+            sample.body, sample.is_form = dict(parse_qsl(text)) if "\n" not in text else None, True
+        yield sample
+
+
+def _note(text: str) -> None:
+    print(f"{time.strftime('%X')} {text}", file=sys.stderr, flush=True)

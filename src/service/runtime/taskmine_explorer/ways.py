@@ -1,0 +1,150 @@
+"""Finds, for each route, a request that it takes: the values in its path, its body, and whether it needs a user."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from dataclasses import replace
+from typing import Any, Iterator
+
+from taskmine_service.client import Answer
+
+from . import bodies
+from .paths import METHODS, Route, shape, singular
+from .story import OTHER, SELF, Done, Fresh, From, Story, Stuck, Way, World, leaves
+
+MAX_COMBINATIONS = 24
+MAX_BODY_SEARCHES = 2
+REFUSED = (401, 403)
+# What such a route answers depends on how fast the machine is.
+WAITING = re.compile(r"(?i)^(sleep|usleep|setTimeout|setInterval|NewTimer|NewTicker|After|Delay)$")
+
+
+class Attempts:
+    """Tries requests in one story, and in a new one when the last may have used that one up."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.story = Story(world)
+        self.is_worn = False
+
+    def __call__(self, way: Way, user: str | None = "alice") -> Done:
+        try:
+            done = self.story.perform(way, user=user)
+        except Stuck:
+            done = Done({}, Answer(0), [], "", {})
+        if not done.is_ok and self.is_worn:
+            self.story, self.is_worn = Story(self.world), False
+            return self(way, user)
+        self.is_worn |= done.is_ok and way.route.method != "GET" and (bool(way.makers()) or way.route.method != "POST")
+        return done
+
+
+def find_all(world: World) -> None:
+    def order(route: Route) -> tuple[int, int, int, str]:
+        return len(route.parameters), route.shape.count("/"), METHODS.index(route.method), route.path
+
+    # A body can refer to a thing whose route comes later, so what fails gets a second turn.
+    for route in sorted(world.handlers, key=order) + sorted((it for it in world.handlers if it.method == "POST"), key=order):
+        if route not in world.ways:
+            find(world, route)
+
+
+def find(world: World, route: Route) -> None:
+    if any(map(WAITING.match, world.hints.own(world.handlers[route], "mentions"))):
+        return
+    attempt, best, searches = Attempts(world), None, 0
+    for parameters in itertools.islice(_combinations(world, route), MAX_COMBINATIONS):
+        has_body = route.method in ("POST", "PUT", "PATCH")
+        way = Way(route, parameters, {"json": {}} if has_body else {}, is_private=bool(world.login))
+        done = attempt(way)
+        if done.answer.status == 0 and done.step or any(map(WAITING.match, world.hints.own(world.marks(route, done.marks), "mentions"))):
+            return
+        if has_body and done.step and done.answer.status not in (404, 405, *REFUSED) and searches < MAX_BODY_SEARCHES:
+            searches += 1
+            way, done = bodies.search(world, way, attempt, done) or (way, done)
+        elif not done.is_ok and not has_body:
+            way, done = next(((it, got) for it in _additions(world, way, done) if (got := attempt(it)).is_ok), (way, done))
+        if done.is_ok:
+            merit = any(map(done.echoes, done.inputs)), len(done.marks)
+            best = (merit, way, done) if not best or merit > best[0] else best
+            if way.makers() or route.method != "GET":
+                break
+    if best:
+        _, way, done = best
+        if way.is_private and not _needs_user(way, done, attempt):
+            way = replace(way, is_private=False)
+        world.ways[route], world.examples[route] = way, done
+
+
+def _needs_user(way: Way, done: Done, attempt: Attempts) -> bool:
+    anonymous = attempt(way, None)
+    return not anonymous.is_ok or not set(done.marks) <= set(anonymous.marks)
+
+
+def _additions(world: World, way: Way, refusal: Done) -> Iterator[Way]:
+    """A query or credentials that a request without a body may lack."""
+    values = list(way.parameters.values())
+    if refusal.answer.status in (*REFUSED, 404) and not world.login:
+        if len(values) >= 2 and not way.makers():
+            yield way.having(basic=values[-2:])
+        if refusal.answer.status == 401:
+            yield way.having(headers={"Authorization": Fresh("token", "bearer")})
+    if refusal.answer.status in (400, 422, 500):
+        queries = [it.query for it in world.samples if it.query and way.route.values_in(it.path) is not None]
+        names = world.hints.fields(world.marks(way.route, refusal.marks))[:8]
+        yield from (way.having(query={name: bodies.guess(world, name) for name in query}) for query in queries[:2])
+        yield from (way.having(query={name: bodies.guess(world, name)}) for name in names)
+        yield from (way.having(query=query) for query in queries[:3])
+
+
+def _combinations(world: World, route: Route) -> Iterator[dict[str, Any]]:
+    names = route.parameters
+    shown = [found for it in world.samples if (found := route.values_in(it.path)) and "{" not in "".join(found.values())]
+    options = [_sources(world, route, name, [it[name] for it in shown]) for name in names]
+    indices = itertools.product(*(range(len(it) if len(names) < 5 else 1) for it in options))
+    combinations = [{name: it[n] for name, it, n in zip(names, options, index)} for index in sorted(indices, key=sum)]
+    yield from combinations[:6] + shown[: 4 if len(names) > 1 else 0] + combinations[6:]
+
+
+def _sources(world: World, route: Route, name: str, shown: list[str]) -> list[Any]:
+    before, _, after = route.path.partition(f"{{{name}}}")
+    collection, sources = shape(before), []
+    register = world.login.register.route if world.login and world.login.register else None
+    inherited = [way.parameters[way.route.parameters[len(Route("", before).parameters)]] for way in world.ways.values()
+                 if way.route.shape.startswith(collection + "/{}") and after.strip("/") and way.route.method != "DELETE"]
+    for maker, way in world.ways.items():
+        is_put = maker.method == "PUT" and maker.shape == collection + "/{}"
+        is_put = is_put and isinstance(way.parameters[maker.parameters[-1]], Fresh)
+        is_post = maker.method == "POST" and re.fullmatch(re.escape(collection) + "(/create|/new|/add)?", maker.shape)
+        is_named = maker.method == "POST" and re.fullmatch(rf"(?i){maker.nouns[0]}_?(id|slug|name)?", name)
+        if maker != register and maker != route and (is_post or is_put or is_named):
+            sources += [From(maker, place) for place in _places(world.examples[maker], name)]
+    if register and (not sources or register.shape == collection):
+        is_own = route.method != "GET" and not after.strip("/")
+        people = [SELF, OTHER] if is_own else [OTHER, SELF]
+        if register.shape == collection or re.search("(?i)user|profile|account|author|member|follow|me", before + name):
+            people = [OTHER, SELF] if re.search("(?i)follow|friend|block", route.path) else people
+            sources = [From(who, place) for who in people for place in _places(world.examples[register], name)] + sources
+    lister = next((it for it in world.ways if it.method == "GET" and it.shape == collection), None)
+    if lister and route.method == "GET" and not sources:
+        sources += [From(lister, place) for place in _places(world.examples[lister], name)[:1]]
+    constants = [*list(dict.fromkeys(shown))[:3], "1"] if route.method == "GET" or after.strip("/") or not sources else []
+    constants = [it for it in constants if route.method == "GET" or after.strip("/") or not it.isdigit()]
+    strings = [it for it in world.hints.own(world.handlers[route], "strings") if re.fullmatch(r"[\w.-]{1,20}", it)]
+    inherited = [it for it in inherited if not isinstance(it, (Fresh, From))][:1]
+    options = [*sources[:4], *inherited, Fresh(name, "word"), Fresh(name, "number"), *constants, *strings[:3]]
+    return list(dict.fromkeys(options))
+
+
+def _places(done: Done, name: str) -> list[tuple[Any, ...]]:
+    """Where the answer or the inputs of a thing's making may hold its address, the likeliest first."""
+    tail = re.split(r"_|(?<=[a-z])(?=[A-Z])", name)[-1].lower()
+    keys = list(dict.fromkeys([name, tail, singular(tail), "id", "_id", "uuid", "slug", "username", "name", "key"]))
+    found = [("input", key) for key in done.inputs]
+    values = [(place, it) for place, it in leaves(done.answer.json) if isinstance(it, (str, int)) and not isinstance(it, bool)]
+    found += sorted((("body", *place) for place, _ in values if place and (place[-1] not in done.inputs)), key=len)
+    ranked = sorted((it for it in found if it[-1] in keys), key=lambda it: keys.index(it[-1]))
+    firsts = {place[-1]: place for place in reversed(ranked)}
+    bare = [("body",)] if values[:1] and not values[0][0] else []
+    return [place for place in ranked if firsts[place[-1]] == place][:2] + bare

@@ -1,0 +1,1 @@
+"""Grades a service from outside, by scenarios of HTTP requests."""

@@ -1,0 +1,196 @@
+//! Finds a language's toolchain on this machine, and says how a sandbox shows it where the task's image has it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use anyhow::{Context as _, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::fault::fail;
+use crate::process;
+use crate::sandbox::Installed;
+use crate::text::pattern;
+
+pub const DEPENDENCIES: &str = "/opt/dependencies";
+pub const BUILD: &str = "/tmp/taskmine-build";
+
+static TOOLCHAINS: LazyLock<BTreeMap<String, Toolchain>> =
+    LazyLock::new(|| toml::from_str(include_str!("toolchains.toml")).expect("the toolchains are described in full"));
+
+/// See `toolchains.toml`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Toolchain {
+    languages: Vec<String>,
+    program: String,
+    /// The arguments that print its version and its folder.
+    version: String,
+    home: Vec<String>,
+    advice: String,
+    least: String,
+    is_bound_to_major: bool,
+    /// The image, and the folder in it.
+    pub image: Option<(String, String)>,
+    pub packages: Vec<String>,
+    /// What is shown of its folder, which may be a shared one such as `/usr`. Empty for all.
+    parts: Vec<String>,
+    /// The entries of `/etc` that it reads.
+    settings: Option<String>,
+    path: Vec<String>,
+    variables: BTreeMap<String, String>,
+    /// A folder of the dependencies, and another place for it.
+    pub link: Option<(String, String)>,
+    pub lock: Option<String>,
+    pub fetch: Option<String>,
+    /// The Debian package that `fetch` needs.
+    pub fetcher: Option<String>,
+    pub warm: Option<String>,
+}
+
+/// The toolchain that a task was proven with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pinned {
+    pub name: String,
+    pub version: String,
+    /// What the project asks for.
+    pub least: String,
+}
+
+#[derive(Clone)]
+pub struct Found {
+    pub version: String,
+    pub home: PathBuf,
+}
+
+impl Pinned {
+    /// Nothing for Python, which every environment has.
+    pub fn choose(language: &str, least: &str) -> Result<Option<Self>> {
+        let Some((name, toolchain)) = TOOLCHAINS.iter().find(|(_, it)| it.languages.iter().any(|it| it == language))
+        else {
+            return Ok(None);
+        };
+        let least = [least, &toolchain.least].into_iter().max_by_key(|it| numbers(it)).unwrap_or_default().to_owned();
+        let wanted = Self { name: name.clone(), version: String::new(), least };
+        Ok(Some(Self { version: wanted.find()?.version, ..wanted }))
+    }
+
+    pub fn description(&self) -> Result<&'static Toolchain> {
+        TOOLCHAINS.get(&self.name).with_context(|| format!("there is no toolchain {:?}", self.name))
+    }
+
+    pub fn place(&self) -> String {
+        format!("/opt/{}", self.name)
+    }
+
+    /// The image that has it, and its folder there.
+    pub fn image(&self) -> Option<(String, &'static str)> {
+        let (name, folder) = self.description().ok()?.image.as_ref()?;
+        Some((name.replace("{version}", &self.version), folder))
+    }
+
+    /// That very version, or else the first on `PATH` that the project allows.
+    pub fn find(&self) -> Result<Found> {
+        let (toolchain, least) = (self.description()?, numbers(&self.least));
+        let is_allowed = |it: &&Found| {
+            let version = numbers(&it.version);
+            version >= least && (!toolchain.is_bound_to_major || least.is_empty() || version.first() == least.first())
+        };
+        let all = toolchain.installations();
+        match all.iter().find(|it| it.version == self.version).or(all.iter().find(is_allowed)) {
+            Some(found) => Ok(found.clone()),
+            None => fail!(
+                Machine,
+                "{} is not on PATH; {}",
+                format!("{} {}", toolchain.program, self.least).trim(),
+                toolchain.advice
+            ),
+        }
+    }
+
+    /// Its variables and the folders that it adds to `PATH`, when it and its dependencies are at these places.
+    pub fn variables(&self, home: &str, dependencies: &str, build: &str) -> (BTreeMap<String, String>, Vec<String>) {
+        let fill = |text: &String| {
+            text.replace("{home}", home).replace("{dependencies}", dependencies).replace("{build}", build)
+        };
+        let Ok(toolchain) = self.description() else { return Default::default() };
+        let mut variables: BTreeMap<_, _> =
+            toolchain.variables.iter().map(|(name, value)| (name.clone(), fill(value))).collect();
+        variables
+            .extend([("TASKMINE_DEPENDENCIES".into(), dependencies.into()), ("TASKMINE_BUILD".into(), build.into())]);
+        (variables, toolchain.path.iter().map(fill).collect())
+    }
+
+    pub fn show(&self, installed: &mut Installed) -> Result<()> {
+        let (toolchain, home, place) = (self.description()?, self.find()?.home, PathBuf::from(self.place()));
+        if toolchain.image.is_some() && toolchain.parts.is_empty() {
+            installed.mounts.push((home.clone(), place.clone()));
+        }
+        for part in toolchain.parts.iter().filter(|part| home.join(part).exists()) {
+            match home.join(part).read_link() {
+                Ok(target) => installed.links.push((target, place.join(part))),
+                Err(_) => installed.mounts.push((home.join(part), place.join(part))),
+            }
+        }
+        if let Some(names) = &toolchain.settings {
+            let names = regex::Regex::new(names)?;
+            let entries =
+                fs_err::read_dir("/etc")?.flatten().filter(|it| names.is_match(&it.file_name().to_string_lossy()));
+            installed.mounts.extend(entries.map(|it| (it.path(), it.path())));
+        }
+        Ok(())
+    }
+}
+
+impl Toolchain {
+    fn installations(&self) -> Vec<Found> {
+        static KNOWN: Mutex<BTreeMap<String, Vec<Found>>> = Mutex::new(BTreeMap::new());
+        // What the image takes from Debian, the sandbox takes from the system.
+        let folders = if self.image.is_some() { process::search_path() } else { vec!["/usr/bin".into()] };
+        let programs = folders.into_iter().map(|folder| folder.join(&self.program)).filter(|it| it.is_file());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        known
+            .entry(self.program.clone())
+            .or_insert_with(|| programs.filter_map(|it| self.describe(&it)).collect())
+            .clone()
+    }
+
+    fn describe(&self, program: &Path) -> Option<Found> {
+        let ask = |arguments: &[String]| {
+            let mut command = Command::new(program);
+            command
+                .args(arguments)
+                .current_dir("/")
+                .env("GOTOOLCHAIN", "local")
+                .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
+            process::run(command, 60).ok().filter(|ran| ran.ending.is_success()).map(|ran| ran.output)
+        };
+        let version = pattern!(r"\d+(\.\d+)+").find(&ask(std::slice::from_ref(&self.version))?)?.as_str().to_owned();
+        let folder = program.canonicalize().ok()?.parent()?.to_owned();
+        let beside = if folder.ends_with("bin") { folder.parent()?.to_owned() } else { folder };
+        Some(Found { version, home: if self.home.is_empty() { beside } else { ask(&self.home)?.trim().into() } })
+    }
+}
+
+/// Fails for a Debian package that this machine lacks. Another system is taken at its word.
+pub fn check_packages(packages: &[String]) -> Result<()> {
+    let is_missing = |name: &&String| {
+        let lists = [format!("{name}.list"), format!("{name}:amd64.list"), format!("{name}:arm64.list")];
+        Path::new("/var/lib/dpkg/info").is_dir()
+            && !lists.iter().any(|it| Path::new("/var/lib/dpkg/info").join(it).exists())
+    };
+    let missing: Vec<_> = packages.iter().filter(is_missing).map(String::as_str).collect();
+    if !missing.is_empty() {
+        fail!(
+            Machine,
+            "the service needs packages of the system; install them with `apt-get install {}`",
+            missing.join(" ")
+        );
+    }
+    Ok(())
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    version.split('.').map_while(|part| part.parse().ok()).collect()
+}

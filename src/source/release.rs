@@ -1,0 +1,106 @@
+//! Releases of npm and crates.io. The user's own npm and cargo download them, so their settings hold.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context as _, Result};
+
+use super::snapshot::Found;
+use super::{Limits, archive, spec};
+use crate::cache::Cache;
+use crate::digest::sha256;
+use crate::fault::fail;
+use crate::process;
+use crate::text::{self, pattern};
+
+const SECONDS: u32 = 600;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Registry {
+    Npm,
+    Crates,
+}
+
+impl Registry {
+    pub fn scheme(self) -> &'static str {
+        if self == Self::Npm { "npm" } else { "crate" }
+    }
+
+    pub(super) fn read(self, name: &str, version: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
+        let scratch = cache.scratch()?;
+        let (file, version, published) = match self {
+            Self::Npm => npm(name, version, scratch.path())?,
+            Self::Crates => krate(name, version, scratch.path())?,
+        };
+        let bytes = limits.read(fs_err::File::open(file)?)?;
+        let (tree, packed) = archive::unpack_project(&bytes, limits)?;
+        // Both tools give the files of an archive one fixed time, so only the registry knows the day.
+        let date = published.and_then(|it| it.get(..10)?.parse().ok()).unwrap_or(packed);
+        Ok(Found { tree, revision: Some(format!("sha256:{}", sha256(&bytes))), date, version: Some(version) })
+    }
+}
+
+/// The archive, its version, and when it was published.
+type Release = (PathBuf, String, Option<String>);
+
+fn npm(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
+    let wanted = format!("{name}@{}", version.unwrap_or("latest"));
+    let ask = |words: &[&str]| -> Result<serde_json::Value> {
+        let output =
+            run("npm", &[words, &["--json", "--loglevel=error", "--ignore-scripts"]].concat(), folder, &wanted)?;
+        serde_json::from_str(&output).context("npm's answer is not JSON")
+    };
+    let packed = ask(&["pack", &wanted])?;
+    let version = packed[0]["version"].as_str().context("npm names no version")?.to_owned();
+    let file = fs_err::read_dir(folder)?.flatten().next().context("npm wrote no archive")?.path();
+    let published = ask(&["view", name, "time"])?[&version].as_str().map(Into::into);
+    Ok((file, version, published))
+}
+
+fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
+    let wanted = version.map_or_else(|| name.to_owned(), |version| format!("{name}@{version}"));
+    let output = run("cargo", &["info", "--color=never", "--registry=crates-io", &wanted], folder, &wanted)?;
+    let version = pattern!(r"(?m)^version: (\S+)").captures(&output).context("cargo names no version")?[1].to_owned();
+    let home = std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    let find = |part: &str, depth, wanted: String| {
+        let files = walkdir::WalkDir::new(home.clone().unwrap_or_default().join("registry").join(part))
+            .max_depth(depth)
+            .sort_by_file_name();
+        let is_it = move |it: &walkdir::DirEntry| {
+            it.file_type().is_file()
+                && it.file_name().to_string_lossy().replace('_', "-").eq_ignore_ascii_case(&wanted.replace('_', "-"))
+        };
+        files.into_iter().flatten().filter(is_it).map(walkdir::DirEntry::into_path)
+    };
+    let file = find("cache", 2, format!("{name}-{version}.crate")).next().context("cargo downloaded no archive")?;
+    let listing: String =
+        find("index", 5, name.to_owned()).flat_map(std::fs::read).map(|it| text::decode(&it)).collect();
+    let entries = listing.split('\0').filter_map(|it| serde_json::from_str::<serde_json::Value>(it).ok());
+    let published = entries.filter(|it| it["vers"] == *version).find_map(|it| it["pubtime"].as_str().map(Into::into));
+    Ok((file, version, published))
+}
+
+fn run(program: &str, arguments: &[&str], folder: &Path, wanted: &str) -> Result<String> {
+    let Some(found) = process::find(program) else {
+        fail!(
+            Machine,
+            "{program} is not on PATH; install {}",
+            if program == "npm" { "Node.js" } else { "Rust with rustup" }
+        );
+    };
+    let mut command = Command::new(found);
+    command.args(arguments).current_dir(folder);
+    let ran = process::run(command, SECONDS)?;
+    let output = spec::without_credentials(&ran.output);
+    match ran.ending.is_success() {
+        true => Ok(output),
+        false if pattern!(r"E404|ETARGET|could not find").is_match(&output) => {
+            fail!(Broken, "the registry has no {wanted}; check its name and version")
+        }
+        false => fail!(
+            Machine,
+            "{program} cannot download {wanted}: {}; check the network and its settings",
+            text::last_lines(&output, 4)
+        ),
+    }
+}
