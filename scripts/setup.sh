@@ -38,6 +38,22 @@ need_build_tools() {
   fi
 }
 
+# The toolchains and the server of the services in the tests.
+need_service_tools() {
+  need_packages 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' 'golang-go:command -v go'
+  PATH=$tools/node/bin:$PATH
+  ! node -e 'process.getBuiltinModule("fs")' >/dev/null 2>&1 || return 0
+  say "Installing Node.js."
+  if command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$tools/node" -c conda-forge nodejs=22 >&2
+  else
+    need_packages 'curl:command -v curl'
+    mkdir -p "$tools/node"
+    curl -sSfL "https://nodejs.org/dist/v22.11.0/node-v22.11.0-linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/').tar.gz" |
+      tar -xz --strip-components=1 -C "$tools/node"
+  fi
+}
+
 # Makes .tools/NAME, a virtual environment of PYTHON that holds the given packages.
 need_python_tools() {
   local venv=$tools/$1 python=$2

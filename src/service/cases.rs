@@ -13,6 +13,13 @@ const SHORT: usize = 140;
 const MAX_DIFFERENCES: usize = 6;
 
 #[derive(Serialize)]
+pub struct Description {
+    /// The requests that cases build on, numbered from 1.
+    pub setups: Vec<Request>,
+    pub endpoints: Vec<Endpoint>,
+}
+
+#[derive(Serialize)]
 pub struct Endpoint {
     pub name: String,
     /// How a request shows its user, such as `Authorization: Bearer <token>`.
@@ -23,21 +30,21 @@ pub struct Endpoint {
 #[derive(Serialize)]
 pub struct Case {
     about: String,
-    /// The requests that came before, and changed something.
-    given: Vec<Request>,
+    /// The numbers of the requests that came before, and changed something.
+    given: Vec<usize>,
     request: Request,
     answer: Answer,
     afterwards: Vec<(Request, Answer)>,
 }
 
 #[derive(PartialEq, Serialize)]
-struct Request {
+pub struct Request {
     line: String,
     user: Option<String>,
     /// Such as `("JSON", "{...}")`.
     parts: Vec<(&'static str, String)>,
     /// The names that later requests give to parts of its answer.
-    saves: Vec<(String, String)>,
+    saves: BTreeSet<(String, String)>,
 }
 
 #[derive(Default, PartialEq, Serialize)]
@@ -49,8 +56,10 @@ struct Answer {
     differences: Vec<(String, String)>,
 }
 
-pub fn endpoints(scenarios: &[Scenario], names: &[String]) -> Vec<Endpoint> {
-    names.iter().map(|name| endpoint(scenarios, name, names)).collect()
+pub fn describe(scenarios: &[Scenario], names: &[String]) -> Description {
+    let mut setups = Vec::new();
+    let endpoints = names.iter().map(|name| endpoint(scenarios, name, names, &mut setups)).collect();
+    Description { setups, endpoints }
 }
 
 /// Every status, key and text that a step of these endpoints expects, by endpoint.
@@ -78,7 +87,7 @@ pub fn demands(scenarios: &[Scenario], names: &[String]) -> BTreeSet<(String, St
     steps.flat_map(of_step).collect()
 }
 
-fn endpoint(scenarios: &[Scenario], name: &str, names: &[String]) -> Endpoint {
+fn endpoint(scenarios: &[Scenario], name: &str, names: &[String], setups: &mut Vec<Request>) -> Endpoint {
     let (mut cases, mut bodies, mut seen) = (Vec::<Case>::new(), Vec::new(), BTreeSet::new());
     let mut ordered: Vec<_> = scenarios.iter().collect();
     ordered.sort_by_key(|it| (it.subject() != name, it.name != name));
@@ -92,21 +101,17 @@ fn endpoint(scenarios: &[Scenario], name: &str, names: &[String]) -> Endpoint {
                     .iter()
                     .rfind(|other| other.endpoint == it.endpoint)
                     .and_then(|it| it.expect.get("json"));
-                (request(it, true), answer(it, before.map(|it| (0, it)).as_slice()))
+                (request(it), answer(it, before.map(|it| (0, it)).as_slice()))
             };
             let afterwards: Vec<_> = later.filter(|it| !names.contains(&it.endpoint)).map(read_back).collect();
             // Two cases that differ only in the names of their things are one.
-            let sign = json!([step.request, step.expect, step.is_write().then_some(&afterwards)]).to_string();
-            let bare = json!([step.request, step.expect, step.is_write().then_some([0; 0])]).to_string();
-            let [sign, bare] = [sign, bare].map(|it| renumbered(&it));
-            if !seen.insert(sign) {
+            if !seen.insert(renumbered(&json!([step.request, step.expect, afterwards]).to_string())) {
                 continue;
             }
-            seen.insert(bare);
             let changed = steps[..at].iter().filter(|it| it.is_write() && it.status() < 400);
             let about = if step.is_read_back() { String::new() } else { step.about.clone() };
-            let given = changed.map(|it| request(it, !names.contains(&it.endpoint) || !it.about.is_empty())).collect();
-            cases.push(Case { about, given, request: request(step, true), answer: answer(step, &bodies), afterwards });
+            let given = changed.map(|it| numbered(setups, request(it))).collect();
+            cases.push(Case { about, given, request: request(step), answer: answer(step, &bodies), afterwards });
             bodies.extend(
                 step.expect
                     .get("json")
@@ -116,6 +121,16 @@ fn endpoint(scenarios: &[Scenario], name: &str, names: &[String]) -> Endpoint {
         }
     }
     Endpoint { name: name.to_owned(), credentials, cases }
+}
+
+fn numbered(setups: &mut Vec<Request>, new: Request) -> usize {
+    let is_same = |it: &Request| (&it.line, &it.user, &it.parts) == (&new.line, &new.user, &new.parts);
+    let Some(place) = setups.iter().position(is_same) else {
+        setups.push(new);
+        return setups.len();
+    };
+    setups[place].saves.extend(new.saves);
+    place + 1
 }
 
 fn renumbered(text: &str) -> String {
@@ -143,7 +158,7 @@ fn is_credential(header: &str) -> bool {
     ["Authorization", "Cookie"].contains(&header)
 }
 
-fn request(step: &Step, is_whole: bool) -> Request {
+fn request(step: &Step) -> Request {
     let part = |key: &str| step.request.get(key);
     let pairs = part("query").and_then(Value::as_object).into_iter().flatten();
     let query: Vec<_> = pairs.map(|(name, value)| format!("{}={}", references(name), plain(value))).collect();
@@ -159,8 +174,7 @@ fn request(step: &Step, is_whole: bool) -> Request {
         ("JSON", part("json")),
         ("form", part("form")),
     ];
-    let parts =
-        parts.into_iter().filter(|_| is_whole).filter_map(|(name, value)| Some((name, shown(value?)))).collect();
+    let parts = parts.into_iter().filter_map(|(name, value)| Some((name, shown(value?)))).collect();
     let place = |keys: &Vec<Value>| keys.iter().map(plain).collect::<Vec<_>>().join(".");
     Request {
         line,

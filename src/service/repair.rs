@@ -5,6 +5,7 @@ use serde_json::json;
 use toml::Table;
 
 use super::infer::add_name;
+use super::manifests::read_json;
 use super::probe::{Boot, Failure, Probe};
 use super::{Project, Server, Service, ServiceEnvironment, dependencies, servers};
 use crate::config::{self, Settings};
@@ -17,6 +18,9 @@ use crate::source::Snapshot;
 use crate::text::{self, pattern};
 use crate::tree::Tree;
 
+const PYTEST: &str =
+    "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= --continue-on-collection-errors";
+
 /// A service that has been seen to answer.
 pub struct Running<'a> {
     pub environment: ServiceEnvironment<'a>,
@@ -24,6 +28,8 @@ pub struct Running<'a> {
     pub tree: Tree,
     /// The files of the environment that register a Python project.
     pub registration: Tree,
+    /// The command that runs its own tests and writes their requests down.
+    pub tests: Option<String>,
 }
 
 pub fn start<'m>(workshop: &Workshop<'_, 'm>, project: &Project, report: &mut dyn FnMut(Step)) -> Result<Running<'m>> {
@@ -79,10 +85,14 @@ fn prepare_python<'m>(
     let prepared = workshop.build(given, report)?;
     let mut python = prepared.environment;
     // Those that were inferred are the tests'.
-    python.recipe.variables.clone_from(&given.variables);
+    let variables = std::mem::replace(&mut python.recipe.variables, given.variables.clone());
+    let words =
+        variables.iter().map(|(name, value)| format!("{name}={value}")).chain(PYTEST.split(' ').map(Into::into));
+    let words: Vec<_> = words.chain(python.recipe.pytest_args.clone()).collect();
+    let tests = Some(format!("env {}", shlex::try_join(words.iter().map(String::as_str))?));
     let environment =
         ServiceEnvironment { machine: workshop.machine, python, service: service.clone(), manifests: Tree::default() };
-    Ok(Running { environment, tree: prepared.tree, registration: prepared.registration })
+    Ok(Running { environment, tree: prepared.tree, registration: prepared.registration, tests })
 }
 
 fn prepare_other<'m>(
@@ -92,9 +102,15 @@ fn prepare_other<'m>(
     service: &Service,
 ) -> Result<Running<'m>> {
     let date = settings.environment.date.given().map_or(Ok(snapshot.date), |day| day.parse())?;
+    let mut declaring = snapshot.tree.clone();
+    // A release is built already, and has no tests.
+    if let Some(mut package) = read_json(&declaring, "package.json").filter(|_| snapshot.spec.starts_with("npm:")) {
+        package.as_object_mut().map(|it| it.remove("devDependencies"));
+        declaring.put("package.json", package.to_string());
+    }
     let toolchain = service.toolchain.as_ref().filter(|_| settings.service.install);
     let manifests =
-        toolchain.map(|it| dependencies::lock(machine, it, &snapshot.tree, date)).transpose()?.unwrap_or_default();
+        toolchain.map(|it| dependencies::lock(machine, it, &declaring, date)).transpose()?.unwrap_or_default();
     let mut service = service.clone();
     service.packages.extend(manifests.contains("composer.json").then(|| "composer".to_owned()));
     let python: PythonEnvironment = environment::bare(&machine.tools, &settings.environment, date)?;
@@ -102,6 +118,7 @@ fn prepare_other<'m>(
         environment: ServiceEnvironment { machine, python, service, manifests },
         tree: snapshot.tree.clone(),
         registration: Tree::default(),
+        tests: None,
     })
 }
 

@@ -262,7 +262,19 @@ mod tests {
 
     #[test]
     fn other_text_is_a_usage_error_that_lists_the_forms() {
-        let short = ["", "toolz", "./missing", "a/b/c", "a/b@", "a/b@x..y", "a/b@\0", "pypi:", "pypi:a>=1", "npm:qs"];
+        let short = [
+            "",
+            "toolz",
+            "./missing",
+            "a/b/c",
+            "a/b@",
+            "a/b@x..y",
+            "a/b@\0",
+            "pypi:",
+            "pypi:a>=1",
+            "npm:qs@six",
+            "crate:--help",
+        ];
         let urls = ["ext::sh -c x", "ftp://me:secret@example.org/a", "https://me:sec/secret@example.org/a"];
         for text in short.into_iter().chain(urls) {
             let error = Spec::parse(text).unwrap_err();

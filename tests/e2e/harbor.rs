@@ -74,8 +74,9 @@ fn the_oracle_solves_a_task_of_each_kind_and_doing_nothing_does_not() {
     place.write("pipeline.toml", "environment.python = '3.12'\n");
     place.run(&["run", "pypi:toolz==1.0.0", "--max-tasks", "1"]).expect(0);
     place.shell(&format!("cp -R {}/tasks output", crate::package::package_set()));
+    place.shell(&format!("cp -R {} output/tasks", crate::services::plain_task()));
     lint(&place, &place.tasks("output"));
-    assert_eq!(trials(&place, "output", "oracle", 1).len(), 3);
+    assert_eq!(trials(&place, "output", "oracle", 1).len(), 4);
     for trial in trials(&place, "output", "nop", 0) {
         assert_eq!(place.json(&format!("{trial}/verifier/verdict.json"))["status"], "unresolved");
         assert_eq!(place.read(&format!("{trial}/artifacts/logs/artifacts/model.patch")), "");

@@ -14,5 +14,6 @@ mod package;
 mod repair;
 mod sandboxes;
 mod server;
+mod services;
 mod support;
 mod users;

@@ -15,17 +15,18 @@ use crate::service::scenario::Scenario;
 use crate::service::{Deployment, cases};
 use crate::task::{Deploy, Draft, Grading, ServicePlan, Task};
 
-/// How often a group gives up the function that its scenarios check worst.
+/// How often a group gives up a function of which a copy remains, or that its scenarios check worst.
 const NARROWINGS: usize = 4;
 
 impl Explored<'_> {
     pub fn attempt(&self, kind: Kind, whole: &Group) -> Result<Result<Proven, Dropped>> {
         let (settings, code, id) = (self.settings, &self.project.code, self.id(kind, whole));
         let (mut group, mut spared) = (whole.clone(), BTreeSet::new());
+        let mut first_failure = None;
         for turn in 0.. {
             let task = match self.draft(&id, kind, &group)? {
                 Ok(task) => task,
-                Err(dropped) => return Ok(Err(dropped)),
+                Err(dropped) => return Ok(Err(first_failure.unwrap_or(dropped))),
             };
             let standard = Standard {
                 floor: settings.gates.min_killed,
@@ -38,18 +39,16 @@ impl Explored<'_> {
                 Ok(proven) => return Ok(Ok(proven)),
                 Err(failed) => failed,
             };
-            let weakest = match failed.gate {
-                "strong" if turn < NARROWINGS => gate::service::weakest(&subject)?,
-                _ => None,
+            let weakest = if failed.gate == "strong" { gate::service::weakest(&subject)? } else { None };
+            let is_to_blame = |&&it: &&usize| {
+                let is_copied = failed.gate == "sealed" && failed.reason.ends_with(&code.body(it).name);
+                is_copied || Some((code.file_of(it).path.clone(), code.functions[it].body.start)) == weakest
             };
-            let is_it =
-                |it: &&usize| Some((code.file_of(**it).path.clone(), code.functions[**it].body.start)) == weakest;
-            let Some(&function) = group.functions.keys().find(is_it) else { return Ok(Err(failed.into())) };
+            let to_blame = group.functions.keys().find(is_to_blame).filter(|_| turn < NARROWINGS).copied();
+            let Some(function) = to_blame else { return Ok(Err(first_failure.unwrap_or_else(|| failed.into()))) };
+            first_failure.get_or_insert(failed.into());
             spared.insert(function);
             group = self.usage.group_sparing(code, &group.handlers.difference(&spared).copied().collect(), &spared);
-            if group.lines < settings.cut.min_lines_of_service() {
-                return Ok(Err(failed.into()));
-            }
         }
         unreachable!("the last turn narrows no further")
     }
@@ -74,8 +73,15 @@ impl Explored<'_> {
         let is_broken = |scenario: &Scenario| {
             scenario.steps.iter().flat_map(|it| &it.marks).any(|it| group.functions.contains_key(it))
         };
-        // Of another endpoint, the plain use is enough.
-        let is_graded = |it: &&Scenario| it.is_main || group.endpoints.iter().any(|name| name == it.subject());
+        // Of another endpoint, the plain use is enough. One of its own that any recording would pass adds little.
+        let follows = |scenario: &Scenario| scenario.steps.iter().any(|it| it.follows);
+        let is_graded = |it: &&Scenario| match group.endpoints.iter().any(|name| name == it.subject()) {
+            true => {
+                follows(it)
+                    || !self.survey.scenarios.iter().any(|other| other.subject() == it.subject() && follows(other))
+            }
+            false => it.is_main,
+        };
         let scenarios: Vec<_> = self.survey.scenarios.iter().filter(is_graded).cloned().collect();
         let names = |broken| {
             scenarios.iter().filter(|it| is_broken(it) == broken).map(|it| it.name.clone()).collect::<Vec<_>>()
@@ -90,14 +96,14 @@ impl Explored<'_> {
         });
         let stubs: BTreeSet<_> =
             group.functions.iter().filter(|(_, goes)| !**goes).map(|(&it, _)| &code.file_of(it).path).collect();
-        let title = format!("Implement the {} endpoints of {}", group.topic.replace(' ', ", "), self.snapshot.name);
+        let title = format!("Implement the {} endpoints of {}", group.topic.replace(' ', " and "), self.snapshot.name);
         let title = if deploy.is_some() { title + ", and deploy it" } else { title };
         let statement = self.template.render(&json!({
             "title": title,
             "service": environment.service,
             "deploy": deploy,
             "files": stubs,
-            "endpoints": cases::endpoints(&scenarios, &group.endpoints),
+            "cases": cases::describe(&scenarios, &group.endpoints),
             "has_guards": scenarios.iter().any(|it| !group.endpoints.iter().any(|name| name == it.subject())),
         }))?;
         if statement.chars().count() > settings.statement.max_characters {

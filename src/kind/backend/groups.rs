@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::config::Settings;
 use crate::language::dialect::Code;
+use crate::leak::{Body, Finder};
 use crate::service::probe::Survey;
 use crate::service::scenario::Step;
 use crate::text::pattern;
+use crate::tree::Tree;
 
 /// A smaller group joins its neighbour if it has one.
 const WANTED_LINES: usize = 16;
@@ -28,7 +30,9 @@ pub struct Usage {
     /// Only of the endpoints whose answers or effects depend on their input.
     handlers: BTreeMap<String, usize>,
     common: BTreeSet<usize>,
-    /// Where each name is mentioned outside imports: the file, and the function if any.
+    /// The functions that hold a copy of each, and so would give it away.
+    twins: BTreeMap<usize, BTreeSet<usize>>,
+    /// Where each name is mentioned: the file and the byte.
     mentions: BTreeMap<String, Vec<(usize, usize)>>,
 }
 
@@ -70,7 +74,16 @@ impl Usage {
         for (number, file) in code.files.iter().enumerate() {
             file.mentions.iter().for_each(|(name, at)| mentions.entry(name.clone()).or_default().push((number, *at)));
         }
-        Self { users, handlers, common, mentions }
+        let twins = twins(code, &users);
+        // A handler can go only together with its twins.
+        while let Some(lone) = handlers
+            .values()
+            .copied()
+            .find(|it| twins.get(it).is_some_and(|all| all.iter().any(|twin| !handlers.values().any(|it| it == twin))))
+        {
+            handlers.retain(|_, it| *it != lone);
+        }
+        Self { users, handlers, common, twins, mentions }
     }
 
     pub fn groups(&self, code: &Code, survey: &Survey, settings: &Settings) -> Vec<Group> {
@@ -80,6 +93,12 @@ impl Usage {
             bins.entry((code.functions[handler].file, resource(endpoint))).or_default().insert(handler);
         }
         let mut bins: Vec<_> = bins.into_values().collect();
+        for (handler, twin) in self.twins.iter().flat_map(|(it, all)| all.iter().map(move |twin| (it, twin))) {
+            if bins.iter().any(|bin| bin.contains(handler)) {
+                let joined = bins.extract_if(.., |bin| bin.contains(handler) || bin.contains(twin)).flatten().collect();
+                bins.push(joined);
+            }
+        }
         bins.sort();
         let least = settings.cut.min_lines_of_service();
         let is_enough = |group: &Group, lines| {
@@ -122,8 +141,12 @@ impl Usage {
 
     pub fn group_sparing(&self, code: &Code, handlers: &BTreeSet<usize>, spared: &BTreeSet<usize>) -> Group {
         let endpoints: BTreeSet<_> = handlers.iter().flat_map(|it| &self.users[it]).cloned().collect();
-        let is_free =
-            |it: &usize| !self.common.contains(it) && !spared.contains(it) && !code.functions[*it].name.is_empty();
+        let is_free = |it: &usize| {
+            !self.common.contains(it)
+                && !spared.contains(it)
+                && !self.twins.contains_key(it)
+                && !code.functions[*it].name.is_empty()
+        };
         let own: Vec<_> = self
             .users
             .iter()
@@ -172,7 +195,7 @@ impl Usage {
             .iter()
             .flat_map(|it| it.split(' '))
             .filter(|it| seen.insert(*it))
-            .take(3)
+            .take(2)
             .collect::<Vec<_>>()
             .join(" ");
         Group {
@@ -183,6 +206,39 @@ impl Usage {
             functions,
         }
     }
+}
+
+fn twins(code: &Code, users: &BTreeMap<usize, BTreeSet<String>>) -> BTreeMap<usize, BTreeSet<usize>> {
+    let body = |&it: &usize| Body {
+        name: it.to_string(),
+        home: Some((code.file_of(it).path.clone(), code.functions[it].body.clone())),
+        ..code.body(it)
+    };
+    let (finder, mut twins) = (Finder::new(users.keys().map(body)), BTreeMap::<usize, BTreeSet<usize>>::new());
+    // Files that never run are taken out of the workspace if they hold a copy.
+    let running: BTreeSet<_> = users.keys().map(|&it| code.functions[it].file).collect();
+    for (number, file) in running.into_iter().map(|it| (it, &code.files[it])) {
+        let mut text = file.bytes.to_vec();
+        // A search gives one copy of each body, so each that is found is blanked for the next.
+        loop {
+            let mut tree = Tree::default();
+            tree.put(&*file.path, &text);
+            let found: Vec<_> = finder
+                .search(&tree)
+                .into_iter()
+                .filter_map(|it| Some((it.body.parse::<usize>().ok()?, it.span?)))
+                .collect();
+            if found.is_empty() {
+                break;
+            }
+            for (function, span) in found {
+                let holder = code.function_at(number, span.start.midpoint(span.end));
+                twins.entry(function).or_default().insert(holder.unwrap_or(usize::MAX));
+                text[span].fill(b' ');
+            }
+        }
+    }
+    twins
 }
 
 /// `articles` for `/api/articles/{slug}`, and `articles comments` for what lies below one of them.

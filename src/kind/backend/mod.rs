@@ -12,7 +12,7 @@ use self::groups::Usage;
 use crate::config::{Kind, Settings};
 use crate::digest::Digest;
 use crate::fault::fail;
-use crate::language::dialect::{instrument, words};
+use crate::language::dialect::{self, instrument, words};
 use crate::model::Model;
 use crate::prompts::Template;
 use crate::service::probe::{Probe, Survey};
@@ -96,6 +96,7 @@ impl<'a> Explored<'a> {
 
 fn survey(settings: &Settings, project: &Project, running: &Running, requests: &[String]) -> Result<Survey> {
     let (limits, mut briefing) = (settings.limits, project.briefing(&settings.service, requests));
+    briefing["tests"] = running.tests.clone().filter(|_| running.tree.paths().any(dialect::is_test)).into();
     briefing["test_seconds"] = limits.suite_seconds.into();
     let tree = instrument::instrument(&running.tree, &project.code, words::definitions(&project.code).len(), &[]);
     let seconds = limits.suite_seconds.saturating_mul(SURVEYS_PER_SUITE).saturating_add(limits.build_seconds);

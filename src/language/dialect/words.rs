@@ -23,7 +23,15 @@ pub struct Definition {
 
 /// The functions in their order, then the records.
 pub fn definitions(code: &Code) -> Vec<Definition> {
-    let functions = code.functions.iter().map(|it| definition(&code.files[it.file], &it.name, &it.whole, true));
+    let functions = code.functions.iter().map(|it| {
+        let file = &code.files[it.file];
+        let mut own = definition(file, &it.name, &it.whole, true);
+        // A method takes much from its class, such as the schema of its input.
+        own.mentions.extend(
+            file.records.iter().filter(|(_, span)| span.contains(&it.body.start)).map(|(name, _)| name.clone()),
+        );
+        own
+    });
     let records = code
         .files
         .iter()

@@ -48,11 +48,19 @@ pub fn build(project: &Project) -> Vec<String> {
 }
 
 pub fn setup(project: &Project) -> Vec<String> {
-    MIGRATIONS
-        .iter()
-        .filter(|(file, _)| project.tree.contains(file))
-        .map(|(_, command)| (*command).to_owned())
-        .collect()
+    let tree = &project.tree;
+    let mut commands: Vec<_> =
+        MIGRATIONS.iter().filter(|(file, _)| tree.contains(file)).map(|(_, it)| (*it).to_owned()).collect();
+    let migrates =
+        || project.code.files.iter().any(|file| text::decode(&file.bytes).contains("from flask_migrate import"));
+    if commands.iter().all(|it| it.contains("flask")) && migrates() {
+        let starts: Vec<_> = project.frameworks.iter().flat_map(|it| it.starts(&project.code)).collect();
+        let app = starts.iter().find_map(|it| it.split(' ').next().filter(|it| it.starts_with("FLASK_APP=")));
+        // A project that ships no migrations expects each developer to make them.
+        let steps = if commands.is_empty() { "rm -rf migrations && flask db init && flask db migrate && " } else { "" };
+        commands = vec![format!("export {} && {steps}flask db upgrade", app.unwrap_or("FLASK_APP"))];
+    }
+    commands
 }
 
 /// The likeliest first.

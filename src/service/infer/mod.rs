@@ -132,10 +132,6 @@ impl Project {
         briefing["texts"] = self.tree.paths().filter(is_text).filter(is_small).take(MAX_TEXTS).collect();
         briefing["requests"] = given.requests.iter().chain(requests).cloned().collect();
         briefing["accounts"] = json!(accounts);
-        let has_tests = self.language == "python" && self.tree.paths().any(dialect::is_test);
-        briefing["tests"] = json!(has_tests.then_some(
-            "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= --continue-on-collection-errors"
-        ));
         briefing
     }
 

@@ -26,7 +26,8 @@ pub fn apply(project: &Project, given: &config::Service, service: &mut Service) 
         let is_machines = pattern!(
             r"(?i)^(PATH|HOME|TZ|LANG|LC_\w+|LD_\w+|TMPDIR|PYTHON\w+|PIP_\w+|POETRY_\w+|UV_\w+|VIRTUAL_ENV|NODE_(PATH|OPTIONS)|GO[A-Z]+|CGO_\w+|TASKMINE_\w+|DOCKER_\w+|\w*_PROXY|BASH_ENV|ENV)$"
         );
-        let is_folder = value.starts_with('/') && !pattern!("PREFIX|BASE|API").is_match(name);
+        let is_folder =
+            value.starts_with('/') && !pattern!("PREFIX|API|BASE_(URL|PATH)").is_match(name) || value.contains(":////");
         is_variable(name, value)
             && !is_machines.is_match(name)
             && !value.is_empty()

@@ -17,6 +17,7 @@ pub const PERMISSIVE: &[&str] = &[
     "0BSD",
     "Apache-2.0",
     "BSD-2-Clause",
+    "BSD-2-Clause-FreeBSD",
     "BSD-2-Clause-Views",
     "BSD-3-Clause",
     "BSL-1.0",

@@ -14,13 +14,18 @@ MAX_SAMPLES = 5
 MAX_FIELD_SETS = 5
 MAX_CORRECTIONS = 6
 MAX_EXTRAS = 25
-UNWANTED = re.compile(r"(?i)unknown (field|key|prop)|not allowed|unexpected|unrecogni[sz]ed|should not exist|not permitted")
+UNWANTED = re.compile(
+    r"(?i)unknown (field|key|prop)|not allowed|unexpected|unrecogni[sz]ed|should not exist|not permitted"
+)
 KINDS = [
     ("email", r"e_?mail"),
     ("password", r"pass(word|wd|phrase)"),
     ("url", r"(url|uri|image|avatar|website|link|photo)$"),
     ("text", r"^(title|body|text|description|bio|content|about\w*|message|summary|comment|notes?)$"),
-    ("number", r"(^(count|n|age|year|size|limit|offset|page|rating|priority)|price|amount|quantity|stock|total|_count)$"),
+    (
+        "number",
+        r"(^(count|n|age|year|size|limit|offset|page|rating|priority)|price|amount|quantity|stock|total|_count)$",
+    ),
 ]
 
 
@@ -68,14 +73,25 @@ def split(way: Way) -> tuple[Callable[[dict[Any, Any]], Way], dict[Any, Any]]:
 
 def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, Any]]:
     own = [it for it in world.samples if it.method == route.method and isinstance(it.body, dict) and it.body]
-    own = [it for it in own if route.values_in(it.path) is not None or route.shape.endswith(re.sub(r"\{\w+\}", "{}", it.path))]
+    own = [
+        it
+        for it in own
+        if route.values_in(it.path) is not None or route.shape.endswith(re.sub(r"\{\w+\}", "{}", it.path))
+    ]
     shapes = {str(sorted(map(str, (place for place, _ in leaves(it.body))))): it for it in reversed(own)}
     chosen = sorted(shapes.values(), key=lambda it: (not it.is_given, -min(len(leaves(it.body)), 6)))[:MAX_SAMPLES]
     yield from (("form" if it.is_form else "json", _freshened(world, it.body, "")) for it in chosen)
     for other, way in world.ways.items():
-        if route.method != "POST" and other.method == "POST" and other.nouns[0] == route.nouns[0] and "json" in way.request:
+        if (
+            route.method != "POST"
+            and other.method == "POST"
+            and other.nouns[0] == route.nouns[0]
+            and "json" in way.request
+        ):
             yield "json", way.request["json"]
-    known = [key for way in world.ways.values() for key, it in way.request.get("json", {}).items() if isinstance(it, dict)]
+    known = [
+        key for way in world.ways.values() for key, it in way.request.get("json", {}).items() if isinstance(it, dict)
+    ]
     wrappers = list(dict.fromkeys([*route.nouns[:2], *known[:1]]))
     sets = world.hints.field_sets(marks)[:MAX_FIELD_SETS]
     sets += [[], sorted({name for names in sets for name in names})[:20], ["name"]]
@@ -90,7 +106,9 @@ def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, 
 
 def _freshened(world: World, value: Any, name: str) -> Any:
     if isinstance(value, dict):
-        return {key: _freshened(world, item, key) for key, item in value.items() if name or key != "id" or len(value) == 1}
+        return {
+            key: _freshened(world, item, key) for key, item in value.items() if name or key != "id" or len(value) == 1
+        }
     if isinstance(value, list):
         return [_freshened(world, item, name) for item in value[:1]]
     guessed = guess(world, name)
@@ -113,6 +131,10 @@ def _correct(world: World, way: Way, key: str, body: Any, attempt: Attempt) -> t
             return way, done
         rebuild, fields = split(way)
         before = dict(fields)
+        if any(
+            is_unwanted and set(words) & set(body) - set(fields) & banned for words, is_unwanted in _complaints(done)
+        ):
+            return None
         complaints = _complaints(done) if 400 <= done.answer.status < 500 else []
         faulted = []
         for words, is_unwanted in complaints:
@@ -142,8 +164,12 @@ def _complaints(done: Done) -> list[tuple[list[str], bool]]:
     for place, text in pieces:
         if isinstance(text, str) and last.get(place[:-1], place) == place:
             key = next((it for it in reversed(place) if isinstance(it, str) and len(place) > 1), "")
-            quoted = re.findall(r"""['"`](\w+)['"`]""", text) or re.findall(r"^\W*(\w+)(?=$| (?:is|must|should|can))", text)
-            named = quoted or re.findall(r"(?i)(?:missing|required|field|invalid|provide)\W+(?:an? |field )?(\w+)", text)
+            quoted = re.findall(r"""['"`](\w+)['"`]""", text) or re.findall(
+                r"^\W*(\w+)(?=$| (?:is|must|should|can))", text
+            )
+            named = quoted or re.findall(
+                r"(?i)(?:missing|required|field|invalid|provide)\W+(?:an? |field )?(\w+)\W*$", text
+            )
             found.append(([singular(key) if key == "errors" else key, *named], bool(UNWANTED.search(text))))
     return found
 
@@ -156,12 +182,22 @@ def _refine(world: World, way: Way, done: Done, attempt: Attempt) -> tuple[Way, 
     for name, value in list(fields.items()):
         is_secret = isinstance(value, Fresh) and value.kind == "password"
         is_wanted = way.route.method == "POST" or way.parameters and not way.makers()
-        if is_secret and is_wanted or (_comes_back(done, value) and (not takes_anything or len(fields) <= 2)):
+        is_handle = name == "username" and "password" in fields and is_wanted
+        if (
+            is_secret
+            and is_wanted
+            or is_handle
+            or (_comes_back(done, value) and (not takes_anything or len(fields) <= 2))
+        ):
             continue
         fewer = {key: it for key, it in fields.items() if key != name}
-        if (without := attempt(rebuild(fewer))).is_ok and (takes_anything or set(done.marks) <= set(without.marks) or is_secret):
+        if (without := attempt(rebuild(fewer))).is_ok and (
+            takes_anything or set(done.marks) <= set(without.marks) or is_secret
+        ):
             fields, done = fewer, without
-    names = ["name", "title"][len(fields) :] if takes_anything else world.hints.fields(world.marks(way.route, done.marks))
+    names = (
+        ["name", "title"][len(fields) :] if takes_anything else world.hints.fields(world.marks(way.route, done.marks))
+    )
     for name in [it for it in names if it not in fields][:MAX_EXTRAS]:
         more = {**fields, name: guess(world, name)}
         if (added := attempt(rebuild(more))).is_ok and _comes_back(added, more[name]):

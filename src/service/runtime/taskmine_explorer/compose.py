@@ -23,7 +23,10 @@ CLOCK = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.+Z-]+|\b1\d{9,12}(\.\d+)?\b|eyJ[\w.
 def scenarios(world: World, way: Way) -> Iterator[dict[str, Any]]:
     route, example = way.route, world.examples[way.route]
     with contextlib.suppress(Stuck):
-        yield {**(_read(world, way) if route.method == "GET" else _write(world, way)).scenario(str(route)), "is_main": True}
+        yield {
+            **(_read(world, way) if route.method == "GET" else _write(world, way)).scenario(str(route)),
+            "is_main": True,
+        }
     refused, taken = _try_variants(world, way, example)
     with contextlib.suppress(Stuck):
         if refused:
@@ -33,7 +36,11 @@ def scenarios(world: World, way: Way) -> Iterator[dict[str, Any]]:
             # Without this, a stub behind the service's own guards would pass.
             _must(story.perform(way))
             yield story.scenario(f"{route}, refusals")
-    groups = [taken[:MAX_OPTIONS]] if route.method == "GET" or not way.makers() and not way.is_private else [[it] for it in taken[:MAX_OTHER_WRITES]]
+    groups = (
+        [taken[:MAX_OPTIONS]]
+        if route.method == "GET" or not way.makers() and not way.is_private
+        else [[it] for it in taken[:MAX_OTHER_WRITES]]
+    )
     for number, group in enumerate(filter(None, groups), 1):
         with contextlib.suppress(Stuck):
             story = _prepared(world, way, USERS[0])
@@ -51,13 +58,20 @@ def _try_variants(world: World, way: Way, example: Done) -> tuple[list[Variant],
         attempt.story = _prepared(world, way, USERS[0])
     plain = attempt(way) if way.route.method == "GET" else example
     marks, statuses, abouts = set(plain.marks), {plain.answer.status}, set()
-    refused, taken, echoes_anything = [], [], False
-    for variant in [*variants.refusals(world, way), *variants.options(world, way, world.marks(way.route, example.marks))]:
+    refused: list[Variant] = []
+    taken: list[Variant] = []
+    echoes_anything = False
+    for variant in [
+        *variants.refusals(world, way),
+        *variants.options(world, way, world.marks(way.route, example.marks)),
+    ]:
         done = attempt(variant.way, variant.user)
         status = done.answer.status
         if status == 0 and done.step:
             break
-        if not 200 <= status < 500 or (status in (404, 405) and set(done.marks) <= world.common and not variant.is_telling):
+        if not 200 <= status < 500 or (
+            status in (404, 405) and set(done.marks) <= world.common and not variant.is_telling
+        ):
             continue
         is_new = not set(done.marks) <= marks or (status not in statuses and len(statuses) < 6)
         if done.is_ok and variant.about not in abouts and not (echoes_anything and "query" in variant.about):
@@ -68,7 +82,9 @@ def _try_variants(world: World, way: Way, example: Done) -> tuple[list[Variant],
             (taken if done.is_ok else refused).append(variant)
             marks.update(done.marks)
             statuses.add(status)
-            abouts.update([variant.about] if not done.is_ok or _narrows(variant.way, done, plain) or done.inputs else [])
+            abouts.update(
+                [variant.about] if not done.is_ok or _narrows(variant.way, done, plain) or done.inputs else []
+            )
     return refused, [it for it in taken if "unknown" not in it.about or way.route.method == "GET"]
 
 
@@ -76,7 +92,9 @@ def _narrows(way: Way, done: Done, plain: Done) -> bool:
     """Whether a query picks some of a list, and not none."""
     values = list(way.request.get("query", {}).values())
     is_filter = any(isinstance(it, From) or it == "2" for it in values)
-    return is_filter and 0.1 * min(len(plain.answer.body), 600) + 30 < len(done.answer.body) < len(plain.answer.body) - 30
+    return (
+        is_filter and 0.1 * min(len(plain.answer.body), 600) + 30 < len(done.answer.body) < len(plain.answer.body) - 30
+    )
 
 
 def _prepared(world: World, way: Way, owner: str) -> Story:
@@ -91,15 +109,10 @@ def _prepared(world: World, way: Way, owner: str) -> Story:
         can_be_other = lists.is_private and world.login and world.login.register
         story.make(lists.route, USERS[0])
         story.make(lists.route, USERS[1] if can_be_other and not lists.makers() else USERS[0])
-    undone = next((it for it in world.ways.values() if _is_action(it) and it.route.shape == way.route.shape), None)
-    if undone and way.route.method in ("DELETE", "GET"):
-        story.perform(undone)
+    action = world.action_at(way.route)
+    if action:
+        story.perform(action)
     return story
-
-
-def _is_action(way: Way) -> bool:
-    """Such as following a user: it makes no thing, and changes how others look."""
-    return way.route.method in ("POST", "PUT") and not way.request and bool(way.makers())
 
 
 def _read(world: World, way: Way) -> Story:
@@ -120,8 +133,8 @@ def _write_and_read(world: World, way: Way, readers: list[Way]) -> tuple[Story, 
     story = _prepared(world, way, USERS[0])
     for maker in _top_makers(world) if is_social and any(not it.makers() for it in readers) else []:
         story.things[maker] = story.make(maker, USERS[1])
-    early = {it.route: story.perform(it) for it in readers if way.route not in it.makers()}
     is_register = world.login and way == world.login.register
+    early = {it.route: story.perform(it) for it in readers if way.route not in it.makers() and not is_register}
     done = story.user(USERS[0]) if is_register else _must(story.perform(way))
     story.things.setdefault(way.route, done)
     changed = []
@@ -132,7 +145,7 @@ def _write_and_read(world: World, way: Way, readers: list[Way]) -> tuple[Story, 
             is_same = not any(str(it) in after.answer.text for it in done.inputs.values())
         if not is_same and (after.is_ok or way.route.method == "DELETE" and 400 <= after.answer.status < 500):
             changed.append(reader)
-    if way.route.method == "DELETE" or _is_action(way):
+    if way.route.method == "DELETE" or way.is_action:
         again = story.perform(way, "the same request again")
         if not 200 <= again.answer.status < 500:
             story.take_back(again)
@@ -149,19 +162,30 @@ def _readers(world: World, way: Way) -> list[Way]:
     readers = []
     for reader in (it for it in world.ways.values() if it.route.method == "GET"):
         if OTHER in reader.makers() and OTHER not in at_hand:
-            own = {k: From(SELF, it.place) if isinstance(it, From) and it.maker == OTHER else it for k, it in reader.parameters.items()}
+            own = {
+                k: From(SELF, it.place) if isinstance(it, From) and it.maker == OTHER else it
+                for k, it in reader.parameters.items()
+            }
             reader = replace(reader, parameters=own)
         is_fixed = not any(isinstance(it, Fresh) for it in reader.parameters.values()) and not reader.request
         if is_fixed and set(reader.makers()) <= at_hand:
             readers.append(reader)
     # A write that needs and makes nothing is read back only at its own path or below it.
     is_alone = not way.makers() and not way.is_private
-    return [it for it in readers if not is_alone or it.route.shape.startswith(way.route.shape) or it.is_private or way.route in it.makers()]
+    return [
+        it
+        for it in readers
+        if not is_alone or it.route.shape.startswith(way.route.shape) or it.is_private or way.route in it.makers()
+    ]
 
 
 def _top_makers(world: World) -> list[Route]:
     used = {maker for way in world.ways.values() for maker in way.makers()}
-    return [it.route for it in world.ways.values() if it.route in used and it.is_private and not it.makers() and it.route.method == "POST"][:2]
+    return [
+        it.route
+        for it in world.ways.values()
+        if it.route in used and it.is_private and not it.makers() and it.route.method == "POST"
+    ][:2]
 
 
 def _kinship(one: Route, other: Route) -> int:

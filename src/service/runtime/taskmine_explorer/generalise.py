@@ -23,12 +23,22 @@ MAX_ITEMS = 6
 MAX_KEYS = 30
 MAX_DEPTH = 8
 MAX_REFUSAL = 400
+YEARS = "|".join(str(time.gmtime().tm_year + step) for step in (-1, 0, 1))
 # What tells of this machine, this day, or an accident inside the code.
 INCIDENTAL = re.compile(
-    rf"/tmp/|/testbed|/opt/|sandbox|\$\{{|\b({time.gmtime().tm_year - 1}|{time.gmtime().tm_year}|{time.gmtime().tm_year + 1})\b"
-    r"|\d\d:\d\d:\d\d|Traceback|NoneType|has no attribute|[Cc]annot read prop|undefined|strconv\.|SQL|constraint|\w(Error|Exception)\b"
+    rf"/tmp/|/testbed|/opt/|sandbox|\$\{{|\b({YEARS})\b|\d\d:\d\d:\d\d|Traceback|NoneType|has no attribute"
+    r"|[Cc]annot read prop|undefined|strconv\.|SQL|constraint|\w(Error|Exception)\b"
 )
-AUTOMATIC_HEADERS = {"content-length", "content-type", "date", "server", "connection", "set-cookie", "transfer-encoding", "vary"}
+AUTOMATIC_HEADERS = {
+    "content-length",
+    "content-type",
+    "date",
+    "server",
+    "connection",
+    "set-cookie",
+    "transfer-encoding",
+    "vary",
+}
 
 
 def expectation(runs: list[tuple[Answer, Values]], step: dict[str, Any], named: set[str]) -> dict[str, Any]:
@@ -67,7 +77,9 @@ def inputs_in(text: str, values: Values) -> set[str]:
 
 
 def _outline(body: Any) -> dict[str, Any]:
-    return {"$type": body.get("$type", "object") if isinstance(body, dict) else "array" if isinstance(body, list) else "any"}
+    return {
+        "$type": body.get("$type", "object") if isinstance(body, dict) else "array" if isinstance(body, list) else "any"
+    }
 
 
 def _is_marker(value: Any) -> bool:
@@ -107,7 +119,9 @@ class _Merger:
         if kind == "string":
             texts = {_abstract(value, values, key) for value, values in seen}
             text = texts.pop()
-            is_plain = len(text) <= MAX_TEXT and not INCIDENTAL.search(REFERENCE.sub("", text) + "${" * ("${" in seen[0][0]))
+            is_plain = len(text) <= MAX_TEXT and not INCIDENTAL.search(
+                REFERENCE.sub("", text) + "${" * ("${" in seen[0][0])
+            )
             return text if not texts and is_plain else {"$type": kind}
         first = seen[0][0]
         if all(value == first for value, _ in seen):
@@ -140,7 +154,10 @@ class _Merger:
         if follows(length) or (is_fixed and self.is_page and depth <= 1 and lengths[0][0] == 2):
             found["$length"] = length
         shared = [sign for sign in signs[0] if sign and all(it.count(sign) == 1 for it in signs) and not self.is_page]
-        runs = [[(items[it.index(sign)][1], values) for items, it, (_, values) in zip(marked, signs, seen)] for sign in shared]
+        runs = [
+            [(items[it.index(sign)][1], values) for items, it, (_, values) in zip(marked, signs, seen)]
+            for sign in shared
+        ]
         if runs:
             found["$has"] = [self.merge(it, "", depth + 1, is_own=True) for it in runs[:MAX_ITEMS]]
         return found

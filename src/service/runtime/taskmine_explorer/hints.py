@@ -41,7 +41,9 @@ class Hints:
 
     def own(self, marks: Iterable[int], key: str) -> list[str]:
         """The `strings`, `numbers` or `mentions` of the functions among `marks`."""
-        return list(dict.fromkeys(it for mark in marks if mark < len(self.definitions) for it in self.definitions[mark][key]))
+        return list(
+            dict.fromkeys(it for mark in marks if mark < len(self.definitions) for it in self.definitions[mark][key])
+        )
 
     @staticmethod
     def _inputs(definition: dict[str, Any]) -> list[str]:

@@ -63,7 +63,9 @@ def _logins(world: World, register: Way | None, names: list[Any], password: Any)
 
 def _log_ins(world: World, register: Way | None, names: list[Any], password: Any) -> Iterator[tuple[Way, Done]]:
     attempt = ways.Attempts(world)
-    for route in sorted(it for it in world.handlers if it.method == "POST" and LOGS_IN.search(it.path) and not it.parameters):
+    for route in sorted(
+        it for it in world.handlers if it.method == "POST" and LOGS_IN.search(it.path) and not it.parameters
+    ):
         for way in _requests(route, register, names, password):
             done = attempt(way)
             if done.is_ok:

@@ -73,14 +73,31 @@ def _generalised(world: World, scenario: dict[str, Any], plays: list[list[Run]])
         if runs[0].answer.status >= 400 and not step["about"]:
             return None
         sent |= set(template.REFERENCE.findall(str(step["request"])))
-        pairs = [(run.answer, {k: it for k, it in run.values.items() if k in sent or k in ("host", "$inputs") or k not in scenario["inputs"]}) for run in runs]
+        pairs = [
+            (
+                run.answer,
+                {
+                    k: it
+                    for k, it in run.values.items()
+                    if k in sent or k in ("host", "$inputs") or k not in scenario["inputs"]
+                },
+            )
+            for run in runs
+        ]
         marks = list(dict.fromkeys(mark for run in runs for mark in run.marks))
         named = {it.lower() for it in world.hints.own(set(marks) - world.common, "strings")}
         expected = generalise.expectation(pairs, step, named)
         held = [generalise.inputs_in(answer.text, values) & set(scenario["inputs"]) for answer, values in pairs]
         gone = shown.get(step["endpoint"], set()) - set.union(*held)
         is_page = any(str(it).isdigit() for it in step["request"].get("query", {}).values())
-        if gone and expected["status"] < 300 and not is_page and (step["about"] == "afterwards" or "query" in step["request"]):
+        is_exact = "json" in expected and "'array'" not in str(expected["json"])
+        if (
+            gone
+            and expected["status"] < 300
+            and not is_exact
+            and not is_page
+            and (step["about"] == "afterwards" or "query" in step["request"])
+        ):
             expected["lacks"] = [f"${{{name}}}" for name in sorted(gone)]
         if not step["about"] and step["request"]["method"] == "GET" and not step["request"].get("query"):
             shown[step["endpoint"]] = set.intersection(*held)

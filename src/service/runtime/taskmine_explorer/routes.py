@@ -6,13 +6,21 @@ import json
 import re
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 from . import paths, samples
 from .paths import METHODS, PARAMETER, Route
 from .story import Story, Stuck, Way, World
 
-DOCUMENTS = ["/openapi.json", "/swagger.json", "/openapi", "/api/openapi.json", "/api/docs-json", "/docs-json", "/api-json"]
+DOCUMENTS = [
+    "/openapi.json",
+    "/swagger.json",
+    "/openapi",
+    "/api/openapi.json",
+    "/api/docs-json",
+    "/docs-json",
+    "/api-json",
+]
 DOCUMENTS += ["/v3/api-docs", "/swagger/v1/swagger.json", "/api/schema/?format=json", "/swagger/?format=openapi"]
 USUAL_PREFIXES = ["", "/api", "/api/v1", "/v1"]
 NOTHING = "zzqzzq"
@@ -33,10 +41,12 @@ def read_tables(world: World, job: dict[str, Any]) -> bool:
     for method, written, file, name, line in rows:
         path = paths.normal(written)
         if path:
-            named = [n for n, it in enumerate(definitions) if it["path"] == file and it["name"] == name and it["is_function"]]
+            named = [
+                n for n, it in enumerate(definitions) if it["path"] == file and it["name"] == name and it["is_function"]
+            ]
             # The notes in the code have pushed its lines down, so only their order still holds.
             handlers = named[line : line + 1] if len(named) > 1 else named
-            for one in [method] if method else _answered(world, path):
+            for one in [method] if method else _methods(Story(world), path, METHODS, []):
                 _add(world, Route(one, path), handlers)
     return bool(world.handlers)
 
@@ -58,21 +68,25 @@ def ask(world: World, job: dict[str, Any], described: list[samples.Sample]) -> N
     for method, written, handlers, is_exact in _candidates(world, job, described):
         for prefix in ["", *sorted(_roots(world))] if is_exact else prefixes:
             path = paths.normal(paths.join(prefix, written))
-            for route in [Route(it, path) for it in ([method] if method else METHODS)] if path else []:
-                if (route.method, route.shape) not in known and _exists(asker, route, handlers):
-                    known.add((route.method, route.shape))
-                    _add(world, route, handlers)
+            if path and (method, paths.shape(path)) not in known:
+                for found in _methods(asker, path, [method] if method else METHODS, handlers):
+                    known.update((it, paths.shape(path)) for it in (method, found))
+                    _add(world, Route(found, path), handlers)
 
 
-def _candidates(world: World, job: dict[str, Any], described: list[samples.Sample]) -> Iterator[tuple[str, str, list[int], bool]]:
-    for declared in job["routes"]:
+def _candidates(
+    world: World, job: dict[str, Any], described: list[samples.Sample]
+) -> Iterator[tuple[str, str, list[int], bool]]:
+    for declared in (it for it in job["routes"] if it["method"] or not re.search(r"./$", it["path"])):
         yield declared["method"], declared["path"], declared["handlers"], False
+    # To some routers, a path that ends in a slash stands for all that lies below it.
+    for declared in (it for it in job["routes"] if not it["method"] and re.search(r"./$", it["path"])):
+        yield from (("", declared["path"] + tail, declared["handlers"], False) for tail in ("{id}", ""))
     for sample in described:
         yield sample.method, sample.path, [], True
     if len(world.handlers) < 3 or not job["routes"]:
         for literal in job["literals"]:
-            yield "", literal + "{value}" if literal.endswith("/") and literal != "/" else literal, [], True
-    if len(world.handlers) < 3 or not job["routes"]:
+            yield "", literal + "{id}" if literal.endswith("/") and literal != "/" else literal, [], True
         for sample in world.samples:
             if sample.method and not any(route.values_in(sample.path) is not None for route in world.handlers):
                 yield sample.method, re.sub(r"/\d+(?=/|$)", "/{id}", sample.path), [], True
@@ -88,15 +102,26 @@ def _prefixes(written: list[str]) -> list[str]:
     return list(dict.fromkeys(single + [one + other for one in outer for other in single if other not in outer]))
 
 
-def _answered(world: World, path: str) -> list[str]:
-    return [method for method in METHODS if _exists(Story(world), Route(method, path), [])]
+def _methods(asker: Story, path: str, methods: Sequence[str], handlers: list[int]) -> list[str]:
+    """Of a handler that does the same whatever the method, GET is enough."""
+    found = [method for method in methods if _exists(asker, Route(method, path), handlers)]
+    outcomes = [_outcome(asker, Route(method, path)) for method in found] if len(found) == len(METHODS) else []
+    if (
+        outcomes
+        and outcomes.count(outcomes[0]) == len(METHODS)
+        and not asker.world.login
+        and outcomes[0][0] not in (401, 403)
+    ):
+        return ["GET"]
+    return found
 
 
 def _exists(asker: Story, route: Route, handlers: list[int]) -> bool:
     parts = route.path.rstrip("/").split("/")
     is_open = bool(PARAMETER.search(parts[-1]))
-    control = "/".join([*parts, NOTHING, NOTHING] if is_open else [*parts[:-1], NOTHING] if parts[1:] else ["", NOTHING])
-    # Numbers that no thing has, so that asking changes nothing.
+    control = "/".join(
+        [*parts, NOTHING, NOTHING] if is_open else [*parts[:-1], NOTHING] if parts[1:] else ["", NOTHING]
+    )
     status, marks = _outcome(asker, route)
     if status in (0, 405) or (status == 404 and set(marks) <= asker.world.common):
         return False
@@ -106,13 +131,14 @@ def _exists(asker: Story, route: Route, handlers: list[int]) -> bool:
 
 
 def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
-    body = {"json": {}} if route.method in ("POST", "PUT", "PATCH") else {}
+    """Asks about thing number 0, which there seldom is, so that asking changes nothing."""
+    body: dict[str, Any] = {"json": {}} if route.method in ("POST", "PUT", "PATCH") else {}
     way = Way(route, dict.fromkeys(route.parameters, "0"), body, is_private=bool(asker.world.login))
     try:
         done = asker.perform(way, label="asked")
         if done.answer.status == 401 and way.is_private:
             # It may have logged the user out.
-            asker.__init__(asker.world)  # type: ignore[misc]
+            asker.forget_users()
     except Stuck:
         return 0, []
     return done.answer.status, sorted(done.marks)

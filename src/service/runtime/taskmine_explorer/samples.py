@@ -76,9 +76,14 @@ def from_openapi(document: Any) -> Iterator[Sample]:
                     sample.query[str(parameter.get("name"))] = example
                 elif parameter.get("in") == "body":
                     sample.body = example
-            for media, content in _table(_resolved(document, _table(operation).get("requestBody")).get("content")).items():
+            for media, content in _table(
+                _resolved(document, _table(operation).get("requestBody")).get("content")
+            ).items():
                 if sample.body is None and re.search("json|urlencoded", media):
-                    sample.body, sample.is_form = _example(document, _table(content).get("schema"), 0), "json" not in media
+                    sample.body, sample.is_form = (
+                        _example(document, _table(content).get("schema"), 0),
+                        "json" not in media,
+                    )
             yield sample
 
 
@@ -94,7 +99,9 @@ def _example(document: Any, schema: Any, depth: int) -> Any:
         if choices:
             return _example(document, choices[0], depth + 1)
     if "properties" in schema:
-        fields = {key: it for key, it in list(_table(schema["properties"]).items())[:30] if not _table(it).get("readOnly")}
+        fields = {
+            key: it for key, it in list(_table(schema["properties"]).items())[:30] if not _table(it).get("readOnly")
+        }
         return {key: _example(document, it, depth + 1) for key, it in fields.items()}
     if schema.get("type") == "array":
         return [_example(document, schema.get("items"), depth + 1)]
@@ -115,7 +122,9 @@ def _resolved(document: Any, node: Any) -> dict[str, Any]:
 def _object_in(text: str) -> Any:
     """The first object near the start, as JSON or as the literal of a programming language."""
     start = text.find("{", 0, 200)
-    loose = re.sub(r"([{,]\s*)(\w+)\s*:", r'\1"\2":', re.sub(r"'([^'\"\n]*)'", r'"\1"', text[start:].replace('\\"', '"')))
+    loose = re.sub(
+        r"([{,]\s*)(\w+)\s*:", r'\1"\2":', re.sub(r"'([^'\"\n]*)'", r'"\1"', text[start:].replace('\\"', '"'))
+    )
     loose = re.sub(r",(\s*[}\]])", r"\1", loose.replace("=>", ":").replace("True", "true").replace("False", "false"))
     loose = re.sub(r'(":\s*)(?!true|false|null)[A-Za-z_][\w.]*(?=\s*[,}])', r'\1"text"', loose)
     for attempt in (text[start:], loose) if start >= 0 else ():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -50,8 +51,15 @@ class Way:
     def having(self, **parts: Any) -> Way:
         return replace(self, request={**self.request, **parts})
 
+    @property
+    def is_action(self) -> bool:
+        """Such as following a user: it makes no thing, and changes how others look."""
+        return self.route.method in ("POST", "PUT") and not self.request and bool(self.makers())
+
     def makers(self) -> list[Route]:
-        return list(dict.fromkeys(it.maker for _, it in leaves([self.parameters, self.request]) if isinstance(it, From)))
+        return list(
+            dict.fromkeys(it.maker for _, it in leaves([self.parameters, self.request]) if isinstance(it, From))
+        )
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,11 @@ class World:
     """The marks of a request for nothing."""
     login: Login | None = None
     stories: int = 0
+
+    def action_at(self, route: Route) -> Way | None:
+        """The action that a DELETE of this path undoes, or a GET of it shows."""
+        actions = (it for it in self.ways.values() if it.is_action and it.route.shape == route.shape)
+        return next(actions, None) if route.method in ("DELETE", "GET") else None
 
     def marks(self, route: Route, passed: list[int]) -> list[int]:
         return list(dict.fromkeys(self.handlers.get(route, []) + [it for it in passed if it not in self.common]))
@@ -125,21 +138,37 @@ class Story:
     def perform(self, way: Way, about: str = "", user: str | None = USERS[0], label: str = "") -> Done:
         """As `user` if the way is private; with `None`, as nobody."""
         shown = self.credentials(user) if way.is_private and user else {}
-        is_named = bool(label)
-        label = label or self._label(way.route)
+        # Taken first, since what the request needs may be made by the same route.
+        self._labels.append(label or self._label(way.route))
+        label = self._labels[-1]
         fresh: dict[str, Any] = {}
         parameters, request = self._realise([way.parameters, way.request], label, user or USERS[0], fresh)
-        if not is_named and (fresh or way.route.method == "POST"):
-            self._labels.append(label)
+        if not fresh and way.route.method != "POST":
+            self._labels.remove(label)
         path = PARAMETER.sub(lambda it: str(parameters[it[1]]), way.route.path)
         headers = {**request.pop("headers", {}), **shown.get("headers", {})}
-        request = {"method": way.route.method, "path": path, **shown, **request, **({"headers": headers} if headers else {})}
+        request = {
+            "method": way.route.method,
+            "path": path,
+            **shown,
+            **request,
+            **({"headers": headers} if headers else {}),
+        }
+        # As the task will store it, since a service may echo the order.
+        request = json.loads(json.dumps(request, sort_keys=True))
         step = {"endpoint": str(way.route), "about": about, "user": user if shown else None, "request": request}
         answer, marks = self.world.bench.send(template.fill(request, self.values))
         self.steps.append(step)
         done = Done(step, answer, marks, label, fresh)
         self._follow(way, done)
+        if shown and user and done.is_ok and way.route.method in ("PUT", "PATCH") and self.world.login:
+            self._renew(user, self.world.login, done)
         return done
+
+    def forget_users(self) -> None:
+        self.seed += "'"
+        self.users.clear()
+        self._credentials.clear()
 
     def take_back(self, done: Done) -> None:
         """Leaves a step that changed nothing out of the scenario."""
@@ -170,16 +199,29 @@ class Story:
                 self._credentials[name] = {"basic": self._realise(list(login.basic), name, name, {})}
             else:
                 done = _needed(self.perform(login.log_in, user=name, label=name)) if login.log_in else self.user(name)
-                token = self._saved(done, login.place)
-                is_cookie = login.scheme == "Cookie"
-                header = {"Cookie": f"{login.place[-1]}={token}"} if is_cookie else {"Authorization": f"{login.scheme} {token}".strip()}
-                self._credentials[name] = {"headers": header}
+                self._show(name, login, done)
         return self._credentials[name]
 
     def scenario(self, name: str) -> dict[str, Any]:
         used = set(template.REFERENCE.findall(str([step["request"] for step in self.steps])))
-        steps = [{**step, "save": {k: it for k, it in step.get("save", {}).items() if k in used}} for step in self.steps]
+        steps = [
+            {**step, "save": {k: it for k, it in step.get("save", {}).items() if k in used}} for step in self.steps
+        ]
         return {"name": name, "inputs": {key: kind for key, kind in self.inputs.items() if key in used}, "steps": steps}
+
+    def _show(self, name: str, login: Login, done: Done) -> None:
+        token = self._saved(done, login.place)
+        header = (
+            ("Cookie", f"{login.place[-1]}={token}")
+            if login.scheme == "Cookie"
+            else ("Authorization", f"{login.scheme} {token}".strip())
+        )
+        self._credentials[name] = {"headers": dict([header])}
+
+    def _renew(self, name: str, login: Login, done: Done) -> None:
+        """A change to a user can bring a new token."""
+        if login.place and isinstance(play.find(done.answer, list(login.place)), str):
+            self._show(name, login, done)
 
     def _label(self, route: Route) -> str:
         stem = {"POST": route.nouns[0], "GET": "given", "DELETE": "given"}.get(route.method, "new")
@@ -187,7 +229,9 @@ class Story:
 
     def _realise(self, shape: Any, label: str, user: str, fresh: dict[str, Any]) -> Any:
         if isinstance(shape, dict):
-            return {self._realise(k, label, user, fresh): self._realise(it, label, user, fresh) for k, it in shape.items()}
+            return {
+                self._realise(k, label, user, fresh): self._realise(it, label, user, fresh) for k, it in shape.items()
+            }
         if isinstance(shape, list):
             return [self._realise(it, label, user, fresh) for it in shape]
         if isinstance(shape, Fresh):
@@ -217,9 +261,16 @@ class Story:
     def _follow(self, way: Way, done: Done) -> None:
         """A change can give a thing another address."""
         source = way.parameters.get(way.route.path.rstrip("/").rpartition("/")[2].strip("{}"))
-        if done.is_ok and way.route.method in ("PUT", "PATCH") and isinstance(source, From) and source.maker in self.things:
+        if (
+            done.is_ok
+            and way.route.method in ("PUT", "PATCH")
+            and isinstance(source, From)
+            and source.maker in self.things
+        ):
             old, new = (play.find(it.answer, list(source.place)) for it in (self.things[source.maker], done))
-            if new not in (None, old) or source.place[1:] in [(name,) for name in done.inputs if source.place[0] == "input"]:
+            if new not in (None, old) or source.place[1:] in [
+                (name,) for name in done.inputs if source.place[0] == "input"
+            ]:
                 self.things[source.maker] = done
 
 

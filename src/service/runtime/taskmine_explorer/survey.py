@@ -30,7 +30,9 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
         _note(f"{len(world.samples)} requests from settings and tests")
         described = routes.read_served_documents(world)
         for document in job["documents"]:
-            described += samples.from_openapi(document) if samples.is_openapi(document) else samples.from_postman(document)
+            described += (
+                samples.from_openapi(document) if samples.is_openapi(document) else samples.from_postman(document)
+            )
         texts = [(places.WORKSPACE / path).read_text(errors="replace") for path in job["texts"]]
         world.samples += (described + [it for text in texts for it in samples.from_text(text)])[:MAX_SAMPLES]
         for method in ("GET", "POST"):
@@ -51,7 +53,10 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
         scenarios, leftovers, unstable = record.record(world, composed)
         _note(f"{unstable} unstable")
         return {
-            "routes": [{"endpoint": str(route), "handlers": it, "is_answered": route in world.ways} for route, it in world.handlers.items()],
+            "routes": [
+                {"endpoint": str(route), "handlers": it, "is_answered": route in world.ways}
+                for route, it in world.handlers.items()
+            ],
             "scenarios": scenarios,
             "unstable": unstable,
             "common": sorted(world.common | bench.at_start),
@@ -68,6 +73,7 @@ def _recorded(bench: Bench, job: dict[str, Any]) -> Iterator[samples.Sample]:
     service = {**job["service"], "start": job["tests"]}
     with contextlib.suppress(process.NotStarted), process.launched(service, bench.variables()) as running:
         running.wait(job["test_seconds"], lambda: False)
+        _note(running.log()[-1000:])
     file = bench.folder / "requests"
     for line in dict.fromkeys(file.read_text().splitlines() if file.exists() else []):
         method, address, headers, text = json.loads(line)

@@ -52,7 +52,10 @@ class _Trial:
         def partly(stub: play.Send) -> play.Send:
             return lambda step, request: (stub if step["endpoint"] in self.endpoints else self._real)(step, request)
 
-        whole: dict[str, play.Send] = {"always 200": lambda *_: ALWAYS_OK, "replay": lambda step, _: self.recording[id(step)]}
+        whole: dict[str, play.Send] = {
+            "always 200": lambda *_: ALWAYS_OK,
+            "replay": lambda step, _: self.recording[id(step)],
+        }
         stubs = {**whole, **{f"{name}, in the service": partly(stub) for name, stub in whole.items()}}
         return {name: sum(not self._failure(it, stub) for it in self.scenarios) for name, stub in stubs.items()}
 
@@ -61,7 +64,9 @@ class _Trial:
         switch = self.bench.folder / f"on-{number}"
         reaching = [it for it in self.scenarios if mark in self.marks[it["name"]]]
         switch.touch()
-        killer = next((it for it in sorted(reaching, key=lambda it: len(it["steps"])) if self._failure(it, self._real)), None)
+        killer = next(
+            (it for it in sorted(reaching, key=lambda it: len(it["steps"])) if self._failure(it, self._real)), None
+        )
         switch.unlink()
         if killer and self._failure(killer, self._real):
             self.bench.restart()

@@ -30,6 +30,9 @@ class Attempts:
 
     def __call__(self, way: Way, user: str | None = "alice") -> Done:
         try:
+            action = self.world.action_at(way.route)
+            if action:
+                self.story.perform(action)
             done = self.story.perform(way, user=user)
         except Stuck:
             done = Done({}, Answer(0), [], "", {})
@@ -45,7 +48,9 @@ def find_all(world: World) -> None:
         return len(route.parameters), route.shape.count("/"), METHODS.index(route.method), route.path
 
     # A body can refer to a thing whose route comes later, so what fails gets a second turn.
-    for route in sorted(world.handlers, key=order) + sorted((it for it in world.handlers if it.method == "POST"), key=order):
+    for route in sorted(world.handlers, key=order) + sorted(
+        (it for it in world.handlers if it.method == "POST"), key=order
+    ):
         if route not in world.ways:
             find(world, route)
 
@@ -58,13 +63,24 @@ def find(world: World, route: Route) -> None:
         has_body = route.method in ("POST", "PUT", "PATCH")
         way = Way(route, parameters, {"json": {}} if has_body else {}, is_private=bool(world.login))
         done = attempt(way)
-        if done.answer.status == 0 and done.step or any(map(WAITING.match, world.hints.own(world.marks(route, done.marks), "mentions"))):
+        if (
+            done.answer.status == 0
+            and done.step
+            or any(map(WAITING.match, world.hints.own(world.marks(route, done.marks), "mentions")))
+        ):
             return
-        if has_body and done.step and done.answer.status not in (404, 405, *REFUSED) and searches < MAX_BODY_SEARCHES:
+        if (
+            has_body
+            and done.step
+            and done.answer.status not in (404 if parameters else 0, 405, *REFUSED)
+            and searches < MAX_BODY_SEARCHES
+        ):
             searches += 1
             way, done = bodies.search(world, way, attempt, done) or (way, done)
         elif not done.is_ok and not has_body:
-            way, done = next(((it, got) for it in _additions(world, way, done) if (got := attempt(it)).is_ok), (way, done))
+            way, done = next(
+                ((it, got) for it in _additions(world, way, done) if (got := attempt(it)).is_ok), (way, done)
+            )
         if done.is_ok:
             merit = any(map(done.echoes, done.inputs)), len(done.marks)
             best = (merit, way, done) if not best or merit > best[0] else best
@@ -72,6 +88,9 @@ def find(world: World, route: Route) -> None:
                 break
     if best:
         _, way, done = best
+        # What works only once, such as a constant that must be unique, is no way.
+        if not Attempts(world)(way).is_ok:
+            return
         if way.is_private and not _needs_user(way, done, attempt):
             way = replace(way, is_private=False)
         world.ways[route], world.examples[route] = way, done
@@ -99,8 +118,12 @@ def _additions(world: World, way: Way, refusal: Done) -> Iterator[Way]:
 
 
 def _combinations(world: World, route: Route) -> Iterator[dict[str, Any]]:
-    names = route.parameters
-    shown = [found for it in world.samples if (found := route.values_in(it.path)) and "{" not in "".join(found.values())]
+    names, action = route.parameters, world.action_at(route)
+    if action:
+        yield dict(zip(names, action.parameters.values()))
+    shown = [
+        found for it in world.samples if (found := route.values_in(it.path)) and "{" not in "".join(found.values())
+    ]
     options = [_sources(world, route, name, [it[name] for it in shown]) for name in names]
     indices = itertools.product(*(range(len(it) if len(names) < 5 else 1) for it in options))
     combinations = [{name: it[n] for name, it, n in zip(names, options, index)} for index in sorted(indices, key=sum)]
@@ -111,8 +134,11 @@ def _sources(world: World, route: Route, name: str, shown: list[str]) -> list[An
     before, _, after = route.path.partition(f"{{{name}}}")
     collection, sources = shape(before), []
     register = world.login.register.route if world.login and world.login.register else None
-    inherited = [way.parameters[way.route.parameters[len(Route("", before).parameters)]] for way in world.ways.values()
-                 if way.route.shape.startswith(collection + "/{}") and after.strip("/") and way.route.method != "DELETE"]
+    inherited = [
+        way.parameters[way.route.parameters[len(Route("", before).parameters)]]
+        for way in world.ways.values()
+        if way.route.shape.startswith(collection + "/{}") and after.strip("/") and way.route.method != "DELETE"
+    ]
     for maker, way in world.ways.items():
         is_put = maker.method == "PUT" and maker.shape == collection + "/{}"
         is_put = is_put and isinstance(way.parameters[maker.parameters[-1]], Fresh)
@@ -125,11 +151,15 @@ def _sources(world: World, route: Route, name: str, shown: list[str]) -> list[An
         people = [SELF, OTHER] if is_own else [OTHER, SELF]
         if register.shape == collection or re.search("(?i)user|profile|account|author|member|follow|me", before + name):
             people = [OTHER, SELF] if re.search("(?i)follow|friend|block", route.path) else people
-            sources = [From(who, place) for who in people for place in _places(world.examples[register], name)] + sources
+            sources = [
+                From(who, place) for who in people for place in _places(world.examples[register], name)
+            ] + sources
     lister = next((it for it in world.ways if it.method == "GET" and it.shape == collection), None)
     if lister and route.method == "GET" and not sources:
         sources += [From(lister, place) for place in _places(world.examples[lister], name)[:1]]
-    constants = [*list(dict.fromkeys(shown))[:3], "1"] if route.method == "GET" or after.strip("/") or not sources else []
+    constants = (
+        [*list(dict.fromkeys(shown))[:3], "1"] if route.method == "GET" or after.strip("/") or not sources else []
+    )
     constants = [it for it in constants if route.method == "GET" or after.strip("/") or not it.isdigit()]
     strings = [it for it in world.hints.own(world.handlers[route], "strings") if re.fullmatch(r"[\w.-]{1,20}", it)]
     inherited = [it for it in inherited if not isinstance(it, (Fresh, From))][:1]
@@ -141,8 +171,10 @@ def _places(done: Done, name: str) -> list[tuple[Any, ...]]:
     """Where the answer or the inputs of a thing's making may hold its address, the likeliest first."""
     tail = re.split(r"_|(?<=[a-z])(?=[A-Z])", name)[-1].lower()
     keys = list(dict.fromkeys([name, tail, singular(tail), "id", "_id", "uuid", "slug", "username", "name", "key"]))
-    found = [("input", key) for key in done.inputs]
-    values = [(place, it) for place, it in leaves(done.answer.json) if isinstance(it, (str, int)) and not isinstance(it, bool)]
+    found: list[tuple[Any, ...]] = [("input", key) for key in done.inputs]
+    values = [
+        (place, it) for place, it in leaves(done.answer.json) if isinstance(it, (str, int)) and not isinstance(it, bool)
+    ]
     found += sorted((("body", *place) for place, _ in values if place and (place[-1] not in done.inputs)), key=len)
     ranked = sorted((it for it in found if it[-1] in keys), key=lambda it: keys.index(it[-1]))
     firsts = {place[-1]: place for place in reversed(ranked)}

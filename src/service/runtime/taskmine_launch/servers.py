@@ -48,10 +48,11 @@ def _postgresql(server: dict[str, Any], folder: Path) -> list[str]:
     data = ["-D", str(folder / "data")]
     options = ["--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
     _prepare([_program("initdb"), *data, *options], folder)
-    lines = [f'CREATE ROLE "{name}" SUPERUSER LOGIN' for name in server["users"] if name != "postgres"]
+    # An address without a user means the system's, who differs between the sandbox and a container.
+    users = sorted({"root", "nobody", *server["users"]} - {"postgres"})
+    lines = [f'CREATE ROLE "{name}" SUPERUSER LOGIN' for name in users]
     lines += [f'CREATE DATABASE "{name}"' for name in server["databases"] if name != "postgres"]
-    if lines:
-        _prepare([_program("postgres"), "--single", "-F", *data, "postgres"], folder, "\n".join(lines) + "\n")
+    _prepare([_program("postgres"), "--single", "-F", *data, "postgres"], folder, "\n".join(lines) + "\n")
     settings = ["shared_buffers=32MB", "dynamic_shared_memory_type=mmap", "timezone=UTC"]
     address = ["-h", "localhost", "-p", str(server["port"]), "-k", str(folder)]
     return [_program("postgres"), "-F", *data, *address, *(f"--{it}" for it in settings)]
@@ -122,7 +123,12 @@ def _plainly(folder: Path) -> dict[str, Any]:
 
 
 def _program(*names: str) -> str:
-    folders = [os.environ["PATH"], "/usr/sbin", *glob.glob("/opt/servers/*/bin"), *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)]
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        *glob.glob("/opt/servers/*/bin"),
+        *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True),
+    ]
     for name in names:
         found = shutil.which(name, path=os.pathsep.join(folders))
         if found:

@@ -115,7 +115,10 @@ def _build(options: dict[str, Any], seconds: float) -> str:
                         raise EngineError("the engine stopped in the middle of the build")
                     return image
                 event = json.loads(line)
-                log, image = (log + event.get("stream", ""))[-process.LOG_BYTES :], event.get("aux", {}).get("ID", image)
+                log, image = (
+                    (log + event.get("stream", ""))[-process.LOG_BYTES :],
+                    event.get("aux", {}).get("ID", image),
+                )
                 error = event.get("error") or event.get("message")
                 if error:
                     # A step's error quotes its command, which is the submission's text.

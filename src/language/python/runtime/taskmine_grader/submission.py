@@ -98,7 +98,9 @@ def restore(plan: dict[str, Any]) -> Restored:
 
 def digest() -> str:
     """Names the submission by its contents."""
-    return hashlib.sha256(repr([(path, _fingerprint(places.WORKSPACE / path)) for path in sorted(_walk())]).encode()).hexdigest()
+    return hashlib.sha256(
+        repr([(path, _fingerprint(places.WORKSPACE / path)) for path in sorted(_walk())]).encode()
+    ).hexdigest()
 
 
 def discard(paths: list[str]) -> list[str]:

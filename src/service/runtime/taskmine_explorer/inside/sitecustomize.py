@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 from typing import Any, Iterator, Tuple
 
+import taskmine_hashes  # type: ignore[import-not-found]
+
 FOLDER = Path(__file__).parent
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 Row = Tuple[str, str, Any]
@@ -120,5 +122,6 @@ def start() -> None:
 
 
 if "TASKMINE_WORKSPACE" in os.environ:
+    taskmine_hashes.cheapen()
     start()
     os.register_at_fork(after_in_child=start)

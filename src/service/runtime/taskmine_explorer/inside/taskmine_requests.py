@@ -40,7 +40,9 @@ def _wrap(owner: Any, name: str, read: Callable[..., tuple[str, str, Any, Any]])
             method, address, headers, body = read(*arguments, **named)
             text = body.decode() if isinstance(body, bytes) else body or ""
             if len(text) <= MAX_BODY_BYTES:
-                file.write(json.dumps([method, address, {str(k): str(v) for k, v in dict(headers).items()}, text]) + "\n")
+                file.write(
+                    json.dumps([method, address, {str(k): str(v) for k, v in dict(headers).items()}, text]) + "\n"
+                )
         return plain(*arguments, **named)
 
     setattr(owner, name, noting)

@@ -1,0 +1,38 @@
+"""Makes the hashing of the scenarios' own passwords cheap, which is otherwise most of the time of mining.
+
+Only exploring and mutants run with this. The grader never does.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib
+from typing import Any
+
+OURS = b"Pw7-"
+
+
+def cheapen() -> None:
+    pbkdf2, scrypt = hashlib.pbkdf2_hmac, getattr(hashlib, "scrypt", None)
+
+    def cheap_pbkdf2(name: str, password: bytes, salt: bytes, rounds: int, dklen: int | None = None) -> bytes:
+        return pbkdf2(name, password, salt, 1 if OURS in password else rounds, dklen)
+
+    def cheap_scrypt(password: bytes, **options: Any) -> Any:
+        return scrypt and scrypt(password, **{**options, **({"n": 2} if OURS in password else {})})
+
+    vars(hashlib).update(pbkdf2_hmac=cheap_pbkdf2, scrypt=cheap_scrypt)
+    with contextlib.suppress(Exception):
+        _cheapen_bcrypt(importlib.import_module("bcrypt"))
+
+
+def _cheapen_bcrypt(bcrypt: Any) -> None:
+    hashpw = bcrypt.hashpw
+
+    def cheap(password: bytes, salt: bytes) -> Any:
+        return (
+            salt[:6] + hashpw(password, salt[:4] + b"04" + salt[6:])[6:] if OURS in password else hashpw(password, salt)
+        )
+
+    bcrypt.hashpw, bcrypt.checkpw = cheap, lambda password, hashed: cheap(password, hashed) == hashed
