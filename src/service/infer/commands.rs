@@ -94,9 +94,9 @@ pub fn starts(project: &Project) -> Vec<String> {
             .into_iter()
             .collect(),
         "php" => {
-            let routers =
-                ["public/index.php", "index.php", "api.php", "server.php"].into_iter().filter(|it| tree.contains(it));
-            usual().chain(routers.map(|it| format!("php -S localhost:$PORT {it}"))).collect()
+            let entries = [("public/index.php", "-t public"), ("index.php", "-t ."), ("api.php", "api.php")];
+            let present = entries.into_iter().filter(|(file, _)| tree.contains(file));
+            usual().chain(present.map(|(_, words)| format!("php -S localhost:$PORT {words}"))).collect()
         }
         "ruby" => {
             let programs = tree.paths().filter(|it| {

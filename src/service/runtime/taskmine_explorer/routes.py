@@ -125,7 +125,7 @@ def _exists(asker: Story, route: Route, handlers: list[int]) -> bool:
     status, marks = _outcome(asker, route)
     if status in (0, 405) or (status == 404 and set(marks) <= asker.world.common):
         return False
-    if handlers and status < 400:
+    if handlers and (status < 400 or set(handlers) & set(marks)):
         return bool(set(handlers) & set(marks))
     return (status, marks) != _outcome(asker, Route(route.method, control))
 

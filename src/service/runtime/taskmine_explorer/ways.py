@@ -17,7 +17,7 @@ MAX_COMBINATIONS = 24
 MAX_BODY_SEARCHES = 2
 REFUSED = (401, 403)
 # What such a route answers depends on how fast the machine is.
-WAITING = re.compile(r"(?i)^(sleep|usleep|setTimeout|setInterval|NewTimer|NewTicker|After|Delay)$")
+WAITING = re.compile(r"^([Ss]leep|usleep|setTimeout|setInterval|NewTimer|NewTicker|After|Delay)$")
 
 
 class Attempts:
