@@ -179,6 +179,9 @@ def _refine(world: World, way: Way, done: Done, attempt: Attempt) -> tuple[Way, 
     rebuild, fields = split(way)
     nonsense = attempt(rebuild({**fields, "zzqzzq": Fresh("zzqzzq", "word")}))
     takes_anything = nonsense.is_ok and nonsense.echoes("zzqzzq")
+    usual = {name: guess(world, name) for name in ("name", "title")}
+    if takes_anything and "password" not in fields and (plain := attempt(rebuild(usual))).is_ok:
+        return rebuild(usual), plain
     for name, value in list(fields.items()):
         is_secret = isinstance(value, Fresh) and value.kind == "password"
         is_wanted = way.route.method == "POST" or way.parameters and not way.makers()

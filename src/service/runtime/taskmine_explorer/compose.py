@@ -69,9 +69,9 @@ def _try_variants(world: World, way: Way, example: Done) -> tuple[list[Variant],
         status = done.answer.status
         if status == 0 and done.step:
             break
-        if not 200 <= status < 500 or (
-            status in (404, 405) and set(done.marks) <= world.common and not variant.is_telling
-        ):
+        # A refusal before any of the route's own code is the same on every route.
+        is_general = not done.is_ok and not set(done.marks) & (set(example.marks) - world.common)
+        if not 200 <= status < 500 or (is_general and not variant.is_telling):
             continue
         is_new = not set(done.marks) <= marks or (status not in statuses and len(statuses) < 6)
         if done.is_ok and variant.about not in abouts and not (echoes_anything and "query" in variant.about):

@@ -22,7 +22,9 @@ class Hints:
         for number, definition in enumerate(definitions):
             self.by_name.setdefault(definition["name"], []).append(number)
         self.vocabulary = {word for it in definitions for word in self._inputs(it)}
-        self.vocabulary.update(re.findall(r"""['"`](\w+)\\?['"`]""", " ".join(" ".join(it["strings"]) for it in definitions)))
+        self.vocabulary.update(
+            re.findall(r"""['"`](\w+)\\?['"`]""", " ".join(" ".join(it["strings"]) for it in definitions))
+        )
 
     def near(self, marks: Iterable[int]) -> list[dict[str, Any]]:
         """The functions among `marks`, then the classes and constants that they name, the nearest first."""

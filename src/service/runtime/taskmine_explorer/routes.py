@@ -62,16 +62,19 @@ def read_served_documents(world: World) -> list[samples.Sample]:
 
 def ask(world: World, job: dict[str, Any], described: list[samples.Sample]) -> None:
     """Adds each candidate that gets another answer, or runs other code, than a path beside it that means nothing."""
-    asker = Story(world)
-    prefixes = _prefixes(job["prefixes"])
-    known = {(route.method, route.shape) for route in world.handlers}
+    asker, written_prefixes = Story(world), _prefixes(job["prefixes"])
     for method, written, handlers, is_exact in _candidates(world, job, described):
-        for prefix in ["", *sorted(_roots(world))] if is_exact else prefixes:
+        is_found = False
+        stated = [""] if is_exact else written_prefixes
+        for prefix in dict.fromkeys(stated + USUAL_PREFIXES):
             path = paths.normal(paths.join(prefix, written))
-            if path and (method, paths.shape(path)) not in known:
-                for found in _methods(asker, path, [method] if method else METHODS, handlers):
-                    known.update((it, paths.shape(path)) for it in (method, found))
-                    _add(world, Route(found, path), handlers)
+            if path and (prefix in stated or not is_found):
+                known = [it.method for it in world.handlers if it.shape == paths.shape(path)]
+                methods = [it for it in ([method] if method else METHODS) if it not in known]
+                found = _methods(asker, path, methods, handlers) if method or not known else []
+                is_found |= bool(found or known)
+                for one in found:
+                    _add(world, Route(one, path), handlers)
 
 
 def _candidates(
@@ -87,19 +90,18 @@ def _candidates(
     if len(world.handlers) < 3 or not job["routes"]:
         for literal in job["literals"]:
             yield "", literal + "{id}" if literal.endswith("/") and literal != "/" else literal, [], True
-        for sample in world.samples:
-            if sample.method and not any(route.values_in(sample.path) is not None for route in world.handlers):
-                yield sample.method, re.sub(r"/\d+(?=/|$)", "/{id}", sample.path), [], True
-
-
-def _roots(world: World) -> set[str]:
-    return {prefix for prefix in USUAL_PREFIXES[1:] if any(it.path.startswith(prefix + "/") for it in world.handlers)}
+            # With one tenant, a service may leave out the start that names it.
+            yield from (("", it, [], True) for it in re.findall(r"^/\w+/[*:{<][^/]*(/.+)", literal))
+    for sample in world.samples:
+        is_known = any(it.method == sample.method and it.values_in(sample.path) is not None for it in world.handlers)
+        if sample.method and not is_known:
+            yield sample.method, re.sub(r"/\d+(?=/|$)", "/{id}", sample.path), [], True
 
 
 def _prefixes(written: list[str]) -> list[str]:
-    single = list(dict.fromkeys(USUAL_PREFIXES + [paths.join(it).rstrip("/") for it in written]))[:MAX_PREFIXES]
-    outer = [it for it in single if re.fullmatch(r"(/api|/v\d+)+", it)]
-    return list(dict.fromkeys(single + [one + other for one in outer for other in single if other not in outer]))
+    single = list(dict.fromkeys(["", *(paths.join(it).rstrip("/") for it in written)]))[:MAX_PREFIXES]
+    outer = dict.fromkeys(it for it in single + USUAL_PREFIXES[:2] if re.fullmatch(r"(/api|/v\d+)+", it))
+    return list(dict.fromkeys(single + [one + other for one in outer for other in single[1:] if other not in outer]))
 
 
 def _methods(asker: Story, path: str, methods: Sequence[str], handlers: list[int]) -> list[str]:

@@ -79,11 +79,15 @@ def options(world: World, way: Way, marks: list[int]) -> Iterator[Variant]:
     ]
     for name, source in way.parameters.items():
         if not isinstance(source, From):
-            values: list[Any] = [*dict.fromkeys(found[name] for _, found in shown if "{" not in found[name])][:MAX_VALUES]
+            values: list[Any] = [*dict.fromkeys(found[name] for _, found in shown if "{" not in found[name])][
+                :MAX_VALUES
+            ]
             values += ["0", "1", "3", "-1", *numbers[:MAX_VALUES], *(it for it in strings[:MAX_NAMES] if "/" not in it)]
             yield from (Variant(f"with `{name}` as `{it}`", _at(way, name, it)) for it in dict.fromkeys(values))
             yield Variant(f"with any word as `{name}`", _at(way, name, Fresh(name, "word")))
-    if route.method != "GET" and world.login:
+    if route.method != "GET" and (
+        world.login or way.makers() or any(route in it.makers() for it in world.ways.values())
+    ):
         return
     query = way.request.get("query", {})
     yield Variant("with a query of any name", way.having(query={**query, Fresh("key", "word"): Fresh("value", "word")}))
