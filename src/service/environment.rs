@@ -106,6 +106,7 @@ impl<'a> ServiceEnvironment<'a> {
         }
         let [launcher, home, dependencies] = [&*launcher, &home, dependencies].map(Path::to_string_lossy);
         installed.unmounted.extend(self.leads(&launcher, &home, &dependencies, "{workspace}/../tmp/build", &path));
+        installed.unmounted.push(("TASKMINE_WORKSPACE".into(), "{workspace}".into()));
         Ok(installed)
     }
 }

@@ -67,7 +67,7 @@ impl<'a> Explored<'a> {
         Ok(Self { settings, snapshot, license, project, running, survey, usage, template })
     }
 
-    /// Best first. No two share an endpoint.
+    /// The largest first.
     pub fn groups(&self) -> Vec<Group> {
         self.usage.groups(&self.project.code, &self.survey, self.settings)
     }

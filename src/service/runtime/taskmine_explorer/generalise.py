@@ -126,7 +126,7 @@ class _Merger:
         first = seen[0][0]
         if all(value == first for value, _ in seen):
             is_clock = kind == "number" and abs(first) > 10**9
-            is_chance = self.is_crowded and not is_own and kind in ("number", "null")
+            is_chance = self.is_crowded and not is_own and kind in ("number", "null", "boolean")
             return {"$type": "any" if kind == "null" else kind} if is_clock or is_chance else first
         names = [name for name in seen[0][1] if all(type(it) is int and it == values.get(name) for it, values in seen)]
         names = [name for name in names if not name.endswith("id") or key.lower().endswith("id")]

@@ -37,7 +37,7 @@ def record(world: World, scenarios: list[dict[str, Any]]) -> tuple[list[dict[str
             for scenario in scenarios[::-1] if is_shifted else scenarios:
                 done = plays[scenario["name"]]
                 if turn < ROUNDS_PER_START or _draws_lots(world, done[0]):
-                    done.append(_play(world, scenario, f"{is_shifted} {turn}"))
+                    done.append(_play(world, scenario, f"{is_shifted} {turn}", turn if is_shifted else None))
         leftovers.append(set(files()) - before)
     kept = [it for it in (_generalised(world, it, plays[it["name"]]) for it in scenarios) if it]
     return kept, sorted(set.intersection(*leftovers)), len(scenarios) - len(kept)
@@ -48,9 +48,12 @@ def _draws_lots(world: World, runs: list[Run]) -> bool:
     return is_cheap and any(map(RANDOM.match, world.hints.own([it for run in runs for it in run.marks], "mentions")))
 
 
-def _play(world: World, scenario: dict[str, Any], seed: str) -> list[Run]:
+def _play(world: World, scenario: dict[str, Any], seed: str, extreme: int | None) -> list[Run]:
     values, runs = play.first_values(scenario, seed, world.bench.port), []
     inputs = set(values)
+    # What holds for most numbers could still fail a right answer, so the least and the greatest are tried.
+    for name in (it for it, kind in scenario["inputs"].items() if kind == "number"):
+        values[name] = template.NUMBERS[extreme] if extreme in (0, 1) else values[name]
     for step in scenario["steps"]:
         answer, marks = world.bench.send(template.fill(step["request"], values))
         # Two tokens of one second are equal, so none is ever expected.

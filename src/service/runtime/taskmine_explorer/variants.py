@@ -97,7 +97,9 @@ def options(world: World, way: Way, marks: list[int]) -> Iterator[Variant]:
     seen = [pair for it, _ in shown for pair in it.query.items() if isinstance(pair[1], (str, int))]
     for name in list(dict.fromkeys([*(name for name, _ in seen), *hints.fields(marks)]))[:MAX_NAMES]:
         guessed = bodies.guess(world, name)
-        values = [*_known(world, way), guessed if isinstance(guessed, Fresh) else Fresh(name, "word"), "2", "true"]
+        # How many items a drawn limit lets through would depend on what other scenarios left.
+        is_text = isinstance(guessed, Fresh) and guessed.kind != "number"
+        values = [*_known(world, way), guessed if is_text else Fresh(name, "word"), "2", "true"]
         values += [*dict.fromkeys(str(it) for key, it in seen if key == name and "{" not in str(it))][:3] + numbers[:4]
         yield from (
             Variant(f"with the query `{name}`", way.having(query={**query, name: it})) for it in dict.fromkeys(values)

@@ -58,10 +58,15 @@ def find_all(world: World) -> None:
 def find(world: World, route: Route) -> None:
     if any(map(WAITING.match, world.hints.own(world.handlers[route], "mentions"))):
         return
+    own = (
+        it for it in world.samples if it.is_given and it.method == route.method and route.values_in(it.path) is not None
+    )
+    given = [it.query for it in own if it.query]
     attempt, best, searches = Attempts(world), None, 0
     for parameters in itertools.islice(_combinations(world, route), MAX_COMBINATIONS):
         has_body = route.method in ("POST", "PUT", "PATCH")
         way = Way(route, parameters, {"json": {}} if has_body else {}, is_private=bool(world.login))
+        way = way.having(query=given[0]) if given else way
         done = attempt(way)
         if (
             done.answer.status == 0
@@ -69,10 +74,17 @@ def find(world: World, route: Route) -> None:
             or any(map(WAITING.match, world.hints.own(world.marks(route, done.marks), "mentions")))
         ):
             return
+        # Some handlers answer 404 to whatever goes wrong.
+        is_absent = (
+            done.answer.status == 404
+            and parameters
+            and not (way.makers() and set(world.handlers[route]) & set(done.marks))
+        )
         if (
             has_body
             and done.step
-            and done.answer.status not in (404 if parameters else 0, 405, *REFUSED)
+            and not is_absent
+            and done.answer.status not in (405, *REFUSED)
             and searches < MAX_BODY_SEARCHES
         ):
             searches += 1

@@ -18,6 +18,8 @@ from . import servers
 
 BUILD_FAILED = 70
 SERVER_FAILED = 71
+STARTING = "starting"
+"""The file by which the grader learns that the time for the build is over."""
 
 
 def main() -> int:
@@ -51,6 +53,8 @@ def _run(service: dict[str, Any], stack: contextlib.ExitStack) -> int:
             if command not in service.get("optional", []):
                 return BUILD_FAILED if command in service["build"] else 1
     _say(f"starting: {service['start']}")
+    if "TASKMINE_SIGNALS" in os.environ:
+        Path(os.environ["TASKMINE_SIGNALS"], STARTING).touch()
     child = subprocess.Popen(["sh", "-c", service["start"]], stdin=subprocess.DEVNULL, start_new_session=True)
     stack.callback(_end, child)
     status = child.wait()

@@ -14,6 +14,7 @@ import re
 import socket
 import tarfile
 import time
+import uuid
 from pathlib import Path
 from typing import Any, Iterator
 from urllib.parse import urlencode
@@ -52,7 +53,8 @@ def built(plan: dict[str, Any]) -> Iterator[str]:
     for name in dockerfile.images(places.WORKSPACE / "Dockerfile"):
         _pull_if_missing(name)
     options = {"rm": "1", "forcerm": "1", "memory": plan["deploy"]["memory_megabytes"] << 20}
-    options["labels"] = json.dumps(_labels())
+    # Two gradings of the same files must not share the image that each removes.
+    options["labels"] = json.dumps({**_labels(), "org.taskmine.grading": uuid.uuid4().hex})
     if os.environ.get("TASKMINE_BUILD_NETWORK", "bridge" if has_bridge else "host") == "host":
         options["networkmode"] = "host"
     image = _build(options, plan["service"]["build_seconds"])

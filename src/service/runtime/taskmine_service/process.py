@@ -15,7 +15,7 @@ from typing import Any, Callable, Iterator
 
 from taskmine_grader import confine, places
 from taskmine_launch import servers
-from taskmine_launch.__main__ import BUILD_FAILED, SERVER_FAILED
+from taskmine_launch.__main__ import BUILD_FAILED, SERVER_FAILED, STARTING
 
 from . import client
 
@@ -62,24 +62,25 @@ def launched(service: dict[str, Any], variables: dict[str, str]) -> Iterator[Run
         (folder / "service.json").write_text(json.dumps(service))
         environment = {**os.environ, "PYTHONHASHSEED": "0", "HOME": tempfile.gettempdir(), **variables}
         environment["TASKMINE_WORKSPACE"] = str(places.WORKSPACE)
+        environment["TASKMINE_SIGNALS"] = name
         command = [sys.executable, "-E", "-s", "-S", "-B", "-m", "taskmine_launch"]
 
         def log() -> str:
             size = os.fstat(output.fileno()).st_size
             return os.pread(output.fileno(), LOG_BYTES, max(0, size - LOG_BYTES)).decode(errors="replace")
 
-        def whole_start() -> bytes:
-            return os.pread(output.fileno(), 1 << 20, 0)
+        def beginning() -> bytes:
+            return os.pread(output.fileno(), LOG_BYTES, 0)
 
         with confine.started(command, folder, environment, output, []) as child:
             running = Running(service["port"], lambda: child.poll() is None, log)
             # The first line after the servers' is the launcher's own, so a submission cannot blame them.
-            if running.wait(2 * servers.START_SECONDS, lambda: b"\n" in whole_start()) or (
-                whole_start().startswith(b"start-service: a server") and child.wait() == SERVER_FAILED
+            if running.wait(2 * servers.START_SECONDS, lambda: b"\n" in beginning()) or (
+                beginning().startswith(b"start-service: a server") and child.wait() == SERVER_FAILED
             ):
                 raise NotStarted("servers", "a database server does not start", log())
             if not service.get("only_servers"):
-                reason = running.wait(service["build_seconds"], lambda: b"start-service: starting" in whole_start())
+                reason = running.wait(service["build_seconds"], (folder / STARTING).exists)
                 if reason:
                     stage = "build" if child.poll() in (None, BUILD_FAILED) else "start"
                     raise NotStarted(stage, f"its {'build' if stage == 'build' else 'set-up'} failed", log())

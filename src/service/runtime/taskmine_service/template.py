@@ -8,6 +8,7 @@ import string
 from typing import Any
 
 REFERENCE = re.compile(r"\$\{([^{}]+)\}")
+NUMBERS = (2, 40)
 
 
 def draw(inputs: dict[str, str], seed: str) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def draw_one(name: str, kind: str, seed: str) -> Any:
         "url": f"https://{word}.org/{other}",
         "bearer": f"Bearer {word}",
         "cookie": f"{word}={other}",
-        "number": dice.randint(2, 40),
+        "number": dice.randint(*NUMBERS),
     }[kind]
 
 
