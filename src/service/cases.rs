@@ -57,7 +57,7 @@ struct Answer {
 }
 
 pub fn describe(scenarios: &[Scenario], names: &[String]) -> Description {
-    let mut setups = Vec::new();
+    let (scenarios, mut setups) = (&scenarios.iter().map(with_numbers_marked).collect::<Vec<_>>(), Vec::new());
     let endpoints = names.iter().map(|name| endpoint(scenarios, name, names, &mut setups)).collect();
     Description { setups, endpoints }
 }
@@ -91,7 +91,7 @@ fn endpoint(scenarios: &[Scenario], name: &str, names: &[String], setups: &mut V
     let (mut cases, mut bodies, mut seen) = (Vec::<Case>::new(), Vec::new(), BTreeSet::new());
     let mut ordered: Vec<_> = scenarios.iter().collect();
     ordered.sort_by_key(|it| (it.subject() != name, it.name != name));
-    let mut credentials = None;
+    let (mut credentials, lasting) = (None, lasting_writes(scenarios));
     for steps in ordered.iter().map(|it| &it.steps) {
         for (at, step) in steps.iter().enumerate().filter(|(_, step)| step.endpoint == name) {
             credentials = credentials.or_else(|| shown_credentials(step));
@@ -108,7 +108,7 @@ fn endpoint(scenarios: &[Scenario], name: &str, names: &[String], setups: &mut V
             if !seen.insert(renumbered(&json!([step.request, step.expect, afterwards]).to_string())) {
                 continue;
             }
-            let changed = steps[..at].iter().filter(|it| it.is_write() && it.status() < 400);
+            let changed = steps[..at].iter().filter(|it| it.status() < 400 && lasting.contains(&*it.endpoint));
             let about = if step.is_read_back() { String::new() } else { step.about.clone() };
             let given = changed.map(|it| numbered(setups, request(it))).collect();
             cases.push(Case { about, given, request: request(step), answer: answer(step, &bodies), afterwards });
@@ -121,6 +121,24 @@ fn endpoint(scenarios: &[Scenario], name: &str, names: &[String], setups: &mut V
         }
     }
     Endpoint { name: name.to_owned(), credentials, cases }
+}
+
+fn with_numbers_marked(scenario: &Scenario) -> Scenario {
+    let numbers = scenario.inputs.iter().filter(|(_, kind)| *kind == "number");
+    let mark = |text: String, (name, _)| text.replace(&format!("${{{name}}}"), &format!("${{{name}:number}}"));
+    serde_json::from_str(&numbers.fold(json!(scenario).to_string(), mark)).unwrap_or_else(|_| scenario.clone())
+}
+
+/// The endpoints whose requests leave something that a later step uses or sees.
+fn lasting_writes(scenarios: &[Scenario]) -> BTreeSet<&str> {
+    let lasts = |steps: &[Step], at: usize| {
+        let (own, later) = (json!(steps[at].request).to_string(), json!(steps[at + 1..]).to_string());
+        let is_used = pattern!(r"\$\{[^{}]+\}").find_iter(&own).any(|it| later.contains(it.as_str()));
+        steps[at].is_write()
+            && (is_used || !steps[at].save.is_empty() || steps.get(at + 1).is_some_and(Step::is_read_back))
+    };
+    let places = scenarios.iter().flat_map(|it| (0..it.steps.len()).map(move |at| (&it.steps, at)));
+    places.filter(|(steps, at)| lasts(steps, *at)).map(|(steps, at)| &*steps[at].endpoint).collect()
 }
 
 fn numbered(setups: &mut Vec<Request>, new: Request) -> usize {

@@ -103,6 +103,8 @@ impl Explored<'_> {
             "service": environment.service,
             "deploy": deploy,
             "files": stubs,
+            "has_lost_helpers": group.functions.values().any(|&goes| goes),
+            "dependent": group.dependent,
             "cases": cases::describe(&scenarios, &group.endpoints),
             "has_guards": scenarios.iter().any(|it| !group.endpoints.iter().any(|name| name == it.subject())),
         }))?;

@@ -18,6 +18,8 @@ pub struct Group {
     pub topic: String,
     /// All that run any of the functions.
     pub endpoints: Vec<String>,
+    /// Those of them whose own handler stays.
+    pub dependent: Vec<String>,
     pub handlers: BTreeSet<usize>,
     /// What is masked, and whether it vanishes instead of leaving a stub.
     pub functions: BTreeMap<usize, bool>,
@@ -189,7 +191,9 @@ impl Usage {
             ["POST", "GET", "PUT", "PATCH"].iter().position(|it| endpoint.starts_with(it)).unwrap_or(4)
         };
         endpoints.sort_by_key(|it| (it.split_once(' ').map(|it| it.1.to_owned()), rank(it)));
-        let topics: Vec<_> = endpoints.iter().map(|it| resource(it)).collect();
+        let stays = |it: &&String| self.handlers.get(*it).is_some_and(|handler| !masked.contains(handler));
+        let dependent: Vec<_> = endpoints.iter().filter(stays).cloned().collect();
+        let topics: Vec<_> = endpoints.iter().filter(|it| !dependent.contains(it)).map(|it| resource(it)).collect();
         let mut seen = BTreeSet::new();
         let topic = topics
             .iter()
@@ -201,6 +205,7 @@ impl Usage {
         Group {
             topic,
             endpoints,
+            dependent,
             handlers: handlers.clone(),
             lines: functions.keys().map(|&it| code.lines(it)).sum(),
             functions,

@@ -6,6 +6,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,11 @@ class Bench(contextlib.ExitStack):
         if answer.status == 0 and not self.running.answers():
             self.restart()
         return answer, marks
+
+    def late_marks(self) -> list[int]:
+        """Of code that runs after the answer has gone out, and so may seem to belong to any request."""
+        time.sleep(0.3)
+        return self._take()
 
     def _take(self) -> list[int]:
         words = self.trace.read_bytes().split()

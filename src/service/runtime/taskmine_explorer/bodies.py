@@ -180,7 +180,7 @@ def _refine(world: World, way: Way, done: Done, attempt: Attempt) -> tuple[Way, 
     nonsense = attempt(rebuild({**fields, "zzqzzq": Fresh("zzqzzq", "word")}))
     takes_anything = nonsense.is_ok and nonsense.echoes("zzqzzq")
     usual = {name: guess(world, name) for name in ("name", "title")}
-    if takes_anything and "password" not in fields and (plain := attempt(rebuild(usual))).is_ok:
+    if takes_anything and not world.login and "password" not in fields and (plain := attempt(rebuild(usual))).is_ok:
         return rebuild(usual), plain
     for name, value in list(fields.items()):
         is_secret = isinstance(value, Fresh) and value.kind == "password"
@@ -198,9 +198,7 @@ def _refine(world: World, way: Way, done: Done, attempt: Attempt) -> tuple[Way, 
             takes_anything or set(done.marks) <= set(without.marks) or is_secret
         ):
             fields, done = fewer, without
-    names = (
-        ["name", "title"][len(fields) :] if takes_anything else world.hints.fields(world.marks(way.route, done.marks))
-    )
+    names = [] if takes_anything else world.hints.fields(world.marks(way.route, done.marks))
     for name in [it for it in names if it not in fields][:MAX_EXTRAS]:
         more = {**fields, name: guess(world, name)}
         if (added := attempt(rebuild(more))).is_ok and _comes_back(added, more[name]):

@@ -85,7 +85,8 @@ def _candidates(
     # To some routers, a path that ends in a slash stands for all that lies below it.
     for declared in (it for it in job["routes"] if not it["method"] and re.search(r"./$", it["path"])):
         yield from (("", declared["path"] + tail, declared["handlers"], False) for tail in ("{id}", ""))
-    for sample in described:
+    # A variable within a word is a collection's own, and no parameter of the route.
+    for sample in (it for it in described if not re.search(r"\w\{", it.path)):
         yield sample.method, sample.path, [], True
     if len(world.handlers) < 3 or not job["routes"]:
         for literal in job["literals"]:
@@ -94,7 +95,7 @@ def _candidates(
             yield from (("", it, [], True) for it in re.findall(r"^/\w+/[*:{<][^/]*(/.+)", literal))
     for sample in world.samples:
         is_known = any(it.method == sample.method and it.values_in(sample.path) is not None for it in world.handlers)
-        if sample.method and not is_known:
+        if sample.method and not is_known and "{" not in sample.path:
             yield sample.method, re.sub(r"/\d+(?=/|$)", "/{id}", sample.path), [], True
 
 
@@ -125,7 +126,7 @@ def _exists(asker: Story, route: Route, handlers: list[int]) -> bool:
         [*parts, NOTHING, NOTHING] if is_open else [*parts[:-1], NOTHING] if parts[1:] else ["", NOTHING]
     )
     status, marks = _outcome(asker, route)
-    if status in (0, 405) or (status == 404 and set(marks) <= asker.world.common):
+    if status in (0, 405) or (status == 404 and not marks):
         return False
     if handlers and (status < 400 or set(handlers) & set(marks)):
         return bool(set(handlers) & set(marks))
@@ -143,7 +144,7 @@ def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
             asker.forget_users()
     except Stuck:
         return 0, []
-    return done.answer.status, sorted(done.marks)
+    return done.answer.status, sorted(set(done.marks) - asker.world.common)
 
 
 def _add(world: World, route: Route, handlers: list[int]) -> None:

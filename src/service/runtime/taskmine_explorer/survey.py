@@ -37,6 +37,7 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
         world.samples += (described + [it for text in texts for it in samples.from_text(text)])[:MAX_SAMPLES]
         for method in ("GET", "POST"):
             world.common.update(bench.send({"method": method, "path": f"/{routes.NOTHING}/{routes.NOTHING}/0/0/0"})[1])
+            world.common.update(bench.late_marks())
 
         is_listed = routes.read_tables(world, job)
         if not is_listed:
