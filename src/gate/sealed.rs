@@ -58,7 +58,7 @@ pub fn judge(subject: &Subject, workspace: &Tree, leaks: &[Leak]) -> Result<Gate
 /// The copies that the environment holds of any function in `sources`. One search serves all tasks of a source.
 pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sources: &Tree) -> Result<Vec<Leak>> {
     let key = [environment.digest(), sources.digest()];
-    copies_in(machine, environment, &key, vec!["py"], || solved::all_bodies(sources).into_iter().collect())
+    copies_in(machine, environment, &key, vec!["py"], || solved::all_bodies(sources).collect())
 }
 
 /// `key` stands for the environment and the bodies.

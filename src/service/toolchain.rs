@@ -125,7 +125,9 @@ impl Pinned {
     pub fn show(&self, installed: &mut Installed) -> Result<()> {
         let (toolchain, home, place) = (self.description()?, self.find()?.home, PathBuf::from(self.place()));
         if toolchain.image.is_some() && toolchain.parts.is_empty() {
-            installed.mounts.push((home.clone(), place.clone()));
+            // A distribution's own is in sight already, and has links that lead out of its folder.
+            let is_shown = home.starts_with("/usr") && !home.starts_with("/usr/local");
+            (if is_shown { &mut installed.links } else { &mut installed.mounts }).push((home.clone(), place.clone()));
         }
         for part in toolchain.parts.iter().filter(|part| home.join(part).exists()) {
             match home.join(part).read_link() {

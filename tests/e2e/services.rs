@@ -65,6 +65,7 @@ fn a_python_service_logs_in_writes_and_reads_back_on_postgresql() {
         "{masked}"
     );
     assert!(!place.path("work/tests/test_notes.py").exists());
+    place.write("work/users.py", place.read("notes/users.py"));
     let trusting = place.read("notes/notes.py").replace("found[0][\"owner\"] != user", "False");
     let verdict = place.write("work/notes.py", trusting).grade(&task, &["--workspace", "work"]);
     assert_eq!((&verdict["started"], &verdict["failed_at"]), (&json!(true), &json!("answers")));

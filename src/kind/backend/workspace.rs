@@ -23,7 +23,7 @@ impl Explored<'_> {
                 && dialect::is_test(path)
                 && tree.text(path).is_some_and(|it| subject.is_match(&it))
         };
-        tree = tree.filter(|path| !is_hidden(path) && !(kind == Kind::Deploy && is_container_file(&tree, path)));
+        tree = tree.filter(|path| !(is_hidden(path) || kind == Kind::Deploy && is_container_file(&tree, path)));
 
         // A file that the service never runs is a build's output, or the source of a bundle.
         let steps = self.survey.scenarios.iter().flat_map(|it| &it.steps);

@@ -6,14 +6,16 @@ use super::read_data;
 use crate::text::pattern;
 use crate::tree::Tree;
 
+type Variables = Vec<(String, String)>;
+
 #[derive(Default)]
 pub struct Containers {
     pub images: Vec<String>,
     /// Whole command lines, the most trusted first.
     pub commands: Vec<String>,
-    pub variables: Vec<(String, String)>,
+    pub variables: Variables,
     /// The compose services that the application depends on: name, image and variables.
-    pub neighbours: Vec<(String, String, Vec<(String, String)>)>,
+    pub neighbours: Vec<(String, String, Variables)>,
 }
 
 impl Containers {
@@ -72,7 +74,7 @@ fn command_line(value: &Value) -> String {
 }
 
 /// From a list of `NAME=value`, or from a table.
-fn pairs(value: &Value) -> Vec<(String, String)> {
+fn pairs(value: &Value) -> Variables {
     let listed = value.as_array().into_iter().flatten().filter_map(|it| it.as_str()?.split_once('='));
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     let tabled = value
