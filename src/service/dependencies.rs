@@ -102,7 +102,7 @@ fn outside(machine: &Machine, toolchain: &Pinned, script: &str, folder: &Path, b
     if ran.ending.is_success() {
         return Ok(());
     }
-    let output = machine.tools.index.redact(&ran.output);
+    let output = machine.tools.index.redact(&pattern!(r"\x1b\[[0-9;]*m").replace_all(&ran.output, ""));
     let is_unreachable = pattern!(concat!(
         r"(?i)ENOTFOUND|EAI_AGAIN|ECONN|ETIMEDOUT|ENOSPC|\bE(40[13]|429|5\d\d)\b|could not resolve host|no such host|curl error",
         r"|failed to download|unable to (load the service|download)|not found$"

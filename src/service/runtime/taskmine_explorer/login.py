@@ -37,7 +37,8 @@ def _guarded(world: World) -> list[tuple[Way, int]]:
         status = story.perform(way).answer.status
         if status in ways.REFUSED:
             found.append((replace(way, is_private=True), status))
-    return found[:MAX_GUARDED]
+    # A write can be refused for its body, which says nothing of the credentials.
+    return ([it for it in found if it[0].route.method == "GET"] or found)[:MAX_GUARDED]
 
 
 def _users(world: World, accounts: list[list[str]]) -> Iterator[tuple[Way | None, list[Any], Any]]:

@@ -85,17 +85,20 @@ def started(plan: dict[str, Any], image: str, variables: dict[str, str]) -> Iter
             raise _start_failure(text)
         place = f"/containers/{json.loads(text)['Id']}"
         try:
-            status, text = _call("POST", f"{place}/start")
-            if status != 204:
-                raise _start_failure(text)
             running = process.Running(
                 service["port"],
                 lambda: bool(json.loads(_call("GET", f"{place}/json")[1])["State"]["Running"]),
                 lambda: _call("GET", f"{place}/logs?stdout=1&stderr=1&tail=80")[1][-process.LOG_BYTES :],
             )
-            reason = running.wait(service["start_seconds"])
-            if reason:
-                raise process.NotStarted("start", reason, running.log())
+            for tries_left in reversed(range(process.START_TRIES)):
+                status, text = _call("POST", f"{place}/start")
+                if status != 204:
+                    raise _start_failure(text)
+                reason = running.wait(service["start_seconds"])
+                if not reason:
+                    break
+                if running.is_alive() or not tries_left:
+                    raise process.NotStarted("start", reason, running.log())
             yield running
         finally:
             _call("DELETE", f"{place}?force=1&v=1")

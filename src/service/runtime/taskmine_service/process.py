@@ -20,6 +20,8 @@ from taskmine_launch.__main__ import BUILD_FAILED, SERVER_FAILED, STARTING
 from . import client
 
 LOG_BYTES = 6000
+# A service that seeds random data can fail by chance, in code that no submission has touched.
+START_TRIES = 3
 SHIFTED = {"TZ": "XXX-13:45", "PYTHONHASHSEED": "4242"}
 
 
@@ -89,11 +91,14 @@ def launched(service: dict[str, Any], variables: dict[str, str]) -> Iterator[Run
 
 @contextlib.contextmanager
 def started(service: dict[str, Any], variables: dict[str, str]) -> Iterator[Running]:
-    with launched(service, variables) as running:
-        reason = running.wait(service["start_seconds"])
-        if reason:
-            raise NotStarted("start", reason, running.log())
-        yield running
+    for tries_left in reversed(range(START_TRIES)):
+        with launched(service, variables) as running:
+            reason = running.wait(service["start_seconds"])
+            if not reason:
+                yield running
+                return
+            if running.is_alive() or not tries_left:
+                raise NotStarted("start", reason, running.log())
 
 
 @contextlib.contextmanager
