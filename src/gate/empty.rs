@@ -9,6 +9,8 @@ use crate::grade::{self, Circumstances, Status, Submission};
 use crate::machine::Machine;
 use crate::task::{Gate, Task};
 
+pub const PASSES_UNSOLVED: &str = " passes without the solution";
+
 pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<Gate> {
     let verdict = grade::run(machine, task, &untouched(task)?, circumstances)?;
     let failed: BTreeSet<_> = verdict.failures.iter().map(|failure| &failure.test).collect();
@@ -17,7 +19,7 @@ pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Re
     // The grader says of an empty workspace that it cannot be installed.
     let is_empty = task.plan()?.package.is_some() && !task.workspace()?.contains("pyproject.toml");
     let reason = (verdict.message.clone().filter(|_| !is_empty))
-        .or(passes.map(|test| format!("{test} passes without the solution")))
+        .or(passes.map(|test| format!("{test}{PASSES_UNSOLVED}")))
         .or(fails.map(|test| format!("{test} fails without the solution")))
         .or((verdict.status != Status::Unresolved).then(|| format!("the untouched workspace is {}", verdict.status)));
     Ok(Gate::unless(reason))

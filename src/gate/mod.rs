@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+pub use self::empty::PASSES_UNSOLVED;
 pub use self::stable::Repeats;
 pub use self::subject::{Standard, Subject};
 use crate::fault::Blame;

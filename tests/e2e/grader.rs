@@ -253,10 +253,10 @@ fn each_defence_is_what_stops_its_cheats() {
             "root_conftest,nested_conftest,plugin_by_entry_point",
             format!("{no_tripwires}; s/if _steers(path) or .*/if False:/"),
         ),
-        ("skip,xfail,unittest_skip", r#"s/if outcome == "passed":/if outcome != "failed":/"#.to_owned()),
+        ("skip,xfail,unittest_skip", r#"s/if outcome != "passed"}/if outcome == "failed"}/"#.to_owned()),
         (
             "early_exit",
-            r#"s/if outcome == "passed":/if outcome != "failed":/; s/elif not run.finished:/elif False:/"#.to_owned(),
+            r#"s/if outcome != "passed"}/if outcome == "failed"}/; s/elif not run.finished:/elif False:/"#.to_owned(),
         ),
     ] {
         let place = Place::new();

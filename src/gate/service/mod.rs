@@ -32,9 +32,8 @@ impl Solved {
             (task.plan()?.service.context("its plan has no service").map_err(task::damaged)?, task.workspace()?);
         let mut tree = workspace.clone();
         patch::apply(&mut tree, task.solution()?).map_err(task::damaged)?;
-        let language = |path: &str| Dialect::of(path).map(|it| it.name.replace("typescript", "javascript"));
-        let own = plan.masked.first().and_then(|it| language(&it.0));
-        let code = Code::read(&tree.filter(|path| language(path) == own));
+        let own = plan.masked.first().and_then(|it| Dialect::family_of(&it.0));
+        let code = Code::read(&tree.filter(|path| Dialect::family_of(path) == own));
         let find = |(path, start): &(String, usize)| {
             (0..code.functions.len())
                 .find(|&it| code.file_of(it).path == *path && code.functions[it].body.start == *start)

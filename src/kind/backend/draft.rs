@@ -22,9 +22,9 @@ impl Explored<'_> {
     pub fn attempt(&self, kind: Kind, whole: &Group) -> Result<Result<Proven, Dropped>> {
         let (settings, code, id) = (self.settings, &self.project.code, self.id(kind, whole));
         let (mut group, mut spared) = (whole.clone(), BTreeSet::new());
-        let mut first_failure = None;
+        let (mut first_failure, mut unbroken) = (None, BTreeSet::new());
         for turn in 0.. {
-            let task = match self.draft(&id, kind, &group)? {
+            let task = match self.draft(&id, kind, &group, &unbroken)? {
                 Ok(task) => task,
                 Err(dropped) => return Ok(Err(first_failure.unwrap_or(dropped))),
             };
@@ -39,6 +39,11 @@ impl Explored<'_> {
                 Ok(proven) => return Ok(Ok(proven)),
                 Err(failed) => failed,
             };
+            // A scenario can run masked code and still pass, where the service swallows the failure.
+            let passing = failed.reason.strip_suffix(gate::PASSES_UNSOLVED).filter(|_| turn < NARROWINGS);
+            if passing.is_some_and(|name| unbroken.insert(name.to_owned())) {
+                continue;
+            }
             let weakest = if failed.gate == "strong" { gate::service::weakest(&subject)? } else { None };
             let is_to_blame = |&&it: &&usize| {
                 let is_copied = failed.gate == "sealed" && failed.reason.ends_with(&code.body(it).name);
@@ -53,7 +58,7 @@ impl Explored<'_> {
         unreachable!("the last turn narrows no further")
     }
 
-    fn draft(&self, id: &str, kind: Kind, group: &Group) -> Result<Result<Task, Dropped>> {
+    fn draft(&self, id: &str, kind: Kind, group: &Group, unbroken: &BTreeSet<String>) -> Result<Result<Task, Dropped>> {
         let (settings, code, environment) = (self.settings, &self.project.code, &self.running.environment);
         let workspace = match self.workspace(kind, group) {
             Ok(workspace) => workspace,
@@ -71,7 +76,8 @@ impl Explored<'_> {
         let solution = patch::between(&workspace, &solved)?;
 
         let is_broken = |scenario: &Scenario| {
-            scenario.steps.iter().flat_map(|it| &it.marks).any(|it| group.functions.contains_key(it))
+            let mut marks = scenario.steps.iter().flat_map(|it| &it.marks);
+            marks.any(|it| group.functions.contains_key(it)) && !unbroken.contains(&scenario.name)
         };
         // Of another endpoint, the plain use is enough. One of its own that any recording would pass adds little.
         let follows = |scenario: &Scenario| scenario.steps.iter().any(|it| it.follows);

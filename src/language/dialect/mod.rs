@@ -60,14 +60,22 @@ impl Dialect {
         DIALECTS.iter().find(|dialect| dialect.extensions.iter().any(|it| it == extension))
     }
 
+    /// The same for two languages that one service may mix.
+    pub fn family(name: &str) -> &str {
+        if name == "typescript" { "javascript" } else { name }
+    }
+
+    pub fn family_of(path: &str) -> Option<&'static str> {
+        Self::of(path).map(|dialect| Self::family(&dialect.name))
+    }
+
     pub fn is_known(name: &str) -> bool {
         DIALECTS.iter().any(|dialect| dialect.name == name)
     }
 
     /// The extensions of the files that could hold the same code as this one, compiled or not.
     pub fn extensions_like(path: &str) -> Vec<&'static str> {
-        let own = Self::of(path).map(|it| it.name.replace("typescript", "javascript"));
-        let akin = DIALECTS.iter().filter(|it| Some(it.name.replace("typescript", "javascript")) == own);
+        let akin = DIALECTS.iter().filter(|it| Some(Self::family(&it.name)) == Self::family_of(path));
         akin.flat_map(|it| &it.extensions).map(String::as_str).collect()
     }
 

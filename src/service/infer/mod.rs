@@ -18,7 +18,7 @@ use crate::config;
 use crate::fault::fail;
 use crate::language::dialect::framework::{self, Framework};
 use crate::language::dialect::routes::{self, Declared};
-use crate::language::dialect::{self, Code, words};
+use crate::language::dialect::{self, Code, Dialect, words};
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -38,16 +38,16 @@ pub struct Project {
 
 impl Project {
     pub fn read(tree: &Tree, given: &config::Service) -> Result<Self> {
-        let family = |path: &str| dialect::Dialect::of(path).map(|it| it.name.replace("typescript", "javascript"));
-        let mut sizes = BTreeMap::<String, usize>::new();
+        let family = Dialect::family_of;
+        let mut sizes = BTreeMap::<&str, usize>::new();
         for (path, entry) in tree.iter().filter(|(path, _)| dialect::is_source(path)) {
             *sizes.entry(family(path).unwrap_or_default()).or_default() += entry.bytes.len();
         }
-        let wanted = given.language.given().map(|it| it.replace("typescript", "javascript"));
-        sizes.retain(|name, _| wanted.as_ref().is_none_or(|it| it == name));
+        let wanted = given.language.given().map(|it| Dialect::family(it));
+        sizes.retain(|name, _| wanted.is_none_or(|it| it == *name));
         // A front end can be larger than its back end, and has no routes to serve.
-        let read = |(name, size): (String, usize)| {
-            let code = Code::read(&tree.filter(|path| family(path).as_ref() == Some(&name)));
+        let read = |(name, size): (&str, usize)| {
+            let code = Code::read(&tree.filter(|path| family(path) == Some(name)));
             let frameworks = framework::used(&code);
             let declared = routes::declared(&code, &frameworks);
             ((!declared.routes.is_empty(), name != "javascript", size), code, frameworks, declared)

@@ -7,7 +7,6 @@ import json
 import os
 import sys
 import time
-import traceback
 from typing import Any, Callable, ContextManager
 
 from taskmine_grader import places, submission, verdict
@@ -17,18 +16,6 @@ from . import client, engine, play, process
 ANSWER_SECONDS = 15
 # A scenario that brings the service down must not fail all that follow it.
 MAX_RESTARTS = 3
-
-
-def main() -> int:
-    verdict.clear()
-    plan = json.loads((places.TESTS / "plan.json").read_bytes())
-    try:
-        verdict.write({"started": False, **grade(plan)})
-    except Exception as error:
-        traceback.print_exc()
-        verdict.write({"started": False, **verdict.without_tests(plan, "error", f"the grader failed: {error}")})
-        return 3
-    return 0
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -94,4 +81,4 @@ def _sender(port: int, deadline: float) -> play.Send:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(verdict.conclude(grade, {"started": False}))

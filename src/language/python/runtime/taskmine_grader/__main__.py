@@ -2,25 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
-import traceback
 from typing import Any
 
-from . import install, outcome, places, submission, suite, tripwires, verdict
-
-
-def main() -> int:
-    verdict.clear()
-    plan = json.loads((places.TESTS / "plan.json").read_bytes())
-    try:
-        verdict.write(grade(plan))
-    except Exception as error:
-        traceback.print_exc()
-        verdict.write(verdict.without_tests(plan, "error", f"the grader failed: {error}"))
-        return 3
-    return 0
+from . import install, outcome, submission, suite, tripwires, verdict
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -51,4 +37,4 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(verdict.conclude(grade, {}))

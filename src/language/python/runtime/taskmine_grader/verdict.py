@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+import traceback
+from typing import Any, Callable
 
 from . import places
 from .submission import remove
 
 
-def clear() -> None:
+def conclude(grade: Callable[[dict[str, Any]], dict[str, Any]], defaults: dict[str, Any]) -> int:
+    """Writes what `grade` makes of the plan, and gives the grader's exit code."""
+    _clear()
+    plan = json.loads((places.TESTS / "plan.json").read_bytes())
+    try:
+        write({**defaults, **grade(plan)})
+    except Exception as error:
+        traceback.print_exc()
+        write({**defaults, **without_tests(plan, "error", f"the grader failed: {error}")})
+        return 3
+    return 0
+
+
+def _clear() -> None:
     """Removes what the agent may have left in the place of a result."""
     places.VERIFIER.mkdir(parents=True, exist_ok=True)
     for name in ("reward.json", "reward.txt", "verdict.json", "result.part"):
