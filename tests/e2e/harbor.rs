@@ -71,10 +71,8 @@ fn the_oracle_solves_a_task_of_each_kind_and_doing_nothing_does_not() {
         return;
     }
     let place = Place::new();
-    place.write("pipeline.toml", "environment.python = '3.12'\n");
-    place.run(&["run", "pypi:toolz==1.0.0", "--max-tasks", "1"]).expect(0);
-    place.shell(&format!("cp -R {}/tasks output", crate::package::package_set()));
-    place.shell(&format!("cp -R {} output/tasks", crate::services::plain_task()));
+    place.shell(&format!("mkdir output; cp -R {}/tasks output", crate::package::package_set()));
+    place.shell(&format!("cp -R {} {} output/tasks", calc_task(), crate::services::plain_task()));
     lint(&place, &place.tasks("output"));
     assert_eq!(trials(&place, "output", "oracle", 1).len(), 4);
     for trial in trials(&place, "output", "nop", 0) {

@@ -145,3 +145,16 @@ fn it_writes_prose_for_a_library_too_but_may_not_quote_it() {
         assert_eq!(task_file(&place, "instruction.md").contains(text), is_kept);
     }
 }
+
+#[test]
+fn it_proposes_a_request_that_no_guess_finds() {
+    let place = Place::new();
+    let server = include_str!("../fixtures/services/plain/server.py");
+    place.shell("rm -r calc");
+    place.write("calc/server.py", server.replace("if not title:", "if not title or body.get('size') != 7 * 6:"));
+    place.append("pipeline.toml", "run.kinds = ['backend']\n");
+    run(&place, &model(MALFORMED), "requests", "").expect(1).says("does not fit the schema");
+    let answer = json!({"requests": ["rm -rf /", r#"POST /notes {"title": "Milk", "size": 42}"#]});
+    run(&place, &model(answer), "requests", "").expect(0);
+    assert!(task_file(&place, "instruction.md").contains(r#""size": 42"#));
+}

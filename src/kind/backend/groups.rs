@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::config::Settings;
-use crate::language::dialect::Code;
+use crate::language::dialect::{Code, Function};
 use crate::leak::{Body, Finder};
 use crate::service::probe::Survey;
 use crate::service::scenario::Step;
@@ -115,11 +115,11 @@ impl Usage {
             if is_enough(&group, if ends_file { least } else { least.max(WANTED_LINES) }) {
                 groups.push(group);
                 open.clear();
-            } else if let Some(last) = groups
-                .last_mut()
-                .filter(|it| ends_file && file(&it.handlers) == file(&open) || number + 1 == bins.len())
-            {
+            } else if let Some(last) = groups.last_mut().filter(|it| ends_file && file(&it.handlers) == file(&open)) {
                 *last = self.group(code, &last.handlers.union(&open).copied().collect());
+                open.clear();
+            } else if ends_file && 2 * group.lines < least {
+                // So little would only blur the next file's group.
                 open.clear();
             }
         }
@@ -237,7 +237,15 @@ fn twins(code: &Code, users: &BTreeMap<usize, BTreeSet<String>>) -> BTreeMap<usi
                 break;
             }
             for (function, span) in found {
-                let holder = code.function_at(number, span.start.midpoint(span.end));
+                // A copy can run over the end of a function, into the signature of the next.
+                let shared = |it: &Function| it.body.end.min(span.end).saturating_sub(it.body.start.max(span.start));
+                let near = code
+                    .functions
+                    .iter()
+                    .enumerate()
+                    .filter(|(at, it)| it.file == number && shared(it) > 0 && !code.is_within(function, *at));
+                let holder =
+                    near.max_by_key(|(_, it)| (shared(it), std::cmp::Reverse(it.body.len()))).map(|(at, _)| at);
                 twins.entry(function).or_default().insert(holder.unwrap_or(usize::MAX));
                 text[span].fill(b' ');
             }

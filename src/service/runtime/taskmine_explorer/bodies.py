@@ -81,6 +81,10 @@ def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, 
     shapes = {str(sorted(map(str, (place for place, _ in leaves(it.body))))): it for it in reversed(own)}
     chosen = sorted(shapes.values(), key=lambda it: (not it.is_given, -min(len(leaves(it.body)), 6)))[:MAX_SAMPLES]
     yield from (("form" if it.is_form else "json", _freshened(world, it.body, "")) for it in chosen)
+    # One value may have to be just as it is shown.
+    for sample in (it for it in chosen if it.is_given):
+        fresh = _freshened(world, sample.body, "")
+        yield from (("json", {**fresh, name: value}) for name, value in sample.body.items())
     for other, way in world.ways.items():
         if (
             route.method != "POST"
