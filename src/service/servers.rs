@@ -6,6 +6,7 @@ use anyhow::{Context as _, Result};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::toolchain::is_of_the_system;
 use crate::fault::fail;
 use crate::process;
 
@@ -100,6 +101,5 @@ impl Server {
 
 /// The installation that a program outside the system's folders belongs to, such as a conda environment.
 pub fn foreign_prefix(program: &Path) -> Option<PathBuf> {
-    let is_shown = program.starts_with("/usr") && !program.starts_with("/usr/local");
-    Some(program.parent()?.parent()?.to_owned()).filter(|_| !is_shown)
+    Some(program.parent()?.parent()?.to_owned()).filter(|_| !is_of_the_system(program))
 }

@@ -126,8 +126,8 @@ impl Pinned {
         let (toolchain, home, place) = (self.description()?, self.find()?.home, PathBuf::from(self.place()));
         if toolchain.image.is_some() && toolchain.parts.is_empty() {
             // A distribution's own is in sight already, and has links that lead out of its folder.
-            let is_shown = home.starts_with("/usr") && !home.starts_with("/usr/local");
-            (if is_shown { &mut installed.links } else { &mut installed.mounts }).push((home.clone(), place.clone()));
+            (if is_of_the_system(&home) { &mut installed.links } else { &mut installed.mounts })
+                .push((home.clone(), place.clone()));
         }
         for part in toolchain.parts.iter().filter(|part| home.join(part).exists()) {
             match home.join(part).read_link() {
@@ -191,6 +191,11 @@ pub fn check_packages(packages: &[String]) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Whether the sandbox shows it without being asked to.
+pub fn is_of_the_system(path: &Path) -> bool {
+    path.starts_with("/usr") && !path.starts_with("/usr/local")
 }
 
 fn numbers(version: &str) -> Vec<u64> {

@@ -81,7 +81,7 @@ impl Explored<'_> {
         };
         // Of another endpoint, the plain use is enough. One of its own that any recording would pass adds little.
         let follows = |scenario: &Scenario| scenario.steps.iter().any(|it| it.follows);
-        let is_graded = |it: &&Scenario| match group.endpoints.iter().any(|name| name == it.subject()) {
+        let is_graded = |it: &&Scenario| match group.is_subject_of(it) {
             true => {
                 follows(it)
                     || !self.survey.scenarios.iter().any(|other| other.subject() == it.subject() && follows(other))
@@ -112,7 +112,7 @@ impl Explored<'_> {
             "has_lost_helpers": group.functions.values().any(|&goes| goes),
             "dependent": group.dependent,
             "cases": cases::describe(&scenarios, &group.endpoints),
-            "has_guards": scenarios.iter().any(|it| !group.endpoints.iter().any(|name| name == it.subject())),
+            "has_guards": scenarios.iter().any(|it| !group.is_subject_of(it)),
         }))?;
         if statement.chars().count() > settings.statement.max_characters {
             return Dropped::because("statement too long", format!("{} characters", statement.chars().count()));

@@ -6,7 +6,7 @@ use crate::config::Settings;
 use crate::language::dialect::{Code, Function};
 use crate::leak::{Body, Finder};
 use crate::service::probe::Survey;
-use crate::service::scenario::Step;
+use crate::service::scenario::{Scenario, Step};
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -24,6 +24,12 @@ pub struct Group {
     /// What is masked, and whether it vanishes instead of leaving a stub.
     pub functions: BTreeMap<usize, bool>,
     pub lines: usize,
+}
+
+impl Group {
+    pub fn is_subject_of(&self, scenario: &Scenario) -> bool {
+        self.endpoints.iter().any(|name| name == scenario.subject())
+    }
 }
 
 /// Which endpoint runs which function.
@@ -104,7 +110,7 @@ impl Usage {
         bins.sort();
         let least = settings.cut.min_lines_of_service();
         let is_enough = |group: &Group, lines| {
-            let own = survey.scenarios.iter().filter(|it| group.endpoints.iter().any(|name| name == it.subject()));
+            let own = survey.scenarios.iter().filter(|it| group.is_subject_of(it));
             group.lines >= lines && own.count() >= settings.tests.min_fail_to_pass
         };
         let (mut groups, mut open) = (Vec::<Group>::new(), BTreeSet::new());

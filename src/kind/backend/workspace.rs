@@ -10,7 +10,7 @@ use crate::config::Kind;
 use crate::gate::service::is_container_file;
 use crate::language::dialect::{self, Dialect, mask};
 use crate::leak::Finder;
-use crate::text::{self, pattern};
+use crate::text::pattern;
 use crate::tree::Tree;
 
 impl Explored<'_> {
@@ -29,8 +29,6 @@ impl Explored<'_> {
         let steps = self.survey.scenarios.iter().flat_map(|it| &it.steps);
         let marks = steps.flat_map(|it| &it.marks).chain(&self.survey.common).filter(|&&it| it < code.functions.len());
         let running: BTreeSet<_> = marks.map(|&it| code.file_of(it).path.as_str()).collect();
-        let stem =
-            |path: &str| path.rsplit('/').next().unwrap_or_default().split('.').next().unwrap_or_default().to_owned();
         let masked: BTreeSet<_> = group.functions.keys().map(|&it| stem(&code.file_of(it).path)).collect();
         let is_output =
             |path: &str| pattern!(r"^(dist|build|out|target|bin|obj)/").is_match(path) && masked.contains(&stem(path));
@@ -55,11 +53,13 @@ impl Explored<'_> {
         let names = group.functions.keys().map(|&it| &self.project.code.functions[it].name).filter(|it| it.len() > 7);
         let names = names.map(|it| format!(r"\b{}\b", regex::escape(it).replace('_', "[_-]")));
         let signs: Vec<_> = group.endpoints.iter().map(path).filter(|it| it.starts_with('/')).chain(names).collect();
-        let files = group
-            .handlers
-            .iter()
-            .map(|&it| text::last_lines(&self.project.code.file_of(it).path.replace('/', "\n"), 1));
-        let modules = files.filter_map(|it| Some(format!(r#"["']{}[:-]"#, regex::escape(it.split('.').next()?))));
+        let files = group.handlers.iter().map(|&it| stem(&self.project.code.file_of(it).path));
+        let modules = files.map(|it| format!(r#"["']{}[:-]"#, regex::escape(it)));
         Ok(Regex::new(&signs.into_iter().chain(modules).collect::<Vec<_>>().join("|"))?)
     }
+}
+
+/// A file's name up to its first dot.
+fn stem(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default().split('.').next().unwrap_or_default()
 }

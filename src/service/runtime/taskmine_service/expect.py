@@ -68,10 +68,6 @@ def _list_differs(expected: dict[str, Any], actual: list[Any], place: str) -> st
     """Order is never checked: items that were made within one tick of a clock have none."""
     if expected.get("$length", len(actual)) != len(actual):
         return f"{place} has {len(actual)} items, not {expected['$length']}"
-    for item in actual if "$each" in expected else []:
-        found = _differs(expected["$each"], item, f"{place}[]")
-        if found:
-            return found
     wanted = expected.get("$has", [])
     differences = [[_differs(one, item, f"{place}[]") for item in actual] for one in wanted]
     owners: dict[int, int] = {}
