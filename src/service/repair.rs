@@ -144,10 +144,15 @@ fn repair(
             return Some(Step::new("missing module", &found[0], change));
         }
     }
-    let rules: [(&str, Rule); 3] = [
-        ("missing server", missing_server),
-        ("missing database", missing_name),
-        ("missing variable", missing_variable),
+    let composed = |log: &str, service: &mut Service| {
+        project.compose(&settings.service, service);
+        Some(text::last_lines(log, 1))
+    };
+    let rules: [(&str, Rule); 4] = [
+        ("missing server", &missing_server),
+        ("missing database", &missing_name),
+        ("missing variable", &missing_variable),
+        ("settings of the compose file", &composed),
     ];
     let rules =
         rules.into_iter().filter(|(name, _)| *name != "missing server" || settings.service.servers.given().is_none());
@@ -161,7 +166,7 @@ fn repair(
 }
 
 /// Changes the service, and gives the words of the log that it answers.
-type Rule = fn(&str, &mut Service) -> Option<String>;
+type Rule<'a> = &'a dyn Fn(&str, &mut Service) -> Option<String>;
 
 fn missing_server(log: &str, service: &mut Service) -> Option<String> {
     let refusal = pattern!(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Project;
+use super::{Project, readme};
 use crate::service::manifests::read_json;
 use crate::text::{self, pattern};
 
@@ -60,7 +60,7 @@ pub fn setup(project: &Project) -> Vec<String> {
         let steps = if commands.is_empty() { "rm -rf migrations && flask db init && flask db migrate && " } else { "" };
         commands = vec![format!("export {} && {steps}flask db upgrade", app.unwrap_or("FLASK_APP"))];
     }
-    commands
+    [project.containers.setup.clone(), commands].concat()
 }
 
 /// The likeliest first.
@@ -68,6 +68,7 @@ pub fn starts(project: &Project) -> Vec<String> {
     let usual = || project.frameworks.iter().flat_map(|it| it.starts(&project.code));
     let written = || project.containers.commands.iter().filter_map(|line| last_command(project, line));
     let tree = &project.tree;
+    let shown = || readme::starts(tree).into_iter().filter_map(|line| last_command(project, &line));
     let found: Vec<String> = match &*project.language {
         "go" => vec![r#""$TASKMINE_BUILD/service""#.into()],
         "rust" => {
@@ -114,7 +115,7 @@ pub fn starts(project: &Project) -> Vec<String> {
             let django = usual().filter(|it| it.contains("manage.py") && tree.contains("manage.py"));
             django
                 .chain(written())
-                .chain(shown_in_readme(project))
+                .chain(shown())
                 .chain(usual().filter(|it| !it.contains("manage.py")))
                 .chain(plain)
                 .collect()
@@ -125,7 +126,7 @@ pub fn starts(project: &Project) -> Vec<String> {
             let files = [package["main"].as_str().unwrap_or_default(), "server.js", "app.js", "index.js"];
             let files = files.into_iter().filter(|it| tree.contains(it) && pattern!(r"^\w[\w./-]*$").is_match(it));
             let unwatched = |it: String| pattern!(r"\bnodemon\b").replace(&it, "node").into_owned();
-            scripts.map(unwatched).chain(written()).chain(files.map(|it| format!("node {it}"))).collect()
+            scripts.map(unwatched).chain(written()).chain(shown()).chain(files.map(|it| format!("node {it}"))).collect()
         }
     };
     let mut seen = BTreeSet::new();
@@ -146,28 +147,6 @@ fn last_command(project: &Project, line: &str) -> Option<String> {
     // More workers would each keep a state of their own, and port 80 is root's.
     let last = pattern!(r"( -w| --workers)[ =]\S+").replace_all(&last, "");
     Some(pattern!(r"(--port[ =]|:)80\b").replace_all(&last, "${1}8000").into_owned())
-}
-
-/// The lines that begin with a server, or with one of the project's own commands.
-fn shown_in_readme(project: &Project) -> Vec<String> {
-    let tree = &project.tree;
-    let packaging: String = ["pyproject.toml", "setup.py", "setup.cfg"].iter().filter_map(|it| tree.text(it)).collect();
-    let own: Vec<_> = pattern!(r#"(?m)^[\s'"]*([a-z][\w-]*)\s*=\s*['"]?[\w.]+:\w+['",]*$"#)
-        .captures_iter(&packaging)
-        .map(|it| it[1].to_owned())
-        .collect();
-    let readme = tree
-        .paths()
-        .find(|it| pattern!(r"(?i)^readme(\.\w+)?$").is_match(it))
-        .and_then(|it| tree.text(it))
-        .unwrap_or_default();
-    let lines = pattern!(r"(?m)^[ $>]*(([\w-]+)(?: [\w ./:=-]*)?)$").captures_iter(&readme);
-    let is_start = |it: &regex::Captures| {
-        pattern!(r"^(gunicorn|uvicorn|hypercorn) \S|^flask .*\brun\b").is_match(&it[1])
-            || own.contains(&it[2].to_owned()) && pattern!(r" (run|serve|start|server)\b").is_match(&it[1])
-    };
-    let shown: Vec<_> = lines.filter(is_start).filter_map(|it| last_command(project, &it[1])).take(2).collect();
-    shown.into_iter().chain(own.into_iter().take(1)).collect()
 }
 
 fn script(project: &Project, name: &str) -> Option<String> {

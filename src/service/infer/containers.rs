@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::read_data;
+use super::{read_data, readme};
+use crate::service::Server;
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -13,7 +14,11 @@ pub struct Containers {
     pub images: Vec<String>,
     /// Whole command lines, the most trusted first.
     pub commands: Vec<String>,
+    /// The Dockerfile's steps that run one of the project's own commands, such as one that writes its settings.
+    pub setup: Vec<String>,
     pub variables: Variables,
+    /// Those that the compose file adds.
+    pub composed: Variables,
     /// The compose services that the application depends on: name, image and variables.
     pub neighbours: Vec<(String, String, Variables)>,
 }
@@ -22,6 +27,9 @@ impl Containers {
     pub fn read(tree: &Tree) -> Self {
         let mut found = Self::default();
         found.dockerfile(&tree.text("Dockerfile").unwrap_or_default());
+        let own = readme::own_commands(tree);
+        found.setup.retain(|line| own.iter().any(|(name, _)| line.starts_with(&format!("{name} "))));
+        found.bring_home();
         let compose = tree.paths().find(|path| pattern!(r"(?i)^(docker-)?compose\.ya?ml$").is_match(path));
         found.compose(&compose.and_then(|path| read_data(tree, path)).unwrap_or_default()["services"]);
         let procfile = tree.text("Procfile").unwrap_or_default();
@@ -29,6 +37,25 @@ impl Containers {
             .commands
             .splice(0..0, pattern!(r"(?mi)^\s*web\s*:(.*)").captures(&procfile).map(|it| it[1].trim().to_owned()));
         found
+    }
+
+    /// Not if the compose file's variables lead to a neighbour that is none of the known servers.
+    pub fn can_be_composed(&self) -> bool {
+        let is_named = |host: &str| {
+            self.composed.iter().any(|(_, value)| pattern!(r"[^\w-]").split(value).any(|word| word == host))
+        };
+        self.neighbours.iter().all(|(host, image, _)| Server::named(image).is_some() || !is_named(host))
+    }
+
+    /// The files that `setup` writes in the image's own folders lie in the workspace instead.
+    fn bring_home(&mut self) {
+        let all = self.setup.join(" ");
+        for found in pattern!(r"[ =](/(?:[\w.-]+/)*([\w-]+\.\w+))").captures_iter(&all) {
+            let values = self.variables.iter_mut().map(|(_, value)| value);
+            for text in values.chain(&mut self.setup).chain(&mut self.commands) {
+                *text = text.replace(&found[1], &found[2]);
+            }
+        }
     }
 
     fn dockerfile(&mut self, text: &str) {
@@ -40,6 +67,7 @@ impl Containers {
             match &*line[1].to_uppercase() {
                 "FROM" => self.images.push(rest.to_owned()),
                 "ENTRYPOINT" => entry = as_line(),
+                "RUN" => self.setup.extend(as_line().split("&&").map(|it| it.trim().to_owned())),
                 "CMD" => command = as_line(),
                 "ENV" => match rest.split_once(char::is_whitespace).filter(|(name, _)| !name.contains('=')) {
                     Some((name, value)) => self.variables.push((name.into(), value.trim().trim_matches('"').into())),
@@ -56,7 +84,7 @@ impl Containers {
         else {
             return;
         };
-        self.variables.extend(pairs(&application["environment"]));
+        self.composed = pairs(&application["environment"]);
         self.commands.insert(0, command_line(&application["command"]));
         let needs = &application["depends_on"];
         let listed = needs.as_array().into_iter().flatten().filter_map(Value::as_str);

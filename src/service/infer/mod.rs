@@ -2,6 +2,7 @@
 
 mod commands;
 mod containers;
+mod readme;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -74,9 +75,10 @@ impl Project {
             ..Service::default()
         };
         if given.packages.is_empty() && !["Gemfile.lock", "composer.json"].iter().any(|it| self.tree.contains(it)) {
-            service.packages = self.frameworks.iter().flat_map(|it| it.packages.clone()).collect();
+            let usual = self.frameworks.iter().flat_map(|it| it.packages.clone());
+            usual.chain(self.unlocked_gems()).for_each(|it| add_name(&mut service.packages, &it));
         }
-        settings::apply(self, given, &mut service);
+        settings::apply(self, given, self.containers.can_be_composed(), &mut service);
         let (copies, compiling, migrations) =
             (settings::copies(&self.tree), commands::build(self), commands::setup(self));
         let is_compiled = pattern!("^(go|rust|java|csharp)$").is_match(&self.language);
@@ -91,6 +93,11 @@ impl Project {
             fail!(Unsuitable, "nothing in it says how to start a service; set [service] start");
         }
         Ok((service, starts))
+    }
+
+    /// Takes what the compose file says, which a first guess can leave out.
+    pub fn compose(&self, given: &config::Service, service: &mut Service) {
+        settings::apply(self, given, true, service);
     }
 
     /// The Python that its own image has.
@@ -133,6 +140,20 @@ impl Project {
         briefing["requests"] = given.requests.iter().chain(requests).cloned().collect();
         briefing["accounts"] = json!(accounts);
         briefing
+    }
+
+    /// Debian's packages for the gems that it always needs. With no lock, no other versions are known to fit together.
+    fn unlocked_gems(&self) -> Vec<String> {
+        let manifests = self.tree.paths().filter(|it| pattern!(r"^(Gemfile|[\w.-]+\.gemspec)$").is_match(it));
+        let text: String = manifests.filter(|_| self.language == "ruby").filter_map(|it| self.tree.text(it)).collect();
+        let found = pattern!(r#"(?m)(?:^gem|^[^#\n]*\.add_(?:runtime_)?dependency)[ (]+['"]([\w-]+)['"](.*)"#);
+        let always =
+            found.captures_iter(&text).filter(|it| !pattern!("group|platform|require.*false").is_match(&it[2]));
+        let package = |name: String| match &*name {
+            "puma" | "rails" | "rake" | "thin" | "unicorn" | "pry" => name,
+            _ => format!("ruby-{}", name.trim_start_matches("ruby-")),
+        };
+        always.map(|it| package(it[1].to_lowercase().replace('_', "-"))).collect()
     }
 
     fn least_version(&self) -> String {

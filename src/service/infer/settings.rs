@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{Project, add_name};
+use super::{Project, add_name, readme};
 use crate::config;
 use crate::service::{Server, Service, is_variable};
 use crate::text::pattern;
@@ -13,12 +13,13 @@ const SECRET: &str = "0123456789abcdef0123456789abcdef";
 const MANIFESTS: [&str; 8] =
     ["package.json", "requirements.txt", "setup.py", "pyproject.toml", "go.mod", "Cargo.toml", "Gemfile", "pom.xml"];
 
-pub fn apply(project: &Project, given: &config::Service, service: &mut Service) {
+pub fn apply(project: &Project, given: &config::Service, is_composed: bool, service: &mut Service) {
     let tree = &project.tree;
     let examples = tree
         .paths()
         .filter(|it| pattern!(r"(?i)^(\.?env[.-](example|sample|template|dist)|(example|sample)\.env)$").is_match(it));
-    let text: String = examples.filter_map(|it| tree.text(it)).map(|it| it + "\n").collect();
+    let examples: String = examples.filter_map(|it| tree.text(it)).map(|it| it + "\n").collect();
+    let text = if examples.is_empty() { readme::exports(tree) } else { examples };
     let lines = pattern!(r#"(?m)^\s*(?:export )?(\w+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|(.*?))[ \t]*(?: #.*)?$"#)
         .captures_iter(&text);
     let written = lines.map(|it| (it[1].to_owned(), it.iter().skip(2).flatten().map(|it| it.as_str()).collect()));
@@ -39,10 +40,14 @@ pub fn apply(project: &Project, given: &config::Service, service: &mut Service) 
         if value.is_empty() && pattern!("SECRET").is_match(&name) { (name, SECRET.into()) } else { (name, value) }
     };
     service.variables.insert("PORT".into(), given.port.given().map_or(PORT.into(), u16::to_string));
-    service.variables.extend(written.chain(project.containers.variables.clone()).map(filled).filter(is_kept));
+    let containers = &project.containers;
+    let composed = containers.composed.iter().filter(|_| is_composed);
+    service
+        .variables
+        .extend(written.chain(containers.variables.iter().chain(composed).cloned()).map(filled).filter(is_kept));
     service.variables.extend(given.variables.clone());
 
-    for (name, image, variables) in &project.containers.neighbours {
+    for (name, image, variables) in containers.neighbours.iter().filter(|_| is_composed) {
         let Some(server) = Server::named(image) else { continue };
         add_name(&mut service.hosts, name);
         let server = service.server(server);

@@ -42,6 +42,38 @@ fn servers_come_from_the_compose_file_and_from_addresses() {
 }
 
 #[test]
+fn a_readme_gives_the_variables_and_the_start_of_a_projects_own_command() {
+    let readme = "    export MODE=dev\n    export APP=/path/to/app.py\n    export KEY=<yours>\n\nshop is fast\n$ shop --watch ~/data &  # on\n";
+    let package = r#"{"name": "@a/shop", "bin": "./cli.js"}"#;
+    let (service, starts) = guess(&[("cli.js", "function a() {}"), ("package.json", package), ("README.md", readme)]);
+    assert_eq!(starts, ["node cli.js --watch .", "node cli.js"]);
+    assert_eq!(service.variables.keys().collect::<Vec<_>>(), ["MODE", "PORT"]);
+}
+
+#[test]
+fn a_compose_file_that_needs_an_unknown_server_gives_way_to_the_images_own_set_up() {
+    let compose = "services:\n  web: {build: ., depends_on: [bus, db], environment: {BUS: 'bus:1'}}\n  bus: {image: kafka}\n  db: {image: postgres}\n";
+    let dockerfile = "FROM a\nENV INI=/etc/shop/a.ini\nRUN mkdir /etc/shop && shop init --ini /etc/shop/a.ini\nCMD shop start $INI\n";
+    let packaging = "[project.scripts]\nshop = 'app:main'\n";
+    let (service, starts) =
+        guess(&[APP, ("compose.yaml", compose), ("Dockerfile", dockerfile), ("pyproject.toml", packaging)]);
+    assert_eq!((&*starts[0], &*service.setup[0]), ("shop start $INI", "shop init --ini a.ini"));
+    assert_eq!(service.variables["INI"], "a.ini");
+    assert!(service.servers.is_empty() && !service.variables.contains_key("BUS"));
+}
+
+#[test]
+fn gems_without_a_lock_come_from_debian() {
+    let gemfile = "gem 'puma'\ngem 'rspec', group: :test\ngroup :test do\n  gem 'mocha'\nend\n";
+    let tree = Tree::of(&[
+        ("a.rb", "def a\n  1\nend\n"),
+        ("Gemfile", gemfile),
+        ("a.gemspec", "  s.add_dependency \"Big_Log\", '>= 2'\n  # s.add_dependency 'gone'\n"),
+    ]);
+    assert_eq!(Project::read(&tree, &config::Service::default()).unwrap().unlocked_gems(), ["puma", "ruby-big-log"]);
+}
+
+#[test]
 fn a_name_that_is_not_plain_reaches_no_sql_and_no_dockerfile() {
     let (mut service, _) = guess(&[APP, (".env.example", "DATABASE_URL=postgres://a\"b@localhost/x;drop\n")]);
     assert!(service.servers[0].databases.is_empty() && service.servers[0].users.is_empty() && service.check().is_ok());

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Callable, Iterator
 
 from .paths import Route, singular
+from .samples import upload
 from .story import SELF, Done, Fresh, From, Way, World, leaves
 
 Attempt = Callable[[Way], Done]
@@ -17,6 +18,7 @@ MAX_EXTRAS = 25
 UNWANTED = re.compile(
     r"(?i)unknown (field|key|prop)|not allowed|unexpected|unrecogni[sz]ed|should not exist|not permitted"
 )
+UPLOADS = re.compile(r"^(files|FILES|I?FormFile|Uploaded?File|getUploadedFiles|MultipartFile|Multipart|multer|tempfile)$")
 KINDS = [
     ("email", r"e_?mail"),
     ("password", r"pass(word|wd|phrase)"),
@@ -66,7 +68,7 @@ def split(way: Way) -> tuple[Callable[[dict[Any, Any]], Way], dict[Any, Any]]:
     body = way.request.get(key)
     body = body if isinstance(body, dict) else {}
     wrapper, inner = next(iter(body.items())) if len(body) == 1 else (None, None)
-    if isinstance(inner, dict):
+    if isinstance(inner, dict) and key == "json":
         return lambda fields: way.having(**{key: {wrapper: fields}}), dict(inner)
     return lambda fields: way.having(**{key: fields}), dict(body)
 
@@ -82,9 +84,12 @@ def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, 
     chosen = sorted(shapes.values(), key=lambda it: (not it.is_given, -min(len(leaves(it.body)), 6)))[:MAX_SAMPLES]
     yield from (("form" if it.is_form else "json", _freshened(world, it.body, "")) for it in chosen)
     # One value may have to be just as it is shown.
-    for sample in (it for it in chosen if it.is_given):
-        fresh = _freshened(world, sample.body, "")
-        yield from (("json", {**fresh, name: value}) for name, value in sample.body.items())
+    for sample in (it for it in chosen if it.is_given or "filename" in str(it.body)):
+        fresh, key = _freshened(world, sample.body, ""), "form" if sample.is_form else "json"
+        yield from ((key, {**fresh, name: value}) for name, value in sample.body.items())
+    if any(map(UPLOADS.match, world.hints.own(marks, "mentions"))):
+        for name in dict.fromkeys([*world.hints.fields(marks)[:MAX_FIELD_SETS], "file"]):
+            yield from (("form", {name: _freshened(world, upload(it), name)}) for it in ("a.txt", "a.png"))
     for other, way in world.ways.items():
         if (
             route.method != "POST"
@@ -109,6 +114,9 @@ def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, 
 
 
 def _freshened(world: World, value: Any, name: str) -> Any:
+    if isinstance(value, dict) and value.keys() == upload("").keys():
+        suffix = re.sub(r"^[\w-]*?(?=-\d|\.|$)", "", str(value["filename"]))
+        return {"filename": Fresh("name", "word", suffix), "text": Fresh("text", "text")}
     if isinstance(value, dict):
         return {
             key: _freshened(world, item, key) for key, item in value.items() if name or key != "id" or len(value) == 1

@@ -9,7 +9,7 @@ from typing import Any, Iterator
 
 from . import variants
 from .paths import Route
-from .story import OTHER, SELF, USERS, Done, Fresh, From, Story, Stuck, Way, World
+from .story import OTHER, SELF, USERS, Done, Fresh, From, Story, Stuck, Way, World, leaves
 from .variants import Variant
 from .ways import Attempts
 
@@ -167,7 +167,7 @@ def _readers(world: World, way: Way) -> list[Way]:
                 for k, it in reader.parameters.items()
             }
             reader = replace(reader, parameters=own)
-        is_fixed = not any(isinstance(it, Fresh) for it in reader.parameters.values()) and not reader.request
+        is_fixed = not any(isinstance(it, Fresh) for _, it in leaves([reader.parameters, reader.request]))
         if is_fixed and set(reader.makers()) <= at_hand:
             readers.append(reader)
     # A write that needs and makes nothing is read back only at its own path or below it.

@@ -45,7 +45,7 @@ class Route(NamedTuple):
 
 def normal(written: str) -> str | None:
     """Nothing for a pattern that stands for no plain path."""
-    path = re.sub(r"\(\?:[^()]*\)\?|\(\.:format\)|\{\$\}|\[/[^\]]*\]$", "", written.strip())
+    path = re.sub(r"\(\?:[^()]*\)\?|\(\\\.\([^()]*\)\)\?|\(\.:format\)|\{\$\}|\[/[^\]]*\]$", "", written.strip())
     path = "/" + re.sub(r"^\^|(/\?)?(\$|\\Z)?$", "", path).lstrip("/")
     for form in _FORMS:
         path = re.sub(form, r"{\1}", path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Iterator
 from urllib.parse import parse_qsl, unquote
 
@@ -36,6 +36,18 @@ def from_address(method: str, address: str, body: Any = None) -> Sample:
     return Sample(method.upper(), unquote(path), dict(parse_qsl(query)), body=body)
 
 
+def upload(filename: str) -> dict[str, str]:
+    return {"filename": filename.rpartition("/")[2], "text": "text"}
+
+
+def from_form(text: str) -> dict[str, Any] | None:
+    """The fields of a body in either of a form's encodings."""
+    parts = re.findall(r'form-data; name="([^"]+)"(?:; filename="([^"]*)")?.*?\r\n\r\n(.*?)\r\n', text, re.DOTALL)
+    if parts:
+        return {name: upload(filename) if filename else value for name, filename, value in parts}
+    return dict(parse_qsl(text)) if "\n" not in text else None
+
+
 def from_text(text: str) -> Iterator[Sample]:
     found = list(_REQUEST.finditer(text))
     for one, end in zip(found, [it.start() for it in found[1:]] + [len(text)]):
@@ -43,6 +55,11 @@ def from_text(text: str) -> Iterator[Sample]:
         curl = re.search(r"(?:-X|--request) *(\w+)", line)
         method = one[1] or (curl[1] if curl else "")
         after = (line if "curl" in line else "") + text[one.end() : min(end, one.end() + 1500)]
+        parts = re.findall(r"""(?:-F|--form) +['"]?([\w:\[\]-]+)=(@?)([^\s'"]*)""", after.partition("\n\n")[0])
+        if parts:
+            form = {name: upload(value) if is_file else value for name, is_file, value in parts}
+            yield replace(from_address(method or "POST", one[2], form), is_form=True)
+            continue
         body = None if method.upper() in ("GET", "DELETE") or not (method or "curl" in line) else _object_in(after)
         yield from_address(method or ("POST" if body else ""), one[2], body)
 
@@ -79,7 +96,7 @@ def from_openapi(document: Any) -> Iterator[Sample]:
             for media, content in _table(
                 _resolved(document, _table(operation).get("requestBody")).get("content")
             ).items():
-                if sample.body is None and re.search("json|urlencoded", media):
+                if sample.body is None and re.search("json|urlencoded|form-data", media):
                     sample.body, sample.is_form = (
                         _example(document, _table(content).get("schema"), 0),
                         "json" not in media,
@@ -103,6 +120,8 @@ def _example(document: Any, schema: Any, depth: int) -> Any:
             key: it for key, it in list(_table(schema["properties"]).items())[:30] if not _table(it).get("readOnly")
         }
         return {key: _example(document, it, depth + 1) for key, it in fields.items()}
+    if schema.get("format") == "binary":
+        return upload("file.txt")
     if schema.get("type") == "array":
         return [_example(document, schema.get("items"), depth + 1)]
     plain = {"integer": 2, "number": 2, "boolean": True, "object": {}}.get(str(schema.get("type")), "text")

@@ -29,6 +29,7 @@ class Fresh:
 
     name: str
     kind: str
+    suffix: str = ""
 
 
 @dataclass(frozen=True)
@@ -238,7 +239,7 @@ class Story:
             name = f"{label}.{shape.name}"
             self.inputs[name] = shape.kind
             fresh[shape.name] = self.values[name] = template.draw_one(name, shape.kind, self.seed)
-            return f"${{{name}}}"
+            return f"${{{name}}}{shape.suffix}"
         if isinstance(shape, From):
             person = {SELF: user, OTHER: next(it for it in USERS if it != user)}.get(shape.maker)
             done = self.user(person) if person else self.thing(shape.maker)

@@ -7,7 +7,6 @@ import json
 import sys
 import time
 from typing import Any, Iterator
-from urllib.parse import parse_qsl
 
 from taskmine_grader import places
 from taskmine_service import process
@@ -83,7 +82,7 @@ def _recorded(bench: Bench, job: dict[str, Any]) -> Iterator[samples.Sample]:
         try:
             sample.body = json.loads(text)
         except ValueError:
-            sample.body, sample.is_form = dict(parse_qsl(text)) if "\n" not in text else None, True
+            sample.body, sample.is_form = samples.from_form(text), True
         yield sample
 
 

@@ -15,6 +15,7 @@ from .story import OTHER, SELF, Done, Fresh, From, Story, Stuck, Way, World, lea
 
 MAX_COMBINATIONS = 24
 MAX_BODY_SEARCHES = 2
+MAX_FOREIGN_SOURCES = 4
 REFUSED = (401, 403)
 # What such a route answers depends on how fast the machine is.
 WAITING = re.compile(r"^([Ss]leep|usleep|setTimeout|setInterval|NewTimer|NewTicker|After|Delay)$")
@@ -44,8 +45,9 @@ class Attempts:
 
 
 def find_all(world: World) -> None:
-    def order(route: Route) -> tuple[int, int, int, str]:
-        return len(route.parameters), route.shape.count("/"), METHODS.index(route.method), route.path
+    def order(route: Route) -> tuple[int, bool, int, int, str]:
+        makes_first = route.method == "POST" and not route.parameters
+        return len(route.parameters), not makes_first, route.shape.count("/"), METHODS.index(route.method), route.path
 
     # A body can refer to a thing whose route comes later, so what fails gets a second turn.
     for route in sorted(world.handlers, key=order) + sorted(
@@ -58,16 +60,12 @@ def find_all(world: World) -> None:
 def find(world: World, route: Route) -> None:
     if any(map(WAITING.match, world.hints.own(world.handlers[route], "mentions"))):
         return
-    own = (
-        it for it in world.samples if it.is_given and it.method == route.method and route.values_in(it.path) is not None
-    )
-    given = [it.query for it in own if it.query]
     attempt, best, searches = Attempts(world), None, 0
-    for parameters in itertools.islice(_combinations(world, route), MAX_COMBINATIONS):
-        has_body = route.method in ("POST", "PUT", "PATCH")
-        way = Way(route, parameters, {"json": {}} if has_body else {}, is_private=bool(world.login))
-        way = way.having(query=given[0]) if given else way
-        done = attempt(way)
+    has_body = route.method in ("POST", "PUT", "PATCH")
+    plain = Way(route, {}, {"json": {}} if has_body else {}, is_private=bool(world.login))
+    combinations = itertools.chain(_made_elsewhere(world, plain, attempt), _combinations(world, route))
+    for parameters in itertools.islice(combinations, MAX_COMBINATIONS):
+        way, done = _admitted(world, replace(plain, parameters=parameters), attempt)
         if (
             done.answer.status == 0
             and done.step
@@ -106,6 +104,50 @@ def find(world: World, route: Route) -> None:
         if way.is_private and not _needs_user(way, done, attempt):
             way = replace(way, is_private=False)
         world.ways[route], world.examples[route] = way, done
+
+
+def _admitted(world: World, way: Way, attempt: Attempts) -> tuple[Way, Done]:
+    """Adds a query that a sample shows, or the cookies that came with a thing, if the request then gets further."""
+    done = attempt(way)
+    shown = [
+        it
+        for it in sorted(world.samples, key=lambda it: (not it.is_given, len(it.query)))
+        if it.query and it.method == way.route.method and way.route.values_in(it.path) is not None
+    ]
+    others = []
+    if done.answer.status in REFUSED:
+        givers = (it for it in way.makers() if it in world.examples and world.examples[it].answer.cookies)
+        others = [way.having(headers={"Cookie": From(it, ("all_cookies",))}) for it in givers]
+    elif shown and (shown[0].is_given or done.answer.status in (400, 422)):
+        drawn = {name: _shared(world, name) for name in shown[0].query}
+        others = [way.having(query=query) for query in (drawn, shown[0].query)]
+    tried = [(it, attempt(it)) for it in others]
+    further = [it for it in tried if it[1].is_ok or set(it[1].marks) - set(done.marks)]
+    return max(further, key=lambda it: (it[1].is_ok, len(it[1].marks)), default=(way, done))
+
+
+def _shared(world: World, name: str) -> Any:
+    """A value for a query: the one under which another route makes things, or a new one."""
+    for way in world.ways.values():
+        if way.route.method == "POST" and isinstance(way.request.get("query", {}).get(name), Fresh):
+            return From(way.route, ("input", name))
+    guessed = bodies.guess(world, name)
+    return guessed if isinstance(guessed, Fresh) and guessed.kind == "number" else Fresh(name, "word")
+
+
+def _made_elsewhere(world: World, way: Way, attempt: Attempts) -> Iterator[dict[str, Any]]:
+    """The things of a route whose path does not show the kinship, if it matters to this one that they exist."""
+    names = way.route.parameters
+    if len(names) != 1 or any(isinstance(it, From) for it in _sources(world, way.route, names[0], [])):
+        return
+    makers = [it for it in world.ways if it.method == "POST" and not it.parameters and world.examples[it].inputs]
+    sources = [From(maker, place) for maker in makers for place in _places(world.examples[maker], names[0])]
+    for source in sources[:MAX_FOREIGN_SOURCES]:
+        absent = Fresh(names[0], "word") if source.place[0] == "input" else "987654"
+        found, control = (attempt(replace(way, parameters={names[0]: it})) for it in (source, absent))
+        is_told_apart = found.answer.status != control.answer.status or set(found.marks) - set(control.marks)
+        if is_told_apart and found.answer.status not in (0, 404):
+            yield {names[0]: source}
 
 
 def _needs_user(way: Way, done: Done, attempt: Attempts) -> bool:

@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 MAX_BYTES = 2 << 20
+BOUNDARY = "scenario-part-5f0c9a7e"
 NOT_JSON: Any = object()
 
 
@@ -80,12 +81,26 @@ def _payload(request: dict[str, Any]) -> tuple[bytes | None, dict[str, str]]:
     headers, body = {"Accept": "application/json, */*", "User-Agent": "scenario"}, None
     if "json" in request:
         headers["Content-Type"], body = "application/json", json.dumps(request["json"]).encode()
+    elif any(isinstance(it, dict) for it in request.get("form", {}).values()):
+        headers["Content-Type"], body = f"multipart/form-data; boundary={BOUNDARY}", _multipart(request["form"])
     elif "form" in request:
         headers["Content-Type"] = "application/x-www-form-urlencoded"
         body = urlencode(request["form"], doseq=True).encode()
     if "basic" in request:
         headers["Authorization"] = "Basic " + base64.b64encode(":".join(map(str, request["basic"])).encode()).decode()
     return body, {**headers, **{name: str(value) for name, value in request.get("headers", {}).items()}}
+
+
+def _multipart(form: dict[str, Any]) -> bytes:
+    """A field that is an object is an upload, with the keys `filename` and `text`."""
+    parts = []
+    for name, value in form.items():
+        head, text = f'Content-Disposition: form-data; name="{quote(name, safe=":[]")}"', value
+        if isinstance(value, dict):
+            head += f'; filename="{quote(str(value.get("filename")))}"\r\nContent-Type: text/plain'
+            text = value.get("text")
+        parts.append(f"--{BOUNDARY}\r\n{head}\r\n\r\n{text}\r\n")
+    return f"{''.join(parts)}--{BOUNDARY}--\r\n".encode()
 
 
 def _answer(response: http.client.HTTPResponse, body: bytes) -> Answer:

@@ -38,8 +38,9 @@ def save(step: Step, answer: Answer, values: dict[str, Any]) -> str:
 
 
 def find(answer: Answer, place: list[Any]) -> Any:
-    """A place starts with `body`, `headers` or `cookies`."""
+    """A place starts with `body`, `headers` or `cookies`, or is `all_cookies`."""
     found: Any = {"body": answer.json, "headers": answer.headers, "cookies": answer.cookies}
+    found["all_cookies"] = "; ".join(f"{name}={value}" for name, value in answer.cookies.items()) or None
     try:
         for key in place:
             found = found[key]

@@ -16,8 +16,8 @@ OURS = b"Pw7-"
 def cheapen() -> None:
     pbkdf2, scrypt = hashlib.pbkdf2_hmac, getattr(hashlib, "scrypt", None)
 
-    def cheap_pbkdf2(name: str, password: bytes, salt: bytes, rounds: int, dklen: int | None = None) -> bytes:
-        return pbkdf2(name, password, salt, 1 if OURS in password else rounds, dklen)
+    def cheap_pbkdf2(hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None) -> bytes:
+        return pbkdf2(hash_name, password, salt, 1 if OURS in password else iterations, dklen)
 
     def cheap_scrypt(password: bytes, **options: Any) -> Any:
         return scrypt and scrypt(password, **{**options, **({"n": 2} if OURS in password else {})})
@@ -31,8 +31,10 @@ def _cheapen_bcrypt(bcrypt: Any) -> None:
     hashpw = bcrypt.hashpw
 
     def cheap(password: bytes, salt: bytes) -> Any:
-        return (
-            salt[:6] + hashpw(password, salt[:4] + b"04" + salt[6:])[6:] if OURS in password else hashpw(password, salt)
-        )
+        is_ours = isinstance(password, bytes) and OURS in password
+        return salt[:6] + hashpw(password, salt[:4] + b"04" + salt[6:])[6:] if is_ours else hashpw(password, salt)
 
-    bcrypt.hashpw, bcrypt.checkpw = cheap, lambda password, hashed: cheap(password, hashed) == hashed
+    def check(password: bytes, hashed_password: bytes) -> bool:
+        return bool(cheap(password, hashed_password) == hashed_password)
+
+    bcrypt.hashpw, bcrypt.checkpw = cheap, check

@@ -38,7 +38,7 @@ def _wrap(owner: Any, name: str, read: Callable[..., tuple[str, str, Any, Any]])
     def noting(*arguments: Any, **named: Any) -> Any:
         with contextlib.suppress(Exception), (Path(__file__).parent / "requests").open("a") as file:
             method, address, headers, body = read(*arguments, **named)
-            text = body.decode() if isinstance(body, bytes) else body or ""
+            text = body.decode(errors="replace") if isinstance(body, bytes) else body or ""
             if len(text) <= MAX_BODY_BYTES:
                 file.write(
                     json.dumps([method, address, {str(k): str(v) for k, v in dict(headers).items()}, text]) + "\n"
