@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Project, readme};
+use crate::service::Server;
 use crate::service::manifests::read_json;
 use crate::text::{self, pattern};
 
@@ -47,7 +48,7 @@ pub fn build(project: &Project) -> Vec<String> {
     command.into_iter().collect()
 }
 
-pub fn setup(project: &Project) -> Vec<String> {
+pub fn setup(project: &Project, servers: &[Server]) -> Vec<String> {
     let tree = &project.tree;
     let mut commands: Vec<_> =
         MIGRATIONS.iter().filter(|(file, _)| tree.contains(file)).map(|(_, it)| (*it).to_owned()).collect();
@@ -60,7 +61,27 @@ pub fn setup(project: &Project) -> Vec<String> {
         let steps = if commands.is_empty() { "rm -rf migrations && flask db init && flask db migrate && " } else { "" };
         commands = vec![format!("export {} && {steps}flask db upgrade", app.unwrap_or("FLASK_APP"))];
     }
-    [project.containers.setup.clone(), commands].concat()
+    [seeding(project, servers), project.containers.setup.clone(), commands].concat()
+}
+
+fn seeding(project: &Project, servers: &[Server]) -> Vec<String> {
+    let command = |image: &str, file: &String| {
+        let Server { kind, port, databases, .. } =
+            servers.iter().find(|it| Server::named(image).is_some_and(|named| named.kind == it.kind))?;
+        match (&**kind, databases.first().map_or("", String::as_str)) {
+            ("mysql", database) => Some(format!("mariadb --no-defaults -h 127.0.0.1 -P {port} {database} < {file}")),
+            ("postgresql", database) => {
+                Some(format!("psql -q -h localhost -p {port} -U postgres -f {file} {database}"))
+            }
+            _ => None,
+        }
+    };
+    project
+        .containers
+        .neighbours
+        .iter()
+        .flat_map(|it| it.seeds.iter().filter_map(|file| command(&it.image, file)))
+        .collect()
 }
 
 /// The likeliest first.

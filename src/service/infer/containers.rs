@@ -19,8 +19,16 @@ pub struct Containers {
     pub variables: Variables,
     /// Those that the compose file adds.
     pub composed: Variables,
-    /// The compose services that the application depends on: name, image and variables.
-    pub neighbours: Vec<(String, String, Variables)>,
+    pub neighbours: Vec<Neighbour>,
+}
+
+/// A compose service that the application depends on.
+pub struct Neighbour {
+    pub name: String,
+    pub image: String,
+    pub variables: Variables,
+    /// The SQL files that a database's image runs when it first starts.
+    pub seeds: Vec<String>,
 }
 
 impl Containers {
@@ -31,7 +39,7 @@ impl Containers {
         found.setup.retain(|line| own.iter().any(|(name, _)| line.starts_with(&format!("{name} "))));
         found.bring_home();
         let compose = tree.paths().find(|path| pattern!(r"(?i)^(docker-)?compose\.ya?ml$").is_match(path));
-        found.compose(&compose.and_then(|path| read_data(tree, path)).unwrap_or_default()["services"]);
+        found.compose(&compose.and_then(|path| read_data(tree, path)).unwrap_or_default()["services"], tree);
         let procfile = tree.text("Procfile").unwrap_or_default();
         found
             .commands
@@ -44,7 +52,7 @@ impl Containers {
         let is_named = |host: &str| {
             self.composed.iter().any(|(_, value)| pattern!(r"[^\w-]").split(value).any(|word| word == host))
         };
-        self.neighbours.iter().all(|(host, image, _)| Server::named(image).is_some() || !is_named(host))
+        self.neighbours.iter().all(|it| Server::named(&it.image).is_some() || !is_named(&it.name))
     }
 
     /// The files that `setup` writes in the image's own folders lie in the workspace instead.
@@ -79,7 +87,7 @@ impl Containers {
         self.commands.extend([format!("{entry} {command}").trim().to_owned(), command]);
     }
 
-    fn compose(&mut self, services: &Value) {
+    fn compose(&mut self, services: &Value, tree: &Tree) {
         let Some(application) = services.as_object().and_then(|it| it.values().find(|it| it.get("build").is_some()))
         else {
             return;
@@ -89,8 +97,17 @@ impl Containers {
         let needs = &application["depends_on"];
         let listed = needs.as_array().into_iter().flatten().filter_map(Value::as_str);
         for name in listed.chain(needs.as_object().into_iter().flat_map(|it| it.keys().map(String::as_str))) {
-            let image = services[name]["image"].as_str().unwrap_or_default();
-            self.neighbours.push((name.into(), image.into(), pairs(&services[name]["environment"])));
+            let volumes = services[name]["volumes"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let mounted = volumes.filter_map(|it| it.split_once(":/docker-entrypoint-initdb.d"));
+            let is_seed = |path: &&str| pattern!(r"^\w[\w./-]*\.sql$").is_match(path);
+            let seeds = mounted
+                .flat_map(|(from, _)| tree.paths().filter(move |it| it.starts_with(from.trim_start_matches("./"))));
+            self.neighbours.push(Neighbour {
+                name: name.into(),
+                image: services[name]["image"].as_str().unwrap_or_default().into(),
+                variables: pairs(&services[name]["environment"]),
+                seeds: seeds.filter(is_seed).map(Into::into).collect(),
+            });
         }
     }
 }

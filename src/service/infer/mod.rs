@@ -80,7 +80,7 @@ impl Project {
         }
         settings::apply(self, given, self.containers.can_be_composed(), &mut service);
         let (copies, compiling, migrations) =
-            (settings::copies(&self.tree), commands::build(self), commands::setup(self));
+            (settings::copies(&self.tree), commands::build(self), commands::setup(self, &service.servers));
         let is_compiled = pattern!("^(go|rust|java|csharp)$").is_match(&self.language);
         service.optional = [&migrations[..], if is_compiled { &[] } else { &compiling }].concat();
         service.build = [copies, given.build.given().cloned().unwrap_or(compiling)].concat();

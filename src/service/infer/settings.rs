@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::containers::Neighbour;
 use super::{Project, add_name, readme};
 use crate::config;
 use crate::service::{Server, Service, is_variable};
@@ -47,7 +48,7 @@ pub fn apply(project: &Project, given: &config::Service, is_composed: bool, serv
         .extend(written.chain(containers.variables.iter().chain(composed).cloned()).map(filled).filter(is_kept));
     service.variables.extend(given.variables.clone());
 
-    for (name, image, variables) in containers.neighbours.iter().filter(|_| is_composed) {
+    for Neighbour { name, image, variables, .. } in containers.neighbours.iter().filter(|_| is_composed) {
         let Some(server) = Server::named(image) else { continue };
         add_name(&mut service.hosts, name);
         let server = service.server(server);

@@ -28,9 +28,11 @@ fn what_a_repository_says_comes_before_what_its_framework_suggests() {
 
 #[test]
 fn servers_come_from_the_compose_file_and_from_addresses() {
-    let compose = "services:\n  web:\n    build: .\n    depends_on: [store]\n  store:\n    image: mariadb:11\n    environment:\n      - MYSQL_DATABASE=shop\n";
+    let compose = "services:\n  web:\n    build: .\n    depends_on: [store]\n  store:\n    image: mariadb:11\n    environment:\n      - MYSQL_DATABASE=shop\n    volumes: ['./sql:/docker-entrypoint-initdb.d']\n";
     let example = "\u{feff}export DATABASE_URL = \"postgres://ann:x@db:5433/notes\"\r\n\r\nJWT_SECRET=\r\nEMPTY=\r\n";
-    let (service, _) = guess(&[APP, ("compose.yaml", compose), (".env.example", example)]);
+    let (service, _) =
+        guess(&[APP, ("compose.yaml", compose), (".env.example", example), ("sql/a.sql", ""), ("sql/$(b).sql", "")]);
+    assert_eq!(service.setup, ["mariadb --no-defaults -h 127.0.0.1 -P 3306 shop < sql/a.sql"]);
     let servers: Vec<_> =
         service.servers.iter().map(|it| (&*it.kind, it.port, it.databases.join(" "), it.users.join(" "))).collect();
     assert_eq!(

@@ -18,7 +18,10 @@ MAX_EXTRAS = 25
 UNWANTED = re.compile(
     r"(?i)unknown (field|key|prop)|not allowed|unexpected|unrecogni[sz]ed|should not exist|not permitted"
 )
-UPLOADS = re.compile(r"^(files|FILES|I?FormFile|Uploaded?File|getUploadedFiles|MultipartFile|Multipart|multer|tempfile)$")
+UPLOADS = re.compile(
+    r"^(files|FILES|I?FormFile|Uploaded?File|getUploadedFiles|MultipartFile|Multipart|multer|tempfile)$"
+)
+REGISTERS = re.compile("user|account|register|signup")
 KINDS = [
     ("email", r"e_?mail"),
     ("password", r"pass(word|wd|phrase)"),
@@ -53,7 +56,7 @@ def search(world: World, way: Way, attempt: Attempt, first: Done) -> tuple[Way, 
     """`first` is what `way` got with an empty object."""
     marks = world.marks(way.route, first.marks)
     tried = []
-    for key, body in _seeds(world, way.route, marks):
+    for key, body in _seeds(world, way.route, marks, first):
         if (key, body) not in tried:
             tried.append((key, body))
             found = _correct(world, way, key, body, attempt)
@@ -73,7 +76,7 @@ def split(way: Way) -> tuple[Callable[[dict[Any, Any]], Way], dict[Any, Any]]:
     return lambda fields: way.having(**{key: fields}), dict(body)
 
 
-def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, Any]]:
+def _seeds(world: World, route: Route, marks: list[int], refusal: Done) -> Iterator[tuple[str, Any]]:
     own = [it for it in world.samples if it.method == route.method and isinstance(it.body, dict) and it.body]
     own = [
         it
@@ -102,9 +105,14 @@ def _seeds(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, 
         key for way in world.ways.values() for key, it in way.request.get("json", {}).items() if isinstance(it, dict)
     ]
     wrappers = list(dict.fromkeys([*route.nouns[:2], *known[:1]]))
+    # A refusal can name the wrapper, alone or with a field inside it.
+    nested = re.findall(r"""['"`]([a-z]\w*)\.([a-z]\w*)['"`]|['"`](data)['"`]""", refusal.answer.text[:1000])
+    for wrapper, name, alone in nested[:1] if not refusal.is_ok else []:
+        names = [it for it in (name, "password" if REGISTERS.search(route.path) else "name") if it]
+        yield "json", {wrapper or alone: {it: guess(world, it) for it in names}}
     sets = world.hints.field_sets(marks)[:MAX_FIELD_SETS]
     sets += [[], sorted({name for names in sets for name in names})[:20], ["name"]]
-    sets = [["username", "email", "password"], *sets] if re.search("user|account|register|signup", route.path) else sets
+    sets = [["username", "email", "password"], *sets] if REGISTERS.search(route.path) else sets
     for names in sets:
         fields = {name: guess(world, name) for name in names if name not in wrappers}
         wrapped = [{wrapper: fields} for wrapper in wrappers]

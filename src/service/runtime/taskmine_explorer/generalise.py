@@ -18,6 +18,7 @@ Values = Dict[str, Any]
 Seen = List[Tuple[Any, Values]]
 """The same part of each run's answer, with that run's values."""
 
+WORD = re.compile(r"[a-z]{10}")
 MAX_TEXT = 200
 MAX_ITEMS = 6
 MAX_KEYS = 30
@@ -110,6 +111,8 @@ class _Merger:
     def merge(self, seen: Seen, key: str = "", depth: int = 0, is_own: bool = False) -> Any:
         types = {expect.type_of(value) for value, _ in seen}
         kind = types.pop() if len(types) == 1 else "string" if types == {"string", "time"} else "any"
+        if not is_own and kind == "object" and any(_is_anothers(value, values) for value, values in seen):
+            return {"$type": kind}
         if depth > MAX_DEPTH or kind in ("any", "time"):
             return {"$type": kind}
         if kind == "object":
@@ -161,6 +164,12 @@ class _Merger:
         if runs:
             found["$has"] = [self.merge(it, "", depth + 1, is_own=True) for it in runs[:MAX_ITEMS]]
         return found
+
+
+def _is_anothers(table: dict[str, Any], values: Values) -> bool:
+    """Whether another scenario wrote it, which a grading may not play."""
+    words = {word for it in table.values() if isinstance(it, str) for word in WORD.findall(it.lower())}
+    return not words.isdisjoint(values["$earlier"]) and not inputs_in(json.dumps(table), values)
 
 
 def _lengths(document: Any) -> list[int]:

@@ -29,6 +29,7 @@ def record(world: World, scenarios: list[dict[str, Any]]) -> tuple[list[dict[str
     """Also gives the files that the service always leaves in its workspace, and how many scenarios were unstable."""
     plays: dict[str, list[list[Run]]] = {it["name"]: [] for it in scenarios}
     leftovers = []
+    drawn: set[str] = set()
     for is_shifted in (False, True):
         world.bench.reset()
         before = set(files())
@@ -37,7 +38,7 @@ def record(world: World, scenarios: list[dict[str, Any]]) -> tuple[list[dict[str
             for scenario in scenarios[::-1] if is_shifted else scenarios:
                 done = plays[scenario["name"]]
                 if turn < ROUNDS_PER_START or _draws_lots(world, done[0]):
-                    done.append(_play(world, scenario, f"{is_shifted} {turn}", turn if is_shifted else None))
+                    done.append(_play(world, scenario, f"{is_shifted} {turn}", turn if is_shifted else None, drawn))
         leftovers.append(set(files()) - before)
     kept = [it for it in (_generalised(world, it, plays[it["name"]]) for it in scenarios) if it]
     return kept, sorted(set.intersection(*leftovers)), len(scenarios) - len(kept)
@@ -48,9 +49,11 @@ def _draws_lots(world: World, runs: list[Run]) -> bool:
     return is_cheap and any(map(RANDOM.match, world.hints.own([it for run in runs for it in run.marks], "mentions")))
 
 
-def _play(world: World, scenario: dict[str, Any], seed: str, extreme: int | None) -> list[Run]:
+def _play(world: World, scenario: dict[str, Any], seed: str, extreme: int | None, drawn: set[str]) -> list[Run]:
+    """`drawn` gathers the words in the inputs of all plays."""
     values, runs = play.first_values(scenario, seed, world.bench.port), []
     inputs = set(values)
+    drawn.update(generalise.WORD.findall(str(list(values.values())).lower()))
     # What holds for most numbers could still fail a right answer, so the least and the greatest are tried.
     for name in (it for it, kind in scenario["inputs"].items() if kind == "number"):
         values[name] = template.NUMBERS[extreme] if extreme in (0, 1) else values[name]
@@ -58,7 +61,7 @@ def _play(world: World, scenario: dict[str, Any], seed: str, extreme: int | None
         answer, marks = world.bench.send(template.fill(step["request"], values))
         # Two tokens of one second are equal, so none is ever expected.
         known = {name: it for name, it in values.items() if name in inputs or not SECRET.search(name)}
-        runs.append(Run(answer, {**known, "$inputs": inputs}, marks))
+        runs.append(Run(answer, {**known, "$inputs": inputs, "$earlier": drawn}, marks))
         if play.save(step, answer, values):
             break
     return runs
@@ -82,7 +85,7 @@ def _generalised(world: World, scenario: dict[str, Any], plays: list[list[Run]])
                 {
                     k: it
                     for k, it in run.values.items()
-                    if k in sent or k in ("host", "$inputs") or k not in scenario["inputs"]
+                    if k in sent or k in ("host", "$inputs", "$earlier") or k not in scenario["inputs"]
                 },
             )
             for run in runs

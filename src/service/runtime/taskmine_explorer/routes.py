@@ -22,6 +22,7 @@ DOCUMENTS = [
     "/api-json",
 ]
 DOCUMENTS += ["/v3/api-docs", "/swagger/v1/swagger.json", "/api/schema/?format=json", "/swagger/?format=openapi"]
+DESCRIBES = re.compile(r"(api|spec|schema|swagger|docs?)[\W_]*(json)?$")
 USUAL_PREFIXES = ["", "/api", "/api/v1", "/v1"]
 NOTHING = "zzqzzq"
 MAX_PREFIXES = 40
@@ -52,7 +53,10 @@ def read_tables(world: World, job: dict[str, Any]) -> bool:
 
 
 def read_served_documents(world: World) -> list[samples.Sample]:
-    for address in DOCUMENTS:
+    listed = [
+        it.path for it in world.handlers if it.method == "GET" and not it.parameters and DESCRIBES.search(it.path)
+    ]
+    for address in DOCUMENTS + listed:
         sample = samples.from_address("GET", address)
         document = world.bench.send({"method": "GET", "path": sample.path, "query": sample.query})[0].json
         if samples.is_openapi(document):
@@ -130,7 +134,9 @@ def _exists(asker: Story, route: Route, handlers: list[int]) -> bool:
         return False
     if handlers and (status < 400 or set(handlers) & set(marks)):
         return bool(set(handlers) & set(marks))
-    return (status, marks) != _outcome(asker, Route(route.method, control))
+    # Once could be chance, such as a cache that ran out.
+    expected = _outcome(asker, Route(route.method, control))
+    return (status, marks) != expected and _outcome(asker, route) != _outcome(asker, Route(route.method, control))
 
 
 def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
@@ -148,6 +154,11 @@ def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
 
 
 def _add(world: World, route: Route, handlers: list[int]) -> None:
-    is_new = all((it.method, it.shape) != (route.method, route.shape) for it in world.handlers)
+    # A path with and without its last slash are two routes only if each has a handler of its own.
+    alike = [it for it in world.handlers if (it.method, it.shape) == (route.method, route.shape)]
+    is_new = all(
+        it.path.endswith("/") != route.path.endswith("/") and handlers and world.handlers[it] not in ([], handlers)
+        for it in alike
+    )
     if route.method in METHODS and is_new and len(world.handlers) < MAX_ROUTES:
         world.handlers[route] = handlers

@@ -27,6 +27,11 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
         world = World(bench, Hints(job["definitions"]), given + list(_recorded(bench, job)))
         bench.restart()
         _note(f"{len(world.samples)} requests from settings and tests")
+        for method in ("GET", "POST"):
+            world.common.update(bench.send({"method": method, "path": f"/{routes.NOTHING}/{routes.NOTHING}/0/0/0"})[1])
+            world.common.update(bench.late_marks())
+
+        is_listed = routes.read_tables(world, job)
         described = routes.read_served_documents(world)
         for document in job["documents"]:
             described += (
@@ -34,11 +39,6 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
             )
         texts = [(places.WORKSPACE / path).read_text(errors="replace") for path in job["texts"]]
         world.samples += (described + [it for text in texts for it in samples.from_text(text)])[:MAX_SAMPLES]
-        for method in ("GET", "POST"):
-            world.common.update(bench.send({"method": method, "path": f"/{routes.NOTHING}/{routes.NOTHING}/0/0/0"})[1])
-            world.common.update(bench.late_marks())
-
-        is_listed = routes.read_tables(world, job)
         if not is_listed:
             routes.ask(world, job, given + described)
         login.find(world, job["accounts"])

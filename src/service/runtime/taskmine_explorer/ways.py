@@ -144,7 +144,9 @@ def _made_elsewhere(world: World, way: Way, attempt: Attempts) -> Iterator[dict[
     sources = [From(maker, place) for maker in makers for place in _places(world.examples[maker], names[0])]
     for source in sources[:MAX_FOREIGN_SOURCES]:
         absent = Fresh(names[0], "word") if source.place[0] == "input" else "987654"
-        found, control = (attempt(replace(way, parameters={names[0]: it})) for it in (source, absent))
+        found, control = (
+            _admitted(world, replace(way, parameters={names[0]: it}), attempt)[1] for it in (source, absent)
+        )
         is_told_apart = found.answer.status != control.answer.status or set(found.marks) - set(control.marks)
         if is_told_apart and found.answer.status not in (0, 404):
             yield {names[0]: source}
@@ -217,6 +219,9 @@ def _sources(world: World, route: Route, name: str, shown: list[str]) -> list[An
     constants = [it for it in constants if route.method == "GET" or after.strip("/") or not it.isdigit()]
     strings = [it for it in world.hints.own(world.handlers[route], "strings") if re.fullmatch(r"[\w.-]{1,20}", it)]
     inherited = [it for it in inherited if not isinstance(it, (Fresh, From))][:1]
+    # Such as `/users/me` beside `/users/{id}/posts`.
+    aliases = [it.path[len(before) :] for it in world.ways if re.fullmatch(re.escape(before) + r"\w+", it.path)]
+    inherited += aliases[:1] if after.strip("/") and not sources else []
     options = [*sources[:4], *inherited, Fresh(name, "word"), Fresh(name, "number"), *constants, *strings[:3]]
     return list(dict.fromkeys(options))
 

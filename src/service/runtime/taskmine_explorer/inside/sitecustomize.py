@@ -105,11 +105,13 @@ def _place(handler: Any, depth: int = 0) -> tuple[str, str, int]:
     code = getattr(handler, "__code__", None)
     if not code:
         return "", "", 0
-    if _relative(code.co_filename):
-        lines = Path(code.co_filename).read_bytes().splitlines()[: code.co_firstlineno - 1]
-        return _relative(code.co_filename), code.co_name, sum(f"def {code.co_name}(".encode() in it for it in lines)
     cells = [cell.cell_contents for cell in getattr(handler, "__closure__", None) or () if depth < 4]
-    return next((place for place in (_place(it, depth + 1) for it in cells) if place[0]), ("", "", 0))
+    inner = next((place for place in (_place(it, depth + 1) for it in cells) if place[0]), ("", "", 0))
+    # A project's own decorator need not say what it wraps.
+    if not _relative(code.co_filename) or inner[0] and code.co_flags & inspect.CO_VARARGS:
+        return inner
+    lines = Path(code.co_filename).read_bytes().splitlines()[: code.co_firstlineno - 1]
+    return _relative(code.co_filename), code.co_name, sum(f"def {code.co_name}(".encode() in it for it in lines)
 
 
 def _relative(file: str) -> str:
