@@ -11,9 +11,9 @@ use crate::source::{self, Limits};
 use crate::tree::Tree;
 
 /// A leak is half of a body in one place, and at least so many tokens.
-const MIN_TOKENS: usize = 40;
+pub const MIN_TOKENS: usize = 40;
 /// So many tokens in a row make one fingerprint.
-const RUN: usize = 8;
+pub const RUN: usize = 8;
 const MAX_REPEATS: usize = 16;
 const SIEVE_BITS: usize = 1 << 22;
 const MAX_ARCHIVE_DEPTH: usize = 3;
@@ -205,7 +205,7 @@ fn open(bytes: &[u8]) -> Option<Tree> {
 }
 
 /// Words and single marks. Quotes, commas, continuations, prompts and comment signs are matters of layout.
-fn tokens(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
+pub fn tokens(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte > 127;
     let mut at = 0;
     std::iter::from_fn(move || {
@@ -230,11 +230,11 @@ fn tokens(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
     })
 }
 
-fn fingerprint(hashes: &[u64]) -> u64 {
+pub fn fingerprint(hashes: &[u64]) -> u64 {
     hashes.iter().fold(0, |all, &hash| mix(all, hash))
 }
 
-fn mix(hash: u64, value: u64) -> u64 {
+pub fn mix(hash: u64, value: u64) -> u64 {
     (hash ^ value).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29)
 }
 

@@ -1,5 +1,6 @@
 //! taskmine turns repositories into coding tasks that are proven by execution.
 
+mod audit;
 mod cache;
 mod cli;
 mod config;
@@ -15,16 +16,21 @@ mod interrupt;
 mod kind;
 mod language;
 mod leak;
+mod likeness;
 mod machine;
 mod model;
+mod novelty;
 mod patch;
 mod pipeline;
 mod process;
 mod prompts;
 mod repair;
+mod report;
 mod sandbox;
+mod score;
 mod service;
 mod source;
+mod subset;
 mod task;
 mod text;
 mod tree;

@@ -1,5 +1,26 @@
 //! Reading text as people save it.
 
+use std::io::Read as _;
+use std::path::Path;
+
+use crate::fault::fail;
+
+/// A file of the user's. `what` says what it should be.
+pub fn read(file: &Path, max_megabytes: u64, what: &str) -> anyhow::Result<String> {
+    let (mut bytes, limit) = (Vec::new(), max_megabytes << 20);
+    let length = fs_err::File::open(file).and_then(|file| match file.metadata()?.len() {
+        stated if stated > limit => Ok(stated),
+        _ => file.take(limit + 1).read_to_end(&mut bytes).map(|read| read as u64),
+    });
+    match length {
+        Err(error) => fail!(Usage, "{error}; give {what}"),
+        Ok(length) if length > limit => {
+            fail!(Usage, "{} is larger than {max_megabytes} MiB; give {what}", file.display())
+        }
+        Ok(_) => Ok(decode(&bytes)),
+    }
+}
+
 /// Decodes UTF-8 or UTF-16 by its mark, else UTF-8, else Latin-1. Drops the mark and turns CRLF into LF.
 pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {

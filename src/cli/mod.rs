@@ -1,5 +1,6 @@
 //! The command line. Each command reads its arguments, calls below, and prints.
 
+mod board;
 mod build;
 mod checkout;
 mod clean;
@@ -11,10 +12,12 @@ mod grade;
 mod list;
 mod output;
 mod progress;
+mod report;
 mod run;
+mod score;
 mod verify;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, CommandFactory as _, Parser, Subcommand};
@@ -24,6 +27,7 @@ use crate::config::{Config, Flags};
 use crate::fault::Blame;
 use crate::interrupt;
 use crate::machine::Machine;
+use crate::subset::{Filters, Subset};
 
 const YES: u8 = 0;
 const NO: u8 = 1;
@@ -79,6 +83,10 @@ enum Command {
     Verify(verify::Arguments),
     /// Build the tasks' Docker images, tagged by their content
     Build(build::Arguments),
+    /// Score models on a set, from predictions or Harbor's jobs
+    Score(score::Arguments),
+    /// Write a page on which to review a set
+    Report(report::Arguments),
     /// Write a set in the format of another tool
     Export(export::Arguments),
     /// Check that this machine can mine and grade
@@ -122,6 +130,8 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Grade(arguments) => grade::main(&arguments, global),
         Command::Verify(arguments) => verify::main(&arguments, global),
         Command::Build(arguments) => build::main(&arguments, global),
+        Command::Score(arguments) => score::main(&arguments, global),
+        Command::Report(arguments) => report::main(&arguments, global),
         Command::Export(arguments) => export::main(&arguments, global),
         Command::Doctor => doctor::main(global),
         Command::Clean(arguments) => clean::main(&arguments, global),
@@ -138,6 +148,12 @@ impl Global {
     fn config(&self, mut flags: Flags) -> Result<Config> {
         flags.set("run", "sandbox", self.sandbox.as_deref().map(str::to_lowercase));
         Config::load(self.config.as_deref(), &flags)
+    }
+
+    fn subset(&self, filters: &Filters, set: &Path) -> Result<Subset> {
+        let subset = filters.apply(set)?;
+        subset.notes.iter().filter(|_| !self.quiet).for_each(|note| warn!("{note}"));
+        Ok(subset)
     }
 
     fn machine(&self, config: &Config) -> Result<Machine> {

@@ -27,7 +27,7 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
 pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
     let width =
         |column: usize| rows.iter().map(|row| row[column].chars().count()).fold(header[column].len(), usize::max);
-    let is_numeric = |column: usize| rows.iter().all(|row| row[column].parse::<f64>().is_ok());
+    let is_numeric = |column: usize| rows.iter().all(|row| row[column].parse::<f64>().is_ok() || row[column] == "-");
     let layout: [_; N] = std::array::from_fn(|column| (width(column), is_numeric(column)));
     for row in [&header.map(str::to_owned)].into_iter().chain(rows) {
         let cell = |(text, &(width, is_numeric)): (&String, &(usize, bool))| match is_numeric {

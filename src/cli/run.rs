@@ -12,6 +12,7 @@ use crate::fault::{Blame, fail};
 use crate::kind::{feature, package};
 use crate::machine::Machine;
 use crate::model::{Model, Usage};
+use crate::novelty::Excluded;
 use crate::pipeline::{Funnel, Pipeline, Request, RunRecord, SourceRecord, Status};
 use crate::prompts::Template;
 use crate::source::{self, Spec};
@@ -44,6 +45,12 @@ pub struct Arguments {
     /// Chooses among cuts of equal merit [default: 0]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
+    /// Only code that was mostly written after this day, such as 2025-06-30
+    #[arg(long, value_name = "DATE")]
+    since: Option<String>,
+    /// No code that this earlier task set holds; may be repeated
+    #[arg(long, value_name = "DIR")]
+    exclude: Vec<String>,
     /// Test runs at a time [default: one more than there are cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
@@ -64,6 +71,8 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("cut", "min_lines", arguments.min_lines);
     flags.set("cut", "max_lines", arguments.max_lines);
     flags.set("cut", "seed", arguments.seed);
+    flags.set("cut", "since", arguments.since.map(|it| it.trim().to_owned()));
+    flags.set("run", "exclude", Some(arguments.exclude).filter(|it| !it.is_empty()));
     flags.set("model", "name", arguments.model);
     let config = global.config(flags)?;
     let settings = &config.settings;
@@ -73,14 +82,21 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
 
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&settings.run.repos));
     let requests = requests(&arguments.sources, list)?;
+    let excluded = &Excluded::read(&settings.run.exclude)?;
     // New tasks get their base image from their own source's settings.
     let machine = Machine { base_image: None, ..global.machine(&config)? };
     let model = Model::open(settings, &machine.cache)?;
     let set = TaskSet::open(arguments.out.as_ref().unwrap_or(&settings.run.out))?;
     let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
     let listener = |source, event: crate::pipeline::Event| progress.show(source, &event);
-    let pipeline =
-        Pipeline { machine: &machine, model: model.as_ref(), config: &config, set: &set, listener: &listener };
+    let pipeline = Pipeline {
+        machine: &machine,
+        model: model.as_ref(),
+        config: &config,
+        set: &set,
+        excluded,
+        listener: &listener,
+    };
     let record = pipeline.run(&requests)?;
 
     if global.json {

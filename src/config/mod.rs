@@ -5,7 +5,6 @@ mod keys;
 mod service;
 mod settings;
 
-use std::io::Read as _;
 use std::path::Path;
 
 use anyhow::Result;
@@ -20,7 +19,7 @@ use crate::text;
 
 const DEFAULTS: &str = include_str!("../../pipeline.toml");
 const FILE_NAME: &str = "pipeline.toml";
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_MEGABYTES: u64 = 4;
 
 pub struct Config {
     /// The settings of a source that has none of its own.
@@ -38,14 +37,8 @@ impl Config {
         let Some(file) = file.or(Some(Path::new(FILE_NAME)).filter(|default| default.exists())) else {
             return Self::parse("", flags);
         };
-        let mut bytes = Vec::new();
-        if let Err(error) = fs_err::File::open(file).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
-            fail!(Usage, "{error}; give --config a file in the form of {FILE_NAME}");
-        }
-        if bytes.len() as u64 > MAX_BYTES {
-            fail!(Usage, "{} is larger than 4 MiB; give --config a file in the form of {FILE_NAME}", file.display());
-        }
-        Self::parse(&text::decode(&bytes), flags).map_err(|error| match Self::parse("", flags) {
+        let text = text::read(file, MAX_MEGABYTES, &format!("--config a file in the form of {FILE_NAME}"))?;
+        Self::parse(&text, flags).map_err(|error| match Self::parse("", flags) {
             Err(wrong_flag) if wrong_flag.to_string() == error.to_string() => wrong_flag,
             _ => Blame::Usage.error(format!("{}: {error:#}", file.display())),
         })

@@ -32,6 +32,7 @@ pub struct Settings {
 pub struct Run {
     pub repos: PathBuf,
     pub out: PathBuf,
+    pub exclude: Vec<PathBuf>,
     kinds: Vec<String>,
     pub jobs: usize,
     pub sandbox: SandboxChoice,
@@ -71,6 +72,7 @@ pub struct Cut {
     pub max_lines: usize,
     pub max_overlap: f64,
     pub max_broken: f64,
+    pub since: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -89,6 +91,8 @@ pub struct Gates {
 pub struct Statement {
     pub interfaces: bool,
     pub examples: usize,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub canary: String,
     /// A limit shapes no task.
     #[serde(skip_serializing)]
     pub max_characters: usize,
@@ -211,6 +215,11 @@ impl Settings {
                 cut.min_lines.given().is_none_or(|&least| least <= cut.max_lines),
                 "min_lines must not be above max_lines",
             ),
+            (cut.since.is_empty() || cut.since().is_some(), "since must be a day, such as 2025-06-30"),
+            (
+                !pattern!(r"[\p{Cc}<>]|--").is_match(&self.statement.canary),
+                "canary must be one line, without <, > or --",
+            ),
             (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),
             (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
             (is_share(self.package.max_share), "max_share must be between 0 and 1"),
@@ -245,6 +254,10 @@ impl Kind {
 }
 
 impl Cut {
+    pub fn since(&self) -> Option<jiff::civil::Date> {
+        self.since.parse().ok()
+    }
+
     pub fn min_lines(&self) -> usize {
         self.min_lines.given().map_or(30, |&least| least)
     }

@@ -5,15 +5,21 @@ use anyhow::Result;
 use super::{Target, Writer};
 use crate::task::Task;
 
-pub struct Harbor;
+pub struct Harbor {
+    pub is_unbuilt: bool,
+}
 
 impl Writer for Harbor {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
-        let files = task.folder_on_image(&task.image_name(target.prefix)?)?;
+        let files =
+            if self.is_unbuilt { task.folder()? } else { task.folder_on_image(&task.image_name(target.prefix)?)? };
         files.write(&target.root.join("tasks").join(&task.evidence.id))
     }
 
     fn finish(self: Box<Self>, target: &Target) -> Result<String> {
+        if self.is_unbuilt {
+            return Ok("# Harbor tasks\n\nIn this folder:\n\n```sh\nharbor run -p tasks -a oracle\n```\n".into());
+        }
         Ok(format!(
             "# Harbor tasks on prebuilt images\n\n\
              Each `task.toml` names its image as `docker_image`. In this folder:\n\n\

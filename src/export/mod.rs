@@ -31,7 +31,7 @@ pub enum Format {
     TerminalBench,
     /// A Hugging Face data set folder
     Parquet,
-    /// The same tasks on prebuilt images, for trainers
+    /// The same task folders, on prebuilt images unless --unbuilt
     Harbor,
 }
 
@@ -50,17 +50,18 @@ pub struct LeftOut {
 }
 
 /// Makes the folder `to`, whole or not at all. With no task to hold, it is not made.
-pub fn run(folders: &[PathBuf], format: Format, to: &Path, prefix: &str) -> Result<Outcome> {
+pub fn run(folders: &[PathBuf], format: Format, to: &Path, (prefix, is_unbuilt): (&str, bool)) -> Result<Outcome> {
     let (to, staging) = stage(to)?;
     let root = staging.path().join("export");
     fs_err::create_dir(&root).context(NO_ROOM)?;
     let target = Target { root: &root, prefix };
-    let mut writer = format.writer();
+    let mut writer = format.writer(is_unbuilt);
     let (mut outcome, mut notices, mut local) = (Outcome::default(), BTreeSet::new(), 0);
+    let mut ids = BTreeSet::new();
     for folder in folders {
         interrupt::check()?;
         let added = Task::read(folder).and_then(|task| {
-            if outcome.exported.contains(&task.evidence.id) {
+            if !ids.insert(task.evidence.id.clone()) {
                 fail!(Unsuitable, "an earlier folder has the same id; remove one of the two");
             }
             let notice = task.notice()?;
@@ -117,13 +118,13 @@ struct Target<'a> {
 }
 
 impl Format {
-    fn writer(self) -> Box<dyn Writer> {
+    fn writer(self, is_unbuilt: bool) -> Box<dyn Writer> {
         match self {
             Self::Swebench => Box::new(swebench::SweBench),
             Self::Featurebench => Box::new(featurebench::FeatureBench),
             Self::TerminalBench => Box::new(terminal_bench::TerminalBench),
             Self::Parquet => Box::new(parquet::DataSet::default()),
-            Self::Harbor => Box::new(harbor::Harbor),
+            Self::Harbor => Box::new(harbor::Harbor { is_unbuilt }),
         }
     }
 }

@@ -39,6 +39,8 @@ pub struct Unit {
     pub is_documented: bool,
     /// Whether it has to stay: it runs outside any test, or a copy of it would remain.
     pub is_pinned: bool,
+    /// Whether it is too old, or in an earlier set.
+    pub is_stale: bool,
     /// Whether a test calls it directly.
     pub is_aimed_at: bool,
     pub tests: FixedBitSet,
@@ -96,6 +98,11 @@ impl Graph {
         self.needs.edges_directed(unit, Direction::Incoming).map(|(needer, _, need)| (needer, *need))
     }
 
+    /// Every call and mention, from the unit that needs to the one that is needed.
+    pub fn edges(&self) -> Vec<(usize, usize)> {
+        self.needs.all_edges().map(|(needer, needed, _)| (needer, needed)).collect()
+    }
+
     /// The share of the smaller cut's lines that the other has too.
     pub fn overlap(&self, one: &Cut, other: &Cut) -> f64 {
         let shared: usize = one.units.intersection(&other.units).map(|&unit| self.units[unit].lines).sum();
@@ -137,7 +144,7 @@ impl Graph {
 
 impl Unit {
     fn can_be_cut(&self) -> bool {
-        self.lines > 0 && !self.is_pinned && !self.tests.is_clear()
+        self.lines > 0 && !self.is_pinned && !self.is_stale && !self.tests.is_clear()
     }
 }
 

@@ -12,16 +12,14 @@ use crate::language::python::suite::Suite;
 use crate::language::python::units::Units;
 use crate::model::Model;
 use crate::prompts::Template;
-use crate::source::Snapshot;
-use crate::source::license::License;
+use crate::task::Mined;
 use crate::tree::Tree;
 
 pub struct Ground<'a> {
     pub bench: Bench<'a>,
     pub settings: &'a Settings,
     pub model: Option<&'a Model>,
-    pub snapshot: &'a Snapshot,
-    pub license: &'a License,
+    pub source: Mined<'a>,
     pub prepared: &'a Prepared<'a>,
     pub tree: &'a Tree,
     pub baseline: &'a Baseline,
@@ -31,7 +29,9 @@ pub struct Ground<'a> {
 
 impl Ground<'_> {
     pub(super) fn units(&self) -> Units {
-        Units::new(&self.code, self.baseline, &self.suite, &self.prepared.shipped)
+        let mut units = Units::new(&self.code, self.baseline, &self.suite, &self.prepared.shipped);
+        units.mark_stale(&self.code, self.source.novelty);
+        units
     }
 
     /// Stands for all that shapes this source's tasks of a kind, apart from the cut.
@@ -39,7 +39,7 @@ impl Ground<'_> {
         let Settings { tests, statement, task, limits, gates, cut, .. } = self.settings;
         let shaping =
             (tests, statement, task, gates.min_killed, limits.suite_seconds, limits.memory_megabytes, cut.seed);
-        let shape = Digest::default().with(&self.snapshot.revision).with(kind.name()).with_json(&shaping);
+        let shape = Digest::default().with(&self.source.snapshot.revision).with(kind.name()).with_json(&shaping);
         let shape = shape.with(&template.text).with(self.bench.environment.digest()).with(runtime::grader().digest());
         self.model.map(Model::digest).into_iter().fold(shape, Digest::with)
     }
@@ -48,6 +48,6 @@ impl Ground<'_> {
         let place = |id: PieceId| (&self.code.files[id.file].path, self.code.piece(id).span.start);
         let places: Vec<_> = units.functions(cut).into_iter().map(place).collect();
         let hash = Digest::default().with(shape).with_json(&places).hex();
-        super::task_id(&self.snapshot.name, kind, &cut.topic, &hash)
+        super::task_id(&self.source.snapshot.name, kind, &cut.topic, &hash)
     }
 }

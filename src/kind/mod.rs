@@ -11,9 +11,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::ground::Ground;
-use crate::config::Kind;
+use crate::config::{Kind, Settings};
 use crate::gate::{Failed, Proven};
-use crate::graph::{Cut, Graph};
+use crate::graph::{Cut, Graph, Unit};
+use crate::task::{Mined, Node, Sketch, Task};
 use crate::text::pattern;
 
 /// The candidates of one kind in one source.
@@ -53,6 +54,26 @@ fn task_id(source: &str, kind: Kind, topic: &str, hash: &str) -> String {
     let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
     let source: String = source.chars().take(48).collect();
     format!("{source}-{}-{}-{}", kind.name(), topic.trim_matches('-'), &hash[..8]).replace("--", "-")
+}
+
+fn sketch(graph: &Graph, cut: &Cut) -> Sketch {
+    let node = |(number, unit): (usize, &Unit)| Node {
+        name: if unit.is_member { format!("{}.{}", unit.owner, unit.name) } else { unit.name.clone() },
+        file: unit.file.clone(),
+        lines: unit.lines,
+        is_cut: cut.units.contains(&number),
+    };
+    Sketch::of(&graph.units.iter().enumerate().map(node).collect::<Vec<_>>(), &graph.edges())
+}
+
+/// What speaks against a draft before any gate has to run.
+fn screen(task: &Task, source: Mined, settings: &Settings) -> Result<Option<Dropped>> {
+    let (length, limit) = (task.evidence.statement_characters, settings.statement.max_characters);
+    let too_long = (length > limit).then(|| Dropped {
+        reason: "statement too long".into(),
+        detail: format!("{length} characters, and [statement] max_characters is {limit}"),
+    });
+    Ok(source.novelty.objection(task)?.or(too_long))
 }
 
 impl Dropped {

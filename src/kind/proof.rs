@@ -42,7 +42,7 @@ impl Ground<'_> {
         let spared = heavy.map(|test| test.id.clone()).filter(|id| task.evidence.fail_to_pass.contains(id)).collect();
         let standard = Standard { floor: gates.min_killed, seed: cut.seed, spared, is_hasty: true };
         let subject = Subject::new(self.bench.machine, task, standard, repeats);
-        if let Some(dropped) = self.too_long(&subject.task) {
+        if let Some(dropped) = self.screen(&subject.task)? {
             return Ok(Outcome::Decided(Err(dropped).into()));
         }
         match subject.trial()?.ok().filter(|trial| !trial.drawing.is_empty()) {
@@ -67,7 +67,7 @@ impl Ground<'_> {
         if !are_none || subject.solved()?.is_package {
             subject = subject.restated(assemble(&facts)?);
         }
-        if let Some(dropped) = self.too_long(&subject.task) {
+        if let Some(dropped) = self.screen(&subject.task)? {
             return Ok(Err(dropped));
         }
         let (model, plain) = match (self.model, gate::prove(&subject)?) {
@@ -78,14 +78,14 @@ impl Ground<'_> {
         // Only a task that is certain to be kept costs tokens.
         let (solved, statement) = (subject.solved()?, plain.statement()?);
         if self.settings.statement.interfaces || solved.is_package {
-            facts.docstrings = assist::docstrings(model, &self.snapshot.name, solved, &statement)?;
+            facts.docstrings = assist::docstrings(model, &self.source.snapshot.name, solved, &statement)?;
         }
         facts.overview = assist::overview(model, solved, &assemble(&facts)?.statement()?)?;
         let uses = [(Use::Docstrings, !facts.docstrings.is_empty()), (Use::Overview, facts.overview.is_some())];
         let wrote: Vec<_> = uses.into_iter().filter(|(_, is_used)| *is_used).map(|(purpose, _)| purpose).collect();
         let reworded = assemble(&facts)?;
         let by = ModelWork { name: model.name().to_owned(), wrote: wrote.clone() };
-        let fault = match self.too_long(&reworded) {
+        let fault = match self.screen(&reworded)? {
             _ if wrote.is_empty() => return Ok(Ok(plain)),
             Some(_) => "the statement gets too long".to_owned(),
             None => match gate::reword(&plain, subject, reworded.statement()?, by)? {
@@ -97,11 +97,7 @@ impl Ground<'_> {
         Ok(Ok(plain))
     }
 
-    pub(super) fn too_long(&self, task: &Task) -> Option<Dropped> {
-        let (length, limit) = (task.evidence.statement_characters, self.settings.statement.max_characters);
-        (length > limit).then(|| Dropped {
-            reason: "statement too long".into(),
-            detail: format!("{length} characters, and [statement] max_characters is {limit}"),
-        })
+    pub(super) fn screen(&self, task: &Task) -> Result<Option<Dropped>> {
+        super::screen(task, self.source, self.settings)
     }
 }

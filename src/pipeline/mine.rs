@@ -15,9 +15,10 @@ use crate::language::python::baseline::{self, Survey};
 use crate::language::python::code::Code;
 use crate::language::python::probe::Bench;
 use crate::language::python::suite::Suite;
+use crate::novelty::Novelty;
 use crate::repair::{Attempt, Workshop};
-use crate::source::license::License;
 use crate::source::{self, Snapshot, Spec, license};
+use crate::task::Mined;
 use crate::text::count;
 
 pub struct Miner<'a> {
@@ -72,7 +73,8 @@ impl<'a> Miner<'a> {
         let all = settings.run.kinds();
         let mut refusals = Refusals { first: None, is_alone: all.len() == 1 };
         let (of_service, of_library): (Vec<_>, Vec<_>) = all.into_iter().partition(|kind| kind.is_of_service());
-        let source = (&snapshot, &license);
+        let novelty = &Novelty::of((spec, &snapshot), machine, settings, self.pipeline.excluded)?;
+        let source = Mined { snapshot: &snapshot, license: &license, novelty };
         if !of_library.is_empty() {
             let outcome = self.mine_library(spec, source, &of_library, &mut refusals);
             refusals.note_of(&of_library, &of_service, outcome, self.tell)?;
@@ -93,15 +95,9 @@ impl<'a> Miner<'a> {
         }
     }
 
-    fn mine_library(
-        &mut self,
-        spec: &Spec,
-        (snapshot, license): (&Snapshot, &License),
-        kinds: &[Kind],
-        refusals: &mut Refusals,
-    ) -> Result<()> {
+    fn mine_library(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {
         let (machine, settings) = (self.pipeline.machine, self.pipeline.config.for_source(spec));
-        let (prepared, survey) = self.environment(spec, snapshot, settings)?;
+        let (prepared, survey) = self.environment(spec, source.snapshot, settings)?;
         let bench = Bench { machine, environment: &prepared.environment, limits: settings.limits };
 
         let baseline =
@@ -117,7 +113,7 @@ impl<'a> Miner<'a> {
         let (tree, model) = (&prepared.tree, self.pipeline.model);
         let (code, suite) = (Code::read(tree), Suite::find(tree, &baseline.trace, &prepared.shipped));
         let (prepared, baseline) = (&prepared, &baseline);
-        let ground = Ground { bench, settings, model, snapshot, license, prepared, tree, baseline, code, suite };
+        let ground = Ground { bench, settings, model, source, prepared, tree, baseline, code, suite };
         let mut original = None;
         for &kind in kinds {
             self.record.kinds.insert(kind, 0);

@@ -18,6 +18,7 @@ use crate::interrupt;
 use crate::kind::Dropped;
 use crate::machine::Machine;
 use crate::model::Model;
+use crate::novelty::Excluded;
 use crate::source::Spec;
 use crate::task::TaskSet;
 
@@ -49,6 +50,7 @@ pub struct Pipeline<'a> {
     pub model: Option<&'a Model>,
     pub config: &'a Config,
     pub set: &'a TaskSet,
+    pub excluded: &'a Excluded,
     pub listener: &'a (dyn Fn(usize, Event) + Sync),
 }
 

@@ -91,6 +91,8 @@ impl Miner<'_> {
             sizes.max_broken,
             statement.max_characters,
             limits,
+            sizes.since().map(|day| day.to_string()),
+            self.pipeline.excluded.digest(),
         );
         let key =
             Digest::default().with(cache::program_stamp()).with(id).with_json(&bounds).with(machine.sandbox.name());

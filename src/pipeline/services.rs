@@ -10,19 +10,18 @@ use crate::fault::fail;
 use crate::kind::backend::Explored;
 use crate::repair::Workshop;
 use crate::service::{self, Project};
-use crate::source::Snapshot;
-use crate::source::license::License;
+use crate::task::Mined;
 use crate::text::count;
 
 impl Miner<'_> {
     pub(super) fn mine_service(
         &mut self,
-        source: (&Snapshot, &License),
+        source: Mined,
         settings: &Settings,
         kinds: &[Kind],
         refusals: &mut Refusals,
     ) -> Result<()> {
-        let (machine, model, tell, snapshot) = (self.pipeline.machine, self.pipeline.model, self.tell, source.0);
+        let (machine, model, tell, snapshot) = (self.pipeline.machine, self.pipeline.model, self.tell, source.snapshot);
         let project = self.stage(Stage::Environment, || Project::read(&snapshot.tree, &settings.service))?;
         let mut kinds = kinds.to_vec();
         if settings.run.wants_all() {

@@ -47,7 +47,7 @@ pub(super) fn read(folder: &Path, limits: Limits) -> Result<Found> {
         }
     }
     let date = archive::believable(newest.and_then(archive::day));
-    Ok(Found { tree: files.finish()?, revision: None, date, version: None })
+    Ok(Found { tree: files.finish()?, revision: None, date, version: None, head: None })
 }
 
 /// Adds `file` as `path` if it is a regular file or a link, and gives the Unix time of its last change.

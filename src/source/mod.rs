@@ -5,6 +5,7 @@ mod archive;
 mod fixtures;
 mod folder;
 mod git;
+mod history;
 mod index;
 mod ini;
 pub mod license;
@@ -17,6 +18,7 @@ mod tidy;
 
 pub use archive::unpack;
 pub use folder::read_workspace;
+pub use history::History;
 pub use index::Index;
 pub use limits::Limits;
 pub use list::read_list;

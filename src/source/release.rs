@@ -28,20 +28,30 @@ impl Registry {
 
     pub(super) fn read(self, name: &str, version: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
         let scratch = cache.scratch()?;
-        let (file, version, published) = match self {
-            Self::Npm => npm(name, version, scratch.path())?,
-            Self::Crates => krate(name, version, scratch.path())?,
-        };
+        let (file, version, published) = self.download(name, version, scratch.path())?;
         let bytes = limits.read(fs_err::File::open(file)?)?;
         let (tree, packed) = archive::unpack_project(&bytes, limits)?;
         // Both tools give the files of an archive one fixed time, so only the registry knows the day.
-        let date = published.and_then(|it| it.get(..10)?.parse().ok()).unwrap_or(packed);
-        Ok(Found { tree, revision: Some(format!("sha256:{}", sha256(&bytes))), date, version: Some(version) })
+        let date = published.iter().find(|it| it.1 == version).and_then(|it| it.0.parse().ok()).unwrap_or(packed);
+        let revision = Some(format!("sha256:{}", sha256(&bytes)));
+        Ok(Found { tree, revision, date, version: Some(version), head: None })
+    }
+
+    pub(super) fn releases(self, name: &str, cache: &Cache) -> Result<Published> {
+        Ok(self.download(name, None, cache.scratch()?.path())?.2)
+    }
+
+    fn download(self, name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
+        let (file, version, mut published) = if self == Self::Npm { npm } else { krate }(name, version, folder)?;
+        published.iter_mut().for_each(|(time, _)| *time = time.chars().take(10).collect());
+        Ok((file, version, published))
     }
 }
 
-/// The archive, its version, and when it was published.
-type Release = (PathBuf, String, Option<String>);
+/// The day and the version of each release.
+type Published = Vec<(String, String)>;
+/// The archive, its version, and all that were published.
+type Release = (PathBuf, String, Published);
 
 fn npm(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
     let wanted = format!("{name}@{}", version.unwrap_or("latest"));
@@ -53,8 +63,11 @@ fn npm(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
     let packed = ask(&["pack", &wanted])?;
     let version = packed[0]["version"].as_str().context("npm names no version")?.to_owned();
     let file = fs_err::read_dir(folder)?.flatten().next().context("npm wrote no archive")?.path();
-    let published = ask(&["view", name, "time"])?[&version].as_str().map(Into::into);
-    Ok((file, version, published))
+    let (times, versions) = (ask(&["view", name, "time"])?, ask(&["view", name, "versions"])?);
+    // A version that was withdrawn keeps its time.
+    let names =
+        versions.as_array().map_or(std::slice::from_ref(&versions), Vec::as_slice).iter().filter_map(|it| it.as_str());
+    Ok((file, version, names.filter_map(|it| Some((times[it].as_str()?.to_owned(), it.to_owned()))).collect()))
 }
 
 fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
@@ -76,7 +89,9 @@ fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
     let listing: String =
         find("index", 5, name.to_owned()).flat_map(std::fs::read).map(|it| text::decode(&it)).collect();
     let entries = listing.split('\0').filter_map(|it| serde_json::from_str::<serde_json::Value>(it).ok());
-    let published = entries.filter(|it| it["vers"] == *version).find_map(|it| it["pubtime"].as_str().map(Into::into));
+    let published = entries.filter(|it| it["vers"] == *version || it["yanked"] != true);
+    let published =
+        published.filter_map(|it| Some((it["pubtime"].as_str()?.into(), it["vers"].as_str()?.into()))).collect();
     Ok((file, version, published))
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::civil::Date;
 
+use super::history::Head;
 use super::{Index, Limits, Spec, archive, folder, git, tidy};
 use crate::cache::Cache;
 use crate::fault::fail;
@@ -22,6 +23,8 @@ pub struct Snapshot {
     /// The release's version, or that of the nearest git tag.
     pub version: Option<String>,
     pub remote: bool,
+    /// Only of a git source whose history is whole.
+    pub head: Option<Head>,
     pub tree: Tree,
 }
 
@@ -32,6 +35,7 @@ pub(super) struct Found {
     pub revision: Option<String>,
     pub date: Date,
     pub version: Option<String>,
+    pub head: Option<Head>,
 }
 
 pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Result<Snapshot> {
@@ -55,7 +59,7 @@ pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Resul
                 label = format!("{label}=={}", release.version);
             }
             let revision = Some(format!("sha256:{}", release.sha256));
-            Found { tree: release.tree, revision, date: release.date, version: Some(release.version) }
+            Found { tree: release.tree, revision, date: release.date, version: Some(release.version), head: None }
         }
     };
     let tree = tidy::tidy(&found.tree);
@@ -71,6 +75,7 @@ pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Resul
         revision: found.revision.unwrap_or_else(|| format!("sha256:{}", tree.digest())),
         date: found.date,
         version: found.version.or_else(|| released_version(&tree)),
+        head: found.head,
         remote: !spec.is_local(),
         tree,
     })
@@ -86,7 +91,7 @@ fn read_archive(path: &Path, limits: Limits) -> Result<Found> {
         );
     }
     let (tree, date) = archive::unpack_project(&bytes, limits)?;
-    Ok(Found { tree, revision: Some(format!("sha256:{}", digest::sha256(&bytes))), date, version: None })
+    Ok(Found { tree, revision: Some(format!("sha256:{}", digest::sha256(&bytes))), date, version: None, head: None })
 }
 
 fn released_version(tree: &Tree) -> Option<String> {

@@ -9,6 +9,7 @@ use crate::config::{Kind, Settings};
 use crate::digest::{Digest, sha256};
 use crate::language::python::package::Package;
 use crate::language::python::runtime;
+use crate::novelty::Novelty;
 use crate::patch::Difference;
 use crate::service::scenario::Scenario;
 use crate::service::{self, ServiceEnvironment};
@@ -19,13 +20,21 @@ use crate::tree::Mode;
 const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && pwd)/solution.patch\"\n\
     cd /testbed\ngit apply --whitespace=nowarn \"$patch\"\n";
 
+/// The source that a draft comes from.
+#[derive(Clone, Copy)]
+pub struct Mined<'a> {
+    pub snapshot: &'a Snapshot,
+    pub license: &'a License,
+    pub novelty: &'a Novelty<'a>,
+}
+
 pub struct Draft<'a> {
     pub id: String,
     pub kind: Kind,
     pub title: String,
     pub statement: String,
-    pub snapshot: &'a Snapshot,
-    pub license: &'a License,
+    pub source: Mined<'a>,
+    pub sketch: Sketch,
     pub environment: &'a PythonEnvironment<'a>,
     pub workspace: &'a Tree,
     pub solution: &'a Difference,
@@ -52,8 +61,13 @@ pub enum Grading<'a> {
 }
 
 impl Draft<'_> {
-    pub fn assemble(self, settings: &Settings) -> Result<Task> {
+    pub fn assemble(mut self, settings: &Settings) -> Result<Task> {
+        if !settings.statement.canary.is_empty() {
+            // Harbor keeps a first line of this form from the agent.
+            self.statement.insert_str(0, &format!("<!-- canary: {} -->\n\n", settings.statement.canary));
+        }
         let (mut evidence, recipe, mut files) = (self.evidence(settings), &self.environment.recipe, Tree::default());
+        evidence.age = Some(self.source.novelty.age(&self.solution.patch)?);
         let mut plan = Plan {
             task: self.id.clone(),
             kind: self.kind.name().into(),
@@ -91,6 +105,7 @@ impl Draft<'_> {
         }
         files.put(STATEMENT, &self.statement);
         files.put("task.toml", manifest::render(&evidence, settings, plan.seconds())?);
+        files.put(SKETCH, serde_json::to_string(&self.sketch)? + "\n");
         files.put("NOTICE", self.notice(&evidence.source));
         if !self.workspace.is_empty() {
             files.put(WORKSPACE, self.workspace.to_tar_gz()?);
@@ -102,7 +117,7 @@ impl Draft<'_> {
     }
 
     fn evidence(&self, settings: &Settings) -> Evidence {
-        let (snapshot, recipe) = (self.snapshot, &self.environment.recipe);
+        let (snapshot, recipe) = (self.source.snapshot, &self.environment.recipe);
         let mut removed: Vec<_> = self.solution.added.iter().collect();
         // Sorted, so that the name survives code being moved about.
         removed.sort();
@@ -116,10 +131,11 @@ impl Draft<'_> {
                 spec: snapshot.spec.clone(),
                 revision: snapshot.revision.clone(),
                 date: snapshot.date.to_string(),
-                license: self.license.expression.clone().unwrap_or_else(|| "NOASSERTION".into()),
+                license: self.source.license.expression.clone().unwrap_or_else(|| "NOASSERTION".into()),
                 local: !snapshot.remote,
             },
             content_hash: format!("sha256:{}", removed.into_iter().fold(Digest::default(), Digest::with).hex()),
+            age: None,
             agent_network: settings.task.agent_network,
             requires: Vec::new(),
             service: None,
@@ -153,8 +169,8 @@ impl Draft<'_> {
         if *local {
             notice += "The source was local, and may be private. Check that you may share this task before you do.\n";
         }
-        for path in &self.license.files {
-            notice += &format!("\n----- {path} -----\n\n{}", self.snapshot.tree.text(path).unwrap_or_default());
+        for path in &self.source.license.files {
+            notice += &format!("\n----- {path} -----\n\n{}", self.source.snapshot.tree.text(path).unwrap_or_default());
         }
         notice
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -21,6 +22,8 @@ pub struct Evidence {
     pub title: String,
     pub source: Origin,
     pub content_hash: String,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub age: Option<Age>,
     pub agent_network: AgentNetwork,
     /// What grading needs beyond a sandbox.
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
@@ -42,6 +45,14 @@ pub struct Evidence {
     pub gates: BTreeMap<String, Gate>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub model: Option<ModelWork>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Age {
+    /// The day by which half of the solution's code was there.
+    pub written: String,
+    /// `blame`, `releases`, or `snapshot`, which says only that it is not newer.
+    pub by: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -178,13 +189,45 @@ impl Plan {
     }
 }
 
+impl Age {
+    pub const UNKNOWN: &str = "snapshot";
+}
+
 impl Evidence {
+    /// Nothing where no history showed it.
+    pub fn written(&self) -> Option<Date> {
+        self.age.as_ref().filter(|age| age.by != Age::UNKNOWN)?.written.parse().ok()
+    }
+
+    pub fn is_written_after(&self, day: Date) -> bool {
+        self.written().is_some_and(|written| written > day)
+    }
+
+    /// The share of its mutants that the tests kill.
+    pub fn strength(&self) -> Option<f64> {
+        let number = |key| self.gates.get("strong")?.findings.get(key)?.as_f64();
+        Some(number("killed")? / number("mutants").filter(|&it| it > 0.0)?)
+    }
+
+    /// The source's short name, which its versions and most of its forks share.
+    pub fn project(&self) -> &str {
+        self.id.split_once(&format!("-{}-", self.kind)).map_or(&self.id, |(name, _)| name)
+    }
+
+    pub fn difficulty_name(&self) -> String {
+        serde_json::json!(self.difficulty).as_str().unwrap_or("unknown").to_owned()
+    }
+
     pub(super) fn describe_service(&mut self, ServicePlan { service, endpoints, deploy, .. }: &ServicePlan) {
         let servers = service.servers.iter().map(|it| it.kind.clone()).collect();
         let (frameworks, endpoints) = (service.frameworks.clone(), endpoints.clone());
         self.service = Some(ServiceFacts { frameworks, servers, port: service.port, endpoints });
         self.language.clone_from(&service.language);
         self.requires = deploy.iter().flat_map(|_| ["engine".into(), "network".into()]).collect();
+    }
+
+    pub fn without_lists(self) -> Self {
+        Self { fail_to_pass: Vec::new(), pass_to_pass: Vec::new(), ungraded: BTreeMap::new(), ..self }
     }
 
     /// The task's line in `tasks.jsonl`.

@@ -4,14 +4,16 @@ mod assemble;
 mod evidence;
 mod manifest;
 mod set;
+mod sketch;
 
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
 
-pub use self::assemble::{Draft, Grading};
+pub use self::assemble::{Draft, Grading, Mined};
 pub use self::evidence::*;
-pub use self::set::{TaskSet, find, list};
+pub use self::set::{TaskSet, find, list, root};
+pub use self::sketch::{Node, Sketch};
 use crate::environment::{self, OWN_LIMITS, PythonEnvironment};
 use crate::fault::{Blame, fail};
 use crate::machine::Machine;
@@ -23,6 +25,7 @@ use crate::text::pattern;
 use crate::tree::Tree;
 
 const EVIDENCE: &str = "evidence.json";
+const SKETCH: &str = "graph.json";
 const STATEMENT: &str = "instruction.md";
 const WORKSPACE: &str = "environment/repo.tar.gz";
 const SOLUTION: &str = "solution/solution.patch";
@@ -189,6 +192,29 @@ impl Evidence {
             _ => damaged(error),
         })
     }
+}
+
+/// Without the cost of reading the whole folder, like those that follow.
+pub fn read_solution(folder: &Path) -> Result<Vec<u8>> {
+    fs_err::read(folder.join(SOLUTION)).map_err(|error| damaged(error.into()))
+}
+
+pub fn read_statement(folder: &Path) -> Result<String> {
+    Ok(crate::text::decode(&fs_err::read(folder.join(STATEMENT)).map_err(|error| damaged(error.into()))?))
+}
+
+pub fn read_test_files(folder: &Path) -> Result<Tree> {
+    let packed = fs_err::read(folder.join(TEST_FILES)).map_err(|error| damaged(error.into()))?;
+    source::unpack(&packed, OWN_LIMITS).context(TEST_FILES).map_err(damaged)
+}
+
+pub fn read_scenarios(folder: &Path) -> Result<Vec<Scenario>> {
+    let bytes = fs_err::read(folder.join(SCENARIOS)).map_err(|error| damaged(error.into()))?;
+    serde_json::from_slice(&bytes).context(SCENARIOS).map_err(damaged)
+}
+
+pub fn read_sketch(folder: &Path) -> Option<Sketch> {
+    serde_json::from_slice(&std::fs::read(folder.join(SKETCH)).ok()?).ok()
 }
 
 pub fn damaged(error: anyhow::Error) -> anyhow::Error {

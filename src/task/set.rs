@@ -86,6 +86,18 @@ pub fn list(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
+/// Where the scores and the review of the tasks at a path are kept. That is never inside a task.
+pub fn root(path: &Path) -> PathBuf {
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let is_task = path.join(EVIDENCE).exists();
+    let tasks = if is_task { real.parent().unwrap_or(&real) } else { &real };
+    match tasks.parent().filter(|_| tasks.ends_with(TASKS) && !path.join(TASKS).is_dir()) {
+        Some(set) => set.to_owned(),
+        None if is_task => tasks.to_owned(),
+        None => path.to_owned(),
+    }
+}
+
 /// The task folders at several paths. There must be one at least.
 pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut folders = paths.iter().map(|path| list(path)).collect::<Result<Vec<_>>>()?.concat();

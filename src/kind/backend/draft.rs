@@ -102,7 +102,8 @@ impl Explored<'_> {
         });
         let stubs: BTreeSet<_> =
             group.functions.iter().filter(|(_, goes)| !**goes).map(|(&it, _)| &code.file_of(it).path).collect();
-        let title = format!("Implement the {} endpoints of {}", group.topic.replace(' ', " and "), self.snapshot.name);
+        let title =
+            format!("Implement the {} endpoints of {}", group.topic.replace(' ', " and "), self.source.snapshot.name);
         let title = if deploy.is_some() { title + ", and deploy it" } else { title };
         let statement = self.template.render(&json!({
             "title": title,
@@ -114,9 +115,6 @@ impl Explored<'_> {
             "cases": cases::describe(&scenarios, &group.endpoints),
             "has_guards": scenarios.iter().any(|it| !group.is_subject_of(it)),
         }))?;
-        if statement.chars().count() > settings.statement.max_characters {
-            return Dropped::because("statement too long", format!("{} characters", statement.chars().count()));
-        }
         let plan = ServicePlan {
             service: environment.service.clone(),
             secret: Digest::default().with(id).with(&solution.patch).hex(),
@@ -134,8 +132,8 @@ impl Explored<'_> {
             kind,
             title,
             statement,
-            snapshot: self.snapshot,
-            license: self.license,
+            source: self.source,
+            sketch: self.usage.sketch(code, group),
             environment: &environment.python,
             workspace: &workspace,
             solution: &solution,
@@ -145,6 +143,7 @@ impl Explored<'_> {
             ungraded: BTreeMap::new(),
             grading: Grading::Scenarios { environment, plan: plan.into(), scenarios },
         };
-        draft.assemble(settings).map(Ok)
+        let task = draft.assemble(settings)?;
+        Ok(crate::kind::screen(&task, self.source, settings)?.map_or(Ok(task), Err))
     }
 }

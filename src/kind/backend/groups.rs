@@ -7,6 +7,7 @@ use crate::language::dialect::{Code, Function};
 use crate::leak::{Body, Finder};
 use crate::service::probe::Survey;
 use crate::service::scenario::{Scenario, Step};
+use crate::task::{Node, Sketch};
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -140,6 +141,32 @@ impl Usage {
             is_apart
         });
         groups
+    }
+
+    /// Endpoints lead to their handlers, and a function to those that it names and that ran with it.
+    pub fn sketch(&self, code: &Code, group: &Group) -> Sketch {
+        let ran = self.users.iter().filter(|(_, users)| group.endpoints.iter().any(|it| users.contains(it)));
+        let is_shown = |&it: &usize| group.functions.contains_key(&it) || !code.functions[it].name.is_empty();
+        let functions: Vec<_> = ran.map(|(&it, _)| it).filter(is_shown).collect();
+        let node = |&it: &usize| Node {
+            name: Some(&*code.functions[it].name).filter(|name| !name.is_empty()).unwrap_or("handler").to_owned(),
+            file: code.body(it).name.split(' ').next().unwrap_or_default().to_owned(),
+            lines: code.lines(it),
+            is_cut: group.functions.contains_key(&it),
+        };
+        let (mut nodes, mut edges): (Vec<_>, Vec<_>) = (functions.iter().map(node).collect(), Vec::new());
+        for (callee, &function) in functions.iter().enumerate() {
+            for &(file, at) in self.mentions.get(&code.functions[function].name).into_iter().flatten() {
+                let holds = |&it: &usize| code.functions[it].file == file && code.functions[it].body.contains(&at);
+                edges.extend(functions.iter().position(holds).map(|caller| (caller, callee)));
+            }
+        }
+        for endpoint in &group.endpoints {
+            let handler = self.handlers.get(endpoint).and_then(|it| functions.binary_search(it).ok());
+            edges.extend(handler.map(|it| (nodes.len(), it)));
+            nodes.push(Node { name: endpoint.clone(), file: String::new(), lines: 0, is_cut: false });
+        }
+        Sketch::of(&nodes, &edges)
     }
 
     /// The group of these handlers, with the helpers that they alone run and name.

@@ -17,8 +17,7 @@ use crate::model::Model;
 use crate::prompts::Template;
 use crate::service::probe::{Probe, Survey};
 use crate::service::{self, Project, Running};
-use crate::source::Snapshot;
-use crate::source::license::License;
+use crate::task::Mined;
 use crate::text::{self, count, pattern};
 
 /// Exploring plays every scenario several times.
@@ -27,8 +26,7 @@ const SURVEYS_PER_SUITE: u32 = 8;
 /// A service that has been explored.
 pub struct Explored<'a> {
     pub settings: &'a Settings,
-    pub snapshot: &'a Snapshot,
-    pub license: &'a License,
+    pub source: Mined<'a>,
     pub project: &'a Project,
     pub running: &'a Running<'a>,
     pub survey: Survey,
@@ -39,7 +37,7 @@ pub struct Explored<'a> {
 impl<'a> Explored<'a> {
     pub fn explore(
         settings: &'a Settings,
-        (snapshot, license): (&'a Snapshot, &'a License),
+        source: Mined<'a>,
         project: &'a Project,
         running: &'a Running<'a>,
         model: Option<&Model>,
@@ -64,7 +62,7 @@ impl<'a> Explored<'a> {
         }
         let (usage, template) =
             (Usage::of(&project.code, &survey), Template::load(&settings.statement.prompts, "backend")?);
-        Ok(Self { settings, snapshot, license, project, running, survey, usage, template })
+        Ok(Self { settings, source, project, running, survey, usage, template })
     }
 
     /// The largest first.
@@ -82,15 +80,16 @@ impl<'a> Explored<'a> {
             limits.memory_megabytes,
             cut.seed,
             &service.base_images,
+            &self.settings.statement.canary,
         );
         let shape = Digest::default()
-            .with(&self.snapshot.revision)
+            .with(&self.source.snapshot.revision)
             .with(kind.name())
             .with_json(&shaping)
             .with(&self.template.text);
         let shape = shape.with(self.running.environment.digest()).with(service::grader().digest());
         let hash = shape.with_json(&group.endpoints).with_json(&self.survey.scenarios).hex();
-        super::task_id(&self.snapshot.name, kind, &group.topic, &hash)
+        super::task_id(&self.source.snapshot.name, kind, &group.topic, &hash)
     }
 }
 

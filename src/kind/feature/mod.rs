@@ -90,7 +90,11 @@ impl<'a> Quarry<'a> {
             let functions = self.copied.iter().map(|leak| &leak.body).collect::<BTreeSet<_>>().len();
             format!("copies rule out {}: {path} holds one of {body}", count(functions, "function"))
         });
-        unparsed.chain(copied).collect()
+        let units = &self.graph().units;
+        let stale = Some(units.iter().filter(|unit| unit.is_stale).count()).filter(|&it| it > 0);
+        let stale =
+            stale.map(|it| format!("--since or --exclude rules out {it} of {}", count(units.len(), "function")));
+        stale.into_iter().chain(unparsed).chain(copied).collect()
     }
 }
 

@@ -29,7 +29,7 @@ impl Quarry<'_> {
         let command = ["python", "-m", "pytest"].into_iter().chain(recipe.pytest_args.iter().map(String::as_str));
         let text = self.template.render(&json!({
             "title": title,
-            "project": self.snapshot.name,
+            "project": self.source.snapshot.name,
             "stubs": count(modules.iter().flat_map(|module| &module.objects).map(|it| it.methods.len().max(1)).sum(), "function"),
             "files": count(modules.len(), "file"),
             "modules": modules,

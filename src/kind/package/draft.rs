@@ -10,6 +10,7 @@ use super::statement::Specification;
 use crate::config::Kind;
 use crate::environment::PythonEnvironment;
 use crate::gate::{Proven, Repeats};
+use crate::graph::Cut;
 use crate::kind::proof::{Facts, Outcome};
 use crate::kind::{Dropped, Ground};
 use crate::language::python::baseline::{self, Observed};
@@ -55,7 +56,7 @@ impl<'a> Original<'a> {
     pub(super) fn make(
         &self,
         kind: Kind,
-        id: &str,
+        (id, cut): (&str, &Cut),
         numbers: impl Iterator<Item = usize>,
         reference: impl Fn(&[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>>,
     ) -> Result<Result<Proven, Dropped>> {
@@ -75,7 +76,7 @@ impl<'a> Original<'a> {
                 Err(dropped) => return Ok(Err(Dropped { detail: dropped.detail + &last, ..dropped })),
             };
             reference.environment.recipe.programs.extend(reference.package.scripts.keys().cloned());
-            let lost = match self.try_round(kind, id, (&reference, &tests), &ungraded)? {
+            let lost = match self.try_round(kind, (id, cut), (&reference, &tests), &ungraded)? {
                 Ok(outcome) => return Ok(outcome),
                 Err(lost) => lost,
             };
@@ -90,11 +91,11 @@ impl<'a> Original<'a> {
     fn try_round(
         &self,
         kind: Kind,
-        id: &str,
+        (id, cut): (&str, &Cut),
         (reference, tests): (&Reference, &[&TracedTest]),
         ungraded: &BTreeMap<String, String>,
     ) -> Result<Round> {
-        let (Ground { settings, snapshot, license, .. }, Reference { environment, files, test_files, ids, .. }) =
+        let (Ground { settings, source, .. }, Reference { environment, files, test_files, ids, .. }) =
             (self.ground, reference);
         let bench = Bench { environment, ..self.ground.bench };
         let (installed, code) = (reference.installed(files), Code::read(files));
@@ -121,8 +122,8 @@ impl<'a> Original<'a> {
                 kind,
                 title,
                 statement,
-                snapshot,
-                license,
+                source: *source,
+                sketch: crate::kind::sketch(&self.units.graph, cut),
                 environment,
                 workspace: &workspace,
                 solution: &solution,
@@ -140,7 +141,8 @@ impl<'a> Original<'a> {
             draft.assemble(settings)
         };
         // A specification that is too long without its examples need not cost a run.
-        if let Some(dropped) = self.ground.too_long(&assemble(&specify(&nothing), &BTreeSet::new(), &Facts::default())?)
+        if let Some(dropped) =
+            self.ground.screen(&assemble(&specify(&nothing), &BTreeSet::new(), &Facts::default())?)?
         {
             return Ok(Ok(Err(dropped)));
         }

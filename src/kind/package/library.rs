@@ -79,6 +79,6 @@ impl Candidates for Library<'_> {
 
     fn attempt(&self, cut: &Cut, (): &()) -> Result<Result<Proven, Dropped>> {
         let tests = 0..self.original.units.tests.len();
-        self.original.make(Kind::Library, &self.id(cut), tests, |tests| self.reference(tests))
+        self.original.make(Kind::Library, (&self.id(cut), cut), tests, |tests| self.reference(tests))
     }
 }

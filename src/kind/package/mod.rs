@@ -107,7 +107,7 @@ impl<'a> Original<'a> {
     }
 
     fn name(&self) -> &str {
-        self.declared.name.as_ref().unwrap_or(&self.ground.snapshot.name)
+        self.declared.name.as_ref().unwrap_or(&self.ground.source.snapshot.name)
     }
 }
 

@@ -145,7 +145,7 @@ impl Candidates for Scratch<'_> {
     }
 
     fn attempt(&self, cut: &Cut, (): &()) -> Result<Result<Proven, Dropped>> {
-        self.original.make(Kind::Scratch, &self.id(cut), cut.broken.ones(), |tests| self.reference(cut, tests))
+        self.original.make(Kind::Scratch, (&self.id(cut), cut), cut.broken.ones(), |tests| self.reference(cut, tests))
     }
 }
 

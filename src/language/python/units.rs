@@ -11,6 +11,9 @@ use super::outline::{How, Kind, Mention};
 use super::probe::TracedTest;
 use super::suite::{self, Suite};
 use crate::graph::{Cut, Graph, Need, Role, Test, Unit};
+use crate::novelty::Novelty;
+
+const SHORT_BODY_BYTES: usize = 80;
 
 pub struct Units {
     pub graph: Graph,
@@ -77,6 +80,18 @@ impl Units {
     pub fn pin(&mut self, chosen: impl Fn(PieceId) -> bool) {
         for (unit, pieces) in self.graph.units.iter_mut().zip(&self.pieces) {
             unit.is_pinned |= pieces.iter().any(|&id| chosen(id));
+        }
+    }
+
+    pub fn mark_stale(&mut self, code: &Code, novelty: &Novelty) {
+        let text = |&id: &PieceId| {
+            let (outline, piece) = (code.outline(id.file), code.piece(id));
+            // A short body is told from others only by its signature.
+            outline
+                .text(&outline.hole(piece).filter(|hole| hole.len() > SHORT_BODY_BYTES).unwrap_or(piece.span.clone()))
+        };
+        for (unit, pieces) in self.graph.units.iter_mut().zip(&self.pieces) {
+            unit.is_stale = novelty.is_stale(|| pieces.iter().map(text).collect::<Vec<_>>().join("\n"));
         }
     }
 

@@ -34,6 +34,7 @@ pub fn read(folder: &Path, cache: &Cache, limits: Limits) -> Result<Option<Found
         revision: head.as_ref().filter(|_| changes.is_empty()).map(|head| head.id().to_string()),
         date: head.as_ref().map_or_else(|| archive::believable(None), commit::date),
         version: head.as_ref().and_then(commit::version),
+        head: head.as_ref().and_then(|head| commit::head(&repository, head)),
     }))
 }
 

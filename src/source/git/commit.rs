@@ -10,6 +10,7 @@ use url::Url;
 use super::mirror::{self, Mirror};
 use crate::cache::Cache;
 use crate::fault::fail;
+use crate::source::history::Head;
 use crate::source::limits::{Collector, Limits};
 use crate::source::snapshot::Found;
 use crate::source::spec::{is_scp_like, local_path, without_credentials};
@@ -25,7 +26,17 @@ pub fn read(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) ->
     let mut reader = Reader { cache, limits, files: Collector::new(limits) };
     reader.add_commit(&repository, id, url, "", 0)?;
     let tree = reader.files.finish()?;
-    Ok(Found { tree, revision: Some(id.to_string()), date: date(&commit), version: version(&commit) })
+    Ok(Found {
+        tree,
+        revision: Some(id.to_string()),
+        date: date(&commit),
+        version: version(&commit),
+        head: head(&repository, &commit),
+    })
+}
+
+pub fn head(repository: &Repository, commit: &Commit) -> Option<Head> {
+    (!repository.is_shallow()).then(|| Head { folder: repository.commondir().to_owned(), commit: commit.id() })
 }
 
 pub fn open(folder: &Path) -> Result<Repository> {

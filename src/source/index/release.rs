@@ -1,5 +1,6 @@
 //! Chooses a release's file, checks its hash and keeps it in the cache.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -72,6 +73,32 @@ impl Index {
         })?;
         let (tree, _) = archive::unpack_project(&bytes, limits)?;
         Ok(Release { version: receipt.version, date: receipt.date.parse()?, sha256: receipt.sha256, tree })
+    }
+
+    /// The day and the version of each release. None at all if a file has no day.
+    pub fn releases(&self, name: &str) -> Result<Vec<(String, String)>> {
+        let mut first = BTreeMap::<Version, Date>::new();
+        for file in self.files(&normalize(name))? {
+            let Some(day) = file.uploaded else { return Ok(Vec::new()) };
+            first.entry(file.version).and_modify(|known| *known = day.min(*known)).or_insert(day);
+        }
+        Ok(first.into_iter().map(|(version, day)| (day.to_string(), version.to_string())).collect())
+    }
+
+    /// The files of a release, from a wheel or a source archive.
+    pub fn smallest_archive(&self, cache: &Cache, name: &str, version: &str, limits: Limits) -> Result<Tree> {
+        let (_, bytes) = self.cached(cache, &format!("any of {}=={version}", normalize(name)), || {
+            let files = self.files(&normalize(name))?;
+            let own = files.iter().filter(|file| file.version.to_string() == version);
+            let Some(file) =
+                own.min_by_key(|file| (!file.name.ends_with("-none-any.whl"), file.is_wheel(), &file.name))
+            else {
+                fail!(Broken, "the package index no longer lists {name} {version}; name its git repository");
+            };
+            let bytes = self.download(file, limits)?;
+            Ok((Receipt::of(file, &bytes, archive::believable(file.uploaded)), bytes))
+        })?;
+        archive::unpack(&bytes, limits)
     }
 
     /// The newest final wheel whose file name is `wanted`.

@@ -1,0 +1,108 @@
+//! Prints scores for people.
+
+use super::output::{self, say};
+use crate::score::metrics::{Board, Comparison, Figures, Model};
+use crate::score::{Attempt, Estimate, Outcome, Scores};
+use crate::text::count;
+
+const SHOWN: usize = 12;
+
+pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
+    let most = if is_verbose { usize::MAX } else { SHOWN };
+    for model in &board.models {
+        describe(model, most);
+        let own = scores.iter().filter(|it| it.model == model.model).flat_map(|it| &it.attempts);
+        let attempts = own.flat_map(|(task, attempts)| attempts.iter().map(move |it| (task, it)));
+        let errors = attempts.clone().filter(|(_, it)| it.outcome == Outcome::Error);
+        let errors = errors.map(|(task, it)| format!("error {task}: {}", it.message.as_deref().unwrap_or_default()));
+        let flags =
+            attempts.flat_map(|(task, it)| it.flags.iter().map(move |flag| (task, flag))).map(|(task, flag)| {
+                let place = flag.place.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+                format!("flagged {task} {}: {}{place}", flag.kind.describe(), flag.evidence)
+            });
+        for lines in [errors.collect::<Vec<_>>(), flags.collect()] {
+            lines.iter().take(most).for_each(|line| say!("  {}", line.replace('\n', " ")));
+            if lines.len() > most {
+                say!("  -v shows {} more", lines.len() - most);
+            }
+        }
+        say!("");
+    }
+    for Comparison { models: [one, other], tasks, difference, p_value, better, worse } in
+        board.comparisons.iter().take(most)
+    {
+        let [mean, low, high] = [difference.mean, difference.low, difference.high].map(|it| 100.0 * it);
+        say!(
+            "{one} against {other}: {mean:+.1} points [{low:+.1}, {high:+.1}], p = {p_value:.3}; better on {better} and worse on {worse} of {}.",
+            count(*tasks, "task")
+        );
+    }
+    say!(
+        "Each figure is a mean over tasks; Passed is a task's share of tests. Brackets are 95% intervals, clustered by source."
+    );
+}
+
+pub fn outcome(attempt: &Attempt) -> String {
+    let name = serde_json::json!(attempt.outcome).as_str().unwrap_or_default().to_owned();
+    attempt.cause.map_or_else(|| name.clone(), |cause| format!("{name} ({})", cause.name()))
+}
+
+fn describe(Model { model, complete, overall, by }: &Model, most: usize) {
+    let Figures { tasks, sources, runs, outcomes, .. } = overall;
+    let caveat = if *complete { "" } else { "; INCOMPLETE, since errors count as unresolved" };
+    say!("{model}: {} from {}, {}{caveat}", count(*tasks, "task"), count(*sources, "source"), count(*runs, "run"));
+    let line = |name: &str, text: String| {
+        if !text.is_empty() {
+            say!("  {name:20}{text}");
+        }
+    };
+    line("Resolved", percent(overall.resolved));
+    line("  without flagged", if overall.flagged > 0 { percent(overall.resolved_unflagged) } else { String::new() });
+    line("Passed", percent(overall.passed));
+    for (k, estimate) in overall.pass_at.iter().filter(|(k, _)| **k > 1) {
+        line(
+            &format!("pass@{k}"),
+            format!("{}, pass^{k} {:.1}%", percent(*estimate), 100.0 * overall.pass_all[k].mean),
+        );
+    }
+    line("Services started", overall.started.map(percent).unwrap_or_default());
+    line("Resolved if started", overall.resolved_if_started.map(percent).unwrap_or_default());
+    let [resolved, unresolved, missing, errors] =
+        [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error].map(|it| outcomes[&it]);
+    line(
+        "Attempts",
+        format!("{resolved} resolved, {unresolved} unresolved, {missing} missing, {}", count(errors, "error")),
+    );
+    line(
+        "Causes",
+        overall
+            .causes
+            .iter()
+            .map(|(cause, number)| format!("{number} {}", cause.name()))
+            .collect::<Vec<_>>()
+            .join(", "),
+    );
+    line("Audit", format!("{} flagged; {} read", overall.flagged, count(overall.audited, "transcript")));
+    let amounts = overall.usage.iter().map(|(name, it)| match *name {
+        "cost_usd" => format!("${:.3} (${:.2} in all)", it.mean, it.total),
+        _ => format!("{:.0} {}", it.mean, name.replace('_', " ")),
+    });
+    line("For one attempt", amounts.collect::<Vec<_>>().join(", "));
+
+    let groups = by.iter().filter(|(_, groups)| groups.len() > 1);
+    let rows = groups.flat_map(|(name, groups)| groups.iter().take(most).map(move |it| (name, it)));
+    let row = |(name, (value, it)): (_, (_, &Figures))| {
+        [format!("  {name} {value}"), it.tasks.to_string(), percent(it.resolved), percent(it.passed)]
+    };
+    let rows: Vec<_> = rows.map(row).collect();
+    if !rows.is_empty() {
+        output::table(["  by", "tasks", "resolved", "passed"], &rows);
+    }
+    if by.values().any(|groups| groups.len() > most) {
+        say!("  -v shows the other sources");
+    }
+}
+
+fn percent(Estimate { mean, low, high }: Estimate) -> String {
+    format!("{:5.1}% [{:.1}, {:.1}]", 100.0 * mean, 100.0 * low, 100.0 * high)
+}

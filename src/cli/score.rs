@@ -1,0 +1,119 @@
+//! `taskmine score`
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::{self, quoted, say, warn};
+use super::{Global, MACHINE_FAILED, YES, board};
+use crate::config::Flags;
+use crate::fault::fail;
+use crate::score::metrics::Board;
+use crate::score::{Attempt, Scorer, Submitted, harbor, predictions};
+use crate::subset::Filters;
+use crate::task;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").required(true).multiple(true))]
+pub struct Arguments {
+    /// The task set
+    #[arg(value_name = "DIR")]
+    set: PathBuf,
+    /// Files of instance_id, model_name_or_path and model_patch; several of one model are repeated runs
+    #[arg(long, value_name = "FILE", num_args = 1.., group = "input")]
+    predictions: Vec<PathBuf>,
+    /// Folders of Harbor's jobs
+    #[arg(long, value_name = "DIR", num_args = 1.., group = "input")]
+    harbor_job: Vec<PathBuf>,
+    /// The k of pass@k [default: the usual ones, up to the number of runs]
+    #[arg(short, long, value_name = "K,...", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
+    k: Vec<u32>,
+    /// Gradings at a time [default: one more than there are cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<u32>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
+    let mut flags = Flags::default();
+    flags.set("run", "jobs", arguments.jobs);
+    let config = global.config(flags)?;
+    let subset = global.subset(&arguments.filters, &arguments.set)?;
+    if let Some((_, error)) = subset.damaged.first() {
+        fail!(Usage, "{error:#}");
+    } else if subset.tasks.is_empty() {
+        fail!(Usage, "there is no task to score; check the filters with `taskmine list`");
+    }
+    let submitted = arguments.read()?;
+    let ids: BTreeSet<_> = subset.tasks.iter().map(|it| &it.evidence.id).collect();
+    let others: BTreeSet<_> = subset.others.iter().collect();
+    let unknown: Vec<_> = submitted.iter().filter(|it| !ids.contains(&it.task) && !others.contains(&it.task)).collect();
+    unknown
+        .iter()
+        .for_each(|it| warn!("warning: {}: the set has no task {:.120}, so it is not counted", it.place, it.task));
+    let counted: Vec<_> = submitted.iter().filter(|it| ids.contains(&it.task)).collect();
+    let ks: Vec<_> = arguments.k.iter().map(|&k| k as usize).collect();
+    check_runs(&submitted, &counted, ks.iter().copied().max().unwrap_or(1))?;
+
+    let machine = counted.iter().any(|it| it.judged.is_none()).then(|| global.machine(&config));
+    let done = AtomicUsize::new(0);
+    let tell = |it: &Submitted, attempt: &Attempt| {
+        let number = done.fetch_add(1, Ordering::Relaxed) + 1;
+        if !global.quiet && (it.judged.is_none() || global.verbose) {
+            warn!("[{number}/{}] {}, {}: {}", counted.len(), it.model, it.task, board::outcome(attempt));
+        }
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(config.settings.run.workers()).build()?;
+    let scores = pool.install(|| Scorer { machine: machine.as_ref(), tell: &tell }.score(&subset.tasks, &submitted))?;
+    let board = Board::of(&subset.tasks.iter().map(|it| &it.evidence).collect::<Vec<_>>(), &scores, &ks);
+
+    let root = task::root(&arguments.set);
+    let is_counted = |model: &String| counted.iter().any(|it| it.model == *model);
+    let stored = scores.iter().filter(|it| is_counted(&it.model)).try_for_each(|it| it.store(&root).map(drop));
+    if global.json {
+        let unknown: Vec<_> = unknown.iter().map(|it| json!({"task": it.task, "place": it.place})).collect();
+        let attempts: BTreeMap<_, _> = scores.iter().map(|it| (&it.model, &it.attempts)).collect();
+        output::json(
+            &json!({"models": board.models, "comparisons": board.comparisons, "unknown": unknown, "attempts": attempts}),
+        )?;
+    } else {
+        board::show(&board, &scores, global.verbose);
+        if stored.is_ok() && !counted.is_empty() {
+            say!("\nNext:\n  taskmine report {}", quoted(&root));
+        }
+    }
+    if let Err(error) = stored {
+        warn!("warning: the scores are not kept for `list` and `report`: {error:#}");
+    }
+    Ok(if board.models.iter().all(|it| it.complete) { YES } else { MACHINE_FAILED })
+}
+
+impl Arguments {
+    fn read(&self) -> Result<Vec<Submitted>> {
+        let mut seen = BTreeSet::new();
+        let mut given = self.predictions.iter().chain(&self.harbor_job);
+        if let Some(twice) = given.find(|it| it.canonicalize().is_ok_and(|real| !seen.insert(real))) {
+            fail!(Usage, "{} is given twice, and would count as two runs; give it once", twice.display());
+        }
+        let files = self.predictions.iter().map(|it| predictions::read(it));
+        let all: Vec<_> = files.chain(self.harbor_job.iter().map(|it| harbor::read(it))).collect::<Result<_>>()?;
+        Ok(all.into_iter().flatten().collect())
+    }
+}
+
+/// Before any grading, so that a wrong k costs nothing.
+fn check_runs(all: &[Submitted], counted: &[&Submitted], k: usize) -> Result<()> {
+    let mut attempts = BTreeMap::<_, usize>::new();
+    counted.iter().for_each(|it| *attempts.entry((&it.model, &it.task)).or_default() += 1);
+    for model in all.iter().map(|it| &it.model).collect::<BTreeSet<_>>() {
+        let runs = attempts.iter().filter(|(key, _)| key.0 == model).map(|(_, runs)| *runs).max().unwrap_or(1);
+        if k > runs {
+            fail!(Usage, "pass@{k} needs {k} runs, and {model} has {runs}; give a lower -k, or more runs");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Confidence intervals for means over tasks, where the tasks of one source tend to stand or fall together.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF as _, StudentsT};
+
+/// A task's value, and its source.
+pub type Sample<'a> = (f64, &'a str);
+
+/// A mean with its 95% interval.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Estimate {
+    pub mean: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+struct Spread {
+    mean: f64,
+    /// Of the mean: the larger of that by sources and that by tasks.
+    variance: f64,
+    groups: f64,
+    /// None for a single task.
+    student: Option<StudentsT>,
+}
+
+/// Wilson's interval, for as many independent tasks as would give the same variance. Values lie from 0 to 1.
+pub fn share(samples: &[Sample]) -> Estimate {
+    let Spread { mean, variance, groups, student } = spread(samples);
+    let Some(t) = student.map(|it| it.inverse_cdf(0.975)) else { return Estimate { mean, low: 0.0, high: 1.0 } };
+    let size = if variance > 1e-15 { (mean * (1.0 - mean) / variance).min(samples.len() as f64) } else { groups };
+    let pull = t * t / size;
+    let reach = (pull * mean * (1.0 - mean) + pull * pull / 4.0).sqrt();
+    let bound = |sign: f64| ((mean + pull / 2.0 + sign * reach) / (1.0 + pull)).clamp(0.0, 1.0);
+    Estimate { mean, low: bound(-1.0), high: bound(1.0) }
+}
+
+/// The mean of paired differences, from -1 to 1, and the two-sided p-value of its being 0.
+pub fn difference(samples: &[Sample]) -> (Estimate, f64) {
+    let Spread { mean, variance, groups, student } = spread(samples);
+    let around = |reach: f64| Estimate { mean, low: (mean - reach).max(-1.0), high: (mean + reach).min(1.0) };
+    match student.filter(|_| variance > 1e-15) {
+        Some(it) => (around(it.inverse_cdf(0.975) * variance.sqrt()), 2.0 * it.sf(mean.abs() / variance.sqrt())),
+        // All differences are equal, and chance could still have hidden some sources that go the other way.
+        None => {
+            let unseen = 1.0 - 0.025_f64.powf(1.0 / groups.max(1.0));
+            let estimate = Estimate { mean, low: mean - unseen * (1.0 + mean), high: mean + unseen * (1.0 - mean) };
+            (estimate, if mean == 0.0 { 1.0 } else { (2.0 * 0.5_f64.powf(groups)).min(1.0) })
+        }
+    }
+}
+
+/// With one source the tasks are the groups, and the result speaks of that source alone.
+fn spread(samples: &[Sample]) -> Spread {
+    let number = samples.len().max(1) as f64;
+    let mean = samples.iter().map(|(value, _)| value).sum::<f64>() / number;
+    let mut sums = BTreeMap::<&str, f64>::new();
+    samples.iter().for_each(|(value, source)| *sums.entry(source).or_default() += value - mean);
+    let variance = |residuals: Vec<f64>| {
+        let groups = residuals.len() as f64;
+        groups / (groups - 1.0).max(1.0) * residuals.iter().map(|it| it * it).sum::<f64>() / (number * number)
+    };
+    let groups = if sums.len() > 1 { sums.len() as f64 } else { number };
+    let by_task = variance(samples.iter().map(|(value, _)| value - mean).collect());
+    let variance = variance(sums.into_values().collect()).max(by_task);
+    Spread { mean, variance, groups, student: StudentsT::new(0.0, 1.0, groups - 1.0).ok() }
+}
