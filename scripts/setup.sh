@@ -38,9 +38,13 @@ need_build_tools() {
   fi
 }
 
-# The toolchains and the server of the services in the tests.
-need_service_tools() {
-  need_packages 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' 'golang-go:command -v go'
+# The toolchain and the server of the services in the tests, and the browser for the report.
+need_test_packages() {
+  need_packages 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' 'golang-go:command -v go' \
+    'chromium:command -v chromium' 'chromium-driver:command -v chromedriver'
+}
+
+need_node() {
   PATH=$tools/node/bin:$PATH
   ! node -e 'process.getBuiltinModule("fs")' >/dev/null 2>&1 || return 0
   say "Installing Node.js."
@@ -52,6 +56,16 @@ need_service_tools() {
     curl -sSfL "https://nodejs.org/dist/v22.11.0/node-v22.11.0-linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/').tar.gz" |
       tar -xz --strip-components=1 -C "$tools/node"
   fi
+}
+
+# Makes .tools/NAME, whose node_modules holds the given packages.
+need_node_tools() {
+  local folder=$tools/$1
+  shift
+  [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+  say "Installing $* into ${folder#"$root"/}."
+  npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$folder" "$@" >&2
+  printf '%s' "$*" >"$folder/installed"
 }
 
 # Makes .tools/NAME, a virtual environment of PYTHON that holds the given packages.

@@ -79,6 +79,16 @@ fn the_oracle_solves_a_task_of_each_kind_and_doing_nothing_does_not() {
         assert_eq!(place.json(&format!("{trial}/verifier/verdict.json"))["status"], "unresolved");
         assert_eq!(place.read(&format!("{trial}/artifacts/logs/artifacts/model.patch")), "");
     }
+    let board = place.run(&["score", "output", "--harbor-job", "jobs", "--json"]).expect(0).json();
+    for (model, agent) in board["models"].as_array().unwrap().iter().zip(["oracle", "nop"]) {
+        let evaluations = place.json(&format!("jobs/{agent}/result.json"))["stats"]["evals"].take();
+        let harbors = evaluations.as_object().unwrap().values().next().unwrap();
+        assert_eq!(
+            [&model["model"], &model["tasks"], &model["resolved"]["mean"], &model["started"]["mean"]],
+            [&json!(agent), &harbors["n_trials"], &harbors["metrics"][0]["mean"], &json!(1.0)]
+        );
+    }
+    assert_eq!(board["models"][1]["causes"], json!({"no_change": 4}));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The real binary on small repositories, in real sandboxes. They need the package index.
 
 mod bad_input;
+mod browser;
 mod commands;
 mod discover;
 mod docker;
@@ -11,9 +12,13 @@ mod harbor;
 mod mining;
 mod model;
 mod package;
+mod refresh;
 mod repair;
+mod report;
 mod sandboxes;
+mod score;
 mod server;
 mod services;
+mod subsets;
 mod support;
 mod users;

@@ -26,7 +26,7 @@ impl Explored<'_> {
         for turn in 0.. {
             let task = match self.draft(&id, kind, &group, &unbroken)? {
                 Ok(task) => task,
-                Err(dropped) => return Ok(Err(first_failure.unwrap_or(dropped))),
+                Err(dropped) => return Ok(Err(after(first_failure, dropped))),
             };
             let standard = Standard {
                 floor: settings.gates.min_killed,
@@ -50,7 +50,7 @@ impl Explored<'_> {
                 is_copied || Some((code.file_of(it).path.clone(), code.functions[it].body.start)) == weakest
             };
             let to_blame = group.functions.keys().find(is_to_blame).filter(|_| turn < NARROWINGS).copied();
-            let Some(function) = to_blame else { return Ok(Err(first_failure.unwrap_or_else(|| failed.into()))) };
+            let Some(function) = to_blame else { return Ok(Err(after(first_failure, failed.into()))) };
             first_failure.get_or_insert(failed.into());
             spared.insert(function);
             group = self.usage.group_sparing(code, &group.handlers.difference(&spared).copied().collect(), &spared);
@@ -145,5 +145,15 @@ impl Explored<'_> {
         };
         let task = draft.assemble(settings)?;
         Ok(crate::kind::screen(&task, self.source, settings)?.map_or(Ok(task), Err))
+    }
+}
+
+/// The whole group's failure is the one that counts.
+fn after(first: Option<Dropped>, last: Dropped) -> Dropped {
+    match first {
+        Some(Dropped { reason, detail }) => {
+            Dropped { reason, detail: format!("{detail}; with less masked, {}: {}", last.reason, last.detail) }
+        }
+        None => last,
     }
 }

@@ -7,7 +7,10 @@ const TALLEST = 14;
 
 /** @param {Sketch} sketch */
 export function drawing({ nodes, edges, omitted }) {
-  const labels = nodes.map((it) => [shortened(it.name), shortened(`${it.file.split("/").pop()}, ${count(it.lines, "line")}`)]);
+  const labels = nodes.map((it) => [
+    shortened(it.name),
+    shortened(`${it.file.split("/").pop()}, ${count(it.lines, "line")}`),
+  ]);
   const layers = layered(nodes.length, edges);
   const tallest = Math.max(...layers.map((layer) => layer.length));
   const boxes = nodes.map(() => ({ x: 0, y: 0, width: 0 }));
@@ -34,14 +37,27 @@ export function drawing({ nodes, edges, omitted }) {
     const { x, y, width } = boxes[at];
     return svg(
       "g",
-      { class: node.is_cut ? "cut" : "kept", transform: `translate(${x},${y})`, onmouseenter: light(true), onmouseleave: light(false) },
+      {
+        class: node.is_cut ? "cut" : "kept",
+        transform: `translate(${x},${y})`,
+        onmouseenter: light(true),
+        onmouseleave: light(false),
+      },
       svg("title", {}, `${node.name} in ${node.file}`),
       svg("rect", { width, height: BOX.height, rx: 6 }),
       svg("text", { x: BOX.padding, y: 16 }, labels[at][0]),
       svg("text", { x: BOX.padding, y: 30, class: "minor" }, labels[at][1]),
     );
   });
-  const tip = { id: "arrow", markerWidth: 7, markerHeight: 7, refX: 7, refY: 3.5, orient: "auto", markerUnits: "userSpaceOnUse" };
+  const tip = {
+    id: "arrow",
+    markerWidth: 7,
+    markerHeight: 7,
+    refX: 7,
+    refY: 3.5,
+    orient: "auto",
+    markerUnits: "userSpaceOnUse",
+  };
   const [width, height] = [x - BOX.across + 2, tallest * (BOX.height + BOX.down) - BOX.down + 4];
   const size = { viewBox: `0 0 ${width} ${height}`, style: `max-width:${width}px;min-width:${0.7 * width}px` };
   const cut = nodes.filter((it) => it.is_cut).map((it) => it.name);
@@ -92,7 +108,8 @@ function layered(size, edges) {
   const layers = [];
   const places = all.map(() => 0);
   for (let level = 0; linked.some((node) => depth(node) === level); level++) {
-    const pull = (/** @type {number} */ node) => callers(node).reduce((sum, it, _, some) => sum + places[it] / some.length, 0);
+    const pull = (/** @type {number} */ node) =>
+      callers(node).reduce((sum, it, _, some) => sum + places[it] / some.length, 0);
     const layer = linked.filter((node) => depth(node) === level).sort((one, other) => pull(one) - pull(other));
     for (const [at, node] of layer.entries()) places[node] = at - layer.length / 2;
     layers.push(layer);

@@ -62,10 +62,17 @@ function command(key) {
 
 function start() {
   const kinds = [...new Set(data.tasks.map((it) => it.kind))].sort();
-  const shares = kinds.map((kind) => `${data.tasks.filter((it) => it.kind === kind).length.toLocaleString("en")} ${kind}`);
+  const shares = kinds.map(
+    (kind) => `${data.tasks.filter((it) => it.kind === kind).length.toLocaleString("en")} ${kind}`,
+  );
   const total = `${count(data.tasks.length, "task")} from ${count(new Set(data.tasks.map((it) => it.source)).size, "source")}`;
   const damaged = data.damaged > 0 && html("span", { class: "tag bad" }, `${data.damaged} more cannot be read`);
-  const title = html("div", {}, html("h1", {}, html("a", { href: "#" }, data.name)), note([total, ...shares].join(" · "), damaged));
+  const title = html(
+    "div",
+    {},
+    html("h1", {}, html("a", { href: "#" }, data.name)),
+    note([total, ...shares].join(" · "), damaged),
+  );
   const keys = Object.entries(KEYS).map(([key, meaning]) => html("span", {}, html("kbd", {}, key), ` ${meaning}`));
   const warning = note("Made by taskmine. This page holds the solutions and the hidden tests, so keep it from agents.");
   document.title = `${data.name} · taskmine`;

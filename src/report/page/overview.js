@@ -19,7 +19,9 @@ export function overview() {
   const strengths = data.tasks.flatMap((task) => task.strength ?? []);
   const least = Math.floor(20 * strengths.reduce((one, other) => Math.min(one, other), 0.6));
   const step = least < 10 ? 10 : 5;
-  const bounds = Array.from({ length: 100 / step + 1 }, (_, at) => 100 - step * at).filter((it) => it > 5 * least - step);
+  const bounds = Array.from({ length: 100 / step + 1 }, (_, at) => 100 - step * at).filter(
+    (it) => it > 5 * least - step,
+  );
   const lines = data.tasks.map((task) => task.lines);
   const percents = strengths.map((it) => 100 * it + 1e-9);
   return html(
@@ -35,7 +37,10 @@ export function overview() {
 function sources({ funnel, barren }) {
   const reasons = barren
     .slice(0, MOST_SOURCES)
-    .map((it) => [html("dt", {}, `${brief(it.spec)}, at ${it.stage}`), html("dd", {}, it.reason ?? "no candidate held")]);
+    .map((it) => [
+      html("dt", {}, `${brief(it.spec)}, at ${it.stage}`),
+      html("dd", {}, it.reason ?? "no candidate held"),
+    ]);
   const more = barren.length > MOST_SOURCES && note("run.json has the others.");
   const summary = html("summary", {}, `Why ${count(barren.length, "source")} gave no task`);
   return card(
@@ -55,14 +60,19 @@ function candidates({ drops, tasks }) {
   return card(
     "Its candidates, and why they were dropped",
     bars([["Verified", tasks, ""], ...ranked.slice(0, MOST_REASONS)]),
-    rest.length > 0 && html("details", {}, html("summary", {}, count(rest.length, "more reason")), html("ul", {}, others)),
+    rest.length > 0 &&
+      html("details", {}, html("summary", {}, count(rest.length, "more reason")), html("ul", {}, others)),
   );
 }
 
 /** @param {[label: string, number: number, tone: string][]} rows */
 function bars(rows) {
   const most = Math.max(1, ...rows.map(([, number]) => number));
-  const cells = rows.map(([label, number, tone]) => [html("span", {}, label), bar(number / most, tone), html("b", {}, number)]);
+  const cells = rows.map(([label, number, tone]) => [
+    html("span", {}, label),
+    bar(number / most, tone),
+    html("b", {}, number),
+  ]);
   return html("div", { class: "bars" }, cells);
 }
 

@@ -58,7 +58,12 @@ function solutionPanel({ diff, diff_lines, gates }) {
   });
   return [
     files.map(({ name, lines }) =>
-      html("details", { open: true }, html("summary", {}, html("code", {}, name)), html("div", { class: "diff", tabindex: 0 }, html("div", {}, lines))),
+      html(
+        "details",
+        { open: true },
+        html("summary", {}, html("code", {}, name)),
+        html("div", { class: "diff", tabindex: 0 }, html("div", {}, lines)),
+      ),
     ),
     diff_lines > diff.length && note(`solution/solution.patch has ${count(diff_lines - diff.length, "more line")}.`),
   ];
@@ -100,9 +105,15 @@ const findings = ({ reason, searched, interfaces, documented, texts, killed = 0,
   searched && `Searched: ${searched.join(", ")}.`,
   interfaces !== undefined && `${count(interfaces, "interface")}, ${documented} with a docstring.`,
   texts !== undefined && `The statement has all ${count(texts, "text")} that the scenarios expect.`,
-  mutants !== undefined && [bar(killed / mutants), `${killed} of ${mutants} mutants killed; the floor is ${percent(floor)}.`],
+  mutants !== undefined && [
+    bar(killed / mutants),
+    `${killed} of ${mutants} mutants killed; the floor is ${percent(floor)}.`,
+  ],
   rest.lines !== undefined && `The tests run ${rest.lines_covered} of ${count(rest.lines, "line")}.`,
-  !!rest.survivors?.length && ["These survived, and are marked in the solution:", html("pre", {}, rest.survivors.join("\n"))],
+  !!rest.survivors?.length && [
+    "These survived, and are marked in the solution:",
+    html("pre", {}, rest.survivors.join("\n")),
+  ],
   rest.stubs &&
     grid(
       ["Stub", "Passed", "Failed"],
@@ -126,6 +137,7 @@ function attemptsPanel({ attempts }) {
       ),
     ]),
   );
-  if (rows.length === 0) return note("No model has been scored on this task. See ", html("code", {}, "taskmine score"), ".");
+  if (rows.length === 0)
+    return note("No model has been scored on this task. See ", html("code", {}, "taskmine score"), ".");
   return grid(["Model", "Outcome", "Passed", "Cause", "First failure, and flags"], rows);
 }

@@ -54,7 +54,9 @@ function remember() {
 }
 
 function save() {
-  const lines = [...rejected].sort().map(([id, text]) => (text ? `${id}  # ${text.replace(/\s+/g, " ")}\n` : `${id}\n`));
+  const lines = [...rejected]
+    .sort()
+    .map(([id, text]) => (text ? `${id}  # ${text.replace(/\s+/g, " ")}\n` : `${id}\n`));
   const head = "# Beside the set's tasks folder, this file keeps these tasks out of list, score and export.\n";
   const href = URL.createObjectURL(new Blob([head, ...lines], { type: "text/plain" }));
   html("a", { href, download: "rejected.txt" }).click();

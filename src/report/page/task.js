@@ -19,10 +19,13 @@ export async function taskView(task) {
   /** @param {number} number */
   const show = (number) => {
     openTab = number;
-    for (const [at, tab] of tabs.entries()) Object.assign(tab, { ariaSelected: `${at === number}`, tabIndex: at === number ? 0 : -1 });
+    for (const [at, tab] of tabs.entries())
+      Object.assign(tab, { ariaSelected: `${at === number}`, tabIndex: at === number ? 0 : -1 });
     filled(panel, { "aria-label": TABS[number] }, [PANELS[TABS[number]](detail)]);
   };
-  const tabs = TABS.map((name, at) => html("button", { role: "tab", "aria-controls": "panel", onclick: () => show(at) }, name));
+  const tabs = TABS.map((name, at) =>
+    html("button", { role: "tab", "aria-controls": "panel", onclick: () => show(at) }, name),
+  );
   const strip = html("div", { role: "tablist" }, tabs);
   strip.addEventListener("keydown", ({ key }) => {
     const step = { ArrowRight: 1, ArrowLeft: TABS.length - 1 }[key];
@@ -62,7 +65,12 @@ function steering(task) {
   /** @type {(other: Row | undefined, text: string) => HTMLElement} */
   const link = (other, text) => html("a", { class: "button", href: other && `#${other.id}` }, text);
   const button = html("button", { id: "reject", onclick: () => toggle(task.id) });
-  const why = html("input", { id: "why", placeholder: "Why?", "aria-label": "Why it is rejected", value: rejected.get(task.id) });
+  const why = html("input", {
+    id: "why",
+    placeholder: "Why?",
+    "aria-label": "Why it is rejected",
+    value: rejected.get(task.id),
+  });
   why.addEventListener("input", () => mark(task.id, why.value.trim()));
   refreshMark = () => {
     const isRejected = rejected.has(task.id);
@@ -74,7 +82,11 @@ function steering(task) {
     "nav",
     { class: "controls" },
     html("a", { class: "button", href: "#" }, "← All tasks"),
-    at >= 0 && [link(chosen[at - 1], "Previous"), link(chosen[at + 1], "Next"), html("small", {}, `${at + 1} of ${chosen.length}`)],
+    at >= 0 && [
+      link(chosen[at - 1], "Previous"),
+      link(chosen[at + 1], "Next"),
+      html("small", {}, `${at + 1} of ${chosen.length}`),
+    ],
     html("span", { class: "gap" }),
     button,
     why,
@@ -83,7 +95,8 @@ function steering(task) {
 
 /** @type {(id: string) => Promise<Detail>} */
 const unpacked = async (id) => {
-  if (document.readyState === "loading") await new Promise((done) => document.addEventListener("DOMContentLoaded", done));
+  if (document.readyState === "loading")
+    await new Promise((done) => document.addEventListener("DOMContentLoaded", done));
   const bytes = Uint8Array.from(atob(document.getElementById(`of-${id}`)?.textContent ?? ""), (it) => it.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 };
