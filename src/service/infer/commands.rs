@@ -146,12 +146,17 @@ pub fn starts(project: &Project) -> Vec<String> {
             let package = read_json(tree, "package.json").unwrap_or_default();
             let files = [package["main"].as_str().unwrap_or_default(), "server.js", "app.js", "index.js"];
             let files = files.into_iter().filter(|it| tree.contains(it) && pattern!(r"^\w[\w./-]*$").is_match(it));
-            let unwatched = |it: String| pattern!(r"\bnodemon\b").replace(&it, "node").into_owned();
-            scripts.map(unwatched).chain(written()).chain(shown()).chain(files.map(|it| format!("node {it}"))).collect()
+            scripts.chain(written()).chain(shown()).chain(files.map(|it| format!("node {it}"))).collect()
         }
     };
     let mut seen = BTreeSet::new();
-    found.into_iter().filter(|it| seen.insert(it.clone())).take(MAX_STARTS).collect()
+    found.iter().map(|it| unwatched(it)).filter(|it| seen.insert(it.clone())).take(MAX_STARTS).collect()
+}
+
+/// A server that starts anew when a file changes drops requests while it does.
+fn unwatched(command: &str) -> String {
+    let command = pattern!(r"\bnodemon\b").replace(command, "node");
+    pattern!(r" --(reload|watch)( |$)").replace_all(&command, "$2").into_owned()
 }
 
 /// The command at the end of a line or of the script that it runs, as it would be written outside its container.
@@ -164,7 +169,7 @@ fn last_command(project: &Project, line: &str) -> Option<String> {
     };
     let last =
         pattern!(r"&&|;|\n").split(&line).map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')).last()?;
-    let last = pattern!(r"^(exec |(poetry|pipenv|uv|pdm) run |bundle exec )+| --reload\b").replace_all(last, "");
+    let last = pattern!(r"^(exec |(poetry|pipenv|uv|pdm) run |bundle exec )+").replace_all(last, "");
     // More workers would each keep a state of their own, and port 80 is root's.
     let last = pattern!(r"( -w| --workers)[ =]\S+").replace_all(&last, "");
     Some(pattern!(r"(--port[ =]|:)80\b").replace_all(&last, "${1}8000").into_owned())

@@ -48,7 +48,7 @@ fn a_readme_gives_the_variables_and_the_start_of_a_projects_own_command() {
     let readme = "    export MODE=dev\n    export APP=/path/to/app.py\n    export KEY=<yours>\n\nshop is fast\n$ shop --watch ~/data &  # on\n";
     let package = r#"{"name": "@a/shop", "bin": "./cli.js"}"#;
     let (service, starts) = guess(&[("cli.js", "function a() {}"), ("package.json", package), ("README.md", readme)]);
-    assert_eq!(starts, ["node cli.js --watch .", "node cli.js"]);
+    assert_eq!(starts, ["node cli.js .", "node cli.js"]);
     assert_eq!(service.variables.keys().collect::<Vec<_>>(), ["MODE", "PORT"]);
 }
 
