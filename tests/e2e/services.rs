@@ -73,6 +73,19 @@ fn a_python_service_logs_in_writes_and_reads_back_on_postgresql() {
 }
 
 #[test]
+fn an_upload_is_explored_stated_and_graded() {
+    let place = with("plain");
+    let reader = r#"raw = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        body = dict(re.findall(r'name="(title)"; filename="[^"]+".*?\r\n\r\n(.*?)\r\n', raw, re.S))"#;
+    let old = PLAIN.lines().find(|it| it.contains("json.loads")).unwrap().trim();
+    place.write("notes/server.py", PLAIN.replace(old, reader));
+    place.write("notes/README.md", "    curl -F title=@note.txt localhost:8000/notes\n");
+    let task = mine(&place, "backend");
+    assert!(place.read(&format!("{task}/instruction.md")).contains("multipart/form-data"));
+    assert!(place.read(&format!("{task}/tests/scenarios.json")).contains(r#""filename""#));
+}
+
+#[test]
 fn a_node_service_is_found_below_its_prefix_and_its_lock_names_no_registry() {
     let place = with("express");
     let foreign = r#"{"lockfileVersion": 3, "packages": {"": {}, "node_modules/ms": {"version": "2.0.0", "resolved": "http://127.0.0.1:1/ms.tgz"}}}"#;

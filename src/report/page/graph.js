@@ -9,7 +9,7 @@ const TALLEST = 14;
 export function drawing({ nodes, edges, omitted }) {
   const labels = nodes.map((it) => [
     shortened(it.name),
-    shortened(`${it.file.split("/").pop()}, ${count(it.lines, "line")}`),
+    shortened(it.file ? `${it.file.split("/").pop()}, ${count(it.lines, "line")}` : "endpoint"),
   ]);
   const layers = layered(nodes.length, edges);
   const tallest = Math.max(...layers.map((layer) => layer.length));
@@ -43,7 +43,7 @@ export function drawing({ nodes, edges, omitted }) {
         onmouseenter: light(true),
         onmouseleave: light(false),
       },
-      svg("title", {}, `${node.name} in ${node.file}`),
+      svg("title", {}, node.file ? `${node.name} in ${node.file}` : node.name),
       svg("rect", { width, height: BOX.height, rx: 6 }),
       svg("text", { x: BOX.padding, y: 16 }, labels[at][0]),
       svg("text", { x: BOX.padding, y: 30, class: "minor" }, labels[at][1]),
