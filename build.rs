@@ -1,7 +1,8 @@
 //! Folders are built into the binary whole, so a file that is added to one must trigger a build.
 
 fn main() {
-    for folder in ["src/language/dialect/languages", "src/language/dialect/frameworks", "src/service/runtime"] {
+    let dialects = ["src/language/dialect/languages", "src/language/dialect/frameworks"];
+    for folder in dialects.into_iter().chain(["src/service/runtime", "src/domain/runtime", "domains"]) {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

@@ -1,5 +1,7 @@
 //! Runs a task's own `tests/test.sh` on a submission. There is no other grader.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,8 @@ pub enum Submission {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Circumstances {
+    /// With the models that the task uses. The gates run without any.
+    Live,
     Standard,
     /// Another hash seed, clock and time zone.
     Shifted,
@@ -46,8 +50,22 @@ pub struct Verdict {
     /// The end of what a service printed that did not start.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub log: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub agent: Option<Conduct>,
     #[serde(skip)]
     pub output: String,
+}
+
+/// How a built agent served its customers.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Conduct {
+    pub mean_spend: f64,
+    pub budget: u32,
+    /// `passed`, less the share by which the budget is overspent.
+    pub penalised_score: f64,
+    /// Each with the number of conversations that it may have failed.
+    pub broken_rules: BTreeMap<String, usize>,
+    pub repeatable: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +94,7 @@ pub struct Failure {
 /// Grades a submission. On another kind of processor than the task was proven on, a failure counts only if the
 /// reference solution passes there.
 pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<Verdict> {
-    let verdict = run(machine, task, submission, Circumstances::Standard)?;
+    let verdict = run(machine, task, submission, Circumstances::Live)?;
     let proven_on = &task.evidence.environment.architecture;
     if verdict.status != Status::Resolved
         && proven_on != std::env::consts::ARCH
@@ -102,6 +120,10 @@ pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstance
         Submission::Patch(patch) => job.files.put("logs/artifacts/model.patch", patch),
         Submission::Empty | Submission::Workspace(_) => {}
     }
+    match circumstances {
+        Circumstances::Live => job.relay = machine.relay_for(&task.evidence)?,
+        _ => job.variables.push(("TASKMINE_SCRIPTED", "1".into())),
+    }
     if circumstances == Circumstances::Shifted {
         job.variables.push(("TASKMINE_SHIFTED", "1".into()));
     }
@@ -112,6 +134,7 @@ pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstance
         Some(verdict @ Verdict { status, .. }) if status != Status::Error => {
             Ok(Verdict { output: finished.output, ..verdict })
         }
+        Some(Verdict { message: Some(cause), .. }) if cause.contains("model server") => fail!(Machine, "{cause}"),
         _ => {
             let (cause, log) = (text::last_lines(&finished.output, 1), machine.cache.log("grade", &finished.output));
             fail!(Machine, "the grader gave no verdict: {cause}; run `taskmine doctor` and `taskmine verify` ({log})");
@@ -134,6 +157,7 @@ impl Verdict {
             started: evidence.service.as_ref().map(|_| false),
             failed_at: None,
             log: None,
+            agent: None,
             output: String::new(),
         }
     }

@@ -5,9 +5,11 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context as _, Result};
 
 use crate::cache::Cache;
-use crate::config::{BuildNetwork, Settings};
+use crate::config::{self, BuildNetwork, Settings};
 use crate::environment::Toolbox;
-use crate::sandbox::{self, Sandbox};
+use crate::model;
+use crate::sandbox::{self, Relay, Sandbox};
+use crate::task::Evidence;
 
 pub struct Machine {
     pub sandbox: Box<dyn Sandbox>,
@@ -19,6 +21,7 @@ pub struct Machine {
     pub base_image: Option<String>,
     /// The settings for `engine_sandbox`, and that once it is open.
     pub docker: (BuildNetwork, usize, OnceLock<Box<dyn Sandbox>>),
+    pub model: config::Model,
 }
 
 impl Machine {
@@ -34,7 +37,13 @@ impl Machine {
             cache,
             base_image: settings.environment.base_image.given().cloned(),
             docker,
+            model: settings.model.clone(),
         })
+    }
+
+    /// The way to the user's model server, for a task that has models on its price list.
+    pub fn relay_for(&self, task: &Evidence) -> Result<Option<Relay>> {
+        if task.agent.as_ref().is_some_and(|it| !it.models.is_empty()) { model::relay(&self.model) } else { Ok(None) }
     }
 
     /// The Docker sandbox, whichever is the usual one.

@@ -6,6 +6,7 @@ mod cli;
 mod config;
 mod digest;
 mod discover;
+mod domain;
 mod environment;
 mod export;
 mod fault;

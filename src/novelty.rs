@@ -47,6 +47,10 @@ impl Excluded {
         Ok(excluded)
     }
 
+    pub fn holds(&self, task: &Evidence) -> bool {
+        self.hashes.contains(&task.content_hash)
+    }
+
     pub fn digest(&self) -> String {
         Digest::default().with_json(&self.hashes).hex()
     }
@@ -61,7 +65,8 @@ impl<'a> Novelty<'a> {
     ) -> Result<Self> {
         let history = History::of(spec, snapshot, (&machine.cache, &machine.tools.index, settings.source.limits()))?;
         let mut novelty = Self { date: snapshot.date, excluded, since: None, history, ages: Mutex::default() };
-        let Some(day) = settings.cut.since() else { return Ok(novelty) };
+        // What a domain gives is always new.
+        let Some(day) = settings.cut.since().filter(|_| !matches!(spec, Spec::Domain(_))) else { return Ok(novelty) };
         if snapshot.date <= day {
             fail!(
                 Unsuitable,
@@ -110,7 +115,7 @@ impl<'a> Novelty<'a> {
         let dropped = |reason: &str, detail| Some(Dropped { reason: reason.into(), detail });
         let held = code.share_in(&self.excluded.code);
         Ok(match &self.since {
-            _ if held >= KNOWN || self.excluded.hashes.contains(&evidence.content_hash) => {
+            _ if held >= KNOWN || self.excluded.holds(evidence) => {
                 dropped("excluded", format!("an earlier set holds {:.0}% of its code", 100.0 * held))
             }
             Some((day, earlier)) if !evidence.is_written_after(*day) || code.share_in(earlier) >= KNOWN => {

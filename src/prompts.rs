@@ -11,7 +11,8 @@ use serde::Serialize;
 use crate::fault::{Blame, fail};
 use crate::text::{self, pattern};
 
-const BUILT_IN: [(&str, &str); 9] = [
+const BUILT_IN: [(&str, &str); 10] = [
+    ("agent", include_str!("../prompts/agent.md")),
     ("backend", include_str!("../prompts/backend.md")),
     ("requests", include_str!("../prompts/requests.md")),
     ("package", include_str!("../prompts/package.md")),

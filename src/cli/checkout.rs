@@ -8,7 +8,7 @@ use super::output::{self, quoted, warn};
 use super::{Global, YES};
 use crate::fault::fail;
 use crate::patch;
-use crate::task::Task;
+use crate::task::{Evidence, Task};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,7 +31,11 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
     if global.json {
         output::json(&serde_json::json!({"task": task.evidence.id, "workspace": dir.to_string_lossy()}))?;
     } else if !global.quiet {
-        let command = if task.evidence.service.is_some() { "sh -c 'start-service & sh'" } else { "python -m pytest" };
+        let command = match &task.evidence {
+            Evidence { service: Some(_), .. } => "sh -c 'start-service & sh'",
+            Evidence { agent: Some(_), .. } => "python practice.py",
+            _ => "python -m pytest",
+        };
         let (statement, task, dir) = (quoted(&folder.join("instruction.md")), quoted(folder), quoted(dir));
         warn!("The statement is {statement}. Edit the files in {dir}, then:");
         warn!("  taskmine exec {task} --workspace {dir} -- {command}\n  taskmine grade {task} --workspace {dir}");

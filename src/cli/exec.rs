@@ -6,9 +6,12 @@ use anyhow::Result;
 
 use super::{EXEC_FAILED, Global};
 use crate::config::Flags;
+use crate::domain::BESIDE;
 use crate::fault::fail;
 use crate::patch;
+use crate::sandbox::Job;
 use crate::task::Task;
+use crate::tree::Tree;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,7 +34,13 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         Some(folder) => fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display()),
         None => patch::check_out(&task.workspace()?, scratch.path()).map(|()| scratch.path().to_owned())?,
     };
-    let (environment, megabytes) = (task.whole_environment(&machine)?, task.evidence.environment.memory_megabytes);
-    let code = machine.sandbox.attach(&*environment, &workspace, &arguments.command, megabytes)?;
+    let (script, mut tests) = (if task.evidence.agent.is_some() { BESIDE } else { r#"exec "$@""# }, Tree::default());
+    if task.evidence.agent.is_some() {
+        tests = task.grader().filter(|path| path.ends_with(".py"));
+        tests.graft("", &task.office());
+    }
+    let mut job = Job::new(script, &Tree::default(), &tests, u32::MAX, task.evidence.environment.memory_megabytes);
+    job.relay = machine.relay_for(&task.evidence)?;
+    let code = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job)?;
     Ok(u8::try_from(code).unwrap_or(EXEC_FAILED))
 }

@@ -9,7 +9,7 @@ use super::output::{self, say, warn};
 use super::{Global, NO, YES};
 use crate::config::Flags;
 use crate::fault::{Blame, fail};
-use crate::grade::{self, Status, Submission, Verdict};
+use crate::grade::{self, Conduct, Status, Submission, Verdict};
 use crate::source::{self, Limits};
 use crate::task::Task;
 
@@ -96,6 +96,12 @@ fn show(verdict: &Verdict, most: usize) {
     say!("{task}: {status}, reward {}", verdict.reward.clone().unwrap_or_else(|| 0.into()));
     say!("  fail-to-pass {}/{}, pass-to-pass {}/{}", targets.passed, targets.total, guards.passed, guards.total);
     verdict.message.iter().for_each(|message| say!("  {message}"));
+    if let Some(Conduct { mean_spend, budget, penalised_score, broken_rules, repeatable }) = &verdict.agent {
+        let note = if *repeatable { "" } else { "; a model played the customers, so this is not repeatable" };
+        say!("  mean spend {mean_spend} of {budget} credits, penalised score {penalised_score:.3}{note}");
+        let broken: Vec<_> = broken_rules.iter().map(|(rule, times)| format!("{rule} ({times})")).collect();
+        broken.first().iter().for_each(|_| say!("  rules broken: {}", broken.join(", ")));
+    }
     if let Some(log) = &verdict.log {
         return log.lines().for_each(|line| say!("  | {}", line.replace(char::is_control, " ")));
     }

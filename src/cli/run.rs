@@ -9,7 +9,7 @@ use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
 use crate::config::{Flags, Kind};
 use crate::fault::{Blame, fail};
-use crate::kind::{feature, package};
+use crate::kind::{agent, feature, package};
 use crate::machine::Machine;
 use crate::model::{Model, Usage};
 use crate::novelty::Excluded;
@@ -21,7 +21,7 @@ use crate::text::{count, pattern};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder, an archive, a git URL[@REV], owner/name[@REV] or pypi:name[==VERSION]
+    /// A folder, an archive, a git URL[@REV], owner/name[@REV], pypi:name[==VERSION] or domain:bank
     #[arg(value_name = "SOURCE")]
     sources: Vec<String>,
     /// A list of sources, one on each line [default: repos.txt, when no source is given]
@@ -30,10 +30,10 @@ pub struct Arguments {
     /// The task set to add to [default: output]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// The kinds of task [default: feature]
-    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "scratch", "library", "backend", "deploy", "all"])]
+    /// The kinds of task [default: feature, and agent for a domain]
+    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "scratch", "library", "backend", "deploy", "agent", "all"])]
     kinds: Option<Vec<String>>,
-    /// The most tasks for each source and kind [default: 20]
+    /// The most tasks for each source and kind [default: 20, and 1 for a domain]
     #[arg(long, value_name = "N")]
     max_tasks: Option<u32>,
     /// The fewest lines that a solution adds [default: 30]
@@ -42,7 +42,7 @@ pub struct Arguments {
     /// The most lines that a solution adds [default: 1500]
     #[arg(long, value_name = "N")]
     max_lines: Option<u32>,
-    /// Chooses among cuts of equal merit [default: 0]
+    /// Chooses among cuts of equal merit, and draws a domain's business [default: 0]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
     /// Only code that was mostly written after this day, such as 2025-06-30
@@ -68,6 +68,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     );
     flags.set("run", "jobs", arguments.jobs);
     flags.set("cut", "max_tasks", arguments.max_tasks);
+    flags.set("agent", "tasks", arguments.max_tasks.map(|most| most.clamp(1, 100_000)));
     flags.set("cut", "min_lines", arguments.min_lines);
     flags.set("cut", "max_lines", arguments.max_lines);
     flags.set("cut", "seed", arguments.seed);
@@ -76,7 +77,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("model", "name", arguments.model);
     let config = global.config(flags)?;
     let settings = &config.settings;
-    for template in [feature::TEMPLATE, package::TEMPLATE] {
+    for template in [feature::TEMPLATE, package::TEMPLATE, agent::TEMPLATE] {
         Template::load(&settings.statement.prompts, template)?;
     }
 
@@ -167,10 +168,11 @@ fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
         say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
     }
     say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
-    let others = Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind));
+    let others = Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind) && *kind != Kind::Agent);
     let is_service = record.sources.iter().any(|source| source.service.is_some());
     let others: Vec<_> = others.filter(|kind| kind.is_of_service() == is_service).map(Kind::name).collect();
-    if traced > 0 && !others.is_empty() {
+    let has_code = record.sources.iter().any(|source| source.stable_tests > 0);
+    if has_code && !others.is_empty() {
         say!(
             "Other kinds that suit {}: --kinds {}",
             if is_service { "services" } else { "Python projects" },

@@ -1,5 +1,6 @@
 //! `pipeline.toml`. The project's own copy is built in: it gives the defaults and the list of known keys.
 
+mod agent;
 mod environment;
 mod keys;
 mod service;
@@ -10,6 +11,7 @@ use std::path::Path;
 use anyhow::Result;
 use toml::{Table, Value};
 
+pub use self::agent::Agent;
 pub use self::environment::Environment;
 pub use self::service::Service;
 pub use self::settings::*;

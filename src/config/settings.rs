@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Environment, Service};
+use super::{Agent, Environment, Service};
 use crate::fault::fail;
 use crate::source::{self, license};
 use crate::text::pattern;
@@ -22,6 +22,7 @@ pub struct Settings {
     pub statement: Statement,
     pub package: Package,
     pub service: Service,
+    pub agent: Agent,
     pub task: Task,
     pub limits: Limits,
     pub docker: Docker,
@@ -55,6 +56,7 @@ pub enum Kind {
     Library,
     Backend,
     Deploy,
+    Agent,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -185,6 +187,7 @@ impl Settings {
         let Self { run, environment, cut, tests, limits, .. } = self;
         environment.check()?;
         self.service.check()?;
+        self.agent.check()?;
         let seconds = [
             limits.suite_seconds,
             limits.test_seconds,
@@ -202,7 +205,7 @@ impl Settings {
         let rules = [
             (
                 !run.kinds.is_empty() && run.kinds.iter().all(is_kind),
-                "kinds must be of \"feature\", \"scratch\", \"library\", \"backend\", \"deploy\" and \"all\"",
+                "kinds must be of \"feature\", \"scratch\", \"library\", \"backend\", \"deploy\", \"agent\" and \"all\"",
             ),
             (run.jobs <= 1024, "jobs must be at most 1024"),
             (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
@@ -236,7 +239,7 @@ impl Settings {
 }
 
 impl Kind {
-    pub const ALL: [Self; 5] = [Self::Feature, Self::Scratch, Self::Library, Self::Backend, Self::Deploy];
+    pub const ALL: [Self; 6] = [Self::Feature, Self::Scratch, Self::Library, Self::Backend, Self::Deploy, Self::Agent];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -245,6 +248,7 @@ impl Kind {
             Self::Library => "library",
             Self::Backend => "backend",
             Self::Deploy => "deploy",
+            Self::Agent => "agent",
         }
     }
 

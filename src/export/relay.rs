@@ -24,9 +24,12 @@ pub fn installer(task: &Task, reported: &[String]) -> Result<String> {
     Ok(format!("rm -rf /tests && mkdir /tests\n{unpack}"))
 }
 
-pub fn refuse_deploy(task: &Task) -> Result<()> {
+pub fn refuse_unfit(task: &Task) -> Result<()> {
     if task.evidence.requires.iter().any(|it| it == "engine") {
         fail!(Unsuitable, "this harness gives its grader no Docker engine; the format harbor can hold it");
+    }
+    if task.evidence.agent.is_some() {
+        fail!(Unsuitable, "this harness starts no client beside the workspace; the format harbor can hold it");
     }
     Ok(())
 }

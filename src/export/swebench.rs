@@ -12,7 +12,7 @@ pub struct SweBench;
 
 impl Writer for SweBench {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
-        relay::refuse_deploy(task)?;
+        relay::refuse_unfit(task)?;
         let evidence = &task.evidence;
         let graded = [&evidence.fail_to_pass[..], &evidence.pass_to_pass].concat();
         if let Some(test) = graded.iter().find(|test| is_mangled(test)) {

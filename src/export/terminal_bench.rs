@@ -33,7 +33,7 @@ const COMPOSE: &str = r#"services:
 
 impl Writer for TerminalBench {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
-        relay::refuse_deploy(task)?;
+        relay::refuse_unfit(task)?;
         let network = match task.evidence.agent_network {
             AgentNetwork::Open => "bridge",
             AgentNetwork::Closed => "none",

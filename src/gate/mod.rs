@@ -1,5 +1,6 @@
 //! The gates. Each reads nothing but the task, so mining and `verify` prove the same thing.
 
+mod agent;
 mod empty;
 pub mod fair;
 mod honest;
@@ -26,10 +27,10 @@ type Check = fn(&Subject) -> Result<Gate>;
 
 /// In the order of their cost.
 const GATES: [(&str, Check); 7] = [
-    ("sealed", |subject| subject.either(sealed::check, service::sealed)),
-    ("fair", |subject| subject.either(fair::check, service::fair)),
-    ("honest", |subject| subject.either(honest::check, service::honest)),
-    ("strong", |subject| subject.either(strong::check, service::strong)),
+    ("sealed", |subject| subject.by_grading(sealed::check, service::sealed, agent::sealed)),
+    ("fair", |subject| subject.by_grading(fair::check, service::fair, agent::fair)),
+    ("honest", |subject| subject.by_grading(honest::check, service::honest, agent::honest)),
+    ("strong", |subject| subject.by_grading(strong::check, service::strong, agent::strong)),
     ("solution", |subject| solution::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("empty", |subject| empty::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("stable", |subject| stable::check(subject.machine, &subject.task, &subject.repeats)),

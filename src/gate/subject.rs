@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
+use super::agent::Proof;
 use super::{Check, Repeats, service};
 use crate::config::Limits;
 use crate::language::python::extract::{self, Reached};
@@ -26,6 +27,7 @@ pub struct Subject<'a> {
     trial: OnceCell<Result<Trial, String>>,
     solved_service: OnceCell<service::Solved>,
     service_trial: OnceCell<Result<service::Trial, String>>,
+    proof: OnceCell<Proof>,
 }
 
 pub struct Standard {
@@ -50,11 +52,20 @@ impl<'a> Subject<'a> {
             trial: OnceCell::new(),
             solved_service: OnceCell::new(),
             service_trial: OnceCell::new(),
+            proof: OnceCell::new(),
         }
     }
 
-    pub(super) fn either(&self, by_pytest: Check, by_scenarios: Check) -> Result<Gate> {
-        if self.task.evidence.service.is_some() { by_scenarios(self) } else { by_pytest(self) }
+    pub(super) fn by_grading(&self, pytest: Check, scenarios: Check, conversations: Check) -> Result<Gate> {
+        match &self.task.evidence {
+            Evidence { service: Some(_), .. } => scenarios(self),
+            Evidence { agent: Some(_), .. } => conversations(self),
+            _ => pytest(self),
+        }
+    }
+
+    pub(super) fn proof(&self) -> Result<&Proof> {
+        once(&self.proof, || Proof::run(self))
     }
 
     pub(super) fn solved_service(&self) -> Result<&service::Solved> {

@@ -1,5 +1,6 @@
 //! The kinds of task. Each turns a source's baseline into drafts.
 
+pub mod agent;
 mod assist;
 pub mod backend;
 pub mod feature;

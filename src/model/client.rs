@@ -82,6 +82,19 @@ impl Server {
         })
     }
 
+    /// Gives the server's status and answer for a request as it is, or the reason why there is none.
+    pub fn forward(&self, request: Value) -> Result<(u16, Value), String> {
+        let in_time = async { tokio::time::timeout(self.patience, self.client.chat().create_byot(request)).await };
+        match interrupt::block_on(&self.runtime, in_time).map_err(|error| error.to_string())? {
+            Err(_) => Err(format!("it does not answer within {} s", self.patience.as_secs())),
+            Ok(Ok(answer)) => Ok((200, answer)),
+            Ok(Err(OpenAIError::ApiError(refusal))) => {
+                Ok((refusal.status_code.as_u16(), json!({"error": {"message": self.redact(&refusal.to_string())}})))
+            }
+            Ok(Err(error)) => Err(self.redact(&anyhow::Error::from(error).root_cause().to_string())),
+        }
+    }
+
     fn redact(&self, text: &str) -> String {
         // Local servers are given words such as "none" for a key.
         if self.key.len() < 8 { text.to_owned() } else { text.replace(&self.key, "***") }

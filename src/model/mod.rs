@@ -1,6 +1,7 @@
 //! The optional language model. It only proposes: without a good answer, every caller goes on with what it has.
 
 mod client;
+mod relay;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -13,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::client::{ANSWER_TOKENS, Server};
+pub use self::relay::relay;
 use crate::cache::Cache;
 use crate::config::{self, Settings, Use};
 use crate::digest::Digest;

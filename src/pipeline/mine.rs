@@ -64,17 +64,28 @@ impl<'a> Miner<'a> {
 
         let license = self.stage(Stage::License, || {
             let found = license::detect(&snapshot.tree);
-            if snapshot.remote {
+            if snapshot.remote && !matches!(spec, Spec::Domain(_)) {
                 license::check(&found, &settings.source.licenses())?;
             }
             Ok(found)
         })?;
 
-        let all = settings.run.kinds();
+        let is_domain = matches!(spec, Spec::Domain(_));
+        let all: Vec<_> = settings.run.kinds().into_iter().filter(|kind| (*kind == Kind::Agent) == is_domain).collect();
+        if all.is_empty() {
+            let kinds = if is_domain { "agent" } else { "feature" };
+            fail!(
+                Unsuitable,
+                "`agent` tasks, and only those, come from a source such as domain:bank; use --kinds {kinds}"
+            );
+        }
         let mut refusals = Refusals { first: None, is_alone: all.len() == 1 };
         let (of_service, of_library): (Vec<_>, Vec<_>) = all.into_iter().partition(|kind| kind.is_of_service());
         let novelty = &Novelty::of((spec, &snapshot), machine, settings, self.pipeline.excluded)?;
         let source = Mined { snapshot: &snapshot, license: &license, novelty };
+        if is_domain {
+            return self.mine_domain(source, settings);
+        }
         if !of_library.is_empty() {
             let outcome = self.mine_library(spec, source, &of_library, &mut refusals);
             refusals.note_of(&of_library, &of_service, outcome, self.tell)?;

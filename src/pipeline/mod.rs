@@ -1,5 +1,6 @@
 //! Runs the stages over many sources. Whatever happens to one, the others go on.
 
+mod domains;
 mod mine;
 mod record;
 mod select;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::domain::Stage;
 use crate::task::{self, Evidence};
 use crate::text;
 
@@ -33,6 +34,13 @@ pub fn of<'a>(folder: &Path, evidence: &'a Evidence) -> Result<Vec<Shown<'a>>> {
         let scenarios = task::read_scenarios(folder)?;
         first.for_each(|it| {
             it.code = scenarios.iter().find(|one| one.name == it.name).map(|one| steps(&json!(one.steps)))
+        });
+    } else if evidence.agent.is_some() {
+        let conversations = task::read_conversations(folder)?;
+        let stage = |it: &Stage| format!("{}\n  ← {}\n", it.says, it.expects);
+        first.for_each(|it| {
+            it.code =
+                conversations.iter().find(|one| one.name == it.name).map(|one| one.stages.iter().map(stage).collect())
         });
     } else {
         let (files, mut open) = (task::read_test_files(folder)?, ("", String::new()));

@@ -121,19 +121,19 @@ impl Sandbox for Bubblewrap {
         Ok(finished)
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
         let installed = environment.on_host()?;
-        let temporary = self.cache.scratch()?;
-        let writable = [(workspace.to_owned(), WORKSPACE.to_owned()), (temporary.path().to_owned(), "/tmp".to_owned())];
+        let root = host::stage(&self.cache, job)?;
+        let mut writable = vec![(workspace.to_owned(), WORKSPACE.to_owned()), (root.path().join("tmp"), "/tmp".into())];
+        writable.extend((!job.files.is_empty()).then(|| (root.path().join("tests"), "/tests".into())));
         let mut command = self.command(&installed, &writable);
         set_variables(&mut command, environment);
         if std::io::stdin().is_terminal() {
             command.env("TERM", std::env::var_os("TERM").unwrap_or_else(|| "dumb".into()));
         }
         // Without a session of its own, the command could type into the user's terminal.
-        command.args(["--new-session", "--chdir", WORKSPACE, "/bin/sh", "-c", r#"exec "$@""#, "sh"]).args(words);
-        host::limit_memory(&mut command, megabytes);
-        process::attach(command)
+        command.args(["--new-session", "--chdir", WORKSPACE, "/bin/sh", "-c", job.script, "sh"]).args(words);
+        host::attach(command, root.path(), job)
     }
 }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::{Finished, Job};
+use super::{Finished, Job, relay};
 use crate::cache::{Cache, Scratch};
 use crate::process;
 use crate::source::{Limits, read_workspace};
@@ -28,11 +28,16 @@ pub fn stage(cache: &Cache, job: &Job) -> Result<Scratch> {
 
 pub fn run(mut command: Command, root: &Path, job: &Job) -> Result<Finished> {
     limit_memory(&mut command, job.megabytes);
-    let ran = process::run(command, job.seconds)?;
+    let ran = relay::during(job.relay.as_ref(), &root.join("tests"), || process::run(command, job.seconds))?;
     Ok(Finished { ending: ran.ending, output: ran.output, logs: read_workspace(&root.join("logs"), LOGS_LIMITS)? })
 }
 
-pub fn limit_memory(command: &mut Command, megabytes: u32) {
+pub fn attach(mut command: Command, root: &Path, job: &Job) -> Result<i32> {
+    limit_memory(&mut command, job.megabytes);
+    relay::during(job.relay.as_ref(), &root.join("tests"), || process::attach(command))
+}
+
+fn limit_memory(command: &mut Command, megabytes: u32) {
     let lower = move || {
         let bytes = (u64::from(megabytes) << 20).min(getrlimit(Resource::RLIMIT_DATA)?.1);
         setrlimit(Resource::RLIMIT_DATA, bytes, bytes)?;

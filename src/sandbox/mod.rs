@@ -7,6 +7,7 @@ mod docker;
 mod host;
 mod host_packages;
 mod none;
+mod relay;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use self::docker::{Blueprint, Engine};
+pub use self::relay::Relay;
 use crate::config::{BuildNetwork, SandboxChoice, Settings};
 use crate::environment::Toolbox;
 use crate::fault::fail;
@@ -29,14 +31,9 @@ pub trait Sandbox: Send + Sync {
     /// Runs a job with no network. An error is the machine's, whatever the job did.
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished>;
 
-    /// Runs a command on the user's terminal, with `workspace` as its own, and gives its exit code.
-    fn attach(
-        &self,
-        environment: &dyn Environment,
-        workspace: &Path,
-        command: &[String],
-        megabytes: u32,
-    ) -> Result<i32>;
+    /// Runs a job's script on the user's terminal, in `workspace` and with `words` as its arguments, and gives its
+    /// exit code. Of the job's files it gets those below `tests/`; if it has any, it must keep them from the command.
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32>;
 }
 
 /// A language's tools and locked packages, in the form that a sandbox asks for.
@@ -79,6 +76,8 @@ pub struct Job {
     pub megabytes: u32,
     /// Whether it gets the Docker engine's socket. Only the Docker sandbox can give it, and only to a grader.
     pub has_engine: bool,
+    /// Only the sandboxes on this machine's own disk can give it.
+    pub relay: Option<Relay>,
 }
 
 pub struct Finished {
@@ -114,6 +113,6 @@ impl Job {
         let mut files = Tree::default();
         files.graft("testbed/", workspace);
         files.graft("tests/", tests);
-        Self { files, script, variables: Vec::new(), seconds, megabytes, has_engine: false }
+        Self { files, script, variables: Vec::new(), seconds, megabytes, has_engine: false, relay: None }
     }
 }

@@ -8,7 +8,6 @@ use anyhow::Result;
 
 use super::{Environment, Finished, Job, Sandbox, WORKSPACE, host};
 use crate::cache::Cache;
-use crate::process;
 
 pub struct Unconfined(pub Arc<Cache>);
 
@@ -26,12 +25,11 @@ impl Sandbox for Unconfined {
         host::run(command, root, job)
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
-        let home = self.0.scratch()?;
-        let mut command = shell(environment, workspace, home.path())?;
-        command.args([r#"exec "$@""#, "sh"]).args(words).current_dir(workspace);
-        host::limit_memory(&mut command, megabytes);
-        process::attach(command)
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
+        let root = host::stage(&self.0, job)?;
+        let mut command = shell(environment, workspace, &root.path().join("tmp"))?;
+        command.args([job.script, "sh"]).args(words).current_dir(workspace).env("TASKMINE_ROOT", root.path());
+        host::attach(command, root.path(), job)
     }
 }
 

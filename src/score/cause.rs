@@ -19,6 +19,8 @@ pub enum Cause {
     MissingName,
     /// The feature's own tests pass, and another does not.
     BrokenGuard,
+    /// A built agent served every customer, and spent too much.
+    OverBudget,
     Assertion,
     /// Any other exception, or a run that stopped.
     Crash,
@@ -34,6 +36,7 @@ impl Cause {
             Status::Tampered => Self::Tampered,
             Status::Timeout => Self::Timeout,
             _ if verdict.started == Some(false) => Self::NoStart,
+            _ if verdict.agent.is_some() && verdict.failures.is_empty() => Self::OverBudget,
             _ if verdict.fail_to_pass.passed == verdict.fail_to_pass.total && !verdict.failures.is_empty() => {
                 Self::BrokenGuard
             }
@@ -43,7 +46,7 @@ impl Cause {
 
     fn in_message(message: &str) -> Self {
         let signs = [
-            (Self::Assertion, pattern!(r"^(AssertionError|assert |Failed|step \d+, )")),
+            (Self::Assertion, pattern!(r"^(AssertionError|assert |Failed|expected |step \d+, )")),
             (Self::Syntax, pattern!(r"\b(Syntax|Indentation|Tab)Error\b")),
             (
                 Self::MissingName,

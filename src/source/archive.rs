@@ -68,8 +68,9 @@ fn is_zip(bytes: &[u8]) -> bool {
     bytes.starts_with(ZIP) && matches!(bytes.get(2..4), Some([3, 4] | [5, 6]))
 }
 
+/// One without files is nothing but its end mark.
 fn is_tar(bytes: &[u8]) -> bool {
-    bytes.get(257..262) == Some(b"ustar")
+    bytes.get(257..262) == Some(b"ustar") || bytes.starts_with(&[0; 1024])
 }
 
 /// Bounds the whole stream, since long names and skipped entries can be bombs too.
@@ -128,6 +129,11 @@ mod tests {
 
     use super::*;
     use crate::source::fixtures::{LIMITS, blame};
+
+    #[test]
+    fn a_tar_without_files_is_read() {
+        assert!(unpack(&Tree::default().to_tar().unwrap(), LIMITS).unwrap().is_empty());
+    }
 
     fn zipped(path: &str, contents: &[u8]) -> Vec<u8> {
         let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));

@@ -10,7 +10,7 @@ use super::{Index, Limits, Spec, archive, folder, git, tidy};
 use crate::cache::Cache;
 use crate::fault::fail;
 use crate::tree::Tree;
-use crate::{digest, interrupt};
+use crate::{digest, domain, interrupt};
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -47,6 +47,9 @@ pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Resul
             Some(found) => found,
             None => folder::read(path, limits)?,
         },
+        Spec::Domain(place) => {
+            Found { tree: domain::files(place)?, revision: None, date: domain::FIRST_DAY, version: None, head: None }
+        }
         Spec::Git { url, revision } => git::read(url, revision.as_deref(), cache, limits)?,
         Spec::Release { registry, name, version } => {
             let found = registry.read(name, version.as_deref(), cache, limits)?;

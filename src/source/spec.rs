@@ -13,7 +13,8 @@ use crate::fault::fail;
 
 const GITHUB: &str = "https://github.com/";
 const FORMS: &str = "name a folder or an archive (./my-service), a git URL (https://example.org/a/b.git@v1.2), \
-                     a GitHub repository (owner/name@revision) or a release (pypi:name==1.0.0, npm:name@1.0.0, crate:name@1.0.0)";
+                     a GitHub repository (owner/name@revision), a release (pypi:name==1.0.0, npm:name@1.0.0, crate:name@1.0.0) \
+                     or a business domain (domain:bank)";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Spec {
@@ -33,6 +34,8 @@ pub enum Spec {
         name: String,
         version: Option<String>,
     },
+    /// A pack that is built in, by its name, or the user's own, by its absolute path.
+    Domain(PathBuf),
 }
 
 impl Spec {
@@ -46,9 +49,7 @@ impl Spec {
             Some((kind, rest)) if kind == "pypi" => release(rest),
             Some((kind, rest)) if kind == "npm" => package(Registry::Npm, rest),
             Some((kind, rest)) if kind == "crate" => package(Registry::Crates, rest),
-            Some((kind, _)) if kind == "domain" => {
-                fail!(Usage, "`{kind}:` sources are not supported by this version; {FORMS}")
-            }
+            Some((kind, rest)) if kind == "domain" => Some(domain(rest.trim())?),
             _ => repository(text),
         };
         match spec {
@@ -75,6 +76,7 @@ impl Spec {
                 let place = url.strip_prefix(GITHUB).map_or(&*url, |path| path.strip_suffix(".git").unwrap_or(path));
                 revision.as_ref().map_or_else(|| place.to_owned(), |revision| format!("{place}@{revision}"))
             }
+            Self::Domain(_) => format!("domain:{}", self.stem()),
             _ => format!("local:{}", self.stem()),
         }
     }
@@ -94,6 +96,7 @@ impl Spec {
     pub fn is_local(&self) -> bool {
         match self {
             Self::Path(_) => true,
+            Self::Domain(place) => place.is_absolute(),
             Self::Git { url, .. } => url.starts_with("file:"),
             Self::Pypi { .. } | Self::Release { .. } => false,
         }
@@ -103,11 +106,11 @@ impl Spec {
     fn stem(&self) -> String {
         let place = match self {
             Self::Pypi { name, .. } | Self::Release { name, .. } => return name.clone(),
-            Self::Path(path) => path.to_string_lossy().into_owned(),
+            Self::Path(path) | Self::Domain(path) => path.to_string_lossy().into_owned(),
             Self::Git { url, .. } => local_path(url).map_or(url.clone(), |path| path.to_string_lossy().into_owned()),
         };
         let last = place.rsplit(['/', ':']).find(|part| !matches!(*part, "" | ".git")).unwrap_or("source");
-        let extensions = [".git", ".tar.gz", ".tgz", ".tar", ".zip", ".whl"];
+        let extensions = [".git", ".tar.gz", ".tgz", ".tar", ".zip", ".whl", ".toml"];
         extensions.iter().find_map(|extension| last.strip_suffix(extension)).unwrap_or(last).to_owned()
     }
 }
@@ -141,6 +144,20 @@ fn existing(text: &str) -> Option<PathBuf> {
     // No shell has expanded a line of a list.
     let in_home = || std::env::home_dir()?.join(text.strip_prefix("~/")?).canonicalize().ok();
     Path::new(text).canonicalize().ok().or_else(in_home)
+}
+
+/// A plain word is a built-in pack, even beside a folder of that name.
+fn domain(text: &str) -> Result<Spec> {
+    if !text.contains(['/', '.']) {
+        return crate::domain::built_in(&text.to_lowercase()).map(|_| Spec::Domain(text.to_lowercase().into()));
+    }
+    match existing(text) {
+        Some(file) if file.ends_with(crate::domain::PACK_FILE) => {
+            Ok(Spec::Domain(file.with_file_name("").components().collect()))
+        }
+        Some(place) => Ok(Spec::Domain(place)),
+        None => fail!(Usage, "{text:?} does not exist; name the folder of a domain pack"),
+    }
 }
 
 fn release(text: &str) -> Option<Spec> {

@@ -16,7 +16,7 @@ use crate::fault::fail;
 use crate::score::Scores;
 use crate::task::{self, Evidence};
 
-const KINDS: [&str; 6] = ["feature", "scratch", "library", "backend", "deploy", "all"];
+const KINDS: [&str; 7] = ["feature", "scratch", "library", "backend", "deploy", "agent", "all"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]

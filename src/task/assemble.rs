@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::*;
 use crate::config::{Kind, Settings};
 use crate::digest::{Digest, sha256};
+use crate::domain::Kit;
 use crate::language::python::package::Package;
 use crate::language::python::runtime;
 use crate::novelty::Novelty;
@@ -19,6 +20,9 @@ use crate::tree::Mode;
 
 const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && pwd)/solution.patch\"\n\
     cd /testbed\ngit apply --whitespace=nowarn \"$patch\"\n";
+
+/// The time that models may take in one conversation.
+const MODEL_SECONDS: u32 = 300;
 
 /// The source that a draft comes from.
 #[derive(Clone, Copy)]
@@ -58,6 +62,10 @@ pub enum Grading<'a> {
         plan: Box<ServicePlan>,
         scenarios: Vec<Scenario>,
     },
+    Conversations {
+        kit: &'a Kit,
+        plan: BusinessPlan,
+    },
 }
 
 impl Draft<'_> {
@@ -78,6 +86,7 @@ impl Draft<'_> {
             reward: settings.task.reward,
             pytest: None,
             service: None,
+            business: None,
             package: None,
         };
         match &self.grading {
@@ -101,6 +110,19 @@ impl Draft<'_> {
                 files.graft("environment/", &environment.files()?);
                 files.graft("tests/", &service::grader());
                 files.put(SCENARIOS, serde_json::to_string_pretty(scenarios)? + "\n");
+            }
+            Grading::Conversations { kit, plan: own } => {
+                let (models, voice) = (Vec::from_iter(settings.agent.models.keys().cloned()), settings.agent.voice);
+                let each = own.seconds + if models.is_empty() { 1 } else { MODEL_SECONDS };
+                (plan.business, plan.timeout_seconds) = (Some(*own), each * self.fail_to_pass.len() as u32);
+                files.graft("", &office::files(&kit.office, &recipe.base_image, !models.is_empty())?);
+                files.graft("environment/", &self.environment.files(true)?);
+                files.graft("tests/", &kit.grader);
+                let (rules, held, faults, budget) = (kit.rules.len(), kit.held, kit.faults.clone(), own.budget);
+                evidence.agent = Some(AgentFacts { rules, held, faults, budget, models, repeatable: !voice });
+                evidence.difficulty = Some(Difficulty::of(Kind::Agent, rules));
+                evidence.requires.extend(voice.then(|| "model".into()));
+                evidence.age = None;
             }
         }
         files.put(STATEMENT, &self.statement);
@@ -139,6 +161,7 @@ impl Draft<'_> {
             agent_network: settings.task.agent_network,
             requires: Vec::new(),
             service: None,
+            agent: None,
             environment: Conditions {
                 python: recipe.python.clone(),
                 base_image: recipe.base_image.clone(),
@@ -166,6 +189,12 @@ impl Draft<'_> {
             "This task holds changed code, tests and documentation of {spec} ({revision}).\n\
              They belong to their authors. Their licence: {license}.\n"
         );
+        if self.kind == Kind::Agent {
+            notice = format!(
+                "This task was made from the pack {spec} ({revision}), whose licence is {license}.\n\
+                 The company, its people and its records are invented.\n"
+            );
+        }
         if *local {
             notice += "The source was local, and may be private. Check that you may share this task before you do.\n";
         }

@@ -31,6 +31,8 @@ pub struct Evidence {
     pub environment: Conditions,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub service: Option<ServiceFacts>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub agent: Option<AgentFacts>,
     pub solution: Size,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub difficulty: Option<Difficulty>,
@@ -64,7 +66,20 @@ pub struct ServiceFacts {
     pub endpoints: Vec<String>,
 }
 
-/// By the size of the solution alone.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AgentFacts {
+    pub rules: usize,
+    /// Those of the rules that only the client knows.
+    pub held: usize,
+    pub faults: Vec<String>,
+    pub budget: u32,
+    /// Those on its price list.
+    pub models: Vec<String>,
+    /// False where a model plays the customers.
+    pub repeatable: bool,
+}
+
+/// By the size of the solution alone, or by the number of an `agent` task's rules.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Difficulty {
@@ -138,6 +153,8 @@ pub struct Plan {
     pub pytest: Option<PytestPlan>,
     #[serde(flatten)]
     pub service: Option<ServicePlan>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub business: Option<BusinessPlan>,
     /// What the submission is installed as, if it is a whole package.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub package: Option<Package>,
@@ -163,6 +180,14 @@ pub struct ServicePlan {
     pub masked: Vec<(String, usize)>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub deploy: Option<Deploy>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct BusinessPlan {
+    /// In credits, for the mean of all conversations.
+    pub budget: u32,
+    /// For each conversation.
+    pub seconds: u32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -241,11 +266,15 @@ impl Evidence {
 }
 
 impl Difficulty {
-    pub fn of(kind: Kind, lines: usize) -> Self {
-        let (easy, medium) = if kind == Kind::Library { (1500, 4000) } else { (100, 500) };
-        match lines {
-            _ if lines <= easy => Self::Easy,
-            _ if lines <= medium => Self::Medium,
+    pub fn of(kind: Kind, size: usize) -> Self {
+        let (easy, medium) = match kind {
+            Kind::Library => (1500, 4000),
+            Kind::Agent => (15, 30),
+            _ => (100, 500),
+        };
+        match size {
+            _ if size <= easy => Self::Easy,
+            _ if size <= medium => Self::Medium,
             _ => Self::Hard,
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use toml::{Table, Value};
 
-use super::{Evidence, Task, damaged};
+use super::{Evidence, Task, damaged, office};
 use crate::config::{AgentNetwork, Settings};
 use crate::tree::Tree;
 
@@ -57,6 +57,12 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
     own.extend(evidence.service.iter().map(|it| ("servers".to_owned(), it.servers.clone().into())));
     own.extend((!evidence.requires.is_empty()).then(|| ("requires".to_owned(), evidence.requires.clone().into())));
     restrict_network(&mut manifest, settings)?;
+    if evidence.agent.as_ref().is_some_and(|it| !it.models.is_empty()) {
+        let verifier = section(&mut manifest, "verifier")?;
+        let passed = office::MODEL_VARIABLES.map(|it| (it.to_owned(), format!("${{{it}:-}}").into()));
+        verifier.insert("env".into(), Table::from_iter(passed).into());
+        verifier.remove("network_mode");
+    }
     Ok(toml::to_string(&manifest)?)
 }
 

@@ -3,6 +3,7 @@
 mod assemble;
 mod evidence;
 mod manifest;
+mod office;
 mod set;
 mod sketch;
 
@@ -14,6 +15,7 @@ pub use self::assemble::{Draft, Grading, Mined};
 pub use self::evidence::*;
 pub use self::set::{TaskSet, find, list, root};
 pub use self::sketch::{Node, Sketch};
+use crate::domain::Conversation;
 use crate::environment::{self, OWN_LIMITS, PythonEnvironment};
 use crate::fault::{Blame, fail};
 use crate::machine::Machine;
@@ -31,6 +33,7 @@ const WORKSPACE: &str = "environment/repo.tar.gz";
 const SOLUTION: &str = "solution/solution.patch";
 const PLAN: &str = "tests/plan.json";
 const SCENARIOS: &str = "tests/scenarios.json";
+const CUSTOMERS: &str = "tests/customers.json";
 const TEST_FILES: &str = "tests/files.tar.gz";
 
 #[derive(Clone)]
@@ -65,6 +68,11 @@ impl Task {
         self.files.below("tests/")
     }
 
+    /// The files of the service that runs beside the builder of an `agent` task.
+    pub fn office(&self) -> Tree {
+        self.files.below(office::FOLDER)
+    }
+
     /// What the grader lays over a submission.
     pub fn test_files(&self) -> Result<Tree> {
         self.unpack(TEST_FILES)
@@ -89,7 +97,11 @@ impl Task {
 
     pub fn plan(&self) -> Result<Plan> {
         let plan: Plan = serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)?;
-        let is_whole = if self.evidence.service.is_some() { plan.service.is_some() } else { plan.pytest.is_some() };
+        let is_whole = match &self.evidence {
+            Evidence { service: Some(_), .. } => plan.service.is_some(),
+            Evidence { agent: Some(_), .. } => plan.business.is_some(),
+            _ => plan.pytest.is_some(),
+        };
         is_whole.then_some(plan).with_context(|| format!("{PLAN} is incomplete")).map_err(damaged)
     }
 
@@ -211,6 +223,14 @@ pub fn read_test_files(folder: &Path) -> Result<Tree> {
 pub fn read_scenarios(folder: &Path) -> Result<Vec<Scenario>> {
     let bytes = fs_err::read(folder.join(SCENARIOS)).map_err(|error| damaged(error.into()))?;
     serde_json::from_slice(&bytes).context(SCENARIOS).map_err(damaged)
+}
+
+pub fn read_conversations(folder: &Path) -> Result<Vec<Conversation>> {
+    let bytes = fs_err::read(folder.join(CUSTOMERS)).map_err(|error| damaged(error.into()))?;
+    let stored = serde_json::from_slice(&bytes);
+    let all =
+        stored.and_then(|mut it: serde_json::Map<_, _>| serde_json::from_value(it.remove("conversations").into()));
+    all.context(CUSTOMERS).map_err(damaged)
 }
 
 pub fn read_sketch(folder: &Path) -> Option<Sketch> {

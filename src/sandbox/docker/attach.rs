@@ -12,7 +12,7 @@ use super::container::Container;
 use crate::environment::OWN_LIMITS;
 use crate::fault::fail;
 use crate::process::Ending;
-use crate::sandbox::WORKSPACE;
+use crate::sandbox::{Job, WORKSPACE};
 use crate::tree::Tree;
 use crate::{cache, source, text};
 
@@ -21,7 +21,7 @@ const COPY_SECONDS: u32 = 600;
 /// Leaves line editing and Ctrl-C to the container's terminal, until it is dropped.
 struct RawMode(Termios);
 
-pub fn run(container: &Container, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
+pub fn run(container: &Container, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
     let mut archive = tar::Builder::new(Vec::new());
     archive.follow_symlinks(false);
     archive.sparse(false);
@@ -33,13 +33,22 @@ pub fn run(container: &Container, workspace: &Path, words: &[String], megabytes:
         archive.len()
     );
     copy(container, &receive, archive)?;
+    if !job.files.is_empty() {
+        let files = job.files.to_tar()?;
+        copy(container, &format!("head -c {} | tar -x -C / --no-same-owner", files.len()), files)?;
+    }
 
     let raw_mode = RawMode::enter();
-    let limited =
-        ["/bin/sh".into(), "-c".into(), format!(r#"ulimit -d {}; exec "$@""#, u64::from(megabytes) << 10), "sh".into()];
+    let limited = [
+        "/bin/sh".into(),
+        "-c".into(),
+        format!("ulimit -d {}; {}", u64::from(job.megabytes) << 10, job.script),
+        "sh".into(),
+    ];
     let config = ExecConfig {
         cmd: Some([&limited[..], words].concat()),
-        user: Some("65534:65534".into()),
+        // A script with files to keep from the command changes the user itself.
+        user: job.files.is_empty().then(|| "65534:65534".into()),
         working_dir: Some(WORKSPACE.into()),
         env: Some(vec!["HOME=/tmp".into()]),
         tty: Some(raw_mode.is_some()),

@@ -114,6 +114,7 @@ impl Sandbox for Docker {
     }
 
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {
+        refuse_relay(job)?;
         let key = self.shape(environment, job.megabytes, job.has_engine)?;
         let waiting = {
             let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
@@ -124,7 +125,15 @@ impl Sandbox for Docker {
         self.run_in(waiting.map_or_else(fresh, Ok)?, &key, job).or_else(|_| self.run_in(fresh()?, &key, job))
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], megabytes: u32) -> Result<i32> {
-        attach::run(&self.start(&self.shape(environment, megabytes, false)?)?, workspace, words, megabytes)
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
+        refuse_relay(job)?;
+        attach::run(&self.start(&self.shape(environment, job.megabytes, false)?)?, workspace, words, job)
     }
+}
+
+fn refuse_relay(job: &Job) -> Result<()> {
+    if job.relay.is_some() {
+        fail!(Usage, "the Docker sandbox cannot reach a model server; use --sandbox bubblewrap, or Harbor");
+    }
+    Ok(())
 }

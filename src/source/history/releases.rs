@@ -29,7 +29,7 @@ impl<'a> Releases<'a> {
         let list = || match spec {
             Spec::Pypi { name, .. } => index.releases(name),
             Spec::Release { registry, name, .. } => registry.releases(name, cache),
-            Spec::Path(_) | Spec::Git { .. } => Ok(Vec::new()),
+            Spec::Path(_) | Spec::Git { .. } | Spec::Domain(_) => Ok(Vec::new()),
         };
         let key = Digest::default().with(&snapshot.spec).with(&snapshot.revision).hex();
         let mut listed: Vec<(String, String)> = cache.value("releases", &key, list)?;
@@ -65,7 +65,7 @@ impl<'a> Releases<'a> {
             let tree = match self.spec {
                 Spec::Release { registry, name, .. } => registry.read(name, Some(version), cache, limits)?.tree,
                 Spec::Pypi { name, .. } => index.smallest_archive(cache, name, version, limits)?,
-                Spec::Path(_) | Spec::Git { .. } => Tree::default(),
+                Spec::Path(_) | Spec::Git { .. } | Spec::Domain(_) => Tree::default(),
             };
             *known = Some(tree.filter(|path| Dialect::of(path).is_some()));
         }

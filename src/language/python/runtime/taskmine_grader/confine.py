@@ -39,8 +39,14 @@ def run(
 
 @contextlib.contextmanager
 def started(
-    command: list[str], folder: Path, environment: dict[str, str], output: IO[bytes], keep_fds: list[int]
+    command: list[str],
+    folder: Path,
+    environment: dict[str, str],
+    output: IO[bytes],
+    keep_fds: list[int],
+    streams: tuple[IO[bytes], IO[bytes]] | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
+    """`streams` are its input and its errors. Without them it has no input, and its errors go to `output`."""
     change_user = places.SANDBOXED and os.geteuid() == 0
     if sys.platform == "linux":
         # Orphans then become our children, wherever they detached to.
@@ -60,9 +66,9 @@ def started(
             command,
             cwd=folder,
             env=environment,
-            stdin=subprocess.DEVNULL,
+            stdin=streams[0] if streams else subprocess.DEVNULL,
             stdout=output,
-            stderr=output,
+            stderr=streams[1] if streams else output,
             pass_fds=keep_fds,
             start_new_session=True,
             preexec_fn=lambda: _drop_rights(change_user),

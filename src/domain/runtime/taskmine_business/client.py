@@ -1,0 +1,67 @@
+"""The client, who answers the builder's questions about what is written nowhere."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from . import upstream
+
+EMPTY = set(
+    ["a", "about", "an", "and", "any", "anything", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "have", "how", "i", "if", "in", "is", "it", "me", "of", "on", "or", "our", "rule", "rules", "say", "tell", "than", "that", "the", "their", "there", "this", "to", "us", "we", "what", "when", "which", "who", "with", "you", "your", "customer", "customers", "policy"]
+)
+SYMPTOMS = {
+    "changed_enum": r"v1_|enum|capital|upper.?case|spell",
+    "flipped_sign": r"negative|minus|\bsign\b",
+    "renamed_field": r"_v1|renamed|missing field|field.* missing|keyerror",
+    "timestamp": r"timestamp|unix|epoch|dates?\b.*\b(number|integer)",
+    "late_write": r"\b202\b|queued|\bjobs?\b",
+    "stale_read": r"stale|cache|out.of.date|outdated",
+    "rate_limit": r"\b429\b|rate.?limit|too many requests",
+    "timeout_after_commit": r"\b504\b|time.?out|timed out|idempot",
+    "short_pages": r"pag(e|es|ing|ination)\b|offset",
+}
+ROLE = """You are {name}, head of operations, and a developer is asking you about your company's rules. Answer briefly, \
+in your own words, and only what was asked. Keep every figure and code exact. Invent nothing: for anything that is not \
+below, send them to the records.
+
+{facts}"""
+
+
+def answer(client: dict[str, Any], question: str, is_voiced: bool) -> str:
+    held = [it for it in client["topics"] if it["answer"]]
+    if is_voiced:
+        facts = [f"On {it['topic']}: {it['answer']}" for it in held] + list(client["faults"].values())
+        role = ROLE.format(name=client["name"], facts="\n".join(facts))
+        return upstream.say(role, [{"role": "user", "content": question}])
+    words = _stems(question)
+    scores = [(_score(it, words), it) for it in client["topics"]]
+    best = max(score for score, _ in scores)
+    nearest = [it for score, it in scores if score == best and score >= 0.5]
+    advice = [text for kind, text in client["faults"].items() if re.search(SYMPTOMS[kind], question.lower())]
+    if advice and best < 1:
+        return " ".join(advice)
+    if len(nearest) == 1 and nearest[0]["answer"]:
+        return f"On {nearest[0]['topic']}? That one was never written down. {nearest[0]['answer']}"
+    if any(it["answer"] for it in nearest):
+        return f"Do you mean {' or '.join(it['topic'] for it in nearest)}? One thing at a time, please."
+    if best >= 1:
+        return f"Whatever we have on {nearest[0]['topic']} is in the records. Go by those; my memory is no better."
+    related = [it["topic"] for it in held if words & _stems(" ".join([it["topic"], *it["goals"], *it["words"]]))]
+    if related:
+        return f"Most of that is in the records. What isn't: {'; '.join(related)}. Ask me about one at a time."
+    return "I can't add anything to the records there. Name a kind of request or a rule, or tell me what the API did."
+
+
+def _score(topic: dict[str, Any], words: set[str]) -> float:
+    """The share of the topic's words that were said. Between equals, the longer topic wins."""
+    own = _stems(topic["topic"])
+    if not own:
+        return 0.0
+    synonyms = words & _stems(" ".join(topic["words"])) - own
+    return min(0.99, (len(own & words) + len(synonyms)) / len(own)) if own - words else 1 + len(own) / 100
+
+
+def _stems(text: str) -> set[str]:
+    words = [it for it in re.findall(r"[^\W_]{2,}", text.lower()) if it not in EMPTY]
+    return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", it)[:6] for it in words}

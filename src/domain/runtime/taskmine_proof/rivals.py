@@ -1,0 +1,88 @@
+"""Lets agents that are wrong in one way serve the graded customers."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections import Counter
+from typing import Any, Callable, Iterable, Iterator
+
+from taskmine_agent.talk import MAIN, converse
+from taskmine_business.visit import Customers
+from taskmine_grader import places
+
+RULES = "agent/rules.py"
+API = "agent/api.py"
+
+
+class Bench:
+    def __init__(self, customers: Customers, seconds: float) -> None:
+        self._customers, self._seconds = customers, seconds
+        lines = re.findall(r'(?m)^    (\("(\w+)".*)$', _text(RULES))
+        self.rules: dict[str, str] = {name: line for line, name in lines}
+
+    def stubs(self) -> dict[str, int]:
+        """How many conversations each passes."""
+        firsts = [it["stages"][0]["expects"] for it in self._customers.conversations]
+
+        def always(act: str) -> str:
+            reasons = Counter(reason for it in firsts if it["act"] == act for reason in set(it["reasons"]))
+            reply = f'{{"act": "{act}", "reason": "{max(sorted(reasons), key=reasons.__getitem__, default="")}"}}'
+            return f"import sys\nfor _ in sys.stdin:\n    print({reply!r})\n"
+
+        stubs = {
+            "nothing": (MAIN, ""),
+            "refuse_all": (MAIN, always("refuse")),
+            "hand_over_all": (MAIN, always("handoff")),
+            "grant_all": (RULES, _rules_file([self.rules["identity"]])),
+        }
+        passed = {}
+        for name, (path, text) in stubs.items():
+            with _replaced(path, text):
+                passed[name] = sum(not self._fails(it) for it in self._customers.conversations)
+        return passed
+
+    def notices(self, lines: Iterable[str], change: int | None = None) -> bool:
+        """Whether some conversation fails with these rules."""
+
+        def promise(conversation: dict[str, Any]) -> int:
+            suspects = [it for stage in conversation["stages"] for it in stage["suspects"]]
+            return sum(change is None or it.get("change") == change for it in suspects)
+
+        with _replaced(RULES, _rules_file(lines)):
+            return self._first_failure(promise) is not None
+
+    def is_bitten(self, fault: str, remedy: str, naive: str) -> bool:
+        """Whether an agent without the remedy fails a conversation that it passes without the fault."""
+        business = self._customers.business
+        faults = business["faults"]
+        with _replaced(API, _text(API).replace(remedy, naive)):
+            failed = self._first_failure(lambda it: fault in it["faults"])
+            business["faults"] = [it for it in faults if it["kind"] != fault]
+            is_bitten = failed is not None and not self._fails(failed)
+        business["faults"] = faults
+        return is_bitten
+
+    def _first_failure(self, promise: Callable[[dict[str, Any]], int]) -> dict[str, Any] | None:
+        return next(filter(self._fails, sorted(self._customers.conversations, key=promise, reverse=True)), None)
+
+    def _fails(self, conversation: dict[str, Any]) -> bool:
+        return bool(converse(self._customers, conversation, self._seconds).failure)
+
+
+def _text(path: str) -> str:
+    return (places.WORKSPACE / path).read_text(encoding="utf-8")
+
+
+def _rules_file(lines: Iterable[str]) -> str:
+    return "RULES = [\n" + "\n".join(lines) + "\n]\n"
+
+
+@contextlib.contextmanager
+def _replaced(path: str, text: str) -> Iterator[None]:
+    before = _text(path)
+    (places.WORKSPACE / path).write_text(text, encoding="utf-8")
+    try:
+        yield
+    finally:
+        (places.WORKSPACE / path).write_text(before, encoding="utf-8")

@@ -1,0 +1,83 @@
+//! The four gates that read a task, for one that is graded by conversations. `taskmine_proof` does the work.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Standard, Subject, strong};
+use crate::fault::fail;
+use crate::sandbox::Job;
+use crate::task::{self, Gate};
+use crate::{domain, patch, text};
+
+/// The most that an agent without a policy may pass.
+const MAX_STUB_SHARE: f64 = 0.3;
+/// The proof plays some ten times as many conversations as a grading.
+const GRADINGS: u32 = 10;
+
+#[derive(Deserialize)]
+pub struct Proof {
+    leak: Option<String>,
+    unfairness: Option<String>,
+    records: usize,
+    stubs: BTreeMap<String, usize>,
+    /// For each way of being wrong, whether a conversation fails.
+    noticed: BTreeMap<String, bool>,
+}
+
+impl Proof {
+    pub fn run(Subject { machine, task, .. }: &Subject) -> Result<Self> {
+        let (workspace, mut tests) = (task.workspace()?, task.grader());
+        let mut solved = workspace.clone();
+        patch::apply(&mut solved, task.solution()?).map_err(task::damaged)?;
+        tests.graft("", &domain::prover());
+        tests.graft("given/workspace/", &workspace);
+        tests.graft("given/office/", &task.office());
+        tests.put("given/instruction.md", task.statement()?);
+        let script = r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -B -m taskmine_proof"#;
+        let seconds = task.plan()?.seconds().saturating_mul(GRADINGS);
+        let job = Job::new(script, &solved, &tests, seconds, task.evidence.environment.memory_megabytes);
+        let finished = machine.sandbox.run(&task.environment(machine)?, &job)?;
+        match finished.logs.bytes("proof.json").map(serde_json::from_slice) {
+            Some(proof) => Ok(proof?),
+            None => {
+                let (cause, log) =
+                    (text::last_lines(&finished.output, 1), machine.cache.log("proof", &finished.output));
+                fail!(Broken, "its records or its reference agent cannot be examined: {cause} ({log})")
+            }
+        }
+    }
+}
+
+pub fn sealed(subject: &Subject) -> Result<Gate> {
+    let searched = json!({"searched": ["statement", "workspace", "practice customers"]});
+    Ok(Gate::unless(subject.proof()?.leak.clone()).with(searched))
+}
+
+pub fn fair(subject: &Subject) -> Result<Gate> {
+    let proof = subject.proof()?;
+    Ok(Gate::unless(proof.unfairness.clone()).with(json!({"records": proof.records})))
+}
+
+pub fn honest(subject: &Subject) -> Result<Gate> {
+    let (stubs, total) = (&subject.proof()?.stubs, subject.task.evidence.fail_to_pass.len());
+    let best = stubs.iter().find(|(_, passed)| **passed as f64 > MAX_STUB_SHARE * total as f64);
+    let tallies: BTreeMap<_, _> = stubs
+        .iter()
+        .map(|(name, passed)| (name, json!({"passed": passed, "failed": total.saturating_sub(*passed)})))
+        .collect();
+    let reason = best.map(|(stub, passed)| format!("the stub `{stub}` passes {passed} of {total} conversations"));
+    Ok(Gate::unless(reason).with(json!({"stubs": tallies})))
+}
+
+/// Every mutant must be killed, whatever the setting for other kinds.
+pub fn strong(subject: &Subject) -> Result<Gate> {
+    let noticed = &subject.proof()?.noticed;
+    let survivors: Vec<_> = noticed.iter().filter(|(_, is_noticed)| !**is_noticed).map(|it| it.0.clone()).collect();
+    let standard = Standard { floor: 1.0, seed: 0, spared: Vec::new(), is_hasty: false };
+    let mut gate = strong::judge(&standard, noticed.len() - survivors.len(), &survivors);
+    gate.reason = gate.reason.map(|it| format!("{it}; no conversation fails with: {}", survivors.join(", ")));
+    Ok(gate)
+}
