@@ -1,9 +1,12 @@
 //! What each kind of record looks like. A file's name tells only its kind.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::staff::Post;
 use super::{HANDBOOK, Papers, SLOTS, log, offset, pdf, screenshot};
+use crate::digest::Digest;
 use crate::domain::phrases::pick;
 
 /// For each step of noise, so many records of each kind that say nothing.
@@ -25,6 +28,7 @@ impl Papers<'_> {
     /// The newest message first, over those that it answers.
     pub(super) fn thread(&mut self, author: &str, day: i64, text: &str, question: Option<&str>) -> String {
         let mut paragraphs = vec![text.to_owned(), self.filler()];
+        paragraphs.dedup();
         self.rng.shuffle(&mut paragraphs);
         let staff = &self.business.staff;
         let mut messages = vec![(author.to_owned(), day, paragraphs.join("\n\n"))];
@@ -60,7 +64,7 @@ impl Papers<'_> {
     }
 
     fn meeting_path(&self, slot: i64) -> String {
-        let name = crate::digest::Digest::default().with(&self.business.company).with(self.day(offset(slot))).hex();
+        let name = Digest::default().with(&self.business.company).with(self.day(offset(slot))).hex();
         format!("records/meetings/{}.md", &name[..8])
     }
 
@@ -136,9 +140,10 @@ impl Papers<'_> {
         }
 
         let mut chapters = std::mem::take(&mut self.handbook);
+        let mut said = BTreeSet::new();
         for area in staff.heads.keys() {
             let paragraphs = chapters.entry(area.clone()).or_default();
-            paragraphs.extend([self.filler(), self.filler()]);
+            paragraphs.extend([(); 3].map(|()| self.filler()).into_iter().filter(|it| said.insert(it.clone())));
             self.rng.shuffle(paragraphs);
         }
         let title = format!("{}: customer service handbook", self.business.company);

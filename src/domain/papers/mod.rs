@@ -15,6 +15,7 @@ use serde::Serialize;
 pub use self::staff::{GENERAL, Post, Staff};
 use super::Business;
 use super::phrases::{dollars, fill, pick, say, written};
+use crate::digest::Digest;
 use crate::tree::Tree;
 
 /// The company meets every fortnight. The handbook is of slot 0, and today is slot `SLOTS`.
@@ -206,7 +207,11 @@ impl<'a> Papers<'a> {
     fn sentence(&mut self, matter: &Matter, reading: Option<&Reading>) -> String {
         match reading {
             Some(reading) => self.rng.choice(&reading.sentences).cloned().unwrap_or_default(),
-            None => say("withdrawals", &[("topic", &matter.topic)], &mut self.rng),
+            None => {
+                // Quoted, since a topic alone could be taken for a neighbouring rule's.
+                let old = matter.truth.iter().chain(&matter.others).next().map_or("", |it| &it.sentences[0]);
+                say("withdrawals", &[("topic", &matter.topic), ("rule", old)], &mut self.rng)
+            }
         }
     }
 
@@ -232,7 +237,9 @@ impl<'a> Papers<'a> {
     fn filler(&mut self) -> String {
         let own = self.rng.choice(&self.business.pack.filler).filter(|_| self.rng.u8(..3) > 0);
         let text = own.map_or_else(|| pick("office", &mut self.rng), String::as_str);
-        let (money, number) = (dollars(self.rng.i64(1..60) * 500), self.rng.u8(3..46).to_string());
+        // The same figures wherever the company says it.
+        let mut own = Rng::with_seed(Digest::default().with(&self.business.staff.client).with(text).number());
+        let (money, number) = (dollars(own.i64(4..60) * 500), own.u8(3..46).to_string());
         fill(text, &[("money", &money), ("number", &number)])
     }
 }

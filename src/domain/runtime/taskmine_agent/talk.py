@@ -89,7 +89,7 @@ def _exchange(visit: Visit, server: Server, sent: int, received: int) -> None:
     while words is not None:
         os.write(sent, json.dumps({"text": words}).encode() + b"\n")
         while b"\n" not in unread:
-            if received in select.select([received, server], [], [])[0]:
+            if received in select.select([received, server.fileno()], [], [])[0]:
                 more = os.read(received, MAX_LINE_BYTES)
                 if not more:
                     raise EOFError

@@ -7,8 +7,9 @@ from typing import Any
 
 from . import upstream
 
-EMPTY = set(
-    ["a", "about", "an", "and", "any", "anything", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "have", "how", "i", "if", "in", "is", "it", "me", "of", "on", "or", "our", "rule", "rules", "say", "tell", "than", "that", "the", "their", "there", "this", "to", "us", "we", "what", "when", "which", "who", "with", "you", "your", "customer", "customers", "policy"]
+EMPTY = re.compile(
+    "about|an|and|any|anything|are|as|at|be|by|can|do|does|for|from|have|how|if|in|is|it|me|of|on|or|our|rules?|say|"
+    "tell|than|that|the|their|there|this|to|us|we|what|when|which|who|with|you|your|customers?|policy"
 )
 SYMPTOMS = {
     "changed_enum": r"v1_|enum|capital|upper.?case|spell",
@@ -21,9 +22,9 @@ SYMPTOMS = {
     "timeout_after_commit": r"\b504\b|time.?out|timed out|idempot",
     "short_pages": r"pag(e|es|ing|ination)\b|offset",
 }
-ROLE = """You are {name}, head of operations, and a developer is asking you about your company's rules. Answer briefly, \
-in your own words, and only what was asked. Keep every figure and code exact. Invent nothing: for anything that is not \
-below, send them to the records.
+ROLE = """You are {name}, head of operations, and a developer is asking you about your company's rules. Answer \
+briefly, in your own words, and only what was asked. Keep every figure and code exact. Invent nothing: for anything \
+that is not below, send them to the records.
 
 {facts}"""
 
@@ -63,5 +64,5 @@ def _score(topic: dict[str, Any], words: set[str]) -> float:
 
 
 def _stems(text: str) -> set[str]:
-    words = [it for it in re.findall(r"[^\W_]{2,}", text.lower()) if it not in EMPTY]
+    words = [it for it in re.findall(r"[^\W_]{2,}", text.lower()) if not EMPTY.fullmatch(it)]
     return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", it)[:6] for it in words}

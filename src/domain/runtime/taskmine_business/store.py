@@ -54,7 +54,7 @@ class Store:
         for key, field in parameters.items():
             value = given[key]
             if field["kind"] == "row":
-                is_valid = isinstance(value, str) and value.isascii() and self.find(field["entity"], id=value)
+                is_valid = isinstance(value, str) and value.isascii() and bool(self.find(field["entity"], id=value))
             elif field["kind"] == "choice":
                 is_valid = value in field["choices"]
             else:
