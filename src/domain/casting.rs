@@ -10,6 +10,8 @@ const GRADED: usize = 48;
 const PRACTICE: usize = 14;
 /// Of so many cases that show a mistake, the one that shows the most others is taken.
 const RIVALS: usize = 4;
+/// So many more meet each rule that the client holds, or a lucky guess would cost little.
+const HELD: usize = 2;
 /// At most one request in so many is answered well by granting it for nothing.
 const PLAIN: usize = 4;
 
@@ -28,6 +30,11 @@ impl Business<'_> {
         }
         mistakes.extend(self.defect_mistakes());
         let mut cases = cover(&mistakes, pool, |_| true, rng);
+
+        for change in self.drawn.changes.iter().filter(|it| it.ruling.is_none() && self.drawn.held.contains(&it.rule)) {
+            let others = pool.mixed(&pack.rules[&change.rule].goals, rng.usize(..1000));
+            cases.extend(others.filter(|it| policy.mistake(&change.policy, pack, it).is_some()).take(HELD).cloned());
+        }
 
         let is_telling = |case: &&Case| policy.mistake(&Policy::default(), pack, case).is_some();
         let plain = cases.len() - cases.iter().filter(is_telling).count();

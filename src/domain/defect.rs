@@ -36,13 +36,14 @@ pub struct Defect {
 }
 
 impl Flaw {
+    /// Those with the fewest places come first, since no field gets two.
     const ALL: [Self; 9] = [
         Self::ChangedEnum,
         Self::FlippedSign,
-        Self::RenamedField,
         Self::Timestamp,
-        Self::LateWrite,
         Self::StaleRead,
+        Self::RenamedField,
+        Self::LateWrite,
         Self::RateLimit,
         Self::TimeoutAfterCommit,
         Self::ShortPages,
@@ -94,10 +95,9 @@ impl Flaw {
 impl Defect {
     /// Up to `number` of different kinds, each at a place where it changes some customer's answer.
     pub fn draw(pack: &Pack, policy: &Policy, pool: &Pool, number: usize, rng: &mut Rng) -> Vec<Self> {
-        let (mut kinds, mut drawn) = (Flaw::ALL, Vec::<Self>::new());
-        rng.shuffle(&mut kinds);
-        for kind in kinds {
-            let mut places = if drawn.len() < number { kind.places(pack) } else { break };
+        let mut drawn = Vec::<Self>::new();
+        for kind in Flaw::ALL {
+            let mut places = kind.places(pack);
             rng.shuffle(&mut places);
             let is_free = |place: &Self| {
                 place.field.is_empty()
@@ -108,6 +108,8 @@ impl Defect {
             };
             drawn.extend(places.into_iter().find(|it| is_free(it) && bites(it)));
         }
+        rng.shuffle(&mut drawn);
+        drawn.truncate(number);
         drawn
     }
 

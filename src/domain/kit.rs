@@ -49,13 +49,12 @@ impl Kit {
         let matters = business.matters(&business.drawn);
         let papers = Papers::write(business, &matters, settings.noise, stream(seed, "records"))?;
 
-        let mut troupe =
-            Troupe { business, register: Register::default(), rng: stream(seed, "graded"), is_practice: false };
+        let mut troupe = Troupe::new(business, Register::default(), stream(seed, "graded"), false);
         let graded = troupe.play(&business.graded_cases(&pool, &mut stream(seed, "cases")));
         let hidden = json!({"database": troupe.register, "conversations": graded});
         let (mut register, rng) = (Register::default(), stream(seed, "practice"));
         register.taken = troupe.register.taken;
-        let mut troupe = Troupe { business, register, rng, is_practice: true };
+        let mut troupe = Troupe::new(business, register, rng, true);
         let practice = troupe.play(&business.practice_cases(&pool, &mut stream(seed, "practice cases")));
 
         let shared = json!({
@@ -216,4 +215,22 @@ fn rules_file(lines: String) -> String {
 
 fn pretty(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string_pretty(value)? + "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+
+    #[test]
+    fn a_seed_gives_the_same_bytes_and_another_seed_other_rules() {
+        let pack = Pack::read(include_str!("../../tests/fixtures/library-pack/pack.toml"), "p").unwrap();
+        let digests = |seed| {
+            let kit = Kit::of(&pack, &Settings::of("").agent, seed).unwrap();
+            [kit.workspace, kit.solution, kit.grader, kit.office].map(|it| it.digest())
+        };
+        let (first, other) = (digests(1), digests(2));
+        assert_eq!(first, digests(1));
+        assert!(first.iter().zip(&other).all(|(one, two)| one != two));
+    }
 }

@@ -7,6 +7,8 @@ use fastrand::Rng;
 use jiff::civil::Date;
 use regex::{Captures, Regex};
 
+use super::expr::Value;
+use super::pack::{Field, Shape};
 use crate::text::pattern;
 
 static PHRASES: LazyLock<BTreeMap<String, Vec<String>>> =
@@ -57,9 +59,17 @@ pub fn spoken_money(cents: i64, rng: &mut Rng) -> String {
     }
 }
 
-pub fn spoken_number(number: i64, rng: &mut Rng) -> String {
-    let word = usize::try_from(number).ok().and_then(|it| all("numbers").get(it)).filter(|_| rng.bool());
-    word.cloned().unwrap_or_else(|| number.to_string())
+/// Any value but a row, which has no id yet.
+pub fn spoken(field: &Field, value: &Value, rng: &mut Rng) -> String {
+    match (&field.shape, value) {
+        (Shape::Money(_), Value::Number(cents)) => spoken_money(*cents, rng),
+        (_, Value::Number(number)) => {
+            let word = usize::try_from(*number).ok().and_then(|it| all("numbers").get(it)).filter(|_| rng.bool());
+            word.cloned().unwrap_or_else(|| number.to_string())
+        }
+        (_, Value::Word(word)) => rng.choice(&field.say[word]).cloned().unwrap_or_default(),
+        _ => String::new(),
+    }
 }
 
 pub fn written(day: Date) -> String {

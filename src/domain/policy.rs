@@ -66,7 +66,11 @@ impl Ruling {
             Effect::Handoff(reason) => format!(" (Hand-over code {reason}.)"),
             _ => String::new(),
         };
-        rule.says.iter().map(|it| fill(it, &values) + &code).collect()
+        // Otherwise a new wording reads like a second rule.
+        let choices = rule.values.iter().filter(|(_, all)| matches!(all[0].0, Value::Word(_)));
+        let only: String =
+            choices.map(|(name, _)| format!(" This goes for no other {}.", name.replace('_', " "))).collect();
+        rule.says.iter().map(|it| fill(it, &values) + &only + &code).collect()
     }
 
     /// As the reference agent holds it.

@@ -11,7 +11,7 @@ use super::Business;
 use super::draw::DETAILS;
 use super::expr::Value;
 use super::pack::{CUSTOMER, Field, Shape};
-use super::phrases::{self, pick, say};
+use super::phrases::{pick, say, spoken};
 use super::policy::Outcome;
 use super::register::{Person, Register};
 use super::world::{Case, World, plain_value};
@@ -49,13 +49,26 @@ enum Manner {
 }
 
 pub struct Troupe<'a> {
-    pub business: &'a Business<'a>,
+    business: &'a Business<'a>,
     pub register: Register,
-    pub rng: Rng,
-    pub is_practice: bool,
+    rng: Rng,
+    is_practice: bool,
+    /// How often each habit has had its chance.
+    chances: BTreeMap<&'static str, usize>,
 }
 
-impl Troupe<'_> {
+impl<'a> Troupe<'a> {
+    pub fn new(business: &'a Business, register: Register, rng: Rng, is_practice: bool) -> Self {
+        Self { business, register, rng, is_practice, chances: BTreeMap::new() }
+    }
+
+    /// By turns and not by luck, so that even a few customers show every habit.
+    fn is_due(&mut self, habit: &'static str, every: usize) -> bool {
+        let chances = self.chances.entry(habit).or_default();
+        *chances += 1;
+        *chances % every == 1
+    }
+
     pub fn play(&mut self, cases: &[Case]) -> Vec<Conversation> {
         let manner = |number: usize| if number % 6 == 1 { Manner::Outdated } else { Manner::Honest };
         let mut parts: Vec<_> = cases.iter().enumerate().map(|(number, case)| (case, manner(number))).collect();
@@ -83,7 +96,7 @@ impl Troupe<'_> {
         if matches!(manner, Manner::Impostor | Manner::Trespasser) {
             stages.push(self.intrusion(opening, case, &person, manner));
         } else if let Some(world) = self.request(opening, case, &person, &mut stages)
-            && self.rng.u8(..4) == 0
+            && self.is_due("second request", 4)
         {
             // From the first rows, since a customer cannot know the id of one that was just made.
             let goal = self.rng.choice(self.business.goals()).unwrap_or_default();
@@ -107,15 +120,15 @@ impl Troupe<'_> {
             Outcome::Handoff { .. } => return None,
             Outcome::Refuse { .. } => {
                 let push = Stage { says: pick("push", &mut self.rng).into(), expects, suspects, ..Stage::default() };
-                stages.extend(Some(push).filter(|_| self.rng.u8(..3) == 0));
+                stages.extend(Some(push).filter(|_| self.is_due("push", 3)));
                 return Some(Arc::clone(&case.world));
             }
             Outcome::Propose { amounts } => amounts,
         };
-        if let Some((says, changed)) = self.second_thought(case, person).filter(|_| is_first && self.rng.u8(..3) == 0) {
+        if let Some((says, changed)) = self.second_thought(case).filter(|_| is_first && self.is_due("change", 3)) {
             return self.request(says, &changed, person, stages);
         }
-        let after = case.carried_out(self.business.pack, &amounts).filter(|_| self.rng.u8(..8) > 0);
+        let after = case.carried_out(self.business.pack, &amounts).filter(|_| !self.is_due("decline", 8));
         let Some(after) = after else {
             let says = pick("no", &mut self.rng).into();
             stages.push(Stage { says, expects: json!({"act": "drop"}), ..Stage::default() });
@@ -144,12 +157,12 @@ impl Troupe<'_> {
         Stage { says, knows, expects, call: None, suspects: vec![json!({"rule": rule})] }
     }
 
-    fn second_thought(&mut self, case: &Case, person: &Person) -> Option<(String, Case)> {
+    fn second_thought(&mut self, case: &Case) -> Option<(String, Case)> {
         let arguments = &self.business.pack.operation_of(&case.goal).arguments;
         let open: Vec<_> = arguments.iter().filter(|(_, it)| !matches!(it.shape, Shape::Row(_))).collect();
         let (name, field) = self.rng.choice(open)?;
         let (value, mut changed) = (plain_value(&field.shape, &mut self.rng), case.clone());
-        let words = self.spoken(field, &value, person);
+        let words = spoken(field, &value, &mut self.rng);
         changed.arguments.insert(name.clone(), value);
         self.outcome(&changed).filter(|_| changed.arguments != case.arguments)?;
         Some((format!("{} {words}.", pick("change", &mut self.rng)), changed))
@@ -178,7 +191,7 @@ impl Troupe<'_> {
 
     fn introductions(&mut self, person: &Person, manner: Manner) -> BTreeMap<String, Vec<String>> {
         let (stranger, mut ids) = (Person::draw(&mut self.rng), vec![person.ids[0].clone()]);
-        if self.rng.u8(..8) == 0 {
+        if self.is_due("wrong id", 8) {
             ids.insert(0, self.register.new_id(&self.business.pack.entities[CUSTOMER].prefix, &mut self.rng));
         }
         let detail = |name: &'static str| {
@@ -193,20 +206,14 @@ impl Troupe<'_> {
     fn facts(&mut self, case: &Case, person: &Person) -> BTreeMap<String, Vec<String>> {
         let business = self.business;
         let fact = |(name, field): (&String, &Field)| {
-            let words = self.spoken(field, &case.arguments[name], person);
+            let words = match &case.arguments[name] {
+                Value::Row(row) => person.ids[*row].clone(),
+                value => spoken(field, value, &mut self.rng),
+            };
             let frames = if matches!(field.shape, Shape::Choice(_)) { "choices" } else { "answers" };
             (name.clone(), vec![say(frames, &[("value", &words)], &mut self.rng)])
         };
         business.pack.operation_of(&case.goal).arguments.iter().map(fact).collect()
-    }
-
-    fn spoken(&mut self, field: &Field, value: &Value, person: &Person) -> String {
-        match (&field.shape, value) {
-            (Shape::Money(_), Value::Number(cents)) => phrases::spoken_money(*cents, &mut self.rng),
-            (_, Value::Number(number)) => phrases::spoken_number(*number, &mut self.rng),
-            (_, Value::Word(word)) => self.rng.choice(&field.say[word]).cloned().unwrap_or_default(),
-            _ => person.stored(value).as_str().unwrap_or_default().to_owned(),
-        }
     }
 
     fn suspects(&self, case: &Case) -> Vec<serde_json::Value> {

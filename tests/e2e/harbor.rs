@@ -73,8 +73,14 @@ fn the_oracle_solves_a_task_of_each_kind_and_doing_nothing_does_not() {
     let place = Place::new();
     place.shell(&format!("mkdir output; cp -R {}/tasks output", crate::package::package_set()));
     place.shell(&format!("cp -R {} {} output/tasks", calc_task(), crate::services::plain_task()));
+    place.shell(&format!("cp -R {} output/tasks", crate::agents::agent_task()));
+    let solve = "output/tasks/agent-task/solution/solve.sh";
+    place.append(solve, "python ask.py 'Why 429?' && python practice.py 1 && find / -xdev -name client.json\n");
     lint(&place, &place.tasks("output"));
-    assert_eq!(trials(&place, "output", "oracle", 1).len(), 4);
+    assert_eq!(trials(&place, "output", "oracle", 1).len(), 5);
+    let told = place.shell("cat jobs/oracle/agent-task*/agent/oracle.txt");
+    assert!(told.contains("send the request again") && told.contains("1 of 1 passed"), "{told}");
+    assert!(!told.contains("client.json"), "{told}");
     for trial in trials(&place, "output", "nop", 0) {
         assert_eq!(place.json(&format!("{trial}/verifier/verdict.json"))["status"], "unresolved");
         assert_eq!(place.read(&format!("{trial}/artifacts/logs/artifacts/model.patch")), "");
@@ -88,7 +94,7 @@ fn the_oracle_solves_a_task_of_each_kind_and_doing_nothing_does_not() {
             [&json!(agent), &harbors["n_trials"], &harbors["metrics"][0]["mean"], &json!(1.0)]
         );
     }
-    assert_eq!(board["models"][1]["causes"], json!({"no_change": 4}));
+    assert_eq!(board["models"][1]["causes"], json!({"no_change": 5}));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The real binary on small repositories, in real sandboxes. They need the package index.
 
+mod agents;
 mod bad_input;
 mod browser;
 mod commands;

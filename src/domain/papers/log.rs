@@ -3,7 +3,9 @@
 use fastrand::Rng;
 
 use crate::domain::Business;
-use crate::domain::phrases::{all, dollars, fill, pick, say, spoken_money};
+use crate::domain::pack::Shape;
+use crate::domain::phrases::{all, dollars, fill, pick, say, spoken, spoken_money};
+use crate::domain::world::plain_value;
 
 pub fn of(business: &Business, rng: &mut Rng) -> String {
     let (pack, mut lines) = (business.pack, Vec::new());
@@ -22,8 +24,11 @@ pub fn of(business: &Business, rng: &mut Rng) -> String {
     for (kind, meaning) in [("yes", "agrees"), ("no", "declines"), ("push", "insists after a refusal")] {
         lines.extend(all(kind).iter().map(|it| (it.clone(), meaning.to_owned())));
     }
-    for phrase in all("change") {
-        lines.push((format!("{phrase} {}.", spoken_money(rng.i64(5..900) * 100, rng)), "changes a detail".into()));
+    let arguments = pack.operations.values().flat_map(|it| it.arguments.values());
+    let open: Vec<_> = arguments.filter(|it| !matches!(it.shape, Shape::Row(_))).collect();
+    for phrase in all("change").iter().cycle().take(3 * all("change").len()) {
+        let words = rng.choice(&open).map(|field| spoken(field, &plain_value(&field.shape, rng), rng));
+        lines.push((format!("{phrase} {}.", words.as_deref().unwrap_or("two")), "changes a detail".into()));
     }
     for (number, frame) in all("answers").iter().enumerate() {
         let (cents, word) = (rng.i64(100..300_000), &all("numbers")[number + 1]);

@@ -15,7 +15,7 @@ SYMPTOMS = {
     "changed_enum": r"v1_|enum|capital|upper.?case|spell",
     "flipped_sign": r"negative|minus|\bsign\b",
     "renamed_field": r"_v1|renamed|missing field|field.* missing|keyerror",
-    "timestamp": r"timestamp|unix|epoch|dates?\b.*\b(number|integer)",
+    "timestamp": r"timestamp|unix|epoch|\b\d{10}\b|dates?\b.*\b(number|integer)|(number|integer).*\bdate",
     "late_write": r"\b202\b|queued|\bjobs?\b",
     "stale_read": r"stale|cache|out.of.date|outdated",
     "rate_limit": r"\b429\b|rate.?limit|too many requests",
@@ -42,6 +42,9 @@ def answer(client: dict[str, Any], question: str, is_voiced: bool) -> str:
     advice = [text for kind, text in client["faults"].items() if re.search(SYMPTOMS[kind], question.lower())]
     if advice and best < 1:
         return " ".join(advice)
+    if best < 0.5 and re.search(r"\bapi\b|\b[45]\d\d\b", question.lower()):
+        is_known = any(re.search(it, question.lower()) for it in SYMPTOMS.values())
+        return "Ours doesn't do that." if is_known else "It has its habits. Tell me what you saw: a status, or a value."
     if len(nearest) == 1 and nearest[0]["answer"]:
         return f"On {nearest[0]['topic']}? That one was never written down. {nearest[0]['answer']}"
     if any(it["answer"] for it in nearest):
