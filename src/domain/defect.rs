@@ -1,5 +1,6 @@
 //! The nine faults that a business's API can have. `runtime/taskmine_business/faults.py` commits them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -117,7 +118,7 @@ impl Defect {
     pub fn goals(&self, policy: &Policy) -> Vec<String> {
         let read = if self.field.is_empty() { format!(".{}s", self.entity) } else { format!(".{}", self.field) };
         let rules = policy.0.values().filter(|it| !self.entity.is_empty() && it.line().contains(&read));
-        Vec::from_iter(std::collections::BTreeSet::from_iter(rules.flat_map(|it| it.goals.clone())))
+        Vec::from_iter(BTreeSet::from_iter(rules.flat_map(|it| it.goals.clone())))
     }
 
     /// Whether an agent that believes the API gets this case wrong.

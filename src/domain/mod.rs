@@ -121,6 +121,12 @@ fn runtime() -> Tree {
 pub const BESIDE: &str = r#"folder=$PWD && cd "${TASKMINE_ROOT:-}/tests" &&
     exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_agent.beside "$folder" "$@""#;
 
+/// Of the built-in code and words that a task carries.
+pub fn digest() -> String {
+    let parts = [runtime(), embedded("given"), embedded("reference")];
+    parts.iter().fold(Digest::default().with(phrases::TEXT), |digest, it| digest.with(it.digest())).hex()
+}
+
 /// What the gates add to a task's grader.
 pub fn prover() -> Tree {
     embedded("taskmine_proof")

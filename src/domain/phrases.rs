@@ -11,8 +11,9 @@ use super::expr::Value;
 use super::pack::{Field, Shape};
 use crate::text::pattern;
 
+pub const TEXT: &str = include_str!("phrases.toml");
 static PHRASES: LazyLock<BTreeMap<String, Vec<String>>> =
-    LazyLock::new(|| toml::from_str(include_str!("phrases.toml")).expect("the built-in phrases are valid"));
+    LazyLock::new(|| toml::from_str(TEXT).expect("the built-in phrases are valid"));
 
 pub fn all(kind: &str) -> &'static [String] {
     &PHRASES[kind]

@@ -1,6 +1,6 @@
 //! From a domain pack and a seed to a proven `agent` task.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Dropped, task_id};
 use crate::config::{Kind, Settings};
 use crate::digest::Digest;
-use crate::domain::{Kit, Pack};
+use crate::domain::{self, Kit, Pack};
 use crate::environment::PythonEnvironment;
 use crate::gate::{self, Proven, Repeats, Standard, Subject};
 use crate::grade::{self, Circumstances, Submission};
@@ -40,6 +40,7 @@ impl Founder<'_> {
         let Settings { agent, task, limits, statement, .. } = self.settings;
         let shaping = (seed, agent, task, limits.memory_megabytes, &statement.canary, &self.template.text);
         let digest = Digest::default().with(&self.source.snapshot.revision).with(self.environment.digest());
+        let digest = digest.with(domain::digest());
         task_id(&self.source.snapshot.name, Kind::Agent, "", &digest.with_json(&shaping).hex())
     }
 
@@ -84,7 +85,7 @@ impl Founder<'_> {
 
 /// Each request, and the rules that bear on it.
 fn sketch(kit: &Kit) -> Sketch {
-    let goals = Vec::from_iter(std::collections::BTreeSet::from_iter(kit.rules.values().flatten()));
+    let goals = Vec::from_iter(BTreeSet::from_iter(kit.rules.values().flatten()));
     let node = |name: &String, file: &str, is_cut| Node { name: name.clone(), file: file.into(), lines: 1, is_cut };
     let mut nodes: Vec<_> = goals.iter().map(|it| node(it, "agent/main.py", false)).collect();
     let mut edges = Vec::new();
