@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{markdown, tests_shown};
 use crate::score::Scores;
 use crate::task::{self, Evidence};
-use crate::text;
+use crate::text::{self, pattern};
 
 const MAX_DIFF_LINES: usize = 5000;
 const MAX_GUARDS: usize = 50;
@@ -26,7 +26,7 @@ pub fn packed(folder: &Path, scores: &[Scores]) -> Result<String> {
     let attempts: BTreeMap<_, _> =
         scores.iter().filter_map(|it| Some((&it.model, it.attempts.get(&evidence.id)?))).collect();
     let detail = json!({
-        "statement": markdown::render(&task::read_statement(folder)?),
+        "statement": markdown::render(&pattern!(r"^<!-- canary: .* -->").replace(&task::read_statement(folder)?, "")),
         "diff": diff.lines().take(MAX_DIFF_LINES).collect::<Vec<_>>(),
         "diff_lines": diff.lines().count(),
         "graph": task::read_sketch(folder),

@@ -18,8 +18,10 @@ export function drawing({ nodes, edges, omitted }) {
   for (const layer of layers) {
     const letters = Math.max(...layer.map((it) => Math.max(labels[it][0].length, 0.82 * labels[it][1].length)));
     const width = letters * BOX.letter + 2 * BOX.padding;
+    // Centred, unless that would push it off the first screen.
+    const above = Math.min((tallest - layer.length) / 2, 3);
     layer.forEach((node, at) => {
-      boxes[node] = { x, y: 2 + (at + (tallest - layer.length) / 2) * (BOX.height + BOX.down), width };
+      boxes[node] = { x, y: 2 + (at + above) * (BOX.height + BOX.down), width };
     });
     x += width + BOX.across;
   }
