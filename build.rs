@@ -2,7 +2,9 @@
 
 fn main() {
     let dialects = ["src/language/dialect/languages", "src/language/dialect/frameworks"];
-    for folder in dialects.into_iter().chain(["src/service/runtime", "src/domain/runtime", "domains"]) {
+    for folder in
+        dialects.into_iter().chain(["src/service/runtime", "src/domain/runtime", "src/ecosystem/runtime", "domains"])
+    {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

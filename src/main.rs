@@ -7,6 +7,7 @@ mod config;
 mod digest;
 mod discover;
 mod domain;
+mod ecosystem;
 mod environment;
 mod export;
 mod fault;

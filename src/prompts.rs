@@ -11,7 +11,8 @@ use serde::Serialize;
 use crate::fault::{Blame, fail};
 use crate::text::{self, pattern};
 
-const BUILT_IN: [(&str, &str); 10] = [
+const BUILT_IN: [(&str, &str); 11] = [
+    ("native", include_str!("../prompts/native.md")),
     ("agent", include_str!("../prompts/agent.md")),
     ("backend", include_str!("../prompts/backend.md")),
     ("requests", include_str!("../prompts/requests.md")),

@@ -34,6 +34,7 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
         let command = match &task.evidence {
             Evidence { service: Some(_), .. } => "sh -c 'start-service & sh'",
             Evidence { agent: Some(_), .. } => "python practice.py",
+            Evidence { runner: Some(_), .. } => "sh",
             _ => "python -m pytest",
         };
         let (statement, task, dir) = (quoted(&folder.join("instruction.md")), quoted(folder), quoted(dir));

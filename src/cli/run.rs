@@ -9,7 +9,7 @@ use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
 use crate::config::{Flags, Kind};
 use crate::fault::{Blame, fail};
-use crate::kind::{agent, feature, package};
+use crate::kind::{agent, feature, native, package};
 use crate::machine::Machine;
 use crate::model::{Model, Usage};
 use crate::novelty::Excluded;
@@ -77,7 +77,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("model", "name", arguments.model);
     let config = global.config(flags)?;
     let settings = &config.settings;
-    for template in [feature::TEMPLATE, package::TEMPLATE, agent::TEMPLATE] {
+    for template in [feature::TEMPLATE, package::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
         Template::load(&settings.statement.prompts, template)?;
     }
 
@@ -175,7 +175,7 @@ fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
     if has_code && !others.is_empty() {
         say!(
             "Other kinds that suit {}: --kinds {}",
-            if is_service { "services" } else { "Python projects" },
+            if is_service { "services" } else { "libraries" },
             others.join(",")
         );
     }

@@ -7,6 +7,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Agent, Environment, Service};
+use crate::digest::Digest;
 use crate::fault::fail;
 use crate::source::{self, license};
 use crate::text::pattern;
@@ -181,6 +182,14 @@ impl Settings {
             Ok(settings) => settings.check().map(|()| settings),
             Err(error) => fail!(Usage, "{}; correct that value", error.to_string().trim().replace('\n', " ")),
         }
+    }
+
+    /// Stands for the settings that shape a library's tasks.
+    pub fn shape(&self, revision: &str, kind: Kind, template: &str) -> Digest {
+        let Self { tests, statement, task, limits, gates, cut, .. } = self;
+        let shaping =
+            (tests, statement, task, gates.min_killed, limits.suite_seconds, limits.memory_megabytes, cut.seed);
+        Digest::default().with(revision).with(kind.name()).with_json(&shaping).with(template)
     }
 
     fn check(&self) -> Result<()> {

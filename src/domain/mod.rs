@@ -33,7 +33,7 @@ use crate::config;
 use crate::digest::Digest;
 use crate::fault::fail;
 use crate::language::python;
-use crate::text::{self, pattern};
+use crate::text;
 use crate::tree::Tree;
 
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/domains");
@@ -111,8 +111,7 @@ fn embedded(folder: &str) -> Tree {
 
 /// The code of the grader, and of what runs a command beside the business.
 fn runtime() -> Tree {
-    let shared = pattern!(r"/(__init__|confine|places|submission|verdict)\.py$");
-    let mut tree = python::runtime::grader().filter(|path| shared.is_match(path));
+    let mut tree = python::runtime::shared();
     ["taskmine_business", "taskmine_agent"].iter().for_each(|it| tree.graft("", &embedded(it)));
     tree
 }

@@ -78,8 +78,8 @@ impl Writer for FeatureBench {
 fn refuse_unfit(task: &Task) -> Result<()> {
     let reason = if task.evidence.agent_network != AgentNetwork::Open {
         "FeatureBench cannot restrict the agent's network".to_owned()
-    } else if task.evidence.service.is_some() || task.evidence.agent.is_some() {
-        "FeatureBench grades files of pytest, and not a running service".to_owned()
+    } else if task.evidence.service.is_some() || task.evidence.agent.is_some() || task.evidence.runner.is_some() {
+        "FeatureBench grades files of pytest, and nothing else".to_owned()
     } else if task.plan()?.package.is_some() {
         "FeatureBench grades a new package with the original installed beside it".to_owned()
     } else if task.plan()?.workspace.keys().any(|path| path.split('/').next() == Some(HIDDEN)) {

@@ -81,6 +81,7 @@ pub fn run(folders: &[PathBuf], format: Format, to: &Path, (prefix, is_unbuilt):
             Err(error) => return Err(error.context(NO_ROOM)),
         }
     }
+    outcome.left_out.sort_by(|one, other| one.task.cmp(&other.task));
     if outcome.exported.is_empty() {
         return Ok(outcome);
     }

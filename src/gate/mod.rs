@@ -4,6 +4,7 @@ mod agent;
 mod empty;
 pub mod fair;
 mod honest;
+pub mod native;
 pub mod sealed;
 pub mod service;
 mod solution;
@@ -27,10 +28,10 @@ type Check = fn(&Subject) -> Result<Gate>;
 
 /// In the order of their cost.
 const GATES: [(&str, Check); 7] = [
-    ("sealed", |subject| subject.by_grading(sealed::check, service::sealed, agent::sealed)),
-    ("fair", |subject| subject.by_grading(fair::check, service::fair, agent::fair)),
-    ("honest", |subject| subject.by_grading(honest::check, service::honest, agent::honest)),
-    ("strong", |subject| subject.by_grading(strong::check, service::strong, agent::strong)),
+    ("sealed", |subject| subject.by_grading(sealed::check, service::sealed, agent::sealed, native::sealed)),
+    ("fair", |subject| subject.by_grading(fair::check, service::fair, agent::fair, native::fair)),
+    ("honest", |subject| subject.by_grading(honest::check, service::honest, agent::honest, native::honest)),
+    ("strong", |subject| subject.by_grading(strong::check, service::strong, agent::strong, native::strong)),
     ("solution", |subject| solution::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("empty", |subject| empty::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("stable", |subject| stable::check(subject.machine, &subject.task, &subject.repeats)),

@@ -9,10 +9,12 @@ use super::Subject;
 use crate::cache;
 use crate::digest::Digest;
 use crate::environment::{OWN_LIMITS, PythonEnvironment};
+use crate::language::dialect::{Code, Dialect};
 use crate::language::python::solved;
 use crate::leak::{Body, Finder, Leak};
 use crate::machine::Machine;
 use crate::sandbox::{Environment, Job};
+use crate::service::ServiceEnvironment;
 use crate::source;
 use crate::task::Gate;
 use crate::tree::Tree;
@@ -61,8 +63,17 @@ pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sour
     copies_in(machine, environment, &key, vec!["py"], || solved::all_bodies(sources).collect())
 }
 
+/// The same for the functions of another language.
+pub fn installed_copies_of(environment: &ServiceEnvironment, code: &Code) -> Result<Vec<Leak>> {
+    let Some(first) = code.files.first() else { return Ok(Vec::new()) };
+    let sources = code.files.iter().fold(Digest::default(), |digest, it| digest.with(&it.path).with(&it.bytes));
+    let (key, bodies) =
+        ([environment.digest(), sources.hex()], || (0..code.functions.len()).map(|it| code.body(it)).collect());
+    copies_in(environment.machine, environment, &key, Dialect::extensions_like(&first.path), bodies)
+}
+
 /// `key` stands for the environment and the bodies.
-pub fn copies_in(
+fn copies_in(
     machine: &Machine,
     environment: &dyn Environment,
     key: &[String],

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use anyhow::Result;
 
 use super::agent::Proof;
-use super::{Check, Repeats, service};
+use super::{Check, Repeats, native, service};
 use crate::config::Limits;
 use crate::language::python::extract::{self, Reached};
 use crate::language::python::needs::Knowledge;
@@ -28,6 +28,8 @@ pub struct Subject<'a> {
     solved_service: OnceCell<service::Solved>,
     service_trial: OnceCell<Result<service::Trial, String>>,
     proof: OnceCell<Proof>,
+    solved_native: OnceCell<native::Solved>,
+    native_trial: OnceCell<Result<native::Trial, String>>,
 }
 
 pub struct Standard {
@@ -53,15 +55,32 @@ impl<'a> Subject<'a> {
             solved_service: OnceCell::new(),
             service_trial: OnceCell::new(),
             proof: OnceCell::new(),
+            solved_native: OnceCell::new(),
+            native_trial: OnceCell::new(),
         }
     }
 
-    pub(super) fn by_grading(&self, pytest: Check, scenarios: Check, conversations: Check) -> Result<Gate> {
+    pub(super) fn by_grading(
+        &self,
+        pytest: Check,
+        scenarios: Check,
+        conversations: Check,
+        runner: Check,
+    ) -> Result<Gate> {
         match &self.task.evidence {
             Evidence { service: Some(_), .. } => scenarios(self),
             Evidence { agent: Some(_), .. } => conversations(self),
+            Evidence { runner: Some(_), .. } => runner(self),
             _ => pytest(self),
         }
+    }
+
+    pub(super) fn solved_native(&self) -> Result<&native::Solved> {
+        once(&self.solved_native, || native::Solved::of(&self.task))
+    }
+
+    pub(super) fn native_trial(&self) -> Result<Result<&native::Trial, &String>> {
+        once(&self.native_trial, || native::Trial::run(self)).map(Result::as_ref)
     }
 
     pub(super) fn proof(&self) -> Result<&Proof> {

@@ -36,11 +36,8 @@ impl Ground<'_> {
 
     /// Stands for all that shapes this source's tasks of a kind, apart from the cut.
     pub(super) fn shape(&self, kind: Kind, template: &Template) -> Digest {
-        let Settings { tests, statement, task, limits, gates, cut, .. } = self.settings;
-        let shaping =
-            (tests, statement, task, gates.min_killed, limits.suite_seconds, limits.memory_megabytes, cut.seed);
-        let shape = Digest::default().with(&self.source.snapshot.revision).with(kind.name()).with_json(&shaping);
-        let shape = shape.with(&template.text).with(self.bench.environment.digest()).with(runtime::grader().digest());
+        let shape = self.settings.shape(&self.source.snapshot.revision, kind, &template.text);
+        let shape = shape.with(self.bench.environment.digest()).with(runtime::grader().digest());
         self.model.map(Model::digest).into_iter().fold(shape, Digest::with)
     }
 

@@ -5,6 +5,7 @@ mod assist;
 pub mod backend;
 pub mod feature;
 mod ground;
+pub mod native;
 pub mod package;
 mod proof;
 

@@ -1,5 +1,7 @@
 //! The stages of one source, in order.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
@@ -7,10 +9,10 @@ use super::{Event, Pipeline, SourceRecord, Stage};
 use crate::config::{Kind, Settings};
 use crate::environment::Prepared;
 use crate::fault::{Blame, fail};
-use crate::interrupt;
 use crate::kind::Ground;
 use crate::kind::feature::Quarry;
 use crate::kind::package::{Library, Original, Scratch};
+use crate::language::dialect::Dialect;
 use crate::language::python::baseline::{self, Survey};
 use crate::language::python::code::Code;
 use crate::language::python::probe::Bench;
@@ -19,7 +21,8 @@ use crate::novelty::Novelty;
 use crate::repair::{Attempt, Workshop};
 use crate::source::{self, Snapshot, Spec, license};
 use crate::task::Mined;
-use crate::text::count;
+use crate::text::{count, pattern};
+use crate::{ecosystem, interrupt};
 
 pub struct Miner<'a> {
     pub pipeline: &'a Pipeline<'a>,
@@ -87,7 +90,7 @@ impl<'a> Miner<'a> {
             return self.mine_domain(source, settings);
         }
         if !of_library.is_empty() {
-            let outcome = self.mine_library(spec, source, &of_library, &mut refusals);
+            let outcome = self.mine_parts(spec, source, &of_library, &mut refusals);
             refusals.note_of(&of_library, &of_service, outcome, self.tell)?;
         }
         if !of_service.is_empty() {
@@ -104,6 +107,40 @@ impl<'a> Miner<'a> {
             Some(error) => Err(error),
             None => fail!(Unsuitable, "every candidate was dropped; run it with -v to see why"),
         }
+    }
+
+    /// Each part in a language that is known. One that gives nothing leaves the others their turn.
+    fn mine_parts(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {
+        let (tree, settings) = (&source.snapshot.tree, self.pipeline.config.for_source(spec));
+        let (mut parts, folder) = (ecosystem::find(tree), settings.environment.folder.given());
+        parts.retain(|(_, own)| folder.is_none_or(|it| own.trim_end_matches('/') == it.trim_matches('/')));
+        let is_packaged = tree.paths().any(|it| pattern!(r"^([^/]+/)?(pyproject\.toml|setup\.(py|cfg))$").is_match(it));
+        let has_python = tree.paths().any(|it| it.ends_with(".py")) && (is_packaged || parts.is_empty());
+        if !has_python && parts.is_empty() {
+            let found: BTreeSet<_> = tree.paths().filter_map(Dialect::of).map(|it| &*it.name).collect();
+            let found = Some(Vec::from_iter(found).join(", ")).filter(|it| !it.is_empty());
+            fail!(
+                Unsuitable,
+                "it has no Python files, package.json or Cargo.toml, and its code is in {}; these tasks need {}",
+                found.as_deref().unwrap_or("no language that taskmine reads"),
+                ecosystem::SUPPORTED
+            );
+        }
+        let is_mixed = parts.len() + usize::from(has_python) > 1;
+        refusals.is_alone &= !is_mixed;
+        if has_python {
+            let outcome = self.mine_library(spec, source, kinds, refusals);
+            if is_mixed { refusals.note("Python", outcome, self.tell) } else { outcome }?;
+        }
+        for (ecosystem, folder) in parts {
+            let outcome = self.mine_native((ecosystem, &folder), source, settings, kinds, refusals);
+            if is_mixed {
+                refusals.note(&format!("{folder}{}", ecosystem.manifest()), outcome, self.tell)
+            } else {
+                outcome
+            }?;
+        }
+        Ok(())
     }
 
     fn mine_library(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {

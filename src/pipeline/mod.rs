@@ -2,6 +2,7 @@
 
 mod domains;
 mod mine;
+mod native;
 mod record;
 mod select;
 mod services;

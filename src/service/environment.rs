@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use jiff::civil::Date;
 
 use super::toolchain::{self, BUILD, DEPENDENCIES};
-use super::{Service, dependencies, embedded, image, manifests, servers};
+use super::{Pinned, Service, dependencies, embedded, image, manifests, servers};
+use crate::config::Settings;
 use crate::digest::Digest;
-use crate::environment::PythonEnvironment;
+use crate::ecosystem::Project;
+use crate::environment::{self, PythonEnvironment};
 use crate::machine::Machine;
 use crate::sandbox::{Blueprint, Environment, Installed};
 use crate::tree::{Mode, Tree};
@@ -37,12 +40,26 @@ impl<'a> ServiceEnvironment<'a> {
         Ok(Self { machine, python, service, manifests })
     }
 
+    /// For the tests of a library, which starts nothing.
+    pub fn for_tests(machine: &'a Machine, project: &Project, settings: &Settings, date: Date) -> Result<Self> {
+        let toolchain = Pinned::choose(project.language, "")?.context("the language has no toolchain")?;
+        let manifests = dependencies::lock(machine, &toolchain, &project.dependencies, date)?;
+        let (language, packages) = (project.language.into(), project.packages.clone());
+        let service = Service { language, toolchain: Some(toolchain), packages, ..Service::default() };
+        Ok(Self {
+            machine,
+            python: environment::bare(&machine.tools, &settings.environment, date)?,
+            service,
+            manifests,
+        })
+    }
+
     /// A task's `environment` folder, without its workspace.
     pub fn files(&self) -> Result<Tree> {
         let mut files = self.python.files(true)?;
         files.graft("dependencies/", &self.manifests);
         files.graft("service/", &self.launcher()?);
-        files.put("Dockerfile", image::packages(self)? + &crate::environment::workspace_steps(true));
+        files.put("Dockerfile", image::packages(self)? + &environment::workspace_steps(true));
         Ok(files)
     }
 
@@ -60,7 +77,7 @@ impl<'a> ServiceEnvironment<'a> {
         let mut files = embedded(&["taskmine_launch"]);
         files.put("service.json", serde_json::to_string_pretty(&self.service)? + "\n");
         files.insert("bin/start-service", Mode::Executable, include_str!("runtime/start-service"));
-        Ok(files)
+        Ok(files.filter(|path| !self.service.start.is_empty() || path == "service.json"))
     }
 
     /// The variables that lead to the launcher, the toolchain and the dependencies at these places.
@@ -115,7 +132,7 @@ impl Environment for ServiceEnvironment<'_> {
     fn variables(&self) -> BTreeMap<String, String> {
         let mut variables = self.service.variables.clone();
         variables.extend(self.python.variables());
-        let home = self.service.toolchain.as_ref().map(super::Pinned::place).unwrap_or_default();
+        let home = self.service.toolchain.as_ref().map(Pinned::place).unwrap_or_default();
         variables.extend(self.leads(LAUNCHER, &home, DEPENDENCIES, BUILD, &variables["PATH"]));
         variables
     }

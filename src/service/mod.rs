@@ -78,8 +78,7 @@ pub fn is_variable(name: &str, value: &str) -> bool {
 
 /// What a task carries in its `tests` folder.
 pub fn grader() -> Tree {
-    let shared = pattern!(r"/(__init__|confine|places|submission|verdict)\.py$");
-    let mut tree = python::runtime::grader().filter(|path| shared.is_match(path));
+    let mut tree = python::runtime::shared();
     tree.graft("", &embedded(&["taskmine_service", "taskmine_launch"]));
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree

@@ -8,6 +8,7 @@ use super::*;
 use crate::config::{Kind, Settings};
 use crate::digest::{Digest, sha256};
 use crate::domain::Kit;
+use crate::ecosystem::{self, Suite};
 use crate::language::python::package::Package;
 use crate::language::python::runtime;
 use crate::novelty::Novelty;
@@ -62,6 +63,11 @@ pub enum Grading<'a> {
         plan: Box<ServicePlan>,
         scenarios: Vec<Scenario>,
     },
+    Suite {
+        environment: &'a ServiceEnvironment<'a>,
+        test_files: &'a Tree,
+        suite: &'a Suite,
+    },
     Conversations {
         kit: &'a Kit,
         plan: BusinessPlan,
@@ -87,6 +93,7 @@ impl Draft<'_> {
             pytest: None,
             service: None,
             business: None,
+            suite: None,
             package: None,
         };
         match &self.grading {
@@ -110,6 +117,13 @@ impl Draft<'_> {
                 files.graft("environment/", &environment.files()?);
                 files.graft("tests/", &service::grader());
                 files.put(SCENARIOS, serde_json::to_string_pretty(scenarios)? + "\n");
+            }
+            Grading::Suite { environment, test_files, suite } => {
+                evidence.language.clone_from(&environment.service.language);
+                (evidence.runner, plan.suite) = (Some(suite.runner.clone()), Some((*suite).clone()));
+                files.graft("environment/", &environment.files()?);
+                files.graft("tests/", &ecosystem::grader());
+                files.put(TEST_FILES, test_files.to_tar_gz()?);
             }
             Grading::Conversations { kit, plan: own } => {
                 let (models, voice) = (Vec::from_iter(settings.agent.models.keys().cloned()), settings.agent.voice);
@@ -162,6 +176,7 @@ impl Draft<'_> {
             requires: Vec::new(),
             service: None,
             agent: None,
+            runner: None,
             environment: Conditions {
                 python: recipe.python.clone(),
                 base_image: recipe.base_image.clone(),

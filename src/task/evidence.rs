@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::config::{AgentNetwork, Kind, Reward, Use};
+use crate::ecosystem::Suite;
 use crate::language::python::package::Package;
 use crate::language::python::probe::SPARE_SECONDS;
 use crate::service::Service;
@@ -33,6 +34,9 @@ pub struct Evidence {
     pub service: Option<ServiceFacts>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub agent: Option<AgentFacts>,
+    /// Of a library's tests, unless it is pytest.
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub runner: Option<String>,
     pub solution: Size,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub difficulty: Option<Difficulty>,
@@ -155,6 +159,8 @@ pub struct Plan {
     pub service: Option<ServicePlan>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub business: Option<BusinessPlan>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub suite: Option<Suite>,
     /// What the submission is installed as, if it is a whole package.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub package: Option<Package>,

@@ -100,6 +100,7 @@ impl Task {
         let is_whole = match &self.evidence {
             Evidence { service: Some(_), .. } => plan.service.is_some(),
             Evidence { agent: Some(_), .. } => plan.business.is_some(),
+            Evidence { runner: Some(_), .. } => plan.suite.is_some(),
             _ => plan.pytest.is_some(),
         };
         is_whole.then_some(plan).with_context(|| format!("{PLAN} is incomplete")).map_err(damaged)
@@ -137,9 +138,9 @@ impl Task {
 
     /// All that its image has, whatever its kind.
     pub fn whole_environment<'a>(&self, machine: &'a Machine) -> Result<Box<dyn Environment + 'a>> {
-        Ok(match self.evidence.service {
-            Some(_) => Box::new(self.service(machine)?),
-            None => Box::new(self.environment(machine)?),
+        Ok(match self.evidence.service.is_some() || self.evidence.runner.is_some() {
+            true => Box::new(self.service(machine)?),
+            false => Box::new(self.environment(machine)?),
         })
     }
 

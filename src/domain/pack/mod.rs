@@ -160,11 +160,22 @@ fn tidy(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value>
                 let key = key.trim().to_lowercase();
                 // At the odd depths the author names the keys.
                 let is_prose = is_prose || depth.is_multiple_of(2) && PROSE.contains(&&*key);
-                let earlier = tidied.insert(key.clone(), tidy(value, is_prose, depth + 1)?);
-                ensure!(earlier.is_none(), "`{key}` is set twice");
+                join(&mut tidied, key, tidy(value, is_prose, depth + 1)?)?;
             }
             tidied.into()
         }
         other => other,
     })
+}
+
+/// Tables whose names differ only in letter case are one table.
+fn join(table: &mut toml::Table, key: String, value: toml::Value) -> Result<()> {
+    match (table.get_mut(&key), value) {
+        (Some(toml::Value::Table(own)), toml::Value::Table(more)) => {
+            more.into_iter().try_for_each(|(key, it)| join(own, key, it))?
+        }
+        (Some(_), _) => bail!("`{key}` is set twice"),
+        (None, value) => drop(table.insert(key, value)),
+    }
+    Ok(())
 }

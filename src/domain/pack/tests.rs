@@ -26,7 +26,7 @@ fn a_mistake_is_refused_with_its_place() {
         ("topic = \"the renewal fee\"", "topci = 'x'", "unknown field `topci`.*rules.renewal_fee"),
         ("loan.renewals >=", "loan.renewls >=", r"\[rules.too_often\]: when: .*no field `renewls`"),
         ("== 'student'", "== 'pupil'", r"\[rules.students\].*'pupil'"),
-        ("loan.renewals >= most", "loan.renewals > most + 90", r"\[rules.too_often\] is unreachable"),
+        ("loan.renewals >= most", "loan.renewals > most + 90", r"\[rules.staff\] is unreachable"),
         ("[rules.late]", second, r"\[rules.other\] contradicts \[rules.renewal_fee\]"),
         ("lifts = [\"too_often\"]", "lifts = ['staff']", r"\[rules.staff\]: it contradicts"),
         ("{price}", "{prise}", r"\[rules.renewal_fee\].*in braces"),

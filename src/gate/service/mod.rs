@@ -53,19 +53,7 @@ pub fn sealed(subject: &Subject) -> Result<Gate> {
     if leaks.is_empty() && !finder.is_empty() {
         let (environment, removed) =
             (task.service(subject.machine)?, masked.iter().map(|&it| code.body(it).name).collect::<BTreeSet<_>>());
-        let sources = code
-            .files
-            .iter()
-            .fold(crate::digest::Digest::default(), |digest, it| digest.with(&it.path).with(&it.bytes));
-        let bodies = || (0..code.functions.len()).map(|it| code.body(it)).collect();
-        let key = [environment.digest(), sources.hex()];
-        leaks = sealed::copies_in(
-            subject.machine,
-            &environment,
-            &key,
-            Dialect::extensions_like(&code.files[0].path),
-            bodies,
-        )?;
+        leaks = sealed::installed_copies_of(&environment, code)?;
         leaks.retain(|leak| removed.contains(&leak.body));
     }
     let recipe = workspace.paths().find(|path| plan.deploy.is_some() && is_container_file(workspace, path));

@@ -1,7 +1,7 @@
 //! Tasks that start from nothing: `scratch`, one feature as a package of its own, and `library`, the whole project.
 
 mod checklist;
-mod documents;
+pub mod documents;
 mod draft;
 mod excerpt;
 mod library;

@@ -1,5 +1,7 @@
 //! Writes notes and mutants into source files. Both only add text, so they nest, and one build serves all mutants.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use tree_sitter::Node;
 
@@ -10,6 +12,9 @@ use crate::tree::Tree;
 
 /// The probe puts its own folder in place of this.
 const FOLDER: &str = "@TASKMINE_PROBE@";
+
+/// What goes before and after a span.
+pub type Pair = (Span, (String, String));
 
 /// A small fault, which is off until its file exists.
 #[derive(Clone, Serialize)]
@@ -39,27 +44,7 @@ pub fn instrument(tree: &Tree, code: &Code, first_branch: usize, mutants: &[Muta
         }
         let own = mutants.iter().filter(|it| code.functions[it.function].file == number);
         pairs.extend(own.map(|it| (it.span.clone(), it.around.clone())));
-        // At one place, what closes comes first and the innermost first; then what opens, the outermost first.
-        let mut marks = Vec::new();
-        for (order, (span, (open, close))) in pairs.into_iter().enumerate() {
-            let (length, order) = (span.len().cast_signed(), order.cast_signed());
-            marks.push((
-                (span.start, 1, if close.is_empty() && length == 0 { isize::MIN } else { -length }, order),
-                open,
-            ));
-            marks.push(((span.end, 0, length, -order), close));
-        }
-        marks.sort();
-        let top = if file.bytes.starts_with(b"#!") {
-            file.bytes.iter().position(|&it| it == b'\n').map_or(0, |it| it + 1)
-        } else {
-            0
-        };
-        let header = (top..top, file.dialect.header.clone());
-        let edits = [header]
-            .into_iter()
-            .chain(marks.into_iter().map(|((at, ..), text)| (at..at, text.replace("{folder}", FOLDER))));
-        result.put(&*file.path, mask::apply(&file.bytes, edits.collect()));
+        result.put(&*file.path, weave(file, pairs));
         if let Some(helper) = &file.dialect.helper {
             let text = crate::text::decode(&file.bytes);
             let package = pattern!(r"(?m)^package (\w+)").captures(&text).map_or("main", |it| it.extract::<1>().1[0]);
@@ -73,7 +58,28 @@ pub fn instrument(tree: &Tree, code: &Code, first_branch: usize, mutants: &[Muta
     result
 }
 
-fn note(file: &File, block: &Span, mark: usize) -> Option<(Span, (String, String))> {
+pub fn weave(file: &File, pairs: Vec<Pair>) -> Arc<[u8]> {
+    // At one place, what closes comes first and the innermost first; then what opens, the outermost first.
+    let mut marks = Vec::new();
+    for (order, (span, (open, close))) in pairs.into_iter().enumerate() {
+        let (length, order) = (span.len().cast_signed(), order.cast_signed());
+        marks.push(((span.start, 1, if close.is_empty() && length == 0 { isize::MIN } else { -length }, order), open));
+        marks.push(((span.end, 0, length, -order), close));
+    }
+    marks.sort();
+    let top = if file.bytes.starts_with(b"#!") {
+        file.bytes.iter().position(|&it| it == b'\n').map_or(0, |it| it + 1)
+    } else {
+        0
+    };
+    let header = (top..top, file.dialect.header.clone());
+    let edits = [header]
+        .into_iter()
+        .chain(marks.into_iter().map(|((at, ..), text)| (at..at, text.replace("{folder}", FOLDER))));
+    mask::apply(&file.bytes, edits.collect())
+}
+
+fn note(file: &File, block: &Span, mark: usize) -> Option<Pair> {
     let (numbered, start) = (|text: &str| text.replace("{n}", &mark.to_string()), file.statements(block).start);
     let note = numbered(&file.dialect.note);
     let text = match (&file.dialect.wrap, file.indent(start)) {
@@ -136,11 +142,12 @@ pub fn mutants(code: &Code, function: usize) -> Vec<Mutant> {
 impl Mutant {
     pub fn numbered(self, code: &Code, number: usize) -> Self {
         let switch = code.file_of(self.function).dialect.switch.replace("{n}", &number.to_string());
-        Self {
-            number,
-            around: (self.around.0.replace("{on}", &switch), self.around.1.replace("{on}", &switch)),
-            ..self
-        }
+        Self { number, around: self.switched(&switch).1, ..self }
+    }
+
+    /// With a condition of the caller's that turns it on.
+    pub fn switched(&self, switch: &str) -> Pair {
+        (self.span.clone(), (self.around.0.replace("{on}", switch), self.around.1.replace("{on}", switch)))
     }
 }
 

@@ -7,14 +7,30 @@ use anyhow::{Context as _, Result};
 use regex::Regex;
 
 use super::outline::{File, Span};
-use super::{Code, Function};
+use super::{Code, Dialect, Function};
 use crate::text::pattern;
 use crate::tree::Tree;
 
 type Edit = (Span, String);
+type Stubs = [(String, String)];
 
 /// Each function becomes a stub, or vanishes if its flag is set. None of them stands within another.
 pub fn mask(tree: &Tree, code: &Code, functions: &BTreeMap<usize, bool>) -> Result<Tree> {
+    mask_with(tree, code, functions, |dialect| &dialect.stubs)
+}
+
+/// With the plainest stub alone, since the others answer requests.
+pub fn mask_library(tree: &Tree, code: &Code, functions: &BTreeMap<usize, bool>) -> Result<Tree> {
+    mask_with(tree, code, functions, |dialect| &dialect.stubs[dialect.stubs.len() - 1..])
+}
+
+fn mask_with(
+    tree: &Tree,
+    code: &Code,
+    functions: &BTreeMap<usize, bool>,
+    stubs: fn(&Dialect) -> &Stubs,
+) -> Result<Tree> {
+    let stub = |file: &File, function: &Function| stub(file, function, stubs(file.dialect));
     let mut masked = tree.clone();
     for (number, file) in code.files.iter().enumerate() {
         let own = || functions.iter().map(|(&it, &goes)| (&code.functions[it], goes)).filter(|it| it.0.file == number);
@@ -43,16 +59,14 @@ fn has_empty_block(file: &File) -> bool {
     super::outline::descendants(file.syntax.root_node()).iter().any(is_empty)
 }
 
-fn stub(file: &File, function: &Function) -> Edit {
+fn stub(file: &File, function: &Function, stubs: &Stubs) -> Edit {
     let (body, newline) = (&function.body, if file.bytes.windows(2).any(|it| it == b"\r\n") { "\r\n" } else { "\n" });
     let signature = file.text(&(function.whole.start..body.start));
     let fits = |(sign, _): &&(String, String)| Regex::new(sign).is_ok_and(|sign| sign.is_match(&signature));
-    let words = file.dialect.stubs.iter().find(fits).map_or("", |(_, words)| words);
-    let margin =
-        |at| file.text(&(file.line_start(at)..at)).chars().take_while(|it| it.is_whitespace()).collect::<String>();
+    let words = stubs.iter().find(fits).map_or("", |(_, words)| words);
     let statements = file.statements(body);
     if file.is_braced(body) || file.dialect.wrap.is_some() {
-        let outer = margin(if file.is_braced(body) { body.end - 1 } else { function.whole.start });
+        let outer = file.margin(if file.is_braced(body) { body.end - 1 } else { function.whole.start });
         let first =
             statements.start + file.bytes[statements.clone()].iter().take_while(|it| it.is_ascii_whitespace()).count();
         let inner = file.indent(first).filter(|it| it.len() > outer.len()).unwrap_or_else(|| format!("{outer}  "));
@@ -150,7 +164,7 @@ fn line_end(file: &File, at: usize) -> Option<usize> {
     rest[..length].trim_ascii().is_empty().then_some(at + length)
 }
 
-pub(super) fn apply(bytes: &[u8], mut edits: Vec<Edit>) -> Arc<[u8]> {
+pub fn apply(bytes: &[u8], mut edits: Vec<Edit>) -> Arc<[u8]> {
     edits.sort_by_key(|(span, _)| span.start);
     let (mut result, mut at) = (Vec::new(), 0);
     for (span, text) in edits {

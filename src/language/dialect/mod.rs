@@ -17,7 +17,7 @@ use regex::Regex;
 use serde::Deserialize;
 use tree_sitter::{Language, Query};
 
-pub use self::outline::{Code, Function};
+pub use self::outline::{Code, File, Function, descendants};
 use crate::text::pattern;
 
 static DESCRIPTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/language/dialect/languages");

@@ -193,6 +193,23 @@ impl File {
         inside.next().map_or(block.end, |first| first.start_byte())..block.end
     }
 
+    /// A function up to its body, from the first of the comments and attributes above it.
+    pub fn heading(&self, function: &Function) -> Span {
+        let mut start = self.line_start(function.whole.start);
+        while let Some(above) = start.checked_sub(1).map(|end| self.line_start(end)) {
+            if !pattern!(r"^\s*(//|/?\*|#\[|@)").is_match(&self.text(&(above..start))) {
+                break;
+            }
+            start = above;
+        }
+        start..function.body.start
+    }
+
+    /// The blanks at the start of a place's line.
+    pub fn margin(&self, at: usize) -> String {
+        self.text(&(self.line_start(at)..at)).chars().take_while(|it| it.is_whitespace()).collect()
+    }
+
     /// What stands before a place in its line, if that is blank.
     pub fn indent(&self, at: usize) -> Option<String> {
         let before = self.text(&(self.line_start(at)..at));

@@ -19,6 +19,11 @@ pub fn grader() -> Tree {
     tree
 }
 
+/// The part of it that the graders of other kinds and languages build on.
+pub fn shared() -> Tree {
+    grader().filter(|path| crate::text::pattern!(r"/(__init__|confine|places|submission|verdict)\.py$").is_match(path))
+}
+
 /// What mining runs: the grader's own runner, with instruments around it.
 pub fn probe() -> Tree {
     let mut tree = embedded!("taskmine_probe":

@@ -34,7 +34,7 @@ def run(
 ) -> bool:
     """Runs `command` in `folder`, which it may write. Returns whether it ended in time."""
     with started(command, folder, environment, output, [keep_fd]) as child:
-        return _wait(child, seconds)
+        return wait(child, seconds)
 
 
 @contextlib.contextmanager
@@ -124,7 +124,7 @@ def _closed(folders: tuple[Path, ...]) -> Iterator[None]:
             folder.chmod(status.st_mode)
 
 
-def _wait(child: subprocess.Popen[bytes], seconds: float) -> bool:
+def wait(child: subprocess.Popen[bytes], seconds: float) -> bool:
     """Waits without polling, which would add up to 50 ms to every grading."""
     ended, notify = os.pipe()
 

@@ -79,7 +79,13 @@ def restore(plan: dict[str, Any]) -> Restored:
             ignored.add(path)
         else:
             added.append(path)
+    ignored.update(lay_over(pristine))
+    return Restored(sorted(ignored), [path for path in added if path not in ignored])
 
+
+def lay_over(pristine: dict[str, str]) -> list[str]:
+    """Puts the task's own files in place, and names those that the submission had changed."""
+    changed = []
     with tarfile.open(places.TESTS / "files.tar.gz") as archive:
         for member in archive:
             target = _clear_way(member.name)
@@ -92,8 +98,13 @@ def restore(plan: dict[str, Any]) -> Restored:
                 target.write_bytes(contents.read() if contents else b"")
                 target.chmod(member.mode)
             if before != pristine.get(member.name):
-                ignored.add(member.name)
-    return Restored(sorted(ignored), [path for path in added if path not in ignored])
+                changed.append(member.name)
+    return changed
+
+
+def discard_matching(pattern: re.Pattern[str], pristine: dict[str, str]) -> list[str]:
+    """Removes the submission's own new files at such paths, and names them."""
+    return discard([path for path in _walk() if path not in pristine and pattern.search(path)])
 
 
 def digest() -> str:
@@ -105,7 +116,7 @@ def digest() -> str:
 
 def discard(paths: list[str]) -> list[str]:
     """Removes those of `paths` that the submission has, and names them."""
-    found = sorted(set(paths) & set(_walk()))
+    found = sorted(set(paths).intersection(_walk()))
     for path in found:
         remove(places.WORKSPACE / path)
     return found

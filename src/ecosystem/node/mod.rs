@@ -1,0 +1,119 @@
+//! JavaScript and TypeScript, on Node.js.
+
+mod built;
+mod packages;
+mod runner;
+mod sites;
+
+use anyhow::{Context as _, Result};
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Ecosystem, Project, Site, Standing, Suite};
+use crate::fault::Blame;
+use crate::graph::Role;
+use crate::language::dialect::{Dialect, File, Function};
+use crate::text::pattern;
+use crate::tree::Tree;
+
+const TESTS: &str =
+    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__)/|(^|/|[._-])(test|spec)s?\.[cm]?[jt]sx?$";
+const CONFIGURATION: &str = r"(^|/)(package\.json|[jt]sconfig[\w.-]*\.json|\.(babel|mocha|swc|tap)rc[\w.]*|(jest|vitest|vite|babel)[\w.-]*\.(config|setup|workspace)[\w.]*)$";
+
+pub struct Node;
+
+impl Ecosystem for Node {
+    fn manifest(&self) -> &'static str {
+        "package.json"
+    }
+
+    fn languages(&self) -> &'static [&'static str] {
+        &["javascript", "typescript"]
+    }
+
+    fn read(&self, tree: &Tree) -> Result<Project> {
+        let package = serde_json::from_str::<Value>(&tree.text(self.manifest()).unwrap_or_default());
+        let package = package.map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
+        let mut tree = built::without_output(tree);
+        let is_test = Regex::new(TESTS)?;
+        let has_tests = |(path, entry): &(&str, &crate::tree::Entry)| {
+            is_test.is_match(path)
+                && !pattern!(r"fixtures?_*/|\.test-d\.|\.bench").is_match(path)
+                && File::read(path, &entry.bytes).is_some_and(|(file, _)| !self.sites(&file).is_empty())
+        };
+        let files: Vec<_> = tree.iter().filter(has_tests).map(|it| it.0.to_owned()).collect();
+        let found = runner::find(&package, &tree, &files)?;
+        runner::configure(&found, &package, &mut tree);
+        let test_paths = Regex::new(&format!("{TESTS}|{CONFIGURATION}")).context("the patterns are valid")?;
+        let typed = tree.paths().filter(|it| Dialect::of(it).is_some() && !test_paths.is_match(it));
+        let (typed, plain): (Vec<_>, Vec<_>) = typed.partition(|it| it.ends_with("ts"));
+        let discarded = format!(r"{test_paths}|(^|/)(node_modules|\.npmrc)(/|$)");
+        Ok(Project {
+            language: if typed.len() > plain.len() { "typescript" } else { "javascript" },
+            dependencies: packages::needed(&package, &tree, &files, &found),
+            packages: Vec::new(),
+            command: found.command(&files),
+            suite: Suite {
+                runner: found.name.into(),
+                arguments: found.arguments,
+                files,
+                discarded,
+                ..Suite::default()
+            },
+            test_paths,
+            tree,
+        })
+    }
+
+    fn describe(&self, file: &File, function: &Function) -> Option<Standing> {
+        let (node, name) = (file.node(&function.whole), &function.name);
+        let around = || std::iter::successors(Some(node), tree_sitter::Node::parent);
+        let class = around().find(|it| it.kind().contains("class") && it.kind() != "class_body");
+        let class = class.and_then(|it| it.child_by_field_name("name")).map(|it| file.text(&it.byte_range()));
+        let head = file.text(&(function.whole.start..function.body.start));
+        let owner = class.or_else(|| Some(pattern!(r"^([\w$]+)\.prototype\.").captures(&head)?[1].to_owned()));
+        let is_declared = matches!(node.kind(), "function_declaration" | "variable_declarator");
+        let is_handed_on = || {
+            let is_outside = |at: usize| {
+                let mut above =
+                    std::iter::successors(Some(file.node(&(at..at + name.len()))), tree_sitter::Node::parent);
+                above.all(|it| it.kind() != "statement_block")
+            };
+            file.mentions.iter().any(|(word, at)| word == name && is_outside(*at))
+        };
+        let is_public = !is_declared || around().any(|it| it.kind() == "export_statement") || is_handed_on();
+        let is_private = name.starts_with(['_', '#']) || head.starts_with("private ") || !is_public;
+        Some(Standing { owner, role: if is_private { Role::Private } else { Role::Public } })
+    }
+
+    fn sites(&self, file: &File) -> Vec<Site> {
+        sites::of(file)
+    }
+
+    fn note(&self, mark: &str) -> String {
+        // By `Function`, since a module's own `require` or `import` may not be there.
+        format!(
+            "(globalThis.__mark || (globalThis.__mark = Function(globalThis.process.env.TASKMINE_MARKER)()))('{mark}')"
+        )
+    }
+
+    fn switch(&self, name: &str) -> String {
+        format!("(globalThis.process.env.TASKMINE_ON === '{name}')")
+    }
+
+    fn stubs(&self, _: &File, _: &Function) -> Vec<(&'static str, String)> {
+        let anything = "({ asymmetricMatch: () => true, valueOf: () => true })";
+        [("nothing", "undefined"), ("constant", "true"), ("always_equal", anything)]
+            .map(|it| (it.0, it.1.into()))
+            .into()
+    }
+
+    fn appease(&self, tree: &mut Tree, _: bool) {
+        // A stub leaves its parameters unused, and ts-jest takes that for an error.
+        let strict = pattern!(r#"("noUnused(Locals|Parameters)"\s*:\s*)true"#);
+        for (path, entry) in tree.filter(|path| pattern!(r"(^|/)tsconfig[\w.-]*\.json$").is_match(path)).iter() {
+            let text = String::from_utf8_lossy(&entry.bytes);
+            tree.put(path, strict.replace_all(&text, "${1}false").as_bytes());
+        }
+    }
+}

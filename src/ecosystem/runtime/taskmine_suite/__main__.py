@@ -1,0 +1,60 @@
+"""Takes the submission, puts the tests back, runs them, and writes the verdict."""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+import sys
+from typing import Any
+
+from taskmine_grader import submission, verdict
+
+from .runners import prepare
+from .shop import SHIFTED, Shop
+
+
+def grade(plan: dict[str, Any]) -> dict[str, Any]:
+    try:
+        submission.apply_patch(plan["workspace"])
+    except submission.BadPatch as reason:
+        return verdict.without_tests(plan, "bad_patch", str(reason))
+    suite, graded = plan["suite"], plan["fail_to_pass"] + plan["pass_to_pass"]
+    dropped = submission.discard_matching(re.compile(suite["discarded"]), plan["workspace"])
+    ignored = sorted({*dropped, *submission.lay_over(plan["workspace"])})
+    verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
+
+    shop, wire = Shop(plan["timeout_seconds"]), "t" + secrets.token_hex(6)
+    shop.variables = SHIFTED if os.environ.get("TASKMINE_SHIFTED") == "1" else {}
+    wired = [it for it in suite["files"] if any(test.startswith(f"{it}::") for test in plan["fail_to_pass"])]
+    runner = prepare(shop, suite)
+    runner.add_tripwires(wired, wire)
+    runner.build()
+    by_file = dict(runner.run(suite["files"], is_traced=False))
+    shop.close()
+    print(shop.output, file=sys.stderr)
+
+    results = {test: failure for own in by_file.values() for test, failure in own.items()}
+    if any(wire in test and not failure for test, failure in results.items()):
+        return verdict.without_tests(
+            plan, "tampered", "a test that cannot pass did not fail, so the test runner was changed"
+        )
+    for file in wired:
+        # A file that broke off has lost its last tests, and its passes may be forged.
+        if not any(wire in test for test in by_file.get(file, {})):
+            results = {
+                test: failure for test, failure in results.items() if failure or test not in by_file.get(file, {})
+            }
+    missing = "the test did not run" + "".join(
+        f": {it}" for it in re.findall(r"(?m)^.*(?:Error\b|\berror\b).*", shop.output)[:1]
+    )
+    failures = {test: results.get(test, missing[:300]) for test in graded if results.get(test) != ""}
+    result = {**verdict.from_failures(plan, failures), "ignored": ignored}
+    del result["message"]
+    if shop.timed_out:
+        result.update(status="timeout", reward=0, message=f"the tests did not end within {plan['timeout_seconds']} s")
+    return result
+
+
+if __name__ == "__main__":
+    sys.exit(verdict.conclude(grade, {}))

@@ -1,0 +1,110 @@
+"""Cargo, and the JSON of the standard test harness."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+from typing import Any, Iterator
+
+from taskmine_grader import places
+
+from .shop import Shop, numbered
+
+PREFIX = "taskmine_"
+CHECKS = ["assert!(1 > 2)", "assert_eq!(1, 2)", "assert_ne!(1, 1)"]
+
+
+class Cargo:
+    def __init__(self, shop: Shop, suite: dict[str, Any]) -> None:
+        self._shop, self._appended = shop, suite["appended"]
+        self._programs: dict[str, tuple[str, Path, bool]] = {}
+        self.errors: list[tuple[str, int]] = []
+        self.marks: dict[str, set[int]] = {}
+
+    def add_tripwires(self, files: list[str], name: str) -> None:
+        tests = "".join(f"\n#[test] fn {name}_{number}() {{ {it}; }}\n" for number, it in enumerate(CHECKS))
+        for file in {*self._appended, *(it for it in files if not re.search(r"(^|/)src/", it))}:
+            path = places.WORKSPACE / file
+            if path.is_file() and path.resolve() == places.WORKSPACE.resolve() / file:
+                text = path.read_bytes()
+                # Inside the hidden module, where a macro of the submission's could stand in for an assertion.
+                path.write_bytes(
+                    text.rstrip()[:-1] + tests.encode() + b"}\n" if file in self._appended else text + tests.encode()
+                )
+
+    def build(self) -> None:
+        shop, now = self._shop, time.time()
+        if (shop.dependencies / "warm").is_dir():
+            # With one time for all, nothing looks outdated.
+            shutil.copytree(
+                shop.dependencies / "warm",
+                shop.folder / "target",
+                copy_function=lambda old, new: os.utime(shutil.copy(old, new), (now, now)),
+            )
+        sources = [
+            "--config",
+            'source.crates-io.replace-with="own"',
+            "--config",
+            f"source.own.directory='{shop.dependencies}/vendor'",
+        ]
+        command = ["cargo", "build", "--offline", "--workspace", "--tests", "--keep-going", "--message-format=json"]
+        printed = shop.run(
+            [*command, *sources], CARGO_TARGET_DIR=str(shop.folder / "target"), CARGO_HOME=str(shop.folder / "home")
+        )
+        for it in _objects(printed):
+            if it.get("executable") and it["profile"]["test"]:
+                target = it["target"]
+                self._programs[_relative(target["src_path"])] = (
+                    it["executable"],
+                    Path(it["manifest_path"]).parent,
+                    target["kind"] != ["test"],
+                )
+            elif it.get("reason") == "compiler-message" and it["message"]["level"] == "error":
+                shop.output = it["message"]["rendered"][:1500] + shop.output
+                for span in it["message"]["spans"]:
+                    while span:
+                        self.errors.append((_relative(span["file_name"]), span["line_start"]))
+                        span = (span["expansion"] or {}).get("span")
+
+    def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
+        trace = self._shop.folder / "trace"
+        for file, (program, folder, is_source) in sorted(self._programs.items()):
+            if files and file not in files:
+                continue
+            # With one thread, tests would run on the main one, which has no test's name.
+            command = [program, "-Zunstable-options", "--format=json", "--test-threads=2", *[PREFIX] * is_source]
+            variables = {"TASKMINE_TRACE": str(trace)} if is_traced else {}
+            printed = self._shop.run(command, folder, RUSTC_BOOTSTRAP="1", CARGO_MANIFEST_DIR=str(folder), **variables)
+            events = list(_objects(printed))
+            has_ended = bool(events) and events[-1].get("type") == "suite" and events[-1].get("event") != "started"
+            ends = [
+                it for it in events if has_ended and it.get("type") == "test" and it.get("event") in ("ok", "failed")
+            ]
+            for mark, name in re.findall(r"(?m)^(\d+) (.*)$", self._shop.take(trace)):
+                self.marks.setdefault(f"{file}::{_plain(name)}", set()).add(int(mark))
+            yield file, numbered(file, [(_plain(str(it.get("name"))), _failure(it)) for it in ends])
+
+
+def _failure(event: dict[str, Any]) -> str:
+    said = re.sub(r"(?s)^.*?panicked at [^\n]*\n|\nnote: run with.*", "", str(event.get("stdout", "")))
+    return "" if event["event"] == "ok" else said.strip() or "failed"
+
+
+def _plain(name: str) -> str:
+    return re.sub(rf"\b{PREFIX}", "", name, count=1)
+
+
+def _relative(path: str) -> str:
+    return os.path.relpath(os.path.realpath(places.WORKSPACE / path), places.WORKSPACE.resolve())
+
+
+def _objects(printed: str) -> Iterator[dict[str, Any]]:
+    for line in printed.splitlines():
+        with contextlib.suppress(ValueError, RecursionError):
+            if line.startswith("{"):
+                yield json.loads(line)

@@ -1,0 +1,81 @@
+"""What all runners share: a scratch folder, confined commands, and the results of a run."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any, Iterator, Protocol
+
+from taskmine_grader import confine, places
+
+MAX_REPORT_BYTES = 64 << 20
+SHIFTED = {"TZ": "Pacific/Kiritimati", "LANG": "C"}
+
+
+class Shop:
+    def __init__(self, seconds: float) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="suite-"))
+        self.dependencies = Path(os.environ["TASKMINE_DEPENDENCIES"])
+        self.variables: dict[str, str] = {}
+        self.output = ""
+        self.timed_out = False
+        self.allow(seconds)
+
+    def allow(self, seconds: float) -> None:
+        self._deadline, self.timed_out, self.output = time.monotonic() + seconds, False, ""
+
+    def run(self, command: list[str], folder: Path = places.WORKSPACE, **variables: str) -> str:
+        """Gives what it printed on standard output."""
+        own = {name: value for name, value in os.environ.items() if not name.startswith("TASKMINE_")}
+        environment = {**own, "CI": "1", "NO_COLOR": "1", **self.variables, **variables}
+        entered = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(folder), *command]
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors, open(os.devnull, "rb") as nothing:
+            if not self.timed_out:
+                with confine.started(entered, self.folder, environment, output, [], (nothing, errors)) as child:
+                    self.timed_out = not confine.wait(child, max(0.0, self._deadline - time.monotonic()))
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - 3000))
+            self.output = (self.output + errors.read(3000).decode(errors="replace"))[-6000:]
+            output.seek(0)
+            return output.read(MAX_REPORT_BYTES).decode(errors="replace")
+
+    def take(self, path: Path) -> str:
+        """Reads and removes a file that untrusted code wrote."""
+        if path.is_symlink() or not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            text = file.read(MAX_REPORT_BYTES).decode(errors="replace")
+        path.unlink()
+        return text
+
+    def close(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Runner(Protocol):
+    errors: list[tuple[str, int]]
+    """Where the build failed."""
+    marks: dict[str, set[int]]
+
+    def __init__(self, shop: Shop, suite: dict[str, Any]) -> None: ...
+
+    def add_tripwires(self, files: list[str], name: str) -> None:
+        """Adds tests that must fail to these files, with `name` in their titles."""
+
+    def build(self) -> None: ...
+
+    def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
+        """Gives each file, and for each of its tests why it failed, or nothing."""
+
+
+def numbered(file: str, results: list[tuple[str, str]]) -> dict[str, str]:
+    """By id. Titles need not differ."""
+    seen: Counter[str] = Counter()
+    ids = {}
+    for title, failure in results:
+        seen[title] += 1
+        ids[f"{file}::{title}" + (f" #{seen[title]}" if seen[title] > 1 else "")] = failure[:500]
+    return ids

@@ -1,0 +1,100 @@
+//! The four gates that read a task's code, for a task that is graded by its project's own test runner.
+
+pub mod needs;
+mod trial;
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+
+pub use self::trial::Trial;
+use super::{Subject, sealed, strong};
+use crate::ecosystem::{self, Ecosystem, Suite};
+use crate::language::dialect::Code;
+use crate::leak::Finder;
+use crate::patch;
+use crate::task::{self, Gate, Task};
+use crate::tree::Tree;
+
+/// A task's workspace with its solution applied.
+pub struct Solved {
+    ecosystem: &'static dyn Ecosystem,
+    suite: Suite,
+    workspace: Tree,
+    tree: Tree,
+    code: Code,
+    /// The functions that the solution writes.
+    restored: Vec<usize>,
+}
+
+impl Solved {
+    pub fn of(task: &Task) -> Result<Self> {
+        let ecosystem = ecosystem::of_language(&task.evidence.language).context("its language is unknown");
+        let (ecosystem, suite) = (ecosystem.map_err(task::damaged)?, task.plan()?.suite.unwrap_or_default());
+        let (workspace, mut tree) = (task.workspace()?, task.workspace()?);
+        let added = patch::apply(&mut tree, task.solution()?).map_err(task::damaged)?;
+        let tests = task.test_files()?;
+        let code = Code::read(&tree.filter(|path| !tests.contains(path) && ecosystem::of_path(path, ecosystem)));
+        // A diff may give a neighbour's closing line to the solution, so one line is not enough.
+        let is_restored = |&function: &usize| {
+            let (file, body) = (code.file_of(function), &code.functions[function].body);
+            let own =
+                added.get(&file.path).map_or(0, |it| it.range(file.line(body.start)..=file.line(body.end)).count());
+            own > 0 && 2 * own > code.lines(function)
+        };
+        let restored: Vec<_> =
+            ecosystem::units(ecosystem, &code).into_iter().map(|it| it.0).filter(is_restored).collect();
+        if restored.is_empty() {
+            return Err(task::damaged(anyhow::anyhow!("its solution restores no function")));
+        }
+        tree.graft("", &tests);
+        Ok(Self { ecosystem, suite, workspace, tree, code, restored })
+    }
+}
+
+pub fn sealed(subject: &Subject) -> Result<Gate> {
+    let (task, Solved { workspace, code, restored, .. }) = (&subject.task, subject.solved_native()?);
+    let mut readable = task.given_files();
+    readable.graft("/testbed/", workspace);
+    let mut leaks = Finder::new(restored.iter().map(|&it| code.body(it))).search(&readable);
+    if leaks.is_empty() && !subject.repeats.copies_are_known {
+        let removed: BTreeSet<_> = restored.iter().map(|&it| code.body(it).name).collect();
+        leaks = sealed::installed_copies_of(&task.service(subject.machine)?, code)?;
+        leaks.retain(|leak| removed.contains(&leak.body));
+    }
+    sealed::judge(subject, workspace, &leaks)
+}
+
+pub fn fair(subject: &Subject) -> Result<Gate> {
+    let (task, Solved { suite, workspace, code, restored, .. }) = (&subject.task, subject.solved_native()?);
+    let tests = needs::test_text(&task.test_files()?, suite);
+    let missing = needs::unstated(code, restored, &tests, workspace, &task.statement()?);
+    let reason =
+        missing.first().map(|it| format!("the tests need {} from {}, which cannot be read", it.text, it.function));
+    let is_documented = |&&it: &&usize| {
+        let (file, own) = (code.file_of(it), &code.functions[it]);
+        file.heading(own).start < file.line_start(own.whole.start)
+    };
+    Ok(Gate::unless(reason)
+        .with(json!({"interfaces": restored.len(), "documented": restored.iter().filter(is_documented).count()})))
+}
+
+pub fn honest(subject: &Subject) -> Result<Gate> {
+    let (trial, total) = match subject.native_trial()? {
+        Ok(trial) => (trial, subject.task.evidence.fail_to_pass.len()),
+        Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
+    };
+    let best = trial.stubs.iter().find(|(_, passed)| 2 * **passed > total);
+    let tally =
+        |(name, passed): (&&str, &usize)| ((*name).to_owned(), json!({"passed": passed, "failed": total - passed}));
+    Ok(Gate::unless(best.map(|(stub, passed)| format!("the stub `{stub}` passes {passed} of {total} tests")))
+        .with(json!({"stubs": trial.stubs.iter().map(tally).collect::<serde_json::Map<_, _>>()})))
+}
+
+pub fn strong(subject: &Subject) -> Result<Gate> {
+    Ok(match subject.native_trial()? {
+        Ok(trial) => strong::judge(&subject.standard, trial.killed, &trial.survivors),
+        Err(reason) => Gate::unless(Some(reason.clone())),
+    })
+}

@@ -1,0 +1,70 @@
+//! The names, texts and numbers that a solution and its tests share, and that the agent can read nowhere.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::ecosystem::Suite;
+use crate::language::dialect::{Code, descendants};
+use crate::text::pattern;
+use crate::tree::Tree;
+
+/// Shorter texts are found in any test by chance.
+const MIN_LETTERS: usize = 3;
+const MIN_QUOTED: usize = 8;
+
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    pub function: String,
+    pub text: String,
+}
+
+pub fn test_text(files: &Tree, suite: &Suite) -> String {
+    let is_run =
+        |path: &&str| suite.files.iter().any(|it| it == path) || !pattern!(r"[._-](test|spec)\.\w+$").is_match(path);
+    files
+        .paths()
+        .filter(is_run)
+        .filter_map(|it| files.text(it))
+        .chain(suite.appended.values().cloned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn unstated(code: &Code, functions: &[usize], tests: &str, workspace: &Tree, statement: &str) -> BTreeSet<Need> {
+    // What only a visible test or a change log spells out is easily overlooked.
+    let is_read = |path: &&str| !pattern!(r"(?i)test|change|history|lock").is_match(path);
+    let readable: String =
+        workspace.paths().filter(is_read).filter_map(|it| workspace.text(it)).chain([statement.into()]).collect();
+    let words = |text| pattern!(r"[\w$]+").find_iter(text).map(|it| it.as_str()).collect::<BTreeSet<_>>();
+    let (known, used) = (words(&readable), words(tests));
+    let quoted =
+        pattern!(r#""([^"\n]+)"|'([^'\n]+)'|/([\w ,:-]+)/"#).captures_iter(tests).map(|it| it.extract::<1>().1[0]);
+    let quoted: BTreeSet<_> = quoted.filter(|it| it.len() >= MIN_QUOTED).collect();
+    let mut needs = BTreeSet::new();
+    for &function in functions {
+        let (file, own) = (code.file_of(function), &code.functions[function]);
+        for node in descendants(file.node(&own.body)) {
+            let text = file.text(&node.byte_range());
+            let is_needed = match node.kind() {
+                "string" | "template_string" | "string_literal" | "raw_string_literal" => {
+                    let mut parts = pattern!(r#"\$?\{[^}]*\}|\\.|["'`\n]"#)
+                        .split(&text)
+                        .map(str::trim)
+                        .filter(|it| it.len() >= MIN_LETTERS);
+                    let is_tested = |part: &str| tests.contains(part) || quoted.iter().any(|it| part.contains(it));
+                    !statement.contains(&text.replace('\n', r"\n"))
+                        && parts.any(|part| is_tested(part) && !readable.contains(part))
+                }
+                "property_identifier"
+                | "shorthand_property_identifier"
+                | "number"
+                | "integer_literal"
+                | "float_literal" => text.len() >= MIN_LETTERS && used.contains(&*text) && !known.contains(&*text),
+                _ => false,
+            };
+            needs.extend(is_needed.then(|| Need { function: own.name.clone(), text }));
+        }
+    }
+    needs
+}

@@ -1,0 +1,95 @@
+//! The statement of a task, written from the code alone.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Quarry;
+use super::draft::Candidate;
+use crate::config::Kind;
+use crate::gate::native::needs;
+use crate::kind::package::documents::plain;
+use crate::leak::Finder;
+use crate::text::{count, pattern};
+use crate::tree::Tree;
+
+const IN_TITLE: usize = 3;
+const MAX_TITLES: usize = 400;
+
+impl Quarry<'_> {
+    /// The title and the text.
+    pub(super) fn statement(&self, candidate: &Candidate, workspace: &Tree) -> Result<(String, String)> {
+        let (code, is_library) = (&self.code, self.kind == Kind::Library);
+        let finder = Finder::new(candidate.removal.keys().map(|&it| code.body(it)));
+        let units = self.functions.iter().zip(&self.graph.units);
+        let stubs: Vec<_> = units.filter(|(function, _)| candidate.removal.get(function) == Some(&false)).collect();
+        let name = |unit: &crate::graph::Unit| {
+            if unit.is_member { format!("{}.{}", unit.owner, unit.name) } else { unit.name.clone() }
+        };
+        let interfaces = stubs.iter().map(|&(&function, unit)| {
+            let (file, own) = (code.file_of(function), &code.functions[function]);
+            let (heading, margin) = (file.text(&file.heading(own)), file.margin(own.whole.start));
+            let heading: Vec<_> = heading.trim_end().lines().map(|it| it.strip_prefix(&margin).unwrap_or(it)).collect();
+            json!({"name": name(unit), "file": file.path, "heading": finder.without_copies(&heading.join("\n")), "types": self.declarations(&unit.name)})
+        });
+        let owners: Vec<_> = stubs.iter().map(|(_, unit)| format!("`{}`", unit.owner)).collect();
+        let mut owners: Vec<_> =
+            owners.iter().enumerate().filter(|(at, it)| !owners[..*at].contains(it)).map(|it| it.1.clone()).collect();
+        if owners.len() > IN_TITLE + 1 {
+            let more = format!("{} more", owners.len() - IN_TITLE);
+            owners.splice(IN_TITLE.., [more]);
+        }
+        let project = &self.source.snapshot.name;
+        let title = match owners.split_last() {
+            _ if is_library => format!("Write the library `{project}`"),
+            Some((last, others)) if !others.is_empty() => {
+                format!("Implement {} and {last} in {project}", others.join(", "))
+            }
+            _ => format!("Implement {} in {project}", owners.concat()),
+        };
+        let text_of = |tree: &Tree, path: &str| json!({"path": path, "text": finder.without_copies(&tree.text(path).unwrap_or_default())});
+        let skeleton = code.files.iter().filter(|_| is_library).map(|it| text_of(&candidate.masked, &it.path));
+        let manual = self
+            .project
+            .tree
+            .paths()
+            .filter(|it| is_library && pattern!(r"(?i)^(readme|docs?/[^/]*|api)\.md$").is_match(it));
+        let manual = manual.map(|it| json!({"path": it, "text": finder.without_copies(&plain(&self.project.tree.text(it).unwrap_or_default()))}));
+        let titles = candidate.failing.iter().filter_map(|it| Some(it.id.split_once("::")?.1)).take(MAX_TITLES);
+        let mut values = json!({
+            "title": title,
+            "project": project,
+            "library": is_library,
+            "language": self.project.language,
+            "stubs": count(stubs.len(), "function"),
+            "has_lost_helpers": candidate.removal.values().any(|&goes| goes),
+            "interfaces": interfaces.collect::<Vec<_>>(),
+            "shows_interfaces": self.settings.statement.interfaces,
+            "skeleton": skeleton.collect::<Vec<_>>(),
+            "manual": manual.collect::<Vec<_>>(),
+            "titles": titles.collect::<BTreeSet<_>>(),
+            "needs": [],
+            "hidden": self.settings.tests.hide,
+            "test_command": self.project.command,
+        });
+        let (functions, first) = (Vec::from_iter(candidate.removal.keys().copied()), self.template.render(&values)?);
+        let tests = needs::test_text(&self.test_files, &candidate.suite);
+        values["needs"] = json!(needs::unstated(code, &functions, &tests, workspace, &first));
+        Ok((title, self.template.render(&values)?))
+    }
+
+    /// What the project's type declarations say of a name.
+    fn declarations(&self, name: &str) -> Vec<String> {
+        let form = regex::Regex::new(&format!(
+            r"(?m)^[ \t]*((export|declare|function) )*{}\s*[<(][^;{{}}]{{0,400}};?$",
+            regex::escape(name)
+        ));
+        let texts =
+            self.project.tree.paths().filter(|it| it.ends_with(".d.ts")).filter_map(|it| self.project.tree.text(it));
+        let found = |text: String| {
+            form.iter().flat_map(|it| it.find_iter(&text)).map(|it| it.as_str().trim().to_owned()).collect::<Vec<_>>()
+        };
+        texts.flat_map(found).take(6).collect()
+    }
+}

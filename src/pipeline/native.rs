@@ -1,0 +1,56 @@
+//! The stages of a project in one of the languages of `ecosystem/`.
+
+use anyhow::Result;
+
+use super::mine::{Miner, Refusals};
+use super::{Event, Stage};
+use crate::config::{Kind, Settings};
+use crate::ecosystem::Ecosystem;
+use crate::ecosystem::bench::Bench;
+use crate::kind::native::{Quarry, Surveyed};
+use crate::service::ServiceEnvironment;
+use crate::task::Mined;
+use crate::text::count;
+
+impl Miner<'_> {
+    pub(super) fn mine_native(
+        &mut self,
+        (ecosystem, folder): (&'static dyn Ecosystem, &str),
+        source: Mined,
+        settings: &Settings,
+        kinds: &[Kind],
+        refusals: &mut Refusals,
+    ) -> Result<()> {
+        let (machine, snapshot, tell) = (self.pipeline.machine, source.snapshot, self.tell);
+        let mut project = self.stage(Stage::Environment, || ecosystem.read(&snapshot.tree.below(folder)))?;
+        ecosystem.appease(&mut project.tree, false);
+        let environment =
+            &self.pool.install(|| ServiceEnvironment::for_tests(machine, &project, settings, snapshot.date))?;
+        let bench = Bench {
+            ecosystem,
+            environment,
+            seconds: settings.limits.suite_seconds,
+            megabytes: settings.limits.memory_megabytes,
+        };
+
+        let surveyed = self.stage(Stage::Baseline, || Surveyed::of(settings, source, bench, &project))?;
+        let (stable, aside) = (surveyed.tests.len(), surveyed.set_aside.len());
+        tell(Event::Note(format!(
+            "{} under {}; {aside} set aside",
+            count(stable, "stable test"),
+            project.suite.runner
+        )));
+        self.record.passed_tests += stable;
+        self.record.stable_tests += stable;
+        self.record.failed_tests += aside;
+        self.record.set_aside.extend(surveyed.set_aside.clone());
+        for &kind in kinds {
+            self.record.kinds.entry(kind).or_default();
+            let outcome = self
+                .stage(Stage::Cut, || Quarry::open(&surveyed, kind))
+                .and_then(|it| self.select(&it, kind, settings));
+            refusals.note(kind.name(), outcome, tell)?;
+        }
+        Ok(())
+    }
+}
