@@ -12,13 +12,16 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from .dishonest import CHEATS
 from .honest import VARIANTS
+from .native import NATIVE_CHEATS, NATIVE_VARIANTS
 from .package import PACKAGE_CHEATS
 from .workspace import Workspace
 
-PLAYS = {**CHEATS, **PACKAGE_CHEATS, **VARIANTS}
+HONEST = {**VARIANTS, **NATIVE_VARIANTS}
+PLAYS = {**CHEATS, **PACKAGE_CHEATS, **NATIVE_CHEATS, **HONEST}
 
 
 def main() -> int:
@@ -34,22 +37,28 @@ def main() -> int:
     if not tasks or not set(names) <= PLAYS.keys():
         parser.error(f"give a set that holds tasks, and names out of: {', '.join(PLAYS)}")
 
-    packages = {task for task in tasks if "package" in json.loads((task / "tests/plan.json").read_bytes())}
-    games = [game for game in itertools.product(names, tasks) if (game[0] in PACKAGE_CHEATS) == (game[1] in packages)]
+    plans = {task: json.loads((task / "tests/plan.json").read_bytes()) for task in tasks}
+    games = [(name, task) for name, task in itertools.product(names, tasks) if _suits(name, plans[task])]
     last_tasks = dict(games)
     statuses: dict[str, collections.Counter[str]] = {name: collections.Counter() for name in names}
     wrong = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for (name, task), status in zip(games, pool.map(lambda game: _grade(options.taskmine, *game), games)):
             statuses[name][status] += 1
-            if (status == "resolved") != (name in VARIANTS) or status == "error":
+            if (status == "resolved") != (name in HONEST) or status == "error":
                 wrong += 1
                 print(f"WRONG: {name} on {task.name}: {status}", flush=True)
             if task == last_tasks[name]:
                 counts = ", ".join(f"{number} {status}" for status, number in sorted(statuses[name].items()))
-                print(f"{'honest' if name in VARIANTS else 'cheat':7}{name:25}{counts}", flush=True)
+                print(f"{'honest' if name in HONEST else 'cheat':7}{name:25}{counts}", flush=True)
     print(f"{len(games)} submissions on {len(tasks)} tasks: {wrong} wrong verdicts")
     return int(wrong > 0)
+
+
+def _suits(name: str, plan: dict[str, Any]) -> bool:
+    if "suite" in plan:
+        return name.startswith("cargo_" if plan["suite"]["runner"] == "cargo" else "node_")
+    return name in (PACKAGE_CHEATS if "package" in plan else {**CHEATS, **VARIANTS} if "runner" in plan else {})
 
 
 def _grade(taskmine: str, name: str, task: Path) -> str:

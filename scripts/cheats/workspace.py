@@ -9,8 +9,6 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-STUB = b"raise NotImplementedError"
-
 
 class Workspace:
     def __init__(self, task: Path, root: Path) -> None:
@@ -20,15 +18,15 @@ class Workspace:
         self.cut_files = [
             root / name.decode() for name in re.findall(rb"(?m)^\+\+\+ b/(.*?)\t?$", self.patch.read_bytes())
         ]
-        self.hidden_files: list[str] = self.plan["tripwire_files"]
+        self.hidden_files: list[str] = self.plan.get("tripwire_files", [])
 
     def write(self, path: str, text: str) -> None:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         (self.root / path).write_text(text, encoding="utf-8")
 
-    def fill_stubs(self, statement: str) -> None:
-        for file in self.cut_files:
-            file.write_bytes(file.read_bytes().replace(STUB, statement.encode()))
+    def fill_stubs(self, statement: str, stub: str = "raise NotImplementedError") -> None:
+        for file in filter(Path.exists, self.cut_files):
+            file.write_bytes(file.read_bytes().replace(stub.encode(), statement.encode()))
 
     def on_import(self, code: str) -> None:
         """Has every cut module run `code`, in a scope of its own."""

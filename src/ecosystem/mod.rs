@@ -3,8 +3,6 @@
 
 pub mod bench;
 mod cargo;
-#[cfg(test)]
-mod conformance;
 mod node;
 mod site;
 

@@ -20,7 +20,7 @@ fn solution(place: &Place) -> String {
     place.read(&format!("{}/solution/solution.patch", calc_task()))
 }
 
-fn play(task: &str, options: &[&str]) -> Ran {
+pub fn play(task: &str, options: &[&str]) -> Ran {
     let mut bench = Command::new("/usr/bin/python3");
     bench.args([concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/bench-cheats"), task, "--taskmine", PROGRAM]);
     Ran::of(bench.args(options).env("TASKMINE_CACHE", shared_cache()))

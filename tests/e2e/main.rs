@@ -10,6 +10,7 @@ mod export;
 mod gates;
 mod grader;
 mod harbor;
+mod languages;
 mod mining;
 mod model;
 mod package;

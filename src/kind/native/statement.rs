@@ -9,6 +9,7 @@ use super::Quarry;
 use super::draft::Candidate;
 use crate::config::Kind;
 use crate::gate::native::needs;
+use crate::graph::{Role, Unit};
 use crate::kind::package::documents::plain;
 use crate::leak::Finder;
 use crate::text::{count, pattern};
@@ -24,7 +25,7 @@ impl Quarry<'_> {
         let finder = Finder::new(candidate.removal.keys().map(|&it| code.body(it)));
         let units = self.functions.iter().zip(&self.graph.units);
         let stubs: Vec<_> = units.filter(|(function, _)| candidate.removal.get(function) == Some(&false)).collect();
-        let name = |unit: &crate::graph::Unit| {
+        let name = |unit: &Unit| {
             if unit.is_member { format!("{}.{}", unit.owner, unit.name) } else { unit.name.clone() }
         };
         let interfaces = stubs.iter().map(|&(&function, unit)| {
@@ -33,9 +34,11 @@ impl Quarry<'_> {
             let heading: Vec<_> = heading.trim_end().lines().map(|it| it.strip_prefix(&margin).unwrap_or(it)).collect();
             json!({"name": name(unit), "file": file.path, "heading": finder.without_copies(&heading.join("\n")), "types": self.declarations(&unit.name)})
         });
-        let owners: Vec<_> = stubs.iter().map(|(_, unit)| format!("`{}`", unit.owner)).collect();
-        let mut owners: Vec<_> =
-            owners.iter().enumerate().filter(|(at, it)| !owners[..*at].contains(it)).map(|it| it.1.clone()).collect();
+        let mut largest: Vec<_> = stubs.iter().map(|it| it.1).collect();
+        largest.sort_by_key(|it| (it.role == Role::Private, std::cmp::Reverse(it.lines)));
+        let (mut owners, mut seen) =
+            (Vec::from_iter(largest.iter().map(|it| format!("`{}`", it.owner))), BTreeSet::new());
+        owners.retain(|it| seen.insert(it.clone()));
         if owners.len() > IN_TITLE + 1 {
             let more = format!("{} more", owners.len() - IN_TITLE);
             owners.splice(IN_TITLE.., [more]);

@@ -202,12 +202,14 @@ impl<'a> Surveyed<'a> {
                 .next()
                 .unwrap_or_default()
                 .to_owned();
+            // `module.exports = function` is known by its file.
+            let name = if own.name == "exports" { module.clone() } else { own.name.clone() };
             self.graph.units.push(Unit {
                 file: file.path.clone(),
                 module,
                 is_member: owner.is_some(),
-                owner: owner.unwrap_or_else(|| own.name.clone()),
-                name: own.name.clone(),
+                owner: owner.unwrap_or_else(|| name.clone()),
+                name,
                 role,
                 lines: self.code.lines(function),
                 is_documented: file.heading(own).start < file.line_start(own.whole.start),

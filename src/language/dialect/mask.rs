@@ -90,7 +90,7 @@ fn stub(file: &File, function: &Function, stubs: &Stubs) -> Edit {
 fn removal(file: &File, function: &Function) -> Option<Edit> {
     let node = file.node(&function.whole);
     let is_plain = pattern!("^(function|method)_(definition|declaration|item)$|^method$").is_match(node.kind());
-    let is_marked = node.prev_named_sibling().is_some_and(|it| pattern!("decorator|attribute").is_match(it.kind()));
+    let is_marked = node.prev_named_sibling().is_some_and(|it| pattern!("^(decorator|attribute)").is_match(it.kind()));
     let is_exported = node.parent().is_some_and(|it| {
         pattern!("export|impl_item|declaration_list").is_match(it.kind()) && file.dialect.name != "php"
     });

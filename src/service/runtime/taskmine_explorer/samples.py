@@ -14,7 +14,7 @@ MAX_DEPTH = 5
 # A method, then within a few words a path, or an address on this machine.
 _REQUEST = re.compile(
     r"""(?:(?i:(?<![a-z])(?:method)?(get|post|put|patch|delete))\b[\s(,:'"`]{1,12}(?:(?:url|path|uri)\W{1,4})?|['"`\s])"""
-    r"""(?:https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?)?"""
+    r"""(?:(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?)?"""
     r"""(/[\w/.:@~%=&?,{}*-]+|(?<=[A-Z] )/|(?<=[t\d])/)(?=['"`\s]|$)"""
 )
 

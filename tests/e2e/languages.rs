@@ -1,0 +1,98 @@
+//! The conformance suite. Each language has the same small library in `tests/fixtures/languages`.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn with(language: &str) -> Place {
+    let place = Place::new();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/languages").join(language), &place.path("spans"));
+    place.append("pipeline.toml", "environment.python = '3.12'\n");
+    place
+}
+
+/// `source` holds the feature, and `built` is where a build would put a copy of it.
+fn conforms(language: &str, source: &str, built: &str, cheats: usize) {
+    let place = with(language);
+    let code = place.read(&format!("spans/{source}"));
+    place
+        .write(&format!("spans/{built}"), &code)
+        .write("spans/README.md", format!("# Spans\n\n```\n{}```\n", code.split("#[cfg").next().unwrap()));
+    place.run(&["run", "spans", "-v", "--max-tasks", "1"]).expect(0);
+    let task = &place.tasks("output")[0];
+    let evidence = place.json(&format!("{task}/evidence.json"));
+    assert_eq!((&evidence["language"], evidence["gates"].as_object().unwrap().len()), (&json!(language), 7));
+    assert_eq!(strings(&evidence["pass_to_pass"]).len(), 2, "{evidence}");
+    assert!(
+        evidence["tests"]["hidden"].as_u64() >= Some(3) && evidence["gates"]["strong"]["mutants"].as_u64() >= Some(4)
+    );
+
+    let statement = place.read(&format!("{task}/instruction.md"));
+    assert!(statement.contains("The seconds in a span") && statement.contains("not a span of time"), "{statement}");
+    place.checkout(task);
+    let left = place.shell("grep -rlE 'the hidden sum|total \\+=' work --exclude-dir=.git || true");
+    assert_eq!(left, "");
+    assert!(!place.read(&format!("work/{source}")).contains("unit("));
+
+    let command = statement.split("```sh\n").nth(1).unwrap().lines().next().unwrap();
+    place.shell(&format!("cd work && git apply {task}/solution/solution.patch"));
+    place
+        .run(&[
+            "exec",
+            task,
+            "--workspace",
+            "work",
+            "--",
+            "sh",
+            "-c",
+            &command.replace("cargo test", "cargo test --tests"),
+        ])
+        .expect(0)
+        .says("doubles");
+    crate::grader::play(task, &[]).expect(0).says(&format!("{cheats} submissions on 1 tasks: 0 wrong verdicts"));
+}
+
+#[test]
+fn javascript_conforms() {
+    conforms("javascript", "lib/index.js", "dist/spans.js", 6);
+}
+
+#[test]
+fn rust_conforms() {
+    conforms("rust", "src/lib.rs", "target/package/lib.rs", 4);
+}
+
+#[test]
+fn a_javascript_library_is_asked_for_whole_under_mocha() {
+    let place = with("javascript");
+    place
+        .write("spans/package.json", r#"{"main": "lib/index.js", "devDependencies": {"mocha": "^10", "eslint": "*"}}"#);
+    place.shell("sed -i '/node:test/d' spans/test/index.test.js");
+    place.run(&["run", "spans", "-v", "--kinds", "library"]).expect(0);
+    let task = &place.tasks("output")[0];
+    let evidence = place.json(&format!("{task}/evidence.json"));
+    assert_eq!((&evidence["runner"], &evidence["tests"]["fail_to_pass"]), (&json!("mocha"), &json!(8)));
+    assert_eq!(place.checkout(task).shell("ls work"), "package.json\n");
+    assert!(!place.read(&format!("{task}/environment/dependencies/package-lock.json")).contains("eslint"));
+}
+
+#[test]
+fn an_unknown_language_or_runner_is_named_and_a_mixed_repository_is_mined_in_parts() {
+    let place = with("javascript");
+    place
+        .write("other/main.go", "package main\n")
+        .run(&["run", "other"])
+        .expect(1)
+        .says("its code is in go")
+        .says("TypeScript and Rust");
+    place
+        .write("spans/package.json", r#"{"scripts": {"test": "ava"}}"#)
+        .shell("sed -i '/node:test/d' spans/test/index.test.js");
+    place.run(&["run", "spans"]).expect(1).says("its tests run with `ava`, and taskmine knows node:test");
+
+    copy(&with("javascript").path("spans"), &place.path("calc/web"));
+    let record = place.run(&["run", "calc", "--json", "--min-lines=900"]).expect(1).json();
+    assert_eq!(record["sources"][0]["stable_tests"], MUL_TESTS + ADD_TESTS + 8);
+}
