@@ -171,11 +171,11 @@ fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
     let others = Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind) && *kind != Kind::Agent);
     let is_service = record.sources.iter().any(|source| source.service.is_some());
     let others: Vec<_> = others.filter(|kind| kind.is_of_service() == is_service).map(Kind::name).collect();
-    let has_code = record.sources.iter().any(|source| source.stable_tests > 0);
+    let has_code = record.sources.iter().any(|source| source.stable_tests > 0 && !source.is_native);
     if has_code && !others.is_empty() {
         say!(
             "Other kinds that suit {}: --kinds {}",
-            if is_service { "services" } else { "libraries" },
+            if is_service { "services" } else { "Python projects" },
             others.join(",")
         );
     }

@@ -71,7 +71,7 @@ pub struct Project {
     pub suite: Suite,
     /// What the grader puts back: tests, their data, and configuration.
     pub test_paths: regex::Regex,
-    /// For the agent.
+    /// For the agent. `{file}` stands for a test file.
     pub command: String,
 }
 

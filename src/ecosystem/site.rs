@@ -33,19 +33,19 @@ impl Site {
         self.span != other.span && self.span.start <= other.span.start && other.span.end <= self.span.end
     }
 
-    /// The file without the chosen sites and the groups that they leave empty, and whether a test is left.
+    /// The file without the chosen sites and those that they leave empty, and whether a test is left.
     pub fn hide(file: &File, all: &[Self], chosen: &BTreeSet<usize>) -> (Vec<u8>, bool) {
         let is_gone = |site: &Self| chosen.iter().any(|&it| all[it].span == site.span || all[it].holds(site));
         let tests = || all.iter().filter(|it| !it.is_group);
         let is_emptied = |group: &Self| {
-            let mut inside = tests().filter(|it| group.holds(it)).peekable();
-            group.is_group && inside.peek().is_some() && inside.all(is_gone)
+            let mut inside = tests().filter(|it| group.holds(it) && !tests().any(|inner| it.holds(inner))).peekable();
+            inside.peek().is_some() && inside.all(is_gone)
         };
         let lines = |site: &Self| {
             let start = file.indent(site.span.start).map(|_| file.bytes[..site.span.start].trim_ascii_end().len());
             (start.unwrap_or(site.span.start)..site.span.end, String::new())
         };
         let edits = all.iter().filter(|it| is_gone(it) || is_emptied(it)).map(lines).collect();
-        (apply(&file.bytes, edits).to_vec(), tests().any(|it| !is_gone(it)))
+        (apply(&file.bytes, edits).to_vec(), tests().any(|it| !is_gone(it) && !is_emptied(it)))
     }
 }

@@ -40,6 +40,7 @@ impl Miner<'_> {
             count(stable, "stable test"),
             project.suite.runner
         )));
+        self.record.is_native = true;
         self.record.passed_tests += stable;
         self.record.stable_tests += stable;
         self.record.failed_tests += aside;

@@ -61,6 +61,9 @@ pub struct SourceRecord {
     pub stable_tests: usize,
     pub set_aside: BTreeMap<String, String>,
     pub timings: BTreeMap<Stage, f64>,
+    /// Whether it is a library in another language than Python.
+    #[serde(skip)]
+    pub is_native: bool,
     #[serde(skip)]
     pub blame: Option<Blame>,
     #[serde(skip)]
@@ -133,6 +136,7 @@ impl SourceRecord {
             stable_tests: 0,
             set_aside: BTreeMap::new(),
             timings: BTreeMap::new(),
+            is_native: false,
             blame: None,
             since: Instant::now(),
         }

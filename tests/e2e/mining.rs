@@ -82,8 +82,9 @@ fn a_second_run_adds_to_the_set_and_overwrites_nothing() {
 }
 
 #[test]
-fn every_supported_python_traces_and_grades() {
-    for minor in 8..=13 {
+fn the_oldest_and_newest_python_of_each_tracer_trace_and_grade() {
+    // The other tests run on 3.12.
+    for minor in [8, 11, 13] {
         let place = Place::new();
         place.append("pipeline.toml", &format!("[sources.calc.environment]\npython = '3.{minor}'\n"));
         let task = place.mine();

@@ -36,10 +36,17 @@ impl Ecosystem for Node {
         let package = package.map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
         let mut tree = built::without_output(tree);
         let is_test = Regex::new(TESTS)?;
+        // Where most files are named as tests, the others beside them are helpers.
+        let is_named_so = |path: &str| pattern!(r"[._-](test|spec)\.\w+$").is_match(path);
+        let (named, others): (Vec<_>, Vec<_>) =
+            tree.paths().filter(|it| is_test.is_match(it) && Dialect::of(it).is_some()).partition(|it| is_named_so(it));
+        let has_named_ones = named.len() > others.len();
         let has_tests = |(path, entry): &(&str, &crate::tree::Entry)| {
             is_test.is_match(path)
                 && !pattern!(r"fixtures?_*/|\.test-d\.|\.bench").is_match(path)
-                && File::read(path, &entry.bytes).is_some_and(|(file, _)| !self.sites(&file).is_empty())
+                && (is_named_so(path) || !has_named_ones)
+                && File::read(path, &entry.bytes)
+                    .is_some_and(|(file, _)| is_named_so(path) || !self.sites(&file).is_empty())
         };
         let files: Vec<_> = tree.iter().filter(has_tests).map(|it| it.0.to_owned()).collect();
         let found = runner::find(&package, &tree, &files)?;
@@ -52,7 +59,7 @@ impl Ecosystem for Node {
             language: if typed.len() > plain.len() { "typescript" } else { "javascript" },
             dependencies: packages::needed(&package, &tree, &files, &found),
             packages: Vec::new(),
-            command: found.command(&files),
+            command: found.command(),
             suite: Suite {
                 runner: found.name.into(),
                 arguments: found.arguments,

@@ -88,11 +88,10 @@ pub fn configure(runner: &Runner, package: &Value, tree: &mut Tree) {
 }
 
 impl Runner {
-    pub fn command(&self, files: &[String]) -> String {
+    pub fn command(&self) -> String {
         let (flags, own): (Vec<_>, Vec<_>) =
             self.arguments.iter().map(String::as_str).partition(|it| it.starts_with("--exp"));
-        let (own, example) =
-            (shlex::try_join(own).unwrap_or_default(), shlex::try_quote(&files[0]).unwrap_or_default());
+        let own: String = own.iter().map(|it| format!(" {it}")).collect();
         let start = match self.name {
             // Vite writes into the nearest such folder, and the installed one is read-only.
             "vitest" => "mkdir -p node_modules && vitest run --coverage.enabled=false",
@@ -101,10 +100,6 @@ impl Runner {
             _ => "node",
         };
         let options: String = flags.iter().map(|it| format!("NODE_OPTIONS={it} ")).collect();
-        format!("{options}{start} {own} {example}    # or any other test file").replacen(
-            "  ",
-            " ",
-            usize::from(own.is_empty()),
-        )
+        format!("{options}{start}{own} {{file}}    # or any other test file")
     }
 }

@@ -12,6 +12,9 @@ use crate::tree::Tree;
 /// Shorter texts are found in any test by chance.
 const MIN_LETTERS: usize = 3;
 const MIN_QUOTED: usize = 8;
+/// The commonest of the language's own names.
+const BUILT_IN: &str =
+    "^(get|set|has|add|pop|push|map|join|split|slice|length|keys|filter|concat|replace|forEach|indexOf)$";
 
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Need {
@@ -52,15 +55,22 @@ pub fn unstated(code: &Code, functions: &[usize], tests: &str, workspace: &Tree,
                         .split(&text)
                         .map(str::trim)
                         .filter(|it| it.len() >= MIN_LETTERS);
+                    // Its words may stand elsewhere by chance, and the agent cannot know that they are the ones.
+                    let is_phrase = text.trim_matches(['"', '\'', '`', ' ']).contains(' ');
                     let is_tested = |part: &str| tests.contains(part) || quoted.iter().any(|it| part.contains(it));
                     !statement.contains(&text.replace('\n', r"\n"))
-                        && parts.any(|part| is_tested(part) && !readable.contains(part))
+                        && parts.any(|part| is_tested(part) && (is_phrase || !readable.contains(part)))
                 }
                 "property_identifier"
                 | "shorthand_property_identifier"
                 | "number"
                 | "integer_literal"
-                | "float_literal" => text.len() >= MIN_LETTERS && used.contains(&*text) && !known.contains(&*text),
+                | "float_literal" => {
+                    text.len() >= MIN_LETTERS
+                        && !pattern!(BUILT_IN).is_match(&text)
+                        && used.contains(&*text)
+                        && !known.contains(&*text)
+                }
                 _ => false,
             };
             needs.extend(is_needed.then(|| Need { function: own.name.clone(), text }));

@@ -20,7 +20,7 @@ use crate::text::count;
 
 pub const TEMPLATE: &str = "native";
 /// Most runners pay for each file, so a task's fail-to-pass tests stand in at most so many.
-const MAX_BROKEN_FILES: usize = 10;
+const MAX_BROKEN_FILES: usize = 30;
 
 pub struct Quarry<'a> {
     surveyed: &'a Surveyed<'a>,

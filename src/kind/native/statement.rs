@@ -60,6 +60,8 @@ impl Quarry<'_> {
             .filter(|it| is_library && pattern!(r"(?i)^(readme|docs?/[^/]*|api)\.md$").is_match(it));
         let manual = manual.map(|it| json!({"path": it, "text": finder.without_copies(&plain(&self.project.tree.text(it).unwrap_or_default()))}));
         let titles = candidate.failing.iter().filter_map(|it| Some(it.id.split_once("::")?.1)).take(MAX_TITLES);
+        let mut files = candidate.failing.iter().map(|it| &it.file).chain(&self.suite.files);
+        let file = files.find(|it| workspace.contains(it)).and_then(|it| shlex::try_quote(it).ok()).unwrap_or_default();
         let mut values = json!({
             "title": title,
             "project": project,
@@ -74,7 +76,7 @@ impl Quarry<'_> {
             "titles": titles.collect::<BTreeSet<_>>(),
             "needs": [],
             "hidden": self.settings.tests.hide,
-            "test_command": self.project.command,
+            "test_command": self.project.command.replace("{file}", &file),
         });
         let (functions, first) = (Vec::from_iter(candidate.removal.keys().copied()), self.template.render(&values)?);
         let tests = needs::test_text(&self.test_files, &candidate.suite);

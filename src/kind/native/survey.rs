@@ -187,6 +187,10 @@ impl<'a> Surveyed<'a> {
                     (0..all.len()).filter(|it| it == place || all[*it].holds(own)).map(|it| self.site_mark(path, it)),
                 );
             }
+            // A helper may declare tests for other files, and it cannot be told for which.
+            let helpers =
+                self.sites.iter().filter(|(path, _)| test.site.is_none() && !self.project.suite.files.contains(path));
+            keys.extend(helpers.flat_map(|(path, all)| (0..all.len()).map(|it| self.site_mark(path, it))));
             let own = keys.iter().filter_map(|it| marks.get(it)).flatten().filter(|it| **it < units.len());
             own.for_each(|&unit| reached[unit].insert(number));
             let (file, class) = (test.site.as_ref().map_or(&test.file, |it| &it.0).clone(), test.id.split("::").nth(1));

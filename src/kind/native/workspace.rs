@@ -16,6 +16,8 @@ use crate::tree::Tree;
 /// So many of the failing tests stay in sight at most, as examples, and at most one in three.
 const EXAMPLES: usize = 6;
 
+const LAYOUT_LINES: usize = 3;
+
 /// The places of sites, by file.
 pub type Chosen = BTreeMap<String, BTreeSet<usize>>;
 
@@ -46,6 +48,7 @@ impl Quarry<'_> {
         let is_outer =
             |own: &(String, usize)| counts.keys().any(|other| other.0 == own.0 && site(own).holds(site(other)));
         let mut all: Vec<_> = counts.keys().copied().filter(|it| !is_outer(it)).collect();
+        all.retain(|it| !self.spells_out_a_layout(&it.0, site(it)));
         all.sort_by_key(|it| site(it).span.len());
         let hidden: usize = all.iter().map(|it| counts[it]).sum();
         let mut room = (hidden / 3).min(hidden.saturating_sub(self.settings.tests.min_fail_to_pass));
@@ -58,6 +61,15 @@ impl Quarry<'_> {
             }
         }
         chosen
+    }
+
+    /// Whether a test expects a text of several lines to the letter, which nobody could guess.
+    fn spells_out_a_layout(&self, path: &str, site: &Site) -> bool {
+        let text = self.project.tree.bytes(path).and_then(|it| it.get(site.span.clone())).unwrap_or_default();
+        let literals = pattern!(r#"(?s)//[^\n]*|`[^`]*`|"(\\.|[^"\\])*"|'(\\.|[^'\\\n])*'"#);
+        literals
+            .find_iter(&String::from_utf8_lossy(text))
+            .any(|it| pattern!(r"\n|\\n").find_iter(it.as_str()).count() >= LAYOUT_LINES)
     }
 
     pub(super) fn hide(&self, tree: &mut Tree, chosen: &Chosen) {
