@@ -59,6 +59,15 @@ pub fn find(package: &Value, tree: &Tree, files: &[String]) -> Result<Runner> {
         options.captures_iter(command).flat_map(|it| [it[1].to_owned(), it[2].to_owned()]).collect();
     let flags = ["--experimental-vm-modules", "--globals"].into_iter().filter(|it| command.contains(it));
     arguments.extend(flags.map(String::from));
+    // A stub changes the types that are inferred from it, and ts-jest would then refuse every file.
+    let settings: String =
+        tree.paths().filter(|it| it.starts_with("jest.config")).filter_map(|it| tree.text(it)).collect();
+    if name == "jest"
+        && !package["devDependencies"]["ts-jest"].is_null()
+        && !(settings + &package["jest"].to_string()).contains("globals")
+    {
+        arguments.push(r#"--globals={"ts-jest":{"diagnostics":false}}"#.into());
+    }
     Ok(Runner { name, arguments })
 }
 
@@ -91,7 +100,7 @@ impl Runner {
     pub fn command(&self) -> String {
         let (flags, own): (Vec<_>, Vec<_>) =
             self.arguments.iter().map(String::as_str).partition(|it| it.starts_with("--exp"));
-        let own: String = own.iter().map(|it| format!(" {it}")).collect();
+        let own: String = own.iter().map(|it| format!(" {}", shlex::try_quote(it).unwrap_or_default())).collect();
         let start = match self.name {
             // Vite writes into the nearest such folder, and the installed one is read-only.
             "vitest" => "mkdir -p node_modules && vitest run --coverage.enabled=false",

@@ -38,7 +38,9 @@ impl Quarry<'_> {
             Err(error) => return Dropped::because("does not parse", format!("{error:#}")),
         };
         let is_source = |path: &str| self.code.files.iter().any(|it| it.path == path);
-        let (mut workspace, mut solved) = (masked.clone(), self.project.tree.filter(is_source));
+        let is_cut = |path: &str| cut.units.iter().any(|&it| self.graph.units[it].file == path);
+        let mut solved = self.project.tree.filter(|path| is_cut(path) || is_library && is_source(path));
+        let mut workspace = masked.clone();
         if is_library {
             workspace = masked.filter(|path| {
                 pattern!(r"(?i)^(package\.json|licen[cs]e[\w.-]*)$|\.json$|\.d\.ts$").is_match(path) && !is_source(path)

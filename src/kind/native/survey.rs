@@ -38,6 +38,8 @@ pub struct Surveyed<'a> {
     /// Those of the graph, in its order.
     pub tests: Vec<Stable>,
     pub set_aside: BTreeMap<String, String>,
+    /// The source files of which some function runs. Another one that holds a copy is taken for a bundle.
+    pub used: BTreeSet<String>,
     /// The sites of each file that has any.
     pub sites: BTreeMap<String, Vec<Site>>,
 }
@@ -72,6 +74,7 @@ impl<'a> Surveyed<'a> {
             functions: Vec::new(),
             tests: Vec::new(),
             set_aside: BTreeMap::new(),
+            used: BTreeSet::new(),
         };
         surveyed.find_stable_tests()?;
         let units = ecosystem::units(ecosystem, &surveyed.code);
@@ -197,6 +200,8 @@ impl<'a> Surveyed<'a> {
             let class = class.and_then(|it| it.split_once(" > ")).map(|it| it.0.to_owned());
             self.graph.tests.push(Test { file, class, can_hide: test.site.is_some() });
         }
+        let is_run = |unit: &usize| !reached[*unit].is_clear() || marks.get("").is_some_and(|it| it.contains(unit));
+        self.used = (0..units.len()).filter(is_run).map(|it| self.code.file_of(units[it].0).path.clone()).collect();
         let copied = self.copied()?;
         for (number, ((function, Standing { owner, role }), tests)) in units.into_iter().zip(reached).enumerate() {
             let (file, own) = (self.code.file_of(function), &self.code.functions[function]);
@@ -254,7 +259,7 @@ impl<'a> Surveyed<'a> {
             let home = Some((self.code.file_of(function).path.clone(), self.code.functions[function].whole.clone()));
             Body { home, ..self.code.body(function) }
         };
-        let sources = self.project.tree.filter(|path| self.code.files.iter().any(|it| it.path == path));
+        let sources = self.project.tree.filter(|path| self.used.contains(path));
         let mut leaks = Finder::new(self.functions.iter().map(at_home)).search(&sources);
         leaks.extend(gate::sealed::installed_copies_of(self.bench.environment, &self.code)?);
         Ok(leaks.into_iter().map(|it| it.body).collect())

@@ -88,7 +88,7 @@ impl Quarry<'_> {
     /// Takes copies out of documents, and deletes other files that hold one and are not the project's code or tests.
     pub(super) fn seal(&self, tree: &mut Tree, removal: &BTreeMap<usize, bool>) {
         let finder = Finder::new(removal.keys().map(|&it| self.code.body(it)));
-        let is_in_use = |path: &str| self.project.is_of_tests(path) || self.code.files.iter().any(|it| it.path == path);
+        let is_in_use = |path: &str| self.project.is_of_tests(path) || self.used.contains(path);
         while let Some(leak) = finder.search(&tree.filter(|path| !is_in_use(path))).into_iter().next() {
             let bytes = tree.bytes(&leak.path).unwrap_or_default().to_vec();
             match leak.span.filter(|_| pattern!(r"(?i)\.(md|rst|txt)$").is_match(&leak.path)) {
