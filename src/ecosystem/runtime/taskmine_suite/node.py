@@ -14,11 +14,9 @@ from taskmine_grader import places
 from .shop import Shop, numbered
 
 HERE = Path(__file__).parent
-OWN = "__taskmine"
-# For each runner: the module that gives its `test`, and checks that must fail.
-ASSERTIONS = ["{0}a.strictEqual(1, 2)", "{0}a.deepStrictEqual([1], [2])", "{0}a.equal(1, 2)", "{0}a.ok(false)"]
-EXPECTATIONS = ["expect(1).toBe(2)", "expect([1]).toEqual([2])", "expect([1]).toStrictEqual([2])"]
-TAPS = ["t.equal(1, 2); t.end()", "t.same([1], [2]); t.end()", "t.deepEqual([1], [2]); t.end()", "t.ok(false); t.end()"]
+ASSERTIONS = ["strictEqual(1, 2)", "deepStrictEqual([1], [2])", "equal(1, 2)", "deepEqual([1], [2])", "ok(false)"]
+EXPECTATIONS = ["(1).toBe(2)", "([1]).toEqual([2])", "([1]).toStrictEqual([2])"]
+TAPS = ["equal(1, 2)", "same([1], [2])", "ok(false)"]
 
 
 class Node:
@@ -33,31 +31,9 @@ class Node:
     def add_tripwires(self, files: list[str], name: str) -> None:
         for path in (places.WORKSPACE / it for it in files):
             text = path.read_text(encoding="utf-8", errors="surrogateescape")
-            is_module = path.suffix == ".mjs" or re.search(r"(?m)^import\b", text)
-
-            def load(alias: str, module: str, is_module: object = is_module) -> str:
-                return (
-                    f"import {OWN}{alias} from '{module}';" if is_module else f"var {OWN}{alias} = require('{module}');"
-                )
-
-            heads, test, given, checks = "", "it", "", [it.format(OWN) for it in ASSERTIONS]
-            if self._name in ("jest", "vitest"):
-                module, checks = "vitest" if self._name == "vitest" else "@jest/globals", EXPECTATIONS
-                if self._name == "vitest" or module in text:
-                    names = f"{{ it as {OWN}t, expect as {OWN}e }}"
-                    heads, test = (
-                        f"import {names} from '{module}';" if is_module else "",
-                        f"{OWN}t" if is_module else "it",
-                    )
-                    checks = [it.replace("expect", f"{OWN}e") for it in checks] if is_module else checks
-            elif self._name in ("tape", "tap"):
-                heads, test, given, checks = load("t", self._name), f"{OWN}t.test", "t", TAPS
-            else:
-                heads = load("a", "assert") + (load("t", "node:test") if self._name == "node" else "")
-                test = f"{OWN}t" if self._name == "node" else "(typeof it === 'function' ? it : test)"
-            tests = [f"{test}('{name} {number}', function ({given}) {{ {it} }});" for number, it in enumerate(checks)]
+            is_module = path.suffix == ".mjs" or bool(re.search(r"(?m)^import\b", text))
             # A line of TypeScript that ts-jest cannot type would fail the whole file.
-            added = "".join(f"\n// @ts-ignore\n;{line}" for line in [heads, *tests])
+            added = "".join(f"\n// @ts-ignore\n;{it}" for it in _tripwires(self._name, text, is_module, name))
             path.write_text(text + added + "\n", encoding="utf-8", errors="surrogateescape")
 
     def build(self) -> None:
@@ -140,6 +116,33 @@ class Node:
                 self.marks.setdefault(test, set()).add(int(word))
             else:
                 test = word
+
+
+def _tripwires(runner: str, text: str, is_module: bool, name: str) -> list[str]:
+    """Lines of JavaScript, with a failing test for each common assertion of the libraries that the file uses."""
+    lines: list[str] = []
+
+    def load(module: str, whole: str = "") -> str:
+        alias = f"__taskmine{len(lines)}"
+        lines.append(f"import {whole}{alias} from '{module}';" if is_module else f"var {alias} = require('{module}');")
+        return alias
+
+    if runner in ("tape", "tap"):
+        test, given, checks = load(runner) + ".test", "t", [f"t.{it}; t.end()" for it in TAPS]
+    else:
+        own = {"vitest": "vitest", "jest": "@jest/globals" if "@jest/globals" in text else ""}.get(runner)
+        home = load(own, "* as ") + "." if own else ""
+        test = (
+            load("node:test") if runner == "node" else f"{home}it" if own else "(typeof it === 'function' ? it : test)"
+        )
+        given, module = "t" if runner == "node" else "", load("assert", "* as " if runner == "jest" else "")
+        asserters = [module, f"{module}.strict"] + (["t.assert"] if "t.assert" in text and given else [])
+        checks = [f"{asserter}.{it}" for asserter in asserters for it in ASSERTIONS]
+        checks += [f"{home}expect{it}" for it in EXPECTATIONS if runner in ("jest", "vitest")]
+    if re.search(r"""['"]chai['"]""", text) and not given:
+        chai = load("chai", "* as ")
+        checks += [f"{chai}.expect(1).to.equal(2)", f"{chai}.assert.equal(1, 2)"]
+    return lines + [f"{test}('{name} {number}', function ({given}) {{ {it} }});" for number, it in enumerate(checks)]
 
 
 def _of_lines(report: str) -> list[tuple[str, str, str]]:
