@@ -47,6 +47,7 @@ pub struct Ran {
     pub marks: BTreeMap<String, BTreeSet<usize>>,
     /// The file and line of each of the compiler's errors.
     pub errors: Vec<(String, usize)>,
+    pub timed_out: bool,
     pub output: String,
 }
 

@@ -15,7 +15,7 @@ use crate::graph::Cut;
 use crate::kind::{self, Candidates as _, Dropped};
 use crate::patch;
 use crate::task::{Draft, Grading};
-use crate::text::{self, count, pattern};
+use crate::text::{count, pattern};
 use crate::tree::Tree;
 
 /// A larger suite is graded by the files that the cut breaks, and by those nearest to it up to this number.
@@ -59,11 +59,10 @@ impl Quarry<'_> {
             .bench
             .run(&self.with_tests(&workspace), &suite, &[Round { is_shifted: true, ..Round::default() }])?
             .remove(0);
-        if !ran.errors.is_empty() || ran.output.ends_with("in time") {
-            return Dropped::because(
-                "stops the suite",
-                text::last_lines(ran.output.lines().next().unwrap_or_default(), 1),
-            );
+        if ran.timed_out {
+            return Dropped::because("stops the suite", "its tests do not end");
+        } else if !ran.errors.is_empty() {
+            return Dropped::because("does not compile", ran.output.lines().next().unwrap_or_default());
         }
         let (guards, failing): (Vec<&Stable>, Vec<_>) = graded.iter().partition(|it| ran.passes(&it.id));
         if !is_library && failing.len() as f64 > settings.cut.max_broken * self.tests.len() as f64 {

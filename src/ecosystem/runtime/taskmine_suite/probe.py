@@ -31,7 +31,9 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         first = first or time.monotonic() - started
         marks = {key: sorted(numbers) for key, numbers in runner.marks.items()}
         output = built + shop.output + ("\nthe tests did not end in time" if shop.timed_out else "")
-        rounds.append({"results": results, "marks": marks, "errors": runner.errors, "output": output})
+        rounds.append(
+            {"results": results, "marks": marks, "errors": runner.errors, "timed_out": shop.timed_out, "output": output}
+        )
     shop.close()
     return rounds
 
