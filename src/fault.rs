@@ -2,7 +2,7 @@
 //!
 //! An error that carries no [`Fault`] is the machine's, so an unforeseen failure never becomes a verdict.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Blame {
     /// Wrong usage, configuration or input file.
     Usage,
@@ -28,6 +28,13 @@ pub struct Fault {
 impl Blame {
     pub fn of(error: &anyhow::Error) -> Self {
         error.downcast_ref::<Fault>().map_or(Self::Machine, |fault| fault.blame)
+    }
+
+    /// For a place that the user chose and that cannot be written.
+    pub fn of_writing(error: &anyhow::Error) -> Self {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        let mut causes = error.chain().filter_map(|it| it.downcast_ref::<std::io::Error>());
+        if causes.any(|it| matches!(it.kind(), StorageFull | QuotaExceeded)) { Self::Machine } else { Self::Usage }
     }
 
     pub fn error(self, message: impl Into<String>) -> anyhow::Error {

@@ -23,6 +23,10 @@ pub fn listen() -> Result<()> {
     Ok(())
 }
 
+pub fn raise() {
+    RAISED.store(true, Ordering::Relaxed);
+}
+
 pub fn raised() -> bool {
     RAISED.load(Ordering::Relaxed)
 }

@@ -17,7 +17,7 @@ pub struct Written {
     pub lines: BTreeMap<String, Vec<Vec<u8>>>,
 }
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Runs(HashSet<u64>);
 
 impl Written {

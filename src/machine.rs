@@ -26,7 +26,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn open(settings: &Settings) -> Result<Self> {
-        let cache = Arc::new(Cache::open()?);
+        let cache = Self::cache(settings)?;
         let tools = Arc::new(Toolbox::new(&cache)?);
         let (sandbox, fallback) = sandbox::open(settings, &tools)?;
         let docker = (settings.docker.build_network, settings.run.workers(), OnceLock::new());
@@ -39,6 +39,15 @@ impl Machine {
             docker,
             model: settings.model.clone(),
         })
+    }
+
+    pub fn cache(settings: &Settings) -> Result<Arc<Cache>> {
+        Ok(Arc::new(Cache::open()?.within(settings.run.cache_gigabytes)))
+    }
+
+    /// New tasks get their base image from their own source's settings.
+    pub fn for_mining(self) -> Self {
+        Self { base_image: None, ..self }
     }
 
     /// The way to the user's model server, for a task that has models on its price list.

@@ -3,6 +3,7 @@
 mod audit;
 mod cache;
 mod cli;
+mod cluster;
 mod config;
 mod digest;
 mod discover;
@@ -20,6 +21,7 @@ mod language;
 mod leak;
 mod likeness;
 mod machine;
+mod merge;
 mod model;
 mod novelty;
 mod patch;

@@ -21,7 +21,7 @@ use crate::task::{self, Age, Evidence, Task};
 const KNOWN: f64 = 0.5;
 
 /// What the sets of `--exclude` hold.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Excluded {
     hashes: BTreeSet<String>,
     code: Runs,

@@ -1,5 +1,6 @@
 //! The templates in `prompts/`. They are built in, and a user's file of the same name replaces one.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
@@ -53,6 +54,13 @@ impl Template {
         }
         Ok(format!("{}\n", text.trim()))
     }
+}
+
+/// The user's own templates, by the names of their files.
+pub fn own(folder: &Path) -> BTreeMap<String, String> {
+    let is_own = |stem: &&str| folder.join(format!("{stem}.md")).exists();
+    let templates = BUILT_IN.iter().map(|it| it.0).filter(is_own).flat_map(|stem| Template::load(folder, stem));
+    templates.map(|it| (it.name, it.text)).collect()
 }
 
 fn engine() -> Result<Environment<'static>> {

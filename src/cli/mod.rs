@@ -10,6 +10,7 @@ mod exec;
 mod export;
 mod grade;
 mod list;
+mod merge;
 mod output;
 mod progress;
 mod report;
@@ -23,11 +24,14 @@ use anyhow::Result;
 use clap::{Args, CommandFactory as _, Parser, Subcommand};
 
 use self::output::{say, warn};
+use crate::cluster::Cluster;
 use crate::config::{Config, Flags};
 use crate::fault::Blame;
-use crate::interrupt;
 use crate::machine::Machine;
+use crate::novelty::Excluded;
 use crate::subset::{Filters, Subset};
+use crate::text::count;
+use crate::{cluster, interrupt};
 
 const YES: u8 = 0;
 const NO: u8 = 1;
@@ -83,6 +87,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Build the tasks' Docker images, tagged by their content
     Build(build::Arguments),
+    /// Make one set from several, such as the shards of a job array
+    Merge(merge::Arguments),
     /// Score models on a set, from predictions or Harbor's jobs
     Score(score::Arguments),
     /// Write a page on which to review a set
@@ -95,6 +101,9 @@ enum Command {
     Clean(clean::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Do one job on a node of a Ray cluster
+    #[command(hide = true)]
+    Work,
 }
 
 /// Gives the exit code.
@@ -130,6 +139,8 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Grade(arguments) => grade::main(&arguments, global),
         Command::Verify(arguments) => verify::main(&arguments, global),
         Command::Build(arguments) => build::main(&arguments, global),
+        Command::Merge(arguments) => merge::main(&arguments, global),
+        Command::Work => cluster::worker::work().map(|()| YES),
         Command::Score(arguments) => score::main(&arguments, global),
         Command::Report(arguments) => report::main(&arguments, global),
         Command::Export(arguments) => export::main(&arguments, global),
@@ -144,6 +155,14 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
     }
 }
 
+/// Ray takes `local`, or no address, as the wish for a cluster of its own.
+fn ray_address(text: &str) -> Result<String, &'static str> {
+    let address = text.trim();
+    let is_valid = address.eq_ignore_ascii_case("auto")
+        || crate::text::pattern!(r"(?i)^(ray://)?[\w.:\[\]-]+:\d{1,5}$").is_match(address);
+    is_valid.then(|| address.to_lowercase()).ok_or("give auto, the head's HOST:PORT, or ray://HOST:PORT")
+}
+
 impl Global {
     fn config(&self, mut flags: Flags) -> Result<Config> {
         flags.set("run", "sandbox", self.sandbox.as_deref().map(str::to_lowercase));
@@ -154,6 +173,16 @@ impl Global {
         let subset = filters.apply(set)?;
         subset.notes.iter().filter(|_| !self.quiet).for_each(|note| warn!("{note}"));
         Ok(subset)
+    }
+
+    fn cluster(&self, address: &str, config: &Config, excluded: &Excluded) -> Result<Cluster> {
+        let cluster = Cluster::join(address, &config.settings, excluded, Machine::cache(&config.settings)?)?;
+        match cluster.cores() {
+            _ if self.quiet => {}
+            0 => warn!("warning: the Ray cluster has no core now, so the work waits until a node joins"),
+            cores => warn!("using {} of the Ray cluster", count(cores, "core")),
+        }
+        Ok(cluster)
     }
 
     fn machine(&self, config: &Config) -> Result<Machine> {

@@ -67,7 +67,10 @@ impl<'a> Progress<'a> {
                 bar.set_style(style("{spinner} {prefix}: {msg} [{bar:25}] {pos}/{len}"));
             }
             Event::Kept { .. } => bar.inc(1),
-            Event::Done(_) => bar.finish_and_clear(),
+            Event::Done(_) => {
+                bar.finish_and_clear();
+                bars.remove(&source).iter().for_each(|bar| terminal.remove(bar));
+            }
             Event::Note(_) | Event::Dropped { .. } => {}
         }
     }

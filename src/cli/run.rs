@@ -1,5 +1,6 @@
 //! `taskmine run`
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,13 +8,14 @@ use anyhow::Result;
 use super::output::{self, quoted, say};
 use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
+use crate::cluster::Mines;
 use crate::config::{Flags, Kind};
+use crate::environment::Toolbox;
 use crate::fault::{Blame, fail};
 use crate::kind::{agent, feature, native, package};
-use crate::machine::Machine;
-use crate::model::{Model, Usage};
+use crate::model::Usage;
 use crate::novelty::Excluded;
-use crate::pipeline::{Funnel, Pipeline, Request, RunRecord, SourceRecord, Status};
+use crate::pipeline::{Event, Funnel, Here, Pipeline, Request, RunRecord, Shard, Site, SourceRecord, Status};
 use crate::prompts::Template;
 use crate::source::{self, Spec};
 use crate::task::{self, TaskSet};
@@ -54,6 +56,12 @@ pub struct Arguments {
     /// Test runs at a time [default: one more than there are cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
+    /// Only every Nth source, from the Ith on, as one job of an array; `taskmine merge` joins their sets
+    #[arg(long, value_name = "I/N", value_parser = Shard::parse)]
+    shard: Option<Shard>,
+    /// Mine on this Ray cluster: auto, HOST:PORT or ray://HOST:PORT
+    #[arg(long, value_name = "ADDRESS", value_parser = super::ray_address)]
+    ray: Option<String>,
     /// A language model for repairs and better statements; see [model] in pipeline.toml [default: none]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
@@ -82,26 +90,30 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     }
 
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&settings.run.repos));
-    let requests = requests(&arguments.sources, list)?;
+    let mut requests = requests(&arguments.sources, list)?;
+    if let Some(shard) = arguments.shard {
+        requests = shard.pick(requests);
+    }
     let excluded = &Excluded::read(&settings.run.exclude)?;
-    // New tasks get their base image from their own source's settings.
-    let machine = Machine { base_image: None, ..global.machine(&config)? };
-    let model = Model::open(settings, &machine.cache)?;
-    let set = TaskSet::open(arguments.out.as_ref().unwrap_or(&settings.run.out))?;
+    let open_set = || TaskSet::open(arguments.out.as_ref().unwrap_or(&settings.run.out));
     let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
-    let listener = |source, event: crate::pipeline::Event| progress.show(source, &event);
-    let pipeline = Pipeline {
-        machine: &machine,
-        model: model.as_ref(),
-        config: &config,
-        set: &set,
-        excluded,
-        listener: &listener,
+    let listener = &|source, event: Event| progress.show(source, &event);
+    let run = |site: &dyn Site, tools: &Toolbox, set: &TaskSet| {
+        Pipeline { site, tools, config: &config, set, excluded, listener }.run(&requests, arguments.shard)
     };
-    let record = pipeline.run(&requests)?;
+    let (record, set) = if let Some(address) = &arguments.ray {
+        let (cluster, set) = (global.cluster(address, &config, excluded)?, open_set()?);
+        let tools = Toolbox::new(&cluster.cache)?;
+        (run(&Mines::new(cluster, settings, &set, requests.len())?, &tools, &set)?, set)
+    } else {
+        let (machine, set) = (global.machine(&config)?.for_mining(), open_set()?);
+        (run(&Here::new(&machine, settings, &set, excluded)?, &machine.tools, &set)?, set)
+    };
 
     if global.json {
         output::json(&record)?;
+    } else if requests.is_empty() {
+        say!("There are fewer sources than shards, and this one has none.");
     } else {
         close(&record, set.root(), &settings.run.kinds())?;
     }
@@ -109,7 +121,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     Ok(match record.tasks {
         _ if record.sources.iter().any(blamed(Blame::Machine)) => MACHINE_FAILED,
         0 if record.sources.iter().any(blamed(Blame::Usage)) => WRONG_USAGE,
-        0 => NO,
+        0 if !requests.is_empty() => NO,
         _ => YES,
     })
 }
@@ -126,12 +138,12 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
             fail!(Usage, "{} names no source; add a line such as pypi:toolz==1.0.0", list.display());
         }
     }
-    let mut requests: Vec<Request> = Vec::new();
+    let (mut requests, mut seen) = (Vec::new(), HashSet::new());
     for (place, text) in lines {
         let spec = Spec::parse(&text).map_err(|error| format!("{error:#}"));
         let as_typed = || pattern!(r"//[^/]*@").replace(&text, "//").chars().take(100).collect();
         let label = spec.as_ref().map_or_else(|_| place.unwrap_or_else(as_typed), Spec::label);
-        if spec.is_err() || requests.iter().all(|earlier| earlier.spec != spec) {
+        if spec.is_err() || seen.insert(spec.clone()) {
             requests.push(Request { label, spec });
         }
     }

@@ -11,8 +11,9 @@ use super::output::{self, quoted, say, warn};
 use super::{Global, MACHINE_FAILED, YES, board};
 use crate::config::Flags;
 use crate::fault::fail;
+use crate::novelty::Excluded;
 use crate::score::metrics::Board;
-use crate::score::{Attempt, Scorer, Submitted, harbor, predictions};
+use crate::score::{Attempt, Judge, Scorer, Submitted, harbor, predictions};
 use crate::subset::Filters;
 use crate::task;
 
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// Gradings at a time [default: one more than there are cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
+    /// Grade on this Ray cluster: auto, HOST:PORT or ray://HOST:PORT
+    #[arg(long, value_name = "ADDRESS", value_parser = super::ray_address)]
+    ray: Option<String>,
     #[command(flatten)]
     filters: Filters,
 }
@@ -59,7 +63,14 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let ks: Vec<_> = arguments.k.iter().map(|&k| k as usize).collect();
     check_runs(&submitted, &counted, ks.iter().copied().max().unwrap_or(1))?;
 
-    let machine = counted.iter().any(|it| it.judged.is_none()).then(|| global.machine(&config));
+    let judge = counted.iter().any(|it| it.judged.is_none()).then(|| match &arguments.ray {
+        Some(address) => global.cluster(address, &config, &Excluded::default()).map(|it| Judge::Cluster(it.into())),
+        None => global.machine(&config).map(|it| Judge::Here(it.into())),
+    });
+    let threads = match &judge {
+        Some(Ok(Judge::Cluster(cluster))) => cluster.places(1).min(counted.len()),
+        _ => config.settings.run.workers(),
+    };
     let done = AtomicUsize::new(0);
     let tell = |it: &Submitted, attempt: &Attempt| {
         let number = done.fetch_add(1, Ordering::Relaxed) + 1;
@@ -67,8 +78,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             warn!("[{number}/{}] {}, {}: {}", counted.len(), it.model, it.task, board::outcome(attempt));
         }
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(config.settings.run.workers()).build()?;
-    let scores = pool.install(|| Scorer { machine: machine.as_ref(), tell: &tell }.score(&subset.tasks, &submitted))?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let scores = pool.install(|| Scorer { judge: judge.as_ref(), tell: &tell }.score(&subset.tasks, &submitted))?;
     let board = Board::of(&subset.tasks.iter().map(|it| &it.evidence).collect::<Vec<_>>(), &scores, &ks);
 
     let root = task::root(&arguments.set);

@@ -51,8 +51,8 @@ impl Config {
         let (general, sources) = keys::read(text, &defaults)?;
         let layered = |own: &Table| {
             let mut table = defaults.clone();
-            [&general, own, &flags.0].into_iter().for_each(|layer| overlay(&mut table, layer));
-            Settings::from_table(table)
+            [&general, own].into_iter().for_each(|layer| overlay(&mut table, layer));
+            flags.over(table)
         };
         let settings = layered(&Table::new())?;
         let for_one = |(name, own): (String, Table)| match layered(&own) {
@@ -71,6 +71,12 @@ impl Config {
 }
 
 impl Flags {
+    /// The settings of a table that has every key, with these flags on top.
+    pub fn over(&self, mut table: Table) -> Result<Settings> {
+        overlay(&mut table, &self.0);
+        Settings::from_table(table)
+    }
+
     pub fn set(&mut self, section: &str, key: &str, value: Option<impl Into<Value>>) {
         let section = self.0.entry(section).or_insert_with(|| Table::new().into());
         if let (Some(section), Some(value)) = (section.as_table_mut(), value) {

@@ -28,6 +28,9 @@ pub struct Settings {
     pub limits: Limits,
     pub docker: Docker,
     pub model: Model,
+    /// All of the above as it was written, with every layer applied.
+    #[serde(skip)]
+    pub table: toml::Table,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -37,6 +40,7 @@ pub struct Run {
     pub exclude: Vec<PathBuf>,
     kinds: Vec<String>,
     pub jobs: usize,
+    pub cache_gigabytes: f64,
     pub sandbox: SandboxChoice,
 }
 
@@ -49,7 +53,7 @@ pub enum SandboxChoice {
     None,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Feature,
@@ -178,8 +182,8 @@ pub struct Auto<T>(Option<T>);
 
 impl Settings {
     pub(super) fn from_table(table: toml::Table) -> Result<Self> {
-        match table.try_into::<Self>() {
-            Ok(settings) => settings.check().map(|()| settings),
+        match table.clone().try_into::<Self>() {
+            Ok(settings) => settings.check().map(|()| Self { table, ..settings }),
             Err(error) => fail!(Usage, "{}; correct that value", error.to_string().trim().replace('\n', " ")),
         }
     }
@@ -216,6 +220,7 @@ impl Settings {
                 !run.kinds.is_empty() && run.kinds.iter().all(is_kind),
                 "kinds must be of \"feature\", \"scratch\", \"library\", \"backend\", \"deploy\", \"agent\" and \"all\"",
             ),
+            (run.cache_gigabytes > 0.0, "cache_gigabytes must be above 0"),
             (run.jobs <= 1024, "jobs must be at most 1024"),
             (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
             (

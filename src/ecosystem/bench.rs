@@ -35,6 +35,8 @@ pub struct Round {
     pub on: String,
     pub is_shifted: bool,
     pub is_traced: bool,
+    /// In place of the bench's.
+    pub seconds: Option<u32>,
     /// If not empty, the round ends with the first file in which one of these does not pass.
     pub watched: Vec<String>,
 }
@@ -47,6 +49,7 @@ pub struct Ran {
     pub marks: BTreeMap<String, BTreeSet<usize>>,
     /// The file and line of each of the compiler's errors.
     pub errors: Vec<(String, usize)>,
+    pub seconds: f64,
     pub timed_out: bool,
     pub output: String,
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result};
@@ -64,7 +65,15 @@ impl Toolbox {
         for name in IGNORED_VARIABLES.split_whitespace() {
             command.env_remove(name);
         }
-        command.envs(self.index.uv_environment()).env("UV_CACHE_DIR", self.cache.root().join("uv"));
+        // An environment shares its files with uv's downloads, and so its damage.
+        if self.cache.has_damage.load(Ordering::Relaxed) {
+            match self.cache.evict(&self.cache.root().join("uv/downloads")) {
+                true => self.cache.has_damage.store(false, Ordering::Relaxed),
+                false => _ = command.env("UV_NO_CACHE", "1"),
+            }
+        }
+        let downloads = self.cache.lease("uv", "downloads")?;
+        command.envs(self.index.uv_environment()).env("UV_CACHE_DIR", &downloads.folder);
         command.args(["--no-config", "--color=never"]).args(arguments.iter().map(AsRef::as_ref)).current_dir(folder);
         let mut ran = process::run(command, seconds)?;
         ran.output = self.index.redact(&ran.output);

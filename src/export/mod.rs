@@ -163,8 +163,8 @@ fn stage(to: &Path) -> Result<(PathBuf, tempfile::TempDir)> {
 }
 
 fn unusable(to: &Path, error: std::io::Error) -> anyhow::Error {
-    let blame = if error.kind() == std::io::ErrorKind::StorageFull { Blame::Machine } else { Blame::Usage };
-    blame.error(format!("{} cannot be made ({error}); give --to a new folder that you can write", to.display()))
+    let message = format!("{} cannot be made ({error}); give --to a new folder that you can write", to.display());
+    Blame::of_writing(&error.into()).error(message)
 }
 
 fn readme(mut text: String, outcome: &Outcome) -> String {

@@ -34,7 +34,7 @@ pub struct Model {
     usage: Mutex<Usage>,
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, serde::Deserialize)]
 pub struct Usage {
     pub name: String,
     pub calls: usize,
@@ -49,6 +49,14 @@ pub struct Usage {
     reserved: u64,
     #[serde(skip)]
     told: BTreeSet<String>,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) {
+        (self.name, self.calls, self.cached) = (other.name, self.calls + other.calls, self.cached + other.cached);
+        self.tokens = self.tokens.saturating_add(other.tokens);
+        other.unused.into_iter().for_each(|(reason, times)| *self.unused.entry(reason).or_default() += times);
+    }
 }
 
 impl Model {

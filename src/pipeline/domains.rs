@@ -15,7 +15,7 @@ use crate::task::Mined;
 
 impl Miner<'_> {
     pub(super) fn mine_domain(&mut self, source: Mined, settings: &Settings) -> Result<()> {
-        let (machine, snapshot, excluded) = (self.pipeline.machine, source.snapshot, self.pipeline.excluded);
+        let (machine, snapshot, excluded) = (self.here.machine, source.snapshot, self.here.excluded);
         let text = snapshot.tree.text(PACK_FILE).unwrap_or_default();
         let pack = &self.pool.install(|| Pack::read(&text, &format!("{}, {PACK_FILE}", snapshot.spec)))?;
         let mut environment =

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
-use super::{Event, Pipeline, SourceRecord, Stage};
+use super::{Event, Here, SourceRecord, Stage};
 use crate::config::{Kind, Settings};
 use crate::environment::Prepared;
 use crate::fault::{Blame, fail};
@@ -25,7 +25,8 @@ use crate::text::{count, pattern};
 use crate::{ecosystem, interrupt};
 
 pub struct Miner<'a> {
-    pub pipeline: &'a Pipeline<'a>,
+    pub here: &'a Here<'a>,
+    pub settings: &'a Settings,
     pub pool: &'a rayon::ThreadPool,
     pub tell: &'a (dyn Fn(Event) + Sync),
     pub record: SourceRecord,
@@ -35,6 +36,8 @@ pub struct Miner<'a> {
 pub struct Refusals {
     first: Option<anyhow::Error>,
     is_alone: bool,
+    /// Whether something failed that may work another time.
+    has_breakage: bool,
 }
 
 impl Refusals {
@@ -42,6 +45,7 @@ impl Refusals {
         match outcome {
             Err(error) if !self.is_alone && matches!(Blame::of(&error), Blame::Unsuitable | Blame::Broken) => {
                 tell(Event::Note(format!("no {kinds} tasks: {error:#}")));
+                self.has_breakage |= Blame::of(&error) == Blame::Broken;
                 self.first.get_or_insert(error);
                 Ok(())
             }
@@ -57,12 +61,12 @@ impl Refusals {
 }
 
 impl<'a> Miner<'a> {
-    pub fn mine(&mut self, spec: &Spec) -> Result<()> {
-        let (machine, settings) = (self.pipeline.machine, self.pipeline.config.for_source(spec));
+    pub fn mine(&mut self, spec: &Spec, local: Option<Snapshot>) -> Result<()> {
+        let (machine, settings) = (self.here.machine, self.settings);
         let limits = settings.source.limits();
 
-        let snapshot =
-            self.stage(Stage::Source, || source::fetch(spec, &machine.cache, &machine.tools.index, limits))?;
+        let fetch = || source::fetch(spec, &machine.cache, &machine.tools.index, limits);
+        let snapshot = self.stage(Stage::Source, || local.map_or_else(fetch, Ok))?;
         self.record.spec.clone_from(&snapshot.spec);
 
         let license = self.stage(Stage::License, || {
@@ -82,9 +86,9 @@ impl<'a> Miner<'a> {
                 "`agent` tasks, and only those, come from a source such as domain:bank; use --kinds {kinds}"
             );
         }
-        let mut refusals = Refusals { first: None, is_alone: all.len() == 1 };
+        let mut refusals = Refusals { first: None, is_alone: all.len() == 1, has_breakage: false };
         let (of_service, of_library): (Vec<_>, Vec<_>) = all.into_iter().partition(|kind| kind.is_of_service());
-        let novelty = &Novelty::of((spec, &snapshot), machine, settings, self.pipeline.excluded)?;
+        let novelty = &Novelty::of((spec, &snapshot), machine, settings, self.here.excluded)?;
         let source = Mined { snapshot: &snapshot, license: &license, novelty };
         if is_domain {
             return self.mine_domain(source, settings);
@@ -102,6 +106,7 @@ impl<'a> Miner<'a> {
             }
             refusals.note_of(&of_service, &of_library, outcome, self.tell)?;
         }
+        self.record.may_change |= refusals.has_breakage;
         match refusals.first {
             _ if self.record.tasks > 0 => self.enter(Stage::Gates),
             Some(error) => Err(error),
@@ -111,7 +116,7 @@ impl<'a> Miner<'a> {
 
     /// Each part in a language that is known. One that gives nothing leaves the others their turn.
     fn mine_parts(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {
-        let (tree, settings) = (&source.snapshot.tree, self.pipeline.config.for_source(spec));
+        let (tree, settings) = (&source.snapshot.tree, self.settings);
         let (mut parts, folder) = (ecosystem::find(tree), settings.environment.folder.given());
         parts.retain(|(_, own)| folder.is_none_or(|it| own.trim_end_matches('/') == it.trim_matches('/')));
         let is_packaged = tree.paths().any(|it| pattern!(r"^([^/]+/)?(pyproject\.toml|setup\.(py|cfg))$").is_match(it));
@@ -144,7 +149,7 @@ impl<'a> Miner<'a> {
     }
 
     fn mine_library(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {
-        let (machine, settings) = (self.pipeline.machine, self.pipeline.config.for_source(spec));
+        let (machine, settings) = (self.here.machine, self.settings);
         let (prepared, survey) = self.environment(spec, source.snapshot, settings)?;
         let bench = Bench { machine, environment: &prepared.environment, limits: settings.limits };
 
@@ -158,7 +163,7 @@ impl<'a> Miner<'a> {
         }
 
         self.enter(Stage::Cut)?;
-        let (tree, model) = (&prepared.tree, self.pipeline.model);
+        let (tree, model) = (&prepared.tree, self.here.model.as_ref());
         let (code, suite) = (Code::read(tree), Suite::find(tree, &baseline.trace, &prepared.shipped));
         let (prepared, baseline) = (&prepared, &baseline);
         let ground = Ground { bench, settings, model, source, prepared, tree, baseline, code, suite };
@@ -190,7 +195,7 @@ impl<'a> Miner<'a> {
     fn environment(&mut self, spec: &Spec, snapshot: &Snapshot, settings: &Settings) -> Result<(Prepared<'a>, Survey)> {
         self.enter(Stage::Environment)?;
         let (tell, record) = (self.tell, &mut self.record);
-        let workshop = Workshop { machine: self.pipeline.machine, model: self.pipeline.model, snapshot, settings };
+        let workshop = Workshop { machine: self.here.machine, model: self.here.model.as_ref(), snapshot, settings };
         let Attempt { given, prepared, survey } = self.pool.install(|| {
             let first = workshop.attempt(settings.environment.clone(), &mut || {
                 record.enter(Stage::Baseline);
@@ -215,7 +220,7 @@ impl<'a> Miner<'a> {
     }
 
     pub(super) fn tell_of_model(&self) {
-        for reason in self.pipeline.model.iter().flat_map(|model| model.news()) {
+        for reason in self.here.model.iter().flat_map(|model| model.news()) {
             (self.tell)(Event::Note(format!("going on without the model for {reason}")));
         }
     }

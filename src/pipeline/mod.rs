@@ -1,44 +1,53 @@
 //! Runs the stages over many sources. Whatever happens to one, the others go on.
 
 mod domains;
+mod here;
+mod journal;
 mod mine;
 mod native;
 mod record;
 mod select;
 mod services;
+mod shard;
 
-use std::panic::AssertUnwindSafe;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-pub use self::record::{Funnel, RunRecord, SourceRecord, Stage, Status};
-use crate::config::Config;
+pub use self::here::Here;
+use self::journal::Page;
+pub use self::record::{Funnel, RunRecord, SourceRecord, Stage, Status, WholeRecord};
+pub use self::shard::Shard;
+use crate::config::{Config, Settings};
+use crate::environment::Toolbox;
+use crate::fault::Blame;
 use crate::interrupt;
 use crate::kind::Dropped;
-use crate::machine::Machine;
-use crate::model::Model;
+use crate::model::Usage;
 use crate::novelty::Excluded;
-use crate::source::Spec;
+use crate::source::{self, Snapshot, Spec};
 use crate::task::TaskSet;
 
 /// Workers never print. They tell one listener what happens, with the number of their source.
-pub enum Event<'a> {
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Event {
     Reached(Stage),
     Note(String),
     /// So many tasks are hoped for.
     Planned(usize),
     Kept {
-        id: &'a str,
+        id: String,
         is_new: bool,
     },
     Dropped {
-        id: &'a str,
-        why: &'a Dropped,
+        id: String,
+        why: Dropped,
     },
-    Done(&'a SourceRecord),
+    #[serde(skip)]
+    Done(Box<SourceRecord>),
 }
 
 /// What a user asked for: a source, or a line that turned out to be none.
@@ -47,9 +56,27 @@ pub struct Request {
     pub spec: Result<Spec, String>,
 }
 
+/// One source to mine.
+pub struct Order<'a> {
+    pub spec: &'a Spec,
+    pub settings: &'a Settings,
+    /// The files of a local source.
+    pub snapshot: Option<Snapshot>,
+}
+
+/// Where sources are mined: on this machine, or on a cluster. Either puts the tasks into the user's set.
+pub trait Site: Sync {
+    /// How many sources it takes at a time.
+    fn places(&self) -> usize;
+
+    fn mine(&self, order: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord;
+
+    fn usage(&self) -> Option<Usage>;
+}
+
 pub struct Pipeline<'a> {
-    pub machine: &'a Machine,
-    pub model: Option<&'a Model>,
+    pub site: &'a dyn Site,
+    pub tools: &'a Toolbox,
     pub config: &'a Config,
     pub set: &'a TaskSet,
     pub excluded: &'a Excluded,
@@ -57,42 +84,58 @@ pub struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
-    pub fn run(&self, requests: &[Request]) -> Result<RunRecord> {
-        let (started, workers) = (Instant::now(), self.config.settings.run.workers());
-        // All work happens in the pool, which bounds the sandboxes. The drivers only bound the sources in memory.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(16 << 20).build()?;
-        let (next, records) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    pub fn run(&self, requests: &[Request], shard: Option<Shard>) -> Result<RunRecord> {
+        let (started, excluded) = (Instant::now(), self.excluded.digest());
+        let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let drive = || {
             loop {
                 let number = next.fetch_add(1, Ordering::Relaxed);
                 let Some(request) = requests.get(number).filter(|_| !interrupt::raised()) else { break };
-                let record = self.source(&pool, number, request);
-                (self.listener)(number, Event::Done(&record));
-                records.lock().expect("nothing panics under the lock").push((number, record));
+                let tell = |event| (self.listener)(number, event);
+                let (record, page) = match self.order(request) {
+                    Ok(order) => {
+                        let page = Page::of(self.set, &order, &excluded);
+                        (page.recall(&tell).unwrap_or_else(|| self.mine(order, &page, &tell)), Some(page))
+                    }
+                    Err(error) => (SourceRecord::failed(&request.label, error), None),
+                };
+                tell(Event::Done(Box::new(record.clone())));
+                done.lock().unwrap_or_else(PoisonError::into_inner).push((number, record, page));
             }
         };
-        std::thread::scope(|scope| (0..workers.min(requests.len())).for_each(|_| drop(scope.spawn(drive))));
+        let drivers = self.site.places().min(requests.len());
+        std::thread::scope(|scope| (0..drivers).for_each(|_| drop(scope.spawn(drive))));
 
-        let mut records = records.into_inner()?;
-        records.sort_by_key(|(number, _)| *number);
-        let sources = records.into_iter().map(|(_, record)| record).collect();
-        let record = RunRecord::new(sources, self.model.map(Model::usage), started.elapsed());
+        let mut done = done.into_inner().unwrap_or_else(PoisonError::into_inner);
+        done.sort_by_key(|(number, ..)| *number);
+        let (sources, pages): (Vec<_>, Vec<_>) = done.into_iter().map(|(_, record, page)| (record, page)).unzip();
+        let record = RunRecord { shard, ..RunRecord::new(sources, self.site.usage(), started.elapsed()) };
         self.set.write_index()?;
-        record.write(self.set.root())?;
+        record.write(self.set)?;
         interrupt::check()?;
+        if !record.sources.iter().any(SourceRecord::is_undone) {
+            pages.iter().zip(&record.sources).for_each(|(page, source)| page.iter().for_each(|it| it.close(source)));
+        }
         Ok(record)
     }
 
-    fn source(&self, pool: &rayon::ThreadPool, number: usize, request: &Request) -> SourceRecord {
-        let tell = |event: Event| (self.listener)(number, event);
-        let mut miner = mine::Miner { pipeline: self, pool, tell: &tell, record: SourceRecord::new(&request.label) };
-        let outcome = match &request.spec {
-            Ok(spec) => std::panic::catch_unwind(AssertUnwindSafe(|| miner.mine(spec)))
-                .unwrap_or_else(|_| Err(anyhow!("taskmine itself failed here; please report it, with this source"))),
-            Err(reason) => Err(crate::fault::Blame::Usage.error(reason)),
-        };
-        miner.tell_of_model();
-        miner.record.close(outcome);
-        miner.record
+    fn order<'a>(&'a self, request: &'a Request) -> Result<Order<'a>> {
+        let spec = request.spec.as_ref().map_err(|reason| Blame::Usage.error(reason))?;
+        let (settings, Toolbox { cache, index, .. }) = (self.config.for_source(spec), self.tools);
+        let read = || here::guarded(|| source::fetch(spec, cache, index, settings.source.limits()));
+        Ok(Order { spec, settings, snapshot: spec.is_local().then(read).transpose()? })
+    }
+
+    fn mine(&self, order: Order, page: &Page, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
+        let events = Mutex::new(Vec::new());
+        let record = self.site.mine(order, &|event| {
+            events.lock().unwrap_or_else(PoisonError::into_inner).push(event.clone());
+            tell(event);
+        });
+        if !record.is_undone() && !interrupt::raised() {
+            // Without its page, a source is only looked at again.
+            let _ = page.write(events.into_inner().unwrap_or_else(PoisonError::into_inner), &record);
+        }
+        record
     }
 }

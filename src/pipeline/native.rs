@@ -21,7 +21,7 @@ impl Miner<'_> {
         kinds: &[Kind],
         refusals: &mut Refusals,
     ) -> Result<()> {
-        let (machine, snapshot, tell) = (self.pipeline.machine, source.snapshot, self.tell);
+        let (machine, snapshot, tell) = (self.here.machine, source.snapshot, self.tell);
         let mut project = self.stage(Stage::Environment, || ecosystem.read(&snapshot.tree.below(folder)))?;
         ecosystem.appease(&mut project.tree, false);
         let environment =

@@ -5,18 +5,24 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Event;
-use crate::cache;
+use super::{Event, Shard};
 use crate::config::Kind;
 use crate::fault::Blame;
 use crate::model::Usage;
 use crate::repair::Step;
 use crate::service::Service;
+use crate::task::TaskSet;
+use crate::text;
 
-#[derive(Serialize)]
+const FILE: &str = "run.json";
+const MAX_MEGABYTES: u64 = 1024;
+
+#[derive(Serialize, Deserialize)]
 pub struct RunRecord {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     pub sources: Vec<SourceRecord>,
     pub funnel: Funnel,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,7 +34,7 @@ pub struct RunRecord {
 }
 
 /// How many sources got past each step.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Funnel {
     pub found: usize,
     pub licensed: usize,
@@ -39,7 +45,7 @@ pub struct Funnel {
     pub verified: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SourceRecord {
     pub spec: String,
     pub status: Status,
@@ -66,11 +72,18 @@ pub struct SourceRecord {
     pub is_native: bool,
     #[serde(skip)]
     pub blame: Option<Blame>,
+    /// Whether another try could give more, although the source gave tasks or was found unsuitable.
     #[serde(skip)]
+    pub may_change: bool,
+    #[serde(skip, default = "Instant::now")]
     since: Instant,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// A record with the parts that `run.json` leaves out.
+#[derive(Serialize, Deserialize)]
+pub struct WholeRecord(Box<SourceRecord>, (bool, Option<Blame>, bool));
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Mined,
@@ -78,7 +91,7 @@ pub enum Status {
     Failed,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     Source,
@@ -110,11 +123,30 @@ impl RunRecord {
             cut: past(Stage::Cut),
             verified: sources.iter().filter(|source| source.tasks > 0).count(),
         };
-        Self { tasks: sources.iter().map(|source| source.tasks).sum(), sources, funnel, model, drops, timings }
+        let tasks = sources.iter().map(|source| source.tasks).sum();
+        Self { shard: None, tasks, sources, funnel, model, drops, timings }
     }
 
-    pub fn write(&self, set: &Path) -> Result<()> {
-        cache::write_whole(&set.join("run.json"), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+    /// A set that was exported has none.
+    pub fn read(set: &Path) -> Option<Self> {
+        serde_json::from_str(&text::read(&set.join(FILE), MAX_MEGABYTES, "").ok()?).ok()
+    }
+
+    pub fn write(&self, set: &TaskSet) -> Result<()> {
+        set.write_file(&set.root().join(FILE), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+    }
+}
+
+impl From<SourceRecord> for WholeRecord {
+    fn from(record: SourceRecord) -> Self {
+        let unpublished = (record.is_native, record.blame, record.may_change);
+        Self(Box::new(record), unpublished)
+    }
+}
+
+impl From<WholeRecord> for SourceRecord {
+    fn from(WholeRecord(record, (is_native, blame, may_change)): WholeRecord) -> Self {
+        Self { is_native, blame, may_change, ..*record }
     }
 }
 
@@ -138,8 +170,21 @@ impl SourceRecord {
             timings: BTreeMap::new(),
             is_native: false,
             blame: None,
+            may_change: false,
             since: Instant::now(),
         }
+    }
+
+    /// Of a source that did not get past its first stage.
+    pub fn failed(spec: &str, error: anyhow::Error) -> Self {
+        let mut record = Self::new(spec);
+        record.close(Err(error));
+        record
+    }
+
+    /// Whether the source is still to be mined.
+    pub fn is_undone(&self) -> bool {
+        matches!(self.blame, Some(Blame::Machine | Blame::Interrupted))
     }
 
     pub fn enter(&mut self, stage: Stage) {

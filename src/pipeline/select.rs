@@ -78,9 +78,9 @@ impl Miner<'_> {
         make: impl FnOnce() -> Result<Result<Proven, Dropped>>,
     ) -> Result<Option<Dropped>> {
         interrupt::check()?;
-        let (set, machine) = (self.pipeline.set, self.pipeline.machine);
+        let (set, machine) = (self.here.set, self.here.machine);
         if set.folder(id).exists() {
-            (self.tell)(Event::Kept { id, is_new: false });
+            (self.tell)(Event::Kept { id: id.into(), is_new: false });
             return Ok(None);
         }
         let Settings { cut: sizes, statement, limits, .. } = settings;
@@ -92,7 +92,7 @@ impl Miner<'_> {
             statement.max_characters,
             limits,
             sizes.since().map(|day| day.to_string()),
-            self.pipeline.excluded.digest(),
+            self.here.excluded.digest(),
         );
         let key =
             Digest::default().with(cache::program_stamp()).with(id).with_json(&bounds).with(machine.sandbox.name());
@@ -102,13 +102,13 @@ impl Miner<'_> {
             None => match make()? {
                 Ok(task) => {
                     set.add(&task)?;
-                    (self.tell)(Event::Kept { id, is_new: true });
+                    (self.tell)(Event::Kept { id: id.into(), is_new: true });
                     return Ok(None);
                 }
                 Err(dropped) => machine.cache.value("drops", &key, || Ok(dropped))?,
             },
         };
-        (self.tell)(Event::Dropped { id, why: &why });
+        (self.tell)(Event::Dropped { id: id.into(), why: why.clone() });
         Ok(Some(why))
     }
 }

@@ -21,7 +21,8 @@ impl Miner<'_> {
         kinds: &[Kind],
         refusals: &mut Refusals,
     ) -> Result<()> {
-        let (machine, model, tell, snapshot) = (self.pipeline.machine, self.pipeline.model, self.tell, source.snapshot);
+        let (machine, model, tell, snapshot) =
+            (self.here.machine, self.here.model.as_ref(), self.tell, source.snapshot);
         let project = self.stage(Stage::Environment, || Project::read(&snapshot.tree, &settings.service))?;
         let mut kinds = kinds.to_vec();
         if settings.run.wants_all() {
@@ -30,6 +31,7 @@ impl Miner<'_> {
             }
             if let Err(reason) = machine.engine_sandbox() {
                 tell(Event::Note(format!("no deploy tasks: {reason:#}")));
+                self.record.may_change = true;
                 kinds.retain(|kind| *kind != Kind::Deploy);
             }
         }
@@ -79,7 +81,7 @@ impl Miner<'_> {
         self.enter(Stage::Gates)?;
         self.record.kinds.insert(kind, 0);
         if kind == Kind::Deploy {
-            self.pipeline.machine.engine_sandbox()?;
+            self.here.machine.engine_sandbox()?;
         }
         let settings = explored.settings;
         while !untried.is_empty() && self.record.kinds[&kind] < settings.cut.max_tasks {

@@ -40,9 +40,9 @@ pub struct Attempt<'m> {
 }
 
 /// One repair that was tried.
-#[derive(Serialize)]
+#[derive(Clone, Serialize, serde::Deserialize)]
 pub struct Step {
-    pub rule: &'static str,
+    pub rule: String,
     pub cause: String,
     /// Settings of `[environment]`. Lists are added to.
     pub change: Table,
@@ -195,8 +195,8 @@ impl Attempt<'_> {
 }
 
 impl Step {
-    pub fn new(rule: &'static str, cause: &str, change: Table) -> Self {
-        Self { rule, cause: text::last_lines(cause, 1), change, helped: false }
+    pub fn new(rule: &str, cause: &str, change: Table) -> Self {
+        Self { rule: rule.to_owned(), cause: text::last_lines(cause, 1), change, helped: false }
     }
 }
 

@@ -13,11 +13,12 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
+use crate::pipeline::RunRecord;
 use crate::score::Scores;
 use crate::score::metrics::Board;
 use crate::subset::{Subset, rejected};
 use crate::task::{self, Evidence};
-use crate::text::{self, pattern};
+use crate::text::pattern;
 
 /// Each after those that it imports.
 const MODULES: [&str; 9] = [
@@ -32,7 +33,6 @@ const MODULES: [&str; 9] = [
     include_str!("page/main.js"),
 ];
 const STYLE: &str = include_str!("page/style.css");
-const MAX_RUN_MEGABYTES: u64 = 256;
 
 pub struct Page {
     pub html: String,
@@ -82,14 +82,11 @@ fn row(task: &Evidence, pass_rate: Option<&f64>) -> Value {
     })
 }
 
-/// A set that was exported or merged has none.
 fn last_run(root: &Path) -> Option<Value> {
-    let run: Value = serde_json::from_str(&text::read(&root.join("run.json"), MAX_RUN_MEGABYTES, "").ok()?).ok()?;
-    let barren = run["sources"].as_array()?.iter().filter(|it| it["tasks"] == 0);
-    let barren: Vec<_> =
-        barren.map(|it| json!({"spec": it["spec"], "stage": it["stage"], "reason": it["reason"]})).collect();
-    let (funnel, drops) = (run["funnel"].as_object()?, run["drops"].as_object()?);
-    Some(json!({"funnel": funnel, "drops": drops, "tasks": run["tasks"].as_u64()?, "barren": barren}))
+    let RunRecord { sources, funnel, drops, tasks, .. } = RunRecord::read(root)?;
+    let barren = sources.iter().filter(|it| it.tasks == 0);
+    let barren: Vec<_> = barren.map(|it| json!({"spec": it.spec, "stage": it.stage, "reason": it.reason})).collect();
+    Some(json!({"funnel": funnel, "drops": drops, "tasks": tasks, "barren": barren}))
 }
 
 /// The details come last, so that the page shows while they load. The policy lets no other script run.

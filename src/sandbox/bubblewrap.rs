@@ -111,7 +111,7 @@ impl Sandbox for Bubblewrap {
         command.envs(job.variables.iter().cloned());
         // The first process of a namespace cannot be killed from inside it, and takes all others with it.
         command.args(["--as-pid-1", "--new-session", "--chdir", "/tests", "/bin/sh", "-c", job.script]);
-        let finished = host::run(command, root.path(), job)?;
+        let finished = host::run(&self.cache, command, root.path(), job)?;
         if finished.ending == Ending::Exited(1) && finished.output.starts_with("bwrap: ") {
             fail!(Machine, "{}; run `taskmine doctor`", text::last_lines(&finished.output, 1));
         }

@@ -26,9 +26,10 @@ pub fn stage(cache: &Cache, job: &Job) -> Result<Scratch> {
     Ok(root)
 }
 
-pub fn run(mut command: Command, root: &Path, job: &Job) -> Result<Finished> {
+pub fn run(cache: &Cache, mut command: Command, root: &Path, job: &Job) -> Result<Finished> {
     limit_memory(&mut command, job.megabytes);
     let ran = relay::during(job.relay.as_ref(), &root.join("tests"), || process::run(command, job.seconds))?;
+    cache.check_room()?;
     Ok(Finished { ending: ran.ending, output: ran.output, logs: read_workspace(&root.join("logs"), LOGS_LIMITS)? })
 }
 

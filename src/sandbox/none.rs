@@ -22,7 +22,7 @@ impl Sandbox for Unconfined {
         let mut command = shell(environment, &root.join("testbed"), &root.join("tmp"))?;
         command.arg(job.script).current_dir(root.join("tests")).env("TASKMINE_ROOT", root);
         command.envs(job.variables.iter().cloned());
-        host::run(command, root, job)
+        host::run(&self.0, command, root, job)
     }
 
     fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {

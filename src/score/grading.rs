@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{Attempt, Scores, Submitted, Usage};
 use crate::audit;
+use crate::cluster::Cluster;
 use crate::digest::Digest;
 use crate::fault::Blame;
 use crate::grade::{self, Submission, Verdict};
@@ -19,9 +20,15 @@ use crate::task::Task;
 /// A failure of the machine is tried again after each of these.
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
 
+/// Where patches are graded.
+pub enum Judge {
+    Here(Box<Machine>),
+    Cluster(Box<Cluster>),
+}
+
 pub struct Scorer<'a> {
     /// None when nothing has to be graded, or with the reason that there is none.
-    pub machine: Option<&'a Result<Machine>>,
+    pub judge: Option<&'a Result<Judge>>,
     pub tell: &'a (dyn Fn(&Submitted, &Attempt) + Sync),
 }
 
@@ -56,9 +63,9 @@ impl Scorer<'_> {
     fn attempt(&self, task: &Listed, submitted: &Submitted) -> Result<Attempt> {
         interrupt::check()?;
         let patch = submitted.patch.as_deref();
-        let attempt = match (&submitted.judged, self.machine) {
+        let attempt = match (&submitted.judged, self.judge) {
             (Some(judged), _) => judged.clone(),
-            (None, Some(Ok(machine))) => match retried(|| verdict(machine, task, patch.unwrap_or_default())) {
+            (None, Some(Ok(judge))) => match judge.verdict(task, patch.unwrap_or_default()) {
                 Ok(verdict) => Attempt::of(&verdict, patch),
                 Err(error) => Attempt::error(format!("{error:#}")),
             },
@@ -74,12 +81,23 @@ impl Scorer<'_> {
     }
 }
 
-/// The grader is part of the task's folder, so the key holds all that a verdict depends on. Errors are never kept.
-fn verdict(machine: &Machine, listed: &Listed, patch: &[u8]) -> Result<Verdict> {
-    let task = Task::read(&listed.folder)?;
-    let key = Digest::default().with(task.folder()?.digest()).with(patch).with(env!("CARGO_PKG_VERSION"));
-    let key = key.with(machine.sandbox.name()).with_json(&machine.base_image).hex();
-    machine.cache.value("verdicts", &key, || grade::grade(machine, &task, &Submission::Patch(patch.to_vec())))
+impl Judge {
+    /// The grader is part of the task's folder, so the key holds all that a verdict depends on. Errors are never kept.
+    fn verdict(&self, listed: &Listed, patch: &[u8]) -> Result<Verdict> {
+        let task = Task::read(&listed.folder)?;
+        let files = task.folder()?;
+        let key = Digest::default().with(files.digest()).with(patch).with(env!("CARGO_PKG_VERSION"));
+        match self {
+            Self::Here(machine) => {
+                let key = key.with(machine.sandbox.name()).with_json(&machine.base_image).hex();
+                let submission = Submission::Patch(patch.to_vec());
+                retried(|| machine.cache.value("verdicts", &key, || grade::grade(machine, &task, &submission)))
+            }
+            Self::Cluster(cluster) => {
+                cluster.cache.value("verdicts", &key.with(&cluster.conditions).hex(), || cluster.grade(&files, patch))
+            }
+        }
+    }
 }
 
 fn retried<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {

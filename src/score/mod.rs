@@ -14,7 +14,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::cause::Cause;
-pub use self::grading::Scorer;
+pub use self::grading::{Judge, Scorer};
 pub use self::interval::Estimate;
 use crate::audit::{Flag, Transcript};
 use crate::cache;

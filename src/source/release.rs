@@ -15,7 +15,7 @@ use crate::text::{self, pattern};
 
 const SECONDS: u32 = 600;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Registry {
     Npm,
     Crates,

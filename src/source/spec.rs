@@ -16,7 +16,7 @@ const FORMS: &str = "name a folder or an archive (./my-service), a git URL (http
                      a GitHub repository (owner/name@revision), a release (pypi:name==1.0.0, npm:name@1.0.0, crate:name@1.0.0) \
                      or a business domain (domain:bank)";
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Spec {
     /// A folder or an archive, by its absolute path.
     Path(PathBuf),
@@ -99,6 +99,17 @@ impl Spec {
             Self::Domain(place) => place.is_absolute(),
             Self::Git { url, .. } => url.starts_with("file:"),
             Self::Pypi { .. } | Self::Release { .. } => false,
+        }
+    }
+
+    /// Whether it names the same files on any day.
+    pub fn is_pinned(&self) -> bool {
+        match self {
+            Self::Pypi { version, .. } | Self::Release { version, .. } => version.is_some(),
+            Self::Git { revision, .. } => {
+                revision.as_ref().is_some_and(|it| it.len() >= 7 && it.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            }
+            Self::Path(_) | Self::Domain(_) => !self.is_local(),
         }
     }
 

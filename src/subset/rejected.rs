@@ -8,11 +8,12 @@ use anyhow::Result;
 use crate::fault::fail;
 use crate::text::{self, pattern};
 
+const FILE: &str = "rejected.txt";
 const MAX_MEGABYTES: u64 = 16;
 
 /// The set's own list, if it has one.
 pub fn of(set: &Path) -> Option<PathBuf> {
-    Some(set.join("rejected.txt")).filter(|file| file.exists())
+    Some(set.join(FILE)).filter(|file| file.exists())
 }
 
 pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
@@ -30,4 +31,18 @@ pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
         }
     }
     Ok(notes)
+}
+
+/// Appends those that the set's own list lacks.
+pub fn add(set: &Path, notes: impl Iterator<Item = (String, String)>) -> Result<()> {
+    let mut known = of(set).map(|file| read(&file)).transpose()?.unwrap_or_default();
+    let line =
+        |(id, note): (String, String)| if note.is_empty() { format!("{id}\n") } else { format!("{id}  # {note}\n") };
+    let new: String = notes.filter(|(id, _)| known.insert(id.clone(), String::new()).is_none()).map(line).collect();
+    if new.is_empty() {
+        return Ok(());
+    }
+    let old = of(set).map(|file| text::read(&file, MAX_MEGABYTES, "")).transpose()?.unwrap_or_default();
+    let old: String = old.lines().map(|line| format!("{line}\n")).collect();
+    crate::cache::write_whole(&set.join(FILE), (old + &new).as_bytes())
 }

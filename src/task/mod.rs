@@ -13,7 +13,7 @@ use anyhow::{Context as _, Result};
 
 pub use self::assemble::{Draft, Grading, Mined};
 pub use self::evidence::*;
-pub use self::set::{TaskSet, find, list, root};
+pub use self::set::{TaskSet, find, is_unfinished, list, root};
 pub use self::sketch::{Node, Sketch};
 use crate::domain::Conversation;
 use crate::environment::{self, OWN_LIMITS, PythonEnvironment};
@@ -193,11 +193,7 @@ impl Evidence {
                 fail!(Usage, "{} was made by a newer taskmine; upgrade to read it", folder.display());
             }
             let evidence: Self = serde_json::from_value(value)?;
-            // The id becomes a folder's name and an image's tag.
-            anyhow::ensure!(
-                pattern!(r"^[a-z0-9][a-z0-9-]{0,110}$").is_match(&evidence.id),
-                "its id is not a plain name"
-            );
+            anyhow::ensure!(is_id(&evidence.id), "its id is not a plain name");
             Ok(evidence)
         };
         parse().with_context(|| folder.join(EVIDENCE).display().to_string()).map_err(|error| match Blame::of(&error) {
@@ -205,6 +201,11 @@ impl Evidence {
             _ => damaged(error),
         })
     }
+}
+
+/// An id becomes a folder's name and an image's tag.
+fn is_id(text: &str) -> bool {
+    pattern!(r"^[a-z0-9][a-z0-9-]{0,110}$").is_match(text)
 }
 
 /// Without the cost of reading the whole folder, like those that follow.

@@ -20,6 +20,9 @@ use crate::tree::Tree;
 
 /// A larger suite is graded by the files that the cut breaks, and by those nearest to it up to this number.
 const MAX_FILES: usize = 12;
+/// Tests hang if, without the cut, they take so many times as long as the whole suite with it, and so much more.
+const SLOWDOWN: f64 = 5.0;
+const SPARE_SECONDS: u32 = 60;
 
 /// A cut on its way to being a task.
 pub(super) struct Candidate<'a> {
@@ -55,10 +58,9 @@ impl Quarry<'_> {
 
         let suite = Suite { files: self.files_for(cut), ..self.suite.clone() };
         let graded: Vec<_> = self.tests.iter().filter(|it| suite.files.contains(&it.file)).collect();
-        let ran = self
-            .bench
-            .run(&self.with_tests(&workspace), &suite, &[Round { is_shifted: true, ..Round::default() }])?
-            .remove(0);
+        let seconds = Some(self.bench.seconds.min((self.seconds * SLOWDOWN) as u32 + SPARE_SECONDS));
+        let round = Round { is_shifted: true, seconds, ..Round::default() };
+        let ran = self.bench.run(&self.with_tests(&workspace), &suite, &[round])?.remove(0);
         if ran.timed_out {
             return Dropped::because("stops the suite", "its tests do not end");
         } else if !ran.errors.is_empty() {

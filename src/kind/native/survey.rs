@@ -38,6 +38,8 @@ pub struct Surveyed<'a> {
     /// Those of the graph, in its order.
     pub tests: Vec<Stable>,
     pub set_aside: BTreeMap<String, String>,
+    /// How long the whole suite took.
+    pub seconds: f64,
     /// The source files of which some function runs. Another one that holds a copy is taken for a bundle.
     pub used: BTreeSet<String>,
     /// The sites of each file that has any.
@@ -74,6 +76,7 @@ impl<'a> Surveyed<'a> {
             functions: Vec::new(),
             tests: Vec::new(),
             set_aside: BTreeMap::new(),
+            seconds: 0.0,
             used: BTreeSet::new(),
         };
         surveyed.find_stable_tests()?;
@@ -108,6 +111,7 @@ impl<'a> Surveyed<'a> {
                 break;
             }
         }
+        self.seconds = runs[0].seconds;
         for (id, failure) in &runs[0].results {
             if !failure.is_empty() || !runs[1].passes(id) {
                 let reason = failure

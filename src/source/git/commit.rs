@@ -21,6 +21,16 @@ use crate::tree::Mode;
 const MAX_SUBMODULE_DEPTH: usize = 5;
 
 pub fn read(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
+    match read_from_mirror(url, revision, cache, limits) {
+        Err(damage) if damage.is::<git2::Error>() && local_path(url).is_none() => {
+            Mirror::open(url, cache, limits, true)?;
+            read_from_mirror(url, revision, cache, limits)
+        }
+        outcome => outcome,
+    }
+}
+
+fn read_from_mirror(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
     let (repository, id) = locate(url, revision, cache, limits)?;
     let commit = repository.find_commit(id)?;
     let mut reader = Reader { cache, limits, files: Collector::new(limits) };
@@ -66,7 +76,7 @@ pub fn version(commit: &Commit) -> Option<String> {
 fn locate(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) -> Result<(Repository, Oid)> {
     let (repository, default) = match local_path(url) {
         Some(folder) => (open(&folder)?, "HEAD"),
-        None => (Mirror::open(url, cache, limits)?.holding(revision)?, mirror::DEFAULT_BRANCH),
+        None => (Mirror::open(url, cache, limits, false)?.holding(revision)?, mirror::DEFAULT_BRANCH),
     };
     let shown = without_credentials(url);
     let id = mirror::resolve(&repository, revision.filter(|name| *name != "HEAD").unwrap_or(default));

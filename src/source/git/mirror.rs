@@ -7,6 +7,7 @@ use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use git2::ErrorClass::{Object, Odb, Reference, Zlib};
 use git2::{Cred, ErrorCode, Oid, Repository};
 
 use crate::cache::Cache;
@@ -34,12 +35,23 @@ pub struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    pub fn open(url: &'a str, cache: &Cache, limits: Limits) -> Result<Self> {
-        let key = Digest::default().with(without_credentials(url)).hex();
-        let folder = cache.folder("git", &key, |folder| Ok(Repository::init_bare(folder).map(drop)?))?;
-        let lock = fs_err::File::create(folder.join("fetching"))?.into_file();
+    pub fn open(url: &'a str, cache: &Cache, limits: Limits, is_anew: bool) -> Result<Self> {
+        let lease = cache.lease("git", &Digest::default().with(without_credentials(url)).hex())?;
+        let folder = lease.folder.clone();
+        cache.keep(lease);
+        let lock = fs_err::File::create(folder.with_added_extension("seal"))?.into_file();
         lock.lock()?;
-        Ok(Self { url, repository: Repository::open_bare(folder)?, limits, _lock: lock })
+        // Whoever left a lock of git's own was killed.
+        let files = walkdir::WalkDir::new(&folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+        files.filter(|it| it.extension() == Some("lock".as_ref())).try_for_each(fs_err::remove_file)?;
+        let repository = match Repository::open_bare(&folder).ok().filter(|_| !is_anew) {
+            Some(repository) => repository,
+            None => {
+                cache.discard(&folder)?;
+                Repository::init_bare(&folder)?
+            }
+        };
+        Ok(Self { url, repository, limits, _lock: lock })
     }
 
     /// The repository, after fetching unless `revision` is a tag or a full commit id that an earlier fetch brought.
@@ -94,6 +106,7 @@ impl<'a> Mirror<'a> {
                 let url = without_credentials(self.url);
                 fail!(Machine, "the certificate of {url} is not trusted; set SSL_CERT_FILE to your CA bundle")
             }
+            Err(error) if matches!(error.class(), Odb | Object | Zlib | Reference) => Err(error.into()),
             Err(error) => Err(self.failure(error.message())),
         }
     }

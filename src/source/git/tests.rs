@@ -139,7 +139,10 @@ fn an_empty_repository_is_unsuitable() {
 fn the_git_program_fills_a_mirror() {
     let bench = Bench::new();
     let (id, url) = (bench.commit("app", &[("a.py", "")]), bench.text("app"));
-    let mirror = Mirror::open(&url, &bench.cache, LIMITS).unwrap();
-    assert_eq!(blame(Mirror::open(&bench.text("gone"), &bench.cache, LIMITS).unwrap().holding(None)), Blame::Broken);
+    let mirror = Mirror::open(&url, &bench.cache, LIMITS, false).unwrap();
+    assert_eq!(
+        blame(Mirror::open(&bench.text("gone"), &bench.cache, LIMITS, false).unwrap().holding(None)),
+        Blame::Broken
+    );
     assert_eq!(resolve(&mirror.holding(None).unwrap(), super::mirror::DEFAULT_BRANCH).unwrap().to_string(), id);
 }

@@ -25,6 +25,7 @@ class Cargo:
         self._programs: dict[str, tuple[str, Path, bool]] = {}
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
+        self.keeps_files_apart = True
 
     def add_tripwires(self, files: list[str], name: str) -> None:
         tests = "".join(f"\n#[test] fn {name}_{number}() {{ {it}; }}\n" for number, it in enumerate(CHECKS))

@@ -27,6 +27,7 @@ class Node:
         self._report = shop.folder / "report"
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
+        self.keeps_files_apart = self._name != "mocha"
 
     def add_tripwires(self, files: list[str], name: str) -> None:
         for path in (places.WORKSPACE / it for it in files):

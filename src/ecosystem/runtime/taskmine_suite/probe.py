@@ -19,23 +19,38 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
     shop = Shop(job["seconds"])
     runner = prepare(shop, job["suite"])
     runner.build()
-    built, first, rounds = shop.output, 0.0, []
+    built, first, killer, rounds = shop.output, 0.0, "", []
     for it in job["rounds"]:
         started, results, runner.marks = time.monotonic(), {}, {}
-        shop.allow(PATIENCE * first + SPARE_SECONDS if it["on"] else job["seconds"])
+        shop.allow(PATIENCE * first + SPARE_SECONDS if it["on"] else it["seconds"] or job["seconds"])
         shop.variables = {"TASKMINE_ON": it["on"], **(SHIFTED if it["is_shifted"] else {})}
-        for file, own in runner.run(it["files"] or job["suite"]["files"], it["is_traced"]):
+        files = it["files"] or job["suite"]["files"]
+        batches = _likeliest_first(files, killer) if it["watched"] and runner.keeps_files_apart else [files]
+        for file, own in (pair for batch in batches if batch for pair in runner.run(batch, it["is_traced"])):
             results.update(own)
             if any(own.get(test) != "" for test in it["watched"] if test.startswith(f"{file}::")):
+                killer = file
                 break
-        first = first or time.monotonic() - started
-        marks = {key: sorted(numbers) for key, numbers in runner.marks.items()}
-        output = built + shop.output + ("\nthe tests did not end in time" if shop.timed_out else "")
+        seconds = time.monotonic() - started
+        first = first or seconds
         rounds.append(
-            {"results": results, "marks": marks, "errors": runner.errors, "timed_out": shop.timed_out, "output": output}
+            {
+                "results": results,
+                "marks": {key: sorted(numbers) for key, numbers in runner.marks.items()},
+                "errors": runner.errors,
+                "seconds": seconds,
+                "timed_out": shop.timed_out,
+                "output": built + shop.output + ("\nthe tests did not end in time" if shop.timed_out else ""),
+            }
         )
     shop.close()
     return rounds
+
+
+def _likeliest_first(files: list[str], killer: str) -> list[list[str]]:
+    """Neighbouring mutants mostly fall to the same file, and then the others need not be loaded."""
+    likeliest = [it for it in files if it in (killer, files[0])]
+    return [likeliest, [it for it in files if it not in likeliest]]
 
 
 if __name__ == "__main__":

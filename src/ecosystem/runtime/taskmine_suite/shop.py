@@ -59,6 +59,8 @@ class Runner(Protocol):
     errors: list[tuple[str, int]]
     """Where the build failed."""
     marks: dict[str, set[int]]
+    keeps_files_apart: bool
+    """Whether no file's tests can lean on those of another."""
 
     def __init__(self, shop: Shop, suite: dict[str, Any]) -> None: ...
 

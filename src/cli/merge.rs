@@ -1,0 +1,36 @@
+//! `taskmine merge`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::output::{self, quoted, say, warn};
+use super::{Global, NO, WRONG_USAGE, YES};
+use crate::merge::merge;
+use crate::text::count;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The sets to read, such as the folders of the shards
+    #[arg(value_name = "DIR", required = true)]
+    sets: Vec<PathBuf>,
+    /// The task set to add to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+pub fn main(Arguments { sets, out }: &Arguments, global: &Global) -> Result<u8> {
+    let merged = merge(sets, out)?;
+    merged.warnings.iter().for_each(|warning| warn!("warning: {warning}"));
+    merged.damaged.iter().for_each(|error| warn!("error: {error}"));
+    if global.json {
+        output::json(&merged)?;
+    } else {
+        say!("{} in {}, {} of them new.", count(merged.tasks, "task"), quoted(out), merged.added);
+    }
+    Ok(match merged.tasks {
+        _ if !merged.damaged.is_empty() => WRONG_USAGE,
+        0 => NO,
+        _ => YES,
+    })
+}

@@ -1,0 +1,53 @@
+//! Mining on this machine.
+
+use std::panic::AssertUnwindSafe;
+
+use anyhow::{Result, anyhow};
+
+use super::mine::Miner;
+use super::{Event, Order, Site, SourceRecord};
+use crate::config::Settings;
+use crate::machine::Machine;
+use crate::model::{Model, Usage};
+use crate::novelty::Excluded;
+use crate::task::TaskSet;
+
+pub struct Here<'a> {
+    pub machine: &'a Machine,
+    pub(super) model: Option<Model>,
+    pub(super) set: &'a TaskSet,
+    pub(super) excluded: &'a Excluded,
+    /// All work happens in it, which bounds the sandboxes.
+    pool: rayon::ThreadPool,
+}
+
+impl<'a> Here<'a> {
+    pub fn new(machine: &'a Machine, settings: &Settings, set: &'a TaskSet, excluded: &'a Excluded) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(settings.run.workers()).stack_size(16 << 20).build()?;
+        Ok(Self { machine, model: Model::open(settings, &machine.cache)?, set, excluded, pool })
+    }
+}
+
+impl Site for Here<'_> {
+    fn places(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    fn mine(&self, Order { spec, settings, snapshot }: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
+        let mut miner =
+            Miner { here: self, settings, pool: &self.pool, tell, record: SourceRecord::new(&spec.label()) };
+        let outcome = guarded(|| miner.mine(spec, snapshot));
+        miner.tell_of_model();
+        miner.record.close(outcome);
+        miner.record
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        self.model.as_ref().map(Model::usage)
+    }
+}
+
+pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(anyhow!("taskmine itself failed here; please report it, with this source")))
+}

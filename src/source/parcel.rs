@@ -1,0 +1,80 @@
+//! Files and snapshots as text, on their way to another machine.
+
+use std::io::Write as _;
+use std::path::Path;
+
+use anyhow::Result;
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+
+use super::history::Head;
+use super::{Snapshot, unpack};
+use crate::environment::OWN_LIMITS;
+use crate::tree::Tree;
+
+#[derive(Serialize, Deserialize)]
+pub struct Packed(String);
+
+/// A local source, which no other machine can fetch.
+#[derive(Serialize, Deserialize)]
+pub struct Parcel {
+    spec: String,
+    name: String,
+    revision: String,
+    date: String,
+    version: Option<String>,
+    /// The commit, and a git pack of it and its ancestors.
+    history: Option<(String, Packed)>,
+    tree: Packed,
+}
+
+impl Packed {
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self(STANDARD.encode(bytes))
+    }
+
+    pub fn of(tree: &Tree) -> Result<Self> {
+        Ok(Self::of_bytes(&tree.to_tar_gz()?))
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        Ok(STANDARD.decode(&self.0)?)
+    }
+
+    pub fn tree(&self) -> Result<Tree> {
+        unpack(&self.bytes()?, OWN_LIMITS)
+    }
+}
+
+impl Parcel {
+    pub fn of(snapshot: Snapshot) -> Result<Self> {
+        let Snapshot { spec, name, revision, date, version, head, tree, .. } = snapshot;
+        let pack = |Head { folder, commit }| -> Result<_> {
+            let repository = git2::Repository::open(folder)?;
+            let (mut builder, mut walk, mut pack) =
+                (repository.packbuilder()?, repository.revwalk()?, git2::Buf::new());
+            walk.push(commit)?;
+            builder.insert_walk(&mut walk)?;
+            builder.write_buf(&mut pack)?;
+            Ok((commit.to_string(), Packed::of_bytes(&pack)))
+        };
+        let (history, tree) = (head.map(pack).transpose()?, Packed::of(&tree)?);
+        Ok(Self { spec, name, revision, date: date.to_string(), version, history, tree })
+    }
+
+    /// Its history goes into `folder`.
+    pub fn open(self, folder: &Path) -> Result<Snapshot> {
+        let Self { spec, name, revision, date, version, history, tree } = self;
+        let unpack = |(commit, pack): (String, Packed)| -> Result<_> {
+            let repository = git2::Repository::init_bare(folder)?;
+            let objects = repository.odb()?;
+            let mut writer = objects.packwriter()?;
+            writer.write_all(&pack.bytes()?)?;
+            writer.commit()?;
+            Ok(Head { folder: folder.to_owned(), commit: commit.parse()? })
+        };
+        let (head, tree) = (history.map(unpack).transpose()?, tree.tree()?);
+        Ok(Snapshot { spec, name, revision, date: date.parse()?, version, remote: false, head, tree })
+    }
+}
