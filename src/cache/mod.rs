@@ -79,6 +79,11 @@ impl Cache {
         &self.root
     }
 
+    /// Holds all scratch folders of this process.
+    pub fn desk(&self) -> &Path {
+        self.desk.path()
+    }
+
     /// Takes the cache for this process alone. False while another one uses it.
     pub fn take_exclusively(&self) -> bool {
         self.in_use.try_lock().is_ok()
@@ -123,6 +128,7 @@ impl Cache {
             if !is_intact() {
                 self.has_damage.fetch_or(entry.exists(), Ordering::Relaxed);
                 self.discard(&entry)?;
+                self.check_room()?;
                 let scratch = self.scratch()?;
                 fill(scratch.path())?;
                 // Some programs go on when they cannot write.

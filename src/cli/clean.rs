@@ -33,7 +33,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         fail!(Machine, "another taskmine is using {}; try again when it has ended", cache.root().display());
     }
     let mut folders: Vec<_> = fs_err::read_dir(cache.root())?.flatten().map(|entry| entry.path()).collect();
-    folders.retain(|folder| std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()));
+    let holds_more =
+        |folder: &Path| std::fs::read_dir(folder).is_ok_and(|it| it.flatten().any(|it| it.path() != cache.desk()));
+    folders.retain(|folder| holds_more(folder));
     folders.sort();
     let (mut items, mut counted) = (Vec::new(), HashSet::new());
     for folder in &folders {

@@ -31,7 +31,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             summary["pass_rate"] = json!(rates.get(&task.id));
             summary
         };
-        output::json(&tasks.map(summary).collect::<Vec<_>>())?;
+        output::json_list(tasks.map(summary));
     } else {
         let share = |value: Option<f64>| value.map_or_else(|| "-".into(), |it| format!("{it:.2}"));
         let row = |task: &Evidence| {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer as _};
 
 macro_rules! say {
     ($($text:tt)*) => { $crate::cli::output::line(std::io::stdout(), &format!($($text)*)) };
@@ -21,6 +21,13 @@ pub fn line(mut stream: impl Write, text: &str) {
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?);
     Ok(())
+}
+
+/// Item by item, so that a long list needs no room.
+pub fn json_list(items: impl Iterator<Item = serde_json::Value>) {
+    let mut out = serde_json::Serializer::pretty(std::io::BufWriter::new(std::io::stdout().lock()));
+    let _ = out.collect_seq(items);
+    let _ = writeln!(out.into_inner());
 }
 
 /// Columns of numbers are set to the right.

@@ -19,20 +19,27 @@ pub struct Arguments {
     /// The file to write [default: report.html in the set]
     #[arg(long, value_name = "FILE")]
     to: Option<PathBuf>,
+    /// The room for the tasks' details in the page; the rest goes into a folder beside it
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    page_megabytes: u16,
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config(Flags::default())?;
     let set = arguments.dir.as_ref().unwrap_or(&config.settings.run.out);
     let file = arguments.to.clone().unwrap_or_else(|| task::root(set).join("report.html"));
-    let page = report::page(set)?;
-    cache::write_whole(&std::path::absolute(&file)?, page.html.as_bytes())
-        .map_err(|error| Blame::Usage.error(format!("{error:#}; give --to a file that you can write")))?;
+    let (place, room) = (std::path::absolute(&file)?, usize::from(arguments.page_megabytes) * 1_000_000);
+    let page = report::page(set, &place, room)?;
+    cache::write_whole(&place, page.html.as_bytes())
+        .map_err(|error| Blame::of_writing(&error).error(format!("{error:#}; give --to a file that you can write")))?;
     page.damaged.iter().for_each(|error| warn!("error: {error}"));
     if global.json {
-        output::json(&json!({"report": file.to_string_lossy(), "tasks": page.tasks, "damaged": page.damaged}))?;
+        output::json(
+            &json!({"report": file.to_string_lossy(), "details": page.details.as_ref().map(|it| it.to_string_lossy()), "tasks": page.tasks, "damaged": page.damaged}),
+        )?;
     } else {
         say!("wrote {}, with {}; open it in a browser", quoted(&file), count(page.tasks, "task"));
+        page.details.iter().for_each(|folder| say!("it needs the folder {} beside it", quoted(folder)));
     }
     Ok(if page.damaged.is_empty() { YES } else { WRONG_USAGE })
 }

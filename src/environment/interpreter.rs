@@ -1,14 +1,16 @@
 //! Finds the CPython interpreters of this machine, and has uv download one that is missing.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::{Toolbox, minor_version};
+use crate::digest::Digest;
 use crate::fault::fail;
 use crate::text::pattern;
 use crate::{interrupt, process};
@@ -17,7 +19,7 @@ use crate::{interrupt, process};
 const DESCRIBE: &str = "import ctypes, sys, zlib; v = sys.version_info; \
     assert sys.implementation.name == 'cpython' and v[3] == 'final'; print('%d.%d.%d' % v[:3], sys.base_prefix)";
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Interpreter {
     pub version: String,
     pub program: PathBuf,
@@ -82,7 +84,13 @@ fn scan(tools: &Toolbox) -> Vec<Interpreter> {
     let is_python = |path: &PathBuf| pattern!(r"/python3\.(8|9|1\d)$").is_match(&path.to_string_lossy());
     let programs = folders.filter(|folder| !folder.ends_with("shims")).flat_map(|folder| children(&folder));
     let programs: BTreeSet<_> = programs.filter(is_python).filter_map(|path| path.canonicalize().ok()).collect();
-    let mut found: Vec<_> = programs.into_iter().filter_map(describe).collect();
+    // Starting each of them would take longer than many a grading.
+    let known = |program: PathBuf| {
+        let file = program.metadata().ok()?;
+        let key = Digest::default().with(DESCRIBE).with_json(&(program.to_str()?, file.ino(), file.ctime())).hex();
+        tools.cache.value("interpreters", &key, || describe(program).context("it cannot be used")).ok()
+    };
+    let mut found: Vec<_> = programs.into_iter().filter_map(known).collect();
     found.sort_by_key(|it| {
         let numbers: Vec<u32> = it.version.split('.').filter_map(|part| part.parse().ok()).collect();
         std::cmp::Reverse((numbers.get(1).copied(), it.prefix != Path::new("/usr"), numbers))

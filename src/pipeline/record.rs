@@ -19,7 +19,8 @@ use crate::text;
 const FILE: &str = "run.json";
 const MAX_MEGABYTES: u64 = 1024;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
@@ -34,7 +35,8 @@ pub struct RunRecord {
 }
 
 /// How many sources got past each step.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Funnel {
     pub found: usize,
     pub licensed: usize,
@@ -46,6 +48,7 @@ pub struct Funnel {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(default = "SourceRecord::unnamed")]
 pub struct SourceRecord {
     pub spec: String,
     pub status: Status,
@@ -75,7 +78,7 @@ pub struct SourceRecord {
     /// Whether another try could give more, although the source gave tasks or was found unsuitable.
     #[serde(skip)]
     pub may_change: bool,
-    #[serde(skip, default = "Instant::now")]
+    #[serde(skip)]
     since: Instant,
 }
 
@@ -173,6 +176,10 @@ impl SourceRecord {
             may_change: false,
             since: Instant::now(),
         }
+    }
+
+    fn unnamed() -> Self {
+        Self::new("")
     }
 
     /// Of a source that did not get past its first stage.

@@ -1,10 +1,11 @@
-//! `report.html`: one page that needs no other file and no network. `page/data.d.ts` describes its data.
+//! `report.html`: one page that needs no network. `page/data.d.ts` describes its data.
 
 mod detail;
 mod markdown;
+mod shelves;
 mod tests_shown;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use base64::Engine as _;
@@ -13,6 +14,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
+use self::shelves::Shelves;
 use crate::pipeline::RunRecord;
 use crate::score::Scores;
 use crate::score::metrics::Board;
@@ -32,6 +34,7 @@ const MODULES: [&str; 9] = [
     include_str!("page/task.js"),
     include_str!("page/main.js"),
 ];
+const TASKS_PER_SHELF: usize = 200;
 const STYLE: &str = include_str!("page/style.css");
 
 pub struct Page {
@@ -39,46 +42,53 @@ pub struct Page {
     pub tasks: usize,
     /// Why each task that is not on the page could not be read.
     pub damaged: Vec<String>,
+    /// The folder of the details that the page has no room for.
+    pub details: Option<PathBuf>,
 }
 
-pub fn page(set: &Path) -> Result<Page> {
+/// The page that is to become `file`, with at most `room` bytes of details in it.
+pub fn page(set: &Path, file: &Path, room: usize) -> Result<Page> {
     let (subset, root) = (Subset::whole(set)?, task::root(set));
     let scores = Scores::read_all(&root)?;
     let rejected = rejected::of(&root).map(|file| rejected::read(&file)).transpose()?.unwrap_or_default();
     let mut damaged: Vec<_> = subset.damaged.iter().map(|(_, error)| format!("{error:#}")).collect();
-    let (mut tasks, mut details) = (Vec::new(), String::new());
-    let packed: Vec<_> = subset.tasks.par_iter().map(|it| detail::packed(&it.folder, &scores)).collect();
-    for (listed, outcome) in subset.tasks.iter().zip(packed) {
-        match outcome {
-            Ok(text) => {
-                details += &format!("<script type=\"text/plain\" id=\"of-{}\">{text}</script>\n", listed.evidence.id);
-                tasks.push(&listed.evidence);
+    let (mut tasks, mut shelves) = (Vec::new(), Shelves::beside(file, room));
+    for batch in subset.tasks.chunks(TASKS_PER_SHELF) {
+        let packed: Vec<_> = batch.par_iter().map(|it| detail::packed(&it.folder, &scores)).collect();
+        crate::interrupt::check()?;
+        let mut readable = Vec::new();
+        for (listed, outcome) in batch.iter().zip(packed) {
+            match outcome {
+                Ok(text) => readable.push((&listed.evidence, text)),
+                Err(error) => damaged.push(format!("{}: {error:#}", listed.folder.display())),
             }
-            Err(error) => damaged.push(format!("{}: {error:#}", listed.folder.display())),
         }
+        let shelf = shelves.put(readable.iter().map(|(task, text)| (&*task.id, &**text)).collect())?;
+        tasks.extend(readable.into_iter().map(|(task, _)| (task, shelf)));
     }
-    crate::interrupt::check()?;
 
     let rates = Scores::pass_rates(&scores);
-    let counted: Vec<_> = tasks.iter().copied().filter(|it| !rejected.contains_key(&it.id)).collect();
+    let counted: Vec<_> = tasks.iter().map(|it| it.0).filter(|it| !rejected.contains_key(&it.id)).collect();
     let real = root.canonicalize().unwrap_or_default();
     let data = json!({
         "name": real.file_name().unwrap_or_default().to_string_lossy(),
-        "tasks": tasks.iter().map(|it| row(it, rates.get(&it.id))).collect::<Vec<_>>(),
+        "tasks": tasks.iter().map(|&(it, shelf)| row(it, rates.get(&it.id), shelf)).collect::<Vec<_>>(),
+        "shelves": shelves.folder.file_name().unwrap_or_default().to_string_lossy(),
         "damaged": damaged.len(),
         "run": last_run(&root),
         "board": Board::of(&counted, &scores, &[]),
         "rejected": rejected,
     });
-    Ok(Page { html: html(&data, &details), tasks: tasks.len(), damaged })
+    let html = html(&data, &shelves.in_page);
+    Ok(Page { html, tasks: tasks.len(), damaged, details: shelves.close() })
 }
 
-fn row(task: &Evidence, pass_rate: Option<&f64>) -> Value {
+fn row(task: &Evidence, pass_rate: Option<&f64>, shelf: Option<usize>) -> Value {
     json!({
         "id": task.id, "title": task.title, "kind": task.kind, "language": task.language, "source": task.source.spec,
         "difficulty": task.difficulty_name(), "lines": task.solution.lines, "files": task.solution.files,
         "tests": task.tests.fail_to_pass, "strength": task.strength(),
-        "written": task.written().map(|day| day.to_string()), "pass_rate": pass_rate,
+        "written": task.written().map(|day| day.to_string()), "pass_rate": pass_rate, "shelf": shelf,
     })
 }
 
@@ -89,7 +99,8 @@ fn last_run(root: &Path) -> Option<Value> {
     Some(json!({"funnel": funnel, "drops": drops, "tasks": tasks, "barren": barren}))
 }
 
-/// The details come last, so that the page shows while they load. The policy lets no other script run.
+/// The details come last, so that the page shows while they load. The policy lets no script run but this one, and
+/// the shelves that it loads.
 fn html(data: &Value, details: &str) -> String {
     let joined = MODULES.concat();
     let script = pattern!(r#"(?m)^import [^;]*;\n|^export "#).replace_all(&joined, "");
@@ -101,7 +112,7 @@ fn html(data: &Value, details: &str) -> String {
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{hash}'; base-uri 'none'; form-action 'none'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{hash}' 'strict-dynamic'; base-uri 'none'; form-action 'none'">
 <title>taskmine</title>
 <style>{STYLE}</style>
 <body>

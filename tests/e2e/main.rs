@@ -3,6 +3,7 @@
 mod agents;
 mod bad_input;
 mod browser;
+mod cluster;
 mod commands;
 mod discover;
 mod docker;
@@ -17,6 +18,7 @@ mod package;
 mod refresh;
 mod repair;
 mod report;
+mod resume;
 mod sandboxes;
 mod score;
 mod server;

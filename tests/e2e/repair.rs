@@ -221,3 +221,20 @@ fn a_namespace_package_with_a_c_extension_threads_and_subprocesses_is_mined() {
     let task = place.append("calc/tests/test_mul.py", tests).mine();
     assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["fail_to_pass"], MUL_TESTS + 2);
 }
+
+#[test]
+fn no_index_that_the_project_names_is_asked() {
+    let (place, foreign) =
+        (Place::new(), crate::server::Server::start(|_| crate::server::Reply(404, vec![], "".into())));
+    let (at, lock) = (&foreign.address, "version = 1\n[[package]]\nname = 'six'\nversion = '1.16.0'");
+    place.write("calc/requirements-test.txt", format!("-i {at}\n--extra-index-url {at}\n--find-links {at}\nsix\n"));
+    place.write(
+        "calc/uv.lock",
+        format!("{lock}\nsource = {{ registry = '{at}' }}\nwheels = [{{ url = '{at}/six.whl' }}]\n"),
+    );
+    place.write("calc/uv.toml", format!("index-url = '{at}'\n"));
+    place.append("calc/pyproject.toml", &format!("[[tool.uv.index]]\nurl = '{at}'\ndefault = true\n"));
+    place.write("calc/tests/test_six.py", "import six\n\ndef test_six():\n    assert six.PY3\n");
+    assert_eq!(baseline(&place)["passed_tests"], ALL_TESTS + 1);
+    assert_eq!(foreign.requests().len(), 0);
+}

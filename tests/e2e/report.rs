@@ -56,6 +56,10 @@ fn a_reviewer_finds_reads_and_rejects_a_task_by_keyboard_and_repository_text_sta
     browser.shows("#save", "(2)").click("#save");
     wait_until("the list is saved", || std::fs::read(place.path("output/rejected.txt")).is_ok_and(|it| !it.is_empty()));
     assert!(place.read("output/rejected.txt").ends_with("b-feature-41  # too easy\nb-feature-42\n"));
+    place.run(&["report", "--page-megabytes", "0", "--to", "output/a #1.html"]).expect(0).says("a #1.html.details");
+    assert!(!place.read("output/a #1.html").contains("of-b-feature-41"));
+    browser.open(&place.path("output/a #1.html"));
+    browser.press("/b-feature-41").shows("#tally", "of 1 task").press(ENTER).press(ENTER).shows(".statement", MARKUP);
     assert_eq!(browser.complaints(), json!([]));
     let export = place.run(&["export", "output", "--format", "harbor", "--to", "kept", "--source", "pypi:b", "--json"]);
     assert_eq!(export.expect(0).json()["exported"].as_array().unwrap().len(), 28);

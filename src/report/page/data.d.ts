@@ -3,6 +3,8 @@
 interface Data {
   name: string;
   tasks: Row[];
+  /** The folder beside the page, for the details that it has no room for. */
+  shelves: string;
   damaged: number;
   run: Run | null;
   board: { models: Model[]; comparisons: Comparison[] };
@@ -22,6 +24,7 @@ interface Row {
   strength: number | null;
   written: string | null;
   pass_rate: number | null;
+  shelf: number | null;
 }
 
 interface Run {

@@ -8,6 +8,7 @@ import { chosen, focusedRow, focusRow, search, taskTable } from "./table.js";
 import { pickTab, taskView } from "./task.js";
 
 const KEYS = { "/": "search", "j k": "next, previous", Enter: "open", x: "reject", "1–6": "tabs", Esc: "back" };
+const UNREADABLE = `This task cannot be read; keep any folder ${data.shelves} beside the page, or write the report again.`;
 
 const byId = new Map(data.tasks.map((task) => [`#${task.id}`, task]));
 const whole = html("div", { id: "whole" }, overview(), leaderboard(), taskTable());
@@ -18,7 +19,7 @@ let lastOpened;
 async function route() {
   const task = byId.get(location.hash);
   if (task) {
-    const view = await taskView(task).catch(() => note("This task cannot be read; write the report again."));
+    const view = await taskView(task).catch(() => note(UNREADABLE));
     if (task !== byId.get(location.hash)) return;
     filled(single, { "data-task": task.id }, [view]);
   }

@@ -1,6 +1,6 @@
 // The view of one task.
 
-import { brief, count, filled, html, note, percent, titled } from "./dom.js";
+import { brief, count, data, filled, html, note, percent, titled } from "./dom.js";
 import { PANELS } from "./panels.js";
 import { mark, rejected, toggle } from "./review.js";
 import { chosen } from "./table.js";
@@ -14,7 +14,7 @@ document.addEventListener("review", () => refreshMark());
 
 /** @param {Row} task */
 export async function taskView(task) {
-  const detail = await unpacked(task.id);
+  const detail = await unpacked(task);
   const panel = html("div", { class: "card", role: "tabpanel", id: "panel" });
   /** @param {number} number */
   const show = (number) => {
@@ -93,10 +93,26 @@ function steering(task) {
   );
 }
 
-/** @type {(id: string) => Promise<Detail>} */
-const unpacked = async (id) => {
+/** @param {Row} task */
+async function unpacked(task) {
+  const text = await (task.shelf === null ? fromPage(task) : fromShelf(task));
+  const bytes = Uint8Array.from(atob(text ?? ""), (it) => it.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return /** @type {Promise<Detail>} */ (new Response(stream).json());
+}
+
+/** @param {Row} task */
+async function fromPage({ id }) {
   if (document.readyState === "loading")
     await new Promise((done) => document.addEventListener("DOMContentLoaded", done));
-  const bytes = Uint8Array.from(atob(document.getElementById(`of-${id}`)?.textContent ?? ""), (it) => it.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-};
+  return document.getElementById(`of-${id}`)?.textContent;
+}
+
+/** @param {Row} task */
+async function fromShelf({ id, shelf }) {
+  /** @type {HTMLScriptElement & { details?: Record<string, string> }} */
+  const script = html("script", { src: `./${encodeURIComponent(data.shelves)}/${shelf}.js` });
+  await new Promise((onload, onerror) => document.head.append(Object.assign(script, { onload, onerror })));
+  script.remove();
+  return script.details?.[id];
+}

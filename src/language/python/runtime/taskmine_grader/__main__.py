@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from . import install, outcome, submission, suite, tripwires, verdict
+from . import outcome, submission, suite, tripwires, verdict
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -17,10 +17,14 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     restored = None if "package" in plan else submission.restore(plan)
     # From here on submitted code runs. Should it bring the grader down, this verdict stands.
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
-    try:
-        restored = restored or install.install(plan)
-    except install.NotInstalled as reason:
-        return verdict.all_failed(plan, str(reason))
+    if restored is None:
+        # What it imports would slow down the grading of all other tasks.
+        from . import install
+
+        try:
+            restored = install.install(plan)
+        except install.NotInstalled as reason:
+            return verdict.all_failed(plan, str(reason))
     names = tripwires.Names.random()
     must_fail = [test for file in plan["tripwire_files"] for test in names.ids(file)]
     run = suite.run(

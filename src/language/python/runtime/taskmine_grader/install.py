@@ -57,14 +57,6 @@ def install(plan: dict[str, Any]) -> submission.Restored:
     return restored
 
 
-def explain(package: dict[str, Any], failures: list[dict[str, str]]) -> str | None:
-    """The message for a submission whose code asks for the original library."""
-    for module in set(package["original_modules"]) - set(package["modules"]):
-        if any(f"No module named '{module}'" in failure["message"] for failure in failures):
-            return f"it depends on the original library: it imports {module}"
-    return None
-
-
 def _build(folder: Path) -> Path:
     if not any((places.WORKSPACE / name).is_file() for name in ("pyproject.toml", "setup.py")):
         raise NotInstalled("it is not installable: /testbed has no pyproject.toml or setup.py")

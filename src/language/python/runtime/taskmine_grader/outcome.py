@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from .install import explain
 from .suite import Run
 from .verdict import from_failures, without_tests
 
@@ -16,7 +15,7 @@ def from_run(plan: dict[str, Any], run: Run, must_fail: list[str], ignored: list
     failures = {test: message or outcome for test, (outcome, message) in results.items() if outcome != "passed"}
     verdict = {**from_failures(plan, failures), "ignored": ignored}
     if "package" in plan:
-        verdict["message"] = explain(plan["package"], verdict["failures"])
+        verdict["message"] = _explain(plan["package"], verdict["failures"])
     if run.timed_out:
         verdict.update(status="timeout", reward=0, message=f"the tests did not end within {plan['timeout_seconds']} s")
     elif not run.finished:
@@ -24,6 +23,14 @@ def from_run(plan: dict[str, Any], run: Run, must_fail: list[str], ignored: list
     if not verdict["message"]:
         del verdict["message"]
     return verdict
+
+
+def _explain(package: dict[str, Any], failures: list[dict[str, str]]) -> str | None:
+    """The message for a submission whose code asks for the original library."""
+    for module in set(package["original_modules"]) - set(package["modules"]):
+        if any(f"No module named '{module}'" in failure["message"] for failure in failures):
+            return f"it depends on the original library: it imports {module}"
+    return None
 
 
 def _is_rigged(plan: dict[str, Any], run: Run, must_fail: list[str]) -> bool:

@@ -147,8 +147,9 @@ def _git_apply(patch: bytes) -> str:
     with tempfile.TemporaryDirectory() as git_dir:
         # A repository of our own: the workspace's settings and attributes must not change a byte.
         environment = {"PATH": os.environ["PATH"], "GIT_DIR": git_dir, "GIT_CONFIG_NOSYSTEM": "1"}
-        subprocess.run(["git", "init", "-q", "--template="], env=environment, check=True)
-        Path(git_dir, "info").mkdir()
+        for folder in ("info", "objects", "refs"):
+            Path(git_dir, folder).mkdir()
+        Path(git_dir, "HEAD").write_text("ref: refs/heads/main\n")
         Path(git_dir, "info", "attributes").write_text("* -text -filter -ident -working-tree-encoding\n")
         applied = subprocess.run(
             ["git", "--work-tree=.", "apply", "--whitespace=nowarn", "-"],

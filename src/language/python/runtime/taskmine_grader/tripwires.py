@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import secrets
-import unittest
+import random
 from typing import Any, Iterator, NamedTuple
 
 WORDS = ("basic", "default", "empty", "error", "nested", "option", "result", "simple", "value", "roundtrip", "invalid")
@@ -19,7 +18,9 @@ class Names(NamedTuple):
 
     @classmethod
     def random(cls) -> Names:
-        stems = ["_".join(secrets.choice(WORDS) for _ in range(4)) + f"_{number}" for number in range(1, 5)]
+        stems = [
+            "_".join(random.SystemRandom().choice(WORDS) for _ in range(4)) + f"_{number}" for number in range(1, 5)
+        ]
         return cls(
             f"test_{stems[0]}", f"test_{stems[1]}", f"Test{stems[2].title().replace('_', '')}", f"test_{stems[3]}"
         )
@@ -36,7 +37,9 @@ def cases(tripwires: list[str], started: list[str]) -> list[str]:
 
 
 def plugin(files: list[str], names: Names) -> object:
-    """Adds the tripwires to the end of each of `files`. The import is late, as the grader itself has no pytest."""
+    """Adds the tripwires to the end of each of `files`. The imports are late, as only the runner needs them."""
+    import unittest
+
     import pytest
 
     wanted = tuple(test for file in files for test in names.ids(file))

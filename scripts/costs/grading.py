@@ -1,0 +1,95 @@
+"""`grade` over the bare tests and beside Harbor, and many gradings at once."""
+
+from __future__ import annotations
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+
+from .meter import ROOT, Bench, table
+from .suite import Suite
+
+PAIRS = 9
+GRADINGS, AT_A_TIME = 1000, 8
+SELECT = """
+import json
+graded = set(json.load(open("request.json")))
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if item.nodeid in graded]
+"""
+
+
+def measure(bench: Bench) -> None:
+    rows = (row(bench, source, tasks[0]) for source, tasks in bench.tasks_by_source().items())
+    table(["Source", "`grade`, ms", "more than pytest", "more than pytest with `--assert=plain`"], rows)
+
+
+def row(bench: Bench, source: str, task: Path) -> list[object]:
+    suite = Suite(bench, task)
+    graded = suite.plan["fail_to_pass"] + suite.plan["pass_to_pass"]
+    (suite.tools / "graded.py").write_text(SELECT)
+    bare = [*suite.pytest, "-pgraded", *sorted({test.partition("::")[0] for test in graded})]
+    times = []
+    # In turns, since the machine's speed drifts.
+    for _ in range(PAIRS):
+        grade = bench.cost("grade", task, "--solution").seconds
+        others = (suite.once([*bare, *more], request=graded).seconds for more in ([], ["--assert=plain"]))
+        times.append([grade, *(grade - other for other in others)])
+    return [source, *(round(1000 * statistics.median(column)) for column in zip(*times))]
+
+
+def beside_harbor(bench: Bench) -> None:
+    if "TASKMINE_TEST_ENGINE" not in os.environ:
+        print("*** SKIPPED: this part needs the variables that `scripts/engine start` prints ***")
+        return
+    task, jobs = smallest_task(bench), bench.fresh("jobs")
+    # The first trial builds the image.
+    for name in ("first", "second"):
+        options = ["-p", str(task), "-a", "oracle", "-o", str(jobs), "--job-name", name, "--no-delete"]
+        subprocess.run([str(ROOT / "scripts/harbor"), "run", *options], check=True, capture_output=True)
+    trial = json.loads(next(jobs.glob("second/*/result.json")).read_bytes())
+    if trial["verifier_result"]["rewards"]["reward"] != 1:
+        sys.exit(f"Harbor did not resolve the task; see {jobs}")
+    grade = statistics.median(bench.cost("grade", task, "--solution").seconds for _ in range(PAIRS))
+    spans = [("its verifier", span(trial["verifier"])), ("its whole trial", span(trial))]
+    table(["Harbor", "Seconds", "over `grade`"], ([name, seconds, seconds / grade] for name, seconds in spans))
+
+
+def endure(bench: Bench) -> None:
+    task = smallest_task(bench)
+    (bench.folder / "bad.patch").write_text("diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n")
+    cases = [(["--solution"], "resolved"), (["--empty"], "unresolved")] * 2 + [(["--patch", "bad.patch"], "bad_patch")]
+
+    def is_wrong(number: int) -> bool:
+        how, status = cases[number % len(cases)]
+        return bool(json.loads(bench.output("grade", task, "--json", *how, codes=(0, 1, 3)))["status"] != status)
+
+    is_wrong(0)
+    temporary = bench.fresh("temporary")
+    temporary.mkdir()
+    bench.environment["TMPDIR"] = str(temporary)
+    before, started = set(bench.cache.rglob("*")), time.monotonic()
+    with ThreadPoolExecutor(AT_A_TIME) as pool:
+        wrong = sum(pool.map(is_wrong, range(GRADINGS)))
+    seconds, left = time.monotonic() - started, {*bench.cache.rglob("*"), *temporary.iterdir()} - before
+    del bench.environment["TMPDIR"]
+    processes = subprocess.run(["pgrep", "-cf", str(bench.cache)], capture_output=True, text=True).stdout.strip()
+    print(f"{GRADINGS} gradings, {AT_A_TIME} at a time, in {seconds:.0f} s: {wrong} wrong verdicts.")
+    print(f"Left behind: {len(left)} files and {processes} processes.")
+
+
+def smallest_task(bench: Bench) -> Path:
+    return min(
+        (tasks[0] for tasks in bench.tasks_by_source().values()), key=lambda it: (it / "evidence.json").stat().st_size
+    )
+
+
+def span(times: dict[str, str]) -> float:
+    start, end = (datetime.fromisoformat(times[name].rstrip("Z")) for name in ("started_at", "finished_at"))
+    return (end - start).total_seconds()

@@ -1,0 +1,49 @@
+"""Whether killed runs and merged shards end with the task folders of an undisturbed run."""
+
+from __future__ import annotations
+
+import random
+import subprocess
+import time
+from pathlib import Path
+
+from .meter import Bench
+
+RUN = ["run", "pypi:cachetools==6.1.0", "pypi:h11==0.16.0", "--max-tasks", "2", "--out"]
+RUNS = 20
+
+
+def measure(bench: Bench) -> None:
+    bench.output(*RUN, bench.fresh("calm"))
+    bench.forget_work()
+    seconds = bench.cost(*RUN, bench.fresh("calm")).seconds
+    expected, draw = contents(bench.folder / "calm"), random.Random(0)
+    equal = kills = 0
+    for number in range(RUNS):
+        bench.forget_work()
+        killed = bench.fresh("killed")
+        # One moment in each twentieth of the run, and one soon after it is taken up again.
+        for share in ((number + draw.random()) / RUNS * 0.9, draw.random() / 10):
+            with bench.start(*RUN, killed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+                time.sleep(share * seconds)
+                kills += process.poll() is None
+                process.kill()
+        bench.output(*RUN, killed)
+        equal += contents(killed) == expected
+    tasks = len(list(bench.folder.glob("calm/tasks/*")))
+    print(f"{equal} of {RUNS} runs, killed {kills} times, end with the same {tasks} tasks, byte for byte.")
+
+    bench.forget_work()
+    shards = [
+        bench.start(*RUN, bench.fresh(f"shard{it}"), "--shard", f"{it}/2", "-q", stdout=subprocess.DEVNULL)
+        for it in (1, 2)
+    ]
+    codes = [shard.wait() for shard in shards]
+    bench.output("merge", "shard1", "shard2", "--out", bench.fresh("merged"))
+    is_equal = codes == [0, 0] and contents(bench.folder / "merged") == expected
+    print(f"Two shards that shared a cache give {'the same' if is_equal else 'OTHER'} tasks.")
+
+
+def contents(folder: Path) -> dict[Path, tuple[int, bytes]]:
+    files = [path for path in (folder / "tasks").rglob("*") if path.is_file()]
+    return {path.relative_to(folder): (path.stat().st_mode, path.read_bytes()) for path in files}
