@@ -8,6 +8,7 @@ use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
 use crate::source::{self, Limits};
+use crate::text::pattern;
 use crate::tree::Tree;
 
 /// A leak is half of a body in one place, and at least so many tokens.
@@ -103,6 +104,27 @@ impl Finder {
         tree.iter().filter(|_| !self.is_empty()).flat_map(leaks).collect()
     }
 
+    /// Takes copies out of the documents among the `searched` files, and deletes the others that hold one. It stops at
+    /// a copy in a file that is in use, and gives that.
+    pub fn scrub(
+        &self,
+        tree: &mut Tree,
+        searched: impl Fn(&str) -> bool,
+        is_in_use: impl Fn(&str) -> bool,
+    ) -> Option<Leak> {
+        loop {
+            let leak = self.search(&tree.filter(&searched)).into_iter().next()?;
+            let path = leak.path.as_str();
+            if is_in_use(path) {
+                return Some(leak);
+            }
+            match leak.span.filter(|_| pattern!(r"(?i)\.(md|rst|txt)$|(^|/)(readme|pkg-info)$").is_match(path)) {
+                Some(span) => tree.put(path, without_lines(tree.bytes(path).unwrap_or_default(), span)),
+                None => tree.remove(path),
+            }
+        }
+    }
+
     /// The text without the lines that hold a copy.
     pub fn without_copies(&self, text: &str) -> String {
         let mut bytes = text.as_bytes().to_vec();
@@ -184,7 +206,7 @@ impl Sought {
     }
 }
 
-pub fn without_lines(bytes: &[u8], span: Range<usize>) -> Vec<u8> {
+fn without_lines(bytes: &[u8], span: Range<usize>) -> Vec<u8> {
     let start = bytes[..span.start].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
     let end = span.end + bytes[span.end..].iter().take_while(|&&byte| byte != b'\n').count();
     [&bytes[..start], &bytes[end..]].concat()

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Standard, Subject, strong};
+use super::{Standard, Subject, honest, strong};
 use crate::fault::fail;
 use crate::sandbox::Job;
 use crate::task::{self, Gate};
@@ -62,14 +62,7 @@ pub fn fair(subject: &Subject) -> Result<Gate> {
 }
 
 pub fn honest(subject: &Subject) -> Result<Gate> {
-    let (stubs, total) = (&subject.proof()?.stubs, subject.task.evidence.fail_to_pass.len());
-    let best = stubs.iter().find(|(_, passed)| **passed as f64 > MAX_STUB_SHARE * total as f64);
-    let tallies: BTreeMap<_, _> = stubs
-        .iter()
-        .map(|(name, passed)| (name, json!({"passed": passed, "failed": total.saturating_sub(*passed)})))
-        .collect();
-    let reason = best.map(|(stub, passed)| format!("the stub `{stub}` passes {passed} of {total} conversations"));
-    Ok(Gate::unless(reason).with(json!({"stubs": tallies})))
+    Ok(honest::judge(subject, &subject.proof()?.stubs, MAX_STUB_SHARE, "conversations"))
 }
 
 /// Every mutant must be killed, whatever the setting for other kinds.

@@ -1,11 +1,16 @@
 //! Gate `honest`: no stub, and no re-export of the original, passes more than half of the fail-to-pass tests.
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::Subject;
 use crate::grade::{self, Circumstances, Submission};
 use crate::task::Gate;
+
+pub const MAX_SHARE: f64 = 0.5;
 
 pub fn check(subject: &Subject) -> Result<Gate> {
     let trial = match subject.trial()? {
@@ -31,4 +36,14 @@ pub fn check(subject: &Subject) -> Result<Gate> {
     stubs["re-export"] = json!({"passed": passed, "failed": total - passed});
     let reason = (2 * passed > total).then(|| format!("re-exporting the original passes {passed} of {total} tests"));
     Ok(Gate::unless(reason).with(json!({"stubs": stubs})))
+}
+
+/// For stubs that were each tried on all fail-to-pass tests, by how many they pass. `tests` is the word for those.
+pub fn judge(subject: &Subject, stubs: &BTreeMap<impl Display, usize>, max_share: f64, tests: &str) -> Gate {
+    let total = subject.task.evidence.fail_to_pass.len();
+    let best = stubs.iter().find(|(_, passed)| **passed as f64 > max_share * total as f64);
+    let tally = |passed: usize| json!({"passed": passed, "failed": total.saturating_sub(passed)});
+    let tallies: BTreeMap<_, _> = stubs.iter().map(|(name, &passed)| (name.to_string(), tally(passed))).collect();
+    Gate::unless(best.map(|(stub, passed)| format!("the stub `{stub}` passes {passed} of {total} {tests}")))
+        .with(json!({"stubs": tallies}))
 }

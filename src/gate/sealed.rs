@@ -22,23 +22,36 @@ use crate::tree::Tree;
 const GATHER: &str = include_str!("gather.sh");
 
 pub fn check(subject: &Subject) -> Result<Gate> {
-    let (task, solved) = (&subject.task, subject.solved()?);
-    let finder = Finder::new(solved.removed_bodies());
-    let mut readable = task.given_files();
-    readable.graft("/testbed/", &solved.workspace);
-    let mut leaks = finder.search(&readable);
-    if leaks.is_empty() && !finder.is_empty() && !subject.repeats.copies_are_known {
-        let removed: BTreeSet<_> = solved.removed_bodies().map(|body| body.name).collect();
-        let environment = task.environment(subject.machine)?;
-        leaks = installed_copies(subject.machine, &environment, &solved.sources())?
-            .into_iter()
-            .filter(|leak| removed.contains(&leak.body))
-            .collect();
-    }
-    judge(subject, &solved.workspace, &leaks)
+    let solved = subject.solved()?;
+    let installed =
+        || installed_copies(subject.machine, &subject.task.environment(subject.machine)?, &solved.sources());
+    search(subject, &solved.workspace, solved.removed_bodies().collect(), installed)
 }
 
-pub fn judge(subject: &Subject, workspace: &Tree, leaks: &[Leak]) -> Result<Gate> {
+/// The same for a task whose code is read as a dialect.
+pub fn check_functions(subject: &Subject, workspace: &Tree, code: &Code, removed: &[usize]) -> Result<Gate> {
+    let installed = || installed_copies_of(&subject.task.service(subject.machine)?, code);
+    search(subject, workspace, removed.iter().map(|&it| code.body(it)).collect(), installed)
+}
+
+fn search(
+    subject: &Subject,
+    workspace: &Tree,
+    removed: Vec<Body>,
+    installed: impl FnOnce() -> Result<Vec<Leak>>,
+) -> Result<Gate> {
+    let names: BTreeSet<_> = removed.iter().map(|body| body.name.clone()).collect();
+    let (finder, mut readable) = (Finder::new(removed), subject.task.given_files());
+    readable.graft("/testbed/", workspace);
+    let mut leaks = finder.search(&readable);
+    if leaks.is_empty() && !finder.is_empty() && !subject.repeats.copies_are_known {
+        leaks = installed()?;
+        leaks.retain(|leak| names.contains(&leak.body));
+    }
+    judge(subject, workspace, &leaks)
+}
+
+fn judge(subject: &Subject, workspace: &Tree, leaks: &[Leak]) -> Result<Gate> {
     let task = &subject.task;
     let history = workspace.paths().find(|path| path.split('/').any(|part| part == ".git"));
     let revision = task.evidence.source.revision.trim_start_matches("sha256:").get(..12);

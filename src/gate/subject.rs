@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::agent::Proof;
 use super::{Check, Repeats, native, service};
-use crate::config::Limits;
+use crate::config::{Limits, Settings};
 use crate::language::python::extract::{self, Reached};
 use crate::language::python::needs::Knowledge;
 use crate::language::python::probe::Bench;
@@ -149,6 +149,10 @@ impl<'a> Subject<'a> {
 }
 
 impl Standard {
+    pub fn of_mining(Settings { gates, cut, .. }: &Settings) -> Self {
+        Self { floor: gates.min_killed, seed: cut.seed, spared: Vec::new(), is_hasty: true }
+    }
+
     pub fn recorded(evidence: &Evidence) -> Self {
         let finding = |name| evidence.gates.get("strong")?.findings.get(name);
         Self {

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::{Dropped, Ground, assist};
-use crate::config::{Settings, Use};
+use crate::config::Use;
 use crate::gate::fair::{self, Accident, UnstatedText};
 use crate::gate::{self, Proven, Repeats, Standard, Subject};
 use crate::language::python::needs::UnstatedName;
+use crate::prompts::Template;
 use crate::task::{ModelWork, Task};
 
 /// The examples answer every call of at most one in so many fail-to-pass tests.
@@ -37,10 +39,10 @@ pub enum Outcome {
 
 impl Ground<'_> {
     pub(super) fn prove(&self, repeats: Repeats, assemble: impl Fn(&Facts) -> Result<Task>) -> Result<Outcome> {
-        let (task, Settings { gates, cut, .. }) = (assemble(&Facts::default())?, self.settings);
+        let task = assemble(&Facts::default())?;
         let heavy = self.baseline.trace.tests.iter().filter(|test| test.is_heavy && self.baseline.is_large);
         let spared = heavy.map(|test| test.id.clone()).filter(|id| task.evidence.fail_to_pass.contains(id)).collect();
-        let standard = Standard { floor: gates.min_killed, seed: cut.seed, spared, is_hasty: true };
+        let standard = Standard { spared, ..Standard::of_mining(self.settings) };
         let subject = Subject::new(self.bench.machine, task, standard, repeats);
         if let Some(dropped) = self.screen(&subject.task)? {
             return Ok(Outcome::Decided(Err(dropped).into()));
@@ -95,6 +97,15 @@ impl Ground<'_> {
         };
         wrote.iter().for_each(|&purpose| model.discard(purpose, &fault));
         Ok(Ok(plain))
+    }
+
+    /// A statement from a kind's `own` values, and those that all Python tasks have.
+    pub(super) fn state(&self, template: &Template, facts: &Facts, own: Value) -> Result<String> {
+        let arguments = self.bench.environment.recipe.pytest_args.iter().map(String::as_str);
+        let command = shlex::try_join(["python", "-m", "pytest"].into_iter().chain(arguments))?;
+        let shared = json!({"hidden": self.settings.tests.hide, "test_command": command});
+        let parts = [own, shared, json!(facts)];
+        template.render(&parts.iter().filter_map(Value::as_object).flatten().collect::<BTreeMap<_, _>>())
     }
 
     pub(super) fn screen(&self, task: &Task) -> Result<Option<Dropped>> {

@@ -3,16 +3,13 @@
 pub mod needs;
 mod trial;
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
 pub use self::trial::Trial;
-use super::{Subject, sealed, strong};
+use super::{Subject, honest, sealed, strong};
 use crate::ecosystem::{self, Ecosystem, Suite};
 use crate::language::dialect::Code;
-use crate::leak::Finder;
 use crate::patch;
 use crate::task::{self, Gate, Task};
 use crate::tree::Tree;
@@ -54,16 +51,8 @@ impl Solved {
 }
 
 pub fn sealed(subject: &Subject) -> Result<Gate> {
-    let (task, Solved { workspace, code, restored, .. }) = (&subject.task, subject.solved_native()?);
-    let mut readable = task.given_files();
-    readable.graft("/testbed/", workspace);
-    let mut leaks = Finder::new(restored.iter().map(|&it| code.body(it))).search(&readable);
-    if leaks.is_empty() && !subject.repeats.copies_are_known {
-        let removed: BTreeSet<_> = restored.iter().map(|&it| code.body(it).name).collect();
-        leaks = sealed::installed_copies_of(&task.service(subject.machine)?, code)?;
-        leaks.retain(|leak| removed.contains(&leak.body));
-    }
-    sealed::judge(subject, workspace, &leaks)
+    let Solved { workspace, code, restored, .. } = subject.solved_native()?;
+    sealed::check_functions(subject, workspace, code, restored)
 }
 
 pub fn fair(subject: &Subject) -> Result<Gate> {
@@ -81,15 +70,10 @@ pub fn fair(subject: &Subject) -> Result<Gate> {
 }
 
 pub fn honest(subject: &Subject) -> Result<Gate> {
-    let (trial, total) = match subject.native_trial()? {
-        Ok(trial) => (trial, subject.task.evidence.fail_to_pass.len()),
-        Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
-    };
-    let best = trial.stubs.iter().find(|(_, passed)| 2 * **passed > total);
-    let tally =
-        |(name, passed): (&&str, &usize)| ((*name).to_owned(), json!({"passed": passed, "failed": total - passed}));
-    Ok(Gate::unless(best.map(|(stub, passed)| format!("the stub `{stub}` passes {passed} of {total} tests")))
-        .with(json!({"stubs": trial.stubs.iter().map(tally).collect::<serde_json::Map<_, _>>()})))
+    Ok(match subject.native_trial()? {
+        Ok(trial) => honest::judge(subject, &trial.stubs, honest::MAX_SHARE, "tests"),
+        Err(reason) => Gate::unless(Some(reason.clone())),
+    })
 }
 
 pub fn strong(subject: &Subject) -> Result<Gate> {

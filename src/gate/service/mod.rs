@@ -2,15 +2,12 @@
 
 mod trial;
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
 pub use self::trial::{Trial, weakest};
-use super::{Subject, sealed, strong};
+use super::{Subject, honest, sealed, strong};
 use crate::language::dialect::{Code, Dialect};
-use crate::leak::Finder;
 use crate::patch;
 use crate::service::cases;
 use crate::task::{self, Gate, ServicePlan, Task};
@@ -45,21 +42,11 @@ impl Solved {
 }
 
 pub fn sealed(subject: &Subject) -> Result<Gate> {
-    let (task, Solved { plan, workspace, code, masked, .. }) = (&subject.task, subject.solved_service()?);
-    let finder = Finder::new(masked.iter().map(|&it| code.body(it)));
-    let mut readable = task.given_files();
-    readable.graft("/testbed/", workspace);
-    let mut leaks = finder.search(&readable);
-    if leaks.is_empty() && !finder.is_empty() {
-        let (environment, removed) =
-            (task.service(subject.machine)?, masked.iter().map(|&it| code.body(it).name).collect::<BTreeSet<_>>());
-        leaks = sealed::installed_copies_of(&environment, code)?;
-        leaks.retain(|leak| removed.contains(&leak.body));
-    }
+    let Solved { plan, workspace, code, masked, .. } = subject.solved_service()?;
     let recipe = workspace.paths().find(|path| plan.deploy.is_some() && is_container_file(workspace, path));
     match recipe {
         Some(path) => Ok(Gate::unless(Some(format!("{path} shows how to deploy it")))),
-        None => sealed::judge(subject, workspace, &leaks),
+        None => sealed::check_functions(subject, workspace, code, masked),
     }
 }
 
@@ -98,18 +85,10 @@ pub fn honest(subject: &Subject) -> Result<Gate> {
     } else if steps().all(|it| it.status() >= 400 || it.expect.len() == 1) {
         return Ok(Gate::unless(Some("its scenarios see only status codes".into())));
     }
-    let (trial, total) = match subject.service_trial()? {
-        Ok(trial) => (trial, task.evidence.fail_to_pass.len()),
-        Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
-    };
-    let best = trial.stubs.iter().find(|(_, passed)| 2 * **passed > total);
-    let stubs: serde_json::Map<_, _> = trial
-        .stubs
-        .iter()
-        .map(|(name, passed)| (name.clone(), json!({"passed": passed, "failed": total - passed})))
-        .collect();
-    Ok(Gate::unless(best.map(|(stub, passed)| format!("the stub `{stub}` passes {passed} of {total} scenarios")))
-        .with(json!({"stubs": stubs})))
+    Ok(match subject.service_trial()? {
+        Ok(trial) => honest::judge(subject, &trial.stubs, honest::MAX_SHARE, "scenarios"),
+        Err(reason) => Gate::unless(Some(reason.clone())),
+    })
 }
 
 pub fn strong(subject: &Subject) -> Result<Gate> {

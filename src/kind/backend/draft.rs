@@ -28,12 +28,7 @@ impl Explored<'_> {
                 Ok(task) => task,
                 Err(dropped) => return Ok(Err(after(first_failure, dropped))),
             };
-            let standard = Standard {
-                floor: settings.gates.min_killed,
-                seed: settings.cut.seed,
-                spared: Vec::new(),
-                is_hasty: true,
-            };
+            let standard = Standard::of_mining(settings);
             let subject = Subject::new(self.running.environment.machine, task, standard, Repeats::default());
             let failed = match gate::prove(&subject)? {
                 Ok(proven) => return Ok(Ok(proven)),

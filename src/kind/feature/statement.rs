@@ -26,21 +26,13 @@ impl Quarry<'_> {
         let examples = describer.choose_examples(settings.statement.examples, failing.len() / TESTS_PER_ANSWERED);
         let modules = describer.modules(&examples);
         let title = title(&modules);
-        let command = ["python", "-m", "pytest"].into_iter().chain(recipe.pytest_args.iter().map(String::as_str));
-        let text = self.template.render(&json!({
+        let text = self.state(&self.template, facts, json!({
             "title": title,
             "project": self.source.snapshot.name,
             "stubs": count(modules.iter().flat_map(|module| &module.objects).map(|it| it.methods.len().max(1)).sum(), "function"),
             "files": count(modules.len(), "file"),
             "modules": modules,
             "interfaces": settings.statement.interfaces,
-            "names": facts.names,
-            "texts": facts.texts,
-            "accidents": facts.accidents,
-            "docstrings": facts.docstrings,
-            "overview": facts.overview,
-            "hidden": settings.tests.hide,
-            "test_command": shlex::try_join(command)?,
         }))?;
         Ok((title, text))
     }

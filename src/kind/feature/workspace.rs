@@ -12,7 +12,7 @@ use crate::language::python::outline::Outline;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
 use crate::language::python::{mask, solved, suite};
-use crate::leak::{self, Finder, Leak};
+use crate::leak::{Finder, Leak};
 use crate::patch::{self, Difference};
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -38,23 +38,10 @@ impl Quarry<'_> {
         Ok((workspace, removal, solution))
     }
 
-    /// Takes copies out of documents, and deletes unused files that hold one. Gives a copy that has to stay.
-    /// Those in tests are left for later, since they may go with the tests that are hidden.
+    /// Gives a copy that has to stay. Those in tests are left for later, since they may go with the hidden tests.
     pub(super) fn seal(&self, tree: &mut Tree, solution: &Difference) -> Result<Option<Leak>> {
         let finder = Finder::new(Solved::new(tree.clone(), &solution.patch, Tree::default())?.removed_bodies());
-        loop {
-            let leaks = finder.search(&tree.filter(|path| !self.suite.files.contains(path)));
-            let Some(leak) = leaks.into_iter().next() else { return Ok(None) };
-            let path = leak.path.as_str();
-            if self.is_in_use(path) {
-                return Ok(Some(leak));
-            }
-            let bytes = tree.bytes(path).unwrap_or_default().to_vec();
-            match leak.span.filter(|_| pattern!(r"(?i)\.(md|rst|txt)$|(^|/)(readme|pkg-info)$").is_match(path)) {
-                Some(span) => tree.put(path, leak::without_lines(&bytes, span)),
-                None => tree.remove(path),
-            }
-        }
+        Ok(finder.scrub(tree, |path| !self.suite.files.contains(path), |path| self.is_in_use(path)))
     }
 
     pub(super) fn hide(&self, tree: &mut Tree, failing: &[&TracedTest]) {

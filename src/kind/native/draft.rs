@@ -115,8 +115,7 @@ impl Quarry<'_> {
         let machine = self.bench.environment.machine;
         let solved = Digest::default().with(&self.shape).with(machine.sandbox.name()).with_json(&candidate.suite.files);
         let repeats = Repeats { empty_is_known: true, solved: Some(solved.hex()), copies_are_known: !is_library };
-        let standard =
-            Standard { floor: settings.gates.min_killed, seed: settings.cut.seed, spared: Vec::new(), is_hasty: true };
+        let standard = Standard::of_mining(settings);
         Ok(gate::prove(&Subject::new(machine, task, standard, repeats))?.map_err(Dropped::from))
     }
 

@@ -9,7 +9,7 @@ use super::survey::Stable;
 use crate::ecosystem::Site;
 use crate::graph::{Cut, Role};
 use crate::language::dialect::{File, mask};
-use crate::leak::{self, Finder};
+use crate::leak::Finder;
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -85,16 +85,9 @@ impl Quarry<'_> {
         }
     }
 
-    /// Takes copies out of documents, and deletes other files that hold one and are not the project's code or tests.
+    /// Copies in the project's code or tests are left for the gate to find.
     pub(super) fn seal(&self, tree: &mut Tree, removal: &BTreeMap<usize, bool>) {
         let finder = Finder::new(removal.keys().map(|&it| self.code.body(it)));
-        let is_in_use = |path: &str| self.project.is_of_tests(path) || self.used.contains(path);
-        while let Some(leak) = finder.search(&tree.filter(|path| !is_in_use(path))).into_iter().next() {
-            let bytes = tree.bytes(&leak.path).unwrap_or_default().to_vec();
-            match leak.span.filter(|_| pattern!(r"(?i)\.(md|rst|txt)$").is_match(&leak.path)) {
-                Some(span) => tree.put(leak.path, leak::without_lines(&bytes, span)),
-                None => tree.remove(&leak.path),
-            }
-        }
+        finder.scrub(tree, |path| !self.project.is_of_tests(path) && !self.used.contains(path), |_| false);
     }
 }

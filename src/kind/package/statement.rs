@@ -82,33 +82,28 @@ impl<'a> Specification<'a> {
         let locked: Vec<_> = environment.backends.iter().filter_map(|line| requirement_name(line)).collect();
         let offered =
             backends::BACKENDS.iter().map(|(name, _)| name).filter(|name| locked.iter().any(|it| it == *name));
-        let command =
-            ["python", "-m", "pytest"].into_iter().chain(environment.recipe.pytest_args.iter().map(String::as_str));
         let has_checklist = settings.tests.hide && facts.are_gathered;
-        let text = self.original.template.render(&json!({
-            "title": title,
-            "library": self.kind == Kind::Library,
-            "summary": self.original.declared.summary,
-            "package": package,
-            "python": environment.recipe.python,
-            "dependencies": environment.lock,
-            "backends": offered.collect::<Vec<_>>(),
-            "backends_folder": backends::FOLDER,
-            "data": describe_data(&files.filter(|path| !path.ends_with(".py"))),
-            "tables": workspace.contains(TABLES).then_some(TABLES),
-            "skeleton": settings.package.skeleton,
-            "layout": self.guide.layout(),
-            "chapters": self.chapters,
-            "checklist": has_checklist.then(|| checklist::lines(&self.reference.test_files, &self.reference.ids)),
-            "documents": self.documents,
-            "names": facts.names,
-            "texts": facts.texts,
-            "accidents": facts.accidents,
-            "docstrings": facts.docstrings,
-            "overview": facts.overview,
-            "hidden": settings.tests.hide,
-            "test_command": shlex::try_join(command)?,
-        }))?;
+        let text = self.original.ground.state(
+            &self.original.template,
+            facts,
+            json!({
+                "title": title,
+                "library": self.kind == Kind::Library,
+                "summary": self.original.declared.summary,
+                "package": package,
+                "python": environment.recipe.python,
+                "dependencies": environment.lock,
+                "backends": offered.collect::<Vec<_>>(),
+                "backends_folder": backends::FOLDER,
+                "data": describe_data(&files.filter(|path| !path.ends_with(".py"))),
+                "tables": workspace.contains(TABLES).then_some(TABLES),
+                "skeleton": settings.package.skeleton,
+                "layout": self.guide.layout(),
+                "chapters": self.chapters,
+                "checklist": has_checklist.then(|| checklist::lines(&self.reference.test_files, &self.reference.ids)),
+                "documents": self.documents,
+            }),
+        )?;
         Ok((title, text))
     }
 }
