@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 
-use super::{AMPLE_LINES, Cut, Graph, Group, Role, Unit, rank};
+use super::{AMPLE_LINES, Cut, Graph, Group, Role, Test, Unit, rank};
 use crate::config;
 
 /// A unit belongs to a group of tests when that share of the tests that run it are in the group.
@@ -113,24 +113,25 @@ impl Planner<'_> {
 
     /// What the tests of one file, or of one class, are about.
     fn test_groups(&self) -> Vec<Cut> {
-        let mut groups = BTreeMap::<(&str, Option<&str>), FixedBitSet>::new();
-        for (index, test) in
-            self.graph.tests.iter().enumerate().filter(|(_, test)| test.can_hide || !self.demands.must_hide)
-        {
-            for class in [None, test.class.as_deref()] {
-                groups.entry((&test.file, class)).or_default().grow_and_insert(index);
+        let tests = &self.graph.tests;
+        let is_countable = |test: &&Test| test.can_hide || !self.demands.must_hide;
+        let mut groups = BTreeMap::<(&str, Option<&str>), Vec<usize>>::new();
+        for (number, unit) in self.graph.units.iter().enumerate().filter(|(_, unit)| self.may_seed(unit)) {
+            let mut inside = BTreeMap::<_, usize>::new();
+            for test in unit.tests.ones().map(|test| &tests[test]).filter(is_countable) {
+                for class in std::iter::once(None).chain(test.class.as_deref().map(Some)) {
+                    *inside.entry((test.file.as_str(), class)).or_default() += 1;
+                }
+            }
+            let enough = CONCENTRATION * self.countable(&unit.tests) as f64;
+            for (group, _) in inside.into_iter().filter(|(_, inside)| *inside as f64 >= enough) {
+                groups.entry(group).or_default().push(number);
             }
         }
-        let cut = |((file, class), group): ((&str, Option<&str>), FixedBitSet)| {
-            let belongs = |&number: &usize| {
-                let unit = &self.graph.units[number];
-                let inside = unit.tests.intersection_count(&group);
-                inside > 0 && self.may_seed(unit) && inside as f64 >= CONCENTRATION * self.countable(&unit.tests) as f64
-            };
+        let cut = |((file, class), seeds): ((&str, Option<&str>), Vec<usize>)| {
             let name =
                 class.unwrap_or_else(|| file.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or(file));
             let topic = crate::text::pattern!(r"^(?i:test)(s_|_|s$)?|_?(?i:tests?(case)?)$").replace_all(name, "");
-            let seeds: Vec<_> = (0..self.graph.units.len()).filter(belongs).collect();
             let cut = self.graph.grow(&topic, &seeds);
             Cut { group: Some(Group { file: file.to_owned(), seeds }), ..cut }
         };

@@ -80,13 +80,13 @@ pub fn measure(bench: &Bench, tree: &Tree, survey: Survey, max_guards: usize) ->
     let Survey { trace, passed: mut stable, mut set_aside, .. } = survey;
     let is_large = stable.len() > max_guards;
     let seconds = bench.limits.plain_suite_seconds(is_large);
-    let (stable, set_aside) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
+    let (stable, set_aside, opened) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
         let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
         set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
-        settle(bench, tree, seconds, &mut stable, &mut set_aside)?;
-        Ok((stable, set_aside))
+        let opened = settle(bench, tree, seconds, &mut stable, &mut set_aside)?;
+        Ok((stable, set_aside, opened))
     })?;
-    Ok(Baseline { trace, stable, set_aside, is_large })
+    Ok(Baseline { trace: Trace { opened, ..trace }, stable, set_aside, is_large })
 }
 
 /// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.
@@ -152,17 +152,20 @@ fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, Strin
 }
 
 /// Repeats exactly the stable tests until they all pass twice in a row, once with another seed, clock and zone.
-/// Leaving one out can break a later one that leaned on it.
+/// Leaving one out can break a later one that leaned on it. Gives the files that they open.
 fn settle(
     bench: &Bench,
     tree: &Tree,
     seconds: u32,
     stable: &mut Vec<String>,
     set_aside: &mut BTreeMap<String, String>,
-) -> Result<()> {
-    let mut clean_runs = 0;
+) -> Result<BTreeSet<String>> {
+    let (mut clean_runs, mut opened) = (0, BTreeSet::new());
     for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
-        let report = bench.probe(tree, json!({"select": stable, "shifted": shifted, "seconds": seconds}))?;
+        let watch = (!shifted).then_some("files");
+        let mut report =
+            bench.probe(tree, json!({"select": stable, "shifted": shifted, "watch": watch, "seconds": seconds}))?;
+        opened.append(&mut report.opened);
         if report.timed_out {
             fail!(Broken, "its tests did not end within {seconds} s; raise [limits] suite_seconds");
         }
@@ -171,7 +174,7 @@ fn settle(
         keep_passing(stable, &report, when, set_aside);
         clean_runs = if stable.len() == before && report.finished { clean_runs + 1 } else { 0 };
         if clean_runs == 2 && !stable.is_empty() {
-            return Ok(());
+            return Ok(opened);
         }
     }
     fail!(

@@ -40,6 +40,8 @@ pub struct Report {
     #[serde(default)]
     pub in_runner: Vec<String>,
     #[serde(default)]
+    pub opened: BTreeSet<String>,
+    #[serde(default)]
     pub scripts: Value,
     #[serde(default)]
     pub examples: Vec<Example>,
@@ -55,7 +57,8 @@ pub struct Trace {
     /// The calls made while each file was imported, as indexes of `edges`.
     pub modules: BTreeMap<String, Vec<usize>>,
     pub outside_tests: Vec<usize>,
-    /// The files that were opened.
+    /// The files that the stable tests open.
+    #[serde(skip)]
     pub opened: BTreeSet<String>,
     /// Caller and callee, as indexes of `functions`. A caller outside the workspace is negative.
     pub edges: Vec<(isize, usize)>,

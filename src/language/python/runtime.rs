@@ -27,8 +27,8 @@ pub fn shared() -> Tree {
 /// What mining runs: the grader's own runner, with instruments around it.
 pub fn probe() -> Tree {
     let mut tree = embedded!("taskmine_probe":
-        "__init__" "__main__" "build" "closure" "draws" "extract" "forks" "modules" "mutants" "recorder" "replay"
-        "spelling" "survey" "tracer" "trial" "watch");
+        "__init__" "__main__" "build" "closure" "draws" "extract" "forks" "modules" "mutants" "opened" "recorder"
+        "replay" "spelling" "survey" "tracer" "trial" "watch");
     tree.graft("", &grader());
     tree
 }
@@ -36,7 +36,7 @@ pub fn probe() -> Tree {
 /// The part of the probe that a baseline depends on.
 pub fn surveyor() -> Tree {
     let used = crate::text::pattern!(
-        r"grader/(clock|confine|equality|places|runner|suite)\.py|probe/(__main__|recorder|replay|spelling|survey|tracer)"
+        r"grader/(clock|confine|equality|places|runner|suite)\.py|probe/(__main__|opened|recorder|replay|spelling|survey|tracer)"
     );
     probe().filter(|path| used.is_match(path))
 }

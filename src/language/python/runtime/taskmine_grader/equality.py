@@ -28,6 +28,10 @@ CONTAINERS: tuple[Any, ...] = (list, tuple, collections.deque)
 MAX_INSPECTED = 200
 # Below these, a comparison may build a query rather than ask a question, as in `db.search(User.age == 3)`.
 TAKING_VALUES = (ast.Call, ast.keyword, ast.Assign, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Tuple, ast.List, ast.Dict)
+LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
+BRANCHES = {
+    it for it in vars(ast).values() if type(it) is type and issubclass(it, ast.AST) and not issubclass(it, LEAVES)
+}
 CHECKS = re.compile(r"(?i)assert|check|expect|verify|^(bool|ok_?)$")
 # No source can spell this name.
 INSPECTOR = "@inspect"
@@ -66,12 +70,17 @@ def _guarded(module: ast.Module, source: bytes) -> ast.Module:
             ast.copy_location(node, operand)
         return call
 
-    values: set[ast.AST] = set()
-    for node in ast.walk(module):
-        if isinstance(node, TAKING_VALUES) and not _is_check(node):
-            values.update(ast.iter_child_nodes(node))
+    # `ast.walk` would take as long as compiling does.
+    pending: list[tuple[ast.AST, bool]] = [(module, False)]
+    for node, is_value in pending:
+        takes_values = isinstance(node, TAKING_VALUES) and not _is_check(node)
+        for field in vars(node).values():
+            if type(field) is list:
+                pending.extend([(child, takes_values) for child in field if type(child) in BRANCHES])
+            elif type(field) in BRANCHES:
+                pending.append((field, takes_values))
         if isinstance(node, ast.Compare) and any(isinstance(operator, (ast.Eq, ast.In)) for operator in node.ops):
-            may_build = node in values and [type(operator) for operator in node.ops] == [ast.Eq]
+            may_build = is_value and [type(operator) for operator in node.ops] == [ast.Eq]
             node.left, *node.comparators = (guard(it, may_build) for it in [node.left, *node.comparators])
     return module
 

@@ -1,4 +1,4 @@
-"""One run of the suite: plain, traced, or recorded for examples."""
+"""One run of the suite: plain, traced, or watched for files or examples."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import pytest
 
 from taskmine_grader import runner
 
-from .recorder import Recorder
+from .opened import Opened
 from .tracer import Tracer
 
 
@@ -48,7 +48,12 @@ def main() -> None:
     plugins: list[object] = [Patience(request["test_seconds"], request["fatal"], request["stop_at_hang"])]
     if request["watch"] == "trace":
         plugins.append(Tracer(request["workspace"], record))
+    elif request["watch"] == "files":
+        plugins.append(Opened(request["workspace"], record))
     elif request["watch"] == "examples":
+        # Compiling it would slow down every other run.
+        from .recorder import Recorder
+
         plugins.append(Recorder(request["workspace"], request["sources"], record))
     runner.run_pytest(request, record, plugins)
 

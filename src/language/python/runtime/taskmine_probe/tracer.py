@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import os
 import sys
@@ -37,11 +36,9 @@ class Tracer:
         self._by_fixture: dict[tuple[str, str], Calls] = {}
         self._by_test: dict[str, Calls] = {}
         self._tests: list[dict[str, Any]] = []
-        self._opened: set[str] = set()
         self._calls = 0
         self._muted: set[int] = set()
         self._heavy: set[int] = set()
-        sys.addaudithook(self._on_audit)
         self._start()
 
     @pytest.hookimpl(hookwrapper=True)
@@ -81,19 +78,10 @@ class Tracer:
             "tests": self._tests,
             "modules": {path: numbered(calls) for path, calls in self._by_module.items()},
             "outside_tests": numbered(self._outside_tests),
-            "opened": sorted(self._opened),
             "edges": list(edges),
             "functions": list(self._functions),
         }
         self._record.add("extra", name="trace", value=trace)
-
-    def _on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
-            # Tests patch `os`, and remove the current folder.
-            with contextlib.suppress(Exception):
-                path = os.path.abspath(arguments[0])
-                if path.startswith(self._prefix) and not path.endswith(".pyc"):
-                    self._opened.add(path[len(self._prefix) :])
 
     def _into(self, calls: Calls) -> Iterator[None]:
         before, self._current = self._current, calls
@@ -127,9 +115,18 @@ class Tracer:
             threading.setprofile(self._on_profile)
             self._hook_thread()
             return
-        get_frame, enter, disable = sys._getframe, self._enter, monitoring.DISABLE
+        get_frame, enter, disable, number = sys._getframe, self._enter, monitoring.DISABLE, self._numbers.get
 
         def on_start(code: CodeType, offset: int) -> object:
+            # Most calls are from one known function to another, and `_enter` would double their cost.
+            callee = number(id(code), OUTSIDE)
+            if callee != OUTSIDE and self._calls < MAX_CALLS and not self._importing and code.co_name != "<module>":
+                above = get_frame(1).f_back
+                caller = number(id(above.f_code), OUTSIDE) if above else OUTSIDE
+                if caller != OUTSIDE:
+                    self._current.add((caller, callee))
+                    self._calls += 1
+                    return None
             return None if enter(code, get_frame(1)) else disable
 
         monitoring.use_tool_id(TOOL_ID, "taskmine")
