@@ -201,7 +201,7 @@ fn a_deploy_task_tells_a_failed_build_from_a_failed_start_and_allows_only_its_im
 #[test]
 fn releases_of_npm_and_crates_io_are_fetched_with_their_licence() {
     let place = Place::new();
-    place.run(&["run", "npm:ms@2.1.3", "crate:itoa@1.0.11", "npm:ms@99.0.0", "--kinds", "feature"]).expect(1);
+    place.run(&["run", "npm:ms@2.1.3", "crate:itoa@1.0.11", "npm:ms@99.0.0", "--kinds", "backend"]).expect(1);
     let sources = place.json("output/run.json")["sources"].take();
     let stages: Vec<_> = sources
         .as_array()

@@ -26,7 +26,7 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         shop.variables = {"TASKMINE_ON": it["on"], **(SHIFTED if it["is_shifted"] else {})}
         files = it["files"] or job["suite"]["files"]
         batches = _likeliest_first(files, killer) if it["watched"] and runner.keeps_files_apart else [files]
-        for file, own in (pair for batch in batches if batch for pair in runner.run(batch, it["is_traced"])):
+        for file, own in (pair for batch in batches for pair in runner.run(batch, it["is_traced"])):
             results.update(own)
             if any(own.get(test) != "" for test in it["watched"] if test.startswith(f"{file}::")):
                 killer = file
@@ -50,7 +50,8 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
 def _likeliest_first(files: list[str], killer: str) -> list[list[str]]:
     """Neighbouring mutants mostly fall to the same file, and then the others need not be loaded."""
     likeliest = [it for it in files if it in (killer, files[0])]
-    return [likeliest, [it for it in files if it not in likeliest]]
+    rest = [it for it in files if it not in likeliest]
+    return [likeliest, rest] if rest else [likeliest]
 
 
 if __name__ == "__main__":
