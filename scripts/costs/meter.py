@@ -24,6 +24,8 @@ class Cost(NamedTuple):
     cpu: float
     own_cpu: float
     own_megabytes: float
+    stolen: float
+    """The CPU seconds that the host of a virtual machine kept from it."""
 
 
 class Bench:
@@ -45,7 +47,7 @@ class Bench:
 
     def cost(self, *words: object) -> Cost:
         with (self.folder / "log").open("wb") as log:
-            started, kilobytes = time.monotonic(), 0
+            started, kilobytes, stolen = time.monotonic(), 0, stolen_seconds()
             process = self.start(*words, stdout=log, stderr=log)
             status = Path("/proc", str(process.pid))
             # It is left unreaped, since its own share of the time goes with it.
@@ -57,7 +59,7 @@ class Bench:
         if process.wait():
             sys.exit(f"`taskmine {words[0]}` ended with {process.returncode}; see {log.name}")
         times = [int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:15]]
-        return Cost(seconds, sum(times), sum(times[:2]), kilobytes / 1000)
+        return Cost(seconds, sum(times), sum(times[:2]), kilobytes / 1000, stolen_seconds() - stolen)
 
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -74,6 +76,10 @@ class Bench:
             for task in map(json.loads, (self.set / "tasks.jsonl").read_bytes().splitlines()):
                 tasks.setdefault(task["source"]["spec"], []).append(self.set / "tasks" / task["id"])
         return tasks or sys.exit("there are no tasks yet; run the part `mining` first")
+
+
+def stolen_seconds() -> float:
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 def megabytes(folder: Path) -> float:

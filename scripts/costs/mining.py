@@ -25,7 +25,8 @@ def measure(bench: Bench) -> None:
     fresh, warm = sum(row[1] * row[2] for row in rows), sum(row[1] * row[3] for row in rows)
     print(f"\n{total} tasks in {cost.seconds:.0f} s, with {cost.cpu / total:.1f} CPU seconds each.")
     print(f"Plain runs for each task: {cost.cpu / fresh:.1f}, or {cost.cpu / warm:.1f} of those with bytecode.")
-    print(f"The {CORES} cores were {cost.cpu / cost.seconds / CORES:.0%} busy.")
+    offered = CORES * cost.seconds - cost.stolen
+    print(f"The {CORES} cores were {cost.cpu / offered:.0%} busy, apart from {cost.stolen:.0f} s that their host took.")
     print(f"taskmine itself took {cost.own_cpu / cost.cpu:.0%} of the CPU, and {cost.own_megabytes:.0f} MB at most.")
     print(f"Disk: {megabytes(bench.set) / total:.2f} MB for each task, and {cache:.0f} MB of cache.")
     print(f"The same command again took {again.seconds:.2f} s.")
