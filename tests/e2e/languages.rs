@@ -34,7 +34,10 @@ fn conforms(language: &str, source: &str, built: &str, cheats: usize) {
     place.checkout(task);
     let left = place.shell("grep -rlE 'the hidden sum|total \\+=' work --exclude-dir=.git || true");
     assert_eq!(left, "");
-    assert!(!place.read(&format!("work/{source}")).contains("unit("));
+    let cut = place.read(&format!("work/{source}"));
+    assert!(!cut.contains("unit("));
+    let stubs = cut.matches("not implemented").count() + cut.matches("todo!()").count();
+    assert_eq!(stubs, statement.matches("\n### ").count(), "{statement}");
 
     let command = statement.split("```sh\n").nth(1).unwrap().lines().next().unwrap();
     place.shell(&format!("cd work && git apply {task}/solution/solution.patch"));

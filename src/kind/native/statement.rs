@@ -32,7 +32,7 @@ impl Quarry<'_> {
             let (file, own) = (code.file_of(function), &code.functions[function]);
             let (heading, margin) = (file.text(&file.heading(own)), file.margin(own.whole.start));
             let heading: Vec<_> = heading.trim_end().lines().map(|it| it.strip_prefix(&margin).unwrap_or(it)).collect();
-            json!({"name": name(unit), "file": file.path, "heading": finder.without_copies(&heading.join("\n")), "types": self.declarations(&unit.name)})
+            json!({"name": name(unit), "file": file.path, "heading": finder.without_copies(&heading.join("\n")), "types": declarations(&self.project.tree, &unit.name)})
         });
         let mut largest: Vec<_> = stubs.iter().map(|it| it.1).collect();
         largest.sort_by_key(|it| (it.role == Role::Private, std::cmp::Reverse(it.lines)));
@@ -83,18 +83,32 @@ impl Quarry<'_> {
         values["needs"] = json!(needs::unstated(code, &functions, &tests, workspace, &first));
         Ok((title, self.template.render(&values)?))
     }
+}
 
-    /// What the project's type declarations say of a name.
-    fn declarations(&self, name: &str) -> Vec<String> {
-        let form = regex::Regex::new(&format!(
-            r"(?m)^[ \t]*((export|declare|function) )*{}\s*[<(][^;{{}}]{{0,400}};?$",
-            regex::escape(name)
-        ));
-        let texts =
-            self.project.tree.paths().filter(|it| it.ends_with(".d.ts")).filter_map(|it| self.project.tree.text(it));
-        let found = |text: String| {
-            form.iter().flat_map(|it| it.find_iter(&text)).map(|it| it.as_str().trim().to_owned()).collect::<Vec<_>>()
-        };
-        texts.flat_map(found).take(6).collect()
+/// What a project's type declarations say of a name.
+fn declarations(tree: &Tree, name: &str) -> Vec<String> {
+    // Semicolons are optional, so one ends with the first line that closes a bracket and has no comma at its end.
+    let form = regex::Regex::new(&format!(
+        r"(?mR)^[ \t]*((export|declare|function) )*{}\s*[<(][^;{{}}]{{0,400}}?\)([^;{{}}\r\n]*[^;{{}}\r\n,])?;?$",
+        regex::escape(name)
+    ));
+    let texts = tree.paths().filter(|it| it.ends_with(".d.ts")).filter_map(|it| tree.text(it));
+    let found = |text: String| {
+        form.iter().flat_map(|it| it.find_iter(&text)).map(|it| it.as_str().trim().to_owned()).collect::<Vec<_>>()
+    };
+    texts.flat_map(found).take(6).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_declaration_without_a_semicolon_ends_before_the_next() {
+        let mut tree = Tree::default();
+        let long = "each(\n    visit: (it: T) => void,\n    from: number\n  ): void";
+        tree.put("index.d.ts", format!("interface Sum {{\n  add(it: T): T\r\n  add(): T;\n  {long}\n  end(): T\n}}\n"));
+        assert_eq!(declarations(&tree, "add"), ["add(it: T): T", "add(): T;"]);
+        assert_eq!(declarations(&tree, "each"), [long]);
     }
 }

@@ -31,8 +31,12 @@ impl Quarry<'_> {
             sources.any(|(number, file)| file.mentions.iter().any(|it| it.0 == name && stays(number, it.1)))
                 || self.test_files.iter().any(|(_, it)| String::from_utf8_lossy(&it.bytes).contains(name))
         };
-        let goes =
-            |unit: usize| self.graph.units[unit].role == Role::Private && !is_named(&self.graph.units[unit].name);
+        let goes = |unit: usize| {
+            let (own, function) = (&self.graph.units[unit], self.functions[unit]);
+            own.role == Role::Private
+                && !is_named(&own.name)
+                && mask::can_vanish(self.code.file_of(function), &self.code.functions[function])
+        };
         cut.units.iter().map(|&unit| (self.functions[unit], goes(unit))).collect()
     }
 

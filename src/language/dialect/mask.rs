@@ -86,6 +86,11 @@ fn stub(file: &File, function: &Function, stubs: &Stubs) -> Edit {
     (start..body.end, lead + words)
 }
 
+/// Whether a function can go without a trace. Any other becomes a stub, whatever its flag.
+pub fn can_vanish(file: &File, function: &Function) -> bool {
+    removal(file, function).is_some()
+}
+
 /// The whole lines of a definition, with the comments above it and the gap on one side.
 fn removal(file: &File, function: &Function) -> Option<Edit> {
     let node = file.node(&function.whole);
