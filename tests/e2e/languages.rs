@@ -79,6 +79,13 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
     assert_eq!((&evidence["runner"], &evidence["tests"]["fail_to_pass"]), (&json!("mocha"), &json!(8)));
     assert_eq!(place.checkout(task).shell("ls work"), "package.json\n");
     assert!(!place.read(&format!("{task}/environment/dependencies/package-lock.json")).contains("eslint"));
+
+    // None of these may turn a submission's failure into the machine's.
+    let report = "require('fs').writeFileSync(process.env.TASKMINE_REPORT, '['.repeat(1e5)); process.reallyExit(0)";
+    place.write("work/node_modules/mocha/index.js", "");
+    for code in [report, r"exports.seconds = () => { throw new Error('\ud800') }"] {
+        place.write("work/lib/index.js", code).run(&["grade", task, "--workspace", "work"]).expect(1);
+    }
 }
 
 #[test]

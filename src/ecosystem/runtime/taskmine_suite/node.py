@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 from typing import Any, Iterator
 
-from taskmine_grader import places
+from taskmine_grader import places, submission
 
 from .shop import Shop, numbered
 
@@ -42,7 +42,8 @@ class Node:
             shutil.copy(HERE / name, self._shop.folder)
         # A real folder, since Vite writes there, and configurations name paths in it.
         own = places.WORKSPACE / "node_modules"
-        own.mkdir(exist_ok=True)
+        submission.remove(own)
+        own.mkdir()
         for package in (self._shop.dependencies / "node_modules").glob("*"):
             (own / package.name).symlink_to(package)
 
@@ -148,7 +149,7 @@ def _tripwires(runner: str, text: str, is_module: bool, name: str) -> list[str]:
 
 def _of_lines(report: str) -> list[tuple[str, str, str]]:
     """Our own reporters' lines. Without the last, the run was cut short and nothing counts."""
-    with contextlib.suppress(ValueError, TypeError):
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
         *rows, last = map(json.loads, report.splitlines())
         if last == "end":
             return [(str(file), " > ".join(titles), str(failure)) for file, titles, failure in rows]
@@ -157,7 +158,7 @@ def _of_lines(report: str) -> list[tuple[str, str, str]]:
 
 def _of_jest(report: str) -> list[tuple[str, str, str]]:
     rows = []
-    with contextlib.suppress(ValueError, TypeError, LookupError):
+    with contextlib.suppress(ValueError, TypeError, LookupError, RecursionError):
         for file in json.loads(report)["testResults"]:
             rows += [(file["name"], "", file.get("message") or "")] if not file["assertionResults"] else []
             for it in file["assertionResults"]:

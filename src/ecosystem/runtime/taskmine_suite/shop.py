@@ -80,4 +80,9 @@ def numbered(file: str, results: list[tuple[str, str]]) -> dict[str, str]:
     for title, failure in results:
         seen[title] += 1
         ids[f"{file}::{title}" + (f" #{seen[title]}" if seen[title] > 1 else "")] = failure[:500]
-    return ids
+    return {_encodable(test): _encodable(failure) for test, failure in ids.items()}
+
+
+def _encodable(text: str) -> str:
+    """A JavaScript string may hold half of a surrogate pair, which would make the verdict unreadable."""
+    return text.encode(errors="replace").decode()
