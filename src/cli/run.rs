@@ -12,7 +12,7 @@ use crate::cluster::Mines;
 use crate::config::{Flags, Kind};
 use crate::environment::Toolbox;
 use crate::fault::{Blame, fail};
-use crate::kind::{agent, feature, native, package};
+use crate::kind::{agent, backend, feature, native, package};
 use crate::model::Usage;
 use crate::novelty::Excluded;
 use crate::pipeline::{Event, Funnel, Here, Pipeline, Request, RunRecord, Shard, Site, SourceRecord, Status};
@@ -23,7 +23,8 @@ use crate::text::{count, pattern};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder, an archive, a git URL[@REV], owner/name[@REV], pypi:name[==VERSION] or domain:bank
+    /// A folder, an archive, a git URL[@REV], owner/name[@REV], pypi:name[==VERSION], npm:name[@VERSION],
+    /// crate:name[@VERSION] or domain:bank
     #[arg(value_name = "SOURCE")]
     sources: Vec<String>,
     /// A list of sources, one on each line [default: repos.txt, when no source is given]
@@ -85,7 +86,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("model", "name", arguments.model);
     let config = global.config(flags)?;
     let settings = &config.settings;
-    for template in [feature::TEMPLATE, package::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
+    for template in [feature::TEMPLATE, package::TEMPLATE, backend::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
         Template::load(&settings.statement.prompts, template)?;
     }
 

@@ -46,15 +46,24 @@ impl Cause {
 
     fn in_message(message: &str) -> Self {
         let signs = [
-            (Self::Assertion, pattern!(r"^(AssertionError|assert |Failed|expected |step \d+, )")),
-            (Self::Syntax, pattern!(r"\b(Syntax|Indentation|Tab)Error\b")),
+            (
+                Self::Assertion,
+                pattern!(r"^(AssertionError|assert(ion)? |Failed|[Ee]xpected |Error: expect\(|step \d+, )"),
+            ),
+            (Self::Syntax, pattern!(r"\b(Syntax|Indentation|Tab)Error\b|\berror: (expected|unclosed|unexpected) ")),
             (
                 Self::MissingName,
                 pattern!(
                     r"\b(Name|NotImplemented)Error\b|cannot import name|AttributeError: (module|type object|'[A-MO-Z_])"
                 ),
             ),
-            (Self::Import, pattern!(r"\b(Import|ModuleNotFound)Error\b|(?i:install|pyproject)")),
+            (Self::MissingName, pattern!(r"\bnot (yet )?implemented\b|\bReferenceError\b|\berror\[E0(412|425|599)\]")),
+            (
+                Self::Import,
+                pattern!(
+                    r"\b(Import|ModuleNotFound)Error\b|Cannot find (module|package)|\berror\[E043[23]\]|(?i:install|pyproject)"
+                ),
+            ),
         ];
         signs.iter().find(|(_, sign)| sign.is_match(message)).map_or(Self::Crash, |(cause, _)| *cause)
     }
@@ -87,6 +96,11 @@ mod tests {
             (&["AttributeError: 'NoneType' object has no attribute 'x'"], "crash"),
             (&["Failed: DID NOT RAISE <class 'SyntaxError'>"], "assertion"),
             (&["step 2, GET /a: the status is 500, not 200: NameError"], "assertion"),
+            (&["assertion `left == right` failed"], "assertion"),
+            (&["Error: expect(received).toBe(expected)"], "assertion"),
+            (&["not yet implemented"], "missing name"),
+            (&["the test did not run: error[E0425]: cannot find value `x`"], "missing name"),
+            (&["the test did not run: Error: Cannot find module './x'"], "import"),
         ] {
             assert_eq!(cause("unresolved", 0, None, messages), expected);
         }

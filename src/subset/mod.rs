@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use self::split::Side;
 use crate::digest::Digest;
 use crate::fault::fail;
+use crate::language::dialect::Dialect;
 use crate::score::Scores;
 use crate::task::{self, Evidence};
 
@@ -28,7 +29,7 @@ pub struct Filters {
     #[arg(long, alias = "kind", value_name = "K,...", value_delimiter = ',', value_parser = kind)]
     kinds: Vec<String>,
     /// Only tasks in these languages
-    #[arg(long, alias = "language", value_name = "L,...", value_delimiter = ',')]
+    #[arg(long, alias = "language", value_name = "L,...", value_delimiter = ',', value_parser = language)]
     languages: Vec<String>,
     /// Only tasks of these difficulties
     #[arg(long, value_name = "D,...", value_delimiter = ',', ignore_case = true, value_parser = ["easy", "medium", "hard"])]
@@ -199,6 +200,12 @@ fn sample(tasks: &[&Evidence], size: usize, seed: u64) -> Vec<usize> {
 fn kind(text: &str) -> Result<String, String> {
     let name = text.trim().to_lowercase();
     KINDS.contains(&&*name).then_some(name).ok_or_else(|| format!("give one of {}", KINDS.join(", ")))
+}
+
+fn language(text: &str) -> Result<String, String> {
+    let name = text.trim().to_lowercase();
+    let is_known = name == "all" || Dialect::names().any(|it| it == name);
+    is_known.then_some(name).ok_or_else(|| format!("give one of {}", Vec::from_iter(Dialect::names()).join(", ")))
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -33,6 +33,7 @@ fn list_and_export_take_the_same_filters_and_a_reviewers_list() {
     });
     assert_eq!(listed(&place, "--since 2025-02-28"), ["a-feature-0"]);
     assert_eq!(listed(&place, "--since 2025-03-01").len() + listed(&place, "--kinds backend").len(), 0);
+    place.run(&["list", "--languages", "js"]).expect(2).says("javascript");
     assert_eq!(listed(&place, "--languages GO,rust --min-lines 900"), ["b-feature-0"]);
     assert_eq!(listed(&place, "--min-strength 0.6"), ["a-feature-0", "a-feature-1"]);
     place.run(&["list", "--min-strength", "60"]).expect(2).says("from 0 to 1");

@@ -20,6 +20,7 @@ use crate::service::{self, Project, Running};
 use crate::task::Mined;
 use crate::text::{self, count, pattern};
 
+pub const TEMPLATE: &str = "backend";
 /// Exploring plays every scenario several times.
 const SURVEYS_PER_SUITE: u32 = 8;
 
@@ -61,7 +62,7 @@ impl<'a> Explored<'a> {
             fail!(Unsuitable, "no request to its {routes} succeeded; {cause} ({})", log());
         }
         let (usage, template) =
-            (Usage::of(&project.code, &survey), Template::load(&settings.statement.prompts, "backend")?);
+            (Usage::of(&project.code, &survey), Template::load(&settings.statement.prompts, TEMPLATE)?);
         Ok(Self { settings, source, project, running, survey, usage, template })
     }
 

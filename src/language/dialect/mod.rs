@@ -69,8 +69,12 @@ impl Dialect {
         Self::of(path).map(|dialect| Self::family(&dialect.name))
     }
 
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        DIALECTS.iter().map(|dialect| dialect.name.as_str())
+    }
+
     pub fn is_known(name: &str) -> bool {
-        DIALECTS.iter().any(|dialect| dialect.name == name)
+        Self::names().any(|it| it == name)
     }
 
     /// The extensions of the files that could hold the same code as this one, compiled or not.
