@@ -1,6 +1,6 @@
 //! What the suite does on the original: which tests pass reliably, what each of them runs, and example calls.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -107,7 +107,8 @@ pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], m
         };
         let first = replay(&bench.probe(tree, request)?, false)?;
         let second = replay(&first, true)?;
-        let repeats = |example: &Example| second.examples.iter().any(|other| other.lines == example.lines);
+        let repeated: HashSet<_> = second.examples.iter().map(|it| &it.lines).collect();
+        let repeats = |example: &Example| repeated.contains(&example.lines);
         Ok(Observed { examples: first.examples.into_iter().filter(repeats).collect(), exports: first.exports })
     })
 }

@@ -93,7 +93,7 @@ pub struct Example {
     pub test_calls: usize,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ExampleLine {
     pub code: String,
     pub output: String,
