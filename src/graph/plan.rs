@@ -113,17 +113,15 @@ impl Planner<'_> {
 
     /// What the tests of one file, or of one class, are about.
     fn test_groups(&self) -> Vec<Cut> {
-        let tests = &self.graph.tests;
-        let is_countable = |test: &&Test| test.can_hide || !self.demands.must_hide;
         let mut groups = BTreeMap::<(&str, Option<&str>), Vec<usize>>::new();
         for (number, unit) in self.graph.units.iter().enumerate().filter(|(_, unit)| self.may_seed(unit)) {
             let mut inside = BTreeMap::<_, usize>::new();
-            for test in unit.tests.ones().map(|test| &tests[test]).filter(is_countable) {
+            for test in self.countable(&unit.tests) {
                 for class in std::iter::once(None).chain(test.class.as_deref().map(Some)) {
                     *inside.entry((test.file.as_str(), class)).or_default() += 1;
                 }
             }
-            let enough = CONCENTRATION * self.countable(&unit.tests) as f64;
+            let enough = CONCENTRATION * self.countable(&unit.tests).count() as f64;
             for (group, _) in inside.into_iter().filter(|(_, inside)| *inside as f64 >= enough) {
                 groups.entry(group).or_default().push(number);
             }
@@ -147,7 +145,7 @@ impl Planner<'_> {
     fn fits(&self, cut: &Cut) -> bool {
         (self.settings.min_lines().max(1)..=self.settings.max_lines).contains(&cut.lines)
             && self.is_contained(&cut.broken)
-            && self.countable(&cut.broken) >= self.demands.min_tests
+            && self.countable(&cut.broken).count() >= self.demands.min_tests
     }
 
     fn is_contained(&self, tests: &FixedBitSet) -> bool {
@@ -157,7 +155,7 @@ impl Planner<'_> {
             && (number <= self.demands.max_files || files().len() <= self.demands.max_files)
     }
 
-    fn countable(&self, tests: &FixedBitSet) -> usize {
-        tests.ones().filter(|&test| self.graph.tests[test].can_hide || !self.demands.must_hide).count()
+    fn countable(&self, tests: &FixedBitSet) -> impl Iterator<Item = &Test> {
+        tests.ones().map(|test| &self.graph.tests[test]).filter(|test| test.can_hide || !self.demands.must_hide)
     }
 }

@@ -204,7 +204,7 @@ fn kind(text: &str) -> Result<String, String> {
 
 fn language(text: &str) -> Result<String, String> {
     let name = text.trim().to_lowercase();
-    let is_known = name == "all" || Dialect::names().any(|it| it == name);
+    let is_known = name == "all" || Dialect::is_known(&name);
     is_known.then_some(name).ok_or_else(|| format!("give one of {}", Vec::from_iter(Dialect::names()).join(", ")))
 }
 
