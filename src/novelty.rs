@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -15,6 +15,7 @@ use crate::kind::Dropped;
 use crate::likeness::{Runs, Written};
 use crate::machine::Machine;
 use crate::source::{History, Snapshot, Spec};
+use crate::sync::Hold as _;
 use crate::task::{self, Age, Evidence, Task};
 
 /// Code of which so much stands elsewhere is not new.
@@ -95,7 +96,7 @@ impl<'a> Novelty<'a> {
     }
 
     pub fn age(&self, patch: &[u8]) -> Result<Age> {
-        let (key, ages) = (sha256(patch), || self.ages.lock().unwrap_or_else(PoisonError::into_inner));
+        let (key, ages) = (sha256(patch), || self.ages.hold());
         if let Some(age) = ages().get(&key) {
             return Ok(age.clone());
         }

@@ -1,6 +1,7 @@
 //! Reading text as people save it.
 
 use std::io::Read as _;
+use std::ops::Range;
 use std::path::Path;
 
 use crate::fault::fail;
@@ -47,6 +48,19 @@ pub fn last_lines(output: &str, number: usize) -> String {
     let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let joined = lines[lines.len().saturating_sub(number)..].join(" ");
     joined.chars().filter(|it| !it.is_control()).take(500).collect()
+}
+
+/// `bytes` with each range replaced. Ranges may overlap, and come in any order.
+pub fn splice(bytes: &[u8], mut edits: Vec<(Range<usize>, impl AsRef<[u8]>)>) -> Vec<u8> {
+    edits.sort_by_key(|(range, _)| range.start);
+    let (mut result, mut done) = (Vec::new(), 0);
+    for (range, replacement) in edits {
+        result.extend(&bytes[done..range.start.max(done)]);
+        result.extend(replacement.as_ref());
+        done = done.max(range.end);
+    }
+    result.extend(&bytes[done..]);
+    result
 }
 
 /// A regular expression that is compiled once.

@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::io::{Read as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context as _, Result};
 use serde::Serialize;
@@ -24,6 +24,7 @@ pub use self::scratch::{Desk, Scratch};
 use self::seal::Seal;
 use crate::digest::sha256;
 use crate::fault::fail;
+use crate::sync::Hold as _;
 
 /// A changed layout gets a new folder, so that no version reads another's entries.
 const LAYOUT: &str = "v1";
@@ -205,7 +206,7 @@ impl Cache {
     }
 
     fn leases(&self) -> MutexGuard<'_, VecDeque<Lease>> {
-        self.leases.lock().unwrap_or_else(PoisonError::into_inner)
+        self.leases.hold()
     }
 }
 

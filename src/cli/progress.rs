@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::IsTerminal as _;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -11,6 +11,7 @@ use super::Global;
 use super::output::warn;
 use crate::fault::Blame;
 use crate::pipeline::{Event, Stage};
+use crate::sync::Hold as _;
 use crate::text::count;
 
 pub struct Progress<'a> {
@@ -54,7 +55,7 @@ impl<'a> Progress<'a> {
         let Some(terminal) = &self.terminal else { return };
         let style =
             |template| ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ");
-        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bars = self.bars.hold();
         let bar = bars.entry(source).or_insert_with(|| {
             let bar = terminal.add(ProgressBar::new(0)).with_style(style("{spinner} {prefix}: {msg}"));
             bar.enable_steady_tick(Duration::from_millis(120));

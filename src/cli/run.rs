@@ -19,7 +19,7 @@ use crate::pipeline::{Event, Funnel, Here, Pipeline, Request, RunRecord, Shard, 
 use crate::prompts::Template;
 use crate::source::{self, Spec};
 use crate::task::{self, TaskSet};
-use crate::text::{count, pattern};
+use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -142,7 +142,7 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
     let (mut requests, mut seen) = (Vec::new(), HashSet::new());
     for (place, text) in lines {
         let spec = Spec::parse(&text).map_err(|error| format!("{error:#}"));
-        let as_typed = || pattern!(r"//[^/]*@").replace(&text, "//").chars().take(100).collect();
+        let as_typed = || source::without_credentials(&text).chars().take(100).collect();
         let label = spec.as_ref().map_or_else(|_| place.unwrap_or_else(as_typed), Spec::label);
         if spec.is_err() || seen.insert(spec.clone()) {
             requests.push(Request { label, spec });

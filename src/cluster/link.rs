@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
@@ -16,6 +16,7 @@ use super::wire::{Job, Message};
 use crate::cache::{Cache, Scratch};
 use crate::fault::{Blame, fail};
 use crate::process::{self, POLL};
+use crate::sync::Hold as _;
 use crate::{interrupt, text};
 
 const DRIVER: &str = include_str!("driver.py");
@@ -68,7 +69,7 @@ impl Link {
     /// Returns when Ray is done with the job. Any number of threads may call at once.
     pub fn call(&self, job: &Job, cores: u32, mut hear: impl FnMut(Message) -> Result<()>) -> Result<()> {
         let (number, (sender, lines)) = (self.jobs.fetch_add(1, Ordering::Relaxed), mpsc::channel());
-        lock(&self.listeners).as_mut().map(|all| all.insert(number, sender));
+        self.listeners.hold().as_mut().map(|all| all.insert(number, sender));
         self.send(&format!("{number} {cores} {}", serde_json::to_string(job)?));
         let mut follow = || {
             while let Some(line) = receive(&lines, None)? {
@@ -83,13 +84,13 @@ impl Link {
             Err(self.failure("the Ray cluster was lost", "check it with `ray status`, and run the same command again"))
         };
         let outcome = follow();
-        lock(&self.listeners).as_mut().map(|all| all.remove(&number));
+        self.listeners.hold().as_mut().map(|all| all.remove(&number));
         outcome
     }
 
     /// A driver that has ended shows in the answers.
     fn send(&self, line: &str) {
-        lock(&self.input).as_mut().map(|input| writeln!(input, "{line}"));
+        self.input.hold().as_mut().map(|input| writeln!(input, "{line}"));
     }
 
     fn failure(&self, what: &str, advice: &str) -> anyhow::Error {
@@ -101,9 +102,9 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        lock(&self.input).take();
+        self.input.hold().take();
         let deadline = Instant::now() + if self.nodes.is_empty() { Duration::ZERO } else { LEAVE_TIME };
-        while Instant::now() < deadline && lock(&self.listeners).is_some() {
+        while Instant::now() < deadline && self.listeners.hold().is_some() {
             std::thread::sleep(POLL / 10);
         }
         let _ = (self.driver.kill(), self.driver.wait());
@@ -113,9 +114,9 @@ impl Drop for Link {
 fn deliver(output: ChildStdout, listeners: &Listeners) {
     for line in BufReader::new(output).lines().map_while(Result::ok) {
         let (number, rest) = line.split_once(' ').unwrap_or_default();
-        lock(listeners).as_ref().and_then(|all| all.get(&number.parse().ok()?)).map(|it| it.send(rest.to_owned()));
+        listeners.hold().as_ref().and_then(|all| all.get(&number.parse().ok()?)).map(|it| it.send(rest.to_owned()));
     }
-    lock(listeners).take();
+    listeners.hold().take();
 }
 
 /// Nothing when the driver has ended, or the time is up.
@@ -150,8 +151,4 @@ fn python_with_ray() -> Result<PathBuf> {
         Some(python) => Ok(python),
         None => fail!(Machine, "Ray is not installed here; `pip install` the cluster's version, and put `ray` on PATH"),
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! Mining on a cluster: one job for each source, whose tasks come back as they are proven.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Result, anyhow};
 
@@ -11,6 +11,7 @@ use crate::config::Settings;
 use crate::model::Usage;
 use crate::pipeline::{Event, Order, Site, SourceRecord};
 use crate::source::Parcel;
+use crate::sync::Hold as _;
 use crate::task::TaskSet;
 
 pub struct Mines<'a> {
@@ -41,7 +42,7 @@ impl<'a> Mines<'a> {
     }
 
     fn budget(&self) -> MutexGuard<'_, Budget> {
-        self.budget.lock().unwrap_or_else(PoisonError::into_inner)
+        self.budget.hold()
     }
 
     fn job(&self, Order { spec, settings, snapshot }: Order, tokens: u64) -> Result<Job> {

@@ -71,9 +71,7 @@ impl Environment {
         let is_image = |name: &String| is_image_name(&name.replace("{python}", "3"));
         let is_name = |name: &String| pattern!(r"^[A-Za-z0-9][\w.+-]*$").is_match(name);
         let is_inside = |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
-        let is_variable = |(name, value): (&String, &String)| {
-            pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) && !value.contains(char::is_control)
-        };
+        let is_variable = |(name, value): (&String, &String)| crate::service::is_variable(name, value);
         let lists = [&self.more_requirements, &self.override_requirements, &self.build_requirements];
         let mut requirements = lists.into_iter().chain(self.requirements.given()).flatten();
         let mut arguments = self.pytest_args.given().into_iter().flatten().chain(&self.more_pytest_args);

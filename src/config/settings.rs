@@ -280,6 +280,10 @@ impl Cut {
         self.min_lines.given().map_or(30, |&least| least)
     }
 
+    pub fn has_room_for(&self, lines: usize) -> bool {
+        (self.min_lines()..=self.max_lines).contains(&lines)
+    }
+
     /// Handlers are short, since a framework does much of their work.
     pub fn min_lines_of_service(&self) -> usize {
         self.min_lines.given().map_or(10, |&least| least)

@@ -111,7 +111,7 @@ pub fn of_path(path: &str, ecosystem: &dyn Ecosystem) -> bool {
 }
 
 /// Each ecosystem's outermost projects, by their folders, which are empty or end in `/`.
-pub fn find(tree: &Tree) -> Vec<(&'static dyn Ecosystem, String)> {
+pub fn find(tree: &Tree, wanted: Option<&str>) -> Vec<(&'static dyn Ecosystem, String)> {
     let is_aside =
         pattern!(r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench|fuzz)");
     let mut found = Vec::new();
@@ -120,7 +120,10 @@ pub fn find(tree: &Tree) -> Vec<(&'static dyn Ecosystem, String)> {
         let folders: Vec<_> =
             folders.filter(|it| (it.is_empty() || it.ends_with('/')) && !is_aside.is_match(it)).collect();
         let is_outermost = |own: &&&str| !folders.iter().any(|other| other != *own && own.starts_with(other));
-        found.extend(folders.iter().filter(is_outermost).take(4).map(|it| (ecosystem, (*it).to_owned())));
+        let is_wanted = |own: &&&str| wanted.is_none_or(|it| own.trim_end_matches('/') == it.trim_matches('/'));
+        found.extend(
+            folders.iter().filter(is_outermost).filter(is_wanted).take(4).map(|it| (ecosystem, (*it).to_owned())),
+        );
     }
     found
 }
@@ -144,4 +147,18 @@ pub fn grader() -> Tree {
     files.for_each(|it| tree.put(format!("taskmine_suite/{}", it.path().display()), it.contents()));
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_project_beyond_the_first_few_can_be_named() {
+        let paths = ["a", "b", "c", "d", "e"].map(|it| format!("{it}/package.json"));
+        let tree = Tree::of(&paths.each_ref().map(|path| (path.as_str(), "{}")));
+        let folders = |wanted| Vec::from_iter(find(&tree, wanted).into_iter().map(|it| it.1));
+        assert_eq!(folders(None), ["a/", "b/", "c/", "d/"]);
+        assert_eq!(folders(Some("e")), ["e/"]);
+    }
 }

@@ -5,13 +5,14 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context as _, Result};
 
 use super::{Toolbox, minor_version};
 use crate::digest::Digest;
 use crate::fault::fail;
+use crate::sync::Hold as _;
 use crate::text::pattern;
 use crate::{interrupt, process};
 
@@ -53,7 +54,7 @@ impl Interpreters {
     }
 
     pub fn found(&self, tools: &Toolbox) -> std::sync::MutexGuard<'_, Vec<Interpreter>> {
-        self.found.get_or_init(|| Mutex::new(scan(tools))).lock().unwrap_or_else(PoisonError::into_inner)
+        self.found.get_or_init(|| Mutex::new(scan(tools))).hold()
     }
 
     /// `wanted` is a whole version, or a minor version and a dot.

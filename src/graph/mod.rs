@@ -143,6 +143,10 @@ impl Graph {
 }
 
 impl Unit {
+    pub fn full_name(&self) -> String {
+        if self.is_member { format!("{}.{}", self.owner, self.name) } else { self.name.clone() }
+    }
+
     fn can_be_cut(&self) -> bool {
         self.lines > 0 && !self.is_pinned && !self.is_stale && !self.tests.is_clear()
     }

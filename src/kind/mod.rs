@@ -14,10 +14,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ground::Ground;
 use crate::config::{Kind, Settings};
+use crate::fault::Blame;
 use crate::gate::{Failed, Proven};
 use crate::graph::{Cut, Graph, Unit};
 use crate::task::{Mined, Node, Sketch, Task};
-use crate::text::pattern;
+use crate::text::{count, pattern};
 
 /// The candidates of one kind in one source.
 pub trait Candidates: Sync {
@@ -60,12 +61,24 @@ fn task_id(source: &str, kind: Kind, topic: &str, hash: &str) -> String {
 
 fn sketch(graph: &Graph, cut: &Cut) -> Sketch {
     let node = |(number, unit): (usize, &Unit)| Node {
-        name: if unit.is_member { format!("{}.{}", unit.owner, unit.name) } else { unit.name.clone() },
+        name: unit.full_name(),
         file: unit.file.clone(),
         lines: unit.lines,
         is_cut: cut.units.contains(&number),
     };
     Sketch::of(&graph.units.iter().enumerate().map(node).collect::<Vec<_>>(), &graph.edges())
+}
+
+fn no_feature(settings: &Settings, passing: usize, obstacle: Option<&String>) -> anyhow::Error {
+    Blame::Unsuitable.error(format!(
+        "no feature of {} to {} lines has {} while it spares {:.0}% of the {passing} that pass{}; \
+         lower --min-lines, or see [cut] in pipeline.toml",
+        settings.cut.min_lines(),
+        settings.cut.max_lines,
+        count(settings.tests.min_fail_to_pass, "test"),
+        100.0 * (1.0 - settings.cut.max_broken),
+        obstacle.map_or_else(String::new, |obstacle| format!(" ({obstacle})")),
+    ))
 }
 
 /// What speaks against a draft before any gate has to run.

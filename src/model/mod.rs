@@ -4,7 +4,7 @@ mod client;
 mod relay;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -19,6 +19,7 @@ use crate::cache::Cache;
 use crate::config::{self, Settings, Use};
 use crate::digest::Digest;
 use crate::prompts::Template;
+use crate::sync::Hold as _;
 
 /// After so many failures in a row, the server is left alone.
 const MAX_FAILURES: usize = 3;
@@ -156,7 +157,7 @@ impl Model {
     }
 
     fn tally(&self) -> MutexGuard<'_, Usage> {
-        self.usage.lock().unwrap_or_else(PoisonError::into_inner)
+        self.usage.hold()
     }
 }
 

@@ -117,8 +117,7 @@ impl<'a> Miner<'a> {
     /// Each part in a language that is known. One that gives nothing leaves the others their turn.
     fn mine_parts(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {
         let (tree, settings) = (&source.snapshot.tree, self.settings);
-        let (mut parts, folder) = (ecosystem::find(tree), settings.environment.folder.given());
-        parts.retain(|(_, own)| folder.is_none_or(|it| own.trim_end_matches('/') == it.trim_matches('/')));
+        let parts = ecosystem::find(tree, settings.environment.folder.given().map(String::as_str));
         let is_packaged = tree.paths().any(|it| pattern!(r"^([^/]+/)?(pyproject\.toml|setup\.(py|cfg))$").is_match(it));
         let has_python = tree.paths().any(|it| it.ends_with(".py")) && (is_packaged || parts.is_empty());
         if !has_python && parts.is_empty() {
@@ -164,7 +163,7 @@ impl<'a> Miner<'a> {
 
         self.enter(Stage::Cut)?;
         let (tree, model) = (&prepared.tree, self.here.model.as_ref());
-        let (code, suite) = (Code::read(tree), Suite::find(tree, &baseline.trace, &prepared.shipped));
+        let (code, suite) = (Code::read(tree), Suite::find(tree, &baseline.trace, &baseline.opened, &prepared.shipped));
         let (prepared, baseline) = (&prepared, &baseline);
         let ground = Ground { bench, settings, model, source, prepared, tree, baseline, code, suite };
         let mut original = None;

@@ -29,6 +29,7 @@ use crate::kind::Dropped;
 use crate::model::Usage;
 use crate::novelty::Excluded;
 use crate::source::{self, Snapshot, Spec};
+use crate::sync::Hold as _;
 use crate::task::TaskSet;
 
 /// Workers never print. They tell one listener what happens, with the number of their source.
@@ -100,7 +101,7 @@ impl Pipeline<'_> {
                     Err(error) => (SourceRecord::failed(&request.label, error), None),
                 };
                 tell(Event::Done(Box::new(record.clone())));
-                done.lock().unwrap_or_else(PoisonError::into_inner).push((number, record, page));
+                done.hold().push((number, record, page));
             }
         };
         let drivers = self.site.places().min(requests.len());
@@ -129,7 +130,7 @@ impl Pipeline<'_> {
     fn mine(&self, order: Order, page: &Page, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
         let events = Mutex::new(Vec::new());
         let record = self.site.mine(order, &|event| {
-            events.lock().unwrap_or_else(PoisonError::into_inner).push(event.clone());
+            events.hold().push(event.clone());
             tell(event);
         });
         if !record.is_undone() && !interrupt::raised() {

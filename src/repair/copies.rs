@@ -18,7 +18,9 @@ impl<'m> Workshop<'_, 'm> {
     /// Goes without the package that holds the most copies, if the tests can.
     pub(super) fn shed_copies(&self, best: Attempt<'m>, report: &mut dyn FnMut(Step)) -> Result<Attempt<'m>> {
         let (Ok(prepared), Some(Ok(survey))) = (&best.prepared, &best.survey) else { return Ok(best) };
-        let sources = Suite::find(&prepared.tree, &survey.trace, &prepared.shipped).sources(&prepared.tree);
+        // What the tests open is not known yet. Taking it for source only widens the search.
+        let suite = Suite::find(&prepared.tree, &survey.trace, &BTreeSet::new(), &prepared.shipped);
+        let sources = suite.sources(&prepared.tree);
         let leaks = sealed::installed_copies(self.machine, &prepared.environment, &sources)?;
         let holder = |(module, functions): (&str, BTreeSet<&str>)| {
             let mut names = prepared.environment.lock.iter().filter_map(|line| declared::requirement_name(line));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::fault::fail;
 use crate::process;
 use crate::sandbox::Installed;
+use crate::sync::Hold as _;
 use crate::text::pattern;
 
 pub const DEPENDENCIES: &str = "/opt/dependencies";
@@ -151,7 +152,7 @@ impl Toolchain {
         // What the image takes from Debian, the sandbox takes from the system.
         let folders = if self.image.is_some() { process::search_path() } else { vec!["/usr/bin".into()] };
         let programs = folders.into_iter().map(|folder| folder.join(&self.program)).filter(|it| it.is_file());
-        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = KNOWN.hold();
         known
             .entry(self.program.clone())
             .or_insert_with(|| programs.filter_map(|it| self.describe(&it)).collect())

@@ -1,6 +1,5 @@
 //! A file that lists sources, one on each line.
 
-use std::io::Read as _;
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,21 +7,14 @@ use anyhow::Result;
 use crate::fault::fail;
 use crate::text;
 
-const MAX_MEGABYTES: usize = 4;
+const MAX_MEGABYTES: u64 = 4;
 
 /// Each source's line number and text. `#` starts a comment at the start of a line or after a space.
 pub fn read_list(path: &Path) -> Result<Vec<(usize, String)>> {
-    let (name, most) = (path.display(), MAX_MEGABYTES << 20);
-    let mut bytes = Vec::new();
-    if let Err(error) = std::fs::File::open(path).and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes)) {
-        fail!(Usage, "cannot read {name}: {error}; name a text file with one source on each line");
-    }
-    if bytes.len() > most {
-        fail!(Usage, "{name} is larger than {MAX_MEGABYTES} MB; split the list of sources");
-    }
-    let text = text::decode(&bytes);
+    let what = "a text file with one source on each line";
+    let text = text::read(path, MAX_MEGABYTES, what)?;
     if text.contains('\0') {
-        fail!(Usage, "{name} is not text; name a text file with one source on each line");
+        fail!(Usage, "{} is not text; give {what}", path.display());
     }
     let lines = (1..).zip(text.lines().map(without_comment));
     Ok(lines.filter(|(_, line)| !line.is_empty()).map(|(number, line)| (number, line.to_owned())).collect())

@@ -1,15 +1,14 @@
 //! The forms in which a user names a source.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 use url::Url;
 
 use super::index::normalize;
 use super::release::Registry;
 use crate::fault::fail;
+use crate::text::pattern;
 
 const GITHUB: &str = "https://github.com/";
 const FORMS: &str = "name a folder or an archive (./my-service), a git URL (https://example.org/a/b.git@v1.2), \
@@ -83,9 +82,9 @@ impl Spec {
 
     /// A short name of `a-z`, `0-9` and `-`, for task ids.
     pub fn name(&self) -> String {
-        static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"-v?\d+\.\d.*").expect("a valid pattern"));
+        let version = pattern!(r"-v?\d+\.\d.*");
         let stem = self.stem().to_lowercase();
-        let stem = VERSION.replace(&stem, "");
+        let stem = version.replace(&stem, "");
         let words = stem.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         match format!("{:.40}", words.collect::<Vec<_>>().join("-")).trim_end_matches('-') {
             "" => "source".to_owned(),
@@ -127,16 +126,15 @@ impl Spec {
 }
 
 /// Removes the user and password from every URL in `text`. An ssh URL keeps its user, which is no secret.
-pub(super) fn without_credentials(text: &str) -> String {
-    static USER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\w+)://([^/\s]*)@").expect("a valid pattern"));
+pub fn without_credentials(text: &str) -> String {
+    let user = pattern!(r"(\w+)://([^/\s]*)@");
     // A password with a `/` in it makes an invalid URL, which an error then quotes.
-    static UNESCAPED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"://[^/\s:@\[]+:\d*[^\d/\s][^\s@]*@").expect("a valid pattern"));
-    let text = USER.replace_all(text, |found: &regex::Captures| match &found[1] {
+    let unescaped = pattern!(r"://[^/\s:@\[]+:\d*[^\d/\s][^\s@]*@");
+    let text = user.replace_all(text, |found: &regex::Captures| match &found[1] {
         "ssh" => format!("ssh://{}@", found[2].split(':').next().unwrap_or_default()),
         scheme => format!("{scheme}://"),
     });
-    UNESCAPED.replace_all(&text, "://").into_owned()
+    unescaped.replace_all(&text, "://").into_owned()
 }
 
 /// The folder that a `file:` URL names.
@@ -146,9 +144,8 @@ pub(super) fn local_path(url: &str) -> Option<PathBuf> {
 
 /// Whether `url` has the form `user@host:path`.
 pub(super) fn is_scp_like(url: &str) -> bool {
-    static SCP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^\w[\w.-]*@\w[\w.-]*:[\w/~.][^\s:]*$").expect("a valid pattern"));
-    SCP.is_match(url)
+    let scp = pattern!(r"^\w[\w.-]*@\w[\w.-]*:[\w/~.][^\s:]*$");
+    scp.is_match(url)
 }
 
 fn existing(text: &str) -> Option<PathBuf> {

@@ -38,6 +38,14 @@ fn bad_sources_are_explained_and_the_good_one_is_mined() {
 }
 
 #[test]
+fn a_password_in_a_malformed_address_is_not_shown() {
+    let place = Place::new();
+    let ran = place.run(&["run", "https://me:planted/secret@127.0.0.1/a", "no such thing", "--json"]);
+    let shown = [ran.out, ran.err, place.read("output/run.json")].concat();
+    assert!(shown.contains("https://127.0.0.1/a") && !shown.contains("planted"), "{shown}");
+}
+
+#[test]
 fn wrong_usage_exits_with_2_before_any_work() {
     let place = Place::new();
     place.run(&["run"]).expect(2).says("there is no repos.txt");

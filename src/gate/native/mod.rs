@@ -29,7 +29,8 @@ impl Solved {
     pub fn of(task: &Task) -> Result<Self> {
         let ecosystem = ecosystem::of_language(&task.evidence.language).context("its language is unknown");
         let (ecosystem, suite) = (ecosystem.map_err(task::damaged)?, task.plan()?.suite.unwrap_or_default());
-        let (workspace, mut tree) = (task.workspace()?, task.workspace()?);
+        let workspace = task.workspace()?;
+        let mut tree = workspace.clone();
         let added = patch::apply(&mut tree, task.solution()?).map_err(task::damaged)?;
         let tests = task.test_files()?;
         let code = Code::read(&tree.filter(|path| !tests.contains(path) && ecosystem::of_path(path, ecosystem)));

@@ -46,7 +46,7 @@ impl Explored<'_> {
     /// What a test of the group holds: one of its paths, or the name of a function that is masked.
     fn signs_of(&self, group: &Group) -> Result<Regex> {
         let path = |endpoint: &String| {
-            let path = endpoint.split_once(' ').map_or("", |it| it.1).trim_start_matches("/api").trim_end_matches('/');
+            let path = telling_path(endpoint);
             let parts: Vec<_> = pattern!(r"\{\w+\}").split(path).map(regex::escape).collect();
             format!(r#"{}(/?["'`?]|$)"#, parts.join(r#"(?:[^/\s]+|["'`] ?\+.*)"#))
         };
@@ -59,7 +59,24 @@ impl Explored<'_> {
     }
 }
 
+/// Tests often keep the common prefix in a constant.
+fn telling_path(endpoint: &str) -> &str {
+    let path = endpoint.split_once(' ').map_or("", |it| it.1).trim_end_matches('/');
+    path.strip_prefix("/api").filter(|rest| rest.is_empty() || rest.starts_with('/')).unwrap_or(path)
+}
+
 /// A file's name up to its first dot.
 fn stem(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default().split('.').next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_segment_is_a_prefix() {
+        let endpoints = ["GET /api/notes/", "GET /api-keys", "GET /api/api-keys", "GET /api"];
+        assert_eq!(endpoints.map(telling_path), ["/notes", "/api-keys", "/api-keys", ""]);
+    }
 }

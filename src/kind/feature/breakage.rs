@@ -1,7 +1,7 @@
 //! Which tests a cut breaks, by real runs, and which of the others guard it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use serde_json::json;
@@ -11,6 +11,7 @@ use crate::digest::Digest;
 use crate::graph::Cut;
 use crate::kind::Candidates as _;
 use crate::language::python::probe::TracedTest;
+use crate::sync::Hold as _;
 use crate::text;
 use crate::tree::Tree;
 
@@ -99,7 +100,7 @@ impl Quarry<'_> {
 
     fn suspects(&self, batch: Option<&Batch>) -> Result<BTreeSet<String>> {
         let Some(batch) = batch else { return Ok(self.baseline.stable.iter().cloned().collect()) };
-        let mut known = batch.suspects.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = batch.suspects.hold();
         if known.is_none() {
             let (mut workspace, _, solution) = self.cut_out(&batch.together)?;
             self.seal(&mut workspace, &solution)?;

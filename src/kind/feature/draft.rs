@@ -34,7 +34,7 @@ impl Quarry<'_> {
     pub(super) fn make(&self, cut: &Cut, batch: Option<&Batch>) -> Result<Result<Proven, Dropped>> {
         let settings = self.settings;
         let (mut workspace, removal, solution) = self.cut_out(cut)?;
-        if !(settings.cut.min_lines()..=settings.cut.max_lines).contains(&solution.added.len()) {
+        if !settings.cut.has_room_for(solution.added.len()) {
             return Dropped::because("wrong size", count(solution.added.len(), "line"));
         }
         if let Some(leak) = self.seal(&mut workspace, &solution)? {

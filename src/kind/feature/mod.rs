@@ -14,7 +14,6 @@ use anyhow::Result;
 use self::breakage::Batch;
 use super::{Candidates, Dropped, Ground};
 use crate::config::{Kind, Settings};
-use crate::fault::fail;
 use crate::gate::Proven;
 use crate::graph::{self, Cut, Demands, Graph};
 use crate::language::python::baseline::{self, Observed};
@@ -57,17 +56,7 @@ impl<'a> Quarry<'a> {
         let demands = Demands { min_tests: tests.min_fail_to_pass, must_hide: tests.hide, max_files };
         quarry.cuts = graph::plan(quarry.graph(), &settings.cut, demands, |cut| vec![cut]);
         if quarry.cuts.is_empty() {
-            fail!(
-                Unsuitable,
-                "no feature of {} to {} lines has {} while it spares {:.0}% of the {} that pass{}; \
-                 lower --min-lines, or see [cut] in pipeline.toml",
-                settings.cut.min_lines(),
-                settings.cut.max_lines,
-                count(tests.min_fail_to_pass, "test"),
-                100.0 * (1.0 - settings.cut.max_broken),
-                baseline.stable.len(),
-                quarry.obstacles().first().map_or_else(String::new, |obstacle| format!(" ({obstacle})")),
-            );
+            return Err(super::no_feature(settings, baseline.stable.len(), quarry.obstacles().first()));
         }
         if statement.interfaces {
             let sources = || quarry.units.sources.iter().map(|&file| &quarry.code.files[file]);

@@ -65,9 +65,9 @@ impl Quarry<'_> {
     }
 
     fn is_in_use(&self, path: &str) -> bool {
-        let trace = &self.baseline.trace;
+        let baseline = self.baseline;
         let is_source = self.code.number(path).is_some_and(|file| self.units.sources.contains(&file));
         let is_vendored = pattern!(r"(^|/)(_?vendor(ed)?|third_?party)/").is_match(path);
-        is_source && !is_vendored || trace.modules.contains_key(path) || trace.opened.contains(path)
+        is_source && !is_vendored || baseline.trace.modules.contains_key(path) || baseline.opened.contains(path)
     }
 }

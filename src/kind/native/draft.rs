@@ -49,10 +49,10 @@ impl Quarry<'_> {
                 pattern!(r"(?i)^(package\.json|licen[cs]e[\w.-]*)$|\.json$|\.d\.ts$").is_match(path) && !is_source(path)
             });
             workspace = workspace
-                .filter(|path| path == "package.json" || !self.project.is_of_tests(path) && !path.contains("lock"));
+                .filter(|path| path == "package.json" || !self.project.is_of_tests(path) && !is_lock_file(path));
         }
         let lines = patch::between(&workspace, &solved)?.added.len();
-        if !is_library && !(settings.cut.min_lines()..=settings.cut.max_lines).contains(&lines) {
+        if !is_library && !settings.cut.has_room_for(lines) {
             return Dropped::because("wrong size", count(lines, "line"));
         }
 
@@ -127,5 +127,20 @@ impl Quarry<'_> {
             files.extend((files.len() < MAX_FILES || self.kind == Kind::Library).then_some(&self.tests[test].file));
         }
         files.into_iter().cloned().collect()
+    }
+}
+
+fn is_lock_file(path: &str) -> bool {
+    pattern!(r"(^|[/._-])(lock|shrinkwrap)\.json$").is_match(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn data_is_not_taken_for_a_lock_file() {
+        let paths = ["package-lock.json", "a/npm-shrinkwrap.json", "data/blocks.json", "clock.json", "lock.d.ts"];
+        assert_eq!(paths.map(is_lock_file), [true, true, false, false, false]);
     }
 }

@@ -16,7 +16,6 @@ use crate::fault::fail;
 use crate::gate::Proven;
 use crate::graph::{self, Cut, Demands, Graph};
 use crate::prompts::Template;
-use crate::text::count;
 
 pub const TEMPLATE: &str = "native";
 /// Most runners pay for each file, so a task's fail-to-pass tests stand in at most so many.
@@ -43,15 +42,7 @@ impl<'a> Quarry<'a> {
             _ => fail!(Unsuitable, "{} gives no `{}` tasks; use --kinds feature", project.language, kind.name()),
         };
         if cuts.is_empty() {
-            fail!(
-                Unsuitable,
-                "no feature of {} to {} lines has {} while it spares {:.0}% of the {} that pass; lower --min-lines, or see [cut] in pipeline.toml",
-                cut.min_lines(),
-                cut.max_lines,
-                count(tests.min_fail_to_pass, "test"),
-                100.0 * (1.0 - cut.max_broken),
-                graph.tests.len()
-            );
+            return Err(super::no_feature(settings, graph.tests.len(), None));
         }
         let template = Template::load(&settings.statement.prompts, TEMPLATE)?;
         let shape = settings.shape(&surveyed.source.snapshot.revision, kind, &template.text);

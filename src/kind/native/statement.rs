@@ -9,7 +9,7 @@ use super::Quarry;
 use super::draft::Candidate;
 use crate::config::Kind;
 use crate::gate::native::needs;
-use crate::graph::{Role, Unit};
+use crate::graph::Role;
 use crate::kind::package::documents::plain;
 use crate::leak::Finder;
 use crate::text::{count, pattern};
@@ -25,14 +25,11 @@ impl Quarry<'_> {
         let finder = Finder::new(candidate.removal.keys().map(|&it| code.body(it)));
         let units = self.functions.iter().zip(&self.graph.units);
         let stubs: Vec<_> = units.filter(|(function, _)| candidate.removal.get(function) == Some(&false)).collect();
-        let name = |unit: &Unit| {
-            if unit.is_member { format!("{}.{}", unit.owner, unit.name) } else { unit.name.clone() }
-        };
         let interfaces = stubs.iter().map(|&(&function, unit)| {
             let (file, own) = (code.file_of(function), &code.functions[function]);
             let (heading, margin) = (file.text(&file.heading(own)), file.margin(own.whole.start));
             let heading: Vec<_> = heading.trim_end().lines().map(|it| it.strip_prefix(&margin).unwrap_or(it)).collect();
-            json!({"name": name(unit), "file": file.path, "heading": finder.without_copies(&heading.join("\n")), "types": declarations(&self.project.tree, &unit.name)})
+            json!({"name": unit.full_name(), "file": file.path, "heading": finder.without_copies(&heading.join("\n")), "types": declarations(&self.project.tree, &unit.name)})
         });
         let mut largest: Vec<_> = stubs.iter().map(|it| it.1).collect();
         largest.sort_by_key(|it| (it.role == Role::Private, std::cmp::Reverse(it.lines)));

@@ -117,7 +117,7 @@ impl<'a> Scratch<'a> {
             copied.iter().map(|&id| solved::body_name(&code.files[id.file].path, code.piece(id))).collect();
         let (reason, detail) = if lines as f64 > settings.package.max_share * all as f64 {
             ("needs too much of the library", format!("{lines} of {all} lines"))
-        } else if !(settings.cut.min_lines()..=settings.cut.max_lines).contains(&lines) {
+        } else if !settings.cut.has_room_for(lines) {
             ("wrong size", count(lines, "line"))
         } else {
             let body = solved::all_bodies(extracted).find(|body| copied.contains(&body.name))?;

@@ -169,14 +169,6 @@ fn line_end(file: &File, at: usize) -> Option<usize> {
     rest[..length].trim_ascii().is_empty().then_some(at + length)
 }
 
-pub fn apply(bytes: &[u8], mut edits: Vec<Edit>) -> Arc<[u8]> {
-    edits.sort_by_key(|(span, _)| span.start);
-    let (mut result, mut at) = (Vec::new(), 0);
-    for (span, text) in edits {
-        result.extend(&bytes[at..span.start.max(at)]);
-        result.extend(text.as_bytes());
-        at = span.end.max(at);
-    }
-    result.extend(&bytes[at..]);
-    result.into()
+pub fn apply(bytes: &[u8], edits: Vec<Edit>) -> Arc<[u8]> {
+    crate::text::splice(bytes, edits).into()
 }

@@ -25,6 +25,8 @@ pub struct Baseline {
     pub stable: Vec<String>,
     /// The other tests, and the files that could not be collected, each with its reason.
     pub set_aside: BTreeMap<String, String>,
+    /// The files that the stable tests open.
+    pub opened: BTreeSet<String>,
     /// Whether it has more tests than a task grades.
     pub is_large: bool,
 }
@@ -86,7 +88,7 @@ pub fn measure(bench: &Bench, tree: &Tree, survey: Survey, max_guards: usize) ->
         let opened = settle(bench, tree, seconds, &mut stable, &mut set_aside)?;
         Ok((stable, set_aside, opened))
     })?;
-    Ok(Baseline { trace: Trace { opened, ..trace }, stable, set_aside, is_large })
+    Ok(Baseline { trace, stable, set_aside, opened, is_large })
 }
 
 /// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.

@@ -16,16 +16,7 @@ pub fn apply(removal: &Removal, code: &Code, tree: &mut Tree) {
     let files: BTreeSet<_> = removal.stubs.iter().chain(&removal.gone).map(|id| id.file).collect();
     for file in files {
         let source = &code.outline(file).source;
-        let mut edits = edits(removal, code, file);
-        edits.sort_by_key(|(range, _)| range.start);
-        let (mut bytes, mut done) = (Vec::new(), 0);
-        for (range, replacement) in edits {
-            bytes.extend(&source[done..range.start.max(done)]);
-            bytes.extend(replacement);
-            done = done.max(range.end);
-        }
-        bytes.extend(&source[done..]);
-        tree.put(&code.files[file].path, bytes);
+        tree.put(&code.files[file].path, crate::text::splice(source, edits(removal, code, file)));
     }
 }
 

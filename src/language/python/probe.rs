@@ -57,9 +57,6 @@ pub struct Trace {
     /// The calls made while each file was imported, as indexes of `edges`.
     pub modules: BTreeMap<String, Vec<usize>>,
     pub outside_tests: Vec<usize>,
-    /// The files that the stable tests open.
-    #[serde(skip)]
-    pub opened: BTreeSet<String>,
     /// Caller and callee, as indexes of `functions`. A caller outside the workspace is negative.
     pub edges: Vec<(isize, usize)>,
     /// Path, first line, and whether it is a module's own code.

@@ -19,7 +19,7 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn find(tree: &Tree, trace: &Trace, shipped: &BTreeSet<String>) -> Self {
+    pub fn find(tree: &Tree, trace: &Trace, opened: &BTreeSet<String>, shipped: &BTreeSet<String>) -> Self {
         // A shipped module whose only tests are doctests is source.
         let holders = trace.tests.iter().filter(|test| test.is_function || !shipped.contains(&test.file));
         let holders: BTreeSet<_> = holders.map(|test| test.file.as_str()).collect();
@@ -34,7 +34,7 @@ impl Suite {
         let is_support = |path: &str| {
             let is_packaged =
                 shipped.contains(path) || path.match_indices('/').any(|(slash, _)| packages.contains(&path[..slash]));
-            !is_packaged && (trace.opened.contains(path) || trace.modules.contains_key(path))
+            !is_packaged && (opened.contains(path) || trace.modules.contains_key(path))
         };
         let belongs = |path: &&str| {
             holders.contains(path)

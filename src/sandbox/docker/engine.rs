@@ -42,7 +42,7 @@ pub struct Owned {
 impl Engine {
     pub fn connect(cache: &Cache) -> Result<Self> {
         let address = address();
-        let shown = pattern!(r"//[^/]*@").replace(&address, "//").into_owned();
+        let shown = crate::source::without_credentials(&address);
         if std::env::var_os("DOCKER_TLS_VERIFY").is_some_and(|it| !it.is_empty())
             || pattern!("^(ssh|https):").is_match(&address)
         {

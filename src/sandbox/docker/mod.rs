@@ -7,7 +7,7 @@ mod images;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
@@ -21,6 +21,7 @@ use crate::config::BuildNetwork;
 use crate::environment::{OWN_LIMITS, Toolbox};
 use crate::fault::fail;
 use crate::process::Ending;
+use crate::sync::Hold as _;
 use crate::tree::Tree;
 use crate::{source, text};
 
@@ -58,9 +59,8 @@ impl Docker {
     fn image(&self, environment: &dyn Environment) -> Result<String> {
         let blueprint = environment.blueprint()?;
         let name = format!("taskmine-environment:{}-{}", blueprint.digest(), self.engine.owner);
-        let lock =
-            Arc::clone(self.built.lock().unwrap_or_else(PoisonError::into_inner).entry(name.clone()).or_default());
-        let mut is_built = lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = Arc::clone(self.built.hold().entry(name.clone()).or_default());
+        let mut is_built = lock.hold();
         if !*is_built {
             self.engine.build(&name, &blueprint, &self.tools, self.network)?;
             *is_built = true;
@@ -100,7 +100,7 @@ impl Docker {
                 "a container failed in the middle of a job ({cause}); check the Docker engine, then repeat the command"
             );
         }
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = self.idle.hold();
         idle.push((key.clone(), container));
         let surplus = (idle.len() > self.max_idle).then(|| idle.remove(0));
         drop((idle, surplus));
@@ -117,7 +117,7 @@ impl Sandbox for Docker {
         refuse_relay(job)?;
         let key = self.shape(environment, job.megabytes, job.has_engine)?;
         let waiting = {
-            let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut idle = self.idle.hold();
             idle.iter().rposition(|(other, _)| *other == key).map(|index| idle.remove(index).1)
         };
         let fresh = || self.start(&key);

@@ -1,5 +1,6 @@
 //! Reads one commit of a repository, with its submodules, straight from git's objects.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,11 +11,12 @@ use url::Url;
 use super::mirror::{self, Mirror};
 use crate::cache::Cache;
 use crate::fault::fail;
+use crate::ini::Ini;
 use crate::source::history::Head;
 use crate::source::limits::{Collector, Limits};
 use crate::source::snapshot::Found;
 use crate::source::spec::{is_scp_like, local_path, without_credentials};
-use crate::source::{archive, ini, tidy};
+use crate::source::{archive, tidy};
 use crate::text;
 use crate::tree::Mode;
 
@@ -99,7 +101,7 @@ impl Reader<'_> {
     fn add_commit(&mut self, repository: &Repository, id: Oid, url: &str, prefix: &str, depth: usize) -> Result<()> {
         let (root, objects) = (repository.find_commit(id)?.tree()?, repository.odb()?);
         let mut submodules = Vec::new();
-        let mut declared = ini::Sections::new();
+        let mut declared = String::new();
         let mut folders = vec![(String::new(), root)];
         while let Some((folder, tree)) = folders.pop() {
             // Git shares equal folders, so a tiny repository can hold any number of empty ones.
@@ -115,17 +117,17 @@ impl Reader<'_> {
                         self.files.expect(objects.read_header(entry.id())?.0 as u64)?;
                         let blob = repository.find_blob(entry.id())?;
                         if path == ".gitmodules" {
-                            let lines = text::decode(blob.content());
-                            declared = ini::parse(&lines.lines().map(str::trim).collect::<Vec<_>>().join("\n"));
+                            declared = text::decode(blob.content());
                         }
                         self.files.add(&format!("{prefix}{path}"), mode_of(&entry), blob.content())?;
                     }
                 }
             }
         }
+        let addresses = addresses_by_path(&declared);
         for (path, id) in submodules {
             // Git too leaves a submodule empty when .gitmodules does not say where it is.
-            let Some(address) = declared_address(&declared, &path) else { continue };
+            let Some(address) = addresses.get(&path) else { continue };
             if depth == MAX_SUBMODULE_DEPTH {
                 fail!(Unsuitable, "submodules nest more than {depth} deep; clone the source and name that folder");
             }
@@ -155,10 +157,14 @@ fn mode_of(entry: &git2::TreeEntry) -> Mode {
     }
 }
 
-fn declared_address<'a>(declared: &'a ini::Sections, path: &str) -> Option<&'a str> {
-    let mut submodules = declared.values();
-    let values = submodules.find(|values| values.get("path").is_some_and(|value| value.trim_matches('"') == path))?;
-    Some(values.get("url")?.trim_matches('"'))
+/// Unlike other INI files, `.gitmodules` has no continued lines, and names that differ only in case.
+fn addresses_by_path(gitmodules: &str) -> BTreeMap<String, String> {
+    let lines = gitmodules.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let entry = |section: Ini| {
+        let value = |key| Some(section.get("", key)?.trim_matches('"').to_owned());
+        Some((value("path")?, value("url")?))
+    };
+    lines.rsplit("\n[").filter_map(|section| entry(Ini::parse(section.trim_start_matches('[')))).collect()
 }
 
 /// None for an address that `parent` may not make this machine read.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::process::Command;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use git2::{Commit, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
@@ -15,6 +15,7 @@ use crate::language::dialect::Dialect;
 use crate::likeness::Written;
 use crate::process::{self, Ending};
 use crate::source::{Limits, Snapshot, archive};
+use crate::sync::Hold as _;
 use crate::tree::Tree;
 
 const BLAME: &str = r#"exec git blame -w -M -C --line-porcelain --no-textconv "$1" -- "$2" >"$GIT_DIR/blamed""#;
@@ -85,7 +86,7 @@ impl<'a> Commits<'a> {
 
     /// Git runs on an empty repository that borrows the objects, so the source's own settings cannot start anything.
     fn blame(&self, repository: &Repository, path: &str) -> Result<Arc<Blamed>> {
-        let known = || self.blamed.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || self.blamed.hold();
         if let Some(blamed) = known().get(path) {
             return Ok(Arc::clone(blamed));
         }

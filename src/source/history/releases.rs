@@ -1,6 +1,6 @@
 //! The history of a registry's package: its earlier releases.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -13,6 +13,7 @@ use crate::fault::Blame;
 use crate::language::dialect::Dialect;
 use crate::likeness::Written;
 use crate::source::{Index, Limits, Snapshot, Spec};
+use crate::sync::Hold as _;
 use crate::tree::Tree;
 
 pub struct Releases<'a> {
@@ -60,7 +61,7 @@ impl<'a> Releases<'a> {
     }
 
     fn sources(&self, (_, version, known): &(Date, String, Mutex<Option<Tree>>)) -> Result<Tree> {
-        let ((cache, index, limits), mut known) = (self.lent, known.lock().unwrap_or_else(PoisonError::into_inner));
+        let ((cache, index, limits), mut known) = (self.lent, known.hold());
         if known.is_none() {
             let tree = match self.spec {
                 Spec::Release { registry, name, .. } => registry.read(name, Some(version), cache, limits)?.tree,

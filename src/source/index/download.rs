@@ -1,7 +1,7 @@
 //! Requests to an index, with its credentials and with retries.
 
 use std::io::Read as _;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use reqwest::blocking::{Client, Response};
@@ -54,11 +54,7 @@ impl Index {
                     "cannot download {url} ({cause}); check the network and your pip settings, then run again"
                 );
             }
-            let started = Instant::now();
-            while started.elapsed() < pause {
-                interrupt::check()?;
-                std::thread::sleep(pause.min(Duration::from_millis(50)));
-            }
+            interrupt::sleep(pause)?;
         }
     }
 

@@ -1,12 +1,10 @@
 //! The files of one project, from an index's JSON (PEP 691) or HTML (PEP 503) page.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use jiff::civil::Date;
 use pep440_rs::Version;
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
@@ -16,6 +14,7 @@ use super::{Index, download};
 use crate::fault::fail;
 use crate::source::Limits;
 use crate::text;
+use crate::text::pattern;
 
 const PAGE_LIMITS: Limits = Limits { max_bytes: 256 << 20, max_files: 1 };
 
@@ -115,16 +114,14 @@ fn version_in(file: &str, project: &str) -> Option<Version> {
 }
 
 fn html_links(html: &str) -> Vec<Link> {
-    static ANCHOR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?i)<a\s((?:"[^"]*"|'[^']*'|[^'">])*)>"#).expect("a valid pattern"));
-    static ATTRIBUTE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"([\w-]+)(?:\s*=\s*("[^"]*"|'[^']*'|\S+))?"#).expect("a valid pattern"));
+    let anchor = pattern!(r#"(?i)<a\s((?:"[^"]*"|'[^']*'|[^'">])*)>"#);
+    let attribute = pattern!(r#"([\w-]+)(?:\s*=\s*("[^"]*"|'[^']*'|\S+))?"#);
     let link = |anchor: regex::Captures| {
         let pair = |found: regex::Captures| {
             let value = found.get(2).map_or("", |value| value.as_str()).trim_matches(['"', '\'']);
             (found[1].to_lowercase(), value.replace("&#43;", "+").replace("&amp;", "&"))
         };
-        let mut attributes: BTreeMap<_, _> = ATTRIBUTE.captures_iter(&anchor[1]).map(pair).collect();
+        let mut attributes: BTreeMap<_, _> = attribute.captures_iter(&anchor[1]).map(pair).collect();
         Some(Link {
             url: attributes.remove("href")?,
             filename: None,
@@ -133,5 +130,5 @@ fn html_links(html: &str) -> Vec<Link> {
             yanked: attributes.contains_key("data-yanked").into(),
         })
     };
-    ANCHOR.captures_iter(html).filter_map(link).collect()
+    anchor.captures_iter(html).filter_map(link).collect()
 }

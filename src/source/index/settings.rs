@@ -8,7 +8,7 @@ use anyhow::Result;
 use url::Url;
 
 use crate::fault::fail;
-use crate::source::ini;
+use crate::ini::Ini;
 use crate::source::spec::without_credentials;
 use crate::text;
 
@@ -72,8 +72,8 @@ impl Index {
         let setting = |names: &[&str], key: &str| {
             names.iter().find_map(|name| variable(name)).or_else(|| configured.get(key).cloned())
         };
-        let main = setting(&["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"], "index-url");
-        let extra = setting(&["UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"], "extra-index-url");
+        let main = setting(&["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"], "index_url");
+        let extra = setting(&["UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"], "extra_index_url");
         let certificates = setting(&["PIP_CERT"], "cert").or_else(|| variable("SSL_CERT_FILE"));
         Ok(Self {
             main: parse_url(main.as_deref().unwrap_or(DEFAULT_INDEX).trim())?,
@@ -116,10 +116,10 @@ fn pip_configuration(variable: Variables) -> BTreeMap<String, String> {
     }
     files.extend(variable("VIRTUAL_ENV").map(|folder| format!("{folder}/pip.conf")));
     files.extend(chosen);
-    let read = |file| Some(ini::parse(&text::decode(&std::fs::read(file).ok()?)));
+    let read = |file| Some(Ini::parse(&text::decode(&std::fs::read(file).ok()?)));
     let files: Vec<_> = files.iter().filter_map(read).collect();
     let sections =
-        ["global", "install"].into_iter().flat_map(|name| files.iter().filter_map(move |file| file.get(name)));
+        ["global", "install"].into_iter().flat_map(|name| files.iter().filter_map(move |file| file.section(name)));
     let mut settings: BTreeMap<_, _> = sections.flat_map(Clone::clone).collect();
     settings.retain(|_, value| !value.trim().is_empty());
     settings

@@ -6,7 +6,8 @@ use regex::Regex;
 use spdx::{Expression, ParseMode};
 
 use super::{UNKNOWN, texts};
-use crate::source::ini;
+use crate::ini::Ini;
+use crate::text::pattern;
 use crate::tree::Tree;
 
 /// Patterns for licence names in classifiers and free text. The first match counts.
@@ -61,19 +62,16 @@ fn named(statement: &str) -> Option<&'static str> {
 
 /// The values of all licence fields, and all licence classifiers.
 fn statements(tree: &Tree) -> Vec<String> {
-    static FIELD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^License(?:-Expression)?:(.*(?:\n[ \t].*)*)").expect("a valid pattern"));
-    static KEYWORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)^[^#\n]*\blicense\s*=\s*["']([^"'\n]+)"#).expect("a valid pattern"));
-    static CLASSIFIER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)^[^#\n]*\b(License :: [^"'\n]+)"#).expect("a valid pattern"));
+    let field = pattern!(r"(?m)^License(?:-Expression)?:(.*(?:\n[ \t].*)*)");
+    let keyword = pattern!(r#"(?m)^[^#\n]*\blicense\s*=\s*["']([^"'\n]+)"#);
+    let classifier = pattern!(r#"(?m)^[^#\n]*\b(License :: [^"'\n]+)"#);
     let text = |path| tree.text(path).unwrap_or_default();
     let captured = |pattern: &Regex, text: &str| -> Vec<_> {
         pattern.captures_iter(text).map(|found| found[1].to_owned()).collect()
     };
     let metadata = text("PKG-INFO");
     let headers = metadata.split("\n\n").next().unwrap_or_default();
-    let mut statements = captured(&FIELD, headers);
+    let mut statements = captured(field, headers);
     for (file, keys) in [
         ("pyproject.toml", "project.license"),
         ("pyproject.toml", "project.license.text"),
@@ -87,10 +85,10 @@ fn statements(tree: &Tree) -> Vec<String> {
     }
     let package: serde_json::Value = serde_json::from_str(&text("package.json")).unwrap_or_default();
     statements.extend(package["license"].as_str().or(package["license"]["type"].as_str()).map(str::to_owned));
-    statements.extend(ini::parse(&text("setup.cfg")).get("metadata").and_then(|values| values.get("license")).cloned());
-    statements.extend(captured(&KEYWORD, &text("setup.py")));
+    statements.extend(Ini::parse(&text("setup.cfg")).get("metadata", "license").map(str::to_owned));
+    statements.extend(captured(keyword, &text("setup.py")));
     for source in [headers, &text("pyproject.toml"), &text("setup.cfg"), &text("setup.py")] {
-        statements.extend(captured(&CLASSIFIER, source));
+        statements.extend(captured(classifier, source));
     }
     statements
 }

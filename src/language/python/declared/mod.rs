@@ -9,7 +9,6 @@ mod django;
 mod folder;
 mod groups;
 mod imports;
-mod ini;
 mod layout;
 mod lists;
 mod needs;

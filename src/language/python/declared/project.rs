@@ -2,9 +2,9 @@
 
 use toml::{Table, Value};
 
-use super::ini::Ini;
 use super::requirement::normalise;
 use super::setup_py;
+use crate::ini::Ini;
 use crate::tree::Tree;
 
 pub struct Project<'a> {

@@ -2,10 +2,10 @@
 
 use toml::Value;
 
-use super::ini::Section;
 use super::project::{Project, at, entries, read_ini, read_toml, strings};
 use super::requirement::Requirement;
 use super::{imports, pattern};
+use crate::ini::Section;
 
 pub struct Config(Section);
 

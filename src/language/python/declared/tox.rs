@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml::Value;
 
-use super::ini::Ini;
 use super::lists::{List, Purpose};
 use super::project::{Project, at, entries, read_ini, read_toml, strings};
 use super::requirement::{commas, without_comment};
 use super::{groups, pattern};
+use crate::ini::Ini;
 
 pub enum Tox {
     Ini(Ini),
