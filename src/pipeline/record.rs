@@ -121,7 +121,8 @@ impl RunRecord {
             found: past(Stage::Source),
             licensed: past(Stage::License),
             built: past(Stage::Environment),
-            tests_pass: sources.iter().filter(|source| source.passed_tests > 0).count(),
+            // A domain or a service goes on without tests of its own.
+            tests_pass: sources.iter().filter(|it| it.passed_tests > 0 || it.stage > Stage::Baseline).count(),
             traced: past(Stage::Baseline),
             cut: past(Stage::Cut),
             verified: sources.iter().filter(|source| source.tasks > 0).count(),

@@ -42,7 +42,7 @@ fn with_pack(settings: &str) -> Place {
 pub fn agent_task() -> &'static str {
     static TASK: LazyLock<String> = LazyLock::new(|| {
         let place = with_pack("agent.faults = 9\nagent.inherited = true\ntask.agent_network = 'closed'\n");
-        place.run(&["run", "domain:./my-pack", "--seed", "3", "-v"]).expect(0);
+        place.run(&["run", "domain:./my-pack", "--seed", "3", "-v"]).expect(0).says("1 with tests that pass, 1 traced");
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("agent-task");
         let _ = std::fs::remove_dir_all(&kept);
         copy(Path::new(&place.tasks("output")[0]), &kept);

@@ -68,7 +68,7 @@ fn a_copy_in_the_installed_packages_or_the_system_drops_the_task() {
             "calc/calc/ops.py",
             OPS.replace("    negative = b < 0\n", &format!("    if b is None:\n{body}    negative = b < 0\n")),
         );
-        place.run(&["run", "calc"]).expect(1).says("holds one of calc/ops.py mul").says(place_of_copy);
+        place.run(&["run", "calc"]).expect(1).says("such as calc/ops.py mul,").says(place_of_copy);
     }
 }
 

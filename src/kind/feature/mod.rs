@@ -77,7 +77,7 @@ impl<'a> Quarry<'a> {
         let unparsed = files.filter(|file| !file.outline.parses).map(|file| format!("{} does not parse", file.path));
         let copied = self.copied.first().map(|Leak { body, path, .. }| {
             let functions = self.copied.iter().map(|leak| &leak.body).collect::<BTreeSet<_>>().len();
-            format!("copies rule out {}: {path} holds one of {body}", count(functions, "function"))
+            format!("copies rule out {}, such as {body}, whose code is also in {path}", count(functions, "function"))
         });
         let units = &self.graph().units;
         let stale = Some(units.iter().filter(|unit| unit.is_stale).count()).filter(|&it| it > 0);

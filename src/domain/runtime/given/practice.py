@@ -37,7 +37,7 @@ def serve(number: int, is_shown: bool) -> dict[str, Any]:
         except (ValueError, BrokenPipeError):
             turn = {"failure": "the agent ended, or its reply is not a line of JSON", "spend": 0}
         agent.kill()
-    print(f"customer {number}: {turn['failure'] or 'passed'} ({turn['spend']:g} credits)", flush=True)
+    print(f"customer {number}: {turn['failure'] or 'passed'} (credits: {turn['spend']:g})", flush=True)
     return dict(turn)
 
 
