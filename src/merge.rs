@@ -65,8 +65,13 @@ pub fn merge(sets: &[PathBuf], out: &Path) -> Result<Merged> {
     rejected::add(out, rejections.into_iter().flatten())?;
 
     let records: Vec<_> = roots.iter().map(|it| RunRecord::read(it)).collect();
-    for (root, _) in roots.iter().zip(&records).filter(|(root, it)| it.is_none() && task::is_unfinished(root)) {
-        merged.warnings.push(format!("the run that made {} has not ended; run it again, then merge", root.display()));
+    for (root, _) in roots.iter().zip(&records).filter(|(_, it)| it.is_none()) {
+        let name = root.display();
+        if task::is_unfinished(root) {
+            merged.warnings.push(format!("the run that made {name} has not ended; run it again, then merge"));
+        } else if RunRecord::path(root).exists() {
+            merged.warnings.push(format!("run.json in {name} is damaged; repeat the run that made it, then merge"));
+        }
     }
     let records: Vec<_> = records.into_iter().flatten().collect();
     merged.warnings.extend(missing_shards(records.iter().filter_map(|it| it.shard)));

@@ -197,7 +197,7 @@ fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
             say!("Next:\n  taskmine list {}\n  taskmine checkout {} work", quoted(set), quoted(task));
             say!("  taskmine grade {} --workspace work", quoted(task));
         }
-        None => say!("The reasons are above, and in {}.", quoted(&set.join("run.json"))),
+        None => say!("The reasons are above, and in {}.", quoted(&RunRecord::path(set))),
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! `run.json`: what each source gave, and why not more.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -16,7 +16,6 @@ use crate::service::Service;
 use crate::task::TaskSet;
 use crate::text;
 
-const FILE: &str = "run.json";
 const MAX_MEGABYTES: u64 = 1024;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -131,13 +130,17 @@ impl RunRecord {
         Self { shard: None, tasks, sources, funnel, model, drops, timings }
     }
 
+    pub fn path(set: &Path) -> PathBuf {
+        set.join("run.json")
+    }
+
     /// A set that was exported has none.
     pub fn read(set: &Path) -> Option<Self> {
-        serde_json::from_str(&text::read(&set.join(FILE), MAX_MEGABYTES, "").ok()?).ok()
+        serde_json::from_str(&text::read(&Self::path(set), MAX_MEGABYTES, "").ok()?).ok()
     }
 
     pub fn write(&self, set: &TaskSet) -> Result<()> {
-        set.write_file(&set.root().join(FILE), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+        set.write_file(&Self::path(set.root()), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
     }
 }
 

@@ -37,6 +37,7 @@ fn a_killed_run_redoes_only_what_was_in_flight_and_merged_shards_give_the_same()
     assert_eq!(place.read("all/tasks.jsonl"), place.read("output/tasks.jsonl"));
     assert_eq!(place.json("all/run.json")["funnel"], place.json("output/run.json")["funnel"]);
     assert_eq!(place.read("all/rejected.txt"), "b-2\na-1  # why\n");
+    place.write("2/run.json", "{").run(&["merge", "2", "--out", "cut"]).expect(0).says("run.json in 2 is damaged");
 
     place.shell("echo more >>$(echo 1/tasks/*)/instruction.md; rm 2/tasks/*/tests/test.sh");
     place.run(&["merge", "1", "2", "--out", "all"]).expect(2).says("differs").says("test.sh is missing");
