@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
+import signal
 import subprocess
-import time
 from pathlib import Path
 
 from .meter import Bench
@@ -21,13 +22,12 @@ def measure(bench: Bench) -> None:
     equal = kills = 0
     for number in range(RUNS):
         bench.forget_work()
-        killed = bench.fresh("killed")
-        # One moment in each twentieth of the run, and one soon after it is taken up again.
-        for share in ((number + draw.random()) / RUNS * 0.9, draw.random() / 10):
-            with bench.start(*RUN, killed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                time.sleep(share * seconds)
-                kills += process.poll() is None
-                process.kill()
+        killed, share = bench.fresh("killed"), (number + draw.random()) / RUNS * 0.9
+        # One moment in each twentieth of the run. The machine's speed drifts, so a run may end before it.
+        while not kill_after(bench, killed, share * seconds):
+            bench.forget_work()
+            killed, seconds = bench.fresh("killed"), seconds * 0.9
+        kills += 1 + kill_after(bench, killed, draw.random() / 10 * seconds)
         bench.output(*RUN, killed)
         equal += contents(killed) == expected
     tasks = len(list(bench.folder.glob("calm/tasks/*")))
@@ -42,6 +42,15 @@ def measure(bench: Bench) -> None:
     bench.output("merge", "shard1", "shard2", "--out", bench.fresh("merged"))
     is_equal = codes == [0, 0] and contents(bench.folder / "merged") == expected
     print(f"Two shards that shared a cache give {'the same' if is_equal else 'OTHER'} tasks.")
+
+
+def kill_after(bench: Bench, out: Path, seconds: float) -> bool:
+    """Starts the run, and says whether it was still going."""
+    with bench.start(*RUN, out, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+        process.kill()
+    return process.returncode == -signal.SIGKILL
 
 
 def contents(folder: Path) -> dict[Path, tuple[int, bytes]]:
