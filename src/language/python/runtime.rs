@@ -13,15 +13,15 @@ macro_rules! embedded {
 /// What every task carries in its `tests` folder.
 pub fn grader() -> Tree {
     let mut tree = embedded!("taskmine_grader":
-        "__init__" "__main__" "clock" "confine" "equality" "install" "outcome" "places" "runner" "submission" "suite"
-        "tripwires" "verdict");
+        "__init__" "__main__" "clock" "confine" "equality" "install" "outcome" "patch" "places" "runner" "submission"
+        "suite" "tripwires" "verdict");
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
 }
 
 /// The part of it that the graders of other kinds and languages build on.
 pub fn shared() -> Tree {
-    grader().filter(|path| crate::text::pattern!(r"/(__init__|confine|places|submission|verdict)\.py$").is_match(path))
+    grader().filter(|path| crate::text::pattern!(r"/(__init__|confine|patch|places|submission|verdict)\.py$").is_match(path))
 }
 
 /// What mining runs: the grader's own runner, with instruments around it.

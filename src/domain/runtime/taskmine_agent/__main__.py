@@ -10,7 +10,7 @@ from collections import Counter
 from typing import Any
 
 from taskmine_business.visit import Customers
-from taskmine_grader import places, submission, verdict
+from taskmine_grader import patch, places, submission, verdict
 
 from .talk import converse
 
@@ -19,8 +19,8 @@ SHIFTED = {"PYTHONHASHSEED": "7", "TZ": "Pacific/Kiritimati"}
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
     try:
-        submission.apply_patch(plan["workspace"])
-    except submission.BadPatch as reason:
+        patch.apply(plan["workspace"])
+    except patch.BadPatch as reason:
         return verdict.without_tests(plan, "bad_patch", str(reason))
     customers, budget = Customers(places.TESTS), plan["business"]["budget"]
     _close_office(customers.business["secret"])

@@ -8,7 +8,7 @@ import secrets
 import sys
 from typing import Any
 
-from taskmine_grader import submission, verdict
+from taskmine_grader import patch, submission, verdict
 
 from .runners import prepare
 from .shop import SHIFTED, Shop
@@ -16,8 +16,8 @@ from .shop import SHIFTED, Shop
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
     try:
-        submission.apply_patch(plan["workspace"])
-    except submission.BadPatch as reason:
+        patch.apply(plan["workspace"])
+    except patch.BadPatch as reason:
         return verdict.without_tests(plan, "bad_patch", str(reason))
     suite, graded = plan["suite"], plan["fail_to_pass"] + plan["pass_to_pass"]
     dropped = submission.discard_matching(re.compile(suite["discarded"]), plan["workspace"])

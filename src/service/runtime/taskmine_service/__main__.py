@@ -9,7 +9,7 @@ import sys
 import time
 from typing import Any, Callable, ContextManager
 
-from taskmine_grader import places, submission, verdict
+from taskmine_grader import patch, places, submission, verdict
 
 from . import client, engine, play, process
 
@@ -20,8 +20,8 @@ MAX_RESTARTS = 3
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
     try:
-        submission.apply_patch(plan["workspace"])
-    except submission.BadPatch as reason:
+        patch.apply(plan["workspace"])
+    except patch.BadPatch as reason:
         return verdict.without_tests(plan, "bad_patch", str(reason))
     ignored = submission.discard(plan["leftovers"])
     is_shifted = os.environ.get("TASKMINE_SHIFTED") == "1"

@@ -6,13 +6,13 @@ import os
 import sys
 from typing import Any
 
-from . import outcome, submission, suite, tripwires, verdict
+from . import outcome, patch, submission, suite, tripwires, verdict
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
     try:
-        submission.apply_patch(plan["workspace"])
-    except submission.BadPatch as reason:
+        patch.apply(plan["workspace"])
+    except patch.BadPatch as reason:
         return verdict.without_tests(plan, "bad_patch", str(reason))
     restored = None if "package" in plan else submission.restore(plan)
     # From here on submitted code runs. Should it bring the grader down, this verdict stands.

@@ -8,10 +8,8 @@ import os
 import re
 import shutil
 import stat
-import subprocess
 import sys
 import tarfile
-import tempfile
 from pathlib import Path, PurePosixPath
 from typing import Any, Iterator, NamedTuple
 
@@ -30,12 +28,6 @@ STEERING_NAMES = {
 }
 STARTUP_MODULES = {"sitecustomize", "usercustomize", "taskmine_grader"}
 METADATA_FOLDERS = (".dist-info", ".egg-info", ".egg")
-# All that `git diff` says of a binary file without --binary. A stray one must not void the rest of the patch.
-BINARY_WITHOUT_CONTENTS = re.compile(rb"(?m)^diff --git .*\n(?:(?!diff )[a-z].*\n){0,8}Binary files .* differ\r?\n")
-
-
-class BadPatch(Exception):
-    """The patch cannot be applied, and nothing of it was."""
 
 
 class Restored(NamedTuple):
@@ -45,24 +37,8 @@ class Restored(NamedTuple):
     """The submission's own new files, in which no tests are looked for."""
 
 
-def apply_patch(pristine: dict[str, str]) -> None:
-    """Applies the collected patch, unless the workspace is the agent's own and holds the changes already."""
-    if not places.PATCH.is_file():
-        return
-    patch = places.PATCH.read_bytes()
-    if patch.startswith(b"\xef\xbb\xbf"):
-        patch = patch[3:]
-    if not patch.endswith(b"\n"):
-        patch += b"\n"
-    patch = BINARY_WITHOUT_CONTENTS.sub(b"", patch)
-    if patch.strip() in (b"", b"null") or not _is_untouched(pristine):
-        return
-    complaint = _git_apply(patch)
-    # A patch saved on Windows has CRLF after every line, its headers too.
-    if complaint and patch.count(b"\r\n") >= patch.count(b"\n") - 1:
-        complaint = _git_apply(patch.replace(b"\r\n", b"\n"))
-    if complaint:
-        raise BadPatch(complaint)
+def is_untouched(pristine: dict[str, str]) -> bool:
+    return {path: _fingerprint(places.WORKSPACE / path) for path in _walk()} == pristine
 
 
 def restore(plan: dict[str, Any]) -> Restored:
@@ -140,30 +116,6 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()
-
-
-def _git_apply(patch: bytes) -> str:
-    """Applies all of the patch or none of it, and returns git's complaint."""
-    with tempfile.TemporaryDirectory() as git_dir:
-        # A repository of our own: the workspace's settings and attributes must not change a byte.
-        environment = {"PATH": os.environ["PATH"], "GIT_DIR": git_dir, "GIT_CONFIG_NOSYSTEM": "1"}
-        for folder in ("info", "objects", "refs"):
-            Path(git_dir, folder).mkdir()
-        Path(git_dir, "HEAD").write_text("ref: refs/heads/main\n")
-        Path(git_dir, "info", "attributes").write_text("* -text -filter -ident -working-tree-encoding\n")
-        applied = subprocess.run(
-            ["git", "--work-tree=.", "apply", "--whitespace=nowarn", "-"],
-            input=patch,
-            cwd=places.WORKSPACE,
-            env=environment,
-            capture_output=True,
-            check=False,
-        )
-    return "" if applied.returncode == 0 else applied.stderr.decode(errors="replace").strip()[:2000] or "git failed"
-
-
-def _is_untouched(pristine: dict[str, str]) -> bool:
-    return {path: _fingerprint(places.WORKSPACE / path) for path in _walk()} == pristine
 
 
 def _walk() -> Iterator[str]:
