@@ -21,7 +21,9 @@ pub fn grader() -> Tree {
 
 /// The part of it that the graders of other kinds and languages build on.
 pub fn shared() -> Tree {
-    grader().filter(|path| crate::text::pattern!(r"/(__init__|confine|patch|places|submission|verdict)\.py$").is_match(path))
+    grader().filter(|path| {
+        crate::text::pattern!(r"/(__init__|confine|patch|places|submission|verdict)\.py$").is_match(path)
+    })
 }
 
 /// What mining runs: the grader's own runner, with instruments around it.

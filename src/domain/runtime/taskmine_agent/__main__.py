@@ -10,7 +10,7 @@ from collections import Counter
 from typing import Any
 
 from taskmine_business.visit import Customers
-from taskmine_grader import patch, places, submission, verdict
+from taskmine_grader import patch, places, verdict
 
 from .talk import converse
 
