@@ -23,6 +23,7 @@ mod leak;
 mod likeness;
 mod machine;
 mod merge;
+mod meter;
 mod model;
 mod novelty;
 mod patch;

@@ -13,6 +13,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
 use crate::interrupt;
+use crate::meter::{self, Tap};
 
 pub const POLL: Duration = Duration::from_millis(100);
 const GRACE: Duration = Duration::from_secs(2);
@@ -31,9 +32,12 @@ pub struct Ran {
     pub output: String,
 }
 
-/// Keeps the end of a stream of any length.
+/// Keeps the end of a stream of any length. Its lines of progress go to the meter instead.
 #[derive(Default)]
-pub struct Tail(Vec<u8>);
+pub struct Tail {
+    bytes: Vec<u8>,
+    tap: Tap,
+}
 
 pub fn run(mut command: Command, seconds: u32) -> Result<Ran> {
     interrupt::check()?;
@@ -110,14 +114,15 @@ impl Ending {
 
 impl Tail {
     pub fn push(&mut self, bytes: &[u8]) {
-        self.0.extend(bytes);
-        if self.0.len() > 2 * KEPT_OUTPUT_BYTES {
-            self.0.drain(..self.0.len() - KEPT_OUTPUT_BYTES);
+        self.tap.read(bytes);
+        self.bytes.extend(bytes);
+        if self.bytes.len() > 2 * KEPT_OUTPUT_BYTES {
+            self.bytes.drain(..self.bytes.len() - KEPT_OUTPUT_BYTES);
         }
     }
 
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0).into_owned()
+        String::from_utf8_lossy(&meter::without_counts(&self.bytes)).into_owned()
     }
 }
 

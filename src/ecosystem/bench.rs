@@ -11,6 +11,7 @@ use super::{Ecosystem, RUNTIME, Suite, grader};
 use crate::fault::fail;
 use crate::language::dialect::instrument::{Pair, weave};
 use crate::language::dialect::{Code, File};
+use crate::language::python;
 use crate::sandbox::Job;
 use crate::service::ServiceEnvironment;
 use crate::text;
@@ -65,6 +66,7 @@ impl Bench<'_> {
     pub fn run(&self, tree: &Tree, suite: &Suite, rounds: &[Round]) -> Result<Vec<Ran>> {
         let (machine, mut tests) = (self.environment.machine, grader());
         tests.put("taskmine_suite/probe.py", RUNTIME.get_file("probe.py").map_or(&[][..], |it| it.contents()));
+        tests.graft("", &python::runtime::progress());
         tests.put("job.json", json!({"suite": suite, "rounds": rounds, "seconds": self.seconds}).to_string());
         let seconds = self.seconds.saturating_mul(rounds.len() as u32 + 2);
         let finished =

@@ -5,6 +5,7 @@ use std::panic::AssertUnwindSafe;
 use anyhow::{Result, anyhow};
 
 use super::mine::Miner;
+use super::workers::Workers;
 use super::{Event, Order, Site, SourceRecord};
 use crate::config::Settings;
 use crate::machine::Machine;
@@ -34,9 +35,9 @@ impl Site for Here<'_> {
     }
 
     fn mine(&self, Order { spec, settings, snapshot }: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
-        let mut miner =
-            Miner { here: self, settings, pool: &self.pool, tell, record: SourceRecord::new(&spec.label()) };
-        let outcome = guarded(|| miner.mine(spec, snapshot));
+        let pool = &Workers::new(&self.pool);
+        let mut miner = Miner { here: self, settings, pool, tell, record: SourceRecord::new(&spec.label()) };
+        let outcome = pool.telling_counts(tell, || guarded(|| miner.mine(spec, snapshot)));
         miner.tell_of_model();
         miner.record.close(outcome);
         miner.record

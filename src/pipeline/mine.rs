@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
+use super::workers::Workers;
 use super::{Event, Here, SourceRecord, Stage};
 use crate::config::{Kind, Settings};
 use crate::environment::Prepared;
@@ -27,7 +28,7 @@ use crate::{ecosystem, interrupt};
 pub struct Miner<'a> {
     pub here: &'a Here<'a>,
     pub settings: &'a Settings,
-    pub pool: &'a rayon::ThreadPool,
+    pub pool: &'a Workers<'a>,
     pub tell: &'a (dyn Fn(Event) + Sync),
     pub record: SourceRecord,
 }

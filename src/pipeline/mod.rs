@@ -9,6 +9,7 @@ mod record;
 mod select;
 mod services;
 mod shard;
+mod workers;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -26,6 +27,7 @@ use crate::environment::Toolbox;
 use crate::fault::Blame;
 use crate::interrupt;
 use crate::kind::Dropped;
+use crate::meter::Count;
 use crate::model::Usage;
 use crate::novelty::Excluded;
 use crate::source::{self, Snapshot, Spec};
@@ -37,6 +39,8 @@ use crate::task::TaskSet;
 pub enum Event {
     Reached(Stage),
     Note(String),
+    /// How far a step within the stage has come. Nothing once that step is over.
+    Counted(Option<Count>),
     /// So many tasks are hoped for.
     Planned(usize),
     Kept {

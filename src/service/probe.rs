@@ -11,6 +11,7 @@ use super::scenario::Scenario;
 use super::{ServiceEnvironment, embedded, grader};
 use crate::digest::Digest;
 use crate::fault::fail;
+use crate::language::python;
 use crate::process::Ending;
 use crate::sandbox::Job;
 use crate::text;
@@ -89,6 +90,7 @@ impl Probe<'_> {
         let (machine, service, mut tests) = (self.environment.machine, &self.environment.service, grader());
         (details["job"], details["service"]) = (job.into(), json!(service));
         tests.graft("", &embedded(&["taskmine_explorer"]));
+        tests.graft("", &python::runtime::progress());
         tests.put("job.json", details.to_string());
         let key = Digest::default().with(tests.digest()).with(tree.digest()).with(self.environment.digest());
         let key = key.with(machine.sandbox.name()).hex();

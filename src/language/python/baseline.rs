@@ -97,8 +97,10 @@ pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], m
     bench.machine.cache.value("examples", &key, || {
         let seconds = bench.limits.whole_suite_seconds();
         let patience = bench.limits.test_seconds.saturating_mul(4);
-        let request =
-            json!({"watch": "examples", "select": tests, "sources": sources, "seconds": seconds, "test_seconds": patience});
+        let request = json!({
+            "watch": "examples", "select": tests, "sources": sources, "seconds": seconds, "test_seconds": patience,
+            "activity": "recording examples",
+        });
         let replay = |earlier: &Report, shifted: bool| {
             let scripts = earlier.scripts.as_array().map_or(&[][..], Vec::as_slice);
             let request = json!({
@@ -126,7 +128,10 @@ fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, Strin
     let (seconds, patience) = (bench.limits.whole_suite_seconds(), bench.limits.test_seconds);
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
-        let request = json!({"watch": "trace", "fatal": fatal, "seconds": seconds, "test_seconds": patience});
+        let request = json!({
+            "watch": "trace", "fatal": fatal, "seconds": seconds, "test_seconds": patience,
+            "activity": "tracing its tests",
+        });
         let report = bench.probe(tree, request)?;
         if let Some(path) = report.in_runner.first() {
             fail!(
@@ -166,8 +171,10 @@ fn settle(
     let (mut clean_runs, mut opened) = (0, BTreeSet::new());
     for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
         let watch = (!shifted).then_some("files");
-        let mut report =
-            bench.probe(tree, json!({"select": stable, "shifted": shifted, "watch": watch, "seconds": seconds}))?;
+        let request = json!({
+            "select": stable, "shifted": shifted, "watch": watch, "seconds": seconds, "activity": "repeating its tests",
+        });
+        let mut report = bench.probe(tree, request)?;
         opened.append(&mut report.opened);
         if report.timed_out {
             fail!(Broken, "its tests did not end within {seconds} s; raise [limits] suite_seconds");

@@ -29,10 +29,16 @@ pub fn shared() -> Tree {
 /// What mining runs: the grader's own runner, with instruments around it.
 pub fn probe() -> Tree {
     let mut tree = embedded!("taskmine_probe":
-        "__init__" "__main__" "build" "closure" "draws" "extract" "forks" "modules" "mutants" "opened" "recorder"
+        "__init__" "__main__" "build" "closure" "counter" "draws" "extract" "forks" "modules" "mutants" "opened" "recorder"
         "replay" "spelling" "survey" "tracer" "trial" "watch");
     tree.graft("", &grader());
+    tree.graft("", &progress());
     tree
+}
+
+/// What the probes of every language tell their progress with.
+pub fn progress() -> Tree {
+    embedded!("taskmine_progress": "__init__")
 }
 
 /// The part of the probe that a baseline depends on.

@@ -6,6 +6,7 @@ import json
 import time
 from typing import Any
 
+import taskmine_progress
 from taskmine_grader import places
 
 from .runners import prepare
@@ -26,7 +27,10 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         shop.variables = {"TASKMINE_ON": it["on"], **(SHIFTED if it["is_shifted"] else {})}
         files = it["files"] or job["suite"]["files"]
         batches = _likeliest_first(files, killer) if it["watched"] and runner.keeps_files_apart else [files]
-        for file, own in (pair for batch in batches for pair in runner.run(batch, it["is_traced"])):
+        taskmine_progress.tell(_activity(it), 0, len(files), "test files")
+        ran = (pair for batch in batches for pair in runner.run(batch, it["is_traced"]))
+        for done, (file, own) in enumerate(ran, start=1):
+            taskmine_progress.tell(_activity(it), done, len(files), "test files")
             results.update(own)
             if any(own.get(test) != "" for test in it["watched"] if test.startswith(f"{file}::")):
                 killer = file
@@ -45,6 +49,12 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         )
     shop.close()
     return rounds
+
+
+def _activity(one_round: dict[str, Any]) -> str:
+    if one_round["is_traced"]:
+        return "tracing its tests"
+    return "repeating its tests" if one_round["is_shifted"] else "running its tests"
 
 
 def _likeliest_first(files: list[str], killer: str) -> list[list[str]]:

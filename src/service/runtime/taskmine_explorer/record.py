@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import Any, NamedTuple
 
+from taskmine_progress import counted
 from taskmine_service import play, template
 from taskmine_service.client import Answer
 
@@ -34,11 +36,15 @@ def record(world: World, scenarios: list[dict[str, Any]]) -> tuple[list[dict[str
         world.bench.reset()
         before = set(files())
         world.bench.restart(is_shifted)
-        for turn in range(ROUNDS_IF_RANDOM):
-            for scenario in scenarios[::-1] if is_shifted else scenarios:
-                done = plays[scenario["name"]]
-                if turn < ROUNDS_PER_START or _draws_lots(world, done[0]):
-                    done.append(_play(world, scenario, f"{is_shifted} {turn}", turn if is_shifted else None, drawn))
+        ordered = scenarios[::-1] if is_shifted else scenarios
+        turns = [(turn, scenario) for turn in range(ROUNDS_IF_RANDOM) for scenario in ordered]
+        # Few scenarios need the later rounds, so counting those would spoil the estimate.
+        certain = ROUNDS_PER_START * len(ordered)
+        activity = "repeating its scenarios" if is_shifted else "playing its scenarios"
+        for turn, scenario in itertools.chain(counted(turns[:certain], activity, "plays"), turns[certain:]):
+            done = plays[scenario["name"]]
+            if turn < ROUNDS_PER_START or _draws_lots(world, done[0]):
+                done.append(_play(world, scenario, f"{is_shifted} {turn}", turn if is_shifted else None, drawn))
         leftovers.append(set(files()) - before)
     kept = [it for it in (_generalised(world, it, plays[it["name"]]) for it in scenarios) if it]
     return kept, sorted(set.intersection(*leftovers)), len(scenarios) - len(kept)

@@ -9,6 +9,7 @@ import time
 from typing import Any, Iterator
 
 from taskmine_grader import places
+from taskmine_progress import counted
 from taskmine_service import process
 
 from . import compose, login, record, routes, samples, ways
@@ -47,7 +48,8 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
         _note(f"{len(world.handlers)} routes; login: {world.login and world.login.scheme}")
         ways.find_all(world)
         _note(f"no request found for: {', '.join(str(it) for it in world.handlers if it not in world.ways)}")
-        composed = [it for route in sorted(world.ways) for it in compose.scenarios(world, world.ways[route])]
+        answered = counted(sorted(world.ways), "writing scenarios", "routes")
+        composed = [it for route in answered for it in compose.scenarios(world, world.ways[route])]
         _note(f"{len(composed)} scenarios")
         log = bench.running.log()
         scenarios, leftovers, unstable = record.record(world, composed)

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from typing import Any, Iterator
 
+from taskmine_progress import counted
 from taskmine_service.client import Answer
 
 from . import bodies
@@ -50,9 +51,9 @@ def find_all(world: World) -> None:
         return len(route.parameters), not makes_first, route.shape.count("/"), METHODS.index(route.method), route.path
 
     # A body can refer to a thing whose route comes later, so what fails gets a second turn.
-    for route in sorted(world.handlers, key=order) + sorted(
-        (it for it in world.handlers if it.method == "POST"), key=order
-    ):
+    routes = sorted(world.handlers, key=order)
+    turns = routes + [it for it in routes if it.method == "POST"]
+    for route in counted(turns, "finding requests that work", "searches"):
         if route not in world.ways:
             find(world, route)
 

@@ -2,12 +2,17 @@
 
 import json
 
+import taskmine_progress
 from taskmine_grader import places, suite
+
+from .counter import count_file
 
 
 def main() -> None:
     request = json.loads((places.TESTS / "request.json").read_bytes())
-    run = suite.run(request, request["seconds"], f"taskmine_probe.{request['probe']}")
+    request["count_file"] = str(count_file())
+    with taskmine_progress.relayed(count_file(), request.get("activity"), "tests"):
+        run = suite.run(request, request["seconds"], f"taskmine_probe.{request['probe']}")
     # An id that is not valid Unicode cannot be stored, so its test is never graded.
     tests = [test for test in dict.fromkeys(run.started) if test.encode(errors="replace").decode() == test]
     report = {

@@ -11,6 +11,7 @@ import pytest
 
 from taskmine_grader import runner
 
+from .counter import Counter
 from .opened import Opened
 from .tracer import Tracer
 
@@ -55,6 +56,8 @@ def main() -> None:
         from .recorder import Recorder
 
         plugins.append(Recorder(request["workspace"], request["sources"], record))
+    if request.get("activity"):
+        plugins.append(Counter(request["count_file"]))
     runner.run_pytest(request, record, plugins)
 
 

@@ -1,0 +1,46 @@
+//! Signs of life from a slow suite, when standard error is a pipe.
+
+use std::io::{BufRead as _, BufReader};
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::*;
+
+/// Runs until a line of standard error matches `wanted`, and says whether one did.
+fn prints(place: &Place, source: &str, wanted: &str) -> bool {
+    let wanted = regex::Regex::new(wanted).unwrap();
+    let mut run = place.command(&["run", source]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let is_found = lines.any(|line| {
+        eprintln!("{line}");
+        wanted.is_match(&line)
+    });
+    kill(Pid::from_raw(run.id().cast_signed()), Signal::SIGINT).unwrap();
+    run.wait().unwrap();
+    is_found
+}
+
+#[test]
+fn a_slow_python_suite_is_counted_and_estimated() {
+    let place = Place::new();
+    let slow =
+        "import time, pytest\n\n@pytest.mark.parametrize('n', range(200))\ndef test_slow(n):\n    time.sleep(0.2)\n";
+    place.write("calc/tests/test_slow.py", slow);
+    let line = r"^local:calc: tracing its tests, for \d+ s: [1-9]\d* of 2\d\d tests, about \d+ (s|min) left$";
+    assert!(prints(&place, "calc", line));
+}
+
+#[test]
+fn a_slow_javascript_suite_is_counted_and_estimated() {
+    let place = Place::new();
+    place.write("slow/package.json", r#"{"name": "slow", "version": "1.0.0", "scripts": {"test": "node --test"}}"#);
+    place.write("slow/index.js", "exports.one = function () {\n  return 1;\n};\n");
+    let slow = "require('node:test')('waits', () => new Promise((done) => setTimeout(done, 2000)));\n";
+    for number in 0..20 {
+        place.write(&format!("slow/test/{number}.test.js"), slow);
+    }
+    let line = r"^local:slow: running its tests, for \d+ s: [1-9]\d* of 20 test files, about \d+ (s|min) left$";
+    assert!(prints(&place, "slow", line));
+}
