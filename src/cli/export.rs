@@ -6,10 +6,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, quoted, say, warn};
-use super::{Global, NO, YES, build};
-use crate::export::{self, Format, Outcome};
+use super::{Global, NO, WRONG_USAGE, YES, build};
+use crate::config::{self, AgentNetwork, Reward};
+use crate::export::{self, Format, Options, Outcome};
 use crate::fault::fail;
 use crate::subset::Filters;
+use crate::task::Terms;
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -29,19 +31,31 @@ pub struct Arguments {
     /// For Harbor: name no prebuilt image, so that it builds each task's Dockerfile
     #[arg(long, conflicts_with = "prefix")]
     unbuilt: bool,
+    /// What the agent may reach: everything, only its model, or that and not even while it is installed
+    /// [default: as mined]
+    #[arg(long, value_name = "NETWORK", ignore_case = true)]
+    agent_network: Option<AgentNetwork>,
+    /// Whether only a resolved task earns a reward, or passed tests too [default: as mined]
+    #[arg(long, value_name = "REWARD", ignore_case = true)]
+    reward: Option<Reward>,
+    /// A text of your own that heads every statement; '' removes it [default: as mined]
+    #[arg(long, value_name = "TEXT", value_parser = canary)]
+    canary: Option<String>,
     #[command(flatten)]
     filters: Filters,
 }
 
-pub fn main(Arguments { set, format, to, prefix, unbuilt, filters }: &Arguments, global: &Global) -> Result<u8> {
+pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
+    let Arguments { set, format, to, prefix, unbuilt, agent_network, reward, canary, filters } = arguments;
     if *unbuilt && !matches!(format, Format::Harbor) {
         fail!(Usage, "only Harbor builds the tasks' own Dockerfiles; leave --unbuilt out");
     }
     let subset = global.subset(filters, set)?;
     // The export names a damaged task among those that it leaves out.
     let folders = subset.tasks.into_iter().map(|it| it.folder).chain(subset.damaged.into_iter().map(|it| it.0));
-    let Outcome { exported, left_out, warnings } =
-        export::run(&folders.collect::<Vec<_>>(), *format, to, (prefix, *unbuilt))?;
+    let terms = Terms { agent_network: *agent_network, reward: *reward, canary: canary.clone() };
+    let options = Options { format: *format, prefix, is_unbuilt: *unbuilt, terms };
+    let Outcome { exported, left_out, warnings } = export::run(&folders.collect::<Vec<_>>(), to, &options)?;
     left_out.iter().for_each(|left| warn!("left out {}: {}", left.task, left.reason));
     warnings.iter().for_each(|warning| warn!("warning: {warning}"));
     let made = (!exported.is_empty()).then(|| to.to_string_lossy());
@@ -60,5 +74,13 @@ pub fn main(Arguments { set, format, to, prefix, unbuilt, filters }: &Arguments,
         };
         warn!("no task was exported: {cause}");
     }
+    if left_out.iter().any(|left| left.damaged) {
+        return Ok(WRONG_USAGE);
+    }
     Ok(if made.is_some() { YES } else { NO })
+}
+
+fn canary(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
+    if config::is_canary(text) { Ok(text.to_owned()) } else { Err(config::CANARY_RULE) }
 }

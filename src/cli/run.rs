@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::output::{self, quoted, say};
+use super::output::{self, quoted, say, warn};
 use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
 use crate::cluster::Mines;
-use crate::config::{Flags, Kind};
+use crate::config::{AgentNetwork, Flags, Kind};
 use crate::environment::Toolbox;
 use crate::fault::{Blame, fail};
 use crate::kind::{agent, backend, feature, native, package};
@@ -86,6 +86,9 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("model", "name", arguments.model);
     let config = global.config(flags)?;
     let settings = &config.settings;
+    if settings.task.agent_network == AgentNetwork::Open && !global.quiet {
+        warn!("warning: agent_network is \"open\", so an agent in a harness can download the answer");
+    }
     for template in [feature::TEMPLATE, package::TEMPLATE, backend::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
         Template::load(&settings.statement.prompts, template)?;
     }

@@ -118,15 +118,19 @@ pub struct Package {
 pub struct Task {
     pub reward: Reward,
     pub agent_seconds: u32,
+    pub cpus: Auto<u32>,
     pub agent_network: AgentNetwork,
     pub allowed_hosts: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentNetwork {
     Open,
     Closed,
+    Offline,
+    /// It needs its hosts, which only the settings can name.
+    #[value(skip)]
     Allowlist,
 }
 
@@ -161,7 +165,7 @@ pub enum BuildNetwork {
     Host,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Reward {
     Resolved,
@@ -233,10 +237,8 @@ impl Settings {
                 "min_lines must not be above max_lines",
             ),
             (cut.since.is_empty() || cut.since().is_some(), "since must be a day, such as 2025-06-30"),
-            (
-                !pattern!(r"[\p{Cc}<>]|--").is_match(&self.statement.canary),
-                "canary must be one line, without <, > or --",
-            ),
+            (is_canary(&self.statement.canary), CANARY_RULE),
+            (self.task.cpus.given() != Some(&0), "cpus must be at least 1"),
             (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),
             (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
             (is_share(self.package.max_share), "max_share must be between 0 and 1"),
@@ -250,6 +252,13 @@ impl Settings {
         }
         license::validate(&self.source.licenses(), "`[source] licenses`")
     }
+}
+
+pub const CANARY_RULE: &str = "canary must be one line, without <, > or --";
+
+/// Whether the text stays inside an HTML comment.
+pub fn is_canary(text: &str) -> bool {
+    !pattern!(r"[\p{Cc}<>]|--").is_match(text)
 }
 
 impl Kind {

@@ -5,7 +5,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Target, Writer, quote, relay, solution_text};
+use super::{Limits, Target, Writer, quote, relay, solution_text};
 use crate::config::AgentNetwork;
 use crate::fault::fail;
 use crate::task::Task;
@@ -14,6 +14,40 @@ use crate::text::pattern;
 pub struct FeatureBench;
 
 const HIDDEN: &str = "taskmine-hidden-tests.sh";
+/// Where FeatureBench puts a prediction before it applies it.
+const PREDICTION: &str = "/tmp/agent_patch.diff";
+/// What holds the answers while FeatureBench grades.
+const ANSWERS: &str = "/root/my_repo /tmp/mask_patch.diff /tmp/test_patch.diff";
+const GUIDE: &str = r#"---
+configs:
+- config_name: default
+  data_files:
+  - split: test
+    path: data/test.jsonl
+---
+
+# Tasks for FeatureBench
+
+In this folder:
+
+```sh
+sh build-images.sh   # arguments go to `docker build`; images.txt lists the images
+```
+
+`featurebench==0.2.1` grades from the folder:
+
+```sh
+fb eval -p gold --dataset "$PWD" --split test
+fb eval -p run/output.jsonl --dataset "$PWD" --split test
+```
+
+Run agents with `featurebench==0.2.3`, the first to keep them off the network. It reads only from Hugging Face, so
+upload this folder as a data set, and give `fb infer` and `fb eval` these flags:
+
+```sh
+--dataset YOUR/DATA-SET --data-version main --split test
+```
+"#;
 const BUILD: &str = "#!/bin/sh\n# Builds every image. Arguments go to `docker build`.\nset -eu\n\
     cd \"$(dirname \"$0\")\"\n\
     while read -r task image; do\n  docker build \"$@\" -t \"$image\" \"images/$task\" </dev/null\ndone <images.txt\n";
@@ -36,13 +70,14 @@ impl Writer for FeatureBench {
         blueprint.context.put("solution.patch", task.solution()?);
         let image = format!("{}:{}-fb-{}", target.prefix, evidence.id, blueprint.digest());
         let installer = relay::installer(task, &evidence.fail_to_pass)?;
-        let script = format!("set -e\nrm -- \"$0\"\n{installer}exec {}\n", relay::COMMAND);
+        let script = format!("set -e\nrm -rf -- \"$0\" {ANSWERS}\n{installer}exec {} {PREDICTION}\n", relay::COMMAND);
         let settings = json!({"test_cmd": "bash", "timeout_run": task.seconds_for("verifier")?, "timeout_one": 0});
         let row = json!({
             "instance_id": format!("{}.lv1", evidence.id),
             "repo": evidence.source.spec,
             "base_commit": evidence.source.revision,
             "license": evidence.source.license,
+            "agent_network": evidence.agent_network,
             "image_name": image,
             "problem_statement": task.statement()?,
             "patch": mask,
@@ -58,26 +93,26 @@ impl Writer for FeatureBench {
 
     fn finish(self: Box<Self>, target: &Target) -> Result<String> {
         fs_err::write(target.root.join("build-images.sh"), BUILD)?;
-        Ok("---\nconfigs:\n- config_name: default\n  data_files:\n  - split: test\n    path: data/test.jsonl\n---\n\n\
-            # Tasks for FeatureBench\n\nIn this folder, with featurebench 0.2:\n\n\
-            ```sh\nsh build-images.sh   # arguments go to `docker build`; images.txt lists the images\n\
-            fb eval -p gold --dataset \"$PWD\" --split test\n\
-            fb eval -p run/output.jsonl --dataset \"$PWD\" --split test\n```\n"
-            .into())
+        Ok(GUIDE.into())
     }
 
-    fn weaknesses(&self) -> &'static [&'static str] {
-        &[
-            "FeatureBench's images hold the solution in `/root/my_repo`. Only its own runner removes it for an agent.",
-            "FeatureBench grades with the network open, so submitted code can download the original.",
-            "FeatureBench counts a failure of the grader as unresolved, and changes trailing white space in a patch.",
-        ]
+    fn limits(&self) -> Limits {
+        Limits {
+            always: &[
+                "FeatureBench's images hold the solution in `/root/my_repo`. Only its own runner removes it for an agent.",
+                "FeatureBench grades with the network open. The grader removes the name servers, \
+                 but submitted code can still download the original from an address.",
+                "FeatureBench counts a failure of the grader as unresolved.",
+            ],
+            restricted_network: Some("Only FeatureBench 0.2.3 and later close the agent's network."),
+            lacks_partial_reward: true,
+        }
     }
 }
 
 fn refuse_unfit(task: &Task) -> Result<()> {
-    let reason = if task.evidence.agent_network != AgentNetwork::Open {
-        "FeatureBench cannot restrict the agent's network".to_owned()
+    let reason = if task.evidence.agent_network == AgentNetwork::Allowlist {
+        "FeatureBench has no allow-list for the agent's network".to_owned()
     } else if task.evidence.service.is_some() || task.evidence.agent.is_some() || task.evidence.runner.is_some() {
         "FeatureBench grades files of pytest, and nothing else".to_owned()
     } else if task.plan()?.package.is_some() {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Target, Writer};
+use super::{Limits, Target, Writer};
 use crate::task::Task;
 
 pub struct Harbor {
@@ -28,7 +28,7 @@ impl Writer for Harbor {
         ))
     }
 
-    fn weaknesses(&self) -> &'static [&'static str] {
-        &[]
+    fn limits(&self) -> Limits {
+        Limits::default()
     }
 }

@@ -7,6 +7,7 @@ mod quote;
 mod relay;
 mod swebench;
 mod terminal_bench;
+mod warnings;
 
 use std::collections::BTreeSet;
 use std::io::Write as _;
@@ -15,9 +16,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
+use self::warnings::{Limits, Tally};
 use crate::fault::{Blame, fail};
 use crate::interrupt;
-use crate::task::Task;
+use crate::task::{Task, Terms};
 use crate::text::count;
 
 #[derive(Debug, Clone, Copy, Serialize, clap::ValueEnum)]
@@ -35,6 +37,15 @@ pub enum Format {
     Harbor,
 }
 
+pub struct Options<'a> {
+    pub format: Format,
+    /// The repository of the images.
+    pub prefix: &'a str,
+    /// Whether Harbor builds the images itself.
+    pub is_unbuilt: bool,
+    pub terms: Terms,
+}
+
 #[derive(Default, Serialize)]
 pub struct Outcome {
     pub exported: Vec<String>,
@@ -47,36 +58,40 @@ pub struct Outcome {
 pub struct LeftOut {
     pub task: String,
     pub reason: String,
+    /// False for a sound task that this export cannot hold.
+    pub damaged: bool,
 }
 
 /// Makes the folder `to`, whole or not at all. With no task to hold, it is not made.
-pub fn run(folders: &[PathBuf], format: Format, to: &Path, (prefix, is_unbuilt): (&str, bool)) -> Result<Outcome> {
+pub fn run(folders: &[PathBuf], to: &Path, options: &Options) -> Result<Outcome> {
     let (to, staging) = stage(to)?;
     let root = staging.path().join("export");
     fs_err::create_dir(&root).context(NO_ROOM)?;
-    let target = Target { root: &root, prefix };
-    let mut writer = format.writer(is_unbuilt);
-    let (mut outcome, mut notices, mut local) = (Outcome::default(), BTreeSet::new(), 0);
+    let target = Target { root: &root, prefix: options.prefix };
+    let mut writer = options.format.writer(options.is_unbuilt);
+    let mut outcome = Outcome::default();
+    let mut tally = Tally::default();
+    let mut notices = BTreeSet::new();
     let mut ids = BTreeSet::new();
     for folder in folders {
         interrupt::check()?;
-        let added = Task::read(folder).and_then(|task| {
+        let added = read_whole(folder).and_then(|task| {
             if !ids.insert(task.evidence.id.clone()) {
                 fail!(Unsuitable, "an earlier folder has the same id; remove one of the two");
             }
+            let task = task.under(&options.terms)?;
             let notice = task.notice()?;
             writer.add(&task, &target)?;
             notices.insert(notice);
-            Ok(task.evidence)
+            tally.add(&task)?;
+            Ok(task.evidence.id)
         });
         match added {
-            Ok(evidence) => {
-                local += usize::from(evidence.source.local);
-                outcome.exported.push(evidence.id);
-            }
+            Ok(id) => outcome.exported.push(id),
             Err(error) if matches!(Blame::of(&error), Blame::Unsuitable | Blame::Usage) => {
                 let task = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned();
-                outcome.left_out.push(LeftOut { task, reason: format!("{error:#}") });
+                let damaged = Blame::of(&error) == Blame::Usage;
+                outcome.left_out.push(LeftOut { task, reason: format!("{error:#}"), damaged });
             }
             Err(error) => return Err(error.context(NO_ROOM)),
         }
@@ -86,11 +101,7 @@ pub fn run(folders: &[PathBuf], format: Format, to: &Path, (prefix, is_unbuilt):
         return Ok(outcome);
     }
 
-    outcome.warnings.extend(writer.weaknesses().iter().map(|&text| text.to_owned()));
-    if local > 0 {
-        let tasks = count(local, "task");
-        outcome.warnings.push(format!("{tasks} came from local code, which may be private. Check before you share."));
-    }
+    outcome.warnings = tally.warnings(&writer.limits());
     let guide = writer.finish(&target).context(NO_ROOM)?;
     fs_err::write(root.join("README.md"), readme(guide, &outcome)).context(NO_ROOM)?;
     fs_err::write(root.join("NOTICE"), Vec::from_iter(notices).join("\n==========\n\n")).context(NO_ROOM)?;
@@ -98,6 +109,17 @@ pub fn run(folders: &[PathBuf], format: Format, to: &Path, (prefix, is_unbuilt):
     // A rename replaces an empty folder and nothing else, so files that appeared meanwhile are safe too.
     std::fs::rename(&root, &to).map_err(|error| unusable(&to, error))?;
     Ok(outcome)
+}
+
+/// A task of the first format has no checksums, so each part that a harness needs is looked at before any is written.
+fn read_whole(folder: &Path) -> Result<Task> {
+    let task = Task::read(folder)?;
+    task.check_whole()?;
+    task.workspace()?;
+    task.plan()?;
+    task.solution()?;
+    task.statement()?;
+    Ok(task)
 }
 
 const NO_ROOM: &str = "the export cannot be written; check the disk, or give another --to";
@@ -109,7 +131,7 @@ trait Writer {
     /// Gives the start of the README.
     fn finish(self: Box<Self>, target: &Target) -> Result<String>;
 
-    fn weaknesses(&self) -> &'static [&'static str];
+    fn limits(&self) -> Limits;
 }
 
 struct Target<'a> {

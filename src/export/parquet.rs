@@ -10,7 +10,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::parser::parse_message_type;
 
-use super::{Target, Writer, quote, solution_text};
+use super::{Limits, Target, Writer, quote, solution_text};
 use crate::task::Task;
 
 #[derive(Default)]
@@ -54,6 +54,7 @@ rows = datasets.load_dataset(\"path/to/this/folder\", split=\"train\")
 | `source`, `revision`, `date`, `license` | where its code comes from |
 | `content_hash` | names the removed code, across versions and forks |
 | `problem_statement`, `image` | what the agent gets; `taskmine build` makes the image |
+| `agent_network`, `reward` | what the agent may reach, and whether a partial solution earns a part of the reward |
 | `patch`, `solution_files`, `solution_lines` | the reference solution and its size |
 | `FAIL_TO_PASS`, `PASS_TO_PASS` | the graded tests |
 | `task_archive` | the whole Harbor task folder as a `.tar.gz`, for `taskmine grade` and `harbor run` |
@@ -93,8 +94,13 @@ impl Writer for DataSet {
         Ok(CARD.to_owned() + &self.credits.iter().map(credit).collect::<String>())
     }
 
-    fn weaknesses(&self) -> &'static [&'static str] {
-        &["Rows hold the solutions and the hidden tests. Give an agent only `problem_statement` and `image`."]
+    fn limits(&self) -> Limits {
+        Limits {
+            always: &[
+                "Rows hold the solutions and the hidden tests. Give an agent only `problem_statement` and `image`.",
+            ],
+            ..Limits::default()
+        }
     }
 }
 
@@ -134,6 +140,8 @@ fn row(task: &Task, target: &Target) -> Result<Row> {
         ("content_hash", Cell::Text(evidence.content_hash)),
         ("problem_statement", Cell::Text(task.statement()?)),
         ("image", Cell::Text(task.image_name(target.prefix)?)),
+        ("agent_network", Cell::word(evidence.agent_network)),
+        ("reward", Cell::word(task.plan()?.reward)),
         ("patch", Cell::Text(solution_text(task)?.to_owned())),
         ("solution_files", Cell::Number(evidence.solution.files)),
         ("solution_lines", Cell::Number(evidence.solution.lines)),
@@ -159,6 +167,11 @@ fn create(example: &Row, target: &Target) -> Result<SerializedFileWriter<fs_err:
 }
 
 impl Cell {
+    /// A choice, as the settings spell it.
+    fn word(choice: impl serde::Serialize) -> Self {
+        Self::Text(serde_json::json!(choice).as_str().unwrap_or_default().to_owned())
+    }
+
     fn field(&self, name: &str) -> String {
         match self {
             Self::Text(_) => format!("required binary {name} (STRING);"),

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
+import offline
+
 VERDICT = Path("/logs/verifier/verdict.json")
+PATCH = Path("/logs/artifacts/model.patch")
+RESET = "find /testbed -mindepth 1 -delete && cp -a /opt/base.git /testbed/.git && git -C /testbed reset -q --hard"
 
 
 def main() -> int:
@@ -34,12 +39,25 @@ def main() -> int:
 def grade() -> dict[str, Any]:
     try:
         VERDICT.unlink(missing_ok=True)
+        if len(sys.argv) > 1:
+            take_over(Path(sys.argv[1]))
+        if not offline.enter_private_network():
+            offline.forget_name_servers()
         # What the submitted code prints must not reach the harness's parser.
         quiet = subprocess.DEVNULL
         subprocess.run(["sh", "/tests/test.sh"], stdin=quiet, stdout=quiet, stderr=quiet, check=False)
         return dict(json.loads(VERDICT.read_bytes()))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
         return {"status": "error", "message": f"no verdict ({error}); run /tests/test.sh in the image to see why"}
+
+
+def take_over(prediction: Path) -> None:
+    """Undoes what the harness made of a patch, by guessing or by changing white space, so that the grader applies it."""
+    if not prediction.is_file():
+        return
+    subprocess.run(RESET, shell=True, check=True)
+    PATCH.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(prediction, PATCH)
 
 
 def say(line: str) -> None:

@@ -3,12 +3,15 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Target, Writer, quote, relay, solution_text};
+use super::{Limits, Target, Writer, quote, relay, solution_text};
 use crate::fault::fail;
 use crate::task::Task;
 use crate::text::pattern;
 
 pub struct SweBench;
+
+/// Where the harness puts a prediction before it applies it.
+const PREDICTION: &str = "/tmp/patch.diff";
 
 impl Writer for SweBench {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
@@ -20,7 +23,7 @@ impl Writer for SweBench {
         }
         // The markers appear as the shell's trace, which must stay in order with the results.
         let script = format!(
-            "#!/bin/bash\nset -uxo pipefail\nexec 2>&1\n{}: '>>>>> Start Test Output'\n{}\n: '>>>>> End Test Output'\n",
+            "#!/bin/bash\nset -uxo pipefail\nexec 2>&1\n{}: '>>>>> Start Test Output'\n{} {PREDICTION}\n: '>>>>> End Test Output'\n",
             relay::installer(task, &graded)?,
             relay::COMMAND
         );
@@ -53,12 +56,12 @@ impl Writer for SweBench {
         ))
     }
 
-    fn weaknesses(&self) -> &'static [&'static str] {
-        &[
-            "SWE-bench grades with the network open, so submitted code can download the original.",
-            "SWE-bench applies a patch that does not fit by guessing, where taskmine answers `bad_patch`.",
-            "SWE-bench runs no agent: a task's `agent_network` and time limit are yours to enforce.",
-        ]
+    fn limits(&self) -> Limits {
+        Limits {
+            always: &["SWE-bench runs no agent: a task's `agent_network` and time limit are yours to enforce."],
+            restricted_network: None,
+            lacks_partial_reward: true,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Target, Writer, quote, relay};
+use super::{Limits, Target, Writer, quote, relay};
 use crate::config::AgentNetwork;
 use crate::fault::fail;
 use crate::task::Task;
@@ -36,9 +36,9 @@ impl Writer for TerminalBench {
         relay::refuse_unfit(task)?;
         let network = match task.evidence.agent_network {
             AgentNetwork::Open => "bridge",
-            AgentNetwork::Closed => "none",
+            AgentNetwork::Closed | AgentNetwork::Offline => "none",
             AgentNetwork::Allowlist => {
-                fail!(Unsuitable, "Terminal-Bench has no allow-list for the network; the format harbor can hold it")
+                fail!(Unsuitable, "Terminal-Bench has no allow-list for the network; add --agent-network closed")
             }
         };
         let manifest = format!(
@@ -71,7 +71,16 @@ impl Writer for TerminalBench {
             .into())
     }
 
-    fn weaknesses(&self) -> &'static [&'static str] {
-        &["Terminal-Bench grades inside the agent's container, where an agent can change Python or the grader."]
+    fn limits(&self) -> Limits {
+        Limits {
+            always: &[
+                "Terminal-Bench grades inside the agent's container, where an agent can change Python or the grader.",
+            ],
+            restricted_network: Some(
+                "A closed container has no network at all, so only agents that run outside it work, such as Terminus \
+                 and the oracle. Those that are installed in it need `--agent-network open`.",
+            ),
+            lacks_partial_reward: true,
+        }
     }
 }

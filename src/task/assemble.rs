@@ -76,10 +76,7 @@ pub enum Grading<'a> {
 
 impl Draft<'_> {
     pub fn assemble(mut self, settings: &Settings) -> Result<Task> {
-        if !settings.statement.canary.is_empty() {
-            // Harbor keeps a first line of this form from the agent.
-            self.statement.insert_str(0, &format!("<!-- canary: {} -->\n\n", settings.statement.canary));
-        }
+        self.statement = terms::with_canary(&self.statement, &settings.statement.canary);
         let (mut evidence, recipe, mut files) = (self.evidence(settings), &self.environment.recipe, Tree::default());
         evidence.age = Some(self.source.novelty.age(&self.solution.patch)?);
         let mut plan = Plan {

@@ -9,6 +9,10 @@ use crate::tree::Tree;
 
 const MANIFEST: &str = "task.toml";
 
+/// Harbor opens the network again before it collects, so what the agent left running is stopped first. Killing it
+/// would end the container. A shell without a parent was started from outside, so no process here is the harness's.
+const FREEZE: &str = r#"if [ "$PPID" = 0 ]; then kill -s STOP -- -1; fi"#;
+
 /// Compares the agent's files with the image's own record of them, whatever it committed, ignored or configured.
 /// `git add` would leave out the files of a nested repository, or fail on it.
 const COLLECT: &str = "mkdir -p /logs/artifacts && cd /testbed \
@@ -23,7 +27,8 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
     let Evidence { id, kind, language, title, source, .. } = evidence.clone();
     let (name, spec, license) = (format!("taskmine/{id}"), source.spec, source.license);
     let (agent_seconds, limits) = (settings.task.agent_seconds, settings.limits);
-    let memory = limits.memory_megabytes;
+    // The setting is for each process. This is for all of them and the agent, as in the Docker sandbox.
+    let memory = limits.memory_megabytes.saturating_mul(2);
     let mut manifest = toml::toml! {
         schema_version = "1.4"
 
@@ -42,26 +47,25 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
 
         [environment]
         build_timeout_sec = 1800
-        cpus = 1
         memory_mb = memory
         workdir = "/testbed"
 
         [verifier]
         timeout_sec = verifier_seconds
         environment_mode = "separate"
-
-        [[verifier.collect]]
-        command = COLLECT
     };
     let own = section(&mut manifest, "metadata").and_then(|metadata| section(metadata, "taskmine"))?;
     own.extend(evidence.service.iter().map(|it| ("servers".to_owned(), it.servers.clone().into())));
     own.extend((!evidence.requires.is_empty()).then(|| ("requires".to_owned(), evidence.requires.clone().into())));
-    restrict_network(&mut manifest, settings)?;
+    if let Some(&cpus) = settings.task.cpus.given() {
+        section(&mut manifest, "environment")?.insert("cpus".into(), cpus.into());
+    }
+    set_collect_hook(&mut manifest)?;
+    set_network(&mut manifest, settings.task.agent_network, &settings.task.allowed_hosts)?;
     if evidence.agent.as_ref().is_some_and(|it| !it.models.is_empty()) {
         let verifier = section(&mut manifest, "verifier")?;
         let passed = office::MODEL_VARIABLES.map(|it| (it.to_owned(), format!("${{{it}:-}}").into()));
         verifier.insert("env".into(), Table::from_iter(passed).into());
-        verifier.remove("network_mode");
     }
     Ok(toml::to_string(&manifest)?)
 }
@@ -73,6 +77,16 @@ impl Task {
         section(&mut manifest, "environment").map_err(damaged)?.insert("docker_image".into(), image.into());
         files.put(MANIFEST, toml::to_string(&manifest)?);
         Ok(files)
+    }
+
+    pub(super) fn set_agent_network(&mut self, network: AgentNetwork) -> Result<()> {
+        let mut manifest = self.manifest()?;
+        set_network(&mut manifest, network, &[]).map_err(damaged)?;
+        // Closing the network takes the hook that stops the agent's processes, which older tasks lack.
+        set_collect_hook(&mut manifest).map_err(damaged)?;
+        self.files.put(MANIFEST, toml::to_string(&manifest)?);
+        self.evidence.agent_network = network;
+        Ok(())
     }
 
     /// The time that a harness gives the `agent` or the `verifier`.
@@ -90,21 +104,36 @@ impl Task {
     }
 }
 
-/// Sets the policies of the phases and not of `[environment]`, since Harbor installs most agents over the network.
-fn restrict_network(manifest: &mut Table, settings: &Settings) -> Result<()> {
-    let hosts = settings.task.allowed_hosts.clone();
-    let policy = match settings.task.agent_network {
+fn set_collect_hook(manifest: &mut Table) -> Result<()> {
+    let command = format!("{FREEZE}; {COLLECT}");
+    let hook = toml::toml! { command = command };
+    section(manifest, "verifier")?.insert("collect".into(), Value::Array(vec![hook.into()]));
+    Ok(())
+}
+
+/// Replaces every policy that the manifest has.
+fn set_network(manifest: &mut Table, network: AgentNetwork, allowed_hosts: &[String]) -> Result<()> {
+    const NONE: Option<&str> = Some("no-network");
+    // The verifier is closed with the agent, or the submitted code could download the original while it is graded.
+    let (environment, agent, verifier) = match network {
         // Any policy, even the verifier's, would tie the task to engines that can run Harbor's egress filter.
-        AgentNetwork::Open => return Ok(()),
-        AgentNetwork::Closed => toml::toml! { network_mode = "no-network" },
-        AgentNetwork::Allowlist => toml::toml! {
-            network_mode = "allowlist"
-            allowed_hosts = hosts
-        },
+        AgentNetwork::Open => (None, None, None),
+        // Harbor installs most agents over the network of `[environment]`.
+        AgentNetwork::Closed => (None, NONE, NONE),
+        AgentNetwork::Allowlist => (None, Some("allowlist"), NONE),
+        AgentNetwork::Offline => (NONE, NONE, NONE),
     };
-    section(manifest, "agent")?.extend(policy);
-    // Or the submitted code could download the original while it is graded.
-    section(manifest, "verifier")?.insert("network_mode".into(), "no-network".into());
+    for (name, mode) in [("environment", environment), ("agent", agent), ("verifier", verifier)] {
+        let phase = section(manifest, name)?;
+        phase.remove("allowed_hosts");
+        phase.remove("network_mode");
+        if let Some(mode) = mode {
+            phase.insert("network_mode".into(), mode.into());
+        }
+    }
+    if network == AgentNetwork::Allowlist {
+        section(manifest, "agent")?.insert("allowed_hosts".into(), allowed_hosts.to_vec().into());
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@ mod manifest;
 mod office;
 mod set;
 mod sketch;
+mod terms;
 
 use std::path::Path;
 
@@ -15,6 +16,7 @@ pub use self::assemble::{Draft, Grading, Mined};
 pub use self::evidence::*;
 pub use self::set::{TaskSet, find, is_unfinished, list, root};
 pub use self::sketch::{Node, Sketch};
+pub use self::terms::Terms;
 use crate::domain::Conversation;
 use crate::environment::{self, OWN_LIMITS, PythonEnvironment};
 use crate::fault::{Blame, fail};

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const FORMATS: [&str; 5] = ["swebench", "featurebench", "terminal-bench", "parquet", "harbor"];
+pub const FORMATS: [&str; 5] = ["swebench", "featurebench", "terminal-bench", "parquet", "harbor"];
 
 /// Puts a copy of the `calc` task into `set` under another id, and gives its folder.
-fn add(place: &Place, id: &str, change: impl Fn(&mut Value)) -> String {
+pub fn add(place: &Place, id: &str, change: impl Fn(&mut Value)) -> String {
     let folder = format!("set/tasks/{id}");
     std::fs::create_dir_all(place.path("set/tasks")).unwrap();
     copy(Path::new(calc_task()), &place.path(&folder));
@@ -22,7 +22,7 @@ fn add(place: &Place, id: &str, change: impl Fn(&mut Value)) -> String {
     folder
 }
 
-fn export(place: &Place, format: &str, to: &str) -> Ran {
+pub fn export(place: &Place, format: &str, to: &str) -> Ran {
     place.run(&["export", "set", "--format", format, "--to", to, "--json"])
 }
 
@@ -55,7 +55,7 @@ fn a_task_that_a_format_cannot_hold_is_named_and_left_out() {
     place.write(&(add(&place, "broken", |_| ()) + "/evidence.json"), "{");
     let unfit: [&[&str]; 5] = [&["latin", "spaces"], &["dash", "latin", "listed"], &["listed"], &["latin"], &[]];
     for (format, unfit) in FORMATS.into_iter().zip(unfit) {
-        let ran = export(&place, format, format).expect(0).says("left out broken: the task is damaged");
+        let ran = export(&place, format, format).expect(2).says("left out broken: the task is damaged");
         let outcome = ran.json();
         let left_out: Vec<_> = outcome["left_out"].as_array().unwrap().iter().map(|it| it["task"].clone()).collect();
         assert_eq!(left_out, [&["broken"], unfit, &["twin"]].concat(), "{format}");
@@ -66,6 +66,27 @@ fn a_task_that_a_format_cannot_hold_is_named_and_left_out() {
     }
     place.run(&["export", "set/tasks/latin", "--format", "parquet", "--to", "none"]).expect(1).says("not UTF-8");
     assert_eq!(place.shell("ls -A | grep -c -e none -e taskmine-export || true"), "0\n");
+}
+
+#[test]
+fn a_task_with_a_missing_or_cut_file_is_never_written_and_the_exit_code_says_so() {
+    let place = Place::new();
+    add(&place, "sound", |_| ());
+    let lost = [("archive", "environment/repo.tar.gz"), ("grader", "tests/test.sh"), ("plan", "tests/plan.json")];
+    for (id, file) in lost {
+        std::fs::remove_file(place.path(&add(&place, id, |_| ())).join(file)).unwrap();
+    }
+    place.write(&(add(&place, "cut", |_| ()) + "/tests/plan.json"), "{");
+    for format in FORMATS {
+        let outcome = export(&place, format, format).expect(2).json();
+        assert_eq!(outcome["exported"], json!(["sound"]), "{format}");
+        let left_out = outcome["left_out"].as_array().unwrap();
+        let damaged: Vec<_> = left_out.iter().filter(|it| it["damaged"] == true).map(|it| it["task"].clone()).collect();
+        assert_eq!(damaged, ["archive", "cut", "grader", "plan"], "{format}");
+    }
+    assert_eq!(place.tasks("harbor").len(), 1);
+    place.run(&["export", "set/tasks/cut", "--format", "harbor", "--to", "none"]).expect(2).says("damaged");
+    assert!(!place.path("none").exists());
 }
 
 #[test]
@@ -161,4 +182,46 @@ fn the_exported_scripts_give_the_graders_verdict_whatever_the_code_prints() {
          {summary}\nPASSED taskmine::verdict\n=== taskmine: resolved ===\nexit 0\n=== taskmine: error ===\nexit 3\n"
     );
     assert_eq!(inside(&script), expected);
+}
+
+#[test]
+fn the_exported_scripts_grade_the_patch_as_it_was_given_and_offline() {
+    if !has_engine() {
+        return;
+    }
+    let place = Place::new();
+    add(&place, "one", |_| ());
+    let image = place.run(&["build", "set"]).expect(0).out;
+    export(&place, "swebench", "swebench").expect(0);
+    export(&place, "featurebench", "featurebench").expect(0);
+    place.write("in/eval.sh", place.json("swebench/rows.jsonl")["eval_script"].as_str().unwrap());
+    place.write("in/hidden.patch", place.json("featurebench/data/test.jsonl")["test_patch"].as_str().unwrap());
+    place.shell("cp set/tasks/one/solution/solution.patch in/");
+    let inside = |options: &str, script: &str| {
+        place.write("in/script", format!("git apply /in/solution.patch\n{script}"));
+        place.shell(&format!("docker run --rm {options} -v \"$PWD/in:/in:ro\" {} bash /in/script", image.trim()))
+    };
+
+    // As in SWE-bench's container, with a server of this test's in place of the internet.
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let is_reached = format!("socket.socket().connect_ex(('127.0.0.1', {})) == 0", server.local_addr().unwrap().port());
+    let serves = "own = socket.create_server((socket.gethostname(), 0))\nsocket.create_connection(own.getsockname())";
+    place.write("in/check.py", format!("import socket\nassert not {is_reached}\n{serves}\n"));
+    let script = format!(
+        r#"python -c "import socket; print({is_reached})"
+        cat /in/check.py >> calc/__init__.py; git diff > /tmp/patch.diff; echo 'a wrong guess' >> calc/ops.py
+        bash /in/eval.sh | grep '^=== taskmine'
+        sed -i 's/^-  */-misfit /' /tmp/patch.diff
+        bash /in/eval.sh | grep '^=== taskmine'"#
+    );
+    let output = inside("--network host --cap-add SYS_ADMIN", &script);
+    assert_eq!(output, "True\n=== taskmine: resolved ===\n=== taskmine: bad_patch ===\n");
+
+    // As in FeatureBench's, which has no privileges and trims the ends of lines.
+    place.write("in/spaces.py", "assert len('''a \nb''') == 4\n");
+    let script = "mkdir /root/my_repo; cat /in/spaces.py >> calc/__init__.py
+        git diff > /tmp/agent_patch.diff; git checkout -q .; git apply --whitespace=fix /tmp/agent_patch.diff
+        git apply -R /in/hidden.patch; bash taskmine-hidden-tests.sh | grep '^=== taskmine'
+        cat /etc/resolv.conf; ls /root";
+    assert_eq!(inside("--network none", script), "=== taskmine: resolved ===\nnameserver 127.0.0.1\n");
 }

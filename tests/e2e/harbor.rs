@@ -34,6 +34,9 @@ echo 'from . import gen_check' >> calc/__init__.py
 touch /outside
 git config --global diff.context 0
 rm -rf .git
+# Left running, it would spoil the patch once that is collected.
+patch=/logs/artifacts/model.patch
+setsid sh -c "until [ -s $patch ]; do sleep 0.02; done; echo spoilt > $patch" >/dev/null 2>&1 &
 "#;
 
 fn harbor(place: &Place, arguments: &[&str]) -> Ran {
@@ -61,7 +64,7 @@ fn lint(place: &Place, tasks: &[String]) {
     harbor(place, &["lint"].into_iter().chain(tasks.iter().map(String::as_str)).collect::<Vec<_>>());
 }
 
-fn manifest(place: &Place, task: &str) -> Value {
+pub fn manifest(place: &Place, task: &str) -> Value {
     json!(place.read(&format!("{task}/task.toml")).parse::<toml::Table>().unwrap())
 }
 
@@ -103,9 +106,9 @@ fn an_offline_verifier_on_a_prebuilt_image_gets_all_of_the_workspace_and_nothing
         return;
     }
     let place = Place::new();
-    place.append("pipeline.toml", "task.agent_network = 'closed'\n").mine();
-    place.run(&["build", "output", "--prefix", "prebuilt"]).expect(0);
-    place.run(&["export", "output", "--format", "harbor", "--to", "ready", "--prefix", "prebuilt"]).expect(0);
+    place.run(&["build", calc_task(), "--prefix", "prebuilt"]).expect(0);
+    let export = ["export", calc_task(), "--format", "harbor", "--to", "ready", "--prefix", "prebuilt"];
+    place.run(&[&export[..], &["--agent-network", "offline"]].concat()).expect(0);
     let task = &place.tasks("ready")[0];
     lint(&place, &place.tasks("ready"));
     place.write(&format!("{task}/solution/solve.sh"), UNTIDY_SOLUTION);
@@ -117,11 +120,23 @@ fn an_offline_verifier_on_a_prebuilt_image_gets_all_of_the_workspace_and_nothing
 }
 
 #[test]
-fn an_allow_list_reaches_the_manifest_and_an_open_network_asks_for_no_filter() {
+fn by_default_both_phases_are_closed_and_the_container_has_all_cores_and_room_for_two_processes() {
     let place = Place::new();
-    assert!(!place.read(&format!("{}/task.toml", calc_task())).contains("network_mode"));
+    let manifest = manifest(&place, calc_task());
+    assert_eq!([&manifest["agent"]["network_mode"], &manifest["verifier"]["network_mode"]], ["no-network"; 2]);
+    assert_eq!(manifest["environment"], json!({"build_timeout_sec": 1800, "memory_mb": 8192, "workdir": "/testbed"}));
+    assert_eq!(place.json(&format!("{}/evidence.json", calc_task()))["agent_network"], "closed");
+
+    place.append("pipeline.toml", "task.agent_network = 'open'\n");
+    place.run(&["run", "./missing"]).says("an agent in a harness can download the answer");
+}
+
+#[test]
+fn an_allow_list_and_a_number_of_cores_reach_the_manifest() {
+    let place = Place::new();
     let allow = |hosts: &str| {
-        place.write("pipeline.toml", format!("{SETTINGS}[task]\nagent_network = 'allowlist'\nallowed_hosts = {hosts}"))
+        let task = format!("[task]\ncpus = 3\nagent_network = 'allowlist'\nallowed_hosts = {hosts}");
+        place.write("pipeline.toml", format!("{SETTINGS}{task}"))
     };
     for hosts in ["['a..example.org']", "['a-.example.org']", "['*.10.0.0.1']"] {
         allow(hosts).run(&["run", "calc"]).expect(2).says("allowed_hosts must be names");
@@ -132,6 +147,10 @@ fn an_allow_list_reaches_the_manifest_and_an_open_network_asks_for_no_filter() {
     assert_eq!(manifest["agent"]["allowed_hosts"], json!(["api.example.org", "*.example.net"]));
     assert_eq!(manifest["verifier"]["network_mode"], "no-network");
     assert_eq!(place.json(&format!("{task}/evidence.json"))["agent_network"], "allowlist");
+    assert_eq!(manifest["environment"]["cpus"], 3);
+    place.run(&["export", &task, "--format", "harbor", "--agent-network", "closed", "--to", "closed"]).expect(0);
+    let agent = self::manifest(&place, &place.tasks("closed")[0])["agent"].take();
+    assert_eq!(agent, json!({"network_mode": "no-network", "timeout_sec": 3600}));
     if has_engine() {
         lint(&place, &[task]);
     }

@@ -27,4 +27,5 @@ mod server;
 mod services;
 mod subsets;
 mod support;
+mod terms;
 mod users;
