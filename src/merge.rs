@@ -14,7 +14,8 @@ use crate::model::Usage;
 use crate::pipeline::{RunRecord, Shard, SourceRecord, Status};
 use crate::score::Scores;
 use crate::subset::rejected;
-use crate::task::{self, Task, TaskSet};
+use crate::task::arrivals::Arrivals;
+use crate::task::{self, Depth, TaskSet};
 use crate::text::count;
 use crate::{interrupt, source};
 
@@ -36,15 +37,50 @@ enum Taken {
     Different,
 }
 
+/// What the reviewer of one set has seen and rejected.
+struct Review {
+    /// The notes, by id.
+    rejected: BTreeMap<String, String>,
+    /// The cut of each task that the set has held, by id.
+    cuts: BTreeMap<String, String>,
+}
+
+impl Review {
+    /// Rejections for the tasks of other sets that have a rejected cut. A twin that this reviewer saw and kept stays.
+    fn unseen_twins(&self, all_cuts: &BTreeMap<String, String>) -> Vec<(String, String)> {
+        let mut notes_by_cut = BTreeMap::new();
+        for (id, note) in &self.rejected {
+            notes_by_cut.extend(self.cuts.get(id).map(|cut| (cut, rejected::note_for_twin(id, note))));
+        }
+        let unseen = all_cuts.iter().filter(|(id, _)| !self.cuts.contains_key(*id));
+        unseen.filter_map(|(id, cut)| Some((id.clone(), notes_by_cut.get(cut)?.clone()))).collect()
+    }
+}
+
 /// The sets are only read. Of two tasks with one id, the first stays.
 pub fn merge(sets: &[PathBuf], out: &Path) -> Result<Merged> {
     let listed = sets.iter().map(|it| task::list(it)).collect::<Result<Vec<_>>>()?;
     let roots: Vec<_> = sets.iter().map(|it| task::root(it)).collect();
     let scores = roots.iter().map(|it| Scores::read_all(it)).collect::<Result<Vec<_>>>()?;
-    let lists = roots.iter().filter_map(|it| rejected::of(it));
-    let rejections = lists.map(|it| rejected::read(&it)).collect::<Result<Vec<_>>>()?;
+    let mut incoming = Vec::new();
+    let mut reviews = Vec::new();
+    for (root, folders) in roots.iter().zip(&listed) {
+        let arrivals = Arrivals::of(root, folders)?;
+        reviews.push(Review { rejected: rejected::read_of(root)?, cuts: arrivals.cuts() });
+        incoming.push(arrivals);
+    }
+    let seeds = roots.iter().map(|it| task::seed::read(it)).collect::<Result<Vec<_>>>()?;
 
     let (set, mut merged) = (TaskSet::open(out)?, Merged::default());
+    reviews.push(Review { rejected: rejected::read_of(out)?, cuts: Arrivals::read(out)?.cuts() });
+    set.record_arrivals(incoming)?;
+    // Before the tasks, so that no rejected one is ever in the set without its rejection.
+    let cuts = Arrivals::read(out)?.cuts();
+    rejected::add(out, reviews.iter().flat_map(|review| review.rejected.clone()))?;
+    rejected::add(out, reviews.iter().flat_map(|review| review.unseen_twins(&cuts)))?;
+    if let Some(&seed) = seeds.iter().flatten().next() {
+        task::seed::keep(out, seed)?;
+    }
     for folders in &listed {
         let outcomes: Vec<_> = folders.par_iter().map(|it| take(it, &set)).collect();
         for (folder, outcome) in folders.iter().zip(outcomes) {
@@ -55,14 +91,13 @@ pub fn merge(sets: &[PathBuf], out: &Path) -> Result<Merged> {
                     .warnings
                     .push(format!("{} differs from an earlier task of the same id, which stays", folder.display())),
                 Err(error) if Blame::of(&error) == Blame::Usage => {
-                    merged.damaged.push(format!("{}: {error:#}", folder.display()));
+                    merged.damaged.push(format!("{error:#}"));
                 }
                 Err(error) => return Err(error),
             }
         }
     }
     scores.iter().flatten().try_for_each(|it| it.store(out).map(drop))?;
-    rejected::add(out, rejections.into_iter().flatten())?;
 
     let records: Vec<_> = roots.iter().map(|it| RunRecord::read(it)).collect();
     for (root, _) in roots.iter().zip(&records).filter(|(_, it)| it.is_none()) {
@@ -81,18 +116,18 @@ pub fn merge(sets: &[PathBuf], out: &Path) -> Result<Merged> {
         merged.warnings.extend((failed > 0).then(|| format!("{} failed; run.json says why", count(failed, "source"))));
         record.write(&set)?;
     }
-    set.write_index()?;
+    merged.damaged.extend(set.damage());
+    set.close()?;
     Ok(Merged { tasks: task::list(out)?.len(), ..merged })
 }
 
 fn take(folder: &Path, set: &TaskSet) -> Result<Taken> {
     interrupt::check()?;
-    let task = Task::read(folder)?;
-    task.check_whole()?;
+    let task = task::inspect(folder, Depth::Thorough)?;
     // The files themselves, since a newer release may write the same evidence in other bytes.
-    let (id, files) = (&task.evidence.id, source::read_workspace(folder, OWN_LIMITS)?);
-    if !set.folder(id).exists() {
-        return set.adopt(id, &files).map(|()| Taken::New);
+    let (id, files) = (&task.id, source::read_workspace(folder, OWN_LIMITS)?);
+    if set.copy_in(&task, &files)? {
+        return Ok(Taken::New);
     }
     Ok(if source::read_workspace(&set.folder(id), OWN_LIMITS)? == files { Taken::Known } else { Taken::Different })
 }

@@ -16,7 +16,7 @@ use crate::likeness::{Runs, Written};
 use crate::machine::Machine;
 use crate::source::{History, Snapshot, Spec};
 use crate::sync::Hold as _;
-use crate::task::{self, Age, Evidence, Task};
+use crate::task::{self, Age, Depth, Evidence, Task};
 
 /// Code of which so much stands elsewhere is not new.
 const KNOWN: f64 = 0.5;
@@ -42,7 +42,7 @@ impl Excluded {
         let mut excluded = Self::default();
         for folder in sets.iter().map(|set| task::list(set)).collect::<Result<Vec<_>>>()?.concat() {
             interrupt::check()?;
-            excluded.hashes.insert(Evidence::read(&folder)?.content_hash);
+            excluded.hashes.insert(task::inspect(&folder, Depth::Quick)?.content_hash);
             excluded.code.add(&Written::of_patch(&task::read_solution(&folder)?));
         }
         Ok(excluded)

@@ -38,6 +38,10 @@ impl Template {
         let name = format!("{stem}.md");
         let own = folder.join(&name);
         let text = match own.metadata() {
+            // A folder of templates can come with a clone, and a link in it could put any file into a statement.
+            Ok(_) if leaves(&own, folder) => {
+                fail!(Usage, "{} is a link to a file outside its folder; put a copy in its place", own.display())
+            }
             Ok(file) if file.len() > MAX_BYTES => fail!(Usage, "{} is larger than 1 MiB; shorten it", own.display()),
             Ok(_) => text::decode(&fs_err::read(&own).map_err(|error| Blame::Usage.error(error.to_string()))?),
             Err(_) => built_in.to_owned(),
@@ -61,6 +65,13 @@ pub fn own(folder: &Path) -> BTreeMap<String, String> {
     let is_own = |stem: &&str| folder.join(format!("{stem}.md")).exists();
     let templates = BUILT_IN.iter().map(|it| it.0).filter(is_own).flat_map(|stem| Template::load(folder, stem));
     templates.map(|it| (it.name, it.text)).collect()
+}
+
+fn leaves(file: &Path, folder: &Path) -> bool {
+    match (file.canonicalize(), folder.canonicalize()) {
+        (Ok(file), Ok(folder)) => !file.starts_with(folder),
+        _ => true,
+    }
 }
 
 fn engine() -> Result<Environment<'static>> {

@@ -17,9 +17,11 @@ pub struct Desk {
 }
 
 impl Scratch {
+    pub const PREFIX: &str = "work-";
+
     pub fn inside(parent: &Path) -> Result<Self> {
         fs_err::create_dir_all(parent)?;
-        Ok(Self(tempfile::Builder::new().prefix("work-").tempdir_in(parent)?.keep()))
+        Ok(Self(tempfile::Builder::new().prefix(Self::PREFIX).tempdir_in(parent)?.keep()))
     }
 
     pub fn path(&self) -> &Path {

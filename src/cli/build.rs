@@ -34,7 +34,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if arguments.push && !arguments.prefix.contains('/') {
         fail!(Usage, "--push needs a place to push to; add one, as in --prefix registry.example.org/team/tasks");
     }
-    let settings = global.config(Flags::default())?.settings;
+    let settings = global.whole_config(Flags::default(), &[])?.settings;
     let base = settings.environment.base_image.given().map(String::as_str);
     let folders = task::find(&arguments.paths)?;
     let bases = folders.iter().map(|folder| Evidence::read(folder)?.base_image(base)).collect::<Result<Vec<_>>>()?;

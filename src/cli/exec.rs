@@ -27,7 +27,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let task = Task::read(&arguments.task)?;
-    let machine = global.machine(&global.config(Flags::default())?)?;
+    let machine = global.machine(&global.config_for_workspace(Flags::default(), arguments.workspace.as_deref())?)?;
     let scratch = machine.cache.scratch()?;
     let workspace = match &arguments.workspace {
         Some(folder) if folder.is_dir() => fs_err::canonicalize(folder)?,

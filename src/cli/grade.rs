@@ -37,7 +37,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
-    let config = global.config(Flags::default())?;
+    let config = global.config_for_workspace(Flags::default(), arguments.workspace.as_deref())?;
     let task = Task::read(&arguments.task)?;
     let submission = match (&arguments.patch, &arguments.workspace) {
         (Some(file), _) => Submission::Patch(read_patch(file)?),

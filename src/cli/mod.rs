@@ -25,7 +25,7 @@ use clap::{Args, CommandFactory as _, Parser, Subcommand};
 
 use self::output::{say, warn};
 use crate::cluster::Cluster;
-use crate::config::{Config, Flags};
+use crate::config::{self, Config, FILE_NAME, Flags, Origin};
 use crate::fault::Blame;
 use crate::machine::Machine;
 use crate::novelty::Excluded;
@@ -52,7 +52,7 @@ struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere")]
 struct Global {
-    /// The settings [default: pipeline.toml, if it exists]
+    /// The settings [default: pipeline.toml, if it exists; unless it is named here, it cannot weaken safety]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where untrusted code runs [default: auto]
@@ -118,7 +118,13 @@ pub fn main() -> u8 {
         }
     };
     let is_exec = matches!(command, Command::Exec(_));
-    interrupt::listen().and_then(|()| dispatch(command, &global)).unwrap_or_else(|error| {
+    let run = || -> Result<u8> {
+        interrupt::listen()?;
+        let code = dispatch(command, &global)?;
+        output::finish()?;
+        Ok(code)
+    };
+    run().unwrap_or_else(|error| {
         warn!("error: {error:#}");
         match Blame::of(&error) {
             Blame::Interrupted => interrupt::EXIT_CODE,
@@ -164,9 +170,41 @@ fn ray_address(text: &str) -> Result<String, &'static str> {
 }
 
 impl Global {
-    fn config(&self, mut flags: Flags) -> Result<Config> {
+    /// Goes without what a file that was only found may not set.
+    fn config(&self, flags: Flags) -> Result<Config> {
+        self.config_for_workspace(flags, None)
+    }
+
+    /// A `pipeline.toml` inside the workspace is part of a submission, and is not read.
+    fn config_for_workspace(&self, flags: Flags, workspace: Option<&Path>) -> Result<Config> {
+        let mut origin = Origin::find(self.config.as_deref());
+        if origin == Origin::Found && workspace.is_some_and(config::is_found_in) {
+            warn!("warning: {FILE_NAME} lies in the workspace, so it is not read; name your settings with --config");
+            origin = Origin::Defaults;
+        }
+        let config = self.load_config(origin, flags)?;
+        if let Some(complaint) = config.complaint() {
+            warn!("warning: {complaint}");
+        }
+        Ok(config)
+    }
+
+    /// For a command that makes something lasting, which must not differ from what the file asks for.
+    fn whole_config(&self, flags: Flags, sources: &[PathBuf]) -> Result<Config> {
+        let mut origin = Origin::find(self.config.as_deref());
+        if origin == Origin::Found && sources.iter().any(|source| config::is_found_in(source)) {
+            origin = Origin::FoundInSource;
+        }
+        let config = self.load_config(origin, flags)?;
+        match config.complaint() {
+            Some(complaint) => Err(Blame::Usage.error(complaint)),
+            None => Ok(config),
+        }
+    }
+
+    fn load_config(&self, origin: Origin, mut flags: Flags) -> Result<Config> {
         flags.set("run", "sandbox", self.sandbox.as_deref().map(str::to_lowercase));
-        Config::load(self.config.as_deref(), &flags)
+        Config::load(origin, &flags)
     }
 
     fn subset(&self, filters: &Filters, set: &Path) -> Result<Subset> {

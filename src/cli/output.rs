@@ -1,33 +1,67 @@
 //! Printing. Results go to standard output and all else to standard error; a closed pipe is no error.
 
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 
+use anyhow::Result;
 use serde::{Serialize, Serializer as _};
 
+use crate::fault::fail;
+
 macro_rules! say {
-    ($($text:tt)*) => { $crate::cli::output::line(std::io::stdout(), &format!($($text)*)) };
+    ($($text:tt)*) => { $crate::cli::output::result_line(&format!($($text)*)) };
 }
 macro_rules! tell {
-    ($($text:tt)*) => { $crate::cli::output::line(std::io::stderr(), &format!($($text)*)) };
+    ($($text:tt)*) => { $crate::cli::output::message_line(&format!($($text)*)) };
 }
 pub(super) use {say, tell as warn};
 
-/// Text from a repository must not steer the terminal.
-pub fn line(mut stream: impl Write, text: &str) {
-    let _ = writeln!(stream, "{}", text.replace(|it: char| it.is_control() && it != '\n' && it != '\t', "\u{fffd}"));
+/// Why a result could not be written. The command still finishes its work, and then fails with this.
+static LOSS: OnceLock<io::Error> = OnceLock::new();
+
+pub fn result_line(text: &str) {
+    note_loss(writeln!(io::stdout(), "{}", printable(text)));
 }
 
-pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
-    let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?);
+pub fn message_line(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    note_loss(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?));
     Ok(())
 }
 
 /// Item by item, so that a long list needs no room.
 pub fn json_list(items: impl Iterator<Item = serde_json::Value>) {
-    let mut out = serde_json::Serializer::pretty(std::io::BufWriter::new(std::io::stdout().lock()));
-    let _ = out.collect_seq(items);
-    let _ = writeln!(out.into_inner());
+    let write = || -> io::Result<()> {
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        serde_json::Serializer::pretty(&mut out).collect_seq(items)?;
+        writeln!(out)?;
+        out.flush()
+    };
+    note_loss(write());
+}
+
+/// Fails if any of the results did not reach standard output.
+pub fn finish() -> Result<()> {
+    note_loss(io::stdout().flush());
+    match LOSS.get() {
+        Some(error) => fail!(Machine, "the result cannot be written ({error}); check the disk that it goes to"),
+        None => Ok(()),
+    }
+}
+
+fn note_loss(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+        LOSS.get_or_init(|| error);
+    }
+}
+
+/// Text from a repository must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && it != '\n' && it != '\t', "\u{fffd}")
 }
 
 /// Columns of numbers are set to the right.

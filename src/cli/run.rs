@@ -9,7 +9,7 @@ use super::output::{self, quoted, say, warn};
 use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
 use crate::cluster::Mines;
-use crate::config::{AgentNetwork, Flags, Kind};
+use crate::config::{AgentNetwork, Config, Flags, Kind};
 use crate::environment::Toolbox;
 use crate::fault::{Blame, fail};
 use crate::kind::{agent, backend, feature, native, package};
@@ -18,8 +18,12 @@ use crate::novelty::Excluded;
 use crate::pipeline::{Event, Funnel, Here, Pipeline, Request, RunRecord, Shard, Site, SourceRecord, Status};
 use crate::prompts::Template;
 use crate::source::{self, Spec};
+use crate::subset::rejected;
 use crate::task::{self, TaskSet};
 use crate::text::count;
+
+/// So few can all be tried.
+const GUESSABLE_SEEDS: u64 = 1 << 40;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,7 +49,7 @@ pub struct Arguments {
     /// The most lines that a solution adds [default: 1500]
     #[arg(long, value_name = "N")]
     max_lines: Option<u32>,
-    /// Chooses among cuts of equal merit, and draws a domain's business [default: 0]
+    /// Chooses among cuts of equal merit, and draws a domain's business [default: 0, and a random one for a domain]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
     /// Only code that was mostly written after this day, such as 2025-06-30
@@ -81,38 +85,48 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("cut", "min_lines", arguments.min_lines);
     flags.set("cut", "max_lines", arguments.max_lines);
     flags.set("cut", "seed", arguments.seed);
+    flags.set("agent", "seed", arguments.seed);
     flags.set("cut", "since", arguments.since.map(|it| it.trim().to_owned()));
     flags.set("run", "exclude", Some(arguments.exclude).filter(|it| !it.is_empty()));
     flags.set("model", "name", arguments.model);
-    let config = global.config(flags)?;
-    let settings = &config.settings;
-    if settings.task.agent_network == AgentNetwork::Open && !global.quiet {
-        warn!("warning: agent_network is \"open\", so an agent in a harness can download the answer");
-    }
-    for template in [feature::TEMPLATE, package::TEMPLATE, backend::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
-        Template::load(&settings.statement.prompts, template)?;
-    }
-
-    let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&settings.run.repos));
+    let run_settings = global.whole_config(flags.clone(), &[])?.settings.run;
+    let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&run_settings.repos));
     let mut requests = requests(&arguments.sources, list)?;
     if let Some(shard) = arguments.shard {
         requests = shard.pick(requests);
     }
+    let specs: Vec<_> = requests.iter().filter_map(|request| request.spec.as_ref().ok()).collect();
+    let mut config = global.whole_config(flags, &Vec::from_iter(specs.iter().filter_map(|spec| local_folder(spec))))?;
+    for template in [feature::TEMPLATE, package::TEMPLATE, backend::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
+        Template::load(&config.settings.statement.prompts, template)?;
+    }
+
+    let out = arguments.out.as_ref().unwrap_or(&run_settings.out);
+    let set = TaskSet::open(out)?;
+    // Now, and not when the first task is to be added.
+    rejected::read_of(out)?;
+    seed_domains(&mut config, &specs, &set)?;
+    let settings = &config.settings;
+    if settings.task.agent_network == AgentNetwork::Open && !global.quiet {
+        warn!("warning: agent_network is \"open\", so an agent in a harness can download the answer");
+    }
     let excluded = &Excluded::read(&settings.run.exclude)?;
-    let open_set = || TaskSet::open(arguments.out.as_ref().unwrap_or(&settings.run.out));
     let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
     let listener = &|source, event: Event| progress.show(source, &event);
     let run = |site: &dyn Site, tools: &Toolbox, set: &TaskSet| {
         Pipeline { site, tools, config: &config, set, excluded, listener }.run(&requests, arguments.shard)
     };
-    let (record, set) = if let Some(address) = &arguments.ray {
-        let (cluster, set) = (global.cluster(address, &config, excluded)?, open_set()?);
+    let record = if let Some(address) = &arguments.ray {
+        let cluster = global.cluster(address, &config, excluded)?;
         let tools = Toolbox::new(&cluster.cache)?;
-        (run(&Mines::new(cluster, settings, &set, requests.len())?, &tools, &set)?, set)
+        run(&Mines::new(cluster, settings, &set, requests.len())?, &tools, &set)?
     } else {
-        let (machine, set) = (global.machine(&config)?.for_mining(), open_set()?);
-        (run(&Here::new(&machine, settings, &set, excluded)?, &machine.tools, &set)?, set)
+        let machine = global.machine(&config)?.for_mining();
+        run(&Here::new(&machine, settings, &set, excluded)?, &machine.tools, &set)?
     };
+    for damage in set.damage() {
+        warn!("warning: {damage}; this run did not mend it");
+    }
 
     if global.json {
         output::json(&record)?;
@@ -128,6 +142,30 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
         0 if !requests.is_empty() => NO,
         _ => YES,
     })
+}
+
+fn local_folder(spec: &Spec) -> Option<PathBuf> {
+    match spec {
+        Spec::Path(path) | Spec::Domain(path) if path.is_absolute() => Some(path.clone()),
+        Spec::Git { url, .. } if spec.is_local() => url::Url::parse(url).ok()?.to_file_path().ok(),
+        _ => None,
+    }
+}
+
+/// Gives the set's random seed to the domains for which the user chose none.
+fn seed_domains(config: &mut Config, specs: &[&Spec], set: &TaskSet) -> Result<()> {
+    let domains: Vec<_> = specs.iter().filter(|spec| matches!(spec, Spec::Domain(_))).collect();
+    let mut chosen = domains.iter().filter_map(|spec| config.for_source(spec).agent_seed());
+    if let Some(seed) = chosen.find(|&seed| seed < GUESSABLE_SEEDS) {
+        warn!("warning: the seed {seed} can be guessed, and with it the answers; without one, a random one is drawn");
+    }
+    if domains.iter().any(|spec| config.for_source(spec).agent_seed().is_none()) {
+        let seed = task::seed::of(set.root())?;
+        let file = quoted(&task::seed::file(set.root()));
+        warn!("The seed of the `agent` tasks is {seed}, and is kept in {file}. Whoever knows it can make the answers.");
+        config.seed_agents(seed)?;
+    }
+    Ok(())
 }
 
 fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {

@@ -14,7 +14,7 @@ use crate::fault::Blame;
 use crate::gate;
 use crate::interrupt;
 use crate::machine::Machine;
-use crate::task::{self, Gate, Task};
+use crate::task::{self, Depth, Gate, Task};
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -70,13 +70,16 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 fn examine(machine: &Machine, folder: &Path) -> Finding {
     let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let task = name.unwrap_or_default();
-    match Task::read(folder).and_then(|task| gate::verify(machine, task)) {
+    // The gates run on a damaged task too, since they show what an edit has done to it.
+    let damage = task::inspect(folder, Depth::Thorough).err().map(|error| format!("{error:#}"));
+    match Task::read_unchecked(folder).and_then(|task| gate::verify(machine, task)) {
         Ok(gates) => {
             let failures =
                 gates.iter().filter_map(|(name, gate)| Some(format!("gate {name} fails: {}", gate.reason.as_ref()?)));
-            let reason = failures.reduce(|all, next| format!("{all}; {next}"));
+            let reason = damage.into_iter().chain(failures).reduce(|all, next| format!("{all}; {next}"));
             Finding { task, passed: Some(reason.is_none()), reason, gates }
         }
+        Err(_) if damage.is_some() => Finding { task, passed: Some(false), reason: damage, gates: BTreeMap::new() },
         Err(error) => {
             let passed = (Blame::of(&error) != Blame::Machine).then_some(false);
             Finding { task, passed, reason: Some(format!("{error:#}")), gates: BTreeMap::new() }

@@ -1,6 +1,6 @@
 //! Mining on a cluster: one job for each source, whose tasks come back as they are proven.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Result, anyhow};
@@ -12,12 +12,13 @@ use crate::model::Usage;
 use crate::pipeline::{Event, Order, Site, SourceRecord};
 use crate::source::Parcel;
 use crate::sync::Hold as _;
-use crate::task::TaskSet;
+use crate::task::{Offer, TaskSet};
 
 pub struct Mines<'a> {
     cluster: Cluster,
     set: &'a TaskSet,
-    held: BTreeSet<String>,
+    /// The cut of each task that the set had before, by its id.
+    held: BTreeMap<String, String>,
     /// For each source.
     cores: usize,
     places: usize,
@@ -38,20 +39,21 @@ impl<'a> Mines<'a> {
         let cores = (cluster.cores() / sources.max(1)).clamp(1, smallest);
         let places = cluster.places(cores).min(sources);
         let budget = Budget { free: settings.model.max_tokens, idle_places: places as u64, usage: None };
-        Ok(Self { cluster, set, held: set.ids()?, cores, places, budget: Mutex::new(budget) })
+        Ok(Self { cluster, set, held: set.cuts(), cores, places, budget: Mutex::new(budget) })
     }
 
     fn budget(&self) -> MutexGuard<'_, Budget> {
         self.budget.hold()
     }
 
-    fn job(&self, Order { spec, settings, snapshot }: Order, tokens: u64) -> Result<Job> {
+    fn job(&self, Order { spec, settings, snapshot, .. }: Order, tokens: u64) -> Result<Job> {
         let start = format!("{}-", spec.name());
+        let held = self.held.range(start.clone()..).take_while(|(id, _)| id.starts_with(&start));
         Ok(Job::Mine(Box::new(Mining {
             spec: spec.clone(),
             wishes: Wishes::of(settings),
             parcel: snapshot.map(Parcel::of).transpose()?,
-            held: self.held.range(start.clone()..).take_while(|id| id.starts_with(&start)).cloned().collect(),
+            held: held.map(|(id, cut)| (id.clone(), cut.clone())).collect(),
             cores: self.cores.try_into()?,
             tokens: tokens.try_into()?,
         })))
@@ -65,6 +67,7 @@ impl Site for Mines<'_> {
 
     fn mine(&self, order: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
         let (label, share) = (order.spec.label(), self.budget().lend());
+        let number = order.number;
         let (mut tries, mut record, mut usages) = (0, None::<SourceRecord>, Vec::new());
         let hear = |message| {
             match message {
@@ -73,7 +76,10 @@ impl Site for Mines<'_> {
                     (tries > 1).then(|| tell(Event::Note("its worker was lost or failed, so Ray tries again".into())));
                 }
                 Message::Event(event) => tell(event),
-                Message::Task { id, files } => self.set.adopt(&id, &files.tree()?)?,
+                Message::Task { id, files } => match self.set.offer(&files.tree()?, number)? {
+                    Offer::Taken => tell(Event::Kept { id, is_new: true }),
+                    Offer::Held(twin) => Event::of_twin(&id, twin).into_iter().for_each(tell),
+                },
                 Message::Mined(whole, usage) => {
                     record = Some(whole.into());
                     usages.extend(usage);

@@ -32,8 +32,8 @@ pub struct Mining {
     pub spec: Spec,
     pub wishes: Wishes,
     pub parcel: Option<Parcel>,
-    /// The source's tasks that the set has already.
-    pub held: Vec<String>,
+    /// The source's tasks that the set has already, each with its cut.
+    pub held: BTreeMap<String, String>,
     pub cores: u32,
     /// Its share of `[model] max_tokens`.
     pub tokens: i64,

@@ -48,18 +48,19 @@ fn mine(mining: Mining, general: Wishes, excluded: &Excluded, folder: &Path) -> 
     let (general, settings) =
         (general.open(&folder.join("general"), flags())?, &wishes.open(&folder.join("own"), flags())?);
     let (machine, set) = (Machine::open(&general)?.for_mining(), TaskSet::open(&folder.join("set"))?);
-    held.iter().try_for_each(|id| fs_err::create_dir(set.folder(id)))?;
+    set.assume(held);
     let snapshot = parcel.map(|it| it.open(&folder.join("history"))).transpose()?;
 
     let (here, unsent) = (Here::new(&machine, &general, &set, excluded)?, OnceLock::new());
     let pass_on = |event| {
         if let Event::Kept { id, is_new: true } = &event {
             let files = Packed::of(&source::read_workspace(&set.folder(id), OWN_LIMITS)?)?;
-            send(&Message::Task { id: id.clone(), files })?;
+            // The user's side tells of it, since only that knows whether its set takes the task.
+            return send(&Message::Task { id: id.clone(), files });
         }
         send(&Message::Event(event))
     };
-    let order = Order { spec: &spec, settings, snapshot };
+    let order = Order { number: 0, spec: &spec, settings, snapshot };
     let record = here.mine(order, &|event| drop(pass_on(event).map_err(|error| unsent.set(error))));
     unsent.into_inner().map_or(Ok(()), Err)?;
     interrupt::check()?;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::Auto;
 use crate::fault::fail;
 use crate::text::pattern;
 
@@ -13,6 +14,9 @@ pub struct Agent {
     /// How many there are shapes none of them.
     #[serde(skip_serializing)]
     pub tasks: u64,
+    /// Each task has its own.
+    #[serde(skip_serializing)]
+    pub seed: Auto<u64>,
     pub rules: usize,
     pub held: usize,
     pub noise: usize,

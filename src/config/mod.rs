@@ -2,10 +2,12 @@
 
 mod agent;
 mod environment;
+mod found;
 mod keys;
 mod service;
 mod settings;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -13,6 +15,7 @@ use toml::{Table, Value};
 
 pub use self::agent::Agent;
 pub use self::environment::Environment;
+pub use self::found::{Origin, is_found_in};
 pub use self::service::Service;
 pub use self::settings::*;
 use crate::fault::{Blame, fail};
@@ -20,35 +23,44 @@ use crate::source::Spec;
 use crate::text;
 
 const DEFAULTS: &str = include_str!("../../pipeline.toml");
-const FILE_NAME: &str = "pipeline.toml";
+pub const FILE_NAME: &str = "pipeline.toml";
 const MAX_MEGABYTES: u64 = 4;
 
 pub struct Config {
     /// The settings of a source that has none of its own.
     pub settings: Settings,
     sources: Vec<(String, Settings)>,
+    /// What the file and the flags say for all sources, without the defaults.
+    given: Table,
+    /// The settings that the file was not trusted with.
+    withheld: BTreeSet<String>,
 }
 
 /// Settings from the command line, which beat the file.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Flags(Table);
 
 impl Config {
-    /// Reads `file`, or else `pipeline.toml` in the current folder if there is one.
-    pub fn load(file: Option<&Path>, flags: &Flags) -> Result<Self> {
-        let Some(file) = file.or(Some(Path::new(FILE_NAME)).filter(|default| default.exists())) else {
-            return Self::parse("", flags);
+    pub fn load(origin: Origin, flags: &Flags) -> Result<Self> {
+        let file = match origin {
+            Origin::Defaults => return Self::parse("", origin, flags),
+            Origin::Named(file) => file,
+            Origin::Found | Origin::FoundInSource => Path::new(FILE_NAME),
         };
         let text = text::read(file, MAX_MEGABYTES, &format!("--config a file in the form of {FILE_NAME}"))?;
-        Self::parse(&text, flags).map_err(|error| match Self::parse("", flags) {
+        Self::parse(&text, origin, flags).map_err(|error| match Self::parse("", origin, flags) {
             Err(wrong_flag) if wrong_flag.to_string() == error.to_string() => wrong_flag,
             _ => Blame::Usage.error(format!("{}: {error:#}", file.display())),
         })
     }
 
-    pub fn parse(text: &str, flags: &Flags) -> Result<Self> {
+    fn parse(text: &str, origin: Origin, flags: &Flags) -> Result<Self> {
         let defaults: Table = DEFAULTS.parse()?;
-        let (general, sources) = keys::read(text, &defaults)?;
+        let (mut general, mut sources) = keys::read(text, &defaults)?;
+        let mut withheld = origin.withhold(&mut general, &defaults, flags);
+        for (_, own) in &mut sources {
+            withheld.extend(origin.withhold(own, &defaults, flags));
+        }
         let layered = |own: &Table| {
             let mut table = defaults.clone();
             [&general, own].into_iter().for_each(|layer| overlay(&mut table, layer));
@@ -59,7 +71,33 @@ impl Config {
             Ok(settings) => Ok((name, settings)),
             Err(error) => fail!(Usage, "[sources.{name:?}] {error:#}"),
         };
-        Ok(Self { settings, sources: sources.into_iter().map(for_one).collect::<Result<_>>()? })
+        let sources = sources.into_iter().map(for_one).collect::<Result<_>>()?;
+        let mut given = general;
+        overlay(&mut given, &flags.0);
+        Ok(Self { settings, sources, given, withheld })
+    }
+
+    /// Whether the file or a flag has a value for this setting, be it the default.
+    pub fn is_set(&self, section: &str, key: &str) -> bool {
+        self.given.get(section).is_some_and(|section| section.get(key).is_some())
+    }
+
+    /// Names the settings that were not taken from the file, if there are any.
+    pub fn complaint(&self) -> Option<String> {
+        let names = Vec::from_iter(self.withheld.iter().map(String::as_str)).join(", ");
+        let advice = format!("if the file is yours, add --config {FILE_NAME}");
+        (!names.is_empty()).then(|| format!("{FILE_NAME} only lies in this folder, so it cannot set {names}; {advice}"))
+    }
+
+    /// Gives this seed to the `agent` tasks that have none.
+    pub fn seed_agents(&mut self, seed: u64) -> Result<()> {
+        let mut flags = Flags::default();
+        flags.set("agent", "seed", Some(i64::try_from(seed)?));
+        let of_sources = self.sources.iter_mut().map(|(_, settings)| settings);
+        for settings in of_sources.chain([&mut self.settings]).filter(|it| it.agent_seed().is_none()) {
+            *settings = flags.over(settings.table.clone())?;
+        }
+        Ok(())
     }
 
     /// A table under the source's whole spec beats one under its short name.
@@ -97,7 +135,7 @@ fn overlay(table: &mut Table, layer: &Table) {
 #[cfg(test)]
 impl Settings {
     pub fn of(text: &str) -> Self {
-        Config::parse(text, &Flags::default()).unwrap().settings
+        Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &Flags::default()).unwrap().settings
     }
 }
 
@@ -106,7 +144,7 @@ mod tests {
     use super::*;
 
     fn complaint(text: &str) -> String {
-        let error = Config::parse(text, &Flags::default()).err().unwrap();
+        let error = Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &Flags::default()).err().unwrap();
         assert_eq!(Blame::of(&error), Blame::Usage);
         error.to_string()
     }
@@ -116,7 +154,7 @@ mod tests {
         let text = "[cut]\nmax_tasks = 2\nmin_lines = 5\nseed = 1\n[sources.six.cut]\nmax_tasks = 3\nseed = 2";
         let mut flags = Flags::default();
         flags.set("cut", "seed", Some(9));
-        let config = Config::parse(text, &flags).unwrap();
+        let config = Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &flags).unwrap();
         let cut = |spec| &config.for_source(&Spec::parse(spec).unwrap()).cut;
         assert_eq!((cut("pypi:six==1.0").max_tasks, cut("pypi:six").min_lines(), cut("pypi:six").seed), (3, 5, 9));
         assert_eq!(cut("pypi:other").max_tasks, 2);

@@ -200,6 +200,11 @@ impl Settings {
         Digest::default().with(revision).with(kind.name()).with_json(&shaping).with(template)
     }
 
+    /// The seed of a domain's first task. `[cut] seed` serves too, but not its default, which everybody knows.
+    pub fn agent_seed(&self) -> Option<u64> {
+        self.agent.seed.given().copied().or(Some(self.cut.seed).filter(|&seed| seed != 0))
+    }
+
     fn check(&self) -> Result<()> {
         let Self { run, environment, cut, tests, limits, .. } = self;
         environment.check()?;

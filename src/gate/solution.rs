@@ -7,7 +7,6 @@ use crate::machine::Machine;
 use crate::task::{Gate, Task};
 
 pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<Gate> {
-    task.check_whole()?;
     let (plan, evidence) = (task.plan()?, &task.evidence);
     if (&plan.fail_to_pass, &plan.pass_to_pass) != (&evidence.fail_to_pass, &evidence.pass_to_pass) {
         return Ok(Gate::unless(Some("the grader's tests are not those of the evidence".into())));

@@ -1,6 +1,6 @@
 //! The stages of a domain pack. Each seed gives one task.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
 use super::mine::Miner;
@@ -26,7 +26,8 @@ impl Miner<'_> {
 
         self.enter(Stage::Gates)?;
         self.record.kinds.insert(Kind::Agent, 0);
-        let seeds: Vec<_> = (settings.cut.seed..settings.cut.seed + settings.agent.tasks).collect();
+        let first = settings.agent_seed().context("the domain was given no seed")?;
+        let seeds: Vec<_> = (first..first + settings.agent.tasks).collect();
         (self.tell)(Event::Planned(seeds.len()));
         let attempt = |&seed: &u64| {
             self.attempt(&founder.id(seed), settings, || founder.attempt(seed, |task| excluded.holds(&task.evidence)))

@@ -34,9 +34,9 @@ impl Site for Here<'_> {
         self.pool.current_num_threads()
     }
 
-    fn mine(&self, Order { spec, settings, snapshot }: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
+    fn mine(&self, Order { number, spec, settings, snapshot }: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
         let pool = &Workers::new(&self.pool);
-        let mut miner = Miner { here: self, settings, pool, tell, record: SourceRecord::new(&spec.label()) };
+        let mut miner = Miner { here: self, number, settings, pool, tell, record: SourceRecord::new(&spec.label()) };
         let outcome = pool.telling_counts(tell, || guarded(|| miner.mine(spec, snapshot)));
         miner.tell_of_model();
         miner.record.close(outcome);

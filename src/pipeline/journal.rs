@@ -64,7 +64,7 @@ impl<'a> Page<'a> {
     /// What an earlier run made of the source, if that still holds.
     pub fn recall(&self, tell: &dyn Fn(Event)) -> Option<SourceRecord> {
         let Entry { key, expires, events, record } = cache::unchecked(&std::fs::read(&self.file).ok()?)?;
-        let is_gone = |event: &Event| matches!(event, Event::Kept { id, .. } if !self.set.folder(id).exists());
+        let is_gone = |event: &Event| matches!(event, Event::Kept { id, .. } if !self.set.holds(id));
         if key != self.key || expires.is_some_and(|it| it < SystemTime::now()) || events.iter().any(is_gone) {
             return None;
         }

@@ -27,6 +27,8 @@ use crate::{ecosystem, interrupt};
 
 pub struct Miner<'a> {
     pub here: &'a Here<'a>,
+    /// The source's place in the run.
+    pub number: usize,
     pub settings: &'a Settings,
     pub pool: &'a Workers<'a>,
     pub tell: &'a (dyn Fn(Event) + Sync),

@@ -11,6 +11,7 @@ mod services;
 mod shard;
 mod workers;
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
@@ -55,6 +56,15 @@ pub enum Event {
     Done(Box<SourceRecord>),
 }
 
+impl Event {
+    /// For the task `id`, which is not added since the set holds `twin`.
+    pub fn of_twin(id: &str, twin: String) -> Vec<Self> {
+        let note = format!("{twin} stays, and has the same cut as {id}; to get that one, give another --out");
+        let note = (twin != id).then_some(Self::Note(note));
+        note.into_iter().chain([Self::Kept { id: twin, is_new: false }]).collect()
+    }
+}
+
 /// What a user asked for: a source, or a line that turned out to be none.
 pub struct Request {
     pub label: String,
@@ -63,6 +73,8 @@ pub struct Request {
 
 /// One source to mine.
 pub struct Order<'a> {
+    /// Its place among the sources of the run.
+    pub number: usize,
     pub spec: &'a Spec,
     pub settings: &'a Settings,
     /// The files of a local source.
@@ -92,12 +104,18 @@ impl Pipeline<'_> {
     pub fn run(&self, requests: &[Request], shard: Option<Shard>) -> Result<RunRecord> {
         let (started, excluded) = (Instant::now(), self.excluded.digest());
         let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let kept = Mutex::new(BTreeSet::new());
         let drive = || {
             loop {
                 let number = next.fetch_add(1, Ordering::Relaxed);
                 let Some(request) = requests.get(number).filter(|_| !interrupt::raised()) else { break };
-                let tell = |event| (self.listener)(number, event);
-                let (record, page) = match self.order(request) {
+                let tell = |event| {
+                    if let Event::Kept { id, .. } = &event {
+                        kept.hold().insert(id.clone());
+                    }
+                    (self.listener)(number, event);
+                };
+                let (record, page) = match self.order(number, request) {
                     Ok(order) => {
                         let page = Page::of(self.set, &order, &excluded);
                         (page.recall(&tell).unwrap_or_else(|| self.mine(order, &page, &tell)), Some(page))
@@ -114,8 +132,10 @@ impl Pipeline<'_> {
         let mut done = done.into_inner().unwrap_or_else(PoisonError::into_inner);
         done.sort_by_key(|(number, ..)| *number);
         let (sources, pages): (Vec<_>, Vec<_>) = done.into_iter().map(|(_, record, page)| (record, page)).unzip();
-        let record = RunRecord { shard, ..RunRecord::new(sources, self.site.usage(), started.elapsed()) };
-        self.set.write_index()?;
+        // Two sources can lead to one task.
+        let tasks = kept.hold().iter().filter(|id| self.set.holds(id)).count();
+        let record = RunRecord { shard, tasks, ..RunRecord::new(sources, self.site.usage(), started.elapsed()) };
+        self.set.close()?;
         record.write(self.set)?;
         interrupt::check()?;
         if !record.sources.iter().any(SourceRecord::is_undone) {
@@ -124,11 +144,11 @@ impl Pipeline<'_> {
         Ok(record)
     }
 
-    fn order<'a>(&'a self, request: &'a Request) -> Result<Order<'a>> {
+    fn order<'a>(&'a self, number: usize, request: &'a Request) -> Result<Order<'a>> {
         let spec = request.spec.as_ref().map_err(|reason| Blame::Usage.error(reason))?;
         let (settings, Toolbox { cache, index, .. }) = (self.config.for_source(spec), self.tools);
         let read = || here::guarded(|| source::fetch(spec, cache, index, settings.source.limits()));
-        Ok(Order { spec, settings, snapshot: spec.is_local().then(read).transpose()? })
+        Ok(Order { number, spec, settings, snapshot: spec.is_local().then(read).transpose()? })
     }
 
     fn mine(&self, order: Order, page: &Page, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {

@@ -13,7 +13,7 @@ use crate::fault::Blame;
 use crate::model::Usage;
 use crate::repair::Step;
 use crate::service::Service;
-use crate::task::TaskSet;
+use crate::task::{self, TaskSet};
 use crate::text;
 
 const MAX_MEGABYTES: u64 = 1024;
@@ -131,7 +131,7 @@ impl RunRecord {
     }
 
     pub fn path(set: &Path) -> PathBuf {
-        set.join("run.json")
+        set.join(task::RECORD)
     }
 
     /// A set that was exported has none.

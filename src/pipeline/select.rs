@@ -12,6 +12,7 @@ use crate::gate::Proven;
 use crate::graph::Cut;
 use crate::interrupt;
 use crate::kind::{Candidates, Dropped};
+use crate::task::Offer;
 
 /// A source whose candidates keep failing is given up after so many tries for each task wanted, and a few more.
 const TRIES_PER_TASK: usize = 3;
@@ -79,7 +80,7 @@ impl Miner<'_> {
     ) -> Result<Option<Dropped>> {
         interrupt::check()?;
         let (set, machine) = (self.here.set, self.here.machine);
-        if set.folder(id).exists() {
+        if set.holds(id) {
             (self.tell)(Event::Kept { id: id.into(), is_new: false });
             return Ok(None);
         }
@@ -97,12 +98,21 @@ impl Miner<'_> {
         let key =
             Digest::default().with(cache::program_stamp()).with(id).with_json(&bounds).with(machine.sandbox.name());
         let key = key.hex();
+        // The cut of a candidate is known only once it has been drafted.
+        let twin = machine.cache.stored::<String>("cuts", &key).and_then(|cut| set.earlier_twin(&cut));
+        if let Some(twin) = twin {
+            self.tell_of_twin(id, twin);
+            return Ok(None);
+        }
         let why = match machine.cache.stored("drops", &key) {
             Some(known) => known,
             None => match make()? {
                 Ok(task) => {
-                    set.add(&task)?;
-                    (self.tell)(Event::Kept { id: id.into(), is_new: true });
+                    machine.cache.value("cuts", &key, || Ok(task.evidence.cut()))?;
+                    match set.add(&task, self.number)? {
+                        Offer::Taken => (self.tell)(Event::Kept { id: id.into(), is_new: true }),
+                        Offer::Held(twin) => self.tell_of_twin(id, twin),
+                    }
                     return Ok(None);
                 }
                 Err(dropped) => machine.cache.value("drops", &key, || Ok(dropped))?,
@@ -110,5 +120,9 @@ impl Miner<'_> {
         };
         (self.tell)(Event::Dropped { id: id.into(), why: why.clone() });
         Ok(Some(why))
+    }
+
+    fn tell_of_twin(&self, id: &str, twin: String) {
+        Event::of_twin(id, twin).into_iter().for_each(self.tell);
     }
 }

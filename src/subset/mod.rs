@@ -15,7 +15,7 @@ use crate::digest::Digest;
 use crate::fault::fail;
 use crate::language::dialect::Dialect;
 use crate::score::Scores;
-use crate::task::{self, Evidence};
+use crate::task::{self, Depth, Evidence};
 
 const KINDS: [&str; 7] = ["feature", "scratch", "library", "backend", "deploy", "agent", "all"];
 
@@ -96,7 +96,7 @@ pub struct Subset {
 
 impl Subset {
     pub fn whole(set: &Path) -> Result<Self> {
-        let read = |folder: PathBuf| match Evidence::read(&folder) {
+        let read = |folder: PathBuf| match task::inspect(&folder, Depth::Quick) {
             Ok(evidence) => Ok(Listed { folder, evidence: evidence.without_lists() }),
             Err(error) => Err((folder, error)),
         };
@@ -105,6 +105,17 @@ impl Subset {
             outcome.map_or_else(|it| subset.damaged.push(it), |it| subset.tasks.push(it));
         }
         Ok(subset)
+    }
+
+    /// The damage of a rejected task stops no command. Gives how many went.
+    fn drop_damaged(&mut self, rejected: &BTreeMap<String, String>) -> usize {
+        let name = |folder: &Path| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let gone: Vec<_> = self.damaged.extract_if(.., |(folder, _)| rejected.contains_key(&name(folder))).collect();
+        for (folder, error) in &gone {
+            self.others.push(name(folder));
+            self.notes.push(format!("{error:#}"));
+        }
+        gone.len()
     }
 
     /// Gives how many went.
@@ -120,8 +131,12 @@ impl Filters {
         let (mut subset, root) = (Subset::whole(set)?, task::root(set));
         // Before all else, so that two exports with other filters still agree on the sides.
         if let Some(side) = self.split {
-            let mut sides = split::sides(&subset.tasks, self.test_share, self.seed)?.into_iter();
-            subset.keep(|_| sides.next() == Some(side));
+            let sides = split::sides(&root, self.test_share, self.seed)?;
+            let bridges = subset.keep(|task| sides.contains_key(&task.id));
+            if bridges > 0 {
+                subset.notes.push(format!("left out {bridges} that share a source or code with both sides"));
+            }
+            subset.keep(|task| sides[&task.id] == side);
         }
         subset.keep(|task| self.admits(task));
         if self.min_pass_rate.is_some() || self.max_pass_rate.is_some() {
@@ -133,7 +148,7 @@ impl Filters {
         }
         if let Some(file) = self.rejected.clone().or_else(|| rejected::of(&root)) {
             let ids = rejected::read(&file)?;
-            let gone = subset.keep(|task| !ids.contains_key(&task.id));
+            let gone = subset.keep(|task| !ids.contains_key(&task.id)) + subset.drop_damaged(&ids);
             let held = subset.others.iter().filter(|id| ids.contains_key(*id)).count();
             let unknown = if held < ids.len() {
                 format!("; {} of its ids are not in the set", ids.len() - held)

@@ -16,6 +16,16 @@ pub fn of(set: &Path) -> Option<PathBuf> {
     Some(set.join(FILE)).filter(|file| file.exists())
 }
 
+/// The notes of the set's own list, by id.
+pub fn read_of(set: &Path) -> Result<BTreeMap<String, String>> {
+    of(set).map_or_else(|| Ok(BTreeMap::new()), |file| read(&file))
+}
+
+/// For a task that is rejected since it has the cut of the rejected task `id`.
+pub fn note_for_twin(id: &str, note: &str) -> String {
+    if note.is_empty() { format!("the same cut as {id}") } else { format!("the same cut as {id}: {note}") }
+}
+
 pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
     let mut notes = BTreeMap::new();
     for (number, line) in (1..).zip(text::read(file, MAX_MEGABYTES, "a list of task ids")?.lines()) {
@@ -35,7 +45,7 @@ pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
 
 /// Appends those that the set's own list lacks.
 pub fn add(set: &Path, notes: impl Iterator<Item = (String, String)>) -> Result<()> {
-    let mut known = of(set).map(|file| read(&file)).transpose()?.unwrap_or_default();
+    let mut known = read_of(set)?;
     let line =
         |(id, note): (String, String)| if note.is_empty() { format!("{id}\n") } else { format!("{id}  # {note}\n") };
     let new: String = notes.filter(|(id, _)| known.insert(id.clone(), String::new()).is_none()).map(line).collect();

@@ -156,6 +156,7 @@ impl Draft<'_> {
         removed.sort();
         Evidence {
             format_version: FORMAT_VERSION,
+            grader_version: GRADER_VERSION,
             id: self.id.clone(),
             kind: self.kind.name().into(),
             language: "python".into(),

@@ -12,11 +12,15 @@ use crate::language::python::package::Package;
 use crate::language::python::probe::SPARE_SECONDS;
 use crate::service::Service;
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
+/// Of the graders that new tasks carry.
+pub const GRADER_VERSION: u32 = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Evidence {
     pub format_version: u32,
+    /// A task keeps the grader that it was mined with, whichever format it is then written in.
+    pub grader_version: u32,
     pub id: String,
     pub kind: String,
     pub language: String,
@@ -211,6 +215,16 @@ pub struct Runner {
 }
 
 impl Plan {
+    /// Whether it has the part that this task's grader reads.
+    pub fn suits(&self, task: &Evidence) -> bool {
+        match task {
+            Evidence { service: Some(_), .. } => self.service.is_some(),
+            Evidence { agent: Some(_), .. } => self.business.is_some(),
+            Evidence { runner: Some(_), .. } => self.suite.is_some(),
+            _ => self.pytest.is_some(),
+        }
+    }
+
     /// The most that its grader can take.
     pub fn seconds(&self) -> u32 {
         // A service that its scenarios bring down is started again, and its image may have to be pulled.
@@ -243,6 +257,11 @@ impl Evidence {
     /// The source's short name, which its versions and most of its forks share.
     pub fn project(&self) -> &str {
         self.id.split_once(&format!("-{}-", self.kind)).map_or(&self.id, |(name, _)| name)
+    }
+
+    /// Equal for twins: tasks of one kind that ask for the same code.
+    pub fn cut(&self) -> String {
+        format!("{} {}", self.kind, self.content_hash)
     }
 
     pub fn difficulty_name(&self) -> String {

@@ -1,9 +1,15 @@
 //! A task: the files of its folder, and its evidence. Only this module knows the folder's layout.
 
+pub mod arrivals;
 mod assemble;
+mod claim;
+mod damage;
 mod evidence;
+mod format1;
+mod holdings;
 mod manifest;
 mod office;
+pub mod seed;
 mod set;
 mod sketch;
 mod terms;
@@ -13,8 +19,9 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 
 pub use self::assemble::{Draft, Grading, Mined};
+pub use self::damage::{Depth, inspect};
 pub use self::evidence::*;
-pub use self::set::{TaskSet, find, is_unfinished, list, root};
+pub use self::set::{Offer, RECORD, TaskSet, find, is_unfinished, list, root};
 pub use self::sketch::{Node, Sketch};
 pub use self::terms::Terms;
 use crate::domain::Conversation;
@@ -29,6 +36,8 @@ use crate::text::pattern;
 use crate::tree::Tree;
 
 const EVIDENCE: &str = "evidence.json";
+const CHECKSUMS: &str = "checksums.json";
+const MANIFEST: &str = "task.toml";
 const SKETCH: &str = "graph.json";
 const STATEMENT: &str = "instruction.md";
 const WORKSPACE: &str = "environment/repo.tar.gz";
@@ -41,15 +50,22 @@ const TEST_FILES: &str = "tests/files.tar.gz";
 #[derive(Clone)]
 pub struct Task {
     pub evidence: Evidence,
-    /// All of the folder but the evidence.
+    /// All of the folder but the evidence and the checksums.
     files: Tree,
 }
 
 impl Task {
+    /// A damaged task is an error.
     pub fn read(folder: &Path) -> Result<Self> {
+        inspect(folder, Depth::Thorough)?;
+        Self::read_unchecked(folder)
+    }
+
+    pub fn read_unchecked(folder: &Path) -> Result<Self> {
         let evidence = Evidence::read(folder)?;
         let mut files = source::read_workspace(folder, OWN_LIMITS)?;
         files.remove(EVIDENCE);
+        files.remove(CHECKSUMS);
         Ok(Self { evidence, files })
     }
 
@@ -85,26 +101,9 @@ impl Task {
         self.files.filter(|path| path == STATEMENT || path.starts_with("environment/") && path != WORKSPACE)
     }
 
-    /// Checks the files that a harness needs and that grading here does not read.
-    pub fn check_whole(&self) -> Result<()> {
-        ["environment/Dockerfile", "solution/solve.sh", "tests/test.sh"]
-            .iter()
-            .try_for_each(|path| self.file(path).map(drop))?;
-        crate::text::decode(self.file("task.toml")?)
-            .parse::<toml::Table>()
-            .map(drop)
-            .context("task.toml")
-            .map_err(damaged)
-    }
-
     pub fn plan(&self) -> Result<Plan> {
         let plan: Plan = serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)?;
-        let is_whole = match &self.evidence {
-            Evidence { service: Some(_), .. } => plan.service.is_some(),
-            Evidence { agent: Some(_), .. } => plan.business.is_some(),
-            Evidence { runner: Some(_), .. } => plan.suite.is_some(),
-            _ => plan.pytest.is_some(),
-        };
+        let is_whole = plan.suits(&self.evidence);
         is_whole.then_some(plan).with_context(|| format!("{PLAN} is incomplete")).map_err(damaged)
     }
 
@@ -160,6 +159,7 @@ impl Task {
     /// Every file of the folder.
     pub fn folder(&self) -> Result<Tree> {
         let mut files = self.files.clone();
+        files.put(CHECKSUMS, damage::checksums(&self.files)?);
         files.put(EVIDENCE, serde_json::to_string_pretty(&self.evidence)? + "\n");
         Ok(files)
     }
@@ -182,27 +182,38 @@ impl Evidence {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let Ok(bytes) = std::fs::read(folder.join(EVIDENCE)) else {
+        if !is_task(folder) {
             fail!(
                 Usage,
                 "{} is not a task: it has no {EVIDENCE}; give a folder such as output/tasks/<id>",
                 folder.display()
             );
-        };
-        let parse = || -> Result<Self> {
-            let value: serde_json::Value = serde_json::from_str(&crate::text::decode(&bytes))?;
-            if value["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION.into()) {
-                fail!(Usage, "{} was made by a newer taskmine; upgrade to read it", folder.display());
-            }
-            let evidence: Self = serde_json::from_value(value)?;
-            anyhow::ensure!(is_id(&evidence.id), "its id is not a plain name");
-            Ok(evidence)
-        };
-        parse().with_context(|| folder.join(EVIDENCE).display().to_string()).map_err(|error| match Blame::of(&error) {
-            Blame::Usage => error,
-            _ => damaged(error),
+        }
+        let read = damage::read_filled(folder, EVIDENCE).and_then(|bytes| Self::parse(&bytes).context(EVIDENCE));
+        read.map_err(|error| match Blame::of(&error) {
+            Blame::Usage => error.context(folder.display().to_string()),
+            _ => damaged_at(folder, error),
         })
     }
+
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut value: serde_json::Value = serde_json::from_str(&crate::text::decode(bytes))?;
+        match value["format_version"].as_u64() {
+            Some(1) => format1::upgrade(&mut value),
+            Some(version) if version > FORMAT_VERSION.into() => {
+                fail!(Usage, "it was made by a newer taskmine; upgrade to read it")
+            }
+            _ => {}
+        }
+        let evidence: Self = serde_json::from_value(value)?;
+        anyhow::ensure!(is_id(&evidence.id), "its id is not a plain name");
+        Ok(evidence)
+    }
+}
+
+/// Whether the folder is a task, or what is left of one.
+fn is_task(folder: &Path) -> bool {
+    [EVIDENCE, MANIFEST, PLAN, SOLUTION, WORKSPACE].iter().any(|name| folder.join(name).exists())
 }
 
 /// An id becomes a folder's name and an image's tag.
@@ -246,4 +257,8 @@ pub fn damaged(error: anyhow::Error) -> anyhow::Error {
         Blame::Interrupted => error,
         _ => Blame::Usage.error(format!("the task is damaged ({error:#}); copy or mine it again")),
     }
+}
+
+fn damaged_at(folder: &Path, error: anyhow::Error) -> anyhow::Error {
+    damaged(error.context(folder.display().to_string()))
 }

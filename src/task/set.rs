@@ -1,35 +1,53 @@
 //! A task set on disk: `tasks/`, and the index that is rebuilt from it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
-use super::{EVIDENCE, Evidence, is_id};
+use super::arrivals::{self, Arrivals};
+use super::holdings::{Held, Holdings};
+use super::{EVIDENCE, Evidence, claim, is_task};
 use crate::cache::{self, Scratch, program_stamp};
 use crate::digest::Digest;
 use crate::fault::{Blame, fail};
 use crate::gate::Proven;
+use crate::subset::rejected;
+use crate::sync::Hold as _;
 use crate::tree::Tree;
 
-const TASKS: &str = "tasks";
+pub(super) const TASKS: &str = "tasks";
 /// Beside `tasks`, so that a finished folder can be renamed into it.
-const STAGING: &str = ".staging";
-const INDEX: &str = "tasks.jsonl";
-const JOURNAL: &str = ".journal";
+pub(super) const STAGING: &str = ".staging";
+pub(super) const INDEX: &str = "tasks.jsonl";
+pub const RECORD: &str = "run.json";
+pub(super) const JOURNAL: &str = ".journal";
+/// Where a damaged task goes when a whole one takes its place. Its damage may be a user's edit.
+const DAMAGED: &str = "damaged";
 
 pub struct TaskSet {
     root: PathBuf,
     /// Held shared, so that a run clears away half-written folders only when no other run is writing.
     in_use: std::fs::File,
+    holdings: Mutex<Holdings>,
+}
+
+/// What became of a task that was offered to a set.
+pub enum Offer {
+    Taken,
+    /// The set has this task of the same kind and cut.
+    Held(String),
 }
 
 impl TaskSet {
     pub fn open(root: &Path) -> Result<Self> {
+        claim::check(root)?;
         let open = || -> Result<Self> {
             fs_err::create_dir_all(root.join(TASKS))?;
-            let set = Self { root: root.to_owned(), in_use: fs_err::File::open(root.join(TASKS))?.into_file() };
+            let in_use = fs_err::File::open(root.join(TASKS))?.into_file();
+            let set = Self { root: root.to_owned(), in_use, holdings: Mutex::default() };
             set.clear_staging();
             set.in_use.lock_shared()?;
             tempfile::tempfile_in(root)?;
@@ -37,7 +55,11 @@ impl TaskSet {
         };
         let advised =
             |error| Blame::of_writing(&error).error(format!("{error:#}; give --out a folder that you can write"));
-        open().map_err(advised)
+        let set = open().map_err(advised)?;
+        // Before anything is added, so that the tasks that are here keep their sides of the split.
+        set.record_arrivals(Vec::new())?;
+        set.holdings.hold().take_in(&list(root)?);
+        Ok(set)
     }
 
     pub fn root(&self) -> &Path {
@@ -48,28 +70,100 @@ impl TaskSet {
         self.root.join(TASKS).join(id)
     }
 
-    pub fn ids(&self) -> Result<BTreeSet<String>> {
-        let entries = fs_err::read_dir(self.root.join(TASKS))?.flatten();
-        Ok(entries.filter_map(|it| it.file_name().into_string().ok()).collect())
+    /// Whether the task is there, and whole.
+    pub fn holds(&self, id: &str) -> bool {
+        self.holdings.hold().whole.contains_key(id)
     }
 
-    pub fn add(&self, task: &Proven) -> Result<()> {
-        self.adopt(&task.evidence.id, &task.folder()?)
+    /// The cut of each whole task, by its id.
+    pub fn cuts(&self) -> BTreeMap<String, String> {
+        let holdings = self.holdings.hold();
+        holdings.whole.keys().map(|id| (id.clone(), holdings.cuts[id].clone())).collect()
     }
 
-    /// Adds a task that was proven elsewhere. The folder appears whole or not at all. One that is there already stays
-    /// as it is.
-    pub fn adopt(&self, id: &str, files: &Tree) -> Result<()> {
-        anyhow::ensure!(is_id(id), "{id:?} is no task's id");
-        let write = || -> Result<()> {
-            let (staging, place) = (Scratch::inside(&self.root.join(STAGING))?, self.folder(id));
-            files.write(&staging.path().join("task"))?;
-            match fs_err::rename(staging.path().join("task"), &place) {
-                Err(_) if place.join(EVIDENCE).exists() => Ok(()),
-                renamed => Ok(renamed?),
-            }
-        };
-        write().with_context(|| format!("a task cannot be saved; check the disk of {}", self.root.display()))
+    /// What is wrong with each damaged task.
+    pub fn damage(&self) -> Vec<String> {
+        self.holdings.hold().damaged.values().cloned().collect()
+    }
+
+    /// For a set that stands in for one on another machine, which has these tasks.
+    pub fn assume(&self, cuts: BTreeMap<String, String>) {
+        let mut holdings = self.holdings.hold();
+        for (id, cut) in cuts {
+            holdings.add(&id, cut, Held::Before);
+        }
+    }
+
+    /// A task of this cut that the set had before this run.
+    pub fn earlier_twin(&self, cut: &str) -> Option<String> {
+        let twins = self.holdings.hold().twins(cut);
+        twins.into_iter().find(|(held, _)| *held == Held::Before).map(|(_, id)| id)
+    }
+
+    /// `source` is the number of the task's source in the run.
+    pub fn add(&self, task: &Proven, source: usize) -> Result<Offer> {
+        self.offer(&task.folder()?, source)
+    }
+
+    /// Adds the folder of a proven task, unless the set has a task of its kind and cut.
+    ///
+    /// Of two such tasks in one run, that of the earlier source stays, whichever is proven first.
+    pub fn offer(&self, files: &Tree, source: usize) -> Result<Offer> {
+        let task = Evidence::parse(files.bytes(EVIDENCE).context("a task came without its evidence")?)?;
+        let _turn = self.take_turn()?;
+        let mut holdings = self.holdings.hold();
+        // Another run may have added tasks.
+        for entry in fs_err::read_dir(self.root.join(TASKS))? {
+            holdings.take_in(&[entry?.path()]);
+        }
+
+        let own_claim = (Held::FromSource(source), task.id.clone());
+        let twins = holdings.twins(&task.cut());
+        if let Some((_, id)) = twins.first().filter(|&first| *first <= own_claim) {
+            return Ok(Offer::Held(id.clone()));
+        }
+        self.inherit_rejection(&holdings, &task)?;
+        let mended: Vec<_> = holdings.damaged.keys().filter(|id| holdings.is_return_of(&task, id)).cloned().collect();
+        for id in mended {
+            self.put_aside(&id)?;
+            holdings.damaged.remove(&id);
+        }
+        for (_, id) in twins {
+            self.discard(&id)?;
+            holdings.whole.remove(&id);
+        }
+        self.write_task(&task.id, files)?;
+        holdings.add(&task.id, task.cut(), own_claim.0);
+        Ok(Offer::Taken)
+    }
+
+    /// Adds a task of another set, beside any twin. Gives false if a whole task of that id is there already.
+    pub fn copy_in(&self, task: &Evidence, files: &Tree) -> Result<bool> {
+        if self.holds(&task.id) {
+            return Ok(false);
+        }
+        self.write_task(&task.id, files)?;
+        self.holdings.hold().add(&task.id, task.cut(), Held::Before);
+        Ok(true)
+    }
+
+    /// Records the order of the sets that are about to be merged into this one, after that of its own tasks.
+    pub fn record_arrivals(&self, incoming: Vec<Arrivals>) -> Result<()> {
+        let _turn = self.take_turn()?;
+        let stored = Arrivals::read(&self.root)?;
+        let mut arrivals = stored.clone();
+        arrivals.add_batch(&list(&self.root)?);
+        for other in incoming {
+            arrivals.append(other);
+        }
+        if arrivals != stored {
+            self.write_file(&self.root.join(arrivals::FILE), &serde_json::to_vec(&arrivals)?)?;
+        }
+        let mut holdings = self.holdings.hold();
+        for (id, cut) in arrivals.cuts() {
+            holdings.cuts.entry(id).or_insert(cut);
+        }
+        Ok(())
     }
 
     /// Where a run keeps something for later runs. They can do without it.
@@ -81,8 +175,14 @@ impl TaskSet {
         cache::write_through(Scratch::inside(&self.root.join(STAGING))?.path(), file, bytes)
     }
 
+    /// Ends a run or a merge: what it added is one batch, and the index lists it.
+    pub fn close(&self) -> Result<()> {
+        self.record_arrivals(Vec::new())?;
+        self.write_index()
+    }
+
     /// Reading every task takes long in a large set, so it is done only when one has changed.
-    pub fn write_index(&self) -> Result<()> {
+    fn write_index(&self) -> Result<()> {
         let (folders, index, stamp) = (list(&self.root)?, self.root.join(INDEX), self.note_file("index"));
         let outside = |file: PathBuf| file.metadata().map(|it| (it.len(), it.modified().ok())).ok();
         let tasks: Vec<_> = folders.par_iter().map(|it| (it.file_name(), outside(it.join(EVIDENCE)))).collect();
@@ -95,10 +195,62 @@ impl TaskSet {
         self.write_file(&stamp, state().as_bytes())
     }
 
-    fn clear_staging(&self) {
-        if self.in_use.try_lock().is_ok() {
-            let _ = cache::remove_folder(&self.root.join(STAGING));
+    /// A rejected cut that comes back under a new id stays rejected.
+    fn inherit_rejection(&self, holdings: &Holdings, task: &Evidence) -> Result<()> {
+        let rejections = rejected::read_of(&self.root)?;
+        let earlier = rejections.iter().find(|(id, _)| holdings.is_return_of(task, id));
+        let inherited = earlier.map(|(id, note)| (task.id.clone(), rejected::note_for_twin(id, note)));
+        rejected::add(&self.root, inherited.into_iter())
+    }
+
+    /// The folder appears whole or not at all.
+    fn write_task(&self, id: &str, files: &Tree) -> Result<()> {
+        let write = || -> Result<()> {
+            let staging = Scratch::inside(&self.root.join(STAGING))?;
+            files.write(&staging.path().join("task"))?;
+            self.put_aside(id)?;
+            Ok(fs_err::rename(staging.path().join("task"), self.folder(id))?)
+        };
+        write().with_context(|| format!("a task cannot be saved; check the disk of {}", self.root.display()))
+    }
+
+    /// Moves whatever has this name in `tasks` to `damaged`.
+    fn put_aside(&self, id: &str) -> Result<()> {
+        if self.folder(id).symlink_metadata().is_err() {
+            return Ok(());
         }
+        let shelf = self.root.join(DAMAGED);
+        fs_err::create_dir_all(&shelf)?;
+        let mut names = std::iter::once(id.to_owned()).chain((2..).map(|number| format!("{id}.{number}")));
+        let free_name = names.find(|name| !shelf.join(name).exists()).unwrap_or_default();
+        Ok(fs_err::rename(self.folder(id), shelf.join(free_name))?)
+    }
+
+    /// Removes a task at one stroke.
+    fn discard(&self, id: &str) -> Result<()> {
+        let staging = Scratch::inside(&self.root.join(STAGING))?;
+        Ok(fs_err::rename(self.folder(id), staging.path().join("task"))?)
+    }
+
+    /// Keeps other runs from changing the set until the file is dropped.
+    fn take_turn(&self) -> Result<std::fs::File> {
+        let folder = fs_err::File::open(&self.root)?.into_file();
+        folder.lock()?;
+        Ok(folder)
+    }
+
+    /// Removes only what `Scratch` made.
+    fn clear_staging(&self) {
+        if self.in_use.try_lock().is_err() {
+            return;
+        }
+        let staging = self.root.join(STAGING);
+        for entry in std::fs::read_dir(&staging).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(Scratch::PREFIX) {
+                let _ = cache::remove_folder(&entry.path());
+            }
+        }
+        let _ = std::fs::remove_dir(staging);
     }
 }
 
@@ -110,14 +262,13 @@ impl Drop for TaskSet {
 
 /// The task folders at a path, in order of name: a set, its `tasks` folder, or one task.
 pub fn list(path: &Path) -> Result<Vec<PathBuf>> {
-    let is_task = |folder: &PathBuf| [EVIDENCE, "task.toml"].iter().any(|name| folder.join(name).exists());
-    if is_task(&path.to_owned()) {
+    if is_task(path) {
         return Ok(vec![path.to_owned()]);
     }
     let is_set = path.join(TASKS).is_dir();
     let entries = std::fs::read_dir(if is_set { path.join(TASKS) } else { path.to_owned() });
     let mut folders: Vec<_> =
-        entries.into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_task).collect();
+        entries.into_iter().flatten().flatten().map(|entry| entry.path()).filter(|it| is_task(it)).collect();
     if folders.is_empty() && !is_set {
         fail!(Usage, "{} is neither a task nor a task set; make one with `taskmine run`", path.display());
     }
@@ -128,7 +279,7 @@ pub fn list(path: &Path) -> Result<Vec<PathBuf>> {
 /// Where the scores and the review of the tasks at a path are kept. That is never inside a task.
 pub fn root(path: &Path) -> PathBuf {
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let is_task = path.join(EVIDENCE).exists();
+    let is_task = is_task(path);
     let tasks = if is_task { real.parent().unwrap_or(&real) } else { &real };
     match tasks.parent().filter(|_| tasks.ends_with(TASKS) && !path.join(TASKS).is_dir()) {
         Some(set) => set.to_owned(),

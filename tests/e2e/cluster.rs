@@ -19,7 +19,7 @@ const SCRIPT: &str = r#"
 #[test]
 fn a_cluster_that_loses_a_node_gives_the_same_tasks_and_scores_them() {
     let place = Place::new();
-    place.shell("cp -R calc other; cd other; git init -q; git add .; git commit -qm first");
+    place.copy_calc_as("other").shell("cd other; git init -q; git add .; git commit -qm first");
     place
         .append("pipeline.toml", "[sources.other.statement]\nprompts = 'own'\n")
         .write("own/feature.md", concat!("Our own words.\n\n", include_str!("../../prompts/feature.md")));

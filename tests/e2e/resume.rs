@@ -13,7 +13,7 @@ const RUN: [&str; 7] = ["run", "calc", "other", "--max-tasks", "1", "-j", "1"];
 #[test]
 fn a_killed_run_redoes_only_what_was_in_flight_and_merged_shards_give_the_same() {
     let place = Place::new();
-    copy(&place.path("calc"), &place.path("other"));
+    place.copy_calc_as("other");
     let mut child = place.command(&RUN).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     assert!(BufReader::new(child.stderr.take().unwrap()).lines().any(|it| it.unwrap().contains("other: proving")));
     child.kill().unwrap();

@@ -7,19 +7,21 @@ use serde_json::json;
 use crate::score::{edit, set_of};
 use crate::support::*;
 
-fn listed(place: &Place, filters: &str) -> Vec<String> {
+pub fn listed(place: &Place, filters: &str) -> Vec<String> {
     let arguments: Vec<_> = ["list", "--json"].into_iter().chain(filters.split_whitespace()).collect();
     let tasks = place.run(&arguments).expect(0).json();
     tasks.as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap().to_owned()).collect()
 }
 
-/// Gives the task a solution that no other `name` shares.
-fn rewrite(place: &Place, id: &str, name: &str) {
-    let lines: String = (0..8).map(|n| format!("+{name}{n} = call_{name}(value, {n}) + other\n")).collect();
-    place.write(
-        &format!("output/tasks/{id}/solution/solution.patch"),
-        format!("--- a/a.py\n+++ b/a.py\n@@ -0,0 +1,8 @@\n{lines}"),
-    );
+/// Gives the task a solution with a stretch of code for each of `names`.
+pub fn rewrite(place: &Place, id: &str, names: &[&str]) {
+    let stretch =
+        |name: &&str| String::from_iter((0..8).map(|n| format!("+{name}{n} = call_{name}(value, {n}) + other\n")));
+    let lines: String = names.iter().map(stretch).collect();
+    let task = format!("output/tasks/{id}");
+    place
+        .write(&format!("{task}/solution/solution.patch"), format!("--- a/a.py\n+++ b/a.py\n@@ -0,0 +1,8 @@\n{lines}"));
+    place.allow_edits(&task);
 }
 
 #[test]
@@ -52,9 +54,9 @@ fn no_source_hash_or_code_lies_on_both_sides_and_a_sample_keeps_the_proportions(
     let sources = ["a", "b", "c", "d", "e", "f"];
     let ids: Vec<_> = sources.iter().flat_map(|it| (0..2).map(move |n| format!("{it}-feature-{n}"))).collect();
     let place = set_of(&ids);
-    ids.iter().for_each(|id| rewrite(&place, id, &id.replace('-', "_")));
+    ids.iter().for_each(|id| rewrite(&place, id, &[&id.replace('-', "_")]));
     edit(&place, "b-feature-0", |it| it["content_hash"] = json!("a-feature-1"));
-    rewrite(&place, "d-feature-0", "c_feature_1");
+    rewrite(&place, "d-feature-0", &["c_feature_1"]);
     let (mut tests, mut samples) = (BTreeSet::new(), BTreeSet::new());
     for seed in 0..6 {
         let side = |name: &str| listed(&place, &format!("--split {name} --test-share 0.33 --seed {seed}"));

@@ -64,6 +64,17 @@ impl Place {
         self.write(name, self.read(name) + text)
     }
 
+    /// A second source. A local name differs, so that its task is no twin of that of `calc`.
+    pub fn copy_calc_as(&self, name: &str) -> &Self {
+        copy(&self.path("calc"), &self.path(name));
+        self.write(&format!("{name}/calc/ops.py"), OPS.replace("remaining", &format!("left_in_{name}")))
+    }
+
+    /// Takes all files of a task off its checksums, so that a change to one does not count as damage.
+    pub fn allow_edits(&self, task: &str) -> &Self {
+        self.write(&format!("{task}/checksums.json"), "{}")
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PROGRAM);
         command.args(arguments).current_dir(self.path(""));

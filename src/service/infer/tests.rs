@@ -1,12 +1,12 @@
 use super::*;
-use crate::config::{Config, Flags};
+use crate::config::Settings;
 use crate::service::manifests;
 
 const APP: (&str, &str) =
     ("app.py", "from flask import Flask\napp = Flask(__name__)\n@app.get('/a')\ndef a():\n    return 'a'\n");
 
 fn guess(files: &[(&str, &str)]) -> (Service, Vec<String>) {
-    let settings = Config::load(Some("/dev/null".as_ref()), &Flags::default()).unwrap().settings;
+    let settings = Settings::of("");
     Project::read(&Tree::of(files), &settings.service).unwrap().guess(&settings.service, settings.limits).unwrap()
 }
 

@@ -1,0 +1,94 @@
+//! Finds out whether a task's folder is whole, before a command trusts it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{CHECKSUMS, EVIDENCE, Evidence, MANIFEST, STATEMENT, damaged_at, format1};
+use crate::digest::sha256;
+use crate::text;
+use crate::tree::Tree;
+
+/// Users may edit these, so they have no checksum.
+const EDITABLE: [&str; 3] = [EVIDENCE, STATEMENT, MANIFEST];
+const QUICK_BYTES: u64 = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// For a look at every task of a set: a large file is only checked for its size.
+    Quick,
+    Thorough,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Checksum {
+    bytes: u64,
+    sha256: String,
+}
+
+/// The evidence of a task that is whole. A damaged task is an error that names the file at fault.
+pub fn inspect(folder: &Path, depth: Depth) -> Result<Evidence> {
+    let evidence = Evidence::read(folder)?;
+    check_files(folder, &evidence, depth).map_err(|error| damaged_at(folder, error))?;
+    Ok(evidence)
+}
+
+/// The contents of `checksums.json` for a task's files.
+pub(super) fn checksums(files: &Tree) -> Result<String> {
+    let mut checksums = BTreeMap::new();
+    for (path, entry) in files.iter().filter(|(path, _)| !EDITABLE.contains(path)) {
+        let checksum = Checksum { bytes: entry.bytes.len() as u64, sha256: sha256(&entry.bytes) };
+        checksums.insert(path, checksum);
+    }
+    Ok(serde_json::to_string_pretty(&checksums)? + "\n")
+}
+
+/// A file that must be there, and must hold something.
+pub(super) fn read_filled(folder: &Path, path: &str) -> Result<Vec<u8>> {
+    size_of(folder, path)?;
+    let bytes = fs_err::read(folder.join(path))?;
+    ensure!(!bytes.trim_ascii().is_empty(), "{path} is empty");
+    Ok(bytes)
+}
+
+fn check_files(folder: &Path, evidence: &Evidence, depth: Depth) -> Result<()> {
+    read_filled(folder, STATEMENT)?;
+    check_manifest(folder)?;
+    if evidence.grader_version == format1::GRADER_VERSION && !folder.join(CHECKSUMS).exists() {
+        return format1::check_files(folder, evidence);
+    }
+    let listed = text::decode(&read_filled(folder, CHECKSUMS)?);
+    let checksums: BTreeMap<String, Checksum> = serde_json::from_str(&listed).context(CHECKSUMS)?;
+    for (path, checksum) in &checksums {
+        check_file(folder, path, checksum, depth)?;
+    }
+    Ok(())
+}
+
+/// A manifest that was cut short at the end of a line still parses, but lacks a table.
+fn check_manifest(folder: &Path) -> Result<()> {
+    let text = text::decode(&read_filled(folder, MANIFEST)?);
+    let manifest = text.parse::<toml::Table>().map_err(|error| anyhow::anyhow!("{MANIFEST}: {}", error.message()))?;
+    let collect = manifest.get("verifier").and_then(|verifier| verifier.get("collect"));
+    ensure!(collect.is_some(), "{MANIFEST} has no [[verifier.collect]]");
+    Ok(())
+}
+
+fn check_file(folder: &Path, path: &str, checksum: &Checksum, depth: Depth) -> Result<()> {
+    let is_inside = Path::new(path).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+    ensure!(is_inside, "{CHECKSUMS} names a file outside the task");
+    let bytes = size_of(folder, path)?;
+    ensure!(bytes == checksum.bytes, "{path} has {bytes} bytes, and not the {} of {CHECKSUMS}", checksum.bytes);
+    if depth == Depth::Thorough || bytes <= QUICK_BYTES {
+        let found = sha256(&fs_err::read(folder.join(path))?);
+        ensure!(found == checksum.sha256, "{path} has other contents than {CHECKSUMS} says");
+    }
+    Ok(())
+}
+
+pub(super) fn size_of(folder: &Path, path: &str) -> Result<u64> {
+    let file = folder.join(path).metadata().ok().filter(std::fs::Metadata::is_file);
+    Ok(file.with_context(|| format!("{path} is missing"))?.len())
+}

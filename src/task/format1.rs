@@ -1,0 +1,107 @@
+//! Reads the task folders of format 1. They stay on disk as they are, and keep the grader that they carry.
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::Value;
+
+use super::damage::{read_filled, size_of};
+use super::{CUSTOMERS, Evidence, FORMAT_VERSION, PLAN, Plan, SCENARIOS, SOLUTION, TEST_FILES, WORKSPACE};
+
+pub const GRADER_VERSION: u32 = 1;
+
+const LOCK: &str = "environment/requirements.lock";
+const RECIPE: &str = "environment/recipe.json";
+const IN_EVERY_TASK: [&str; 4] = ["NOTICE", "environment/Dockerfile", "solution/solve.sh", "tests/test.sh"];
+
+/// A package in a task's `tests` folder, and its files.
+type Package = (&'static str, &'static str);
+
+const SHARED: Package = ("taskmine_grader", "__init__.py confine.py places.py submission.py verdict.py");
+const PYTEST_GRADER: &[Package] = &[(
+    "taskmine_grader",
+    "__init__.py __main__.py clock.py confine.py equality.py install.py outcome.py places.py \
+runner.py submission.py suite.py tripwires.py verdict.py",
+)];
+const SUITE_GRADER: &[Package] = &[
+    SHARED,
+    (
+        "taskmine_suite",
+        "__init__.py __main__.py cargo.py marker.cjs mocha.cjs node.mjs node.py runners.py shop.py \
+tape.cjs",
+    ),
+];
+const SERVICE_GRADER: &[Package] = &[
+    SHARED,
+    (
+        "taskmine_service",
+        "__init__.py __main__.py client.py dockerfile.py engine.py expect.py play.py process.py \
+template.py",
+    ),
+    ("taskmine_launch", "__init__.py __main__.py servers.py"),
+];
+const AGENT_GRADER: &[Package] = &[
+    SHARED,
+    ("taskmine_agent", "__init__.py __main__.py beside.py talk.py"),
+    (
+        "taskmine_business",
+        "__init__.py __main__.py api.py client.py faults.py gateway.py office.py scripted.py store.py \
+upstream.py visit.py voiced.py web.py",
+    ),
+];
+
+/// Turns the evidence of format 1 into that of today's format.
+pub fn upgrade(evidence: &mut Value) {
+    evidence["format_version"] = FORMAT_VERSION.into();
+    evidence["grader_version"] = GRADER_VERSION.into();
+}
+
+/// Format 1 has no checksums. So each file must be there, and readable as what it is.
+pub fn check_files(folder: &Path, evidence: &Evidence) -> Result<()> {
+    for path in IN_EVERY_TASK {
+        read_filled(folder, path)?;
+    }
+    for path in grader_files(evidence) {
+        read_filled(folder, &path)?;
+    }
+    check_json(folder, RECIPE)?;
+    git2::Diff::from_buffer(&read_filled(folder, SOLUTION)?).context(SOLUTION)?;
+
+    let plan: Plan = serde_json::from_slice(&read_filled(folder, PLAN)?).context(PLAN)?;
+    ensure!(plan.suits(evidence), "{PLAN} is incomplete");
+    if !plan.workspace.is_empty() {
+        check_archive(folder, WORKSPACE)?;
+    }
+    // Only a task that pytest grades is sure to need a package.
+    match plan.pytest {
+        Some(_) => read_filled(folder, LOCK).map(drop)?,
+        None => size_of(folder, LOCK).map(drop)?,
+    }
+    match evidence {
+        Evidence { service: Some(_), .. } => check_json(folder, SCENARIOS),
+        Evidence { agent: Some(_), .. } => check_json(folder, CUSTOMERS),
+        _ => check_archive(folder, TEST_FILES),
+    }
+}
+
+fn grader_files(evidence: &Evidence) -> impl Iterator<Item = String> {
+    let packages = match evidence {
+        Evidence { service: Some(_), .. } => SERVICE_GRADER,
+        Evidence { agent: Some(_), .. } => AGENT_GRADER,
+        Evidence { runner: Some(_), .. } => SUITE_GRADER,
+        _ => PYTEST_GRADER,
+    };
+    packages.iter().flat_map(|(package, files)| files.split(' ').map(move |file| format!("tests/{package}/{file}")))
+}
+
+fn check_json(folder: &Path, path: &'static str) -> Result<()> {
+    serde_json::from_slice::<serde::de::IgnoredAny>(&read_filled(folder, path)?).context(path)?;
+    Ok(())
+}
+
+/// gzip has a checksum of its own.
+fn check_archive(folder: &Path, path: &'static str) -> Result<()> {
+    let packed = read_filled(folder, path)?;
+    std::io::copy(&mut flate2::read::GzDecoder::new(&packed[..]), &mut std::io::sink()).context(path)?;
+    Ok(())
+}
