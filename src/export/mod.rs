@@ -114,7 +114,6 @@ pub fn run(folders: &[PathBuf], to: &Path, options: &Options) -> Result<Outcome>
 /// A task of the first format has no checksums, so each part that a harness needs is looked at before any is written.
 fn read_whole(folder: &Path) -> Result<Task> {
     let task = Task::read(folder)?;
-    task.check_whole()?;
     task.workspace()?;
     task.plan()?;
     task.solution()?;
