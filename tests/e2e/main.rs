@@ -17,6 +17,7 @@ mod languages;
 mod mining;
 mod model;
 mod package;
+mod patches;
 mod progress;
 mod refresh;
 mod repair;

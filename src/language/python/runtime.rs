@@ -13,17 +13,24 @@ macro_rules! embedded {
 /// What every task carries in its `tests` folder.
 pub fn grader() -> Tree {
     let mut tree = embedded!("taskmine_grader":
-        "__init__" "__main__" "clock" "confine" "equality" "install" "outcome" "patch" "places" "runner" "submission"
-        "suite" "tripwires" "verdict");
+        "__init__" "__main__" "account" "clock" "confine" "cores" "doubt" "equality" "install" "outcome" "patch"
+        "places" "runner" "stopwatch" "submission" "suite" "tripwires" "verdict");
+    tree.graft("", &diff());
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
 }
 
 /// The part of it that the graders of other kinds and languages build on.
 pub fn shared() -> Tree {
-    grader().filter(|path| {
-        crate::text::pattern!(r"/(__init__|confine|patch|places|submission|verdict)\.py$").is_match(path)
-    })
+    let used = crate::text::pattern!(
+        r"grader/(__init__|account|confine|cores|doubt|patch|places|stopwatch|submission|verdict)\.py$|^taskmine_diff/"
+    );
+    grader().filter(|path| used.is_match(path))
+}
+
+/// The part of it that mends a mangled patch.
+pub fn diff() -> Tree {
+    embedded!("taskmine_diff": "__init__" "__main__" "mend" "names" "parts" "place" "read" "saved")
 }
 
 /// What mining runs: the grader's own runner, with instruments around it.
@@ -44,7 +51,7 @@ pub fn progress() -> Tree {
 /// The part of the probe that a baseline depends on.
 pub fn surveyor() -> Tree {
     let used = crate::text::pattern!(
-        r"grader/(clock|confine|equality|places|runner|suite)\.py|probe/(__main__|opened|recorder|replay|spelling|survey|tracer)"
+        r"grader/(clock|confine|cores|equality|places|runner|suite)\.py|probe/(__main__|opened|recorder|replay|spelling|survey|tracer)"
     );
     probe().filter(|path| used.is_match(path))
 }

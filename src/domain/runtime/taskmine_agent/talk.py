@@ -14,20 +14,29 @@ from typing import IO, Any, Iterator, NamedTuple
 from taskmine_business.scripted import Failed
 from taskmine_business.visit import Customers, Visit
 from taskmine_business.web import Server
-from taskmine_grader import confine, places
+from taskmine_grader import confine, places, stopwatch
 
 MAIN = "agent/main.py"
 MAX_LINE_BYTES = 1 << 16
+# For an agent to end after it has closed its output.
+EXIT_SECONDS = 1
 
 
 class Result(NamedTuple):
     failure: str
     rules: list[str]
     spend: float
+    is_overtime: bool
+    was_killed: bool
 
 
 class _Overtime(BaseException):
     """Not an Exception, which the server would swallow."""
+
+
+class _Ended(Exception):
+    def __init__(self, was_killed: bool) -> None:
+        self.was_killed = was_killed
 
 
 def environment(server: Server) -> dict[str, str]:
@@ -37,6 +46,7 @@ def environment(server: Server) -> dict[str, str]:
 
 def converse(customers: Customers, conversation: dict[str, Any], seconds: float) -> Result:
     visit = Visit(customers, conversation)
+    is_overtime = was_killed = False
     with Server(visit.answer) as server, tempfile.TemporaryFile() as errors:
         try:
             with _agent(server, errors) as pipes, _limit(seconds):
@@ -46,14 +56,16 @@ def converse(customers: Customers, conversation: dict[str, Any], seconds: float)
         except Failed as reason:
             failure = reason
         except _Overtime:
+            is_overtime = True
             failure = Failed(f"the agent did not finish within {seconds} s")
-        except (EOFError, BrokenPipeError):
+        except _Ended as ended:
+            was_killed = ended.was_killed
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 300))
             last = errors.read(300).decode(errors="replace").strip().rpartition("\n")[2]
             failure = Failed(f"the agent ended before the customer did: {last}".strip(": "))
     if visit.gateway.outage:
         raise visit.gateway.outage
-    return Result(str(failure), failure.rules, visit.spend())
+    return Result(str(failure), failure.rules, visit.spend(), is_overtime, was_killed)
 
 
 @contextlib.contextmanager
@@ -64,16 +76,25 @@ def _agent(server: Server, errors: IO[bytes]) -> Iterator[tuple[int, int]]:
         stack.callback(os.close, received)
         with open(its_input, "rb") as source, open(its_output, "wb") as sink:
             command = [sys.executable, "-u", MAIN]
-            stack.enter_context(
+            child = stack.enter_context(
                 confine.started(command, places.WORKSPACE, environment(server), sink, [], (source, errors))
             )
-        yield sent, received
+        try:
+            yield sent, received
+        except (EOFError, BrokenPipeError):
+            confine.wait(child, EXIT_SECONDS)
+            raise _Ended(confine.was_killed(child)) from None
 
 
 @contextlib.contextmanager
 def _limit(seconds: float) -> Iterator[None]:
+    deadline = stopwatch.now() + seconds
+
     def overtime(*_: object) -> None:
-        raise _Overtime
+        left = deadline - stopwatch.now()
+        if left <= 0:
+            raise _Overtime
+        signal.setitimer(signal.ITIMER_REAL, left)
 
     signal.signal(signal.SIGALRM, overtime)
     signal.setitimer(signal.ITIMER_REAL, seconds)

@@ -8,7 +8,7 @@ import secrets
 import sys
 from typing import Any
 
-from taskmine_grader import patch, submission, verdict
+from taskmine_grader import cores, doubt, patch, submission, verdict
 
 from .runners import prepare
 from .shop import SHIFTED, Shop
@@ -25,12 +25,14 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
 
     shop, wire = Shop(plan["timeout_seconds"]), "t" + secrets.token_hex(6)
-    shop.variables = SHIFTED if os.environ.get("TASKMINE_SHIFTED") == "1" else {}
+    is_shifted = os.environ.get("TASKMINE_SHIFTED") == "1"
+    shop.variables = SHIFTED if is_shifted else {}
     wired = [it for it in suite["files"] if any(test.startswith(f"{it}::") for test in plan["fail_to_pass"])]
     runner = prepare(shop, suite)
     runner.add_tripwires(wired, wire)
     runner.build()
-    by_file = dict(runner.run(suite["files"], is_traced=False))
+    with cores.only_one(is_shifted):
+        by_file = dict(runner.run(suite["files"], is_traced=False))
     shop.close()
     print(shop.output, file=sys.stderr)
 
@@ -53,7 +55,9 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     del result["message"]
     if shop.timed_out:
         result.update(status="timeout", reward=0, message=f"the tests did not end within {plan['timeout_seconds']} s")
-    return result
+    # What does not compile is not expected to run.
+    has_lost_tests = not runner.errors and any(test not in results for test in graded)
+    return doubt.marked(result, is_cut_short=shop.was_killed or has_lost_tests)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 import taskmine_progress
-from taskmine_grader import places
+from taskmine_grader import cores, places
 
 from .runners import prepare
 from .shop import SHIFTED, Shop
@@ -29,12 +29,13 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         batches = _likeliest_first(files, killer) if it["watched"] and runner.keeps_files_apart else [files]
         taskmine_progress.tell(_activity(it), 0, len(files), "test files")
         ran = (pair for batch in batches for pair in runner.run(batch, it["is_traced"]))
-        for done, (file, own) in enumerate(ran, start=1):
-            taskmine_progress.tell(_activity(it), done, len(files), "test files")
-            results.update(own)
-            if any(own.get(test) != "" for test in it["watched"] if test.startswith(f"{file}::")):
-                killer = file
-                break
+        with cores.only_one(it["is_shifted"]):
+            for done, (file, own) in enumerate(ran, start=1):
+                taskmine_progress.tell(_activity(it), done, len(files), "test files")
+                results.update(own)
+                if any(own.get(test) != "" for test in it["watched"] if test.startswith(f"{file}::")):
+                    killer = file
+                    break
         seconds = time.monotonic() - started
         first = first or seconds
         rounds.append(
@@ -44,6 +45,7 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
                 "errors": runner.errors,
                 "seconds": seconds,
                 "timed_out": shop.timed_out,
+                "was_killed": shop.was_killed,
                 "output": built + shop.output + ("\nthe tests did not end in time" if shop.timed_out else ""),
             }
         )

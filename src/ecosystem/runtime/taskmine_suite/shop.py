@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 from typing import Any, Iterator, Protocol
 
-from taskmine_grader import confine, places
+from taskmine_grader import confine, places, stopwatch
 
 MAX_REPORT_BYTES = 64 << 20
 SHIFTED = {"TZ": "Pacific/Kiritimati", "LANG": "C"}
@@ -26,7 +25,8 @@ class Shop:
         self.allow(seconds)
 
     def allow(self, seconds: float) -> None:
-        self._deadline, self.timed_out, self.output = time.monotonic() + seconds, False, ""
+        self._deadline, self.timed_out, self.output = stopwatch.now() + seconds, False, ""
+        self.was_killed = False
 
     def run(self, command: list[str], folder: Path = places.WORKSPACE, **variables: str) -> str:
         """Gives what it printed on standard output."""
@@ -36,7 +36,8 @@ class Shop:
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors, open(os.devnull, "rb") as nothing:
             if not self.timed_out:
                 with confine.started(entered, self.folder, environment, output, [], (nothing, errors)) as child:
-                    self.timed_out = not confine.wait(child, max(0.0, self._deadline - time.monotonic()))
+                    self.timed_out = not confine.wait(child, self._deadline - stopwatch.now())
+                    self.was_killed |= confine.was_killed(child)
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 3000))
             self.output = (self.output + errors.read(3000).decode(errors="replace"))[-6000:]
             output.seek(0)

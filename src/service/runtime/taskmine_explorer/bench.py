@@ -57,6 +57,7 @@ class Bench(contextlib.ExitStack):
         answer = client.send(self.port, request, ANSWER_SECONDS)
         marks = self._take()
         if answer.status == 0 and not self.running.answers():
+            (places.LOGS / "restarted").touch()
             self.restart()
         return answer, marks
 

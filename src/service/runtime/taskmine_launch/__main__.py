@@ -18,6 +18,9 @@ from . import servers
 
 BUILD_FAILED = 70
 SERVER_FAILED = 71
+WATCH_SECONDS = 0.2
+READY = "start-service: the servers are ready"
+"""Printed once all has worked that comes before the service's own code."""
 STARTING = "starting"
 """The file by which the grader learns that the time for the build is over."""
 
@@ -32,20 +35,23 @@ def main() -> int:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         try:
             servers.name_hosts(service["hosts"])
+            databases = []
             for server in service["servers"]:
-                stack.callback(_end, servers.start(server, folder))
+                databases.append(servers.start(server, folder))
+                stack.callback(_end, databases[-1])
         except (OSError, subprocess.SubprocessError) as error:
             _say(f"a server does not start: {error}")
             return SERVER_FAILED
         if service.get("only_servers"):
-            _say("the servers are ready")
+            print(READY, flush=True)
             signal.pause()
-        return _run(service, stack)
+        _warm_up()
+        print(READY, flush=True)
+        return _run(service, databases, stack)
 
 
-def _run(service: dict[str, Any], stack: contextlib.ExitStack) -> int:
+def _run(service: dict[str, Any], databases: list[subprocess.Popen[bytes]], stack: contextlib.ExitStack) -> int:
     _say("building")
-    _warm_up()
     for command in service["build"] + service["setup"]:
         _say(f"$ {command}")
         if subprocess.run(["sh", "-c", command], stdin=subprocess.DEVNULL, check=False).returncode != 0:
@@ -57,9 +63,14 @@ def _run(service: dict[str, Any], stack: contextlib.ExitStack) -> int:
         Path(os.environ["TASKMINE_SIGNALS"], STARTING).touch()
     child = subprocess.Popen(["sh", "-c", service["start"]], stdin=subprocess.DEVNULL, start_new_session=True)
     stack.callback(_end, child)
-    status = child.wait()
-    _say(f"the service ended with status {status}")
-    return 1 if status else 0
+    # A service that outlived its database would give wrong answers that look like its own.
+    while all(database.poll() is None for database in databases):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            status = child.wait(WATCH_SECONDS if databases else None)
+            _say(f"the service ended with status {status}")
+            return 1 if status else 0
+    _say("a database server has ended")
+    return SERVER_FAILED
 
 
 def _warm_up() -> None:

@@ -6,10 +6,9 @@ import contextlib
 import json
 import os
 import sys
-import time
 from typing import Any, Callable, ContextManager
 
-from taskmine_grader import patch, places, submission, verdict
+from taskmine_grader import doubt, patch, places, stopwatch, submission, verdict
 
 from . import client, engine, play, process
 
@@ -42,6 +41,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         print(reason.log, file=sys.stderr)
         result = verdict.all_failed(plan, f"the service did not start: {reason}")
         result.update(failed_at=reason.stage, log=reason.log)
+        result = doubt.marked(result, is_cut_short=True)
     return {**result, "ignored": ignored}
 
 
@@ -50,8 +50,8 @@ def _play(plan: dict[str, Any], seed: str, start: Callable[[], ContextManager[pr
     # The guards go first, before unfinished code can spoil the state.
     waiting = plan["pass_to_pass"] + plan["fail_to_pass"]
     failures = dict.fromkeys(waiting, "the scenario did not run")
-    deadline, starts = 0.0, 0
-    while waiting and starts <= MAX_RESTARTS and (not starts or time.monotonic() < deadline):
+    deadline, starts, has_broken_down = 0.0, 0, False
+    while waiting and starts <= MAX_RESTARTS and (not starts or stopwatch.now() < deadline):
         with contextlib.ExitStack() as stack:
             try:
                 running = stack.enter_context(start())
@@ -59,25 +59,39 @@ def _play(plan: dict[str, Any], seed: str, start: Callable[[], ContextManager[pr
                 if not starts:
                     raise
                 break
-            deadline, starts = deadline or time.monotonic() + plan["timeout_seconds"], starts + 1
-            while waiting and time.monotonic() < deadline:
-                name = waiting.pop(0)
-                failures[name] = play.failure(scenarios[name], seed, running.port, _sender(running.port, deadline))
-                if "there was no answer" in failures[name] and not running.answers():
+            deadline, starts = deadline or stopwatch.now() + plan["timeout_seconds"], starts + 1
+            while waiting and stopwatch.now() < deadline:
+                name, sender, paused = waiting.pop(0), _Sender(running.port, deadline), stopwatch.paused()
+                failures[name] = play.failure(scenarios[name], seed, running.port, sender)
+                if sender.was_left_waiting and stopwatch.paused() > paused:
+                    raise OSError("the machine stood still in the middle of a scenario")
+                has_broken_down |= sender.was_left_waiting
+                if sender.was_left_waiting and not running.answers():
                     break
+            has_broken_down |= not running.is_alive()
             print(running.log(), file=sys.stderr)
     result = verdict.from_failures(plan, {name: message for name, message in failures.items() if message})
     del result["message"]
     if result["failures"]:
         result["failed_at"] = "answers"
-        if time.monotonic() >= deadline:
+        if stopwatch.now() >= deadline:
             message = f"the scenarios did not end within {plan['timeout_seconds']} s"
             result.update(status="timeout", reward=0, message=message)
-    return {**result, "started": True}
+    return doubt.marked({**result, "started": True}, is_cut_short=has_broken_down)
 
 
-def _sender(port: int, deadline: float) -> play.Send:
-    return lambda _, request: client.send(port, request, max(0.01, min(ANSWER_SECONDS, deadline - time.monotonic())))
+class _Sender:
+    """Sends the requests of one scenario."""
+
+    def __init__(self, port: int, deadline: float) -> None:
+        self._port, self._deadline = port, deadline
+        self.was_left_waiting = False
+
+    def __call__(self, _: play.Step, request: dict[str, Any]) -> client.Answer:
+        seconds = max(0.01, min(ANSWER_SECONDS, self._deadline - stopwatch.now()))
+        answer = client.send(self._port, request, seconds)
+        self.was_left_waiting |= answer.status == 0
+        return answer
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from taskmine_grader import confine, places
+from taskmine_grader import confine, places, stopwatch
 from taskmine_launch import servers
-from taskmine_launch.__main__ import BUILD_FAILED, SERVER_FAILED, STARTING
+from taskmine_launch.__main__ import BUILD_FAILED, READY, STARTING
 
 from . import client
 
@@ -41,11 +41,11 @@ class Running:
 
     def wait(self, seconds: float, is_ready: Callable[[], bool] | None = None) -> str:
         """Waits until it answers, or says why it does not."""
-        deadline = time.monotonic() + seconds
+        deadline = stopwatch.now() + seconds
         while not (is_ready or self.answers)():
             if not self.is_alive():
                 return "it ended before it listened"
-            if time.monotonic() > deadline:
+            if stopwatch.now() > deadline:
                 return f"nothing answered on port {self.port} within {seconds:.0f} s"
             time.sleep(0.05)
         return ""
@@ -76,11 +76,10 @@ def launched(service: dict[str, Any], variables: dict[str, str]) -> Iterator[Run
 
         with confine.started(command, folder, environment, output, []) as child:
             running = Running(service["port"], lambda: child.poll() is None, log)
-            # The first line after the servers' is the launcher's own, so a submission cannot blame them.
-            if running.wait(2 * servers.START_SECONDS, lambda: b"\n" in beginning()) or (
-                beginning().startswith(b"start-service: a server") and child.wait() == SERVER_FAILED
-            ):
-                raise NotStarted("servers", "a database server does not start", log())
+            # No submitted code runs before this line is printed, so a submission cannot blame the servers.
+            running.wait(2 * servers.START_SECONDS, lambda: READY.encode() in beginning())
+            if READY.encode() not in beginning():
+                raise NotStarted("servers", "the launcher or a database server does not start", log())
             if not service.get("only_servers"):
                 reason = running.wait(service["build_seconds"], (folder / STARTING).exists)
                 if reason:

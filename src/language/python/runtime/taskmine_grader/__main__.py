@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from . import outcome, patch, submission, suite, tripwires, verdict
+from . import doubt, outcome, patch, stopwatch, submission, suite, tripwires, verdict
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -17,6 +17,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     restored = None if "package" in plan else submission.restore(plan)
     # From here on submitted code runs. Should it bring the grader down, this verdict stands.
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
+    deadline = stopwatch.now() + plan["timeout_seconds"]
     if restored is None:
         # What it imports would slow down the grading of all other tasks.
         from . import install
@@ -24,7 +25,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         try:
             restored = install.install(plan)
         except install.NotInstalled as reason:
-            return verdict.all_failed(plan, str(reason))
+            return doubt.marked(verdict.all_failed(plan, str(reason)), isinstance(reason, install.NotBuilt))
     names = tripwires.Names.random()
     must_fail = [test for file in plan["tripwire_files"] for test in names.ids(file)]
     run = suite.run(
@@ -35,8 +36,12 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
             "ignore": restored.added,
             "shifted": os.environ.get("TASKMINE_SHIFTED") == "1",
         },
-        plan["timeout_seconds"],
+        deadline - stopwatch.now(),
     )
+    if not (run.finished or run.timed_out or run.started):
+        # Without the submission, nothing but the task or the machine can keep the runner from starting.
+        submission.empty_workspace()
+        suite.check_runner({**plan["runner"], "shifted": False})
     return outcome.from_run(plan, run, tripwires.cases(must_fail, run.started), restored.ignored)
 
 

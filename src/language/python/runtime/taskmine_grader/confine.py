@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import os
 import resource
-import select
 import signal
 import subprocess
 import sys
@@ -14,12 +13,13 @@ import threading
 from pathlib import Path
 from typing import IO, Iterator
 
-from . import places
+from . import account, places, stopwatch
 
-NOBODY = 65534
 MAX_FILE_BYTES = 256 << 20
 MAX_PROCESSES = 1024
 SECRET_FOLDERS = (places.LOGS, places.TESTS, places.SOLUTION)
+# How a machine ends a process: for want of memory, or on an order from outside.
+KILLING_SIGNALS = (signal.SIGKILL, signal.SIGTERM)
 
 _CLONE_NEWNS = 0x00020000
 _CLONE_NEWUSER = 0x10000000
@@ -57,9 +57,11 @@ def started(
     else:
         # No namespace ends with us here, so the clean-up below has to run.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    user = account.user() if change_user else None
+    limits_processes = not change_user or account.needs_process_limit()
     if change_user:
         for writable in (places.WORKSPACE, folder):
-            subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", str(writable)], check=True)
+            subprocess.run(["chown", "-hR", f"{user}:{account.NOBODY}", str(writable)], check=True)
 
     with _closed(SECRET_FOLDERS if change_user else ()):
         child = subprocess.Popen(
@@ -71,7 +73,7 @@ def started(
             stderr=streams[1] if streams else output,
             pass_fds=keep_fds,
             start_new_session=True,
-            preexec_fn=lambda: _drop_rights(change_user),
+            preexec_fn=lambda: _drop_rights(user, limits_processes),
         )
         try:
             yield child
@@ -79,18 +81,19 @@ def started(
             _end_descendants(child.pid)
 
 
-def _drop_rights(change_user: bool) -> None:
+def _drop_rights(user: int | None, limits_processes: bool) -> None:
     try:
         _lower(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
         if not places.SANDBOXED:
             return
-        if change_user:
-            os.setgroups([])
-            os.setgid(NOBODY)
-            os.setuid(NOBODY)
-        else:
+        if user is None:
             _enter_nested_namespace()
-        _lower(resource.RLIMIT_NPROC, MAX_PROCESSES)
+        else:
+            os.setgroups([])
+            os.setgid(account.NOBODY)
+            os.setuid(user)
+        if limits_processes:
+            _lower(resource.RLIMIT_NPROC, MAX_PROCESSES)
         _check(_libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl")
     except OSError as error:
         # subprocess reports only that this function failed.
@@ -125,15 +128,21 @@ def _closed(folders: tuple[Path, ...]) -> Iterator[None]:
 
 
 def wait(child: subprocess.Popen[bytes], seconds: float) -> bool:
-    """Waits without polling, which would add up to 50 ms to every grading."""
-    ended, notify = os.pipe()
+    """Returns whether it ended in time. A thread waits for it, since polling would add up to 50 ms to every grading."""
+    deadline = stopwatch.now() + seconds
+    watcher = threading.Thread(target=child.wait, daemon=True)
+    watcher.start()
+    while watcher.is_alive():
+        left = deadline - stopwatch.now()
+        if left <= 0:
+            return False
+        watcher.join(left)
+    return True
 
-    def watch() -> None:
-        child.wait()
-        os.write(notify, b".")
 
-    threading.Thread(target=watch, daemon=True).start()
-    return bool(select.select([ended], [], [], seconds)[0])
+def was_killed(child: subprocess.Popen[bytes]) -> bool:
+    """Ask before the block of `started` ends, which kills it anyway."""
+    return child.returncode is not None and -child.returncode in KILLING_SIGNALS
 
 
 def _end_descendants(group: int) -> None:

@@ -27,10 +27,14 @@ class NotInstalled(Exception):
     """Says why the submission cannot be graded."""
 
 
+class NotBuilt(NotInstalled):
+    """The build ran and failed, as one does that the machine has killed."""
+
+
 def install(plan: dict[str, Any]) -> submission.Restored:
     package = plan["package"]
     with tempfile.TemporaryDirectory() as folder:
-        wheel = _build(Path(folder))
+        wheel = _build(Path(folder), min(BUILD_SECONDS, plan["timeout_seconds"]))
         try:
             with zipfile.ZipFile(wheel) as archive:
                 files = _read(archive)
@@ -57,7 +61,7 @@ def install(plan: dict[str, Any]) -> submission.Restored:
     return restored
 
 
-def _build(folder: Path) -> Path:
+def _build(folder: Path, seconds: int) -> Path:
     if not any((places.WORKSPACE / name).is_file() for name in ("pyproject.toml", "setup.py")):
         raise NotInstalled("it is not installable: /testbed has no pyproject.toml or setup.py")
     if not (BACKENDS / "build").is_dir():
@@ -66,7 +70,7 @@ def _build(folder: Path) -> Path:
     variables = {"PATH": f"{BACKENDS}/bin:{os.environ['PATH']}", "PYTHONPATH": str(BACKENDS), "LANG": "C.UTF-8"}
     variables.update(HOME=str(folder), TMPDIR=str(folder), NO_COLOR="1", PYTHONDONTWRITEBYTECODE="1")
     with tempfile.TemporaryFile() as output:
-        in_time = confine.run(command, folder, variables, output, output.fileno(), BUILD_SECONDS)
+        in_time = confine.run(command, folder, variables, output, output.fileno(), seconds)
         output.seek(max(0, output.seek(0, os.SEEK_END) - 8000))
         said = output.read().decode(errors="replace")
     wheels = [
@@ -79,7 +83,7 @@ def _build(folder: Path) -> Path:
     print(said.encode(errors="replace").decode("ascii", "replace").replace("\ufffd", "?"))
     complaints = [line for line in said.splitlines() if re.match(r"(?i)[\w.]*(error|exception|unavailable)\b", line)]
     cause = complaints[0][:500] if complaints else "its build made no wheel"
-    raise NotInstalled(f"it is not installable: {cause if in_time else f'its build took over {BUILD_SECONDS} s'}")
+    raise NotBuilt(f"it is not installable: {cause if in_time else f'its build took over {seconds} s'}")
 
 
 def _read(archive: zipfile.ZipFile) -> dict[str, bytes]:

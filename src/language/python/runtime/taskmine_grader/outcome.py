@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from . import doubt
 from .suite import Run
 from .verdict import from_failures, without_tests
 
@@ -22,7 +23,8 @@ def from_run(plan: dict[str, Any], run: Run, must_fail: list[str], ignored: list
         verdict.update(status="unresolved", reward=0, message="the test run stopped before its end")
     if not verdict["message"]:
         del verdict["message"]
-    return verdict
+    has_skipped = any(outcome == "skipped" for outcome, _ in results.values())
+    return doubt.marked(verdict, is_cut_short=run.exit_code != 0 or has_skipped)
 
 
 def _explain(package: dict[str, Any], failures: list[dict[str, str]]) -> str | None:

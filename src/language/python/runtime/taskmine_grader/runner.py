@@ -15,7 +15,7 @@ from typing import Any, Sequence
 import pytest
 from _pytest.reports import CollectReport
 
-from . import clock, equality, tripwires
+from . import clock, cores, equality, tripwires
 
 # Installed plugins that would split the run, trace it, or hide a failure, and the option that stops each.
 CALMING_OPTIONS = {"xdist": "-n0", "pytest_cov": "--no-cov"}
@@ -91,6 +91,7 @@ def enter() -> tuple[dict[str, Any], Record]:
     equality.install(request["workspace"], request["ignore"])
     if request["shifted"]:
         clock.shift()
+        cores.count_one()
     request["arguments"] = _arguments(request)
     os.chdir(request["workspace"])
     sys.path.append(sys.path[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,9 +11,10 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-from . import confine, places
+from . import confine, cores, places
 
 OUTPUT_TAIL_BYTES = 64 << 10
+IMPORT_SECONDS = 30
 STANDARD = {"PYTHONHASHSEED": "0", "TZ": "UTC"}
 SHIFTED = {"PYTHONHASHSEED": "4711", "TZ": "XST-5:45"}
 # What the official image and most machines both have. A test that needs more would pass on one and fail on the other.
@@ -26,8 +28,10 @@ PLAIN_PROGRAMS = """
 class Run:
     """What one run of the suite reported."""
 
-    def __init__(self, timed_out: bool) -> None:
-        self.timed_out = timed_out
+    def __init__(self) -> None:
+        self.timed_out = False
+        self.was_killed = False
+        self.exit_code: int | None = None
         self.finished = False
         self.started: list[str] = []
         self.collection_errors: dict[str, str] = {}
@@ -70,17 +74,18 @@ def run(request: dict[str, Any], seconds: float, module: str = "taskmine_grader.
     home = Path(tempfile.gettempdir(), "taskmine")
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir()
-    for package in places.TESTS.glob("taskmine_*"):
-        shutil.copytree(package, home / package.name)
+    _copy_packages(home)
+    result = Run()
     with tempfile.TemporaryFile() as record, tempfile.TemporaryFile() as output:
         request = {**request, "record_fd": record.fileno(), "workspace": str(places.WORKSPACE)}
         (home / "request.json").write_text(json.dumps(request), encoding="ascii")
-        try:
-            command = [sys.executable, "-m", module]
-            in_time = confine.run(command, home, _environment(request, home), output, record.fileno(), seconds)
-        finally:
-            _print_tail(output)
-        result = Run(timed_out=not in_time)
+        command, environment = [sys.executable, "-m", module], _environment(request, home)
+        with contextlib.ExitStack() as stack:
+            stack.callback(_print_tail, output)
+            stack.enter_context(cores.only_one(request["shifted"]))
+            child = stack.enter_context(confine.started(command, home, environment, output, [record.fileno()]))
+            result.timed_out = not confine.wait(child, seconds)
+            result.was_killed, result.exit_code = confine.was_killed(child), child.returncode
         record.seek(0)
         for line in record:
             try:
@@ -90,6 +95,25 @@ def run(request: dict[str, Any], seconds: float, module: str = "taskmine_grader.
                 result.finished = False
                 break
     return result
+
+
+def check_runner(request: dict[str, Any]) -> None:
+    """Raises an error unless the runner and pytest can be loaded."""
+    command = [sys.executable, "-c", "from taskmine_grader.runner import run_pytest"]
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+        home = Path(folder)
+        _copy_packages(home)
+        with confine.started(command, home, _environment(request, home), output, []) as child:
+            if confine.wait(child, IMPORT_SECONDS) and child.returncode == 0:
+                return
+        output.seek(0)
+        cause = output.read().decode(errors="replace").strip().rpartition("\n")[2]
+    raise OSError(f"the test runner does not start: {cause}")
+
+
+def _copy_packages(home: Path) -> None:
+    for package in places.TESTS.glob("taskmine_*"):
+        shutil.copytree(package, home / package.name)
 
 
 def _environment(request: dict[str, Any], home: Path) -> dict[str, str]:

@@ -18,6 +18,7 @@ def main() -> None:
     report = {
         "finished": run.finished,
         "timed_out": run.timed_out,
+        "was_killed": run.was_killed,
         "results": [(test, *run.result(test)) for test in tests],
         "collection_errors": run.collection_errors,
         **run.extras,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import signal
 import sys
+from time import process_time
 from typing import Any, Iterator
 
 import pytest
@@ -15,11 +17,17 @@ from .counter import Counter
 from .opened import Opened
 from .tracer import Tracer
 
+TICKS = 3
+
 
 class Patience:
-    """Fails a test that hangs, and leaves out those that brought an earlier run down."""
+    """Fails a test that hangs, and leaves out those that brought an earlier run down.
 
-    def __init__(self, seconds: float, fatal: list[str], stop_at_hang: bool) -> None:
+    A test's time is counted in ticks. A pause of the process, however long, is only one of them.
+    """
+
+    def __init__(self, record: runner.Record, seconds: float, fatal: list[str], stop_at_hang: bool) -> None:
+        self._record = record
         self._seconds = seconds
         self._fatal = set(fatal)
         self._stop_at_hang = stop_at_hang
@@ -29,13 +37,21 @@ class Patience:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        signal.signal(signal.SIGALRM, lambda *_: self._give_up(item))
-        # It repeats, because the test's clean-up may hang as well.
-        signal.setitimer(signal.ITIMER_REAL, self._seconds, self._seconds)
+        ticks, started = itertools.count(1), process_time()
+
+        def tick(*_: object) -> None:
+            # A long call into C is only one tick too, but shows in the processor's time.
+            if next(ticks) % TICKS == 0 or process_time() - started > self._seconds:
+                self._give_up(item)
+
+        signal.signal(signal.SIGALRM, tick)
+        # It goes on after the last tick, because the test's clean-up may hang as well.
+        signal.setitimer(signal.ITIMER_REAL, self._seconds / TICKS, self._seconds / TICKS)
         yield
         signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _give_up(self, item: Any) -> None:
+        self._record.add("extra", name="has_overrun", value=True)
         if self._stop_at_hang:
             item.session.shouldstop = f"{item.nodeid} did not end within {self._seconds} s"
         pytest.fail(f"it did not end within {self._seconds} s", pytrace=False)
@@ -46,7 +62,7 @@ def main() -> None:
     files = [str(getattr(module, "__file__", "")) for module in list(sys.modules.values())]
     own = [os.path.relpath(file) for file in files if file.startswith(request["workspace"] + os.sep)]
     record.add("extra", name="in_runner", value=own)
-    plugins: list[object] = [Patience(request["test_seconds"], request["fatal"], request["stop_at_hang"])]
+    plugins: list[object] = [Patience(record, request["test_seconds"], request["fatal"], request["stop_at_hang"])]
     if request["watch"] == "trace":
         plugins.append(Tracer(request["workspace"], record))
     elif request["watch"] == "files":

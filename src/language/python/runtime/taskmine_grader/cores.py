@@ -1,0 +1,28 @@
+"""Runs tests on one core, to expose those that depend on how many the machine has."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+from typing import Iterator
+
+
+@contextlib.contextmanager
+def only_one(is_wanted: bool) -> Iterator[None]:
+    """The processes that are started meanwhile keep to that core."""
+    if not is_wanted or not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    # Not always the first, on which parallel runs would crowd.
+    os.sched_setaffinity(0, [secrets.choice(sorted(allowed))])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def count_one() -> None:
+    """`os.cpu_count()` counts the machine's cores, whichever of them this process may use."""
+    os.cpu_count = lambda: 1
