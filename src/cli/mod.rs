@@ -120,6 +120,7 @@ pub fn main() -> u8 {
     let is_exec = matches!(command, Command::Exec(_));
     let run = || -> Result<u8> {
         interrupt::listen()?;
+        global.name_idle_settings(&command)?;
         let code = dispatch(command, &global)?;
         output::finish()?;
         Ok(code)
@@ -170,6 +171,18 @@ fn ray_address(text: &str) -> Result<String, &'static str> {
 }
 
 impl Global {
+    /// Somebody who names a file expects it to have an effect.
+    fn name_idle_settings(&self, command: &Command) -> Result<()> {
+        if self.config.is_none() || matches!(command, Command::Run(_)) {
+            return Ok(());
+        }
+        let idle = self.config(Flags::default())?.settings.changed_for_mining();
+        if let Some(names) = idle.filter(|_| !self.quiet) {
+            warn!("warning: only `taskmine run` reads {names}; `export --help` shows what can be changed afterwards");
+        }
+        Ok(())
+    }
+
     /// Goes without what a file that was only found may not set.
     fn config(&self, flags: Flags) -> Result<Config> {
         self.config_for_workspace(flags, None)

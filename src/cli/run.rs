@@ -92,20 +92,25 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     let run_settings = global.whole_config(flags.clone(), &[])?.settings.run;
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&run_settings.repos));
     let mut requests = requests(&arguments.sources, list)?;
-    if let Some(shard) = arguments.shard {
-        requests = shard.pick(requests);
-    }
-    let specs: Vec<_> = requests.iter().filter_map(|request| request.spec.as_ref().ok()).collect();
+    let specs = specs_of(&requests);
     let mut config = global.whole_config(flags, &Vec::from_iter(specs.iter().filter_map(|spec| local_folder(spec))))?;
     for template in [feature::TEMPLATE, package::TEMPLATE, backend::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
         Template::load(&config.settings.statement.prompts, template)?;
+    }
+
+    let unused = config.unused_tables(&specs);
+    if !unused.is_empty() && !global.quiet {
+        warn!("warning: [sources] has settings for {:.300}, which this run does not mine", unused.join(", "));
+    }
+    if let Some(shard) = arguments.shard {
+        requests = shard.pick(requests);
     }
 
     let out = arguments.out.as_ref().unwrap_or(&run_settings.out);
     let set = TaskSet::open(out)?;
     // Now, and not when the first task is to be added.
     rejected::read_of(out)?;
-    seed_domains(&mut config, &specs, &set)?;
+    seed_domains(&mut config, &specs_of(&requests), &set)?;
     let settings = &config.settings;
     if settings.task.agent_network == AgentNetwork::Open && !global.quiet {
         warn!("warning: agent_network is \"open\", so an agent in a harness can download the answer");
@@ -142,6 +147,10 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
         0 if !requests.is_empty() => NO,
         _ => YES,
     })
+}
+
+fn specs_of(requests: &[Request]) -> Vec<&Spec> {
+    requests.iter().filter_map(|request| request.spec.as_ref().ok()).collect()
 }
 
 fn local_folder(spec: &Spec) -> Option<PathBuf> {

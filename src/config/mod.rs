@@ -1,6 +1,7 @@
 //! `pipeline.toml`. The project's own copy is built in: it gives the defaults and the list of known keys.
 
 mod agent;
+mod changed;
 mod environment;
 mod found;
 mod keys;
@@ -102,9 +103,19 @@ impl Config {
 
     /// A table under the source's whole spec beats one under its short name.
     pub fn for_source(&self, spec: &Spec) -> &Settings {
+        self.table_of(spec).map_or(&self.settings, |(_, settings)| settings)
+    }
+
+    /// The names of the `[sources]` tables that apply to none of these sources.
+    pub fn unused_tables(&self, specs: &[&Spec]) -> Vec<&str> {
+        let used: BTreeSet<_> = specs.iter().filter_map(|spec| self.table_of(spec)).map(|(name, _)| name).collect();
+        let names = self.sources.iter().map(|(name, _)| name);
+        names.filter(|name| !used.contains(name)).map(String::as_str).collect()
+    }
+
+    fn table_of(&self, spec: &Spec) -> Option<&(String, Settings)> {
         let by_spec = self.sources.iter().find(|(key, _)| Spec::parse(key).is_ok_and(|parsed| parsed == *spec));
-        let by_name = || self.sources.iter().find(|(key, _)| key.eq_ignore_ascii_case(&spec.name()));
-        by_spec.or_else(by_name).map_or(&self.settings, |(_, settings)| settings)
+        by_spec.or_else(|| self.sources.iter().find(|(key, _)| key.eq_ignore_ascii_case(&spec.name())))
     }
 }
 

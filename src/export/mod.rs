@@ -75,7 +75,7 @@ pub fn run(folders: &[PathBuf], to: &Path, options: &Options) -> Result<Outcome>
     let mut ids = BTreeSet::new();
     for folder in folders {
         interrupt::check()?;
-        let added = read_whole(folder).and_then(|task| {
+        let added = Task::read(folder).and_then(|task| {
             if !ids.insert(task.evidence.id.clone()) {
                 fail!(Unsuitable, "an earlier folder has the same id; remove one of the two");
             }
@@ -109,16 +109,6 @@ pub fn run(folders: &[PathBuf], to: &Path, options: &Options) -> Result<Outcome>
     // A rename replaces an empty folder and nothing else, so files that appeared meanwhile are safe too.
     std::fs::rename(&root, &to).map_err(|error| unusable(&to, error))?;
     Ok(outcome)
-}
-
-/// A task of the first format has no checksums, so each part that a harness needs is looked at before any is written.
-fn read_whole(folder: &Path) -> Result<Task> {
-    let task = Task::read(folder)?;
-    task.workspace()?;
-    task.plan()?;
-    task.solution()?;
-    task.statement()?;
-    Ok(task)
 }
 
 const NO_ROOM: &str = "the export cannot be written; check the disk, or give another --to";

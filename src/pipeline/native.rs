@@ -22,6 +22,9 @@ impl Miner<'_> {
         refusals: &mut Refusals,
     ) -> Result<()> {
         let (machine, snapshot, tell) = (self.here.machine, source.snapshot, self.tell);
+        if let Some(names) = settings.changed(is_for_python_only) {
+            tell(Event::Note(format!("only Python projects use {names}")));
+        }
         let mut project = self.stage(Stage::Environment, || ecosystem.read(&snapshot.tree.below(folder)))?;
         ecosystem.appease(&mut project.tree, false);
         let environment =
@@ -53,5 +56,15 @@ impl Miner<'_> {
             refusals.note(kind.name(), outcome, tell)?;
         }
         Ok(())
+    }
+}
+
+fn is_for_python_only(section: &str, key: &str) -> bool {
+    match section {
+        "environment" => !["folder", "python", "base_image"].contains(&key),
+        _ => matches!(
+            (section, key),
+            ("package", "skeleton") | ("tests", "max_guards") | ("limits", "test_seconds") | ("model", "name")
+        ),
     }
 }

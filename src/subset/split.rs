@@ -25,7 +25,7 @@ type Marks = HashMap<String, BTreeSet<u64>>;
 /// The side of each task, by its id. A task that shares a source or code with both sides has none.
 pub fn sides(set: &Path, test_share: f64, seed: u64) -> Result<BTreeMap<String, Side>> {
     let folders = task::list(set)?;
-    let arrivals = Arrivals::of(set, &folders)?;
+    let arrivals = Arrivals::settle(set, &folders)?;
     let read = |folder: &PathBuf| {
         let evidence = Evidence::read(folder).ok()?;
         Some((evidence.id.clone(), arrivals::marks(folder, &evidence)))

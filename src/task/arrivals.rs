@@ -11,11 +11,12 @@ use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::set::take_turn;
 use super::{Evidence, FORMAT_VERSION, read_solution};
 use crate::digest::Digest;
 use crate::fault::fail;
 use crate::likeness::Written;
-use crate::text;
+use crate::{cache, text};
 
 pub const FILE: &str = "arrivals.json";
 const MAX_MEGABYTES: u64 = 1024;
@@ -41,6 +42,19 @@ impl Arrivals {
     pub fn of(set: &Path, folders: &[PathBuf]) -> Result<Self> {
         let mut arrivals = Self::read(set)?;
         arrivals.add_batch(folders);
+        Ok(arrivals)
+    }
+
+    /// Like `of`, and records the last batch too, so that tasks which come later cannot become part of it.
+    pub fn settle(set: &Path, folders: &[PathBuf]) -> Result<Self> {
+        let _turn = take_turn(set)?;
+        let stored = Self::read(set)?;
+        let mut arrivals = stored.clone();
+        arrivals.add_batch(folders);
+        if arrivals != stored {
+            // Nothing can be added to a set that cannot be written, and a run records what it finds before it adds.
+            let _ = cache::write_whole(&set.join(FILE), &serde_json::to_vec(&arrivals)?);
+        }
         Ok(arrivals)
     }
 

@@ -110,7 +110,7 @@ impl TaskSet {
     /// Of two such tasks in one run, that of the earlier source stays, whichever is proven first.
     pub fn offer(&self, files: &Tree, source: usize) -> Result<Offer> {
         let task = Evidence::parse(files.bytes(EVIDENCE).context("a task came without its evidence")?)?;
-        let _turn = self.take_turn()?;
+        let _turn = take_turn(&self.root)?;
         let mut holdings = self.holdings.hold();
         // Another run may have added tasks.
         for entry in fs_err::read_dir(self.root.join(TASKS))? {
@@ -149,7 +149,7 @@ impl TaskSet {
 
     /// Records the order of the sets that are about to be merged into this one, after that of its own tasks.
     pub fn record_arrivals(&self, incoming: Vec<Arrivals>) -> Result<()> {
-        let _turn = self.take_turn()?;
+        let _turn = take_turn(&self.root)?;
         let stored = Arrivals::read(&self.root)?;
         let mut arrivals = stored.clone();
         arrivals.add_batch(&list(&self.root)?);
@@ -232,13 +232,6 @@ impl TaskSet {
         Ok(fs_err::rename(self.folder(id), staging.path().join("task"))?)
     }
 
-    /// Keeps other runs from changing the set until the file is dropped.
-    fn take_turn(&self) -> Result<std::fs::File> {
-        let folder = fs_err::File::open(&self.root)?.into_file();
-        folder.lock()?;
-        Ok(folder)
-    }
-
     /// Removes only what `Scratch` made.
     fn clear_staging(&self) {
         if self.in_use.try_lock().is_err() {
@@ -258,6 +251,13 @@ impl Drop for TaskSet {
     fn drop(&mut self) {
         self.clear_staging();
     }
+}
+
+/// Keeps other commands from changing a set until the file is dropped.
+pub(super) fn take_turn(set: &Path) -> Result<std::fs::File> {
+    let folder = fs_err::File::open(set)?.into_file();
+    folder.lock()?;
+    Ok(folder)
 }
 
 /// The task folders at a path, in order of name: a set, its `tasks` folder, or one task.

@@ -180,3 +180,39 @@ fn a_task_keeps_its_side_as_the_set_grows_and_one_that_shares_code_with_both_joi
     before.iter_mut().for_each(|side| side.retain(|id| !id.starts_with("c-")));
     assert_eq!(sides(), before);
 }
+
+#[test]
+fn tasks_that_are_copied_in_by_hand_move_none_that_a_split_has_shown() {
+    let ids = ["a", "b", "c", "d", "e", "f"].map(|source| format!("{source}-feature-0"));
+    let place = set_of(&ids);
+    ids.iter().for_each(|id| rewrite(&place, id, &[&id.replace('-', "_")]));
+    place.shell("mkdir later; mv output/tasks/[c-f]-* later");
+    let test_sides = || (0..8).map(|seed| listed(&place, &format!("--split test --seed {seed}"))).collect::<Vec<_>>();
+    let before = test_sides();
+    place.shell("mv later/* output/tasks");
+    assert_eq!(test_sides(), before);
+}
+
+#[test]
+fn agent_tasks_get_a_random_seed_that_the_set_keeps_and_no_export_holds() {
+    let place = Place::new();
+    copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/library-pack").as_ref(), &place.path("pack"));
+    // A copy of an earlier release's defaults has this seed, which everybody knows.
+    place.write("pipeline.toml", "cut.seed = 0\nagent = { held = 1, noise = 0, faults = 0 }\n");
+    let seed_of = |set: &str| {
+        let ran = place.run(&["run", "domain:./pack", "--out", set, "--kinds", "feature"]);
+        let seed = place.read(&format!("{set}/agent-seed.txt")).trim().to_owned();
+        ran.says(&seed);
+        seed
+    };
+    let seed = seed_of("output");
+    assert!(seed == seed_of("output") && seed != seed_of("other"));
+
+    place.write("output/agent-seed.txt", "\u{feff} 31415926535897932\r\n");
+    place.run(&["run", "domain:./pack"]).expect(0).says("31415926535897932");
+    place.run(&["run", "domain:./pack", "--seed", "31415926535897932"]).expect(0);
+    assert_eq!(place.tasks("output").len(), 1);
+    place.run(&["export", "output", "--format", "harbor", "--to", "exported"]).expect(0);
+    place.run(&["report"]).expect(0);
+    assert_eq!(place.shell("grep -rl 31415926535897932 output exported"), "output/agent-seed.txt\n");
+}

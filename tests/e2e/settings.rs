@@ -1,4 +1,4 @@
-//! A file that only lies in the current folder weakens nothing.
+//! A file that only lies in the current folder weakens nothing, and no setting is ignored in silence.
 
 use crate::server::{Reply, Server};
 use crate::support::*;
@@ -45,4 +45,16 @@ fn a_clone_cannot_name_a_model_server_widen_its_limits_or_link_a_template_to_a_s
         .shell("rm calc/pipeline.toml; mkdir calc/prompts; ln -s ../../key calc/prompts/feature.md");
     run(&[]).expect(2).says("is a link to a file outside");
     assert!(!place.path("calc/output").exists());
+}
+
+#[test]
+fn a_setting_that_has_no_effect_is_named() {
+    let place = Place::new();
+    place.write("own.toml", "task.reward = 'passed'\nenvironment.extras = ['all']\nsources.clac.cut.seed = 1\n");
+    let checkout = place.run(&["checkout", calc_task(), "work", "--config", "own.toml"]);
+    checkout.expect(0).says("only `taskmine run` reads [environment] extras, [task] reward");
+    place.run(&["checkout", calc_task(), "other", "--config", "absent.toml"]).expect(2).says("absent.toml");
+
+    let run = place.write("web/package.json", "{}").write("web/a.js", "").run(&["run", "web", "--config", "own.toml"]);
+    run.says("settings for clac, which this run does not mine").says("only Python projects use [environment] extras");
 }
