@@ -1,6 +1,6 @@
 //! Runs a child process within limits of time and output, and ends its whole group afterwards.
 
-use std::io::Read as _;
+use std::io::{IsTerminal as _, Read as _};
 use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -80,20 +80,26 @@ pub fn run(mut command: Command, seconds: u32) -> Result<Ran> {
     Ok(Ran { ending, output })
 }
 
-/// Runs a command on the user's own terminal, and gives its exit code.
-pub fn attach(mut command: Command) -> Result<i32> {
+/// Runs a command on the user's own terminal.
+pub fn attach(mut command: Command, seconds: u32) -> Result<Ending> {
+    // A group of its own can be ended whole, but could not read from the terminal.
+    let has_group = seconds != u32::MAX && !std::io::stdin().is_terminal();
+    if has_group {
+        command.process_group(0);
+    }
     let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    loop {
+    let deadline = Instant::now() + Duration::from_secs(seconds.into());
+    while Instant::now() < deadline && !interrupt::raised() {
         if let Some(status) = child.try_wait()? {
-            return Ok(exit_code(status));
-        }
-        if interrupt::raised() {
-            let _ = kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
-            child.wait()?;
-            interrupt::check()?;
+            return Ok(Ending::Exited(exit_code(status)));
         }
         std::thread::sleep(Duration::from_millis(10));
     }
+    let id = Pid::from_raw(child.id().cast_signed());
+    let _ = if has_group { killpg(id, Signal::SIGKILL) } else { kill(id, Signal::SIGKILL) };
+    child.wait()?;
+    interrupt::check()?;
+    Ok(Ending::TimedOut)
 }
 
 /// The first program of this name on `PATH`.

@@ -1,5 +1,6 @@
 //! The cache folder: entries that appear whole under the hash of their inputs, and scratch space.
 
+mod doubt;
 mod files;
 mod lease;
 mod limit;
@@ -18,6 +19,7 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::doubt::Doubts;
 pub use self::files::{checked, remove_folder, unchecked, write_through, write_whole};
 pub use self::lease::Lease;
 pub use self::scratch::{Desk, Scratch};
@@ -45,6 +47,8 @@ pub struct Cache {
     added: AtomicU64,
     /// Set when a damaged folder is found.
     pub has_damage: AtomicBool,
+    /// How many runs of this process may have been cut short by the machine.
+    doubts: AtomicU64,
 }
 
 impl Cache {
@@ -65,8 +69,8 @@ impl Cache {
             let in_use = fs_err::File::create(root.join("lock"))?.into_file();
             in_use.lock_shared()?;
             let desk = Desk::open(&root.join(SCRATCH))?;
-            let (leases, added, has_damage) = Default::default();
-            Ok(Self { root, desk, in_use, leases, max_bytes: u64::MAX, added, has_damage })
+            let (leases, added, has_damage, doubts) = Default::default();
+            Ok(Self { root, desk, in_use, leases, max_bytes: u64::MAX, added, has_damage, doubts })
         };
         open().context("the cache cannot be used; set TASKMINE_CACHE to a folder that you can write")
     }
@@ -178,9 +182,15 @@ impl Cache {
         if let Some(value) = self.stored(bucket, key) {
             return Ok(value);
         }
+        let before = self.doubts();
         let value = compute()?;
-        self.write(&self.root.join(bucket).join(key), &checked(&value)?)?;
+        self.store_unless_doubted(bucket, key, &value, before)?;
         Ok(value)
+    }
+
+    /// Replaces what is stored under `bucket/key`.
+    pub fn store(&self, bucket: &str, key: &str, value: &impl Serialize) -> Result<()> {
+        self.write(&self.root.join(bucket).join(key), &checked(value)?)
     }
 
     pub fn stored<T: DeserializeOwned>(&self, bucket: &str, key: &str) -> Option<T> {

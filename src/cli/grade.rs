@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::output::{self, say, warn};
-use super::{Global, NO, YES};
+use super::{Global, NO, YES, limits};
 use crate::config::Flags;
 use crate::fault::{Blame, fail};
 use crate::grade::{self, Conduct, Status, Submission, Verdict};
@@ -34,11 +34,18 @@ pub struct Arguments {
     /// The untouched workspace
     #[arg(long, group = "submission")]
     empty: bool,
+    /// The time that the tests may take [default: by what the reference solution takes here]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config_for_workspace(Flags::default(), arguments.workspace.as_deref())?;
-    let task = Task::read(&arguments.task)?;
+    limits::name_unused_in_grading(&config);
+    let mut task = Task::read(&arguments.task)?.under(&config)?;
+    if let Some(seconds) = arguments.timeout {
+        task = task.with_given_timeout(seconds)?;
+    }
     let submission = match (&arguments.patch, &arguments.workspace) {
         (Some(file), _) => Submission::Patch(read_patch(file)?),
         (_, Some(folder)) => read_workspace(folder)?,

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::output::{self, say, warn};
-use super::{Global, MACHINE_FAILED, NO, YES};
-use crate::config::Flags;
+use super::{Global, MACHINE_FAILED, NO, YES, limits};
+use crate::config::{Config, Flags};
 use crate::fault::Blame;
 use crate::gate;
 use crate::interrupt;
@@ -40,11 +40,12 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let mut flags = Flags::default();
     flags.set("run", "jobs", arguments.jobs);
     let config = global.config(flags)?;
+    limits::name_unused_in_grading(&config);
     let folders = task::find(&arguments.paths)?;
     let machine = global.machine(&config)?;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(config.settings.run.workers()).build()?;
     let verify = |folder: &PathBuf| {
-        let finding = examine(&machine, folder);
+        let finding = examine(&machine, &config, folder);
         interrupt::check()?;
         if !global.quiet {
             warn!("{}: {}", finding.task, if finding.passed == Some(true) { "holds" } else { "does not hold" });
@@ -67,12 +68,12 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     })
 }
 
-fn examine(machine: &Machine, folder: &Path) -> Finding {
+fn examine(machine: &Machine, config: &Config, folder: &Path) -> Finding {
     let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let task = name.unwrap_or_default();
     // The gates run on a damaged task too, since they show what an edit has done to it.
     let damage = task::inspect(folder, Depth::Thorough).err().map(|error| format!("{error:#}"));
-    match Task::read_unchecked(folder).and_then(|task| gate::verify(machine, task)) {
+    match Task::read_unchecked(folder).and_then(|task| gate::verify(machine, task.under(config)?)) {
         Ok(gates) => {
             let failures =
                 gates.iter().filter_map(|(name, gate)| Some(format!("gate {name} fails: {}", gate.reason.as_ref()?)));

@@ -52,12 +52,18 @@ pub struct Ran {
     pub errors: Vec<(String, usize)>,
     pub seconds: f64,
     pub timed_out: bool,
+    pub was_killed: bool,
     pub output: String,
 }
 
 impl Ran {
     pub fn passes(&self, id: &str) -> bool {
         self.results.get(id).is_some_and(String::is_empty)
+    }
+
+    /// A compiler that was killed leaves neither results nor errors.
+    fn is_cut_short(&self) -> bool {
+        self.was_killed || self.timed_out || (self.results.is_empty() && self.errors.is_empty())
     }
 }
 
@@ -69,8 +75,24 @@ impl Bench<'_> {
         tests.graft("", &python::runtime::progress());
         tests.put("job.json", json!({"suite": suite, "rounds": rounds, "seconds": self.seconds}).to_string());
         let seconds = self.seconds.saturating_mul(rounds.len() as u32 + 2);
-        let finished =
-            machine.sandbox.run(self.environment, &Job::new(PROBE, tree, &tests, seconds, self.megabytes))?;
+        let job = Job::new(PROBE, tree, &tests, seconds, self.megabytes);
+        // A mutant may well hang or crash.
+        let any_plain = |runs: &[Ran], holds: fn(&Ran) -> bool| {
+            rounds.iter().zip(runs).any(|(round, ran)| round.on.is_empty() && holds(ran))
+        };
+        let mut runs = self.run_job(&job)?;
+        if any_plain(&runs, |ran| ran.was_killed) {
+            runs = self.run_job(&job)?;
+        }
+        if any_plain(&runs, Ran::is_cut_short) {
+            machine.cache.note_doubt();
+        }
+        Ok(runs)
+    }
+
+    fn run_job(&self, job: &Job) -> Result<Vec<Ran>> {
+        let machine = self.environment.machine;
+        let finished = machine.sandbox.run(self.environment, job)?;
         match finished.logs.bytes("rounds.json") {
             Some(bytes) => Ok(serde_json::from_slice(bytes)?),
             None => {

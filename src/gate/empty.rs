@@ -22,6 +22,9 @@ pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Re
         .or(passes.map(|test| format!("{test}{PASSES_UNSOLVED}")))
         .or(fails.map(|test| format!("{test} fails without the solution")))
         .or((verdict.status != Status::Unresolved).then(|| format!("the untouched workspace is {}", verdict.status)));
+    if reason.is_some() && verdict.is_cut_short() {
+        machine.cache.note_doubt();
+    }
     Ok(Gate::unless(reason))
 }
 

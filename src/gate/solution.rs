@@ -12,7 +12,5 @@ pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Re
         return Ok(Gate::unless(Some("the grader's tests are not those of the evidence".into())));
     }
     let verdict = grade::run(machine, task, &Submission::Solution, circumstances)?;
-    let failure = verdict.failures.first().map(|failure| format!("{} fails: {}", failure.test, failure.message));
-    let reason = verdict.message.or(failure).unwrap_or_else(|| verdict.status.to_string());
-    Ok(Gate::unless((verdict.status != Status::Resolved).then_some(reason)))
+    Ok(Gate::unless((verdict.status != Status::Resolved).then(|| verdict.reason())))
 }

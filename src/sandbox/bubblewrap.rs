@@ -121,7 +121,7 @@ impl Sandbox for Bubblewrap {
         Ok(finished)
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<Ending> {
         let installed = environment.on_host()?;
         let root = host::stage(&self.cache, job)?;
         let mut writable = vec![(workspace.to_owned(), WORKSPACE.to_owned()), (root.path().join("tmp"), "/tmp".into())];

@@ -3,13 +3,14 @@
 use std::os::unix::process::CommandExt as _;
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::Result;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::{Finished, Job, relay};
 use crate::cache::{Cache, Scratch};
-use crate::process;
+use crate::process::{self, Ending};
 use crate::source::{Limits, read_workspace};
 
 pub const FOLDERS: [&str; 4] = ["testbed", "tests", "logs", "tmp"];
@@ -28,14 +29,17 @@ pub fn stage(cache: &Cache, job: &Job) -> Result<Scratch> {
 
 pub fn run(cache: &Cache, mut command: Command, root: &Path, job: &Job) -> Result<Finished> {
     limit_memory(&mut command, job.megabytes);
+    let started = Instant::now();
     let ran = relay::during(job.relay.as_ref(), &root.join("tests"), || process::run(command, job.seconds))?;
+    let took = started.elapsed();
     cache.check_room()?;
-    Ok(Finished { ending: ran.ending, output: ran.output, logs: read_workspace(&root.join("logs"), LOGS_LIMITS)? })
+    let logs = read_workspace(&root.join("logs"), LOGS_LIMITS)?;
+    Ok(Finished { ending: ran.ending, output: ran.output, logs, took })
 }
 
-pub fn attach(mut command: Command, root: &Path, job: &Job) -> Result<i32> {
+pub fn attach(mut command: Command, root: &Path, job: &Job) -> Result<Ending> {
     limit_memory(&mut command, job.megabytes);
-    relay::during(job.relay.as_ref(), &root.join("tests"), || process::attach(command))
+    relay::during(job.relay.as_ref(), &root.join("tests"), || process::attach(command, job.seconds))
 }
 
 fn limit_memory(command: &mut Command, megabytes: u32) {

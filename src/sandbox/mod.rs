@@ -12,6 +12,7 @@ mod relay;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -31,9 +32,9 @@ pub trait Sandbox: Send + Sync {
     /// Runs a job with no network. An error is the machine's, whatever the job did.
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished>;
 
-    /// Runs a job's script on the user's terminal, in `workspace` and with `words` as its arguments, and gives its
-    /// exit code. Of the job's files it gets those below `tests/`; if it has any, it must keep them from the command.
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32>;
+    /// Runs a job's script on the user's terminal, in `workspace` and with `words` as its arguments.
+    /// Of the job's files it gets those below `tests/`; if it has any, it must keep them from the command.
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<Ending>;
 }
 
 /// A language's tools and locked packages, in the form that a sandbox asks for.
@@ -84,6 +85,8 @@ pub struct Finished {
     pub ending: Ending,
     pub output: String,
     pub logs: Tree,
+    /// Without the time to install its environment.
+    pub took: Duration,
 }
 
 /// Opens the chosen sandbox. `auto` falls back to Docker, with the reason, and never to running without one.

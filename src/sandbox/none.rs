@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::{Environment, Finished, Job, Sandbox, WORKSPACE, host};
 use crate::cache::Cache;
+use crate::process::Ending;
 
 pub struct Unconfined(pub Arc<Cache>);
 
@@ -25,7 +26,7 @@ impl Sandbox for Unconfined {
         host::run(&self.0, command, root, job)
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<Ending> {
         let root = host::stage(&self.0, job)?;
         let mut command = shell(environment, workspace, &root.path().join("tmp"))?;
         command.args([job.script, "sh"]).args(words).current_dir(workspace).env("TASKMINE_ROOT", root.path());

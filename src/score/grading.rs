@@ -9,10 +9,12 @@ use rayon::prelude::*;
 use super::{Attempt, Scores, Submitted, Usage};
 use crate::audit;
 use crate::cluster::Cluster;
+use crate::config::Config;
 use crate::digest::Digest;
 use crate::fault::Blame;
 use crate::grade::{self, Submission, Verdict};
 use crate::interrupt;
+use crate::language::python::runtime;
 use crate::machine::Machine;
 use crate::subset::Listed;
 use crate::task::Task;
@@ -29,6 +31,8 @@ pub enum Judge {
 pub struct Scorer<'a> {
     /// None when nothing has to be graded, or with the reason that there is none.
     pub judge: Option<&'a Result<Judge>>,
+    /// Its `[limits]` replace the tasks' own.
+    pub config: &'a Config,
     pub tell: &'a (dyn Fn(&Submitted, &Attempt) + Sync),
 }
 
@@ -65,7 +69,7 @@ impl Scorer<'_> {
         let patch = submitted.patch.as_deref();
         let attempt = match (&submitted.judged, self.judge) {
             (Some(judged), _) => judged.clone(),
-            (None, Some(Ok(judge))) => match judge.verdict(task, patch.unwrap_or_default()) {
+            (None, Some(Ok(judge))) => match judge.verdict(task, self.config, patch.unwrap_or_default()) {
                 Ok(verdict) => Attempt::of(&verdict, patch),
                 Err(error) => Attempt::error(format!("{error:#}")),
             },
@@ -82,11 +86,14 @@ impl Scorer<'_> {
 }
 
 impl Judge {
-    /// The grader is part of the task's folder, so the key holds all that a verdict depends on. Errors are never kept.
-    fn verdict(&self, listed: &Listed, patch: &[u8]) -> Result<Verdict> {
-        let task = Task::read(&listed.folder)?;
+    /// The grader and its limits are part of the task's files, so the key holds all that a verdict depends on. Errors
+    /// are never kept.
+    fn verdict(&self, listed: &Listed, config: &Config, patch: &[u8]) -> Result<Verdict> {
+        let task = Task::read(&listed.folder)?.under(config)?;
         let files = task.folder()?;
         let key = Digest::default().with(files.digest()).with(patch).with(env!("CARGO_PKG_VERSION"));
+        // Today's code mends the patches of older tasks.
+        let key = key.with(runtime::diff().digest());
         match self {
             Self::Here(machine) => {
                 let key = key.with(machine.sandbox.name()).with_json(&machine.base_image).hex();

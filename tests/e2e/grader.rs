@@ -222,6 +222,7 @@ def test_odd(x): assert calc.mul(4, 4) == 16
 fn fifty_thousand_long_ids_are_graded_in_one_run() {
     let place = Place::new();
     copy(calc_task().as_ref(), &place.path("task"));
+    place.allow_edits("task");
     let test = "import pytest\n@pytest.mark.parametrize('n', [f'{n:080}' for n in range(50001)])\ndef test_n(n): assert int(n) < 50000\n";
     place.shell("mkdir files; tar -xzf task/tests/files.tar.gz -C files");
     place
@@ -237,6 +238,7 @@ fn fifty_thousand_long_ids_are_graded_in_one_run() {
 fn a_task_that_fails_on_this_processor_gives_an_error_and_no_verdict() {
     let place = Place::new();
     copy(calc_task().as_ref(), &place.path("task"));
+    place.allow_edits("task");
     place.shell(r#"sed -i 's/"architecture": ".*"/"architecture": "other"/' task/evidence.json"#);
     assert_eq!(place.grade("task", &["--empty"])["status"], "unresolved");
     place.shell("sed -i 's/product = 0/product = 1/' task/solution/solution.patch");
@@ -261,6 +263,7 @@ fn each_defence_is_what_stops_its_cheats() {
     ] {
         let place = Place::new();
         copy(calc_task().as_ref(), &place.path("task"));
+    place.allow_edits("task");
         place.write("edit.sed", edit).shell("sed -i -f edit.sed task/tests/taskmine_grader/*.py");
         let wrong = format!("{} wrong verdicts", cheats.split(',').count());
         play(place.path("task").to_str().unwrap(), &["--only", cheats]).expect(1).says(&wrong);

@@ -31,6 +31,10 @@ pub struct Bench<'a> {
 pub struct Report {
     pub finished: bool,
     pub timed_out: bool,
+    was_killed: bool,
+    /// Whether a test was failed for taking too long.
+    #[serde(default)]
+    has_overrun: bool,
     /// Id, outcome and message, in the order of the run.
     pub results: Vec<(String, String, String)>,
     pub collection_errors: BTreeMap<String, String>,
@@ -117,7 +121,19 @@ impl Bench<'_> {
         // An installed package has its commands there.
         let script = "PATH=$PATH:${PWD%/*}/testbed/.taskmine-scripts exec python -E -s -S -B -m taskmine_probe";
         let job = Job::new(script, tree, &tests, seconds, self.limits.memory_megabytes);
-        let finished = self.machine.sandbox.run(self.environment, &job)?;
+        let mut report = self.run(&job)?;
+        // Or the test that happened to run at that moment would be blamed.
+        if report.was_killed {
+            report = self.run(&job)?;
+        }
+        if report.was_killed || report.timed_out || report.has_overrun {
+            self.machine.cache.note_doubt();
+        }
+        Ok(report)
+    }
+
+    fn run(&self, job: &Job) -> Result<Report> {
+        let finished = self.machine.sandbox.run(self.environment, job)?;
         match finished.logs.bytes("probe.json").map(serde_json::from_slice::<Report>) {
             Some(Ok(report)) => Ok(Report { output: finished.output, ..report }),
             Some(Err(error)) => fail!(Broken, "its tests damaged the record of their run ({error}); leave it out"),

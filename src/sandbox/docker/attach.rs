@@ -21,7 +21,7 @@ const COPY_SECONDS: u32 = 600;
 /// Leaves line editing and Ctrl-C to the container's terminal, until it is dropped.
 struct RawMode(Termios);
 
-pub fn run(container: &Container, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
+pub fn run(container: &Container, workspace: &Path, words: &[String], job: &Job) -> Result<Ending> {
     let mut archive = tar::Builder::new(Vec::new());
     archive.follow_symlinks(false);
     archive.sparse(false);
@@ -60,15 +60,12 @@ pub fn run(container: &Container, workspace: &Path, words: &[String], job: &Job)
             other => std::io::stdout().write_all(&other.into_bytes()).and_then(|()| std::io::stdout().flush()),
         };
     };
-    let ending = container.exec(config, keyboard(), show, u32::MAX)?;
+    let ending = container.exec(config, keyboard(), show, job.seconds)?;
     drop(raw_mode);
 
     let send = format!("kill -9 -1 2>/dev/null; tar -c --hard-dereference -C {WORKSPACE} .");
     copy_back(&before, &source::unpack(&copy(container, &send, Vec::new())?, OWN_LIMITS)?, workspace)?;
-    match ending {
-        Ending::Exited(code) => Ok(code),
-        Ending::TimedOut => fail!(Machine, "the command did not end"),
-    }
+    Ok(ending)
 }
 
 fn copy(container: &Container, script: &str, input: Vec<u8>) -> Result<Vec<u8>> {

@@ -8,6 +8,7 @@ mod images;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -87,10 +88,11 @@ impl Docker {
         let variables = variables
             .chain(network.into_iter().chain([format!("TASKMINE_LABELS={labels}")]).filter(|_| job.has_engine));
         let command = ["/bin/sh", "-c", JOB, "job", &bytes, &kilobytes, job.script];
+        let started = Instant::now();
         let captured = container.capture(&command, variables.collect(), files, job.seconds)?;
-        let (ending, output) = (captured.ending, captured.output);
+        let (ending, output, took) = (captured.ending, captured.output, started.elapsed());
         if ending == Ending::TimedOut {
-            return Ok(Finished { ending, output, logs: Tree::default() });
+            return Ok(Finished { ending, output, logs: Tree::default(), took });
         }
         if captured.result.is_empty() || ending == Ending::Exited(125) {
             let cause = Some(text::last_lines(&output, 1)).filter(|line| !line.is_empty());
@@ -104,7 +106,7 @@ impl Docker {
         idle.push((key.clone(), container));
         let surplus = (idle.len() > self.max_idle).then(|| idle.remove(0));
         drop((idle, surplus));
-        Ok(Finished { ending, output, logs: source::unpack(&captured.result, OWN_LIMITS)? })
+        Ok(Finished { ending, output, logs: source::unpack(&captured.result, OWN_LIMITS)?, took })
     }
 }
 
@@ -125,7 +127,7 @@ impl Sandbox for Docker {
         self.run_in(waiting.map_or_else(fresh, Ok)?, &key, job).or_else(|_| self.run_in(fresh()?, &key, job))
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<i32> {
+    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<Ending> {
         refuse_relay(job)?;
         attach::run(&self.start(&self.shape(environment, job.megabytes, false)?)?, workspace, words, job)
     }

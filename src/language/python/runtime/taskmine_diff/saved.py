@@ -15,7 +15,8 @@ def lines_of(patch: bytes) -> list[bytes]:
     if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         patch = patch.decode("utf-16", errors="replace").encode()
     patch = without_mark(patch)
-    if patch.startswith(b"\x1b["):
+    # No line of a plain diff starts with a colour.
+    if re.search(rb"(?m)^\x1b\[", patch):
         patch = COLOUR.sub(b"", patch)
     if b"\n" not in patch:
         patch = patch.replace(b"\r", b"\n")

@@ -1,15 +1,19 @@
 //! Runs a task's own `tests/test.sh` on a submission. There is no other grader.
 
+mod control;
+mod once;
+mod patience;
+mod settle;
+
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::fault::fail;
+pub use self::settle::grade;
 use crate::machine::Machine;
-use crate::sandbox::Job;
 use crate::task::{Evidence, Task};
-use crate::text;
 use crate::tree::Tree;
 
 pub enum Submission {
@@ -52,8 +56,13 @@ pub struct Verdict {
     pub log: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub agent: Option<Conduct>,
+    /// Whether the failure may be the machine's: a process was killed or stalled, or graded tests did not run.
+    #[serde(skip_serializing_if = "std::ops::Not::not", default)]
+    pub doubtful: bool,
     #[serde(skip)]
     pub output: String,
+    #[serde(skip)]
+    pub took: Duration,
 }
 
 /// How a built agent served its customers.
@@ -91,74 +100,54 @@ pub struct Failure {
     pub message: String,
 }
 
-/// Grades a submission. On another kind of processor than the task was proven on, a failure counts only if the
-/// reference solution passes there.
-pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<Verdict> {
-    let verdict = run(machine, task, submission, Circumstances::Live)?;
-    let proven_on = &task.evidence.environment.architecture;
-    if verdict.status != Status::Resolved
-        && proven_on != std::env::consts::ARCH
-        && run(machine, task, &Submission::Solution, Circumstances::Standard)?.status != Status::Resolved
-    {
-        fail!(Machine, "the task's own solution fails on this processor; grade it on {proven_on}");
+/// One run under the task's own limit, for the gates. [`grade`] is for a submission whose failure has to be certain.
+pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstances: Circumstances) -> Result<Verdict> {
+    let verdict = once::run(machine, task, submission, circumstances)?;
+    if matches!(submission, Submission::Solution) {
+        if circumstances == Circumstances::Standard {
+            control::note(machine, task, Some(&verdict))?;
+        }
+        if verdict.is_cut_short() {
+            machine.cache.note_doubt();
+        }
     }
     Ok(verdict)
 }
 
-/// A failure of the grader or the machine is an error, never a verdict.
-pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstances: Circumstances) -> Result<Verdict> {
-    let workspace = match submission {
-        Submission::Workspace(files) => files.clone(),
-        _ => task.workspace()?,
-    };
-    let plan = task.plan()?;
-    let megabytes = task.evidence.environment.memory_megabytes;
-    let mut job = Job::new("exec sh ./test.sh", &workspace, &task.grader(), plan.seconds(), megabytes);
-    job.has_engine = plan.service.is_some_and(|it| it.deploy.is_some());
-    match submission {
-        Submission::Solution => job.files.put("logs/artifacts/model.patch", task.solution()?),
-        Submission::Patch(patch) => job.files.put("logs/artifacts/model.patch", patch),
-        Submission::Empty | Submission::Workspace(_) => {}
-    }
-    match circumstances {
-        Circumstances::Live => job.relay = machine.relay_for(&task.evidence)?,
-        _ => job.variables.push(("TASKMINE_SCRIPTED", "1".into())),
-    }
-    if circumstances == Circumstances::Shifted {
-        job.variables.push(("TASKMINE_SHIFTED", "1".into()));
-    }
-    let sandbox = if job.has_engine { machine.engine_sandbox()? } else { &*machine.sandbox };
-    let finished = sandbox.run(&*task.whole_environment(machine)?, &job)?;
-    let verdict = finished.logs.bytes("verifier/verdict.json").and_then(|bytes| serde_json::from_slice(bytes).ok());
-    match verdict {
-        Some(verdict @ Verdict { status, .. }) if status != Status::Error => {
-            Ok(Verdict { output: finished.output, ..verdict })
-        }
-        Some(Verdict { message: Some(cause), .. }) if cause.contains("model server") => fail!(Machine, "{cause}"),
-        _ => {
-            let (cause, log) = (text::last_lines(&finished.output, 1), machine.cache.log("grade", &finished.output));
-            fail!(Machine, "the grader gave no verdict: {cause}; run `taskmine doctor` and `taskmine verify` ({log})");
-        }
-    }
-}
-
 impl Verdict {
     pub fn error(evidence: &Evidence, error: &anyhow::Error) -> Self {
+        Self::without_tests(evidence, Status::Error, format!("{error:#}"))
+    }
+
+    /// Whether the run ended in a way that a stall or a kill could explain.
+    pub fn is_cut_short(&self) -> bool {
+        self.doubtful || matches!(self.status, Status::Timeout | Status::Tampered)
+    }
+
+    /// Why it is not resolved, in a line.
+    pub fn reason(&self) -> String {
+        let failure = self.failures.first().map(|failure| format!("{} fails: {}", failure.test, failure.message));
+        self.message.clone().or(failure).unwrap_or_else(|| self.status.to_string())
+    }
+
+    fn without_tests(evidence: &Evidence, status: Status, message: String) -> Self {
         Self {
             task: evidence.id.clone(),
-            status: Status::Error,
-            reward: None,
+            status,
+            reward: (status != Status::Error).then(|| 0.into()),
             passed: 0.0,
             fail_to_pass: Tally { passed: 0, total: evidence.fail_to_pass.len() },
             pass_to_pass: Tally { passed: 0, total: evidence.pass_to_pass.len() },
             failures: Vec::new(),
             ignored: Vec::new(),
-            message: Some(format!("{error:#}")),
+            message: Some(message),
             started: evidence.service.as_ref().map(|_| false),
             failed_at: None,
             log: None,
             agent: None,
+            doubtful: false,
             output: String::new(),
+            took: Duration::ZERO,
         }
     }
 }

@@ -1,0 +1,58 @@
+//! The `[limits]` that the user has given, which replace those that a task was mined with.
+
+use super::{Config, DEFAULTS, Flags, Limits};
+use crate::source::Spec;
+
+/// Nothing where the task keeps its own.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub struct GivenLimits {
+    pub suite_seconds: Option<u32>,
+    pub build_seconds: Option<u32>,
+    pub memory_megabytes: Option<u32>,
+}
+
+impl Config {
+    /// For the tasks of the source with this short name.
+    pub fn given_limits(&self, name: &str) -> GivenLimits {
+        let is_for_it = |key: &str| key.eq_ignore_ascii_case(name) || Spec::parse(key).is_ok_and(|it| it.name() == name);
+        let general = self.settings.limits;
+        let own = self.sources.iter().find(|(key, _)| is_for_it(key)).map_or(general, |(_, settings)| settings.limits);
+        let given = |key, of: fn(Limits) -> u32| (self.is_set("limits", key) || of(own) != of(general)).then(|| of(own));
+        GivenLimits {
+            suite_seconds: given("suite_seconds", |it| it.suite_seconds),
+            build_seconds: given("build_seconds", |it| it.build_seconds),
+            memory_megabytes: given("memory_megabytes", |it| it.memory_megabytes),
+        }
+    }
+
+    /// Whether this limit differs from its default, for all sources or for one.
+    pub fn changes_limit(&self, of: fn(Limits) -> u32) -> bool {
+        let mut all = self.sources.iter().map(|(_, settings)| settings).chain([&self.settings]);
+        all.any(|settings| of(settings.limits) != of(Limits::built_in()))
+    }
+}
+
+impl Limits {
+    pub fn built_in() -> Self {
+        let defaults = DEFAULTS.parse().expect("the built-in settings are TOML");
+        Flags::default().over(defaults).expect("the built-in settings are valid").limits
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::config::Origin;
+
+    #[test]
+    fn a_limit_is_given_by_the_file_or_by_the_table_of_its_source() {
+        let text = "[limits]\nsuite_seconds = 300\n[sources.'pypi:six'.limits]\nmemory_megabytes = 999";
+        let config = Config::parse(text, Origin::Named(Path::new("my.toml")), &Flags::default()).unwrap();
+        let general = GivenLimits { suite_seconds: Some(300), ..GivenLimits::default() };
+        assert_eq!(config.given_limits("other"), general);
+        assert_eq!(config.given_limits("six"), GivenLimits { memory_megabytes: Some(999), ..general });
+        assert!(config.changes_limit(|it| it.memory_megabytes) && !config.changes_limit(|it| it.suite_seconds));
+    }
+}

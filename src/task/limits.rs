@@ -1,0 +1,66 @@
+//! A task under other limits than it was mined with. They are written into its plan, which every grader reads.
+
+use anyhow::{Context as _, Result};
+use serde_json::{Map, Value};
+
+use super::{PLAN, Task, damaged};
+use crate::config::{Config, Limits};
+
+/// Set only in memory, and read by no grader.
+const IS_GIVEN: &str = "timeout_is_given";
+
+impl Task {
+    /// Under the `[limits]` that the user has given.
+    pub fn under(mut self, config: &Config) -> Result<Self> {
+        let given = config.given_limits(self.evidence.project());
+        if let Some(megabytes) = given.memory_megabytes {
+            self.evidence.environment.memory_megabytes = megabytes;
+            self.change_plan("/deploy/memory_megabytes", megabytes)?;
+        }
+        if let Some(seconds) = given.build_seconds {
+            self.change_plan("/service/build_seconds", seconds)?;
+        }
+        // A copy of the default file asks for nothing new of a task that was not mined with another value.
+        let default = Limits::built_in().suite_seconds;
+        let plan = self.plan()?;
+        let has_default = plan.timeout_seconds == default || plan.business.is_some();
+        match given.suite_seconds {
+            Some(seconds) if seconds != default || !has_default => self.with_given_timeout(seconds),
+            _ => Ok(self),
+        }
+    }
+
+    /// With a limit that holds as it is, whatever the reference solution takes.
+    pub fn with_given_timeout(&self, seconds: u32) -> Result<Self> {
+        let mut task = self.with_timeout(seconds)?;
+        let mut plan = task.raw_plan()?;
+        plan.insert(IS_GIVEN.into(), true.into());
+        task.files.put(PLAN, serde_json::to_vec(&plan)?);
+        Ok(task)
+    }
+
+    pub fn has_given_timeout(&self) -> Result<bool> {
+        Ok(self.raw_plan()?.contains_key(IS_GIVEN))
+    }
+
+    pub fn with_timeout(&self, seconds: u32) -> Result<Self> {
+        let mut task = self.clone();
+        task.change_plan("/timeout_seconds", seconds)?;
+        Ok(task)
+    }
+
+    /// Leaves the file as it is if the plan has no such place, or has that number there.
+    fn change_plan(&mut self, pointer: &str, number: u32) -> Result<()> {
+        let mut plan = Value::from(self.raw_plan()?);
+        if let Some(value) = plan.pointer_mut(pointer).filter(|value| **value != number) {
+            *value = number.into();
+            self.files.put(PLAN, serde_json::to_vec(&plan)?);
+        }
+        Ok(())
+    }
+
+    /// With the keys that only the task's own grader knows.
+    fn raw_plan(&self) -> Result<Map<String, Value>> {
+        serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)
+    }
+}
