@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::output::warn;
 use super::{EXEC_FAILED, Global};
 use crate::config::Flags;
 use crate::domain::BESIDE;
 use crate::fault::fail;
 use crate::patch;
-use crate::sandbox::Job;
+use crate::sandbox::{GitSettings, Job, SET_ASIDE};
 use crate::task::Task;
 use crate::tree::Tree;
 
@@ -41,6 +42,16 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     }
     let mut job = Job::new(script, &Tree::default(), &tests, u32::MAX, task.evidence.environment.memory_megabytes);
     job.relay = machine.relay_for(&task.evidence)?;
-    let code = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job)?;
-    Ok(u8::try_from(code).unwrap_or(EXEC_FAILED))
+    let git_settings = arguments.workspace.as_ref().map(|_| GitSettings::read(&workspace));
+    let code = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job);
+    // Also when the command was interrupted.
+    git_settings.iter().try_for_each(|settings| restore(settings, global))?;
+    Ok(u8::try_from(code?).unwrap_or(EXEC_FAILED))
+}
+
+fn restore(git_settings: &GitSettings, global: &Global) -> Result<()> {
+    for path in git_settings.restore()?.iter().filter(|_| !global.quiet) {
+        warn!("warning: your own git could run what the command wrote to {path:?}, so that now ends in .{SET_ASIDE}");
+    }
+    Ok(())
 }

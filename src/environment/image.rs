@@ -2,18 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::PythonEnvironment;
+use super::{PythonEnvironment, VENV};
 use crate::sandbox::Environment as _;
 use crate::text::pattern;
 
 const WORKSPACE: &str = include_str!("workspace.Dockerfile");
 const PACKAGES: &str = include_str!("packages.Dockerfile");
 const BACKENDS: &str = include_str!("backends.Dockerfile");
-
-/// The official image of a Python version, or what the setting names instead.
-pub fn base_image(setting: Option<&str>, python: &str) -> String {
-    setting.unwrap_or("python:{python}").replace("{python}", python)
-}
 
 pub fn is_image_name(name: &str) -> bool {
     pattern!(r"^[A-Za-z0-9][A-Za-z0-9_./:@-]*$").is_match(name)
@@ -30,7 +25,9 @@ pub fn package_steps(environment: &PythonEnvironment, stages: &str, base: &str) 
         true => ("", ""),
         false => (BACKENDS, "COPY --from=backends /opt/backends /opt/backends\n"),
     };
-    format!("ARG BASE_IMAGE={}\n\n{stages}{stage}{packages}{copy}", environment.recipe.base_image)
+    let unindexed = unpack_steps("unindexed.tar.gz", VENV);
+    let check = environment.recipe.processor.as_deref().map(processor_step).unwrap_or_default();
+    format!("ARG BASE_IMAGE={}\n\n{stages}{stage}{packages}{check}{unindexed}{copy}", environment.recipe.base_image)
 }
 
 pub fn variable_steps(variables: &BTreeMap<String, String>) -> String {
@@ -38,12 +35,38 @@ pub fn variable_steps(variables: &BTreeMap<String, String>) -> String {
 }
 
 pub fn workspace_steps(has_files: bool) -> String {
-    WORKSPACE.split_inclusive('\n').filter(|line| has_files || !line.starts_with("ADD ")).collect()
+    let files = if has_files { unpack_steps("repo.tar.gz", crate::sandbox::WORKSPACE) } else { String::new() };
+    format!("\n{files}{WORKSPACE}")
+}
+
+/// In place of `ADD`, since the builders of some providers upload only what `COPY` names.
+fn unpack_steps(archive: &str, folder: &str) -> String {
+    format!(
+        "COPY {archive} /tmp/\n\
+         RUN mkdir -p {folder} && tar -xzf /tmp/{archive} -C {folder} --no-same-owner && rm /tmp/{archive}\n"
+    )
+}
+
+/// On another processor the image would build, and every solution would then fail to import the extension.
+fn processor_step(processor: &str) -> String {
+    let advice = format!("error: this task holds an extension that is compiled for {processor}; build it on that");
+    format!("RUN test \"$(uname -m)\" = {processor} || {{ echo '{advice}' >&2; exit 1; }}\n")
 }
 
 fn quoted(value: &str) -> String {
     let escaped = value.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$");
     format!("\"{}\"", escaped.replace(char::is_control, " "))
+}
+
+#[test]
+fn the_check_of_the_processor_fails_on_any_other() {
+    let run = |processor: &str| {
+        let step = processor_step(processor);
+        std::process::Command::new("sh").args(["-c", step.trim_start_matches("RUN ")]).output().unwrap()
+    };
+    assert!(run(std::env::consts::ARCH).status.success());
+    let refused = run("vax");
+    assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("compiled for vax"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::basis::{Basis, as_folder};
 use super::resolve::Resolver;
 use super::wheel::{self, Wheel};
-use super::{OWN_LIMITS, PythonEnvironment, site_packages};
+use super::{OWN_LIMITS, PythonEnvironment, compiled, site_packages};
 use crate::cache;
 use crate::config::{self, Limits};
 use crate::digest::Digest;
@@ -102,7 +102,10 @@ fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Res
         registration.put(place, format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"));
     }
     environment.unindexed.graft("", &registration);
+    let generated = tree.filter(|path| !basis.tree.contains(path));
+    let processor = compiled::processor(&generated).or_else(|| compiled::processor(&environment.unindexed));
     let recipe = &mut environment.recipe;
+    recipe.processor = processor.map(Into::into);
     recipe.import_roots = roots;
     recipe.programs.clone_from(&given.programs);
     recipe.pytest_args = given.pytest_args.given().cloned().unwrap_or(needs.pytest_args);

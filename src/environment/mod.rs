@@ -1,7 +1,9 @@
 //! A source's environment: an interpreter, locked packages, and the project itself, imported from the workspace.
 
 pub mod backends;
+mod base;
 mod basis;
+mod compiled;
 mod image;
 mod infer;
 mod install;
@@ -16,8 +18,9 @@ use anyhow::{Context as _, Result, ensure};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+pub use self::base::{base_image, base_image_like_this_machine};
 pub use self::basis::Basis;
-pub use self::image::{base_image, is_image_name, package_steps, variable_steps, workspace_steps};
+pub use self::image::{is_image_name, package_steps, variable_steps, workspace_steps};
 pub use self::infer::{Prepared, prepare, usual_roots};
 pub use self::toolbox::Toolbox;
 use crate::config;
@@ -38,6 +41,9 @@ pub struct Recipe {
     /// In full, such as `3.12.1`.
     pub python: String,
     pub base_image: String,
+    /// The one that its compiled extensions run on, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub processor: Option<String>,
     /// The day as of which the lock was resolved.
     pub date: String,
     /// Each is empty or ends in `/`.
@@ -67,8 +73,9 @@ impl<'a> PythonEnvironment<'a> {
         let recipe: Recipe = serde_json::from_str(&text("recipe.json")?).context("environment/recipe.json")?;
         ensure!(pattern!(r"^3\.\d{1,2}\.\d+$").is_match(&recipe.python), "environment/recipe.json names no Python 3");
         let is_name = |name: &String| pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name);
-        let is_plain = is_image_name(&recipe.base_image) && recipe.variables.keys().all(is_name);
-        ensure!(is_plain, "environment/recipe.json has a wrong name for its base image or a variable");
+        let is_plain =
+            is_image_name(&recipe.base_image) && recipe.variables.keys().chain(&recipe.processor).all(is_name);
+        ensure!(is_plain, "environment/recipe.json has a wrong name for its base image, its processor or a variable");
         let locked = |name| -> Result<Vec<String>> {
             let lines: Option<_> =
                 text(name)?.lines().filter(|it| !it.trim().is_empty()).map(plain_requirement).collect();
@@ -140,7 +147,7 @@ pub fn bare<'a>(tools: &'a Toolbox, given: &config::Environment, date: Date) -> 
     let python = tools.interpreters.choose(&minors, tools)?.version;
     let base_image = base_image(given.base_image.given().map(String::as_str), &python);
     let mut unindexed = Tree::default();
-    // Docker does not take an empty archive for one.
+    // So that the archive is not empty.
     unindexed.put(format!("{}testbed.pth", site_packages(&python)), "");
     let recipe = Recipe { python, base_image, date: date.to_string(), ..Recipe::default() };
     Ok(PythonEnvironment { recipe, lock: Vec::new(), unindexed, backends: Vec::new(), tools })

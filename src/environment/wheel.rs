@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
+use super::base::Suite;
 use super::resolve::Resolver;
-use super::{OWN_LIMITS, VENV, site_packages};
+use super::{OWN_LIMITS, VENV, compiled, site_packages};
 use crate::fault::fail;
 use crate::language::python::declared::{self, plain_requirement};
 use crate::language::python::{package, runtime};
 use crate::process::Ending;
-use crate::sandbox::Job;
+use crate::sandbox::{Job, Sandbox};
 use crate::source;
 use crate::text::{self, pattern};
 use crate::tree::{Mode, Tree};
@@ -30,6 +31,37 @@ pub struct Wheel {
 
 /// `None` for a project without packaging. An error speaks of it as `name`.
 pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>) -> Result<Option<Wheel>> {
+    let machine = resolver.machine;
+    let misfit = |wheel: &Option<Wheel>| {
+        let suite = Suite::of(resolver.base_image, &resolver.python.version)?;
+        compiled::misfit(&wheel.as_ref()?.files, &suite)
+    };
+    let wheel = build_in(&*machine.sandbox, resolver, tree, name, version)?;
+    let Some(need) = misfit(&wheel) else { return Ok(wheel) };
+
+    // This machine's libraries are newer than the image's. What is compiled in the image runs on both.
+    let base = resolver.base_image;
+    let Ok(docker) = machine.engine_sandbox() else {
+        fail!(
+            Machine,
+            "{name} would not run in its image: as compiled here, {need}, which {base} lacks; \
+             start a Docker engine to compile it there, or set [environment] base_image to a newer system"
+        );
+    };
+    let wheel = build_in(docker, resolver, tree, name, version)?;
+    if let Some(need) = misfit(&wheel) {
+        fail!(Unsuitable, "in {name}, {need}, which {base} lacks; set [environment] base_image to a newer system");
+    }
+    Ok(wheel)
+}
+
+fn build_in(
+    sandbox: &dyn Sandbox,
+    resolver: &Resolver,
+    tree: &Tree,
+    name: &str,
+    version: Option<&str>,
+) -> Result<Option<Wheel>> {
     let Some(mut system) = declared::build_system(tree)? else { return Ok(None) };
     let Resolver { machine, limits, .. } = resolver;
     system.requires.extend_from_slice(&resolver.given.build_requirements);
@@ -48,7 +80,7 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
         let mut job = Job::new(script, tree, &tests, limits.build_seconds, limits.memory_megabytes);
         job.variables.push(("SOURCE_DATE_EPOCH", "946684800".into()));
         job.variables.extend(VERSION_VARIABLES.map(|variable| (variable, version_or_default(version).to_owned())));
-        let finished = machine.sandbox.run(&environment, &job)?;
+        let finished = sandbox.run(&environment, &job)?;
 
         if let Some(needs) = finished.logs.bytes("needs.json").filter(|_| ask_first) {
             let needs: Vec<String> = serde_json::from_slice(needs).unwrap_or_default();

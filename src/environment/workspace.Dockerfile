@@ -1,5 +1,3 @@
-
-ADD repo.tar.gz /testbed/
 WORKDIR /testbed
 # The second repository is for collecting the agent's changes, whatever the agent does to the first.
 RUN git init -q -b main --template= \

@@ -52,7 +52,7 @@ def grade() -> dict[str, Any]:
 
 
 def take_over(prediction: Path) -> None:
-    """Undoes what the harness made of a patch, by guessing or by changing white space, so that the grader applies it."""
+    """Has the grader apply the patch anew, since a harness guesses at one or changes its white space."""
     if not prediction.is_file():
         return
     subprocess.run(RESET, shell=True, check=True)

@@ -25,8 +25,9 @@ const OWN_SETTINGS: [(&str, &str); 4] = [
     ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
     ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
 ];
-/// The grader hides the reward from the tests in a namespace of its own, so the trial makes one too.
-const TRIAL: &str = "! command -v unshare >/dev/null || unshare --user true";
+/// The grader hides the reward from the tests in a namespace of its own, so the trial makes one too, maps a user into
+/// it and changes its mounts. AppArmor can allow the first step and deny the others.
+const TRIAL: &str = "! command -v unshare >/dev/null || unshare --user --map-root-user --mount true";
 
 pub struct Bubblewrap {
     program: PathBuf,
@@ -61,7 +62,7 @@ impl Bubblewrap {
             fail!(
                 Machine,
                 "bubblewrap cannot make namespaces here ({}); allow unprivileged user namespaces, on Ubuntu with \
-                 the bwrap-userns-restrict profile of apparmor-profiles",
+                 an AppArmor profile for bwrap that is unconfined and has `userns,`, in place of bwrap-userns-restrict",
                 text::last_lines(&ran.output, 2)
             );
         }

@@ -4,6 +4,7 @@
 
 mod bubblewrap;
 mod docker;
+mod git_settings;
 mod host;
 mod host_packages;
 mod none;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use self::docker::{Blueprint, Engine};
+pub use self::git_settings::{GitSettings, SET_ASIDE};
 pub use self::relay::Relay;
 use crate::config::{BuildNetwork, SandboxChoice, Settings};
 use crate::environment::Toolbox;

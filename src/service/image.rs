@@ -14,7 +14,8 @@ use crate::tree::Tree;
 /// The user's registries and certificates stay in this stage, in which no code of a package runs.
 const FETCHING: &str = r#"ARG NPM_CONFIG_REGISTRY
 ARG GOPROXY
-COPY recipe.json ca-bundle.pe[m] /tmp/
+# ca-bundle.pem, if present. recipe.json is there for builders that refuse a pattern which matches nothing.
+COPY [cr]*.*[mn] /tmp/
 "#;
 const TRUST: &str = "if [ -f /tmp/ca-bundle.pem ]; then export SSL_CERT_FILE=/tmp/ca-bundle.pem \
     NODE_EXTRA_CA_CERTS=/tmp/ca-bundle.pem CARGO_HTTP_CAINFO=/tmp/ca-bundle.pem; fi; ";

@@ -113,7 +113,11 @@ fn prepare_other<'m>(
         toolchain.map(|it| dependencies::lock(machine, it, &declaring, date)).transpose()?.unwrap_or_default();
     let mut service = service.clone();
     service.packages.extend(manifests.contains("composer.json").then(|| "composer".to_owned()));
-    let python: PythonEnvironment = environment::bare(&machine.tools, &settings.environment, date)?;
+    let mut python: PythonEnvironment = environment::bare(&machine.tools, &settings.environment, date)?;
+    let is_from_debian = service.toolchain.as_ref().is_some_and(|it| it.image().is_none());
+    if is_from_debian && settings.environment.base_image.given().is_none() {
+        python.recipe.base_image = environment::base_image_like_this_machine(&python.recipe.python);
+    }
     Ok(Running {
         environment: ServiceEnvironment { machine, python, service, manifests },
         tree: snapshot.tree.clone(),

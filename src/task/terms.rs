@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value, json};
 
-use super::{PLAN, Task, damaged};
+use super::{PLAN, Task, damaged, format1};
 use crate::config::{AgentNetwork, Reward};
 use crate::fault::fail;
 use crate::text::pattern;
@@ -35,7 +35,7 @@ impl Task {
 
     /// The first grader's partial reward can be higher for a submission with more bugs.
     pub fn has_fair_partial_reward(&self) -> bool {
-        true
+        self.evidence.grader_version > format1::GRADER_VERSION
     }
 
     fn set_reward(&mut self, reward: Reward) -> Result<()> {

@@ -62,7 +62,11 @@ fn an_image_holds_the_workspace_and_no_layer_holds_the_solution_or_a_secret() {
     });
     let bundle = std::env::var("SSL_CERT_FILE").unwrap_or_else(|_| "/etc/ssl/certs/ca-certificates.crt".into());
     place.write("ca.pem", place.read(&bundle) + "\n# planted-secret\n");
-    let mut build = alone(&place, &["build", calc_task(), "--prefix", "layers"]);
+    // The official image has no bytecode. To spare the time, this one lacks it only for one package.
+    place.write("base/Dockerfile", "FROM python:3.12-trixie\nRUN rm -r /usr/local/lib/python3.12/json/__pycache__\n");
+    place.shell("docker build -q --network none -t uncompiled base");
+    place.write("base.toml", "environment.base_image = 'uncompiled'");
+    let mut build = alone(&place, &["build", calc_task(), "--prefix", "layers", "--config", "base.toml"]);
     build
         .env("PIP_EXTRA_INDEX_URL", format!("http://me:planted-secret@127.0.0.1:{port}/simple"))
         .env("PIP_CERT", place.path("ca.pem"));
@@ -75,6 +79,10 @@ fn an_image_holds_the_workspace_and_no_layer_holds_the_solution_or_a_secret() {
     assert_eq!(inside, "1\n5\n");
     let found = place.shell(&format!("docker save {image} | grep -aoF -e 'remaining //= 2' -e test_signs -e planted-secret -e 'The product of two whole' | sort -u"));
     assert_eq!(found, "The product of two whole\n");
+    let histories = "for id in $(docker images -q -f dangling=true); do docker history --no-trunc $id || true; done";
+    assert!(!place.shell(histories).contains(&format!("planted-secret@127.0.0.1:{port}")));
+    let compiled = format!("docker run --rm --network none {image} ls /usr/local/lib/python3.12/json/__pycache__");
+    assert!(place.shell(&compiled).contains("decoder.cpython-312.pyc"));
 
     place.shell("docker tag stand-in-debian not-ours");
     Ran::of(&mut alone(&place, &["clean"])).expect(0).says(&format!("image {image}"));
@@ -127,10 +135,12 @@ fn a_missing_base_image_and_a_failed_step_are_the_machines_fault() {
     }
     let place = Place::new();
     let port = serve(|_| reply("404 Not Found", "{}"));
-    place.write("pipeline.toml", format!("environment.base_image = '127.0.0.1:{port}/python:{{python}}'"));
-    place.run(&["build", calc_task()]).expect(3).says(&format!("the base image 127.0.0.1:{port}/python:3.12."));
-    place.write("pipeline.toml", "environment.base_image = 'stand-in-debian'");
-    let ran = place.run(&["grade", calc_task(), "--solution", "--sandbox", "docker", "--json"]).expect(3);
+    place.write("base.toml", format!("environment.base_image = '127.0.0.1:{port}/python:{{python}}'"));
+    let ran = place.run(&["build", calc_task(), "--config", "base.toml"]).expect(3);
+    ran.says(&format!("the base image 127.0.0.1:{port}/python:3.12."));
+    place.write("base.toml", "environment.base_image = 'stand-in-debian'");
+    let grade = ["grade", calc_task(), "--solution", "--sandbox", "docker", "--json", "--config", "base.toml"];
+    let ran = place.run(&grade).expect(3);
     assert_eq!(ran.says("does not build").says("python3: not found").says("log: ").json()["status"], "error");
 }
 
@@ -165,6 +175,65 @@ fn no_engine_and_a_refused_socket_are_explained() {
         let mut command = place.command(&["run", "calc", "--sandbox", "docker"]);
         let host = format!("unix://{}", place.path(socket).display());
         Ran::of(command.env("DOCKER_HOST", &host)).expect(3).says(&format!("no Docker engine answers at {host}"));
+    }
+}
+
+#[test]
+fn the_engine_is_that_of_the_docker_commands_context_unless_a_host_is_set() {
+    let place = Place::new();
+    let [chosen, named] = ["chosen", "named"].map(|name| format!("unix://{}.sock", place.path(name).display()));
+    let program = format!(
+        "#!/bin/sh\n[ -z \"$DOCKER_CONTEXT\" ] || {{ echo \"context $DOCKER_CONTEXT: not found\"; exit 1; }}\n\
+         echo 'WARNING: an old plugin' >&2; echo 'context colima {chosen}'\n"
+    );
+    place.write("bin/docker", program).shell("chmod +x bin/docker");
+    let build = |variables: &[(&str, &str)]| {
+        let mut command = place.command(&["build", calc_task()]);
+        command.env("PATH", place.path("bin")).env_remove("DOCKER_HOST").env_remove("DOCKER_CONTEXT");
+        Ran::of(command.envs(variables.iter().copied())).expect(3)
+    };
+    build(&[]).says(&format!("no Docker engine answers at {chosen}"));
+    build(&[("DOCKER_HOST", &named)]).says(&format!("no Docker engine answers at {named}"));
+    build(&[("DOCKER_CONTEXT", "gone")]).says("DOCKER_CONTEXT cannot be used (context gone: not found)");
+}
+
+#[test]
+fn a_dockerfile_asks_only_for_what_a_providers_builder_uploads() {
+    let place = Place::new();
+    for task in [calc_task(), crate::services::plain_task()] {
+        let dockerfile = place.read(&format!("{task}/environment/Dockerfile"));
+        assert!(dockerfile.starts_with("ARG BASE_IMAGE=python:3.12-trixie\n") && !dockerfile.contains("\nADD "));
+        let copies = dockerfile.lines().filter_map(|line| line.strip_prefix("COPY "));
+        let sources: Vec<_> =
+            copies.filter(|it| !it.starts_with("--from")).filter_map(|it| it.rsplit_once(' ')).collect();
+        let sources = sources.iter().map(|(source, _)| *source).collect::<Vec<_>>().join(" ");
+        // It fails for a pattern that matches nothing.
+        let found = place.shell(&format!("cd {task}/environment; ls -d {sources} | grep -vx service"));
+        assert_eq!(found, "repo.tar.gz\nrequirements.lock\nunindexed.tar.gz\n");
+    }
+}
+
+/// Its build makes a library that needs a C library of the far future, unless it runs in a container.
+const COMPILES: &str = r#"import os, setuptools
+symbol = b"GLIBC_2.17" if os.path.exists("/.dockerenv") else b"GLIBC_2.99"
+machine = open("/bin/sh", "rb").read(20)
+open("calc/fast.so", "wb").write(machine + b"\0" + symbol + b"\0")
+setuptools.setup(name="calc", packages=["calc"], package_data={"calc": ["*.so"]})
+"#;
+
+#[test]
+fn an_extension_that_would_not_load_in_the_image_is_compiled_there_or_gives_no_task() {
+    let place = Place::new();
+    place.write("calc/pyproject.toml", "").write("calc/setup.py", COMPILES);
+    let no_engine = format!("unix://{}", place.path("no.sock").display());
+    let ran = Ran::of(place.command(&["run", "calc"]).env("DOCKER_HOST", no_engine)).expect(3);
+    ran.says("calc/fast.so needs GLIBC_2.99, which python:3.12-trixie lacks").says("start a Docker engine");
+    assert_eq!(place.tasks("output").len(), 0);
+    if has_engine() {
+        let task = place.mine();
+        assert_eq!(place.checkout(&task).shell("grep -ao 'GLIBC[_.0-9]*' work/calc/fast.so"), "GLIBC_2.17\n");
+        let check = format!("RUN test \"$(uname -m)\" = {} ||", std::env::consts::ARCH);
+        assert!(place.read(&format!("{task}/environment/Dockerfile")).contains(&check));
     }
 }
 

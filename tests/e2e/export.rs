@@ -51,7 +51,8 @@ fn a_task_that_a_format_cannot_hold_is_named_and_left_out() {
     add(&place, "spaces", |evidence| evidence["pass_to_pass"][0] = "t.py::t[a  b]".into());
     add(&place, "dash", |evidence| evidence["fail_to_pass"][0] = "t.py::t[a - b]".into());
     add(&place, "listed", |evidence| evidence["agent_network"] = "allowlist".into());
-    place.write(&(add(&place, "latin", |_| ()) + "/solution/solution.patch"), b"+caf\xe9\n");
+    let latin = add(&place, "latin", |_| ());
+    place.allow_edits(&latin).write(&format!("{latin}/solution/solution.patch"), b"+caf\xe9\n");
     place.write(&(add(&place, "broken", |_| ()) + "/evidence.json"), "{");
     let unfit: [&[&str]; 5] = [&["latin", "spaces"], &["dash", "latin", "listed"], &["listed"], &["latin"], &[]];
     for (format, unfit) in FORMATS.into_iter().zip(unfit) {

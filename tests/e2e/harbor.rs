@@ -78,6 +78,7 @@ fn the_oracle_solves_a_task_of_each_kind_and_doing_nothing_does_not() {
     place.shell(&format!("cp -R {} {} output/tasks", calc_task(), crate::services::plain_task()));
     place.shell(&format!("cp -R {} output/tasks", crate::agents::agent_task()));
     let solve = "output/tasks/agent-task/solution/solve.sh";
+    place.allow_edits("output/tasks/agent-task");
     place.append(solve, "python ask.py 'Why 429?' && python practice.py 1 && find / -xdev -name client.json\n");
     lint(&place, &place.tasks("output"));
     assert_eq!(trials(&place, "output", "oracle", 1).len(), 5);

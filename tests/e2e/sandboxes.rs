@@ -21,6 +21,7 @@ conformance! {
     the_agent_has_only_the_locked_packages
     mining_gives_the_same_bytes_and_the_gates_hold
     exec_passes_input_files_and_exit_codes
+    exec_leaves_no_command_for_the_users_own_git
     a_submission_reaches_neither_the_reward_nor_the_grader
     one_job_leaves_nothing_to_the_next
 }
@@ -58,6 +59,22 @@ fn exec_passes_input_files_and_exit_codes(sandbox: &str) {
     let ran = Ran::of(command.stdin(std::fs::File::open(place.path("pipeline.toml")).unwrap())).expect(7);
     assert_eq!((ran.out.as_str(), ran.err.as_str()), ("/testbed\n", " D LICENSE\n?? link\n?? made\n"));
     assert_eq!(place.shell("cd work; test -x made; git status --short; cat link"), ran.err + SETTINGS);
+}
+
+fn exec_leaves_no_command_for_the_users_own_git(sandbox: &str) {
+    let (place, task) = (Place::new(), calc_task());
+    let exec = |script: &str| {
+        place.run(&["exec", task, "--workspace", "work", "--sandbox", sandbox, "--", "sh", "-ec", script])
+    };
+    place.checkout(task);
+    let ran = exec("git config user.name Ada; git config user.email ada@example.invalid").expect(0);
+    assert_eq!(ran.err, "");
+    let script = "touch new; git add new; git commit -qm work; git config core.fsmonitor 'touch ../ran'
+        mkdir -p .git/hooks; printf '#!/bin/sh\\ntouch ../ran' >.git/hooks/post-commit; chmod +x .git/hooks/*; exit 4";
+    exec(script).expect(4).says(".git/config").says(".git/hooks/post-commit");
+    let log = place.shell("cd work; git status -s; git log -1 --format='%an %s'; git commit -q --allow-empty -m own");
+    assert_eq!(log, "Ada work\n");
+    assert!(!place.path("ran").exists());
 }
 
 fn a_submission_reaches_neither_the_reward_nor_the_grader(sandbox: &str) {
@@ -122,6 +139,21 @@ fn the_agent_has_only_the_locked_packages(sandbox: &str) {
         "import calc, importlib.metadata as m; print(calc.__file__, *sorted(d.name for d in m.distributions()))";
     let ran = Place::new().run(&["exec", calc_task(), "--sandbox", sandbox, "--", "python", "-c", script]).expect(0);
     assert_eq!(ran.out, "/testbed/calc/__init__.py calc iniconfig packaging pluggy pytest\n");
+}
+
+#[test]
+fn a_bubblewrap_in_which_the_grader_could_not_confine_the_tests_is_not_used() {
+    let place = Place::new();
+    // As under Ubuntu's AppArmor profile, a namespace can be made inside it, but not set up.
+    let real = place.shell("command -v bwrap");
+    let wrapper = format!("#!/bin/bash\nexec {} \"${{@:1:$#-3}}\" --remount-ro /proc \"${{@: -3}}\"\n", real.trim());
+    place.write("bin/bwrap", wrapper).shell("chmod +x bin/bwrap");
+    let path = format!("{}:{}", place.path("bin").display(), std::env::var("PATH").unwrap());
+    let doctor = |sandbox| Ran::of(place.command(&["doctor", "--sandbox", sandbox]).env("PATH", &path));
+    doctor("bubblewrap").expect(3).says("bubblewrap cannot make namespaces here (unshare: ");
+    if has_engine() {
+        doctor("auto").expect(0).says("docker, API");
+    }
 }
 
 #[test]

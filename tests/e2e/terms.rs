@@ -86,3 +86,15 @@ fn terms_can_be_changed_again_and_back_without_an_image() {
     change("set", "wrong", ["allowlist", "passed", "one"]).expect(2).says("closed");
     change("set", "wrong", ["open", "passed", "a --> b"]).expect(2).says("canary must be one line");
 }
+
+#[test]
+fn a_task_with_the_first_grader_gets_no_partial_reward() {
+    let place = Place::new();
+    add(&place, "new", |_| ());
+    add(&place, "old", |evidence| evidence["grader_version"] = 1.into());
+    let with =
+        |reward| place.run(&["export", "set", "--format", "harbor", "--reward", reward, "--to", reward, "--json"]);
+    let ran = with("passed").expect(0).says("left out old: ").says("mine its source into a new set");
+    assert_eq!(ran.json()["exported"], json!(["new"]));
+    assert_eq!(with("resolved").expect(0).json()["exported"], json!(["new", "old"]));
+}

@@ -10,6 +10,8 @@ use bollard::Docker;
 use bollard::errors::Error;
 use bollard::query_parameters::{ListContainersOptions, ListImagesOptions, RemoveContainerOptions, RemoveImageOptions};
 
+use super::address;
+use super::stages::Stages;
 use crate::cache::Cache;
 use crate::digest::sha256;
 use crate::fault::{Blame, fail};
@@ -27,6 +29,7 @@ pub struct Engine {
     pub(super) api: Docker,
     pub(super) runtime: tokio::runtime::Runtime,
     pub(super) owner: String,
+    pub(super) stages: Stages,
     address: String,
 }
 
@@ -41,7 +44,7 @@ pub struct Owned {
 
 impl Engine {
     pub fn connect(cache: &Cache) -> Result<Self> {
-        let address = address();
+        let address = address::find()?;
         let shown = crate::source::without_credentials(&address);
         if std::env::var_os("DOCKER_TLS_VERIFY").is_some_and(|it| !it.is_empty())
             || pattern!("^(ssh|https):").is_match(&address)
@@ -67,7 +70,8 @@ impl Engine {
             fail!(Machine, "the Docker engine at {shown} is older than 20.10; upgrade it");
         }
         let place = format!("{:?} {}", nix::unistd::gethostname()?, cache.root().display());
-        Ok(Self { api, runtime, owner: sha256(place.as_bytes())[..12].to_owned(), address: shown })
+        let owner = sha256(place.as_bytes())[..12].to_owned();
+        Ok(Self { api, runtime, owner, stages: Stages::of(cache, &shown), address: shown })
     }
 
     pub fn socket(&self) -> Result<&str> {
@@ -173,7 +177,7 @@ impl Engine {
         Ok(ours.map(owned).collect())
     }
 
-    fn own_label(&self) -> Option<HashMap<String, Vec<String>>> {
+    pub(super) fn own_label(&self) -> Option<HashMap<String, Vec<String>>> {
         Some(HashMap::from([("label".to_owned(), vec![format!("{OWNER_LABEL}={}", self.owner)])]))
     }
 }
@@ -188,17 +192,4 @@ pub fn cause(error: &Error) -> String {
         }
         _ => anyhow::Chain::new(error).last().map(ToString::to_string).unwrap_or_default(),
     }
-}
-
-/// `DOCKER_HOST`, or else the first socket that exists of the system's, a rootless engine's and Docker Desktop's.
-fn address() -> String {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-    let usual = "/var/run/docker.sock".to_owned();
-    let sockets = [
-        Some(usual.clone()),
-        variable("XDG_RUNTIME_DIR").map(|folder| format!("{folder}/docker.sock")),
-        variable("HOME").map(|home| format!("{home}/.docker/run/docker.sock")),
-    ];
-    let socket = sockets.into_iter().flatten().find(|socket| Path::new(socket).exists()).unwrap_or(usual);
-    variable("DOCKER_HOST").unwrap_or_else(|| format!("unix://{socket}"))
 }

@@ -80,6 +80,7 @@ impl Engine {
         let mut arguments: HashMap<_, _> = proxies.chain(registries).chain(tools.index.pip_environment()).collect();
         arguments
             .extend([("BASE_IMAGE".into(), blueprint.base.clone()), ("TASKMINE_OWNER".into(), self.owner.clone())]);
+        let _building = self.stages.begin_build(&arguments)?;
         let has_no_bridge = || self.call(self.api.inspect_network("bridge", None)).is_err();
         let on_host = network == BuildNetwork::Host || network == BuildNetwork::Auto && has_no_bridge();
         let options = BuildImageOptions {

@@ -1,9 +1,11 @@
 //! The Docker sandbox: the reference for all others, since it runs in the task's own image.
 
+mod address;
 mod attach;
 mod container;
 mod engine;
 mod images;
+mod stages;
 
 use std::collections::HashMap;
 use std::path::Path;
