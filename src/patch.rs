@@ -10,6 +10,9 @@ use git2::{
 
 use crate::tree::{Mode, Tree};
 
+/// The address on the first commit of every workspace.
+pub const WORKSPACE_AUTHOR: &str = "taskmine@example.invalid";
+
 #[derive(Default)]
 pub struct Difference {
     pub patch: Vec<u8>,
@@ -125,7 +128,7 @@ pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
         index.add_frombuffer(&blank, &entry.bytes)?;
     }
     index.write()?;
-    let author = Signature::new("taskmine", "taskmine@example.invalid", &Time::new(946_684_800, 0))?;
+    let author = Signature::new("taskmine", WORKSPACE_AUTHOR, &Time::new(946_684_800, 0))?;
     let files = repository.find_tree(index.write_tree()?)?;
     repository.commit(Some("HEAD"), &author, &author, "Start of the task\n", &files, &[])?;
     Ok(())

@@ -1,6 +1,6 @@
 //! Locks requirements as of a day. A dependency without a wheel is downloaded here and built in the sandbox.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -9,7 +9,7 @@ use super::interpreter::Interpreter;
 use super::wheel::{self, Wheel};
 use super::{OWN_LIMITS, PythonEnvironment, Recipe};
 use crate::config::{self, Limits};
-use crate::fault::fail;
+use crate::fault::{Blame, fail};
 use crate::language::python::declared::requirement_name;
 use crate::machine::Machine;
 use crate::text::{self, pattern};
@@ -79,6 +79,7 @@ impl<'a> Resolver<'a> {
             let may_build = built.len() < MAX_BUILT && self.depth < MAX_DEPTH;
             let Some((name, version)) = without_wheel(&complaint).filter(|it| may_build && !built.contains_key(&it.0))
             else {
+                self.rule_out_undated_index(&complaint)?;
                 let (cause, log) = (text::last_lines(&complaint, 1), tools.cache.log("resolve", &ran.output));
                 fail!(
                     Broken after &ran.output,
@@ -98,6 +99,18 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// To uv, a package without upload times looks like one that is too new.
+    fn rule_out_undated_index(&self, complaint: &str) -> Result<()> {
+        for name in without_versions(complaint) {
+            match self.machine.tools.index.require_upload_times(&name) {
+                // A package that the index lacks is the source's trouble, which uv has described.
+                Err(error) if Blame::of(&error) == Blame::Broken => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
     /// An override of a wheel that was built here would send uv back to the index for it.
     fn overrides(&self, built: &BTreeMap<String, Wheel>) -> String {
         let without = &self.given.without_requirements;
@@ -113,6 +126,12 @@ impl<'a> Resolver<'a> {
         let python = self.python.version.clone();
         Recipe { base_image: self.base_image.to_owned(), python, date: self.date.to_string(), ..Recipe::default() }
     }
+}
+
+/// The packages of which uv found no version that fits.
+fn without_versions(complaint: &str) -> BTreeSet<String> {
+    let names = pattern!(r"no versions? of ([\w.-]+)").captures_iter(complaint);
+    names.filter_map(|found| requirement_name(found[1].trim_end_matches('.'))).collect()
 }
 
 /// The package that uv refused because it would have to be built, and its version if only one will do.

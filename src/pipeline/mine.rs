@@ -71,6 +71,7 @@ impl<'a> Miner<'a> {
         let fetch = || source::fetch(spec, &machine.cache, &machine.tools.index, limits);
         let snapshot = self.stage(Stage::Source, || local.map_or_else(fetch, Ok))?;
         self.record.spec.clone_from(&snapshot.spec);
+        snapshot.notes.iter().for_each(|note| (self.tell)(Event::Note(note.clone())));
 
         let license = self.stage(Stage::License, || {
             let found = license::detect(&snapshot.tree);

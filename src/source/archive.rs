@@ -19,6 +19,13 @@ pub fn unpack(bytes: &[u8], limits: Limits) -> Result<Tree> {
     Ok(unpack_dated(bytes, limits)?.0)
 }
 
+/// The same for a zip, whatever stands before it in the file.
+pub(super) fn unzip(bytes: &[u8], limits: Limits) -> Result<Tree> {
+    let mut files = Collector::new(limits);
+    read_zip(bytes, &mut files)?;
+    files.finish()
+}
+
 /// The files without the archive's single top folder, and the day of the newest one.
 pub(super) fn unpack_project(bytes: &[u8], limits: Limits) -> Result<(Tree, Date)> {
     let (tree, newest) = unpack_dated(bytes, limits)?;
@@ -64,7 +71,7 @@ fn unpack_dated(bytes: &[u8], limits: Limits) -> Result<(Tree, Option<Date>)> {
     }
 }
 
-fn is_zip(bytes: &[u8]) -> bool {
+pub(super) fn is_zip(bytes: &[u8]) -> bool {
     bytes.starts_with(ZIP) && matches!(bytes.get(2..4), Some([3, 4] | [5, 6]))
 }
 

@@ -3,15 +3,17 @@
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt as _;
 use std::os::unix::fs::MetadataExt as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use fs_err::os::unix::fs::OpenOptionsExt as _;
 use nix::fcntl::OFlag;
 
+use super::git::Checkout;
 use super::limits::{Collector, Limits};
-use super::snapshot::Found;
-use super::{archive, tidy};
+use super::listing::{Listing, Origin};
+use super::tidy;
+use crate::cache::Cache;
 use crate::fault::fail;
 use crate::tree::{Mode, Tree};
 
@@ -33,21 +35,46 @@ pub fn read_workspace(folder: &Path, limits: Limits) -> Result<Tree> {
     files.finish()
 }
 
-/// A folder that is no git checkout, without what its own `.gitignore` files name.
-pub(super) fn read(folder: &Path, limits: Limits) -> Result<Found> {
-    let root = folder.to_owned();
+/// Lists what `folder` publishes, with `prefix` before each path. `checkout` is the one that it lies in.
+/// Says whether git tracks files there; if not, it is read as a plain folder.
+pub(super) fn list(
+    folder: &Path,
+    prefix: &str,
+    checkout: Option<&Checkout>,
+    cache: &Cache,
+    listing: &mut Listing,
+) -> Result<bool> {
+    if let Some(checkout) = checkout.filter(|it| it.tracks_files()) {
+        checkout.list(prefix, listing)?;
+        return Ok(true);
+    }
+    let outer_rules = checkout.map(Checkout::outer_rules).unwrap_or_default();
+    let (root, cache_root) = (folder.to_owned(), cache.root().to_owned());
     let mut walk = ignore::WalkBuilder::new(folder);
-    walk.standard_filters(false).git_ignore(true).require_git(false);
-    walk.filter_entry(move |entry| inside(&root, entry.path()).is_some_and(|path| !is_leftover(path, entry.path())));
-    let (mut files, mut newest) = (Collector::new(limits), None);
+    walk.standard_filters(false).git_ignore(true).require_git(false).sort_by_file_name(Ord::cmp);
+    walk.filter_entry(move |entry| {
+        let file = entry.path();
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        let is_wanted = inside(&root, file).is_some_and(|path| !is_leftover(path, file));
+        is_wanted && file != cache_root && !outer_rules.ignore(file, is_folder)
+    });
+    let mut inner_top: Option<PathBuf> = None;
     for entry in walk.build() {
         let entry = entry.context(UNREADABLE)?;
-        if let Some(path) = inside(folder, entry.path()).filter(|path| !path.is_empty()) {
-            newest = newest.max(add_file(&mut files, path, entry.path())?);
+        let is_in_inner_checkout = inner_top.as_ref().is_some_and(|top| entry.path().starts_with(top));
+        let Some(path) = inside(folder, entry.path()).filter(|path| !path.is_empty() && !is_in_inner_checkout) else {
+            continue;
+        };
+        if !entry.file_type().is_some_and(|kind| kind.is_dir()) {
+            listing.add(format!("{prefix}{path}"), Origin::Loose(entry.path().to_owned()));
+        } else if let Some(inner) = Checkout::at(entry.path())? {
+            if !inner.is_task_workspace() {
+                list(entry.path(), &format!("{prefix}{path}/"), Some(&inner), cache, listing)?;
+            }
+            inner_top = Some(entry.into_path());
         }
     }
-    let date = archive::believable(newest.and_then(archive::day));
-    Ok(Found { tree: files.finish()?, revision: None, date, version: None, head: None })
+    Ok(false)
 }
 
 /// Adds `file` as `path` if it is a regular file or a link, and gives the Unix time of its last change.

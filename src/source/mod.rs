@@ -1,6 +1,7 @@
 //! Sources: from what a user names to a snapshot of its files. A source is only ever read.
 
 mod archive;
+mod credentials;
 #[cfg(test)]
 mod fixtures;
 mod folder;
@@ -10,7 +11,13 @@ mod index;
 pub mod license;
 mod limits;
 mod list;
+mod listing;
+mod local;
+pub mod nested;
+mod own_output;
 mod parcel;
+#[cfg(test)]
+mod privacy_tests;
 mod release;
 mod snapshot;
 mod spec;

@@ -27,6 +27,7 @@ pub struct Parcel {
     /// The commit, and a git pack of it and its ancestors.
     history: Option<(String, Packed)>,
     tree: Packed,
+    notes: Vec<String>,
 }
 
 impl Packed {
@@ -49,7 +50,7 @@ impl Packed {
 
 impl Parcel {
     pub fn of(snapshot: Snapshot) -> Result<Self> {
-        let Snapshot { spec, name, revision, date, version, head, tree, .. } = snapshot;
+        let Snapshot { spec, name, revision, date, version, head, tree, notes, .. } = snapshot;
         let pack = |Head { folder, commit }| -> Result<_> {
             let repository = git2::Repository::open(folder)?;
             let (mut builder, mut walk, mut pack) =
@@ -60,12 +61,12 @@ impl Parcel {
             Ok((commit.to_string(), Packed::of_bytes(&pack)))
         };
         let (history, tree) = (head.map(pack).transpose()?, Packed::of(&tree)?);
-        Ok(Self { spec, name, revision, date: date.to_string(), version, history, tree })
+        Ok(Self { spec, name, revision, date: date.to_string(), version, history, tree, notes })
     }
 
     /// Its history goes into `folder`.
     pub fn open(self, folder: &Path) -> Result<Snapshot> {
-        let Self { spec, name, revision, date, version, history, tree } = self;
+        let Self { spec, name, revision, date, version, history, tree, notes } = self;
         let unpack = |(commit, pack): (String, Packed)| -> Result<_> {
             let repository = git2::Repository::init_bare(folder)?;
             let objects = repository.odb()?;
@@ -75,6 +76,6 @@ impl Parcel {
             Ok(Head { folder: folder.to_owned(), commit: commit.parse()? })
         };
         let (head, tree) = (history.map(unpack).transpose()?, tree.tree()?);
-        Ok(Snapshot { spec, name, revision, date: date.parse()?, version, remote: false, head, tree })
+        Ok(Snapshot { spec, name, revision, date: date.parse()?, version, remote: false, head, tree, notes })
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context as _, Result};
+use serde_json::Value;
 
 use super::snapshot::Found;
 use super::{Limits, archive, spec};
@@ -55,19 +56,30 @@ type Release = (PathBuf, String, Published);
 
 fn npm(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
     let wanted = format!("{name}@{}", version.unwrap_or("latest"));
-    let ask = |words: &[&str]| -> Result<serde_json::Value> {
+    let ask = |words: &[&str]| -> Result<Value> {
         let output =
             run("npm", &[words, &["--json", "--loglevel=error", "--ignore-scripts"]].concat(), folder, &wanted)?;
         serde_json::from_str(&output).context("npm's answer is not JSON")
     };
-    let packed = ask(&["pack", &wanted])?;
-    let version = packed[0]["version"].as_str().context("npm names no version")?.to_owned();
+    let version = packed_version(&ask(&["pack", &wanted])?).context("npm names no version")?;
     let file = fs_err::read_dir(folder)?.flatten().next().context("npm wrote no archive")?.path();
-    let (times, versions) = (ask(&["view", name, "time"])?, ask(&["view", name, "versions"])?);
-    // A version that was withdrawn keeps its time.
-    let names =
-        versions.as_array().map_or(std::slice::from_ref(&versions), Vec::as_slice).iter().filter_map(|it| it.as_str());
-    Ok((file, version, names.filter_map(|it| Some((times[it].as_str()?.to_owned(), it.to_owned()))).collect()))
+    let published = npm_releases(&ask(&["view", name, "time"])?, &ask(&["view", name, "versions"])?);
+    Ok((file, version, published))
+}
+
+/// npm 11 lists what it packed, and npm 12 gives it by name.
+fn packed_version(packed: &Value) -> Option<String> {
+    let first = packed.get(0).or_else(|| packed.as_object()?.values().next())?;
+    Some(first["version"].as_str()?.to_owned())
+}
+
+/// A version that was withdrawn keeps its time, so only those in `versions` count.
+fn npm_releases(times: &Value, versions: &Value) -> Published {
+    // npm 12 puts the times into a list, and npm 11 gives a sole version without one.
+    let times = times.get(0).unwrap_or(times);
+    let versions = versions.as_array().map_or(std::slice::from_ref(versions), Vec::as_slice);
+    let dated = |version: &str| Some((times[version].as_str()?.to_owned(), version.to_owned()));
+    versions.iter().filter_map(Value::as_str).filter_map(dated).collect()
 }
 
 fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
@@ -88,7 +100,7 @@ fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
     let file = find("cache", 2, format!("{name}-{version}.crate")).next().context("cargo downloaded no archive")?;
     let listing: String =
         find("index", 5, name.to_owned()).flat_map(std::fs::read).map(|it| text::decode(&it)).collect();
-    let entries = listing.split('\0').filter_map(|it| serde_json::from_str::<serde_json::Value>(it).ok());
+    let entries = listing.split('\0').filter_map(|it| serde_json::from_str::<Value>(it).ok());
     let published = entries.filter(|it| it["vers"] == *version || it["yanked"] != true);
     let published =
         published.filter_map(|it| Some((it["pubtime"].as_str()?.into(), it["vers"].as_str()?.into()))).collect();
@@ -117,5 +129,24 @@ fn run(program: &str, arguments: &[&str], folder: &Path, wanted: &str) -> Result
             "{program} cannot download {wanted}: {}; check the network and its settings",
             text::last_lines(&output, 4)
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_answers_of_npm_11_and_12_read_alike() {
+        let packed = json!({"name": "calc", "version": "1.1.0"});
+        for answer in [json!([packed]), json!({"calc": packed})] {
+            assert_eq!(packed_version(&answer).as_deref(), Some("1.1.0"));
+        }
+        let times = json!({"created": "2020-01-01", "1.0.0": "2020-01-02", "1.1.0": "2021-03-04"});
+        for (times, versions) in [(times.clone(), json!("1.1.0")), (json!([times]), json!(["1.1.0"]))] {
+            assert_eq!(npm_releases(&times, &versions), [("2021-03-04".to_owned(), "1.1.0".to_owned())]);
+        }
     }
 }

@@ -1,16 +1,14 @@
 //! Fetches any kind of source as one kind of snapshot.
 
-use std::path::Path;
-
 use anyhow::Result;
 use jiff::civil::Date;
 
 use super::history::Head;
-use super::{Index, Limits, Spec, archive, folder, git, tidy};
+use super::{Index, Limits, Spec, git, local, own_output, tidy};
 use crate::cache::Cache;
 use crate::fault::fail;
+use crate::interrupt;
 use crate::tree::Tree;
-use crate::{digest, domain, interrupt};
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -26,6 +24,8 @@ pub struct Snapshot {
     /// Only of a git source whose history is whole.
     pub head: Option<Head>,
     pub tree: Tree,
+    /// For the user: where the files differ from those on disk.
+    pub notes: Vec<String>,
 }
 
 /// What a reader finds, before it is tidied.
@@ -41,15 +41,11 @@ pub(super) struct Found {
 pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Result<Snapshot> {
     interrupt::check()?;
     let mut label = spec.label();
+    let mut notes = Vec::new();
     let found = match spec {
-        Spec::Path(path) if !path.is_dir() => read_archive(path, limits)?,
-        Spec::Path(path) => match git::read_checkout(path, cache, limits)? {
-            Some(found) => found,
-            None => folder::read(path, limits)?,
-        },
-        Spec::Domain(place) => {
-            Found { tree: domain::files(place)?, revision: None, date: domain::FIRST_DAY, version: None, head: None }
-        }
+        Spec::Path(path) if path.is_dir() => local::read_folder(path, cache, limits, &mut notes)?,
+        Spec::Path(path) => local::read_archive(path, cache, limits, &mut notes)?,
+        Spec::Domain(place) => local::read_pack(place, &mut notes)?,
         Spec::Git { url, revision } => git::read(url, revision.as_deref(), cache, limits)?,
         Spec::Release { registry, name, version } => {
             let found = registry.read(name, version.as_deref(), cache, limits)?;
@@ -65,9 +61,9 @@ pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Resul
             Found { tree: release.tree, revision, date: release.date, version: Some(release.version), head: None }
         }
     };
-    let tree = tidy::tidy(&found.tree);
+    let tree = own_output::without(&tidy::tidy(&found.tree));
     if tree.is_empty() {
-        fail!(Unsuitable, "{label} holds no files; name a source that has code in it");
+        fail!(Unsuitable, "{label} holds no files, or only tasks; name a source that has code in it");
     }
     if is_only_lfs_pointers(&tree) {
         fail!(Unsuitable, "{label} keeps its files in Git LFS; clone it, run `git lfs pull` and name that folder");
@@ -81,20 +77,8 @@ pub fn fetch(spec: &Spec, cache: &Cache, index: &Index, limits: Limits) -> Resul
         head: found.head,
         remote: !spec.is_local(),
         tree,
+        notes,
     })
-}
-
-fn read_archive(path: &Path, limits: Limits) -> Result<Found> {
-    let bytes = if path.is_file() { limits.read(fs_err::File::open(path)?)? } else { Vec::new() };
-    if !archive::is_archive(&bytes) {
-        fail!(
-            Usage,
-            "{} is not a folder or a tar, tar.gz or zip archive; unpack it and name the folder",
-            path.display()
-        );
-    }
-    let (tree, date) = archive::unpack_project(&bytes, limits)?;
-    Ok(Found { tree, revision: Some(format!("sha256:{}", digest::sha256(&bytes))), date, version: None, head: None })
 }
 
 fn released_version(tree: &Tree) -> Option<String> {
@@ -113,6 +97,7 @@ fn is_only_lfs_pointers(tree: &Tree) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::digest;
     use crate::fault::Blame;
     use crate::source::fixtures::{Bench, blame};
 

@@ -10,7 +10,7 @@ use super::release::Registry;
 use crate::fault::fail;
 use crate::text::pattern;
 
-const GITHUB: &str = "https://github.com/";
+pub(super) const GITHUB: &str = "https://github.com/";
 const FORMS: &str = "name a folder or an archive (./my-service), a git URL (https://example.org/a/b.git@v1.2), \
                      a GitHub repository (owner/name@revision), a release (pypi:name==1.0.0, npm:name@1.0.0, crate:name@1.0.0) \
                      or a business domain (domain:bank)";

@@ -25,9 +25,13 @@ pub fn tidy(tree: &Tree) -> Tree {
     let marked = |path| ENVIRONMENT_MARKS.iter().find_map(|mark| str::strip_suffix(path, mark));
     let environments: Vec<_> = tree.paths().filter_map(marked).filter(|folder| folder.ends_with('/')).collect();
     let kept = tree.filter(|path| !is_leftover(path) && !environments.iter().any(|folder| path.starts_with(folder)));
+    without_leaving_links(&kept)
+}
+
+pub fn without_leaving_links(tree: &Tree) -> Tree {
     let links: Links =
-        kept.iter().filter(|(_, entry)| entry.mode == Mode::Symlink).map(|(path, link)| (path, &*link.bytes)).collect();
-    kept.filter(|path| !links.contains_key(path) || stays_inside(path, &links))
+        tree.iter().filter(|(_, entry)| entry.mode == Mode::Symlink).map(|(path, link)| (path, &*link.bytes)).collect();
+    tree.filter(|path| !links.contains_key(path) || stays_inside(path, &links))
 }
 
 /// Whether the path alone shows that a file or folder is no part of the project.

@@ -18,6 +18,7 @@ mod mining;
 mod model;
 mod package;
 mod patches;
+mod privacy;
 mod progress;
 mod refresh;
 mod repair;

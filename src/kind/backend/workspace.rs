@@ -9,7 +9,7 @@ use super::{Explored, Group};
 use crate::config::Kind;
 use crate::gate::service::is_container_file;
 use crate::language::dialect::{self, Dialect, mask};
-use crate::leak::Finder;
+use crate::leak::{self, Finder};
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -33,6 +33,7 @@ impl Explored<'_> {
         let is_output =
             |path: &str| pattern!(r"^(dist|build|out|target|bin|obj)/").is_match(path) && masked.contains(&stem(path));
         tree = tree.filter(|path| running.contains(path) || !is_output(path));
+        tree = tree.filter(|path| !tree.bytes(path).is_some_and(leak::is_unsearchable));
         let finder = Finder::new(group.functions.keys().map(|&it| code.body(it)));
         for leak in finder.search(&tree).into_iter().filter(|it| !running.contains(&*it.path)) {
             match tree.text(&leak.path).filter(|_| Dialect::of(&leak.path).is_none() && leak.span.is_some()) {

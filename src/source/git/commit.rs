@@ -32,6 +32,13 @@ pub fn read(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) ->
     }
 }
 
+/// Nothing unless `folder` is a repository without a checkout.
+pub fn read_bare(folder: &Path, cache: &Cache, limits: Limits) -> Result<Option<Found>> {
+    let is_bare = !folder.join(".git").exists() && folder.join("HEAD").is_file() && folder.join("objects").is_dir();
+    let url = Url::from_file_path(folder).ok().filter(|_| is_bare);
+    url.map(|url| read(url.as_str(), None, cache, limits)).transpose()
+}
+
 fn read_from_mirror(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
     let (repository, id) = locate(url, revision, cache, limits)?;
     let commit = repository.find_commit(id)?;
@@ -119,7 +126,7 @@ impl Reader<'_> {
                         if path == ".gitmodules" {
                             declared = text::decode(blob.content());
                         }
-                        self.files.add(&format!("{prefix}{path}"), mode_of(&entry), blob.content())?;
+                        self.files.add(&format!("{prefix}{path}"), mode_of(entry.filemode()), blob.content())?;
                     }
                 }
             }
@@ -149,8 +156,8 @@ fn is_skipped(entry: &git2::TreeEntry) -> bool {
     entry.name().ok().is_none_or(tidy::is_leftover)
 }
 
-fn mode_of(entry: &git2::TreeEntry) -> Mode {
-    match entry.filemode() {
+pub fn mode_of(git_mode: i32) -> Mode {
+    match git_mode {
         0o120_000 => Mode::Symlink,
         0o100_755 => Mode::Executable,
         _ => Mode::File,

@@ -10,11 +10,13 @@ use anyhow::Result;
 use git2::ErrorClass::{Object, Odb, Reference, Zlib};
 use git2::{Cred, ErrorCode, Oid, Repository};
 
+use super::github::GitHub;
 use crate::cache::Cache;
 use crate::digest::Digest;
 use crate::fault::{Blame, fail};
 use crate::source::Limits;
 use crate::source::spec::without_credentials;
+use crate::text::pattern;
 use crate::{interrupt, text};
 
 pub const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
@@ -25,11 +27,17 @@ const REFSPECS: [&str; 3] =
 const HISTORY_FACTOR: u64 = 20;
 const SILENCE_MILLISECONDS: i32 = 120_000;
 const PROGRAM_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+/// How long a server that limits fetches is waited for, before each further try.
+const PAUSE_SECONDS: [u64; 3] = if cfg!(test) { [0; 3] } else { [10, 30, 90] };
+
+/// Why a fetch failed, in the words of git or its library. Nothing if it worked.
+type Cause = Option<String>;
 
 pub struct Mirror<'a> {
     url: &'a str,
     repository: Repository,
     limits: Limits,
+    pub(super) github: GitHub,
     /// Held while this process may fetch.
     _lock: std::fs::File,
 }
@@ -51,7 +59,7 @@ impl<'a> Mirror<'a> {
                 Repository::init_bare(&folder)?
             }
         };
-        Ok(Self { url, repository, limits, _lock: lock })
+        Ok(Self { url, repository, limits, github: GitHub::from_environment(), _lock: lock })
     }
 
     /// The repository, after fetching unless `revision` is a tag or a full commit id that an earlier fetch brought.
@@ -71,13 +79,46 @@ impl<'a> Mirror<'a> {
     }
 
     fn fetch(&self, refspecs: &[&str]) -> Result<()> {
-        limit_silence();
-        let mut remote = self.repository.remote_anonymous(self.url).map_err(|error| self.failure(error.message()))?;
+        let mut pauses = PAUSE_SECONDS.into_iter();
+        while let Some(cause) = self.try_fetching(refspecs)? {
+            let cause = without_credentials(&cause.split_whitespace().collect::<Vec<_>>().join(" "));
+            if !is_throttled(&cause) && !(is_refusal(&cause) && self.github.has_limited(self.url)) {
+                return Err(self.failure(&cause));
+            }
+            let Some(seconds) = pauses.next() else {
+                let url = without_credentials(self.url);
+                fail!(
+                    Machine,
+                    "the server of {url} limits how much is fetched ({cause}); run again later, or log in: \
+                     for GitHub, set GITHUB_TOKEN"
+                );
+            };
+            interrupt::sleep(Duration::from_secs(seconds))?;
+        }
+        Ok(())
+    }
+
+    fn try_fetching(&self, refspecs: &[&str]) -> Result<Cause> {
+        let remote = match self.repository.remote_anonymous(self.url) {
+            Ok(remote) => remote,
+            Err(error) => return Ok(Some(error.message().to_owned())),
+        };
         // This URL has the user's `insteadOf` rules applied.
-        if !["https://", "http://", "git://"].iter().any(|scheme| remote.url().is_ok_and(|url| url.starts_with(scheme)))
-        {
+        let url = remote.url().unwrap_or_default().to_owned();
+        if !["https://", "http://", "git://"].iter().any(|scheme| url.starts_with(scheme)) {
             return self.fetch_with_program(refspecs);
         }
+        let Some(cause) = self.fetch_with_library(remote, &url, refspecs)? else { return Ok(None) };
+        // A login in the URL has had its try, and would show among the program's arguments.
+        let may_know_a_login = is_refusal(&cause) && without_credentials(self.url) == self.url;
+        if (may_know_a_login || is_distrust(&cause)) && crate::process::find("git").is_some() {
+            return self.fetch_with_program(refspecs);
+        }
+        Ok(Some(cause))
+    }
+
+    fn fetch_with_library(&self, mut remote: git2::Remote, url: &str, refspecs: &[&str]) -> Result<Cause> {
+        limit_silence();
         let (asked, too_large) = (Cell::new(false), Cell::new(false));
         let mut callbacks = git2::RemoteCallbacks::new();
         callbacks.credentials(|url, user, _| {
@@ -96,23 +137,24 @@ impl<'a> Mirror<'a> {
         proxy.auto();
         let mut options = git2::FetchOptions::new();
         options.remote_callbacks(callbacks).proxy_options(proxy).prune(git2::FetchPrune::On).update_fetchhead(false);
+        if let Some(header) = self.github.header_for(url) {
+            // The header would follow a redirect to another host.
+            options.custom_headers(&[&header]).follow_redirects(git2::RemoteRedirect::None);
+        }
         // The default log message would store the URL.
         let outcome = remote.fetch(refspecs, Some(&mut options), Some("fetch"));
         interrupt::check()?;
         match outcome {
-            Ok(()) => Ok(()),
+            Ok(()) => Ok(None),
             Err(_) if too_large.get() => Err(self.limits.too_large()),
-            Err(error) if error.code() == ErrorCode::Certificate => {
-                let url = without_credentials(self.url);
-                fail!(Machine, "the certificate of {url} is not trusted; set SSL_CERT_FILE to your CA bundle")
-            }
+            Err(error) if error.code() == ErrorCode::Certificate => Ok(Some("its certificate is not trusted".into())),
             Err(error) if matches!(error.class(), Odb | Object | Zlib | Reference) => Err(error.into()),
-            Err(error) => Err(self.failure(error.message())),
+            Err(error) => Ok(Some(error.message().to_owned())),
         }
     }
 
-    /// Only the `git` program knows the user's ssh keys, agent and configuration.
-    fn fetch_with_program(&self, refspecs: &[&str]) -> Result<()> {
+    /// Only the `git` program knows the user's ssh keys, `.netrc`, and settings such as `http.extraHeader`.
+    fn fetch_with_program(&self, refspecs: &[&str]) -> Result<Cause> {
         let mut log = tempfile::tempfile_in(self.repository.path())?;
         let mut git = Command::new("git");
         git.arg("--git-dir").arg(self.repository.path()).args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
@@ -130,7 +172,7 @@ impl<'a> Mirror<'a> {
                 child.kill()?;
                 child.wait()?;
                 interrupt::check()?;
-                return Err(self.failure("timed out"));
+                return Ok(Some("timed out".into()));
             }
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -142,29 +184,38 @@ impl<'a> Mirror<'a> {
         if said.contains("couldn't find remote ref HEAD") {
             return self.fetch_with_program(&REFSPECS[..2]);
         }
-        if child.wait()?.success() { Ok(()) } else { Err(self.failure(&said)) }
+        Ok((!child.wait()?.success()).then_some(said))
     }
 
     fn failure(&self, cause: &str) -> anyhow::Error {
-        // Hosts answer alike for a repository that is missing and one that is private.
-        const REFUSALS: [&str; 8] = [
-            "authentication",
-            "permission denied",
-            "not found",
-            "not appear to be a git repository",
-            "code: 401",
-            "code: 403",
-            "code: 404",
-            "content-type",
-        ];
-        let cause = without_credentials(&cause.split_whitespace().collect::<Vec<_>>().join(" "));
         let url = without_credentials(self.url);
-        if REFUSALS.iter().any(|refusal| cause.to_lowercase().contains(refusal)) {
+        if is_distrust(cause) {
+            let step = "set SSL_CERT_FILE or git's http.sslCAInfo to your CA bundle";
+            return Blame::Machine.error(format!("the certificate of {url} is not trusted; {step}"));
+        }
+        if is_refusal(cause) {
             let step = "check the address, and that `git ls-remote` reads it without a prompt";
             return Blame::Broken.error(format!("{url} is missing or private ({cause}); {step}"));
         }
         Blame::Machine.error(format!("cannot fetch {url} ({cause}); check the network and run again"))
     }
+}
+
+/// Hosts answer alike for a repository that is missing and one that is private.
+fn is_refusal(cause: &str) -> bool {
+    let refusal = pattern!(concat!(
+        r"(?i)authentication|could not read (username|password)|permission denied|not found",
+        r"|not appear to be a git repository|is this a git repository|(code|error): 40[134]|content-type"
+    ));
+    refusal.is_match(cause)
+}
+
+fn is_throttled(cause: &str) -> bool {
+    pattern!(r"(?i)(code:|error:|HTTP) 429|too many requests|rate limit|temporarily limiting").is_match(cause)
+}
+
+fn is_distrust(cause: &str) -> bool {
+    pattern!(r"(?i)certificate (is not trusted|problem|verif)").is_match(cause)
 }
 
 pub fn resolve(repository: &Repository, revision: &str) -> Option<Oid> {

@@ -2,9 +2,11 @@
 
 mod checkout;
 mod commit;
+mod github;
+mod ignored;
 mod mirror;
 #[cfg(test)]
 mod tests;
 
-pub(super) use checkout::read as read_checkout;
-pub(super) use commit::read;
+pub(super) use checkout::{Checkout, Standing, standing};
+pub(super) use commit::{read, read_bare};

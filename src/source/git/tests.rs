@@ -3,15 +3,27 @@
 use std::io::Write as _;
 use std::process::{Command, Stdio};
 
+use super::github::GitHub;
 use super::mirror::{Mirror, resolve};
 use crate::fault::Blame;
 use crate::source::Snapshot;
-use crate::source::fixtures::{Bench, LIMITS, blame, serve};
+use crate::source::fixtures::{Bench, LIMITS, Request, blame, serve};
 
 /// Serves the bench's repositories. The one named `private` needs the login `me:secret`.
 fn serve_git(bench: &Bench) -> String {
+    serve_git_unless(bench, |_| None)
+}
+
+/// The same, but `refuse` may give another status to any request.
+fn serve_git_unless(
+    bench: &Bench,
+    mut refuse: impl FnMut(&Request) -> Option<&'static str> + Send + 'static,
+) -> String {
     let root = bench.path("");
     serve(move |request| {
+        if let Some(status) = refuse(request) {
+            return (status.into(), Vec::new());
+        }
         let name = request.path.split('/').nth(1).unwrap();
         if name == "private" && !request.headers.contains("bWU6c2VjcmV0") {
             return ("401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\"".into(), Vec::new());
@@ -145,4 +157,53 @@ fn the_git_program_fills_a_mirror() {
         Blame::Broken
     );
     assert_eq!(resolve(&mirror.holding(None).unwrap(), super::mirror::DEFAULT_BRANCH).unwrap().to_string(), id);
+}
+
+#[test]
+fn a_limit_on_fetches_is_waited_out_and_then_blamed_on_the_server() {
+    let bench = Bench::new();
+    let id = bench.commit("app", &[("a.py", "")]);
+    let mut refusals = vec!["429 Too Many Requests"; 2];
+    let host = serve_git_unless(&bench, move |_| refusals.pop());
+    assert_eq!(bench.fetch(&format!("http://{host}/app")).unwrap().revision, id);
+
+    let host = serve_git_unless(&bench, |_| Some("429 Too Many Requests"));
+    let error = bench.fetch(&format!("http://{host}/app")).unwrap_err();
+    assert!(Blame::of(&error) == Blame::Machine && error.to_string().contains("limits how much"), "{error}");
+}
+
+#[test]
+fn github_gets_the_token_at_once_and_its_401_for_a_public_repository_is_a_limit() {
+    let bench = Bench::new();
+    bench.commit("app", &[("a.py", "")]);
+    // `x-access-token:abc`
+    let has_token = |request: &Request| request.headers.contains("eC1hY2Nlc3MtdG9rZW46YWJj");
+    let host = serve_git_unless(&bench, move |request| match &*request.path {
+        "/app" => Some("200 OK"),
+        "/gone" => Some("404 Not Found"),
+        _ if has_token(request) => None,
+        _ => Some("401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\""),
+    });
+    let fetch = |name: &str, address: &str, token: Option<&str>| {
+        let url = format!("http://{host}/{name}");
+        let mut mirror = Mirror::open(&url, &bench.cache, LIMITS, false).unwrap();
+        mirror.github = GitHub { address: format!("http://{address}/"), token: token.map(Into::into) };
+        mirror.holding(None)
+    };
+    assert_eq!(blame(fetch("app", &host, None)), Blame::Machine);
+    assert_eq!(blame(fetch("gone", &host, None)), Blame::Broken);
+    assert_eq!(blame(fetch("app", "another.test", Some("abc"))), Blame::Broken);
+    assert!(resolve(&fetch("app", &host, Some("abc")).unwrap(), "main").is_some());
+}
+
+#[test]
+fn a_login_that_only_the_git_program_knows_is_used() {
+    let bench = Bench::new();
+    let id = bench.commit("private", &[("a.py", "")]);
+    let url = format!("http://{}/private", serve_git(&bench));
+    assert_eq!(blame(bench.fetch(&url)), Blame::Broken);
+    let mirrors = fs_err::read_dir(bench.cache.root().join("git")).unwrap().flatten();
+    let mirror = mirrors.map(|entry| entry.path()).find(|path| path.is_dir()).unwrap();
+    bench.git(mirror.to_str().unwrap(), &["config", "http.extraHeader", "Authorization: Basic bWU6c2VjcmV0"]);
+    assert_eq!(bench.fetch(&url).unwrap().revision, id);
 }

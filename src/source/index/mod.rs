@@ -6,6 +6,7 @@ mod release;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod uv_config;
 
 pub(super) use listing::normalize;
 pub use settings::Index;

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use url::Url;
 
+use super::uv_config;
 use crate::fault::fail;
 use crate::ini::Ini;
 use crate::source::spec::without_credentials;
@@ -22,10 +23,10 @@ pub struct Index {
     pub(super) client: OnceLock<reqwest::blocking::Client>,
 }
 
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub(super) type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Index {
-    /// Reads uv's variables, then pip's, then the `pip.conf` files.
+    /// Reads uv's variables, then pip's, then the `uv.toml` and `pip.conf` files.
     pub fn from_user_settings() -> Result<Index> {
         Self::from_variables(&|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()))
     }
@@ -62,6 +63,11 @@ impl Index {
             .fold(without_credentials(text), |log, secret| log.replace(&secret, "***"))
     }
 
+    /// The indexes without their logins, in the order in which they are asked.
+    pub fn describe(&self) -> String {
+        self.urls().map(|url| self.shown(url)).collect::<Vec<_>>().join(", ")
+    }
+
     /// The indexes in the order that uv asks them: the extra ones first.
     pub(super) fn urls(&self) -> impl Iterator<Item = &Url> {
         self.extra.iter().chain([&self.main])
@@ -69,15 +75,19 @@ impl Index {
 
     pub(super) fn from_variables(variable: Variables) -> Result<Index> {
         let configured = pip_configuration(variable);
-        let setting = |names: &[&str], key: &str| {
-            names.iter().find_map(|name| variable(name)).or_else(|| configured.get(key).cloned())
-        };
-        let main = setting(&["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"], "index_url");
-        let extra = setting(&["UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"], "extra_index_url");
-        let certificates = setting(&["PIP_CERT"], "cert").or_else(|| variable("SSL_CERT_FILE"));
+        let of_uv = uv_config::read(variable)?;
+        let first_set = |names: &[&str]| names.iter().find_map(|name| variable(name));
+        let of_pip = |key: &str| configured.get(key).cloned();
+        let main = first_set(&["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"]);
+        let main = main.or(of_uv.main).or_else(|| of_pip("index_url"));
+        let listed = first_set(&["UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"]);
+        let listed = listed.or_else(|| of_pip("extra_index_url")).unwrap_or_default();
+        // As in uv, a variable adds to the file's indexes, so that their private names are not asked elsewhere.
+        let extra = listed.split_whitespace().chain(of_uv.extra.iter().map(String::as_str));
+        let certificates = variable("PIP_CERT").or_else(|| of_pip("cert")).or_else(|| variable("SSL_CERT_FILE"));
         Ok(Self {
             main: parse_url(main.as_deref().unwrap_or(DEFAULT_INDEX).trim())?,
-            extra: extra.unwrap_or_default().split_whitespace().map(parse_url).collect::<Result<_>>()?,
+            extra: extra.map(parse_url).collect::<Result<_>>()?,
             certificates: certificates.map(|path| match path.strip_prefix("~/").zip(variable("HOME")) {
                 Some((rest, home)) => PathBuf::from(home).join(rest),
                 None => PathBuf::from(path),
@@ -132,6 +142,6 @@ fn parse_url(text: &str) -> Result<Url> {
     match Url::from_directory_path(text).ok().or_else(|| Url::parse(&folder).ok()) {
         Some(url) if matches!(url.scheme(), "https" | "http" | "file") => Ok(url),
         // The text is not quoted, since credentials cannot be found in an invalid URL.
-        _ => fail!(Usage, "a package index is not an http, https or file URL; check UV_*, PIP_* and `pip config list`"),
+        _ => fail!(Usage, "a package index is not an http, https or file URL; check UV_*, PIP_*, uv.toml and pip.conf"),
     }
 }

@@ -137,3 +137,38 @@ fn variables_win_over_pip_conf_and_logs_lose_the_login() {
     assert_eq!(index.redact("GET http://me:s%40cret@d.test/a as s@cret"), "GET http://d.test/a as ***");
     assert_eq!(blame(settings("d.test")), Blame::Usage);
 }
+
+#[test]
+fn uv_toml_names_indexes_and_variables_win_over_it() {
+    let bench = Bench::new();
+    let own = "\u{feff}[[index]]\r\nname = 'my-corp'\r\nurl = 'http://corp.test/simple'\r\n\
+               [[index]]\nurl = 'http://pinned.test'\nexplicit = true\n[[index]]\nurl = 'http://mirror.test'\ndefault = true\n";
+    bench.write(".config/uv", &[("uv.toml", own)]);
+    bench.write(
+        "system/uv",
+        &[("uv.toml", "index-url = 'http://loses.test'\n[pip]\nextra-index-url = ['http://more.test']")],
+    );
+    bench.write("", &[("broken.toml", "url = 'http://me:secret@")]);
+    let settings = |more: &[(&str, &str)]| {
+        let (home, system) = (bench.text(""), bench.text("system"));
+        let usual = [("HOME", &*home), ("XDG_CONFIG_DIRS", &*system), ("PIP_CONFIG_FILE", "/dev/null")];
+        Index::from_variables(&|name| usual.iter().chain(more).find(|it| it.0 == name).map(|it| it.1.to_owned()))
+    };
+    let index = settings(&[("UV_INDEX_MY_CORP_USERNAME", "me"), ("UV_INDEX_MY_CORP_PASSWORD", "s@cret")]).unwrap();
+    assert_eq!(index.describe(), "http://corp.test/simple/, http://more.test/, http://mirror.test/");
+    assert_eq!(index.uv_environment()[1].1, "http://me:s%40cret@corp.test/simple/ http://more.test/");
+    let chosen = ("PIP_INDEX_URL", "http://chosen.test");
+    assert!(settings(&[chosen]).unwrap().describe().ends_with("more.test/, http://chosen.test/"));
+    assert_eq!(settings(&[chosen, ("UV_NO_CONFIG", "1")]).unwrap().describe(), "http://chosen.test/");
+    let error = settings(&[("UV_CONFIG_FILE", &bench.text("broken.toml"))]).err().unwrap();
+    assert!(Blame::of(&error) == Blame::Usage && !error.to_string().contains("secret"), "{error}");
+}
+
+#[test]
+fn an_index_without_upload_times_is_the_machines_fault() {
+    assert!(index(answer).require_upload_times("My_Calc").is_ok());
+    let undated = index(|_| ("200 OK".into(), "<a href='calc-1.0.tar.gz'>x</a>".into()));
+    let error = undated.require_upload_times("calc").unwrap_err();
+    assert_eq!(Blame::of(&error), Blame::Machine);
+    assert!(error.to_string().contains("no upload times for calc") && !error.to_string().contains("cret"), "{error}");
+}

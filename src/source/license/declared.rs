@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use spdx::{Expression, ParseMode};
 
-use super::{UNKNOWN, texts};
+use super::UNKNOWN;
 use crate::ini::Ini;
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -34,6 +34,10 @@ pub struct Declared {
     pub expressions: Vec<Expression>,
     /// Ids for the names that are not SPDX. A bare "BSD" gives none, as it could be any of several.
     pub hints: Vec<String>,
+    /// The fields that those names stand in.
+    pub phrases: Vec<String>,
+    /// The fields that hold a whole licence file.
+    pub texts: Vec<String>,
 }
 
 pub fn read(tree: &Tree) -> Declared {
@@ -46,9 +50,10 @@ pub fn read(tree: &Tree) -> Declared {
             let spelled = spelled.split_whitespace().collect::<Vec<_>>().join(" ");
             declared.expressions.extend(Expression::parse_mode(&spelled, exact));
         } else if statement.len() > 200 {
-            declared.hints.extend(texts::licenses_in(statement));
+            declared.texts.push(statement.to_owned());
         } else {
             declared.hints.extend(named(statement).map(str::to_owned));
+            declared.phrases.push(statement.to_owned());
         }
     }
     declared

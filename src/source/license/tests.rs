@@ -89,3 +89,69 @@ fn only_spdx_ids_are_valid() {
     assert!(validate(&names(PERMISSIVE), "").is_ok() && validate(&names(&["apache-2.0"]), "").is_ok());
     assert_eq!(blame(validate(&names(&["Apache2"]), "")), Blame::Usage);
 }
+
+/// The standard notice that stands for the whole GPL.
+fn copyleft_header() -> String {
+    "Copyright (C) 2020 Somebody\n\nThis program is free software: you can redistribute it and/or modify it under the \
+     terms of the GNU General Public License as published by the Free Software Foundation, either version 3 of the \
+     License, or (at your option) any later version.\n\nThis program is distributed in the hope that it will be \
+     useful, but WITHOUT ANY WARRANTY; without even the implied warranty of MERCHANTABILITY or FITNESS FOR A \
+     PARTICULAR PURPOSE. See the GNU General Public License for more details.\n\nYou should have received a copy of \
+     the GNU General Public License along with this program. If not, see <https://www.gnu.org/licenses/>.\n"
+        .to_owned()
+}
+
+fn is_allowed(files: &[(&str, &str)]) -> bool {
+    check(&detect(&Tree::of(files)), &names(PERMISSIVE)).is_ok()
+}
+
+#[test]
+fn a_choice_in_one_file_needs_only_one_of_its_licences() {
+    let gpl = copyleft_header();
+    for text in [
+        format!("Calc is dual licensed. You may use it under the MIT license *or* the GPLv3.\n\n{MIT}\n\n{gpl}"),
+        format!("Use this software under either of the following licences:\r\n\r\n{gpl}\n\n{MIT}"),
+        format!("{MIT}\n\n--- OR ---\n\n{gpl}"),
+        format!("{MIT}\n\nAlternatively, you may use it under the GNU General Public License, version 2."),
+    ] {
+        let classifier = ("PKG-INFO", "Classifier: License :: OSI Approved :: GNU General Public License (GPL)");
+        let found = expression(&[("LICENSE", &text), classifier]).unwrap();
+        assert!(pattern!(r"^\S*GPL\S* OR MIT$").is_match(&found), "{found} from {text}");
+        assert!(is_allowed(&[("LICENSE", &text)]));
+    }
+}
+
+#[test]
+fn a_choice_between_two_files_is_read_from_a_third_or_from_metadata() {
+    let gpl = copyleft_header();
+    let texts = [("LICENSE-MIT", MIT), ("LICENSE-GPL", &gpl)];
+    assert!(!is_allowed(&texts));
+    for statement in [
+        ("COPYING", "This project is dual-licensed under the GPL and MIT licenses."),
+        ("README.md", "# Calc\n\nLicensed under either of\n\n * GPL, version 3\n * MIT license\n\nat your option."),
+        ("setup.py", "setup(license='MIT or GPLv3')"),
+    ] {
+        assert!(is_allowed(&[&texts[..], &[statement]].concat()), "{statement:?}");
+    }
+}
+
+#[test]
+fn licences_that_both_apply_are_no_choice() {
+    let gpl = copyleft_header();
+    let offer = format!("You may use this software under either the MIT license or the GPL.\n\n{MIT}\n\n{gpl}");
+    for text in [
+        format!("{MIT}\n\n{gpl}"),
+        format!(
+            "Calc is dual licensed: parts of it are under the MIT license, and the rest is under the GPL.\n\n{MIT}\n\n{gpl}"
+        ),
+        format!("This software is under the MIT license if you earn nothing by it, or else the GPL.\n\n{MIT}\n\n{gpl}"),
+        format!("{gpl}\n\nThird-party code\n\nWidget is dual licensed: you may choose MIT or GPL.\n\n{MIT}"),
+        format!("{offer}\n\nThe files in the folder solver/ are under the GPL only."),
+        format!("{offer}\n\nThe Software may not be used for commercial purposes."),
+    ] {
+        assert!(!is_allowed(&[("LICENSE", &text)]), "{text}");
+    }
+    assert!(!is_allowed(&[("LICENSE", &offer), ("vendor/solver/COPYING", &gpl)]));
+    assert!(!is_allowed(&[("LICENSE", &offer), ("Cargo.toml", "[package]\nlicense = 'MIT AND GPL-3.0-or-later'")]));
+    assert!(!is_allowed(&[("LICENSE", &gpl), ("README.md", "It works with Widget, which is under MIT or GPL.")]));
+}
