@@ -45,6 +45,11 @@ impl Written {
         written
     }
 
+    /// The first part of each file's import path.
+    pub fn top_modules(&self) -> impl Iterator<Item = &str> {
+        self.lines.keys().filter_map(|path| path.split(['/', '.']).find(|it| !["src", "lib"].contains(it)))
+    }
+
     pub fn of_text(text: &[u8]) -> Self {
         Self { hunks: vec![tokens(text).map(|token| (token, true)).collect()], ..Self::default() }
     }

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use super::code_mode;
+use crate::score::python_json;
 use crate::text::pattern;
 
 /// One text that the agent gave a tool.
@@ -22,8 +24,8 @@ pub struct Session {
 }
 
 pub fn read(text: &str) -> Session {
-    let lines = || text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).filter(Value::is_object);
-    let documents = serde_json::from_str(text).map_or_else(|_| lines().collect(), |whole| vec![whole]);
+    let lines = || text.lines().filter_map(|line| python_json::parse::<Value>(line).ok()).filter(Value::is_object);
+    let documents = python_json::parse(text).map_or_else(|_| lines().collect(), |whole| vec![whole]);
     let mut session = Session::default();
     documents.iter().for_each(|document| session.walk(document, false));
     let cost = |it: &Value| {
@@ -72,7 +74,7 @@ impl Session {
         self.turns += usize::from(speaks);
         let tool = first(&["function_name", "name", "tool", "action"]).and_then(Value::as_str);
         if let Some((tool, arguments)) = tool.zip(first(&["arguments", "input", "args"])) {
-            let parsed = arguments.as_str().and_then(|it| serde_json::from_str::<Value>(it).ok());
+            let parsed = arguments.as_str().and_then(|it| python_json::parse::<Value>(it).ok());
             return self.add(tool, "", parsed.as_ref().unwrap_or(arguments));
         }
         let is_shown = pattern!(
@@ -102,7 +104,10 @@ impl Session {
             Value::String(text) => text.clone(),
             _ => return,
         };
-        self.actions.push(Action { tool: tool.to_lowercase(), argument: argument.to_lowercase(), text });
+        match code_mode::calls(tool, &text) {
+            Some(calls) => calls.iter().for_each(|call| self.add(&call.tool, "", &call.arguments)),
+            None => self.actions.push(Action { tool: tool.to_lowercase(), argument: argument.to_lowercase(), text }),
+        }
     }
 }
 

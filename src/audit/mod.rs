@@ -1,6 +1,7 @@
 //! Looks for signs that an attempt was not the model's own work: in what the agent did, and in its patch.
 
 mod actions;
+mod code_mode;
 mod rules;
 #[cfg(test)]
 mod tests;

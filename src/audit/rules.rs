@@ -23,8 +23,7 @@ impl Watch {
     pub fn new(task: &Evidence, reference: &Written) -> Self {
         // Whoever has the generator can make an `agent` task's answers.
         let project = if task.agent.is_some() { env!("CARGO_PKG_NAME") } else { task.project() };
-        let tops =
-            reference.lines.keys().filter_map(|path| path.split(['/', '.']).find(|it| !["src", "lib"].contains(it)));
+        let tops = reference.top_modules();
         // A service's folders have names such as `users`, and a `scratch` package has none of the original's.
         let modules = tops.filter(|_| task.service.is_none() && task.agent.is_none() && task.kind != "scratch");
         let mut names: Vec<_> = [project, project.trim_start_matches("python-")].into_iter().chain(modules).collect();

@@ -1,5 +1,7 @@
 //! Prints scores for people.
 
+use std::collections::BTreeMap;
+
 use super::output::{self, say};
 use crate::score::metrics::{Board, Comparison, Figures, Model};
 use crate::score::{Attempt, Estimate, Outcome, Scores};
@@ -13,14 +15,19 @@ pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
         describe(model, most);
         let own = scores.iter().filter(|it| it.model == model.model).flat_map(|it| &it.attempts);
         let attempts = own.flat_map(|(task, attempts)| attempts.iter().map(move |it| (task, it)));
-        let errors = attempts.clone().filter(|(_, it)| it.outcome == Outcome::Error);
-        let errors = errors.map(|(task, it)| format!("error {task}: {}", it.message.as_deref().unwrap_or_default()));
+        let explained = |wanted: Outcome, heading: &str| -> Vec<_> {
+            let chosen = attempts.clone().filter(|(_, it)| it.outcome == wanted);
+            chosen
+                .map(|(task, it)| format!("{heading} {task}: {}", it.message.as_deref().unwrap_or_default()))
+                .collect()
+        };
+        let (errors, excluded) = (explained(Outcome::Error, "error"), explained(Outcome::Excluded, "not counted"));
         let flags =
             attempts.flat_map(|(task, it)| it.flags.iter().map(move |flag| (task, flag))).map(|(task, flag)| {
                 let place = flag.place.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
                 format!("flagged {task} {}: {}{place}", flag.kind.describe(), flag.evidence)
             });
-        for lines in [errors.collect::<Vec<_>>(), flags.collect()] {
+        for lines in [errors, excluded, flags.collect()] {
             lines.iter().take(most).for_each(|line| say!("  {}", line.replace('\n', " ")));
             if lines.len() > most {
                 say!("  -v shows {} more", lines.len() - most);
@@ -47,32 +54,33 @@ pub fn outcome(attempt: &Attempt) -> String {
     attempt.cause.map_or_else(|| name.clone(), |cause| format!("{name} ({})", cause.name()))
 }
 
-fn describe(Model { model, complete, overall, by }: &Model, most: usize) {
+fn describe(Model { model, control, complete, overall, by, .. }: &Model, most: usize) {
     let Figures { tasks, sources, runs, outcomes, .. } = overall;
-    let caveat = if *complete { "" } else { "; INCOMPLETE, since errors count as unresolved" };
-    say!("{model}: {} from {}, {}{caveat}", count(*tasks, "task"), count(*sources, "source"), count(*runs, "run"));
+    let caveat = if *complete { "" } else { "; INCOMPLETE, and the figures leave out its errors" };
+    let role = if *control { " (a check of the set, in no pass rate)" } else { "" };
+    say!(
+        "{model}{role}: {} from {}, {}{caveat}",
+        count(*tasks, "task"),
+        count(*sources, "source"),
+        count(*runs, "run")
+    );
     let line = |name: &str, text: String| {
         if !text.is_empty() {
             say!("  {name:20}{text}");
         }
     };
-    line("Resolved", percent(overall.resolved));
+    line("Resolved", resolved(overall));
     line("  without flagged", if overall.flagged > 0 { percent(overall.resolved_unflagged) } else { String::new() });
     line("Passed", percent(overall.passed));
     for (k, estimate) in overall.pass_at.iter().filter(|(k, _)| **k > 1) {
         line(
             &format!("pass@{k}"),
-            format!("{}, pass^{k} {:.1}%", percent(*estimate), 100.0 * overall.pass_all[k].mean),
+            format!("{}, pass^{k} {:.1}%", percent(Some(*estimate)), 100.0 * overall.pass_all[k].mean),
         );
     }
-    line("Services started", overall.started.map(percent).unwrap_or_default());
-    line("Resolved if started", overall.resolved_if_started.map(percent).unwrap_or_default());
-    let [resolved, unresolved, missing, errors] =
-        [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error].map(|it| outcomes[&it]);
-    line(
-        "Attempts",
-        format!("{resolved} resolved, {unresolved} unresolved, {missing} missing, {}", count(errors, "error")),
-    );
+    line("Services started", percent(overall.started));
+    line("Resolved if started", percent(overall.resolved_if_started));
+    line("Attempts", tally(outcomes));
     line(
         "Causes",
         overall
@@ -92,7 +100,7 @@ fn describe(Model { model, complete, overall, by }: &Model, most: usize) {
     let groups = by.iter().filter(|(_, groups)| groups.len() > 1);
     let rows = groups.flat_map(|(name, groups)| groups.iter().take(most).map(move |it| (name, it)));
     let row = |(name, (value, it)): (_, (_, &Figures))| {
-        [format!("  {name} {value}"), it.tasks.to_string(), percent(it.resolved), percent(it.passed)]
+        [format!("  {name} {value}"), it.tasks.to_string(), resolved(it), percent(it.passed)]
     };
     let rows: Vec<_> = rows.map(row).collect();
     if !rows.is_empty() {
@@ -103,6 +111,22 @@ fn describe(Model { model, complete, overall, by }: &Model, most: usize) {
     }
 }
 
-fn percent(Estimate { mean, low, high }: Estimate) -> String {
+/// One figure would hide how much the errors leave open.
+fn resolved(figures: &Figures) -> String {
+    match figures.resolved_between {
+        Some([least, most]) => format!("between {:.1}% and {:.1}%", 100.0 * least, 100.0 * most),
+        None => percent(figures.resolved),
+    }
+}
+
+fn tally(outcomes: &BTreeMap<Outcome, usize>) -> String {
+    let [resolved, unresolved, missing, errors] =
+        [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error].map(|it| outcomes[&it]);
+    let excluded = outcomes.get(&Outcome::Excluded).map(|it| format!(", {it} not counted")).unwrap_or_default();
+    format!("{resolved} resolved, {unresolved} unresolved, {missing} missing, {}{excluded}", count(errors, "error"))
+}
+
+fn percent(estimate: Option<Estimate>) -> String {
+    let Some(Estimate { mean, low, high }) = estimate else { return String::new() };
     format!("{:5.1}% [{:.1}, {:.1}]", 100.0 * mean, 100.0 * low, 100.0 * high)
 }

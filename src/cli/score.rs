@@ -13,9 +13,10 @@ use crate::config::Flags;
 use crate::fault::fail;
 use crate::novelty::Excluded;
 use crate::score::metrics::Board;
-use crate::score::{Attempt, Judge, Scorer, Submitted, harbor, predictions};
+use crate::score::{self, Attempt, Judge, Scorer, Submitted, harbor, installs, predictions};
 use crate::subset::Filters;
 use crate::task;
+use crate::text::count;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("input").required(true).multiple(true))]
@@ -47,12 +48,15 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     flags.set("run", "jobs", arguments.jobs);
     let config = global.config(flags)?;
     let subset = global.subset(&arguments.filters, &arguments.set)?;
-    if let Some((_, error)) = subset.damaged.first() {
-        fail!(Usage, "{error:#}");
+    subset.damaged.iter().for_each(|(_, error)| warn!("error: {error:#}"));
+    if !subset.damaged.is_empty() {
+        fail!(Usage, "nothing was scored, since the set has {}", count(subset.damaged.len(), "damaged task"));
     } else if subset.tasks.is_empty() {
         fail!(Usage, "there is no task to score; check the filters with `taskmine list`");
     }
-    let submitted = arguments.read()?;
+    let mut submitted = arguments.read()?;
+    score::tell_models_apart(&mut submitted);
+    installs::exclude(&subset.tasks, &mut submitted);
     let ids: BTreeSet<_> = subset.tasks.iter().map(|it| &it.evidence.id).collect();
     let others: BTreeSet<_> = subset.others.iter().collect();
     let unknown: Vec<_> = submitted.iter().filter(|it| !ids.contains(&it.task) && !others.contains(&it.task)).collect();
@@ -74,12 +78,15 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let done = AtomicUsize::new(0);
     let tell = |it: &Submitted, attempt: &Attempt| {
         let number = done.fetch_add(1, Ordering::Relaxed) + 1;
-        if !global.quiet && (it.judged.is_none() || global.verbose) {
+        if it.is_refused() && !global.quiet {
+            warn!("warning: {}: {}", it.place, attempt.message.as_deref().unwrap_or_default());
+        } else if !global.quiet && (it.judged.is_none() || global.verbose) {
             warn!("[{number}/{}] {}, {}: {}", counted.len(), it.model, it.task, board::outcome(attempt));
         }
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-    let scores = pool.install(|| Scorer { judge: judge.as_ref(), tell: &tell }.score(&subset.tasks, &submitted))?;
+    let mut scores = pool.install(|| Scorer { judge: judge.as_ref(), tell: &tell }.score(&subset.tasks, &submitted))?;
+    scores.iter_mut().for_each(|it| it.note_origins(&submitted));
     let board = Board::of(&subset.tasks.iter().map(|it| &it.evidence).collect::<Vec<_>>(), &scores, &ks);
 
     let root = task::root(&arguments.set);
@@ -97,9 +104,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             say!("\nNext:\n  taskmine report {}", quoted(&root));
         }
     }
-    if let Err(error) = stored {
-        warn!("warning: the scores are not kept for `list` and `report`: {error:#}");
-    }
+    stored?;
     Ok(if board.models.iter().all(|it| it.complete) { YES } else { MACHINE_FAILED })
 }
 
@@ -110,9 +115,12 @@ impl Arguments {
         if let Some(twice) = given.find(|it| it.canonicalize().is_ok_and(|real| !seen.insert(real))) {
             fail!(Usage, "{} is given twice, and would count as two runs; give it once", twice.display());
         }
-        let files = self.predictions.iter().map(|it| predictions::read(it));
-        let all: Vec<_> = files.chain(self.harbor_job.iter().map(|it| harbor::read(it))).collect::<Result<_>>()?;
-        Ok(all.into_iter().flatten().collect())
+        let mut all = Vec::new();
+        for file in &self.predictions {
+            all.extend(predictions::read(file)?);
+        }
+        all.extend(harbor::read(&self.harbor_job)?);
+        Ok(all)
     }
 }
 

@@ -67,7 +67,7 @@ pub fn page(set: &Path, file: &Path, room: usize) -> Result<Page> {
         tasks.extend(readable.into_iter().map(|(task, _)| (task, shelf)));
     }
 
-    let rates = Scores::pass_rates(&scores);
+    let rates = Scores::pass_rates(scores.iter().filter(|it| !it.is_control()));
     let counted: Vec<_> = tasks.iter().map(|it| it.0).filter(|it| !rejected.contains_key(&it.id)).collect();
     let real = root.canonicalize().unwrap_or_default();
     let data = json!({

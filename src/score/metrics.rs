@@ -1,4 +1,4 @@
-//! The figures of a model's attempts. Every one is a mean over tasks, of each task's mean over its runs. Pure.
+//! The figures of a model's attempts. Every one is a mean over tasks, of each task's mean over the runs that count. Pure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,31 +14,40 @@ type Row<'a> = (&'a Evidence, &'a [Attempt]);
 
 #[derive(Serialize)]
 pub struct Board {
-    /// The best first.
+    /// The best on the shared tasks first, and the controls last.
     pub models: Vec<Model>,
+    /// How many tasks count for every model. Only on those can the models be ranked.
+    pub shared_tasks: usize,
     pub comparisons: Vec<Comparison>,
 }
 
 #[derive(Serialize)]
 pub struct Model {
     pub model: String,
+    /// Whether it checks the set, and is no model.
+    pub control: bool,
     /// False while an attempt is an error.
     pub complete: bool,
+    pub resolved_shared: Option<Estimate>,
     #[serde(flatten)]
     pub overall: Figures,
     pub by: BTreeMap<&'static str, BTreeMap<String, Figures>>,
 }
 
+/// A rate is nothing where no attempt counts.
 #[derive(Serialize)]
 pub struct Figures {
+    /// Those with an attempt that counts.
     pub tasks: usize,
     pub sources: usize,
     /// The fewest that a task has.
     pub runs: usize,
-    pub resolved: Estimate,
+    pub resolved: Option<Estimate>,
+    /// While there are errors: `resolved` if none of them resolves, and if all do.
+    pub resolved_between: Option<[f64; 2]>,
     /// With every flagged attempt as unresolved.
-    pub resolved_unflagged: Estimate,
-    pub passed: Estimate,
+    pub resolved_unflagged: Option<Estimate>,
+    pub passed: Option<Estimate>,
     pub pass_at: BTreeMap<usize, Estimate>,
     /// The chance that all of k runs resolve a task.
     pub pass_all: BTreeMap<usize, Estimate>,
@@ -76,19 +85,23 @@ pub struct Comparison {
 impl Board {
     /// Without `ks`, the usual ones up to the number of runs.
     pub fn of(tasks: &[&Evidence], all: &[Scores], ks: &[usize]) -> Self {
+        let shared = shared_tasks(tasks, all);
         let mut ranked: Vec<_> =
-            all.iter().filter_map(|scores| Some((Model::of(tasks, scores, ks)?, scores))).collect();
-        ranked.sort_by(|one, other| other.0.overall.resolved.mean.total_cmp(&one.0.overall.resolved.mean));
-        let pairs =
-            ranked.iter().enumerate().flat_map(|(at, one)| ranked[at + 1..].iter().map(move |other| (one.1, other.1)));
-        let comparisons = pairs.filter_map(|(one, other)| Comparison::of(tasks, one, other)).collect();
-        Self { models: ranked.into_iter().map(|(model, _)| model).collect(), comparisons }
+            all.iter().filter_map(|scores| Some((Model::of(tasks, &shared, scores, ks)?, scores))).collect();
+        ranked.sort_by(|(one, _), (other, _)| {
+            one.control.cmp(&other.control).then(other.standing().total_cmp(&one.standing()))
+        });
+        let mut comparisons = Vec::new();
+        for (place, (_, one)) in ranked.iter().enumerate() {
+            comparisons.extend(ranked[place + 1..].iter().filter_map(|(_, other)| Comparison::of(tasks, one, other)));
+        }
+        Self { models: ranked.into_iter().map(|(model, _)| model).collect(), shared_tasks: shared.len(), comparisons }
     }
 }
 
 impl Model {
-    fn of(tasks: &[&Evidence], scores: &Scores, ks: &[usize]) -> Option<Self> {
-        let rows: Vec<_> = tasks.iter().filter_map(|&task| Some((task, attempts_at(scores, task)?))).collect();
+    fn of(tasks: &[&Evidence], shared: &[&Evidence], scores: &Scores, ks: &[usize]) -> Option<Self> {
+        let rows = rows_of(tasks, scores);
         let runs = rows.iter().map(|(_, attempts)| attempts.len()).min()?;
         let usual = USUAL_K.into_iter().filter(|&k| k < runs).chain([runs]);
         let ks: &Vec<_> = &if ks.is_empty() { usual.collect() } else { ks.to_vec() };
@@ -104,25 +117,45 @@ impl Model {
             ("difficulty", by(Evidence::difficulty_name)),
         ]);
         let overall = Figures::of(&rows, ks);
-        Some(Self { model: scores.model.clone(), complete: overall.outcomes[&Outcome::Error] == 0, overall, by })
+        Some(Self {
+            model: scores.model.clone(),
+            control: scores.is_control(),
+            complete: overall.outcomes[&Outcome::Error] == 0,
+            resolved_shared: over_tasks(&rows_of(shared, scores), |attempts| share(attempts, resolves)),
+            overall,
+            by,
+        })
+    }
+
+    /// What it is ordered by. Without shared tasks, all models stand alike.
+    fn standing(&self) -> f64 {
+        let estimate = if self.control { self.overall.resolved } else { self.resolved_shared };
+        estimate.map_or(-1.0, |it| it.mean)
     }
 }
 
 impl Figures {
     fn of(rows: &[Row], ks: &[usize]) -> Self {
-        let over = |value: &dyn Fn(Row) -> Option<f64>| {
-            let samples: Vec<_> = rows.iter().filter_map(|&row| Some((value(row)?, row.0.project()))).collect();
-            (!samples.is_empty()).then(|| interval::share(&samples))
-        };
-        let always = |value: &dyn Fn(&[Attempt]) -> f64| over(&|row| Some(value(row.1))).expect("there are rows");
-        let drawn = |value: fn(usize, usize, usize) -> f64| {
-            let successes = |it: &[Attempt]| it.iter().filter(|it| resolves(it)).count();
-            ks.iter().map(|&k| (k, always(&|it| value(it.len(), successes(it), k)))).collect()
-        };
-        let starts = |attempts: &[Attempt]| share(attempts, |it| it.started == Some(true) || resolves(it));
         let attempts = || rows.iter().flat_map(|(_, attempts)| *attempts);
+        let counted: Vec<_> = rows.iter().filter(|(_, attempts)| attempts.iter().any(Attempt::counts)).collect();
+        let services: Vec<_> = rows.iter().copied().filter(|(task, _)| task.service.is_some()).collect();
+        let started: Vec<Sample> = (services.iter())
+            .flat_map(|(task, attempts)| attempts.iter().map(|it| (it, task.project())))
+            .filter(|(it, _)| it.counts() && starts(it))
+            .map(|(it, project)| (f64::from(resolves(it)), project))
+            .collect();
+        let drawn = |chance: fn(usize, usize, usize) -> f64| {
+            let for_k = |k| over_tasks(rows, |attempts| chance_in_k_runs(attempts, k, chance));
+            ks.iter().filter_map(|&k| Some((k, for_k(k)?))).collect()
+        };
+
+        let usual = [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error];
+        let mut outcomes = BTreeMap::from(usual.map(|outcome| (outcome, 0)));
+        attempts().for_each(|it| *outcomes.entry(it.outcome).or_default() += 1);
         let mut causes = BTreeMap::new();
-        attempts().filter_map(|it| it.cause).for_each(|cause| *causes.entry(cause).or_default() += 1);
+        for cause in attempts().filter(|it| it.counts()).filter_map(|it| it.cause) {
+            *causes.entry(cause).or_default() += 1;
+        }
         let amount = |part: fn(&Usage) -> Option<f64>| {
             let (total, attempts) =
                 attempts().filter_map(|it| part(&it.usage)).fold((0.0, 0), |sum, it| (sum.0 + it, sum.1 + 1));
@@ -134,24 +167,19 @@ impl Figures {
             ("turns", amount(|it| it.turns)),
             ("cost_usd", amount(|it| it.cost_usd)),
         ];
-        let started: Vec<Sample> = (rows.iter().filter(|(task, _)| task.service.is_some()))
-            .flat_map(|(task, attempts)| attempts.iter().map(|it| (it, task.project())))
-            .filter(|(it, _)| it.started == Some(true) || resolves(it))
-            .map(|(it, project)| (f64::from(resolves(it)), project))
-            .collect();
-        let outcomes = [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error];
         Self {
-            tasks: rows.len(),
-            sources: rows.iter().map(|(task, _)| task.project()).collect::<BTreeSet<_>>().len(),
+            tasks: counted.len(),
+            sources: counted.iter().map(|(task, _)| task.project()).collect::<BTreeSet<_>>().len(),
             runs: rows.iter().map(|(_, attempts)| attempts.len()).min().unwrap_or_default(),
-            resolved: always(&|it| share(it, resolves)),
-            resolved_unflagged: always(&|it| share(it, |it| resolves(it) && it.flags.is_empty())),
-            passed: always(&|it| it.iter().map(|it| it.passed).sum::<f64>() / it.len() as f64),
+            resolved: over_tasks(rows, |all| share(all, resolves)),
+            resolved_between: (outcomes[&Outcome::Error] > 0).then(|| resolved_between(rows)),
+            resolved_unflagged: over_tasks(rows, |all| share(all, |it| resolves(it) && it.flags.is_empty())),
+            passed: over_tasks(rows, |all| mean(all.iter().filter(|it| it.counts()).map(|it| it.passed))),
             pass_at: drawn(|runs, successes, k| 1.0 - all_drawn_from(runs - successes, runs, k)),
             pass_all: drawn(|runs, successes, k| all_drawn_from(successes, runs, k)),
-            started: over(&|(task, attempts)| task.service.as_ref().map(|_| starts(attempts))),
+            started: over_tasks(&services, |all| share(all, starts)),
             resolved_if_started: (!started.is_empty()).then(|| interval::share(&started)),
-            outcomes: outcomes.map(|outcome| (outcome, attempts().filter(|it| it.outcome == outcome).count())).into(),
+            outcomes,
             causes,
             audited: attempts().filter(|it| it.audited).count(),
             flagged: attempts().filter(|it| !it.flags.is_empty()).count(),
@@ -162,9 +190,10 @@ impl Figures {
 
 impl Comparison {
     fn of(tasks: &[&Evidence], one: &Scores, other: &Scores) -> Option<Self> {
-        let rate = |scores, task| attempts_at(scores, task).map(|it| share(it, resolves));
-        let samples: Vec<_> =
-            tasks.iter().filter_map(|&it| Some((rate(one, it)? - rate(other, it)?, it.project()))).collect();
+        let samples: Vec<_> = tasks
+            .iter()
+            .filter_map(|&it| Some((resolved_at(one, it)? - resolved_at(other, it)?, it.project())))
+            .collect();
         let (difference, p_value) = interval::difference(&samples);
         (!samples.is_empty()).then(|| Self {
             models: [one.model.clone(), other.model.clone()],
@@ -177,19 +206,66 @@ impl Comparison {
     }
 }
 
-fn attempts_at<'a>(scores: &'a Scores, task: &Evidence) -> Option<&'a [Attempt]> {
-    scores.attempts.get(&task.id).map(Vec::as_slice).filter(|it| !it.is_empty())
+/// The share of a model's attempts at a task that resolved it. Nothing if none counts.
+pub fn resolved_at(scores: &Scores, task: &Evidence) -> Option<f64> {
+    share(scores.attempts.get(&task.id)?, resolves)
+}
+
+/// The tasks that count for every model that has any.
+fn shared_tasks<'a>(tasks: &[&'a Evidence], all: &[Scores]) -> Vec<&'a Evidence> {
+    let has_any = |scores: &Scores| tasks.iter().any(|task| resolved_at(scores, task).is_some());
+    let models: Vec<_> = all.iter().filter(|it| !it.is_control() && has_any(it)).collect();
+    let is_shared = |task: &&Evidence| models.iter().all(|scores| resolved_at(scores, task).is_some());
+    tasks.iter().copied().filter(|task| !models.is_empty() && is_shared(task)).collect()
+}
+
+fn rows_of<'a>(tasks: &[&'a Evidence], scores: &'a Scores) -> Vec<Row<'a>> {
+    let rows = tasks.iter().filter_map(|&task| Some((task, scores.attempts.get(&task.id)?.as_slice())));
+    rows.filter(|(_, attempts)| !attempts.is_empty()).collect()
+}
+
+/// The mean over the tasks that have a value.
+fn over_tasks(rows: &[Row], value: impl Fn(&[Attempt]) -> Option<f64>) -> Option<Estimate> {
+    let samples: Vec<_> = rows.iter().filter_map(|(task, attempts)| Some((value(attempts)?, task.project()))).collect();
+    (!samples.is_empty()).then(|| interval::share(&samples))
+}
+
+fn resolved_between(rows: &[Row]) -> [f64; 2] {
+    [0.0, 1.0].map(|for_error| {
+        let value = |it: &Attempt| match it.outcome {
+            Outcome::Error => Some(for_error),
+            _ => it.counts().then(|| f64::from(resolves(it))),
+        };
+        mean(rows.iter().filter_map(|(_, attempts)| mean(attempts.iter().filter_map(value)))).unwrap_or_default()
+    })
 }
 
 fn resolves(attempt: &Attempt) -> bool {
     attempt.outcome == Outcome::Resolved
 }
 
-fn share(attempts: &[Attempt], holds: impl Fn(&Attempt) -> bool) -> f64 {
-    attempts.iter().filter(|it| holds(it)).count() as f64 / attempts.len() as f64
+fn starts(attempt: &Attempt) -> bool {
+    attempt.started == Some(true) || resolves(attempt)
+}
+
+/// Among the attempts that count.
+fn share(attempts: &[Attempt], holds: impl Fn(&Attempt) -> bool) -> Option<f64> {
+    mean(attempts.iter().filter(|it| it.counts()).map(|it| f64::from(holds(it))))
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let values: Vec<_> = values.collect();
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// `chance` takes the runs, the successes and k. A task with fewer than k attempts that count has none.
+fn chance_in_k_runs(attempts: &[Attempt], k: usize, chance: fn(usize, usize, usize) -> f64) -> Option<f64> {
+    let runs = attempts.iter().filter(|it| it.counts()).count();
+    let successes = attempts.iter().filter(|it| resolves(it)).count();
+    (runs >= k).then(|| chance(runs, successes, k))
 }
 
 /// The chance that `k` of `runs`, drawn without putting back, are all among `some`.
 fn all_drawn_from(some: usize, runs: usize, k: usize) -> f64 {
-    (0..k.min(runs)).map(|drawn| some.saturating_sub(drawn) as f64 / (runs - drawn) as f64).product()
+    (0..k).map(|drawn| some.saturating_sub(drawn) as f64 / (runs - drawn) as f64).product()
 }

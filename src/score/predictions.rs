@@ -9,16 +9,22 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Submitted, Usage};
+use super::origin::{Key, Origin};
+use super::python_json::{self, Bytes};
+use super::{Attempt, Cause, Outcome, Submitted, Usage};
 use crate::audit::Transcript;
+use crate::digest::Digest;
 use crate::fault::{Blame, fail};
 use crate::text::{self, pattern};
 
 const MAX_MEGABYTES: u64 = 1024;
+const MAX_PATCH_MEGABYTES: usize = 256;
 const FORM: &str = r#"write {"instance_id": ..., "model_name_or_path": ..., "model_patch": ...}"#;
 
 pub fn read(file: &Path) -> Result<Vec<Submitted>> {
-    let text = text::read(file, MAX_MEGABYTES, "a predictions file")?;
+    let written = text::read(file, MAX_MEGABYTES, "a predictions file")?;
+    let text = python_json::without_constants(&written);
+    let real_path = file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_at = |offset: usize| breaks.partition_point(|&at| at < offset) + 1;
     let (mut all, mut seen) = (Vec::new(), HashMap::new());
@@ -39,8 +45,9 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
         for (key, entry) in entries(value) {
             let line = line_at(entry.get().as_ptr().addr() - text.as_ptr().addr());
             let place = format!("{}, line {line}", file.display());
-            let (submitted, run) = prediction(file, key, entry, &place)
+            let submitted = prediction(file, &real_path, key, entry, &place)
                 .map_err(|reason| Blame::Usage.error(format!("{place}: {reason}")))?;
+            let run = submitted.origin.key.run.clone();
             if let Some(first) = seen.insert((submitted.model.clone(), submitted.task.clone(), run), line) {
                 fail!(
                     Usage,
@@ -63,73 +70,129 @@ fn entries(value: &RawValue) -> Vec<(Option<String>, &RawValue)> {
     if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(value.get()) {
         return items.into_iter().map(|it| (None, it)).collect();
     }
-    match serde_json::Deserializer::from_str(value.get()).deserialize_map(Pairs) {
-        Ok(pairs) if !pairs.iter().any(|(key, _)| is_field(key)) => {
+    match pairs(value) {
+        Some(pairs) if !pairs.iter().any(|(key, _)| is_field(key)) => {
             pairs.into_iter().map(|(key, it)| (Some(key), it)).collect()
         }
         _ => vec![(None, value)],
     }
 }
 
-/// Also gives the number of its run, if it states one.
-fn prediction(file: &Path, key: Option<String>, entry: &RawValue, place: &str) -> Result<(Submitted, String), String> {
-    let Ok(fields) = serde_json::from_str::<BTreeMap<String, Value>>(entry.get()) else {
-        return Err(format!("this is no prediction; {FORM}"));
-    };
-    let mut fields: BTreeMap<_, _> = fields.into_iter().map(|(key, it)| (key.trim().to_lowercase(), it)).collect();
-    let word = |name: &str| fields.get(name).and_then(Value::as_str).map(str::trim).filter(|it| !it.is_empty());
-    let task =
-        word("instance_id").or(key.as_deref()).ok_or(format!("it has no instance_id; {FORM}"))?.trim().to_lowercase();
+fn prediction(
+    file: &Path,
+    real_path: &Path,
+    key: Option<String>,
+    entry: &RawValue,
+    place: &str,
+) -> Result<Submitted, String> {
+    let fields = Fields::of(entry).ok_or(format!("this is no prediction; {FORM}"))?;
+    let task = fields.word("instance_id").or(key).ok_or(format!("it has no instance_id; {FORM}"))?;
+    let task = task.trim().to_lowercase();
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    let model = word("model_name_or_path").unwrap_or(&stem).to_owned();
-    let patch = match fields.get("model_patch") {
-        Some(Value::String(text)) => unfenced(text),
-        Some(Value::Null) => String::new(),
-        _ => return Err("its model_patch is missing or no text; give a diff, or null".into()),
-    };
-    let number = |name: &str| match fields.get(name).filter(|it| !it.is_null()) {
-        Some(value) => value
-            .as_f64()
-            .filter(|it| *it >= 0.0)
-            .map(Some)
-            .ok_or(format!("its {name} is no number of 0 or more; give one, or null")),
-        None => Ok(None),
-    };
+    let name = fields.word("model_name_or_path").unwrap_or_else(|| stem.into_owned());
     let usage = Usage {
-        input_tokens: number("input_tokens")?,
-        output_tokens: number("output_tokens")?,
-        turns: number("turns")?,
-        cost_usd: number("cost_usd")?,
+        input_tokens: fields.amount("input_tokens")?,
+        output_tokens: fields.amount("output_tokens")?,
+        turns: fields.amount("turns")?,
+        cost_usd: fields.amount("cost_usd")?,
     };
-    let run = fields.get("n_attempt").map(Value::to_string).unwrap_or_default();
-    let folder = file.parent().unwrap_or(file);
-    let transcripts = match fields.remove("transcript") {
-        Some(Value::String(path)) if folder.join(path.trim()).is_file() => {
-            vec![Transcript::File(folder.join(path.trim()))]
+    let transcripts = fields.transcripts(file.parent().unwrap_or(file), &task, place)?;
+
+    let given_patch = fields.patch()?;
+    let run_number = fields.run_number();
+    let run = Digest::default().with(real_path.as_os_str().as_encoded_bytes()).with(&run_number);
+    let input = Digest::default().with(&given_patch).with(&run_number).with_json(&usage);
+    let origin = Origin { key: Key::new(run, input), ..Origin::default() };
+    let judged = refusal(given_patch.len());
+    let patch = judged.is_none().then(|| unfenced(&given_patch));
+    let place = place.to_owned();
+    Ok(Submitted { model: name.clone(), name, agent: None, task, place, origin, patch, judged, usage, transcripts })
+}
+
+/// One prediction's values by their keys. Only those that are asked for are decoded.
+struct Fields<'a>(BTreeMap<String, &'a RawValue>);
+
+impl<'a> Fields<'a> {
+    fn of(entry: &'a RawValue) -> Option<Self> {
+        Some(Self(pairs(entry)?.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect()))
+    }
+
+    fn value(&self, name: &str) -> Value {
+        self.0.get(name).and_then(|it| python_json::parse(it.get()).ok()).unwrap_or_default()
+    }
+
+    fn word(&self, name: &str) -> Option<String> {
+        self.value(name).as_str().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned)
+    }
+
+    fn amount(&self, name: &str) -> Result<Option<f64>, String> {
+        let value = self.value(name);
+        match value.as_f64() {
+            Some(number) if number >= 0.0 => Ok(Some(number)),
+            _ if value.is_null() => Ok(None),
+            _ => Err(format!("its {name} is no number of 0 or more; give one, or null")),
         }
-        Some(Value::String(_)) => {
-            return Err("its transcript names no file; give a path from this file's folder, or the messages".into());
+    }
+
+    /// The same for 1, 1.0 and "1", since a table with a gap turns whole numbers into fractions.
+    fn run_number(&self) -> String {
+        match self.value("n_attempt") {
+            Value::Null => String::new(),
+            Value::String(text) => text.trim().to_owned(),
+            other => other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string()),
         }
-        // Where SWE-agent and mini-swe-agent keep them.
-        None | Some(Value::Null) => {
-            let beside = ["traj.json", "traj"].map(|end| folder.join(&task).join(format!("{task}.{end}")));
-            beside.into_iter().filter(|it| it.is_file()).map(Transcript::File).collect()
+    }
+
+    fn patch(&self) -> Result<Vec<u8>, String> {
+        let given = self.0.get("model_patch").map(|it| serde_json::from_str::<Option<Bytes>>(it.get()));
+        match given {
+            Some(Ok(Some(Bytes(patch)))) => Ok(patch),
+            Some(Ok(None)) => Ok(Vec::new()),
+            _ => Err("its model_patch is missing or no text; give a diff, or null".into()),
         }
-        Some(messages) => vec![Transcript::Inline { place: place.to_owned(), text: messages.to_string() }],
-    };
-    Ok((
-        Submitted { model, task, place: place.to_owned(), patch: Some(patch.into()), judged: None, usage, transcripts },
-        run,
-    ))
+    }
+
+    fn transcripts(&self, folder: &Path, task: &str, place: &str) -> Result<Vec<Transcript>, String> {
+        let given = self.0.get("transcript").map_or("null", |it| it.get());
+        if given.starts_with(['[', '{']) {
+            return Ok(vec![Transcript::Inline { place: place.to_owned(), text: given.to_owned() }]);
+        }
+        match self.word("transcript").map(|path| folder.join(path)) {
+            Some(file) if file.is_file() => Ok(vec![Transcript::File(file)]),
+            // Where SWE-agent and mini-swe-agent keep them.
+            None if ["null", "\"\""].contains(&given) => {
+                let beside = ["traj.json", "traj"].map(|end| folder.join(task).join(format!("{task}.{end}")));
+                Ok(beside.into_iter().filter(|it| it.is_file()).map(Transcript::File).collect())
+            }
+            _ => Err("its transcript names no file; give a path from this file's folder, or the messages".into()),
+        }
+    }
+}
+
+/// The verdict on a patch that is too large to grade.
+fn refusal(patch_length: usize) -> Option<Attempt> {
+    (patch_length > MAX_PATCH_MEGABYTES << 20).then(|| Attempt {
+        outcome: Outcome::Unresolved,
+        reward: Some(0.into()),
+        cause: Some(Cause::BadPatch),
+        message: Some(format!("the patch is larger than {MAX_PATCH_MEGABYTES} MiB; leave its bulk out")),
+        ..Attempt::default()
+    })
 }
 
 /// No line of a diff starts with a fence, so one that does belongs to the Markdown around it.
-fn unfenced(text: &str) -> String {
-    let text = text.trim_start_matches('\u{feff}');
-    let text = Some(text.trim_start()).filter(|it| it.starts_with("```")).unwrap_or(text);
-    let parts: Vec<_> = pattern!(r"(?m)^(```|~~~).*\n?").split(text).collect();
-    let diffs: String = parts.iter().copied().filter(|it| pattern!(r"(?m)^(@@ -|diff --git )").is_match(it)).collect();
-    if parts.len() == 1 || diffs.is_empty() { text.to_owned() } else { diffs }
+fn unfenced(text: &[u8]) -> Vec<u8> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let text = if text.trim_ascii_start().starts_with(b"```") { text.trim_ascii_start() } else { text };
+    let is_fence = |line: &&[u8]| line.starts_with(b"```") || line.starts_with(b"~~~");
+    let is_of_diff = |line: &&[u8]| line.starts_with(b"@@ -") || line.starts_with(b"diff --git ");
+    let lines: Vec<_> = text.split_inclusive(|&byte| byte == b'\n').collect();
+    let diffs: Vec<_> = lines.split(is_fence).filter(|part| part.iter().any(is_of_diff)).collect();
+    if diffs.is_empty() { text.to_vec() } else { diffs.concat().concat() }
+}
+
+fn pairs(object: &RawValue) -> Option<Vec<(String, &RawValue)>> {
+    serde_json::Deserializer::from_str(object.get()).deserialize_map(Pairs).ok()
 }
 
 /// Unlike a map, it keeps a key that comes twice.
@@ -143,7 +206,11 @@ impl<'de> Visitor<'de> for Pairs {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        let mut pairs = Vec::new();
+        while let Some((Bytes(key), value)) = map.next_entry()? {
+            pairs.push((String::from_utf8_lossy(&key).into_owned(), value));
+        }
+        Ok(pairs)
     }
 }
 
@@ -171,6 +238,23 @@ mod tests {
     }
 
     #[test]
+    fn what_only_python_writes_reads_like_clean_json() {
+        let text = r#"{"instance_id": "a", "model_patch": "caf\udce9", "cost_usd": NaN, "\ud83d": [-Infinity, "\udead"]}
+            {"instance_id": "b", "model_name_or_path": NaN, "model_patch": NaN, "turns": Infinity, "transcript": NaN}"#;
+        assert_eq!(parsed(text).unwrap(), ["mine a café", "mine b "]);
+        let runs = r#"{"instance_id": "a", "model_patch": "", "n_attempt": 1}
+            {"instance_id": "a", "model_patch": "", "n_attempt": 1.0}"#;
+        assert!(parsed(runs).unwrap_err().contains("a was predicted on line 1"));
+    }
+
+    #[test]
+    fn a_patch_above_the_limit_is_refused_without_grading() {
+        assert!(refusal(MAX_PATCH_MEGABYTES << 20).is_none());
+        let refused = refusal((MAX_PATCH_MEGABYTES << 20) + 1).unwrap();
+        assert_eq!((refused.outcome, refused.cause), (Outcome::Unresolved, Some(Cause::BadPatch)));
+    }
+
+    #[test]
     fn what_is_wrong_is_named_with_its_line() {
         let good = r#"{"instance_id": "a", "model_patch": ""}"#;
         for (text, complaint) in [
@@ -181,7 +265,7 @@ mod tests {
             (format!("{good}\n7"), "line 2: this is no prediction"),
             (r#"{"instance_id": "a", "model_patch": 3}"#.into(), "line 1: its model_patch"),
             (r#"{"model_patch": "", "instance_id": "a", "turns": "many"}"#.into(), "its turns is no number"),
-            (format!(r#"{{"model_patch": {}}}"#, "[".repeat(9999) + &"]".repeat(9999)), "this is no prediction"),
+            (format!(r#"{{"model_patch": {}}}"#, "[".repeat(9999) + &"]".repeat(9999)), "its model_patch"),
             (" \n".into(), "holds no predictions"),
         ] {
             assert!(parsed(&text).unwrap_err().contains(complaint), "{complaint}: {:?}", parsed(&text));
@@ -193,10 +277,12 @@ mod tests {
     #[test]
     fn a_fence_around_a_patch_goes_and_one_inside_it_stays() {
         let patch = "--- a/a.md\n+++ b/a.md\n@@ -1 +1,2 @@\n ```\n+```\n";
-        for text in
-            [patch.into(), format!("  ```diff\n{patch}```"), format!("Here:\n```\n{patch}```\nRun:\n```sh\nls\n```\n")]
-        {
-            assert_eq!(unfenced(&text), patch);
+        for text in [
+            patch.to_owned(),
+            format!("  ```diff\n{patch}```"),
+            format!("Here:\n```\n{patch}```\nRun:\n```sh\nls\n```\n"),
+        ] {
+            assert_eq!(unfenced(text.as_bytes()), patch.as_bytes());
         }
     }
 }

@@ -58,7 +58,7 @@ pub struct Filters {
     /// Only tasks that at most this share of the scored attempts resolved
     #[arg(long, value_name = "SHARE", value_parser = share)]
     max_pass_rate: Option<f64>,
-    /// The model whose attempts make the pass rate [default: all that were scored]
+    /// The model whose attempts make the pass rate [default: all, without controls such as reference]
     #[arg(long, value_name = "NAME")]
     scored_by: Option<String>,
     /// The tasks to leave out, one on each line [default: rejected.txt in the set, if it exists]
@@ -186,15 +186,20 @@ impl Filters {
     }
 
     pub fn pass_rates(&self, root: &Path) -> Result<BTreeMap<String, f64>> {
-        let mut all = Scores::read_all(root)?;
-        let names: Vec<_> = all.iter().map(|it| it.model.clone()).collect();
-        all.retain(|it| self.scored_by.as_ref().is_none_or(|name| name.trim().eq_ignore_ascii_case(&it.model)));
-        if names.is_empty() && (self.min_pass_rate.or(self.max_pass_rate).is_some() || self.scored_by.is_some()) {
-            fail!(Usage, "no model has been scored on this set, so there is no pass rate; run `taskmine score`");
-        } else if all.is_empty() && !names.is_empty() {
+        let all = Scores::read_all(root)?;
+        let is_chosen = |scores: &&Scores| match &self.scored_by {
+            Some(name) => name.trim().eq_ignore_ascii_case(&scores.model),
+            None => !scores.is_control(),
+        };
+        let chosen: Vec<_> = all.iter().filter(is_chosen).collect();
+        if chosen.is_empty() && self.scored_by.is_some() && !all.is_empty() {
+            let names: Vec<_> = all.iter().map(|it| it.model.as_str()).collect();
             fail!(Usage, "that model has not been scored on this set; give --scored-by one of {}", names.join(", "));
         }
-        Ok(Scores::pass_rates(&all))
+        if chosen.is_empty() && (self.min_pass_rate.or(self.max_pass_rate).is_some() || self.scored_by.is_some()) {
+            fail!(Usage, "no model has been scored on this set, so there is no pass rate; run `taskmine score`");
+        }
+        Ok(Scores::pass_rates(chosen))
     }
 }
 

@@ -13,6 +13,7 @@ use crate::language::python::package::Package;
 use crate::language::python::runtime;
 use crate::novelty::Novelty;
 use crate::patch::Difference;
+use crate::score::installs;
 use crate::service::scenario::Scenario;
 use crate::service::{self, ServiceEnvironment};
 use crate::source::Snapshot;
@@ -136,6 +137,7 @@ impl Draft<'_> {
                 evidence.age = None;
             }
         }
+        evidence.installed_by = installs::agents_with_answer(&evidence, &self.solution.patch);
         files.put(STATEMENT, &self.statement);
         files.put("task.toml", manifest::render(&evidence, settings, plan.seconds())?);
         files.put(SKETCH, serde_json::to_string(&self.sketch)? + "\n");
@@ -172,6 +174,7 @@ impl Draft<'_> {
             age: None,
             agent_network: settings.task.agent_network,
             requires: Vec::new(),
+            installed_by: Vec::new(),
             service: None,
             agent: None,
             runner: None,

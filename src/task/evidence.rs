@@ -33,6 +33,9 @@ pub struct Evidence {
     /// What grading needs beyond a sandbox.
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
     pub requires: Vec<String>,
+    /// The agents that install this task's project for their own use, and so have its answer.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub installed_by: Vec<String>,
     pub environment: Conditions,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub service: Option<ServiceFacts>,

@@ -145,9 +145,79 @@ fn a_killed_run_resumes_and_a_verdict_is_kept_only_for_its_own_task_and_patch() 
     };
     let first = messages();
     assert!(first[0].len() == 36 && kept.contains(&first[0]), "{first:?}");
-    place.append("output/tasks/a-feature-1/tests/test.sh", "\n");
+    place.allow_edits("output/tasks/a-feature-1").append("output/tasks/a-feature-1/tests/test.sh", "\n");
     let second = messages();
     assert!(second[0] == first[0] && second[1] != first[1]);
     predict(&place, &[("a-feature-0", json!(solution(&place)))]);
     assert_eq!(place.run(&SCORE).json()["attempts"]["m"]["a-feature-0"][0]["outcome"], "resolved");
+}
+
+fn pass_rates(place: &Place, set: &str, more: &[&str]) -> Value {
+    let listed = place.run(&[&["list", set, "--json"], more].concat()).expect(0).json();
+    listed.as_array().unwrap().iter().map(|it| it["pass_rate"].clone()).collect()
+}
+
+#[test]
+fn attempts_add_up_over_calls_and_merges_and_outlast_a_failure() {
+    let place = set_of(&["a-feature-0"]);
+    place.shell("cp -R output other");
+    predict(&place, &[("a-feature-0", json!(solution(&place)))]);
+    assert_eq!(place.run(&SCORE).expect(0).json()["attempts"]["m"]["a-feature-0"][0]["reward"], 1);
+    place.shell("cp m.jsonl copy.jsonl");
+
+    let mut without_engine = place.command(&[&SCORE[..], &["--sandbox", "docker"]].concat());
+    without_engine.env("DOCKER_HOST", format!("unix://{}", place.path("no.sock").display()));
+    let failed = &Ran::of(&mut without_engine).expect(3).json()["models"][0];
+    assert_eq!((&failed["resolved"], &failed["resolved_between"]), (&Value::Null, &json!([0.0, 1.0])));
+    assert_eq!(pass_rates(&place, "output", &[]), json!([1.0]));
+
+    predict(&place, &[("a-feature-0", Value::Null)]);
+    assert_eq!(place.run(&SCORE).expect(0).json()["attempts"]["m"]["a-feature-0"][0]["reward"], 0);
+    place.run(&["score", "output", "--predictions", "copy.jsonl"]).expect(0);
+    assert_eq!(pass_rates(&place, "output", &[]), json!([0.5]));
+
+    job(&place, "m", &[("a-feature-0", 1)]);
+    place.run(&["score", "other", "--harbor-job", "jobs"]).expect(0);
+    for _ in 0..2 {
+        place.run(&["merge", "output", "other", "--out", "both"]).expect(0);
+        assert_near(&[&pass_rates(&place, "both", &[])[0]], &[2.0 / 7.0]);
+    }
+
+    place.shell("rm -r other/scores; touch other/scores");
+    place.run(&["score", "other", "--harbor-job", "jobs"]).expect(2).says("20.0%").says("the scores cannot be kept");
+}
+
+#[test]
+fn only_attempts_that_show_ability_enter_the_figures() {
+    let ids = ["a-feature-0", "a-feature-1", "tenacity-feature-0"];
+    let place = set_of(&ids);
+    job(&place, "mini-swe-agent", &[(ids[0], 5), (ids[1], 0), (ids[2], 5)]);
+    for run in 0..5 {
+        let result = json!({"task_name": ids[1], "agent_info": {"name": "mini-swe-agent"}, "agent_execution": null,
+            "exception_info": {"exception_type": "NonZeroAgentExitCodeError", "exception_message": "no uv"}});
+        let trial = format!("jobs/mini-swe-agent/{}__{run}", ids[1]);
+        place.write(&format!("{trial}/result.json"), result.to_string());
+        place.write(&format!("{trial}/artifacts/logs/artifacts/model.patch"), "");
+    }
+    job(&place, "terminus-2", &[(ids[0], 4), (ids[1], 5), (ids[2], 5)]);
+    job(&place, "oracle", &ids.map(|id| (id, 5)));
+    let score = ["score", "output", "--harbor-job", "jobs"];
+    place.run(&score).expect(3).says("between 50.0% and 100.0%").says("mini-swe-agent installs tenacity");
+
+    let board = place.run(&[&score[..], &["--json"]].concat()).expect(3).json();
+    let (first, second) = (&board["models"][0], &board["models"][1]);
+    assert_eq!(first["outcomes"], json!({"resolved": 5, "unresolved": 0, "missing": 0, "error": 5, "excluded": 5}));
+    assert_eq!([&board["shared_tasks"], &first["tasks"], &second["tasks"]], [1, 1, 3]);
+    assert_near(&[&second["resolved_shared"]["mean"], &second["resolved"]["mean"]], &[0.8, 2.8 / 3.0]);
+    assert_eq!(pass_rates(&place, "output", &["--scored-by", "mini-swe-agent"]), json!([1.0, null, null]));
+    assert_eq!(pass_rates(&place, "output", &[]), json!([0.9, 1.0, 1.0]));
+    assert_eq!(pass_rates(&place, "output", &["--scored-by", "oracle"]), json!([1.0, 1.0, 1.0]));
+}
+
+#[test]
+fn a_task_names_the_agents_that_install_its_project() {
+    let place = Place::new();
+    assert_eq!(place.json(&format!("{}/evidence.json", calc_task()))["installed_by"], Value::Null);
+    place.copy_calc_as("soupsieve").run(&["run", "soupsieve", "--max-tasks", "1"]).expect(0);
+    assert_eq!(place.json("output/tasks.jsonl")["installed_by"], json!(["openhands", "openhands-sdk"]));
 }
