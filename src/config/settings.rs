@@ -140,6 +140,7 @@ pub struct Model {
     pub url: Auto<String>,
     pub uses: Vec<Use>,
     pub max_tokens: u64,
+    pub answer_tokens: u64,
     pub seconds: u32,
 }
 
@@ -249,6 +250,7 @@ impl Settings {
             (is_share(self.package.max_share), "max_share must be between 0 and 1"),
             (is_share(self.gates.min_killed), "min_killed must be between 0 and 1"),
             (tests.min_fail_to_pass > 0, "min_fail_to_pass must be at least 1"),
+            (self.model.answer_tokens > 0, "answer_tokens must be at least 1"),
             (!seconds.contains(&0), "every number of seconds must be at least 1"),
             (limits.memory_megabytes >= 128, "memory_megabytes must be at least 128"),
         ];

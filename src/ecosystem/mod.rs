@@ -51,6 +51,11 @@ pub trait Ecosystem: Sync {
     /// Each stub's name, and what the function returns under it.
     fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)>;
 
+    /// An expression that fails as the call of a function does that a `library` submission lacks or has not written.
+    fn missing_function(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Lets a tree with stubs or probes pass the project's own lints. No line may move.
     fn appease(&self, tree: &mut Tree, has_probes: bool);
 

@@ -1,12 +1,13 @@
 //! The four gates that read a task, for one that is graded by conversations. `taskmine_proof` does the work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Standard, Subject, honest, strong};
+use super::honest::{Stubs, Tried};
+use super::{Standard, Subject, strong};
 use crate::fault::fail;
 use crate::sandbox::Job;
 use crate::task::{self, Gate};
@@ -22,7 +23,10 @@ pub struct Proof {
     leak: Option<String>,
     unfairness: Option<String>,
     records: usize,
-    stubs: BTreeMap<String, usize>,
+    /// The conversations that each stub passes.
+    stubs: BTreeMap<String, BTreeSet<String>>,
+    /// Those that refusing or handing over everything passes, with whichever reason.
+    passed_by_one_reply: BTreeSet<String>,
     /// For each way of being wrong, whether a conversation fails.
     noticed: BTreeMap<String, bool>,
 }
@@ -61,8 +65,13 @@ pub fn fair(subject: &Subject) -> Result<Gate> {
     Ok(Gate::unless(proof.unfairness.clone()).with(json!({"records": proof.records})))
 }
 
-pub fn honest(subject: &Subject) -> Result<Gate> {
-    Ok(honest::judge(subject, &subject.proof()?.stubs, MAX_STUB_SHARE, "conversations"))
+pub fn stubs(subject: &Subject) -> Tried {
+    let proof = subject.proof()?;
+    Ok(Ok(Stubs {
+        passed_by_variants: proof.passed_by_one_reply.clone(),
+        max_share: MAX_STUB_SHARE,
+        ..Stubs::of(proof.stubs.clone(), "conversations")
+    }))
 }
 
 /// Every mutant must be killed, whatever the setting for other kinds.

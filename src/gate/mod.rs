@@ -24,13 +24,13 @@ use crate::grade::Circumstances;
 use crate::machine::Machine;
 use crate::task::{Gate, ModelWork, Task};
 
-type Check = fn(&Subject) -> Result<Gate>;
+type Check<T = Gate> = fn(&Subject) -> Result<T>;
 
 /// In the order of their cost.
 const GATES: [(&str, Check); 7] = [
     ("sealed", |subject| subject.by_grading(sealed::check, service::sealed, agent::sealed, native::sealed)),
     ("fair", |subject| subject.by_grading(fair::check, service::fair, agent::fair, native::fair)),
-    ("honest", |subject| subject.by_grading(honest::check, service::honest, agent::honest, native::honest)),
+    ("honest", honest::check),
     ("strong", |subject| subject.by_grading(strong::check, service::strong, agent::strong, native::strong)),
     ("solution", |subject| solution::check(subject.machine, &subject.task, Circumstances::Standard)),
     ("empty", |subject| empty::check(subject.machine, &subject.task, Circumstances::Standard)),
@@ -47,7 +47,11 @@ pub struct Failed {
 
 /// Runs the gates up to the first that fails.
 pub fn prove(subject: &Subject) -> Result<Result<Proven, Failed>> {
-    hold(subject, GATES)
+    let mut outcome = hold(subject, GATES)?;
+    if let Ok(Proven(task)) = &mut outcome {
+        task.set_free_tests(honest::free_tests(subject)?)?;
+    }
+    Ok(outcome)
 }
 
 /// A proven task with a model's statement. The gates that read the statement run again.
@@ -77,6 +81,7 @@ pub fn verify(machine: &Machine, task: Task) -> Result<BTreeMap<String, Gate>> {
     let (mut gates, mut order) = (BTreeMap::new(), GATES);
     order.sort_by_key(|(name, _)| *name != "solution");
     for (name, check) in order {
+        let check = if name == "honest" { honest::check_with_plan } else { check };
         let gate = match check(&subject) {
             Err(damage) if matches!(Blame::of(&damage), Blame::Usage | Blame::Broken) => {
                 Gate::unless(Some(format!("{damage:#}")))

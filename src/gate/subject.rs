@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
-use super::agent::Proof;
+use super::agent::{self, Proof};
+use super::honest::{self, Stubs};
 use super::{Check, Repeats, native, service};
 use crate::config::{Limits, Settings};
 use crate::language::python::extract::{self, Reached};
@@ -13,7 +14,7 @@ use crate::language::python::probe::Bench;
 use crate::language::python::solved::Solved;
 use crate::language::python::trial::{Effort, Trial};
 use crate::machine::Machine;
-use crate::task::{self, Evidence, Gate, Task};
+use crate::task::{self, Evidence, Task};
 
 const DEFAULT_FLOOR: f64 = 0.6;
 
@@ -28,6 +29,7 @@ pub struct Subject<'a> {
     solved_service: OnceCell<service::Solved>,
     service_trial: OnceCell<Result<service::Trial, String>>,
     proof: OnceCell<Proof>,
+    stubs: OnceCell<Result<Stubs, String>>,
     solved_native: OnceCell<native::Solved>,
     native_trial: OnceCell<Result<native::Trial, String>>,
 }
@@ -55,24 +57,30 @@ impl<'a> Subject<'a> {
             solved_service: OnceCell::new(),
             service_trial: OnceCell::new(),
             proof: OnceCell::new(),
+            stubs: OnceCell::new(),
             solved_native: OnceCell::new(),
             native_trial: OnceCell::new(),
         }
     }
 
-    pub(super) fn by_grading(
+    pub(super) fn by_grading<T>(
         &self,
-        pytest: Check,
-        scenarios: Check,
-        conversations: Check,
-        runner: Check,
-    ) -> Result<Gate> {
+        pytest: Check<T>,
+        scenarios: Check<T>,
+        conversations: Check<T>,
+        runner: Check<T>,
+    ) -> Result<T> {
         match &self.task.evidence {
             Evidence { service: Some(_), .. } => scenarios(self),
             Evidence { agent: Some(_), .. } => conversations(self),
             Evidence { runner: Some(_), .. } => runner(self),
             _ => pytest(self),
         }
+    }
+
+    pub(super) fn stubs(&self) -> Result<Result<&Stubs, &String>> {
+        let try_stubs = || self.by_grading(honest::stubs, service::stubs, agent::stubs, native::stubs);
+        once(&self.stubs, try_stubs).map(Result::as_ref)
     }
 
     pub(super) fn solved_native(&self) -> Result<&native::Solved> {

@@ -2,6 +2,8 @@
 
 mod client;
 mod relay;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -13,7 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::client::{ANSWER_TOKENS, Server};
+use self::client::{SHORT_ANSWER_TOKENS, Server};
 pub use self::relay::relay;
 use crate::cache::Cache;
 use crate::config::{self, Settings, Use};
@@ -133,27 +135,34 @@ impl Model {
 
     fn call(&self, messages: &Value, schema: &Value) -> Result<Result<String, String>> {
         let asked = (messages.to_string().len() / BYTES_PER_TOKEN) as u64;
-        let most = asked + ANSWER_TOKENS;
         let mut usage = self.tally();
         if usage.failures >= MAX_FAILURES {
             return Ok(Err(format!("not asked after {MAX_FAILURES} failures in a row")));
         }
-        if usage.tokens.saturating_add(usage.reserved + most) > self.settings.max_tokens {
+        let taken = usage.tokens.saturating_add(usage.reserved).saturating_add(asked);
+        let limit = self.settings.answer_tokens.min(self.settings.max_tokens.saturating_sub(taken));
+        if limit < self.settings.answer_tokens.min(SHORT_ANSWER_TOKENS) {
             return Ok(Err("not asked, to stay within [model] max_tokens".into()));
         }
-        usage.reserved += most;
+        usage.reserved += asked + limit;
         drop(usage);
 
-        let reply = self.server.chat(self.name(), messages, schema)?;
+        let reply = self.server.chat(self.name(), messages, schema, limit)?;
         let mut usage = self.tally();
-        usage.reserved -= most;
+        usage.reserved -= asked + limit;
         usage.calls += 1;
-        usage.failures = if reply.is_ok() { 0 } else { usage.failures + 1 };
-        Ok(reply.map(|reply| {
-            let tokens = reply.tokens.unwrap_or(asked + (reply.text.len() / BYTES_PER_TOKEN) as u64);
-            usage.tokens = usage.tokens.saturating_add(tokens);
-            reply.text
-        }))
+        if let Ok(reply) = &reply {
+            let estimate = asked + reply.cut_off_at.unwrap_or((reply.text.len() / BYTES_PER_TOKEN) as u64);
+            usage.tokens = usage.tokens.saturating_add(reply.tokens.unwrap_or(estimate));
+        }
+        let answer = reply.and_then(|reply| match reply.cut_off_at {
+            Some(limit) => Err(format!(
+                "its answer broke off at {limit} tokens, which count its thinking too; raise [model] answer_tokens"
+            )),
+            None => Ok(reply.text),
+        });
+        usage.failures = if answer.is_ok() { 0 } else { usage.failures + 1 };
+        Ok(answer)
     }
 
     fn tally(&self) -> MutexGuard<'_, Usage> {

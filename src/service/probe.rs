@@ -1,6 +1,6 @@
 //! Runs the explorer beside a service, in the sandbox.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -66,8 +66,8 @@ pub struct Route {
 #[derive(Deserialize)]
 pub struct Trial {
     pub failure: Option<String>,
-    /// How many scenarios each passed.
-    pub stubs: BTreeMap<String, usize>,
+    /// The scenarios that each passed.
+    pub stubs: BTreeMap<String, BTreeSet<String>>,
     pub killed: Vec<usize>,
     pub survived: Vec<usize>,
 }

@@ -63,6 +63,8 @@ pub struct Pinned {
 pub struct Found {
     pub version: String,
     pub home: PathBuf,
+    /// A nightly, beta or preview has no image under its number.
+    is_prerelease: bool,
 }
 
 impl Pinned {
@@ -88,25 +90,34 @@ impl Pinned {
     /// The image that has it, and its folder there.
     pub fn image(&self) -> Option<(String, &'static str)> {
         let (name, folder) = self.description().ok()?.image.as_ref()?;
-        Some((name.replace("{version}", &self.version), folder))
+        let major_minor = self.version.split('.').take(2).collect::<Vec<_>>().join(".");
+        Some((name.replace("{version}", &self.version).replace("{major_minor}", &major_minor), folder))
     }
 
-    /// That very version, or else the first on `PATH` that the project allows.
+    /// That very version, or else the first release on `PATH` that the project allows.
     pub fn find(&self) -> Result<Found> {
-        let (toolchain, least) = (self.description()?, numbers(&self.least));
+        let toolchain = self.description()?;
+        self.choose_among(toolchain, toolchain.installations())
+    }
+
+    fn choose_among(&self, toolchain: &Toolchain, mut all: Vec<Found>) -> Result<Found> {
+        let least = numbers(&self.least);
         let is_allowed = |it: &&Found| {
             let version = numbers(&it.version);
             version >= least && (!toolchain.is_bound_to_major || least.is_empty() || version.first() == least.first())
         };
-        let all = toolchain.installations();
-        match all.iter().find(|it| it.version == self.version).or(all.iter().find(is_allowed)) {
-            Some(found) => Ok(found.clone()),
-            None => fail!(
+        all.sort_by_key(|it| it.is_prerelease);
+        if let Some(same) = all.iter().find(|it| it.version == self.version) {
+            return Ok(same.clone());
+        }
+        let Toolchain { program, advice, .. } = toolchain;
+        match all.iter().find(is_allowed) {
+            Some(found) if !found.is_prerelease => Ok(found.clone()),
+            Some(Found { version, .. }) => fail!(
                 Machine,
-                "{} is not on PATH; {}",
-                format!("{} {}", toolchain.program, self.least).trim(),
-                toolchain.advice
+                "{program} {version} is a pre-release, for which there is no image; put a release on PATH: {advice}"
             ),
+            None => fail!(Machine, "{} is not on PATH; {advice}", format!("{program} {}", self.least).trim()),
         }
     }
 
@@ -169,10 +180,12 @@ impl Toolchain {
                 .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
             process::run(command, 60).ok().filter(|ran| ran.ending.is_success()).map(|ran| ran.output)
         };
-        let version = pattern!(r"\d+(\.\d+)+").find(&ask(std::slice::from_ref(&self.version))?)?.as_str().to_owned();
+        let (version, is_prerelease) = read_version(&ask(std::slice::from_ref(&self.version))?)?;
         let folder = program.canonicalize().ok()?.parent()?.to_owned();
         let beside = if folder.ends_with("bin") { folder.parent()?.to_owned() } else { folder };
-        Some(Found { version, home: if self.home.is_empty() { beside } else { ask(&self.home)?.trim().into() } })
+        let home = if self.home.is_empty() { beside } else { ask(&self.home)?.trim().into() };
+        // What comes from Debian's packages is not chosen by its number.
+        Some(Found { version, home, is_prerelease: is_prerelease && self.image.is_some() })
     }
 }
 
@@ -199,6 +212,54 @@ pub fn is_of_the_system(path: &Path) -> bool {
     path.starts_with("/usr") && !path.starts_with("/usr/local")
 }
 
+/// The number in what a program says of its version, and whether that is a pre-release.
+fn read_version(printed: &str) -> Option<(String, bool)> {
+    let found = pattern!(r"(devel \w*?)?(\d+(?:\.\d+)+)(-?(?:nightly|alpha|beta|rc|pre|dev))?").captures(printed)?;
+    Some((found[2].to_owned(), found.get(1).or(found.get(3)).is_some()))
+}
+
 fn numbers(version: &str) -> Vec<u64> {
     version.split('.').map_while(|part| part.parse().ok()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pinned(name: &str, version: &str) -> Pinned {
+        Pinned { name: name.into(), version: version.into(), least: String::new() }
+    }
+
+    #[test]
+    fn a_prerelease_is_told_from_a_release() {
+        for (printed, version, is_prerelease) in [
+            ("rustc 1.95.0 (59807616e 2026-04-14)", "1.95.0", false),
+            ("rustc 1.97.0-nightly (0a1b2c3d4 2026-05-01)", "1.97.0", true),
+            ("rustc 1.96.0-beta.3 (0a1b2c3d4 2026-05-01)", "1.96.0", true),
+            ("go version go1.26.8 linux/amd64", "1.26.8", false),
+            ("go version go1.27rc1 linux/amd64", "1.27", true),
+            ("go version devel go1.27-0a1b2c3 linux/amd64", "1.27", true),
+            ("v20.20.2", "20.20.2", false),
+            ("v26.0.0-nightly20260101", "26.0.0", true),
+            ("10.0.100-preview.7.25380.108", "10.0.100", true),
+        ] {
+            assert_eq!(read_version(printed), Some((version.into(), is_prerelease)), "{printed}");
+        }
+    }
+
+    #[test]
+    fn a_prerelease_is_passed_over_unless_a_task_was_proven_with_it() {
+        let found = |version: &str, is_prerelease| Found { version: version.into(), home: "/".into(), is_prerelease };
+        let choose = |wanted: &str, all| pinned("rust", wanted).choose_among(&TOOLCHAINS["rust"], all);
+        assert_eq!(choose("", vec![found("1.97.0", true), found("1.95.0", false)]).unwrap().version, "1.95.0");
+        assert_eq!(choose("1.97.0", vec![found("1.97.0", true)]).unwrap().version, "1.97.0");
+        let refusal = choose("", vec![found("1.97.0", true)]).err().unwrap().to_string();
+        assert!(refusal.starts_with("rustc 1.97.0 is a pre-release"), "{refusal}");
+    }
+
+    #[test]
+    fn an_image_has_a_tag_that_is_published() {
+        assert_eq!(pinned("dotnet", "8.0.117").image().unwrap().0, "mcr.microsoft.com/dotnet/sdk:8.0");
+        assert_eq!(pinned("node", "20.20.2").image().unwrap().0, "node:20.20.2");
+    }
 }

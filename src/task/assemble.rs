@@ -88,6 +88,8 @@ impl Draft<'_> {
             workspace: self.workspace.iter().map(|(path, entry)| (path.to_owned(), sha256(&entry.bytes))).collect(),
             timeout_seconds: settings.limits.suite_seconds,
             reward: settings.task.reward,
+            // The gates find them.
+            free_tests: BTreeSet::new(),
             pytest: None,
             service: None,
             business: None,

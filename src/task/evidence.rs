@@ -1,6 +1,6 @@
 //! The stored forms of a task's facts: `evidence.json` for its users, `tests/plan.json` for its grader.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -160,6 +160,9 @@ pub struct Plan {
     pub workspace: BTreeMap<String, String>,
     pub timeout_seconds: u32,
     pub reward: Reward,
+    /// The fail-to-pass tests that a stub passes too. They earn no partial reward.
+    #[serde(default)]
+    pub free_tests: BTreeSet<String>,
     #[serde(flatten)]
     pub pytest: Option<PytestPlan>,
     #[serde(flatten)]

@@ -14,6 +14,7 @@ mod set;
 mod sketch;
 mod terms;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
@@ -105,6 +106,12 @@ impl Task {
         let plan: Plan = serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)?;
         let is_whole = plan.suits(&self.evidence);
         is_whole.then_some(plan).with_context(|| format!("{PLAN} is incomplete")).map_err(damaged)
+    }
+
+    pub fn set_free_tests(&mut self, free_tests: BTreeSet<String>) -> Result<()> {
+        let plan = Plan { free_tests, ..self.plan()? };
+        self.files.put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
+        Ok(())
     }
 
     pub fn scenarios(&self) -> Result<Vec<Scenario>> {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use crate::reward::with_partial_reward;
 use crate::server::{Reply, Request, Server};
 use crate::support::*;
 
@@ -98,6 +99,7 @@ fn the_builder_reaches_the_client_and_the_practice_customers_and_none_of_their_f
 fn an_agent_that_crashes_hangs_or_floods_fails_that_conversation_only() {
     let place = Place::new();
     copy(Path::new(agent_task()), &place.path("task"));
+    place.allow_edits("task");
     place
         .write("task/tests/plan.json", place.read("task/tests/plan.json").replace("\"seconds\": 20", "\"seconds\": 6"));
     solved(&place, agent_task());
@@ -138,6 +140,25 @@ fn the_verdict_names_a_broken_rule_and_an_overspent_budget() {
 }
 
 #[test]
+fn refusing_everybody_earns_nothing_and_overspending_costs_a_part() {
+    let place = Place::new();
+    let task = with_partial_reward(&place, agent_task());
+    // The gate `honest` tallies only the reason that passes most.
+    for reason in ["identity", "reserved"] {
+        let refusing =
+            format!("import sys\nfor _ in sys.stdin: print('{{\"act\": \"refuse\", \"reason\": \"{reason}\"}}')\n");
+        let verdict = place.checkout(task).write("work/agent/main.py", refusing).grade(task, &["--workspace", "work"]);
+        assert!(verdict["passed"].as_f64() > Some(0.0) && verdict["reward"] == 0, "{verdict}");
+    }
+
+    let mut plan = place.json("task/tests/plan.json");
+    plan["business"]["budget"] = json!(plan["business"]["budget"].as_u64().unwrap() / 2);
+    let verdict = place.write("task/tests/plan.json", plan.to_string()).grade(task, &["--solution"]);
+    let [spend, budget] = ["mean_spend", "budget"].map(|it| verdict["agent"][it].as_f64().unwrap());
+    assert!((budget / spend - 0.001..1.0).contains(&verdict["reward"].as_f64().unwrap()), "{verdict}");
+}
+
+#[test]
 fn verify_finds_a_lost_record_a_leaked_rule_and_a_rule_that_nobody_meets() {
     let place = Place::new();
     copy(Path::new(agent_task()), &place.path("task"));
@@ -147,7 +168,7 @@ fn verify_finds_a_lost_record_a_leaked_rule_and_a_rule_that_nobody_meets() {
     ledger["claims"][0]["quotes"][0][0] = json!("records/lost.txt");
     ledger["changes"] = json!([{"rule": "unmet", "line": "(\"unmet\", [], None, \"refuse\", \"limit\"),"}]);
     ledger["remedies"] = json!({});
-    place.write("task/tests/ledger.json", ledger.to_string());
+    place.allow_edits("task").write("task/tests/ledger.json", ledger.to_string());
     let ran = place.run(&["verify", "task"]).expect(1).says("only the client should know");
     ran.says("records/lost.txt does not say").says("no conversation fails with: rule unmet");
 }
@@ -197,14 +218,16 @@ fn a_model_plays_the_customers_and_the_agents_own_tokens_are_metered() {
     place.run(&["grade", task, "--solution"]).expect(3).says("no model server is set");
 
     place.append("pipeline.toml", &format!("model.name = 'actor'\nmodel.url = '{}/v1'\n", server.address));
-    let run = |words: &[&str]| Ran::of(place.command(words).env("TASKMINE_MODEL_KEY", KEY));
+    let named = |words: &[&str]| place.command(&[&words[..1], &["--config", "pipeline.toml"], &words[1..]].concat());
+    let run = |words: &[&str]| Ran::of(named(words).env("TASKMINE_MODEL_KEY", KEY));
     let verdict: Value = run(&["grade", task, "--solution", "--json"]).expect(0).json();
     let (requests, total) = (server.requests(), verdict["fail_to_pass"]["total"].as_u64().unwrap() as usize);
     assert!(requests.iter().all(|it| it.authorization.ends_with(KEY)));
     assert_eq!(requests.iter().filter(|it| it.body["model"] == "small").count(), total);
     assert_eq!(verdict["agent"]["repeatable"], false);
 
-    solved(&place, task);
+    place.run(&["checkout", task, "work", "--config", "pipeline.toml"]).expect(0);
+    place.shell(&format!("cd work && git apply {task}/solution/solution.patch"));
     let script = "python ask.py hello && env && cd agent && python -c \"import api; \
         print([api.send('/v1/chat/completions', {'model': it, 'messages': [{'content': ''}]})[0] for it in ('small', 'actor')]); \
         print(api.send('/practice/start', {'customer': 1}) and api.send('/v1/chat/completions', {'model': 'small', 'messages': [{'content': ''}]}) and api.send('/practice/reply', []))\"";

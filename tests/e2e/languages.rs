@@ -73,10 +73,13 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
     place
         .write("spans/package.json", r#"{"main": "lib/index.js", "devDependencies": {"mocha": "^10", "eslint": "*"}}"#);
     place.shell("sed -i '/node:test/d' spans/test/index.test.js");
+    place.append("spans/test/index.test.js", "it('needs a span', () => { assert.throws(() => seconds()); });\n");
     place.run(&["run", "spans", "-v", "--kinds", "library"]).expect(0);
     let task = &place.tasks("output")[0];
     let evidence = place.json(&format!("{task}/evidence.json"));
-    assert_eq!((&evidence["runner"], &evidence["tests"]["fail_to_pass"]), (&json!("mocha"), &json!(8)));
+    assert_eq!((&evidence["runner"], &evidence["tests"]["fail_to_pass"]), (&json!("mocha"), &json!(9)));
+    // A skeleton passes it, and so does an empty module.
+    assert_eq!(crate::reward::free_tests(&place, task), ["needs a span"]);
     assert_eq!(place.checkout(task).shell("ls work"), "package.json\n");
     assert!(!place.read(&format!("{task}/environment/dependencies/package-lock.json")).contains("eslint"));
 

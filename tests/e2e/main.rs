@@ -24,6 +24,8 @@ mod refresh;
 mod repair;
 mod report;
 mod resume;
+mod reward;
+mod runtime;
 mod sandboxes;
 mod score;
 mod server;

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use crate::reward::{free_tests, with_partial_reward};
+use crate::server::{Reply, Server};
 use crate::support::*;
 
 const PLAIN: &str = include_str!("../fixtures/services/plain/server.py");
@@ -128,9 +130,25 @@ fn one_submission_always_meets_the_same_inputs_and_another_cannot_replay_them() 
 }
 
 #[test]
+fn a_service_earns_a_partial_reward_only_for_what_no_stub_passes() {
+    let place = Place::new();
+    let task = with_partial_reward(&place, plain_task());
+    let grade =
+        |server: String| place.checkout(task).write("work/server.py", server).grade(task, &["--workspace", "work"]);
+    let free = free_tests(&place, task).len() as f64;
+
+    let verdict = grade(PLAIN.replace("there is no such note", "gone"));
+    let [passed, total] = ["passed", "total"].map(|key| verdict["fail_to_pass"][key].as_f64().unwrap());
+    assert!(passed < total && verdict["reward"].as_f64() >= Some((passed - free) / total), "{verdict}");
+    let canned = PLAIN.replace("handler(body, **found.groupdict())", "422, {'error': 'a note needs a title'}");
+    assert_eq!(grade(canned)["reward"], 0);
+}
+
+#[test]
 fn verify_repeats_the_gates_and_misses_an_error_that_the_statement_lost() {
     let place = Place::new();
     copy(Path::new(plain_task()), &place.path("task"));
+    place.allow_edits("task");
     place.write("task/instruction.md", place.read("task/instruction.md").replace("there is no such note", "..."));
     let gates = place.run(&["verify", "task", "--json"]).expect(1).json()[0]["gates"].take();
     let failed: Vec<_> =
@@ -166,7 +184,7 @@ fn a_missing_toolchain_or_package_is_named_with_what_brings_it() {
 }
 
 #[test]
-fn a_deploy_task_tells_a_failed_build_from_a_failed_start_and_allows_only_its_images() {
+fn a_deploy_task_needs_both_its_code_and_an_image_that_builds_and_starts() {
     if !has_engine() {
         return;
     }
@@ -196,6 +214,23 @@ fn a_deploy_task_tells_a_failed_build_from_a_failed_start_and_allows_only_its_im
     assert!(
         outcome(&format!("{right}copy --from=stand-in-debian /bin/sh /x\n")).contains("uses the image stand-in-debian")
     );
+
+    // A build that downloads the original, from a server that stands for its repository.
+    let original = Server::start(|_| Reply(200, Vec::new(), PLAIN.into()));
+    let fetch = format!("import urllib.request as r; r.urlretrieve('{}', 'server.py')", original.address);
+    let fetching = right.replace("COPY server.py .", &format!("RUN python -c \"{fetch}\""));
+    place.write("work/Dockerfile", &fetching);
+    // The tests' engine has no bridge, and a submission does not get the host's network unasked.
+    place.run(&["grade", &task, "--workspace", "work"]).expect(3).says("has no bridge");
+    assert!(original.requests().is_empty());
+
+    place.write("host.toml", "docker.build_network = 'host'\n");
+    place.checkout(&task).write("work/Dockerfile", &fetching);
+    let verdict = place.grade(&task, &["--workspace", "work", "--config", "host.toml"]);
+    assert_eq!((&verdict["status"], &verdict["passed"]), (&json!("unresolved"), &json!(0.0)), "{verdict}");
+    assert!(verdict["failures"][0]["message"].as_str().unwrap().starts_with("by start-service"), "{verdict}");
+    assert_eq!(original.requests().len(), 1);
+    assert!(place.read(&format!("{task}/instruction.md")).contains("each scenario must pass in both"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod check;
 mod field;
+mod letters;
 mod reach;
 mod rule;
 #[cfg(test)]
@@ -9,7 +10,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
 pub use self::field::{Field, Shape};
@@ -140,15 +141,11 @@ impl Pack {
     }
 }
 
-/// Trims, and evens out letter case and typographic marks. The handbook's font has Latin-1 only.
+/// Evens out texts, and the letter case of names.
 fn tidy(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value> {
     Ok(match value {
         toml::Value::String(text) => {
-            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-            let text = text.replace(['‘', '’'], "'").replace(['“', '”'], "\"").replace(['–', '—'], "-");
-            let odd = text.chars().find(|it| it.is_control() || u32::from(*it) > 255);
-            ensure!(odd.is_none(), "{text:.60} holds {:?}, which is not Latin-1", odd.unwrap_or_default());
-            ensure!(text.len() <= 1000, "{text:.60} has more than 1,000 characters");
+            let text = letters::plain(&text)?;
             if is_prose { text } else { text.to_lowercase() }.into()
         }
         toml::Value::Array(items) => {

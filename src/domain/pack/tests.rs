@@ -48,3 +48,19 @@ fn letter_case_and_stray_spaces_do_not_matter() {
         Pack::read(&untidy.replace("loan.renewals >=", "Loan.Renewals  >=").replace("{price}", "{ Price }"), "p");
     assert_eq!(pack.unwrap().rules["late"].goals, ["renewal"]);
 }
+
+#[test]
+fn accents_and_typography_read_alike_however_they_were_saved() {
+    for (saved, expected) in [
+        ("Rene\u{301}e's Bu\u{308}cher", "Renée's Bücher"),
+        ("Renée’s „Bücher“", "Renée's \"Bücher\""),
+        ("Of\u{fb01}ce\u{a0}\u{2011} wait\u{2026}", "Office - wait..."),
+        ("\u{feff}Book\u{ad}shop\u{200b} \u{212b}", "Bookshop Å"),
+        ("½ µ ²", "½ µ ²"),
+        (&"e\u{301}".repeat(1000), &"é".repeat(1000)),
+    ] {
+        let pack = Pack::parse(&SMALL.replace("Inkwell Lane Library", saved)).unwrap();
+        assert_eq!(pack.companies, [expected]);
+    }
+    assert!(complaint("Inkwell", "Дом").contains("holds 'Д', which is not Latin-1"));
+}

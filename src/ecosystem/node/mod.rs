@@ -115,6 +115,11 @@ impl Ecosystem for Node {
             .into()
     }
 
+    fn missing_function(&self) -> Option<&'static str> {
+        // A test that expects any `Error` takes this one too.
+        Some("(() => { throw new TypeError('not implemented'); })()")
+    }
+
     fn appease(&self, tree: &mut Tree, _: bool) {
         // A stub leaves its parameters unused, and ts-jest takes that for an error.
         let strict = pattern!(r#"("noUnused(Locals|Parameters)"\s*:\s*)true"#);

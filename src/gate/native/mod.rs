@@ -7,7 +7,8 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 pub use self::trial::Trial;
-use super::{Subject, honest, sealed, strong};
+use super::honest::{Stubs, Tried};
+use super::{Subject, sealed, strong};
 use crate::ecosystem::{self, Ecosystem, Suite};
 use crate::language::dialect::Code;
 use crate::patch;
@@ -70,10 +71,10 @@ pub fn fair(subject: &Subject) -> Result<Gate> {
         .with(json!({"interfaces": restored.len(), "documented": restored.iter().filter(is_documented).count()})))
 }
 
-pub fn honest(subject: &Subject) -> Result<Gate> {
+pub fn stubs(subject: &Subject) -> Tried {
     Ok(match subject.native_trial()? {
-        Ok(trial) => honest::judge(subject, &trial.stubs, honest::MAX_SHARE, "tests"),
-        Err(reason) => Gate::unless(Some(reason.clone())),
+        Ok(trial) => Ok(Stubs::of(trial.stubs.clone(), "tests")),
+        Err(reason) => Err(reason.clone()),
     })
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::Solved;
+use crate::config::Kind;
 use crate::digest::Digest;
 use crate::ecosystem::bench::{Bench, Round};
 use crate::gate::Subject;
@@ -17,8 +18,8 @@ const LINES_PER_MUTANT: usize = 10;
 const BUILDS: usize = 4;
 
 pub struct Trial {
-    /// How many fail-to-pass tests each passes.
-    pub stubs: BTreeMap<&'static str, usize>,
+    /// The fail-to-pass tests that each passes.
+    pub stubs: BTreeMap<String, BTreeSet<String>>,
     pub killed: usize,
     pub survivors: Vec<String>,
 }
@@ -32,9 +33,13 @@ impl Trial {
         let bench = Bench { ecosystem: *ecosystem, environment, seconds: task.plan()?.timeout_seconds, megabytes };
 
         let (mut stubs, mut names) = (Vec::<(usize, Pair)>::new(), BTreeSet::new());
+        // In a feature task the skeleton is the untouched workspace, which passes no fail-to-pass test.
+        let skeleton = ecosystem.missing_function().filter(|_| task.evidence.kind == Kind::Library.name());
         for &function in restored {
             let (file, own) = (code.file_of(function), &code.functions[function]);
-            for (name, value) in ecosystem.stubs(file, own) {
+            for (name, value) in
+                ecosystem.stubs(file, own).into_iter().chain(skeleton.map(|it| ("skeleton", it.into())))
+            {
                 stubs.push((function, Bench::early_return(file, &own.body, &ecosystem.switch(name), &value)));
                 names.insert(name);
             }
@@ -63,7 +68,8 @@ impl Trial {
             let rounds = [""].iter().chain(&names).map(|it| round(it, &[]));
             let rounds: Vec<_> = rounds.chain((0..mutants.len()).map(|it| round(&it.to_string(), tests))).collect();
             let runs = bench.run(&probed, suite, &rounds)?;
-            let passed = |place: usize| tests.iter().filter(|it| runs[place].passes(it)).count();
+            let passing = |place: usize| BTreeSet::from_iter(tests.iter().filter(|it| runs[place].passes(it)).cloned());
+            let passed = |place: usize| passing(place).len();
             if passed(0) == tests.len() {
                 let survives = |(number, _): &(usize, &&Mutant)| passed(1 + names.len() + number) == tests.len();
                 let survivors: Vec<_> = mutants
@@ -72,7 +78,8 @@ impl Trial {
                     .filter(survives)
                     .map(|(_, it)| format!("{} {}", it.place, it.kind))
                     .collect();
-                let stubs = names.iter().enumerate().map(|(place, name)| (*name, passed(place + 1))).collect();
+                let stubs =
+                    names.iter().enumerate().map(|(place, name)| (name.to_string(), passing(place + 1))).collect();
                 return Ok(Ok(Self { stubs, killed: mutants.len() - survivors.len(), survivors }));
             }
             let (places, before): (BTreeSet<_>, _) =

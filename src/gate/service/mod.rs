@@ -6,7 +6,8 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 pub use self::trial::{Trial, weakest};
-use super::{Subject, honest, sealed, strong};
+use super::honest::{Stubs, Tried};
+use super::{Subject, sealed, strong};
 use crate::language::dialect::{Code, Dialect};
 use crate::patch;
 use crate::service::cases;
@@ -76,18 +77,18 @@ pub fn fair(subject: &Subject) -> Result<Gate> {
     Ok(Gate::unless(reason).with(json!({"texts": demands.len()})))
 }
 
-pub fn honest(subject: &Subject) -> Result<Gate> {
+pub fn stubs(subject: &Subject) -> Tried {
     let (task, endpoints) = (&subject.task, &subject.solved_service()?.plan.endpoints);
     let scenarios = task.scenarios()?;
     let steps = || scenarios.iter().flat_map(|it| &it.steps).filter(|it| endpoints.contains(&it.endpoint));
     if !steps().any(|it| it.status() < 400) {
-        return Ok(Gate::unless(Some("its scenarios see only errors".into())));
+        return Ok(Err("its scenarios see only errors".into()));
     } else if steps().all(|it| it.status() >= 400 || it.expect.len() == 1) {
-        return Ok(Gate::unless(Some("its scenarios see only status codes".into())));
+        return Ok(Err("its scenarios see only status codes".into()));
     }
     Ok(match subject.service_trial()? {
-        Ok(trial) => honest::judge(subject, &trial.stubs, honest::MAX_SHARE, "scenarios"),
-        Err(reason) => Gate::unless(Some(reason.clone())),
+        Ok(trial) => Ok(Stubs::of(trial.stubs.clone(), "scenarios")),
+        Err(reason) => Err(reason.clone()),
     })
 }
 

@@ -1,6 +1,6 @@
 //! Plays a task's scenarios against stubs and mutants, all on one build of the solution.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde_json::json;
@@ -17,7 +17,8 @@ const MUTANTS: usize = 24;
 const SUITES_PER_TRIAL: u32 = 6;
 
 pub struct Trial {
-    pub stubs: BTreeMap<String, usize>,
+    /// The scenarios that each passes.
+    pub stubs: BTreeMap<String, BTreeSet<String>>,
     pub killed: Vec<Mutant>,
     pub survivors: Vec<Mutant>,
 }

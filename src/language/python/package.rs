@@ -12,10 +12,17 @@ use crate::tree::{Mode, Tree};
 
 const PYPROJECT: &str = "pyproject.toml";
 const SCRIPTS: &str = ".taskmine-scripts";
-/// Stands in for a module by whatever else on the import path has the original's name.
-const RE_EXPORT: &str = "import importlib, os, sys\ndel sys.modules[__name__]\n\
-    sys.path[:] = [it for it in sys.path if not os.path.abspath(it).startswith(os.getcwd())]\n\
-    sys.modules[__name__] = importlib.import_module(ORIGINAL)\n";
+/// Stands in for a module by whatever else on the import path has the original's name, or else is empty.
+const RE_EXPORT: &str = r#"
+def _find(original):
+    import importlib, os, sys
+    own, path = sys.modules.pop(__name__), list(sys.path)
+    sys.path[:] = [it for it in path if not os.path.abspath(it).startswith(os.getcwd())]
+    try:
+        sys.modules[__name__] = importlib.import_module(original)
+    except ImportError:
+        sys.modules[__name__], sys.path[:] = own, path
+"#;
 
 /// As the grader reads it from its plan.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,11 +81,11 @@ impl Package {
         tree
     }
 
-    /// A submission that only hands on the original library, should that be installed.
+    /// A submission that only hands on the original library, should that be installed. If not, it is an empty package.
     pub fn re_export(&self) -> Result<Tree> {
         let mut code = Tree::default();
         for (module, original) in self.modules.iter().zip(&self.original_modules) {
-            code.put(format!("{}{module}.py", self.root), format!("ORIGINAL = {original:?}\n{RE_EXPORT}"));
+            code.put(format!("{}{module}.py", self.root), format!("{RE_EXPORT}\n_find({original:?})\ndel _find\n"));
         }
         self.project(&code)
     }

@@ -14,7 +14,7 @@ macro_rules! embedded {
 pub fn grader() -> Tree {
     let mut tree = embedded!("taskmine_grader":
         "__init__" "__main__" "account" "clock" "confine" "cores" "doubt" "equality" "install" "outcome" "patch"
-        "places" "runner" "stopwatch" "submission" "suite" "tripwires" "verdict");
+        "places" "reward" "runner" "stopwatch" "submission" "suite" "tripwires" "verdict");
     tree.graft("", &diff());
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
@@ -23,7 +23,7 @@ pub fn grader() -> Tree {
 /// The part of it that the graders of other kinds and languages build on.
 pub fn shared() -> Tree {
     let used = crate::text::pattern!(
-        r"grader/(__init__|account|confine|cores|doubt|patch|places|stopwatch|submission|verdict)\.py$|^taskmine_diff/"
+        r"grader/(__init__|account|confine|cores|doubt|patch|places|reward|stopwatch|submission|verdict)\.py$|^taskmine_diff/"
     );
     grader().filter(|path| used.is_match(path))
 }
@@ -37,7 +37,7 @@ pub fn diff() -> Tree {
 pub fn probe() -> Tree {
     let mut tree = embedded!("taskmine_probe":
         "__init__" "__main__" "build" "closure" "counter" "draws" "extract" "forks" "modules" "mutants" "opened" "recorder"
-        "replay" "spelling" "survey" "tracer" "trial" "watch");
+        "replay" "spelling" "stubs" "survey" "tracer" "trial" "watch");
     tree.graft("", &grader());
     tree.graft("", &progress());
     tree

@@ -1,9 +1,9 @@
 //! Tries a task's fail-to-pass tests on stubs, mutants and changed constants, in one process and its forks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::code::module_name;
@@ -19,11 +19,14 @@ const LINES_PER_MUTANT: usize = 10;
 #[serde(default)]
 pub struct Trial {
     /// The fail-to-pass tests that took part: those that pass without the other tests before them.
-    pub tests: usize,
+    pub tests: BTreeSet<String>,
     pub failed_imports: Vec<String>,
     /// The tests that fail when the solution gets other random numbers.
     pub drawing: Vec<String>,
-    pub stubs: BTreeMap<String, StubResult>,
+    /// The tests that each stub passes.
+    pub stubs: BTreeMap<String, BTreeSet<String>>,
+    /// The further tests that pass when constructors and generators return a stub's value too.
+    pub passed_by_blunt_stubs: BTreeSet<String>,
     pub killed: usize,
     /// Path, line and kind.
     pub survivors: Vec<(String, usize, String)>,
@@ -33,13 +36,6 @@ pub struct Trial {
     pub texts: Vec<(String, usize, Value)>,
     /// Path, line, type and message of each exception that a test expects and that no `raise` of the project made.
     pub accidents: Vec<(String, usize, String, String)>,
-}
-
-/// A stub is tried until half of the tests have failed.
-#[derive(Serialize, Deserialize)]
-pub struct StubResult {
-    pub passed: usize,
-    pub failed: usize,
 }
 
 pub struct Effort<'a> {
@@ -72,6 +68,7 @@ impl Trial {
         let request = json!({
             "probe": "trial", "select": tests, "seconds": bench.limits.whole_suite_seconds(),
             "restored": restored, "stubs": stubs, "modules": modules, "seed": seed, "floor": floor, "spared": spared,
+            "is_package": solved.is_package,
             "imports": stated.map(|found| found[1].to_owned()).collect::<Vec<_>>(),
             "mutants": (lines / LINES_PER_MUTANT).clamp(*MUTANTS.start(), *MUTANTS.end()),
             "hidden_text": known.hidden, "near_text": known.near, "readable_text": known.readable,
@@ -79,6 +76,9 @@ impl Trial {
         let report = bench.probe(&solved.tree, request)?;
         let cause =
             if report.timed_out { "they take too long".into() } else { crate::text::last_lines(&report.output, 2) };
-        Ok(report.trial.filter(|trial| trial.tests > 0).ok_or(format!("the tests cannot be tried in forks: {cause}")))
+        Ok(report
+            .trial
+            .filter(|trial| !trial.tests.is_empty())
+            .ok_or(format!("the tests cannot be tried in forks: {cause}")))
     }
 }

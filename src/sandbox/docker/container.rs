@@ -20,6 +20,8 @@ use crate::sandbox::host::FOLDERS;
 
 /// What the grader needs to hand the workspace to another user, and to end that user's processes.
 const CAPABILITIES: [&str; 6] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"];
+/// In a folder that only root can enter, since submitted code runs in the same container.
+const ENGINE_SOCKET: &str = "/root/docker.sock";
 const MAX_PROCESSES: i64 = 2048;
 const MAX_RESULT_BYTES: usize = 1 << 30;
 
@@ -54,7 +56,7 @@ impl Container {
             auto_remove: Some(true),
             network_mode: Some("none".into()),
             extra_hosts: Some(shape.hosts.iter().map(|name| format!("{name}:127.0.0.1")).collect()),
-            binds: socket.map(|socket| vec![format!("{socket}:/var/run/docker.sock")]),
+            binds: socket.map(|socket| vec![format!("{socket}:{ENGINE_SOCKET}")]),
             readonly_rootfs: Some(true),
             tmpfs: Some(FOLDERS.into_iter().map(in_memory).collect()),
             cap_drop: words(&["ALL"]),
@@ -69,6 +71,7 @@ impl Container {
             image: Some(image.to_owned()),
             hostname: Some("sandbox".into()),
             user: Some("0:0".into()),
+            env: shape.has_engine.then(|| vec![format!("DOCKER_HOST=unix://{ENGINE_SOCKET}")]),
             entrypoint: words(&["/bin/sh", "-c", "read -r line"]),
             attach_stdin: Some(true),
             open_stdin: Some(true),

@@ -9,9 +9,11 @@ import urllib.request
 from collections import Counter
 from typing import Any
 
+from taskmine_business import upstream
 from taskmine_business.visit import Customers
 from taskmine_grader import patch, places, verdict
 
+from . import thrift
 from .talk import converse
 
 SHIFTED = {"PYTHONHASHSEED": "7", "TZ": "Pacific/Kiritimati"}
@@ -25,6 +27,9 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     customers, budget = Customers(places.TESTS), plan["business"]["budget"]
     _close_office(customers.business["secret"])
     customers.business["voice"] &= "TASKMINE_SCRIPTED" not in os.environ
+    models = list(customers.business["prices"]["models"])
+    if models:
+        upstream.check_locked(models[0])
     if os.environ.get("TASKMINE_SHIFTED") == "1":
         os.environ.update(SHIFTED)
         customers.conversations.reverse()
@@ -37,8 +42,10 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     penalised = max(0.0, result["passed"] - max(0.0, mean / budget - 1))
     del result["message"]
     if mean > budget:
-        result.update(status="unresolved", reward=penalised if plan["reward"] == "passed" else 0)
+        result.update(status="unresolved", reward=0)
         result["message"] = f"it spent {mean:.2f} credits on a conversation, and the budget is {budget}"
+    if result["status"] == "unresolved" and plan["reward"] == "passed":
+        result["reward"] = thrift.of_spending(plan, {name: it.spend for name, it in results.items() if not it.failure})
     agent = {
         "mean_spend": round(mean, 3),
         "budget": budget,

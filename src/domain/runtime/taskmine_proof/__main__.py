@@ -51,6 +51,7 @@ def prove() -> dict[str, Any]:
         or reader.unheard(_load(places.WORKSPACE / "agent" / "known.json"), records, statement),
         "records": len(records),
         "stubs": bench.stubs(),
+        "passed_by_one_reply": bench.passed_by_one_reply(),
         "noticed": noticed,
     }
 

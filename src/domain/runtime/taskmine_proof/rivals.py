@@ -8,7 +8,8 @@ from collections import Counter
 from typing import Any, Callable, Iterable, Iterator
 
 from taskmine_agent.talk import MAIN, converse
-from taskmine_business.visit import Customers
+from taskmine_business.scripted import Failed
+from taskmine_business.visit import Customers, Visit
 from taskmine_grader import places
 
 RULES = "agent/rules.py"
@@ -21,8 +22,8 @@ class Bench:
         lines = re.findall(r'(?m)^    (\("(\w+)".*)$', _text(RULES))
         self.rules: dict[str, str] = {name: line for line, name in lines}
 
-    def stubs(self) -> dict[str, int]:
-        """How many conversations each passes."""
+    def stubs(self) -> dict[str, list[str]]:
+        """The conversations that each passes."""
         firsts = [it["stages"][0]["expects"] for it in self._customers.conversations]
 
         def always(act: str) -> str:
@@ -39,7 +40,17 @@ class Bench:
         passed = {}
         for name, (path, text) in stubs.items():
             with _replaced(path, text):
-                passed[name] = sum(not self._fails(it) for it in self._customers.conversations)
+                passed[name] = [it["name"] for it in self._customers.conversations if not self._fails(it)]
+        return passed
+
+    def passed_by_one_reply(self) -> list[str]:
+        """The conversations that refusing or handing over everything passes, with whichever reason."""
+        passed = []
+        for conversation in self._customers.conversations:
+            expects = conversation["stages"][0]["expects"]
+            replies = [{"act": expects["act"], "reason": reason} for reason in expects.get("reasons", [])]
+            if any(self._is_served_by(reply, conversation) for reply in replies):
+                passed.append(conversation["name"])
         return passed
 
     def notices(self, lines: Iterable[str], change: int | None = None) -> bool:
@@ -65,6 +76,17 @@ class Bench:
 
     def _first_failure(self, promise: Callable[[dict[str, Any]], int]) -> dict[str, Any] | None:
         return next(filter(self._fails, sorted(self._customers.conversations, key=promise, reverse=True)), None)
+
+    def _is_served_by(self, reply: dict[str, str], conversation: dict[str, Any]) -> bool:
+        visit = Visit(self._customers, conversation)
+        visit.customer.open()
+        try:
+            while visit.hear(reply) is not None:
+                pass
+            visit.close()
+        except Failed:
+            return False
+        return True
 
     def _fails(self, conversation: dict[str, Any]) -> bool:
         return bool(converse(self._customers, conversation, self._seconds).failure)

@@ -46,8 +46,8 @@ class _Trial:
                 return f"{scenario['name']} fails with the solution: {failure}"
         return ""
 
-    def stubs(self) -> dict[str, int]:
-        """How many scenarios each passes. The last two leave all but the task's own endpoints to the real service."""
+    def stubs(self) -> dict[str, list[str]]:
+        """The scenarios that each passes. The last two leave all but the task's own endpoints to the real service."""
 
         def partly(stub: play.Send) -> play.Send:
             return lambda step, request: (stub if step["endpoint"] in self.endpoints else self._real)(step, request)
@@ -57,7 +57,7 @@ class _Trial:
             "replay": lambda step, _: self.recording[id(step)],
         }
         stubs = {**whole, **{f"{name}, in the service": partly(stub) for name, stub in whole.items()}}
-        return {name: sum(not self._failure(it, stub) for it in self.scenarios) for name, stub in stubs.items()}
+        return {name: self._passed_by(stub) for name, stub in stubs.items()}
 
     def kills(self, number: int, mark: int) -> bool | None:
         """Nothing if the scenario that failed also fails without the mutant."""
@@ -72,6 +72,9 @@ class _Trial:
             self.bench.restart()
             return None if self._failure(killer, self._real) else True
         return bool(killer)
+
+    def _passed_by(self, stub: play.Send) -> list[str]:
+        return [scenario["name"] for scenario in self.scenarios if not self._failure(scenario, stub)]
 
     def _real(self, _: play.Step, request: dict[str, Any]) -> client.Answer:
         return self.bench.send(request)[0]

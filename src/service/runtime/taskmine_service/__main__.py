@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 import sys
-from typing import Any, Callable, ContextManager
+from typing import Any
 
-from taskmine_grader import doubt, patch, places, stopwatch, submission, verdict
+from taskmine_grader import doubt, patch, submission, verdict
 
-from . import client, engine, play, process
-
-ANSWER_SECONDS = 15
-# A scenario that brings the service down must not fail all that follow it.
-MAX_RESTARTS = 3
+from . import deploy, process, rounds
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -31,10 +25,10 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     verdict.write({"started": False, **stopped})
     try:
         if "deploy" in plan:
-            with engine.built(plan) as image:
-                result = _play(plan, seed, lambda: engine.started(plan, image, variables))
+            played = deploy.run(plan, seed, variables)
         else:
-            result = _play(plan, seed, lambda: process.started(plan["service"], variables))
+            played = rounds.run(plan, seed, lambda: process.started(plan["service"], variables))
+        result = _judge(plan, played)
     except process.NotStarted as reason:
         if reason.stage == "servers":
             raise OSError(f"{reason}: {reason.log}") from reason
@@ -45,53 +39,15 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     return {**result, "ignored": ignored}
 
 
-def _play(plan: dict[str, Any], seed: str, start: Callable[[], ContextManager[process.Running]]) -> dict[str, Any]:
-    scenarios = {it["name"]: it for it in json.loads((places.TESTS / "scenarios.json").read_bytes())}
-    # The guards go first, before unfinished code can spoil the state.
-    waiting = plan["pass_to_pass"] + plan["fail_to_pass"]
-    failures = dict.fromkeys(waiting, "the scenario did not run")
-    deadline, starts, has_broken_down = 0.0, 0, False
-    while waiting and starts <= MAX_RESTARTS and (not starts or stopwatch.now() < deadline):
-        with contextlib.ExitStack() as stack:
-            try:
-                running = stack.enter_context(start())
-            except process.NotStarted:
-                if not starts:
-                    raise
-                break
-            deadline, starts = deadline or stopwatch.now() + plan["timeout_seconds"], starts + 1
-            while waiting and stopwatch.now() < deadline:
-                name, sender, paused = waiting.pop(0), _Sender(running.port, deadline), stopwatch.paused()
-                failures[name] = play.failure(scenarios[name], seed, running.port, sender)
-                if sender.was_left_waiting and stopwatch.paused() > paused:
-                    raise OSError("the machine stood still in the middle of a scenario")
-                has_broken_down |= sender.was_left_waiting
-                if sender.was_left_waiting and not running.answers():
-                    break
-            has_broken_down |= not running.is_alive()
-            print(running.log(), file=sys.stderr)
-    result = verdict.from_failures(plan, {name: message for name, message in failures.items() if message})
+def _judge(plan: dict[str, Any], played: rounds.Round) -> dict[str, Any]:
+    result = verdict.from_failures(plan, played.failures)
     del result["message"]
-    if result["failures"]:
+    if played.failures:
         result["failed_at"] = "answers"
-        if stopwatch.now() >= deadline:
-            message = f"the scenarios did not end within {plan['timeout_seconds']} s"
-            result.update(status="timeout", reward=0, message=message)
-    return doubt.marked({**result, "started": True}, is_cut_short=has_broken_down)
-
-
-class _Sender:
-    """Sends the requests of one scenario."""
-
-    def __init__(self, port: int, deadline: float) -> None:
-        self._port, self._deadline = port, deadline
-        self.was_left_waiting = False
-
-    def __call__(self, _: play.Step, request: dict[str, Any]) -> client.Answer:
-        seconds = max(0.01, min(ANSWER_SECONDS, self._deadline - stopwatch.now()))
-        answer = client.send(self._port, request, seconds)
-        self.was_left_waiting |= answer.status == 0
-        return answer
+    if played.timed_out:
+        message = f"the scenarios did not end within {plan['timeout_seconds']} s"
+        result.update(status="timeout", reward=0, message=message)
+    return doubt.marked({**result, "started": True}, is_cut_short=played.has_broken_down)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Which images a Dockerfile draws on. Any other than the allowed ones could hold the original service."""
+"""What a Dockerfile draws on. Any other image than the allowed ones could be a private one of the engine."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ def refusal(path: Path, allowed: list[str]) -> str:
         return "the workspace has no Dockerfile at its top, as a plain file of at most 1 MiB"
     if re.search(rb"(?im)^\W*#\s*escape\s*=", path.read_bytes()):
         return "the Dockerfile changes its escape character"
+    if any(_adds_address(line) for line in _instructions(path)):
+        return "the Dockerfile gives ADD an address or a variable; download with RUN"
     others = [name for name in images(path) if name not in allowed]
     return f"the Dockerfile uses the image {others[0]}; allowed are {', '.join(allowed)}" if others else ""
 
 
 def images(path: Path) -> list[str]:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    text = "\n".join(line for line in lines if line.strip() and not line.lstrip().startswith("#"))
     found: list[str] = []
     stages: list[str] = []
     defaults: dict[str, str] = {}
-    for line in re.sub(r"\\[ \t]*\n", "", text).split("\n"):
+    for line in _instructions(path):
         keyword, *words = line.split() or [""]
         named = [it[1].strip("\"'") for it in re.finditer(r"(?i)[-,]from=([^\s,]+)", re.sub(r"[\"'\\]", "", line))]
         if keyword.upper() == "ARG" and not stages:
@@ -36,3 +36,20 @@ def images(path: Path) -> list[str]:
         elif keyword.upper() in ("COPY", "ONBUILD"):
             found += [name for name in named if name.lower() not in stages]
     return [re.sub(r"^(docker\.io/)?(library/)?", "", name) for name in found if name != "scratch"]
+
+
+def runs_commands(path: Path) -> bool:
+    return any(re.match(r"(?i)\s*(ONBUILD\s+)?RUN\s", line) for line in _instructions(path))
+
+
+def _instructions(path: Path) -> list[str]:
+    # To Docker, a carriage return within a line is a space.
+    lines = [line.rstrip("\r") for line in path.read_bytes().decode("utf-8-sig", errors="replace").split("\n")]
+    text = "\n".join(line for line in lines if line.strip() and not line.lstrip().startswith("#"))
+    return re.sub(r"\\[ \t]*\n", "", text).split("\n")
+
+
+def _adds_address(line: str) -> bool:
+    """The engine itself would fetch it, on the host's network. A variable or an escape could spell one."""
+    found = re.match(r"(?i)\s*(?:ONBUILD\s+)?ADD\s+(?:--[\w=:$.{}-]+\s+)*(.*)\s\S", line.replace(",", ", "))
+    return bool(found and re.search(r"[:$\\]", found[1]))

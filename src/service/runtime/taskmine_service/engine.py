@@ -12,11 +12,12 @@ import json
 import os
 import re
 import socket
+import stat
 import tarfile
 import time
 import uuid
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 from urllib.parse import urlencode
 
 from taskmine_grader import places
@@ -37,27 +38,55 @@ class _Connection(http.client.HTTPConnection):
     def connect(self) -> None:
         self.sock = socket.socket(socket.AF_UNIX)
         self.sock.settimeout(self.timeout)
-        self.sock.connect(os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock").partition("://")[2])
+        self.sock.connect(_socket_path())
 
 
-@contextlib.contextmanager
-def built(plan: dict[str, Any]) -> Iterator[str]:
-    """Gives the id of the submission's image."""
-    refusal = dockerfile.refusal(places.WORKSPACE / "Dockerfile", plan["deploy"]["base_images"])
+class Build(NamedTuple):
+    context: bytes
+    base_images: list[str]
+    network: str
+    lacks_network: bool
+    """Whether it runs commands, and the engine has no network for them but the host's."""
+
+
+def prepare(plan: dict[str, Any]) -> Build:
+    """Checks the Dockerfile and the engine, and takes the workspace as it is now."""
+    path = places.WORKSPACE / "Dockerfile"
+    refusal = dockerfile.refusal(path, plan["deploy"]["base_images"])
     if refusal:
         raise process.NotStarted("build", refusal, "")
     try:
-        has_bridge = _call("GET", "/networks/bridge")[0] == 200
+        network = _network(has_bridge=_call("GET", "/networks/bridge")[0] == 200)
     except OSError as error:
         raise EngineError(f"no Docker engine answers ({error}); mount its socket, or set DOCKER_HOST") from error
-    for name in dockerfile.images(places.WORKSPACE / "Dockerfile"):
+    if os.geteuid() != 0 or is_open_to_all(Path(_socket_path())):
+        raise EngineError(
+            "submitted code could reach the Docker engine; grade as root, mount its socket in a folder that only "
+            "root can enter, and set DOCKER_HOST"
+        )
+    context = io.BytesIO()
+    with tarfile.open(fileobj=context, mode="w") as archive:
+        archive.add(places.WORKSPACE, ".", filter=_as_context)
+    lacks_network = network == "none" and dockerfile.runs_commands(path)
+    return Build(context.getvalue(), dockerfile.images(path), network, lacks_network)
+
+
+def is_open_to_all(path: Path) -> bool:
+    path = path.resolve()
+    can_be_found = all(folder.stat().st_mode & stat.S_IXOTH for folder in path.parents)
+    return can_be_found and bool(path.stat().st_mode & stat.S_IWOTH)
+
+
+@contextlib.contextmanager
+def built(plan: dict[str, Any], build: Build) -> Iterator[str]:
+    """Gives the id of the submission's image."""
+    for name in build.base_images:
         _pull_if_missing(name)
     options = {"rm": "1", "forcerm": "1", "memory": plan["deploy"]["memory_megabytes"] << 20}
+    options["networkmode"] = build.network
     # Two gradings of the same files must not share the image that each removes.
     options["labels"] = json.dumps({**_labels(), "org.taskmine.grading": uuid.uuid4().hex})
-    if os.environ.get("TASKMINE_BUILD_NETWORK", "bridge" if has_bridge else "host") == "host":
-        options["networkmode"] = "host"
-    image = _build(options, plan["service"]["build_seconds"])
+    image = _build(build.context, options, plan["service"]["build_seconds"])
     try:
         yield image
     finally:
@@ -104,13 +133,19 @@ def started(plan: dict[str, Any], image: str, variables: dict[str, str]) -> Iter
             _call("DELETE", f"{place}?force=1&v=1")
 
 
-def _build(options: dict[str, Any], seconds: float) -> str:
-    context = io.BytesIO()
-    with tarfile.open(fileobj=context, mode="w") as archive:
-        archive.add(places.WORKSPACE, ".", filter=_as_context)
+def _network(has_bridge: bool) -> str:
+    """The host's network has the host's own services, so a submission gets it only by the user's word."""
+    if os.environ.get("TASKMINE_BUILD_NETWORK") == "host":
+        return "host"
+    if has_bridge:
+        return "default"
+    return "host" if os.environ.get("TASKMINE_OWN_FILES") == "1" else "none"
+
+
+def _build(context: bytes, options: dict[str, Any], seconds: float) -> str:
     log, image, deadline = "", "", time.monotonic() + seconds
     with contextlib.closing(_Connection("engine", timeout=seconds)) as connection:
-        connection.request("POST", f"/build?{urlencode(options)}", context.getvalue())
+        connection.request("POST", f"/build?{urlencode(options)}", context)
         response = connection.getresponse()
         with contextlib.suppress(socket.timeout):
             while time.monotonic() < deadline:
@@ -150,6 +185,10 @@ def _start_failure(text: str) -> Exception:
     if re.search(r"no command specified|exec: |exec format|unable to find (user|group)|not a directory", text.lower()):
         return process.NotStarted("start", "its container does not start", text)
     return EngineError(f"the engine cannot start a container: {text}")
+
+
+def _socket_path() -> str:
+    return os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock").partition("://")[2]
 
 
 def _own_id() -> str:

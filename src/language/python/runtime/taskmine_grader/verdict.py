@@ -6,7 +6,7 @@ import json
 import traceback
 from typing import Any, Callable
 
-from . import places
+from . import places, reward
 from .submission import remove
 
 
@@ -70,9 +70,8 @@ def from_failures(plan: dict[str, Any], failures: dict[str, str]) -> dict[str, A
     verdict["passed"] = sum(group["passed"] for group in scored) / sum(group["total"] for group in scored)
     if not verdict["failures"]:
         verdict.update(status="resolved", reward=1)
-    elif plan["reward"] == "passed" and verdict["passed"] < 1:
-        # Broken guards would otherwise earn the full reward.
-        verdict["reward"] = verdict["passed"]
+    elif plan["reward"] == "passed":
+        verdict["reward"] = reward.of_failures(plan, failures)
     return verdict
 
 

@@ -12,6 +12,7 @@ import os
 import select
 import signal
 import time
+import warnings
 from types import CodeType, FunctionType
 from typing import Any, Callable, ContextManager, Iterator, NamedTuple, Sequence
 
@@ -25,7 +26,7 @@ SLOWDOWN = 5
 
 
 class Outcome(NamedTuple):
-    passed: int
+    passed: list[str]
     failures: list[str]
     """The message of each failed test."""
     ran: int
@@ -109,8 +110,9 @@ class Forks:
         if not reports:
             raise CannotSwap
         failures = [message for message in reports[1:] if message is not None]
+        passed = [item.nodeid for item, message in zip(items, reports[1:]) if message is None]
         ran = len(reports) - 1
-        return Outcome(ran - len(failures), failures, ran, ran == len(items) or len(failures) == max_failures)
+        return Outcome(passed, failures, ran, ran == len(items) or len(failures) == max_failures)
 
     def _run(self, item: Any, following: Any) -> str | None:
         self._failure = None
@@ -120,7 +122,10 @@ class Forks:
     def _swap(self, code: CodeType) -> None:
         # Lambdas on one line cannot be told apart, and are mostly made anew by their function anyway.
         for function in self._live.get(_place(code), ()) if code.co_name != "<lambda>" else ():
-            function.__code__ = code
+            with warnings.catch_warnings():
+                # Python warns when a generator becomes a plain function, as it does under a stub.
+                warnings.simplefilter("ignore", DeprecationWarning)
+                function.__code__ = code
 
     def _compile(self, changes: Sequence[Change]) -> Iterator[CodeType]:
         for change in changes:

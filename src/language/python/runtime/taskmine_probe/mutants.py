@@ -1,4 +1,4 @@
-"""Small changes to the restored code, made in its syntax tree: mutants, changed constants, and stubs."""
+"""Small changes to the restored code, made in its syntax tree: mutants and changed constants."""
 
 from __future__ import annotations
 
@@ -28,15 +28,6 @@ SWAPS: dict[type, type] = {
 }
 SWAPS[ast.Div] = ast.Mult
 PLACEHOLDER = re.compile(r"(%(?:\(\w+\))?[-#0 +]*[\d*]*(?:\.\d+)?[a-zA-Z%]|\{[^{}]*\}|\n)")
-STUB_RESULTS = {
-    "nothing": "None",
-    "constant": "True",
-    "always equal": """type("Anything", (), {
-        "__eq__": lambda self, _: self, "__ne__": lambda *_: False, "__contains__": lambda *_: True,
-        "__hash__": lambda _: 0, "__iter__": lambda self: iter([self]), "__call__": lambda self, *_, **__: self,
-        "__getattr__": lambda self, _: self, "__getitem__": lambda self, _: self,
-    })()""",
-}
 
 
 class Change(NamedTuple):
@@ -76,6 +67,10 @@ class Source:
                 elif self._restored.intersection(_lines(node)):
                     yield top, node
 
+    def replacing(self, top: ast.stmt, function: Function, make: Callable[[], None]) -> Change:
+        """A change to the whole of a function."""
+        return Change(self.path, function.lineno, _lines(function), "whole", top, make)
+
     def statements(self) -> set[tuple[str, range]]:
         return {(self.path, _head(node)) for *_, node in self._nodes() if isinstance(node, ast.stmt)}
 
@@ -87,7 +82,7 @@ class Source:
 
     def unchanged(self) -> Iterator[Change]:
         for top, function in self.functions():
-            yield Change(self.path, function.lineno, _lines(function), "none", top, lambda: None)
+            yield self.replacing(top, function, lambda: None)
 
     def mutants(self) -> Iterator[Change]:
         for top, statement, holder, field, node in self._nodes():
@@ -109,12 +104,6 @@ class Source:
             if type(shown) in (str, int, float):
                 make = functools.partial(_garble, parts)
                 yield shown, Change(self.path, node.lineno, _head(statement), "text", top, make)
-
-    def stubs(self, first_lines: set[int], result: str) -> Iterator[Change]:
-        for top, function in self.functions():
-            if min(node.lineno for node in (function, *function.decorator_list)) in first_lines:
-                make = functools.partial(_return_early, function, result)
-                yield Change(self.path, function.lineno, _lines(function), "stub", top, make)
 
     def _nodes(self) -> Iterator[tuple[ast.stmt, ast.stmt, ast.AST, str, Any]]:
         """Each restored statement and expression that runs, with its statement and the field that holds it."""
@@ -171,15 +160,6 @@ def _garble(parts: list[Any]) -> None:
         pieces = PLACEHOLDER.split(part.value if isinstance(part.value, str) else part.value.decode("latin-1"))
         pieces[::2] = ["~".join(codecs.encode(piece, "rot13")) + "~" if piece else "" for piece in pieces[::2]]
         part.value = "".join(pieces) if isinstance(part.value, str) else "".join(pieces).encode("latin-1")
-
-
-def _return_early(function: Function, result: str) -> None:
-    """The old body stays behind the `return`, because a function cannot take code with other free variables."""
-    is_async_generator = isinstance(function, ast.AsyncFunctionDef) and any(
-        isinstance(node, ast.Yield) for node in ast.walk(function)
-    )
-    value = None if function.name == "__init__" or is_async_generator else ast.parse(result, mode="eval").body
-    function.body.insert(0, ast.copy_location(ast.Return(value), function.body[0]))
 
 
 def _lines(node: ast.stmt) -> range:

@@ -12,13 +12,15 @@ import pytest
 
 from taskmine_grader import runner
 
+from . import stubs
 from .draws import MAY_DRAW, Jostle
 from .forks import CannotSwap, Forks
-from .mutants import STUB_RESULTS, Change, Source, fragments
+from .mutants import Change, Source, fragments
 from .watch import Watch
 
 MAX_TESTS_PER_CHANGE = 150
 MAX_CONSTANTS = 200
+MAX_FORKS_PER_STUB = 3
 GOLDEN_RATIO = 0.6180339887498949
 FAILS_ON_ENTRY = ("NameError", "UnboundLocalError")
 # A pattern is how the solution works, not what it shows.
@@ -32,6 +34,7 @@ class Trial:
         restored = request["restored"].items()
         self._sources = {path: Source(path, Path(path).read_bytes(), set(lines)) for path, lines in restored}
         self._files = {path: os.path.join(workspace, path) for path in self._sources}
+        self._targets = stubs.targets(self._sources.values(), request["stubs"])
         self._watch = Watch(workspace, self._sources)
         self.forks = Forks(workspace, self._sources)
         self._on_import: set[tuple[str, int]] = set()
@@ -59,24 +62,25 @@ class Trial:
         self._items = [item for item in session.items if item.nodeid in self._lines]
 
         accidents = sorted({accident for each in seen.values() for accident in each.accidents})
-        found = {"tests": len(self._items), "failed_imports": failed_imports, "accidents": accidents}
+        found = {"tests": sorted(self._lines), "failed_imports": failed_imports, "accidents": accidents}
         self._record.add("extra", name="trial", value={**found, **self._try_all()})
         return True
 
     def _try_all(self) -> dict[str, Any]:
         """With a `floor`, it stops at the first result that loses the task."""
         floor = self._request["floor"]
-        stubs: dict[str, dict[str, int]] = {}
-        found: dict[str, Any] = {"stubs": stubs, "drawing": self._try_draws()}
+        passed: dict[str, list[str]] = {}
+        found: dict[str, Any] = {"stubs": passed, "drawing": self._try_draws()}
         if floor is not None and found["drawing"]:
             return found
-        for name, result in STUB_RESULTS.items():
-            stubs[name] = self._try_stub(result)
-            if floor is not None and 2 * stubs[name]["passed"] > len(self._request["select"]):
+        for name, stub in (stubs.OF_PACKAGES if self._request["is_package"] else stubs.PLAIN).items():
+            passed[name] = self._passed_by(stub, self._items)
+            if floor is not None and 2 * len(passed[name]) > len(self._request["select"]):
                 return found
         found.update(self._try_mutants())
         if floor is None or found["killed"] >= floor * (found["killed"] + len(found["survivors"])) - 1e-9:
             found["texts"] = self._try_constants()
+            found["passed_by_blunt_stubs"] = self._try_blunt_stubs(passed)
         return found
 
     def _try_draws(self) -> list[str]:
@@ -89,14 +93,29 @@ class Trial:
         anyway = self.forks.failing_under(items, contextlib.nullcontext, patience) if failing else []
         return [test for test in failing if test not in anyway]
 
-    def _try_stub(self, result: str) -> dict[str, int]:
-        """Stops as soon as half of the tests have failed."""
-        first_lines = self._request["stubs"]
-        changes = [
-            each for path, it in self._sources.items() for each in it.stubs(set(first_lines.get(path, ())), result)
-        ]
-        outcome = self.forks.run(changes, self._items, (len(self._items) + 1) // 2)
-        return {"passed": outcome.passed, "failed": len(outcome.failures)}
+    def _passed_by(self, stub: stubs.Stub, items: list[Any]) -> list[str]:
+        changes = [stubs.change(target, stub) for target in self._targets]
+        passed: list[str] = []
+        for _ in range(MAX_FORKS_PER_STUB):
+            if not items:
+                break
+            outcome = self.forks.run(changes, items, len(items))
+            passed += outcome.passed
+            # A test that hangs or crashes ends its fork, and the next fork goes on behind it.
+            items = items[outcome.ran + 1 :]
+        return passed
+
+    def _try_blunt_stubs(self, passed: dict[str, list[str]]) -> list[str]:
+        """The further tests that pass when constructors and generators return a stub's value too."""
+        known = set().union(*passed.values())
+        further: list[str] = []
+        for stub in stubs.BLUNT:
+            differing = [stubs.change(it, stub) for it in self._targets if stubs.differs(it.function, stub)]
+            places = set().union(*(self._places(change.path, change.lines) for change in differing))
+            items = [item for item in self._items if not places.isdisjoint(self._lines[item.nodeid])]
+            further += self._passed_by(stub, [item for item in items if item.nodeid not in known])
+            known.update(further)
+        return further
 
     def _try_mutants(self) -> dict[str, Any]:
         offered = sorted((each for it in self._sources.values() for each in it.mutants()), key=lambda it: it[:2])
@@ -163,17 +182,18 @@ class Trial:
             outcome = self.forks.run(changes, items, 1)
         except CannotSwap:
             return None
-        if outcome.passed == len(items):
+        if len(outcome.passed) == len(items):
             return False
         if any(message.startswith(FAILS_ON_ENTRY) for message in outcome.failures):
             return None
-        return True if self._pass_unchanged(items[: outcome.passed + 1]) else None
+        return True if self._pass_unchanged(items[: len(outcome.passed) + 1]) else None
 
     def _pass_unchanged(self, items: list[Any]) -> bool:
         """A test may fail only because one that it leans on was left out."""
         key = tuple(item.nodeid for item in items)
         if key not in self._sound:
-            self._sound[key] = items == self._items[: len(items)] or self.forks.run([], items, 1).passed == len(items)
+            have_passed = items == self._items[: len(items)]
+            self._sound[key] = have_passed or len(self.forks.run([], items, 1).passed) == len(items)
         return self._sound[key]
 
     def _places(self, path: str, lines: range) -> set[tuple[str, int]]:

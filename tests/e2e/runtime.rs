@@ -1,0 +1,14 @@
+//! Runs the tests in `tests/runtime`, which try the graders' Python without a sandbox.
+
+use std::process::Command;
+
+use crate::support::*;
+
+#[test]
+fn the_unit_tests_of_the_graders_pass() {
+    let mut python = Command::new("python3");
+    python.args(["-B", "-m", "unittest", "discover", "tests/runtime"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    python.env("PYTHONPATH", "src/language/python/runtime:src/service/runtime:src/domain/runtime");
+    let ran = Ran::of(&mut python).expect(0);
+    assert!(!ran.err.contains("Ran 0 tests"), "{}", ran.err);
+}
