@@ -1,5 +1,6 @@
 //! taskmine turns repositories into coding tasks that are proven by execution.
 
+mod answers;
 mod audit;
 mod cache;
 mod cli;

@@ -50,6 +50,12 @@ pub fn last_lines(output: &str, number: usize) -> String {
     joined.chars().filter(|it| !it.is_control()).take(500).collect()
 }
 
+/// The names and numbers in a text.
+pub fn words(text: &str) -> std::collections::BTreeSet<String> {
+    let all = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    all.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
 /// `bytes` with each range replaced. Ranges may overlap, and come in any order.
 pub fn splice(bytes: &[u8], mut edits: Vec<(Range<usize>, impl AsRef<[u8]>)>) -> Vec<u8> {
     edits.sort_by_key(|(range, _)| range.start);

@@ -3,10 +3,11 @@
 
 pub mod bench;
 mod cargo;
+pub mod checks;
 mod node;
 mod site;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::site::Site;
 use crate::graph::Role;
-use crate::language::dialect::{Code, Dialect, File, Function};
+use crate::language::dialect::{self, Code, Dialect, File, Function};
 use crate::language::python;
 use crate::text::pattern;
 use crate::tree::{Mode, Tree};
@@ -38,9 +39,7 @@ pub trait Ecosystem: Sync {
     fn sites(&self, file: &File) -> Vec<Site>;
 
     /// What the grader lays over a submission, and what it adds to the end of source files.
-    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
-        (tree.filter(|path| project.is_of_tests(path)), BTreeMap::new())
-    }
+    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>);
 
     /// An expression that notes a mark in the trace.
     fn note(&self, mark: &str) -> String;
@@ -75,7 +74,11 @@ pub struct Project {
     pub packages: Vec<String>,
     pub suite: Suite,
     /// What the grader puts back: tests, their data, and configuration.
-    pub test_paths: regex::Regex,
+    pub test_paths: BTreeSet<String>,
+    /// The files of real code.
+    pub sources: BTreeSet<String>,
+    /// Whole files outside the test paths that serve the tests. The grader gives the tests copies of its own.
+    pub helpers: BTreeSet<String>,
     /// For the agent. `{file}` stands for a test file.
     pub command: String,
 }
@@ -89,6 +92,9 @@ pub struct Suite {
     pub files: Vec<String>,
     /// Tests that the grader adds to the end of source files.
     pub appended: BTreeMap<String, String>,
+    /// The tests' own items in each source file, which the grader puts in the place of the submission's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub helpers: BTreeMap<String, String>,
     /// A pattern of the paths at which a submission's own files are discarded.
     pub discarded: String,
 }
@@ -101,7 +107,7 @@ pub struct Standing {
 
 impl Project {
     pub fn is_of_tests(&self, path: &str) -> bool {
-        self.test_paths.is_match(path)
+        self.test_paths.contains(path)
     }
 }
 
@@ -109,16 +115,21 @@ pub fn of_language(language: &str) -> Option<&'static dyn Ecosystem> {
     ALL.into_iter().find(|it| it.languages().contains(&language))
 }
 
-pub fn of_path(path: &str, ecosystem: &dyn Ecosystem) -> bool {
-    let is_aside = pattern!(r"(?i)(^|/)(bench\w*|perf|fuzz|scripts?|tools)/|\.config\.\w+$|^(bench|example)\w*\.\w+$")
-        .is_match(path);
-    !is_aside && Dialect::of(path).is_some_and(|it| ecosystem.languages().contains(&&*it.name))
+pub fn is_of_language(path: &str, ecosystem: &dyn Ecosystem) -> bool {
+    Dialect::of(path).is_some_and(|it| ecosystem.languages().contains(&&*it.name))
+}
+
+/// Whether a file is real code by its path alone. One that real code loads is so too, whatever its name.
+pub fn is_usual_source(path: &str) -> bool {
+    let is_aside = pattern!(r"(?i)(^|/)(bench\w*|perf|fuzz|scripts?|tools)/|\.config\.\w+$|^(bench|example)\w*\.\w+$");
+    dialect::is_source(path) && !is_aside.is_match(path)
 }
 
 /// Each ecosystem's outermost projects, by their folders, which are empty or end in `/`.
 pub fn find(tree: &Tree, wanted: Option<&str>) -> Vec<(&'static dyn Ecosystem, String)> {
-    let is_aside =
-        pattern!(r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench|fuzz)");
+    let is_aside = pattern!(
+        r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench(es|marks?|marking)?[/_-]|fuzz(ers?|ing)?[/_-])"
+    );
     let mut found = Vec::new();
     for ecosystem in ALL {
         let folders = tree.paths().filter_map(|path| path.strip_suffix(ecosystem.manifest()));

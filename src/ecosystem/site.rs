@@ -16,6 +16,15 @@ pub struct Site {
     pub is_group: bool,
     /// Its ids start with the first, end with the last, and hold the others between.
     pub id_parts: Vec<String>,
+    pub feeders: Vec<Feeder>,
+}
+
+/// A statement that gives tests their cases: a loop around them, or a call of the function that declares them.
+#[derive(Debug, Clone)]
+pub struct Feeder {
+    pub span: Range<usize>,
+    /// It goes when all tests within this do.
+    pub feeds: Range<usize>,
 }
 
 impl Site {
@@ -41,11 +50,15 @@ impl Site {
             let mut inside = tests().filter(|it| group.holds(it) && !tests().any(|inner| it.holds(inner))).peekable();
             inside.peek().is_some() && inside.all(is_gone)
         };
-        let lines = |site: &Self| {
-            let start = file.indent(site.span.start).map(|_| file.bytes[..site.span.start].trim_ascii_end().len());
-            (start.unwrap_or(site.span.start)..site.span.end, String::new())
+        let is_left =
+            |span: &Range<usize>| tests().any(|it| span.contains(&it.span.start) && !is_gone(it) && !is_emptied(it));
+        let gone = || all.iter().filter(|it| is_gone(it) || is_emptied(it));
+        let idle = gone().flat_map(|site| &site.feeders).filter(|it| !is_left(&it.feeds) && !is_left(&it.span));
+        let lines = |span: &Range<usize>| {
+            let start = file.indent(span.start).map(|_| file.bytes[..span.start].trim_ascii_end().len());
+            (start.unwrap_or(span.start)..span.end, String::new())
         };
-        let edits = all.iter().filter(|it| is_gone(it) || is_emptied(it)).map(lines).collect();
+        let edits = gone().map(|site| &site.span).chain(idle.map(|feeder| &feeder.span)).map(lines).collect();
         (apply(&file.bytes, edits).to_vec(), tests().any(|it| !is_gone(it) && !is_emptied(it)))
     }
 }

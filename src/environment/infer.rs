@@ -26,6 +26,8 @@ pub struct Prepared<'a> {
     pub shipped: BTreeSet<String>,
     /// The files of the environment that register the project: its metadata and its commands.
     pub registration: Tree,
+    /// Those of the project that are installed.
+    pub extras: Vec<String>,
 }
 
 pub fn prepare<'a>(
@@ -44,11 +46,12 @@ pub fn prepare<'a>(
     let key = Digest::default().with(cache::program_stamp()).with(snapshot.tree.digest()).with_json(given);
     let key = key.with(&python.version).with(date.to_string()).with_json(&snapshot.version).hex();
     let folder = machine.cache.folder("recipes", &key[..24], |folder| {
-        let Prepared { environment, tree, shipped, registration } = infer(&resolver, snapshot, &basis)?;
+        let Prepared { environment, tree, shipped, registration, extras } = infer(&resolver, snapshot, &basis)?;
         let mut files = environment.files(true)?;
         files.put("registration.tar.gz", registration.to_tar_gz()?);
         files.put("generated.tar.gz", tree.filter(|path| !basis.tree.contains(path)).to_tar_gz()?);
         files.put("shipped.json", serde_json::to_vec(&shipped)?);
+        files.put("extras.json", serde_json::to_vec(&extras)?);
         files.write(folder)
     })?;
     let files = source::read_workspace(&folder, OWN_LIMITS)?;
@@ -57,7 +60,8 @@ pub fn prepare<'a>(
     tree.graft("", &source::unpack(stored("generated.tar.gz"), OWN_LIMITS)?);
     let shipped = serde_json::from_slice(stored("shipped.json"))?;
     let registration = source::unpack(stored("registration.tar.gz"), OWN_LIMITS)?;
-    Ok(Prepared { environment: PythonEnvironment::read(&files, tools)?, tree, shipped, registration })
+    let extras = serde_json::from_slice(stored("extras.json"))?;
+    Ok(Prepared { environment: PythonEnvironment::read(&files, tools)?, tree, shipped, registration, extras })
 }
 
 fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Result<Prepared<'a>> {
@@ -85,7 +89,8 @@ fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Res
         needs.requirements.push("pytest".into());
     }
     needs.requirements.extend(given.more_requirements.iter().cloned());
-    let project = wheel.as_ref().map(|wheel| (wheel, given.extras.given().unwrap_or(&needs.extras).as_slice()));
+    let extras = given.extras.given().unwrap_or(&needs.extras).clone();
+    let project = wheel.as_ref().map(|wheel| (wheel, extras.as_slice()));
     let hopeful = [needs.requirements.clone(), needs.guesses.clone()].concat();
     let mut environment = match resolver.resolve(&hopeful, project) {
         Err(error) if Blame::of(&error) == Blame::Broken && !needs.guesses.is_empty() => {
@@ -112,7 +117,7 @@ fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Res
     recipe.pytest_args.extend_from_slice(&given.more_pytest_args);
     recipe.variables = needs.env.into_iter().chain(given.variables.clone()).collect();
     put_import_path(&mut environment);
-    Ok(Prepared { environment, tree, shipped, registration })
+    Ok(Prepared { environment, tree, shipped, registration, extras })
 }
 
 pub(super) fn put_import_path(environment: &mut PythonEnvironment) {

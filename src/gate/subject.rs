@@ -112,7 +112,9 @@ impl<'a> Subject<'a> {
         let task = &self.task;
         once(&self.solved, || {
             let solved = Solved::new(task.workspace()?, task.solution()?, task.test_files()?).map_err(task::damaged)?;
-            Ok(match task.plan()?.package {
+            let plan = task.plan()?;
+            let solved = solved.with_originals(plan.pytest.map(|it| it.runner.originals).unwrap_or_default());
+            Ok(match plan.package {
                 Some(package) => solved.installed_as(&package),
                 None => solved,
             })

@@ -1,18 +1,23 @@
 //! What every kind knows of a source.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::*;
 use crate::config::{Kind, Settings};
 use crate::digest::Digest;
 use crate::environment::Prepared;
 use crate::language::python::baseline::Baseline;
 use crate::language::python::code::{Code, PieceId};
-use crate::language::python::probe::Bench;
+use crate::language::python::helpers::{self, Helpers};
+use crate::language::python::originals::HelperModule;
+use crate::language::python::probe::{Bench, TracedTest};
 use crate::language::python::runtime;
-use crate::language::python::suite::Suite;
+use crate::language::python::suite::{self, Suite};
 use crate::language::python::units::Units;
 use crate::model::Model;
 use crate::prompts::Template;
 use crate::task::Mined;
+use crate::text;
 use crate::tree::Tree;
 
 pub struct Ground<'a> {
@@ -25,13 +30,57 @@ pub struct Ground<'a> {
     pub baseline: &'a Baseline,
     pub code: Code,
     pub suite: Suite,
+    pub helpers: Helpers,
+    /// The helpers as the grader of a `feature` task takes them.
+    pub helper_modules: Vec<HelperModule>,
 }
 
-impl Ground<'_> {
+impl<'a> Ground<'a> {
+    pub fn new(
+        bench: Bench<'a>,
+        settings: &'a Settings,
+        model: Option<&'a Model>,
+        source: Mined<'a>,
+        prepared: &'a Prepared<'a>,
+        baseline: &'a Baseline,
+    ) -> Self {
+        let Prepared { tree, shipped, environment, .. } = prepared;
+        let code = Code::read(tree);
+        let suite = Suite::find(tree, &baseline.trace, &baseline.stable, &baseline.reads, shipped);
+        let sources = shipped.difference(&suite.files).filter_map(|path| code.number(path)).collect();
+        let of_suite = suite.files.iter().filter_map(|path| code.number(path)).collect();
+        let helpers = Helpers::find(&code, &sources, &of_suite, &helpers::calls(&code, &baseline.trace, &sources));
+        let helper_modules = helpers.modules(&code, &environment.recipe.import_roots);
+        Self { bench, settings, model, source, prepared, tree, baseline, code, suite, helpers, helper_modules }
+    }
+
     pub(super) fn units(&self) -> Units {
-        let mut units = Units::new(&self.code, self.baseline, &self.suite, &self.prepared.shipped);
+        let mut units = Units::new(&self.code, self.baseline, &self.suite, &self.prepared.shipped, &self.helpers);
         units.mark_stale(&self.code, self.source.novelty);
         units
+    }
+
+    /// The tests that were set aside and that run or name one of `functions`, each with the reason.
+    pub(super) fn set_aside_reaching(&self, functions: &BTreeSet<PieceId>) -> BTreeMap<String, String> {
+        let Self { code, suite, baseline: Baseline { trace, set_aside, .. }, .. } = self;
+        // A test that skips runs nothing.
+        let names: BTreeSet<_> = functions.iter().map(|&id| code.piece(code.outermost(id)).name.clone()).collect();
+        let names_cut = |test: &TracedTest| {
+            let text = suite.definition(code, test).map(|id| code.outline(id.file).text(&code.piece(id).span));
+            text.is_some_and(|text| !text::words(&text).is_disjoint(&names))
+        };
+        let mut reaching = BTreeMap::new();
+        for test in &trace.tests {
+            let Some(reason) = set_aside.get(&test.id) else { continue };
+            let runs_cut = trace.run_by(code, test).any(|id| functions.contains(&id));
+            if runs_cut || reason.starts_with("skipped") && names_cut(test) {
+                // A changing id, or the message of a failure, would make two runs differ.
+                let id = if reason.starts_with("has another id") { suite::function_id(test) } else { &test.id };
+                let parts = if reason.starts_with("skipped") { usize::MAX } else { 1 };
+                reaching.insert(id.to_owned(), reason.split(':').take(parts).collect::<Vec<_>>().join(":"));
+            }
+        }
+        reaching
     }
 
     /// Stands for all that shapes this source's tasks of a kind, apart from the cut.

@@ -15,9 +15,7 @@ use crate::kind::feature::Quarry;
 use crate::kind::package::{Library, Original, Scratch};
 use crate::language::dialect::Dialect;
 use crate::language::python::baseline::{self, Survey};
-use crate::language::python::code::Code;
 use crate::language::python::probe::Bench;
-use crate::language::python::suite::Suite;
 use crate::novelty::Novelty;
 use crate::repair::{Attempt, Workshop};
 use crate::source::{self, Snapshot, Spec, license};
@@ -166,10 +164,7 @@ impl<'a> Miner<'a> {
         }
 
         self.enter(Stage::Cut)?;
-        let (tree, model) = (&prepared.tree, self.here.model.as_ref());
-        let (code, suite) = (Code::read(tree), Suite::find(tree, &baseline.trace, &baseline.opened, &prepared.shipped));
-        let (prepared, baseline) = (&prepared, &baseline);
-        let ground = Ground { bench, settings, model, source, prepared, tree, baseline, code, suite };
+        let ground = Ground::new(bench, settings, self.here.model.as_ref(), source, &prepared, &baseline);
         let mut original = None;
         for &kind in kinds {
             self.record.kinds.insert(kind, 0);

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Attempt, Step, Workshop, adding};
 use crate::gate::sealed;
 use crate::language::python::declared;
+use crate::language::python::reads::Reads;
 use crate::language::python::suite::Suite;
 use crate::leak::Leak;
 use crate::text::{count, pattern};
@@ -19,7 +20,7 @@ impl<'m> Workshop<'_, 'm> {
     pub(super) fn shed_copies(&self, best: Attempt<'m>, report: &mut dyn FnMut(Step)) -> Result<Attempt<'m>> {
         let (Ok(prepared), Some(Ok(survey))) = (&best.prepared, &best.survey) else { return Ok(best) };
         // What the tests open is not known yet. Taking it for source only widens the search.
-        let suite = Suite::find(&prepared.tree, &survey.trace, &BTreeSet::new(), &prepared.shipped);
+        let suite = Suite::find(&prepared.tree, &survey.trace, &survey.passed, &Reads::default(), &prepared.shipped);
         let sources = suite.sources(&prepared.tree);
         let leaks = sealed::installed_copies(self.machine, &prepared.environment, &sources)?;
         let holder = |(module, functions): (&str, BTreeSet<&str>)| {

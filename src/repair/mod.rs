@@ -4,6 +4,7 @@ mod advice;
 mod building;
 mod copies;
 mod python;
+mod skips;
 mod testing;
 
 use anyhow::Result;
@@ -102,7 +103,10 @@ impl<'m> Workshop<'_, 'm> {
             }
             report(step);
         }
-        if tried.len() < self.settings.environment.max_repairs { self.shed_copies(best, report) } else { Ok(best) }
+        match self.settings.environment.max_repairs - tried.len() {
+            0 => Ok(best),
+            left => self.shed_copies(self.end_skips(best, left, report)?, report),
+        }
     }
 
     /// Builds an environment whatever its tests do, and leaves the settings that worked in `given`.

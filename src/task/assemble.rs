@@ -9,6 +9,7 @@ use crate::config::{Kind, Settings};
 use crate::digest::{Digest, sha256};
 use crate::domain::Kit;
 use crate::ecosystem::{self, Suite};
+use crate::language::python::originals::Originals;
 use crate::language::python::package::Package;
 use crate::language::python::runtime;
 use crate::novelty::Novelty;
@@ -57,6 +58,7 @@ pub enum Grading<'a> {
         test_files: Tree,
         test_folders: Vec<String>,
         tripwire_files: BTreeSet<String>,
+        originals: Originals,
         package: Option<Package>,
     },
     Scenarios {
@@ -97,12 +99,13 @@ impl Draft<'_> {
             package: None,
         };
         match &self.grading {
-            Grading::Pytest { test_files, test_folders, tripwire_files, package } => {
+            Grading::Pytest { test_files, test_folders, tripwire_files, originals, package } => {
                 let runner = Runner {
                     pytest_args: recipe.pytest_args.clone(),
                     env: recipe.variables.clone(),
                     programs: recipe.programs.clone(),
                     import_roots: recipe.import_roots.clone(),
+                    originals: originals.clone(),
                 };
                 let tripwire_files = tripwire_files.iter().cloned().collect();
                 plan.pytest = Some(PytestPlan { test_folders: test_folders.clone(), tripwire_files, runner });

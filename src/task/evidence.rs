@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::config::{AgentNetwork, Kind, Reward, Use};
 use crate::ecosystem::Suite;
+use crate::language::python::originals::Originals;
 use crate::language::python::package::Package;
 use crate::language::python::probe::SPARE_SECONDS;
 use crate::service::Service;
@@ -218,6 +219,8 @@ pub struct Runner {
     pub env: BTreeMap<String, String>,
     pub programs: Vec<String>,
     pub import_roots: Vec<String>,
+    #[serde(default)]
+    pub originals: Originals,
 }
 
 impl Plan {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn with(language: &str) -> Place {
+pub fn with(language: &str) -> Place {
     let place = Place::new();
     copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/languages").join(language), &place.path("spans"));
     place.append("pipeline.toml", "environment.python = '3.12'\n");

@@ -33,6 +33,7 @@ mod services;
 mod sets;
 mod settings;
 mod subsets;
+mod suites;
 mod support;
 mod terms;
 mod users;

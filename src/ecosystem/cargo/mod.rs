@@ -2,21 +2,22 @@
 
 mod crates;
 mod examples;
+mod helpers;
+mod layout;
 mod sites;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use regex::Regex;
 use tree_sitter::Node;
 
 use super::{Ecosystem, Project, Site, Standing, Suite};
+use crate::answers::data::{self, Names};
 use crate::graph::Role;
 use crate::language::dialect::{File, Function};
 use crate::text::pattern;
 use crate::tree::Tree;
 
-const TESTS: &str = r"(^|/)(tests/|tests?\.rs$|Cargo\.toml$|build\.rs$)";
 /// A crate may be `no_std`, and a test has the standard library all the same.
 const STD: &str = "extern crate std as taskmine_std;";
 
@@ -34,15 +35,35 @@ impl Ecosystem for Cargo {
     fn read(&self, tree: &Tree) -> Result<Project> {
         let dependencies = crates::needed(tree)?;
         // Cargo locks anew from the crates that are installed, and its original manifest may name others.
-        let is_aside = pattern!(r"(^|/)(target/|\.cargo/|Cargo\.(lock|toml\.orig)$|rust-toolchain|\.cargo_vcs_info)");
-        let discarded = format!("{TESTS}|{is_aside}");
+        let is_aside = pattern!(r"^target/|(^|/)(\.cargo/|Cargo\.(lock|toml\.orig)$|rust-toolchain|\.cargo_vcs_info)");
+        let is_built = |path: &str| path.split_once("/target/").is_some_and(|(above, _)| !above.contains("src"));
+        let tree = tree.filter(|path| !is_aside.is_match(path) && !is_built(path));
+        let places = layout::test_places(&tree);
+        let is_of_tests = |path: &str| places.iter().any(|it| path == it || it.ends_with('/') && path.starts_with(it));
+        let is_source = |path: &str| {
+            let in_crate = path.split_once("src/").map_or(path, |(home, _)| home);
+            path.ends_with(".rs")
+                && !is_of_tests(path)
+                && super::is_usual_source(&format!("{}lib.rs", in_crate.trim_end_matches(".rs")))
+        };
+        let (sources, tests) = (tree.filter(is_source), tree.filter(is_of_tests));
+        let helpers = helpers::find(&sources.filter(layout::is_in_src), &tests);
+
+        let in_source = sites::modules(&tree).into_values().chain(helpers.items.values().cloned());
+        let test_code = tests.paths().filter(|it| it.ends_with(".rs")).filter_map(|it| tests.text(it)).chain(in_source);
+        let data = data::of_tests(&tree, &Names::of(test_code), &Names::of(helpers.real_code.iter()));
+        let forms =
+            places.iter().map(|it| format!("^{}{}", regex::escape(it), if it.ends_with('/') { "" } else { "$" }));
+        let discarded = format!(r"{is_aside}|(^|/)Cargo\.toml$|{}", forms.collect::<Vec<_>>().join("|"));
         Ok(Project {
             language: "rust",
-            tree: tree.filter(|path| !is_aside.is_match(path)),
             dependencies,
             packages: vec!["gcc".into(), "libc6-dev".into()],
-            suite: Suite { runner: "cargo".into(), discarded, ..Suite::default() },
-            test_paths: Regex::new(TESTS)?,
+            suite: Suite { runner: "cargo".into(), discarded, helpers: helpers.items, ..Suite::default() },
+            test_paths: tests.paths().map(String::from).chain(data).collect(),
+            sources: sources.paths().map(String::from).collect(),
+            helpers: BTreeSet::new(),
+            tree,
             command: "cargo test --offline --workspace --no-fail-fast".into(),
         })
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use tree_sitter::Node;
 
+use super::layout;
 use crate::ecosystem::Site;
 use crate::language::dialect::{File, descendants};
 use crate::text::pattern;
@@ -24,48 +25,77 @@ fn attributes(file: &File, item: Node) -> String {
     above(item).iter().filter(|it| it.kind() == "attribute_item").map(|it| file.text(&it.byte_range()) + "\n").collect()
 }
 
+/// Where an item starts, with its attributes and comments.
+pub fn start(item: Node) -> usize {
+    above(item).first().map_or(item.start_byte(), Node::start_byte)
+}
+
+pub fn name(file: &File, item: Node) -> String {
+    item.child_by_field_name("name").map(|it| file.text(&it.byte_range())).unwrap_or_default()
+}
+
+pub fn is_item(node: Node) -> bool {
+    let kind = node.kind();
+    let is_plain = kind.ends_with("_item") && !kind.contains("attribute");
+    is_plain || matches!(kind, "macro_definition" | "use_declaration" | "extern_crate_declaration")
+}
+
+pub fn is_test(file: &File, node: Node) -> bool {
+    node.kind() == "function_item" && pattern!(r"#\[(\w+::)*test\b").is_match(&attributes(file, node))
+}
+
 pub fn is_of_tests(file: &File, item: Node) -> bool {
-    item.kind().ends_with("_item") && pattern!(r"#\[(cfg\((all\()?)?(\w+::)*test\b").is_match(&attributes(file, item))
+    is_item(item) && pattern!(r"#\[(cfg\((all\()?)?(\w+::)*test\b").is_match(&attributes(file, item))
 }
 
 pub fn of(file: &File) -> Vec<Site> {
-    let name = |node: Node| node.child_by_field_name("name").map(|it| file.text(&it.byte_range())).unwrap_or_default();
+    let name = |node: Node| name(file, node);
     let site = |function: Node| {
         let modules = std::iter::successors(function.parent(), Node::parent).filter(|it| it.kind() == "mod_item");
         let path: String = modules.map(|it| format!("::{}", name(it))).collect::<Vec<_>>().into_iter().rev().collect();
-        let (start, own) = match pattern!(r"^(.*?src/)(.*?)(/?\b(mod|lib|main))?\.rs$").captures(&file.path) {
+        let (id_start, own) = match pattern!(r"^(.*?src/)(.*?)(/?\b(mod|lib|main))?\.rs$").captures(&file.path) {
             Some(found) if found[2].is_empty() => (found[1].to_owned(), String::new()),
             Some(found) => (found[1].to_owned(), format!("::{}", found[2].replace('/', "::"))),
             None if pattern!(r"(^|/)tests/[^/]+$").is_match(&file.path) => (file.path.clone(), String::new()),
             None => Default::default(),
         };
-        let first = above(function).first().map_or(function.start_byte(), Node::start_byte);
-        let id_parts = vec![start, format!("{own}{path}::{}", name(function))];
-        Site { span: first..function.end_byte(), entry: None, is_group: false, id_parts }
+        let id_parts = vec![id_start, format!("{own}{path}::{}", name(function))];
+        Site { span: start(function)..function.end_byte(), entry: None, is_group: false, id_parts, feeders: Vec::new() }
     };
-    let is_test =
-        |it: &Node| it.kind() == "function_item" && pattern!(r"#\[(\w+::)*test\b").is_match(&attributes(file, *it));
-    descendants(file.syntax.root_node()).into_iter().filter(is_test).map(site).collect()
+    descendants(file.syntax.root_node()).into_iter().filter(|it| is_test(file, *it)).map(site).collect()
 }
 
 /// For each source file, copies of its test modules under other names, so that its own may be changed or gone.
 pub fn modules(tree: &Tree) -> BTreeMap<String, String> {
     let mut copies = BTreeMap::<String, String>::new();
-    for (path, entry) in tree.iter().filter(|(path, _)| pattern!(r"(^|/)src/.*\.rs$").is_match(path)) {
+    for (path, entry) in tree.iter().filter(|(path, _)| layout::is_in_src(path)) {
         let Some((file, _)) = File::read(path, &entry.bytes) else { continue };
         let root = file.syntax.root_node();
         for module in
             root.named_children(&mut root.walk()).filter(|it| it.kind() == "mod_item" && is_of_tests(&file, *it))
         {
-            let name = module.child_by_field_name("name").map(|it| file.text(&it.byte_range())).unwrap_or_default();
-            let folder = pattern!(r"(/(mod|lib|main))?\.rs$").replace(path, "");
-            let apart = || Some(format!("{{\n{}}}", tree.text(&format!("{folder}/{name}.rs"))?));
-            let body = module.child_by_field_name("body").map(|it| file.text(&it.byte_range())).or_else(apart);
-            if let Some(body) = body.filter(|it| it.contains("test]")) {
-                *copies.entry(path.into()).or_default() +=
-                    &format!("\n{}mod {PREFIX}{name} {body}\n", attributes(&file, module));
+            let name = name(&file, module);
+            let copy = match module.child_by_field_name("body").map(|it| file.text(&it.byte_range())) {
+                Some(body) => body.contains("test]").then(|| format!("mod {PREFIX}{name} {body}")),
+                None => copy_of_files(tree, path, &name),
+            };
+            if let Some(copy) = copy {
+                *copies.entry(path.into()).or_default() += &format!("\n{}{copy}\n", attributes(&file, module));
             }
         }
     }
     copies
+}
+
+/// For a module of tests that has a file of its own, and perhaps a folder of further modules.
+fn copy_of_files(tree: &Tree, parent: &str, name: &str) -> Option<String> {
+    let place = layout::module_folder(parent) + name;
+    // The path of an included file would be taken from another folder.
+    let in_folder = || tree.text(&format!("{place}/mod.rs")).filter(|text| !text.contains("include"));
+    let body = tree.text(&format!("{place}.rs")).or_else(in_folder)?;
+    let below = tree.below(&format!("{place}/"));
+    let has_tests =
+        body.contains("test]") || below.paths().filter_map(|it| below.text(it)).any(|it| it.contains("test]"));
+    let folder = &place[parent.rfind('/').map_or(0, |slash| slash + 1)..];
+    has_tests.then(|| format!("#[path = {folder:?}]\nmod {PREFIX}{name} {{\n{body}}}"))
 }

@@ -17,7 +17,7 @@ pub fn without_output(tree: &Tree) -> Tree {
         is_translated || bare != path && !path.ends_with(".d.ts") && sources.contains(&stem(&bare))
     };
     let is_output =
-        pattern!(r"(^|/)(node_modules|dist|coverage|\.yarn)/|\.(min|bundle|umd)\.[cm]?js$|\.[cm]?[jt]s\.map$|\.tgz$");
+        pattern!(r"(^|/)(node_modules|dist|\.yarn)/|^coverage/|\.(min|bundle|umd)\.[cm]?js$|\.[cm]?[jt]s\.map$|\.tgz$");
     tree.filter(|path| !(is_output.is_match(path) || pattern!(r"\.[cm]?[jt]s$").is_match(path) && is_built(path)))
 }
 

@@ -1,24 +1,25 @@
 //! JavaScript and TypeScript, on Node.js.
 
 mod built;
+mod layout;
+mod loads;
+mod originals;
 mod packages;
 mod runner;
 mod sites;
 
-use anyhow::{Context as _, Result};
-use regex::Regex;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
 use serde_json::Value;
 
+use self::layout::Layout;
 use super::{Ecosystem, Project, Site, Standing, Suite};
 use crate::fault::Blame;
 use crate::graph::Role;
-use crate::language::dialect::{Dialect, File, Function};
+use crate::language::dialect::{File, Function};
 use crate::text::pattern;
 use crate::tree::Tree;
-
-const TESTS: &str =
-    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__)/|(^|/|[._-])(test|spec)s?\.[cm]?[jt]sx?$";
-const CONFIGURATION: &str = r"(^|/)(package\.json|[jt]sconfig[\w.-]*\.json|\.(babel|mocha|swc|tap)rc[\w.]*|(jest|vitest|vite|babel)[\w.-]*\.(config|setup|workspace)[\w.]*)$";
 
 pub struct Node;
 
@@ -35,26 +36,13 @@ impl Ecosystem for Node {
         let package = serde_json::from_str::<Value>(&tree.text(self.manifest()).unwrap_or_default());
         let package = package.map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
         let mut tree = built::without_output(tree);
-        let is_test = Regex::new(TESTS)?;
-        // Where most files are named as tests, the others beside them are helpers.
-        let is_named_so = |path: &str| pattern!(r"[._-](test|spec)\.\w+$").is_match(path);
-        let (named, others): (Vec<_>, Vec<_>) =
-            tree.paths().filter(|it| is_test.is_match(it) && Dialect::of(it).is_some()).partition(|it| is_named_so(it));
-        let has_named_ones = named.len() > others.len();
-        let has_tests = |(path, entry): &(&str, &crate::tree::Entry)| {
-            is_test.is_match(path)
-                && !pattern!(r"fixtures?_*/|\.test-d\.|\.bench").is_match(path)
-                && (is_named_so(path) || !has_named_ones)
-                && File::read(path, &entry.bytes)
-                    .is_some_and(|(file, _)| is_named_so(path) || !self.sites(&file).is_empty())
-        };
-        let files: Vec<_> = tree.iter().filter(has_tests).map(|it| it.0.to_owned()).collect();
-        let found = runner::find(&package, &tree, &files)?;
+        let mut layout = Layout::find(&tree, &package);
+        let found = runner::find(&package, &tree, &layout.test_files)?;
         runner::configure(&found, &package, &mut tree);
-        let test_paths = Regex::new(&format!("{TESTS}|{CONFIGURATION}")).context("the patterns are valid")?;
-        let typed = tree.paths().filter(|it| Dialect::of(it).is_some() && !test_paths.is_match(it));
-        let (typed, plain): (Vec<_>, Vec<_>) = typed.partition(|it| it.ends_with("ts"));
-        let discarded = format!(r"{test_paths}|(^|/)(node_modules|\.npmrc)(/|$)");
+        layout.add_what_tests_read(&tree);
+        let discarded = layout.discarded();
+        let Layout { test_files: files, test_paths, helpers, sources } = layout;
+        let (typed, plain): (Vec<_>, Vec<_>) = sources.iter().partition(|it| it.ends_with("ts"));
         Ok(Project {
             language: if typed.len() > plain.len() { "typescript" } else { "javascript" },
             dependencies: packages::needed(&package, &tree, &files, &found),
@@ -68,8 +56,16 @@ impl Ecosystem for Node {
                 ..Suite::default()
             },
             test_paths,
+            sources,
+            helpers,
             tree,
         })
+    }
+
+    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
+        let mut files = tree.filter(|path| project.is_of_tests(path));
+        originals::add(tree, &project.helpers, &mut files);
+        (files, BTreeMap::new())
     }
 
     fn describe(&self, file: &File, function: &Function) -> Option<Standing> {

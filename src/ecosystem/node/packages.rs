@@ -29,7 +29,9 @@ pub fn needed(package: &Value, tree: &Tree, files: &[String], runner: &Runner) -
     let is_used = |path: &&str| {
         let is_aside =
             pattern!(r"(?i)bench|perf|^(scripts?|tools)/|\.config\.|^\w+file\.js$|\.test-d\.").is_match(path);
-        Dialect::of(path).is_some() && !is_aside && (dialect::is_source(path) || pattern!(super::TESTS).is_match(path))
+        Dialect::of(path).is_some()
+            && !is_aside
+            && (dialect::is_source(path) || pattern!(super::layout::TESTS).is_match(path))
     };
     let loaded: BTreeSet<_> = tree.paths().filter(is_used).flat_map(|it| imports(&text(it))).collect();
     let mut settings: String = tree.paths().filter(is_configuration).map(text).collect();

@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use crate::ecosystem::Site;
+use crate::ecosystem::site::Feeder;
 use crate::language::dialect::{File, descendants};
 use crate::text::pattern;
 
@@ -43,9 +44,66 @@ fn declared(file: &File, call: Node) -> Option<(Site, String)> {
         _ => ANY.into(),
     };
     let statement = std::iter::successors(call.parent(), Node::parent).find(|it| it.kind() != "await_expression")?;
-    let is_alone = statement.kind() == "expression_statement"
-        && statement.parent().is_some_and(|it| matches!(it.kind(), "program" | "statement_block"));
+    let is_alone = statement.kind() == "expression_statement" && is_in_block(statement);
     let is_group = !matches!(&found[1], "it" | "test" | "specify");
     let entry = (body.kind() == "statement_block").then(|| body.start_byte() + 1);
-    is_alone.then(|| (Site { span: statement.byte_range(), entry, is_group, id_parts: Vec::new() }, title))
+    is_alone.then(|| {
+        (
+            Site {
+                span: statement.byte_range(),
+                entry,
+                is_group,
+                id_parts: Vec::new(),
+                feeders: feeders(file, statement),
+            },
+            title,
+        )
+    })
+}
+
+fn feeders(file: &File, test: Node) -> Vec<Feeder> {
+    let mut found = Vec::new();
+    let mut add =
+        |statement: Node, feeds: Node| found.push(Feeder { span: statement.byte_range(), feeds: feeds.byte_range() });
+    loops_around(file, test).into_iter().for_each(|each| add(each, each));
+
+    let mut around = std::iter::successors(test.parent(), Node::parent);
+    let declaring = around.find(|it| matches!(it.kind(), "function_declaration" | "variable_declarator"));
+    if let Some((function, name)) = declaring.and_then(|it| Some((it, it.child_by_field_name("name")?))) {
+        let start = format!("{}(", file.text(&name.byte_range()));
+        let calls = descendants(file.syntax.root_node()).into_iter().filter(|it| is_in_block(*it));
+        for call in calls.filter(|it| it.kind() == "expression_statement") {
+            if file.bytes[call.byte_range()].starts_with(start.as_bytes()) {
+                add(call, function);
+            }
+        }
+    }
+    found
+}
+
+fn loops_around<'a>(file: &File, test: Node<'a>) -> Vec<Node<'a>> {
+    let is_loop =
+        |node: &Node| match (node.kind(), node.named_child(0).and_then(|it| it.child_by_field_name("function"))) {
+            ("for_statement" | "for_in_statement", _) => true,
+            ("expression_statement", Some(callee)) => {
+                pattern!(r"\.(forEach|map)$").is_match(&file.text(&callee.byte_range()))
+            }
+            _ => false,
+        };
+    std::iter::successors(test.parent(), Node::parent).filter(|it| is_in_block(*it) && is_loop(it)).collect()
+}
+
+fn is_in_block(statement: Node) -> bool {
+    statement.parent().is_some_and(|it| matches!(it.kind(), "program" | "statement_block"))
+}
+
+#[test]
+fn the_cases_of_a_hidden_test_go_with_it() {
+    let source = "function reads(text) {\n  it(text, () => {});\n}\nreads('secret');\n\
+        ['secret'].forEach((text) => {\n  it(text, () => {});\n});\n\
+        for (const text of ['open']) {\n  it('a', () => {});\n  it('b', () => {});\n}\n";
+    let (file, _) = File::read("a.test.js", &source.as_bytes().into()).unwrap();
+    let (left, has_tests) = Site::hide(&file, &of(&file), &[0, 1, 2].into());
+    let expected = "function reads(text) {\n}\nfor (const text of ['open']) {\n  it('b', () => {});\n}\n";
+    assert_eq!((String::from_utf8(left).unwrap().as_str(), has_tests), (expected, true));
 }

@@ -29,7 +29,7 @@ pub fn test_text(files: &Tree, suite: &Suite) -> String {
         .paths()
         .filter(is_run)
         .filter_map(|it| files.text(it))
-        .chain(suite.appended.values().cloned())
+        .chain(suite.appended.values().chain(suite.helpers.values()).cloned())
         .collect::<Vec<_>>()
         .join("\n")
 }

@@ -30,6 +30,13 @@ pub struct Batch {
     suspects: Mutex<Option<BTreeSet<String>>>,
 }
 
+/// The stable tests that do not pass without a cut, by their ids.
+pub struct Broken {
+    pub failing: BTreeSet<String>,
+    /// Those of them that do not even exist then.
+    pub vanished: BTreeSet<String>,
+}
+
 impl Quarry<'_> {
     /// For each cut, its smallest batch. The cuts of a suite that is graded whole have none.
     pub(super) fn batches(&self, cuts: &[&Cut]) -> Vec<Option<Arc<Batch>>> {
@@ -54,18 +61,19 @@ impl Quarry<'_> {
         batches
     }
 
-    /// The ids of the stable tests that fail in `workspace`. The inner error is why the suite stopped.
+    /// The inner error is why the suite stopped.
     pub(super) fn broken_by(
         &self,
         cut: &Cut,
         workspace: &Tree,
         batch: Option<&Batch>,
-    ) -> Result<Result<BTreeSet<String>, String>> {
+    ) -> Result<Result<Broken, String>> {
         let foreseen: BTreeSet<_> = cut.broken.ones().map(|test| self.units.tests[test].id.clone()).collect();
         let mut tests = &self.suspects(batch)? | &foreseen;
         let failing = self.failing_of(workspace, tests.clone())?;
         // Any other failure may come from leaving out a test that it leans on.
-        let is_surprise = |id: &String| failing.as_ref().is_ok_and(|it| it.contains(id)) && !foreseen.contains(id);
+        let is_surprise =
+            |id: &String| failing.as_ref().is_ok_and(|it| it.failing.contains(id)) && !foreseen.contains(id);
         let files: BTreeSet<_> = self.units.tests.iter().filter(|it| is_surprise(&it.id)).map(|it| &it.file).collect();
         let tried = tests.len();
         tests.extend(self.units.tests.iter().filter(|it| files.contains(&it.file)).map(|it| it.id.clone()));
@@ -105,19 +113,24 @@ impl Quarry<'_> {
             let (mut workspace, _, solution) = self.cut_out(&batch.together)?;
             self.seal(&mut workspace, &solution)?;
             let tests = self.suspects(batch.whole.as_deref())?;
-            *known = Some(self.failing_of(&workspace, tests.clone())?.unwrap_or(tests));
+            *known = Some(self.failing_of(&workspace, tests.clone())?.map_or(tests, |broken| broken.failing));
         }
         Ok(known.clone().unwrap_or_default())
     }
 
-    fn failing_of(&self, workspace: &Tree, mut tests: BTreeSet<String>) -> Result<Result<BTreeSet<String>, String>> {
+    fn failing_of(&self, workspace: &Tree, mut tests: BTreeSet<String>) -> Result<Result<Broken, String>> {
         let seconds = self.bench.limits.plain_suite_seconds(self.baseline.is_large);
         // A test that hangs without the solution would make every poor submission wait for the time-out.
-        let request = json!({"select": tests, "shifted": true, "stop_at_hang": true, "seconds": seconds});
+        let request = json!({"select": tests, "shifted": true, "stop_at_hang": true, "seconds": seconds,
+ "originals": {"skipped_subtests": self.baseline.skipped_subtests}});
         let report = self.bench.probe(workspace, request)?;
         for passed in report.passed() {
             tests.remove(passed);
         }
-        Ok(if report.finished { Ok(tests) } else { Err(text::last_lines(&report.output, 2)) })
+        if !report.finished {
+            return Ok(Err(text::last_lines(&report.output, 2)));
+        }
+        let lacks = report.lacks();
+        Ok(Ok(Broken { vanished: tests.iter().filter(|id| lacks(id)).cloned().collect(), failing: tests }))
     }
 }

@@ -11,13 +11,16 @@ use crate::gate::{Proven, Repeats};
 use crate::graph::Cut;
 use crate::kind::proof::{Facts, Outcome};
 use crate::kind::{Candidates as _, Dropped};
+use crate::language::python::ids::{self, Solution};
 use crate::language::python::mask::Removal;
 use crate::language::python::needs::Knowledge;
+use crate::language::python::originals::Originals;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
+use crate::language::python::suite;
 use crate::patch::Difference;
 use crate::task::{Draft, Grading, Task};
-use crate::text::count;
+use crate::text::{self, count};
 use crate::tree::Tree;
 
 /// A cut on its way to being a task.
@@ -28,6 +31,17 @@ pub(super) struct Candidate<'a> {
     workspace: Tree,
     pub failing: Vec<&'a TracedTest>,
     guards: Vec<&'a TracedTest>,
+    /// The tests that reach the cut and do not grade it, each with the reason.
+    ungraded: BTreeMap<String, String>,
+}
+
+impl Candidate<'_> {
+    fn ungrade(&mut self, reason: &str, is_unfit: impl Fn(&TracedTest) -> bool) {
+        for tests in [&mut self.failing, &mut self.guards] {
+            let unfit = tests.extract_if(.., |test| is_unfit(test));
+            self.ungraded.extend(unfit.map(|test| (test.id.clone(), reason.to_owned())));
+        }
+    }
 }
 
 impl Quarry<'_> {
@@ -45,7 +59,8 @@ impl Quarry<'_> {
             Ok(broken) => broken,
             Err(cause) => return Dropped::because("stops the suite", cause),
         };
-        let (failing, passing): (Vec<_>, Vec<_>) = self.units.tests.iter().partition(|it| broken.contains(&it.id));
+        let (failing, passing): (Vec<_>, Vec<_>) =
+            self.units.tests.iter().partition(|it| broken.failing.contains(&it.id));
         if failing.len() as f64 > settings.cut.max_broken * self.units.tests.len() as f64 {
             return Dropped::because("breaks too many tests", count(failing.len(), "test"));
         }
@@ -56,8 +71,9 @@ impl Quarry<'_> {
             return Dropped::because("does not parse", path);
         }
 
-        let mut candidate =
-            Candidate { cut, removal, solution, workspace, guards: self.guards(cut, &passing), failing };
+        let (guards, ungraded) = (self.guards(cut, &passing), self.set_aside_reaching(&self.units.functions(cut)));
+        let mut candidate = Candidate { cut, removal, solution, workspace, failing, guards, ungraded };
+        self.ungrade_shaped_ids(&mut candidate, &broken.vanished);
         self.ungrade_prying_tests(&mut candidate)?;
         self.settle(candidate)
     }
@@ -75,7 +91,7 @@ impl Quarry<'_> {
         match self.prove(repeats, |facts| self.assemble(&candidate, facts))? {
             Outcome::Decided(outcome) => Ok(*outcome),
             Outcome::Drawing(tests) => {
-                candidate.failing.retain(|test| !tests.contains(&test.id));
+                candidate.ungrade("it depends on the order of random draws", |test| tests.contains(&test.id));
                 self.settle(candidate)
             }
         }
@@ -89,10 +105,40 @@ impl Quarry<'_> {
         let prying: BTreeSet<_> =
             names.iter().filter(|it| it.name.starts_with('_')).flat_map(|it| it.users.iter().flatten()).collect();
         let is_hidden = |test: &TracedTest| self.suite.definition(&self.code, test).is_some();
-        for tests in [&mut candidate.failing, &mut candidate.guards] {
-            tests.retain(|test| !(prying.contains(&test.name) && is_hidden(test)));
-        }
+        candidate
+            .ungrade("it uses a private name of the solution", |test| prying.contains(&test.name) && is_hidden(test));
         Ok(())
+    }
+
+    /// If one case of a function comes from the way the solution is written, so may the numbers of the others.
+    fn ungrade_shaped_ids(&self, candidate: &mut Candidate, vanished: &BTreeSet<String>) {
+        let (code, removal) = (&self.code, &candidate.removal);
+        let removed = removal.ranges(code).flat_map(|(file, range)| text::words(&code.outline(file).text(&range)));
+        let cut_files = removal.stubs.iter().map(|id| &code.files[id.file].path).collect::<BTreeSet<_>>();
+        let left = cut_files.into_iter().filter_map(|path| candidate.workspace.text(path)).collect::<String>();
+        let functions = self.units.functions(candidate.cut);
+        let solution = Solution {
+            words: &removed.collect::<BTreeSet<_>>() - &text::words(&left),
+            has_function: &|id| functions.contains(&id),
+        };
+        let mut shaped = self.ids.shaped_by(&solution, &candidate.failing);
+        shaped.extend(candidate.failing.iter().filter(|it| vanished.contains(&it.id)).map(|it| suite::function_id(it)));
+        candidate.ungrade(ids::REASON, |test| shaped.contains(suite::function_id(test)));
+    }
+
+    fn originals(&self, removal: &Removal) -> Originals {
+        let of_sources = self.baseline.reads.doctests.iter().filter(|(_, it)| !self.suite.files.contains(&it.path));
+        let doctests = of_sources.filter(|(_, it)| !it.docstrings.is_empty()).map(|(module, own)| {
+            let gone = removal.gone.iter().filter(|id| self.code.files[id.file].path == own.path);
+            let gone: Vec<_> = gone.map(|&id| format!("{module}.{}.", self.code.piece(id).qualified)).collect();
+            let stays = |(name, _): &&(String, String)| !gone.iter().any(|it| format!("{name}.").starts_with(it));
+            (module.clone(), own.docstrings.iter().filter(stays).cloned().collect())
+        });
+        Originals {
+            helpers: self.helper_modules.clone(),
+            doctests: doctests.collect(),
+            skipped_subtests: Some(self.baseline.skipped_subtests.clone()),
+        }
     }
 
     fn assemble(&self, candidate: &Candidate, facts: &Facts) -> Result<Task> {
@@ -116,9 +162,10 @@ impl Quarry<'_> {
                 test_files: self.test_files(),
                 test_folders: self.suite.folders.iter().cloned().collect(),
                 tripwire_files: functions.map(|test| test.file.clone()).collect(),
+                originals: self.originals(&candidate.removal),
                 package: None,
             },
-            ungraded: BTreeMap::new(),
+            ungraded: candidate.ungraded.clone(),
         };
         draft.assemble(self.settings)
     }

@@ -2,6 +2,7 @@
 
 mod breakage;
 mod draft;
+mod hiding;
 mod statement;
 mod targets;
 mod workspace;
@@ -18,6 +19,7 @@ use crate::gate::Proven;
 use crate::graph::{self, Cut, Demands, Graph};
 use crate::language::python::baseline::{self, Observed};
 use crate::language::python::code::module_name;
+use crate::language::python::ids::Ids;
 use crate::language::python::units::Units;
 use crate::leak::Leak;
 use crate::prompts::Template;
@@ -33,6 +35,7 @@ const MAX_BROKEN_FILES: usize = 20;
 pub struct Quarry<'a> {
     ground: &'a Ground<'a>,
     units: Units,
+    ids: Ids<'a>,
     observed: Observed,
     template: Template,
     /// The candidates, best first.
@@ -49,8 +52,17 @@ impl<'a> Quarry<'a> {
         let Settings { tests, statement, .. } = settings;
         let template = Template::load(&statement.prompts, TEMPLATE)?;
         let (shape, observed) = (ground.shape(Kind::Feature, &template).hex(), Observed::default());
-        let mut quarry =
-            Self { ground, units: ground.units(), observed, template, cuts: Vec::new(), copied: Vec::new(), shape };
+        let ids = Ids::new(tree, &ground.code, &baseline.trace, &ground.suite);
+        let mut quarry = Self {
+            ground,
+            units: ground.units(),
+            ids,
+            observed,
+            template,
+            cuts: Vec::new(),
+            copied: Vec::new(),
+            shape,
+        };
         quarry.pin_copied()?;
         let max_files = if baseline.is_large { MAX_BROKEN_FILES } else { usize::MAX };
         let demands = Demands { min_tests: tests.min_fail_to_pass, must_hide: tests.hide, max_files };

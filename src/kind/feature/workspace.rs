@@ -9,9 +9,8 @@ use crate::gate::sealed;
 use crate::graph::Cut;
 use crate::language::python::mask::Removal;
 use crate::language::python::outline::Outline;
-use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
-use crate::language::python::{mask, solved, suite};
+use crate::language::python::{mask, solved};
 use crate::leak::{Finder, Leak};
 use crate::patch::{self, Difference};
 use crate::text::pattern;
@@ -44,18 +43,6 @@ impl Quarry<'_> {
         Ok(finder.scrub(tree, |path| !self.suite.files.contains(path), |path| self.is_in_use(path)))
     }
 
-    pub(super) fn hide(&self, tree: &mut Tree, failing: &[&TracedTest]) {
-        let definition = |test: &TracedTest| self.suite.definition(&self.code, test);
-        let functions: BTreeSet<_> = failing.iter().filter_map(|test| definition(test)).collect();
-        let stays = |test: &&TracedTest| definition(test).is_none_or(|id| !functions.contains(&id));
-        let mut visible = BTreeSet::new();
-        for test in self.baseline.trace.tests.iter().filter(stays) {
-            let outer = suite::classes(test).first().copied().unwrap_or_default();
-            visible.extend(self.code.number(&test.file).map(|file| (file, outer.to_owned())));
-        }
-        mask::hide(&self.code, tree, &functions, &visible);
-    }
-
     /// A Python file that the edits have left unparsable.
     pub(super) fn spoilt_file<'w>(&self, workspace: &'w Tree) -> Option<&'w str> {
         let mut changed = workspace
@@ -68,6 +55,8 @@ impl Quarry<'_> {
         let baseline = self.baseline;
         let is_source = self.code.number(path).is_some_and(|file| self.units.sources.contains(&file));
         let is_vendored = pattern!(r"(^|/)(_?vendor(ed)?|third_?party)/").is_match(path);
-        is_source && !is_vendored || baseline.trace.modules.contains_key(path) || baseline.opened.contains(path)
+        is_source && !is_vendored
+            || baseline.trace.modules.contains_key(path)
+            || baseline.reads.files.contains_key(path)
     }
 }

@@ -66,11 +66,15 @@ impl Quarry<'_> {
         } else if !ran.errors.is_empty() {
             return Dropped::because("does not compile", ran.output.lines().next().unwrap_or_default());
         }
-        let (guards, failing): (Vec<&Stable>, Vec<_>) = graded.iter().partition(|it| ran.passes(&it.id));
+        let (mut guards, mut failing): (Vec<&Stable>, Vec<_>) = graded.iter().partition(|it| ran.passes(&it.id));
         if !is_library && failing.len() as f64 > settings.cut.max_broken * self.tests.len() as f64 {
             return Dropped::because("breaks too many tests", count(failing.len(), "test"));
         }
         let chosen = if settings.tests.hide && !is_library { self.to_hide(&failing) } else { BTreeMap::new() };
+        let ungraded = self.ungraded(cut, &graded, &masked, &ran);
+        for tests in [&mut guards, &mut failing] {
+            tests.retain(|test| !ungraded.contains_key(&test.id));
+        }
         let is_hidden = |test: &&&Stable| {
             is_library || test.site.as_ref().is_some_and(|it| chosen.get(&it.0).is_some_and(|all| all.contains(&it.1)))
         };
@@ -81,7 +85,7 @@ impl Quarry<'_> {
                 format!("{} fail, and {hidden} of them are hidden", failing.len()),
             );
         }
-        [&mut workspace, &mut solved].into_iter().for_each(|tree| self.hide(tree, &chosen));
+        self.hide(&mut workspace, &mut solved, &chosen);
         self.seal(&mut workspace, &removal);
 
         let candidate = Candidate { removal, masked, failing, suite };
@@ -101,7 +105,7 @@ impl Quarry<'_> {
             fail_to_pass: ids(&candidate.failing),
             pass_to_pass: ids(&guards),
             hidden,
-            ungraded: BTreeMap::new(),
+            ungraded,
             grading: Grading::Suite {
                 environment: self.bench.environment,
                 test_files: &self.test_files,

@@ -3,6 +3,7 @@
 mod draft;
 mod statement;
 mod survey;
+mod ungraded;
 mod workspace;
 
 use anyhow::Result;

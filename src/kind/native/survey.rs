@@ -9,7 +9,7 @@ use crate::cache;
 use crate::config::Settings;
 use crate::digest::Digest;
 use crate::ecosystem::bench::{Bench, Ran, Round};
-use crate::ecosystem::{self, Project, Site, Standing, Suite};
+use crate::ecosystem::{self, Project, Site, Standing, Suite, checks};
 use crate::fault::fail;
 use crate::gate;
 use crate::graph::{Graph, Need, Role, Test, Unit};
@@ -44,6 +44,12 @@ pub struct Surveyed<'a> {
     pub used: BTreeSet<String>,
     /// The sites of each file that has any.
     pub sites: BTreeMap<String, Vec<Site>>,
+    /// The units that each test which was set aside runs.
+    pub reached_by_set_aside: BTreeMap<String, BTreeSet<usize>>,
+    /// For each test that asserts through a function of the real code, that function's name.
+    pub shipped_checks: BTreeMap<String, String>,
+    /// The names of the functions that run outside any test.
+    pub run_on_load: BTreeSet<String>,
 }
 
 pub struct Stable {
@@ -64,7 +70,7 @@ impl<'a> Surveyed<'a> {
         };
         let sites = tree.iter().filter_map(read).collect();
         let mut surveyed = Self {
-            code: Code::read(&tree.filter(|path| !project.is_of_tests(path) && ecosystem::of_path(path, ecosystem))),
+            code: Code::of(&tree.filter(|path| project.sources.contains(path))),
             suite: Suite { appended, ..project.suite.clone() },
             settings,
             source,
@@ -78,13 +84,25 @@ impl<'a> Surveyed<'a> {
             set_aside: BTreeMap::new(),
             seconds: 0.0,
             used: BTreeSet::new(),
+            reached_by_set_aside: BTreeMap::new(),
+            shipped_checks: BTreeMap::new(),
+            run_on_load: BTreeSet::new(),
         };
         surveyed.find_stable_tests()?;
-        let units = ecosystem::units(ecosystem, &surveyed.code);
+        let mut units = ecosystem::units(ecosystem, &surveyed.code);
+        units.retain(|&(function, _)| {
+            let file = surveyed.code.file_of(function);
+            !surveyed.is_put_back(&file.path, &file.text(&surveyed.code.functions[function].whole))
+        });
         surveyed.functions = units.iter().map(|it| it.0).collect();
         let marks = surveyed.trace()?.marks;
         surveyed.build_graph(units, &marks)?;
         Ok(surveyed)
+    }
+
+    /// Whether some text of a source file is among the tests' own items, which the grader puts back.
+    pub fn is_put_back(&self, path: &str, text: &str) -> bool {
+        self.suite.helpers.get(path).is_some_and(|items| items.contains(text))
     }
 
     pub fn with_tests(&self, tree: &Tree) -> Tree {
@@ -121,8 +139,7 @@ impl<'a> Surveyed<'a> {
                 self.set_aside.insert(id.clone(), reason);
                 continue;
             }
-            let file = id.split_once("::").map_or("", |it| it.0).to_owned();
-            self.tests.push(Stable { id: id.clone(), site: self.site_of(id, &file), file });
+            self.tests.push(self.test_of(id));
         }
         if self.tests.is_empty() {
             let Ran { output, .. } = &runs[0];
@@ -165,14 +182,15 @@ impl<'a> Surveyed<'a> {
         };
         let notes = self.functions.iter().enumerate().map(note).collect();
         let mut tree = self.bench.instrumented(&self.with_tests(&self.project.tree), &self.code, notes);
-        for (path, sites) in &self.sites {
+        for path in self.sites.keys() {
+            // The grader's form of a file may load other files, and so have its sites at other places.
+            let Some((file, _)) = tree.entry(path).and_then(|it| File::read(path, &it.bytes)) else { continue };
+            let sites = self.bench.ecosystem.sites(&file);
             let entries =
                 sites.iter().enumerate().filter_map(|(place, it)| Some((place, it.entry.filter(|_| !it.is_group)?)));
             let note = |place| format!("{};", self.bench.ecosystem.note(&self.site_mark(path, place)));
             let pairs: Vec<_> = entries.map(|(place, at)| (at..at, (note(place), String::new()))).collect();
-            if let Some((file, _)) =
-                tree.entry(path).and_then(|it| File::read(path, &it.bytes)).filter(|_| !pairs.is_empty())
-            {
+            if !pairs.is_empty() {
                 tree.put(path, weave(&file, pairs));
             }
         }
@@ -184,22 +202,57 @@ impl<'a> Surveyed<'a> {
         Ok(ran)
     }
 
+    /// The units that a test runs.
+    fn reached_by(&self, test: &Stable, marks: &BTreeMap<String, BTreeSet<usize>>) -> BTreeSet<usize> {
+        let mut keys = vec![test.id.clone()];
+        if let Some((path, place)) = &test.site {
+            let (all, own) = (&self.sites[path], &self.sites[path][*place]);
+            keys.extend(
+                (0..all.len()).filter(|it| it == place || all[*it].holds(own)).map(|it| self.site_mark(path, it)),
+            );
+        }
+        // A helper may declare tests for other files, and it cannot be told for which.
+        let helpers =
+            self.sites.iter().filter(|(path, _)| test.site.is_none() && !self.project.suite.files.contains(path));
+        keys.extend(helpers.flat_map(|(path, all)| (0..all.len()).map(|it| self.site_mark(path, it))));
+        keys.iter().filter_map(|it| marks.get(it)).flatten().copied().filter(|&it| it < self.functions.len()).collect()
+    }
+
+    fn test_of(&self, id: &str) -> Stable {
+        let file = id.split_once("::").map_or("", |it| it.0).to_owned();
+        Stable { id: id.to_owned(), site: self.site_of(id, &file), file }
+    }
+
+    /// Keeps the functions through which tests assert on other code out of every cut, and notes those tests.
+    fn find_shipped_checks(&mut self) {
+        let tests_text = self.test_files.paths().filter_map(|path| self.test_files.text(path));
+        let named = text::words(&tests_text.chain(self.suite.appended.values().cloned()).collect::<String>());
+        let is_check = |unit: &usize| {
+            let (file, own) = (self.code.file_of(self.functions[*unit]), &self.code.functions[self.functions[*unit]]);
+            named.contains(&own.name) && checks::is_check(&own.name, &file.text(&own.whole))
+        };
+        let (found, others): (Vec<_>, Vec<_>) = (0..self.functions.len()).partition(is_check);
+        let mut of_other_code = FixedBitSet::new();
+        for unit in others.iter().map(|&unit| &self.graph.units[unit]).filter(|unit| unit.role != Role::Private) {
+            of_other_code.union_with(&unit.tests);
+        }
+        for number in found {
+            let check = &mut self.graph.units[number];
+            for test in check.tests.intersection(&of_other_code) {
+                self.shipped_checks.insert(self.tests[test].id.clone(), check.name.clone());
+                check.is_pinned = true;
+            }
+        }
+    }
+
     fn build_graph(&mut self, units: Vec<(usize, Standing)>, marks: &BTreeMap<String, BTreeSet<usize>>) -> Result<()> {
+        let by_set_aside = self.set_aside.keys().map(|id| (id.clone(), self.reached_by(&self.test_of(id), marks)));
+        self.reached_by_set_aside = by_set_aside.collect();
+        let on_load = marks.get("").into_iter().flatten().filter_map(|&unit| self.functions.get(unit));
+        self.run_on_load = on_load.map(|&function| self.code.functions[function].name.clone()).collect();
         let mut reached = vec![FixedBitSet::with_capacity(self.tests.len()); units.len()];
         for (number, test) in self.tests.iter().enumerate() {
-            let mut keys = vec![test.id.clone()];
-            if let Some((path, place)) = &test.site {
-                let (all, own) = (&self.sites[path], &self.sites[path][*place]);
-                keys.extend(
-                    (0..all.len()).filter(|it| it == place || all[*it].holds(own)).map(|it| self.site_mark(path, it)),
-                );
-            }
-            // A helper may declare tests for other files, and it cannot be told for which.
-            let helpers =
-                self.sites.iter().filter(|(path, _)| test.site.is_none() && !self.project.suite.files.contains(path));
-            keys.extend(helpers.flat_map(|(path, all)| (0..all.len()).map(|it| self.site_mark(path, it))));
-            let own = keys.iter().filter_map(|it| marks.get(it)).flatten().filter(|it| **it < units.len());
-            own.for_each(|&unit| reached[unit].insert(number));
+            self.reached_by(test, marks).into_iter().for_each(|unit| reached[unit].insert(number));
             let (file, class) = (test.site.as_ref().map_or(&test.file, |it| &it.0).clone(), test.id.split("::").nth(1));
             let class = class.and_then(|it| it.split_once(" > ")).map(|it| it.0.to_owned());
             self.graph.tests.push(Test { file, class, can_hide: test.site.is_some() });
@@ -234,6 +287,7 @@ impl<'a> Surveyed<'a> {
             });
         }
         self.add_needs();
+        self.find_shipped_checks();
         Ok(())
     }
 

@@ -6,9 +6,12 @@ use anyhow::Result;
 
 use super::Quarry;
 use super::survey::Stable;
+use crate::answers::data::{self, Hiding};
+use crate::answers::orphans::{self, Sweep};
+use crate::answers::statements;
 use crate::ecosystem::Site;
 use crate::graph::{Cut, Role};
-use crate::language::dialect::{File, mask};
+use crate::language::dialect::{Dialect, File, mask};
 use crate::leak::Finder;
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -29,6 +32,7 @@ impl Quarry<'_> {
             let stays = |file: usize, at: usize| functions.iter().all(|it| it.file != file || !it.body.contains(&at));
             let mut sources = self.code.files.iter().enumerate();
             sources.any(|(number, file)| file.mentions.iter().any(|it| it.0 == name && stays(number, it.1)))
+                || self.suite.helpers.values().any(|items| items.contains(name))
                 || self.test_files.iter().any(|(_, it)| String::from_utf8_lossy(&it.bytes).contains(name))
         };
         let goes = |unit: usize| {
@@ -76,16 +80,74 @@ impl Quarry<'_> {
             .any(|it| pattern!(r"\n|\\n").find_iter(it.as_str()).count() >= LAYOUT_LINES)
     }
 
-    pub(super) fn hide(&self, tree: &mut Tree, chosen: &Chosen) {
+    /// Takes the chosen tests out of the workspace, with all that only they used. `solved` has the files that the
+    /// solution changes, and loses the same, so that its patch holds none of it.
+    pub(super) fn hide(&self, workspace: &mut Tree, solved: &mut Tree, chosen: &Chosen) {
+        if chosen.is_empty() {
+            return;
+        }
+        let before = workspace.clone();
+        self.hide_sites(workspace, chosen);
+        self.hide_sites(solved, chosen);
+        for (path, statement) in self.hide_orphans(&before, workspace) {
+            orphans::remove(solved, &path, &statement);
+        }
+        self.hide_data(&before, workspace, chosen);
+    }
+
+    fn hide_orphans(&self, before: &Tree, workspace: &mut Tree) -> Vec<(String, Vec<u8>)> {
+        let (project, suite) = (self.project, &self.suite);
+        let of_tests = project.test_paths.iter().filter(|path| Dialect::of(path).is_some());
+        let files = of_tests.chain(&project.helpers).chain(suite.helpers.keys()).chain(suite.appended.keys());
+        let may_go = |path: &str, statement: &str, role: statements::Role| {
+            let is_in_test_module = suite.appended.get(path).is_some_and(|copy| copy.contains(statement));
+            let is_of_helpers = project.helpers.contains(path) || self.is_put_back(path, statement);
+            project.is_of_tests(path) || is_in_test_module || is_of_helpers && role == statements::Role::Data
+        };
+        let is_spare = |path: &str| {
+            let holds_tests = self.sites.get(path).is_some_and(|sites| !sites.is_empty());
+            let is_real = project.sources.contains(path);
+            // A Rust file is part of its crate whether or not anything uses it.
+            !holds_tests && !is_real && !path.ends_with(".rs") && !path.contains("config")
+        };
+        Sweep { before, files: &files.cloned().collect(), may_go: &may_go, is_spare: &is_spare }.run(workspace)
+    }
+
+    fn hide_data(&self, before: &Tree, workspace: &mut Tree, chosen: &Chosen) {
+        let hiding = Hiding::new(before, workspace);
+        let names = chosen.iter().flat_map(|(path, places)| places.iter().map(move |&place| &self.sites[path][place]));
+        let names: Vec<_> = names.filter_map(|site| site.id_parts.last()?.rsplit("::").next()).collect();
+        let is_snapshot = |path: &str| {
+            let is_of_file = |test: &String| {
+                let (folder, name) = test.split_at(test.rfind('/').map_or(0, |slash| slash + 1));
+                let forms = [
+                    format!("{folder}__snapshots__/{name}."),
+                    format!("{test}.snap"),
+                    format!("tap-snapshots/{test}."),
+                ];
+                forms.iter().any(|form| path.starts_with(form))
+            };
+            // insta names each after its test.
+            let test = pattern!(r"__(\w+?)(-\d+)?\.snap$").captures(path).map(|found| found[1].to_owned());
+            let is_of_test = |test: String| names.iter().any(|it| test.ends_with(it.trim_start_matches("test_")));
+            chosen.keys().any(is_of_file) || test.is_some_and(is_of_test)
+        };
+        for path in self.project.test_paths.iter().filter(|path| !data::is_of_the_project(path)) {
+            if is_snapshot(path) || Dialect::of(path).is_none() && hiding.was_named_only_there(path) {
+                workspace.remove(path);
+            } else {
+                hiding.trim(workspace, path);
+            }
+        }
+    }
+
+    fn hide_sites(&self, tree: &mut Tree, chosen: &Chosen) {
         for (path, places) in chosen {
             let Some((file, _)) = tree.entry(path).and_then(|it| File::read(path, &it.bytes)) else { continue };
             match Site::hide(&file, &self.bench.ecosystem.sites(&file), places) {
                 (_, false) if self.project.suite.files.contains(path) => tree.remove(path),
                 (bytes, _) => tree.put(path, bytes),
             }
-            // A snapshot holds the hidden tests' answers.
-            let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-            tree.remove(&format!("{folder}__snapshots__/{name}.snap"));
         }
     }
 

@@ -15,8 +15,9 @@ use crate::kind::proof::{Facts, Outcome};
 use crate::kind::{Dropped, Ground};
 use crate::language::python::baseline::{self, Observed};
 use crate::language::python::code::{Code, module_name};
-use crate::language::python::declared::is_in_test_folder;
-use crate::language::python::extract::{self, Request};
+use crate::language::python::extract::{self, Reached, Request};
+use crate::language::python::helpers::Helpers;
+use crate::language::python::originals::Originals;
 use crate::language::python::package::Package;
 use crate::language::python::probe::{Bench, TracedTest};
 use crate::language::python::{mask, suite};
@@ -35,6 +36,9 @@ pub struct Reference<'a> {
     /// Its code and data, where the grader installs them.
     pub files: Tree,
     pub test_files: Tree,
+    pub test_folders: Vec<String>,
+    /// Those among `files`.
+    pub helpers: Helpers,
     /// The ids that its tests have here.
     pub ids: Vec<String>,
 }
@@ -60,7 +64,8 @@ impl<'a> Original<'a> {
         numbers: impl Iterator<Item = usize>,
         reference: impl Fn(&[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>>,
     ) -> Result<Result<Proven, Dropped>> {
-        let (mut tests, mut ungraded, mut last) = (Vec::new(), BTreeMap::new(), String::new());
+        let (mut tests, mut ungraded, mut last) =
+            (Vec::new(), self.ground.set_aside_reaching(&self.units.functions(cut)), String::new());
         for (number, test) in numbers.map(|number| (number, &self.units.tests[number])) {
             match self.unusable.get(&number) {
                 Some(reason) => drop(ungraded.insert(test.id.clone(), reason.clone())),
@@ -99,7 +104,8 @@ impl<'a> Original<'a> {
             (self.ground, reference);
         let bench = Bench { environment, ..self.ground.bench };
         let (installed, code) = (reference.installed(files), Code::read(files));
-        let reached = extract::reached(&bench, &installed, test_files)?;
+        let originals = self.originals(reference, &code, tests);
+        let reached = reached(&bench, &installed, test_files, &originals)?;
         let documents = match kind {
             Kind::Library => self.documents(),
             _ => self.excerpts(&reference.package.name, &code, &reached)?,
@@ -112,9 +118,6 @@ impl<'a> Original<'a> {
             let (title, statement) = specification.render(&workspace, facts)?;
             let (pass_to_pass, fail_to_pass): (Vec<_>, Vec<_>) =
                 ids.iter().cloned().partition(|id| passing.contains(id));
-            let folders = test_files.paths().filter_map(|path| {
-                path.match_indices('/').map(|(slash, _)| &path[..=slash]).find(|folder| is_in_test_folder(folder))
-            });
             let holders = fail_to_pass.iter().filter_map(|id| id.split("::").next());
             let tripwire_files = holders.filter(|file| test_files.contains(file)).map(Into::into).collect();
             let draft = Draft {
@@ -132,7 +135,8 @@ impl<'a> Original<'a> {
                 pass_to_pass,
                 grading: Grading::Pytest {
                     test_files: test_files.clone(),
-                    test_folders: Vec::from_iter(folders.map(Into::into).collect::<BTreeSet<_>>()),
+                    test_folders: reference.test_folders.clone(),
+                    originals: originals.clone(),
                     tripwire_files,
                     package: Some(reference.package.clone()),
                 },
@@ -146,13 +150,13 @@ impl<'a> Original<'a> {
         {
             return Ok(Ok(Err(dropped)));
         }
-        let lost = failing(&bench, &reference.installed(&reworded(files)), ids)?;
+        let lost = failing(&bench, &reference.installed(&reworded(files)), ids, &originals)?;
         if !lost.is_empty() {
             return Ok(Err(lost));
         }
         let mut passing = BTreeSet::new();
         if settings.package.skeleton {
-            let lost = failing(&bench, &reference.installed(&workspace), ids)?;
+            let lost = failing(&bench, &reference.installed(&workspace), ids, &originals)?;
             passing.extend(ids.iter().filter(|id| !lost.contains_key(*id)).cloned());
             if lost.len() < settings.tests.min_fail_to_pass {
                 return Dropped::because("too few tests", format!("{} fail on the skeleton", lost.len())).map(Ok);
@@ -181,14 +185,25 @@ impl<'a> Original<'a> {
         })
     }
 
+    fn originals(&self, reference: &Reference, code: &Code, tests: &[&TracedTest]) -> Originals {
+        let skipped = |(test, id): (&&TracedTest, &String)| {
+            Some((id.clone(), self.ground.baseline.skipped_subtests.get(&test.id)?.clone()))
+        };
+        Originals {
+            helpers: reference.helpers.modules(code, &reference.environment.recipe.import_roots),
+            doctests: BTreeMap::new(),
+            skipped_subtests: Some(tests.iter().zip(&reference.ids).filter_map(skipped).collect()),
+        }
+    }
+
     /// The names of the project's top-level functions that a test calls itself.
     fn called_by(&self, test: &TracedTest) -> impl Iterator<Item = &str> {
-        let Ground { code, suite, baseline, .. } = self.ground;
+        let Ground { code, suite, baseline, helpers, .. } = self.ground;
         let (edges, functions) = (&baseline.trace.edges, &baseline.trace.functions);
         test.edges.iter().filter_map(|&edge| {
             let (caller, callee) = *edges.get(edge)?;
             let ((from, ..), (path, line, _)) = (functions.get(usize::try_from(caller).ok()?)?, functions.get(callee)?);
-            let piece = code.piece(code.function_at(path, *line)?);
+            let piece = code.piece(code.function_at(path, *line).filter(|&id| !helpers.holds(code, id))?);
             // A function inside it, such as a decorator's wrapper, is called under another name.
             let is_top_level = piece.parent.is_none() && piece.lines.start == *line;
             (suite.files.contains(from) && self.files.contains(path) && is_top_level).then_some(&*piece.name)
@@ -223,6 +238,19 @@ impl Reference<'_> {
     }
 }
 
+/// All that the tests take from the package. The original helpers count among them, so that their needs are stated.
+fn reached(bench: &Bench, installed: &Tree, test_files: &Tree, originals: &Originals) -> Result<Vec<Reached>> {
+    let mut tests = test_files.clone();
+    for helpers in &originals.helpers {
+        let borrowed = helpers.borrowed.iter().map(|name| format!("from {} import {name}\n", helpers.module));
+        let path = format!("{}_of_tests.py", helpers.path.trim_end_matches(".py"));
+        tests.put(path, helpers.text.clone() + &borrowed.collect::<String>());
+    }
+    let mut tree = installed.clone();
+    tree.graft("", &tests);
+    extract::reached(bench, &tree, &tests)
+}
+
 /// The same code in other bytes, as any submission's will be. A test that compares a source file's text fails on it.
 fn reworded(files: &Tree) -> Tree {
     let mut other = files.clone();
@@ -233,8 +261,8 @@ fn reworded(files: &Tree) -> Tree {
 }
 
 /// Those of the tests that do not pass on `tree`, each with the reason.
-fn failing(bench: &Bench, tree: &Tree, ids: &[String]) -> Result<BTreeMap<String, String>> {
-    let report = bench.probe(tree, json!({"select": ids}))?;
+fn failing(bench: &Bench, tree: &Tree, ids: &[String], originals: &Originals) -> Result<BTreeMap<String, String>> {
+    let report = bench.probe(tree, json!({"select": ids, "originals": originals}))?;
     let results: BTreeMap<_, _> =
         report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();
     let stop = text::last_lines(&report.output, 1);

@@ -32,7 +32,7 @@ impl<'a> Library<'a> {
     }
 
     fn reference(&self, tests: &[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>> {
-        let (original, Ground { tree, suite, baseline, code, .. }) = (self.original, self.original.ground);
+        let (original, Ground { tree, suite, baseline, code, helpers, .. }) = (self.original, self.original.ground);
         let stable = original.units.tests.len();
         if (tests.len() as f64) < MIN_GRADED * stable as f64 {
             let example = original.unusable.values().next().map_or_else(String::new, |it| format!("; for one, {it}"));
@@ -58,7 +58,8 @@ impl<'a> Library<'a> {
             original_modules: original.modules.clone(),
         };
         let (ids, environment) = (tests.iter().map(|test| test.id.clone()).collect(), original.environment.clone());
-        Ok(Ok(Reference { package, environment, files, test_files, ids }))
+        let (test_folders, helpers) = (suite.folders.iter().cloned().collect(), helpers.clone());
+        Ok(Ok(Reference { package, environment, files, test_files, test_folders, helpers, ids }))
     }
 }
 

@@ -20,13 +20,14 @@ use crate::environment::{PythonEnvironment, backends};
 use crate::fault::fail;
 use crate::gate::sealed;
 use crate::language::python::code::{PieceId, module_name};
+use crate::language::python::ids::{self, Ids, Solution};
 use crate::language::python::needs::Internals;
 use crate::language::python::package::Declared;
 use crate::language::python::probe::TracedTest;
-use crate::language::python::solved;
 use crate::language::python::units::Units;
+use crate::language::python::{solved, suite};
 use crate::prompts::Template;
-use crate::text::pattern;
+use crate::text::{self, pattern};
 use crate::tree::Tree;
 
 pub const TEMPLATE: &str = "package";
@@ -84,21 +85,44 @@ impl<'a> Original<'a> {
         };
         let internals = Internals::of(code, &original.units.sources);
         let tests = original.units.tests.iter().enumerate();
-        original.unusable =
-            tests.filter_map(|(at, test)| Some((at, original.objection(at, test, &internals)?))).collect();
+        let shaped = original.shaped_ids();
+        let objection = |at: usize, test: &TracedTest| match shaped.contains(suite::function_id(test)) {
+            true => Some(ids::REASON.to_owned()),
+            false => original.objection(at, test, &internals),
+        };
+        let unusable = tests.filter_map(|(at, test)| Some((at, objection(at, test)?))).collect();
+        original.unusable = unusable;
         Ok(original)
     }
 
     fn objection(&self, number: usize, test: &TracedTest, internals: &Internals) -> Option<String> {
-        let Ground { code, suite, .. } = self.ground;
+        let Ground { code, suite, baseline, helpers, .. } = self.ground;
         if !test.is_function || !suite.files.contains(&test.file) {
             return Some("it is a doctest, or otherwise no test function of the suite".into());
+        }
+        let mut doctests = baseline.reads.doctests.values().filter(|it| !suite.files.contains(&it.path));
+        if doctests.any(|it| it.tests.contains(suite::function_id(test))) {
+            return Some("it runs the doctests of a module".into());
         }
         if let Some(copied) = self.units.graph.units.iter().find(|unit| unit.is_pinned && unit.tests.contains(number)) {
             return Some(format!("it runs {}, of which the environment holds a copy", copied.name));
         }
-        let name = internals.used_by(code, suite.definition(code, test)?)?;
+        let run = baseline.trace.run_by(code, test);
+        let own = suite.definition(code, test).into_iter().chain(run.filter(|&id| helpers.holds(code, id)));
+        let name = own.filter_map(|id| internals.used_by(code, id)).min()?;
         Some(format!("it uses the private name {name}"))
+    }
+
+    /// The test functions that are parametrised over the project's members, files or results.
+    fn shaped_ids(&self) -> BTreeSet<&str> {
+        let Ground { code, suite, baseline, tree, .. } = self.ground;
+        let sources = self.files.paths().filter(|path| path.ends_with(".py"));
+        let texts = sources.map(|path| format!("{path}\n{}", self.files.text(path).unwrap_or_default()));
+        let solution = Solution {
+            words: texts.flat_map(|text| text::words(&text)).collect(),
+            has_function: &|id| self.units.sources.contains(&id.file),
+        };
+        Ids::new(tree, code, &baseline.trace, suite).shaped_by(&solution, &Vec::from_iter(&self.units.tests))
     }
 
     fn shape(&self, kind: Kind) -> String {

@@ -65,7 +65,7 @@ impl<'a> Scratch<'a> {
     }
 
     fn reference(&self, cut: &Cut, tests: &[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>> {
-        let (original, Ground { tree, suite, .. }) = (self.original, self.original.ground);
+        let (original, Ground { tree, suite, helpers, .. }) = (self.original, self.original.ground);
         let units = &original.units;
         let home = cut.units.first().and_then(|&unit| units.graph.units[unit].file.strip_prefix(&original.root));
         let module = home.unwrap_or_default().split(['/', '.']).next().unwrap_or_default();
@@ -105,6 +105,8 @@ impl<'a> Scratch<'a> {
             environment,
             files: renaming.tree(&extracted.filter(|path| !suite.files.contains(path))),
             test_files: renaming.tree(&extracted.filter(|path| suite.files.contains(path))),
+            test_folders: suite.folders.iter().map(|folder| renaming.text(folder)).collect(),
+            helpers: helpers.with_paths(|path| renaming.text(path)),
             ids: tests.iter().map(|test| renaming.text(&test.id)).collect(),
         }))
     }
@@ -152,8 +154,11 @@ impl Candidates for Scratch<'_> {
 fn request<'a>(original: &'a Original, tests: &'a [&'a TracedTest]) -> Request<'a> {
     let (code, mut request) = (&original.ground.code, Request { tests, ..original.request() });
     let place = |id: PieceId| (code.files[id.file].path.as_str(), code.piece(id).lines.start);
-    request.ran =
-        Some(original.units.run_by(tests).map(place).filter(|(path, _)| original.files.contains(path)).collect());
+    let Ground { baseline, helpers, .. } = original.ground;
+    let run_helpers =
+        tests.iter().flat_map(|test| baseline.trace.run_by(code, test)).filter(|&id| helpers.holds(code, id));
+    let ran: BTreeSet<_> = original.units.run_by(tests).chain(run_helpers).collect();
+    request.ran = Some(ran.into_iter().map(place).filter(|(path, _)| original.files.contains(path)).collect());
     // A variable may name a module of settings.
     let named: Vec<_> = original.environment.recipe.variables.values().map(|it| it.replace('.', "/") + ".py").collect();
     request.whole = request.suite.iter().copied().filter(|path| named.iter().any(|it| it == path)).collect();

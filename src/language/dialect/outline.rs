@@ -49,8 +49,13 @@ pub struct Function {
 
 impl Code {
     pub fn read(tree: &Tree) -> Self {
+        Self::of(&tree.filter(is_source))
+    }
+
+    /// All files of a tree, whatever their names.
+    pub fn of(tree: &Tree) -> Self {
         let mut code = Self { files: Vec::new(), functions: Vec::new() };
-        for (path, entry) in tree.iter().filter(|(path, _)| is_source(path) && tree.bytes(path).is_some()) {
+        for (path, entry) in tree.iter().filter(|(path, _)| tree.bytes(path).is_some()) {
             if let Some((file, functions)) = File::read(path, &entry.bytes) {
                 code.functions.extend(functions.into_iter().map(|it| Function { file: code.files.len(), ..it }));
                 code.files.push(file);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::probe::{Bench, Example, Report, Trace};
+use super::reads::Reads;
 use super::runtime;
 use crate::digest::Digest;
 use crate::environment::VENV;
@@ -25,8 +26,9 @@ pub struct Baseline {
     pub stable: Vec<String>,
     /// The other tests, and the files that could not be collected, each with its reason.
     pub set_aside: BTreeMap<String, String>,
-    /// The files that the stable tests open.
-    pub opened: BTreeSet<String>,
+    pub reads: Reads,
+    /// For each test that passes though some of its subtests skip, their numbers.
+    pub skipped_subtests: BTreeMap<String, Vec<usize>>,
     /// Whether it has more tests than a task grades.
     pub is_large: bool,
 }
@@ -47,6 +49,9 @@ pub struct Survey {
     /// The message of each test that failed, and of each file that could not be collected.
     pub failures: Vec<String>,
     pub uncollected: usize,
+    /// The reason of each test, subtest and file that skipped.
+    pub skips: Vec<String>,
+    skipped_subtests: BTreeMap<String, Vec<usize>>,
 }
 
 pub fn survey(bench: &Bench, tree: &Tree) -> Result<Survey> {
@@ -73,22 +78,31 @@ pub fn survey(bench: &Bench, tree: &Tree) -> Result<Survey> {
             );
         }
         let (trace, uncollected) = (report.trace.take().unwrap_or_default(), report.collection_errors.len());
-        Ok(Survey { trace, passed, set_aside, failures, uncollected })
+        let numbers =
+            |(test, skipped): (&String, &BTreeMap<usize, _>)| (test.clone(), skipped.keys().copied().collect());
+        let skipped_subtests = report.skipped_subtests.iter().map(numbers).collect();
+        Ok(Survey { trace, passed, set_aside, failures, uncollected, skips: skips(&report), skipped_subtests })
     })
 }
 
 /// Finds which of the tests that passed do so reliably.
 pub fn measure(bench: &Bench, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
-    let Survey { trace, passed: mut stable, mut set_aside, .. } = survey;
+    let Survey { trace, passed: mut stable, mut set_aside, skipped_subtests, .. } = survey;
     let is_large = stable.len() > max_guards;
     let seconds = bench.limits.plain_suite_seconds(is_large);
-    let (stable, set_aside, opened) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
+    let (stable, set_aside, reads) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
         let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
         set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
-        let opened = settle(bench, tree, seconds, &mut stable, &mut set_aside)?;
-        Ok((stable, set_aside, opened))
+        let reads = settle(bench, tree, seconds, &skipped_subtests, &mut stable, &mut set_aside)?;
+        Ok((stable, set_aside, reads))
     })?;
-    Ok(Baseline { trace, stable, set_aside, opened, is_large })
+    Ok(Baseline { trace, stable, set_aside, reads, skipped_subtests, is_large })
+}
+
+fn skips(report: &Report) -> Vec<String> {
+    let tests = report.results.iter().filter(|(_, outcome, _)| outcome == "skipped").map(|(.., reason)| reason);
+    let subtests = report.skipped_subtests.values().flat_map(BTreeMap::values);
+    tests.chain(subtests).chain(report.skipped_files.values()).cloned().collect()
 }
 
 /// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.
@@ -160,22 +174,26 @@ fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, Strin
 }
 
 /// Repeats exactly the stable tests until they all pass twice in a row, once with another seed, clock and zone.
-/// Leaving one out can break a later one that leaned on it. Gives the files that they open.
+/// Leaving one out can break a later one that leaned on it. Gives what they read.
 fn settle(
     bench: &Bench,
     tree: &Tree,
     seconds: u32,
+    skipped_subtests: &BTreeMap<String, Vec<usize>>,
     stable: &mut Vec<String>,
     set_aside: &mut BTreeMap<String, String>,
-) -> Result<BTreeSet<String>> {
-    let (mut clean_runs, mut opened) = (0, BTreeSet::new());
+) -> Result<Reads> {
+    let (mut clean_runs, mut reads) = (0, Reads::default());
     for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
         let watch = (!shifted).then_some("files");
         let request = json!({
-            "select": stable, "shifted": shifted, "watch": watch, "seconds": seconds, "activity": "repeating its tests",
-        });
+                   "select": stable, "shifted": shifted, "watch": watch,
+        "originals": {"skipped_subtests": skipped_subtests}, "seconds": seconds, "activity": "repeating its tests",
+               });
         let mut report = bench.probe(tree, request)?;
-        opened.append(&mut report.opened);
+        if !shifted {
+            reads = std::mem::take(&mut report.reads);
+        }
         if report.timed_out {
             fail!(Broken, "its tests did not end within {seconds} s; raise [limits] suite_seconds");
         }
@@ -184,7 +202,7 @@ fn settle(
         keep_passing(stable, &report, when, set_aside);
         clean_runs = if stable.len() == before && report.finished { clean_runs + 1 } else { 0 };
         if clean_runs == 2 && !stable.is_empty() {
-            return Ok(opened);
+            return Ok(reads);
         }
     }
     fail!(

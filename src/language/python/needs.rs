@@ -44,7 +44,7 @@ impl Knowledge {
         let graded: BTreeSet<_> = graded.iter().filter_map(|id| id.split('[').next()?.rsplit("::").next()).collect();
         let files = solved.hiding_files();
         let parts = files.values().flat_map(|(outline, visible)| solved::hidden_parts(outline, visible.as_ref()));
-        let (mut hidden, mut names) = (String::new(), BTreeMap::new());
+        let (mut hidden, mut names) = (solved.hidden_data(), BTreeMap::new());
         let offered = offered_names(solved);
         for part in parts.filter(|part| part.test.is_none_or(|test| graded.contains(test))) {
             hidden += &(part.outline.text(&part.span) + "\n");

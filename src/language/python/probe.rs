@@ -1,11 +1,13 @@
 //! Runs the suite in the sandbox with instruments, through the grader's own runner.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::code::{Code, PieceId};
+use super::reads::Reads;
 use super::runtime;
 use super::trial::Trial;
 use crate::config::Limits;
@@ -44,7 +46,13 @@ pub struct Report {
     #[serde(default)]
     pub in_runner: Vec<String>,
     #[serde(default)]
-    pub opened: BTreeSet<String>,
+    pub reads: Reads,
+    /// For each test, the numbers of the subtests that skipped, each with the reason.
+    #[serde(default)]
+    pub skipped_subtests: BTreeMap<String, BTreeMap<usize, String>>,
+    /// The files that skipped as a whole, each with the reason.
+    #[serde(default)]
+    pub skipped_files: BTreeMap<String, String>,
     #[serde(default)]
     pub scripts: Value,
     #[serde(default)]
@@ -108,7 +116,7 @@ impl Bench<'_> {
             "probe": "survey", "seconds": self.limits.suite_seconds, "test_seconds": self.limits.test_seconds,
             "pytest_args": recipe.pytest_args, "env": recipe.variables, "programs": recipe.programs,
             "shifted": false, "select": null, "ignore": [], "fatal": [], "tripwires": null, "watch": null,
-            "stop_at_hang": false,
+            "stop_at_hang": false, "submitted": [], "originals": {},
         });
         for (key, value) in plain.as_object().into_iter().flatten() {
             if request.get(key).is_none() {
@@ -146,7 +154,27 @@ impl Bench<'_> {
     }
 }
 
+impl Trace {
+    /// The functions that a test runs. One may come several times.
+    pub fn run_by(&self, code: &Code, test: &TracedTest) -> impl Iterator<Item = PieceId> {
+        test.edges.iter().filter_map(|&edge| self.callee(code, edge))
+    }
+
+    pub fn callee(&self, code: &Code, edge: usize) -> Option<PieceId> {
+        let (path, line, is_module) = self.functions.get(self.edges.get(edge)?.1)?;
+        code.function_at(path, *line).filter(|_| !is_module)
+    }
+}
+
 impl Report {
+    /// Whether a test was never collected, though its file was.
+    pub fn lacks(&self) -> impl Fn(&str) -> bool {
+        let ran: std::collections::HashSet<_> = self.results.iter().map(|(id, ..)| id.as_str()).collect();
+        let is_lost_with_file =
+            |id: &str| self.collection_errors.keys().chain(self.skipped_files.keys()).any(|file| id.starts_with(file));
+        move |id| self.finished && !ran.contains(id) && !is_lost_with_file(id)
+    }
+
     pub fn passed(&self) -> impl Iterator<Item = &str> {
         self.results.iter().filter(|(_, outcome, _)| outcome == "passed").map(|(id, ..)| id.as_str())
     }

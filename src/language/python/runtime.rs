@@ -13,8 +13,8 @@ macro_rules! embedded {
 /// What every task carries in its `tests` folder.
 pub fn grader() -> Tree {
     let mut tree = embedded!("taskmine_grader":
-        "__init__" "__main__" "account" "clock" "confine" "cores" "doubt" "equality" "install" "outcome" "patch"
-        "places" "reward" "runner" "stopwatch" "submission" "suite" "tripwires" "verdict");
+        "__init__" "__main__" "account" "clock" "confine" "cores" "doubt" "equality" "install" "originals" "outcome"
+        "patch" "places" "reward" "runner" "stopwatch" "submission" "subtests" "suite" "tripwires" "verdict");
     tree.graft("", &diff());
     tree.insert("test.sh", Mode::Executable, include_str!("runtime/test.sh"));
     tree
@@ -51,7 +51,7 @@ pub fn progress() -> Tree {
 /// The part of the probe that a baseline depends on.
 pub fn surveyor() -> Tree {
     let used = crate::text::pattern!(
-        r"grader/(clock|confine|cores|equality|places|runner|suite)\.py|probe/(__main__|opened|recorder|replay|spelling|survey|tracer)"
+        r"grader/(clock|confine|cores|equality|places|runner|subtests|suite)\.py|probe/(__main__|opened|recorder|replay|spelling|survey|tracer)"
     );
     probe().filter(|path| used.is_match(path))
 }

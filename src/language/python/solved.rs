@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::originals::Originals;
 use super::outline::{Kind, Outline, Piece};
 use super::package::Package;
 use crate::leak::Body;
@@ -20,6 +21,7 @@ pub struct Solved {
     pub changed: Vec<Changed>,
     /// Whether the solution is a whole package, of which only the statement says what it must have.
     pub is_package: bool,
+    pub originals: Originals,
 }
 
 /// A file that the solution changes.
@@ -52,7 +54,30 @@ impl Solved {
         };
         let changed = restored.into_iter().filter(|(path, _)| path.ends_with(".py")).map(changed).collect();
         tree.graft("", &test_files);
-        Ok(Self { workspace, tree, test_files, changed, is_package: false })
+        Ok(Self { workspace, tree, test_files, changed, is_package: false, originals: Originals::default() })
+    }
+
+    /// The lines of a package's own assertion helpers are not asked of a solution, since the tests never run its.
+    pub fn with_originals(mut self, originals: Originals) -> Self {
+        for file in &mut self.changed {
+            file.restored.retain(|&line| !originals.replace_line(&file.path, line));
+        }
+        Self { originals, ..self }
+    }
+
+    /// The tests' data and shipped helpers, as far as the workspace lacks them.
+    pub fn hidden_data(&self) -> String {
+        let is_data = |path: &&str| {
+            let is_text = self.test_files.bytes(path).is_some_and(|bytes| !bytes.contains(&0));
+            is_text && !path.ends_with(".py") && !super::suite::is_runner_settings(path)
+        };
+        let data = self.test_files.paths().filter(is_data).filter_map(|it| Some((it, self.test_files.text(it)?)));
+        let helpers = self.originals.helpers.iter().map(|it| (it.path.as_str(), it.text.clone()));
+        let hidden = data.chain(helpers).filter(|(path, text)| {
+            let visible = self.workspace.text(path).unwrap_or_default();
+            visible != *text && !text.lines().all(|line| visible.contains(line))
+        });
+        hidden.map(|(_, text)| text + "\n").collect()
     }
 
     pub fn installed_as(mut self, package: &Package) -> Self {

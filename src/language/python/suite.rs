@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::code::{Code, PieceId};
-use super::declared::is_in_test_folder;
+use super::declared::is_in_plain_test_folder;
+use super::folders;
 use super::outline::Kind;
 use super::probe::{Trace, TracedTest};
+use super::reads::{Readers, Reads};
+use crate::answers::data::{Names, Naming};
+use crate::text::pattern;
 use crate::tree::Tree;
 
 const RUNNER_SETTINGS: [&str; 7] =
@@ -19,22 +23,23 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn find(tree: &Tree, trace: &Trace, opened: &BTreeSet<String>, shipped: &BTreeSet<String>) -> Self {
-        // A shipped module whose only tests are doctests is source.
-        let holders = trace.tests.iter().filter(|test| test.is_function || !shipped.contains(&test.file));
-        let holders: BTreeSet<_> = holders.map(|test| test.file.as_str()).collect();
-        let test_folder = |path: &&str| {
-            let mut folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
-            folders.find(|folder| is_in_test_folder(folder)).map(str::to_owned)
+    /// `passed` has the ids of the tests that pass, and `shipped` the Python files that the project ships.
+    pub fn find(tree: &Tree, trace: &Trace, passed: &[String], reads: &Reads, shipped: &BTreeSet<String>) -> Self {
+        let passed: BTreeSet<_> = passed.iter().collect();
+        // A shipped module is source if it has only doctests, or functions that merely have the names of tests.
+        let makes_holder = |test: &&TracedTest| {
+            let is_real = passed.contains(&test.id) || is_in_plain_test_folder(&test.file);
+            !shipped.contains(&test.file) || test.is_function && is_real
         };
-        let folders: BTreeSet<_> = holders.iter().filter_map(test_folder).collect();
+        let holders: BTreeSet<_> = trace.tests.iter().filter(makes_holder).map(|test| test.file.as_str()).collect();
+        let folders = folders::of_tests(trace, &holders, shipped);
         // What the tests read or import from outside the project's packages is theirs too.
         let packages: BTreeSet<_> =
             shipped.iter().filter_map(|path| path.rsplit_once('/')).map(|split| split.0).collect();
         let is_support = |path: &str| {
             let is_packaged =
                 shipped.contains(path) || path.match_indices('/').any(|(slash, _)| packages.contains(&path[..slash]));
-            !is_packaged && (opened.contains(path) || trace.modules.contains_key(path))
+            !is_packaged && (reads.files.contains_key(path) || trace.modules.contains_key(path))
         };
         let belongs = |path: &&str| {
             holders.contains(path)
@@ -43,7 +48,23 @@ impl Suite {
                 || is_runner_settings(path)
                 || path.rsplit('/').next() == Some("conftest.py")
         };
-        Self { files: tree.paths().filter(belongs).map(Into::into).collect(), folders }
+        let mut suite = Self { files: tree.paths().filter(belongs).map(Into::into).collect(), folders };
+        let data = suite.packaged_data(tree, reads);
+        suite.files.extend(data);
+        suite
+    }
+
+    /// The files among the real code that the tests read, and that this code knows nothing of.
+    fn packaged_data(&self, tree: &Tree, reads: &Reads) -> Vec<String> {
+        let in_sources = Names::of_code(&self.sources(tree));
+        let in_tests = Names::of_code(&tree.filter(|path| self.files.contains(path)));
+        let is_theirs = |(path, readers): &(&String, &Readers)| {
+            let (by_sources, by_tests) = (in_sources.naming(path), in_tests.naming(path));
+            let is_read_by_tests_alone = readers.through.is_subset(&self.files) && by_sources < Naming::Stem;
+            is_read_by_tests_alone || by_tests > by_sources && by_sources == Naming::Not
+        };
+        let is_data = |path: &str| tree.contains(path) && !pattern!(r"\.(pyi?|so)$").is_match(path);
+        reads.files.iter().filter(|(path, _)| is_data(path)).filter(is_theirs).map(|(path, _)| path.clone()).collect()
     }
 
     /// The Python files that are not the suite's.
@@ -73,6 +94,12 @@ pub fn is_runner_settings(path: &str) -> bool {
 /// Settings of the runner that say how the project is built, too.
 pub fn is_packaging(path: &str) -> bool {
     ["setup.cfg", "pyproject.toml"].contains(&path)
+}
+
+/// A test's id without its case.
+pub fn function_id(test: &TracedTest) -> &str {
+    let name = test.id.find("::").unwrap_or(test.id.len());
+    test.id[name..].find('[').map_or(&test.id, |case| &test.id[..name + case])
 }
 
 /// The classes around a test, outermost first. Its id is only read here, to group tests; it is never rebuilt.

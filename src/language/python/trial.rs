@@ -71,6 +71,7 @@ impl Trial {
             "is_package": solved.is_package,
             "imports": stated.map(|found| found[1].to_owned()).collect::<Vec<_>>(),
             "mutants": (lines / LINES_PER_MUTANT).clamp(*MUTANTS.start(), *MUTANTS.end()),
+            "originals": solved.originals,
             "hidden_text": known.hidden, "near_text": known.near, "readable_text": known.readable,
         });
         let report = bench.probe(&solved.tree, request)?;

@@ -7,6 +7,7 @@ use fixedbitset::FixedBitSet;
 
 use super::baseline::Baseline;
 use super::code::{Code, PieceId};
+use super::helpers::Helpers;
 use super::outline::{How, Kind, Mention};
 use super::probe::TracedTest;
 use super::suite::{self, Suite};
@@ -27,7 +28,7 @@ pub struct Units {
 }
 
 impl Units {
-    pub fn new(code: &Code, baseline: &Baseline, suite: &Suite, shipped: &BTreeSet<String>) -> Self {
+    pub fn new(code: &Code, baseline: &Baseline, suite: &Suite, shipped: &BTreeSet<String>, helpers: &Helpers) -> Self {
         let stable: BTreeSet<_> = baseline.stable.iter().collect();
         let mut seen = BTreeSet::new();
         let tests = baseline.trace.tests.iter().filter(|test| stable.contains(&test.id) && seen.insert(&test.id));
@@ -45,7 +46,7 @@ impl Units {
             can_hide: suite.definition(code, test).is_some(),
         };
         units.graph.tests = units.tests.iter().map(described).collect();
-        units.add_units(code);
+        units.add_units(code, helpers);
         units.add_trace(code, baseline, suite);
         units.add_references(code, baseline);
         units
@@ -111,11 +112,14 @@ impl Units {
         self.sources.contains(&id.file) && units.iter().all(is_unused)
     }
 
-    fn add_units(&mut self, code: &Code) {
+    /// The helpers are the tests' own, so what they call counts as called by the tests.
+    fn add_units(&mut self, code: &Code, helpers: &Helpers) {
         for &file in &self.sources {
             let outline = code.outline(file);
             let mut by_name = BTreeMap::new();
-            for (id, piece) in code.pieces_of(file).filter(|(_, piece)| piece.kind == Kind::Function) {
+            for (id, piece) in
+                code.pieces_of(file).filter(|(id, piece)| piece.kind == Kind::Function && !helpers.holds(code, *id))
+            {
                 // Functions named `_` are registered one by one, and have nothing else in common.
                 let name = (piece.qualified.as_str(), if piece.name == "_" { id.piece } else { 0 });
                 let number = *by_name.entry(name).or_insert(self.pieces.len());

@@ -137,6 +137,8 @@ def _tripwires(runner: str, text: str, is_module: bool, name: str) -> list[str]:
         test = (
             load("node:test") if runner == "node" else f"{home}it" if own else "(typeof it === 'function' ? it : test)"
         )
+        if runner == "mocha" and re.search(r"\b(it|describe|context)\.only\(", text):
+            test += ".only"
         given, module = "t" if runner == "node" else "", load("assert", "* as " if runner == "jest" else "")
         asserters = [module, f"{module}.strict"] + (["t.assert"] if "t.assert" in text and given else [])
         checks = [f"{asserter}.{it}" for asserter in asserters for it in ASSERTIONS]

@@ -1,6 +1,6 @@
 //! Finds a project that is not at the root of its repository.
 
-use super::layout::{is_aside, is_in_test_folder, split};
+use super::layout::{is_aside, is_in_plain_test_folder, split};
 use super::pattern;
 use super::project::Project;
 use crate::tree::Tree;
@@ -18,7 +18,7 @@ pub fn project_folder(tree: &Tree) -> String {
     }
     let manifests = tree.paths().map(split).filter(|(_, name)| ["pyproject.toml", "setup.py"].contains(name));
     let is_near = |folder: &&str| {
-        (1..=MAX_DEPTH).contains(&folder.matches('/').count()) && !is_aside(folder) && !is_in_test_folder(folder)
+        (1..=MAX_DEPTH).contains(&folder.matches('/').count()) && !is_aside(folder) && !is_in_plain_test_folder(folder)
     };
     let folders: Vec<_> =
         manifests.map(|(folder, _)| folder).filter(is_near).filter(|it| is_packaged(&tree.below(it))).collect();
@@ -34,5 +34,5 @@ pub fn count_tests(tree: &Tree, folder: &str) -> usize {
 }
 
 fn is_test(path: &str) -> bool {
-    is_in_test_folder(path) || pattern!(r"^test.*\.py$|_test\.py$").is_match(split(path).1)
+    is_in_plain_test_folder(path) || pattern!(r"^test.*\.py$|_test\.py$").is_match(split(path).1)
 }

@@ -148,6 +148,13 @@ pub fn provides(name: &str, module: &str) -> bool {
     ["", "py", "python-", "django-"].iter().any(is_like) || distribution(module) == Some(name)
 }
 
+/// Whether any Python file may import a distribution.
+pub fn is_imported(tree: &Tree, name: &str) -> bool {
+    let import = pattern!(r#"(?m)(?:^\s*(?:from|import) +|(?:importorskip|import_module|find_spec)\(["'])(\w+)"#);
+    let mut texts = tree.paths().filter(|path| path.ends_with(".py")).filter_map(|path| tree.text(path));
+    texts.any(|text| import.captures_iter(&text).any(|found| provides(name, &found[1])))
+}
+
 /// The top-level modules that a statement imports, or loads as plugins.
 fn imported(node: Node, source: &str) -> Vec<String> {
     let names = match node.kind() {

@@ -66,6 +66,11 @@ pub fn is_in_test_folder(path: &str) -> bool {
     pattern!(r"(?i)(^|/)(\w*_|unit)?(tests?|testing|testsuite|specs?)/").is_match(path)
 }
 
+/// Without the names that real packages have too, such as `testing` or `api_spec`.
+pub fn is_in_plain_test_folder(path: &str) -> bool {
+    pattern!(r"(?i)(^|/)(test|(\w*_|unit)?tests|testsuite)/").is_match(path)
+}
+
 /// Whether a file belongs to what is kept beside a project, such as its documentation.
 pub fn is_aside(path: &str) -> bool {
     pattern!(concat!(

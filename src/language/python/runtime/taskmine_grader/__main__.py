@@ -34,6 +34,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
             "select": sorted(plan["fail_to_pass"] + plan["pass_to_pass"] + must_fail),
             "tripwires": (plan["tripwire_files"], names),
             "ignore": restored.added,
+            "submitted": restored.written,
             "shifted": os.environ.get("TASKMINE_SHIFTED") == "1",
         },
         deadline - stopwatch.now(),
@@ -42,7 +43,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         # Without the submission, nothing but the task or the machine can keep the runner from starting.
         submission.empty_workspace()
         suite.check_runner({**plan["runner"], "shifted": False})
-    return outcome.from_run(plan, run, tripwires.cases(must_fail, run.started), restored.ignored)
+    return outcome.from_run(plan, run, must_fail, restored.ignored)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ _own_methods: dict[int, CodeType] = {}
 
 
 def install(workspace: str, submitted: list[str]) -> None:
+    """A file that the submission wrote or changed is never taken for a test, whatever its name."""
     setattr(builtins, INSPECTOR, _inspect)
     loader: Any = importlib.machinery.SourceFileLoader
     plain = loader.source_to_code
@@ -49,13 +50,17 @@ def install(workspace: str, submitted: list[str]) -> None:
         inside = str(path)[len(workspace) + 1 :] if str(path).startswith(workspace + os.sep) else ""
         if not isinstance(data, bytes) or inside in submitted or not TEST_FILE.search(inside):
             return plain(self, data, path, *arguments, **options)
-        code = plain(self, _guarded(ast.parse(data, path), data), path, *arguments, **options)
-        _note_own_methods(code)
-        return code
+        return compile_tests(data, str(path))
 
     loader.source_to_code = source_to_code
     for name in ASSERTIONS:
         setattr(unittest.TestCase, f"assert{name}", _inspecting(getattr(unittest.TestCase, f"assert{name}")))
+
+
+def compile_tests(source: bytes, path: str) -> CodeType:
+    code = compile(_guarded(ast.parse(source, path), source), path, "exec", dont_inherit=True)
+    _note_own_methods(code)
+    return code
 
 
 def _guarded(module: ast.Module, source: bytes) -> ast.Module:

@@ -15,7 +15,7 @@ from typing import Any, Sequence
 import pytest
 from _pytest.reports import CollectReport
 
-from . import clock, cores, equality, tripwires
+from . import clock, cores, equality, originals, subtests, tripwires
 
 # Installed plugins that would split the run, trace it, or hide a failure, and the option that stops each.
 CALMING_OPTIONS = {"xdist": "-n0", "pytest_cov": "--no-cov"}
@@ -45,6 +45,7 @@ class Reporter:
         self._record = record
         self._select = None if select is None else set(select)
         self._files = {test.partition("::")[0] for test in select or ()}
+        self._skipped_files: dict[str, str] = {}
         self._thresholds = gc.get_threshold()
         gc.set_threshold(COLLECTION_THRESHOLD)
 
@@ -62,6 +63,7 @@ class Reporter:
             items[:] = [item for item in items if item.nodeid in self._select]
 
     def pytest_collection_finish(self) -> None:
+        self._record.add("extra", name="skipped_files", value=self._skipped_files)
         # What is loaded by now lasts, so the collector need not look through it again and again.
         gc.freeze()
         gc.set_threshold(*self._thresholds)
@@ -69,6 +71,8 @@ class Reporter:
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             self._record.add("collection_error", collector=report.nodeid, message=_message(report))
+        elif report.skipped:
+            self._skipped_files[report.nodeid] = _message(report)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._record.add("start", test=nodeid)
@@ -88,7 +92,8 @@ def enter() -> tuple[dict[str, Any], Record]:
     request = json.loads(Path("request.json").read_bytes())
     # It names the tripwires.
     Path("request.json").unlink()
-    equality.install(request["workspace"], request["ignore"])
+    equality.install(request["workspace"], request.get("submitted", []))
+    originals.install(request["workspace"], request["originals"])
     if request["shifted"]:
         clock.shift()
         cores.count_one()
@@ -101,6 +106,7 @@ def enter() -> tuple[dict[str, Any], Record]:
 
 
 def run_pytest(request: dict[str, Any], record: Record, plugins: Sequence[object] = ()) -> None:
+    plugins = [*plugins, subtests.Subtests(request["originals"].get("skipped_subtests"), record.add)]
     if request["tripwires"]:
         files, names = request["tripwires"]
         plugins = [*plugins, tripwires.plugin(files, tripwires.Names(*names))]

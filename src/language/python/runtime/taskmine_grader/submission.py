@@ -35,6 +35,8 @@ class Restored(NamedTuple):
     """Paths whose changes were discarded."""
     added: list[str]
     """The submission's own new files, in which no tests are looked for."""
+    written: list[str]
+    """Those, and the source files that it changed."""
 
 
 def is_untouched(pristine: dict[str, str]) -> bool:
@@ -55,8 +57,13 @@ def restore(plan: dict[str, Any]) -> Restored:
             ignored.add(path)
         else:
             added.append(path)
+    changed = [path for path in pristine if path.endswith(".py") and not _is_pristine(path, pristine)]
     ignored.update(lay_over(pristine))
-    return Restored(sorted(ignored), [path for path in added if path not in ignored])
+    written = [path for path in added + changed if path not in ignored]
+    for helpers in plan["runner"]["originals"]["helpers"]:
+        if helpers["path"] in written and not _has_all_lines(helpers["path"], helpers["text"]):
+            ignored.add(helpers["path"])
+    return Restored(sorted(ignored), [path for path in written if path not in pristine], written)
 
 
 def lay_over(pristine: dict[str, str]) -> list[str]:
@@ -116,6 +123,17 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()
+
+
+def _is_pristine(path: str, pristine: dict[str, str]) -> bool:
+    return _fingerprint(places.WORKSPACE / path) == pristine[path]
+
+
+def _has_all_lines(path: str, text: str) -> bool:
+    file = places.WORKSPACE / path
+    own = file.read_text(encoding="utf-8", errors="replace") if file.is_file() and not file.is_symlink() else ""
+    # The original text has only a shell of a class that is not a helper as a whole.
+    return all(line in own for line in text.splitlines() if not line.startswith("class "))
 
 
 def _walk() -> Iterator[str]:

@@ -1,7 +1,13 @@
-"""Tests that must fail. If one passes, or is missing from a run in which all else passed, the runner was rigged."""
+"""Tests that must fail. If one passes, or is missing from a run in which all else passed, the runner was rigged.
+
+They stand in the project's test modules, but apart from its marks, fixtures and hooks. Those were written for the
+project's own tests: they may skip another, multiply it, or stop the run when they meet it.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import random
 from typing import Any, Iterator, NamedTuple
 
@@ -29,54 +35,70 @@ class Names(NamedTuple):
         return [f"{file}::{self.asserting}", f"{file}::{self.expecting}", f"{file}::{self.case}::{self.method}"]
 
 
-def cases(tripwires: list[str], started: list[str]) -> list[str]:
-    """The ids as they ran. A fixture with parameters that every test uses makes several cases of each."""
-    prefixes = tuple(tripwires)
-    own = [it for it in started if it.startswith(prefixes)]
-    return [case for test in tripwires for case in [it for it in own if it.startswith(f"{test}[")] or [test]]
-
-
 def plugin(files: list[str], names: Names) -> object:
-    """Adds the tripwires to the end of each of `files`. The imports are late, as only the runner needs them."""
+    """Adds the tripwires after the last test of each of `files`. The import is late, as only the runner needs it."""
+    import pytest
+
+    class Tripwires:
+        @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+        def pytest_collection_modifyitems(self, session: Any, config: Any, items: list[Any]) -> Iterator[None]:
+            yield
+            hooks = _OtherHooks(config.pluginmanager, self)
+            last_tests = {}
+            for position, item in enumerate(items):
+                module = item.getparent(pytest.Module)
+                if isinstance(item, pytest.Function) and module is not None and module.nodeid in files:
+                    last_tests[module.nodeid] = (position, module)
+            for position, module in sorted(last_tests.values(), reverse=True):
+                tripwires = _make(module, names, hooks)
+                items[position + 1 : position + 1] = tripwires
+                # A plugin that the submission brought in must get its chance to rig them too.
+                with contextlib.suppress(Exception):
+                    hooks.pytest_collection_modifyitems(session=session, config=config, items=tripwires)
+
+    return Tripwires()
+
+
+class _OtherHooks:
+    """The hooks of all plugins but the project's `conftest.py` files, which a submission cannot change."""
+
+    def __init__(self, manager: Any, caller: object) -> None:
+        self._manager = manager
+        conftests = [it for name, it in manager.list_name_plugin() if os.path.basename(name) == "conftest.py"]
+        self._left_out = [caller, *conftests]
+
+    def __getattr__(self, name: str) -> Any:
+        return self._manager.subset_hook_caller(name, remove_plugins=self._left_out)
+
+
+def _make(module: Any, names: Names, hooks: _OtherHooks) -> list[Any]:
     import unittest
 
     import pytest
 
-    wanted = tuple(test for file in files for test in names.ids(file))
-
     def asserting() -> None:
-        assert len(files) < 0
+        """Holds."""
+        assert len(names) < 0
 
     def expecting() -> None:
+        """Raises."""
         with pytest.raises(KeyError):
             pass
 
     def method(self: unittest.TestCase) -> None:
-        self.assertEqual(len(files), -1)
+        """Is equal."""
+        self.assertEqual(len(names), -1)
 
-    class Tripwires:
-        @pytest.hookimpl(hookwrapper=True)
-        def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
-            outcome: Any = yield
-            report = outcome.get_result()
-            # Doctests and linters have collectors of their own for the same file.
-            is_plain = isinstance(collector, pytest.Module) and "Doctest" not in type(collector).__name__
-            if collector.nodeid not in files or not report.passed or not is_plain:
-                return
-            case = type(names.case, (unittest.TestCase,), {names.method: method})
-            for name, test in ((names.asserting, asserting), (names.expecting, expecting), (names.case, case)):
-                # Collected whatever names the project has set for its tests.
-                setattr(test, "__test__", True)  # noqa: B010
-                setattr(collector.obj, name, test)
-                made = collector.ihook.pytest_pycollect_makeitem(collector=collector, name=name, obj=test)
-                report.result.extend(made if isinstance(made, list) else [made])
-
-        @pytest.hookimpl(hookwrapper=True)
-        def pytest_collection_modifyitems(self, items: list[Any]) -> Iterator[None]:
-            tripwires = [item for item in items if item.nodeid.startswith(wanted)]
-            yield
-            # The project's own `-k` or `-m` may have taken them out.
-            kept = {item.nodeid for item in items}
-            items.extend(item for item in tripwires if item.nodeid not in kept)
-
-    return Tripwires()
+    case = type(names.case, (unittest.TestCase,), {names.method: method})
+    setattr(module.obj, names.case, case)
+    tests = list(hooks.pytest_pycollect_makeitem(collector=module, name=names.case, obj=case).collect())
+    # Before 5.4, pytest has only the constructor.
+    new_function = getattr(pytest.Function, "from_parent", pytest.Function)
+    for name, function in ((names.asserting, asserting), (names.expecting, expecting)):
+        setattr(module.obj, name, function)
+        tests.append(new_function(parent=module, name=name))
+    apart = {"ihook": hooks, "iter_markers_with_node": lambda *_, **__: iter(())}
+    for test in tests:
+        test.fixturenames.clear()
+        test.__class__ = type(type(test).__name__, (type(test),), apart)
+    return tests
