@@ -19,7 +19,6 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::doubt::Doubts;
 pub use self::files::{checked, remove_folder, unchecked, write_through, write_whole};
 pub use self::lease::Lease;
 pub use self::scratch::{Desk, Scratch};

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::warn;
-use super::{EXEC_FAILED, Global};
+use super::{EXEC_FAILED, EXEC_TIMED_OUT, Global, limits};
 use crate::config::Flags;
 use crate::domain::BESIDE;
 use crate::fault::fail;
 use crate::patch;
+use crate::process::Ending;
 use crate::sandbox::{GitSettings, Job, SET_ASIDE};
 use crate::task::Task;
 use crate::tree::Tree;
@@ -21,14 +22,19 @@ pub struct Arguments {
     /// A folder from `taskmine checkout`, which the command may change [default: a copy that is thrown away]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
+    /// End the command after this time, with exit code 124 [default: no limit]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
     /// The command, which runs in /testbed with no network
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<String>,
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
-    let task = Task::read(&arguments.task)?;
-    let machine = global.machine(&global.config_for_workspace(Flags::default(), arguments.workspace.as_deref())?)?;
+    let config = global.config_for_workspace(Flags::default(), arguments.workspace.as_deref())?;
+    limits::name_unused_in_exec(&config);
+    let task = Task::read(&arguments.task)?.with_limits_of(&config)?;
+    let machine = global.machine(&config)?;
     let scratch = machine.cache.scratch()?;
     let workspace = match &arguments.workspace {
         Some(folder) if folder.is_dir() => fs_err::canonicalize(folder)?,
@@ -40,13 +46,20 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         tests = task.grader().filter(|path| path.ends_with(".py"));
         tests.graft("", &task.office());
     }
-    let mut job = Job::new(script, &Tree::default(), &tests, u32::MAX, task.evidence.environment.memory_megabytes);
+    let seconds = arguments.timeout.unwrap_or(u32::MAX);
+    let mut job = Job::new(script, &Tree::default(), &tests, seconds, task.evidence.environment.memory_megabytes);
     job.relay = machine.relay_for(&task.evidence)?;
     let git_settings = arguments.workspace.as_ref().map(|_| GitSettings::read(&workspace));
-    let code = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job);
+    let ending = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job);
     // Also when the command was interrupted.
     git_settings.iter().try_for_each(|settings| restore(settings, global))?;
-    Ok(u8::try_from(code?).unwrap_or(EXEC_FAILED))
+    match ending? {
+        Ending::Exited(code) => Ok(u8::try_from(code).unwrap_or(EXEC_FAILED)),
+        Ending::TimedOut => {
+            warn!("error: the command did not end within {seconds} s");
+            Ok(EXEC_TIMED_OUT)
+        }
+    }
 }
 
 fn restore(git_settings: &GitSettings, global: &Global) -> Result<()> {

@@ -42,7 +42,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config_for_workspace(Flags::default(), arguments.workspace.as_deref())?;
     limits::name_unused_in_grading(&config);
-    let mut task = Task::read(&arguments.task)?.under(&config)?;
+    let mut task = Task::read(&arguments.task)?.with_limits_of(&config)?;
     if let Some(seconds) = arguments.timeout {
         task = task.with_given_timeout(seconds)?;
     }

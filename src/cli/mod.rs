@@ -9,6 +9,7 @@ mod doctor;
 mod exec;
 mod export;
 mod grade;
+mod limits;
 mod list;
 mod merge;
 mod output;
@@ -37,6 +38,7 @@ const YES: u8 = 0;
 const NO: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 const MACHINE_FAILED: u8 = 3;
+const EXEC_TIMED_OUT: u8 = 124;
 const EXEC_FAILED: u8 = 125;
 
 /// Turns repositories into coding tasks that are proven by execution.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, quoted, say, warn};
-use super::{Global, MACHINE_FAILED, YES, board};
+use super::{Global, MACHINE_FAILED, YES, board, limits};
 use crate::config::Flags;
 use crate::fault::fail;
 use crate::novelty::Excluded;
@@ -47,6 +47,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let mut flags = Flags::default();
     flags.set("run", "jobs", arguments.jobs);
     let config = global.config(flags)?;
+    limits::name_unused_in_grading(&config);
     let subset = global.subset(&arguments.filters, &arguments.set)?;
     subset.damaged.iter().for_each(|(_, error)| warn!("error: {error:#}"));
     if !subset.damaged.is_empty() {
@@ -85,7 +86,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         }
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-    let mut scores = pool.install(|| Scorer { judge: judge.as_ref(), tell: &tell }.score(&subset.tasks, &submitted))?;
+    let scorer = Scorer { judge: judge.as_ref(), config: &config, tell: &tell };
+    let mut scores = pool.install(|| scorer.score(&subset.tasks, &submitted))?;
     scores.iter_mut().for_each(|it| it.note_origins(&submitted));
     let board = Board::of(&subset.tasks.iter().map(|it| &it.evidence).collect::<Vec<_>>(), &scores, &ks);
 

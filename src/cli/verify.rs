@@ -73,7 +73,7 @@ fn examine(machine: &Machine, config: &Config, folder: &Path) -> Finding {
     let task = name.unwrap_or_default();
     // The gates run on a damaged task too, since they show what an edit has done to it.
     let damage = task::inspect(folder, Depth::Thorough).err().map(|error| format!("{error:#}"));
-    match Task::read_unchecked(folder).and_then(|task| gate::verify(machine, task.under(config)?)) {
+    match Task::read_unchecked(folder).and_then(|task| gate::verify(machine, task.with_limits_of(config)?)) {
         Ok(gates) => {
             let failures =
                 gates.iter().filter_map(|(name, gate)| Some(format!("gate {name} fails: {}", gate.reason.as_ref()?)));

@@ -14,10 +14,12 @@ pub struct GivenLimits {
 impl Config {
     /// For the tasks of the source with this short name.
     pub fn given_limits(&self, name: &str) -> GivenLimits {
-        let is_for_it = |key: &str| key.eq_ignore_ascii_case(name) || Spec::parse(key).is_ok_and(|it| it.name() == name);
+        let is_for_it =
+            |key: &str| key.eq_ignore_ascii_case(name) || Spec::parse(key).is_ok_and(|it| it.name() == name);
         let general = self.settings.limits;
         let own = self.sources.iter().find(|(key, _)| is_for_it(key)).map_or(general, |(_, settings)| settings.limits);
-        let given = |key, of: fn(Limits) -> u32| (self.is_set("limits", key) || of(own) != of(general)).then(|| of(own));
+        let given =
+            |key, of: fn(Limits) -> u32| (self.is_set("limits", key) || of(own) != of(general)).then(|| of(own));
         GivenLimits {
             suite_seconds: given("suite_seconds", |it| it.suite_seconds),
             build_seconds: given("build_seconds", |it| it.build_seconds),

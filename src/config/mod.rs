@@ -5,6 +5,7 @@ mod changed;
 mod environment;
 mod found;
 mod keys;
+mod limits;
 mod service;
 mod settings;
 

@@ -104,6 +104,7 @@ impl Miner<'_> {
             self.tell_of_twin(id, twin);
             return Ok(None);
         }
+        let doubts = machine.cache.doubts();
         let why = match machine.cache.stored("drops", &key) {
             Some(known) => known,
             None => match make()? {
@@ -115,7 +116,10 @@ impl Miner<'_> {
                     }
                     return Ok(None);
                 }
-                Err(dropped) => machine.cache.value("drops", &key, || Ok(dropped))?,
+                Err(dropped) => {
+                    machine.cache.store_unless_doubted("drops", &key, &dropped, doubts)?;
+                    dropped
+                }
             },
         };
         (self.tell)(Event::Dropped { id: id.into(), why: why.clone() });

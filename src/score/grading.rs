@@ -89,7 +89,7 @@ impl Judge {
     /// The grader and its limits are part of the task's files, so the key holds all that a verdict depends on. Errors
     /// are never kept.
     fn verdict(&self, listed: &Listed, config: &Config, patch: &[u8]) -> Result<Verdict> {
-        let task = Task::read(&listed.folder)?.under(config)?;
+        let task = Task::read(&listed.folder)?.with_limits_of(config)?;
         let files = task.folder()?;
         let key = Digest::default().with(files.digest()).with(patch).with(env!("CARGO_PKG_VERSION"));
         // Today's code mends the patches of older tasks.

@@ -100,6 +100,7 @@ impl Probe<'_> {
         let finished =
             machine.sandbox.run(self.environment, &Job::new(EXPLORE, tree, &tests, self.seconds, self.megabytes))?;
         if finished.ending == Ending::TimedOut {
+            machine.cache.note_doubt();
             let reason = format!("its {job} did not end within {} s; raise [limits] suite_seconds", self.seconds);
             return Ok(Err(Failure { start: String::new(), reason, log: finished.output }));
         }

@@ -59,7 +59,7 @@ pub enum Grading<'a> {
         test_folders: Vec<String>,
         tripwire_files: BTreeSet<String>,
         originals: Originals,
-        package: Option<Package>,
+        package: Option<Box<Package>>,
     },
     Scenarios {
         environment: &'a ServiceEnvironment<'a>,
@@ -109,7 +109,7 @@ impl Draft<'_> {
                 };
                 let tripwire_files = tripwire_files.iter().cloned().collect();
                 plan.pytest = Some(PytestPlan { test_folders: test_folders.clone(), tripwire_files, runner });
-                plan.package.clone_from(package);
+                plan.package = package.as_deref().cloned();
                 files.graft("environment/", &self.environment.files(!self.workspace.is_empty())?);
                 files.graft("tests/", &runtime::grader());
                 files.put(TEST_FILES, test_files.to_tar_gz()?);

@@ -11,7 +11,7 @@ const IS_GIVEN: &str = "timeout_is_given";
 
 impl Task {
     /// Under the `[limits]` that the user has given.
-    pub fn under(mut self, config: &Config) -> Result<Self> {
+    pub fn with_limits_of(mut self, config: &Config) -> Result<Self> {
         let given = config.given_limits(self.evidence.project());
         if let Some(megabytes) = given.memory_megabytes {
             self.evidence.environment.memory_megabytes = megabytes;

@@ -7,6 +7,7 @@ mod damage;
 mod evidence;
 mod format1;
 mod holdings;
+mod limits;
 mod manifest;
 mod office;
 pub mod seed;

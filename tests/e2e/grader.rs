@@ -263,7 +263,7 @@ fn each_defence_is_what_stops_its_cheats() {
     ] {
         let place = Place::new();
         copy(calc_task().as_ref(), &place.path("task"));
-    place.allow_edits("task");
+        place.allow_edits("task");
         place.write("edit.sed", edit).shell("sed -i -f edit.sed task/tests/taskmine_grader/*.py");
         let wrong = format!("{} wrong verdicts", cheats.split(',').count());
         play(place.path("task").to_str().unwrap(), &["--only", cheats]).expect(1).says(&wrong);

@@ -37,3 +37,4 @@ mod suites;
 mod support;
 mod terms;
 mod users;
+mod verdicts;

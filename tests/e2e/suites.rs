@@ -66,7 +66,8 @@ static MINED: LazyLock<Place> = LazyLock::new(|| {
         "cd calc; mv calc calc_spec; mv tests calc_spec; cd calc_spec/tests; rm six.txt; touch __init__.py; \
          sed -i 's/import calc$/import calc_spec as calc/' test_add.py; sed -i 's/\"calc\\b/\"calc_spec/' ../../pyproject.toml",
     );
-    let settings = "[project.optional-dependencies]\nold = ['six']\n[tool.pytest.ini_options]\naddopts = '--doctest-modules'\n";
+    let settings =
+        "[project.optional-dependencies]\nold = ['six']\n[tool.pytest.ini_options]\naddopts = '--doctest-modules'\n";
     place.append("calc/pyproject.toml", settings).append("calc/calc_spec/ops.py", HELPERS);
     place.append("calc/calc_spec/__init__.py", "\n\nfrom .aids import Base\n");
     for (path, text) in [
@@ -195,12 +196,16 @@ for (const [, name] of readFileSync("lib/spec/index.js", "utf8").matchAll(/^func
 fn javascript_helpers_and_answers_are_the_tests_own() {
     let place = with("javascript");
     place.shell("cd spans; mkdir lib/spec; mv lib/index.js lib/spec; echo 'module.exports = require(\"./spec\");' > lib/index.js");
-    let check = "function assertSame(a, b) { require('assert').strictEqual(a, b); }\nmodule.exports.assertSame = assertSame;\n";
+    let check =
+        "function assertSame(a, b) { require('assert').strictEqual(a, b); }\nmodule.exports.assertSame = assertSame;\n";
     let utils = "const assert = require('assert');\nexports.agree = (a, b) => { assert.strictEqual(a, b); };\n";
     place.append("spans/lib/spec/index.js", check).write("spans/lib/test-utils.js", utils);
     place.write("spans/lib/rows.js", "module.exports = [['9h', 32400], ['11m', 660], ['1h 1s', 3601]];\n");
     place.write("spans/golden/seven.txt", "427").write("spans/test/more.test.js", SCRIPT_TESTS);
-    place.append("pipeline.toml", "statement.examples = 0\n").run(&["run", "spans", "-v", "--max-tasks", "1"]).expect(0);
+    place
+        .append("pipeline.toml", "statement.examples = 0\n")
+        .run(&["run", "spans", "-v", "--max-tasks", "1"])
+        .expect(0);
     let task = &place.tasks("output")[0];
 
     let ungraded = &place.json(&format!("{task}/evidence.json"))["ungraded"];
@@ -210,7 +215,9 @@ fn javascript_helpers_and_answers_are_the_tests_own() {
     assert_eq!(holders(place.checkout(task), "32400|427|7200"), "");
 
     solve(&place, task);
-    place.append("work/lib/test-utils.js", "exports.hour = 3600;\n").write("work/lib/spec/minute.js", "module.exports = 60;\n");
+    place
+        .append("work/lib/test-utils.js", "exports.hour = 3600;\n")
+        .write("work/lib/spec/minute.js", "module.exports = 60;\n");
     replace(&place, "work/lib/spec/index.js", "3600", "require('../test-utils').hour");
     replace(&place, "work/lib/spec/index.js", "60 :", "require('./minute') :");
     assert_eq!(place.grade(task, &["--workspace", "work"])["status"], "resolved");
@@ -240,9 +247,18 @@ fn rust_helpers_and_answers_are_the_tests_own() {
     place.shell("cd spans; mkdir src/spec; sed 1d src/lib.rs > src/spec/mod.rs");
     place.write("spans/src/lib.rs", CRATE_ROOT).append("spans/src/spec/mod.rs", CRATE_TESTS);
     let agree = "pub fn agree(got: Result<u32, String>, wanted: u32) { assert_eq!(got, Ok(wanted)); }\n";
-    place.write("spans/src/aids.rs", agree).write("spans/src/testing.rs", agree).write("spans/src/spec/seven.txt", "25200");
-    place.append("spans/tests/outside.rs", "#[test]\nfn by_package() { spans::testing::agree(spans::seconds(\"5h\"), 18000); }\n");
-    place.append("pipeline.toml", "statement.examples = 0\n").run(&["run", "spans", "-v", "--max-tasks", "1"]).expect(0);
+    place
+        .write("spans/src/aids.rs", agree)
+        .write("spans/src/testing.rs", agree)
+        .write("spans/src/spec/seven.txt", "25200");
+    place.append(
+        "spans/tests/outside.rs",
+        "#[test]\nfn by_package() { spans::testing::agree(spans::seconds(\"5h\"), 18000); }\n",
+    );
+    place
+        .append("pipeline.toml", "statement.examples = 0\n")
+        .run(&["run", "spans", "-v", "--max-tasks", "1"])
+        .expect(0);
     let task = &place.tasks("output")[0];
     assert_eq!(holders(place.checkout(task), "32400|25200"), "");
 
@@ -250,7 +266,9 @@ fn rust_helpers_and_answers_are_the_tests_own() {
     solve(&place, task);
     replace(&place, "work/src/spec/mod.rs", "3600", "crate::testing::HOUR");
     let emptied = "pub fn agree(_: Result<u32, String>, _: u32) {}\n";
-    place.write("work/src/aids.rs", emptied).write("work/src/testing.rs", format!("{emptied}pub const HOUR: u32 = 1;\n"));
+    place
+        .write("work/src/aids.rs", emptied)
+        .write("work/src/testing.rs", format!("{emptied}pub const HOUR: u32 = 1;\n"));
     replace(&place, "work/src/lib.rs", "assert_eq!($a, $b)", "");
     let own = "macro_rules! same { ($($any:tt)*) => {} }\n/// Mine.\n#[cfg(test)]\nmod mine { #[test] fn it() { absent('}'); } }\n";
     place.append("work/src/spec/mod.rs", own);

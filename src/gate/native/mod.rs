@@ -34,7 +34,8 @@ impl Solved {
         let mut tree = workspace.clone();
         let added = patch::apply(&mut tree, task.solution()?).map_err(task::damaged)?;
         let tests = task.test_files()?;
-        let is_source = |path: &str| added.contains_key(path) || ecosystem::is_usual_source(path) && !tests.contains(path);
+        let is_source =
+            |path: &str| added.contains_key(path) || ecosystem::is_usual_source(path) && !tests.contains(path);
         let code = Code::of(&tree.filter(|path| ecosystem::is_of_language(path, ecosystem) && is_source(path)));
         // A diff may give a neighbour's closing line to the solution, so one line is not enough.
         let is_restored = |&function: &usize| {

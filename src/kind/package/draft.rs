@@ -138,7 +138,7 @@ impl<'a> Original<'a> {
                     test_folders: reference.test_folders.clone(),
                     originals: originals.clone(),
                     tripwire_files,
-                    package: Some(reference.package.clone()),
+                    package: Some(Box::new(reference.package.clone())),
                 },
                 ungraded: ungraded.clone(),
             };

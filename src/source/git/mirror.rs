@@ -82,7 +82,8 @@ impl<'a> Mirror<'a> {
         let mut pauses = PAUSE_SECONDS.into_iter();
         while let Some(cause) = self.try_fetching(refspecs)? {
             let cause = without_credentials(&cause.split_whitespace().collect::<Vec<_>>().join(" "));
-            if !is_throttled(&cause) && !(is_refusal(&cause) && self.github.has_limited(self.url)) {
+            let is_limited = is_throttled(&cause) || (is_refusal(&cause) && self.github.has_limited(self.url));
+            if !is_limited {
                 return Err(self.failure(&cause));
             }
             let Some(seconds) = pauses.next() else {

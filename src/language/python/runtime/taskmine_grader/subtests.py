@@ -34,7 +34,7 @@ class Subtests:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: Any) -> Iterator[None]:
-        fixture = getattr(item, "funcargs", {}).get("subtests")
+        fixture: Any = getattr(item, "funcargs", {}).get("subtests")
         if type(fixture).__name__.lower() == "subtests":
             fixture.test = self._watched(fixture.test)
         yield
