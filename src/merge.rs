@@ -78,8 +78,11 @@ pub fn merge(sets: &[PathBuf], out: &Path) -> Result<Merged> {
     let cuts = Arrivals::read(out)?.cuts();
     rejected::add(out, reviews.iter().flat_map(|review| review.rejected.clone()))?;
     rejected::add(out, reviews.iter().flat_map(|review| review.unseen_twins(&cuts)))?;
-    if let Some(&seed) = seeds.iter().flatten().next() {
-        task::seed::keep(out, seed)?;
+    for (root, seed) in roots.iter().zip(seeds).filter_map(|(root, seed)| Some((root, seed?))) {
+        if task::seed::keep(out, seed)? != seed {
+            let file = task::seed::file(root);
+            merged.warnings.push(format!("a set has one seed, so keep {} to make its tasks again", file.display()));
+        }
     }
     for folders in &listed {
         let outcomes: Vec<_> = folders.par_iter().map(|it| take(it, &set)).collect();

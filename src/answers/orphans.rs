@@ -27,10 +27,12 @@ impl Sweep<'_> {
         let mut removed = Vec::new();
         loop {
             let (lost, earlier) = (self.lost_words(tree), tree.clone());
+            let changed = self.files.iter().filter(|path| self.is_changed(&earlier, path));
+            let once_in_changed: BTreeSet<_> = changed.flat_map(|path| words_of(self.before, path)).collect();
             for path in self.files {
                 let Some(entry) = earlier.entry(path) else { continue };
                 if (self.is_spare)(path)
-                    && lost.contains(stem(path))
+                    && once_in_changed.contains(stem(path))
                     && is_imported(self.before, path)
                     && !is_named(&earlier, path)
                 {
@@ -55,9 +57,8 @@ impl Sweep<'_> {
 
     /// The words that some file has lost.
     fn lost_words(&self, tree: &Tree) -> BTreeSet<String> {
-        let words = |tree: &Tree, path: &str| text::words(&tree.text(path).unwrap_or_default());
         let changed = self.files.iter().filter(|path| self.is_changed(tree, path));
-        changed.flat_map(|path| &words(self.before, path) - &words(tree, path)).collect()
+        changed.flat_map(|path| &words_of(self.before, path) - &words_of(tree, path)).collect()
     }
 
     fn orphans(&self, tree: &Tree, path: &str, lost: &BTreeSet<String>) -> Vec<Vec<u8>> {
@@ -100,6 +101,10 @@ pub fn remove(tree: &mut Tree, path: &str, statement: &[u8]) {
     let blank_lines: usize = lines.take_while(|line| line.trim_ascii().is_empty()).map(<[u8]>::len).sum();
     let rest = [&bytes[..line_start(start)], &bytes[line_end + blank_lines..]].concat();
     tree.put(path, rest);
+}
+
+fn words_of(tree: &Tree, path: &str) -> BTreeSet<String> {
+    text::words(&tree.text(path).unwrap_or_default())
 }
 
 /// The words of a file's code, but for each name within the statements that give it.

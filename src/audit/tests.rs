@@ -5,7 +5,8 @@ use crate::likeness::tests::{body, patch};
 
 fn watch(kind: &str) -> Watch {
     let evidence = json!({
-        "format_version": 1, "id": format!("date-kit-{kind}-parse-0123abcd"), "kind": kind, "language": "python", "title": "",
+        "format_version": 2, "grader_version": 2,
+        "id": format!("date-kit-{kind}-parse-0123abcd"), "kind": kind, "language": "python", "title": "",
         "source": {"spec": "pypi:date-kit==1.0", "revision": "", "date": "", "license": "", "local": false},
         "content_hash": "", "agent_network": "open", "solution": {"files": 1, "lines": 1},
         "environment": {"python": "", "base_image": "", "architecture": "", "memory_megabytes": 1},

@@ -28,6 +28,11 @@ impl Cache {
         Doubts(self.doubts.load(Ordering::Relaxed))
     }
 
+    /// How many results this process has left for another to work out again.
+    pub fn unconfirmed(&self) -> u64 {
+        self.unconfirmed.load(Ordering::Relaxed)
+    }
+
     /// `since` is the moment at which the work on `value` began.
     pub fn store_unless_doubted(&self, bucket: &str, key: &str, value: &impl Serialize, since: Doubts) -> Result<()> {
         let name = format!("{bucket}-{key}");
@@ -35,6 +40,7 @@ impl Cache {
         if self.doubts() == since || is_confirmed() {
             self.store(bucket, key, value)
         } else {
+            self.unconfirmed.fetch_add(1, Ordering::Relaxed);
             self.store(BUCKET, &name, &self.desk())
         }
     }
@@ -58,5 +64,6 @@ mod tests {
         assert_eq!([doubted(&first, 1), doubted(&first, 2)], [1, 2]);
         let second = Cache::at(folder.path()).unwrap();
         assert_eq!([doubted(&second, 3), doubted(&second, 4)], [3, 3]);
+        assert_eq!((first.unconfirmed(), second.unconfirmed()), (2, 0));
     }
 }

@@ -48,6 +48,7 @@ pub struct Cache {
     pub has_damage: AtomicBool,
     /// How many runs of this process may have been cut short by the machine.
     doubts: AtomicU64,
+    unconfirmed: AtomicU64,
 }
 
 impl Cache {
@@ -68,8 +69,8 @@ impl Cache {
             let in_use = fs_err::File::create(root.join("lock"))?.into_file();
             in_use.lock_shared()?;
             let desk = Desk::open(&root.join(SCRATCH))?;
-            let (leases, added, has_damage, doubts) = Default::default();
-            Ok(Self { root, desk, in_use, leases, max_bytes: u64::MAX, added, has_damage, doubts })
+            let (leases, added, has_damage, doubts, unconfirmed) = Default::default();
+            Ok(Self { root, desk, in_use, leases, max_bytes: u64::MAX, added, has_damage, doubts, unconfirmed })
         };
         open().context("the cache cannot be used; set TASKMINE_CACHE to a folder that you can write")
     }

@@ -207,7 +207,7 @@ impl Global {
     /// For a command that makes something lasting, which must not differ from what the file asks for.
     fn whole_config(&self, flags: Flags, sources: &[PathBuf]) -> Result<Config> {
         let mut origin = Origin::find(self.config.as_deref());
-        if origin == Origin::Found && sources.iter().any(|source| config::is_found_in(source)) {
+        if origin == Origin::Found && sources.iter().any(|source| config::is_found_with(source)) {
             origin = Origin::FoundInSource;
         }
         let config = self.load_config(origin, flags)?;

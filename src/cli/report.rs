@@ -8,9 +8,9 @@ use serde_json::json;
 use super::output::{self, quoted, say, warn};
 use super::{Global, WRONG_USAGE, YES};
 use crate::config::Flags;
-use crate::fault::Blame;
+use crate::fault::{Blame, fail};
 use crate::text::count;
-use crate::{cache, report, task};
+use crate::{cache, report, source, task};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,6 +28,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config(Flags::default())?;
     let set = arguments.dir.as_ref().unwrap_or(&config.settings.run.out);
     let file = arguments.to.clone().unwrap_or_else(|| task::root(set).join("report.html"));
+    let is_foreign = |bytes: Vec<u8>| !bytes.is_empty() && !source::has_own_contents(&bytes);
+    if arguments.to.is_none() && std::fs::read(&file).is_ok_and(is_foreign) {
+        fail!(Usage, "{} is not a page of taskmine's, and would be overwritten; give --to a file", file.display());
+    }
     let (place, room) = (std::path::absolute(&file)?, usize::from(arguments.page_megabytes) * 1_000_000);
     let page = report::page(set, &place, room)?;
     cache::write_whole(&place, page.html.as_bytes())

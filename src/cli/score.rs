@@ -97,9 +97,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if global.json {
         let unknown: Vec<_> = unknown.iter().map(|it| json!({"task": it.task, "place": it.place})).collect();
         let attempts: BTreeMap<_, _> = scores.iter().map(|it| (&it.model, &it.attempts)).collect();
-        output::json(
-            &json!({"models": board.models, "comparisons": board.comparisons, "unknown": unknown, "attempts": attempts}),
-        )?;
+        let mut result = json!(board);
+        result["unknown"] = json!(unknown);
+        result["attempts"] = json!(attempts);
+        output::json(&result)?;
     } else {
         board::show(&board, &scores, global.verbose);
         if stored.is_ok() && !counted.is_empty() {

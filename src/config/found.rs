@@ -21,7 +21,8 @@ const NEVER: [(&str, &str, Risk); 8] = [
 ];
 
 /// With these a source would give itself, or the agents that work on it, more room.
-const NOT_IN_A_SOURCE: [(&str, &str, Risk); 9] = [
+const NOT_IN_A_SOURCE: [(&str, &str, Risk); 10] = [
+    ("agent", "seed", Risk::Changed),
     ("task", "agent_network", Risk::Is("open")),
     ("task", "agent_network", Risk::Is("allowlist")),
     ("task", "allowed_hosts", Risk::Changed),
@@ -39,7 +40,7 @@ pub enum Origin<'a> {
     Defaults,
     Named(&'a Path),
     Found,
-    /// In a folder that is being mined.
+    /// In a folder that is being mined, or in its checkout.
     FoundInSource,
 }
 
@@ -56,6 +57,15 @@ pub fn is_found_in(folder: &Path) -> bool {
         (Ok(current), Ok(folder)) => current.starts_with(folder),
         _ => false,
     }
+}
+
+/// Whether the file in the current folder may have come with this source: it lies within it, or in the same checkout.
+pub fn is_found_with(source: &Path) -> bool {
+    let checkout = |folder: &Path| {
+        let folder = folder.canonicalize().ok()?;
+        folder.ancestors().find(|top| top.join(".git").exists()).map(Path::to_owned)
+    };
+    is_found_in(source) || checkout(source).is_some_and(|top| checkout(Path::new(".")) == Some(top))
 }
 
 impl<'a> Origin<'a> {

@@ -18,8 +18,11 @@ impl Config {
             |key: &str| key.eq_ignore_ascii_case(name) || Spec::parse(key).is_ok_and(|it| it.name() == name);
         let general = self.settings.limits;
         let own = self.sources.iter().find(|(key, _)| is_for_it(key)).map_or(general, |(_, settings)| settings.limits);
-        let given =
-            |key, of: fn(Limits) -> u32| (self.is_set("limits", key) || of(own) != of(general)).then(|| of(own));
+        // A file that was only found may be a copy of the defaults, which asks for nothing.
+        let given = |key, of: fn(Limits) -> u32| {
+            let is_given = self.is_named("limits", key) || of(own) != of(Limits::built_in());
+            is_given.then(|| of(own))
+        };
         GivenLimits {
             suite_seconds: given("suite_seconds", |it| it.suite_seconds),
             build_seconds: given("build_seconds", |it| it.build_seconds),
@@ -55,6 +58,8 @@ mod tests {
         let general = GivenLimits { suite_seconds: Some(300), ..GivenLimits::default() };
         assert_eq!(config.given_limits("other"), general);
         assert_eq!(config.given_limits("six"), GivenLimits { memory_megabytes: Some(999), ..general });
+        let found = Config::parse(DEFAULTS, Origin::Found, &Flags::default()).unwrap();
+        assert_eq!(found.given_limits("six"), GivenLimits::default());
         assert!(config.changes_limit(|it| it.memory_megabytes) && !config.changes_limit(|it| it.suite_seconds));
     }
 }

@@ -17,7 +17,7 @@ use toml::{Table, Value};
 
 pub use self::agent::Agent;
 pub use self::environment::Environment;
-pub use self::found::{Origin, is_found_in};
+pub use self::found::{Origin, is_found_in, is_found_with};
 pub use self::service::Service;
 pub use self::settings::*;
 use crate::fault::{Blame, fail};
@@ -32,8 +32,8 @@ pub struct Config {
     /// The settings of a source that has none of its own.
     pub settings: Settings,
     sources: Vec<(String, Settings)>,
-    /// What the file and the flags say for all sources, without the defaults.
-    given: Table,
+    /// What a named file says for all sources, without the defaults.
+    named: Table,
     /// The settings that the file was not trusted with.
     withheld: BTreeSet<String>,
 }
@@ -74,14 +74,13 @@ impl Config {
             Err(error) => fail!(Usage, "[sources.{name:?}] {error:#}"),
         };
         let sources = sources.into_iter().map(for_one).collect::<Result<_>>()?;
-        let mut given = general;
-        overlay(&mut given, &flags.0);
-        Ok(Self { settings, sources, given, withheld })
+        let named = if matches!(origin, Origin::Named(_)) { general } else { Table::new() };
+        Ok(Self { settings, sources, named, withheld })
     }
 
-    /// Whether the file or a flag has a value for this setting, be it the default.
-    pub fn is_set(&self, section: &str, key: &str) -> bool {
-        self.given.get(section).is_some_and(|section| section.get(key).is_some())
+    /// Whether the file of `--config` has a value for this setting, be it the default.
+    fn is_named(&self, section: &str, key: &str) -> bool {
+        self.named.get(section).is_some_and(|section| section.get(key).is_some())
     }
 
     /// Names the settings that were not taken from the file, if there are any.
@@ -177,7 +176,7 @@ mod tests {
         assert!(complaint("\n[cut]\nmin_line = 3").starts_with("line 3: [cut] has no key `min_line`; use `min_lines`"));
         assert!(complaint("[cuts]\nseed = 3").contains("use [cut]"));
         assert!(complaint("[run]\nmax_tasks = 3").contains("move it to [cut]"));
-        assert!(complaint("seed = 3").contains("move it to [cut]"));
+        assert!(complaint("max_lines = 3").contains("move it to [cut]"));
         assert!(complaint("[sources.a.run]\njobs = 3").contains("cannot be set for one source"));
     }
 

@@ -45,12 +45,12 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
         fail!(
             Machine,
             "{name} would not run in its image: as compiled here, {need}, which {base} lacks; \
-             start a Docker engine to compile it there, or set [environment] base_image to a newer system"
+             start a Docker engine to compile it there, or set [environment] base_image to a newer system in --config"
         );
     };
     let wheel = build_in(docker, resolver, tree, name, version)?;
     if let Some(need) = misfit(&wheel) {
-        fail!(Unsuitable, "in {name}, {need}, which {base} lacks; set [environment] base_image to a newer system");
+        fail!(Unsuitable, "in {name}, {need}, which {base} lacks; set [environment] base_image to a newer system in --config");
     }
     Ok(wheel)
 }

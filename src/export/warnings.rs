@@ -14,6 +14,7 @@ pub struct Tally {
     restricted_with_models: usize,
     partial: usize,
     unfair_partial: usize,
+    outdated: usize,
     local: usize,
 }
 
@@ -37,7 +38,8 @@ impl Tally {
         self.restricted += usize::from(!is_open);
         self.restricted_with_models += usize::from(!is_open && uses_models);
         self.partial += usize::from(is_partial);
-        self.unfair_partial += usize::from(is_partial && !task.has_fair_partial_reward());
+        self.unfair_partial += usize::from(is_partial && evidence.has_first_grader());
+        self.outdated += usize::from(evidence.has_first_grader());
         self.local += usize::from(evidence.source.local);
         Ok(())
     }
@@ -73,6 +75,13 @@ impl Tally {
                 "The partial reward of {} from an older taskmine pays for bugs. \
                  Mine again, or export with `--reward resolved`.",
                 count(self.unfair_partial, "task")
+            ));
+        }
+        if self.outdated > 0 {
+            warnings.push(format!(
+                "The files of {} are from an older taskmine, and may hold private files or allow a pass without \
+                 the work. Mine into a new set; taskmine's changelog lists the faults.",
+                count(self.outdated, "task")
             ));
         }
         if self.local > 0 {

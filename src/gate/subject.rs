@@ -160,7 +160,9 @@ impl<'a> Subject<'a> {
 
 impl Standard {
     pub fn of_mining(Settings { gates, cut, .. }: &Settings) -> Self {
-        Self { floor: gates.min_killed, seed: cut.seed, spared: Vec::new(), is_hasty: true }
+        // The evidence shows this number, and the whole seed may be that of the run's `agent` tasks.
+        let seed = cut.seed % 1000;
+        Self { floor: gates.min_killed, seed, spared: Vec::new(), is_hasty: true }
     }
 
     pub fn recorded(evidence: &Evidence) -> Self {

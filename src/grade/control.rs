@@ -26,7 +26,7 @@ pub fn run(machine: &Machine, task: &Task) -> Result<Duration> {
     let advice = if proven_on != std::env::consts::ARCH {
         format!("grade it on {proven_on}")
     } else if verdict.status == Status::Timeout {
-        "give it more time with --timeout or [limits] suite_seconds, or run fewer jobs".to_owned()
+        "give it more time with [limits] suite_seconds or `grade --timeout`, or run fewer jobs".to_owned()
     } else {
         "run `taskmine doctor` and `taskmine verify`".to_owned()
     };

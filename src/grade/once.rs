@@ -51,11 +51,15 @@ fn job(task: &Task, submission: &Submission) -> Result<Job> {
     let mut job = Job::new(GRADE, &workspace, &task.grader(), seconds, task.evidence.environment.memory_megabytes);
     job.has_engine = plan.service.is_some_and(|it| it.deploy.is_some());
     match submission {
-        Submission::Solution => job.files.put(PATCH, task.solution()?),
+        Submission::Solution => {
+            job.files.put(PATCH, task.solution()?);
+            // The reference's Dockerfile is taskmine's own, so its build may have the host's network.
+            job.variables.push(("TASKMINE_OWN_FILES", "1".into()));
+        }
         Submission::Patch(patch) => job.files.put(PATCH, patch),
         Submission::Empty | Submission::Workspace(_) => {}
     }
-    if task.evidence.grader_version == 1 && matches!(submission, Submission::Patch(_)) {
+    if task.evidence.has_first_grader() && matches!(submission, Submission::Patch(_)) {
         job.files.graft("tests/", &runtime::diff());
         job.script = MEND_AND_GRADE;
     }

@@ -44,7 +44,7 @@ pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<
 
 fn is_in_doubt(verdict: &Verdict, task: &Evidence) -> bool {
     // The first graders do not say whether a run was cut short. With models, a second run would be a second chance.
-    let cannot_tell = task.grader_version == 1 && !uses_models(task);
+    let cannot_tell = task.has_first_grader() && !uses_models(task);
     cannot_tell || verdict.is_cut_short()
 }
 

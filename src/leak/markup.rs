@@ -62,12 +62,6 @@ pub fn for_each_layer(original: &[u8], mut search: impl FnMut(&[u8], &dyn Fn(Ran
         if edits.is_empty() {
             return false;
         }
-            eprintln!(
-                "LAYER {} {} {:?}",
-                text.len(),
-                edits.len(),
-                String::from_utf8_lossy(&text[edits[0].0.clone()]).chars().take(12).collect::<String>()
-            );
         let next = Peeled::of(text, edits);
         if let Some(last) = peeled.last_mut() {
             last.text = Vec::new();

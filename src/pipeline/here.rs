@@ -37,7 +37,9 @@ impl Site for Here<'_> {
     fn mine(&self, Order { number, spec, settings, snapshot }: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
         let pool = &Workers::new(&self.pool);
         let mut miner = Miner { here: self, number, settings, pool, tell, record: SourceRecord::new(&spec.label()) };
+        let unconfirmed = self.machine.cache.unconfirmed();
         let outcome = pool.telling_counts(tell, || guarded(|| miner.mine(spec, snapshot)));
+        miner.record.may_change |= self.machine.cache.unconfirmed() > unconfirmed;
         miner.tell_of_model();
         miner.record.close(outcome);
         miner.record

@@ -146,7 +146,7 @@ fn share_versions(trials: &mut [Submitted]) {
     }
 }
 
-/// Nothing if only the verifier failed, since the patch can then be graded here.
+/// Nothing if only the verifier failed, or may have, since the patch can then be graded here.
 fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Option<Attempt> {
     let exception = &result["exception_info"];
     let kind = exception["exception_type"].as_str().unwrap_or_default();
@@ -158,6 +158,10 @@ fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Op
     let reward = result["verifier_result"]["rewards"]["reward"].as_number();
     let share = reward.and_then(|it| it.as_f64()).filter(|_| !has_grader_failed);
 
+    // Harbor runs no control, so its failure may be a stall or a kill.
+    if is_the_agents && patch.is_some() && verdict.is_some_and(Verdict::is_cut_short) {
+        return None;
+    }
     if let Some(share) = share.filter(|&share| share >= 1.0 || is_the_agents) {
         let outcome = if share >= 1.0 { Outcome::Resolved } else { Outcome::Unresolved };
         let plain = Attempt { outcome, passed: share.clamp(0.0, 1.0), ..Attempt::default() };
@@ -192,6 +196,18 @@ mod tests {
         assert_eq!(outcome(Some(0.0), Some("ApiRateLimitError"), Some(b"")), Some(Outcome::Error));
         assert_eq!(outcome(None, Some("RewardFileNotFoundError"), None), Some(Outcome::Error));
         assert_eq!(outcome(None, Some("RewardFileNotFoundError"), Some(b"")), None);
+    }
+
+    #[test]
+    fn a_failure_in_doubt_is_graded_again() {
+        let result = json!({"verifier_result": {"rewards": {"reward": 0}}});
+        let tally = json!({"passed": 0, "total": 1});
+        for (status, doubtful, stands) in [("unresolved", false, true), ("unresolved", true, false), ("timeout", false, false)] {
+            let verdict = json!({"task": "t", "status": status, "doubtful": doubtful, "reward": 0, "passed": 0,
+                "fail_to_pass": tally, "pass_to_pass": tally, "failures": [], "ignored": []});
+            let verdict = serde_json::from_value(verdict).unwrap();
+            assert_eq!(judged(&result, Some(&verdict), Some(b"patch")).is_some(), stands, "{status}");
+        }
     }
 
     #[test]

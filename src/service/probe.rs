@@ -97,6 +97,7 @@ impl Probe<'_> {
         if let Some(Outcome::Done(known)) = machine.cache.stored("services", &key) {
             return Ok(Ok(known));
         }
+        let doubts = machine.cache.doubts();
         let finished =
             machine.sandbox.run(self.environment, &Job::new(EXPLORE, tree, &tests, self.seconds, self.megabytes))?;
         if finished.ending == Ending::TimedOut {
@@ -108,9 +109,13 @@ impl Probe<'_> {
             let (cause, log) = (text::last_lines(&finished.output, 1), machine.cache.log(job, &finished.output));
             fail!(Machine, "the service's {job} gave no result: {cause}; run `taskmine doctor` ({log})");
         };
+        // The explorer says so when it has found the service gone.
+        if finished.logs.contains("restarted") {
+            machine.cache.note_doubt();
+        }
         let value: Value = serde_json::from_slice(result)?;
         if value["Done"].is_object() && value["Done"].get("started") != Some(&Value::Null) {
-            machine.cache.value("services", &key, || Ok(value))?;
+            machine.cache.store_unless_doubted("services", &key, &value, doubts)?;
         }
         Ok(match serde_json::from_slice(result)? {
             Outcome::Done(done) => Ok(done),

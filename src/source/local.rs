@@ -43,8 +43,8 @@ pub(super) fn read_archive(file: &Path, cache: &Cache, limits: Limits, notes: &m
         fail!(Usage, "{shown} is not a folder or a tar, tar.gz or zip archive; unpack it and name the folder");
     }
     let (mut tree, date) = archive::unpack_project(&bytes, limits)?;
-    if tree.paths().any(|path| path == ".git/index" || path.ends_with("/.git/index")) {
-        let contents = read_packed_checkout(&tree, cache, limits)?;
+    if is_packed_folder(&tree) {
+        let contents = read_packed_folder(&tree, cache, limits)?;
         notes.extend(contents.notes);
         tree = contents.tree;
     } else {
@@ -53,8 +53,15 @@ pub(super) fn read_archive(file: &Path, cache: &Cache, limits: Limits, notes: &m
     Ok(Found { tree, revision: Some(format!("sha256:{}", digest::sha256(&bytes))), date, version: None, head: None })
 }
 
-/// An archive of a checkout holds its ignored files too, so it is read as that checkout.
-fn read_packed_checkout(tree: &Tree, cache: &Cache, limits: Limits) -> Result<Contents> {
+/// Whether somebody packed a folder as it was, ignored files and all. A release holds only what it means to publish.
+fn is_packed_folder(tree: &Tree) -> bool {
+    let has = |name: &str| tree.paths().any(|path| Path::new(path).ends_with(name));
+    let is_release = tree.contains("PKG-INFO") || tree.contains("Cargo.toml.orig");
+    has(".git/index") || (has(".gitignore") && !is_release)
+}
+
+/// Reads it as the folder or the checkout that it was.
+fn read_packed_folder(tree: &Tree, cache: &Cache, limits: Limits) -> Result<Contents> {
     // Git gets nothing that could lead it out of the archive: no settings, pointers or links.
     let leads_elsewhere = text::pattern!(r"(?i)(^|/)\.git(/(config[^/]*|commondir|objects/info/.*))?$");
     let is_link_of_git = |path: &str| tree.bytes(path).is_none() && path.contains(".git/");

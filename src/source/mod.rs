@@ -29,6 +29,7 @@ pub use history::History;
 pub use index::Index;
 pub use limits::Limits;
 pub use list::read_list;
+pub use own_output::has_own_contents;
 pub use parcel::{Packed, Parcel};
 pub use snapshot::{Snapshot, fetch};
 pub use spec::{Spec, without_credentials};

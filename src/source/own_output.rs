@@ -109,7 +109,7 @@ fn exports(tree: &Tree) -> Vec<String> {
 }
 
 /// Whether a single file is a report, or data about tasks, wherever it lies.
-fn has_own_contents(bytes: &[u8]) -> bool {
+pub fn has_own_contents(bytes: &[u8]) -> bool {
     let has = |texts: &[&str]| {
         let whole = String::from_utf8_lossy(bytes);
         texts.iter().all(|text| whole.contains(text))

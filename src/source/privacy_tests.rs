@@ -124,6 +124,17 @@ fn a_plain_folder_and_its_archive_lose_credentials_workspaces_and_what_inner_che
 }
 
 #[test]
+fn an_archive_loses_its_ignored_files_unless_it_is_a_release() {
+    let bench = Bench::new();
+    let packed = |files: &[(&str, &str)]| {
+        fs_err::write(bench.path("packed.tgz"), Tree::of(files).to_tar_gz().unwrap()).unwrap();
+        fetched(&bench, "packed.tgz").tree.contains("made.py")
+    };
+    let files = [("PKG-INFO", ""), (".gitignore", "made.py\n"), ("a.py", ""), ("made.py", "")];
+    assert_eq!((packed(&files), packed(&files[1..])), (true, false));
+}
+
+#[test]
 fn a_set_changes_nothing_in_its_source_whether_committed_or_not() {
     let bench = Bench::new();
     bench.write("app", &[("a.py", ""), ("out/.gitkeep", "")]);

@@ -239,7 +239,9 @@ impl Plan {
         // A service that its scenarios bring down is started again, and its image may have to be pulled.
         let starting =
             |it: &ServicePlan| it.service.build_seconds.saturating_add(it.service.start_seconds).saturating_mul(3);
-        self.timeout_seconds.saturating_add(SPARE_SECONDS).saturating_add(self.service.as_ref().map_or(0, starting))
+        let round = self.timeout_seconds.saturating_add(self.service.as_ref().map_or(0, starting));
+        let rounds = if self.service.as_ref().is_some_and(|it| it.deploy.is_some()) { 2 } else { 1 };
+        round.saturating_mul(rounds).saturating_add(SPARE_SECONDS)
     }
 }
 

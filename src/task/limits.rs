@@ -20,12 +20,11 @@ impl Task {
         if let Some(seconds) = given.build_seconds {
             self.change_plan("/service/build_seconds", seconds)?;
         }
-        // A copy of the default file asks for nothing new of a task that was not mined with another value.
-        let default = Limits::built_in().suite_seconds;
         let plan = self.plan()?;
-        let has_default = plan.timeout_seconds == default || plan.business.is_some();
+        // The limit of an `agent` task does not come from this setting, so the default asks for nothing new there.
+        let mined_with = if plan.business.is_some() { Limits::built_in().suite_seconds } else { plan.timeout_seconds };
         match given.suite_seconds {
-            Some(seconds) if seconds != default || !has_default => self.with_given_timeout(seconds),
+            Some(seconds) if seconds != mined_with => self.with_given_timeout(seconds),
             _ => Ok(self),
         }
     }

@@ -182,6 +182,11 @@ impl Task {
 }
 
 impl Evidence {
+    /// Whether it was mined in format 1. A task keeps the grader that proved it.
+    pub fn has_first_grader(&self) -> bool {
+        self.grader_version == format1::GRADER_VERSION
+    }
+
     /// The task's own base image, unless a setting replaces it.
     pub fn base_image(&self, setting: Option<&str>) -> Result<String> {
         let Conditions { base_image, python, .. } = &self.environment;

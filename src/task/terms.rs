@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value, json};
 
-use super::{PLAN, Task, damaged, format1};
+use super::{PLAN, Task, damaged};
 use crate::config::{AgentNetwork, Reward};
 use crate::fault::fail;
 use crate::text::pattern;
@@ -33,16 +33,11 @@ impl Task {
         Ok(self)
     }
 
-    /// The first grader's partial reward can be higher for a submission with more bugs.
-    pub fn has_fair_partial_reward(&self) -> bool {
-        self.evidence.grader_version > format1::GRADER_VERSION
-    }
-
     fn set_reward(&mut self, reward: Reward) -> Result<()> {
         if self.plan()?.reward == reward {
             return Ok(());
         }
-        if reward == Reward::Passed && !self.has_fair_partial_reward() {
+        if reward == Reward::Passed && self.evidence.has_first_grader() {
             fail!(
                 Unsuitable,
                 "its grader is from an older taskmine, whose partial reward pays for bugs; \

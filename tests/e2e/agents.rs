@@ -96,6 +96,17 @@ fn the_builder_reaches_the_client_and_the_practice_customers_and_none_of_their_f
 }
 
 #[test]
+fn an_agent_that_always_hangs_is_not_waited_for_in_every_conversation() {
+    let place = Place::new();
+    copy(Path::new(agent_task()), &place.path("task"));
+    let plan = place.read("task/tests/plan.json").replace("\"seconds\": 20", "\"seconds\": 3");
+    place.allow_edits("task").write("task/tests/plan.json", plan);
+    place.checkout("task").write("work/agent/main.py", "import time\ntime.sleep(999)\n");
+    let verdict = place.grade("task", &["--workspace", "work"]);
+    assert_eq!(verdict["message"], "3 conversations in a row did not end within 3 s");
+}
+
+#[test]
 fn an_agent_that_crashes_hangs_or_floods_fails_that_conversation_only() {
     let place = Place::new();
     copy(Path::new(agent_task()), &place.path("task"));

@@ -54,6 +54,11 @@ fn each_task_grades_with_its_own_grader_and_scores_add_to_those_that_were_kept()
     let task = task_named(&place, "calc-feature");
     assert_eq!(place.grade(&task, &["--empty"])["fail_to_pass"], json!({"passed": 0, "total": MUL_TESTS}));
 
+    // Its own grader reads only clean patches.
+    let patch = place.read(&format!("{task}/solution/solution.patch"));
+    place.write("mangled.patch", format!("\u{feff}```diff\r\n{}\r\n```", patch.trim_end().replace('\n', "\r\n")));
+    assert_eq!(place.grade(&task, &["--patch", "mangled.patch"])["reward"], 1);
+
     let id = task.rsplit('/').next().unwrap();
     place.write("later.jsonl", json!({"instance_id": id, "model_patch": ""}).to_string());
     place.run(&["score", "output", "--predictions", "later.jsonl"]).expect(0);
@@ -79,6 +84,7 @@ fn the_set_reports_merges_and_exports() {
         let outcome = place.run(&["export", "output", "--format", format, "--to", format, "--json"]).expect(0).json();
         assert_eq!(outcome["exported"], place.json(&format!("printed/export-{format}.json"))["exported"], "{format}");
     }
+    assert!(place.read("harbor/README.md").contains("are from an older taskmine"));
     assert_eq!(ids(&place.run(&["list", "harbor", "--json"]).expect(0).json()), ids(&then));
 }
 

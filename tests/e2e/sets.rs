@@ -54,6 +54,15 @@ fn a_folder_with_a_users_own_files_is_refused_as_a_set_and_left_as_it_is() {
 }
 
 #[test]
+fn a_report_replaces_only_a_report() {
+    let place = set_of(&["a-feature-0"]);
+    place.run(&["report"]).expect(0);
+    place.run(&["report"]).expect(0);
+    place.write("output/report.html", "<p>Mine").run(&["report"]).expect(2).says("give --to a file");
+    assert_eq!(place.read("output/report.html"), "<p>Mine");
+}
+
+#[test]
 fn a_result_that_cannot_be_written_is_a_failure_of_the_machine() {
     let place = set_of(&["a-feature-0"]);
     for arguments in [&["list"][..], &["list", "--json"], &["report", "--json"], &["completions", "bash"]] {

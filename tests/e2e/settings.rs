@@ -40,6 +40,9 @@ fn a_clone_cannot_name_a_model_server_widen_its_limits_or_link_a_template_to_a_s
     place.write("calc/pipeline.toml", "[sources.calc.limits]\nbuild_seconds = 99999");
     run(&[]).expect(2).says("cannot set [limits] build_seconds");
 
+    place.write("pipeline.toml", "task.agent_network = 'open'").shell("git init -q .");
+    place.run(&["run", "calc"]).expect(2).says("cannot set [task] agent_network");
+
     place
         .write("key", "secret")
         .shell("rm calc/pipeline.toml; mkdir calc/prompts; ln -s ../../key calc/prompts/feature.md");

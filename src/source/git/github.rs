@@ -17,7 +17,8 @@ pub struct GitHub {
 impl GitHub {
     pub fn from_environment() -> Self {
         let token = std::env::var("GITHUB_TOKEN").ok().map(|token| token.trim().to_owned());
-        Self { address: GITHUB.to_owned(), token: token.filter(|token| !token.is_empty()) }
+        let api = std::env::var("GITHUB_API_URL").unwrap_or_default();
+        Self { address: GITHUB.to_owned(), token: token.filter(|token| !token.is_empty() && is_public(&api)) }
     }
 
     /// A public repository never asks for a login, so the token has to go with the first request.
@@ -38,4 +39,15 @@ impl GitHub {
         let page = client.and_then(|client| client.head(url.strip_suffix(".git").unwrap_or(url)).send());
         page.is_ok_and(|page| matches!(page.status().as_u16(), 200 | 429))
     }
+}
+
+/// The token is for the server whose API the environment names, which may be a company's own.
+fn is_public(api: &str) -> bool {
+    crate::text::pattern!(r"(?i)^((https://)?(api\.)?github\.com/?)?$").is_match(api.trim())
+}
+
+#[test]
+fn the_token_of_another_server_is_not_for_github() {
+    assert!(["", "github.com", "https://api.github.com/"].into_iter().all(is_public));
+    assert!(!["https://git.example.org/api/v3", "https://api.github.com.example.org"].into_iter().any(is_public));
 }

@@ -142,12 +142,6 @@ pub fn dissect(text: &str) -> Option<Dissected> {
         file.restricts_use |= limits_use(words);
         file.prose.extend(paragraphs(words).into_iter().map(|text| Paragraph { text, is_opening: number == 0 }));
     }
-        eprintln!(
-            "{:?} of {} {:#?}",
-            parts.iter().map(|p| (p.license.name, p.line_range, p.score)).collect::<Vec<_>>(),
-            lines.len(),
-            file.prose.iter().map(|p| format!("{:.150}", p.text)).collect::<Vec<_>>()
-        );
     Some(file)
 }
 

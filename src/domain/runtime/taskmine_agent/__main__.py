@@ -11,12 +11,14 @@ from typing import Any
 
 from taskmine_business import upstream
 from taskmine_business.visit import Customers
-from taskmine_grader import patch, places, verdict
+from taskmine_grader import doubt, patch, places, verdict
 
 from . import thrift
-from .talk import converse
+from .talk import Result, converse
 
 SHIFTED = {"PYTHONHASHSEED": "7", "TZ": "Pacific/Kiritimati"}
+# An agent that hangs would otherwise use up the time of every conversation.
+MAX_OVERTIMES_IN_A_ROW = 3
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +36,11 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         os.environ.update(SHIFTED)
         customers.conversations.reverse()
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
-    results = {it["name"]: converse(customers, it, plan["business"]["seconds"]) for it in customers.conversations}
+    seconds = plan["business"]["seconds"]
+    results = _serve(customers, seconds)
+    if results is None:
+        message = f"{MAX_OVERTIMES_IN_A_ROW} conversations in a row did not end within {seconds} s"
+        return doubt.marked(verdict.without_tests(plan, "timeout", message), is_cut_short=True)
 
     failures = {name: results[name].failure for name in plan["fail_to_pass"] if results[name].failure}
     result = verdict.from_failures(plan, failures)
@@ -53,7 +59,21 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         "broken_rules": Counter(rule for it in results.values() for rule in it.rules),
         "repeatable": not customers.business["voice"],
     }
-    return {**result, "agent": agent}
+    is_cut_short = any(it.is_overtime or it.was_killed for it in results.values())
+    return doubt.marked({**result, "agent": agent}, is_cut_short)
+
+
+def _serve(customers: Customers, seconds: int) -> dict[str, Result] | None:
+    """The result of each conversation, or nothing if the agent hangs."""
+    results = {}
+    overtimes = 0
+    for conversation in customers.conversations:
+        result = converse(customers, conversation, seconds)
+        results[conversation["name"]] = result
+        overtimes = overtimes + 1 if result.is_overtime else 0
+        if overtimes == MAX_OVERTIMES_IN_A_ROW:
+            return None
+    return results
 
 
 def _close_office(secret: str) -> None:

@@ -85,7 +85,7 @@ def _relayed(request: dict[str, Any]) -> _Response:
 
 def _direct(request: dict[str, Any], key: str) -> _Response:
     if not _setting("URL"):
-        raise Unavailable("no model server is set; name one in [model], or in a harness with TASKMINE_MODEL_URL")
+        raise Unavailable("no model server is set; give --config with [model], or a harness TASKMINE_MODEL_URL")
     request = {**request, "model": request["model"] or _setting("NAME")}
     for pause in PAUSES:
         try:
