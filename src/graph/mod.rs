@@ -59,6 +59,8 @@ pub enum Role {
 pub enum Need {
     Called,
     Named,
+    /// Named by a word that several functions have. It keeps a cut whole, but is not shown as a call.
+    Guessed,
 }
 
 pub struct Test {
@@ -98,9 +100,10 @@ impl Graph {
         self.needs.edges_directed(unit, Direction::Incoming).map(|(needer, _, need)| (needer, *need))
     }
 
-    /// Every call and mention, from the unit that needs to the one that is needed.
+    /// Every call and sure mention, from the unit that needs to the one that is needed.
     pub fn edges(&self) -> Vec<(usize, usize)> {
-        self.needs.all_edges().map(|(needer, needed, _)| (needer, needed)).collect()
+        let sure = self.needs.all_edges().filter(|(.., need)| **need != Need::Guessed);
+        sure.map(|(needer, needed, _)| (needer, needed)).collect()
     }
 
     /// The share of the smaller cut's lines that the other has too.

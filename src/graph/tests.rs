@@ -109,3 +109,11 @@ fn a_package_is_graded_by_the_tests_of_what_comes_along_unless_they_bring_much_m
     let completed = Narrowing::new(&graph, |_| true).completed(&graph.grow("", &[0]), &BTreeSet::from([0, 1, 2]));
     assert_eq!(completed.broken.ones().collect::<Vec<_>>(), [0, 1, 2]);
 }
+
+#[test]
+fn a_guessed_need_brings_its_helper_into_the_cut_but_is_no_edge() {
+    let mut graph = graph(&[("a.f", 20, &[0, 2]), ("a._called", 10, &[0]), ("a._guessed", 10, &[2])], &[(0, 1)]);
+    graph.add_need(0, 2, Need::Guessed);
+    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1, 2]]));
+    assert_eq!(graph.edges(), [(0, 1)]);
+}

@@ -302,11 +302,14 @@ impl<'a> Surveyed<'a> {
             let (mentions, body) = (&self.code.file_of(function).mentions, &self.code.functions[function].body);
             let inside =
                 mentions[mentions.partition_point(|it| it.1 < body.start)..].iter().take_while(|it| it.1 < body.end);
-            for &needed in inside.filter_map(|it| by_name.get(&*it.0)).flatten() {
-                let (one, other) = (&self.graph.units[needer], &self.graph.units[needed]);
-                if !one.tests.is_disjoint(&other.tests) || one.file == other.file && !other.is_member {
-                    self.graph.add_need(needer, needed, Need::Named);
-                }
+            for bearers in inside.filter_map(|it| by_name.get(&*it.0)) {
+                let may_be_meant = |needed: &usize| {
+                    let (one, other) = (&self.graph.units[needer], &self.graph.units[*needed]);
+                    !one.tests.is_disjoint(&other.tests) || one.file == other.file && !other.is_member
+                };
+                let meant: Vec<_> = bearers.iter().copied().filter(may_be_meant).collect();
+                let need = if meant.len() == 1 { Need::Named } else { Need::Guessed };
+                meant.into_iter().for_each(|needed| self.graph.add_need(needer, needed, need));
             }
         }
     }

@@ -82,6 +82,10 @@ impl Code {
         self.published.contains(name)
     }
 
+    pub fn named(&self, name: &str) -> impl Iterator<Item = PieceId> {
+        self.pieces.get(name.as_bytes()).into_iter().flatten().copied()
+    }
+
     /// Every mention of a name, with its file.
     pub fn mentions_of(&self, name: &str) -> impl Iterator<Item = (usize, &Mention)> {
         let places = self.mentions.get(name.as_bytes()).into_iter().flatten();

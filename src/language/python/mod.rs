@@ -17,6 +17,7 @@ pub mod outline;
 pub mod package;
 pub mod probe;
 pub mod reads;
+mod references;
 pub mod rename;
 pub mod runtime;
 pub mod solved;

@@ -8,8 +8,9 @@ use fixedbitset::FixedBitSet;
 use super::baseline::Baseline;
 use super::code::{Code, PieceId};
 use super::helpers::Helpers;
-use super::outline::{How, Kind, Mention};
+use super::outline::Kind;
 use super::probe::TracedTest;
+use super::references;
 use super::suite::{self, Suite};
 use crate::graph::{Cut, Graph, Need, Role, Test, Unit};
 use crate::novelty::Novelty;
@@ -190,14 +191,9 @@ impl Units {
     fn add_references(&mut self, code: &Code, baseline: &Baseline) {
         for number in 0..self.pieces.len() {
             let id = self.pieces[number][0];
-            let mentions = || code.mentions_of(&code.piece(id).name);
-            let importers: BTreeSet<_> = mentions().filter(|(_, it)| it.how == How::Imported).map(|it| it.0).collect();
-            for (file, mention) in mentions().filter(|(file, _)| self.sources.contains(file)) {
-                if let Some(user) = self.unit_around(code, file, mention)
-                    && is_reference(code, file, mention, id, importers.contains(&file))
-                {
-                    self.graph.add_need(user, number, Need::Named);
-                }
+            let named = self.pieces[number].iter().flat_map(|&piece| references::of(code, &self.sources, piece));
+            for &needed in named.filter_map(|it| self.numbers.get(&it)) {
+                self.graph.add_need(number, needed, Need::Named);
             }
             // The trace cannot know what a module that no test imports would run.
             let is_untraced = |file: usize| !baseline.trace.modules.contains_key(&code.files[file].path);
@@ -207,24 +203,5 @@ impl Units {
             self.graph.units[number].is_pinned |=
                 calls.any(|(file, _)| self.sources.contains(&file) && is_untraced(file));
         }
-    }
-
-    fn unit_around(&self, code: &Code, file: usize, mention: &Mention) -> Option<usize> {
-        let pieces = &code.outline(file).pieces;
-        let piece = pieces.partition_point(|piece| piece.span.start <= mention.span.start).checked_sub(1)?;
-        self.numbers.get(&PieceId { file, piece }).copied().filter(|_| pieces[piece].span.contains(&mention.span.start))
-    }
-}
-
-/// Whether a mention very likely means a function. A public method's name alone, such as `get`, proves nothing.
-fn is_reference(code: &Code, file: usize, mention: &Mention, id: PieceId, is_imported: bool) -> bool {
-    let (piece, qualifier) = (code.piece(id), code.outline(file).text(&mention.qualifier));
-    let is_in_own_class = file == id.file && code.piece(code.outermost(id)).span.contains(&mention.span.start);
-    match (mention.how, piece.parent) {
-        (How::Name, None) => file == id.file || is_imported,
-        (How::Attribute, None) => code.files[id.file].path.split(['/', '.']).any(|part| part == qualifier),
-        (How::Attribute, Some(_)) if ["self", "cls"].contains(&qualifier.as_str()) => is_in_own_class,
-        (How::Attribute, Some(_)) => piece.is_private(),
-        _ => false,
     }
 }

@@ -17,6 +17,7 @@ struct Place {
     /// Whether the code here runs later than the import.
     is_deferred: bool,
     is_called: bool,
+    is_bound: bool,
 }
 
 pub fn collect(module: Node, outline: &mut Outline) {
@@ -26,7 +27,8 @@ pub fn collect(module: Node, outline: &mut Outline) {
         let mut add = |name: Node, how, qualifier: Option<Node>| {
             let qualifier = qualifier.map_or(0..0, |node| node.byte_range());
             let is_import_call = place.is_called && !place.is_deferred;
-            outline.mentions.push(Mention { span: name.byte_range(), how, qualifier, is_import_call });
+            let is_bound = place.is_bound && how == How::Name;
+            outline.mentions.push(Mention { span: name.byte_range(), how, qualifier, is_import_call, is_bound });
         };
         let mut below = Place { is_called: false, ..place };
         let mut skipped = None;
@@ -62,12 +64,24 @@ pub fn collect(module: Node, outline: &mut Outline) {
         }
         let called = if node.kind() == "decorator" { node.named_child(0) } else { field("function") };
         for child in node.named_children(&mut node.walk()).filter(|child| Some(*child) != skipped) {
-            pending.push((child, Place { is_called: Some(child) == called, ..below }));
+            pending.push((child, Place { is_called: Some(child) == called, is_bound: binds(node, child), ..below }));
         }
     }
     outline.mentions.sort_by_key(|mention| mention.span.start);
     outline.prose.sort_by_key(|(range, _)| range.start);
     outline.raises.sort_by_key(|raise| raise.at);
+}
+
+/// Whether a name in the place of `child` is given a value there.
+fn binds(parent: Node, child: Node) -> bool {
+    let is_field = |name| parent.child_by_field_name(name) == Some(child);
+    match parent.kind() {
+        "parameters" | "lambda_parameters" | "typed_parameter" | "as_pattern_target" => true,
+        "pattern_list" | "tuple_pattern" | "list_pattern" | "list_splat_pattern" | "dictionary_splat_pattern" => true,
+        "default_parameter" | "typed_default_parameter" | "named_expression" => is_field("name"),
+        "assignment" | "for_statement" | "for_in_clause" => is_field("left"),
+        _ => false,
+    }
 }
 
 /// Prose counts only for private names. Doctests, annotations and dotted paths count for all.
@@ -81,7 +95,13 @@ fn words(range: Range<usize>, is_comment: bool, outline: &mut Outline) {
         let is_code = is_code || [&b">>>"[..], b"...", b"# type:"].iter().any(|it| line.trim_ascii().starts_with(it));
         for word in WORD.find_iter(line).filter(|word| is_code || word.as_bytes().starts_with(b"_")) {
             let span = start + word.start()..start + word.end();
-            outline.mentions.push(Mention { span, how: How::Text, qualifier: 0..0, is_import_call: false });
+            outline.mentions.push(Mention {
+                span,
+                how: How::Text,
+                qualifier: 0..0,
+                is_import_call: false,
+                is_bound: false,
+            });
         }
         start += line.len();
     }

@@ -75,6 +75,8 @@ pub struct Mention {
     pub qualifier: Range<usize>,
     /// Whether it is called while the module is imported.
     pub is_import_call: bool,
+    /// Whether it is a parameter, or a name that is given a value.
+    pub is_bound: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
