@@ -50,7 +50,10 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
     };
     let wheel = build_in(docker, resolver, tree, name, version)?;
     if let Some(need) = misfit(&wheel) {
-        fail!(Unsuitable, "in {name}, {need}, which {base} lacks; set [environment] base_image to a newer system in --config");
+        fail!(
+            Unsuitable,
+            "in {name}, {need}, which {base} lacks; set [environment] base_image to a newer system in --config"
+        );
     }
     Ok(wheel)
 }

@@ -43,7 +43,7 @@ pub fn check(subject: &Subject) -> Result<Gate> {
 /// The gate for a finished task, whose plan must name every test that a stub passes.
 pub fn check_with_plan(subject: &Subject) -> Result<Gate> {
     let gate = check(subject)?;
-    if !gate.passed || !subject.task.has_fair_partial_reward() {
+    if !gate.passed || subject.task.evidence.has_first_grader() {
         return Ok(gate);
     }
     let (found, named) = (free_tests(subject)?, subject.task.plan()?.free_tests);

@@ -202,7 +202,9 @@ mod tests {
     fn a_failure_in_doubt_is_graded_again() {
         let result = json!({"verifier_result": {"rewards": {"reward": 0}}});
         let tally = json!({"passed": 0, "total": 1});
-        for (status, doubtful, stands) in [("unresolved", false, true), ("unresolved", true, false), ("timeout", false, false)] {
+        for (status, doubtful, stands) in
+            [("unresolved", false, true), ("unresolved", true, false), ("timeout", false, false)]
+        {
             let verdict = json!({"task": "t", "status": status, "doubtful": doubtful, "reward": 0, "passed": 0,
                 "fail_to_pass": tally, "pass_to_pass": tally, "failures": [], "ignored": []});
             let verdict = serde_json::from_value(verdict).unwrap();

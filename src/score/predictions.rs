@@ -265,7 +265,10 @@ mod tests {
             (format!("{good}\n7"), "line 2: this is no prediction"),
             (r#"{"instance_id": "a", "model_patch": 3}"#.into(), "line 1: its model_patch"),
             (r#"{"model_patch": "", "instance_id": "a", "turns": "many"}"#.into(), "its turns is no number"),
-            (format!(r#"{{"instance_id": "a", "model_patch": {}}}"#, "[".repeat(9999) + &"]".repeat(9999)), "its model_patch"),
+            (
+                format!(r#"{{"instance_id": "a", "model_patch": {}}}"#, "[".repeat(9999) + &"]".repeat(9999)),
+                "its model_patch",
+            ),
             (" \n".into(), "holds no predictions"),
         ] {
             assert!(parsed(&text).unwrap_err().contains(complaint), "{complaint}: {:?}", parsed(&text));
