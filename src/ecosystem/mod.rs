@@ -13,6 +13,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 
+pub use self::cargo::sites::PREFIX as COPY_PREFIX;
 pub use self::site::Site;
 use crate::graph::Role;
 use crate::language::dialect::{self, Code, Dialect, File, Function};

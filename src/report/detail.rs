@@ -1,6 +1,6 @@
 //! All that the page shows of one task, packed so that the browser reads it only when the task is opened.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,27 +10,39 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
 
-use super::{markdown, tests_shown};
+use super::markdown;
+use super::test_code::Parsed;
+use super::tests_shown::{self, Shown};
 use crate::score::Scores;
-use crate::task::{self, Evidence};
+use crate::task::{self, Evidence, Sketch};
 use crate::text::{self, pattern};
 
 const MAX_DIFF_LINES: usize = 5000;
 const MAX_GUARDS: usize = 50;
 
-/// JSON, in gzip, in Base64.
-pub fn packed(folder: &Path, scores: &[Scores]) -> Result<String> {
+pub struct Detail {
+    /// JSON, in gzip, in Base64.
+    pub packed: String,
+    /// Those of its interfaces and tests, one on each line, by which the search finds it.
+    pub names: String,
+}
+
+pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
     crate::interrupt::check()?;
     let evidence = Evidence::read(folder)?;
     let diff = text::decode(&task::read_solution(folder)?);
+    let statement = task::read_statement(folder)?;
+    let sketch = task::read_sketch(folder).unwrap_or_default();
+    let tests = tests_shown::of(folder, &evidence, &sketch, parsed)?;
     let attempts: BTreeMap<_, _> =
         scores.iter().filter_map(|it| Some((&it.model, it.attempts.get(&evidence.id)?))).collect();
     let detail = json!({
-        "statement": markdown::render(&pattern!(r"^<!-- canary: .* -->").replace(&task::read_statement(folder)?, "")),
+        "statement": markdown::render(&pattern!(r"^<!-- canary: .* -->").replace(&statement, "")),
         "diff": diff.lines().take(MAX_DIFF_LINES).collect::<Vec<_>>(),
         "diff_lines": diff.lines().count(),
-        "graph": task::read_sketch(folder),
-        "tests": tests_shown::of(folder, &evidence)?,
+        "graph": sketch,
+        "is_traced": evidence.runner.is_none() && evidence.service.is_none(),
+        "tests": tests,
         "guards": evidence.pass_to_pass.iter().take(MAX_GUARDS).collect::<Vec<_>>(),
         "counts": evidence.tests,
         "gates": evidence.gates,
@@ -39,5 +51,17 @@ pub fn packed(folder: &Path, scores: &[Scores]) -> Result<String> {
     });
     let mut packer = GzEncoder::new(EncoderStringWriter::new(&STANDARD), Compression::default());
     std::io::Write::write_all(&mut packer, detail.to_string().as_bytes())?;
-    Ok(packer.finish()?.into_inner())
+    Ok(Detail { packed: packer.finish()?.into_inner(), names: names(&statement, &sketch, &tests) })
+}
+
+fn names(statement: &str, sketch: &Sketch, tests: &[Shown]) -> String {
+    // The sketch of a large cut has only its classes or files, but the statement defines every interface.
+    let definitions = pattern!(r"(?m)^[ \t]*(?:\w+ )*?(?:def|class|fn|function|struct|enum|trait) (\w+)");
+    let defined = definitions.captures_iter(statement).map(|found| found.extract::<1>().1[0]);
+    let headings = pattern!(r"(?m)^#+ `([^`\n]+)`");
+    let headed = headings.captures_iter(statement).map(|found| found.extract::<1>().1[0]);
+    let cut = sketch.nodes.iter().filter(|it| it.is_cut).map(|it| it.name.as_str());
+    let of_tests = tests.iter().flat_map(|it| it.name.split("::"));
+    let all: BTreeSet<_> = defined.chain(headed).chain(cut).chain(of_tests).collect();
+    Vec::from_iter(all).join("\n")
 }

@@ -3,6 +3,7 @@
 mod detail;
 mod markdown;
 mod shelves;
+mod test_code;
 mod tests_shown;
 
 use std::path::{Path, PathBuf};
@@ -15,17 +16,22 @@ use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 use self::shelves::Shelves;
+use self::test_code::Parsed;
 use crate::pipeline::RunRecord;
 use crate::score::Scores;
-use crate::score::metrics::Board;
+use crate::score::metrics::{self, Board};
 use crate::subset::{Subset, rejected};
 use crate::task::{self, Evidence};
 use crate::text::pattern;
 
 /// Each after those that it imports.
-const MODULES: [&str; 9] = [
+const MODULES: [&str; 13] = [
     include_str!("page/dom.js"),
+    include_str!("page/address.js"),
+    include_str!("page/marks.js"),
     include_str!("page/review.js"),
+    include_str!("page/choice.js"),
+    include_str!("page/sources.js"),
     include_str!("page/overview.js"),
     include_str!("page/board.js"),
     include_str!("page/table.js"),
@@ -54,49 +60,54 @@ pub fn page(set: &Path, file: &Path, room: usize) -> Result<Page> {
     let mut damaged: Vec<_> = subset.damaged.iter().map(|(_, error)| format!("{error:#}")).collect();
     let (mut tasks, mut shelves) = (Vec::new(), Shelves::beside(file, room));
     for batch in subset.tasks.chunks(TASKS_PER_SHELF) {
-        let packed: Vec<_> = batch.par_iter().map(|it| detail::packed(&it.folder, &scores)).collect();
+        let parsed = Parsed::default();
+        let details: Vec<_> = batch.par_iter().map(|it| detail::of(&it.folder, &scores, &parsed)).collect();
         crate::interrupt::check()?;
         let mut readable = Vec::new();
-        for (listed, outcome) in batch.iter().zip(packed) {
+        for (listed, outcome) in batch.iter().zip(details) {
             match outcome {
-                Ok(text) => readable.push((&listed.evidence, text)),
+                Ok(detail) => readable.push((&listed.evidence, detail)),
                 Err(error) => damaged.push(format!("{}: {error:#}", listed.folder.display())),
             }
         }
-        let shelf = shelves.put(readable.iter().map(|(task, text)| (&*task.id, &**text)).collect())?;
-        tasks.extend(readable.into_iter().map(|(task, _)| (task, shelf)));
+        let shelf = shelves.put(readable.iter().map(|(task, detail)| (&*task.id, &*detail.packed)).collect())?;
+        tasks.extend(readable.into_iter().map(|(task, detail)| (task, detail.names, shelf)));
     }
 
     let rates = Scores::pass_rates(scores.iter().filter(|it| !it.is_control()));
     let counted: Vec<_> = tasks.iter().map(|it| it.0).filter(|it| !rejected.contains_key(&it.id)).collect();
+    let board = Board::of(&counted, &scores, &[]);
+    let ranked: Vec<_> =
+        board.models.iter().filter_map(|model| scores.iter().find(|it| it.model == model.model)).collect();
+    let row = |(task, names, shelf): &(&Evidence, String, Option<usize>)| {
+        json!({
+            "id": task.id, "title": task.title, "kind": task.kind, "language": task.language, "source": task.source.spec,
+            "difficulty": task.difficulty_name(), "lines": task.solution.lines, "files": task.solution.files,
+            "tests": task.tests.fail_to_pass, "strength": task.strength(),
+            "written": task.written().map(|day| day.to_string()), "pass_rate": rates.get(&task.id),
+            "resolved": Vec::from_iter(ranked.iter().map(|it| metrics::resolved_at(it, task))),
+            "names": names, "shelf": shelf,
+        })
+    };
     let real = root.canonicalize().unwrap_or_default();
     let data = json!({
         "name": real.file_name().unwrap_or_default().to_string_lossy(),
-        "tasks": tasks.iter().map(|&(it, shelf)| row(it, rates.get(&it.id), shelf)).collect::<Vec<_>>(),
+        "tasks": Vec::from_iter(tasks.iter().map(row)),
         "shelves": shelves.folder.file_name().unwrap_or_default().to_string_lossy(),
         "damaged": damaged.len(),
         "run": last_run(&root),
-        "board": Board::of(&counted, &scores, &[]),
+        "board": board,
         "rejected": rejected,
     });
     let html = html(&data, &shelves.in_page);
     Ok(Page { html, tasks: tasks.len(), damaged, details: shelves.close() })
 }
 
-fn row(task: &Evidence, pass_rate: Option<&f64>, shelf: Option<usize>) -> Value {
-    json!({
-        "id": task.id, "title": task.title, "kind": task.kind, "language": task.language, "source": task.source.spec,
-        "difficulty": task.difficulty_name(), "lines": task.solution.lines, "files": task.solution.files,
-        "tests": task.tests.fail_to_pass, "strength": task.strength(),
-        "written": task.written().map(|day| day.to_string()), "pass_rate": pass_rate, "shelf": shelf,
-    })
-}
-
 fn last_run(root: &Path) -> Option<Value> {
     let RunRecord { sources, funnel, drops, tasks, .. } = RunRecord::read(root)?;
-    let barren = sources.iter().filter(|it| it.tasks == 0);
-    let barren: Vec<_> = barren.map(|it| json!({"spec": it.spec, "stage": it.stage, "reason": it.reason})).collect();
-    Some(json!({"funnel": funnel, "drops": drops, "tasks": tasks, "barren": barren}))
+    let sources =
+        sources.iter().map(|it| json!({"spec": it.spec, "stage": it.stage, "reason": it.reason, "drops": it.drops}));
+    Some(json!({"funnel": funnel, "drops": drops, "tasks": tasks, "sources": Vec::from_iter(sources)}))
 }
 
 /// The details come last, so that the page shows while they load. The policy lets no script run but this one, and

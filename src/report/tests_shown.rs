@@ -1,60 +1,104 @@
 //! A task's fail-to-pass tests as a reviewer reads them: each function's code, or each scenario's steps.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::test_code::{self, Parsed};
 use crate::domain::Stage;
-use crate::task::{self, Evidence};
+use crate::task::{self, Evidence, Node, Sketch};
 use crate::text;
 
-const MAX_TESTS: usize = 300;
-const MAX_WITH_CODE: usize = 60;
-const MAX_CHARACTERS: usize = 6000;
+/// For the code of one task's tests, in bytes. A test is shown whole or not at all.
+const ROOM: usize = 1_000_000;
 
 #[derive(Serialize)]
 pub struct Shown<'a> {
-    name: &'a str,
+    pub name: &'a str,
     /// How many sets of parameters it is graded with.
     cases: usize,
     code: Option<String>,
+    /// Whether it has code that found no room.
+    is_left_out: bool,
+    /// Whether its name or its code names a part of the cut.
+    is_own: bool,
 }
 
-pub fn of<'a>(folder: &Path, evidence: &'a Evidence) -> Result<Vec<Shown<'a>>> {
-    let is_service = evidence.service.is_some();
-    let names =
-        evidence.fail_to_pass.iter().map(|id| id.split_once('[').filter(|_| !is_service).map_or(&**id, |it| it.0));
-    let names: Vec<_> = names.collect();
-    let groups = names.chunk_by(PartialEq::eq).take(MAX_TESTS);
-    let mut all: Vec<_> = groups.map(|same| Shown { name: same[0], cases: same.len(), code: None }).collect();
-    let first = all.iter_mut().take(MAX_WITH_CODE);
-    if is_service {
-        let scenarios = task::read_scenarios(folder)?;
-        first.for_each(|it| {
-            it.code = scenarios.iter().find(|one| one.name == it.name).map(|one| steps(&json!(one.steps)))
-        });
-    } else if evidence.agent.is_some() {
-        let conversations = task::read_conversations(folder)?;
-        let stage = |it: &Stage| format!("{}\n  ← {}\n", it.says, it.expects);
-        first.for_each(|it| {
-            it.code =
-                conversations.iter().find(|one| one.name == it.name).map(|one| one.stages.iter().map(stage).collect())
-        });
-    } else {
-        let (files, mut open) = (task::read_test_files(folder)?, ("", String::new()));
-        for (test, (path, name)) in first.filter_map(|it| it.name.split_once("::").map(|parts| (it, parts))) {
-            if open.0 != path {
-                open = (path, text::decode(files.bytes(path).unwrap_or_default()));
-            }
-            test.code = function(&open.1, name);
+/// The feature's own tests first.
+pub fn of<'a>(folder: &Path, evidence: &'a Evidence, sketch: &Sketch, parsed: &Parsed) -> Result<Vec<Shown<'a>>> {
+    let (names, cases): (Vec<_>, Vec<_>) = functions(evidence).into_iter().unzip();
+    let codes = codes(folder, evidence, &names, parsed)?;
+    // Scenarios and conversations are all made for their task.
+    let is_library = evidence.service.is_none() && evidence.agent.is_none();
+    let parts: BTreeSet<_> = sketch.nodes.iter().filter(|it| it.is_cut && is_library).map(word_for).collect();
+    let mut ranked = Vec::new();
+    for ((name, cases), code) in names.into_iter().zip(cases).zip(codes) {
+        let nearness = nearness(&parts, name, code.as_deref().unwrap_or_default());
+        ranked.push((nearness, Shown { name, cases, code, is_left_out: false, is_own: nearness > 0 }));
+    }
+    ranked.sort_by_key(|(nearness, _)| Reverse(*nearness));
+    let mut tests: Vec<_> = ranked.into_iter().map(|(_, test)| test).collect();
+    let mut room = ROOM;
+    for test in &mut tests {
+        match room.checked_sub(test.code.as_ref().map_or(0, String::len)) {
+            Some(left) => room = left,
+            None => (test.code, test.is_left_out) = (None, true),
         }
     }
-    for code in all.iter_mut().filter_map(|it| it.code.as_mut()).filter(|it| it.len() > MAX_CHARACTERS) {
-        code.replace_range(code.floor_char_boundary(MAX_CHARACTERS).., "\n…");
+    Ok(tests)
+}
+
+/// Each test once, with the number of its cases. Only pytest puts a case in brackets.
+fn functions(evidence: &Evidence) -> Vec<(&str, usize)> {
+    let has_cases = evidence.service.is_none() && evidence.agent.is_none() && evidence.runner.is_none();
+    let mut places = BTreeMap::new();
+    let mut all = Vec::new();
+    for id in &evidence.fail_to_pass {
+        let after_path = id.find("::").unwrap_or_default();
+        let case = id[after_path..].find('[').filter(|_| has_cases);
+        let name = case.map_or(&**id, |at| &id[..after_path + at]);
+        let place = *places.entry(name).or_insert(all.len());
+        if place == all.len() {
+            all.push((name, 0));
+        }
+        all[place].1 += 1;
     }
-    Ok(all)
+    all
+}
+
+fn codes(folder: &Path, evidence: &Evidence, names: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
+    let by_name: BTreeMap<String, String> = if evidence.service.is_some() {
+        task::read_scenarios(folder)?.into_iter().map(|it| (it.name, steps(&json!(it.steps)))).collect()
+    } else if evidence.agent.is_some() {
+        let stage = |it: &Stage| format!("{}\n  ← {}\n", it.says, it.expects);
+        let conversations = task::read_conversations(folder)?;
+        conversations.into_iter().map(|it| (it.name, it.stages.iter().map(stage).collect())).collect()
+    } else {
+        return test_code::of(folder, evidence, names, parsed);
+    };
+    Ok(names.iter().map(|&name| by_name.get(name).cloned()).collect())
+}
+
+/// What a test would call a part of the cut. A private or special method is reached through its class.
+fn word_for(node: &Node) -> &str {
+    if node.name == node.file {
+        return Path::new(&node.file).file_stem().and_then(|it| it.to_str()).unwrap_or_default();
+    }
+    node.name.rsplit('.').find(|part| !part.starts_with('_')).unwrap_or(&node.name)
+}
+
+/// A test that is called after a part says more of it than one that merely uses it.
+fn nearness(parts: &BTreeSet<&str>, name: &str, code: &str) -> usize {
+    let plain = |text: &str| text.to_lowercase().replace('_', "");
+    let title = plain(name);
+    let words = text::words(code);
+    let is_called_after = parts.iter().any(|part| title.contains(&plain(part)));
+    let is_user = parts.iter().any(|&part| words.contains(part));
+    2 * usize::from(is_called_after) + usize::from(is_user)
 }
 
 fn steps(all: &Value) -> String {
@@ -72,43 +116,4 @@ fn steps(all: &Value) -> String {
         format!("{method} {path}\n{}  ← {}\n{}", parts(request, "→"), expect["status"], parts(expect, "←"))
     };
     all.as_array().into_iter().flatten().map(step).collect()
-}
-
-/// By indentation, since parsing each test file of a large set takes minutes. A method may be inherited.
-fn function(text: &str, name: &str) -> Option<String> {
-    let lines: Vec<_> = text.lines().collect();
-    let defines = |line: &str, keyword: &str, name: &str| {
-        let rest =
-            line.trim_start().trim_start_matches("async ").strip_prefix(keyword).and_then(|it| it.strip_prefix(name));
-        rest.is_some_and(|it| it.starts_with(['(', ':']))
-    };
-    let mut parts = name.rsplit("::");
-    let (own, class) = (parts.next()?, parts.next());
-    let from = class.and_then(|class| lines.iter().position(|it| defines(it, "class ", class))).unwrap_or(0);
-    let start = (from..lines.len()).chain((0..from).rev()).find(|&at| defines(lines[at], "def ", own))?;
-    let depth = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let own_depth = depth(lines[start]);
-    let is_inside = |line: &str| depth(line) > own_depth || line.trim_start().starts_with(')');
-    let above = (0..start).rev().take_while(|&at| is_inside(lines[at]) || lines[at].trim_start().starts_with('@'));
-    let first = above.filter(|&at| !is_inside(lines[at])).last().unwrap_or(start);
-    let length = lines[start + 1..].iter().take_while(|it| it.trim().is_empty() || is_inside(it)).count();
-    let shown: Vec<_> = lines[first..=start + length].iter().map(|it| &it[depth(it).min(own_depth)..]).collect();
-    Some(shown.join("\n").trim_end().to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_test_is_shown_from_its_own_class_with_its_decorators() {
-        let text = "class A:\n    def test_x(self):\n        a\n    def test_y(self):\n        y\n\nclass B(A):\n    \
-                    @mark(\n        1,\n    )\n    async def test_x(\n        self,\n    ):\n        b\n\n        c\n\nd = 1\n";
-        assert_eq!(
-            function(text, "B::test_x").unwrap(),
-            "@mark(\n    1,\n)\nasync def test_x(\n    self,\n):\n    b\n\n    c"
-        );
-        assert_eq!(function(text, "B::test_y").unwrap(), "def test_y(self):\n    y");
-        assert_eq!(function(text, "module.doctest"), None);
-    }
 }

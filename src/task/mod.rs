@@ -248,6 +248,11 @@ pub fn read_test_files(folder: &Path) -> Result<Tree> {
     source::unpack(&packed, OWN_LIMITS).context(TEST_FILES).map_err(damaged)
 }
 
+pub fn read_plan(folder: &Path) -> Result<Plan> {
+    let bytes = fs_err::read(folder.join(PLAN)).map_err(|error| damaged(error.into()))?;
+    serde_json::from_slice(&bytes).context(PLAN).map_err(damaged)
+}
+
 pub fn read_scenarios(folder: &Path) -> Result<Vec<Scenario>> {
     let bytes = fs_err::read(folder.join(SCENARIOS)).map_err(|error| damaged(error.into()))?;
     serde_json::from_slice(&bytes).context(SCENARIOS).map_err(damaged)

@@ -10,7 +10,6 @@ use crate::support::*;
 
 pub const ENTER: &str = "\u{e007}";
 pub const ESCAPE: &str = "\u{e00c}";
-pub const TAB: &str = "\u{e004}";
 
 pub struct Browser {
     driver: Child,
@@ -53,6 +52,23 @@ impl Browser {
         self.ask("/url", json!({"url": url::Url::from_file_path(file).unwrap().as_str()}));
     }
 
+    pub fn reload(&self) -> &Self {
+        self.ask("/refresh", json!({}));
+        self
+    }
+
+    /// Opens the file in a new tab, and gives that tab's handle.
+    pub fn open_in_tab(&self, file: &Path) -> Value {
+        let handle = self.ask("/window/new", json!({"type": "tab"}))["handle"].take();
+        self.switch_to(&handle).open(file);
+        handle
+    }
+
+    pub fn switch_to(&self, handle: &Value) -> &Self {
+        self.ask("/window", json!({"handle": handle}));
+        self
+    }
+
     #[track_caller]
     pub fn value(&self, expression: &str) -> Value {
         self.ask("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
@@ -84,6 +100,7 @@ impl Browser {
         self
     }
 
+    #[track_caller]
     pub fn click(&self, selector: &str) -> &Self {
         let found = self.ask("/element", json!({"using": "css selector", "value": selector}));
         let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();

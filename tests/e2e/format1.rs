@@ -9,7 +9,7 @@ use crate::support::*;
 
 const ARCHIVE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/stored.tar.gz");
 
-fn stored() -> Place {
+pub fn stored() -> Place {
     let place = Place::new();
     place.shell(&format!("tar -xzf '{ARCHIVE}'"));
     place

@@ -4,7 +4,7 @@ mod crates;
 mod examples;
 mod helpers;
 mod layout;
-mod sites;
+pub mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
 

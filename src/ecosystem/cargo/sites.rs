@@ -11,7 +11,7 @@ use crate::text::pattern;
 use crate::tree::Tree;
 
 /// The grader's copy of a module has this before its name, and the runner takes it out of the ids.
-const PREFIX: &str = "taskmine_";
+pub const PREFIX: &str = "taskmine_";
 
 /// The attributes and comments above an item, the first first.
 fn above(item: Node) -> Vec<Node> {

@@ -7,7 +7,7 @@ interface Data {
   shelves: string;
   damaged: number;
   run: Run | null;
-  board: { models: Model[]; comparisons: Comparison[] };
+  board: { models: Model[]; shared_tasks: number; comparisons: Comparison[] };
   rejected: Record<string, string>;
 }
 
@@ -24,14 +24,32 @@ interface Row {
   strength: number | null;
   written: string | null;
   pass_rate: number | null;
+  /** The share of runs in which each model of the board resolved it. */
+  resolved: (number | null)[];
+  /** Of its interfaces and tests, one on each line. */
+  names: string;
   shelf: number | null;
+}
+
+type Fact = Exclude<keyof Row, "resolved">;
+
+interface Mark {
+  isRejected: boolean;
+  note: string;
 }
 
 interface Run {
   funnel: Record<string, number>;
   drops: Record<string, number>;
   tasks: number;
-  barren: { spec: string; stage: string; reason: string | null }[];
+  sources: SourceRecord[];
+}
+
+interface SourceRecord {
+  spec: string;
+  stage: string;
+  reason: string | null;
+  drops: Record<string, number>;
 }
 
 interface Estimate {
@@ -43,9 +61,10 @@ interface Estimate {
 interface Figures {
   tasks: number;
   runs: number;
-  resolved: Estimate;
-  resolved_unflagged: Estimate;
-  passed: Estimate;
+  resolved: Estimate | null;
+  resolved_between: [number, number] | null;
+  resolved_unflagged: Estimate | null;
+  passed: Estimate | null;
   pass_at: Record<string, Estimate>;
   started: Estimate | null;
   outcomes: Record<string, number>;
@@ -56,7 +75,9 @@ interface Figures {
 
 interface Model extends Figures {
   model: string;
+  control: boolean;
   complete: boolean;
+  resolved_shared: Estimate | null;
   by: Record<string, Record<string, Figures | undefined>>;
 }
 
@@ -65,19 +86,31 @@ interface Comparison {
   tasks: number;
   difference: Estimate;
   p_value: number;
+  better: number;
+  worse: number;
 }
 
 interface Detail {
   statement: string;
   diff: string[];
   diff_lines: number;
-  graph: Sketch | null;
-  tests: { name: string; cases: number; code: string | null }[];
+  graph: Sketch;
+  /** Whether the calls were seen in a run. */
+  is_traced: boolean;
+  tests: Test[];
   guards: string[];
   counts: { fail_to_pass: number; hidden: number; pass_to_pass: number };
   gates: Record<string, Gate>;
   source: { revision: string; date: string; license: string };
   attempts: Record<string, Attempt[]>;
+}
+
+interface Test {
+  name: string;
+  cases: number;
+  code: string | null;
+  is_left_out: boolean;
+  is_own: boolean;
 }
 
 interface Sketch {
@@ -99,7 +132,13 @@ interface Gate {
   interfaces?: number;
   documented?: number;
   texts?: number;
-  stubs?: Record<string, { passed: number; failed: number }>;
+  stubs?: Record<string, Tally>;
+  free_tests?: number;
+}
+
+interface Tally {
+  passed: number;
+  failed: number;
 }
 
 interface Attempt {

@@ -5,8 +5,8 @@ import { count, html, note, svg } from "./dom.js";
 const BOX = { height: 38, across: 56, down: 12, letter: 7.3, padding: 10, longest: 32 };
 const TALLEST = 14;
 
-/** @param {Sketch} sketch */
-export function drawing({ nodes, edges, omitted }) {
+/** @param {Detail} detail */
+export function drawing({ graph: { nodes, edges, omitted }, is_traced }) {
   const labels = nodes.map((it) => [
     shortened(it.name),
     shortened(it.file ? `${it.file.split("/").pop()}, ${count(it.lines, "line")}` : "endpoint"),
@@ -75,7 +75,8 @@ export function drawing({ nodes, edges, omitted }) {
       html("span", { class: "tag cut" }, "cut"),
       " is for the agent to write; ",
       html("span", { class: "tag" }, "kept"),
-      " stays in the workspace. An arrow leads from a caller to what it calls.",
+      " stays in the workspace. An arrow leads from a caller to what it calls or names.",
+      !is_traced && " Here calls are matched by name, so a namesake may get an arrow.",
       omitted > 0 && ` ${count(omitted, "smaller part")} found no room.`,
     ),
     html("div", { class: "scrolls", tabindex: 0 }, picture),

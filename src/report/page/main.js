@@ -1,28 +1,26 @@
 // Puts the page together, and follows the address and the keys.
 
 import { leaderboard } from "./board.js";
+import { chosen, search } from "./choice.js";
 import { count, data, filled, html, note } from "./dom.js";
 import { overview } from "./overview.js";
-import { saveButton, toggle } from "./review.js";
-import { chosen, focusedRow, focusRow, search, taskTable } from "./table.js";
+import { saveButton, strays, toggle } from "./review.js";
+import { sourceTable } from "./sources.js";
+import { focusedRow, focusRow, taskTable } from "./table.js";
 import { pickTab, taskView } from "./task.js";
 
 const KEYS = { "/": "search", "j k": "next, previous", Enter: "open", x: "reject", "1–6": "tabs", Esc: "back" };
-const UNREADABLE = `This task cannot be read; keep any folder ${data.shelves} beside the page, or write the report again.`;
 
 const byId = new Map(data.tasks.map((task) => [`#${task.id}`, task]));
-const whole = html("div", { id: "whole" }, overview(), leaderboard(), taskTable());
+const whole = html("div", { id: "whole" }, overview(), sourceTable(), leaderboard(), taskTable(), strays());
 const single = html("article", { id: "task", hidden: true });
 /** @type {Row | undefined} */
 let lastOpened;
 
-async function route() {
+function route() {
   const task = byId.get(location.hash);
-  if (task) {
-    const view = await taskView(task).catch(() => note(UNREADABLE));
-    if (task !== byId.get(location.hash)) return;
-    filled(single, { "data-task": task.id }, [view]);
-  }
+  if (task === lastOpened) return;
+  if (task) filled(single, { "data-task": task.id }, [taskView(task)]);
   [whole.hidden, single.hidden] = [!!task, !task];
   if (task) {
     single.querySelector("h2")?.focus();
@@ -31,14 +29,20 @@ async function route() {
   lastOpened = task;
 }
 
+function leaveReason() {
+  if (lastOpened) single.querySelector("h2")?.focus();
+  else focusRow(focusedRow());
+}
+
 /** @param {KeyboardEvent} event */
 function press(event) {
   const { key, target } = event;
   const isTyping = target instanceof HTMLElement && target.matches("select, input:not([type=checkbox])");
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (isTyping) {
     if (key === "Enter" && target === search) focusRow(chosen[0]);
-    else if (key === "Escape" || (key === "Enter" && target.id === "why")) target.blur();
+    else if ((key === "Enter" || key === "Escape") && target.matches(".why")) leaveReason();
+    else if (key === "Escape") target.blur();
     else return;
   } else if (!command(key)) return;
   event.preventDefault();
@@ -46,6 +50,8 @@ function press(event) {
 
 /** Gives whether the key means something. @param {string} key */
 function command(key) {
+  // A key can overtake the event of the address's last change.
+  route();
   const opened = byId.get(location.hash);
   const current = opened ?? focusedRow();
   const step = { j: 1, k: -1 }[key];

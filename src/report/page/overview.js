@@ -1,6 +1,7 @@
 // The set at a glance: the last run's funnel, and the plots of size and strength.
 
-import { bar, brief, card, count, data, html, note } from "./dom.js";
+import { bar, card, count, data, html, note } from "./dom.js";
+import { dropsInWords } from "./sources.js";
 
 const STEPS = {
   found: "Found",
@@ -13,7 +14,6 @@ const STEPS = {
 };
 const SIZES = [0, 20, 50, 100, 200, 500, 1000, 2000];
 const MOST_REASONS = 6;
-const MOST_SOURCES = 500;
 
 export function overview() {
   const strengths = data.tasks.flatMap((task) => task.strength ?? []);
@@ -34,27 +34,17 @@ export function overview() {
 }
 
 /** @param {Run} run */
-function sources({ funnel, barren }) {
-  const reasons = barren
-    .slice(0, MOST_SOURCES)
-    .map((it) => [
-      html("dt", {}, `${brief(it.spec)}, at ${it.stage}`),
-      html("dd", {}, it.reason ?? "no candidate held"),
-    ]);
-  const more = barren.length > MOST_SOURCES && note("run.json has the others.");
-  const summary = html("summary", {}, `Why ${count(barren.length, "source")} gave no task`);
+function sources({ funnel }) {
   return card(
     "Sources of the last run",
     bars(Object.entries(STEPS).map(([key, name]) => [name, funnel[key] ?? 0, ""])),
-    barren.length > 0 && html("details", {}, summary, html("dl", {}, reasons), more),
   );
 }
 
 /** @param {Run} run */
 function candidates({ drops, tasks }) {
   /** @type {[string, number, string][]} */
-  const ranked = Object.entries(drops).map(([reason, number]) => [reason, number, "dropped"]);
-  ranked.sort((one, other) => other[1] - one[1]);
+  const ranked = dropsInWords(drops).map(([reason, number]) => [reason, number, "dropped"]);
   const rest = ranked.slice(MOST_REASONS);
   const others = rest.map(([reason, number]) => html("li", {}, `${reason}: ${number}`));
   return card(

@@ -17,7 +17,7 @@ const GATES = {
 export const PANELS = {
   Statement: statementPanel,
   Solution: solutionPanel,
-  "Call graph": (it) => (it.graph?.nodes.length ? drawing(it.graph) : note("This task has no graph.json.")),
+  "Call graph": (it) => (it.graph.nodes.length ? drawing(it) : note("This task has no graph.json.")),
   Tests: testsPanel,
   Gates: gatesPanel,
   Attempts: attemptsPanel,
@@ -71,31 +71,39 @@ function solutionPanel({ diff, diff_lines, gates }) {
 
 /** @param {Detail} detail */
 function testsPanel({ tests, guards, counts }) {
-  const shown = tests.map(({ name, cases, code }, at) => {
-    const title = [html("code", {}, name), cases > 1 && html("span", { class: "tag" }, count(cases, "case"))];
-    if (!code) return html("p", { class: "plain" }, title);
-    return html("details", { open: at < 5 }, html("summary", {}, title), html("pre", { tabindex: 0 }, code));
-  });
-  /** @type {(left: number) => Child} */
-  const more = (left) => left > 0 && note(`evidence.json has ${left.toLocaleString("en")} more.`);
+  const own = tests.filter((it) => it.is_own).length;
+  const shown = tests.map(testEntry);
+  const isMixed = own > 0 && own < tests.length;
+  const moreGuards = counts.pass_to_pass - guards.length;
   return [
     html("h3", {}, `${count(counts.fail_to_pass, "test")} must start to pass; ${counts.hidden} hidden from the agent`),
-    shown,
-    more(tests.reduce((left, it) => left - it.cases, counts.fail_to_pass)),
+    isMixed && html("h4", {}, "Tests that name a part of the feature"),
+    shown.slice(0, own),
+    isMixed && html("h4", {}, "Tests that reach it through other code"),
+    shown.slice(own),
     html("h3", {}, `${count(counts.pass_to_pass, "guard")} must still pass`),
     guards.length > 0 && html("pre", { tabindex: 0 }, guards.join("\n")),
-    more(counts.pass_to_pass - guards.length),
+    moreGuards > 0 && note(`evidence.json has ${moreGuards.toLocaleString("en")} more.`),
   ];
 }
 
+/** @type {(test: Test, at: number) => HTMLElement} */
+const testEntry = ({ name, cases, code, is_left_out }, at) => {
+  const title = [html("code", {}, name), cases > 1 && html("span", { class: "tag" }, count(cases, "case"))];
+  if (code) return html("details", { open: at < 5 }, html("summary", {}, title), html("pre", { tabindex: 0 }, code));
+  const why = is_left_out ? "no room for its code" : "no function of its own";
+  return html("p", { class: "plain" }, title, html("small", {}, ` ${why}; see the task's tests folder`));
+};
+
 /** @param {Detail} detail */
-function gatesPanel({ gates }) {
+function gatesPanel({ gates, counts }) {
   return Object.entries(GATES).map(([name, meaning]) => {
     const gate = gates[name];
     const [tone, state] = gate?.passed ? ["good", "holds"] : ["bad", gate ? "fails" : "not run"];
     const title = html("h3", {}, name, html("span", { class: `tag ${tone}` }, state));
     const facts = gate && findings(gate).map((it) => it && html("div", {}, it));
-    return html("section", { class: "gate" }, title, html("div", {}, note(meaning), facts));
+    const stubs = gate?.stubs && stubTable(gate.stubs, counts.fail_to_pass);
+    return html("section", { class: "gate" }, title, html("div", {}, note(meaning), facts, stubs));
   });
 }
 
@@ -106,7 +114,7 @@ const findings = ({ reason, searched, interfaces, documented, texts, killed = 0,
   interfaces !== undefined && `${count(interfaces, "interface")}, ${documented} with a docstring.`,
   texts !== undefined && `The statement has all ${count(texts, "text")} that the scenarios expect.`,
   mutants !== undefined && [
-    bar(killed / mutants),
+    bar(killed / (mutants || 1)),
     `${killed} of ${mutants} mutants killed; the floor is ${percent(floor)}.`,
   ],
   rest.lines !== undefined && `The tests run ${rest.lines_covered} of ${count(rest.lines, "line")}.`,
@@ -114,12 +122,27 @@ const findings = ({ reason, searched, interfaces, documented, texts, killed = 0,
     "These survived, and are marked in the solution:",
     html("pre", {}, rest.survivors.join("\n")),
   ],
-  rest.stubs &&
-    grid(
-      ["Stub", "Passed", "Failed"],
-      Object.entries(rest.stubs).map(([name, it]) => [name, it.passed, it.failed]),
-    ),
+  !!rest.free_tests && `${count(rest.free_tests, "test")} can be passed without the work, and so earn no reward.`,
 ];
+
+/**
+ * In tasks of format 1, a stub was stopped once it had failed more than half of the tests.
+ * @param {Record<string, Tally>} stubs
+ * @param {number} total
+ */
+function stubTable(stubs, total) {
+  const unrun = (/** @type {Tally} */ it) => total - it.passed - it.failed;
+  const isCutShort = Object.values(stubs).some((it) => unrun(it) > 0);
+  const header = ["Stub", "Passed", "Failed", ...(isCutShort ? ["Not run"] : []), "Tests"];
+  const rows = Object.entries(stubs).map(([name, it]) => [
+    spaced(name),
+    it.passed,
+    it.failed,
+    ...(isCutShort ? [unrun(it)] : []),
+    total,
+  ]);
+  return [grid(header, rows), isCutShort && note("A stub was stopped once it had failed more than half of the tests.")];
+}
 
 /** @param {Detail} detail */
 function attemptsPanel({ attempts }) {

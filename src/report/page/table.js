@@ -1,13 +1,17 @@
 // The table of tasks. It draws one page of rows, however many there are.
 
+import { keep, recall } from "./address.js";
+import { choose, chosen, chosenModels, controls, foundNames } from "./choice.js";
 import { bar, brief, count, data, filled, html, percent, titled } from "./dom.js";
-import { rejected, toggle } from "./review.js";
+import { markOf } from "./marks.js";
+import { reasonField, toggle } from "./review.js";
 
 const PAGE = 50;
+const MOST_NAMES = 3;
 
-/** @type {[key: keyof Row, title: string, cell: (task: Row) => Child][]} */
+/** @type {[key: Fact, title: string, cell: (task: Row) => Child][]} */
 const COLUMNS = [
-  ["title", "Task", (it) => [html("a", { href: `#${it.id}` }, titled(it.title)), html("small", {}, it.id)]],
+  ["title", "Task", titleCell],
   ["source", "Source", (it) => brief(it.source)],
   ["kind", "Kind", (it) => html("span", { class: "tag" }, it.kind)],
   ["lines", "Lines", (it) => it.lines],
@@ -18,51 +22,32 @@ const COLUMNS = [
   ["pass_rate", "Pass rate", (it) => percent(it.pass_rate)],
 ];
 
-/** @type {{words: string[], wanted: Map<keyof Row, string>, review: string, by: keyof Row | null, sign: number}} */
-const choice = { words: [], wanted: new Map(), review: "", by: null, sign: 1 };
-const searched = data.tasks.map((it) => `${it.id} ${it.title} ${it.source}`.toLowerCase());
 const columnsInUse = COLUMNS.filter(([key]) => data.tasks.some((task) => task[key] !== null));
+const tableSection = html("section", { id: "tasks" });
 const tableHead = html("thead");
 const tableBody = html("tbody");
 const tally = html("span", { id: "tally", role: "status" });
-const back = html("button", { onclick: () => turn(pageNumber - 1) }, "Previous");
-const forth = html("button", { id: "next-page", onclick: () => turn(pageNumber + 1) }, "Next");
+const back = html("button", { onclick: () => leaf(-1) }, "Previous");
+const forth = html("button", { id: "next-page", onclick: () => leaf(1) }, "Next");
 let pageNumber = 0;
 
-/** The tasks that the filters leave, in the table's order. */
-export let chosen = data.tasks;
-
-export const search = html("input", { type: "search", id: "search", placeholder: "Search  /", "aria-label": "Search" });
-
 export function taskTable() {
-  search.addEventListener("input", () => {
-    choice.words = search.value.toLowerCase().split(/\s+/);
-    choose();
-  });
-  /** @type {(keyof Row)[]} */
-  const keys = ["kind", "language", "difficulty", "source"];
-  const filters = keys.map((key) => {
-    const values = [...new Set(data.tasks.map((task) => String(task[key])))].sort();
-    return values.length > 1 && menu(key, values, (value) => choice.wanted.set(key, value));
-  });
-  const review = menu("mark", ["kept", "rejected"], (value) => Object.assign(choice, { review: value }));
   document.addEventListener("review", showMarks);
-  choose();
-  return html(
-    "section",
-    { id: "tasks" },
+  document.addEventListener("choice", drawTable);
+  return filled(tableSection, {}, [
     html("h2", {}, "Tasks"),
-    html("div", { class: "controls" }, search, filters, review),
+    controls(),
     html("div", { class: "card scrolls" }, html("table", {}, tableHead, tableBody)),
     html("div", { class: "controls pages" }, tally, back, forth),
-  );
+  ]);
 }
 
 /** Turns to the task's page, and puts the focus on it. @param {Row | undefined} task */
 export function focusRow(task) {
   const at = task ? chosen.indexOf(task) : -1;
   if (at < 0) return;
-  turn(Math.floor(at / PAGE));
+  const number = Math.floor(at / PAGE);
+  if (number !== pageNumber) turn(number);
   tableBody.rows[at % PAGE].querySelector("a")?.focus();
 }
 
@@ -72,56 +57,54 @@ export function focusedRow() {
   return at < 0 ? undefined : chosen[pageNumber * PAGE + at];
 }
 
-/** @type {(name: string, values: string[], set: (value: string) => void) => HTMLElement} */
-const menu = (name, values, set) => {
-  const options = values.map((value) => html("option", { value }, brief(value)));
-  const select = html("select", { name, "aria-label": name }, html("option", { value: "" }, `Any ${name}`), options);
-  select.addEventListener("change", () => {
-    set(select.value);
-    choose();
-  });
-  return select;
-};
-
-function choose() {
-  const { words, wanted, review, by, sign } = choice;
-  const conditions = [...wanted].filter(([, value]) => value);
-  chosen = data.tasks.filter(
-    (task, at) =>
-      words.every((word) => searched[at].includes(word)) &&
-      conditions.every(([key, value]) => task[key] === value) &&
-      (!review || rejected.has(task.id) === (review === "rejected")),
-  );
-  if (by) chosen.sort((one, other) => compare(one[by], other[by], sign));
-  const titles = columnsInUse.map(([key, title]) => {
-    const order = key === by && (sign > 0 ? "ascending" : "descending");
-    return html("th", { class: key, "aria-sort": order }, html("button", { onclick: () => sortBy(key) }, title));
-  });
-  filled(tableHead, {}, [html("tr", {}, titles, html("th", { class: "reject" }, "Reject"))]);
-  turn(0);
+/** @param {Row} task */
+function titleCell(task) {
+  const names = foundNames(task);
+  const more = names.length > MOST_NAMES && ` and ${names.length - MOST_NAMES} more`;
+  return [
+    html("a", { href: `#${task.id}` }, titled(task.title)),
+    html("small", {}, task.id),
+    names.length > 0 && html("small", { class: "found" }, `has ${names.slice(0, MOST_NAMES).join(", ")}`, more),
+    reasonField(task.id),
+  ];
 }
 
-/** What is not known comes last. @type {(one: Row[keyof Row], other: Row[keyof Row], sign: number) => number} */
-const compare = (one, other, sign) =>
-  one === null || other === null
-    ? Number(one === null) - Number(other === null)
-    : sign * (Number(one > other) - Number(one < other));
+function drawTable() {
+  const titles = columnsInUse.map(([key, title]) => {
+    const order = key === recall("sort") && (recall("order") === "descending" ? "descending" : "ascending");
+    return html("th", { class: key, "aria-sort": order }, html("button", { onclick: () => sortBy(key) }, title));
+  });
+  const models = chosenModels().map((at) => html("th", { class: "share" }, data.board.models[at].model));
+  filled(tableHead, {}, [html("tr", {}, titles, models, html("th", { class: "reject" }, "Reject"))]);
+  const last = Math.ceil(chosen.length / PAGE);
+  const wanted = Number.parseInt(recall("page"), 10) || 1;
+  turn(Math.max(1, Math.min(wanted, last)) - 1);
+}
 
-/** @param {keyof Row} key */
+/** @param {Fact} key */
 function sortBy(key) {
-  Object.assign(choice, { by: key, sign: choice.by === key ? -choice.sign : 1 });
-  choose();
+  const isSecondPress = recall("sort") === key && !recall("order");
+  choose({ sort: key, order: isSecondPress ? "descending" : "" });
   /** @type {HTMLElement | null} */ (tableHead.querySelector(`.${key} button`))?.focus();
+}
+
+/** The buttons are below the table, and a page is read from its top. @param {number} step */
+function leaf(step) {
+  turn(pageNumber + step);
+  focusRow(chosen[pageNumber * PAGE]);
+  tableSection.scrollIntoView();
 }
 
 /** @param {number} number */
 function turn(number) {
   pageNumber = number;
+  keep({ page: number ? String(number + 1) : "" });
   const [first, end] = [number * PAGE, Math.min(chosen.length, (number + 1) * PAGE)];
   const rows = chosen.slice(first, end).map((task) => {
     const box = html("input", { type: "checkbox", "aria-label": `Reject ${task.id}`, onchange: () => toggle(task.id) });
     const cells = columnsInUse.map(([key, , cell]) => html("td", { class: key }, cell(task)));
-    return html("tr", {}, cells, html("td", { class: "reject" }, box));
+    const shares = chosenModels().map((at) => html("td", { class: "share" }, percent(task.resolved[at])));
+    return html("tr", {}, cells, shares, html("td", { class: "reject" }, box));
   });
   filled(tableBody, {}, rows);
   tally.textContent = end ? `${first + 1} to ${end} of ${count(chosen.length, "task")}` : "No task matches.";
@@ -131,8 +114,8 @@ function turn(number) {
 
 function showMarks() {
   [...tableBody.rows].forEach((row, at) => {
-    const isRejected = rejected.has(chosen[pageNumber * PAGE + at].id);
+    const { isRejected } = markOf(chosen[pageNumber * PAGE + at].id);
     row.classList.toggle("rejected", isRejected);
-    Object.assign(row.querySelector("input") ?? {}, { checked: isRejected });
+    Object.assign(row.querySelector(".reject input") ?? {}, { checked: isRejected });
   });
 }

@@ -1,27 +1,33 @@
 // The view of one task.
 
+import { keep, recall } from "./address.js";
+import { chosen } from "./choice.js";
 import { brief, count, data, filled, html, note, percent, titled } from "./dom.js";
+import { markOf } from "./marks.js";
 import { PANELS } from "./panels.js";
-import { mark, rejected, toggle } from "./review.js";
-import { chosen } from "./table.js";
+import { reasonField, toggle } from "./review.js";
 
 const TABS = Object.keys(PANELS);
+const UNREADABLE = `This task cannot be read; keep any folder ${data.shelves} beside the page, or write the report again.`;
 
 /** It stays from task to task, so that one aspect can be reviewed across the set. */
-let openTab = 0;
+let openTab = Math.max(0, TABS.indexOf(recall("tab")));
 let refreshMark = () => {};
 document.addEventListener("review", () => refreshMark());
 
-/** @param {Row} task */
-export async function taskView(task) {
-  const detail = await unpacked(task);
+/** All but the details is there at once, so that the next key already means this task. @param {Row} task */
+export function taskView(task) {
+  /** @type {Detail | undefined} */
+  let detail;
+  const license = html("span");
   const panel = html("div", { class: "card", role: "tabpanel", id: "panel" });
   /** @param {number} number */
   const show = (number) => {
     openTab = number;
+    keep({ tab: number ? TABS[number] : "" });
     for (const [at, tab] of tabs.entries())
       Object.assign(tab, { ariaSelected: `${at === number}`, tabIndex: at === number ? 0 : -1 });
-    filled(panel, { "aria-label": TABS[number] }, [PANELS[TABS[number]](detail)]);
+    if (detail) filled(panel, { "aria-label": TABS[number] }, [PANELS[TABS[number]](detail)]);
   };
   const tabs = TABS.map((name, at) =>
     html("button", { role: "tab", "aria-controls": "panel", onclick: () => show(at) }, name),
@@ -32,9 +38,14 @@ export async function taskView(task) {
     if (step) pickTab((openTab + step) % TABS.length);
   });
   show(openTab);
+  const arrive = (/** @type {Detail} */ found) => {
+    detail = found;
+    license.textContent = ` · ${found.source.license}`;
+    show(openTab);
+  };
+  unpacked(task).then(arrive, () => filled(panel, {}, [note(UNREADABLE)]));
   const facts = [
     brief(task.source),
-    detail.source.license,
     task.language,
     `${count(task.lines, "line")} in ${count(task.files, "file")}`,
     task.written && `written ${task.written}`,
@@ -44,7 +55,7 @@ export async function taskView(task) {
   return [
     steering(task),
     html("h2", { tabindex: -1 }, titled(task.title)),
-    note(tags, " ", html("code", {}, task.id), html("br"), facts.filter(Boolean).join(" · ")),
+    note(tags, " ", html("code", {}, task.id), html("br"), facts.filter(Boolean).join(" · "), license),
     strip,
     panel,
   ];
@@ -65,17 +76,9 @@ function steering(task) {
   /** @type {(other: Row | undefined, text: string) => HTMLElement} */
   const link = (other, text) => html("a", { class: "button", href: other && `#${other.id}` }, text);
   const button = html("button", { id: "reject", onclick: () => toggle(task.id) });
-  const why = html("input", {
-    id: "why",
-    placeholder: "Why?",
-    "aria-label": "Why it is rejected",
-    value: rejected.get(task.id),
-  });
-  why.addEventListener("input", () => mark(task.id, why.value.trim()));
   refreshMark = () => {
-    const isRejected = rejected.has(task.id);
+    const { isRejected } = markOf(task.id);
     Object.assign(button, { textContent: isRejected ? "Rejected" : "Reject", ariaPressed: `${isRejected}` });
-    Object.assign(why, { hidden: !isRejected }, !isRejected && { value: "" });
   };
   refreshMark();
   return html(
@@ -89,7 +92,7 @@ function steering(task) {
     ],
     html("span", { class: "gap" }),
     button,
-    why,
+    reasonField(task.id),
   );
 }
 
