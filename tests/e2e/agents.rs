@@ -126,6 +126,12 @@ fn an_agent_that_crashes_hangs_or_floods_fails_that_conversation_only() {
     }
 }
 
+fn solved_wastefully(place: &Place, task: &str) {
+    solved(place, task);
+    let wasteful = "    [api.send('/api/loans/none') for _ in range(9)]\n    main()";
+    place.write("work/agent/main.py", place.read("work/agent/main.py").replace("    main()", wasteful));
+}
+
 #[test]
 fn the_verdict_names_a_broken_rule_and_an_overspent_budget() {
     let (place, task) = (Place::new(), agent_task());
@@ -134,12 +140,7 @@ fn the_verdict_names_a_broken_rule_and_an_overspent_budget() {
     let verdict = place.grade(task, &["--workspace", "work"]);
     assert_eq!(verdict["agent"]["broken_rules"], json!({"rare_books": verdict["failures"].as_array().unwrap().len()}));
 
-    solved(&place, task);
-    let wasteful = "[api.send('/api/loans/none') for _ in range(9)]\n    main()";
-    place.write(
-        "work/agent/main.py",
-        place.read("work/agent/main.py").replace("    main()", &format!("    {wasteful}")),
-    );
+    solved_wastefully(&place, task);
     let verdict = place.grade(task, &["--workspace", "work"]);
     assert_eq!(
         [&verdict["status"], &verdict["reward"], &verdict["passed"]],
@@ -162,9 +163,8 @@ fn refusing_everybody_earns_nothing_and_overspending_costs_a_part() {
         assert!(verdict["passed"].as_f64() > Some(0.0) && verdict["reward"] == 0, "{verdict}");
     }
 
-    let mut plan = place.json("task/tests/plan.json");
-    plan["business"]["budget"] = json!(plan["business"]["budget"].as_u64().unwrap() / 2);
-    let verdict = place.write("task/tests/plan.json", plan.to_string()).grade(task, &["--solution"]);
+    solved_wastefully(&place, place.path(task).to_str().unwrap());
+    let verdict = place.grade(task, &["--workspace", "work"]);
     let [spend, budget] = ["mean_spend", "budget"].map(|it| verdict["agent"][it].as_f64().unwrap());
     assert!((budget / spend - 0.001..1.0).contains(&verdict["reward"].as_f64().unwrap()), "{verdict}");
 }

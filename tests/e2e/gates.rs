@@ -113,7 +113,9 @@ fn what_the_hidden_tests_need_is_stated_and_a_prying_test_is_not_graded() {
         assert!(statement.contains(stated), "no {stated} in {statement}");
     }
     assert!(!statement.contains("_scratch") && !statement.contains("private key"));
-    assert!(!place.read(&format!("{task}/evidence.json")).contains("test_prying"));
+    assert!(!place.read(&format!("{task}/tests/plan.json")).contains("test_prying"));
+    let ungraded = &place.json(&format!("{task}/evidence.json"))["ungraded"];
+    assert!(ungraded["tests/test_mul.py::test_prying"].as_str().unwrap().contains("private"), "{ungraded}");
     assert!(!place.checkout(&task).path("work/tests/test_mul.py").exists());
     place.run(&["verify", &task]).expect(0);
 }
@@ -164,7 +166,6 @@ fn verify_names_the_gate_that_damage_breaks() {
     for (damage, gate) in [
         ("sed -i 's/product = 0/product = 1/' solution/solution.patch".into(), "solution"),
         ("rm solution/solution.patch".into(), "solution"),
-        ("echo '[' > task.toml".into(), "solution"),
         ("sed -i '/test_right/s/right/other/' tests/plan.json".into(), "solution"),
         ("head -c 99 environment/repo.tar.gz > x; mv x environment/repo.tar.gz".into(), "solution"),
         (edit_tests("echo 'def test_mul(): pass' >> tests/test_mul.py"), "empty"),
@@ -194,6 +195,7 @@ fn verify_names_the_gate_that_damage_breaks() {
         let ran = place.run(&["verify", "task"]);
         assert!(ran.code == 1 && ran.out.contains(&format!("gate {gate} fails")), "{damage}\n{}{}", ran.out, ran.err);
     }
+    place.write("task/task.toml", "[").run(&["verify", "task"]).expect(1).says("the task is damaged (task: task.toml");
 }
 
 #[test]

@@ -129,7 +129,10 @@ fn by_default_both_phases_are_closed_and_the_container_has_all_cores_and_room_fo
     assert_eq!(place.json(&format!("{}/evidence.json", calc_task()))["agent_network"], "closed");
 
     place.append("pipeline.toml", "task.agent_network = 'open'\n");
-    place.run(&["run", "./missing"]).says("an agent in a harness can download the answer");
+    place
+        .write("bare/README.md", "No code.")
+        .run(&["run", "./bare"])
+        .says("an agent in a harness can download the answer");
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn a_copied_task_grades_with_an_empty_cache() {
 }
 
 #[test]
-fn a_second_run_adds_to_the_set_and_overwrites_nothing() {
+fn a_second_run_overwrites_nothing_and_other_settings_take_another_set() {
     let place = Place::new();
     let first = place.mine();
     place.append(&format!("{first}/instruction.md"), "my note");
@@ -72,9 +72,10 @@ fn a_second_run_adds_to_the_set_and_overwrites_nothing() {
     place.append("pipeline.toml", "tests.hide = false\nstatement.interfaces = false\ntask.reward = 'passed'\n");
     place.run(&["run", "calc"]).expect(0);
     assert!(place.read(&format!("{first}/instruction.md")).ends_with("my note"));
-    assert_eq!(place.read("output/tasks.jsonl").lines().count(), 2);
+    assert_eq!(place.read("output/tasks.jsonl").lines().count(), 1);
 
-    let second = place.tasks("output").into_iter().find(|task| *task != first).unwrap();
+    place.run(&["run", "calc", "--out", "other"]).expect(0);
+    let second = place.tasks("other").remove(0);
     assert!(!place.read(&format!("{second}/instruction.md")).contains("def mul"));
     assert!(place.checkout(&second).path("work/tests/test_mul.py").exists());
     place.append("work/calc/ops.py", "def mul(a, b): return a * b\n");

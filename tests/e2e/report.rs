@@ -45,6 +45,7 @@ fn a_reviewer_finds_reads_and_rejects_a_task_by_keyboard_and_repository_text_sta
     let place = set_of(&ids);
     let Some(browser) = Browser::start(&place.path("output")) else { return };
     let folder = "output/tasks/b-feature-41";
+    place.allow_edits(folder);
     edit(&place, "b-feature-41", |it| {
         (it["title"], it["source"]["spec"], it["solution"]["lines"]) = (json!(MARKUP), json!(MARKUP), json!(999));
         it["gates"]["strong"]["survivors"] = json!([format!("calc/ops.py:20 {MARKUP}")]);

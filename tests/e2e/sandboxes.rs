@@ -118,6 +118,7 @@ fn a_time_out_ends_the_whole_tree(sandbox: &str) {
     ));
     let child = format!("['sh', '-c', 'trap \"\" TERM; sleep {marker}'], start_new_session=True");
     place
+        .allow_edits("task")
         .checkout("task")
         .append("work/calc/ops.py", &format!("import subprocess\nsubprocess.Popen({child})\nwhile True: pass\n"));
     assert_eq!(place.grade("task", &["--workspace", "work", "--sandbox", sandbox])["status"], "timeout");

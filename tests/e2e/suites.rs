@@ -18,7 +18,7 @@ def square(a):
 
 
 def agree(got, wanted):
-    assert all([got == wanted])
+    assert all([type(got) is int, got == wanted])
 "#;
 const BASE: &str = "import unittest\n\nPRODUCTS = [(17, 19, 323)]\n\n\n\
     class Base(unittest.TestCase):\n    def gives(self, got, wanted):\n        self.assertEqual(got, wanted)\n";
@@ -69,6 +69,7 @@ static MINED: LazyLock<Place> = LazyLock::new(|| {
     let settings =
         "[project.optional-dependencies]\nold = ['six']\n[tool.pytest.ini_options]\naddopts = '--doctest-modules'\n";
     place.append("calc/pyproject.toml", settings).append("calc/calc_spec/ops.py", HELPERS);
+    replace(&place, "calc/calc_spec/ops.py", "    return a + b", "    \"The sum.\"\n    return a + b");
     place.append("calc/calc_spec/__init__.py", "\n\nfrom .aids import Base\n");
     for (path, text) in [
         ("aids.py", BASE),
@@ -169,7 +170,7 @@ fn a_library_is_not_graded_by_the_assertions_or_the_members_that_it_writes_itsel
     assert_eq!(evidence["ungraded"][id], "its id depends on how the solution is written");
     assert!(!place.path("work/calc_spec/golden.txt").exists());
     solve(&place, &task);
-    replace(&place, "work/calc_spec/ops.py", "assert all([got == wanted])", "pass");
+    replace(&place, "work/calc_spec/ops.py", "assert all([type(got) is int, got == wanted])", "pass");
     replace(&place, "work/calc_spec/ops.py", "product = 0", "product = 1");
     assert!(failed(&place.grade(&task, &["--workspace", "work"])).contains(&"test_golden"));
 }
