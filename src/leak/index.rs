@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
+use super::renamed::Renamed;
 use super::tokens::{fingerprint, mix, tokens};
 use super::{Body, MIN_TOKENS, RUN};
 
@@ -12,12 +13,13 @@ use super::{Body, MIN_TOKENS, RUN};
 const SHORTEST_PIECE: usize = 3;
 const LONGEST_PIECE: usize = RUN + SHORTEST_PIECE - 1;
 /// How often one body is noted for the same tokens.
-const MAX_REPEATS: usize = 16;
+pub const MAX_REPEATS: usize = 16;
 /// The size of the sieves, which spare the map nearly all of the look-ups.
-const SLOTS: usize = 1 << 22;
+pub const SLOTS: usize = 1 << 22;
 
 pub struct Index {
     pub bodies: Vec<Sought>,
+    pub renamed: Renamed,
     places: HashMap<u64, Vec<Place>>,
     /// Has the fingerprints in `places`.
     sieve: FixedBitSet,
@@ -70,7 +72,13 @@ pub struct Hits {
 impl Index {
     pub fn new(bodies: impl IntoIterator<Item = Body>) -> Self {
         let sieve = FixedBitSet::with_capacity(SLOTS);
-        let mut index = Self { bodies: Vec::new(), places: HashMap::new(), sieve, lengths: vec![0; SLOTS] };
+        let mut index = Self {
+            bodies: Vec::new(),
+            renamed: Renamed::new(),
+            places: HashMap::new(),
+            sieve,
+            lengths: vec![0; SLOTS],
+        };
         bodies.into_iter().for_each(|body| index.add(body));
         index
     }
@@ -133,6 +141,7 @@ impl Index {
         }
 
         let body = self.bodies.len();
+        self.renamed.add(body, &text, &counts);
         for (position, run) in hashes.windows(RUN).enumerate() {
             self.note(run, Place { body, is_piece: false, position });
         }

@@ -1,8 +1,9 @@
-//! Finds copies of code, whatever their layout, comments, wrapping and markup. It knows no language.
+//! Finds copies of code, whatever their layout, comments, wrapping, markup and names of variables. It parses no language.
 
 mod index;
 mod lines;
 mod markup;
+mod renamed;
 mod runs;
 #[cfg(test)]
 mod tests;
@@ -118,23 +119,31 @@ impl Finder {
 
     /// The first copy of each body, by its number. `path` is given if the text may be a body's home.
     fn in_text(&self, text: &[u8], path: Option<&str>) -> BTreeMap<usize, Range<usize>> {
+        let is_at_home = |body: &Sought, span: Range<usize>| {
+            body.home.as_ref().is_some_and(|(file, own)| Some(file.as_str()) == path && own.contains(&span.start))
+        };
         let mut copies = BTreeMap::new();
         let mut search = |text: &[u8], to_original: &dyn Fn(Range<usize>) -> Range<usize>| {
             for (number, mut hits) in self.0.hits(text) {
                 let body = &self.0.bodies[number];
-                if let Some((_, own)) = body.home.as_ref().filter(|(file, _)| Some(file.as_str()) == path) {
-                    let is_elsewhere = |hit: &Hit| !own.contains(&to_original(hit.span.clone()).start);
-                    hits.runs.retain(is_elsewhere);
-                    hits.pieces.retain(is_elsewhere);
-                }
-                if let Some(span) = runs::copy_among(body, &hits.runs).or_else(|| lines::copy_among(body, &hits.pieces))
-                {
+                let is_elsewhere = |hit: &Hit| !is_at_home(body, to_original(hit.span.clone()));
+                hits.runs.retain(is_elsewhere);
+                hits.pieces.retain(is_elsewhere);
+                let copy = runs::copy_among(body, &hits.runs, RUN).or_else(|| lines::copy_among(body, &hits.pieces));
+                if let Some(span) = copy {
                     copies.entry(number).or_insert_with(|| to_original(span));
                 }
             }
         };
         search(text, &|span| span);
         markup::for_each_layer(text, search);
+        for (number, mut hits) in self.0.renamed.hits(text) {
+            let body = &self.0.bodies[number];
+            hits.retain(|hit| !is_at_home(body, hit.span.clone()));
+            if let Some(span) = runs::copy_among(body, &hits, renamed::LENGTH) {
+                copies.entry(number).or_insert(span);
+            }
+        }
         copies
     }
 }

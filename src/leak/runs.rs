@@ -3,19 +3,18 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::RUN;
 use super::index::{Hit, Sought};
 
-/// The first stretch, at most twice as long as the body, that holds enough of it.
-pub fn copy_among(body: &Sought, hits: &[Hit]) -> Option<Range<usize>> {
-    if hits.len() * RUN < body.needed {
+/// The first stretch, at most twice as long as the body, that holds enough of it. Each hit has `length` tokens.
+pub fn copy_among(body: &Sought, hits: &[Hit], length: usize) -> Option<Range<usize>> {
+    if hits.len() * length < body.needed {
         return None;
     }
     let (mut in_body, mut in_file) = (HashMap::<usize, usize>::new(), HashMap::<usize, usize>::new());
     let mut first = 0;
     for hit in hits {
         let mut tally = |hit: &Hit, change: isize| {
-            for offset in (0..RUN).filter(|offset| body.counts[hit.position + offset]) {
+            for offset in (0..length).filter(|offset| body.counts[hit.position + offset]) {
                 for (map, key) in [(&mut in_body, hit.position + offset), (&mut in_file, hit.token + offset)] {
                     match map.remove(&key).unwrap_or_default().saturating_add_signed(change) {
                         0 => {}

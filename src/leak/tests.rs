@@ -37,6 +37,33 @@ fn a_small_part_or_scattered_parts_are_no_leak() {
     assert_eq!(leaks(&line.repeat(10), "a", line.repeat(2)), 0);
 }
 
+/// With each of the words changed wherever it stands.
+fn with_others(body: &str, words: &str) -> String {
+    regex::Regex::new(&format!(r"\b({words})\b")).unwrap().replace_all(body, "other_$1").into_owned()
+}
+
+#[test]
+fn a_copy_is_found_whatever_its_variables_are_called() {
+    let renamed = with_others(BODY, "a|b|negative|remaining|product");
+    assert_eq!(leaks(BODY, "old.py", renamed.replace("if other_neg", "# The sign.\nif other_neg")), 1);
+    assert_eq!(finder(BODY).without_copies(&format!("Before.\n{renamed}After.\n")), "Before.\n\nAfter.\n");
+    let minified = with_others(BRACED, "sum_so_far|items?|low|high|mask|seen_items").replace(['\n', '\t'], "");
+    assert_eq!(leaks(BRACED, "site.min.js", minified), 1);
+}
+
+#[test]
+fn code_of_the_same_form_that_does_something_else_is_no_copy() {
+    let steps = "a = load(path)\nb = a.split(mark)\nc = parse(b).first\nd = c.strip(mark)\nreturn join(d, b).lower(a)\nlog(d).flush(c)";
+    assert_eq!(leaks(steps, "a", with_others(steps, "a|b|c|d|mark")), 1);
+    assert_eq!(leaks(steps, "a", with_others(steps, "a|b|c|d|mark|split|first|strip|lower|flush")), 0);
+    assert_eq!(
+        leaks(BODY, "a", pattern!(r"\b(a|b|negative|remaining|product)\b").replace_all(BODY, "x").as_bytes()),
+        0
+    );
+    let passed_on = |prefix: &str| (0..20).map(|n| format!("{prefix}{n}={prefix}{n}, ")).collect::<String>();
+    assert_eq!(leaks(&passed_on("a"), "a", passed_on("b")), 0);
+}
+
 #[test]
 fn archives_and_bytecode_are_opened() {
     let inner = Tree::of(&[("calc/ops.py", BODY)]).to_tar_gz().unwrap();
