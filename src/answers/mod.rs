@@ -4,6 +4,7 @@
 pub mod data;
 pub mod orphans;
 pub mod statements;
+pub mod tables;
 #[cfg(test)]
 mod tests;
 

@@ -6,7 +6,9 @@ use super::Quarry;
 use crate::answers::data::{self, Hiding, Names, Naming};
 use crate::answers::orphans::Sweep;
 use crate::answers::statements::Role;
+use crate::answers::tables::holds_answers;
 use crate::language::python::code::PieceId;
+use crate::language::python::helpers::is_named_for_tests;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::reads::Readers;
 use crate::language::python::{mask, suite};
@@ -42,9 +44,9 @@ impl Quarry<'_> {
         let files = suite_code.chain(helpers().map(|helpers| &helpers.path)).cloned().collect();
         let may_go = |path: &str, statement: &str, role: Role| {
             let first_line = statement.lines().next().unwrap_or_default();
-            let is_expected_value =
-                role == Role::Data && helpers().any(|it| it.path == path && it.text.contains(first_line));
-            self.suite.files.contains(path) || is_expected_value
+            let is_helper = || helpers().any(|it| it.path == path && it.text.contains(first_line));
+            let is_answer = || is_named_for_tests(path) || holds_answers(before, statement);
+            self.suite.files.contains(path) || role == Role::Data && is_helper() && is_answer()
         };
         let is_spare = |path: &str| {
             let is_found_by_name = pattern!(r"(^|/)(conftest|__init__)\.py$").is_match(path);

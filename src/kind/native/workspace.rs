@@ -9,7 +9,9 @@ use super::survey::Stable;
 use crate::answers::data::{self, Hiding};
 use crate::answers::orphans::{self, Sweep};
 use crate::answers::statements;
+use crate::answers::tables::holds_answers;
 use crate::ecosystem::Site;
+use crate::ecosystem::checks::is_named_for_tests;
 use crate::graph::{Cut, Role};
 use crate::language::dialect::{Dialect, File, mask};
 use crate::leak::Finder;
@@ -102,7 +104,11 @@ impl Quarry<'_> {
         let may_go = |path: &str, statement: &str, role: statements::Role| {
             let is_in_test_module = suite.appended.get(path).is_some_and(|copy| copy.contains(statement));
             let is_of_helpers = project.helpers.contains(path) || self.is_put_back(path, statement);
-            project.is_of_tests(path) || is_in_test_module || is_of_helpers && role == statements::Role::Data
+            let is_answer =
+                || is_named_for_tests(path) || statement.contains("cfg(test)") || holds_answers(before, statement);
+            project.is_of_tests(path)
+                || is_in_test_module
+                || is_of_helpers && role == statements::Role::Data && is_answer()
         };
         let is_spare = |path: &str| {
             let holds_tests = self.sites.get(path).is_some_and(|sites| !sites.is_empty());

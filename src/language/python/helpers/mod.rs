@@ -10,6 +10,7 @@ mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::shapes::is_named_for_tests;
 use super::code::{Code, PieceId};
 use super::originals::HelperModule;
 use super::outline::{How, Kind, Mention};
@@ -163,9 +164,19 @@ impl Search<'_> {
             .collect()
     }
 
+    /// Goes by the name alone, since a package may hand on what any of its modules defines.
     fn names_project_code(&self, user: PieceId) -> bool {
-        let is_code = |id: PieceId| self.code.piece(id).kind != Kind::Constant && !self.code.piece(id).is_private();
-        self.named_in(user).into_iter().any(is_code)
+        let code = self.code;
+        let outline = code.outline(user.file);
+        let is_code = |id: PieceId| {
+            let piece = code.piece(id);
+            let is_public = shapes::is_top_level_definition(code, id) && !piece.is_private();
+            id != user && self.sources.contains(&id.file) && piece.kind != Kind::Constant && is_public
+        };
+        let mentions = outline.mentions_in(&code.piece(user).span).iter();
+        let mut uses = mentions.filter(|it| matches!(it.how, How::Name | How::Attribute));
+        uses.any(|mention| code.named(&outline.text(&mention.span)).any(is_code))
+            || self.named_in(user).into_iter().any(is_code)
     }
 
     fn is_named_by_tests(&self, id: PieceId) -> bool {

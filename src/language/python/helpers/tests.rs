@@ -70,3 +70,14 @@ fn real_code_that_asserts_or_compares_is_no_helper() {
     let files = [("p/core.py", PARSE), ("p/more.py", source), ("tests/t.py", test)];
     assert_eq!(names(&files, &[&["parse", "fits"], &["known"], &["assert_email"]]), [""; 0]);
 }
+
+#[test]
+fn a_value_that_is_made_from_the_projects_code_is_no_helper() {
+    let files = [
+        ("p/__init__.py", "from .core import *\n"),
+        ("p/core.py", PARSE),
+        ("p/cached.py", "import functools, p\nparse = functools.cache(p.parse)\nONE = p.parse('1')\nTWO = 2\n"),
+        ("tests/t.py", "from p.cached import ONE, TWO, parse\n"),
+    ];
+    assert_eq!(names(&files, &[&["parse"]]), ["p.cached.TWO"]);
+}
