@@ -70,7 +70,8 @@ def endure(bench: Bench) -> None:
         how, status = cases[number % len(cases)]
         return bool(json.loads(bench.output("grade", task, "--json", *how, codes=(0, 1, 3)))["status"] != status)
 
-    is_wrong(0)
+    # Fills the cache with the environment and the control, which are meant to stay.
+    is_wrong(1)
     temporary = bench.fresh("temporary")
     temporary.mkdir()
     bench.environment["TMPDIR"] = str(temporary)
