@@ -68,7 +68,11 @@ impl Record {
         let mut record: Self = match serde_json::from_str(&text) {
             Ok(record) => record,
             Err(error) => {
-                fail!(Usage, "{} is damaged ({error}); remove it, and score that model again", file.display())
+                fail!(
+                    Usage,
+                    "{} is damaged, or no file of scores ({error}); move it away, and score its model again",
+                    file.display()
+                )
             }
         };
         match record.format_version {

@@ -65,6 +65,8 @@ pub struct Found {
     pub home: PathBuf,
     /// A nightly, beta or preview has no image under its number.
     is_prerelease: bool,
+    /// The shared libraries that its program loads from outside the system's folders, as conda's Node does.
+    libraries: Vec<PathBuf>,
 }
 
 impl Pinned {
@@ -135,7 +137,16 @@ impl Pinned {
     }
 
     pub fn show(&self, installed: &mut Installed) -> Result<()> {
-        let (toolchain, home, place) = (self.description()?, self.find()?.home, PathBuf::from(self.place()));
+        let toolchain = self.description()?;
+        let Found { home, libraries, .. } = self.find()?;
+        let place = PathBuf::from(self.place());
+        for library in libraries {
+            match library.strip_prefix(&home) {
+                Ok(_) if toolchain.parts.is_empty() => {}
+                Ok(inner) => installed.mounts.push((library.clone(), place.join(inner))),
+                Err(_) => installed.mounts.push((library.clone(), library)),
+            }
+        }
         if toolchain.image.is_some() && toolchain.parts.is_empty() {
             // A distribution's own is in sight already, and has links that lead out of its folder.
             (if is_of_the_system(&home) { &mut installed.links } else { &mut installed.mounts })
@@ -185,7 +196,8 @@ impl Toolchain {
         let beside = if folder.ends_with("bin") { folder.parent()?.to_owned() } else { folder };
         let home = if self.home.is_empty() { beside } else { ask(&self.home)?.trim().into() };
         // What comes from Debian's packages is not chosen by its number.
-        Some(Found { version, home, is_prerelease: is_prerelease && self.image.is_some() })
+        let is_prerelease = is_prerelease && self.image.is_some();
+        Some(Found { version, home, is_prerelease, libraries: own_libraries(program) })
     }
 }
 
@@ -210,6 +222,17 @@ pub fn check_packages(packages: &[String]) -> Result<()> {
 /// Whether the sandbox shows it without being asked to.
 pub fn is_of_the_system(path: &Path) -> bool {
     path.starts_with("/usr") && !path.starts_with("/usr/local")
+}
+
+/// Nothing for a script or a static program, which `ldd` refuses.
+fn own_libraries(program: &Path) -> Vec<PathBuf> {
+    let mut ldd = Command::new("ldd");
+    ldd.arg(program.canonicalize().unwrap_or_default());
+    let listing = process::run(ldd, 60).map(|ran| ran.output).unwrap_or_default();
+    // The file keeps the name by which it is loaded, though that may be a link.
+    let plain = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let paths = pattern!(r"=> (/.+) \(0x").captures_iter(&listing).filter_map(|found| plain(Path::new(&found[1])));
+    paths.filter(|path| !is_of_the_system(path) && !path.starts_with("/lib") && !path.starts_with("/lib64")).collect()
 }
 
 /// The number in what a program says of its version, and whether that is a pre-release.
@@ -249,12 +272,30 @@ mod tests {
 
     #[test]
     fn a_prerelease_is_passed_over_unless_a_task_was_proven_with_it() {
-        let found = |version: &str, is_prerelease| Found { version: version.into(), home: "/".into(), is_prerelease };
+        let found = |version: &str, is_prerelease| Found {
+            version: version.into(),
+            home: "/".into(),
+            is_prerelease,
+            libraries: Vec::new(),
+        };
         let choose = |wanted: &str, all| pinned("rust", wanted).choose_among(&TOOLCHAINS["rust"], all);
         assert_eq!(choose("", vec![found("1.97.0", true), found("1.95.0", false)]).unwrap().version, "1.95.0");
         assert_eq!(choose("1.97.0", vec![found("1.97.0", true)]).unwrap().version, "1.97.0");
         let refusal = choose("", vec![found("1.97.0", true)]).err().unwrap().to_string();
         assert!(refusal.starts_with("rustc 1.97.0 is a pre-release"), "{refusal}");
+    }
+
+    #[test]
+    fn a_programs_own_libraries_are_found_by_the_names_that_it_loads() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap();
+        let build = "mkdir bin lib
+            echo 'int own() { return 0; }' | cc -shared -xc - -Wl,-soname,libown.so.1 -o lib/libown.so.1.2
+            ln -s libown.so.1.2 lib/libown.so.1
+            echo 'int own(); int main() { return own(); }' >main.c
+            cc main.c lib/libown.so.1 -Wl,-rpath,'$ORIGIN/../lib' -o bin/node";
+        assert!(Command::new("sh").args(["-ec", build]).current_dir(&home).status().unwrap().success());
+        assert_eq!(own_libraries(&home.join("bin/node")), [home.join("lib/libown.so.1")]);
     }
 
     #[test]
