@@ -57,8 +57,8 @@ impl Review {
     }
 }
 
-/// The sets are only read. Of two tasks with one id, the first stays.
-pub fn merge(sets: &[PathBuf], out: &Path) -> Result<Merged> {
+/// The sets are only read. Of two tasks with one id, the first stays. `count_one` is given the number of all tasks.
+pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> Result<Merged> {
     let listed = sets.iter().map(|it| task::list(it)).collect::<Result<Vec<_>>>()?;
     let roots: Vec<_> = sets.iter().map(|it| task::root(it)).collect();
     let scores = roots.iter().map(|it| Scores::read_all(it)).collect::<Result<Vec<_>>>()?;
@@ -84,8 +84,9 @@ pub fn merge(sets: &[PathBuf], out: &Path) -> Result<Merged> {
             merged.warnings.push(format!("a set has one seed, so keep {} to make its tasks again", file.display()));
         }
     }
+    let total = listed.iter().map(Vec::len).sum();
     for folders in &listed {
-        let outcomes: Vec<_> = folders.par_iter().map(|it| take(it, &set)).collect();
+        let outcomes: Vec<_> = folders.par_iter().map(|it| take(it, &set)).inspect(|_| count_one(total)).collect();
         for (folder, outcome) in folders.iter().zip(outcomes) {
             match outcome {
                 Ok(Taken::New) => merged.added += 1,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, say, warn};
+use super::progress::Counter;
 use super::{Global, YES};
 use crate::cache::Cache;
 use crate::config::Flags;
@@ -43,8 +44,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     bases.iter().try_for_each(|base| engine.pull_if_missing(base))?;
 
     let mut built = Vec::new();
-    for folder in folders {
-        let (task, started) = (Task::read(&folder)?, Instant::now());
+    let counter = Counter::new(global, "build", "building", "images");
+    counter.add(0, folders.len());
+    for folder in &folders {
+        let (task, started) = (Task::read(folder)?, Instant::now());
         let image = task.image_name(&arguments.prefix)?;
         if !global.quiet {
             warn!("building {}", task.evidence.id);
@@ -54,6 +57,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         if arguments.push {
             engine.push(&image)?;
         }
+        counter.add(1, folders.len());
         if !global.json {
             say!("{image}");
         }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, quoted, say, warn};
+use super::progress::Counter;
 use super::{Global, NO, WRONG_USAGE, YES, build};
 use crate::config::{self, AgentNetwork, Reward};
 use crate::export::{self, Format, Options, Outcome};
@@ -55,7 +56,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let folders = subset.tasks.into_iter().map(|it| it.folder).chain(subset.damaged.into_iter().map(|it| it.0));
     let terms = Terms { agent_network: *agent_network, reward: *reward, canary: canary.clone() };
     let options = Options { format: *format, prefix, is_unbuilt: *unbuilt, terms };
-    let Outcome { exported, left_out, warnings } = export::run(&folders.collect::<Vec<_>>(), to, &options)?;
+    let folders: Vec<_> = folders.collect();
+    let counter = Counter::new(global, "export", "writing", "tasks");
+    let Outcome { exported, left_out, warnings } =
+        export::run(&folders, to, &options, || counter.add(1, folders.len()))?;
     left_out.iter().for_each(|left| warn!("left out {}: {}", left.task, left.reason));
     warnings.iter().for_each(|warning| warn!("warning: {warning}"));
     let made = (!exported.is_empty()).then(|| to.to_string_lossy());

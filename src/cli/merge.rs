@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::{self, quoted, say, warn};
+use super::progress::Counter;
 use super::{Global, NO, WRONG_USAGE, YES};
 use crate::merge::merge;
 use crate::text::count;
@@ -20,7 +21,8 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { sets, out }: &Arguments, global: &Global) -> Result<u8> {
-    let merged = merge(sets, out)?;
+    let counter = Counter::new(global, "merge", "copying", "tasks");
+    let merged = merge(sets, out, |total| counter.add(1, total))?;
     merged.warnings.iter().for_each(|warning| warn!("warning: {warning}"));
     merged.damaged.iter().for_each(|error| warn!("error: {error}"));
     if global.json {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, quoted, say, warn};
+use super::progress::Counter;
 use super::{Global, WRONG_USAGE, YES};
 use crate::config::Flags;
 use crate::fault::{Blame, fail};
@@ -33,7 +34,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         fail!(Usage, "{} is not a page of taskmine's, and would be overwritten; give --to a file", file.display());
     }
     let (place, room) = (std::path::absolute(&file)?, usize::from(arguments.page_megabytes) * 1_000_000);
-    let page = report::page(set, &place, room)?;
+    let counter = Counter::new(global, "report", "reading", "tasks");
+    let page = report::page(set, &place, room, |more, total| counter.add(more, total))?;
     cache::write_whole(&place, page.html.as_bytes())
         .map_err(|error| Blame::of_writing(&error).error(format!("{error:#}; give --to a file that you can write")))?;
     page.damaged.iter().for_each(|error| warn!("error: {error}"));

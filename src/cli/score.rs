@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, quoted, say, warn};
+use super::progress::Counter;
 use super::{Global, MACHINE_FAILED, YES, board, limits};
 use crate::config::Flags;
 use crate::fault::fail;
@@ -77,7 +78,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         _ => config.settings.run.workers(),
     };
     let done = AtomicUsize::new(0);
+    let counter = Counter::new(global, "score", "grading", "attempts");
+    counter.add(0, counted.len());
     let tell = |it: &Submitted, attempt: &Attempt| {
+        counter.add(1, counted.len());
         let number = done.fetch_add(1, Ordering::Relaxed) + 1;
         if it.is_refused() && !global.quiet {
             warn!("warning: {}: {}", it.place, attempt.message.as_deref().unwrap_or_default());

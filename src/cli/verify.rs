@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::output::{self, say, warn};
+use super::progress::Counter;
 use super::{Global, MACHINE_FAILED, NO, YES, limits};
 use crate::config::{Config, Flags};
 use crate::fault::Blame;
@@ -44,9 +45,12 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let folders = task::find(&arguments.paths)?;
     let machine = global.machine(&config)?;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(config.settings.run.workers()).build()?;
+    let counter = Counter::new(global, "verify", "repeating the gates", "tasks");
+    counter.add(0, folders.len());
     let verify = |folder: &PathBuf| {
         let finding = examine(&machine, &config, folder);
         interrupt::check()?;
+        counter.add(1, folders.len());
         if !global.quiet {
             warn!("{}: {}", finding.task, if finding.passed == Some(true) { "holds" } else { "does not hold" });
         }

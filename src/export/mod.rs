@@ -63,7 +63,7 @@ pub struct LeftOut {
 }
 
 /// Makes the folder `to`, whole or not at all. With no task to hold, it is not made.
-pub fn run(folders: &[PathBuf], to: &Path, options: &Options) -> Result<Outcome> {
+pub fn run(folders: &[PathBuf], to: &Path, options: &Options, count_one: impl Fn()) -> Result<Outcome> {
     let (to, staging) = stage(to)?;
     let root = staging.path().join("export");
     fs_err::create_dir(&root).context(NO_ROOM)?;
@@ -95,6 +95,7 @@ pub fn run(folders: &[PathBuf], to: &Path, options: &Options) -> Result<Outcome>
             }
             Err(error) => return Err(error.context(NO_ROOM)),
         }
+        count_one();
     }
     outcome.left_out.sort_by(|one, other| one.task.cmp(&other.task));
     if outcome.exported.is_empty() {

@@ -53,7 +53,7 @@ pub struct Page {
 }
 
 /// The page that is to become `file`, with at most `room` bytes of details in it.
-pub fn page(set: &Path, file: &Path, room: usize) -> Result<Page> {
+pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) -> Result<Page> {
     let (subset, root) = (Subset::whole(set)?, task::root(set));
     let scores = Scores::read_all(&root)?;
     let rejected = rejected::of(&root).map(|file| rejected::read(&file)).transpose()?.unwrap_or_default();
@@ -63,6 +63,7 @@ pub fn page(set: &Path, file: &Path, room: usize) -> Result<Page> {
         let parsed = Parsed::default();
         let details: Vec<_> = batch.par_iter().map(|it| detail::of(&it.folder, &scores, &parsed)).collect();
         crate::interrupt::check()?;
+        count(batch.len(), subset.tasks.len());
         let mut readable = Vec::new();
         for (listed, outcome) in batch.iter().zip(details) {
             match outcome {

@@ -1,4 +1,4 @@
-//! Signs of life from a slow suite, when standard error is a pipe.
+//! Signs of life from slow work, when standard error is a pipe.
 
 use std::io::{BufRead as _, BufReader};
 use std::process::Stdio;
@@ -6,12 +6,13 @@ use std::process::Stdio;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+use crate::score::set_of;
 use crate::support::*;
 
 /// Runs until a line of standard error matches `wanted`, and says whether one did.
-fn prints(place: &Place, source: &str, wanted: &str) -> bool {
+fn prints(place: &Place, arguments: &[&str], wanted: &str) -> bool {
     let wanted = regex::Regex::new(wanted).unwrap();
-    let mut run = place.command(&["run", source]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut run = place.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
     let is_found = lines.any(|line| {
         eprintln!("{line}");
@@ -29,7 +30,7 @@ fn a_slow_python_suite_is_counted_and_estimated() {
         "import time, pytest\n\n@pytest.mark.parametrize('n', range(200))\ndef test_slow(n):\n    time.sleep(0.2)\n";
     place.write("calc/tests/test_slow.py", slow);
     let line = r"^local:calc: tracing its tests, for \d+ s: [1-9]\d* of 2\d\d tests, about \d+ (s|min) left$";
-    assert!(prints(&place, "calc", line));
+    assert!(prints(&place, &["run", "calc"], line));
 }
 
 #[test]
@@ -42,5 +43,12 @@ fn a_slow_javascript_suite_is_counted_and_estimated() {
         place.write(&format!("slow/test/{number}.test.js"), slow);
     }
     let line = r"^local:slow: running its tests, for \d+ s: [1-9]\d* of 20 test files, about \d+ (s|min) left$";
-    assert!(prints(&place, "slow", line));
+    assert!(prints(&place, &["run", "slow"], line));
+}
+
+#[test]
+fn a_long_verification_is_counted_and_estimated() {
+    let place = set_of(&Vec::from_iter((0..40).map(|number| format!("a-feature-{number}"))));
+    let line = r"^verify: repeating the gates, for \d+ s: [1-9]\d* of 40 tasks, about \d+ (s|min) left$";
+    assert!(prints(&place, &["verify", "output", "--jobs", "1"], line));
 }

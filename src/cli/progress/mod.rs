@@ -1,5 +1,6 @@
 //! Shows a run as it goes: a live line for each source on a terminal, and plain lines now and then elsewhere.
 
+mod counter;
 mod status;
 
 use std::collections::HashMap;
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
+pub use self::counter::Counter;
 use self::status::{Status, activity};
 use super::Global;
 use super::output::warn;
@@ -41,6 +43,10 @@ impl Progress {
     pub fn new(global: &Global, labels: Vec<String>) -> Self {
         let terminal = Some(MultiProgress::new())
             .filter(|bars| !global.quiet && std::io::stderr().is_terminal() && !bars.is_hidden());
+        Self::on(terminal, global, labels)
+    }
+
+    fn on(terminal: Option<MultiProgress>, global: &Global, labels: Vec<String>) -> Self {
         let beat = if terminal.is_some() { TERMINAL_BEAT } else { LOG_BEAT };
         let (is_quiet, is_verbose) = (global.quiet, global.verbose);
         let board = Arc::new(Board { is_quiet, is_verbose, labels, terminal, under_way: Mutex::default() });
