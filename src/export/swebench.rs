@@ -58,7 +58,10 @@ impl Writer for SweBench {
 
     fn limits(&self) -> Limits {
         Limits {
-            always: &["SWE-bench runs no agent: a task's `agent_network` and time limit are yours to enforce."],
+            always: &[
+                "SWE-bench runs no agent: a task's `agent_network` and time limit are yours to enforce.",
+                "Where its containers may make no namespaces, graded code can still reach an address, though no name.",
+            ],
             restricted_network: None,
             lacks_partial_reward: true,
         }
