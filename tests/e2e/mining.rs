@@ -6,6 +6,13 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// The functions of `ops.py` with another method for `mul`, so that neither is a copy of the other.
+fn other_ops() -> String {
+    let (start, _) = OPS.split_once("    negative = b < 0\n").unwrap();
+    let method = "    total = 0\n    for _ in range(abs(b)):\n        total += a\n    if b < 0:\n        return -total\n    return total\n";
+    format!("{start}{method}")
+}
+
 #[test]
 fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
     let (place, task) = (Place::new(), calc_task());
@@ -38,7 +45,7 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
 fn two_runs_give_the_same_bytes_whatever_the_jobs_the_folder_and_the_cache() {
     let mined = ["1", "8"].map(|jobs| {
         let place = Place::new();
-        place.write("calc/calc/twin.py", OPS.replace("remaining", "left").replace("product", "total"));
+        place.write("calc/calc/twin.py", other_ops());
         place.write(
             "calc/tests/test_twin.py",
             place.read("calc/tests/test_mul.py").replace("import calc", "import calc.twin as calc"),
@@ -209,7 +216,7 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
 #[test]
 fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
     let place = Place::new();
-    place.write("calc/calc/twin.py", OPS.replace("remaining", "left").replace("product", "total"));
+    place.write("calc/calc/twin.py", other_ops());
     let twin = place.read("calc/tests/test_mul.py").replace("import calc", "import calc.twin as calc");
     place.write("calc/tests/test_twin.py", twin);
     let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\ndef table(): return mul(2, 2)\n";
