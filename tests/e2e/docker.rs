@@ -224,7 +224,9 @@ setuptools.setup(name="calc", packages=["calc"], package_data={"calc": ["*.so"]}
 #[test]
 fn an_extension_that_would_not_load_in_the_image_is_compiled_there_or_gives_no_task() {
     let place = Place::new();
-    place.write("calc/pyproject.toml", "").write("calc/setup.py", COMPILES);
+    // The cache may hold what an earlier run of this test compiled in the image, so the source has to be new.
+    let unique = format!("{COMPILES}\n# {}\n", place.path("").display());
+    place.write("calc/pyproject.toml", "").write("calc/setup.py", unique);
     let no_engine = format!("unix://{}", place.path("no.sock").display());
     let ran = Ran::of(place.command(&["run", "calc"]).env("DOCKER_HOST", no_engine)).expect(3);
     ran.says("calc/fast.so needs GLIBC_2.99, which python:3.12-trixie lacks").says("start a Docker engine");
