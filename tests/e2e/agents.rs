@@ -223,7 +223,7 @@ fn a_model_plays_the_customers_and_the_agents_own_tokens_are_metered() {
         Reply::json(200, json!({"choices": [{"message": {"content": play(request)}}], "usage": usage}))
     });
     let place = with_pack(&format!("{MODELS}agent.voice = true\nagent.faults = 0\n"));
-    place.run(&["run", "domain:./my-pack", "-v"]).expect(0);
+    place.run(&["run", "domain:./my-pack", "--seed", "3", "-v"]).expect(0);
     let task = &place.tasks("output")[0];
     assert_eq!(place.json(&format!("{task}/evidence.json"))["agent"]["repeatable"], false);
     place.run(&["grade", task, "--solution"]).expect(3).says("no model server is set");
