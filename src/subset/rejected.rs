@@ -56,3 +56,12 @@ pub fn add(set: &Path, notes: impl Iterator<Item = (String, String)>) -> Result<
     let old: String = old.lines().map(|line| format!("{line}\n")).collect();
     crate::cache::write_whole(&set.join(FILE), (old + &new).as_bytes())
 }
+
+/// Removes the line that [`add`] wrote for a task.
+pub fn withdraw(set: &Path, id: &str) -> Result<()> {
+    let Some(file) = of(set) else { return Ok(()) };
+    let list = text::read(&file, MAX_MEGABYTES, "a list of task ids")?;
+    let other_lines = list.lines().filter(|line| line.split_whitespace().next() != Some(id));
+    let rest: String = other_lines.map(|line| format!("{line}\n")).collect();
+    crate::cache::write_whole(&file, rest.as_bytes())
+}

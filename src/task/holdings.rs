@@ -1,6 +1,6 @@
 //! What a set holds while a run adds to it: which tasks are whole, which are damaged, and the cut of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
@@ -15,6 +15,8 @@ pub struct Holdings {
     pub damaged: BTreeMap<String, String>,
     /// Also of tasks that are damaged or gone, where it is known.
     pub cuts: BTreeMap<String, String>,
+    /// The tasks that this run added to `rejected.txt`, since they have the cut of a rejected one.
+    pub rejected_by_this_run: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -122,7 +122,6 @@ impl TaskSet {
         if let Some((_, id)) = twins.first().filter(|&first| *first <= own_claim) {
             return Ok(Offer::Held(id.clone()));
         }
-        self.inherit_rejection(&holdings, &task)?;
         let mended: Vec<_> = holdings.damaged.keys().filter(|id| holdings.is_return_of(&task, id)).cloned().collect();
         for id in mended {
             self.put_aside(&id)?;
@@ -131,7 +130,12 @@ impl TaskSet {
         for (_, id) in twins {
             self.discard(&id)?;
             holdings.whole.remove(&id);
+            // The set must end the same as if this twin had been the slower one.
+            if holdings.rejected_by_this_run.remove(&id) {
+                rejected::withdraw(&self.root, &id)?;
+            }
         }
+        self.inherit_rejection(&mut holdings, &task)?;
         self.write_task(&task.id, files)?;
         holdings.add(&task.id, task.cut(), own_claim.0);
         Ok(Offer::Taken)
@@ -196,11 +200,12 @@ impl TaskSet {
     }
 
     /// A rejected cut that comes back under a new id stays rejected.
-    fn inherit_rejection(&self, holdings: &Holdings, task: &Evidence) -> Result<()> {
+    fn inherit_rejection(&self, holdings: &mut Holdings, task: &Evidence) -> Result<()> {
         let rejections = rejected::read_of(&self.root)?;
         let earlier = rejections.iter().find(|(id, _)| holdings.is_return_of(task, id));
-        let inherited = earlier.map(|(id, note)| (task.id.clone(), rejected::note_for_twin(id, note)));
-        rejected::add(&self.root, inherited.into_iter())
+        let Some((id, note)) = earlier.filter(|_| !rejections.contains_key(&task.id)) else { return Ok(()) };
+        holdings.rejected_by_this_run.insert(task.id.clone());
+        rejected::add(&self.root, std::iter::once((task.id.clone(), rejected::note_for_twin(id, note))))
     }
 
     /// The folder appears whole or not at all.
