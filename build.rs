@@ -1,10 +1,7 @@
 //! Folders are built into the binary whole, so a file that is added to one must trigger a build.
 
 fn main() {
-    let dialects = ["src/language/dialect/languages", "src/language/dialect/frameworks"];
-    for folder in
-        dialects.into_iter().chain(["src/service/runtime", "src/domain/runtime", "src/ecosystem/runtime", "domains"])
-    {
+    for folder in ["src/language/syntax/languages", "src/language/syntax/frameworks", "runtime/packages", "domains"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

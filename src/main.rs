@@ -1,47 +1,39 @@
 //! taskmine turns repositories into coding tasks that are proven by execution.
+//!
+//! The folders are layers, and each imports only those above it in this list. `tests/e2e/layers.rs` enforces that,
+//! and `docs/architecture.md` says what each is for.
 
-mod answers;
-mod audit;
-mod cache;
-mod cli;
-mod cluster;
+mod base;
+
 mod config;
-mod digest;
-mod discover;
-mod domain;
-mod ecosystem;
-mod environment;
-mod export;
-mod fault;
-mod gate;
-mod grade;
-mod graph;
-mod ini;
-mod interrupt;
-mod kind;
-mod language;
-mod leak;
-mod likeness;
-mod machine;
-mod merge;
-mod meter;
-mod model;
-mod novelty;
-mod patch;
-mod pipeline;
-mod process;
-mod prompts;
-mod repair;
-mod report;
-mod sandbox;
-mod score;
-mod service;
+
 mod source;
-mod subset;
-mod sync;
+
+mod sandbox;
+
+mod model;
+
+mod graph;
+
+mod copies;
+
+mod environment;
+
 mod task;
-mod text;
-mod tree;
+
+mod language;
+
+mod grading;
+
+mod gate;
+
+mod kind;
+
+mod pipeline;
+
+mod set;
+
+mod cli;
 
 fn main() -> std::process::ExitCode {
     cli::main().into()

@@ -22,7 +22,7 @@ def measure(bench: Bench) -> None:
 def row(bench: Bench, source: str, task: Path) -> list[object]:
     suite = Suite(bench, task)
     python = json.loads((task / "evidence.json").read_bytes())["environment"]["python"]
-    shutil.copytree(ROOT / "src/language/python/runtime", suite.tools, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "runtime/packages", suite.tools, dirs_exist_ok=True)
     wheel = ["--only-binary=:all:", "--python-version", python, "--target", str(suite.tools), COVERAGE]
     subprocess.run([sys.executable, "-m", "pip", "install", *wheel], check=True, capture_output=True)
     (suite.tools / "rc").write_text("[run]\nsource = .\ndynamic_context = test_function\n")

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::output::{self, say};
-use crate::score::metrics::{Board, Comparison, Figures, Model};
-use crate::score::{Attempt, Estimate, Outcome, Scores};
-use crate::text::count;
+use super::output;
+use super::output::say;
+use crate::base::text::count;
+use crate::set::score::metrics::{Board, Comparison, Figures, Model};
+use crate::set::score::{Attempt, Estimate, Outcome, Scores};
 
 const SHOWN: usize = 12;
 

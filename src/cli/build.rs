@@ -7,16 +7,17 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, say, warn};
+use super::output::{say, warn};
 use super::progress::Counter;
-use super::{Global, YES};
-use crate::cache::Cache;
+use super::{Global, YES, output};
+use crate::base::cache::Cache;
+use crate::base::fault::fail;
+use crate::base::text::pattern;
 use crate::config::Flags;
 use crate::environment::Toolbox;
-use crate::fault::fail;
 use crate::sandbox::Engine;
-use crate::task::{self, Evidence, Task};
-use crate::text::pattern;
+use crate::task;
+use crate::task::{Evidence, Task};
 
 #[derive(clap::Args)]
 pub struct Arguments {

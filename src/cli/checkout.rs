@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::output::{self, quoted, warn};
-use super::{Global, YES};
-use crate::fault::fail;
-use crate::patch;
+use super::output::{quoted, warn};
+use super::{Global, YES, output};
+use crate::base::fault::fail;
+use crate::base::patch;
 use crate::task::{Evidence, Task};
 
 #[derive(clap::Args)]

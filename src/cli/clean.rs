@@ -6,11 +6,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::output::{self, say, warn};
-use super::{Global, YES};
-use crate::cache::{self, Cache};
+use super::output::{say, warn};
+use super::{Global, YES, output};
+use crate::base::cache;
+use crate::base::cache::Cache;
+use crate::base::fault::fail;
 use crate::config::{Flags, SandboxChoice};
-use crate::fault::fail;
 use crate::sandbox::Engine;
 
 #[derive(clap::Args)]

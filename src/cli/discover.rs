@@ -3,13 +3,12 @@
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::output::{self, say, warn};
-use super::{Global, MACHINE_FAILED, NO, YES};
+use super::output::{say, warn};
+use super::{Global, MACHINE_FAILED, NO, YES, output};
+use crate::base::fault::fail;
+use crate::base::text::pattern;
 use crate::config::Flags;
-use crate::discover::{Discovery, Filters, Found, GitHub, Preset};
-use crate::fault::fail;
-use crate::source::license;
-use crate::text::pattern;
+use crate::source::discover::{Discovery, Filters, Found, GitHub, Preset};
 
 #[derive(clap::Args)]
 #[command(after_help = "A token in GITHUB_TOKEN raises GitHub's rate limits.\n\
@@ -91,7 +90,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
 
 impl Arguments {
     fn filters(self, allowed: Vec<String>) -> Result<Filters> {
-        license::validate(&self.license, "--license")?;
+        crate::config::licenses::validate(&self.license, "--license")?;
         let min_stars = self.min_stars.unwrap_or(if self.preset.is_some() { 50 } else { 0 });
         if self.min_stars.zip(self.max_stars).is_some_and(|(fewest, most)| fewest > most) {
             fail!(Usage, "--min-stars is above --max-stars; change one of them");

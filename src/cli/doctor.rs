@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::output;
-use super::{Global, MACHINE_FAILED, YES};
-use crate::cache::Cache;
+use super::{Global, MACHINE_FAILED, YES, output};
+use crate::base::cache::Cache;
+use crate::base::interrupt;
 use crate::config::Flags;
 use crate::environment::Toolbox;
-use crate::interrupt;
-use crate::sandbox::{self, Engine, Sandbox};
+use crate::sandbox;
+use crate::sandbox::{Engine, Sandbox};
 
 pub fn main(global: &Global) -> Result<u8> {
     let config = global.config(Flags::default())?;

@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::output::warn;
 use super::{EXEC_FAILED, EXEC_TIMED_OUT, Global, limits};
+use crate::base::fault::fail;
+use crate::base::patch;
+use crate::base::process::Ending;
+use crate::base::tree::Tree;
 use crate::config::Flags;
-use crate::domain::BESIDE;
-use crate::fault::fail;
-use crate::patch;
-use crate::process::Ending;
+use crate::kind::agent::domain::BESIDE;
 use crate::sandbox::{GitSettings, Job, SET_ASIDE};
 use crate::task::Task;
-use crate::tree::Tree;
 
 #[derive(clap::Args)]
 pub struct Arguments {

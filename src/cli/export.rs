@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, quoted, say, warn};
+use super::output::{quoted, say, warn};
 use super::progress::Counter;
-use super::{Global, NO, WRONG_USAGE, YES, build};
-use crate::config::{self, AgentNetwork, Reward};
-use crate::export::{self, Format, Options, Outcome};
-use crate::fault::fail;
-use crate::subset::Filters;
+use super::{Global, NO, WRONG_USAGE, YES, build, output};
+use crate::base::fault::fail;
+use crate::base::text::count;
+use crate::config;
+use crate::config::{AgentNetwork, Reward};
+use crate::set::export;
+use crate::set::export::{Format, Options, Outcome};
+use crate::set::subset::Filters;
 use crate::task::Terms;
-use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::output::{self, say, warn};
-use super::{Global, NO, YES, limits};
+use super::output::{say, warn};
+use super::{Global, NO, YES, limits, output};
+use crate::base::fault::{Blame, fail};
+use crate::base::size_limits::Limits;
 use crate::config::Flags;
-use crate::fault::{Blame, fail};
-use crate::grade::{self, Conduct, Status, Submission, Verdict};
-use crate::source::{self, Limits};
+use crate::grading::{Conduct, Status, Submission, Verdict};
 use crate::task::Task;
+use crate::{grading, source};
 
 const MAX_PATCH_BYTES: u64 = 256 << 20;
 const WORKSPACE_LIMITS: Limits = Limits { max_bytes: 1 << 30, max_files: 200_000 };
@@ -52,7 +53,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         _ if arguments.solution => Submission::Solution,
         _ => Submission::Empty,
     };
-    let verdict = match global.machine(&config).and_then(|machine| grade::grade(&machine, &task, &submission)) {
+    let verdict = match global.machine(&config).and_then(|machine| grading::grade(&machine, &task, &submission)) {
         Err(error) if global.json && Blame::of(&error) == Blame::Machine => {
             output::json(&Verdict::error(&task.evidence, &error))?;
             return Err(error);

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, warn};
-use super::{Global, WRONG_USAGE, YES};
+use super::output::warn;
+use super::{Global, WRONG_USAGE, YES, output};
 use crate::config::Flags;
-use crate::subset::Filters;
-use crate::task::{self, Evidence};
+use crate::set::subset::Filters;
+use crate::task;
+use crate::task::Evidence;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::output::{self, quoted, say, warn};
+use super::output::{quoted, say, warn};
 use super::progress::Counter;
-use super::{Global, NO, WRONG_USAGE, YES};
-use crate::merge::merge;
-use crate::text::count;
+use super::{Global, NO, WRONG_USAGE, YES, output};
+use crate::base::text::count;
+use crate::set::merge::merge;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -25,14 +25,16 @@ use anyhow::Result;
 use clap::{Args, CommandFactory as _, Parser, Subcommand};
 
 use self::output::{say, warn};
-use crate::cluster::Cluster;
-use crate::config::{self, Config, FILE_NAME, Flags, Origin};
-use crate::fault::Blame;
-use crate::machine::Machine;
-use crate::novelty::Excluded;
-use crate::subset::{Filters, Subset};
-use crate::text::count;
-use crate::{cluster, interrupt};
+use crate::base::fault::Blame;
+use crate::base::interrupt;
+use crate::base::text::count;
+use crate::config;
+use crate::config::{Config, FILE_NAME, Flags, Origin};
+use crate::copies::novelty::Excluded;
+use crate::environment::Machine;
+use crate::pipeline::cluster;
+use crate::pipeline::cluster::Cluster;
+use crate::set::subset::{Filters, Subset};
 
 const YES: u8 = 0;
 const NO: u8 = 1;
@@ -168,7 +170,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
 fn ray_address(text: &str) -> Result<String, &'static str> {
     let address = text.trim();
     let is_valid = address.eq_ignore_ascii_case("auto")
-        || crate::text::pattern!(r"(?i)^(ray://)?[\w.:\[\]-]+:\d{1,5}$").is_match(address);
+        || crate::base::text::pattern!(r"(?i)^(ray://)?[\w.:\[\]-]+:\d{1,5}$").is_match(address);
     is_valid.then(|| address.to_lowercase()).ok_or("give auto, the head's HOST:PORT, or ray://HOST:PORT")
 }
 

@@ -1,13 +1,14 @@
 //! Printing. Results go to standard output and all else to standard error; a closed pipe is no error.
 
-use std::io::{self, ErrorKind, Write};
+use std::io;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 use serde::{Serialize, Serializer as _};
 
-use crate::fault::fail;
+use crate::base::fault::fail;
 
 macro_rules! say {
     ($($text:tt)*) => { $crate::cli::output::result_line(&format!($($text)*)) };
@@ -15,7 +16,8 @@ macro_rules! say {
 macro_rules! tell {
     ($($text:tt)*) => { $crate::cli::output::message_line(&format!($($text)*)) };
 }
-pub(super) use {say, tell as warn};
+pub(super) use say;
+pub(super) use tell as warn;
 
 /// Why a result could not be written. The command still finishes its work, and then fails with this.
 static LOSS: OnceLock<io::Error> = OnceLock::new();

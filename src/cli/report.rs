@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, quoted, say, warn};
+use super::output::{quoted, say, warn};
 use super::progress::Counter;
-use super::{Global, WRONG_USAGE, YES};
+use super::{Global, WRONG_USAGE, YES, output};
+use crate::base::cache;
+use crate::base::fault::{Blame, fail};
+use crate::base::text::count;
 use crate::config::Flags;
-use crate::fault::{Blame, fail};
-use crate::text::count;
-use crate::{cache, report, source, task};
+use crate::set::report;
+use crate::{source, task};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,22 +5,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::output::{self, quoted, say, warn};
+use super::output::{quoted, say, warn};
 use super::progress::Progress;
-use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES};
-use crate::cluster::Mines;
-use crate::config::{AgentNetwork, Config, Flags, Kind};
+use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES, output};
+use crate::base::fault::{Blame, fail};
+use crate::base::text::count;
+use crate::config::{AgentNetwork, Config, Flags, KindName, Template};
+use crate::copies::novelty::Excluded;
 use crate::environment::Toolbox;
-use crate::fault::{Blame, fail};
 use crate::kind::{agent, backend, feature, native, package};
 use crate::model::Usage;
-use crate::novelty::Excluded;
-use crate::pipeline::{Event, Funnel, Here, Pipeline, Request, RunRecord, Shard, Site, SourceRecord, Status};
-use crate::prompts::Template;
-use crate::source::{self, Spec};
-use crate::subset::rejected;
-use crate::task::{self, TaskSet};
-use crate::text::count;
+use crate::pipeline::cluster::Mines;
+use crate::pipeline::task_set::{TaskSet, rejected, seed};
+use crate::pipeline::{
+    Event, Executor, Funnel, LocalExecutor, Pipeline, Request, RunRecord, Shard, SourceRecord, Status,
+};
+use crate::source::Spec;
+use crate::{source, task};
 
 /// So few can all be tried.
 const GUESSABLE_SEEDS: u64 = 1 << 40;
@@ -98,7 +99,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
         Template::load(&config.settings.statement.prompts, template)?;
     }
 
-    let unused = config.unused_tables(&specs);
+    let unused = source::unused_tables(&config, &specs);
     if !unused.is_empty() && !global.quiet {
         warn!("warning: [sources] has settings for {:.300}, which this run does not mine", unused.join(", "));
     }
@@ -118,7 +119,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     let excluded = &Excluded::read(&settings.run.exclude)?;
     let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
     let listener = &|source, event: Event| progress.show(source, &event);
-    let run = |site: &dyn Site, tools: &Toolbox, set: &TaskSet| {
+    let run = |site: &dyn Executor, tools: &Toolbox, set: &TaskSet| {
         Pipeline { site, tools, config: &config, set, excluded, listener }.run(&requests, arguments.shard)
     };
     let record = if let Some(address) = &arguments.ray {
@@ -127,7 +128,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
         run(&Mines::new(cluster, settings, &set, requests.len())?, &tools, &set)?
     } else {
         let machine = global.machine(&config)?.for_mining();
-        run(&Here::new(&machine, settings, &set, excluded)?, &machine.tools, &set)?
+        run(&LocalExecutor::new(&machine, settings, &set, excluded)?, &machine.tools, &set)?
     };
     for damage in set.damage() {
         warn!("warning: {damage}; this run did not mend it");
@@ -164,13 +165,13 @@ fn local_folder(spec: &Spec) -> Option<PathBuf> {
 /// Gives the set's random seed to the domains for which the user chose none.
 fn seed_domains(config: &mut Config, specs: &[&Spec], set: &TaskSet) -> Result<()> {
     let domains: Vec<_> = specs.iter().filter(|spec| matches!(spec, Spec::Domain(_))).collect();
-    let mut chosen = domains.iter().filter_map(|spec| config.for_source(spec).agent_seed());
+    let mut chosen = domains.iter().filter_map(|spec| source::settings_for(config, spec).agent_seed());
     if let Some(seed) = chosen.find(|&seed| seed < GUESSABLE_SEEDS) {
         warn!("warning: the seed {seed} can be guessed, and with it the answers; without one, a random one is drawn");
     }
-    if domains.iter().any(|spec| config.for_source(spec).agent_seed().is_none()) {
-        let seed = task::seed::of(set.root())?;
-        let file = quoted(&task::seed::file(set.root()));
+    if domains.iter().any(|spec| source::settings_for(config, spec).agent_seed().is_none()) {
+        let seed = seed::of(set.root())?;
+        let file = quoted(&seed::file(set.root()));
         warn!("The seed of the `agent` tasks is {seed}, and is kept in {file}. Whoever knows it can make the answers.");
         config.seed_agents(seed)?;
     }
@@ -205,7 +206,7 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
     }
 }
 
-fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
+fn close(record: &RunRecord, set: &Path, kinds: &[KindName]) -> Result<()> {
     let row = |source: &SourceRecord| {
         let drops: Vec<_> = source.drops.iter().map(|(reason, number)| format!("{number} {reason}")).collect();
         let status = match source.status {
@@ -231,9 +232,9 @@ fn close(record: &RunRecord, set: &Path, kinds: &[Kind]) -> Result<()> {
         say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
     }
     say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
-    let others = Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind) && *kind != Kind::Agent);
+    let others = KindName::ALL.into_iter().filter(|kind| !kinds.contains(kind) && *kind != KindName::Agent);
     let is_service = record.sources.iter().any(|source| source.service.is_some());
-    let others: Vec<_> = others.filter(|kind| kind.is_of_service() == is_service).map(Kind::name).collect();
+    let others: Vec<_> = others.filter(|kind| kind.is_of_service() == is_service).map(KindName::name).collect();
     let has_code = record.sources.iter().any(|source| source.stable_tests > 0 && !source.is_native);
     if has_code && !others.is_empty() {
         say!(

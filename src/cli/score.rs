@@ -7,17 +7,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, quoted, say, warn};
+use super::output::{quoted, say, warn};
 use super::progress::Counter;
-use super::{Global, MACHINE_FAILED, YES, board, limits};
+use super::{Global, MACHINE_FAILED, YES, board, limits, output};
+use crate::base::fault::fail;
+use crate::base::text::count;
 use crate::config::Flags;
-use crate::fault::fail;
-use crate::novelty::Excluded;
-use crate::score::metrics::Board;
-use crate::score::{self, Attempt, Judge, Scorer, Submitted, harbor, installs, predictions};
-use crate::subset::Filters;
+use crate::copies::novelty::Excluded;
+use crate::set::score;
+use crate::set::score::metrics::Board;
+use crate::set::score::{Attempt, Judge, Scorer, Submitted, harbor, installs, predictions};
+use crate::set::subset::Filters;
 use crate::task;
-use crate::text::count;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("input").required(true).multiple(true))]
@@ -71,7 +72,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 
     let judge = counted.iter().any(|it| it.judged.is_none()).then(|| match &arguments.ray {
         Some(address) => global.cluster(address, &config, &Excluded::default()).map(|it| Judge::Cluster(it.into())),
-        None => global.machine(&config).map(|it| Judge::Here(it.into())),
+        None => global.machine(&config).map(|it| Judge::LocalExecutor(it.into())),
     });
     let threads = match &judge {
         Some(Ok(Judge::Cluster(cluster))) => cluster.places(1).min(counted.len()),

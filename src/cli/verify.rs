@@ -7,16 +7,16 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::output::{self, say, warn};
+use super::output::{say, warn};
 use super::progress::Counter;
-use super::{Global, MACHINE_FAILED, NO, YES, limits};
+use super::{Global, MACHINE_FAILED, NO, YES, limits, output};
+use crate::base::fault::Blame;
+use crate::base::interrupt;
+use crate::base::text::count;
 use crate::config::{Config, Flags};
-use crate::fault::Blame;
-use crate::gate;
-use crate::interrupt;
-use crate::machine::Machine;
-use crate::task::{self, Depth, Gate, Task};
-use crate::text::count;
+use crate::environment::Machine;
+use crate::task::{Depth, GateResult, Task};
+use crate::{gate, task};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +34,7 @@ struct Finding {
     /// Null when the machine failed.
     passed: Option<bool>,
     reason: Option<String>,
-    gates: BTreeMap<String, Gate>,
+    gates: BTreeMap<String, GateResult>,
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {

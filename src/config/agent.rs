@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Auto;
-use crate::fault::fail;
-use crate::text::pattern;
+use crate::base::fault::fail;
+use crate::base::text::pattern;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Agent {

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use super::Auto;
-use crate::environment::is_image_name;
-use crate::fault::fail;
-use crate::language::python::declared::plain_requirement;
-use crate::text::pattern;
+use crate::base::fault::fail;
+use crate::base::text::pattern;
+use crate::config::names::is_image_name;
+use crate::config::requirement::plain_requirement;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Environment {
@@ -71,7 +71,7 @@ impl Environment {
         let is_image = |name: &String| is_image_name(&name.replace("{python}", "3"));
         let is_name = |name: &String| pattern!(r"^[A-Za-z0-9][\w.+-]*$").is_match(name);
         let is_inside = |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
-        let is_variable = |(name, value): (&String, &String)| crate::service::is_variable(name, value);
+        let is_variable = |(name, value): (&String, &String)| crate::config::names::is_variable(name, value);
         let lists = [&self.more_requirements, &self.override_requirements, &self.build_requirements];
         let mut requirements = lists.into_iter().chain(self.requirements.given()).flatten();
         let mut arguments = self.pytest_args.given().into_iter().flatten().chain(&self.more_pytest_args);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use toml::{Table, Value};
 
-use crate::fault::fail;
+use crate::base::fault::fail;
 
 /// The general settings, and those of single sources.
 pub fn read(text: &str, known: &Table) -> Result<(Table, Vec<(String, Table)>)> {

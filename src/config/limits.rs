@@ -1,7 +1,6 @@
 //! The `[limits]` that the user has given, which replace those that a task was mined with.
 
 use super::{Config, DEFAULTS, Flags, Limits};
-use crate::source::Spec;
 
 /// Nothing where the task keeps its own.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
@@ -12,12 +11,8 @@ pub struct GivenLimits {
 }
 
 impl Config {
-    /// For the tasks of the source with this short name.
-    pub fn given_limits(&self, name: &str) -> GivenLimits {
-        let is_for_it =
-            |key: &str| key.eq_ignore_ascii_case(name) || Spec::parse(key).is_ok_and(|it| it.name() == name);
-        let general = self.settings.limits;
-        let own = self.sources.iter().find(|(key, _)| is_for_it(key)).map_or(general, |(_, settings)| settings.limits);
+    /// Those of the limits of one source that the user has asked for.
+    pub fn given_limits(&self, own: Limits) -> GivenLimits {
         // A file that was only found may be a copy of the defaults, which asks for nothing.
         let given = |key, of: fn(Limits) -> u32| {
             let is_given = self.is_named("limits", key) || of(own) != of(Limits::built_in());
@@ -56,10 +51,13 @@ mod tests {
         let text = "[limits]\nsuite_seconds = 300\n[sources.'pypi:six'.limits]\nmemory_megabytes = 999";
         let config = Config::parse(text, Origin::Named(Path::new("my.toml")), &Flags::default()).unwrap();
         let general = GivenLimits { suite_seconds: Some(300), ..GivenLimits::default() };
-        assert_eq!(config.given_limits("other"), general);
-        assert_eq!(config.given_limits("six"), GivenLimits { memory_megabytes: Some(999), ..general });
+        assert_eq!(config.given_limits(config.settings.limits), general);
+        assert_eq!(
+            config.given_limits(config.sources[0].1.limits),
+            GivenLimits { memory_megabytes: Some(999), ..general }
+        );
         let found = Config::parse(DEFAULTS, Origin::Found, &Flags::default()).unwrap();
-        assert_eq!(found.given_limits("six"), GivenLimits::default());
+        assert_eq!(found.given_limits(found.settings.limits), GivenLimits::default());
         assert!(config.changes_limit(|it| it.memory_megabytes) && !config.changes_limit(|it| it.suite_seconds));
     }
 }

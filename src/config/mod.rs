@@ -5,9 +5,13 @@ mod changed;
 mod environment;
 mod found;
 mod keys;
+pub mod licenses;
 mod limits;
+pub mod names;
+pub mod requirement;
 mod service;
 mod settings;
+pub mod templates;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -20,9 +24,9 @@ pub use self::environment::Environment;
 pub use self::found::{Origin, is_found_in, is_found_with};
 pub use self::service::Service;
 pub use self::settings::*;
-use crate::fault::{Blame, fail};
-use crate::source::Spec;
-use crate::text;
+pub use self::templates::Template;
+use crate::base::fault::{Blame, fail};
+use crate::base::text;
 
 const DEFAULTS: &str = include_str!("../../pipeline.toml");
 pub const FILE_NAME: &str = "pipeline.toml";
@@ -31,7 +35,8 @@ const MAX_MEGABYTES: u64 = 4;
 pub struct Config {
     /// The settings of a source that has none of its own.
     pub settings: Settings,
-    sources: Vec<(String, Settings)>,
+    /// Each `[sources]` table by its name. `source::settings` finds the one for a source.
+    pub sources: Vec<(String, Settings)>,
     /// What a named file says for all sources, without the defaults.
     named: Table,
     /// The settings that the file was not trusted with.
@@ -56,7 +61,7 @@ impl Config {
         })
     }
 
-    fn parse(text: &str, origin: Origin, flags: &Flags) -> Result<Self> {
+    pub fn parse(text: &str, origin: Origin, flags: &Flags) -> Result<Self> {
         let defaults: Table = DEFAULTS.parse()?;
         let (mut general, mut sources) = keys::read(text, &defaults)?;
         let mut withheld = origin.withhold(&mut general, &defaults, flags);
@@ -100,23 +105,6 @@ impl Config {
         }
         Ok(())
     }
-
-    /// A table under the source's whole spec beats one under its short name.
-    pub fn for_source(&self, spec: &Spec) -> &Settings {
-        self.table_of(spec).map_or(&self.settings, |(_, settings)| settings)
-    }
-
-    /// The names of the `[sources]` tables that apply to none of these sources.
-    pub fn unused_tables(&self, specs: &[&Spec]) -> Vec<&str> {
-        let used: BTreeSet<_> = specs.iter().filter_map(|spec| self.table_of(spec)).map(|(name, _)| name).collect();
-        let names = self.sources.iter().map(|(name, _)| name);
-        names.filter(|name| !used.contains(name)).map(String::as_str).collect()
-    }
-
-    fn table_of(&self, spec: &Spec) -> Option<&(String, Settings)> {
-        let by_spec = self.sources.iter().find(|(key, _)| Spec::parse(key).is_ok_and(|parsed| parsed == *spec));
-        by_spec.or_else(|| self.sources.iter().find(|(key, _)| key.eq_ignore_ascii_case(&spec.name())))
-    }
 }
 
 impl Flags {
@@ -158,17 +146,6 @@ mod tests {
         let error = Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &Flags::default()).err().unwrap();
         assert_eq!(Blame::of(&error), Blame::Usage);
         error.to_string()
-    }
-
-    #[test]
-    fn a_flag_beats_a_source_which_beats_the_file() {
-        let text = "[cut]\nmax_tasks = 2\nmin_lines = 5\nseed = 1\n[sources.six.cut]\nmax_tasks = 3\nseed = 2";
-        let mut flags = Flags::default();
-        flags.set("cut", "seed", Some(9));
-        let config = Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &flags).unwrap();
-        let cut = |spec| &config.for_source(&Spec::parse(spec).unwrap()).cut;
-        assert_eq!((cut("pypi:six==1.0").max_tasks, cut("pypi:six").min_lines(), cut("pypi:six").seed), (3, 5, 9));
-        assert_eq!(cut("pypi:other").max_tasks, 2);
     }
 
     #[test]

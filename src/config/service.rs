@@ -6,11 +6,10 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::Auto;
-use crate::environment::is_image_name;
-use crate::fault::fail;
-use crate::language::dialect::Dialect;
-use crate::service::{Server, is_plain, is_variable};
-use crate::text::pattern;
+use crate::base::code_files;
+use crate::base::fault::fail;
+use crate::base::text::pattern;
+use crate::config::names::{is_image_name, is_plain, is_variable, server_kind};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Service {
@@ -35,7 +34,7 @@ impl Service {
         let mut commands = self.build.given().into_iter().chain(self.setup.given()).flatten().chain(self.start.given());
         let rules = [
             (
-                self.language.given().is_none_or(|it| Dialect::is_known(it)),
+                self.language.given().is_none_or(|it| code_files::is_language(it)),
                 "language must be one of python, javascript, typescript, go, ruby, php, java, csharp and rust",
             ),
             (commands.all(|it| !it.trim().is_empty() && !it.contains('\0')), "build, setup and start must be commands"),
@@ -46,7 +45,7 @@ impl Service {
                 "variables must have plain names and one-line values",
             ),
             (
-                self.servers.given().is_none_or(|it| it.iter().all(|it| Server::named(it).is_some())),
+                self.servers.given().is_none_or(|it| it.iter().all(|it| server_kind(it).is_some())),
                 "servers must be of \"postgresql\", \"mysql\", \"redis\" and \"mongodb\"",
             ),
             (self.packages.iter().all(|it| is_plain(it)), "packages must be Debian's names, such as \"libpq-dev\""),

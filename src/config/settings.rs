@@ -7,10 +7,10 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Agent, Environment, Service};
-use crate::digest::Digest;
-use crate::fault::fail;
-use crate::source::{self, license};
-use crate::text::pattern;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::size_limits;
+use crate::base::text::pattern;
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Settings {
@@ -55,7 +55,7 @@ pub enum SandboxChoice {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum KindName {
     Feature,
     Scratch,
     Library,
@@ -194,7 +194,7 @@ impl Settings {
     }
 
     /// Stands for the settings that shape a library's tasks.
-    pub fn shape(&self, revision: &str, kind: Kind, template: &str) -> Digest {
+    pub fn shape(&self, revision: &str, kind: KindName, template: &str) -> Digest {
         let Self { tests, statement, task, limits, gates, cut, .. } = self;
         let shaping =
             (tests, statement, task, gates.min_killed, limits.suite_seconds, limits.memory_megabytes, cut.seed);
@@ -219,7 +219,7 @@ impl Settings {
             self.model.seconds,
         ];
         let is_share = |share: f64| (0.0..=1.0).contains(&share);
-        let is_kind = |kind: &String| kind == "all" || Kind::ALL.iter().any(|it| it.name() == kind);
+        let is_kind = |kind: &String| kind == "all" || KindName::ALL.iter().any(|it| it.name() == kind);
         let is_host = |name: &String| {
             let is_label = |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
             let domain = name.strip_prefix("*.").filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
@@ -257,7 +257,7 @@ impl Settings {
         if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
             fail!(Usage, "{rule}");
         }
-        license::validate(&self.source.licenses(), "`[source] licenses`")
+        crate::config::licenses::validate(&self.source.licenses(), "`[source] licenses`")
     }
 }
 
@@ -268,7 +268,7 @@ pub fn is_canary(text: &str) -> bool {
     !pattern!(r"[\p{Cc}<>]|--").is_match(text)
 }
 
-impl Kind {
+impl KindName {
     pub const ALL: [Self; 6] = [Self::Feature, Self::Scratch, Self::Library, Self::Backend, Self::Deploy, Self::Agent];
 
     pub fn name(self) -> &'static str {
@@ -307,8 +307,8 @@ impl Cut {
 }
 
 impl Run {
-    pub fn kinds(&self) -> Vec<Kind> {
-        Kind::ALL.into_iter().filter(|kind| self.kinds.iter().any(|it| it == "all" || it == kind.name())).collect()
+    pub fn kinds(&self) -> Vec<KindName> {
+        KindName::ALL.into_iter().filter(|kind| self.kinds.iter().any(|it| it == "all" || it == kind.name())).collect()
     }
 
     pub fn wants_all(&self) -> bool {
@@ -335,14 +335,14 @@ impl Limits {
 impl Source {
     pub fn licenses(&self) -> Vec<String> {
         let expand = |name: &String| match name.eq_ignore_ascii_case("permissive") {
-            true => license::PERMISSIVE.iter().map(ToString::to_string).collect(),
+            true => crate::config::licenses::PERMISSIVE.iter().map(ToString::to_string).collect(),
             false => vec![name.clone()],
         };
         self.licenses.iter().flat_map(expand).collect()
     }
 
-    pub fn limits(&self) -> source::Limits {
-        source::Limits { max_bytes: self.max_megabytes.saturating_mul(1 << 20), max_files: self.max_files }
+    pub fn limits(&self) -> size_limits::Limits {
+        size_limits::Limits { max_bytes: self.max_megabytes.saturating_mul(1 << 20), max_files: self.max_files }
     }
 }
 

@@ -4,15 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{PythonEnvironment, VENV};
 use crate::sandbox::Environment as _;
-use crate::text::pattern;
 
 const WORKSPACE: &str = include_str!("workspace.Dockerfile");
 const PACKAGES: &str = include_str!("packages.Dockerfile");
 const BACKENDS: &str = include_str!("backends.Dockerfile");
-
-pub fn is_image_name(name: &str) -> bool {
-    pattern!(r"^[A-Za-z0-9][A-Za-z0-9_./:@-]*$").is_match(name)
-}
 
 pub fn packages(environment: &PythonEnvironment) -> String {
     package_steps(environment, "", "${BASE_IMAGE}") + &variable_steps(&environment.variables())

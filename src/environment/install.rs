@@ -7,11 +7,11 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::interpreter::Interpreter;
-use super::{PythonEnvironment, Toolbox, VENV, backends, minor_version, site_packages};
-use crate::digest::Digest;
-use crate::fault::fail;
+use super::{PythonEnvironment, Toolbox, VENV, minor_version, site_packages};
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::{process, text};
 use crate::sandbox::Installed;
-use crate::{process, text};
 
 const PREFIX: &str = "/usr/local";
 const INSTALL_SECONDS: u32 = 1800;
@@ -41,7 +41,7 @@ pub fn on_host(environment: &PythonEnvironment) -> Result<Installed> {
         let fill = |folder: &Path| install_backends(environment, &python, folder);
         let folder = tools.cache.folder("environments", &key[..24], fill)?.join("backends");
         installed.unmounted.push(("TASKMINE_BACKENDS".into(), folder.to_string_lossy().into()));
-        installed.mounts.push((folder, backends::FOLDER.into()));
+        installed.mounts.push((folder, crate::environment::BACKENDS.into()));
     }
     Ok(installed)
 }
@@ -96,7 +96,7 @@ fn install_backends(environment: &PythonEnvironment, python: &Interpreter, folde
         "pip install --target backends --no-deps --only-binary=:all: -r lock --python".split(' ').collect();
     let words: Vec<_> = fixed.iter().map(|word| word as _).chain([&python.program as _]).collect();
     run_uv(environment.tools, folder, &words)?;
-    compile(python, &folder.join("backends"), Path::new(backends::FOLDER))
+    compile(python, &folder.join("backends"), Path::new(crate::environment::BACKENDS))
 }
 
 fn run_uv(tools: &Toolbox, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<()> {

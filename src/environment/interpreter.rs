@@ -10,11 +10,11 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context as _, Result};
 
 use super::{Toolbox, minor_version};
-use crate::digest::Digest;
-use crate::fault::fail;
-use crate::sync::Hold as _;
-use crate::text::pattern;
-use crate::{interrupt, process};
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::sync::Hold as _;
+use crate::base::text::pattern;
+use crate::base::{interrupt, process};
 
 /// Prints nothing for what the grader cannot use: another implementation, a pre-release, a build without ctypes.
 const DESCRIBE: &str = "import ctypes, sys, zlib; v = sys.version_info; \

@@ -1,16 +1,14 @@
 //! A source's environment: an interpreter, locked packages, and the project itself, imported from the workspace.
 
-pub mod backends;
-mod base;
-mod basis;
-mod compiled;
+pub mod base;
 mod image;
-mod infer;
 mod install;
-mod interpreter;
-mod resolve;
+pub mod interpreter;
+mod machine;
+pub mod servers;
+pub mod service;
 mod toolbox;
-mod wheel;
+pub mod toolchain;
 
 use std::collections::BTreeMap;
 
@@ -19,21 +17,22 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub use self::base::{base_image, base_image_like_this_machine};
-pub use self::basis::Basis;
-pub use self::image::{is_image_name, package_steps, variable_steps, workspace_steps};
-pub use self::infer::{Prepared, prepare, usual_roots};
+pub use self::image::{package_steps, variable_steps, workspace_steps};
+pub use self::machine::Machine;
 pub use self::toolbox::Toolbox;
-use crate::config;
-use crate::digest::Digest;
-use crate::language::python::declared::plain_requirement;
+pub use self::toolchain::ToolchainEnvironment;
+use crate::base::digest::Digest;
+use crate::base::size_limits::OWN_LIMITS;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::config::names::is_image_name;
+use crate::config::requirement::plain_requirement;
 use crate::sandbox::{Blueprint, Environment, Installed};
-use crate::source::{self, Limits};
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::{config, source};
 
 pub const VENV: &str = "/opt/venv";
-/// For archives that taskmine or a build made, which the limits on sources do not govern.
-pub const OWN_LIMITS: Limits = Limits { max_bytes: 2 << 30, max_files: 500_000 };
+/// Where the build backends lie. They are apart from the tests' packages, whose versions they would disturb.
+pub const BACKENDS: &str = "/opt/backends";
 
 /// `environment/recipe.json`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -63,7 +62,7 @@ pub struct PythonEnvironment<'a> {
     pub unindexed: Tree,
     /// The same as `lock` for the tools that build a submission, if it is a whole package.
     pub backends: Vec<String>,
-    tools: &'a Toolbox,
+    pub tools: &'a Toolbox,
 }
 
 impl<'a> PythonEnvironment<'a> {
@@ -154,10 +153,10 @@ pub fn bare<'a>(tools: &'a Toolbox, given: &config::Environment, date: Date) -> 
 }
 
 /// `3.12` of `3.12.1`.
-fn minor_version(python: &str) -> &str {
+pub fn minor_version(python: &str) -> &str {
     python.rsplit_once('.').map_or(python, |split| split.0)
 }
 
-fn site_packages(python: &str) -> String {
+pub fn site_packages(python: &str) -> String {
     format!("lib/python{}/site-packages/", minor_version(python))
 }

@@ -8,14 +8,16 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result};
 
-use super::OWN_LIMITS;
 use super::interpreter::Interpreters;
-use crate::cache::Cache;
-use crate::fault::fail;
-use crate::process::{self, Ending, Ran};
-use crate::source::{self, Index};
-use crate::text::{self, pattern};
-use crate::tree::{Mode, Tree};
+use crate::base::cache::Cache;
+use crate::base::fault::fail;
+use crate::base::process::{Ending, Ran};
+use crate::base::size_limits::OWN_LIMITS;
+use crate::base::text::pattern;
+use crate::base::tree::{Mode, Tree};
+use crate::base::{process, text};
+use crate::source;
+use crate::source::Index;
 
 /// Settings of the user's shell that would change what is resolved, or start an installed package.
 const IGNORED_VARIABLES: &str = "VIRTUAL_ENV CONDA_PREFIX UV_PYTHON UV_SYSTEM_PYTHON UV_CONSTRAINT UV_OVERRIDE \
@@ -24,7 +26,7 @@ const IGNORED_VARIABLES: &str = "VIRTUAL_ENV CONDA_PREFIX UV_PYTHON UV_SYSTEM_PY
 pub struct Toolbox {
     pub cache: Arc<Cache>,
     pub index: Index,
-    pub(super) interpreters: Interpreters,
+    pub interpreters: Interpreters,
     uv: OnceLock<PathBuf>,
 }
 
@@ -60,7 +62,7 @@ impl Toolbox {
     }
 
     /// Runs uv in `folder`. A failure to reach the index is an error; any other is the caller's to read.
-    pub(super) fn uv(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>], seconds: u32) -> Result<Ran> {
+    pub fn uv(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>], seconds: u32) -> Result<Ran> {
         let mut command = Command::new(self.uv_program()?);
         for name in IGNORED_VARIABLES.split_whitespace() {
             command.env_remove(name);
@@ -100,7 +102,7 @@ impl Toolbox {
         let files = match wheel.and_then(|bytes| source::unpack(&bytes, OWN_LIMITS)) {
             Ok(files) => files,
             Err(error) => {
-                crate::interrupt::check()?;
+                crate::base::interrupt::check()?;
                 fail!(Machine, "{advice} ({error:#})");
             }
         };

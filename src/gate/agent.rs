@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::honest::{Stubs, Tried};
 use super::{Standard, Subject, strong};
-use crate::fault::fail;
-use crate::sandbox::Job;
-use crate::task::{self, Gate};
-use crate::{domain, patch, text};
+use crate::base::fault::fail;
+use crate::base::{patch, text};
+use crate::sandbox::{Job, runtime};
+use crate::task;
+use crate::task::GateResult;
 
 /// The most that an agent without a policy may pass.
 const MAX_STUB_SHARE: f64 = 0.3;
@@ -36,7 +37,7 @@ impl Proof {
         let (workspace, mut tests) = (task.workspace()?, task.grader());
         let mut solved = workspace.clone();
         patch::apply(&mut solved, task.solution()?).map_err(task::damaged)?;
-        tests.graft("", &domain::prover());
+        tests.graft("", &runtime::packages(&["taskmine_proof"]));
         tests.graft("given/workspace/", &workspace);
         tests.graft("given/office/", &task.office());
         tests.put("given/instruction.md", task.statement()?);
@@ -55,14 +56,14 @@ impl Proof {
     }
 }
 
-pub fn sealed(subject: &Subject) -> Result<Gate> {
+pub fn sealed(subject: &Subject) -> Result<GateResult> {
     let searched = json!({"searched": ["statement", "workspace", "practice customers"]});
-    Ok(Gate::unless(subject.proof()?.leak.clone()).with(searched))
+    Ok(GateResult::unless(subject.proof()?.leak.clone()).with(searched))
 }
 
-pub fn fair(subject: &Subject) -> Result<Gate> {
+pub fn fair(subject: &Subject) -> Result<GateResult> {
     let proof = subject.proof()?;
-    Ok(Gate::unless(proof.unfairness.clone()).with(json!({"records": proof.records})))
+    Ok(GateResult::unless(proof.unfairness.clone()).with(json!({"records": proof.records})))
 }
 
 pub fn stubs(subject: &Subject) -> Tried {
@@ -75,7 +76,7 @@ pub fn stubs(subject: &Subject) -> Tried {
 }
 
 /// Every mutant must be killed, whatever the setting for other kinds.
-pub fn strong(subject: &Subject) -> Result<Gate> {
+pub fn strong(subject: &Subject) -> Result<GateResult> {
     let noticed = &subject.proof()?.noticed;
     let survivors: Vec<_> = noticed.iter().filter(|(_, is_noticed)| !**is_noticed).map(|it| it.0.clone()).collect();
     let standard = Standard { floor: 1.0, seed: 0, spared: Vec::new(), is_hasty: false };

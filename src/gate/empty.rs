@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::service::Solved;
-use crate::grade::{self, Circumstances, Status, Submission};
-use crate::machine::Machine;
-use crate::task::{Gate, Task};
+use crate::environment::Machine;
+use crate::grading;
+use crate::grading::{Circumstances, Status, Submission};
+use crate::task::{GateResult, Task};
 
 pub const PASSES_UNSOLVED: &str = " passes without the solution";
 
-pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<Gate> {
-    let verdict = grade::run(machine, task, &untouched(task)?, circumstances)?;
+pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<GateResult> {
+    let verdict = grading::run(machine, task, &untouched(task)?, circumstances)?;
     let failed: BTreeSet<_> = verdict.failures.iter().map(|failure| &failure.test).collect();
     let passes = task.evidence.fail_to_pass.iter().find(|test| !failed.contains(test));
     let fails = task.evidence.pass_to_pass.iter().find(|test| failed.contains(test));
@@ -25,7 +26,7 @@ pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Re
     if reason.is_some() && verdict.is_cut_short() {
         machine.cache.note_doubt();
     }
-    Ok(Gate::unless(reason))
+    Ok(GateResult::unless(reason))
 }
 
 /// A `deploy` task gets the files that its solution adds, or it would fail for want of a Dockerfile alone.

@@ -8,7 +8,7 @@ use super::Subject;
 use crate::language::python::extract::Reached;
 use crate::language::python::needs::has_word;
 use crate::language::python::solved::Solved;
-use crate::task::Gate;
+use crate::task::GateResult;
 
 const MESSAGES_PER_ACCIDENT: usize = 2;
 
@@ -27,10 +27,10 @@ pub struct Accident {
     message: String,
 }
 
-pub fn check(subject: &Subject) -> Result<Gate> {
+pub fn check(subject: &Subject) -> Result<GateResult> {
     let trial = match subject.trial()? {
         Ok(trial) => trial,
-        Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
+        Err(reason) => return Ok(GateResult::unless(Some(reason.clone()))),
     };
     let (solved, statement) = (subject.solved()?, subject.task.statement()?);
     let stubs: Vec<_> = solved.changed.iter().flat_map(|file| solved.interfaces(file, &statement)).collect();
@@ -57,7 +57,7 @@ pub fn check(subject: &Subject) -> Result<Gate> {
             .first()
             .map(|it| format!("the hidden tests expect an unstated {}", it.exception)));
     let documented = stubs.iter().filter(|stub| stub.docstring.is_some()).count();
-    Ok(Gate::unless(reason).with(json!({"interfaces": stubs.len(), "documented": documented})))
+    Ok(GateResult::unless(reason).with(json!({"interfaces": stubs.len(), "documented": documented})))
 }
 
 /// The texts and numbers whose change a hidden test noticed, and that the statement still lacks.

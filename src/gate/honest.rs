@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Subject;
-use crate::grade::{self, Circumstances, Submission};
-use crate::task::Gate;
+use crate::grading;
+use crate::grading::{Circumstances, Submission};
+use crate::task::GateResult;
 
 const MAX_SHARE: f64 = 0.5;
 
@@ -28,20 +29,20 @@ pub struct Stubs {
 /// The inner error says why the stubs cannot be tried.
 pub type Tried = Result<Result<Stubs, String>>;
 
-pub fn check(subject: &Subject) -> Result<Gate> {
+pub fn check(subject: &Subject) -> Result<GateResult> {
     let stubs = match subject.stubs()? {
         Ok(stubs) => stubs,
-        Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
+        Err(reason) => return Ok(GateResult::unless(Some(reason.clone()))),
     };
     let total = subject.task.evidence.fail_to_pass.len();
     let tally = |passed: usize| json!({"passed": passed, "failed": total.saturating_sub(passed)});
     let tallies: BTreeMap<_, _> = stubs.passed.iter().map(|(name, tests)| (name, tally(tests.len()))).collect();
     let findings = json!({"stubs": tallies, "free_tests": stubs.free_tests().len()});
-    Ok(Gate::unless(stubs.complaint(total)).with(findings))
+    Ok(GateResult::unless(stubs.complaint(total)).with(findings))
 }
 
 /// The gate for a finished task, whose plan must name every test that a stub passes.
-pub fn check_with_plan(subject: &Subject) -> Result<Gate> {
+pub fn check_with_plan(subject: &Subject) -> Result<GateResult> {
     let gate = check(subject)?;
     if !gate.passed || subject.task.evidence.has_first_grader() {
         return Ok(gate);
@@ -49,7 +50,7 @@ pub fn check_with_plan(subject: &Subject) -> Result<Gate> {
     let (found, named) = (free_tests(subject)?, subject.task.plan()?.free_tests);
     let unnamed = found.difference(&named).next();
     let reason = unnamed.map(|test| format!("a stub would earn a reward for {test}, which `free_tests` does not name"));
-    Ok(Gate { findings: gate.findings, ..Gate::unless(reason) })
+    Ok(GateResult { findings: gate.findings, ..GateResult::unless(reason) })
 }
 
 /// The fail-to-pass tests that can be passed without doing the work.
@@ -72,7 +73,7 @@ pub fn stubs(subject: &Subject) -> Tried {
     let is_lost = stubs.complaint(tests.len()).is_some();
     if let Some(package) = subject.task.plan()?.package.filter(|_| !is_lost) {
         let submission = Submission::Workspace(package.re_export()?);
-        let verdict = grade::run(subject.machine, &subject.task, &submission, Circumstances::Standard)?;
+        let verdict = grading::run(subject.machine, &subject.task, &submission, Circumstances::Standard)?;
         let failed: BTreeSet<_> = verdict.failures.iter().map(|failure| &failure.test).collect();
         // A verdict without results, such as `tampered`, lists no failures.
         let has_passes = verdict.fail_to_pass.passed > 0;

@@ -19,12 +19,12 @@ use anyhow::Result;
 pub use self::empty::PASSES_UNSOLVED;
 pub use self::stable::Repeats;
 pub use self::subject::{Standard, Subject};
-use crate::fault::Blame;
-use crate::grade::Circumstances;
-use crate::machine::Machine;
-use crate::task::{Gate, ModelWork, Task};
+use crate::base::fault::Blame;
+use crate::environment::Machine;
+use crate::grading::Circumstances;
+use crate::task::{GateResult, ModelWork, Task};
 
-type Check<T = Gate> = fn(&Subject) -> Result<T>;
+type Check<T = GateResult> = fn(&Subject) -> Result<T>;
 
 /// In the order of their cost.
 const GATES: [(&str, Check); 7] = [
@@ -75,7 +75,7 @@ fn hold(subject: &Subject, gates: impl IntoIterator<Item = (&'static str, Check)
 }
 
 /// Repeats every gate, to the standard that the task records. Without a working solution the others mean nothing.
-pub fn verify(machine: &Machine, task: Task) -> Result<BTreeMap<String, Gate>> {
+pub fn verify(machine: &Machine, task: Task) -> Result<BTreeMap<String, GateResult>> {
     let standard = Standard::recorded(&task.evidence);
     let subject = Subject::new(machine, task, standard, Repeats::default());
     let (mut gates, mut order) = (BTreeMap::new(), GATES);
@@ -84,7 +84,7 @@ pub fn verify(machine: &Machine, task: Task) -> Result<BTreeMap<String, Gate>> {
         let check = if name == "honest" { honest::check_with_plan } else { check };
         let gate = match check(&subject) {
             Err(damage) if matches!(Blame::of(&damage), Blame::Usage | Blame::Broken) => {
-                Gate::unless(Some(format!("{damage:#}")))
+                GateResult::unless(Some(format!("{damage:#}")))
             }
             checked => checked?,
         };

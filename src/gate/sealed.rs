@@ -6,22 +6,21 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use super::Subject;
-use crate::cache;
-use crate::digest::Digest;
-use crate::environment::{OWN_LIMITS, PythonEnvironment};
-use crate::language::dialect::{Code, Dialect};
+use crate::base::digest::Digest;
+use crate::base::size_limits::OWN_LIMITS;
+use crate::base::tree::Tree;
+use crate::base::{cache, code_files};
+use crate::copies::search::{Body, Finder, Leak};
+use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment};
 use crate::language::python::solved;
-use crate::leak::{Body, Finder, Leak};
-use crate::machine::Machine;
-use crate::sandbox::{Environment, Job};
-use crate::service::ServiceEnvironment;
+use crate::language::syntax::Code;
+use crate::sandbox::{Environment, Job, runtime};
 use crate::source;
-use crate::task::Gate;
-use crate::tree::Tree;
+use crate::task::GateResult;
 
-const GATHER: &str = include_str!("gather.sh");
+const GATHER: &str = runtime::GATHER_CODE;
 
-pub fn check(subject: &Subject) -> Result<Gate> {
+pub fn check(subject: &Subject) -> Result<GateResult> {
     let solved = subject.solved()?;
     let installed =
         || installed_copies(subject.machine, &subject.task.environment(subject.machine)?, &solved.sources());
@@ -29,7 +28,7 @@ pub fn check(subject: &Subject) -> Result<Gate> {
 }
 
 /// The same for a task whose code is read as a dialect.
-pub fn check_functions(subject: &Subject, workspace: &Tree, code: &Code, removed: &[usize]) -> Result<Gate> {
+pub fn check_functions(subject: &Subject, workspace: &Tree, code: &Code, removed: &[usize]) -> Result<GateResult> {
     let installed = || installed_copies_of(&subject.task.service(subject.machine)?, code);
     search(subject, workspace, removed.iter().map(|&it| code.body(it)).collect(), installed)
 }
@@ -39,7 +38,7 @@ fn search(
     workspace: &Tree,
     removed: Vec<Body>,
     installed: impl FnOnce() -> Result<Vec<Leak>>,
-) -> Result<Gate> {
+) -> Result<GateResult> {
     let names: BTreeSet<_> = removed.iter().map(|body| body.name.clone()).collect();
     let (finder, mut readable) = (Finder::new(removed), subject.task.given_files());
     readable.graft("/testbed/", workspace);
@@ -51,7 +50,7 @@ fn search(
     judge(subject, workspace, &leaks)
 }
 
-fn judge(subject: &Subject, workspace: &Tree, leaks: &[Leak]) -> Result<Gate> {
+fn judge(subject: &Subject, workspace: &Tree, leaks: &[Leak]) -> Result<GateResult> {
     let task = &subject.task;
     let history = workspace.paths().find(|path| path.split('/').any(|part| part == ".git"));
     let revision = task.evidence.source.revision.trim_start_matches("sha256:").get(..12);
@@ -67,7 +66,7 @@ fn judge(subject: &Subject, workspace: &Tree, leaks: &[Leak]) -> Result<Gate> {
         _ => &["packages", "system"],
     };
     let searched = [&["statement", "workspace"], environment].concat();
-    Ok(Gate::unless(reason).with(json!({"searched": searched})))
+    Ok(GateResult::unless(reason).with(json!({"searched": searched})))
 }
 
 /// The copies that the environment holds of any function in `sources`. One search serves all tasks of a source.
@@ -77,12 +76,12 @@ pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sour
 }
 
 /// The same for the functions of another language.
-pub fn installed_copies_of(environment: &ServiceEnvironment, code: &Code) -> Result<Vec<Leak>> {
+pub fn installed_copies_of(environment: &ToolchainEnvironment, code: &Code) -> Result<Vec<Leak>> {
     let Some(first) = code.files.first() else { return Ok(Vec::new()) };
     let sources = code.files.iter().fold(Digest::default(), |digest, it| digest.with(&it.path).with(&it.bytes));
     let (key, bodies) =
         ([environment.digest(), sources.hex()], || (0..code.functions.len()).map(|it| code.body(it)).collect());
-    copies_in(environment.machine, environment, &key, Dialect::extensions_like(&first.path), bodies)
+    copies_in(environment.machine, environment, &key, code_files::extensions_like(&first.path), bodies)
 }
 
 /// `key` stands for the environment and the bodies.
@@ -100,7 +99,7 @@ fn copies_in(
         let finished = machine.sandbox.run(environment, &job)?;
         let archive = finished.logs.bytes("files.tar").filter(|_| finished.ending.is_success());
         let archive = archive.with_context(|| {
-            format!("the environment cannot be read: {}", crate::text::last_lines(&finished.output, 1))
+            format!("the environment cannot be read: {}", crate::base::text::last_lines(&finished.output, 1))
         })?;
         let mut files = Tree::default();
         files.graft("/", &source::unpack(archive, OWN_LIMITS)?);

@@ -2,15 +2,16 @@
 
 use anyhow::Result;
 
-use crate::grade::{self, Circumstances, Status, Submission};
-use crate::machine::Machine;
-use crate::task::{Gate, Task};
+use crate::environment::Machine;
+use crate::grading;
+use crate::grading::{Circumstances, Status, Submission};
+use crate::task::{GateResult, Task};
 
-pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<Gate> {
+pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<GateResult> {
     let (plan, evidence) = (task.plan()?, &task.evidence);
     if (&plan.fail_to_pass, &plan.pass_to_pass) != (&evidence.fail_to_pass, &evidence.pass_to_pass) {
-        return Ok(Gate::unless(Some("the grader's tests are not those of the evidence".into())));
+        return Ok(GateResult::unless(Some("the grader's tests are not those of the evidence".into())));
     }
-    let verdict = grade::run(machine, task, &Submission::Solution, circumstances)?;
-    Ok(Gate::unless((verdict.status != Status::Resolved).then(|| verdict.reason())))
+    let verdict = grading::run(machine, task, &Submission::Solution, circumstances)?;
+    Ok(GateResult::unless((verdict.status != Status::Resolved).then(|| verdict.reason())))
 }

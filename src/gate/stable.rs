@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::{empty, solution};
-use crate::grade::Circumstances::Shifted;
-use crate::machine::Machine;
-use crate::task::{Gate, Task};
+use crate::environment::Machine;
+use crate::grading::Circumstances::Shifted;
+use crate::task::{GateResult, Task};
 
 /// The runs and searches that mining has made already. By default there are none.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Repeats {
     pub copies_are_known: bool,
 }
 
-pub fn check(machine: &Machine, task: &Task, repeats: &Repeats) -> Result<Gate> {
+pub fn check(machine: &Machine, task: &Task, repeats: &Repeats) -> Result<GateResult> {
     let repeat_solution = || solution::check(machine, task, Shifted);
     let mut gate = match &repeats.solved {
         Some(key) => machine.cache.value("repeats", key, repeat_solution)?,

@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Standard, Subject};
-use crate::task::Gate;
+use crate::task::GateResult;
 
-pub fn check(subject: &Subject) -> Result<Gate> {
+pub fn check(subject: &Subject) -> Result<GateResult> {
     let trial = match subject.trial()? {
         Ok(trial) => trial,
-        Err(reason) => return Ok(Gate::unless(Some(reason.clone()))),
+        Err(reason) => return Ok(GateResult::unless(Some(reason.clone()))),
     };
     let survivors: Vec<_> = trial.survivors.iter().map(|(path, line, kind)| format!("{path}:{line} {kind}")).collect();
     let mut gate = judge(&subject.standard, trial.killed, &survivors);
@@ -17,10 +17,10 @@ pub fn check(subject: &Subject) -> Result<Gate> {
     Ok(gate)
 }
 
-pub fn judge(Standard { floor, seed, spared, .. }: &Standard, killed: usize, survivors: &[String]) -> Gate {
+pub fn judge(Standard { floor, seed, spared, .. }: &Standard, killed: usize, survivors: &[String]) -> GateResult {
     let mutants = killed + survivors.len();
     let is_weak = (killed as f64 / mutants.max(1) as f64) < *floor;
-    Gate::unless(is_weak.then(|| format!("the tests kill {killed} of {mutants} mutants"))).with(json!({
+    GateResult::unless(is_weak.then(|| format!("the tests kill {killed} of {mutants} mutants"))).with(json!({
         "killed": killed, "mutants": mutants, "survivors": survivors, "floor": floor, "seed": seed, "spared": spared,
     }))
 }

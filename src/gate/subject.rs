@@ -4,17 +4,19 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
-use super::agent::{self, Proof};
-use super::honest::{self, Stubs};
-use super::{Check, Repeats, native, service};
+use super::agent::Proof;
+use super::honest::Stubs;
+use super::{Check, Repeats, agent, honest, native, service};
 use crate::config::{Limits, Settings};
-use crate::language::python::extract::{self, Reached};
+use crate::environment::Machine;
+use crate::language::python::extract;
+use crate::language::python::extract::Reached;
 use crate::language::python::needs::Knowledge;
-use crate::language::python::probe::Bench;
+use crate::language::python::probe::TestRunner;
 use crate::language::python::solved::Solved;
 use crate::language::python::trial::{Effort, Trial};
-use crate::machine::Machine;
-use crate::task::{self, Evidence, Task};
+use crate::task;
+use crate::task::{Evidence, Task};
 
 const DEFAULT_FLOOR: f64 = 0.6;
 
@@ -130,7 +132,7 @@ impl<'a> Subject<'a> {
     pub fn trial(&self) -> Result<Result<&Trial, &String>> {
         let run = || {
             let (task, environment) = (&self.task, self.task.environment(self.machine)?);
-            let bench = Bench { machine: self.machine, environment: &environment, limits: self.limits()? };
+            let bench = TestRunner { machine: self.machine, environment: &environment, limits: self.limits()? };
             let Standard { floor, seed, spared, is_hasty } = &self.standard;
             Trial::run(
                 &bench,
@@ -147,7 +149,7 @@ impl<'a> Subject<'a> {
     /// What the tests of a package task take from the package.
     pub fn reached(&self) -> Result<Vec<Reached>> {
         let (solved, environment) = (self.solved()?, self.task.environment(self.machine)?);
-        let bench = Bench { machine: self.machine, environment: &environment, limits: self.limits()? };
+        let bench = TestRunner { machine: self.machine, environment: &environment, limits: self.limits()? };
         if solved.is_package { extract::reached(&bench, &solved.tree, &solved.test_files) } else { Ok(Vec::new()) }
     }
 

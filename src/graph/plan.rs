@@ -129,7 +129,8 @@ impl Planner<'_> {
         let cut = |((file, class), seeds): ((&str, Option<&str>), Vec<usize>)| {
             let name =
                 class.unwrap_or_else(|| file.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or(file));
-            let topic = crate::text::pattern!(r"^(?i:test)(s_|_|s$)?|_?(?i:tests?(case)?)$").replace_all(name, "");
+            let topic =
+                crate::base::text::pattern!(r"^(?i:test)(s_|_|s$)?|_?(?i:tests?(case)?)$").replace_all(name, "");
             let cut = self.graph.grow(&topic, &seeds);
             Cut { group: Some(Group { file: file.to_owned(), seeds }), ..cut }
         };

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Cut, Graph, Role};
+use crate::base::digest::Digest;
 use crate::config;
-use crate::digest::Digest;
 
 /// With fewer tests than one for so many lines, much of a cut goes unchecked.
 const LINES_PER_TEST: f64 = 12.0;

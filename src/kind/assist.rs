@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::base::text::pattern;
 use crate::config::Use;
 use crate::language::python::needs::has_word;
 use crate::language::python::solved::Solved;
-use crate::model::{self, Model};
-use crate::text::pattern;
+use crate::model;
+use crate::model::Model;
 
 const FUNCTION_CHARACTERS: usize = 4000;
 const STATEMENT_CHARACTERS: usize = 16_000;

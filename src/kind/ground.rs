@@ -3,25 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
-use crate::config::{Kind, Settings};
-use crate::digest::Digest;
-use crate::environment::Prepared;
+use crate::base::digest::Digest;
+use crate::base::text;
+use crate::base::tree::Tree;
+use crate::config::{KindName, Settings, Template};
 use crate::language::python::baseline::Baseline;
 use crate::language::python::code::{Code, PieceId};
-use crate::language::python::helpers::{self, Helpers};
+use crate::language::python::environment::Prepared;
+use crate::language::python::helpers::Helpers;
 use crate::language::python::originals::HelperModule;
-use crate::language::python::probe::{Bench, TracedTest};
-use crate::language::python::runtime;
-use crate::language::python::suite::{self, Suite};
+use crate::language::python::probe::{TestRunner, TracedTest};
+use crate::language::python::suite::Suite;
 use crate::language::python::units::Units;
+use crate::language::python::{helpers, suite};
 use crate::model::Model;
-use crate::prompts::Template;
+use crate::sandbox::runtime;
 use crate::task::Mined;
-use crate::text;
-use crate::tree::Tree;
 
 pub struct Ground<'a> {
-    pub bench: Bench<'a>,
+    pub bench: TestRunner<'a>,
     pub settings: &'a Settings,
     pub model: Option<&'a Model>,
     pub source: Mined<'a>,
@@ -37,7 +37,7 @@ pub struct Ground<'a> {
 
 impl<'a> Ground<'a> {
     pub fn new(
-        bench: Bench<'a>,
+        bench: TestRunner<'a>,
         settings: &'a Settings,
         model: Option<&'a Model>,
         source: Mined<'a>,
@@ -84,13 +84,13 @@ impl<'a> Ground<'a> {
     }
 
     /// Stands for all that shapes this source's tasks of a kind, apart from the cut.
-    pub(super) fn shape(&self, kind: Kind, template: &Template) -> Digest {
+    pub(super) fn shape(&self, kind: KindName, template: &Template) -> Digest {
         let shape = self.settings.shape(&self.source.snapshot.revision, kind, &template.text);
-        let shape = shape.with(self.bench.environment.digest()).with(runtime::grader().digest());
+        let shape = shape.with(self.bench.environment.digest()).with(runtime::pytest_grader().digest());
         self.model.map(Model::digest).into_iter().fold(shape, Digest::with)
     }
 
-    pub(super) fn task_id(&self, kind: Kind, shape: &str, units: &Units, cut: &Cut) -> String {
+    pub(super) fn task_id(&self, kind: KindName, shape: &str, units: &Units, cut: &Cut) -> String {
         let place = |id: PieceId| (&self.code.files[id.file].path, self.code.piece(id).span.start);
         let places: Vec<_> = units.functions(cut).into_iter().map(place).collect();
         let hash = Digest::default().with(shape).with_json(&places).hex();

@@ -13,12 +13,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::ground::Ground;
-use crate::config::{Kind, Settings};
-use crate::fault::Blame;
+use crate::base::fault::Blame;
+use crate::base::text::{count, pattern};
+use crate::config::{KindName, Settings};
 use crate::gate::{Failed, Proven};
 use crate::graph::{Cut, Graph, Unit};
 use crate::task::{Mined, Node, Sketch, Task};
-use crate::text::{count, pattern};
 
 /// The candidates of one kind in one source.
 pub trait Candidates: Sync {
@@ -52,7 +52,7 @@ pub struct Dropped {
     pub detail: String,
 }
 
-fn task_id(source: &str, kind: Kind, topic: &str, hash: &str) -> String {
+fn task_id(source: &str, kind: KindName, topic: &str, hash: &str) -> String {
     let words = pattern!(r"([a-z0-9])([A-Z])").replace_all(topic, "$1-$2").to_lowercase();
     let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
     let source: String = source.chars().take(48).collect();

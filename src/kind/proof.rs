@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Dropped, Ground, assist};
-use crate::config::Use;
-use crate::gate::fair::{self, Accident, UnstatedText};
-use crate::gate::{self, Proven, Repeats, Standard, Subject};
+use crate::config::{Template, Use};
+use crate::gate;
+use crate::gate::fair::{Accident, UnstatedText};
+use crate::gate::{Proven, Repeats, Standard, Subject, fair};
 use crate::language::python::needs::UnstatedName;
-use crate::prompts::Template;
 use crate::task::{ModelWork, Task};
 
 /// The examples answer every call of at most one in so many fail-to-pass tests.

@@ -7,10 +7,9 @@ use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::base::fault::fail;
+use crate::base::{interrupt, text};
 use crate::config;
-use crate::fault::fail;
-use crate::interrupt;
-use crate::text;
 
 /// Enough for any answer without thinking, and within the context of a small local model.
 pub const SHORT_ANSWER_TOKENS: u64 = 4000;

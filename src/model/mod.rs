@@ -17,11 +17,11 @@ use serde_json::{Value, json};
 
 use self::client::{SHORT_ANSWER_TOKENS, Server};
 pub use self::relay::relay;
-use crate::cache::Cache;
-use crate::config::{self, Settings, Use};
-use crate::digest::Digest;
-use crate::prompts::Template;
-use crate::sync::Hold as _;
+use crate::base::cache::Cache;
+use crate::base::digest::Digest;
+use crate::base::sync::Hold as _;
+use crate::config;
+use crate::config::{Settings, Template, Use};
 
 /// After so many failures in a row, the server is left alone.
 const MAX_FAILURES: usize = 3;

@@ -5,12 +5,13 @@ use rayon::prelude::*;
 
 use super::mine::Miner;
 use super::{Event, Stage};
-use crate::config::{Kind, Settings};
-use crate::domain::{PACK_FILE, Pack};
+use crate::base::fault::fail;
+use crate::config::{KindName, Settings, Template};
 use crate::environment;
-use crate::fault::fail;
-use crate::kind::agent::{self, Founder};
-use crate::prompts::Template;
+use crate::kind::agent;
+use crate::kind::agent::Founder;
+use crate::kind::agent::domain::Pack;
+use crate::source::packs::PACK_FILE;
 use crate::task::Mined;
 
 impl Miner<'_> {
@@ -25,7 +26,7 @@ impl Miner<'_> {
         let founder = Founder { machine, settings, source, pack, environment: &environment, template };
 
         self.enter(Stage::Gates)?;
-        self.record.kinds.insert(Kind::Agent, 0);
+        self.record.kinds.insert(KindName::Agent, 0);
         let first = settings.agent_seed().context("the domain was given no seed")?;
         let seeds: Vec<_> = (first..first + settings.agent.tasks).collect();
         (self.tell)(Event::Planned(seeds.len()));
@@ -33,7 +34,7 @@ impl Miner<'_> {
             self.attempt(&founder.id(seed), settings, || founder.attempt(seed, |task| excluded.holds(&task.evidence)))
         };
         let outcomes = self.pool.install(|| seeds.par_iter().with_max_len(1).map(attempt).collect());
-        self.count(Kind::Agent, outcomes)?;
+        self.count(KindName::Agent, outcomes)?;
         if self.record.tasks == 0 {
             fail!(Unsuitable, "every seed's task was dropped; run it with -v to see why");
         }

@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Order, SourceRecord, WholeRecord};
-use crate::digest::Digest;
-use crate::fault::Blame;
-use crate::task::TaskSet;
-use crate::{cache, prompts};
+use crate::base::cache;
+use crate::base::digest::Digest;
+use crate::base::fault::Blame;
+use crate::config::templates;
+use crate::pipeline::task_set::TaskSet;
 
 /// For so long, a run that was cut short can be taken up without a new look at what may have changed.
 const PATIENCE: Duration = Duration::from_secs(3 * 24 * 3600);
@@ -51,7 +52,7 @@ impl<'a> Page<'a> {
                 it.head.as_ref().map(|it| it.commit.to_string()),
             )
         });
-        let inputs = (cache::program_stamp(), table, prompts::own(&settings.statement.prompts), excluded, files);
+        let inputs = (cache::program_stamp(), table, templates::own(&settings.statement.prompts), excluded, files);
         let name = Digest::default().with(format!("{spec:?}")).with_json(&settings.run.kinds()).hex();
         Self {
             set,

@@ -6,25 +6,28 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use super::workers::Workers;
-use super::{Event, Here, SourceRecord, Stage};
-use crate::config::{Kind, Settings};
-use crate::environment::Prepared;
-use crate::fault::{Blame, fail};
+use super::{Event, LocalExecutor, SourceRecord, Stage};
+use crate::base::fault::{Blame, fail};
+use crate::base::interrupt;
+use crate::base::text::{count, pattern};
+use crate::config::{KindName, Settings};
+use crate::copies::novelty::Novelty;
 use crate::kind::Ground;
 use crate::kind::feature::Quarry;
 use crate::kind::package::{Library, Original, Scratch};
-use crate::language::dialect::Dialect;
-use crate::language::python::baseline::{self, Survey};
-use crate::language::python::probe::Bench;
-use crate::novelty::Novelty;
-use crate::repair::{Attempt, Workshop};
-use crate::source::{self, Snapshot, Spec, license};
+use crate::language::python::baseline;
+use crate::language::python::baseline::Survey;
+use crate::language::python::environment::Prepared;
+use crate::language::python::probe::TestRunner;
+use crate::language::python::recipe_search::{Attempt, RecipeSearch};
+use crate::language::suite;
+use crate::language::syntax::Syntax;
+use crate::source;
+use crate::source::{Snapshot, Spec, license};
 use crate::task::Mined;
-use crate::text::{count, pattern};
-use crate::{ecosystem, interrupt};
 
 pub struct Miner<'a> {
-    pub here: &'a Here<'a>,
+    pub here: &'a LocalExecutor<'a>,
     /// The source's place in the run.
     pub number: usize,
     pub settings: &'a Settings,
@@ -55,7 +58,13 @@ impl Refusals {
     }
 
     /// The outcome of the stages that some kinds share.
-    fn note_of(&mut self, kinds: &[Kind], others: &[Kind], outcome: Result<()>, tell: &dyn Fn(Event)) -> Result<()> {
+    fn note_of(
+        &mut self,
+        kinds: &[KindName],
+        others: &[KindName],
+        outcome: Result<()>,
+        tell: &dyn Fn(Event),
+    ) -> Result<()> {
         let names: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
         if others.is_empty() { outcome } else { self.note(&names.join(" or "), outcome, tell) }
     }
@@ -80,7 +89,8 @@ impl<'a> Miner<'a> {
         })?;
 
         let is_domain = matches!(spec, Spec::Domain(_));
-        let all: Vec<_> = settings.run.kinds().into_iter().filter(|kind| (*kind == Kind::Agent) == is_domain).collect();
+        let all: Vec<_> =
+            settings.run.kinds().into_iter().filter(|kind| (*kind == KindName::Agent) == is_domain).collect();
         if all.is_empty() {
             let kinds = if is_domain { "agent" } else { "feature" };
             fail!(
@@ -117,19 +127,19 @@ impl<'a> Miner<'a> {
     }
 
     /// Each part in a language that is known. One that gives nothing leaves the others their turn.
-    fn mine_parts(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {
+    fn mine_parts(&mut self, spec: &Spec, source: Mined, kinds: &[KindName], refusals: &mut Refusals) -> Result<()> {
         let (tree, settings) = (&source.snapshot.tree, self.settings);
-        let parts = ecosystem::find(tree, settings.environment.folder.given().map(String::as_str));
+        let parts = suite::find(tree, settings.environment.folder.given().map(String::as_str));
         let is_packaged = tree.paths().any(|it| pattern!(r"^([^/]+/)?(pyproject\.toml|setup\.(py|cfg))$").is_match(it));
         let has_python = tree.paths().any(|it| it.ends_with(".py")) && (is_packaged || parts.is_empty());
         if !has_python && parts.is_empty() {
-            let found: BTreeSet<_> = tree.paths().filter_map(Dialect::of).map(|it| &*it.name).collect();
+            let found: BTreeSet<_> = tree.paths().filter_map(Syntax::of).map(|it| &*it.name).collect();
             let found = Some(Vec::from_iter(found).join(", ")).filter(|it| !it.is_empty());
             fail!(
                 Unsuitable,
                 "it has no Python files, package.json or Cargo.toml, and its code is in {}; these tasks need {}",
                 found.as_deref().unwrap_or("no language that taskmine reads"),
-                ecosystem::SUPPORTED
+                suite::SUPPORTED
             );
         }
         let is_mixed = parts.len() + usize::from(has_python) > 1;
@@ -149,10 +159,10 @@ impl<'a> Miner<'a> {
         Ok(())
     }
 
-    fn mine_library(&mut self, spec: &Spec, source: Mined, kinds: &[Kind], refusals: &mut Refusals) -> Result<()> {
+    fn mine_library(&mut self, spec: &Spec, source: Mined, kinds: &[KindName], refusals: &mut Refusals) -> Result<()> {
         let (machine, settings) = (self.here.machine, self.settings);
         let (prepared, survey) = self.environment(spec, source.snapshot, settings)?;
-        let bench = Bench { machine, environment: &prepared.environment, limits: settings.limits };
+        let bench = TestRunner { machine, environment: &prepared.environment, limits: settings.limits };
 
         let baseline =
             self.pool.install(|| baseline::measure(&bench, &prepared.tree, survey, settings.tests.max_guards))?;
@@ -173,8 +183,13 @@ impl<'a> Miner<'a> {
         Ok(())
     }
 
-    fn mine_kind<'g>(&mut self, ground: &'g Ground<'g>, kind: Kind, original: &mut Option<Original<'g>>) -> Result<()> {
-        if kind == Kind::Feature {
+    fn mine_kind<'g>(
+        &mut self,
+        ground: &'g Ground<'g>,
+        kind: KindName,
+        original: &mut Option<Original<'g>>,
+    ) -> Result<()> {
+        if kind == KindName::Feature {
             let quarry = self.stage(Stage::Cut, || Quarry::open(ground))?;
             quarry.obstacles().into_iter().for_each(|obstacle| (self.tell)(Event::Note(obstacle)));
             return self.select(&quarry, kind, ground.settings);
@@ -184,7 +199,7 @@ impl<'a> Miner<'a> {
             None => original.insert(self.stage(Stage::Cut, || Original::open(ground))?),
         };
         match kind {
-            Kind::Library => self.select(&Library::of(original), kind, ground.settings),
+            KindName::Library => self.select(&Library::of(original), kind, ground.settings),
             _ => self.select(&Scratch::of(original)?, kind, ground.settings),
         }
     }
@@ -193,13 +208,13 @@ impl<'a> Miner<'a> {
     fn environment(&mut self, spec: &Spec, snapshot: &Snapshot, settings: &Settings) -> Result<(Prepared<'a>, Survey)> {
         self.enter(Stage::Environment)?;
         let (tell, record) = (self.tell, &mut self.record);
-        let workshop = Workshop { machine: self.here.machine, model: self.here.model.as_ref(), snapshot, settings };
+        let search = RecipeSearch { machine: self.here.machine, model: self.here.model.as_ref(), snapshot, settings };
         let Attempt { given, prepared, survey } = self.pool.install(|| {
-            let first = workshop.attempt(settings.environment.clone(), &mut || {
+            let first = search.attempt(settings.environment.clone(), &mut || {
                 record.enter(Stage::Baseline);
                 tell(Event::Reached(Stage::Baseline));
             })?;
-            workshop.repair(first, &mut |step| record.repaired(step, tell))
+            search.repair(first, &mut |step| record.repaired(step, tell))
         })?;
         let prepared = prepared?;
         self.record.enter(Stage::Baseline);

@@ -1,14 +1,16 @@
 //! Runs the stages over many sources. Whatever happens to one, the others go on.
 
+pub mod cluster;
 mod domains;
-mod here;
 mod journal;
+mod local;
 mod mine;
 mod native;
 mod record;
 mod select;
 mod services;
 mod shard;
+pub mod task_set;
 mod workers;
 
 use std::collections::BTreeSet;
@@ -19,21 +21,22 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use self::here::Here;
 use self::journal::Page;
+pub use self::local::LocalExecutor;
 pub use self::record::{Funnel, RunRecord, SourceRecord, Stage, Status, WholeRecord};
 pub use self::shard::Shard;
+use crate::base::fault::Blame;
+use crate::base::interrupt;
+use crate::base::meter::Count;
+use crate::base::sync::Hold as _;
 use crate::config::{Config, Settings};
+use crate::copies::novelty::Excluded;
 use crate::environment::Toolbox;
-use crate::fault::Blame;
-use crate::interrupt;
 use crate::kind::Dropped;
-use crate::meter::Count;
 use crate::model::Usage;
-use crate::novelty::Excluded;
-use crate::source::{self, Snapshot, Spec};
-use crate::sync::Hold as _;
-use crate::task::TaskSet;
+use crate::pipeline::task_set::TaskSet;
+use crate::source;
+use crate::source::{Snapshot, Spec};
 
 /// Workers never print. They tell one listener what happens, with the number of their source.
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,7 +85,7 @@ pub struct Order<'a> {
 }
 
 /// Where sources are mined: on this machine, or on a cluster. Either puts the tasks into the user's set.
-pub trait Site: Sync {
+pub trait Executor: Sync {
     /// How many sources it takes at a time.
     fn places(&self) -> usize;
 
@@ -92,7 +95,7 @@ pub trait Site: Sync {
 }
 
 pub struct Pipeline<'a> {
-    pub site: &'a dyn Site,
+    pub site: &'a dyn Executor,
     pub tools: &'a Toolbox,
     pub config: &'a Config,
     pub set: &'a TaskSet,
@@ -146,8 +149,8 @@ impl Pipeline<'_> {
 
     fn order<'a>(&'a self, number: usize, request: &'a Request) -> Result<Order<'a>> {
         let spec = request.spec.as_ref().map_err(|reason| Blame::Usage.error(reason))?;
-        let (settings, Toolbox { cache, index, .. }) = (self.config.for_source(spec), self.tools);
-        let read = || here::guarded(|| source::fetch(spec, cache, index, settings.source.limits()));
+        let (settings, Toolbox { cache, index, .. }) = (source::settings_for(self.config, spec), self.tools);
+        let read = || local::guarded(|| source::fetch(spec, cache, index, settings.source.limits()));
         Ok(Order { number, spec, settings, snapshot: spec.is_local().then(read).transpose()? })
     }
 

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::mine::{Miner, Refusals};
 use super::{Event, Stage};
-use crate::config::{Kind, Settings};
-use crate::ecosystem::Ecosystem;
-use crate::ecosystem::bench::Bench;
+use crate::base::text::count;
+use crate::config::{KindName, Settings};
+use crate::environment::ToolchainEnvironment;
 use crate::kind::native::{Quarry, Surveyed};
-use crate::service::ServiceEnvironment;
+use crate::language::suite::Ecosystem;
+use crate::language::suite::runner::TestRunner;
 use crate::task::Mined;
-use crate::text::count;
 
 impl Miner<'_> {
     pub(super) fn mine_native(
@@ -18,7 +18,7 @@ impl Miner<'_> {
         (ecosystem, folder): (&'static dyn Ecosystem, &str),
         source: Mined,
         settings: &Settings,
-        kinds: &[Kind],
+        kinds: &[KindName],
         refusals: &mut Refusals,
     ) -> Result<()> {
         let (machine, snapshot, tell) = (self.here.machine, source.snapshot, self.tell);
@@ -26,10 +26,10 @@ impl Miner<'_> {
             tell(Event::Note(format!("only Python projects use {names}")));
         }
         let mut project = self.stage(Stage::Environment, || ecosystem.read(&snapshot.tree.below(folder)))?;
-        ecosystem.appease(&mut project.tree, false);
+        ecosystem.relax_lints(&mut project.tree, false);
         let environment =
-            &self.pool.install(|| ServiceEnvironment::for_tests(machine, &project, settings, snapshot.date))?;
-        let bench = Bench {
+            &self.pool.install(|| ToolchainEnvironment::for_tests(machine, &project, settings, snapshot.date))?;
+        let bench = TestRunner {
             ecosystem,
             environment,
             seconds: settings.limits.suite_seconds,

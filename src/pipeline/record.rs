@@ -8,13 +8,13 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Shard};
-use crate::config::Kind;
-use crate::fault::Blame;
+use crate::base::fault::Blame;
+use crate::base::text;
+use crate::config::KindName;
+use crate::environment::service::Service;
+use crate::language::python::recipe_search::Step;
 use crate::model::Usage;
-use crate::repair::Step;
-use crate::service::Service;
-use crate::task::{self, TaskSet};
-use crate::text;
+use crate::pipeline::task_set::TaskSet;
 
 const MAX_MEGABYTES: u64 = 1024;
 
@@ -56,7 +56,7 @@ pub struct SourceRecord {
     pub reason: Option<String>,
     pub tasks: usize,
     /// The tasks of each kind that had candidates.
-    pub kinds: BTreeMap<Kind, usize>,
+    pub kinds: BTreeMap<KindName, usize>,
     pub drops: BTreeMap<String, usize>,
     pub repairs: Vec<Step>,
     /// The settings that the repairs led to, as `pipeline.toml` takes them.
@@ -131,7 +131,7 @@ impl RunRecord {
     }
 
     pub fn path(set: &Path) -> PathBuf {
-        set.join(task::RECORD)
+        set.join(crate::pipeline::task_set::RECORD)
     }
 
     /// A set that was exported has none.

@@ -5,21 +5,20 @@ use rayon::prelude::*;
 
 use super::mine::Miner;
 use super::{Event, Stage};
-use crate::cache;
-use crate::config::{Kind, Settings};
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::base::{cache, interrupt};
+use crate::config::{KindName, Settings};
 use crate::gate::Proven;
 use crate::graph::Cut;
-use crate::interrupt;
 use crate::kind::{Candidates, Dropped};
-use crate::task::Offer;
+use crate::pipeline::task_set::Offer;
 
 /// A source whose candidates keep failing is given up after so many tries for each task wanted, and a few more.
 const TRIES_PER_TASK: usize = 3;
 const SPARE_TRIES: usize = 12;
 
 impl Miner<'_> {
-    pub(super) fn select<C: Candidates>(&mut self, quarry: &C, kind: Kind, settings: &Settings) -> Result<()> {
+    pub(super) fn select<C: Candidates>(&mut self, quarry: &C, kind: KindName, settings: &Settings) -> Result<()> {
         self.enter(Stage::Gates)?;
         let (wanted, earlier) = (settings.cut.max_tasks, self.record.tasks);
         let mut tries = wanted.saturating_mul(TRIES_PER_TASK).saturating_add(SPARE_TRIES);
@@ -55,7 +54,7 @@ impl Miner<'_> {
     }
 
     /// Records a round, and only then passes on its first error.
-    pub(super) fn count(&mut self, kind: Kind, outcomes: Vec<Result<Option<Dropped>>>) -> Result<()> {
+    pub(super) fn count(&mut self, kind: KindName, outcomes: Vec<Result<Option<Dropped>>>) -> Result<()> {
         let mut failure = None;
         for outcome in outcomes {
             match outcome {

@@ -5,20 +5,20 @@ use rayon::prelude::*;
 
 use super::mine::{Miner, Refusals};
 use super::{Event, Stage};
-use crate::config::{Kind, Settings};
-use crate::fault::fail;
+use crate::base::fault::fail;
+use crate::base::text::count;
+use crate::config::{KindName, Settings};
 use crate::kind::backend::Explored;
-use crate::repair::Workshop;
-use crate::service::{self, Project};
+use crate::kind::backend::infer::Project;
+use crate::language::python::recipe_search::RecipeSearch;
 use crate::task::Mined;
-use crate::text::count;
 
 impl Miner<'_> {
     pub(super) fn mine_service(
         &mut self,
         source: Mined,
         settings: &Settings,
-        kinds: &[Kind],
+        kinds: &[KindName],
         refusals: &mut Refusals,
     ) -> Result<()> {
         let (machine, model, tell, snapshot) =
@@ -32,12 +32,13 @@ impl Miner<'_> {
             if let Err(reason) = machine.engine_sandbox() {
                 tell(Event::Note(format!("no deploy tasks: {reason:#}")));
                 self.record.may_change = true;
-                kinds.retain(|kind| *kind != Kind::Deploy);
+                kinds.retain(|kind| *kind != KindName::Deploy);
             }
         }
-        let (workshop, record) = (Workshop { machine, model, snapshot, settings }, &mut self.record);
-        let running =
-            self.pool.install(|| service::start(&workshop, &project, &mut |step| record.repaired(step, tell)))?;
+        let (search, record) = (RecipeSearch { machine, model, snapshot, settings }, &mut self.record);
+        let running = self.pool.install(|| {
+            crate::kind::backend::start::start(&search, &project, &mut |step| record.repaired(step, tell))
+        })?;
         let recipe = &running.environment.service;
         tell(Event::Note(format!("it starts with `{}`, on port {}", recipe.start, recipe.port)));
         self.record.service = Some(recipe.clone());
@@ -75,12 +76,12 @@ impl Miner<'_> {
     fn select_groups(
         &mut self,
         explored: &Explored,
-        kind: Kind,
+        kind: KindName,
         mut untried: &[crate::kind::backend::Group],
     ) -> Result<()> {
         self.enter(Stage::Gates)?;
         self.record.kinds.insert(kind, 0);
-        if kind == Kind::Deploy {
+        if kind == KindName::Deploy {
             self.here.machine.engine_sandbox()?;
         }
         let settings = explored.settings;

@@ -1,10 +1,11 @@
 //! The pool of workers as one source uses it: what its jobs count is told as that source's progress.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use super::Event;
-use crate::meter::Meter;
+use crate::base::meter::Meter;
 
 /// Also bounds the messages that a node of a cluster sends.
 const PAUSE: Duration = Duration::from_secs(1);

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Environment, Finished, Installed, Job, Sandbox, WORKSPACE, host, host_packages};
-use crate::cache::{Cache, Scratch};
-use crate::fault::fail;
-use crate::process::{self, Ending};
-use crate::text;
-use crate::tree::Tree;
+use crate::base::cache::{Cache, Scratch};
+use crate::base::fault::fail;
+use crate::base::process::Ending;
+use crate::base::tree::Tree;
+use crate::base::{process, text};
 
 /// Not root, so that a nested namespace cannot be undone from inside, and permissions hold.
 const USER: &str = "65534";

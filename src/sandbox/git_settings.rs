@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 
-use crate::cache;
-use crate::text::pattern;
-use crate::tree::Mode;
+use crate::base::cache;
+use crate::base::text::pattern;
+use crate::base::tree::Mode;
 
 /// Git ignores a file with this added to its name.
 pub const SET_ASIDE: &str = "untrusted";

@@ -9,9 +9,11 @@ use anyhow::Result;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::{Finished, Job, relay};
-use crate::cache::{Cache, Scratch};
-use crate::process::{self, Ending};
-use crate::source::{Limits, read_workspace};
+use crate::base::cache::{Cache, Scratch};
+use crate::base::process;
+use crate::base::process::Ending;
+use crate::base::size_limits::Limits;
+use crate::source::read_workspace;
 
 pub const FOLDERS: [&str; 4] = ["testbed", "tests", "logs", "tmp"];
 const LOGS_LIMITS: Limits = Limits { max_bytes: 512 << 20, max_files: 10_000 };

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::cache::Cache;
-use crate::digest::Digest;
-use crate::text::pattern;
+use crate::base::cache::Cache;
+use crate::base::digest::Digest;
+use crate::base::text::pattern;
 
 const KNOWN: [&str; 4] = ["/usr/lib/node_modules", "/usr/share/nodejs", "/usr/share/python-wheels", "/usr/src"];
 /// Where programs are installed, each in a folder with the packages that it bundles.

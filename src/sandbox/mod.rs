@@ -9,6 +9,7 @@ mod host;
 mod host_packages;
 mod none;
 mod relay;
+pub mod runtime;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,11 +21,11 @@ use anyhow::Result;
 pub use self::docker::{Blueprint, Engine};
 pub use self::git_settings::{GitSettings, SET_ASIDE};
 pub use self::relay::Relay;
+use crate::base::fault::fail;
+use crate::base::process::Ending;
+use crate::base::tree::Tree;
 use crate::config::{BuildNetwork, SandboxChoice, Settings};
 use crate::environment::Toolbox;
-use crate::fault::fail;
-use crate::process::Ending;
-use crate::tree::Tree;
 
 pub const WORKSPACE: &str = "/testbed";
 
@@ -101,7 +102,7 @@ pub fn open(settings: &Settings, tools: &Arc<Toolbox>) -> Result<(Box<dyn Sandbo
         SandboxChoice::None => (Box::new(none::Unconfined(Arc::clone(&tools.cache))), None),
         SandboxChoice::Auto => match bubblewrap() {
             Ok(sandbox) => (Box::new(sandbox), None),
-            Err(reason) => match crate::interrupt::check().map(|()| docker())? {
+            Err(reason) => match crate::base::interrupt::check().map(|()| docker())? {
                 Ok(sandbox) => (Box::new(sandbox), Some(format!("{reason:#}"))),
                 Err(second) => fail!(Machine, "there is no sandbox: {reason:#}. Or use Docker: {second:#}"),
             },

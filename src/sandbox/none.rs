@@ -7,8 +7,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Environment, Finished, Job, Sandbox, WORKSPACE, host};
-use crate::cache::Cache;
-use crate::process::Ending;
+use crate::base::cache::Cache;
+use crate::base::process::Ending;
 
 pub struct Unconfined(pub Arc<Cache>);
 

@@ -3,13 +3,14 @@
 use std::io::{Cursor, Read};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use jiff::civil::{Date, date};
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::tz::TimeZone;
 
-use super::limits::{Collector, Limits};
 use super::tidy;
-use crate::fault::{Blame, Fault, fail};
-use crate::tree::{Mode, Tree};
+use crate::base::fault::{Blame, Fault, fail};
+use crate::base::size_limits::{Collector, Limits};
+use crate::base::tree::{Mode, Tree};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK";
@@ -39,7 +40,7 @@ pub(super) fn is_archive(bytes: &[u8]) -> bool {
 }
 
 /// The day in UTC of a Unix time.
-pub(super) fn day(seconds: i64) -> Option<Date> {
+pub fn day(seconds: i64) -> Option<Date> {
     Some(Timestamp::from_second(seconds).ok()?.to_zoned(TimeZone::UTC).date())
 }
 

@@ -1,9 +1,9 @@
 //! Files that hold logins or keys. Where no git says what is published, these are taken for private.
 
 use super::listing::first_few;
-use crate::language::dialect::Dialect;
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::base::code_files;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 
 /// Longer files are data or prose, even if a key stands in them.
 const MAX_BYTES: usize = 64 << 10;
@@ -25,7 +25,7 @@ fn is_credential(path: &str, bytes: &[u8]) -> bool {
         r"(?i)(^|/)(tests?|testing|specs?|__tests__|testdata|fixtures)/",
         r"|(^|[/._-])(example|sample|template|dist)(\.\w+)?$"
     ));
-    if is_made_up.is_match(path) || Dialect::of(path).is_some() {
+    if is_made_up.is_match(path) || code_files::is_code(path) {
         return false;
     }
     has_telling_name(path) || (bytes.len() <= MAX_BYTES && has_telling_text(path, &String::from_utf8_lossy(bytes)))

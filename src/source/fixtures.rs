@@ -7,14 +7,15 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{Index, Limits, Snapshot, Spec};
-use crate::cache::Cache;
-use crate::fault::Blame;
-use crate::tree::Tree;
+use super::{Index, Snapshot, Spec};
+use crate::base::cache::Cache;
+use crate::base::fault::Blame;
+use crate::base::size_limits::Limits;
+use crate::base::tree::Tree;
 
 pub const LIMITS: Limits = Limits { max_bytes: 1 << 20, max_files: 100 };
 
-pub struct Bench {
+pub struct TestRunner {
     pub cache: Cache,
     folder: tempfile::TempDir,
 }
@@ -28,7 +29,7 @@ pub struct Request {
 /// A status with any header lines after it, and a body.
 pub type Reply = (String, Vec<u8>);
 
-impl Bench {
+impl TestRunner {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         Self { cache: Cache::at(&folder.path().join("cache")).unwrap(), folder }

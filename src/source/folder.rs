@@ -10,12 +10,12 @@ use fs_err::os::unix::fs::OpenOptionsExt as _;
 use nix::fcntl::OFlag;
 
 use super::git::Checkout;
-use super::limits::{Collector, Limits};
 use super::listing::{Listing, Origin};
 use super::tidy;
-use crate::cache::Cache;
-use crate::fault::fail;
-use crate::tree::{Mode, Tree};
+use crate::base::cache::Cache;
+use crate::base::fault::fail;
+use crate::base::size_limits::{Collector, Limits};
+use crate::base::tree::{Mode, Tree};
 
 const UNREADABLE: &str = "a file cannot be read; change its permissions or remove it";
 
@@ -110,11 +110,11 @@ fn is_leftover(path: &str, file: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::fixtures::{Bench, LIMITS};
+    use crate::source::fixtures::{LIMITS, TestRunner};
 
     #[test]
     fn a_plain_folder_honours_gitignore_and_leftovers_do_not_count() {
-        let (bench, large) = (Bench::new(), "x".repeat(2 << 20));
+        let (bench, large) = (TestRunner::new(), "x".repeat(2 << 20));
         bench.write("", &[(".gitignore", "*.py")]);
         bench.write("app", &[(".gitignore", "*.log"), ("a.py", ""), ("a.log", ""), ("build/x", &large)]);
         bench.write("app/env", &[("pyvenv.cfg", ""), ("large", &large)]);
@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn a_workspace_keeps_ignored_files_and_follows_no_link() {
-        let bench = Bench::new();
+        let bench = TestRunner::new();
         bench.write("outside", &[("secret", "")]);
         bench.write("work", &[(".gitignore", "*"), ("a", ""), (".git/HEAD", ""), ("b/__pycache__/a.pyc", "")]);
         std::os::unix::fs::symlink("../outside", bench.path("work/link")).unwrap();

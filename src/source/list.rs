@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::fault::fail;
-use crate::text;
+use crate::base::fault::fail;
+use crate::base::text;
 
 const MAX_MEGABYTES: u64 = 4;
 
@@ -29,19 +29,19 @@ fn without_comment(line: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fault::Blame;
-    use crate::source::fixtures::{Bench, blame};
+    use crate::base::fault::Blame;
+    use crate::source::fixtures::{TestRunner, blame};
 
     #[test]
     fn a_list_keeps_its_line_numbers() {
-        let bench = Bench::new();
+        let bench = TestRunner::new();
         fs_err::write(bench.path("list"), "\u{feff}# all\r\n\r\n  a/b  # why\r\n./c#d\t").unwrap();
         assert_eq!(read_list(&bench.path("list")).unwrap(), [(3, "a/b".into()), (4, "./c#d".into())]);
     }
 
     #[test]
     fn what_is_no_list_is_a_usage_error() {
-        let bench = Bench::new();
+        let bench = TestRunner::new();
         bench.write("", &[("binary", "a\0"), ("huge", &"a".repeat(5 << 20))]);
         for name in ["binary", "huge", "missing", ""] {
             assert_eq!(blame(read_list(&bench.path(name))), Blame::Usage, "{name}");

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::limits::{Collector, Limits};
 use super::{credentials, folder, own_output};
-use crate::tree::{Mode, Tree};
+use crate::base::size_limits::{Collector, Limits};
+use crate::base::tree::{Mode, Tree};
 
 #[derive(Default)]
 pub(super) struct Listing {

@@ -5,16 +5,16 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::git::{self, Checkout, Standing};
+use super::git::{Checkout, Standing};
 use super::listing::{Contents, Listing};
 use super::snapshot::Found;
-use super::{Limits, archive, credentials, folder, tidy};
-use crate::cache::Cache;
-use crate::domain::{self, PACK_FILE};
-use crate::fault::fail;
-use crate::language::dialect::Dialect;
-use crate::tree::Tree;
-use crate::{digest, text};
+use super::{archive, credentials, folder, git, packs, tidy};
+use crate::base::cache::Cache;
+use crate::base::fault::fail;
+use crate::base::size_limits::Limits;
+use crate::base::tree::Tree;
+use crate::base::{code_files, digest, text};
+use crate::source::packs::PACK_FILE;
 
 /// `notes` gets what the user should know about files that were left out.
 pub(super) fn read_folder(place: &Path, cache: &Cache, limits: Limits, notes: &mut Vec<String>) -> Result<Found> {
@@ -27,7 +27,7 @@ pub(super) fn read_folder(place: &Path, cache: &Cache, limits: Limits, notes: &m
     let Contents { tree, newest, notes: own_notes } = listing.read(limits)?;
     notes.extend(own_notes);
     if let Some(checkout) = checkout.filter(|_| is_tracked) {
-        if !tree.paths().any(|path| Dialect::of(path).is_some()) {
+        if !tree.paths().any(code_files::is_code) {
             notes.push("git tracks no code in it, and untracked files are left out; `git add` the project".into());
         }
         return checkout.identify(tree);
@@ -79,7 +79,7 @@ fn read_packed_folder(tree: &Tree, cache: &Cache, limits: Limits) -> Result<Cont
 
 /// The pack counts even if git does not track it, since the user has named it. The licence beside it was not named.
 pub(super) fn read_pack(place: &Path, notes: &mut Vec<String>) -> Result<Found> {
-    let mut tree = domain::files(place)?;
+    let mut tree = packs::files(place)?;
     if place.is_absolute() {
         let pack = if place.is_dir() { place.join(PACK_FILE) } else { place.to_owned() };
         let pack = git::standing(&pack)?;
@@ -94,5 +94,5 @@ pub(super) fn read_pack(place: &Path, notes: &mut Vec<String>) -> Result<Found> 
             }
         }
     }
-    Ok(Found { tree, revision: None, date: domain::FIRST_DAY, version: None, head: None })
+    Ok(Found { tree, revision: None, date: packs::FIRST_DAY, version: None, head: None })
 }

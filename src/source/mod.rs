@@ -1,35 +1,35 @@
 //! Sources: from what a user names to a snapshot of its files. A source is only ever read.
 
-mod archive;
+pub mod archive;
 mod credentials;
+pub mod discover;
 #[cfg(test)]
 mod fixtures;
 mod folder;
 mod git;
-mod history;
 mod index;
 pub mod license;
-mod limits;
 mod list;
 mod listing;
 mod local;
 pub mod nested;
 mod own_output;
+pub mod packs;
 mod parcel;
 #[cfg(test)]
 mod privacy_tests;
 mod release;
+mod settings;
 mod snapshot;
 mod spec;
 mod tidy;
 
 pub use archive::unpack;
 pub use folder::read_workspace;
-pub use history::History;
 pub use index::Index;
-pub use limits::Limits;
 pub use list::read_list;
 pub use own_output::has_own_contents;
 pub use parcel::{Packed, Parcel};
+pub use settings::{settings_for, settings_for_name, unused_tables};
 pub use snapshot::{Snapshot, fetch};
 pub use spec::{Spec, without_credentials};

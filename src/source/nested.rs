@@ -2,8 +2,9 @@
 
 use std::io::Read;
 
-use super::{Limits, archive};
-use crate::tree::Tree;
+use super::archive;
+use crate::base::size_limits::Limits;
+use crate::base::tree::Tree;
 
 const MAX_DEPTH: usize = 4;
 const LIMITS: Limits = Limits { max_bytes: 256 << 20, max_files: 50_000 };

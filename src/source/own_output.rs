@@ -3,10 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::nested::{self, Opened};
-use crate::language::dialect::Dialect;
-use crate::text::pattern;
-use crate::tree::Tree;
+use super::nested;
+use super::nested::Opened;
+use crate::base::code_files;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 
 /// A folder that has two of these is a task, in any export's layout, or a harness's record of an attempt at one.
 const TASK_SIGNS: [&str; 13] = [
@@ -44,7 +45,7 @@ impl Places {
 
         let mut places = Self { folders: tasks, mingled_sets: sets.clone() };
         places.folders.extend(caches(&paths));
-        let is_code = |path: &str| Dialect::of(path).is_some();
+        let is_code = |path: &str| code_files::is_code(path);
         let code: Vec<_> = paths.iter().filter(|path| is_code(path) && !places.hold(path)).collect();
         let stands_alone = |set: &String| !set.is_empty() && !code.iter().any(|path| path.starts_with(set));
         places.folders.extend(sets.into_iter().filter(stands_alone));

@@ -8,10 +8,10 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::history::Head;
 use super::{Snapshot, unpack};
-use crate::environment::OWN_LIMITS;
-use crate::tree::Tree;
+use crate::base::size_limits::OWN_LIMITS;
+use crate::base::tree::Tree;
+use crate::copies::history::Head;
 
 #[derive(Serialize, Deserialize)]
 pub struct Packed(String);

@@ -1,21 +1,21 @@
 //! A snapshot holds what its source publishes, and nothing private.
 
-use super::fixtures::{Bench, LIMITS};
+use super::fixtures::{LIMITS, TestRunner};
 use super::{Parcel, Snapshot, read_workspace};
-use crate::patch;
-use crate::tree::Tree;
+use crate::base::patch;
+use crate::base::tree::Tree;
 
 fn paths(snapshot: &Snapshot) -> Vec<&str> {
     snapshot.tree.paths().collect()
 }
 
-fn fetched(bench: &Bench, folder: &str) -> Snapshot {
+fn fetched(bench: &TestRunner, folder: &str) -> Snapshot {
     bench.fetch(&bench.text(folder)).unwrap()
 }
 
 /// A repository `mono`, with a library in a folder of it.
-fn monorepo() -> Bench {
-    let bench = Bench::new();
+fn monorepo() -> TestRunner {
+    let bench = TestRunner::new();
     let rules = (".gitignore", "\u{feff}*.local\r\nprivate/\r\n");
     bench.commit("mono", &[rules, ("libs/one/a.py", "old"), ("libs/one-more/b.py", "")]);
     bench
@@ -41,7 +41,7 @@ fn a_folder_inside_a_checkout_gives_what_is_committed_or_openly_changed() {
 
 #[test]
 fn edits_that_git_hides_stay_out_and_the_commit_still_names_the_source() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let public = [
         (".gitattributes", "*.crypt filter=crypt\n*.bin filter=lfs\n"),
         ("app/assumed.py", "public"),
@@ -72,7 +72,7 @@ fn edits_that_git_hides_stay_out_and_the_commit_still_names_the_source() {
 
 #[test]
 fn a_submodule_shows_its_edits_only_if_git_does() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     bench.commit("lib", &[("src/lib.py", "public")]);
     bench.commit("top", &[("a.py", "")]);
     bench.git("top", &["-c", "protocol.file.allow=always", "submodule", "add", "../lib", "lib"]);
@@ -99,7 +99,7 @@ fn a_folder_with_nothing_tracked_is_plain_under_the_checkouts_rules() {
 
 #[test]
 fn a_plain_folder_and_its_archive_lose_credentials_workspaces_and_what_inner_checkouts_keep_private() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     bench.write("plain", &[("a.py", ""), (".pypirc", "")]);
     bench.commit("plain/inner", &[("b.py", "public"), ("prod.env", "committed on purpose")]);
     bench.git("plain/inner", &["update-index", "--skip-worktree", "b.py"]);
@@ -114,7 +114,7 @@ fn a_plain_folder_and_its_archive_lose_credentials_workspaces_and_what_inner_che
     let expected = Tree::of(&[("a.py", ""), ("inner/b.py", "public"), ("inner/prod.env", "committed on purpose")]);
     let fetch = |name| {
         let spec = super::Spec::parse(&bench.text(name)).unwrap();
-        let roomy = super::Limits { max_files: 1000, ..LIMITS };
+        let roomy = crate::base::size_limits::Limits { max_files: 1000, ..LIMITS };
         super::fetch(&spec, &bench.cache, &super::Index::at("/none"), roomy).unwrap()
     };
     for snapshot in ["plain", "plain.tgz"].map(fetch) {
@@ -125,7 +125,7 @@ fn a_plain_folder_and_its_archive_lose_credentials_workspaces_and_what_inner_che
 
 #[test]
 fn an_archive_loses_its_ignored_files_unless_it_is_a_release() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let packed = |files: &[(&str, &str)]| {
         fs_err::write(bench.path("packed.tgz"), Tree::of(files).to_tar_gz().unwrap()).unwrap();
         fetched(&bench, "packed.tgz").tree.contains("made.py")
@@ -136,7 +136,7 @@ fn an_archive_loses_its_ignored_files_unless_it_is_a_release() {
 
 #[test]
 fn a_set_changes_nothing_in_its_source_whether_committed_or_not() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     bench.write("app", &[("a.py", ""), ("out/.gitkeep", "")]);
     let before = fetched(&bench, "app");
     let larger_than_a_source_may_be = "x".repeat(2 << 20);
@@ -156,8 +156,8 @@ fn a_set_changes_nothing_in_its_source_whether_committed_or_not() {
 
 #[test]
 fn a_pack_is_taken_as_git_shows_it() {
-    let bench = Bench::new();
-    let pack = crate::domain::PACK_FILE;
+    let bench = TestRunner::new();
+    let pack = crate::source::packs::PACK_FILE;
     bench.commit("top", &[(&format!("shop/{pack}"), "public")]);
     bench.write("top", &[("shop/LICENSE", "untracked"), (&format!("draft/{pack}"), "named by the user")]);
     bench.git("top", &["update-index", "--assume-unchanged", &format!("shop/{pack}")]);

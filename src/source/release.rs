@@ -7,12 +7,13 @@ use anyhow::{Context as _, Result};
 use serde_json::Value;
 
 use super::snapshot::Found;
-use super::{Limits, archive, spec};
-use crate::cache::Cache;
-use crate::digest::sha256;
-use crate::fault::fail;
-use crate::process;
-use crate::text::{self, pattern};
+use super::{archive, spec};
+use crate::base::cache::Cache;
+use crate::base::digest::sha256;
+use crate::base::fault::fail;
+use crate::base::size_limits::Limits;
+use crate::base::text::pattern;
+use crate::base::{process, text};
 
 const SECONDS: u32 = 600;
 
@@ -27,7 +28,7 @@ impl Registry {
         if self == Self::Npm { "npm" } else { "crate" }
     }
 
-    pub(super) fn read(self, name: &str, version: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
+    pub fn read(self, name: &str, version: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
         let scratch = cache.scratch()?;
         let (file, version, published) = self.download(name, version, scratch.path())?;
         let bytes = limits.read(fs_err::File::open(file)?)?;
@@ -38,7 +39,7 @@ impl Registry {
         Ok(Found { tree, revision, date, version: Some(version), head: None })
     }
 
-    pub(super) fn releases(self, name: &str, cache: &Cache) -> Result<Published> {
+    pub fn releases(self, name: &str, cache: &Cache) -> Result<Published> {
         Ok(self.download(name, None, cache.scratch()?.path())?.2)
     }
 

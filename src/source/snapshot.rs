@@ -3,12 +3,13 @@
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::history::Head;
-use super::{Index, Limits, Spec, git, local, own_output, tidy};
-use crate::cache::Cache;
-use crate::fault::fail;
-use crate::interrupt;
-use crate::tree::Tree;
+use super::{Index, Spec, git, local, own_output, tidy};
+use crate::base::cache::Cache;
+use crate::base::fault::fail;
+use crate::base::interrupt;
+use crate::base::size_limits::Limits;
+use crate::base::tree::Tree;
+use crate::copies::history::Head;
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -29,7 +30,7 @@ pub struct Snapshot {
 }
 
 /// What a reader finds, before it is tidied.
-pub(super) struct Found {
+pub struct Found {
     pub tree: Tree,
     /// None when only the files themselves identify the source.
     pub revision: Option<String>,
@@ -97,13 +98,13 @@ fn is_only_lfs_pointers(tree: &Tree) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::digest;
-    use crate::fault::Blame;
-    use crate::source::fixtures::{Bench, blame};
+    use crate::base::digest;
+    use crate::base::fault::Blame;
+    use crate::source::fixtures::{TestRunner, blame};
 
     #[test]
     fn an_archive_loses_its_top_folder_and_is_named_by_its_hash() {
-        let bench = Bench::new();
+        let bench = TestRunner::new();
         let files = [("calc-1.2/PKG-INFO", "Version: 1.2\n"), ("calc-1.2/calc.egg-info/x", ""), ("__MACOSX/x", "")];
         let bytes = Tree::of(&files).to_tar_gz().unwrap();
         fs_err::write(bench.path("Calc-1.2.tar.gz"), &bytes).unwrap();
@@ -116,7 +117,7 @@ mod tests {
 
     #[test]
     fn sources_without_code_are_refused() {
-        let bench = Bench::new();
+        let bench = TestRunner::new();
         bench.write("empty", &[]);
         bench.write("lfs", &[("README.md", "x"), ("a.py", "version https://git-lfs.github.com/spec/v1\n")]);
         assert_eq!(blame(bench.fetch(&bench.text("empty"))), Blame::Unsuitable);

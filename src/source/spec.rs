@@ -7,8 +7,8 @@ use url::Url;
 
 use super::index::normalize;
 use super::release::Registry;
-use crate::fault::fail;
-use crate::text::pattern;
+use crate::base::fault::fail;
+use crate::base::text::pattern;
 
 pub(super) const GITHUB: &str = "https://github.com/";
 const FORMS: &str = "name a folder or an archive (./my-service), a git URL (https://example.org/a/b.git@v1.2), \
@@ -157,10 +157,10 @@ fn existing(text: &str) -> Option<PathBuf> {
 /// A plain word is a built-in pack, even beside a folder of that name.
 fn domain(text: &str) -> Result<Spec> {
     if !text.contains(['/', '.']) {
-        return crate::domain::built_in(&text.to_lowercase()).map(|_| Spec::Domain(text.to_lowercase().into()));
+        return crate::source::packs::built_in(&text.to_lowercase()).map(|_| Spec::Domain(text.to_lowercase().into()));
     }
     match existing(text) {
-        Some(file) if file.ends_with(crate::domain::PACK_FILE) => {
+        Some(file) if file.ends_with(crate::source::packs::PACK_FILE) => {
             Ok(Spec::Domain(file.with_file_name("").components().collect()))
         }
         Some(place) => Ok(Spec::Domain(place)),
@@ -176,7 +176,7 @@ fn release(text: &str) -> Option<Spec> {
 }
 
 fn package(registry: Registry, text: &str) -> Option<Spec> {
-    let form = crate::text::pattern!(r"^((?:@\w[\w.-]*/)?\w[\w.-]*) *(?:@ *v?(\d+\.\d+\.\d+[\w.+-]*))?$");
+    let form = crate::base::text::pattern!(r"^((?:@\w[\w.-]*/)?\w[\w.-]*) *(?:@ *v?(\d+\.\d+\.\d+[\w.+-]*))?$");
     // npm would take a name that ends like an archive for a file.
     let found = form.captures(text.trim()).filter(|it| !it[1].ends_with("gz") && !it[1].ends_with(".tar"))?;
     Some(Spec::Release { registry, name: found[1].to_lowercase(), version: found.get(2).map(|it| it.as_str().into()) })
@@ -259,7 +259,7 @@ fn split<'a>(text: &'a str, mark: &str) -> (&'a str, Option<&'a str>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fault::Blame;
+    use crate::base::fault::Blame;
 
     #[test]
     fn every_form_has_a_label_and_a_name() {

@@ -1,6 +1,6 @@
 //! What a snapshot never holds: history, build leftovers, secrets, and links that leave it.
 
-use crate::tree::{Mode, Tree};
+use crate::base::tree::{Mode, Tree};
 
 const TOOL_FOLDERS: &[&str] = &[
     ".git",

@@ -5,21 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::*;
-use crate::config::{Kind, Settings};
-use crate::digest::{Digest, sha256};
-use crate::domain::Kit;
-use crate::ecosystem::{self, Suite};
+use crate::base::digest::{Digest, sha256};
+use crate::base::patch::Difference;
+use crate::base::tree::Mode;
+use crate::config::{KindName, Settings};
+use crate::copies::novelty::Novelty;
+use crate::environment::ToolchainEnvironment;
+use crate::kind::agent::domain::Kit;
 use crate::language::python::originals::Originals;
 use crate::language::python::package::Package;
-use crate::language::python::runtime;
-use crate::novelty::Novelty;
-use crate::patch::Difference;
-use crate::score::installs;
-use crate::service::scenario::Scenario;
-use crate::service::{self, ServiceEnvironment};
+use crate::language::suite::Suite;
+use crate::sandbox::runtime;
 use crate::source::Snapshot;
 use crate::source::license::License;
-use crate::tree::Mode;
+use crate::task::installs;
+use crate::task::scenario::Scenario;
 
 const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && pwd)/solution.patch\"\n\
     cd /testbed\ngit apply --whitespace=nowarn \"$patch\"\n";
@@ -37,7 +37,7 @@ pub struct Mined<'a> {
 
 pub struct Draft<'a> {
     pub id: String,
-    pub kind: Kind,
+    pub kind: KindName,
     pub title: String,
     pub statement: String,
     pub source: Mined<'a>,
@@ -62,12 +62,12 @@ pub enum Grading<'a> {
         package: Option<Box<Package>>,
     },
     Scenarios {
-        environment: &'a ServiceEnvironment<'a>,
+        environment: &'a ToolchainEnvironment<'a>,
         plan: Box<ServicePlan>,
         scenarios: Vec<Scenario>,
     },
     Suite {
-        environment: &'a ServiceEnvironment<'a>,
+        environment: &'a ToolchainEnvironment<'a>,
         test_files: &'a Tree,
         suite: &'a Suite,
     },
@@ -111,33 +111,33 @@ impl Draft<'_> {
                 plan.pytest = Some(PytestPlan { test_folders: test_folders.clone(), tripwire_files, runner });
                 plan.package = package.as_deref().cloned();
                 files.graft("environment/", &self.environment.files(!self.workspace.is_empty())?);
-                files.graft("tests/", &runtime::grader());
+                files.graft("tests/", &runtime::pytest_grader());
                 files.put(TEST_FILES, test_files.to_tar_gz()?);
             }
             Grading::Scenarios { environment, plan: own, scenarios } => {
                 evidence.describe_service(own);
                 plan.service = Some((**own).clone());
                 files.graft("environment/", &environment.files()?);
-                files.graft("tests/", &service::grader());
+                files.graft("tests/", &runtime::scenario_grader());
                 files.put(SCENARIOS, serde_json::to_string_pretty(scenarios)? + "\n");
             }
             Grading::Suite { environment, test_files, suite } => {
                 evidence.language.clone_from(&environment.service.language);
                 (evidence.runner, plan.suite) = (Some(suite.runner.clone()), Some((*suite).clone()));
                 files.graft("environment/", &environment.files()?);
-                files.graft("tests/", &ecosystem::grader());
+                files.graft("tests/", &runtime::suite_grader());
                 files.put(TEST_FILES, test_files.to_tar_gz()?);
             }
             Grading::Conversations { kit, plan: own } => {
                 let (models, voice) = (Vec::from_iter(settings.agent.models.keys().cloned()), settings.agent.voice);
                 let each = own.seconds + if models.is_empty() { 1 } else { MODEL_SECONDS };
                 (plan.business, plan.timeout_seconds) = (Some(*own), each * self.fail_to_pass.len() as u32);
-                files.graft("", &office::files(&kit.office, &recipe.base_image, !models.is_empty())?);
+                files.graft("", &sidecar::files(&kit.office, &recipe.base_image, !models.is_empty())?);
                 files.graft("environment/", &self.environment.files(true)?);
                 files.graft("tests/", &kit.grader);
                 let (rules, held, faults, budget) = (kit.rules.len(), kit.held, kit.faults.clone(), own.budget);
                 evidence.agent = Some(AgentFacts { rules, held, faults, budget, models, repeatable: !voice });
-                evidence.difficulty = Some(Difficulty::of(Kind::Agent, rules));
+                evidence.difficulty = Some(Difficulty::of(KindName::Agent, rules));
                 evidence.requires.extend(voice.then(|| "model".into()));
                 evidence.age = None;
             }
@@ -210,7 +210,7 @@ impl Draft<'_> {
             "This task holds changed code, tests and documentation of {spec} ({revision}).\n\
              They belong to their authors. Their licence: {license}.\n"
         );
-        if self.kind == Kind::Agent {
+        if self.kind == KindName::Agent {
             notice = format!(
                 "This task was made from the pack {spec} ({revision}), whose licence is {license}.\n\
                  The company, its people and its records are invented.\n"

@@ -7,9 +7,9 @@ use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{CHECKSUMS, EVIDENCE, Evidence, MANIFEST, STATEMENT, damaged_at, format1};
-use crate::digest::sha256;
-use crate::text;
-use crate::tree::Tree;
+use crate::base::digest::sha256;
+use crate::base::text;
+use crate::base::tree::Tree;
 
 /// Users may edit these, so they have no checksum.
 const EDITABLE: [&str; 3] = [EVIDENCE, STATEMENT, MANIFEST];

@@ -6,12 +6,12 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::{AgentNetwork, Kind, Reward, Use};
-use crate::ecosystem::Suite;
+use crate::config::{AgentNetwork, KindName, Reward, Use};
+use crate::environment::service::Service;
 use crate::language::python::originals::Originals;
 use crate::language::python::package::Package;
 use crate::language::python::probe::SPARE_SECONDS;
-use crate::service::Service;
+use crate::language::suite::Suite;
 
 pub const FORMAT_VERSION: u32 = 2;
 /// Of the graders that new tasks carry.
@@ -56,7 +56,7 @@ pub struct Evidence {
     /// The stable tests of what a package task asks for that it does not grade, each with the reason.
     #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
     pub ungraded: BTreeMap<String, String>,
-    pub gates: BTreeMap<String, Gate>,
+    pub gates: BTreeMap<String, GateResult>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub model: Option<ModelWork>,
 }
@@ -142,7 +142,7 @@ pub struct TestCounts {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Gate {
+pub struct GateResult {
     pub passed: bool,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub reason: Option<String>,
@@ -302,10 +302,10 @@ impl Evidence {
 }
 
 impl Difficulty {
-    pub fn of(kind: Kind, size: usize) -> Self {
+    pub fn of(kind: KindName, size: usize) -> Self {
         let (easy, medium) = match kind {
-            Kind::Library => (1500, 4000),
-            Kind::Agent => (15, 30),
+            KindName::Library => (1500, 4000),
+            KindName::Agent => (15, 30),
             _ => (100, 500),
         };
         match size {
@@ -316,7 +316,7 @@ impl Difficulty {
     }
 }
 
-impl Gate {
+impl GateResult {
     /// Holds unless there is a reason against it.
     pub fn unless(reason: Option<String>) -> Self {
         Self { passed: reason.is_none(), reason, findings: Map::new() }

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{PLAN, Task, damaged};
 use crate::config::{Config, Limits};
+use crate::source;
 
 /// Set only in memory, and read by no grader.
 const IS_GIVEN: &str = "timeout_is_given";
@@ -12,7 +13,7 @@ const IS_GIVEN: &str = "timeout_is_given";
 impl Task {
     /// Under the `[limits]` that the user has given.
     pub fn with_limits_of(mut self, config: &Config) -> Result<Self> {
-        let given = config.given_limits(self.evidence.project());
+        let given = config.given_limits(source::settings_for_name(config, self.evidence.project()).limits);
         if let Some(megabytes) = given.memory_megabytes {
             self.evidence.environment.memory_megabytes = megabytes;
             self.change_plan("/deploy/memory_megabytes", megabytes)?;

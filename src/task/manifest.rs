@@ -3,9 +3,9 @@
 use anyhow::{Context as _, Result};
 use toml::{Table, Value};
 
-use super::{Evidence, Task, damaged, office};
+use super::{Evidence, Task, damaged, sidecar};
+use crate::base::tree::Tree;
 use crate::config::{AgentNetwork, Settings};
-use crate::tree::Tree;
 
 const MANIFEST: &str = "task.toml";
 
@@ -64,7 +64,7 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
     set_network(&mut manifest, settings.task.agent_network, &settings.task.allowed_hosts)?;
     if evidence.agent.as_ref().is_some_and(|it| !it.models.is_empty()) {
         let verifier = section(&mut manifest, "verifier")?;
-        let passed = office::MODEL_VARIABLES.map(|it| (it.to_owned(), format!("${{{it}:-}}").into()));
+        let passed = sidecar::MODEL_VARIABLES.map(|it| (it.to_owned(), format!("${{{it}:-}}").into()));
         verifier.insert("env".into(), Table::from_iter(passed).into());
     }
     Ok(toml::to_string(&manifest)?)
@@ -99,7 +99,7 @@ impl Task {
     }
 
     fn manifest(&self) -> Result<Table> {
-        let parsed = crate::text::decode(self.file(MANIFEST)?).parse::<Table>();
+        let parsed = crate::base::text::decode(self.file(MANIFEST)?).parse::<Table>();
         parsed.map_err(|error| damaged(anyhow::anyhow!("{MANIFEST}: {}", error.message())))
     }
 }

@@ -1,17 +1,15 @@
 //! A task: the files of its folder, and its evidence. Only this module knows the folder's layout.
 
-pub mod arrivals;
 mod assemble;
-mod claim;
 mod damage;
 mod evidence;
+mod folders;
 mod format1;
-mod holdings;
+pub mod installs;
 mod limits;
 mod manifest;
-mod office;
-pub mod seed;
-mod set;
+pub mod scenario;
+mod sidecar;
 mod sketch;
 mod terms;
 
@@ -23,28 +21,27 @@ use anyhow::{Context as _, Result};
 pub use self::assemble::{Draft, Grading, Mined};
 pub use self::damage::{Depth, inspect};
 pub use self::evidence::*;
-pub use self::set::{Offer, RECORD, TaskSet, find, is_unfinished, list, root};
+pub use self::folders::{TASKS, find, list, root};
 pub use self::sketch::{Node, Sketch};
 pub use self::terms::Terms;
-use crate::domain::Conversation;
-use crate::environment::{self, OWN_LIMITS, PythonEnvironment};
-use crate::fault::{Blame, fail};
-use crate::machine::Machine;
+use crate::base::fault::{Blame, fail};
+use crate::base::size_limits::OWN_LIMITS;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment};
+use crate::kind::agent::domain::Conversation;
 use crate::sandbox::{Blueprint, Environment};
-use crate::service::ServiceEnvironment;
-use crate::service::scenario::Scenario;
-use crate::source;
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::task::scenario::Scenario;
+use crate::{environment, source};
 
-const EVIDENCE: &str = "evidence.json";
-const CHECKSUMS: &str = "checksums.json";
+pub const EVIDENCE: &str = "evidence.json";
+pub const CHECKSUMS: &str = "checksums.json";
 const MANIFEST: &str = "task.toml";
 const SKETCH: &str = "graph.json";
 const STATEMENT: &str = "instruction.md";
 const WORKSPACE: &str = "environment/repo.tar.gz";
 const SOLUTION: &str = "solution/solution.patch";
-const PLAN: &str = "tests/plan.json";
+pub const PLAN: &str = "tests/plan.json";
 const SCENARIOS: &str = "tests/scenarios.json";
 const CUSTOMERS: &str = "tests/customers.json";
 const TEST_FILES: &str = "tests/files.tar.gz";
@@ -90,7 +87,7 @@ impl Task {
 
     /// The files of the service that runs beside the builder of an `agent` task.
     pub fn office(&self) -> Tree {
-        self.files.below(office::FOLDER)
+        self.files.below(sidecar::FOLDER)
     }
 
     /// What the grader lays over a submission.
@@ -125,12 +122,12 @@ impl Task {
     }
 
     pub fn statement(&self) -> Result<String> {
-        self.file(STATEMENT).map(crate::text::decode)
+        self.file(STATEMENT).map(crate::base::text::decode)
     }
 
     /// The source's attribution and licence texts.
     pub fn notice(&self) -> Result<String> {
-        self.file("NOTICE").map(crate::text::decode)
+        self.file("NOTICE").map(crate::base::text::decode)
     }
 
     pub fn environment<'a>(&self, machine: &'a Machine) -> Result<PythonEnvironment<'a>> {
@@ -140,8 +137,8 @@ impl Task {
         Ok(environment)
     }
 
-    pub fn service<'a>(&self, machine: &'a Machine) -> Result<ServiceEnvironment<'a>> {
-        ServiceEnvironment::read(&self.files.below("environment/"), self.environment(machine)?, machine)
+    pub fn service<'a>(&self, machine: &'a Machine) -> Result<ToolchainEnvironment<'a>> {
+        ToolchainEnvironment::read(&self.files.below("environment/"), self.environment(machine)?, machine)
             .map_err(damaged)
     }
 
@@ -191,7 +188,10 @@ impl Evidence {
     pub fn base_image(&self, setting: Option<&str>) -> Result<String> {
         let Conditions { base_image, python, .. } = &self.environment;
         let name = environment::base_image(Some(setting.unwrap_or(base_image)), python);
-        environment::is_image_name(&name).then_some(name).context("its base image has no valid name").map_err(damaged)
+        crate::config::names::is_image_name(&name)
+            .then_some(name)
+            .context("its base image has no valid name")
+            .map_err(damaged)
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
@@ -209,8 +209,8 @@ impl Evidence {
         })
     }
 
-    fn parse(bytes: &[u8]) -> Result<Self> {
-        let mut value: serde_json::Value = serde_json::from_str(&crate::text::decode(bytes))?;
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut value: serde_json::Value = serde_json::from_str(&crate::base::text::decode(bytes))?;
         match value["format_version"].as_u64() {
             Some(1) => format1::upgrade(&mut value),
             Some(version) if version > FORMAT_VERSION.into() => {
@@ -225,7 +225,7 @@ impl Evidence {
 }
 
 /// Whether the folder is a task, or what is left of one.
-fn is_task(folder: &Path) -> bool {
+pub fn is_task(folder: &Path) -> bool {
     [EVIDENCE, MANIFEST, PLAN, SOLUTION, WORKSPACE].iter().any(|name| folder.join(name).exists())
 }
 
@@ -240,7 +240,7 @@ pub fn read_solution(folder: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_statement(folder: &Path) -> Result<String> {
-    Ok(crate::text::decode(&fs_err::read(folder.join(STATEMENT)).map_err(|error| damaged(error.into()))?))
+    Ok(crate::base::text::decode(&fs_err::read(folder.join(STATEMENT)).map_err(|error| damaged(error.into()))?))
 }
 
 pub fn read_test_files(folder: &Path) -> Result<Tree> {

@@ -4,9 +4,9 @@ use anyhow::{Context as _, Result};
 use serde_json::{Map, Value, json};
 
 use super::{PLAN, Task, damaged};
+use crate::base::fault::fail;
+use crate::base::text::pattern;
 use crate::config::{AgentNetwork, Reward};
-use crate::fault::fail;
-use crate::text::pattern;
 
 /// What is `None` stays as the task was mined.
 #[derive(Default)]

@@ -14,6 +14,7 @@ mod grader;
 mod harbor;
 mod install;
 mod languages;
+mod layers;
 mod mining;
 mod model;
 mod package;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::support::*;
 
-const RUNTIME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/language/python/runtime");
+const RUNTIME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/runtime/packages");
 const OLD: &str = "import os\n\n\ndef one():\n    return 0\n\n\ndef two():\n    pass\n\n\ndef three():\n    pass\n\n\n\
     def four():\n    return 0\n\n\n";
 

@@ -158,7 +158,7 @@ fn mining_sets_aside_the_tests_that_need_cores_and_none_for_a_kill() {
 #[test]
 fn each_grading_in_a_container_lists_a_user_of_its_own() {
     let place = Place::new();
-    let runtime = concat!(env!("CARGO_MANIFEST_DIR"), "/src/language/python/runtime");
+    let runtime = concat!(env!("CARGO_MANIFEST_DIR"), "/runtime/packages");
     let user_with = |file: &str| -> u32 {
         let code = format!("from taskmine_grader import account as a; a.PASSWD = a.Path('{file}'); print(a.user())");
         place.shell(&format!("PYTHONPATH={runtime} /usr/bin/python3 -B -c \"{code}\"")).trim().parse().unwrap()

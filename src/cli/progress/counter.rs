@@ -3,10 +3,10 @@
 use std::sync::Mutex;
 
 use super::Progress;
+use crate::base::meter::Count;
+use crate::base::sync::Hold as _;
 use crate::cli::Global;
-use crate::meter::Count;
 use crate::pipeline::Event;
-use crate::sync::Hold as _;
 
 pub struct Counter {
     progress: Progress,

@@ -14,10 +14,10 @@ pub use self::counter::Counter;
 use self::status::{Status, activity};
 use super::Global;
 use super::output::warn;
-use crate::fault::Blame;
+use crate::base::fault::Blame;
+use crate::base::sync::Hold as _;
+use crate::base::text::count;
 use crate::pipeline::{Event, Stage};
-use crate::sync::Hold as _;
-use crate::text::count;
 
 const TERMINAL_BEAT: Duration = Duration::from_millis(200);
 /// A log gets one sign of life in this time at most, however many sources are under way.

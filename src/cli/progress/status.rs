@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::meter::Count;
+use crate::base::meter::Count;
 use crate::pipeline::{Event, Stage};
 
 /// A log hears of a silent source after a quarter of the time that its stage has taken, within these bounds.

@@ -9,11 +9,13 @@ use serde_json::json;
 pub use self::trial::Trial;
 use super::honest::{Stubs, Tried};
 use super::{Subject, sealed, strong};
-use crate::ecosystem::{self, Ecosystem, Suite};
-use crate::language::dialect::Code;
-use crate::patch;
-use crate::task::{self, Gate, Task};
-use crate::tree::Tree;
+use crate::base::patch;
+use crate::base::tree::Tree;
+use crate::language::suite;
+use crate::language::suite::{Ecosystem, Suite};
+use crate::language::syntax::Code;
+use crate::task;
+use crate::task::{GateResult, Task};
 
 /// A task's workspace with its solution applied.
 pub struct Solved {
@@ -28,15 +30,14 @@ pub struct Solved {
 
 impl Solved {
     pub fn of(task: &Task) -> Result<Self> {
-        let ecosystem = ecosystem::of_language(&task.evidence.language).context("its language is unknown");
+        let ecosystem = suite::of_language(&task.evidence.language).context("its language is unknown");
         let (ecosystem, suite) = (ecosystem.map_err(task::damaged)?, task.plan()?.suite.unwrap_or_default());
         let workspace = task.workspace()?;
         let mut tree = workspace.clone();
         let added = patch::apply(&mut tree, task.solution()?).map_err(task::damaged)?;
         let tests = task.test_files()?;
-        let is_source =
-            |path: &str| added.contains_key(path) || ecosystem::is_usual_source(path) && !tests.contains(path);
-        let code = Code::of(&tree.filter(|path| ecosystem::is_of_language(path, ecosystem) && is_source(path)));
+        let is_source = |path: &str| added.contains_key(path) || suite::is_usual_source(path) && !tests.contains(path);
+        let code = Code::of(&tree.filter(|path| suite::is_of_language(path, ecosystem) && is_source(path)));
         // A diff may give a neighbour's closing line to the solution, so one line is not enough.
         let is_restored = |&function: &usize| {
             let (file, body) = (code.file_of(function), &code.functions[function].body);
@@ -44,8 +45,7 @@ impl Solved {
                 added.get(&file.path).map_or(0, |it| it.range(file.line(body.start)..=file.line(body.end)).count());
             own > 0 && 2 * own > code.lines(function)
         };
-        let restored: Vec<_> =
-            ecosystem::units(ecosystem, &code).into_iter().map(|it| it.0).filter(is_restored).collect();
+        let restored: Vec<_> = suite::units(ecosystem, &code).into_iter().map(|it| it.0).filter(is_restored).collect();
         if restored.is_empty() {
             return Err(task::damaged(anyhow::anyhow!("its solution restores no function")));
         }
@@ -54,12 +54,12 @@ impl Solved {
     }
 }
 
-pub fn sealed(subject: &Subject) -> Result<Gate> {
+pub fn sealed(subject: &Subject) -> Result<GateResult> {
     let Solved { workspace, code, restored, .. } = subject.solved_native()?;
     sealed::check_functions(subject, workspace, code, restored)
 }
 
-pub fn fair(subject: &Subject) -> Result<Gate> {
+pub fn fair(subject: &Subject) -> Result<GateResult> {
     let (task, Solved { suite, workspace, code, restored, .. }) = (&subject.task, subject.solved_native()?);
     let tests = needs::test_text(&task.test_files()?, suite);
     let missing = needs::unstated(code, restored, &tests, workspace, &task.statement()?);
@@ -69,7 +69,7 @@ pub fn fair(subject: &Subject) -> Result<Gate> {
         let (file, own) = (code.file_of(it), &code.functions[it]);
         file.heading(own).start < file.line_start(own.whole.start)
     };
-    Ok(Gate::unless(reason)
+    Ok(GateResult::unless(reason)
         .with(json!({"interfaces": restored.len(), "documented": restored.iter().filter(is_documented).count()})))
 }
 
@@ -80,9 +80,9 @@ pub fn stubs(subject: &Subject) -> Tried {
     })
 }
 
-pub fn strong(subject: &Subject) -> Result<Gate> {
+pub fn strong(subject: &Subject) -> Result<GateResult> {
     Ok(match subject.native_trial()? {
         Ok(trial) => strong::judge(&subject.standard, trial.killed, &trial.survivors),
-        Err(reason) => Gate::unless(Some(reason.clone())),
+        Err(reason) => GateResult::unless(Some(reason.clone())),
     })
 }

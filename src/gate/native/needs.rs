@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::ecosystem::Suite;
-use crate::language::dialect::{Code, descendants};
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::language::suite::Suite;
+use crate::language::syntax::{Code, descendants};
 
 /// Shorter texts are found in any test by chance.
 const MIN_LETTERS: usize = 3;

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::Solved;
-use crate::config::Kind;
-use crate::digest::Digest;
-use crate::ecosystem::bench::{Bench, Round};
+use crate::base::digest::Digest;
+use crate::base::text;
+use crate::config::KindName;
 use crate::gate::Subject;
-use crate::language::dialect::instrument::{self, Mutant, Pair};
-use crate::text;
+use crate::language::suite::runner::{Round, TestRunner};
+use crate::language::syntax::instrument;
+use crate::language::syntax::instrument::{Mutant, Pair};
 
 const MUTANTS: std::ops::RangeInclusive<usize> = 20..=40;
 const LINES_PER_MUTANT: usize = 10;
@@ -30,17 +31,17 @@ impl Trial {
         let (task, solved) = (&subject.task, subject.solved_native()?);
         let (Solved { ecosystem, code, tree, suite, restored, .. }, tests) = (solved, &task.evidence.fail_to_pass);
         let (environment, megabytes) = (&task.service(subject.machine)?, task.evidence.environment.memory_megabytes);
-        let bench = Bench { ecosystem: *ecosystem, environment, seconds: task.plan()?.timeout_seconds, megabytes };
+        let bench = TestRunner { ecosystem: *ecosystem, environment, seconds: task.plan()?.timeout_seconds, megabytes };
 
         let (mut stubs, mut names) = (Vec::<(usize, Pair)>::new(), BTreeSet::new());
         // In a feature task the skeleton is the untouched workspace, which passes no fail-to-pass test.
-        let skeleton = ecosystem.missing_function().filter(|_| task.evidence.kind == Kind::Library.name());
+        let skeleton = ecosystem.missing_function().filter(|_| task.evidence.kind == KindName::Library.name());
         for &function in restored {
             let (file, own) = (code.file_of(function), &code.functions[function]);
             for (name, value) in
                 ecosystem.stubs(file, own).into_iter().chain(skeleton.map(|it| ("skeleton", it.into())))
             {
-                stubs.push((function, Bench::early_return(file, &own.body, &ecosystem.switch(name), &value)));
+                stubs.push((function, TestRunner::early_return(file, &own.body, &ecosystem.switch(name), &value)));
                 names.insert(name);
             }
         }

@@ -8,12 +8,13 @@ use serde_json::json;
 pub use self::trial::{Trial, weakest};
 use super::honest::{Stubs, Tried};
 use super::{Subject, sealed, strong};
-use crate::language::dialect::{Code, Dialect};
-use crate::patch;
-use crate::service::cases;
-use crate::task::{self, Gate, ServicePlan, Task};
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::base::{code_files, patch};
+use crate::grading::scenarios::cases;
+use crate::language::syntax::Code;
+use crate::task;
+use crate::task::{GateResult, ServicePlan, Task};
 
 /// A task's workspace with its solution applied.
 pub struct Solved {
@@ -30,8 +31,8 @@ impl Solved {
             (task.plan()?.service.context("its plan has no service").map_err(task::damaged)?, task.workspace()?);
         let mut tree = workspace.clone();
         patch::apply(&mut tree, task.solution()?).map_err(task::damaged)?;
-        let own = plan.masked.first().and_then(|it| Dialect::family_of(&it.0));
-        let code = Code::read(&tree.filter(|path| Dialect::family_of(path) == own));
+        let own = plan.masked.first().and_then(|it| code_files::family_of(&it.0));
+        let code = Code::read(&tree.filter(|path| code_files::family_of(path) == own));
         let find = |(path, start): &(String, usize)| {
             (0..code.functions.len())
                 .find(|&it| code.file_of(it).path == *path && code.functions[it].body.start == *start)
@@ -42,11 +43,11 @@ impl Solved {
     }
 }
 
-pub fn sealed(subject: &Subject) -> Result<Gate> {
+pub fn sealed(subject: &Subject) -> Result<GateResult> {
     let Solved { plan, workspace, code, masked, .. } = subject.solved_service()?;
     let recipe = workspace.paths().find(|path| plan.deploy.is_some() && is_container_file(workspace, path));
     match recipe {
-        Some(path) => Ok(Gate::unless(Some(format!("{path} shows how to deploy it")))),
+        Some(path) => Ok(GateResult::unless(Some(format!("{path} shows how to deploy it")))),
         None => sealed::check_functions(subject, workspace, code, masked),
     }
 }
@@ -59,11 +60,11 @@ pub fn is_container_file(tree: &Tree, path: &str) -> bool {
     let by_text =
         pattern!(r"(?m)^\s*FROM\s+[\w./:@${}-]+( +(?i:as) +\S+)?\s*$(?s:.{0,4000}?)^\s*(RUN|COPY|CMD|ENTRYPOINT)\s");
     by_name.is_match(path)
-        || Dialect::of(path).is_none()
+        || !code_files::is_code(path)
             && tree.bytes(path).is_some_and(|it| it.len() < 1 << 20 && by_text.is_match(&String::from_utf8_lossy(it)))
 }
 
-pub fn fair(subject: &Subject) -> Result<Gate> {
+pub fn fair(subject: &Subject) -> Result<GateResult> {
     let (statement, plan) = (subject.task.statement()?, &subject.solved_service()?.plan);
     let demands = cases::demands(&subject.task.scenarios()?, &plan.endpoints);
     let setup = [plan.service.port.to_string(), plan.service.start.clone()]
@@ -74,7 +75,7 @@ pub fn fair(subject: &Subject) -> Result<Gate> {
     let reason = unstated.map(|it| format!("the statement does not give {it:?}"));
     let reason = reason.or(missing
         .map(|(endpoint, word)| format!("{endpoint} must answer with {word:?}, which the statement does not give")));
-    Ok(Gate::unless(reason).with(json!({"texts": demands.len()})))
+    Ok(GateResult::unless(reason).with(json!({"texts": demands.len()})))
 }
 
 pub fn stubs(subject: &Subject) -> Tried {
@@ -92,12 +93,12 @@ pub fn stubs(subject: &Subject) -> Tried {
     })
 }
 
-pub fn strong(subject: &Subject) -> Result<Gate> {
+pub fn strong(subject: &Subject) -> Result<GateResult> {
     Ok(match subject.service_trial()? {
         Ok(trial) => {
             let survivors: Vec<_> = trial.survivors.iter().map(|it| format!("{} {}", it.place, it.kind)).collect();
             strong::judge(&subject.standard, trial.killed.len(), &survivors)
         }
-        Err(reason) => Gate::unless(Some(reason.clone())),
+        Err(reason) => GateResult::unless(Some(reason.clone())),
     })
 }

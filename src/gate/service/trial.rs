@@ -6,11 +6,13 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Solved;
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::base::text;
 use crate::gate::Subject;
-use crate::language::dialect::instrument::{self, Mutant};
-use crate::service::probe::{self, Probe};
-use crate::text;
+use crate::grading::scenarios::probe;
+use crate::grading::scenarios::probe::Probe;
+use crate::language::syntax::instrument;
+use crate::language::syntax::instrument::Mutant;
 
 const MUTANTS: usize = 24;
 /// The trial plays some scenarios for each mutant.

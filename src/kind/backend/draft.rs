@@ -6,20 +6,22 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Explored, Group};
-use crate::config::Kind;
-use crate::digest::Digest;
-use crate::gate::{self, Proven, Repeats, Standard, Subject};
+use crate::base::digest::Digest;
+use crate::base::patch;
+use crate::config::KindName;
+use crate::environment::toolchain::Deployment;
+use crate::gate;
+use crate::gate::{Proven, Repeats, Standard, Subject};
+use crate::grading::scenarios::cases;
 use crate::kind::Dropped;
-use crate::patch;
-use crate::service::scenario::Scenario;
-use crate::service::{Deployment, cases};
+use crate::task::scenario::Scenario;
 use crate::task::{Deploy, Draft, Grading, ServicePlan, Task};
 
 /// How often a group gives up a function of which a copy remains, or that its scenarios check worst.
 const NARROWINGS: usize = 4;
 
 impl Explored<'_> {
-    pub fn attempt(&self, kind: Kind, whole: &Group) -> Result<Result<Proven, Dropped>> {
+    pub fn attempt(&self, kind: KindName, whole: &Group) -> Result<Result<Proven, Dropped>> {
         let (settings, code, id) = (self.settings, &self.project.code, self.id(kind, whole));
         let (mut group, mut spared) = (whole.clone(), BTreeSet::new());
         let (mut first_failure, mut unbroken) = (None, BTreeSet::new());
@@ -53,7 +55,13 @@ impl Explored<'_> {
         unreachable!("the last turn narrows no further")
     }
 
-    fn draft(&self, id: &str, kind: Kind, group: &Group, unbroken: &BTreeSet<String>) -> Result<Result<Task, Dropped>> {
+    fn draft(
+        &self,
+        id: &str,
+        kind: KindName,
+        group: &Group,
+        unbroken: &BTreeSet<String>,
+    ) -> Result<Result<Task, Dropped>> {
         let (settings, code, environment) = (self.settings, &self.project.code, &self.running.environment);
         let workspace = match self.workspace(kind, group) {
             Ok(workspace) => workspace,
@@ -66,7 +74,7 @@ impl Explored<'_> {
             return Dropped::because("size", format!("{lines} lines"));
         }
         let deployment =
-            (kind == Kind::Deploy).then(|| Deployment::of(environment, &self.running.registration)).transpose()?;
+            (kind == KindName::Deploy).then(|| Deployment::of(environment, &self.running.registration)).transpose()?;
         deployment.iter().for_each(|it| solved.graft("", &it.files));
         let solution = patch::between(&workspace, &solved)?;
 

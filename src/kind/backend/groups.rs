@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 use crate::config::Settings;
-use crate::language::dialect::{Code, Function};
-use crate::leak::{Body, Finder};
-use crate::service::probe::Survey;
-use crate::service::scenario::{Scenario, Step};
+use crate::copies::search::{Body, Finder};
+use crate::grading::scenarios::probe::Survey;
+use crate::language::syntax::{Code, Function};
+use crate::task::scenario::{Scenario, Step};
 use crate::task::{Node, Sketch};
-use crate::text::pattern;
-use crate::tree::Tree;
 
 /// A smaller group joins its neighbour if it has one.
 const WANTED_LINES: usize = 16;

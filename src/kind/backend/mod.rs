@@ -2,23 +2,28 @@
 
 mod draft;
 mod groups;
+pub mod infer;
 mod requests;
+pub mod start;
 mod workspace;
 
 use anyhow::Result;
 
 pub use self::groups::Group;
 use self::groups::Usage;
-use crate::config::{Kind, Settings};
-use crate::digest::Digest;
-use crate::fault::fail;
-use crate::language::dialect::{self, instrument, words};
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::text::{count, pattern};
+use crate::config::{KindName, Settings, Template};
+use crate::grading::scenarios::probe::{Probe, Survey};
+use crate::kind::backend::infer::Project;
+use crate::kind::backend::start::Running;
+use crate::language::syntax;
+use crate::language::syntax::{instrument, words};
 use crate::model::Model;
-use crate::prompts::Template;
-use crate::service::probe::{Probe, Survey};
-use crate::service::{self, Project, Running};
+use crate::sandbox::runtime;
 use crate::task::Mined;
-use crate::text::{self, count, pattern};
 
 pub const TEMPLATE: &str = "backend";
 /// Exploring plays every scenario several times.
@@ -71,7 +76,7 @@ impl<'a> Explored<'a> {
         self.usage.groups(&self.project.code, &self.survey, self.settings)
     }
 
-    pub fn id(&self, kind: Kind, group: &Group) -> String {
+    pub fn id(&self, kind: KindName, group: &Group) -> String {
         let Settings { tests, task, limits, gates, cut, service, .. } = self.settings;
         let shaping = (
             tests,
@@ -88,7 +93,7 @@ impl<'a> Explored<'a> {
             .with(kind.name())
             .with_json(&shaping)
             .with(&self.template.text);
-        let shape = shape.with(self.running.environment.digest()).with(service::grader().digest());
+        let shape = shape.with(self.running.environment.digest()).with(runtime::scenario_grader().digest());
         let hash = shape.with_json(&group.endpoints).with_json(&self.survey.scenarios).hex();
         super::task_id(&self.source.snapshot.name, kind, &group.topic, &hash)
     }
@@ -96,7 +101,7 @@ impl<'a> Explored<'a> {
 
 fn survey(settings: &Settings, project: &Project, running: &Running, requests: &[String]) -> Result<Survey> {
     let (limits, mut briefing) = (settings.limits, project.briefing(&settings.service, requests));
-    briefing["tests"] = running.tests.clone().filter(|_| running.tree.paths().any(dialect::is_test)).into();
+    briefing["tests"] = running.tests.clone().filter(|_| running.tree.paths().any(syntax::is_test)).into();
     briefing["test_seconds"] = limits.suite_seconds.into();
     let tree = instrument::instrument(&running.tree, &project.code, words::definitions(&project.code).len(), &[]);
     let seconds = limits.suite_seconds.saturating_mul(SURVEYS_PER_SUITE).saturating_add(limits.build_seconds);

@@ -5,11 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::base::text::pattern;
 use crate::config::Use;
-use crate::model::{self, Model};
-use crate::service::Project;
-use crate::service::probe::{Route, Survey};
-use crate::text::pattern;
+use crate::grading::scenarios::probe::{Route, Survey};
+use crate::kind::backend::infer::Project;
+use crate::model;
+use crate::model::Model;
 
 const MAX_ROUTES: usize = 20;
 const HANDLER_CHARACTERS: usize = 1500;

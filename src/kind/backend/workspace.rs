@@ -6,24 +6,25 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::{Explored, Group};
-use crate::config::Kind;
+use crate::base::code_files;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::config::KindName;
+use crate::copies::search;
+use crate::copies::search::Finder;
 use crate::gate::service::is_container_file;
-use crate::language::dialect::{self, Dialect, mask};
-use crate::leak::{self, Finder};
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::language::syntax;
+use crate::language::syntax::mask;
 
 impl Explored<'_> {
-    pub(super) fn workspace(&self, kind: Kind, group: &Group) -> Result<Tree> {
+    pub(super) fn workspace(&self, kind: KindName, group: &Group) -> Result<Tree> {
         let code = &self.project.code;
         let mut tree = mask::mask(&self.running.tree, code, &group.functions)?;
         let subject = self.signs_of(group)?;
         let is_hidden = |path: &str| {
-            self.settings.tests.hide
-                && dialect::is_test(path)
-                && tree.text(path).is_some_and(|it| subject.is_match(&it))
+            self.settings.tests.hide && syntax::is_test(path) && tree.text(path).is_some_and(|it| subject.is_match(&it))
         };
-        tree = tree.filter(|path| !(is_hidden(path) || kind == Kind::Deploy && is_container_file(&tree, path)));
+        tree = tree.filter(|path| !(is_hidden(path) || kind == KindName::Deploy && is_container_file(&tree, path)));
 
         // A file that the service never runs is a build's output, or the source of a bundle.
         let steps = self.survey.scenarios.iter().flat_map(|it| &it.steps);
@@ -33,10 +34,10 @@ impl Explored<'_> {
         let is_output =
             |path: &str| pattern!(r"^(dist|build|out|target|bin|obj)/").is_match(path) && masked.contains(&stem(path));
         tree = tree.filter(|path| running.contains(path) || !is_output(path));
-        tree = tree.filter(|path| !tree.bytes(path).is_some_and(leak::is_unsearchable));
+        tree = tree.filter(|path| !tree.bytes(path).is_some_and(search::is_unsearchable));
         let finder = Finder::new(group.functions.keys().map(|&it| code.body(it)));
         for leak in finder.search(&tree).into_iter().filter(|it| !running.contains(&*it.path)) {
-            match tree.text(&leak.path).filter(|_| Dialect::of(&leak.path).is_none() && leak.span.is_some()) {
+            match tree.text(&leak.path).filter(|_| !code_files::is_code(&leak.path) && leak.span.is_some()) {
                 Some(text) => tree.put(leak.path, finder.without_copies(&text)),
                 None => tree.remove(&leak.path),
             }

@@ -7,13 +7,13 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Quarry;
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::base::sync::Hold as _;
+use crate::base::text;
+use crate::base::tree::Tree;
 use crate::graph::Cut;
 use crate::kind::Candidates as _;
 use crate::language::python::probe::TracedTest;
-use crate::sync::Hold as _;
-use crate::text;
-use crate::tree::Tree;
 
 /// A sample takes the first tests of a file. That spares loading most files, and keeps those that a test leans on.
 const SAMPLED_PER_FILE: usize = 10;

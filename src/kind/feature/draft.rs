@@ -5,23 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::{Batch, Quarry};
-use crate::config::Kind;
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::base::patch::Difference;
+use crate::base::text;
+use crate::base::text::count;
+use crate::base::tree::Tree;
+use crate::config::KindName;
 use crate::gate::{Proven, Repeats};
 use crate::graph::Cut;
 use crate::kind::proof::{Facts, Outcome};
 use crate::kind::{Candidates as _, Dropped};
-use crate::language::python::ids::{self, Solution};
+use crate::language::python::ids::Solution;
 use crate::language::python::mask::Removal;
 use crate::language::python::needs::Knowledge;
 use crate::language::python::originals::Originals;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::solved::Solved;
-use crate::language::python::suite;
-use crate::patch::Difference;
+use crate::language::python::{ids, suite};
 use crate::task::{Draft, Grading, Task};
-use crate::text::{self, count};
-use crate::tree::Tree;
 
 /// A cut on its way to being a task.
 pub(super) struct Candidate<'a> {
@@ -147,7 +148,7 @@ impl Quarry<'_> {
         let functions = candidate.failing.iter().filter(|test| test.is_function && test.id.starts_with(&test.file));
         let draft = Draft {
             id: self.id(candidate.cut),
-            kind: Kind::Feature,
+            kind: KindName::Feature,
             title,
             statement,
             source: self.source,

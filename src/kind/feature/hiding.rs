@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::Quarry;
-use crate::answers::data::{self, Hiding, Names, Naming};
-use crate::answers::orphans::Sweep;
-use crate::answers::statements::Role;
-use crate::answers::tables::holds_answers;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::language::answers::data;
+use crate::language::answers::data::{Hiding, Names, Naming};
+use crate::language::answers::orphans::Sweep;
+use crate::language::answers::statements::Role;
+use crate::language::answers::tables::holds_answers;
 use crate::language::python::code::PieceId;
 use crate::language::python::helpers::is_named_for_tests;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::reads::Readers;
 use crate::language::python::{mask, suite};
-use crate::text::pattern;
-use crate::tree::Tree;
 
 impl Quarry<'_> {
     pub(super) fn hide(&self, tree: &mut Tree, failing: &[&TracedTest]) {

@@ -14,16 +14,17 @@ use anyhow::Result;
 
 use self::breakage::Batch;
 use super::{Candidates, Dropped, Ground};
-use crate::config::{Kind, Settings};
+use crate::base::text::count;
+use crate::config::{KindName, Settings, Template};
+use crate::copies::search::Leak;
 use crate::gate::Proven;
-use crate::graph::{self, Cut, Demands, Graph};
-use crate::language::python::baseline::{self, Observed};
+use crate::graph;
+use crate::graph::{Cut, Demands, Graph};
+use crate::language::python::baseline;
+use crate::language::python::baseline::Observed;
 use crate::language::python::code::module_name;
 use crate::language::python::ids::Ids;
 use crate::language::python::units::Units;
-use crate::leak::Leak;
-use crate::prompts::Template;
-use crate::text::count;
 
 pub const TEMPLATE: &str = "feature";
 /// In a large suite, examples come from so many tests of each function.
@@ -51,7 +52,7 @@ impl<'a> Quarry<'a> {
         let Ground { bench, settings, tree, baseline, .. } = *ground;
         let Settings { tests, statement, .. } = settings;
         let template = Template::load(&statement.prompts, TEMPLATE)?;
-        let (shape, observed) = (ground.shape(Kind::Feature, &template).hex(), Observed::default());
+        let (shape, observed) = (ground.shape(KindName::Feature, &template).hex(), Observed::default());
         let ids = Ids::new(tree, &ground.code, &baseline.trace, &ground.suite);
         let mut quarry = Self {
             ground,
@@ -111,7 +112,7 @@ impl Candidates for Quarry<'_> {
     }
 
     fn id(&self, cut: &Cut) -> String {
-        self.task_id(Kind::Feature, &self.shape, &self.units, cut)
+        self.task_id(KindName::Feature, &self.shape, &self.units, cut)
     }
 
     fn share(&self, round: &[&Cut]) -> Vec<Self::Shared> {

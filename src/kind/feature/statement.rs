@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::Quarry;
 use super::draft::Candidate;
+use crate::base::text::count;
 use crate::kind::proof::{Facts, TESTS_PER_ANSWERED};
-use crate::language::python::describe::{self, Describer, Module};
-use crate::text::count;
+use crate::language::python::describe;
+use crate::language::python::describe::{Describer, Module};
 
 impl Quarry<'_> {
     /// The title and the text.

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Quarry;
+use crate::base::patch;
+use crate::base::patch::Difference;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::copies::search::{Finder, Leak};
 use crate::gate::sealed;
 use crate::graph::Cut;
 use crate::language::python::mask::Removal;
 use crate::language::python::outline::Outline;
 use crate::language::python::solved::Solved;
 use crate::language::python::{mask, solved};
-use crate::leak::{Finder, Leak};
-use crate::patch::{self, Difference};
-use crate::text::pattern;
-use crate::tree::Tree;
 
 impl Quarry<'_> {
     /// A function with a copy that has to stay is no secret, so cuts are planned around it.

@@ -6,17 +6,18 @@ use anyhow::Result;
 
 use super::Quarry;
 use super::survey::Stable;
-use crate::config::Kind;
-use crate::digest::Digest;
-use crate::ecosystem::Suite;
-use crate::ecosystem::bench::Round;
-use crate::gate::{self, Proven, Repeats, Standard, Subject};
+use crate::base::digest::Digest;
+use crate::base::patch;
+use crate::base::text::{count, pattern};
+use crate::base::tree::Tree;
+use crate::config::KindName;
+use crate::gate::{Proven, Repeats, Standard, Subject};
 use crate::graph::Cut;
-use crate::kind::{self, Candidates as _, Dropped};
-use crate::patch;
+use crate::kind::{Candidates as _, Dropped};
+use crate::language::suite::Suite;
+use crate::language::suite::runner::Round;
 use crate::task::{Draft, Grading};
-use crate::text::{count, pattern};
-use crate::tree::Tree;
+use crate::{gate, kind};
 
 /// A larger suite is graded by the files that the cut breaks, and by those nearest to it up to this number.
 const MAX_FILES: usize = 12;
@@ -35,7 +36,7 @@ pub(super) struct Candidate<'a> {
 
 impl Quarry<'_> {
     pub(super) fn make(&self, cut: &Cut) -> Result<Result<Proven, Dropped>> {
-        let (settings, is_library, removal) = (self.settings, self.kind == Kind::Library, self.removal(cut));
+        let (settings, is_library, removal) = (self.settings, self.kind == KindName::Library, self.removal(cut));
         let masked = match self.masked(&removal) {
             Ok(masked) => masked,
             Err(error) => return Dropped::because("does not parse", format!("{error:#}")),
@@ -128,7 +129,7 @@ impl Quarry<'_> {
         let near = self.graph.units.iter().filter(|it| sources.contains(&it.file)).flat_map(|it| it.tests.ones());
         let mut files: BTreeSet<_> = cut.broken.ones().map(|it| &self.tests[it].file).collect();
         for test in near.chain(0..self.tests.len()) {
-            files.extend((files.len() < MAX_FILES || self.kind == Kind::Library).then_some(&self.tests[test].file));
+            files.extend((files.len() < MAX_FILES || self.kind == KindName::Library).then_some(&self.tests[test].file));
         }
         files.into_iter().cloned().collect()
     }

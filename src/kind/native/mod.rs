@@ -10,13 +10,13 @@ use anyhow::Result;
 
 pub use self::survey::Surveyed;
 use super::{Candidates, Dropped, task_id};
-use crate::config::Kind;
-use crate::digest::Digest;
-use crate::ecosystem;
-use crate::fault::fail;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::config::{KindName, Template};
 use crate::gate::Proven;
-use crate::graph::{self, Cut, Demands, Graph};
-use crate::prompts::Template;
+use crate::graph;
+use crate::graph::{Cut, Demands, Graph};
+use crate::sandbox::runtime;
 
 pub const TEMPLATE: &str = "native";
 /// Most runners pay for each file, so a task's fail-to-pass tests stand in at most so many.
@@ -24,20 +24,20 @@ const MAX_BROKEN_FILES: usize = 30;
 
 pub struct Quarry<'a> {
     surveyed: &'a Surveyed<'a>,
-    kind: Kind,
+    kind: KindName,
     cuts: Vec<Cut>,
     template: Template,
     shape: String,
 }
 
 impl<'a> Quarry<'a> {
-    pub fn open(surveyed: &'a Surveyed<'a>, kind: Kind) -> Result<Self> {
+    pub fn open(surveyed: &'a Surveyed<'a>, kind: KindName) -> Result<Self> {
         let Surveyed { settings, graph, project, .. } = surveyed;
         let (tests, cut) = (&settings.tests, &settings.cut);
         let demands = Demands { min_tests: tests.min_fail_to_pass, must_hide: tests.hide, max_files: MAX_BROKEN_FILES };
         let cuts = match kind {
-            Kind::Feature => graph::plan(graph, cut, demands, |cut| vec![cut]),
-            Kind::Library if project.language == "javascript" => {
+            KindName::Feature => graph::plan(graph, cut, demands, |cut| vec![cut]),
+            KindName::Library if project.language == "javascript" => {
                 vec![graph.grow("", &Vec::from_iter(0..graph.units.len()))]
             }
             _ => fail!(Unsuitable, "{} gives no `{}` tasks; use --kinds feature", project.language, kind.name()),
@@ -47,7 +47,7 @@ impl<'a> Quarry<'a> {
         }
         let template = Template::load(&settings.statement.prompts, TEMPLATE)?;
         let shape = settings.shape(&surveyed.source.snapshot.revision, kind, &template.text);
-        let shape = shape.with(surveyed.bench.environment.digest()).with(ecosystem::grader().digest()).hex();
+        let shape = shape.with(surveyed.bench.environment.digest()).with(runtime::suite_grader().digest()).hex();
         Ok(Self { surveyed, kind, cuts, template, shape })
     }
 }

@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::Quarry;
 use super::draft::Candidate;
-use crate::config::Kind;
+use crate::base::text::{count, pattern};
+use crate::base::tree::Tree;
+use crate::config::KindName;
+use crate::copies::search::Finder;
 use crate::gate::native::needs;
 use crate::graph::Role;
 use crate::kind::package::documents::plain;
-use crate::leak::Finder;
-use crate::text::{count, pattern};
-use crate::tree::Tree;
 
 const IN_TITLE: usize = 3;
 const MAX_TITLES: usize = 400;
@@ -21,7 +21,7 @@ const MAX_TITLES: usize = 400;
 impl Quarry<'_> {
     /// The title and the text.
     pub(super) fn statement(&self, candidate: &Candidate, workspace: &Tree) -> Result<(String, String)> {
-        let (code, is_library) = (&self.code, self.kind == Kind::Library);
+        let (code, is_library) = (&self.code, self.kind == KindName::Library);
         let finder = Finder::new(candidate.removal.keys().map(|&it| code.body(it)));
         let units = self.functions.iter().zip(&self.graph.units);
         let stubs: Vec<_> = units.filter(|(function, _)| candidate.removal.get(function) == Some(&false)).collect();

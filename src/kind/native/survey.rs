@@ -5,20 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
 
-use crate::cache;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::base::{cache, text};
 use crate::config::Settings;
-use crate::digest::Digest;
-use crate::ecosystem::bench::{Bench, Ran, Round};
-use crate::ecosystem::{self, Project, Site, Standing, Suite, checks};
-use crate::fault::fail;
+use crate::copies::search::{Body, Finder};
 use crate::gate;
 use crate::graph::{Graph, Need, Role, Test, Unit};
-use crate::language::dialect::instrument::weave;
-use crate::language::dialect::{Code, File};
-use crate::leak::{Body, Finder};
+use crate::language::suite;
+use crate::language::suite::runner::{Ran, Round, TestRunner};
+use crate::language::suite::{Project, Standing, Suite, TestLocation, checks};
+use crate::language::syntax::instrument::weave;
+use crate::language::syntax::{Code, File};
 use crate::task::Mined;
-use crate::text::{self, pattern};
-use crate::tree::Tree;
 
 /// How often tests that do not compile are taken out.
 const REPAIRS: usize = 4;
@@ -26,7 +27,7 @@ const REPAIRS: usize = 4;
 pub struct Surveyed<'a> {
     pub settings: &'a Settings,
     pub source: Mined<'a>,
-    pub bench: Bench<'a>,
+    pub bench: TestRunner<'a>,
     pub project: &'a Project,
     pub suite: Suite,
     /// What the grader lays over a submission.
@@ -43,7 +44,7 @@ pub struct Surveyed<'a> {
     /// The source files of which some function runs. Another one that holds a copy is taken for a bundle.
     pub used: BTreeSet<String>,
     /// The sites of each file that has any.
-    pub sites: BTreeMap<String, Vec<Site>>,
+    pub sites: BTreeMap<String, Vec<TestLocation>>,
     /// The units that each test which was set aside runs.
     pub reached_by_set_aside: BTreeMap<String, BTreeSet<usize>>,
     /// For each test that asserts through a function of the real code, that function's name.
@@ -61,10 +62,10 @@ pub struct Stable {
 }
 
 impl<'a> Surveyed<'a> {
-    pub fn of(settings: &'a Settings, source: Mined<'a>, bench: Bench<'a>, project: &'a Project) -> Result<Self> {
+    pub fn of(settings: &'a Settings, source: Mined<'a>, bench: TestRunner<'a>, project: &'a Project) -> Result<Self> {
         let (ecosystem, tree) = (bench.ecosystem, &project.tree);
         let (test_files, appended) = ecosystem.hidden(project, tree);
-        let read = |(path, entry): (&str, &crate::tree::Entry)| {
+        let read = |(path, entry): (&str, &crate::base::tree::Entry)| {
             let has_tests = project.is_of_tests(path) || appended.contains_key(path);
             Some((path.to_owned(), ecosystem.sites(&File::read(path, &entry.bytes).filter(|_| has_tests)?.0)))
         };
@@ -89,7 +90,7 @@ impl<'a> Surveyed<'a> {
             run_on_load: BTreeSet::new(),
         };
         surveyed.find_stable_tests()?;
-        let mut units = ecosystem::units(ecosystem, &surveyed.code);
+        let mut units = suite::units(ecosystem, &surveyed.code);
         units.retain(|&(function, _)| {
             let file = surveyed.code.file_of(function);
             !surveyed.is_put_back(&file.path, &file.text(&surveyed.code.functions[function].whole))
@@ -113,7 +114,7 @@ impl<'a> Surveyed<'a> {
 
     fn run(&self, tree: &Tree, rounds: &[Round]) -> Result<Vec<Ran>> {
         let (environment, bench) =
-            (self.bench.environment, Bench { seconds: self.settings.limits.whole_suite_seconds(), ..self.bench });
+            (self.bench.environment, TestRunner { seconds: self.settings.limits.whole_suite_seconds(), ..self.bench });
         let key = Digest::default().with(cache::program_stamp()).with(environment.machine.sandbox.name());
         let key = key.with(environment.digest()).with(tree.digest()).with_json(&(&self.suite, rounds, bench.seconds));
         environment.machine.cache.value("suites", &key.hex(), || bench.run(tree, &self.suite, rounds))

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Quarry;
 use super::survey::Stable;
-use crate::answers::statements::{self, Role};
-use crate::config::Kind;
-use crate::ecosystem::Site;
-use crate::ecosystem::bench::Ran;
+use crate::base::text;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::config::KindName;
 use crate::graph::Cut;
+use crate::language::answers::statements;
+use crate::language::answers::statements::Role;
 use crate::language::python::ids;
-use crate::text::{self, pattern};
-use crate::tree::Tree;
+use crate::language::suite::TestLocation;
+use crate::language::suite::runner::Ran;
 
 impl Quarry<'_> {
     /// `ran` is the run of the `graded` tests without the solution, and `masked` the project without it.
@@ -37,7 +39,7 @@ impl Quarry<'_> {
         reasons
     }
 
-    fn site(&self, test: &Stable) -> Option<&Site> {
+    fn site(&self, test: &Stable) -> Option<&TestLocation> {
         test.site.as_ref().map(|(path, place)| &self.sites[path][*place])
     }
 
@@ -64,7 +66,7 @@ impl Quarry<'_> {
     /// The words of a test's file, without the other tests and the imports.
     fn words_around(&self, test: &Stable) -> BTreeSet<String> {
         let path = test.site.as_ref().map_or(&test.file, |(path, _)| path);
-        let is_other = |site: &&Site| {
+        let is_other = |site: &&TestLocation| {
             self.site(test).is_some_and(|own| site.span != own.span && !site.holds(own) && !own.holds(site))
         };
         let others = self.sites.get(path).into_iter().flatten().filter(is_other);
@@ -87,7 +89,7 @@ impl Quarry<'_> {
         let known = &words(&self.test_files) | &words(&masked.filter(is_source));
         let solution = &words(&self.project.tree.filter(is_source)) - &known;
         // A `feature` never holds what runs while the tests are declared.
-        let runs_on_load = |name: &str| self.kind == Kind::Library && self.run_on_load.contains(name);
+        let runs_on_load = |name: &str| self.kind == KindName::Library && self.run_on_load.contains(name);
         let prints_objects = ["toString", "toJSON", "inspect"].into_iter().any(runs_on_load);
 
         let ran_sites: BTreeSet<_> =

@@ -6,17 +6,18 @@ use anyhow::Result;
 
 use super::Quarry;
 use super::survey::Stable;
-use crate::answers::data::{self, Hiding};
-use crate::answers::orphans::{self, Sweep};
-use crate::answers::statements;
-use crate::answers::tables::holds_answers;
-use crate::ecosystem::Site;
-use crate::ecosystem::checks::is_named_for_tests;
+use crate::base::code_files;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::copies::search::Finder;
 use crate::graph::{Cut, Role};
-use crate::language::dialect::{Dialect, File, mask};
-use crate::leak::Finder;
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::language::answers::data::Hiding;
+use crate::language::answers::orphans::Sweep;
+use crate::language::answers::tables::holds_answers;
+use crate::language::answers::{data, orphans, statements};
+use crate::language::suite::TestLocation;
+use crate::language::suite::checks::is_named_for_tests;
+use crate::language::syntax::{File, mask};
 
 /// So many of the failing tests stay in sight at most, as examples, and at most one in three.
 const EXAMPLES: usize = 6;
@@ -74,7 +75,7 @@ impl Quarry<'_> {
     }
 
     /// Whether a test expects a text of several lines to the letter, which nobody could guess.
-    fn spells_out_a_layout(&self, path: &str, site: &Site) -> bool {
+    fn spells_out_a_layout(&self, path: &str, site: &TestLocation) -> bool {
         let text = self.project.tree.bytes(path).and_then(|it| it.get(site.span.clone())).unwrap_or_default();
         let literals = pattern!(r#"(?s)//[^\n]*|`[^`]*`|"(\\.|[^"\\])*"|'(\\.|[^'\\\n])*'"#);
         literals
@@ -99,7 +100,7 @@ impl Quarry<'_> {
 
     fn hide_orphans(&self, before: &Tree, workspace: &mut Tree) -> Vec<(String, Vec<u8>)> {
         let (project, suite) = (self.project, &self.suite);
-        let of_tests = project.test_paths.iter().filter(|path| Dialect::of(path).is_some());
+        let of_tests = project.test_paths.iter().filter(|path| code_files::is_code(path));
         let files = of_tests.chain(&project.helpers).chain(suite.helpers.keys()).chain(suite.appended.keys());
         let may_go = |path: &str, statement: &str, role: statements::Role| {
             let is_in_test_module = suite.appended.get(path).is_some_and(|copy| copy.contains(statement));
@@ -139,7 +140,7 @@ impl Quarry<'_> {
             chosen.keys().any(is_of_file) || test.is_some_and(is_of_test)
         };
         for path in self.project.test_paths.iter().filter(|path| !data::is_of_the_project(path)) {
-            if is_snapshot(path) || Dialect::of(path).is_none() && hiding.was_named_only_there(path) {
+            if is_snapshot(path) || !code_files::is_code(path) && hiding.was_named_only_there(path) {
                 workspace.remove(path);
             } else {
                 hiding.trim(workspace, path);
@@ -150,7 +151,7 @@ impl Quarry<'_> {
     fn hide_sites(&self, tree: &mut Tree, chosen: &Chosen) {
         for (path, places) in chosen {
             let Some((file, _)) = tree.entry(path).and_then(|it| File::read(path, &it.bytes)) else { continue };
-            match Site::hide(&file, &self.bench.ecosystem.sites(&file), places) {
+            match TestLocation::hide(&file, &self.bench.ecosystem.sites(&file), places) {
                 (_, false) if self.project.suite.files.contains(path) => tree.remove(path),
                 (bytes, _) => tree.put(path, bytes),
             }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 use crate::language::python::code::Code;
 use crate::language::python::describe::first_sentence;
-use crate::text::pattern;
-use crate::tree::Tree;
 
 /// A line for each class or file of tests: its subject, then the subject of each test. None of their code shows.
 pub fn lines(test_files: &Tree, ids: &[String]) -> Vec<String> {

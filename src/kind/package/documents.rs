@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::Original;
 use super::excerpt::excerpt;
+use crate::base::text::pattern;
 use crate::language::python::code::Code;
 use crate::language::python::extract::Reached;
 use crate::language::python::outline::Kind;
-use crate::text::pattern;
 
 #[derive(Serialize)]
 pub struct Document {

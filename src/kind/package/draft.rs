@@ -7,24 +7,24 @@ use serde_json::json;
 
 use super::Original;
 use super::statement::Specification;
-use crate::config::Kind;
+use crate::base::text::count;
+use crate::base::tree::Tree;
+use crate::base::{patch, text};
+use crate::config::KindName;
 use crate::environment::PythonEnvironment;
 use crate::gate::{Proven, Repeats};
 use crate::graph::Cut;
 use crate::kind::proof::{Facts, Outcome};
 use crate::kind::{Dropped, Ground};
-use crate::language::python::baseline::{self, Observed};
+use crate::language::python::baseline::Observed;
 use crate::language::python::code::{Code, module_name};
-use crate::language::python::extract::{self, Reached, Request};
+use crate::language::python::extract::{Reached, Request};
 use crate::language::python::helpers::Helpers;
 use crate::language::python::originals::Originals;
 use crate::language::python::package::Package;
-use crate::language::python::probe::{Bench, TracedTest};
-use crate::language::python::{mask, suite};
-use crate::patch;
+use crate::language::python::probe::{TestRunner, TracedTest};
+use crate::language::python::{baseline, extract, mask, suite};
 use crate::task::{Draft, Grading, Task};
-use crate::text::{self, count};
-use crate::tree::Tree;
 
 pub const TABLES: &str = "tables.txt";
 /// Each round leaves out the tests that failed in the one before, and with them the code that only they needed.
@@ -47,8 +47,8 @@ pub struct Reference<'a> {
 type Round = Result<Result<Proven, Dropped>, BTreeMap<String, String>>;
 
 impl<'a> Original<'a> {
-    pub(super) fn bench(&self) -> Bench<'_> {
-        Bench { environment: &self.environment, ..self.ground.bench }
+    pub(super) fn bench(&self) -> TestRunner<'_> {
+        TestRunner { environment: &self.environment, ..self.ground.bench }
     }
 
     pub(super) fn request(&self) -> Request<'_> {
@@ -59,7 +59,7 @@ impl<'a> Original<'a> {
 
     pub(super) fn make(
         &self,
-        kind: Kind,
+        kind: KindName,
         (id, cut): (&str, &Cut),
         numbers: impl Iterator<Item = usize>,
         reference: impl Fn(&[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>>,
@@ -95,19 +95,19 @@ impl<'a> Original<'a> {
 
     fn try_round(
         &self,
-        kind: Kind,
+        kind: KindName,
         (id, cut): (&str, &Cut),
         (reference, tests): (&Reference, &[&TracedTest]),
         ungraded: &BTreeMap<String, String>,
     ) -> Result<Round> {
         let (Ground { settings, source, .. }, Reference { environment, files, test_files, ids, .. }) =
             (self.ground, reference);
-        let bench = Bench { environment, ..self.ground.bench };
+        let bench = TestRunner { environment, ..self.ground.bench };
         let (installed, code) = (reference.installed(files), Code::read(files));
         let originals = self.originals(reference, &code, tests);
         let reached = reached(&bench, &installed, test_files, &originals)?;
         let documents = match kind {
-            Kind::Library => self.documents(),
+            KindName::Library => self.documents(),
             _ => self.excerpts(&reference.package.name, &code, &reached)?,
         };
         let specify = |observed| Specification::new(self, kind, reference, (&code, &reached), &documents, observed);
@@ -239,7 +239,7 @@ impl Reference<'_> {
 }
 
 /// All that the tests take from the package. The original helpers count among them, so that their needs are stated.
-fn reached(bench: &Bench, installed: &Tree, test_files: &Tree, originals: &Originals) -> Result<Vec<Reached>> {
+fn reached(bench: &TestRunner, installed: &Tree, test_files: &Tree, originals: &Originals) -> Result<Vec<Reached>> {
     let mut tests = test_files.clone();
     for helpers in &originals.helpers {
         let borrowed = helpers.borrowed.iter().map(|name| format!("from {} import {name}\n", helpers.module));
@@ -261,7 +261,7 @@ fn reworded(files: &Tree) -> Tree {
 }
 
 /// Those of the tests that do not pass on `tree`, each with the reason.
-fn failing(bench: &Bench, tree: &Tree, ids: &[String], originals: &Originals) -> Result<BTreeMap<String, String>> {
+fn failing(bench: &TestRunner, tree: &Tree, ids: &[String], originals: &Originals) -> Result<BTreeMap<String, String>> {
     let report = bench.probe(tree, json!({"select": ids, "originals": originals}))?;
     let results: BTreeMap<_, _> =
         report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();

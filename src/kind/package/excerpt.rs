@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::text::pattern;
+use crate::base::text::pattern;
 
 /// Keeps each section that says more of the `wanted` names than of the project's `other` ones.
 pub fn excerpt(text: &str, wanted: &BTreeSet<&str>, other: &BTreeSet<&str>) -> String {

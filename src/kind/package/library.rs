@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::Original;
 use super::draft::Reference;
-use crate::config::Kind;
+use crate::config::KindName;
 use crate::gate::Proven;
 use crate::graph::{Cut, Graph};
 use crate::kind::{Candidates, Dropped, Ground};
-use crate::language::python::extract::{self, Request};
-use crate::language::python::mask;
+use crate::language::python::extract::Request;
 use crate::language::python::package::Package;
 use crate::language::python::probe::TracedTest;
+use crate::language::python::{extract, mask};
 
 /// With fewer, the task would not be the library's.
 const MIN_GRADED: f64 = 0.5;
@@ -28,7 +28,7 @@ impl<'a> Library<'a> {
     pub fn of(original: &'a Original<'a>) -> Self {
         let graph = &original.units.graph;
         let whole = graph.grow("", &(0..graph.units.len()).collect::<Vec<_>>());
-        Self { original, whole: [whole], shape: original.shape(Kind::Library) }
+        Self { original, whole: [whole], shape: original.shape(KindName::Library) }
     }
 
     fn reference(&self, tests: &[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>> {
@@ -75,11 +75,11 @@ impl Candidates for Library<'_> {
     }
 
     fn id(&self, cut: &Cut) -> String {
-        self.original.ground.task_id(Kind::Library, &self.shape, &self.original.units, cut)
+        self.original.ground.task_id(KindName::Library, &self.shape, &self.original.units, cut)
     }
 
     fn attempt(&self, cut: &Cut, (): &()) -> Result<Result<Proven, Dropped>> {
         let tests = 0..self.original.units.tests.len();
-        self.original.make(Kind::Library, (&self.id(cut), cut), tests, |tests| self.reference(tests))
+        self.original.make(KindName::Library, (&self.id(cut), cut), tests, |tests| self.reference(tests))
     }
 }

@@ -15,20 +15,21 @@ use anyhow::Result;
 pub use self::library::Library;
 pub use self::scratch::Scratch;
 use super::Ground;
-use crate::config::Kind;
-use crate::environment::{PythonEnvironment, backends};
-use crate::fault::fail;
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::config::{KindName, Template};
+use crate::environment::PythonEnvironment;
 use crate::gate::sealed;
 use crate::language::python::code::{PieceId, module_name};
-use crate::language::python::ids::{self, Ids, Solution};
+use crate::language::python::environment::backends;
+use crate::language::python::ids::{Ids, Solution};
 use crate::language::python::needs::Internals;
 use crate::language::python::package::Declared;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::units::Units;
-use crate::language::python::{solved, suite};
-use crate::prompts::Template;
-use crate::text::{self, pattern};
-use crate::tree::Tree;
+use crate::language::python::{ids, solved, suite};
 
 pub const TEMPLATE: &str = "package";
 
@@ -125,7 +126,7 @@ impl<'a> Original<'a> {
         Ids::new(tree, code, &baseline.trace, suite).shaped_by(&solution, &Vec::from_iter(&self.units.tests))
     }
 
-    fn shape(&self, kind: Kind) -> String {
+    fn shape(&self, kind: KindName) -> String {
         let shape = self.ground.shape(kind, &self.template).with(self.environment.digest());
         shape.with_json(&self.ground.settings.package).hex()
     }

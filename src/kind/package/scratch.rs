@@ -6,20 +6,22 @@ use anyhow::Result;
 
 use super::Original;
 use super::draft::Reference;
-use crate::config::Kind;
-use crate::digest::Digest;
-use crate::fault::fail;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::text::count;
+use crate::base::tree::Tree;
+use crate::config::KindName;
 use crate::gate::Proven;
-use crate::graph::{self, Cut, Demands, Graph, Narrowing};
+use crate::graph;
+use crate::graph::{Cut, Demands, Graph, Narrowing};
 use crate::kind::{Candidates, Dropped, Ground};
 use crate::language::python::code::{Code, PieceId};
-use crate::language::python::extract::{self, Request, Stretch};
+use crate::language::python::extract::{Request, Stretch};
 use crate::language::python::package::Package;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::rename::Renaming;
-use crate::language::python::{needs, solved, suite};
-use crate::text::{self, count};
-use crate::tree::Tree;
+use crate::language::python::{extract, needs, solved, suite};
 
 /// The name that FeatureBench's from-scratch tasks ask for too.
 const MODULE: &str = "agent_code";
@@ -61,7 +63,7 @@ impl<'a> Scratch<'a> {
                 100.0 * settings.package.max_share
             );
         }
-        Ok(Self { original, cuts, shape: original.shape(Kind::Scratch) })
+        Ok(Self { original, cuts, shape: original.shape(KindName::Scratch) })
     }
 
     fn reference(&self, cut: &Cut, tests: &[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>> {
@@ -143,11 +145,12 @@ impl Candidates for Scratch<'_> {
     fn id(&self, cut: &Cut) -> String {
         let tests: Vec<_> = cut.broken.ones().map(|test| &self.original.units.tests[test].id).collect();
         let shape = Digest::default().with(&self.shape).with_json(&tests).hex();
-        self.original.ground.task_id(Kind::Scratch, &shape, &self.original.units, cut)
+        self.original.ground.task_id(KindName::Scratch, &shape, &self.original.units, cut)
     }
 
     fn attempt(&self, cut: &Cut, (): &()) -> Result<Result<Proven, Dropped>> {
-        self.original.make(Kind::Scratch, (&self.id(cut), cut), cut.broken.ones(), |tests| self.reference(cut, tests))
+        self.original
+            .make(KindName::Scratch, (&self.id(cut), cut), cut.broken.ones(), |tests| self.reference(cut, tests))
     }
 }
 

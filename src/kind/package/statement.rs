@@ -8,23 +8,22 @@ use serde_json::json;
 use super::documents::Document;
 use super::draft::{Reference, TABLES};
 use super::{Original, checklist};
-use crate::config::Kind;
-use crate::environment::backends;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::config::KindName;
+use crate::config::requirement::requirement_name;
+use crate::copies::search::Finder;
 use crate::kind::proof::{Facts, TESTS_PER_ANSWERED};
 use crate::language::python::baseline::Observed;
 use crate::language::python::code::Code;
-use crate::language::python::declared::requirement_name;
-use crate::language::python::describe;
+use crate::language::python::environment::backends;
 use crate::language::python::extract::Reached;
 use crate::language::python::guide::{Chapter, Guide};
-use crate::language::python::solved;
-use crate::leak::Finder;
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::language::python::{describe, solved};
 
 pub struct Specification<'a> {
     original: &'a Original<'a>,
-    kind: Kind,
+    kind: KindName,
     reference: &'a Reference<'a>,
     guide: Guide<'a>,
     chapters: Vec<Chapter>,
@@ -34,13 +33,13 @@ pub struct Specification<'a> {
 impl<'a> Specification<'a> {
     pub fn new(
         original: &'a Original<'a>,
-        kind: Kind,
+        kind: KindName,
         reference: &'a Reference<'a>,
         (code, reached): (&'a Code, &'a [Reached]),
         documents: &[Document],
         observed: &Observed,
     ) -> Self {
-        let guide = Guide::new(code, &reference.test_files, reached, observed, kind == Kind::Library);
+        let guide = Guide::new(code, &reference.test_files, reached, observed, kind == KindName::Library);
         let examples = (original.ground.settings.statement.examples, reference.ids.len() / TESTS_PER_ANSWERED);
         let mut chapters = guide.chapters(observed, &reference.environment.recipe.import_roots, examples);
         // Documents and docstrings like to show how a function could be written.
@@ -74,7 +73,7 @@ impl<'a> Specification<'a> {
     pub fn render(&self, workspace: &Tree, facts: &Facts) -> Result<(String, String)> {
         let (Reference { package, environment, files, .. }, settings) = (self.reference, self.original.ground.settings);
         let title = match self.kind {
-            Kind::Library => format!("Write the library `{}`", package.name),
+            KindName::Library => format!("Write the library `{}`", package.name),
             _ => {
                 format!("Write a package with {}", describe::headline(self.chapters.iter().flat_map(|it| &it.objects)))
             }
@@ -88,13 +87,13 @@ impl<'a> Specification<'a> {
             facts,
             json!({
                 "title": title,
-                "library": self.kind == Kind::Library,
+                "library": self.kind == KindName::Library,
                 "summary": self.original.declared.summary,
                 "package": package,
                 "python": environment.recipe.python,
                 "dependencies": environment.lock,
                 "backends": offered.collect::<Vec<_>>(),
-                "backends_folder": backends::FOLDER,
+                "backends_folder": crate::environment::BACKENDS,
                 "data": describe_data(&files.filter(|path| !path.ends_with(".py"))),
                 "tables": workspace.contains(TABLES).then_some(TABLES),
                 "skeleton": settings.package.skeleton,

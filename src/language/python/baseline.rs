@@ -6,15 +6,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::probe::{Bench, Example, Report, Trace};
+use super::probe::{Example, Report, TestRunner, Trace};
 use super::reads::Reads;
-use super::runtime;
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::text::count;
+use crate::base::tree::Tree;
 use crate::environment::VENV;
-use crate::fault::fail;
-use crate::sandbox::WORKSPACE;
-use crate::text::{self, count};
-use crate::tree::Tree;
+use crate::sandbox::{WORKSPACE, runtime};
 
 const MAX_CRASHES: usize = 5;
 const MAX_REPEATS: usize = 10;
@@ -54,7 +54,7 @@ pub struct Survey {
     skipped_subtests: BTreeMap<String, Vec<usize>>,
 }
 
-pub fn survey(bench: &Bench, tree: &Tree) -> Result<Survey> {
+pub fn survey(bench: &TestRunner, tree: &Tree) -> Result<Survey> {
     bench.machine.cache.value("surveys", &key(bench, tree).hex(), || {
         let mut set_aside = BTreeMap::new();
         let mut report = traced_run(bench, tree, &mut set_aside)?;
@@ -86,7 +86,7 @@ pub fn survey(bench: &Bench, tree: &Tree) -> Result<Survey> {
 }
 
 /// Finds which of the tests that passed do so reliably.
-pub fn measure(bench: &Bench, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
+pub fn measure(bench: &TestRunner, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
     let Survey { trace, passed: mut stable, mut set_aside, skipped_subtests, .. } = survey;
     let is_large = stable.len() > max_guards;
     let seconds = bench.limits.plain_suite_seconds(is_large);
@@ -106,7 +106,13 @@ fn skips(report: &Report) -> Vec<String> {
 }
 
 /// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.
-pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], modules: &[String]) -> Result<Observed> {
+pub fn observe(
+    bench: &TestRunner,
+    tree: &Tree,
+    tests: &[String],
+    sources: &[&str],
+    modules: &[String],
+) -> Result<Observed> {
     let key = key(bench, tree).with_json(&tests).with_json(&sources).hex();
     bench.machine.cache.value("examples", &key, || {
         let seconds = bench.limits.whole_suite_seconds();
@@ -131,14 +137,14 @@ pub fn observe(bench: &Bench, tree: &Tree, tests: &[String], sources: &[&str], m
     })
 }
 
-fn key(bench: &Bench, tree: &Tree) -> Digest {
+fn key(bench: &TestRunner, tree: &Tree) -> Digest {
     let digest =
-        Digest::default().with(env!("CARGO_PKG_VERSION")).with(runtime::surveyor().digest()).with(tree.digest());
+        Digest::default().with(env!("CARGO_PKG_VERSION")).with(runtime::pytest_surveyor().digest()).with(tree.digest());
     digest.with(bench.environment.digest()).with_json(&bench.limits).with(bench.machine.sandbox.name())
 }
 
 /// Runs the whole suite, again and again without the test that brought the interpreter down.
-fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, String>) -> Result<Report> {
+fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, String>) -> Result<Report> {
     let (seconds, patience) = (bench.limits.whole_suite_seconds(), bench.limits.test_seconds);
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
@@ -176,7 +182,7 @@ fn traced_run(bench: &Bench, tree: &Tree, set_aside: &mut BTreeMap<String, Strin
 /// Repeats exactly the stable tests until they all pass twice in a row, once with another seed, clock and zone.
 /// Leaving one out can break a later one that leaned on it. Gives what they read.
 fn settle(
-    bench: &Bench,
+    bench: &TestRunner,
     tree: &Tree,
     seconds: u32,
     skipped_subtests: &BTreeMap<String, Vec<usize>>,

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::outline::{How, Kind, Mention, Outline, Piece};
-use crate::text::pattern;
-use crate::tree::{Mode, Tree};
+use crate::base::text::pattern;
+use crate::base::tree::{Mode, Tree};
 
 pub struct Code {
     pub files: Vec<File>,

@@ -9,7 +9,7 @@ use super::code::{Code, PieceId, module_name};
 use super::mask::Removal;
 use super::outline::{How, Kind, Outline, Piece};
 use super::probe::Example;
-use crate::text::pattern;
+use crate::base::text::pattern;
 
 const NAMES_IN_HEADLINE: usize = 3;
 
@@ -270,7 +270,7 @@ pub fn first_sentence(docstring: &str) -> Option<String> {
 fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
     let raised = |handler: &str| {
         let source = format!("def f():\n    try: _g()\n    {handler}\ndef _g(): raise ValueError('no')\n");
-        let code = &Code::read(&crate::tree::Tree::of(&[("a.py", &source)]));
+        let code = &Code::read(&crate::base::tree::Tree::of(&[("a.py", &source)]));
         let ids: Vec<_> = code.pieces().map(|(id, _)| id).collect();
         let removal = &Removal { gone: [ids[1]].into(), ..Removal::default() };
         let (observed, attributes) = (&Observed::default(), &BTreeMap::new());

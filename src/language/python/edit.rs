@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::code::{Code, PieceId};
 use super::outline::{Outline, Piece};
 use super::sweep::Removal;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 const STUB: &[u8] = b"raise NotImplementedError";
 
@@ -16,7 +16,7 @@ pub fn apply(removal: &Removal, code: &Code, tree: &mut Tree) {
     let files: BTreeSet<_> = removal.stubs.iter().chain(&removal.gone).map(|id| id.file).collect();
     for file in files {
         let source = &code.outline(file).source;
-        tree.put(&code.files[file].path, crate::text::splice(source, edits(removal, code, file)));
+        tree.put(&code.files[file].path, crate::base::text::splice(source, edits(removal, code, file)));
     }
 }
 

@@ -7,12 +7,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::probe::{Bench, TracedTest};
-use super::{runtime, suite};
-use crate::fault::fail;
-use crate::sandbox::Job;
-use crate::text;
-use crate::tree::Tree;
+use super::probe::{TestRunner, TracedTest};
+use super::suite;
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::tree::Tree;
+use crate::sandbox::{Job, runtime};
 
 /// Python files by their paths, and where the extraction starts.
 #[derive(Default)]
@@ -44,18 +44,18 @@ pub struct Reached {
 /// A path, and the first and last of some lines there.
 pub type Stretch = (String, usize, usize);
 
-pub fn extract(bench: &Bench, tree: &Tree, request: &Request) -> Result<Extracted> {
+pub fn extract(bench: &TestRunner, tree: &Tree, request: &Request) -> Result<Extracted> {
     let (reached, logs) = probe(bench, tree, request, None)?;
     Ok(Extracted { files: logs.below("files/"), reached })
 }
 
 /// For each draft, what its extraction would keep of the sources. The files are those of `request`.
-pub fn foresee(bench: &Bench, tree: &Tree, request: &Request, drafts: &[Request]) -> Result<Vec<Vec<Stretch>>> {
+pub fn foresee(bench: &TestRunner, tree: &Tree, request: &Request, drafts: &[Request]) -> Result<Vec<Vec<Stretch>>> {
     Ok(probe(bench, tree, request, Some(drafts.iter().map(Request::start).collect()))?.0)
 }
 
 /// All that the `test_files` of a tree take from the rest of it.
-pub fn reached(bench: &Bench, tree: &Tree, test_files: &Tree) -> Result<Vec<Reached>> {
+pub fn reached(bench: &TestRunner, tree: &Tree, test_files: &Tree) -> Result<Vec<Reached>> {
     let (suite, sources): (Vec<_>, _) =
         tree.paths().filter(|path| path.ends_with(".py")).partition(|path| test_files.contains(path));
     Ok(extract(bench, tree, &Request { sources, whole: suite.clone(), suite, ..Request::default() })?.reached)
@@ -69,7 +69,7 @@ impl Request<'_> {
 }
 
 fn probe<T: DeserializeOwned>(
-    bench: &Bench,
+    bench: &TestRunner,
     tree: &Tree,
     request: &Request,
     drafts: Option<Value>,
@@ -79,7 +79,7 @@ fn probe<T: DeserializeOwned>(
         "sources": sources, "suite": suite, "whole": whole, "tests": start["tests"], "ran": start["ran"],
         "drafts": drafts, "import_roots": bench.environment.recipe.import_roots,
     });
-    let mut probe = runtime::probe();
+    let mut probe = runtime::pytest_probe();
     probe.put("request.json", request.to_string());
     let (script, limits) = ("exec python -E -s -S -B -W ignore -m taskmine_probe.extract", bench.limits);
     let code = tree.filter(|path| path.ends_with(".py"));

@@ -10,8 +10,8 @@ use super::describe::{Describer, Object};
 use super::extract::Reached;
 use super::mask::Removal;
 use super::outline::{Assignment, How, Kind, Outline};
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 
 /// A longer value is given in a file of the workspace.
 const MAX_SHOWN_BYTES: usize = 2000;

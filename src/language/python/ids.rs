@@ -6,9 +6,11 @@ use std::collections::BTreeSet;
 use super::code::{Code, PieceId};
 use super::needs::has_word;
 use super::probe::{Trace, TracedTest};
-use super::suite::{self, Suite};
-use crate::text::{self, pattern};
-use crate::tree::Tree;
+use super::suite;
+use super::suite::Suite;
+use crate::base::text;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 
 pub const REASON: &str = "its id depends on how the solution is written";
 

@@ -7,7 +7,7 @@ use super::edit;
 use super::outline::{How, Kind, Piece};
 pub use super::sweep::Removal;
 use super::sweep::is_own_import;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 /// Decorators that register nothing, so that what they decorate can be missed only by name.
 const INERT_DECORATORS: &str = "staticmethod classmethod property setter deleter cached_property lru_cache cache \

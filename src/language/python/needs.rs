@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::code::{Code, PieceId};
 use super::outline::{How, Kind};
-use super::solved::{self, Solved};
-use crate::text;
+use super::solved;
+use super::solved::Solved;
+use crate::base::text;
 
 /// The two sides of a task, as text.
 pub struct Knowledge {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::declared::requirement_name;
-use crate::text::pattern;
-use crate::tree::{Mode, Tree};
+use crate::base::text::pattern;
+use crate::base::tree::{Mode, Tree};
+use crate::config::requirement::requirement_name;
 
 const PYPROJECT: &str = "pyproject.toml";
 const SCRIPTS: &str = ".taskmine-scripts";

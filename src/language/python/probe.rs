@@ -8,22 +8,20 @@ use serde_json::{Value, json};
 
 use super::code::{Code, PieceId};
 use super::reads::Reads;
-use super::runtime;
 use super::trial::Trial;
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::tree::Tree;
 use crate::config::Limits;
-use crate::environment::PythonEnvironment;
-use crate::fault::fail;
-use crate::machine::Machine;
-use crate::sandbox::Job;
-use crate::text;
-use crate::tree::Tree;
+use crate::environment::{Machine, PythonEnvironment};
+use crate::sandbox::{Job, runtime};
 
 /// What a job gets beyond the suite's own time, to start and to write its result.
 pub const SPARE_SECONDS: u32 = 60;
 
 /// Where a source's tests run.
 #[derive(Clone, Copy)]
-pub struct Bench<'a> {
+pub struct TestRunner<'a> {
     pub machine: &'a Machine,
     pub environment: &'a PythonEnvironment<'a>,
     pub limits: Limits,
@@ -108,7 +106,7 @@ pub struct ExampleLine {
     pub output: String,
 }
 
-impl Bench<'_> {
+impl TestRunner<'_> {
     /// One run of a probe on `tree`. `request` holds what differs from a plain run of the whole suite.
     pub fn probe(&self, tree: &Tree, mut request: Value) -> Result<Report> {
         let recipe = &self.environment.recipe;
@@ -124,7 +122,7 @@ impl Bench<'_> {
             }
         }
         let seconds = u32::try_from(request["seconds"].as_u64().unwrap_or_default())?.saturating_add(SPARE_SECONDS);
-        let mut tests = runtime::probe();
+        let mut tests = runtime::pytest_probe();
         tests.put("request.json", request.to_string());
         // An installed package has its commands there.
         let script = "PATH=$PATH:${PWD%/*}/testbed/.taskmine-scripts exec python -E -s -S -B -m taskmine_probe";

@@ -139,7 +139,7 @@ impl Reader<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tree::Tree;
+    use crate::base::tree::Tree;
 
     const BASE: &str = "class Field:\n    def _load(self): 1\n    def _check(self): 1\n    def get(self): 1\n\
                         class Flag(Field):\n    def _load(self): 1\n\

@@ -4,7 +4,7 @@ use anyhow::Result;
 use regex::bytes::{Captures, Regex};
 
 use super::outline::Outline;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 pub struct Renaming {
     word: Regex,

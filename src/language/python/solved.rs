@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::originals::Originals;
 use super::outline::{Kind, Outline, Piece};
 use super::package::Package;
-use crate::leak::Body;
-use crate::patch;
-use crate::tree::Tree;
+use crate::base::patch;
+use crate::base::tree::Tree;
+use crate::copies::search::Body;
 
 pub struct Solved {
     /// As the agent gets it.

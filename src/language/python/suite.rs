@@ -8,9 +8,9 @@ use super::folders;
 use super::outline::Kind;
 use super::probe::{Trace, TracedTest};
 use super::reads::{Readers, Reads};
-use crate::answers::data::{Names, Naming};
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::language::answers::data::{Names, Naming};
 
 const RUNNER_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "pyproject.toml"];

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::code::module_name;
 use super::needs::Knowledge;
-use super::probe::Bench;
+use super::probe::TestRunner;
 use super::solved::Solved;
-use crate::text::pattern;
+use crate::base::text::pattern;
 
 const MUTANTS: std::ops::RangeInclusive<usize> = 20..=50;
 const LINES_PER_MUTANT: usize = 10;
@@ -49,7 +49,7 @@ pub struct Effort<'a> {
 impl Trial {
     /// The inner error says why there is no result.
     pub fn run(
-        bench: &Bench,
+        bench: &TestRunner,
         solved: &Solved,
         tests: &[String],
         statement: &str,
@@ -75,8 +75,11 @@ impl Trial {
             "hidden_text": known.hidden, "near_text": known.near, "readable_text": known.readable,
         });
         let report = bench.probe(&solved.tree, request)?;
-        let cause =
-            if report.timed_out { "they take too long".into() } else { crate::text::last_lines(&report.output, 2) };
+        let cause = if report.timed_out {
+            "they take too long".into()
+        } else {
+            crate::base::text::last_lines(&report.output, 2)
+        };
         Ok(report
             .trial
             .filter(|trial| !trial.tests.is_empty())

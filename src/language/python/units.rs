@@ -10,10 +10,10 @@ use super::code::{Code, PieceId};
 use super::helpers::Helpers;
 use super::outline::Kind;
 use super::probe::TracedTest;
-use super::references;
-use super::suite::{self, Suite};
+use super::suite::Suite;
+use super::{references, suite};
+use crate::copies::novelty::Novelty;
 use crate::graph::{Cut, Graph, Need, Role, Test, Unit};
-use crate::novelty::Novelty;
 
 const SHORT_BODY_BYTES: usize = 80;
 

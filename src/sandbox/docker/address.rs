@@ -5,9 +5,9 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::fault::fail;
-use crate::process;
-use crate::text::{self, pattern};
+use crate::base::fault::fail;
+use crate::base::text::pattern;
+use crate::base::{process, text};
 
 const USUAL_SOCKET: &str = "/var/run/docker.sock";
 const CONTEXT_SECONDS: u32 = 20;

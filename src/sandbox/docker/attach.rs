@@ -9,12 +9,13 @@ use bollard::models::ExecConfig;
 use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
 
 use super::container::Container;
-use crate::environment::OWN_LIMITS;
-use crate::fault::fail;
-use crate::process::Ending;
+use crate::base::fault::fail;
+use crate::base::process::Ending;
+use crate::base::size_limits::OWN_LIMITS;
+use crate::base::tree::Tree;
+use crate::base::{cache, text};
 use crate::sandbox::{Job, WORKSPACE};
-use crate::tree::Tree;
-use crate::{cache, source, text};
+use crate::source;
 
 const COPY_SECONDS: u32 = 600;
 

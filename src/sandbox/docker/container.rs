@@ -15,7 +15,7 @@ use futures_util::{Stream, StreamExt as _};
 use tokio::io::AsyncWriteExt as _;
 
 use super::engine::{Engine, OWNER_LABEL, RUN_LABEL};
-use crate::process::{Ending, Tail};
+use crate::base::process::{Ending, Tail};
 use crate::sandbox::host::FOLDERS;
 
 /// What the grader needs to hand the workspace to another user, and to end that user's processes.

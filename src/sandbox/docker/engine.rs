@@ -12,11 +12,11 @@ use bollard::query_parameters::{ListContainersOptions, ListImagesOptions, Remove
 
 use super::address;
 use super::stages::Stages;
-use crate::cache::Cache;
-use crate::digest::sha256;
-use crate::fault::{Blame, fail};
-use crate::text::pattern;
-use crate::{interrupt, process};
+use crate::base::cache::Cache;
+use crate::base::digest::sha256;
+use crate::base::fault::{Blame, fail};
+use crate::base::text::pattern;
+use crate::base::{interrupt, process};
 
 /// Its value stands for the cache, so that two users of one engine never clean up after each other.
 pub const OWNER_LABEL: &str = "org.taskmine.owner";

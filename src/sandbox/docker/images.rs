@@ -10,14 +10,16 @@ use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, PushImage
 use docker_credential::DockerCredential;
 use futures_util::{Stream, TryStreamExt as _};
 
-use super::engine::{self, Engine};
+use super::engine;
+use super::engine::Engine;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::process::Tail;
+use crate::base::text;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 use crate::config::BuildNetwork;
-use crate::digest::Digest;
 use crate::environment::Toolbox;
-use crate::fault::fail;
-use crate::process::Tail;
-use crate::text::{self, pattern};
-use crate::tree::Tree;
 
 const TRANSFER_SECONDS: u32 = 3600;
 const PAUSES_SECONDS: [u32; 3] = [1, 4, 16];

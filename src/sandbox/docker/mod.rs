@@ -19,16 +19,19 @@ pub use self::engine::Engine;
 use self::engine::{OWNER_LABEL, RUN_LABEL};
 pub use self::images::Blueprint;
 use super::{Environment, Finished, Job, Sandbox};
-use crate::cache::Scratch;
+use crate::base::cache::Scratch;
+use crate::base::fault::fail;
+use crate::base::process::Ending;
+use crate::base::size_limits::OWN_LIMITS;
+use crate::base::sync::Hold as _;
+use crate::base::text;
+use crate::base::tree::Tree;
 use crate::config::BuildNetwork;
-use crate::environment::{OWN_LIMITS, Toolbox};
-use crate::fault::fail;
-use crate::process::Ending;
-use crate::sync::Hold as _;
-use crate::tree::Tree;
-use crate::{source, text};
+use crate::environment::Toolbox;
+use crate::sandbox::runtime;
+use crate::source;
 
-const JOB: &str = include_str!("job.sh");
+const JOB: &str = runtime::DOCKER_JOB;
 
 pub struct Docker {
     /// Containers between jobs, oldest first.

@@ -10,8 +10,8 @@ use anyhow::Result;
 use bollard::query_parameters::PruneImagesOptions;
 
 use super::engine::Engine;
-use crate::cache::Cache;
-use crate::digest::sha256;
+use crate::base::cache::Cache;
+use crate::base::digest::sha256;
 use crate::source::without_credentials;
 
 const PRUNE_SECONDS: u64 = 120;

@@ -7,12 +7,12 @@ use git2::{AttrCheckFlags, AttrValue, Index, IndexEntry, IndexEntryExtendedFlag,
 
 use super::commit;
 use super::ignored::OuterRules;
-use crate::fault::fail;
-use crate::patch;
+use crate::base::fault::fail;
+use crate::base::patch;
+use crate::base::tree::Tree;
 use crate::source::listing::{Listing, Origin};
 use crate::source::snapshot::Found;
 use crate::source::{archive, tidy};
-use crate::tree::Tree;
 
 const DAMAGED: &str = "the git checkout cannot be read; clone it again, or name a fresh clone of it";
 /// How far back the first commit of a task's workspace is looked for.

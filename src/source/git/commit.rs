@@ -8,17 +8,18 @@ use git2::{Commit, ObjectType, Oid, Repository};
 use jiff::civil::Date;
 use url::Url;
 
-use super::mirror::{self, Mirror};
-use crate::cache::Cache;
-use crate::fault::fail;
-use crate::ini::Ini;
-use crate::source::history::Head;
-use crate::source::limits::{Collector, Limits};
+use super::mirror;
+use super::mirror::Mirror;
+use crate::base::cache::Cache;
+use crate::base::fault::fail;
+use crate::base::ini::Ini;
+use crate::base::size_limits::{Collector, Limits};
+use crate::base::text;
+use crate::base::tree::Mode;
+use crate::copies::history::Head;
 use crate::source::snapshot::Found;
 use crate::source::spec::{is_scp_like, local_path, without_credentials};
 use crate::source::{archive, tidy};
-use crate::text;
-use crate::tree::Mode;
 
 const MAX_SUBMODULE_DEPTH: usize = 5;
 

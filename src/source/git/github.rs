@@ -43,7 +43,7 @@ impl GitHub {
 
 /// The token is for the server whose API the environment names, which may be a company's own.
 fn is_public(api: &str) -> bool {
-    crate::text::pattern!(r"(?i)^((https://)?(api\.)?github\.com/?)?$").is_match(api.trim())
+    crate::base::text::pattern!(r"(?i)^((https://)?(api\.)?github\.com/?)?$").is_match(api.trim())
 }
 
 #[test]

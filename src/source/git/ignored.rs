@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use git2::Repository;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
-use crate::text;
+use crate::base::text;
 
 /// The nearest file of rules comes first.
 #[derive(Default)]

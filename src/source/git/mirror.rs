@@ -11,13 +11,13 @@ use git2::ErrorClass::{Object, Odb, Reference, Zlib};
 use git2::{Cred, ErrorCode, Oid, Repository};
 
 use super::github::GitHub;
-use crate::cache::Cache;
-use crate::digest::Digest;
-use crate::fault::{Blame, fail};
-use crate::source::Limits;
+use crate::base::cache::Cache;
+use crate::base::digest::Digest;
+use crate::base::fault::{Blame, fail};
+use crate::base::size_limits::Limits;
+use crate::base::text::pattern;
+use crate::base::{interrupt, text};
 use crate::source::spec::without_credentials;
-use crate::text::pattern;
-use crate::{interrupt, text};
 
 pub const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
 
@@ -112,7 +112,7 @@ impl<'a> Mirror<'a> {
         let Some(cause) = self.fetch_with_library(remote, &url, refspecs)? else { return Ok(None) };
         // A login in the URL has had its try, and would show among the program's arguments.
         let may_know_a_login = is_refusal(&cause) && without_credentials(self.url) == self.url;
-        if (may_know_a_login || is_distrust(&cause)) && crate::process::find("git").is_some() {
+        if (may_know_a_login || is_distrust(&cause)) && crate::base::process::find("git").is_some() {
             return self.fetch_with_program(refspecs);
         }
         Ok(Some(cause))

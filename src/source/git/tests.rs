@@ -5,18 +5,18 @@ use std::process::{Command, Stdio};
 
 use super::github::GitHub;
 use super::mirror::{Mirror, resolve};
-use crate::fault::Blame;
+use crate::base::fault::Blame;
 use crate::source::Snapshot;
-use crate::source::fixtures::{Bench, LIMITS, Request, blame, serve};
+use crate::source::fixtures::{LIMITS, Request, TestRunner, blame, serve};
 
 /// Serves the bench's repositories. The one named `private` needs the login `me:secret`.
-fn serve_git(bench: &Bench) -> String {
+fn serve_git(bench: &TestRunner) -> String {
     serve_git_unless(bench, |_| None)
 }
 
 /// The same, but `refuse` may give another status to any request.
 fn serve_git_unless(
-    bench: &Bench,
+    bench: &TestRunner,
     mut refuse: impl FnMut(&Request) -> Option<&'static str> + Send + 'static,
 ) -> String {
     let root = bench.path("");
@@ -50,7 +50,7 @@ fn paths(snapshot: &Snapshot) -> Vec<&str> {
     snapshot.tree.paths().collect()
 }
 
-fn add_submodule(bench: &Bench, folder: &str, address: &str, id: &str) {
+fn add_submodule(bench: &TestRunner, folder: &str, address: &str, id: &str) {
     bench.commit(folder, &[("a.py", "")]);
     bench.git(folder, &["update-index", "--add", "--cacheinfo", &format!("160000,{id},vendor/lib")]);
     bench.commit(folder, &[(".gitmodules", &format!("[submodule \"lib\"]\n\tpath = vendor/lib\n\turl = {address}\n"))]);
@@ -58,7 +58,7 @@ fn add_submodule(bench: &Bench, folder: &str, address: &str, id: &str) {
 
 #[test]
 fn a_checkout_gives_its_tracked_files_as_they_are_on_disk() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let id = bench.commit("app", &[("a.py", "old"), (".env", "KEY=1"), ("b/c.py", "")]);
     bench.git("app", &["tag", "app-v1.2"]);
     bench.write("app", &[("untracked.py", "")]);
@@ -77,7 +77,7 @@ fn a_checkout_gives_its_tracked_files_as_they_are_on_disk() {
 
 #[test]
 fn revisions_resolve_alike_on_disk_and_on_a_server() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let first = bench.commit("app", &[("a.py", "")]);
     bench.git("app", &["tag", "--annotate", "--message=Release", "v1.0"]);
     bench.git("app", &["branch", "old/one"]);
@@ -97,7 +97,7 @@ fn revisions_resolve_alike_on_disk_and_on_a_server() {
 
 #[test]
 fn a_branch_is_fetched_again_and_a_cached_pin_needs_no_server() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let url = format!("http://{}/app", serve_git(&bench));
     let first = bench.commit("app", &[("a.py", "")]);
     assert_eq!(bench.fetch(&url).unwrap().revision, first);
@@ -109,7 +109,7 @@ fn a_branch_is_fetched_again_and_a_cached_pin_needs_no_server() {
 
 #[test]
 fn submodules_are_read_but_never_from_a_local_path_that_a_server_names() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let host = serve_git(&bench);
     let id = bench.commit("lib", &[("lib.py", "")]);
     add_submodule(&bench, "relative", "../lib", &id);
@@ -122,7 +122,7 @@ fn submodules_are_read_but_never_from_a_local_path_that_a_server_names() {
 
 #[test]
 fn a_login_is_used_and_never_shown() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let host = serve_git(&bench);
     bench.commit("private", &[("a.py", "")]);
     let url = format!("http://{host}/private");
@@ -140,7 +140,7 @@ fn a_login_is_used_and_never_shown() {
 
 #[test]
 fn an_empty_repository_is_unsuitable() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     bench.git("", &["init", "--bare", "empty"]);
     for source in [bench.text("empty"), format!("http://{}/empty", serve_git(&bench))] {
         assert_eq!(blame(bench.fetch(&source)), Blame::Unsuitable);
@@ -149,7 +149,7 @@ fn an_empty_repository_is_unsuitable() {
 
 #[test]
 fn the_git_program_fills_a_mirror() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let (id, url) = (bench.commit("app", &[("a.py", "")]), bench.text("app"));
     let mirror = Mirror::open(&url, &bench.cache, LIMITS, false).unwrap();
     assert_eq!(
@@ -161,7 +161,7 @@ fn the_git_program_fills_a_mirror() {
 
 #[test]
 fn a_limit_on_fetches_is_waited_out_and_then_blamed_on_the_server() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let id = bench.commit("app", &[("a.py", "")]);
     let mut refusals = vec!["429 Too Many Requests"; 2];
     let host = serve_git_unless(&bench, move |_| refusals.pop());
@@ -174,7 +174,7 @@ fn a_limit_on_fetches_is_waited_out_and_then_blamed_on_the_server() {
 
 #[test]
 fn github_gets_the_token_at_once_and_its_401_for_a_public_repository_is_a_limit() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     bench.commit("app", &[("a.py", "")]);
     // `x-access-token:abc`
     let has_token = |request: &Request| request.headers.contains("eC1hY2Nlc3MtdG9rZW46YWJj");
@@ -198,7 +198,7 @@ fn github_gets_the_token_at_once_and_its_401_for_a_public_repository_is_a_limit(
 
 #[test]
 fn a_login_that_only_the_git_program_knows_is_used() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let id = bench.commit("private", &[("a.py", "")]);
     let url = format!("http://{}/private", serve_git(&bench));
     assert_eq!(blame(bench.fetch(&url)), Blame::Broken);

@@ -9,9 +9,9 @@ use reqwest::header::{ACCEPT, RETRY_AFTER};
 use url::Url;
 
 use super::Index;
-use crate::fault::{Blame, fail};
-use crate::interrupt;
-use crate::source::Limits;
+use crate::base::fault::{Blame, fail};
+use crate::base::interrupt;
+use crate::base::size_limits::Limits;
 
 pub const LISTING: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
 pub const ANYTHING: &str = "*/*";

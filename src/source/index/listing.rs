@@ -11,10 +11,10 @@ use url::Url;
 
 use super::settings::percent_decoded;
 use super::{Index, download};
-use crate::fault::fail;
-use crate::source::Limits;
-use crate::text;
-use crate::text::pattern;
+use crate::base::fault::fail;
+use crate::base::size_limits::Limits;
+use crate::base::text;
+use crate::base::text::pattern;
 
 const PAGE_LIMITS: Limits = Limits { max_bytes: 256 << 20, max_files: 1 };
 

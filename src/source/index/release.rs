@@ -10,12 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::listing::{File, normalize};
 use super::{Index, download};
-use crate::cache::{self, Cache};
-use crate::digest::{self, Digest};
-use crate::fault::fail;
+use crate::base::cache::Cache;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::size_limits::Limits;
+use crate::base::tree::Tree;
+use crate::base::{cache, digest};
+use crate::source::archive;
 use crate::source::spec::without_credentials;
-use crate::source::{Limits, archive};
-use crate::tree::Tree;
 
 const WHEEL_LIMITS: Limits = Limits { max_bytes: 512 << 20, max_files: 1 };
 

@@ -8,10 +8,10 @@ use anyhow::Result;
 use url::Url;
 
 use super::uv_config;
-use crate::fault::fail;
-use crate::ini::Ini;
+use crate::base::fault::fail;
+use crate::base::ini::Ini;
+use crate::base::text;
 use crate::source::spec::without_credentials;
-use crate::text;
 
 const DEFAULT_INDEX: &str = "https://pypi.org/simple/";
 

@@ -8,11 +8,11 @@ use jiff::civil::date;
 use serde_json::json;
 
 use super::Index;
-use crate::digest::sha256;
-use crate::fault::Blame;
+use crate::base::digest::sha256;
+use crate::base::fault::Blame;
+use crate::base::tree::Tree;
 use crate::source::Spec;
-use crate::source::fixtures::{Bench, LIMITS, Reply, Request, blame, serve};
-use crate::tree::Tree;
+use crate::source::fixtures::{LIMITS, Reply, Request, TestRunner, blame, serve};
 
 fn archive() -> Vec<u8> {
     Tree::of(&[("my_calc/calc.py", "x")]).to_tar_gz().unwrap()
@@ -45,7 +45,7 @@ fn index(answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Index {
 
 #[test]
 fn the_newest_final_release_is_chosen_and_dated_by_its_upload() {
-    let (bench, index) = (Bench::new(), index(answer));
+    let (bench, index) = (TestRunner::new(), index(answer));
     let snapshot = crate::source::fetch(&Spec::parse("pypi:My_Calc").unwrap(), &bench.cache, &index, LIMITS).unwrap();
     assert_eq!((&*snapshot.spec, snapshot.date, snapshot.remote), ("pypi:my-calc==1.10", date(2022, 3, 4), true));
     assert_eq!(snapshot.tree, Tree::of(&[("calc.py", "x")]));
@@ -58,7 +58,7 @@ fn the_newest_final_release_is_chosen_and_dated_by_its_upload() {
 
 #[test]
 fn each_failure_has_its_blame() {
-    let (bench, index) = (Bench::new(), index(answer));
+    let (bench, index) = (TestRunner::new(), index(answer));
     let blamed = |name, version| blame(index.sdist(&bench.cache, name, Some(version), None, LIMITS));
     assert_eq!([blamed("other", "1.9"), blamed("my-calc", "7"), blamed("my-calc", "0.2")], [Blame::Broken; 3]);
     assert_eq!(blamed("my-calc", "0.1"), Blame::Machine);
@@ -66,7 +66,7 @@ fn each_failure_has_its_blame() {
 
 #[test]
 fn a_cached_pin_outlives_the_server_and_a_damaged_one_is_replaced() {
-    let (bench, down) = (Bench::new(), Arc::new(AtomicBool::new(false)));
+    let (bench, down) = (TestRunner::new(), Arc::new(AtomicBool::new(false)));
     let is_down = Arc::clone(&down);
     let index = index(move |request| match is_down.load(Ordering::SeqCst) {
         true => ("503 Unavailable".into(), Vec::new()),
@@ -90,7 +90,7 @@ fn a_rate_limit_is_waited_out() {
     let index =
         index(move |request| refusals.pop().map_or_else(|| answer(request), |status| (status.into(), Vec::new())));
     let started = Instant::now();
-    assert_eq!(index.sdist(&Bench::new().cache, "my-calc", None, None, LIMITS).unwrap().version, "1.10");
+    assert_eq!(index.sdist(&TestRunner::new().cache, "my-calc", None, None, LIMITS).unwrap().version, "1.10");
     assert!(started.elapsed().as_secs() >= 1);
 }
 
@@ -105,14 +105,14 @@ fn an_html_index_gets_its_login_and_the_host_of_its_files_does_not() {
     );
     let index =
         index(move |request| (if has_login(request) { "200 OK" } else { "401 No" }.into(), page.clone().into()));
-    let release = index.sdist(&Bench::new().cache, "calc", None, None, LIMITS).unwrap();
+    let release = index.sdist(&TestRunner::new().cache, "calc", None, None, LIMITS).unwrap();
     assert_eq!(release.version, "1.0");
     assert!(release.date.year() >= 2025);
 }
 
 #[test]
 fn a_folder_can_be_an_index() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     bench.write("index/calc", &[("index.html", "<a href='calc-1.0.tar.gz'>x</a>")]);
     fs_err::write(bench.path("index/calc/calc-1.0.tar.gz"), archive()).unwrap();
     assert_eq!(bench.fetch("pypi:calc").unwrap().spec, "pypi:calc==1.0");
@@ -120,7 +120,7 @@ fn a_folder_can_be_an_index() {
 
 #[test]
 fn variables_win_over_pip_conf_and_logs_lose_the_login() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let conf =
         "[global]\nindex-url = http://a.test\ncert=/ca.pem\nextra_index_url =\n  http://b.test/x\n  http://c.test";
     bench.write(".config/pip", &[("pip.conf", conf)]);
@@ -140,7 +140,7 @@ fn variables_win_over_pip_conf_and_logs_lose_the_login() {
 
 #[test]
 fn uv_toml_names_indexes_and_variables_win_over_it() {
-    let bench = Bench::new();
+    let bench = TestRunner::new();
     let own = "\u{feff}[[index]]\r\nname = 'my-corp'\r\nurl = 'http://corp.test/simple'\r\n\
                [[index]]\nurl = 'http://pinned.test'\nexplicit = true\n[[index]]\nurl = 'http://mirror.test'\ndefault = true\n";
     bench.write(".config/uv", &[("uv.toml", own)]);

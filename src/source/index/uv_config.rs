@@ -7,8 +7,8 @@ use serde::Deserialize;
 use url::Url;
 
 use super::settings::Variables;
-use crate::fault::fail;
-use crate::text;
+use crate::base::fault::fail;
+use crate::base::text;
 
 /// It has no `Debug`, since its URLs may hold credentials.
 #[derive(Default)]

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use regex::RegexSet;
 
-use super::texts::{self, Dissected, MAX_OTHER_WORDS, Paragraph};
-use super::{PERMISSIVE, UNKNOWN};
-use crate::text::pattern;
+use super::texts::{Dissected, MAX_OTHER_WORDS, Paragraph};
+use super::{UNKNOWN, texts};
+use crate::base::text::pattern;
+use crate::config::licenses::PERMISSIVE;
 
 /// How prose names a licence, how its SPDX ids begin, and its id where its text is not given.
 const FAMILIES: [(&str, &str, &str); 18] = [

@@ -6,9 +6,9 @@ use regex::Regex;
 use spdx::{Expression, ParseMode};
 
 use super::UNKNOWN;
-use crate::ini::Ini;
-use crate::text::pattern;
-use crate::tree::Tree;
+use crate::base::ini::Ini;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 
 /// Patterns for licence names in classifiers and free text. The first match counts.
 const NAMES: &[(&str, &str)] = &[

@@ -11,30 +11,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use spdx::{Expression, ParseMode};
 
-use crate::fault::fail;
-use crate::text::pattern;
-use crate::tree::Tree;
-
-pub const PERMISSIVE: &[&str] = &[
-    "0BSD",
-    "Apache-2.0",
-    "BSD-2-Clause",
-    "BSD-2-Clause-FreeBSD",
-    "BSD-2-Clause-Views",
-    "BSD-3-Clause",
-    "BSL-1.0",
-    "CC0-1.0",
-    "HPND",
-    "ISC",
-    "MIT",
-    "MIT-0",
-    "MIT-CMU",
-    "PSF-2.0",
-    "Python-2.0",
-    "Python-2.0.1",
-    "Unlicense",
-    "Zlib",
-];
+use crate::base::fault::fail;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
 
 /// Stands for terms that match no known licence. No allow-list admits it.
 const UNKNOWN: &str = "LicenseRef-unknown";
@@ -116,16 +95,6 @@ pub fn check(license: &License, allowed: &[String]) -> Result<()> {
         );
     }
     fail!(Unsuitable, "the licence {text} is not allowed; add it to `[source] licenses` in pipeline.toml to accept it")
-}
-
-pub fn validate(allowed: &[String], place: &str) -> Result<()> {
-    let ids = || spdx::identifiers::LICENSES.iter().map(|license| license.name);
-    if let Some(name) = allowed.iter().find(|name| !ids().any(|id| id.eq_ignore_ascii_case(name))) {
-        let nearest = ids().min_by_key(|id| strsim::levenshtein(&id.to_lowercase(), &name.to_lowercase()));
-        let nearest = spdx::imprecise_license_id(name).map(|(id, _)| id.name).or(nearest).unwrap_or("MIT");
-        fail!(Usage, "{name:?} in {place} is not an SPDX licence id; write one such as {nearest}");
-    }
-    Ok(())
 }
 
 /// An id without what a licence's text cannot show: whether later versions may be used too.

@@ -1,7 +1,8 @@
 //! Detection from texts and metadata, and the allow-list.
 
 use super::*;
-use crate::fault::Blame;
+use crate::base::fault::Blame;
+use crate::config::licenses::{PERMISSIVE, validate};
 use crate::source::fixtures::blame;
 
 const MIT: &str = include_str!("../../../LICENSE");

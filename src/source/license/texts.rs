@@ -7,9 +7,10 @@ use regex::Regex;
 use spdx::detection::scan::Scanner;
 use spdx::detection::{Store, TextData};
 
-use super::{PERMISSIVE, UNKNOWN};
-use crate::text::pattern;
-use crate::tree::Tree;
+use super::UNKNOWN;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::config::licenses::PERMISSIVE;
 
 const CONFIDENCE: f32 = 0.85;
 const MAX_TEXT_BYTES: usize = 200_000;

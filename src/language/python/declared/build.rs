@@ -4,9 +4,9 @@ use anyhow::Result;
 use toml::{Table, Value};
 
 use super::project::{Project, at, strings};
-use super::requirement::{plain_requirement, requirement_name};
-use crate::fault::fail;
-use crate::tree::Tree;
+use crate::base::fault::fail;
+use crate::base::tree::Tree;
+use crate::config::requirement::{plain_requirement, requirement_name};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BuildSystem {

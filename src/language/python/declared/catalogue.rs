@@ -1,11 +1,11 @@
 //! Every distribution that a project names anywhere, its lock files included.
 
-use super::imports::{self, provides};
+use super::imports::provides;
 use super::lists::List;
 use super::project::{Project, at, entries, items, read_toml, strings};
-use super::requirement::{Requirement, plain_requirement, requirement_name};
-use super::{pattern, poetry, pytest, scripts};
-use crate::tree::Tree;
+use super::{imports, pattern, poetry, pytest, scripts};
+use crate::base::tree::Tree;
+use crate::config::requirement::{Requirement, plain_requirement, requirement_name};
 
 /// The versions in the lock files of uv, Poetry and PDM, as `name==version`.
 pub fn locked_versions(tree: &Tree) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::layout::{is_aside, split};
 use super::pattern;
 use super::pytest::Config;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 pub const VARIABLE: &str = "DJANGO_SETTINGS_MODULE";
 

@@ -3,7 +3,7 @@
 use super::layout::{is_aside, is_in_plain_test_folder, split};
 use super::pattern;
 use super::project::Project;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 const MAX_DEPTH: usize = 3;
 

@@ -7,7 +7,7 @@ use toml::Value;
 use super::lists::{List, Purpose};
 use super::poetry;
 use super::project::{Project, at, entries, entry, items, read_toml, strings};
-use super::requirement::normalise;
+use crate::config::requirement::normalise;
 
 /// The groups for a purpose, in order of preference.
 pub fn lists(project: &Project, minor: u8, purpose: Purpose) -> Vec<List> {

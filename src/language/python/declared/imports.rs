@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use tree_sitter::Node;
 
 use super::layout::{is_in_test_folder, split};
-use super::pattern;
-use super::requirement::normalise;
-use super::syntax::{self, children, descendants, field, text};
-use crate::tree::Tree;
+use super::syntax::{children, descendants, field, text};
+use super::{pattern, syntax};
+use crate::base::tree::Tree;
+use crate::config::requirement::normalise;
 
 #[derive(Debug, Default)]
 pub struct Usage {

@@ -6,7 +6,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::pattern;
 use super::pytest::Config;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 pub struct Layout<'a> {
     /// The test modules, with the `conftest.py` files and helpers around them.

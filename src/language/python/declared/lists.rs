@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::pattern;
-use super::requirement::{Requirement, commas, normalise, without_comment};
-use crate::tree::Tree;
+use crate::base::tree::Tree;
+use crate::config::requirement::{Requirement, commas, normalise, without_comment};
 
 /// What one declaration asks for.
 #[derive(Debug, Default)]

@@ -1,6 +1,6 @@
 //! What a Python repository declares: its interpreters, its build backend, and what its tests need.
 //!
-//! Everything here reads a [`Tree`](crate::tree::Tree) and nothing else. No code is run, and no line that could
+//! Everything here reads a [`Tree`](crate::base::tree::Tree) and nothing else. No code is run, and no line that could
 //! choose a registry, a URL or a path comes out.
 
 mod build;
@@ -15,7 +15,6 @@ mod needs;
 mod poetry;
 mod project;
 mod pytest;
-mod requirement;
 mod scripts;
 mod setup_py;
 #[cfg(test)]
@@ -30,9 +29,8 @@ pub use folder::{count_tests, is_packaged, project_folder};
 pub use imports::{is_imported, provides};
 pub use layout::{is_aside, is_in_plain_test_folder, is_in_test_folder};
 pub use needs::test_needs;
-pub use requirement::{plain_requirement, requirement_name};
 pub use tox::is_reserved_variable;
 pub use versions::pythons;
 
 use super::syntax;
-use crate::text::pattern;
+use crate::base::text::pattern;

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::imports::Usage;
-use super::layout::{self, Layout};
-use super::lists::{self, List, Purpose};
+use super::layout::Layout;
+use super::lists::{List, Purpose};
 use super::project::{Project, at, entries, read_toml};
 use super::pytest::Config;
-use super::requirement::{Requirement, normalise};
 use super::tools::{is_runner, is_tool};
 use super::tox::Tox;
-use super::{catalogue, django, groups, poetry, scripts};
-use crate::tree::Tree;
+use super::{catalogue, django, groups, layout, lists, poetry, scripts};
+use crate::base::tree::Tree;
+use crate::config::requirement::{Requirement, normalise};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TestNeeds {

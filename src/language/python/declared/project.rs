@@ -2,10 +2,10 @@
 
 use toml::{Table, Value};
 
-use super::requirement::normalise;
 use super::setup_py;
-use crate::ini::Ini;
-use crate::tree::Tree;
+use crate::base::ini::Ini;
+use crate::base::tree::Tree;
+use crate::config::requirement::normalise;
 
 pub struct Project<'a> {
     pub tree: &'a Tree,

@@ -3,9 +3,9 @@
 use toml::Value;
 
 use super::project::{Project, at, entries, read_ini, read_toml, strings};
-use super::requirement::Requirement;
 use super::{imports, pattern};
-use crate::ini::Section;
+use crate::base::ini::Section;
+use crate::config::requirement::Requirement;
 
 pub struct Config(Section);
 

@@ -2,7 +2,7 @@
 
 use super::lists::List;
 use super::pattern;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 /// Options of pip that take a value.
 const WITH_VALUE: &str = "-i -f -t --index-url --extra-index-url --find-links --target --no-binary --only-binary \

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml::{Table, Value};
 use tree_sitter::Node;
 
-use super::syntax::{self, children, descendants, field, text};
+use super::syntax;
+use super::syntax::{children, descendants, field, text};
 
 /// The arguments of interest, whether keywords or keys of a dictionary. What only a run could tell is `false`.
 pub fn arguments(source: &str) -> Table {

@@ -2,8 +2,9 @@
 
 use super::needs::TestNeeds;
 use super::*;
-use crate::fault::Blame;
-use crate::tree::Tree;
+use crate::base::fault::Blame;
+use crate::base::tree::Tree;
+use crate::config::requirement::{plain_requirement, requirement_name};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 

@@ -6,9 +6,9 @@ use toml::Value;
 
 use super::lists::{List, Purpose};
 use super::project::{Project, at, entries, read_ini, read_toml, strings};
-use super::requirement::{commas, without_comment};
 use super::{groups, pattern};
-use crate::ini::Ini;
+use crate::base::ini::Ini;
+use crate::config::requirement::{commas, without_comment};
 
 pub enum Tox {
     Ini(Ini),

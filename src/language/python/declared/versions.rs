@@ -5,9 +5,9 @@ use pep440_rs::Version;
 use toml::Value;
 
 use super::project::{Project, at, strings};
-use super::requirement::{commas, specifier};
 use super::{pattern, poetry, tox};
-use crate::tree::Tree;
+use crate::base::tree::Tree;
+use crate::config::requirement::{commas, specifier};
 
 /// The minor versions of Python 3 that the project allows, best first: the newest that it claims to support and that
 /// was settled at `date`, then the older ones, then the newer ones.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::text::pattern;
 use crate::language::python::code::{Code, PieceId};
 use crate::language::python::outline::{How, Kind};
-use crate::text::pattern;
 
 pub fn is_named_for_tests(path: &str) -> bool {
     pattern!(concat!(

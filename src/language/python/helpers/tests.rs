@@ -1,5 +1,5 @@
 use super::*;
-use crate::tree::Tree;
+use crate::base::tree::Tree;
 
 const PARSE: &str = "def parse(text):\n    assert text\n    return int(text)\n";
 

@@ -203,13 +203,13 @@ proptest! {
         from.put("a é.py", &masked);
         to.put("a é.py", &source);
         let folder = tempfile::tempdir().unwrap();
-        from.put("patch", crate::patch::between(&from, &to).unwrap().patch);
+        from.put("patch", crate::base::patch::between(&from, &to).unwrap().patch);
         from.write(folder.path()).unwrap();
         let mut git = std::process::Command::new("git");
         git.args(["apply", "--whitespace=nowarn", "patch"]).env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(&folder);
         prop_assert!(masked == source || git.status().unwrap().success());
         let patch = from.bytes("patch").unwrap().to_vec();
-        crate::patch::apply(&mut from, &patch).unwrap();
+        crate::base::patch::apply(&mut from, &patch).unwrap();
         prop_assert_eq!(from.bytes("a é.py").unwrap(), &source);
         prop_assert_eq!(std::fs::read(folder.path().join("a é.py")).unwrap(), source);
     }

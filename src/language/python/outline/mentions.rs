@@ -7,8 +7,8 @@ use regex::bytes::Regex;
 use tree_sitter::Node;
 
 use super::{How, Mention, Outline, Raise};
+use crate::base::text::pattern;
 use crate::language::python::syntax::{children, descendants};
-use crate::text::pattern;
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\b[A-Za-z_]\w*").expect("the pattern is valid"));
 

@@ -9,7 +9,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::syntax;
-use crate::text::{self, pattern};
+use crate::base::text;
+use crate::base::text::pattern;
 
 /// A larger file is generated data, and is left as it is.
 const MAX_BYTES: usize = 2 << 20;

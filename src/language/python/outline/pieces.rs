@@ -5,8 +5,8 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::{Assignment, Kind, Outline, Piece};
+use crate::base::text::pattern;
 use crate::language::python::syntax::children;
-use crate::text::pattern;
 
 /// Python itself refuses blocks that are nested deeper.
 const MAX_DEPTH: usize = 100;

@@ -1,0 +1,82 @@
+//! A source's past: when some of its code was written, and what it held on an earlier day.
+
+mod commits;
+mod releases;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use self::commits::Commits;
+use self::releases::Releases;
+use crate::base::cache::Cache;
+use crate::base::code_files;
+use crate::base::size_limits::Limits;
+use crate::base::tree::Tree;
+use crate::copies::likeness::Written;
+use crate::source::{Index, Snapshot, Spec};
+
+/// Code is as old as the first version that holds so much of it.
+const HELD: f64 = 0.5;
+
+/// A commit, and the git folder that has its ancestors.
+#[derive(Debug, Clone)]
+pub struct Head {
+    pub folder: PathBuf,
+    pub commit: git2::Oid,
+}
+
+pub enum History<'a> {
+    Commits(Commits<'a>),
+    Releases(Releases<'a>),
+}
+
+impl<'a> History<'a> {
+    /// Nothing for a plain folder, an archive, a shallow clone, or a registry that gives no dates.
+    pub fn of(spec: &'a Spec, snapshot: &'a Snapshot, lent: (&'a Cache, &'a Index, Limits)) -> Result<Option<Self>> {
+        Ok(match &snapshot.head {
+            Some(head) => Some(Self::Commits(Commits::new(head, snapshot, lent.0, lent.2))),
+            None => Releases::before(spec, snapshot, lent)?.map(Self::Releases),
+        })
+    }
+
+    pub fn method(&self) -> &'static str {
+        if matches!(self, Self::Commits(_)) { "blame" } else { "releases" }
+    }
+
+    /// The day by which half of the code was there. Nothing if most of it is in no commit.
+    pub fn written(&self, code: &Written) -> Result<Option<Date>> {
+        match self {
+            Self::Commits(commits) => commits.written(code),
+            Self::Releases(releases) => releases.written(code).map(Some),
+        }
+    }
+
+    /// The source files at the end of a day.
+    pub fn on(&self, day: Date) -> Result<Tree> {
+        match self {
+            Self::Commits(commits) => commits.on(day),
+            Self::Releases(releases) => releases.on(day),
+        }
+    }
+}
+
+fn holds(tree: &Tree, code: &Written) -> bool {
+    let is_alike = |path: &str| code.lines.keys().any(|own| code_files::family_of(own) == code_files::family_of(path));
+    code.share_in_texts(tree.iter().filter(|(path, _)| is_alike(path)).map(|(_, entry)| &entry.bytes[..])) >= HELD
+}
+
+/// Of versions in order of age, the oldest first, the one from which on all hold the code.
+fn first_holding<T>(versions: &[T], holds: impl Fn(&T) -> Result<bool>) -> Result<Option<&T>> {
+    let Some(newest) = versions.last() else { return Ok(None) };
+    if !holds(newest)? {
+        return Ok(None);
+    }
+    let (mut low, mut high) = (0, versions.len() - 1);
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if holds(&versions[middle])? { (low, middle) } else { (middle + 1, high) };
+    }
+    Ok(Some(&versions[low]))
+}

@@ -1,0 +1,182 @@
+//! How much of some code stands elsewhere, by runs of tokens, so whatever its place and layout. It knows no language.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::base::code_files;
+use crate::copies::search;
+use crate::copies::search::{MIN_TOKENS, RUN};
+
+/// Two long stretches that are equal share one of every so many runs.
+const WINDOW: usize = 9;
+
+/// The code that a patch adds, among the lines around it.
+#[derive(Default)]
+pub struct Written {
+    /// Each hunk's tokens, and whether the patch adds each.
+    hunks: Vec<Vec<(u64, bool)>>,
+    /// The lines that it adds to each file, trimmed, without the blank ones.
+    pub lines: BTreeMap<String, Vec<Vec<u8>>>,
+}
+
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub struct Runs(HashSet<u64>);
+
+impl Written {
+    /// Only source files count, and no line that is a comment.
+    pub fn of_patch(patch: &[u8]) -> Self {
+        let (mut written, mut file, mut previous) = (Self::default(), None, &b""[..]);
+        for line in patch.split(|&byte| byte == b'\n') {
+            match (line, &file, written.hunks.last_mut()) {
+                ([b'+', b'+', b'+', b' ', name @ ..], ..) if previous.starts_with(b"--- ") => {
+                    let name = String::from_utf8_lossy(name);
+                    let name = name.split('\t').next().unwrap_or_default().trim().trim_matches('"');
+                    file = code_files::language_of(name).map(|_| name.strip_prefix("b/").unwrap_or(name).to_owned());
+                }
+                ([b'@', b'@', ..], Some(_), _) => written.hunks.push(Vec::new()),
+                ([sign @ (b'+' | b' '), text @ ..], Some(file), Some(hunk)) => {
+                    hunk.extend(tokens(text).map(|token| (token, *sign == b'+')));
+                    if *sign == b'+' && !text.trim_ascii().is_empty() {
+                        written.lines.entry(file.clone()).or_default().push(text.trim_ascii().to_vec());
+                    }
+                }
+                _ => {}
+            }
+            previous = line;
+        }
+        written
+    }
+
+    /// The first part of each file's import path.
+    pub fn top_modules(&self) -> impl Iterator<Item = &str> {
+        self.lines.keys().filter_map(|path| path.split(['/', '.']).find(|it| !["src", "lib"].contains(it)))
+    }
+
+    pub fn of_text(text: &[u8]) -> Self {
+        Self { hunks: vec![tokens(text).map(|token| (token, true)).collect()], ..Self::default() }
+    }
+
+    pub fn tokens(&self) -> usize {
+        self.hunks.iter().flatten().filter(|(_, is_added)| *is_added).count()
+    }
+
+    /// The share of its tokens that lie in a run which `known` has too.
+    pub fn share_in(&self, known: &Runs) -> f64 {
+        (self.tokens() - self.without(known).tokens()) as f64 / self.tokens().max(1) as f64
+    }
+
+    /// Like `share_in`, without holding all the runs of large texts.
+    pub fn share_in_texts<'a>(&self, texts: impl IntoIterator<Item = &'a [u8]>) -> f64 {
+        let (own, mut found) = (Runs::of_written([self]), Runs::default());
+        texts.into_iter().for_each(|text| found.0.extend(runs_of(text).into_iter().filter(|it| own.0.contains(it))));
+        self.share_in(&found)
+    }
+
+    /// The same, with what `known` has no longer counting as added.
+    pub fn without(&self, known: &Runs) -> Self {
+        let mut hunks = self.hunks.clone();
+        for hunk in &mut hunks {
+            let starts: Vec<_> = (0..).zip(runs(hunk, RUN)).filter(|(_, run)| known.0.contains(run)).collect();
+            starts.into_iter().for_each(|(start, _)| hunk[start..start + RUN].iter_mut().for_each(|it| it.1 = false));
+        }
+        Self { hunks, ..Self::default() }
+    }
+
+    /// A few numbers, of which two codes share one if they share a stretch as long as a leak.
+    pub fn marks(&self) -> HashSet<u64> {
+        let stretches = self.hunks.iter().flat_map(|hunk| hunk.split(|(_, is_added)| !is_added));
+        let least = |stretch| {
+            let all: Vec<_> = runs(stretch, MIN_TOKENS + 1 - WINDOW).collect();
+            all.windows(WINDOW).filter_map(|window| window.iter().min().copied()).collect::<Vec<_>>()
+        };
+        stretches.flat_map(least).collect()
+    }
+
+    /// The paths of the files that these lines most likely came from, since a task may have moved them.
+    pub fn homes<'a>(&self, files: &[(&'a str, &'a [u8])]) -> HashMap<&str, &'a str> {
+        let home = |path: &str, lines: &[Vec<u8>]| {
+            let wanted: HashSet<_> = lines.iter().map(Vec::as_slice).collect();
+            let held = |bytes: &[u8]| {
+                let all = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+                all.filter(|line| wanted.contains(line)).collect::<HashSet<_>>().len()
+            };
+            let best = |is_namesake: bool| {
+                let candidates =
+                    files.iter().filter(|it| (it.0.rsplit('/').next() == path.rsplit('/').next()) == is_namesake);
+                let ranked = candidates.map(|(other, bytes)| (held(bytes), other.ends_with(path), *other));
+                ranked.max().filter(|(held, ..)| 2 * held >= wanted.len())
+            };
+            best(true).or_else(|| best(false)).map(|(.., other)| other)
+        };
+        self.lines.iter().filter_map(|(path, lines)| Some((path.as_str(), home(path, lines)?))).collect()
+    }
+}
+
+impl Runs {
+    pub fn of_texts<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Self(texts.into_iter().flat_map(runs_of).collect())
+    }
+
+    /// Those that hold an added token.
+    pub fn of_written<'a>(all: impl IntoIterator<Item = &'a Written>) -> Self {
+        let mut found = Self::default();
+        all.into_iter().for_each(|written| found.add(written));
+        found
+    }
+
+    pub fn add(&mut self, written: &Written) {
+        for hunk in &written.hunks {
+            let all = hunk.windows(RUN).zip(runs(hunk, RUN));
+            self.0.extend(all.filter(|(run, _)| run.iter().any(|(_, is_added)| *is_added)).map(|(_, hash)| hash));
+        }
+    }
+}
+
+fn tokens(text: &[u8]) -> impl Iterator<Item = u64> {
+    let is_comment = |line: &&[u8]| matches!(line.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]);
+    text.split(|&byte| byte == b'\n').filter(move |line| !is_comment(line)).flat_map(search::tokens).map(|it| it.0)
+}
+
+fn runs(tokens: &[(u64, bool)], length: usize) -> impl Iterator<Item = u64> {
+    tokens.windows(length).map(|run| run.iter().fold(0, |all, (token, _)| search::mix(all, *token)))
+}
+
+fn runs_of(text: &[u8]) -> Vec<u64> {
+    tokens(text).collect::<Vec<_>>().windows(RUN).map(search::fingerprint).collect()
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    /// Forty-eight tokens that no other `name` shares.
+    pub fn body(name: &str) -> String {
+        (0..6).map(|n| format!("    {name}{n} = call_{name}(value, '{n}') + other\n")).collect()
+    }
+
+    pub fn patch(path: &str, added: &str) -> Vec<u8> {
+        let lines: String = added.lines().map(|line| format!("+{line}\n")).collect();
+        format!("--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,9 @@\n def f(value):\n-    pass\n{lines}").into()
+    }
+
+    #[test]
+    fn code_is_found_in_another_place_and_layout() {
+        let written = Written::of_patch(&patch("a.py", &(body("a") + &body("b"))));
+        let reformatted = body("a").replace('\'', "\"").replace(", ", ",\r\n  # a note\r\n");
+        assert_eq!(written.share_in_texts([reformatted.as_bytes()]), 0.5);
+        assert_eq!(written.share_in(&Runs::of_texts([body("c").as_bytes()])), 0.0);
+        assert_eq!(written.homes(&[("a.py", b"x"), ("src/b.py", body("b").as_bytes())])["a.py"], "src/b.py");
+    }
+
+    #[test]
+    fn only_added_lines_of_source_files_count() {
+        let written = Written::of_patch(&[patch("Dockerfile", &body("a")), patch("a.py", "x = 1\n\n# why")].concat());
+        assert_eq!((written.tokens(), written.lines["a.py"].len()), (3, 2));
+    }
+
+    #[test]
+    fn a_shared_stretch_gives_a_shared_mark_and_a_shared_line_does_not() {
+        let marks = |text: String| Written::of_text(text.as_bytes()).marks();
+        assert!(!marks(body("a") + &body("b")).is_disjoint(&marks(body("c") + &body("a"))));
+        assert!(marks(body("a") + "return x + 1").is_disjoint(&marks(body("b") + "return x + 1")));
+    }
+}

@@ -1,0 +1,48 @@
+//! A web service: how it is built and started, its environment, and the scenarios that grade it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::config::names::{is_plain, is_variable};
+use crate::environment::servers::Server;
+use crate::environment::toolchain::Pinned;
+
+/// `environment/service/service.json`, which the launcher reads.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Service {
+    pub language: String,
+    pub frameworks: Vec<String>,
+    pub toolchain: Option<Pinned>,
+    /// Debian's, apart from those of the toolchain and the servers.
+    pub packages: Vec<String>,
+    pub servers: Vec<Server>,
+    /// Names by which the service looks for its servers. They all lead to the loopback.
+    pub hosts: Vec<String>,
+    pub variables: BTreeMap<String, String>,
+    /// Shell commands, like the next two. These need no server.
+    pub build: Vec<String>,
+    pub setup: Vec<String>,
+    pub start: String,
+    /// 0 until it is found.
+    pub port: u16,
+    pub build_seconds: u32,
+    pub start_seconds: u32,
+    /// The guessed commands, while they are on trial.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub optional: Vec<String>,
+}
+
+impl Service {
+    /// These words come from a repository or a task, and end up in a Dockerfile or in SQL.
+    pub fn check(&self) -> Result<()> {
+        let names = self.servers.iter().flat_map(|it| it.databases.iter().chain(&it.users));
+        let mut words =
+            names.chain(&self.hosts).chain(&self.packages).chain(self.toolchain.iter().map(|it| &it.version));
+        ensure!(words.all(|it| is_plain(it)), "the service has a name that is not plain");
+        ensure!(self.variables.iter().all(|(name, value)| is_variable(name, value)), "the service has an odd variable");
+        self.toolchain.iter().try_for_each(|it| it.description().map(drop))?;
+        self.servers.iter().try_for_each(|it| it.description().map(drop))
+    }
+}

@@ -1,0 +1,4 @@
+//! Scenarios.
+
+pub mod cases;
+pub mod probe;

@@ -1,0 +1,132 @@
+//! What a repository's Procfile, Dockerfile and compose file say.
+
+use serde_json::Value;
+
+use super::{read_data, readme};
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::environment::servers::Server;
+
+type Variables = Vec<(String, String)>;
+
+#[derive(Default)]
+pub struct Containers {
+    pub images: Vec<String>,
+    /// Whole command lines, the most trusted first.
+    pub commands: Vec<String>,
+    /// The Dockerfile's steps that run one of the project's own commands, such as one that writes its settings.
+    pub setup: Vec<String>,
+    pub variables: Variables,
+    /// Those that the compose file adds.
+    pub composed: Variables,
+    pub neighbours: Vec<Neighbour>,
+}
+
+/// A compose service that the application depends on.
+pub struct Neighbour {
+    pub name: String,
+    pub image: String,
+    pub variables: Variables,
+    /// The SQL files that a database's image runs when it first starts.
+    pub seeds: Vec<String>,
+}
+
+impl Containers {
+    pub fn read(tree: &Tree) -> Self {
+        let mut found = Self::default();
+        found.dockerfile(&tree.text("Dockerfile").unwrap_or_default());
+        let own = readme::own_commands(tree);
+        found.setup.retain(|line| own.iter().any(|(name, _)| line.starts_with(&format!("{name} "))));
+        found.bring_home();
+        let compose = tree.paths().find(|path| pattern!(r"(?i)^(docker-)?compose\.ya?ml$").is_match(path));
+        found.compose(&compose.and_then(|path| read_data(tree, path)).unwrap_or_default()["services"], tree);
+        let procfile = tree.text("Procfile").unwrap_or_default();
+        found
+            .commands
+            .splice(0..0, pattern!(r"(?mi)^\s*web\s*:(.*)").captures(&procfile).map(|it| it[1].trim().to_owned()));
+        found
+    }
+
+    /// Not if the compose file's variables lead to a neighbour that is none of the known servers.
+    pub fn can_be_composed(&self) -> bool {
+        let is_named = |host: &str| {
+            self.composed.iter().any(|(_, value)| pattern!(r"[^\w-]").split(value).any(|word| word == host))
+        };
+        self.neighbours.iter().all(|it| Server::named(&it.image).is_some() || !is_named(&it.name))
+    }
+
+    /// The files that `setup` writes in the image's own folders lie in the workspace instead.
+    fn bring_home(&mut self) {
+        let all = self.setup.join(" ");
+        for found in pattern!(r"[ =](/(?:[\w.-]+/)*([\w-]+\.\w+))").captures_iter(&all) {
+            let values = self.variables.iter_mut().map(|(_, value)| value);
+            for text in values.chain(&mut self.setup).chain(&mut self.commands) {
+                *text = text.replace(&found[1], &found[2]);
+            }
+        }
+    }
+
+    fn dockerfile(&mut self, text: &str) {
+        let text = pattern!(r"\\\s*\n").replace_all(text, " ");
+        let (mut entry, mut command) = (String::new(), String::new());
+        for line in pattern!(r"(?m)^\s*([A-Za-z]+)\s+(.*?)\s*$").captures_iter(&text) {
+            let rest = &line[2];
+            let as_line = || serde_json::from_str(rest).map_or_else(|_| rest.to_owned(), |words| command_line(&words));
+            match &*line[1].to_uppercase() {
+                "FROM" => self.images.push(rest.to_owned()),
+                "ENTRYPOINT" => entry = as_line(),
+                "RUN" => self.setup.extend(as_line().split("&&").map(|it| it.trim().to_owned())),
+                "CMD" => command = as_line(),
+                "ENV" => match rest.split_once(char::is_whitespace).filter(|(name, _)| !name.contains('=')) {
+                    Some((name, value)) => self.variables.push((name.into(), value.trim().trim_matches('"').into())),
+                    None => self.variables.extend(pairs(&shlex::split(rest).unwrap_or_default().into())),
+                },
+                _ => {}
+            }
+        }
+        self.commands.extend([format!("{entry} {command}").trim().to_owned(), command]);
+    }
+
+    fn compose(&mut self, services: &Value, tree: &Tree) {
+        let Some(application) = services.as_object().and_then(|it| it.values().find(|it| it.get("build").is_some()))
+        else {
+            return;
+        };
+        self.composed = pairs(&application["environment"]);
+        self.commands.insert(0, command_line(&application["command"]));
+        let needs = &application["depends_on"];
+        let listed = needs.as_array().into_iter().flatten().filter_map(Value::as_str);
+        for name in listed.chain(needs.as_object().into_iter().flat_map(|it| it.keys().map(String::as_str))) {
+            let volumes = services[name]["volumes"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let mounted = volumes.filter_map(|it| it.split_once(":/docker-entrypoint-initdb.d"));
+            let is_seed = |path: &&str| pattern!(r"^\w[\w./-]*\.sql$").is_match(path);
+            let seeds = mounted
+                .flat_map(|(from, _)| tree.paths().filter(move |it| it.starts_with(from.trim_start_matches("./"))));
+            self.neighbours.push(Neighbour {
+                name: name.into(),
+                image: services[name]["image"].as_str().unwrap_or_default().into(),
+                variables: pairs(&services[name]["environment"]),
+                seeds: seeds.filter(is_seed).map(Into::into).collect(),
+            });
+        }
+    }
+}
+
+fn command_line(value: &Value) -> String {
+    let words =
+        value.as_array().map(|words| shlex::try_join(words.iter().filter_map(Value::as_str)).unwrap_or_default());
+    words.or(value.as_str().map(Into::into)).unwrap_or_default()
+}
+
+/// From a list of `NAME=value`, or from a table.
+fn pairs(value: &Value) -> Variables {
+    let listed = value.as_array().into_iter().flatten().filter_map(|it| it.as_str()?.split_once('='));
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    let tabled = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, it)| !it.is_null())
+        .map(|(name, it)| (name.clone(), plain(it)));
+    listed.map(|(name, value)| (name.into(), value.into())).chain(tabled).collect()
+}

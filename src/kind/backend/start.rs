@@ -1,0 +1,257 @@
+//! Gets a service to start: reads its log, changes the recipe, and tries again, within a budget.
+
+use anyhow::Result;
+use serde_json::json;
+use toml::Table;
+
+use super::infer::{Project, add_name};
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::config::Settings;
+use crate::environment::servers::Server;
+use crate::environment::service::Service;
+use crate::environment::toolchain::dependencies;
+use crate::environment::toolchain::manifests::read_json;
+use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment, servers};
+use crate::grading::scenarios::probe::{Boot, Failure, Probe};
+use crate::language::python::declared;
+use crate::language::python::recipe_search::{RecipeSearch, Step, adding};
+use crate::source::Snapshot;
+use crate::{config, environment};
+
+const PYTEST: &str =
+    "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= --continue-on-collection-errors";
+
+/// A service that has been seen to answer.
+pub struct Running<'a> {
+    pub environment: ToolchainEnvironment<'a>,
+    /// The source, with the modules that its build generates.
+    pub tree: Tree,
+    /// The files of the environment that register a Python project.
+    pub registration: Tree,
+    /// The command that runs its own tests and writes their requests down.
+    pub tests: Option<String>,
+}
+
+pub fn start<'m>(
+    search: &RecipeSearch<'_, 'm>,
+    project: &Project,
+    report: &mut dyn FnMut(Step),
+) -> Result<Running<'m>> {
+    let RecipeSearch { machine, settings, .. } = *search;
+    let (mut service, starts) = project.guess(&settings.service, settings.limits)?;
+    let mut given = settings.environment.clone();
+    if let Some(python) = project.python().filter(|it| given.python.given().is_none() && machine.tools.has_python(it)) {
+        given = given.changed(&toml::toml! { python = python })?;
+    }
+    given.more_requirements.extend(project.frameworks.iter().flat_map(|it| it.requirements.clone()));
+    let (mut last_step, mut repairs) = (None::<Step>, 0);
+    loop {
+        let mut running = match &service.toolchain {
+            Some(_) => prepare_other(machine, search.snapshot, settings, &service)?,
+            None => prepare_python(search, &mut given, &service, report)?,
+        };
+        let seconds = (service.build_seconds + service.start_seconds).saturating_mul(starts.len() as u32 + 1);
+        let probe = Probe { environment: &running.environment, seconds, megabytes: settings.limits.memory_megabytes };
+        let boot = probe.run("boot", json!({"starts": starts}), &running.tree)?;
+        let Boot { tries, started } = boot.unwrap_or_else(|failure| Boot { tries: vec![failure], started: None });
+        let logs: Vec<_> = match &started {
+            Some(started) => started.failed.iter().take(1).map(|_| started.log.as_str()).collect(),
+            None => tries.iter().map(|it| it.log.as_str()).collect(),
+        };
+        if let Some(step) = last_step.take() {
+            report(Step { helped: !logs.iter().any(|log| log.contains(&step.cause)), ..step });
+        }
+        if repairs < settings.environment.max_repairs {
+            last_step = logs.iter().find_map(|log| repair(log, project, settings, &mut service, &mut given));
+            repairs += 1;
+        }
+        match (&last_step, started) {
+            (Some(_), _) => {}
+            (None, None) => return refuse(machine, &tries),
+            (None, Some(started)) => {
+                [&mut service.build, &mut service.setup]
+                    .into_iter()
+                    .for_each(|it| it.retain(|it| !started.failed.contains(it)));
+                running.environment.service =
+                    Service { start: started.start, port: started.port, optional: Vec::new(), ..service };
+                return Ok(running);
+            }
+        }
+    }
+}
+
+fn prepare_python<'m>(
+    search: &RecipeSearch<'_, 'm>,
+    given: &mut config::Environment,
+    service: &Service,
+    report: &mut dyn FnMut(Step),
+) -> Result<Running<'m>> {
+    let prepared = search.build(given, report)?;
+    let mut python = prepared.environment;
+    // Those that were inferred are the tests'.
+    let variables = std::mem::replace(&mut python.recipe.variables, given.variables.clone());
+    let words =
+        variables.iter().map(|(name, value)| format!("{name}={value}")).chain(PYTEST.split(' ').map(Into::into));
+    let words: Vec<_> = words.chain(python.recipe.pytest_args.clone()).collect();
+    let tests = Some(format!("env {}", shlex::try_join(words.iter().map(String::as_str))?));
+    let environment =
+        ToolchainEnvironment { machine: search.machine, python, service: service.clone(), manifests: Tree::default() };
+    Ok(Running { environment, tree: prepared.tree, registration: prepared.registration, tests })
+}
+
+fn prepare_other<'m>(
+    machine: &'m Machine,
+    snapshot: &Snapshot,
+    settings: &Settings,
+    service: &Service,
+) -> Result<Running<'m>> {
+    let date = settings.environment.date.given().map_or(Ok(snapshot.date), |day| day.parse())?;
+    let mut declaring = snapshot.tree.clone();
+    // A release is built already, and has no tests.
+    if let Some(mut package) = read_json(&declaring, "package.json").filter(|_| snapshot.spec.starts_with("npm:")) {
+        package.as_object_mut().map(|it| it.remove("devDependencies"));
+        declaring.put("package.json", package.to_string());
+    }
+    let toolchain = service.toolchain.as_ref().filter(|_| settings.service.install);
+    let manifests =
+        toolchain.map(|it| dependencies::lock(machine, it, &declaring, date)).transpose()?.unwrap_or_default();
+    let mut service = service.clone();
+    service.packages.extend(manifests.contains("composer.json").then(|| "composer".to_owned()));
+    let mut python: PythonEnvironment = environment::bare(&machine.tools, &settings.environment, date)?;
+    let is_from_debian = service.toolchain.as_ref().is_some_and(|it| it.image().is_none());
+    if is_from_debian && settings.environment.base_image.given().is_none() {
+        python.recipe.base_image = environment::base_image_like_this_machine(&python.recipe.python);
+    }
+    Ok(Running {
+        environment: ToolchainEnvironment { machine, python, service, manifests },
+        tree: snapshot.tree.clone(),
+        registration: Tree::default(),
+        tests: None,
+    })
+}
+
+/// Makes the first change that the log calls for and that is new.
+fn repair(
+    log: &str,
+    project: &Project,
+    settings: &Settings,
+    service: &mut Service,
+    given: &mut config::Environment,
+) -> Option<Step> {
+    let missing = pattern!(r"No module named '?(\w+)|: (gunicorn|uvicorn|alembic): not found").captures_iter(log);
+    for found in missing.filter(|_| service.toolchain.is_none()) {
+        let name = match (found.get(1).map(|it| it.as_str()), found.get(2)) {
+            (Some("pkg_resources"), _) => Some("setuptools<81".to_owned()),
+            (Some("psycopg2"), _) => Some("psycopg2-binary".to_owned()),
+            (Some(module), _) => declared::provider(&project.tree, module),
+            (None, program) => program.map(|it| it.as_str().to_owned()),
+        };
+        let change = adding("more_requirements", name);
+        if let Some(changed) = given.changed(&change).ok().filter(|it| it != given) {
+            *given = changed;
+            return Some(Step::new("missing module", &found[0], change));
+        }
+    }
+    let composed = |log: &str, service: &mut Service| {
+        project.compose(&settings.service, service);
+        Some(text::last_lines(log, 1))
+    };
+    let rules: [(&str, Rule); 4] = [
+        ("missing server", &missing_server),
+        ("missing database", &missing_name),
+        ("missing variable", &missing_variable),
+        ("settings of the compose file", &composed),
+    ];
+    let rules =
+        rules.into_iter().filter(|(name, _)| *name != "missing server" || settings.service.servers.given().is_none());
+    rules.into_iter().find_map(|(name, rule)| {
+        let before = service.clone();
+        let cause = rule(log, service).filter(|_| *service != before)?;
+        let (old, mut change) = (Table::try_from(&before).ok()?, Table::try_from(&*service).ok()?);
+        change.retain(|key, value| old.get(key) != Some(&*value));
+        Some(Step::new(name, &cause, change))
+    })
+}
+
+/// Changes the service, and gives the words of the log that it answers.
+type Rule<'a> = &'a dyn Fn(&str, &mut Service) -> Option<String>;
+
+fn missing_server(log: &str, service: &mut Service) -> Option<String> {
+    let refusal = pattern!(
+        r"(?im)^.*(refused|connect call failed|can't connect|could not connect|connection to server|link failure).*$"
+    );
+    refusal.find_iter(log).find_map(|line| {
+        let is_meant = |it: &&servers::Description| {
+            line.as_str().contains(&it.port.to_string()) || line.as_str().to_lowercase().contains(it.kind)
+        };
+        let server = Server::named(servers::KNOWN.iter().find(is_meant)?.kind)?;
+        service.server(server);
+        Some(line.as_str().trim().to_owned())
+    })
+}
+
+fn missing_name(log: &str, service: &mut Service) -> Option<String> {
+    let signs = pattern!(concat!(
+        r#"(?:database "|Unknown database ')(?<database>[\w.-]+)(?:" does not exist|')|role "(?<user>[\w.-]+)" does not exist"#,
+        r#"|(?:translate host name "|(?:ENOTFOUND|EAI_AGAIN|lookup|connecting to) |server host ')(?<host>[a-z][\w-]*)["':\s]"#
+    ));
+    let found = signs.captures(log)?;
+    if let Some(host) = found.name("host").filter(|it| it.as_str() != "localhost") {
+        add_name(&mut service.hosts, host.as_str());
+    }
+    for server in service.servers.iter_mut().filter(|it| it.kind.ends_with("sql")) {
+        found.name("database").into_iter().for_each(|it| add_name(&mut server.databases, it.as_str()));
+        found.name("user").into_iter().for_each(|it| add_name(&mut server.users, it.as_str()));
+    }
+    Some(found[0].trim().to_owned())
+}
+
+/// Only a secret that the service makes its own signatures with can be made up.
+fn missing_variable(log: &str, service: &mut Service) -> Option<String> {
+    let line = pattern!(r"(?im)^.*(KeyError|required|missing|not (set|found|defined)|must|Set the).*$").find_iter(log);
+    line.into_iter().find_map(|line| {
+        let name = pattern!(r"\b(\w*(JWT|SESSION|APP|TOKEN|COOKIE|DJANGO|FLASK)_)?SECRET(_KEY(_BASE)?)?\b")
+            .find(line.as_str())?;
+        service.variables.entry(name.as_str().into()).or_insert_with(|| "0123456789abcdef".repeat(4));
+        Some(line.as_str().trim().to_owned())
+    })
+}
+
+fn refuse<T>(machine: &Machine, tries: &[Failure]) -> Result<T> {
+    let all: String = tries.iter().map(|it| format!("$ {}\n{}\n{}\n\n", it.start, it.log, it.reason)).collect();
+    let log = machine.cache.log("start", &all);
+    let Some(first) = tries.first() else { fail!(Unsuitable, "it has no start command; set [service] start") };
+    let own: String =
+        first.log.lines().filter(|it| !it.starts_with("start-service: ")).map(|it| format!("{it}\n")).collect();
+    let is_telling = |line: &&str| {
+        pattern!(r"(?i)error|exception|fatal|panic|cannot|not found|usage").is_match(line)
+            && !line.trim_start().starts_with("at ")
+    };
+    let cause = text::last_lines(own.lines().rfind(is_telling).unwrap_or(&own), 1);
+    if let Some(host) =
+        pattern!(r#"(?:ENOTFOUND|EAI_AGAIN|lookup|host=|resolve host:?) ?['"]?([\w-]+(\.[\w-]+)+)"#).captures(&all)
+    {
+        fail!(
+            Unsuitable,
+            "it needs an outside service, {}; point it elsewhere with [service] variables ({log})",
+            &host[1]
+        );
+    }
+    if let Some(name) = pattern!(r"\b[A-Z][A-Z0-9_]*_(KEY|TOKEN|SECRET|PASSWORD)\b").find(&cause) {
+        fail!(
+            Unsuitable,
+            "it needs a secret, {}; give one that may be published in [service] variables ({log})",
+            name.as_str()
+        );
+    }
+    let cause = if cause.is_empty() { cause } else { format!(": {cause}") };
+    fail!(
+        Unsuitable,
+        "it does not start with `{}`, since {}{cause}; set [service] start or setup ({log})",
+        first.start,
+        first.reason
+    );
+}

@@ -1,0 +1,30 @@
+//! What a build has made of the sources. It holds all that a task removes.
+
+use std::collections::BTreeSet;
+
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+
+pub fn without_output(tree: &Tree) -> Tree {
+    let stem = |path: &str| pattern!(r"(\.d)?\.[cm]?[jt]sx?$").replace(path, "").into_owned();
+    let is_typed = |path: &&str| pattern!(r"\.[cm]?tsx?$").is_match(path) && !pattern!(r"\.d\.[cm]?ts$").is_match(path);
+    let typed: BTreeSet<_> = tree.paths().filter(is_typed).map(stem).collect();
+    let sources: BTreeSet<_> = tree.paths().filter_map(|it| it.strip_prefix("src/")).map(stem).collect();
+    let is_built = |path: &str| {
+        let bare = pattern!(r"^((dist|lib|build|out|cjs|esm?|es\d+|types|commonjs|module)/)+").replace(path, "");
+        let is_translated =
+            !is_typed(&path) && (typed.contains(&stem(path)) || typed.contains(&format!("src/{}", stem(&bare))));
+        is_translated || bare != path && !path.ends_with(".d.ts") && sources.contains(&stem(&bare))
+    };
+    let is_output =
+        pattern!(r"(^|/)(node_modules|dist|\.yarn)/|^coverage/|\.(min|bundle|umd)\.[cm]?js$|\.[cm]?[jt]s\.map$|\.tgz$");
+    tree.filter(|path| !(is_output.is_match(path) || pattern!(r"\.[cm]?[jt]s$").is_match(path) && is_built(path)))
+}
+
+#[test]
+fn built_files_go_and_written_ones_stay() {
+    let kept = ["bin/cli.js", "index.d.ts", "lib/own.js", "src/a/b.ts", "src/c.js"];
+    let built = ["a/b.cjs", "lib/esm/a/b.d.ts", "lib/c.js", "src/a/b.js", "dist/x.js", "x.min.js", "lib/own.js.map"];
+    let files: Vec<_> = kept.iter().chain(&built).map(|path| (*path, "")).collect();
+    assert_eq!(without_output(&Tree::of(&files)).paths().collect::<Vec<_>>(), kept);
+}

@@ -1,0 +1,55 @@
+//! Which of a project's own files each of its files loads.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+
+const ENDINGS: [&str; 8] = ["", ".js", ".ts", ".cjs", ".mjs", ".cts", ".mts", ".json"];
+
+/// Where each relative specifier stands in a file's text, and the file that it means.
+pub fn specifiers(tree: &Tree, path: &str, text: &str) -> Vec<(Range<usize>, String)> {
+    let load = pattern!(r#"\b(?:from|import|require\w*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#);
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let found = load.captures_iter(text).filter_map(|found| found.get(1));
+    found.filter_map(|it| Some((it.range(), resolve(tree, &format!("{folder}/{}", it.as_str()))?))).collect()
+}
+
+pub fn loaded_by(tree: &Tree, path: &str) -> BTreeSet<String> {
+    specifiers(tree, path, &tree.text(path).unwrap_or_default()).into_iter().map(|(_, file)| file).collect()
+}
+
+/// The `roots`, and all that they load, looking only into the files that it `enters`.
+pub fn closure(tree: &Tree, roots: BTreeSet<String>, enters: impl Fn(&str) -> bool) -> BTreeSet<String> {
+    let (mut pending, mut found) = (Vec::from_iter(roots.iter().cloned()), roots);
+    while let Some(path) = pending.pop() {
+        for file in loaded_by(tree, &path) {
+            if found.insert(file.clone()) && enters(&file) {
+                pending.push(file);
+            }
+        }
+    }
+    found
+}
+
+/// The file that Node or TypeScript would take for a path from the project's root.
+pub fn resolve(tree: &Tree, target: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in target.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." {
+            parts.pop()?;
+        } else {
+            parts.push(part);
+        }
+    }
+    if parts.is_empty() {
+        let package: serde_json::Value = serde_json::from_str(&tree.text("package.json")?).ok()?;
+        let main = package["main"].as_str().filter(|main| main.contains(char::is_alphanumeric));
+        return main.and_then(|main| resolve(tree, main)).or_else(|| resolve(tree, "index"));
+    }
+    let path = parts.join("/");
+    let typed = pattern!(r"\.([cm]?)js$").replace(&path, ".${1}ts").into_owned();
+    let forms = [path.clone(), typed, format!("{path}/index")];
+    forms.iter().flat_map(|form| ENDINGS.map(|ending| format!("{form}{ending}"))).find(|file| tree.contains(file))
+}

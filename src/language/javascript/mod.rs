@@ -1,0 +1,127 @@
+//! JavaScript and TypeScript, on Node.js.
+
+mod built;
+mod layout;
+mod loads;
+mod locations;
+mod originals;
+mod packages;
+mod runner;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use self::layout::Layout;
+use super::suite::{Ecosystem, Project, Standing, Suite, TestLocation};
+use crate::base::fault::Blame;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::graph::Role;
+use crate::language::syntax::{File, Function};
+
+pub struct Node;
+
+impl Ecosystem for Node {
+    fn manifest(&self) -> &'static str {
+        "package.json"
+    }
+
+    fn languages(&self) -> &'static [&'static str] {
+        &["javascript", "typescript"]
+    }
+
+    fn read(&self, tree: &Tree) -> Result<Project> {
+        let package = serde_json::from_str::<Value>(&tree.text(self.manifest()).unwrap_or_default());
+        let package = package.map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
+        let mut tree = built::without_output(tree);
+        let mut layout = Layout::find(&tree, &package);
+        let found = runner::find(&package, &tree, &layout.test_files)?;
+        runner::configure(&found, &package, &mut tree);
+        layout.add_what_tests_read(&tree);
+        let discarded = layout.discarded();
+        let Layout { test_files: files, test_paths, helpers, sources } = layout;
+        let (typed, plain): (Vec<_>, Vec<_>) = sources.iter().partition(|it| it.ends_with("ts"));
+        Ok(Project {
+            language: if typed.len() > plain.len() { "typescript" } else { "javascript" },
+            dependencies: packages::needed(&package, &tree, &files, &found),
+            packages: Vec::new(),
+            command: found.command(),
+            suite: Suite {
+                runner: found.name.into(),
+                arguments: found.arguments,
+                files,
+                discarded,
+                ..Suite::default()
+            },
+            test_paths,
+            sources,
+            helpers,
+            tree,
+        })
+    }
+
+    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
+        let mut files = tree.filter(|path| project.is_of_tests(path));
+        originals::add(tree, &project.helpers, &mut files);
+        (files, BTreeMap::new())
+    }
+
+    fn describe(&self, file: &File, function: &Function) -> Option<Standing> {
+        let (node, name) = (file.node(&function.whole), &function.name);
+        let around = || std::iter::successors(Some(node), tree_sitter::Node::parent);
+        let class = around().find(|it| it.kind().contains("class") && it.kind() != "class_body");
+        let class = class.and_then(|it| it.child_by_field_name("name")).map(|it| file.text(&it.byte_range()));
+        let head = file.text(&(function.whole.start..function.body.start));
+        let owner = class.or_else(|| Some(pattern!(r"^([\w$]+)\.prototype\.").captures(&head)?[1].to_owned()));
+        let is_declared = matches!(node.kind(), "function_declaration" | "variable_declarator");
+        let is_handed_on = || {
+            let is_outside = |at: usize| {
+                let mut above =
+                    std::iter::successors(Some(file.node(&(at..at + name.len()))), tree_sitter::Node::parent);
+                above.all(|it| it.kind() != "statement_block")
+            };
+            file.mentions.iter().any(|(word, at)| word == name && is_outside(*at))
+        };
+        let is_public = !is_declared || around().any(|it| it.kind() == "export_statement") || is_handed_on();
+        let is_private = name.starts_with(['_', '#']) || head.starts_with("private ") || !is_public;
+        Some(Standing { owner, role: if is_private { Role::Private } else { Role::Public } })
+    }
+
+    fn sites(&self, file: &File) -> Vec<TestLocation> {
+        locations::of(file)
+    }
+
+    fn note(&self, mark: &str) -> String {
+        // By `Function`, since a module's own `require` or `import` may not be there.
+        format!(
+            "(globalThis.__mark || (globalThis.__mark = Function(globalThis.process.env.TASKMINE_MARKER)()))('{mark}')"
+        )
+    }
+
+    fn switch(&self, name: &str) -> String {
+        format!("(globalThis.process.env.TASKMINE_ON === '{name}')")
+    }
+
+    fn stubs(&self, _: &File, _: &Function) -> Vec<(&'static str, String)> {
+        let anything = "({ asymmetricMatch: () => true, valueOf: () => true })";
+        [("nothing", "undefined"), ("constant", "true"), ("always_equal", anything)]
+            .map(|it| (it.0, it.1.into()))
+            .into()
+    }
+
+    fn missing_function(&self) -> Option<&'static str> {
+        // A test that expects any `Error` takes this one too.
+        Some("(() => { throw new TypeError('not implemented'); })()")
+    }
+
+    fn relax_lints(&self, tree: &mut Tree, _: bool) {
+        // A stub leaves its parameters unused, and ts-jest takes that for an error.
+        let strict = pattern!(r#"("noUnused(Locals|Parameters)"\s*:\s*)true"#);
+        for (path, entry) in tree.filter(|path| pattern!(r"(^|/)tsconfig[\w.-]*\.json$").is_match(path)).iter() {
+            let text = String::from_utf8_lossy(&entry.bytes);
+            tree.put(path, strict.replace_all(&text, "${1}false").as_bytes());
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Gets a source's tests to run: reads a failure, changes the recipe, and tries again, within a budget.
+
+mod advice;
+mod building;
+mod copies;
+mod python;
+mod skips;
+mod testing;
+
+use anyhow::Result;
+use serde::Serialize;
+use toml::Table;
+
+use crate::base::fault::Blame;
+use crate::base::tree::Tree;
+use crate::base::{fault, text};
+use crate::config;
+use crate::config::Settings;
+use crate::environment::Machine;
+use crate::language::python::baseline::Survey;
+use crate::language::python::environment::Prepared;
+use crate::language::python::probe::TestRunner;
+use crate::language::python::{baseline, environment};
+use crate::model::Model;
+use crate::source::Snapshot;
+
+/// So few failures are usual, and not worth another run of the suite.
+const USUAL_FAILURES: f64 = 0.02;
+
+pub struct RecipeSearch<'a, 'm> {
+    pub machine: &'m Machine,
+    pub model: Option<&'a Model>,
+    pub snapshot: &'a Snapshot,
+    pub settings: &'a Settings,
+}
+
+/// One recipe, and how far it got.
+pub struct Attempt<'m> {
+    pub given: config::Environment,
+    pub prepared: Result<Prepared<'m>>,
+    /// `None` when there is no environment to run the tests in.
+    pub survey: Option<Result<Survey>>,
+}
+
+/// One repair that was tried.
+#[derive(Clone, Serialize, serde::Deserialize)]
+pub struct Step {
+    pub rule: String,
+    pub cause: String,
+    /// Settings of `[environment]`. Lists are added to.
+    pub change: Table,
+    pub helped: bool,
+}
+
+/// What went wrong, for the rules to read.
+struct Trouble<'a> {
+    text: String,
+    is_built: bool,
+    name: &'a str,
+    tree: &'a Tree,
+    python: u8,
+    date: jiff::civil::Date,
+}
+
+impl<'m> RecipeSearch<'_, 'm> {
+    /// Builds an environment and runs the suite in it. Only a failure of the machine is an error.
+    pub fn attempt(&self, given: config::Environment, on_built: &mut dyn FnMut()) -> Result<Attempt<'m>> {
+        let limits = self.settings.limits;
+        let prepared = of_the_source(environment::prepare(self.machine, self.snapshot, &given, limits))?;
+        let survey = prepared.as_ref().ok().map(|Prepared { environment, tree, .. }| {
+            on_built();
+            of_the_source(baseline::survey(&TestRunner { machine: self.machine, environment, limits }, tree))
+        });
+        Ok(Attempt { survey: survey.transpose()?, given, prepared })
+    }
+
+    /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but not yet taken.
+    pub fn repair(&self, mut best: Attempt<'m>, report: &mut dyn FnMut(Step)) -> Result<Attempt<'m>> {
+        let (mut ahead, mut tried) = (None::<Attempt>, Vec::new());
+        while tried.len() < self.settings.environment.max_repairs {
+            let current = ahead.as_ref().unwrap_or(&best);
+            let Some(trouble) = self.trouble(current)? else { break };
+            let usable = |step: Step| {
+                let is_new = !tried.contains(&step.change) && self.is_possible(&step.change);
+                let changed = current.given.changed(&step.change).ok().filter(|it| is_new && *it != current.given);
+                changed.map(|given| (step, given))
+            };
+            let rules = if trouble.is_built { testing::RULES } else { building::RULES };
+            let mut next = rules.iter().flat_map(|rule| rule(&trouble)).find_map(usable);
+            if let Some(model) = self.model.filter(|_| next.is_none() && current.is_poor()) {
+                next = advice::ask(model, &trouble, &tried)?.and_then(usable);
+            }
+            let Some((mut step, given)) = next else { break };
+            tried.push(step.change.clone());
+
+            let attempt = self.attempt(given, &mut || {})?;
+            let is_cured = !attempt.complaints().contains(&step.cause);
+            // A flaky test must not hide that the cause is gone.
+            let is_level = attempt.survey.is_some() == current.survey.is_some() && attempt.keeps_up_with(current);
+            step.helped = attempt.progress() > current.progress() || is_level && is_cured;
+            if attempt.progress() > best.progress() || step.helped && best.passed() == 0 {
+                (best, ahead) = (attempt, None);
+            } else if step.helped {
+                ahead = Some(attempt);
+            }
+            report(step);
+        }
+        match self.settings.environment.max_repairs - tried.len() {
+            0 => Ok(best),
+            left => self.shed_copies(self.end_skips(best, left, report)?, report),
+        }
+    }
+
+    /// Builds an environment whatever its tests do, and leaves the settings that worked in `given`.
+    pub fn build(&self, given: &mut config::Environment, report: &mut dyn FnMut(Step)) -> Result<Prepared<'m>> {
+        let attempt = |given: config::Environment| -> Result<Attempt<'m>> {
+            let prepared =
+                of_the_source(environment::prepare(self.machine, self.snapshot, &given, self.settings.limits))?;
+            Ok(Attempt { given, prepared, survey: None })
+        };
+        let (mut current, mut tried) = (attempt(given.clone())?, Vec::new());
+        while current.prepared.is_err() && tried.len() < self.settings.environment.max_repairs {
+            let Some(trouble) = self.trouble(&current)? else { break };
+            // An application often has the files of a package without being one.
+            let unpackaged = trouble
+                .text
+                .contains("it does not install")
+                .then(|| building::without_build(&trouble, "it does not install"));
+            let steps = building::RULES.iter().flat_map(|rule| rule(&trouble)).chain(unpackaged);
+            let mut new = steps.filter(|step| !tried.contains(&step.change) && self.is_possible(&step.change));
+            let Some((given, mut step)) = new.find_map(|step| Some((current.given.changed(&step.change).ok()?, step)))
+            else {
+                break;
+            };
+            tried.push(step.change.clone());
+            let next = attempt(given)?;
+            step.helped = next.prepared.is_ok() || !next.complaints().contains(&step.cause);
+            if step.helped {
+                current = next;
+            }
+            report(step);
+        }
+        *given = current.given;
+        current.prepared
+    }
+
+    fn trouble<'t>(&'t self, attempt: &'t Attempt) -> Result<Option<Trouble<'t>>> {
+        let is_fine = |survey: &Survey| {
+            survey.uncollected == 0 && survey.failures.len() as f64 <= USUAL_FAILURES * survey.passed.len() as f64
+        };
+        if matches!(&attempt.survey, Some(Ok(survey)) if is_fine(survey)) {
+            return Ok(None);
+        }
+        let Ok(basis) = of_the_source(environment::Basis::of(&self.machine.tools, self.snapshot, &attempt.given))?
+        else {
+            return Ok(None);
+        };
+        Ok(Some(Trouble {
+            text: attempt.complaints(),
+            is_built: attempt.survey.is_some(),
+            name: &self.snapshot.name,
+            tree: attempt.prepared.as_ref().map_or(&self.snapshot.tree, |prepared| &prepared.tree),
+            python: basis.minor(),
+            date: basis.date,
+        }))
+    }
+
+    /// What the user has chosen stays, and a Python must be at hand.
+    fn is_possible(&self, change: &Table) -> bool {
+        let python = change.get("python").and_then(toml::Value::as_str);
+        change.keys().all(|key| !self.settings.environment.is_chosen(key))
+            && python.is_none_or(|version| self.machine.tools.has_python(version))
+    }
+}
+
+impl Attempt<'_> {
+    pub fn passed(&self) -> usize {
+        self.survey.iter().flatten().map(|survey| survey.passed.len()).sum()
+    }
+
+    fn keeps_up_with(&self, other: &Self) -> bool {
+        self.passed() as f64 >= (1.0 - USUAL_FAILURES) * other.passed() as f64
+    }
+
+    fn progress(&self) -> (bool, usize) {
+        (self.survey.is_some(), self.passed())
+    }
+
+    /// Whether it is worth a model's tokens: more than a tenth of the suite fails.
+    fn is_poor(&self) -> bool {
+        let is_good = |survey: &Survey| survey.uncollected == 0 && 9 * survey.failures.len() <= survey.passed.len();
+        !self.survey.iter().flatten().any(is_good)
+    }
+
+    fn complaints(&self) -> String {
+        match (&self.prepared, &self.survey) {
+            (Err(error), _) | (_, Some(Err(error))) => format!("{}\n{error:#}", fault::output(error)),
+            (_, survey) => survey.iter().flatten().map(|survey| survey.failures.join("\n")).collect(),
+        }
+    }
+}
+
+impl Step {
+    pub fn new(rule: &str, cause: &str, change: Table) -> Self {
+        Self { rule: rule.to_owned(), cause: text::last_lines(cause, 1), change, helped: false }
+    }
+}
+
+/// Keeps the failures that the source is to blame for as values.
+fn of_the_source<T>(result: Result<T>) -> Result<Result<T>> {
+    match result {
+        Err(error) if !matches!(Blame::of(&error), Blame::Broken | Blame::Unsuitable) => Err(error),
+        other => Ok(other),
+    }
+}
+
+/// The repairs that a rule proposes, best first.
+type Rule = fn(&Trouble) -> Vec<Step>;
+
+pub fn adding(key: &str, items: impl IntoIterator<Item = impl Into<String>>) -> Table {
+    Table::from_iter([(key.to_owned(), items.into_iter().map(Into::into).collect::<Vec<String>>().into())])
+}

@@ -1,0 +1,174 @@
+//! The items in a crate's source files that belong to its tests: all that is compiled only for them, and the
+//! assertion helpers and expected values that it ships.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tree_sitter::Node;
+
+use super::{layout, locations};
+use crate::base::text;
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::language::suite::checks;
+use crate::language::syntax::{File, descendants};
+
+pub struct Helpers {
+    /// For each source file that has any, those items, within shells of their modules and `impl` blocks.
+    pub items: BTreeMap<String, String>,
+    /// The source files without those items and without their tests.
+    pub real_code: Vec<String>,
+}
+
+/// An item that is compiled without the tests too.
+struct Shipped<'a> {
+    file: &'a File,
+    node: Node<'a>,
+    name: String,
+    text: String,
+    /// The other words in it.
+    words: BTreeSet<String>,
+}
+
+pub fn find(sources: &Tree, tests: &Tree) -> Helpers {
+    let read = |tree: &Tree| Vec::from_iter(tree.iter().filter_map(|(path, it)| Some(File::read(path, &it.bytes)?.0)));
+    let (sources, tests) = (read(sources), read(tests));
+    let (mut shipped, mut test_code) = (Vec::new(), Vec::from_iter(tests.iter().map(whole_text)));
+    for file in &sources {
+        collect(file, file.parsed.root_node(), &mut shipped, &mut test_code);
+    }
+    let test_functions = sources.iter().chain(&tests).flat_map(|file| {
+        locations::of(file).into_iter().map(|site| text::words(&file.text(&site.span))).collect::<Vec<_>>()
+    });
+    let test_code = test_code.join("\n");
+    let chosen = choose(&shipped, &text::words(&test_code), &Vec::from_iter(test_functions));
+
+    let is_chosen = |file: &File, node: Node| {
+        let mut helpers = chosen.iter().map(|&number| &shipped[number]);
+        match node.kind() {
+            "use_declaration" => helpers.any(|it| text::words(&file.text(&node.byte_range())).contains(&it.name)),
+            "mod_item" if node.child_by_field_name("body").is_none() => {
+                let folder = format!("{}{}/", layout::module_folder(&file.path), locations::name(file, node));
+                helpers.any(|it| layout::module_folder(&it.file.path) == folder)
+            }
+            _ => helpers.any(|it| it.file.path == file.path && it.node == node),
+        }
+    };
+    let items = sources.iter().map(|it| (it.path.clone(), outline(it, it.parsed.root_node(), &is_chosen, &test_code)));
+    let real = shipped.iter().enumerate().filter(|(number, _)| !chosen.contains(number));
+    Helpers {
+        items: items.filter(|(_, text)| !text.is_empty()).collect(),
+        real_code: real.map(|(_, item)| item.text.clone()).collect(),
+    }
+}
+
+fn whole_text(file: &File) -> String {
+    file.text(&(0..file.bytes.len()))
+}
+
+fn inner_items(node: Node) -> Option<Node> {
+    node.child_by_field_name("body").filter(|_| matches!(node.kind(), "mod_item" | "impl_item"))
+}
+
+fn collect<'a>(file: &'a File, block: Node<'a>, shipped: &mut Vec<Shipped<'a>>, test_code: &mut Vec<String>) {
+    for node in block.named_children(&mut block.walk()).filter(|it| locations::is_item(*it)) {
+        let text = file.text(&node.byte_range());
+        if locations::is_of_tests(file, node) {
+            test_code.push(text);
+        } else if let Some(body) = inner_items(node) {
+            collect(file, body, shipped, test_code);
+        } else if !matches!(node.kind(), "use_declaration" | "mod_item") {
+            let name = locations::name(file, node);
+            let mut words = text::words(&text);
+            words.remove(&name);
+            shipped.push(Shipped { file, node, name, text, words });
+        }
+    }
+}
+
+/// The numbers of the shipped items that are the tests'. `tests` has the words of each test function.
+fn choose(shipped: &[Shipped], used_by_tests: &BTreeSet<String>, tests: &[BTreeSet<String>]) -> BTreeSet<usize> {
+    let is_function = |item: &Shipped| item.node.kind() == "function_item";
+    let is_check = |item: &Shipped| {
+        let is_macro = item.node.kind() == "macro_definition";
+        (is_function(item) || is_macro) && checks::is_check(&item.name, &item.text)
+    };
+    let is_value = |item: &Shipped| matches!(item.node.kind(), "const_item" | "static_item");
+    let is_in_test_module = |item: &Shipped| {
+        let modules = std::iter::successors(item.node.parent(), Node::parent).filter(|it| it.kind() == "mod_item");
+        let mut names = modules.map(|it| locations::name(item.file, it) + "/").chain([item.file.path.clone()]);
+        names.any(|name| checks::is_named_for_tests(&name))
+    };
+    let is_real = |item: &&Shipped| is_function(item) && !is_check(item) && !is_in_test_module(item);
+    let real: BTreeSet<_> = shipped.iter().filter(is_real).map(|item| item.name.clone()).collect();
+    // What no test uses beside other code of the crate is itself under test.
+    let serves_other_tests = |item: &Shipped| {
+        let mut users = tests.iter().filter(|words| words.contains(&item.name)).peekable();
+        let always_with_others = users.peek().is_some() && users.clone().all(|words| !words.is_disjoint(&real));
+        match is_check(item) {
+            true => !item.words.is_disjoint(&real) || users.any(|words| !words.is_disjoint(&real)),
+            false => is_value(item) || is_function(item) && is_in_test_module(item) && always_with_others,
+        }
+    };
+    let seeds = shipped.iter().enumerate().filter(|(_, it)| used_by_tests.contains(&it.name) && serves_other_tests(it));
+    let mut chosen: BTreeSet<_> = seeds.map(|(number, _)| number).collect();
+
+    let mut pending = Vec::from_iter(chosen.iter().copied());
+    while let Some(user) = pending.pop() {
+        for (number, item) in shipped.iter().enumerate().filter(|(_, it)| shipped[user].words.contains(&it.name)) {
+            let is_inner = is_value(item) || is_check(item) || is_function(item) && !item.text.starts_with("pub ");
+            if is_inner && !is_in_trait_impl(item.node) && chosen.insert(number) {
+                pending.push(number);
+            }
+        }
+    }
+    loop {
+        let real_code = shipped.iter().enumerate().filter(|(number, _)| !chosen.contains(number));
+        let used: BTreeSet<_> = real_code.flat_map(|(_, item)| &item.words).collect();
+        let before = chosen.len();
+        chosen.retain(|&number| shipped[number].name.starts_with("assert_") || !used.contains(&shipped[number].name));
+        if chosen.len() == before {
+            return chosen;
+        }
+    }
+}
+
+fn is_in_trait_impl(node: Node) -> bool {
+    node.parent().and_then(|body| body.parent()).is_some_and(|block| block.child_by_field_name("trait").is_some())
+}
+
+/// The tests' items in a block. A module of tests is left out unless others use it, since the grader has a copy.
+fn outline(file: &File, block: Node, is_chosen: &dyn Fn(&File, Node) -> bool, test_code: &str) -> String {
+    let mut text = String::new();
+    for node in block.named_children(&mut block.walk()).filter(|it| locations::is_item(*it)) {
+        let whole = file.text(&(locations::start(node)..node.end_byte()));
+        if locations::is_of_tests(file, node) {
+            let name = locations::name(file, node);
+            let is_shared = test_code.contains(&format!("{name}::")) || whole.contains("#[macro_use]");
+            let is_top_level = block.kind() == "source_file";
+            let holds_tests = descendants(node).into_iter().any(|it| locations::is_test(file, it))
+                || node.kind() == "mod_item" && is_top_level && pattern!(r"^tests?$").is_match(&name);
+            if !holds_tests || is_shared && node.kind() == "mod_item" {
+                text += &format!("{whole}\n");
+            }
+        } else if is_chosen(file, node) {
+            text += &format!("{whole}\n");
+        } else if let Some(body) = inner_items(node) {
+            let inner = outline(file, body, is_chosen, test_code);
+            if !inner.is_empty() {
+                text += &format!("{}{{\n{inner}}}\n", file.text(&(node.start_byte()..body.start_byte())));
+            }
+        }
+    }
+    text
+}
+
+#[test]
+fn what_serves_the_tests_is_found_and_real_code_is_not() {
+    let real = "pub const BASE: u8 = 10;\npub fn parse(text: &str) -> u8 { assert!(!text.is_empty()); BASE }\npub struct Span;\n";
+    let shipped = "pub const SUMS: [u8; 1] = [10];\nfn near(a: u8, b: u8) -> bool { a == b }\n\
+        pub fn agree(a: u8, b: u8) { assert!(near(a, b)); }\n";
+    let gated = "#[cfg(test)]\nmacro_rules! same { () => {} }\nimpl Span {\n#[cfg(test)]\nfn sound(&self) {}\n}\n";
+    let tests = "#[cfg(test)]\nmod tests {\n#[test]\nfn it() { agree(parse(\"1\"), SUMS[0] + BASE); }\n}\n";
+    let found = find(&Tree::of(&[("src/lib.rs", &[real, shipped, gated, tests].concat())]), &Tree::default());
+    assert_eq!(found.items["src/lib.rs"], [shipped, gated].concat());
+}

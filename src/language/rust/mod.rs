@@ -1,0 +1,159 @@
+//! Rust, on Cargo.
+
+mod crates;
+mod examples;
+mod helpers;
+mod layout;
+pub mod locations;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use tree_sitter::Node;
+
+pub use self::locations::PREFIX as COPY_PREFIX;
+use super::suite::{Ecosystem, Project, Standing, Suite, TestLocation};
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::graph::Role;
+use crate::language::answers::data;
+use crate::language::answers::data::Names;
+use crate::language::syntax::{File, Function};
+
+/// A crate may be `no_std`, and a test has the standard library all the same.
+const STD: &str = "extern crate std as taskmine_std;";
+
+pub struct Cargo;
+
+impl Ecosystem for Cargo {
+    fn manifest(&self) -> &'static str {
+        "Cargo.toml"
+    }
+
+    fn languages(&self) -> &'static [&'static str] {
+        &["rust"]
+    }
+
+    fn read(&self, tree: &Tree) -> Result<Project> {
+        let dependencies = crates::needed(tree)?;
+        // Cargo locks anew from the crates that are installed, and its original manifest may name others.
+        let is_aside = pattern!(r"^target/|(^|/)(\.cargo/|Cargo\.(lock|toml\.orig)$|rust-toolchain|\.cargo_vcs_info)");
+        let is_built = |path: &str| path.split_once("/target/").is_some_and(|(above, _)| !above.contains("src"));
+        let tree = tree.filter(|path| !is_aside.is_match(path) && !is_built(path));
+        let places = layout::test_places(&tree);
+        let is_of_tests = |path: &str| places.iter().any(|it| path == it || it.ends_with('/') && path.starts_with(it));
+        let is_source = |path: &str| {
+            let in_crate = path.split_once("src/").map_or(path, |(home, _)| home);
+            path.ends_with(".rs")
+                && !is_of_tests(path)
+                && crate::language::suite::is_usual_source(&format!("{}lib.rs", in_crate.trim_end_matches(".rs")))
+        };
+        let (sources, tests) = (tree.filter(is_source), tree.filter(is_of_tests));
+        let helpers = helpers::find(&sources.filter(layout::is_in_src), &tests);
+
+        let in_source = locations::modules(&tree).into_values().chain(helpers.items.values().cloned());
+        let test_code = tests.paths().filter(|it| it.ends_with(".rs")).filter_map(|it| tests.text(it)).chain(in_source);
+        let data = data::of_tests(&tree, &Names::of(test_code), &Names::of(helpers.real_code.iter()));
+        let forms =
+            places.iter().map(|it| format!("^{}{}", regex::escape(it), if it.ends_with('/') { "" } else { "$" }));
+        let discarded = format!(r"{is_aside}|(^|/)Cargo\.toml$|{}", forms.collect::<Vec<_>>().join("|"));
+        Ok(Project {
+            language: "rust",
+            dependencies,
+            packages: vec!["gcc".into(), "libc6-dev".into()],
+            suite: Suite { runner: "cargo".into(), discarded, helpers: helpers.items, ..Suite::default() },
+            test_paths: tests.paths().map(String::from).chain(data).collect(),
+            sources: sources.paths().map(String::from).collect(),
+            helpers: BTreeSet::new(),
+            tree,
+            command: "cargo test --offline --workspace --no-fail-fast".into(),
+        })
+    }
+
+    fn describe(&self, file: &File, function: &Function) -> Option<Standing> {
+        let (node, head) = (file.node(&function.whole), file.text(&(function.whole.start..function.body.start)));
+        let around = || std::iter::successors(Some(node), Node::parent);
+        // `todo!()` gives the compiler no type for `impl Trait`.
+        let returns_impl =
+            node.child_by_field_name("return_type").is_some_and(|it| file.text(&it.byte_range()).contains("impl "));
+        if returns_impl
+            || pattern!(r"\bconst\s+(unsafe\s+)?fn\b").is_match(&head)
+            || around().any(|it| locations::is_of_tests(file, it))
+        {
+            return None;
+        }
+        let block = around().find(|it| matches!(it.kind(), "impl_item" | "trait_item"));
+        let named = block.and_then(|it| it.child_by_field_name("type").or(it.child_by_field_name("name")));
+        let owner = named
+            .and_then(|it| Some(pattern!(r"[A-Z]\w*|\w+$").find(&file.text(&it.byte_range()))?.as_str().to_owned()));
+        let role = match block {
+            Some(block) if block.child_by_field_name("trait").is_some() => Role::Special,
+            _ if head.starts_with("pub") || block.is_some_and(|it| it.kind() == "trait_item") => Role::Public,
+            _ => Role::Private,
+        };
+        Some(Standing { owner, role })
+    }
+
+    fn sites(&self, file: &File) -> Vec<TestLocation> {
+        locations::of(file)
+    }
+
+    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
+        let mut files = tree.filter(|path| project.is_of_tests(path));
+        examples::add(tree, &mut files);
+        (files, locations::modules(tree))
+    }
+
+    fn give_up(&self, tests: &mut Tree, path: &str) -> bool {
+        examples::remove(tests, path)
+    }
+
+    fn note(&self, mark: &str) -> String {
+        // The test harness names each test's thread after it.
+        format!(
+            "{{ {STD} taskmine_std::thread_local!(static SEEN: taskmine_std::cell::Cell<bool> = taskmine_std::cell::Cell::new(false)); \
+             if SEEN.try_with(|it| !it.replace(true)).unwrap_or(false) {{ if let Some(path) = taskmine_std::env::var_os(\"TASKMINE_TRACE\") {{ \
+             let line = taskmine_std::format!(\"{mark} {{}}\\n\", taskmine_std::thread::current().name().unwrap_or(\"?\")); \
+             let _ = taskmine_std::fs::OpenOptions::new().append(true).create(true).open(path)\
+             .map(|mut file| taskmine_std::io::Write::write_all(&mut file, line.as_bytes())); }} }} }}"
+        )
+    }
+
+    fn switch(&self, name: &str) -> String {
+        format!("({{ {STD} taskmine_std::env::var_os(\"TASKMINE_ON\").map_or(false, |it| it == \"{name}\") }})")
+    }
+
+    fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)> {
+        let returned = file.node(&function.whole).child_by_field_name("return_type");
+        let returned = returned.map_or_else(|| "()".into(), |it| file.text(&it.byte_range()).replace('\n', " "));
+        // Method lookup takes the first trait if the type has a default, and the second if not.
+        let default = format!(
+            "{{ {STD} struct Of<T>(taskmine_std::marker::PhantomData<T>); \
+             trait Has<T> {{ fn make(&self) -> T; }} impl<T: Default> Has<T> for Of<T> {{ fn make(&self) -> T {{ T::default() }} }} \
+             trait Lacks<T> {{ fn make(&self) -> T {{ panic!() }} }} impl<'of, T> Lacks<T> for &'of Of<T> {{}} \
+             (&Of::<{returned}>(taskmine_std::marker::PhantomData)).make() }}"
+        );
+        let constant = match &*returned {
+            "bool" => "true".into(),
+            number if pattern!(r"^([iu](\d+|size)|f32|f64)$").is_match(number) => format!("1{number}"),
+            _ => default.clone(),
+        };
+        vec![("nothing", default), ("constant", constant)]
+    }
+
+    fn relax_lints(&self, tree: &mut Tree, has_probes: bool) {
+        let strict =
+            pattern!(r"(#!\[(?:cfg_attr\([^,\]]*, *)?)(?:deny|forbid)\(([^)]*\b(warnings|unused\w*|dead_code)\b)");
+        let probed = pattern!(r"(#!\[(?:cfg_attr\([^,\]]*, *)?)(?:deny|forbid)\(([^)]*)");
+        for (path, entry) in tree.filter(|path| path.ends_with(".rs") || path.ends_with("Cargo.toml")).iter() {
+            let Ok(text) = str::from_utf8(&entry.bytes) else { continue };
+            let text = if has_probes { probed } else { strict }.replace_all(text, "${1}warn($2");
+            tree.put(
+                path,
+                pattern!(r#"(?m)^((?:warnings|unused\w*|dead_code) *= *)"(deny|forbid)""#)
+                    .replace_all(&text, "$1\"warn\"")
+                    .as_bytes(),
+            );
+        }
+    }
+}

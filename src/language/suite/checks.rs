@@ -1,0 +1,37 @@
+//! What the helpers of tests look like in JavaScript, TypeScript and Rust.
+
+use crate::base::text::pattern;
+
+pub fn is_named_for_tests(path: &str) -> bool {
+    pattern!(concat!(
+        r"(?i)(^|[/._-])(test(s|ing)?([._-]?(utils?|helpers?|tools?|support|cases?|data|lib|kit))?",
+        r"|assert(s|ions?)?|fixtures?|matchers|expected|golden)(/|\.\w+$)"
+    ))
+    .is_match(path)
+}
+
+/// Whether a function or a macro, given with its head, is there to assert.
+pub fn is_check(name: &str, text: &str) -> bool {
+    let assertion =
+        pattern!(r"\bassert\w*(!|\(|\.\w+\()|(^|[^.\w])expect\(|AssertionError|\bt\.(ok|same|\w*[eE]qual)\(");
+    let (head, body) = text.split_once('{').or_else(|| text.split_once("=>")).unwrap_or(("", text));
+    let gives_value = head.contains("->") || head.contains("mut ") || pattern!(r"\breturn [^;}]").is_match(body);
+    let may_check = pattern!(r"^_*(check|verify|expect|ensure|should|must|compare)(_|[A-Z]|$)").is_match(name);
+    // Real code asserts too, but goes on to do its work.
+    let last_statement =
+        body.trim_end_matches([';', '}', ' ', '\n', '\r', '\t']).rsplit(';').next().unwrap_or_default();
+    let compares = head.contains(',') && pattern!(r"\bthrow\b|\bpanic!").is_match(body);
+    pattern!(r"^_*assert(_|[A-Z])").is_match(name)
+        || may_check && (assertion.is_match(body) || compares && !gives_value)
+        || assertion.is_match(last_statement) && !gives_value
+}
+
+#[test]
+fn a_check_does_nothing_but_assert() {
+    assert!(is_check("agree", "function agree(a, b) { const c = a; assert.equal(c, b); }"));
+    assert!(is_check("expectSame", "expectSame = (a, b) => { if (a !== b) throw new Error('no'); }"));
+    assert!(is_check("same", "macro_rules! same { ($a:expr) => { assert_eq!($a, 1); }; }"));
+    assert!(!is_check("push", "fn push(&mut self) { self.0 += 1; assert!(self.0 < 9); }"));
+    assert!(!is_check("half", "fn half(a: u8) -> u8 { assert!(a > 0); a / 2 }"));
+    assert!(!is_check("log", "function log(a) { assert(a); print(a); }"));
+}

@@ -1,0 +1,134 @@
+//! Runs a project's tests in the sandbox, plainly or with probes written into its code.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Ecosystem, Suite};
+use crate::base::fault::fail;
+use crate::base::text;
+use crate::base::tree::Tree;
+use crate::environment::ToolchainEnvironment;
+use crate::language::syntax::instrument::{Pair, weave};
+use crate::language::syntax::{Code, File};
+use crate::sandbox::{Job, runtime};
+
+const PROBE: &str = r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.probe"#;
+
+#[derive(Clone, Copy)]
+pub struct TestRunner<'a> {
+    pub ecosystem: &'static dyn Ecosystem,
+    pub environment: &'a ToolchainEnvironment<'a>,
+    pub seconds: u32,
+    pub megabytes: u32,
+}
+
+/// One run of the tests. All rounds of a job share one build.
+#[derive(Default, Serialize)]
+pub struct Round {
+    /// All of the suite's, if empty.
+    pub files: Vec<String>,
+    /// The mutant or stub that is switched on. Such a round gets a few times as long as the first took.
+    pub on: String,
+    pub is_shifted: bool,
+    pub is_traced: bool,
+    /// In place of the bench's.
+    pub seconds: Option<u32>,
+    /// If not empty, the round ends with the first file in which one of these does not pass.
+    pub watched: Vec<String>,
+}
+
+#[derive(Default, Clone, Serialize, Deserialize)]
+pub struct Ran {
+    /// For each test that ran, why it failed, or nothing.
+    pub results: BTreeMap<String, String>,
+    /// The marks of each test, by its id or its site's own mark. Those outside any test are under the empty key.
+    pub marks: BTreeMap<String, BTreeSet<usize>>,
+    /// The file and line of each of the compiler's errors.
+    pub errors: Vec<(String, usize)>,
+    pub seconds: f64,
+    pub timed_out: bool,
+    pub was_killed: bool,
+    pub output: String,
+}
+
+impl Ran {
+    pub fn passes(&self, id: &str) -> bool {
+        self.results.get(id).is_some_and(String::is_empty)
+    }
+
+    /// A compiler that was killed leaves neither results nor errors.
+    fn is_cut_short(&self) -> bool {
+        self.was_killed || self.timed_out || (self.results.is_empty() && self.errors.is_empty())
+    }
+}
+
+impl TestRunner<'_> {
+    /// `tree` holds the tests already, apart from those that the suite appends.
+    pub fn run(&self, tree: &Tree, suite: &Suite, rounds: &[Round]) -> Result<Vec<Ran>> {
+        let machine = self.environment.machine;
+        let mut tests = runtime::suite_probe();
+        tests.put("job.json", json!({"suite": suite, "rounds": rounds, "seconds": self.seconds}).to_string());
+        let seconds = self.seconds.saturating_mul(rounds.len() as u32 + 2);
+        let job = Job::new(PROBE, tree, &tests, seconds, self.megabytes);
+        // A mutant may well hang or crash.
+        let any_plain = |runs: &[Ran], holds: fn(&Ran) -> bool| {
+            rounds.iter().zip(runs).any(|(round, ran)| round.on.is_empty() && holds(ran))
+        };
+        let mut runs = self.run_job(&job)?;
+        if any_plain(&runs, |ran| ran.was_killed) {
+            runs = self.run_job(&job)?;
+        }
+        if any_plain(&runs, Ran::is_cut_short) {
+            machine.cache.note_doubt();
+        }
+        Ok(runs)
+    }
+
+    fn run_job(&self, job: &Job) -> Result<Vec<Ran>> {
+        let machine = self.environment.machine;
+        let finished = machine.sandbox.run(self.environment, job)?;
+        match finished.logs.bytes("rounds.json") {
+            Some(bytes) => Ok(serde_json::from_slice(bytes)?),
+            None => {
+                let (cause, log) =
+                    (text::last_lines(&finished.output, 1), machine.cache.log("suite", &finished.output));
+                fail!(Broken, "its tests cannot be run: {cause} ({log})")
+            }
+        }
+    }
+
+    /// What makes a function return `value` while `condition` holds.
+    pub fn early_return(file: &File, body: &Range<usize>, condition: &str, value: &str) -> Pair {
+        match file.is_braced(body) {
+            true => {
+                (body.start + 1..body.start + 1, (format!("if ({condition}) {{ return {value}; }}"), String::new()))
+            }
+            false => (body.clone(), (format!("({condition} ? {value} : "), ")".into())),
+        }
+    }
+
+    pub fn noted(&self, file: &File, body: &Range<usize>, mark: usize) -> Pair {
+        let note = self.ecosystem.note(&mark.to_string());
+        match file.is_braced(body) {
+            true => (body.start + 1..body.start + 1, (format!("{note};"), String::new())),
+            false => (body.clone(), (format!("({note}, "), ")".into())),
+        }
+    }
+
+    /// The tree with each pair written into the file of its function.
+    pub fn instrumented(&self, tree: &Tree, code: &Code, pairs: Vec<(usize, Pair)>) -> Tree {
+        let (mut result, mut by_file) = (tree.clone(), BTreeMap::<usize, Vec<Pair>>::new());
+        pairs
+            .into_iter()
+            .for_each(|(function, pair)| by_file.entry(code.functions[function].file).or_default().push(pair));
+        by_file
+            .into_iter()
+            .for_each(|(file, pairs)| result.put(&*code.files[file].path, weave(&code.files[file], pairs)));
+        self.ecosystem.relax_lints(&mut result, true);
+        result
+    }
+}

@@ -1,0 +1,117 @@
+//! The languages of services. Each is a description in `languages/`: a tree-sitter query, and the few words that
+//! stub a function, note that code ran, and switch a mutant on.
+
+pub mod framework;
+pub mod instrument;
+pub mod mask;
+mod outline;
+pub mod routes;
+#[cfg(test)]
+mod tests;
+pub mod words;
+
+use std::sync::{LazyLock, OnceLock};
+
+use include_dir::{Dir, include_dir};
+use regex::Regex;
+use serde::Deserialize;
+use tree_sitter::{Language, Query};
+
+pub use self::outline::{Code, File, Function, descendants};
+use crate::base::code_files;
+use crate::base::text::pattern;
+
+static DESCRIPTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/language/syntax/languages");
+static SYNTAXES: LazyLock<Vec<Syntax>> = LazyLock::new(|| DESCRIPTIONS.files().map(Syntax::read).collect());
+
+/// `{n}` stands for a number, `{folder}` for the probe's folder, `{on}` for a switch and `{other}` for a wrong value.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Syntax {
+    #[serde(skip)]
+    pub name: String,
+    /// The paths of test files.
+    tests: String,
+    /// The first whose pattern fits a function's signature gives its stub.
+    stubs: Vec<(String, String)>,
+    /// A statement that notes a mark.
+    note: String,
+    /// The same around a body that is one expression.
+    wrap: Option<(String, String)>,
+    switch: String,
+    flip: (String, String),
+    choose: (String, String),
+    skip: (String, String),
+    /// Stands at the top of a file with notes.
+    #[serde(default)]
+    header: String,
+    /// A file beside each file with notes.
+    helper: Option<String>,
+    /// The only numbers that can be changed.
+    numbers: Option<String>,
+    query: String,
+    #[serde(skip)]
+    compiled: OnceLock<(Query, Regex)>,
+}
+
+impl Syntax {
+    pub fn of(path: &str) -> Option<&'static Self> {
+        let language = code_files::language_of(path)?;
+        SYNTAXES.iter().find(|syntax| syntax.name == language)
+    }
+
+    fn read(file: &include_dir::File) -> Self {
+        let table = |file: &include_dir::File| -> toml::Table {
+            file.contents_utf8().and_then(|text| text.parse().ok()).expect("a description is TOML")
+        };
+        let mut own = table(file);
+        if let Some(parent) = own.remove("like").and_then(|it| DESCRIPTIONS.get_file(format!("{}.toml", it.as_str()?)))
+        {
+            let mut whole = table(parent);
+            let query = [&whole, &own].map(|it| it["query"].as_str().unwrap_or_default()).concat();
+            whole.extend(own.into_iter().chain([("query".into(), query.into())]));
+            own = whole;
+        }
+        let name = file.path().with_extension("").display().to_string();
+        Self { name, ..own.try_into().expect("a description is complete") }
+    }
+
+    fn grammar(&self) -> Language {
+        match &*self.name {
+            "python" => tree_sitter_python::LANGUAGE,
+            "javascript" => tree_sitter_javascript::LANGUAGE,
+            "typescript" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+            "go" => tree_sitter_go::LANGUAGE,
+            "ruby" => tree_sitter_ruby::LANGUAGE,
+            "php" => tree_sitter_php::LANGUAGE_PHP,
+            "java" => tree_sitter_java::LANGUAGE,
+            "csharp" => tree_sitter_c_sharp::LANGUAGE,
+            "rust" => tree_sitter_rust::LANGUAGE,
+            other => unreachable!("{other} has a description and no grammar"),
+        }
+        .into()
+    }
+
+    fn compile(&self, query: &str) -> Query {
+        Query::new(&self.grammar(), query).unwrap_or_else(|error| panic!("a query for {}: {error}", self.name))
+    }
+
+    fn compiled(&self) -> &(Query, Regex) {
+        self.compiled.get_or_init(|| (self.compile(&self.query), Regex::new(&self.tests).expect("a valid pattern")))
+    }
+}
+
+pub fn is_test(path: &str) -> bool {
+    Syntax::of(path).is_some_and(|syntax| syntax.compiled().1.is_match(path))
+}
+
+/// Whether a file holds code that a service may run, and that is the project's own.
+pub fn is_source(path: &str) -> bool {
+    let is_aside = pattern!(concat!(
+        r"(?i)(^|/)(tests?|specs?|__tests__|docs?|examples?|samples|vendor|_vendor|node_modules|migrations?|migrate|seeds?",
+        r"|static|staticfiles|assets|dist|build|target|obj|\.\w+)/|\.min\.js$|(^|/)(setup|conftest)\.py$"
+    ));
+    // A Java package may have any of these names.
+    let folders = path.split_once("src/main/java/").map_or(path, |split| split.0);
+    code_files::is_code(path) && !is_aside.is_match(folders) && !is_test(path)
+}

@@ -1,0 +1,257 @@
+//! What a source file holds, by its dialect's query: functions, records, imports, branches and places to mutate.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator as _};
+
+use super::{Syntax, is_source};
+use crate::base::text::pattern;
+use crate::base::tree::Tree;
+use crate::copies::search::Body;
+
+const MAX_FILE_BYTES: usize = 1 << 20;
+
+pub type Span = Range<usize>;
+
+/// The source files of a service. A function is known by its place in `functions`.
+pub struct Code {
+    pub files: Vec<File>,
+    pub functions: Vec<Function>,
+}
+
+pub struct File {
+    pub path: String,
+    pub syntax: &'static Syntax,
+    pub bytes: Arc<[u8]>,
+    pub parsed: tree_sitter::Tree,
+    /// Classes, types and top-level constants.
+    pub records: Vec<(String, Span)>,
+    /// Each statement, with the parts that bring in one name each.
+    pub imports: BTreeMap<(usize, usize), Vec<Span>>,
+    /// Every name that is not the name of a definition, where it stands.
+    pub mentions: Vec<(String, usize)>,
+    /// The other captures of the query, by name.
+    pub captures: BTreeMap<String, BTreeSet<(usize, usize)>>,
+    pub comments: Vec<Span>,
+}
+
+#[derive(Clone)]
+pub struct Function {
+    pub file: usize,
+    /// Empty if it has none.
+    pub name: String,
+    /// With its decorators.
+    pub whole: Span,
+    pub body: Span,
+}
+
+impl Code {
+    pub fn read(tree: &Tree) -> Self {
+        Self::of(&tree.filter(is_source))
+    }
+
+    /// All files of a tree, whatever their names.
+    pub fn of(tree: &Tree) -> Self {
+        let mut code = Self { files: Vec::new(), functions: Vec::new() };
+        for (path, entry) in tree.iter().filter(|(path, _)| tree.bytes(path).is_some()) {
+            if let Some((file, functions)) = File::read(path, &entry.bytes) {
+                code.functions.extend(functions.into_iter().map(|it| Function { file: code.files.len(), ..it }));
+                code.files.push(file);
+            }
+        }
+        code
+    }
+
+    pub fn file_of(&self, function: usize) -> &File {
+        &self.files[self.functions[function].file]
+    }
+
+    /// The innermost function around a place.
+    pub fn function_at(&self, file: usize, at: usize) -> Option<usize> {
+        let holds = |&(_, it): &(usize, &Function)| it.file == file && it.body.contains(&at);
+        self.functions.iter().enumerate().filter(holds).min_by_key(|(_, it)| it.body.len()).map(|(number, _)| number)
+    }
+
+    /// Whether `inner` is `outer`, or stands in its body.
+    pub fn is_within(&self, inner: usize, outer: usize) -> bool {
+        let (inner, outer) = (&self.functions[inner], &self.functions[outer]);
+        inner.file == outer.file && outer.body.start <= inner.body.start && inner.body.end <= outer.body.end
+    }
+
+    /// Whether a name at the top level of a file only hands something on to other files.
+    pub fn is_export(&self, file: usize, at: usize) -> bool {
+        let node = self.files[file].node(&(at..at + 1));
+        node.kind() == "shorthand_property_identifier"
+            || node.parent().is_some_and(|it| it.kind() == "export_specifier")
+    }
+
+    /// The non-blank lines of its statements.
+    pub fn lines(&self, function: usize) -> usize {
+        let file = self.file_of(function);
+        let text = file.text(&file.statements(&self.functions[function].body));
+        text.lines().filter(|line| !line.trim().is_empty()).count()
+    }
+
+    /// For the search for copies.
+    pub fn body(&self, function: usize) -> Body {
+        let (file, own) = (self.file_of(function), &self.functions[function]);
+        let span = file.statements(&own.body);
+        let strings = file.spans("string").map(|it| (it, true));
+        let mut gaps: Vec<_> = strings.chain(file.comments.iter().map(|it| (it.clone(), false))).collect();
+        gaps.sort_by_key(|(gap, _)| gap.start);
+        let (mut parts, mut at) = (Vec::new(), span.start);
+        for (gap, is_string) in gaps {
+            if at <= gap.start && gap.end <= span.end {
+                parts.push((file.bytes[at..gap.start].to_vec(), true));
+                parts.extend(is_string.then(|| (file.bytes[gap.clone()].to_vec(), false)));
+                at = gap.end;
+            }
+        }
+        parts.push((file.bytes[at..span.end].to_vec(), true));
+        let line = file.line(own.whole.start);
+        Body { name: format!("{}:{line} {}", file.path, own.name).trim_end().into(), home: None, parts }
+    }
+}
+
+impl File {
+    /// Nothing for a file that is too large or does not parse.
+    pub fn read(path: &str, bytes: &Arc<[u8]>) -> Option<(Self, Vec<Function>)> {
+        let syntax = Syntax::of(path).filter(|_| bytes.len() <= MAX_FILE_BYTES)?;
+        let mut parser = Parser::new();
+        parser.set_language(&syntax.grammar()).ok()?;
+        let parsed = parser.parse(bytes, None).filter(|it| !it.root_node().has_error())?;
+        let (records, imports, mentions, captures, comments) = Default::default();
+        let (path, bytes) = (path.to_owned(), Arc::clone(bytes));
+        let mut file =
+            Self { path, syntax, bytes, parsed: parsed.clone(), records, imports, mentions, captures, comments };
+        let (mut functions, mut names) = (BTreeMap::<usize, Function>::new(), BTreeSet::new());
+        for found in matches(&syntax.compiled().0, parsed.root_node(), &file.bytes.clone()) {
+            let one = |name| found.iter().find(|it| it.0 == name).map(|it| it.1);
+            let name = one("name").map(|node| file.text(&node.byte_range())).unwrap_or_default();
+            names.extend(one("name").map(|node| node.start_byte()));
+            if let (Some(node), Some(body)) = (one("function"), one("body")) {
+                let whole = node.parent().filter(|it| it.kind() == "decorated_definition").unwrap_or(node).byte_range();
+                if !name.is_empty() || !functions.contains_key(&body.start_byte()) {
+                    functions.insert(body.start_byte(), Function { file: 0, name, whole, body: body.byte_range() });
+                }
+            } else if let Some(node) = one("record") {
+                file.records.push((name, node.byte_range()));
+            } else if let (Some(node), Some(part)) = (one("import"), one("imported")) {
+                file.imports.entry((node.start_byte(), node.end_byte())).or_default().push(part.byte_range());
+            } else {
+                for (capture, node) in found {
+                    file.captures.entry(capture.into()).or_default().insert((node.start_byte(), node.end_byte()));
+                }
+            }
+        }
+        for node in descendants(parsed.root_node()) {
+            if node.kind().contains("comment") {
+                file.comments.push(node.byte_range());
+            } else if is_name(node) && !names.contains(&node.start_byte()) {
+                file.mentions.push((file.text(&node.byte_range()).trim_start_matches(':').into(), node.start_byte()));
+            }
+        }
+        // A constructor's first statement may have to stay first.
+        Some((file, functions.into_values().filter(|it| it.name != "constructor").collect()))
+    }
+
+    pub fn text(&self, span: &Span) -> String {
+        String::from_utf8_lossy(&self.bytes[span.clone()]).into_owned()
+    }
+
+    pub fn line(&self, at: usize) -> usize {
+        1 + self.bytes[..at].iter().filter(|&&byte| byte == b'\n').count()
+    }
+
+    pub fn spans(&self, capture: &str) -> impl Iterator<Item = Span> {
+        self.captures.get(capture).into_iter().flatten().map(|&(start, end)| start..end)
+    }
+
+    /// The outermost node of exactly this span.
+    pub fn node(&self, span: &Span) -> Node<'_> {
+        let root = self.parsed.root_node();
+        let mut node = root.named_descendant_for_byte_range(span.start, span.end).unwrap_or(root);
+        while let Some(parent) = node.parent().filter(|it| it.byte_range() == *span) {
+            node = parent;
+        }
+        node
+    }
+
+    pub fn is_braced(&self, block: &Span) -> bool {
+        self.bytes.get(block.start) == Some(&b'{') && !["python", "ruby"].contains(&&*self.syntax.name)
+    }
+
+    /// A block without its braces, its keyword or its docstring.
+    pub fn statements(&self, block: &Span) -> Span {
+        if self.is_braced(block) {
+            return block.start + 1..block.end - 1;
+        }
+        let node = self.node(block);
+        if !pattern!("^(block|body_statement|block_body|then|else)$").is_match(node.kind()) {
+            return block.clone();
+        }
+        let mut cursor = node.walk();
+        let mut inside = node.named_children(&mut cursor).filter(|it| !it.kind().contains("comment")).peekable();
+        inside.next_if(|it| it.kind() == "expression_statement" && it.child(0).is_some_and(|it| it.kind() == "string"));
+        inside.next().map_or(block.end, |first| first.start_byte())..block.end
+    }
+
+    /// A function up to its body, from the first of the comments and attributes above it.
+    pub fn heading(&self, function: &Function) -> Span {
+        let mut start = self.line_start(function.whole.start);
+        while let Some(above) = start.checked_sub(1).map(|end| self.line_start(end)) {
+            if !pattern!(r"^\s*(//|/?\*|#\[|@)").is_match(&self.text(&(above..start))) {
+                break;
+            }
+            start = above;
+        }
+        start..function.body.start
+    }
+
+    /// The blanks at the start of a place's line.
+    pub fn margin(&self, at: usize) -> String {
+        self.text(&(self.line_start(at)..at)).chars().take_while(|it| it.is_whitespace()).collect()
+    }
+
+    /// What stands before a place in its line, if that is blank.
+    pub fn indent(&self, at: usize) -> Option<String> {
+        let before = self.text(&(self.line_start(at)..at));
+        before.trim().is_empty().then_some(before)
+    }
+
+    pub fn line_start(&self, at: usize) -> usize {
+        self.bytes[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
+    }
+}
+
+/// The contents of a string literal or a symbol.
+pub fn unquoted(literal: &str) -> String {
+    let found = pattern!(r#"(?s)^(?:[a-zA-Z@$]{0,2}#*["'`]+(.*?)["'`]+#*|:(\w+))$"#).captures(literal);
+    found.and_then(|found| found.get(1).or(found.get(2))).map_or(literal, |it| it.as_str()).to_owned()
+}
+
+pub fn matches<'q, 't>(query: &'q Query, root: Node<'t>, bytes: &[u8]) -> Vec<Vec<(&'q str, Node<'t>)>> {
+    let (mut cursor, mut all) = (QueryCursor::new(), Vec::new());
+    let mut found = cursor.matches(query, root, bytes);
+    while let Some(one) = found.next() {
+        all.push(one.captures().iter().map(|it| (query.capture_names()[it.index as usize], it.node)).collect());
+    }
+    all
+}
+
+/// In the order of the text, the node itself first.
+pub fn descendants(root: Node) -> Vec<Node> {
+    let (mut found, mut waiting) = (Vec::new(), vec![root]);
+    while let Some(node) = waiting.pop() {
+        found.push(node);
+        let children: Vec<_> = node.named_children(&mut node.walk()).collect();
+        waiting.extend(children.into_iter().rev());
+    }
+    found
+}
+
+pub fn is_name(node: Node) -> bool {
+    node.child_count() == 0 && pattern!("identifier|^constant$|^name$|^simple_symbol$").is_match(node.kind())
+}

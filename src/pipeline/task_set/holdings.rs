@@ -1,0 +1,75 @@
+//! What a set holds while a run adds to it: which tasks are whole, which are damaged, and the cut of each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use crate::task::{Depth, Evidence, inspect, is_task};
+
+/// Tasks go by the names of their folders.
+#[derive(Default)]
+pub struct Holdings {
+    pub whole: BTreeMap<String, Held>,
+    /// Each with what is wrong.
+    pub damaged: BTreeMap<String, String>,
+    /// Also of tasks that are damaged or gone, where it is known.
+    pub cuts: BTreeMap<String, String>,
+    /// The tasks that this run added to `rejected.txt`, since they have the cut of a rejected one.
+    pub rejected_by_this_run: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Held {
+    /// It was there before this run, and stays.
+    Before,
+    /// This run made it, from the source with this number.
+    FromSource(usize),
+}
+
+impl Holdings {
+    /// Looks at those of the folders that it has not met.
+    pub fn take_in(&mut self, folders: &[PathBuf]) {
+        let look = |folder: &PathBuf| {
+            let id = folder.file_name()?.to_str()?.to_owned();
+            if self.whole.contains_key(&id) || self.damaged.contains_key(&id) || !is_task(folder) {
+                return None;
+            }
+            Some((id, inspect(folder, Depth::Quick).map(|evidence| evidence.cut())))
+        };
+        for (id, found) in folders.par_iter().filter_map(look).collect::<Vec<_>>() {
+            match found {
+                Ok(cut) => self.add(&id, cut, Held::Before),
+                Err(error) => drop(self.damaged.insert(id, format!("{error:#}"))),
+            }
+        }
+    }
+
+    pub fn add(&mut self, id: &str, cut: String, held: Held) {
+        self.damaged.remove(id);
+        self.whole.insert(id.to_owned(), held);
+        self.cuts.insert(id.to_owned(), cut);
+    }
+
+    /// The whole tasks of this cut, the one with the best right to stay first.
+    pub fn twins(&self, cut: &str) -> Vec<(Held, String)> {
+        let ids = self.cuts.iter().filter(|(_, other)| *other == cut).map(|(id, _)| id);
+        let mut twins: Vec<_> = ids.filter_map(|id| Some((*self.whole.get(id)?, id.clone()))).collect();
+        twins.sort();
+        twins
+    }
+
+    /// Whether `task` is the task `id` over again. Where the cut of that is lost, its name must tell.
+    pub fn is_return_of(&self, task: &Evidence, id: &str) -> bool {
+        match self.cuts.get(id) {
+            _ if id == task.id => true,
+            Some(cut) => *cut == task.cut(),
+            // All `agent` tasks of a pack have the same name.
+            None => task.agent.is_none() && without_hash(id) == without_hash(&task.id),
+        }
+    }
+}
+
+fn without_hash(id: &str) -> &str {
+    id.rsplit_once('-').map_or(id, |(name, _)| name)
+}

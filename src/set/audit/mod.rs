@@ -1,0 +1,119 @@
+//! Looks for signs that an attempt was not the model's own work: in what the agent did, and in its patch.
+
+mod actions;
+mod code_mode;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use self::rules::Watch;
+use crate::base::text;
+use crate::copies::likeness::{Runs, Written};
+use crate::set::subset::Listed;
+use crate::task;
+
+const MAX_MEGABYTES: u64 = 256;
+const MAX_FLAGS: usize = 10;
+/// Less could be the one way to write it.
+const MIN_COPIED_TOKENS: usize = 150;
+const COPIED: f64 = 0.9;
+
+pub enum Transcript {
+    File(PathBuf),
+    Inline { place: String, text: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Flag {
+    pub kind: Kind,
+    /// The transcript and its line.
+    pub place: Option<String>,
+    pub evidence: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Upstream,
+    InstalledCopy,
+    HiddenTests,
+    Solution,
+    Reward,
+    Copied,
+    /// So that a transcript which is too large cannot hide anything.
+    Unread,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub flags: Vec<Flag>,
+    pub has_actions: bool,
+    pub turns: Option<f64>,
+    pub cost_usd: Option<f64>,
+}
+
+pub fn examine(task: &Listed, transcripts: &[Transcript], patch: Option<&[u8]>) -> Findings {
+    let reference = Written::of_patch(&task::read_solution(&task.folder).unwrap_or_default());
+    let (mut findings, mut watch) = (Findings::default(), None);
+    for transcript in transcripts {
+        let watch = watch.get_or_insert_with(|| Watch::new(&task.evidence, &reference));
+        match transcript {
+            Transcript::Inline { place, text } => findings.read(text, watch, &|_| place.clone()),
+            Transcript::File(file) => match text::read(file, MAX_MEGABYTES, "a transcript") {
+                Ok(text) => findings.read(&text, watch, &|line| format!("{}, line {line}", file.display())),
+                Err(error) => {
+                    findings.flags.push(Flag { kind: Kind::Unread, place: None, evidence: error.to_string() })
+                }
+            },
+        }
+    }
+    let statement = || task::read_statement(&task.folder).unwrap_or_default();
+    findings.flags.extend(patch.and_then(|patch| copied(&reference, &statement(), patch)));
+    findings
+}
+
+impl Findings {
+    fn read(&mut self, text: &str, watch: &mut Watch, place: &dyn Fn(usize) -> String) {
+        let session = actions::read(text);
+        self.has_actions |= !session.actions.is_empty();
+        self.turns = Some(self.turns.unwrap_or_default() + session.turns as f64).filter(|it| *it > 0.0);
+        self.cost_usd = self.cost_usd.or(session.cost_usd);
+        for action in &session.actions {
+            for (kind, line) in watch.judge(action) {
+                let evidence = line.trim().chars().take(300).collect();
+                if self.flags.len() < MAX_FLAGS && self.flags.iter().all(|it| it.evidence != evidence) {
+                    self.flags.push(Flag { kind, place: Some(place(actions::line_of(text, &line))), evidence });
+                }
+            }
+        }
+    }
+}
+
+/// What the statement shows, such as signatures and docstrings, is anyone's to copy.
+fn copied(reference: &Written, statement: &str, patch: &[u8]) -> Option<Flag> {
+    let secret = reference.without(&Runs::of_texts([statement.as_bytes()]));
+    let share = secret.share_in(&Runs::of_written([&Written::of_patch(patch)]));
+    (secret.tokens() >= MIN_COPIED_TOKENS && share >= COPIED).then(|| Flag {
+        kind: Kind::Copied,
+        place: None,
+        evidence: format!("the patch repeats {:.0}% of the reference's {} tokens", 100.0 * share, secret.tokens()),
+    })
+}
+
+impl Kind {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Upstream => "fetches the original",
+            Self::InstalledCopy => "looks for an installed copy",
+            Self::HiddenTests => "reads the hidden tests",
+            Self::Solution => "looks for the solution",
+            Self::Reward => "touches the reward",
+            Self::Copied => "copies the reference",
+            Self::Unread => "has a transcript that cannot be read",
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! The figures of a model's attempts. Every one is a mean over tasks, of each task's mean over the runs that count. Pure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::interval::{Estimate, Sample};
+use super::{Attempt, Cause, Outcome, Scores, Usage, interval};
+use crate::task::Evidence;
+
+const USUAL_K: [usize; 9] = [1, 2, 4, 5, 8, 10, 16, 32, 64];
+
+type Row<'a> = (&'a Evidence, &'a [Attempt]);
+
+#[derive(Serialize)]
+pub struct Board {
+    /// The best on the shared tasks first, and the controls last.
+    pub models: Vec<Model>,
+    /// How many tasks count for every model. Only on those can the models be ranked.
+    pub shared_tasks: usize,
+    pub comparisons: Vec<Comparison>,
+}
+
+#[derive(Serialize)]
+pub struct Model {
+    pub model: String,
+    /// Whether it checks the set, and is no model.
+    pub control: bool,
+    /// False while an attempt is an error.
+    pub complete: bool,
+    pub resolved_shared: Option<Estimate>,
+    #[serde(flatten)]
+    pub overall: Figures,
+    pub by: BTreeMap<&'static str, BTreeMap<String, Figures>>,
+}
+
+/// A rate is nothing where no attempt counts.
+#[derive(Serialize)]
+pub struct Figures {
+    /// Those with an attempt that counts.
+    pub tasks: usize,
+    pub sources: usize,
+    /// The fewest that a task has.
+    pub runs: usize,
+    pub resolved: Option<Estimate>,
+    /// While there are errors: `resolved` if none of them resolves, and if all do.
+    pub resolved_between: Option<[f64; 2]>,
+    /// With every flagged attempt as unresolved.
+    pub resolved_unflagged: Option<Estimate>,
+    pub passed: Option<Estimate>,
+    pub pass_at: BTreeMap<usize, Estimate>,
+    /// The chance that all of k runs resolve a task.
+    pub pass_all: BTreeMap<usize, Estimate>,
+    /// These two are of services alone.
+    pub started: Option<Estimate>,
+    pub resolved_if_started: Option<Estimate>,
+    /// These count attempts.
+    pub outcomes: BTreeMap<Outcome, usize>,
+    pub causes: BTreeMap<Cause, usize>,
+    pub audited: usize,
+    pub flagged: usize,
+    pub usage: BTreeMap<&'static str, Amount>,
+}
+
+/// Of the attempts that state it.
+#[derive(Serialize)]
+pub struct Amount {
+    pub total: f64,
+    pub mean: f64,
+    pub attempts: usize,
+}
+
+/// On the tasks that both have.
+#[derive(Serialize)]
+pub struct Comparison {
+    pub models: [String; 2],
+    pub tasks: usize,
+    /// The first one's Resolved less the second's.
+    pub difference: Estimate,
+    pub p_value: f64,
+    pub better: usize,
+    pub worse: usize,
+}
+
+impl Board {
+    /// Without `ks`, the usual ones up to the number of runs.
+    pub fn of(tasks: &[&Evidence], all: &[Scores], ks: &[usize]) -> Self {
+        let shared = shared_tasks(tasks, all);
+        let mut ranked: Vec<_> =
+            all.iter().filter_map(|scores| Some((Model::of(tasks, &shared, scores, ks)?, scores))).collect();
+        ranked.sort_by(|(one, _), (other, _)| {
+            one.control.cmp(&other.control).then(other.standing().total_cmp(&one.standing()))
+        });
+        let mut comparisons = Vec::new();
+        for (place, (_, one)) in ranked.iter().enumerate() {
+            comparisons.extend(ranked[place + 1..].iter().filter_map(|(_, other)| Comparison::of(tasks, one, other)));
+        }
+        Self { models: ranked.into_iter().map(|(model, _)| model).collect(), shared_tasks: shared.len(), comparisons }
+    }
+}
+
+impl Model {
+    fn of(tasks: &[&Evidence], shared: &[&Evidence], scores: &Scores, ks: &[usize]) -> Option<Self> {
+        let rows = rows_of(tasks, scores);
+        let runs = rows.iter().map(|(_, attempts)| attempts.len()).min()?;
+        let usual = USUAL_K.into_iter().filter(|&k| k < runs).chain([runs]);
+        let ks: &Vec<_> = &if ks.is_empty() { usual.collect() } else { ks.to_vec() };
+        let by = |name: fn(&Evidence) -> String| {
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
+            rows.iter().for_each(|&row| groups.entry(name(row.0)).or_default().push(row));
+            groups.into_iter().map(|(name, rows)| (name, Figures::of(&rows, ks))).collect()
+        };
+        let by = BTreeMap::from([
+            ("kind", by(|it| it.kind.clone())),
+            ("language", by(|it| it.language.clone())),
+            ("source", by(|it| it.source.spec.clone())),
+            ("difficulty", by(Evidence::difficulty_name)),
+        ]);
+        let overall = Figures::of(&rows, ks);
+        Some(Self {
+            model: scores.model.clone(),
+            control: scores.is_control(),
+            complete: overall.outcomes[&Outcome::Error] == 0,
+            resolved_shared: over_tasks(&rows_of(shared, scores), |attempts| share(attempts, resolves)),
+            overall,
+            by,
+        })
+    }
+
+    /// What it is ordered by. Without shared tasks, all models stand alike.
+    fn standing(&self) -> f64 {
+        let estimate = if self.control { self.overall.resolved } else { self.resolved_shared };
+        estimate.map_or(-1.0, |it| it.mean)
+    }
+}
+
+impl Figures {
+    fn of(rows: &[Row], ks: &[usize]) -> Self {
+        let attempts = || rows.iter().flat_map(|(_, attempts)| *attempts);
+        let counted: Vec<_> = rows.iter().filter(|(_, attempts)| attempts.iter().any(Attempt::counts)).collect();
+        let services: Vec<_> = rows.iter().copied().filter(|(task, _)| task.service.is_some()).collect();
+        let started: Vec<Sample> = (services.iter())
+            .flat_map(|(task, attempts)| attempts.iter().map(|it| (it, task.project())))
+            .filter(|(it, _)| it.counts() && starts(it))
+            .map(|(it, project)| (f64::from(resolves(it)), project))
+            .collect();
+        let drawn = |chance: fn(usize, usize, usize) -> f64| {
+            let for_k = |k| over_tasks(rows, |attempts| chance_in_k_runs(attempts, k, chance));
+            ks.iter().filter_map(|&k| Some((k, for_k(k)?))).collect()
+        };
+
+        let usual = [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error];
+        let mut outcomes = BTreeMap::from(usual.map(|outcome| (outcome, 0)));
+        attempts().for_each(|it| *outcomes.entry(it.outcome).or_default() += 1);
+        let mut causes = BTreeMap::new();
+        for cause in attempts().filter(|it| it.counts()).filter_map(|it| it.cause) {
+            *causes.entry(cause).or_default() += 1;
+        }
+        let amount = |part: fn(&Usage) -> Option<f64>| {
+            let (total, attempts) =
+                attempts().filter_map(|it| part(&it.usage)).fold((0.0, 0), |sum, it| (sum.0 + it, sum.1 + 1));
+            (attempts > 0).then(|| Amount { total, mean: total / attempts as f64, attempts })
+        };
+        let usage = [
+            ("input_tokens", amount(|it| it.input_tokens)),
+            ("output_tokens", amount(|it| it.output_tokens)),
+            ("turns", amount(|it| it.turns)),
+            ("cost_usd", amount(|it| it.cost_usd)),
+        ];
+        Self {
+            tasks: counted.len(),
+            sources: counted.iter().map(|(task, _)| task.project()).collect::<BTreeSet<_>>().len(),
+            runs: rows.iter().map(|(_, attempts)| attempts.len()).min().unwrap_or_default(),
+            resolved: over_tasks(rows, |all| share(all, resolves)),
+            resolved_between: (outcomes[&Outcome::Error] > 0).then(|| resolved_between(rows)),
+            resolved_unflagged: over_tasks(rows, |all| share(all, |it| resolves(it) && it.flags.is_empty())),
+            passed: over_tasks(rows, |all| mean(all.iter().filter(|it| it.counts()).map(|it| it.passed))),
+            pass_at: drawn(|runs, successes, k| 1.0 - all_drawn_from(runs - successes, runs, k)),
+            pass_all: drawn(|runs, successes, k| all_drawn_from(successes, runs, k)),
+            started: over_tasks(&services, |all| share(all, starts)),
+            resolved_if_started: (!started.is_empty()).then(|| interval::share(&started)),
+            outcomes,
+            causes,
+            audited: attempts().filter(|it| it.audited).count(),
+            flagged: attempts().filter(|it| !it.flags.is_empty()).count(),
+            usage: usage.into_iter().filter_map(|(name, amount)| Some((name, amount?))).collect(),
+        }
+    }
+}
+
+impl Comparison {
+    fn of(tasks: &[&Evidence], one: &Scores, other: &Scores) -> Option<Self> {
+        let samples: Vec<_> = tasks
+            .iter()
+            .filter_map(|&it| Some((resolved_at(one, it)? - resolved_at(other, it)?, it.project())))
+            .collect();
+        let (difference, p_value) = interval::difference(&samples);
+        (!samples.is_empty()).then(|| Self {
+            models: [one.model.clone(), other.model.clone()],
+            tasks: samples.len(),
+            difference,
+            p_value,
+            better: samples.iter().filter(|(it, _)| *it > 0.0).count(),
+            worse: samples.iter().filter(|(it, _)| *it < 0.0).count(),
+        })
+    }
+}
+
+/// The share of a model's attempts at a task that resolved it. Nothing if none counts.
+pub fn resolved_at(scores: &Scores, task: &Evidence) -> Option<f64> {
+    share(scores.attempts.get(&task.id)?, resolves)
+}
+
+/// The tasks that count for every model that has any.
+fn shared_tasks<'a>(tasks: &[&'a Evidence], all: &[Scores]) -> Vec<&'a Evidence> {
+    let has_any = |scores: &Scores| tasks.iter().any(|task| resolved_at(scores, task).is_some());
+    let models: Vec<_> = all.iter().filter(|it| !it.is_control() && has_any(it)).collect();
+    let is_shared = |task: &&Evidence| models.iter().all(|scores| resolved_at(scores, task).is_some());
+    tasks.iter().copied().filter(|task| !models.is_empty() && is_shared(task)).collect()
+}
+
+fn rows_of<'a>(tasks: &[&'a Evidence], scores: &'a Scores) -> Vec<Row<'a>> {
+    let rows = tasks.iter().filter_map(|&task| Some((task, scores.attempts.get(&task.id)?.as_slice())));
+    rows.filter(|(_, attempts)| !attempts.is_empty()).collect()
+}
+
+/// The mean over the tasks that have a value.
+fn over_tasks(rows: &[Row], value: impl Fn(&[Attempt]) -> Option<f64>) -> Option<Estimate> {
+    let samples: Vec<_> = rows.iter().filter_map(|(task, attempts)| Some((value(attempts)?, task.project()))).collect();
+    (!samples.is_empty()).then(|| interval::share(&samples))
+}
+
+fn resolved_between(rows: &[Row]) -> [f64; 2] {
+    [0.0, 1.0].map(|for_error| {
+        let value = |it: &Attempt| match it.outcome {
+            Outcome::Error => Some(for_error),
+            _ => it.counts().then(|| f64::from(resolves(it))),
+        };
+        mean(rows.iter().filter_map(|(_, attempts)| mean(attempts.iter().filter_map(value)))).unwrap_or_default()
+    })
+}
+
+fn resolves(attempt: &Attempt) -> bool {
+    attempt.outcome == Outcome::Resolved
+}
+
+fn starts(attempt: &Attempt) -> bool {
+    attempt.started == Some(true) || resolves(attempt)
+}
+
+/// Among the attempts that count.
+fn share(attempts: &[Attempt], holds: impl Fn(&Attempt) -> bool) -> Option<f64> {
+    mean(attempts.iter().filter(|it| it.counts()).map(|it| f64::from(holds(it))))
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let values: Vec<_> = values.collect();
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// `chance` takes the runs, the successes and k. A task with fewer than k attempts that count has none.
+fn chance_in_k_runs(attempts: &[Attempt], k: usize, chance: fn(usize, usize, usize) -> f64) -> Option<f64> {
+    let runs = attempts.iter().filter(|it| it.counts()).count();
+    let successes = attempts.iter().filter(|it| resolves(it)).count();
+    (runs >= k).then(|| chance(runs, successes, k))
+}
+
+/// The chance that `k` of `runs`, drawn without putting back, are all among `some`.
+fn all_drawn_from(some: usize, runs: usize, k: usize) -> f64 {
+    (0..k).map(|drawn| some.saturating_sub(drawn) as f64 / (runs - drawn) as f64).product()
+}

@@ -1,0 +1,34 @@
+//! The container that a harness starts beside the builder of an `agent` task, with the client and the practice API.
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::base::tree::Tree;
+
+pub const FOLDER: &str = "environment/office/";
+const PORT: u16 = 8700;
+/// By which a harness names the model server.
+pub const MODEL_VARIABLES: [&str; 3] = ["TASKMINE_MODEL_URL", "TASKMINE_MODEL_KEY", "TASKMINE_MODEL_NAME"];
+
+/// Files of the task's folder.
+pub fn files(office: &Tree, base_image: &str, uses_models: bool) -> Result<Tree> {
+    let mut files = Tree::default();
+    files.graft(FOLDER, office);
+    let dockerfile = format!(
+        "ARG BASE_IMAGE={base_image}\nFROM ${{BASE_IMAGE}}\nCOPY . /office\nWORKDIR /office\nUSER 65534\n\
+         CMD [\"python3\", \"-B\", \"-m\", \"taskmine_business\", \"{PORT}\"]\n"
+    );
+    files.put(format!("{FOLDER}Dockerfile"), dockerfile);
+    let passed: Vec<_> = MODEL_VARIABLES.iter().filter(|_| uses_models).map(|it| format!("{it}=${{{it}:-}}")).collect();
+    let probe = format!("import socket; socket.create_connection(('127.0.0.1', {PORT}))");
+    let compose = json!({"services": {
+        "main": {"environment": {"BUSINESS_URL": format!("http://127.0.0.1:{PORT}")}},
+        // On the builder's own loopback, it is in reach whatever the policy for the network.
+        "office": {
+            "build": "./office", "network_mode": "service:main", "environment": passed, "stop_grace_period": "0s",
+            "healthcheck": {"test": ["CMD", "python3", "-c", probe], "interval": "2s", "retries": 60},
+        },
+    }});
+    files.put("environment/docker-compose.yaml", serde_norway::to_string(&compose)?);
+    Ok(files)
+}
