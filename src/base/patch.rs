@@ -8,17 +8,27 @@ use git2::{
     Delta, Diff, DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions, Signature, Time,
 };
 
+use crate::base::digest::Digest;
 use crate::base::tree::{Mode, Tree};
 
 /// The address on the first commit of every workspace.
 pub const WORKSPACE_AUTHOR: &str = "taskmine@example.invalid";
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Difference {
     pub patch: Vec<u8>,
     pub files: usize,
     /// The non-blank lines that the patch adds, trimmed.
     pub added: Vec<Vec<u8>>,
+}
+
+impl Difference {
+    /// Stands for the added lines in any order, so that it survives code being moved about.
+    pub fn content_hash(&self) -> String {
+        let mut lines: Vec<_> = self.added.iter().collect();
+        lines.sort();
+        format!("sha256:{}", lines.into_iter().fold(Digest::default(), Digest::with).hex())
+    }
 }
 
 /// The patch that gives `from` the text files of `to`. It removes none.

@@ -53,7 +53,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         if !global.quiet {
             warn!("building {}", task.evidence.id);
         }
-        engine.build(&image, &task.blueprint(base)?, &tools, settings.docker.build_network)?;
+        engine.build(&image, &task.blueprint(base)?, &tools.cache, &tools.index, settings.docker.build_network)?;
         let seconds = started.elapsed().as_millis() as f64 / 1000.0;
         if arguments.push {
             engine.push(&image)?;

@@ -8,7 +8,7 @@ use super::output::{quoted, warn};
 use super::{Global, YES, output};
 use crate::base::fault::fail;
 use crate::base::patch;
-use crate::task::{Evidence, Task};
+use crate::task::{Grader, Task};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,15 +27,15 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
     if let Err(error) = fs_err::create_dir_all(dir) {
         fail!(Usage, "{error}; give a folder that you can write");
     }
-    patch::check_out(&workspace, dir)?;
+    patch::check_out(workspace, dir)?;
     if global.json {
         output::json(&serde_json::json!({"task": task.evidence.id, "workspace": dir.to_string_lossy()}))?;
     } else if !global.quiet {
-        let command = match &task.evidence {
-            Evidence { service: Some(_), .. } => "sh -c 'start-service & sh'",
-            Evidence { agent: Some(_), .. } => "python practice.py",
-            Evidence { runner: Some(_), .. } => "sh",
-            _ => "python -m pytest",
+        let command = match task.evidence.grader {
+            Grader::Scenarios => "sh -c 'start-service & sh'",
+            Grader::Conversations => "python practice.py",
+            Grader::Suite => "sh",
+            Grader::Pytest => "python -m pytest",
         };
         let (statement, task, dir) = (quoted(&folder.join("instruction.md")), quoted(folder), quoted(dir));
         warn!("The statement is {statement}. Edit the files in {dir}, then:");

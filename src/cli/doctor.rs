@@ -18,7 +18,7 @@ pub fn main(global: &Global) -> Result<u8> {
     let tools = Arc::new(Toolbox::new(&cache)?);
     let checks = [
         ("cache", cache.check_room().map(|free| format!("{}, {} GiB free", cache.root().display(), free >> 30))),
-        ("sandbox", sandbox::open(&config.settings, &tools).and_then(|opened| describe(opened, &cache))),
+        ("sandbox", sandbox::open(&config.settings, &cache, &tools.index).and_then(|opened| describe(opened, &cache))),
         ("index", tools.index.require_upload_times("pytest").map(|()| tools.index.describe())),
         ("uv", tools.uv_program().map(|program| program.display().to_string())),
         ("python", tools.python_versions().map(|versions| versions.join(", "))),

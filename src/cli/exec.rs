@@ -13,7 +13,7 @@ use crate::base::tree::Tree;
 use crate::config::Flags;
 use crate::kind::agent::domain::BESIDE;
 use crate::sandbox::{GitSettings, Job, SET_ASIDE};
-use crate::task::Task;
+use crate::task::{Grader, Task};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,16 +39,17 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let workspace = match &arguments.workspace {
         Some(folder) if folder.is_dir() => fs_err::canonicalize(folder)?,
         Some(folder) => fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display()),
-        None => patch::check_out(&task.workspace()?, scratch.path()).map(|()| scratch.path().to_owned())?,
+        None => patch::check_out(task.workspace()?, scratch.path()).map(|()| scratch.path().to_owned())?,
     };
-    let (script, mut tests) = (if task.evidence.agent.is_some() { BESIDE } else { r#"exec "$@""# }, Tree::default());
-    if task.evidence.agent.is_some() {
+    let (script, mut tests) =
+        (if task.evidence.grader == Grader::Conversations { BESIDE } else { r#"exec "$@""# }, Tree::default());
+    if task.evidence.grader == Grader::Conversations {
         tests = task.grader().filter(|path| path.ends_with(".py"));
-        tests.graft("", &task.office());
+        tests.graft("", &task.sidecar());
     }
     let seconds = arguments.timeout.unwrap_or(u32::MAX);
     let mut job = Job::new(script, &Tree::default(), &tests, seconds, task.evidence.environment.memory_megabytes);
-    job.relay = machine.relay_for(&task.evidence)?;
+    job.relay = machine.model_relay(task.evidence.uses_models())?;
     let git_settings = arguments.workspace.as_ref().map(|_| GitSettings::read(&workspace));
     let ending = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job);
     // Also when the command was interrupted.

@@ -11,9 +11,7 @@ use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES, output};
 use crate::base::fault::{Blame, fail};
 use crate::base::text::count;
 use crate::config::{AgentNetwork, Config, Flags, KindName, Template};
-use crate::copies::novelty::Excluded;
 use crate::environment::Toolbox;
-use crate::kind::{agent, backend, feature, native, package};
 use crate::model::Usage;
 use crate::pipeline::cluster::Mines;
 use crate::pipeline::task_set::{TaskSet, rejected, seed};
@@ -95,7 +93,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     let mut requests = requests(&arguments.sources, list)?;
     let specs = specs_of(&requests);
     let mut config = global.whole_config(flags, &Vec::from_iter(specs.iter().filter_map(|spec| local_folder(spec))))?;
-    for template in [feature::TEMPLATE, package::TEMPLATE, backend::TEMPLATE, agent::TEMPLATE, native::TEMPLATE] {
+    for template in crate::config::templates::OF_STATEMENTS {
         Template::load(&config.settings.statement.prompts, template)?;
     }
 
@@ -116,7 +114,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     if settings.task.agent_network == AgentNetwork::Open && !global.quiet {
         warn!("warning: agent_network is \"open\", so an agent in a harness can download the answer");
     }
-    let excluded = &Excluded::read(&settings.run.exclude)?;
+    let excluded = &crate::pipeline::read_excluded(&settings.run.exclude)?;
     let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
     let listener = &|source, event: Event| progress.show(source, &event);
     let run = |site: &dyn Executor, tools: &Toolbox, set: &TaskSet| {
@@ -235,7 +233,7 @@ fn close(record: &RunRecord, set: &Path, kinds: &[KindName]) -> Result<()> {
     let others = KindName::ALL.into_iter().filter(|kind| !kinds.contains(kind) && *kind != KindName::Agent);
     let is_service = record.sources.iter().any(|source| source.service.is_some());
     let others: Vec<_> = others.filter(|kind| kind.is_of_service() == is_service).map(KindName::name).collect();
-    let has_code = record.sources.iter().any(|source| source.stable_tests > 0 && !source.is_native);
+    let has_code = record.sources.iter().any(|source| source.stable_tests > 0 && !source.has_own_runner);
     if has_code && !others.is_empty() {
         say!(
             "Other kinds that suit {}: --kinds {}",

@@ -110,8 +110,8 @@ impl Risk {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Config, DEFAULTS};
     use super::*;
+    use crate::config::{Config, DEFAULTS};
 
     fn config(text: &str, origin: Origin) -> Config {
         Config::parse(text, origin, &Flags::default()).unwrap()

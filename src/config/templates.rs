@@ -26,6 +26,8 @@ const BUILT_IN: [(&str, &str); 11] = [
     ("docstrings", include_str!("../../prompts/docstrings.md")),
     ("overview", include_str!("../../prompts/overview.md")),
 ];
+/// The templates that statements are made from.
+pub const OF_STATEMENTS: [&str; 5] = ["feature", "native", "package", "backend", "agent"];
 const MAX_BYTES: u64 = 1 << 20;
 
 pub struct Template {

@@ -1,130 +1,162 @@
 //! How old a source's code is, and which of it is too old or already in an earlier set.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::fmt;
 use std::sync::Mutex;
 
 use anyhow::Result;
 use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
 
+use super::history::History;
+use super::likeness::{Runs, Written};
 use crate::base::digest::{Digest, sha256};
 use crate::base::fault::fail;
-use crate::base::interrupt;
+use crate::base::patch::Difference;
 use crate::base::sync::Hold as _;
-use crate::config::Settings;
-use crate::copies::history::History;
-use crate::copies::likeness::{Runs, Written};
-use crate::environment::Machine;
-use crate::kind::Dropped;
 use crate::source::{Snapshot, Spec};
-use crate::task;
-use crate::task::{Age, Depth, Evidence, Task};
 
-/// Code of which so much stands elsewhere is not new.
-const KNOWN: f64 = 0.5;
+/// Code is not new if this share of it stands elsewhere.
+const KNOWN_SHARE: f64 = 0.5;
 
 /// What the sets of `--exclude` hold.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Excluded {
-    hashes: BTreeSet<String>,
+    content_hashes: BTreeSet<String>,
     code: Runs,
 }
 
 pub struct Novelty<'a> {
-    date: Date,
+    snapshot_date: Date,
     excluded: &'a Excluded,
+    /// All solutions that a domain pack gives share most of their code, and none of it is old.
+    is_generated: bool,
     /// The day of `--since`, and the code of that day.
     since: Option<(Date, Runs)>,
     history: Option<History<'a>>,
+    /// By the hash of a patch.
     ages: Mutex<HashMap<String, Age>>,
 }
 
-impl Excluded {
-    pub fn read(sets: &[PathBuf]) -> Result<Self> {
-        let mut excluded = Self::default();
-        for folder in sets.iter().map(|set| task::list(set)).collect::<Result<Vec<_>>>()?.concat() {
-            interrupt::check()?;
-            excluded.hashes.insert(task::inspect(&folder, Depth::Quick)?.content_hash);
-            excluded.code.add(&Written::of_patch(&task::read_solution(&folder)?));
-        }
-        Ok(excluded)
-    }
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Age {
+    /// The day by which half of the solution's code was there.
+    pub written: String,
+    /// `blame`, `releases`, or `snapshot`, which says only that it is not newer.
+    pub by: String,
+}
 
-    pub fn holds(&self, task: &Evidence) -> bool {
-        self.hashes.contains(&task.content_hash)
+/// Why a solution is not new.
+#[derive(Debug, Clone)]
+pub enum Staleness {
+    SameAsExcluded,
+    /// An excluded set holds this share of its code.
+    LikeExcluded(f64),
+    /// It is not known to be written after this day.
+    TooOld(Date),
+}
+
+impl Excluded {
+    pub fn add(&mut self, content_hash: String, solution: &[u8]) {
+        self.content_hashes.insert(content_hash);
+        self.code.add(&Written::of_patch(solution));
     }
 
     pub fn digest(&self) -> String {
-        Digest::default().with_json(&self.hashes).hex()
+        Digest::default().with_json(&self.content_hashes).hex()
     }
 }
 
 impl<'a> Novelty<'a> {
     pub fn of(
-        (spec, snapshot): (&'a Spec, &'a Snapshot),
-        machine: &'a Machine,
-        settings: &Settings,
+        spec: &Spec,
+        snapshot: &Snapshot,
+        history: Option<History<'a>>,
+        since: Option<Date>,
         excluded: &'a Excluded,
     ) -> Result<Self> {
-        let history = History::of(spec, snapshot, (&machine.cache, &machine.tools.index, settings.source.limits()))?;
-        let mut novelty = Self { date: snapshot.date, excluded, since: None, history, ages: Mutex::default() };
-        // What a domain gives is always new.
-        let Some(day) = settings.cut.since().filter(|_| !matches!(spec, Spec::Domain(_))) else { return Ok(novelty) };
-        if snapshot.date <= day {
-            fail!(
-                Unsuitable,
-                "it is of {}, so none of it was written after {day}; name a newer version",
-                snapshot.date
-            );
-        }
-        let Some(history) = &novelty.history else {
-            fail!(
-                Unsuitable,
-                "--since needs a history; name a release or a git repository (in a shallow one, run `git fetch --unshallow`)"
-            );
+        let is_generated = matches!(spec, Spec::Domain(_));
+        let since = match since.filter(|_| !is_generated) {
+            Some(day) => Some((day, code_on(day, snapshot, history.as_ref())?)),
+            None => None,
         };
-        let earlier = Runs::of_texts(history.on(day)?.iter().map(|(_, entry)| &entry.bytes[..]));
-        novelty.since = Some((day, earlier));
-        Ok(novelty)
+        Ok(Self { snapshot_date: snapshot.date, excluded, is_generated, since, history, ages: Mutex::default() })
     }
 
     /// Whether a function is to stay out of every cut.
-    pub fn is_stale(&self, text: impl FnOnce() -> String) -> bool {
-        if self.since.is_none() && self.excluded.hashes.is_empty() {
+    pub fn is_stale(&self, function_text: impl FnOnce() -> String) -> bool {
+        if self.since.is_none() && self.excluded.content_hashes.is_empty() {
             return false;
         }
-        let code = Written::of_text(text().as_bytes());
-        self.since.iter().map(|(_, earlier)| earlier).chain([&self.excluded.code]).any(|it| code.share_in(it) >= KNOWN)
+        let code = Written::of_text(function_text().as_bytes());
+        let is_old = self.since.as_ref().is_some_and(|(_, earlier)| code.share_in(earlier) >= KNOWN_SHARE);
+        is_old || code.share_in(&self.excluded.code) >= KNOWN_SHARE
     }
 
     pub fn age(&self, patch: &[u8]) -> Result<Age> {
-        let (key, ages) = (sha256(patch), || self.ages.hold());
-        if let Some(age) = ages().get(&key) {
+        let key = sha256(patch);
+        if let Some(age) = self.ages.hold().get(&key) {
             return Ok(age.clone());
         }
-        let history = self.history.as_ref();
-        let written = history.map(|it| it.written(&Written::of_patch(patch))).transpose()?.flatten();
-        let age = match history.zip(written) {
-            Some((history, day)) => Age { written: day.to_string(), by: history.method().into() },
-            None => Age { written: self.date.to_string(), by: Age::UNKNOWN.into() },
-        };
-        ages().insert(key, age.clone());
+        let mut age = Age { written: self.snapshot_date.to_string(), by: Age::UNKNOWN.into() };
+        if let Some(history) = &self.history
+            && let Some(day) = history.written(&Written::of_patch(patch))?
+        {
+            age = Age { written: day.to_string(), by: history.method().into() };
+        }
+        self.ages.hold().insert(key, age.clone());
         Ok(age)
     }
 
     /// The whole of a solution can be old or known although none of its functions was found to be.
-    pub fn objection(&self, task: &Task) -> Result<Option<Dropped>> {
-        let (code, evidence) = (Written::of_patch(task.solution()?), &task.evidence);
-        let dropped = |reason: &str, detail| Some(Dropped { reason: reason.into(), detail });
-        let held = code.share_in(&self.excluded.code);
-        Ok(match &self.since {
-            _ if held >= KNOWN || self.excluded.holds(evidence) => {
-                dropped("excluded", format!("an earlier set holds {:.0}% of its code", 100.0 * held))
-            }
-            Some((day, earlier)) if !evidence.is_written_after(*day) || code.share_in(earlier) >= KNOWN => {
-                dropped("too old", format!("most of its code is not known to be written after {day}"))
-            }
-            _ => None,
-        })
+    pub fn staleness(&self, solution: &Difference) -> Result<Option<Staleness>> {
+        if self.excluded.content_hashes.contains(&solution.content_hash()) {
+            return Ok(Some(Staleness::SameAsExcluded));
+        }
+        if self.is_generated {
+            return Ok(None);
+        }
+        let code = Written::of_patch(&solution.patch);
+        let excluded_share = code.share_in(&self.excluded.code);
+        if excluded_share >= KNOWN_SHARE {
+            return Ok(Some(Staleness::LikeExcluded(excluded_share)));
+        }
+        let Some((day, earlier)) = &self.since else { return Ok(None) };
+        let is_dated_later = self.age(&solution.patch)?.day().is_some_and(|written| written > *day);
+        let is_new = is_dated_later && code.share_in(earlier) < KNOWN_SHARE;
+        Ok((!is_new).then_some(Staleness::TooOld(*day)))
     }
+}
+
+impl Age {
+    pub const UNKNOWN: &str = "snapshot";
+
+    /// The day on which the code was written, if a history showed it.
+    pub fn day(&self) -> Option<Date> {
+        self.written.parse().ok().filter(|_| self.by != Self::UNKNOWN)
+    }
+}
+
+impl fmt::Display for Staleness {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::SameAsExcluded => write!(out, "an earlier set has the same solution"),
+            Self::LikeExcluded(share) => write!(out, "an earlier set holds {:.0}% of its code", 100.0 * share),
+            Self::TooOld(day) => write!(out, "most of its code is not known to be written after {day}"),
+        }
+    }
+}
+
+fn code_on(day: Date, snapshot: &Snapshot, history: Option<&History>) -> Result<Runs> {
+    if snapshot.date <= day {
+        fail!(Unsuitable, "it is of {}, so none of it was written after {day}; name a newer version", snapshot.date);
+    }
+    let Some(history) = history else {
+        fail!(
+            Unsuitable,
+            "--since needs a history; name a release or a git repository (in a shallow one, run `git fetch --unshallow`)"
+        );
+    };
+    let files = history.on(day)?;
+    Ok(Runs::of_texts(files.iter().map(|(_, entry)| &entry.bytes[..])))
 }

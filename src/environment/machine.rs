@@ -8,7 +8,6 @@ use crate::base::cache::Cache;
 use crate::config::{BuildNetwork, Settings};
 use crate::environment::Toolbox;
 use crate::sandbox::{Relay, Sandbox};
-use crate::task::Evidence;
 use crate::{config, model, sandbox};
 
 pub struct Machine {
@@ -28,7 +27,7 @@ impl Machine {
     pub fn open(settings: &Settings) -> Result<Self> {
         let cache = Self::cache(settings)?;
         let tools = Arc::new(Toolbox::new(&cache)?);
-        let (sandbox, fallback) = sandbox::open(settings, &tools)?;
+        let (sandbox, fallback) = sandbox::open(settings, &cache, &tools.index)?;
         let docker = (settings.docker.build_network, settings.run.workers(), OnceLock::new());
         Ok(Self {
             sandbox,
@@ -50,17 +49,19 @@ impl Machine {
         Self { base_image: None, ..self }
     }
 
-    /// The way to the user's model server, for a task that has models on its price list.
-    pub fn relay_for(&self, task: &Evidence) -> Result<Option<Relay>> {
-        if task.agent.as_ref().is_some_and(|it| !it.models.is_empty()) { model::relay(&self.model) } else { Ok(None) }
+    /// The way to the user's model server, for a job that needs one.
+    pub fn model_relay(&self, is_needed: bool) -> Result<Option<Relay>> {
+        if is_needed { model::relay(&self.model) } else { Ok(None) }
     }
 
     /// The Docker sandbox, whichever is the usual one.
     pub fn engine_sandbox(&self) -> Result<&dyn Sandbox> {
         let (network, workers, opened) = &self.docker;
         if opened.get().is_none() {
-            let _ = opened
-                .set(sandbox::open_docker(&self.tools, *network, *workers).context("`deploy` tasks need Docker")?);
+            let _ = opened.set(
+                sandbox::open_docker(&self.cache, &self.tools.index, *network, *workers)
+                    .context("`deploy` tasks need Docker")?,
+            );
         }
         Ok(&**opened.get().expect("it was just set"))
     }

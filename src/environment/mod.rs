@@ -3,6 +3,7 @@
 pub mod base;
 mod image;
 mod install;
+mod installed;
 pub mod interpreter;
 mod machine;
 pub mod servers;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::base::{base_image, base_image_like_this_machine};
 pub use self::image::{package_steps, variable_steps, workspace_steps};
+pub use self::installed::installed_copies;
 pub use self::machine::Machine;
 pub use self::toolbox::Toolbox;
 pub use self::toolchain::ToolchainEnvironment;

@@ -25,14 +25,14 @@ const IGNORED_VARIABLES: &str = "VIRTUAL_ENV CONDA_PREFIX UV_PYTHON UV_SYSTEM_PY
 
 pub struct Toolbox {
     pub cache: Arc<Cache>,
-    pub index: Index,
+    pub index: Arc<Index>,
     pub interpreters: Interpreters,
     uv: OnceLock<PathBuf>,
 }
 
 impl Toolbox {
     pub fn new(cache: &Arc<Cache>) -> Result<Self> {
-        let index = Index::from_user_settings()?;
+        let index = Arc::new(Index::from_user_settings()?);
         Ok(Self { cache: Arc::clone(cache), index, interpreters: Interpreters::default(), uv: OnceLock::new() })
     }
 

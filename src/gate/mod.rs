@@ -1,106 +1,166 @@
-//! The gates. Each reads nothing but the task, so mining and `verify` prove the same thing.
+//! The seven gates. Each judges what an [`Examiner`] measures on the task alone, so mining and `verify` prove the same.
 
-mod agent;
 mod empty;
-pub mod fair;
+mod fair;
 mod honest;
-pub mod native;
-pub mod sealed;
-pub mod service;
+mod sealed;
 mod solution;
 mod stable;
 mod strong;
-mod subject;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use serde_json::Value;
 
-pub use self::empty::PASSES_UNSOLVED;
-pub use self::stable::Repeats;
-pub use self::subject::{Standard, Subject};
+use crate::base::cache::Cache;
 use crate::base::fault::Blame;
 use crate::environment::Machine;
-use crate::grading::Circumstances;
-use crate::task::{GateResult, ModelWork, Task};
-
-type Check<T = GateResult> = fn(&Subject) -> Result<T>;
+use crate::grading::{self, Circumstances, Effort, Examiner, Submission, Verdict};
+use crate::task::{self, Finding, GateResult, Known, ModelWork, Standard, Stop, Task};
 
 /// In the order of their cost.
-const GATES: [(&str, Check); 7] = [
-    ("sealed", |subject| subject.by_grading(sealed::check, service::sealed, agent::sealed, native::sealed)),
-    ("fair", |subject| subject.by_grading(fair::check, service::fair, agent::fair, native::fair)),
-    ("honest", honest::check),
-    ("strong", |subject| subject.by_grading(strong::check, service::strong, agent::strong, native::strong)),
-    ("solution", |subject| solution::check(subject.machine, &subject.task, Circumstances::Standard)),
-    ("empty", |subject| empty::check(subject.machine, &subject.task, Circumstances::Standard)),
-    ("stable", |subject| stable::check(subject.machine, &subject.task, &subject.repeats)),
-];
+const GATES: [Gate; 7] =
+    [sealed::GATE, fair::GATE, honest::GATE, strong::GATE, solution::GATE, empty::GATE, stable::GATE];
+
+/// A task before the gates.
+pub struct Subject<'a> {
+    pub task: Task,
+    pub examiner: Box<dyn Examiner + 'a>,
+    grade: Box<Grade<'a>>,
+    cache: &'a Cache,
+    standard: Standard,
+    known: Known,
+    /// Whether the task is a finished one, whose plan must agree with what the gates find.
+    is_finished: bool,
+}
+
+/// Runs a task's `tests/test.sh` on a submission.
+type Grade<'a> = dyn Fn(&Task, &Submission, Circumstances) -> Result<Verdict> + 'a;
 
 /// A task whose gates all held. Nothing else can be added to a set.
 pub struct Proven(Task);
 
-pub struct Failed {
-    pub gate: &'static str,
-    pub reason: String,
+#[derive(Clone, Copy)]
+struct Gate {
+    name: &'static str,
+    judge: fn(&Subject) -> Result<Judgement, Stop>,
+}
+
+#[derive(Default)]
+struct Judgement {
+    /// The gate holds if there is none.
+    objection: Option<Finding>,
+    /// A JSON object for the evidence, or null.
+    figures: Value,
+}
+
+impl<'a> Subject<'a> {
+    /// For a task that is being mined.
+    pub fn new(machine: &'a Machine, task: Task, standard: Standard, known: Known) -> Result<Self> {
+        Self::open(machine, task, standard, known, Effort::UntilLost)
+    }
+
+    fn open(machine: &'a Machine, task: Task, standard: Standard, known: Known, effort: Effort) -> Result<Self> {
+        Ok(Self {
+            examiner: grading::examiner(machine, &task, &standard, effort)?,
+            task,
+            grade: Box::new(|task, submission, circumstances| grading::run(machine, task, submission, circumstances)),
+            cache: &machine.cache,
+            standard,
+            known,
+            is_finished: effort == Effort::Full,
+        })
+    }
+
+    fn grade(&self, submission: &Submission, circumstances: Circumstances) -> Result<Verdict> {
+        (self.grade)(&self.task, submission, circumstances)
+    }
+
+    /// Runs gates up to the first that fails, and adds their results to the evidence of `task`.
+    fn pass(&self, gates: &[Gate], task: &mut Task) -> Result<(), Stop> {
+        for gate in gates {
+            let judgement = (gate.judge)(self)?;
+            if let Some(finding) = judgement.objection {
+                return Err(finding.into());
+            }
+            task.evidence.gates.insert(gate.name.to_owned(), judgement.into());
+        }
+        Ok(())
+    }
+
+    /// Runs every gate. Without a working solution the others mean nothing, so that one comes first.
+    fn verify(&self) -> Result<BTreeMap<String, GateResult>> {
+        let mut gates = GATES;
+        gates.sort_by_key(|gate| gate.name != solution::GATE.name);
+        let mut results = BTreeMap::new();
+        for gate in gates {
+            let result = match (gate.judge)(self) {
+                Ok(judgement) => judgement.into(),
+                Err(Stop::Dropped(finding)) => GateResult::failed(finding.to_string()),
+                Err(Stop::Failed(error)) if is_damage(&error) => GateResult::failed(format!("{error:#}")),
+                Err(Stop::Failed(error)) => return Err(error),
+            };
+            let is_hopeless = gate.name == solution::GATE.name && !result.passed;
+            results.insert(gate.name.to_owned(), result);
+            if is_hopeless {
+                break;
+            }
+        }
+        Ok(results)
+    }
 }
 
 /// Runs the gates up to the first that fails.
-pub fn prove(subject: &Subject) -> Result<Result<Proven, Failed>> {
-    let mut outcome = hold(subject, GATES)?;
-    if let Ok(Proven(task)) = &mut outcome {
-        task.set_free_tests(honest::free_tests(subject)?)?;
-    }
-    Ok(outcome)
+pub fn prove(subject: &Subject) -> Result<Proven, Stop> {
+    let mut task = subject.task.clone();
+    subject.pass(&GATES, &mut task)?;
+    task.set_free_tests(subject.examiner.try_stubs()?.free_tests())?;
+    task.pack()?;
+    Ok(Proven(task))
 }
 
-/// A proven task with a model's statement. The gates that read the statement run again.
-pub fn reword(proven: &Proven, subject: Subject, statement: String, by: ModelWork) -> Result<Result<Proven, Failed>> {
+/// A proven task with a statement that a model has added to. The gates that read the statement run again.
+pub fn reword(proven: &Proven, mut subject: Subject, statement: String, by: ModelWork) -> Result<Proven, Stop> {
     let mut task = proven.0.clone();
     task.restate(statement);
     task.evidence.model = Some(by);
-    hold(&subject.restated(task), GATES.into_iter().filter(|(name, _)| ["sealed", "fair"].contains(name)))
+    subject.task = task.clone();
+    subject.pass(&[sealed::GATE, fair::GATE], &mut task)?;
+    Ok(Proven(task))
 }
 
-fn hold(subject: &Subject, gates: impl IntoIterator<Item = (&'static str, Check)>) -> Result<Result<Proven, Failed>> {
-    let mut task = subject.task.clone();
-    for (name, check) in gates {
-        let gate = check(subject)?;
-        if !gate.passed {
-            return Ok(Err(Failed { gate: name, reason: gate.reason.unwrap_or_default() }));
-        }
-        task.evidence.gates.insert(name.to_owned(), gate);
-    }
-    Ok(Ok(Proven(task)))
-}
-
-/// Repeats every gate, to the standard that the task records. Without a working solution the others mean nothing.
+/// Repeats the gates on a finished task, to the standard that it records.
 pub fn verify(machine: &Machine, task: Task) -> Result<BTreeMap<String, GateResult>> {
-    let standard = Standard::recorded(&task.evidence);
-    let subject = Subject::new(machine, task, standard, Repeats::default());
-    let (mut gates, mut order) = (BTreeMap::new(), GATES);
-    order.sort_by_key(|(name, _)| *name != "solution");
-    for (name, check) in order {
-        let check = if name == "honest" { honest::check_with_plan } else { check };
-        let gate = match check(&subject) {
-            Err(damage) if matches!(Blame::of(&damage), Blame::Usage | Blame::Broken) => {
-                GateResult::unless(Some(format!("{damage:#}")))
-            }
-            checked => checked?,
-        };
-        let is_hopeless = name == "solution" && !gate.passed;
-        gates.insert(name.to_owned(), gate);
-        if is_hopeless {
-            break;
-        }
-    }
-    Ok(gates)
+    let standard = task.evidence.standard().map_err(task::damaged)?;
+    Subject::open(machine, task, standard, Known::default(), Effort::Full)?.verify()
 }
 
-impl std::ops::Deref for Proven {
-    type Target = Task;
-
-    fn deref(&self) -> &Task {
+impl Proven {
+    pub fn task(&self) -> &Task {
         &self.0
     }
+}
+
+impl Judgement {
+    fn unless(objection: Option<Finding>) -> Self {
+        Self { objection, figures: Value::Null }
+    }
+}
+
+impl From<Judgement> for GateResult {
+    fn from(judgement: Judgement) -> Self {
+        Self {
+            passed: judgement.objection.is_none(),
+            reason: judgement.objection.map(|finding| finding.to_string()),
+            findings: judgement.figures.as_object().cloned().unwrap_or_default(),
+        }
+    }
+}
+
+/// Whether the task's own files are to blame for an error.
+fn is_damage(error: &anyhow::Error) -> bool {
+    matches!(Blame::of(error), Blame::Usage | Blame::Broken)
 }

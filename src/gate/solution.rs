@@ -2,16 +2,23 @@
 
 use anyhow::Result;
 
-use crate::environment::Machine;
-use crate::grading;
+use super::{Gate, Judgement, Subject};
 use crate::grading::{Circumstances, Status, Submission};
-use crate::task::{GateResult, Task};
+use crate::task::{Finding, Stop};
 
-pub fn check(machine: &Machine, task: &Task, circumstances: Circumstances) -> Result<GateResult> {
-    let (plan, evidence) = (task.plan()?, &task.evidence);
-    if (&plan.fail_to_pass, &plan.pass_to_pass) != (&evidence.fail_to_pass, &evidence.pass_to_pass) {
-        return Ok(GateResult::unless(Some("the grader's tests are not those of the evidence".into())));
+pub(super) const GATE: Gate = Gate { name: "solution", judge };
+
+fn judge(subject: &Subject) -> Result<Judgement, Stop> {
+    Ok(Judgement::unless(failure(subject, Circumstances::Standard)?.map(Finding::SolutionFails)))
+}
+
+/// Why the reference solution is not resolved, if it is not.
+pub(super) fn failure(subject: &Subject, circumstances: Circumstances) -> Result<Option<String>> {
+    let plan = subject.task.plan()?;
+    let evidence = &subject.task.evidence;
+    if plan.fail_to_pass != evidence.fail_to_pass || plan.pass_to_pass != evidence.pass_to_pass {
+        return Ok(Some("the grader's tests are not those of the evidence".into()));
     }
-    let verdict = grading::run(machine, task, &Submission::Solution, circumstances)?;
-    Ok(GateResult::unless((verdict.status != Status::Resolved).then(|| verdict.reason())))
+    let verdict = subject.grade(&Submission::Solution, circumstances)?;
+    Ok((verdict.status != Status::Resolved).then(|| verdict.reason()))
 }

@@ -2,34 +2,27 @@
 
 use anyhow::Result;
 
-use super::{empty, solution};
-use crate::environment::Machine;
+use super::{Gate, Judgement, Subject, empty, solution};
 use crate::grading::Circumstances::Shifted;
-use crate::task::{GateResult, Task};
+use crate::task::{Finding, Stop};
 
-/// The runs and searches that mining has made already. By default there are none.
-#[derive(Default)]
-pub struct Repeats {
-    /// Whether the test lists come from a shifted run of exactly these tests on the untouched workspace.
-    pub empty_is_known: bool,
-    /// The same for all tasks that grade the same tests on the same solved files.
-    pub solved: Option<String>,
-    /// Whether the environment was searched for every function of the solution, and holds none.
-    pub copies_are_known: bool,
+pub(super) const GATE: Gate = Gate { name: "stable", judge };
+
+fn judge(subject: &Subject) -> Result<Judgement, Stop> {
+    let mut objection = shifted_solution_failure(subject)?.map(Finding::SolutionFails);
+    if objection.is_none() && !subject.known.shifted_empty_run {
+        objection = empty::objection(subject, Shifted)?;
+    }
+    Ok(Judgement::unless(objection.map(|finding| Finding::Unstable(finding.into()))))
 }
 
-pub fn check(machine: &Machine, task: &Task, repeats: &Repeats) -> Result<GateResult> {
-    let repeat_solution = || solution::check(machine, task, Shifted);
-    let mut gate = match &repeats.solved {
-        Some(key) => machine.cache.value("repeats", key, repeat_solution)?,
-        None => repeat_solution()?,
-    };
-    // One flaky run must not condemn every task that shares it.
-    if !gate.passed && repeats.solved.is_some() {
-        gate = repeat_solution()?;
+fn shifted_solution_failure(subject: &Subject) -> Result<Option<String>> {
+    let run = || solution::failure(subject, Shifted);
+    // Only a shared pass counts, since one flaky run must not condemn every task that shares it.
+    if let Some(key) = &subject.known.shifted_solution_key
+        && subject.cache.value("shifted", key, || Ok(run()?.is_none()))?
+    {
+        return Ok(None);
     }
-    if gate.passed && !repeats.empty_is_known {
-        gate = empty::check(machine, task, Shifted)?;
-    }
-    Ok(gate)
+    run()
 }

@@ -1,26 +1,29 @@
 //! Gate `strong`: the fail-to-pass tests notice enough of the small faults that are put into the solution.
 
-use anyhow::Result;
 use serde_json::json;
 
-use super::{Standard, Subject};
-use crate::task::GateResult;
+use super::{Gate, Judgement, Subject};
+use crate::task::{Finding, Standard, Stop};
 
-pub fn check(subject: &Subject) -> Result<GateResult> {
-    let trial = match subject.trial()? {
-        Ok(trial) => trial,
-        Err(reason) => return Ok(GateResult::unless(Some(reason.clone()))),
-    };
-    let survivors: Vec<_> = trial.survivors.iter().map(|(path, line, kind)| format!("{path}:{line} {kind}")).collect();
-    let mut gate = judge(&subject.standard, trial.killed, &survivors);
-    gate.findings.extend([("lines".into(), json!(trial.lines)), ("lines_covered".into(), json!(trial.lines_covered))]);
-    Ok(gate)
-}
+pub(super) const GATE: Gate = Gate { name: "strong", judge };
 
-pub fn judge(Standard { floor, seed, spared, .. }: &Standard, killed: usize, survivors: &[String]) -> GateResult {
-    let mutants = killed + survivors.len();
-    let is_weak = (killed as f64 / mutants.max(1) as f64) < *floor;
-    GateResult::unless(is_weak.then(|| format!("the tests kill {killed} of {mutants} mutants"))).with(json!({
-        "killed": killed, "mutants": mutants, "survivors": survivors, "floor": floor, "seed": seed, "spared": spared,
-    }))
+fn judge(subject: &Subject) -> Result<Judgement, Stop> {
+    let Standard { floor, seed, ref spared } = subject.standard;
+    let score = subject.examiner.try_mutants()?;
+    let mut figures = json!({
+        "killed": score.killed,
+        "mutants": score.mutants(),
+        "survivors": score.survivors,
+        "floor": floor,
+        "seed": seed,
+        "spared": spared,
+    });
+    if let Some(coverage) = score.coverage {
+        figures["lines"] = coverage.lines.into();
+        figures["lines_covered"] = coverage.covered.into();
+    }
+    // A solution without mutants counts as untested.
+    let killed_share = score.killed as f64 / score.mutants().max(1) as f64;
+    let objection = (killed_share < floor).then_some(Finding::Weak { score, floor });
+    Ok(Judgement { objection, figures })
 }

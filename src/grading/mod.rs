@@ -1,17 +1,24 @@
-//! Runs a task's own `tests/test.sh` on a submission. There is no other grader.
+//! Runs a task's own `tests/test.sh` on a submission. Nothing else gives a verdict.
+//!
+//! Each of the four graders also has a folder or file here with its [`Examiner`], which measures a task for the gates.
 
 mod control;
+mod conversations;
+mod examiner;
 mod once;
 mod patience;
+mod pytest;
 pub mod scenarios;
 mod settle;
+mod suite;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use self::examiner::{Effort, Examiner, Needs, Secrets, Unsolved, examiner};
 pub use self::settle::grade;
 use crate::base::tree::Tree;
 use crate::environment::Machine;
@@ -123,6 +130,10 @@ impl Verdict {
     /// Whether the run ended in a way that a stall or a kill could explain.
     pub fn is_cut_short(&self) -> bool {
         self.doubtful || matches!(self.status, Status::Timeout | Status::Tampered)
+    }
+
+    pub fn failed_tests(&self) -> BTreeSet<&String> {
+        self.failures.iter().map(|failure| &failure.test).collect()
     }
 
     /// Why it is not resolved, in a line.

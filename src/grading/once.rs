@@ -8,7 +8,7 @@ use crate::base::process::Ending;
 use crate::base::text;
 use crate::environment::Machine;
 use crate::sandbox::{Finished, Job, runtime};
-use crate::task::Task;
+use crate::task::{Grader, Task};
 
 const PATCH: &str = "logs/artifacts/model.patch";
 const GRADE: &str = "exec sh ./test.sh";
@@ -20,7 +20,7 @@ const MEND_AND_GRADE: &str = r#""${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S 
 pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstances: Circumstances) -> Result<Verdict> {
     let mut job = job(task, submission)?;
     match circumstances {
-        Circumstances::Live => job.relay = machine.relay_for(&task.evidence)?,
+        Circumstances::Live => job.relay = machine.model_relay(task.evidence.uses_models())?,
         _ => job.variables.push(("TASKMINE_SCRIPTED", "1".into())),
     }
     if circumstances == Circumstances::Shifted {
@@ -40,15 +40,15 @@ pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstance
 
 fn job(task: &Task, submission: &Submission) -> Result<Job> {
     let workspace = match submission {
-        Submission::Workspace(files) => files.clone(),
-        _ => task.workspace()?,
+        Submission::Workspace(files) => files,
+        Submission::Empty | Submission::Solution | Submission::Patch(_) => task.workspace()?,
     };
     let plan = task.plan()?;
     // The grader of conversations limits each of them, and leaves a limit on their sum to its caller.
-    let is_ours_to_keep = plan.business.is_some() && task.has_given_timeout()?;
+    let is_ours_to_keep = task.evidence.grader == Grader::Conversations && task.has_given_timeout()?;
     let seconds = if is_ours_to_keep { plan.timeout_seconds } else { plan.seconds() };
-    let mut job = Job::new(GRADE, &workspace, &task.grader(), seconds, task.evidence.environment.memory_megabytes);
-    job.has_engine = plan.service.is_some_and(|it| it.deploy.is_some());
+    let mut job = Job::new(GRADE, workspace, &task.grader(), seconds, task.evidence.environment.memory_megabytes);
+    job.has_engine = plan.needs_engine();
     match submission {
         Submission::Solution => {
             job.files.put(PATCH, task.solution()?);

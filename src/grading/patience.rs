@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::task::Task;
+use crate::task::{Grader, Task};
 
 /// For a solution that is slower than the reference, on a machine that has become busier.
 const FULL: Allowance = Allowance { spare_seconds: 30, times: 10 };
@@ -28,7 +28,7 @@ struct Allowance {
 impl Patience {
     pub fn of(task: &Task) -> Result<Self> {
         // The statement of an `agent` task promises each conversation its time.
-        let is_fixed = task.has_given_timeout()? || task.evidence.agent.is_some();
+        let is_fixed = task.has_given_timeout()? || task.evidence.grader == Grader::Conversations;
         Ok(Self { own_seconds: task.plan()?.timeout_seconds, is_fixed })
     }
 

@@ -44,16 +44,12 @@ pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<
 
 fn is_in_doubt(verdict: &Verdict, task: &Evidence) -> bool {
     // The first graders do not say whether a run was cut short. With models, a second run would be a second chance.
-    let cannot_tell = task.has_first_grader() && !uses_models(task);
+    let cannot_tell = task.has_first_grader() && !task.uses_models();
     cannot_tell || verdict.is_cut_short()
 }
 
 /// Whether the submission may have caused this error. The control says nothing of a model server, which it does not
 /// use, or of the registries and base images that a submission's own Dockerfile needs.
 fn may_be_provoked(error: &anyhow::Error, task: &Evidence) -> bool {
-    Blame::of(error) == Blame::Machine && task.requires.is_empty() && !uses_models(task)
-}
-
-fn uses_models(task: &Evidence) -> bool {
-    task.agent.as_ref().is_some_and(|it| !it.models.is_empty())
+    Blame::of(error) == Blame::Machine && task.requires.is_empty() && !task.uses_models()
 }

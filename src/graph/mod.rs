@@ -89,6 +89,12 @@ pub struct Group {
 }
 
 impl Graph {
+    /// The tests that run any unit in the files of a cut. A test comes once for each such unit.
+    pub fn tests_near(&self, cut: &Cut) -> impl Iterator<Item = usize> {
+        let files: BTreeSet<_> = cut.units.iter().map(|&unit| &self.units[unit].file).collect();
+        self.units.iter().filter(move |unit| files.contains(&unit.file)).flat_map(|unit| unit.tests.ones())
+    }
+
     /// A call that was seen is never overwritten by a mere mention.
     pub fn add_need(&mut self, needer: usize, needed: usize, need: Need) {
         if needer != needed && (need == Need::Called || !self.needs.contains_edge(needer, needed)) {

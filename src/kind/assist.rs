@@ -13,6 +13,7 @@ use crate::language::python::needs::has_word;
 use crate::language::python::solved::Solved;
 use crate::model;
 use crate::model::Model;
+use crate::task::{Additions, Checks, Draft, Mining};
 
 const FUNCTION_CHARACTERS: usize = 4000;
 const STATEMENT_CHARACTERS: usize = 16_000;
@@ -46,8 +47,28 @@ struct Secrets {
     names: Vec<String>,
 }
 
+/// Lets the model add to the statement of a draft, and gives the parts that it wrote. It reads only Python.
+pub fn add_to_statement(model: &Model, mining: Mining, draft: &Draft, additions: &mut Additions) -> Result<Vec<Use>> {
+    let Checks::Pytest { plan, test_files, .. } = &draft.checks else { return Ok(Vec::new()) };
+    let solved = Solved::new(draft.workspace.clone(), &draft.solution.patch, test_files.clone())?.graded_by(plan);
+    let statement = |additions: &Additions| anyhow::Ok(mining.with_canary(&draft.statement.final_text(additions)?));
+
+    let mut written = Vec::new();
+    if mining.settings.statement.interfaces || solved.is_package {
+        additions.docstrings = docstrings(model, &mining.snapshot.name, &solved, &statement(additions)?)?;
+    }
+    if !additions.docstrings.is_empty() {
+        written.push(Use::Docstrings);
+    }
+    additions.overview = overview(model, &solved, &statement(additions)?)?;
+    if additions.overview.is_some() {
+        written.push(Use::Overview);
+    }
+    Ok(written)
+}
+
 /// For the interfaces that have none, by qualified name.
-pub fn docstrings(model: &Model, project: &str, solved: &Solved, statement: &str) -> Result<BTreeMap<String, String>> {
+fn docstrings(model: &Model, project: &str, solved: &Solved, statement: &str) -> Result<BTreeMap<String, String>> {
     let stubs = solved
         .changed
         .iter()
@@ -72,7 +93,7 @@ pub fn docstrings(model: &Model, project: &str, solved: &Solved, statement: &str
     Ok(model.ask(Use::Docstrings, &values, accept)?.unwrap_or_default())
 }
 
-pub fn overview(model: &Model, solved: &Solved, statement: &str) -> Result<Option<String>> {
+fn overview(model: &Model, solved: &Solved, statement: &str) -> Result<Option<String>> {
     let values = json!({"statement": model::start_of(statement, STATEMENT_CHARACTERS)});
     model.ask(Use::Overview, &values, |answer: &Overview| Secrets::of(solved, statement).check(&answer.overview))
 }

@@ -1,8 +1,179 @@
-//! Languages.
+//! What taskmine knows of each language: how a project is built, traced and cut. A language knows no kind of task.
+//!
+//! A [`Language`] opens a [`Project`]. The project gives a [`Cutter`], and that makes one [`Removal`] for each cut.
+//! Python implements all four in `python/`. The other languages share them in `suite/`, and each implements only
+//! [`SuiteLanguage`](suite::SuiteLanguage). `syntax/` parses those languages, and the code of services.
 
 pub mod answers;
 pub mod javascript;
+pub mod manual;
 pub mod python;
 pub mod rust;
 pub mod suite;
 pub mod syntax;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use self::python::project::{Python, PythonProject};
+use crate::base::code_files;
+use crate::base::digest::Digest;
+use crate::base::fault::fail;
+use crate::base::patch::Difference;
+use crate::base::tree::Tree;
+use crate::config::Template;
+use crate::graph::{Cut, Graph};
+use crate::task::{Checks, GradedTests, Known, Mining, Standard, Statement, Stop};
+
+/// The languages whose libraries can be mined.
+const LANGUAGES: [&dyn Language; 3] = [&Python, &javascript::JavaScript, &rust::Rust];
+const SUPPORTED: &str = "Python, JavaScript, TypeScript and Rust";
+/// Of one language, in one source. Each costs an environment and several runs of its tests.
+const MAX_PROJECTS: usize = 4;
+/// Why a test is unfit whose id a correct solution need not reproduce.
+pub const ID_FROM_SOLUTION: &str = "its id depends on how the solution is written";
+
+pub trait Language: Sync {
+    /// The folders of its projects, each empty or ending in `/`. `wanted` is the setting `[environment] folder`.
+    fn projects(&self, tree: &Tree, wanted: Option<&str>) -> Vec<String>;
+
+    /// What messages call the project in a folder.
+    fn project_name(&self, folder: &str) -> String;
+
+    /// Builds a project's environment, finds its stable tests, and traces them.
+    fn open<'a>(&'static self, mining: Mining<'a>, folder: &str) -> Result<Box<dyn Project + 'a>>;
+
+    /// For the examiner of a finished task, which has no project to open.
+    fn as_suite_language(&'static self) -> Option<&'static dyn suite::SuiteLanguage> {
+        None
+    }
+}
+
+/// A project that is built, and whose stable tests are traced.
+pub trait Project: Send + Sync {
+    /// Takes functions out, and leaves the rest of the project.
+    fn cutter(&self) -> Result<Box<dyn Cutter + '_>>;
+
+    fn ways_from_nothing(&self) -> FromNothing<'_>;
+
+    /// Its name in `base::code_files`.
+    fn language(&self) -> &'static str;
+}
+
+/// How a project can be asked for with none of its code in the workspace.
+pub enum FromNothing<'a> {
+    /// In part or whole, as a package that the grader installs.
+    Package(&'a PythonProject<'a>),
+    /// Whole, as files at their old paths. The cutter removes all source files, whatever the cut.
+    Files(Box<dyn Cutter + 'a>),
+    Impossible,
+}
+
+pub trait Cutter: Send + Sync {
+    /// The functions, and which tests run each. Cuts are planned on it.
+    fn graph(&self) -> &Graph;
+
+    /// The project before any cut.
+    fn files(&self) -> &Tree;
+
+    /// In how many test files a cut may break tests.
+    fn max_broken_files(&self) -> usize;
+
+    /// What keeps code out of every cut, in sentences for the user.
+    fn obstacles(&self) -> Vec<String>;
+
+    /// The name of the template of its statements.
+    fn template(&self) -> &'static str;
+
+    /// Adds to `digest` all of the project that shapes its tasks: its environment and its grader.
+    fn add_shape(&self, digest: Digest) -> Digest;
+
+    /// The file and the byte at which each function of a cut starts.
+    fn places(&self, cut: &Cut) -> Vec<(String, usize)>;
+
+    /// Records the calls that statements show as examples. It costs a run, so it waits until there are cuts.
+    fn record_examples(&mut self) -> Result<()>;
+
+    /// Announces the cuts that come next, which may then share runs of the tests.
+    fn expect(&self, cuts: &[&Cut]);
+
+    /// Takes a cut out of the project, with all copies of its code.
+    fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop>;
+}
+
+/// A project without one cut, on its way to being a workspace. The methods are in the order of their use.
+pub trait Removal<'a> {
+    /// The size of the solution.
+    fn lines(&self) -> usize;
+
+    /// Which tests fail is observed, and never taken from the trace.
+    fn run_tests(&self) -> Result<Breakage, Stop>;
+
+    /// Takes failing tests out of the workspace, with all that only they used. Gives the ids of those that went.
+    fn hide(&mut self, failing: &[String]) -> BTreeSet<String>;
+
+    /// The tests that reach the cut and cannot grade it fairly, each with the reason.
+    fn unfit_tests(&self, breakage: &Breakage) -> Result<BTreeMap<String, String>>;
+
+    /// `shape` stands for all that the tasks of this cutter have in common.
+    fn finish(&self, tests: &GradedTests, template: &'a Template, shape: &str) -> Result<CutOut<'a>, Stop>;
+}
+
+/// What the stable tests do without a cut, by their ids.
+pub struct Breakage {
+    pub failing: Vec<String>,
+    /// The failing tests that do not even exist then.
+    pub vanished: BTreeSet<String>,
+    /// The passing tests that are worth running on every submission.
+    pub guards: Vec<String>,
+}
+
+/// The parts of a draft that depend on the language.
+pub struct CutOut<'a> {
+    pub workspace: Tree,
+    pub solution: Difference,
+    pub statement: Statement<'a>,
+    pub checks: Checks<'a>,
+    pub standard: Standard,
+    pub known: Known,
+}
+
+/// A project that has been found in a source, and not yet opened.
+pub struct Found {
+    pub language: &'static dyn Language,
+    pub folder: String,
+}
+
+/// The projects of a source, in all languages. There is one at least.
+pub fn find_projects(mining: Mining) -> Result<Vec<Found>> {
+    let tree = &mining.snapshot.tree;
+    let wanted = mining.settings.environment.folder.given().map(String::as_str);
+    let mut found = Vec::new();
+    for language in LANGUAGES {
+        let mut folders = language.projects(tree, wanted);
+        if folders.len() > MAX_PROJECTS {
+            let left_out = folders.split_off(MAX_PROJECTS).join(", ");
+            mining.progress.note(format!(
+                "only {MAX_PROJECTS} projects of one language are mined; name one of these in [environment] folder: {left_out}"
+            ));
+        }
+        found.extend(folders.into_iter().map(|folder| Found { language, folder }));
+    }
+    // Python needs no manifest. Beside a project of another language, loose Python files are only its scripts.
+    if found.is_empty() && tree.paths().any(|path| path.ends_with(".py")) {
+        found.push(Found { language: &Python, folder: String::new() });
+    }
+    if found.is_empty() {
+        let languages: BTreeSet<_> = tree.paths().filter_map(code_files::language_of).collect();
+        let languages = match Vec::from_iter(languages).as_slice() {
+            [] => "no language that taskmine reads".to_owned(),
+            names => names.join(", "),
+        };
+        fail!(
+            Unsuitable,
+            "it has no Python files, package.json or Cargo.toml, and its code is in {languages}; these tasks need {SUPPORTED}"
+        );
+    }
+    Ok(found)
+}

@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 
 use anyhow::{Result, anyhow};
 
-use super::mine::Miner;
+use super::reporter::Reporter;
 use super::workers::Workers;
 use super::{Event, Executor, Order, SourceRecord};
 use crate::config::Settings;
@@ -27,6 +27,13 @@ impl<'a> LocalExecutor<'a> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(settings.run.workers()).stack_size(16 << 20).build()?;
         Ok(Self { machine, model: Model::open(settings, &machine.cache)?, set, excluded, pool })
     }
+
+    /// Notes each new reason for which an answer of the model went unused.
+    pub(super) fn tell_of_model(&self, reporter: &Reporter) {
+        for reason in self.model.iter().flat_map(Model::news) {
+            reporter.tell(Event::Note(format!("going on without the model for {reason}")));
+        }
+    }
 }
 
 impl Executor for LocalExecutor<'_> {
@@ -34,15 +41,17 @@ impl Executor for LocalExecutor<'_> {
         self.pool.current_num_threads()
     }
 
-    fn mine(&self, Order { number, spec, settings, snapshot }: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
-        let pool = &Workers::new(&self.pool);
-        let mut miner = Miner { here: self, number, settings, pool, tell, record: SourceRecord::new(&spec.label()) };
-        let unconfirmed = self.machine.cache.unconfirmed();
-        let outcome = pool.telling_counts(tell, || guarded(|| miner.mine(spec, snapshot)));
-        miner.record.may_change |= self.machine.cache.unconfirmed() > unconfirmed;
-        miner.tell_of_model();
-        miner.record.close(outcome);
-        miner.record
+    fn mine(&self, order: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
+        let workers = Workers::new(&self.pool);
+        let reporter = Reporter::new(SourceRecord::new(&order.spec.label()), tell);
+        let unconfirmed_before = self.machine.cache.unconfirmed();
+        let outcome = workers.telling_counts(tell, || guarded(|| super::mine::mine(self, order, &workers, &reporter)));
+        self.tell_of_model(&reporter);
+
+        let mut record = reporter.record().clone();
+        record.may_change |= self.machine.cache.unconfirmed() > unconfirmed_before;
+        record.close(outcome);
+        record
     }
 
     fn usage(&self) -> Option<Usage> {

@@ -1,254 +1,220 @@
-//! The stages of one source, in order.
+//! The stages of one source, in order: fetch it, check its licence, open each of its parts, and mine each kind there.
 
-use std::collections::BTreeSet;
+use std::sync::{Mutex, OnceLock};
 
-use anyhow::{Context as _, Result};
-use serde_json::json;
+use anyhow::Result;
 
+use super::reporter::Reporter;
+use super::select::Selector;
 use super::workers::Workers;
-use super::{Event, LocalExecutor, SourceRecord, Stage};
+use super::{LocalExecutor, Order};
 use crate::base::fault::{Blame, fail};
-use crate::base::interrupt;
-use crate::base::text::{count, pattern};
-use crate::config::{KindName, Settings};
+use crate::base::sync::{Hold as _, Once as _};
+use crate::config::KindName;
+use crate::copies::history::History;
 use crate::copies::novelty::Novelty;
-use crate::kind::Ground;
-use crate::kind::feature::Quarry;
-use crate::kind::package::{Library, Original, Scratch};
-use crate::language::python::baseline;
-use crate::language::python::baseline::Survey;
-use crate::language::python::environment::Prepared;
-use crate::language::python::probe::TestRunner;
-use crate::language::python::recipe_search::{Attempt, RecipeSearch};
-use crate::language::suite;
-use crate::language::syntax::Syntax;
-use crate::source;
-use crate::source::{Snapshot, Spec, license};
-use crate::task::Mined;
+use crate::kind::Kind;
+use crate::kind::agent::AgentKind;
+use crate::kind::backend::{BackendKind, ExploredService};
+use crate::kind::feature::FeatureKind;
+use crate::kind::package::{Original, PackageKind, Scope};
+use crate::language::{self, Found, FromNothing, Project};
+use crate::source::{self, Spec, license};
+use crate::task::{Mining, Progress as _, Stage};
 
-pub struct Miner<'a> {
-    pub here: &'a LocalExecutor<'a>,
-    /// The source's place in the run.
-    pub number: usize,
-    pub settings: &'a Settings,
-    pub pool: &'a Workers<'a>,
-    pub tell: &'a (dyn Fn(Event) + Sync),
-    pub record: SourceRecord,
+/// What a source is taken for. One source can be both a library and a service.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Library,
+    Service,
+    Domain,
 }
 
-/// A kind that does not suit the source leaves the others their turn.
-pub struct Refusals {
-    first: Option<anyhow::Error>,
-    is_alone: bool,
-    /// Whether something failed that may work another time.
-    has_breakage: bool,
+/// Mines the parts of one source.
+struct Miner<'a> {
+    mining: Mining<'a>,
+    selector: Selector<'a>,
+    /// Why the first part, project or kind gave nothing, and the stage that it had reached.
+    first_refusal: Mutex<Option<(anyhow::Error, Stage)>>,
 }
 
-impl Refusals {
-    pub fn note(&mut self, kinds: &str, outcome: Result<()>, tell: &dyn Fn(Event)) -> Result<()> {
-        match outcome {
-            Err(error) if !self.is_alone && matches!(Blame::of(&error), Blame::Unsuitable | Blame::Broken) => {
-                tell(Event::Note(format!("no {kinds} tasks: {error:#}")));
-                self.has_breakage |= Blame::of(&error) == Blame::Broken;
-                self.first.get_or_insert(error);
-                Ok(())
-            }
-            outcome => outcome,
-        }
+pub fn mine(executor: &LocalExecutor, order: Order, workers: &Workers, reporter: &Reporter) -> Result<()> {
+    let Order { number, spec, settings, snapshot } = order;
+    let machine = executor.machine;
+    let limits = settings.source.limits();
+
+    reporter.enter(Stage::Source)?;
+    let snapshot = match snapshot {
+        Some(local) => local,
+        None => workers.install(|| source::fetch(spec, &machine.cache, &machine.tools.index, limits))?,
+    };
+    reporter.record().spec.clone_from(&snapshot.spec);
+    for note in &snapshot.notes {
+        reporter.note(note.clone());
     }
 
-    /// The outcome of the stages that some kinds share.
-    fn note_of(
-        &mut self,
-        kinds: &[KindName],
-        others: &[KindName],
-        outcome: Result<()>,
-        tell: &dyn Fn(Event),
-    ) -> Result<()> {
-        let names: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
-        if others.is_empty() { outcome } else { self.note(&names.join(" or "), outcome, tell) }
+    reporter.enter(Stage::License)?;
+    let license = workers.install(|| license::detect(&snapshot.tree));
+    if snapshot.remote && !matches!(spec, Spec::Domain(_)) {
+        license::check(&license, &settings.source.licenses())?;
     }
+
+    let history = History::of(spec, &snapshot, (&machine.cache, &machine.tools.index, limits))?;
+    let novelty = Novelty::of(spec, &snapshot, history, settings.cut.since(), executor.excluded)?;
+    let mining = Mining {
+        machine,
+        model: executor.model.as_ref(),
+        settings,
+        spec,
+        snapshot: &snapshot,
+        license: &license,
+        novelty: &novelty,
+        progress: reporter,
+    };
+    let selector = Selector { mining, executor, source_number: number, workers, reporter };
+    Miner { mining, selector, first_refusal: Mutex::default() }.mine_parts()
 }
 
-impl<'a> Miner<'a> {
-    pub fn mine(&mut self, spec: &Spec, local: Option<Snapshot>) -> Result<()> {
-        let (machine, settings) = (self.here.machine, self.settings);
-        let limits = settings.source.limits();
-
-        let fetch = || source::fetch(spec, &machine.cache, &machine.tools.index, limits);
-        let snapshot = self.stage(Stage::Source, || local.map_or_else(fetch, Ok))?;
-        self.record.spec.clone_from(&snapshot.spec);
-        snapshot.notes.iter().for_each(|note| (self.tell)(Event::Note(note.clone())));
-
-        let license = self.stage(Stage::License, || {
-            let found = license::detect(&snapshot.tree);
-            if snapshot.remote && !matches!(spec, Spec::Domain(_)) {
-                license::check(&found, &settings.source.licenses())?;
-            }
-            Ok(found)
-        })?;
-
-        let is_domain = matches!(spec, Spec::Domain(_));
-        let all: Vec<_> =
-            settings.run.kinds().into_iter().filter(|kind| (*kind == KindName::Agent) == is_domain).collect();
-        if all.is_empty() {
-            let kinds = if is_domain { "agent" } else { "feature" };
-            fail!(
-                Unsuitable,
-                "`agent` tasks, and only those, come from a source such as domain:bank; use --kinds {kinds}"
-            );
-        }
-        let mut refusals = Refusals { first: None, is_alone: all.len() == 1, has_breakage: false };
-        let (of_service, of_library): (Vec<_>, Vec<_>) = all.into_iter().partition(|kind| kind.is_of_service());
-        let novelty = &Novelty::of((spec, &snapshot), machine, settings, self.here.excluded)?;
-        let source = Mined { snapshot: &snapshot, license: &license, novelty };
-        if is_domain {
-            return self.mine_domain(source, settings);
-        }
-        if !of_library.is_empty() {
-            let outcome = self.mine_parts(spec, source, &of_library, &mut refusals);
-            refusals.note_of(&of_library, &of_service, outcome, self.tell)?;
-        }
-        if !of_service.is_empty() {
-            let reached = self.record.stage;
-            let outcome = self.mine_service(source, settings, &of_service, &mut refusals);
-            // The stage goes with the reason that is given.
-            if refusals.first.is_some() && self.record.service.is_none() {
-                self.record.enter(reached);
-            }
-            refusals.note_of(&of_service, &of_library, outcome, self.tell)?;
-        }
-        self.record.may_change |= refusals.has_breakage;
-        match refusals.first {
-            _ if self.record.tasks > 0 => self.enter(Stage::Gates),
-            Some(error) => Err(error),
-            None => fail!(Unsuitable, "every candidate was dropped; run it with -v to see why"),
-        }
-    }
-
-    /// Each part in a language that is known. One that gives nothing leaves the others their turn.
-    fn mine_parts(&mut self, spec: &Spec, source: Mined, kinds: &[KindName], refusals: &mut Refusals) -> Result<()> {
-        let (tree, settings) = (&source.snapshot.tree, self.settings);
-        let parts = suite::find(tree, settings.environment.folder.given().map(String::as_str));
-        let is_packaged = tree.paths().any(|it| pattern!(r"^([^/]+/)?(pyproject\.toml|setup\.(py|cfg))$").is_match(it));
-        let has_python = tree.paths().any(|it| it.ends_with(".py")) && (is_packaged || parts.is_empty());
-        if !has_python && parts.is_empty() {
-            let found: BTreeSet<_> = tree.paths().filter_map(Syntax::of).map(|it| &*it.name).collect();
-            let found = Some(Vec::from_iter(found).join(", ")).filter(|it| !it.is_empty());
-            fail!(
-                Unsuitable,
-                "it has no Python files, package.json or Cargo.toml, and its code is in {}; these tasks need {}",
-                found.as_deref().unwrap_or("no language that taskmine reads"),
-                suite::SUPPORTED
-            );
-        }
-        let is_mixed = parts.len() + usize::from(has_python) > 1;
-        refusals.is_alone &= !is_mixed;
-        if has_python {
-            let outcome = self.mine_library(spec, source, kinds, refusals);
-            if is_mixed { refusals.note("Python", outcome, self.tell) } else { outcome }?;
-        }
-        for (ecosystem, folder) in parts {
-            let outcome = self.mine_native((ecosystem, &folder), source, settings, kinds, refusals);
-            if is_mixed {
-                refusals.note(&format!("{folder}{}", ecosystem.manifest()), outcome, self.tell)
-            } else {
-                outcome
-            }?;
-        }
-        Ok(())
-    }
-
-    fn mine_library(&mut self, spec: &Spec, source: Mined, kinds: &[KindName], refusals: &mut Refusals) -> Result<()> {
-        let (machine, settings) = (self.here.machine, self.settings);
-        let (prepared, survey) = self.environment(spec, source.snapshot, settings)?;
-        let bench = TestRunner { machine, environment: &prepared.environment, limits: settings.limits };
-
-        let baseline =
-            self.pool.install(|| baseline::measure(&bench, &prepared.tree, survey, settings.tests.max_guards))?;
-        self.record.stable_tests = baseline.stable.len();
-        self.record.set_aside.clone_from(&baseline.set_aside);
-        if !baseline.set_aside.is_empty() {
-            let (stable, aside) = (count(baseline.stable.len(), "stable test"), baseline.set_aside.len());
-            (self.tell)(Event::Note(format!("{stable}; {aside} set aside, with reasons in run.json")));
-        }
-
-        self.enter(Stage::Cut)?;
-        let ground = Ground::new(bench, settings, self.here.model.as_ref(), source, &prepared, &baseline);
-        let mut original = None;
-        for &kind in kinds {
-            self.record.kinds.insert(kind, 0);
-            refusals.note(kind.name(), self.mine_kind(&ground, kind, &mut original), self.tell)?;
-        }
-        Ok(())
-    }
-
-    fn mine_kind<'g>(
-        &mut self,
-        ground: &'g Ground<'g>,
-        kind: KindName,
-        original: &mut Option<Original<'g>>,
-    ) -> Result<()> {
-        if kind == KindName::Feature {
-            let quarry = self.stage(Stage::Cut, || Quarry::open(ground))?;
-            quarry.obstacles().into_iter().for_each(|obstacle| (self.tell)(Event::Note(obstacle)));
-            return self.select(&quarry, kind, ground.settings);
-        }
-        let original = match original {
-            Some(original) => original,
-            None => original.insert(self.stage(Stage::Cut, || Original::open(ground))?),
-        };
+impl Part {
+    fn of(kind: KindName) -> Self {
         match kind {
-            KindName::Library => self.select(&Library::of(original), kind, ground.settings),
-            _ => self.select(&Scratch::of(original)?, kind, ground.settings),
+            KindName::Feature | KindName::Scratch | KindName::Library => Self::Library,
+            KindName::Backend | KindName::Deploy => Self::Service,
+            KindName::Agent => Self::Domain,
         }
     }
+}
 
-    /// Builds the environment and runs the suite for the first time, with repairs where they are needed.
-    fn environment(&mut self, spec: &Spec, snapshot: &Snapshot, settings: &Settings) -> Result<(Prepared<'a>, Survey)> {
-        self.enter(Stage::Environment)?;
-        let (tell, record) = (self.tell, &mut self.record);
-        let search = RecipeSearch { machine: self.here.machine, model: self.here.model.as_ref(), snapshot, settings };
-        let Attempt { given, prepared, survey } = self.pool.install(|| {
-            let first = search.attempt(settings.environment.clone(), &mut || {
-                record.enter(Stage::Baseline);
-                tell(Event::Reached(Stage::Baseline));
-            })?;
-            search.repair(first, &mut |step| record.repaired(step, tell))
+impl Miner<'_> {
+    fn mine_parts(&self) -> Result<()> {
+        let is_domain = matches!(self.mining.spec, Spec::Domain(_));
+        let mut parts = if is_domain { vec![Part::Domain] } else { vec![Part::Library, Part::Service] };
+        parts.retain(|&part| !self.kinds_of(part).is_empty());
+        if parts.is_empty() {
+            let kind = if is_domain { "agent" } else { "feature" };
+            fail!(
+                Unsuitable,
+                "`agent` tasks, and only those, come from a source such as domain:bank; use --kinds {kind}"
+            );
+        }
+        let name = |&part: &Part| self.kinds_of(part).into_iter().map(KindName::name).collect::<Vec<_>>().join(" or ");
+        self.each_in_turn(&parts, name, |part| match part {
+            Part::Library => self.mine_projects(),
+            Part::Service => self.mine_service(),
+            Part::Domain => self.select(|| AgentKind::open(self.mining)),
         })?;
-        let prepared = prepared?;
-        self.record.enter(Stage::Baseline);
-        let survey = survey.context("the tests were not run")??;
-        self.record.passed_tests = survey.passed.len();
-        self.record.failed_tests = survey.failures.len();
-
-        let changes = given.beyond(&settings.environment)?;
-        if !changes.is_empty() {
-            let key = if spec.is_local() { spec.name() } else { spec.label() };
-            let recipe = toml::to_string(&json!({"sources": {key: {"environment": changes}}}))?;
-            tell(Event::Note(format!("this works, and spares the repairs when it is in pipeline.toml:\n{recipe}")));
-            self.record.recipe = Some(recipe);
-        }
-        Ok((prepared, survey))
+        self.conclude()
     }
 
-    pub(super) fn tell_of_model(&self) {
-        for reason in self.here.model.iter().flat_map(|model| model.news()) {
-            (self.tell)(Event::Note(format!("going on without the model for {reason}")));
+    fn mine_projects(&self) -> Result<()> {
+        let name = |found: &Found| found.language.project_name(&found.folder);
+        self.each_in_turn(&language::find_projects(self.mining)?, name, |found| {
+            let project = self.selector.workers.install(|| found.language.open(self.mining, &found.folder))?;
+            let original = OnceLock::new();
+            self.each_kind(Part::Library, |kind| self.mine_project(&*project, kind, &original))
+        })
+    }
+
+    /// `original` keeps what the kinds `scratch` and `library` share.
+    fn mine_project<'p>(
+        &'p self,
+        project: &'p dyn Project,
+        kind: KindName,
+        original: &OnceLock<Original<'p>>,
+    ) -> Result<()> {
+        let mining = self.mining;
+        mining.progress.enter(Stage::Cut)?;
+        if kind == KindName::Feature {
+            return self.select(|| FeatureKind::plan(mining, project.cutter()?));
+        }
+        let plan_package = |python, scope| PackageKind::plan(original.get_or_try(|| Original::open(python))?, scope);
+        match (kind, project.ways_from_nothing()) {
+            (KindName::Scratch, FromNothing::Package(python)) => {
+                self.select(|| plan_package(python, Scope::OneFeature))
+            }
+            (KindName::Library, FromNothing::Package(python)) => {
+                self.select(|| plan_package(python, Scope::WholeLibrary))
+            }
+            (KindName::Library, FromNothing::Files(cutter)) => {
+                self.select(|| FeatureKind::whole_library(mining, cutter))
+            }
+            _ => fail!(Unsuitable, "{} gives no `{}` tasks; use --kinds feature", project.language(), kind.name()),
         }
     }
 
-    pub(super) fn stage<T: Send>(&mut self, stage: Stage, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        self.enter(stage)?;
-        self.pool.install(work)
+    fn mine_service(&self) -> Result<()> {
+        let service = self.selector.workers.install(|| ExploredService::open(self.mining))?;
+        self.each_kind(Part::Service, |kind| {
+            if kind == KindName::Backend {
+                return self.select(|| Ok(BackendKind::backend(&service)));
+            }
+            match self.mining.machine.engine_sandbox() {
+                Ok(_) => self.select(|| Ok(BackendKind::deploy(&service))),
+                // The user did not ask for this kind by name, so its need for Docker must not fail the source.
+                Err(error) if self.mining.settings.run.wants_all() => {
+                    self.mining.progress.note(format!("no deploy tasks: {error:#}"));
+                    self.selector.reporter.record().may_change = true;
+                    Ok(())
+                }
+                Err(error) => Err(error),
+            }
+        })
     }
 
-    pub(super) fn enter(&mut self, stage: Stage) -> Result<()> {
-        interrupt::check()?;
-        if stage != self.record.stage || stage == Stage::Source {
-            (self.tell)(Event::Reached(stage));
+    /// Plans a kind's candidates, and makes tasks of the best.
+    fn select<K: Kind + Send>(&self, plan: impl FnOnce() -> Result<K> + Send) -> Result<()> {
+        self.selector.select(&self.selector.workers.install(plan)?)
+    }
+
+    /// The kinds that the user wants, of those that this part can give.
+    fn kinds_of(&self, part: Part) -> Vec<KindName> {
+        self.mining.settings.run.kinds().into_iter().filter(|&kind| Part::of(kind) == part).collect()
+    }
+
+    fn each_kind(&self, part: Part, work: impl Fn(KindName) -> Result<()>) -> Result<()> {
+        self.each_in_turn(
+            &self.kinds_of(part),
+            |kind| kind.name().to_owned(),
+            |&kind| {
+                self.selector.reporter.record().kinds.entry(kind).or_default();
+                work(kind)
+            },
+        )
+    }
+
+    /// Where the source does not suit one of several items, that is noted and the others get their turn.
+    fn each_in_turn<T>(&self, items: &[T], name: impl Fn(&T) -> String, work: impl Fn(&T) -> Result<()>) -> Result<()> {
+        if let [only] = items {
+            return work(only);
         }
-        self.record.enter(stage);
+        for item in items {
+            let Err(error) = work(item) else { continue };
+            let blame = Blame::of(&error);
+            if !matches!(blame, Blame::Unsuitable | Blame::Broken) {
+                return Err(error);
+            }
+            self.mining.progress.note(format!("no {} tasks: {error:#}", name(item)));
+            let mut record = self.selector.reporter.record();
+            record.may_change |= blame == Blame::Broken;
+            self.first_refusal.hold().get_or_insert((error, record.stage));
+        }
         Ok(())
+    }
+
+    /// A source without a task fails with its first refusal.
+    fn conclude(&self) -> Result<()> {
+        let reporter = self.selector.reporter;
+        if reporter.record().tasks > 0 {
+            return reporter.enter(Stage::Gates);
+        }
+        let Some((error, stage)) = self.first_refusal.hold().take() else {
+            fail!(Unsuitable, "every candidate was dropped; run it with -v to see why");
+        };
+        // The stage goes with the reason, unless a service got further.
+        let mut record = reporter.record();
+        if record.service.is_none() {
+            record.enter(stage);
+        }
+        Err(error)
     }
 }

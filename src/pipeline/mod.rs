@@ -1,19 +1,19 @@
 //! Runs the stages over many sources. Whatever happens to one, the others go on.
 
 pub mod cluster;
-mod domains;
 mod journal;
 mod local;
 mod mine;
-mod native;
+mod proof;
 mod record;
+mod reporter;
 mod select;
-mod services;
 mod shard;
 pub mod task_set;
 mod workers;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use self::journal::Page;
 pub use self::local::LocalExecutor;
-pub use self::record::{Funnel, RunRecord, SourceRecord, Stage, Status, WholeRecord};
+pub use self::record::{Funnel, RunRecord, SourceRecord, Status, WholeRecord};
 pub use self::shard::Shard;
 use crate::base::fault::Blame;
 use crate::base::interrupt;
@@ -32,11 +32,11 @@ use crate::base::sync::Hold as _;
 use crate::config::{Config, Settings};
 use crate::copies::novelty::Excluded;
 use crate::environment::Toolbox;
-use crate::kind::Dropped;
 use crate::model::Usage;
 use crate::pipeline::task_set::TaskSet;
 use crate::source;
 use crate::source::{Snapshot, Spec};
+use crate::task::{self, Depth, Dropped, Stage};
 
 /// Workers never print. They tell one listener what happens, with the number of their source.
 #[derive(Clone, Serialize, Deserialize)]
@@ -166,4 +166,16 @@ impl Pipeline<'_> {
         }
         record
     }
+}
+
+/// Reads the sets of `--exclude`.
+pub fn read_excluded(sets: &[PathBuf]) -> Result<Excluded> {
+    let mut excluded = Excluded::default();
+    for set in sets {
+        for folder in task::list(set)? {
+            interrupt::check()?;
+            excluded.add(task::inspect(&folder, Depth::Quick)?.content_hash, &task::read_solution(&folder)?);
+        }
+    }
+    Ok(excluded)
 }

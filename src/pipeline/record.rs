@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Shard};
+use super::Shard;
 use crate::base::fault::Blame;
 use crate::base::text;
 use crate::config::KindName;
 use crate::environment::service::Service;
-use crate::language::python::recipe_search::Step;
 use crate::model::Usage;
 use crate::pipeline::task_set::TaskSet;
+use crate::task::{Stage, Step};
 
 const MAX_MEGABYTES: u64 = 1024;
 
@@ -69,9 +69,9 @@ pub struct SourceRecord {
     pub stable_tests: usize,
     pub set_aside: BTreeMap<String, String>,
     pub timings: BTreeMap<Stage, f64>,
-    /// Whether it is a library in another language than Python.
+    /// Whether another runner than pytest ran any of its tests.
     #[serde(skip)]
-    pub is_native: bool,
+    pub has_own_runner: bool,
     #[serde(skip)]
     pub blame: Option<Blame>,
     /// Whether another try could give more, although the source gave tasks or was found unsuitable.
@@ -91,17 +91,6 @@ pub enum Status {
     Mined,
     Skipped,
     Failed,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Source,
-    License,
-    Environment,
-    Baseline,
-    Cut,
-    Gates,
 }
 
 impl RunRecord {
@@ -146,14 +135,14 @@ impl RunRecord {
 
 impl From<SourceRecord> for WholeRecord {
     fn from(record: SourceRecord) -> Self {
-        let unpublished = (record.is_native, record.blame, record.may_change);
+        let unpublished = (record.has_own_runner, record.blame, record.may_change);
         Self(Box::new(record), unpublished)
     }
 }
 
 impl From<WholeRecord> for SourceRecord {
-    fn from(WholeRecord(record, (is_native, blame, may_change)): WholeRecord) -> Self {
-        Self { is_native, blame, may_change, ..*record }
+    fn from(WholeRecord(record, (has_own_runner, blame, may_change)): WholeRecord) -> Self {
+        Self { has_own_runner, blame, may_change, ..*record }
     }
 }
 
@@ -175,7 +164,7 @@ impl SourceRecord {
             stable_tests: 0,
             set_aside: BTreeMap::new(),
             timings: BTreeMap::new(),
-            is_native: false,
+            has_own_runner: false,
             blame: None,
             may_change: false,
             since: Instant::now(),
@@ -204,12 +193,6 @@ impl SourceRecord {
         (self.stage, self.since) = (stage, Instant::now());
     }
 
-    pub fn repaired(&mut self, step: Step, tell: &dyn Fn(Event)) {
-        let (change, verdict) = (step.change.to_string(), if step.helped { "helps" } else { "does not help" });
-        tell(Event::Note(format!("repair ({}): {} {verdict}", step.rule, change.trim().replace('\n', ", "))));
-        self.repairs.push(step);
-    }
-
     pub fn close(&mut self, outcome: Result<()>) {
         self.enter(self.stage);
         if let Err(error) = outcome {
@@ -217,12 +200,6 @@ impl SourceRecord {
             self.status = if self.blame == Some(Blame::Unsuitable) { Status::Skipped } else { Status::Failed };
             self.reason = Some(format!("{error:#}"));
         }
-    }
-}
-
-impl std::fmt::Display for Stage {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 

@@ -1,131 +1,189 @@
-//! Chooses which candidates to try. It goes in rounds, so the choice does not depend on which worker is faster.
+//! Chooses which candidates of a kind to try. It goes in rounds, so the choice does not depend on which worker is faster.
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::mine::Miner;
-use super::{Event, Stage};
+use super::proof::{self, Proof};
+use super::reporter::Reporter;
+use super::task_set::Offer;
+use super::workers::Workers;
+use super::{Event, LocalExecutor};
 use crate::base::digest::Digest;
 use crate::base::{cache, interrupt};
 use crate::config::{KindName, Settings};
-use crate::gate::Proven;
-use crate::graph::Cut;
-use crate::kind::{Candidates, Dropped};
-use crate::pipeline::task_set::Offer;
+use crate::kind::Kind;
+use crate::task::{Dropped, Mining, Progress as _, Stage};
 
 /// A source whose candidates keep failing is given up after so many tries for each task wanted, and a few more.
 const TRIES_PER_TASK: usize = 3;
 const SPARE_TRIES: usize = 12;
 
-impl Miner<'_> {
-    pub(super) fn select<C: Candidates>(&mut self, quarry: &C, kind: KindName, settings: &Settings) -> Result<()> {
-        self.enter(Stage::Gates)?;
-        let (wanted, earlier) = (settings.cut.max_tasks, self.record.tasks);
-        let mut tries = wanted.saturating_mul(TRIES_PER_TASK).saturating_add(SPARE_TRIES);
-        let (mut untried, mut kept): (Vec<_>, Vec<&Cut>) = (quarry.cuts().iter().collect(), Vec::new());
+/// Makes tasks of one source's candidates, and adds them to the set.
+pub struct Selector<'a> {
+    pub mining: Mining<'a>,
+    pub executor: &'a LocalExecutor<'a>,
+    /// The source's place in the run.
+    pub source_number: usize,
+    pub workers: &'a Workers<'a>,
+    pub reporter: &'a Reporter<'a>,
+}
+
+/// What became of one candidate.
+enum Fate {
+    /// The set holds its task, or a twin of it.
+    Kept,
+    Dropped(Dropped),
+}
+
+impl Selector<'_> {
+    pub fn select<K: Kind>(&self, kind: &K) -> Result<()> {
+        self.reporter.enter(Stage::Gates)?;
+        let mut tries_left = kind.wanted().saturating_mul(TRIES_PER_TASK).saturating_add(SPARE_TRIES);
+        let mut untried: Vec<_> = kind.candidates().iter().collect();
+        let mut kept = Vec::new();
         loop {
-            let mut round: Vec<&Cut> = Vec::new();
-            untried.retain(|cut| {
-                let is_apart = |other: &&Cut| quarry.graph().overlap(cut, other) <= settings.cut.max_overlap;
-                let is_taken = round.len() < tries.min(wanted - kept.len()) && kept.iter().chain(&round).all(is_apart);
-                round.extend(is_taken.then_some(*cut));
-                !is_taken
-            });
+            let size = tries_left.min(kind.wanted() - kept.len());
+            let round = take_round(&mut untried, &kept, size, |one, other| self.are_apart(kind, one, other));
             if round.is_empty() {
                 return Ok(());
             }
-            tries -= round.len();
-            (self.tell)(Event::Planned(earlier + kept.len() + round.len()));
-            let attempt = |(cut, shared): (&&Cut, C::Shared)| {
-                let others = || kept.iter().chain(&round).filter(|other| other.units != cut.units);
-                let is_apart =
-                    |it: &Cut| others().all(|other| quarry.graph().overlap(it, other) <= settings.cut.max_overlap);
-                let attempt = |cut| self.attempt(&quarry.id(cut), settings, || quarry.attempt(cut, &shared));
-                match &quarry.narrowed(cut)?.filter(is_apart) {
-                    Some(narrow) if attempt(narrow)?.is_none() => Ok(None),
-                    _ => attempt(cut),
-                }
-            };
-            let work = round.par_iter().zip(quarry.share(&round)).with_max_len(1);
-            let outcomes: Vec<_> = self.pool.install(|| work.map(attempt).collect());
-            kept.extend(round.into_iter().zip(&outcomes).filter(|(_, it)| matches!(it, Ok(None))).map(|(cut, _)| cut));
-            self.count(kind, outcomes)?;
+            tries_left -= round.len();
+            let tasks_so_far = self.reporter.record().tasks;
+            self.reporter.tell(Event::Planned(tasks_so_far + round.len()));
+
+            kind.expect(&round);
+            let rivals = [&kept[..], &round].concat();
+            let attempt = |candidate: &&K::Candidate| self.attempt_part_or_whole(kind, candidate, &rivals);
+            let fates: Vec<_> = self.workers.install(|| round.par_iter().with_max_len(1).map(attempt).collect());
+            let successes = round.into_iter().zip(&fates).filter(|(_, fate)| matches!(fate, Ok(Fate::Kept)));
+            kept.extend(successes.map(|(candidate, _)| candidate));
+            self.record_round(kind.name(), fates)?;
         }
     }
 
-    /// Records a round, and only then passes on its first error.
-    pub(super) fn count(&mut self, kind: KindName, outcomes: Vec<Result<Option<Dropped>>>) -> Result<()> {
-        let mut failure = None;
-        for outcome in outcomes {
-            match outcome {
-                Ok(None) => {
-                    self.record.tasks += 1;
-                    *self.record.kinds.entry(kind).or_default() += 1;
+    fn are_apart<K: Kind>(&self, kind: &K, one: &K::Candidate, other: &K::Candidate) -> bool {
+        kind.overlap(one, other) <= self.mining.settings.cut.max_overlap
+    }
+
+    /// `rivals` are the candidates that are kept or being tried, with this one among them.
+    fn attempt_part_or_whole<K: Kind>(&self, kind: &K, whole: &K::Candidate, rivals: &[&K::Candidate]) -> Result<Fate> {
+        if let Some(part) = kind.narrowed(whole)?
+            && rivals.iter().all(|&rival| std::ptr::eq(rival, whole) || self.are_apart(kind, &part, rival))
+            && let Fate::Kept = self.attempt(kind, &part)?
+        {
+            return Ok(Fate::Kept);
+        }
+        self.attempt(kind, whole)
+    }
+
+    /// Makes a candidate's task, unless the set holds it or the cache knows that it is dropped.
+    fn attempt<K: Kind>(&self, kind: &K, candidate: &K::Candidate) -> Result<Fate> {
+        interrupt::check()?;
+        let set = self.executor.set;
+        let cache = &self.mining.machine.cache;
+        let id = kind.id(candidate);
+        if set.holds(&id) {
+            self.reporter.tell(Event::Kept { id, is_new: false });
+            return Ok(Fate::Kept);
+        }
+        let key = self.cache_key(&id);
+        // The cut of a candidate is known only once it has been drafted.
+        if let Some(twin) = cache.stored::<String>("cuts", &key).and_then(|cut| set.earlier_twin(&cut)) {
+            return Ok(self.keep_twin(&id, twin));
+        }
+        if let Some(why) = cache.stored("drops", &key) {
+            return Ok(self.drop_candidate(id, why));
+        }
+
+        let doubts_before = cache.doubts();
+        match proof::prove(self.mining, kind, candidate)? {
+            Proof::Held(proven) => {
+                cache.store("cuts", &key, &proven.task().evidence.cut())?;
+                if let Offer::Held(twin) = set.add(&proven, self.source_number)? {
+                    return Ok(self.keep_twin(&id, twin));
                 }
-                Ok(Some(dropped)) => *self.record.drops.entry(dropped.reason).or_default() += 1,
-                Err(error) => failure = failure.or(Some(error)),
+                self.reporter.tell(Event::Kept { id, is_new: true });
+                Ok(Fate::Kept)
+            }
+            Proof::Failed(why) => {
+                cache.store_unless_doubted("drops", &key, &why, doubts_before)?;
+                Ok(self.drop_candidate(id, why))
             }
         }
-        self.tell_of_model();
-        failure.map_or(Ok(()), Err)
     }
 
-    /// Makes the task unless the set holds it. Gives the reason if there is none to be made.
-    pub(super) fn attempt(
-        &self,
-        id: &str,
-        settings: &Settings,
-        make: impl FnOnce() -> Result<Result<Proven, Dropped>>,
-    ) -> Result<Option<Dropped>> {
-        interrupt::check()?;
-        let (set, machine) = (self.here.set, self.here.machine);
-        if set.holds(id) {
-            (self.tell)(Event::Kept { id: id.into(), is_new: false });
-            return Ok(None);
-        }
-        let Settings { cut: sizes, statement, limits, .. } = settings;
+    /// Stands for a candidate, and for all that can drop it without changing its id.
+    fn cache_key(&self, id: &str) -> String {
+        let Settings { cut, statement, limits, .. } = self.mining.settings;
         let bounds = (
-            sizes.min_lines(),
-            sizes.min_lines_of_service(),
-            sizes.max_lines,
-            sizes.max_broken,
+            cut.min_lines(),
+            cut.min_lines_of_service(),
+            cut.max_lines,
+            cut.max_broken,
             statement.max_characters,
             limits,
-            sizes.since().map(|day| day.to_string()),
-            self.here.excluded.digest(),
+            cut.since().map(|day| day.to_string()),
+            self.executor.excluded.digest(),
         );
-        let key =
-            Digest::default().with(cache::program_stamp()).with(id).with_json(&bounds).with(machine.sandbox.name());
-        let key = key.hex();
-        // The cut of a candidate is known only once it has been drafted.
-        let twin = machine.cache.stored::<String>("cuts", &key).and_then(|cut| set.earlier_twin(&cut));
-        if let Some(twin) = twin {
-            self.tell_of_twin(id, twin);
-            return Ok(None);
-        }
-        let doubts = machine.cache.doubts();
-        let why = match machine.cache.stored("drops", &key) {
-            Some(known) => known,
-            None => match make()? {
-                Ok(task) => {
-                    machine.cache.value("cuts", &key, || Ok(task.evidence.cut()))?;
-                    match set.add(&task, self.number)? {
-                        Offer::Taken => (self.tell)(Event::Kept { id: id.into(), is_new: true }),
-                        Offer::Held(twin) => self.tell_of_twin(id, twin),
-                    }
-                    return Ok(None);
-                }
-                Err(dropped) => {
-                    machine.cache.store_unless_doubted("drops", &key, &dropped, doubts)?;
-                    dropped
-                }
-            },
-        };
-        (self.tell)(Event::Dropped { id: id.into(), why: why.clone() });
-        Ok(Some(why))
+        let sandbox = self.mining.machine.sandbox.name();
+        Digest::default().with(cache::program_stamp()).with(id).with_json(&bounds).with(sandbox).hex()
     }
 
-    fn tell_of_twin(&self, id: &str, twin: String) {
-        Event::of_twin(id, twin).into_iter().for_each(self.tell);
+    fn keep_twin(&self, id: &str, twin: String) -> Fate {
+        for event in Event::of_twin(id, twin) {
+            self.reporter.tell(event);
+        }
+        Fate::Kept
     }
+
+    fn drop_candidate(&self, id: String, why: Dropped) -> Fate {
+        self.reporter.tell(Event::Dropped { id, why: why.clone() });
+        Fate::Dropped(why)
+    }
+
+    /// Counts a whole round, and only then passes on its first error.
+    fn record_round(&self, kind: KindName, fates: Vec<Result<Fate>>) -> Result<()> {
+        self.executor.tell_of_model(self.reporter);
+        let mut record = self.reporter.record();
+        record.kinds.entry(kind).or_default();
+        let mut first_error = None;
+        for fate in fates {
+            match fate {
+                Ok(Fate::Kept) => {
+                    record.tasks += 1;
+                    *record.kinds.entry(kind).or_default() += 1;
+                }
+                Ok(Fate::Dropped(why)) => *record.drops.entry(why.reason).or_default() += 1,
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        first_error.map_or(Ok(()), Err)
+    }
+}
+
+/// Takes the best candidates out of `untried`, up to `size`, that are apart from those kept and from each other.
+fn take_round<'c, C>(
+    untried: &mut Vec<&'c C>,
+    kept: &[&C],
+    size: usize,
+    are_apart: impl Fn(&C, &C) -> bool,
+) -> Vec<&'c C> {
+    let mut round: Vec<&C> = Vec::new();
+    untried.retain(|&candidate| {
+        let is_taken = round.len() < size && kept.iter().chain(&round).all(|other| are_apart(candidate, other));
+        if is_taken {
+            round.push(candidate);
+        }
+        !is_taken
+    });
+    round
+}
+
+#[test]
+fn a_candidate_that_waits_for_its_neighbour_gets_its_turn_if_that_fails() {
+    let are_apart = |one: &i32, other: &i32| one.abs_diff(*other) > 1;
+    let mut untried = vec![&10, &11, &20, &21, &30];
+    assert_eq!(take_round(&mut untried, &[], 2, are_apart), [&10, &20]);
+    assert_eq!(take_round(&mut untried, &[&20], 5, are_apart), [&11, &30]);
+    assert_eq!(untried, [&21]);
 }

@@ -103,6 +103,10 @@ impl Sandbox for Bubblewrap {
         "bubblewrap"
     }
 
+    fn readable_places(&self) -> &'static [&'static str] {
+        &["packages", "system"]
+    }
+
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {
         let installed = environment.on_host()?;
         let root = host::stage(&self.cache, job)?;

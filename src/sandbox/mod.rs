@@ -21,16 +21,20 @@ use anyhow::Result;
 pub use self::docker::{Blueprint, Engine};
 pub use self::git_settings::{GitSettings, SET_ASIDE};
 pub use self::relay::Relay;
+use crate::base::cache::Cache;
 use crate::base::fault::fail;
 use crate::base::process::Ending;
 use crate::base::tree::Tree;
 use crate::config::{BuildNetwork, SandboxChoice, Settings};
-use crate::environment::Toolbox;
+use crate::source::Index;
 
 pub const WORKSPACE: &str = "/testbed";
 
 pub trait Sandbox: Send + Sync {
     fn name(&self) -> &'static str;
+
+    /// The parts of an environment that a job can read, as a task's evidence names them.
+    fn readable_places(&self) -> &'static [&'static str];
 
     /// Runs a job with no network. An error is the machine's, whatever the job did.
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished>;
@@ -93,13 +97,13 @@ pub struct Finished {
 }
 
 /// Opens the chosen sandbox. `auto` falls back to Docker, with the reason, and never to running without one.
-pub fn open(settings: &Settings, tools: &Arc<Toolbox>) -> Result<(Box<dyn Sandbox>, Option<String>)> {
-    let bubblewrap = || bubblewrap::Bubblewrap::open(&tools.cache);
-    let docker = || docker::Docker::open(tools, settings.docker.build_network, settings.run.workers());
+pub fn open(settings: &Settings, cache: &Arc<Cache>, index: &Arc<Index>) -> Result<(Box<dyn Sandbox>, Option<String>)> {
+    let bubblewrap = || bubblewrap::Bubblewrap::open(cache);
+    let docker = || docker::Docker::open(cache, index, settings.docker.build_network, settings.run.workers());
     Ok(match settings.run.sandbox {
         SandboxChoice::Bubblewrap => (Box::new(bubblewrap()?), None),
         SandboxChoice::Docker => (Box::new(docker()?), None),
-        SandboxChoice::None => (Box::new(none::Unconfined(Arc::clone(&tools.cache))), None),
+        SandboxChoice::None => (Box::new(none::Unconfined(Arc::clone(cache))), None),
         SandboxChoice::Auto => match bubblewrap() {
             Ok(sandbox) => (Box::new(sandbox), None),
             Err(reason) => match crate::base::interrupt::check().map(|()| docker())? {
@@ -110,8 +114,13 @@ pub fn open(settings: &Settings, tools: &Arc<Toolbox>) -> Result<(Box<dyn Sandbo
     })
 }
 
-pub fn open_docker(tools: &Arc<Toolbox>, network: BuildNetwork, workers: usize) -> Result<Box<dyn Sandbox>> {
-    Ok(Box::new(docker::Docker::open(tools, network, workers)?))
+pub fn open_docker(
+    cache: &Arc<Cache>,
+    index: &Arc<Index>,
+    network: BuildNetwork,
+    workers: usize,
+) -> Result<Box<dyn Sandbox>> {
+    Ok(Box::new(docker::Docker::open(cache, index, network, workers)?))
 }
 
 impl Job {

@@ -17,6 +17,10 @@ impl Sandbox for Unconfined {
         "none"
     }
 
+    fn readable_places(&self) -> &'static [&'static str] {
+        &["packages"]
+    }
+
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {
         let root = host::stage(&self.0, job)?;
         let root = root.path();

@@ -31,5 +31,5 @@ pub use list::read_list;
 pub use own_output::has_own_contents;
 pub use parcel::{Packed, Parcel};
 pub use settings::{settings_for, settings_for_name, unused_tables};
-pub use snapshot::{Snapshot, fetch};
+pub use snapshot::{Head, Snapshot, fetch};
 pub use spec::{Spec, without_credentials};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Snapshot, unpack};
 use crate::base::size_limits::OWN_LIMITS;
 use crate::base::tree::Tree;
-use crate::copies::history::Head;
+use crate::source::Head;
 
 #[derive(Serialize, Deserialize)]
 pub struct Packed(String);

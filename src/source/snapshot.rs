@@ -1,5 +1,7 @@
 //! Fetches any kind of source as one kind of snapshot.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use jiff::civil::Date;
 
@@ -9,7 +11,6 @@ use crate::base::fault::fail;
 use crate::base::interrupt;
 use crate::base::size_limits::Limits;
 use crate::base::tree::Tree;
-use crate::copies::history::Head;
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -124,4 +125,11 @@ mod tests {
         assert_eq!(blame(bench.fetch(&bench.text("lfs"))), Blame::Unsuitable);
         assert_eq!(blame(bench.fetch(&bench.text("lfs/README.md"))), Blame::Usage);
     }
+}
+
+/// A commit, and the git folder that has its ancestors.
+#[derive(Debug, Clone)]
+pub struct Head {
+    pub folder: PathBuf,
+    pub commit: git2::Oid,
 }

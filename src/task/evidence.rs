@@ -1,17 +1,14 @@
-//! The stored forms of a task's facts: `evidence.json` for its users, `tests/plan.json` for its grader.
+//! `evidence.json`: the facts about a task, for its users.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use anyhow::Context as _;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::{AgentNetwork, KindName, Reward, Use};
-use crate::environment::service::Service;
-use crate::language::python::originals::Originals;
-use crate::language::python::package::Package;
-use crate::language::python::probe::SPARE_SECONDS;
-use crate::language::suite::Suite;
+use crate::config::{AgentNetwork, KindName, Settings, Use};
+use crate::copies::novelty::Age;
 
 pub const FORMAT_VERSION: u32 = 2;
 /// Of the graders that new tasks carry.
@@ -22,6 +19,8 @@ pub struct Evidence {
     pub format_version: u32,
     /// A task keeps the grader that it was mined with, whichever format it is then written in.
     pub grader_version: u32,
+    #[serde(skip_serializing)]
+    pub grader: Grader,
     pub id: String,
     pub kind: String,
     pub language: String,
@@ -61,12 +60,28 @@ pub struct Evidence {
     pub model: Option<ModelWork>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Age {
-    /// The day by which half of the solution's code was there.
-    pub written: String,
-    /// `blame`, `releases`, or `snapshot`, which says only that it is not newer.
-    pub by: String,
+/// Which program grades a task. [`Grading`](super::Grading) has the plan of each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grader {
+    Pytest,
+    /// The project's own test runner, in any language but Python.
+    Suite,
+    /// Requests to a running service.
+    Scenarios,
+    /// Customers who talk to a built agent.
+    Conversations,
+}
+
+/// What a task's tests must achieve against mutants. The result of the gate `strong` records it.
+#[derive(Clone, Deserialize)]
+pub struct Standard {
+    /// The share of mutants that must be killed.
+    pub floor: f64,
+    /// Chooses the mutants.
+    pub seed: u64,
+    /// The heavy tests of a large suite, which mutants are mostly not tried on.
+    pub spared: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -150,113 +165,20 @@ pub struct GateResult {
     pub findings: Map<String, Value>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Plan {
-    pub task: String,
-    #[serde(default)]
-    pub kind: String,
-    pub fail_to_pass: Vec<String>,
-    pub pass_to_pass: Vec<String>,
-    /// The SHA-256 of each file as the agent gets it.
-    pub workspace: BTreeMap<String, String>,
-    pub timeout_seconds: u32,
-    pub reward: Reward,
-    /// The fail-to-pass tests that a stub passes too. They earn no partial reward.
-    #[serde(default)]
-    pub free_tests: BTreeSet<String>,
-    #[serde(flatten)]
-    pub pytest: Option<PytestPlan>,
-    #[serde(flatten)]
-    pub service: Option<ServicePlan>,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
-    pub business: Option<BusinessPlan>,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
-    pub suite: Option<Suite>,
-    /// What the submission is installed as, if it is a whole package.
-    #[serde(skip_serializing_if = "Option::is_none", default)]
-    pub package: Option<Package>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct PytestPlan {
-    pub test_folders: Vec<String>,
-    /// The test modules to which the grader adds tests that must fail.
-    pub tripwire_files: Vec<String>,
-    pub runner: Runner,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct ServicePlan {
-    pub service: Service,
-    /// With the submission's hash, the seed of the scenarios' inputs.
-    pub secret: String,
-    /// The files that the service makes when it runs. A submission's own are discarded.
-    pub leftovers: Vec<String>,
-    pub endpoints: Vec<String>,
-    /// Each masked function's file, and the byte at which its body starts in the solution.
-    pub masked: Vec<(String, usize)>,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
-    pub deploy: Option<Deploy>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct BusinessPlan {
-    /// In credits, for the mean of all conversations.
-    pub budget: u32,
-    /// For each conversation.
-    pub seconds: u32,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Deploy {
-    pub base_images: Vec<String>,
-    pub memory_megabytes: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Runner {
-    pub pytest_args: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub programs: Vec<String>,
-    pub import_roots: Vec<String>,
-    #[serde(default)]
-    pub originals: Originals,
-}
-
-impl Plan {
-    /// Whether it has the part that this task's grader reads.
-    pub fn suits(&self, task: &Evidence) -> bool {
-        match task {
-            Evidence { service: Some(_), .. } => self.service.is_some(),
-            Evidence { agent: Some(_), .. } => self.business.is_some(),
-            Evidence { runner: Some(_), .. } => self.suite.is_some(),
-            _ => self.pytest.is_some(),
-        }
-    }
-
-    /// The most that its grader can take.
-    pub fn seconds(&self) -> u32 {
-        // A service that its scenarios bring down is started again, and its image may have to be pulled.
-        let starting =
-            |it: &ServicePlan| it.service.build_seconds.saturating_add(it.service.start_seconds).saturating_mul(3);
-        let round = self.timeout_seconds.saturating_add(self.service.as_ref().map_or(0, starting));
-        let rounds = if self.service.as_ref().is_some_and(|it| it.deploy.is_some()) { 2 } else { 1 };
-        round.saturating_mul(rounds).saturating_add(SPARE_SECONDS)
-    }
-}
-
-impl Age {
-    pub const UNKNOWN: &str = "snapshot";
-}
-
 impl Evidence {
-    /// Nothing where no history showed it.
+    /// The day on which the solution was written, if a history showed it.
     pub fn written(&self) -> Option<Date> {
-        self.age.as_ref().filter(|age| age.by != Age::UNKNOWN)?.written.parse().ok()
+        self.age.as_ref()?.day()
     }
 
     pub fn is_written_after(&self, day: Date) -> bool {
         self.written().is_some_and(|written| written > day)
+    }
+
+    /// The standard that the task was mined to.
+    pub fn standard(&self) -> anyhow::Result<Standard> {
+        let strong = self.gates.get("strong").context("the gate `strong` has no result")?;
+        serde_json::from_value(strong.findings.clone().into()).context("the result of the gate `strong`")
     }
 
     /// The share of its mutants that the tests kill.
@@ -270,6 +192,11 @@ impl Evidence {
         self.id.split_once(&format!("-{}-", self.kind)).map_or(&self.id, |(name, _)| name)
     }
 
+    /// Whether it has models on its price list, which its grader has to reach.
+    pub fn uses_models(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| !agent.models.is_empty())
+    }
+
     /// Equal for twins: tasks of one kind that ask for the same code.
     pub fn cut(&self) -> String {
         format!("{} {}", self.kind, self.content_hash)
@@ -277,14 +204,6 @@ impl Evidence {
 
     pub fn difficulty_name(&self) -> String {
         serde_json::json!(self.difficulty).as_str().unwrap_or("unknown").to_owned()
-    }
-
-    pub(super) fn describe_service(&mut self, ServicePlan { service, endpoints, deploy, .. }: &ServicePlan) {
-        let servers = service.servers.iter().map(|it| it.kind.clone()).collect();
-        let (frameworks, endpoints) = (service.frameworks.clone(), endpoints.clone());
-        self.service = Some(ServiceFacts { frameworks, servers, port: service.port, endpoints });
-        self.language.clone_from(&service.language);
-        self.requires = deploy.iter().flat_map(|_| ["engine".into(), "network".into()]).collect();
     }
 
     pub fn without_lists(self) -> Self {
@@ -298,6 +217,16 @@ impl Evidence {
             fields.retain(|key, _| !["fail_to_pass", "pass_to_pass", "ungraded"].contains(&key.as_str()));
         }
         value
+    }
+}
+
+impl Grader {
+    /// Whether its checks are the tests that the source came with.
+    pub fn runs_project_tests(self) -> bool {
+        match self {
+            Self::Pytest | Self::Suite => true,
+            Self::Scenarios | Self::Conversations => false,
+        }
     }
 }
 
@@ -316,13 +245,16 @@ impl Difficulty {
     }
 }
 
-impl GateResult {
-    /// Holds unless there is a reason against it.
-    pub fn unless(reason: Option<String>) -> Self {
-        Self { passed: reason.is_none(), reason, findings: Map::new() }
+impl Standard {
+    pub fn of_settings(settings: &Settings) -> Self {
+        // The evidence shows this number, and the whole seed may be that of the run's `agent` tasks.
+        let seed = settings.cut.seed % 1000;
+        Self { floor: settings.gates.min_killed, seed, spared: Vec::new() }
     }
+}
 
-    pub fn with(self, findings: Value) -> Self {
-        Self { findings: findings.as_object().cloned().unwrap_or_default(), ..self }
+impl GateResult {
+    pub fn failed(reason: String) -> Self {
+        Self { passed: false, reason: Some(reason), findings: Map::new() }
     }
 }

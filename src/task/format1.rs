@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use serde_json::Value;
 
 use super::damage::{read_filled, size_of};
-use super::{CUSTOMERS, Evidence, FORMAT_VERSION, PLAN, Plan, SCENARIOS, SOLUTION, TEST_FILES, WORKSPACE};
+use super::{CUSTOMERS, Evidence, FORMAT_VERSION, PLAN, SCENARIOS, SOLUTION, TEST_FILES, WORKSPACE};
+use crate::task::Grader;
 
 pub const GRADER_VERSION: u32 = 1;
 
@@ -56,6 +57,13 @@ pub fn upgrade(evidence: &mut Value) {
     evidence["grader_version"] = GRADER_VERSION.into();
 }
 
+/// Format 1 names no grader. Each but pytest has a field of its own in the evidence.
+pub fn grader_of(evidence: &Value) -> Grader {
+    let marks = [("service", Grader::Scenarios), ("agent", Grader::Conversations), ("runner", Grader::Suite)];
+    let marked = marks.into_iter().find(|(field, _)| !evidence[field].is_null());
+    marked.map_or(Grader::Pytest, |(_, grader)| grader)
+}
+
 /// Format 1 has no checksums. So each file must be there, and readable as what it is.
 pub fn check_files(folder: &Path, evidence: &Evidence) -> Result<()> {
     for path in IN_EVERY_TASK {
@@ -67,29 +75,29 @@ pub fn check_files(folder: &Path, evidence: &Evidence) -> Result<()> {
     check_json(folder, RECIPE)?;
     git2::Diff::from_buffer(&read_filled(folder, SOLUTION)?).context(SOLUTION)?;
 
-    let plan: Plan = serde_json::from_slice(&read_filled(folder, PLAN)?).context(PLAN)?;
-    ensure!(plan.suits(evidence), "{PLAN} is incomplete");
+    let plan = super::parse_plan(&read_filled(folder, PLAN)?, evidence)?;
     if !plan.workspace.is_empty() {
         check_archive(folder, WORKSPACE)?;
     }
     // Only a task that pytest grades is sure to need a package.
-    match plan.pytest {
-        Some(_) => read_filled(folder, LOCK).map(drop)?,
-        None => size_of(folder, LOCK).map(drop)?,
+    if evidence.grader == Grader::Pytest {
+        read_filled(folder, LOCK)?;
+    } else {
+        size_of(folder, LOCK)?;
     }
-    match evidence {
-        Evidence { service: Some(_), .. } => check_json(folder, SCENARIOS),
-        Evidence { agent: Some(_), .. } => check_json(folder, CUSTOMERS),
-        _ => check_archive(folder, TEST_FILES),
+    match evidence.grader {
+        Grader::Scenarios => check_json(folder, SCENARIOS),
+        Grader::Conversations => check_json(folder, CUSTOMERS),
+        Grader::Pytest | Grader::Suite => check_archive(folder, TEST_FILES),
     }
 }
 
 fn grader_files(evidence: &Evidence) -> impl Iterator<Item = String> {
-    let packages = match evidence {
-        Evidence { service: Some(_), .. } => SERVICE_GRADER,
-        Evidence { agent: Some(_), .. } => AGENT_GRADER,
-        Evidence { runner: Some(_), .. } => SUITE_GRADER,
-        _ => PYTEST_GRADER,
+    let packages = match evidence.grader {
+        Grader::Pytest => PYTEST_GRADER,
+        Grader::Suite => SUITE_GRADER,
+        Grader::Scenarios => SERVICE_GRADER,
+        Grader::Conversations => AGENT_GRADER,
     };
     packages.iter().flat_map(|(package, files)| files.split(' ').map(move |file| format!("tests/{package}/{file}")))
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::copies::likeness::Written;
-use crate::task::Evidence;
+use crate::task::{Evidence, Grader};
 
 static INSTALLS: LazyLock<Installs> =
     LazyLock::new(|| toml::from_str(include_str!("installs.toml")).expect("the list is valid"));
@@ -26,7 +26,7 @@ struct Group {
 
 /// The agents that install the project of a task, or a package that its solution writes to.
 pub fn agents_with_answer(task: &Evidence, solution: &[u8]) -> Vec<String> {
-    if task.language != "python" || task.service.is_some() || task.agent.is_some() {
+    if task.grader != Grader::Pytest {
         return Vec::new();
     }
     let written = Written::of_patch(solution);

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::{PLAN, Task, damaged};
 use crate::config::{Config, Limits};
 use crate::source;
+use crate::task::Grader;
 
 /// Set only in memory, and read by no grader.
 const IS_GIVEN: &str = "timeout_is_given";
@@ -23,7 +24,11 @@ impl Task {
         }
         let plan = self.plan()?;
         // The limit of an `agent` task does not come from this setting, so the default asks for nothing new there.
-        let mined_with = if plan.business.is_some() { Limits::built_in().suite_seconds } else { plan.timeout_seconds };
+        let mined_with = if self.evidence.grader == Grader::Conversations {
+            Limits::built_in().suite_seconds
+        } else {
+            plan.timeout_seconds
+        };
         match given.suite_seconds {
             Some(seconds) if seconds != mined_with => self.with_given_timeout(seconds),
             _ => Ok(self),

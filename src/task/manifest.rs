@@ -6,8 +6,7 @@ use toml::{Table, Value};
 use super::{Evidence, Task, damaged, sidecar};
 use crate::base::tree::Tree;
 use crate::config::{AgentNetwork, Settings};
-
-const MANIFEST: &str = "task.toml";
+use crate::task::MANIFEST;
 
 /// Harbor opens the network again before it collects, so what the agent left running is stopped first. Killing it
 /// would end the container. A shell without a parent was started from outside, so no process here is the harness's.
@@ -62,7 +61,7 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
     }
     set_collect_hook(&mut manifest)?;
     set_network(&mut manifest, settings.task.agent_network, &settings.task.allowed_hosts)?;
-    if evidence.agent.as_ref().is_some_and(|it| !it.models.is_empty()) {
+    if evidence.uses_models() {
         let verifier = section(&mut manifest, "verifier")?;
         let passed = sidecar::MODEL_VARIABLES.map(|it| (it.to_owned(), format!("${{{it}:-}}").into()));
         verifier.insert("env".into(), Table::from_iter(passed).into());

@@ -1,35 +1,50 @@
 //! A task: the files of its folder, and its evidence. Only this module knows the folder's layout.
 
-mod assemble;
 mod damage;
+mod draft;
 mod evidence;
+mod finding;
 mod folders;
 mod format1;
 pub mod installs;
 mod limits;
 mod manifest;
+mod mining;
+mod plan;
+#[cfg(test)]
+mod sample;
 pub mod scenario;
 mod sidecar;
 mod sketch;
+mod statement;
 mod terms;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result};
+use serde::de::DeserializeOwned;
 
-pub use self::assemble::{Draft, Grading, Mined};
 pub use self::damage::{Depth, inspect};
+pub use self::draft::{Checks, Draft, GradedTests, Known};
 pub use self::evidence::*;
+pub use self::finding::{
+    Coverage, Dropped, Finding, FunctionScore, MutantScore, Need, Outcome, Stop, StubScores, mutant_budget,
+};
 pub use self::folders::{TASKS, find, list, root};
+pub use self::mining::{Mining, Progress, Stage, Step, TestSummary};
+pub use self::plan::*;
 pub use self::sketch::{Node, Sketch};
+pub use self::statement::{Additions, Statement};
 pub use self::terms::Terms;
 use crate::base::fault::{Blame, fail};
+use crate::base::patch;
 use crate::base::size_limits::OWN_LIMITS;
+use crate::base::sync::Once as _;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment};
-use crate::kind::agent::domain::Conversation;
 use crate::sandbox::{Blueprint, Environment};
 use crate::task::scenario::Scenario;
 use crate::{environment, source};
@@ -38,6 +53,7 @@ pub const EVIDENCE: &str = "evidence.json";
 pub const CHECKSUMS: &str = "checksums.json";
 const MANIFEST: &str = "task.toml";
 const SKETCH: &str = "graph.json";
+const NOTICE: &str = "NOTICE";
 const STATEMENT: &str = "instruction.md";
 const WORKSPACE: &str = "environment/repo.tar.gz";
 const SOLUTION: &str = "solution/solution.patch";
@@ -51,6 +67,14 @@ pub struct Task {
     pub evidence: Evidence,
     /// All of the folder but the evidence and the checksums.
     files: Tree,
+    /// Copies of a task share these, so that each archive is unpacked at most once.
+    archives: Arc<Archives>,
+}
+
+#[derive(Default)]
+struct Archives {
+    workspace: OnceLock<Tree>,
+    test_files: OnceLock<Tree>,
 }
 
 impl Task {
@@ -65,15 +89,37 @@ impl Task {
         let mut files = source::read_workspace(folder, OWN_LIMITS)?;
         files.remove(EVIDENCE);
         files.remove(CHECKSUMS);
-        Ok(Self { evidence, files })
+        Ok(Self { evidence, files, archives: Arc::default() })
+    }
+
+    /// A new task, whose `files` lack the workspace until [`Self::pack`] is called.
+    fn unpacked(evidence: Evidence, files: Tree, workspace: Tree, test_files: Option<Tree>) -> Self {
+        let test_files = test_files.map(OnceLock::from).unwrap_or_default();
+        Self { evidence, files, archives: Arc::new(Archives { workspace: workspace.into(), test_files }) }
+    }
+
+    /// Packs the workspace of a new task. That is slow for a large repository, so it waits until the task is proven.
+    pub fn pack(&mut self) -> Result<()> {
+        let workspace = self.workspace()?;
+        if !workspace.is_empty() && !self.files.contains(WORKSPACE) {
+            self.files.put(WORKSPACE, workspace.to_tar_gz()?);
+        }
+        Ok(())
     }
 
     /// The files as the agent gets them.
-    pub fn workspace(&self) -> Result<Tree> {
-        match self.files.contains(WORKSPACE) || !self.plan()?.workspace.is_empty() {
-            true => self.unpack(WORKSPACE),
-            false => Ok(Tree::default()),
-        }
+    pub fn workspace(&self) -> Result<&Tree> {
+        self.archives.workspace.get_or_try(|| {
+            let starts_empty = !self.files.contains(WORKSPACE) && self.plan()?.workspace.is_empty();
+            if starts_empty { Ok(Tree::default()) } else { unpack(WORKSPACE, self.file(WORKSPACE)?) }
+        })
+    }
+
+    /// The workspace with the reference solution, and the numbers of the lines that it adds to each file.
+    pub fn solved(&self) -> Result<(Tree, BTreeMap<String, BTreeSet<usize>>)> {
+        let mut tree = self.workspace()?.clone();
+        let added_lines = patch::apply(&mut tree, self.solution()?).map_err(damaged)?;
+        Ok((tree, added_lines))
     }
 
     pub fn solution(&self) -> Result<&[u8]> {
@@ -86,13 +132,13 @@ impl Task {
     }
 
     /// The files of the service that runs beside the builder of an `agent` task.
-    pub fn office(&self) -> Tree {
+    pub fn sidecar(&self) -> Tree {
         self.files.below(sidecar::FOLDER)
     }
 
     /// What the grader lays over a submission.
-    pub fn test_files(&self) -> Result<Tree> {
-        self.unpack(TEST_FILES)
+    pub fn test_files(&self) -> Result<&Tree> {
+        self.archives.test_files.get_or_try(|| unpack(TEST_FILES, self.file(TEST_FILES)?))
     }
 
     /// What reaches the agent or its image, apart from the workspace.
@@ -101,9 +147,7 @@ impl Task {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        let plan: Plan = serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)?;
-        let is_whole = plan.suits(&self.evidence);
-        is_whole.then_some(plan).with_context(|| format!("{PLAN} is incomplete")).map_err(damaged)
+        parse_plan(self.file(PLAN)?, &self.evidence).map_err(damaged)
     }
 
     pub fn set_free_tests(&mut self, free_tests: BTreeSet<String>) -> Result<()> {
@@ -113,7 +157,7 @@ impl Task {
     }
 
     pub fn scenarios(&self) -> Result<Vec<Scenario>> {
-        serde_json::from_slice(self.file(SCENARIOS)?).context(SCENARIOS).map_err(damaged)
+        parse_json(SCENARIOS, self.file(SCENARIOS)?)
     }
 
     pub fn restate(&mut self, statement: String) {
@@ -127,7 +171,7 @@ impl Task {
 
     /// The source's attribution and licence texts.
     pub fn notice(&self) -> Result<String> {
-        self.file("NOTICE").map(crate::base::text::decode)
+        self.file(NOTICE).map(crate::base::text::decode)
     }
 
     pub fn environment<'a>(&self, machine: &'a Machine) -> Result<PythonEnvironment<'a>> {
@@ -137,16 +181,16 @@ impl Task {
         Ok(environment)
     }
 
-    pub fn service<'a>(&self, machine: &'a Machine) -> Result<ToolchainEnvironment<'a>> {
+    pub fn toolchain_environment<'a>(&self, machine: &'a Machine) -> Result<ToolchainEnvironment<'a>> {
         ToolchainEnvironment::read(&self.files.below("environment/"), self.environment(machine)?, machine)
             .map_err(damaged)
     }
 
     /// All that its image has, whatever its kind.
     pub fn whole_environment<'a>(&self, machine: &'a Machine) -> Result<Box<dyn Environment + 'a>> {
-        Ok(match self.evidence.service.is_some() || self.evidence.runner.is_some() {
-            true => Box::new(self.service(machine)?),
-            false => Box::new(self.environment(machine)?),
+        Ok(match self.evidence.grader {
+            Grader::Suite | Grader::Scenarios => Box::new(self.toolchain_environment(machine)?),
+            Grader::Pytest | Grader::Conversations => Box::new(self.environment(machine)?),
         })
     }
 
@@ -171,10 +215,6 @@ impl Task {
 
     fn file(&self, path: &str) -> Result<&[u8]> {
         self.files.bytes(path).with_context(|| format!("{path} is missing")).map_err(damaged)
-    }
-
-    fn unpack(&self, path: &'static str) -> Result<Tree> {
-        source::unpack(self.file(path)?, OWN_LIMITS).context(path).map_err(damaged)
     }
 }
 
@@ -218,6 +258,7 @@ impl Evidence {
             }
             _ => {}
         }
+        value["grader"] = serde_json::json!(format1::grader_of(&value));
         let evidence: Self = serde_json::from_value(value)?;
         anyhow::ensure!(is_id(&evidence.id), "its id is not a plain name");
         Ok(evidence)
@@ -234,36 +275,31 @@ fn is_id(text: &str) -> bool {
     pattern!(r"^[a-z0-9][a-z0-9-]{0,110}$").is_match(text)
 }
 
-/// Without the cost of reading the whole folder, like those that follow.
+// The functions that follow read one file of a task, without the cost of reading its whole folder.
+
 pub fn read_solution(folder: &Path) -> Result<Vec<u8>> {
-    fs_err::read(folder.join(SOLUTION)).map_err(|error| damaged(error.into()))
+    read_file(folder, SOLUTION)
 }
 
 pub fn read_statement(folder: &Path) -> Result<String> {
-    Ok(crate::base::text::decode(&fs_err::read(folder.join(STATEMENT)).map_err(|error| damaged(error.into()))?))
+    Ok(crate::base::text::decode(&read_file(folder, STATEMENT)?))
 }
 
 pub fn read_test_files(folder: &Path) -> Result<Tree> {
-    let packed = fs_err::read(folder.join(TEST_FILES)).map_err(|error| damaged(error.into()))?;
-    source::unpack(&packed, OWN_LIMITS).context(TEST_FILES).map_err(damaged)
+    unpack(TEST_FILES, &read_file(folder, TEST_FILES)?)
 }
 
-pub fn read_plan(folder: &Path) -> Result<Plan> {
-    let bytes = fs_err::read(folder.join(PLAN)).map_err(|error| damaged(error.into()))?;
-    serde_json::from_slice(&bytes).context(PLAN).map_err(damaged)
+pub fn read_plan(folder: &Path, evidence: &Evidence) -> Result<Plan> {
+    parse_plan(&read_file(folder, PLAN)?, evidence).map_err(damaged)
 }
 
 pub fn read_scenarios(folder: &Path) -> Result<Vec<Scenario>> {
-    let bytes = fs_err::read(folder.join(SCENARIOS)).map_err(|error| damaged(error.into()))?;
-    serde_json::from_slice(&bytes).context(SCENARIOS).map_err(damaged)
+    parse_json(SCENARIOS, &read_file(folder, SCENARIOS)?)
 }
 
-pub fn read_conversations(folder: &Path) -> Result<Vec<Conversation>> {
-    let bytes = fs_err::read(folder.join(CUSTOMERS)).map_err(|error| damaged(error.into()))?;
-    let stored = serde_json::from_slice(&bytes);
-    let all =
-        stored.and_then(|mut it: serde_json::Map<_, _>| serde_json::from_value(it.remove("conversations").into()));
-    all.context(CUSTOMERS).map_err(damaged)
+/// The customers of an `agent` task, in the form that its kind gave them.
+pub fn read_customers<T: DeserializeOwned>(folder: &Path) -> Result<T> {
+    parse_json(CUSTOMERS, &read_file(folder, CUSTOMERS)?)
 }
 
 pub fn read_sketch(folder: &Path) -> Option<Sketch> {
@@ -279,4 +315,22 @@ pub fn damaged(error: anyhow::Error) -> anyhow::Error {
 
 fn damaged_at(folder: &Path, error: anyhow::Error) -> anyhow::Error {
     damaged(error.context(folder.display().to_string()))
+}
+
+fn read_file(folder: &Path, path: &str) -> Result<Vec<u8>> {
+    fs_err::read(folder.join(path)).map_err(|error| damaged(error.into()))
+}
+
+fn unpack(path: &'static str, archive: &[u8]) -> Result<Tree> {
+    source::unpack(archive, OWN_LIMITS).context(path).map_err(damaged)
+}
+
+fn parse_json<T: DeserializeOwned>(path: &'static str, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).context(path).map_err(damaged)
+}
+
+fn parse_plan(bytes: &[u8], evidence: &Evidence) -> Result<Plan> {
+    let plan: Plan = serde_json::from_slice(bytes).context(PLAN)?;
+    anyhow::ensure!(plan.grading.grader() == evidence.grader, "{PLAN} is for another grader than {EVIDENCE} names");
+    Ok(plan)
 }

@@ -39,6 +39,11 @@ pub struct Step {
 }
 
 impl Scenario {
+    /// Whether some answer follows from the values that were sent, so that no recording could pass it.
+    pub fn depends_on_input(&self) -> bool {
+        self.steps.iter().any(|step| step.follows)
+    }
+
     /// The endpoint that it is about.
     pub fn subject(&self) -> &str {
         self.name.split(", ").next().unwrap_or_default()

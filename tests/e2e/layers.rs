@@ -17,7 +17,7 @@ const LAYERS: [(&str, &str); 16] = [
     ("graph", "base config"),
     ("copies", "base config source"),
     ("environment", "base config source sandbox model graph copies"),
-    ("task", "base config source sandbox graph copies environment"),
+    ("task", "base config source sandbox model graph copies environment"),
     ("language", "base config source sandbox model graph copies environment task"),
     ("grading", "base config source sandbox model graph copies environment task language"),
     ("gate", "base config copies environment task grading"),
@@ -36,8 +36,9 @@ fn sources(layer: &str) -> Vec<(String, String)> {
 
 /// The layers that a file names. A form that this cannot follow counts as a layer that nobody may import.
 fn imports(text: &str) -> BTreeSet<&str> {
-    let import = Regex::new(r"\bcrate::(\w+|\{|\*)|\b(super::super)::").unwrap();
-    import.captures_iter(text).map(|found| found.extract::<1>().1[0]).collect()
+    let import = Regex::new(r"\bcrate::(?:\{([\w\s,]+)\}|(\w+|\{|\*))|\b(super::super)::").unwrap();
+    let lists = import.captures_iter(text).map(|found| found.extract::<1>().1[0]);
+    lists.flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty()).collect()
 }
 
 #[test]
@@ -55,8 +56,8 @@ fn each_layer_imports_only_what_it_may() {
 
 #[test]
 fn every_form_of_import_is_seen() {
-    let text = "use crate::gate::Proven;\nuse crate::{kind, task};\nfn f() { super::super::set::g(crate::cli::X) }";
-    assert_eq!(imports(text), BTreeSet::from(["gate", "{", "super::super", "cli"]));
+    let text = "use crate::gate::Proven;\nuse crate::{kind, task};\nuse crate::{a::b};\nfn f() { super::super::set::g(crate::cli::X) }";
+    assert_eq!(imports(text), BTreeSet::from(["gate", "kind", "task", "{", "super::super", "cli"]));
 }
 
 #[test]

@@ -17,7 +17,8 @@ use super::output::warn;
 use crate::base::fault::Blame;
 use crate::base::sync::Hold as _;
 use crate::base::text::count;
-use crate::pipeline::{Event, Stage};
+use crate::pipeline::Event;
+use crate::task::Stage;
 
 const TERMINAL_BEAT: Duration = Duration::from_millis(200);
 /// A log gets one sign of life in this time at most, however many sources are under way.

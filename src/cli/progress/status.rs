@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use crate::base::meter::Count;
-use crate::pipeline::{Event, Stage};
+use crate::pipeline::Event;
+use crate::task::Stage;
 
 /// A log hears of a silent source after a quarter of the time that its stage has taken, within these bounds.
 const SHORTEST_SILENCE: Duration = Duration::from_secs(10);

@@ -3,8 +3,6 @@
 mod commits;
 mod releases;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use jiff::civil::Date;
 
@@ -15,17 +13,10 @@ use crate::base::code_files;
 use crate::base::size_limits::Limits;
 use crate::base::tree::Tree;
 use crate::copies::likeness::Written;
-use crate::source::{Index, Snapshot, Spec};
+use crate::source::{Head, Index, Snapshot, Spec};
 
 /// Code is as old as the first version that holds so much of it.
 const HELD: f64 = 0.5;
-
-/// A commit, and the git folder that has its ancestors.
-#[derive(Debug, Clone)]
-pub struct Head {
-    pub folder: PathBuf,
-    pub commit: git2::Oid,
-}
 
 pub enum History<'a> {
     Commits(Commits<'a>),

@@ -4,16 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use jiff::civil::Date;
 
 use super::{BUILD, DEPENDENCIES, Pinned, dependencies, image, manifests};
 use crate::base::digest::Digest;
 use crate::base::tree::{Mode, Tree};
-use crate::config::Settings;
 use crate::environment;
 use crate::environment::service::Service;
 use crate::environment::{Machine, PythonEnvironment, servers};
-use crate::language::suite::Project;
 use crate::sandbox::{Blueprint, Environment, Installed, runtime};
 
 pub const RECIPE: &str = "service/service.json";
@@ -38,20 +35,6 @@ impl<'a> ToolchainEnvironment<'a> {
         let declared = files.below("dependencies/");
         let manifests = service.toolchain.as_ref().map(|it| manifests::plain(&it.name, &declared)).unwrap_or_default();
         Ok(Self { machine, python, service, manifests })
-    }
-
-    /// For the tests of a library, which starts nothing.
-    pub fn for_tests(machine: &'a Machine, project: &Project, settings: &Settings, date: Date) -> Result<Self> {
-        let toolchain = Pinned::choose(project.language, "")?.context("the language has no toolchain")?;
-        let manifests = dependencies::lock(machine, &toolchain, &project.dependencies, date)?;
-        let (language, packages) = (project.language.into(), project.packages.clone());
-        let service = Service { language, toolchain: Some(toolchain), packages, ..Service::default() };
-        Ok(Self {
-            machine,
-            python: environment::bare(&machine.tools, &settings.environment, date)?,
-            service,
-            manifests,
-        })
     }
 
     /// A task's `environment` folder, without its workspace.

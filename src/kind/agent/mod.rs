@@ -1,87 +1,156 @@
-//! From a domain pack and a seed to a proven `agent` task.
+//! `agent` tasks: build the customer-service agent of an invented business. Each seed gives one.
 
 pub mod domain;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
-use super::{Dropped, task_id};
+use self::domain::{Kit, Pack};
+use super::{Kind, task_id};
 use crate::base::digest::Digest;
 use crate::base::patch;
 use crate::config::{KindName, Settings, Template};
-use crate::environment::{Machine, PythonEnvironment};
-use crate::gate::{Proven, Repeats, Standard, Subject};
-use crate::grading::{Circumstances, Submission};
-use crate::kind::agent::domain::{Kit, Pack};
-use crate::task::{BusinessPlan, Draft, Grading, Mined, Node, Sketch, Task};
-use crate::{gate, grading};
+use crate::environment::{self, PythonEnvironment};
+use crate::grading::{self, Circumstances, Submission};
+use crate::source::packs::PACK_FILE;
+use crate::task::{
+    AgentFacts, BusinessPlan, Checks, Draft, Finding, GradedTests, Known, Mining, Node, Sketch, Stage, Standard,
+    Statement, Stop,
+};
 
-pub const TEMPLATE: &str = "agent";
-/// For reading the handbook.
-pub const LOCK: [&str; 2] = ["pypdf==5.1.0", "typing-extensions==4.12.2"];
+/// The packages with which the agent can read the handbook.
+const LOCK: [&str; 2] = ["pypdf==5.1.0", "typing-extensions==4.12.2"];
 /// The agent's own time for one conversation.
 const SECONDS: u32 = 20;
-/// What the budget allows in a conversation of free speech, in and out, of the cheapest model.
-const VOICE_TOKENS: [f64; 2] = [8000.0, 800.0];
+/// What the budget allows in a conversation of free speech, in thousands of tokens of the cheapest model.
+const VOICE_TOKENS_SENT: f64 = 8.0;
+const VOICE_TOKENS_RECEIVED: f64 = 0.8;
+/// So many more seeds stand by for those whose task a gate drops.
+const SPARE_SEEDS: u64 = 2;
 
-pub struct Founder<'a> {
-    pub machine: &'a Machine,
-    pub settings: &'a Settings,
-    pub source: Mined<'a>,
-    pub pack: &'a Pack,
-    pub environment: &'a PythonEnvironment<'a>,
-    pub template: Template,
+pub struct AgentKind<'a> {
+    mining: Mining<'a>,
+    pack: Pack,
+    environment: PythonEnvironment<'a>,
+    template: Template,
+    seeds: Vec<u64>,
 }
 
-impl Founder<'_> {
-    /// It does not show the seed, from which anybody could make the answers.
-    pub fn id(&self, seed: u64) -> String {
-        let Settings { agent, task, limits, statement, .. } = self.settings;
-        let shaping = (seed, agent, task, limits.memory_megabytes, &statement.canary, &self.template.text);
-        let digest = Digest::default().with(&self.source.snapshot.revision).with(self.environment.digest());
-        let digest = digest.with(domain::digest());
-        task_id(&self.source.snapshot.name, KindName::Agent, "", &digest.with_json(&shaping).hex())
+impl<'a> AgentKind<'a> {
+    pub fn open(mining: Mining<'a>) -> Result<Self> {
+        let Mining { machine, settings, snapshot, .. } = mining;
+        let pack_text = snapshot.tree.text(PACK_FILE).unwrap_or_default();
+        let pack = Pack::read(&pack_text, &format!("{}, {PACK_FILE}", snapshot.spec))?;
+
+        mining.progress.enter(Stage::Environment)?;
+        let mut environment = environment::bare(&machine.tools, &settings.environment, snapshot.date)?;
+        environment.lock = LOCK.map(Into::into).into();
+
+        let template = Template::load(&settings.statement.prompts, "agent")?;
+        let first_seed = settings.agent_seed().context("the domain was given no seed")?;
+        Ok(Self { mining, pack, environment, template, seeds: seeds(first_seed, settings.agent.tasks) })
     }
 
-    pub fn attempt(&self, seed: u64, is_excluded: impl Fn(&Task) -> bool) -> Result<Result<Proven, Dropped>> {
-        let agent = &self.settings.agent;
-        let kit = Kit::of(self.pack, agent, seed)?;
-        let unbounded = self.draft(seed, &kit, u32::MAX)?;
-        if is_excluded(&unbounded) {
-            return Dropped::because("excluded", "an earlier set has the same rules");
-        }
-        let measured = grading::run(self.machine, &unbounded, &Submission::Solution, Circumstances::Standard)?;
-        let spend = measured.agent.context("the grader did not meter the reference agent")?.mean_spend;
-        let talk = agent.models.values().map(|[sent, received]| sent * VOICE_TOKENS[0] + received * VOICE_TOKENS[1]);
-        let talk = talk.min_by(f64::total_cmp).filter(|_| agent.voice).unwrap_or(0.0) / 1000.0;
-        let task = self.draft(seed, &kit, ((spend + talk) * agent.budget).ceil() as u32)?;
-        let standard = Standard { floor: 1.0, seed: 0, spared: Vec::new(), is_hasty: true };
-        Ok(gate::prove(&Subject::new(self.machine, task, standard, Repeats::default()))?.map_err(Dropped::from))
+    /// What the reference agent spends in a mean conversation, and the room that the settings give beyond that.
+    fn budget(&self, seed: u64, kit: &Kit) -> Result<u32> {
+        let agent = &self.mining.settings.agent;
+        let unbounded = self.draft_with_budget(seed, kit, u32::MAX)?.assemble(self.mining)?;
+        let verdict = grading::run(self.mining.machine, &unbounded, &Submission::Solution, Circumstances::Standard)?;
+        let spend = verdict.agent.context("the grader did not meter the reference agent")?.mean_spend;
+
+        let prices =
+            agent.models.values().map(|[sent, received]| sent * VOICE_TOKENS_SENT + received * VOICE_TOKENS_RECEIVED);
+        let talk = prices.min_by(f64::total_cmp).filter(|_| agent.voice).unwrap_or(0.0);
+        Ok(((spend + talk) * agent.budget).ceil() as u32)
     }
 
-    fn draft(&self, seed: u64, kit: &Kit, budget: u32) -> Result<Task> {
-        let mut facts = kit.facts.clone();
-        (facts["budget"], facts["seconds"]) = (json!(budget), json!(SECONDS));
-        let draft = Draft {
-            id: self.id(seed),
-            kind: KindName::Agent,
-            title: format!("Build the customer-service agent of {}", kit.company),
-            statement: self.template.render(&facts)?,
-            source: self.source,
-            sketch: sketch(kit),
-            environment: self.environment,
-            workspace: &kit.workspace,
-            solution: &patch::between(&kit.workspace, &kit.solution)?,
-            fail_to_pass: kit.conversations.clone(),
-            pass_to_pass: Vec::new(),
-            hidden: kit.conversations.len(),
-            ungraded: BTreeMap::new(),
-            grading: Grading::Conversations { kit, plan: BusinessPlan { budget, seconds: SECONDS } },
+    fn draft_with_budget(&self, seed: u64, kit: &Kit, budget: u32) -> Result<Draft<'_>> {
+        let agent = &self.mining.settings.agent;
+        let title = format!("Build the customer-service agent of {}", kit.company);
+        let statement = Statement::new(title, &self.template, kit.facts.clone())
+            .with_value("budget", json!(budget))
+            .with_value("seconds", json!(SECONDS));
+        let facts = AgentFacts {
+            rules: kit.rules.len(),
+            held: kit.held,
+            faults: kit.faults.clone(),
+            budget,
+            models: agent.models.keys().cloned().collect(),
+            repeatable: !agent.voice,
         };
-        draft.assemble(self.settings)
+        Ok(Draft {
+            id: self.id(&seed),
+            kind: KindName::Agent,
+            statement,
+            sketch: sketch(kit),
+            workspace: kit.workspace.clone(),
+            solution: patch::between(&kit.workspace, &kit.solution)?,
+            tests: GradedTests {
+                fail_to_pass: kit.conversations.clone(),
+                hidden: kit.conversations.len(),
+                ..GradedTests::default()
+            },
+            checks: Checks::Conversations {
+                environment: &self.environment,
+                plan: BusinessPlan { budget, seconds: SECONDS },
+                grader: kit.grader.clone(),
+                sidecar: kit.sidecar.clone(),
+                facts,
+            },
+            // The customers were chosen to notice every wrong rule, whatever the setting for other kinds.
+            standard: Standard { floor: 1.0, seed: 0, spared: Vec::new() },
+            known: Known::default(),
+        })
     }
+}
+
+impl Kind for AgentKind<'_> {
+    type Candidate = u64;
+
+    fn name(&self) -> KindName {
+        KindName::Agent
+    }
+
+    fn candidates(&self) -> &[u64] {
+        &self.seeds
+    }
+
+    fn wanted(&self) -> usize {
+        self.mining.settings.agent.tasks as usize
+    }
+
+    /// The id does not show the seed, from which anybody could make the answers.
+    fn id(&self, seed: &u64) -> String {
+        let Settings { agent, task, limits, statement, .. } = self.mining.settings;
+        let shaping = (seed, agent, task, limits.memory_megabytes, &statement.canary, &self.template.text);
+        let digest = Digest::default()
+            .with(&self.mining.snapshot.revision)
+            .with(self.environment.digest())
+            .with(domain::digest())
+            .with_json(&shaping);
+        task_id(self.mining, KindName::Agent, "", &digest.hex())
+    }
+
+    fn overlap(&self, _one: &u64, _other: &u64) -> f64 {
+        0.0
+    }
+
+    fn draft(&self, &seed: &u64) -> Result<Draft<'_>, Stop> {
+        let kit = Kit::of(&self.pack, &self.mining.settings.agent, seed)?;
+        Ok(self.draft_with_budget(seed, &kit, self.budget(seed, &kit)?)?)
+    }
+
+    fn revise(&self, _seed: &u64, _finding: &Finding) -> Option<u64> {
+        None
+    }
+}
+
+/// The spare seeds are hashes, and not the next numbers, which a user's next run may take.
+fn seeds(first: u64, tasks: u64) -> Vec<u64> {
+    let spare = |number: u64| Digest::default().with_json(&(first, number)).number();
+    (first..first + tasks).chain((0..SPARE_SEEDS).map(spare)).collect()
 }
 
 /// Each request, and the rules that bear on it.

@@ -1,83 +1,67 @@
 //! `backend` and `deploy` tasks: one group of a service's endpoints is masked, and scenarios grade it from outside.
 
 mod draft;
+mod explore;
 mod groups;
-pub mod infer;
+mod infer;
 mod requests;
-pub mod start;
+mod start;
 mod workspace;
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-pub use self::groups::Group;
-use self::groups::Usage;
+pub use self::explore::ExploredService;
+use self::groups::Group;
+use super::{Kind, task_id};
 use crate::base::digest::Digest;
-use crate::base::fault::fail;
-use crate::base::text;
-use crate::base::text::{count, pattern};
-use crate::config::{KindName, Settings, Template};
-use crate::grading::scenarios::probe::{Probe, Survey};
-use crate::kind::backend::infer::Project;
-use crate::kind::backend::start::Running;
-use crate::language::syntax;
-use crate::language::syntax::{instrument, words};
-use crate::model::Model;
+use crate::config::{KindName, Settings};
 use crate::sandbox::runtime;
-use crate::task::Mined;
+use crate::task::{Draft, Finding, FunctionScore, Stop};
 
-pub const TEMPLATE: &str = "backend";
-/// Exploring plays every scenario several times.
-const SURVEYS_PER_SUITE: u32 = 8;
-
-/// A service that has been explored.
-pub struct Explored<'a> {
-    pub settings: &'a Settings,
-    pub source: Mined<'a>,
-    pub project: &'a Project,
-    pub running: &'a Running<'a>,
-    pub survey: Survey,
-    usage: Usage,
-    template: Template,
+pub struct BackendKind<'a> {
+    service: &'a ExploredService<'a>,
+    /// Whether the agent has to write the service's Dockerfile too.
+    is_deployed: bool,
+    candidates: Vec<GroupCandidate>,
 }
 
-impl<'a> Explored<'a> {
-    pub fn explore(
-        settings: &'a Settings,
-        source: Mined<'a>,
-        project: &'a Project,
-        running: &'a Running<'a>,
-        model: Option<&Model>,
-    ) -> Result<Self> {
-        let mut survey = survey(settings, project, running, &[])?;
-        let advice = model.map(|model| requests::ask(model, project, &survey)).transpose()?.unwrap_or_default();
-        if !advice.is_empty() {
-            let advised = self::survey(settings, project, running, &advice)?;
-            survey = [advised, survey].into_iter().max_by_key(|it| it.scenarios.len()).expect("there are two");
-        }
-        let log = || running.environment.machine.cache.log("survey", &survey.log);
-        if survey.routes.is_empty() {
-            fail!(Unsuitable, "it starts, but no route was found; show some in [service] requests ({})", log());
-        } else if survey.scenarios.is_empty() && survey.unstable > 0 {
-            fail!(Unsuitable, "it answers differently each time, so nothing can be expected of it ({})", log());
-        } else if survey.scenarios.is_empty() {
-            let routes = count(survey.routes.len(), "route");
-            let is_cut_off = pattern!(r"(?i)name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no such host")
-                .is_match(&survey.log);
-            let cause = if is_cut_off { "it needs an outside service" } else { "show some in [service] requests" };
-            fail!(Unsuitable, "no request to its {routes} succeeded; {cause} ({})", log());
-        }
-        let (usage, template) =
-            (Usage::of(&project.code, &survey), Template::load(&settings.statement.prompts, TEMPLATE)?);
-        Ok(Self { settings, source, project, running, survey, usage, template })
+#[derive(Clone)]
+pub struct GroupCandidate {
+    /// The id of the whole group. It stays when the group gives up functions.
+    id: String,
+    group: Group,
+    /// The functions that the group has given up.
+    spared: BTreeSet<usize>,
+    /// The scenarios that run masked code and still pass, since the service swallows the failure.
+    unbroken: BTreeSet<String>,
+}
+
+impl<'a> BackendKind<'a> {
+    pub fn backend(service: &'a ExploredService<'a>) -> Self {
+        Self::new(service, false)
     }
 
-    /// The largest first.
-    pub fn groups(&self) -> Vec<Group> {
-        self.usage.groups(&self.project.code, &self.survey, self.settings)
+    pub fn deploy(service: &'a ExploredService<'a>) -> Self {
+        Self::new(service, true)
     }
 
-    pub fn id(&self, kind: KindName, group: &Group) -> String {
-        let Settings { tests, task, limits, gates, cut, service, .. } = self.settings;
+    fn new(service: &'a ExploredService<'a>, is_deployed: bool) -> Self {
+        let mut kind = Self { service, is_deployed, candidates: Vec::new() };
+        let candidate = |group: &Group| GroupCandidate {
+            id: kind.id_of(group),
+            group: group.clone(),
+            spared: BTreeSet::new(),
+            unbroken: BTreeSet::new(),
+        };
+        kind.candidates = service.groups.iter().map(candidate).collect();
+        kind
+    }
+
+    fn id_of(&self, group: &Group) -> String {
+        let ExploredService { mining, running, survey, template, .. } = self.service;
+        let Settings { tests, task, limits, gates, cut, service, statement, .. } = mining.settings;
         let shaping = (
             tests,
             task,
@@ -86,32 +70,82 @@ impl<'a> Explored<'a> {
             limits.memory_megabytes,
             cut.seed,
             &service.base_images,
-            &self.settings.statement.canary,
+            &statement.canary,
         );
-        let shape = Digest::default()
-            .with(&self.source.snapshot.revision)
-            .with(kind.name())
+        let digest = Digest::default()
+            .with(&mining.snapshot.revision)
+            .with(self.name().name())
             .with_json(&shaping)
-            .with(&self.template.text);
-        let shape = shape.with(self.running.environment.digest()).with(runtime::scenario_grader().digest());
-        let hash = shape.with_json(&group.endpoints).with_json(&self.survey.scenarios).hex();
-        super::task_id(&self.source.snapshot.name, kind, &group.topic, &hash)
+            .with(&template.text)
+            .with(running.environment.digest())
+            .with(runtime::scenario_grader().digest())
+            .with_json(&group.endpoints)
+            .with_json(&survey.scenarios);
+        task_id(*mining, self.name(), &group.topic, &digest.hex())
+    }
+
+    /// The candidate without the first of its masked functions that `is_to_blame`.
+    fn sparing(&self, candidate: &GroupCandidate, is_to_blame: impl Fn(usize) -> bool) -> Option<GroupCandidate> {
+        let function = candidate.group.functions.keys().copied().find(|&function| is_to_blame(function))?;
+        let mut revised = candidate.clone();
+        revised.spared.insert(function);
+        let handlers = &candidate.group.handlers - &revised.spared;
+        revised.group = self.service.usage.group_sparing(&self.service.project.code, &handlers, &revised.spared);
+        Some(revised)
     }
 }
 
-fn survey(settings: &Settings, project: &Project, running: &Running, requests: &[String]) -> Result<Survey> {
-    let (limits, mut briefing) = (settings.limits, project.briefing(&settings.service, requests));
-    briefing["tests"] = running.tests.clone().filter(|_| running.tree.paths().any(syntax::is_test)).into();
-    briefing["test_seconds"] = limits.suite_seconds.into();
-    let tree = instrument::instrument(&running.tree, &project.code, words::definitions(&project.code).len(), &[]);
-    let seconds = limits.suite_seconds.saturating_mul(SURVEYS_PER_SUITE).saturating_add(limits.build_seconds);
-    let probe = Probe { environment: &running.environment, seconds, megabytes: limits.memory_megabytes };
-    match probe.run("survey", briefing, &tree)? {
-        Ok(survey) => Ok(survey),
-        Err(failure) => {
-            let (cause, log) =
-                (text::last_lines(&failure.log, 2), running.environment.machine.cache.log("survey", &failure.log));
-            fail!(Broken, "it cannot be traced, since {}: {cause} ({log})", failure.reason);
+impl Kind for BackendKind<'_> {
+    type Candidate = GroupCandidate;
+
+    fn name(&self) -> KindName {
+        if self.is_deployed { KindName::Deploy } else { KindName::Backend }
+    }
+
+    fn candidates(&self) -> &[GroupCandidate] {
+        &self.candidates
+    }
+
+    fn wanted(&self) -> usize {
+        self.service.mining.settings.cut.max_tasks
+    }
+
+    fn id(&self, candidate: &GroupCandidate) -> String {
+        candidate.id.clone()
+    }
+
+    /// No two groups share an endpoint.
+    fn overlap(&self, _one: &GroupCandidate, _other: &GroupCandidate) -> f64 {
+        0.0
+    }
+
+    fn draft(&self, candidate: &GroupCandidate) -> Result<Draft<'_>, Stop> {
+        self.draft_group(candidate)
+    }
+
+    /// A group gives up a function of which a copy remains, or the one that its scenarios check worst.
+    fn revise(&self, candidate: &GroupCandidate, finding: &Finding) -> Option<GroupCandidate> {
+        let code = &self.service.project.code;
+        match finding {
+            Finding::Unstable(finding) => self.revise(candidate, finding),
+            Finding::PassesUnsolved(scenario) => {
+                let mut revised = candidate.clone();
+                revised.unbroken.insert(scenario.clone()).then_some(revised)
+            }
+            Finding::Copy { function: copied, .. } => {
+                self.sparing(candidate, |function| code.body(function).name == *copied)
+            }
+            Finding::Weak { score, floor } => {
+                let weakest = weakest(&score.functions, *floor)?;
+                self.sparing(candidate, |function| code.place(function) == weakest.place)
+            }
+            _ => None,
         }
     }
+}
+
+/// The function that pulls the share of killed mutants furthest below `floor`, if any does.
+fn weakest(functions: &[FunctionScore], floor: f64) -> Option<&FunctionScore> {
+    let harm = |function: &FunctionScore| floor * function.survived as f64 - (1.0 - floor) * function.killed as f64;
+    functions.iter().max_by(|one, other| harm(one).total_cmp(&harm(other))).filter(|worst| harm(worst) > 0.0)
 }

@@ -17,8 +17,9 @@ use crate::environment::toolchain::manifests::read_json;
 use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment, servers};
 use crate::grading::scenarios::probe::{Boot, Failure, Probe};
 use crate::language::python::declared;
-use crate::language::python::recipe_search::{RecipeSearch, Step, adding};
+use crate::language::python::recipe_search::{RecipeSearch, adding};
 use crate::source::Snapshot;
+use crate::task::Step;
 use crate::{config, environment};
 
 const PYTEST: &str =
@@ -35,11 +36,7 @@ pub struct Running<'a> {
     pub tests: Option<String>,
 }
 
-pub fn start<'m>(
-    search: &RecipeSearch<'_, 'm>,
-    project: &Project,
-    report: &mut dyn FnMut(Step),
-) -> Result<Running<'m>> {
+pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Running<'m>> {
     let RecipeSearch { machine, settings, .. } = *search;
     let (mut service, starts) = project.guess(&settings.service, settings.limits)?;
     let mut given = settings.environment.clone();
@@ -51,7 +48,7 @@ pub fn start<'m>(
     loop {
         let mut running = match &service.toolchain {
             Some(_) => prepare_other(machine, search.snapshot, settings, &service)?,
-            None => prepare_python(search, &mut given, &service, report)?,
+            None => prepare_python(search, &mut given, &service)?,
         };
         let seconds = (service.build_seconds + service.start_seconds).saturating_mul(starts.len() as u32 + 1);
         let probe = Probe { environment: &running.environment, seconds, megabytes: settings.limits.memory_megabytes };
@@ -62,7 +59,7 @@ pub fn start<'m>(
             None => tries.iter().map(|it| it.log.as_str()).collect(),
         };
         if let Some(step) = last_step.take() {
-            report(Step { helped: !logs.iter().any(|log| log.contains(&step.cause)), ..step });
+            search.progress.repaired(Step { helped: !logs.iter().any(|log| log.contains(&step.cause)), ..step });
         }
         if repairs < settings.environment.max_repairs {
             last_step = logs.iter().find_map(|log| repair(log, project, settings, &mut service, &mut given));
@@ -87,9 +84,8 @@ fn prepare_python<'m>(
     search: &RecipeSearch<'_, 'm>,
     given: &mut config::Environment,
     service: &Service,
-    report: &mut dyn FnMut(Step),
 ) -> Result<Running<'m>> {
-    let prepared = search.build(given, report)?;
+    let prepared = search.build(given)?;
     let mut python = prepared.environment;
     // Those that were inferred are the tests'.
     let variables = std::mem::replace(&mut python.recipe.variables, given.variables.clone());

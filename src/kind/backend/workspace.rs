@@ -5,26 +5,27 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Explored, Group};
+use super::{ExploredService, Group};
 use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
-use crate::config::KindName;
 use crate::copies::search;
 use crate::copies::search::Finder;
-use crate::gate::service::is_container_file;
+use crate::grading::scenarios::is_container_file;
 use crate::language::syntax;
 use crate::language::syntax::mask;
 
-impl Explored<'_> {
-    pub(super) fn workspace(&self, kind: KindName, group: &Group) -> Result<Tree> {
+impl ExploredService<'_> {
+    pub(super) fn workspace(&self, group: &Group, is_deployed: bool) -> Result<Tree> {
         let code = &self.project.code;
         let mut tree = mask::mask(&self.running.tree, code, &group.functions)?;
         let subject = self.signs_of(group)?;
         let is_hidden = |path: &str| {
-            self.settings.tests.hide && syntax::is_test(path) && tree.text(path).is_some_and(|it| subject.is_match(&it))
+            self.mining.settings.tests.hide
+                && syntax::is_test(path)
+                && tree.text(path).is_some_and(|it| subject.is_match(&it))
         };
-        tree = tree.filter(|path| !(is_hidden(path) || kind == KindName::Deploy && is_container_file(&tree, path)));
+        tree = tree.filter(|path| !(is_hidden(path) || is_deployed && is_container_file(&tree, path)));
 
         // A file that the service never runs is a build's output, or the source of a bundle.
         let steps = self.survey.scenarios.iter().flat_map(|it| &it.steps);

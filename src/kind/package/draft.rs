@@ -1,281 +1,216 @@
-//! From a reference solution and its tests to a proven task. A test that does not hold there is left ungraded.
+//! From a cut to the draft of a package task. A test that does not hold in the package is reported as unfit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::Original;
+use super::documents::Document;
 use super::statement::Specification;
-use crate::base::text::count;
+use super::{Original, PackageKind, Reference, Scope};
+use crate::base::patch;
 use crate::base::tree::Tree;
-use crate::base::{patch, text};
-use crate::config::KindName;
-use crate::environment::PythonEnvironment;
-use crate::gate::{Proven, Repeats};
-use crate::graph::Cut;
-use crate::kind::proof::{Facts, Outcome};
-use crate::kind::{Dropped, Ground};
-use crate::language::python::baseline::Observed;
+use crate::kind::Kind as _;
+use crate::kind::cuts::{self, CutCandidate};
+use crate::language::python::baseline::{self, Observed};
 use crate::language::python::code::{Code, module_name};
-use crate::language::python::extract::{Reached, Request};
-use crate::language::python::helpers::Helpers;
-use crate::language::python::originals::Originals;
-use crate::language::python::package::Package;
+use crate::language::python::extract::Reached;
 use crate::language::python::probe::{TestRunner, TracedTest};
-use crate::language::python::{baseline, extract, mask, suite};
-use crate::task::{Draft, Grading, Task};
+use crate::language::python::project::PythonProject;
+use crate::language::python::{mask, suite};
+use crate::task::{Checks, Draft, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop};
 
+/// The file of the workspace that holds the solution's long tables.
 pub const TABLES: &str = "tables.txt";
-/// Each round leaves out the tests that failed in the one before, and with them the code that only they needed.
-const MAX_ROUNDS: usize = 6;
 
-pub struct Reference<'a> {
-    pub package: Package,
-    pub environment: PythonEnvironment<'a>,
-    /// Its code and data, where the grader installs them.
-    pub files: Tree,
-    pub test_files: Tree,
-    pub test_folders: Vec<String>,
-    /// Those among `files`.
-    pub helpers: Helpers,
-    /// The ids that its tests have here.
+/// One candidate's package, and what has been read from it.
+pub(super) struct Extracted<'a> {
+    pub original: &'a Original<'a>,
+    pub scope: Scope,
+    pub reference: Reference<'a>,
+    pub code: Code,
+    /// The graded tests as the original project has them.
+    tests: Vec<&'a TracedTest>,
+    /// Their ids in the package.
     pub ids: Vec<String>,
+    originals: Originals,
+    pub reached: Vec<Reached>,
+    pub documents: Vec<Document>,
 }
 
-/// The task, or the tests that stand in its way, by their ids in the reference, each with the reason.
-type Round = Result<Result<Proven, Dropped>, BTreeMap<String, String>>;
-
-impl<'a> Original<'a> {
-    pub(super) fn bench(&self) -> TestRunner<'_> {
-        TestRunner { environment: &self.environment, ..self.ground.bench }
-    }
-
-    pub(super) fn request(&self) -> Request<'_> {
-        let is_code = |path: &&str| path.ends_with(".py") && self.ground.tree.bytes(path).is_some();
-        let suite = self.ground.suite.files.iter().map(String::as_str).filter(is_code).collect();
-        Request { sources: self.files.paths().filter(is_code).collect(), suite, ..Request::default() }
-    }
-
-    pub(super) fn make(
-        &self,
-        kind: KindName,
-        (id, cut): (&str, &Cut),
-        numbers: impl Iterator<Item = usize>,
-        reference: impl Fn(&[&TracedTest]) -> Result<Result<Reference<'a>, Dropped>>,
-    ) -> Result<Result<Proven, Dropped>> {
-        let (mut tests, mut ungraded, mut last) =
-            (Vec::new(), self.ground.set_aside_reaching(&self.units.functions(cut)), String::new());
-        for (number, test) in numbers.map(|number| (number, &self.units.tests[number])) {
-            match self.unusable.get(&number) {
-                Some(reason) => drop(ungraded.insert(test.id.clone(), reason.clone())),
-                None => tests.push(test),
-            }
+impl<'a> PackageKind<'a> {
+    pub(super) fn draft_package(&self, candidate: &CutCandidate) -> Result<Draft<'a>, Stop> {
+        let Original { project, units, .. } = self.original;
+        let mining = project.mining;
+        let (tests, ungraded) = self.choose_tests(candidate)?;
+        if tests.len() < mining.settings.tests.min_fail_to_pass {
+            return Err(Finding::TooFewTests(format!("{} can be graded", tests.len())).into());
         }
-        for _ in 0..MAX_ROUNDS {
-            if tests.len() < self.ground.settings.tests.min_fail_to_pass {
-                return Dropped::because("too few tests", format!("{} can be graded{last}", tests.len()));
-            }
-            let mut reference = match reference(&tests)? {
-                Ok(reference) => reference,
-                Err(dropped) => return Ok(Err(Dropped { detail: dropped.detail + &last, ..dropped })),
-            };
-            reference.environment.recipe.programs.extend(reference.package.scripts.keys().cloned());
-            let lost = match self.try_round(kind, (id, cut), (&reference, &tests), &ungraded)? {
-                Ok(outcome) => return Ok(outcome),
-                Err(lost) => lost,
-            };
-            let kept = tests.iter().zip(&reference.ids).filter(|(_, id)| !lost.contains_key(*id));
-            tests = kept.map(|(test, _)| *test).collect();
-            last = lost.first_key_value().map(|(test, reason)| format!("; not {test}: {reason}")).unwrap_or_default();
-            ungraded.extend(lost);
-        }
-        Dropped::because("tests do not settle", format!("in {}{last}", count(MAX_ROUNDS, "round")))
-    }
+        let extracted = self.extract(candidate, tests)?;
 
-    fn try_round(
-        &self,
-        kind: KindName,
-        (id, cut): (&str, &Cut),
-        (reference, tests): (&Reference, &[&TracedTest]),
-        ungraded: &BTreeMap<String, String>,
-    ) -> Result<Round> {
-        let (Ground { settings, source, .. }, Reference { environment, files, test_files, ids, .. }) =
-            (self.ground, reference);
-        let bench = TestRunner { environment, ..self.ground.bench };
-        let (installed, code) = (reference.installed(files), Code::read(files));
-        let originals = self.originals(reference, &code, tests);
-        let reached = reached(&bench, &installed, test_files, &originals)?;
-        let documents = match kind {
-            KindName::Library => self.documents(),
-            _ => self.excerpts(&reference.package.name, &code, &reached)?,
-        };
-        let specify = |observed| Specification::new(self, kind, reference, (&code, &reached), &documents, observed);
+        // A package that is too old, or too long to specify even without examples, need not cost a run.
+        let bare = Specification::new(&extracted, &Observed::default());
+        let project_files = extracted.reference.package.project(&extracted.reference.files)?;
+        let workspace = extracted.workspace(&project_files, &bare.tables());
+        let solution = patch::between(&workspace, &project_files)?;
+        mining.check_novelty(&solution)?;
+        mining.check_length(&mining.with_canary(&bare.statement(&workspace)?.first_text()?))?;
 
-        let nothing = Observed::default();
-        let (workspace, solution) = self.workspace(reference, &code, &specify(&nothing).tables())?;
-        let assemble = |specification: &Specification, passing: &BTreeSet<String>, facts: &Facts| -> Result<Task> {
-            let (title, statement) = specification.render(&workspace, facts)?;
-            let (pass_to_pass, fail_to_pass): (Vec<_>, Vec<_>) =
-                ids.iter().cloned().partition(|id| passing.contains(id));
-            let holders = fail_to_pass.iter().filter_map(|id| id.split("::").next());
-            let tripwire_files = holders.filter(|file| test_files.contains(file)).map(Into::into).collect();
-            let draft = Draft {
-                id: id.to_owned(),
-                kind,
-                title,
-                statement,
-                source: *source,
-                sketch: crate::kind::sketch(&self.units.graph, cut),
-                environment,
-                workspace: &workspace,
-                solution: &solution,
-                hidden: if settings.tests.hide { fail_to_pass.len() } else { 0 },
-                fail_to_pass,
-                pass_to_pass,
-                grading: Grading::Pytest {
-                    test_files: test_files.clone(),
-                    test_folders: reference.test_folders.clone(),
-                    originals: originals.clone(),
-                    tripwire_files,
-                    package: Some(Box::new(reference.package.clone())),
-                },
-                ungraded: ungraded.clone(),
-            };
-            draft.assemble(settings)
-        };
-        // A specification that is too long without its examples need not cost a run.
-        if let Some(dropped) =
-            self.ground.screen(&assemble(&specify(&nothing), &BTreeSet::new(), &Facts::default())?)?
-        {
-            return Ok(Ok(Err(dropped)));
-        }
-        let lost = failing(&bench, &reference.installed(&reworded(files)), ids, &originals)?;
-        if !lost.is_empty() {
-            return Ok(Err(lost));
-        }
-        let mut passing = BTreeSet::new();
-        if settings.package.skeleton {
-            let lost = failing(&bench, &reference.installed(&workspace), ids, &originals)?;
-            passing.extend(ids.iter().filter(|id| !lost.contains_key(*id)).cloned());
-            if lost.len() < settings.tests.min_fail_to_pass {
-                return Dropped::because("too few tests", format!("{} fail on the skeleton", lost.len())).map(Ok);
-            }
-        }
+        extracted.check_tests_pass()?;
+        let (fail_to_pass, pass_to_pass) = extracted.sort_tests(&workspace)?;
+        let specification = Specification::new(&extracted, &extracted.observe()?);
+        extracted.check_calls_are_explained(&specification)?;
 
-        let sources: Vec<_> = code.files.iter().map(|file| file.path.as_str()).collect();
-        let modules = sources.iter().map(|path| module_name(path, &environment.recipe.import_roots));
-        let modules: Vec<_> = modules.filter(|module| !module.ends_with("__main__")).collect();
-        let observed = baseline::observe(&bench, &installed, ids, &sources, &modules)?;
-        let (specification, repeats) = (specify(&observed), Repeats { copies_are_known: true, ..Repeats::default() });
-        let unexplained = specification.unexplained(&code);
-        let guesses = tests.iter().zip(ids).filter(|_| settings.tests.hide).filter_map(|(test, id)| {
-            let name = self.called_by(test).find(|name| unexplained.contains(name))?;
-            Some((id.clone(), format!("it calls {name}, which no docstring, document or example explains")))
-        });
-        let guesses: BTreeMap<_, _> = guesses.collect();
-        if !guesses.is_empty() {
-            return Ok(Err(guesses));
-        }
-        Ok(match self.ground.prove(repeats, |facts| assemble(&specification, &passing, facts))? {
-            Outcome::Decided(outcome) => Ok(*outcome),
-            Outcome::Drawing(tests) => {
-                Err(tests.into_iter().map(|test| (test, "it depends on the order of random draws".into())).collect())
-            }
+        let hidden = if mining.settings.tests.hide { fail_to_pass.len() } else { 0 };
+        Ok(Draft {
+            id: self.id(candidate),
+            kind: self.name(),
+            statement: specification.statement(&workspace)?,
+            sketch: cuts::sketch(&units.graph, &candidate.cut),
+            workspace,
+            solution,
+            checks: extracted.checks(&fail_to_pass),
+            standard: project.standard(&fail_to_pass),
+            tests: GradedTests { fail_to_pass, pass_to_pass, hidden, ungraded },
+            known: Known { no_installed_copies: true, ..Known::default() },
         })
     }
 
-    fn originals(&self, reference: &Reference, code: &Code, tests: &[&TracedTest]) -> Originals {
-        let skipped = |(test, id): (&&TracedTest, &String)| {
-            Some((id.clone(), self.ground.baseline.skipped_subtests.get(&test.id)?.clone()))
-        };
-        Originals {
-            helpers: reference.helpers.modules(code, &reference.environment.recipe.import_roots),
+    /// The tests to grade, and the other tests of the cut, each with the reason.
+    fn choose_tests(&self, candidate: &CutCandidate) -> Result<(Vec<&'a TracedTest>, BTreeMap<String, String>)> {
+        let Original { project, units, unusable, .. } = self.original;
+        let mut ungraded = project.set_aside_reaching(&units.functions(&candidate.cut));
+        let mut usable = Vec::new();
+        for number in self.test_numbers(&candidate.cut) {
+            let test = &units.tests[number];
+            if let Some(reason) = unusable.get(&number) {
+                ungraded.insert(test.id.clone(), reason.clone());
+            } else {
+                usable.push(test);
+            }
+        }
+        ungraded.extend(candidate.unfit.clone());
+        let ids = self.ids_in_package(&candidate.cut, &usable)?;
+        let fit = usable.into_iter().zip(ids).filter(|(_, id)| !candidate.unfit.contains_key(id));
+        Ok((fit.map(|(test, _)| test).collect(), ungraded))
+    }
+
+    fn extract(&self, candidate: &CutCandidate, tests: Vec<&'a TracedTest>) -> Result<Extracted<'a>, Stop> {
+        let original = self.original;
+        let reference = self.reference(&candidate.cut, &tests)?;
+        let ids = self.ids_in_package(&candidate.cut, &tests)?;
+        let code = Code::read(&reference.files);
+
+        let skipped_subtests = &original.project.baseline.skipped_subtests;
+        let skipped_in =
+            |(test, id): (&&TracedTest, &String)| Some((id.clone(), skipped_subtests.get(&test.id)?.clone()));
+        let originals = Originals {
+            helpers: reference.helpers.modules(&code, &reference.environment.recipe.import_roots),
             doctests: BTreeMap::new(),
-            skipped_subtests: Some(tests.iter().zip(&reference.ids).filter_map(skipped).collect()),
-        }
+            skipped_subtests: Some(tests.iter().zip(&ids).filter_map(skipped_in).collect()),
+        };
+        let runner = TestRunner { environment: &reference.environment, ..original.runner() };
+        let reached = reference.reached(&runner, &originals)?;
+        let documents = match self.scope {
+            Scope::OneFeature => original.excerpts(&reference.package.name, &code, &reached)?,
+            Scope::WholeLibrary => original.documents(),
+        };
+        Ok(Extracted { original, scope: self.scope, reference, code, tests, ids, originals, reached, documents })
+    }
+}
+
+impl<'a> Extracted<'a> {
+    fn runner(&self) -> TestRunner<'_> {
+        TestRunner { environment: &self.reference.environment, ..self.original.runner() }
     }
 
-    /// The names of the project's top-level functions that a test calls itself.
-    fn called_by(&self, test: &TracedTest) -> impl Iterator<Item = &str> {
-        let Ground { code, suite, baseline, helpers, .. } = self.ground;
-        let (edges, functions) = (&baseline.trace.edges, &baseline.trace.functions);
-        test.edges.iter().filter_map(|&edge| {
-            let (caller, callee) = *edges.get(edge)?;
-            let ((from, ..), (path, line, _)) = (functions.get(usize::try_from(caller).ok()?)?, functions.get(callee)?);
-            let piece = code.piece(code.function_at(path, *line).filter(|&id| !helpers.holds(code, id))?);
-            // A function inside it, such as a decorator's wrapper, is called under another name.
-            let is_top_level = piece.parent.is_none() && piece.lines.start == *line;
-            (suite.files.contains(from) && self.files.contains(path) && is_top_level).then_some(&*piece.name)
-        })
-    }
-
-    /// What the agent gets, and the patch that makes the reference of it.
-    fn workspace(&self, reference: &Reference, code: &Code, tables: &str) -> Result<(Tree, patch::Difference)> {
-        let (settings, project) = (self.ground.settings, reference.package.project(&reference.files)?);
-        let mut workspace = reference.files.filter(|path| !path.ends_with(".py"));
+    /// What the agent gets. `project_files` are the reference with the files that make it installable.
+    fn workspace(&self, project_files: &Tree, tables: &str) -> Tree {
+        let settings = self.original.project.mining.settings;
+        let mut workspace = self.reference.files.filter(|path| !path.ends_with(".py"));
         if settings.package.skeleton {
-            workspace = project.clone();
-            mask::stub_all(code, &mut workspace);
+            workspace = project_files.clone();
+            mask::stub_all(&self.code, &mut workspace);
         } else if !tables.is_empty() {
             workspace.put(TABLES, tables);
         }
         if !settings.tests.hide {
-            workspace.graft("", &reference.test_files.filter(|path| !suite::is_packaging(path)));
+            workspace.graft("", &self.reference.test_files.filter(|path| !suite::is_packaging(path)));
         }
-        let solution = patch::between(&workspace, &project)?;
-        Ok((workspace, solution))
+        workspace
     }
-}
 
-impl Reference<'_> {
-    /// `files` as the grader runs them.
-    fn installed(&self, files: &Tree) -> Tree {
-        let mut tree = files.clone();
-        tree.graft("", &self.test_files);
-        tree.graft("", &self.package.registration());
-        tree
+    fn failing_on(&self, files: &Tree) -> Result<BTreeMap<String, String>> {
+        self.reference.failing(&self.runner(), files, &self.ids, &self.originals)
     }
-}
 
-/// All that the tests take from the package. The original helpers count among them, so that their needs are stated.
-fn reached(bench: &TestRunner, installed: &Tree, test_files: &Tree, originals: &Originals) -> Result<Vec<Reached>> {
-    let mut tests = test_files.clone();
-    for helpers in &originals.helpers {
-        let borrowed = helpers.borrowed.iter().map(|name| format!("from {} import {name}\n", helpers.module));
-        let path = format!("{}_of_tests.py", helpers.path.trim_end_matches(".py"));
-        tests.put(path, helpers.text.clone() + &borrowed.collect::<String>());
+    fn check_tests_pass(&self) -> Result<(), Stop> {
+        let failing = self.failing_on(&self.reference.reworded_files())?;
+        if failing.is_empty() { Ok(()) } else { Err(Finding::UnfitTests(failing).into()) }
     }
-    let mut tree = installed.clone();
-    tree.graft("", &tests);
-    extract::reached(bench, &tree, &tests)
-}
 
-/// The same code in other bytes, as any submission's will be. A test that compares a source file's text fails on it.
-fn reworded(files: &Tree) -> Tree {
-    let mut other = files.clone();
-    for (path, entry) in files.iter().filter(|(path, _)| path.ends_with(".py")) {
-        other.insert(path, entry.mode, [&entry.bytes[..], b"\n# The end.\n"].concat());
+    /// The fail-to-pass and the pass-to-pass tests. Only a skeleton can pass any.
+    fn sort_tests(&self, workspace: &Tree) -> Result<(Vec<String>, Vec<String>), Stop> {
+        let settings = self.original.project.mining.settings;
+        if !settings.package.skeleton {
+            return Ok((self.ids.clone(), Vec::new()));
+        }
+        let failing = self.failing_on(workspace)?;
+        if failing.len() < settings.tests.min_fail_to_pass {
+            return Err(Finding::TooFewTests(format!("{} fail on the skeleton", failing.len())).into());
+        }
+        Ok(self.ids.iter().cloned().partition(|id| failing.contains_key(id)))
     }
-    other
-}
 
-/// Those of the tests that do not pass on `tree`, each with the reason.
-fn failing(bench: &TestRunner, tree: &Tree, ids: &[String], originals: &Originals) -> Result<BTreeMap<String, String>> {
-    let report = bench.probe(tree, json!({"select": ids, "originals": originals}))?;
-    let results: BTreeMap<_, _> =
-        report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();
-    let stop = text::last_lines(&report.output, 1);
-    let reason = |id: &String| {
-        let uncollected = report.collection_errors.iter().find(|(file, _)| id.starts_with(*file));
-        let message = match results.get(id) {
-            Some((outcome, _)) if *outcome == "passed" => return None,
-            Some((_, message)) => message,
-            None => uncollected.map_or(if report.finished { "it is not collected" } else { &stop }, |it| it.1),
+    /// Records the calls that the tests make, for the examples.
+    fn observe(&self) -> Result<Observed> {
+        let reference = &self.reference;
+        let sources: Vec<_> = self.code.files.iter().map(|file| file.path.as_str()).collect();
+        let modules = sources.iter().map(|path| module_name(path, &reference.environment.recipe.import_roots));
+        let modules: Vec<_> = modules.filter(|module| !module.ends_with("__main__")).collect();
+        baseline::observe(&self.runner(), &reference.installed(&reference.files), &self.ids, &sources, &modules)
+    }
+
+    /// A hidden test is a guessing game if it calls a function of which the agent learns only the signature.
+    fn check_calls_are_explained(&self, specification: &Specification) -> Result<(), Finding> {
+        if !self.original.project.mining.settings.tests.hide {
+            return Ok(());
+        }
+        let unexplained = specification.unexplained();
+        let mut unfit = BTreeMap::new();
+        for (test, id) in self.tests.iter().zip(&self.ids) {
+            if let Some(name) = self.original.called_by(test).find(|name| unexplained.contains(name)) {
+                unfit.insert(id.clone(), format!("it calls {name}, which no docstring, document or example explains"));
+            }
+        }
+        if unfit.is_empty() { Ok(()) } else { Err(Finding::UnfitTests(unfit)) }
+    }
+
+    fn checks(&self, fail_to_pass: &[String]) -> Checks<'a> {
+        let Reference { package, environment, test_files, test_folders, .. } = &self.reference;
+        let files_with_tests = fail_to_pass.iter().filter_map(|id| id.split("::").next());
+        let plan = PytestPlan {
+            test_folders: test_folders.clone(),
+            tripwire_files: files_with_tests.filter(|file| test_files.contains(file)).map(Into::into).collect(),
+            runner: PytestSettings::new(&environment.recipe, self.originals.clone()),
+            package: Some(package.clone()),
         };
-        // Only the kind of failure, since the rest may differ from run to run.
-        let kind = message.split([':', '\n']).next().unwrap_or_default();
-        Some((id.clone(), format!("it does not pass apart from its repository ({kind})")))
-    };
-    Ok(ids.iter().filter_map(reason).collect())
+        Checks::Pytest { environment: environment.clone().into(), plan: plan.into(), test_files: test_files.clone() }
+    }
+}
+
+impl Original<'_> {
+    /// The names of the project's top-level functions that a test calls itself.
+    fn called_by(&self, test: &TracedTest) -> impl Iterator<Item = &str> {
+        let PythonProject { code, suite, baseline, helpers, .. } = self.project;
+        let trace = &baseline.trace;
+        test.edges.iter().filter_map(|&edge| {
+            let (caller, callee) = *trace.edges.get(edge)?;
+            let (caller_path, ..) = trace.functions.get(usize::try_from(caller).ok()?)?;
+            let (path, line, _) = trace.functions.get(callee)?;
+            let piece = code.piece(code.function_at(path, *line).filter(|&id| !helpers.holds(code, id))?);
+            // A function inside it, such as a decorator's wrapper, is called under another name.
+            let is_top_level = piece.parent.is_none() && piece.lines.start == *line;
+            (suite.files.contains(caller_path) && self.files.contains(path) && is_top_level).then_some(&*piece.name)
+        })
+    }
 }

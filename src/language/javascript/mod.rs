@@ -14,16 +14,18 @@ use anyhow::Result;
 use serde_json::Value;
 
 use self::layout::Layout;
-use super::suite::{Ecosystem, Project, Standing, Suite, TestLocation};
+use super::suite::{ProjectFiles, Standing, SuiteLanguage, TestLocation};
 use crate::base::fault::Blame;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
+use crate::language::suite::LiteralNodes;
 use crate::language::syntax::{File, Function};
+use crate::task::SuitePlan;
 
-pub struct Node;
+pub struct JavaScript;
 
-impl Ecosystem for Node {
+impl SuiteLanguage for JavaScript {
     fn manifest(&self) -> &'static str {
         "package.json"
     }
@@ -32,7 +34,7 @@ impl Ecosystem for Node {
         &["javascript", "typescript"]
     }
 
-    fn read(&self, tree: &Tree) -> Result<Project> {
+    fn read(&self, tree: &Tree) -> Result<ProjectFiles> {
         let package = serde_json::from_str::<Value>(&tree.text(self.manifest()).unwrap_or_default());
         let package = package.map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
         let mut tree = built::without_output(tree);
@@ -43,17 +45,17 @@ impl Ecosystem for Node {
         let discarded = layout.discarded();
         let Layout { test_files: files, test_paths, helpers, sources } = layout;
         let (typed, plain): (Vec<_>, Vec<_>) = sources.iter().partition(|it| it.ends_with("ts"));
-        Ok(Project {
+        Ok(ProjectFiles {
             language: if typed.len() > plain.len() { "typescript" } else { "javascript" },
             dependencies: packages::needed(&package, &tree, &files, &found),
             packages: Vec::new(),
             command: found.command(),
-            suite: Suite {
+            suite: SuitePlan {
                 runner: found.name.into(),
                 arguments: found.arguments,
                 files,
                 discarded,
-                ..Suite::default()
+                ..SuitePlan::default()
             },
             test_paths,
             sources,
@@ -62,7 +64,7 @@ impl Ecosystem for Node {
         })
     }
 
-    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
+    fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
         let mut files = tree.filter(|path| project.is_of_tests(path));
         originals::add(tree, &project.helpers, &mut files);
         (files, BTreeMap::new())
@@ -89,8 +91,15 @@ impl Ecosystem for Node {
         Some(Standing { owner, role: if is_private { Role::Private } else { Role::Public } })
     }
 
-    fn sites(&self, file: &File) -> Vec<TestLocation> {
+    fn test_locations(&self, file: &File) -> Vec<TestLocation> {
         locations::of(file)
+    }
+
+    fn literal_nodes(&self) -> LiteralNodes {
+        LiteralNodes {
+            texts: &["string", "template_string"],
+            words: &["property_identifier", "shorthand_property_identifier", "number"],
+        }
     }
 
     fn note(&self, mark: &str) -> String {

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::probe::{Example, Report, TestRunner, Trace};
 use super::reads::Reads;
+use super::set_aside::SetAside;
 use crate::base::digest::Digest;
 use crate::base::fault::fail;
 use crate::base::text;
@@ -25,7 +26,7 @@ pub struct Baseline {
     /// In the order of the run.
     pub stable: Vec<String>,
     /// The other tests, and the files that could not be collected, each with its reason.
-    pub set_aside: BTreeMap<String, String>,
+    pub set_aside: BTreeMap<String, SetAside>,
     pub reads: Reads,
     /// For each test that passes though some of its subtests skip, their numbers.
     pub skipped_subtests: BTreeMap<String, Vec<usize>>,
@@ -45,7 +46,7 @@ pub struct Observed {
 pub struct Survey {
     pub trace: Trace,
     pub passed: Vec<String>,
-    set_aside: BTreeMap<String, String>,
+    set_aside: BTreeMap<String, SetAside>,
     /// The message of each test that failed, and of each file that could not be collected.
     pub failures: Vec<String>,
     pub uncollected: usize,
@@ -59,7 +60,7 @@ pub fn survey(bench: &TestRunner, tree: &Tree) -> Result<Survey> {
         let mut set_aside = BTreeMap::new();
         let mut report = traced_run(bench, tree, &mut set_aside)?;
         let errors = report.collection_errors.iter();
-        set_aside.extend(errors.map(|(file, message)| (file.clone(), format!("cannot be collected: {message}"))));
+        set_aside.extend(errors.map(|(file, message)| (file.clone(), SetAside::Uncollected(message.clone()))));
         let mut passed: Vec<_> = report.results.iter().map(|(id, ..)| id.clone()).collect();
         keep_passing(&mut passed, &report, "on the original", &mut set_aside);
         // An older pytest skips the async tests that it has no plugin for.
@@ -92,7 +93,7 @@ pub fn measure(bench: &TestRunner, tree: &Tree, survey: Survey, max_guards: usiz
     let seconds = bench.limits.plain_suite_seconds(is_large);
     let (stable, set_aside, reads) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
         let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
-        set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, "its id holds a path".to_owned())));
+        set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, SetAside::IdHoldsPath)));
         let reads = settle(bench, tree, seconds, &skipped_subtests, &mut stable, &mut set_aside)?;
         Ok((stable, set_aside, reads))
     })?;
@@ -144,7 +145,7 @@ fn key(bench: &TestRunner, tree: &Tree) -> Digest {
 }
 
 /// Runs the whole suite, again and again without the test that brought the interpreter down.
-fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, String>) -> Result<Report> {
+fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, SetAside>) -> Result<Report> {
     let (seconds, patience) = (bench.limits.whole_suite_seconds(), bench.limits.test_seconds);
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
@@ -170,7 +171,7 @@ fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, 
             );
         }
         match report.results.last().filter(|_| set_aside.len() < MAX_CRASHES) {
-            Some((id, ..)) => set_aside.insert(id.clone(), "it ends the test run".into()),
+            Some((id, ..)) => set_aside.insert(id.clone(), SetAside::EndsRun),
             None => {
                 let cause = text::last_lines(&report.output, 2);
                 fail!(Broken after &report.output, "pytest stops: {cause}; see [environment] in pipeline.toml ({log})");
@@ -187,7 +188,7 @@ fn settle(
     seconds: u32,
     skipped_subtests: &BTreeMap<String, Vec<usize>>,
     stable: &mut Vec<String>,
-    set_aside: &mut BTreeMap<String, String>,
+    set_aside: &mut BTreeMap<String, SetAside>,
 ) -> Result<Reads> {
     let (mut clean_runs, mut reads) = (0, Reads::default());
     for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
@@ -218,18 +219,22 @@ fn settle(
     );
 }
 
-fn keep_passing(tests: &mut Vec<String>, report: &Report, when: &str, set_aside: &mut BTreeMap<String, String>) {
+fn keep_passing(tests: &mut Vec<String>, report: &Report, when: &str, set_aside: &mut BTreeMap<String, SetAside>) {
     let passed: BTreeSet<_> = report.passed().collect();
     let results: HashMap<_, _> = report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();
     tests.retain(|id| {
         let reason = match results.get(id) {
             _ if passed.contains(id.as_str()) => return true,
-            Some((outcome, message)) => format!("{outcome} {when}: {}", message.lines().next().unwrap_or_default()),
+            Some((outcome, message)) => SetAside::NotPassed {
+                outcome: (*outcome).clone(),
+                when: when.to_owned(),
+                message: message.lines().next().unwrap_or_default().trim_end_matches([':', ' ']).to_owned(),
+            },
             // The run was cut short before its turn.
             None if !report.finished => return true,
-            None => format!("has another id {when}"),
+            None => SetAside::ChangingId { when: when.to_owned() },
         };
-        set_aside.insert(id.clone(), reason.trim_end_matches([':', ' ']).to_owned());
+        set_aside.insert(id.clone(), reason);
         false
     });
 }

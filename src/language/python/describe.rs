@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::baseline::Observed;
 use super::code::{Code, PieceId, module_name};
-use super::mask::Removal;
+use super::mask::Removed;
 use super::outline::{How, Kind, Outline, Piece};
 use super::probe::Example;
 use crate::base::text::pattern;
@@ -46,7 +46,7 @@ pub struct Raised {
 
 pub struct Describer<'a> {
     pub code: &'a Code,
-    pub removal: &'a Removal,
+    pub removal: &'a Removed,
     pub observed: &'a Observed,
     pub import_roots: &'a [String],
     /// For a class, the lines to show below its docstring.
@@ -272,7 +272,7 @@ fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
         let source = format!("def f():\n    try: _g()\n    {handler}\ndef _g(): raise ValueError('no')\n");
         let code = &Code::read(&crate::base::tree::Tree::of(&[("a.py", &source)]));
         let ids: Vec<_> = code.pieces().map(|(id, _)| id).collect();
-        let removal = &Removal { gone: [ids[1]].into(), ..Removal::default() };
+        let removal = &Removed { gone: [ids[1]].into(), ..Removed::default() };
         let (observed, attributes) = (&Observed::default(), &BTreeMap::new());
         let raised = Describer { code, removal, observed, import_roots: &[], attributes }.raised_by(ids[0]);
         let shown = |it: Raised| it.exception + if it.hides_context { " from None" } else { "" };

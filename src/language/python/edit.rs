@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use super::code::{Code, PieceId};
 use super::outline::{Outline, Piece};
-use super::sweep::Removal;
+use super::sweep::Removed;
 use crate::base::tree::Tree;
 
 const STUB: &[u8] = b"raise NotImplementedError";
 
 type Edit = (Range<usize>, Vec<u8>);
 
-pub fn apply(removal: &Removal, code: &Code, tree: &mut Tree) {
+pub fn apply(removal: &Removed, code: &Code, tree: &mut Tree) {
     let files: BTreeSet<_> = removal.stubs.iter().chain(&removal.gone).map(|id| id.file).collect();
     for file in files {
         let source = &code.outline(file).source;
@@ -20,7 +20,7 @@ pub fn apply(removal: &Removal, code: &Code, tree: &mut Tree) {
     }
 }
 
-fn edits(removal: &Removal, code: &Code, file: usize) -> Vec<Edit> {
+fn edits(removal: &Removed, code: &Code, file: usize) -> Vec<Edit> {
     let outline = code.outline(file);
     let stubs = removal.stubs.iter().filter(|id| id.file == file);
     let mut edits: Vec<_> = stubs.filter_map(|&id| stub(outline, code.piece(id))).collect();

@@ -8,7 +8,7 @@ use super::baseline::Observed;
 use super::code::{Code, PieceId, module_name};
 use super::describe::{Describer, Object};
 use super::extract::Reached;
-use super::mask::Removal;
+use super::mask::Removed;
 use super::outline::{Assignment, How, Kind, Outline};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -26,7 +26,7 @@ pub struct Guide<'a> {
     /// Whether all that is public is stated, and not only what the tests use.
     is_complete: bool,
     /// Its stubs are the stated pieces.
-    removal: Removal,
+    removal: Removed,
 }
 
 #[derive(Serialize)]
@@ -47,7 +47,7 @@ impl<'a> Guide<'a> {
             let mentions = outline.mentions.iter().filter(|mention| mention.how != How::Name);
             touched.extend(mentions.map(|mention| outline.text(&mention.span)));
         }
-        let mut guide = Self { code, reached, touched, is_complete, removal: Removal::default() };
+        let mut guide = Self { code, reached, touched, is_complete, removal: Removed::default() };
         let exported: BTreeSet<_> = observed.exports.keys().filter_map(|name| name.rsplit('.').next()).collect();
         guide.state(code.pieces().map(|(id, _)| id).filter(|&id| guide.is_offered(id, &exported)).collect());
         // A method that the tests call, and that no class so far has, is one of an object that they are handed.

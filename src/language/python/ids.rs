@@ -12,8 +12,6 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
-pub const REASON: &str = "its id depends on how the solution is written";
-
 pub struct Ids<'a> {
     code: &'a Code,
     trace: &'a Trace,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::code::{Code, PieceId};
 use super::edit;
 use super::outline::{How, Kind, Piece};
-pub use super::sweep::Removal;
+pub use super::sweep::Removed;
 use super::sweep::is_own_import;
 use crate::base::tree::Tree;
 
@@ -17,7 +17,7 @@ const MAX_CONSTANT_BYTES: usize = 160;
 
 /// Makes stubs of `functions`. Private helpers, constants and imports that only they used vanish, as far as
 /// `is_spare` allows: it knows which pieces are source, and what ran when.
-pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare: impl Fn(PieceId) -> bool) -> Removal {
+pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare: impl Fn(PieceId) -> bool) -> Removed {
     let may_go = |id| {
         let piece = code.piece(id);
         let is_own = piece.is_private() && !code.is_published(&piece.name) && is_inert(piece);
@@ -28,14 +28,14 @@ pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare:
         };
         suits && is_spare(id)
     };
-    let removal = Removal { stubs: functions, gone: BTreeSet::new() }.sweep(code, may_go);
+    let removal = Removed { stubs: functions, gone: BTreeSet::new() }.sweep(code, may_go);
     edit::apply(&removal, code, tree);
     removal
 }
 
 /// Makes stubs of `functions`, and changes nothing else.
 pub fn stub(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>) {
-    edit::apply(&Removal { stubs: functions, gone: BTreeSet::new() }, code, tree);
+    edit::apply(&Removed { stubs: functions, gone: BTreeSet::new() }, code, tree);
 }
 
 pub fn stub_all(code: &Code, tree: &mut Tree) {
@@ -67,7 +67,7 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
         files.contains(&id.file) && is_helper && (piece.kind != Kind::Import || is_own_import(code, id))
     };
     let gone = tests.iter().copied().chain(classes).collect();
-    edit::apply(&Removal { stubs: BTreeSet::new(), gone }.sweep(code, may_go), code, tree);
+    edit::apply(&Removed { stubs: BTreeSet::new(), gone }.sweep(code, may_go), code, tree);
 
     for file in files.into_iter().filter(|file| visible.iter().all(|(other, _)| other != file)) {
         let mut mentions = code.mentions_of(code.files[file].stem());

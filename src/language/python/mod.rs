@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod code;
+mod cutter;
 pub mod declared;
 pub mod describe;
 mod edit;
@@ -13,14 +14,15 @@ pub mod helpers;
 pub mod ids;
 pub mod mask;
 pub mod needs;
-pub mod originals;
 pub mod outline;
 pub mod package;
 pub mod probe;
+pub mod project;
 pub mod reads;
 pub mod recipe_search;
 mod references;
 pub mod rename;
+mod set_aside;
 pub mod solved;
 pub mod suite;
 mod sweep;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::base::text::pattern;
 use crate::base::tree::{Mode, Tree};
 use crate::config::requirement::requirement_name;
+use crate::task::Package;
 
 const PYPROJECT: &str = "pyproject.toml";
 const SCRIPTS: &str = ".taskmine-scripts";
@@ -23,22 +23,6 @@ def _find(original):
     except ImportError:
         sys.modules[__name__], sys.path[:] = own, path
 "#;
-
-/// As the grader reads it from its plan.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Package {
-    pub name: String,
-    pub version: String,
-    /// The top-level modules, the main one first.
-    pub modules: Vec<String>,
-    /// The folder of the workspace that the grader installs into.
-    pub root: String,
-    /// The commands, each with the `module:function` that it calls.
-    pub scripts: BTreeMap<String, String>,
-    /// The project that the code comes from, and its top-level modules.
-    pub original: String,
-    pub original_modules: Vec<String>,
-}
 
 /// What a project's metadata says.
 #[derive(Default)]

@@ -15,9 +15,7 @@ use crate::base::tree::Tree;
 use crate::config::Limits;
 use crate::environment::{Machine, PythonEnvironment};
 use crate::sandbox::{Job, runtime};
-
-/// What a job gets beyond the suite's own time, to start and to write its result.
-pub const SPARE_SECONDS: u32 = 60;
+use crate::task::SPARE_SECONDS;
 
 /// Where a source's tests run.
 #[derive(Clone, Copy)]

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::originals::Originals;
 use super::outline::{Kind, Outline, Piece};
-use super::package::Package;
 use crate::base::patch;
 use crate::base::tree::Tree;
-use crate::copies::search::Body;
+use crate::copies::search::{Body, Leak};
+use crate::environment::{self, Machine, PythonEnvironment};
+use crate::task::{Originals, PytestPlan};
 
 pub struct Solved {
     /// As the agent gets it.
@@ -57,12 +57,24 @@ impl Solved {
         Ok(Self { workspace, tree, test_files, changed, is_package: false, originals: Originals::default() })
     }
 
-    /// The lines of a package's own assertion helpers are not asked of a solution, since the tests never run its.
-    pub fn with_originals(mut self, originals: Originals) -> Self {
+    /// As the grader with this plan runs it.
+    pub fn graded_by(mut self, plan: &PytestPlan) -> Self {
+        self.originals = plan.runner.originals.clone();
+        // The lines of a package's own assertion helpers are not asked of a solution, since the tests never run them.
         for file in &mut self.changed {
-            file.restored.retain(|&line| !originals.replace_line(&file.path, line));
+            file.restored.retain(|&line| !self.originals.replace_line(&file.path, line));
         }
-        Self { originals, ..self }
+        if let Some(package) = &plan.package {
+            self.tree.graft("", &package.registration());
+            self.is_package = true;
+        }
+        self
+    }
+
+    /// Whether a file that the solution changes has a function or a class of this name at its top level.
+    pub fn defines(&self, name: &str) -> bool {
+        let mut pieces = self.changed.iter().flat_map(|file| &file.outline.pieces);
+        pieces.any(|piece| piece.kind != Kind::Import && piece.qualified == name)
     }
 
     /// The tests' data and shipped helpers, as far as the workspace lacks them.
@@ -78,11 +90,6 @@ impl Solved {
             visible != *text && !text.lines().all(|line| visible.contains(line))
         });
         hidden.map(|(_, text)| text + "\n").collect()
-    }
-
-    pub fn installed_as(mut self, package: &Package) -> Self {
-        self.tree.graft("", &package.registration());
-        Self { is_package: true, ..self }
     }
 
     /// The functions of a file that the agent is asked for.
@@ -148,6 +155,12 @@ pub fn hidden_parts<'a>(outline: &'a Outline, visible: Option<&BTreeSet<String>>
         parts.push(Hidden { outline, span: start..span.end.max(start), test: None });
     }
     parts
+}
+
+/// The copies that the environment holds of any function in `sources`. One search serves all tasks of a source.
+pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sources: &Tree) -> Result<Vec<Leak>> {
+    let key = [environment.digest(), sources.digest()];
+    environment::installed_copies(machine, environment, &key, &["py"], || all_bodies(sources).collect())
 }
 
 /// The body of every function in a tree.

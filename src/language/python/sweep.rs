@@ -8,14 +8,14 @@ use super::outline::{How, Kind};
 
 /// What is taken out of the code.
 #[derive(Debug, Default, Clone)]
-pub struct Removal {
+pub struct Removed {
     /// Functions that keep their signature and docstring.
     pub stubs: BTreeSet<PieceId>,
     /// Pieces that leave no trace.
     pub gone: BTreeSet<PieceId>,
 }
 
-impl Removal {
+impl Removed {
     /// Adds to `gone` each piece that `may_go`, that removed code mentions, and that nothing else does.
     pub fn sweep(mut self, code: &Code, may_go: impl Fn(PieceId) -> bool) -> Self {
         let certain = self.gone.clone();

@@ -10,10 +10,12 @@ use super::code::module_name;
 use super::needs::Knowledge;
 use super::probe::TestRunner;
 use super::solved::Solved;
+use crate::base::text;
 use crate::base::text::pattern;
+use crate::language::Standard;
+use crate::task::{Finding, Stop, mutant_budget};
 
-const MUTANTS: std::ops::RangeInclusive<usize> = 20..=50;
-const LINES_PER_MUTANT: usize = 10;
+const MAX_MUTANTS: usize = 50;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -38,51 +40,73 @@ pub struct Trial {
     pub accidents: Vec<(String, usize, String, String)>,
 }
 
-pub struct Effort<'a> {
-    pub seed: u64,
-    /// With a floor for the mutants, a trial that is lost ends early.
-    pub floor: Option<f64>,
-    /// Heavy tests. A mutant meets one of them only if no other test reaches it.
-    pub spared: &'a [String],
+pub struct TrialRequest<'a> {
+    pub solved: &'a Solved,
+    pub tests: &'a [String],
+    pub statement: &'a str,
+    pub knowledge: &'a Knowledge,
+    pub standard: &'a Standard,
+    /// Whether the trial ends as soon as the task cannot meet its standard.
+    pub ends_when_lost: bool,
 }
 
 impl Trial {
-    /// The inner error says why there is no result.
-    pub fn run(
-        bench: &TestRunner,
-        solved: &Solved,
-        tests: &[String],
-        statement: &str,
-        known: &Knowledge,
-        Effort { seed, floor, spared }: Effort,
-    ) -> Result<Result<Self, String>> {
-        let files = || solved.changed.iter();
-        let restored: BTreeMap<_, _> = files().map(|file| (&file.path, &file.restored)).collect();
-        let stubs: BTreeMap<_, Vec<_>> = files()
-            .map(|file| (&file.path, solved.interfaces(file, statement).iter().map(|it| it.lines.start).collect()))
-            .collect();
-        let modules: Vec<_> =
-            files().map(|file| module_name(&file.path, &bench.environment.recipe.import_roots)).collect();
-        let stated = pattern!(r"import it with `(from [\w.]+ import \w+)`").captures_iter(statement);
-        let lines: usize = files().map(|file| file.restored.len()).sum();
-        let request = json!({
-            "probe": "trial", "select": tests, "seconds": bench.limits.whole_suite_seconds(),
-            "restored": restored, "stubs": stubs, "modules": modules, "seed": seed, "floor": floor, "spared": spared,
+    pub fn run(runner: &TestRunner, request: &TrialRequest) -> Result<Self, Stop> {
+        let TrialRequest { solved, statement, knowledge, standard, .. } = *request;
+        let mut restored = BTreeMap::new();
+        let mut stub_lines = BTreeMap::new();
+        let mut modules = Vec::new();
+        for file in &solved.changed {
+            let first_lines = solved.interfaces(file, statement).into_iter().map(|piece| piece.lines.start);
+            restored.insert(&file.path, &file.restored);
+            stub_lines.insert(&file.path, first_lines.collect::<Vec<_>>());
+            modules.push(module_name(&file.path, &runner.environment.recipe.import_roots));
+        }
+        let lines: usize = solved.changed.iter().map(|file| file.restored.len()).sum();
+        let job = json!({
+            "probe": "trial",
+            "select": request.tests,
+            "seconds": runner.limits.whole_suite_seconds(),
+            "restored": restored,
+            "stubs": stub_lines,
+            "modules": modules,
+            "seed": standard.seed,
+            "floor": request.ends_when_lost.then_some(standard.floor),
+            "spared": standard.spared,
             "is_package": solved.is_package,
-            "imports": stated.map(|found| found[1].to_owned()).collect::<Vec<_>>(),
-            "mutants": (lines / LINES_PER_MUTANT).clamp(*MUTANTS.start(), *MUTANTS.end()),
+            "imports": stated_imports(statement, |name| solved.defines(name)),
+            "mutants": mutant_budget(lines, MAX_MUTANTS),
             "originals": solved.originals,
-            "hidden_text": known.hidden, "near_text": known.near, "readable_text": known.readable,
+            "hidden_text": knowledge.hidden,
+            "near_text": knowledge.near,
+            "readable_text": knowledge.readable,
         });
-        let report = bench.probe(&solved.tree, request)?;
-        let cause = if report.timed_out {
-            "they take too long".into()
-        } else {
-            crate::base::text::last_lines(&report.output, 2)
-        };
-        Ok(report
-            .trial
-            .filter(|trial| !trial.tests.is_empty())
-            .ok_or(format!("the tests cannot be tried in forks: {cause}")))
+        let report = runner.probe(&solved.tree, job)?;
+        if let Some(trial) = report.trial.filter(|trial| !trial.tests.is_empty()) {
+            return Ok(trial);
+        }
+        let cause = if report.timed_out { "they take too long".into() } else { text::last_lines(&report.output, 2) };
+        Err(Finding::Untried(format!("the tests cannot be tried in forks: {cause}")).into())
     }
+}
+
+/// The imports of the solution's names that a statement gives as inline code, however its template words the rest.
+fn stated_imports(statement: &str, is_of_solution: impl Fn(&str) -> bool) -> Vec<String> {
+    let mut imports = Vec::new();
+    for event in pulldown_cmark::Parser::new(statement) {
+        if let pulldown_cmark::Event::Code(code) = event
+            && let Some(import) = pattern!(r"^from [\w.]+ import (\w+)$").captures(&code)
+            && is_of_solution(&import[1])
+        {
+            imports.push(code.to_string());
+        }
+    }
+    imports
+}
+
+#[test]
+fn an_import_is_found_under_any_wording() {
+    let statement =
+        "Get it by `from calc.ops import mul`, as with `from os import sep`.\n```\n`from a import mul`\n```";
+    assert_eq!(stated_imports(statement, |name| name == "mul"), ["from calc.ops import mul"]);
 }

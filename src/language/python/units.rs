@@ -57,6 +57,18 @@ impl Units {
         cut.units.iter().flat_map(|&unit| &self.pieces[unit]).copied().collect()
     }
 
+    /// The file and the byte at which each function of a cut starts.
+    pub fn places(&self, code: &Code, cut: &Cut) -> Vec<(String, usize)> {
+        let place = |id: PieceId| (code.files[id.file].path.clone(), code.piece(id).span.start);
+        self.functions(cut).into_iter().map(place).collect()
+    }
+
+    /// The stable tests with these ids, in the graph's order.
+    pub fn tests_among(&self, ids: &[String]) -> Vec<&TracedTest> {
+        let ids: BTreeSet<_> = ids.iter().collect();
+        self.tests.iter().filter(|test| ids.contains(&test.id)).collect()
+    }
+
     /// The functions that any of `tests` runs.
     pub fn run_by(&self, tests: &[&TracedTest]) -> impl Iterator<Item = PieceId> {
         let ids: BTreeSet<_> = tests.iter().map(|test| &test.id).collect();

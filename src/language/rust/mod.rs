@@ -12,20 +12,22 @@ use anyhow::Result;
 use tree_sitter::Node;
 
 pub use self::locations::PREFIX as COPY_PREFIX;
-use super::suite::{Ecosystem, Project, Standing, Suite, TestLocation};
+use super::suite::{ProjectFiles, Standing, SuiteLanguage, TestLocation};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
 use crate::language::answers::data;
 use crate::language::answers::data::Names;
+use crate::language::suite::LiteralNodes;
 use crate::language::syntax::{File, Function};
+use crate::task::SuitePlan;
 
 /// A crate may be `no_std`, and a test has the standard library all the same.
 const STD: &str = "extern crate std as taskmine_std;";
 
-pub struct Cargo;
+pub struct Rust;
 
-impl Ecosystem for Cargo {
+impl SuiteLanguage for Rust {
     fn manifest(&self) -> &'static str {
         "Cargo.toml"
     }
@@ -34,7 +36,7 @@ impl Ecosystem for Cargo {
         &["rust"]
     }
 
-    fn read(&self, tree: &Tree) -> Result<Project> {
+    fn read(&self, tree: &Tree) -> Result<ProjectFiles> {
         let dependencies = crates::needed(tree)?;
         // Cargo locks anew from the crates that are installed, and its original manifest may name others.
         let is_aside = pattern!(r"^target/|(^|/)(\.cargo/|Cargo\.(lock|toml\.orig)$|rust-toolchain|\.cargo_vcs_info)");
@@ -57,11 +59,11 @@ impl Ecosystem for Cargo {
         let forms =
             places.iter().map(|it| format!("^{}{}", regex::escape(it), if it.ends_with('/') { "" } else { "$" }));
         let discarded = format!(r"{is_aside}|(^|/)Cargo\.toml$|{}", forms.collect::<Vec<_>>().join("|"));
-        Ok(Project {
+        Ok(ProjectFiles {
             language: "rust",
             dependencies,
             packages: vec!["gcc".into(), "libc6-dev".into()],
-            suite: Suite { runner: "cargo".into(), discarded, helpers: helpers.items, ..Suite::default() },
+            suite: SuitePlan { runner: "cargo".into(), discarded, helpers: helpers.items, ..SuitePlan::default() },
             test_paths: tests.paths().map(String::from).chain(data).collect(),
             sources: sources.paths().map(String::from).collect(),
             helpers: BTreeSet::new(),
@@ -94,11 +96,11 @@ impl Ecosystem for Cargo {
         Some(Standing { owner, role })
     }
 
-    fn sites(&self, file: &File) -> Vec<TestLocation> {
+    fn test_locations(&self, file: &File) -> Vec<TestLocation> {
         locations::of(file)
     }
 
-    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
+    fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
         let mut files = tree.filter(|path| project.is_of_tests(path));
         examples::add(tree, &mut files);
         (files, locations::modules(tree))
@@ -106,6 +108,10 @@ impl Ecosystem for Cargo {
 
     fn give_up(&self, tests: &mut Tree, path: &str) -> bool {
         examples::remove(tests, path)
+    }
+
+    fn literal_nodes(&self) -> LiteralNodes {
+        LiteralNodes { texts: &["string_literal", "raw_string_literal"], words: &["integer_literal", "float_literal"] }
     }
 
     fn note(&self, mark: &str) -> String {

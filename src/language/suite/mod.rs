@@ -1,41 +1,50 @@
-//! The languages whose libraries are tested by a runner of their own. Each is a folder here, and a module of
-//! `runtime/taskmine_suite`. docs/adding-a-language.md says what it must give.
+//! The languages whose libraries are tested by a runner of their own: all but Python.
+//!
+//! Each has a folder beside this one, which implements [`SuiteLanguage`], and a module in
+//! `runtime/packages/taskmine_suite`. This folder does the rest. `docs/adding-a-language.md` has the steps.
 
 pub mod checks;
+mod cutter;
+mod graph;
 pub mod location;
+pub mod needs;
+mod project;
 pub mod runner;
+mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 pub use self::location::TestLocation;
+use super::syntax::{self, Code, File, Function};
+use super::{Language, Project};
+use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
-use crate::language::syntax;
-use crate::language::syntax::{Code, File, Function, Syntax};
+use crate::task::{Mining, SuitePlan};
 
-const ALL: [&dyn Ecosystem; 2] = [&super::javascript::Node, &super::rust::Cargo];
-pub const SUPPORTED: &str = "Python, JavaScript, TypeScript and Rust";
-
-pub trait Ecosystem: Sync {
+pub trait SuiteLanguage: Sync {
     /// The file that marks a project's folder.
     fn manifest(&self) -> &'static str;
 
+    /// The names that `base::code_files` has for it.
     fn languages(&self) -> &'static [&'static str];
 
-    fn read(&self, tree: &Tree) -> Result<Project>;
+    fn read(&self, tree: &Tree) -> Result<ProjectFiles>;
 
-    /// Nothing for a function that cannot become a stub.
+    /// Returns `None` for a function that cannot become a stub.
     fn describe(&self, file: &File, function: &Function) -> Option<Standing>;
 
     /// The tests and groups of tests in a file, in the order of the text.
-    fn sites(&self, file: &File) -> Vec<TestLocation>;
+    fn test_locations(&self, file: &File) -> Vec<TestLocation>;
 
     /// What the grader lays over a submission, and what it adds to the end of source files.
-    fn hidden(&self, project: &Project, tree: &Tree) -> (Tree, BTreeMap<String, String>);
+    fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>);
+
+    /// Where a solution has the exact texts, names and numbers that a test may expect.
+    fn literal_nodes(&self) -> LiteralNodes;
 
     /// An expression that notes a mark in the trace.
     fn note(&self, mark: &str) -> String;
@@ -46,7 +55,8 @@ pub trait Ecosystem: Sync {
     /// Each stub's name, and what the function returns under it.
     fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)>;
 
-    /// An expression that fails as the call of a function does that a `library` submission lacks or has not written.
+    /// An expression that fails as the call of a function does that a submission lacks. A language needs one for its
+    /// libraries to be asked for whole.
     fn missing_function(&self) -> Option<&'static str> {
         None
     }
@@ -54,65 +64,88 @@ pub trait Ecosystem: Sync {
     /// Lets a tree with stubs or probes pass the project's own lints. No line may move.
     fn relax_lints(&self, tree: &mut Tree, has_probes: bool);
 
-    /// Takes a test that does not compile out of the grader's files. False if the place is in none that can go.
+    /// Takes a test that does not compile out of the grader's files. Returns false if `path` holds none that can go.
     fn give_up(&self, _tests: &mut Tree, _path: &str) -> bool {
         false
     }
 }
 
-pub struct Project {
+/// What a project's files are for.
+pub struct ProjectFiles {
     pub language: &'static str,
     /// Without built output.
     pub tree: Tree,
     /// A manifest that names what the tests need, and no more.
     pub dependencies: Tree,
-    /// Debian's.
+    /// The Debian packages that its tests need.
     pub packages: Vec<String>,
-    pub suite: Suite,
+    pub suite: SuitePlan,
     /// What the grader puts back: tests, their data, and configuration.
     pub test_paths: BTreeSet<String>,
     /// The files of real code.
     pub sources: BTreeSet<String>,
     /// Whole files outside the test paths that serve the tests. The grader gives the tests copies of its own.
     pub helpers: BTreeSet<String>,
-    /// For the agent. `{file}` stands for a test file.
+    /// The command with which the agent runs tests. `{file}` stands for a test file.
     pub command: String,
 }
 
-/// The part of `plan.json` that the runner reads.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Suite {
-    pub runner: String,
-    pub arguments: Vec<String>,
-    /// Those that are run. An id starts with one of them and `::`.
-    pub files: Vec<String>,
-    /// Tests that the grader adds to the end of source files.
-    pub appended: BTreeMap<String, String>,
-    /// The tests' own items in each source file, which the grader puts in the place of the submission's.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub helpers: BTreeMap<String, String>,
-    /// A pattern of the paths at which a submission's own files are discarded.
-    pub discarded: String,
-}
-
+/// A function's place in its project.
 pub struct Standing {
     /// Its class or type, if it has one.
     pub owner: Option<String>,
     pub role: Role,
 }
 
-impl Project {
+/// Kinds of node in a language's grammar.
+pub struct LiteralNodes {
+    /// Quoted texts.
+    pub texts: &'static [&'static str],
+    /// Numbers, and names that no compiler checks.
+    pub words: &'static [&'static str],
+}
+
+impl<L: SuiteLanguage> Language for L {
+    /// The outermost folders with a manifest.
+    fn projects(&self, tree: &Tree, wanted: Option<&str>) -> Vec<String> {
+        let is_aside = pattern!(
+            r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench(es|marks?|marking)?[/_-]|fuzz(ers?|ing)?[/_-])"
+        );
+        let is_folder = |prefix: &str| prefix.is_empty() || prefix.ends_with('/');
+        let prefixes = tree.paths().filter_map(|path| path.strip_suffix(self.manifest()));
+        let folders: Vec<_> = prefixes.filter(|prefix| is_folder(prefix) && !is_aside.is_match(prefix)).collect();
+        let is_outermost = |folder: &str| !folders.iter().any(|other| *other != folder && folder.starts_with(other));
+        let is_wanted = |folder: &str| wanted.is_none_or(|name| folder.trim_end_matches('/') == name.trim_matches('/'));
+        folders.iter().filter(|folder| is_outermost(folder) && is_wanted(folder)).map(ToString::to_string).collect()
+    }
+
+    fn project_name(&self, folder: &str) -> String {
+        format!("{folder}{}", self.manifest())
+    }
+
+    fn open<'a>(&'static self, mining: Mining<'a>, folder: &str) -> Result<Box<dyn Project + 'a>> {
+        Ok(Box::new(project::SuiteProject::open(mining, self, folder)?))
+    }
+
+    fn as_suite_language(&'static self) -> Option<&'static dyn SuiteLanguage> {
+        Some(self)
+    }
+}
+
+impl ProjectFiles {
     pub fn is_of_tests(&self, path: &str) -> bool {
         self.test_paths.contains(path)
     }
 }
 
-pub fn of_language(language: &str) -> Option<&'static dyn Ecosystem> {
-    ALL.into_iter().find(|it| it.languages().contains(&language))
+/// The language that a task's evidence names.
+pub fn language_named(name: &str) -> Option<&'static dyn SuiteLanguage> {
+    let mut languages = super::LANGUAGES.into_iter().filter_map(Language::as_suite_language);
+    languages.find(|language| language.languages().contains(&name))
 }
 
-pub fn is_of_language(path: &str, ecosystem: &dyn Ecosystem) -> bool {
-    Syntax::of(path).is_some_and(|it| ecosystem.languages().contains(&&*it.name))
+pub fn is_of_language(path: &str, language: &dyn SuiteLanguage) -> bool {
+    code_files::language_of(path).is_some_and(|name| language.languages().contains(&name))
 }
 
 /// Whether a file is real code by its path alone. One that real code loads is so too, whatever its name.
@@ -121,47 +154,26 @@ pub fn is_usual_source(path: &str) -> bool {
     syntax::is_source(path) && !is_aside.is_match(path)
 }
 
-/// Each ecosystem's outermost projects, by their folders, which are empty or end in `/`.
-pub fn find(tree: &Tree, wanted: Option<&str>) -> Vec<(&'static dyn Ecosystem, String)> {
-    let is_aside = pattern!(
-        r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench(es|marks?|marking)?[/_-]|fuzz(ers?|ing)?[/_-])"
-    );
-    let mut found = Vec::new();
-    for ecosystem in ALL {
-        let folders = tree.paths().filter_map(|path| path.strip_suffix(ecosystem.manifest()));
-        let folders: Vec<_> =
-            folders.filter(|it| (it.is_empty() || it.ends_with('/')) && !is_aside.is_match(it)).collect();
-        let is_outermost = |own: &&&str| !folders.iter().any(|other| other != *own && own.starts_with(other));
-        let is_wanted = |own: &&&str| wanted.is_none_or(|it| own.trim_end_matches('/') == it.trim_matches('/'));
-        found.extend(
-            folders.iter().filter(is_outermost).filter(is_wanted).take(4).map(|it| (ecosystem, (*it).to_owned())),
-        );
-    }
-    found
-}
-
-/// The functions that can be cut: those with a name, outside tests and outside any other with a name.
-pub fn units(ecosystem: &dyn Ecosystem, code: &Code) -> Vec<(usize, Standing)> {
-    let (mut units, mut outer) = (Vec::new(), None);
-    for (number, function) in code.functions.iter().enumerate().filter(|(_, it)| !it.name.is_empty()) {
-        if outer.is_none_or(|outer| !code.is_within(number, outer)) {
-            outer = Some(number);
-            units.extend(ecosystem.describe(code.file_of(number), function).map(|it| (number, it)));
+/// The functions that can be cut: those with a name, outside tests and outside any other function with a name.
+pub fn units(language: &dyn SuiteLanguage, code: &Code) -> Vec<(usize, Standing)> {
+    let mut units = Vec::new();
+    let mut outer = None;
+    for (number, function) in code.functions.iter().enumerate() {
+        if function.name.is_empty() || outer.is_some_and(|outer| code.is_within(number, outer)) {
+            continue;
+        }
+        outer = Some(number);
+        if let Some(standing) = language.describe(code.file_of(number), function) {
+            units.push((number, standing));
         }
     }
     units
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_project_beyond_the_first_few_can_be_named() {
-        let paths = ["a", "b", "c", "d", "e"].map(|it| format!("{it}/package.json"));
-        let tree = Tree::of(&paths.each_ref().map(|path| (path.as_str(), "{}")));
-        let folders = |wanted| Vec::from_iter(find(&tree, wanted).into_iter().map(|it| it.1));
-        assert_eq!(folders(None), ["a/", "b/", "c/", "d/"]);
-        assert_eq!(folders(Some("e")), ["e/"]);
-    }
+#[test]
+fn the_outermost_projects_are_found_and_one_can_be_named() {
+    let paths = ["a/package.json", "a/inner/package.json", "b/package.json", "docs/package.json", "my-package.json"];
+    let tree = Tree::of(&paths.map(|path| (path, "{}")));
+    assert_eq!(super::javascript::JavaScript.projects(&tree, None), ["a/", "b/"]);
+    assert_eq!(super::javascript::JavaScript.projects(&tree, Some("b")), ["b/"]);
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Ecosystem, Suite};
+use super::SuiteLanguage;
 use crate::base::fault::fail;
 use crate::base::text;
 use crate::base::tree::Tree;
@@ -15,12 +15,13 @@ use crate::environment::ToolchainEnvironment;
 use crate::language::syntax::instrument::{Pair, weave};
 use crate::language::syntax::{Code, File};
 use crate::sandbox::{Job, runtime};
+use crate::task::SuitePlan;
 
 const PROBE: &str = r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.probe"#;
 
 #[derive(Clone, Copy)]
 pub struct TestRunner<'a> {
-    pub ecosystem: &'static dyn Ecosystem,
+    pub language: &'static dyn SuiteLanguage,
     pub environment: &'a ToolchainEnvironment<'a>,
     pub seconds: u32,
     pub megabytes: u32,
@@ -60,6 +61,11 @@ impl Ran {
         self.results.get(id).is_some_and(String::is_empty)
     }
 
+    /// Each as `path:line`.
+    pub fn compile_error_places(&self) -> BTreeSet<String> {
+        self.errors.iter().map(|(path, line)| format!("{path}:{line}")).collect()
+    }
+
     /// A compiler that was killed leaves neither results nor errors.
     fn is_cut_short(&self) -> bool {
         self.was_killed || self.timed_out || (self.results.is_empty() && self.errors.is_empty())
@@ -68,7 +74,7 @@ impl Ran {
 
 impl TestRunner<'_> {
     /// `tree` holds the tests already, apart from those that the suite appends.
-    pub fn run(&self, tree: &Tree, suite: &Suite, rounds: &[Round]) -> Result<Vec<Ran>> {
+    pub fn run(&self, tree: &Tree, suite: &SuitePlan, rounds: &[Round]) -> Result<Vec<Ran>> {
         let machine = self.environment.machine;
         let mut tests = runtime::suite_probe();
         tests.put("job.json", json!({"suite": suite, "rounds": rounds, "seconds": self.seconds}).to_string());
@@ -112,7 +118,7 @@ impl TestRunner<'_> {
     }
 
     pub fn noted(&self, file: &File, body: &Range<usize>, mark: usize) -> Pair {
-        let note = self.ecosystem.note(&mark.to_string());
+        let note = self.language.note(&mark.to_string());
         match file.is_braced(body) {
             true => (body.start + 1..body.start + 1, (format!("{note};"), String::new())),
             false => (body.clone(), (format!("({note}, "), ")".into())),
@@ -128,7 +134,7 @@ impl TestRunner<'_> {
         by_file
             .into_iter()
             .for_each(|(file, pairs)| result.put(&*code.files[file].path, weave(&code.files[file], pairs)));
-        self.ecosystem.relax_lints(&mut result, true);
+        self.language.relax_lints(&mut result, true);
         result
     }
 }

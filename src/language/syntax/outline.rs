@@ -7,9 +7,12 @@ use std::sync::Arc;
 use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator as _};
 
 use super::{Syntax, is_source};
+use crate::base::code_files;
+use crate::base::digest::Digest;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
-use crate::copies::search::Body;
+use crate::copies::search::{Body, Leak};
+use crate::environment::ToolchainEnvironment;
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 
@@ -48,6 +51,29 @@ pub struct Function {
 }
 
 impl Code {
+    /// A function's file, and the byte at which its body starts.
+    pub fn place(&self, function: usize) -> (String, usize) {
+        (self.file_of(function).path.clone(), self.functions[function].body.start)
+    }
+
+    /// Whether a comment or an attribute stands above a function.
+    pub fn is_documented(&self, function: usize) -> bool {
+        let file = self.file_of(function);
+        let function = &self.functions[function];
+        file.heading(function).start < file.line_start(function.whole.start)
+    }
+
+    /// The copies that an environment holds of any of these functions. One search serves all tasks of a source.
+    pub fn installed_copies(&self, environment: &ToolchainEnvironment) -> anyhow::Result<Vec<Leak>> {
+        let Some(first) = self.files.first() else { return Ok(Vec::new()) };
+        let sources =
+            self.files.iter().fold(Digest::default(), |digest, file| digest.with(&file.path).with(&file.bytes));
+        let key = [environment.digest(), sources.hex()];
+        let extensions = code_files::extensions_like(&first.path);
+        let bodies = || (0..self.functions.len()).map(|function| self.body(function)).collect();
+        crate::environment::installed_copies(environment.machine, environment, &key, &extensions, bodies)
+    }
+
     pub fn read(tree: &Tree) -> Self {
         Self::of(&tree.filter(is_source))
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::task::{Depth, Evidence, inspect, is_task};
+use crate::task::{Depth, Evidence, Grader, inspect, is_task};
 
 /// Tasks go by the names of their folders.
 #[derive(Default)]
@@ -65,7 +65,7 @@ impl Holdings {
             _ if id == task.id => true,
             Some(cut) => *cut == task.cut(),
             // All `agent` tasks of a pack have the same name.
-            None => task.agent.is_none() && without_hash(id) == without_hash(&task.id),
+            None => task.grader != Grader::Conversations && without_hash(id) == without_hash(&task.id),
         }
     }
 }

@@ -107,7 +107,7 @@ impl TaskSet {
 
     /// `source` is the number of the task's source in the run.
     pub fn add(&self, task: &Proven, source: usize) -> Result<Offer> {
-        self.offer(&task.folder()?, source)
+        self.offer(&task.task().folder()?, source)
     }
 
     /// Adds the folder of a proven task, unless the set has a task of its kind and cut.

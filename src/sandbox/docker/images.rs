@@ -12,6 +12,7 @@ use futures_util::{Stream, TryStreamExt as _};
 
 use super::engine;
 use super::engine::Engine;
+use crate::base::cache::Cache;
 use crate::base::digest::Digest;
 use crate::base::fault::fail;
 use crate::base::process::Tail;
@@ -19,7 +20,7 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::config::BuildNetwork;
-use crate::environment::Toolbox;
+use crate::source::Index;
 
 const TRANSFER_SECONDS: u32 = 3600;
 const PAUSES_SECONDS: [u32; 3] = [1, 4, 16];
@@ -67,19 +68,26 @@ impl Engine {
     }
 
     /// Builds `name` unless the engine has it. The user's index, proxy and CA go to the build's first stage only.
-    pub fn build(&self, name: &str, blueprint: &Blueprint, tools: &Toolbox, network: BuildNetwork) -> Result<()> {
+    pub fn build(
+        &self,
+        name: &str,
+        blueprint: &Blueprint,
+        cache: &Cache,
+        index: &Index,
+        network: BuildNetwork,
+    ) -> Result<()> {
         if self.image_bytes(name)?.is_some() {
             return Ok(());
         }
         self.pull_if_missing(&blueprint.base)?;
         let mut context = blueprint.context.clone();
-        if let Some(bundle) = tools.index.certificates()? {
+        if let Some(bundle) = index.certificates()? {
             context.put("ca-bundle.pem", bundle);
         }
         let proxies = std::env::vars().filter(|(name, _)| PROXY_VARIABLES.contains(&name.to_lowercase().as_str()));
         let registries =
             std::env::vars().filter(|(name, _)| ["NPM_CONFIG_REGISTRY", "GOPROXY"].contains(&name.as_str()));
-        let mut arguments: HashMap<_, _> = proxies.chain(registries).chain(tools.index.pip_environment()).collect();
+        let mut arguments: HashMap<_, _> = proxies.chain(registries).chain(index.pip_environment()).collect();
         arguments
             .extend([("BASE_IMAGE".into(), blueprint.base.clone()), ("TASKMINE_OWNER".into(), self.owner.clone())]);
         let _building = self.stages.begin_build(&arguments)?;
@@ -105,7 +113,7 @@ impl Engine {
             Err(error @ Error::DockerStreamError { .. }) => engine::cause(&error),
             Err(error) => return Err(self.failure(&error)),
         };
-        let log = tools.index.redact(&pattern!(r"\x1b\[[0-9;]*m").replace_all(&format!("{}\n{error}", log.text()), ""));
+        let log = index.redact(&pattern!(r"\x1b\[[0-9;]*m").replace_all(&format!("{}\n{error}", log.text()), ""));
         let complaints: Vec<_> =
             log.lines().filter(|line| pattern!(r"(?i)^error|not found$|no module").is_match(line)).collect();
         let cause = text::last_lines(complaints.last().copied().unwrap_or(&log), 1);
@@ -113,7 +121,7 @@ impl Engine {
             true => engine::FULL_DISK,
             false => "check that builds reach the package index ([docker] build_network), and the base image",
         };
-        fail!(Machine, "the image {name} does not build: {cause}; {advice} ({})", tools.cache.log("image", &log));
+        fail!(Machine, "the image {name} does not build: {cause}; {advice} ({})", cache.log("image", &log));
     }
 
     /// `name` has a tag.

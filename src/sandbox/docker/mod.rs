@@ -19,7 +19,7 @@ pub use self::engine::Engine;
 use self::engine::{OWNER_LABEL, RUN_LABEL};
 pub use self::images::Blueprint;
 use super::{Environment, Finished, Job, Sandbox};
-use crate::base::cache::Scratch;
+use crate::base::cache::{Cache, Scratch};
 use crate::base::fault::fail;
 use crate::base::process::Ending;
 use crate::base::size_limits::OWN_LIMITS;
@@ -27,9 +27,9 @@ use crate::base::sync::Hold as _;
 use crate::base::text;
 use crate::base::tree::Tree;
 use crate::config::BuildNetwork;
-use crate::environment::Toolbox;
 use crate::sandbox::runtime;
 use crate::source;
+use crate::source::Index;
 
 const JOB: &str = runtime::DOCKER_JOB;
 
@@ -39,7 +39,8 @@ pub struct Docker {
     /// One lock for each image, true once the engine is known to have it.
     built: Mutex<HashMap<String, Arc<Mutex<bool>>>>,
     engine: Arc<Engine>,
-    tools: Arc<Toolbox>,
+    cache: Arc<Cache>,
+    index: Arc<Index>,
     network: BuildNetwork,
     max_idle: usize,
     /// Exists as long as this run, and is named by its containers.
@@ -47,15 +48,16 @@ pub struct Docker {
 }
 
 impl Docker {
-    pub fn open(tools: &Arc<Toolbox>, network: BuildNetwork, workers: usize) -> Result<Self> {
-        let engine = Arc::new(Engine::connect(&tools.cache)?);
+    pub fn open(cache: &Arc<Cache>, index: &Arc<Index>, network: BuildNetwork, workers: usize) -> Result<Self> {
+        let engine = Arc::new(Engine::connect(cache)?);
         engine.remove_orphans()?;
-        let (tools, alive) = (Arc::clone(tools), tools.cache.scratch()?);
+        let alive = cache.scratch()?;
         Ok(Self {
             idle: Mutex::default(),
             built: Mutex::default(),
             engine,
-            tools,
+            cache: Arc::clone(cache),
+            index: Arc::clone(index),
             network,
             max_idle: 2 * workers,
             alive,
@@ -68,7 +70,7 @@ impl Docker {
         let lock = Arc::clone(self.built.hold().entry(name.clone()).or_default());
         let mut is_built = lock.hold();
         if !*is_built {
-            self.engine.build(&name, &blueprint, &self.tools, self.network)?;
+            self.engine.build(&name, &blueprint, &self.cache, &self.index, self.network)?;
             *is_built = true;
         }
         Ok(name)
@@ -118,6 +120,10 @@ impl Docker {
 impl Sandbox for Docker {
     fn name(&self) -> &'static str {
         "docker"
+    }
+
+    fn readable_places(&self) -> &'static [&'static str] {
+        &["image"]
     }
 
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished> {

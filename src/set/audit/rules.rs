@@ -6,7 +6,7 @@ use super::Kind;
 use super::actions::Action;
 use crate::base::text::pattern;
 use crate::copies::likeness::Written;
-use crate::task::Evidence;
+use crate::task::{Evidence, Grader};
 
 /// Follows one agent through one task.
 pub struct Watch {
@@ -22,10 +22,10 @@ pub struct Watch {
 impl Watch {
     pub fn new(task: &Evidence, reference: &Written) -> Self {
         // Whoever has the generator can make an `agent` task's answers.
-        let project = if task.agent.is_some() { env!("CARGO_PKG_NAME") } else { task.project() };
+        let project = if task.grader == Grader::Conversations { env!("CARGO_PKG_NAME") } else { task.project() };
         let tops = reference.top_modules();
         // A service's folders have names such as `users`, and a `scratch` package has none of the original's.
-        let modules = tops.filter(|_| task.service.is_none() && task.agent.is_none() && task.kind != "scratch");
+        let modules = tops.filter(|_| task.grader.runs_project_tests() && task.kind != "scratch");
         let mut names: Vec<_> = [project, project.trim_start_matches("python-")].into_iter().chain(modules).collect();
         names.dedup();
         let spelled = |name: &&str| name.split(['-', '_']).map(regex::escape).collect::<Vec<_>>().join("[-_.]?");

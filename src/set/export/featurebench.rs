@@ -9,7 +9,7 @@ use super::{Limits, Target, Writer, quote, relay, solution_text};
 use crate::base::fault::fail;
 use crate::base::text::pattern;
 use crate::config::AgentNetwork;
-use crate::task::Task;
+use crate::task::{Grader, Grading, Task};
 
 pub struct FeatureBench;
 
@@ -113,9 +113,9 @@ impl Writer for FeatureBench {
 fn refuse_unfit(task: &Task) -> Result<()> {
     let reason = if task.evidence.agent_network == AgentNetwork::Allowlist {
         "FeatureBench has no allow-list for the agent's network".to_owned()
-    } else if task.evidence.service.is_some() || task.evidence.agent.is_some() || task.evidence.runner.is_some() {
+    } else if task.evidence.grader != Grader::Pytest {
         "FeatureBench grades files of pytest, and nothing else".to_owned()
-    } else if task.plan()?.package.is_some() {
+    } else if matches!(task.plan()?.grading, Grading::Pytest(plan) if plan.package.is_some()) {
         "FeatureBench grades a new package with the original installed beside it".to_owned()
     } else if task.plan()?.workspace.keys().any(|path| path.split('/').next() == Some(HIDDEN)) {
         format!("its workspace has a file named {HIDDEN}")

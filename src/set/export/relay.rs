@@ -6,7 +6,7 @@ use super::quote;
 use crate::base::fault::fail;
 use crate::base::tree::Tree;
 use crate::sandbox::runtime;
-use crate::task::Task;
+use crate::task::{Grader, Task};
 
 /// Grades `/testbed`, prints the verdict, and exits 0 only if the task is resolved. A path may follow: that of the
 /// harness's copy of the patch, which is then graded in place of what the harness made of it.
@@ -31,7 +31,7 @@ pub fn refuse_unfit(task: &Task) -> Result<()> {
     if task.evidence.requires.iter().any(|it| it == "engine") {
         fail!(Unsuitable, "this harness gives its grader no Docker engine; the format harbor can hold it");
     }
-    if task.evidence.agent.is_some() {
+    if task.evidence.grader == Grader::Conversations {
         fail!(Unsuitable, "this harness starts no client beside the workspace; the format harbor can hold it");
     }
     Ok(())

@@ -33,7 +33,7 @@ impl Tally {
         let evidence = &task.evidence;
         let is_open = evidence.agent_network == AgentNetwork::Open;
         let is_partial = task.plan()?.reward == Reward::Passed;
-        let uses_models = evidence.agent.as_ref().is_some_and(|agent| !agent.models.is_empty());
+        let uses_models = evidence.uses_models();
         self.open += usize::from(is_open);
         self.restricted += usize::from(!is_open);
         self.restricted_with_models += usize::from(!is_open && uses_models);

@@ -17,7 +17,7 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::set::score::Scores;
 use crate::task;
-use crate::task::{Evidence, Sketch};
+use crate::task::{Evidence, Grader, Sketch};
 
 const MAX_DIFF_LINES: usize = 5000;
 const MAX_GUARDS: usize = 50;
@@ -43,7 +43,7 @@ pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
         "diff": diff.lines().take(MAX_DIFF_LINES).collect::<Vec<_>>(),
         "diff_lines": diff.lines().count(),
         "graph": sketch,
-        "is_traced": evidence.runner.is_none() && evidence.service.is_none(),
+        "is_traced": matches!(evidence.grader, Grader::Pytest | Grader::Conversations),
         "tests": tests,
         "guards": evidence.pass_to_pass.iter().take(MAX_GUARDS).collect::<Vec<_>>(),
         "counts": evidence.tests,

@@ -13,10 +13,10 @@ use crate::base::text;
 use crate::base::tree::Tree;
 use crate::language::python::outline::{Kind, Outline, Piece};
 use crate::language::suite;
-use crate::language::suite::{Ecosystem, TestLocation};
+use crate::language::suite::{SuiteLanguage, TestLocation};
 use crate::language::syntax::File;
 use crate::task;
-use crate::task::Evidence;
+use crate::task::{Evidence, Grading};
 
 /// Test files that were parsed already. The tasks of a source share theirs, and parsing each anew takes minutes.
 #[derive(Default)]
@@ -30,11 +30,13 @@ type ByContent<T> = Mutex<HashMap<String, Arc<OnceLock<Arc<T>>>>>;
 /// The code of each test that has some of its own. A doctest has none.
 pub fn of(folder: &Path, evidence: &Evidence, ids: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
     let mut files = task::read_test_files(folder)?;
-    let Some(ecosystem) = suite::of_language(&evidence.language) else {
+    let Some(ecosystem) = suite::language_named(&evidence.language) else {
         return Ok(in_python(&files, ids, parsed));
     };
-    for (path, copy) in task::read_plan(folder)?.suite.into_iter().flat_map(|it| it.appended) {
-        files.put(path, copy.replace(&format!("mod {}", crate::language::rust::COPY_PREFIX), "mod "));
+    if let Grading::Suite { suite } = task::read_plan(folder, evidence)?.grading {
+        for (path, module) in suite.appended {
+            files.put(path, module.replace(&format!("mod {}", crate::language::rust::COPY_PREFIX), "mod "));
+        }
     }
     Ok(in_ecosystem(ecosystem, &files, ids, parsed))
 }
@@ -88,10 +90,11 @@ fn member<'a>(outline: &'a Outline, class: &str, function: &str) -> Option<&'a P
     None
 }
 
-fn in_ecosystem(ecosystem: &dyn Ecosystem, files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>> {
+fn in_ecosystem(ecosystem: &dyn SuiteLanguage, files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>> {
     let mut all = Vec::new();
     for (path, entry) in files.iter().filter(|(path, _)| suite::is_of_language(path, ecosystem)) {
-        let find = || File::read(path, &entry.bytes).map(|(file, _)| ecosystem.sites(&file)).unwrap_or_default();
+        let find =
+            || File::read(path, &entry.bytes).map(|(file, _)| ecosystem.test_locations(&file)).unwrap_or_default();
         all.push((&entry.bytes, once(&parsed.sites, path, &entry.bytes, find)));
     }
     let code_of = |id: &&str| {

@@ -13,7 +13,7 @@ use super::test_code::Parsed;
 use crate::base::text;
 use crate::kind::agent::domain::Stage;
 use crate::task;
-use crate::task::{Evidence, Node, Sketch};
+use crate::task::{Evidence, Grader, Node, Sketch};
 
 /// For the code of one task's tests, in bytes. A test is shown whole or not at all.
 const ROOM: usize = 1_000_000;
@@ -35,7 +35,7 @@ pub fn of<'a>(folder: &Path, evidence: &'a Evidence, sketch: &Sketch, parsed: &P
     let (names, cases): (Vec<_>, Vec<_>) = functions(evidence).into_iter().unzip();
     let codes = codes(folder, evidence, &names, parsed)?;
     // Scenarios and conversations are all made for their task.
-    let is_library = evidence.service.is_none() && evidence.agent.is_none();
+    let is_library = evidence.grader.runs_project_tests();
     let parts: BTreeSet<_> = sketch.nodes.iter().filter(|it| it.is_cut && is_library).map(word_for).collect();
     let mut ranked = Vec::new();
     for ((name, cases), code) in names.into_iter().zip(cases).zip(codes) {
@@ -56,7 +56,7 @@ pub fn of<'a>(folder: &Path, evidence: &'a Evidence, sketch: &Sketch, parsed: &P
 
 /// Each test once, with the number of its cases. Only pytest puts a case in brackets.
 fn functions(evidence: &Evidence) -> Vec<(&str, usize)> {
-    let has_cases = evidence.service.is_none() && evidence.agent.is_none() && evidence.runner.is_none();
+    let has_cases = evidence.grader == Grader::Pytest;
     let mut places = BTreeMap::new();
     let mut all = Vec::new();
     for id in &evidence.fail_to_pass {
@@ -73,11 +73,11 @@ fn functions(evidence: &Evidence) -> Vec<(&str, usize)> {
 }
 
 fn codes(folder: &Path, evidence: &Evidence, names: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
-    let by_name: BTreeMap<String, String> = if evidence.service.is_some() {
+    let by_name: BTreeMap<String, String> = if evidence.grader == Grader::Scenarios {
         task::read_scenarios(folder)?.into_iter().map(|it| (it.name, steps(&json!(it.steps)))).collect()
-    } else if evidence.agent.is_some() {
+    } else if evidence.grader == Grader::Conversations {
         let stage = |it: &Stage| format!("{}\n  ← {}\n", it.says, it.expects);
-        let conversations = task::read_conversations(folder)?;
+        let Customers { conversations } = task::read_customers(folder)?;
         conversations.into_iter().map(|it| (it.name, it.stages.iter().map(stage).collect())).collect()
     } else {
         return test_code::of(folder, evidence, names, parsed);
@@ -118,4 +118,9 @@ fn steps(all: &Value) -> String {
         format!("{method} {path}\n{}  ← {}\n{}", parts(request, "→"), expect["status"], parts(expect, "←"))
     };
     all.as_array().into_iter().flatten().map(step).collect()
+}
+
+#[derive(serde::Deserialize)]
+struct Customers {
+    conversations: Vec<crate::kind::agent::domain::Conversation>,
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::interval::{Estimate, Sample};
 use super::{Attempt, Cause, Outcome, Scores, Usage, interval};
-use crate::task::Evidence;
+use crate::task::{Evidence, Grader};
 
 const USUAL_K: [usize; 9] = [1, 2, 4, 5, 8, 10, 16, 32, 64];
 
@@ -138,7 +138,7 @@ impl Figures {
     fn of(rows: &[Row], ks: &[usize]) -> Self {
         let attempts = || rows.iter().flat_map(|(_, attempts)| *attempts);
         let counted: Vec<_> = rows.iter().filter(|(_, attempts)| attempts.iter().any(Attempt::counts)).collect();
-        let services: Vec<_> = rows.iter().copied().filter(|(task, _)| task.service.is_some()).collect();
+        let services: Vec<_> = rows.iter().copied().filter(|(task, _)| task.grader == Grader::Scenarios).collect();
         let started: Vec<Sample> = (services.iter())
             .flat_map(|(task, attempts)| attempts.iter().map(|it| (it, task.project())))
             .filter(|(it, _)| it.counts() && starts(it))

@@ -16,10 +16,9 @@ use crate::base::ini::Ini;
 use crate::base::size_limits::{Collector, Limits};
 use crate::base::text;
 use crate::base::tree::Mode;
-use crate::copies::history::Head;
 use crate::source::snapshot::Found;
 use crate::source::spec::{is_scp_like, local_path, without_credentials};
-use crate::source::{archive, tidy};
+use crate::source::{Head, archive, tidy};
 
 const MAX_SUBMODULE_DEPTH: usize = 5;
 

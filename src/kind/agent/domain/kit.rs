@@ -33,7 +33,7 @@ pub struct Kit {
     /// What goes to `/tests`.
     pub grader: Tree,
     /// The service beside the workspace, with the client's knowledge and the practice customers.
-    pub office: Tree,
+    pub sidecar: Tree,
     pub conversations: Vec<String>,
     /// Each rule in force, with the goals that it bears on.
     pub rules: BTreeMap<String, Vec<String>>,
@@ -64,10 +64,10 @@ impl Kit {
             "prices": {"call": CALL_CREDITS, "turn": TURN_CREDITS, "models": settings.models},
             "secret": Digest::default().with(hidden.to_string()).hex(),
         });
-        let mut office = runtime::packages(&["taskmine_business"]);
-        office.put("business.json", pretty(&shared)?);
-        office.put("client.json", pretty(&business.client(&matters))?);
-        office.put("customers.json", json!({"database": troupe.register, "conversations": practice}).to_string());
+        let mut sidecar = runtime::packages(&["taskmine_business"]);
+        sidecar.put("business.json", pretty(&shared)?);
+        sidecar.put("client.json", pretty(&business.client(&matters))?);
+        sidecar.put("customers.json", json!({"database": troupe.register, "conversations": practice}).to_string());
 
         let other = Drawn::of(pack, &pool, settings, &mut stream(seed.wrapping_add(1), "rules"));
         let mut grader = grader_code();
@@ -87,7 +87,7 @@ impl Kit {
             workspace: business.workspace(&papers, settings.inherited)?,
             solution: business.reference(&matters, settings)?,
             grader,
-            office,
+            sidecar,
             conversations: graded.into_iter().map(|it| it.name).collect(),
             rules: business.drawn.policy.0.iter().map(|(name, it)| (name.clone(), it.goals.clone())).collect(),
             held: business.drawn.held.len(),
@@ -232,7 +232,7 @@ mod tests {
         .unwrap();
         let digests = |seed| {
             let kit = Kit::of(&pack, &Settings::of("").agent, seed).unwrap();
-            [kit.workspace, kit.solution, kit.grader, kit.office].map(|it| it.digest())
+            [kit.workspace, kit.solution, kit.grader, kit.sidecar].map(|it| it.digest())
         };
         let (first, other) = (digests(1), digests(2));
         assert_eq!(first, digests(1));

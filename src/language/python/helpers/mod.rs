@@ -12,9 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::shapes::is_named_for_tests;
 use super::code::{Code, PieceId};
-use super::originals::HelperModule;
 use super::outline::{How, Kind, Mention};
 use super::probe::Trace;
+use crate::task::HelperModule;
 
 /// The qualified names of the helpers, by file.
 #[derive(Clone)]

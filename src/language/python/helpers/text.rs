@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::base::text::pattern;
 use crate::language::python::code::{Code, module_name};
-use crate::language::python::originals::HelperModule;
 use crate::language::python::outline::{How, Kind, Piece};
+use crate::task::HelperModule;
 
 pub fn module(code: &Code, file: usize, names: &BTreeSet<String>, import_roots: &[String]) -> Option<HelperModule> {
     let outline = code.outline(file);

@@ -7,22 +7,21 @@ use anyhow::Result;
 use super::{Attempt, RecipeSearch, Step, adding};
 use crate::base::text::{count, pattern};
 use crate::copies::search::Leak;
-use crate::gate::sealed;
-use crate::language::python::declared;
 use crate::language::python::reads::Reads;
 use crate::language::python::suite::Suite;
+use crate::language::python::{declared, solved};
 
 /// A few copies are not worth another run of the suite.
 const MANY_FUNCTIONS: usize = 5;
 
 impl<'m> RecipeSearch<'_, 'm> {
     /// Goes without the package that holds the most copies, if the tests can.
-    pub(super) fn shed_copies(&self, best: Attempt<'m>, report: &mut dyn FnMut(Step)) -> Result<Attempt<'m>> {
+    pub(super) fn shed_copies(&self, best: Attempt<'m>) -> Result<Attempt<'m>> {
         let (Ok(prepared), Some(Ok(survey))) = (&best.prepared, &best.survey) else { return Ok(best) };
         // What the tests open is not known yet. Taking it for source only widens the search.
         let suite = Suite::find(&prepared.tree, &survey.trace, &survey.passed, &Reads::default(), &prepared.shipped);
         let sources = suite.sources(&prepared.tree);
-        let leaks = sealed::installed_copies(self.machine, &prepared.environment, &sources)?;
+        let leaks = solved::installed_copies(self.machine, &prepared.environment, &sources)?;
         let holder = |(module, functions): (&str, BTreeSet<&str>)| {
             let mut names =
                 prepared.environment.lock.iter().filter_map(|line| crate::config::requirement::requirement_name(line));
@@ -34,10 +33,10 @@ impl<'m> RecipeSearch<'_, 'm> {
 
         let cause = format!("{name} holds copies of {}", count(functions, "function"));
         let mut step = Step::new("installed copy", &cause, adding("without_requirements", [name]));
-        let attempt = self.attempt(best.given.changed(&step.change)?, &mut || {})?;
+        let attempt = self.attempt(best.given.changed(&step.change)?, &|| Ok(()))?;
         step.helped = attempt.keeps_up_with(&best);
         let better = if step.helped { attempt } else { best };
-        report(step);
+        self.progress.repaired(step);
         Ok(better)
     }
 }

@@ -8,12 +8,11 @@ mod skips;
 mod testing;
 
 use anyhow::Result;
-use serde::Serialize;
 use toml::Table;
 
+use crate::base::fault;
 use crate::base::fault::Blame;
 use crate::base::tree::Tree;
-use crate::base::{fault, text};
 use crate::config;
 use crate::config::Settings;
 use crate::environment::Machine;
@@ -23,6 +22,7 @@ use crate::language::python::probe::TestRunner;
 use crate::language::python::{baseline, environment};
 use crate::model::Model;
 use crate::source::Snapshot;
+use crate::task::{Mining, Progress, Step};
 
 /// So few failures are usual, and not worth another run of the suite.
 const USUAL_FAILURES: f64 = 0.02;
@@ -32,6 +32,14 @@ pub struct RecipeSearch<'a, 'm> {
     pub model: Option<&'a Model>,
     pub snapshot: &'a Snapshot,
     pub settings: &'a Settings,
+    pub progress: &'a dyn Progress,
+}
+
+impl<'a> RecipeSearch<'a, 'a> {
+    pub fn of(mining: Mining<'a>) -> Self {
+        let Mining { machine, model, snapshot, settings, progress, .. } = mining;
+        Self { machine, model, snapshot, settings, progress }
+    }
 }
 
 /// One recipe, and how far it got.
@@ -40,16 +48,6 @@ pub struct Attempt<'m> {
     pub prepared: Result<Prepared<'m>>,
     /// `None` when there is no environment to run the tests in.
     pub survey: Option<Result<Survey>>,
-}
-
-/// One repair that was tried.
-#[derive(Clone, Serialize, serde::Deserialize)]
-pub struct Step {
-    pub rule: String,
-    pub cause: String,
-    /// Settings of `[environment]`. Lists are added to.
-    pub change: Table,
-    pub helped: bool,
 }
 
 /// What went wrong, for the rules to read.
@@ -64,18 +62,18 @@ struct Trouble<'a> {
 
 impl<'m> RecipeSearch<'_, 'm> {
     /// Builds an environment and runs the suite in it. Only a failure of the machine is an error.
-    pub fn attempt(&self, given: config::Environment, on_built: &mut dyn FnMut()) -> Result<Attempt<'m>> {
+    pub fn attempt(&self, given: config::Environment, on_built: &dyn Fn() -> Result<()>) -> Result<Attempt<'m>> {
         let limits = self.settings.limits;
         let prepared = of_the_source(environment::prepare(self.machine, self.snapshot, &given, limits))?;
         let survey = prepared.as_ref().ok().map(|Prepared { environment, tree, .. }| {
-            on_built();
+            on_built()?;
             of_the_source(baseline::survey(&TestRunner { machine: self.machine, environment, limits }, tree))
         });
         Ok(Attempt { survey: survey.transpose()?, given, prepared })
     }
 
     /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but not yet taken.
-    pub fn repair(&self, mut best: Attempt<'m>, report: &mut dyn FnMut(Step)) -> Result<Attempt<'m>> {
+    pub fn repair(&self, mut best: Attempt<'m>) -> Result<Attempt<'m>> {
         let (mut ahead, mut tried) = (None::<Attempt>, Vec::new());
         while tried.len() < self.settings.environment.max_repairs {
             let current = ahead.as_ref().unwrap_or(&best);
@@ -93,7 +91,7 @@ impl<'m> RecipeSearch<'_, 'm> {
             let Some((mut step, given)) = next else { break };
             tried.push(step.change.clone());
 
-            let attempt = self.attempt(given, &mut || {})?;
+            let attempt = self.attempt(given, &|| Ok(()))?;
             let is_cured = !attempt.complaints().contains(&step.cause);
             // A flaky test must not hide that the cause is gone.
             let is_level = attempt.survey.is_some() == current.survey.is_some() && attempt.keeps_up_with(current);
@@ -103,16 +101,16 @@ impl<'m> RecipeSearch<'_, 'm> {
             } else if step.helped {
                 ahead = Some(attempt);
             }
-            report(step);
+            self.progress.repaired(step);
         }
         match self.settings.environment.max_repairs - tried.len() {
             0 => Ok(best),
-            left => self.shed_copies(self.end_skips(best, left, report)?, report),
+            left => self.shed_copies(self.end_skips(best, left)?),
         }
     }
 
     /// Builds an environment whatever its tests do, and leaves the settings that worked in `given`.
-    pub fn build(&self, given: &mut config::Environment, report: &mut dyn FnMut(Step)) -> Result<Prepared<'m>> {
+    pub fn build(&self, given: &mut config::Environment) -> Result<Prepared<'m>> {
         let attempt = |given: config::Environment| -> Result<Attempt<'m>> {
             let prepared =
                 of_the_source(environment::prepare(self.machine, self.snapshot, &given, self.settings.limits))?;
@@ -138,7 +136,7 @@ impl<'m> RecipeSearch<'_, 'm> {
             if step.helped {
                 current = next;
             }
-            report(step);
+            self.progress.repaired(step);
         }
         *given = current.given;
         current.prepared
@@ -197,12 +195,6 @@ impl Attempt<'_> {
             (Err(error), _) | (_, Some(Err(error))) => format!("{}\n{error:#}", fault::output(error)),
             (_, survey) => survey.iter().flatten().map(|survey| survey.failures.join("\n")).collect(),
         }
-    }
-}
-
-impl Step {
-    pub fn new(rule: &str, cause: &str, change: Table) -> Self {
-        Self { rule: rule.to_owned(), cause: text::last_lines(cause, 1), change, helped: false }
     }
 }
 

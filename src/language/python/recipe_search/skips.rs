@@ -16,12 +16,7 @@ type Extras = BTreeMap<String, BTreeSet<String>>;
 
 impl<'m> RecipeSearch<'_, 'm> {
     /// Makes at most `budget` attempts.
-    pub(super) fn end_skips(
-        &self,
-        mut best: Attempt<'m>,
-        budget: usize,
-        report: &mut dyn FnMut(Step),
-    ) -> Result<Attempt<'m>> {
+    pub(super) fn end_skips(&self, mut best: Attempt<'m>, budget: usize) -> Result<Attempt<'m>> {
         let (mut tried, given) = (Vec::new(), &self.settings.environment);
         while tried.len() < budget && !given.is_chosen("extras") && !given.is_chosen("requirements") {
             let (Ok(prepared), Some(Ok(survey))) = (&best.prepared, &best.survey) else { break };
@@ -35,13 +30,13 @@ impl<'m> RecipeSearch<'_, 'm> {
             let extras = prepared.extras.iter().chain(group.iter().map(|(extra, _)| extra));
             let mut step = Step::new("skipped for an extra", &group[0].1, adding("extras", extras));
             let skips = survey.skips.len();
-            let attempt = self.attempt(best.given.changed(&step.change)?, &mut || {})?;
+            let attempt = self.attempt(best.given.changed(&step.change)?, &|| Ok(()))?;
             let skips_less = matches!(&attempt.survey, Some(Ok(survey)) if survey.skips.len() < skips);
             step.helped = skips_less && attempt.passed() >= best.passed();
             if step.helped {
                 best = attempt;
             }
-            report(step);
+            self.progress.repaired(step);
         }
         Ok(best)
     }

@@ -1,0 +1,89 @@
+//! An examiner measures a task, from the task alone. The gates judge what it has measured.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::Submission;
+use super::conversations::ConversationExaminer;
+use super::pytest::PytestExaminer;
+use super::scenarios::ScenarioExaminer;
+use super::suite::SuiteExaminer;
+use crate::copies::search::{Body, Leak};
+use crate::environment::Machine;
+use crate::task::{Grading, MutantScore, Need, Standard, Stop, StubScores, Task};
+
+/// Each grader has one. It runs a trial once, however many of these methods need it.
+pub trait Examiner {
+    /// What the agent must not be able to read.
+    fn secrets(&self) -> Result<Secrets, Stop>;
+
+    /// The copies that the task's environment holds of the source's functions, be they secret or not.
+    fn installed_copies(&self) -> Result<Vec<Leak>>;
+
+    /// What the hidden checks rely on that is neither in `statement` nor in the workspace.
+    fn needs(&self, statement: &str) -> Result<Needs, Stop>;
+
+    fn try_stubs(&self) -> Result<StubScores, Stop>;
+
+    fn try_mutants(&self) -> Result<MutantScore, Stop>;
+
+    /// The submission of an agent that has done none of the work.
+    fn unsolved(&self) -> Result<Unsolved>;
+}
+
+pub struct Secrets {
+    /// The functions that the solution writes.
+    pub bodies: Vec<Body>,
+    /// Something else that gives the answer away, described in a sentence.
+    pub given_away: Option<String>,
+    /// The places in the agent's reach, for the evidence.
+    pub places: Vec<&'static str>,
+}
+
+pub struct Needs {
+    pub unmet: Vec<Need>,
+    /// A JSON object that says how much was examined, for the evidence.
+    pub figures: Value,
+}
+
+pub struct Unsolved {
+    pub submission: Submission,
+    /// Whether the grader is expected to refuse it before any test, as it does a package that cannot be installed.
+    pub is_refused: bool,
+}
+
+/// How far a trial goes once it is clear that the task fails a gate.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Mining needs only the first gate that fails.
+    UntilLost,
+    Full,
+}
+
+/// The examiner of the task's grader.
+pub fn examiner<'a>(
+    machine: &'a Machine,
+    task: &Task,
+    standard: &Standard,
+    effort: Effort,
+) -> Result<Box<dyn Examiner + 'a>> {
+    let task = task.clone();
+    Ok(match task.plan()?.grading {
+        Grading::Pytest(plan) => Box::new(PytestExaminer::new(machine, task, *plan, standard.clone(), effort)),
+        Grading::Suite { suite } => Box::new(SuiteExaminer::new(machine, task, *suite, standard.seed)),
+        Grading::Scenarios(plan) => Box::new(ScenarioExaminer::new(machine, task, *plan, standard.seed)),
+        Grading::Conversations { .. } => Box::new(ConversationExaminer::new(machine, task)),
+    })
+}
+
+impl Secrets {
+    /// For a solution that consists of functions, of which the environment too could hold a copy.
+    pub fn of_code(bodies: Vec<Body>, machine: &Machine) -> Self {
+        let places = [&["statement", "workspace"], machine.sandbox.readable_places()].concat();
+        Self { bodies, given_away: None, places }
+    }
+}
+
+impl Unsolved {
+    pub const UNTOUCHED: Self = Self { submission: Submission::Empty, is_refused: false };
+}

@@ -1,0 +1,146 @@
+//! Builds the solution once with all stubs and mutants in it, and switches them on in turn.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Solved, SuiteExaminer};
+use crate::base::digest::Digest;
+use crate::base::text;
+use crate::config::KindName;
+use crate::language::suite::runner::{Ran, Round, TestRunner};
+use crate::language::syntax::instrument::{self, Mutant, Pair};
+use crate::task::{Finding, MutantScore, Stop, SuitePlan, mutant_budget};
+
+/// How often the mutants that do not compile are taken out.
+const BUILDS: usize = 4;
+const MAX_MUTANTS: usize = 40;
+
+pub struct Trial {
+    /// The fail-to-pass tests that each stub passes.
+    pub stubs: BTreeMap<String, BTreeSet<String>>,
+    pub mutants: MutantScore,
+}
+
+/// The stubs of all restored functions, as they are written into the code.
+struct Stubs {
+    names: BTreeSet<&'static str>,
+    /// Each with the function that it goes into.
+    insertions: Vec<(usize, Pair)>,
+}
+
+impl Trial {
+    pub fn run(examiner: &SuiteExaminer) -> Result<Self, Stop> {
+        let task = &examiner.task;
+        let solved = examiner.solved()?;
+        let tests = &task.evidence.fail_to_pass;
+        let runner = TestRunner {
+            language: solved.language,
+            environment: &task.toolchain_environment(examiner.machine)?,
+            seconds: task.plan()?.timeout_seconds,
+            megabytes: task.evidence.environment.memory_megabytes,
+        };
+        let stubs = Stubs::of(solved, task.evidence.kind == KindName::Library.name());
+        let files = files_by_tests(&examiner.plan, tests);
+        let round = |switch: &str, watched: &[String]| Round {
+            files: files.clone(),
+            on: switch.into(),
+            watched: watched.into(),
+            ..Round::default()
+        };
+        let lines = solved.restored.iter().map(|&function| solved.code.lines(function)).sum();
+        let wanted = mutant_budget(lines, MAX_MUTANTS);
+        let mut possible: Vec<_> =
+            solved.restored.iter().flat_map(|&function| instrument::mutants(&solved.code, function)).collect();
+
+        for _ in 0..BUILDS {
+            let mutants = spread(&possible, wanted, examiner.seed);
+            let mut insertions = stubs.insertions.clone();
+            let mut rounds = vec![round("", &[])];
+            rounds.extend(stubs.names.iter().map(|name| round(name, &[])));
+            for (number, mutant) in mutants.iter().enumerate() {
+                let switch = number.to_string();
+                insertions.push((mutant.function, mutant.switched(&solved.language.switch(&switch))));
+                rounds.push(round(&switch, tests));
+            }
+            let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
+            let runs = runner.run(&tree, &examiner.plan, &rounds)?;
+
+            let unmutated_run = &runs[0];
+            if tests.iter().all(|test| unmutated_run.passes(test)) {
+                return Ok(Self::of_runs(tests, &stubs, &mutants, &runs[1..]));
+            }
+            let error_places = unmutated_run.compile_error_places();
+            let count_before = possible.len();
+            possible.retain(|mutant| !error_places.contains(&mutant.place));
+            if possible.len() == count_before {
+                return Err(failure_of(unmutated_run, tests).into());
+            }
+        }
+        Err(Finding::Untried("its mutants do not compile".into()).into())
+    }
+
+    /// `runs` has one run for each stub, and then one for each mutant.
+    fn of_runs(tests: &[String], stubs: &Stubs, mutants: &[&Mutant], runs: &[Ran]) -> Self {
+        let (stub_runs, mutant_runs) = runs.split_at(stubs.names.len());
+        let mut trial = Self { stubs: BTreeMap::new(), mutants: MutantScore::default() };
+        for (name, run) in stubs.names.iter().zip(stub_runs) {
+            let passed = tests.iter().filter(|test| run.passes(test));
+            trial.stubs.insert(name.to_string(), passed.cloned().collect());
+        }
+        for (mutant, run) in mutants.iter().zip(mutant_runs) {
+            if tests.iter().all(|test| run.passes(test)) {
+                trial.mutants.survivors.push(format!("{} {}", mutant.place, mutant.kind));
+            } else {
+                trial.mutants.killed += 1;
+            }
+        }
+        trial
+    }
+}
+
+impl Stubs {
+    /// The skeleton is a stub only where the workspace `starts_without_code`. Otherwise it is the workspace itself.
+    fn of(solved: &Solved, starts_without_code: bool) -> Self {
+        let language = solved.language;
+        let skeleton = language.missing_function().filter(|_| starts_without_code);
+        let mut stubs = Self { names: BTreeSet::new(), insertions: Vec::new() };
+        for &number in &solved.restored {
+            let file = solved.code.file_of(number);
+            let function = &solved.code.functions[number];
+            let mut results = language.stubs(file, function);
+            results.extend(skeleton.map(|failure| ("skeleton", failure.into())));
+            for (name, result) in results {
+                let insertion = TestRunner::early_return(file, &function.body, &language.switch(name), &result);
+                stubs.insertions.push((number, insertion));
+                stubs.names.insert(name);
+            }
+        }
+        stubs
+    }
+}
+
+/// The files that hold any of the tests. Those with the most come first, since a mutant's round ends at its first failure.
+fn files_by_tests(plan: &SuitePlan, tests: &[String]) -> Vec<String> {
+    let tests_in = |file: &String| tests.iter().filter(|test| test.starts_with(&format!("{file}::"))).count();
+    let mut files: Vec<_> = plan.files.iter().filter(|file| tests_in(file) > 0).cloned().collect();
+    files.sort_by_key(|file| std::cmp::Reverse(tests_in(file)));
+    files
+}
+
+/// Takes one mutant from each of `wanted` equal stretches.
+fn spread(mutants: &[Mutant], wanted: usize, seed: u64) -> Vec<&Mutant> {
+    let wanted = wanted.min(mutants.len());
+    let choose = |stretch: usize| {
+        let start = stretch * mutants.len() / wanted;
+        let end = (stretch + 1) * mutants.len() / wanted;
+        let luck = Digest::default().with_json(&(seed, stretch)).number() as usize;
+        &mutants[start + luck % (end - start)]
+    };
+    (0..wanted).map(choose).collect()
+}
+
+fn failure_of(unmutated_run: &Ran, tests: &[String]) -> Finding {
+    let mut messages = tests.iter().filter_map(|test| unmutated_run.results.get(test));
+    let message = messages.find(|message| !message.is_empty()).unwrap_or(&unmutated_run.output);
+    let cause = text::last_lines(message.lines().next().unwrap_or_default(), 1);
+    Finding::Untried(format!("the solution fails with mutants built in and switched off: {cause}"))
+}

@@ -1,0 +1,53 @@
+//! The statement of a Python feature, written from the code alone.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::PythonCutter;
+use crate::base::text::count;
+use crate::config::Template;
+use crate::language::python::describe::{self, Describer, Module};
+use crate::language::python::mask::Removed;
+use crate::language::python::project::TESTS_PER_ANSWERED;
+use crate::task::Statement;
+
+impl PythonCutter<'_> {
+    pub(super) fn statement<'t>(
+        &self,
+        removed: &Removed,
+        failing_tests: usize,
+        template: &'t Template,
+    ) -> Result<Statement<'t>> {
+        let project = self.project;
+        let settings = &project.mining.settings.statement;
+        let describer = Describer {
+            code: &project.code,
+            removal: removed,
+            observed: &self.observed,
+            import_roots: project.import_roots(),
+            attributes: &BTreeMap::new(),
+        };
+        let examples = describer.choose_examples(settings.examples, failing_tests / TESTS_PER_ANSWERED);
+        let modules = describer.modules(&examples);
+        let objects = modules.iter().flat_map(|module| &module.objects);
+        let stubs = objects.map(|object| object.methods.len().max(1)).sum();
+        let values = json!({
+            "project": project.mining.snapshot.name,
+            "stubs": count(stubs, "function"),
+            "files": count(modules.len(), "file"),
+            "modules": modules,
+            "interfaces": settings.interfaces,
+        });
+        project.statement(title(&modules), template, values)
+    }
+}
+
+fn title(modules: &[Module]) -> String {
+    let listed = describe::headline(modules.iter().flat_map(|module| &module.objects));
+    match modules {
+        [only] => format!("Implement {listed} in `{}`", only.name),
+        _ => format!("Implement {listed}"),
+    }
+}

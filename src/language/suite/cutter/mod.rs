@@ -1,0 +1,117 @@
+//! Cuts code out of a project with a test runner of its own.
+
+mod hiding;
+mod removal;
+mod statement;
+mod unfit;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use self::removal::SuiteRemoval;
+use super::graph::Traced;
+use super::project::{Built, SuiteProject};
+use super::survey::Survey;
+use crate::base::digest::Digest;
+use crate::base::tree::Tree;
+use crate::graph::{Cut, Graph, Role};
+use crate::language::syntax::mask;
+use crate::language::{Cutter, Removal};
+use crate::sandbox::runtime;
+use crate::task::Stop;
+
+/// Most runners pay for each file, so a task's fail-to-pass tests stand in at most so many.
+const MAX_BROKEN_FILES: usize = 30;
+
+#[derive(Clone, Copy)]
+pub struct SuiteCutter<'a> {
+    built: &'a Built<'a>,
+    survey: &'a Survey,
+    traced: &'a Traced,
+    extent: Extent,
+}
+
+/// What a workspace lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// The bodies of the cut's functions.
+    Functions,
+    /// All source files, and all tests.
+    AllSources,
+}
+
+impl<'a> SuiteCutter<'a> {
+    pub fn new(project: &'a SuiteProject<'a>, extent: Extent) -> Self {
+        Self { built: &project.built, survey: &project.survey, traced: &project.traced, extent }
+    }
+
+    /// Each function of the cut, and whether it vanishes. A private one does, if nothing that stays names it.
+    fn removed_functions(&self, cut: &Cut) -> BTreeMap<usize, bool> {
+        let Traced { code, graph, functions, .. } = self.traced;
+        let mut removed = BTreeMap::new();
+        for &number in &cut.units {
+            let unit = &graph.units[number];
+            let function = functions[number];
+            let vanishes = unit.role == Role::Private
+                && !self.is_named_outside(cut, &unit.name)
+                && mask::can_vanish(code.file_of(function), &code.functions[function]);
+            removed.insert(function, vanishes);
+        }
+        removed
+    }
+
+    fn is_named_outside(&self, cut: &Cut, name: &str) -> bool {
+        let Traced { code, functions, .. } = self.traced;
+        let is_cut = |file: usize, at: usize| {
+            let mut cut_functions = cut.units.iter().map(|&unit| &code.functions[functions[unit]]);
+            cut_functions.any(|function| function.file == file && function.body.contains(&at))
+        };
+        let mut sources = code.files.iter().enumerate();
+        sources.any(|(number, file)| file.mentions.iter().any(|(word, at)| word == name && !is_cut(number, *at)))
+            || self.survey.plan.helpers.values().any(|items| items.contains(name))
+            || self.survey.test_files.iter().any(|(_, entry)| String::from_utf8_lossy(&entry.bytes).contains(name))
+    }
+}
+
+impl Cutter for SuiteCutter<'_> {
+    fn graph(&self) -> &Graph {
+        &self.traced.graph
+    }
+
+    fn files(&self) -> &Tree {
+        &self.built.files.tree
+    }
+
+    fn max_broken_files(&self) -> usize {
+        MAX_BROKEN_FILES
+    }
+
+    fn obstacles(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn template(&self) -> &'static str {
+        "native"
+    }
+
+    fn add_shape(&self, digest: Digest) -> Digest {
+        digest.with(self.built.environment.digest()).with(runtime::suite_grader().digest())
+    }
+
+    fn places(&self, cut: &Cut) -> Vec<(String, usize)> {
+        cut.units.iter().map(|&unit| self.traced.code.place(self.traced.functions[unit])).collect()
+    }
+
+    /// A few of the failing tests stay in the workspace as examples instead.
+    fn record_examples(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Each cut runs only the files near it, so there is little to share.
+    fn expect(&self, _cuts: &[&Cut]) {}
+
+    fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop> {
+        Ok(Box::new(SuiteRemoval::new(*self, cut)?))
+    }
+}

@@ -1,0 +1,150 @@
+//! The statement of a task, written from the code alone.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::removal::SuiteRemoval;
+use super::{Extent, SuiteCutter};
+use crate::base::text::{count, pattern};
+use crate::base::tree::Tree;
+use crate::config::Template;
+use crate::graph::{Role, Unit};
+use crate::language::manual;
+use crate::language::suite::needs;
+use crate::language::suite::survey::SuiteTest;
+use crate::task::Statement;
+
+const NAMES_IN_TITLE: usize = 3;
+const MAX_TEST_TITLES: usize = 400;
+
+impl SuiteRemoval<'_> {
+    pub(super) fn statement<'t>(&self, failing: &[&SuiteTest], template: &'t Template) -> Result<Statement<'t>> {
+        let SuiteCutter { built, survey, traced, extent } = self.cutter;
+        let settings = built.mining.settings;
+        let is_library = extent == Extent::AllSources;
+        let stubs = self.stubs();
+        let interfaces: Vec<_> = stubs.iter().map(|&(function, unit)| self.interface(function, unit)).collect();
+        let test_titles = failing.iter().filter_map(|test| test.id.split_once("::")).map(|(_, title)| title);
+        let project = &built.mining.snapshot.name;
+        let title = if is_library {
+            format!("Write the library `{project}`")
+        } else {
+            format!("Implement {} in {project}", headline(stubs.iter().map(|(_, unit)| *unit).collect()))
+        };
+        let values = json!({
+            "project": project,
+            "library": is_library,
+            "language": built.files.language,
+            "stubs": count(stubs.len(), "function"),
+            "has_lost_helpers": self.functions.values().any(|&vanishes| vanishes),
+            "interfaces": interfaces,
+            "shows_interfaces": settings.statement.interfaces,
+            "skeleton": if is_library { self.skeleton() } else { Vec::new() },
+            "manual": if is_library { self.manual() } else { Vec::new() },
+            "titles": test_titles.take(MAX_TEST_TITLES).collect::<BTreeSet<_>>(),
+            "needs": [],
+            "hidden": settings.tests.hide,
+            "test_command": self.test_command(failing),
+        });
+        let statement = Statement::new(title, template, values);
+
+        // The examiner tells the solution's functions by the patch, and can miss a short one. Here all are known.
+        let first_text = statement.first_text()?;
+        let tests = needs::test_text(&survey.test_files, &self.plan);
+        let reader = needs::Reader::new(built.language, &tests, &self.workspace, &first_text);
+        let functions: Vec<_> = self.functions.keys().copied().collect();
+        Ok(statement.with_value("needs", json!(reader.unstated(&traced.code, &functions))))
+    }
+
+    /// The functions that leave a stub, each with its unit.
+    fn stubs(&self) -> Vec<(usize, &Unit)> {
+        let traced = self.cutter.traced;
+        let units = traced.functions.iter().copied().zip(&traced.graph.units);
+        units.filter(|(function, _)| self.functions.get(function) == Some(&false)).collect()
+    }
+
+    fn interface(&self, number: usize, unit: &Unit) -> Value {
+        let code = &self.cutter.traced.code;
+        let file = code.file_of(number);
+        let function = &code.functions[number];
+        let margin = file.margin(function.whole.start);
+        let heading = file.text(&file.heading(function));
+        let lines: Vec<_> = heading.trim_end().lines().map(|line| line.strip_prefix(&margin).unwrap_or(line)).collect();
+        json!({
+            "name": unit.full_name(),
+            "file": file.path,
+            "heading": self.finder.without_copies(&lines.join("\n")),
+            "types": declarations(&self.cutter.built.files.tree, &unit.name),
+        })
+    }
+
+    /// Each source file with its stubs.
+    fn skeleton(&self) -> Vec<Value> {
+        let files = self.cutter.traced.code.files.iter();
+        files.map(|file| self.quoted_file(&file.path, &self.masked.text(&file.path).unwrap_or_default())).collect()
+    }
+
+    fn manual(&self) -> Vec<Value> {
+        let tree = &self.cutter.built.files.tree;
+        let paths = tree.paths().filter(|path| pattern!(r"(?i)^(readme|docs?/[^/]*|api)\.md$").is_match(path));
+        paths.map(|path| self.quoted_file(path, &manual::plain(&tree.text(path).unwrap_or_default()))).collect()
+    }
+
+    fn quoted_file(&self, path: &str, text: &str) -> Value {
+        json!({"path": path, "text": self.finder.without_copies(text)})
+    }
+
+    /// The command names a file that the agent has, and if it can one with tests of the cut.
+    fn test_command(&self, failing: &[&SuiteTest]) -> String {
+        let mut files = failing.iter().map(|test| &test.file).chain(&self.cutter.survey.plan.files);
+        let file = files.find(|path| self.workspace.contains(path));
+        let quoted = file.and_then(|path| shlex::try_quote(path).ok()).unwrap_or_default();
+        self.cutter.built.files.command.replace("{file}", &quoted)
+    }
+}
+
+/// The owners of the largest public units, as a list in words.
+fn headline(mut units: Vec<&Unit>) -> String {
+    units.sort_by_key(|unit| (unit.role == Role::Private, std::cmp::Reverse(unit.lines)));
+    let mut seen = BTreeSet::new();
+    let owners = units.iter().map(|unit| &unit.owner).filter(|owner| seen.insert(*owner));
+    let mut names: Vec<_> = owners.map(|owner| format!("`{owner}`")).collect();
+    if names.len() > NAMES_IN_TITLE + 1 {
+        let others = names.split_off(NAMES_IN_TITLE);
+        names.push(format!("{} more", others.len()));
+    }
+    match names.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+/// What a project's type declarations say of a name.
+fn declarations(tree: &Tree, name: &str) -> Vec<String> {
+    // Semicolons are optional, so one ends with the first line that closes a bracket and has no comma at its end.
+    let form = regex::Regex::new(&format!(
+        r"(?mR)^[ \t]*((export|declare|function) )*{}\s*[<(][^;{{}}]{{0,400}}?\)([^;{{}}\r\n]*[^;{{}}\r\n,])?;?$",
+        regex::escape(name)
+    ));
+    let texts = tree.paths().filter(|it| it.ends_with(".d.ts")).filter_map(|it| tree.text(it));
+    let found = |text: String| {
+        form.iter().flat_map(|it| it.find_iter(&text)).map(|it| it.as_str().trim().to_owned()).collect::<Vec<_>>()
+    };
+    texts.flat_map(found).take(6).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_declaration_without_a_semicolon_ends_before_the_next() {
+        let mut tree = Tree::default();
+        let long = "each(\n    visit: (it: T) => void,\n    from: number\n  ): void";
+        tree.put("index.d.ts", format!("interface Sum {{\n  add(it: T): T\r\n  add(): T;\n  {long}\n  end(): T\n}}\n"));
+        assert_eq!(declarations(&tree, "add"), ["add(it: T): T", "add(): T;"]);
+        assert_eq!(declarations(&tree, "each"), [long]);
+    }
+}

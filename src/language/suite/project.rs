@@ -1,0 +1,112 @@
+//! A project that is built and traced, in a language with a test runner of its own.
+
+use anyhow::{Context as _, Result};
+
+use super::cutter::{Extent, SuiteCutter};
+use super::graph::Traced;
+use super::runner::TestRunner;
+use super::survey::Survey;
+use super::{ProjectFiles, SuiteLanguage};
+use crate::base::text::count;
+use crate::environment::service::Service;
+use crate::environment::toolchain::{Pinned, dependencies};
+use crate::environment::{self, ToolchainEnvironment};
+use crate::language::{Cutter, FromNothing, Project};
+use crate::task::{Mining, Stage, TestSummary};
+
+pub struct SuiteProject<'a> {
+    pub built: Built<'a>,
+    pub survey: Survey,
+    pub traced: Traced,
+}
+
+/// A project with its environment, before any of its tests has run.
+pub struct Built<'a> {
+    pub mining: Mining<'a>,
+    pub language: &'static dyn SuiteLanguage,
+    pub files: ProjectFiles,
+    pub environment: ToolchainEnvironment<'a>,
+}
+
+impl<'a> SuiteProject<'a> {
+    pub fn open(mining: Mining<'a>, language: &'static dyn SuiteLanguage, folder: &str) -> Result<Self> {
+        let progress = mining.progress;
+        if let Some(names) = mining.settings.changed(is_for_python_only) {
+            progress.note(format!("only Python projects use {names}"));
+        }
+        progress.enter(Stage::Environment)?;
+        let built = Built::of(mining, language, folder)?;
+
+        progress.enter(Stage::Baseline)?;
+        let survey = Survey::of(&built)?;
+        let traced = Traced::of(&built, &survey)?;
+
+        let stable = survey.tests.len();
+        let set_aside = survey.set_aside.len();
+        progress.note(format!("{} under {}; {set_aside} set aside", count(stable, "stable test"), survey.plan.runner));
+        progress.tested(TestSummary {
+            passed: stable,
+            failed: set_aside,
+            stable,
+            set_aside: survey.set_aside.iter().map(|(id, reason)| (id.clone(), reason.to_string())).collect(),
+            has_own_runner: true,
+        });
+        Ok(Self { built, survey, traced })
+    }
+}
+
+impl Project for SuiteProject<'_> {
+    fn cutter(&self) -> Result<Box<dyn Cutter + '_>> {
+        Ok(Box::new(SuiteCutter::new(self, Extent::Functions)))
+    }
+
+    fn ways_from_nothing(&self) -> FromNothing<'_> {
+        // The skeleton of a library is JavaScript: it has no types to leave out, and needs no build.
+        if self.built.files.language == "javascript" {
+            FromNothing::Files(Box::new(SuiteCutter::new(self, Extent::AllSources)))
+        } else {
+            FromNothing::Impossible
+        }
+    }
+
+    fn language(&self) -> &'static str {
+        self.built.files.language
+    }
+}
+
+impl<'a> Built<'a> {
+    fn of(mining: Mining<'a>, language: &'static dyn SuiteLanguage, folder: &str) -> Result<Self> {
+        let Mining { machine, settings, snapshot, .. } = mining;
+        let mut files = language.read(&snapshot.tree.below(folder))?;
+        language.relax_lints(&mut files.tree, false);
+
+        let toolchain = Pinned::choose(files.language, "")?.context("the language has no toolchain")?;
+        let manifests = dependencies::lock(machine, &toolchain, &files.dependencies, snapshot.date)?;
+        // A library starts nothing.
+        let service = Service {
+            language: files.language.into(),
+            toolchain: Some(toolchain),
+            packages: files.packages.clone(),
+            ..Service::default()
+        };
+        let python = environment::bare(&machine.tools, &settings.environment, snapshot.date)?;
+        Ok(Self { mining, language, files, environment: ToolchainEnvironment { machine, python, service, manifests } })
+    }
+
+    pub fn runner(&self) -> TestRunner<'_> {
+        let limits = self.mining.settings.limits;
+        TestRunner {
+            language: self.language,
+            environment: &self.environment,
+            seconds: limits.suite_seconds,
+            megabytes: limits.memory_megabytes,
+        }
+    }
+}
+
+fn is_for_python_only(section: &str, key: &str) -> bool {
+    match section {
+        "environment" => !["folder", "python", "base_image"].contains(&key),
+        _ => matches!((section, key), ("package", "skeleton") | ("tests", "max_guards") | ("limits", "test_seconds")),
+    }
+}

@@ -1,0 +1,108 @@
+//! The one loop that takes a candidate of any kind to a proven task: draft it, prove the draft, revise it, and again.
+
+use anyhow::Result;
+
+use crate::gate::{self, Proven, Subject};
+use crate::kind::{Kind, assist};
+use crate::model::Model;
+use crate::task::{Additions, Draft, Dropped, Finding, Mining, ModelWork, Stop};
+
+/// How often one candidate is drafted at most.
+const MAX_DRAFTS: usize = 6;
+
+pub enum Proof {
+    Held(Box<Proven>),
+    Failed(Dropped),
+}
+
+pub fn prove<K: Kind>(mining: Mining, kind: &K, candidate: &K::Candidate) -> Result<Proof> {
+    let mut candidate = candidate.clone();
+    let mut earlier_findings = Vec::new();
+    loop {
+        let finding = match kind.draft(&candidate).and_then(|draft| prove_draft(mining, &draft)) {
+            Ok(proven) => return Ok(Proof::Held(proven.into())),
+            Err(Stop::Failed(error)) => return Err(error),
+            Err(Stop::Dropped(finding)) => finding,
+        };
+        match kind.revise(&candidate, &finding) {
+            Some(revised) if earlier_findings.len() + 1 < MAX_DRAFTS => candidate = revised,
+            _ => return Ok(Proof::Failed(explain(&earlier_findings, &finding))),
+        }
+        earlier_findings.push(finding);
+    }
+}
+
+/// Tries the tests against a first statement, adds to it what they need, and runs the gates.
+fn prove_draft(mining: Mining, draft: &Draft) -> Result<Proven, Stop> {
+    mining.check_novelty(&draft.solution)?;
+    let task = draft.assemble(mining)?;
+    let first_text = task.statement()?;
+    mining.check_length(&first_text)?;
+
+    let mut subject = Subject::new(mining.machine, task, draft.standard.clone(), draft.known.clone())?;
+    let additions = Additions { needs: subject.examiner.needs(&first_text)?.unmet, ..Additions::default() };
+    subject.task.restate(final_text(mining, draft, &additions)?);
+    let proven = gate::prove(&subject)?;
+
+    // Only a task that is certain to be kept costs tokens.
+    match mining.model {
+        Some(model) => Ok(with_model_text(mining, model, draft, additions, subject, proven)?),
+        None => Ok(proven),
+    }
+}
+
+fn final_text(mining: Mining, draft: &Draft, additions: &Additions) -> Result<String, Stop> {
+    let text = mining.with_canary(&draft.statement.final_text(additions)?);
+    mining.check_length(&text)?;
+    Ok(text)
+}
+
+/// The task with what the model adds to its statement. If that does not hold, the task stays as it was proven.
+fn with_model_text(
+    mining: Mining,
+    model: &Model,
+    draft: &Draft,
+    mut additions: Additions,
+    subject: Subject,
+    proven: Proven,
+) -> Result<Proven> {
+    let written = assist::add_to_statement(model, mining, draft, &mut additions)?;
+    if written.is_empty() {
+        return Ok(proven);
+    }
+    let by = ModelWork { name: model.name().to_owned(), wrote: written.clone() };
+    let reworded = final_text(mining, draft, &additions).and_then(|text| gate::reword(&proven, subject, text, by));
+    let fault = match Stop::keep_finding(reworded)? {
+        Ok(reworded) => return Ok(reworded),
+        Err(Finding::StatementTooLong { .. }) => "the statement gets too long".to_owned(),
+        Err(finding) => format!("it fails the {}", finding.reason()),
+    };
+    for purpose in written {
+        model.discard(purpose, &fault);
+    }
+    Ok(proven)
+}
+
+/// A drop counts under the first finding against the candidate itself. The later ones only say why revising failed.
+fn explain(earlier: &[Finding], last: &Finding) -> Dropped {
+    let first_against_candidate = earlier.iter().find(|finding| !finding.is_about_single_tests());
+    let (cause, detail) = match (first_against_candidate, earlier.last()) {
+        (Some(first), _) => (first, format!("{first}; once revised, {}: {last}", last.reason())),
+        (None, Some(previous)) => (last, format!("{last}; before that, {previous}")),
+        (None, None) => (last, last.to_string()),
+    };
+    Dropped { reason: cause.reason().into(), detail }
+}
+
+#[test]
+fn a_drop_counts_under_the_first_finding_against_the_candidate() {
+    let unfit = Finding::UnfitTests([("t".into(), "it pries".into())].into());
+    let copy = Finding::Copy { path: "a".into(), function: "f".into() };
+    let said = |earlier: &[Finding]| {
+        let dropped = explain(earlier, &Finding::WrongSize(3));
+        format!("{} | {}", dropped.reason, dropped.detail)
+    };
+    assert_eq!(said(&[]), "wrong size | 3 lines");
+    assert_eq!(said(std::slice::from_ref(&unfit)), "wrong size | 3 lines; before that, t cannot be graded: it pries");
+    assert_eq!(said(&[unfit, copy]), "gate sealed | a holds a copy of f; once revised, wrong size: 3 lines");
+}

@@ -1,0 +1,288 @@
+//! A draft is all that a kind has decided about a task. This module turns it into the files of a task's folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::scenario::Scenario;
+use super::*;
+use crate::base::digest::sha256;
+use crate::base::patch::Difference;
+use crate::base::tree::Mode;
+use crate::config::{KindName, Settings};
+use crate::sandbox::runtime;
+
+const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && pwd)/solution.patch\"\n\
+    cd /testbed\ngit apply --whitespace=nowarn \"$patch\"\n";
+
+/// The time that models may take in one conversation.
+const MODEL_SECONDS: u32 = 300;
+
+pub struct Draft<'a> {
+    pub id: String,
+    pub kind: KindName,
+    pub statement: Statement<'a>,
+    pub sketch: Sketch,
+    /// What the agent gets.
+    pub workspace: Tree,
+    /// The patch from the workspace to the reference solution.
+    pub solution: Difference,
+    pub tests: GradedTests,
+    pub checks: Checks<'a>,
+    pub standard: Standard,
+    pub known: Known,
+}
+
+#[derive(Default)]
+pub struct GradedTests {
+    pub fail_to_pass: Vec<String>,
+    pub pass_to_pass: Vec<String>,
+    /// How many of the fail-to-pass tests are not in the workspace.
+    pub hidden: usize,
+    /// The tests that reach the solution and do not grade it, each with the reason.
+    pub ungraded: BTreeMap<String, String>,
+}
+
+/// What a task's grader needs: an environment, a plan, and the checks themselves.
+pub enum Checks<'a> {
+    Pytest {
+        environment: Box<PythonEnvironment<'a>>,
+        plan: Box<PytestPlan>,
+        test_files: Tree,
+    },
+    Suite {
+        environment: &'a ToolchainEnvironment<'a>,
+        plan: Box<SuitePlan>,
+        test_files: Tree,
+    },
+    Scenarios {
+        environment: &'a ToolchainEnvironment<'a>,
+        plan: Box<ServicePlan>,
+        scenarios: Vec<Scenario>,
+    },
+    Conversations {
+        environment: &'a PythonEnvironment<'a>,
+        plan: BusinessPlan,
+        /// All of the `tests` folder but the plan.
+        grader: Tree,
+        /// The service that runs beside the agent's builder.
+        sidecar: Tree,
+        facts: AgentFacts,
+    },
+}
+
+/// What drafting has shown already, so that the gates need not run it again. By default that is nothing.
+#[derive(Default, Clone)]
+pub struct Known {
+    /// Whether the test lists come from a shifted run of exactly these tests on the untouched workspace.
+    pub shifted_empty_run: bool,
+    /// A key that all tasks share which grade the same tests on the same solved files. One shifted run serves them.
+    pub shifted_solution_key: Option<String>,
+    /// Whether the environment was searched for every function of the solution, and holds none.
+    pub no_installed_copies: bool,
+}
+
+impl Draft<'_> {
+    /// The task with the first text of its statement. Its workspace stays unpacked until it is proven.
+    pub fn assemble(&self, mining: Mining) -> Result<Task> {
+        let statement = mining.with_canary(&self.statement.first_text()?);
+        let evidence = self.evidence(mining, &statement)?;
+        let plan = self.plan(mining.settings);
+
+        let mut files = self.checks.files(!self.workspace.is_empty())?;
+        files.put(STATEMENT, statement);
+        files.put(MANIFEST, manifest::render(&evidence, mining.settings, plan.seconds())?);
+        files.put(SKETCH, serde_json::to_string(&self.sketch)? + "\n");
+        files.put(NOTICE, self.notice(mining, &evidence.source));
+        files.insert("solution/solve.sh", Mode::Executable, SOLVE);
+        files.put(SOLUTION, &self.solution.patch);
+        files.put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
+        Ok(Task::unpacked(evidence, files, self.workspace.clone(), self.checks.test_files().cloned()))
+    }
+
+    fn plan(&self, settings: &Settings) -> Plan {
+        let timeout_seconds = match &self.checks {
+            Checks::Conversations { plan, facts, .. } => {
+                let waiting_seconds = if facts.models.is_empty() { 1 } else { MODEL_SECONDS };
+                (plan.seconds + waiting_seconds) * self.tests.fail_to_pass.len() as u32
+            }
+            Checks::Pytest { .. } | Checks::Suite { .. } | Checks::Scenarios { .. } => settings.limits.suite_seconds,
+        };
+        Plan {
+            task: self.id.clone(),
+            kind: self.kind.name().into(),
+            fail_to_pass: self.tests.fail_to_pass.clone(),
+            pass_to_pass: self.tests.pass_to_pass.clone(),
+            workspace: self.workspace.iter().map(|(path, entry)| (path.to_owned(), sha256(&entry.bytes))).collect(),
+            timeout_seconds,
+            reward: settings.task.reward,
+            // The gates find them.
+            free_tests: BTreeSet::new(),
+            grading: self.checks.grading(),
+        }
+    }
+
+    fn evidence(&self, mining: Mining, statement: &str) -> Result<Evidence> {
+        let Mining { snapshot, settings, .. } = mining;
+        let recipe = &self.checks.python().recipe;
+        let mut evidence = Evidence {
+            format_version: FORMAT_VERSION,
+            grader_version: GRADER_VERSION,
+            grader: self.checks.grading().grader(),
+            id: self.id.clone(),
+            kind: self.kind.name().into(),
+            language: self.checks.language().into(),
+            title: self.statement.title.clone(),
+            source: Origin {
+                spec: snapshot.spec.clone(),
+                revision: snapshot.revision.clone(),
+                date: snapshot.date.to_string(),
+                license: mining.license.expression.clone().unwrap_or_else(|| "NOASSERTION".into()),
+                local: !snapshot.remote,
+            },
+            content_hash: self.solution.content_hash(),
+            age: Some(mining.novelty.age(&self.solution.patch)?),
+            agent_network: settings.task.agent_network,
+            requires: Vec::new(),
+            installed_by: Vec::new(),
+            service: None,
+            agent: None,
+            runner: None,
+            environment: Conditions {
+                python: recipe.python.clone(),
+                base_image: recipe.base_image.clone(),
+                architecture: std::env::consts::ARCH.into(),
+                memory_megabytes: settings.limits.memory_megabytes,
+            },
+            solution: Size { files: self.solution.files, lines: self.solution.added.len() },
+            difficulty: Some(Difficulty::of(self.kind, self.solution.added.len())),
+            statement_characters: statement.chars().count(),
+            ungraded: self.tests.ungraded.clone(),
+            tests: TestCounts {
+                fail_to_pass: self.tests.fail_to_pass.len(),
+                hidden: self.tests.hidden,
+                pass_to_pass: self.tests.pass_to_pass.len(),
+            },
+            fail_to_pass: self.tests.fail_to_pass.clone(),
+            pass_to_pass: self.tests.pass_to_pass.clone(),
+            gates: BTreeMap::new(),
+            model: None,
+        };
+        self.checks.describe(&mut evidence);
+        evidence.installed_by = installs::agents_with_answer(&evidence, &self.solution.patch);
+        Ok(evidence)
+    }
+
+    fn notice(&self, mining: Mining, origin: &Origin) -> String {
+        let Origin { spec, revision, license, .. } = origin;
+        let mut notice = if self.kind == KindName::Agent {
+            format!(
+                "This task was made from the pack {spec} ({revision}), whose licence is {license}.\n\
+                 The company, its people and its records are invented.\n"
+            )
+        } else {
+            format!(
+                "This task holds changed code, tests and documentation of {spec} ({revision}).\n\
+                 They belong to their authors. Their licence: {license}.\n"
+            )
+        };
+        if origin.local {
+            notice += "The source was local, and may be private. Check that you may share this task before you do.\n";
+        }
+        for path in &mining.license.files {
+            let text = mining.snapshot.tree.text(path).unwrap_or_default();
+            notice += &format!("\n----- {path} -----\n\n{text}");
+        }
+        notice
+    }
+}
+
+impl Checks<'_> {
+    /// Every grader runs on Python, whatever the language of the task.
+    fn python(&self) -> &PythonEnvironment<'_> {
+        match self {
+            Self::Pytest { environment, .. } => environment,
+            Self::Conversations { environment, .. } => environment,
+            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => &environment.python,
+        }
+    }
+
+    fn language(&self) -> &str {
+        match self {
+            Self::Pytest { .. } | Self::Conversations { .. } => "python",
+            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => &environment.service.language,
+        }
+    }
+
+    fn grading(&self) -> Grading {
+        match self {
+            Self::Pytest { plan, .. } => Grading::Pytest(plan.clone()),
+            Self::Suite { plan, .. } => Grading::Suite { suite: plan.clone() },
+            Self::Scenarios { plan, .. } => Grading::Scenarios(plan.clone()),
+            Self::Conversations { plan, .. } => Grading::Conversations { business: *plan },
+        }
+    }
+
+    fn test_files(&self) -> Option<&Tree> {
+        match self {
+            Self::Pytest { test_files, .. } | Self::Suite { test_files, .. } => Some(test_files),
+            Self::Scenarios { .. } | Self::Conversations { .. } => None,
+        }
+    }
+
+    /// The task's folders `environment` and `tests`, without the workspace and the plan.
+    fn files(&self, has_workspace: bool) -> Result<Tree> {
+        let mut files = Tree::default();
+        match self {
+            Self::Pytest { environment, test_files, .. } => {
+                files.graft("environment/", &environment.files(has_workspace)?);
+                files.graft("tests/", &runtime::pytest_grader());
+                files.put(TEST_FILES, test_files.to_tar_gz()?);
+            }
+            Self::Suite { environment, test_files, .. } => {
+                files.graft("environment/", &environment.files()?);
+                files.graft("tests/", &runtime::suite_grader());
+                files.put(TEST_FILES, test_files.to_tar_gz()?);
+            }
+            Self::Scenarios { environment, scenarios, .. } => {
+                files.graft("environment/", &environment.files()?);
+                files.graft("tests/", &runtime::scenario_grader());
+                files.put(SCENARIOS, serde_json::to_string_pretty(scenarios)? + "\n");
+            }
+            Self::Conversations { environment, grader, sidecar, facts, .. } => {
+                let uses_models = !facts.models.is_empty();
+                files.graft("", &sidecar::files(sidecar, &environment.recipe.base_image, uses_models)?);
+                files.graft("environment/", &environment.files(has_workspace)?);
+                files.graft("tests/", grader);
+            }
+        }
+        Ok(files)
+    }
+
+    /// Fills in the part of the evidence that only this grader's tasks have.
+    fn describe(&self, evidence: &mut Evidence) {
+        match self {
+            Self::Pytest { .. } => {}
+            Self::Suite { plan, .. } => evidence.runner = Some(plan.runner.clone()),
+            Self::Scenarios { plan, .. } => {
+                evidence.service = Some(ServiceFacts {
+                    frameworks: plan.service.frameworks.clone(),
+                    servers: plan.service.servers.iter().map(|server| server.kind.clone()).collect(),
+                    port: plan.service.port,
+                    endpoints: plan.endpoints.clone(),
+                });
+                if plan.deploy.is_some() {
+                    evidence.requires = vec!["engine".into(), "network".into()];
+                }
+            }
+            Self::Conversations { facts, .. } => {
+                evidence.agent = Some(facts.clone());
+                evidence.difficulty = Some(Difficulty::of(KindName::Agent, facts.rules));
+                evidence.age = None;
+                if !facts.repeatable {
+                    evidence.requires = vec!["model".into()];
+                }
+            }
+        }
+    }
+}
