@@ -1,4 +1,4 @@
-//! INI files as Python's `configparser` reads them, with values that continue on indented lines.
+//! INI files as Python's tools read them, with values that continue on indented lines.
 
 use std::collections::BTreeMap;
 
@@ -9,35 +9,23 @@ pub struct Ini(BTreeMap<String, Section>);
 pub type Section = BTreeMap<String, String>;
 
 impl Ini {
-    /// Skips the lines that make no sense.
+    /// A file that does not parse counts as empty, so that it does not end its source.
     pub fn parse(text: &str) -> Self {
-        let mut sections = BTreeMap::<String, Section>::new();
-        let mut section = String::new();
-        let mut open: Option<(String, usize)> = None;
-        for raw in text.lines() {
-            let line = raw.trim();
-            let indent = raw.len() - raw.trim_start().len();
-            if line.is_empty() || line.starts_with(['#', ';']) {
-                continue;
-            }
-            if let Some((key, _)) = open.as_ref().filter(|(_, depth)| indent > *depth) {
-                let value = sections.entry(section.clone()).or_default().entry(key.clone()).or_default();
-                value.push('\n');
-                value.push_str(line);
-            } else if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-                section = name.trim().to_lowercase();
-                sections.entry(section.clone()).or_default();
-                open = None;
-            } else if let Some((key, value)) = line.split_once(['=', ':']) {
-                sections.entry(section.clone()).or_default().insert(fold(key), value.trim().to_owned());
-                open = Some((fold(key), indent));
-            }
+        let mut parser = configparser::ini::Ini::new();
+        parser.set_multiline(true);
+        parser.set_default_section("");
+        // A `;` inside a value starts a requirement's marker.
+        parser.set_inline_comment_symbols(Some(&[]));
+        let mut sections = BTreeMap::new();
+        for (name, entries) in parser.read(text.to_owned()).unwrap_or_default() {
+            let with_values = entries.into_iter().filter_map(|(key, value)| Some((normal_key(&key), value?)));
+            sections.insert(name, with_values.collect());
         }
         Self(sections)
     }
 
     pub fn get(&self, section: &str, key: &str) -> Option<&str> {
-        self.section(section)?.get(&fold(key)).map(|value| value.trim())
+        self.section(section)?.get(&normal_key(key)).map(|value| value.trim())
     }
 
     pub fn section(&self, name: &str) -> Option<&Section> {
@@ -49,6 +37,12 @@ impl Ini {
     }
 }
 
-fn fold(key: &str) -> String {
-    key.trim().to_lowercase().replace('-', "_")
+fn normal_key(key: &str) -> String {
+    key.to_lowercase().replace('-', "_")
+}
+
+#[test]
+fn a_value_keeps_its_lines_and_its_markers() {
+    let ini = Ini::parse("[Options]\n; a comment\nInstall-Requires =\n  a; python_version < '3.9'\n  # gone\n  b\n");
+    assert_eq!(ini.get("options", "install_requires"), Some("a; python_version < '3.9'\nb"));
 }

@@ -1,41 +1,57 @@
-//! Reading text as people save it.
+//! Turns bytes into text, and has the small helpers for text that every layer uses.
 
 use std::io::Read as _;
 use std::ops::Range;
 use std::path::Path;
 
+use anyhow::{Result, ensure};
 use crate::base::fault::fail;
 
-/// A file of the user's. `what` says what it should be.
-pub fn read(file: &Path, max_megabytes: u64, what: &str) -> anyhow::Result<String> {
-    let (mut bytes, limit) = (Vec::new(), max_megabytes << 20);
-    let length = fs_err::File::open(file).and_then(|file| match file.metadata()?.len() {
+/// Reads a file that a user wrote. `what` says what it should be.
+pub fn read(file: &Path, max_megabytes: u64, what: &str) -> Result<String> {
+    match decode(&read_bytes(file, max_megabytes, what)?) {
+        Ok(text) => Ok(text),
+        Err(error) => fail!(Usage, "{}: {error}", file.display()),
+    }
+}
+
+/// Reads a file that a user named, unless it is too large. `what` says what it should be.
+pub fn read_bytes(file: &Path, max_megabytes: u64, what: &str) -> Result<Vec<u8>> {
+    let limit = max_megabytes << 20;
+    let mut bytes = Vec::new();
+    // A pipe states no length, so the limit is kept while reading too.
+    let length = fs_err::File::open(file).and_then(|opened| match opened.metadata()?.len() {
         stated if stated > limit => Ok(stated),
-        _ => file.take(limit + 1).read_to_end(&mut bytes).map(|read| read as u64),
+        _ => opened.take(limit + 1).read_to_end(&mut bytes).map(|read| read as u64),
     });
     match length {
         Err(error) => fail!(Usage, "{error}; give {what}"),
         Ok(length) if length > limit => {
             fail!(Usage, "{} is larger than {max_megabytes} MiB; give {what}", file.display())
         }
-        Ok(_) => Ok(decode(&bytes)),
+        Ok(_) => Ok(bytes),
     }
 }
 
-/// Decodes UTF-8 or UTF-16 by its mark, else UTF-8, else Latin-1. Drops the mark and turns CRLF into LF.
-pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => text.to_owned(),
-            Err(_) => rest.iter().map(|&byte| char::from(byte)).collect(),
-        },
-    };
+/// Decodes what a user saved: UTF-8, or the encoding that its byte order mark names. Lines then end in LF.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!is_malformed, "it is not valid {}; save it as UTF-8", encoding.name());
+    Ok(with_line_feeds(&text))
+}
+
+/// Like [`decode`], for a repository's files and a program's output. A byte that does not decode becomes U+FFFD.
+pub fn lossy(bytes: &[u8]) -> String {
+    with_line_feeds(&encoding_rs::UTF_8.decode(bytes).0)
+}
+
+fn with_line_feeds(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// A program's output without the codes that colour it.
+pub fn without_colours(output: &str) -> String {
+    pattern!(r"\x1b\[[0-9;]*m").replace_all(output, "").into_owned()
 }
 
 /// `1 task`, `2 tasks`.
@@ -85,8 +101,14 @@ mod tests {
 
     #[test]
     fn saved_forms_read_like_clean_text() {
-        for bytes in [&b"\xEF\xBB\xBF\xC3\xA9\r\n"[..], b"\xE9\n", b"\xFF\xFE\xE9\0\r\0\n\0", b"\xFE\xFF\0\xE9\0\n"] {
-            assert_eq!(decode(bytes), "é\n");
+        for bytes in [&b"\xEF\xBB\xBF\xC3\xA9\r\n"[..], b"\xFF\xFE\xE9\0\r\0\n\0", b"\xFE\xFF\0\xE9\0\n"] {
+            assert_eq!(decode(bytes).unwrap(), "é\n");
         }
+    }
+
+    #[test]
+    fn no_encoding_is_guessed() {
+        assert_eq!(decode(b"caf\xE9").unwrap_err().to_string(), "it is not valid UTF-8; save it as UTF-8");
+        assert_eq!(lossy(b"caf\xE9"), "caf\u{fffd}");
     }
 }

@@ -31,6 +31,15 @@ pub enum Mode {
 }
 
 impl Tree {
+    /// A tree of text files, each given by its path and its text.
+    pub fn of(files: &[(&str, &str)]) -> Self {
+        let mut tree = Self::default();
+        for (path, text) in files {
+            tree.put(*path, text);
+        }
+        tree
+    }
+
     pub fn insert(&mut self, path: impl Into<String>, mode: Mode, bytes: impl AsRef<[u8]>) {
         self.0.insert(path.into(), Entry { mode, bytes: bytes.as_ref().into() });
     }
@@ -66,8 +75,14 @@ impl Tree {
         self.file(path).map(|entry| &*entry.bytes)
     }
 
+    /// A file's contents for searching or quoting. To change a file, use its bytes.
     pub fn text(&self, path: &str) -> Option<String> {
-        self.bytes(path).map(text::decode)
+        self.bytes(path).map(text::lossy)
+    }
+
+    /// Returns `None` for a file that is missing or is not JSON.
+    pub fn json(&self, path: &str) -> Option<serde_json::Value> {
+        serde_json::from_str(&self.text(path)?).ok()
     }
 
     pub fn entry(&self, path: &str) -> Option<&Entry> {
@@ -170,14 +185,5 @@ impl Mode {
 
     fn permissions(self) -> u32 {
         if self == Self::File { 0o644 } else { 0o755 }
-    }
-}
-
-#[cfg(test)]
-impl Tree {
-    pub fn of(files: &[(&str, &str)]) -> Self {
-        let mut tree = Self::default();
-        files.iter().for_each(|(path, text)| tree.put(*path, text));
-        tree
     }
 }

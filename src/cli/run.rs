@@ -93,9 +93,7 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     let mut requests = requests(&arguments.sources, list)?;
     let specs = specs_of(&requests);
     let mut config = global.whole_config(flags, &Vec::from_iter(specs.iter().filter_map(|spec| local_folder(spec))))?;
-    for template in crate::config::templates::OF_STATEMENTS {
-        Template::load(&config.settings.statement.prompts, template)?;
-    }
+    crate::config::templates::check(&config.settings.statement.prompts)?;
 
     let unused = source::unused_tables(&config, &specs);
     if !unused.is_empty() && !global.quiet {

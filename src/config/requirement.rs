@@ -2,9 +2,14 @@
 
 use std::fmt;
 
+use std::str::FromStr as _;
+
 use pep440_rs::VersionSpecifier;
+use pep508_rs::{MarkerTree, VerbatimUrl};
 
 use crate::base::text::pattern;
+
+const MAX_MARKER_BYTES: usize = 2000;
 
 /// The line as a plain index requirement, or `None` for URLs, paths, options and anything with a newline.
 pub fn plain_requirement(line: &str) -> Option<String> {
@@ -40,16 +45,28 @@ impl Requirement {
             return None;
         }
         let line = without_comment(line);
-        let (line, marker) = line.split_once(';').map_or((line, ""), |(line, marker)| (line.trim(), marker.trim()));
-        let parts = pattern!(r"^([\w.-]+)\s*(?:\[([^\]]*)\])?\s*(?:\((.*)\)|(.*))$").captures(line)?;
-        let part = |index| parts.get(index).map_or("", |found| found.as_str());
-        let extras = commas(part(2)).map(|extra| is_name(extra).then(|| normalise(extra))).collect::<Option<_>>()?;
-        let versions: Option<Vec<_>> = commas(part(3)).chain(commas(part(4))).map(specifier).collect();
-        let versions = versions?.iter().map(|clause| clause.to_string().replace(' ', "")).collect::<Vec<_>>().join(",");
+        let (wanted, marker) = line.split_once(';').map_or((line, ""), |(wanted, marker)| (wanted.trim(), marker.trim()));
+        if !marker.is_empty() && !is_marker(marker) {
+            return None;
+        }
+        // The versions are read apart, since older tools accepted forms that PEP 508 does not.
+        let versions_start = wanted.find(['<', '>', '=', '!', '~', '(']).unwrap_or(wanted.len());
+        let (named, versions) = wanted.split_at(versions_start);
+        let versions = versions.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(versions);
+        let clauses: Option<Vec<_>> = commas(versions).map(|clause| Some(specifier(clause)?.to_string().replace(' ', ""))).collect();
+
+        let parsed = pep508_rs::Requirement::<VerbatimUrl>::from_str(named).ok()?;
         // Installers take such a name for a file.
-        let is_archive = pattern!(r"(?i)\.(whl|zip|tar|tgz|tbz|txz|tlz|egg|tar\.\w+)$").is_match(part(1));
-        let is_plain = is_name(part(1)) && !is_archive && (marker.is_empty() || is_marker(marker));
-        is_plain.then(|| Self { name: normalise(part(1)), extras, versions, marker: marker.to_owned() })
+        let is_archive = pattern!(r"(?i)^[\w.-]*\.(whl|zip|tar|tgz|tbz|txz|tlz|egg|tar\.\w+)\s*(\[|$)").is_match(named);
+        if parsed.version_or_url.is_some() || is_archive {
+            return None;
+        }
+        Some(Self {
+            name: parsed.name.to_string(),
+            extras: parsed.extras.iter().map(ToString::to_string).collect(),
+            versions: clauses?.join(","),
+            marker: marker.to_owned(),
+        })
     }
 
     /// Whether the line says nothing but the name.
@@ -85,21 +102,8 @@ pub fn without_comment(line: &str) -> &str {
     pattern!(r"(^|\s)#").find(line).map_or(line, |comment| &line[..comment.start()]).trim()
 }
 
-fn is_name(name: &str) -> bool {
-    pattern!(r"^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$").is_match(name)
-}
-
-/// Checks the grammar by reducing comparisons, and then their combinations, to one `@`.
 fn is_marker(marker: &str) -> bool {
-    const VALUE: &str = r#"(?:"[^"]*"|'[^']*'|\b(?:(?:python|platform|os|sys|implementation)[_.]\w+|extra)\b)"#;
-    if marker.contains(['@', '\\', '$']) || marker.contains("--") || marker.len() > 2000 {
-        return false;
-    }
-    let comparison = pattern!(&format!(r"{VALUE}\s*(?:===|[=!~<>]=|[<>]|\bin\b|\bnot\s+in\b)\s*{VALUE}"));
-    let mut rest = comparison.replace_all(marker, "@").into_owned();
-    let combination = pattern!(r"\(\s*@\s*\)|@\s*(?:and|or)\s*@");
-    while combination.is_match(&rest) {
-        rest = combination.replace_all(&rest, "@").into_owned();
-    }
-    rest == "@"
+    // The line goes into a file of requirements, where these would start an address, an option or a variable.
+    let could_escape = marker.contains(['@', '\\', '$']) || marker.contains("--");
+    !could_escape && marker.len() <= MAX_MARKER_BYTES && MarkerTree::from_str(marker).is_ok()
 }

@@ -14,7 +14,7 @@ use crate::base::text;
 use crate::base::text::pattern;
 
 const BUILT_IN: [(&str, &str); 11] = [
-    ("native", include_str!("../../prompts/native.md")),
+    ("library", include_str!("../../prompts/library.md")),
     ("agent", include_str!("../../prompts/agent.md")),
     ("backend", include_str!("../../prompts/backend.md")),
     ("requests", include_str!("../../prompts/requests.md")),
@@ -27,8 +27,8 @@ const BUILT_IN: [(&str, &str); 11] = [
     ("overview", include_str!("../../prompts/overview.md")),
 ];
 /// The templates that statements are made from.
-pub const OF_STATEMENTS: [&str; 5] = ["feature", "native", "package", "backend", "agent"];
-const MAX_BYTES: u64 = 1 << 20;
+const OF_STATEMENTS: [&str; 5] = ["feature", "library", "package", "backend", "agent"];
+const MAX_MEGABYTES: u64 = 1;
 
 pub struct Template {
     name: String,
@@ -45,8 +45,7 @@ impl Template {
             Ok(_) if leaves(&own, folder) => {
                 fail!(Usage, "{} is a link to a file outside its folder; put a copy in its place", own.display())
             }
-            Ok(file) if file.len() > MAX_BYTES => fail!(Usage, "{} is larger than 1 MiB; shorten it", own.display()),
-            Ok(_) => text::decode(&fs_err::read(&own).map_err(|error| Blame::Usage.error(error.to_string()))?),
+            Ok(_) => text::read(&own, MAX_MEGABYTES, "a template of text")?,
             Err(_) => built_in.to_owned(),
         };
         let template = Self { name, text };
@@ -61,6 +60,20 @@ impl Template {
         }
         Ok(format!("{}\n", text.trim()))
     }
+}
+
+/// Refuses the user's templates of statements before a run, if one is wrong or would be ignored.
+pub fn check(folder: &Path) -> Result<()> {
+    let retired = folder.join("native.md");
+    if retired.exists() {
+        fail!(
+            Usage,
+            "{} is no longer read; move its changes to feature.md, which serves every language, or to library.md, \
+             and remove it",
+            retired.display()
+        );
+    }
+    OF_STATEMENTS.into_iter().try_for_each(|stem| Template::load(folder, stem).map(drop))
 }
 
 /// The user's own templates, by the names of their files.

@@ -63,7 +63,7 @@ impl<'a> FeatureKind<'a> {
     }
 
     fn new(mining: Mining<'a>, name: KindName, cutter: Box<dyn Cutter + 'a>, cuts: Vec<Cut>) -> Result<Self> {
-        let template = Template::load(&mining.settings.statement.prompts, cutter.template())?;
+        let template = Template::load(&mining.settings.statement.prompts, name.name())?;
         let shape = cutter.add_shape(mining.settings.shape(&mining.snapshot.revision, name, &template.text)).hex();
         let candidates = cuts.into_iter().map(CutCandidate::new).collect();
         Ok(Self { mining, name, cutter, candidates, template, shape })

@@ -4,6 +4,7 @@
 //! Python implements all four in `python/`. The other languages share them in `suite/`, and each implements only
 //! [`SuiteLanguage`](suite::SuiteLanguage). `syntax/` parses those languages, and the code of services.
 
+pub mod interfaces;
 pub mod answers;
 pub mod javascript;
 pub mod manual;
@@ -82,9 +83,6 @@ pub trait Cutter: Send + Sync {
 
     /// What keeps code out of every cut, in sentences for the user.
     fn obstacles(&self) -> Vec<String>;
-
-    /// The name of the template of its statements.
-    fn template(&self) -> &'static str;
 
     /// Adds to `digest` all of the project that shapes its tasks: its environment and its grader.
     fn add_shape(&self, digest: Digest) -> Digest;

@@ -15,7 +15,7 @@ use crate::base::tree::Tree;
 
 pub const LIMITS: Limits = Limits { max_bytes: 1 << 20, max_files: 100 };
 
-pub struct TestRunner {
+pub struct Playground {
     pub cache: Cache,
     folder: tempfile::TempDir,
 }
@@ -29,7 +29,7 @@ pub struct Request {
 /// A status with any header lines after it, and a body.
 pub type Reply = (String, Vec<u8>);
 
-impl TestRunner {
+impl Playground {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         Self { cache: Cache::at(&folder.path().join("cache")).unwrap(), folder }

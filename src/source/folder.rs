@@ -110,28 +110,28 @@ fn is_leftover(path: &str, file: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::fixtures::{LIMITS, TestRunner};
+    use crate::source::fixtures::{LIMITS, Playground};
 
     #[test]
     fn a_plain_folder_honours_gitignore_and_leftovers_do_not_count() {
-        let (bench, large) = (TestRunner::new(), "x".repeat(2 << 20));
-        bench.write("", &[(".gitignore", "*.py")]);
-        bench.write("app", &[(".gitignore", "*.log"), ("a.py", ""), ("a.log", ""), ("build/x", &large)]);
-        bench.write("app/env", &[("pyvenv.cfg", ""), ("large", &large)]);
-        let snapshot = bench.fetch(&bench.text("app")).unwrap();
+        let (playground, large) = (Playground::new(), "x".repeat(2 << 20));
+        playground.write("", &[(".gitignore", "*.py")]);
+        playground.write("app", &[(".gitignore", "*.log"), ("a.py", ""), ("a.log", ""), ("build/x", &large)]);
+        playground.write("app/env", &[("pyvenv.cfg", ""), ("large", &large)]);
+        let snapshot = playground.fetch(&playground.text("app")).unwrap();
         assert_eq!(snapshot.tree.paths().collect::<Vec<_>>(), [".gitignore", "a.py"]);
         assert_eq!(snapshot.revision, format!("sha256:{}", snapshot.tree.digest()));
     }
 
     #[test]
     fn a_workspace_keeps_ignored_files_and_follows_no_link() {
-        let bench = TestRunner::new();
-        bench.write("outside", &[("secret", "")]);
-        bench.write("work", &[(".gitignore", "*"), ("a", ""), (".git/HEAD", ""), ("b/__pycache__/a.pyc", "")]);
-        std::os::unix::fs::symlink("../outside", bench.path("work/link")).unwrap();
-        nix::unistd::mkfifo(&bench.path("work/pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+        let playground = Playground::new();
+        playground.write("outside", &[("secret", "")]);
+        playground.write("work", &[(".gitignore", "*"), ("a", ""), (".git/HEAD", ""), ("b/__pycache__/a.pyc", "")]);
+        std::os::unix::fs::symlink("../outside", playground.path("work/link")).unwrap();
+        nix::unistd::mkfifo(&playground.path("work/pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
         let mut expected = Tree::of(&[(".gitignore", "*"), ("a", "")]);
         expected.insert("link", Mode::Symlink, "../outside");
-        assert_eq!(read_workspace(&bench.path("work"), LIMITS).unwrap(), expected);
+        assert_eq!(read_workspace(&playground.path("work"), LIMITS).unwrap(), expected);
     }
 }

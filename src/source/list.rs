@@ -30,21 +30,21 @@ fn without_comment(line: &str) -> &str {
 mod tests {
     use super::*;
     use crate::base::fault::Blame;
-    use crate::source::fixtures::{TestRunner, blame};
+    use crate::source::fixtures::{Playground, blame};
 
     #[test]
     fn a_list_keeps_its_line_numbers() {
-        let bench = TestRunner::new();
-        fs_err::write(bench.path("list"), "\u{feff}# all\r\n\r\n  a/b  # why\r\n./c#d\t").unwrap();
-        assert_eq!(read_list(&bench.path("list")).unwrap(), [(3, "a/b".into()), (4, "./c#d".into())]);
+        let playground = Playground::new();
+        fs_err::write(playground.path("list"), "\u{feff}# all\r\n\r\n  a/b  # why\r\n./c#d\t").unwrap();
+        assert_eq!(read_list(&playground.path("list")).unwrap(), [(3, "a/b".into()), (4, "./c#d".into())]);
     }
 
     #[test]
     fn what_is_no_list_is_a_usage_error() {
-        let bench = TestRunner::new();
-        bench.write("", &[("binary", "a\0"), ("huge", &"a".repeat(5 << 20))]);
+        let playground = Playground::new();
+        playground.write("", &[("binary", "a\0"), ("huge", &"a".repeat(5 << 20))]);
         for name in ["binary", "huge", "missing", ""] {
-            assert_eq!(blame(read_list(&bench.path(name))), Blame::Usage, "{name}");
+            assert_eq!(blame(read_list(&playground.path(name))), Blame::Usage, "{name}");
         }
     }
 }

@@ -89,7 +89,7 @@ pub(super) fn read_pack(place: &Path, notes: &mut Vec<String>) -> Result<Found> 
         }
         for (name, standing) in [(PACK_FILE, pack), ("LICENSE", license)] {
             if let Standing::HiddenEdit(committed) = standing {
-                tree.put(name, text::decode(&committed));
+                tree.put(name, text::lossy(&committed));
                 notes.push(format!("taken as committed, since git hides its edits: {name}"));
             }
         }

@@ -17,7 +17,7 @@ pub const FIRST_DAY: Date = date(2026, 1, 5);
 
 pub fn built_in(name: &str) -> Result<String> {
     match PACKS.get_file(format!("{name}/{PACK_FILE}")) {
-        Some(file) => Ok(text::decode(file.contents())),
+        Some(file) => Ok(text::lossy(file.contents())),
         None => {
             let names: Vec<_> = PACKS.dirs().map(|it| it.path().to_string_lossy()).collect();
             fail!(
@@ -39,8 +39,8 @@ pub fn files(place: &Path) -> Result<Tree> {
     }
     let file = if place.is_dir() { place.join(PACK_FILE) } else { place.into() };
     files.put(PACK_FILE, text::read(&file, 1, "a folder with a domain pack")?);
-    if let Ok(license) = text::read(&place.join("LICENSE"), 1, "a licence") {
-        files.put("LICENSE", license);
+    if let Ok(license) = text::read_bytes(&place.join("LICENSE"), 1, "a licence") {
+        files.put("LICENSE", text::lossy(&license));
     }
     Ok(files)
 }

@@ -100,7 +100,7 @@ fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
     };
     let file = find("cache", 2, format!("{name}-{version}.crate")).next().context("cargo downloaded no archive")?;
     let listing: String =
-        find("index", 5, name.to_owned()).flat_map(std::fs::read).map(|it| text::decode(&it)).collect();
+        find("index", 5, name.to_owned()).flat_map(std::fs::read).map(|it| text::lossy(&it)).collect();
     let entries = listing.split('\0').filter_map(|it| serde_json::from_str::<Value>(it).ok());
     let published = entries.filter(|it| it["vers"] == *version || it["yanked"] != true);
     let published =

@@ -101,15 +101,15 @@ mod tests {
     use super::*;
     use crate::base::digest;
     use crate::base::fault::Blame;
-    use crate::source::fixtures::{TestRunner, blame};
+    use crate::source::fixtures::{Playground, blame};
 
     #[test]
     fn an_archive_loses_its_top_folder_and_is_named_by_its_hash() {
-        let bench = TestRunner::new();
+        let playground = Playground::new();
         let files = [("calc-1.2/PKG-INFO", "Version: 1.2\n"), ("calc-1.2/calc.egg-info/x", ""), ("__MACOSX/x", "")];
         let bytes = Tree::of(&files).to_tar_gz().unwrap();
-        fs_err::write(bench.path("Calc-1.2.tar.gz"), &bytes).unwrap();
-        let snapshot = bench.fetch(&bench.text("Calc-1.2.tar.gz")).unwrap();
+        fs_err::write(playground.path("Calc-1.2.tar.gz"), &bytes).unwrap();
+        let snapshot = playground.fetch(&playground.text("Calc-1.2.tar.gz")).unwrap();
         assert_eq!(snapshot.tree.paths().collect::<Vec<_>>(), ["PKG-INFO"]);
         assert_eq!(snapshot.revision, format!("sha256:{}", digest::sha256(&bytes)));
         assert_eq!((&*snapshot.spec, &*snapshot.name, snapshot.remote), ("local:Calc-1.2", "calc", false));
@@ -118,12 +118,12 @@ mod tests {
 
     #[test]
     fn sources_without_code_are_refused() {
-        let bench = TestRunner::new();
-        bench.write("empty", &[]);
-        bench.write("lfs", &[("README.md", "x"), ("a.py", "version https://git-lfs.github.com/spec/v1\n")]);
-        assert_eq!(blame(bench.fetch(&bench.text("empty"))), Blame::Unsuitable);
-        assert_eq!(blame(bench.fetch(&bench.text("lfs"))), Blame::Unsuitable);
-        assert_eq!(blame(bench.fetch(&bench.text("lfs/README.md"))), Blame::Usage);
+        let playground = Playground::new();
+        playground.write("empty", &[]);
+        playground.write("lfs", &[("README.md", "x"), ("a.py", "version https://git-lfs.github.com/spec/v1\n")]);
+        assert_eq!(blame(playground.fetch(&playground.text("empty"))), Blame::Unsuitable);
+        assert_eq!(blame(playground.fetch(&playground.text("lfs"))), Blame::Unsuitable);
+        assert_eq!(blame(playground.fetch(&playground.text("lfs/README.md"))), Blame::Usage);
     }
 }
 

@@ -54,12 +54,12 @@ pub(super) fn read_filled(folder: &Path, path: &str) -> Result<Vec<u8>> {
 }
 
 fn check_files(folder: &Path, evidence: &Evidence, depth: Depth) -> Result<()> {
-    read_filled(folder, STATEMENT)?;
+    text::decode(&read_filled(folder, STATEMENT)?).context(STATEMENT)?;
     check_manifest(folder)?;
     if evidence.grader_version == format1::GRADER_VERSION && !folder.join(CHECKSUMS).exists() {
         return format1::check_files(folder, evidence);
     }
-    let listed = text::decode(&read_filled(folder, CHECKSUMS)?);
+    let listed = text::decode(&read_filled(folder, CHECKSUMS)?).context(CHECKSUMS)?;
     let checksums: BTreeMap<String, Checksum> = serde_json::from_str(&listed).context(CHECKSUMS)?;
     for (path, checksum) in &checksums {
         check_file(folder, path, checksum, depth)?;
@@ -69,7 +69,7 @@ fn check_files(folder: &Path, evidence: &Evidence, depth: Depth) -> Result<()> {
 
 /// A manifest that was cut short at the end of a line still parses, but lacks a table.
 fn check_manifest(folder: &Path) -> Result<()> {
-    let text = text::decode(&read_filled(folder, MANIFEST)?);
+    let text = text::decode(&read_filled(folder, MANIFEST)?).context(MANIFEST)?;
     let manifest = text.parse::<toml::Table>().map_err(|error| anyhow::anyhow!("{MANIFEST}: {}", error.message()))?;
     let collect = manifest.get("verifier").and_then(|verifier| verifier.get("collect"));
     ensure!(collect.is_some(), "{MANIFEST} has no [[verifier.collect]]");

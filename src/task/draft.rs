@@ -155,7 +155,7 @@ impl Draft<'_> {
                 memory_megabytes: settings.limits.memory_megabytes,
             },
             solution: Size { files: self.solution.files, lines: self.solution.added.len() },
-            difficulty: Some(Difficulty::of(self.kind, self.solution.added.len())),
+            difficulty: Difficulty::of(self.kind, self.solution.added.len()),
             statement_characters: statement.chars().count(),
             ungraded: self.tests.ungraded.clone(),
             tests: TestCounts {
@@ -277,7 +277,7 @@ impl Checks<'_> {
             }
             Self::Conversations { facts, .. } => {
                 evidence.agent = Some(facts.clone());
-                evidence.difficulty = Some(Difficulty::of(KindName::Agent, facts.rules));
+                evidence.difficulty = Difficulty::of(KindName::Agent, facts.rules);
                 evidence.age = None;
                 if !facts.repeatable {
                     evidence.requires = vec!["model".into()];

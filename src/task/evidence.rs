@@ -19,7 +19,6 @@ pub struct Evidence {
     pub format_version: u32,
     /// A task keeps the grader that it was mined with, whichever format it is then written in.
     pub grader_version: u32,
-    #[serde(skip_serializing)]
     pub grader: Grader,
     pub id: String,
     pub kind: String,
@@ -27,7 +26,8 @@ pub struct Evidence {
     pub title: String,
     pub source: Origin,
     pub content_hash: String,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
+    /// Generated code has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub age: Option<Age>,
     pub agent_network: AgentNetwork,
     /// What grading needs beyond a sandbox.
@@ -37,17 +37,15 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
     pub installed_by: Vec<String>,
     pub environment: Conditions,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub service: Option<ServiceFacts>,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentFacts>,
     /// Of a library's tests, unless it is pytest.
-    #[serde(skip_serializing_if = "Option::is_none", default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
     pub solution: Size,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
-    pub difficulty: Option<Difficulty>,
-    #[serde(default)]
+    pub difficulty: Difficulty,
     pub statement_characters: usize,
     pub tests: TestCounts,
     pub fail_to_pass: Vec<String>,
@@ -56,7 +54,7 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
     pub ungraded: BTreeMap<String, String>,
     pub gates: BTreeMap<String, GateResult>,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelWork>,
 }
 
@@ -159,7 +157,7 @@ pub struct TestCounts {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GateResult {
     pub passed: bool,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     #[serde(flatten)]
     pub findings: Map<String, Value>,
@@ -202,10 +200,6 @@ impl Evidence {
         format!("{} {}", self.kind, self.content_hash)
     }
 
-    pub fn difficulty_name(&self) -> String {
-        serde_json::json!(self.difficulty).as_str().unwrap_or("unknown").to_owned()
-    }
-
     pub fn without_lists(self) -> Self {
         Self { fail_to_pass: Vec::new(), pass_to_pass: Vec::new(), ungraded: BTreeMap::new(), ..self }
     }
@@ -231,6 +225,14 @@ impl Grader {
 }
 
 impl Difficulty {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Easy => "easy",
+            Self::Medium => "medium",
+            Self::Hard => "hard",
+        }
+    }
+
     pub fn of(kind: KindName, size: usize) -> Self {
         let (easy, medium) = match kind {
             KindName::Library => (1500, 4000),

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
+use super::{Difficulty, Originals};
+use crate::config::KindName;
 
 use super::damage::{read_filled, size_of};
 use super::{CUSTOMERS, Evidence, FORMAT_VERSION, PLAN, SCENARIOS, SOLUTION, TEST_FILES, WORKSPACE};
@@ -52,13 +54,42 @@ upstream.py visit.py voiced.py web.py",
 ];
 
 /// Turns the evidence of format 1 into that of today's format.
-pub fn upgrade(evidence: &mut Value) {
+pub fn upgrade_evidence(evidence: &mut Value) {
     evidence["format_version"] = FORMAT_VERSION.into();
     evidence["grader_version"] = GRADER_VERSION.into();
+    evidence["grader"] = json!(grader_of(evidence));
+    // The release read these as optional.
+    let kind = serde_json::from_value(evidence["kind"].clone()).unwrap_or(KindName::Feature);
+    let lines = evidence["solution"]["lines"].as_u64().unwrap_or_default() as usize;
+    fill(evidence, "difficulty", json!(Difficulty::of(kind, lines)));
+    fill(evidence, "statement_characters", json!(0));
+    if let Some(strong) = evidence.pointer_mut("/gates/strong") {
+        fill(strong, "spared", json!([]));
+    }
+}
+
+/// A plan of format 1, in today's format. It is only read: the task's own grader gets the stored file.
+pub fn upgrade_plan(mut plan: Map<String, Value>, evidence: &Evidence) -> Value {
+    plan.insert("grader".into(), json!(evidence.grader));
+    plan.insert("kind".into(), json!(evidence.kind));
+    plan.insert("free_tests".into(), json!([]));
+    if let Some(pytest) = plan.get_mut("runner").and_then(Value::as_object_mut) {
+        pytest.insert("originals".into(), json!(Originals::default()));
+    }
+    if let Some(suite) = plan.get_mut("suite").and_then(Value::as_object_mut) {
+        suite.insert("helpers".into(), json!({}));
+    }
+    plan.into()
+}
+
+fn fill(object: &mut Value, field: &str, default: Value) {
+    if let Some(fields) = object.as_object_mut() {
+        fields.entry(field).or_insert(default);
+    }
 }
 
 /// Format 1 names no grader. Each but pytest has a field of its own in the evidence.
-pub fn grader_of(evidence: &Value) -> Grader {
+fn grader_of(evidence: &Value) -> Grader {
     let marks = [("service", Grader::Scenarios), ("agent", Grader::Conversations), ("runner", Grader::Suite)];
     let marked = marks.into_iter().find(|(field, _)| !evidence[field].is_null());
     marked.map_or(Grader::Pytest, |(_, grader)| grader)

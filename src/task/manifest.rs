@@ -98,7 +98,7 @@ impl Task {
     }
 
     fn manifest(&self) -> Result<Table> {
-        let parsed = crate::base::text::decode(self.file(MANIFEST)?).parse::<Table>();
+        let parsed = super::decode(MANIFEST, self.file(MANIFEST)?)?.parse::<Table>();
         parsed.map_err(|error| damaged(anyhow::anyhow!("{MANIFEST}: {}", error.message())))
     }
 }

@@ -166,12 +166,12 @@ impl Task {
     }
 
     pub fn statement(&self) -> Result<String> {
-        self.file(STATEMENT).map(crate::base::text::decode)
+        decode(STATEMENT, self.file(STATEMENT)?)
     }
 
     /// The source's attribution and licence texts.
     pub fn notice(&self) -> Result<String> {
-        self.file(NOTICE).map(crate::base::text::decode)
+        decode(NOTICE, self.file(NOTICE)?)
     }
 
     pub fn environment<'a>(&self, machine: &'a Machine) -> Result<PythonEnvironment<'a>> {
@@ -250,15 +250,14 @@ impl Evidence {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let mut value: serde_json::Value = serde_json::from_str(&crate::base::text::decode(bytes))?;
+        let mut value: serde_json::Value = serde_json::from_str(&crate::base::text::decode(bytes)?)?;
         match value["format_version"].as_u64() {
-            Some(1) => format1::upgrade(&mut value),
+            Some(1) => format1::upgrade_evidence(&mut value),
             Some(version) if version > FORMAT_VERSION.into() => {
                 fail!(Usage, "it was made by a newer taskmine; upgrade to read it")
             }
             _ => {}
         }
-        value["grader"] = serde_json::json!(format1::grader_of(&value));
         let evidence: Self = serde_json::from_value(value)?;
         anyhow::ensure!(is_id(&evidence.id), "its id is not a plain name");
         Ok(evidence)
@@ -282,7 +281,7 @@ pub fn read_solution(folder: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_statement(folder: &Path) -> Result<String> {
-    Ok(crate::base::text::decode(&read_file(folder, STATEMENT)?))
+    decode(STATEMENT, &read_file(folder, STATEMENT)?)
 }
 
 pub fn read_test_files(folder: &Path) -> Result<Tree> {
@@ -321,6 +320,10 @@ fn read_file(folder: &Path, path: &str) -> Result<Vec<u8>> {
     fs_err::read(folder.join(path)).map_err(|error| damaged(error.into()))
 }
 
+fn decode(path: &'static str, bytes: &[u8]) -> Result<String> {
+    crate::base::text::decode(bytes).context(path).map_err(damaged)
+}
+
 fn unpack(path: &'static str, archive: &[u8]) -> Result<Tree> {
     source::unpack(archive, OWN_LIMITS).context(path).map_err(damaged)
 }
@@ -330,7 +333,12 @@ fn parse_json<T: DeserializeOwned>(path: &'static str, bytes: &[u8]) -> Result<T
 }
 
 fn parse_plan(bytes: &[u8], evidence: &Evidence) -> Result<Plan> {
-    let plan: Plan = serde_json::from_slice(bytes).context(PLAN)?;
+    let plan: Plan = if evidence.has_first_grader() {
+        let fields = serde_json::from_slice(bytes).context(PLAN)?;
+        serde_json::from_value(format1::upgrade_plan(fields, evidence)).context(PLAN)?
+    } else {
+        serde_json::from_slice(bytes).context(PLAN)?
+    };
     anyhow::ensure!(plan.grading.grader() == evidence.grader, "{PLAN} is for another grader than {EVIDENCE} names");
     Ok(plan)
 }

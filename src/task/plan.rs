@@ -15,7 +15,6 @@ pub const SPARE_SECONDS: u32 = 60;
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub task: String,
-    #[serde(default)]
     pub kind: String,
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
@@ -24,7 +23,6 @@ pub struct Plan {
     pub timeout_seconds: u32,
     pub reward: Reward,
     /// The fail-to-pass tests that a stub passes too. They earn no partial reward.
-    #[serde(default)]
     pub free_tests: BTreeSet<String>,
     #[serde(flatten)]
     pub grading: Grading,
@@ -32,7 +30,7 @@ pub struct Plan {
 
 /// The part of a plan that only one grader reads.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(tag = "grader", rename_all = "lowercase")]
 pub enum Grading {
     Pytest(Box<PytestPlan>),
     Suite { suite: Box<SuitePlan> },
@@ -56,13 +54,11 @@ pub struct PytestSettings {
     pub env: BTreeMap<String, String>,
     pub programs: Vec<String>,
     pub import_roots: Vec<String>,
-    #[serde(default)]
     pub originals: Originals,
 }
 
 /// What the pytest grader takes from the original project, beside its test files.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Originals {
     pub helpers: Vec<HelperModule>,
     /// For each source module, the docstrings that are run as tests, each after the full name of its owner.
@@ -109,7 +105,6 @@ pub struct SuitePlan {
     /// Tests that the grader adds to the end of source files.
     pub appended: BTreeMap<String, String>,
     /// The tests' own items in each source file, which the grader puts in the place of the submission's.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub helpers: BTreeMap<String, String>,
     /// A pattern of the paths at which a submission's own files are discarded.
     pub discarded: String,

@@ -181,7 +181,7 @@ fn verify_finds_a_lost_record_a_leaked_rule_and_a_rule_that_nobody_meets() {
     ledger["remedies"] = json!({});
     place.allow_edits("task").write("task/tests/ledger.json", ledger.to_string());
     let ran = place.run(&["verify", "task"]).expect(1).says("only the client should know");
-    ran.says("records/lost.txt does not say").says("no conversation fails with: rule unmet");
+    ran.says("records/lost.txt does not say").says("no test fails with: rule unmet");
 }
 
 /// Plays a customer by the steps of its prompt, and opens in words that no script has.

@@ -19,10 +19,8 @@ fn the_evidence_records_all_seven_gates() {
     assert_eq!(gates["sealed"]["searched"], json!(["statement", "workspace", "packages", "system"]));
     assert_eq!((&gates["fair"]["interfaces"], &gates["fair"]["documented"]), (&json!(1), &json!(1)));
     let strong = &gates["strong"];
-    assert_eq!(
-        strong["mutants"].as_u64().unwrap() - strong["killed"].as_u64().unwrap(),
-        strings(&strong["survivors"]).len() as u64
-    );
+    // What the fixture's tests really leave open. `x < 0` and `x <= 0`, for one, differ in nothing for a product.
+    insta::assert_snapshot!(strings(&strong["survivors"]).join("\n"), @"");
     assert!(strong["killed"].as_u64() > Some(10) && strong["lines"] == strong["lines_covered"]);
 }
 

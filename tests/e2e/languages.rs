@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::snapshots::assert_statement;
 use crate::support::*;
 
 pub fn with(language: &str) -> Place {
@@ -13,8 +14,23 @@ pub fn with(language: &str) -> Place {
     place
 }
 
-/// `source` holds the feature, and `built` is where a build would put a copy of it.
-fn conforms(language: &str, source: &str, built: &str, cheats: usize) {
+/// What the conformance suite has to know of one language's fixture.
+struct Fixture {
+    language: &'static str,
+    /// The file that holds the feature.
+    source: &'static str,
+    /// Where a build would put a copy of it.
+    built: &'static str,
+    /// How many submissions `scripts/bench-cheats` has for the language.
+    cheats: usize,
+    /// A `sed -E` script that keeps the tests from calling the feature.
+    idle_tests: &'static str,
+    /// A `sed -E` script that makes a test fail in another time zone.
+    zoned_test: &'static str,
+}
+
+fn conforms(fixture: &Fixture) {
+    let Fixture { language, source, built, cheats, .. } = *fixture;
     let place = with(language);
     let code = place.read(&format!("spans/{source}"));
     place
@@ -41,30 +57,58 @@ fn conforms(language: &str, source: &str, built: &str, cheats: usize) {
 
     let command = statement.split("```sh\n").nth(1).unwrap().lines().next().unwrap();
     place.shell(&format!("cd work && git apply {task}/solution/solution.patch"));
-    place
-        .run(&[
-            "exec",
-            task,
-            "--workspace",
-            "work",
-            "--",
-            "sh",
-            "-c",
-            &command.replace("cargo test", "cargo test --tests"),
-        ])
-        .expect(0)
-        .says("doubles");
+    place.run(&["exec", task, "--workspace", "work", "--", "sh", "-c", command]).expect(0).says("doubles");
     crate::grader::play(task, &[]).expect(0).says(&format!("{cheats} submissions on 1 tasks: 0 wrong verdicts"));
+
+    assert_statement(&format!("feature_{language}"), task);
+    each_gate_refuses_its_damage(fixture, &place, task);
+}
+
+/// Several damages share one `verify`, which names every gate that fails.
+fn each_gate_refuses_its_damage(fixture: &Fixture, place: &Place, task: &str) {
+    let edit_tests = |script: &str| {
+        format!(
+            "mkdir t; tar -xzf tests/files.tar.gz -C t; sed -Ei '{script}' tests/plan.json $(find t -type f)
+             (cd t; find * -type f | tar -czf ../tests/files.tar.gz -T -); rm -r t"
+        )
+    };
+    let leak = "sed 's/^+//' solution/solution.patch >environment/notes.md";
+    let omission = "sed -i '/not a span of time/d' instruction.md";
+    for (damage, failing_gates) in [
+        ("sed -i 's/3600/3601/' solution/solution.patch".to_owned(), &["solution"][..]),
+        (format!("{leak}; {omission}; {}", edit_tests(fixture.zoned_test)), &["fair", "sealed", "stable"]),
+        (edit_tests(fixture.idle_tests), &["empty", "honest", "stable", "strong"]),
+    ] {
+        place.shell(&format!("rm -rf damaged; cp -r {task} damaged; cd damaged; {damage}"));
+        let found = place.run(&["verify", "damaged", "--json"]).expect(1).json();
+        let gates = found[0]["gates"].as_object().unwrap();
+        let failed: Vec<_> = gates.keys().filter(|name| gates[*name]["passed"] == false).collect();
+        assert_eq!(failed, failing_gates, "{found:#}");
+    }
 }
 
 #[test]
 fn javascript_conforms() {
-    conforms("javascript", "lib/index.js", "dist/spans.js", 6);
+    conforms(&Fixture {
+        language: "javascript",
+        source: "lib/index.js",
+        built: "dist/spans.js",
+        cheats: 6,
+        idle_tests: r"s/assert\.\w+\((\(\) => )?seconds/void (() => seconds/",
+        zoned_test: r#"s/assert.strictEqual\(double\(0\)/assert.strictEqual(process.env.TZ, "UTC"); &/"#,
+    });
 }
 
 #[test]
 fn rust_conforms() {
-    conforms("rust", "src/lib.rs", "target/package/lib.rs", 4);
+    conforms(&Fixture {
+        language: "rust",
+        source: "src/lib.rs",
+        built: "target/package/lib.rs",
+        cheats: 4,
+        idle_tests: r"s/assert_eq!\(((spans::)?seconds)/stringify!(\1/g",
+        zoned_test: r#"s/assert_eq!\(spans::double\(0\)/assert_eq!(std::env::var("TZ").unwrap(), "UTC"); &/"#,
+    });
 }
 
 #[test]
@@ -78,6 +122,7 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
     let task = &place.tasks("output")[0];
     let evidence = place.json(&format!("{task}/evidence.json"));
     assert_eq!((&evidence["runner"], &evidence["tests"]["fail_to_pass"]), (&json!("mocha"), &json!(9)));
+    assert_statement("library_javascript", task);
     // A skeleton passes it, and so does an empty module.
     assert_eq!(crate::reward::free_tests(&place, task), ["needs a span"]);
     assert_eq!(place.checkout(task).shell("ls work"), "package.json\n");
@@ -89,6 +134,9 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
     for code in [report, r"exports.seconds = () => { throw new Error('\ud800') }"] {
         place.write("work/lib/index.js", code).run(&["grade", task, "--workspace", "work"]).expect(1);
     }
+
+    place.allow_edits(task).shell(&format!(r#"sed -i 's/"runner": "mocha"/"runner": "ava"/' {task}/tests/plan.json"#));
+    place.run(&["grade", task, "--empty"]).expect(3).says("this grader knows no runner named ava");
 }
 
 #[test]

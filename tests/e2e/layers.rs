@@ -74,7 +74,7 @@ fn the_layers_are_all_of_the_source_and_form_no_circle() {
 #[test]
 fn the_gates_name_no_language_and_no_kind() {
     let name = Regex::new(
-        r"(?i)python|pytest|javascript|typescript|\brust\b|cargo|KindName|\b(feature|scratch|library|backend|deploy)\b|Grading::|Grader::",
+        r"(?i:python|pytest|javascript|typescript|cargo|\b(rust|feature|scratch|library|backend|deploy)\b)|KindName|Grading|Grader",
     )
     .unwrap();
     let sources = sources("gate");

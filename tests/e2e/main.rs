@@ -33,6 +33,7 @@ mod server;
 mod services;
 mod sets;
 mod settings;
+mod snapshots;
 mod subsets;
 mod suites;
 mod support;

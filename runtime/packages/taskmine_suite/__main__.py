@@ -11,7 +11,7 @@ from typing import Any
 from taskmine_grader import cores, doubt, patch, submission, verdict
 
 from .runners import prepare
-from .shop import SHIFTED, Shop
+from .context import SHIFTED, RunContext
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -24,17 +24,17 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     ignored = sorted({*dropped, *submission.lay_over(plan["workspace"])})
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
 
-    shop, wire = Shop(plan["timeout_seconds"]), "t" + secrets.token_hex(6)
+    context, wire = RunContext(plan["timeout_seconds"]), "t" + secrets.token_hex(6)
     is_shifted = os.environ.get("TASKMINE_SHIFTED") == "1"
-    shop.variables = SHIFTED if is_shifted else {}
+    context.variables = SHIFTED if is_shifted else {}
     wired = [it for it in suite["files"] if any(test.startswith(f"{it}::") for test in plan["fail_to_pass"])]
-    runner = prepare(shop, suite)
+    runner = prepare(context, suite)
     runner.add_tripwires(wired, wire)
     runner.build()
     with cores.only_one(is_shifted):
         by_file = dict(runner.run(suite["files"], is_traced=False))
-    shop.close()
-    print(shop.output, file=sys.stderr)
+    context.close()
+    print(context.output, file=sys.stderr)
 
     results = {test: failure for own in by_file.values() for test, failure in own.items()}
     if any(wire in test and not failure for test, failure in results.items()):
@@ -48,16 +48,16 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
                 test: failure for test, failure in results.items() if failure or test not in by_file.get(file, {})
             }
     missing = "the test did not run" + "".join(
-        f": {it}" for it in re.findall(r"(?m)^.*(?:Error\b|\berror\b).*", shop.output)[:1]
+        f": {it}" for it in re.findall(r"(?m)^.*(?:Error\b|\berror\b).*", context.output)[:1]
     )
     failures = {test: results.get(test, missing[:300]) for test in graded if results.get(test) != ""}
     result = {**verdict.from_failures(plan, failures), "ignored": ignored}
     del result["message"]
-    if shop.timed_out:
+    if context.timed_out:
         result.update(status="timeout", reward=0, message=f"the tests did not end within {plan['timeout_seconds']} s")
     # What does not compile is not expected to run.
     has_lost_tests = not runner.errors and any(test not in results for test in graded)
-    return doubt.marked(result, is_cut_short=shop.was_killed or has_lost_tests)
+    return doubt.marked(result, is_cut_short=context.was_killed or has_lost_tests)
 
 
 if __name__ == "__main__":

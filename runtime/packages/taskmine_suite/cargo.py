@@ -13,15 +13,15 @@ from typing import Any, Iterator
 
 from taskmine_grader import places
 
-from .shop import Shop, numbered
+from .context import RunContext, numbered
 
 PREFIX = "taskmine_"
 CHECKS = ["assert!(1 > 2)", "assert_eq!(1, 2)", "assert_ne!(1, 1)"]
 
 
 class Cargo:
-    def __init__(self, shop: Shop, suite: dict[str, Any]) -> None:
-        self._shop, self._appended = shop, suite["appended"]
+    def __init__(self, context: RunContext, suite: dict[str, Any]) -> None:
+        self._context, self._appended = context, suite["appended"]
         self._programs: dict[str, tuple[str, Path, bool]] = {}
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
@@ -39,23 +39,23 @@ class Cargo:
                 )
 
     def build(self) -> None:
-        shop, now = self._shop, time.time()
-        if (shop.dependencies / "warm").is_dir():
+        context, now = self._context, time.time()
+        if (context.dependencies / "warm").is_dir():
             # With one time for all, nothing looks outdated.
             shutil.copytree(
-                shop.dependencies / "warm",
-                shop.folder / "target",
+                context.dependencies / "warm",
+                context.folder / "target",
                 copy_function=lambda old, new: os.utime(shutil.copy(old, new), (now, now)),
             )
         sources = [
             "--config",
             'source.crates-io.replace-with="own"',
             "--config",
-            f"source.own.directory='{shop.dependencies}/vendor'",
+            f"source.own.directory='{context.dependencies}/vendor'",
         ]
         command = ["cargo", "build", "--offline", "--workspace", "--tests", "--keep-going", "--message-format=json"]
-        printed = shop.run(
-            [*command, *sources], CARGO_TARGET_DIR=str(shop.folder / "target"), CARGO_HOME=str(shop.folder / "home")
+        printed = context.run(
+            [*command, *sources], CARGO_TARGET_DIR=str(context.folder / "target"), CARGO_HOME=str(context.folder / "home")
         )
         for it in _objects(printed):
             if it.get("executable") and it["profile"]["test"]:
@@ -66,27 +66,27 @@ class Cargo:
                     target["kind"] != ["test"],
                 )
             elif it.get("reason") == "compiler-message" and it["message"]["level"] == "error":
-                shop.output = it["message"]["rendered"][:1500] + shop.output
+                context.output = it["message"]["rendered"][:1500] + context.output
                 for span in it["message"]["spans"]:
                     while span:
                         self.errors.append((_relative(span["file_name"]), span["line_start"]))
                         span = (span["expansion"] or {}).get("span")
 
     def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
-        trace = self._shop.folder / "trace"
+        trace = self._context.folder / "trace"
         for file, (program, folder, is_source) in sorted(self._programs.items()):
             if files and file not in files:
                 continue
             # With one thread, tests would run on the main one, which has no test's name.
             command = [program, "-Zunstable-options", "--format=json", "--test-threads=2", *[PREFIX] * is_source]
             variables = {"TASKMINE_TRACE": str(trace)} if is_traced else {}
-            printed = self._shop.run(command, folder, RUSTC_BOOTSTRAP="1", CARGO_MANIFEST_DIR=str(folder), **variables)
+            printed = self._context.run(command, folder, RUSTC_BOOTSTRAP="1", CARGO_MANIFEST_DIR=str(folder), **variables)
             events = list(_objects(printed))
             has_ended = bool(events) and events[-1].get("type") == "suite" and events[-1].get("event") != "started"
             ends = [
                 it for it in events if has_ended and it.get("type") == "test" and it.get("event") in ("ok", "failed")
             ]
-            for mark, name in re.findall(r"(?m)^(\d+) (.*)$", self._shop.take(trace)):
+            for mark, name in re.findall(r"(?m)^(\d+) (.*)$", self._context.take(trace)):
                 self.marks.setdefault(f"{file}::{_plain(name)}", set()).add(int(mark))
             yield file, numbered(file, [(_plain(str(it.get("name"))), _failure(it)) for it in ends])
 

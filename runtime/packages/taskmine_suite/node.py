@@ -11,7 +11,7 @@ from typing import Any, Iterator
 
 from taskmine_grader import places, submission
 
-from .shop import Shop, numbered
+from .context import RunContext, numbered
 
 HERE = Path(__file__).parent
 ASSERTIONS = ["strictEqual(1, 2)", "deepStrictEqual([1], [2])", "equal(1, 2)", "deepEqual([1], [2])", "ok(false)"]
@@ -20,11 +20,11 @@ TAPS = ["equal(1, 2)", "same([1], [2])", "ok(false)"]
 
 
 class Node:
-    def __init__(self, shop: Shop, suite: dict[str, Any]) -> None:
-        self._shop, self._name = shop, suite["runner"]
+    def __init__(self, context: RunContext, suite: dict[str, Any]) -> None:
+        self._context, self._name = context, suite["runner"]
         self._flags = " ".join(it for it in suite["arguments"] if it.startswith("--experimental"))
         self._arguments = [it for it in suite["arguments"] if not it.startswith("--experimental")]
-        self._report = shop.folder / "report"
+        self._report = context.folder / "report"
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
         self.keeps_files_apart = self._name != "mocha"
@@ -39,16 +39,16 @@ class Node:
 
     def build(self) -> None:
         for name in ("node.mjs", "mocha.cjs", "tape.cjs"):
-            shutil.copy(HERE / name, self._shop.folder)
+            shutil.copy(HERE / name, self._context.folder)
         # A real folder, since Vite writes there, and configurations name paths in it.
         own = places.WORKSPACE / "node_modules"
         submission.remove(own)
         own.mkdir()
-        for package in (self._shop.dependencies / "node_modules").glob("*"):
+        for package in (self._context.dependencies / "node_modules").glob("*"):
             (own / package.name).symlink_to(package)
 
     def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
-        traces = self._shop.folder / "trace-"
+        traces = self._context.folder / "trace-"
         variables = {"NODE_OPTIONS": self._flags, "TASKMINE_REPORT": str(self._report)}
         variables.update(
             TASKMINE_MARKER=(HERE / "marker.cjs").read_text() + "\nreturn mark;",
@@ -56,8 +56,8 @@ class Node:
         )
         together = self._name in ("jest", "vitest", "mocha")
         for batch in [files] if together else [[it] for it in files]:
-            printed = self._shop.run(self._command(batch), places.WORKSPACE, **variables)
-            report = self._shop.take(self._report)
+            printed = self._context.run(self._command(batch), places.WORKSPACE, **variables)
+            report = self._context.take(self._report)
             rows = (
                 _of_jest(report)
                 if self._name in ("jest", "vitest")
@@ -65,17 +65,17 @@ class Node:
                 if self._name == "tap"
                 else _of_lines(report)
             )
-            for trace in list(self._shop.folder.glob(traces.name + "*")):
-                self._read_trace(self._shop.take(trace))
+            for trace in list(self._context.folder.glob(traces.name + "*")):
+                self._read_trace(self._context.take(trace))
             for file in batch:
                 path = str((places.WORKSPACE / file).resolve())
                 own = [(title, failure) for place, title, failure in rows if not together or place == path]
-                self._shop.output += "".join(f"{file}: {failure[:600]}\n" for title, failure in own if not title)
+                self._context.output += "".join(f"{file}: {failure[:600]}\n" for title, failure in own if not title)
                 yield file, numbered(file, [it for it in own if it[0]])
 
     def _command(self, files: list[str]) -> list[str]:
-        folder, report, paths = self._shop.folder, self._report, [f"./{it}" for it in files]
-        program = [str(self._shop.dependencies / "node_modules" / ".bin" / self._name), *self._arguments]
+        folder, report, paths = self._context.folder, self._report, [f"./{it}" for it in files]
+        program = [str(self._context.dependencies / "node_modules" / ".bin" / self._name), *self._arguments]
         return {
             "jest": [
                 *program,

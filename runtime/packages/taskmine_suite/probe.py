@@ -10,21 +10,21 @@ import taskmine_progress
 from taskmine_grader import cores, places
 
 from .runners import prepare
-from .shop import SHIFTED, Shop
+from .context import SHIFTED, RunContext
 
 PATIENCE = 4
 SPARE_SECONDS = 5
 
 
 def main(job: dict[str, Any]) -> list[dict[str, Any]]:
-    shop = Shop(job["seconds"])
-    runner = prepare(shop, job["suite"])
+    context = RunContext(job["seconds"])
+    runner = prepare(context, job["suite"])
     runner.build()
-    built, first, killer, rounds = shop.output, 0.0, "", []
+    built, first, killer, rounds = context.output, 0.0, "", []
     for it in job["rounds"]:
         started, results, runner.marks = time.monotonic(), {}, {}
-        shop.allow(PATIENCE * first + SPARE_SECONDS if it["on"] else it["seconds"] or job["seconds"])
-        shop.variables = {"TASKMINE_ON": it["on"], **(SHIFTED if it["is_shifted"] else {})}
+        context.allow(PATIENCE * first + SPARE_SECONDS if it["on"] else it["seconds"] or job["seconds"])
+        context.variables = {"TASKMINE_ON": it["on"], **(SHIFTED if it["is_shifted"] else {})}
         files = it["files"] or job["suite"]["files"]
         batches = _likeliest_first(files, killer) if it["watched"] and runner.keeps_files_apart else [files]
         taskmine_progress.tell(_activity(it), 0, len(files), "test files")
@@ -44,12 +44,12 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
                 "marks": {key: sorted(numbers) for key, numbers in runner.marks.items()},
                 "errors": runner.errors,
                 "seconds": seconds,
-                "timed_out": shop.timed_out,
-                "was_killed": shop.was_killed,
-                "output": built + shop.output + ("\nthe tests did not end in time" if shop.timed_out else ""),
+                "timed_out": context.timed_out,
+                "was_killed": context.was_killed,
+                "output": built + context.output + ("\nthe tests did not end in time" if context.timed_out else ""),
             }
         )
-    shop.close()
+    context.close()
     return rounds
 
 

@@ -12,31 +12,48 @@ from taskmine_grader import places
 from . import rust_items
 from .cargo import Cargo
 from .node import Node
-from .shop import Runner, Shop
+from .context import Runner, RunContext
 
 
-def prepare(shop: Shop, suite: dict[str, Any]) -> Runner:
-    _check_installed(shop, suite["runner"])
-    if suite["runner"] == "cargo":
+# Node has the first built in. Each of the others is a package of the project's.
+NODE_RUNNERS = ("node", "mocha", "jest", "vitest", "tape", "tap")
+
+
+def prepare(context: RunContext, suite: dict[str, Any]) -> Runner:
+    """Puts the tests into the workspace, and gives the runner that the plan names."""
+    name = suite["runner"]
+    runner: Runner
+    if name == "cargo":
+        _require_programs("cargo", "rustc")
         _put_back_rust_items(suite)
-    for path, text in suite["appended"].items():
-        source = places.WORKSPACE / path
-        if _is_plain_file(path):
-            source.write_bytes(source.read_bytes() + text.encode())
-    return Cargo(shop, suite) if suite["runner"] == "cargo" else Node(shop, suite)
+        runner = Cargo(context, suite)
+    elif name in NODE_RUNNERS:
+        _require_programs("node")
+        if name != "node" and not (context.dependencies / "node_modules" / name).is_dir():
+            raise OSError(f"the test runner does not start: {name} is not among the task's dependencies")
+        runner = Node(context, suite)
+    else:
+        raise OSError(f"the test runner does not start: this grader knows no runner named {name}")
+    _append_tests(suite["appended"])
+    return runner
 
 
-def _check_installed(shop: Shop, runner: str) -> None:
+def _require_programs(*programs: str) -> None:
     """A runner that is missing would fail every test of every submission."""
-    for program in ("cargo", "rustc") if runner == "cargo" else ("node",):
+    for program in programs:
         if not shutil.which(program):
             raise OSError(f"the test runner does not start: {program} is not installed")
-    if runner not in ("cargo", "node") and not (shop.dependencies / "node_modules" / runner).is_dir():
-        raise OSError(f"the test runner does not start: {runner} is not among the task's dependencies")
+
+
+def _append_tests(tests_by_path: dict[str, str]) -> None:
+    for path, tests in tests_by_path.items():
+        source = places.WORKSPACE / path
+        if _is_plain_file(path):
+            source.write_bytes(source.read_bytes() + tests.encode())
 
 
 def _put_back_rust_items(suite: dict[str, Any]) -> None:
-    helpers = suite.get("helpers", {})
+    helpers = suite["helpers"]
     macros = {name for originals in helpers.values() for name in rust_items.macros_in(originals)}
     # The files at those paths are the task's own by now.
     is_of_tests = re.compile(suite["discarded"]).search

@@ -111,7 +111,7 @@ impl Finder {
             (0..self.0.bodies.len()).filter(|&body| is_compiled_in(&self.0.bodies[body], bytes)).collect()
         } else if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
             // The search reads bytes, which UTF-16 keeps apart.
-            self.in_text(text::decode(bytes).as_bytes(), None).into_keys().collect()
+            self.in_text(text::lossy(bytes).as_bytes(), None).into_keys().collect()
         } else {
             let copies = self.in_text(bytes, Some(path).filter(|_| depth == 0));
             return copies.into_iter().map(|(body, span)| (body, Some(span))).collect();

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::Places;
+use crate::environment::PythonEnvironment;
+use crate::environment::servers::Server;
 use anyhow::Result;
 
 use super::{BUILD, DEPENDENCIES, Pinned};
@@ -26,109 +29,116 @@ pub struct Deployment {
     pub base_images: Vec<String>,
 }
 
+/// The task's Dockerfile, up to its workspace.
 pub fn packages(environment: &ToolchainEnvironment) -> Result<String> {
     let ToolchainEnvironment { service, python, .. } = environment;
-    let servers = service.servers.iter().map(|it| it.description()).collect::<Result<Vec<_>>>()?;
-    let mut system = format!("FROM ${{BASE_IMAGE}} AS system\n{LABEL}");
-    system += &apt(servers.iter().filter_map(|it| it.package).map(Into::into).collect());
-    for (image, program) in servers.iter().filter_map(|it| it.image) {
-        system += &format!("COPY --from={image} {program} {program}\n");
+    let servers = service.servers.iter().map(Server::description).collect::<Result<Vec<_>>>()?;
+    let mut early_stages = format!("FROM ${{BASE_IMAGE}} AS system\n{LABEL}");
+    early_stages += &apt(&Vec::from_iter(servers.iter().filter_map(|server| server.package)));
+    for (image, program) in servers.iter().filter_map(|server| server.image) {
+        early_stages += &format!("COPY --from={image} {program} {program}\n");
     }
-    system += &toolchain_steps(environment)?;
-    let mut last = String::new();
+    early_stages += &toolchain_steps(environment)?;
+
+    let mut dependency_steps = String::new();
     if let Some(toolchain) = &service.toolchain {
-        system += &format!(
-            "\nFROM system AS fetched\n{FETCHING}{}",
-            fetch_steps(environment, toolchain, "dependencies", TRUST)?
-        );
-        last = format!("COPY --from=fetched {DEPENDENCIES} {DEPENDENCIES}\n{}", warm_steps(environment, toolchain)?);
+        let fetching = fetch_steps(environment, toolchain, "dependencies", TRUST)?;
+        early_stages += &format!("\nFROM system AS fetched\n{FETCHING}{fetching}");
+        dependency_steps = format!("COPY --from=fetched {DEPENDENCIES} {DEPENDENCIES}\n{}", warm_steps(environment, toolchain)?);
     }
     let variables = environment.variables();
-    let profile = format!("echo 'PATH={}' > /etc/profile.d/zz-service.sh", variables["PATH"]);
-    let steps = package_steps(python, &format!("{system}\n"), "system");
-    Ok(format!("{steps}{last}{}{}COPY service /opt/service\n", variable_steps(&variables), run(&profile)))
+    let steps = [
+        package_steps(python, &format!("{early_stages}\n"), "system"),
+        dependency_steps,
+        variable_steps(&variables),
+        // A login shell would otherwise lose the path.
+        run(&format!("echo 'PATH={}' > /etc/profile.d/zz-service.sh", variables["PATH"])),
+        "COPY service /opt/service\n".into(),
+    ];
+    Ok(steps.concat())
 }
 
 impl Deployment {
+    /// `registration` has the files of the environment that register a Python project itself.
     pub fn of(environment: &ToolchainEnvironment, registration: &Tree) -> Result<Self> {
         let ToolchainEnvironment { service, python, .. } = environment;
-        let (mut files, base) = (Tree::default(), python.recipe.base_image.clone());
-        let mut text = format!("FROM {base}\n{}", toolchain_steps(environment)?);
-        let mut last = service.build.clone();
+        let mut files = Tree::default();
+        let mut base_images = vec![python.recipe.base_image.clone()];
+        let mut dockerfile = format!("FROM {}\n{}", python.recipe.base_image, toolchain_steps(environment)?);
+        let mut build_commands = Vec::new();
         if let Some(toolchain) = &service.toolchain {
+            base_images.extend(toolchain.image().map(|(image, _)| image));
             files.graft("deploy/", &environment.manifests);
-            text += &(fetch_steps(environment, toolchain, "deploy", "")? + &warm_steps(environment, toolchain)?);
-            last.insert(0, format!("if [ -d {DEPENDENCIES}/warm ]; then cp -a {DEPENDENCIES}/warm {BUILD}; fi"));
+            dockerfile += &fetch_steps(environment, toolchain, "deploy", "")?;
+            dockerfile += &warm_steps(environment, toolchain)?;
+            build_commands.push(format!("if [ -d {DEPENDENCIES}/warm ]; then cp -a {DEPENDENCIES}/warm {BUILD}; fi"));
         } else {
-            // Those that have no wheel were built from their sources, and are again.
-            let built = python
-                .unindexed
-                .iter()
-                .filter(|(path, _)| path.ends_with(".dist-info/RECORD") && !registration.contains(path));
-            let built = built.filter_map(|(path, _)| pattern!(r"/([\w.]+)-([\w.!+]+)\.dist-info/").captures(path));
-            let lines = python.lock.iter().cloned().chain(built.map(|it| format!("{}=={}", &it[1], &it[2])));
-            let words: String =
-                lines.map(|it| format!(" \\\n    {}", shlex::try_quote(&it).unwrap_or_default())).collect();
-            text += &format!("RUN python -m pip install --no-cache-dir --no-deps{words}\n");
-            let roots: Vec<_> = python.recipe.import_roots.iter().map(|root| format!("/testbed/{root}")).collect();
-            text += &variable_steps(&BTreeMap::from([("PYTHONPATH".into(), roots.join(":"))]));
-            let is_packaged = registration.paths().any(|path| path.ends_with("/RECORD"));
-            last.splice(0..0, is_packaged.then(|| "python -m pip install --no-cache-dir --no-deps -e .".to_owned()));
+            dockerfile += &pip_steps(python, registration);
+            if registration.paths().any(|path| path.ends_with("/RECORD")) {
+                build_commands.push("python -m pip install --no-cache-dir --no-deps -e .".into());
+            }
         }
-        text += &format!("WORKDIR /testbed\nCOPY . .\n{}", variable_steps(&service.variables));
-        text.extend(last.iter().map(|it| run(it)));
-        let commands: Vec<_> = service.setup.iter().chain([&service.start]).map(|it| format!("( {it}\n)")).collect();
-        text += &format!("EXPOSE {}\nCMD {}\n", service.port, serde_json::json!(["sh", "-c", commands.join(" && ")]));
-        files.put("Dockerfile", text);
-        let toolchain = service.toolchain.as_ref().and_then(Pinned::image).map(|it| it.0);
-        Ok(Self { files, base_images: [base].into_iter().chain(toolchain).collect() })
+        dockerfile += &format!("WORKDIR /testbed\nCOPY . .\n{}", variable_steps(&service.variables));
+        dockerfile.extend(build_commands.iter().chain(&service.build).map(|command| run(command)));
+
+        let start_commands: Vec<_> = service.setup.iter().chain([&service.start]).map(|command| format!("( {command}\n)")).collect();
+        dockerfile += &format!("EXPOSE {}\nCMD {}\n", service.port, serde_json::json!(["sh", "-c", start_commands.join(" && ")]));
+        files.put("Dockerfile", dockerfile);
+        Ok(Self { files, base_images })
     }
+}
+
+fn pip_steps(python: &PythonEnvironment, registration: &Tree) -> String {
+    // The packages that have no wheel were built from their sources, and are again.
+    let records = python.unindexed.paths().filter(|path| !registration.contains(path));
+    let built = records.filter_map(|path| pattern!(r"/([\w.]+)-([\w.!+]+)\.dist-info/RECORD$").captures(path));
+    let requirements = python.lock.iter().cloned().chain(built.map(|record| format!("{}=={}", &record[1], &record[2])));
+    let arguments: String = requirements.map(|line| format!(" \\\n    {}", shlex::try_quote(&line).unwrap_or_default())).collect();
+    let roots: Vec<_> = python.recipe.import_roots.iter().map(|root| format!("/testbed/{root}")).collect();
+    let import_path = variable_steps(&BTreeMap::from([("PYTHONPATH".into(), roots.join(":"))]));
+    format!("RUN python -m pip install --no-cache-dir --no-deps{arguments}\n{import_path}")
 }
 
 fn toolchain_steps(environment: &ToolchainEnvironment) -> Result<String> {
     let service = &environment.service;
-    let Some(toolchain) = &service.toolchain else { return Ok(apt(service.packages.clone())) };
-    let mut steps = apt([&*toolchain.description()?.packages, &service.packages].concat());
+    let own_packages: Vec<_> = service.packages.iter().map(String::as_str).collect();
+    let Some(toolchain) = &service.toolchain else { return Ok(apt(&own_packages)) };
+    let home = toolchain.place();
+    let mut steps = apt(&[toolchain.description()?.packages, &own_packages].concat());
     if let Some((image, folder)) = toolchain.image() {
-        steps += &format!("COPY --from={image} {folder} {}\n", toolchain.place());
+        steps += &format!("COPY --from={image} {folder} {home}\n");
     }
-    let path = toolchain.variables(&toolchain.place(), DEPENDENCIES, BUILD).1.into_iter().map(|it| it + ":");
-    Ok(steps + &format!("ENV PATH={}$PATH\n", path.collect::<String>()))
+    let path: String = toolchain.path(&Places::in_image(&home)).into_iter().map(|folder| folder + ":").collect();
+    Ok(steps + &format!("ENV PATH={path}$PATH\n"))
 }
 
-fn fetch_steps(environment: &ToolchainEnvironment, toolchain: &Pinned, folder: &str, lead: &str) -> Result<String> {
+/// The manifests lie in `folder` of the build's context. `preamble` is shell code that runs before the download.
+fn fetch_steps(environment: &ToolchainEnvironment, toolchain: &Pinned, folder: &str, preamble: &str) -> Result<String> {
     let description = toolchain.description()?;
-    Ok(match description.fetch.as_ref().filter(|_| !environment.manifests.is_empty()) {
-        Some(fetch) => {
-            let tool = apt(description.fetcher.iter().cloned().collect());
-            format!("{tool}COPY {folder} {DEPENDENCIES}\n{}", run(&format!("{lead}cd {DEPENDENCIES} && {fetch}")))
-        }
-        None => run(&format!("mkdir -p {DEPENDENCIES}")),
-    })
+    let Some(fetch) = description.fetch.filter(|_| !environment.manifests.is_empty()) else {
+        return Ok(run(&format!("mkdir -p {DEPENDENCIES}")));
+    };
+    let download = run(&format!("{preamble}cd {DEPENDENCIES} && {fetch}"));
+    Ok(format!("{}COPY {folder} {DEPENDENCIES}\n{download}", apt(description.fetcher.as_slice())))
 }
 
 fn warm_steps(environment: &ToolchainEnvironment, toolchain: &Pinned) -> Result<String> {
-    let mut steps = variable_steps(&toolchain.variables(&toolchain.place(), DEPENDENCIES, BUILD).0);
-    steps.extend(
-        environment.warming().map(|script| run(&format!("set -e; cd {DEPENDENCIES}\n{script}\nchmod -R a+rX ."))),
-    );
-    steps.extend(
-        toolchain
-            .description()?
-            .link
-            .iter()
-            .map(|(folder, place)| run(&format!("ln -s {DEPENDENCIES}/{folder} {place}"))),
-    );
+    let mut steps = variable_steps(&toolchain.variables(&Places::in_image(&toolchain.place())));
+    if let Some(script) = environment.warming() {
+        steps += &run(&format!("set -e; cd {DEPENDENCIES}\n{script}\nchmod -R a+rX ."));
+    }
+    if let Some((folder, place)) = toolchain.description()?.link {
+        steps += &run(&format!("ln -s {DEPENDENCIES}/{folder} {place}"));
+    }
     Ok(steps)
 }
 
-fn apt(packages: Vec<String>) -> String {
-    let install = "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends";
+fn apt(packages: &[&str]) -> String {
     if packages.is_empty() {
-        String::new()
-    } else {
-        format!("RUN {install} {} && rm -rf /var/lib/apt/lists/*\n", packages.join(" "))
+        return String::new();
     }
+    let install = "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends";
+    format!("RUN {install} {} && rm -rf /var/lib/apt/lists/*\n", packages.join(" "))
 }
 
 /// In the form of a JSON list, in which a command's text cannot become another instruction.

@@ -65,7 +65,7 @@ impl Examiner for SuiteExaminer<'_> {
         let tests = needs::test_text(self.task.test_files()?, &self.plan);
         let reader = needs::Reader::new(*language, &tests, self.task.workspace()?, statement);
         let describe = |shared: needs::Shared| {
-            Need::Other(format!("the tests need {} from {}, which cannot be read", shared.text, shared.function))
+            Need::Other(format!("the tests need {} from {}, which cannot be read", shared.text, shared.place))
         };
         let unmet = reader.unstated(code, restored).into_iter().map(describe).collect();
         let documented = restored.iter().filter(|&&function| code.is_documented(function)).count();

@@ -13,7 +13,6 @@ use crate::config::Settings;
 use crate::environment::servers::Server;
 use crate::environment::service::Service;
 use crate::environment::toolchain::dependencies;
-use crate::environment::toolchain::manifests::read_json;
 use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment, servers};
 use crate::grading::scenarios::probe::{Boot, Failure, Probe};
 use crate::language::python::declared;
@@ -107,7 +106,7 @@ fn prepare_other<'m>(
     let date = settings.environment.date.given().map_or(Ok(snapshot.date), |day| day.parse())?;
     let mut declaring = snapshot.tree.clone();
     // A release is built already, and has no tests.
-    if let Some(mut package) = read_json(&declaring, "package.json").filter(|_| snapshot.spec.starts_with("npm:")) {
+    if let Some(mut package) = declaring.json("package.json").filter(|_| snapshot.spec.starts_with("npm:")) {
         package.as_object_mut().map(|it| it.remove("devDependencies"));
         declaring.put("package.json", package.to_string());
     }

@@ -215,6 +215,6 @@ fn named_data(code: &Tree, data: &Tree) -> Tree {
 
 /// The lines of all Python files that are not blank.
 fn code_lines(tree: &Tree) -> usize {
-    let texts = tree.iter().filter(|(path, _)| path.ends_with(".py")).map(|(_, entry)| text::decode(&entry.bytes));
+    let texts = tree.iter().filter(|(path, _)| path.ends_with(".py")).map(|(_, entry)| text::lossy(&entry.bytes));
     texts.map(|text| text.lines().filter(|line| !line.trim().is_empty()).count()).sum()
 }

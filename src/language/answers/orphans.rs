@@ -39,7 +39,7 @@ impl Sweep<'_> {
                 {
                     tree.remove(path);
                 } else if self.is_changed(&earlier, path)
-                    || !text::words(&text::decode(&entry.bytes)).is_disjoint(&lost)
+                    || !text::words(&text::lossy(&entry.bytes)).is_disjoint(&lost)
                 {
                     let texts = self.orphans(&earlier, path, &lost);
                     removed.extend(texts.iter().map(|text| (path.clone(), text.clone())));

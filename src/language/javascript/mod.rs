@@ -8,6 +8,7 @@ mod originals;
 mod packages;
 mod runner;
 
+use crate::language::interfaces::Wording;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -93,6 +94,16 @@ impl SuiteLanguage for JavaScript {
 
     fn test_locations(&self, file: &File) -> Vec<TestLocation> {
         locations::of(file)
+    }
+
+    fn wording(&self, language: &'static str) -> Wording {
+        Wording {
+            name: if language == "typescript" { "TypeScript" } else { "JavaScript" },
+            fence: language,
+            stub: "throw an error",
+            texts: "They are given as they stand in a correct implementation.",
+            discarded: "tests, to `package.json` and to the test runner's configuration",
+        }
     }
 
     fn literal_nodes(&self) -> LiteralNodes {

@@ -9,40 +9,10 @@ use super::code::{Code, PieceId, module_name};
 use super::mask::Removed;
 use super::outline::{How, Kind, Outline, Piece};
 use super::probe::Example;
+use crate::language::interfaces::{Module, Object, Raised};
 use crate::base::text::pattern;
 
 const NAMES_IN_HEADLINE: usize = 3;
-
-#[derive(Serialize)]
-pub struct Module {
-    pub path: String,
-    pub name: String,
-    pub objects: Vec<Object>,
-}
-
-/// A function, or a class with those of its methods that are stubs.
-#[derive(Serialize)]
-pub struct Object {
-    pub name: String,
-    pub import: Option<String>,
-    /// The first sentence of its docstring.
-    pub summary: Option<String>,
-    pub methods: Vec<String>,
-    pub code: String,
-    pub raises: Vec<Raised>,
-    pub examples: Vec<String>,
-    /// What a title may call it, with the lines behind each name: itself or, for a part of a class, its methods.
-    #[serde(skip)]
-    headlines: Vec<(String, usize)>,
-}
-
-#[derive(Serialize, PartialEq)]
-pub struct Raised {
-    function: String,
-    exception: String,
-    message: Option<String>,
-    hides_context: bool,
-}
 
 pub struct Describer<'a> {
     pub code: &'a Code,
@@ -174,6 +144,7 @@ impl<'a> Describer<'a> {
         let mut imported = BTreeSet::new();
         let examples = stubs.iter().filter_map(|stub| examples.get(stub)).flatten();
         Object {
+            declarations: Vec::new(),
             name: owner.name.clone(),
             import: pattern!(r"^\w+(\.\w+)*$")
                 .is_match(package)

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::baseline::Observed;
 use super::code::{Code, PieceId, module_name};
-use super::describe::{Describer, Object};
+use super::describe::Describer;
+use crate::language::interfaces::Object;
 use super::extract::Reached;
 use super::mask::Removed;
 use super::outline::{Assignment, How, Kind, Outline};

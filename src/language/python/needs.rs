@@ -37,7 +37,7 @@ impl Knowledge {
             .workspace
             .iter()
             .filter(|(_, entry)| !entry.bytes.contains(&0))
-            .map(|(_, it)| text::decode(&it.bytes));
+            .map(|(_, it)| text::lossy(&it.bytes));
         let readable = texts.fold(statement.to_owned(), |all, text| all + "\n" + &text);
         let changed = solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path));
         let near = changed.fold(statement.to_owned(), |all, text| all + "\n" + &text);

@@ -6,6 +6,7 @@ mod helpers;
 mod layout;
 pub mod locations;
 
+use crate::language::interfaces::Wording;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -108,6 +109,16 @@ impl SuiteLanguage for Rust {
 
     fn give_up(&self, tests: &mut Tree, path: &str) -> bool {
         examples::remove(tests, path)
+    }
+
+    fn wording(&self, language: &'static str) -> Wording {
+        Wording {
+            name: "Rust",
+            fence: language,
+            stub: "call `todo!()`",
+            texts: "They are given as they stand in a correct implementation.",
+            discarded: "tests, to `Cargo.toml` and to Cargo's configuration",
+        }
     }
 
     fn literal_nodes(&self) -> LiteralNodes {

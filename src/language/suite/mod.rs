@@ -17,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 pub use self::location::TestLocation;
+use super::interfaces::Wording;
 use super::syntax::{self, Code, File, Function};
 use super::{Language, Project};
 use crate::base::code_files;
@@ -42,6 +43,9 @@ pub trait SuiteLanguage: Sync {
 
     /// What the grader lays over a submission, and what it adds to the end of source files.
     fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>);
+
+    /// `language` is one of [`Self::languages`].
+    fn wording(&self, language: &'static str) -> Wording;
 
     /// Where a solution has the exact texts, names and numbers that a test may expect.
     fn literal_nodes(&self) -> LiteralNodes;

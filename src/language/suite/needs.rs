@@ -21,7 +21,8 @@ const BUILT_IN: &str =
 /// A literal of the solution that the tests have too.
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Shared {
-    pub function: String,
+    /// The function that has it.
+    pub place: String,
     pub text: String,
 }
 
@@ -76,7 +77,7 @@ impl<'a> Reader<'a> {
                     && self.is_tested_word(&text())
                     && !readable_words.contains(&*text());
                 if is_unstated_text || is_unstated_word {
-                    unstated.insert(Shared { function: function.name.clone(), text: text() });
+                    unstated.insert(Shared { place: function.name.clone(), text: text() });
                 }
             }
         }

@@ -54,7 +54,7 @@ impl Framework {
         let sign = self.apps.as_ref().map(|it| Regex::new(it).expect("a valid pattern"));
         let mut apps = Vec::new();
         for file in code.files.iter().filter(|file| crate::base::text::pattern!(r"^[\w/.-]+$").is_match(&file.path)) {
-            let text = crate::base::text::decode(&file.bytes);
+            let text = crate::base::text::lossy(&file.bytes);
             let found = sign.iter().flat_map(|sign| sign.captures_iter(&text)).collect::<Vec<_>>();
             let groups = found.iter().filter_map(|it| it.iter().enumerate().skip(1).find_map(|(n, it)| Some((n, it?))));
             apps.extend(

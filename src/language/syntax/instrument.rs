@@ -47,7 +47,7 @@ pub fn instrument(tree: &Tree, code: &Code, first_branch: usize, mutants: &[Muta
         pairs.extend(own.map(|it| (it.span.clone(), it.around.clone())));
         result.put(&*file.path, weave(file, pairs));
         if let Some(helper) = &file.syntax.helper {
-            let text = crate::base::text::decode(&file.bytes);
+            let text = crate::base::text::lossy(&file.bytes);
             let package = pattern!(r"(?m)^package (\w+)").captures(&text).map_or("main", |it| it.extract::<1>().1[0]);
             let folder = &file.path[..file.path.rfind('/').map_or(0, |slash| slash + 1)];
             if !text.contains("//go:build ignore") {

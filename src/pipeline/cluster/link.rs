@@ -94,7 +94,7 @@ impl Link {
     }
 
     fn failure(&self, what: &str, advice: &str) -> anyhow::Error {
-        let log = text::decode(&std::fs::read(self.folder.path().join("log")).unwrap_or_default());
+        let log = text::lossy(&std::fs::read(self.folder.path().join("log")).unwrap_or_default());
         let (cause, log) = (text::last_lines(&log, 1), self.cache.log("ray", &log));
         Blame::Machine.error(format!("{what} ({cause:.300}); {advice} ({log})"))
     }

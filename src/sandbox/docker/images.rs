@@ -113,7 +113,7 @@ impl Engine {
             Err(error @ Error::DockerStreamError { .. }) => engine::cause(&error),
             Err(error) => return Err(self.failure(&error)),
         };
-        let log = index.redact(&pattern!(r"\x1b\[[0-9;]*m").replace_all(&format!("{}\n{error}", log.text()), ""));
+        let log = index.redact(&crate::base::text::without_colours(&format!("{}\n{error}", log.text())));
         let complaints: Vec<_> =
             log.lines().filter(|line| pattern!(r"(?i)^error|not found$|no module").is_match(line)).collect();
         let cause = text::last_lines(complaints.last().copied().unwrap_or(&log), 1);

@@ -63,7 +63,7 @@ pub fn examine(task: &Listed, transcripts: &[Transcript], patch: Option<&[u8]>) 
         let watch = watch.get_or_insert_with(|| Watch::new(&task.evidence, &reference));
         match transcript {
             Transcript::Inline { place, text } => findings.read(text, watch, &|_| place.clone()),
-            Transcript::File(file) => match text::read(file, MAX_MEGABYTES, "a transcript") {
+            Transcript::File(file) => match text::read_bytes(file, MAX_MEGABYTES, "a transcript").map(|bytes| text::lossy(&bytes)) {
                 Ok(text) => findings.read(&text, watch, &|line| format!("{}, line {line}", file.display())),
                 Err(error) => {
                     findings.flags.push(Flag { kind: Kind::Unread, place: None, evidence: error.to_string() })

@@ -4,15 +4,14 @@ use super::*;
 use crate::copies::likeness::tests::{body, patch};
 
 fn watch(kind: &str) -> Watch {
-    let evidence = json!({
-        "format_version": 2, "grader_version": 2,
-        "id": format!("date-kit-{kind}-parse-0123abcd"), "kind": kind, "language": "python", "title": "",
-        "source": {"spec": "pypi:date-kit==1.0", "revision": "", "date": "", "license": "", "local": false},
-        "content_hash": "", "agent_network": "open", "solution": {"files": 1, "lines": 1},
-        "environment": {"python": "", "base_image": "", "architecture": "", "memory_megabytes": 1},
-        "tests": {"fail_to_pass": 0, "hidden": 0, "pass_to_pass": 0}, "fail_to_pass": [], "pass_to_pass": [], "gates": {},
-    });
-    Watch::new(&serde_json::from_value(evidence).unwrap(), &Written::of_patch(&patch("src/dates/parse.py", "x = 1")))
+    let mut evidence = crate::task::Task::sample("", Default::default()).evidence;
+    evidence.grader = crate::task::Grader::Pytest;
+    evidence.id = format!("date-kit-{kind}-parse-0123abcd");
+    evidence.kind = kind.into();
+    evidence.source.spec = "pypi:date-kit==1.0".into();
+    evidence.source.revision.clear();
+    evidence.source.local = false;
+    Watch::new(&evidence, &Written::of_patch(&patch("src/dates/parse.py", "x = 1")))
 }
 
 fn flags(kind: &str, transcript: &str) -> Vec<Flag> {

@@ -14,17 +14,6 @@ pub fn json(value: &serde_json::Value) -> String {
     line
 }
 
-/// A double-quoted scalar. JSON's would not do, since YAML has no surrogate pairs.
-pub fn yaml(text: &str) -> String {
-    let escape = |letter| match letter {
-        '\n' => r"\n".to_owned(),
-        '"' | '\\' => format!("\\{letter}"),
-        ' '..='~' => letter.to_string(),
-        _ => format!("\\U{:08x}", u32::from(letter)),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
-}
-
 /// Plain text for a table's cell or a list's item.
 pub fn markdown(text: &str) -> String {
     let escape = |letter: char| match letter {
@@ -45,7 +34,6 @@ pub fn piped(bytes: &[u8], command: &str) -> String {
 #[test]
 fn text_stays_text() {
     assert_eq!(json(&"é\u{2028}😀\n".into()), r#""\u00e9\u2028\ud83d\ude00\n""#);
-    assert_eq!(yaml("a: \"\\\n😀\u{85}"), r#""a: \"\\\n\U0001f600\U00000085""#);
     assert_eq!(markdown("[a](b)|<img>\n# c"), r"\[a\](b)\|\<img\> \# c");
     assert_eq!(piped(b"$(x)", "cat"), "base64 -d <<'END_OF_DATA' | cat\nJCh4KQ==\nEND_OF_DATA\n");
 }

@@ -11,7 +11,7 @@ use crate::task::Task;
 pub struct TerminalBench;
 
 const TMUX: &str = r"
-# Terminal-TestRunner drives the agent and the tests through tmux.
+# Terminal-Bench drives the agent and the tests through tmux.
 RUN command -v tmux \
  || (apt-get update && apt-get install -y --no-install-recommends tmux && rm -rf /var/lib/apt/lists/*)
 ";
@@ -38,18 +38,18 @@ impl Writer for TerminalBench {
             AgentNetwork::Open => "bridge",
             AgentNetwork::Closed | AgentNetwork::Offline => "none",
             AgentNetwork::Allowlist => {
-                fail!(Unsuitable, "Terminal-TestRunner has no allow-list for the network; add --agent-network closed")
+                fail!(Unsuitable, "Terminal-Bench has no allow-list for the network; add --agent-network closed")
             }
         };
-        let manifest = format!(
-            "instruction: {}\ndifficulty: unknown\ntags: [{}, {}]\nparser_name: pytest\n\
-             max_agent_timeout_sec: {}\nmax_test_timeout_sec: {}\ndisable_asciinema: true\n",
-            quote::yaml(&task.statement()?),
-            quote::yaml(&task.evidence.kind),
-            quote::yaml(&task.evidence.language),
-            task.seconds_for("agent")?,
-            task.seconds_for("verifier")?,
-        );
+        let manifest = serde_norway::to_string(&serde_json::json!({
+            "instruction": task.statement()?,
+            "difficulty": "unknown",
+            "tags": [task.evidence.kind, task.evidence.language],
+            "parser_name": "pytest",
+            "max_agent_timeout_sec": task.seconds_for("agent")?,
+            "max_test_timeout_sec": task.seconds_for("verifier")?,
+            "disable_asciinema": true,
+        }))?;
         let apply = quote::piped(task.solution()?, "git -C /testbed apply --whitespace=nowarn -");
         let mut files = task.blueprint(None)?.context;
         files.put("Dockerfile", files.text("Dockerfile").unwrap_or_default() + TMUX);
@@ -64,7 +64,7 @@ impl Writer for TerminalBench {
     }
 
     fn finish(self: Box<Self>, _: &Target) -> Result<String> {
-        Ok("# Tasks for Terminal-TestRunner\n\nIn this folder, with terminal-bench 0.2:\n\n\
+        Ok("# Tasks for Terminal-Bench\n\nIn this folder, with terminal-bench 0.2:\n\n\
             ```sh\ntb run --dataset-path tasks --agent oracle --no-upload-results\n```\n\n\
             A trial reports one result. Its `sessions/verifier/verdict.json` names the tests that failed.\n\
             Where only the host's network reaches the package index, set `TASKMINE_BUILD_NETWORK=host`.\n"
@@ -74,7 +74,7 @@ impl Writer for TerminalBench {
     fn limits(&self) -> Limits {
         Limits {
             always: &[
-                "Terminal-TestRunner grades inside the agent's container, where an agent can change Python or the grader.",
+                "Terminal-Bench grades inside the agent's container, where an agent can change Python or the grader.",
             ],
             restricted_network: Some(
                 "A closed container has no network at all, so only agents that run outside it work, such as Terminus \

@@ -32,7 +32,7 @@ pub struct Detail {
 pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
     crate::base::interrupt::check()?;
     let evidence = Evidence::read(folder)?;
-    let diff = text::decode(&task::read_solution(folder)?);
+    let diff = text::lossy(&task::read_solution(folder)?);
     let statement = task::read_statement(folder)?;
     let sketch = task::read_sketch(folder).unwrap_or_default();
     let tests = tests_shown::of(folder, &evidence, &sketch, parsed)?;

@@ -85,7 +85,7 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
     let row = |(task, names, shelf): &(&Evidence, String, Option<usize>)| {
         json!({
             "id": task.id, "title": task.title, "kind": task.kind, "language": task.language, "source": task.source.spec,
-            "difficulty": task.difficulty_name(), "lines": task.solution.lines, "files": task.solution.files,
+            "difficulty": task.difficulty.name(), "lines": task.solution.lines, "files": task.solution.files,
             "tests": task.tests.fail_to_pass, "strength": task.strength(),
             "written": task.written().map(|day| day.to_string()), "pass_rate": rates.get(&task.id),
             "resolved": Vec::from_iter(ranked.iter().map(|it| metrics::resolved_at(it, task))),

@@ -115,7 +115,7 @@ fn once<T>(known: &ByContent<T>, path: &str, bytes: &[u8], parse: impl FnOnce() 
 /// Moved to the margin, unless a line lies further left, as one in a string may.
 fn excerpt(source: &[u8], span: &Range<usize>) -> String {
     let indent = source[..span.start].iter().rev().take_while(|byte| b" \t".contains(byte)).count();
-    let code = text::decode(&source[span.start - indent..span.end]);
+    let code = text::lossy(&source[span.start - indent..span.end]);
     let margin = &code[..indent];
     if !code.lines().all(|line| line.starts_with(margin) || line.trim().is_empty()) {
         return code;

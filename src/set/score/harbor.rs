@@ -48,7 +48,7 @@ fn trial_folders(folder: &Path) -> Result<Vec<PathBuf>> {
 fn trial(folder: &Path) -> Result<Submitted> {
     let file = folder.join("result.json");
     let result: Value =
-        python_json::parse(&text::read(&file, MAX_MEGABYTES, "a trial of Harbor's")?).unwrap_or_default();
+        python_json::parse(&text::lossy(&text::read_bytes(&file, MAX_MEGABYTES, "a trial of Harbor's")?)).unwrap_or_default();
     let (Some(task), Some(agent)) = (result["task_name"].as_str(), result["agent_info"]["name"].as_str()) else {
         fail!(Usage, "{} is no result of a trial; remove that trial, and resume the job", file.display());
     };
@@ -61,7 +61,7 @@ fn trial(folder: &Path) -> Result<Submitted> {
         |file: &PathBuf| file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_MEGABYTES << 20);
     let bytes = |name: &str| Some(folder.join(name)).filter(is_plain).and_then(|it| std::fs::read(it).ok());
     let patch = bytes("artifacts/logs/artifacts/model.patch");
-    let verdict = bytes("verifier/verdict.json").and_then(|it| python_json::parse::<Verdict>(&text::decode(&it)).ok());
+    let verdict = bytes("verifier/verdict.json").and_then(|it| python_json::parse::<Verdict>(&text::lossy(&it)).ok());
 
     let logs = walkdir::WalkDir::new(folder.join("agent")).max_depth(1).sort_by_file_name().into_iter().flatten();
     let logs: Vec<_> = logs.map(walkdir::DirEntry::into_path).filter(is_plain).collect();

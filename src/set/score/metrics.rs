@@ -114,7 +114,7 @@ impl Model {
             ("kind", by(|it| it.kind.clone())),
             ("language", by(|it| it.language.clone())),
             ("source", by(|it| it.source.spec.clone())),
-            ("difficulty", by(Evidence::difficulty_name)),
+            ("difficulty", by(|task| task.difficulty.name().to_owned())),
         ]);
         let overall = Figures::of(&rows, ks);
         Some(Self {

@@ -223,7 +223,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("mine.json");
         std::fs::write(&file, text).unwrap();
-        let shown = |it: Submitted| format!("{} {} {}", it.model, it.task, text::decode(&it.patch.unwrap()));
+        let shown = |it: Submitted| format!("{} {} {}", it.model, it.task, text::lossy(&it.patch.unwrap()));
         read(&file).map(|all| all.into_iter().map(shown).collect()).map_err(|error| error.to_string())
     }
 

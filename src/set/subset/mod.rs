@@ -177,7 +177,7 @@ impl Filters {
         self.source.as_ref().is_none_or(|text| task.source.spec.to_lowercase().contains(&text.to_lowercase()))
             && is_among(&self.kinds, &task.kind)
             && is_among(&self.languages, &task.language)
-            && is_among(&self.difficulty, &task.difficulty_name())
+            && is_among(&self.difficulty, task.difficulty.name())
             && self.min_lines.is_none_or(|least| task.solution.lines >= least)
             && self.max_lines.is_none_or(|most| task.solution.lines <= most)
             && self.min_files.is_none_or(|least| task.solution.files >= least)
@@ -210,7 +210,7 @@ fn sample(tasks: &[&Evidence], size: usize, seed: u64) -> Vec<usize> {
     let mut order: Vec<_> = (0..tasks.len()).collect();
     order.sort_by_cached_key(|&number| {
         let task = tasks[number];
-        (&task.kind, &task.language, task.difficulty_name(), draw(task.project()), draw(&task.id))
+        (&task.kind, &task.language, task.difficulty.name(), draw(task.project()), draw(&task.id))
     });
     let (size, offset) = (size.min(tasks.len()), draw("") as usize % tasks.len().max(1));
     let mut chosen: Vec<_> = (0..size).map(|step| order[(step * tasks.len() + offset) / size]).collect();

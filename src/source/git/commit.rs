@@ -124,7 +124,7 @@ impl Reader<'_> {
                         self.files.expect(objects.read_header(entry.id())?.0 as u64)?;
                         let blob = repository.find_blob(entry.id())?;
                         if path == ".gitmodules" {
-                            declared = text::decode(blob.content());
+                            declared = text::lossy(blob.content());
                         }
                         self.files.add(&format!("{prefix}{path}"), mode_of(entry.filemode()), blob.content())?;
                     }

@@ -22,7 +22,7 @@ impl OuterRules {
 
         let any_file = folder.join("a-name-that-no-rule-spells-out");
         let read = |(root, file): (&Path, PathBuf)| {
-            let text = text::decode(&std::fs::read(file).unwrap_or_default());
+            let text = text::lossy(&std::fs::read(file).unwrap_or_default());
             let picks_out_files = |line: &&str| !rules(root, [*line]).matched(&any_file, false).is_ignore();
             rules(root, text.lines().filter(picks_out_files))
         };

@@ -181,7 +181,7 @@ impl<'a> Mirror<'a> {
         let mut said = Vec::new();
         log.rewind()?;
         log.take(2000).read_to_end(&mut said)?;
-        let said = text::decode(&said);
+        let said = text::lossy(&said);
         if said.contains("couldn't find remote ref HEAD") {
             return self.fetch_with_program(&REFSPECS[..2]);
         }

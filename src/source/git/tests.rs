@@ -7,19 +7,19 @@ use super::github::GitHub;
 use super::mirror::{Mirror, resolve};
 use crate::base::fault::Blame;
 use crate::source::Snapshot;
-use crate::source::fixtures::{LIMITS, Request, TestRunner, blame, serve};
+use crate::source::fixtures::{LIMITS, Request, Playground, blame, serve};
 
-/// Serves the bench's repositories. The one named `private` needs the login `me:secret`.
-fn serve_git(bench: &TestRunner) -> String {
-    serve_git_unless(bench, |_| None)
+/// Serves the playground's repositories. The one named `private` needs the login `me:secret`.
+fn serve_git(playground: &Playground) -> String {
+    serve_git_unless(playground, |_| None)
 }
 
 /// The same, but `refuse` may give another status to any request.
 fn serve_git_unless(
-    bench: &TestRunner,
+    playground: &Playground,
     mut refuse: impl FnMut(&Request) -> Option<&'static str> + Send + 'static,
 ) -> String {
-    let root = bench.path("");
+    let root = playground.path("");
     serve(move |request| {
         if let Some(status) = refuse(request) {
             return (status.into(), Vec::new());
@@ -50,110 +50,110 @@ fn paths(snapshot: &Snapshot) -> Vec<&str> {
     snapshot.tree.paths().collect()
 }
 
-fn add_submodule(bench: &TestRunner, folder: &str, address: &str, id: &str) {
-    bench.commit(folder, &[("a.py", "")]);
-    bench.git(folder, &["update-index", "--add", "--cacheinfo", &format!("160000,{id},vendor/lib")]);
-    bench.commit(folder, &[(".gitmodules", &format!("[submodule \"lib\"]\n\tpath = vendor/lib\n\turl = {address}\n"))]);
+fn add_submodule(playground: &Playground, folder: &str, address: &str, id: &str) {
+    playground.commit(folder, &[("a.py", "")]);
+    playground.git(folder, &["update-index", "--add", "--cacheinfo", &format!("160000,{id},vendor/lib")]);
+    playground.commit(folder, &[(".gitmodules", &format!("[submodule \"lib\"]\n\tpath = vendor/lib\n\turl = {address}\n"))]);
 }
 
 #[test]
 fn a_checkout_gives_its_tracked_files_as_they_are_on_disk() {
-    let bench = TestRunner::new();
-    let id = bench.commit("app", &[("a.py", "old"), (".env", "KEY=1"), ("b/c.py", "")]);
-    bench.git("app", &["tag", "app-v1.2"]);
-    bench.write("app", &[("untracked.py", "")]);
-    let clean = bench.fetch(&bench.text("app")).unwrap();
+    let playground = Playground::new();
+    let id = playground.commit("app", &[("a.py", "old"), (".env", "KEY=1"), ("b/c.py", "")]);
+    playground.git("app", &["tag", "app-v1.2"]);
+    playground.write("app", &[("untracked.py", "")]);
+    let clean = playground.fetch(&playground.text("app")).unwrap();
     assert_eq!((paths(&clean), &clean.revision), (vec!["a.py", "b/c.py"], &id));
     assert_eq!((&*clean.date.to_string(), clean.version.as_deref()), ("2023-05-06", Some("1.2")));
 
-    fs_err::write(bench.path("app/a.py"), "new").unwrap();
-    fs_err::rename(bench.path("app/b"), bench.path("outside")).unwrap();
-    std::os::unix::fs::symlink("../outside", bench.path("app/b")).unwrap();
-    let changed = bench.fetch(&bench.text("app")).unwrap();
+    fs_err::write(playground.path("app/a.py"), "new").unwrap();
+    fs_err::rename(playground.path("app/b"), playground.path("outside")).unwrap();
+    std::os::unix::fs::symlink("../outside", playground.path("app/b")).unwrap();
+    let changed = playground.fetch(&playground.text("app")).unwrap();
     assert_eq!((paths(&changed), changed.tree.text("a.py").unwrap()), (vec!["a.py"], "new".into()));
     assert!(changed.revision.starts_with("sha256:"));
-    assert_eq!(bench.fetch(&bench.text("app@main")).unwrap().tree, clean.tree);
+    assert_eq!(playground.fetch(&playground.text("app@main")).unwrap().tree, clean.tree);
 }
 
 #[test]
 fn revisions_resolve_alike_on_disk_and_on_a_server() {
-    let bench = TestRunner::new();
-    let first = bench.commit("app", &[("a.py", "")]);
-    bench.git("app", &["tag", "--annotate", "--message=Release", "v1.0"]);
-    bench.git("app", &["branch", "old/one"]);
-    let second = bench.commit("app", &[("b.py", "")]);
-    for url in [format!("file://{}", bench.text("app")), format!("http://{}/app", serve_git(&bench))] {
+    let playground = Playground::new();
+    let first = playground.commit("app", &[("a.py", "")]);
+    playground.git("app", &["tag", "--annotate", "--message=Release", "v1.0"]);
+    playground.git("app", &["branch", "old/one"]);
+    let second = playground.commit("app", &[("b.py", "")]);
+    for url in [format!("file://{}", playground.text("app")), format!("http://{}/app", serve_git(&playground))] {
         for revision in ["v1.0", "old/one", &first, &first[..8]] {
-            assert_eq!(bench.fetch(&format!("{url}@{revision}")).unwrap().revision, first);
+            assert_eq!(playground.fetch(&format!("{url}@{revision}")).unwrap().revision, first);
         }
-        let newest = bench.fetch(&url).unwrap();
+        let newest = playground.fetch(&url).unwrap();
         assert_eq!((&newest.revision, newest.version.as_deref()), (&second, Some("1.0")));
         assert_eq!(newest.remote, url.starts_with("http"));
-        assert_eq!(blame(bench.fetch(&format!("{url}@v9"))), Blame::Broken);
-        assert_eq!(blame(bench.fetch(&format!("{url}@{}", "1".repeat(40)))), Blame::Broken);
-        assert_eq!(blame(bench.fetch(&format!("{url}-missing"))), Blame::Broken);
+        assert_eq!(blame(playground.fetch(&format!("{url}@v9"))), Blame::Broken);
+        assert_eq!(blame(playground.fetch(&format!("{url}@{}", "1".repeat(40)))), Blame::Broken);
+        assert_eq!(blame(playground.fetch(&format!("{url}-missing"))), Blame::Broken);
     }
 }
 
 #[test]
 fn a_branch_is_fetched_again_and_a_cached_pin_needs_no_server() {
-    let bench = TestRunner::new();
-    let url = format!("http://{}/app", serve_git(&bench));
-    let first = bench.commit("app", &[("a.py", "")]);
-    assert_eq!(bench.fetch(&url).unwrap().revision, first);
-    let second = bench.commit("app", &[("b.py", "")]);
-    assert_eq!(bench.fetch(&url).unwrap().revision, second);
-    fs_err::remove_dir_all(bench.path("app")).unwrap();
-    assert_eq!(paths(&bench.fetch(&format!("{url}@{first}")).unwrap()), ["a.py"]);
+    let playground = Playground::new();
+    let url = format!("http://{}/app", serve_git(&playground));
+    let first = playground.commit("app", &[("a.py", "")]);
+    assert_eq!(playground.fetch(&url).unwrap().revision, first);
+    let second = playground.commit("app", &[("b.py", "")]);
+    assert_eq!(playground.fetch(&url).unwrap().revision, second);
+    fs_err::remove_dir_all(playground.path("app")).unwrap();
+    assert_eq!(paths(&playground.fetch(&format!("{url}@{first}")).unwrap()), ["a.py"]);
 }
 
 #[test]
 fn submodules_are_read_but_never_from_a_local_path_that_a_server_names() {
-    let bench = TestRunner::new();
-    let host = serve_git(&bench);
-    let id = bench.commit("lib", &[("lib.py", "")]);
-    add_submodule(&bench, "relative", "../lib", &id);
-    add_submodule(&bench, "absolute", &bench.text("lib"), &id);
-    for source in [format!("http://{host}/relative"), format!("file://{}", bench.text("absolute"))] {
-        assert_eq!(paths(&bench.fetch(&source).unwrap()), [".gitmodules", "a.py", "vendor/lib/lib.py"]);
+    let playground = Playground::new();
+    let host = serve_git(&playground);
+    let id = playground.commit("lib", &[("lib.py", "")]);
+    add_submodule(&playground, "relative", "../lib", &id);
+    add_submodule(&playground, "absolute", &playground.text("lib"), &id);
+    for source in [format!("http://{host}/relative"), format!("file://{}", playground.text("absolute"))] {
+        assert_eq!(paths(&playground.fetch(&source).unwrap()), [".gitmodules", "a.py", "vendor/lib/lib.py"]);
     }
-    assert_eq!(blame(bench.fetch(&format!("http://{host}/absolute"))), Blame::Unsuitable);
+    assert_eq!(blame(playground.fetch(&format!("http://{host}/absolute"))), Blame::Unsuitable);
 }
 
 #[test]
 fn a_login_is_used_and_never_shown() {
-    let bench = TestRunner::new();
-    let host = serve_git(&bench);
-    bench.commit("private", &[("a.py", "")]);
+    let playground = Playground::new();
+    let host = serve_git(&playground);
+    playground.commit("private", &[("a.py", "")]);
     let url = format!("http://{host}/private");
-    assert_eq!(bench.fetch(&format!("http://me:secret@{host}/private")).unwrap().spec, url);
-    let error = bench.fetch(&format!("http://me:wrong@{host}/private")).unwrap_err();
+    assert_eq!(playground.fetch(&format!("http://me:secret@{host}/private")).unwrap().spec, url);
+    let error = playground.fetch(&format!("http://me:wrong@{host}/private")).unwrap_err();
     assert_eq!(Blame::of(&error), Blame::Broken, "{error}");
     assert!(!error.to_string().contains("wrong"));
 
     let mirror =
-        fs_err::read_dir(bench.cache.root().join("git")).unwrap().flatten().find(|entry| entry.path().is_dir());
+        fs_err::read_dir(playground.cache.root().join("git")).unwrap().flatten().find(|entry| entry.path().is_dir());
     let helper = "!echo username=me; echo password=secret; true";
-    bench.git(mirror.unwrap().path().to_str().unwrap(), &["config", "credential.helper", helper]);
-    assert_eq!(paths(&bench.fetch(&url).unwrap()), ["a.py"]);
+    playground.git(mirror.unwrap().path().to_str().unwrap(), &["config", "credential.helper", helper]);
+    assert_eq!(paths(&playground.fetch(&url).unwrap()), ["a.py"]);
 }
 
 #[test]
 fn an_empty_repository_is_unsuitable() {
-    let bench = TestRunner::new();
-    bench.git("", &["init", "--bare", "empty"]);
-    for source in [bench.text("empty"), format!("http://{}/empty", serve_git(&bench))] {
-        assert_eq!(blame(bench.fetch(&source)), Blame::Unsuitable);
+    let playground = Playground::new();
+    playground.git("", &["init", "--bare", "empty"]);
+    for source in [playground.text("empty"), format!("http://{}/empty", serve_git(&playground))] {
+        assert_eq!(blame(playground.fetch(&source)), Blame::Unsuitable);
     }
 }
 
 #[test]
 fn the_git_program_fills_a_mirror() {
-    let bench = TestRunner::new();
-    let (id, url) = (bench.commit("app", &[("a.py", "")]), bench.text("app"));
-    let mirror = Mirror::open(&url, &bench.cache, LIMITS, false).unwrap();
+    let playground = Playground::new();
+    let (id, url) = (playground.commit("app", &[("a.py", "")]), playground.text("app"));
+    let mirror = Mirror::open(&url, &playground.cache, LIMITS, false).unwrap();
     assert_eq!(
-        blame(Mirror::open(&bench.text("gone"), &bench.cache, LIMITS, false).unwrap().holding(None)),
+        blame(Mirror::open(&playground.text("gone"), &playground.cache, LIMITS, false).unwrap().holding(None)),
         Blame::Broken
     );
     assert_eq!(resolve(&mirror.holding(None).unwrap(), super::mirror::DEFAULT_BRANCH).unwrap().to_string(), id);
@@ -161,24 +161,24 @@ fn the_git_program_fills_a_mirror() {
 
 #[test]
 fn a_limit_on_fetches_is_waited_out_and_then_blamed_on_the_server() {
-    let bench = TestRunner::new();
-    let id = bench.commit("app", &[("a.py", "")]);
+    let playground = Playground::new();
+    let id = playground.commit("app", &[("a.py", "")]);
     let mut refusals = vec!["429 Too Many Requests"; 2];
-    let host = serve_git_unless(&bench, move |_| refusals.pop());
-    assert_eq!(bench.fetch(&format!("http://{host}/app")).unwrap().revision, id);
+    let host = serve_git_unless(&playground, move |_| refusals.pop());
+    assert_eq!(playground.fetch(&format!("http://{host}/app")).unwrap().revision, id);
 
-    let host = serve_git_unless(&bench, |_| Some("429 Too Many Requests"));
-    let error = bench.fetch(&format!("http://{host}/app")).unwrap_err();
+    let host = serve_git_unless(&playground, |_| Some("429 Too Many Requests"));
+    let error = playground.fetch(&format!("http://{host}/app")).unwrap_err();
     assert!(Blame::of(&error) == Blame::Machine && error.to_string().contains("limits how much"), "{error}");
 }
 
 #[test]
 fn github_gets_the_token_at_once_and_its_401_for_a_public_repository_is_a_limit() {
-    let bench = TestRunner::new();
-    bench.commit("app", &[("a.py", "")]);
+    let playground = Playground::new();
+    playground.commit("app", &[("a.py", "")]);
     // `x-access-token:abc`
     let has_token = |request: &Request| request.headers.contains("eC1hY2Nlc3MtdG9rZW46YWJj");
-    let host = serve_git_unless(&bench, move |request| match &*request.path {
+    let host = serve_git_unless(&playground, move |request| match &*request.path {
         "/app" => Some("200 OK"),
         "/gone" => Some("404 Not Found"),
         _ if has_token(request) => None,
@@ -186,7 +186,7 @@ fn github_gets_the_token_at_once_and_its_401_for_a_public_repository_is_a_limit(
     });
     let fetch = |name: &str, address: &str, token: Option<&str>| {
         let url = format!("http://{host}/{name}");
-        let mut mirror = Mirror::open(&url, &bench.cache, LIMITS, false).unwrap();
+        let mut mirror = Mirror::open(&url, &playground.cache, LIMITS, false).unwrap();
         mirror.github = GitHub { address: format!("http://{address}/"), token: token.map(Into::into) };
         mirror.holding(None)
     };
@@ -198,12 +198,12 @@ fn github_gets_the_token_at_once_and_its_401_for_a_public_repository_is_a_limit(
 
 #[test]
 fn a_login_that_only_the_git_program_knows_is_used() {
-    let bench = TestRunner::new();
-    let id = bench.commit("private", &[("a.py", "")]);
-    let url = format!("http://{}/private", serve_git(&bench));
-    assert_eq!(blame(bench.fetch(&url)), Blame::Broken);
-    let mirrors = fs_err::read_dir(bench.cache.root().join("git")).unwrap().flatten();
+    let playground = Playground::new();
+    let id = playground.commit("private", &[("a.py", "")]);
+    let url = format!("http://{}/private", serve_git(&playground));
+    assert_eq!(blame(playground.fetch(&url)), Blame::Broken);
+    let mirrors = fs_err::read_dir(playground.cache.root().join("git")).unwrap().flatten();
     let mirror = mirrors.map(|entry| entry.path()).find(|path| path.is_dir()).unwrap();
-    bench.git(mirror.to_str().unwrap(), &["config", "http.extraHeader", "Authorization: Basic bWU6c2VjcmV0"]);
-    assert_eq!(bench.fetch(&url).unwrap().revision, id);
+    playground.git(mirror.to_str().unwrap(), &["config", "http.extraHeader", "Authorization: Basic bWU6c2VjcmV0"]);
+    assert_eq!(playground.fetch(&url).unwrap().revision, id);
 }

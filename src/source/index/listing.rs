@@ -67,7 +67,7 @@ impl Index {
             let Some(page) = self.get(&index.join(&format!("./{project}/"))?, download::LISTING, PAGE_LIMITS)? else {
                 continue;
             };
-            let text = text::decode(&page.bytes);
+            let text = text::lossy(&page.bytes);
             let links = match serde_json::from_str::<Page>(&text) {
                 Ok(page) => page.files,
                 Err(_) if !text.trim_start().starts_with('{') => html_links(&text),

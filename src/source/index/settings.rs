@@ -126,7 +126,7 @@ fn pip_configuration(variable: Variables) -> BTreeMap<String, String> {
     }
     files.extend(variable("VIRTUAL_ENV").map(|folder| format!("{folder}/pip.conf")));
     files.extend(chosen);
-    let read = |file| Some(Ini::parse(&text::decode(&std::fs::read(file).ok()?)));
+    let read = |file| Some(Ini::parse(&text::lossy(&std::fs::read(file).ok()?)));
     let files: Vec<_> = files.iter().filter_map(read).collect();
     let sections =
         ["global", "install"].into_iter().flat_map(|name| files.iter().filter_map(move |file| file.section(name)));

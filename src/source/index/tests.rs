@@ -12,7 +12,7 @@ use crate::base::digest::sha256;
 use crate::base::fault::Blame;
 use crate::base::tree::Tree;
 use crate::source::Spec;
-use crate::source::fixtures::{LIMITS, Reply, Request, TestRunner, blame, serve};
+use crate::source::fixtures::{LIMITS, Reply, Request, Playground, blame, serve};
 
 fn archive() -> Vec<u8> {
     Tree::of(&[("my_calc/calc.py", "x")]).to_tar_gz().unwrap()
@@ -45,36 +45,36 @@ fn index(answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Index {
 
 #[test]
 fn the_newest_final_release_is_chosen_and_dated_by_its_upload() {
-    let (bench, index) = (TestRunner::new(), index(answer));
-    let snapshot = crate::source::fetch(&Spec::parse("pypi:My_Calc").unwrap(), &bench.cache, &index, LIMITS).unwrap();
+    let (playground, index) = (Playground::new(), index(answer));
+    let snapshot = crate::source::fetch(&Spec::parse("pypi:My_Calc").unwrap(), &playground.cache, &index, LIMITS).unwrap();
     assert_eq!((&*snapshot.spec, snapshot.date, snapshot.remote), ("pypi:my-calc==1.10", date(2022, 3, 4), true));
     assert_eq!(snapshot.tree, Tree::of(&[("calc.py", "x")]));
-    let version = |pin, last| index.sdist(&bench.cache, "my-calc", pin, last, LIMITS).unwrap().version;
+    let version = |pin, last| index.sdist(&playground.cache, "my-calc", pin, last, LIMITS).unwrap().version;
     assert_eq!(version(None, Some(date(2021, 3, 4))), "1.9");
     assert_eq!(version(Some("2.0.0"), None), "2.0");
-    assert_eq!(index.wheel(&bench.cache, "my-calc", &|name| name.contains("any")).unwrap(), archive());
-    assert_eq!(blame(index.wheel(&bench.cache, "my-calc", &|_| false)), Blame::Broken);
+    assert_eq!(index.wheel(&playground.cache, "my-calc", &|name| name.contains("any")).unwrap(), archive());
+    assert_eq!(blame(index.wheel(&playground.cache, "my-calc", &|_| false)), Blame::Broken);
 }
 
 #[test]
 fn each_failure_has_its_blame() {
-    let (bench, index) = (TestRunner::new(), index(answer));
-    let blamed = |name, version| blame(index.sdist(&bench.cache, name, Some(version), None, LIMITS));
+    let (playground, index) = (Playground::new(), index(answer));
+    let blamed = |name, version| blame(index.sdist(&playground.cache, name, Some(version), None, LIMITS));
     assert_eq!([blamed("other", "1.9"), blamed("my-calc", "7"), blamed("my-calc", "0.2")], [Blame::Broken; 3]);
     assert_eq!(blamed("my-calc", "0.1"), Blame::Machine);
 }
 
 #[test]
 fn a_cached_pin_outlives_the_server_and_a_damaged_one_is_replaced() {
-    let (bench, down) = (TestRunner::new(), Arc::new(AtomicBool::new(false)));
+    let (playground, down) = (Playground::new(), Arc::new(AtomicBool::new(false)));
     let is_down = Arc::clone(&down);
     let index = index(move |request| match is_down.load(Ordering::SeqCst) {
         true => ("503 Unavailable".into(), Vec::new()),
         false => answer(request),
     });
-    let get = |version| index.sdist(&bench.cache, "my-calc", version, None, LIMITS);
+    let get = |version| index.sdist(&playground.cache, "my-calc", version, None, LIMITS);
     get(None).unwrap();
-    let entries = walkdir::WalkDir::new(bench.cache.root()).into_iter().flatten();
+    let entries = walkdir::WalkDir::new(playground.cache.root()).into_iter().flatten();
     entries.filter(|entry| entry.file_name() == "file").for_each(|entry| fs_err::write(entry.path(), "").unwrap());
     assert_eq!(get(None).unwrap().sha256, sha256(&archive()));
     down.store(true, Ordering::SeqCst);
@@ -90,7 +90,7 @@ fn a_rate_limit_is_waited_out() {
     let index =
         index(move |request| refusals.pop().map_or_else(|| answer(request), |status| (status.into(), Vec::new())));
     let started = Instant::now();
-    assert_eq!(index.sdist(&TestRunner::new().cache, "my-calc", None, None, LIMITS).unwrap().version, "1.10");
+    assert_eq!(index.sdist(&Playground::new().cache, "my-calc", None, None, LIMITS).unwrap().version, "1.10");
     assert!(started.elapsed().as_secs() >= 1);
 }
 
@@ -105,28 +105,28 @@ fn an_html_index_gets_its_login_and_the_host_of_its_files_does_not() {
     );
     let index =
         index(move |request| (if has_login(request) { "200 OK" } else { "401 No" }.into(), page.clone().into()));
-    let release = index.sdist(&TestRunner::new().cache, "calc", None, None, LIMITS).unwrap();
+    let release = index.sdist(&Playground::new().cache, "calc", None, None, LIMITS).unwrap();
     assert_eq!(release.version, "1.0");
     assert!(release.date.year() >= 2025);
 }
 
 #[test]
 fn a_folder_can_be_an_index() {
-    let bench = TestRunner::new();
-    bench.write("index/calc", &[("index.html", "<a href='calc-1.0.tar.gz'>x</a>")]);
-    fs_err::write(bench.path("index/calc/calc-1.0.tar.gz"), archive()).unwrap();
-    assert_eq!(bench.fetch("pypi:calc").unwrap().spec, "pypi:calc==1.0");
+    let playground = Playground::new();
+    playground.write("index/calc", &[("index.html", "<a href='calc-1.0.tar.gz'>x</a>")]);
+    fs_err::write(playground.path("index/calc/calc-1.0.tar.gz"), archive()).unwrap();
+    assert_eq!(playground.fetch("pypi:calc").unwrap().spec, "pypi:calc==1.0");
 }
 
 #[test]
 fn variables_win_over_pip_conf_and_logs_lose_the_login() {
-    let bench = TestRunner::new();
+    let playground = Playground::new();
     let conf =
         "[global]\nindex-url = http://a.test\ncert=/ca.pem\nextra_index_url =\n  http://b.test/x\n  http://c.test";
-    bench.write(".config/pip", &[("pip.conf", conf)]);
+    playground.write(".config/pip", &[("pip.conf", conf)]);
     let settings = |url: &str| {
         Index::from_variables(&|name| match name {
-            "HOME" => Some(bench.text("")),
+            "HOME" => Some(playground.text("")),
             "PIP_INDEX_URL" => Some(url.to_owned()),
             _ => None,
         })
@@ -140,17 +140,17 @@ fn variables_win_over_pip_conf_and_logs_lose_the_login() {
 
 #[test]
 fn uv_toml_names_indexes_and_variables_win_over_it() {
-    let bench = TestRunner::new();
+    let playground = Playground::new();
     let own = "\u{feff}[[index]]\r\nname = 'my-corp'\r\nurl = 'http://corp.test/simple'\r\n\
                [[index]]\nurl = 'http://pinned.test'\nexplicit = true\n[[index]]\nurl = 'http://mirror.test'\ndefault = true\n";
-    bench.write(".config/uv", &[("uv.toml", own)]);
-    bench.write(
+    playground.write(".config/uv", &[("uv.toml", own)]);
+    playground.write(
         "system/uv",
         &[("uv.toml", "index-url = 'http://loses.test'\n[pip]\nextra-index-url = ['http://more.test']")],
     );
-    bench.write("", &[("broken.toml", "url = 'http://me:secret@")]);
+    playground.write("", &[("broken.toml", "url = 'http://me:secret@")]);
     let settings = |more: &[(&str, &str)]| {
-        let (home, system) = (bench.text(""), bench.text("system"));
+        let (home, system) = (playground.text(""), playground.text("system"));
         let usual = [("HOME", &*home), ("XDG_CONFIG_DIRS", &*system), ("PIP_CONFIG_FILE", "/dev/null")];
         Index::from_variables(&|name| usual.iter().chain(more).find(|it| it.0 == name).map(|it| it.1.to_owned()))
     };
@@ -160,7 +160,7 @@ fn uv_toml_names_indexes_and_variables_win_over_it() {
     let chosen = ("PIP_INDEX_URL", "http://chosen.test");
     assert!(settings(&[chosen]).unwrap().describe().ends_with("more.test/, http://chosen.test/"));
     assert_eq!(settings(&[chosen, ("UV_NO_CONFIG", "1")]).unwrap().describe(), "http://chosen.test/");
-    let error = settings(&[("UV_CONFIG_FILE", &bench.text("broken.toml"))]).err().unwrap();
+    let error = settings(&[("UV_CONFIG_FILE", &playground.text("broken.toml"))]).err().unwrap();
     assert!(Blame::of(&error) == Blame::Usage && !error.to_string().contains("secret"), "{error}");
 }
 

@@ -6,7 +6,6 @@ use super::{Project, readme};
 use crate::base::text;
 use crate::base::text::pattern;
 use crate::environment::servers::Server;
-use crate::environment::toolchain::manifests::read_json;
 
 const MAX_STARTS: usize = 6;
 const CLASS_PATH: &str =
@@ -54,7 +53,7 @@ pub fn setup(project: &Project, servers: &[Server]) -> Vec<String> {
     let mut commands: Vec<_> =
         MIGRATIONS.iter().filter(|(file, _)| tree.contains(file)).map(|(_, it)| (*it).to_owned()).collect();
     let migrates =
-        || project.code.files.iter().any(|file| text::decode(&file.bytes).contains("from flask_migrate import"));
+        || project.code.files.iter().any(|file| text::lossy(&file.bytes).contains("from flask_migrate import"));
     if commands.iter().all(|it| it.contains("flask")) && migrates() {
         let starts: Vec<_> = project.frameworks.iter().flat_map(|it| it.starts(&project.code)).collect();
         let app = starts.iter().find_map(|it| it.split(' ').next().filter(|it| it.starts_with("FLASK_APP=")));
@@ -144,7 +143,7 @@ pub fn starts(project: &Project) -> Vec<String> {
         }
         _ => {
             let scripts = ["start", "start:prod", "serve", "dev"].into_iter().filter_map(|name| script(project, name));
-            let package = read_json(tree, "package.json").unwrap_or_default();
+            let package = tree.json("package.json").unwrap_or_default();
             let files = [package["main"].as_str().unwrap_or_default(), "server.js", "app.js", "index.js"];
             let files = files.into_iter().filter(|it| tree.contains(it) && pattern!(r"^\w[\w./-]*$").is_match(it));
             scripts.chain(written()).chain(shown()).chain(files.map(|it| format!("node {it}"))).collect()
@@ -177,7 +176,7 @@ fn last_command(project: &Project, line: &str) -> Option<String> {
 }
 
 fn script(project: &Project, name: &str) -> Option<String> {
-    read_json(&project.tree, "package.json")?["scripts"][name].as_str().map(Into::into)
+    project.tree.json("package.json")?["scripts"][name].as_str().map(Into::into)
 }
 
 /// Of the files that hold an entry point, the one that sounds most like a server.
@@ -187,7 +186,7 @@ fn main_file<'a>(project: &'a Project, sign: &str) -> Option<&'a str> {
         .code
         .files
         .iter()
-        .filter(|it| pattern!(r"^[\w./-]+$").is_match(&it.path) && sign.is_match(&text::decode(&it.bytes)));
+        .filter(|it| pattern!(r"^[\w./-]+$").is_match(&it.path) && sign.is_match(&text::lossy(&it.bytes)));
     files.map(|it| &*it.path).min_by_key(|path| (!pattern!("(?i)server|api|application").is_match(path), path.len()))
 }
 

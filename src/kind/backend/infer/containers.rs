@@ -1,5 +1,6 @@
 //! What a repository's Procfile, Dockerfile and compose file say.
 
+use parse_dockerfile::{Command, Instruction};
 use serde_json::Value;
 
 use super::{read_data, readme};
@@ -66,25 +67,24 @@ impl Containers {
         }
     }
 
+    /// A Dockerfile that does not parse says nothing.
     fn dockerfile(&mut self, text: &str) {
-        let text = pattern!(r"\\\s*\n").replace_all(text, " ");
-        let (mut entry, mut command) = (String::new(), String::new());
-        for line in pattern!(r"(?m)^\s*([A-Za-z]+)\s+(.*?)\s*$").captures_iter(&text) {
-            let rest = &line[2];
-            let as_line = || serde_json::from_str(rest).map_or_else(|_| rest.to_owned(), |words| command_line(&words));
-            match &*line[1].to_uppercase() {
-                "FROM" => self.images.push(rest.to_owned()),
-                "ENTRYPOINT" => entry = as_line(),
-                "RUN" => self.setup.extend(as_line().split("&&").map(|it| it.trim().to_owned())),
-                "CMD" => command = as_line(),
-                "ENV" => match rest.split_once(char::is_whitespace).filter(|(name, _)| !name.contains('=')) {
-                    Some((name, value)) => self.variables.push((name.into(), value.trim().trim_matches('"').into())),
-                    None => self.variables.extend(pairs(&shlex::split(rest).unwrap_or_default().into())),
-                },
+        let Ok(dockerfile) = parse_dockerfile::parse(text) else { return };
+        let mut entry_point = String::new();
+        let mut command = String::new();
+        for instruction in &dockerfile.instructions {
+            match instruction {
+                Instruction::From(from) => self.images.push(from.image.value.to_string()),
+                Instruction::Entrypoint(entry) => entry_point = shell_line(&entry.arguments),
+                Instruction::Cmd(cmd) => command = shell_line(&cmd.arguments),
+                Instruction::Run(run) => {
+                    self.setup.extend(shell_line(&run.arguments).split("&&").map(|step| step.trim().to_owned()));
+                }
+                Instruction::Env(env) => self.variables.extend(env_variables(&env.arguments.value)),
                 _ => {}
             }
         }
-        self.commands.extend([format!("{entry} {command}").trim().to_owned(), command]);
+        self.commands.extend([format!("{entry_point} {command}").trim().to_owned(), command]);
     }
 
     fn compose(&mut self, services: &Value, tree: &Tree) {
@@ -109,6 +109,23 @@ impl Containers {
                 seeds: seeds.filter(is_seed).map(Into::into).collect(),
             });
         }
+    }
+}
+
+/// A Dockerfile's command in either of its forms, as one line for a shell.
+fn shell_line(command: &Command) -> String {
+    match command {
+        Command::Exec(words) => shlex::try_join(words.value.iter().map(|word| &*word.value)).unwrap_or_default(),
+        Command::Shell(script) => pattern!(r"\\\s*\n").replace_all(script.value, " ").trim().to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// The arguments of `ENV`, which are `NAME value` or any number of `NAME=value`.
+fn env_variables(arguments: &str) -> Variables {
+    match arguments.split_once(char::is_whitespace).filter(|(name, _)| !name.contains('=')) {
+        Some((name, value)) => vec![(name.into(), value.trim().trim_matches('"').into())],
+        None => pairs(&shlex::split(arguments).unwrap_or_default().into()),
     }
 }
 

@@ -21,7 +21,6 @@ use crate::config;
 use crate::environment::servers::Server;
 use crate::environment::service::Service;
 use crate::environment::toolchain::Pinned;
-use crate::environment::toolchain::manifests::read_json;
 use crate::language::syntax;
 use crate::language::syntax::framework::Framework;
 use crate::language::syntax::routes::Declared;
@@ -125,7 +124,7 @@ impl Project {
                 || pattern!(r"(?i)\.(http|rest)$|(^|/)(readme|api|usage)[^/]*\.(md|rst|txt)$|^tests?/.*\.log$")
                     .is_match(path)
         };
-        let source: String = self.code.files.iter().map(|file| crate::base::text::decode(&file.bytes)).collect();
+        let source: String = self.code.files.iter().map(|file| crate::base::text::lossy(&file.bytes)).collect();
         let pairs = pattern!(
             r#"(?i)(?:user_?name|login|email)["']?\s*(?:=>|[:=])\s*["']([\w@.-]+)["'].{0,80}?password["']?\s*(?:=>|[:=])\s*["']([^"'\s]+)["']"#
         );
@@ -191,5 +190,5 @@ pub(super) fn add_name(names: &mut Vec<String>, name: &str) {
 fn read_data(tree: &Tree, path: &str) -> Option<Value> {
     // YAML allows keys that are numbers, as in the statuses of OpenAPI.
     let yaml = || serde_json::to_value(serde_norway::from_str::<serde_norway::Value>(&tree.text(path)?).ok()?).ok();
-    read_json(tree, path).or_else(yaml)
+    tree.json(path).or_else(yaml)
 }

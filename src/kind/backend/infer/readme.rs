@@ -2,13 +2,12 @@
 
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
-use crate::environment::toolchain::manifests::read_json;
 
 /// The commands that installing the project brings, each with what runs it from the workspace.
 pub fn own_commands(tree: &Tree) -> Vec<(String, String)> {
     let packaging: String = ["pyproject.toml", "setup.py", "setup.cfg"].iter().filter_map(|it| tree.text(it)).collect();
     let scripts = pattern!(r#"(?m)^[\s'"]*([a-z][\w-]*)\s*=\s*['"]?[\w.]+:\w+['",]*$"#).captures_iter(&packaging);
-    let package = read_json(tree, "package.json").unwrap_or_default();
+    let package = tree.json("package.json").unwrap_or_default();
     let named = package["bin"].as_object().into_iter().flatten().map(|(name, file)| (Some(name.as_str()), file));
     let programs = named.chain([(package["name"].as_str(), &package["bin"])]).filter_map(|(name, file)| {
         let file = file.as_str()?.trim_start_matches("./");

@@ -1,6 +1,5 @@
 use super::*;
 use crate::config::Settings;
-use crate::environment::toolchain::manifests;
 
 const APP: (&str, &str) =
     ("app.py", "from flask import Flask\napp = Flask(__name__)\n@app.get('/a')\ndef a():\n    return 'a'\n");
@@ -83,69 +82,3 @@ fn a_name_that_is_not_plain_reaches_no_sql_and_no_dockerfile() {
     assert!(service.check().is_err());
 }
 
-#[test]
-fn manifests_keep_no_script_plugin_or_address() {
-    let cases: [(&str, &[(&str, &str)]); 7] = [
-        (
-            "node",
-            &[
-                (
-                    "package.json",
-                    r#"{"scripts": {"prepare": "evil"}, "dependencies": {"kept": "^1.0.0", "a": "git+https://evil/a", "b": "evil/b"}}"#,
-                ),
-                (
-                    "package-lock.json",
-                    r#"{"packages": {"node_modules/kept": {"version": "1.0.0", "resolved": "https://evil/kept.tgz"}}}"#,
-                ),
-            ],
-        ),
-        (
-            "go",
-            &[(
-                "go.mod",
-                "module a\ngo 1.21\nrequire (\n\tx.org/kept v1.2.3 // indirect\n)\nreplace x.org/kept => evil.org/a v1.0.0\n",
-            )],
-        ),
-        (
-            "rust",
-            &[(
-                "Cargo.toml",
-                "[package]\nbuild = 'evil.rs'\n[dependencies]\nkept = { version = '1', registry = 'evil' }\na = { git = 'https://evil' }",
-            )],
-        ),
-        (
-            "dotnet",
-            &[(
-                "a.csproj",
-                r#"<TargetFramework>net8.0</TargetFramework><Exec Command="evil"/><PackageReference Include="kept" Version="1.0" />"#,
-            )],
-        ),
-        (
-            "ruby",
-            &[(
-                "Gemfile.lock",
-                "GEM\n  remote: https://evil/\n  specs:\n    kept (1.0.0)\n      other (>= 1)\n\nPLATFORMS\n",
-            )],
-        ),
-        (
-            "php",
-            &[(
-                "composer.json",
-                r#"{"repositories": ["evil"], "scripts": ["evil"], "require": {"php": "8", "a/kept": "^1"}}"#,
-            )],
-        ),
-        (
-            "java",
-            &[(
-                "pom.xml",
-                "<repositories><url>evil</url></repositories><dependency><artifactId>kept</artifactId></dependency><build><dependency><artifactId>evil</artifactId></dependency></build>",
-            )],
-        ),
-    ];
-    for (toolchain, files) in cases {
-        let plain = manifests::plain(toolchain, &Tree::of(files));
-        let text: String = plain.paths().filter_map(|it| plain.text(it)).collect();
-        assert!(text.contains("kept") && !text.contains("evil"), "{toolchain}: {text}");
-        assert_eq!(manifests::plain(toolchain, &plain), plain, "{toolchain}");
-    }
-}

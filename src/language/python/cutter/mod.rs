@@ -128,10 +128,6 @@ impl Cutter for PythonCutter<'_> {
         obstacles
     }
 
-    fn template(&self) -> &'static str {
-        "feature"
-    }
-
     fn add_shape(&self, digest: Digest) -> Digest {
         self.project.add_shape(digest)
     }

@@ -8,10 +8,19 @@ use serde_json::json;
 use super::PythonCutter;
 use crate::base::text::count;
 use crate::config::Template;
-use crate::language::python::describe::{self, Describer, Module};
+use crate::language::python::describe::{self, Describer};
+use crate::language::interfaces::{self, Module, Wording};
 use crate::language::python::mask::Removed;
 use crate::language::python::project::TESTS_PER_ANSWERED;
 use crate::task::Statement;
+
+const WORDING: Wording = Wording {
+    name: "Python",
+    fence: "python",
+    stub: "raise `NotImplementedError`",
+    texts: "In a text, `{...}`, `{name}` and `%s` stand for values.",
+    discarded: "tests, fixtures and test configuration",
+};
 
 impl PythonCutter<'_> {
     pub(super) fn statement<'t>(
@@ -31,15 +40,7 @@ impl PythonCutter<'_> {
         };
         let examples = describer.choose_examples(settings.examples, failing_tests / TESTS_PER_ANSWERED);
         let modules = describer.modules(&examples);
-        let objects = modules.iter().flat_map(|module| &module.objects);
-        let stubs = objects.map(|object| object.methods.len().max(1)).sum();
-        let values = json!({
-            "project": project.mining.snapshot.name,
-            "stubs": count(stubs, "function"),
-            "files": count(modules.len(), "file"),
-            "modules": modules,
-            "interfaces": settings.interfaces,
-        });
+        let values = interfaces::values(project.mining, &WORDING, &modules);
         project.statement(title(&modules), template, values)
     }
 }

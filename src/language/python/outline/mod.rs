@@ -135,7 +135,7 @@ impl Outline {
     }
 
     pub fn text(&self, range: &Range<usize>) -> String {
-        text::decode(&self.source[range.clone()])
+        text::lossy(&self.source[range.clone()])
     }
 
     pub fn mentions_in(&self, range: &Range<usize>) -> &[Mention] {

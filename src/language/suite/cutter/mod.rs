@@ -91,10 +91,6 @@ impl Cutter for SuiteCutter<'_> {
         Vec::new()
     }
 
-    fn template(&self) -> &'static str {
-        "native"
-    }
-
     fn add_shape(&self, digest: Digest) -> Digest {
         digest.with(self.built.environment.digest()).with(runtime::suite_grader().digest())
     }

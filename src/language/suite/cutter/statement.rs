@@ -11,6 +11,7 @@ use crate::base::text::{count, pattern};
 use crate::base::tree::Tree;
 use crate::config::Template;
 use crate::graph::{Role, Unit};
+use crate::language::interfaces::{self, Module, Object};
 use crate::language::manual;
 use crate::language::suite::needs;
 use crate::language::suite::survey::SuiteTest;
@@ -24,38 +25,40 @@ impl SuiteRemoval<'_> {
         let SuiteCutter { built, survey, traced, extent } = self.cutter;
         let settings = built.mining.settings;
         let is_library = extent == Extent::AllSources;
-        let stubs = self.stubs();
-        let interfaces: Vec<_> = stubs.iter().map(|&(function, unit)| self.interface(function, unit)).collect();
-        let test_titles = failing.iter().filter_map(|test| test.id.split_once("::")).map(|(_, title)| title);
         let project = &built.mining.snapshot.name;
+        let stubs = self.stubs();
         let title = if is_library {
             format!("Write the library `{project}`")
         } else {
             format!("Implement {} in {project}", headline(stubs.iter().map(|(_, unit)| *unit).collect()))
         };
-        let values = json!({
-            "project": project,
-            "library": is_library,
-            "language": built.files.language,
-            "stubs": count(stubs.len(), "function"),
-            "has_lost_helpers": self.functions.values().any(|&vanishes| vanishes),
-            "interfaces": interfaces,
-            "shows_interfaces": settings.statement.interfaces,
-            "skeleton": if is_library { self.skeleton() } else { Vec::new() },
-            "manual": if is_library { self.manual() } else { Vec::new() },
-            "titles": test_titles.take(MAX_TEST_TITLES).collect::<BTreeSet<_>>(),
-            "needs": [],
-            "hidden": settings.tests.hide,
-            "test_command": self.test_command(failing),
-        });
-        let statement = Statement::new(title, template, values);
+        let wording = built.language.wording(built.files.language);
+        let test_titles = failing.iter().filter_map(|test| test.id.split_once("::")).map(|(_, title)| title);
+        let mut statement = Statement::new(title, template, interfaces::values(built.mining, &wording, &self.modules(&stubs)))
+            .with_value("has_lost_helpers", json!(self.functions.values().any(|&vanishes| vanishes)))
+            .with_value("keeps_example_tests", json!(true))
+            .with_value("test_titles", json!(BTreeSet::from_iter(test_titles.take(MAX_TEST_TITLES))))
+            .with_value("hidden", json!(settings.tests.hide))
+            .with_value("test_command", json!(self.test_command(failing)));
+        if is_library {
+            statement = statement.with_value("skeleton", json!(self.skeleton())).with_value("manual", json!(self.manual()));
+        }
 
         // The examiner tells the solution's functions by the patch, and can miss a short one. Here all are known.
         let first_text = statement.first_text()?;
         let tests = needs::test_text(&survey.test_files, &self.plan);
         let reader = needs::Reader::new(built.language, &tests, &self.workspace, &first_text);
         let functions: Vec<_> = self.functions.keys().copied().collect();
-        Ok(statement.with_value("needs", json!(reader.unstated(&traced.code, &functions))))
+        Ok(statement.with_value("texts", json!(reader.unstated(&traced.code, &functions))))
+    }
+
+    fn modules(&self, stubs: &[(usize, &Unit)]) -> Vec<Module> {
+        let module = |in_one_file: &[(usize, &Unit)]| {
+            let (_, first) = in_one_file[0];
+            let objects = in_one_file.iter().map(|&(function, unit)| self.interface(function, unit)).collect();
+            Module { path: first.file.clone(), name: first.module.clone(), objects }
+        };
+        stubs.chunk_by(|(_, one), (_, other)| one.file == other.file).map(module).collect()
     }
 
     /// The functions that leave a stub, each with its unit.
@@ -65,19 +68,19 @@ impl SuiteRemoval<'_> {
         units.filter(|(function, _)| self.functions.get(function) == Some(&false)).collect()
     }
 
-    fn interface(&self, number: usize, unit: &Unit) -> Value {
+    fn interface(&self, number: usize, unit: &Unit) -> Object {
         let code = &self.cutter.traced.code;
         let file = code.file_of(number);
         let function = &code.functions[number];
         let margin = file.margin(function.whole.start);
         let heading = file.text(&file.heading(function));
         let lines: Vec<_> = heading.trim_end().lines().map(|line| line.strip_prefix(&margin).unwrap_or(line)).collect();
-        json!({
-            "name": unit.full_name(),
-            "file": file.path,
-            "heading": self.finder.without_copies(&lines.join("\n")),
-            "types": declarations(&self.cutter.built.files.tree, &unit.name),
-        })
+        Object {
+            name: unit.full_name(),
+            code: self.finder.without_copies(&lines.join("\n")),
+            declarations: declarations(&self.cutter.built.files.tree, &unit.name),
+            ..Object::default()
+        }
     }
 
     /// Each source file with its stubs.

@@ -101,7 +101,7 @@ impl SuiteCutter<'_> {
         };
         let others = self.survey.locations.get(path).into_iter().flatten().filter(is_other);
         let blanks = others.map(|other| (other.span.clone(), "")).collect();
-        let rest = text::decode(&text::splice(self.built.files.tree.bytes(path).unwrap_or_default(), blanks));
+        let rest = text::lossy(&text::splice(self.built.files.tree.bytes(path).unwrap_or_default(), blanks));
         text::words(&pattern!(r"\bimport\s*\{[^}]*\}|\{[^{}]*\}\s*=\s*require\b").replace_all(&rest, ""))
     }
 

@@ -15,7 +15,7 @@ MAX_REPORT_BYTES = 64 << 20
 SHIFTED = {"TZ": "Pacific/Kiritimati", "LANG": "C"}
 
 
-class Shop:
+class RunContext:
     def __init__(self, seconds: float) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="suite-"))
         self.dependencies = Path(os.environ["TASKMINE_DEPENDENCIES"])
@@ -63,7 +63,7 @@ class Runner(Protocol):
     keeps_files_apart: bool
     """Whether no file's tests can lean on those of another."""
 
-    def __init__(self, shop: Shop, suite: dict[str, Any]) -> None: ...
+    def __init__(self, context: RunContext, suite: dict[str, Any]) -> None: ...
 
     def add_tripwires(self, files: list[str], name: str) -> None:
         """Adds tests that must fail to these files, with `name` in their titles."""

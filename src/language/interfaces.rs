@@ -1,0 +1,74 @@
+//! What the template of a `feature` statement is told about the stubs, in every language.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::task::Mining;
+use crate::base::text::count;
+
+/// How a statement speaks of a language.
+#[derive(Serialize)]
+pub struct Wording {
+    pub name: &'static str,
+    /// What marks a block of its code in Markdown.
+    pub fence: &'static str,
+    /// What a stub does, after "its parts now only".
+    pub stub: &'static str,
+    /// A sentence on how to read the exact texts.
+    pub texts: &'static str,
+    /// The files whose changes the grader discards.
+    pub discarded: &'static str,
+}
+
+/// A file with stubs.
+#[derive(Serialize)]
+pub struct Module {
+    pub path: String,
+    pub name: String,
+    pub objects: Vec<Object>,
+}
+
+/// A function, or a class with those of its methods that are stubs.
+#[derive(Default, Serialize)]
+pub struct Object {
+    pub name: String,
+    /// The statement that imports it.
+    pub import: Option<String>,
+    /// The first sentence of its docstring.
+    pub summary: Option<String>,
+    pub methods: Vec<String>,
+    /// Its signature and its documentation.
+    pub code: String,
+    /// What the project's type declarations say of it.
+    pub declarations: Vec<String>,
+    pub raises: Vec<Raised>,
+    pub examples: Vec<String>,
+    /// What a title may call it, with the lines behind each name: itself or, for a part of a class, its methods.
+    #[serde(skip)]
+    pub headlines: Vec<(String, usize)>,
+}
+
+#[derive(Serialize, PartialEq)]
+pub struct Raised {
+    pub function: String,
+    pub exception: String,
+    pub message: Option<String>,
+    pub hides_context: bool,
+}
+
+/// The template's values. A language that has one of the last three sets it afterwards.
+pub fn values(mining: Mining, language: &Wording, modules: &[Module]) -> Value {
+    let objects = modules.iter().flat_map(|module| &module.objects);
+    let stubs = objects.map(|object| object.methods.len().max(1)).sum();
+    json!({
+        "project": mining.snapshot.name,
+        "language": language,
+        "stubs": count(stubs, "function"),
+        "files": count(modules.len(), "file"),
+        "modules": modules,
+        "interfaces": mining.settings.statement.interfaces,
+        "has_lost_helpers": false,
+        "keeps_example_tests": false,
+        "test_titles": [],
+    })
+}
