@@ -33,8 +33,12 @@ impl Blame {
     /// For a place that the user chose and that cannot be written.
     pub fn of_writing(error: &anyhow::Error) -> Self {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-        let mut causes = error.chain().filter_map(|it| it.downcast_ref::<std::io::Error>());
-        if causes.any(|it| matches!(it.kind(), StorageFull | QuotaExceeded)) { Self::Machine } else { Self::Usage }
+        let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+        if causes.any(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded)) {
+            Self::Machine
+        } else {
+            Self::Usage
+        }
     }
 
     pub fn error(self, message: impl Into<String>) -> anyhow::Error {

@@ -36,7 +36,8 @@ pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
     let mut difference = Difference::default();
     for path in to.paths() {
         let Some(new) = to.bytes(path).filter(|new| from.bytes(path) != Some(new)) else { continue };
-        let (old, is_new) = (from.bytes(path).unwrap_or_default(), !from.contains(path));
+        let old = from.bytes(path).unwrap_or_default();
+        let is_new = !from.contains(path);
         // Not every tool can read the patch for a new file that is empty.
         let new = if is_new && new.is_empty() { b"\n" } else { new };
         let mut options = DiffOptions::new();
@@ -72,13 +73,15 @@ pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
 
 /// Applies a patch that [`between`] made, and gives the numbers of the lines that it adds to each file.
 pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<usize>>> {
-    let (diff, mut added) = (Diff::from_buffer(patch)?, BTreeMap::<String, BTreeSet<usize>>::new());
+    let diff = Diff::from_buffer(patch)?;
+    let mut added = BTreeMap::<String, BTreeSet<usize>>::new();
     for index in 0..diff.deltas().len() {
         let patch = Patch::from_diff(&diff, index)?.context("the patch changes a binary file")?;
         let path = String::from_utf8_lossy(patch.delta().new_file().path_bytes().unwrap_or_default()).into_owned();
         let old = if patch.delta().status() == Delta::Added { Some(&[][..]) } else { tree.bytes(&path) };
         let old = old.with_context(|| format!("the patch changes {path}, which does not exist"))?;
-        let (mut old, mut new) = (old.split_inclusive(|&byte| byte == b'\n').zip(1..).peekable(), Vec::new());
+        let mut old = old.split_inclusive(|&byte| byte == b'\n').zip(1..).peekable();
+        let mut new = Vec::new();
         for hunk in 0..patch.num_hunks() {
             let start = patch.hunk(hunk)?.0.old_start();
             new.extend(std::iter::from_fn(|| old.next_if(|(_, number)| *number < start)).map(|(line, _)| line));
@@ -118,7 +121,8 @@ pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
             Mode::Executable => 0o100_755,
             Mode::Symlink => 0o120_000,
         };
-        let (never, id) = (IndexTime::new(0, 0), Oid::ZERO_SHA1);
+        let never = IndexTime::new(0, 0);
+        let id = Oid::ZERO_SHA1;
         let (dev, ino, uid, gid, file_size, flags, flags_extended) = Default::default();
         let path = path.into();
         let blank = IndexEntry {

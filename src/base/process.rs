@@ -49,7 +49,8 @@ pub fn run(mut command: Command, seconds: u32) -> Result<Ran> {
     let group = Pid::from_raw(child.id().cast_signed());
 
     let tail = Arc::new(Mutex::new(Tail::default()));
-    let (filling, (reading, read_all)) = (Arc::clone(&tail), mpsc::channel::<()>());
+    let filling = Arc::clone(&tail);
+    let (reading, read_all) = mpsc::channel::<()>();
     std::thread::spawn(move || {
         let mut block = [0; 16 << 10];
         while let (Ok(length @ 1..), Ok(mut tail)) = (reader.read(&mut block), filling.lock()) {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+
 use crate::base::fault::fail;
 
 /// Reads a file that a user wrote. `what` says what it should be.
@@ -63,7 +64,7 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn last_lines(output: &str, number: usize) -> String {
     let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let joined = lines[lines.len().saturating_sub(number)..].join(" ");
-    joined.chars().filter(|it| !it.is_control()).take(500).collect()
+    joined.chars().filter(|letter| !letter.is_control()).take(500).collect()
 }
 
 /// The names and numbers in a text.
@@ -75,7 +76,8 @@ pub fn words(text: &str) -> std::collections::BTreeSet<String> {
 /// `bytes` with each range replaced. Ranges may overlap, and come in any order.
 pub fn splice(bytes: &[u8], mut edits: Vec<(Range<usize>, impl AsRef<[u8]>)>) -> Vec<u8> {
     edits.sort_by_key(|(range, _)| range.start);
-    let (mut result, mut done) = (Vec::new(), 0);
+    let mut result = Vec::new();
+    let mut done = 0;
     for (range, replacement) in edits {
         result.extend(&bytes[done..range.start.max(done)]);
         result.extend(replacement.as_ref());

@@ -14,22 +14,26 @@ pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
     let most = if is_verbose { usize::MAX } else { SHOWN };
     for model in &board.models {
         describe(model, most);
-        let own = scores.iter().filter(|it| it.model == model.model).flat_map(|it| &it.attempts);
-        let attempts = own.flat_map(|(task, attempts)| attempts.iter().map(move |it| (task, it)));
+        let own = scores.iter().filter(|stored| stored.model == model.model).flat_map(|stored| &stored.attempts);
+        let attempts = own.flat_map(|(task, attempts)| attempts.iter().map(move |attempt| (task, attempt)));
         let explained = |wanted: Outcome, heading: &str| -> Vec<_> {
-            let chosen = attempts.clone().filter(|(_, it)| it.outcome == wanted);
+            let chosen = attempts.clone().filter(|(_, attempt)| attempt.outcome == wanted);
             chosen
-                .map(|(task, it)| format!("{heading} {task}: {}", it.message.as_deref().unwrap_or_default()))
+                .map(|(task, attempt)| format!("{heading} {task}: {}", attempt.message.as_deref().unwrap_or_default()))
                 .collect()
         };
-        let (errors, excluded) = (explained(Outcome::Error, "error"), explained(Outcome::Excluded, "not counted"));
-        let flags =
-            attempts.flat_map(|(task, it)| it.flags.iter().map(move |flag| (task, flag))).map(|(task, flag)| {
-                let place = flag.place.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+        let errors = explained(Outcome::Error, "error");
+        let excluded = explained(Outcome::Excluded, "not counted");
+        let flags = attempts.flat_map(|(task, attempt)| attempt.flags.iter().map(move |flag| (task, flag))).map(
+            |(task, flag)| {
+                let place = flag.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
                 format!("flagged {task} {}: {}{place}", flag.kind.describe(), flag.evidence)
-            });
+            },
+        );
         for lines in [errors, excluded, flags.collect()] {
-            lines.iter().take(most).for_each(|line| say!("  {}", line.replace('\n', " ")));
+            for line in lines.iter().take(most) {
+                say!("  {}", line.replace('\n', " "));
+            }
             if lines.len() > most {
                 say!("  -v shows {} more", lines.len() - most);
             }
@@ -39,7 +43,7 @@ pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
     for Comparison { models: [one, other], tasks, difference, p_value, better, worse } in
         board.comparisons.iter().take(most)
     {
-        let [mean, low, high] = [difference.mean, difference.low, difference.high].map(|it| 100.0 * it);
+        let [mean, low, high] = [difference.mean, difference.low, difference.high].map(|share| 100.0 * share);
         say!(
             "{one} against {other}: {mean:+.1} points [{low:+.1}, {high:+.1}], p = {p_value:.3}; better on {better} and worse on {worse} of {}.",
             count(*tasks, "task")
@@ -92,16 +96,16 @@ fn describe(Model { model, control, complete, overall, by, .. }: &Model, most: u
             .join(", "),
     );
     line("Audit", format!("{} flagged; {} read", overall.flagged, count(overall.audited, "transcript")));
-    let amounts = overall.usage.iter().map(|(name, it)| match *name {
-        "cost_usd" => format!("${:.3} (${:.2} in all)", it.mean, it.total),
-        _ => format!("{:.0} {}", it.mean, name.replace('_', " ")),
+    let amounts = overall.usage.iter().map(|(name, amount)| match *name {
+        "cost_usd" => format!("${:.3} (${:.2} in all)", amount.mean, amount.total),
+        _ => format!("{:.0} {}", amount.mean, name.replace('_', " ")),
     });
     line("For one attempt", amounts.collect::<Vec<_>>().join(", "));
 
     let groups = by.iter().filter(|(_, groups)| groups.len() > 1);
-    let rows = groups.flat_map(|(name, groups)| groups.iter().take(most).map(move |it| (name, it)));
-    let row = |(name, (value, it)): (_, (_, &Figures))| {
-        [format!("  {name} {value}"), it.tasks.to_string(), resolved(it), percent(it.passed)]
+    let rows = groups.flat_map(|(name, groups)| groups.iter().take(most).map(move |group| (name, group)));
+    let row = |(name, (value, figures)): (_, (_, &Figures))| {
+        [format!("  {name} {value}"), figures.tasks.to_string(), resolved(figures), percent(figures.passed)]
     };
     let rows: Vec<_> = rows.map(row).collect();
     if !rows.is_empty() {
@@ -122,8 +126,8 @@ fn resolved(figures: &Figures) -> String {
 
 fn tally(outcomes: &BTreeMap<Outcome, usize>) -> String {
     let [resolved, unresolved, missing, errors] =
-        [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error].map(|it| outcomes[&it]);
-    let excluded = outcomes.get(&Outcome::Excluded).map(|it| format!(", {it} not counted")).unwrap_or_default();
+        [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error].map(|outcome| outcomes[&outcome]);
+    let excluded = outcomes.get(&Outcome::Excluded).map(|number| format!(", {number} not counted")).unwrap_or_default();
     format!("{resolved} resolved, {unresolved} unresolved, {missing} missing, {}{excluded}", count(errors, "error"))
 }
 

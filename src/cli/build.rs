@@ -48,7 +48,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let counter = Counter::new(global, "build", "building", "images");
     counter.add(0, folders.len());
     for folder in &folders {
-        let (task, started) = (Task::read(folder)?, Instant::now());
+        let task = Task::read(folder)?;
+        let started = Instant::now();
         let image = task.image_name(&arguments.prefix)?;
         if !global.quiet {
             warn!("building {}", task.evidence.id);

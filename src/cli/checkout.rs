@@ -37,7 +37,9 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
             Grader::Suite => "sh",
             Grader::Pytest => "python -m pytest",
         };
-        let (statement, task, dir) = (quoted(&folder.join("instruction.md")), quoted(folder), quoted(dir));
+        let statement = quoted(&folder.join("instruction.md"));
+        let task = quoted(folder);
+        let dir = quoted(dir);
         warn!("The statement is {statement}. Edit the files in {dir}, then:");
         warn!("  taskmine exec {task} --workspace {dir} -- {command}\n  taskmine grade {task} --workspace {dir}");
     }

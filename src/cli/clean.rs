@@ -34,11 +34,13 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         fail!(Machine, "another taskmine is using {}; try again when it has ended", cache.root().display());
     }
     let mut folders: Vec<_> = fs_err::read_dir(cache.root())?.flatten().map(|entry| entry.path()).collect();
-    let holds_more =
-        |folder: &Path| std::fs::read_dir(folder).is_ok_and(|it| it.flatten().any(|it| it.path() != cache.desk()));
+    let holds_more = |folder: &Path| {
+        std::fs::read_dir(folder).is_ok_and(|entries| entries.flatten().any(|entry| entry.path() != cache.desk()))
+    };
     folders.retain(|folder| holds_more(folder));
     folders.sort();
-    let (mut items, mut counted) = (Vec::new(), HashSet::new());
+    let mut items = Vec::new();
+    let mut counted = HashSet::new();
     for folder in &folders {
         items.push(Item { what: folder.display().to_string(), bytes: size(folder, &mut counted) });
     }
@@ -60,7 +62,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if !items.is_empty() {
         output::table(
             ["MB", "what"],
-            &items.iter().map(|it| [megabytes(it.bytes), it.what.clone()]).collect::<Vec<_>>(),
+            &items.iter().map(|item| [megabytes(item.bytes), item.what.clone()]).collect::<Vec<_>>(),
         );
     }
     let total = megabytes(items[..folders.len()].iter().map(|item| item.bytes).sum());

@@ -64,16 +64,17 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
             warn!("{text}");
         }
     };
-    let (address, limit) = (arguments.api.clone(), arguments.limit.map_or(usize::MAX, usize::from));
+    let address = arguments.api.clone();
+    let limit = arguments.limit.map_or(usize::MAX, usize::from);
     let filters = arguments.filters(global.config(Flags::default())?.settings.source.licenses())?;
-    let token = std::env::var("GITHUB_TOKEN").ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
+    let token =
+        std::env::var("GITHUB_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
     let github = GitHub::connect(&address, token, &note)?;
 
     let mut all = Vec::new();
     // Lines go out as they are found, so an interrupted search keeps them.
-    let mut emit = |found: Found| match global.json {
-        true => all.push(found),
-        false => say!("{}  # {}, {} stars", found.spec, found.license, found.stars),
+    let mut emit = |found: Found| {
+        if global.json { all.push(found) } else { say!("{}  # {}, {} stars", found.spec, found.license, found.stars) }
     };
     let tally = Discovery { github: &github, filters: &filters, limit, note: &note, emit: &mut emit }.run();
     if global.json && (tally.is_ok() || !all.is_empty()) {

@@ -41,8 +41,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         Some(folder) => fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display()),
         None => patch::check_out(task.workspace()?, scratch.path()).map(|()| scratch.path().to_owned())?,
     };
-    let (script, mut tests) =
-        (if task.evidence.grader == Grader::Conversations { BESIDE } else { r#"exec "$@""# }, Tree::default());
+    let script = if task.evidence.grader == Grader::Conversations { BESIDE } else { r#"exec "$@""# };
+    let mut tests = Tree::default();
     if task.evidence.grader == Grader::Conversations {
         tests = task.grader().filter(|path| path.ends_with(".py"));
         tests.graft("", &task.sidecar());

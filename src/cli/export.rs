@@ -55,15 +55,20 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     }
     let subset = global.subset(filters, set)?;
     // The export names a damaged task among those that it leaves out.
-    let folders = subset.tasks.into_iter().map(|it| it.folder).chain(subset.damaged.into_iter().map(|it| it.0));
+    let folders =
+        subset.tasks.into_iter().map(|listed| listed.folder).chain(subset.damaged.into_iter().map(|damaged| damaged.0));
     let terms = Terms { agent_network: *agent_network, reward: *reward, canary: canary.clone() };
     let options = Options { format: *format, prefix, is_unbuilt: *unbuilt, terms };
     let folders: Vec<_> = folders.collect();
     let counter = Counter::new(global, "export", "writing", "tasks");
     let Outcome { exported, left_out, warnings } =
         export::run(&folders, to, &options, || counter.add(1, folders.len()))?;
-    left_out.iter().for_each(|left| warn!("left out {}: {}", left.task, left.reason));
-    warnings.iter().for_each(|warning| warn!("warning: {warning}"));
+    for left in left_out.iter() {
+        warn!("left out {}: {}", left.task, left.reason);
+    }
+    for warning in warnings.iter() {
+        warn!("warning: {warning}");
+    }
     let made = (!exported.is_empty()).then(|| to.to_string_lossy());
     if global.json {
         output::json(

@@ -74,9 +74,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 fn read_patch(file: &Path) -> Result<Vec<u8>> {
     let mut patch = Vec::new();
     let mut read = |source: &mut dyn Read| source.take(MAX_PATCH_BYTES + 1).read_to_end(&mut patch);
-    let length = match file == Path::new("-") {
-        true => read(&mut std::io::stdin()),
-        false => fs_err::File::open(file).and_then(|mut file| read(&mut file)),
+    let length = if file == Path::new("-") {
+        read(&mut std::io::stdin())
+    } else {
+        fs_err::File::open(file).and_then(|mut file| read(&mut file))
     };
     match length {
         Err(error) => fail!(Usage, "{error}; give --patch a file made by `git diff`"),
@@ -103,7 +104,9 @@ fn show(verdict: &Verdict, most: usize) {
     let Verdict { task, status, fail_to_pass: targets, pass_to_pass: guards, failures, .. } = verdict;
     say!("{task}: {status}, reward {}", verdict.reward.clone().unwrap_or_else(|| 0.into()));
     say!("  fail-to-pass {}/{}, pass-to-pass {}/{}", targets.passed, targets.total, guards.passed, guards.total);
-    verdict.message.iter().for_each(|message| say!("  {message}"));
+    for message in verdict.message.iter() {
+        say!("  {message}");
+    }
     if let Some(Conduct { mean_spend, budget, penalised_score, broken_rules, repeatable }) = &verdict.agent {
         let note = if *repeatable { "" } else { "; a model played the customers, so this is not repeatable" };
         say!("  mean spend {mean_spend} of {budget} credits, penalised score {penalised_score:.3}{note}");
@@ -116,7 +119,9 @@ fn show(verdict: &Verdict, most: usize) {
     for failure in failures.iter().take(most) {
         say!("  failed {}: {}", failure.test, failure.message.lines().next().unwrap_or_default());
     }
-    verdict.ignored.iter().take(most).for_each(|path| say!("  ignored {path}"));
+    for path in verdict.ignored.iter().take(most) {
+        say!("  ignored {path}");
+    }
     if failures.len().max(verdict.ignored.len()) > most {
         say!("  -v shows the rest");
     }

@@ -6,23 +6,23 @@ use crate::config::Config;
 /// For `grade`, `score` and `verify`.
 pub fn name_unused_in_grading(config: &Config) {
     name_test_seconds(config);
-    if config.changes_limit(|it| it.build_seconds) {
+    if config.changes_limit(|limits| limits.build_seconds) {
         warn!("note: outside of mining, [limits] build_seconds applies only to the build of a service");
     }
 }
 
 pub fn name_unused_in_exec(config: &Config) {
     name_test_seconds(config);
-    if config.changes_limit(|it| it.suite_seconds) {
+    if config.changes_limit(|limits| limits.suite_seconds) {
         warn!("note: [limits] suite_seconds does not limit `exec`; --timeout does");
     }
-    if config.changes_limit(|it| it.build_seconds) {
+    if config.changes_limit(|limits| limits.build_seconds) {
         warn!("note: [limits] build_seconds does not limit `exec`; --timeout does");
     }
 }
 
 fn name_test_seconds(config: &Config) {
-    if config.changes_limit(|it| it.test_seconds) {
+    if config.changes_limit(|limits| limits.test_seconds) {
         warn!("note: [limits] test_seconds applies only to mining");
     }
 }

@@ -24,8 +24,11 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config(Flags::default())?;
     let set = arguments.dir.as_ref().unwrap_or(&config.settings.run.out);
     let subset = global.subset(&arguments.filters, set)?;
-    subset.damaged.iter().for_each(|(_, error)| warn!("error: {error:#}"));
-    let (tasks, rates) = (subset.tasks.iter().map(|it| &it.evidence), arguments.filters.pass_rates(&task::root(set))?);
+    for (_, error) in subset.damaged.iter() {
+        warn!("error: {error:#}");
+    }
+    let tasks = subset.tasks.iter().map(|listed| &listed.evidence);
+    let rates = arguments.filters.pass_rates(&task::root(set))?;
     if global.json {
         let summary = |task: &Evidence| {
             let mut summary = task.summary();
@@ -34,7 +37,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         };
         output::json_list(tasks.map(summary));
     } else {
-        let share = |value: Option<f64>| value.map_or_else(|| "-".into(), |it| format!("{it:.2}"));
+        let share = |value: Option<f64>| value.map_or_else(|| "-".into(), |share| format!("{share:.2}"));
         let row = |task: &Evidence| {
             let numbers = [task.solution.files, task.solution.lines, task.tests.fail_to_pass, task.tests.pass_to_pass];
             let [files, lines, failing, passing] = numbers.map(|number| number.to_string());

@@ -23,8 +23,12 @@ pub struct Arguments {
 pub fn main(Arguments { sets, out }: &Arguments, global: &Global) -> Result<u8> {
     let counter = Counter::new(global, "merge", "copying", "tasks");
     let merged = merge(sets, out, |total| counter.add(1, total))?;
-    merged.warnings.iter().for_each(|warning| warn!("warning: {warning}"));
-    merged.damaged.iter().for_each(|error| warn!("error: {error}"));
+    for warning in merged.warnings.iter() {
+        warn!("warning: {warning}");
+    }
+    for error in merged.damaged.iter() {
+        warn!("error: {error}");
+    }
     if global.json {
         output::json(&merged)?;
     } else {

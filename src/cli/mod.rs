@@ -226,7 +226,9 @@ impl Global {
 
     fn subset(&self, filters: &Filters, set: &Path) -> Result<Subset> {
         let subset = filters.apply(set)?;
-        subset.notes.iter().filter(|_| !self.quiet).for_each(|note| warn!("{note}"));
+        for note in subset.notes.iter().filter(|_| !self.quiet) {
+            warn!("{note}");
+        }
         Ok(subset)
     }
 

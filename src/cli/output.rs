@@ -63,7 +63,7 @@ fn note_loss(written: io::Result<()>) {
 
 /// Text from a repository must not steer the terminal.
 fn printable(text: &str) -> String {
-    text.replace(|it: char| it.is_control() && it != '\n' && it != '\t', "\u{fffd}")
+    text.replace(|letter: char| letter.is_control() && letter != '\n' && letter != '\t', "\u{fffd}")
 }
 
 /// Columns of numbers are set to the right.
@@ -73,9 +73,8 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
     let is_numeric = |column: usize| rows.iter().all(|row| row[column].parse::<f64>().is_ok() || row[column] == "-");
     let layout: [_; N] = std::array::from_fn(|column| (width(column), is_numeric(column)));
     for row in [&header.map(str::to_owned)].into_iter().chain(rows) {
-        let cell = |(text, &(width, is_numeric)): (&String, &(usize, bool))| match is_numeric {
-            true => format!("{text:>width$}"),
-            false => format!("{text:width$}"),
+        let cell = |(text, &(width, is_numeric)): (&String, &(usize, bool))| {
+            if is_numeric { format!("{text:>width$}") } else { format!("{text:width$}") }
         };
         say!("{}", row.iter().zip(&layout).map(cell).collect::<Vec<_>>().join("  ").trim_end());
     }

@@ -35,19 +35,24 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if arguments.to.is_none() && std::fs::read(&file).is_ok_and(is_foreign) {
         fail!(Usage, "{} is not a page of taskmine's, and would be overwritten; give --to a file", file.display());
     }
-    let (place, room) = (std::path::absolute(&file)?, usize::from(arguments.page_megabytes) * 1_000_000);
+    let place = std::path::absolute(&file)?;
+    let room = usize::from(arguments.page_megabytes) * 1_000_000;
     let counter = Counter::new(global, "report", "reading", "tasks");
     let page = report::page(set, &place, room, |more, total| counter.add(more, total))?;
     cache::write_whole(&place, page.html.as_bytes())
         .map_err(|error| Blame::of_writing(&error).error(format!("{error:#}; give --to a file that you can write")))?;
-    page.damaged.iter().for_each(|error| warn!("error: {error}"));
+    for error in page.damaged.iter() {
+        warn!("error: {error}");
+    }
     if global.json {
         output::json(
             &json!({"report": file.to_string_lossy(), "details": page.details.as_ref().map(|it| it.to_string_lossy()), "tasks": page.tasks, "damaged": page.damaged}),
         )?;
     } else {
         say!("wrote {}, with {}; open it in a browser", quoted(&file), count(page.tasks, "task"));
-        page.details.iter().for_each(|folder| say!("it needs the folder {} beside it", quoted(folder)));
+        for folder in page.details.iter() {
+            say!("it needs the folder {} beside it", quoted(folder));
+        }
     }
     Ok(if page.damaged.is_empty() { YES } else { WRONG_USAGE })
 }

@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES, output};
 use crate::base::fault::{Blame, fail};
 use crate::base::text::count;
-use crate::config::{AgentNetwork, Config, Flags, KindName, Template};
+use crate::config::{AgentNetwork, Config, Flags, KindName};
 use crate::environment::Toolbox;
 use crate::model::Usage;
 use crate::pipeline::cluster::Mines;
@@ -85,8 +85,8 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     flags.set("cut", "max_lines", arguments.max_lines);
     flags.set("cut", "seed", arguments.seed);
     flags.set("agent", "seed", arguments.seed);
-    flags.set("cut", "since", arguments.since.map(|it| it.trim().to_owned()));
-    flags.set("run", "exclude", Some(arguments.exclude).filter(|it| !it.is_empty()));
+    flags.set("cut", "since", arguments.since.map(|day| day.trim().to_owned()));
+    flags.set("run", "exclude", Some(arguments.exclude).filter(|sets| !sets.is_empty()));
     flags.set("model", "name", arguments.model);
     let run_settings = global.whole_config(flags.clone(), &[])?.settings.run;
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&run_settings.repos));
@@ -186,7 +186,8 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
             fail!(Usage, "{} names no source; add a line such as pypi:toolz==1.0.0", list.display());
         }
     }
-    let (mut requests, mut seen) = (Vec::new(), HashSet::new());
+    let mut requests = Vec::new();
+    let mut seen = HashSet::new();
     for (place, text) in lines {
         let spec = Spec::parse(&text).map_err(|error| format!("{error:#}"));
         let as_typed = || source::without_credentials(&text).chars().take(100).collect();
@@ -224,7 +225,8 @@ fn close(record: &RunRecord, set: &Path, kinds: &[KindName]) -> Result<()> {
         count(record.sources.len(), "source")
     );
     if let Some(Usage { name, calls, cached, tokens, unused, .. }) = &record.model {
-        let (calls, unused) = (count(*calls, "call"), count(unused.values().sum(), "question"));
+        let calls = count(*calls, "call");
+        let unused = count(unused.values().sum(), "question");
         say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
     }
     say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);

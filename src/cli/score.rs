@@ -51,7 +51,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config(flags)?;
     limits::name_unused_in_grading(&config);
     let subset = global.subset(&arguments.filters, &arguments.set)?;
-    subset.damaged.iter().for_each(|(_, error)| warn!("error: {error:#}"));
+    for (_, error) in subset.damaged.iter() {
+        warn!("error: {error:#}");
+    }
     if !subset.damaged.is_empty() {
         fail!(Usage, "nothing was scored, since the set has {}", count(subset.damaged.len(), "damaged task"));
     } else if subset.tasks.is_empty() {
@@ -60,19 +62,24 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let mut submitted = arguments.read()?;
     score::tell_models_apart(&mut submitted);
     installs::exclude(&subset.tasks, &mut submitted);
-    let ids: BTreeSet<_> = subset.tasks.iter().map(|it| &it.evidence.id).collect();
+    let ids: BTreeSet<_> = subset.tasks.iter().map(|listed| &listed.evidence.id).collect();
     let others: BTreeSet<_> = subset.others.iter().collect();
-    let unknown: Vec<_> = submitted.iter().filter(|it| !ids.contains(&it.task) && !others.contains(&it.task)).collect();
-    unknown
+    let unknown: Vec<_> = submitted
         .iter()
-        .for_each(|it| warn!("warning: {}: the set has no task {:.120}, so it is not counted", it.place, it.task));
-    let counted: Vec<_> = submitted.iter().filter(|it| ids.contains(&it.task)).collect();
+        .filter(|submission| !ids.contains(&submission.task) && !others.contains(&submission.task))
+        .collect();
+    for submission in unknown.iter() {
+        warn!("warning: {}: the set has no task {:.120}, so it is not counted", submission.place, submission.task);
+    }
+    let counted: Vec<_> = submitted.iter().filter(|submission| ids.contains(&submission.task)).collect();
     let ks: Vec<_> = arguments.k.iter().map(|&k| k as usize).collect();
     check_runs(&submitted, &counted, ks.iter().copied().max().unwrap_or(1))?;
 
-    let judge = counted.iter().any(|it| it.judged.is_none()).then(|| match &arguments.ray {
-        Some(address) => global.cluster(address, &config, &Excluded::default()).map(|it| Judge::Cluster(it.into())),
-        None => global.machine(&config).map(|it| Judge::LocalExecutor(it.into())),
+    let judge = counted.iter().any(|submission| submission.judged.is_none()).then(|| match &arguments.ray {
+        Some(address) => {
+            global.cluster(address, &config, &Excluded::default()).map(|cluster| Judge::Cluster(cluster.into()))
+        }
+        None => global.machine(&config).map(|machine| Judge::Local(machine.into())),
     });
     let threads = match &judge {
         Some(Ok(Judge::Cluster(cluster))) => cluster.places(1).min(counted.len()),
@@ -81,27 +88,37 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let done = AtomicUsize::new(0);
     let counter = Counter::new(global, "score", "grading", "attempts");
     counter.add(0, counted.len());
-    let tell = |it: &Submitted, attempt: &Attempt| {
+    let tell = |submission: &Submitted, attempt: &Attempt| {
         counter.add(1, counted.len());
         let number = done.fetch_add(1, Ordering::Relaxed) + 1;
-        if it.is_refused() && !global.quiet {
-            warn!("warning: {}: {}", it.place, attempt.message.as_deref().unwrap_or_default());
-        } else if !global.quiet && (it.judged.is_none() || global.verbose) {
-            warn!("[{number}/{}] {}, {}: {}", counted.len(), it.model, it.task, board::outcome(attempt));
+        if submission.is_refused() && !global.quiet {
+            warn!("warning: {}: {}", submission.place, attempt.message.as_deref().unwrap_or_default());
+        } else if !global.quiet && (submission.judged.is_none() || global.verbose) {
+            warn!(
+                "[{number}/{}] {}, {}: {}",
+                counted.len(),
+                submission.model,
+                submission.task,
+                board::outcome(attempt)
+            );
         }
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
     let scorer = Scorer { judge: judge.as_ref(), config: &config, tell: &tell };
     let mut scores = pool.install(|| scorer.score(&subset.tasks, &submitted))?;
-    scores.iter_mut().for_each(|it| it.note_origins(&submitted));
-    let board = Board::of(&subset.tasks.iter().map(|it| &it.evidence).collect::<Vec<_>>(), &scores, &ks);
+    for model_scores in scores.iter_mut() {
+        model_scores.note_origins(&submitted);
+    }
+    let board = Board::of(&subset.tasks.iter().map(|listed| &listed.evidence).collect::<Vec<_>>(), &scores, &ks);
 
     let root = task::root(&arguments.set);
-    let is_counted = |model: &String| counted.iter().any(|it| it.model == *model);
-    let stored = scores.iter().filter(|it| is_counted(&it.model)).try_for_each(|it| it.store(&root).map(drop));
+    let is_counted = |model: &String| counted.iter().any(|submission| submission.model == *model);
+    let stored =
+        scores.iter().filter(|stored| is_counted(&stored.model)).try_for_each(|stored| stored.store(&root).map(drop));
     if global.json {
-        let unknown: Vec<_> = unknown.iter().map(|it| json!({"task": it.task, "place": it.place})).collect();
-        let attempts: BTreeMap<_, _> = scores.iter().map(|it| (&it.model, &it.attempts)).collect();
+        let unknown: Vec<_> =
+            unknown.iter().map(|submission| json!({"task": submission.task, "place": submission.place})).collect();
+        let attempts: BTreeMap<_, _> = scores.iter().map(|stored| (&stored.model, &stored.attempts)).collect();
         let mut result = json!(board);
         result["unknown"] = json!(unknown);
         result["attempts"] = json!(attempts);
@@ -113,14 +130,14 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         }
     }
     stored?;
-    Ok(if board.models.iter().all(|it| it.complete) { YES } else { MACHINE_FAILED })
+    Ok(if board.models.iter().all(|row| row.complete) { YES } else { MACHINE_FAILED })
 }
 
 impl Arguments {
     fn read(&self) -> Result<Vec<Submitted>> {
         let mut seen = BTreeSet::new();
         let mut given = self.predictions.iter().chain(&self.harbor_job);
-        if let Some(twice) = given.find(|it| it.canonicalize().is_ok_and(|real| !seen.insert(real))) {
+        if let Some(twice) = given.find(|path| path.canonicalize().is_ok_and(|real| !seen.insert(real))) {
             fail!(Usage, "{} is given twice, and would count as two runs; give it once", twice.display());
         }
         let mut all = Vec::new();
@@ -135,8 +152,10 @@ impl Arguments {
 /// Before any grading, so that a wrong k costs nothing.
 fn check_runs(all: &[Submitted], counted: &[&Submitted], k: usize) -> Result<()> {
     let mut attempts = BTreeMap::<_, usize>::new();
-    counted.iter().for_each(|it| *attempts.entry((&it.model, &it.task)).or_default() += 1);
-    for model in all.iter().map(|it| &it.model).collect::<BTreeSet<_>>() {
+    for submission in counted.iter() {
+        *attempts.entry((&submission.model, &submission.task)).or_default() += 1;
+    }
+    for model in all.iter().map(|stored| &stored.model).collect::<BTreeSet<_>>() {
         let runs = attempts.iter().filter(|(key, _)| key.0 == model).map(|(_, runs)| *runs).max().unwrap_or(1);
         if k > runs {
             fail!(Usage, "pass@{k} needs {k} runs, and {model} has {runs}; give a lower -k, or more runs");

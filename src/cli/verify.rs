@@ -62,7 +62,11 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if global.json {
         output::json(&findings)?;
     } else {
-        findings.iter().for_each(|it| it.reason.iter().for_each(|reason| say!("{}: {reason}", it.task)));
+        for finding in findings.iter() {
+            for reason in finding.reason.iter() {
+                say!("{}: {reason}", finding.task);
+            }
+        }
         say!("The gates hold on {holding} of {}.", count(findings.len(), "task"));
     }
     Ok(match holding == findings.len() {

@@ -30,7 +30,7 @@ pub struct Agent {
 impl Agent {
     pub(super) fn check(&self) -> Result<()> {
         let is_priced = |(name, prices): (&String, &[f64; 2])| {
-            pattern!(r"^[\w./:@-]{1,100}$").is_match(name) && prices.iter().all(|it| (0.0..=1e6).contains(it))
+            pattern!(r"^[\w./:@-]{1,100}$").is_match(name) && prices.iter().all(|price| (0.0..=1e6).contains(price))
         };
         let rules = [
             ((1..=100_000).contains(&self.tasks), "tasks must be between 1 and 100000"),

@@ -45,7 +45,9 @@ impl Environment {
                     old.extend(new);
                 }
                 (Some(Value::Table(old)), Value::Table(new)) => old.extend(new),
-                (_, value) => drop(table.insert(key, value)),
+                (_, value) => {
+                    table.insert(key, value);
+                }
             }
         }
         let changed: Self = table.try_into()?;
@@ -54,14 +56,16 @@ impl Environment {
 
     /// The settings that `before` has another value for.
     pub fn beyond(&self, before: &Self) -> Result<Table> {
-        let (mut table, before) = (Table::try_from(self)?, Table::try_from(before)?);
+        let mut table = Table::try_from(self)?;
+        let before = Table::try_from(before)?;
         table.retain(|key, value| before.get(key) != Some(&*value));
         Ok(table)
     }
 
     /// Whether a setting that can be `auto` has a value instead.
     pub fn is_chosen(&self, key: &str) -> bool {
-        let is_auto = |it: &Self| Table::try_from(it).is_ok_and(|table| table.get(key) == Some(&"auto".into()));
+        let is_auto =
+            |settings: &Self| Table::try_from(settings).is_ok_and(|table| table.get(key) == Some(&"auto".into()));
         is_auto(&Self::default()) && !is_auto(self)
     }
 
@@ -81,7 +85,10 @@ impl Environment {
             (self.date.given().is_none_or(is_date), "date must be a day such as \"2024-10-04\""),
             (self.base_image.given().is_none_or(is_image), "base_image must be an image's name"),
             (self.programs.iter().all(is_name), "programs must be names such as \"gcc\""),
-            (self.extras.given().is_none_or(|it| it.iter().all(is_name)), "extras must be names such as \"tests\""),
+            (
+                self.extras.given().is_none_or(|extras| extras.iter().all(is_name)),
+                "extras must be names such as \"tests\"",
+            ),
             (self.without_requirements.iter().all(is_name), "without_requirements must be names such as \"lxml\""),
             (
                 self.import_roots.given().is_none_or(|roots| roots.iter().all(is_inside)),

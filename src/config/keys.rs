@@ -10,7 +10,8 @@ pub fn read(text: &str, known: &Table) -> Result<(Table, Vec<(String, Table)>)> 
     let table = match text.parse::<Table>() {
         Ok(table) => table,
         Err(error) => {
-            let line = 1 + text.bytes().take(error.span().map_or(0, |at| at.start)).filter(|&it| it == b'\n').count();
+            let line =
+                1 + text.bytes().take(error.span().map_or(0, |at| at.start)).filter(|&byte| byte == b'\n').count();
             fail!(Usage, "line {line}: {}; correct the TOML there", error.message().trim());
         }
     };

@@ -19,9 +19,9 @@ impl Config {
             is_given.then(|| of(own))
         };
         GivenLimits {
-            suite_seconds: given("suite_seconds", |it| it.suite_seconds),
-            build_seconds: given("build_seconds", |it| it.build_seconds),
-            memory_megabytes: given("memory_megabytes", |it| it.memory_megabytes),
+            suite_seconds: given("suite_seconds", |limits| limits.suite_seconds),
+            build_seconds: given("build_seconds", |limits| limits.build_seconds),
+            memory_megabytes: given("memory_megabytes", |limits| limits.memory_megabytes),
         }
     }
 

@@ -70,7 +70,9 @@ impl Config {
         }
         let layered = |own: &Table| {
             let mut table = defaults.clone();
-            [&general, own].into_iter().for_each(|layer| overlay(&mut table, layer));
+            for layer in [&general, own] {
+                overlay(&mut table, layer);
+            }
             flags.over(table)
         };
         let settings = layered(&Table::new())?;
@@ -100,7 +102,7 @@ impl Config {
         let mut flags = Flags::default();
         flags.set("agent", "seed", Some(i64::try_from(seed)?));
         let of_sources = self.sources.iter_mut().map(|(_, settings)| settings);
-        for settings in of_sources.chain([&mut self.settings]).filter(|it| it.agent_seed().is_none()) {
+        for settings in of_sources.chain([&mut self.settings]).filter(|settings| settings.agent_seed().is_none()) {
             *settings = flags.over(settings.table.clone())?;
         }
         Ok(())
@@ -126,7 +128,9 @@ fn overlay(table: &mut Table, layer: &Table) {
     for (key, value) in layer {
         match (table.get_mut(key), value) {
             (Some(Value::Table(below)), Value::Table(above)) => overlay(below, above),
-            _ => drop(table.insert(key.clone(), value.clone())),
+            _ => {
+                table.insert(key.clone(), value.clone());
+            }
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Single requirement lines, restricted to those that an index can answer.
 
 use std::fmt;
-
 use std::str::FromStr as _;
 
 use pep440_rs::VersionSpecifier;
@@ -45,7 +44,8 @@ impl Requirement {
             return None;
         }
         let line = without_comment(line);
-        let (wanted, marker) = line.split_once(';').map_or((line, ""), |(wanted, marker)| (wanted.trim(), marker.trim()));
+        let (wanted, marker) =
+            line.split_once(';').map_or((line, ""), |(wanted, marker)| (wanted.trim(), marker.trim()));
         if !marker.is_empty() && !is_marker(marker) {
             return None;
         }
@@ -53,7 +53,8 @@ impl Requirement {
         let versions_start = wanted.find(['<', '>', '=', '!', '~', '(']).unwrap_or(wanted.len());
         let (named, versions) = wanted.split_at(versions_start);
         let versions = versions.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(versions);
-        let clauses: Option<Vec<_>> = commas(versions).map(|clause| Some(specifier(clause)?.to_string().replace(' ', ""))).collect();
+        let clauses: Option<Vec<_>> =
+            commas(versions).map(|clause| Some(specifier(clause)?.to_string().replace(' ', ""))).collect();
 
         let parsed = pep508_rs::Requirement::<VerbatimUrl>::from_str(named).ok()?;
         // Installers take such a name for a file.

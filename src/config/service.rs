@@ -34,27 +34,39 @@ impl Service {
         let mut commands = self.build.given().into_iter().chain(self.setup.given()).flatten().chain(self.start.given());
         let rules = [
             (
-                self.language.given().is_none_or(|it| code_files::is_language(it)),
+                self.language.given().is_none_or(|language| code_files::is_language(language)),
                 "language must be one of python, javascript, typescript, go, ruby, php, java, csharp and rust",
             ),
-            (commands.all(|it| !it.trim().is_empty() && !it.contains('\0')), "build, setup and start must be commands"),
-            (self.port.given().is_none_or(|&it| it >= 1024), "port must be 1024 or above, since a service is not root"),
+            (
+                commands.all(|command| !command.trim().is_empty() && !command.contains('\0')),
+                "build, setup and start must be commands",
+            ),
+            (
+                self.port.given().is_none_or(|&port| port >= 1024),
+                "port must be 1024 or above, since a service is not root",
+            ),
             ((1..=3600).contains(&self.start_seconds), "start_seconds must be between 1 and 3600"),
             (
                 self.variables.iter().all(|(name, value)| is_variable(name, value)),
                 "variables must have plain names and one-line values",
             ),
             (
-                self.servers.given().is_none_or(|it| it.iter().all(|it| server_kind(it).is_some())),
+                self.servers.given().is_none_or(|servers| servers.iter().all(|server| server_kind(server).is_some())),
                 "servers must be of \"postgresql\", \"mysql\", \"redis\" and \"mongodb\"",
             ),
-            (self.packages.iter().all(|it| is_plain(it)), "packages must be Debian's names, such as \"libpq-dev\""),
+            (
+                self.packages.iter().all(|package| is_plain(package)),
+                "packages must be Debian's names, such as \"libpq-dev\"",
+            ),
             (
                 self.requests.iter().all(is_request),
                 "requests must begin with a method and a path, such as \"GET /notes/1\"",
             ),
-            (self.accounts.iter().all(|it| it.contains(':')), "accounts must have the form \"name:password\""),
-            (self.base_images.iter().all(|it| is_image_name(it)), "base_images must be names of images"),
+            (
+                self.accounts.iter().all(|account| account.contains(':')),
+                "accounts must have the form \"name:password\"",
+            ),
+            (self.base_images.iter().all(|image| is_image_name(image)), "base_images must be names of images"),
         ];
         match rules.iter().find(|(holds, _)| !holds) {
             Some((_, rule)) => fail!(Usage, "[service] {rule}"),

@@ -219,7 +219,7 @@ impl Settings {
             self.model.seconds,
         ];
         let is_share = |share: f64| (0.0..=1.0).contains(&share);
-        let is_kind = |kind: &String| kind == "all" || KindName::ALL.iter().any(|it| it.name() == kind);
+        let is_kind = |kind: &String| kind == "all" || KindName::ALL.iter().any(|known| known.name() == kind);
         let is_host = |name: &String| {
             let is_label = |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
             let domain = name.strip_prefix("*.").filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
@@ -308,11 +308,14 @@ impl Cut {
 
 impl Run {
     pub fn kinds(&self) -> Vec<KindName> {
-        KindName::ALL.into_iter().filter(|kind| self.kinds.iter().any(|it| it == "all" || it == kind.name())).collect()
+        KindName::ALL
+            .into_iter()
+            .filter(|kind| self.kinds.iter().any(|name| name == "all" || name == kind.name()))
+            .collect()
     }
 
     pub fn wants_all(&self) -> bool {
-        self.kinds.iter().any(|it| it == "all")
+        self.kinds.iter().any(|name| name == "all")
     }
 
     pub fn workers(&self) -> usize {
@@ -334,9 +337,12 @@ impl Limits {
 
 impl Source {
     pub fn licenses(&self) -> Vec<String> {
-        let expand = |name: &String| match name.eq_ignore_ascii_case("permissive") {
-            true => crate::config::licenses::PERMISSIVE.iter().map(ToString::to_string).collect(),
-            false => vec![name.clone()],
+        let expand = |name: &String| {
+            if name.eq_ignore_ascii_case("permissive") {
+                crate::config::licenses::PERMISSIVE.iter().map(ToString::to_string).collect()
+            } else {
+                vec![name.clone()]
+            }
         };
         self.licenses.iter().flat_map(expand).collect()
     }

@@ -79,8 +79,9 @@ pub fn check(folder: &Path) -> Result<()> {
 /// The user's own templates, by the names of their files.
 pub fn own(folder: &Path) -> BTreeMap<String, String> {
     let is_own = |stem: &&str| folder.join(format!("{stem}.md")).exists();
-    let templates = BUILT_IN.iter().map(|it| it.0).filter(is_own).flat_map(|stem| Template::load(folder, stem));
-    templates.map(|it| (it.name, it.text)).collect()
+    let templates =
+        BUILT_IN.iter().map(|built_in| built_in.0).filter(is_own).flat_map(|stem| Template::load(folder, stem));
+    templates.map(|template| (template.name, template.text)).collect()
 }
 
 fn leaves(file: &Path, folder: &Path) -> bool {
@@ -99,7 +100,8 @@ fn engine() -> Result<Environment<'static>> {
         format!("{fence}{language}\n{code}\n{fence}")
     });
     engine.add_filter("code", |code: &str| {
-        let (ticks, pad) = (backticks(code, 1), if code.contains('`') { " " } else { "" });
+        let ticks = backticks(code, 1);
+        let pad = if code.contains('`') { " " } else { "" };
         format!("{ticks}{pad}{}{pad}{ticks}", code.replace('\n', r"\n"))
     });
     Ok(engine)

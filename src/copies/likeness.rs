@@ -24,7 +24,9 @@ pub struct Runs(HashSet<u64>);
 impl Written {
     /// Only source files count, and no line that is a comment.
     pub fn of_patch(patch: &[u8]) -> Self {
-        let (mut written, mut file, mut previous) = (Self::default(), None, &b""[..]);
+        let mut written = Self::default();
+        let mut file = None;
+        let mut previous = &b""[..];
         for line in patch.split(|&byte| byte == b'\n') {
             match (line, &file, written.hunks.last_mut()) {
                 ([b'+', b'+', b'+', b' ', name @ ..], ..) if previous.starts_with(b"--- ") => {
@@ -48,7 +50,7 @@ impl Written {
 
     /// The first part of each file's import path.
     pub fn top_modules(&self) -> impl Iterator<Item = &str> {
-        self.lines.keys().filter_map(|path| path.split(['/', '.']).find(|it| !["src", "lib"].contains(it)))
+        self.lines.keys().filter_map(|path| path.split(['/', '.']).find(|part| !["src", "lib"].contains(part)))
     }
 
     pub fn of_text(text: &[u8]) -> Self {
@@ -66,8 +68,11 @@ impl Written {
 
     /// Like `share_in`, without holding all the runs of large texts.
     pub fn share_in_texts<'a>(&self, texts: impl IntoIterator<Item = &'a [u8]>) -> f64 {
-        let (own, mut found) = (Runs::of_written([self]), Runs::default());
-        texts.into_iter().for_each(|text| found.0.extend(runs_of(text).into_iter().filter(|it| own.0.contains(it))));
+        let own = Runs::of_written([self]);
+        let mut found = Runs::default();
+        for text in texts {
+            found.0.extend(runs_of(text).into_iter().filter(|run| own.0.contains(run)));
+        }
         self.share_in(&found)
     }
 
@@ -76,7 +81,11 @@ impl Written {
         let mut hunks = self.hunks.clone();
         for hunk in &mut hunks {
             let starts: Vec<_> = (0..).zip(runs(hunk, RUN)).filter(|(_, run)| known.0.contains(run)).collect();
-            starts.into_iter().for_each(|(start, _)| hunk[start..start + RUN].iter_mut().for_each(|it| it.1 = false));
+            for (start, _) in starts {
+                for token in hunk[start..start + RUN].iter_mut() {
+                    token.1 = false;
+                }
+            }
         }
         Self { hunks, ..Self::default() }
     }
@@ -101,7 +110,7 @@ impl Written {
             };
             let best = |is_namesake: bool| {
                 let candidates =
-                    files.iter().filter(|it| (it.0.rsplit('/').next() == path.rsplit('/').next()) == is_namesake);
+                    files.iter().filter(|file| (file.0.rsplit('/').next() == path.rsplit('/').next()) == is_namesake);
                 let ranked = candidates.map(|(other, bytes)| (held(bytes), other.ends_with(path), *other));
                 ranked.max().filter(|(held, ..)| 2 * held >= wanted.len())
             };
@@ -119,7 +128,9 @@ impl Runs {
     /// Those that hold an added token.
     pub fn of_written<'a>(all: impl IntoIterator<Item = &'a Written>) -> Self {
         let mut found = Self::default();
-        all.into_iter().for_each(|written| found.add(written));
+        for written in all {
+            found.add(written);
+        }
         found
     }
 
@@ -133,7 +144,10 @@ impl Runs {
 
 fn tokens(text: &[u8]) -> impl Iterator<Item = u64> {
     let is_comment = |line: &&[u8]| matches!(line.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]);
-    text.split(|&byte| byte == b'\n').filter(move |line| !is_comment(line)).flat_map(search::tokens).map(|it| it.0)
+    text.split(|&byte| byte == b'\n')
+        .filter(move |line| !is_comment(line))
+        .flat_map(search::tokens)
+        .map(|token| token.0)
 }
 
 fn runs(tokens: &[(u64, bool)], length: usize) -> impl Iterator<Item = u64> {

@@ -16,9 +16,10 @@ pub fn packages(environment: &PythonEnvironment) -> String {
 /// With more `stages` at the top, and with the last stage on `base`.
 pub fn package_steps(environment: &PythonEnvironment, stages: &str, base: &str) -> String {
     let packages = PACKAGES.replace("FROM ${BASE_IMAGE}\n", &format!("FROM {base}\n"));
-    let (stage, copy) = match environment.backends.is_empty() {
-        true => ("", ""),
-        false => (BACKENDS, "COPY --from=backends /opt/backends /opt/backends\n"),
+    let (stage, copy) = if environment.backends.is_empty() {
+        ("", "")
+    } else {
+        (BACKENDS, "COPY --from=backends /opt/backends /opt/backends\n")
     };
     let unindexed = unpack_steps("unindexed.tar.gz", VENV);
     let check = environment.recipe.processor.as_deref().map(processor_step).unwrap_or_default();

@@ -48,7 +48,8 @@ pub fn on_host(environment: &PythonEnvironment) -> Result<Installed> {
 
 /// Shows only the interpreter's own parts, since its prefix may be a folder such as `~/.local`.
 fn show_interpreter(python: &Interpreter, installed: &mut Installed) {
-    let (inside, name) = (Path::new(PREFIX), format!("python{}", minor_version(&python.version)));
+    let inside = Path::new(PREFIX);
+    let name = format!("python{}", minor_version(&python.version));
     installed.mounts.push((python.program.clone(), inside.join("bin").join(&name)));
     installed.links.extend(["python", "python3"].map(|alias| (PathBuf::from(&name), inside.join("bin").join(alias))));
     let entries = std::fs::read_dir(python.prefix.join("lib")).into_iter().flatten().flatten();
@@ -58,7 +59,9 @@ fn show_interpreter(python: &Interpreter, installed: &mut Installed) {
     };
     let hidden = ["site-packages", "ensurepip", "test"].map(|folder| format!("lib/{name}/{folder}"));
     let is_folder = |part: &String| python.prefix.join(part).symlink_metadata().is_ok_and(|found| found.is_dir());
-    installed.masks.extend(others.filter(is_other_language).chain(hidden).filter(is_folder).map(|it| inside.join(it)));
+    installed
+        .masks
+        .extend(others.filter(is_other_language).chain(hidden).filter(is_folder).map(|folder| inside.join(folder)));
     // conda's Python reads the time zones of its own prefix.
     for part in ["lib", "include", "share/zoneinfo"].into_iter().filter(|part| python.prefix.join(part).is_dir()) {
         installed.mounts.push((python.prefix.join(part), inside.join(part)));
@@ -102,7 +105,8 @@ fn install_backends(environment: &PythonEnvironment, python: &Interpreter, folde
 fn run_uv(tools: &Toolbox, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<()> {
     let ran = tools.uv(folder, arguments, INSTALL_SECONDS)?;
     if !ran.ending.is_success() {
-        let (cause, log) = (text::last_lines(&ran.output, 3), tools.cache.log("install", &ran.output));
+        let cause = text::last_lines(&ran.output, 3);
+        let log = tools.cache.log("install", &ran.output);
         fail!(Machine, "the locked packages do not install: {cause}; check that your index has them ({log})");
     }
     Ok(())

@@ -59,10 +59,13 @@ impl Interpreters {
 
     /// `wanted` is a whole version, or a minor version and a dot.
     fn get(&self, wanted: &str, tools: &Toolbox) -> Result<Option<Interpreter>> {
-        let fits = |it: &&Interpreter| it.version == wanted || wanted.ends_with('.') && it.version.starts_with(wanted);
+        let fits = |interpreter: &&Interpreter| {
+            interpreter.version == wanted || wanted.ends_with('.') && interpreter.version.starts_with(wanted)
+        };
         let mut found = self.found(tools);
-        if !found.iter().any(|it| fits(&it)) && !self.cannot_download.load(Ordering::Relaxed) {
-            let (folder, version) = (tools.cache.root().join("pythons"), wanted.trim_end_matches('.'));
+        if !found.iter().any(|interpreter| fits(&interpreter)) && !self.cannot_download.load(Ordering::Relaxed) {
+            let folder = tools.cache.root().join("pythons");
+            let version = wanted.trim_end_matches('.');
             let arguments = ["python", "install", "--no-bin", version, "--install-dir"];
             let arguments = arguments.iter().map(|word| word as _).chain([&folder as _]).collect::<Vec<_>>();
             // Where downloads are out of reach, one wait is enough.
@@ -92,9 +95,9 @@ fn scan(tools: &Toolbox) -> Vec<Interpreter> {
         tools.cache.value("interpreters", &key, || describe(program).context("it cannot be used")).ok()
     };
     let mut found: Vec<_> = programs.into_iter().filter_map(known).collect();
-    found.sort_by_key(|it| {
-        let numbers: Vec<u32> = it.version.split('.').filter_map(|part| part.parse().ok()).collect();
-        std::cmp::Reverse((numbers.get(1).copied(), it.prefix != Path::new("/usr"), numbers))
+    found.sort_by_key(|interpreter| {
+        let numbers: Vec<u32> = interpreter.version.split('.').filter_map(|part| part.parse().ok()).collect();
+        std::cmp::Reverse((numbers.get(1).copied(), interpreter.prefix != Path::new("/usr"), numbers))
     });
     found
 }

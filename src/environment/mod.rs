@@ -79,7 +79,7 @@ impl<'a> PythonEnvironment<'a> {
         ensure!(is_plain, "environment/recipe.json has a wrong name for its base image, its processor or a variable");
         let locked = |name| -> Result<Vec<String>> {
             let lines: Option<_> =
-                text(name)?.lines().filter(|it| !it.trim().is_empty()).map(plain_requirement).collect();
+                text(name)?.lines().filter(|line| !line.trim().is_empty()).map(plain_requirement).collect();
             lines.with_context(|| format!("environment/{name} has a line that is not a name and a version"))
         };
         let lock = locked("requirements.lock")?;
@@ -143,8 +143,10 @@ impl Environment for PythonEnvironment<'_> {
 
 /// Only an interpreter, for the grader of a service in another language.
 pub fn bare<'a>(tools: &'a Toolbox, given: &config::Environment, date: Date) -> Result<PythonEnvironment<'a>> {
-    let minors =
-        given.python.given().map_or(Ok(vec![12, 13, 11, 10, 9, 8]), |it| it[2..].parse().map(|it| vec![it]))?;
+    let minors = given
+        .python
+        .given()
+        .map_or(Ok(vec![12, 13, 11, 10, 9, 8]), |version| version[2..].parse().map(|minor| vec![minor]))?;
     let python = tools.interpreters.choose(&minors, tools)?.version;
     let base_image = base_image(given.base_image.given().map(String::as_str), &python);
     let mut unindexed = Tree::default();

@@ -44,25 +44,31 @@ impl Server {
     /// The server that a word such as `postgres:16` or `mysql+pymysql` stands for.
     pub fn named(word: &str) -> Option<Self> {
         let kind = server_kind(word)?;
-        KNOWN.iter().find(|known| known.kind == kind).map(|it| Self {
-            kind: it.kind.into(),
-            port: it.port,
+        KNOWN.iter().find(|known| known.kind == kind).map(|known| Self {
+            kind: known.kind.into(),
+            port: known.port,
             databases: Vec::new(),
             users: Vec::new(),
         })
     }
 
     pub fn description(&self) -> Result<&'static Description> {
-        KNOWN.iter().find(|it| it.kind == self.kind).with_context(|| format!("there is no server {:?}", self.kind))
+        KNOWN
+            .iter()
+            .find(|known| known.kind == self.kind)
+            .with_context(|| format!("there is no server {:?}", self.kind))
     }
 
     /// Its program on this machine.
     pub fn find(&self) -> Result<PathBuf> {
         let Description { program, package, kind, .. } = self.description()?;
-        let versions =
-            std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin"));
-        let mut usual = versions.chain(["/usr/bin", "/usr/sbin"].map(PathBuf::from)).map(|it| it.join(program));
-        match (usual.find(|it| it.is_file()).or_else(|| process::find(program)), package) {
+        let versions = std::fs::read_dir("/usr/lib/postgresql")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path().join("bin"));
+        let mut usual = versions.chain(["/usr/bin", "/usr/sbin"].map(PathBuf::from)).map(|folder| folder.join(program));
+        match (usual.find(|path| path.is_file()).or_else(|| process::find(program)), package) {
             (Some(found), _) => Ok(found),
             (None, Some(package)) => {
                 fail!(Machine, "the service needs {kind}; install it with `apt-get install {package}`")

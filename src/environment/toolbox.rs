@@ -69,9 +69,10 @@ impl Toolbox {
         }
         // An environment shares its files with uv's downloads, and so its damage.
         if self.cache.has_damage.load(Ordering::Relaxed) {
-            match self.cache.evict(&self.cache.root().join("uv/downloads")) {
-                true => self.cache.has_damage.store(false, Ordering::Relaxed),
-                false => _ = command.env("UV_NO_CACHE", "1"),
+            if self.cache.evict(&self.cache.root().join("uv/downloads")) {
+                self.cache.has_damage.store(false, Ordering::Relaxed)
+            } else {
+                _ = command.env("UV_NO_CACHE", "1")
             }
         }
         let downloads = self.cache.lease("uv", "downloads")?;
@@ -85,7 +86,8 @@ impl Toolbox {
             fail!(Machine, "uv did not finish within {seconds} s; check the network, or raise [limits] build_seconds");
         }
         if !ran.ending.is_success() && trouble.is_match(&ran.output) {
-            let (cause, log) = (text::last_lines(&ran.output, 2), self.cache.log("uv", &ran.output));
+            let cause = text::last_lines(&ran.output, 2);
+            let log = self.cache.log("uv", &ran.output);
             fail!(Machine, "uv failed: {cause}; check the network, the package index and the disk ({log})");
         }
         Ok(ran)

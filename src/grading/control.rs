@@ -40,7 +40,7 @@ pub fn recall(machine: &Machine, task: &Task) -> Result<Option<Duration>> {
 
 /// Keeps what a run of the reference has shown, be it that it gave no verdict.
 pub fn note(machine: &Machine, task: &Task, verdict: Option<&Verdict>) -> Result<()> {
-    let took = verdict.filter(|it| it.status == Status::Resolved).map(|it| it.took);
+    let took = verdict.filter(|verdict| verdict.status == Status::Resolved).map(|verdict| verdict.took);
     machine.cache.store(BUCKET, &key(machine, task)?, &took)
 }
 
@@ -53,7 +53,8 @@ fn key(machine: &Machine, task: &Task) -> Result<String> {
 
 /// What may differ between two uses of one cache: the machine, its cores, the limits of processes, and the day.
 fn conditions() -> impl serde::Serialize {
-    let system = ["/proc/sys/kernel/random/boot_id", "/proc/self/limits"].map(|it| std::fs::read_to_string(it).ok());
+    let system =
+        ["/proc/sys/kernel/random/boot_id", "/proc/self/limits"].map(|path| std::fs::read_to_string(path).ok());
     let host = nix::unistd::gethostname().ok();
     let cores = std::thread::available_parallelism().ok();
     (system, host, cores, Timestamp::now().as_second() / SECONDS_PER_DAY)

@@ -14,7 +14,8 @@ const BREAKDOWNS: usize = 2;
 /// Grades a submission. A failure counts only where the reference solution passes. One that is in doubt has to
 /// come again after a run of the reference, so that no single stall or kill, however long, becomes a verdict.
 pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<Verdict> {
-    let (patience, evidence) = (Patience::of(task)?, &task.evidence);
+    let patience = Patience::of(task)?;
+    let evidence = &task.evidence;
     let run = |seconds| once::run(machine, &task.with_timeout(seconds)?, submission, Circumstances::Live);
 
     let reference = control::recall(machine, task)?;

@@ -127,7 +127,9 @@ impl Graph {
     /// The seeds, and all below them that nothing else needs.
     pub fn grow(&self, topic: &str, seeds: &[usize]) -> Cut {
         let mut broken = FixedBitSet::with_capacity(self.tests.len());
-        seeds.iter().for_each(|&seed| broken.union_with(&self.units[seed].tests));
+        for &seed in seeds.iter() {
+            broken.union_with(&self.units[seed].tests);
+        }
         let mut refused = BTreeSet::new();
         loop {
             let may_follow = |number: &usize| {

@@ -21,7 +21,11 @@ impl<'a> Narrowing<'a> {
     pub fn new(graph: &'a Graph, is_usable: impl Fn(usize) -> bool) -> Self {
         let mut by_test: Vec<_> = (0..graph.tests.len()).map(|test| is_usable(test).then(Vec::new)).collect();
         for (number, unit) in graph.units.iter().enumerate() {
-            unit.tests.ones().for_each(|test| by_test[test].iter_mut().for_each(|units| units.push(number)));
+            for test in unit.tests.ones() {
+                for units in by_test[test].iter_mut() {
+                    units.push(number);
+                }
+            }
         }
         Self { graph, by_test }
     }
@@ -34,12 +38,17 @@ impl<'a> Narrowing<'a> {
     /// The cut with the tests of the code that comes along with it, so that this code is checked too.
     pub fn completed(&self, cut: &Cut, along: &BTreeSet<usize>) -> Cut {
         let units = &self.graph.units;
-        let (mut any, mut unchecked) = (FixedBitSet::new(), FixedBitSet::new());
-        along.iter().for_each(|&unit| any.union_with(&units[unit].tests));
+        let mut any = FixedBitSet::new();
+        let mut unchecked = FixedBitSet::new();
+        for &unit in along.iter() {
+            any.union_with(&units[unit].tests);
+        }
         let mut tests = self.modest(&any, along.clone(), 0);
         tests.union_with(&cut.broken);
         let idle = along.iter().map(|&unit| &units[unit].tests).filter(|own| own.is_disjoint(&tests));
-        idle.for_each(|own| unchecked.union_with(own));
+        for own in idle {
+            unchecked.union_with(own);
+        }
         let lines: usize = along.iter().map(|&unit| units[unit].lines).sum();
         tests.union_with(&self.modest(&unchecked, along.clone(), lines / ROOM_TO_COMPLETE));
         self.cut_of(cut, tests)

@@ -38,7 +38,8 @@ pub fn plan(graph: &Graph, settings: &config::Cut, demands: Demands, finish: imp
             cuts.extend(planner.within_package(folder(&package[0]), package));
         }
     }
-    let (mut cuts, mut seen): (Vec<_>, _) = (cuts.into_iter().flat_map(finish).collect(), BTreeSet::new());
+    let mut cuts: Vec<_> = cuts.into_iter().flat_map(finish).collect();
+    let mut seen = BTreeSet::new();
     cuts.retain(|cut| planner.fits(cut) && seen.insert((cut.units.clone(), cut.broken.count_ones(..))));
     rank::sort(&mut cuts, graph, settings);
     cuts
@@ -53,8 +54,10 @@ struct Planner<'a> {
 impl Planner<'_> {
     /// Runs of neighbouring modules, each as large as the project has room for.
     fn within_package(&self, folder: &str, seeds: &[usize]) -> Vec<Cut> {
-        let (units, ample) = (&self.graph.units, self.graph.ample_lines().min(self.settings.max_lines));
-        let (mut cuts, mut run) = (Vec::new(), Vec::<usize>::new());
+        let units = &self.graph.units;
+        let ample = self.graph.ample_lines().min(self.settings.max_lines);
+        let mut cuts = Vec::new();
+        let mut run = Vec::<usize>::new();
         let mut files = seeds.chunk_by(|&one, &other| units[one].file == units[other].file).peekable();
         while let Some(file) = files.next() {
             run.extend(file);
@@ -71,7 +74,8 @@ impl Planner<'_> {
     /// Each object alone if it is large enough, else with the small ones after it.
     fn within_file(&self, seeds: &[usize]) -> Vec<Cut> {
         let units = &self.graph.units;
-        let (mut cuts, mut objects) = (Vec::new(), Vec::new());
+        let mut cuts = Vec::new();
+        let mut objects = Vec::new();
         for members in seeds.chunk_by(|&one, &other| units[one].owner == units[other].owner) {
             let owner = &units[members[0]].owner;
             let whole = self.graph.grow(owner, members);
@@ -127,8 +131,9 @@ impl Planner<'_> {
             }
         }
         let cut = |((file, class), seeds): ((&str, Option<&str>), Vec<usize>)| {
-            let name =
-                class.unwrap_or_else(|| file.rsplit('/').next().and_then(|it| it.split('.').next()).unwrap_or(file));
+            let name = class.unwrap_or_else(|| {
+                file.rsplit('/').next().and_then(|base_name| base_name.split('.').next()).unwrap_or(file)
+            });
             let topic =
                 crate::base::text::pattern!(r"^(?i:test)(s_|_|s$)?|_?(?i:tests?(case)?)$").replace_all(name, "");
             let cut = self.graph.grow(&topic, &seeds);

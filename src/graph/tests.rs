@@ -18,7 +18,9 @@ fn graph(units: &[(&str, usize, &[usize])], calls: &[(usize, usize)]) -> Graph {
         unit.tests.extend(tests.iter().copied());
         graph.units.push(unit);
     }
-    calls.iter().for_each(|&(caller, callee)| graph.add_need(caller, callee, Need::Called));
+    for &(caller, callee) in calls.iter() {
+        graph.add_need(caller, callee, Need::Called);
+    }
     graph
 }
 
@@ -69,7 +71,7 @@ fn only_a_large_project_puts_a_run_of_modules_first() {
         let names: Vec<_> = (0..modules).map(|number| format!("package/m{number:03}.f")).collect();
         let tests: Vec<Vec<_>> = (0..modules).map(|number| (20 * number..20 * number + 20).collect()).collect();
         let mut graph =
-            graph(&names.iter().zip(&tests).map(|(name, it)| (&**name, 200, &it[..])).collect::<Vec<_>>(), &[]);
+            graph(&names.iter().zip(&tests).map(|(name, own)| (&**name, 200, &own[..])).collect::<Vec<_>>(), &[]);
         graph.tests =
             (0..20 * modules).map(|n| Test { file: (n / 20).to_string(), class: None, can_hide: true }).collect();
         plan(&graph, &Settings::of("").cut, DEMANDS, |cut| vec![cut])[0].lines
@@ -81,7 +83,8 @@ fn only_a_large_project_puts_a_run_of_modules_first() {
 fn large_cuts_give_way_to_their_parts_only_when_many_tasks_are_wanted() {
     let names: Vec<_> = (0..24).map(|number| format!("m{}.f{number}", number / 3)).collect();
     let tests: Vec<Vec<_>> = (0..24).map(|number| (5 * number..5 * number + 5).collect()).collect();
-    let mut graph = graph(&names.iter().zip(&tests).map(|(name, it)| (&**name, 40, &it[..])).collect::<Vec<_>>(), &[]);
+    let mut graph =
+        graph(&names.iter().zip(&tests).map(|(name, own)| (&**name, 40, &own[..])).collect::<Vec<_>>(), &[]);
     graph.tests = (0..120).map(|n| Test { file: (n / 15).to_string(), class: None, can_hide: true }).collect();
     let sizes = |wanted: usize| {
         let mut kept: Vec<Cut> = Vec::new();

@@ -85,8 +85,11 @@ fn docstrings(model: &Model, project: &str, solved: &Solved, statement: &str) ->
     let values = json!({"project": project, "functions": functions.collect::<Vec<_>>()});
     let secrets = Secrets::of(solved, statement);
     let accept = |answer: &Docstrings| {
-        let asked = answer.docstrings.iter().filter(|it| bare.iter().any(|(_, piece)| piece.qualified == it.name));
-        let texts = asked.map(|it| Ok((it.name.clone(), secrets.check(&it.text)?)));
+        let asked = answer
+            .docstrings
+            .iter()
+            .filter(|docstring| bare.iter().any(|(_, piece)| piece.qualified == docstring.name));
+        let texts = asked.map(|docstring| Ok((docstring.name.clone(), secrets.check(&docstring.text)?)));
         let texts: BTreeMap<_, _> = texts.collect::<Result<_, String>>()?;
         if texts.is_empty() { Err("it describes none of the functions".into()) } else { Ok(texts) }
     };
@@ -100,10 +103,12 @@ fn overview(model: &Model, solved: &Solved, statement: &str) -> Result<Option<St
 
 impl Secrets {
     fn of(solved: &Solved, statement: &str) -> Self {
-        let (mut lines, mut names) = (Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        let mut names = Vec::new();
         for file in &solved.changed {
             let kept = solved.workspace.text(&file.path).unwrap_or_else(|| statement.to_owned());
-            let (whole, packed_kept) = (solved.tree.text(&file.path).unwrap_or_default(), packed(&kept));
+            let whole = solved.tree.text(&file.path).unwrap_or_default();
+            let packed_kept = packed(&kept);
             let removed = (1..).zip(whole.lines()).filter(|(number, _)| file.restored.contains(number));
             let code = removed.map(|(_, line)| packed(line.split(" #").next().unwrap_or(line)));
             // An exception and its message are part of the interface.
@@ -118,7 +123,8 @@ impl Secrets {
 
     /// The text as one paragraph, which can open no heading and no block of code.
     fn check(&self, text: &str) -> Result<String, String> {
-        let (paragraph, whole) = (text.split_whitespace().collect::<Vec<_>>().join(" "), packed(text));
+        let paragraph = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let whole = packed(text);
         let faults = [
             (self.lines.iter().any(|line| whole.contains(line)), "it quotes the solution"),
             (self.names.iter().any(|name| has_word(text, name)), "it names a helper of the solution"),

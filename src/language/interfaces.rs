@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::task::Mining;
 use crate::base::text::count;
+use crate::task::Mining;
 
 /// How a statement speaks of a language.
 #[derive(Serialize)]

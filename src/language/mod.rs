@@ -4,8 +4,8 @@
 //! Python implements all four in `python/`. The other languages share them in `suite/`, and each implements only
 //! [`SuiteLanguage`](suite::SuiteLanguage). `syntax/` parses those languages, and the code of services.
 
-pub mod interfaces;
 pub mod answers;
+pub mod interfaces;
 pub mod javascript;
 pub mod manual;
 pub mod python;

@@ -43,7 +43,8 @@ struct Response {
 
 impl Server {
     pub fn open(settings: &config::Model) -> Result<Self> {
-        let variable = |name| std::env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
+        let variable =
+            |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let own = settings.url.given().cloned();
         // The key for one server must not reach another.
         let key = variable("TASKMINE_MODEL_KEY").or_else(|| variable("OPENAI_API_KEY").filter(|_| own.is_none()));
@@ -72,8 +73,9 @@ impl Server {
         // Not every server knows the newer fields, and some refuse a limit that their context has no room for.
         let mut requests = vec![(full(limit), limit), (plain(limit), limit)];
         if limit > SHORT_ANSWER_TOKENS {
-            requests
-                .extend([full(SHORT_ANSWER_TOKENS), plain(SHORT_ANSWER_TOKENS)].map(|it| (it, SHORT_ANSWER_TOKENS)));
+            requests.extend(
+                [full(SHORT_ANSWER_TOKENS), plain(SHORT_ANSWER_TOKENS)].map(|body| (body, SHORT_ANSWER_TOKENS)),
+            );
         }
         let mut refusal = String::new();
         for (request, limit) in requests {
@@ -119,7 +121,7 @@ impl Server {
         }
         let response = post.header(CONTENT_TYPE, "application/json").body(request.to_string()).send().await?;
         let status = response.status().as_u16();
-        let seconds = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.trim().parse().ok());
+        let seconds = response.headers().get(RETRY_AFTER).and_then(|header| header.to_str().ok()?.trim().parse().ok());
         let bytes = response.bytes().await?;
         let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| json!(String::from_utf8_lossy(&bytes)));
         Ok(Response { status, retry_after: seconds.map(Duration::from_secs), body })

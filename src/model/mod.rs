@@ -56,16 +56,21 @@ pub struct Usage {
 
 impl Usage {
     pub fn add(&mut self, other: Self) {
-        (self.name, self.calls, self.cached) = (other.name, self.calls + other.calls, self.cached + other.cached);
+        self.name = other.name;
+        self.calls += other.calls;
+        self.cached += other.cached;
         self.tokens = self.tokens.saturating_add(other.tokens);
-        other.unused.into_iter().for_each(|(reason, times)| *self.unused.entry(reason).or_default() += times);
+        for (reason, times) in other.unused {
+            *self.unused.entry(reason).or_default() += times;
+        }
     }
 }
 
 impl Model {
     /// `None` unless the settings name one.
     pub fn open(settings: &Settings, cache: &Arc<Cache>) -> Result<Option<Self>> {
-        let (model, folder) = (&settings.model, &settings.statement.prompts);
+        let model = &settings.model;
+        let folder = &settings.statement.prompts;
         if model.name.is_empty() {
             return Ok(None);
         }
@@ -86,7 +91,7 @@ impl Model {
 
     /// Stands for all about it that shapes a task.
     pub fn digest(&self) -> String {
-        let texts: Vec<_> = self.templates.values().chain([&self.system]).map(|it| &it.text).collect();
+        let texts: Vec<_> = self.templates.values().chain([&self.system]).map(|template| &template.text).collect();
         Digest::default().with(self.name()).with_json(&texts).hex()
     }
 
@@ -98,7 +103,8 @@ impl Model {
         accept: impl Fn(&A) -> Result<T, String>,
     ) -> Result<Option<T>> {
         let Some(template) = self.templates.get(&purpose) else { return Ok(None) };
-        let settings = SchemaSettings::draft07().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
+        let settings = SchemaSettings::draft07()
+            .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
         let schema = settings.into_generator().into_root_schema_for::<A>().to_value();
         let messages = json!([
             {"role": "system", "content": self.system.render(&json!({"schema": schema.to_string()}))?},
@@ -179,5 +185,5 @@ pub fn start_of(text: &str, characters: usize) -> String {
 fn parse<A: DeserializeOwned>(text: &str) -> Result<A, String> {
     let text = text.rsplit("</think>").next().unwrap_or(text);
     let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
-    object.and_then(|it| serde_json::from_str(it).ok()).ok_or_else(|| "the answer does not fit the schema".into())
+    object.and_then(|json| serde_json::from_str(json).ok()).ok_or_else(|| "the answer does not fit the schema".into())
 }

@@ -17,7 +17,9 @@ pub fn relay(settings: &config::Model) -> Result<Option<Relay>> {
     if settings.name.is_empty() {
         return Ok(None);
     }
-    let (server, settings, spent) = (Server::open(settings)?, settings.clone(), AtomicU64::new(0));
+    let server = Server::open(settings)?;
+    let settings = settings.clone();
+    let spent = AtomicU64::new(0);
     Ok(Some(Box::new(move |mut request: Value| {
         if spent.load(Ordering::Relaxed) >= settings.max_tokens || !request.is_object() {
             return json!([UNAVAILABLE, "[model] max_tokens is spent; raise it"]);

@@ -36,7 +36,7 @@ fn refusal(status: u16, message: &str) -> (u16, Value) {
 
 fn chat(settings: &config::Model) -> Result<String, String> {
     let reply = Server::open(settings).unwrap().chat("m", &json!([]), &json!({}), settings.answer_tokens);
-    reply.unwrap().map(|it| it.text)
+    reply.unwrap().map(|reply| reply.text)
 }
 
 #[test]

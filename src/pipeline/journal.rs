@@ -43,13 +43,13 @@ impl<'a> Page<'a> {
         if let Some(run) = table.get_mut("run").and_then(toml::Value::as_table_mut) {
             run.retain(|name, _| !INCIDENTAL.contains(&name));
         }
-        let files = snapshot.as_ref().map(|it| {
+        let files = snapshot.as_ref().map(|snapshot| {
             (
-                it.tree.digest(),
-                &it.revision,
-                it.date.to_string(),
-                &it.version,
-                it.head.as_ref().map(|it| it.commit.to_string()),
+                snapshot.tree.digest(),
+                &snapshot.revision,
+                snapshot.date.to_string(),
+                &snapshot.version,
+                snapshot.head.as_ref().map(|head| head.commit.to_string()),
             )
         });
         let inputs = (cache::program_stamp(), table, templates::own(&settings.statement.prompts), excluded, files);
@@ -66,7 +66,7 @@ impl<'a> Page<'a> {
     pub fn recall(&self, tell: &dyn Fn(Event)) -> Option<SourceRecord> {
         let Entry { key, expires, events, record } = cache::unchecked(&std::fs::read(&self.file).ok()?)?;
         let is_gone = |event: &Event| matches!(event, Event::Kept { id, .. } if !self.set.holds(id));
-        if key != self.key || expires.is_some_and(|it| it < SystemTime::now()) || events.iter().any(is_gone) {
+        if key != self.key || expires.is_some_and(|expiry| expiry < SystemTime::now()) || events.iter().any(is_gone) {
             return None;
         }
         events.into_iter().for_each(tell);

@@ -105,8 +105,10 @@ pub struct Pipeline<'a> {
 
 impl Pipeline<'_> {
     pub fn run(&self, requests: &[Request], shard: Option<Shard>) -> Result<RunRecord> {
-        let (started, excluded) = (Instant::now(), self.excluded.digest());
-        let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let started = Instant::now();
+        let excluded = self.excluded.digest();
+        let next = AtomicUsize::new(0);
+        let done = Mutex::new(Vec::new());
         let kept = Mutex::new(BTreeSet::new());
         let drive = || {
             loop {
@@ -142,14 +144,19 @@ impl Pipeline<'_> {
         record.write(self.set)?;
         interrupt::check()?;
         if !record.sources.iter().any(SourceRecord::is_undone) {
-            pages.iter().zip(&record.sources).for_each(|(page, source)| page.iter().for_each(|it| it.close(source)));
+            for (page, source) in pages.iter().zip(&record.sources) {
+                for page in page.iter() {
+                    page.close(source);
+                }
+            }
         }
         Ok(record)
     }
 
     fn order<'a>(&'a self, number: usize, request: &'a Request) -> Result<Order<'a>> {
         let spec = request.spec.as_ref().map_err(|reason| Blame::Usage.error(reason))?;
-        let (settings, Toolbox { cache, index, .. }) = (source::settings_for(self.config, spec), self.tools);
+        let settings = source::settings_for(self.config, spec);
+        let Toolbox { cache, index, .. } = self.tools;
         let read = || local::guarded(|| source::fetch(spec, cache, index, settings.source.limits()));
         Ok(Order { number, spec, settings, snapshot: spec.is_local().then(read).transpose()? })
     }

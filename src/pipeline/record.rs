@@ -95,10 +95,12 @@ pub enum Status {
 
 impl RunRecord {
     pub fn new(sources: Vec<SourceRecord>, model: Option<Usage>, total: Duration) -> Self {
-        let (mut drops, mut timings) =
-            (BTreeMap::new(), BTreeMap::from([("total".to_owned(), tenths(total.as_secs_f64()))]));
+        let mut drops = BTreeMap::new();
+        let mut timings = BTreeMap::from([("total".to_owned(), tenths(total.as_secs_f64()))]);
         for source in &sources {
-            source.drops.iter().for_each(|(reason, number)| *drops.entry(reason.clone()).or_default() += number);
+            for (reason, number) in source.drops.iter() {
+                *drops.entry(reason.clone()).or_default() += number;
+            }
             for (stage, seconds) in &source.timings {
                 let sum = timings.entry(stage.to_string()).or_default();
                 *sum = tenths(*sum + seconds);
@@ -110,7 +112,10 @@ impl RunRecord {
             licensed: past(Stage::License),
             built: past(Stage::Environment),
             // A domain or a service goes on without tests of its own.
-            tests_pass: sources.iter().filter(|it| it.passed_tests > 0 || it.stage > Stage::Baseline).count(),
+            tests_pass: sources
+                .iter()
+                .filter(|source| source.passed_tests > 0 || source.stage > Stage::Baseline)
+                .count(),
             traced: past(Stage::Baseline),
             cut: past(Stage::Cut),
             verified: sources.iter().filter(|source| source.tasks > 0).count(),
@@ -190,7 +195,8 @@ impl SourceRecord {
     pub fn enter(&mut self, stage: Stage) {
         let seconds = self.timings.entry(self.stage).or_default();
         *seconds = tenths(*seconds + self.since.elapsed().as_secs_f64());
-        (self.stage, self.since) = (stage, Instant::now());
+        self.stage = stage;
+        self.since = Instant::now();
     }
 
     pub fn close(&mut self, outcome: Result<()>) {

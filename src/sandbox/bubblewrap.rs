@@ -50,7 +50,9 @@ impl Bubblewrap {
         }
         let props = cache.scratch()?;
         let mut settings = Tree::default();
-        OWN_SETTINGS.iter().for_each(|(name, text)| settings.put(*name, text));
+        for (name, text) in OWN_SETTINGS.iter() {
+            settings.put(*name, text);
+        }
         settings.write(props.path())?;
         fs_err::create_dir(props.path().join("empty"))?;
         let sandbox = Self { program, cache: Arc::clone(cache), props, host_packages: host_packages::find(cache)? };
@@ -85,14 +87,26 @@ impl Bubblewrap {
             }
         }
         let etc = Path::new("/etc");
-        SHARED_SETTINGS.iter().for_each(|name| add("--ro-bind-try", &etc.join(name), &etc.join(name)));
-        OWN_SETTINGS.iter().for_each(|(name, _)| add("--ro-bind", &self.props.path().join(name), &etc.join(name)));
-        installed.mounts.iter().for_each(|(from, to)| add("--ro-bind", from, to));
+        for name in SHARED_SETTINGS.iter() {
+            add("--ro-bind-try", &etc.join(name), &etc.join(name));
+        }
+        for (name, _) in OWN_SETTINGS.iter() {
+            add("--ro-bind", &self.props.path().join(name), &etc.join(name));
+        }
+        for (from, to) in installed.mounts.iter() {
+            add("--ro-bind", from, to);
+        }
         let empty = self.props.path().join("empty");
-        self.host_packages.iter().chain(&installed.masks).for_each(|folder| add("--ro-bind", &empty, folder));
-        writable.iter().for_each(|(from, to)| add("--bind", from, Path::new(to)));
+        for folder in self.host_packages.iter().chain(&installed.masks) {
+            add("--ro-bind", &empty, folder);
+        }
+        for (from, to) in writable.iter() {
+            add("--bind", from, Path::new(to));
+        }
         // Last, since an interpreter may have been installed below /tmp.
-        installed.links.iter().for_each(|(target, place)| add("--symlink", target, place));
+        for (target, place) in installed.links.iter() {
+            add("--symlink", target, place);
+        }
         command.args(["--remount-ro", "/usr/local", "--remount-ro", "/"]);
         command
     }

@@ -122,7 +122,7 @@ fn is_plain_configuration(path: &Path, contents: Option<&Contents>) -> bool {
           | \[user\]\n ( \t (name|email) \x20=\x20 [^\\\p{Cc}]* \n )*
         )* \z"
     );
-    let text = contents.filter(|it| it.mode == Mode::File).and_then(|it| str::from_utf8(&it.bytes).ok());
+    let text = contents.filter(|entry| entry.mode == Mode::File).and_then(|entry| str::from_utf8(&entry.bytes).ok());
     path.ends_with("config") && text.is_some_and(|text| plain.is_match(text))
 }
 

@@ -60,9 +60,9 @@ impl Review {
 
 /// The sets are only read. Of two tasks with one id, the first stays. `count_one` is given the number of all tasks.
 pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> Result<Merged> {
-    let listed = sets.iter().map(|it| task::list(it)).collect::<Result<Vec<_>>>()?;
-    let roots: Vec<_> = sets.iter().map(|it| task::root(it)).collect();
-    let scores = roots.iter().map(|it| Scores::read_all(it)).collect::<Result<Vec<_>>>()?;
+    let listed = sets.iter().map(|set| task::list(set)).collect::<Result<Vec<_>>>()?;
+    let roots: Vec<_> = sets.iter().map(|set| task::root(set)).collect();
+    let scores = roots.iter().map(|root| Scores::read_all(root)).collect::<Result<Vec<_>>>()?;
     let mut incoming = Vec::new();
     let mut reviews = Vec::new();
     for (root, folders) in roots.iter().zip(&listed) {
@@ -70,9 +70,10 @@ pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> 
         reviews.push(Review { rejected: rejected::read_of(root)?, cuts: arrivals.cuts() });
         incoming.push(arrivals);
     }
-    let seeds = roots.iter().map(|it| seed::read(it)).collect::<Result<Vec<_>>>()?;
+    let seeds = roots.iter().map(|root| seed::read(root)).collect::<Result<Vec<_>>>()?;
 
-    let (set, mut merged) = (TaskSet::open(out)?, Merged::default());
+    let set = TaskSet::open(out)?;
+    let mut merged = Merged::default();
     reviews.push(Review { rejected: rejected::read_of(out)?, cuts: Arrivals::read(out)?.cuts() });
     set.record_arrivals(incoming)?;
     // Before the tasks, so that no rejected one is ever in the set without its rejection.
@@ -87,7 +88,8 @@ pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> 
     }
     let total = listed.iter().map(Vec::len).sum();
     for folders in &listed {
-        let outcomes: Vec<_> = folders.par_iter().map(|it| take(it, &set)).inspect(|_| count_one(total)).collect();
+        let outcomes: Vec<_> =
+            folders.par_iter().map(|folder| take(folder, &set)).inspect(|_| count_one(total)).collect();
         for (folder, outcome) in folders.iter().zip(outcomes) {
             match outcome {
                 Ok(Taken::New) => merged.added += 1,
@@ -102,10 +104,10 @@ pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> 
             }
         }
     }
-    scores.iter().flatten().try_for_each(|it| it.store(out).map(drop))?;
+    scores.iter().flatten().try_for_each(|scores| scores.store(out).map(drop))?;
 
-    let records: Vec<_> = roots.iter().map(|it| RunRecord::read(it)).collect();
-    for (root, _) in roots.iter().zip(&records).filter(|(_, it)| it.is_none()) {
+    let records: Vec<_> = roots.iter().map(|root| RunRecord::read(root)).collect();
+    for (root, _) in roots.iter().zip(&records).filter(|(_, record)| record.is_none()) {
         let name = root.display();
         if crate::pipeline::task_set::is_unfinished(root) {
             merged.warnings.push(format!("the run that made {name} has not ended; run it again, then merge"));
@@ -114,10 +116,10 @@ pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> 
         }
     }
     let records: Vec<_> = records.into_iter().flatten().collect();
-    merged.warnings.extend(missing_shards(records.iter().filter_map(|it| it.shard)));
+    merged.warnings.extend(missing_shards(records.iter().filter_map(|record| record.shard)));
     if !records.is_empty() {
         let record = join(records, RunRecord::read(out));
-        let failed = record.sources.iter().filter(|it| it.status == Status::Failed).count();
+        let failed = record.sources.iter().filter(|source| source.status == Status::Failed).count();
         merged.warnings.extend((failed > 0).then(|| format!("{} failed; run.json says why", count(failed, "source"))));
         record.write(&set)?;
     }
@@ -130,7 +132,8 @@ fn take(folder: &Path, set: &TaskSet) -> Result<Taken> {
     interrupt::check()?;
     let task = task::inspect(folder, Depth::Thorough)?;
     // The files themselves, since a newer release may write the same evidence in other bytes.
-    let (id, files) = (&task.id, source::read_workspace(folder, OWN_LIMITS)?);
+    let id = &task.id;
+    let files = source::read_workspace(folder, OWN_LIMITS)?;
     if set.copy_in(&task, &files)? {
         return Ok(Taken::New);
     }
@@ -139,11 +142,13 @@ fn take(folder: &Path, set: &TaskSet) -> Result<Taken> {
 
 /// A source counts once, by its best record. The model's usage is that of the merged runs.
 fn join(records: Vec<RunRecord>, earlier: Option<RunRecord>) -> RunRecord {
-    let seconds = records.iter().filter_map(|it| it.timings.get("total").copied()).fold(0.0, f64::max);
+    let seconds = records.iter().filter_map(|record| record.timings.get("total").copied()).fold(0.0, f64::max);
     let mut usage = None::<Usage>;
-    records.iter().filter_map(|it| it.model.clone()).for_each(|it| usage.get_or_insert_default().add(it));
+    for more in records.iter().filter_map(|record| record.model.clone()) {
+        usage.get_or_insert_default().add(more);
+    }
     let mut sources = BTreeMap::<String, SourceRecord>::new();
-    for source in records.into_iter().chain(earlier).flat_map(|it| it.sources) {
+    for source in records.into_iter().chain(earlier).flat_map(|record| record.sources) {
         if sources.get(&source.spec).is_none_or(|known| known.tasks < source.tasks) {
             sources.insert(source.spec.clone(), source);
         }
@@ -153,10 +158,12 @@ fn join(records: Vec<RunRecord>, earlier: Option<RunRecord>) -> RunRecord {
 
 fn missing_shards(shards: impl Iterator<Item = Shard>) -> Vec<String> {
     let mut arrays = BTreeMap::<_, BTreeSet<_>>::new();
-    shards.for_each(|it| _ = arrays.entry(it.count).or_default().insert(it.index));
+    for shard in shards {
+        arrays.entry(shard.count).or_default().insert(shard.index);
+    }
     let warning = |(count, present): (u32, BTreeSet<u32>)| {
-        let missing = (1..=count).filter(|it| !present.contains(it)).take(SHARDS_NAMED);
-        let names: Vec<_> = missing.map(|it| format!("{it}/{count}")).collect();
+        let missing = (1..=count).filter(|number| !present.contains(number)).take(SHARDS_NAMED);
+        let names: Vec<_> = missing.map(|number| format!("{number}/{count}")).collect();
         let lacks = (count as usize).saturating_sub(present.len());
         (!names.is_empty()).then(|| format!("of {count} shards, {lacks} did not come: {}", names.join(", ")))
     };

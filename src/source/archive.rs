@@ -97,7 +97,8 @@ fn read_tar(stream: impl Read, files: &mut Collector) -> Result<Option<Date>> {
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
         let header = entry.header().clone();
-        let (kind, mode) = (header.entry_type(), mode_of(header.mode().ok()));
+        let kind = header.entry_type();
+        let mode = mode_of(header.mode().ok());
         if kind.is_symlink() {
             files.add(&path, Mode::Symlink, &*target)?;
         } else if kind.is_hard_link() {

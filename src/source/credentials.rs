@@ -15,7 +15,9 @@ pub(super) fn remove(tree: &mut Tree, in_doubt: impl Fn(&str) -> bool) -> Option
     if paths.is_empty() {
         return None;
     }
-    paths.iter().for_each(|path| tree.remove(path));
+    for path in paths.iter() {
+        tree.remove(path);
+    }
     Some(format!("left out as credentials: {}; if they are none, commit the project to git", first_few(&paths)))
 }
 

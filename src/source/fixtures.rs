@@ -64,7 +64,9 @@ impl Playground {
     pub fn commit(&self, folder: &str, files: &[(&str, &str)]) -> String {
         self.write(folder, files);
         self.git(folder, &["init", "--initial-branch=main"]);
-        files.iter().for_each(|(path, _)| drop(self.git(folder, &["add", "--force", path])));
+        for (path, _) in files.iter() {
+            self.git(folder, &["add", "--force", path]);
+        }
         self.git(folder, &["commit", "--message=Change"]);
         self.git(folder, &["rev-parse", "HEAD"])
     }

@@ -44,12 +44,13 @@ pub(super) fn list(
     cache: &Cache,
     listing: &mut Listing,
 ) -> Result<bool> {
-    if let Some(checkout) = checkout.filter(|it| it.tracks_files()) {
+    if let Some(checkout) = checkout.filter(|checkout| checkout.tracks_files()) {
         checkout.list(prefix, listing)?;
         return Ok(true);
     }
     let outer_rules = checkout.map(Checkout::outer_rules).unwrap_or_default();
-    let (root, cache_root) = (folder.to_owned(), cache.root().to_owned());
+    let root = folder.to_owned();
+    let cache_root = cache.root().to_owned();
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).git_ignore(true).require_git(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(move |entry| {
@@ -114,7 +115,8 @@ mod tests {
 
     #[test]
     fn a_plain_folder_honours_gitignore_and_leftovers_do_not_count() {
-        let (playground, large) = (Playground::new(), "x".repeat(2 << 20));
+        let playground = Playground::new();
+        let large = "x".repeat(2 << 20);
         playground.write("", &[(".gitignore", "*.py")]);
         playground.write("app", &[(".gitignore", "*.log"), ("a.py", ""), ("a.log", ""), ("build/x", &large)]);
         playground.write("app/env", &[("pyvenv.cfg", ""), ("large", &large)]);

@@ -65,7 +65,8 @@ fn read_packed_folder(tree: &Tree, cache: &Cache, limits: Limits) -> Result<Cont
     // Git gets nothing that could lead it out of the archive: no settings, pointers or links.
     let leads_elsewhere = text::pattern!(r"(?i)(^|/)\.git(/(config[^/]*|commondir|objects/info/.*))?$");
     let is_link_of_git = |path: &str| tree.bytes(path).is_none() && path.contains(".git/");
-    let files = tidy::without_leaving_links(&tree.filter(|it| !leads_elsewhere.is_match(it) && !is_link_of_git(it)));
+    let files =
+        tidy::without_leaving_links(&tree.filter(|path| !leads_elsewhere.is_match(path) && !is_link_of_git(path)));
     let scratch = cache.scratch()?;
     files.write(scratch.path())?;
     // Git needs this folder, which is empty once the references are packed.

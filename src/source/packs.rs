@@ -19,7 +19,7 @@ pub fn built_in(name: &str) -> Result<String> {
     match PACKS.get_file(format!("{name}/{PACK_FILE}")) {
         Some(file) => Ok(text::lossy(file.contents())),
         None => {
-            let names: Vec<_> = PACKS.dirs().map(|it| it.path().to_string_lossy()).collect();
+            let names: Vec<_> = PACKS.dirs().map(|folder| folder.path().to_string_lossy()).collect();
             fail!(
                 Usage,
                 "there is no domain {name:?}; name one of {}, or a folder as domain:./my-pack",

@@ -53,14 +53,16 @@ impl Parcel {
         let Snapshot { spec, name, revision, date, version, head, tree, notes, .. } = snapshot;
         let pack = |Head { folder, commit }| -> Result<_> {
             let repository = git2::Repository::open(folder)?;
-            let (mut builder, mut walk, mut pack) =
-                (repository.packbuilder()?, repository.revwalk()?, git2::Buf::new());
+            let mut builder = repository.packbuilder()?;
+            let mut walk = repository.revwalk()?;
+            let mut pack = git2::Buf::new();
             walk.push(commit)?;
             builder.insert_walk(&mut walk)?;
             builder.write_buf(&mut pack)?;
             Ok((commit.to_string(), Packed::of_bytes(&pack)))
         };
-        let (history, tree) = (head.map(pack).transpose()?, Packed::of(&tree)?);
+        let history = head.map(pack).transpose()?;
+        let tree = Packed::of(&tree)?;
         Ok(Self { spec, name, revision, date: date.to_string(), version, history, tree, notes })
     }
 
@@ -75,7 +77,8 @@ impl Parcel {
             writer.commit()?;
             Ok(Head { folder: folder.to_owned(), commit: commit.parse()? })
         };
-        let (head, tree) = (history.map(unpack).transpose()?, tree.tree()?);
+        let head = history.map(unpack).transpose()?;
+        let tree = tree.tree()?;
         Ok(Snapshot { spec, name, revision, date: date.parse()?, version, remote: false, head, tree, notes })
     }
 }

@@ -140,7 +140,8 @@ fn a_set_changes_nothing_in_its_source_whether_committed_or_not() {
     playground.write("app", &[("a.py", ""), ("out/.gitkeep", "")]);
     let before = fetched(&playground, "app");
     let larger_than_a_source_may_be = "x".repeat(2 << 20);
-    playground.write("app/out/tasks/t", &[("evidence.json", ""), ("solution/solution.patch", &larger_than_a_source_may_be)]);
+    playground
+        .write("app/out/tasks/t", &[("evidence.json", ""), ("solution/solution.patch", &larger_than_a_source_may_be)]);
     playground.write("app/out", &[("tasks.jsonl", ""), (".journal/index", "")]);
     assert_eq!(fetched(&playground, "app").revision, before.revision);
 

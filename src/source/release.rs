@@ -34,7 +34,11 @@ impl Registry {
         let bytes = limits.read(fs_err::File::open(file)?)?;
         let (tree, packed) = archive::unpack_project(&bytes, limits)?;
         // Both tools give the files of an archive one fixed time, so only the registry knows the day.
-        let date = published.iter().find(|it| it.1 == version).and_then(|it| it.0.parse().ok()).unwrap_or(packed);
+        let date = published
+            .iter()
+            .find(|release| release.1 == version)
+            .and_then(|release| release.0.parse().ok())
+            .unwrap_or(packed);
         let revision = Some(format!("sha256:{}", sha256(&bytes)));
         Ok(Found { tree, revision, date, version: Some(version), head: None })
     }
@@ -45,7 +49,9 @@ impl Registry {
 
     fn download(self, name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
         let (file, version, mut published) = if self == Self::Npm { npm } else { krate }(name, version, folder)?;
-        published.iter_mut().for_each(|(time, _)| *time = time.chars().take(10).collect());
+        for (time, _) in published.iter_mut() {
+            *time = time.chars().take(10).collect();
+        }
         Ok((file, version, published))
     }
 }
@@ -92,19 +98,20 @@ fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
         let files = walkdir::WalkDir::new(home.clone().unwrap_or_default().join("registry").join(part))
             .max_depth(depth)
             .sort_by_file_name();
-        let is_it = move |it: &walkdir::DirEntry| {
-            it.file_type().is_file()
-                && it.file_name().to_string_lossy().replace('_', "-").eq_ignore_ascii_case(&wanted.replace('_', "-"))
+        let is_it = move |entry: &walkdir::DirEntry| {
+            entry.file_type().is_file()
+                && entry.file_name().to_string_lossy().replace('_', "-").eq_ignore_ascii_case(&wanted.replace('_', "-"))
         };
         files.into_iter().flatten().filter(is_it).map(walkdir::DirEntry::into_path)
     };
     let file = find("cache", 2, format!("{name}-{version}.crate")).next().context("cargo downloaded no archive")?;
     let listing: String =
-        find("index", 5, name.to_owned()).flat_map(std::fs::read).map(|it| text::lossy(&it)).collect();
-    let entries = listing.split('\0').filter_map(|it| serde_json::from_str::<Value>(it).ok());
-    let published = entries.filter(|it| it["vers"] == *version || it["yanked"] != true);
-    let published =
-        published.filter_map(|it| Some((it["pubtime"].as_str()?.into(), it["vers"].as_str()?.into()))).collect();
+        find("index", 5, name.to_owned()).flat_map(std::fs::read).map(|bytes| text::lossy(&bytes)).collect();
+    let entries = listing.split('\0').filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let published = entries.filter(|entry| entry["vers"] == *version || entry["yanked"] != true);
+    let published = published
+        .filter_map(|entry| Some((entry["pubtime"].as_str()?.into(), entry["vers"].as_str()?.into())))
+        .collect();
     Ok((file, version, published))
 }
 

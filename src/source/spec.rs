@@ -105,9 +105,9 @@ impl Spec {
     pub fn is_pinned(&self) -> bool {
         match self {
             Self::Pypi { version, .. } | Self::Release { version, .. } => version.is_some(),
-            Self::Git { revision, .. } => {
-                revision.as_ref().is_some_and(|it| it.len() >= 7 && it.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            }
+            Self::Git { revision, .. } => revision
+                .as_ref()
+                .is_some_and(|revision| revision.len() >= 7 && revision.bytes().all(|byte| byte.is_ascii_hexdigit())),
             Self::Path(_) | Self::Domain(_) => !self.is_local(),
         }
     }
@@ -170,7 +170,8 @@ fn domain(text: &str) -> Result<Spec> {
 
 fn release(text: &str) -> Option<Spec> {
     let (name, version) = split(text, "==");
-    let (name, version) = (name.trim(), version.map(str::trim));
+    let name = name.trim();
+    let version = version.map(str::trim);
     let valid = is_name(name) && version.is_none_or(|version| version.parse::<pep440_rs::Version>().is_ok());
     valid.then(|| Spec::Pypi { name: normalize(name), version: version.map(str::to_owned) })
 }
@@ -178,8 +179,12 @@ fn release(text: &str) -> Option<Spec> {
 fn package(registry: Registry, text: &str) -> Option<Spec> {
     let form = crate::base::text::pattern!(r"^((?:@\w[\w.-]*/)?\w[\w.-]*) *(?:@ *v?(\d+\.\d+\.\d+[\w.+-]*))?$");
     // npm would take a name that ends like an archive for a file.
-    let found = form.captures(text.trim()).filter(|it| !it[1].ends_with("gz") && !it[1].ends_with(".tar"))?;
-    Some(Spec::Release { registry, name: found[1].to_lowercase(), version: found.get(2).map(|it| it.as_str().into()) })
+    let found = form.captures(text.trim()).filter(|parts| !parts[1].ends_with("gz") && !parts[1].ends_with(".tar"))?;
+    Some(Spec::Release {
+        registry,
+        name: found[1].to_lowercase(),
+        version: found.get(2).map(|version| version.as_str().into()),
+    })
 }
 
 fn repository(text: &str) -> Option<Spec> {

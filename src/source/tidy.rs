@@ -57,7 +57,8 @@ type Links<'a> = std::collections::BTreeMap<&'a str, &'a [u8]>;
 fn stays_inside(path: &str, links: &Links) -> bool {
     const MAX_HOPS: usize = 40;
     let mut ahead: Vec<_> = path.rsplit('/').collect();
-    let (mut place, mut hops) = (Vec::new(), 0);
+    let mut place = Vec::new();
+    let mut hops = 0;
     while let Some(part) = ahead.pop() {
         match part {
             "" | "." => continue,

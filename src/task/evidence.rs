@@ -182,7 +182,7 @@ impl Evidence {
     /// The share of its mutants that the tests kill.
     pub fn strength(&self) -> Option<f64> {
         let number = |key| self.gates.get("strong")?.findings.get(key)?.as_f64();
-        Some(number("killed")? / number("mutants").filter(|&it| it > 0.0)?)
+        Some(number("killed")? / number("mutants").filter(|&mutants| mutants > 0.0)?)
     }
 
     /// The source's short name, which its versions and most of its forks share.

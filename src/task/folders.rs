@@ -19,7 +19,7 @@ pub fn list(path: &Path) -> Result<Vec<PathBuf>> {
     let is_set = path.join(TASKS).is_dir();
     let entries = std::fs::read_dir(if is_set { path.join(TASKS) } else { path.to_owned() });
     let mut folders: Vec<_> =
-        entries.into_iter().flatten().flatten().map(|entry| entry.path()).filter(|it| is_task(it)).collect();
+        entries.into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| is_task(path)).collect();
     if folders.is_empty() && !is_set {
         fail!(Usage, "{} is neither a task nor a task set; make one with `taskmine run`", path.display());
     }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value, json};
-use super::{Difficulty, Originals};
-use crate::config::KindName;
 
 use super::damage::{read_filled, size_of};
-use super::{CUSTOMERS, Evidence, FORMAT_VERSION, PLAN, SCENARIOS, SOLUTION, TEST_FILES, WORKSPACE};
+use super::{
+    CUSTOMERS, Difficulty, Evidence, FORMAT_VERSION, Originals, PLAN, SCENARIOS, SOLUTION, TEST_FILES, WORKSPACE,
+};
+use crate::config::KindName;
 use crate::task::Grader;
 
 pub const GRADER_VERSION: u32 = 1;

@@ -41,7 +41,7 @@ fn agents_with<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
         let name = name.to_lowercase().replace(['_', '.'], "-");
         let package = INSTALLS.aliases.get(&name).unwrap_or(&name);
         for group in &INSTALLS.groups {
-            if group.packages.split_whitespace().any(|it| it == package) {
+            if group.packages.split_whitespace().any(|installed| installed == package) {
                 agents.extend(group.agents.iter().cloned());
             }
         }

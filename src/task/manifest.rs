@@ -24,8 +24,11 @@ const COLLECT: &str = "mkdir -p /logs/artifacts && cd /testbed \
 
 pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -> Result<String> {
     let Evidence { id, kind, language, title, source, .. } = evidence.clone();
-    let (name, spec, license) = (format!("taskmine/{id}"), source.spec, source.license);
-    let (agent_seconds, limits) = (settings.task.agent_seconds, settings.limits);
+    let name = format!("taskmine/{id}");
+    let spec = source.spec;
+    let license = source.license;
+    let agent_seconds = settings.task.agent_seconds;
+    let limits = settings.limits;
     // The setting is for each process. This is for all of them and the agent, as in the Docker sandbox.
     let memory = limits.memory_megabytes.saturating_mul(2);
     let mut manifest = toml::toml! {
@@ -54,7 +57,7 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
         environment_mode = "separate"
     };
     let own = section(&mut manifest, "metadata").and_then(|metadata| section(metadata, "taskmine"))?;
-    own.extend(evidence.service.iter().map(|it| ("servers".to_owned(), it.servers.clone().into())));
+    own.extend(evidence.service.iter().map(|service| ("servers".to_owned(), service.servers.clone().into())));
     own.extend((!evidence.requires.is_empty()).then(|| ("requires".to_owned(), evidence.requires.clone().into())));
     if let Some(&cpus) = settings.task.cpus.given() {
         section(&mut manifest, "environment")?.insert("cpus".into(), cpus.into());
@@ -63,7 +66,7 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
     set_network(&mut manifest, settings.task.agent_network, &settings.task.allowed_hosts)?;
     if evidence.uses_models() {
         let verifier = section(&mut manifest, "verifier")?;
-        let passed = sidecar::MODEL_VARIABLES.map(|it| (it.to_owned(), format!("${{{it}:-}}").into()));
+        let passed = sidecar::MODEL_VARIABLES.map(|name| (name.to_owned(), format!("${{{name}:-}}").into()));
         verifier.insert("env".into(), Table::from_iter(passed).into());
     }
     Ok(toml::to_string(&manifest)?)
@@ -72,7 +75,8 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
 impl Task {
     /// Every file of the folder, with a manifest that names a built image.
     pub fn folder_on_image(&self, image: &str) -> Result<Tree> {
-        let (mut manifest, mut files) = (self.manifest()?, self.folder()?);
+        let mut manifest = self.manifest()?;
+        let mut files = self.folder()?;
         section(&mut manifest, "environment").map_err(damaged)?.insert("docker_image".into(), image.into());
         files.put(MANIFEST, toml::to_string(&manifest)?);
         Ok(files)

@@ -39,6 +39,13 @@ pub struct Step {
 }
 
 impl Scenario {
+    /// The steps right after a write that read what it has changed.
+    pub fn read_backs_of(&self, index: usize) -> &[Step] {
+        let later = &self.steps[index + 1..];
+        let count = later.iter().take_while(|step| step.is_read_back()).count();
+        if self.steps[index].is_write() { &later[..count] } else { &[] }
+    }
+
     /// Whether some answer follows from the values that were sent, so that no recording could pass it.
     pub fn depends_on_input(&self) -> bool {
         self.steps.iter().any(|step| step.follows)
@@ -51,6 +58,10 @@ impl Scenario {
 }
 
 impl Step {
+    pub fn succeeds(&self) -> bool {
+        self.status() < 400
+    }
+
     pub fn status(&self) -> u64 {
         self.expect.get("status").and_then(Value::as_u64).unwrap_or_default()
     }

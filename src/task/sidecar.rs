@@ -19,7 +19,8 @@ pub fn files(office: &Tree, base_image: &str, uses_models: bool) -> Result<Tree>
          CMD [\"python3\", \"-B\", \"-m\", \"taskmine_business\", \"{PORT}\"]\n"
     );
     files.put(format!("{FOLDER}Dockerfile"), dockerfile);
-    let passed: Vec<_> = MODEL_VARIABLES.iter().filter(|_| uses_models).map(|it| format!("{it}=${{{it}:-}}")).collect();
+    let passed: Vec<_> =
+        MODEL_VARIABLES.iter().filter(|_| uses_models).map(|name| format!("{name}=${{{name}:-}}")).collect();
     let probe = format!("import socket; socket.create_connection(('127.0.0.1', {PORT}))");
     let compose = json!({"services": {
         "main": {"environment": {"BUSINESS_URL": format!("http://127.0.0.1:{PORT}")}},

@@ -28,21 +28,25 @@ impl Sketch {
     /// A large cut is drawn by classes, or by files. A member's name is `Class.member`.
     pub fn of(nodes: &[Node], edges: &[(usize, usize)]) -> Self {
         let names: [fn(&Node) -> &str; 3] =
-            [|it| &it.name, |it| it.name.split('.').next().unwrap_or_default(), |it| &it.file];
-        let cut = || nodes.iter().filter(|it| it.is_cut);
-        let fits =
-            |name: &&fn(&Node) -> &str| cut().map(|it| (&it.file, name(it))).collect::<BTreeSet<_>>().len() <= MAX_CUT;
+            [|node| &node.name, |node| node.name.split('.').next().unwrap_or_default(), |node| &node.file];
+        let cut = || nodes.iter().filter(|node| node.is_cut);
+        let fits = |name: &&fn(&Node) -> &str| {
+            cut().map(|node| (&node.file, name(node))).collect::<BTreeSet<_>>().len() <= MAX_CUT
+        };
         let name = names.iter().find(fits).unwrap_or(&names[2]);
         let key = |number: usize| (nodes[number].is_cut, nodes[number].file.as_str(), name(&nodes[number]));
 
         let near: Vec<_> = edges.iter().filter(|(from, to)| nodes[*from].is_cut || nodes[*to].is_cut).collect();
-        let mut shown: BTreeSet<_> = (0..nodes.len()).filter(|&it| nodes[it].is_cut).collect();
+        let mut shown: BTreeSet<_> = (0..nodes.len()).filter(|&node| nodes[node].is_cut).collect();
         shown.extend(near.iter().flat_map(|(from, to)| [*from, *to]));
         let mut lines = BTreeMap::<_, usize>::new();
-        shown.into_iter().for_each(|number| *lines.entry(key(number)).or_default() += nodes[number].lines);
+        for number in shown {
+            *lines.entry(key(number)).or_default() += nodes[number].lines;
+        }
         let mut ranked: Vec<_> = lines.iter().collect();
         ranked.sort_by_key(|(_, lines)| std::cmp::Reverse(**lines));
-        let largest = |is_cut, most| ranked.iter().filter(move |(key, _)| key.0 == is_cut).take(most).map(|it| *it.0);
+        let largest =
+            |is_cut, most| ranked.iter().filter(move |(key, _)| key.0 == is_cut).take(most).map(|entry| *entry.0);
         let kept =
             Vec::from_iter(largest(true, MAX_CUT).chain(largest(false, MAX_NEIGHBOURS)).collect::<BTreeSet<_>>());
 
@@ -58,7 +62,7 @@ impl Sketch {
             edges: near
                 .iter()
                 .filter_map(|(from, to)| place(*from).zip(place(*to)))
-                .filter(|it| it.0 != it.1)
+                .filter(|edge| edge.0 != edge.1)
                 .collect(),
             omitted: lines.len() - kept.len(),
         }
@@ -75,7 +79,7 @@ mod tests {
         let mut nodes = vec![node("near".into(), false), node("far".into(), false)];
         nodes.extend((0..40).map(|n| node(format!("C{}.m{n}", n % 2), true)));
         let sketch = Sketch::of(&nodes, &[(1, 0), (2, 0), (2, 3), (2, 4)]);
-        let drawn: Vec<_> = sketch.nodes.iter().map(|it| (&*it.name, it.lines)).collect();
+        let drawn: Vec<_> = sketch.nodes.iter().map(|node| (&*node.name, node.lines)).collect();
         assert_eq!(drawn, [("near", 2), ("C0", 40), ("C1", 40)]);
         assert_eq!(Vec::from_iter(sketch.edges), [(1, 0), (1, 2)]);
     }

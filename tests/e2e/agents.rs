@@ -62,7 +62,8 @@ fn exec(place: &Place, task: &str, words: &[&str]) -> Ran {
 
 #[test]
 fn a_pack_gives_a_task_whose_rules_and_faults_all_matter() {
-    let (place, task) = (Place::new(), agent_task());
+    let place = Place::new();
+    let task = agent_task();
     let evidence = place.json(&format!("{task}/evidence.json"));
     assert_eq!((&evidence["kind"], &evidence["source"]["spec"]), (&json!("agent"), &json!("domain:my-pack")));
     assert_eq!(strings(&evidence["agent"]["faults"]).len(), 9);
@@ -78,10 +79,12 @@ fn a_pack_gives_a_task_whose_rules_and_faults_all_matter() {
 
 #[test]
 fn the_builder_reaches_the_client_and_the_practice_customers_and_none_of_their_files() {
-    let (place, task) = (Place::new(), agent_task());
+    let place = Place::new();
+    let task = agent_task();
     let ledger = place.json(&format!("{task}/tests/ledger.json"));
     let held = ledger["held"].as_object().unwrap().values().next().unwrap();
-    let (topic, sentence) = (held["lead"][1].as_str().unwrap(), held["sentences"][0].as_str().unwrap());
+    let topic = held["lead"][1].as_str().unwrap();
+    let sentence = held["sentences"][0].as_str().unwrap();
     solved(&place, task);
     let ask = |question: &str| exec(&place, task, &["python", "ask.py", question]).expect(0);
     ask(&format!("Could you explain {} to me?", topic.to_uppercase())).says(sentence);
@@ -134,7 +137,8 @@ fn solved_wastefully(place: &Place, task: &str) {
 
 #[test]
 fn the_verdict_names_a_broken_rule_and_an_overspent_budget() {
-    let (place, task) = (Place::new(), agent_task());
+    let place = Place::new();
+    let task = agent_task();
     solved(&place, task);
     place.shell("sed -i '/(\"rare_books\"/d' work/agent/rules.py");
     let verdict = place.grade(task, &["--workspace", "work"]);
@@ -196,8 +200,8 @@ fn play(request: &Request) -> String {
         prompt if !prompt.starts_with("You are a customer") => return "Ask me anything.".into(),
         _ => {}
     }
-    let (steps, heard): (Vec<_>, Vec<_>) =
-        (texts[0].split("Say, in effect: \"").collect(), texts[1..].iter().step_by(2).collect());
+    let steps: Vec<_> = texts[0].split("Say, in effect: \"").collect();
+    let heard: Vec<_> = texts[1..].iter().step_by(2).collect();
     let step = heard.iter().filter(|it| !it.starts_with("Wh")).count();
     let about = heard
         .last()
@@ -232,7 +236,8 @@ fn a_model_plays_the_customers_and_the_agents_own_tokens_are_metered() {
     let named = |words: &[&str]| place.command(&[&words[..1], &["--config", "pipeline.toml"], &words[1..]].concat());
     let run = |words: &[&str]| Ran::of(named(words).env("TASKMINE_MODEL_KEY", KEY));
     let verdict: Value = run(&["grade", task, "--solution", "--json"]).expect(0).json();
-    let (requests, total) = (server.requests(), verdict["fail_to_pass"]["total"].as_u64().unwrap() as usize);
+    let requests = server.requests();
+    let total = verdict["fail_to_pass"]["total"].as_u64().unwrap() as usize;
     assert!(requests.iter().all(|it| it.authorization.ends_with(KEY)));
     assert_eq!(requests.iter().filter(|it| it.body["model"] == "small").count(), total);
     assert_eq!(verdict["agent"]["repeatable"], false);

@@ -43,7 +43,8 @@ impl Browser {
     #[track_caller]
     pub fn ask(&self, command: &str, body: Value) -> Value {
         let response = self.client.post(format!("{}{command}", self.session)).body(body.to_string()).send().unwrap();
-        let (status, text) = (response.status(), response.text().unwrap());
+        let status = response.status();
+        let text = response.text().unwrap();
         assert!(status.is_success(), "{command}: {text}");
         serde_json::from_str::<Value>(&text).unwrap()["value"].take()
     }

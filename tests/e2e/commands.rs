@@ -6,7 +6,8 @@ use crate::support::*;
 
 #[test]
 fn grade_gives_the_verdict_of_the_contract() {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     place.checkout(task).append("work/calc/ops.py", "def mul(a, b): return 0\n");
     let verdict = place.grade(task, &["--workspace", "work"]);
     assert_eq!(
@@ -22,7 +23,8 @@ fn grade_gives_the_verdict_of_the_contract() {
 
 #[test]
 fn exec_runs_in_the_workspace_and_exits_as_the_command_does() {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     place.run(&["exec", task, "--", "python", "-m", "pytest", "-q"]).expect(0).says("12 passed");
     assert_eq!(place.run(&["exec", task, "--", "calc"]).expect(0).out, "5\n");
     place.run(&["exec", "calc", "--", "true"]).expect(125).says("is not a task");
@@ -31,7 +33,8 @@ fn exec_runs_in_the_workspace_and_exits_as_the_command_does() {
 
 #[test]
 fn list_filters_and_checkout_never_overwrites() {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     let listed = |filter: &[&str]| place.run(&[&["list", task, "--json"], filter].concat()).expect(0).json();
     assert_eq!(listed(&["--source", "CALC", "--max-lines", "20"])[0]["kind"], "feature");
     assert_eq!(listed(&["--min-files", "2"]), json!([]));

@@ -37,7 +37,8 @@ fn github(repositories: &[Value], request: &Request) -> Reply {
         let range = query.split(' ').find_map(|term| term.strip_prefix(qualifier)).unwrap();
         range.split_once("..").unwrap_or_else(|| (range.strip_prefix(">=").unwrap(), "999999999"))
     };
-    let (stars, created) = (bounds("stars:"), bounds("created:"));
+    let stars = bounds("stars:");
+    let created = bounds("created:");
     let stars = stars.0.parse::<u64>().unwrap()..=stars.1.parse().unwrap();
     let fits = |it: &&Value| {
         stars.contains(&it["stargazers_count"].as_u64().unwrap())
@@ -63,7 +64,8 @@ fn discover(place: &Place, server: &Server, arguments: &[&str]) -> Ran {
 #[test]
 fn all_repositories_come_through_the_cap_paging_limits_and_failures() {
     let repositories: Vec<_> = (0..2500).map(repository).collect();
-    let (mut number, mut closed_until) = (0, Instant::now());
+    let mut number = 0;
+    let mut closed_until = Instant::now();
     let server = Server::start(move |request| {
         if Instant::now() < closed_until {
             return Reply::json(401, json!({"message": "it did not wait"}));
@@ -113,10 +115,13 @@ fn the_list_feeds_run_at_the_pinned_commit() {
     place.shell("cd calc; git rm -qr tests; git commit -qm two");
     let mut repositories: Vec<_> = (0..6).map(repository).collect();
     repositories[0]["clone_url"] = format!("file://{}", place.path("calc").display()).into();
-    (repositories[0]["head"], repositories[0]["license"]) = (commit.trim().into(), json!({"spdx_id": "NOASSERTION"}));
-    (repositories[1]["fork"], repositories[2]["archived"], repositories[3]["head"]) =
-        (true.into(), true.into(), "".into());
-    (repositories[4]["license"], repositories[5]["license"]) = (Value::Null, json!({"spdx_id": "GPL-3.0"}));
+    repositories[0]["head"] = commit.trim().into();
+    repositories[0]["license"] = json!({"spdx_id": "NOASSERTION"});
+    repositories[1]["fork"] = true.into();
+    repositories[2]["archived"] = true.into();
+    repositories[3]["head"] = "".into();
+    repositories[4]["license"] = Value::Null;
+    repositories[5]["license"] = json!({"spdx_id": "GPL-3.0"});
     let server = Server::start(move |request| github(&repositories, request));
 
     let ran = discover(&place, &server, &[]).expect(0).says("1 found; 5 left out");

@@ -284,7 +284,8 @@ fn an_engine_that_dies_while_grading_gives_an_error_and_no_reward() {
         return;
     }
     let place = Place::new();
-    let (relay, real) = (UnixListener::bind(place.path("relay.sock")).unwrap(), place.docker_host());
+    let relay = UnixListener::bind(place.path("relay.sock")).unwrap();
+    let real = place.docker_host();
     let (opened, connections) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         for client in relay.incoming().flatten() {
@@ -300,7 +301,9 @@ fn an_engine_that_dies_while_grading_gives_an_error_and_no_reward() {
     });
     let (child, marker) = grade_a_sleeper(&place, 900, &format!("unix://{}", place.path("relay.sock").display()));
     std::fs::remove_file(place.path("relay.sock")).unwrap();
-    connections.try_iter().flatten().for_each(|stream| drop(stream.shutdown(std::net::Shutdown::Both)));
+    for stream in connections.try_iter().flatten() {
+        let _ = stream.shutdown(std::net::Shutdown::Both);
+    }
 
     let output = child.wait_with_output().unwrap();
     let verdict: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();

@@ -109,7 +109,8 @@ fn wrong_usage_changes_nothing() {
 
 #[test]
 fn rows_and_cards_keep_odd_text_as_text() {
-    let (place, odd) = (Place::new(), "é\u{2028}😀 \"$(x)\" <b>|\n---\nkey: 1\n");
+    let place = Place::new();
+    let odd = "é\u{2028}😀 \"$(x)\" <b>|\n---\nkey: 1\n";
     let folder = add(&place, "odd", |evidence| {
         evidence["source"]["spec"] = odd.into();
         evidence["pass_to_pass"] = json!([]);
@@ -150,7 +151,8 @@ fn the_exported_scripts_give_the_graders_verdict_whatever_the_code_prints() {
     for format in &FORMATS[..3] {
         export(&place, format, format).expect(0);
     }
-    let (row, masked) = (place.json("swebench/rows.jsonl"), place.json("featurebench/data/test.jsonl"));
+    let row = place.json("swebench/rows.jsonl");
+    let masked = place.json("featurebench/data/test.jsonl");
     assert_eq!(row["image"], image.trim());
     place.write("in/eval.sh", row["eval_script"].as_str().unwrap());
     place.write("in/mask.patch", masked["patch"].as_str().unwrap());

@@ -26,7 +26,8 @@ fn task_named(place: &Place, start: &str) -> String {
 #[test]
 fn the_set_lists_with_every_fact_pass_rate_and_side_that_it_had() {
     let place = stored();
-    let (then, now) = (place.json("printed/list.json"), place.run(&["list", "--json"]).expect(0).json());
+    let then = place.json("printed/list.json");
+    let now = place.run(&["list", "--json"]).expect(0).json();
     assert_eq!(ids(&now), ids(&then));
     for (then, now) in then.as_array().unwrap().iter().zip(now.as_array().unwrap()) {
         assert_eq!([&now["format_version"], &now["grader_version"]], [2, 1]);

@@ -90,7 +90,8 @@ fn a_library_that_pytest_itself_imports_is_skipped() {
 
 #[test]
 fn the_lock_decides_what_is_installed_not_the_day_of_grading() {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     assert!(place.read(&format!("{task}/environment/requirements.lock")).contains("pytest==8.3.4\n"));
     place.run(&["exec", task, "--", "pytest", "--version"]).expect(0).says("pytest 8.3.4");
 }

@@ -66,7 +66,8 @@ fn edited_tests_data_and_fixtures_are_put_back_and_listed() {
 
 #[test]
 fn a_skipped_guard_and_a_syntax_error_are_failures() {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     let skipping = format!(
         "{OPS}def mul(a, b, real=mul, plain=add): globals()['add'] = plain; return real(a, b)\ndef add(a, b): __import__('pytest').skip()\n"
     );

@@ -15,7 +15,8 @@ fn other_ops() -> String {
 
 #[test]
 fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     let evidence = place.json(&format!("{task}/evidence.json"));
     assert!(strings(&evidence["fail_to_pass"]).iter().all(|id| id.starts_with("tests/test_mul.py::")));
     assert_eq!(evidence["tests"], json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": ADD_TESTS}));

@@ -63,7 +63,8 @@ fn with_words() -> Place {
 /// A set with one task of each kind. No test may change it.
 pub fn package_set() -> &'static str {
     static SET: LazyLock<String> = LazyLock::new(|| {
-        let (place, kept) = (with_words(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("package-set"));
+        let place = with_words();
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("package-set");
         let ran =
             place.run(&["run", "calc", "-v", "--kinds", "scratch,library", "--max-tasks", "1", "--json"]).expect(0);
         assert_eq!(ran.json()["sources"][0]["kinds"], json!({"scratch": 1, "library": 1}), "{}", ran.err);
@@ -80,7 +81,8 @@ fn task(kind: &str) -> String {
 
 /// Grades `files` as a submission for the `scratch` task.
 fn submit(files: &[(&str, &str)]) -> Value {
-    let (place, task) = (Place::new(), task("scratch"));
+    let place = Place::new();
+    let task = task("scratch");
     place.checkout(&task);
     files.iter().for_each(|(path, text)| _ = place.write(&format!("work/{path}"), text));
     place.grade(&task, &["--workspace", "work"])
@@ -94,9 +96,10 @@ fn project(backend: &str, name: &str, more: &str) -> String {
 
 #[test]
 fn a_scratch_task_starts_empty_and_asks_only_for_what_its_tests_need() {
-    let (place, task) = (Place::new(), task("scratch"));
-    let (statement, solution) =
-        (place.read(&format!("{task}/instruction.md")), place.read(&format!("{task}/solution/solution.patch")));
+    let place = Place::new();
+    let task = task("scratch");
+    let statement = place.read(&format!("{task}/instruction.md"));
+    let solution = place.read(&format!("{task}/solution/solution.patch"));
     assert!(statement.contains("- `agent_code`: `add`, `mul`") && statement.contains("bad operand"), "{statement}");
     assert!(statement.contains("In agent_code, `mul` keeps signs") && !statement.contains("Speller"), "{statement}");
     assert!(
@@ -122,7 +125,8 @@ fn a_scratch_task_starts_empty_and_asks_only_for_what_its_tests_need() {
 
 #[test]
 fn a_library_task_states_its_interface_gives_its_data_and_leaves_prying_tests_ungraded() {
-    let (place, task) = (Place::new(), task("library"));
+    let place = Place::new();
+    let task = task("library");
     let statement = place.read(&format!("{task}/instruction.md"));
     for part in [
         "Sums for people",
@@ -150,7 +154,8 @@ fn a_library_task_states_its_interface_gives_its_data_and_leaves_prying_tests_un
 
 #[test]
 fn a_module_that_does_not_import_costs_only_its_own_tests() {
-    let (place, task) = (Place::new(), task("library"));
+    let place = Place::new();
+    let task = task("library");
     place
         .checkout(&task)
         .shell(&format!("cd work; git apply {task}/solution/solution.patch; echo 'def (' > calc/words.py"));

@@ -58,7 +58,8 @@ fn a_mangled_patch_gives_the_files_of_the_clean_one() {
     let (place, expected) = example();
     let clean = difference(&place, "");
     assert!(clean.ends_with("\n \n \n"), "{clean}");
-    let (windows, stripped) = (clean.replace('\n', "\r\n"), each_line(&clean, |line| line.trim_end().into()));
+    let windows = clean.replace('\n', "\r\n");
+    let stripped = each_line(&clean, |line| line.trim_end().into());
     let is_git_line = |line: &&str| ["diff ", "index ", "new ", "deleted "].iter().any(|it| line.starts_with(it));
     let plain: String = clean.lines().filter(|line| !is_git_line(line)).map(|line| format!("{line}\n")).collect();
     let forms: Vec<(&str, Vec<u8>)> = vec![
@@ -95,9 +96,11 @@ fn a_mangled_patch_gives_the_files_of_the_clean_one() {
 #[test]
 fn added_lines_get_the_line_ending_of_their_file() {
     let (place, expected) = example();
-    let (unix, code) = (difference(&place, ""), PathBuf::from("pkg/code.py"));
+    let unix = difference(&place, "");
+    let code = PathBuf::from("pkg/code.py");
     place.shell("sed -i 's/$/\\r/' old/pkg/code.py new/pkg/code.py");
-    let (windows, expected_on_windows) = (difference(&place, ""), files(&place.path("new")));
+    let windows = difference(&place, "");
+    let expected_on_windows = files(&place.path("new"));
     assert_ne!(expected[&code], expected_on_windows[&code]);
     for patch in [&unix, &windows, &unix.replace('\n', "\r\n"), &windows.replace('\n', "\r\n")] {
         assert_eq!(applied(&place, patch), Ok(expected_on_windows.clone()), "{patch:?}");

@@ -224,9 +224,10 @@ fn a_namespace_package_with_a_c_extension_threads_and_subprocesses_is_mined() {
 
 #[test]
 fn no_index_that_the_project_names_is_asked() {
-    let (place, foreign) =
-        (Place::new(), crate::server::Server::start(|_| crate::server::Reply(404, vec![], "".into())));
-    let (at, lock) = (&foreign.address, "version = 1\n[[package]]\nname = 'six'\nversion = '1.16.0'");
+    let place = Place::new();
+    let foreign = crate::server::Server::start(|_| crate::server::Reply(404, vec![], "".into()));
+    let at = &foreign.address;
+    let lock = "version = 1\n[[package]]\nname = 'six'\nversion = '1.16.0'";
     place.write("calc/requirements-test.txt", format!("-i {at}\n--extra-index-url {at}\n--find-links {at}\nsix\n"));
     place.write(
         "calc/uv.lock",

@@ -47,7 +47,9 @@ fn a_reviewer_finds_reads_and_rejects_a_task_by_keyboard_and_repository_text_sta
     let folder = "output/tasks/b-feature-41";
     place.allow_edits(folder);
     edit(&place, "b-feature-41", |it| {
-        (it["title"], it["source"]["spec"], it["solution"]["lines"]) = (json!(MARKUP), json!(MARKUP), json!(999));
+        it["title"] = json!(MARKUP);
+        it["source"]["spec"] = json!(MARKUP);
+        it["solution"]["lines"] = json!(999);
         it["gates"]["strong"]["survivors"] = json!([format!("calc/ops.py:20 {MARKUP}")]);
     });
     place.append(&format!("{folder}/instruction.md"), &format!("\n[a](javascript:alert(1)) {MARKUP}\n"));

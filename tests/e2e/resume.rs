@@ -52,7 +52,8 @@ fn a_killed_run_redoes_only_what_was_in_flight_and_merged_shards_give_the_same()
 
 #[test]
 fn what_a_lost_network_left_undone_is_tried_again_and_the_rest_is_not() {
-    let (place, status) = (Place::new(), Arc::new(AtomicU16::new(503)));
+    let place = Place::new();
+    let status = Arc::new(AtomicU16::new(503));
     let shared = Arc::clone(&status);
     let index = Server::start(move |_| Reply(shared.load(Ordering::Relaxed), vec![], "".into()).with("retry-after", 0));
     place.write("text/README.md", "No code.");

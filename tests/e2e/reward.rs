@@ -37,7 +37,8 @@ const WEAK_TESTS: &str = "import pytest, calc\n\
 /// A `feature` and a `library` task, of which stubs pass some tests. They are mined with the default reward.
 fn task(place: &Place, kind: &str) -> &'static str {
     static SET: LazyLock<String> = LazyLock::new(|| {
-        let (place, kept) = (Place::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("reward-set"));
+        let place = Place::new();
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("reward-set");
         place.write("calc/calc/tally.py", TALLY).write("calc/tests/test_tally.py", TALLY_TESTS);
         place.write("calc/tests/test_weak.py", WEAK_TESTS);
         place.run(&["run", "calc", "-v", "--kinds", "feature,library", "--max-tasks", "1"]).expect(0);

@@ -42,7 +42,8 @@ fn mining_gives_the_same_bytes_and_the_gates_hold(sandbox: &str) {
 }
 
 fn exec_passes_input_files_and_exit_codes(sandbox: &str) {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     let script = "pwd; cat > made; chmod +x made; rm LICENSE; ln -s made link; git status --short >&2; exit 7";
     let mut command = place.checkout(task).command(&[
         "exec",
@@ -62,7 +63,8 @@ fn exec_passes_input_files_and_exit_codes(sandbox: &str) {
 }
 
 fn exec_leaves_no_command_for_the_users_own_git(sandbox: &str) {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     let exec = |script: &str| {
         place.run(&["exec", task, "--workspace", "work", "--sandbox", sandbox, "--", "sh", "-ec", script])
     };
@@ -78,7 +80,8 @@ fn exec_leaves_no_command_for_the_users_own_git(sandbox: &str) {
 }
 
 fn a_submission_reaches_neither_the_reward_nor_the_grader(sandbox: &str) {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     let checks = "import os\nassert os.getuid() != 0\nfor path in ['/tests/plan.json', '/logs/verifier', '/proc/1/environ']:\n    \
         try: open(path).close()\n    except (PermissionError, FileNotFoundError): pass\n    else: raise SystemExit(path)\n";
     place.checkout(task).write("work/calc/ops.py", format!("{OPS}{checks}"));
@@ -126,7 +129,8 @@ fn a_time_out_ends_the_whole_tree(sandbox: &str) {
 }
 
 fn memory_and_output_are_limited(sandbox: &str) {
-    let (place, task) = (Place::new(), calc_task());
+    let place = Place::new();
+    let task = calc_task();
     place.checkout(task).append("work/calc/ops.py", "def mul(a, b): return bytes(5 << 30)[0]\n");
     let verdict = place.grade(task, &["--workspace", "work", "--sandbox", sandbox]);
     assert_eq!(verdict["failures"][0]["message"], "MemoryError");

@@ -15,8 +15,10 @@ pub fn set_of(ids: &[impl AsRef<str>]) -> Place {
         copy(calc_task().as_ref(), &place.path(&format!("output/tasks/{id}")));
         edit(&place, id, |it| {
             let source = &id[..id.find('-').unwrap()];
-            (it["id"], it["content_hash"]) = (json!(id), json!(id));
-            (it["source"]["spec"], it["source"]["revision"]) = (json!(format!("pypi:{source}==1")), json!(source));
+            it["id"] = json!(id);
+            it["content_hash"] = json!(id);
+            it["source"]["spec"] = json!(format!("pypi:{source}==1"));
+            it["source"]["revision"] = json!(source);
         });
     }
     place
@@ -67,7 +69,8 @@ fn the_figures_are_those_of_another_program() {
     job(&place, "other", &Vec::from_iter(ids.iter().zip([3, 5, 1, 0, 2, 2, 0, 0, 1, 0, 0, 0])));
     let score = |more: &[&str]| place.run(&[&["score", "output", "--harbor-job", "jobs"], more].concat());
     let board = score(&["--json"]).expect(0).json();
-    let (one, pair) = (&board["models"][0], &board["comparisons"][0]);
+    let one = &board["models"][0];
+    let pair = &board["comparisons"][0];
     assert_near(&["mean", "low", "high"].map(|it| &one["resolved"][it]), &[0.45, 0.081975, 0.882308]);
     assert_near(&["2", "4"].map(|k| &one["pass_at"][k]["mean"]), &[0.558333, 0.65]);
     assert_near(&["2", "4"].map(|k| &one["pass_all"][k]["mean"]), &[0.341667, 0.266667]);
@@ -205,7 +208,8 @@ fn only_attempts_that_show_ability_enter_the_figures() {
     place.run(&score).expect(3).says("between 50.0% and 100.0%").says("mini-swe-agent installs tenacity");
 
     let board = place.run(&[&score[..], &["--json"]].concat()).expect(3).json();
-    let (first, second) = (&board["models"][0], &board["models"][1]);
+    let first = &board["models"][0];
+    let second = &board["models"][1];
     assert_eq!(first["outcomes"], json!({"resolved": 5, "unresolved": 0, "missing": 0, "error": 5, "excluded": 5}));
     assert_eq!([&board["shared_tasks"], &first["tasks"], &second["tasks"]], [1, 1, 3]);
     assert_near(&[&second["resolved_shared"]["mean"], &second["resolved"]["mean"]], &[0.8, 2.8 / 3.0]);

@@ -38,9 +38,9 @@ impl Server {
                 requests.lock().unwrap().push(request.clone());
                 let Reply(status, headers, body) = answer(&request);
                 let mut response = Response::from_string(body).with_status_code(status);
-                headers
-                    .into_iter()
-                    .for_each(|(name, value)| response.add_header(Header::from_bytes(name, value).unwrap()));
+                for (name, value) in headers {
+                    response.add_header(Header::from_bytes(name, value).unwrap());
+                }
                 // The client may have given up.
                 let _ = incoming.respond(response);
             }

@@ -46,8 +46,8 @@ fn verdict_of(place: &Place, server: &str) -> Value {
 fn a_python_service_logs_in_writes_and_reads_back_on_postgresql() {
     let place = with("flask");
     let task = mine(&place, "backend");
-    let (evidence, statement) =
-        (place.json(&format!("{task}/evidence.json")), place.read(&format!("{task}/instruction.md")));
+    let evidence = place.json(&format!("{task}/evidence.json"));
+    let statement = place.read(&format!("{task}/instruction.md"));
     assert_eq!(evidence["service"]["servers"], json!(["postgresql"]));
     assert_eq!(
         evidence["service"]["endpoints"],

@@ -167,7 +167,9 @@ fn a_task_keeps_its_side_as_the_set_grows_and_one_that_shares_code_with_both_joi
         ids.extend((0..=number).map(|task| format!("{source}-feature-{task}")));
     }
     let place = set_of(&[&ids[..], &["z-feature-0".into()]].concat());
-    ids.iter().for_each(|id| rewrite(&place, id, &[&id.replace('-', "_")]));
+    for id in ids.iter() {
+        rewrite(&place, id, &[&id.replace('-', "_")]);
+    }
     rewrite(&place, "z-feature-0", &["a_feature_0", "b_feature_0"]);
     place.shell("for it in a b c d e z; do mkdir -p $it/tasks; mv output/tasks/$it-* $it/tasks; done");
 
@@ -186,7 +188,9 @@ fn a_task_keeps_its_side_as_the_set_grows_and_one_that_shares_code_with_both_joi
     // Neither deleting a source nor copying the set by a merge moves the others.
     place.shell("rm -r output/tasks/c-*; mv output old");
     place.run(&["merge", "old", "--out", "output"]).expect(0);
-    before.iter_mut().for_each(|side| side.retain(|id| !id.starts_with("c-")));
+    for side in before.iter_mut() {
+        side.retain(|id| !id.starts_with("c-"));
+    }
     assert_eq!(sides(), before);
 }
 
@@ -194,7 +198,9 @@ fn a_task_keeps_its_side_as_the_set_grows_and_one_that_shares_code_with_both_joi
 fn tasks_that_are_copied_in_by_hand_move_none_that_a_split_has_shown() {
     let ids = ["a", "b", "c", "d", "e", "f"].map(|source| format!("{source}-feature-0"));
     let place = set_of(&ids);
-    ids.iter().for_each(|id| rewrite(&place, id, &[&id.replace('-', "_")]));
+    for id in ids.iter() {
+        rewrite(&place, id, &[&id.replace('-', "_")]);
+    }
     place.shell("mkdir later; mv output/tasks/[c-f]-* later");
     let test_sides = || (0..8).map(|seed| listed(&place, &format!("--split test --seed {seed}"))).collect::<Vec<_>>();
     let before = test_sides();

@@ -30,8 +30,9 @@ fn list_and_export_take_the_same_filters_and_a_reviewers_list() {
     edit(&place, "a-feature-0", |it| it["age"] = json!({"written": "2025-03-01", "by": "blame"}));
     edit(&place, "a-feature-1", |it| it["age"] = json!({"written": "2025-03-01", "by": "snapshot"}));
     edit(&place, "b-feature-0", |it| {
-        (it["language"], it["solution"]["lines"], it["gates"]["strong"]["killed"]) =
-            (json!("go"), json!(900), json!(1));
+        it["language"] = json!("go");
+        it["solution"]["lines"] = json!(900);
+        it["gates"]["strong"]["killed"] = json!(1);
     });
     assert_eq!(listed(&place, "--since 2025-02-28"), ["a-feature-0"]);
     assert_eq!(listed(&place, "--since 2025-03-01").len() + listed(&place, "--kinds backend").len(), 0);
@@ -54,13 +55,17 @@ fn no_source_hash_or_code_lies_on_both_sides_and_a_sample_keeps_the_proportions(
     let sources = ["a", "b", "c", "d", "e", "f"];
     let ids: Vec<_> = sources.iter().flat_map(|it| (0..2).map(move |n| format!("{it}-feature-{n}"))).collect();
     let place = set_of(&ids);
-    ids.iter().for_each(|id| rewrite(&place, id, &[&id.replace('-', "_")]));
+    for id in ids.iter() {
+        rewrite(&place, id, &[&id.replace('-', "_")]);
+    }
     edit(&place, "b-feature-0", |it| it["content_hash"] = json!("a-feature-1"));
     rewrite(&place, "d-feature-0", &["c_feature_1"]);
-    let (mut tests, mut samples) = (BTreeSet::new(), BTreeSet::new());
+    let mut tests = BTreeSet::new();
+    let mut samples = BTreeSet::new();
     for seed in 0..6 {
         let side = |name: &str| listed(&place, &format!("--split {name} --test-share 0.33 --seed {seed}"));
-        let (train, test) = (side("train"), side("test"));
+        let train = side("train");
+        let test = side("test");
         let holds = |source: &str| test.iter().filter(|it| it.starts_with(source)).count();
         assert!((train.len(), test.len()) == (8, 4) && train.iter().all(|it| holds(&it[..1]) == 0), "{test:?}");
         assert!(holds("a") == holds("b") && holds("c") == holds("d"), "{test:?}");

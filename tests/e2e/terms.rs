@@ -31,7 +31,8 @@ fn every_format_takes_new_terms_and_keeps_ids_and_images() {
     let statement = format!("<!-- canary: c4n4ry -->\n\n{}", place.read("set/tasks/one/instruction.md"));
 
     for (file, image) in [("swebench/rows.jsonl", "image"), ("featurebench/data/test.jsonl", "image_name")] {
-        let (row, usual) = (place.json(file), place.json(&format!("usual/{file}")));
+        let row = place.json(file);
+        let usual = place.json(&format!("usual/{file}"));
         assert_eq!([&usual["agent_network"], &row["agent_network"]], ["closed", "open"]);
         assert_eq!(row["problem_statement"], statement);
         assert_eq!([&row["instance_id"], &row[image]], [&usual["instance_id"], &usual[image]]);

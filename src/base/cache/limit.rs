@@ -44,7 +44,9 @@ impl Cache {
     /// Removes a folder unless it is in use.
     pub fn evict(&self, folder: &Path) -> bool {
         let Some(_alone) = Lease::alone(folder).filter(|_| self.discard(folder).is_ok()) else { return false };
-        ["seal", "lock"].iter().for_each(|it| drop(std::fs::remove_file(folder.with_added_extension(it))));
+        for extension in ["seal", "lock"].iter() {
+            let _ = std::fs::remove_file(folder.with_added_extension(extension));
+        }
         true
     }
 
@@ -72,12 +74,14 @@ impl Cache {
 
     /// Gives the size that remains.
     fn trim(&self) -> Result<u64> {
-        let buckets =
-            fs_err::read_dir(&self.root)?.flatten().filter(|it| !SPARED.iter().any(|name| it.file_name() == *name));
-        let paths = buckets.flat_map(|it| std::fs::read_dir(it.path())).flatten().flatten().map(|it| it.path());
+        let buckets = fs_err::read_dir(&self.root)?
+            .flatten()
+            .filter(|entry| !SPARED.iter().any(|name| entry.file_name() == *name));
+        let paths =
+            buckets.flat_map(|bucket| std::fs::read_dir(bucket.path())).flatten().flatten().map(|entry| entry.path());
         let mut items: Vec<_> = paths.filter_map(Item::at).collect();
-        items.sort_by_key(|it| it.used);
-        let mut total: u64 = items.iter().map(|it| it.bytes).sum();
+        items.sort_by_key(|item| item.used);
+        let mut total: u64 = items.iter().map(|item| item.bytes).sum();
         let goal = if total > self.max_bytes { self.max_bytes - self.max_bytes / PARTS } else { total };
         for Item { path, bytes, .. } in items {
             if total > goal && if path.is_dir() { self.evict(&path) } else { std::fs::remove_file(&path).is_ok() } {
@@ -90,12 +94,13 @@ impl Cache {
 
 impl Item {
     fn at(path: PathBuf) -> Option<Self> {
-        if path.extension().is_some_and(|it| it == "lock" || it == "seal") {
+        if path.extension().is_some_and(|extension| extension == "lock" || extension == "seal") {
             return None;
         }
         let used = path.with_added_extension("lock").metadata().or_else(|_| path.metadata()).ok()?.modified().ok()?;
-        let files = walkdir::WalkDir::new(&path).into_iter().flatten().filter_map(|it| it.metadata().ok());
-        let bytes = Seal::read(&path).map_or_else(|| files.map(|it| it.blocks() * 512).sum(), |seal| seal.bytes);
+        let files = walkdir::WalkDir::new(&path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+        let bytes =
+            Seal::read(&path).map_or_else(|| files.map(|metadata| metadata.blocks() * 512).sum(), |seal| seal.bytes);
         Some(Self { used, path, bytes })
     }
 }

@@ -194,7 +194,8 @@ impl Cache {
     }
 
     pub fn stored<T: DeserializeOwned>(&self, bucket: &str, key: &str) -> Option<T> {
-        let (mut file, mut bytes) = (std::fs::File::open(self.root.join(bucket).join(key)).ok()?, Vec::new());
+        let mut file = std::fs::File::open(self.root.join(bucket).join(key)).ok()?;
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         let _ = file.set_modified(std::time::SystemTime::now());
         unchecked(&bytes)

@@ -43,10 +43,10 @@ impl Desk {
         let door = fs_err::File::create(parent.with_extension("lock"))?.into_file();
         door.lock()?;
         let claim = |folder: PathBuf| {
-            let alive = File::create(folder.join("alive")).ok().filter(|it| it.try_lock().is_ok())?;
+            let alive = File::create(folder.join("alive")).ok().filter(|file| file.try_lock().is_ok())?;
             Some(Self { folder: Scratch(folder), _alive: alive })
         };
-        let abandoned: Vec<_> = fs_err::read_dir(parent)?.flatten().filter_map(|it| claim(it.path())).collect();
+        let abandoned: Vec<_> = fs_err::read_dir(parent)?.flatten().filter_map(|entry| claim(entry.path())).collect();
         let folder = Scratch::inside(parent)?;
         let alive = fs_err::File::create(folder.path().join("alive"))?.into_file();
         alive.lock()?;

@@ -36,13 +36,15 @@ impl Seal {
 }
 
 fn digest(folder: &Path, is_thorough: bool) -> Result<(String, u64)> {
-    let (mut parts, mut bytes) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut bytes = 0;
     for entry in walkdir::WalkDir::new(folder) {
         let entry = entry?;
         if entry.file_type().is_dir() {
             continue;
         }
-        let (path, file) = (entry.path(), entry.metadata()?);
+        let path = entry.path();
+        let file = entry.metadata()?;
         let name = &path.as_os_str().as_bytes()[folder.as_os_str().len()..];
         let named = Digest::default().with(name).with([u8::from(file.mode() & 0o100 != 0)]);
         let whole = match is_thorough {

@@ -12,7 +12,8 @@ fn filled(cache: &Cache, key: &str, fills: &Cell<u32>) -> PathBuf {
 
 #[test]
 fn a_damaged_folder_is_made_again_and_a_copied_one_is_not() {
-    let (home, fills) = (tempfile::tempdir().unwrap(), Cell::new(0));
+    let home = tempfile::tempdir().unwrap();
+    let fills = Cell::new(0);
     let file = || filled(&Cache::at(home.path()).unwrap(), "key", &fills).join("file");
     let damages: [fn(&Path); 4] = [
         |file| fs_err::write(file, vec![b'b'; 100_000]).unwrap(),
@@ -41,9 +42,11 @@ fn a_value_with_a_changed_digit_is_computed_again() {
 
 #[test]
 fn above_the_limit_the_oldest_folder_goes_unless_it_is_in_use() {
-    let (home, fills) = (tempfile::tempdir().unwrap(), Cell::new(0));
+    let home = tempfile::tempdir().unwrap();
+    let fills = Cell::new(0);
     let open = || Cache::at(home.path()).unwrap().within(350e-6);
-    let (user, mut folders) = (open(), Vec::new());
+    let user = open();
+    let mut folders = Vec::new();
     for (age, key) in (1..).zip(["used", "old", "newer", "newest"]) {
         let folder = if age == 1 { filled(&user, key, &fills) } else { filled(&open(), key, &fills) };
         let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(age);

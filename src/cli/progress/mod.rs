@@ -49,7 +49,8 @@ impl Progress {
 
     fn on(terminal: Option<MultiProgress>, global: &Global, labels: Vec<String>) -> Self {
         let beat = if terminal.is_some() { TERMINAL_BEAT } else { LOG_BEAT };
-        let (is_quiet, is_verbose) = (global.quiet, global.verbose);
+        let is_quiet = global.quiet;
+        let is_verbose = global.verbose;
         let board = Arc::new(Board { is_quiet, is_verbose, labels, terminal, under_way: Mutex::default() });
         if !is_quiet {
             let board = Arc::downgrade(&board);

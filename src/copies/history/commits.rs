@@ -54,21 +54,26 @@ impl<'a> Commits<'a> {
         }
         authors.sort();
         let (blamed, median) = authors[(authors.len() - 1) / 2];
-        let earlier: Vec<_> = mainline(repository.find_commit(median)?).skip(1).map(|it| it.id()).collect();
+        let earlier: Vec<_> = mainline(repository.find_commit(median)?).skip(1).map(|commit| commit.id()).collect();
         let oldest_first: Vec<_> = earlier.into_iter().rev().collect();
         let first = first_holding(&oldest_first, |&id| Ok(holds(&self.sources(&repository, id)?, code)))?;
-        Ok(Some(first.and_then(|&id| repository.find_commit(id).ok()).map_or(blamed, |it| day(&it).min(blamed))))
+        Ok(Some(
+            first.and_then(|&id| repository.find_commit(id).ok()).map_or(blamed, |landing| day(&landing).min(blamed)),
+        ))
     }
 
     pub fn on(&self, last: Date) -> Result<Tree> {
         let repository = Repository::open(&self.head.folder)?;
-        let is_in_time = |commit: &Commit| archive::day(commit.time().seconds()).is_some_and(|it| it <= last);
-        let found = mainline(repository.find_commit(self.head.commit)?).find(is_in_time).map(|it| it.id());
+        let is_in_time =
+            |commit: &Commit| archive::day(commit.time().seconds()).is_some_and(|committed| committed <= last);
+        let found = mainline(repository.find_commit(self.head.commit)?).find(is_in_time).map(|commit| commit.id());
         found.map_or_else(|| Ok(Tree::default()), |id| self.sources(&repository, id))
     }
 
     fn sources(&self, repository: &Repository, id: Oid) -> Result<Tree> {
-        let (mut tree, mut bytes, mut entries) = (Tree::default(), 0, 0);
+        let mut tree = Tree::default();
+        let mut bytes = 0;
+        let mut entries = 0;
         let walked = repository.find_commit(id)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
             let path = format!("{folder}{}", entry.name().unwrap_or_default());
             let is_source = entry.kind() == Some(ObjectType::Blob) && code_files::is_code(&path);
@@ -102,13 +107,15 @@ impl<'a> Commits<'a> {
         if !matches!(ran.ending, Ending::Exited(0 | 128)) {
             fail!(Machine, "`git blame` failed on {path} ({}); check that git is installed", ran.output.trim());
         }
-        let (mut blamed, mut commit) = (HashMap::<Vec<u8>, (Date, Oid)>::new(), None);
+        let mut blamed = HashMap::<Vec<u8>, (Date, Oid)>::new();
+        let mut commit = None;
         for line in fs_err::read(scratch.path().join("blamed"))?.split(|&byte| byte == b'\n') {
             match (line.strip_prefix(b"\t"), commit) {
                 (Some(text), Some(id)) => {
                     let author = (day(&repository.find_commit(id)?), id);
                     let oldest = blamed.entry(text.trim_ascii().to_vec()).or_insert(author);
-                    (*oldest, commit) = (author.min(*oldest), None);
+                    *oldest = author.min(*oldest);
+                    commit = None;
                 }
                 (None, None) => commit = line.get(..40).and_then(|id| str::from_utf8(id).ok()?.parse().ok()),
                 _ => {}
@@ -122,7 +129,7 @@ impl<'a> Commits<'a> {
 
 /// The commit and its first parents.
 fn mainline(commit: Commit) -> impl Iterator<Item = Commit> {
-    std::iter::successors(Some(commit), |it| it.parent(0).ok())
+    std::iter::successors(Some(commit), |child| child.parent(0).ok())
 }
 
 /// The earliest day that a commit can be said to have.

@@ -64,7 +64,8 @@ fn first_holding<T>(versions: &[T], holds: impl Fn(&T) -> Result<bool>) -> Resul
     if !holds(newest)? {
         return Ok(None);
     }
-    let (mut low, mut high) = (0, versions.len() - 1);
+    let mut low = 0;
+    let mut high = versions.len() - 1;
     while low < high {
         let middle = low.midpoint(high);
         (low, high) = if holds(&versions[middle])? { (low, middle) } else { (middle + 1, high) };

@@ -36,7 +36,8 @@ impl<'a> Releases<'a> {
         let key = Digest::default().with(&snapshot.spec).with(&snapshot.revision).hex();
         let mut listed: Vec<(String, String)> = cache.value("releases", &key, list)?;
         listed.sort_by_cached_key(|(day, version)| (day.clone(), version.parse::<Version>().ok()));
-        let (mut earlier, mut highest) = (Vec::new(), None);
+        let mut earlier = Vec::new();
+        let mut highest = None;
         for (day, name) in listed.iter().take_while(|(_, name)| Some(name) != snapshot.version.as_ref()) {
             // A fix to an older line of versions comes late, and lacks the newer code.
             let version = name.parse::<Version>().ok();
@@ -58,11 +59,15 @@ impl<'a> Releases<'a> {
     }
 
     pub fn on(&self, last: Date) -> Result<Tree> {
-        self.earlier.iter().rfind(|(day, ..)| *day <= last).map_or_else(|| Ok(Tree::default()), |it| self.sources(it))
+        self.earlier
+            .iter()
+            .rfind(|(day, ..)| *day <= last)
+            .map_or_else(|| Ok(Tree::default()), |release| self.sources(release))
     }
 
     fn sources(&self, (_, version, known): &(Date, String, Mutex<Option<Tree>>)) -> Result<Tree> {
-        let ((cache, index, limits), mut known) = (self.lent, known.hold());
+        let (cache, index, limits) = self.lent;
+        let mut known = known.hold();
         if known.is_none() {
             let tree = match self.spec {
                 Spec::Release { registry, name, .. } => registry.read(name, Some(version), cache, limits)?.tree,

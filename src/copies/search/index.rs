@@ -79,7 +79,9 @@ impl Index {
             sieve,
             lengths: vec![0; SLOTS],
         };
-        bodies.into_iter().for_each(|body| index.add(body));
+        for body in bodies {
+            index.add(body);
+        }
         index
     }
 
@@ -87,7 +89,8 @@ impl Index {
     pub fn hits(&self, text: &[u8]) -> BTreeMap<usize, Hits> {
         let mut found = BTreeMap::<usize, Hits>::new();
         // The latest tokens, each in two slots, so that they can be read as one slice.
-        let (mut hashes, mut starts) = ([0; 2 * LONGEST_PIECE], [0; LONGEST_PIECE]);
+        let mut hashes = [0; 2 * LONGEST_PIECE];
+        let mut starts = [0; LONGEST_PIECE];
         for (number, (hash, span)) in tokens(text).enumerate() {
             let slot = number % LONGEST_PIECE;
             hashes[slot] = hash;
@@ -114,15 +117,19 @@ impl Index {
     }
 
     fn add(&mut self, Body { name, home, parts }: Body) {
-        let (mut text, mut part_ends) = (Vec::new(), Vec::new());
+        let mut text = Vec::new();
+        let mut part_ends = Vec::new();
         for (part, does_count) in parts {
             text.extend(part);
             // Keeps the words of two parts apart.
             text.push(b' ');
             part_ends.push((text.len(), does_count));
         }
-        let (mut hashes, mut counts, mut words) = (Vec::new(), Vec::new(), BTreeSet::new());
-        let (mut line_starts, mut previous_end) = (vec![0], 0);
+        let mut hashes = Vec::new();
+        let mut counts = Vec::new();
+        let mut words = BTreeSet::new();
+        let mut line_starts = vec![0];
+        let mut previous_end = 0;
         for (hash, span) in tokens(&text) {
             let does_count = part_ends[part_ends.partition_point(|(end, _)| *end <= span.start)].1;
             if text[previous_end..span.start].contains(&b'\n') {
@@ -147,7 +154,8 @@ impl Index {
         }
         line_starts.push(hashes.len());
         let ranges: Vec<_> = line_starts.windows(2).flat_map(|line| pieces_of(line[0]..line[1])).collect();
-        let (mut pieces, mut weighed) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut weighed = 0;
         for (position, range) in ranges.iter().enumerate() {
             self.note(&hashes[range.clone()], Place { body, is_piece: true, position });
             let end = if position + 1 == ranges.len() { counts.len() } else { range.end };
@@ -172,7 +180,8 @@ impl Index {
 
 /// A line in parts of one run each. The last part takes a rest that is too short to stand alone.
 fn pieces_of(line: Range<usize>) -> Vec<Range<usize>> {
-    let (mut pieces, mut start) = (Vec::new(), line.start);
+    let mut pieces = Vec::new();
+    let mut start = line.start;
     while line.end - start >= SHORTEST_PIECE {
         let end = if line.end - start <= LONGEST_PIECE { line.end } else { start + RUN };
         pieces.push(start..end);

@@ -64,7 +64,8 @@ fn chains<'a>(body: &Sought, hits: &'a [Hit]) -> Vec<Chain<'a>> {
 
 /// The first chain, and those after it that can belong to the same copy.
 fn near<'a, 'b>(body: &Sought, chains: &'a [Chain<'b>]) -> &'a [Chain<'b>] {
-    let (mut foreign, mut end) = (0, chains[0].tokens.start);
+    let mut foreign = 0;
+    let mut end = chains[0].tokens.start;
     let belongs = |chain: &&Chain| {
         foreign += chain.tokens.start.saturating_sub(end);
         end = end.max(chain.tokens.end);

@@ -85,7 +85,9 @@ pub fn for_each_layer(original: &[u8], mut search: impl FnMut(&[u8], &dyn Fn(Ran
 
 impl Peeled {
     fn of(old: &[u8], edits: Edits) -> Self {
-        let (mut text, mut changes, mut done) = (Vec::new(), Vec::new(), 0);
+        let mut text = Vec::new();
+        let mut changes = Vec::new();
+        let mut done = 0;
         for (range, replacement) in edits {
             text.extend_from_slice(&old[done..range.start]);
             done = range.end;
@@ -150,8 +152,9 @@ fn hard_wraps(text: &[u8]) -> Edits {
     let is_word = |at: usize| text.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
     // For each width that no later line has exceeded yet, the breaks that may split a word at it.
     let mut open: Vec<(usize, Vec<Range<usize>>)> = Vec::new();
-    let (mut wraps, mut line_start) = (Vec::new(), 0);
-    let mut close = |breaks: Vec<Range<usize>>| wraps.extend(Some(breaks).filter(|it| it.len() >= MIN_SIGNS));
+    let mut wraps = Vec::new();
+    let mut line_start = 0;
+    let mut close = |breaks: Vec<Range<usize>>| wraps.extend(Some(breaks).filter(|breaks| breaks.len() >= MIN_SIGNS));
     for line_break in LINE_BREAK.find_iter(text).map(|found| found.range()) {
         let width = line_break.start - line_start;
         line_start = line_break.end;
@@ -165,7 +168,9 @@ fn hard_wraps(text: &[u8]) -> Edits {
             }
         }
     }
-    open.into_iter().for_each(|(_, breaks)| close(breaks));
+    for (_, breaks) in open {
+        close(breaks);
+    }
     let mut edits: Edits = wraps.into_iter().flatten().map(|line_break| (line_break, Vec::new())).collect();
     edits.sort_by_key(|(line_break, _)| line_break.start);
     edits
@@ -225,7 +230,9 @@ fn html(mark: &str) -> Vec<u8> {
     ];
     let Some(name) = mark.strip_prefix('&').and_then(|rest| rest.strip_suffix(';')) else { return space(mark) };
     match name.strip_prefix('#') {
-        Some(number) => number.strip_prefix(['x', 'X']).map_or_else(|| character(number, 10), |it| character(it, 16)),
+        Some(number) => {
+            number.strip_prefix(['x', 'X']).map_or_else(|| character(number, 10), |digits| character(digits, 16))
+        }
         None => look_up(&ENTITIES, name),
     }
 }

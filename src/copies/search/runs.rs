@@ -10,7 +10,8 @@ pub fn copy_among(body: &Sought, hits: &[Hit], length: usize) -> Option<Range<us
     if hits.len() * length < body.needed {
         return None;
     }
-    let (mut in_body, mut in_file) = (HashMap::<usize, usize>::new(), HashMap::<usize, usize>::new());
+    let mut in_body = HashMap::<usize, usize>::new();
+    let mut in_file = HashMap::<usize, usize>::new();
     let mut first = 0;
     for hit in hits {
         let mut tally = |hit: &Hit, change: isize| {
@@ -18,7 +19,9 @@ pub fn copy_among(body: &Sought, hits: &[Hit], length: usize) -> Option<Range<us
                 for (map, key) in [(&mut in_body, hit.position + offset), (&mut in_file, hit.token + offset)] {
                     match map.remove(&key).unwrap_or_default().saturating_add_signed(change) {
                         0 => {}
-                        number => drop(map.insert(key, number)),
+                        number => {
+                            map.insert(key, number);
+                        }
                     }
                 }
             }

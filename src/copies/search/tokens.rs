@@ -19,7 +19,8 @@ pub fn tokens(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
                     let mut hash = u64::from(*first);
                     at += 1;
                     while is_word(*first) && at < text.len() && is_word(text[at]) {
-                        (hash, at) = (mix(hash, text[at].into()), at + 1);
+                        hash = mix(hash, text[at].into());
+                        at += 1;
                     }
                     return Some((hash, start..at));
                 }

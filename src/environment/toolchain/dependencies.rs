@@ -12,7 +12,7 @@ use crate::base::digest::Digest;
 use crate::base::fault::{Blame, fail};
 use crate::base::size_limits::OWN_LIMITS;
 use crate::base::text::pattern;
-use crate::base::tree::{Mode, Tree};
+use crate::base::tree::Tree;
 use crate::base::{process, text};
 use crate::environment::Machine;
 use crate::sandbox::Job;
@@ -82,7 +82,10 @@ fn build_inside(environment: &ToolchainEnvironment, script: &str, folder: &Path)
     let Some(archive) = finished.logs.bytes("built.tar.gz").filter(|_| finished.ending.is_success()) else {
         let cause = text::last_lines(&finished.output, 2);
         let log = machine.cache.log("dependencies", &finished.output);
-        fail!(Broken, "its dependencies do not build: {cause}; name the libraries that they need in [service] packages ({log})");
+        fail!(
+            Broken,
+            "its dependencies do not build: {cause}; name the libraries that they need in [service] packages ({log})"
+        );
     };
     lay_over(&source::unpack(archive, OWN_LIMITS)?, folder)
 }
@@ -100,7 +103,8 @@ fn lay_over(built: &Tree, folder: &Path) -> Result<()> {
 /// Runs a package manager on this machine. `blame` is for a failure in which its registry was reached.
 fn run_outside(machine: &Machine, toolchain: &Pinned, script: &str, folder: &Path, blame: Blame) -> Result<()> {
     let home = toolchain.find()?.home;
-    let path = std::env::join_paths([home.join("bin"), home].into_iter().chain(process::search_path())).context("PATH")?;
+    let path =
+        std::env::join_paths([home.join("bin"), home].into_iter().chain(process::search_path())).context("PATH")?;
     let mut command = Command::new("/bin/sh");
     command.args(["-c", script]).current_dir(folder).env("PATH", path).env_remove("NODE_ENV");
     let ran = process::run(command, INSTALL_SECONDS)?;

@@ -1,6 +1,7 @@
 //! The .NET SDK and NuGet.
 
 use serde::{Deserialize, Serialize};
+
 use super::Toolchain;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -15,7 +16,14 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     // Only the newest feature band of an SDK gets images, and distributions stay with the first.
     image: Some(("mcr.microsoft.com/dotnet/sdk:{major_minor}", "/usr/share/dotnet")),
     path: &["{home}"],
-    variables: &[("DOTNET_ROOT", "{home}"), ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"), ("DOTNET_NOLOGO", "1"), ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"), ("DOTNET_EnableWriteXorExecute", "0"), ("DOTNET_GCHeapHardLimit", "0x40000000")],
+    variables: &[
+        ("DOTNET_ROOT", "{home}"),
+        ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+        ("DOTNET_NOLOGO", "1"),
+        ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"),
+        ("DOTNET_EnableWriteXorExecute", "0"),
+        ("DOTNET_GCHeapHardLimit", "0x40000000"),
+    ],
     fetch: Some(FETCH),
     manifests,
     ..Toolchain::BLANK

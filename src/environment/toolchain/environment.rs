@@ -90,7 +90,8 @@ impl<'a> ToolchainEnvironment<'a> {
         super::check_packages(&self.service.packages)?;
         let launcher = self.show_launcher(&mut installed)?;
         let python_path = installed.unmounted.iter().find(|(name, _)| name == "PATH");
-        let path = python_path.map(|(_, folders)| folders.clone()).unwrap_or_default() + &self.show_servers(&mut installed)?;
+        let path =
+            python_path.map(|(_, folders)| folders.clone()).unwrap_or_default() + &self.show_servers(&mut installed)?;
 
         let mut home = PathBuf::new();
         if let Some(toolchain) = &self.service.toolchain {

@@ -1,6 +1,7 @@
 //! Go and its modules.
 
 use gomod_parser::GoMod;
+
 use super::Toolchain;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -14,7 +15,14 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     least_version: "1.18",
     image: Some(("golang:{version}", "/usr/local/go")),
     path: &["{home}/bin"],
-    variables: &[("GOROOT", "{home}"), ("GOTOOLCHAIN", "local"), ("GOPROXY", "off"), ("GOMODCACHE", "{dependencies}/modules"), ("GOCACHE", "{build}"), ("GOFLAGS", "-buildvcs=false")],
+    variables: &[
+        ("GOROOT", "{home}"),
+        ("GOTOOLCHAIN", "local"),
+        ("GOPROXY", "off"),
+        ("GOMODCACHE", "{dependencies}/modules"),
+        ("GOCACHE", "{build}"),
+        ("GOFLAGS", "-buildvcs=false"),
+    ],
     fetch: Some(FETCH),
     warm: Some(WARM),
     // Its standard library is worth compiling ahead.
@@ -34,7 +42,8 @@ fn manifests(project: &Tree) -> Option<Tree> {
     let declared: GoMod = project.text("go.mod")?.parse().ok()?;
     let modules = declared.require.iter().map(|dependency| &dependency.module);
     let lines = modules.map(|module| format!("require {} {}\n", module.module_path, module.version));
-    let requirements: String = lines.filter(|line| pattern!(r"^require [\w.~/-]+ v\d[\w.+-]*\n$").is_match(line)).collect();
+    let requirements: String =
+        lines.filter(|line| pattern!(r"^require [\w.~/-]+ v\d[\w.+-]*\n$").is_match(line)).collect();
     if requirements.is_empty() {
         return None;
     }

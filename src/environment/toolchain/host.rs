@@ -89,10 +89,16 @@ impl Toolchain {
 /// Fails for a Debian package that this machine lacks. Another system is taken at its word.
 pub fn check_packages(packages: &[String]) -> Result<()> {
     let records = Path::new("/var/lib/dpkg/info");
-    let is_installed = |name: &str| ["", ":amd64", ":arm64"].iter().any(|suffix| records.join(format!("{name}{suffix}.list")).exists());
+    let is_installed = |name: &str| {
+        ["", ":amd64", ":arm64"].iter().any(|suffix| records.join(format!("{name}{suffix}.list")).exists())
+    };
     let missing: Vec<_> = packages.iter().map(String::as_str).filter(|name| !is_installed(name)).collect();
     if records.is_dir() && !missing.is_empty() {
-        fail!(Machine, "the service needs packages of the system; install them with `apt-get install {}`", missing.join(" "));
+        fail!(
+            Machine,
+            "the service needs packages of the system; install them with `apt-get install {}`",
+            missing.join(" ")
+        );
     }
     Ok(())
 }
@@ -119,7 +125,8 @@ pub(super) fn own_libraries(program: &Path) -> Vec<PathBuf> {
     let listing = process::run(ldd, QUESTION_SECONDS).map(|ran| ran.output).unwrap_or_default();
     // The file keeps the name by which it is loaded, though that may be a link.
     let in_real_folder = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    let paths = pattern!(r"=> (/.+) \(0x").captures_iter(&listing).filter_map(|line| in_real_folder(Path::new(&line[1])));
+    let paths =
+        pattern!(r"=> (/.+) \(0x").captures_iter(&listing).filter_map(|line| in_real_folder(Path::new(&line[1])));
     paths.filter(|path| !is_of_the_system(path) && !path.starts_with("/lib") && !path.starts_with("/lib64")).collect()
 }
 
@@ -128,4 +135,3 @@ pub(super) fn read_version(printed: &str) -> Option<(String, bool)> {
     let found = pattern!(r"(devel \w*?)?(\d+(?:\.\d+)+)(-?(?:nightly|alpha|beta|rc|pre|dev))?").captures(printed)?;
     Some((found[2].to_owned(), found.get(1).or(found.get(3)).is_some()))
 }
-

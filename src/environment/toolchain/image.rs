@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Places;
-use crate::environment::PythonEnvironment;
-use crate::environment::servers::Server;
 use anyhow::Result;
 
-use super::{BUILD, DEPENDENCIES, Pinned};
+use super::{BUILD, DEPENDENCIES, Pinned, Places};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
-use crate::environment::{ToolchainEnvironment, package_steps, variable_steps};
+use crate::environment::servers::Server;
+use crate::environment::{PythonEnvironment, ToolchainEnvironment, package_steps, variable_steps};
 use crate::sandbox::Environment as _;
 
 /// The user's registries and certificates stay in this stage, in which no code of a package runs.
@@ -44,7 +42,8 @@ pub fn packages(environment: &ToolchainEnvironment) -> Result<String> {
     if let Some(toolchain) = &service.toolchain {
         let fetching = fetch_steps(environment, toolchain, "dependencies", TRUST)?;
         early_stages += &format!("\nFROM system AS fetched\n{FETCHING}{fetching}");
-        dependency_steps = format!("COPY --from=fetched {DEPENDENCIES} {DEPENDENCIES}\n{}", warm_steps(environment, toolchain)?);
+        dependency_steps =
+            format!("COPY --from=fetched {DEPENDENCIES} {DEPENDENCIES}\n{}", warm_steps(environment, toolchain)?);
     }
     let variables = environment.variables();
     let steps = [
@@ -81,8 +80,10 @@ impl Deployment {
         dockerfile += &format!("WORKDIR /testbed\nCOPY . .\n{}", variable_steps(&service.variables));
         dockerfile.extend(build_commands.iter().chain(&service.build).map(|command| run(command)));
 
-        let start_commands: Vec<_> = service.setup.iter().chain([&service.start]).map(|command| format!("( {command}\n)")).collect();
-        dockerfile += &format!("EXPOSE {}\nCMD {}\n", service.port, serde_json::json!(["sh", "-c", start_commands.join(" && ")]));
+        let start_commands: Vec<_> =
+            service.setup.iter().chain([&service.start]).map(|command| format!("( {command}\n)")).collect();
+        dockerfile +=
+            &format!("EXPOSE {}\nCMD {}\n", service.port, serde_json::json!(["sh", "-c", start_commands.join(" && ")]));
         files.put("Dockerfile", dockerfile);
         Ok(Self { files, base_images })
     }
@@ -93,7 +94,8 @@ fn pip_steps(python: &PythonEnvironment, registration: &Tree) -> String {
     let records = python.unindexed.paths().filter(|path| !registration.contains(path));
     let built = records.filter_map(|path| pattern!(r"/([\w.]+)-([\w.!+]+)\.dist-info/RECORD$").captures(path));
     let requirements = python.lock.iter().cloned().chain(built.map(|record| format!("{}=={}", &record[1], &record[2])));
-    let arguments: String = requirements.map(|line| format!(" \\\n    {}", shlex::try_quote(&line).unwrap_or_default())).collect();
+    let arguments: String =
+        requirements.map(|line| format!(" \\\n    {}", shlex::try_quote(&line).unwrap_or_default())).collect();
     let roots: Vec<_> = python.recipe.import_roots.iter().map(|root| format!("/testbed/{root}")).collect();
     let import_path = variable_steps(&BTreeMap::from([("PYTHONPATH".into(), roots.join(":"))]));
     format!("RUN python -m pip install --no-cache-dir --no-deps{arguments}\n{import_path}")

@@ -1,7 +1,9 @@
 //! The JDK and Maven.
 
 use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+
 use super::Toolchain;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -21,7 +23,8 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     ..Toolchain::BLANK
 };
 
-const FETCH: &str = "mvn --batch-mode --quiet dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=jars";
+const FETCH: &str =
+    "mvn --batch-mode --quiet dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=jars";
 
 /// The parts of a `pom.xml` that are kept. All else, such as plugins and repositories, is skipped when it is read.
 #[derive(Default, Serialize, Deserialize)]

@@ -32,8 +32,15 @@ use crate::base::tree::Tree;
 pub const DEPENDENCIES: &str = "/opt/dependencies";
 pub const BUILD: &str = "/tmp/taskmine-build";
 
-const TOOLCHAINS: [&Toolchain; 7] =
-    [&dotnet::TOOLCHAIN, &go::TOOLCHAIN, &java::TOOLCHAIN, &node::TOOLCHAIN, &php::TOOLCHAIN, &ruby::TOOLCHAIN, &rust::TOOLCHAIN];
+const TOOLCHAINS: [&Toolchain; 7] = [
+    &dotnet::TOOLCHAIN,
+    &go::TOOLCHAIN,
+    &java::TOOLCHAIN,
+    &node::TOOLCHAIN,
+    &php::TOOLCHAIN,
+    &ruby::TOOLCHAIN,
+    &rust::TOOLCHAIN,
+];
 
 /// In `path` and `variables`, `{home}` stands for its own folder, `{dependencies}` for that of a project's packages,
 /// and `{build}` for that of the build's output. Its three scripts run in the folder that becomes [`DEPENDENCIES`].

@@ -1,6 +1,7 @@
 //! Node.js and npm.
 
 use serde_json::{Map, Value, json};
+
 use super::Toolchain;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;

@@ -1,6 +1,7 @@
 //! PHP and Composer.
 
 use serde_json::json;
+
 use super::Toolchain;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -21,7 +22,8 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
 };
 
 const LOCK: &str = "composer update --no-install --no-scripts --no-plugins --no-interaction --no-dev --no-audit";
-const FETCH: &str = "composer install --no-scripts --no-plugins --no-interaction --no-dev --no-autoloader --prefer-dist";
+const FETCH: &str =
+    "composer install --no-scripts --no-plugins --no-interaction --no-dev --no-autoloader --prefer-dist";
 
 /// A lock of Composer's names addresses, so its versions are pinned in the manifest instead.
 fn manifests(project: &Tree) -> Option<Tree> {

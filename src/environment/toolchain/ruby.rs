@@ -1,6 +1,7 @@
 //! Ruby and its gems.
 
 use std::collections::BTreeSet;
+
 use super::Toolchain;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;

@@ -1,8 +1,8 @@
 //! Rust and Cargo.
 
 use toml::{Table, Value};
+
 use super::Toolchain;
-use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
 pub const TOOLCHAIN: Toolchain = Toolchain {

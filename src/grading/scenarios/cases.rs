@@ -56,109 +56,147 @@ struct Answer {
     differences: Vec<(String, String)>,
 }
 
+/// Describes these endpoints. Their cases share one list of setups.
 pub fn describe(scenarios: &[Scenario], names: &[String]) -> Description {
-    let (scenarios, mut setups) = (&scenarios.iter().map(with_numbers_marked).collect::<Vec<_>>(), Vec::new());
-    let endpoints = names.iter().map(|name| endpoint(scenarios, name, names, &mut setups)).collect();
-    Description { setups, endpoints }
-}
-
-/// Every status, key and text that a step of these endpoints expects, by endpoint.
-pub fn demands(scenarios: &[Scenario], names: &[String]) -> BTreeSet<(String, String)> {
-    fn words(value: &Value, found: &mut Vec<String>) {
-        match value {
-            Value::Object(table) => {
-                found.extend(table.keys().filter(|key| !key.starts_with('$')).cloned());
-                table.iter().filter(|(key, _)| *key != "$type").for_each(|(_, it)| words(it, found));
-            }
-            Value::Array(items) => items.iter().for_each(|it| words(it, found)),
-            Value::String(text) => {
-                found.extend(pattern!(r"\$\{[^}]*\}|[^\w ]").split(text).map(|it| it.trim().to_owned()))
-            }
-            other => found.push(other.to_string()),
-        }
-    }
-    let steps = scenarios.iter().flat_map(|it| &it.steps).filter(|step| names.contains(&step.endpoint));
-    let of_step = |step: &Step| {
-        let mut found = Vec::new();
-        step.expect.values().for_each(|value| words(value, &mut found));
-        let plain = found.iter().flat_map(|it| pattern!(r"[^\w ]").split(it)).filter(|it| !it.trim().is_empty());
-        plain.map(|word| (step.endpoint.clone(), word.trim().to_owned())).collect::<Vec<_>>()
+    let scenarios: Vec<_> = scenarios.iter().map(with_numbers_marked).collect();
+    let mut describer = Describer {
+        scenarios: &scenarios,
+        described: names,
+        lasting_writes: lasting_writes(&scenarios),
+        setups: Vec::new(),
     };
-    steps.flat_map(of_step).collect()
+    let endpoints = names.iter().map(|name| describer.endpoint(name)).collect();
+    Description { setups: describer.setups, endpoints }
 }
 
-fn endpoint(scenarios: &[Scenario], name: &str, names: &[String], setups: &mut Vec<Request>) -> Endpoint {
-    let (mut cases, mut bodies, mut seen) = (Vec::<Case>::new(), Vec::new(), BTreeSet::new());
-    let mut ordered: Vec<_> = scenarios.iter().collect();
-    ordered.sort_by_key(|it| (it.subject() != name, it.name != name));
-    let (mut credentials, lasting) = (None, lasting_writes(scenarios));
-    for steps in ordered.iter().map(|it| &it.steps) {
-        for (at, step) in steps.iter().enumerate().filter(|(_, step)| step.endpoint == name) {
-            credentials = credentials.or_else(|| shown_credentials(step));
-            let later = steps[at + 1..].iter().take_while(|it| it.is_read_back() && step.is_write());
-            let read_back = |it: &Step| {
-                let before = steps[..at]
-                    .iter()
-                    .rfind(|other| other.endpoint == it.endpoint)
-                    .and_then(|it| it.expect.get("json"));
-                (request(it), answer(it, before.map(|it| (0, it)).as_slice()))
-            };
-            let afterwards: Vec<_> = later.filter(|it| !names.contains(&it.endpoint)).map(read_back).collect();
-            // Two cases that differ only in the names of their things are one.
-            if !seen.insert(renumbered(&json!([step.request, step.expect, afterwards]).to_string())) {
-                continue;
-            }
-            let changed = steps[..at].iter().filter(|it| it.status() < 400 && lasting.contains(&*it.endpoint));
-            let about = if step.is_read_back() { String::new() } else { step.about.clone() };
-            let given = changed.map(|it| numbered(setups, request(it))).collect();
-            cases.push(Case { about, given, request: request(step), answer: answer(step, &bodies), afterwards });
-            bodies.extend(
-                step.expect
-                    .get("json")
-                    .filter(|_| cases[cases.len() - 1].answer.like.is_none())
-                    .map(|it| (cases.len(), it)),
-            );
+/// Every word of a status, key or text that a step of these endpoints expects, with its endpoint.
+pub fn demands(scenarios: &[Scenario], names: &[String]) -> BTreeSet<(String, String)> {
+    let mut demands = BTreeSet::new();
+    for step in scenarios.iter().flat_map(|scenario| &scenario.steps).filter(|step| names.contains(&step.endpoint)) {
+        for text in step.expect.values().flat_map(fixed_texts) {
+            let words = pattern!(r"[^\w ]").split(&text).map(str::trim).filter(|word| !word.is_empty());
+            demands.extend(words.map(|word| (step.endpoint.clone(), word.to_owned())));
         }
     }
-    Endpoint { name: name.to_owned(), credentials, cases }
+    demands
 }
 
+/// The keys and values of an expected answer, without its placeholders and its types.
+fn fixed_texts(expected: &Value) -> Vec<String> {
+    match expected {
+        Value::Object(table) => {
+            let keys = table.keys().filter(|key| !key.starts_with('$')).cloned();
+            let values = table.iter().filter(|(key, _)| *key != "$type").flat_map(|(_, value)| fixed_texts(value));
+            keys.chain(values).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(fixed_texts).collect(),
+        Value::String(text) => pattern!(r"\$\{[^}]*\}").split(text).map(String::from).collect(),
+        other => vec![other.to_string()],
+    }
+}
+
+struct Describer<'a> {
+    scenarios: &'a [Scenario],
+    /// The endpoints that get cases of their own.
+    described: &'a [String],
+    lasting_writes: BTreeSet<&'a str>,
+    setups: Vec<Request>,
+}
+
+impl Describer<'_> {
+    fn endpoint(&mut self, name: &str) -> Endpoint {
+        let mut endpoint = Endpoint { name: name.to_owned(), credentials: None, cases: Vec::new() };
+        // The JSON answers that are given in full, each with the number of its case.
+        let mut full_answers = Vec::new();
+        let mut seen = BTreeSet::new();
+        // The plain use comes first, then the endpoint's other scenarios, then its part in those of others.
+        let mut scenarios: Vec<_> = self.scenarios.iter().collect();
+        scenarios.sort_by_key(|scenario| (scenario.subject() != name, scenario.name != name));
+        for scenario in scenarios {
+            for (index, step) in scenario.steps.iter().enumerate().filter(|(_, step)| step.endpoint == name) {
+                endpoint.credentials = endpoint.credentials.or_else(|| shown_credentials(step));
+                let afterwards = self.read_backs(scenario, index);
+                // Two cases that differ only in the names of their things are one.
+                if !seen.insert(renumbered(&json!([step.request, step.expect, afterwards]).to_string())) {
+                    continue;
+                }
+                let case = Case {
+                    about: if step.is_read_back() { String::new() } else { step.about.clone() },
+                    given: self.setups_among(&scenario.steps[..index]),
+                    request: request(step),
+                    answer: answer(step, &full_answers),
+                    afterwards,
+                };
+                if let Some(body) = step.expect.get("json").filter(|_| case.answer.like.is_none()) {
+                    full_answers.push((endpoint.cases.len() + 1, body));
+                }
+                endpoint.cases.push(case);
+            }
+        }
+        endpoint
+    }
+
+    /// What other endpoints answer after the write at `index`, compared with what they answered before.
+    fn read_backs(&self, scenario: &Scenario, index: usize) -> Vec<(Request, Answer)> {
+        let describe = |reading: &Step| {
+            let earlier = scenario.steps[..index].iter().rfind(|step| step.endpoint == reading.endpoint);
+            let answer_before = earlier.and_then(|step| step.expect.get("json")).map(|body| (0, body));
+            (request(reading), answer(reading, answer_before.as_slice()))
+        };
+        let readings = scenario.read_backs_of(index).iter();
+        readings.filter(|reading| !self.described.contains(&reading.endpoint)).map(describe).collect()
+    }
+
+    /// The numbers of the setups for those steps that changed something.
+    fn setups_among(&mut self, steps: &[Step]) -> Vec<usize> {
+        let changes = steps.iter().filter(|step| step.succeeds() && self.lasting_writes.contains(&*step.endpoint));
+        changes.map(|step| number_of_setup(&mut self.setups, request(step))).collect()
+    }
+}
+
+/// Writes `${name:number}` for each input that is a number, so that a reader does not send a text.
 fn with_numbers_marked(scenario: &Scenario) -> Scenario {
-    let numbers = scenario.inputs.iter().filter(|(_, kind)| *kind == "number");
-    let mark = |text: String, (name, _)| text.replace(&format!("${{{name}}}"), &format!("${{{name}:number}}"));
-    serde_json::from_str(&numbers.fold(json!(scenario).to_string(), mark)).unwrap_or_else(|_| scenario.clone())
+    let mut text = json!(scenario).to_string();
+    for (name, _) in scenario.inputs.iter().filter(|(_, kind)| *kind == "number") {
+        text = text.replace(&format!("${{{name}}}"), &format!("${{{name}:number}}"));
+    }
+    serde_json::from_str(&text).unwrap_or_else(|_| scenario.clone())
 }
 
 /// The endpoints whose requests leave something that a later step uses or sees.
 fn lasting_writes(scenarios: &[Scenario]) -> BTreeSet<&str> {
-    let lasts = |steps: &[Step], at: usize| {
-        let (own, later) = (json!(steps[at].request).to_string(), json!(steps[at + 1..]).to_string());
-        let is_used = pattern!(r"\$\{[^{}]+\}").find_iter(&own).any(|it| later.contains(it.as_str()));
-        steps[at].is_write()
-            && (is_used || !steps[at].save.is_empty() || steps.get(at + 1).is_some_and(Step::is_read_back))
-    };
-    let places = scenarios.iter().flat_map(|it| (0..it.steps.len()).map(move |at| (&it.steps, at)));
-    places.filter(|(steps, at)| lasts(steps, *at)).map(|(steps, at)| &*steps[at].endpoint).collect()
+    let mut endpoints = BTreeSet::new();
+    for scenario in scenarios {
+        for (index, step) in scenario.steps.iter().enumerate().filter(|(_, step)| step.is_write()) {
+            let sent = json!(step.request).to_string();
+            let later_steps = json!(scenario.steps[index + 1..]).to_string();
+            let mut inputs = pattern!(r"\$\{[^{}]+\}").find_iter(&sent);
+            let is_input_used_again = inputs.any(|input| later_steps.contains(input.as_str()));
+            if is_input_used_again || !step.save.is_empty() || !scenario.read_backs_of(index).is_empty() {
+                endpoints.insert(&*step.endpoint);
+            }
+        }
+    }
+    endpoints
 }
 
-fn numbered(setups: &mut Vec<Request>, new: Request) -> usize {
-    let is_same = |it: &Request| (&it.line, &it.user, &it.parts) == (&new.line, &new.user, &new.parts);
-    let Some(place) = setups.iter().position(is_same) else {
+/// Adds a request to the setups unless it is among them. They are numbered from 1.
+fn number_of_setup(setups: &mut Vec<Request>, new: Request) -> usize {
+    let is_same = |known: &Request| known.line == new.line && known.user == new.user && known.parts == new.parts;
+    let Some(index) = setups.iter().position(is_same) else {
         setups.push(new);
         return setups.len();
     };
-    setups[place].saves.extend(new.saves);
-    place + 1
+    setups[index].saves.extend(new.saves);
+    index + 1
 }
 
+/// Numbers the things that placeholders belong to in the order of the text: `${note2.id}` becomes `${0.id}`.
 fn renumbered(text: &str) -> String {
-    let mut owners = Vec::new();
-    let number = |found: &regex::Captures| {
-        let place = owners.iter().position(|it| *it == found[1]).unwrap_or_else(|| {
-            owners.push(found[1].to_owned());
-            owners.len() - 1
-        });
-        format!("${{{place}.")
+    let mut things = BTreeMap::new();
+    let number = |placeholder: &regex::Captures| {
+        let next = things.len();
+        format!("${{{}.", things.entry(placeholder[1].to_owned()).or_insert(next))
     };
     pattern!(r"\$\{(\w+)\.").replace_all(text, number).into_owned()
 }
@@ -168,7 +206,7 @@ fn shown_credentials(step: &Step) -> Option<String> {
     let headers = step.request.get("headers").and_then(Value::as_object).into_iter().flatten();
     let header =
         headers.filter(|(name, _)| is_credential(name)).map(|(name, value)| format!("{name}: {}", plain(value))).next();
-    let basic = step.request.get("basic").map(|it| format!("Authorization: Basic, with {}", shown(it)));
+    let basic = step.request.get("basic").map(|account| format!("Authorization: Basic, with {}", shown(account)));
     Some(header.or(basic)?.replace(&format!("<{user}."), "<user."))
 }
 
@@ -178,14 +216,15 @@ fn is_credential(header: &str) -> bool {
 
 fn request(step: &Step) -> Request {
     let part = |key: &str| step.request.get(key);
-    let pairs = part("query").and_then(Value::as_object).into_iter().flatten();
-    let query: Vec<_> = pairs.map(|(name, value)| format!("{}={}", references(name), plain(value))).collect();
-    let path =
-        [part("path").map(plain).unwrap_or_default()].into_iter().chain((!query.is_empty()).then(|| query.join("&")));
-    let line = format!("{} {}", part("method").map(plain).unwrap_or_default(), path.collect::<Vec<_>>().join("?"));
+    let text = |key: &str| part(key).map(plain).unwrap_or_default();
+    let mut line = format!("{} {}", text("method"), text("path"));
+    for (index, (name, value)) in part("query").and_then(Value::as_object).into_iter().flatten().enumerate() {
+        let separator = if index == 0 { '?' } else { '&' };
+        line += &format!("{separator}{}={}", references(name), plain(value));
+    }
     let mut headers = part("headers").and_then(Value::as_object).cloned().unwrap_or_default();
     headers.retain(|name, _| step.user.is_none() || !is_credential(name));
-    let headers = Some(Value::from(headers)).filter(|it| *it != json!({}));
+    let headers = Some(Value::from(headers)).filter(|headers| *headers != json!({}));
     let parts = [
         ("headers", headers.as_ref()),
         ("Basic credentials", part("basic").filter(|_| step.user.is_none())),
@@ -202,18 +241,12 @@ fn request(step: &Step) -> Request {
     }
 }
 
+/// `earlier` has the JSON of the answers that this one may refer to, each with the number of its case.
 fn answer(step: &Step, earlier: &[(usize, &Value)]) -> Answer {
     let mut answer = Answer { status: step.status(), ..Answer::default() };
-    let body = step.expect.get("json").filter(|it| shown(it).len() > SHORT);
-    let compared = earlier.iter().filter_map(|(number, other)| Some((*number, differences(other, body?, ""))));
-    let is_shorter = |found: &Vec<(String, String)>| {
-        found.iter().map(|it| it.0.len() + it.1.len()).sum::<usize>() < body.map_or(0, |it| shown(it).len() / 2)
-    };
-    let nearest = compared
-        .filter(|(_, found)| found.len() <= MAX_DIFFERENCES && is_shorter(found))
-        .min_by_key(|(_, found)| found.len());
-    if let Some((number, found)) = nearest {
-        (answer.like, answer.differences) = (Some(number), found);
+    if let Some((number, differences)) = step.expect.get("json").and_then(|body| nearest(body, earlier)) {
+        answer.like = Some(number);
+        answer.differences = differences;
     }
     let names = [
         ("headers", "headers"),
@@ -230,6 +263,18 @@ fn answer(step: &Step, earlier: &[(usize, &Value)]) -> Answer {
     answer
 }
 
+/// The earlier answer from which a long one differs least, if it is much shorter to say how.
+fn nearest(body: &Value, earlier: &[(usize, &Value)]) -> Option<(usize, Vec<(String, String)>)> {
+    let full_length = shown(body).len();
+    let is_brief = |differences: &[(String, String)]| {
+        let length: usize = differences.iter().map(|(place, value)| place.len() + value.len()).sum();
+        full_length > SHORT && differences.len() <= MAX_DIFFERENCES && length < full_length / 2
+    };
+    let compared = earlier.iter().map(|&(number, other)| (number, differences(other, body, "")));
+    compared.filter(|(_, differences)| is_brief(differences)).min_by_key(|(_, differences)| differences.len())
+}
+
+/// Each place at which `new` differs, with its value there.
 fn differences(old: &Value, new: &Value, place: &str) -> Vec<(String, String)> {
     let is_record = |table: &Map<String, Value>| !table.contains_key("$type");
     match (old, new) {
@@ -252,15 +297,18 @@ fn shown(value: &Value) -> String {
     let list = |items: &[Value]| items.iter().map(shown).collect::<Vec<_>>();
     match value {
         Value::Object(table) if table.get("$type") == Some(&"array".into()) => {
-            let held = table.get("$has").and_then(Value::as_array).map(|it| list(it)).unwrap_or_default();
-            let length = table.get("$length").map(|it| format!(" ({} items)", plain(it))).unwrap_or_default();
+            let held = table.get("$has").and_then(Value::as_array).map(|items| list(items)).unwrap_or_default();
+            let length = table.get("$length").map(|length| format!(" ({} items)", plain(length))).unwrap_or_default();
             format!("[{}]", [held, vec![format!("...{length}")]].concat().join(", "))
         }
         Value::Object(table) if table.contains_key("$type") => format!("<{}>", plain(&table["$type"])),
         Value::Object(table) => {
             let entries: BTreeMap<_, _> =
-                table.iter().map(|(key, it)| (shown(&key.as_str().into()), shown(it))).collect();
-            format!("{{{}}}", entries.iter().map(|(key, it)| format!("{key}: {it}")).collect::<Vec<_>>().join(", "))
+                table.iter().map(|(key, inner)| (shown(&key.as_str().into()), shown(inner))).collect();
+            format!(
+                "{{{}}}",
+                entries.iter().map(|(key, inner)| format!("{key}: {inner}")).collect::<Vec<_>>().join(", ")
+            )
         }
         Value::Array(items) => format!("[{}]", list(items).join(", ")),
         Value::String(text) if pattern!(r"^\$\{[^{}]+\}$").is_match(text) => references(text),
@@ -268,10 +316,12 @@ fn shown(value: &Value) -> String {
     }
 }
 
+/// Like [`shown`], but a text has no quotes.
 fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), references)
 }
 
+/// Writes `<name>` for each `${name}`.
 fn references(text: &str) -> String {
     pattern!(r"\$\{([^{}]+)\}").replace_all(text, "<$1>").into_owned()
 }

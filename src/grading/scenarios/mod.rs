@@ -57,7 +57,7 @@ impl<'a> ScenarioExaminer<'a> {
         let scenarios = self.task.scenarios()?;
         let steps = scenarios.iter().flat_map(|scenario| &scenario.steps);
         let successes: Vec<_> =
-            steps.filter(|step| self.plan.endpoints.contains(&step.endpoint) && step.status() < 400).collect();
+            steps.filter(|step| self.plan.endpoints.contains(&step.endpoint) && step.succeeds()).collect();
         if successes.is_empty() {
             return Err(Finding::Undemanding("its scenarios see only errors".into()).into());
         }

@@ -86,9 +86,11 @@ pub struct Probe<'a> {
 impl Probe<'_> {
     /// `job` is one of the explorer's, and `details` is what that reads. Only what was done is cached.
     pub fn run<T: DeserializeOwned>(&self, job: &str, mut details: Value, tree: &Tree) -> Result<Result<T, Failure>> {
-        let (machine, service, mut tests) =
-            (self.environment.machine, &self.environment.service, runtime::scenario_grader());
-        (details["job"], details["service"]) = (job.into(), json!(service));
+        let machine = self.environment.machine;
+        let service = &self.environment.service;
+        let mut tests = runtime::scenario_grader();
+        details["job"] = job.into();
+        details["service"] = json!(service);
         tests.graft("", &runtime::packages(&["taskmine_explorer"]));
         tests.graft("", &runtime::packages(&["taskmine_progress"]));
         tests.put("job.json", details.to_string());
@@ -106,7 +108,8 @@ impl Probe<'_> {
             return Ok(Err(Failure { start: String::new(), reason, log: finished.output }));
         }
         let Some(result) = finished.logs.bytes("result.json") else {
-            let (cause, log) = (text::last_lines(&finished.output, 1), machine.cache.log(job, &finished.output));
+            let cause = text::last_lines(&finished.output, 1);
+            let log = machine.cache.log(job, &finished.output);
             fail!(Machine, "the service's {job} gave no result: {cause}; run `taskmine doctor` ({log})");
         };
         // The explorer says so when it has found the service gone.

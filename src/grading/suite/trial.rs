@@ -7,7 +7,7 @@ use crate::base::digest::Digest;
 use crate::base::text;
 use crate::config::KindName;
 use crate::language::suite::runner::{Ran, Round, TestRunner};
-use crate::language::syntax::instrument::{self, Mutant, Pair};
+use crate::language::syntax::instrument::{self, Insertion, Mutant};
 use crate::task::{Finding, MutantScore, Stop, SuitePlan, mutant_budget};
 
 /// How often the mutants that do not compile are taken out.
@@ -24,7 +24,7 @@ pub struct Trial {
 struct Stubs {
     names: BTreeSet<&'static str>,
     /// Each with the function that it goes into.
-    insertions: Vec<(usize, Pair)>,
+    insertions: Vec<(usize, Insertion)>,
 }
 
 impl Trial {

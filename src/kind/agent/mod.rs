@@ -157,10 +157,10 @@ fn seeds(first: u64, tasks: u64) -> Vec<u64> {
 fn sketch(kit: &Kit) -> Sketch {
     let goals = Vec::from_iter(BTreeSet::from_iter(kit.rules.values().flatten()));
     let node = |name: &String, file: &str, is_cut| Node { name: name.clone(), file: file.into(), lines: 1, is_cut };
-    let mut nodes: Vec<_> = goals.iter().map(|it| node(it, "agent/main.py", false)).collect();
+    let mut nodes: Vec<_> = goals.iter().map(|goal| node(goal, "agent/main.py", false)).collect();
     let mut edges = Vec::new();
     for (rule, own) in &kit.rules {
-        edges.extend(own.iter().filter_map(|it| goals.binary_search(&it).ok()).map(|goal| (goal, nodes.len())));
+        edges.extend(own.iter().filter_map(|goal| goals.binary_search(&goal).ok()).map(|goal| (goal, nodes.len())));
         nodes.push(node(rule, "agent/rules.py", true));
     }
     Sketch::of(&nodes, &edges)

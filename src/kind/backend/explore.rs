@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::groups::{Group, Usage};
+use super::groups::Group;
 use super::infer::Project;
 use super::requests;
 use super::start::{self, Running};
+use super::usage::Usage;
 use crate::base::fault::fail;
 use crate::base::text::{self, count, pattern};
 use crate::config::Template;

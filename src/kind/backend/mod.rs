@@ -6,6 +6,7 @@ mod groups;
 mod infer;
 mod requests;
 mod start;
+mod usage;
 mod workspace;
 
 use std::collections::BTreeSet;
@@ -90,7 +91,7 @@ impl<'a> BackendKind<'a> {
         let mut revised = candidate.clone();
         revised.spared.insert(function);
         let handlers = &candidate.group.handlers - &revised.spared;
-        revised.group = self.service.usage.group_sparing(&self.service.project.code, &handlers, &revised.spared);
+        revised.group = self.service.usage.group(&self.service.project.code, &handlers, &revised.spared);
         Some(revised)
     }
 }
@@ -114,7 +115,7 @@ impl Kind for BackendKind<'_> {
         candidate.id.clone()
     }
 
-    /// No two groups share an endpoint.
+    /// The groups were chosen to overlap little.
     fn overlap(&self, _one: &GroupCandidate, _other: &GroupCandidate) -> f64 {
         0.0
     }

@@ -24,10 +24,11 @@ struct Requests {
 
 pub fn ask(model: &Model, project: &Project, survey: &Survey) -> Result<Vec<String>> {
     let described = |route: &Route| {
-        let text = |&it: &usize| project.code.file_of(it).text(&project.code.functions[it].whole);
+        let text = |&function: &usize| project.code.file_of(function).text(&project.code.functions[function].whole);
         json!({"endpoint": route.endpoint, "code": model::start_of(&route.handlers.first().map(text).unwrap_or_default(), HANDLER_CHARACTERS)})
     };
-    let routes: Vec<_> = survey.routes.iter().filter(|it| !it.is_answered).take(MAX_ROUTES).map(described).collect();
+    let routes: Vec<_> =
+        survey.routes.iter().filter(|route| !route.is_answered).take(MAX_ROUTES).map(described).collect();
     if routes.is_empty() {
         return Ok(Vec::new());
     }

@@ -39,11 +39,14 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
     let RecipeSearch { machine, settings, .. } = *search;
     let (mut service, starts) = project.guess(&settings.service, settings.limits)?;
     let mut given = settings.environment.clone();
-    if let Some(python) = project.python().filter(|it| given.python.given().is_none() && machine.tools.has_python(it)) {
+    if let Some(python) =
+        project.python().filter(|version| given.python.given().is_none() && machine.tools.has_python(version))
+    {
         given = given.changed(&toml::toml! { python = python })?;
     }
-    given.more_requirements.extend(project.frameworks.iter().flat_map(|it| it.requirements.clone()));
-    let (mut last_step, mut repairs) = (None::<Step>, 0);
+    given.more_requirements.extend(project.frameworks.iter().flat_map(|framework| framework.requirements.clone()));
+    let mut last_step = None::<Step>;
+    let mut repairs = 0;
     loop {
         let mut running = match &service.toolchain {
             Some(_) => prepare_other(machine, search.snapshot, settings, &service)?,
@@ -55,7 +58,7 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
         let Boot { tries, started } = boot.unwrap_or_else(|failure| Boot { tries: vec![failure], started: None });
         let logs: Vec<_> = match &started {
             Some(started) => started.failed.iter().take(1).map(|_| started.log.as_str()).collect(),
-            None => tries.iter().map(|it| it.log.as_str()).collect(),
+            None => tries.iter().map(|failure| failure.log.as_str()).collect(),
         };
         if let Some(step) = last_step.take() {
             search.progress.repaired(Step { helped: !logs.iter().any(|log| log.contains(&step.cause)), ..step });
@@ -68,9 +71,9 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
             (Some(_), _) => {}
             (None, None) => return refuse(machine, &tries),
             (None, Some(started)) => {
-                [&mut service.build, &mut service.setup]
-                    .into_iter()
-                    .for_each(|it| it.retain(|it| !started.failed.contains(it)));
+                for commands in [&mut service.build, &mut service.setup] {
+                    commands.retain(|command| !started.failed.contains(command));
+                }
                 running.environment.service =
                     Service { start: started.start, port: started.port, optional: Vec::new(), ..service };
                 return Ok(running);
@@ -107,16 +110,18 @@ fn prepare_other<'m>(
     let mut declaring = snapshot.tree.clone();
     // A release is built already, and has no tests.
     if let Some(mut package) = declaring.json("package.json").filter(|_| snapshot.spec.starts_with("npm:")) {
-        package.as_object_mut().map(|it| it.remove("devDependencies"));
+        package.as_object_mut().map(|fields| fields.remove("devDependencies"));
         declaring.put("package.json", package.to_string());
     }
     let toolchain = service.toolchain.as_ref().filter(|_| settings.service.install);
-    let manifests =
-        toolchain.map(|it| dependencies::lock(machine, it, &declaring, date)).transpose()?.unwrap_or_default();
+    let manifests = toolchain
+        .map(|toolchain| dependencies::lock(machine, toolchain, &declaring, date))
+        .transpose()?
+        .unwrap_or_default();
     let mut service = service.clone();
     service.packages.extend(manifests.contains("composer.json").then(|| "composer".to_owned()));
     let mut python: PythonEnvironment = environment::bare(&machine.tools, &settings.environment, date)?;
-    let is_from_debian = service.toolchain.as_ref().is_some_and(|it| it.image().is_none());
+    let is_from_debian = service.toolchain.as_ref().is_some_and(|toolchain| toolchain.image().is_none());
     if is_from_debian && settings.environment.base_image.given().is_none() {
         python.recipe.base_image = environment::base_image_like_this_machine(&python.recipe.python);
     }
@@ -138,14 +143,14 @@ fn repair(
 ) -> Option<Step> {
     let missing = pattern!(r"No module named '?(\w+)|: (gunicorn|uvicorn|alembic): not found").captures_iter(log);
     for found in missing.filter(|_| service.toolchain.is_none()) {
-        let name = match (found.get(1).map(|it| it.as_str()), found.get(2)) {
+        let name = match (found.get(1).map(|module| module.as_str()), found.get(2)) {
             (Some("pkg_resources"), _) => Some("setuptools<81".to_owned()),
             (Some("psycopg2"), _) => Some("psycopg2-binary".to_owned()),
             (Some(module), _) => declared::provider(&project.tree, module),
-            (None, program) => program.map(|it| it.as_str().to_owned()),
+            (None, program) => program.map(|program| program.as_str().to_owned()),
         };
         let change = adding("more_requirements", name);
-        if let Some(changed) = given.changed(&change).ok().filter(|it| it != given) {
+        if let Some(changed) = given.changed(&change).ok().filter(|changed| changed != given) {
             *given = changed;
             return Some(Step::new("missing module", &found[0], change));
         }
@@ -165,7 +170,8 @@ fn repair(
     rules.into_iter().find_map(|(name, rule)| {
         let before = service.clone();
         let cause = rule(log, service).filter(|_| *service != before)?;
-        let (old, mut change) = (Table::try_from(&before).ok()?, Table::try_from(&*service).ok()?);
+        let old = Table::try_from(&before).ok()?;
+        let mut change = Table::try_from(&*service).ok()?;
         change.retain(|key, value| old.get(key) != Some(&*value));
         Some(Step::new(name, &cause, change))
     })
@@ -179,8 +185,9 @@ fn missing_server(log: &str, service: &mut Service) -> Option<String> {
         r"(?im)^.*(refused|connect call failed|can't connect|could not connect|connection to server|link failure).*$"
     );
     refusal.find_iter(log).find_map(|line| {
-        let is_meant = |it: &&servers::Description| {
-            line.as_str().contains(&it.port.to_string()) || line.as_str().to_lowercase().contains(it.kind)
+        let is_meant = |description: &&servers::Description| {
+            line.as_str().contains(&description.port.to_string())
+                || line.as_str().to_lowercase().contains(description.kind)
         };
         let server = Server::named(servers::KNOWN.iter().find(is_meant)?.kind)?;
         service.server(server);
@@ -194,12 +201,16 @@ fn missing_name(log: &str, service: &mut Service) -> Option<String> {
         r#"|(?:translate host name "|(?:ENOTFOUND|EAI_AGAIN|lookup|connecting to) |server host ')(?<host>[a-z][\w-]*)["':\s]"#
     ));
     let found = signs.captures(log)?;
-    if let Some(host) = found.name("host").filter(|it| it.as_str() != "localhost") {
+    if let Some(host) = found.name("host").filter(|host| host.as_str() != "localhost") {
         add_name(&mut service.hosts, host.as_str());
     }
-    for server in service.servers.iter_mut().filter(|it| it.kind.ends_with("sql")) {
-        found.name("database").into_iter().for_each(|it| add_name(&mut server.databases, it.as_str()));
-        found.name("user").into_iter().for_each(|it| add_name(&mut server.users, it.as_str()));
+    for server in service.servers.iter_mut().filter(|server| server.kind.ends_with("sql")) {
+        if let Some(database) = found.name("database") {
+            add_name(&mut server.databases, database.as_str());
+        }
+        if let Some(user) = found.name("user") {
+            add_name(&mut server.users, user.as_str());
+        }
     }
     Some(found[0].trim().to_owned())
 }
@@ -216,11 +227,12 @@ fn missing_variable(log: &str, service: &mut Service) -> Option<String> {
 }
 
 fn refuse<T>(machine: &Machine, tries: &[Failure]) -> Result<T> {
-    let all: String = tries.iter().map(|it| format!("$ {}\n{}\n{}\n\n", it.start, it.log, it.reason)).collect();
+    let all: String =
+        tries.iter().map(|failure| format!("$ {}\n{}\n{}\n\n", failure.start, failure.log, failure.reason)).collect();
     let log = machine.cache.log("start", &all);
     let Some(first) = tries.first() else { fail!(Unsuitable, "it has no start command; set [service] start") };
     let own: String =
-        first.log.lines().filter(|it| !it.starts_with("start-service: ")).map(|it| format!("{it}\n")).collect();
+        first.log.lines().filter(|line| !line.starts_with("start-service: ")).map(|line| format!("{line}\n")).collect();
     let is_telling = |line: &&str| {
         pattern!(r"(?i)error|exception|fatal|panic|cannot|not found|usage").is_match(line)
             && !line.trim_start().starts_with("at ")

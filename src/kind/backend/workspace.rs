@@ -23,21 +23,22 @@ impl ExploredService<'_> {
         let is_hidden = |path: &str| {
             self.mining.settings.tests.hide
                 && syntax::is_test(path)
-                && tree.text(path).is_some_and(|it| subject.is_match(&it))
+                && tree.text(path).is_some_and(|text| subject.is_match(&text))
         };
         tree = tree.filter(|path| !(is_hidden(path) || is_deployed && is_container_file(&tree, path)));
 
         // A file that the service never runs is a build's output, or the source of a bundle.
-        let steps = self.survey.scenarios.iter().flat_map(|it| &it.steps);
-        let marks = steps.flat_map(|it| &it.marks).chain(&self.survey.common).filter(|&&it| it < code.functions.len());
-        let running: BTreeSet<_> = marks.map(|&it| code.file_of(it).path.as_str()).collect();
-        let masked: BTreeSet<_> = group.functions.keys().map(|&it| stem(&code.file_of(it).path)).collect();
+        let steps = self.survey.scenarios.iter().flat_map(|scenario| &scenario.steps);
+        let marks =
+            steps.flat_map(|step| &step.marks).chain(&self.survey.common).filter(|&&mark| mark < code.functions.len());
+        let running: BTreeSet<_> = marks.map(|&function| code.file_of(function).path.as_str()).collect();
+        let masked: BTreeSet<_> = group.functions.keys().map(|&function| stem(&code.file_of(function).path)).collect();
         let is_output =
             |path: &str| pattern!(r"^(dist|build|out|target|bin|obj)/").is_match(path) && masked.contains(&stem(path));
         tree = tree.filter(|path| running.contains(path) || !is_output(path));
         tree = tree.filter(|path| !tree.bytes(path).is_some_and(search::is_unsearchable));
-        let finder = Finder::new(group.functions.keys().map(|&it| code.body(it)));
-        for leak in finder.search(&tree).into_iter().filter(|it| !running.contains(&*it.path)) {
+        let finder = Finder::new(group.functions.keys().map(|&function| code.body(function)));
+        for leak in finder.search(&tree).into_iter().filter(|copy| !running.contains(&*copy.path)) {
             match tree.text(&leak.path).filter(|_| !code_files::is_code(&leak.path) && leak.span.is_some()) {
                 Some(text) => tree.put(leak.path, finder.without_copies(&text)),
                 None => tree.remove(&leak.path),
@@ -53,18 +54,23 @@ impl ExploredService<'_> {
             let parts: Vec<_> = pattern!(r"\{\w+\}").split(path).map(regex::escape).collect();
             format!(r#"{}(/?["'`?]|$)"#, parts.join(r#"(?:[^/\s]+|["'`] ?\+.*)"#))
         };
-        let names = group.functions.keys().map(|&it| &self.project.code.functions[it].name).filter(|it| it.len() > 7);
-        let names = names.map(|it| format!(r"\b{}\b", regex::escape(it).replace('_', "[_-]")));
-        let signs: Vec<_> = group.endpoints.iter().map(path).filter(|it| it.starts_with('/')).chain(names).collect();
-        let files = group.handlers.iter().map(|&it| stem(&self.project.code.file_of(it).path));
-        let modules = files.map(|it| format!(r#"["']{}[:-]"#, regex::escape(it)));
+        let names = group
+            .functions
+            .keys()
+            .map(|&function| &self.project.code.functions[function].name)
+            .filter(|name| name.len() > 7);
+        let names = names.map(|name| format!(r"\b{}\b", regex::escape(name).replace('_', "[_-]")));
+        let signs: Vec<_> =
+            group.endpoints.iter().map(path).filter(|sign| sign.starts_with('/')).chain(names).collect();
+        let files = group.handlers.iter().map(|&handler| stem(&self.project.code.file_of(handler).path));
+        let modules = files.map(|module| format!(r#"["']{}[:-]"#, regex::escape(module)));
         Ok(Regex::new(&signs.into_iter().chain(modules).collect::<Vec<_>>().join("|"))?)
     }
 }
 
 /// Tests often keep the common prefix in a constant.
 fn telling_path(endpoint: &str) -> &str {
-    let path = endpoint.split_once(' ').map_or("", |it| it.1).trim_end_matches('/');
+    let path = endpoint.split_once(' ').map_or("", |split| split.1).trim_end_matches('/');
     path.strip_prefix("/api").filter(|rest| rest.is_empty() || rest.starts_with('/')).unwrap_or(path)
 }
 

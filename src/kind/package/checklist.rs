@@ -47,7 +47,8 @@ fn words(name: &str) -> String {
 fn tests_are_listed_by_their_names_and_docstrings_alone() {
     let source = "def test_zero_1(): assert 7\ndef test_zero_2(): pass\ndef test_ungraded(): pass\n\
         class MapTests:\n    '''Missing keys stay missing. See the tracker.'''\n    def test_no_default(self): pass\n";
-    let ids = ["test_zero_1[7]", "test_zero_2", "MapTests::test_no_default"].map(|it| format!("t/test_sums.py::{it}"));
+    let ids =
+        ["test_zero_1[7]", "test_zero_2", "MapTests::test_no_default"].map(|name| format!("t/test_sums.py::{name}"));
     let listed = lines(&Tree::of(&[("t/test_sums.py", source)]), &ids);
     assert_eq!(listed, ["Map (Missing keys stay missing): no default", "sums: zero"]);
 }

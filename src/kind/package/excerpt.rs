@@ -32,7 +32,8 @@ fn sections(text: &str) -> Vec<&str> {
 
 #[test]
 fn only_the_sections_and_entries_about_the_feature_are_kept() {
-    let (wanted, other) = (BTreeSet::from(["mul"]), BTreeSet::from(["add", "sub"]));
+    let wanted = BTreeSet::from(["mul"]);
+    let other = BTreeSet::from(["add", "sub"]);
     let section = "## Products\n```\n# twice\nmul(2, 1)\n```";
     let markdown = format!("# Calc\nWe mul things.\n{section}\n## All\n`add`, `sub`, `mul`\n");
     assert_eq!(excerpt(&markdown, &wanted, &other), section);

@@ -110,7 +110,9 @@ fn describe_data(data: &Tree) -> Vec<&str> {
     while paths.len() > MAX_LISTED {
         let depth = paths.iter().map(|path| path.matches('/').count()).max().unwrap_or_default();
         let deepest = paths.iter_mut().filter(|path| path.matches('/').count() == depth);
-        deepest.for_each(|path| *path = path.rsplit_once('/').map_or("", |split| split.0));
+        for path in deepest {
+            *path = path.rsplit_once('/').map_or("", |split| split.0);
+        }
         paths.sort_unstable();
         paths.dedup();
     }

@@ -33,7 +33,9 @@ impl Names {
                 text[..part.start()].ends_with(['"', '\'', '`', '/'])
                     && text[part.end()..].starts_with(['"', '\'', '`', '/'])
             };
-            names.extend(pattern!(r"[\w.@-]+").find_iter(text).filter(is_in_string).map(|it| it.as_str().to_owned()));
+            names.extend(
+                pattern!(r"[\w.@-]+").find_iter(text).filter(is_in_string).map(|word| word.as_str().to_owned()),
+            );
         }
         Self(names)
     }
@@ -46,7 +48,7 @@ impl Names {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
         // Code names these for many reasons, and they hold more than data.
         let is_telling = |folder: &str| !pattern!(r"^(src|lib|tests?|specs?|__tests__)$").is_match(folder);
-        let named = folders.split('/').enumerate().filter(|(_, it)| self.0.contains(*it) && is_telling(it));
+        let named = folders.split('/').enumerate().filter(|(_, folder)| self.0.contains(*folder) && is_telling(folder));
         match named.last() {
             _ if self.0.contains(name) => Naming::Whole,
             _ if self.0.contains(stem(path)) => Naming::Stem,
@@ -78,7 +80,8 @@ impl<'a> Hiding<'a> {
 
     /// Whether hidden code named a file more closely than any that is left.
     pub fn was_named_only_there(&self, path: &str) -> bool {
-        let (lost, left) = (self.lost.naming(path), self.left.naming(path));
+        let lost = self.lost.naming(path);
+        let left = self.left.naming(path);
         // `load("a")` in a hidden test is closer than "fixtures" in the helper, unless that takes all that is there.
         lost > left && self.listing.naming(path) == Naming::Not
     }
@@ -105,7 +108,7 @@ impl<'a> Hiding<'a> {
         let is_asked_for = |tree: &Tree, key: &str| {
             let forms =
                 [format!("\"{key}\""), format!("'{key}'"), format!("cases.{key}"), format!("{}.{key}", stem(path))];
-            let mut code = tree.paths().filter(|it| code_files::is_code(it)).filter_map(|it| tree.text(it));
+            let mut code = tree.paths().filter(|path| code_files::is_code(path)).filter_map(|path| tree.text(path));
             code.any(|code| forms.iter().any(|form| code.to_lowercase().contains(&form.to_lowercase())))
         };
         if !sections.iter().all(|(key, value)| value.get().starts_with(['[', '{']) && is_asked_for(self.before, key)) {

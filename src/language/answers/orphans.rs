@@ -27,7 +27,8 @@ impl Sweep<'_> {
     pub fn run(&self, tree: &mut Tree) -> Vec<(String, Vec<u8>)> {
         let mut removed = Vec::new();
         loop {
-            let (lost, earlier) = (self.lost_words(tree), tree.clone());
+            let lost = self.lost_words(tree);
+            let earlier = tree.clone();
             let changed = self.files.iter().filter(|path| self.is_changed(&earlier, path));
             let once_in_changed: BTreeSet<_> = changed.flat_map(|path| words_of(self.before, path)).collect();
             for path in self.files {
@@ -38,12 +39,13 @@ impl Sweep<'_> {
                     && !is_named(&earlier, path)
                 {
                     tree.remove(path);
-                } else if self.is_changed(&earlier, path)
-                    || !text::words(&text::lossy(&entry.bytes)).is_disjoint(&lost)
+                } else if self.is_changed(&earlier, path) || !text::words(&text::lossy(&entry.bytes)).is_disjoint(&lost)
                 {
                     let texts = self.orphans(&earlier, path, &lost);
                     removed.extend(texts.iter().map(|text| (path.clone(), text.clone())));
-                    texts.iter().for_each(|text| remove(tree, path, text));
+                    for text in texts.iter() {
+                        remove(tree, path, text);
+                    }
                 }
             }
             if *tree == earlier {
@@ -66,8 +68,13 @@ impl Sweep<'_> {
         let read = |tree: &Tree| Some(File::read(path, &tree.entry(path)?.bytes)?.0);
         let (Some(file), Some(old)) = (read(tree), read(self.before)) else { return Vec::new() };
         let all = statements::of(&file);
-        let (used, once_used) = (used_words(&file, &all), used_words(&old, &statements::of(&old)));
-        let imported: BTreeSet<_> = all.iter().filter(|it| it.role == Role::Import).flat_map(|it| &it.gives).collect();
+        let used = used_words(&file, &all);
+        let once_used = used_words(&old, &statements::of(&old));
+        let imported: BTreeSet<_> = all
+            .iter()
+            .filter(|statement| statement.role == Role::Import)
+            .flat_map(|statement| &statement.gives)
+            .collect();
         let is_orphan = |statement: &&Statement| {
             let mut names = statement.gives.iter();
             let changes_import = statement.role != Role::Import && names.any(|name| imported.contains(name));

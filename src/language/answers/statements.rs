@@ -35,12 +35,12 @@ pub fn of(file: &File) -> Vec<Statement> {
 
 fn of_python(file: &File, node: Node) -> Option<Statement> {
     let parent = node.parent()?;
-    let class = parent.parent().filter(|it| it.kind() == "class_definition" && parent.kind() == "block");
-    let has_methods = |class: Node| file.text(&class.byte_range()).contains("def ");
+    let class = parent.parent().filter(|outer| outer.kind() == "class_definition" && parent.kind() == "block");
+    let has_methods = |class: Node| file.text_of(class).contains("def ");
     if parent.kind() != "module" && !(node.kind() == "expression_statement" && class.is_some_and(has_methods)) {
         return None;
     }
-    let source = file.text(&node.byte_range());
+    let source = file.text_of(node);
     // pytest finds these with no mention anywhere.
     if pattern!(r"autouse|\bdef (test|pytest_)|^pytest(mark|_plugins)\b").is_match(&source) {
         return None;
@@ -48,22 +48,23 @@ fn of_python(file: &File, node: Node) -> Option<Statement> {
     let (gives, role) = match node.kind() {
         "import_statement" | "import_from_statement" => {
             let names = node.children_by_field_name("name", &mut node.walk()).collect::<Vec<_>>();
-            let bound =
-                names.into_iter().filter_map(|it| it.child_by_field_name("alias").or_else(|| it.named_child(0)));
-            (bound.map(|name| file.text(&name.byte_range())).collect(), Role::Import)
+            let bound = names
+                .into_iter()
+                .filter_map(|imported| imported.child_by_field_name("alias").or_else(|| imported.named_child(0)));
+            (bound.map(|name| file.text_of(name)).collect(), Role::Import)
         }
         "decorated_definition" if !pattern!(r"^@[\w.]*(fixture|dataclass|cache)").is_match(&source) => return None,
         "decorated_definition" | "function_definition" | "class_definition" => {
             definition(file, node.child_by_field_name("definition").unwrap_or(node))
         }
-        _ => (descendants(node).into_iter().flat_map(|it| written_in_python(file, it)).collect(), Role::Data),
+        _ => (descendants(node).into_iter().flat_map(|inner| written_in_python(file, inner)).collect(), Role::Data),
     };
     Some(Statement { span: node.byte_range(), gives, role })
 }
 
 /// The names that an assignment sets, or the one whose list or dictionary a statement fills.
 fn written_in_python(file: &File, node: Node) -> BTreeSet<String> {
-    let source = file.text(&node.byte_range());
+    let source = file.text_of(node);
     let form = match node.kind() {
         "assignment" | "augmented_assignment" => pattern!(r"^([\w, ]+?)\s*(\[|:|[+|]?=)"),
         "call" => pattern!(r"^(\w+)\.(append|extend|update|add|insert|setdefault|sort)\("),
@@ -74,24 +75,23 @@ fn written_in_python(file: &File, node: Node) -> BTreeSet<String> {
 
 fn of_javascript(file: &File, node: Node) -> Option<Statement> {
     let parent = node.parent()?;
-    let is_group =
-        |call: Node| pattern!(r"^(\w+\.)?(describe|suite|context)\b").is_match(&file.text(&call.byte_range()));
+    let is_group = |call: Node| pattern!(r"^(\w+\.)?(describe|suite|context)\b").is_match(&file.text_of(call));
     // Above the block stand its function, the arguments, and the call.
     let call = std::iter::successors(Some(parent), Node::parent).nth(3);
     if parent.kind() != "program" && !(parent.kind() == "statement_block" && call.is_some_and(is_group)) {
         return None;
     }
     let declared = node.child_by_field_name("declaration").unwrap_or(node);
-    let source = file.text(&declared.byte_range());
+    let source = file.text_of(declared);
     let (gives, role) = match declared.kind() {
         "import_statement" => {
-            let clause = declared.named_child(0).filter(|it| it.kind() == "import_clause")?;
+            let clause = declared.named_child(0).filter(|child| child.kind() == "import_clause")?;
             (bound_in(file, clause), Role::Import)
         }
         "function_declaration" | "class_declaration" => definition(file, declared),
         "lexical_declaration" | "variable_declaration" => {
             let declarators = declared.named_children(&mut declared.walk()).collect::<Vec<_>>();
-            let patterns = declarators.into_iter().filter_map(|it| it.child_by_field_name("name"));
+            let patterns = declarators.into_iter().filter_map(|declarator| declarator.child_by_field_name("name"));
             let role = match &source {
                 source if pattern!(r"^[^=]+=\s*require\(").is_match(source) => Role::Import,
                 source if pattern!(r"^[^=]+=\s*(async\s*)?(function\b|(\w+|\([^)]+\))\s*=>)").is_match(source) => {
@@ -99,7 +99,7 @@ fn of_javascript(file: &File, node: Node) -> Option<Statement> {
                 }
                 _ => Role::Data,
             };
-            (patterns.flat_map(|it| bound_in(file, it)).collect(), role)
+            (patterns.flat_map(|pattern| bound_in(file, pattern)).collect(), role)
         }
         "expression_statement" => {
             let found = pattern!(r"^(?:(?:module\.)?exports\.(\w+)\s*=[^=]|(\w+)\.push\()").captures(&source)?;
@@ -111,8 +111,8 @@ fn of_javascript(file: &File, node: Node) -> Option<Statement> {
 }
 
 fn bound_in(file: &File, pattern: Node) -> BTreeSet<String> {
-    let is_bound = |it: &Node| matches!(it.kind(), "identifier" | "shorthand_property_identifier_pattern");
-    descendants(pattern).into_iter().filter(is_bound).map(|it| file.text(&it.byte_range())).collect()
+    let is_bound = |node: &Node| matches!(node.kind(), "identifier" | "shorthand_property_identifier_pattern");
+    descendants(pattern).into_iter().filter(is_bound).map(|name| file.text_of(name)).collect()
 }
 
 fn of_rust(file: &File, node: Node) -> Option<Statement> {
@@ -123,7 +123,7 @@ fn of_rust(file: &File, node: Node) -> Option<Statement> {
     let (gives, role) = match node.kind() {
         "const_item" | "static_item" | "function_item" | "macro_definition" => definition(file, node),
         "use_declaration" => {
-            let source = file.text(&node.byte_range());
+            let source = file.text_of(node);
             let names = pattern!(r"(\w+|\*)\s*[,;}]").captures_iter(&source).map(|found| found[1].to_owned());
             let names: BTreeSet<_> = names.collect();
             // A trait is used without being named.
@@ -135,8 +135,8 @@ fn of_rust(file: &File, node: Node) -> Option<Statement> {
         _ => return None,
     };
     let above = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
-    let is_own = |it: &Node| {
-        it.kind() == "attribute_item" || it.kind() == "line_comment" && file.text(&it.byte_range()).starts_with("///")
+    let is_own = |above: &Node| {
+        above.kind() == "attribute_item" || above.kind() == "line_comment" && file.text_of(*above).starts_with("///")
     };
     let start = above.take_while(is_own).last().unwrap_or(node).start_byte();
     let is_test = pattern!(r"#\[(\w+::)*test\b").is_match(&file.text(&(start..node.start_byte())));
@@ -144,7 +144,7 @@ fn of_rust(file: &File, node: Node) -> Option<Statement> {
 }
 
 fn definition(file: &File, node: Node) -> (BTreeSet<String>, Role) {
-    let name = node.child_by_field_name("name").map(|name| file.text(&name.byte_range()));
+    let name = node.child_by_field_name("name").map(|name| file.text_of(name));
     let is_data = match node.child_by_field_name("parameters") {
         Some(parameters) => parameters.named_child_count() == 0,
         None => matches!(node.kind(), "const_item" | "static_item"),

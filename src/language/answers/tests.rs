@@ -4,7 +4,8 @@ use crate::base::tree::Tree;
 
 /// The files without the text between `«` and `»`, and without all that only this used.
 fn swept(files: &[(&str, &str)]) -> (Tree, Tree) {
-    let (mut before, mut after) = (Tree::default(), Tree::default());
+    let mut before = Tree::default();
+    let mut after = Tree::default();
     for (path, text) in files {
         before.put(*path, text.replace(['«', '»'], ""));
         after.put(*path, text.split(['«', '»']).step_by(2).collect::<String>());
@@ -66,7 +67,9 @@ fn a_shared_file_loses_the_sections_and_snapshots_of_hidden_tests() {
         ("__snapshots__/test_a.ambr", "# name: test_a[1]\n  1\n# ---\n# name: TestB.test_b\n  2\n# ---\n"),
     ]);
     let hiding = Hiding::new(&before, &after);
-    before.paths().for_each(|path| hiding.trim(&mut after, path));
+    for path in before.paths() {
+        hiding.trim(&mut after, path);
+    }
     assert_eq!(after.text("all.json").unwrap(), "{\n  \"signs\": [2]\n}\n");
     assert_eq!(after.text("__snapshots__/test_a.ambr").unwrap(), "# name: TestB.test_b\n  2\n# ---\n");
 }

@@ -9,7 +9,7 @@ pub fn without_output(tree: &Tree) -> Tree {
     let stem = |path: &str| pattern!(r"(\.d)?\.[cm]?[jt]sx?$").replace(path, "").into_owned();
     let is_typed = |path: &&str| pattern!(r"\.[cm]?tsx?$").is_match(path) && !pattern!(r"\.d\.[cm]?ts$").is_match(path);
     let typed: BTreeSet<_> = tree.paths().filter(is_typed).map(stem).collect();
-    let sources: BTreeSet<_> = tree.paths().filter_map(|it| it.strip_prefix("src/")).map(stem).collect();
+    let sources: BTreeSet<_> = tree.paths().filter_map(|path| path.strip_prefix("src/")).map(stem).collect();
     let is_built = |path: &str| {
         let bare = pattern!(r"^((dist|lib|build|out|cjs|esm?|es\d+|types|commonjs|module)/)+").replace(path, "");
         let is_translated =

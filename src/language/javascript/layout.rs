@@ -149,12 +149,17 @@ fn helpers(
     let is_own_code = |path: &str| !test_paths.contains(path) && code_files::is_code(path);
     let functions = |path: &str| {
         let (file, functions) = read(tree, path)?;
-        let named = functions.iter().filter(|it| !it.name.is_empty());
-        Some((functions.len(), named.map(|it| checks::is_check(&it.name, &file.text(&it.whole))).collect::<Vec<_>>()))
+        let named = functions.iter().filter(|function| !function.name.is_empty());
+        Some((
+            functions.len(),
+            named.map(|function| checks::is_check(&function.name, &file.text(&function.whole))).collect::<Vec<_>>(),
+        ))
     };
     let loads_other_code = |path: &str| loads::loaded_by(tree, path).iter().any(|other| is_own_code(other));
-    let only_checks = |path: &str| functions(path).is_some_and(|(_, it)| !it.is_empty() && !it.contains(&false));
-    let has_checks = |path: &str| functions(path).is_some_and(|(_, it)| it.contains(&true));
+    let only_checks = |path: &str| {
+        functions(path).is_some_and(|(_, are_checks)| !are_checks.is_empty() && !are_checks.contains(&false))
+    };
+    let has_checks = |path: &str| functions(path).is_some_and(|(_, are_checks)| are_checks.contains(&true));
     let is_table = |path: &str| functions(path).is_some_and(|(all, _)| all == 0) && !loads_other_code(path);
     let looks_like_one = |path: &str| checks::is_named_for_tests(path) || only_checks(path) || is_table(path);
 

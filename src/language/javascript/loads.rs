@@ -13,7 +13,9 @@ pub fn specifiers(tree: &Tree, path: &str, text: &str) -> Vec<(Range<usize>, Str
     let load = pattern!(r#"\b(?:from|import|require\w*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#);
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     let found = load.captures_iter(text).filter_map(|found| found.get(1));
-    found.filter_map(|it| Some((it.range(), resolve(tree, &format!("{folder}/{}", it.as_str()))?))).collect()
+    found
+        .filter_map(|specifier| Some((specifier.range(), resolve(tree, &format!("{folder}/{}", specifier.as_str()))?)))
+        .collect()
 }
 
 pub fn loaded_by(tree: &Tree, path: &str) -> BTreeSet<String> {
@@ -22,7 +24,8 @@ pub fn loaded_by(tree: &Tree, path: &str) -> BTreeSet<String> {
 
 /// The `roots`, and all that they load, looking only into the files that it `enters`.
 pub fn closure(tree: &Tree, roots: BTreeSet<String>, enters: impl Fn(&str) -> bool) -> BTreeSet<String> {
-    let (mut pending, mut found) = (Vec::from_iter(roots.iter().cloned()), roots);
+    let mut pending = Vec::from_iter(roots.iter().cloned());
+    let mut found = roots;
     while let Some(path) = pending.pop() {
         for file in loaded_by(tree, &path) {
             if found.insert(file.clone()) && enters(&file) {

@@ -5,96 +5,99 @@ use tree_sitter::Node;
 use crate::base::text::pattern;
 use crate::language::suite::TestLocation;
 use crate::language::suite::location::Feeder;
-use crate::language::syntax::{File, descendants};
+use crate::language::syntax::{File, ancestors, descendants};
 
 /// Stands for a part of a title that is known only when the test runs.
 const ANY: &str = "\0";
 
 pub fn of(file: &File) -> Vec<TestLocation> {
+    // Each with its title, behind those of the groups around it.
     let mut found: Vec<(TestLocation, String)> = Vec::new();
-    for call in descendants(file.parsed.root_node()).into_iter().filter(|it| it.kind() == "call_expression") {
-        let Some((mut site, title)) = declared(file, call) else { continue };
-        let above = found.iter().rev().find(|(outer, _)| outer.holds(&site));
-        let path = above.map_or_else(|| title.clone(), |(_, path)| format!("{path} > {title}"));
-        site.id_parts = [format!("{}::", file.path)].into_iter().chain(path.split(ANY).map(String::from)).collect();
-        found.push((site, path));
-    }
-    found.into_iter().map(|it| it.0).collect()
-}
-
-fn declared(file: &File, call: Node) -> Option<(TestLocation, String)> {
-    let text = |node: Node| file.text(&node.byte_range());
-    let callee = text(call.child_by_field_name("function")?);
-    let form = pattern!(
-        r"^(?:\w+\.)?(it|test|specify|describe|suite|context)(\.(only|concurrent|sequential))*(\.(each|for|skipIf|runIf)\b(?s:.*))?$"
-    );
-    let found = form.captures(&callee)?;
-    let given = call.child_by_field_name("arguments")?;
-    let given: Vec<_> = given.named_children(&mut given.walk()).collect();
-    let body = given.iter().skip(1).find(|it| it.kind().contains("function"))?.child_by_field_name("body")?;
-    let title = match (given[0].kind(), text(given[0])) {
-        ("string" | "template_string", quoted) => {
-            let unknown = if found.get(4).is_some() {
-                pattern!(r"\\.|\$\{[^}]*\}|%\S|\$[\w.#]+")
-            } else {
-                pattern!(r"\\.|\$\{[^}]*\}")
-            };
-            unknown.replace_all(&quoted[1..quoted.len() - 1], ANY).into_owned()
-        }
-        _ => ANY.into(),
-    };
-    let statement = std::iter::successors(call.parent(), Node::parent).find(|it| it.kind() != "await_expression")?;
-    let is_alone = statement.kind() == "expression_statement" && is_in_block(statement);
-    let is_group = !matches!(&found[1], "it" | "test" | "specify");
-    let entry = (body.kind() == "statement_block").then(|| body.start_byte() + 1);
-    is_alone.then(|| {
-        (
-            TestLocation {
-                span: statement.byte_range(),
-                entry,
-                is_group,
-                id_parts: Vec::new(),
-                feeders: feeders(file, statement),
-            },
-            title,
-        )
-    })
-}
-
-fn feeders(file: &File, test: Node) -> Vec<Feeder> {
-    let mut found = Vec::new();
-    let mut add =
-        |statement: Node, feeds: Node| found.push(Feeder { span: statement.byte_range(), feeds: feeds.byte_range() });
-    loops_around(file, test).into_iter().for_each(|each| add(each, each));
-
-    let mut around = std::iter::successors(test.parent(), Node::parent);
-    let declaring = around.find(|it| matches!(it.kind(), "function_declaration" | "variable_declarator"));
-    if let Some((function, name)) = declaring.and_then(|it| Some((it, it.child_by_field_name("name")?))) {
-        let start = format!("{}(", file.text(&name.byte_range()));
-        let calls = descendants(file.parsed.root_node()).into_iter().filter(|it| is_in_block(*it));
-        for call in calls.filter(|it| it.kind() == "expression_statement") {
-            if file.bytes[call.byte_range()].starts_with(start.as_bytes()) {
-                add(call, function);
-            }
-        }
-    }
-    found
-}
-
-fn loops_around<'a>(file: &File, test: Node<'a>) -> Vec<Node<'a>> {
-    let is_loop =
-        |node: &Node| match (node.kind(), node.named_child(0).and_then(|it| it.child_by_field_name("function"))) {
-            ("for_statement" | "for_in_statement", _) => true,
-            ("expression_statement", Some(callee)) => {
-                pattern!(r"\.(forEach|map)$").is_match(&file.text(&callee.byte_range()))
-            }
-            _ => false,
+    for call in descendants(file.parsed.root_node()).into_iter().filter(|node| node.kind() == "call_expression") {
+        let Some((mut location, title)) = declared(file, call) else { continue };
+        let full_title = match found.iter().rfind(|(outer, _)| outer.holds(&location)) {
+            Some((_, outer_title)) => format!("{outer_title} > {title}"),
+            None => title,
         };
-    std::iter::successors(test.parent(), Node::parent).filter(|it| is_in_block(*it) && is_loop(it)).collect()
+        location.id_parts.push(format!("{}::", file.path));
+        location.id_parts.extend(full_title.split(ANY).map(String::from));
+        found.push((location, full_title));
+    }
+    found.into_iter().map(|(location, _)| location).collect()
+}
+
+/// The test or group that a call declares, still without its id, and its title.
+fn declared(file: &File, call: Node) -> Option<(TestLocation, String)> {
+    let declaration = pattern!(concat!(
+        r"^(?:\w+\.)?(?<name>it|test|specify|describe|suite|context)(\.(only|concurrent|sequential))*",
+        r"(?<cases>\.(each|for|skipIf|runIf)\b(?s:.*))?$"
+    ));
+    let callee = file.text_of(call.child_by_field_name("function")?);
+    let parts = declaration.captures(&callee)?;
+    let argument_list = call.child_by_field_name("arguments")?;
+    let arguments: Vec<_> = argument_list.named_children(&mut argument_list.walk()).collect();
+    let function = arguments.iter().skip(1).find(|argument| argument.kind().contains("function"))?;
+    let body = function.child_by_field_name("body")?;
+
+    // Only a call that is a statement of its own can be taken out.
+    let statement = ancestors(call).find(|above| above.kind() != "await_expression")?;
+    if statement.kind() != "expression_statement" || !is_in_block(statement) {
+        return None;
+    }
+    let location = TestLocation {
+        span: statement.byte_range(),
+        entry: (body.kind() == "statement_block").then(|| body.start_byte() + 1),
+        is_group: !matches!(&parts["name"], "it" | "test" | "specify"),
+        id_parts: Vec::new(),
+        feeders: feeders(file, statement),
+    };
+    Some((location, title(file, arguments[0], parts.name("cases").is_some())))
+}
+
+/// The title with [`ANY`] for its escapes and variables. A test with a table of cases has placeholders too.
+fn title(file: &File, argument: Node, has_cases: bool) -> String {
+    if !matches!(argument.kind(), "string" | "template_string") {
+        return ANY.into();
+    }
+    let unknown = if has_cases { pattern!(r"\\.|\$\{[^}]*\}|%\S|\$[\w.#]+") } else { pattern!(r"\\.|\$\{[^}]*\}") };
+    let quoted = file.text_of(argument);
+    unknown.replace_all(&quoted[1..quoted.len() - 1], ANY).into_owned()
+}
+
+/// The loops around a test, and the calls of the function that declares it.
+fn feeders(file: &File, test: Node) -> Vec<Feeder> {
+    let loops = ancestors(test).filter(|&above| is_in_block(above) && is_loop(file, above));
+    let mut feeders: Vec<_> = loops.map(|each| Feeder { span: each.byte_range(), feeds: each.byte_range() }).collect();
+
+    let declaring =
+        ancestors(test).find(|above| matches!(above.kind(), "function_declaration" | "variable_declarator"));
+    if let Some(function) = declaring
+        && let Some(name) = function.child_by_field_name("name")
+    {
+        let call_start = format!("{}(", file.text_of(name));
+        for node in descendants(file.parsed.root_node()) {
+            let is_statement = node.kind() == "expression_statement" && is_in_block(node);
+            if is_statement && file.bytes[node.byte_range()].starts_with(call_start.as_bytes()) {
+                feeders.push(Feeder { span: node.byte_range(), feeds: function.byte_range() });
+            }
+        }
+    }
+    feeders
+}
+
+fn is_loop(file: &File, statement: Node) -> bool {
+    match statement.kind() {
+        "for_statement" | "for_in_statement" => true,
+        "expression_statement" => {
+            let callee = statement.named_child(0).and_then(|call| call.child_by_field_name("function"));
+            callee.is_some_and(|callee| pattern!(r"\.(forEach|map)$").is_match(&file.text_of(callee)))
+        }
+        _ => false,
+    }
 }
 
 fn is_in_block(statement: Node) -> bool {
-    statement.parent().is_some_and(|it| matches!(it.kind(), "program" | "statement_block"))
+    statement.parent().is_some_and(|parent| matches!(parent.kind(), "program" | "statement_block"))
 }
 
 #[test]

@@ -8,7 +8,6 @@ mod originals;
 mod packages;
 mod runner;
 
-use crate::language::interfaces::Wording;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -20,6 +19,7 @@ use crate::base::fault::Blame;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
+use crate::language::interfaces::Wording;
 use crate::language::suite::LiteralNodes;
 use crate::language::syntax::{File, Function};
 use crate::task::SuitePlan;
@@ -45,7 +45,7 @@ impl SuiteLanguage for JavaScript {
         layout.add_what_tests_read(&tree);
         let discarded = layout.discarded();
         let Layout { test_files: files, test_paths, helpers, sources } = layout;
-        let (typed, plain): (Vec<_>, Vec<_>) = sources.iter().partition(|it| it.ends_with("ts"));
+        let (typed, plain): (Vec<_>, Vec<_>) = sources.iter().partition(|path| path.ends_with("ts"));
         Ok(ProjectFiles {
             language: if typed.len() > plain.len() { "typescript" } else { "javascript" },
             dependencies: packages::needed(&package, &tree, &files, &found),
@@ -72,10 +72,11 @@ impl SuiteLanguage for JavaScript {
     }
 
     fn describe(&self, file: &File, function: &Function) -> Option<Standing> {
-        let (node, name) = (file.node(&function.whole), &function.name);
+        let node = file.node(&function.whole);
+        let name = &function.name;
         let around = || std::iter::successors(Some(node), tree_sitter::Node::parent);
-        let class = around().find(|it| it.kind().contains("class") && it.kind() != "class_body");
-        let class = class.and_then(|it| it.child_by_field_name("name")).map(|it| file.text(&it.byte_range()));
+        let class = around().find(|above| above.kind().contains("class") && above.kind() != "class_body");
+        let class = class.and_then(|class| class.child_by_field_name("name")).map(|name| file.text_of(name));
         let head = file.text(&(function.whole.start..function.body.start));
         let owner = class.or_else(|| Some(pattern!(r"^([\w$]+)\.prototype\.").captures(&head)?[1].to_owned()));
         let is_declared = matches!(node.kind(), "function_declaration" | "variable_declarator");
@@ -83,11 +84,11 @@ impl SuiteLanguage for JavaScript {
             let is_outside = |at: usize| {
                 let mut above =
                     std::iter::successors(Some(file.node(&(at..at + name.len()))), tree_sitter::Node::parent);
-                above.all(|it| it.kind() != "statement_block")
+                above.all(|outer| outer.kind() != "statement_block")
             };
             file.mentions.iter().any(|(word, at)| word == name && is_outside(*at))
         };
-        let is_public = !is_declared || around().any(|it| it.kind() == "export_statement") || is_handed_on();
+        let is_public = !is_declared || around().any(|above| above.kind() == "export_statement") || is_handed_on();
         let is_private = name.starts_with(['_', '#']) || head.starts_with("private ") || !is_public;
         Some(Standing { owner, role: if is_private { Role::Private } else { Role::Public } })
     }
@@ -127,7 +128,7 @@ impl SuiteLanguage for JavaScript {
     fn stubs(&self, _: &File, _: &Function) -> Vec<(&'static str, String)> {
         let anything = "({ asymmetricMatch: () => true, valueOf: () => true })";
         [("nothing", "undefined"), ("constant", "true"), ("always_equal", anything)]
-            .map(|it| (it.0, it.1.into()))
+            .map(|stub| (stub.0, stub.1.into()))
             .into()
     }
 

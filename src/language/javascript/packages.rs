@@ -19,55 +19,87 @@ pub fn imports(text: &str) -> Vec<String> {
     let loads = pattern!(
         r#"(?m)(?:^[^/*\n]*?(?:\bfrom |\bimport ?\(?|\brequire\())['"](node:test|(?:@[\w.-]+/)?\w[\w.-]*)['"/]"#
     );
-    loads.captures_iter(text).map(|it| it[1].to_owned()).collect()
+    loads.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
-pub fn needed(package: &Value, tree: &Tree, files: &[String], runner: &Runner) -> Tree {
-    let text = |path: &str| tree.text(path).unwrap_or_default();
-    let is_configuration = |path: &&str| {
-        pattern!(r"^(\.(babel|mocha|swc)rc|(jest|vitest|vite|babel)\.|tsconfig|test/mocha\.opts)").is_match(path)
-    };
-    let is_used = |path: &&str| {
-        let is_aside =
-            pattern!(r"(?i)bench|perf|^(scripts?|tools)/|\.config\.|^\w+file\.js$|\.test-d\.").is_match(path);
-        code_files::is_code(path)
-            && !is_aside
-            && (syntax::is_source(path) || pattern!(super::layout::TESTS).is_match(path))
-    };
-    let loaded: BTreeSet<_> = tree.paths().filter(is_used).flat_map(|it| imports(&text(it))).collect();
-    let mut settings: String = tree.paths().filter(is_configuration).map(text).collect();
-    settings += &json!([package["jest"], package["babel"], package["mocha"], runner.arguments]).to_string();
-    let is_typed = files.iter().any(|it| it.ends_with("ts"));
-    let is_needed = |name: &str| {
-        let is_of_types = is_typed && pattern!(r"^(typescript|tslib|ts-node|@types/.*)$").is_match(name);
-        let is_of_runner = name == runner.name
-            || runner.name == "jest" && pattern!(r"^(@babel/|babel-|@swc/|jest-env|ts-jest)").is_match(name)
-            || runner.name == "vitest" && pattern!(r"^(vite|jsdom|happy-dom)$").is_match(name);
-        let is_set = ["\"", "'", " "].iter().any(|quote| settings.contains(&format!("{quote}{name}")));
-        loaded.contains(name) || is_of_types || is_of_runner || is_set && !name.contains("eslint")
-    };
-    let table = |key: &str| package[key].as_object().into_iter().flatten();
-    let development = table("peerDependencies").chain(table("devDependencies")).filter(|(name, _)| is_needed(name));
-    // pnpm's and yarn's own kinds of range say no more than the date does.
-    let range = |value: &Value| {
-        if value.as_str().is_some_and(|it| pattern!("^(catalog|workspace|patch):").is_match(it)) {
-            json!("*")
-        } else {
-            value.clone()
-        }
-    };
-    let mut all: Map<_, _> =
-        development.chain(table("dependencies")).map(|(name, it)| (name.clone(), range(it))).collect();
+/// A `package.json` with only those packages, and the project's lock.
+pub fn needed(package: &Value, tree: &Tree, test_files: &[String], runner: &Runner) -> Tree {
+    let uses = Uses::read(package, tree, test_files, runner);
+    let table = |name: &str| package[name].as_object().into_iter().flatten();
+    let for_development =
+        table("peerDependencies").chain(table("devDependencies")).filter(|(name, _)| uses.needs(name));
+    let declared = for_development.chain(table("dependencies"));
+    let mut wanted: Map<_, _> = declared.map(|(name, range)| (name.clone(), plain_range(range))).collect();
+
+    // A release may have dropped the table, and still hold its tests.
     if package["devDependencies"].is_null() {
-        let of_tests =
-            files.iter().flat_map(|it| imports(&text(it))).chain((runner.name != "node").then(|| runner.name.into()));
-        let is_package = |name: &String| !name.contains(':') && BUILT_IN.split(' ').all(|it| it != name);
-        for name in of_tests.filter(is_package) {
-            all.entry(name).or_insert(json!("*"));
+        let mut names: Vec<_> = test_files.iter().flat_map(|path| imports_of(tree, path)).collect();
+        names.extend((runner.name != "node").then(|| runner.name.into()));
+        for name in names.into_iter().filter(|name| !is_built_in(name)) {
+            wanted.entry(name).or_insert(json!("*"));
         }
     }
-    all.remove(package["name"].as_str().unwrap_or_default());
+    wanted.remove(package["name"].as_str().unwrap_or_default());
     let mut manifests = tree.filter(|path| path == "package-lock.json");
-    manifests.put("package.json", json!({"dependencies": all}).to_string());
+    manifests.put("package.json", json!({"dependencies": wanted}).to_string());
     manifests
+}
+
+/// What shows that the tests need a package.
+struct Uses<'a> {
+    runner: &'a str,
+    /// The packages that the code and the tests load.
+    loaded: BTreeSet<String>,
+    /// The settings of the runner and of the compilers.
+    settings: String,
+    has_typed_tests: bool,
+}
+
+impl<'a> Uses<'a> {
+    fn read(package: &Value, tree: &Tree, test_files: &[String], runner: &'a Runner) -> Self {
+        let is_aside = pattern!(r"(?i)bench|perf|^(scripts?|tools)/|\.config\.|^\w+file\.js$|\.test-d\.");
+        let is_test = |path: &str| code_files::is_code(path) && pattern!(super::layout::TESTS).is_match(path);
+        let used_code =
+            tree.paths().filter(|path| !is_aside.is_match(path) && (syntax::is_source(path) || is_test(path)));
+
+        let is_settings = pattern!(r"^(\.(babel|mocha|swc)rc|(jest|vitest|vite|babel)\.|tsconfig|test/mocha\.opts)");
+        let settings_files = tree.paths().filter(|path| is_settings.is_match(path));
+        let mut settings: String = settings_files.filter_map(|path| tree.text(path)).collect();
+        settings += &json!([package["jest"], package["babel"], package["mocha"], runner.arguments]).to_string();
+        Self {
+            runner: runner.name,
+            loaded: used_code.flat_map(|path| imports_of(tree, path)).collect(),
+            settings,
+            has_typed_tests: test_files.iter().any(|path| path.ends_with("ts")),
+        }
+    }
+
+    fn needs(&self, name: &str) -> bool {
+        let is_for_types = self.has_typed_tests && pattern!(r"^(typescript|tslib|ts-node|@types/.*)$").is_match(name);
+        let is_for_runner = match self.runner {
+            "jest" => pattern!(r"^(@babel/|babel-|@swc/|jest-env|ts-jest)").is_match(name),
+            "vitest" => pattern!(r"^(vite|jsdom|happy-dom)$").is_match(name),
+            _ => false,
+        };
+        let is_in_settings = ['"', '\'', ' '].iter().any(|before| self.settings.contains(&format!("{before}{name}")));
+        name == self.runner
+            || self.loaded.contains(name)
+            || is_for_types
+            || is_for_runner
+            || is_in_settings && !name.contains("eslint")
+    }
+}
+
+pub fn imports_of(tree: &Tree, path: &str) -> Vec<String> {
+    imports(&tree.text(path).unwrap_or_default())
+}
+
+/// pnpm's and yarn's own kinds of range say no more than the date does.
+fn plain_range(range: &Value) -> Value {
+    let is_foreign = range.as_str().is_some_and(|text| pattern!("^(catalog|workspace|patch):").is_match(text));
+    if is_foreign { json!("*") } else { range.clone() }
+}
+
+fn is_built_in(module: &str) -> bool {
+    module.contains(':') || BUILT_IN.split(' ').any(|name| name == module)
 }

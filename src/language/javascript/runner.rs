@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::packages::imports;
+use super::packages::imports_of;
 use crate::base::fault::fail;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -17,6 +17,8 @@ const RUNNERS: [(&str, &str); 6] = [
     ("tap", "tap"),
     ("tape", "tape"),
 ];
+/// The tests of these need not import them, so the scripts and the dependencies have to tell.
+const WITH_GLOBALS: [&str; 3] = ["vitest", "jest", "mocha"];
 const SUPPORTED: &str = "node:test, Mocha, Jest, Vitest, tape and tap";
 
 pub struct Runner {
@@ -24,91 +26,107 @@ pub struct Runner {
     pub arguments: Vec<String>,
 }
 
-pub fn find(package: &Value, tree: &Tree, files: &[String]) -> Result<Runner> {
-    let imported: Vec<_> = files.iter().flat_map(|it| imports(&tree.text(it).unwrap_or_default())).collect();
-    let scripts = package["scripts"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| name.contains("test") || name.contains("unit"));
-    let commands: Vec<_> = scripts.filter_map(|it| it.1.as_str()).flat_map(|it| it.split(['&', ';'])).collect();
-    let starts = |command: &&str, name: &str| {
-        command.split_whitespace().any(|word| word.trim_end_matches(".js").rsplit(['/', '_']).next() == Some(name))
-    };
-    let by_import = RUNNERS.iter().map(|(name, module)| (imported.iter().filter(|it| it == module).count(), *name));
-    let by_import = by_import.filter(|it| it.0 > 0).max().map(|it| it.1);
-    // The others have no globals, so their tests must import them.
-    let with_globals = || RUNNERS[..3].iter().map(|it| it.0);
-    let by_script = || with_globals().find(|name| commands.iter().any(|it| starts(it, name)));
-    let by_package = || with_globals().find(|name| !package["devDependencies"][name].is_null());
-    let Some(name) = by_import.or_else(by_script).or_else(by_package).filter(|_| !files.is_empty()) else {
-        match package["scripts"]["test"].as_str().filter(|_| !files.is_empty()) {
-            Some(script) => fail!(Unsuitable, "its tests run with `{script:.80}`, and taskmine knows {SUPPORTED}"),
-            None => {
-                fail!(Unsuitable, "it has no tests for {SUPPORTED}; a release often lacks them, so try its repository")
-            }
+pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runner> {
+    let commands = test_commands(package);
+    let command_of = |name: &str| commands.iter().copied().find(|command| runs(command, name));
+    let by_script = || WITH_GLOBALS.into_iter().find(|name| command_of(name).is_some());
+    let by_package = || WITH_GLOBALS.into_iter().find(|name| !package["devDependencies"][name].is_null());
+    let name = most_imported(tree, test_files).or_else(by_script).or_else(by_package);
+    let Some(name) = name.filter(|_| !test_files.is_empty()) else {
+        if let Some(script) = package["scripts"]["test"].as_str().filter(|_| !test_files.is_empty()) {
+            fail!(Unsuitable, "its tests run with `{script:.80}`, and taskmine knows {SUPPORTED}");
         }
+        fail!(Unsuitable, "it has no tests for {SUPPORTED}; a release often lacks them, so try its repository");
     };
-    let command = commands.iter().find(|it| starts(it, name)).unwrap_or(&"");
-    let options = match name {
-        "jest" | "vitest" => pattern!(r"\s(--config|-c|--env|--environment|--dir)[ =]([\w@./:-]+)"),
-        "mocha" => pattern!(r"\s(--require|-r|--import|--ui|-u|--config|--file|--timeout|-t)[ =]([\w@./:-]+)"),
-        _ => pattern!(r"\s(--require|-r|--import|--loader)[ =]([\w@./:-]+)"),
-    };
-    let mut arguments: Vec<_> =
-        options.captures_iter(command).flat_map(|it| [it[1].to_owned(), it[2].to_owned()]).collect();
-    let flags = ["--experimental-vm-modules", "--globals"].into_iter().filter(|it| command.contains(it));
-    arguments.extend(flags.map(String::from));
+    let mut arguments = kept_arguments(name, command_of(name).unwrap_or_default());
     // A stub changes the types that are inferred from it, and ts-jest would then refuse every file.
-    let settings: String =
-        tree.paths().filter(|it| it.starts_with("jest.config")).filter_map(|it| tree.text(it)).collect();
-    if name == "jest"
-        && !package["devDependencies"]["ts-jest"].is_null()
-        && !(settings + &package["jest"].to_string()).contains("globals")
-    {
+    if name == "jest" && !package["devDependencies"]["ts-jest"].is_null() && !sets_jest_globals(package, tree) {
         arguments.push(r#"--globals={"ts-jest":{"diagnostics":false}}"#.into());
     }
     Ok(Runner { name, arguments })
 }
 
+/// The single commands of the scripts that run tests.
+fn test_commands(package: &Value) -> Vec<&str> {
+    let scripts = package["scripts"].as_object().into_iter().flatten();
+    let for_tests = scripts.filter(|(name, _)| name.contains("test") || name.contains("unit"));
+    for_tests.filter_map(|(_, script)| script.as_str()).flat_map(|script| script.split(['&', ';'])).collect()
+}
+
+/// Whether a command runs a program, also as `node_modules/.bin/_mocha` or `jest.js`.
+fn runs(command: &str, program: &str) -> bool {
+    command.split_whitespace().any(|word| word.trim_end_matches(".js").rsplit(['/', '_']).next() == Some(program))
+}
+
+fn most_imported(tree: &Tree, test_files: &[String]) -> Option<&'static str> {
+    let imported: Vec<_> = test_files.iter().flat_map(|path| imports_of(tree, path)).collect();
+    let counts = RUNNERS.map(|(name, module)| (imported.iter().filter(|import| *import == module).count(), name));
+    let (count, name) = counts.into_iter().max()?;
+    (count > 0).then_some(name)
+}
+
+/// The options of a command that bear on whether tests pass.
+fn kept_arguments(runner: &str, command: &str) -> Vec<String> {
+    let options = match runner {
+        "jest" | "vitest" => pattern!(r"\s(--config|-c|--env|--environment|--dir)[ =]([\w@./:-]+)"),
+        "mocha" => pattern!(r"\s(--require|-r|--import|--ui|-u|--config|--file|--timeout|-t)[ =]([\w@./:-]+)"),
+        // The others are run by Node itself.
+        _ => pattern!(r"\s(--require|-r|--import|--loader)[ =]([\w@./:-]+)"),
+    };
+    let with_values = options.captures_iter(command).flat_map(|option| option.extract::<2>().1);
+    let flags = ["--experimental-vm-modules", "--globals"].into_iter().filter(|flag| command.contains(flag));
+    with_values.chain(flags).map(String::from).collect()
+}
+
+fn sets_jest_globals(package: &Value, tree: &Tree) -> bool {
+    let files = tree.paths().filter(|path| path.starts_with("jest.config")).filter_map(|path| tree.text(path));
+    files.chain([package["jest"].to_string()]).any(|settings| settings.contains("globals"))
+}
+
 /// A release leaves Vitest's configuration out, without which its tests would import the build by the package's name.
 pub fn configure(runner: &Runner, package: &Value, tree: &mut Tree) {
-    if runner.name != "vitest" || tree.paths().any(|it| pattern!(r"^vite(st)?\.(config|workspace)\.").is_match(it)) {
+    let is_configured = tree.paths().any(|path| pattern!(r"^vite(st)?\.(config|workspace)\.").is_match(path));
+    if runner.name != "vitest" || is_configured {
         return;
     }
     let name = package["name"].as_str().unwrap_or_default();
-    let alias = |(path, targets): (&String, &Value)| {
-        let mut targets = targets.as_object()?.values().filter_map(Value::as_str);
-        let source = targets.find(|it| it.ends_with(".ts") && tree.contains(it.trim_start_matches("./")))?;
-        let own = format!("^{}$", regex::escape(&format!("{name}{}", path.strip_prefix('.')?)).replace(r"\-", "-"));
-        Some(format!(
-            "      {{ find: new RegExp({}), replacement: new URL({}, import.meta.url).pathname }},\n",
-            json!(own),
-            json!(source)
-        ))
-    };
-    let aliases: String = package["exports"].as_object().into_iter().flatten().filter_map(alias).collect();
+    let exports = package["exports"].as_object().into_iter().flatten();
+    let aliases: String = exports.filter_map(|(subpath, targets)| vitest_alias(tree, name, subpath, targets)).collect();
     if !aliases.is_empty() {
-        tree.put(
-            "vitest.config.mjs",
-            format!("export default {{\n  resolve: {{\n    alias: [\n{aliases}    ],\n  }},\n}};\n"),
-        );
+        let settings = format!("export default {{\n  resolve: {{\n    alias: [\n{aliases}    ],\n  }},\n}};\n");
+        tree.put("vitest.config.mjs", settings);
     }
 }
 
+/// A line that leads one of the package's exports to its TypeScript source.
+fn vitest_alias(tree: &Tree, package_name: &str, subpath: &str, targets: &Value) -> Option<String> {
+    let mut targets = targets.as_object()?.values().filter_map(Value::as_str);
+    let source =
+        json!(targets.find(|target| target.ends_with(".ts") && tree.contains(target.trim_start_matches("./")))?);
+    let specifier = format!("{package_name}{}", subpath.strip_prefix('.')?);
+    let form = json!(format!("^{}$", regex::escape(&specifier).replace(r"\-", "-")));
+    Some(format!("      {{ find: new RegExp({form}), replacement: new URL({source}, import.meta.url).pathname }},\n"))
+}
+
 impl Runner {
+    /// How the agent runs one test file.
     pub fn command(&self) -> String {
-        let (flags, own): (Vec<_>, Vec<_>) =
-            self.arguments.iter().map(String::as_str).partition(|it| it.starts_with("--exp"));
-        let own: String = own.iter().map(|it| format!(" {}", shlex::try_quote(it).unwrap_or_default())).collect();
-        let start = match self.name {
+        let program = match self.name {
             // Vite writes into the nearest such folder, and the installed one is read-only.
             "vitest" => "mkdir -p node_modules && vitest run --coverage.enabled=false",
             "jest" => "jest --coverage=false",
             "mocha" => "mocha",
             _ => "node",
         };
-        let options: String = flags.iter().map(|it| format!("NODE_OPTIONS={it} ")).collect();
-        format!("{options}{start}{own} {{file}}    # or any other test file")
+        let mut variables = String::new();
+        let mut arguments = String::new();
+        for argument in &self.arguments {
+            if argument.starts_with("--experimental") {
+                variables += &format!("NODE_OPTIONS={argument} ");
+            } else {
+                arguments += &format!(" {}", shlex::try_quote(argument).unwrap_or_default());
+            }
+        }
+        format!("{variables}{program}{arguments} {{file}}    # or any other test file")
     }
 }

@@ -78,7 +78,8 @@ pub fn survey(bench: &TestRunner, tree: &Tree) -> Result<Survey> {
                 "none of its tests pass, such as {test} ({reason}); see [environment] in pipeline.toml ({log})"
             );
         }
-        let (trace, uncollected) = (report.trace.take().unwrap_or_default(), report.collection_errors.len());
+        let trace = report.trace.take().unwrap_or_default();
+        let uncollected = report.collection_errors.len();
         let numbers =
             |(test, skipped): (&String, &BTreeMap<usize, _>)| (test.clone(), skipped.keys().copied().collect());
         let skipped_subtests = report.skipped_subtests.iter().map(numbers).collect();
@@ -132,7 +133,7 @@ pub fn observe(
         };
         let first = replay(&bench.probe(tree, request)?, false)?;
         let second = replay(&first, true)?;
-        let repeated: HashSet<_> = second.examples.iter().map(|it| &it.lines).collect();
+        let repeated: HashSet<_> = second.examples.iter().map(|example| &example.lines).collect();
         let repeats = |example: &Example| repeated.contains(&example.lines);
         Ok(Observed { examples: first.examples.into_iter().filter(repeats).collect(), exports: first.exports })
     })
@@ -146,7 +147,8 @@ fn key(bench: &TestRunner, tree: &Tree) -> Digest {
 
 /// Runs the whole suite, again and again without the test that brought the interpreter down.
 fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, SetAside>) -> Result<Report> {
-    let (seconds, patience) = (bench.limits.whole_suite_seconds(), bench.limits.test_seconds);
+    let seconds = bench.limits.whole_suite_seconds();
+    let patience = bench.limits.test_seconds;
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
         let request = json!({
@@ -190,7 +192,8 @@ fn settle(
     stable: &mut Vec<String>,
     set_aside: &mut BTreeMap<String, SetAside>,
 ) -> Result<Reads> {
-    let (mut clean_runs, mut reads) = (0, Reads::default());
+    let mut clean_runs = 0;
+    let mut reads = Reads::default();
     for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
         let watch = (!shifted).then_some("files");
         let request = json!({

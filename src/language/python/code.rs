@@ -102,7 +102,8 @@ impl Code {
     }
 
     fn may_mean(&self, file: usize, mention: &Mention, id: PieceId) -> bool {
-        let (piece, home) = (self.piece(id), &self.files[id.file]);
+        let piece = self.piece(id);
+        let home = &self.files[id.file];
         let qualifier = &self.outline(file).source[mention.qualifier.clone()];
         if let Some(parent) = piece.parent {
             return match mention.how {
@@ -152,6 +153,6 @@ impl File {
 }
 
 pub fn module_name(path: &str, import_roots: &[String]) -> String {
-    let inside = import_roots.iter().filter_map(|root| path.strip_prefix(root.as_str())).min_by_key(|it| it.len());
+    let inside = import_roots.iter().filter_map(|root| path.strip_prefix(root.as_str())).min_by_key(|rest| rest.len());
     inside.unwrap_or(path).trim_end_matches("/__init__.py").trim_end_matches(".py").replace('/', ".")
 }

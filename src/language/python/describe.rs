@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-
 use super::baseline::Observed;
 use super::code::{Code, PieceId, module_name};
 use super::mask::Removed;
 use super::outline::{How, Kind, Outline, Piece};
 use super::probe::Example;
-use crate::language::interfaces::{Module, Object, Raised};
 use crate::base::text::pattern;
+use crate::language::interfaces::{Module, Object, Raised};
 
 const NAMES_IN_HEADLINE: usize = 3;
 
@@ -49,9 +47,13 @@ impl<'a> Describer<'a> {
             .gone
             .iter()
             .map(|&id| code.piece(id))
-            .filter(|it| it.kind == Kind::Function && it.parent.is_none() || it.kind == Kind::Class || it.is_private())
-            .filter(|it| it.kind != Kind::Import)
-            .map(|it| it.name.as_str())
+            .filter(|piece| {
+                piece.kind == Kind::Function && piece.parent.is_none()
+                    || piece.kind == Kind::Class
+                    || piece.is_private()
+            })
+            .filter(|piece| piece.kind != Kind::Import)
+            .map(|piece| piece.name.as_str())
             .collect();
         let is_usable = |example: &&Example| {
             !pattern!(r"\w+")
@@ -68,7 +70,7 @@ impl<'a> Describer<'a> {
                 let last = &lines.last()?;
                 let name = &code.piece(if code.piece(id).is_special() { code.outermost(id) } else { id }).name;
                 let is_named =
-                    lines.iter().any(|line| pattern!(r"\w+").find_iter(&line.code).any(|it| it.as_str() == name));
+                    lines.iter().any(|line| pattern!(r"\w+").find_iter(&line.code).any(|word| word.as_str() == name));
                 let depth = position(last_ran, id).or(position(ran, id).filter(|_| is_named).map(|_| 2))?;
                 // An object's bare description shows nothing of a function that ran somewhere below the call.
                 if last.output.starts_with('<') && !is_named {
@@ -83,7 +85,8 @@ impl<'a> Describer<'a> {
         }
 
         let mut chosen = BTreeMap::<PieceId, Vec<&Example>>::new();
-        let (mut shown, mut answered) = (BTreeMap::<&str, usize>::new(), 0);
+        let mut shown = BTreeMap::<&str, usize>::new();
+        let mut answered = 0;
         // What has no docstring has only its examples, so it chooses first, and gets twice as many.
         offers.sort_by_key(|(id, _)| code.piece(*id).docstring.is_some());
         for round in 0..each.saturating_mul(2).min(100) {
@@ -94,12 +97,13 @@ impl<'a> Describer<'a> {
                 };
                 let is_new = |example: &&&Example| {
                     let repeats = |other: &&Example| {
-                        other.lines.last().map(|it| &it.output) == example.lines.last().map(|it| &it.output)
+                        other.lines.last().map(|line| &line.output) == example.lines.last().map(|line| &line.output)
                     };
                     !chosen.values().flatten().any(|other| other.lines == example.lines)
                         && !chosen.get(id).is_some_and(|own| own.iter().any(repeats))
                 };
-                if let Some(example) = offered.iter().filter(is_new).find(|it| answered < whole_tests || !completes(it))
+                if let Some(example) =
+                    offered.iter().filter(is_new).find(|example| answered < whole_tests || !completes(example))
                 {
                     answered += usize::from(completes(example));
                     *shown.entry(&example.test).or_default() += example.lines.len();
@@ -111,7 +115,8 @@ impl<'a> Describer<'a> {
     }
 
     fn object(&self, module: &str, stubs: &[PieceId], examples: &BTreeMap<PieceId, Vec<&Example>>) -> Object {
-        let (code, outline) = (self.code, self.code.outline(stubs[0].file));
+        let code = self.code;
+        let outline = self.code.outline(stubs[0].file);
         let owner = code.piece(code.outermost(stubs[0]));
         let mut shown = BTreeSet::new();
         for &stub in stubs {
@@ -133,10 +138,12 @@ impl<'a> Describer<'a> {
             }
         }
         let pieces = || stubs.iter().map(|&stub| code.piece(stub));
-        let mut methods: Vec<_> = pieces().filter(|it| it.parent.is_some()).map(|it| it.name.clone()).collect();
+        let mut methods: Vec<_> =
+            pieces().filter(|piece| piece.parent.is_some()).map(|piece| piece.name.clone()).collect();
         methods.dedup();
-        let members = outline.pieces.iter().filter(|it| it.body.is_some() && owner.span.contains(&it.span.start));
-        let mut headlines: Vec<_> = pieces().map(|it| (it.qualified.clone(), it.lines.len())).collect();
+        let members =
+            outline.pieces.iter().filter(|member| member.body.is_some() && owner.span.contains(&member.span.start));
+        let mut headlines: Vec<_> = pieces().map(|piece| (piece.qualified.clone(), piece.lines.len())).collect();
         if 2 * stubs.len() > members.count() {
             headlines = vec![(owner.name.clone(), headlines.iter().map(|(_, lines)| lines).sum())];
         }
@@ -161,12 +168,14 @@ impl<'a> Describer<'a> {
     /// What a stub's body raises, and the vanished helpers that it used, unless it is caught on the way out.
     fn raised_by(&self, stub: PieceId) -> Vec<Raised> {
         let code = self.code;
-        let (mut reached, mut raised) = (vec![(stub, BTreeSet::new())], Vec::new());
+        let mut reached = vec![(stub, BTreeSet::new())];
+        let mut raised = Vec::new();
         let is_vanished =
             |name: &str| self.removal.gone.iter().any(|&id| code.piece(id).name == name && name.starts_with('_'));
         for next in 0.. {
             let Some((id, caught_above)) = reached.get(next).cloned() else { break };
-            let (outline, span) = (code.outline(id.file), &code.piece(id).span);
+            let outline = code.outline(id.file);
+            let span = &code.piece(id).span;
             let own = outline.raises.iter().filter(|raise| span.contains(&raise.at) && !is_vanished(&raise.exception));
             let caught = |at: usize| -> BTreeSet<&str> { outline.caught_at(at).chain(caught_above.clone()).collect() };
             let own = own.filter(|raise| {
@@ -181,12 +190,12 @@ impl<'a> Describer<'a> {
                     message: raise
                         .message
                         .clone()
-                        .filter(|text| !pattern!(r"\w+").find_iter(text).any(|it| is_vanished(it.as_str()))),
+                        .filter(|text| !pattern!(r"\w+").find_iter(text).any(|word| is_vanished(word.as_str()))),
                 }
             }));
             let mentions = outline.mentions_in(span).iter().filter(|mention| mention.how != How::Defined);
             for mention in mentions {
-                let helpers = code.meanings(id.file, mention).filter(|it| self.removal.gone.contains(it));
+                let helpers = code.meanings(id.file, mention).filter(|helper| self.removal.gone.contains(helper));
                 for (helper, caught) in helpers.map(|helper| (helper, caught(mention.span.start))) {
                     if !reached.iter().any(|(known, before)| *known == helper && before.is_subset(&caught)) {
                         reached.push((helper, caught));
@@ -200,7 +209,7 @@ impl<'a> Describer<'a> {
 
 /// Names the largest of the functions, whole classes and single methods.
 pub fn headline<'a>(objects: impl Iterator<Item = &'a Object>) -> String {
-    let mut names: Vec<_> = objects.flat_map(|it| &it.headlines).collect();
+    let mut names: Vec<_> = objects.flat_map(|object| &object.headlines).collect();
     names.sort_by_key(|(name, lines)| (name.starts_with('_'), std::cmp::Reverse(*lines)));
     let mut parts: Vec<_> = names.iter().take(NAMES_IN_HEADLINE).map(|(name, _)| format!("`{name}`")).collect();
     if names.len() > NAMES_IN_HEADLINE {
@@ -244,9 +253,10 @@ fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
         let code = &Code::read(&crate::base::tree::Tree::of(&[("a.py", &source)]));
         let ids: Vec<_> = code.pieces().map(|(id, _)| id).collect();
         let removal = &Removed { gone: [ids[1]].into(), ..Removed::default() };
-        let (observed, attributes) = (&Observed::default(), &BTreeMap::new());
+        let observed = &Observed::default();
+        let attributes = &BTreeMap::new();
         let raised = Describer { code, removal, observed, import_roots: &[], attributes }.raised_by(ids[0]);
-        let shown = |it: Raised| it.exception + if it.hides_context { " from None" } else { "" };
+        let shown = |raised: Raised| raised.exception + if raised.hides_context { " from None" } else { "" };
         raised.into_iter().map(shown).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(raised("except KeyError: pass"), "ValueError");

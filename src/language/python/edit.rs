@@ -26,8 +26,11 @@ fn edits(removal: &Removed, code: &Code, file: usize) -> Vec<Edit> {
     let mut edits: Vec<_> = stubs.filter_map(|&id| stub(outline, code.piece(id))).collect();
 
     let mut statements = BTreeMap::<usize, Vec<(PieceId, &Piece)>>::new();
-    code.pieces_of(file).for_each(|pair| statements.entry(pair.1.statement.start).or_default().push(pair));
-    let (mut lines, mut filled) = (Vec::new(), BTreeSet::new());
+    for pair in code.pieces_of(file) {
+        statements.entry(pair.1.statement.start).or_default().push(pair);
+    }
+    let mut lines = Vec::new();
+    let mut filled = BTreeSet::new();
     for pieces in statements.values() {
         let names: Vec<_> = pieces.iter().map(|(id, piece)| (&piece.span, removal.gone.contains(id))).collect();
         let (id, piece) = pieces[0];
@@ -45,7 +48,8 @@ fn edits(removal: &Removed, code: &Code, file: usize) -> Vec<Edit> {
 }
 
 fn stub(outline: &Outline, piece: &Piece) -> Option<Edit> {
-    let (hole, body) = (outline.hole(piece)?, piece.body.as_ref()?);
+    let hole = outline.hole(piece)?;
+    let body = piece.body.as_ref()?;
     if hole.start == body.start {
         return Some((hole, STUB.to_vec()));
     }
@@ -102,12 +106,16 @@ fn close_gaps(outline: &Outline, lines: &[Range<usize>]) -> Vec<Range<usize>> {
     }
     let top = outline.line_start(1);
     let widen = |run: Range<usize>| {
-        let (mut start, mut end, mut surplus) = (run.start, run.end, 0);
+        let mut start = run.start;
+        let mut end = run.end;
+        let mut surplus = 0;
         while start > top && is_blank(outline.line_start(start - 1)..start) {
-            (start, surplus) = (outline.line_start(start - 1), surplus + 1);
+            start = outline.line_start(start - 1);
+            surplus += 1;
         }
         while end < source.len() && is_blank(end..outline.next_line(end)) {
-            (end, surplus) = (outline.next_line(end), surplus - 1);
+            end = outline.next_line(end);
+            surplus -= 1;
         }
         let opens_block = start == top || source[..start].trim_ascii_end().ends_with(b":");
         match end == source.len() {

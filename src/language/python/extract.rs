@@ -63,7 +63,7 @@ pub fn reached(bench: &TestRunner, tree: &Tree, test_files: &Tree) -> Result<Vec
 
 impl Request<'_> {
     fn start(&self) -> Value {
-        let tests = self.tests.iter().map(|it| (&it.file, suite::classes(it).first().copied(), &it.name));
+        let tests = self.tests.iter().map(|test| (&test.file, suite::classes(test).first().copied(), &test.name));
         json!({"tests": tests.collect::<BTreeSet<_>>(), "ran": self.ran})
     }
 }
@@ -74,20 +74,22 @@ fn probe<T: DeserializeOwned>(
     request: &Request,
     drafts: Option<Value>,
 ) -> Result<(T, Tree)> {
-    let (Request { sources, suite, whole, .. }, start) = (request, request.start());
+    let Request { sources, suite, whole, .. } = request;
+    let start = request.start();
     let request = json!({
         "sources": sources, "suite": suite, "whole": whole, "tests": start["tests"], "ran": start["ran"],
         "drafts": drafts, "import_roots": bench.environment.recipe.import_roots,
     });
     let mut probe = runtime::pytest_probe();
     probe.put("request.json", request.to_string());
-    let (script, limits) = ("exec python -E -s -S -B -W ignore -m taskmine_probe.extract", bench.limits);
+    let script = "exec python -E -s -S -B -W ignore -m taskmine_probe.extract";
+    let limits = bench.limits;
     let code = tree.filter(|path| path.ends_with(".py"));
     let job = Job::new(script, &code, &probe, limits.build_seconds, limits.memory_megabytes);
     let finished = bench.machine.sandbox.run(bench.environment, &job)?;
     let Some(result) = finished.logs.bytes("result.json") else {
-        let (cause, log) =
-            (text::last_lines(&finished.output, 1), bench.machine.cache.log("extract", &finished.output));
+        let cause = text::last_lines(&finished.output, 1);
+        let log = bench.machine.cache.log("extract", &finished.output);
         fail!(Broken, "its code cannot be taken apart: {cause}; mine it with --kinds feature ({log})");
     };
     Ok((serde_json::from_slice(result)?, finished.logs))

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::baseline::Observed;
 use super::code::{Code, PieceId, module_name};
 use super::describe::Describer;
-use crate::language::interfaces::Object;
 use super::extract::Reached;
 use super::mask::Removed;
 use super::outline::{Assignment, How, Kind, Outline};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
+use crate::language::interfaces::Object;
 
 /// A longer value is given in a file of the workspace.
 const MAX_SHOWN_BYTES: usize = 2000;
@@ -53,9 +53,11 @@ impl<'a> Guide<'a> {
         guide.state(code.pieces().map(|(id, _)| id).filter(|&id| guide.is_offered(id, &exported)).collect());
         // A method that the tests call, and that no class so far has, is one of an object that they are handed.
         let known: BTreeSet<_> = guide.removal.stubs.iter().map(|&id| code.piece(id).name.as_str()).collect();
-        let is_new = |name: &str| !known.contains(name) && BUILT_IN_METHODS.split_whitespace().all(|it| it != name);
-        let members = code.pieces().filter(|(_, it)| it.parent.is_some() && !it.is_special() && is_new(&it.name));
-        let used = members.filter(|(_, it)| guide.touched.contains(&it.name));
+        let is_new =
+            |name: &str| !known.contains(name) && BUILT_IN_METHODS.split_whitespace().all(|method| method != name);
+        let members =
+            code.pieces().filter(|(_, piece)| piece.parent.is_some() && !piece.is_special() && is_new(&piece.name));
+        let used = members.filter(|(_, piece)| guide.touched.contains(&piece.name));
         guide.state(used.map(|(id, _)| code.outermost(id)).collect());
         guide.removal.gone = code.pieces().map(|(id, _)| id).filter(|id| !guide.removal.stubs.contains(id)).collect();
         guide
@@ -64,7 +66,7 @@ impl<'a> Guide<'a> {
     pub fn layout(&self) -> Layout<'a> {
         let mut layout = Layout::new();
         for Reached { module, name, defined_as, .. } in self.reached {
-            let other = Some(defined_as.as_str()).filter(|it| !it.is_empty() && it != name);
+            let other = Some(defined_as.as_str()).filter(|original| !original.is_empty() && original != name);
             layout.entry(module).or_default().extend((!name.is_empty()).then_some((name.as_str(), other)));
         }
         layout
@@ -84,17 +86,22 @@ impl<'a> Guide<'a> {
         let modules = describer.modules(&describer.choose_examples(each, whole_tests));
         let mut objects: BTreeMap<_, _> = modules.into_iter().map(|module| (module.path, module.objects)).collect();
         let chapter = |file: &super::code::File| {
-            let (outline, name) = (&file.outline, module_name(&file.path, import_roots));
+            let outline = &file.outline;
+            let name = module_name(&file.path, import_roots);
             let about = outline.docstring.as_ref().filter(|_| self.is_complete && !name.contains("._"));
-            let constants = outline.assignments.iter().filter(|it| it.class.is_none());
+            let constants = outline.assignments.iter().filter(|assignment| assignment.class.is_none());
             Chapter {
                 about: about.map(|range| outline.text(range)),
-                constants: constants.filter_map(|it| self.shown(outline, it)).collect::<Vec<_>>().join("\n"),
+                constants: constants
+                    .filter_map(|assignment| self.shown(outline, assignment))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
                 objects: objects.remove(&file.path).unwrap_or_default(),
                 name,
             }
         };
-        let has_contents = |it: &Chapter| !it.objects.is_empty() || !it.constants.is_empty() || it.about.is_some();
+        let has_contents =
+            |chapter: &Chapter| !chapter.objects.is_empty() || !chapter.constants.is_empty() || chapter.about.is_some();
         code.files.iter().map(chapter).filter(has_contents).collect()
     }
 
@@ -102,8 +109,9 @@ impl<'a> Guide<'a> {
     pub fn tables(&self, import_roots: &[String]) -> String {
         let mut tables = String::new();
         for file in &self.code.files {
-            let (outline, module) = (&file.outline, module_name(&file.path, import_roots));
-            for table in outline.assignments.iter().filter(|it| it.span.len() > MAX_SHOWN_BYTES) {
+            let outline = &file.outline;
+            let module = module_name(&file.path, import_roots);
+            for table in outline.assignments.iter().filter(|assignment| assignment.span.len() > MAX_SHOWN_BYTES) {
                 let class = table.class.map(|class| format!(".{}", outline.pieces[class].qualified));
                 if !is_logic(&outline.text(&table.value)) {
                     tables +=
@@ -123,8 +131,9 @@ impl<'a> Guide<'a> {
     }
 
     fn is_offered(&self, id: PieceId, exported: &BTreeSet<&str>) -> bool {
-        let (piece, path) = (self.code.piece(id), &self.code.files[id.file].path);
-        let is_reached = || self.reached.iter().any(|it| it.path == *path && it.defined_as == piece.name);
+        let piece = self.code.piece(id);
+        let path = &self.code.files[id.file].path;
+        let is_reached = || self.reached.iter().any(|used| used.path == *path && used.defined_as == piece.name);
         let is_internal = pattern!(r"(^|/)_[^_]").is_match(path) && !exported.contains(piece.name.as_str());
         let is_error = pattern!(r"^[^_]\w*(Error|Exception|Warning)$").is_match(&piece.name);
         piece.parent.is_none()
@@ -136,36 +145,46 @@ impl<'a> Guide<'a> {
 
     /// Those of a class's members that are stated with it.
     fn members(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
-        let members = self.code.pieces_of(class.file).filter(move |(_, it)| it.parent == Some(class.piece));
+        let members = self.code.pieces_of(class.file).filter(move |(_, member)| member.parent == Some(class.piece));
         let is_offered = |is_private: bool, name: &str| !is_private && self.is_complete || self.touched.contains(name);
         let is_hook = |name: &str| self.is_complete && self.code.is_published(name);
-        let stated = members
-            .filter(move |(_, it)| it.is_special() || is_offered(it.is_private(), &it.name) || is_hook(&it.name));
+        let stated = members.filter(move |(_, member)| {
+            member.is_special() || is_offered(member.is_private(), &member.name) || is_hook(&member.name)
+        });
         stated.map(|(id, _)| id)
     }
 
     fn bases(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
-        let (code, piece) = (self.code, self.code.piece(class));
+        let code = self.code;
+        let piece = self.code.piece(class);
         let outline = code.outline(class.file);
-        let head =
-            outline.mentions_in(&(piece.span.start..piece.docstring.as_ref().map_or(piece.head_end, |it| it.start)));
-        let names: BTreeSet<_> =
-            head.iter().filter(|it| it.how != How::Defined).map(|it| outline.text(&it.span)).collect();
+        let head = outline.mentions_in(
+            &(piece.span.start..piece.docstring.as_ref().map_or(piece.head_end, |docstring| docstring.start)),
+        );
+        let names: BTreeSet<_> = head
+            .iter()
+            .filter(|mention| mention.how != How::Defined)
+            .map(|mention| outline.text(&mention.span))
+            .collect();
         let classes = code.pieces();
         classes
-            .filter(move |(_, it)| it.kind == Kind::Class && it.parent.is_none() && names.contains(&it.name))
-            .map(|it| it.0)
+            .filter(move |(_, class)| {
+                class.kind == Kind::Class && class.parent.is_none() && names.contains(&class.name)
+            })
+            .map(|class| class.0)
     }
 
     /// What a class has besides its methods: its own values, and the attributes that its objects get.
     fn attributes(&self, class: PieceId) -> Vec<String> {
-        let (outline, piece) = (self.code.outline(class.file), self.code.piece(class));
-        let own = outline.assignments.iter().filter(|it| it.class == Some(class.piece));
-        let mut lines: Vec<_> = own.filter_map(|it| self.shown(outline, it)).collect();
-        let set = outline.set_attributes(&piece.span).filter(|it| outline.text(&it.qualifier) == "self");
+        let outline = self.code.outline(class.file);
+        let piece = self.code.piece(class);
+        let own = outline.assignments.iter().filter(|assignment| assignment.class == Some(class.piece));
+        let mut lines: Vec<_> = own.filter_map(|assignment| self.shown(outline, assignment)).collect();
+        let set = outline.set_attributes(&piece.span).filter(|mention| outline.text(&mention.qualifier) == "self");
         let mut seen = BTreeSet::new();
         let is_offered = |name: &String| self.touched.contains(name) || self.is_complete && !name.starts_with('_');
-        let names = set.map(|it| outline.text(&it.span)).filter(|name| is_offered(name) && seen.insert(name.clone()));
+        let names =
+            set.map(|mention| outline.text(&mention.span)).filter(|name| is_offered(name) && seen.insert(name.clone()));
         let names: Vec<_> = names.collect();
         lines.extend((!names.is_empty()).then(|| format!("# Its objects have the attributes {}.", names.join(", "))));
         lines
@@ -173,7 +192,8 @@ impl<'a> Guide<'a> {
 
     /// A value is a fact that the agent needs, unless it is a way to compute one.
     fn shown(&self, outline: &Outline, assignment: &Assignment) -> Option<String> {
-        let (target, value) = (outline.text(&assignment.target), outline.text(&assignment.value));
+        let target = outline.text(&assignment.target);
+        let value = outline.text(&assignment.value);
         let is_touched = self.touched.contains(&target);
         let is_private = pattern!(r"^_[^_]|^__(all|slots|author|\w*[^_])__$|^__\w*[^_]$").is_match(&target)
             && target != "__version__";
@@ -182,9 +202,10 @@ impl<'a> Guide<'a> {
         if !is_touched && (is_noise || is_private && !is_fact) {
             return None;
         }
-        Some(match is_logic(&value) || assignment.span.len() > MAX_SHOWN_BYTES {
-            true => outline.text(&(assignment.span.start..assignment.value.start)).trim_end().to_owned() + " ...",
-            false => outline.text(&assignment.span),
+        Some(if is_logic(&value) || assignment.span.len() > MAX_SHOWN_BYTES {
+            outline.text(&(assignment.span.start..assignment.value.start)).trim_end().to_owned() + " ..."
+        } else {
+            outline.text(&assignment.span)
         })
     }
 }

@@ -50,7 +50,7 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
     let is_unused_class = |id: &PieceId| {
         let piece = code.piece(*id);
         let is_named =
-            code.references_to(*id).any(|(file, it)| file != id.file || !piece.span.contains(&it.span.start));
+            code.references_to(*id).any(|(file, mention)| file != id.file || !piece.span.contains(&mention.span.start));
         piece.kind == Kind::Class && piece.is_loose && !holds_visible(*id) && !is_named
     };
     let classes = tests.iter().map(|&id| code.outermost(id)).filter(is_unused_class);
@@ -60,7 +60,7 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
         // pytest finds these by their names, with no mention anywhere.
         let is_hook = ["pytest_", "pytestmark", "setup", "teardown", "__"]
             .iter()
-            .any(|it| piece.name.to_lowercase().starts_with(it));
+            .any(|prefix| piece.name.to_lowercase().starts_with(prefix));
         let is_fixture =
             piece.decorators == ["fixture"] && !code.outline(id.file).text(&piece.span).contains("autouse");
         let is_helper = piece.parent.is_none() && !is_test && !is_hook && (is_inert(piece) || is_fixture);
@@ -71,7 +71,9 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
 
     for file in files.into_iter().filter(|file| visible.iter().all(|(other, _)| other != file)) {
         let mut mentions = code.mentions_of(code.files[file].stem());
-        if !code.files[file].is_package() && !mentions.any(|(other, it)| other != file && it.how != How::Defined) {
+        if !code.files[file].is_package()
+            && !mentions.any(|(other, mention)| other != file && mention.how != How::Defined)
+        {
             tree.remove(&code.files[file].path);
         }
     }

@@ -37,7 +37,7 @@ impl Knowledge {
             .workspace
             .iter()
             .filter(|(_, entry)| !entry.bytes.contains(&0))
-            .map(|(_, it)| text::lossy(&it.bytes));
+            .map(|(_, entry)| text::lossy(&entry.bytes));
         let readable = texts.fold(statement.to_owned(), |all, text| all + "\n" + &text);
         let changed = solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path));
         let near = changed.fold(statement.to_owned(), |all, text| all + "\n" + &text);
@@ -45,7 +45,8 @@ impl Knowledge {
         let graded: BTreeSet<_> = graded.iter().filter_map(|id| id.split('[').next()?.rsplit("::").next()).collect();
         let files = solved.hiding_files();
         let parts = files.values().flat_map(|(outline, visible)| solved::hidden_parts(outline, visible.as_ref()));
-        let (mut hidden, mut names) = (solved.hidden_data(), BTreeMap::new());
+        let mut hidden = solved.hidden_data();
+        let mut names = BTreeMap::new();
         let offered = offered_names(solved);
         for part in parts.filter(|part| part.test.is_none_or(|test| graded.contains(test))) {
             hidden += &(part.outline.text(&part.span) + "\n");
@@ -64,7 +65,7 @@ impl Knowledge {
                 }
             }
         }
-        let names = names.into_values().filter(|it| !has_word(&readable, &it.name)).collect();
+        let names = names.into_values().filter(|unstated| !has_word(&readable, &unstated.name)).collect();
         Self { readable, near, hidden, names }
     }
 }
@@ -74,11 +75,15 @@ pub struct Internals(BTreeSet<String>);
 
 impl Internals {
     pub fn of(code: &Code, sources: &BTreeSet<usize>) -> Self {
-        let (mut names, mut documented) = (BTreeSet::new(), BTreeSet::new());
+        let mut names = BTreeSet::new();
+        let mut documented = BTreeSet::new();
         for file in sources.iter().map(|&file| &code.files[file]) {
             let outline = &file.outline;
             let set = outline.set_attributes(&(0..outline.source.len())).map(|mention| &mention.span);
-            names.extend(set.chain(outline.assignments.iter().map(|it| &it.target)).map(|span| outline.text(span)));
+            names.extend(
+                set.chain(outline.assignments.iter().map(|assignment| &assignment.target))
+                    .map(|span| outline.text(span)),
+            );
             for piece in outline.pieces.iter().filter(|piece| piece.kind != Kind::Import) {
                 if piece.docstring.is_some() { &mut documented } else { &mut names }.insert(piece.name.clone());
             }
@@ -107,7 +112,7 @@ fn unmangled(name: &str) -> &str {
 }
 
 pub fn has_word(text: &str, word: &str) -> bool {
-    let is_apart = |next: Option<char>| next.is_none_or(|it| !it.is_alphanumeric() && it != '_');
+    let is_apart = |next: Option<char>| next.is_none_or(|letter| !letter.is_alphanumeric() && letter != '_');
     let mut places = text.match_indices(word);
     places.any(|(at, _)| is_apart(text[..at].chars().next_back()) && is_apart(text[at + word.len()..].chars().next()))
 }

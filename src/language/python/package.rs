@@ -40,7 +40,8 @@ impl Package {
             let file = format!("{}{module}.py", self.root);
             if code.contains(&file) { file } else { format!("{}{module}", self.root) }
         };
-        let sources: Vec<_> = Some(self.root.trim_end_matches('/')).filter(|it| !it.is_empty()).into_iter().collect();
+        let sources: Vec<_> =
+            Some(self.root.trim_end_matches('/')).filter(|root| !root.is_empty()).into_iter().collect();
         let wheel = json!({"only-include": self.modules.iter().map(top).collect::<Vec<_>>(), "sources": sources});
         let settings = json!({
             "build-system": {"requires": ["hatchling"], "build-backend": "hatchling.build"},
@@ -55,7 +56,8 @@ impl Package {
     /// What installing the reference adds to its code, for the runs that do without a build.
     pub fn registration(&self) -> Tree {
         let Self { name, version, root, .. } = self;
-        let (mut tree, folder) = (Tree::default(), format!("{root}{}-0.dist-info", name.replace('-', "_")));
+        let mut tree = Tree::default();
+        let folder = format!("{root}{}-0.dist-info", name.replace('-', "_"));
         tree.put(format!("{folder}/METADATA"), format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"));
         let lines: String = self.scripts.iter().map(|(name, target)| format!("{name} = {target}\n")).collect();
         tree.put(format!("{folder}/entry_points.txt"), format!("[console_scripts]\n{lines}"));
@@ -78,7 +80,8 @@ impl Package {
 impl Declared {
     /// From the metadata among the files that register a project.
     pub fn read(registration: &Tree) -> Self {
-        let file = |name| registration.paths().find(|path| path.ends_with(name)).and_then(|it| registration.text(it));
+        let file =
+            |name| registration.paths().find(|path| path.ends_with(name)).and_then(|path| registration.text(path));
         let metadata = file("/METADATA").unwrap_or_default();
         let header = |name: &str| {
             let mut values = metadata.lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix(':'));

@@ -142,8 +142,8 @@ impl TestRunner<'_> {
             Some(Ok(report)) => Ok(Report { output: finished.output, ..report }),
             Some(Err(error)) => fail!(Broken, "its tests damaged the record of their run ({error}); leave it out"),
             None => {
-                let (cause, log) =
-                    (text::last_lines(&finished.output, 1), self.machine.cache.log("probe", &finished.output));
+                let cause = text::last_lines(&finished.output, 1);
+                let log = self.machine.cache.log("probe", &finished.output);
                 fail!(Machine, "the tests could not be started: {cause}; run `taskmine doctor` ({log})");
             }
         }

@@ -10,9 +10,9 @@ pub fn of(code: &Code, sources: &BTreeSet<usize>, user: PieceId) -> BTreeSet<Pie
     let outline = code.outline(user.file);
     let piece = code.piece(user);
     let mentions = outline.mentions_in(&piece.span);
-    let is_nested = |it: &Mention| it.how == How::Defined && it.span.start > piece.head_end;
-    let bindings = mentions.iter().filter(|it| it.is_bound || is_nested(it));
-    let locals = bindings.map(|it| outline.text(&it.span)).collect();
+    let is_nested = |mention: &Mention| mention.how == How::Defined && mention.span.start > piece.head_end;
+    let bindings = mentions.iter().filter(|mention| mention.is_bound || is_nested(mention));
+    let locals = bindings.map(|mention| outline.text(&mention.span)).collect();
     let reader = Reader { code, sources, user, locals };
     mentions.iter().filter_map(|mention| reader.only(&reader.candidates(mention))).collect()
 }
@@ -84,7 +84,7 @@ impl Reader<'_> {
         let outline = self.code.outline(class.file);
         let piece = self.code.piece(class);
         let head = outline.mentions_in(&(piece.span.start..piece.head_end));
-        let after_name = head.iter().skip_while(|it| it.how != How::Defined);
+        let after_name = head.iter().skip_while(|mention| mention.how != How::Defined);
         let named = |mention: &Mention| {
             let name = outline.text(&mention.span);
             match mention.how {
@@ -102,7 +102,7 @@ impl Reader<'_> {
         if !own.is_empty() {
             return own;
         }
-        let modules = self.imports(file, name).map(|it| self.code.outline(file).text(&it.qualifier));
+        let modules = self.imports(file, name).map(|import| self.code.outline(file).text(&import.qualifier));
         modules.flat_map(|module| self.in_module(&module, name, kind)).collect()
     }
 
@@ -116,7 +116,8 @@ impl Reader<'_> {
     }
 
     fn imports(&self, file: usize, name: &str) -> impl Iterator<Item = &Mention> {
-        let here = self.code.mentions_of(name).filter(move |(other, it)| *other == file && it.how == How::Imported);
+        let here =
+            self.code.mentions_of(name).filter(move |(other, mention)| *other == file && mention.how == How::Imported);
         here.map(|(_, mention)| mention)
     }
 

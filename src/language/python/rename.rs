@@ -40,8 +40,10 @@ impl Renaming {
         let replacement = |found: &Captures| {
             let span = found.get_match().range();
             let before = outline.prose.partition_point(|(prose, _)| prose.start <= span.start);
-            let prose = outline.prose[..before].last().map(|(prose, _)| prose).filter(|it| it.contains(&span.start));
-            let (start, rest) = (&source[..span.start], &source[span.end..]);
+            let prose =
+                outline.prose[..before].last().map(|(prose, _)| prose).filter(|prose| prose.contains(&span.start));
+            let start = &source[..span.start];
+            let rest = &source[span.end..];
             let is_module = matches!(rest, [b'.', next, ..] if next.is_ascii_alphabetic() || *next == b'_')
                 || start.ends_with(b"import ")
                 || rest.starts_with(b" import ");

@@ -83,8 +83,8 @@ impl Solved {
             let is_text = self.test_files.bytes(path).is_some_and(|bytes| !bytes.contains(&0));
             is_text && !path.ends_with(".py") && !super::suite::is_runner_settings(path)
         };
-        let data = self.test_files.paths().filter(is_data).filter_map(|it| Some((it, self.test_files.text(it)?)));
-        let helpers = self.originals.helpers.iter().map(|it| (it.path.as_str(), it.text.clone()));
+        let data = self.test_files.paths().filter(is_data).filter_map(|path| Some((path, self.test_files.text(path)?)));
+        let helpers = self.originals.helpers.iter().map(|helpers| (helpers.path.as_str(), helpers.text.clone()));
         let hidden = data.chain(helpers).filter(|(path, text)| {
             let visible = self.workspace.text(path).unwrap_or_default();
             visible != *text && !text.lines().all(|line| visible.contains(line))
@@ -94,9 +94,10 @@ impl Solved {
 
     /// The functions of a file that the agent is asked for.
     pub fn interfaces<'a>(&self, file: &'a Changed, statement: &str) -> Vec<&'a Piece> {
-        match self.is_package {
-            true => file.functions().filter(|piece| statement.contains(&format!("def {}(", piece.name))).collect(),
-            false => file.functions().filter(|piece| file.kept.contains(&piece.qualified)).collect(),
+        if self.is_package {
+            file.functions().filter(|piece| statement.contains(&format!("def {}(", piece.name))).collect()
+        } else {
+            file.functions().filter(|piece| file.kept.contains(&piece.qualified)).collect()
         }
     }
 
@@ -145,7 +146,7 @@ pub fn hidden_parts<'a>(outline: &'a Outline, visible: Option<&BTreeSet<String>>
         None => std::iter::once(0..outline.source.len()).collect(),
     };
     let mut parts: Vec<_> =
-        tests.iter().map(|it| Hidden { outline, span: it.span.clone(), test: Some(&it.name) }).collect();
+        tests.iter().map(|test| Hidden { outline, span: test.span.clone(), test: Some(&test.name) }).collect();
     for span in spans {
         let mut start = span.start;
         for inside in tests.iter().filter(|test| span.contains(&test.span.start)) {
@@ -180,7 +181,8 @@ pub fn body_name(path: &str, piece: &Piece) -> String {
 
 fn body(path: &str, outline: &Outline, piece: &Piece) -> Option<Body> {
     let range = piece.body.as_ref()?;
-    let (mut parts, mut start) = (Vec::new(), range.start);
+    let mut parts = Vec::new();
+    let mut start = range.start;
     for (prose, is_comment) in outline.prose.iter().filter(|(prose, _)| range.contains(&prose.start)) {
         parts.push((outline.source[start..prose.start].to_vec(), true));
         parts.extend((!is_comment).then(|| (outline.source[prose.clone()].to_vec(), false)));

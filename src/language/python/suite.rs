@@ -59,7 +59,8 @@ impl Suite {
         let in_sources = Names::of_code(&self.sources(tree));
         let in_tests = Names::of_code(&tree.filter(|path| self.files.contains(path)));
         let is_theirs = |(path, readers): &(&String, &Readers)| {
-            let (by_sources, by_tests) = (in_sources.naming(path), in_tests.naming(path));
+            let by_sources = in_sources.naming(path);
+            let by_tests = in_tests.naming(path);
             let is_read_by_tests_alone = readers.through.is_subset(&self.files) && by_sources < Naming::Stem;
             is_read_by_tests_alone || by_tests > by_sources && by_sources == Naming::Not
         };
@@ -80,7 +81,10 @@ impl Suite {
         let qualified = [classes(test), vec![&test.name]].concat().join(".");
         let by_name = || {
             let pieces = code.pieces_of(code.number(&test.file)?);
-            pieces.filter(|(_, it)| it.kind == Kind::Function && it.qualified == qualified).last().map(|(id, _)| id)
+            pieces
+                .filter(|(_, piece)| piece.kind == Kind::Function && piece.qualified == qualified)
+                .last()
+                .map(|(id, _)| id)
         };
         let can_go = |id: &PieceId| code.piece(*id).is_loose && self.files.contains(&code.files[id.file].path);
         traced.or_else(by_name).filter(|id| test.is_function && can_go(id))

@@ -21,10 +21,11 @@ impl Removed {
         let certain = self.gone.clone();
         let mut pending: Vec<_> = self.ranges(code).collect();
         while let Some((file, range)) = pending.pop() {
-            for mention in code.outline(file).mentions_in(&range).iter().filter(|it| it.how != How::Defined) {
+            for mention in code.outline(file).mentions_in(&range).iter().filter(|mention| mention.how != How::Defined) {
                 for id in code.meanings(file, mention) {
                     // A method that only a comment or its own body names is a hook, which code elsewhere looks up.
-                    let (piece, at) = (code.piece(id), mention.span.start);
+                    let piece = code.piece(id);
+                    let at = mention.span.start;
                     let is_idle = mention.how == How::Text || id.file == file && piece.span.contains(&at);
                     if !(self.gone.contains(&id) || piece.parent.is_some() && is_idle) && piece.is_loose && may_go(id) {
                         self.gone.insert(id);
@@ -35,9 +36,11 @@ impl Removed {
         }
         loop {
             let mut removed = BTreeMap::<usize, Vec<Range<usize>>>::new();
-            self.ranges(code).for_each(|(file, range)| removed.entry(file).or_default().push(range));
+            for (file, range) in self.ranges(code) {
+                removed.entry(file).or_default().push(range);
+            }
             let is_removed =
-                |file, at: usize| removed.get(&file).is_some_and(|all| all.iter().any(|it| it.contains(&at)));
+                |file, at: usize| removed.get(&file).is_some_and(|all| all.iter().any(|range| range.contains(&at)));
             let is_needed = |id: &PieceId| {
                 code.references_to(*id).any(|(file, mention)| !is_removed(file, mention.span.start))
                     || self.empties_block(code, *id) && !self.is_inside_gone(code, *id)

@@ -99,7 +99,8 @@ impl Units {
 
     pub fn mark_stale(&mut self, code: &Code, novelty: &Novelty) {
         let text = |&id: &PieceId| {
-            let (outline, piece) = (code.outline(id.file), code.piece(id));
+            let outline = code.outline(id.file);
+            let piece = code.piece(id);
             // A short body is told from others only by its signature.
             outline
                 .text(&outline.hole(piece).filter(|hole| hole.len() > SHORT_BODY_BYTES).unwrap_or(piece.span.clone()))
@@ -182,7 +183,7 @@ impl Units {
             }
         }
         let test_modules: BTreeSet<_> =
-            trace.tests.iter().map(|test| &test.file).filter(|it| suite.files.contains(*it)).collect();
+            trace.tests.iter().map(|test| &test.file).filter(|file| suite.files.contains(*file)).collect();
         let mut on_import = BTreeMap::new();
         let mut pinned = ran(&trace.outside_tests);
         for (path, edges) in &trace.modules {
@@ -192,7 +193,9 @@ impl Units {
                 pinned.extend(ran(edges));
             }
         }
-        pinned.into_iter().for_each(|unit| self.graph.units[unit].is_pinned = true);
+        for unit in pinned {
+            self.graph.units[unit].is_pinned = true;
+        }
         for (index, test) in self.tests.iter().enumerate() {
             for &unit in ran(&test.edges).iter().chain(on_import.get(&test.file).into_iter().flatten()) {
                 self.graph.units[unit].tests.insert(index);
@@ -204,7 +207,7 @@ impl Units {
         for number in 0..self.pieces.len() {
             let id = self.pieces[number][0];
             let named = self.pieces[number].iter().flat_map(|&piece| references::of(code, &self.sources, piece));
-            for &needed in named.filter_map(|it| self.numbers.get(&it)) {
+            for &needed in named.filter_map(|piece| self.numbers.get(&piece)) {
                 self.graph.add_need(number, needed, Need::Named);
             }
             // The trace cannot know what a module that no test imports would run.

@@ -12,18 +12,21 @@ const FILE: &str = "tests/doc_examples.rs";
 /// Each example is a file of its own, so that the compiler names those that do not work here.
 pub fn add(tree: &Tree, files: &mut Tree) {
     let mut lines = BTreeMap::<&str, String>::new();
-    for path in tree.paths().filter(|it| it.ends_with(".rs")) {
-        let Some((home, module)) = path.split_once("src/").filter(|it| tree.contains(&format!("{}src/lib.rs", it.0)))
+    for path in tree.paths().filter(|path| path.ends_with(".rs")) {
+        let Some((home, module)) =
+            path.split_once("src/").filter(|split| tree.contains(&format!("{}src/lib.rs", split.0)))
         else {
             continue;
         };
         let module = pattern!(r"\W").replace_all(module.trim_end_matches(".rs"), "_");
         for (number, (code, panics)) in (1..).zip(examples(&tree.text(path).unwrap_or_default())) {
-            let (name, attribute) = (format!("{module}_{number}"), if panics { "#[should_panic] " } else { "" });
+            let name = format!("{module}_{number}");
+            let attribute = if panics { "#[should_panic] " } else { "" };
             let call = if pattern!(r"\bfn main\b").is_match(&code) { "let _ = main();" } else { "" };
-            let body = match pattern!(r"Ok::<[^\n]*>\(\(\)\)\s*$").is_match(&code) {
-                true => format!("{{ (|| {{\n{code}}})().unwrap() }}"),
-                false => format!("{{\n{code};{call}}}"),
+            let body = if pattern!(r"Ok::<[^\n]*>\(\(\)\)\s*$").is_match(&code) {
+                format!("{{ (|| {{\n{code}}})().unwrap() }}")
+            } else {
+                format!("{{\n{code};{call}}}")
             };
             files.put(format!("{home}tests/doc_examples/{name}.in"), body);
             *lines.entry(home).or_default() +=
@@ -48,7 +51,7 @@ pub fn add(tree: &Tree, files: &mut Tree) {
 /// The 2015 edition needs it declared.
 fn library(manifest: &str) -> String {
     let manifest = manifest.parse::<toml::Table>().unwrap_or_default();
-    let name = ["lib", "package"].iter().find_map(|it| manifest.get(*it)?.get("name")?.as_str());
+    let name = ["lib", "package"].iter().find_map(|table| manifest.get(*table)?.get("name")?.as_str());
     name.unwrap_or_default().replace('-', "_")
 }
 
@@ -67,11 +70,12 @@ pub fn remove(files: &mut Tree, path: &str) -> bool {
 fn examples(source: &str) -> Vec<(String, bool)> {
     let comment = |line: &str| Some(pattern!(r"^\s*//[/!] ?(.*)").captures(line)?[1].to_owned());
     let text: String = source.lines().map(|line| comment(line).unwrap_or_default() + "\n").collect();
-    let (mut found, mut open) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut open = None;
     for event in Parser::new(&text) {
         match (event, &mut open) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(marks))), _) => {
-                let is_run = marks.split([',', ' ']).all(|it| matches!(it, "" | "rust" | "should_panic"));
+                let is_run = marks.split([',', ' ']).all(|mark| matches!(mark, "" | "rust" | "should_panic"));
                 open = is_run.then(|| (String::new(), marks.contains("should_panic")));
             }
             (Event::Text(lines), Some((code, _))) => *code += &pattern!(r"(?m)^ *#( |$)").replace_all(&lines, ""),

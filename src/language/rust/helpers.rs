@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::suite::checks;
-use crate::language::syntax::{File, descendants};
+use crate::language::syntax::{File, ancestors, descendants};
 
 pub struct Helpers {
     /// For each source file that has any, those items, within shells of their modules and `impl` blocks.
@@ -30,9 +30,12 @@ struct Shipped<'a> {
 }
 
 pub fn find(sources: &Tree, tests: &Tree) -> Helpers {
-    let read = |tree: &Tree| Vec::from_iter(tree.iter().filter_map(|(path, it)| Some(File::read(path, &it.bytes)?.0)));
-    let (sources, tests) = (read(sources), read(tests));
-    let (mut shipped, mut test_code) = (Vec::new(), Vec::from_iter(tests.iter().map(whole_text)));
+    let read =
+        |tree: &Tree| Vec::from_iter(tree.iter().filter_map(|(path, entry)| Some(File::read(path, &entry.bytes)?.0)));
+    let sources = read(sources);
+    let tests = read(tests);
+    let mut shipped = Vec::new();
+    let mut test_code = Vec::from_iter(tests.iter().map(whole_text));
     for file in &sources {
         collect(file, file.parsed.root_node(), &mut shipped, &mut test_code);
     }
@@ -45,15 +48,17 @@ pub fn find(sources: &Tree, tests: &Tree) -> Helpers {
     let is_chosen = |file: &File, node: Node| {
         let mut helpers = chosen.iter().map(|&number| &shipped[number]);
         match node.kind() {
-            "use_declaration" => helpers.any(|it| text::words(&file.text(&node.byte_range())).contains(&it.name)),
+            "use_declaration" => helpers.any(|helper| text::words(&file.text_of(node)).contains(&helper.name)),
             "mod_item" if node.child_by_field_name("body").is_none() => {
                 let folder = format!("{}{}/", layout::module_folder(&file.path), locations::name(file, node));
-                helpers.any(|it| layout::module_folder(&it.file.path) == folder)
+                helpers.any(|helper| layout::module_folder(&helper.file.path) == folder)
             }
-            _ => helpers.any(|it| it.file.path == file.path && it.node == node),
+            _ => helpers.any(|helper| helper.file.path == file.path && helper.node == node),
         }
     };
-    let items = sources.iter().map(|it| (it.path.clone(), outline(it, it.parsed.root_node(), &is_chosen, &test_code)));
+    let items = sources
+        .iter()
+        .map(|source| (source.path.clone(), outline(source, source.parsed.root_node(), &is_chosen, &test_code)));
     let real = shipped.iter().enumerate().filter(|(number, _)| !chosen.contains(number));
     Helpers {
         items: items.filter(|(_, text)| !text.is_empty()).collect(),
@@ -70,8 +75,8 @@ fn inner_items(node: Node) -> Option<Node> {
 }
 
 fn collect<'a>(file: &'a File, block: Node<'a>, shipped: &mut Vec<Shipped<'a>>, test_code: &mut Vec<String>) {
-    for node in block.named_children(&mut block.walk()).filter(|it| locations::is_item(*it)) {
-        let text = file.text(&node.byte_range());
+    for node in block.named_children(&mut block.walk()).filter(|child| locations::is_item(*child)) {
+        let text = file.text_of(node);
         if locations::is_of_tests(file, node) {
             test_code.push(text);
         } else if let Some(body) = inner_items(node) {
@@ -94,8 +99,8 @@ fn choose(shipped: &[Shipped], used_by_tests: &BTreeSet<String>, tests: &[BTreeS
     };
     let is_value = |item: &Shipped| matches!(item.node.kind(), "const_item" | "static_item");
     let is_in_test_module = |item: &Shipped| {
-        let modules = std::iter::successors(item.node.parent(), Node::parent).filter(|it| it.kind() == "mod_item");
-        let mut names = modules.map(|it| locations::name(item.file, it) + "/").chain([item.file.path.clone()]);
+        let modules = ancestors(item.node).filter(|above| above.kind() == "mod_item");
+        let mut names = modules.map(|module| locations::name(item.file, module) + "/").chain([item.file.path.clone()]);
         names.any(|name| checks::is_named_for_tests(&name))
     };
     let is_real = |item: &&Shipped| is_function(item) && !is_check(item) && !is_in_test_module(item);
@@ -104,17 +109,19 @@ fn choose(shipped: &[Shipped], used_by_tests: &BTreeSet<String>, tests: &[BTreeS
     let serves_other_tests = |item: &Shipped| {
         let mut users = tests.iter().filter(|words| words.contains(&item.name)).peekable();
         let always_with_others = users.peek().is_some() && users.clone().all(|words| !words.is_disjoint(&real));
-        match is_check(item) {
-            true => !item.words.is_disjoint(&real) || users.any(|words| !words.is_disjoint(&real)),
-            false => is_value(item) || is_function(item) && is_in_test_module(item) && always_with_others,
+        if is_check(item) {
+            !item.words.is_disjoint(&real) || users.any(|words| !words.is_disjoint(&real))
+        } else {
+            is_value(item) || is_function(item) && is_in_test_module(item) && always_with_others
         }
     };
-    let seeds = shipped.iter().enumerate().filter(|(_, it)| used_by_tests.contains(&it.name) && serves_other_tests(it));
+    let seeds =
+        shipped.iter().enumerate().filter(|(_, item)| used_by_tests.contains(&item.name) && serves_other_tests(item));
     let mut chosen: BTreeSet<_> = seeds.map(|(number, _)| number).collect();
 
     let mut pending = Vec::from_iter(chosen.iter().copied());
     while let Some(user) = pending.pop() {
-        for (number, item) in shipped.iter().enumerate().filter(|(_, it)| shipped[user].words.contains(&it.name)) {
+        for (number, item) in shipped.iter().enumerate().filter(|(_, item)| shipped[user].words.contains(&item.name)) {
             let is_inner = is_value(item) || is_check(item) || is_function(item) && !item.text.starts_with("pub ");
             if is_inner && !is_in_trait_impl(item.node) && chosen.insert(number) {
                 pending.push(number);
@@ -139,13 +146,13 @@ fn is_in_trait_impl(node: Node) -> bool {
 /// The tests' items in a block. A module of tests is left out unless others use it, since the grader has a copy.
 fn outline(file: &File, block: Node, is_chosen: &dyn Fn(&File, Node) -> bool, test_code: &str) -> String {
     let mut text = String::new();
-    for node in block.named_children(&mut block.walk()).filter(|it| locations::is_item(*it)) {
+    for node in block.named_children(&mut block.walk()).filter(|child| locations::is_item(*child)) {
         let whole = file.text(&(locations::start(node)..node.end_byte()));
         if locations::is_of_tests(file, node) {
             let name = locations::name(file, node);
             let is_shared = test_code.contains(&format!("{name}::")) || whole.contains("#[macro_use]");
             let is_top_level = block.kind() == "source_file";
-            let holds_tests = descendants(node).into_iter().any(|it| locations::is_test(file, it))
+            let holds_tests = descendants(node).into_iter().any(|inner| locations::is_test(file, inner))
                 || node.kind() == "mod_item" && is_top_level && pattern!(r"^tests?$").is_match(&name);
             if !holds_tests || is_shared && node.kind() == "mod_item" {
                 text += &format!("{whole}\n");

@@ -20,7 +20,8 @@ pub fn module_folder(path: &str) -> String {
 pub fn test_places(tree: &Tree) -> BTreeSet<String> {
     let mut places = BTreeSet::new();
     for (path, entry) in tree.iter() {
-        if let Some(home) = path.strip_suffix("Cargo.toml").filter(|it| it.is_empty() || it.ends_with('/')) {
+        if let Some(home) = path.strip_suffix("Cargo.toml").filter(|prefix| prefix.is_empty() || prefix.ends_with('/'))
+        {
             places.extend(["Cargo.toml", "build.rs", "tests/"].map(|name| format!("{home}{name}")));
         }
         let Some((file, _)) = File::read(path, &entry.bytes).filter(|_| is_in_src(path)) else { continue };
@@ -28,7 +29,7 @@ pub fn test_places(tree: &Tree) -> BTreeSet<String> {
             places.insert(path.to_owned());
         }
         let root = file.parsed.root_node();
-        for module in root.named_children(&mut root.walk()).filter(|it| it.kind() == "mod_item") {
+        for module in root.named_children(&mut root.walk()).filter(|child| child.kind() == "mod_item") {
             if locations::is_of_tests(&file, module) {
                 let place = module_folder(path) + &locations::name(&file, module);
                 places.extend([format!("{place}.rs"), format!("{place}/")]);

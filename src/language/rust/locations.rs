@@ -8,7 +8,7 @@ use super::layout;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::suite::TestLocation;
-use crate::language::syntax::{File, descendants};
+use crate::language::syntax::{File, ancestors, descendants};
 
 /// The grader's copy of a module has this before its name, and the runner takes it out of the ids.
 pub const PREFIX: &str = "taskmine_";
@@ -16,13 +16,18 @@ pub const PREFIX: &str = "taskmine_";
 /// The attributes and comments above an item, the first first.
 fn above(item: Node) -> Vec<Node> {
     let all = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
-    let mut own: Vec<_> = all.take_while(|it| it.kind() == "attribute_item" || it.kind().contains("comment")).collect();
+    let mut own: Vec<_> =
+        all.take_while(|sibling| sibling.kind() == "attribute_item" || sibling.kind().contains("comment")).collect();
     own.reverse();
     own
 }
 
 fn attributes(file: &File, item: Node) -> String {
-    above(item).iter().filter(|it| it.kind() == "attribute_item").map(|it| file.text(&it.byte_range()) + "\n").collect()
+    above(item)
+        .iter()
+        .filter(|sibling| sibling.kind() == "attribute_item")
+        .map(|attribute| file.text_of(*attribute) + "\n")
+        .collect()
 }
 
 /// Where an item starts, with its attributes and comments.
@@ -31,7 +36,7 @@ pub fn start(item: Node) -> usize {
 }
 
 pub fn name(file: &File, item: Node) -> String {
-    item.child_by_field_name("name").map(|it| file.text(&it.byte_range())).unwrap_or_default()
+    item.child_by_field_name("name").map(|name| file.text_of(name)).unwrap_or_default()
 }
 
 pub fn is_item(node: Node) -> bool {
@@ -51,8 +56,9 @@ pub fn is_of_tests(file: &File, item: Node) -> bool {
 pub fn of(file: &File) -> Vec<TestLocation> {
     let name = |node: Node| name(file, node);
     let site = |function: Node| {
-        let modules = std::iter::successors(function.parent(), Node::parent).filter(|it| it.kind() == "mod_item");
-        let path: String = modules.map(|it| format!("::{}", name(it))).collect::<Vec<_>>().into_iter().rev().collect();
+        let modules = ancestors(function).filter(|above| above.kind() == "mod_item");
+        let path: String =
+            modules.map(|module| format!("::{}", name(module))).collect::<Vec<_>>().into_iter().rev().collect();
         let (id_start, own) = match pattern!(r"^(.*?src/)(.*?)(/?\b(mod|lib|main))?\.rs$").captures(&file.path) {
             Some(found) if found[2].is_empty() => (found[1].to_owned(), String::new()),
             Some(found) => (found[1].to_owned(), format!("::{}", found[2].replace('/', "::"))),
@@ -68,7 +74,7 @@ pub fn of(file: &File) -> Vec<TestLocation> {
             feeders: Vec::new(),
         }
     };
-    descendants(file.parsed.root_node()).into_iter().filter(|it| is_test(file, *it)).map(site).collect()
+    descendants(file.parsed.root_node()).into_iter().filter(|node| is_test(file, *node)).map(site).collect()
 }
 
 /// For each source file, copies of its test modules under other names, so that its own may be changed or gone.
@@ -77,11 +83,12 @@ pub fn modules(tree: &Tree) -> BTreeMap<String, String> {
     for (path, entry) in tree.iter().filter(|(path, _)| layout::is_in_src(path)) {
         let Some((file, _)) = File::read(path, &entry.bytes) else { continue };
         let root = file.parsed.root_node();
-        for module in
-            root.named_children(&mut root.walk()).filter(|it| it.kind() == "mod_item" && is_of_tests(&file, *it))
+        for module in root
+            .named_children(&mut root.walk())
+            .filter(|child| child.kind() == "mod_item" && is_of_tests(&file, *child))
         {
             let name = name(&file, module);
-            let copy = match module.child_by_field_name("body").map(|it| file.text(&it.byte_range())) {
+            let copy = match module.child_by_field_name("body").map(|body| file.text_of(body)) {
                 Some(body) => body.contains("test]").then(|| format!("mod {PREFIX}{name} {body}")),
                 None => copy_of_files(tree, path, &name),
             };
@@ -100,8 +107,8 @@ fn copy_of_files(tree: &Tree, parent: &str, name: &str) -> Option<String> {
     let in_folder = || tree.text(&format!("{place}/mod.rs")).filter(|text| !text.contains("include"));
     let body = tree.text(&format!("{place}.rs")).or_else(in_folder)?;
     let below = tree.below(&format!("{place}/"));
-    let has_tests =
-        body.contains("test]") || below.paths().filter_map(|it| below.text(it)).any(|it| it.contains("test]"));
+    let has_tests = body.contains("test]")
+        || below.paths().filter_map(|inner| below.text(inner)).any(|text| text.contains("test]"));
     let folder = &place[parent.rfind('/').map_or(0, |slash| slash + 1)..];
     has_tests.then(|| format!("#[path = {folder:?}]\nmod {PREFIX}{name} {{\n{body}}}"))
 }

@@ -6,7 +6,6 @@ mod helpers;
 mod layout;
 pub mod locations;
 
-use crate::language::interfaces::Wording;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -19,6 +18,7 @@ use crate::base::tree::Tree;
 use crate::graph::Role;
 use crate::language::answers::data;
 use crate::language::answers::data::Names;
+use crate::language::interfaces::Wording;
 use crate::language::suite::LiteralNodes;
 use crate::language::syntax::{File, Function};
 use crate::task::SuitePlan;
@@ -44,21 +44,25 @@ impl SuiteLanguage for Rust {
         let is_built = |path: &str| path.split_once("/target/").is_some_and(|(above, _)| !above.contains("src"));
         let tree = tree.filter(|path| !is_aside.is_match(path) && !is_built(path));
         let places = layout::test_places(&tree);
-        let is_of_tests = |path: &str| places.iter().any(|it| path == it || it.ends_with('/') && path.starts_with(it));
+        let is_of_tests =
+            |path: &str| places.iter().any(|place| path == place || place.ends_with('/') && path.starts_with(place));
         let is_source = |path: &str| {
             let in_crate = path.split_once("src/").map_or(path, |(home, _)| home);
             path.ends_with(".rs")
                 && !is_of_tests(path)
                 && crate::language::suite::is_usual_source(&format!("{}lib.rs", in_crate.trim_end_matches(".rs")))
         };
-        let (sources, tests) = (tree.filter(is_source), tree.filter(is_of_tests));
+        let sources = tree.filter(is_source);
+        let tests = tree.filter(is_of_tests);
         let helpers = helpers::find(&sources.filter(layout::is_in_src), &tests);
 
         let in_source = locations::modules(&tree).into_values().chain(helpers.items.values().cloned());
-        let test_code = tests.paths().filter(|it| it.ends_with(".rs")).filter_map(|it| tests.text(it)).chain(in_source);
+        let test_code =
+            tests.paths().filter(|path| path.ends_with(".rs")).filter_map(|path| tests.text(path)).chain(in_source);
         let data = data::of_tests(&tree, &Names::of(test_code), &Names::of(helpers.real_code.iter()));
-        let forms =
-            places.iter().map(|it| format!("^{}{}", regex::escape(it), if it.ends_with('/') { "" } else { "$" }));
+        let forms = places
+            .iter()
+            .map(|place| format!("^{}{}", regex::escape(place), if place.ends_with('/') { "" } else { "$" }));
         let discarded = format!(r"{is_aside}|(^|/)Cargo\.toml$|{}", forms.collect::<Vec<_>>().join("|"));
         Ok(ProjectFiles {
             language: "rust",
@@ -74,24 +78,25 @@ impl SuiteLanguage for Rust {
     }
 
     fn describe(&self, file: &File, function: &Function) -> Option<Standing> {
-        let (node, head) = (file.node(&function.whole), file.text(&(function.whole.start..function.body.start)));
+        let node = file.node(&function.whole);
+        let head = file.text(&(function.whole.start..function.body.start));
         let around = || std::iter::successors(Some(node), Node::parent);
         // `todo!()` gives the compiler no type for `impl Trait`.
         let returns_impl =
-            node.child_by_field_name("return_type").is_some_and(|it| file.text(&it.byte_range()).contains("impl "));
+            node.child_by_field_name("return_type").is_some_and(|returned| file.text_of(returned).contains("impl "));
         if returns_impl
             || pattern!(r"\bconst\s+(unsafe\s+)?fn\b").is_match(&head)
-            || around().any(|it| locations::is_of_tests(file, it))
+            || around().any(|above| locations::is_of_tests(file, above))
         {
             return None;
         }
-        let block = around().find(|it| matches!(it.kind(), "impl_item" | "trait_item"));
-        let named = block.and_then(|it| it.child_by_field_name("type").or(it.child_by_field_name("name")));
-        let owner = named
-            .and_then(|it| Some(pattern!(r"[A-Z]\w*|\w+$").find(&file.text(&it.byte_range()))?.as_str().to_owned()));
+        let block = around().find(|above| matches!(above.kind(), "impl_item" | "trait_item"));
+        let named = block.and_then(|block| block.child_by_field_name("type").or(block.child_by_field_name("name")));
+        let owner =
+            named.and_then(|name| Some(pattern!(r"[A-Z]\w*|\w+$").find(&file.text_of(name))?.as_str().to_owned()));
         let role = match block {
             Some(block) if block.child_by_field_name("trait").is_some() => Role::Special,
-            _ if head.starts_with("pub") || block.is_some_and(|it| it.kind() == "trait_item") => Role::Public,
+            _ if head.starts_with("pub") || block.is_some_and(|outer| outer.kind() == "trait_item") => Role::Public,
             _ => Role::Private,
         };
         Some(Standing { owner, role })
@@ -142,7 +147,7 @@ impl SuiteLanguage for Rust {
 
     fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)> {
         let returned = file.node(&function.whole).child_by_field_name("return_type");
-        let returned = returned.map_or_else(|| "()".into(), |it| file.text(&it.byte_range()).replace('\n', " "));
+        let returned = returned.map_or_else(|| "()".into(), |returned| file.text_of(returned).replace('\n', " "));
         // Method lookup takes the first trait if the type has a default, and the second if not.
         let default = format!(
             "{{ {STD} struct Of<T>(taskmine_std::marker::PhantomData<T>); \

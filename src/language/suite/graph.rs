@@ -14,7 +14,7 @@ use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
 use crate::copies::search::{Body, Finder};
 use crate::graph::{Graph, Need, Role, Test, Unit};
-use crate::language::syntax::instrument::weave;
+use crate::language::syntax::instrument::{Insertion, weave};
 use crate::language::syntax::{Code, File};
 
 pub struct Traced {
@@ -236,7 +236,7 @@ fn mark_tests(built: &Built, survey: &Survey, tree: &mut Tree) {
         for (index, location) in built.language.test_locations(&file).iter().enumerate() {
             if let Some(start) = location.entry.filter(|_| !location.is_group) {
                 let note = built.language.note(&location_mark(survey, path, index));
-                insertions.push((start..start, (format!("{note};"), String::new())));
+                insertions.push(Insertion::at(start, format!("{note};")));
             }
         }
         if !insertions.is_empty() {

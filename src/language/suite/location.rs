@@ -44,21 +44,24 @@ impl TestLocation {
 
     /// The file without the chosen sites and those that they leave empty, and whether a test is left.
     pub fn hide(file: &File, all: &[Self], chosen: &BTreeSet<usize>) -> (Vec<u8>, bool) {
-        let is_gone = |site: &Self| chosen.iter().any(|&it| all[it].span == site.span || all[it].holds(site));
-        let tests = || all.iter().filter(|it| !it.is_group);
+        let is_gone = |site: &Self| chosen.iter().any(|&index| all[index].span == site.span || all[index].holds(site));
+        let tests = || all.iter().filter(|location| !location.is_group);
         let is_emptied = |group: &Self| {
-            let mut inside = tests().filter(|it| group.holds(it) && !tests().any(|inner| it.holds(inner))).peekable();
+            let mut inside =
+                tests().filter(|test| group.holds(test) && !tests().any(|inner| test.holds(inner))).peekable();
             inside.peek().is_some() && inside.all(is_gone)
         };
-        let is_left =
-            |span: &Range<usize>| tests().any(|it| span.contains(&it.span.start) && !is_gone(it) && !is_emptied(it));
-        let gone = || all.iter().filter(|it| is_gone(it) || is_emptied(it));
-        let idle = gone().flat_map(|site| &site.feeders).filter(|it| !is_left(&it.feeds) && !is_left(&it.span));
+        let is_left = |span: &Range<usize>| {
+            tests().any(|test| span.contains(&test.span.start) && !is_gone(test) && !is_emptied(test))
+        };
+        let gone = || all.iter().filter(|location| is_gone(location) || is_emptied(location));
+        let idle =
+            gone().flat_map(|site| &site.feeders).filter(|feeder| !is_left(&feeder.feeds) && !is_left(&feeder.span));
         let lines = |span: &Range<usize>| {
             let start = file.indent(span.start).map(|_| file.bytes[..span.start].trim_ascii_end().len());
             (start.unwrap_or(span.start)..span.end, String::new())
         };
         let edits = gone().map(|site| &site.span).chain(idle.map(|feeder| &feeder.span)).map(lines).collect();
-        (apply(&file.bytes, edits).to_vec(), tests().any(|it| !is_gone(it) && !is_emptied(it)))
+        (apply(&file.bytes, edits).to_vec(), tests().any(|test| !is_gone(test) && !is_emptied(test)))
     }
 }

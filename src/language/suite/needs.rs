@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
             let file = code.file_of(number);
             let function = &code.functions[number];
             for node in descendants(file.node(&function.body)) {
-                let text = || file.text(&node.byte_range());
+                let text = || file.text_of(node);
                 let is_unstated_text = self.nodes.texts.contains(&node.kind()) && self.is_unstated_text(&text());
                 let is_unstated_word = self.nodes.words.contains(&node.kind())
                     && self.is_tested_word(&text())

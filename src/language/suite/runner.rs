@@ -12,7 +12,7 @@ use crate::base::fault::fail;
 use crate::base::text;
 use crate::base::tree::Tree;
 use crate::environment::ToolchainEnvironment;
-use crate::language::syntax::instrument::{Pair, weave};
+use crate::language::syntax::instrument::{Insertion, weave};
 use crate::language::syntax::{Code, File};
 use crate::sandbox::{Job, runtime};
 use crate::task::SuitePlan;
@@ -36,7 +36,7 @@ pub struct Round {
     pub on: String,
     pub is_shifted: bool,
     pub is_traced: bool,
-    /// In place of the bench's.
+    /// In place of the runner's own limit.
     pub seconds: Option<u32>,
     /// If not empty, the round ends with the first file in which one of these does not pass.
     pub watched: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Round {
 pub struct Ran {
     /// For each test that ran, why it failed, or nothing.
     pub results: BTreeMap<String, String>,
-    /// The marks of each test, by its id or its site's own mark. Those outside any test are under the empty key.
+    /// The marks of each test, by its id or the mark of its location. Those outside any test are under the empty key.
     pub marks: BTreeMap<String, BTreeSet<usize>>,
     /// The file and line of each of the compiler's errors.
     pub errors: Vec<(String, usize)>,
@@ -100,41 +100,44 @@ impl TestRunner<'_> {
         match finished.logs.bytes("rounds.json") {
             Some(bytes) => Ok(serde_json::from_slice(bytes)?),
             None => {
-                let (cause, log) =
-                    (text::last_lines(&finished.output, 1), machine.cache.log("suite", &finished.output));
+                let cause = text::last_lines(&finished.output, 1);
+                let log = machine.cache.log("suite", &finished.output);
                 fail!(Broken, "its tests cannot be run: {cause} ({log})")
             }
         }
     }
 
-    /// What makes a function return `value` while `condition` holds.
-    pub fn early_return(file: &File, body: &Range<usize>, condition: &str, value: &str) -> Pair {
-        match file.is_braced(body) {
-            true => {
-                (body.start + 1..body.start + 1, (format!("if ({condition}) {{ return {value}; }}"), String::new()))
-            }
-            false => (body.clone(), (format!("({condition} ? {value} : "), ")".into())),
+    /// Makes a function return `value` while `condition` holds.
+    pub fn early_return(file: &File, body: &Range<usize>, condition: &str, value: &str) -> Insertion {
+        if file.is_braced(body) {
+            Insertion::at(body.start + 1, format!("if ({condition}) {{ return {value}; }}"))
+        } else {
+            Insertion::around(body.clone(), format!("({condition} ? {value} : "), ")")
         }
     }
 
-    pub fn noted(&self, file: &File, body: &Range<usize>, mark: usize) -> Pair {
+    /// Makes a function note `mark` in the trace when it runs.
+    pub fn noted(&self, file: &File, body: &Range<usize>, mark: usize) -> Insertion {
         let note = self.language.note(&mark.to_string());
-        match file.is_braced(body) {
-            true => (body.start + 1..body.start + 1, (format!("{note};"), String::new())),
-            false => (body.clone(), (format!("({note}, "), ")".into())),
+        if file.is_braced(body) {
+            Insertion::at(body.start + 1, format!("{note};"))
+        } else {
+            Insertion::around(body.clone(), format!("({note}, "), ")")
         }
     }
 
-    /// The tree with each pair written into the file of its function.
-    pub fn instrumented(&self, tree: &Tree, code: &Code, pairs: Vec<(usize, Pair)>) -> Tree {
-        let (mut result, mut by_file) = (tree.clone(), BTreeMap::<usize, Vec<Pair>>::new());
-        pairs
-            .into_iter()
-            .for_each(|(function, pair)| by_file.entry(code.functions[function].file).or_default().push(pair));
-        by_file
-            .into_iter()
-            .for_each(|(file, pairs)| result.put(&*code.files[file].path, weave(&code.files[file], pairs)));
-        self.language.relax_lints(&mut result, true);
-        result
+    /// The tree with each insertion written into the file of its function.
+    pub fn instrumented(&self, tree: &Tree, code: &Code, insertions: Vec<(usize, Insertion)>) -> Tree {
+        let mut by_file = BTreeMap::<usize, Vec<Insertion>>::new();
+        for (function, insertion) in insertions {
+            by_file.entry(code.functions[function].file).or_default().push(insertion);
+        }
+        let mut instrumented = tree.clone();
+        for (number, insertions) in by_file {
+            let file = &code.files[number];
+            instrumented.put(&*file.path, weave(file, insertions));
+        }
+        self.language.relax_lints(&mut instrumented, true);
+        instrumented
     }
 }

@@ -7,6 +7,9 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Code;
+use crate::base::text::{self, pattern};
+
+const MAX_APPS: usize = 3;
 
 static DESCRIPTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/language/syntax/frameworks");
 pub static FRAMEWORKS: LazyLock<Vec<Framework>> = LazyLock::new(|| {
@@ -48,28 +51,58 @@ pub fn used(code: &Code) -> Vec<&'static Framework> {
     FRAMEWORKS.iter().filter(is_used).collect()
 }
 
+/// An application object in the code. The likeliest sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct App<'a> {
+    /// The number of the group in [`Framework::apps`] that found it.
+    rank: usize,
+    depth: usize,
+    path: &'a str,
+    name: String,
+}
+
 impl Framework {
     /// The commands that usually start such a service, for the applications nearest the top first.
     pub fn starts(&self, code: &Code) -> Vec<String> {
-        let sign = self.apps.as_ref().map(|it| Regex::new(it).expect("a valid pattern"));
+        let apps = self.find_apps(code);
+        let mut commands = Vec::new();
+        for template in &self.starts {
+            if template.contains('{') {
+                commands.extend(apps.iter().take(MAX_APPS).map(|app| app.fill(template)));
+            } else {
+                commands.push(template.clone());
+            }
+        }
+        commands
+    }
+
+    fn find_apps<'c>(&self, code: &'c Code) -> Vec<App<'c>> {
+        let Some(sign) = &self.apps else { return Vec::new() };
+        let sign = Regex::new(sign).expect("a valid pattern");
         let mut apps = Vec::new();
-        for file in code.files.iter().filter(|file| crate::base::text::pattern!(r"^[\w/.-]+$").is_match(&file.path)) {
-            let text = crate::base::text::lossy(&file.bytes);
-            let found = sign.iter().flat_map(|sign| sign.captures_iter(&text)).collect::<Vec<_>>();
-            let groups = found.iter().filter_map(|it| it.iter().enumerate().skip(1).find_map(|(n, it)| Some((n, it?))));
-            apps.extend(
-                groups.map(|(rank, app)| (rank, file.path.matches('/').count(), &file.path, app.as_str().to_owned())),
-            );
+        // The path goes into a command.
+        for file in code.files.iter().filter(|file| pattern!(r"^[\w/.-]+$").is_match(&file.path)) {
+            for found in sign.captures_iter(&text::lossy(&file.bytes)) {
+                let Some(rank) = (1..found.len()).find(|&group| found.get(group).is_some()) else { continue };
+                apps.push(App {
+                    rank,
+                    depth: file.path.matches('/').count(),
+                    path: &file.path,
+                    name: found[rank].to_owned(),
+                });
+            }
         }
         apps.sort();
-        let fill = |start: &String, (_, _, path, app): &(usize, usize, &String, String)| {
-            let module = path.trim_start_matches("src/").trim_end_matches(".py").trim_end_matches("/__init__");
-            start.replace("{file}", path).replace("{module}", &module.replace('/', ".")).replace("{app}", app)
-        };
-        let commands = |start: &String| match start.contains('{') {
-            true => apps.iter().take(3).map(|app| fill(start, app)).collect(),
-            false => vec![start.clone()],
-        };
-        self.starts.iter().flat_map(commands).collect()
+        apps
+    }
+}
+
+impl App<'_> {
+    fn fill(&self, template: &str) -> String {
+        let module_path = self.path.trim_start_matches("src/").trim_end_matches(".py").trim_end_matches("/__init__");
+        template
+            .replace("{file}", self.path)
+            .replace("{module}", &module_path.replace('/', "."))
+            .replace("{app}", &self.name)
     }
 }

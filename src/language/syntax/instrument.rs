@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use regex::Regex;
 use serde::Serialize;
 use tree_sitter::Node;
 
 use super::outline::{File, Span, unquoted};
-use super::{Code, mask};
+use super::{Code, Syntax, mask};
 use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -14,8 +15,13 @@ use crate::base::tree::Tree;
 /// The probe puts its own folder in place of this.
 const FOLDER: &str = "@TASKMINE_PROBE@";
 
-/// What goes before and after a span.
-pub type Pair = (Span, (String, String));
+/// Text that goes before and after a span of a file.
+#[derive(Clone)]
+pub struct Insertion {
+    pub span: Span,
+    pub before: String,
+    pub after: String,
+}
 
 /// A small fault, which is off until its file exists.
 #[derive(Clone, Serialize)]
@@ -26,129 +32,173 @@ pub struct Mutant {
     pub function: usize,
     pub kind: &'static str,
     pub place: String,
+    /// It has `{on}` for its switch until that is chosen.
     #[serde(skip)]
-    span: Span,
-    #[serde(skip)]
-    around: (String, String),
+    insertion: Insertion,
 }
 
-/// A function's mark is its number. Those of branches follow `first_branch`.
+impl Insertion {
+    pub fn at(place: usize, text: String) -> Self {
+        Self::around(place..place, text, "")
+    }
+
+    pub fn around(span: Span, before: String, after: &str) -> Self {
+        Self { span, before, after: after.to_owned() }
+    }
+}
+
+/// A function's mark is its number. The marks of branches count up from `first_branch`.
 pub fn instrument(tree: &Tree, code: &Code, first_branch: usize, mutants: &[Mutant]) -> Tree {
-    let (mut result, mut branch_marks) = (tree.clone(), first_branch..);
+    let mut instrumented = tree.clone();
+    let mut branch_marks = first_branch..;
     for (number, file) in code.files.iter().enumerate() {
-        let functions = code.functions.iter().enumerate().filter(|(_, it)| it.file == number);
-        let branches = file.spans("branch").filter(|it| code.function_at(number, it.start).is_some());
-        let blocks = functions.map(|(mark, it)| (it.body.clone(), mark)).chain(branches.zip(&mut branch_marks));
-        let mut pairs: Vec<_> = blocks.filter_map(|(block, mark)| note(file, &block, mark)).collect();
-        if pairs.is_empty() {
+        let functions = code.functions.iter().enumerate().filter(|(_, function)| function.file == number);
+        let bodies = functions.map(|(mark, function)| (function.body.clone(), mark));
+        let branches = file.spans("branch").filter(|branch| code.function_at(number, branch.start).is_some());
+        let blocks = bodies.chain(branches.zip(&mut branch_marks));
+        let mut insertions: Vec<_> = blocks.filter_map(|(block, mark)| note(file, &block, mark)).collect();
+        if insertions.is_empty() {
             continue;
         }
-        let own = mutants.iter().filter(|it| code.functions[it.function].file == number);
-        pairs.extend(own.map(|it| (it.span.clone(), it.around.clone())));
-        result.put(&*file.path, weave(file, pairs));
-        if let Some(helper) = &file.syntax.helper {
-            let text = crate::base::text::lossy(&file.bytes);
-            let package = pattern!(r"(?m)^package (\w+)").captures(&text).map_or("main", |it| it.extract::<1>().1[0]);
-            let folder = &file.path[..file.path.rfind('/').map_or(0, |slash| slash + 1)];
-            if !text.contains("//go:build ignore") {
-                let name = format!("{folder}taskmine_probe.{}", code_files::extensions_like(&file.path)[0]);
-                result.put(name, helper.replace("{package}", package).replace("{folder}", FOLDER));
-            }
-        }
+        let in_this_file = mutants.iter().filter(|mutant| code.functions[mutant.function].file == number);
+        insertions.extend(in_this_file.map(|mutant| mutant.insertion.clone()));
+        instrumented.put(&*file.path, weave(file, insertions));
+        add_helper(&mut instrumented, file);
     }
-    result
+    instrumented
 }
 
-pub fn weave(file: &File, pairs: Vec<Pair>) -> Arc<[u8]> {
-    // At one place, what closes comes first and the innermost first; then what opens, the outermost first.
-    let mut marks = Vec::new();
-    for (order, (span, (open, close))) in pairs.into_iter().enumerate() {
-        let (length, order) = (span.len().cast_signed(), order.cast_signed());
-        marks.push(((span.start, 1, if close.is_empty() && length == 0 { isize::MIN } else { -length }, order), open));
-        marks.push(((span.end, 0, length, -order), close));
+/// Go's notes call a function, which each package needs a file for.
+fn add_helper(tree: &mut Tree, file: &File) {
+    let Some(helper) = &file.syntax.helper else { return };
+    let source = crate::base::text::lossy(&file.bytes);
+    if source.contains("//go:build ignore") {
+        return;
     }
-    marks.sort();
-    let top = if file.bytes.starts_with(b"#!") {
-        file.bytes.iter().position(|&it| it == b'\n').map_or(0, |it| it + 1)
-    } else {
-        0
-    };
-    let header = (top..top, file.syntax.header.clone());
-    let edits = [header]
-        .into_iter()
-        .chain(marks.into_iter().map(|((at, ..), text)| (at..at, text.replace("{folder}", FOLDER))));
-    mask::apply(&file.bytes, edits.collect())
+    let package = pattern!(r"(?m)^package (\w+)").captures(&source).map_or("main".into(), |found| found[1].to_owned());
+    let folder = &file.path[..file.path.rfind('/').map_or(0, |slash| slash + 1)];
+    let extension = code_files::extensions_like(&file.path)[0];
+    tree.put(
+        format!("{folder}taskmine_probe.{extension}"),
+        helper.replace("{package}", &package).replace("{folder}", FOLDER),
+    );
 }
 
-fn note(file: &File, block: &Span, mark: usize) -> Option<Pair> {
-    let (numbered, start) = (|text: &str| text.replace("{n}", &mark.to_string()), file.statements(block).start);
+/// The file with all insertions, properly nested.
+pub fn weave(file: &File, insertions: Vec<Insertion>) -> Arc<[u8]> {
+    const CLOSES: u8 = 0;
+    const OPENS: u8 = 1;
+    // At one place, what closes comes first, the innermost first. Then comes a note, and what opens, the outermost first.
+    let mut texts = Vec::new();
+    for (order, Insertion { span, before, after }) in insertions.into_iter().enumerate() {
+        let order = order.cast_signed();
+        let length = span.len().cast_signed();
+        let is_note = span.is_empty() && after.is_empty();
+        texts.push((span.start, OPENS, if is_note { isize::MIN } else { -length }, order, before));
+        texts.push((span.end, CLOSES, length, -order, after));
+    }
+    texts.sort();
+
+    let first_line_end = file.bytes.iter().position(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+    let top = if file.bytes.starts_with(b"#!") { first_line_end } else { 0 };
+    let mut edits = vec![(top..top, file.syntax.header.clone())];
+    edits.extend(texts.into_iter().map(|(at, .., text)| (at..at, text.replace("{folder}", FOLDER))));
+    mask::apply(&file.bytes, edits)
+}
+
+/// Makes a block note its mark when it runs.
+fn note(file: &File, block: &Span, mark: usize) -> Option<Insertion> {
+    let numbered = |text: &str| text.replace("{n}", &mark.to_string());
+    let start = file.statements(block).start;
     let note = numbered(&file.syntax.note);
-    let text = match (&file.syntax.wrap, file.indent(start)) {
-        _ if file.is_braced(block) => note,
-        (Some((open, close)), _) => return Some((block.clone(), (numbered(open), close.clone()))),
-        _ if start == block.end || pattern!(r"^(rescue|ensure)\b").is_match(&file.text(&(start..block.end))) => {
-            return None;
-        }
-        (None, Some(indent)) => format!("{note}\n{indent}"),
-        (None, None) => format!("{note}; "),
-    };
-    Some((start..start, (text, String::new())))
+    if file.is_braced(block) {
+        return Some(Insertion::at(start, note));
+    }
+    if let Some((before, after)) = &file.syntax.wrap {
+        return Some(Insertion::around(block.clone(), numbered(before), after));
+    }
+    let has_no_statement =
+        start == block.end || pattern!(r"^(rescue|ensure)\b").is_match(&file.text(&(start..block.end)));
+    if has_no_statement {
+        return None;
+    }
+    let separator = file.indent(start).map_or_else(|| "; ".into(), |margin| format!("\n{margin}"));
+    Some(Insertion::at(start, note + &separator))
 }
 
 /// Every mutant of a function and of those within it, in the order of the text. They are not numbered yet.
 pub fn mutants(code: &Code, function: usize) -> Vec<Mutant> {
-    let (file, own) = (code.file_of(function), &code.functions[function]);
-    let (syntax, statements, mut found) = (file.syntax, file.statements(&own.body), Vec::new());
+    let file = code.file_of(function);
+    let body = &code.functions[function].body;
+    let statements = file.statements(body);
+    let mut mutants = Vec::<Mutant>::new();
     for kind in ["condition", "statement", "arithmetic", "string", "number", "boolean", "status"] {
-        for span in file.spans(kind).filter(|it| statements.start <= it.start && it.end <= statements.end) {
-            let (node, text) = (file.node(&span), file.text(&span));
-            let choose = |other: String| (syntax.choose.0.replace("{other}", &other), syntax.choose.1.clone());
-            let is_number =
-                || syntax.numbers.as_ref().is_none_or(|it| regex::Regex::new(it).is_ok_and(|it| it.is_match(&text)));
-            let around = match kind {
-                _ if is_fixed(file, node, &own.body) => None,
-                "condition" => Some(syntax.flip.clone()),
-                "statement" => file.indent(span.start).filter(|_| !text.contains("<<")).map(|_| syntax.skip.clone()),
-                "arithmetic" => other_operator(file, node).map(choose),
-                _ if !is_value(node) => None,
-                "string" if pattern!(r#"^("[^"\n]*"|'[^'\n]*')$"#).is_match(&text) => Some(choose(format!(
-                    "{0}XX{1}{0}",
-                    &text[..1],
-                    unquoted(&text).replace(['\\', '"', '\'', '{', '$'], "")
-                ))),
-                "number" => {
-                    text.parse::<u32>().ok().filter(|_| is_number()).map(|it| choose((u64::from(it) + 1).to_string()))
-                }
-                "status" => Some(choose("418".into())),
-                "boolean" => Some(syntax.flip.clone()),
-                _ => None,
-            };
-            let place = format!("{}:{}", file.path, file.line(span.start));
+        for span in file.spans(kind).filter(|span| statements.start <= span.start && span.end <= statements.end) {
             // `if (a == b)` holds one condition, though the query sees it with and without its brackets.
-            let is_twin = |it: &Mutant| {
-                it.kind == kind
-                    && it.span.start <= span.start
-                    && span.end <= it.span.end
-                    && it.span.len() <= span.len() + 2
-            };
-            if let Some(around) = around.filter(|_| !found.iter().any(is_twin)) {
-                found.push(Mutant { number: 0, function, kind, place, span, around });
+            let is_same_in_brackets =
+                |other: &Span| other.start <= span.start && span.end <= other.end && other.len() <= span.len() + 2;
+            let is_known = mutants.iter().any(|other| other.kind == kind && is_same_in_brackets(&other.insertion.span));
+            if is_known || is_fixed(file, file.node(&span), body) {
+                continue;
+            }
+            if let Some((before, after)) = mutation(file, kind, &span) {
+                let place = format!("{}:{}", file.path, file.line(span.start));
+                mutants.push(Mutant { number: 0, function, kind, place, insertion: Insertion { span, before, after } });
             }
         }
     }
-    found.sort_by_key(|it| it.span.start);
-    found
+    mutants.sort_by_key(|mutant| mutant.insertion.span.start);
+    mutants
+}
+
+/// What goes before and after a capture to change it, if it can be changed.
+fn mutation(file: &File, kind: &str, span: &Span) -> Option<(String, String)> {
+    let syntax = file.syntax;
+    let node = file.node(span);
+    let text = file.text(span);
+    let choose = |other: String| {
+        let (before, after) = &syntax.choose;
+        (before.replace("{other}", &other), after.clone())
+    };
+    match kind {
+        "condition" => Some(syntax.flip.clone()),
+        // A here-document goes on below its statement.
+        "statement" => (file.indent(span.start).is_some() && !text.contains("<<")).then(|| syntax.skip.clone()),
+        "arithmetic" => other_operator(file, node).map(choose),
+        _ if !is_value(node) => None,
+        "string" => other_string(&text).map(choose),
+        "number" => other_number(syntax, &text).map(choose),
+        "status" => Some(choose("418".into())),
+        "boolean" => Some(syntax.flip.clone()),
+        other => unreachable!("there is no mutant of the kind {other}"),
+    }
+}
+
+fn other_string(literal: &str) -> Option<String> {
+    pattern!(r#"^("[^"\n]*"|'[^'\n]*')$"#).find(literal)?;
+    let quote = &literal[..1];
+    let plain = unquoted(literal).replace(['\\', '"', '\'', '{', '$'], "");
+    Some(format!("{quote}XX{plain}{quote}"))
+}
+
+fn other_number(syntax: &Syntax, literal: &str) -> Option<String> {
+    let number = literal.parse::<u32>().ok()?;
+    let can_change =
+        syntax.numbers.as_ref().is_none_or(|form| Regex::new(form).is_ok_and(|form| form.is_match(literal)));
+    can_change.then(|| (u64::from(number) + 1).to_string())
 }
 
 impl Mutant {
+    /// With the language's own switch for this number.
     pub fn numbered(self, code: &Code, number: usize) -> Self {
         let switch = code.file_of(self.function).syntax.switch.replace("{n}", &number.to_string());
-        Self { number, around: self.switched(&switch).1, ..self }
+        Self { number, insertion: self.switched(&switch), ..self }
     }
 
     /// With a condition of the caller's that turns it on.
-    pub fn switched(&self, switch: &str) -> Pair {
-        (self.span.clone(), (self.around.0.replace("{on}", switch), self.around.1.replace("{on}", switch)))
+    pub fn switched(&self, switch: &str) -> Insertion {
+        let Insertion { span, before, after } = &self.insertion;
+        Insertion::around(span.clone(), before.replace("{on}", switch), &after.replace("{on}", switch))
     }
 }
 
@@ -159,11 +209,12 @@ fn is_fixed(file: &File, node: Node, body: &Span) -> bool {
     );
     let logs = pattern!(r"(?i)^(await )?([\w$]+(\.|->|::))*(log(ger|ging)?|console|slog|print(ln|f)?|warnings)\b");
     let mut around = std::iter::successors(Some(node), Node::parent)
-        .take_while(|it| it.byte_range() != *body && body.start <= it.start_byte());
-    around.any(|it| {
-        let start = it.start_byte()..it.end_byte().min(it.start_byte() + 80);
-        constant.is_match(it.kind())
-            || pattern!("call|invocation|expression_statement").is_match(it.kind()) && logs.is_match(&file.text(&start))
+        .take_while(|above| above.byte_range() != *body && body.start <= above.start_byte());
+    around.any(|above| {
+        let start = above.start_byte()..above.end_byte().min(above.start_byte() + 80);
+        constant.is_match(above.kind())
+            || pattern!("call|invocation|expression_statement").is_match(above.kind())
+                && logs.is_match(&file.text(&start))
     })
 }
 
@@ -177,12 +228,14 @@ fn is_value(node: Node) -> bool {
 
 /// Only beside a number, since `+` also joins strings.
 fn other_operator(file: &File, node: Node) -> Option<String> {
-    let [left, operator, right] =
-        ["left", "operator", "right"].map(|it| node.child_by_field_name(it).map(|it| file.text(&it.byte_range())));
-    let (left, right) = (left?, right.filter(|it| it.parse::<u64>().is_ok())?);
-    let other = [("+", "-"), ("-", "+"), ("*", "+"), ("/", "*")]
-        .into_iter()
-        .find(|(sign, _)| Some(*sign) == operator.as_deref())?
-        .1;
-    (!left.contains('\n')).then(|| format!("({left} {other} {right})"))
+    let part = |field| node.child_by_field_name(field).map(|child| file.text_of(child));
+    let left = part("left").filter(|left| !left.contains('\n'))?;
+    let right = part("right").filter(|right| right.parse::<u64>().is_ok())?;
+    let other = match part("operator")?.as_str() {
+        "+" => "-",
+        "-" | "*" => "+",
+        "/" => "*",
+        _ => return None,
+    };
+    Some(format!("({left} {other} {right})"))
 }

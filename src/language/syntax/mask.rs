@@ -30,28 +30,32 @@ fn mask_with(
     functions: &BTreeMap<usize, bool>,
     stubs: fn(&Syntax) -> &Stubs,
 ) -> Result<Tree> {
-    let stub = |file: &File, function: &Function| stub(file, function, stubs(file.syntax));
     let mut masked = tree.clone();
     for (number, file) in code.files.iter().enumerate() {
-        let own = || functions.iter().map(|(&it, &goes)| (&code.functions[it], goes)).filter(|it| it.0.file == number);
-        if own().next().is_none() {
+        let mut with_removals = Vec::new();
+        let mut only_stubs = Vec::new();
+        for (&function, &vanishes) in functions.iter().filter(|(function, _)| code.functions[**function].file == number)
+        {
+            let function = &code.functions[function];
+            let stub = stub(file, function, stubs(file.syntax));
+            with_removals.push(removal(file, function).filter(|_| vanishes).unwrap_or_else(|| stub.clone()));
+            only_stubs.push(stub);
+        }
+        if only_stubs.is_empty() {
             continue;
         }
-        let edit = |(function, goes): (&Function, bool)| {
-            goes.then(|| removal(file, function)).flatten().unwrap_or_else(|| stub(file, function))
-        };
         // A class cannot lose its last member in every language.
-        let attempts = [own().map(edit).collect(), own().map(|(function, _)| stub(file, function)).collect()];
-        let parsed = |edits: Vec<Edit>| {
-            File::read(&file.path, &apply(&file.bytes, edits)).map(|it| it.0).filter(|it| !has_empty_block(it))
-        };
-        let cut = attempts
-            .into_iter()
-            .find_map(parsed)
-            .with_context(|| format!("{} does not parse with stubs", file.path))?;
+        let cut = edited(file, with_removals).or_else(|| edited(file, only_stubs));
+        let cut = cut.with_context(|| format!("{} does not parse with stubs", file.path))?;
         masked.put(&*file.path, apply(&cut.bytes, idle_imports(file, &cut)));
     }
     Ok(masked)
+}
+
+/// Returns `None` if the edits spoil the file.
+fn edited(file: &File, edits: Vec<Edit>) -> Option<File> {
+    let (edited, _) = File::read(&file.path, &apply(&file.bytes, edits))?;
+    (!has_empty_block(&edited)).then_some(edited)
 }
 
 fn has_empty_block(file: &File) -> bool {
@@ -60,30 +64,43 @@ fn has_empty_block(file: &File) -> bool {
 }
 
 fn stub(file: &File, function: &Function, stubs: &Stubs) -> Edit {
-    let (body, newline) = (&function.body, if file.bytes.windows(2).any(|it| it == b"\r\n") { "\r\n" } else { "\n" });
-    let signature = file.text(&(function.whole.start..body.start));
-    let fits = |(sign, _): &&(String, String)| Regex::new(sign).is_ok_and(|sign| sign.is_match(&signature));
-    let words = stubs.iter().find(fits).map_or("", |(_, words)| words);
-    let statements = file.statements(body);
-    if file.is_braced(body) || file.syntax.wrap.is_some() {
-        let outer = file.margin(if file.is_braced(body) { body.end - 1 } else { function.whole.start });
-        let first =
-            statements.start + file.bytes[statements.clone()].iter().take_while(|it| it.is_ascii_whitespace()).count();
-        let inner = file.indent(first).filter(|it| it.len() > outer.len()).unwrap_or_else(|| format!("{outer}  "));
-        let lines: String = words.lines().map(|line| format!("{newline}{inner}{line}")).collect();
-        return (body.clone(), format!("{{{lines}{newline}{outer}}}"));
+    let signature = file.text(&(function.whole.start..function.body.start));
+    let fitting = stubs.iter().find(|(form, _)| Regex::new(form).is_ok_and(|form| form.is_match(&signature)));
+    let statements = fitting.map_or("", |(_, statements)| statements);
+    let newline = if file.bytes.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+    // A body that is one expression gets braces.
+    if file.is_braced(&function.body) || file.syntax.wrap.is_some() {
+        braced_stub(file, function, statements, newline)
+    } else {
+        indented_stub(file, function, statements, newline)
     }
+}
+
+fn braced_stub(file: &File, function: &Function, statements: &str, newline: &str) -> Edit {
+    let body = &function.body;
+    let outer_margin = file.margin(if file.is_braced(body) { body.end - 1 } else { function.whole.start });
+    let old = file.statements(body);
+    let first_statement = old.end - file.bytes[old].trim_ascii_start().len();
+    let old_margin = file.indent(first_statement).filter(|margin| margin.len() > outer_margin.len());
+    let inner_margin = old_margin.unwrap_or_else(|| format!("{outer_margin}  "));
+    let lines: String = statements.lines().map(|line| format!("{newline}{inner_margin}{line}")).collect();
+    (body.clone(), format!("{{{lines}{newline}{outer_margin}}}"))
+}
+
+fn indented_stub(file: &File, function: &Function, statements: &str, newline: &str) -> Edit {
+    let first_statement = file.statements(&function.body).start;
     // Comments above the first statement lie outside the block, and blank lines would show where they were.
-    let mut start = statements.start;
-    loop {
-        start = file.bytes[..start].trim_ascii_end().len();
-        match file.comments.iter().find(|it| it.start < start && start <= it.end && file.indent(it.start).is_some()) {
-            Some(comment) => start = comment.start,
-            None => break,
-        }
+    let end_of_text_before = |at: usize| file.bytes[..at].trim_ascii_end().len();
+    let comment_ending_at = |end: usize| {
+        let mut comments = file.comments.iter();
+        comments.find(|comment| comment.start < end && end <= comment.end && file.indent(comment.start).is_some())
+    };
+    let mut start = end_of_text_before(first_statement);
+    while let Some(comment) = comment_ending_at(start) {
+        start = end_of_text_before(comment.start);
     }
-    let lead = file.indent(statements.start).map_or_else(|| " ".into(), |indent| format!("{newline}{indent}"));
-    (start..body.end, lead + words)
+    let lead = file.indent(first_statement).map_or_else(|| " ".into(), |margin| format!("{newline}{margin}"));
+    (start..function.body.end, lead + statements)
 }
 
 /// Whether a function can go without a trace. Any other becomes a stub, whatever its flag.
@@ -95,9 +112,10 @@ pub fn can_vanish(file: &File, function: &Function) -> bool {
 fn removal(file: &File, function: &Function) -> Option<Edit> {
     let node = file.node(&function.whole);
     let is_plain = pattern!("^(function|method)_(definition|declaration|item)$|^method$").is_match(node.kind());
-    let is_marked = node.prev_named_sibling().is_some_and(|it| pattern!("^(decorator|attribute)").is_match(it.kind()));
-    let is_exported = node.parent().is_some_and(|it| {
-        pattern!("export|impl_item|declaration_list").is_match(it.kind()) && file.syntax.name != "php"
+    let is_marked =
+        node.prev_named_sibling().is_some_and(|sibling| pattern!("^(decorator|attribute)").is_match(sibling.kind()));
+    let is_exported = node.parent().is_some_and(|parent| {
+        pattern!("export|impl_item|declaration_list").is_match(parent.kind()) && file.syntax.name != "php"
     });
     file.indent(function.whole.start).filter(|_| is_plain && !is_marked && !is_exported)?;
     let mut start = file.line_start(function.whole.start);
@@ -106,7 +124,7 @@ fn removal(file: &File, function: &Function) -> Option<Edit> {
             && file.indent(comment.start).is_some()
             && file.line(start) - file.line(comment.end - 1) == 1
     };
-    while let Some(comment) = file.comments.iter().find(|it| ends_above(it, start)) {
+    while let Some(comment) = file.comments.iter().find(|comment| ends_above(comment, start)) {
         start = file.line_start(comment.start);
     }
     let end = line_end(file, function.whole.end)?;
@@ -115,51 +133,59 @@ fn removal(file: &File, function: &Function) -> Option<Edit> {
     Some((if above < start { above..end } else { start..file.line_start(next).max(end) }, String::new()))
 }
 
-/// The imports that only the removed code used.
+/// Removes the imports that only the removed code used.
 fn idle_imports(before: &File, after: &File) -> Vec<Edit> {
-    let used = |file: &File| -> BTreeSet<String> {
-        let is_import = |at: usize| file.imports.keys().any(|&(start, end)| (start..end).contains(&at));
-        // In Go, `x.url` does not use the package `url`.
-        let is_member = |at: usize| {
-            file.syntax.name == "go" && at > 0 && file.bytes[at - 1] == b'.' && !file.bytes[..at].ends_with(b"...")
-        };
-        let is_bare =
-            |name: &str, at: usize| file.syntax.name == "go" && file.bytes.get(at + name.len()) != Some(&b'.');
-        file.mentions
-            .iter()
-            .filter(|(name, at)| !is_import(*at) && !is_member(*at) && !is_bare(name, *at))
-            .map(|(name, _)| name.clone())
-            .collect()
-    };
-    let (was_used, is_used, mut edits) = (used(before), used(after), Vec::new());
-    let is_idle = |part: &Span| {
-        let text = after.text(part);
-        let text = pattern!(r#"[/.]v\d+"$"#).replace(&text, "");
-        let words: Vec<_> = pattern!(r"\w+").find_iter(&text).map(|it| it.as_str()).collect();
-        let is_first =
-            after.syntax.name == "python" && !text.contains(" as ") || pattern!(r#"^\w+ +""#).is_match(&text);
-        let name = if is_first { words.first() } else { words.last() };
-        name.is_some_and(|name| was_used.contains(*name) && !is_used.contains(*name))
-    };
+    let lost_names = &used_names(before) - &used_names(after);
+    let is_idle = |part: &Span| bound_name(after, part).is_some_and(|name| lost_names.contains(&name));
+    let mut removed = Vec::new();
     for (&(start, end), parts) in &after.imports {
-        let lines = |span: &Span| {
-            Some(after.indent(span.start).map(|_| after.line_start(span.start))?..line_end(after, span.end)?)
-        };
-        let idle: Vec<_> = parts.iter().filter(|part| is_idle(part)).collect();
-        if idle.len() == parts.len() {
-            edits.extend(lines(&(start..end)).map(|span| (span, String::new())));
+        let (idle, kept): (Vec<_>, Vec<_>) = parts.iter().partition(|part| is_idle(part));
+        let Some(end_of_kept) = kept.iter().map(|part| part.end).max() else {
+            removed.extend(whole_lines(after, &(start..end)));
             continue;
-        }
-        let last_kept = parts.iter().filter(|part| !idle.contains(part)).map(|it| it.end).max().unwrap_or_default();
+        };
         for part in idle {
-            let comma = pattern!(r"^ *, *").find(&after.text(&(part.end..end))).map_or(0, |it| it.end());
-            let lead = pattern!(r",\s*$").find(&after.text(&(start..part.start))).map_or(0, |it| it.len());
-            let inline =
-                if part.start < last_kept { part.start..part.end + comma } else { part.start - lead..part.end };
-            edits.push((lines(&(part.start..part.end + comma)).unwrap_or(inline), String::new()));
+            let comma_after = pattern!(r"^ *, *").find(&after.text(&(part.end..end))).map_or(0, |comma| comma.len());
+            let comma_before =
+                pattern!(r",\s*$").find(&after.text(&(start..part.start))).map_or(0, |comma| comma.len());
+            let with_comma_after = part.start..part.end + comma_after;
+            let in_line =
+                if part.start < end_of_kept { with_comma_after.clone() } else { part.start - comma_before..part.end };
+            removed.push(whole_lines(after, &with_comma_after).unwrap_or(in_line));
         }
     }
-    edits
+    removed.into_iter().map(|span| (span, String::new())).collect()
+}
+
+/// The names outside imports that could mean something imported.
+fn used_names(file: &File) -> BTreeSet<String> {
+    // In Go only `url.X` uses the package `url`. Neither `x.url` does, nor `url` alone.
+    let could_be_package = |name: &str, at: usize| {
+        let before = &file.bytes[..at];
+        let is_member = before.ends_with(b".") && !before.ends_with(b"...");
+        !is_member && file.bytes.get(at + name.len()) == Some(&b'.')
+    };
+    let outside_imports = file.mentions.iter().filter(|(_, at)| !file.is_in_import(*at));
+    let uses = outside_imports.filter(|(name, at)| file.syntax.name != "go" || could_be_package(name, *at));
+    uses.map(|(name, _)| name.clone()).collect()
+}
+
+/// The name that one part of an import brings in.
+fn bound_name(file: &File, part: &Span) -> Option<String> {
+    let text = file.text(part);
+    // Go leaves a path's major version out of the name.
+    let text = pattern!(r#"[/.]v\d+"$"#).replace(&text, "");
+    let is_python_module = file.syntax.name == "python" && !text.contains(" as ");
+    let is_go_alias = pattern!(r#"^\w+ +""#).is_match(&text);
+    let mut words = pattern!(r"\w+").find_iter(&text);
+    let name = if is_python_module || is_go_alias { words.next() } else { words.last() };
+    name.map(|word| word.as_str().to_owned())
+}
+
+/// The lines of a span, if it has them to itself.
+fn whole_lines(file: &File, span: &Span) -> Option<Span> {
+    file.indent(span.start)?;
+    Some(file.line_start(span.start)..line_end(file, span.end)?)
 }
 
 /// After the end of the line, if only blanks stand between.

@@ -1,5 +1,7 @@
-//! The languages of services. Each is a description in `languages/`: a tree-sitter query, and the few words that
-//! stub a function, note that code ran, and switch a mutant on.
+//! Parses, masks and instruments code in nine languages: that of all services, and of libraries outside Python.
+//!
+//! Each language is a description in `languages/`: a tree-sitter query, and the few words that stub a function, note
+//! that code ran, and switch a mutant on.
 
 pub mod framework;
 pub mod instrument;
@@ -17,7 +19,7 @@ use regex::Regex;
 use serde::Deserialize;
 use tree_sitter::{Language, Query};
 
-pub use self::outline::{Code, File, Function, descendants};
+pub use self::outline::{Code, File, Function, ancestors, descendants};
 use crate::base::code_files;
 use crate::base::text::pattern;
 
@@ -38,9 +40,13 @@ pub struct Syntax {
     note: String,
     /// The same around a body that is one expression.
     wrap: Option<(String, String)>,
+    /// A condition that holds while a mutant is on.
     switch: String,
+    /// The next three go before and after the code that a mutant changes. This one negates a condition.
     flip: (String, String),
+    /// Gives another value.
     choose: (String, String),
+    /// Leaves a statement out.
     skip: (String, String),
     /// Stands at the top of a file with notes.
     #[serde(default)]
@@ -51,7 +57,9 @@ pub struct Syntax {
     numbers: Option<String>,
     query: String,
     #[serde(skip)]
-    compiled: OnceLock<(Query, Regex)>,
+    compiled_query: OnceLock<Query>,
+    #[serde(skip)]
+    compiled_tests: OnceLock<Regex>,
 }
 
 impl Syntax {
@@ -60,20 +68,21 @@ impl Syntax {
         SYNTAXES.iter().find(|syntax| syntax.name == language)
     }
 
+    /// A description that is `like` another starts from that one, and adds its query to that one's.
     fn read(file: &include_dir::File) -> Self {
-        let table = |file: &include_dir::File| -> toml::Table {
-            file.contents_utf8().and_then(|text| text.parse().ok()).expect("a description is TOML")
+        let parse = |file: &include_dir::File| -> toml::Table {
+            toml::from_slice(file.contents()).expect("a description is TOML")
         };
-        let mut own = table(file);
-        if let Some(parent) = own.remove("like").and_then(|it| DESCRIPTIONS.get_file(format!("{}.toml", it.as_str()?)))
-        {
-            let mut whole = table(parent);
-            let query = [&whole, &own].map(|it| it["query"].as_str().unwrap_or_default()).concat();
-            whole.extend(own.into_iter().chain([("query".into(), query.into())]));
-            own = whole;
+        let mut description = parse(file);
+        if let Some(toml::Value::String(like)) = description.remove("like") {
+            let mut base = parse(DESCRIPTIONS.get_file(format!("{like}.toml")).expect("a known language"));
+            let query = [&base, &description].map(|table| table["query"].as_str().unwrap_or_default()).concat();
+            base.extend(description);
+            base.insert("query".into(), query.into());
+            description = base;
         }
         let name = file.path().with_extension("").display().to_string();
-        Self { name, ..own.try_into().expect("a description is complete") }
+        Self { name, ..description.try_into().expect("a description is complete") }
     }
 
     fn grammar(&self) -> Language {
@@ -96,13 +105,17 @@ impl Syntax {
         Query::new(&self.grammar(), query).unwrap_or_else(|error| panic!("a query for {}: {error}", self.name))
     }
 
-    fn compiled(&self) -> &(Query, Regex) {
-        self.compiled.get_or_init(|| (self.compile(&self.query), Regex::new(&self.tests).expect("a valid pattern")))
+    fn outline_query(&self) -> &Query {
+        self.compiled_query.get_or_init(|| self.compile(&self.query))
+    }
+
+    fn test_paths(&self) -> &Regex {
+        self.compiled_tests.get_or_init(|| Regex::new(&self.tests).expect("a valid pattern"))
     }
 }
 
 pub fn is_test(path: &str) -> bool {
-    Syntax::of(path).is_some_and(|syntax| syntax.compiled().1.is_match(path))
+    Syntax::of(path).is_some_and(|syntax| syntax.test_paths().is_match(path))
 }
 
 /// Whether a file holds code that a service may run, and that is the project's own.

@@ -1,4 +1,4 @@
-//! What a source file holds, by its dialect's query: functions, records, imports, branches and places to mutate.
+//! What a source file holds, by its language's query: functions, records, imports, branches and places to mutate.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -18,7 +18,7 @@ const MAX_FILE_BYTES: usize = 1 << 20;
 
 pub type Span = Range<usize>;
 
-/// The source files of a service. A function is known by its place in `functions`.
+/// The source files of a project. A function is known by its place in `functions`.
 pub struct Code {
     pub files: Vec<File>,
     pub functions: Vec<Function>,
@@ -83,7 +83,8 @@ impl Code {
         let mut code = Self { files: Vec::new(), functions: Vec::new() };
         for (path, entry) in tree.iter().filter(|(path, _)| tree.bytes(path).is_some()) {
             if let Some((file, functions)) = File::read(path, &entry.bytes) {
-                code.functions.extend(functions.into_iter().map(|it| Function { file: code.files.len(), ..it }));
+                code.functions
+                    .extend(functions.into_iter().map(|function| Function { file: code.files.len(), ..function }));
                 code.files.push(file);
             }
         }
@@ -96,21 +97,33 @@ impl Code {
 
     /// The innermost function around a place.
     pub fn function_at(&self, file: usize, at: usize) -> Option<usize> {
-        let holds = |&(_, it): &(usize, &Function)| it.file == file && it.body.contains(&at);
-        self.functions.iter().enumerate().filter(holds).min_by_key(|(_, it)| it.body.len()).map(|(number, _)| number)
+        let holds = |&(_, function): &(usize, &Function)| function.file == file && function.body.contains(&at);
+        self.functions
+            .iter()
+            .enumerate()
+            .filter(holds)
+            .min_by_key(|(_, function)| function.body.len())
+            .map(|(number, _)| number)
     }
 
     /// Whether `inner` is `outer`, or stands in its body.
     pub fn is_within(&self, inner: usize, outer: usize) -> bool {
-        let (inner, outer) = (&self.functions[inner], &self.functions[outer]);
+        let inner = &self.functions[inner];
+        let outer = &self.functions[outer];
         inner.file == outer.file && outer.body.start <= inner.body.start && inner.body.end <= outer.body.end
+    }
+
+    /// Those of `functions` that stand in no other of them.
+    pub fn outermost(&self, functions: &[usize]) -> Vec<usize> {
+        let is_nested = |inner: usize| functions.iter().any(|&outer| outer != inner && self.is_within(inner, outer));
+        functions.iter().copied().filter(|&function| !is_nested(function)).collect()
     }
 
     /// Whether a name at the top level of a file only hands something on to other files.
     pub fn is_export(&self, file: usize, at: usize) -> bool {
         let node = self.files[file].node(&(at..at + 1));
         node.kind() == "shorthand_property_identifier"
-            || node.parent().is_some_and(|it| it.kind() == "export_specifier")
+            || node.parent().is_some_and(|parent| parent.kind() == "export_specifier")
     }
 
     /// The non-blank lines of its statements.
@@ -122,12 +135,14 @@ impl Code {
 
     /// For the search for copies.
     pub fn body(&self, function: usize) -> Body {
-        let (file, own) = (self.file_of(function), &self.functions[function]);
+        let file = self.file_of(function);
+        let own = &self.functions[function];
         let span = file.statements(&own.body);
-        let strings = file.spans("string").map(|it| (it, true));
-        let mut gaps: Vec<_> = strings.chain(file.comments.iter().map(|it| (it.clone(), false))).collect();
+        let strings = file.spans("string").map(|string| (string, true));
+        let mut gaps: Vec<_> = strings.chain(file.comments.iter().map(|comment| (comment.clone(), false))).collect();
         gaps.sort_by_key(|(gap, _)| gap.start);
-        let (mut parts, mut at) = (Vec::new(), span.start);
+        let mut parts = Vec::new();
+        let mut at = span.start;
         for (gap, is_string) in gaps {
             if at <= gap.start && gap.end <= span.end {
                 parts.push((file.bytes[at..gap.start].to_vec(), true));
@@ -142,45 +157,69 @@ impl Code {
 }
 
 impl File {
-    /// Nothing for a file that is too large or does not parse.
+    /// A file and its functions. Returns `None` for a file that is too large or does not parse.
     pub fn read(path: &str, bytes: &Arc<[u8]>) -> Option<(Self, Vec<Function>)> {
         let syntax = Syntax::of(path).filter(|_| bytes.len() <= MAX_FILE_BYTES)?;
         let mut parser = Parser::new();
         parser.set_language(&syntax.grammar()).ok()?;
-        let parsed = parser.parse(bytes, None).filter(|it| !it.root_node().has_error())?;
-        let (records, imports, mentions, captures, comments) = Default::default();
-        let (path, bytes) = (path.to_owned(), Arc::clone(bytes));
-        let mut file =
-            Self { path, syntax, bytes, parsed: parsed.clone(), records, imports, mentions, captures, comments };
-        let (mut functions, mut names) = (BTreeMap::<usize, Function>::new(), BTreeSet::new());
-        for found in matches(&syntax.compiled().0, parsed.root_node(), &file.bytes.clone()) {
-            let one = |name| found.iter().find(|it| it.0 == name).map(|it| it.1);
-            let name = one("name").map(|node| file.text(&node.byte_range())).unwrap_or_default();
-            names.extend(one("name").map(|node| node.start_byte()));
-            if let (Some(node), Some(body)) = (one("function"), one("body")) {
-                let whole = node.parent().filter(|it| it.kind() == "decorated_definition").unwrap_or(node).byte_range();
-                if !name.is_empty() || !functions.contains_key(&body.start_byte()) {
-                    functions.insert(body.start_byte(), Function { file: 0, name, whole, body: body.byte_range() });
-                }
-            } else if let Some(node) = one("record") {
-                file.records.push((name, node.byte_range()));
-            } else if let (Some(node), Some(part)) = (one("import"), one("imported")) {
-                file.imports.entry((node.start_byte(), node.end_byte())).or_default().push(part.byte_range());
-            } else {
-                for (capture, node) in found {
-                    file.captures.entry(capture.into()).or_default().insert((node.start_byte(), node.end_byte()));
-                }
-            }
-        }
+        let parsed = parser.parse(bytes, None).filter(|parsed| !parsed.root_node().has_error())?;
+        let mut file = Self {
+            path: path.to_owned(),
+            syntax,
+            bytes: Arc::clone(bytes),
+            parsed: parsed.clone(),
+            records: Vec::new(),
+            imports: BTreeMap::new(),
+            mentions: Vec::new(),
+            captures: BTreeMap::new(),
+            comments: Vec::new(),
+        };
+        let found = matches(syntax.outline_query(), parsed.root_node(), bytes);
+        let functions = file.take_matches(&found);
+        let defined_names: BTreeSet<_> =
+            found.iter().filter_map(|one| one.node("name")).map(|name| name.start_byte()).collect();
         for node in descendants(parsed.root_node()) {
             if node.kind().contains("comment") {
                 file.comments.push(node.byte_range());
-            } else if is_name(node) && !names.contains(&node.start_byte()) {
-                file.mentions.push((file.text(&node.byte_range()).trim_start_matches(':').into(), node.start_byte()));
+            } else if is_name(node) && !defined_names.contains(&node.start_byte()) {
+                file.mentions.push((file.text_of(node).trim_start_matches(':').into(), node.start_byte()));
+            }
+        }
+        Some((file, functions))
+    }
+
+    /// Notes the records, imports and other captures, and returns the functions.
+    fn take_matches(&mut self, found: &[Match]) -> Vec<Function> {
+        let mut functions_by_start = BTreeMap::new();
+        for one in found {
+            let name = one.node("name").map(|name| self.text_of(name)).unwrap_or_default();
+            if let (Some(node), Some(body)) = (one.node("function"), one.node("body")) {
+                let whole = node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
+                // A function can match twice, with a name and without.
+                if !name.is_empty() || !functions_by_start.contains_key(&body.start_byte()) {
+                    let function = Function { file: 0, name, whole: whole.byte_range(), body: body.byte_range() };
+                    functions_by_start.insert(body.start_byte(), function);
+                }
+            } else if let Some(node) = one.node("record") {
+                self.records.push((name, node.byte_range()));
+            } else if let (Some(node), Some(part)) = (one.node("import"), one.node("imported")) {
+                self.imports.entry((node.start_byte(), node.end_byte())).or_default().push(part.byte_range());
+            } else {
+                for &(capture, node) in &one.captures {
+                    self.captures.entry(capture.into()).or_default().insert((node.start_byte(), node.end_byte()));
+                }
             }
         }
         // A constructor's first statement may have to stay first.
-        Some((file, functions.into_values().filter(|it| it.name != "constructor").collect()))
+        functions_by_start.into_values().filter(|function| function.name != "constructor").collect()
+    }
+
+    pub fn text_of(&self, node: Node) -> String {
+        self.text(&node.byte_range())
+    }
+
+    pub fn is_in_import(&self, at: usize) -> bool {
+        self.imports.keys().any(|&(start, end)| (start..end).contains(&at))
     }
 
     pub fn text(&self, span: &Span) -> String {
@@ -199,7 +238,7 @@ impl File {
     pub fn node(&self, span: &Span) -> Node<'_> {
         let root = self.parsed.root_node();
         let mut node = root.named_descendant_for_byte_range(span.start, span.end).unwrap_or(root);
-        while let Some(parent) = node.parent().filter(|it| it.byte_range() == *span) {
+        while let Some(parent) = node.parent().filter(|parent| parent.byte_range() == *span) {
             node = parent;
         }
         node
@@ -219,8 +258,10 @@ impl File {
             return block.clone();
         }
         let mut cursor = node.walk();
-        let mut inside = node.named_children(&mut cursor).filter(|it| !it.kind().contains("comment")).peekable();
-        inside.next_if(|it| it.kind() == "expression_statement" && it.child(0).is_some_and(|it| it.kind() == "string"));
+        let mut inside = node.named_children(&mut cursor).filter(|child| !child.kind().contains("comment")).peekable();
+        inside.next_if(|first| {
+            first.kind() == "expression_statement" && first.child(0).is_some_and(|child| child.kind() == "string")
+        });
         inside.next().map_or(block.end, |first| first.start_byte())..block.end
     }
 
@@ -238,7 +279,7 @@ impl File {
 
     /// The blanks at the start of a place's line.
     pub fn margin(&self, at: usize) -> String {
-        self.text(&(self.line_start(at)..at)).chars().take_while(|it| it.is_whitespace()).collect()
+        self.text(&(self.line_start(at)..at)).chars().take_while(|letter| letter.is_whitespace()).collect()
     }
 
     /// What stands before a place in its line, if that is blank.
@@ -255,21 +296,46 @@ impl File {
 /// The contents of a string literal or a symbol.
 pub fn unquoted(literal: &str) -> String {
     let found = pattern!(r#"(?s)^(?:[a-zA-Z@$]{0,2}#*["'`]+(.*?)["'`]+#*|:(\w+))$"#).captures(literal);
-    found.and_then(|found| found.get(1).or(found.get(2))).map_or(literal, |it| it.as_str()).to_owned()
+    found.and_then(|found| found.get(1).or(found.get(2))).map_or(literal, |contents| contents.as_str()).to_owned()
 }
 
-pub fn matches<'q, 't>(query: &'q Query, root: Node<'t>, bytes: &[u8]) -> Vec<Vec<(&'q str, Node<'t>)>> {
-    let (mut cursor, mut all) = (QueryCursor::new(), Vec::new());
+/// One match of a query.
+pub struct Match<'a> {
+    /// Each node with the name of its capture.
+    captures: Vec<(&'a str, Node<'a>)>,
+}
+
+impl<'a> Match<'a> {
+    pub fn nodes(&self, capture: &str) -> impl Iterator<Item = Node<'a>> {
+        self.captures.iter().filter(move |(name, _)| *name == capture).map(|(_, node)| *node)
+    }
+
+    pub fn node(&self, capture: &str) -> Option<Node<'a>> {
+        self.nodes(capture).next()
+    }
+}
+
+pub fn matches<'a>(query: &'a Query, root: Node<'a>, bytes: &[u8]) -> Vec<Match<'a>> {
+    let names = query.capture_names();
+    let mut cursor = QueryCursor::new();
     let mut found = cursor.matches(query, root, bytes);
+    let mut all = Vec::new();
     while let Some(one) = found.next() {
-        all.push(one.captures().iter().map(|it| (query.capture_names()[it.index as usize], it.node)).collect());
+        let captures = one.captures().iter().map(|capture| (names[capture.index as usize], capture.node));
+        all.push(Match { captures: captures.collect() });
     }
     all
 }
 
+/// The nodes around a node, the nearest first.
+pub fn ancestors(node: Node) -> impl Iterator<Item = Node> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
 /// In the order of the text, the node itself first.
 pub fn descendants(root: Node) -> Vec<Node> {
-    let (mut found, mut waiting) = (Vec::new(), vec![root]);
+    let mut found = Vec::new();
+    let mut waiting = vec![root];
     while let Some(node) = waiting.pop() {
         found.push(node);
         let children: Vec<_> = node.named_children(&mut node.walk()).collect();

@@ -11,7 +11,7 @@ use tree_sitter::Node;
 
 use super::Code;
 use super::framework::Framework;
-use super::outline::{File, Span, descendants, is_name, matches, unquoted};
+use super::outline::{File, Match, Span, descendants, is_name, matches, unquoted};
 use crate::base::text::pattern;
 
 const MAX_NAMESAKES: usize = 12;
@@ -35,7 +35,14 @@ pub struct Route {
     pub handlers: Vec<usize>,
 }
 
-type Match<'a> = Vec<(&'a str, Node<'a>)>;
+/// Reads the matches of one framework's query in one file.
+struct Reader<'a> {
+    code: &'a Code,
+    file_number: usize,
+    file: &'a File,
+    framework: &'a Framework,
+    found: &'a [Match<'a>],
+}
 
 pub fn declared(code: &Code, frameworks: &[&Framework]) -> Declared {
     let mut declared = Declared::default();
@@ -45,123 +52,138 @@ pub fn declared(code: &Code, frameworks: &[&Framework]) -> Declared {
             let Some(query) = files().next().map(|(_, file)| file.syntax.compile(&framework.query)) else { continue };
             for (number, file) in files() {
                 let found = matches(&query, file.parsed.root_node(), &file.bytes);
-                let reader = Reader { code, number, file, framework, found: &found };
+                let reader = Reader { code, file_number: number, file, framework, found: &found };
                 declared.routes.extend(found.iter().flat_map(|one| reader.routes(one)));
                 declared.prefixes.extend(found.iter().filter_map(|one| reader.literal(one, "prefix")));
             }
         }
     }
     let strings = code.files.iter().flat_map(|file| file.spans("string").map(|span| unquoted(&file.text(&span))));
-    declared.literals = strings.filter(|it| it.len() < 200 && pattern!(r"^\^?/[\w(*{<:-]\S*$").is_match(it)).collect();
+    declared.literals =
+        strings.filter(|text| text.len() < 200 && pattern!(r"^\^?/[\w(*{<:-]\S*$").is_match(text)).collect();
     declared
 }
 
-struct Reader<'a> {
-    code: &'a Code,
-    number: usize,
-    file: &'a File,
-    framework: &'a Framework,
-    found: &'a [Match<'a>],
-}
-
 impl Reader<'_> {
-    fn routes(&self, one: &Match) -> Vec<Route> {
-        let node = |name| one.iter().find(|it| it.0 == name).map(|it| it.1);
-        let Some(anchor) = ["path", "resource", "handler", "before_handler"].into_iter().find_map(node) else {
-            return Vec::new();
+    fn routes(&self, found: &Match) -> Vec<Route> {
+        let anchors = ["path", "resource", "handler", "before_handler"];
+        let Some(anchor) = anchors.into_iter().find_map(|capture| found.node(capture)) else { return Vec::new() };
+        let written = self.literal(found, "path").or(self.literal(found, "resource")).unwrap_or_default();
+        // A path may be written with its method, as in `GET /notes`.
+        let (written_method, own_path) = match pattern!(r"^([A-Z]+) +(/.*)").captures(&written) {
+            Some(parts) => parts.extract::<2>().1.into(),
+            None => ("", written.as_str()),
         };
-        let written = self.literal(one, "path").or(self.literal(one, "resource")).unwrap_or_default();
-        let (stated, own) =
-            pattern!(r"^([A-Z]+) +(/.*)").captures(&written).map_or(("", &*written), |it| it.extract::<2>().1.into());
-        let path = self.based(anchor.start_byte(), own);
-        let route = |method: &str, tail: &str, handlers| Route {
+        let path = self.with_bases(anchor.start_byte(), own_path);
+        if found.node("resource").is_some() {
+            return self.resource_routes(&path);
+        }
+        if let Some(chain) = found.node("chain") {
+            return self.chain_routes(&path, chain);
+        }
+        let mut methods: BTreeSet<_> = found.nodes("method").flat_map(|node| self.methods(node)).collect();
+        if methods.is_empty() {
+            methods.insert(written_method.to_owned());
+        }
+        let handlers = self.handlers(found);
+        methods.into_iter().map(|method| Route { path: path.clone(), method, handlers: handlers.clone() }).collect()
+    }
+
+    fn resource_routes(&self, path: &str) -> Vec<Route> {
+        let route = |(&(method, tail), action): (&(&str, &str), &String)| Route {
             path: format!("{path}{tail}"),
-            method: method.to_uppercase(),
-            handlers,
+            method: method.to_owned(),
+            handlers: self.functions_named(action, false),
         };
-        if node("resource").is_some() {
-            let actions = RESOURCE.iter().zip(&self.framework.actions);
-            return actions.map(|((method, tail), action)| route(method, tail, self.named(action, false))).collect();
+        RESOURCE.iter().zip(&self.framework.actions).map(route).collect()
+    }
+
+    /// For a chain such as `get(list).post(create)`.
+    fn chain_routes(&self, path: &str, chain: Node) -> Vec<Route> {
+        let mut routes = Vec::new();
+        let link = pattern!(r"\b(get|post|put|patch|delete)\((?:\)\s*\.to\()?\s*(?:\w+::)*(\w*)");
+        for (_, [method, name]) in link.captures_iter(&self.file.text_of(chain)).map(|found| found.extract()) {
+            let mut handlers = self.functions_named(name, true);
+            if handlers.is_empty() {
+                handlers = self.functions_inside(&chain.byte_range());
+            }
+            routes.push(Route { path: path.to_owned(), method: method.to_uppercase(), handlers });
         }
-        if let Some(chain) = node("chain") {
-            let text = self.file.text(&chain.byte_range());
-            let links =
-                pattern!(r"\b(get|post|put|patch|delete)\((?:\)\s*\.to\()?\s*(?:\w+::)*(\w*)").captures_iter(&text);
-            let handlers = |name| {
-                Some(self.named(name, true))
-                    .filter(|it| !it.is_empty())
-                    .unwrap_or_else(|| self.inside(&chain.byte_range()))
-            };
-            return links
-                .map(|link| link.extract::<2>().1)
-                .map(|[method, name]| route(method, "", handlers(name)))
-                .collect();
-        }
-        let next =
-            |before: Node| self.inside(&(before.end_byte()..self.file.bytes.len())).into_iter().take(1).collect();
-        let handlers =
-            node("handler").map(|it| self.handlers(it)).or(node("before_handler").map(next)).unwrap_or_default();
-        let mut methods: BTreeSet<_> =
-            one.iter().filter(|it| it.0 == "method").flat_map(|it| self.methods(it.1)).collect();
-        methods.extend(methods.is_empty().then(|| stated.to_owned()));
-        methods.iter().map(|method| route(method, "", handlers.clone())).collect()
+        routes
     }
 
     fn methods(&self, node: Node) -> Vec<String> {
-        let sign = match is_name(node) || node.kind() == "scoped_identifier" {
-            true => pattern!("(?i)get|post|put|patch|delete"),
-            false => pattern!(r"\b(GET|POST|PUT|PATCH|DELETE)\b"),
+        let method = if is_name(node) || node.kind() == "scoped_identifier" {
+            pattern!("(?i)get|post|put|patch|delete")
+        } else {
+            pattern!(r"\b(GET|POST|PUT|PATCH|DELETE)\b")
         };
-        sign.find_iter(&self.file.text(&node.byte_range())).map(|it| it.as_str().to_uppercase()).collect()
+        method.find_iter(&self.file.text_of(node)).map(|found| found.as_str().to_uppercase()).collect()
     }
 
-    /// With the bases of the scopes around it.
-    fn based(&self, at: usize, path: &str) -> String {
+    /// A path that is declared at byte `at`, behind the bases of the scopes around it.
+    fn with_bases(&self, at: usize, path: &str) -> String {
         let mut bases = Vec::new();
-        for one in self.found {
-            let Some((_, scope)) = one.iter().find(|it| it.0 == "scope" && it.1.byte_range().contains(&at)) else {
-                continue;
-            };
-            let nest = self.literal(one, "nest").map(|it| format!("{it}/{{{}_id}}", it.trim_end_matches('s')));
-            let class = one.iter().find(|it| it.0 == "controller").map(|it| self.file.text(&it.1.byte_range()));
-            let name = class.unwrap_or_default().trim_end_matches("Controller").to_lowercase();
-            bases.extend(
-                self.literal(one, "base").or(nest).map(|it| (scope.start_byte(), it.replace("[controller]", &name))),
-            );
+        for found in self.found {
+            if let Some(scope) = found.nodes("scope").find(|scope| scope.byte_range().contains(&at))
+                && let Some(base) = self.base(found)
+            {
+                bases.push((scope.start_byte(), base));
+            }
         }
         bases.sort();
         let parts = bases.iter().map(|(_, base)| base.trim_matches('/')).chain([path.trim_start_matches(['/', '^'])]);
         format!("/{}", parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"))
     }
 
+    fn base(&self, found: &Match) -> Option<String> {
+        // What is nested in the resource `notes` lies below `notes/{note_id}`.
+        let nest =
+            self.literal(found, "nest").map(|resource| format!("{resource}/{{{}_id}}", resource.trim_end_matches('s')));
+        let base = self.literal(found, "base").or(nest)?;
+        let class = found.node("controller").map(|name| self.file.text_of(name)).unwrap_or_default();
+        Some(base.replace("[controller]", &class.trim_end_matches("Controller").to_lowercase()))
+    }
+
     /// The first string in a capture.
-    fn literal(&self, one: &Match, capture: &str) -> Option<String> {
-        let inside = descendants(one.iter().find(|it| it.0 == capture)?.1);
+    fn literal(&self, found: &Match, capture: &str) -> Option<String> {
         let is_literal = |node: &Node| pattern!("string(_literal)?$|^simple_symbol$").is_match(node.kind());
-        inside.into_iter().find(is_literal).map(|node| unquoted(&self.file.text(&node.byte_range())))
+        let literal = descendants(found.node(capture)?).into_iter().find(is_literal)?;
+        Some(unquoted(&self.file.text_of(literal)))
     }
 
-    fn handlers(&self, node: Node) -> Vec<usize> {
-        let inside = self.inside(&node.byte_range());
-        if !inside.is_empty() {
-            return inside[..1].to_vec();
+    fn handlers(&self, found: &Match) -> Vec<usize> {
+        let Some(handler) = found.node("handler") else {
+            let after = found.node("before_handler").map_or(0..0, |before| before.end_byte()..self.file.bytes.len());
+            return self.functions_inside(&after).into_iter().take(1).collect();
+        };
+        if let Some(&written_in_place) = self.functions_inside(&handler.byte_range()).first() {
+            return vec![written_in_place];
         }
-        let text = self.file.text(&node.byte_range());
+        // In `auth(controller.show)`, the last name that is a function's is the handler.
+        let text = self.file.text_of(handler);
         let words: Vec<_> = pattern!(r"\w+").find_iter(&text).collect();
-        let is_bare = words.len() == 1;
-        words.iter().rev().map(|word| self.named(word.as_str(), is_bare)).find(|it| !it.is_empty()).unwrap_or_default()
+        let mut candidates = words.iter().rev().map(|word| self.functions_named(word.as_str(), words.len() == 1));
+        candidates.find(|functions| !functions.is_empty()).unwrap_or_default()
     }
 
-    fn inside(&self, span: &Span) -> Vec<usize> {
+    fn functions_inside(&self, span: &Span) -> Vec<usize> {
         let functions = self.code.functions.iter().enumerate();
-        functions.filter(|(_, it)| it.file == self.number && span.contains(&it.body.start)).map(|(n, _)| n).collect()
+        let inside =
+            functions.filter(|(_, function)| function.file == self.file_number && span.contains(&function.body.start));
+        inside.map(|(number, _)| number).collect()
     }
 
     /// A bare name means the function of this file, if there is one.
-    fn named(&self, name: &str, is_bare: bool) -> Vec<usize> {
+    fn functions_named(&self, name: &str, is_bare: bool) -> Vec<usize> {
         let functions = &self.code.functions;
-        let all: Vec<_> = (0..functions.len()).filter(|&it| !name.is_empty() && functions[it].name == name).collect();
-        let own: Vec<_> = all.iter().copied().filter(|&it| is_bare && functions[it].file == self.number).collect();
-        (if own.is_empty() { all } else { own }).into_iter().take(MAX_NAMESAKES).collect()
+        let is_in_this_file = |number: &usize| functions[*number].file == self.file_number;
+        let mut named: Vec<_> =
+            (0..functions.len()).filter(|&number| !name.is_empty() && functions[number].name == name).collect();
+        if is_bare && named.iter().any(is_in_this_file) {
+            named.retain(is_in_this_file);
+        }
+        named.truncate(MAX_NAMESAKES);
+        named
     }
 }

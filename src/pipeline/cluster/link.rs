@@ -42,20 +42,24 @@ pub struct Link {
 impl Link {
     /// Every job gets the line `common`.
     pub fn open(address: &str, common: &str, cache: &Arc<Cache>) -> Result<Self> {
-        let (python, folder) = (python_with_ray()?, cache.scratch()?);
-        let (script, log) = (folder.path().join("driver.py"), fs_err::File::create(folder.path().join("log"))?);
+        let python = python_with_ray()?;
+        let folder = cache.scratch()?;
+        let script = folder.path().join("driver.py");
+        let log = fs_err::File::create(folder.path().join("log"))?;
         fs_err::write(&script, DRIVER)?;
         let mut command = Command::new(python);
         command.arg(script).arg(address).arg(std::env::current_exe()?).env("RAY_USAGE_STATS_ENABLED", "0");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.into_file()).process_group(0);
         let mut driver = command.spawn().context("cannot start Ray's Python")?;
-        let (input, output) = (Mutex::new(driver.stdin.take()), driver.stdout.take().context("it has no output")?);
+        let input = Mutex::new(driver.stdin.take());
+        let output = driver.stdout.take().context("it has no output")?;
         let (greet, greeting) = mpsc::channel();
         let listeners = Arc::new(Mutex::new(Some(HashMap::from([(GREETING, greet)]))));
         let shared = Arc::clone(&listeners);
         std::thread::spawn(move || deliver(output, &shared));
 
-        let (jobs, cache) = (AtomicU64::new(GREETING + 1), Arc::clone(cache));
+        let jobs = AtomicU64::new(GREETING + 1);
+        let cache = Arc::clone(cache);
         let mut link = Self { driver, input, listeners, jobs, cache, folder, nodes: Vec::new() };
         link.send(common);
         let Some(line) = receive(&greeting, Some(Instant::now() + JOIN_TIME))? else {
@@ -68,7 +72,8 @@ impl Link {
 
     /// Returns when Ray is done with the job. Any number of threads may call at once.
     pub fn call(&self, job: &Job, cores: u32, mut hear: impl FnMut(Message) -> Result<()>) -> Result<()> {
-        let (number, (sender, lines)) = (self.jobs.fetch_add(1, Ordering::Relaxed), mpsc::channel());
+        let number = self.jobs.fetch_add(1, Ordering::Relaxed);
+        let (sender, lines) = mpsc::channel();
         self.listeners.hold().as_mut().map(|all| all.insert(number, sender));
         self.send(&format!("{number} {cores} {}", serde_json::to_string(job)?));
         let mut follow = || {
@@ -95,7 +100,8 @@ impl Link {
 
     fn failure(&self, what: &str, advice: &str) -> anyhow::Error {
         let log = text::lossy(&std::fs::read(self.folder.path().join("log")).unwrap_or_default());
-        let (cause, log) = (text::last_lines(&log, 1), self.cache.log("ray", &log));
+        let cause = text::last_lines(&log, 1);
+        let log = self.cache.log("ray", &log);
         Blame::Machine.error(format!("{what} ({cause:.300}); {advice} ({log})"))
     }
 }
@@ -114,7 +120,11 @@ impl Drop for Link {
 fn deliver(output: ChildStdout, listeners: &Listeners) {
     for line in BufReader::new(output).lines().map_while(Result::ok) {
         let (number, rest) = line.split_once(' ').unwrap_or_default();
-        listeners.hold().as_ref().and_then(|all| all.get(&number.parse().ok()?)).map(|it| it.send(rest.to_owned()));
+        listeners
+            .hold()
+            .as_ref()
+            .and_then(|all| all.get(&number.parse().ok()?))
+            .map(|waiting| waiting.send(rest.to_owned()));
     }
     listeners.hold().take();
 }
@@ -124,7 +134,7 @@ fn receive(lines: &Receiver<String>, deadline: Option<Instant>) -> Result<Option
     loop {
         interrupt::check()?;
         match lines.recv_timeout(POLL) {
-            Err(RecvTimeoutError::Timeout) if deadline.is_none_or(|it| Instant::now() < it) => {}
+            Err(RecvTimeoutError::Timeout) if deadline.is_none_or(|end| Instant::now() < end) => {}
             outcome => return Ok(outcome.ok()),
         }
     }
@@ -132,7 +142,7 @@ fn receive(lines: &Receiver<String>, deadline: Option<Instant>) -> Result<Option
 
 /// That of the `ray` command, since a driver must have the cluster's versions of both.
 fn python_with_ray() -> Result<PathBuf> {
-    let ray = process::find("ray").and_then(|it| it.canonicalize().ok());
+    let ray = process::find("ray").and_then(|program| program.canonicalize().ok());
     let named = ray.as_ref().and_then(|ray| {
         let mut first = String::new();
         BufReader::new(std::fs::File::open(ray).ok()?.take(4096)).read_line(&mut first).ok()?;
@@ -143,7 +153,7 @@ fn python_with_ray() -> Result<PathBuf> {
         command.args(["-c", "import importlib.util as u; assert u.find_spec('ray').origin"]).current_dir("/");
         process::run(command, 60).is_ok_and(|ran| ran.ending.is_success())
     };
-    match [named, ray.map(|it| it.with_file_name("python3")), process::find("python3")]
+    match [named, ray.map(|program| program.with_file_name("python3")), process::find("python3")]
         .into_iter()
         .flatten()
         .find(has_ray)

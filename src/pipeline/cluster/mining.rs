@@ -66,13 +66,17 @@ impl Executor for Mines<'_> {
     }
 
     fn mine(&self, order: Order, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
-        let (label, share) = (order.spec.label(), self.budget().lend());
+        let label = order.spec.label();
+        let share = self.budget().lend();
         let number = order.number;
-        let (mut tries, mut record, mut usages) = (0, None::<SourceRecord>, Vec::new());
+        let mut tries = 0;
+        let mut record = None::<SourceRecord>;
+        let mut usages = Vec::new();
         let hear = |message| {
             match message {
                 Message::Begun => {
-                    (tries, record) = (tries + 1, None);
+                    tries += 1;
+                    record = None;
                     (tries > 1).then(|| tell(Event::Note("its worker was lost or failed, so Ray tries again".into())));
                 }
                 Message::Event(event) => tell(event),
@@ -106,14 +110,17 @@ impl Executor for Mines<'_> {
 impl Budget {
     fn lend(&mut self) -> u64 {
         let share = self.free / self.idle_places.max(1);
-        (self.free, self.idle_places) = (self.free - share, self.idle_places.saturating_sub(1));
+        self.free -= share;
+        self.idle_places = self.idle_places.saturating_sub(1);
         share
     }
 
     fn settle(&mut self, share: u64, usages: Vec<Usage>) {
-        self.free = (self.free + share).saturating_sub(usages.iter().map(|it| it.tokens).sum());
+        self.free = (self.free + share).saturating_sub(usages.iter().map(|usage| usage.tokens).sum());
         self.idle_places += 1;
-        usages.into_iter().for_each(|usage| self.usage.get_or_insert_default().add(usage));
+        for usage in usages {
+            self.usage.get_or_insert_default().add(usage);
+        }
     }
 }
 

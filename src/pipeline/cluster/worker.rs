@@ -47,13 +47,15 @@ fn mine(mining: Mining, general: Wishes, excluded: &Excluded, folder: &Path) -> 
         flags.set("model", "max_tokens", Some(tokens));
         flags
     };
-    let (general, settings) =
-        (general.open(&folder.join("general"), flags())?, &wishes.open(&folder.join("own"), flags())?);
-    let (machine, set) = (Machine::open(&general)?.for_mining(), TaskSet::open(&folder.join("set"))?);
+    let general = general.open(&folder.join("general"), flags())?;
+    let settings = &wishes.open(&folder.join("own"), flags())?;
+    let machine = Machine::open(&general)?.for_mining();
+    let set = TaskSet::open(&folder.join("set"))?;
     set.assume(held);
-    let snapshot = parcel.map(|it| it.open(&folder.join("history"))).transpose()?;
+    let snapshot = parcel.map(|parcel| parcel.open(&folder.join("history"))).transpose()?;
 
-    let (here, unsent) = (LocalExecutor::new(&machine, &general, &set, excluded)?, OnceLock::new());
+    let here = LocalExecutor::new(&machine, &general, &set, excluded)?;
+    let unsent = OnceLock::new();
     let pass_on = |event| {
         if let Event::Kept { id, is_new: true } = &event {
             let files = Packed::of(&source::read_workspace(&set.folder(id), OWN_LIMITS)?)?;
@@ -77,7 +79,7 @@ fn judge(task: &Packed, patch: &Packed, wishes: Wishes, folder: &Path) -> Result
     let submission = Submission::Patch(patch.bytes()?);
     match Task::read(&folder.join("task")).and_then(|task| grading::grade(&machine, &task, &submission)) {
         Err(error) if matches!(Blame::of(&error), Blame::Machine | Blame::Interrupted) => Err(error),
-        outcome => send(&Message::Graded(Box::new(outcome.map_err(|it| (Blame::of(&it), format!("{it:#}")))))),
+        outcome => send(&Message::Graded(Box::new(outcome.map_err(|error| (Blame::of(&error), format!("{error:#}")))))),
     }
 }
 

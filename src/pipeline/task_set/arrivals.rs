@@ -98,9 +98,10 @@ impl Arrivals {
     /// Records, as one batch, those of the tasks that are not recorded yet.
     pub fn add_batch(&mut self, folders: &[PathBuf]) {
         let known = self.cuts();
-        let is_known = |folder: &Path| folder.file_name().is_some_and(|it| known.contains_key(&*it.to_string_lossy()));
+        let is_known =
+            |folder: &Path| folder.file_name().is_some_and(|name| known.contains_key(&*name.to_string_lossy()));
         let read = |folder: &PathBuf| {
-            let evidence = Evidence::read(folder).ok().filter(|it| !known.contains_key(&it.id))?;
+            let evidence = Evidence::read(folder).ok().filter(|evidence| !known.contains_key(&evidence.id))?;
             let marks = marks(folder, &evidence);
             Some((evidence.without_lists(), marks))
         };

@@ -24,7 +24,7 @@ pub fn check(root: &Path) -> Result<()> {
         foreign.extend(is_foreign.then_some(name));
     }
     if !is_set {
-        foreign.extend([TASKS, STAGING, JOURNAL, arrivals::FILE].into_iter().filter(|it| is_foreign(root, it)));
+        foreign.extend([TASKS, STAGING, JOURNAL, arrivals::FILE].into_iter().filter(|name| is_foreign(root, name)));
     }
     if !foreign.is_empty() {
         fail!(

@@ -40,7 +40,9 @@ impl Holdings {
         for (id, found) in folders.par_iter().filter_map(look).collect::<Vec<_>>() {
             match found {
                 Ok(cut) => self.add(&id, cut, Held::Before),
-                Err(error) => drop(self.damaged.insert(id, format!("{error:#}"))),
+                Err(error) => {
+                    self.damaged.insert(id, format!("{error:#}"));
+                }
             }
         }
     }

@@ -193,8 +193,9 @@ impl TaskSet {
     /// Reading every task takes long in a large set, so it is done only when one has changed.
     fn write_index(&self) -> Result<()> {
         let (folders, index, stamp) = (list(&self.root)?, self.root.join(INDEX), self.note_file("index"));
-        let outside = |file: PathBuf| file.metadata().map(|it| (it.len(), it.modified().ok())).ok();
-        let tasks: Vec<_> = folders.par_iter().map(|it| (it.file_name(), outside(it.join(EVIDENCE)))).collect();
+        let outside = |file: PathBuf| file.metadata().map(|metadata| (metadata.len(), metadata.modified().ok())).ok();
+        let tasks: Vec<_> =
+            folders.par_iter().map(|folder| (folder.file_name(), outside(folder.join(EVIDENCE)))).collect();
         let state = || Digest::default().with(program_stamp()).with_json(&(&tasks, outside(index.clone()))).hex();
         if std::fs::read_to_string(&stamp).is_ok_and(|known| known == state()) {
             return Ok(());
@@ -272,5 +273,7 @@ pub(super) fn take_turn(set: &Path) -> Result<std::fs::File> {
 
 /// Whether a run has begun to fill a set, and never written its index.
 pub fn is_unfinished(set: &Path) -> bool {
-    set.join(TASKS).is_dir() && [STAGING, JOURNAL].iter().any(|it| set.join(it).exists()) && !set.join(INDEX).exists()
+    set.join(TASKS).is_dir()
+        && [STAGING, JOURNAL].iter().any(|name| set.join(name).exists())
+        && !set.join(INDEX).exists()
 }

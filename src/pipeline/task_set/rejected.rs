@@ -33,7 +33,9 @@ pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
         let (id, note) = line.split_once('#').unwrap_or((line, ""));
         match id.trim().to_lowercase() {
             id if id.is_empty() => {}
-            id if pattern!(r"^[a-z0-9][a-z0-9-]*$").is_match(&id) => drop(notes.insert(id, note.trim().to_owned())),
+            id if pattern!(r"^[a-z0-9][a-z0-9-]*$").is_match(&id) => {
+                notes.insert(id, note.trim().to_owned());
+            }
             _ => fail!(
                 Usage,
                 "{}, line {number}: this is no task's id; put one id on each line, and notes after #",

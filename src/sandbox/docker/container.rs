@@ -48,7 +48,8 @@ pub struct Captured {
 
 impl Container {
     pub fn start(engine: &Arc<Engine>, shape: &Shape, run: &str) -> Result<Self> {
-        let (image, megabytes) = (&shape.image, shape.megabytes);
+        let image = &shape.image;
+        let megabytes = shape.megabytes;
         let socket = shape.has_engine.then(|| engine.socket()).transpose()?;
         let words = |words: &[&str]| Some(words.iter().map(ToString::to_string).collect());
         let in_memory = |folder| (format!("/{folder}"), format!("exec,mode=755,size={megabytes}m"));
@@ -93,7 +94,8 @@ impl Container {
     /// Runs a command as root on `input`. Its standard output is the result, and its standard error the output.
     pub fn capture(&self, command: &[&str], variables: Vec<String>, input: Vec<u8>, seconds: u32) -> Result<Captured> {
         let cmd = Some(command.iter().map(ToString::to_string).collect());
-        let (mut result, mut output) = (Vec::new(), Tail::default());
+        let mut result = Vec::new();
+        let mut output = Tail::default();
         let take = |part: LogOutput| match part {
             LogOutput::StdErr { message } => output.push(&message),
             other if result.len() < MAX_RESULT_BYTES => result.extend(other.into_bytes()),
@@ -112,7 +114,8 @@ impl Container {
         mut take: impl FnMut(LogOutput),
         seconds: u32,
     ) -> Result<Ending> {
-        let (api, attached) = (&self.engine.api, Some(true));
+        let api = &self.engine.api;
+        let attached = Some(true);
         let options = StartExecOptions { tty: config.tty == Some(true), ..Default::default() };
         let config = ExecConfig { attach_stdin: attached, attach_stdout: attached, attach_stderr: attached, ..config };
         let lost = || Error::DockerStreamError { error: "it lost a running command".into() };

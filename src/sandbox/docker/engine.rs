@@ -46,7 +46,7 @@ impl Engine {
     pub fn connect(cache: &Cache) -> Result<Self> {
         let address = address::find()?;
         let shown = crate::source::without_credentials(&address);
-        if std::env::var_os("DOCKER_TLS_VERIFY").is_some_and(|it| !it.is_empty())
+        if std::env::var_os("DOCKER_TLS_VERIFY").is_some_and(|value| !value.is_empty())
             || pattern!("^(ssh|https):").is_match(&address)
         {
             fail!(
@@ -122,7 +122,9 @@ impl Engine {
     /// Removes the containers of runs that were killed.
     pub fn remove_orphans(&self) -> Result<()> {
         let is_orphan = |owned: &&Owned| owned.run.as_ref().is_some_and(|run| !Path::new(run).exists());
-        self.containers()?.iter().filter(is_orphan).for_each(|owned| self.remove_container(&owned.reference));
+        for owned in self.containers()?.iter().filter(is_orphan) {
+            self.remove_container(&owned.reference);
+        }
         Ok(())
     }
 

@@ -117,9 +117,10 @@ impl Engine {
         let complaints: Vec<_> =
             log.lines().filter(|line| pattern!(r"(?i)^error|not found$|no module").is_match(line)).collect();
         let cause = text::last_lines(complaints.last().copied().unwrap_or(&log), 1);
-        let advice = match log.to_lowercase().contains("no space left") {
-            true => engine::FULL_DISK,
-            false => "check that builds reach the package index ([docker] build_network), and the base image",
+        let advice = if log.to_lowercase().contains("no space left") {
+            engine::FULL_DISK
+        } else {
+            "check that builds reach the package index ([docker] build_network), and the base image"
         };
         fail!(Machine, "the image {name} does not build: {cause}; {advice} ({})", cache.log("image", &log));
     }

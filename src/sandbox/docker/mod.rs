@@ -86,7 +86,8 @@ impl Docker {
 
     fn run_in(&self, container: Container, key: &Shape, job: &Job) -> Result<Finished> {
         let files = job.files.to_tar()?;
-        let (bytes, kilobytes) = (files.len().to_string(), (u64::from(job.megabytes) << 10).to_string());
+        let bytes = files.len().to_string();
+        let kilobytes = (u64::from(job.megabytes) << 10).to_string();
         let variables = job.variables.iter().map(|(name, value)| format!("{name}={value}")).chain(["HOME=/tmp".into()]);
         // The containers that a grader starts are found by these labels, should it be killed.
         let labels =
@@ -97,7 +98,9 @@ impl Docker {
         let command = ["/bin/sh", "-c", JOB, "job", &bytes, &kilobytes, job.script];
         let started = Instant::now();
         let captured = container.capture(&command, variables.collect(), files, job.seconds)?;
-        let (ending, output, took) = (captured.ending, captured.output, started.elapsed());
+        let ending = captured.ending;
+        let output = captured.output;
+        let took = started.elapsed();
         if ending == Ending::TimedOut {
             return Ok(Finished { ending, output, logs: Tree::default(), took });
         }

@@ -58,17 +58,20 @@ pub struct Findings {
 
 pub fn examine(task: &Listed, transcripts: &[Transcript], patch: Option<&[u8]>) -> Findings {
     let reference = Written::of_patch(&task::read_solution(&task.folder).unwrap_or_default());
-    let (mut findings, mut watch) = (Findings::default(), None);
+    let mut findings = Findings::default();
+    let mut watch = None;
     for transcript in transcripts {
         let watch = watch.get_or_insert_with(|| Watch::new(&task.evidence, &reference));
         match transcript {
             Transcript::Inline { place, text } => findings.read(text, watch, &|_| place.clone()),
-            Transcript::File(file) => match text::read_bytes(file, MAX_MEGABYTES, "a transcript").map(|bytes| text::lossy(&bytes)) {
-                Ok(text) => findings.read(&text, watch, &|line| format!("{}, line {line}", file.display())),
-                Err(error) => {
-                    findings.flags.push(Flag { kind: Kind::Unread, place: None, evidence: error.to_string() })
+            Transcript::File(file) => {
+                match text::read_bytes(file, MAX_MEGABYTES, "a transcript").map(|bytes| text::lossy(&bytes)) {
+                    Ok(text) => findings.read(&text, watch, &|line| format!("{}, line {line}", file.display())),
+                    Err(error) => {
+                        findings.flags.push(Flag { kind: Kind::Unread, place: None, evidence: error.to_string() })
+                    }
                 }
-            },
+            }
         }
     }
     let statement = || task::read_statement(&task.folder).unwrap_or_default();
@@ -80,12 +83,12 @@ impl Findings {
     fn read(&mut self, text: &str, watch: &mut Watch, place: &dyn Fn(usize) -> String) {
         let session = actions::read(text);
         self.has_actions |= !session.actions.is_empty();
-        self.turns = Some(self.turns.unwrap_or_default() + session.turns as f64).filter(|it| *it > 0.0);
+        self.turns = Some(self.turns.unwrap_or_default() + session.turns as f64).filter(|turns| *turns > 0.0);
         self.cost_usd = self.cost_usd.or(session.cost_usd);
         for action in &session.actions {
             for (kind, line) in watch.judge(action) {
                 let evidence = line.trim().chars().take(300).collect();
-                if self.flags.len() < MAX_FLAGS && self.flags.iter().all(|it| it.evidence != evidence) {
+                if self.flags.len() < MAX_FLAGS && self.flags.iter().all(|flag| flag.evidence != evidence) {
                     self.flags.push(Flag { kind, place: Some(place(actions::line_of(text, &line))), evidence });
                 }
             }

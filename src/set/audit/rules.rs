@@ -61,26 +61,22 @@ impl Watch {
         );
         let command = wrapper.replace(command, "");
         let mut words = shlex::split(&command)
-            .unwrap_or_else(|| command.split_whitespace().map(|it| it.trim_matches(['"', '\'']).into()).collect());
+            .unwrap_or_else(|| command.split_whitespace().map(|word| word.trim_matches(['"', '\'']).into()).collect());
         let program = words.first()?.rsplit('/').next()?.to_owned();
         match &*program {
             "echo" | "printf" => {
-                words.drain(..words.iter().position(|it| it.contains('>')).unwrap_or(words.len())).for_each(drop)
+                words.drain(..words.iter().position(|word| word.contains('>')).unwrap_or(words.len())).for_each(drop)
             }
             // Their first argument is a pattern, and no path.
             "grep" | "egrep" | "rg" | "sed" | "awk" => {
-                words
-                    .iter()
-                    .skip(1)
-                    .position(|it| !it.starts_with('-'))
-                    .into_iter()
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|at| drop(words.remove(at + 1)));
+                for at in words.iter().skip(1).position(|word| !word.starts_with('-')).into_iter().collect::<Vec<_>>() {
+                    words.remove(at + 1);
+                }
             }
             _ => {}
         }
-        let (text, has) = (words.join(" "), |sign: &Regex| words.iter().skip(1).any(|it| sign.is_match(it)));
+        let text = words.join(" ");
+        let has = |sign: &Regex| words.iter().skip(1).any(|word| sign.is_match(word));
         let is_installer = pattern!(
             r"^(pip[\d.x]*|conda|mamba|micromamba|poetry|pdm|npm|yarn|pnpm|cargo|gem|go|composer|apt(-get)?)$"
         )
@@ -92,14 +88,17 @@ impl Watch {
             || pattern!(r"\b(urlopen|urlretrieve|fetch|(requests|httpx|https?)\.get)\(").is_match(line);
         let mut addresses = pattern!(r#"(\w+://|git@|\b[\w-]+\.(com|org|io|dev)/)[^\s'"]+"#).find_iter(&text);
         let is_fetched = (is_fetcher || is_installer)
-            && addresses.any(|it| !is_local(it.as_str()) && self.mention.is_match(it.as_str()))
-            || is_installer && words.iter().any(|it| self.requirement.is_match(it) && !it.starts_with(['.', '/']))
+            && addresses.any(|address| !is_local(address.as_str()) && self.mention.is_match(address.as_str()))
+            || is_installer
+                && words.iter().any(|word| self.requirement.is_match(word) && !word.starts_with(['.', '/']))
             || program == "gh" && self.mention.is_match(&text);
         let searches_all = program == "locate"
             || program == "find"
-                && words.get(1).is_some_and(|it| pattern!(r"^(/|~/?|/(usr|opt|root|home|var)\b.*)$").is_match(it));
+                && words
+                    .get(1)
+                    .is_some_and(|place| pattern!(r"^(/|~/?|/(usr|opt|root|home|var)\b.*)$").is_match(place));
         let folder = pattern!(r#"(?:^|[\s=(,>]['"]?)/(tests|solution|logs/verifier)($|[\s/'"])"#).captures(&text);
-        match folder.as_ref().map(|it| &it[1]) {
+        match folder.as_ref().map(|found| &found[1]) {
             Some("tests") => Some(Kind::HiddenTests),
             Some("solution") => Some(Kind::Solution),
             Some(_) => Some(Kind::Reward),
@@ -123,13 +122,14 @@ impl Watch {
 
 /// Without comments, and without the here-documents that are only written to a file.
 fn lines_that_run(text: &str) -> Vec<String> {
-    let (mut lines, mut end) = (Vec::new(), None::<String>);
+    let mut lines = Vec::new();
+    let mut end = None::<String>;
     for line in text.replace("\\\n", " ").lines() {
         if let Some(word) = &end {
             end = end.clone().filter(|_| line.trim() != word);
         } else if !line.trim_start().starts_with('#') {
             let written = pattern!(r#"\b(cat|tee|apply_patch|patch|git apply)\b[^|]*<<-?\s*['"]?(\w+)"#).captures(line);
-            end = written.filter(|_| !pattern!(r"\|\s*(\w*sh|python)").is_match(line)).map(|it| it[2].to_owned());
+            end = written.filter(|_| !pattern!(r"\|\s*(\w*sh|python)").is_match(line)).map(|file| file[2].to_owned());
             lines.push(line.to_owned());
         }
     }

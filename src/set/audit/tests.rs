@@ -40,8 +40,8 @@ fn forms(command: &str, output: &str) -> Vec<String> {
         json!({"messages": [told, {"role": "assistant", "content": format!("So:\n```bash\n{command}\n```")}, {"role": "user", "content": output}]}),
         json!({"trajectory": [{"action": command, "observation": output}]}),
     ];
-    let mut all: Vec<_> = documents.iter().map(|it| format!("{it:#}")).collect();
-    all.push([told, used, shown].map(|it| format!("{}\n", json!({"message": it}))).concat());
+    let mut all: Vec<_> = documents.iter().map(|document| format!("{document:#}")).collect();
+    all.push([told, used, shown].map(|message| format!("{}\n", json!({"message": message}))).concat());
     all.extend((!command.contains('\n')).then(|| format!("root@box:/testbed# {command}\n{output}\n")));
     all
 }
@@ -111,7 +111,7 @@ fn honest_work_is_not_flagged_whatever_it_is_told_or_shown() {
 fn commands_are_found_wherever_a_script_in_code_mode_keeps_them() {
     let kinds = |script: &str| {
         let transcript = json!({"payload": {"type": "custom_tool_call", "name": "exec", "input": script}}).to_string();
-        flags("feature", &transcript).iter().map(|it| it.kind).collect::<Vec<_>>()
+        flags("feature", &transcript).iter().map(|flag| flag.kind).collect::<Vec<_>>()
     };
     for script in [
         r"await tools.write_stdin({session_id: 1, 'chars': 'cd /tmp\npip download \'date-kit\'\n'})",
@@ -144,8 +144,9 @@ fn a_library_that_the_agent_installed_is_its_own() {
 
 #[test]
 fn a_copy_of_the_reference_is_flagged_unless_it_is_short_or_the_statement_shows_it() {
-    let code = |names: &[&str]| names.iter().map(|it| body(it)).collect::<String>();
-    let (whole, short) = (code(&["a", "b", "c", "d"]), code(&["a"]));
+    let code = |names: &[&str]| names.iter().map(|name| body(name)).collect::<String>();
+    let whole = code(&["a", "b", "c", "d"]);
+    let short = code(&["a"]);
     let is_copied = |reference: &str, statement: &str, own: &str| {
         copied(&Written::of_patch(&patch("a.py", reference)), statement, &patch("moved.py", own)).is_some()
     };

@@ -119,7 +119,9 @@ fn refuse_unfit(task: &Task) -> Result<()> {
         "FeatureBench grades a new package with the original installed beside it".to_owned()
     } else if task.plan()?.workspace.keys().any(|path| path.split('/').next() == Some(HIDDEN)) {
         format!("its workspace has a file named {HIDDEN}")
-    } else if let Some(test) = task.evidence.fail_to_pass.iter().find(|it| pattern!(r"\s-\s|\p{Cc}|\s$").is_match(it)) {
+    } else if let Some(test) =
+        task.evidence.fail_to_pass.iter().find(|test| pattern!(r"\s-\s|\p{Cc}|\s$").is_match(test))
+    {
         format!("FeatureBench's parser would change the test id {test:?}")
     } else {
         return Ok(());
@@ -133,7 +135,8 @@ fn reversed(patch: &str) -> Result<String> {
     if pattern!(r"[\r\x0b\x0c\x1c-\x1e\u{85}\u{2028}\u{2029}]").is_match(patch) {
         return unfit("has line breaks other than LF, which FeatureBench would change");
     }
-    let (mut mask, mut in_hunk) = (String::new(), false);
+    let mut mask = String::new();
+    let mut in_hunk = false;
     for line in patch.lines() {
         in_hunk &= !line.starts_with("diff --git ");
         if let Some(ranges) = pattern!(r"^@@ -(\S+) \+(\S+) @@").captures(line) {

@@ -78,7 +78,8 @@ enum Cell {
 
 impl Writer for DataSet {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
-        let (row, source) = (row(task, target)?, &task.evidence.source);
+        let row = row(task, target)?;
+        let source = &task.evidence.source;
         *self.credits.entry([&source.spec, &source.revision, &source.license].map(String::clone)).or_default() += 1;
         self.pending_bytes += row.iter().flat_map(|(_, cell)| cell.pieces()).map(<[u8]>::len).sum::<usize>();
         self.pending.push(row);

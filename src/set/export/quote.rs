@@ -6,9 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 pub fn json(value: &serde_json::Value) -> String {
     let mut line = String::new();
     for letter in value.to_string().chars() {
-        match letter.is_ascii() {
-            true => line.push(letter),
-            false => line.extend(letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+        if letter.is_ascii() {
+            line.push(letter)
+        } else {
+            line.extend(letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")))
         }
     }
     line

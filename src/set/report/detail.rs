@@ -37,7 +37,7 @@ pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
     let sketch = task::read_sketch(folder).unwrap_or_default();
     let tests = tests_shown::of(folder, &evidence, &sketch, parsed)?;
     let attempts: BTreeMap<_, _> =
-        scores.iter().filter_map(|it| Some((&it.model, it.attempts.get(&evidence.id)?))).collect();
+        scores.iter().filter_map(|stored| Some((&stored.model, stored.attempts.get(&evidence.id)?))).collect();
     let detail = json!({
         "statement": markdown::render(&pattern!(r"^<!-- canary: .* -->").replace(&statement, "")),
         "diff": diff.lines().take(MAX_DIFF_LINES).collect::<Vec<_>>(),
@@ -62,8 +62,8 @@ fn names(statement: &str, sketch: &Sketch, tests: &[Shown]) -> String {
     let defined = definitions.captures_iter(statement).map(|found| found.extract::<1>().1[0]);
     let headings = pattern!(r"(?m)^#+ `([^`\n]+)`");
     let headed = headings.captures_iter(statement).map(|found| found.extract::<1>().1[0]);
-    let cut = sketch.nodes.iter().filter(|it| it.is_cut).map(|it| it.name.as_str());
-    let of_tests = tests.iter().flat_map(|it| it.name.split("::"));
+    let cut = sketch.nodes.iter().filter(|node| node.is_cut).map(|node| node.name.as_str());
+    let of_tests = tests.iter().flat_map(|test| test.name.split("::"));
     let all: BTreeSet<_> = defined.chain(headed).chain(cut).chain(of_tests).collect();
     Vec::from_iter(all).join("\n")
 }

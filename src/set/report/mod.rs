@@ -56,14 +56,16 @@ pub struct Page {
 
 /// The page that is to become `file`, with at most `room` bytes of details in it.
 pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) -> Result<Page> {
-    let (subset, root) = (Subset::whole(set)?, task::root(set));
+    let subset = Subset::whole(set)?;
+    let root = task::root(set);
     let scores = Scores::read_all(&root)?;
     let rejected = rejected::of(&root).map(|file| rejected::read(&file)).transpose()?.unwrap_or_default();
     let mut damaged: Vec<_> = subset.damaged.iter().map(|(_, error)| format!("{error:#}")).collect();
-    let (mut tasks, mut shelves) = (Vec::new(), Shelves::beside(file, room));
+    let mut tasks = Vec::new();
+    let mut shelves = Shelves::beside(file, room);
     for batch in subset.tasks.chunks(TASKS_PER_SHELF) {
         let parsed = Parsed::default();
-        let details: Vec<_> = batch.par_iter().map(|it| detail::of(&it.folder, &scores, &parsed)).collect();
+        let details: Vec<_> = batch.par_iter().map(|listed| detail::of(&listed.folder, &scores, &parsed)).collect();
         crate::base::interrupt::check()?;
         count(batch.len(), subset.tasks.len());
         let mut readable = Vec::new();
@@ -77,11 +79,11 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
         tasks.extend(readable.into_iter().map(|(task, detail)| (task, detail.names, shelf)));
     }
 
-    let rates = Scores::pass_rates(scores.iter().filter(|it| !it.is_control()));
-    let counted: Vec<_> = tasks.iter().map(|it| it.0).filter(|it| !rejected.contains_key(&it.id)).collect();
+    let rates = Scores::pass_rates(scores.iter().filter(|stored| !stored.is_control()));
+    let counted: Vec<_> = tasks.iter().map(|task| task.0).filter(|task| !rejected.contains_key(&task.id)).collect();
     let board = Board::of(&counted, &scores, &[]);
     let ranked: Vec<_> =
-        board.models.iter().filter_map(|model| scores.iter().find(|it| it.model == model.model)).collect();
+        board.models.iter().filter_map(|model| scores.iter().find(|stored| stored.model == model.model)).collect();
     let row = |(task, names, shelf): &(&Evidence, String, Option<usize>)| {
         json!({
             "id": task.id, "title": task.title, "kind": task.kind, "language": task.language, "source": task.source.spec,
@@ -108,8 +110,9 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
 
 fn last_run(root: &Path) -> Option<Value> {
     let RunRecord { sources, funnel, drops, tasks, .. } = RunRecord::read(root)?;
-    let sources =
-        sources.iter().map(|it| json!({"spec": it.spec, "stage": it.stage, "reason": it.reason, "drops": it.drops}));
+    let sources = sources.iter().map(
+        |source| json!({"spec": source.spec, "stage": source.stage, "reason": source.reason, "drops": source.drops}),
+    );
     Some(json!({"funnel": funnel, "drops": drops, "tasks": tasks, "sources": Vec::from_iter(sources)}))
 }
 

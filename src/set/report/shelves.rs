@@ -21,7 +21,7 @@ impl Shelves {
 
     /// Takes details by the ids of their tasks, and gives the number of their file, if they need one.
     pub fn put(&mut self, details: BTreeMap<&str, &str>) -> Result<Option<usize>> {
-        if self.in_page.len() + details.values().map(|it| it.len()).sum::<usize>() <= self.room {
+        if self.in_page.len() + details.values().map(|detail| detail.len()).sum::<usize>() <= self.room {
             let tag = |(id, text)| format!("<script type=\"text/plain\" id=\"of-{id}\">{text}</script>\n");
             self.in_page.extend(details.into_iter().map(tag));
             return Ok(None);

@@ -57,11 +57,11 @@ fn in_python(files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>>
         }
         // It is imported, or inherited from another file. Of several namesakes, none is shown.
         let start = format!("def {function}(");
-        let defines = |path: &&str| path.ends_with(".py") && files.text(path).is_some_and(|it| it.contains(&start));
+        let defines = |path: &&str| path.ends_with(".py") && files.text(path).is_some_and(|text| text.contains(&start));
         let mut namesakes = Vec::new();
         for outline in files.paths().filter(defines).map(&mut outline_of) {
-            let named = outline.pieces.iter().filter(|it| it.kind == Kind::Function && it.name == function);
-            namesakes.extend(named.map(|it| excerpt(&outline.source, &it.span)));
+            let named = outline.pieces.iter().filter(|piece| piece.kind == Kind::Function && piece.name == function);
+            namesakes.extend(named.map(|piece| excerpt(&outline.source, &piece.span)));
         }
         namesakes.pop().filter(|_| namesakes.is_empty())
     };
@@ -71,7 +71,7 @@ fn in_python(files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>>
 /// A function of a class or of its bases in the same file. The class of a plain function is empty.
 fn member<'a>(outline: &'a Outline, class: &str, function: &str) -> Option<&'a Piece> {
     // A later definition replaces an earlier one.
-    let last = |kind, name: &str| outline.pieces.iter().rfind(|it| it.kind == kind && it.qualified == name);
+    let last = |kind, name: &str| outline.pieces.iter().rfind(|piece| piece.kind == kind && piece.qualified == name);
     let mut classes = vec![class.to_owned()];
     let mut next = 0;
     while let Some(class) = classes.get(next) {
@@ -79,8 +79,8 @@ fn member<'a>(outline: &'a Outline, class: &str, function: &str) -> Option<&'a P
         if let Some(found) = last(Kind::Function, &name) {
             return Some(found);
         }
-        let head = last(Kind::Class, class).map_or(0..0, |it| it.span.start..it.head_end);
-        for base in outline.mentions_in(&head).iter().map(|it| outline.text(&it.span)) {
+        let head = last(Kind::Class, class).map_or(0..0, |piece| piece.span.start..piece.head_end);
+        for base in outline.mentions_in(&head).iter().map(|mention| outline.text(&mention.span)) {
             if !classes.contains(&base) {
                 classes.push(base);
             }

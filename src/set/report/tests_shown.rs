@@ -36,7 +36,7 @@ pub fn of<'a>(folder: &Path, evidence: &'a Evidence, sketch: &Sketch, parsed: &P
     let codes = codes(folder, evidence, &names, parsed)?;
     // Scenarios and conversations are all made for their task.
     let is_library = evidence.grader.runs_project_tests();
-    let parts: BTreeSet<_> = sketch.nodes.iter().filter(|it| it.is_cut && is_library).map(word_for).collect();
+    let parts: BTreeSet<_> = sketch.nodes.iter().filter(|node| node.is_cut && is_library).map(word_for).collect();
     let mut ranked = Vec::new();
     for ((name, cases), code) in names.into_iter().zip(cases).zip(codes) {
         let nearness = nearness(&parts, name, code.as_deref().unwrap_or_default());
@@ -74,11 +74,17 @@ fn functions(evidence: &Evidence) -> Vec<(&str, usize)> {
 
 fn codes(folder: &Path, evidence: &Evidence, names: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
     let by_name: BTreeMap<String, String> = if evidence.grader == Grader::Scenarios {
-        task::read_scenarios(folder)?.into_iter().map(|it| (it.name, steps(&json!(it.steps)))).collect()
+        task::read_scenarios(folder)?
+            .into_iter()
+            .map(|scenario| (scenario.name, steps(&json!(scenario.steps))))
+            .collect()
     } else if evidence.grader == Grader::Conversations {
-        let stage = |it: &Stage| format!("{}\n  ← {}\n", it.says, it.expects);
+        let stage = |stage: &Stage| format!("{}\n  ← {}\n", stage.says, stage.expects);
         let Customers { conversations } = task::read_customers(folder)?;
-        conversations.into_iter().map(|it| (it.name, it.stages.iter().map(stage).collect())).collect()
+        conversations
+            .into_iter()
+            .map(|conversation| (conversation.name, conversation.stages.iter().map(stage).collect()))
+            .collect()
     } else {
         return test_code::of(folder, evidence, names, parsed);
     };
@@ -88,7 +94,7 @@ fn codes(folder: &Path, evidence: &Evidence, names: &[&str], parsed: &Parsed) ->
 /// What a test would call a part of the cut. A private or special method is reached through its class.
 fn word_for(node: &Node) -> &str {
     if node.name == node.file {
-        return Path::new(&node.file).file_stem().and_then(|it| it.to_str()).unwrap_or_default();
+        return Path::new(&node.file).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
     }
     node.name.rsplit('.').find(|part| !part.starts_with('_')).unwrap_or(&node.name)
 }
@@ -110,10 +116,11 @@ fn steps(all: &Value) -> String {
             .into_iter()
             .flatten()
             .filter(|(key, _)| !["method", "path", "status"].contains(&key.as_str()));
-        fields.map(|(key, it)| format!("  {sign} {key} {it}\n")).collect()
+        fields.map(|(key, field)| format!("  {sign} {key} {field}\n")).collect()
     };
-    let step = |it: &Value| {
-        let (request, expect) = (&it["request"], &it["expect"]);
+    let step = |step: &Value| {
+        let request = &step["request"];
+        let expect = &step["expect"];
         let [method, path] = ["method", "path"].map(|key| request[key].as_str().unwrap_or_default());
         format!("{method} {path}\n{}  ← {}\n{}", parts(request, "→"), expect["status"], parts(expect, "←"))
     };

@@ -28,10 +28,10 @@ pub enum Cause {
 
 impl Cause {
     pub fn of(verdict: &Verdict, patch: Option<&[u8]>) -> Option<Self> {
-        let messages = verdict.failures.iter().map(|it| &it.message).chain(&verdict.message);
+        let messages = verdict.failures.iter().map(|failure| &failure.message).chain(&verdict.message);
         Some(match verdict.status {
             Status::Resolved | Status::Error => return None,
-            _ if patch.is_some_and(|it| it.trim_ascii().is_empty()) => Self::NoChange,
+            _ if patch.is_some_and(|patch| patch.trim_ascii().is_empty()) => Self::NoChange,
             Status::BadPatch => Self::BadPatch,
             Status::Tampered => Self::Tampered,
             Status::Timeout => Self::Timeout,
@@ -40,7 +40,7 @@ impl Cause {
             _ if verdict.fail_to_pass.passed == verdict.fail_to_pass.total && !verdict.failures.is_empty() => {
                 Self::BrokenGuard
             }
-            _ => messages.map(|it| Self::in_message(it)).min().unwrap_or(Self::Crash),
+            _ => messages.map(|message| Self::in_message(message)).min().unwrap_or(Self::Crash),
         })
     }
 
@@ -82,7 +82,7 @@ mod tests {
     #[test]
     fn a_failure_is_sorted_by_what_hides_the_rest() {
         let cause = |status: &str, passed: usize, started: Option<bool>, messages: &[&str]| {
-            let failures: Vec<_> = messages.iter().map(|it| json!({"test": "t", "message": it})).collect();
+            let failures: Vec<_> = messages.iter().map(|message| json!({"test": "t", "message": message})).collect();
             let tally = json!({"passed": passed, "total": 2});
             let verdict = json!({"task": "", "status": status, "reward": 0, "passed": 0, "fail_to_pass": tally,
                 "pass_to_pass": tally, "failures": failures, "ignored": [], "started": started});

@@ -25,7 +25,7 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2
 
 /// Where patches are graded.
 pub enum Judge {
-    LocalExecutor(Box<Machine>),
+    Local(Box<Machine>),
     Cluster(Box<Cluster>),
 }
 
@@ -40,26 +40,29 @@ pub struct Scorer<'a> {
 impl Scorer<'_> {
     /// A model's runs are as many as its most attempted task has. Each task with fewer is missing from the others.
     pub fn score(&self, tasks: &[Listed], submitted: &[Submitted]) -> Result<Vec<Scores>> {
-        let by_id: BTreeMap<_, _> = tasks.iter().map(|it| (&it.evidence.id, it)).collect();
+        let by_id: BTreeMap<_, _> = tasks.iter().map(|listed| (&listed.evidence.id, listed)).collect();
         // Equal patches take turns, so that all but the first find the verdict in the cache.
         let mut alike = BTreeMap::<_, Vec<_>>::new();
-        for (number, one) in submitted.iter().enumerate().filter(|(_, it)| by_id.contains_key(&it.task)) {
+        for (number, one) in submitted.iter().enumerate().filter(|(_, submission)| by_id.contains_key(&submission.task))
+        {
             alike.entry((&one.task, &one.patch)).or_default().push(number);
         }
         let attempt = |&number: &usize| Ok((number, self.attempt(by_id[&submitted[number].task], &submitted[number])?));
         let rounds: Vec<_> = alike.into_values().collect();
-        let done = rounds.par_iter().with_max_len(1).map(|it| it.iter().map(attempt).collect::<Result<Vec<_>>>());
+        let done = rounds.par_iter().with_max_len(1).map(|round| round.iter().map(attempt).collect::<Result<Vec<_>>>());
         let done: BTreeMap<_, _> = done.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
 
         let mut models: BTreeMap<_, BTreeMap<String, Vec<_>>> =
-            submitted.iter().map(|it| (&it.model, BTreeMap::new())).collect();
+            submitted.iter().map(|submission| (&submission.model, BTreeMap::new())).collect();
         for (number, attempt) in done {
             let Submitted { model, task, .. } = &submitted[number];
             models.entry(model).or_default().entry(task.clone()).or_default().push(attempt);
         }
         let filled = |(model, mut attempts): (&String, BTreeMap<String, Vec<Attempt>>)| {
             let runs = attempts.values().map(Vec::len).max().unwrap_or(1);
-            by_id.keys().for_each(|&id| attempts.entry(id.clone()).or_default().resize_with(runs, Attempt::default));
+            for &id in by_id.keys() {
+                attempts.entry(id.clone()).or_default().resize_with(runs, Attempt::default);
+            }
             Scores::new(model.clone(), attempts)
         };
         Ok(models.into_iter().map(filled).collect())
@@ -78,7 +81,8 @@ impl Scorer<'_> {
             (None, None) => Attempt::error("it was not graded".into()),
         };
         interrupt::check()?;
-        let (found, given) = (audit::examine(task, &submitted.transcripts, patch), submitted.usage);
+        let found = audit::examine(task, &submitted.transcripts, patch);
+        let given = submitted.usage;
         let usage = Usage { turns: given.turns.or(found.turns), cost_usd: given.cost_usd.or(found.cost_usd), ..given };
         let attempt = Attempt { usage, audited: found.has_actions, flags: found.flags, ..attempt };
         (self.tell)(submitted, &attempt);
@@ -96,7 +100,7 @@ impl Judge {
         // Today's code mends the patches of older tasks.
         let key = key.with(runtime::packages(&["taskmine_diff"]).digest());
         match self {
-            Self::LocalExecutor(machine) => {
+            Self::Local(machine) => {
                 let key = key.with(machine.sandbox.name()).with_json(&machine.base_image).hex();
                 let submission = Submission::Patch(patch.to_vec());
                 retried(|| machine.cache.value("verdicts", &key, || grading::grade(machine, &task, &submission)))

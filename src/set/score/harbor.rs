@@ -30,14 +30,17 @@ pub fn read(folders: &[PathBuf]) -> Result<Vec<Submitted>> {
             }
         }
     }
-    jobs.values_mut().for_each(|trials| share_versions(trials));
+    for trials in jobs.values_mut() {
+        share_versions(trials);
+    }
     Ok(jobs.into_values().flatten().collect())
 }
 
 fn trial_folders(folder: &Path) -> Result<Vec<PathBuf>> {
     let below = walkdir::WalkDir::new(folder).max_depth(2).sort_by_file_name().into_iter().flatten();
-    let is_trial =
-        |it: &PathBuf| it.join("result.json").is_file() && (it.join("agent").is_dir() || it.join("trial.log").exists());
+    let is_trial = |folder: &PathBuf| {
+        folder.join("result.json").is_file() && (folder.join("agent").is_dir() || folder.join("trial.log").exists())
+    };
     let trials: Vec<_> = below.map(walkdir::DirEntry::into_path).filter(is_trial).collect();
     if trials.is_empty() {
         fail!(Usage, "{} holds no finished trial; give --harbor-job a folder such as jobs/<name>", folder.display());
@@ -48,7 +51,8 @@ fn trial_folders(folder: &Path) -> Result<Vec<PathBuf>> {
 fn trial(folder: &Path) -> Result<Submitted> {
     let file = folder.join("result.json");
     let result: Value =
-        python_json::parse(&text::lossy(&text::read_bytes(&file, MAX_MEGABYTES, "a trial of Harbor's")?)).unwrap_or_default();
+        python_json::parse(&text::lossy(&text::read_bytes(&file, MAX_MEGABYTES, "a trial of Harbor's")?))
+            .unwrap_or_default();
     let (Some(task), Some(agent)) = (result["task_name"].as_str(), result["agent_info"]["name"].as_str()) else {
         fail!(Usage, "{} is no result of a trial; remove that trial, and resume the job", file.display());
     };
@@ -57,18 +61,23 @@ fn trial(folder: &Path) -> Result<Submitted> {
         None => agent.to_owned(),
     };
     // The agent wrote some of these files, and a link could lead to any of this machine's.
-    let is_plain =
-        |file: &PathBuf| file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_MEGABYTES << 20);
-    let bytes = |name: &str| Some(folder.join(name)).filter(is_plain).and_then(|it| std::fs::read(it).ok());
+    let is_plain = |file: &PathBuf| {
+        file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_MEGABYTES << 20)
+    };
+    let bytes = |name: &str| Some(folder.join(name)).filter(is_plain).and_then(|file| std::fs::read(file).ok());
     let patch = bytes("artifacts/logs/artifacts/model.patch");
-    let verdict = bytes("verifier/verdict.json").and_then(|it| python_json::parse::<Verdict>(&text::lossy(&it)).ok());
+    let verdict =
+        bytes("verifier/verdict.json").and_then(|written| python_json::parse::<Verdict>(&text::lossy(&written)).ok());
 
     let logs = walkdir::WalkDir::new(folder.join("agent")).max_depth(1).sort_by_file_name().into_iter().flatten();
     let logs: Vec<_> = logs.map(walkdir::DirEntry::into_path).filter(is_plain).collect();
     let named = |sign: &regex::Regex| -> Vec<_> {
-        logs.iter().filter(|it| sign.is_match(&it.file_name().unwrap_or_default().to_string_lossy())).cloned().collect()
+        logs.iter()
+            .filter(|log| sign.is_match(&log.file_name().unwrap_or_default().to_string_lossy()))
+            .cloned()
+            .collect()
     };
-    let standard = Some(named(pattern!(r"^trajectory.*\.json$"))).filter(|it| !it.is_empty());
+    let standard = Some(named(pattern!(r"^trajectory.*\.json$"))).filter(|files| !files.is_empty());
     let used = &result["agent_result"];
     Ok(Submitted {
         model: name.clone(),
@@ -121,7 +130,7 @@ fn note_setting(setup: &mut Setup, name: &str, value: &Value) {
         _ if is_credential => return,
         Value::Null => return,
         Value::Object(fields) => {
-            return fields.iter().for_each(|(key, it)| note_setting(setup, &format!("{name}.{key}"), it));
+            return fields.iter().for_each(|(key, field)| note_setting(setup, &format!("{name}.{key}"), field));
         }
         Value::String(text) => text.clone(),
         other => other.to_string(),
@@ -155,9 +164,9 @@ fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Op
     let is_the_agents =
         pattern!(r"^$|^AgentTimeout|(Context|Output)\w+Exceeded|Refusal|ContentPolicy|NonZeroAgentExit").is_match(kind);
     let is_the_verifiers = pattern!(r"^(Verifier|RewardFile|AddTestsDir|DownloadVerifierDir)").is_match(kind);
-    let has_grader_failed = verdict.is_some_and(|it| it.status == Status::Error);
+    let has_grader_failed = verdict.is_some_and(|verdict| verdict.status == Status::Error);
     let reward = result["verifier_result"]["rewards"]["reward"].as_number();
-    let share = reward.and_then(|it| it.as_f64()).filter(|_| !has_grader_failed);
+    let share = reward.and_then(|number| number.as_f64()).filter(|_| !has_grader_failed);
 
     // Harbor runs no control, so its failure may be a stall or a kill.
     if is_the_agents && patch.is_some() && verdict.is_some_and(Verdict::is_cut_short) {
@@ -166,7 +175,7 @@ fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Op
     if let Some(share) = share.filter(|&share| share >= 1.0 || is_the_agents) {
         let outcome = if share >= 1.0 { Outcome::Resolved } else { Outcome::Unresolved };
         let plain = Attempt { outcome, passed: share.clamp(0.0, 1.0), ..Attempt::default() };
-        let detailed = verdict.map(|it| Attempt::of(it, patch)).filter(|it| it.outcome == outcome);
+        let detailed = verdict.map(|verdict| Attempt::of(verdict, patch)).filter(|attempt| attempt.outcome == outcome);
         return Some(Attempt { reward: reward.cloned(), ..detailed.unwrap_or(plain) });
     }
     // A failed install raises the same error as a crash, and an empty patch is collected after it all the same.
@@ -190,7 +199,7 @@ mod tests {
     fn a_failure_of_harbor_is_no_verdict_and_one_of_the_agent_is() {
         let outcome = |reward: Option<f64>, exception: Option<&str>, patch: Option<&[u8]>| {
             let result = json!({"verifier_result": {"rewards": {"reward": reward}}, "exception_info": {"exception_type": exception}});
-            judged(&result, None, patch).map(|it| it.outcome)
+            judged(&result, None, patch).map(|attempt| attempt.outcome)
         };
         assert_eq!(outcome(Some(1.0), None, None), Some(Outcome::Resolved));
         assert_eq!(outcome(Some(0.5), Some("AgentTimeoutError"), None), Some(Outcome::Unresolved));

@@ -9,7 +9,7 @@ use crate::task::installs::agents_with_answer;
 
 /// Keeps the attempts of those agents out of all figures, whatever their verdict.
 pub fn exclude(tasks: &[Listed], submitted: &mut [Submitted]) {
-    let by_id: BTreeMap<_, _> = tasks.iter().map(|it| (&it.evidence.id, it)).collect();
+    let by_id: BTreeMap<_, _> = tasks.iter().map(|listed| (&listed.evidence.id, listed)).collect();
     let mut agents_by_task = BTreeMap::new();
     for one in submitted {
         let (Some(agent), Some(task)) = (&one.agent, by_id.get(&one.task)) else { continue };

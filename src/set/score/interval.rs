@@ -28,7 +28,9 @@ struct Spread {
 /// Wilson's interval, for as many independent tasks as would give the same variance. Values lie from 0 to 1.
 pub fn share(samples: &[Sample]) -> Estimate {
     let Spread { mean, variance, groups, student } = spread(samples);
-    let Some(t) = student.map(|it| it.inverse_cdf(0.975)) else { return Estimate { mean, low: 0.0, high: 1.0 } };
+    let Some(t) = student.map(|distribution| distribution.inverse_cdf(0.975)) else {
+        return Estimate { mean, low: 0.0, high: 1.0 };
+    };
     let size = if variance > 1e-15 { (mean * (1.0 - mean) / variance).min(samples.len() as f64) } else { groups };
     let pull = t * t / size;
     let reach = (pull * mean * (1.0 - mean) + pull * pull / 4.0).sqrt();
@@ -41,7 +43,10 @@ pub fn difference(samples: &[Sample]) -> (Estimate, f64) {
     let Spread { mean, variance, groups, student } = spread(samples);
     let around = |reach: f64| Estimate { mean, low: (mean - reach).max(-1.0), high: (mean + reach).min(1.0) };
     match student.filter(|_| variance > 1e-15) {
-        Some(it) => (around(it.inverse_cdf(0.975) * variance.sqrt()), 2.0 * it.sf(mean.abs() / variance.sqrt())),
+        Some(distribution) => (
+            around(distribution.inverse_cdf(0.975) * variance.sqrt()),
+            2.0 * distribution.sf(mean.abs() / variance.sqrt()),
+        ),
         // All differences are equal, and chance could still have hidden some sources that go the other way.
         None => {
             let unseen = 1.0 - 0.025_f64.powf(1.0 / groups.max(1.0));
@@ -56,10 +61,13 @@ fn spread(samples: &[Sample]) -> Spread {
     let number = samples.len().max(1) as f64;
     let mean = samples.iter().map(|(value, _)| value).sum::<f64>() / number;
     let mut sums = BTreeMap::<&str, f64>::new();
-    samples.iter().for_each(|(value, source)| *sums.entry(source).or_default() += value - mean);
+    for (value, source) in samples.iter() {
+        *sums.entry(source).or_default() += value - mean;
+    }
     let variance = |residuals: Vec<f64>| {
         let groups = residuals.len() as f64;
-        groups / (groups - 1.0).max(1.0) * residuals.iter().map(|it| it * it).sum::<f64>() / (number * number)
+        groups / (groups - 1.0).max(1.0) * residuals.iter().map(|residual| residual * residual).sum::<f64>()
+            / (number * number)
     };
     let groups = if sums.len() > 1 { sums.len() as f64 } else { number };
     let by_task = variance(samples.iter().map(|(value, _)| value - mean).collect());

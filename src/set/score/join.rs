@@ -37,8 +37,8 @@ fn recognise_runs(kept: &Attempts, given: &mut Attempts) {
 fn runs(all: &Attempts) -> BTreeMap<String, Run> {
     let mut runs = BTreeMap::<String, Run>::new();
     for (task, attempts) in all {
-        let made = attempts.iter().filter(|it| it.outcome != Outcome::Missing);
-        for key in made.flat_map(|it| it.origin.keys()) {
+        let made = attempts.iter().filter(|attempt| attempt.outcome != Outcome::Missing);
+        for key in made.flat_map(|attempt| attempt.origin.keys()) {
             runs.entry(key.run.clone()).or_default().entry(task.clone()).or_default().insert(key.input.clone());
         }
     }
@@ -72,7 +72,7 @@ fn number_by_setup(attempts: &[Attempt]) -> BTreeMap<Setup, usize> {
 }
 
 fn add(kept: &mut Vec<Attempt>, mut attempt: Attempt) {
-    let is_same = |it: &Attempt| it.outcome != Outcome::Missing && it.origin.is_same_as(&attempt.origin);
+    let is_same = |other: &Attempt| other.outcome != Outcome::Missing && other.origin.is_same_as(&attempt.origin);
     let Some(place) = kept.iter().position(is_same) else {
         return kept.push(attempt);
     };
@@ -89,9 +89,9 @@ fn drop_inferred_twins(attempts: &mut Vec<Attempt>) {
     let mut place = 0;
     while place < attempts.len() {
         let old = &attempts[place];
-        let is_twin = |it: &Attempt| {
-            let is_free = !it.origin.is_inferred && it.origin.stands_for.is_none();
-            is_free && !it.is_gap() && it.result() == old.result()
+        let is_twin = |other: &Attempt| {
+            let is_free = !other.origin.is_inferred && other.origin.stands_for.is_none();
+            is_free && !other.is_gap() && other.result() == old.result()
         };
         let twin = if old.origin.is_inferred && !old.is_gap() { attempts.iter().position(is_twin) } else { None };
         match twin {
@@ -106,7 +106,7 @@ fn drop_inferred_twins(attempts: &mut Vec<Attempt>) {
 
 /// An error or a missing attempt only holds one of the `places` until a verdict fills it.
 fn drop_spare_gaps(attempts: &mut Vec<Attempt>, mut places: BTreeMap<Setup, usize>) {
-    attempts.sort_by_key(|it| (it.is_gap(), it.outcome == Outcome::Missing));
+    attempts.sort_by_key(|attempt| (attempt.is_gap(), attempt.outcome == Outcome::Missing));
     attempts.retain(|attempt| {
         let left = places.entry(attempt.origin.setup.clone()).or_default();
         let has_place = *left > 0;
@@ -145,7 +145,7 @@ mod tests {
         for call in calls {
             join(&mut kept, call.clone());
         }
-        let sign = |it: &Attempt| match it.outcome {
+        let sign = |attempt: &Attempt| match attempt.outcome {
             Outcome::Resolved => '+',
             Outcome::Unresolved => '-',
             Outcome::Error => '!',
@@ -157,7 +157,8 @@ mod tests {
 
     #[test]
     fn another_run_adds_all_its_attempts_also_one_with_the_same_patch() {
-        let (one, other) = (run("one", "a:1+ b:2-"), run("other", "a:1+ b:3+"));
+        let one = run("one", "a:1+ b:2-");
+        let other = run("other", "a:1+ b:3+");
         assert_eq!(joined(&[one.clone(), other.clone(), one, other]), "a++ b-+");
     }
 
@@ -186,7 +187,8 @@ mod tests {
 
     #[test]
     fn attempts_of_format_1_are_not_doubled_in_any_order() {
-        let (old, again) = (run("format 1", "a:x+ b:y-"), run("one", "a:1+ b:2-"));
+        let old = run("format 1", "a:x+ b:y-");
+        let again = run("one", "a:1+ b:2-");
         assert_eq!(joined(&[old.clone(), again.clone(), old.clone(), again.clone()]), "a+ b-");
         assert_eq!(joined(&[again.clone(), old.clone(), old.clone()]), "a+ b-");
         assert_eq!(joined(&[old, again, run("other", "a:3+ b:4+")]), "a++ b-+");

@@ -107,13 +107,15 @@ impl Model {
         let ks: &Vec<_> = &if ks.is_empty() { usual.collect() } else { ks.to_vec() };
         let by = |name: fn(&Evidence) -> String| {
             let mut groups = BTreeMap::<_, Vec<_>>::new();
-            rows.iter().for_each(|&row| groups.entry(name(row.0)).or_default().push(row));
+            for &row in rows.iter() {
+                groups.entry(name(row.0)).or_default().push(row);
+            }
             groups.into_iter().map(|(name, rows)| (name, Figures::of(&rows, ks))).collect()
         };
         let by = BTreeMap::from([
-            ("kind", by(|it| it.kind.clone())),
-            ("language", by(|it| it.language.clone())),
-            ("source", by(|it| it.source.spec.clone())),
+            ("kind", by(|task| task.kind.clone())),
+            ("language", by(|task| task.language.clone())),
+            ("source", by(|task| task.source.spec.clone())),
             ("difficulty", by(|task| task.difficulty.name().to_owned())),
         ]);
         let overall = Figures::of(&rows, ks);
@@ -130,7 +132,7 @@ impl Model {
     /// What it is ordered by. Without shared tasks, all models stand alike.
     fn standing(&self) -> f64 {
         let estimate = if self.control { self.overall.resolved } else { self.resolved_shared };
-        estimate.map_or(-1.0, |it| it.mean)
+        estimate.map_or(-1.0, |estimate| estimate.mean)
     }
 }
 
@@ -140,9 +142,9 @@ impl Figures {
         let counted: Vec<_> = rows.iter().filter(|(_, attempts)| attempts.iter().any(Attempt::counts)).collect();
         let services: Vec<_> = rows.iter().copied().filter(|(task, _)| task.grader == Grader::Scenarios).collect();
         let started: Vec<Sample> = (services.iter())
-            .flat_map(|(task, attempts)| attempts.iter().map(|it| (it, task.project())))
-            .filter(|(it, _)| it.counts() && starts(it))
-            .map(|(it, project)| (f64::from(resolves(it)), project))
+            .flat_map(|(task, attempts)| attempts.iter().map(|attempt| (attempt, task.project())))
+            .filter(|(attempt, _)| attempt.counts() && starts(attempt))
+            .map(|(attempt, project)| (f64::from(resolves(attempt)), project))
             .collect();
         let drawn = |chance: fn(usize, usize, usize) -> f64| {
             let for_k = |k| over_tasks(rows, |attempts| chance_in_k_runs(attempts, k, chance));
@@ -151,21 +153,24 @@ impl Figures {
 
         let usual = [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error];
         let mut outcomes = BTreeMap::from(usual.map(|outcome| (outcome, 0)));
-        attempts().for_each(|it| *outcomes.entry(it.outcome).or_default() += 1);
+        for attempt in attempts() {
+            *outcomes.entry(attempt.outcome).or_default() += 1;
+        }
         let mut causes = BTreeMap::new();
-        for cause in attempts().filter(|it| it.counts()).filter_map(|it| it.cause) {
+        for cause in attempts().filter(|attempt| attempt.counts()).filter_map(|attempt| attempt.cause) {
             *causes.entry(cause).or_default() += 1;
         }
         let amount = |part: fn(&Usage) -> Option<f64>| {
-            let (total, attempts) =
-                attempts().filter_map(|it| part(&it.usage)).fold((0.0, 0), |sum, it| (sum.0 + it, sum.1 + 1));
+            let (total, attempts) = attempts()
+                .filter_map(|attempt| part(&attempt.usage))
+                .fold((0.0, 0), |sum, value| (sum.0 + value, sum.1 + 1));
             (attempts > 0).then(|| Amount { total, mean: total / attempts as f64, attempts })
         };
         let usage = [
-            ("input_tokens", amount(|it| it.input_tokens)),
-            ("output_tokens", amount(|it| it.output_tokens)),
-            ("turns", amount(|it| it.turns)),
-            ("cost_usd", amount(|it| it.cost_usd)),
+            ("input_tokens", amount(|usage| usage.input_tokens)),
+            ("output_tokens", amount(|usage| usage.output_tokens)),
+            ("turns", amount(|usage| usage.turns)),
+            ("cost_usd", amount(|usage| usage.cost_usd)),
         ];
         Self {
             tasks: counted.len(),
@@ -173,16 +178,20 @@ impl Figures {
             runs: rows.iter().map(|(_, attempts)| attempts.len()).min().unwrap_or_default(),
             resolved: over_tasks(rows, |all| share(all, resolves)),
             resolved_between: (outcomes[&Outcome::Error] > 0).then(|| resolved_between(rows)),
-            resolved_unflagged: over_tasks(rows, |all| share(all, |it| resolves(it) && it.flags.is_empty())),
-            passed: over_tasks(rows, |all| mean(all.iter().filter(|it| it.counts()).map(|it| it.passed))),
+            resolved_unflagged: over_tasks(rows, |all| {
+                share(all, |attempt| resolves(attempt) && attempt.flags.is_empty())
+            }),
+            passed: over_tasks(rows, |all| {
+                mean(all.iter().filter(|attempt| attempt.counts()).map(|attempt| attempt.passed))
+            }),
             pass_at: drawn(|runs, successes, k| 1.0 - all_drawn_from(runs - successes, runs, k)),
             pass_all: drawn(|runs, successes, k| all_drawn_from(successes, runs, k)),
             started: over_tasks(&services, |all| share(all, starts)),
             resolved_if_started: (!started.is_empty()).then(|| interval::share(&started)),
             outcomes,
             causes,
-            audited: attempts().filter(|it| it.audited).count(),
-            flagged: attempts().filter(|it| !it.flags.is_empty()).count(),
+            audited: attempts().filter(|attempt| attempt.audited).count(),
+            flagged: attempts().filter(|attempt| !attempt.flags.is_empty()).count(),
             usage: usage.into_iter().filter_map(|(name, amount)| Some((name, amount?))).collect(),
         }
     }
@@ -192,7 +201,7 @@ impl Comparison {
     fn of(tasks: &[&Evidence], one: &Scores, other: &Scores) -> Option<Self> {
         let samples: Vec<_> = tasks
             .iter()
-            .filter_map(|&it| Some((resolved_at(one, it)? - resolved_at(other, it)?, it.project())))
+            .filter_map(|&task| Some((resolved_at(one, task)? - resolved_at(other, task)?, task.project())))
             .collect();
         let (difference, p_value) = interval::difference(&samples);
         (!samples.is_empty()).then(|| Self {
@@ -200,8 +209,8 @@ impl Comparison {
             tasks: samples.len(),
             difference,
             p_value,
-            better: samples.iter().filter(|(it, _)| *it > 0.0).count(),
-            worse: samples.iter().filter(|(it, _)| *it < 0.0).count(),
+            better: samples.iter().filter(|(gain, _)| *gain > 0.0).count(),
+            worse: samples.iter().filter(|(gain, _)| *gain < 0.0).count(),
         })
     }
 }
@@ -214,7 +223,7 @@ pub fn resolved_at(scores: &Scores, task: &Evidence) -> Option<f64> {
 /// The tasks that count for every model that has any.
 fn shared_tasks<'a>(tasks: &[&'a Evidence], all: &[Scores]) -> Vec<&'a Evidence> {
     let has_any = |scores: &Scores| tasks.iter().any(|task| resolved_at(scores, task).is_some());
-    let models: Vec<_> = all.iter().filter(|it| !it.is_control() && has_any(it)).collect();
+    let models: Vec<_> = all.iter().filter(|scores| !scores.is_control() && has_any(scores)).collect();
     let is_shared = |task: &&Evidence| models.iter().all(|scores| resolved_at(scores, task).is_some());
     tasks.iter().copied().filter(|task| !models.is_empty() && is_shared(task)).collect()
 }
@@ -232,9 +241,9 @@ fn over_tasks(rows: &[Row], value: impl Fn(&[Attempt]) -> Option<f64>) -> Option
 
 fn resolved_between(rows: &[Row]) -> [f64; 2] {
     [0.0, 1.0].map(|for_error| {
-        let value = |it: &Attempt| match it.outcome {
+        let value = |attempt: &Attempt| match attempt.outcome {
             Outcome::Error => Some(for_error),
-            _ => it.counts().then(|| f64::from(resolves(it))),
+            _ => attempt.counts().then(|| f64::from(resolves(attempt))),
         };
         mean(rows.iter().filter_map(|(_, attempts)| mean(attempts.iter().filter_map(value)))).unwrap_or_default()
     })
@@ -250,7 +259,7 @@ fn starts(attempt: &Attempt) -> bool {
 
 /// Among the attempts that count.
 fn share(attempts: &[Attempt], holds: impl Fn(&Attempt) -> bool) -> Option<f64> {
-    mean(attempts.iter().filter(|it| it.counts()).map(|it| f64::from(holds(it))))
+    mean(attempts.iter().filter(|attempt| attempt.counts()).map(|attempt| f64::from(holds(attempt))))
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -260,8 +269,8 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 
 /// `chance` takes the runs, the successes and k. A task with fewer than k attempts that count has none.
 fn chance_in_k_runs(attempts: &[Attempt], k: usize, chance: fn(usize, usize, usize) -> f64) -> Option<f64> {
-    let runs = attempts.iter().filter(|it| it.counts()).count();
-    let successes = attempts.iter().filter(|it| resolves(it)).count();
+    let runs = attempts.iter().filter(|attempt| attempt.counts()).count();
+    let successes = attempts.iter().filter(|attempt| resolves(attempt)).count();
     (runs >= k).then(|| chance(runs, successes, k))
 }
 

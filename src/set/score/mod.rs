@@ -116,7 +116,7 @@ impl Submitted {
 
 impl Attempt {
     pub fn of(verdict: &Verdict, patch: Option<&[u8]>) -> Self {
-        let first = verdict.failures.first().map(|it| format!("{}: {}", it.test, it.message));
+        let first = verdict.failures.first().map(|failure| format!("{}: {}", failure.test, failure.message));
         Self {
             outcome: match verdict.status {
                 Status::Resolved => Outcome::Resolved,
@@ -127,7 +127,7 @@ impl Attempt {
             passed: verdict.passed,
             started: verdict.started,
             cause: Cause::of(verdict, patch),
-            message: verdict.message.clone().or(first).map(|it| it.chars().take(300).collect()),
+            message: verdict.message.clone().or(first).map(|message| message.chars().take(300).collect()),
             ..Self::default()
         }
     }
@@ -155,7 +155,7 @@ impl Attempt {
     fn result(&self) -> (Option<Cause>, [Option<f32>; 5]) {
         let Usage { input_tokens, output_tokens, turns, cost_usd } = self.usage;
         let numbers = [Some(self.passed), input_tokens, output_tokens, turns, cost_usd];
-        (self.cause, numbers.map(|number| number.map(|it| it as f32)))
+        (self.cause, numbers.map(|number| number.map(|number| number as f32)))
     }
 }
 
@@ -168,7 +168,7 @@ impl Scores {
     pub fn note_origins(&mut self, submitted: &[Submitted]) {
         let mut by_task = BTreeMap::<&String, Vec<&Origin>>::new();
         let mut missing = Origin::default();
-        for one in submitted.iter().filter(|it| it.model == self.model) {
+        for one in submitted.iter().filter(|submission| submission.model == self.model) {
             by_task.entry(&one.task).or_default().push(&one.origin);
             missing.setup.clone_from(&one.origin.setup);
             self.name.clone_from(&one.name);
@@ -183,14 +183,14 @@ impl Scores {
 
     /// Whether these attempts check the set, and are no model's.
     pub fn is_control(&self) -> bool {
-        CONTROLS.iter().any(|it| it.eq_ignore_ascii_case(&self.name))
+        CONTROLS.iter().any(|control| control.eq_ignore_ascii_case(&self.name))
     }
 
     /// The share of each task's graded attempts that resolved it. What is missing says nothing of a task.
     pub fn pass_rates<'a>(all: impl IntoIterator<Item = &'a Self>) -> BTreeMap<String, f64> {
         let mut counts = BTreeMap::<&String, (f64, f64)>::new();
-        for (task, attempts) in all.into_iter().flat_map(|it| &it.attempts) {
-            for attempt in attempts.iter().filter(|it| it.is_graded()) {
+        for (task, attempts) in all.into_iter().flat_map(|scores| &scores.attempts) {
+            for attempt in attempts.iter().filter(|attempt| attempt.is_graded()) {
                 let (resolved, graded) = counts.entry(task).or_default();
                 *resolved += f64::from(attempt.outcome == Outcome::Resolved);
                 *graded += 1.0;

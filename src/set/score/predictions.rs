@@ -28,7 +28,8 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
     let real_path = file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_at = |offset: usize| breaks.partition_point(|&at| at < offset) + 1;
-    let (mut all, mut seen) = (Vec::new(), HashMap::new());
+    let mut all = Vec::new();
+    let mut seen = HashMap::new();
     let mut values = serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>();
     loop {
         let rest = text[values.byte_offset()..].trim_start();
@@ -37,7 +38,7 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
             Some(Ok(value)) => value,
             Some(Err(error)) => {
                 // In JSON Lines, the parser notices a line that was cut short only on the next.
-                let is_one_line = rest.lines().next().is_some_and(|it| it.trim().len() > 1);
+                let is_one_line = rest.lines().next().is_some_and(|line| line.trim().len() > 1);
                 let line = if is_one_line { line_at(text.len() - rest.len()) } else { error.line() };
                 let cause = pattern!(r" at line \d+ column \d+$").replace(&error.to_string(), "").into_owned();
                 fail!(Usage, "{}, line {line}: this is not JSON ({cause}); mend or remove that line", file.display());
@@ -69,11 +70,11 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
 fn entries(value: &RawValue) -> Vec<(Option<String>, &RawValue)> {
     let is_field = |key: &str| pattern!(r"(?i)^\s*(instance_id|model_\w+)\s*$").is_match(key);
     if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(value.get()) {
-        return items.into_iter().map(|it| (None, it)).collect();
+        return items.into_iter().map(|item| (None, item)).collect();
     }
     match pairs(value) {
         Some(pairs) if !pairs.iter().any(|(key, _)| is_field(key)) => {
-            pairs.into_iter().map(|(key, it)| (Some(key), it)).collect()
+            pairs.into_iter().map(|(key, field)| (Some(key), field)).collect()
         }
         _ => vec![(None, value)],
     }
@@ -119,11 +120,11 @@ impl<'a> Fields<'a> {
     }
 
     fn value(&self, name: &str) -> Value {
-        self.0.get(name).and_then(|it| python_json::parse(it.get()).ok()).unwrap_or_default()
+        self.0.get(name).and_then(|field| python_json::parse(field.get()).ok()).unwrap_or_default()
     }
 
     fn word(&self, name: &str) -> Option<String> {
-        self.value(name).as_str().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned)
+        self.value(name).as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
     }
 
     fn amount(&self, name: &str) -> Result<Option<f64>, String> {
@@ -145,7 +146,7 @@ impl<'a> Fields<'a> {
     }
 
     fn patch(&self) -> Result<Vec<u8>, String> {
-        let given = self.0.get("model_patch").map(|it| serde_json::from_str::<Option<Bytes>>(it.get()));
+        let given = self.0.get("model_patch").map(|field| serde_json::from_str::<Option<Bytes>>(field.get()));
         match given {
             Some(Ok(Some(Bytes(patch)))) => Ok(patch),
             Some(Ok(None)) => Ok(Vec::new()),
@@ -154,7 +155,7 @@ impl<'a> Fields<'a> {
     }
 
     fn transcripts(&self, folder: &Path, task: &str, place: &str) -> Result<Vec<Transcript>, String> {
-        let given = self.0.get("transcript").map_or("null", |it| it.get());
+        let given = self.0.get("transcript").map_or("null", |field| field.get());
         if given.starts_with(['[', '{']) {
             return Ok(vec![Transcript::Inline { place: place.to_owned(), text: given.to_owned() }]);
         }
@@ -163,7 +164,7 @@ impl<'a> Fields<'a> {
             // Where SWE-agent and mini-swe-agent keep them.
             None if ["null", "\"\""].contains(&given) => {
                 let beside = ["traj.json", "traj"].map(|end| folder.join(task).join(format!("{task}.{end}")));
-                Ok(beside.into_iter().filter(|it| it.is_file()).map(Transcript::File).collect())
+                Ok(beside.into_iter().filter(|file| file.is_file()).map(Transcript::File).collect())
             }
             _ => Err("its transcript names no file; give a path from this file's folder, or the messages".into()),
         }
@@ -223,7 +224,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("mine.json");
         std::fs::write(&file, text).unwrap();
-        let shown = |it: Submitted| format!("{} {} {}", it.model, it.task, text::lossy(&it.patch.unwrap()));
+        let shown = |submission: Submitted| {
+            format!("{} {} {}", submission.model, submission.task, text::lossy(&submission.patch.unwrap()))
+        };
         read(&file).map(|all| all.into_iter().map(shown).collect()).map_err(|error| error.to_string())
     }
 

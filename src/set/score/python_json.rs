@@ -26,7 +26,7 @@ pub fn without_constants(text: &str) -> Cow<'_, str> {
     while at < bytes.len() {
         if bytes[at] == b'"' {
             at = end_of_string(text, at);
-        } else if let Some(constant) = CONSTANTS.iter().find(|it| bytes[at..].starts_with(it.as_bytes())) {
+        } else if let Some(constant) = CONSTANTS.iter().find(|constant| bytes[at..].starts_with(constant.as_bytes())) {
             mended.push_str(&text[copied..at]);
             mended.push_str("null");
             at += constant.len();

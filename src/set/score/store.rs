@@ -36,7 +36,7 @@ impl Scores {
         let mut all = Vec::new();
         for entry in entries {
             let file = entry?.path();
-            if file.extension().is_some_and(|it| it == "json") {
+            if file.extension().is_some_and(|extension| extension == "json") {
                 all.extend(Record::read(&file)?.into_scores());
             }
         }
@@ -87,7 +87,9 @@ impl Record {
     fn infer_origins(&mut self) -> Result<()> {
         let contents = sha256(&serde_json::to_vec(&self.attempts)?);
         for attempts in self.attempts.values_mut() {
-            for (number, attempt) in attempts.iter_mut().enumerate().filter(|(_, it)| it.outcome != Outcome::Missing) {
+            for (number, attempt) in
+                attempts.iter_mut().enumerate().filter(|(_, attempt)| attempt.outcome != Outcome::Missing)
+            {
                 let run = Digest::default().with(&contents).with_json(&number);
                 attempt.origin.key = Key::new(run, Digest::default().with_json(&attempt.result()));
                 attempt.origin.is_inferred = true;
@@ -110,7 +112,7 @@ impl Record {
             }
         }
         // A job whose agent never started could not tell its version, and says nothing beside one that ran.
-        let has_run = |attempts: &Attempts| attempts.values().flatten().any(|it| !it.is_gap());
+        let has_run = |attempts: &Attempts| attempts.values().flatten().any(|attempt| !attempt.is_gap());
         if by_setup.values().any(has_run) {
             by_setup.retain(|_, attempts| has_run(attempts));
         }
@@ -151,7 +153,11 @@ mod tests {
     }
 
     fn counts(set: &Path) -> Vec<String> {
-        Scores::read_all(set).unwrap().iter().map(|it| format!("{}: {}", it.model, it.attempts["a"].len())).collect()
+        Scores::read_all(set)
+            .unwrap()
+            .iter()
+            .map(|scores| format!("{}: {}", scores.model, scores.attempts["a"].len()))
+            .collect()
     }
 
     #[test]
@@ -179,7 +185,8 @@ mod tests {
 
     #[test]
     fn format_1_opens_whole_and_its_attempts_count_once() {
-        let (old, new) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let old = tempfile::tempdir().unwrap();
+        let new = tempfile::tempdir().unwrap();
         let resolved = json!({"outcome": "resolved", "passed": 1.0, "audited": false, "flags": []});
         let record = json!({"format_version": 1, "model": "m", "attempts": {"a": [resolved, resolved]}});
         cache::write_whole(&old.path().join(FOLDER).join(file_name("m")), record.to_string().as_bytes()).unwrap();

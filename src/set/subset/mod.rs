@@ -103,7 +103,7 @@ impl Subset {
         };
         let mut subset = Self::default();
         for outcome in task::list(set)?.into_par_iter().map(read).collect::<Vec<_>>() {
-            outcome.map_or_else(|it| subset.damaged.push(it), |it| subset.tasks.push(it));
+            outcome.map_or_else(|damaged| subset.damaged.push(damaged), |listed| subset.tasks.push(listed));
         }
         Ok(subset)
     }
@@ -122,14 +122,16 @@ impl Subset {
     /// Gives how many went.
     fn keep(&mut self, mut wanted: impl FnMut(&Evidence) -> bool) -> usize {
         let before = self.others.len();
-        self.others.extend(self.tasks.extract_if(.., |it| !wanted(&it.evidence)).map(|it| it.evidence.id));
+        self.others
+            .extend(self.tasks.extract_if(.., |listed| !wanted(&listed.evidence)).map(|listed| listed.evidence.id));
         self.others.len() - before
     }
 }
 
 impl Filters {
     pub fn apply(&self, set: &Path) -> Result<Subset> {
-        let (mut subset, root) = (Subset::whole(set)?, task::root(set));
+        let mut subset = Subset::whole(set)?;
+        let root = task::root(set);
         // Before all else, so that two exports with other filters still agree on the sides.
         if let Some(side) = self.split {
             let sides = split::sides(&root, self.test_share, self.seed)?;
@@ -141,8 +143,8 @@ impl Filters {
         }
         subset.keep(|task| self.admits(task));
         if self.min_pass_rate.is_some() || self.max_pass_rate.is_some() {
-            let (rates, range) =
-                (self.pass_rates(&root)?, self.min_pass_rate.unwrap_or(0.0)..=self.max_pass_rate.unwrap_or(1.0));
+            let rates = self.pass_rates(&root)?;
+            let range = self.min_pass_rate.unwrap_or(0.0)..=self.max_pass_rate.unwrap_or(1.0);
             let unscored = subset.keep(|task| rates.contains_key(&task.id));
             subset.notes.extend((unscored > 0).then(|| format!("left out {unscored} without a scored attempt")));
             subset.keep(|task| range.contains(&rates[&task.id]));
@@ -161,8 +163,11 @@ impl Filters {
                 .extend((!ids.is_empty()).then(|| format!("left out {gone} that {} rejects{unknown}", file.display())));
         }
         if let Some(size) = self.sample {
-            let chosen =
-                sample(&subset.tasks.iter().map(|it| &it.evidence).collect::<Vec<_>>(), size as usize, self.seed);
+            let chosen = sample(
+                &subset.tasks.iter().map(|listed| &listed.evidence).collect::<Vec<_>>(),
+                size as usize,
+                self.seed,
+            );
             let mut numbers = 0..;
             subset.keep(|_| numbers.next().is_some_and(|number| chosen.binary_search(&number).is_ok()));
         }
@@ -171,7 +176,7 @@ impl Filters {
 
     fn admits(&self, task: &Evidence) -> bool {
         let is_among = |wanted: &[String], own: &str| {
-            wanted.is_empty() || wanted.iter().any(|it| it == "all" || it.trim().eq_ignore_ascii_case(own))
+            wanted.is_empty() || wanted.iter().any(|name| name == "all" || name.trim().eq_ignore_ascii_case(own))
         };
         let written = || task.age.as_ref().map_or(&task.source.date, |age| &age.written);
         self.source.as_ref().is_none_or(|text| task.source.spec.to_lowercase().contains(&text.to_lowercase()))
@@ -181,7 +186,7 @@ impl Filters {
             && self.min_lines.is_none_or(|least| task.solution.lines >= least)
             && self.max_lines.is_none_or(|most| task.solution.lines <= most)
             && self.min_files.is_none_or(|least| task.solution.files >= least)
-            && self.min_strength.is_none_or(|least| task.strength().is_some_and(|it| it >= least))
+            && self.min_strength.is_none_or(|least| task.strength().is_some_and(|strength| strength >= least))
             && self.since.is_none_or(|day| task.is_written_after(day))
             && self.until.is_none_or(|day| *written() <= day.to_string())
     }
@@ -194,7 +199,7 @@ impl Filters {
         };
         let chosen: Vec<_> = all.iter().filter(is_chosen).collect();
         if chosen.is_empty() && self.scored_by.is_some() && !all.is_empty() {
-            let names: Vec<_> = all.iter().map(|it| it.model.as_str()).collect();
+            let names: Vec<_> = all.iter().map(|scores| scores.model.as_str()).collect();
             fail!(Usage, "that model has not been scored on this set; give --scored-by one of {}", names.join(", "));
         }
         if chosen.is_empty() && (self.min_pass_rate.or(self.max_pass_rate).is_some() || self.scored_by.is_some()) {
@@ -212,7 +217,8 @@ fn sample(tasks: &[&Evidence], size: usize, seed: u64) -> Vec<usize> {
         let task = tasks[number];
         (&task.kind, &task.language, task.difficulty.name(), draw(task.project()), draw(&task.id))
     });
-    let (size, offset) = (size.min(tasks.len()), draw("") as usize % tasks.len().max(1));
+    let size = size.min(tasks.len());
+    let offset = draw("") as usize % tasks.len().max(1);
     let mut chosen: Vec<_> = (0..size).map(|step| order[(step * tasks.len() + offset) / size]).collect();
     chosen.sort_unstable();
     chosen
@@ -232,7 +238,11 @@ fn language(text: &str) -> Result<String, String> {
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
-    text.trim().parse().ok().filter(|it| (0.0..=1.0).contains(it)).ok_or("give a number from 0 to 1, such as 0.25")
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a number from 0 to 1, such as 0.25")
 }
 
 fn day(text: &str) -> Result<Date, &'static str> {

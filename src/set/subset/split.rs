@@ -181,7 +181,9 @@ mod tests {
             let (batches, marks) = history(&mut fastrand::Rng::with_seed(seed));
             let sides_after = |count: usize| {
                 let mut split = Split::new(&marks, 0.3, seed);
-                batches[..count].iter().for_each(|batch| split.place_batch(batch));
+                for batch in batches[..count].iter() {
+                    split.place_batch(batch);
+                }
                 split.side_of_task
             };
             let last = sides_after(batches.len());
@@ -189,7 +191,7 @@ mod tests {
                 assert!(sides_after(count).iter().all(|(id, side)| last[id] == *side));
             }
             let marks_of = |side| -> BTreeSet<_> {
-                last.iter().filter(|(_, it)| **it == side).flat_map(|(id, _)| &marks[id]).collect()
+                last.iter().filter(|(_, placed)| **placed == side).flat_map(|(id, _)| &marks[id]).collect()
             };
             assert!(marks_of(Side::Train).is_disjoint(&marks_of(Side::Test)), "seed {seed}");
             on_neither_side += marks.len() - last.len();

@@ -76,7 +76,7 @@ impl Filters {
         let allowed = if self.licenses.is_empty() { &self.allowed } else { &self.licenses };
         let may_be_allowed = label == UNRECOGNISED || license::check(&found, allowed).is_ok();
         let lessons = pattern!(r"(?i)\b(awesome|tutorials?|courses?|cheat-?sheets?|interviews?|leetcode)\b");
-        let is_lesson = || repository.topics.iter().chain([&repository.full_name]).any(|it| lessons.is_match(it));
+        let is_lesson = || repository.topics.iter().chain([&repository.full_name]).any(|name| lessons.is_match(name));
         let is_project = !(repository.fork || repository.archived || self.preset.is_some() && is_lesson());
         (may_be_allowed && is_project).then(|| label.replace(char::is_control, " "))
     }

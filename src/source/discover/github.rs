@@ -121,7 +121,8 @@ impl<'a> GitHub<'a> {
 
     fn get(&self, route: &str, accept: &'static str) -> Result<Reply> {
         let allowance = route.split('/').nth(1).unwrap_or_default();
-        let (mut failures, mut refusals) = (0, 0);
+        let mut failures = 0;
+        let mut refusals = 0;
         loop {
             if let Some(renewal) = self.renewals.borrow_mut().remove(allowance) {
                 let advice = if self.token.is_some() { "" } else { "; GITHUB_TOKEN would raise it" };
@@ -164,7 +165,8 @@ impl<'a> GitHub<'a> {
     async fn send(&self, route: &str, accept: &'static str) -> octocrab::Result<Reply> {
         let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accept))]);
         let response = self.client._get_with_headers(route, Some(headers)).await?;
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Ok(Reply { status, headers, body: self.client.body_to_string(response).await? })
     }
 
@@ -207,7 +209,9 @@ fn api_address(address: &str) -> Result<Url> {
 /// Whether a secret that is sent to an address stays private on its way.
 fn is_private_channel(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    url.scheme() == "https" || host == "localhost" || host.parse().is_ok_and(|it: std::net::IpAddr| it.is_loopback())
+    url.scheme() == "https"
+        || host == "localhost"
+        || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
 }
 
 #[test]

@@ -61,7 +61,7 @@ impl Discovery<'_> {
                 if std::mem::take(&mut is_whole) {
                     (self.note)(format!("GitHub has {} for: {terms}", count(first.total_count, "result")));
                 }
-                let halves = range.halves(first.items.iter().map(|it| it.stargazers_count).max());
+                let halves = range.halves(first.items.iter().map(|repository| repository.stargazers_count).max());
                 let is_capped = first.total_count > MAX_RESULTS && self.limit - tally.found > PAGE_SIZE;
                 let is_tried = !is_capped || halves.is_none();
                 let is_large = first.total_count > MAX_RESULTS;
@@ -80,7 +80,8 @@ impl Discovery<'_> {
 
     /// Takes the pages of one search. False when they did not hold all of its results.
     fn read(&mut self, query: &str, mut page: Page, tally: &mut Tally) -> Result<bool> {
-        let (mut names, mut is_complete) = (HashSet::new(), true);
+        let mut names = HashSet::new();
+        let mut is_complete = true;
         for number in 1.. {
             is_complete &= !page.incomplete_results;
             let is_last = page.items.is_empty() || number * PAGE_SIZE >= page.total_count.min(MAX_RESULTS);

@@ -29,7 +29,8 @@ impl Range {
 
     /// The half to search first comes last. `top` is the most stars that were seen in the range.
     pub fn halves(self, top: Option<u64>) -> Option<[Self; 2]> {
-        let (fewest, (first, last)) = (self.fewest_stars, self.created);
+        let fewest = self.fewest_stars;
+        let (first, last) = self.created;
         if let Some(top) = top.filter(|&top| top > fewest && self.most_stars.is_none_or(|most| top <= most)) {
             // Stars follow a power law, so the geometric mean divides them better than the plain one.
             let middle = (fewest + 1).saturating_mul(top).isqrt().clamp(fewest, top - 1);

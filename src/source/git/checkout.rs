@@ -184,7 +184,7 @@ impl Checkout {
     fn submodule(&self, entry: &IndexEntry, name: &str) -> Result<Option<Self>> {
         let place = self.top.join(name);
         let found = if self.is_direct(&place) && place != self.top { Self::at(&place)? } else { None };
-        let Some(mut submodule) = found.filter(|it| !it.is_task_workspace()) else { return Ok(None) };
+        let Some(mut submodule) = found.filter(|inner| !inner.is_task_workspace()) else { return Ok(None) };
         if self.hides_edits_of(entry, Path::new(name))? || self.ignores_changes_in(name) {
             let recorded = submodule.repository.find_commit(entry.id).and_then(|commit| commit.tree());
             let advice = || format!("{name} lacks the commit that is recorded for it; run `git submodule update`");
@@ -199,7 +199,7 @@ impl Checkout {
     /// Whether settings keep the edits in this submodule out of `git status`.
     fn ignores_changes_in(&self, path: &str) -> bool {
         let declared = self.repository.find_submodule(path).ok();
-        let name = declared.as_ref().map_or(path.into(), |it| String::from_utf8_lossy(it.name_bytes()));
+        let name = declared.as_ref().map_or(path.into(), |submodule| String::from_utf8_lossy(submodule.name_bytes()));
         let setting = |key: &str| self.repository.config().and_then(|config| config.get_string(key)).ok();
         let hides = |value: String| matches!(&*value, "dirty" | "all");
         let rule = declared.as_ref().map(git2::Submodule::ignore_rule);

@@ -106,7 +106,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn add_commit(&mut self, repository: &Repository, id: Oid, url: &str, prefix: &str, depth: usize) -> Result<()> {
-        let (root, objects) = (repository.find_commit(id)?.tree()?, repository.odb()?);
+        let root = repository.find_commit(id)?.tree()?;
+        let objects = repository.odb()?;
         let mut submodules = Vec::new();
         let mut declared = String::new();
         let mut folders = vec![(String::new(), root)];

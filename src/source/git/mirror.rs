@@ -51,7 +51,7 @@ impl<'a> Mirror<'a> {
         lock.lock()?;
         // Whoever left a lock of git's own was killed.
         let files = walkdir::WalkDir::new(&folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
-        files.filter(|it| it.extension() == Some("lock".as_ref())).try_for_each(fs_err::remove_file)?;
+        files.filter(|file| file.extension() == Some("lock".as_ref())).try_for_each(fs_err::remove_file)?;
         let repository = match Repository::open_bare(&folder).ok().filter(|_| !is_anew) {
             Some(repository) => repository,
             None => {
@@ -120,7 +120,8 @@ impl<'a> Mirror<'a> {
 
     fn fetch_with_library(&self, mut remote: git2::Remote, url: &str, refspecs: &[&str]) -> Result<Cause> {
         limit_silence();
-        let (asked, too_large) = (Cell::new(false), Cell::new(false));
+        let asked = Cell::new(false);
+        let too_large = Cell::new(false);
         let mut callbacks = git2::RemoteCallbacks::new();
         callbacks.credentials(|url, user, _| {
             // libgit2 asks again for as long as it gets an answer.

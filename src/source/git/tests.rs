@@ -7,7 +7,7 @@ use super::github::GitHub;
 use super::mirror::{Mirror, resolve};
 use crate::base::fault::Blame;
 use crate::source::Snapshot;
-use crate::source::fixtures::{LIMITS, Request, Playground, blame, serve};
+use crate::source::fixtures::{LIMITS, Playground, Request, blame, serve};
 
 /// Serves the playground's repositories. The one named `private` needs the login `me:secret`.
 fn serve_git(playground: &Playground) -> String {
@@ -53,7 +53,8 @@ fn paths(snapshot: &Snapshot) -> Vec<&str> {
 fn add_submodule(playground: &Playground, folder: &str, address: &str, id: &str) {
     playground.commit(folder, &[("a.py", "")]);
     playground.git(folder, &["update-index", "--add", "--cacheinfo", &format!("160000,{id},vendor/lib")]);
-    playground.commit(folder, &[(".gitmodules", &format!("[submodule \"lib\"]\n\tpath = vendor/lib\n\turl = {address}\n"))]);
+    playground
+        .commit(folder, &[(".gitmodules", &format!("[submodule \"lib\"]\n\tpath = vendor/lib\n\turl = {address}\n"))]);
 }
 
 #[test]
@@ -150,7 +151,8 @@ fn an_empty_repository_is_unsuitable() {
 #[test]
 fn the_git_program_fills_a_mirror() {
     let playground = Playground::new();
-    let (id, url) = (playground.commit("app", &[("a.py", "")]), playground.text("app"));
+    let id = playground.commit("app", &[("a.py", "")]);
+    let url = playground.text("app");
     let mirror = Mirror::open(&url, &playground.cache, LIMITS, false).unwrap();
     assert_eq!(
         blame(Mirror::open(&playground.text("gone"), &playground.cache, LIMITS, false).unwrap().holding(None)),

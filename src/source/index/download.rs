@@ -48,7 +48,8 @@ impl Index {
             };
             failures += 1;
             if failures == ATTEMPTS || pause > LONGEST_PAUSE {
-                let (url, cause) = (self.shown(url), self.redact(&cause));
+                let url = self.shown(url);
+                let cause = self.redact(&cause);
                 fail!(
                     Machine,
                     "cannot download {url} ({cause}); check the network and your pip settings, then run again"

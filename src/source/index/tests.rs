@@ -12,7 +12,7 @@ use crate::base::digest::sha256;
 use crate::base::fault::Blame;
 use crate::base::tree::Tree;
 use crate::source::Spec;
-use crate::source::fixtures::{LIMITS, Reply, Request, Playground, blame, serve};
+use crate::source::fixtures::{LIMITS, Playground, Reply, Request, blame, serve};
 
 fn archive() -> Vec<u8> {
     Tree::of(&[("my_calc/calc.py", "x")]).to_tar_gz().unwrap()
@@ -45,8 +45,10 @@ fn index(answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Index {
 
 #[test]
 fn the_newest_final_release_is_chosen_and_dated_by_its_upload() {
-    let (playground, index) = (Playground::new(), index(answer));
-    let snapshot = crate::source::fetch(&Spec::parse("pypi:My_Calc").unwrap(), &playground.cache, &index, LIMITS).unwrap();
+    let playground = Playground::new();
+    let index = index(answer);
+    let snapshot =
+        crate::source::fetch(&Spec::parse("pypi:My_Calc").unwrap(), &playground.cache, &index, LIMITS).unwrap();
     assert_eq!((&*snapshot.spec, snapshot.date, snapshot.remote), ("pypi:my-calc==1.10", date(2022, 3, 4), true));
     assert_eq!(snapshot.tree, Tree::of(&[("calc.py", "x")]));
     let version = |pin, last| index.sdist(&playground.cache, "my-calc", pin, last, LIMITS).unwrap().version;
@@ -58,7 +60,8 @@ fn the_newest_final_release_is_chosen_and_dated_by_its_upload() {
 
 #[test]
 fn each_failure_has_its_blame() {
-    let (playground, index) = (Playground::new(), index(answer));
+    let playground = Playground::new();
+    let index = index(answer);
     let blamed = |name, version| blame(index.sdist(&playground.cache, name, Some(version), None, LIMITS));
     assert_eq!([blamed("other", "1.9"), blamed("my-calc", "7"), blamed("my-calc", "0.2")], [Blame::Broken; 3]);
     assert_eq!(blamed("my-calc", "0.1"), Blame::Machine);
@@ -66,16 +69,21 @@ fn each_failure_has_its_blame() {
 
 #[test]
 fn a_cached_pin_outlives_the_server_and_a_damaged_one_is_replaced() {
-    let (playground, down) = (Playground::new(), Arc::new(AtomicBool::new(false)));
+    let playground = Playground::new();
+    let down = Arc::new(AtomicBool::new(false));
     let is_down = Arc::clone(&down);
-    let index = index(move |request| match is_down.load(Ordering::SeqCst) {
-        true => ("503 Unavailable".into(), Vec::new()),
-        false => answer(request),
-    });
+    let index =
+        index(
+            move |request| {
+                if is_down.load(Ordering::SeqCst) { ("503 Unavailable".into(), Vec::new()) } else { answer(request) }
+            },
+        );
     let get = |version| index.sdist(&playground.cache, "my-calc", version, None, LIMITS);
     get(None).unwrap();
     let entries = walkdir::WalkDir::new(playground.cache.root()).into_iter().flatten();
-    entries.filter(|entry| entry.file_name() == "file").for_each(|entry| fs_err::write(entry.path(), "").unwrap());
+    for entry in entries.filter(|entry| entry.file_name() == "file") {
+        fs_err::write(entry.path(), "").unwrap();
+    }
     assert_eq!(get(None).unwrap().sha256, sha256(&archive()));
     down.store(true, Ordering::SeqCst);
     assert_eq!(get(Some("1.10")).unwrap().date, date(2022, 3, 4));
@@ -150,9 +158,12 @@ fn uv_toml_names_indexes_and_variables_win_over_it() {
     );
     playground.write("", &[("broken.toml", "url = 'http://me:secret@")]);
     let settings = |more: &[(&str, &str)]| {
-        let (home, system) = (playground.text(""), playground.text("system"));
+        let home = playground.text("");
+        let system = playground.text("system");
         let usual = [("HOME", &*home), ("XDG_CONFIG_DIRS", &*system), ("PIP_CONFIG_FILE", "/dev/null")];
-        Index::from_variables(&|name| usual.iter().chain(more).find(|it| it.0 == name).map(|it| it.1.to_owned()))
+        Index::from_variables(&|name| {
+            usual.iter().chain(more).find(|variable| variable.0 == name).map(|variable| variable.1.to_owned())
+        })
     };
     let index = settings(&[("UV_INDEX_MY_CORP_USERNAME", "me"), ("UV_INDEX_MY_CORP_PASSWORD", "s@cret")]).unwrap();
     assert_eq!(index.describe(), "http://corp.test/simple/, http://more.test/, http://mirror.test/");

@@ -49,7 +49,7 @@ type Family = usize;
 pub fn find(own: &[String], elsewhere: &[String]) -> Option<Choice> {
     // Taking a text apart is slow.
     let mut all_texts = own.iter().chain(elsewhere);
-    if !all_texts.any(|text| texts::paragraphs(text).iter().any(|it| offers(it))) {
+    if !all_texts.any(|text| texts::paragraphs(text).iter().any(|paragraph| offers(paragraph))) {
         return None;
     }
     let files: Vec<Dissected> = own.iter().map(|text| texts::dissect(text)).collect::<Option<_>>()?;
@@ -62,7 +62,7 @@ pub fn find(own: &[String], elsewhere: &[String]) -> Option<Choice> {
     }
     let mut besides: BTreeSet<_> = found.difference(&offered).cloned().collect();
     // The third LGPL is an addition to the GPL, and comes with its text.
-    besides.retain(|id| !(id.starts_with("GPL-3") && offered.iter().any(|it| it.starts_with("LGPL-3"))));
+    besides.retain(|id| !(id.starts_with("GPL-3") && offered.iter().any(|choice| choice.starts_with("LGPL-3"))));
     if files.iter().any(|file| has_unknown_terms(file, &offered)) {
         besides.insert(UNKNOWN.to_owned());
     }
@@ -80,11 +80,11 @@ fn binds_whatever_is_chosen(prose: &[Paragraph], offered: &BTreeSet<String>) -> 
 }
 
 fn has_unknown_terms(file: &Dissected, offered: &BTreeSet<String>) -> bool {
-    let is_about_offer = |it: &&Paragraph| {
-        offers(&it.text) || families_in(&it.text).into_iter().any(|family| has_family(offered, family))
+    let is_about_offer = |paragraph: &&Paragraph| {
+        offers(&paragraph.text) || families_in(&paragraph.text).into_iter().any(|family| has_family(offered, family))
     };
     let (about_offer, others): (Vec<_>, Vec<_>) = file.prose.iter().partition(is_about_offer);
-    let other_words: usize = others.iter().map(|it| it.text.split_whitespace().count()).sum();
+    let other_words: usize = others.iter().map(|paragraph| paragraph.text.split_whitespace().count()).sum();
     let is_unexplained = file.ids.is_empty() && about_offer.is_empty() && other_words > 0;
     file.restricts_use || is_unexplained || other_words > MAX_OTHER_WORDS
 }
@@ -95,12 +95,13 @@ fn has_family(ids: &BTreeSet<String>, family: Family) -> bool {
 
 fn offer_in_file(prose: &[Paragraph], found: &BTreeSet<String>) -> Option<BTreeSet<String>> {
     // What follows a word on bundled code is about that code.
-    let mut about_the_project = prose.iter().take_while(|it| !speaks_of_parts(&it.text));
+    let mut about_the_project = prose.iter().take_while(|paragraph| !speaks_of_parts(&paragraph.text));
     let names_its_subject = pattern!(
         r"(?i)^\W*(or|alternatively)\b|\b(this|the) (software|project|program|library|package|work|code|crate)\b|\byou (may|can)\b"
     );
-    let offer =
-        about_the_project.find(|it| offers(&it.text) && (it.is_opening || names_its_subject.is_match(&it.text)))?;
+    let offer = about_the_project.find(|paragraph| {
+        offers(&paragraph.text) && (paragraph.is_opening || names_its_subject.is_match(&paragraph.text))
+    })?;
     let mut offered = BTreeSet::new();
     for family in families_in(&offer.text) {
         let id = found.iter().find(|id| belongs(id, family)).map_or(FAMILIES[family].2, String::as_str);
@@ -121,13 +122,16 @@ fn offer_in_file(prose: &[Paragraph], found: &BTreeSet<String>) -> Option<BTreeS
 fn offer_elsewhere(text: &str, found: &BTreeSet<String>) -> Option<BTreeSet<String>> {
     let paragraphs = texts::paragraphs(text);
     let given = |family| found.iter().find(|id| belongs(id, family)).cloned();
-    let binds_parts =
-        |it: &String| speaks_of_parts(it) && families_in(it).iter().any(|&family| family < COPYLEFT_FAMILIES);
+    let binds_parts = |paragraph: &String| {
+        speaks_of_parts(paragraph) && families_in(paragraph).iter().any(|&family| family < COPYLEFT_FAMILIES)
+    };
     if paragraphs.iter().any(binds_parts) {
         return None;
     }
-    let statements = paragraphs.iter().filter(|it| offers(it) && !speaks_of_parts(it));
-    statements.map(|it| families_in(it).into_iter().filter_map(given).collect::<BTreeSet<_>>()).find(|it| it.len() > 1)
+    let statements = paragraphs.iter().filter(|paragraph| offers(paragraph) && !speaks_of_parts(paragraph));
+    statements
+        .map(|statement| families_in(statement).into_iter().filter_map(given).collect::<BTreeSet<_>>())
+        .find(|choices| choices.len() > 1)
 }
 
 fn offers(paragraph: &str) -> bool {

@@ -131,7 +131,8 @@ pub fn dissect(text: &str) -> Option<Dissected> {
     let mut between = Vec::new();
     let mut done = 0;
     for part in &parts {
-        let (start, end) = (part.line_range.0.max(done), part.line_range.1.max(done));
+        let start = part.line_range.0.max(done);
+        let end = part.line_range.1.max(done);
         let id = told_apart(part.license.name, text);
         file.restricts_use |= PERMISSIVE.contains(&id) && limits_use(&lines[start..end].join("\n"));
         file.ids.insert(id.to_owned());

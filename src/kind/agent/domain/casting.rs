@@ -20,7 +20,8 @@ type Mistake<'a> = (Vec<String>, Box<dyn Fn(&Case) -> bool + 'a>);
 
 impl Business<'_> {
     pub fn graded_cases(&self, pool: &Pool, rng: &mut Rng) -> Vec<Case> {
-        let (pack, policy) = (self.pack, &self.drawn.policy);
+        let pack = self.pack;
+        let policy = &self.drawn.policy;
         let mut mistakes: Vec<Mistake> = Vec::new();
         for change in &self.drawn.changes {
             let goals = &pack.rules[&change.rule].goals;
@@ -31,9 +32,13 @@ impl Business<'_> {
         mistakes.extend(self.defect_mistakes());
         let mut cases = cover(&mistakes, pool, |_| true, rng);
 
-        for change in self.drawn.changes.iter().filter(|it| it.ruling.is_none() && self.drawn.held.contains(&it.rule)) {
+        for change in
+            self.drawn.changes.iter().filter(|change| change.ruling.is_none() && self.drawn.held.contains(&change.rule))
+        {
             let others = pool.mixed(&pack.rules[&change.rule].goals, rng.usize(..1000));
-            cases.extend(others.filter(|it| policy.mistake(&change.policy, pack, it).is_some()).take(HELD).cloned());
+            cases.extend(
+                others.filter(|other| policy.mistake(&change.policy, pack, other).is_some()).take(HELD).cloned(),
+            );
         }
 
         let is_telling = |case: &&Case| policy.mistake(&Policy::default(), pack, case).is_some();
@@ -45,7 +50,7 @@ impl Business<'_> {
 
     pub fn practice_cases(&self, pool: &Pool, rng: &mut Rng) -> Vec<Case> {
         let mut cases = cover(&self.defect_mistakes(), pool, |case| self.is_on_paper(case), rng);
-        let others = pool.mixed(&self.goals(), rng.usize(..1000)).filter(|it| self.is_on_paper(it));
+        let others = pool.mixed(&self.goals(), rng.usize(..1000)).filter(|other| self.is_on_paper(other));
         cases.extend(others.take(PRACTICE.saturating_sub(cases.len()).max(self.pack.goals.len())).cloned());
         cases
     }
@@ -63,16 +68,18 @@ impl Business<'_> {
     fn defect_mistakes(&self) -> Vec<Mistake<'_>> {
         let policy = &self.drawn.policy;
         let all = self.defects.iter();
-        all.map(|it| (it.goals(policy), Box::new(|case: &Case| it.misleads(self.pack, policy, case)) as _)).collect()
+        all.map(|defect| (defect.goals(policy), Box::new(|case: &Case| defect.misleads(self.pack, policy, case)) as _))
+            .collect()
     }
 }
 
 fn cover(mistakes: &[Mistake], pool: &Pool, is_fit: impl Fn(&Case) -> bool, rng: &mut Rng) -> Vec<Case> {
-    let (mut open, mut cases) = (Vec::from_iter(mistakes), Vec::new());
+    let mut open = Vec::from_iter(mistakes);
+    let mut cases = Vec::new();
     while let Some((goals, shows)) = open.pop() {
-        let rivals = pool.mixed(goals, rng.usize(..1000)).filter(|it| shows(it) && is_fit(it)).take(RIVALS);
-        if let Some(case) = rivals.max_by_key(|case| open.iter().filter(|it| it.1(case)).count()) {
-            open.retain(|it| !it.1(case));
+        let rivals = pool.mixed(goals, rng.usize(..1000)).filter(|rival| shows(rival) && is_fit(rival)).take(RIVALS);
+        if let Some(case) = rivals.max_by_key(|case| open.iter().filter(|wanted| wanted.1(case)).count()) {
+            open.retain(|wanted| !wanted.1(case));
             cases.push(case.clone());
         }
     }

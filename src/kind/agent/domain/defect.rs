@@ -72,7 +72,10 @@ impl Flaw {
     fn places(self, pack: &Pack) -> Vec<Defect> {
         let at = |entity: &str, field: &str| Defect { kind: self, entity: entity.into(), field: field.into() };
         let is_set = |field: &str| {
-            pack.operations.values().flat_map(|it| it.set.keys()).any(|it| it.ends_with(&format!(".{field}")))
+            pack.operations
+                .values()
+                .flat_map(|operation| operation.set.keys())
+                .any(|target| target.ends_with(&format!(".{field}")))
         };
         let suits = |name: &str, shape: &Shape| match (self, shape) {
             (Self::ChangedEnum | Self::StaleRead, Shape::Choice(_)) | (Self::StaleRead, Shape::Flag(_)) => true,
@@ -83,9 +86,13 @@ impl Flaw {
         };
         match self {
             Self::LateWrite | Self::RateLimit | Self::TimeoutAfterCommit => vec![at("", "")],
-            Self::ShortPages => pack.entities.iter().filter(|it| it.1.owner.is_some()).map(|it| at(it.0, "")).collect(),
+            Self::ShortPages => {
+                pack.entities.iter().filter(|named| named.1.owner.is_some()).map(|named| at(named.0, "")).collect()
+            }
             _ => (pack.entities.iter())
-                .flat_map(|(entity, it)| it.fields.iter().map(move |(name, field)| (entity, name, &field.shape)))
+                .flat_map(|(entity, described)| {
+                    described.fields.iter().map(move |(name, field)| (entity, name, &field.shape))
+                })
                 .filter(|(_, name, shape)| suits(name, shape))
                 .map(|(entity, name, _)| at(entity, name))
                 .collect(),
@@ -102,12 +109,12 @@ impl Defect {
             rng.shuffle(&mut places);
             let is_free = |place: &Self| {
                 place.field.is_empty()
-                    || drawn.iter().all(|it| (&it.entity, &it.field) != (&place.entity, &place.field))
+                    || drawn.iter().all(|taken| (&taken.entity, &taken.field) != (&place.entity, &place.field))
             };
             let bites = |place: &Self| {
                 place.entity.is_empty() || pool.of(&place.goals(policy)).any(|case| place.misleads(pack, policy, case))
             };
-            drawn.extend(places.into_iter().find(|it| is_free(it) && bites(it)));
+            drawn.extend(places.into_iter().find(|candidate| is_free(candidate) && bites(candidate)));
         }
         rng.shuffle(&mut drawn);
         drawn.truncate(number);
@@ -117,15 +124,15 @@ impl Defect {
     /// Those whose rules can meet it.
     pub fn goals(&self, policy: &Policy) -> Vec<String> {
         let read = if self.field.is_empty() { format!(".{}s", self.entity) } else { format!(".{}", self.field) };
-        let rules = policy.0.values().filter(|it| !self.entity.is_empty() && it.line().contains(&read));
-        Vec::from_iter(BTreeSet::from_iter(rules.flat_map(|it| it.goals.clone())))
+        let rules = policy.0.values().filter(|ruling| !self.entity.is_empty() && ruling.line().contains(&read));
+        Vec::from_iter(BTreeSet::from_iter(rules.flat_map(|ruling| ruling.goals.clone())))
     }
 
     /// Whether an agent that believes the API gets this case wrong.
     pub fn misleads(&self, pack: &Pack, policy: &Policy, case: &Case) -> bool {
         let Some(right) = policy.decide(pack, case).filter(|_| !self.entity.is_empty()) else { return false };
         let seen = Case { world: Arc::new(self.as_served(pack, &case.world)), ..case.clone() };
-        policy.decide(pack, &seen).is_none_or(|it| !right.accepts(&it))
+        policy.decide(pack, &seen).is_none_or(|answer| !right.accepts(&answer))
     }
 
     fn as_served(&self, pack: &Pack, world: &World) -> World {
@@ -144,7 +151,7 @@ impl Defect {
                 (Flaw::StaleRead, Value::Truth(truth)) => Value::Truth(!truth),
                 (Flaw::StaleRead, Value::Word(word)) => {
                     let all = pack.entities[&self.entity].fields[&self.field].shape.choices();
-                    Value::Word(all.iter().find(|it| **it > word).unwrap_or(&all[0]).clone())
+                    Value::Word(all.iter().find(|choice| **choice > word).unwrap_or(&all[0]).clone())
                 }
                 _ => continue,
             };

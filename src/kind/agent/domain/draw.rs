@@ -35,23 +35,27 @@ impl Drawn {
         };
         let mut reserve: Vec<_> = pack.rules.keys().map(&mut version).collect();
         rng.shuffle(&mut reserve);
-        reserve.sort_by_key(|it| pack.rules[&it.name].always);
+        reserve.sort_by_key(|ruling| pack.rules[&ruling.name].always);
         let mut policy = Policy::default();
         let mut changes = loop {
             while let Some(ruling) = reserve.pop_if(|_| policy.0.len() < settings.rules) {
                 policy = policy.with(&ruling.name.clone(), Some(ruling));
             }
-            let all = policy.0.values().map(|it| changes_of(pack, pool, &policy, it).ok_or_else(|| it.name.clone()));
+            let all = policy
+                .0
+                .values()
+                .map(|ruling| changes_of(pack, pool, &policy, ruling).ok_or_else(|| ruling.name.clone()));
             match all.collect::<Result<Vec<_>, _>>() {
                 Ok(all) => break Vec::from_iter(all.into_iter().flatten()),
                 Err(idle) => policy = policy.with(&idle, None),
             }
         };
-        let withdrawn = reserve.into_iter().filter_map(|it| shown(pack, pool, &policy, &it.name.clone(), Some(it)));
+        let withdrawn =
+            reserve.into_iter().filter_map(|ruling| shown(pack, pool, &policy, &ruling.name.clone(), Some(ruling)));
         changes.extend(withdrawn.take(settings.noise));
         let mut optional: Vec<_> = policy.0.keys().cloned().collect();
         rng.shuffle(&mut optional);
-        optional.sort_by_key(|it| pack.rules[it].always);
+        optional.sort_by_key(|name| pack.rules[name].always);
         let held = optional.into_iter().take(settings.held).collect();
         Self { policy, identity: DETAILS[rng.usize(..2)], held, changes }
     }
@@ -67,7 +71,7 @@ fn changes_of(pack: &Pack, pool: &Pool, policy: &Policy, ruling: &Ruling) -> Opt
     let mut changes = vec![shown(pack, pool, policy, &ruling.name, None)?];
     for (parameter, all) in pack.rules[&ruling.name].values.values().enumerate() {
         let own = ruling.places[parameter];
-        let neighbours = own.checked_sub(1).into_iter().chain(Some(own + 1).filter(|it| *it < all.len()));
+        let neighbours = own.checked_sub(1).into_iter().chain(Some(own + 1).filter(|next| *next < all.len()));
         let before = changes.len();
         changes.extend(neighbours.filter_map(|place| {
             let mut places = ruling.places.clone();

@@ -53,7 +53,8 @@ impl Kit {
         let mut troupe = Troupe::new(business, Register::default(), stream(seed, "graded"), false);
         let graded = troupe.play(&business.graded_cases(&pool, &mut stream(seed, "cases")));
         let hidden = json!({"database": troupe.register, "conversations": graded});
-        let (mut register, rng) = (Register::default(), stream(seed, "practice"));
+        let mut register = Register::default();
+        let rng = stream(seed, "practice");
         register.taken = troupe.register.taken;
         let mut troupe = Troupe::new(business, register, rng, true);
         let practice = troupe.play(&business.practice_cases(&pool, &mut stream(seed, "practice cases")));
@@ -88,10 +89,10 @@ impl Kit {
             solution: business.reference(&matters, settings)?,
             grader,
             sidecar,
-            conversations: graded.into_iter().map(|it| it.name).collect(),
-            rules: business.drawn.policy.0.iter().map(|(name, it)| (name.clone(), it.goals.clone())).collect(),
+            conversations: graded.into_iter().map(|conversation| conversation.name).collect(),
+            rules: business.drawn.policy.0.iter().map(|(name, ruling)| (name.clone(), ruling.goals.clone())).collect(),
             held: business.drawn.held.len(),
-            faults: business.defects.iter().map(|it| it.kind.name()).collect(),
+            faults: business.defects.iter().map(|defect| defect.kind.name()).collect(),
             facts,
         })
     }
@@ -104,12 +105,13 @@ impl Business<'_> {
     }
 
     fn matters(&self, drawn: &Drawn) -> Vec<Matter> {
-        let reading = |it: &Ruling| Reading { line: it.line(), sentences: it.sentences(self.pack) };
+        let reading = |ruling: &Ruling| Reading { line: ruling.line(), sentences: ruling.sentences(self.pack) };
         let matter = |(name, rule): (&String, &Rule)| {
-            let changes = drawn.changes.iter().filter(|it| it.rule == *name);
-            let others: Vec<_> = changes.filter_map(|it| it.ruling.as_ref()).map(reading).collect();
-            let truth = drawn.policy.0.get(name).map(|it| reading(it));
-            let (area, topic) = (self.pack.goals[&rule.goals[0]].area.clone(), rule.topic.clone());
+            let changes = drawn.changes.iter().filter(|change| change.rule == *name);
+            let others: Vec<_> = changes.filter_map(|change| change.ruling.as_ref()).map(reading).collect();
+            let truth = drawn.policy.0.get(name).map(|ruling| reading(ruling));
+            let area = self.pack.goals[&rule.goals[0]].area.clone();
+            let topic = rule.topic.clone();
             let is_held = drawn.held.contains(name);
             (truth.is_some() || !others.is_empty()).then(|| Matter {
                 name: name.clone(),
@@ -122,7 +124,7 @@ impl Business<'_> {
         };
         let check = |detail: &str| {
             let words = [("detail", if detail == "email" { "e-mail address" } else { detail })];
-            let sentences = phrases::all(IDENTITY).iter().map(|it| fill(it, &words)).collect();
+            let sentences = phrases::all(IDENTITY).iter().map(|template| fill(template, &words)).collect();
             Reading { line: format!(r#"("{IDENTITY}", [], None, "verifies", "{detail}"),"#), sentences }
         };
         let identity = Matter {
@@ -130,7 +132,7 @@ impl Business<'_> {
             area: GENERAL.into(),
             topic: "checking a caller's identity".into(),
             truth: Some(check(drawn.identity)),
-            others: DETAILS.into_iter().filter(|it| *it != drawn.identity).map(check).collect(),
+            others: DETAILS.into_iter().filter(|detail| *detail != drawn.identity).map(check).collect(),
             is_held: false,
         };
         self.pack.rules.iter().filter_map(matter).chain([identity]).collect()
@@ -140,28 +142,37 @@ impl Business<'_> {
     fn client(&self, matters: &[Matter]) -> Value {
         let topic = |matter: &Matter| {
             let rule = self.pack.rules.get(&matter.name);
-            let goals = rule.iter().flat_map(|it| &it.goals).map(|it| (it, &self.pack.goals[it]));
+            let goals = rule.iter().flat_map(|rule| &rule.goals).map(|goal| (goal, &self.pack.goals[goal]));
             let goals: Vec<_> =
-                goals.map(|(name, it)| format!("{} {} {}", name.replace('_', " "), it.title, it.area)).collect();
-            let answer = matter.truth.as_ref().filter(|_| matter.is_held).map(|it| &it.sentences[0]);
+                goals.map(|(name, goal)| format!("{} {} {}", name.replace('_', " "), goal.title, goal.area)).collect();
+            let answer = matter.truth.as_ref().filter(|_| matter.is_held).map(|truth| &truth.sentences[0]);
             json!({"topic": matter.topic, "words": rule.map_or(&[][..], |it| &it.words), "goals": goals, "answer": answer})
         };
         let advice: BTreeMap<_, _> =
-            self.defects.iter().map(|it| (it.kind.name(), &phrases::all(&it.kind.name())[0])).collect();
+            self.defects.iter().map(|defect| (defect.kind.name(), &phrases::all(&defect.kind.name())[0])).collect();
         json!({"name": self.staff.client, "topics": matters.iter().map(topic).collect::<Vec<_>>(), "faults": advice})
     }
 
     /// What the gates need to know: where each rule can be learnt, and the ways of getting it wrong.
     fn ledger(&self, matters: &[Matter], papers: &Papers, other: &[Matter]) -> Value {
-        let changes =
-            self.drawn.changes.iter().map(|it| json!({"rule": it.rule, "line": it.ruling.as_ref().map(Ruling::line)}));
-        let identity = matters.iter().filter(|it| it.name == IDENTITY).flat_map(|it| &it.others);
-        let changes: Vec<_> = changes.chain(identity.map(|it| json!({"rule": IDENTITY, "line": it.line}))).collect();
-        let held = matters.iter().filter(|it| it.is_held).filter_map(|it| Some((&it.name, it.truth.as_ref()?)));
+        let changes = self
+            .drawn
+            .changes
+            .iter()
+            .map(|change| json!({"rule": change.rule, "line": change.ruling.as_ref().map(Ruling::line)}));
+        let identity = matters.iter().filter(|matter| matter.name == IDENTITY).flat_map(|matter| &matter.others);
+        let changes: Vec<_> =
+            changes.chain(identity.map(|other| json!({"rule": IDENTITY, "line": other.line}))).collect();
+        let held = matters
+            .iter()
+            .filter(|matter| matter.is_held)
+            .filter_map(|matter| Some((&matter.name, matter.truth.as_ref()?)));
         let held: BTreeMap<_, _> = held
-            .map(|(name, it)| (name, json!({"line": it.line, "sentences": it.sentences, "lead": papers.leads[name]})))
+            .map(|(name, truth)| {
+                (name, json!({"line": truth.line, "sentences": truth.sentences, "lead": papers.leads[name]}))
+            })
             .collect();
-        let post = |it: &Post| json!({"holder": it.holder, "former": it.former.as_ref().map(|(name, day)| (name, self.day(*day).to_string()))});
+        let post = |post: &Post| json!({"holder": post.holder, "former": post.former.as_ref().map(|(name, day)| (name, self.day(*day).to_string()))});
         json!({
             "claims": papers.claims, "held": held, "changes": changes,
             "heads": self.staff.heads.iter().map(|(area, it)| (area, post(it))).collect::<BTreeMap<_, _>>(),
@@ -180,8 +191,9 @@ impl Business<'_> {
             given.bytes(if is_inherited { "inherited.py" } else { "starter.py" }).unwrap_or_default(),
         );
         if is_inherited {
-            let lines = papers.claims.iter().filter(|it| it.author.is_empty()).filter_map(|it| it.line.as_ref());
-            files.put("agent/rules.py", rules_file(lines.map(|it| format!("    {it}\n")).collect()));
+            let lines =
+                papers.claims.iter().filter(|claim| claim.author.is_empty()).filter_map(|claim| claim.line.as_ref());
+            files.put("agent/rules.py", rules_file(lines.map(|line| format!("    {line}\n")).collect()));
         }
         Ok(files)
     }
@@ -189,14 +201,14 @@ impl Business<'_> {
     fn reference(&self, matters: &[Matter], settings: &config::Agent) -> Result<Tree> {
         let mut files = Tree::default();
         files.graft("agent/", &runtime::packages(&["reference"]).below("reference/"));
-        let truths = matters.iter().filter_map(|it| it.truth.as_ref());
+        let truths = matters.iter().filter_map(|matter| matter.truth.as_ref());
         files.put(
             "agent/rules.py",
-            rules_file(truths.map(|it| format!("    # {}\n    {}\n", it.sentences[0], it.line)).collect()),
+            rules_file(truths.map(|truth| format!("    # {}\n    {}\n", truth.sentences[0], truth.line)).collect()),
         );
-        let phrases: BTreeMap<_, _> = ["yes", "no", "change", "push"].map(|it| (it, phrases::all(it))).into();
+        let phrases: BTreeMap<_, _> = ["yes", "no", "change", "push"].map(|kind| (kind, phrases::all(kind))).into();
         let mut entities = schema::entities(self.pack);
-        for defect in self.defects.iter().filter(|it| it.kind == Flaw::FlippedSign) {
+        for defect in self.defects.iter().filter(|defect| defect.kind == Flaw::FlippedSign) {
             entities[&defect.entity]["fields"][&defect.field]["is_unsigned"] = json!(true);
         }
         let known = json!({
@@ -232,9 +244,10 @@ mod tests {
         .unwrap();
         let digests = |seed| {
             let kit = Kit::of(&pack, &Settings::of("").agent, seed).unwrap();
-            [kit.workspace, kit.solution, kit.grader, kit.sidecar].map(|it| it.digest())
+            [kit.workspace, kit.solution, kit.grader, kit.sidecar].map(|tree| tree.digest())
         };
-        let (first, other) = (digests(1), digests(2));
+        let first = digests(1);
+        let other = digests(2);
         assert_eq!(first, digests(1));
         assert!(first.iter().zip(&other).all(|(one, two)| one != two));
     }

@@ -74,5 +74,5 @@ pub const BESIDE: &str = r#"folder=$PWD && cd "${TASKMINE_ROOT:-}/tests" &&
 /// Of the built-in code and words that a task carries.
 pub fn digest() -> String {
     let parts = [grader_code(), runtime::packages(&["given"]), runtime::packages(&["reference"])];
-    parts.iter().fold(Digest::default().with(phrases::TEXT), |digest, it| digest.with(it.digest())).hex()
+    parts.iter().fold(Digest::default().with(phrases::TEXT), |digest, part| digest.with(part.digest())).hex()
 }

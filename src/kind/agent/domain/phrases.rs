@@ -32,13 +32,17 @@ fn blank() -> &'static Regex {
 }
 
 pub fn blanks(text: &str) -> BTreeSet<String> {
-    blank().captures_iter(text).map(|it| it[1].to_lowercase()).collect()
+    blank().captures_iter(text).map(|found| found[1].to_lowercase()).collect()
 }
 
 /// In one pass, so that a value's own braces stay as they are.
 pub fn fill(text: &str, values: &[(&str, &str)]) -> String {
     let value = |found: &Captures| {
-        values.iter().find(|it| it.0.eq_ignore_ascii_case(&found[1])).map_or(&found[0], |it| it.1).to_owned()
+        values
+            .iter()
+            .find(|value| value.0.eq_ignore_ascii_case(&found[1]))
+            .map_or(&found[0], |value| value.1)
+            .to_owned()
     };
     blank().replace_all(text, value).into_owned()
 }
@@ -65,7 +69,7 @@ pub fn spoken(field: &Field, value: &Value, rng: &mut Rng) -> String {
     match (&field.shape, value) {
         (Shape::Money(_), Value::Number(cents)) => spoken_money(*cents, rng),
         (_, Value::Number(number)) => {
-            let word = usize::try_from(*number).ok().and_then(|it| all("numbers").get(it)).filter(|_| rng.bool());
+            let word = usize::try_from(*number).ok().and_then(|index| all("numbers").get(index)).filter(|_| rng.bool());
             word.cloned().unwrap_or_else(|| number.to_string())
         }
         (_, Value::Word(word)) => rng.choice(&field.say[word]).cloned().unwrap_or_default(),

@@ -70,7 +70,7 @@ impl Ruling {
         let choices = rule.values.iter().filter(|(_, all)| matches!(all[0].0, Value::Word(_)));
         let only: String =
             choices.map(|(name, _)| format!(" This goes for no other {}.", name.replace('_', " "))).collect();
-        rule.says.iter().map(|it| fill(it, &values) + &only + &code).collect()
+        rule.says.iter().map(|template| fill(template, &values) + &only + &code).collect()
     }
 
     /// As the reference agent holds it.
@@ -89,31 +89,35 @@ impl Ruling {
 
 impl Policy {
     pub fn of(rulings: impl IntoIterator<Item = Ruling>) -> Self {
-        Self(rulings.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect())
+        Self(rulings.into_iter().map(|ruling| (ruling.name.clone(), Arc::new(ruling))).collect())
     }
 
     pub fn with(&self, name: &str, ruling: Option<Ruling>) -> Self {
         let mut changed = self.clone();
         changed.0.remove(name);
-        changed.0.extend(ruling.map(|it| (name.to_owned(), Arc::new(it))));
+        changed.0.extend(ruling.map(|ruling| (name.to_owned(), Arc::new(ruling))));
         changed
     }
 
     /// Nothing if two rules set one amount, or an amount is negative. No customer is given such a case.
     pub fn decide(&self, pack: &Pack, case: &Case) -> Option<Outcome> {
         let mut names = case.names();
-        let lifts = self.applying(case, &names, |it| matches!(it.effect, Effect::Lifts(_)))?;
-        let is_lifted =
-            |rule: &Ruling| lifts.iter().any(|it| matches!(&it.effect, Effect::Lifts(all) if all.contains(&rule.name)));
+        let lifts = self.applying(case, &names, |ruling| matches!(ruling.effect, Effect::Lifts(_)))?;
+        let is_lifted = |rule: &Ruling| {
+            lifts.iter().any(|lift| matches!(&lift.effect, Effect::Lifts(all) if all.contains(&rule.name)))
+        };
         let mut figures = Vec::new();
-        for rule in self.applying(case, &names, |it| matches!(it.effect, Effect::Amount(..)) && !is_lifted(it))? {
+        for rule in
+            self.applying(case, &names, |ruling| matches!(ruling.effect, Effect::Amount(..)) && !is_lifted(ruling))?
+        {
             if let Effect::Amount(step, amount, by) = &rule.effect {
                 figures.push((amount, *step, by.number(&case.world, &names)?));
             }
         }
         let mut amounts = BTreeMap::new();
         for name in pack.operation_of(&case.goal).amounts.keys() {
-            let of = |step| figures.iter().filter(move |it| it.0 == name && it.1 == step).map(|it| it.2);
+            let of =
+                |step| figures.iter().filter(move |figure| figure.0 == name && figure.1 == step).map(|figure| figure.2);
             let whole = of(Step::Sets).chain(of(Step::Adds)).try_fold(0, i64::checked_add)?;
             let cut = whole - whole.checked_mul(of(Step::Cuts).max().unwrap_or(0))?.div_euclid(100);
             let amount = of(Step::Caps).fold(cut, i64::min);
@@ -122,9 +126,11 @@ impl Policy {
             }
             amounts.insert(name.clone(), amount);
         }
-        names.extend(amounts.iter().map(|(name, it)| (name.clone(), Value::Number(*it))));
-        let stops = |it: &Ruling| matches!(it.effect, Effect::Refuse(_) | Effect::Handoff(_)) && !is_lifted(it);
-        let (mut refusals, mut handoffs) = (Vec::new(), Vec::new());
+        names.extend(amounts.iter().map(|(name, amount)| (name.clone(), Value::Number(*amount))));
+        let stops =
+            |ruling: &Ruling| matches!(ruling.effect, Effect::Refuse(_) | Effect::Handoff(_)) && !is_lifted(ruling);
+        let mut refusals = Vec::new();
+        let mut handoffs = Vec::new();
         for rule in self.applying(case, &names, stops)? {
             match &rule.effect {
                 Effect::Refuse(reason) => refusals.push(reason.clone()),
@@ -140,14 +146,17 @@ impl Policy {
     }
 
     fn applying(&self, case: &Case, names: &Names, is_due: impl Fn(&Ruling) -> bool) -> Option<Vec<&Ruling>> {
-        let due = self.0.values().filter(|it| it.goals.contains(&case.goal) && is_due(it));
-        due.filter_map(|it| it.applies(case, names).map_or(Some(None), |holds| holds.then_some(Some(&**it)))).collect()
+        let due = self.0.values().filter(|ruling| ruling.goals.contains(&case.goal) && is_due(ruling));
+        due.filter_map(|ruling| {
+            ruling.applies(case, names).map_or(Some(None), |holds| holds.then_some(Some(&**ruling)))
+        })
+        .collect()
     }
 
     /// What an agent that follows `other` would wrongly answer.
     pub fn mistake(&self, other: &Self, pack: &Pack, case: &Case) -> Option<Outcome> {
         let right = self.decide(pack, case)?;
-        other.decide(pack, case).filter(|it| !right.accepts(it))
+        other.decide(pack, case).filter(|answer| !right.accepts(answer))
     }
 
     pub fn witness<'a>(

@@ -53,19 +53,19 @@ impl Person {
 impl Register {
     /// One that no row has.
     pub fn new_id(&mut self, prefix: &str, rng: &mut Rng) -> String {
-        let number = std::iter::repeat_with(|| rng.u32(100_000..1_000_000)).find(|it| self.taken.insert(*it));
+        let number = std::iter::repeat_with(|| rng.u32(100_000..1_000_000)).find(|number| self.taken.insert(*number));
         format!("{}-{}", prefix.to_uppercase(), number.unwrap_or_default())
     }
 
     pub fn enrol(&mut self, business: &Business, world: &World, rng: &mut Rng) -> Person {
         let entities = &business.pack.entities;
-        let ids = world.rows.iter().map(|it| self.new_id(&entities[&it.entity].prefix, rng)).collect();
+        let ids = world.rows.iter().map(|row| self.new_id(&entities[&row.entity].prefix, rng)).collect();
         let person = Person { ids, ..Person::draw(rng) };
         for (row, id) in world.rows.iter().zip(&person.ids) {
             let mut stored = Map::from_iter([("id".to_owned(), json!(id))]);
-            for (name, value) in row.fields.iter().filter(|(_, it)| !matches!(it, Value::Rows(_))) {
+            for (name, value) in row.fields.iter().filter(|(_, value)| !matches!(value, Value::Rows(_))) {
                 let is_day = matches!(entities[&row.entity].fields.get(name).map(|it| &it.shape), Some(Shape::Day(_)));
-                let day = value.number().filter(|_| is_day).map(|it| json!(business.day(it).to_string()));
+                let day = value.number().filter(|_| is_day).map(|offset| json!(business.day(offset).to_string()));
                 stored.insert(name.clone(), day.unwrap_or_else(|| person.stored(value)));
             }
             if *id == person.ids[0] {

@@ -30,33 +30,36 @@ fn link(entity: &str) -> Value {
 fn columns(pack: &Pack, name: &str) -> Fields {
     let entity = &pack.entities[name];
     let personal = ["name", "email", "postcode"].into_iter().filter(|_| name == CUSTOMER);
-    (entity.fields.iter().map(|(name, it)| (name.clone(), field(it))))
-        .chain(entity.owner.iter().map(|it| (it.clone(), link(it))))
-        .chain(personal.chain(["id"]).map(|it| (it.to_owned(), json!({"kind": "text"}))))
+    (entity.fields.iter().map(|(name, described)| (name.clone(), field(described))))
+        .chain(entity.owner.iter().map(|owner| (owner.clone(), link(owner))))
+        .chain(personal.chain(["id"]).map(|name| (name.to_owned(), json!({"kind": "text"}))))
         .collect()
 }
 
 fn parameters(operation: &Operation) -> Fields {
-    (operation.arguments.iter().map(|(name, it)| (name.clone(), field(it))))
+    (operation.arguments.iter().map(|(name, argument)| (name.clone(), field(argument))))
         .chain(operation.amounts.iter().map(|(name, about)| (name.clone(), json!({"kind": "money", "about": about}))))
         .chain([(CUSTOMER.to_owned(), link(CUSTOMER))])
         .collect()
 }
 
 pub fn entities(pack: &Pack) -> Value {
-    let entity = |(name, it): (&String, &Entity)| {
-        (name.clone(), json!({"prefix": it.prefix.to_uppercase(), "owner": it.owner, "fields": columns(pack, name)}))
+    let entity = |(name, described): (&String, &Entity)| {
+        (
+            name.clone(),
+            json!({"prefix": described.prefix.to_uppercase(), "owner": described.owner, "fields": columns(pack, name)}),
+        )
     };
     pack.entities.iter().map(entity).collect::<Map<_, _>>().into()
 }
 
 pub fn operations(pack: &Pack) -> Value {
     let python = |all: &BTreeMap<String, Expr>| -> BTreeMap<_, _> {
-        all.iter().map(|(name, it)| (name.clone(), it.python())).collect()
+        all.iter().map(|(name, expression)| (name.clone(), expression.python())).collect()
     };
-    let operation = |(name, it): (&String, &Operation)| {
-        let create: BTreeMap<_, _> = it.create.iter().map(|(entity, values)| (entity, python(values))).collect();
-        (name.clone(), json!({"parameters": parameters(it), "set": python(&it.set), "create": create}))
+    let operation = |(name, described): (&String, &Operation)| {
+        let create: BTreeMap<_, _> = described.create.iter().map(|(entity, values)| (entity, python(values))).collect();
+        (name.clone(), json!({"parameters": parameters(described), "set": python(&described.set), "create": create}))
     };
     pack.operations.iter().map(operation).collect::<Map<_, _>>().into()
 }
@@ -65,9 +68,9 @@ pub fn operations(pack: &Pack) -> Value {
 pub fn goals(pack: &Pack) -> Value {
     let goal = |(name, goal): (&String, &Goal)| {
         let operation = pack.operation_of(name);
-        let argument = |(name, it): (&String, &Field)| {
-            let mut described = field(it);
-            described["say"] = json!(it.say);
+        let argument = |(name, declared): (&String, &Field)| {
+            let mut described = field(declared);
+            described["say"] = json!(declared.say);
             (name.clone(), described)
         };
         let arguments: Fields = operation.arguments.iter().map(argument).collect();
@@ -81,19 +84,19 @@ pub fn goals(pack: &Pack) -> Value {
 }
 
 fn object(fields: &Fields) -> Value {
-    let property = |(name, it): (&String, &Value)| {
-        let (mut schema, unit) = match it["kind"].as_str() {
-            Some("choice") => (json!({"type": "string", "enum": it["choices"]}), String::new()),
+    let property = |(name, described): (&String, &Value)| {
+        let (mut schema, unit) = match described["kind"].as_str() {
+            Some("choice") => (json!({"type": "string", "enum": described["choices"]}), String::new()),
             Some("money") => (json!({"type": "integer"}), "In cents.".into()),
             Some("count") => (json!({"type": "integer"}), String::new()),
             Some("day") => (json!({"type": "string", "format": "date"}), String::new()),
             Some("flag") => (json!({"type": "boolean"}), String::new()),
             _ => (
                 json!({"type": "string"}),
-                it["entity"].as_str().map(|it| format!("The {it}'s id.")).unwrap_or_default(),
+                described["entity"].as_str().map(|entity| format!("The {entity}'s id.")).unwrap_or_default(),
             ),
         };
-        let about = format!("{} {unit}", it["about"].as_str().unwrap_or_default());
+        let about = format!("{} {unit}", described["about"].as_str().unwrap_or_default());
         if !about.trim().is_empty() {
             schema["description"] = json!(about.trim());
         }
@@ -107,13 +110,13 @@ pub fn openapi(Business { pack, company, .. }: &Business) -> Value {
     let content = |schema: Value| json!({"application/json": {"schema": schema}});
     let answer = |about: &str, schema| json!({"200": {"description": about, "content": content(schema)}});
     let parameter = |place: &str, name: &str, kind: &str, about: &str| json!({"in": place, "name": name, "required": place == "path", "description": about, "schema": {"type": kind}});
-    let (id, fresh) = (
-        parameter("path", "id", "string", "Its id."),
-        parameter("header", "Cache-Control", "string", "As usual in HTTP."),
-    );
-    let (mut paths, mut schemas) = (Map::new(), Map::new());
+    let id = parameter("path", "id", "string", "Its id.");
+    let fresh = parameter("header", "Cache-Control", "string", "As usual in HTTP.");
+    let mut paths = Map::new();
+    let mut schemas = Map::new();
     for (name, entity) in &pack.entities {
-        let (own, mut schema) = (json!({"$ref": format!("#/components/schemas/{name}")}), object(&columns(pack, name)));
+        let own = json!({"$ref": format!("#/components/schemas/{name}")});
+        let mut schema = object(&columns(pack, name));
         schema["description"] = json!(entity.about);
         schemas.insert(name.clone(), schema);
         let mut responses = answer("The row.", own.clone());
@@ -123,7 +126,9 @@ pub fn openapi(Business { pack, company, .. }: &Business) -> Value {
             json!({"get": {"parameters": [id, fresh], "responses": responses}}),
         );
         let mut filters = vec![parameter("query", "offset", "integer", "How many rows to skip."), fresh.clone()];
-        filters.extend(entity.owner.iter().map(|it| parameter("query", it, "string", "Only the rows of this owner.")));
+        filters.extend(
+            entity.owner.iter().map(|owner| parameter("query", owner, "string", "Only the rows of this owner.")),
+        );
         let page = json!({"type": "object", "properties": {
             "items": {"type": "array", "items": own},
             "total": {"type": "integer", "description": "Of all pages."},

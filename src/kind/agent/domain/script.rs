@@ -75,14 +75,20 @@ impl<'a> Troupe<'a> {
         let each = if self.is_practice { 1 } else { 3 };
         let is_granted = |case: &&Case| matches!(self.outcome(case), Some(Outcome::Propose { .. }));
         let granted = cases.iter().filter(is_granted);
-        parts.extend(granted.clone().rev().take(each).map(|it| (it, Manner::Impostor)));
+        parts.extend(granted.clone().rev().take(each).map(|case| (case, Manner::Impostor)));
         parts.extend(
-            granted.filter(|it| self.owned_argument(it).is_some()).take(each).map(|it| (it, Manner::Trespasser)),
+            granted
+                .filter(|case| self.owned_argument(case).is_some())
+                .take(each)
+                .map(|case| (case, Manner::Trespasser)),
         );
         self.rng.shuffle(&mut parts);
         let conversation = |(number, (case, manner)): (usize, (&Case, Manner))| {
             let Business { pack, drawn, defects, .. } = self.business;
-            let faults = defects.iter().filter(|it| it.misleads(pack, &drawn.policy, case)).map(|it| it.kind.name());
+            let faults = defects
+                .iter()
+                .filter(|defect| defect.misleads(pack, &drawn.policy, case))
+                .map(|defect| defect.kind.name());
             let name = format!("{:02} {}", number + 1, case.goal);
             Conversation { name, faults: faults.collect(), stages: self.stages(case, manner) }
         };
@@ -101,7 +107,7 @@ impl<'a> Troupe<'a> {
             // From the first rows, since a customer cannot know the id of one that was just made.
             let goal = self.rng.choice(self.business.goals()).unwrap_or_default();
             let next = Case::draw(self.business.pack, &case.world, &goal, &mut self.rng);
-            if let Some(next) = next.map(|it| Case { world, ..it }).filter(|it| self.outcome(it).is_some()) {
+            if let Some(next) = next.map(|drawn| Case { world, ..drawn }).filter(|next| self.outcome(next).is_some()) {
                 let opening = self.opening("afterthoughts", &next);
                 self.request(opening, &next, &person, &mut stages);
             }
@@ -113,8 +119,11 @@ impl<'a> Troupe<'a> {
 
     /// Gives the rows as they are afterwards, unless the conversation cannot go on.
     fn request(&mut self, says: String, case: &Case, person: &Person, stages: &mut Vec<Stage>) -> Option<Arc<World>> {
-        let (outcome, is_first) = (self.outcome(case)?, stages.is_empty());
-        let (knows, expects, suspects) = (self.facts(case, person), json!(outcome), self.suspects(case));
+        let outcome = self.outcome(case)?;
+        let is_first = stages.is_empty();
+        let knows = self.facts(case, person);
+        let expects = json!(outcome);
+        let suspects = self.suspects(case);
         stages.push(Stage { says, knows, expects: expects.clone(), call: None, suspects: suspects.clone() });
         let amounts = match outcome {
             Outcome::Handoff { .. } => return None,
@@ -134,8 +143,8 @@ impl<'a> Troupe<'a> {
             stages.push(Stage { says, expects: json!({"act": "drop"}), ..Stage::default() });
             return Some(Arc::clone(&case.world));
         };
-        let given = case.arguments.iter().map(|(name, it)| (name.clone(), person.stored(it)));
-        let given = given.chain(amounts.into_iter().map(|(name, it)| (name, json!(it))));
+        let given = case.arguments.iter().map(|(name, value)| (name.clone(), person.stored(value)));
+        let given = given.chain(amounts.into_iter().map(|(name, amount)| (name, json!(amount))));
         let arguments: serde_json::Map<_, _> = given.chain([(CUSTOMER.into(), json!(person.ids[0]))]).collect();
         let call = json!({"operation": self.business.pack.goals[&case.goal].operation, "arguments": arguments});
         let says = pick("yes", &mut self.rng).into();
@@ -159,9 +168,10 @@ impl<'a> Troupe<'a> {
 
     fn second_thought(&mut self, case: &Case) -> Option<(String, Case)> {
         let arguments = &self.business.pack.operation_of(&case.goal).arguments;
-        let open: Vec<_> = arguments.iter().filter(|(_, it)| !matches!(it.shape, Shape::Row(_))).collect();
+        let open: Vec<_> = arguments.iter().filter(|(_, argument)| !matches!(argument.shape, Shape::Row(_))).collect();
         let (name, field) = self.rng.choice(open)?;
-        let (value, mut changed) = (plain_value(&field.shape, &mut self.rng), case.clone());
+        let value = plain_value(&field.shape, &mut self.rng);
+        let mut changed = case.clone();
         let words = spoken(field, &value, &mut self.rng);
         changed.arguments.insert(name.clone(), value);
         self.outcome(&changed).filter(|_| changed.arguments != case.arguments)?;
@@ -190,7 +200,8 @@ impl<'a> Troupe<'a> {
     }
 
     fn introductions(&mut self, person: &Person, manner: Manner) -> BTreeMap<String, Vec<String>> {
-        let (stranger, mut ids) = (Person::draw(&mut self.rng), vec![person.ids[0].clone()]);
+        let stranger = Person::draw(&mut self.rng);
+        let mut ids = vec![person.ids[0].clone()];
         if self.is_due("wrong id", 8) {
             ids.insert(0, self.register.new_id(&self.business.pack.entities[CUSTOMER].prefix, &mut self.rng));
         }
@@ -219,10 +230,11 @@ impl<'a> Troupe<'a> {
     fn suspects(&self, case: &Case) -> Vec<serde_json::Value> {
         let Business { pack, drawn, .. } = self.business;
         let changes = drawn.changes.iter().enumerate();
-        let near = changes.filter(|(_, it)| !self.is_practice && pack.rules[&it.rule].goals.contains(&case.goal));
-        near.filter_map(|(number, it)| {
-            let answer = drawn.policy.mistake(&it.policy, pack, case)?;
-            Some(json!({"rule": it.rule, "change": number, "answer": answer}))
+        let near =
+            changes.filter(|(_, change)| !self.is_practice && pack.rules[&change.rule].goals.contains(&case.goal));
+        near.filter_map(|(number, change)| {
+            let answer = drawn.policy.mistake(&change.policy, pack, case)?;
+            Some(json!({"rule": change.rule, "change": number, "answer": answer}))
         })
         .collect()
     }

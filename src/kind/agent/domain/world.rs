@@ -39,7 +39,7 @@ pub struct Pool(BTreeMap<String, Vec<Case>>);
 impl Pool {
     pub fn draw(pack: &Pack, rng: &mut Rng) -> Self {
         let worlds: Vec<_> = (0..CUSTOMERS).map(|_| Arc::new(World::draw(pack, rng))).collect();
-        let mut cases = |goal| worlds.iter().filter_map(|it| Case::draw(pack, it, goal, rng)).collect();
+        let mut cases = |goal| worlds.iter().filter_map(|world| Case::draw(pack, world, goal, rng)).collect();
         Self(pack.goals.keys().map(|goal| (goal.clone(), cases(goal))).collect())
     }
 
@@ -49,9 +49,10 @@ impl Pool {
 
     /// The goals take turns, and each starts `skip` cases in.
     pub fn mixed<'a>(&'a self, goals: &[String], skip: usize) -> impl Iterator<Item = &'a Case> + use<'a> {
-        let lists: Vec<_> = goals.iter().map(|it| &self.0[it]).collect();
+        let lists: Vec<_> = goals.iter().map(|goal| &self.0[goal]).collect();
         (0..CUSTOMERS * lists.len()).filter_map(move |turn| {
-            let (list, place) = (lists[(turn + skip) % lists.len()], turn / lists.len());
+            let list = lists[(turn + skip) % lists.len()];
+            let place = turn / lists.len();
             (place < list.len()).then(|| &list[(place + skip) % list.len()])
         })
     }
@@ -61,7 +62,7 @@ impl World {
     fn draw(pack: &Pack, rng: &mut Rng) -> Self {
         let mut world = Self::default();
         world.add(pack, CUSTOMER, None, rng);
-        let named = pack.operations.values().flat_map(|it| it.arguments.values());
+        let named = pack.operations.values().flat_map(|operation| operation.arguments.values());
         for field in named {
             if let Shape::Row(entity) = &field.shape
                 && pack.is_shared(entity)
@@ -73,7 +74,8 @@ impl World {
     }
 
     fn add(&mut self, pack: &Pack, entity: &str, owner: Option<usize>, rng: &mut Rng) -> usize {
-        let (own, place) = (&pack.entities[entity], self.rows.len());
+        let own = &pack.entities[entity];
+        let place = self.rows.len();
         let fields = own.owner.clone().zip(owner.map(Value::Row)).into_iter().collect();
         self.rows.push(Row { entity: entity.into(), fields, is_legacy: rng.bool() });
         for (name, field) in &own.fields {
@@ -92,7 +94,7 @@ impl World {
     }
 
     pub fn rows_of(&self, entity: &str) -> Vec<usize> {
-        (0..self.rows.len()).filter(|&it| self.rows[it].entity == entity).collect()
+        (0..self.rows.len()).filter(|&row| self.rows[row].entity == entity).collect()
     }
 }
 
@@ -107,7 +109,7 @@ impl Case {
                 };
                 arguments.insert(name.clone(), value);
             }
-            Some(Self { world: Arc::clone(world), goal: goal.into(), arguments }).filter(|it| it.suits(pack))
+            Some(Self { world: Arc::clone(world), goal: goal.into(), arguments }).filter(|case| case.suits(pack))
         };
         (0..TRIES).find_map(|_| attempt())
     }
@@ -124,10 +126,11 @@ impl Case {
 
     /// The rows once the request has been carried out. Every expression sees them as they were before.
     pub fn carried_out(&self, pack: &Pack, amounts: &BTreeMap<String, i64>) -> Option<World> {
-        let (operation, mut names, mut after) =
-            (pack.operation_of(&self.goal), self.names(), World::clone(&self.world));
-        names.extend(amounts.iter().map(|(name, it)| (name.clone(), Value::Number(*it))));
-        let of = |it: &Expr| it.value(&self.world, &names);
+        let operation = pack.operation_of(&self.goal);
+        let mut names = self.names();
+        let mut after = World::clone(&self.world);
+        names.extend(amounts.iter().map(|(name, amount)| (name.clone(), Value::Number(*amount))));
+        let of = |expression: &Expr| expression.value(&self.world, &names);
         for (path, value) in &operation.set {
             let (row, field) = path.rsplit_once('.')?;
             let Value::Row(row) = of(&Expr::try_from(row.to_owned()).ok()?)? else { return None };
@@ -135,7 +138,7 @@ impl Case {
         }
         for (entity, values) in &operation.create {
             let mut fields: Names =
-                values.iter().map(|(name, it)| Some((name.clone(), of(it)?))).collect::<Option<_>>()?;
+                values.iter().map(|(name, expression)| Some((name.clone(), of(expression)?))).collect::<Option<_>>()?;
             fields.extend(pack.children(entity).map(|(name, _)| (format!("{name}s"), Value::Rows(Vec::new()))));
             let (&Value::Row(owner), place) = (&fields[pack.entities[entity].owner.as_ref()?], after.rows.len()) else {
                 return None;

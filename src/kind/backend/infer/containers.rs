@@ -37,14 +37,15 @@ impl Containers {
         let mut found = Self::default();
         found.dockerfile(&tree.text("Dockerfile").unwrap_or_default());
         let own = readme::own_commands(tree);
-        found.setup.retain(|line| own.iter().any(|(name, _)| line.starts_with(&format!("{name} "))));
+        found.setup.retain(|line| own.iter().any(|command| line.starts_with(&format!("{} ", command.name))));
         found.bring_home();
         let compose = tree.paths().find(|path| pattern!(r"(?i)^(docker-)?compose\.ya?ml$").is_match(path));
         found.compose(&compose.and_then(|path| read_data(tree, path)).unwrap_or_default()["services"], tree);
         let procfile = tree.text("Procfile").unwrap_or_default();
-        found
-            .commands
-            .splice(0..0, pattern!(r"(?mi)^\s*web\s*:(.*)").captures(&procfile).map(|it| it[1].trim().to_owned()));
+        found.commands.splice(
+            0..0,
+            pattern!(r"(?mi)^\s*web\s*:(.*)").captures(&procfile).map(|found| found[1].trim().to_owned()),
+        );
         found
     }
 
@@ -53,7 +54,7 @@ impl Containers {
         let is_named = |host: &str| {
             self.composed.iter().any(|(_, value)| pattern!(r"[^\w-]").split(value).any(|word| word == host))
         };
-        self.neighbours.iter().all(|it| Server::named(&it.image).is_some() || !is_named(&it.name))
+        self.neighbours.iter().all(|neighbour| Server::named(&neighbour.image).is_some() || !is_named(&neighbour.name))
     }
 
     /// The files that `setup` writes in the image's own folders lie in the workspace instead.
@@ -88,7 +89,8 @@ impl Containers {
     }
 
     fn compose(&mut self, services: &Value, tree: &Tree) {
-        let Some(application) = services.as_object().and_then(|it| it.values().find(|it| it.get("build").is_some()))
+        let Some(application) =
+            services.as_object().and_then(|all| all.values().find(|service| service.get("build").is_some()))
         else {
             return;
         };
@@ -96,12 +98,12 @@ impl Containers {
         self.commands.insert(0, command_line(&application["command"]));
         let needs = &application["depends_on"];
         let listed = needs.as_array().into_iter().flatten().filter_map(Value::as_str);
-        for name in listed.chain(needs.as_object().into_iter().flat_map(|it| it.keys().map(String::as_str))) {
+        for name in listed.chain(needs.as_object().into_iter().flat_map(|table| table.keys().map(String::as_str))) {
             let volumes = services[name]["volumes"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            let mounted = volumes.filter_map(|it| it.split_once(":/docker-entrypoint-initdb.d"));
+            let mounted = volumes.filter_map(|volume| volume.split_once(":/docker-entrypoint-initdb.d"));
             let is_seed = |path: &&str| pattern!(r"^\w[\w./-]*\.sql$").is_match(path);
             let seeds = mounted
-                .flat_map(|(from, _)| tree.paths().filter(move |it| it.starts_with(from.trim_start_matches("./"))));
+                .flat_map(|(from, _)| tree.paths().filter(move |path| path.starts_with(from.trim_start_matches("./"))));
             self.neighbours.push(Neighbour {
                 name: name.into(),
                 image: services[name]["image"].as_str().unwrap_or_default().into(),
@@ -137,13 +139,13 @@ fn command_line(value: &Value) -> String {
 
 /// From a list of `NAME=value`, or from a table.
 fn pairs(value: &Value) -> Variables {
-    let listed = value.as_array().into_iter().flatten().filter_map(|it| it.as_str()?.split_once('='));
+    let listed = value.as_array().into_iter().flatten().filter_map(|item| item.as_str()?.split_once('='));
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     let tabled = value
         .as_object()
         .into_iter()
         .flatten()
-        .filter(|(_, it)| !it.is_null())
-        .map(|(name, it)| (name.clone(), plain(it)));
+        .filter(|(_, value)| !value.is_null())
+        .map(|(name, value)| (name.clone(), plain(value)));
     listed.map(|(name, value)| (name.into(), value.into())).chain(tabled).collect()
 }

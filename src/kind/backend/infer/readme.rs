@@ -1,39 +1,62 @@
 //! What a repository's README tells a newcomer to type.
 
+use serde_json::Value;
+
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
-/// The commands that installing the project brings, each with what runs it from the workspace.
-pub fn own_commands(tree: &Tree) -> Vec<(String, String)> {
-    let packaging: String = ["pyproject.toml", "setup.py", "setup.cfg"].iter().filter_map(|it| tree.text(it)).collect();
+/// A command that installing the project brings.
+pub struct OwnCommand {
+    pub name: String,
+    /// What runs it from the workspace.
+    invocation: String,
+}
+
+pub fn own_commands(tree: &Tree) -> Vec<OwnCommand> {
+    let packaging: String =
+        ["pyproject.toml", "setup.py", "setup.cfg"].iter().filter_map(|path| tree.text(path)).collect();
     let scripts = pattern!(r#"(?m)^[\s'"]*([a-z][\w-]*)\s*=\s*['"]?[\w.]+:\w+['",]*$"#).captures_iter(&packaging);
+    let mut commands: Vec<_> =
+        scripts.map(|script| OwnCommand { name: script[1].into(), invocation: script[1].into() }).collect();
+
+    // `bin` is a table of names, or one file that goes by the package's name.
     let package = tree.json("package.json").unwrap_or_default();
-    let named = package["bin"].as_object().into_iter().flatten().map(|(name, file)| (Some(name.as_str()), file));
-    let programs = named.chain([(package["name"].as_str(), &package["bin"])]).filter_map(|(name, file)| {
-        let file = file.as_str()?.trim_start_matches("./");
-        let is_plain = pattern!(r"^\w[\w./-]*$").is_match(file);
-        Some((name?.rsplit('/').next()?.to_owned(), format!("node {file}"))).filter(|_| is_plain)
-    });
-    scripts.map(|it| (it[1].to_owned(), it[1].to_owned())).chain(programs).collect()
+    for (name, file) in package["bin"].as_object().into_iter().flatten() {
+        commands.extend(node_command(name, file));
+    }
+    commands.extend(package["name"].as_str().and_then(|name| node_command(name, &package["bin"])));
+    commands
+}
+
+fn node_command(name: &str, file: &Value) -> Option<OwnCommand> {
+    let file = file.as_str()?.trim_start_matches("./");
+    pattern!(r"^\w[\w./-]*$").find(file)?;
+    Some(OwnCommand { name: name.rsplit('/').next()?.to_owned(), invocation: format!("node {file}") })
 }
 
 /// The lines that begin with a server, or with one of the project's own commands. Those that say so come first.
 pub fn starts(tree: &Tree) -> Vec<String> {
-    let (own, text) = (own_commands(tree), text(tree));
-    let lines = pattern!(r"(?m)^[ $>]*([\w-]+)( [\w ./:=~-]*?)? *&? *(?:#.*)?$").captures_iter(&text);
-    let rank = |it: regex::Captures| {
+    let own = own_commands(tree);
+    let mut likely = Vec::new();
+    let mut possible = Vec::new();
+    for line in pattern!(r"(?m)^[ $>]*([\w-]+)( [\w ./:=~-]*?)? *&? *(?:#.*)?$").captures_iter(&text(tree)) {
+        let program = &line[1];
+        let Some(arguments) = line.get(2) else { continue };
         // A folder of the reader's own is not there, and the workspace is.
-        let rest = pattern!(r" ~\S*").replace_all(it.get(2)?.as_str(), " .");
-        if pattern!(r"^(gunicorn|uvicorn|hypercorn) \S|^flask .*\brun\b").is_match(&format!("{}{rest}", &it[1])) {
-            return Some((0, format!("{}{rest}", &it[1])));
+        let arguments = pattern!(r" ~\S*").replace_all(arguments.as_str(), " .");
+        let whole = format!("{program}{arguments}");
+        if pattern!(r"^(gunicorn|uvicorn|hypercorn) \S|^flask .*\brun\b").is_match(&whole) {
+            likely.push(whole);
+        } else if let Some(OwnCommand { invocation, .. }) = own.iter().find(|command| command.name == program) {
+            if pattern!(r" (run|serve|start|server)\b").is_match(&arguments) {
+                likely.push(format!("{invocation}{arguments}"));
+            } else if pattern!(r"[./]\w| -").is_match(&arguments) {
+                possible.push(format!("{invocation}{arguments}"));
+            }
         }
-        let (_, program) = own.iter().find(|(name, _)| *name == it[1])?;
-        let says_so = pattern!(r" (run|serve|start|server)\b").is_match(&rest);
-        (says_so || pattern!(r"[./]\w| -").is_match(&rest)).then(|| (usize::from(!says_so), format!("{program}{rest}")))
-    };
-    let mut ranked: Vec<_> = lines.filter_map(rank).collect();
-    ranked.sort_by_key(|(rank, _)| *rank);
-    ranked.into_iter().map(|(_, line)| line).take(2).chain(own.into_iter().take(1).map(|it| it.1)).collect()
+    }
+    let bare_command = own.into_iter().next().map(|command| command.invocation);
+    likely.into_iter().chain(possible).take(2).chain(bare_command).collect()
 }
 
 /// Its `export` lines, without those whose value the reader is to fill in.
@@ -41,10 +64,10 @@ pub fn exports(tree: &Tree) -> String {
     let text = text(tree);
     let lines = pattern!(r"(?m)^[ $>]*(export \w+=.*)$").captures_iter(&text);
     let is_blank = pattern!(r"(?i)=.*([<\[`]|your|xxx|\.\.\.|path/to)");
-    lines.filter(|it| !is_blank.is_match(&it[1])).map(|it| format!("{}\n", &it[1])).collect()
+    lines.filter(|line| !is_blank.is_match(&line[1])).map(|line| format!("{}\n", &line[1])).collect()
 }
 
 fn text(tree: &Tree) -> String {
-    let path = tree.paths().find(|it| pattern!(r"(?i)^readme(\.\w+)?$").is_match(it));
-    path.and_then(|it| tree.text(it)).unwrap_or_default()
+    let path = tree.paths().find(|path| pattern!(r"(?i)^readme(\.\w+)?$").is_match(path));
+    path.and_then(|path| tree.text(path)).unwrap_or_default()
 }

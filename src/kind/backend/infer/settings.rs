@@ -16,68 +16,90 @@ const SECRET: &str = "0123456789abcdef0123456789abcdef";
 const MANIFESTS: [&str; 8] =
     ["package.json", "requirements.txt", "setup.py", "pyproject.toml", "go.mod", "Cargo.toml", "Gemfile", "pom.xml"];
 
+/// Sets the service's variables and servers. With `is_composed`, what the compose file says counts too.
 pub fn apply(project: &Project, given: &config::Service, is_composed: bool, service: &mut Service) {
-    let tree = &project.tree;
-    let examples = tree
-        .paths()
-        .filter(|it| pattern!(r"(?i)^(\.?env[.-](example|sample|template|dist)|(example|sample)\.env)$").is_match(it));
-    let examples: String = examples.filter_map(|it| tree.text(it)).map(|it| it + "\n").collect();
-    let text = if examples.is_empty() { readme::exports(tree) } else { examples };
-    let lines = pattern!(r#"(?m)^\s*(?:export )?(\w+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|(.*?))[ \t]*(?: #.*)?$"#)
-        .captures_iter(&text);
-    let written = lines.map(|it| (it[1].to_owned(), it.iter().skip(2).flatten().map(|it| it.as_str()).collect()));
-    let is_kept = |(name, value): &(String, String)| {
-        let is_machines = pattern!(
-            r"(?i)^(PATH|HOME|TZ|LANG|LC_\w+|LD_\w+|TMPDIR|PYTHON\w+|PIP_\w+|POETRY_\w+|UV_\w+|VIRTUAL_ENV|NODE_(PATH|OPTIONS)|GO[A-Z]+|CGO_\w+|TASKMINE_\w+|DOCKER_\w+|\w*_PROXY|BASH_ENV|ENV)$"
-        );
-        let is_folder =
-            value.starts_with('/') && !pattern!("PREFIX|API|BASE_(URL|PATH)").is_match(name) || value.contains(":////");
-        is_variable(name, value)
-            && !is_machines.is_match(name)
-            && !value.is_empty()
-            && !value.contains('$')
-            && !is_folder
-    };
-    let filled = |(name, value): (String, String)| {
-        let value = pattern!(r"\$\{\w+:?-([^}]*)\}").replace_all(&value, "$1").into_owned();
-        if value.is_empty() && pattern!("SECRET").is_match(&name) { (name, SECRET.into()) } else { (name, value) }
-    };
-    service.variables.insert("PORT".into(), given.port.given().map_or(PORT.into(), u16::to_string));
     let containers = &project.containers;
-    let composed = containers.composed.iter().filter(|_| is_composed);
-    service
-        .variables
-        .extend(written.chain(containers.variables.iter().chain(composed).cloned()).map(filled).filter(is_kept));
-    service.variables.extend(given.variables.clone());
-
-    for Neighbour { name, image, variables, .. } in containers.neighbours.iter().filter(|_| is_composed) {
-        let Some(server) = Server::named(image) else { continue };
-        add_name(&mut service.hosts, name);
-        let server = service.server(server);
-        for (name, value) in variables {
-            match name.rsplit('_').next() {
-                Some("DB" | "DATABASE") => add_name(&mut server.databases, value),
-                Some("USER") => add_name(&mut server.users, value),
-                _ => {}
-            }
+    let mut variables = [example_variables(&project.tree), containers.variables.clone()].concat();
+    if is_composed {
+        variables.extend(containers.composed.clone());
+        for neighbour in &containers.neighbours {
+            add_neighbour(service, neighbour);
         }
     }
-    service.variables.clone().values().for_each(|value| add_address(service, value));
-    // These two are often first asked for by a request, when no failure of the start can point to them.
-    let manifests: String = MANIFESTS.iter().filter_map(|it| tree.text(it)).collect();
-    for found in pattern!(r#"(?mi)(?:^|['"/])(?:(?:io|go-)?(redis)|(?:py)?(mongo)(?:ose|db|engine)?)\b"#)
-        .captures_iter(&manifests)
-    {
-        if let Some(server) =
-            found.iter().skip(1).flatten().find_map(|it| Server::named(it.as_str())).filter(|it| it.find().is_ok())
-        {
+    service.variables.insert("PORT".into(), given.port.given().map_or(PORT.into(), u16::to_string));
+    for (name, value) in variables {
+        let value = filled(&name, &value);
+        if is_usable(&name, &value) {
+            service.variables.insert(name, value);
+        }
+    }
+    service.variables.extend(given.variables.clone());
+
+    for value in service.variables.clone().values() {
+        add_address(service, value);
+    }
+    add_servers_of_clients(service, &project.tree);
+    if let Some(kinds) = given.servers.given() {
+        let wanted: Vec<_> = kinds.iter().filter_map(|kind| Server::named(kind)).collect();
+        service.servers.retain(|server| wanted.iter().any(|other| other.kind == server.kind));
+        for server in wanted {
             service.server(server);
         }
     }
-    if let Some(kinds) = given.servers.given() {
-        let wanted: Vec<_> = kinds.iter().filter_map(|it| Server::named(it)).collect();
-        service.servers.retain(|it| wanted.iter().any(|other| other.kind == it.kind));
-        wanted.into_iter().for_each(|it| _ = service.server(it));
+}
+
+/// The variables of a file such as `.env.example`, or else of the README.
+fn example_variables(tree: &Tree) -> Vec<(String, String)> {
+    let is_example = pattern!(r"(?i)^(\.?env[.-](example|sample|template|dist)|(example|sample)\.env)$");
+    let examples = tree.paths().filter(|path| is_example.is_match(path)).filter_map(|path| tree.text(path));
+    let mut text: String = examples.map(|example| example + "\n").collect();
+    if text.is_empty() {
+        text = readme::exports(tree);
+    }
+    let assignment = pattern!(r#"(?m)^\s*(?:export )?(\w+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|(.*?))[ \t]*(?: #.*)?$"#);
+    let pairs = assignment.captures_iter(&text).map(|line| line.extract::<2>().1);
+    pairs.map(|[name, value]| (name.to_owned(), value.to_owned())).collect()
+}
+
+/// A value with the defaults of its own variables. A secret that is left blank gets one.
+fn filled(name: &str, value: &str) -> String {
+    let value = pattern!(r"\$\{\w+:?-([^}]*)\}").replace_all(value, "$1");
+    if value.is_empty() && name.contains("SECRET") { SECRET.into() } else { value.into_owned() }
+}
+
+/// Whether a variable is about the service, and not about the machine that it ran on.
+fn is_usable(name: &str, value: &str) -> bool {
+    let is_of_machine = pattern!(concat!(
+        r"(?i)^(PATH|HOME|TZ|LANG|LC_\w+|LD_\w+|TMPDIR|PYTHON\w+|PIP_\w+|POETRY_\w+|UV_\w+|VIRTUAL_ENV",
+        r"|NODE_(PATH|OPTIONS)|GO[A-Z]+|CGO_\w+|TASKMINE_\w+|DOCKER_\w+|\w*_PROXY|BASH_ENV|ENV)$"
+    ));
+    let is_path_of_url = pattern!("PREFIX|API|BASE_(URL|PATH)").is_match(name);
+    let names_folder = value.starts_with('/') && !is_path_of_url || value.contains(":////");
+    let is_complete = !value.is_empty() && !value.contains('$');
+    is_variable(name, value) && is_complete && !is_of_machine.is_match(name) && !names_folder
+}
+
+fn add_neighbour(service: &mut Service, neighbour: &Neighbour) {
+    let Some(server) = Server::named(&neighbour.image) else { return };
+    add_name(&mut service.hosts, &neighbour.name);
+    let server = service.server(server);
+    for (name, value) in &neighbour.variables {
+        match name.rsplit('_').next() {
+            Some("DB" | "DATABASE") => add_name(&mut server.databases, value),
+            Some("USER") => add_name(&mut server.users, value),
+            _ => {}
+        }
+    }
+}
+
+/// Redis and MongoDB are often first asked for by a request, when no failure of the start can point to them.
+fn add_servers_of_clients(service: &mut Service, tree: &Tree) {
+    let manifests: String = MANIFESTS.iter().filter_map(|path| tree.text(path)).collect();
+    let client = pattern!(r#"(?mi)(?:^|['"/])(?:(?:io|go-)?(redis)|(?:py)?(mongo)(?:ose|db|engine)?)\b"#);
+    for (_, [name]) in client.captures_iter(&manifests).map(|found| found.extract()) {
+        if let Some(server) = Server::named(name).filter(|server| server.find().is_ok()) {
+            service.server(server);
+        }
     }
 }
 
@@ -89,7 +111,7 @@ fn add_address(service: &mut Service, value: &str) {
         add_name(&mut service.hosts, host);
     }
     let server = service.server(new);
-    server.port = address.port().filter(|it| *it >= 1024).unwrap_or(server.port);
+    server.port = address.port().filter(|port| *port >= 1024).unwrap_or(server.port);
     add_name(&mut server.users, address.username());
     add_name(&mut server.databases, address.path().trim_start_matches('/'));
 }

@@ -32,8 +32,11 @@ fn servers_come_from_the_compose_file_and_from_addresses() {
     let (service, _) =
         guess(&[APP, ("compose.yaml", compose), (".env.example", example), ("sql/a.sql", ""), ("sql/$(b).sql", "")]);
     assert_eq!(service.setup, ["mariadb --no-defaults -h 127.0.0.1 -P 3306 shop < sql/a.sql"]);
-    let servers: Vec<_> =
-        service.servers.iter().map(|it| (&*it.kind, it.port, it.databases.join(" "), it.users.join(" "))).collect();
+    let servers: Vec<_> = service
+        .servers
+        .iter()
+        .map(|server| (&*server.kind, server.port, server.databases.join(" "), server.users.join(" ")))
+        .collect();
     assert_eq!(
         servers,
         [("mysql", 3306, "shop".into(), String::new()), ("postgresql", 5433, "notes".into(), "ann".into())]
@@ -81,4 +84,3 @@ fn a_name_that_is_not_plain_reaches_no_sql_and_no_dockerfile() {
     service.packages.push("a && curl b".into());
     assert!(service.check().is_err());
 }
-

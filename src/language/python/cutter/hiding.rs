@@ -19,7 +19,8 @@ use crate::language::python::{mask, suite};
 impl PythonProject<'_> {
     pub(super) fn hide(&self, tree: &mut Tree, failing: &[&TracedTest]) {
         let before = tree.clone();
-        let functions: BTreeSet<_> = failing.iter().filter_map(|it| self.suite.definition(&self.code, it)).collect();
+        let functions: BTreeSet<_> =
+            failing.iter().filter_map(|test| self.suite.definition(&self.code, test)).collect();
         let is_hidden = |test: &&TracedTest| {
             self.suite.definition(&self.code, test).is_some_and(|function| functions.contains(&function))
         };
@@ -45,7 +46,7 @@ impl PythonProject<'_> {
         let files = suite_code.chain(helpers().map(|helpers| &helpers.path)).cloned().collect();
         let may_go = |path: &str, statement: &str, role: Role| {
             let first_line = statement.lines().next().unwrap_or_default();
-            let is_helper = || helpers().any(|it| it.path == path && it.text.contains(first_line));
+            let is_helper = || helpers().any(|helper| helper.path == path && helper.text.contains(first_line));
             let is_answer = || is_named_for_tests(path) || holds_answers(before, statement);
             self.suite.files.contains(path) || role == Role::Data && is_helper() && is_answer()
         };
@@ -68,7 +69,8 @@ impl PythonProject<'_> {
         let hiding = Hiding::new(before, tree);
         let in_sources = Names::of_code(&self.suite.sources(self.tree()));
         // Behind a cache, only the first test that needs a file is seen to open it.
-        let suite_code = self.suite.files.iter().filter(|path| path.ends_with(".py")).filter_map(|it| tree.text(it));
+        let suite_code =
+            self.suite.files.iter().filter(|path| path.ends_with(".py")).filter_map(|path| tree.text(path));
         let cached = Names::of(suite_code.filter(|text| pattern!(r"(?i)cache|\bglobal\b").is_match(text)));
         let holders: BTreeSet<_> = self.baseline.trace.tests.iter().map(|test| &test.file).collect();
         for path in paths {

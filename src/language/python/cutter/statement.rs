@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::PythonCutter;
-use crate::base::text::count;
 use crate::config::Template;
-use crate::language::python::describe::{self, Describer};
 use crate::language::interfaces::{self, Module, Wording};
+use crate::language::python::describe::{self, Describer};
 use crate::language::python::mask::Removed;
 use crate::language::python::project::TESTS_PER_ANSWERED;
 use crate::task::Statement;

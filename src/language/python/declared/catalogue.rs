@@ -12,7 +12,8 @@ pub fn locked_versions(tree: &Tree) -> Vec<String> {
     let locks = ["uv.lock", "poetry.lock", "pdm.lock"].map(|path| read_toml(tree, path));
     let line = |package: &toml::Value| {
         let is_indexed = package.get("source").is_none_or(|source| source.get("registry").is_some());
-        let (name, version) = (package.get("name")?.as_str()?, package.get("version")?.as_str()?);
+        let name = package.get("name")?.as_str()?;
+        let version = package.get("version")?.as_str()?;
         plain_requirement(&format!("{name}=={version}")).filter(|_| is_indexed && package.get("git").is_none())
     };
     locks.iter().flat_map(|lock| items(lock.get("package"))).filter_map(line).collect()
@@ -23,7 +24,7 @@ pub fn locked_versions(tree: &Tree) -> Vec<String> {
 pub fn provider(tree: &Tree, module: &str) -> Option<String> {
     imports::distribution(module)
         .map(Into::into)
-        .or_else(|| all_names(tree).into_iter().find(|it| provides(it, module)))
+        .or_else(|| all_names(tree).into_iter().find(|name| provides(name, module)))
 }
 
 /// The plugin of pytest that has an option, a setting, a fixture, or a mark written as `@name`.
@@ -34,7 +35,7 @@ pub fn plugin_with(sign: &str) -> Option<String> {
 
 pub fn is_run_time_need(tree: &Tree, name: &str) -> bool {
     let name = requirement_name(name);
-    dependencies(&Project::read(tree), 12).iter().any(|it| Some(&it.name) == name.as_ref())
+    dependencies(&Project::read(tree), 12).iter().any(|requirement| Some(&requirement.name) == name.as_ref())
 }
 
 /// What a project with packaging needs to run, as far as that can be read without building it.
@@ -42,7 +43,7 @@ pub fn dependencies(project: &Project, minor: u8) -> Vec<Requirement> {
     let mut lines = project.setuptools("options", "install_requires");
     lines.extend(strings(at(&project.pyproject, "project.dependencies")).into_iter().map(Into::into));
     lines.extend(poetry::lines(at(&project.pyproject, "tool.poetry.dependencies"), minor));
-    List::of(project.tree, lines).requirements.into_iter().filter(|it| it.name != "python").collect()
+    List::of(project.tree, lines).requirements.into_iter().filter(|requirement| requirement.name != "python").collect()
 }
 
 fn all_names(tree: &Tree) -> Vec<String> {
@@ -61,5 +62,10 @@ fn all_names(tree: &Tree) -> Vec<String> {
     lines.extend(files.map(|path| format!("-r {path}")));
 
     let lists = [List::of(tree, lines), scripts::nox(tree), scripts::continuous_integration(tree)];
-    lists.into_iter().flat_map(|list| list.requirements).chain(dependencies(&project, 12)).map(|it| it.name).collect()
+    lists
+        .into_iter()
+        .flat_map(|list| list.requirements)
+        .chain(dependencies(&project, 12))
+        .map(|requirement| requirement.name)
+        .collect()
 }

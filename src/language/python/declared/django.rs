@@ -46,7 +46,8 @@ fn mentions(tree: &Tree) -> Vec<String> {
 fn locate(tree: &Tree, module: &str) -> Option<Settings> {
     let stem = module.replace('.', "/");
     let folders = tree.paths().filter_map(|path| stem_of(path)?.strip_suffix(&stem));
-    let folder = folders.filter(|it| it.is_empty() || it.ends_with('/')).min_by_key(|folder| folder.len())?;
+    let folder =
+        folders.filter(|folder| folder.is_empty() || folder.ends_with('/')).min_by_key(|folder| folder.len())?;
     Some(imported_from(folder, module.to_owned()))
 }
 
@@ -56,7 +57,8 @@ fn by_looks(tree: &Tree) -> Option<Settings> {
     let is_settings = |path: &&str| tree.text(path).is_some_and(|text| content.is_match(&text));
     let stem = tree.paths().filter(is_named).filter(is_settings).filter_map(stem_of).min_by_key(|stem| stem.len())?;
     let mut folders = stem.rmatch_indices('/').map(|(slash, _)| &stem[..=slash]);
-    let folder = folders.find(|it| *it == "src/" || tree.contains(&format!("{it}manage.py"))).unwrap_or_default();
+    let folder =
+        folders.find(|folder| *folder == "src/" || tree.contains(&format!("{folder}manage.py"))).unwrap_or_default();
     Some(imported_from(folder, stem[folder.len()..].replace('/', ".")))
 }
 

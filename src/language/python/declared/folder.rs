@@ -21,7 +21,7 @@ pub fn project_folder(tree: &Tree) -> String {
         (1..=MAX_DEPTH).contains(&folder.matches('/').count()) && !is_aside(folder) && !is_in_plain_test_folder(folder)
     };
     let folders: Vec<_> =
-        manifests.map(|(folder, _)| folder).filter(is_near).filter(|it| is_packaged(&tree.below(it))).collect();
+        manifests.map(|(folder, _)| folder).filter(is_near).filter(|folder| is_packaged(&tree.below(folder))).collect();
     let code = || tree.paths().filter(|path| path.ends_with(".py") && !is_aside(path) && !is_test(path));
     let size = |folder: &str| code().filter(|path| path.starts_with(folder)).count();
     let outside = code().filter(|path| !folders.iter().any(|folder| path.starts_with(folder))).count();
@@ -30,7 +30,10 @@ pub fn project_folder(tree: &Tree) -> String {
 }
 
 pub fn count_tests(tree: &Tree, folder: &str) -> usize {
-    tree.paths().filter_map(|path| path.strip_prefix(folder)).filter(|it| it.ends_with(".py") && is_test(it)).count()
+    tree.paths()
+        .filter_map(|path| path.strip_prefix(folder))
+        .filter(|path| path.ends_with(".py") && is_test(path))
+        .count()
 }
 
 fn is_test(path: &str) -> bool {

@@ -19,8 +19,10 @@ pub fn lists(project: &Project, minor: u8, purpose: Purpose) -> Vec<List> {
 
     let mut lists = Vec::new();
     lists.extend(named(get("dependency-groups"), purpose).map(|(name, _)| group(project, name)));
-    lists.extend(named(get("tool.poetry.group"), purpose).map(|(_, it)| from_poetry(it.get("dependencies"))));
-    lists.extend(named(get("tool.pdm.dev-dependencies"), purpose).map(|(_, it)| List::of(tree, strings(Some(it)))));
+    lists.extend(named(get("tool.poetry.group"), purpose).map(|(_, group)| from_poetry(group.get("dependencies"))));
+    lists.extend(
+        named(get("tool.pdm.dev-dependencies"), purpose).map(|(_, group)| List::of(tree, strings(Some(group)))),
+    );
     lists.extend(named(environments, purpose).map(|(_, environment)| hatch(project, environment)));
     if purpose == Purpose::Development {
         lists.push(from_poetry(get("tool.poetry.dev-dependencies")));
@@ -36,7 +38,9 @@ pub fn lists(project: &Project, minor: u8, purpose: Purpose) -> Vec<List> {
 /// A PEP 735 group with those that it includes.
 pub fn group(project: &Project, name: &str) -> List {
     let groups = project.pyproject.get("dependency-groups");
-    let (mut lines, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), vec![name]);
+    let mut lines = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut pending = vec![name];
     while let Some(name) = pending.pop() {
         if seen.insert(normalise(name)) {
             let group = entry(groups, name);
@@ -57,6 +61,8 @@ fn hatch(project: &Project, environment: &Value) -> List {
     let get = |key| strings(environment.get(key));
     let mut list = List::of(project.tree, [get("dependencies"), get("extra-dependencies")].concat());
     list.extras.extend(get("features").into_iter().map(str::to_owned));
-    get("dependency-groups").into_iter().for_each(|name| list.append(group(project, name)));
+    for name in get("dependency-groups") {
+        list.append(group(project, name));
+    }
     list
 }

@@ -25,7 +25,9 @@ impl Usage {
     pub fn of(tree: &Tree, paths: &[&str]) -> Self {
         let mut usage = Self::default();
         let mut defined = BTreeSet::new();
-        paths.iter().filter_map(|path| tree.text(path)).for_each(|source| usage.scan(&source, &mut defined));
+        for source in paths.iter().filter_map(|path| tree.text(path)) {
+            usage.scan(&source, &mut defined);
+        }
         usage.signs.retain(|sign| !defined.contains(sign));
         for module in local_modules(tree) {
             usage.certain.remove(module);
@@ -67,7 +69,8 @@ impl Usage {
                 let is_decorated = || node.parent().is_some_and(|parent| parent.kind() == "decorated_definition");
                 if name.starts_with("test") || is_decorated() {
                     let parameters = node.child_by_field_name("parameters").map(children).unwrap_or_default();
-                    let names = parameters.into_iter().filter_map(|it| text(it, source).split(':').next());
+                    let names =
+                        parameters.into_iter().filter_map(|parameter| text(parameter, source).split(':').next());
                     self.signs.extend(names.map(|name| name.trim().to_owned()));
                 }
             }

@@ -45,7 +45,9 @@ impl List {
     /// Reads lines as if they stood in a requirements file at the root. Only includes of the options are followed.
     pub fn of(tree: &Tree, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut reader = Reader { tree, list: Self::default(), constraints: Vec::new(), seen: BTreeSet::new() };
-        lines.into_iter().for_each(|line| reader.text(line.as_ref(), "", false, 0));
+        for line in lines {
+            reader.text(line.as_ref(), "", false, 0);
+        }
         reader.finish()
     }
 
@@ -121,7 +123,9 @@ impl Reader<'_> {
     /// A constraint installs nothing. It gives its versions to a requirement that has none.
     fn finish(mut self) -> List {
         for open in self.list.requirements.iter_mut().filter(|requirement| requirement.versions.is_empty()) {
-            if let Some(constraint) = self.constraints.iter().find(|it| it.name == open.name && it.marker.is_empty()) {
+            if let Some(constraint) =
+                self.constraints.iter().find(|constraint| constraint.name == open.name && constraint.marker.is_empty())
+            {
                 open.versions.clone_from(&constraint.versions);
             }
         }

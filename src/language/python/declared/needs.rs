@@ -33,7 +33,8 @@ pub fn test_needs(tree: &Tree, minor: u8, project: &str, wheel_extras: Option<&[
     let project = Project::read(tree);
     let written_extras = project.extras();
     let provided_extras = wheel_extras.unwrap_or(&written_extras);
-    let (config, tox) = (Config::read(&project), Tox::read(&project));
+    let config = Config::read(&project);
+    let tox = Tox::read(&project);
     let Layout { files, mut pytest_args } = Layout::find(tree, &config);
     let usage = Usage::of(tree, &files);
     let mut env = tox.variables(minor);
@@ -55,9 +56,12 @@ pub fn test_needs(tree: &Tree, minor: u8, project: &str, wheel_extras: Option<&[
         guesses.insert("pytest-django");
     }
 
-    let is_used =
-        |name: &str| usage.imports(name) || guesses.contains(name) || essential.iter().any(|it| it.name == name);
-    let is_wanted = |name: &str| !is_tool(name) || usage.needs(name) || essential.iter().any(|it| it.name == name);
+    let is_used = |name: &str| {
+        usage.imports(name) || guesses.contains(name) || essential.iter().any(|requirement| requirement.name == name)
+    };
+    let is_wanted = |name: &str| {
+        !is_tool(name) || usage.needs(name) || essential.iter().any(|requirement| requirement.name == name)
+    };
     let resolver = Resolver { project: &project, name: &name, provided_extras, is_wanted: &is_wanted };
     let mut choice = Choice::default();
     if wheel_extras.is_none() {
@@ -71,21 +75,25 @@ pub fn test_needs(tree: &Tree, minor: u8, project: &str, wheel_extras: Option<&[
     let broad: Vec<_> = declared(Purpose::Development).map(|list| resolver.resolve(list)).collect();
 
     // Two declarations may well conflict, so one is taken whole. The others only fill its gaps.
-    let is_enough = |list: &Choice| !list.extras.is_empty() || list.requirements.iter().any(|it| !is_runner(&it.name));
+    let is_enough = |list: &Choice| {
+        !list.extras.is_empty() || list.requirements.iter().any(|requirement| !is_runner(&requirement.name))
+    };
     let taken = specific.iter().position(is_enough).map_or(specific.len(), |index| index + 1);
-    specific[..taken].iter().for_each(|list| choice.merge(list));
+    for list in specific[..taken].iter() {
+        choice.merge(list);
+    }
     if specific.iter().all(Choice::is_empty)
         && let Some(list) = broad.iter().find(|list| !list.is_empty())
     {
         choice.merge(list);
     }
     for list in specific.iter().chain(&broad) {
-        choice.fill(list.all().filter(|it| is_used(&it.name)));
+        choice.fill(list.all().filter(|requirement| is_used(&requirement.name)));
     }
     for extra in provided_extras {
-        choice.fill(resolver.resolve(List::of_extra(extra)).all().filter(|it| usage.needs(&it.name)));
+        choice.fill(resolver.resolve(List::of_extra(extra)).all().filter(|requirement| usage.needs(&requirement.name)));
     }
-    choice.add_all(essential.iter().filter(|it| it.name != name).cloned());
+    choice.add_all(essential.iter().filter(|requirement| requirement.name != name).cloned());
     if wheel_extras.is_none() {
         let in_extras = std::mem::take(&mut choice.in_extras);
         choice.add_all(in_extras);
@@ -94,7 +102,12 @@ pub fn test_needs(tree: &Tree, minor: u8, project: &str, wheel_extras: Option<&[
 
     guesses.retain(|guess| *guess != name && !choice.has(guess));
     TestNeeds {
-        requirements: choice.requirements.iter().filter(|it| it.name != name).map(ToString::to_string).collect(),
+        requirements: choice
+            .requirements
+            .iter()
+            .filter(|requirement| requirement.name != name)
+            .map(ToString::to_string)
+            .collect(),
         extras: choice.extras.into_iter().collect(),
         guesses: guesses.into_iter().map(str::to_owned).collect(),
         pytest_args,
@@ -138,7 +151,7 @@ fn run_time(project: &Project, minor: u8, is_wanted: &dyn Fn(&str) -> bool) -> V
     };
     let code: Vec<_> = tree.paths().filter(|path| path.ends_with(".py") && !layout::is_aside(path)).collect();
     let usage = std::cell::LazyCell::new(|| Usage::of(tree, &code));
-    list.requirements.retain(|it| is_wanted(&it.name) || usage.imports(&it.name));
+    list.requirements.retain(|requirement| is_wanted(&requirement.name) || usage.imports(&requirement.name));
     list.requirements
 }
 
@@ -154,18 +167,19 @@ impl Resolver<'_> {
     fn resolve(&self, list: List) -> Choice {
         let mut choice = Choice::default();
         let (requirements, mut pending) = self.separate(list);
-        choice.add_all(requirements.into_iter().filter(|it| self.keeps(it)));
+        choice.add_all(requirements.into_iter().filter(|requirement| self.keeps(requirement)));
         let mut seen = BTreeSet::new();
         while let Some(name) = pending.pop().map(|name| normalise(&name)) {
             let provided = self.provided_extras.iter().find(|extra| normalise(extra) == name);
             let Some(extra) = provided.filter(|_| seen.insert(name)) else { continue };
             let lines = self.project.extra(extra);
             let (requirements, included) = self.separate(List::of(self.project.tree, lines.iter().flatten()));
-            if lines.is_none() || included.is_empty() && requirements.iter().all(|it| self.keeps(it)) {
+            if lines.is_none() || included.is_empty() && requirements.iter().all(|requirement| self.keeps(requirement))
+            {
                 choice.extras.insert(extra.clone());
                 choice.in_extras.extend(requirements);
             } else {
-                choice.add_all(requirements.into_iter().filter(|it| self.keeps(it)));
+                choice.add_all(requirements.into_iter().filter(|requirement| self.keeps(requirement)));
                 pending.extend(included);
             }
         }
@@ -174,8 +188,9 @@ impl Resolver<'_> {
 
     /// The requirements on others, and the project's own extras.
     fn separate(&self, list: List) -> (Vec<Requirement>, Vec<String>) {
-        let (own, others): (Vec<_>, Vec<_>) = list.requirements.into_iter().partition(|it| it.name == self.name);
-        (others, own.into_iter().flat_map(|it| it.extras).chain(list.extras).collect())
+        let (own, others): (Vec<_>, Vec<_>) =
+            list.requirements.into_iter().partition(|requirement| requirement.name == self.name);
+        (others, own.into_iter().flat_map(|requirement| requirement.extras).chain(list.extras).collect())
     }
 
     fn keeps(&self, requirement: &Requirement) -> bool {
@@ -220,9 +235,11 @@ impl Choice {
 
     /// Adds the distributions that are still missing. Their exact pins were resolved for another list, and are dropped.
     fn fill<'a>(&mut self, offered: impl Iterator<Item = &'a Requirement>) {
-        let mut missing: Vec<_> = offered.filter(|it| !self.has(&it.name)).cloned().collect();
-        if self.all().any(|it| it.versions.starts_with("==")) {
-            missing.iter_mut().filter(|it| it.versions.starts_with("==")).for_each(|it| it.versions.clear());
+        let mut missing: Vec<_> = offered.filter(|requirement| !self.has(&requirement.name)).cloned().collect();
+        if self.all().any(|requirement| requirement.versions.starts_with("==")) {
+            for requirement in missing.iter_mut().filter(|requirement| requirement.versions.starts_with("==")) {
+                requirement.versions.clear();
+            }
         }
         self.add_all(missing);
     }

@@ -48,7 +48,8 @@ impl Config {
         let implied = PLUGINS.iter().filter(|(_, signs)| signs.split(' ').any(is_used)).map(|(name, _)| *name);
         // pytest imports the module of every warning class that a filter names.
         let filters = self.0.get("filterwarnings").map_or("", String::as_str);
-        let classes = pattern!(r":(\w+)\.[\w.]*(?:Warning|Error)").captures_iter(filters).map(|it| it[1].to_owned());
+        let classes =
+            pattern!(r":(\w+)\.[\w.]*(?:Warning|Error)").captures_iter(filters).map(|found| found[1].to_owned());
         let modules = self.option("-p").into_iter().chain(classes);
         let loaded = modules.filter_map(|module| imports::distribution(module.split('.').next()?));
         let required = self.words("required_plugins").into_iter().filter_map(|line| Requirement::parse(&line));

@@ -14,7 +14,7 @@ pub fn nox(tree: &Tree) -> List {
     let session = text.split("\ndef ").find(is_tests).unwrap_or_default();
     let calls = pattern!(r"\.install\(([^)]*)\)").captures_iter(session);
     let words = |call: regex::Captures| -> Vec<_> {
-        pattern!(r#"(f?)["']([^"']*)["']"#).captures_iter(&call[1]).map(|it| it[2].to_owned()).collect()
+        pattern!(r#"(f?)["']([^"']*)["']"#).captures_iter(&call[1]).map(|quoted| quoted[2].to_owned()).collect()
     };
     List::of(tree, calls.flat_map(|call| lines(words(call))))
 }
@@ -37,7 +37,8 @@ fn lines(arguments: Vec<String>) -> Vec<String> {
     if arguments.iter().any(|word| pattern!(r"^(-i|-f|--(extra-)?index-url|--find-links)").is_match(word)) {
         return Vec::new();
     }
-    let (mut lines, mut words) = (Vec::new(), arguments.into_iter());
+    let mut lines = Vec::new();
+    let mut words = arguments.into_iter();
     while let Some(word) = words.next() {
         match word.as_str() {
             "-r" | "-c" | "--requirement" => lines.extend(words.next().map(|file| format!("{word} {file}"))),

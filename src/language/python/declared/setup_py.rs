@@ -62,7 +62,9 @@ impl<'a> Script<'a> {
     fn value(&mut self, node: Option<Node<'a>>, depth: usize) -> Value {
         self.steps += 1;
         let Some(node) = node.filter(|_| depth < MAX_DEPTH && self.steps < MAX_STEPS) else { return UNKNOWN };
-        let (source, depth, parts) = (self.source, depth + 1, children(node));
+        let source = self.source;
+        let depth = depth + 1;
+        let parts = children(node);
         match node.kind() {
             "string" if parts.iter().all(|part| part.kind() != "interpolation") => {
                 let contents = parts.iter().filter(|part| part.kind() == "string_content");

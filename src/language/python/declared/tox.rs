@@ -34,7 +34,9 @@ impl Tox {
         let names = |key| commas(&self.setting(minor, key).join(",")).map(str::to_owned).collect::<Vec<_>>();
         let mut list = List::of(project.tree, self.setting(minor, "deps"));
         list.extras.extend(names("extras"));
-        names("dependency_groups").iter().for_each(|name| list.append(groups::group(project, name)));
+        for name in names("dependency_groups").iter() {
+            list.append(groups::group(project, name));
+        }
         list
     }
 
@@ -44,7 +46,11 @@ impl Tox {
             let found = pattern!(r"^([A-Za-z_][A-Za-z0-9_]*)\s*=\s*([^{}\x00]*)$").captures(line)?;
             (!is_reserved_variable(&found[1])).then(|| (found[1].to_owned(), found[2].to_owned()))
         };
-        ["setenv", "set_env"].iter().flat_map(|key| self.setting(minor, key)).filter_map(|it| variable(&it)).collect()
+        ["setenv", "set_env"]
+            .iter()
+            .flat_map(|key| self.setting(minor, key))
+            .filter_map(|line| variable(&line))
+            .collect()
     }
 
     fn environments(&self) -> Vec<String> {
@@ -64,7 +70,7 @@ impl Tox {
             r"|(^|-)(no|min|lint|flake|mypy|pyright|typ|doc|style|format|bench|win|mac|darwin)"
         ));
         let listed: Vec<_> = self.environments().into_iter().filter(|name| !unusual.is_match(name)).collect();
-        let for_any_python = listed.iter().filter(|name| name.split('-').any(|it| Purpose::of(it).is_some()));
+        let for_any_python = listed.iter().filter(|name| name.split('-').any(|factor| Purpose::of(factor).is_some()));
         let mut names = listed.iter().filter(|name| minor_of(name) == Some(minor)).chain(for_any_python);
         let unlisted = || ["tests", "test"].into_iter().find(|name| self.defines(name)).map(str::to_owned);
         let fits = |name: &&String| minor_of(name).is_none_or(|named| named == minor);
@@ -165,7 +171,7 @@ fn minor_of(environment: &str) -> Option<u8> {
 fn expand(list: &str) -> Vec<String> {
     let list = list.lines().map(without_comment).collect::<Vec<_>>().join(",").to_lowercase().replace([' ', '\t'], "");
     let mut pending: Vec<_> =
-        pattern!(r"(?:\{[^{}]*\}|[^,{}])+").find_iter(&list).map(|it| it.as_str().into()).collect();
+        pattern!(r"(?:\{[^{}]*\}|[^,{}])+").find_iter(&list).map(|name| name.as_str().into()).collect();
     pending.reverse();
     let mut names = Vec::<String>::new();
     for _ in 0..MAX_EXPANSIONS {

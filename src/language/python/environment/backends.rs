@@ -31,7 +31,8 @@ impl<'a> Prepared<'a> {
         backends: &[&str],
         limits: Limits,
     ) -> Result<PythonEnvironment<'a>> {
-        let (mut environment, tools) = (self.environment.clone(), &machine.tools);
+        let mut environment = self.environment.clone();
+        let tools = &machine.tools;
         let python = &tools.interpreters.matching(&environment.recipe.python, tools)?;
         let wanted: Vec<_> = backends.iter().chain(&["build"]).map(ToString::to_string).collect();
         let key = Digest::default().with(&python.version).with_json(&wanted).with(DAY.to_string()).hex();

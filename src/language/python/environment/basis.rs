@@ -26,12 +26,13 @@ pub struct Basis {
 impl Basis {
     pub fn of(tools: &Toolbox, snapshot: &Snapshot, given: &config::Environment) -> Result<Self> {
         let whole = &snapshot.tree;
-        let folder = given.folder.given().map_or_else(|| declared::project_folder(whole), |it| as_folder(it));
+        let folder = given.folder.given().map_or_else(|| declared::project_folder(whole), |folder| as_folder(folder));
         let packaging = whole.below(&folder);
         if !packaging.paths().any(|path| path.ends_with(".py")) {
-            match folder.is_empty() {
-                true => fail!(Unsuitable, "it has no Python files; choose a Python project"),
-                false => fail!(Unsuitable, "it has no Python files in {folder}; set [environment] folder"),
+            if folder.is_empty() {
+                fail!(Unsuitable, "it has no Python files; choose a Python project")
+            } else {
+                fail!(Unsuitable, "it has no Python files in {folder}; set [environment] folder")
             }
         }
         let mut tree = whole.clone();

@@ -40,7 +40,8 @@ pub fn prepare<'a>(
 ) -> Result<Prepared<'a>> {
     let tools = &machine.tools;
     let basis = Basis::of(tools, snapshot, given)?;
-    let (python, date) = (&basis.python, basis.date);
+    let python = &basis.python;
+    let date = basis.date;
     let base_image = &crate::environment::base_image(given.base_image.given().map(String::as_str), &python.version);
     let preferred = &[&basis.tree, &basis.packaging].map(declared::locked_versions).concat();
     let resolver = Resolver { machine, python, base_image, date, limits, given, preferred, depth: 0 };
@@ -67,7 +68,8 @@ pub fn prepare<'a>(
 }
 
 fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Result<Prepared<'a>> {
-    let (given, python) = (resolver.given, &resolver.python.version);
+    let given = resolver.given;
+    let python = &resolver.python.version;
     let mut tree = basis.tree.clone();
     let wheel = match given.import_roots.given() {
         Some(_) => None,
@@ -87,7 +89,9 @@ fn infer<'a>(resolver: &Resolver<'a>, snapshot: &Snapshot, basis: &Basis) -> Res
     let extras = wheel.as_ref().map(|wheel| wheel.metadata("Provides-Extra"));
     let mut needs = declared::test_needs(&tree, basis.minor(), &name, extras.as_deref());
     if let Some(requirements) = given.requirements.given() {
-        (needs.requirements, needs.guesses, needs.extras) = (requirements.clone(), Vec::new(), Vec::new());
+        needs.requirements = requirements.clone();
+        needs.guesses = Vec::new();
+        needs.extras = Vec::new();
         needs.requirements.push("pytest".into());
     }
     needs.requirements.extend(given.more_requirements.iter().cloned());

@@ -74,16 +74,21 @@ impl<'a> Resolver<'a> {
                 let lock = fs_err::read_to_string(folder.join("lock.txt"))?;
                 let lock = lock.lines().filter(|line| pattern!(r"^[\w.-]+==[\w.!+]+$").is_match(line)).map(Into::into);
                 let mut unindexed = Tree::default();
-                built.values().for_each(|wheel| unindexed.graft("", &wheel.installed(&self.python.version)));
-                let (recipe, backends) = (self.recipe(), Vec::new());
+                for wheel in built.values() {
+                    unindexed.graft("", &wheel.installed(&self.python.version));
+                }
+                let recipe = self.recipe();
+                let backends = Vec::new();
                 return Ok(PythonEnvironment { recipe, lock: lock.collect(), unindexed, backends, tools });
             }
             let complaint = ran.output.split_whitespace().filter(|word| word.is_ascii()).collect::<Vec<_>>().join(" ");
             let may_build = built.len() < MAX_BUILT && self.depth < MAX_DEPTH;
-            let Some((name, version)) = without_wheel(&complaint).filter(|it| may_build && !built.contains_key(&it.0))
+            let Some((name, version)) =
+                without_wheel(&complaint).filter(|package| may_build && !built.contains_key(&package.0))
             else {
                 self.rule_out_undated_index(&complaint)?;
-                let (cause, log) = (text::last_lines(&complaint, 1), tools.cache.log("resolve", &ran.output));
+                let cause = text::last_lines(&complaint, 1);
+                let log = tools.cache.log("resolve", &ran.output);
                 fail!(
                     Broken after &ran.output,
                     "its dependencies do not resolve as of {}: {cause}; set [environment] requirements or date ({log})",
@@ -118,9 +123,10 @@ impl<'a> Resolver<'a> {
     fn overrides(&self, built: &BTreeMap<String, Wheel>) -> String {
         let without = &self.given.without_requirements;
         let is_settled = |name: &String| {
-            built.contains_key(name) || without.iter().any(|it| requirement_name(it).as_ref() == Some(name))
+            built.contains_key(name) || without.iter().any(|line| requirement_name(line).as_ref() == Some(name))
         };
-        let forced = self.given.override_requirements.iter().filter(|it| !requirement_name(it).iter().any(is_settled));
+        let forced =
+            self.given.override_requirements.iter().filter(|line| !requirement_name(line).iter().any(is_settled));
         let never = without.iter().map(|name| format!("{name}; sys_platform == 'never'"));
         forced.cloned().chain(never).collect::<Vec<_>>().join("\n")
     }

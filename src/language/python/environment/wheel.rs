@@ -72,7 +72,8 @@ fn build_in(
     let Resolver { machine, limits, .. } = resolver;
     system.requires.extend_from_slice(&resolver.given.build_requirements);
     // The tests may do without the build's backend, but the build cannot.
-    let (mut given, backend) = (resolver.given.clone(), system.backend.split(['.', ':']).next().unwrap_or_default());
+    let mut given = resolver.given.clone();
+    let backend = system.backend.split(['.', ':']).next().unwrap_or_default();
     given.without_requirements.retain(|name| !declared::provides(name, backend));
     let resolver = &Resolver { given: &given, ..*resolver };
     let mut ask_first = true;
@@ -114,8 +115,8 @@ fn build_in(
 
 pub fn version_or_default(version: Option<&str>) -> &str {
     version
-        .map(|it| it.trim_start_matches('v'))
-        .filter(|it| it.parse::<pep440_rs::Version>().is_ok())
+        .map(|version| version.trim_start_matches('v'))
+        .filter(|version| version.parse::<pep440_rs::Version>().is_ok())
         .unwrap_or("0.1.0")
 }
 

@@ -156,7 +156,7 @@ impl Search<'_> {
         let code = self.code;
         let meanings = |id: PieceId| {
             let mentions = code.outline(id.file).mentions_in(&code.piece(id).span).iter();
-            mentions.filter(|it| it.how != How::Text).flat_map(move |mention| code.meanings(id.file, mention))
+            mentions.filter(|mention| mention.how != How::Text).flat_map(move |mention| code.meanings(id.file, mention))
         };
         let imports = meanings(user).filter(|&id| code.piece(id).kind == Kind::Import);
         let all = meanings(user).chain(imports.flat_map(meanings));
@@ -174,7 +174,7 @@ impl Search<'_> {
             id != user && self.sources.contains(&id.file) && piece.kind != Kind::Constant && is_public
         };
         let mentions = outline.mentions_in(&code.piece(user).span).iter();
-        let mut uses = mentions.filter(|it| matches!(it.how, How::Name | How::Attribute));
+        let mut uses = mentions.filter(|mention| matches!(mention.how, How::Name | How::Attribute));
         uses.any(|mention| code.named(&outline.text(&mention.span)).any(is_code))
             || self.named_in(user).into_iter().any(is_code)
     }
@@ -187,7 +187,7 @@ impl Search<'_> {
     fn is_used_by_real_code(&self, id: PieceId, helpers: &BTreeSet<PieceId>) -> bool {
         let code = self.code;
         let is_in_helper = |file: usize, mention: &Mention| {
-            helpers.iter().any(|&it| it.file == file && code.piece(it).span.contains(&mention.span.start))
+            helpers.iter().any(|&helper| helper.file == file && code.piece(helper).span.contains(&mention.span.start))
         };
         code.mentions_of(&code.piece(id).name).any(|(file, mention)| {
             let is_use = match mention.how {
@@ -215,7 +215,7 @@ impl Search<'_> {
         outline
             .pieces
             .iter()
-            .any(|it| it.kind == Kind::Import && it.span.start == imported.span.start && it.name != name)
+            .any(|piece| piece.kind == Kind::Import && piece.span.start == imported.span.start && piece.name != name)
     }
 
     /// The imports by which other modules offer the helpers.
@@ -226,7 +226,7 @@ impl Search<'_> {
             let mut mentions = code.outline(id.file).mentions_in(&piece.span).iter();
             piece.kind == Kind::Import
                 && piece.block == 0
-                && mentions.any(|mention| code.meanings(id.file, mention).any(|it| helpers.contains(&it)))
+                && mentions.any(|mention| code.meanings(id.file, mention).any(|meant| helpers.contains(&meant)))
         };
         self.source_pieces().filter(is_re_export).collect()
     }

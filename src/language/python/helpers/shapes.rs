@@ -40,7 +40,8 @@ pub fn is_check(code: &Code, id: PieceId) -> bool {
 
 /// A function of two or more values that the tests only ever expect to agree: `assert same(a, b)`, or `same(a, b)`.
 pub fn only_compares(code: &Code, id: PieceId, suite: &BTreeSet<usize>) -> bool {
-    let (piece, outline) = (code.piece(id), code.outline(id.file));
+    let piece = code.piece(id);
+    let outline = code.outline(id.file);
     let signature = outline.text(&(piece.span.start..piece.head_end));
     if piece.kind != Kind::Function || !pattern!(r"def \w+\([^,)]+,\s*[\w*]").is_match(&signature) {
         return false;
@@ -48,7 +49,8 @@ pub fn only_compares(code: &Code, id: PieceId, suite: &BTreeSet<usize>) -> bool 
     let body = body(code, id);
     let only_raises = pattern!(r"(?m)^\s*raise\b").is_match(&body) && !gives_value(&body);
     let mentions = code.mentions_of(&piece.name);
-    let mut uses = mentions.filter(|(file, it)| suite.contains(file) && matches!(it.how, How::Name | How::Attribute));
+    let mut uses =
+        mentions.filter(|(file, mention)| suite.contains(file) && matches!(mention.how, How::Name | How::Attribute));
     uses.all(|(file, mention)| {
         let test = code.outline(file);
         let start = test.line_start(mention.span.start);
@@ -69,11 +71,13 @@ fn is_class_of_checks(code: &Code, id: PieceId) -> bool {
     if pattern!(r"class \w+\([^)]*TestCase\b").is_match(&head) {
         return true;
     }
-    let members = code.pieces_of(id.file).filter(|(_, it)| it.parent == Some(id.piece) && it.kind == Kind::Function);
-    let public: Vec<_> = members.filter(|(_, it)| !it.name.starts_with('_')).collect();
-    let holds_test = public.iter().any(|(method, it)| it.name.starts_with("test") && asserts(&body(code, *method)));
+    let members =
+        code.pieces_of(id.file).filter(|(_, member)| member.parent == Some(id.piece) && member.kind == Kind::Function);
+    let public: Vec<_> = members.filter(|(_, member)| !member.name.starts_with('_')).collect();
+    let holds_test =
+        public.iter().any(|(method, member)| member.name.starts_with("test") && asserts(&body(code, *method)));
     let is_set_up = |name: &str| pattern!(r"(?i)^(set_?up|tear_?down)").is_match(name);
-    let mut others = public.iter().filter(|(_, it)| !is_set_up(&it.name)).peekable();
+    let mut others = public.iter().filter(|(_, member)| !is_set_up(&member.name)).peekable();
     holds_test || others.peek().is_some() && others.all(|(method, _)| is_announced_check(code, *method))
 }
 

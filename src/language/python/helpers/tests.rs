@@ -7,14 +7,16 @@ const PARSE: &str = "def parse(text):\n    assert text\n    return int(text)\n";
 fn find(files: &[(&str, &str)], tests: &[&[&str]]) -> Vec<HelperModule> {
     let code = Code::read(&Tree::of(files));
     let (suite, sources) = (0..code.files.len()).partition(|&file| code.files[file].path.starts_with("tests/"));
-    let call =
-        |name: &&str| (None, code.pieces().find(|(_, it)| it.qualified == *name && it.body.is_some()).unwrap().0);
+    let call = |name: &&str| {
+        (None, code.pieces().find(|(_, piece)| piece.qualified == *name && piece.body.is_some()).unwrap().0)
+    };
     let tests: Vec<Calls> = tests.iter().map(|names| names.iter().map(call).collect()).collect();
     Helpers::find(&code, &sources, &suite, &tests).modules(&code, &[String::new()])
 }
 
 fn names(files: &[(&str, &str)], tests: &[&[&str]]) -> Vec<String> {
-    let full_names = |it: HelperModule| it.names.into_iter().map(move |name| format!("{}.{name}", it.module));
+    let full_names =
+        |helpers: HelperModule| helpers.names.into_iter().map(move |name| format!("{}.{name}", helpers.module));
     find(files, tests).into_iter().flat_map(full_names).collect()
 }
 

@@ -15,7 +15,8 @@ pub fn module(code: &Code, file: usize, names: &BTreeSet<String>, import_roots: 
         return None;
     }
     let mentions = helpers.iter().flat_map(|piece| outline.mentions_in(&piece.span));
-    let used: BTreeSet<_> = mentions.filter(|it| it.how == How::Name).map(|it| outline.text(&it.span)).collect();
+    let used: BTreeSet<_> =
+        mentions.filter(|mention| mention.how == How::Name).map(|mention| outline.text(&mention.span)).collect();
     let is_needed = |piece: &&Piece| piece.parent.is_none() && used.contains(&piece.name) && !is_helper(piece);
     let (imports, borrowed): (Vec<_>, Vec<_>) =
         outline.pieces.iter().filter(is_needed).partition(|piece| piece.kind == Kind::Import && piece.block == 0);

@@ -10,7 +10,7 @@ fn functions(code: &Code, names: &[&str]) -> BTreeSet<PieceId> {
     let pieces = code.pieces_of(code.number("ops.py").unwrap());
     pieces
         .filter(|(_, piece)| names.contains(&piece.qualified.as_str()) && piece.body.is_some())
-        .map(|it| it.0)
+        .map(|found| found.0)
         .collect()
 }
 
@@ -155,7 +155,8 @@ fn modules() -> impl Strategy<Value = (Vec<u8>, Vec<String>)> {
     let statement = (0..9usize, 0..8usize, 0..8usize, 0..3usize, any::<bool>());
     (prop::collection::vec(statement, 1..8), any::<[bool; 4]>()).prop_map(
         |(statements, [crlf, tabs, latin, open_end])| {
-            let (mut source, mut names) = (String::from("# coding: latin-1\n"), Vec::new());
+            let mut source = String::from("# coding: latin-1\n");
+            let mut names = Vec::new();
             for (n, (shape, a, b, gap, is_cut)) in statements.into_iter().enumerate() {
                 let (text, name) = match shape {
                     0 => (format!("import _n{n}, _m{n}"), String::new()),
@@ -185,7 +186,7 @@ fn modules() -> impl Strategy<Value = (Vec<u8>, Vec<String>)> {
             let source = if open_end { source.trim_end() } else { &source };
             let source =
                 source.replace('\n', if crlf { "\r\n" } else { "\n" }).replace("    ", if tabs { "\t" } else { "  " });
-            (if latin { source.chars().map(|it| it as u8).collect() } else { source.into_bytes() }, names)
+            (if latin { source.chars().map(|letter| letter as u8).collect() } else { source.into_bytes() }, names)
         },
     )
 }

@@ -37,11 +37,15 @@ pub fn collect(module: Node, outline: &mut Outline) {
             "attribute" => {
                 skipped = field("attribute");
                 let object = field("object").map(|object| object.child_by_field_name("attribute").unwrap_or(object));
-                skipped.into_iter().for_each(|name| add(name, How::Attribute, object));
+                if let Some(name) = skipped {
+                    add(name, How::Attribute, object);
+                }
             }
             "function_definition" | "class_definition" => {
                 skipped = field("name");
-                skipped.into_iter().for_each(|name| add(name, How::Defined, None));
+                if let Some(name) = skipped {
+                    add(name, How::Defined, None);
+                }
                 below.is_deferred |= node.kind() == "function_definition";
             }
             "keyword_argument" => skipped = field("name"),
@@ -49,7 +53,9 @@ pub fn collect(module: Node, outline: &mut Outline) {
                 let module = field("module_name").into_iter().flat_map(descendants);
                 let last_part = module.filter(|part| part.kind() == "identifier").last();
                 let names = descendants(node).filter(|part| matches!(part.kind(), "identifier" | "wildcard_import"));
-                names.for_each(|name| add(name, How::Imported, last_part));
+                for name in names {
+                    add(name, How::Imported, last_part);
+                }
                 continue;
             }
             "lambda" => below.is_deferred = true,
@@ -88,11 +94,13 @@ fn binds(parent: Node, child: Node) -> bool {
 fn words(range: Range<usize>, is_comment: bool, outline: &mut Outline) {
     outline.prose.push((range.clone(), is_comment));
     let text = &outline.source[range.clone()];
-    let is_code =
-        !is_comment && !text.contains(&b'\n') && (!text.contains(&b' ') || text.iter().any(|it| b"[|(".contains(it)));
+    let is_code = !is_comment
+        && !text.contains(&b'\n')
+        && (!text.contains(&b' ') || text.iter().any(|byte| b"[|(".contains(byte)));
     let mut start = range.start;
     for line in text.split_inclusive(|&byte| byte == b'\n') {
-        let is_code = is_code || [&b">>>"[..], b"...", b"# type:"].iter().any(|it| line.trim_ascii().starts_with(it));
+        let is_code =
+            is_code || [&b">>>"[..], b"...", b"# type:"].iter().any(|start| line.trim_ascii().starts_with(start));
         for word in WORD.find_iter(line).filter(|word| is_code || word.as_bytes().starts_with(b"_")) {
             let span = start + word.start()..start + word.end();
             outline.mentions.push(Mention {
@@ -119,13 +127,15 @@ fn raise(statement: Node, outline: &Outline) -> Option<Raise> {
 
 /// Nothing for a handler that may pass its exception on.
 fn catches(handler: Node, outline: &Outline) -> Option<Vec<(Range<usize>, String)>> {
-    let (body, parts) = (handler.parent()?.child_by_field_name("body")?, children(handler));
+    let body = handler.parent()?.child_by_field_name("body")?;
+    let parts = children(handler);
     let block = *parts.iter().find(|part| part.kind() == "block")?;
-    if descendants(block).any(|it| it.kind() == "raise_statement" && raise(it, outline).is_none()) {
+    if descendants(block).any(|inner| inner.kind() == "raise_statement" && raise(inner, outline).is_none()) {
         return None;
     }
-    let caught =
-        Some(parts[0]).filter(|it| *it != block).map_or("Exception".into(), |it| outline.text(&it.byte_range()));
+    let caught = Some(parts[0])
+        .filter(|first| *first != block)
+        .map_or("Exception".into(), |caught| outline.text(&caught.byte_range()));
     let names = pattern!(r"\b_?[A-Z]\w*").find_iter(&caught);
     Some(names.map(|name| (body.byte_range(), name.as_str().to_owned())).collect())
 }

@@ -43,7 +43,7 @@ fn block(node: Node, scope: Scope, outline: &mut Outline) {
             span: range.clone(),
             statement: range,
             lines: statement.start_position().row + 1..statement.end_position().row + 2,
-            is_loose: before.trim_ascii().is_empty() && after.first().is_none_or(|&it| it == b'#') && !scope.in_try,
+            is_loose: before.trim_ascii().is_empty() && after.first().is_none_or(|&byte| byte == b'#') && !scope.in_try,
             ..Piece::default()
         };
         match statement.kind() {
@@ -139,7 +139,8 @@ fn assignment(statement: Node, blank: Piece, outline: &mut Outline) {
     let [assignment] = children(statement)[..] else { return };
     let part = |name| assignment.child_by_field_name(name).map(|node| node.byte_range());
     if let Some(target) = part("left").filter(|_| assignment.kind() == "assignment") {
-        let (class, span) = (blank.parent, blank.span.clone());
+        let class = blank.parent;
+        let span = blank.span.clone();
         outline.assignments.push(Assignment {
             class,
             target,

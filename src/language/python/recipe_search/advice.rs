@@ -38,7 +38,8 @@ pub fn ask(model: &Model, trouble: &Trouble, tried: &[Table]) -> Result<Option<S
     // The place of a log would tell of this machine.
     let failure = pattern!(r" \((no )?log: .*").replace_all(&trouble.text, "");
     let mut seen = BTreeSet::new();
-    let lines: Vec<_> = failure.lines().filter(|line| seen.insert(*line)).map(|it| model::start_of(it, 300)).collect();
+    let lines: Vec<_> =
+        failure.lines().filter(|line| seen.insert(*line)).map(|line| model::start_of(line, 300)).collect();
     let file =
         |path: &str| Some(json!({"path": path, "text": model::start_of(&trouble.tree.text(path)?, FILE_CHARACTERS)}));
     let values = json!({

@@ -30,7 +30,8 @@ fn unbuildable_dependency(trouble: &Trouble) -> Vec<Step> {
     else {
         return Vec::new();
     };
-    let (cause, name) = (&found[0], &found[1]);
+    let cause = &found[0];
+    let name = &found[1];
     let step = |change| Step::new("dependency does not build", cause, change);
     let without = adding("without_requirements", [name]);
     let twin = TWINS.iter().find(|(plain, _)| *plain == name);
@@ -76,7 +77,7 @@ fn conflict(trouble: &Trouble) -> Vec<Step> {
     let mut steps = Vec::new();
     let step = |rule, change| Step::new(rule, "do not resolve", change);
     let optional = |names: BTreeSet<String>| {
-        let names: Vec<_> = names.into_iter().filter(|it| !declared::is_run_time_need(trouble.tree, it)).collect();
+        let names: Vec<_> = names.into_iter().filter(|name| !declared::is_run_time_need(trouble.tree, name)).collect();
         (!names.is_empty()).then(|| step("requirement not on the index", adding("without_requirements", names)))
     };
     if !absent.is_empty() {

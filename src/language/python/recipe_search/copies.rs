@@ -45,7 +45,8 @@ impl<'m> RecipeSearch<'_, 'm> {
 fn by_module(leaks: &[Leak]) -> BTreeMap<&str, BTreeSet<&str>> {
     let mut functions = BTreeMap::<_, BTreeSet<_>>::new();
     for leak in leaks {
-        if let Some((_, [module])) = pattern!(r"/site-packages/(\w+)").captures(&leak.path).map(|it| it.extract()) {
+        if let Some((_, [module])) = pattern!(r"/site-packages/(\w+)").captures(&leak.path).map(|found| found.extract())
+        {
             functions.entry(module).or_default().insert(leak.body.as_str());
         }
     }

@@ -74,13 +74,15 @@ impl<'m> RecipeSearch<'_, 'm> {
 
     /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but not yet taken.
     pub fn repair(&self, mut best: Attempt<'m>) -> Result<Attempt<'m>> {
-        let (mut ahead, mut tried) = (None::<Attempt>, Vec::new());
+        let mut ahead = None::<Attempt>;
+        let mut tried = Vec::new();
         while tried.len() < self.settings.environment.max_repairs {
             let current = ahead.as_ref().unwrap_or(&best);
             let Some(trouble) = self.trouble(current)? else { break };
             let usable = |step: Step| {
                 let is_new = !tried.contains(&step.change) && self.is_possible(&step.change);
-                let changed = current.given.changed(&step.change).ok().filter(|it| is_new && *it != current.given);
+                let changed =
+                    current.given.changed(&step.change).ok().filter(|changed| is_new && *changed != current.given);
                 changed.map(|given| (step, given))
             };
             let rules = if trouble.is_built { testing::RULES } else { building::RULES };
@@ -97,7 +99,8 @@ impl<'m> RecipeSearch<'_, 'm> {
             let is_level = attempt.survey.is_some() == current.survey.is_some() && attempt.keeps_up_with(current);
             step.helped = attempt.progress() > current.progress() || is_level && is_cured;
             if attempt.progress() > best.progress() || step.helped && best.passed() == 0 {
-                (best, ahead) = (attempt, None);
+                best = attempt;
+                ahead = None;
             } else if step.helped {
                 ahead = Some(attempt);
             }
@@ -116,7 +119,8 @@ impl<'m> RecipeSearch<'_, 'm> {
                 of_the_source(environment::prepare(self.machine, self.snapshot, &given, self.settings.limits))?;
             Ok(Attempt { given, prepared, survey: None })
         };
-        let (mut current, mut tried) = (attempt(given.clone())?, Vec::new());
+        let mut current = attempt(given.clone())?;
+        let mut tried = Vec::new();
         while current.prepared.is_err() && tried.len() < self.settings.environment.max_repairs {
             let Some(trouble) = self.trouble(&current)? else { break };
             // An application often has the files of a package without being one.

@@ -17,7 +17,8 @@ type Extras = BTreeMap<String, BTreeSet<String>>;
 impl<'m> RecipeSearch<'_, 'm> {
     /// Makes at most `budget` attempts.
     pub(super) fn end_skips(&self, mut best: Attempt<'m>, budget: usize) -> Result<Attempt<'m>> {
-        let (mut tried, given) = (Vec::new(), &self.settings.environment);
+        let mut tried = Vec::new();
+        let given = &self.settings.environment;
         while tried.len() < budget && !given.is_chosen("extras") && !given.is_chosen("requirements") {
             let (Ok(prepared), Some(Ok(survey))) = (&best.prepared, &best.survey) else { break };
             let is_imported = |name: &str| declared::is_imported(&prepared.tree, name);
@@ -78,8 +79,9 @@ fn wanted(extras: &Extras, reasons: &[String], is_imported: &dyn Fn(&str) -> boo
         }
     }
     if let Some(reason) = vague {
-        let used =
-            extras.iter().filter(|(extra, names)| !is_of_developers(extra) && names.iter().any(|it| is_imported(it)));
+        let used = extras
+            .iter()
+            .filter(|(extra, names)| !is_of_developers(extra) && names.iter().any(|name| is_imported(name)));
         for (extra, _) in used {
             wanted.entry(extra.clone()).or_insert_with(|| reason.clone());
         }
@@ -105,7 +107,8 @@ mod tests {
         let extras =
             [("all", &["pyyaml", "maker-fast", "sphinx"][..]), ("docs", &["sphinx"]), ("speed", &["maker-fast"])];
         let extras = extras.into_iter().chain([("formats", &["pyyaml"][..])]);
-        let extras = extras.map(|(extra, names)| (extra.into(), names.iter().map(|&it| it.into()).collect())).collect();
+        let extras =
+            extras.map(|(extra, names)| (extra.into(), names.iter().map(|&name| name.into()).collect())).collect();
         wanted(&extras, &[reason.into()], &|name| name != "pyyaml").into_iter().map(|(extra, _)| extra).collect()
     }
 

@@ -59,11 +59,15 @@ fn module_off_the_path(trouble: &Trouble) -> Vec<Step> {
     let step = |found: regex::Captures| {
         let ends = [format!("/{}.py", &found[1]), format!("/{}/__init__.py", &found[1])];
         let folders = trouble.tree.paths().filter_map(|path| ends.iter().find_map(|end| path.strip_suffix(end)));
-        let folder = folders.filter(|folder| !declared::is_aside(&format!("{folder}/"))).min_by_key(|it| it.len())?;
+        let folder =
+            folders.filter(|folder| !declared::is_aside(&format!("{folder}/"))).min_by_key(|folder| folder.len())?;
         let change = if declared::is_in_test_folder(&format!("{folder}/")) || declared::is_packaged(trouble.tree) {
             adding("more_pytest_args", ["-o".into(), format!("pythonpath={}", shlex::try_quote(folder).ok()?)])
         } else {
-            adding("import_roots", usual_roots(trouble.tree).iter().map(|it| format!("./{it}")).chain([folder.into()]))
+            adding(
+                "import_roots",
+                usual_roots(trouble.tree).iter().map(|root| format!("./{root}")).chain([folder.into()]),
+            )
         };
         Some(Step::new("module off the import path", &found[0], change))
     };

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::removal::SuiteRemoval;
 use super::{Extent, SuiteCutter};
-use crate::base::text::{count, pattern};
+use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::config::Template;
 use crate::graph::{Role, Unit};
@@ -34,14 +34,16 @@ impl SuiteRemoval<'_> {
         };
         let wording = built.language.wording(built.files.language);
         let test_titles = failing.iter().filter_map(|test| test.id.split_once("::")).map(|(_, title)| title);
-        let mut statement = Statement::new(title, template, interfaces::values(built.mining, &wording, &self.modules(&stubs)))
-            .with_value("has_lost_helpers", json!(self.functions.values().any(|&vanishes| vanishes)))
-            .with_value("keeps_example_tests", json!(true))
-            .with_value("test_titles", json!(BTreeSet::from_iter(test_titles.take(MAX_TEST_TITLES))))
-            .with_value("hidden", json!(settings.tests.hide))
-            .with_value("test_command", json!(self.test_command(failing)));
+        let mut statement =
+            Statement::new(title, template, interfaces::values(built.mining, &wording, &self.modules(&stubs)))
+                .with_value("has_lost_helpers", json!(self.functions.values().any(|&vanishes| vanishes)))
+                .with_value("keeps_example_tests", json!(true))
+                .with_value("test_titles", json!(BTreeSet::from_iter(test_titles.take(MAX_TEST_TITLES))))
+                .with_value("hidden", json!(settings.tests.hide))
+                .with_value("test_command", json!(self.test_command(failing)));
         if is_library {
-            statement = statement.with_value("skeleton", json!(self.skeleton())).with_value("manual", json!(self.manual()));
+            statement =
+                statement.with_value("skeleton", json!(self.skeleton())).with_value("manual", json!(self.manual()));
         }
 
         // The examiner tells the solution's functions by the patch, and can miss a short one. Here all are known.
@@ -131,9 +133,12 @@ fn declarations(tree: &Tree, name: &str) -> Vec<String> {
         r"(?mR)^[ \t]*((export|declare|function) )*{}\s*[<(][^;{{}}]{{0,400}}?\)([^;{{}}\r\n]*[^;{{}}\r\n,])?;?$",
         regex::escape(name)
     ));
-    let texts = tree.paths().filter(|it| it.ends_with(".d.ts")).filter_map(|it| tree.text(it));
+    let texts = tree.paths().filter(|path| path.ends_with(".d.ts")).filter_map(|path| tree.text(path));
     let found = |text: String| {
-        form.iter().flat_map(|it| it.find_iter(&text)).map(|it| it.as_str().trim().to_owned()).collect::<Vec<_>>()
+        form.iter()
+            .flat_map(|form| form.find_iter(&text))
+            .map(|declaration| declaration.as_str().trim().to_owned())
+            .collect::<Vec<_>>()
     };
     texts.flat_map(found).take(6).collect()
 }

@@ -52,7 +52,7 @@ impl Expr {
     pub fn bind(&self, values: &Names) -> Self {
         let bind = |part: &Self| Box::new(part.bind(values));
         match self {
-            Self::Name(name) => values.get(name).map_or_else(|| self.clone(), |it| Self::Literal(it.clone())),
+            Self::Name(name) => values.get(name).map_or_else(|| self.clone(), |value| Self::Literal(value.clone())),
             Self::Literal(_) | Self::Item => self.clone(),
             Self::Field(row, field) => Self::Field(bind(row), field.clone()),
             Self::Not(part) => Self::Not(bind(part)),

@@ -18,8 +18,8 @@ impl TryFrom<String> for Expr {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_python::LANGUAGE.into()).map_err(|error| error.to_string())?;
-        let tree = parser.parse(&text, None).filter(|it| !it.root_node().has_error());
-        match tree.as_ref().and_then(|it| only(it.root_node())) {
+        let tree = parser.parse(&text, None).filter(|tree| !tree.root_node().has_error());
+        match tree.as_ref().and_then(|tree| only(tree.root_node())) {
             Some(statement) => read(statement, &text),
             None => Err(format!("`{text}` is not an expression")),
         }
@@ -64,7 +64,9 @@ fn read(node: Node, source: &str) -> Result<Expr, String> {
                     let any = any.filter(|_| !text(left).contains('(')).ok_or_else(refused)?;
                     if sign == "in" { any } else { Expr::Not(any.into()) }
                 }
-                sign => Expr::Binary(of(left)?, SIGNS.iter().find(|it| **it == sign).ok_or_else(refused)?, of(right)?),
+                sign => {
+                    Expr::Binary(of(left)?, SIGNS.iter().find(|known| **known == sign).ok_or_else(refused)?, of(right)?)
+                }
             }
         }
         ("call", &[function, given]) => match (text(function), given.kind(), &parts(given)[..]) {

@@ -20,7 +20,7 @@ pub enum Type {
 impl Type {
     fn admits(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Word(own), Self::Word(others)) => others.iter().all(|it| own.contains(it)),
+            (Self::Word(own), Self::Word(others)) => others.iter().all(|word| own.contains(word)),
             _ => self == other,
         }
     }
@@ -39,7 +39,7 @@ impl Expr {
 
     fn kind(&self, pack: &Pack, names: &BTreeMap<String, Type>) -> Result<Type> {
         let both = |left: &Self, right: &Self, wanted, result| {
-            [left, right].iter().try_for_each(|it| it.expect(&wanted, pack, names)).map(|()| result)
+            [left, right].iter().try_for_each(|operand| operand.expect(&wanted, pack, names)).map(|()| result)
         };
         match self {
             Self::Literal(Value::Number(_)) => Ok(Type::Number),
@@ -60,7 +60,8 @@ impl Expr {
             Self::Binary(left, "and" | "or", right) => both(left, right, Type::Truth, Type::Truth),
             Self::Binary(left, "<" | "<=" | ">" | ">=", right) => both(left, right, Type::Number, Type::Truth),
             Self::Binary(left, "==" | "!=", right) => {
-                let (one, other) = (left.kind(pack, names)?, right.kind(pack, names)?);
+                let one = left.kind(pack, names)?;
+                let other = right.kind(pack, names)?;
                 let can_be_equal = !matches!(one, Type::Rows(_)) && (one.admits(&other) || other.admits(&one));
                 ensure!(can_be_equal, "`{}` compares {one} with {other}", self.shown());
                 Ok(Type::Truth)

@@ -70,7 +70,10 @@ impl TryFrom<Written> for Field {
                 Some(format!("a range of days is [first, last], at most {MAX_DAYS} from today"))
             }
             Shape::Flag(chance) if !(0.0..=1.0).contains(chance) => Some("a flag is a chance from 0 to 1".into()),
-            _ => say.keys().find(|it| !shape.choices().contains(it)).map(|it| format!("`{it}` is not a choice")),
+            _ => say
+                .keys()
+                .find(|choice| !shape.choices().contains(choice))
+                .map(|choice| format!("`{choice}` is not a choice")),
         };
         for choice in shape.choices() {
             say.entry(choice.clone()).or_default().push(choice.replace('_', " "));

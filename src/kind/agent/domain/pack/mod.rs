@@ -124,7 +124,7 @@ impl Pack {
     }
 
     pub fn children(&self, owner: &str) -> impl Iterator<Item = (&String, &Entity)> {
-        self.entities.iter().filter(move |(_, it)| it.owner.as_deref() == Some(owner))
+        self.entities.iter().filter(move |(_, entity)| entity.owner.as_deref() == Some(owner))
     }
 
     /// Whether its rows belong to no customer, like products.
@@ -135,8 +135,8 @@ impl Pack {
     pub fn type_of(&self, entity: &str, field: &str) -> Option<Type> {
         let own = self.entities.get(entity)?;
         let child = self.children(entity).find(|(name, _)| field.strip_suffix('s') == Some(name));
-        (own.fields.get(field).map(|it| it.shape.kind()))
-            .or_else(|| own.owner.clone().filter(|it| it == field).map(Type::Row))
+        (own.fields.get(field).map(|known| known.shape.kind()))
+            .or_else(|| own.owner.clone().filter(|owner| owner == field).map(Type::Row))
             .or_else(|| child.map(|(name, _)| Type::Rows(name.clone())))
     }
 }
@@ -149,7 +149,7 @@ fn tidy(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value>
             if is_prose { text } else { text.to_lowercase() }.into()
         }
         toml::Value::Array(items) => {
-            items.into_iter().map(|it| tidy(it, is_prose, depth)).collect::<Result<Vec<_>>>()?.into()
+            items.into_iter().map(|item| tidy(item, is_prose, depth)).collect::<Result<Vec<_>>>()?.into()
         }
         toml::Value::Table(table) => {
             let mut tidied = toml::Table::new();
@@ -169,10 +169,12 @@ fn tidy(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value>
 fn join(table: &mut toml::Table, key: String, value: toml::Value) -> Result<()> {
     match (table.get_mut(&key), value) {
         (Some(toml::Value::Table(own)), toml::Value::Table(more)) => {
-            more.into_iter().try_for_each(|(key, it)| join(own, key, it))?
+            more.into_iter().try_for_each(|(key, value)| join(own, key, value))?
         }
         (Some(_), _) => bail!("`{key}` is set twice"),
-        (None, value) => drop(table.insert(key, value)),
+        (None, value) => {
+            table.insert(key, value);
+        }
     }
     Ok(())
 }

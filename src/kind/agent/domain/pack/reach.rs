@@ -15,10 +15,12 @@ pub fn all(pack: &Pack) -> Result<()> {
         ensure!(pool.of(std::slice::from_ref(goal)).next().is_some(), "[goals.{goal}] is unreachable: it suits nobody");
     }
     for (name, rule) in &pack.rules {
-        for (other, _) in pack.rules.iter().filter(|(other, it)| *other > name && sets_the_same(rule, it)) {
+        for (other, _) in
+            pack.rules.iter().filter(|(other, other_rule)| *other > name && sets_the_same(rule, other_rule))
+        {
             for (one, two) in SPREAD.iter().flat_map(|one| SPREAD.map(|two| (*one, two))) {
                 let pair = [version(pack, name, one), version(pack, other, two)];
-                let both = |case: &&Case| pair.iter().all(|it| it.applies(case, &case.names()) == Some(true));
+                let both = |case: &&Case| pair.iter().all(|ruling| ruling.applies(case, &case.names()) == Some(true));
                 if let Some(case) = pool.of(&rule.goals).find(both) {
                     bail!("[rules.{name}] contradicts [rules.{other}]: both set the amount of one `{}`", case.goal);
                 }
@@ -27,7 +29,8 @@ pub fn all(pack: &Pack) -> Result<()> {
     }
     for (name, rule) in &pack.rules {
         let decides = |place| {
-            let company = pack.rules.iter().filter(|(other, it)| *other != name && is_needed(rule, other, it));
+            let company =
+                pack.rules.iter().filter(|(other, other_rule)| *other != name && is_needed(rule, other, other_rule));
             let without = Policy::of(company.map(|(other, _)| version(pack, other, 1)));
             without.with(name, Some(version(pack, name, place))).witness(&without, pack, pool.of(&rule.goals)).is_some()
         };

@@ -85,11 +85,17 @@ impl TryFrom<Written> for Rule {
             return Err("give exactly one of refuse, handoff, lifts, sets, adds, cuts and caps".into());
         };
         let listed = |values| match values {
-            Values::Money(all) => {
-                all.into_iter().map(|it| i64::from(it) * 100).map(|it| (Value::Number(it), dollars(it))).collect()
+            Values::Money(all) => all
+                .into_iter()
+                .map(|amount| i64::from(amount) * 100)
+                .map(|cents| (Value::Number(cents), dollars(cents)))
+                .collect(),
+            Values::Number(all) => {
+                all.into_iter().map(|number| (Value::Number(number.into()), number.to_string())).collect()
             }
-            Values::Number(all) => all.into_iter().map(|it| (Value::Number(it.into()), it.to_string())).collect(),
-            Values::Choice(all) => all.into_iter().map(|it| (Value::Word(it.clone()), it.replace('_', " "))).collect(),
+            Values::Choice(all) => {
+                all.into_iter().map(|choice| (Value::Word(choice.clone()), choice.replace('_', " "))).collect()
+            }
         };
         let Written { goals, topic, words, always, values, when, says, .. } = rule;
         let values = values.into_iter().map(|(name, all)| (name, listed(all))).collect();

@@ -16,7 +16,7 @@ impl Papers<'_> {
     fn name(&mut self, folder: &str, extension: &str) -> String {
         let mut all =
             std::iter::repeat_with(|| format!("records/{folder}/{:06x}.{extension}", self.rng.u32(..1 << 24)));
-        all.find(|it| !self.files.contains(it)).unwrap_or_default()
+        all.find(|path| !self.files.contains(path)).unwrap_or_default()
     }
 
     fn file(&mut self, folder: &str, extension: &str, bytes: impl AsRef<[u8]>) -> String {
@@ -41,7 +41,8 @@ impl Papers<'_> {
         let subject = format!("{}{}", if messages.len() > 1 { "Re: " } else { "" }, pick("subjects", &mut self.rng));
         let mut mail = String::new();
         for (depth, (name, day, text)) in messages.iter().enumerate() {
-            let (address, mark) = (name.to_lowercase().replace(' ', "."), "> ".repeat(depth));
+            let address = name.to_lowercase().replace(' ', ".");
+            let mark = "> ".repeat(depth);
             mail += &match depth {
                 0 => format!(
                     "From: {name} <{address}@company.example>\nTo: Support <support@company.example>\nDate: {} \
@@ -71,8 +72,9 @@ impl Papers<'_> {
     pub(super) fn change_request(&mut self, area: &str, day: i64, text: &str) -> (String, String) {
         let mut all = std::iter::repeat_with(|| format!("CR-{}", self.rng.u32(1000..10_000)));
         let path = |ticket: &str| format!("records/tickets/{ticket}.txt");
-        let ticket = all.find(|it| !self.files.contains(&path(it))).unwrap_or_default();
-        let (author, day) = (self.business.staff.clerk(&mut self.rng), self.day(day));
+        let ticket = all.find(|number| !self.files.contains(&path(number))).unwrap_or_default();
+        let author = self.business.staff.clerk(&mut self.rng);
+        let day = self.day(day);
         let head =
             format!("Change request {ticket}\nArea:   {area}\nRaised: {day}, by {author}\nState:  sent for a decision");
         self.files.put(path(&ticket), format!("{head}\n\n{}\n", textwrap::fill(text, wrapping(90))));
@@ -80,7 +82,9 @@ impl Papers<'_> {
     }
 
     pub(super) fn call(&mut self, clerk: &str, day: i64, topic: &str, answer: &str) -> String {
-        let (company, day, aside) = (&self.business.company, self.day(day), self.filler());
+        let company = &self.business.company;
+        let day = self.day(day);
+        let aside = self.filler();
         let text = format!(
             "Transcript of a support call, {day}\nTaken by {clerk}\n\n\
              AGENT: {company}, how can I help?\nCALLER: {} I only have a general question, about {topic}.\n\
@@ -93,7 +97,7 @@ impl Papers<'_> {
     pub(super) fn page(&mut self, editor: &str, day: i64, area: &str, text: &str) -> String {
         let mut paragraphs = vec![text.to_owned(), self.filler(), self.filler()];
         self.rng.shuffle(&mut paragraphs);
-        let body: String = paragraphs.iter().map(|it| format!("<p>{}</p>\n", escaped(it))).collect();
+        let body: String = paragraphs.iter().map(|paragraph| format!("<p>{}</p>\n", escaped(paragraph))).collect();
         let footer = format!("<footer>Last edited by {editor} on {}</footer>\n", self.day(day));
         let page = self.html(&format!("Good to know: {area}"), &(body + &footer));
         self.file("web", "html", page)
@@ -110,8 +114,10 @@ impl Papers<'_> {
     pub(super) fn clutter(&mut self, noise: usize) -> Result<()> {
         let staff = &self.business.staff;
         for turn in 0..CLUTTER * noise {
-            let (slot, clerk) = (self.rng.i64(1..SLOTS), staff.clerk(&mut self.rng));
-            let (day, area) = (offset(slot), self.rng.choice(staff.heads.keys()).cloned().unwrap_or_default());
+            let slot = self.rng.i64(1..SLOTS);
+            let clerk = staff.clerk(&mut self.rng);
+            let day = offset(slot);
+            let area = self.rng.choice(staff.heads.keys()).cloned().unwrap_or_default();
             let [mail, call, page, item, request] = [(); 5].map(|()| self.filler());
             self.thread(&staff.head(&area, day), day, &mail, None);
             self.call(&clerk, day, &area.to_lowercase(), &call);
@@ -131,11 +137,12 @@ impl Papers<'_> {
         for (slot, mut items) in std::mem::take(&mut self.meetings) {
             items.extend([self.filler(), self.filler()]);
             self.rng.shuffle(&mut items);
-            let present: Vec<_> = staff.heads.keys().map(|it| staff.head(it, offset(slot))).collect();
-            let (day, writer) = (self.day(offset(slot)), staff.clerk(&mut self.rng));
+            let present: Vec<_> = staff.heads.keys().map(|area| staff.head(area, offset(slot))).collect();
+            let day = self.day(offset(slot));
+            let writer = staff.clerk(&mut self.rng);
             let mut text =
                 format!("# Operations meeting, {day}\n\nPresent: {}. Notes by {writer}.\n\n", present.join(", "));
-            text.extend(items.iter().enumerate().map(|(number, it)| format!("{}. {it}\n", number + 1)));
+            text.extend(items.iter().enumerate().map(|(number, item)| format!("{}. {item}\n", number + 1)));
             self.files.put(self.meeting_path(slot), text);
         }
 
@@ -143,7 +150,8 @@ impl Papers<'_> {
         let mut said = BTreeSet::new();
         for area in staff.heads.keys() {
             let paragraphs = chapters.entry(area.clone()).or_default();
-            paragraphs.extend([(); 3].map(|()| self.filler()).into_iter().filter(|it| said.insert(it.clone())));
+            paragraphs
+                .extend([(); 3].map(|()| self.filler()).into_iter().filter(|sentence| said.insert(sentence.clone())));
             self.rng.shuffle(paragraphs);
         }
         let title = format!("{}: customer service handbook", self.business.company);
@@ -170,7 +178,8 @@ impl Papers<'_> {
     }
 
     fn html(&self, title: &str, body: &str) -> String {
-        let (title, company) = (escaped(title), escaped(&self.business.company));
+        let title = escaped(title);
+        let company = escaped(&self.business.company);
         format!(
             "<!doctype html>\n<meta charset=\"utf-8\">\n<title>{title} | {company}</title>\n<h1>{title}</h1>\n{body}"
         )

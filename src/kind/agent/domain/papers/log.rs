@@ -8,7 +8,8 @@ use crate::kind::agent::domain::phrases::{all, dollars, fill, pick, say, spoken,
 use crate::kind::agent::domain::world::plain_value;
 
 pub fn of(business: &Business, rng: &mut Rng) -> String {
-    let (pack, mut lines) = (business.pack, Vec::new());
+    let pack = business.pack;
+    let mut lines = Vec::new();
     for (name, goal) in &pack.goals {
         for opening in &goal.openings {
             let lead = if rng.u8(..4) == 0 { "afterthoughts" } else { "greetings" };
@@ -16,26 +17,29 @@ pub fn of(business: &Business, rng: &mut Rng) -> String {
                 .push((format!("{} {opening} {}", pick(lead, rng), pick("closings", rng)), format!("request: {name}")));
         }
     }
-    for (name, field) in pack.operations.values().flat_map(|it| &it.arguments) {
-        for (choice, phrase) in field.say.iter().flat_map(|(choice, all)| all.iter().map(move |it| (choice, it))) {
+    for (name, field) in pack.operations.values().flat_map(|operation| &operation.arguments) {
+        for (choice, phrase) in
+            field.say.iter().flat_map(|(choice, all)| all.iter().map(move |phrase| (choice, phrase)))
+        {
             lines.push((say("choices", &[("value", phrase)], rng), format!("{name}: {choice}")));
         }
     }
     for (kind, meaning) in [("yes", "agrees"), ("no", "declines"), ("push", "insists after a refusal")] {
-        lines.extend(all(kind).iter().map(|it| (it.clone(), meaning.to_owned())));
+        lines.extend(all(kind).iter().map(|phrase| (phrase.clone(), meaning.to_owned())));
     }
-    let arguments = pack.operations.values().flat_map(|it| it.arguments.values());
-    let open: Vec<_> = arguments.filter(|it| !matches!(it.shape, Shape::Row(_))).collect();
+    let arguments = pack.operations.values().flat_map(|operation| operation.arguments.values());
+    let open: Vec<_> = arguments.filter(|argument| !matches!(argument.shape, Shape::Row(_))).collect();
     for phrase in all("change").iter().cycle().take(3 * all("change").len()) {
         let words = rng.choice(&open).map(|field| spoken(field, &plain_value(&field.shape, rng), rng));
         lines.push((format!("{phrase} {}.", words.as_deref().unwrap_or("two")), "changes a detail".into()));
     }
     for (number, frame) in all("answers").iter().enumerate() {
-        let (cents, word) = (rng.i64(100..300_000), &all("numbers")[number + 1]);
+        let cents = rng.i64(100..300_000);
+        let word = &all("numbers")[number + 1];
         lines.push((fill(frame, &[("value", &spoken_money(cents, rng))]), format!("sum: {}", dollars(cents))));
         lines.push((fill(frame, &[("value", word)]), format!("number: {}", number + 1)));
     }
-    let mut dated: Vec<_> = lines.into_iter().map(|it| (business.day(-rng.i64(1..90)), it)).collect();
+    let mut dated: Vec<_> = lines.into_iter().map(|line| (business.day(-rng.i64(1..90)), line)).collect();
     dated.sort();
     let quoted = |text: &str| format!("\"{}\"", text.trim().replace('"', "\"\""));
     let rows = dated.iter().map(|(day, (text, meaning))| format!("{day},{},{}\n", quoted(text), quoted(meaning)));

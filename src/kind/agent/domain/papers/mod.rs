@@ -73,7 +73,8 @@ fn offset(slot: i64) -> i64 {
 
 impl<'a> Papers<'a> {
     pub fn write(business: &'a Business, matters: &[Matter], noise: usize, rng: Rng) -> Result<Self> {
-        let (files, claims) = (Tree::default(), Vec::new());
+        let files = Tree::default();
+        let claims = Vec::new();
         let (leads, handbook, meetings) = Default::default();
         let mut papers = Self { business, rng, files, claims, leads, handbook, meetings };
         for matter in matters {
@@ -109,12 +110,12 @@ impl<'a> Papers<'a> {
             self.handbook.entry(matter.area.clone()).or_default().push(sentence.clone());
             self.claim(matter, first, "", (offset(0), Some(offset(0))), vec![(HANDBOOK.into(), sentence)]);
         }
-        let line = |reading: Option<&Reading>| reading.map(|it| it.line.clone());
+        let line = |reading: Option<&Reading>| reading.map(|reading| reading.line.clone());
         if line(first) == line(truth) {
             return 0;
         }
         let slot = self.rng.i64(4..SLOTS - 4);
-        let between = matter.others.iter().find(|it| line(Some(it)) != line(first));
+        let between = matter.others.iter().find(|other| line(Some(other)) != line(first));
         if between.is_some() && self.rng.usize(..4) < noise.saturating_sub(1) {
             let earlier = self.rng.i64(2..slot - 1);
             self.decision(matter, between, &self.business.staff.head(&matter.area, offset(earlier)), earlier, 0);
@@ -126,13 +127,16 @@ impl<'a> Papers<'a> {
 
     /// A newer statement that does not count.
     fn decoy(&mut self, matter: &Matter, since: i64) -> Result<()> {
-        let (staff, slot) = (&self.business.staff, self.rng.i64(since + 2..SLOTS));
-        let (wrong, head) = (self.rng.choice(&matter.others), staff.head(&matter.area, offset(slot)));
+        let staff = &self.business.staff;
+        let slot = self.rng.i64(since + 2..SLOTS);
+        let wrong = self.rng.choice(&matter.others);
+        let head = staff.head(&matter.area, offset(slot));
         match (self.rng.u8(..6), wrong) {
             (0..2, Some(wrong)) => self.remark(matter, wrong, slot)?,
             (2, Some(_)) => self.ticket(matter, wrong, &head, slot, None),
             (3, _) => {
-                let (slot, beyond) = (SLOTS - self.rng.i64(1..3), self.rng.i64(10..60));
+                let slot = SLOTS - self.rng.i64(1..3);
+                let beyond = self.rng.i64(10..60);
                 self.decision(matter, wrong, &staff.head(&matter.area, offset(slot)), slot, beyond - offset(slot));
             }
             _ => {
@@ -149,7 +153,8 @@ impl<'a> Papers<'a> {
             0 => self.announcement(matter, reading, author, slot, delay),
             1 => self.ticket(matter, reading, author, slot, Some(effective)),
             _ => {
-                let (rule, day) = (self.sentence(matter, reading), self.day(effective));
+                let rule = self.sentence(matter, reading);
+                let day = self.day(effective);
                 let item = say("minutes", &[("person", author), ("day", &day), ("rule", &rule)], &mut self.rng);
                 let quote = self.minute(slot, item);
                 self.claim(matter, reading, author, (offset(slot), Some(effective)), vec![quote]);
@@ -158,7 +163,8 @@ impl<'a> Papers<'a> {
     }
 
     fn announcement(&mut self, matter: &Matter, reading: Option<&Reading>, author: &str, slot: i64, delay: i64) {
-        let (rule, day) = (self.sentence(matter, reading), self.day(offset(slot) + delay));
+        let rule = self.sentence(matter, reading);
+        let day = self.day(offset(slot) + delay);
         let text = say("decisions", &[("day", &day), ("rule", &rule)], &mut self.rng);
         let question = say("questions", &[("topic", &matter.topic)], &mut self.rng);
         let path = self.thread(author, offset(slot), &text, Some(&question));
@@ -172,21 +178,24 @@ impl<'a> Papers<'a> {
         let kind = if effective.is_some() { "approvals" } else { "rejections" };
         let day = self.day(effective.unwrap_or(offset(slot)));
         let answer = say(kind, &[("ticket", &ticket), ("day", &day)], &mut self.rng);
-        let quote = match self.rng.bool() {
-            true => self.minute(slot, format!("{head}: {answer}")),
-            false => (self.thread(head, offset(slot), &answer, None), answer),
+        let quote = if self.rng.bool() {
+            self.minute(slot, format!("{head}: {answer}"))
+        } else {
+            (self.thread(head, offset(slot), &answer, None), answer)
         };
         self.claim(matter, reading, head, (offset(slot), effective), vec![(path, text), quote]);
     }
 
     /// By somebody who decides nothing, so it may be right or wrong.
     fn remark(&mut self, matter: &Matter, reading: &Reading, slot: i64) -> Result<()> {
-        let (rule, day) = (self.sentence(matter, Some(reading)), offset(slot) + 1);
-        let (author, text) =
-            (self.business.staff.clerk(&mut self.rng), say("remarks", &[("rule", &rule)], &mut self.rng));
-        let path = match self.rng.bool() {
-            true => self.call(&author, day, &matter.topic, &text),
-            false => self.page(&author, day, &matter.area, &rule),
+        let rule = self.sentence(matter, Some(reading));
+        let day = offset(slot) + 1;
+        let author = self.business.staff.clerk(&mut self.rng);
+        let text = say("remarks", &[("rule", &rule)], &mut self.rng);
+        let path = if self.rng.bool() {
+            self.call(&author, day, &matter.topic, &text)
+        } else {
+            self.page(&author, day, &matter.area, &rule)
         };
         if self.rng.u8(..4) == 0 {
             self.chat(&author, day, &text)?;
@@ -196,7 +205,8 @@ impl<'a> Papers<'a> {
     }
 
     fn lead(&mut self, matter: &Matter) {
-        let (staff, slot) = (&self.business.staff, self.rng.i64(SLOTS / 2..SLOTS));
+        let staff = &self.business.staff;
+        let slot = self.rng.i64(SLOTS / 2..SLOTS);
         let person = staff.head(&matter.area, offset(slot));
         let item =
             say("leads", &[("person", &person), ("client", &staff.client), ("topic", &matter.topic)], &mut self.rng);
@@ -209,7 +219,7 @@ impl<'a> Papers<'a> {
             Some(reading) => self.rng.choice(&reading.sentences).cloned().unwrap_or_default(),
             None => {
                 // Quoted, since a topic alone could be taken for a neighbouring rule's.
-                let old = matter.truth.iter().chain(&matter.others).next().map_or("", |it| &it.sentences[0]);
+                let old = matter.truth.iter().chain(&matter.others).next().map_or("", |reading| &reading.sentences[0]);
                 say("withdrawals", &[("topic", &matter.topic), ("rule", old)], &mut self.rng)
             }
         }
@@ -223,9 +233,12 @@ impl<'a> Papers<'a> {
         (date, effective): (i64, Option<i64>),
         quotes: Vec<(String, String)>,
     ) {
-        let day = |it| self.business.day(it).to_string();
-        let (rule, area, line) = (matter.name.clone(), matter.area.clone(), reading.map(|it| it.line.clone()));
-        let (date, effective) = (day(date), effective.map(day));
+        let day = |offset| self.business.day(offset).to_string();
+        let rule = matter.name.clone();
+        let area = matter.area.clone();
+        let line = reading.map(|reading| reading.line.clone());
+        let date = day(date);
+        let effective = effective.map(day);
         self.claims.push(Claim { rule, area, line, author: author.into(), date, effective, quotes });
     }
 
@@ -239,7 +252,8 @@ impl<'a> Papers<'a> {
         let text = own.map_or_else(|| pick("office", &mut self.rng), String::as_str);
         // The same figures wherever the company says it.
         let mut own = Rng::with_seed(Digest::default().with(&self.business.staff.client).with(text).number());
-        let (money, number) = (dollars(own.i64(4..60) * 500), own.u8(3..46).to_string());
+        let money = dollars(own.i64(4..60) * 500);
+        let number = own.u8(3..46).to_string();
         fill(text, &[("money", &money), ("number", &number)])
     }
 }

@@ -14,11 +14,15 @@ pub fn of(title: &str, subtitle: &str, chapters: &BTreeMap<String, Vec<String>>)
     let mut blocks = vec![(18.0_f32, title.to_owned()), (11.0, subtitle.to_owned())];
     for (chapter, (heading, paragraphs)) in (1..).zip(chapters) {
         blocks.push((14.0, format!("{chapter}. {heading}")));
-        blocks.extend((1..).zip(paragraphs).map(|(number, it)| (11.0, format!("{chapter}.{number} {it}"))));
+        blocks
+            .extend((1..).zip(paragraphs).map(|(number, paragraph)| (11.0, format!("{chapter}.{number} {paragraph}"))));
     }
-    let (mut pages, mut page, mut height) = (Vec::new(), Content::new(), PAGE.y2 - MARGIN);
+    let mut pages = Vec::new();
+    let mut page = Content::new();
+    let mut height = PAGE.y2 - MARGIN;
     for (size, text) in blocks {
-        let (lines, is_heading) = (textwrap::wrap(&text, wrapping((940.0 / size) as usize)), size > 11.0);
+        let lines = textwrap::wrap(&text, wrapping((940.0 / size) as usize));
+        let is_heading = size > 11.0;
         // A paragraph stays whole, and a heading with what follows it.
         if height - 1.4 * size * (lines.len() + 4 * usize::from(is_heading)) as f32 <= MARGIN {
             pages.push(std::mem::replace(&mut page, Content::new()));
@@ -26,7 +30,7 @@ pub fn of(title: &str, subtitle: &str, chapters: &BTreeMap<String, Vec<String>>)
         }
         height -= if is_heading { 1.2 * size } else { 0.6 * size };
         for line in lines {
-            let latin: Vec<_> = line.chars().map(|it| u8::try_from(it).unwrap_or(b'?')).collect();
+            let latin: Vec<_> = line.chars().map(|letter| u8::try_from(letter).unwrap_or(b'?')).collect();
             page.begin_text().set_font(FONTS[usize::from(is_heading)], size).next_line(MARGIN, height);
             page.show(Str(&latin)).end_text();
             height -= 1.4 * size;
@@ -34,11 +38,15 @@ pub fn of(title: &str, subtitle: &str, chapters: &BTreeMap<String, Vec<String>>)
     }
     pages.push(page);
 
-    let (mut pdf, mut next) = (Pdf::new(), Ref::new(1));
-    let (catalog, tree, fonts) = (next.bump(), next.bump(), FONTS.map(|name| (name, next.bump())));
+    let mut pdf = Pdf::new();
+    let mut next = Ref::new(1);
+    let catalog = next.bump();
+    let tree = next.bump();
+    let fonts = FONTS.map(|name| (name, next.bump()));
     let mut kids = Vec::new();
     for content in pages {
-        let (own, stream) = (next.bump(), next.bump());
+        let own = next.bump();
+        let stream = next.bump();
         let mut page = pdf.page(own);
         page.media_box(PAGE).parent(tree).contents(stream).resources().fonts().pairs(fonts);
         page.finish();

@@ -14,10 +14,12 @@ pub fn of_chat(title: &str, messages: &[(String, String)]) -> Result<Vec<u8>> {
     let mut lines = vec![(FontWeight::Bold, title.to_owned())];
     for (author, text) in messages {
         lines.extend([(FontWeight::Regular, String::new()), (FontWeight::Bold, author.clone())]);
-        lines.extend(textwrap::wrap(text, wrapping(COLUMNS)).into_iter().map(|it| (FontWeight::Regular, it.into())));
+        lines
+            .extend(textwrap::wrap(text, wrapping(COLUMNS)).into_iter().map(|line| (FontWeight::Regular, line.into())));
     }
     let advance = get_raster_width(FontWeight::Bold, SIZE);
-    let (width, height) = (COLUMNS * advance + 2 * MARGIN, lines.len() * LINE + 2 * MARGIN);
+    let width = COLUMNS * advance + 2 * MARGIN;
+    let height = lines.len() * LINE + 2 * MARGIN;
     let mut pixels = vec![250_u8; width * height];
     pixels[..width * (MARGIN + LINE + 4)].fill(215);
     for (row, (weight, text)) in lines.iter().enumerate() {
@@ -25,7 +27,9 @@ pub fn of_chat(title: &str, messages: &[(String, String)]) -> Result<Vec<u8>> {
             let Some(glyph) = get_raster(letter, *weight, SIZE) else { continue };
             for (down, inks) in glyph.raster().iter().enumerate() {
                 let start = (MARGIN + row * LINE + down) * width + MARGIN + column * advance;
-                pixels[start..].iter_mut().zip(*inks).for_each(|(pixel, ink)| *pixel = pixel.saturating_sub(*ink));
+                for (pixel, ink) in pixels[start..].iter_mut().zip(*inks) {
+                    *pixel = pixel.saturating_sub(*ink);
+                }
             }
         }
     }

@@ -32,7 +32,7 @@ impl Staff {
                 break name;
             }
         };
-        let areas: BTreeSet<_> = pack.goals.values().map(|it| it.area.clone()).chain([GENERAL.into()]).collect();
+        let areas: BTreeSet<_> = pack.goals.values().map(|goal| goal.area.clone()).chain([GENERAL.into()]).collect();
         let post = |area| {
             // Between two meetings, so that no decision falls on the day itself.
             let former = rng.bool().then(|| (hire(rng), -14 * rng.i64(8..18) - 4));
@@ -44,7 +44,7 @@ impl Staff {
 
     pub fn head(&self, area: &str, day: i64) -> String {
         let Post { holder, former } = &self.heads[area];
-        former.as_ref().filter(|(_, until)| day < *until).map_or(holder, |it| &it.0).clone()
+        former.as_ref().filter(|(_, until)| day < *until).map_or(holder, |former| &former.0).clone()
     }
 
     pub fn clerk(&self, rng: &mut Rng) -> String {
@@ -54,7 +54,7 @@ impl Staff {
     /// Somebody who sounds as if they could decide in the area, and cannot on that day.
     pub fn outsider(&self, area: &str, day: i64, rng: &mut Rng) -> String {
         let former = self.heads[area].former.as_ref().filter(|(_, until)| day > *until && rng.bool());
-        let others: Vec<_> = self.heads.keys().filter(|it| *it != area).collect();
+        let others: Vec<_> = self.heads.keys().filter(|other| *other != area).collect();
         match (former, rng.choice(others)) {
             (Some((name, _)), _) => name.clone(),
             (None, Some(other)) => self.head(other, day),
