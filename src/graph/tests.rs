@@ -120,3 +120,31 @@ fn a_guessed_need_brings_its_helper_into_the_cut_but_is_no_edge() {
     assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1, 2]]));
     assert_eq!(graph.edges(), [(0, 1)]);
 }
+
+#[test]
+fn the_cuts_of_a_small_library_in_their_order() {
+    let units = [
+        ("lexer.tokenize", 60, &[0, 1, 2, 3][..]),
+        ("lexer._read_string", 25, &[0, 2]),
+        ("parser.parse", 80, &[2, 3]),
+        ("parser._expression", 40, &[2, 3]),
+        ("printer.dump", 45, &[4, 5]),
+        ("printer._indent", 10, &[4, 6]),
+        ("colours.paint", 20, &[6]),
+        ("colours.strip", 15, &[7]),
+        ("cli.main", 35, &[8]),
+    ];
+    let graph = graph(&units, &[(0, 1), (2, 0), (2, 3), (4, 5), (6, 5)]);
+    let describe = |cut: Cut| {
+        let names: Vec<_> = cut.units.iter().map(|&unit| units[unit].0).collect();
+        format!("{}; tests {:?}", names.join(" "), Vec::from_iter(cut.broken.ones()))
+    };
+    let planned = plan(&graph, &Settings::of("").cut, DEMANDS, |cut| vec![cut]);
+    let lines: Vec<_> = planned.into_iter().map(describe).collect();
+    insta::assert_snapshot!(lines.join("\n"), @r"
+    printer.dump; tests [4, 5]
+    colours.paint colours.strip; tests [6, 7]
+    lexer.tokenize lexer._read_string; tests [0, 1, 2, 3]
+    parser.parse parser._expression; tests [2, 3]
+    ");
+}

@@ -11,7 +11,7 @@ use crate::config::{AgentNetwork, KindName, Settings, Use};
 use crate::copies::novelty::Age;
 
 pub const FORMAT_VERSION: u32 = 2;
-/// Of the graders that new tasks carry.
+/// The version of the graders that new tasks carry.
 pub const GRADER_VERSION: u32 = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub struct Evidence {
     pub service: Option<ServiceFacts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentFacts>,
-    /// Of a library's tests, unless it is pytest.
+    /// The test runner of a library in another language than Python.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
     pub solution: Size,
@@ -50,7 +50,7 @@ pub struct Evidence {
     pub tests: TestCounts,
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
-    /// The stable tests of what a package task asks for that it does not grade, each with the reason.
+    /// The tests that reach the solution and are not graded, each with the reason.
     #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
     pub ungraded: BTreeMap<String, String>,
     pub gates: BTreeMap<String, GateResult>,
@@ -237,7 +237,7 @@ impl Difficulty {
         let (easy, medium) = match kind {
             KindName::Library => (1500, 4000),
             KindName::Agent => (15, 30),
-            _ => (100, 500),
+            KindName::Feature | KindName::Scratch | KindName::Backend | KindName::Deploy => (100, 500),
         };
         match size {
             _ if size <= easy => Self::Easy,

@@ -79,6 +79,12 @@ fn task(kind: &str) -> String {
     Place::new().tasks(package_set()).into_iter().find(|task| task.contains(&format!("calc-{kind}"))).unwrap()
 }
 
+#[test]
+fn the_statements_of_both_kinds() {
+    crate::snapshots::assert_statement("scratch", &task("scratch"));
+    crate::snapshots::assert_statement("library_python", &task("library"));
+}
+
 /// Grades `files` as a submission for the `scratch` task.
 fn submit(files: &[(&str, &str)]) -> Value {
     let place = Place::new();

@@ -192,6 +192,7 @@ fn a_deploy_task_needs_both_its_code_and_an_image_that_builds_and_starts() {
     place.append("pipeline.toml", "service.start_seconds = 10\n");
     place.write("notes/docs/run.txt", "FROM python:3\nCOPY . .\n").write("notes/compose.yaml", "services: {}\n");
     let task = mine(&place, "deploy");
+    crate::snapshots::assert_statement("deploy", &task);
     let evidence = place.json(&format!("{task}/evidence.json"));
     assert_eq!(evidence["requires"], json!(["engine", "network"]));
     assert_eq!(place.checkout(&task).shell("ls work"), "server.py\n");

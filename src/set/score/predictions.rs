@@ -225,7 +225,7 @@ mod tests {
         let file = folder.path().join("mine.json");
         std::fs::write(&file, text).unwrap();
         let shown = |submission: Submitted| {
-            format!("{} {} {}", submission.model, submission.task, text::lossy(&submission.patch.unwrap()))
+            format!("{} {} {}", submission.model, submission.task, submission.patch.unwrap().escape_ascii())
         };
         read(&file).map(|all| all.into_iter().map(shown).collect()).map_err(|error| error.to_string())
     }
@@ -245,7 +245,7 @@ mod tests {
     fn what_only_python_writes_reads_like_clean_json() {
         let text = r#"{"instance_id": "a", "model_patch": "caf\udce9", "cost_usd": NaN, "\ud83d": [-Infinity, "\udead"]}
             {"instance_id": "b", "model_name_or_path": NaN, "model_patch": NaN, "turns": Infinity, "transcript": NaN}"#;
-        assert_eq!(parsed(text).unwrap(), ["mine a café", "mine b "]);
+        assert_eq!(parsed(text).unwrap(), [r"mine a caf\xe9", "mine b "]);
         let runs = r#"{"instance_id": "a", "model_patch": "", "n_attempt": 1}
             {"instance_id": "a", "model_patch": "", "n_attempt": 1.0}"#;
         assert!(parsed(runs).unwrap_err().contains("a was predicted on line 1"));
