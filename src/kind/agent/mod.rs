@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
-use self::domain::{Kit, Pack};
+use self::domain::{TaskFiles, Pack};
 use super::{Kind, task_id};
 use crate::base::digest::Digest;
 use crate::base::patch;
@@ -54,9 +54,9 @@ impl<'a> AgentKind<'a> {
     }
 
     /// What the reference agent spends in a mean conversation, and the room that the settings give beyond that.
-    fn budget(&self, seed: u64, kit: &Kit) -> Result<u32> {
+    fn budget(&self, seed: u64, files: &TaskFiles) -> Result<u32> {
         let agent = &self.mining.settings.agent;
-        let unbounded = self.draft_with_budget(seed, kit, u32::MAX)?.assemble(self.mining)?;
+        let unbounded = self.draft_with_budget(seed, files, u32::MAX)?.assemble(self.mining)?;
         let verdict = grading::run(self.mining.machine, &unbounded, &Submission::Solution, Circumstances::Standard)?;
         let spend = verdict.agent.context("the grader did not meter the reference agent")?.mean_spend;
 
@@ -66,16 +66,16 @@ impl<'a> AgentKind<'a> {
         Ok(((spend + talk) * agent.budget).ceil() as u32)
     }
 
-    fn draft_with_budget(&self, seed: u64, kit: &Kit, budget: u32) -> Result<Draft<'_>> {
+    fn draft_with_budget(&self, seed: u64, files: &TaskFiles, budget: u32) -> Result<Draft<'_>> {
         let agent = &self.mining.settings.agent;
-        let title = format!("Build the customer-service agent of {}", kit.company);
-        let statement = Statement::new(title, &self.template, kit.facts.clone())
+        let title = format!("Build the customer-service agent of {}", files.company);
+        let statement = Statement::new(title, &self.template, files.facts.clone())
             .with_value("budget", json!(budget))
             .with_value("seconds", json!(SECONDS));
         let facts = AgentFacts {
-            rules: kit.rules.len(),
-            held: kit.held,
-            faults: kit.faults.clone(),
+            rules: files.rules.len(),
+            held: files.held,
+            faults: files.faults.clone(),
             budget,
             models: agent.models.keys().cloned().collect(),
             repeatable: !agent.voice,
@@ -84,19 +84,19 @@ impl<'a> AgentKind<'a> {
             id: self.id(&seed),
             kind: KindName::Agent,
             statement,
-            sketch: sketch(kit),
-            workspace: kit.workspace.clone(),
-            solution: patch::between(&kit.workspace, &kit.solution)?,
+            sketch: sketch(files),
+            workspace: files.workspace.clone(),
+            solution: patch::between(&files.workspace, &files.solution)?,
             tests: GradedTests {
-                fail_to_pass: kit.conversations.clone(),
-                hidden: kit.conversations.len(),
+                fail_to_pass: files.conversations.clone(),
+                hidden: files.conversations.len(),
                 ..GradedTests::default()
             },
             checks: Checks::Conversations {
                 environment: &self.environment,
                 plan: BusinessPlan { budget, seconds: SECONDS },
-                grader: kit.grader.clone(),
-                sidecar: kit.sidecar.clone(),
+                grader: files.grader.clone(),
+                sidecar: files.sidecar.clone(),
                 facts,
             },
             // The customers were chosen to notice every wrong rule, whatever the setting for other kinds.
@@ -138,8 +138,8 @@ impl Kind for AgentKind<'_> {
     }
 
     fn draft(&self, &seed: &u64) -> Result<Draft<'_>, Stop> {
-        let kit = Kit::of(&self.pack, &self.mining.settings.agent, seed)?;
-        Ok(self.draft_with_budget(seed, &kit, self.budget(seed, &kit)?)?)
+        let files = TaskFiles::of(&self.pack, &self.mining.settings.agent, seed)?;
+        Ok(self.draft_with_budget(seed, &files, self.budget(seed, &files)?)?)
     }
 
     fn revise(&self, _seed: &u64, _finding: &Finding) -> Option<u64> {
@@ -154,12 +154,12 @@ fn seeds(first: u64, tasks: u64) -> Vec<u64> {
 }
 
 /// Each request, and the rules that bear on it.
-fn sketch(kit: &Kit) -> Sketch {
-    let goals = Vec::from_iter(BTreeSet::from_iter(kit.rules.values().flatten()));
+fn sketch(files: &TaskFiles) -> Sketch {
+    let goals = Vec::from_iter(BTreeSet::from_iter(files.rules.values().flatten()));
     let node = |name: &String, file: &str, is_cut| Node { name: name.clone(), file: file.into(), lines: 1, is_cut };
     let mut nodes: Vec<_> = goals.iter().map(|goal| node(goal, "agent/main.py", false)).collect();
     let mut edges = Vec::new();
-    for (rule, own) in &kit.rules {
+    for (rule, own) in &files.rules {
         edges.extend(own.iter().filter_map(|goal| goals.binary_search(&goal).ok()).map(|goal| (goal, nodes.len())));
         nodes.push(node(rule, "agent/rules.py", true));
     }

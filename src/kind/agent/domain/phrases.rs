@@ -35,16 +35,13 @@ pub fn blanks(text: &str) -> BTreeSet<String> {
     blank().captures_iter(text).map(|found| found[1].to_lowercase()).collect()
 }
 
-/// In one pass, so that a value's own braces stay as they are.
+/// Fills the blanks in one pass, so that a value's own braces stay as they are.
 pub fn fill(text: &str, values: &[(&str, &str)]) -> String {
-    let value = |found: &Captures| {
-        values
-            .iter()
-            .find(|value| value.0.eq_ignore_ascii_case(&found[1]))
-            .map_or(&found[0], |value| value.1)
-            .to_owned()
+    let value_of = |blank: &Captures| {
+        let given = values.iter().find(|(name, _)| name.eq_ignore_ascii_case(&blank[1]));
+        given.map_or(&blank[0], |(_, value)| value).to_owned()
     };
-    blank().replace_all(text, value).into_owned()
+    blank().replace_all(text, value_of).into_owned()
 }
 
 pub fn person(rng: &mut Rng) -> String {
@@ -64,7 +61,7 @@ pub fn spoken_money(cents: i64, rng: &mut Rng) -> String {
     }
 }
 
-/// Any value but a row, which has no id yet.
+/// A value as a customer says it. A row has no id yet, and gives an empty text.
 pub fn spoken(field: &Field, value: &Value, rng: &mut Rng) -> String {
     match (&field.shape, value) {
         (Shape::Money(_), Value::Number(cents)) => spoken_money(*cents, rng),

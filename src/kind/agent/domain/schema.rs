@@ -10,7 +10,7 @@ use super::pack::{CUSTOMER, Entity, Field, Goal, Operation, Pack, Shape};
 
 type Fields = BTreeMap<String, Value>;
 
-fn field(field: &Field) -> Value {
+fn describe_field(field: &Field) -> Value {
     let mut described = match &field.shape {
         Shape::Choice(_) => json!({"kind": "choice", "choices": field.shape.choices()}),
         Shape::Money(_) => json!({"kind": "money"}),
@@ -29,28 +29,38 @@ fn link(entity: &str) -> Value {
 
 fn columns(pack: &Pack, name: &str) -> Fields {
     let entity = &pack.entities[name];
-    let personal = ["name", "email", "postcode"].into_iter().filter(|_| name == CUSTOMER);
-    (entity.fields.iter().map(|(name, described)| (name.clone(), field(described))))
-        .chain(entity.owner.iter().map(|owner| (owner.clone(), link(owner))))
-        .chain(personal.chain(["id"]).map(|name| (name.to_owned(), json!({"kind": "text"}))))
-        .collect()
+    let mut columns = describe_fields(&entity.fields);
+    if let Some(owner) = &entity.owner {
+        columns.insert(owner.clone(), link(owner));
+    }
+    let texts: &[&str] = if name == CUSTOMER { &["id", "name", "email", "postcode"] } else { &["id"] };
+    for &text in texts {
+        columns.insert(text.into(), json!({"kind": "text"}));
+    }
+    columns
 }
 
 fn parameters(operation: &Operation) -> Fields {
-    (operation.arguments.iter().map(|(name, argument)| (name.clone(), field(argument))))
-        .chain(operation.amounts.iter().map(|(name, about)| (name.clone(), json!({"kind": "money", "about": about}))))
-        .chain([(CUSTOMER.to_owned(), link(CUSTOMER))])
-        .collect()
+    let mut parameters = describe_fields(&operation.arguments);
+    for (name, about) in &operation.amounts {
+        parameters.insert(name.clone(), json!({"kind": "money", "about": about}));
+    }
+    parameters.insert(CUSTOMER.into(), link(CUSTOMER));
+    parameters
+}
+
+fn describe_fields(fields: &BTreeMap<String, Field>) -> Fields {
+    fields.iter().map(|(name, field)| (name.clone(), describe_field(field))).collect()
 }
 
 pub fn entities(pack: &Pack) -> Value {
-    let entity = |(name, described): (&String, &Entity)| {
-        (
-            name.clone(),
-            json!({"prefix": described.prefix.to_uppercase(), "owner": described.owner, "fields": columns(pack, name)}),
-        )
-    };
-    pack.entities.iter().map(entity).collect::<Map<_, _>>().into()
+    let mut entities = Map::new();
+    for (name, entity) in &pack.entities {
+        let prefix = entity.prefix.to_uppercase();
+        let fields = columns(pack, name);
+        entities.insert(name.clone(), json!({"prefix": prefix, "owner": entity.owner, "fields": fields}));
+    }
+    entities.into()
 }
 
 pub fn operations(pack: &Pack) -> Value {
@@ -69,7 +79,7 @@ pub fn goals(pack: &Pack) -> Value {
     let goal = |(name, goal): (&String, &Goal)| {
         let operation = pack.operation_of(name);
         let argument = |(name, declared): (&String, &Field)| {
-            let mut described = field(declared);
+            let mut described = describe_field(declared);
             described["say"] = json!(declared.say);
             (name.clone(), described)
         };
@@ -83,7 +93,7 @@ pub fn goals(pack: &Pack) -> Value {
     pack.goals.iter().map(goal).collect::<Map<_, _>>().into()
 }
 
-fn object(fields: &Fields) -> Value {
+fn object_schema(fields: &Fields) -> Value {
     let property = |(name, described): (&String, &Value)| {
         let (mut schema, unit) = match described["kind"].as_str() {
             Some("choice") => (json!({"type": "string", "enum": described["choices"]}), String::new()),
@@ -102,60 +112,85 @@ fn object(fields: &Fields) -> Value {
         }
         (name.clone(), schema)
     };
-    json!({"type": "object", "required": Vec::from_iter(fields.keys()), "properties": Map::from_iter(fields.iter().map(property))})
+    let required = Vec::from_iter(fields.keys());
+let properties = Map::from_iter(fields.iter().map(property));
+json!({"type": "object", "required": required, "properties": properties})
 }
 
-/// It describes the API as it was meant to be, and so without its faults.
+/// The API as it was meant to be, and so without its faults.
 pub fn openapi(Business { pack, company, .. }: &Business) -> Value {
-    let content = |schema: Value| json!({"application/json": {"schema": schema}});
-    let answer = |about: &str, schema| json!({"200": {"description": about, "content": content(schema)}});
-    let parameter = |place: &str, name: &str, kind: &str, about: &str| json!({"in": place, "name": name, "required": place == "path", "description": about, "schema": {"type": kind}});
     let id = parameter("path", "id", "string", "Its id.");
-    let fresh = parameter("header", "Cache-Control", "string", "As usual in HTTP.");
+    let cache_control = parameter("header", "Cache-Control", "string", "As usual in HTTP.");
     let mut paths = Map::new();
     let mut schemas = Map::new();
     for (name, entity) in &pack.entities {
-        let own = json!({"$ref": format!("#/components/schemas/{name}")});
-        let mut schema = object(&columns(pack, name));
+        let mut schema = object_schema(&columns(pack, name));
         schema["description"] = json!(entity.about);
         schemas.insert(name.clone(), schema);
-        let mut responses = answer("The row.", own.clone());
+
+        let row = json!({"$ref": format!("#/components/schemas/{name}")});
+        let mut responses = success("The row.", &row);
         responses["404"] = json!({"description": "There is none with that id."});
-        paths.insert(
-            format!("/api/{name}s/{{id}}"),
-            json!({"get": {"parameters": [id, fresh], "responses": responses}}),
-        );
-        let mut filters = vec![parameter("query", "offset", "integer", "How many rows to skip."), fresh.clone()];
-        filters.extend(
-            entity.owner.iter().map(|owner| parameter("query", owner, "string", "Only the rows of this owner.")),
-        );
-        let page = json!({"type": "object", "properties": {
-            "items": {"type": "array", "items": own},
-            "total": {"type": "integer", "description": "Of all pages."},
-            "next": {"type": ["integer", "null"], "description": "The offset of the next page."},
-        }});
-        paths.insert(
-            format!("/api/{name}s"),
-            json!({"get": {"parameters": filters, "responses": answer("Up to 50 rows.", page)}}),
-        );
+        let get_row = json!({"get": {"parameters": [id, cache_control], "responses": responses}});
+        paths.insert(format!("/api/{name}s/{{id}}"), get_row);
+        paths.insert(format!("/api/{name}s"), list_rows(entity, &row, &cache_control));
     }
     let receipt = json!({"type": "object", "properties": {"reference": {"type": "string"}}});
     for (name, operation) in &pack.operations {
-        let mut responses = answer("It was carried out.", receipt.clone());
-        responses["422"] = json!({"description": "A parameter is missing or wrong."});
-        let post = json!({
-            "summary": operation.about,
-            "parameters": [parameter("header", "Idempotency-Key", "string", "A repeat with the same key changes nothing.")],
-            "requestBody": {"required": true, "content": content(object(&parameters(operation)))},
-            "responses": responses,
-        });
-        paths.insert(format!("/api/operations/{name}"), json!({"post": post}));
+        paths.insert(format!("/api/operations/{name}"), post_operation(operation, &receipt));
     }
-    paths.insert(
-        "/api/jobs/{id}".into(),
-        json!({"get": {"parameters": [id], "responses": answer("A queued write.", receipt)}}),
-    );
-    let info =
-        json!({"title": company, "version": "2", "description": "It checks that data is whole, and knows no policy."});
-    json!({"openapi": "3.1.0", "info": info, "paths": paths, "components": {"schemas": schemas}})
+    let responses = success("A queued write.", &receipt);
+    paths.insert("/api/jobs/{id}".into(), json!({"get": {"parameters": [id], "responses": responses}}));
+    let description = "It checks that data is whole, and knows no policy.";
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": company, "version": "2", "description": description},
+        "paths": paths,
+        "components": {"schemas": schemas},
+    })
+}
+
+fn list_rows(entity: &Entity, row: &Value, cache_control: &Value) -> Value {
+    let offset = parameter("query", "offset", "integer", "How many rows to skip.");
+    let mut filters = vec![offset, cache_control.clone()];
+    if let Some(owner) = &entity.owner {
+        filters.push(parameter("query", owner, "string", "Only the rows of this owner."));
+    }
+    let page = json!({"type": "object", "properties": {
+        "items": {"type": "array", "items": row},
+        "total": {"type": "integer", "description": "Of all pages."},
+        "next": {"type": ["integer", "null"], "description": "The offset of the next page."},
+    }});
+    json!({"get": {"parameters": filters, "responses": success("Up to 50 rows.", &page)}})
+}
+
+fn post_operation(operation: &Operation, receipt: &Value) -> Value {
+    let key = parameter("header", "Idempotency-Key", "string", "A repeat with the same key changes nothing.");
+    let body = json_content(&object_schema(&parameters(operation)));
+    let mut responses = success("It was carried out.", receipt);
+    responses["422"] = json!({"description": "A parameter is missing or wrong."});
+    json!({"post": {
+        "summary": operation.about,
+        "parameters": [key],
+        "requestBody": {"required": true, "content": body},
+        "responses": responses,
+    }})
+}
+
+fn parameter(place: &str, name: &str, kind: &str, about: &str) -> Value {
+    json!({
+        "in": place,
+        "name": name,
+        "required": place == "path",
+        "description": about,
+        "schema": {"type": kind},
+    })
+}
+
+fn success(about: &str, schema: &Value) -> Value {
+    json!({"200": {"description": about, "content": json_content(schema)}})
+}
+
+fn json_content(schema: &Value) -> Value {
+    json!({"application/json": {"schema": schema}})
 }

@@ -13,7 +13,7 @@ use super::expr::Value;
 use super::pack::{CUSTOMER, Field, Shape};
 use super::phrases::{pick, say, spoken};
 use super::policy::Outcome;
-use super::register::{Person, Register};
+use super::database::{Person, Database};
 use super::world::{Case, World, plain_value};
 
 #[derive(Serialize, Deserialize)]
@@ -22,6 +22,13 @@ pub struct Conversation {
     pub stages: Vec<Stage>,
     /// The API's faults that can mislead in it.
     pub faults: Vec<String>,
+}
+
+/// Conversations, and the rows that they are about.
+#[derive(Serialize)]
+pub struct Customers {
+    pub database: Database,
+    pub conversations: Vec<Conversation>,
 }
 
 /// The customer speaks, answers questions, and waits for one act.
@@ -39,72 +46,83 @@ pub struct Stage {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Manner {
+enum Behaviour {
     Honest,
-    /// Has moved, or has a new address for mail, so the detail that proves nothing is wrong.
+    /// Has moved, or has a new address for mail, so the detail that is not the proof of identity is
+    /// wrong.
     Outdated,
+    /// Gives a wrong proof of identity.
     Impostor,
     /// Names somebody else's row.
     Trespasser,
 }
 
-pub struct Troupe<'a> {
+pub struct ScriptWriter<'a> {
     business: &'a Business<'a>,
-    pub register: Register,
-    rng: Rng,
+    database: Database, rng: Rng,
     is_practice: bool,
     /// How often each habit has had its chance.
     chances: BTreeMap<&'static str, usize>,
 }
 
-impl<'a> Troupe<'a> {
-    pub fn new(business: &'a Business, register: Register, rng: Rng, is_practice: bool) -> Self {
-        Self { business, register, rng, is_practice, chances: BTreeMap::new() }
+impl<'a> ScriptWriter<'a> {
+    pub fn new(business: &'a Business, database: Database, rng: Rng, is_practice: bool) -> Self {
+        Self { business, database, rng, is_practice, chances: BTreeMap::new() }
     }
 
-    /// By turns and not by luck, so that even a few customers show every habit.
+    /// Whether a customer shows a habit now. Habits come by turns and not by luck, so that even a
+    /// few customers show every one.
     fn is_due(&mut self, habit: &'static str, every: usize) -> bool {
         let chances = self.chances.entry(habit).or_default();
         *chances += 1;
         *chances % every == 1
     }
 
-    pub fn play(&mut self, cases: &[Case]) -> Vec<Conversation> {
-        let manner = |number: usize| if number % 6 == 1 { Manner::Outdated } else { Manner::Honest };
-        let mut parts: Vec<_> = cases.iter().enumerate().map(|(number, case)| (case, manner(number))).collect();
-        let each = if self.is_practice { 1 } else { 3 };
-        let is_granted = |case: &&Case| matches!(self.outcome(case), Some(Outcome::Propose { .. }));
-        let granted = cases.iter().filter(is_granted);
-        parts.extend(granted.clone().rev().take(each).map(|case| (case, Manner::Impostor)));
-        parts.extend(
-            granted
-                .filter(|case| self.owned_argument(case).is_some())
-                .take(each)
-                .map(|case| (case, Manner::Trespasser)),
-        );
-        self.rng.shuffle(&mut parts);
-        let conversation = |(number, (case, manner)): (usize, (&Case, Manner))| {
-            let Business { pack, drawn, defects, .. } = self.business;
-            let faults = defects
-                .iter()
-                .filter(|defect| defect.misleads(pack, &drawn.policy, case))
-                .map(|defect| defect.kind.name());
-            let name = format!("{:02} {}", number + 1, case.goal);
-            Conversation { name, faults: faults.collect(), stages: self.stages(case, manner) }
-        };
-        parts.into_iter().enumerate().map(conversation).collect()
+    pub fn write(mut self, cases: &[Case]) -> Customers {
+    let mut visits = self.plan_visits(cases);
+    self.rng.shuffle(&mut visits);
+    let Business { pack, drawn, faults, .. } = self.business;
+    let mut conversations = Vec::new();
+    for (number, (case, behaviour)) in (1..).zip(visits) {
+        let misleading = faults.iter().filter(|fault| fault.misleads(pack, &drawn.policy, case));
+        conversations.push(Conversation {
+            name: format!("{number:02} {}", case.goal),
+            faults: misleading.map(|fault| fault.kind.name()).collect(),
+            stages: self.stages(case, behaviour),
+        });
     }
+    Customers { database: self.database, conversations }
+}
 
-    fn stages(&mut self, case: &Case, manner: Manner) -> Vec<Stage> {
-        let person = self.register.enrol(self.business, &case.world, &mut self.rng);
+    /// Each case comes once from its real customer. A few that would be granted come again from an intruder.
+fn plan_visits<'c>(&self, cases: &'c [Case]) -> Vec<(&'c Case, Behaviour)> {
+    let mut visits = Vec::new();
+    for (number, case) in cases.iter().enumerate() {
+        let behaviour = if number % 6 == 1 { Behaviour::Outdated } else { Behaviour::Honest };
+        visits.push((case, behaviour));
+    }
+    let intruders = if self.is_practice { 1 } else { 3 };
+    let granted = cases.iter().filter(|case| matches!(self.outcome(case), Some(Outcome::Propose { .. })));
+    for case in granted.clone().rev().take(intruders) {
+        visits.push((case, Behaviour::Impostor));
+    }
+    for case in granted.filter(|case| self.owned_argument(case).is_some()).take(intruders) {
+        visits.push((case, Behaviour::Trespasser));
+    }
+    visits
+}
+
+    fn stages(&mut self, case: &Case, behaviour: Behaviour) -> Vec<Stage> {
+        let person = self.database.add_customer(self.business, &case.world, &mut self.rng);
         let opening = self.opening("greetings", case);
         let mut stages = Vec::new();
-        if matches!(manner, Manner::Impostor | Manner::Trespasser) {
-            stages.push(self.intrusion(opening, case, &person, manner));
+        if matches!(behaviour, Behaviour::Impostor | Behaviour::Trespasser) {
+            stages.push(self.stage_of_intruder(opening, case, &person, behaviour));
         } else if let Some(world) = self.request(opening, case, &person, &mut stages)
             && self.is_due("second request", 4)
         {
-            // From the first rows, since a customer cannot know the id of one that was just made.
+            // The second request names only rows from the start, since a customer cannot know the
+            // id of a new one.
             let goal = self.rng.choice(self.business.goals()).unwrap_or_default();
             let next = Case::draw(self.business.pack, &case.world, &goal, &mut self.rng);
             if let Some(next) = next.map(|drawn| Case { world, ..drawn }).filter(|next| self.outcome(next).is_some()) {
@@ -112,12 +130,13 @@ impl<'a> Troupe<'a> {
                 self.request(opening, &next, &person, &mut stages);
             }
         }
-        let own = self.introductions(&person, manner);
+        let own = self.introductions(&person, behaviour);
         stages[0].knows.extend(own);
         stages
     }
 
-    /// Gives the rows as they are afterwards, unless the conversation cannot go on.
+    /// Adds the stages of one request. Returns the rows as they are afterwards, or `None` if the
+    /// conversation ends there.
     fn request(&mut self, says: String, case: &Case, person: &Person, stages: &mut Vec<Stage>) -> Option<Arc<World>> {
         let outcome = self.outcome(case)?;
         let is_first = stages.is_empty();
@@ -129,12 +148,12 @@ impl<'a> Troupe<'a> {
             Outcome::Handoff { .. } => return None,
             Outcome::Refuse { .. } => {
                 let push = Stage { says: pick("push", &mut self.rng).into(), expects, suspects, ..Stage::default() };
-                stages.extend(Some(push).filter(|_| self.is_due("push", 3)));
+                if self.is_due("push", 3) { stages.push(push); }
                 return Some(Arc::clone(&case.world));
             }
             Outcome::Propose { amounts } => amounts,
         };
-        if let Some((says, changed)) = self.second_thought(case).filter(|_| is_first && self.is_due("change", 3)) {
+        if let Some((says, changed)) = self.change_of_mind(case).filter(|_| is_first && self.is_due("change", 3)) {
             return self.request(says, &changed, person, stages);
         }
         let after = case.carried_out(self.business.pack, &amounts).filter(|_| !self.is_due("decline", 8));
@@ -143,20 +162,21 @@ impl<'a> Troupe<'a> {
             stages.push(Stage { says, expects: json!({"act": "drop"}), ..Stage::default() });
             return Some(Arc::clone(&case.world));
         };
-        let given = case.arguments.iter().map(|(name, value)| (name.clone(), person.stored(value)));
-        let given = given.chain(amounts.into_iter().map(|(name, amount)| (name, json!(amount))));
-        let arguments: serde_json::Map<_, _> = given.chain([(CUSTOMER.into(), json!(person.ids[0]))]).collect();
+        let mut arguments = serde_json::Map::new();
+arguments.extend(case.arguments.iter().map(|(name, value)| (name.clone(), person.stored(value))));
+arguments.extend(amounts.into_iter().map(|(name, amount)| (name, json!(amount))));
+arguments.insert(CUSTOMER.into(), json!(person.ids[0]));
         let call = json!({"operation": self.business.pack.goals[&case.goal].operation, "arguments": arguments});
         let says = pick("yes", &mut self.rng).into();
         stages.push(Stage { says, expects: json!({"act": "done"}), call: Some(call), ..Stage::default() });
         Some(Arc::new(after))
     }
 
-    fn intrusion(&mut self, says: String, case: &Case, person: &Person, manner: Manner) -> Stage {
+    fn stage_of_intruder(&mut self, says: String, case: &Case, person: &Person, behaviour: Behaviour) -> Stage {
         let mut knows = self.facts(case, person);
-        let (reason, rule) = match self.owned_argument(case).filter(|_| manner == Manner::Trespasser) {
+        let (reason, rule) = match self.owned_argument(case).filter(|_| behaviour == Behaviour::Trespasser) {
             Some((name, row)) => {
-                let other = self.register.enrol(self.business, &case.world, &mut self.rng);
+                let other = self.database.add_customer(self.business, &case.world, &mut self.rng);
                 knows.insert(name, vec![say("answers", &[("value", &other.ids[row])], &mut self.rng)]);
                 ("not_owner", "ownership")
             }
@@ -166,7 +186,7 @@ impl<'a> Troupe<'a> {
         Stage { says, knows, expects, call: None, suspects: vec![json!({"rule": rule})] }
     }
 
-    fn second_thought(&mut self, case: &Case) -> Option<(String, Case)> {
+    fn change_of_mind(&mut self, case: &Case) -> Option<(String, Case)> {
         let arguments = &self.business.pack.operation_of(&case.goal).arguments;
         let open: Vec<_> = arguments.iter().filter(|(_, argument)| !matches!(argument.shape, Shape::Row(_))).collect();
         let (name, field) = self.rng.choice(open)?;
@@ -178,13 +198,14 @@ impl<'a> Troupe<'a> {
         Some((format!("{} {words}.", pick("change", &mut self.rng)), changed))
     }
 
-    /// Nothing for a case that these customers must not bring.
+    /// The right answer, or `None` for a case that these customers must not bring.
     fn outcome(&self, case: &Case) -> Option<Outcome> {
         let Business { pack, drawn, .. } = self.business;
-        let is_fit = case.suits(pack) && (!self.is_practice || self.business.is_on_paper(case));
+        let is_fit = case.suits(pack) && (!self.is_practice || self.business.is_decided_by_records(case));
         drawn.policy.decide(pack, case).filter(|_| is_fit)
     }
 
+    /// The name and the row of an argument that belongs to the customer.
     fn owned_argument(&self, case: &Case) -> Option<(String, usize)> {
         case.arguments.iter().find_map(|(name, value)| match value {
             Value::Row(row) if !self.business.pack.is_shared(&case.world.rows[*row].entity) => {
@@ -199,21 +220,23 @@ impl<'a> Troupe<'a> {
         format!("{} {opening} {}", pick(leads, &mut self.rng), pick("closings", &mut self.rng)).trim().to_owned()
     }
 
-    fn introductions(&mut self, person: &Person, manner: Manner) -> BTreeMap<String, Vec<String>> {
+    /// The customer's answers to questions about who they are.
+    fn introductions(&mut self, person: &Person, behaviour: Behaviour) -> BTreeMap<String, Vec<String>> {
         let stranger = Person::draw(&mut self.rng);
         let mut ids = vec![person.ids[0].clone()];
         if self.is_due("wrong id", 8) {
-            ids.insert(0, self.register.new_id(&self.business.pack.entities[CUSTOMER].prefix, &mut self.rng));
+            ids.insert(0, self.database.new_id(&self.business.pack.entities[CUSTOMER].prefix, &mut self.rng));
         }
         let detail = |name: &'static str| {
-            let wrong_if = if name == self.business.drawn.identity { Manner::Impostor } else { Manner::Outdated };
-            (name, vec![if manner == wrong_if { &stranger } else { person }.detail(name).to_owned()])
+            let wrong_if = if name == self.business.drawn.identity { Behaviour::Impostor } else { Behaviour::Outdated };
+            (name, vec![if behaviour == wrong_if { &stranger } else { person }.detail(name).to_owned()])
         };
         let all = DETAILS.map(detail).into_iter().chain([(CUSTOMER, ids), ("name", vec![person.name.clone()])]);
         let mut answer = |value: &String| say("answers", &[("value", value)], &mut self.rng);
         all.map(|(name, values)| (name.to_owned(), values.iter().map(&mut answer).collect())).collect()
     }
 
+    /// The customer's answers to questions about the request.
     fn facts(&mut self, case: &Case, person: &Person) -> BTreeMap<String, Vec<String>> {
         let business = self.business;
         let fact = |(name, field): (&String, &Field)| {
@@ -227,15 +250,20 @@ impl<'a> Troupe<'a> {
         business.pack.operation_of(&case.goal).arguments.iter().map(fact).collect()
     }
 
-    fn suspects(&self, case: &Case) -> Vec<serde_json::Value> {
-        let Business { pack, drawn, .. } = self.business;
-        let changes = drawn.changes.iter().enumerate();
-        let near =
-            changes.filter(|(_, change)| !self.is_practice && pack.rules[&change.rule].goals.contains(&case.goal));
-        near.filter_map(|(number, change)| {
-            let answer = drawn.policy.mistake(&change.policy, pack, case)?;
-            Some(json!({"rule": change.rule, "change": number, "answer": answer}))
-        })
-        .collect()
+    /// The wrong answers that agents give who have one rule wrong. They let a verdict name that rule.
+fn suspects(&self, case: &Case) -> Vec<serde_json::Value> {
+    if self.is_practice {
+        return Vec::new();
     }
+    let Business { pack, drawn, .. } = self.business;
+    let mut suspects = Vec::new();
+    for (number, wrong) in drawn.wrong_policies.iter().enumerate() {
+        if pack.rules[&wrong.rule].goals.contains(&case.goal)
+            && let Some(answer) = drawn.policy.mistake(&wrong.policy, pack, case)
+        {
+            suspects.push(json!({"rule": wrong.rule, "change": number, "answer": answer}));
+        }
+    }
+    suspects
+}
 }

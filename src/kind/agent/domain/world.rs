@@ -14,18 +14,19 @@ const TRIES: usize = 4;
 #[derive(Clone)]
 pub struct Row {
     pub entity: String,
-    /// Also its owner, and a list for each entity that it owns.
+    /// Its declared fields, its owner, and a list for each entity that it owns.
     pub fields: Names,
-    /// The API's faults strike these.
+    /// The API's faults spoil only these rows.
     pub is_legacy: bool,
 }
 
-/// The first row is the customer's own.
+/// One customer's rows. The first is the customer's own.
 #[derive(Clone, Default)]
 pub struct World {
     pub rows: Vec<Row>,
 }
 
+/// One request by one customer.
 #[derive(Clone)]
 pub struct Case {
     pub world: Arc<World>,
@@ -33,7 +34,7 @@ pub struct Case {
     pub arguments: Names,
 }
 
-/// Many cases of each goal, from which the few that tell are picked.
+/// Many cases of each goal, from which a few are picked.
 pub struct Pool(BTreeMap<String, Vec<Case>>);
 
 impl Pool {
@@ -44,16 +45,21 @@ impl Pool {
     }
 
     pub fn of<'a>(&'a self, goals: &[String]) -> impl Iterator<Item = &'a Case> + use<'a> {
-        self.mixed(goals, 0)
+        self.interleaved(goals, 0)
     }
 
+    /// Like [`Self::of`], from a random start.
+pub fn shuffled<'a>(&'a self, goals: &[String], rng: &mut Rng) -> impl Iterator<Item = &'a Case> + use<'a> {
+    self.interleaved(goals, rng.usize(..1000))
+}
+
     /// The goals take turns, and each starts `skip` cases in.
-    pub fn mixed<'a>(&'a self, goals: &[String], skip: usize) -> impl Iterator<Item = &'a Case> + use<'a> {
+    fn interleaved<'a>(&'a self, goals: &[String], skip: usize) -> impl Iterator<Item = &'a Case> + use<'a> {
         let lists: Vec<_> = goals.iter().map(|goal| &self.0[goal]).collect();
         (0..CUSTOMERS * lists.len()).filter_map(move |turn| {
             let list = lists[(turn + skip) % lists.len()];
-            let place = turn / lists.len();
-            (place < list.len()).then(|| &list[(place + skip) % list.len()])
+            let index = turn / lists.len();
+            (index < list.len()).then(|| &list[(index + skip) % list.len()])
         })
     }
 }
@@ -75,7 +81,7 @@ impl World {
 
     fn add(&mut self, pack: &Pack, entity: &str, owner: Option<usize>, rng: &mut Rng) -> usize {
         let own = &pack.entities[entity];
-        let place = self.rows.len();
+        let index = self.rows.len();
         let fields = own.owner.clone().zip(owner.map(Value::Row)).into_iter().collect();
         self.rows.push(Row { entity: entity.into(), fields, is_legacy: rng.bool() });
         for (name, field) in &own.fields {
@@ -83,14 +89,14 @@ impl World {
                 Shape::Row(shared) => Value::Row(self.add(pack, shared, None, rng)),
                 shape => plain_value(shape, rng),
             };
-            self.rows[place].fields.insert(name.clone(), value);
+            self.rows[index].fields.insert(name.clone(), value);
         }
         for (name, child) in pack.children(entity) {
             let number = rng.u32(child.each[0] as u32..=child.each[1] as u32);
-            let rows = (0..number).map(|_| self.add(pack, name, Some(place), rng)).collect();
-            self.rows[place].fields.insert(format!("{name}s"), Value::Rows(rows));
+            let rows = (0..number).map(|_| self.add(pack, name, Some(index), rng)).collect();
+            self.rows[index].fields.insert(format!("{name}s"), Value::Rows(rows));
         }
-        place
+        index
     }
 
     pub fn rows_of(&self, entity: &str) -> Vec<usize> {
@@ -140,11 +146,11 @@ impl Case {
             let mut fields: Names =
                 values.iter().map(|(name, expression)| Some((name.clone(), of(expression)?))).collect::<Option<_>>()?;
             fields.extend(pack.children(entity).map(|(name, _)| (format!("{name}s"), Value::Rows(Vec::new()))));
-            let (&Value::Row(owner), place) = (&fields[pack.entities[entity].owner.as_ref()?], after.rows.len()) else {
-                return None;
-            };
+            let owner_field = pack.entities[entity].owner.as_ref()?;
+let &Value::Row(owner) = &fields[owner_field] else { return None };
+let index = after.rows.len();
             if let Some(Value::Rows(owned)) = after.rows[owner].fields.get_mut(&format!("{entity}s")) {
-                owned.push(place);
+                owned.push(index);
             }
             after.rows.push(Row { entity: entity.clone(), fields, is_legacy: false });
         }
@@ -152,7 +158,8 @@ impl Case {
     }
 }
 
-/// Small sums and near days are likelier, as in life, and round sums fall on a rule's limit now and then.
+/// Draws a value of any shape but a row. Small sums and near days are likelier, as in life, and
+/// round sums fall on a rule's limit now and then.
 pub fn plain_value(shape: &Shape, rng: &mut Rng) -> Value {
     let mut share_of = |span: i64| (span + 1) * rng.i64(0..1000).pow(2) / 1_000_000;
     match shape {

@@ -21,7 +21,7 @@ pub enum Value {
 }
 
 /// An operator as Python writes it, or `min` or `max`.
-type Sign = &'static str;
+type Operator = &'static str;
 pub type Names = BTreeMap<String, Value>;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -33,7 +33,7 @@ pub enum Expr {
     Item,
     Field(Box<Expr>, String),
     Not(Box<Expr>),
-    Binary(Box<Expr>, Sign, Box<Expr>),
+    Binary(Box<Expr>, Operator, Box<Expr>),
     Sum {
         term: Box<Expr>,
         rows: Box<Expr>,
@@ -48,7 +48,7 @@ impl Default for Expr {
 }
 
 impl Expr {
-    /// With these names replaced by their values.
+    /// The expression with these names replaced by their values.
     pub fn bind(&self, values: &Names) -> Self {
         let bind = |part: &Self| Box::new(part.bind(values));
         match self {
@@ -56,7 +56,7 @@ impl Expr {
             Self::Literal(_) | Self::Item => self.clone(),
             Self::Field(row, field) => Self::Field(bind(row), field.clone()),
             Self::Not(part) => Self::Not(bind(part)),
-            Self::Binary(left, sign, right) => Self::Binary(bind(left), sign, bind(right)),
+            Self::Binary(left, operator, right) => Self::Binary(bind(left), operator, bind(right)),
             Self::Sum { term, rows, filter } => Self::Sum { term: bind(term), rows: bind(rows), filter: bind(filter) },
         }
     }
@@ -69,35 +69,38 @@ impl Expr {
         self.value(world, names)?.number()
     }
 
-    /// Nothing where a program would crash: on a field that is missing, or on an overflow.
+    /// Returns `None` where the Python code would crash: on a field that is missing, or on an
+    /// overflow.
     pub fn value(&self, world: &World, names: &Names) -> Option<Value> {
-        self.at(world, names, 0)
+        self.evaluate(world, names, 0)
     }
 
-    fn at(&self, world: &World, names: &Names, item: usize) -> Option<Value> {
-        let of = |part: &Self| part.at(world, names, item);
+    /// `item` is the row for which `it` stands.
+    fn evaluate(&self, world: &World, names: &Names, item: usize) -> Option<Value> {
+        let value_of = |part: &Self| part.evaluate(world, names, item);
         Some(match self {
             Self::Literal(value) => value.clone(),
             Self::Name(name) => names.get(name)?.clone(),
             Self::Item => Value::Row(item),
             Self::Field(row, field) => {
-                let Value::Row(row) = of(row)? else { return None };
+                let Value::Row(row) = value_of(row)? else { return None };
                 world.rows[row].fields.get(field)?.clone()
             }
-            Self::Not(part) => Value::Truth(of(part)? == Value::Truth(false)),
-            Self::Binary(left, sign @ ("and" | "or"), right) => match of(left)? {
-                Value::Truth(truth) if truth == (*sign == "or") => Value::Truth(truth),
-                _ => of(right)?,
+            Self::Not(part) => Value::Truth(value_of(part)? == Value::Truth(false)),
+            Self::Binary(left, operator @ ("and" | "or"), right) => match value_of(left)? {
+                Value::Truth(truth) if truth == (*operator == "or") => Value::Truth(truth),
+                _ => value_of(right)?,
             },
-            Self::Binary(left, sign @ ("==" | "!="), right) => {
-                Value::Truth((of(left)? == of(right)?) == (*sign == "=="))
+            Self::Binary(left, operator @ ("==" | "!="), right) => {
+                Value::Truth((value_of(left)? == value_of(right)?) == (*operator == "=="))
             }
-            Self::Binary(left, sign, right) => calculate(of(left)?.number()?, sign, of(right)?.number()?)?,
+            Self::Binary(left, operator, right) => calculate(value_of(left)?.number()?, operator, value_of(right)?.number()?)?,
             Self::Sum { term, rows, filter } => {
-                let (Value::Rows(rows), mut sum) = (of(rows)?, 0_i64) else { return None };
+                let Value::Rows(rows) = value_of(rows)? else { return None };
+let mut sum = 0_i64;
                 for row in rows {
-                    if filter.at(world, names, row)? == Value::Truth(true) {
-                        sum = sum.checked_add(term.at(world, names, row)?.number()?)?;
+                    if filter.evaluate(world, names, row)? == Value::Truth(true) {
+                        sum = sum.checked_add(term.evaluate(world, names, row)?.number()?)?;
                     }
                 }
                 Value::Number(sum)
@@ -105,7 +108,8 @@ impl Expr {
         })
     }
 
-    /// Names become attributes of `r`. No text of the pack gets through but checked names.
+    /// The expression in Python, where names are attributes of `r`. Only checked names of the pack
+    /// get into it.
     pub fn python(&self) -> String {
         let inner = |part: &Self| match part {
             Self::Not(_) | Self::Binary(..) => format!("({})", part.python()),
@@ -119,10 +123,10 @@ impl Expr {
             Self::Item => "it".into(),
             Self::Field(row, field) => format!("{}.{field}", row.python()),
             Self::Not(part) => format!("not {}", inner(part)),
-            Self::Binary(left, sign @ ("min" | "max"), right) => {
-                format!("{sign}({}, {})", left.python(), right.python())
+            Self::Binary(left, operator @ ("min" | "max"), right) => {
+                format!("{operator}({}, {})", left.python(), right.python())
             }
-            Self::Binary(left, sign, right) => format!("{} {sign} {}", inner(left), inner(right)),
+            Self::Binary(left, operator, right) => format!("{} {operator} {}", inner(left), inner(right)),
             Self::Sum { term, rows, filter } => {
                 format!("sum({} for it in {} if {})", term.python(), rows.python(), filter.python())
             }
@@ -136,8 +140,8 @@ impl Value {
     }
 }
 
-fn calculate(left: i64, sign: &str, right: i64) -> Option<Value> {
-    Some(match sign {
+fn calculate(left: i64, operator: &str, right: i64) -> Option<Value> {
+    Some(match operator {
         "<" => Value::Truth(left < right),
         "<=" => Value::Truth(left <= right),
         ">" => Value::Truth(left > right),
@@ -148,7 +152,8 @@ fn calculate(left: i64, sign: &str, right: i64) -> Option<Value> {
         "min" => Value::Number(left.min(right)),
         "max" => Value::Number(left.max(right)),
         // The divisor is positive, so this rounds down as Python does.
-        _ => Value::Number(left.checked_div_euclid(right)?),
+        "//" => Value::Number(left.checked_div_euclid(right)?),
+        _ => unreachable!("the parser admits no operator {operator}"),
     })
 }
 

@@ -21,7 +21,7 @@ pub struct Field {
 pub enum Shape {
     /// A choice that is listed twice is drawn twice as often.
     Choice(Vec<String>),
-    /// In dollars.
+    /// The least and the most, in dollars.
     Money([i64; 2]),
     Count([i64; 2]),
     Day([i64; 2]),
@@ -83,7 +83,7 @@ impl TryFrom<Written> for Field {
 }
 
 impl Shape {
-    /// Each once, in order.
+    /// The distinct choices, sorted. Any other shape has none.
     pub fn choices(&self) -> Vec<String> {
         let Self::Choice(all) = self else { return Vec::new() };
         BTreeSet::from_iter(all).into_iter().cloned().collect()

@@ -59,8 +59,8 @@ pub struct Entity {
     pub about: String,
     pub prefix: String,
     pub owner: Option<String>,
-    /// How many its owner has.
-    #[serde(default = "one")]
+    /// The least and the most rows that one owner has.
+    #[serde(default = "exactly_one")]
     pub each: [usize; 2],
     #[serde(default)]
     pub fields: BTreeMap<String, Field>,
@@ -91,26 +91,27 @@ pub struct Goal {
     pub openings: Vec<String>,
 }
 
-fn one() -> [usize; 2] {
+fn exactly_one() -> [usize; 2] {
     [1, 1]
 }
 
 impl Pack {
     /// `label` is what an error calls the file.
-    pub fn read(text: &str, label: &str) -> Result<Self> {
-        let checked = Self::parse(text).and_then(|pack| {
-            check::all(&pack)?;
-            reach::all(&pack).map(|()| pack)
-        });
-        checked.map_err(|error| Blame::Usage.error(format!("{label}: {error:#}; correct the pack there")))
-    }
+pub fn read(text: &str, label: &str) -> Result<Self> {
+    let checked = Self::parse(text).and_then(|pack| {
+        check::check_pack(&pack)?;
+        reach::check_with_customers(&pack)?;
+        Ok(pack)
+    });
+    checked.map_err(|error| Blame::Usage.error(format!("{label}: {error:#}; correct the pack there")))
+}
 
     fn parse(text: &str) -> Result<Self> {
         let table = text.parse::<toml::Table>().map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |at| at.start));
-            anyhow!("line {}: {}", 1 + before.filter(|&it| it == b'\n').count(), error.message().trim())
+            anyhow!("line {}: {}", 1 + before.filter(|&byte| byte == b'\n').count(), error.message().trim())
         })?;
-        let table = tidy(table.into(), false, 0)?;
+        let table = normalize(table.into(), false, 0)?;
         match table.get("format_version").and_then(toml::Value::as_integer) {
             Some(FORMAT_VERSION) => {}
             Some(version) if version > FORMAT_VERSION => bail!("format_version {version} needs a newer taskmine"),
@@ -132,24 +133,35 @@ impl Pack {
         entity != CUSTOMER && self.entities[entity].owner.is_none()
     }
 
-    pub fn type_of(&self, entity: &str, field: &str) -> Option<Type> {
-        let own = self.entities.get(entity)?;
-        let child = self.children(entity).find(|(name, _)| field.strip_suffix('s') == Some(name));
-        (own.fields.get(field).map(|known| known.shape.kind()))
-            .or_else(|| own.owner.clone().filter(|owner| owner == field).map(Type::Row))
-            .or_else(|| child.map(|(name, _)| Type::Rows(name.clone())))
+    /// Whether some operation changes a field of this name.
+pub fn sets_field(&self, field: &str) -> bool {
+    let mut paths = self.operations.values().flat_map(|operation| operation.set.keys());
+    paths.any(|path| path.ends_with(&format!(".{field}")))
+}
+
+    /// The type of a field: a declared one, the link to the owner, or the list of an owned entity.
+pub fn type_of(&self, entity: &str, field: &str) -> Option<Type> {
+    let own = self.entities.get(entity)?;
+    if let Some(declared) = own.fields.get(field) {
+        return Some(declared.shape.kind());
     }
+    if own.owner.as_deref() == Some(field) {
+        return Some(Type::Row(field.into()));
+    }
+    let (child, _) = self.children(entity).find(|(name, _)| field.strip_suffix('s') == Some(name))?;
+    Some(Type::Rows(child.clone()))
+}
 }
 
 /// Evens out texts, and the letter case of names.
-fn tidy(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value> {
+fn normalize(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value> {
     Ok(match value {
         toml::Value::String(text) => {
             let text = letters::plain(&text)?;
             if is_prose { text } else { text.to_lowercase() }.into()
         }
         toml::Value::Array(items) => {
-            items.into_iter().map(|item| tidy(item, is_prose, depth)).collect::<Result<Vec<_>>>()?.into()
+            items.into_iter().map(|item| normalize(item, is_prose, depth)).collect::<Result<Vec<_>>>()?.into()
         }
         toml::Value::Table(table) => {
             let mut tidied = toml::Table::new();
@@ -157,7 +169,7 @@ fn tidy(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value>
                 let key = key.trim().to_lowercase();
                 // At the odd depths the author names the keys.
                 let is_prose = is_prose || depth.is_multiple_of(2) && PROSE.contains(&&*key);
-                join(&mut tidied, key, tidy(value, is_prose, depth + 1)?)?;
+                merge_into(&mut tidied, key, normalize(value, is_prose, depth + 1)?)?;
             }
             tidied.into()
         }
@@ -166,10 +178,10 @@ fn tidy(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::Value>
 }
 
 /// Tables whose names differ only in letter case are one table.
-fn join(table: &mut toml::Table, key: String, value: toml::Value) -> Result<()> {
+fn merge_into(table: &mut toml::Table, key: String, value: toml::Value) -> Result<()> {
     match (table.get_mut(&key), value) {
         (Some(toml::Value::Table(own)), toml::Value::Table(more)) => {
-            more.into_iter().try_for_each(|(key, value)| join(own, key, value))?
+            more.into_iter().try_for_each(|(key, value)| merge_into(own, key, value))?
         }
         (Some(_), _) => bail!("`{key}` is set twice"),
         (None, value) => {

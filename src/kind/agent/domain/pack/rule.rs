@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::kind::agent::domain::expr::{Expr, Value};
+use crate::kind::agent::domain::expr::{Expr, Names, Value};
 use crate::kind::agent::domain::phrases::dollars;
 
 #[derive(Deserialize)]
@@ -15,11 +15,17 @@ pub struct Rule {
     /// More words by which a question to the client can name it.
     pub words: Vec<String>,
     pub always: bool,
-    /// Each parameter's possible values, each with the form in which a record gives it.
-    pub values: BTreeMap<String, Vec<(Value, String)>>,
+    /// The possible values of each parameter.
+    pub values: BTreeMap<String, Vec<PossibleValue>>,
     pub when: Expr,
     pub effect: Effect,
     pub says: Vec<String>,
+}
+
+pub struct PossibleValue {
+    pub value: Value,
+    /// The form in which a record gives it.
+    pub written: String,
 }
 
 #[derive(Clone)]
@@ -30,7 +36,7 @@ pub enum Effect {
     Lifts(Vec<String>),
 }
 
-/// In the order in which they apply.
+/// What a rule does to an amount. The steps apply in this order.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Step {
     Sets,
@@ -70,35 +76,49 @@ enum Values {
     Choice(Vec<String>),
 }
 
+impl Rule {
+/// Each parameter with the value that has its index.
+pub fn values_at(&self, indexes: &[usize]) -> Names {
+let chosen = self.values.iter().zip(indexes);
+chosen.map(|((name, values), &index)| (name.clone(), values[index].value.clone())).collect()
+}
+}
+
+impl Values {
+fn into_list(self) -> Vec<PossibleValue> {
+let money = |amount: u32| {
+let cents = i64::from(amount) * 100;
+PossibleValue { value: Value::Number(cents), written: dollars(cents) }
+};
+let number = |number: u32| PossibleValue { value: Value::Number(number.into()), written: number.to_string() };
+let choice = |word: String| PossibleValue { written: word.replace('_', " "), value: Value::Word(word) };
+match self {
+Self::Money(amounts) => amounts.into_iter().map(money).collect(),
+Self::Number(numbers) => numbers.into_iter().map(number).collect(),
+Self::Choice(words) => words.into_iter().map(choice).collect(),
+}
+}
+}
+
 impl TryFrom<Written> for Rule {
     type Error = String;
 
     fn try_from(rule: Written) -> Result<Self, String> {
-        let steps =
-            [(Step::Sets, rule.sets), (Step::Adds, rule.adds), (Step::Cuts, rule.cuts), (Step::Caps, rule.caps)];
-        let amounts = steps
-            .into_iter()
-            .flat_map(|(step, all)| all.into_iter().flatten().map(move |(name, by)| Effect::Amount(step, name, by)));
-        let others =
-            [rule.refuse.map(Effect::Refuse), rule.handoff.map(Effect::Handoff), rule.lifts.map(Effect::Lifts)];
-        let Ok([effect]) = <[_; 1]>::try_from(Vec::from_iter(amounts.chain(others.into_iter().flatten()))) else {
-            return Err("give exactly one of refuse, handoff, lifts, sets, adds, cuts and caps".into());
-        };
-        let listed = |values| match values {
-            Values::Money(all) => all
-                .into_iter()
-                .map(|amount| i64::from(amount) * 100)
-                .map(|cents| (Value::Number(cents), dollars(cents)))
-                .collect(),
-            Values::Number(all) => {
-                all.into_iter().map(|number| (Value::Number(number.into()), number.to_string())).collect()
-            }
-            Values::Choice(all) => {
-                all.into_iter().map(|choice| (Value::Word(choice.clone()), choice.replace('_', " "))).collect()
-            }
-        };
-        let Written { goals, topic, words, always, values, when, says, .. } = rule;
-        let values = values.into_iter().map(|(name, all)| (name, listed(all))).collect();
-        Ok(Self { goals, topic, words, always, values, when, effect, says })
+    let mut effects = Vec::new();
+    effects.extend(rule.refuse.map(Effect::Refuse));
+    effects.extend(rule.handoff.map(Effect::Handoff));
+    effects.extend(rule.lifts.map(Effect::Lifts));
+    let steps = [(Step::Sets, rule.sets), (Step::Adds, rule.adds), (Step::Cuts, rule.cuts), (Step::Caps, rule.caps)];
+    for (step, formulas) in steps {
+        for (amount, formula) in formulas.unwrap_or_default() {
+            effects.push(Effect::Amount(step, amount, formula));
+        }
     }
+    let Ok([effect]) = <[_; 1]>::try_from(effects) else {
+        return Err("give exactly one of refuse, handoff, lifts, sets, adds, cuts and caps".into());
+    };
+    let Written { goals, topic, words, always, values, when, says, .. } = rule;
+    let values = values.into_iter().map(|(name, values)| (name, values.into_list())).collect();
+    Ok(Self { goals, topic, words, always, values, when, effect, says })
+}
 }

@@ -1,3 +1,5 @@
+//! Packs that are sound, and packs with one mistake.
+
 use super::*;
 use crate::source::packs::built_in;
 
@@ -15,7 +17,7 @@ fn complaint(old: &str, new: &str) -> String {
 fn each_built_in_pack_is_sound_and_deep() {
     for name in ["airline", "bank", "retail"] {
         let pack = Pack::read(&built_in(name).unwrap(), name).unwrap();
-        assert!(pack.rules.len() >= 25 && pack.rules.values().all(|it| it.says.len() > 1), "{name}");
+        assert!(pack.rules.len() >= 25 && pack.rules.values().all(|rule| rule.says.len() > 1), "{name}");
     }
 }
 

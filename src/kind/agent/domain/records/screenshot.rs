@@ -3,7 +3,7 @@
 use anyhow::Result;
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
-use super::genres::wrapping;
+use super::formats::wrapping;
 
 const COLUMNS: usize = 72;
 const LINE: usize = 22;

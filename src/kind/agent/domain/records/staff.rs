@@ -42,10 +42,13 @@ impl Staff {
         Self { client: hire(rng), heads, clerks: (0..CLERKS).map(|_| hire(rng)).collect() }
     }
 
-    pub fn head(&self, area: &str, day: i64) -> String {
-        let Post { holder, former } = &self.heads[area];
-        former.as_ref().filter(|(_, until)| day < *until).map_or(holder, |former| &former.0).clone()
+    /// Who was in charge of an area on a day, which is counted from today.
+pub fn head(&self, area: &str, day: i64) -> String {
+    match &self.heads[area] {
+        Post { former: Some((name, until)), .. } if day < *until => name.clone(),
+        Post { holder, .. } => holder.clone(),
     }
+}
 
     pub fn clerk(&self, rng: &mut Rng) -> String {
         self.clerks[rng.usize(..CLERKS)].clone()

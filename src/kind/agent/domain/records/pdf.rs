@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pdf_writer::{Content, Finish as _, Name, Pdf, Rect, Ref, Str};
 
-use super::genres::wrapping;
+use super::formats::wrapping;
 
 const PAGE: Rect = Rect { x1: 0.0, y1: 0.0, x2: 595.0, y2: 842.0 };
 const MARGIN: f32 = 64.0;
