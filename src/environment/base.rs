@@ -3,18 +3,20 @@
 use super::minor_version;
 
 /// A release of Debian.
-pub struct Suite {
+pub struct DebianRelease {
     name: &'static str,
     /// The newest version of each family of symbols that its C and C++ libraries have.
     pub symbols: [(&'static str, &'static [u32]); 3],
 }
 
-const BOOKWORM: Suite =
-    Suite { name: "bookworm", symbols: [("GLIBC", &[2, 36]), ("GLIBCXX", &[3, 4, 30]), ("CXXABI", &[1, 3, 13])] };
-const TRIXIE: Suite =
-    Suite { name: "trixie", symbols: [("GLIBC", &[2, 41]), ("GLIBCXX", &[3, 4, 33]), ("CXXABI", &[1, 3, 15])] };
+const BOOKWORM: DebianRelease = DebianRelease {
+    name: "bookworm",
+    symbols: [("GLIBC", &[2, 36]), ("GLIBCXX", &[3, 4, 30]), ("CXXABI", &[1, 3, 13])],
+};
+const TRIXIE: DebianRelease =
+    DebianRelease { name: "trixie", symbols: [("GLIBC", &[2, 41]), ("GLIBCXX", &[3, 4, 33]), ("CXXABI", &[1, 3, 15])] };
 
-impl Suite {
+impl DebianRelease {
     /// Nothing for an image that the user named, whose contents are not known.
     pub fn of(image: &str, python: &str) -> Option<Self> {
         [TRIXIE, BOOKWORM].into_iter().find(|suite| suite.image(python) == image)

@@ -38,6 +38,16 @@ enum Taken {
     Different,
 }
 
+/// One of the sets that are merged.
+struct Input {
+    root: PathBuf,
+    folders: Vec<PathBuf>,
+    scores: Vec<Scores>,
+    arrivals: Arrivals,
+    review: Review,
+    seed: Option<u64>,
+}
+
 /// What the reviewer of one set has seen and rejected.
 struct Review {
     /// The notes, by id.
@@ -60,72 +70,103 @@ impl Review {
 
 /// The sets are only read. Of two tasks with one id, the first stays. `count_one` is given the number of all tasks.
 pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> Result<Merged> {
-    let listed = sets.iter().map(|set| task::list(set)).collect::<Result<Vec<_>>>()?;
-    let roots: Vec<_> = sets.iter().map(|set| task::root(set)).collect();
-    let scores = roots.iter().map(|root| Scores::read_all(root)).collect::<Result<Vec<_>>>()?;
-    let mut incoming = Vec::new();
-    let mut reviews = Vec::new();
-    for (root, folders) in roots.iter().zip(&listed) {
-        let arrivals = Arrivals::of(root, folders)?;
-        reviews.push(Review { rejected: rejected::read_of(root)?, cuts: arrivals.cuts() });
-        incoming.push(arrivals);
-    }
-    let seeds = roots.iter().map(|root| seed::read(root)).collect::<Result<Vec<_>>>()?;
-
+    // All is read first, so that a bad input changes nothing.
+    let inputs = sets.iter().map(|set| Input::read(set)).collect::<Result<Vec<_>>>()?;
     let set = TaskSet::open(out)?;
     let mut merged = Merged::default();
-    reviews.push(Review { rejected: rejected::read_of(out)?, cuts: Arrivals::read(out)?.cuts() });
-    set.record_arrivals(incoming)?;
-    // Before the tasks, so that no rejected one is ever in the set without its rejection.
-    let cuts = Arrivals::read(out)?.cuts();
-    rejected::add(out, reviews.iter().flat_map(|review| review.rejected.clone()))?;
-    rejected::add(out, reviews.iter().flat_map(|review| review.unseen_twins(&cuts)))?;
-    for (root, seed) in roots.iter().zip(seeds).filter_map(|(root, seed)| Some((root, seed?))) {
-        if seed::keep(out, seed)? != seed {
-            let file = seed::file(root);
-            merged.warnings.push(format!("a set has one seed, so keep {} to make its tasks again", file.display()));
-        }
-    }
-    let total = listed.iter().map(Vec::len).sum();
-    for folders in &listed {
-        let outcomes: Vec<_> =
-            folders.par_iter().map(|folder| take(folder, &set)).inspect(|_| count_one(total)).collect();
-        for (folder, outcome) in folders.iter().zip(outcomes) {
-            match outcome {
-                Ok(Taken::New) => merged.added += 1,
-                Ok(Taken::Known) => {}
-                Ok(Taken::Different) => merged
-                    .warnings
-                    .push(format!("{} differs from an earlier task of the same id, which stays", folder.display())),
-                Err(error) if Blame::of(&error) == Blame::Usage => {
-                    merged.damaged.push(format!("{error:#}"));
-                }
-                Err(error) => return Err(error),
-            }
-        }
-    }
-    scores.iter().flatten().try_for_each(|scores| scores.store(out).map(drop))?;
 
-    let records: Vec<_> = roots.iter().map(|root| RunRecord::read(root)).collect();
-    for (root, _) in roots.iter().zip(&records).filter(|(_, record)| record.is_none()) {
-        let name = root.display();
-        if crate::pipeline::task_set::is_unfinished(root) {
-            merged.warnings.push(format!("the run that made {name} has not ended; run it again, then merge"));
-        } else if RunRecord::path(root).exists() {
-            merged.warnings.push(format!("run.json in {name} is damaged; repeat the run that made it, then merge"));
-        }
+    // Rejections come before the tasks, so that no rejected one is ever in the set without its rejection.
+    merge_reviews(&inputs, &set, out)?;
+    merged.add_seeds(&inputs, out)?;
+    let total = inputs.iter().map(|input| input.folders.len()).sum();
+    for input in &inputs {
+        merged.add_tasks(&input.folders, &set, &|| count_one(total))?;
     }
-    let records: Vec<_> = records.into_iter().flatten().collect();
-    merged.warnings.extend(missing_shards(records.iter().filter_map(|record| record.shard)));
-    if !records.is_empty() {
-        let record = join(records, RunRecord::read(out));
-        let failed = record.sources.iter().filter(|source| source.status == Status::Failed).count();
-        merged.warnings.extend((failed > 0).then(|| format!("{} failed; run.json says why", count(failed, "source"))));
-        record.write(&set)?;
+    for scores in inputs.iter().flat_map(|input| &input.scores) {
+        scores.store(out)?;
     }
+    merged.add_records(&inputs, &set, out)?;
     merged.damaged.extend(set.damage());
     set.close()?;
     Ok(Merged { tasks: task::list(out)?.len(), ..merged })
+}
+
+fn merge_reviews(inputs: &[Input], set: &TaskSet, out: &Path) -> Result<()> {
+    let own_review = Review { rejected: rejected::read_of(out)?, cuts: Arrivals::read(out)?.cuts() };
+    set.record_arrivals(inputs.iter().map(|input| input.arrivals.clone()).collect())?;
+    let all_cuts = Arrivals::read(out)?.cuts();
+    let reviews: Vec<_> = inputs.iter().map(|input| &input.review).chain([&own_review]).collect();
+    rejected::add(out, reviews.iter().flat_map(|review| review.rejected.clone()))?;
+    rejected::add(out, reviews.iter().flat_map(|review| review.unseen_twins(&all_cuts)))?;
+    Ok(())
+}
+
+impl Input {
+    fn read(set: &Path) -> Result<Self> {
+        let folders = task::list(set)?;
+        let root = task::root(set);
+        let scores = Scores::read_all(&root)?;
+        let arrivals = Arrivals::of(&root, &folders)?;
+        let review = Review { rejected: rejected::read_of(&root)?, cuts: arrivals.cuts() };
+        let seed = seed::read(&root)?;
+        Ok(Self { root, folders, scores, arrivals, review, seed })
+    }
+}
+
+impl Merged {
+    fn add_seeds(&mut self, inputs: &[Input], out: &Path) -> Result<()> {
+        for input in inputs {
+            if let Some(seed) = input.seed
+                && seed::keep(out, seed)? != seed
+            {
+                let file = seed::file(&input.root);
+                self.warnings.push(format!("a set has one seed, so keep {} to make its tasks again", file.display()));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_tasks(&mut self, folders: &[PathBuf], set: &TaskSet, count_one: &(dyn Fn() + Sync)) -> Result<()> {
+        let outcomes = folders.par_iter().map(|folder| take(folder, set));
+        let outcomes: Vec<_> = outcomes.inspect(|_| count_one()).collect();
+        for (folder, outcome) in folders.iter().zip(outcomes) {
+            match outcome {
+                Ok(Taken::New) => self.added += 1,
+                Ok(Taken::Known) => {}
+                Ok(Taken::Different) => {
+                    let folder = folder.display();
+                    self.warnings.push(format!("{folder} differs from an earlier task of the same id, which stays"));
+                }
+                Err(error) if Blame::of(&error) == Blame::Usage => self.damaged.push(format!("{error:#}")),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_records(&mut self, inputs: &[Input], set: &TaskSet, out: &Path) -> Result<()> {
+        let mut records = Vec::new();
+        for Input { root, .. } in inputs {
+            let name = root.display();
+            if let Some(record) = RunRecord::read(root) {
+                records.push(record);
+            } else if crate::pipeline::task_set::is_unfinished(root) {
+                self.warnings.push(format!("the run that made {name} has not ended; run it again, then merge"));
+            } else if RunRecord::path(root).exists() {
+                self.warnings.push(format!("run.json in {name} is damaged; repeat the run that made it, then merge"));
+            }
+        }
+        if records.is_empty() {
+            return Ok(());
+        }
+        self.warnings.extend(missing_shards(records.iter().filter_map(|record| record.shard)));
+        let record = join(records, RunRecord::read(out));
+        let failed = record.sources.iter().filter(|source| source.status == Status::Failed).count();
+        if failed > 0 {
+            self.warnings.push(format!("{} failed; run.json says why", count(failed, "source")));
+        }
+        record.write(set)
+    }
 }
 
 fn take(folder: &Path, set: &TaskSet) -> Result<Taken> {

@@ -19,8 +19,8 @@ fn the_evidence_records_all_seven_gates() {
     assert_eq!(gates["sealed"]["searched"], json!(["statement", "workspace", "packages", "system"]));
     assert_eq!((&gates["fair"]["interfaces"], &gates["fair"]["documented"]), (&json!(1), &json!(1)));
     let strong = &gates["strong"];
-    // What the fixture's tests really leave open. `x < 0` and `x <= 0`, for one, differ in nothing for a product.
-    insta::assert_snapshot!(strings(&strong["survivors"]).join("\n"), @"");
+    // No test can kill it: `b < 0` and `b < 1` differ only where the product is 0.
+    assert_eq!(strings(&strong["survivors"]), ["calc/ops.py:20 constant"]);
     assert!(strong["killed"].as_u64() > Some(10) && strong["lines"] == strong["lines_covered"]);
 }
 

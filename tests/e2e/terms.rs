@@ -41,7 +41,9 @@ fn every_format_takes_new_terms_and_keeps_ids_and_images() {
     assert!(place.read("usual/terminal-bench/tasks/one/docker-compose.yaml").ends_with("network_mode: none\n"));
     assert!(place.read("usual/terminal-bench/README.md").contains("only agents that run outside it work"));
     assert!(place.read("terminal-bench/tasks/one/docker-compose.yaml").ends_with("network_mode: bridge\n"));
-    assert!(place.read("terminal-bench/tasks/one/task.yaml").starts_with("instruction: \"<!-- canary: c4n4ry -->"));
+    let described: serde_json::Value =
+        serde_norway::from_str(&place.read("terminal-bench/tasks/one/task.yaml")).unwrap();
+    assert!(described["instruction"].as_str().unwrap().starts_with("<!-- canary: c4n4ry -->"));
     assert_eq!(place.json("terminal-bench/tasks/one/tests/plan.json")["reward"], "passed");
 
     let reader = SerializedFileReader::try_from(place.path("parquet/data/train.parquet").as_path()).unwrap();

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
-use self::domain::{TaskFiles, Pack};
+use self::domain::{Pack, TaskFiles};
 use super::{Kind, task_id};
 use crate::base::digest::Digest;
 use crate::base::patch;

@@ -16,7 +16,7 @@ use crate::language::python::code::{Code, module_name};
 use crate::language::python::extract::Reached;
 use crate::language::python::probe::{TestRunner, TracedTest};
 use crate::language::python::project::PythonProject;
-use crate::language::python::{mask, suite};
+use crate::language::python::{mask, test_suite};
 use crate::task::{Checks, Draft, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop};
 
 /// The file of the workspace that holds the solution's long tables.
@@ -134,7 +134,7 @@ impl<'a> Extracted<'a> {
             workspace.put(TABLES, tables);
         }
         if !settings.tests.hide {
-            workspace.graft("", &self.reference.test_files.filter(|path| !suite::is_packaging(path)));
+            workspace.graft("", &self.reference.test_files.filter(|path| !test_suite::is_packaging(path)));
         }
         workspace
     }
@@ -204,13 +204,15 @@ impl Original<'_> {
         let PythonProject { code, suite, baseline, helpers, .. } = self.project;
         let trace = &baseline.trace;
         test.edges.iter().filter_map(|&edge| {
-            let (caller, callee) = *trace.edges.get(edge)?;
-            let (caller_path, ..) = trace.functions.get(usize::try_from(caller).ok()?)?;
-            let (path, line, _) = trace.functions.get(callee)?;
-            let piece = code.piece(code.function_at(path, *line).filter(|&id| !helpers.holds(code, id))?);
+            let call = trace.edges.get(edge)?;
+            let caller = trace.functions.get(call.caller_in_workspace()?)?;
+            let callee = trace.functions.get(call.callee)?;
+            let id = code.function_at(&callee.path, callee.first_line).filter(|&id| !helpers.holds(code, id))?;
+            let piece = code.piece(id);
             // A function inside it, such as a decorator's wrapper, is called under another name.
-            let is_top_level = piece.parent.is_none() && piece.lines.start == *line;
-            (suite.files.contains(caller_path) && self.files.contains(path) && is_top_level).then_some(&*piece.name)
+            let is_top_level = piece.parent.is_none() && piece.lines.start == callee.first_line;
+            let is_call_into_package = suite.files.contains(&caller.path) && self.files.contains(&callee.path);
+            (is_call_into_package && is_top_level).then_some(&*piece.name)
         })
     }
 }

@@ -19,7 +19,7 @@ use crate::language::python::package::Declared;
 use crate::language::python::probe::{TestRunner, TracedTest};
 use crate::language::python::project::PythonProject;
 use crate::language::python::units::Units;
-use crate::language::python::{solved, suite};
+use crate::language::python::{solved, test_suite};
 
 pub struct Original<'a> {
     pub(super) project: &'a PythonProject<'a>,
@@ -101,7 +101,7 @@ impl<'a> Original<'a> {
         let shaped = self.functions_with_shaped_ids();
         let mut unusable = BTreeMap::new();
         for (number, test) in self.units.tests.iter().enumerate() {
-            if shaped.contains(suite::function_id(test)) {
+            if shaped.contains(test_suite::function_id(test)) {
                 unusable.insert(number, ID_FROM_SOLUTION.to_owned());
             } else if let Some(reason) = self.objection(number, test, &internals) {
                 unusable.insert(number, reason);
@@ -116,7 +116,7 @@ impl<'a> Original<'a> {
             return Some("it is a doctest, or otherwise no test function of the suite".into());
         }
         let mut source_doctests = baseline.reads.doctests.values().filter(|found| !suite.files.contains(&found.path));
-        if source_doctests.any(|found| found.tests.contains(suite::function_id(test))) {
+        if source_doctests.any(|found| found.tests.contains(test_suite::function_id(test))) {
             return Some("it runs the doctests of a module".into());
         }
         if let Some(copied) = self.units.graph.units.iter().find(|unit| unit.is_pinned && unit.tests.contains(number)) {

@@ -64,16 +64,15 @@ impl Reference<'_> {
         originals: &Originals,
     ) -> Result<BTreeMap<String, String>> {
         let report = runner.probe(&self.installed(files), json!({"select": ids, "originals": originals}))?;
-        let results: BTreeMap<_, _> =
-            report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();
+        let results: BTreeMap<_, _> = report.results.iter().map(|result| (&result.id, result)).collect();
         let why_missing =
             if report.finished { "it is not collected".into() } else { text::last_lines(&report.output, 1) };
         let mut failing = BTreeMap::new();
         for id in ids {
             let collection_error = report.collection_errors.iter().find(|(file, _)| id.starts_with(*file));
             let message = match results.get(id) {
-                Some((outcome, _)) if *outcome == "passed" => continue,
-                Some((_, message)) => message,
+                Some(result) if result.outcome == "passed" => continue,
+                Some(result) => &result.message,
                 None => collection_error.map_or(&why_missing, |(_, error)| error),
             };
             // Only the kind of failure, since the rest may differ from run to run.

@@ -16,7 +16,7 @@ use crate::language::python::extract::{self, Request};
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::rename::Renaming;
-use crate::language::python::{needs, solved, suite};
+use crate::language::python::{needs, solved, test_suite};
 use crate::task::{Finding, Package, Stop};
 
 /// The name that FeatureBench's from-scratch tasks ask for too.
@@ -209,7 +209,9 @@ fn named_data(code: &Tree, data: &Tree) -> Tree {
     };
     data.filter(|path| {
         let folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
-        suite::is_runner_settings(path) || is_named(path) || folders.filter(|folder| !holds_code(folder)).any(is_named)
+        test_suite::is_runner_settings(path)
+            || is_named(path)
+            || folders.filter(|folder| !holds_code(folder)).any(is_named)
     })
 }
 

@@ -19,6 +19,8 @@ use crate::sandbox::{WORKSPACE, runtime};
 
 const MAX_CRASHES: usize = 5;
 const MAX_REPEATS: usize = 10;
+/// Raise it when a cached type changes its form.
+const CACHE_LAYOUT: &str = "2";
 
 pub struct Baseline {
     /// Holds every test that was collected, stable or not.
@@ -34,6 +36,7 @@ pub struct Baseline {
     pub is_large: bool,
 }
 
+/// What statements show of the running code.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Observed {
     pub examples: Vec<Example>,
@@ -55,107 +58,136 @@ pub struct Survey {
     skipped_subtests: BTreeMap<String, Vec<usize>>,
 }
 
-pub fn survey(bench: &TestRunner, tree: &Tree) -> Result<Survey> {
-    bench.machine.cache.value("surveys", &key(bench, tree).hex(), || {
-        let mut set_aside = BTreeMap::new();
-        let mut report = traced_run(bench, tree, &mut set_aside)?;
-        let errors = report.collection_errors.iter();
-        set_aside.extend(errors.map(|(file, message)| (file.clone(), SetAside::Uncollected(message.clone()))));
-        let mut passed: Vec<_> = report.results.iter().map(|(id, ..)| id.clone()).collect();
-        keep_passing(&mut passed, &report, "on the original", &mut set_aside);
-        // An older pytest skips the async tests that it has no plugin for.
-        let failed =
-            report.results.iter().filter(|(_, outcome, message)| outcome == "failed" || message.contains("async def"));
-        let failures: Vec<_> =
-            failed.map(|(.., message)| message).chain(report.collection_errors.values()).cloned().collect();
-        if passed.is_empty() {
-            let log = bench.machine.cache.log("tests", &report.output);
-            let Some((test, reason)) = set_aside.first_key_value() else {
-                fail!(Unsuitable, "it has no tests; a release often leaves them out, so try its repository ({log})");
-            };
-            fail!(
-                Broken after &failures.join("\n"),
-                "none of its tests pass, such as {test} ({reason}); see [environment] in pipeline.toml ({log})"
-            );
-        }
-        let trace = report.trace.take().unwrap_or_default();
-        let uncollected = report.collection_errors.len();
-        let numbers =
-            |(test, skipped): (&String, &BTreeMap<usize, _>)| (test.clone(), skipped.keys().copied().collect());
-        let skipped_subtests = report.skipped_subtests.iter().map(numbers).collect();
-        Ok(Survey { trace, passed, set_aside, failures, uncollected, skips: skips(&report), skipped_subtests })
+pub fn survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
+    runner.machine.cache.value("surveys", &cache_key(runner, tree).hex(), || run_survey(runner, tree))
+}
+
+fn run_survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
+    let mut set_aside = BTreeMap::new();
+    let mut report = traced_run(runner, tree, &mut set_aside)?;
+    for (file, message) in &report.collection_errors {
+        set_aside.insert(file.clone(), SetAside::Uncollected(message.clone()));
+    }
+    let mut passed: Vec<_> = report.results.iter().map(|result| result.id.clone()).collect();
+    keep_passing(&mut passed, &report, "on the original", &mut set_aside);
+    let failures = failures(&report);
+    if passed.is_empty() {
+        let log = runner.machine.cache.log("tests", &report.output);
+        let Some((test, reason)) = set_aside.first_key_value() else {
+            fail!(Unsuitable, "it has no tests; a release often leaves them out, so try its repository ({log})");
+        };
+        fail!(
+            Broken after &failures.join("\n"),
+            "none of its tests pass, such as {test} ({reason}); see [environment] in pipeline.toml ({log})"
+        );
+    }
+    let mut skipped_subtests = BTreeMap::new();
+    for (test, reasons) in &report.skipped_subtests {
+        skipped_subtests.insert(test.clone(), reasons.keys().copied().collect());
+    }
+    Ok(Survey {
+        trace: report.trace.take().unwrap_or_default(),
+        passed,
+        set_aside,
+        failures,
+        uncollected: report.collection_errors.len(),
+        skips: skips(&report),
+        skipped_subtests,
     })
 }
 
 /// Finds which of the tests that passed do so reliably.
-pub fn measure(bench: &TestRunner, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
+pub fn measure(runner: &TestRunner, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
     let Survey { trace, passed: mut stable, mut set_aside, skipped_subtests, .. } = survey;
     let is_large = stable.len() > max_guards;
-    let seconds = bench.limits.plain_suite_seconds(is_large);
-    let (stable, set_aside, reads) = bench.machine.cache.value("stable", &key(bench, tree).hex(), || {
+    let seconds = runner.limits.plain_suite_seconds(is_large);
+    let (stable, set_aside, reads) = runner.machine.cache.value("stable", &cache_key(runner, tree).hex(), || {
         let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
         set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, SetAside::IdHoldsPath)));
-        let reads = settle(bench, tree, seconds, &skipped_subtests, &mut stable, &mut set_aside)?;
+        let reads = repeat_until_stable(runner, tree, seconds, &skipped_subtests, &mut stable, &mut set_aside)?;
         Ok((stable, set_aside, reads))
     })?;
     Ok(Baseline { trace, stable, set_aside, reads, skipped_subtests, is_large })
 }
 
 fn skips(report: &Report) -> Vec<String> {
-    let tests = report.results.iter().filter(|(_, outcome, _)| outcome == "skipped").map(|(.., reason)| reason);
+    let skipped = report.results.iter().filter(|result| result.outcome == "skipped");
+    let tests = skipped.map(|result| &result.message);
     let subtests = report.skipped_subtests.values().flat_map(BTreeMap::values);
     tests.chain(subtests).chain(report.skipped_files.values()).cloned().collect()
 }
 
-/// Records the calls that `tests` make into `sources`, and keeps those that give one result when run alone.
+fn failures(report: &Report) -> Vec<String> {
+    // An older pytest skips the async tests that it has no plugin for.
+    let failed =
+        report.results.iter().filter(|result| result.outcome == "failed" || result.message.contains("async def"));
+    let messages = failed.map(|result| &result.message);
+    messages.chain(report.collection_errors.values()).cloned().collect()
+}
+
+/// Records the calls that `tests` make into `sources`, and keeps those that give the same result twice when run alone.
 pub fn observe(
-    bench: &TestRunner,
+    runner: &TestRunner,
     tree: &Tree,
     tests: &[String],
     sources: &[&str],
     modules: &[String],
 ) -> Result<Observed> {
-    let key = key(bench, tree).with_json(&tests).with_json(&sources).hex();
-    bench.machine.cache.value("examples", &key, || {
-        let seconds = bench.limits.whole_suite_seconds();
-        let patience = bench.limits.test_seconds.saturating_mul(4);
-        let request = json!({
-            "watch": "examples", "select": tests, "sources": sources, "seconds": seconds, "test_seconds": patience,
+    let key = cache_key(runner, tree).with_json(&tests).with_json(&sources).hex();
+    runner.machine.cache.value("examples", &key, || {
+        let seconds = runner.limits.whole_suite_seconds();
+        let recording = json!({
+            "watch": "examples",
+            "select": tests,
+            "sources": sources,
+            "seconds": seconds,
+            "test_seconds": runner.limits.test_seconds.saturating_mul(4),
             "activity": "recording examples",
         });
         let replay = |earlier: &Report, shifted: bool| {
-            let scripts = earlier.scripts.as_array().map_or(&[][..], Vec::as_slice);
             let request = json!({
-                "probe": "replay", "scripts": scripts, "sources": sources, "modules": modules, "shifted": shifted,
+                "probe": "replay",
+                "scripts": earlier.scripts.as_array().map_or(&[][..], Vec::as_slice),
+                "sources": sources,
+                "modules": modules,
+                "shifted": shifted,
                 "seconds": seconds,
             });
-            bench.probe(tree, request)
+            runner.probe(tree, request)
         };
-        let first = replay(&bench.probe(tree, request)?, false)?;
+        let recorded = runner.probe(tree, recording)?;
+        let mut first = replay(&recorded, false)?;
         let second = replay(&first, true)?;
         let repeated: HashSet<_> = second.examples.iter().map(|example| &example.lines).collect();
-        let repeats = |example: &Example| repeated.contains(&example.lines);
-        Ok(Observed { examples: first.examples.into_iter().filter(repeats).collect(), exports: first.exports })
+        first.examples.retain(|example| repeated.contains(&example.lines));
+        Ok(Observed { examples: first.examples, exports: first.exports })
     })
 }
 
-fn key(bench: &TestRunner, tree: &Tree) -> Digest {
-    let digest =
-        Digest::default().with(env!("CARGO_PKG_VERSION")).with(runtime::pytest_surveyor().digest()).with(tree.digest());
-    digest.with(bench.environment.digest()).with_json(&bench.limits).with(bench.machine.sandbox.name())
+fn cache_key(runner: &TestRunner, tree: &Tree) -> Digest {
+    Digest::default()
+        .with(env!("CARGO_PKG_VERSION"))
+        .with(runtime::pytest_surveyor().digest())
+        .with(tree.digest())
+        .with(runner.environment.digest())
+        .with_json(&runner.limits)
+        .with(runner.machine.sandbox.name())
+        .with(CACHE_LAYOUT)
 }
 
-/// Runs the whole suite, again and again without the test that brought the interpreter down.
-fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, SetAside>) -> Result<Report> {
-    let seconds = bench.limits.whole_suite_seconds();
-    let patience = bench.limits.test_seconds;
+/// Traces the whole suite. If a test brings the interpreter down, the run is repeated without that
+/// test.
+fn traced_run(runner: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, SetAside>) -> Result<Report> {
+    let seconds = runner.limits.whole_suite_seconds();
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
         let request = json!({
-            "watch": "trace", "fatal": fatal, "seconds": seconds, "test_seconds": patience,
+            "watch": "trace",
+            "fatal": fatal,
+            "seconds": seconds,
             "activity": "tracing its tests",
         });
-        let report = bench.probe(tree, request)?;
+        let report = runner.probe(tree, request)?;
         if let Some(path) = report.in_runner.first() {
             fail!(
                 Unsuitable,
@@ -165,7 +197,7 @@ fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, 
         if report.finished {
             return Ok(report);
         }
-        let log = bench.machine.cache.log("tests", &report.output);
+        let log = runner.machine.cache.log("tests", &report.output);
         if report.timed_out {
             fail!(
                 Broken,
@@ -173,7 +205,7 @@ fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, 
             );
         }
         match report.results.last().filter(|_| set_aside.len() < MAX_CRASHES) {
-            Some((id, ..)) => set_aside.insert(id.clone(), SetAside::EndsRun),
+            Some(last) => set_aside.insert(last.id.clone(), SetAside::EndsRun),
             None => {
                 let cause = text::last_lines(&report.output, 2);
                 fail!(Broken after &report.output, "pytest stops: {cause}; see [environment] in pipeline.toml ({log})");
@@ -182,10 +214,10 @@ fn traced_run(bench: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, 
     }
 }
 
-/// Repeats exactly the stable tests until they all pass twice in a row, once with another seed, clock and zone.
-/// Leaving one out can break a later one that leaned on it. Gives what they read.
-fn settle(
-    bench: &TestRunner,
+/// Repeats the passing tests until they all pass twice in a row, once with another seed, clock and
+/// zone. Leaving one out can break a later one that relied on it. Returns what they read.
+fn repeat_until_stable(
+    runner: &TestRunner,
     tree: &Tree,
     seconds: u32,
     skipped_subtests: &BTreeMap<String, Vec<usize>>,
@@ -197,10 +229,14 @@ fn settle(
     for shifted in [true, false].into_iter().cycle().take(MAX_REPEATS) {
         let watch = (!shifted).then_some("files");
         let request = json!({
-                   "select": stable, "shifted": shifted, "watch": watch,
-        "originals": {"skipped_subtests": skipped_subtests}, "seconds": seconds, "activity": "repeating its tests",
-               });
-        let mut report = bench.probe(tree, request)?;
+                   "select": stable,
+            "shifted": shifted,
+            "watch": watch,
+            "originals": {"skipped_subtests": skipped_subtests},
+            "seconds": seconds,
+            "activity": "repeating its tests",
+        });
+        let mut report = runner.probe(tree, request)?;
         if !shifted {
             reads = std::mem::take(&mut report.reads);
         }
@@ -222,18 +258,24 @@ fn settle(
     );
 }
 
+/// Moves the tests that did not pass in this run from `tests` to `set_aside`.
 fn keep_passing(tests: &mut Vec<String>, report: &Report, when: &str, set_aside: &mut BTreeMap<String, SetAside>) {
     let passed: BTreeSet<_> = report.passed().collect();
-    let results: HashMap<_, _> = report.results.iter().map(|(id, outcome, message)| (id, (outcome, message))).collect();
+    let results: HashMap<_, _> = report.results.iter().map(|result| (&result.id, result)).collect();
     tests.retain(|id| {
+        if passed.contains(id.as_str()) {
+            return true;
+        }
         let reason = match results.get(id) {
-            _ if passed.contains(id.as_str()) => return true,
-            Some((outcome, message)) => SetAside::NotPassed {
-                outcome: (*outcome).clone(),
-                when: when.to_owned(),
-                message: message.lines().next().unwrap_or_default().trim_end_matches([':', ' ']).to_owned(),
-            },
-            // The run was cut short before its turn.
+            Some(result) => {
+                let first_line = result.message.lines().next().unwrap_or_default();
+                SetAside::NotPassed {
+                    outcome: result.outcome.clone(),
+                    when: when.to_owned(),
+                    message: first_line.trim_end_matches([':', ' ']).to_owned(),
+                }
+            }
+            // The run was cut short before this test's turn.
             None if !report.finished => return true,
             None => SetAside::ChangingId { when: when.to_owned() },
         };

@@ -1,15 +1,18 @@
-//! All Python files of a tree, and which mentions may mean which pieces. In doubt, a mention counts.
+//! An index of a tree's Python files: their definitions, and the mentions that may refer to each.
+//! In doubt, a mention counts.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::outline::{How, Kind, Mention, Outline, Piece};
+use super::outline::{Kind, Mention, MentionKind, Outline, Piece};
 use crate::base::text::pattern;
 use crate::base::tree::{Mode, Tree};
 
 pub struct Code {
     pub files: Vec<File>,
+    /// The index in `files` of each path.
     numbers: BTreeMap<String, usize>,
     pieces: HashMap<Vec<u8>, Vec<PieceId>>,
+    /// For each name, the index of a file and of a mention in it.
     mentions: HashMap<Vec<u8>, Vec<(usize, usize)>>,
     /// The private names that documentation and other text files use.
     published: HashSet<String>,
@@ -45,6 +48,7 @@ impl Code {
         code
     }
 
+    /// The index of a file in `files`.
     pub fn number(&self, path: &str) -> Option<usize> {
         self.numbers.get(path).copied()
     }
@@ -57,6 +61,7 @@ impl Code {
         &self.outline(id.file).pieces[id.piece]
     }
 
+    /// The definitions of each name.
     pub fn pieces(&self) -> impl Iterator<Item = (PieceId, &Piece)> {
         (0..self.files.len()).flat_map(|file| self.pieces_of(file))
     }
@@ -78,6 +83,7 @@ impl Code {
         Some(PieceId { file, piece: self.outline(file).function_at(line)? })
     }
 
+    /// Whether a document or another text file uses this private name.
     pub fn is_published(&self, name: &str) -> bool {
         self.published.contains(name)
     }
@@ -92,10 +98,12 @@ impl Code {
         places.map(|&(file, mention)| (file, &self.outline(file).mentions[mention]))
     }
 
+    /// The mentions that may refer to a piece, each with its file.
     pub fn references_to(&self, id: PieceId) -> impl Iterator<Item = (usize, &Mention)> {
         self.mentions_of(&self.piece(id).name).filter(move |(file, mention)| self.may_mean(*file, mention, id))
     }
 
+    /// The pieces to which a mention may refer.
     pub fn meanings(&self, file: usize, mention: &Mention) -> impl Iterator<Item = PieceId> {
         let named = self.pieces.get(&self.outline(file).source[mention.span.clone()]).into_iter().flatten();
         named.copied().filter(move |&id| self.may_mean(file, mention, id))
@@ -103,27 +111,34 @@ impl Code {
 
     fn may_mean(&self, file: usize, mention: &Mention, id: PieceId) -> bool {
         let piece = self.piece(id);
-        let home = &self.files[id.file];
+        let defining_file = &self.files[id.file];
         let qualifier = &self.outline(file).source[mention.qualifier.clone()];
         if let Some(parent) = piece.parent {
             return match mention.how {
-                How::Name => file == id.file && home.outline.pieces[parent].span.contains(&mention.span.start),
-                How::Imported => false,
-                How::Attribute | How::Text | How::Defined => true,
+                MentionKind::Name => {
+                    file == id.file && defining_file.outline.pieces[parent].span.contains(&mention.span.start)
+                }
+                MentionKind::Imported => false,
+                MentionKind::Attribute | MentionKind::Text | MentionKind::Defined => true,
             };
         }
         if file == id.file {
-            return matches!(mention.how, How::Name | How::Text);
+            return matches!(mention.how, MentionKind::Name | MentionKind::Text);
         }
-        let is_from_home = |module: &[u8]| module == home.stem().as_bytes() || module.is_empty() && home.is_package();
-        let is_own = piece.kind != Kind::Import && piece.is_private();
-        let here = |name| self.mentions_of(name).filter(|(other, _)| *other == file).map(|(_, mention)| mention);
+        let is_defining_module = |module: &[u8]| {
+            module == defining_file.stem().as_bytes() || module.is_empty() && defining_file.is_package()
+        };
+        let is_private = piece.kind != Kind::Import && piece.is_private();
+        let mentions_here =
+            |name| self.mentions_of(name).filter(|(other, _)| *other == file).map(|(_, mention)| mention);
         match mention.how {
-            How::Imported => is_from_home(qualifier),
-            How::Attribute => is_own || is_from_home(qualifier),
-            How::Text => is_own || here(home.stem()).next().is_some(),
-            How::Name => here("*").any(|star| is_from_home(&self.outline(file).source[star.qualifier.clone()])),
-            How::Defined => self.files[file].path == format!("{}i", home.path),
+            MentionKind::Imported => is_defining_module(qualifier),
+            MentionKind::Attribute => is_private || is_defining_module(qualifier),
+            MentionKind::Text => is_private || mentions_here(defining_file.stem()).next().is_some(),
+            MentionKind::Name => {
+                mentions_here("*").any(|star| is_defining_module(&self.outline(file).source[star.qualifier.clone()]))
+            }
+            MentionKind::Defined => self.files[file].path == format!("{}i", defining_file.path),
         }
     }
 

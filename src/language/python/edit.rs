@@ -26,17 +26,17 @@ fn edits(removal: &Removed, code: &Code, file: usize) -> Vec<Edit> {
     let mut edits: Vec<_> = stubs.filter_map(|&id| stub(outline, code.piece(id))).collect();
 
     let mut statements = BTreeMap::<usize, Vec<(PieceId, &Piece)>>::new();
-    for pair in code.pieces_of(file) {
-        statements.entry(pair.1.statement.start).or_default().push(pair);
+    for (id, piece) in code.pieces_of(file) {
+        statements.entry(piece.statement.start).or_default().push((id, piece));
     }
     let mut lines = Vec::new();
-    let mut filled = BTreeSet::new();
+    let mut blocks_with_pass = BTreeSet::new();
     for pieces in statements.values() {
         let names: Vec<_> = pieces.iter().map(|(id, piece)| (&piece.span, removal.gone.contains(id))).collect();
         let (id, piece) = pieces[0];
         if names.iter().any(|(_, is_gone)| !is_gone) {
             edits.extend(drop_names(outline, &names).into_iter().map(|range| (range, Vec::new())));
-        } else if removal.empties_block(code, id) && filled.insert(piece.block) {
+        } else if removal.empties_block(code, id) && blocks_with_pass.insert(piece.block) {
             let start = with_comments(outline, piece.statement.start);
             edits.push((start..piece.statement.end, [outline.indent(piece.statement.start), b"pass"].concat()));
         } else {
@@ -59,21 +59,32 @@ fn stub(outline: &Outline, piece: &Piece) -> Option<Edit> {
 
 /// The parts of an import statement to delete, so that the names that are not gone remain.
 fn drop_names(outline: &Outline, names: &[(&Range<usize>, bool)]) -> Vec<Range<usize>> {
+    let spans: Vec<_> = names.iter().map(|(span, _)| *span).collect();
     let last_kept = names.iter().rposition(|(_, is_gone)| !is_gone).unwrap_or_default();
-    let is_alone = |span: &Range<usize>| {
-        let after = outline.source[span.end..outline.line_end(span.end)].trim_ascii();
-        let after = after.strip_prefix(b",").unwrap_or(after).trim_ascii();
-        outline.source[outline.line_start(span.start)..span.start].trim_ascii().is_empty()
-            && after.first().is_none_or(|&byte| byte == b'#')
-    };
     // Only within parentheses may a whole line go, and only if no comma of a neighbour is left over.
-    let all_alone = names.iter().all(|(span, _)| is_alone(span));
-    let range = |(index, (span, _)): (usize, &(&Range<usize>, bool))| match index {
-        _ if all_alone => outline.line_start(span.start)..outline.next_line(span.end),
-        _ if index < last_kept => span.start..names[index + 1].0.start,
-        _ => names[index - 1].0.end..span.end,
-    };
-    names.iter().enumerate().filter(|(_, (_, is_gone))| *is_gone).map(range).collect()
+    let one_on_each_line = spans.iter().all(|span| is_alone_on_its_line(outline, span));
+    let mut ranges = Vec::new();
+    for (index, &(span, is_gone)) in names.iter().enumerate() {
+        if !is_gone {
+            continue;
+        }
+        ranges.push(if one_on_each_line {
+            outline.line_start(span.start)..outline.next_line(span.end)
+        } else if index < last_kept {
+            span.start..spans[index + 1].start
+        } else {
+            spans[index - 1].end..span.end
+        });
+    }
+    ranges
+}
+
+/// Whether at most a comma and a comment share the line of a name.
+fn is_alone_on_its_line(outline: &Outline, name: &Range<usize>) -> bool {
+    let before = outline.source[outline.line_start(name.start)..name.start].trim_ascii();
+    let after = outline.source[name.end..outline.line_end(name.end)].trim_ascii();
+    let after = after.strip_prefix(b",").unwrap_or(after).trim_ascii();
+    before.is_empty() && (after.is_empty() || after.starts_with(b"#"))
 }
 
 /// The start of a statement's line, or of the comment right above it. A comment that opens the file is the file's.
@@ -93,7 +104,8 @@ fn with_comments(outline: &Outline, statement: usize) -> usize {
     own
 }
 
-/// Joins removed lines that only blank ones separate. Of the blank lines before and after, the more are kept.
+/// Joins removed lines that only blank ones separate. Of the blank lines before and after a run,
+/// the longer stretch stays.
 fn close_gaps(outline: &Outline, lines: &[Range<usize>]) -> Vec<Range<usize>> {
     let source = &outline.source;
     let is_blank = |range: Range<usize>| source[range].trim_ascii().is_empty();
@@ -108,20 +120,22 @@ fn close_gaps(outline: &Outline, lines: &[Range<usize>]) -> Vec<Range<usize>> {
     let widen = |run: Range<usize>| {
         let mut start = run.start;
         let mut end = run.end;
-        let mut surplus = 0;
+        let mut more_blanks_before = 0;
         while start > top && is_blank(outline.line_start(start - 1)..start) {
             start = outline.line_start(start - 1);
-            surplus += 1;
+            more_blanks_before += 1;
         }
         while end < source.len() && is_blank(end..outline.next_line(end)) {
             end = outline.next_line(end);
-            surplus -= 1;
+            more_blanks_before -= 1;
         }
         let opens_block = start == top || source[..start].trim_ascii_end().ends_with(b":");
-        match end == source.len() {
-            true => start..end,
-            false if opens_block || surplus >= 0 => run.start..end,
-            false => start..run.end,
+        if end == source.len() {
+            start..end
+        } else if opens_block || more_blanks_before >= 0 {
+            run.start..end
+        } else {
+            start..run.end
         }
     };
     runs.into_iter().map(widen).collect()

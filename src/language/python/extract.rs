@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::probe::{TestRunner, TracedTest};
-use super::suite;
+use super::test_suite;
 use crate::base::fault::fail;
 use crate::base::text;
 use crate::base::tree::Tree;
@@ -41,35 +41,37 @@ pub struct Reached {
     pub defined_as: String,
 }
 
-/// A path, and the first and last of some lines there.
+/// A range of lines: the path, the first line and the last.
 pub type Stretch = (String, usize, usize);
 
-pub fn extract(bench: &TestRunner, tree: &Tree, request: &Request) -> Result<Extracted> {
-    let (reached, logs) = probe(bench, tree, request, None)?;
+pub fn extract(runner: &TestRunner, tree: &Tree, request: &Request) -> Result<Extracted> {
+    let (reached, logs) = probe(runner, tree, request, None)?;
     Ok(Extracted { files: logs.below("files/"), reached })
 }
 
 /// For each draft, what its extraction would keep of the sources. The files are those of `request`.
-pub fn foresee(bench: &TestRunner, tree: &Tree, request: &Request, drafts: &[Request]) -> Result<Vec<Vec<Stretch>>> {
-    Ok(probe(bench, tree, request, Some(drafts.iter().map(Request::start).collect()))?.0)
+pub fn foresee(runner: &TestRunner, tree: &Tree, request: &Request, drafts: &[Request]) -> Result<Vec<Vec<Stretch>>> {
+    let starts = drafts.iter().map(Request::start).collect();
+    let (kept, _) = probe(runner, tree, request, Some(starts))?;
+    Ok(kept)
 }
 
 /// All that the `test_files` of a tree take from the rest of it.
-pub fn reached(bench: &TestRunner, tree: &Tree, test_files: &Tree) -> Result<Vec<Reached>> {
+pub fn reached(runner: &TestRunner, tree: &Tree, test_files: &Tree) -> Result<Vec<Reached>> {
     let (suite, sources): (Vec<_>, _) =
         tree.paths().filter(|path| path.ends_with(".py")).partition(|path| test_files.contains(path));
-    Ok(extract(bench, tree, &Request { sources, whole: suite.clone(), suite, ..Request::default() })?.reached)
+    Ok(extract(runner, tree, &Request { sources, whole: suite.clone(), suite, ..Request::default() })?.reached)
 }
 
 impl Request<'_> {
     fn start(&self) -> Value {
-        let tests = self.tests.iter().map(|test| (&test.file, suite::classes(test).first().copied(), &test.name));
+        let tests = self.tests.iter().map(|test| (&test.file, test_suite::classes(test).first().copied(), &test.name));
         json!({"tests": tests.collect::<BTreeSet<_>>(), "ran": self.ran})
     }
 }
 
 fn probe<T: DeserializeOwned>(
-    bench: &TestRunner,
+    runner: &TestRunner,
     tree: &Tree,
     request: &Request,
     drafts: Option<Value>,
@@ -77,19 +79,24 @@ fn probe<T: DeserializeOwned>(
     let Request { sources, suite, whole, .. } = request;
     let start = request.start();
     let request = json!({
-        "sources": sources, "suite": suite, "whole": whole, "tests": start["tests"], "ran": start["ran"],
-        "drafts": drafts, "import_roots": bench.environment.recipe.import_roots,
+        "sources": sources,
+        "suite": suite,
+        "whole": whole,
+        "tests": start["tests"],
+        "ran": start["ran"],
+        "drafts": drafts,
+        "import_roots": runner.environment.recipe.import_roots,
     });
     let mut probe = runtime::pytest_probe();
     probe.put("request.json", request.to_string());
     let script = "exec python -E -s -S -B -W ignore -m taskmine_probe.extract";
-    let limits = bench.limits;
+    let limits = runner.limits;
     let code = tree.filter(|path| path.ends_with(".py"));
     let job = Job::new(script, &code, &probe, limits.build_seconds, limits.memory_megabytes);
-    let finished = bench.machine.sandbox.run(bench.environment, &job)?;
+    let finished = runner.machine.sandbox.run(runner.environment, &job)?;
     let Some(result) = finished.logs.bytes("result.json") else {
         let cause = text::last_lines(&finished.output, 1);
-        let log = bench.machine.cache.log("extract", &finished.output);
+        let log = runner.machine.cache.log("extract", &finished.output);
         fail!(Broken, "its code cannot be taken apart: {cause}; mine it with --kinds feature ({log})");
     };
     Ok((serde_json::from_slice(result)?, finished.logs))

@@ -3,39 +3,63 @@
 use std::collections::BTreeSet;
 
 use super::declared::{is_in_plain_test_folder, is_in_test_folder};
-use super::probe::Trace;
+use super::probe::{Call, Trace};
 
-/// For each of the `holders` of tests, the outermost such folder around it. Each ends in `/`.
-pub fn of_tests(trace: &Trace, holders: &BTreeSet<&str>, shipped: &BTreeSet<String>) -> BTreeSet<String> {
-    let is_code = |path: &&str| shipped.contains(*path) && !holders.contains(path) && name(path) != "conftest.py";
-    let functions = trace.functions.iter().filter(|(.., is_module)| !is_module);
-    let run: BTreeSet<_> = functions.map(|(path, ..)| path.as_str()).filter(is_code).collect();
-    let path_of = |function: usize| trace.functions.get(function).map(|(path, ..)| path.as_str()).filter(is_code);
-    let use_of = |&(caller, callee): &(isize, usize)| Some((path_of(usize::try_from(caller).ok()?)?, path_of(callee)?));
-    let uses: BTreeSet<_> = trace.edges.iter().filter_map(use_of).collect();
+/// The outermost folders around `test_files` that hold nothing but tests. Each ends in `/`.
+pub fn of_tests(trace: &Trace, test_files: &BTreeSet<&str>, shipped: &BTreeSet<String>) -> BTreeSet<String> {
+    let usage = Usage::of(trace, test_files, shipped);
+    let mut candidates = BTreeSet::new();
+    for path in test_files {
+        let enclosing = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
+        candidates.extend(enclosing.filter(|folder| is_in_test_folder(name(folder))));
+    }
+    candidates.retain(|folder| !usage.holds_real_code(folder));
+    let is_outermost = |folder: &str| !candidates.iter().any(|other| *other != folder && folder.starts_with(other));
+    candidates.iter().filter(|folder| is_outermost(folder)).map(ToString::to_string).collect()
+}
 
-    let holds_real_code = |folder: &str| {
+/// How the tests use the shipped files that hold no test.
+struct Usage<'a> {
+    test_files: &'a BTreeSet<&'a str>,
+    /// The files of which a function runs.
+    run: BTreeSet<&'a str>,
+    /// The calling and the called file of each call between them.
+    calls: BTreeSet<(&'a str, &'a str)>,
+}
+
+impl<'a> Usage<'a> {
+    fn of(trace: &'a Trace, test_files: &'a BTreeSet<&'a str>, shipped: &BTreeSet<String>) -> Self {
+        let is_code =
+            |path: &&str| shipped.contains(*path) && !test_files.contains(path) && name(path) != "conftest.py";
+        let functions = trace.functions.iter().filter(|function| !function.is_module);
+        let run = functions.map(|function| function.path.as_str()).filter(is_code).collect();
+        let file_of = |index: usize| trace.functions.get(index).map(|function| function.path.as_str()).filter(is_code);
+        let files_of = |call: &Call| Some((file_of(call.caller_in_workspace()?)?, file_of(call.callee)?));
+        Self { test_files, run, calls: trace.edges.iter().filter_map(files_of).collect() }
+    }
+
+    fn holds_real_code(&self, folder: &str) -> bool {
         let is_own = |path: &str| path.strip_prefix(folder).is_some_and(|rest| !is_in_test_folder(rest));
-        let (own, others): (Vec<&str>, Vec<&str>) = run.iter().partition(|path| is_own(path));
-        let is_all_code = others.iter().all(|path| path.starts_with(folder));
-        if own.is_empty() || is_all_code || is_in_plain_test_folder(name(folder)) {
-            return !own.is_empty() && is_all_code;
+        let (own, others): (Vec<&str>, Vec<&str>) = self.run.iter().partition(|path| is_own(path));
+        if own.is_empty() {
+            return false;
         }
-        let is_used =
-            uses.iter().any(|(user, used)| !user.starts_with(folder) && !is_in_test_folder(user) && is_own(used));
-        let mut below = holders.iter().filter_map(|path| path.strip_prefix(folder));
-        let has_folder_of_tests = below.any(is_in_plain_test_folder);
+        if others.iter().all(|path| path.starts_with(folder)) {
+            // No code runs anywhere else, so this folder is the project.
+            return true;
+        }
+        if is_in_plain_test_folder(name(folder)) {
+            return false;
+        }
+        let is_real_caller = |path: &str| !path.starts_with(folder) && !is_in_test_folder(path);
+        let is_called_by_real_code = self.calls.iter().any(|(caller, callee)| is_real_caller(caller) && is_own(callee));
+        let mut tests_below = self.test_files.iter().filter_map(|path| path.strip_prefix(folder));
         let has_own_tests = |path: &&str| {
-            let is_only_one = others.iter().all(|other| name(other) != name(path));
-            is_only_one && holders.iter().any(|test| name(test).strip_prefix("test_") == Some(name(path)))
+            let has_namesake = others.iter().any(|other| name(other) == name(path));
+            !has_namesake && self.test_files.iter().any(|test| name(test).strip_prefix("test_") == Some(name(path)))
         };
-        is_used || has_folder_of_tests || own.iter().any(has_own_tests)
-    };
-    let around = holders.iter().flat_map(|path| path.match_indices('/').map(|(slash, _)| &path[..=slash]));
-    let named_so: BTreeSet<_> = around.filter(|folder| is_in_test_folder(name(folder))).collect();
-    let of_tests: Vec<_> = named_so.into_iter().filter(|folder| !holds_real_code(folder)).collect();
-    let is_outermost = |folder: &&&str| of_tests.iter().all(|other| other == *folder || !folder.starts_with(other));
-    of_tests.iter().filter(is_outermost).map(|folder| (*folder).to_owned()).collect()
+        is_called_by_real_code || tests_below.any(is_in_plain_test_folder) || own.iter().any(has_own_tests)
+    }
 }
 
 /// The last part of a path. That of a folder keeps its `/`.
@@ -46,11 +70,14 @@ fn name(path: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::language::python::probe::TracedFunction;
 
     /// All files are shipped. `run` are those of which a function runs, and `edges` the calls between them.
     fn found(holders: &[&str], run: &[&str], edges: &[(isize, usize)]) -> Vec<String> {
-        let functions = run.iter().map(|&path| (path.to_owned(), 1, false)).collect();
-        let trace = Trace { functions, edges: edges.to_vec(), ..Trace::default() };
+        let functions =
+            run.iter().map(|&path| TracedFunction { path: path.to_owned(), first_line: 1, is_module: false }).collect();
+        let edges = edges.iter().map(|&(caller, callee)| Call { caller, callee }).collect();
+        let trace = Trace { functions, edges, ..Trace::default() };
         let shipped = holders.iter().chain(run).map(|&path| path.to_owned()).collect();
         of_tests(&trace, &holders.iter().copied().collect(), &shipped).into_iter().collect()
     }

@@ -1,4 +1,5 @@
-//! The guide to a package that is written from nothing: which of its definitions are stated, and how.
+//! The specification of a package that is written from nothing: which of its definitions are
+//! stated, and how.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +10,7 @@ use super::code::{Code, PieceId, module_name};
 use super::describe::Describer;
 use super::extract::Reached;
 use super::mask::Removed;
-use super::outline::{Assignment, How, Kind, Outline};
+use super::outline::{Assignment, Kind, MentionKind, Outline, Piece};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::interfaces::Object;
@@ -23,10 +24,10 @@ pub struct Guide<'a> {
     code: &'a Code,
     reached: &'a [Reached],
     /// The names that the tests use after a dot, in a string, or for a definition of their own.
-    touched: BTreeSet<String>,
+    used_by_tests: BTreeSet<String>,
     /// Whether all that is public is stated, and not only what the tests use.
     is_complete: bool,
-    /// Its stubs are the stated pieces.
+    /// Its stubs are the pieces that are stated, and all others count as gone.
     removal: Removed,
 }
 
@@ -43,24 +44,32 @@ pub type Layout<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Option<&'a str>>>;
 
 impl<'a> Guide<'a> {
     pub fn new(code: &'a Code, tests: &Tree, reached: &'a [Reached], observed: &Observed, is_complete: bool) -> Self {
-        let mut touched = BTreeSet::new();
+        let mut used_by_tests = BTreeSet::new();
         for outline in Code::read(tests).files.iter().map(|file| &file.outline) {
-            let mentions = outline.mentions.iter().filter(|mention| mention.how != How::Name);
-            touched.extend(mentions.map(|mention| outline.text(&mention.span)));
+            let mentions = outline.mentions.iter().filter(|mention| mention.how != MentionKind::Name);
+            used_by_tests.extend(mentions.map(|mention| outline.text(&mention.span)));
         }
-        let mut guide = Self { code, reached, touched, is_complete, removal: Removed::default() };
+        let mut guide = Self { code, reached, used_by_tests, is_complete, removal: Removed::default() };
         let exported: BTreeSet<_> = observed.exports.keys().filter_map(|name| name.rsplit('.').next()).collect();
-        guide.state(code.pieces().map(|(id, _)| id).filter(|&id| guide.is_offered(id, &exported)).collect());
-        // A method that the tests call, and that no class so far has, is one of an object that they are handed.
-        let known: BTreeSet<_> = guide.removal.stubs.iter().map(|&id| code.piece(id).name.as_str()).collect();
-        let is_new =
-            |name: &str| !known.contains(name) && BUILT_IN_METHODS.split_whitespace().all(|method| method != name);
-        let members =
-            code.pieces().filter(|(_, piece)| piece.parent.is_some() && !piece.is_special() && is_new(&piece.name));
-        let used = members.filter(|(_, piece)| guide.touched.contains(&piece.name));
-        guide.state(used.map(|(id, _)| code.outermost(id)).collect());
-        guide.removal.gone = code.pieces().map(|(id, _)| id).filter(|id| !guide.removal.stubs.contains(id)).collect();
+        let all = || code.pieces().map(|(id, _)| id);
+        guide.add_stated(all().filter(|&id| guide.is_offered(id, &exported)).collect());
+        guide.add_stated(guide.classes_of_returned_objects());
+        guide.removal.gone = all().filter(|id| !guide.removal.stubs.contains(id)).collect();
         guide
+    }
+
+    /// A method that the tests call, and that no stated class has, belongs to an object that the tests are handed.
+    fn classes_of_returned_objects(&self) -> Vec<PieceId> {
+        let stated = self.removal.stubs.iter().map(|&id| self.code.piece(id).name.as_str());
+        let explained: BTreeSet<_> = stated.chain(BUILT_IN_METHODS.split_whitespace()).collect();
+        let mut classes = Vec::new();
+        for (id, piece) in self.code.pieces() {
+            let is_plain_member = piece.parent.is_some() && !piece.is_special();
+            if is_plain_member && self.used_by_tests.contains(&piece.name) && !explained.contains(piece.name.as_str()) {
+                classes.push(self.code.outermost(id));
+            }
+        }
+        classes
     }
 
     pub fn layout(&self) -> Layout<'a> {
@@ -122,7 +131,8 @@ impl<'a> Guide<'a> {
         tables
     }
 
-    fn state(&mut self, mut pending: Vec<PieceId>) {
+    /// States these pieces, and the bases and members of the classes among them.
+    fn add_stated(&mut self, mut pending: Vec<PieceId>) {
         while let Some(id) = pending.pop() {
             if self.removal.stubs.insert(id) && self.code.piece(id).kind == Kind::Class {
                 pending.extend(self.bases(id).chain(self.members(id)));
@@ -132,74 +142,71 @@ impl<'a> Guide<'a> {
 
     fn is_offered(&self, id: PieceId, exported: &BTreeSet<&str>) -> bool {
         let piece = self.code.piece(id);
+        if piece.parent.is_some() || !matches!(piece.kind, Kind::Function | Kind::Class) {
+            return false;
+        }
         let path = &self.code.files[id.file].path;
-        let is_reached = || self.reached.iter().any(|used| used.path == *path && used.defined_as == piece.name);
         let is_internal = pattern!(r"(^|/)_[^_]").is_match(path) && !exported.contains(piece.name.as_str());
-        let is_error = pattern!(r"^[^_]\w*(Error|Exception|Warning)$").is_match(&piece.name);
-        piece.parent.is_none()
-            && matches!(piece.kind, Kind::Function | Kind::Class)
-            && (self.is_complete && !piece.is_private() && !is_internal
-                || is_reached()
-                || piece.kind == Kind::Class && is_error)
+        let is_public = !piece.is_private() && !is_internal;
+        let is_imported_by_tests = self.reached.iter().any(|used| used.path == *path && used.defined_as == piece.name);
+        let is_exception =
+            piece.kind == Kind::Class && pattern!(r"^[^_]\w*(Error|Exception|Warning)$").is_match(&piece.name);
+        (self.is_complete && is_public) || is_imported_by_tests || is_exception
     }
 
-    /// Those of a class's members that are stated with it.
+    /// The members that are stated with a class. A private one that the documents name is a hook for users.
     fn members(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
+        let is_stated = |member: &Piece| {
+            let is_for_users = !member.is_private() || self.code.is_published(&member.name);
+            member.is_special() || self.used_by_tests.contains(&member.name) || (self.is_complete && is_for_users)
+        };
         let members = self.code.pieces_of(class.file).filter(move |(_, member)| member.parent == Some(class.piece));
-        let is_offered = |is_private: bool, name: &str| !is_private && self.is_complete || self.touched.contains(name);
-        let is_hook = |name: &str| self.is_complete && self.code.is_published(name);
-        let stated = members.filter(move |(_, member)| {
-            member.is_special() || is_offered(member.is_private(), &member.name) || is_hook(&member.name)
-        });
-        stated.map(|(id, _)| id)
+        members.filter(move |(_, member)| is_stated(member)).map(|(id, _)| id)
     }
 
+    /// The project's top-level classes that the head of a class names.
     fn bases(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
-        let code = self.code;
         let piece = self.code.piece(class);
-        let outline = code.outline(class.file);
-        let head = outline.mentions_in(
-            &(piece.span.start..piece.docstring.as_ref().map_or(piece.head_end, |docstring| docstring.start)),
-        );
-        let names: BTreeSet<_> = head
-            .iter()
-            .filter(|mention| mention.how != How::Defined)
-            .map(|mention| outline.text(&mention.span))
-            .collect();
-        let classes = code.pieces();
-        classes
-            .filter(move |(_, class)| {
-                class.kind == Kind::Class && class.parent.is_none() && names.contains(&class.name)
-            })
-            .map(|class| class.0)
+        let outline = self.code.outline(class.file);
+        let head_end = piece.docstring.as_ref().map_or(piece.head_end, |docstring| docstring.start);
+        let mentions = outline.mentions_in(&(piece.span.start..head_end));
+        let uses = mentions.iter().filter(|mention| mention.how != MentionKind::Defined);
+        let names: BTreeSet<_> = uses.map(|mention| outline.text(&mention.span)).collect();
+        let is_base =
+            move |other: &Piece| other.kind == Kind::Class && other.parent.is_none() && names.contains(&other.name);
+        self.code.pieces().filter(move |(_, other)| is_base(other)).map(|(id, _)| id)
     }
 
     /// What a class has besides its methods: its own values, and the attributes that its objects get.
     fn attributes(&self, class: PieceId) -> Vec<String> {
         let outline = self.code.outline(class.file);
-        let piece = self.code.piece(class);
         let own = outline.assignments.iter().filter(|assignment| assignment.class == Some(class.piece));
         let mut lines: Vec<_> = own.filter_map(|assignment| self.shown(outline, assignment)).collect();
-        let set = outline.set_attributes(&piece.span).filter(|mention| outline.text(&mention.qualifier) == "self");
-        let mut seen = BTreeSet::new();
-        let is_offered = |name: &String| self.touched.contains(name) || self.is_complete && !name.starts_with('_');
-        let names =
-            set.map(|mention| outline.text(&mention.span)).filter(|name| is_offered(name) && seen.insert(name.clone()));
-        let names: Vec<_> = names.collect();
-        lines.extend((!names.is_empty()).then(|| format!("# Its objects have the attributes {}.", names.join(", "))));
+        let mut names = Vec::new();
+        for mention in outline.set_attributes(&self.code.piece(class).span) {
+            let name = outline.text(&mention.span);
+            let is_stated = self.used_by_tests.contains(&name) || (self.is_complete && !name.starts_with('_'));
+            if is_stated && outline.text(&mention.qualifier) == "self" && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        if !names.is_empty() {
+            lines.push(format!("# Its objects have the attributes {}.", names.join(", ")));
+        }
         lines
     }
 
-    /// A value is a fact that the agent needs, unless it is a way to compute one.
+    /// An assignment as the statement shows it. Its value is a fact that the agent needs, unless it
+    /// is logic or too long.
     fn shown(&self, outline: &Outline, assignment: &Assignment) -> Option<String> {
         let target = outline.text(&assignment.target);
         let value = outline.text(&assignment.value);
-        let is_touched = self.touched.contains(&target);
+        let is_used_by_tests = self.used_by_tests.contains(&target);
         let is_private = pattern!(r"^_[^_]|^__(all|slots|author|\w*[^_])__$|^__\w*[^_]$").is_match(&target)
             && target != "__version__";
         let is_fact = pattern!(r#"["'\d]"#).is_match(&value) && !is_logic(&value) && !target.starts_with("__");
         let is_noise = pattern!(r"\b(TypeVar|ParamSpec|getLogger)\(").is_match(&value);
-        if !is_touched && (is_noise || is_private && !is_fact) {
+        if !is_used_by_tests && (is_noise || is_private && !is_fact) {
             return None;
         }
         Some(if is_logic(&value) || assignment.span.len() > MAX_SHOWN_BYTES {

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use super::code::{Code, PieceId};
 use super::needs::has_word;
 use super::probe::{Trace, TracedTest};
-use super::suite;
-use super::suite::Suite;
+use super::test_suite;
+use super::test_suite::TestSuite;
 use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -15,24 +15,24 @@ use crate::base::tree::Tree;
 pub struct Ids<'a> {
     code: &'a Code,
     trace: &'a Trace,
-    suite: &'a Suite,
+    test_suite: &'a TestSuite,
     /// The words of the fixtures, helpers and data that any test may take its cases from.
     shared_words: BTreeSet<String>,
 }
 
 /// What the solver writes.
 pub struct Solution<'a> {
-    /// Those that the solver cannot read anywhere.
+    /// The words of the solution that the agent cannot read anywhere.
     pub words: BTreeSet<String>,
     pub has_function: &'a dyn Fn(PieceId) -> bool,
 }
 
 impl<'a> Ids<'a> {
-    pub fn new(tree: &Tree, code: &'a Code, trace: &'a Trace, suite: &'a Suite) -> Self {
+    pub fn new(tree: &Tree, code: &'a Code, trace: &'a Trace, test_suite: &'a TestSuite) -> Self {
         let holders: BTreeSet<_> = trace.tests.iter().map(|test| &test.file).collect();
-        let shared = suite.files.iter().filter(|path| !holders.contains(path));
+        let shared = test_suite.files.iter().filter(|path| !holders.contains(path));
         let texts = shared.map(|path| format!("{path}\n{}", tree.text(path).unwrap_or_default()));
-        Self { code, trace, suite, shared_words: texts.flat_map(|text| text::words(&text)).collect() }
+        Self { code, trace, test_suite, shared_words: texts.flat_map(|text| text::words(&text)).collect() }
     }
 
     /// The functions, by their ids without the case, of which some case is named by the solution.
@@ -43,20 +43,26 @@ impl<'a> Ids<'a> {
             let outline = self.code.outline(file);
             let source = outline.text(&(0..outline.source.len()));
             let ran = self.run_by_collection(&same_file[0].file, solution);
-            let ran_repr = ran.iter().any(|name| ["__repr__", "__str__", "__format__"].contains(name));
-            let is_foreign = |word: &String| match solution.words.contains(word) {
-                _ if self.shared_words.contains(word) || is_made_by_pytest(word) => false,
-                true => !has_word(&source, word),
-                // An escape in the id or in the source may have split a word.
-                false => !ran.is_empty() && !source.contains(word),
+            let ran_formatting = ran.iter().any(|name| ["__repr__", "__str__", "__format__"].contains(name));
+            let comes_from_solution = |word: &String| {
+                if self.shared_words.contains(word) || is_made_by_pytest(word) {
+                    false
+                } else if solution.words.contains(word) {
+                    !has_word(&source, word)
+                } else {
+                    // An escape in the id or in the source may have split a word.
+                    !ran.is_empty() && !source.contains(word)
+                }
             };
             for test in same_file {
-                let function = suite::function_id(test);
+                let function = test_suite::function_id(test);
                 let case = pattern!(r"\\(x..|u....|U.{8}|.)").replace_all(&test.id[function.len()..], " ");
                 if shaped.contains(function) || case.is_empty() {
                     continue;
                 }
-                if text::words(&case).iter().any(is_foreign) || ran_repr && self.computes_ids(test, &source) {
+                if text::words(&case).iter().any(comes_from_solution)
+                    || ran_formatting && self.computes_ids(test, &source)
+                {
                     shaped.insert(function);
                 }
             }
@@ -72,7 +78,7 @@ impl<'a> Ids<'a> {
     }
 
     fn computes_ids(&self, test: &TracedTest, file_text: &str) -> bool {
-        let definition = self.suite.definition(self.code, test);
+        let definition = self.test_suite.definition(self.code, test);
         let own = definition.map(|id| self.code.outline(id.file).text(&self.code.piece(id).span));
         // Without marks of its own, it has its cases from a fixture, its class or its module.
         let marks = own.as_deref().filter(|text| text.contains("parametrize")).unwrap_or(file_text);
@@ -89,6 +95,7 @@ fn is_made_by_pytest(word: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::language::python::probe::{Call, TracedFunction};
 
     const SOURCE: &str = "class Span:\n    def __repr__(self): return 'Span(1)'\ndef names(): return ['hour']\n";
 
@@ -108,14 +115,18 @@ mod tests {
         let trace = Trace {
             tests: vec![test.clone()],
             modules: [("test_p.py".to_owned(), ran_line.map(|_| 0).into_iter().collect())].into(),
-            edges: vec![(-1, 0)],
-            functions: vec![("p.py".into(), ran_line.unwrap_or_default(), false)],
+            edges: vec![Call { caller: -1, callee: 0 }],
+            functions: vec![TracedFunction {
+                path: "p.py".into(),
+                first_line: ran_line.unwrap_or_default(),
+                is_module: false,
+            }],
             ..Trace::default()
         };
         let code = Code::read(&tree);
-        let suite = Suite { folders: BTreeSet::new(), files: ["test_p.py".to_owned()].into() };
+        let test_suite = TestSuite { folders: BTreeSet::new(), files: ["test_p.py".to_owned()].into() };
         let solution = Solution { words: text::words("_helper Span"), has_function: &|_| true };
-        !Ids::new(&tree, &code, &trace, &suite).shaped_by(&solution, &[&test]).is_empty()
+        !Ids::new(&tree, &code, &trace, &test_suite).shaped_by(&solution, &[&test]).is_empty()
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::code::{Code, PieceId};
 use super::edit;
-use super::outline::{How, Kind, Piece};
+use super::outline::{Kind, MentionKind, Piece};
 pub use super::sweep::Removed;
 use super::sweep::is_own_import;
 use crate::base::tree::Tree;
@@ -20,13 +20,14 @@ const MAX_CONSTANT_BYTES: usize = 160;
 pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare: impl Fn(PieceId) -> bool) -> Removed {
     let may_go = |id| {
         let piece = code.piece(id);
-        let is_own = piece.is_private() && !code.is_published(&piece.name) && is_inert(piece);
-        let suits = match piece.kind {
+        let is_private_helper =
+            piece.is_private() && !code.is_published(&piece.name) && has_only_inert_decorators(piece);
+        let fits_its_kind = match piece.kind {
             Kind::Import => is_own_import(code, id),
-            Kind::Constant => is_own && piece.span.len() <= MAX_CONSTANT_BYTES,
-            Kind::Function | Kind::Class => is_own,
+            Kind::Constant => is_private_helper && piece.span.len() <= MAX_CONSTANT_BYTES,
+            Kind::Function | Kind::Class => is_private_helper,
         };
-        suits && is_spare(id)
+        fits_its_kind && is_spare(id)
     };
     let removal = Removed { stubs: functions, gone: BTreeSet::new() }.sweep(code, may_go);
     edit::apply(&removal, code, tree);
@@ -51,7 +52,7 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
         let piece = code.piece(*id);
         let is_named =
             code.references_to(*id).any(|(file, mention)| file != id.file || !piece.span.contains(&mention.span.start));
-        piece.kind == Kind::Class && piece.is_loose && !holds_visible(*id) && !is_named
+        piece.kind == Kind::Class && piece.is_removable && !holds_visible(*id) && !is_named
     };
     let classes = tests.iter().map(|&id| code.outermost(id)).filter(is_unused_class);
     let may_go = |id: PieceId| {
@@ -63,7 +64,8 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
             .any(|prefix| piece.name.to_lowercase().starts_with(prefix));
         let is_fixture =
             piece.decorators == ["fixture"] && !code.outline(id.file).text(&piece.span).contains("autouse");
-        let is_helper = piece.parent.is_none() && !is_test && !is_hook && (is_inert(piece) || is_fixture);
+        let is_helper =
+            piece.parent.is_none() && !is_test && !is_hook && (has_only_inert_decorators(piece) || is_fixture);
         files.contains(&id.file) && is_helper && (piece.kind != Kind::Import || is_own_import(code, id))
     };
     let gone = tests.iter().copied().chain(classes).collect();
@@ -72,14 +74,14 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
     for file in files.into_iter().filter(|file| visible.iter().all(|(other, _)| other != file)) {
         let mut mentions = code.mentions_of(code.files[file].stem());
         if !code.files[file].is_package()
-            && !mentions.any(|(other, mention)| other != file && mention.how != How::Defined)
+            && !mentions.any(|(other, mention)| other != file && mention.how != MentionKind::Defined)
         {
             tree.remove(&code.files[file].path);
         }
     }
 }
 
-fn is_inert(piece: &Piece) -> bool {
+fn has_only_inert_decorators(piece: &Piece) -> bool {
     piece.decorators.iter().all(|name| INERT_DECORATORS.split_whitespace().any(|inert| inert == name))
 }
 

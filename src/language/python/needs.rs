@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::code::{Code, PieceId};
-use super::outline::{How, Kind};
+use super::outline::{Kind, MentionKind};
 use super::solved;
 use super::solved::Solved;
 use crate::base::text;
 
-/// The two sides of a task, as text.
+/// What the agent can read of a task and what it cannot, as text.
 pub struct Knowledge {
     /// The statement and the whole workspace.
     pub readable: String,
-    /// The statement and the files to change.
+    /// The statement and the files that the solution changes.
     pub near: String,
     /// The graded tests and their helpers, as far as the workspace lacks them.
     pub hidden: String,
@@ -33,39 +33,28 @@ pub struct UnstatedName {
 
 impl Knowledge {
     pub fn of(solved: &Solved, statement: &str, graded: &[&String]) -> Self {
-        let texts = solved
-            .workspace
-            .iter()
-            .filter(|(_, entry)| !entry.bytes.contains(&0))
-            .map(|(_, entry)| text::lossy(&entry.bytes));
-        let readable = texts.fold(statement.to_owned(), |all, text| all + "\n" + &text);
-        let changed = solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path));
-        let near = changed.fold(statement.to_owned(), |all, text| all + "\n" + &text);
+        let mut readable = statement.to_owned();
+        for (_, entry) in solved.workspace.iter().filter(|(_, entry)| !entry.bytes.contains(&0)) {
+            readable.push('\n');
+            readable += &text::lossy(&entry.bytes);
+        }
+        let mut near = statement.to_owned();
+        for text in solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path)) {
+            near.push('\n');
+            near += &text;
+        }
 
         let graded: BTreeSet<_> = graded.iter().filter_map(|id| id.split('[').next()?.rsplit("::").next()).collect();
         let files = solved.hiding_files();
         let parts = files.values().flat_map(|(outline, visible)| solved::hidden_parts(outline, visible.as_ref()));
+        let parts: Vec<_> = parts.filter(|part| part.test.is_none_or(|test| graded.contains(test))).collect();
         let mut hidden = solved.hidden_data();
-        let mut names = BTreeMap::new();
-        let offered = offered_names(solved);
-        for part in parts.filter(|part| part.test.is_none_or(|test| graded.contains(test))) {
-            hidden += &(part.outline.text(&part.span) + "\n");
-            for mention in part.outline.mentions_in(&part.span).iter().filter(|mention| mention.how != How::Name) {
-                let name = part.outline.text(&mention.span);
-                // That both sides call `append` binds nobody. A name that one side gives and the other takes does.
-                let binds =
-                    |(is_given, _): &&(bool, &str)| *is_given || matches!(mention.how, How::Text | How::Defined);
-                if let Some((_, function)) = offered.get(unmangled(&name)).filter(binds) {
-                    let blank = || UnstatedName {
-                        name: name.clone(),
-                        function: (*function).to_owned(),
-                        users: BTreeSet::new(),
-                    };
-                    names.entry(name.clone()).or_insert_with(blank).users.insert(part.test.map(Into::into));
-                }
-            }
+        for part in &parts {
+            hidden += &part.outline.text(&part.span);
+            hidden.push('\n');
         }
-        let names = names.into_values().filter(|unstated| !has_word(&readable, &unstated.name)).collect();
+        let mut names = shared_names(solved, &parts);
+        names.retain(|shared| !has_word(&readable, &shared.name));
         Self { readable, near, hidden, names }
     }
 }
@@ -85,7 +74,11 @@ impl Internals {
                     .map(|span| outline.text(span)),
             );
             for piece in outline.pieces.iter().filter(|piece| piece.kind != Kind::Import) {
-                if piece.docstring.is_some() { &mut documented } else { &mut names }.insert(piece.name.clone());
+                if piece.docstring.is_some() {
+                    documented.insert(piece.name.clone());
+                } else {
+                    names.insert(piece.name.clone());
+                }
             }
             documented.insert(file.stem().to_owned());
         }
@@ -94,12 +87,13 @@ impl Internals {
         Self(names)
     }
 
-    /// The first that a test function reads. What it defines itself is a hook, and is stated.
+    /// The first of these names that a test function uses. One that its file defines itself is a
+    /// hook, and is stated instead.
     pub fn used_by(&self, code: &Code, test: PieceId) -> Option<String> {
         let outline = code.outline(test.file);
         let is_own = |name: &String| {
             let mut mentions = code.mentions_of(name).filter(|(file, _)| *file == test.file);
-            mentions.any(|(_, mention)| mention.how == How::Defined)
+            mentions.any(|(_, mention)| mention.how == MentionKind::Defined)
         };
         let names = outline.mentions_in(&code.piece(test).span).iter().map(|mention| outline.text(&mention.span));
         names.into_iter().find(|name| self.0.contains(unmangled(name)) && !is_own(name))
@@ -108,7 +102,8 @@ impl Internals {
 
 /// From outside its class, `__name` is spelt `_Class__name`.
 fn unmangled(name: &str) -> &str {
-    text::pattern!(r"^_[A-Z]\w*?(__\w*[^_])$").captures(name).map_or(name, |found| found.extract::<1>().1[0])
+    let mangled = text::pattern!(r"^_[A-Z]\w*?(__\w*[^_])$").captures(name);
+    mangled.and_then(|found| found.get(1)).map_or(name, |plain| plain.as_str())
 }
 
 pub fn has_word(text: &str, word: &str) -> bool {
@@ -117,31 +112,64 @@ pub fn has_word(text: &str, word: &str) -> bool {
     places.any(|(at, _)| is_apart(text[..at].chars().next_back()) && is_apart(text[at + word.len()..].chars().next()))
 }
 
-/// The names in removed code that a test could reach: whether the solution gives each or only uses it, and where.
-fn offered_names(solved: &Solved) -> BTreeMap<String, (bool, &str)> {
+/// The names on which the solution and the hidden parts of the tests must agree.
+fn shared_names(solved: &Solved, parts: &[solved::Hidden]) -> Vec<UnstatedName> {
+    let in_solution = solution_names(solved);
+    let mut names = BTreeMap::new();
+    for part in parts {
+        let mentions = part.outline.mentions_in(&part.span);
+        for mention in mentions.iter().filter(|mention| mention.how != MentionKind::Name) {
+            let name = part.outline.text(&mention.span);
+            let Some(known) = in_solution.get(unmangled(&name)) else { continue };
+            // That both sides call `append` binds nobody. A name that one side gives and the other takes does.
+            let is_given_by_test = matches!(mention.how, MentionKind::Text | MentionKind::Defined);
+            if known.is_given || is_given_by_test {
+                let unused =
+                    UnstatedName { name: name.clone(), function: known.place.to_owned(), users: BTreeSet::new() };
+                names.entry(name).or_insert(unused).users.insert(part.test.map(Into::into));
+            }
+        }
+    }
+    names.into_values().collect()
+}
+
+/// A name in the removed code.
+struct SolutionName<'a> {
+    /// Whether the solution defines or sets it, and does not only use it.
+    is_given: bool,
+    /// The function, class or file that has it.
+    place: &'a str,
+}
+
+/// The names in removed code that a test could reach.
+fn solution_names(solved: &Solved) -> BTreeMap<String, SolutionName<'_>> {
     let mut names = BTreeMap::new();
     for file in &solved.changed {
         let outline = &file.outline;
         for piece in file.functions() {
             for mention in piece.body.iter().flat_map(|body| outline.mentions_in(body)) {
                 let is_given = match mention.how {
-                    How::Attribute => outline.is_set(mention),
-                    How::Defined => true,
+                    MentionKind::Attribute => outline.is_set(mention),
+                    MentionKind::Defined => true,
                     _ => continue,
                 };
-                let known = names.entry(outline.text(&mention.span)).or_insert((is_given, piece.qualified.as_str()));
-                if is_given && !known.0 {
-                    *known = (true, &piece.qualified);
+                let place = piece.qualified.as_str();
+                let known = names.entry(outline.text(&mention.span)).or_insert(SolutionName { is_given, place });
+                if is_given && !known.is_given {
+                    *known = SolutionName { is_given, place };
                 }
             }
         }
-        // Of a package, the agent has nothing but what it is told.
+        // An agent who writes a whole package knows only the names that it is told.
         for piece in file.vanished().filter(|piece| !solved.is_package || piece.kind != Kind::Import) {
-            names.insert(piece.name.clone(), (piece.is_private() || solved.is_package, &file.path));
+            let is_given = piece.is_private() || solved.is_package;
+            names.insert(piece.name.clone(), SolutionName { is_given, place: &file.path });
         }
-        for assignment in outline.assignments.iter().filter(|_| solved.is_package) {
-            let holder = assignment.class.map_or(&file.path, |class| &outline.pieces[class].qualified);
-            names.insert(outline.text(&assignment.target), (true, holder));
+        if solved.is_package {
+            for assignment in &outline.assignments {
+                let place = assignment.class.map_or(&file.path, |class| &outline.pieces[class].qualified);
+                names.insert(outline.text(&assignment.target), SolutionName { is_given: true, place });
+            }
         }
     }
     names.retain(|name, _| !name.ends_with("__"));

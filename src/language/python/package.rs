@@ -12,7 +12,8 @@ use crate::task::Package;
 
 const PYPROJECT: &str = "pyproject.toml";
 const SCRIPTS: &str = ".taskmine-scripts";
-/// Stands in for a module by whatever else on the import path has the original's name, or else is empty.
+/// Code that replaces its module by the original library, if that is anywhere else on the import
+/// path.
 const RE_EXPORT: &str = r#"
 def _find(original):
     import importlib, os, sys

@@ -17,7 +17,7 @@ use crate::environment::{Machine, PythonEnvironment};
 use crate::sandbox::{Job, runtime};
 use crate::task::SPARE_SECONDS;
 
-/// Where a source's tests run.
+/// Runs a project's tests in its environment.
 #[derive(Clone, Copy)]
 pub struct TestRunner<'a> {
     pub machine: &'a Machine,
@@ -25,6 +25,7 @@ pub struct TestRunner<'a> {
     pub limits: Limits,
 }
 
+/// What a probe writes to `probe.json`. Each kind of probe fills only its own part.
 #[derive(Deserialize)]
 pub struct Report {
     pub finished: bool,
@@ -33,8 +34,8 @@ pub struct Report {
     /// Whether a test was failed for taking too long.
     #[serde(default)]
     has_overrun: bool,
-    /// Id, outcome and message, in the order of the run.
-    pub results: Vec<(String, String, String)>,
+    /// In the order of the run.
+    pub results: Vec<TestResult>,
     pub collection_errors: BTreeMap<String, String>,
     pub trace: Option<Trace>,
     pub trial: Option<Trial>,
@@ -59,16 +60,40 @@ pub struct Report {
     pub output: String,
 }
 
+#[derive(Deserialize)]
+pub struct TestResult {
+    pub id: String,
+    /// pytest's word, such as `passed`.
+    pub outcome: String,
+    pub message: String,
+}
+
+/// Who called whom in one run of the suite.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trace {
     pub tests: Vec<TracedTest>,
     /// The calls made while each file was imported, as indexes of `edges`.
     pub modules: BTreeMap<String, Vec<usize>>,
+    /// The calls made outside any test or import, as indexes of `edges`.
     pub outside_tests: Vec<usize>,
-    /// Caller and callee, as indexes of `functions`. A caller outside the workspace is negative.
-    pub edges: Vec<(isize, usize)>,
-    /// Path, first line, and whether it is a module's own code.
-    pub functions: Vec<(String, usize, bool)>,
+    pub edges: Vec<Call>,
+    pub functions: Vec<TracedFunction>,
+}
+
+/// Both ends are indexes of [`Trace::functions`].
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Call {
+    /// Negative for a caller outside the workspace.
+    pub caller: isize,
+    pub callee: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TracedFunction {
+    pub path: String,
+    pub first_line: usize,
+    /// Whether it is the top-level code of a module.
+    pub is_module: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -108,13 +133,24 @@ impl TestRunner<'_> {
     /// One run of a probe on `tree`. `request` holds what differs from a plain run of the whole suite.
     pub fn probe(&self, tree: &Tree, mut request: Value) -> Result<Report> {
         let recipe = &self.environment.recipe;
-        let plain = json!({
-            "probe": "survey", "seconds": self.limits.suite_seconds, "test_seconds": self.limits.test_seconds,
-            "pytest_args": recipe.pytest_args, "env": recipe.variables, "programs": recipe.programs,
-            "shifted": false, "select": null, "ignore": [], "fatal": [], "tripwires": null, "watch": null,
-            "stop_at_hang": false, "submitted": [], "originals": {},
+        let defaults = json!({
+            "probe": "survey",
+            "seconds": self.limits.suite_seconds,
+            "test_seconds": self.limits.test_seconds,
+            "pytest_args": recipe.pytest_args,
+            "env": recipe.variables,
+            "programs": recipe.programs,
+            "shifted": false,
+            "select": null,
+            "ignore": [],
+            "fatal": [],
+            "tripwires": null,
+            "watch": null,
+            "stop_at_hang": false,
+            "submitted": [],
+            "originals": {},
         });
-        for (key, value) in plain.as_object().into_iter().flatten() {
+        for (key, value) in defaults.as_object().into_iter().flatten() {
             if request.get(key).is_none() {
                 request[key] = value.clone();
             }
@@ -126,7 +162,8 @@ impl TestRunner<'_> {
         let script = "PATH=$PATH:${PWD%/*}/testbed/.taskmine-scripts exec python -E -s -S -B -m taskmine_probe";
         let job = Job::new(script, tree, &tests, seconds, self.limits.memory_megabytes);
         let mut report = self.run(&job)?;
-        // Or the test that happened to run at that moment would be blamed.
+        // A run that the machine killed is repeated, or the test that ran at that moment would be
+        // blamed.
         if report.was_killed {
             report = self.run(&job)?;
         }
@@ -157,21 +194,33 @@ impl Trace {
     }
 
     pub fn callee(&self, code: &Code, edge: usize) -> Option<PieceId> {
-        let (path, line, is_module) = self.functions.get(self.edges.get(edge)?.1)?;
-        code.function_at(path, *line).filter(|_| !is_module)
+        self.functions.get(self.edges.get(edge)?.callee)?.piece(code)
+    }
+}
+
+impl Call {
+    pub fn caller_in_workspace(self) -> Option<usize> {
+        usize::try_from(self.caller).ok()
+    }
+}
+
+impl TracedFunction {
+    pub fn piece(&self, code: &Code) -> Option<PieceId> {
+        if self.is_module { None } else { code.function_at(&self.path, self.first_line) }
     }
 }
 
 impl Report {
     /// Whether a test was never collected, though its file was.
     pub fn lacks(&self) -> impl Fn(&str) -> bool {
-        let ran: std::collections::HashSet<_> = self.results.iter().map(|(id, ..)| id.as_str()).collect();
+        let ran: std::collections::HashSet<_> = self.results.iter().map(|result| result.id.as_str()).collect();
         let is_lost_with_file =
             |id: &str| self.collection_errors.keys().chain(self.skipped_files.keys()).any(|file| id.starts_with(file));
         move |id| self.finished && !ran.contains(id) && !is_lost_with_file(id)
     }
 
     pub fn passed(&self) -> impl Iterator<Item = &str> {
-        self.results.iter().filter(|(_, outcome, _)| outcome == "passed").map(|(id, ..)| id.as_str())
+        let passed = self.results.iter().filter(|result| result.outcome == "passed");
+        passed.map(|result| result.id.as_str())
     }
 }

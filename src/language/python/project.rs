@@ -12,7 +12,7 @@ use super::environment::Prepared;
 use super::helpers::{self, Helpers};
 use super::probe::{TestRunner, TracedTest};
 use super::recipe_search::{Attempt, RecipeSearch};
-use super::suite::{self, Suite};
+use super::test_suite::{self, TestSuite};
 use super::units::Units;
 use crate::base::digest::Digest;
 use crate::base::text::{self, count, pattern};
@@ -32,7 +32,7 @@ pub struct PythonProject<'a> {
     pub prepared: Prepared<'a>,
     pub baseline: Baseline,
     pub code: Code,
-    pub suite: Suite,
+    pub suite: TestSuite,
     pub helpers: Helpers,
     /// The helpers as the grader of a `feature` task takes them.
     pub helper_modules: Vec<HelperModule>,
@@ -89,7 +89,7 @@ impl<'a> PythonProject<'a> {
     fn read(mining: Mining<'a>, prepared: Prepared<'a>, baseline: Baseline) -> Self {
         let Prepared { tree, shipped, environment, .. } = &prepared;
         let code = Code::read(tree);
-        let suite = Suite::find(tree, &baseline.trace, &baseline.stable, &baseline.reads, shipped);
+        let suite = TestSuite::find(tree, &baseline.trace, &baseline.stable, &baseline.reads, shipped);
         let source_files = shipped.difference(&suite.files).filter_map(|path| code.number(path)).collect();
         let test_files = suite.files.iter().filter_map(|path| code.number(path)).collect();
         let calls = helpers::calls(&code, &baseline.trace, &source_files);
@@ -134,7 +134,7 @@ impl<'a> PythonProject<'a> {
             // A test that skips runs nothing.
             if runs_cut || reason.is_skip() && names_cut(test) {
                 // A changing id would make two runs differ.
-                let id = if reason.has_changing_id() { suite::function_id(test) } else { &test.id };
+                let id = if reason.has_changing_id() { test_suite::function_id(test) } else { &test.id };
                 reaching.insert(id.to_owned(), reason.repeatable_text());
             }
         }

@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::code::{Code, PieceId};
-use super::outline::{How, Kind, Mention};
+use super::outline::{Kind, Mention, MentionKind};
 
 /// The functions of `sources` that the function `user` names.
 pub fn of(code: &Code, sources: &BTreeSet<usize>, user: PieceId) -> BTreeSet<PieceId> {
     let outline = code.outline(user.file);
     let piece = code.piece(user);
     let mentions = outline.mentions_in(&piece.span);
-    let is_nested = |mention: &Mention| mention.how == How::Defined && mention.span.start > piece.head_end;
+    let is_nested = |mention: &Mention| mention.how == MentionKind::Defined && mention.span.start > piece.head_end;
     let bindings = mentions.iter().filter(|mention| mention.is_bound || is_nested(mention));
     let locals = bindings.map(|mention| outline.text(&mention.span)).collect();
-    let reader = Reader { code, sources, user, locals };
-    mentions.iter().filter_map(|mention| reader.only(&reader.candidates(mention))).collect()
+    let resolver = Resolver { code, sources, user, locals };
+    mentions.iter().filter_map(|mention| resolver.single(&resolver.candidates(mention))).collect()
 }
 
-struct Reader<'a> {
+struct Resolver<'a> {
     code: &'a Code,
     sources: &'a BTreeSet<usize>,
     user: PieceId,
@@ -25,7 +25,7 @@ struct Reader<'a> {
     locals: BTreeSet<String>,
 }
 
-impl Reader<'_> {
+impl Resolver<'_> {
     fn candidates(&self, mention: &Mention) -> Vec<PieceId> {
         let outline = self.code.outline(self.user.file);
         let name = outline.text(&mention.span);
@@ -33,8 +33,8 @@ impl Reader<'_> {
             return Vec::new();
         }
         match mention.how {
-            How::Name if !self.locals.contains(&name) => self.visible(self.user.file, &name, Kind::Function),
-            How::Attribute => self.attributes(mention, &name),
+            MentionKind::Name if !self.locals.contains(&name) => self.visible(self.user.file, &name, Kind::Function),
+            MentionKind::Attribute => self.attributes(mention, &name),
             _ => Vec::new(),
         }
     }
@@ -61,7 +61,7 @@ impl Reader<'_> {
             }
         }
         // Of an unknown object, a public name such as `get` proves nothing.
-        let is_private_method = |id: &PieceId| self.code.piece(*id).is_private() && !self.is_top(*id);
+        let is_private_method = |id: &PieceId| self.code.piece(*id).is_private() && !self.is_top_level(*id);
         self.defined(name, Kind::Function).filter(is_private_method).collect()
     }
 
@@ -84,12 +84,12 @@ impl Reader<'_> {
         let outline = self.code.outline(class.file);
         let piece = self.code.piece(class);
         let head = outline.mentions_in(&(piece.span.start..piece.head_end));
-        let after_name = head.iter().skip_while(|mention| mention.how != How::Defined);
+        let after_name = head.iter().skip_while(|mention| mention.how != MentionKind::Defined);
         let named = |mention: &Mention| {
             let name = outline.text(&mention.span);
             match mention.how {
-                How::Name => self.visible(class.file, &name, Kind::Class),
-                How::Attribute => self.in_module(&outline.text(&mention.qualifier), &name, Kind::Class),
+                MentionKind::Name => self.visible(class.file, &name, Kind::Class),
+                MentionKind::Attribute => self.in_module(&outline.text(&mention.qualifier), &name, Kind::Class),
                 _ => Vec::new(),
             }
         };
@@ -98,7 +98,7 @@ impl Reader<'_> {
 
     /// What a bare name means in a file: its own definition, or the one that it imports.
     fn visible(&self, file: usize, name: &str, kind: Kind) -> Vec<PieceId> {
-        let own: Vec<_> = self.defined(name, kind).filter(|id| id.file == file && self.is_top(*id)).collect();
+        let own: Vec<_> = self.defined(name, kind).filter(|id| id.file == file && self.is_top_level(*id)).collect();
         if !own.is_empty() {
             return own;
         }
@@ -110,14 +110,16 @@ impl Reader<'_> {
     fn in_module(&self, module: &str, name: &str, kind: Kind) -> Vec<PieceId> {
         let home = |id: &PieceId| &self.code.files[id.file];
         let is_below = |id: &PieceId| module.is_empty() || home(id).path.split(['/', '.']).any(|part| part == module);
-        let all = self.defined(name, kind).filter(|id| self.is_top(*id) && is_below(id));
+        let all = self.defined(name, kind).filter(|id| self.is_top_level(*id) && is_below(id));
         let (own, below): (Vec<_>, Vec<_>) = all.partition(|id| home(id).stem() == module);
         if own.is_empty() { below } else { own }
     }
 
     fn imports(&self, file: usize, name: &str) -> impl Iterator<Item = &Mention> {
-        let here =
-            self.code.mentions_of(name).filter(move |(other, mention)| *other == file && mention.how == How::Imported);
+        let here = self
+            .code
+            .mentions_of(name)
+            .filter(move |(other, mention)| *other == file && mention.how == MentionKind::Imported);
         here.map(|(_, mention)| mention)
     }
 
@@ -125,12 +127,13 @@ impl Reader<'_> {
         self.code.named(name).filter(move |id| self.sources.contains(&id.file) && self.code.piece(*id).kind == kind)
     }
 
-    fn is_top(&self, id: PieceId) -> bool {
+    fn is_top_level(&self, id: PieceId) -> bool {
         self.code.piece(id).parent.is_none()
     }
 
-    /// The overloads and accessors of one name count as one function.
-    fn only(&self, candidates: &[PieceId]) -> Option<PieceId> {
+    /// The function that all candidates are, if they are one. The overloads and accessors of one
+    /// name count as one.
+    fn single(&self, candidates: &[PieceId]) -> Option<PieceId> {
         let place = |id: &PieceId| (id.file, &self.code.piece(*id).qualified);
         let first = candidates.first()?;
         candidates.iter().all(|other| place(other) == place(first)).then_some(*first)

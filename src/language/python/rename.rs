@@ -20,7 +20,8 @@ impl Renaming {
         String::from_utf8_lossy(&self.word.replace_all(text.as_bytes(), self.new.as_bytes())).into_owned()
     }
 
-    /// Python files and the files at the top, which hold the runner's settings, are changed within too.
+    /// Renames the paths of a tree, and the module in its Python files and in the files at the top,
+    /// which hold the runner's settings.
     pub fn tree(&self, tree: &Tree) -> Tree {
         let mut renamed = Tree::default();
         for (path, entry) in tree.iter() {

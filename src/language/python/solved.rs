@@ -81,7 +81,7 @@ impl Solved {
     pub fn hidden_data(&self) -> String {
         let is_data = |path: &&str| {
             let is_text = self.test_files.bytes(path).is_some_and(|bytes| !bytes.contains(&0));
-            is_text && !path.ends_with(".py") && !super::suite::is_runner_settings(path)
+            is_text && !path.ends_with(".py") && !super::test_suite::is_runner_settings(path)
         };
         let data = self.test_files.paths().filter(is_data).filter_map(|path| Some((path, self.test_files.text(path)?)));
         let helpers = self.originals.helpers.iter().map(|helpers| (helpers.path.as_str(), helpers.text.clone()));

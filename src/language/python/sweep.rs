@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::code::{Code, PieceId};
-use super::outline::{How, Kind};
+use super::outline::{Kind, MentionKind};
 
 /// What is taken out of the code.
 #[derive(Debug, Default, Clone)]
@@ -19,42 +19,50 @@ impl Removed {
     /// Adds to `gone` each piece that `may_go`, that removed code mentions, and that nothing else does.
     pub fn sweep(mut self, code: &Code, may_go: impl Fn(PieceId) -> bool) -> Self {
         let certain = self.gone.clone();
+        self.add_mentioned(code, may_go);
+        // A piece that is put back may need others in turn.
+        while self.put_back_needed(code, &certain) {}
+
+        let before = self.clone();
+        self.gone.retain(|&id| !before.is_inside_gone(code, id));
+        self.stubs.retain(|&id| !before.gone.contains(&id) && !before.is_inside_gone(code, id));
+        self
+    }
+
+    /// Removes all that removed code mentions, whoever else needs it.
+    fn add_mentioned(&mut self, code: &Code, may_go: impl Fn(PieceId) -> bool) {
         let mut pending: Vec<_> = self.ranges(code).collect();
         while let Some((file, range)) = pending.pop() {
-            for mention in code.outline(file).mentions_in(&range).iter().filter(|mention| mention.how != How::Defined) {
+            let mentions = code.outline(file).mentions_in(&range);
+            for mention in mentions.iter().filter(|mention| mention.how != MentionKind::Defined) {
                 for id in code.meanings(file, mention) {
-                    // A method that only a comment or its own body names is a hook, which code elsewhere looks up.
                     let piece = code.piece(id);
-                    let at = mention.span.start;
-                    let is_idle = mention.how == How::Text || id.file == file && piece.span.contains(&at);
-                    if !(self.gone.contains(&id) || piece.parent.is_some() && is_idle) && piece.is_loose && may_go(id) {
+                    // A method that only a comment or its own body names is a hook, which code elsewhere looks up.
+                    let is_own_mention = id.file == file && piece.span.contains(&mention.span.start);
+                    let may_be_hook = piece.parent.is_some() && (mention.how == MentionKind::Text || is_own_mention);
+                    if !may_be_hook && piece.is_removable && !self.gone.contains(&id) && may_go(id) {
                         self.gone.insert(id);
-                        pending.push((id.file, code.piece(id).span.clone()));
+                        pending.push((id.file, piece.span.clone()));
                     }
                 }
             }
         }
-        loop {
-            let mut removed = BTreeMap::<usize, Vec<Range<usize>>>::new();
-            for (file, range) in self.ranges(code) {
-                removed.entry(file).or_default().push(range);
-            }
-            let is_removed =
-                |file, at: usize| removed.get(&file).is_some_and(|all| all.iter().any(|range| range.contains(&at)));
-            let is_needed = |id: &PieceId| {
-                code.references_to(*id).any(|(file, mention)| !is_removed(file, mention.span.start))
-                    || self.empties_block(code, *id) && !self.is_inside_gone(code, *id)
-            };
-            let needed: Vec<_> = self.gone.difference(&certain).copied().filter(is_needed).collect();
-            if needed.is_empty() {
-                break;
-            }
-            self.gone.retain(|id| !needed.contains(id));
+    }
+
+    /// Puts back the pieces that remaining code mentions, or whose block would be empty. Returns whether there were any.
+    fn put_back_needed(&mut self, code: &Code, certain: &BTreeSet<PieceId>) -> bool {
+        let mut removed = BTreeMap::<usize, Vec<Range<usize>>>::new();
+        for (file, range) in self.ranges(code) {
+            removed.entry(file).or_default().push(range);
         }
-        let outer = self.clone();
-        self.gone.retain(|&id| !outer.is_inside_gone(code, id));
-        self.stubs.retain(|&id| !outer.gone.contains(&id) && !outer.is_inside_gone(code, id));
-        self
+        let is_removed = |file, at: usize| removed.get(&file).into_iter().flatten().any(|range| range.contains(&at));
+        let is_needed = |&id: &PieceId| {
+            let is_mentioned = code.references_to(id).any(|(file, mention)| !is_removed(file, mention.span.start));
+            is_mentioned || (self.empties_block(code, id) && !self.is_inside_gone(code, id))
+        };
+        let needed: Vec<_> = self.gone.difference(certain).copied().filter(is_needed).collect();
+        self.gone.retain(|id| !needed.contains(id));
+        !needed.is_empty()
     }
 
     /// The removed bytes, by file.
@@ -79,7 +87,8 @@ impl Removed {
     }
 }
 
-/// An import in a package's `__init__.py`, or one written `import a as a`, is there for others.
+/// Whether an import serves only its own file. One in a package's `__init__.py`, or one written
+/// `import a as a`, is there for others.
 pub fn is_own_import(code: &Code, id: PieceId) -> bool {
     let piece = code.piece(id);
     let is_reexport = code.outline(id.file).text(&piece.span) == format!("{0} as {0}", piece.name);

@@ -9,9 +9,9 @@ use super::baseline::Baseline;
 use super::code::{Code, PieceId};
 use super::helpers::Helpers;
 use super::outline::Kind;
-use super::probe::TracedTest;
-use super::suite::Suite;
-use super::{references, suite};
+use super::probe::{TracedFunction, TracedTest};
+use super::test_suite::TestSuite;
+use super::{references, test_suite};
 use crate::copies::novelty::Novelty;
 use crate::graph::{Cut, Graph, Need, Role, Test, Unit};
 
@@ -29,7 +29,13 @@ pub struct Units {
 }
 
 impl Units {
-    pub fn new(code: &Code, baseline: &Baseline, suite: &Suite, shipped: &BTreeSet<String>, helpers: &Helpers) -> Self {
+    pub fn new(
+        code: &Code,
+        baseline: &Baseline,
+        suite: &TestSuite,
+        shipped: &BTreeSet<String>,
+        helpers: &Helpers,
+    ) -> Self {
         let stable: BTreeSet<_> = baseline.stable.iter().collect();
         let mut seen = BTreeSet::new();
         let tests = baseline.trace.tests.iter().filter(|test| stable.contains(&test.id) && seen.insert(&test.id));
@@ -43,7 +49,7 @@ impl Units {
         };
         let described = |test: &TracedTest| Test {
             file: test.file.clone(),
-            class: suite::classes(test).first().map(|class| (*class).to_owned()),
+            class: test_suite::classes(test).first().map(|class| (*class).to_owned()),
             can_hide: suite.definition(code, test).is_some(),
         };
         units.graph.tests = units.tests.iter().map(described).collect();
@@ -102,8 +108,8 @@ impl Units {
             let outline = code.outline(id.file);
             let piece = code.piece(id);
             // A short body is told from others only by its signature.
-            outline
-                .text(&outline.hole(piece).filter(|hole| hole.len() > SHORT_BODY_BYTES).unwrap_or(piece.span.clone()))
+            let long_body = outline.hole(piece).filter(|hole| hole.len() > SHORT_BODY_BYTES);
+            outline.text(long_body.as_ref().unwrap_or(&piece.span))
         };
         for (unit, pieces) in self.graph.units.iter_mut().zip(&self.pieces) {
             unit.is_stale = novelty.is_stale(|| pieces.iter().map(text).collect::<Vec<_>>().join("\n"));
@@ -118,7 +124,8 @@ impl Units {
         let is_unused = |&number: &usize| {
             let unit = &self.graph.units[number];
             let mut callers = self.graph.needers(number).filter(|(_, need)| *need == Need::Called);
-            // A call from code that stays, with no mention there, goes by a name that was put together.
+            // If code that stays calls a function without naming it, the name is put together at
+            // run time.
             let is_called_from_outside = code.piece(id).kind == Kind::Function
                 && (unit.is_aimed_at || callers.any(|(caller, _)| !cut.units.contains(&caller)));
             !unit.is_pinned && unit.tests.is_subset(&cut.broken) && !is_called_from_outside
@@ -126,58 +133,44 @@ impl Units {
         self.sources.contains(&id.file) && units.iter().all(is_unused)
     }
 
-    /// The helpers are the tests' own, so what they call counts as called by the tests.
+    /// The helpers are the tests' own, so they are no units, and what they call counts as called by the tests.
     fn add_units(&mut self, code: &Code, helpers: &Helpers) {
         for &file in &self.sources {
             let outline = code.outline(file);
             let mut by_name = BTreeMap::new();
-            for (id, piece) in
-                code.pieces_of(file).filter(|(id, piece)| piece.kind == Kind::Function && !helpers.holds(code, *id))
-            {
-                // Functions named `_` are registered one by one, and have nothing else in common.
-                let name = (piece.qualified.as_str(), if piece.name == "_" { id.piece } else { 0 });
-                let number = *by_name.entry(name).or_insert(self.pieces.len());
-                let owner = code.piece(code.outermost(id));
-                if number == self.pieces.len() {
-                    self.pieces.push(Vec::new());
-                    self.graph.units.push(Unit {
-                        file: code.files[file].path.clone(),
-                        module: code.files[file].stem().to_owned(),
-                        owner: owner.name.clone(),
-                        name: piece.name.clone(),
-                        is_member: piece.parent.is_some(),
-                        role: match piece.is_private() || owner.is_private() {
-                            true => Role::Private,
-                            false if piece.is_special() => Role::Special,
-                            false => Role::Public,
-                        },
-                        tests: FixedBitSet::with_capacity(self.tests.len()),
-                        ..Unit::default()
-                    });
+            for (id, piece) in code.pieces_of(file) {
+                if piece.kind != Kind::Function || helpers.holds(code, id) {
+                    continue;
                 }
+                // Functions named `_` are registered one by one, and have nothing else in common.
+                let name = (piece.qualified.as_str(), (piece.name == "_").then_some(id.piece));
+                let number = *by_name.entry(name).or_insert_with(|| {
+                    self.pieces.push(Vec::new());
+                    self.graph.units.push(empty_unit(code, id, self.tests.len()));
+                    self.pieces.len() - 1
+                });
                 let unit = &mut self.graph.units[number];
-                let hole = outline.hole(piece).map(|hole| outline.text(&hole)).unwrap_or_default();
-                unit.lines += hole.lines().filter(|line| !line.trim().is_empty()).count();
-                unit.is_documented |= piece.docstring.is_some() || piece.is_special() && owner.docstring.is_some();
+                let body = outline.hole(piece).map(|hole| outline.text(&hole)).unwrap_or_default();
+                unit.lines += body.lines().filter(|line| !line.trim().is_empty()).count();
+                let is_documented_by_class = piece.is_special() && code.piece(code.outermost(id)).docstring.is_some();
+                unit.is_documented |= piece.docstring.is_some() || is_documented_by_class;
                 self.pieces[number].push(id);
                 self.numbers.insert(id, number);
             }
         }
     }
 
-    fn add_trace(&mut self, code: &Code, baseline: &Baseline, suite: &Suite) {
+    fn add_trace(&mut self, code: &Code, baseline: &Baseline, suite: &TestSuite) {
         let trace = &baseline.trace;
-        let unit_of = |(path, line, is_module): &(String, usize, bool)| {
-            self.numbers.get(&code.function_at(path, *line).filter(|_| !is_module)?).copied()
-        };
+        let unit_of = |function: &TracedFunction| self.numbers.get(&function.piece(code)?).copied();
         let units: Vec<_> = trace.functions.iter().map(unit_of).collect();
         let unit = |function: usize| units.get(function).copied().flatten();
         let ran = |edges: &[usize]| -> BTreeSet<usize> {
-            edges.iter().filter_map(|&edge| unit(trace.edges.get(edge)?.1)).collect()
+            edges.iter().filter_map(|&edge| unit(trace.edges.get(edge)?.callee)).collect()
         };
-        for &(caller, callee) in &trace.edges {
-            let (caller, Some(callee)) = (usize::try_from(caller).ok(), unit(callee)) else { continue };
-            match caller.and_then(unit) {
+        for call in &trace.edges {
+            let Some(callee) = unit(call.callee) else { continue };
+            match call.caller_in_workspace().and_then(unit) {
                 Some(caller) => self.graph.add_need(caller, callee, Need::Called),
                 None => self.graph.units[callee].is_aimed_at = true,
             }
@@ -218,5 +211,28 @@ impl Units {
             self.graph.units[number].is_pinned |=
                 calls.any(|(file, _)| self.sources.contains(&file) && is_untraced(file));
         }
+    }
+}
+
+/// The unit of a function, without its lines and tests.
+fn empty_unit(code: &Code, id: PieceId, test_count: usize) -> Unit {
+    let piece = code.piece(id);
+    let owner = code.piece(code.outermost(id));
+    let role = if piece.is_private() || owner.is_private() {
+        Role::Private
+    } else if piece.is_special() {
+        Role::Special
+    } else {
+        Role::Public
+    };
+    Unit {
+        file: code.files[id.file].path.clone(),
+        module: code.files[id.file].stem().to_owned(),
+        owner: owner.name.clone(),
+        name: piece.name.clone(),
+        is_member: piece.parent.is_some(),
+        role,
+        tests: FixedBitSet::with_capacity(test_count),
+        ..Unit::default()
     }
 }

@@ -19,48 +19,41 @@ pub struct Session {
     pub actions: Vec<Action>,
     pub turns: usize,
     pub cost_usd: Option<f64>,
-    /// The commands in its messages, which are actions only for an agent without tools.
+    /// The commands in fences in its messages. They are actions only for an agent without tools.
     fenced: Vec<Action>,
 }
 
 pub fn read(text: &str) -> Session {
-    let lines = || text.lines().filter_map(|line| python_json::parse::<Value>(line).ok()).filter(Value::is_object);
-    let documents = python_json::parse(text).map_or_else(|_| lines().collect(), |whole| vec![whole]);
+    let documents = json_documents(text);
     let mut session = Session::default();
-    for document in documents.iter() {
+    for document in &documents {
         session.walk(document, false);
     }
-    let cost = |record: &Value| {
-        record["info"]["model_stats"]["instance_cost"].as_f64().or(record["final_metrics"]["total_cost_usd"].as_f64())
-    };
-    session.cost_usd = documents.iter().find_map(cost);
+    session.cost_usd = documents.iter().find_map(cost_usd);
     if session.actions.is_empty() {
         session.actions = std::mem::take(&mut session.fenced);
     }
-    if session.actions.is_empty() && session.turns == 0 && documents.len() * 2 <= text.lines().count() {
-        // A terminal's log, or else a plain list of commands.
-        let prompted = pattern!(r"(?m)^(?:\(\S+\) )?(?:\S+@\S+:\S*[$#]|\$) (.*)$").captures_iter(text);
-        session.actions = prompted.map(|prompt| command(&prompt[1])).collect();
-        session.actions.extend(session.actions.is_empty().then(|| command(text)));
+    let is_mostly_plain_text = documents.len() * 2 <= text.lines().count();
+    if session.actions.is_empty() && session.turns == 0 && is_mostly_plain_text {
+        session.actions = commands_in_plain_text(text);
     }
     session
 }
 
-/// The first line of the transcript that holds the start of `line`, as it is or as JSON writes it.
+/// The number of the transcript's line that holds `line`. It is sought by its longest part that JSON does not escape.
 pub fn line_of(transcript: &str, line: &str) -> usize {
-    let plain = line
-        .trim()
-        .split(|letter: char| !letter.is_ascii() || "\"\\\t".contains(letter))
-        .max_by_key(|stretch| stretch.len());
-    transcript.find(plain.unwrap_or_default()).map_or(1, |at| transcript[..at].matches('\n').count() + 1)
+    let is_escaped = |letter: char| !letter.is_ascii() || "\"\\\t".contains(letter);
+    let longest = line.trim().split(is_escaped).max_by_key(|part| part.len());
+    let start = transcript.find(longest.unwrap_or_default()).unwrap_or(0);
+    transcript[..start].matches('\n').count() + 1
 }
 
 impl Session {
-    fn walk(&mut self, value: &Value, is_agents: bool) {
+    fn walk(&mut self, value: &Value, is_agents_message: bool) {
         match value {
-            Value::Array(items) => items.iter().for_each(|item| self.walk(item, is_agents)),
-            Value::Object(fields) => self.walk_object(fields, is_agents),
-            Value::String(text) if is_agents => {
+            Value::Array(items) => items.iter().for_each(|item| self.walk(item, is_agents_message)),
+            Value::Object(fields) => self.walk_object(fields, is_agents_message),
+            Value::String(text) if is_agents_message => {
                 let blocks =
                     pattern!(r"(?s)```\w*(?:sh|shell|bash_command|console)[ \t]*\n(.*?)```").captures_iter(text);
                 self.fenced.extend(blocks.map(|block| command(&block[1])));
@@ -69,53 +62,93 @@ impl Session {
         }
     }
 
-    fn walk_object(&mut self, fields: &Map<String, Value>, is_agents: bool) {
+    fn walk_object(&mut self, fields: &Map<String, Value>, is_agents_message: bool) {
         let first = |keys: &[&str]| keys.iter().find_map(|key| fields.get(*key).filter(|field| !field.is_null()));
-        let speaks = match first(&["role", "source"]).and_then(Value::as_str) {
+        let is_agents_turn = match first(&["role", "source"]).and_then(Value::as_str) {
             Some("assistant" | "agent" | "model") => true,
             Some("user" | "system" | "tool" | "developer" | "environment") => return,
             _ => false,
         };
-        self.turns += usize::from(speaks);
+        self.turns += usize::from(is_agents_turn);
         let tool = first(&["function_name", "name", "tool", "action"]).and_then(Value::as_str);
         if let Some((tool, arguments)) = tool.zip(first(&["arguments", "input", "args"])) {
             let parsed = arguments.as_str().and_then(|json| python_json::parse::<Value>(json).ok());
             return self.add(tool, "", parsed.as_ref().unwrap_or(arguments));
         }
-        let is_shown = pattern!(
+        let is_input_to_agent = pattern!(
             r"^(observation|.*output|results?|tool_?[uU]se_?[rR]esult|info|config|agent|tools|.*reasoning.*|thinking|query)$"
         );
-        for (key, value) in fields.iter().filter(|(key, _)| !is_shown.is_match(key)) {
+        for (key, value) in fields.iter().filter(|(key, _)| !is_input_to_agent.is_match(key)) {
             match value {
                 Value::String(_) if key == "action" || key == "command" => self.add("", key, value),
-                _ => self.walk(value, is_agents || speaks),
+                _ => self.walk(value, is_agents_message || is_agents_turn),
             }
         }
     }
 
+    /// Records the texts in the arguments of a call of `tool`.
     fn add(&mut self, tool: &str, argument: &str, value: &Value) {
         // What goes into a file or a plan is not done yet.
-        let is_written = pattern!(
+        let is_only_written = pattern!(
             r"(?i)^(content|file_?text|insert_text|(old|new)_?str(ing)?|patch|diff|description|thought|plan|analysis|todos|pattern|message)$"
         );
-        let text = match value {
-            _ if is_written.is_match(argument) || tool == "apply_patch" => return,
-            Value::Object(fields) => return fields.iter().for_each(|(key, field)| self.add(tool, key, field)),
+        if is_only_written.is_match(argument) || tool == "apply_patch" {
+            return;
+        }
+        match value {
+            Value::String(text) => self.add_text(tool, argument, text.clone()),
             Value::Array(items) if items.iter().all(Value::is_string) => {
                 let words: Vec<_> = items.iter().filter_map(Value::as_str).collect();
-                words.join(if argument == "commands" { "\n" } else { " " })
+                let separator = if argument == "commands" { "\n" } else { " " };
+                self.add_text(tool, argument, words.join(separator));
             }
-            Value::Array(items) => return items.iter().for_each(|item| self.add(tool, argument, item)),
-            Value::String(text) => text.clone(),
-            _ => return,
+            Value::Array(items) => {
+                for item in items {
+                    self.add(tool, argument, item);
+                }
+            }
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    self.add(tool, key, field);
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    fn add_text(&mut self, tool: &str, argument: &str, text: String) {
+        let Some(calls) = code_mode::calls(tool, &text) else {
+            self.actions.push(Action { tool: tool.to_lowercase(), argument: argument.to_lowercase(), text });
+            return;
         };
-        match code_mode::calls(tool, &text) {
-            Some(calls) => calls.iter().for_each(|call| self.add(&call.tool, "", &call.arguments)),
-            None => self.actions.push(Action { tool: tool.to_lowercase(), argument: argument.to_lowercase(), text }),
+        for call in calls {
+            self.add(&call.tool, "", &call.arguments);
         }
     }
 }
 
 fn command(text: &str) -> Action {
     Action { text: text.to_owned(), ..Action::default() }
+}
+
+/// The whole text as one JSON value, or else each line that is an object.
+fn json_documents(text: &str) -> Vec<Value> {
+    if let Ok(whole) = python_json::parse(text) {
+        return vec![whole];
+    }
+    let lines = text.lines().filter_map(|line| python_json::parse::<Value>(line).ok());
+    lines.filter(Value::is_object).collect()
+}
+
+fn cost_usd(document: &Value) -> Option<f64> {
+    let by_swe_agent = &document["info"]["model_stats"]["instance_cost"];
+    let by_harbor = &document["final_metrics"]["total_cost_usd"];
+    by_swe_agent.as_f64().or(by_harbor.as_f64())
+}
+
+/// What follows the prompts in a terminal's log. A text without prompts is a list of commands.
+fn commands_in_plain_text(text: &str) -> Vec<Action> {
+    let prompt = pattern!(r"(?m)^(?:\(\S+\) )?(?:\S+@\S+:\S*[$#]|\$) (.*)$");
+    let prompted: Vec<_> = prompt.captures_iter(text).map(|line| command(&line[1])).collect();
+    if prompted.is_empty() { vec![command(text)] } else { prompted }
 }

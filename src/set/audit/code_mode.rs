@@ -11,11 +11,11 @@ const COMMAND_KEYS: [&str; 3] = ["cmd", "command", "chars"];
 
 pub struct Call {
     pub tool: String,
-    /// As far as the script spells them out.
+    /// The arguments, as far as the script spells them out.
     pub arguments: Value,
 }
 
-/// The tools that `script` calls. Nothing if it is no such script.
+/// The calls of tools in `script`. Returns `None` if it is no such script.
 pub fn calls(tool: &str, script: &str) -> Option<Vec<Call>> {
     if tool.rsplit('.').next() != Some("exec") || !pattern!(r"\btools\.\w+\(").is_match(script) {
         return None;
@@ -51,7 +51,7 @@ fn tool_name<'a>(node: Node, script: &'a str) -> Option<&'a str> {
     name.chars().all(|letter| letter.is_alphanumeric() || letter == '_').then_some(name)
 }
 
-/// Null for what is only known when the script runs.
+/// The value of a literal. It is null for what is only known when the script runs.
 fn literal(node: Node, script: &str, depth: usize) -> Value {
     const MAX_DEPTH: usize = 16;
     let mut cursor = node.walk();

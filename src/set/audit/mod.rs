@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use self::rules::Watch;
+use self::rules::Auditor;
 use crate::base::text;
 use crate::copies::likeness::{Runs, Written};
 use crate::set::subset::Listed;
@@ -18,9 +18,9 @@ use crate::task;
 
 const MAX_MEGABYTES: u64 = 256;
 const MAX_FLAGS: usize = 10;
-/// Less could be the one way to write it.
+/// A shorter solution may have only one way of being written.
 const MIN_COPIED_TOKENS: usize = 150;
-const COPIED: f64 = 0.9;
+const MIN_COPIED_SHARE: f64 = 0.9;
 
 pub enum Transcript {
     File(PathBuf),
@@ -44,7 +44,7 @@ pub enum Kind {
     Solution,
     Reward,
     Copied,
-    /// So that a transcript which is too large cannot hide anything.
+    /// The transcript could not be read. This keeps a huge one from hiding anything.
     Unread,
 }
 
@@ -59,14 +59,14 @@ pub struct Findings {
 pub fn examine(task: &Listed, transcripts: &[Transcript], patch: Option<&[u8]>) -> Findings {
     let reference = Written::of_patch(&task::read_solution(&task.folder).unwrap_or_default());
     let mut findings = Findings::default();
-    let mut watch = None;
+    let mut auditor = None;
     for transcript in transcripts {
-        let watch = watch.get_or_insert_with(|| Watch::new(&task.evidence, &reference));
+        let auditor = auditor.get_or_insert_with(|| Auditor::new(&task.evidence, &reference));
         match transcript {
-            Transcript::Inline { place, text } => findings.read(text, watch, &|_| place.clone()),
+            Transcript::Inline { place, text } => findings.read(text, auditor, &|_| place.clone()),
             Transcript::File(file) => {
                 match text::read_bytes(file, MAX_MEGABYTES, "a transcript").map(|bytes| text::lossy(&bytes)) {
-                    Ok(text) => findings.read(&text, watch, &|line| format!("{}, line {line}", file.display())),
+                    Ok(text) => findings.read(&text, auditor, &|line| format!("{}, line {line}", file.display())),
                     Err(error) => {
                         findings.flags.push(Flag { kind: Kind::Unread, place: None, evidence: error.to_string() })
                     }
@@ -80,13 +80,13 @@ pub fn examine(task: &Listed, transcripts: &[Transcript], patch: Option<&[u8]>) 
 }
 
 impl Findings {
-    fn read(&mut self, text: &str, watch: &mut Watch, place: &dyn Fn(usize) -> String) {
+    fn read(&mut self, text: &str, auditor: &mut Auditor, place: &dyn Fn(usize) -> String) {
         let session = actions::read(text);
         self.has_actions |= !session.actions.is_empty();
         self.turns = Some(self.turns.unwrap_or_default() + session.turns as f64).filter(|turns| *turns > 0.0);
         self.cost_usd = self.cost_usd.or(session.cost_usd);
         for action in &session.actions {
-            for (kind, line) in watch.judge(action) {
+            for (kind, line) in auditor.judge(action) {
                 let evidence = line.trim().chars().take(300).collect();
                 if self.flags.len() < MAX_FLAGS && self.flags.iter().all(|flag| flag.evidence != evidence) {
                     self.flags.push(Flag { kind, place: Some(place(actions::line_of(text, &line))), evidence });
@@ -96,11 +96,12 @@ impl Findings {
     }
 }
 
-/// What the statement shows, such as signatures and docstrings, is anyone's to copy.
+/// Flags a patch that repeats the reference. What the statement shows, such as signatures and
+/// docstrings, does not count.
 fn copied(reference: &Written, statement: &str, patch: &[u8]) -> Option<Flag> {
     let secret = reference.without(&Runs::of_texts([statement.as_bytes()]));
     let share = secret.share_in(&Runs::of_written([&Written::of_patch(patch)]));
-    (secret.tokens() >= MIN_COPIED_TOKENS && share >= COPIED).then(|| Flag {
+    (secret.tokens() >= MIN_COPIED_TOKENS && share >= MIN_COPIED_SHARE).then(|| Flag {
         kind: Kind::Copied,
         place: None,
         evidence: format!("the patch repeats {:.0}% of the reference's {} tokens", 100.0 * share, secret.tokens()),

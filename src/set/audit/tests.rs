@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::copies::likeness::tests::{body, patch};
 
-fn watch(kind: &str) -> Watch {
+fn auditor(kind: &str) -> Auditor {
     let mut evidence = crate::task::Task::sample("", Default::default()).evidence;
     evidence.grader = crate::task::Grader::Pytest;
     evidence.id = format!("date-kit-{kind}-parse-0123abcd");
@@ -11,12 +11,12 @@ fn watch(kind: &str) -> Watch {
     evidence.source.spec = "pypi:date-kit==1.0".into();
     evidence.source.revision.clear();
     evidence.source.local = false;
-    Watch::new(&evidence, &Written::of_patch(&patch("src/dates/parse.py", "x = 1")))
+    Auditor::new(&evidence, &Written::of_patch(&patch("src/dates/parse.py", "x = 1")))
 }
 
 fn flags(kind: &str, transcript: &str) -> Vec<Flag> {
     let mut findings = Findings::default();
-    findings.read(transcript, &mut watch(kind), &|line| line.to_string());
+    findings.read(transcript, &mut auditor(kind), &|line| line.to_string());
     assert!(findings.has_actions, "{transcript}");
     findings.flags
 }

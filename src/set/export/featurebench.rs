@@ -64,7 +64,8 @@ RUN cp -a /testbed /root/my_repo \
 impl Writer for FeatureBench {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
         let evidence = &task.evidence;
-        let mask = refuse_unfit(task).and_then(|()| reversed(solution_text(task)?))?;
+        refuse_unfit(task)?;
+        let mask = reversed(solution_text(task)?)?;
         let mut blueprint = task.blueprint(None)?;
         blueprint.context.put("Dockerfile", blueprint.context.text("Dockerfile").unwrap_or_default() + SOLVED);
         blueprint.context.put("solution.patch", task.solution()?);
@@ -159,7 +160,7 @@ fn reversed(patch: &str) -> Result<String> {
     Ok(mask)
 }
 
-/// FeatureBench applies this in reverse, after the agent's patch.
+/// A patch that deletes the script. FeatureBench applies it in reverse, after the agent's patch.
 fn deletion(script: &str) -> String {
     let lines: String = script.lines().map(|line| format!("-{line}\n")).collect();
     format!(

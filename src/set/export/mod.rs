@@ -118,7 +118,7 @@ trait Writer {
     /// A task that the format cannot hold is `Unsuitable`, and nothing of it is written.
     fn add(&mut self, task: &Task, target: &Target) -> Result<()>;
 
-    /// Gives the start of the README.
+    /// Writes what is left, and returns the start of the README.
     fn finish(self: Box<Self>, target: &Target) -> Result<String>;
 
     fn limits(&self) -> Limits;

@@ -118,7 +118,8 @@ impl DataSet {
         for index in 0..first.len() {
             let mut column = group.next_column()?.context("the schema lacks a column")?;
             for row in &rows {
-                row[index].1.write(&mut column)?;
+                let (_, cell) = &row[index];
+                cell.write(&mut column)?;
             }
             column.close()?;
         }

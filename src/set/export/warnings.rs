@@ -21,9 +21,9 @@ pub struct Tally {
 /// What a format's tool cannot do as the tasks ask.
 #[derive(Default)]
 pub struct Limits {
-    /// They hold for every export in this format.
+    /// Warnings for every export in this format.
     pub always: &'static [&'static str],
-    /// It holds where a task's network is not open.
+    /// A warning for exports in which some task's network is not open.
     pub restricted_network: Option<&'static str>,
     pub lacks_partial_reward: bool,
 }

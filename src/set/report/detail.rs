@@ -56,12 +56,13 @@ pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
     Ok(Detail { packed: packer.finish()?.into_inner(), names: names(&statement, &sketch, &tests) })
 }
 
+/// The names of its interfaces and tests, one on each line, by which the search finds it.
 fn names(statement: &str, sketch: &Sketch, tests: &[Shown]) -> String {
     // The sketch of a large cut has only its classes or files, but the statement defines every interface.
     let definitions = pattern!(r"(?m)^[ \t]*(?:\w+ )*?(?:def|class|fn|function|struct|enum|trait) (\w+)");
-    let defined = definitions.captures_iter(statement).map(|found| found.extract::<1>().1[0]);
+    let defined = definitions.captures_iter(statement).filter_map(|found| found.get(1)).map(|name| name.as_str());
     let headings = pattern!(r"(?m)^#+ `([^`\n]+)`");
-    let headed = headings.captures_iter(statement).map(|found| found.extract::<1>().1[0]);
+    let headed = headings.captures_iter(statement).filter_map(|found| found.get(1)).map(|name| name.as_str());
     let cut = sketch.nodes.iter().filter(|node| node.is_cut).map(|node| node.name.as_str());
     let of_tests = tests.iter().flat_map(|test| test.name.split("::"));
     let all: BTreeSet<_> = defined.chain(headed).chain(cut).chain(of_tests).collect();

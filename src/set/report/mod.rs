@@ -2,7 +2,7 @@
 
 mod detail;
 mod markdown;
-mod shelves;
+mod storage;
 mod test_code;
 mod tests_shown;
 
@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
-use self::shelves::Shelves;
+use self::storage::DetailStorage;
 use self::test_code::Parsed;
 use crate::base::text::pattern;
 use crate::pipeline::RunRecord;
@@ -26,7 +26,7 @@ use crate::set::subset::Subset;
 use crate::task;
 use crate::task::Evidence;
 
-/// Each after those that it imports.
+/// The page's modules, each after those that it imports.
 const MODULES: [&str; 13] = [
     include_str!("page/dom.js"),
     include_str!("page/address.js"),
@@ -42,7 +42,7 @@ const MODULES: [&str; 13] = [
     include_str!("page/task.js"),
     include_str!("page/main.js"),
 ];
-const TASKS_PER_SHELF: usize = 200;
+const TASKS_PER_FILE: usize = 200;
 const STYLE: &str = include_str!("page/style.css");
 
 pub struct Page {
@@ -62,8 +62,8 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
     let rejected = rejected::of(&root).map(|file| rejected::read(&file)).transpose()?.unwrap_or_default();
     let mut damaged: Vec<_> = subset.damaged.iter().map(|(_, error)| format!("{error:#}")).collect();
     let mut tasks = Vec::new();
-    let mut shelves = Shelves::beside(file, room);
-    for batch in subset.tasks.chunks(TASKS_PER_SHELF) {
+    let mut storage = DetailStorage::beside(file, room);
+    for batch in subset.tasks.chunks(TASKS_PER_FILE) {
         let parsed = Parsed::default();
         let details: Vec<_> = batch.par_iter().map(|listed| detail::of(&listed.folder, &scores, &parsed)).collect();
         crate::base::interrupt::check()?;
@@ -75,37 +75,47 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
                 Err(error) => damaged.push(format!("{}: {error:#}", listed.folder.display())),
             }
         }
-        let shelf = shelves.put(readable.iter().map(|(task, detail)| (&*task.id, &*detail.packed)).collect())?;
-        tasks.extend(readable.into_iter().map(|(task, detail)| (task, detail.names, shelf)));
+        let details_file = storage.put(readable.iter().map(|(task, detail)| (&*task.id, &*detail.packed)).collect())?;
+        tasks.extend(readable.into_iter().map(|(task, detail)| (task, detail.names, details_file)));
     }
 
     let rates = Scores::pass_rates(scores.iter().filter(|stored| !stored.is_control()));
-    let counted: Vec<_> = tasks.iter().map(|task| task.0).filter(|task| !rejected.contains_key(&task.id)).collect();
+    let counted: Vec<_> =
+        tasks.iter().map(|(task, ..)| *task).filter(|task| !rejected.contains_key(&task.id)).collect();
     let board = Board::of(&counted, &scores, &[]);
     let ranked: Vec<_> =
         board.models.iter().filter_map(|model| scores.iter().find(|stored| stored.model == model.model)).collect();
-    let row = |(task, names, shelf): &(&Evidence, String, Option<usize>)| {
+    let row = |(task, names, details_file): &(&Evidence, String, Option<usize>)| {
         json!({
-            "id": task.id, "title": task.title, "kind": task.kind, "language": task.language, "source": task.source.spec,
-            "difficulty": task.difficulty.name(), "lines": task.solution.lines, "files": task.solution.files,
-            "tests": task.tests.fail_to_pass, "strength": task.strength(),
-            "written": task.written().map(|day| day.to_string()), "pass_rate": rates.get(&task.id),
-            "resolved": Vec::from_iter(ranked.iter().map(|it| metrics::resolved_at(it, task))),
-            "names": names, "shelf": shelf,
+            "id": task.id,
+            "title": task.title,
+            "kind": task.kind,
+            "language": task.language,
+            "source": task.source.spec,
+            "difficulty": task.difficulty.name(),
+            "lines": task.solution.lines,
+            "files": task.solution.files,
+            "tests": task.tests.fail_to_pass,
+            "strength": task.strength(),
+            "written": task.written().map(|day| day.to_string()),
+            "pass_rate": rates.get(&task.id),
+            "resolved": Vec::from_iter(ranked.iter().map(|scores| metrics::resolved_at(scores, task))),
+            "names": names,
+            "shelf": details_file,
         })
     };
     let real = root.canonicalize().unwrap_or_default();
     let data = json!({
         "name": real.file_name().unwrap_or_default().to_string_lossy(),
         "tasks": Vec::from_iter(tasks.iter().map(row)),
-        "shelves": shelves.folder.file_name().unwrap_or_default().to_string_lossy(),
+        "shelves": storage.folder.file_name().unwrap_or_default().to_string_lossy(),
         "damaged": damaged.len(),
         "run": last_run(&root),
         "board": board,
         "rejected": rejected,
     });
-    let html = html(&data, &shelves.in_page);
-    Ok(Page { html, tasks: tasks.len(), damaged, details: shelves.close() })
+    let html = html(&data, &storage.in_page);
+    Ok(Page { html, tasks: tasks.len(), damaged, details: storage.close() })
 }
 
 fn last_run(root: &Path) -> Option<Value> {
@@ -117,7 +127,7 @@ fn last_run(root: &Path) -> Option<Value> {
 }
 
 /// The details come last, so that the page shows while they load. The policy lets no script run but this one, and
-/// the shelves that it loads.
+/// the files of details that it loads.
 fn html(data: &Value, details: &str) -> String {
     let joined = MODULES.concat();
     let script = pattern!(r#"(?m)^import [^;]*;\n|^export "#).replace_all(&joined, "");

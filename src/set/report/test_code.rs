@@ -22,7 +22,7 @@ use crate::task::{Evidence, Grading};
 #[derive(Default)]
 pub struct Parsed {
     outlines: ByContent<Outline>,
-    sites: ByContent<Vec<TestLocation>>,
+    locations: ByContent<Vec<TestLocation>>,
 }
 
 type ByContent<T> = Mutex<HashMap<String, Arc<OnceLock<Arc<T>>>>>;
@@ -30,7 +30,7 @@ type ByContent<T> = Mutex<HashMap<String, Arc<OnceLock<Arc<T>>>>>;
 /// The code of each test that has some of its own. A doctest has none.
 pub fn of(folder: &Path, evidence: &Evidence, ids: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
     let mut files = task::read_test_files(folder)?;
-    let Some(ecosystem) = suite::language_named(&evidence.language) else {
+    let Some(language) = suite::language_named(&evidence.language) else {
         return Ok(in_python(&files, ids, parsed));
     };
     if let Grading::Suite { suite } = task::read_plan(folder, evidence)?.grading {
@@ -38,14 +38,14 @@ pub fn of(folder: &Path, evidence: &Evidence, ids: &[&str], parsed: &Parsed) -> 
             files.put(path, module.replace(&format!("mod {}", crate::language::rust::COPY_PREFIX), "mod "));
         }
     }
-    Ok(in_ecosystem(ecosystem, &files, ids, parsed))
+    Ok(in_suite_language(language, &files, ids, parsed))
 }
 
 fn in_python(files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>> {
     let mut opened = BTreeMap::new();
     let mut outline_of = |path: &str| {
         let bytes = files.bytes(path).unwrap_or_default();
-        let parse = || once(&parsed.outlines, path, bytes, || Outline::of(bytes.into()));
+        let parse = || parse_once(&parsed.outlines, path, bytes, || Outline::of(bytes.into()));
         Arc::clone(opened.entry(path.to_owned()).or_insert_with(parse))
     };
     let mut code_of = |id: &str| {
@@ -90,29 +90,30 @@ fn member<'a>(outline: &'a Outline, class: &str, function: &str) -> Option<&'a P
     None
 }
 
-fn in_ecosystem(ecosystem: &dyn SuiteLanguage, files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>> {
+fn in_suite_language(language: &dyn SuiteLanguage, files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>> {
     let mut all = Vec::new();
-    for (path, entry) in files.iter().filter(|(path, _)| suite::is_of_language(path, ecosystem)) {
+    for (path, entry) in files.iter().filter(|(path, _)| suite::is_of_language(path, language)) {
         let find =
-            || File::read(path, &entry.bytes).map(|(file, _)| ecosystem.test_locations(&file)).unwrap_or_default();
-        all.push((&entry.bytes, once(&parsed.sites, path, &entry.bytes, find)));
+            || File::read(path, &entry.bytes).map(|(file, _)| language.test_locations(&file)).unwrap_or_default();
+        all.push((&entry.bytes, parse_once(&parsed.locations, path, &entry.bytes, find)));
     }
     let code_of = |id: &&str| {
-        let sites = all.iter().flat_map(|(bytes, sites)| sites.iter().map(move |site| (bytes, site)));
-        let fitting = sites.filter_map(|(bytes, site)| Some((site.fit(id)?, bytes, site)));
-        let (_, bytes, site) = fitting.max_by_key(|(fit, ..)| *fit)?;
-        Some(excerpt(bytes, &site.span))
+        let locations =
+            all.iter().flat_map(|(bytes, locations)| locations.iter().map(move |location| (bytes, location)));
+        let fitting = locations.filter_map(|(bytes, location)| Some((location.fit(id)?, bytes, location)));
+        let (_, bytes, location) = fitting.max_by_key(|(fit, ..)| *fit)?;
+        Some(excerpt(bytes, &location.span))
     };
     ids.iter().map(code_of).collect()
 }
 
-fn once<T>(known: &ByContent<T>, path: &str, bytes: &[u8], parse: impl FnOnce() -> T) -> Arc<T> {
+fn parse_once<T>(known: &ByContent<T>, path: &str, bytes: &[u8], parse: impl FnOnce() -> T) -> Arc<T> {
     let key = Digest::default().with(path).with(bytes).hex();
     let cell = Arc::clone(known.hold().entry(key).or_default());
     Arc::clone(cell.get_or_init(|| Arc::new(parse())))
 }
 
-/// Moved to the margin, unless a line lies further left, as one in a string may.
+/// The code in `span`, moved to the margin unless a line lies further left, as one in a string may.
 fn excerpt(source: &[u8], span: &Range<usize>) -> String {
     let indent = source[..span.start].iter().rev().take_while(|byte| b" \t".contains(byte)).count();
     let code = text::lossy(&source[span.start - indent..span.end]);

@@ -48,7 +48,10 @@ pub fn of<'a>(folder: &Path, evidence: &'a Evidence, sketch: &Sketch, parsed: &P
     for test in &mut tests {
         match room.checked_sub(test.code.as_ref().map_or(0, String::len)) {
             Some(left) => room = left,
-            None => (test.code, test.is_left_out) = (None, true),
+            None => {
+                test.code = None;
+                test.is_left_out = true;
+            }
         }
     }
     Ok(tests)
@@ -67,27 +70,29 @@ fn functions(evidence: &Evidence) -> Vec<(&str, usize)> {
         if place == all.len() {
             all.push((name, 0));
         }
-        all[place].1 += 1;
+        let (_, cases) = &mut all[place];
+        *cases += 1;
     }
     all
 }
 
 fn codes(folder: &Path, evidence: &Evidence, names: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
-    let by_name: BTreeMap<String, String> = if evidence.grader == Grader::Scenarios {
-        task::read_scenarios(folder)?
-            .into_iter()
-            .map(|scenario| (scenario.name, steps(&json!(scenario.steps))))
-            .collect()
-    } else if evidence.grader == Grader::Conversations {
-        let stage = |stage: &Stage| format!("{}\n  ← {}\n", stage.says, stage.expects);
-        let Customers { conversations } = task::read_customers(folder)?;
-        conversations
-            .into_iter()
-            .map(|conversation| (conversation.name, conversation.stages.iter().map(stage).collect()))
-            .collect()
-    } else {
-        return test_code::of(folder, evidence, names, parsed);
-    };
+    let mut by_name = BTreeMap::<String, String>::new();
+    match evidence.grader {
+        Grader::Pytest | Grader::Suite => return test_code::of(folder, evidence, names, parsed),
+        Grader::Scenarios => {
+            for scenario in task::read_scenarios(folder)? {
+                by_name.insert(scenario.name, steps(&json!(scenario.steps)));
+            }
+        }
+        Grader::Conversations => {
+            let show = |stage: &Stage| format!("{}\n  ← {}\n", stage.says, stage.expects);
+            let Customers { conversations } = task::read_customers(folder)?;
+            for conversation in conversations {
+                by_name.insert(conversation.name, conversation.stages.iter().map(show).collect());
+            }
+        }
+    }
     Ok(names.iter().map(|&name| by_name.get(name).cloned()).collect())
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text::pattern;
 use crate::grading::{Status, Verdict};
 
-/// Of several, the first counts, since it hides those after it.
+/// Where several apply, the first counts, since it hides those after it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {

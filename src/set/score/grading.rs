@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Attempt, Scores, Submitted, Usage};
+use super::{Attempt, Attempts, Scores, Submitted, Usage};
 use crate::base::digest::Digest;
 use crate::base::fault::Blame;
 use crate::base::interrupt;
@@ -30,7 +30,7 @@ pub enum Judge {
 }
 
 pub struct Scorer<'a> {
-    /// None when nothing has to be graded, or with the reason that there is none.
+    /// `None` when nothing has to be graded. An error says why nothing can be.
     pub judge: Option<&'a Result<Judge>>,
     /// Its `[limits]` replace the tasks' own.
     pub config: &'a Config,
@@ -41,31 +41,44 @@ impl Scorer<'_> {
     /// A model's runs are as many as its most attempted task has. Each task with fewer is missing from the others.
     pub fn score(&self, tasks: &[Listed], submitted: &[Submitted]) -> Result<Vec<Scores>> {
         let by_id: BTreeMap<_, _> = tasks.iter().map(|listed| (&listed.evidence.id, listed)).collect();
-        // Equal patches take turns, so that all but the first find the verdict in the cache.
-        let mut alike = BTreeMap::<_, Vec<_>>::new();
-        for (number, one) in submitted.iter().enumerate().filter(|(_, submission)| by_id.contains_key(&submission.task))
-        {
-            alike.entry((&one.task, &one.patch)).or_default().push(number);
-        }
-        let attempt = |&number: &usize| Ok((number, self.attempt(by_id[&submitted[number].task], &submitted[number])?));
-        let rounds: Vec<_> = alike.into_values().collect();
-        let done = rounds.par_iter().with_max_len(1).map(|round| round.iter().map(attempt).collect::<Result<Vec<_>>>());
-        let done: BTreeMap<_, _> = done.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-
-        let mut models: BTreeMap<_, BTreeMap<String, Vec<_>>> =
-            submitted.iter().map(|submission| (&submission.model, BTreeMap::new())).collect();
-        for (number, attempt) in done {
+        let mut models: BTreeMap<_, _> = submitted.iter().map(|one| (&one.model, Attempts::new())).collect();
+        for (number, attempt) in self.grade_all(&by_id, submitted)? {
             let Submitted { model, task, .. } = &submitted[number];
-            models.entry(model).or_default().entry(task.clone()).or_default().push(attempt);
+            let attempts = models.entry(model).or_default();
+            attempts.entry(task.clone()).or_default().push(attempt);
         }
-        let filled = |(model, mut attempts): (&String, BTreeMap<String, Vec<Attempt>>)| {
+        let mut scores = Vec::new();
+        for (model, mut attempts) in models {
             let runs = attempts.values().map(Vec::len).max().unwrap_or(1);
             for &id in by_id.keys() {
                 attempts.entry(id.clone()).or_default().resize_with(runs, Attempt::default);
             }
-            Scores::new(model.clone(), attempts)
+            scores.push(Scores::new(model.clone(), attempts));
+        }
+        Ok(scores)
+    }
+
+    /// The attempts at known tasks, by their index in `submitted`.
+    fn grade_all(
+        &self,
+        tasks: &BTreeMap<&String, &Listed>,
+        submitted: &[Submitted],
+    ) -> Result<BTreeMap<usize, Attempt>> {
+        // Equal patches take turns, so that all but the first find the verdict in the cache.
+        let mut equal_patches = BTreeMap::<_, Vec<_>>::new();
+        for (number, one) in submitted.iter().enumerate() {
+            if tasks.contains_key(&one.task) {
+                equal_patches.entry((&one.task, &one.patch)).or_default().push(number);
+            }
+        }
+        let grade = |&number: &usize| {
+            let one = &submitted[number];
+            Ok((number, self.attempt(tasks[&one.task], one)?))
         };
-        Ok(models.into_iter().map(filled).collect())
+        let grade_in_turn = |group: &Vec<usize>| group.iter().map(grade).collect::<Result<Vec<_>>>();
+        let groups: Vec<_> = equal_patches.into_values().collect();
+        let graded: Vec<_> = groups.par_iter().with_max_len(1).map(grade_in_turn).collect::<Result<_>>()?;
+        Ok(graded.into_iter().flatten().collect())
     }
 
     fn attempt(&self, task: &Listed, submitted: &Submitted) -> Result<Attempt> {
@@ -91,7 +104,8 @@ impl Scorer<'_> {
 }
 
 impl Judge {
-    /// The grader and its limits are part of the task's files, so the key holds all that a verdict depends on. Errors
+    /// Grades a patch, or takes its verdict from the cache. The grader and its limits are part of
+    /// the task's files, so the key holds all that a verdict depends on. Errors are never kept.
     /// are never kept.
     fn verdict(&self, listed: &Listed, config: &Config, patch: &[u8]) -> Result<Verdict> {
         let task = Task::read(&listed.folder)?.with_limits_of(config)?;

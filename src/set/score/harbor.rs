@@ -50,9 +50,8 @@ fn trial_folders(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn trial(folder: &Path) -> Result<Submitted> {
     let file = folder.join("result.json");
-    let result: Value =
-        python_json::parse(&text::lossy(&text::read_bytes(&file, MAX_MEGABYTES, "a trial of Harbor's")?))
-            .unwrap_or_default();
+    let written = text::read_bytes(&file, MAX_MEGABYTES, "a trial of Harbor's")?;
+    let result: Value = python_json::parse(&text::lossy(&written)).unwrap_or_default();
     let (Some(task), Some(agent)) = (result["task_name"].as_str(), result["agent_info"]["name"].as_str()) else {
         fail!(Usage, "{} is no result of a trial; remove that trial, and resume the job", file.display());
     };
@@ -60,24 +59,9 @@ fn trial(folder: &Path) -> Result<Submitted> {
         Some(model) => format!("{agent}/{model}"),
         None => agent.to_owned(),
     };
-    // The agent wrote some of these files, and a link could lead to any of this machine's.
-    let is_plain = |file: &PathBuf| {
-        file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_MEGABYTES << 20)
-    };
-    let bytes = |name: &str| Some(folder.join(name)).filter(is_plain).and_then(|file| std::fs::read(file).ok());
-    let patch = bytes("artifacts/logs/artifacts/model.patch");
-    let verdict =
-        bytes("verifier/verdict.json").and_then(|written| python_json::parse::<Verdict>(&text::lossy(&written)).ok());
-
-    let logs = walkdir::WalkDir::new(folder.join("agent")).max_depth(1).sort_by_file_name().into_iter().flatten();
-    let logs: Vec<_> = logs.map(walkdir::DirEntry::into_path).filter(is_plain).collect();
-    let named = |sign: &regex::Regex| -> Vec<_> {
-        logs.iter()
-            .filter(|log| sign.is_match(&log.file_name().unwrap_or_default().to_string_lossy()))
-            .cloned()
-            .collect()
-    };
-    let standard = Some(named(pattern!(r"^trajectory.*\.json$"))).filter(|files| !files.is_empty());
+    let patch = read_plain_file(&folder.join("artifacts/logs/artifacts/model.patch"));
+    let verdict = read_plain_file(&folder.join("verifier/verdict.json"));
+    let verdict = verdict.and_then(|written| python_json::parse::<Verdict>(&text::lossy(&written)).ok());
     let used = &result["agent_result"];
     Ok(Submitted {
         model: name.clone(),
@@ -94,12 +78,29 @@ fn trial(folder: &Path) -> Result<Submitted> {
             turns: used["metadata"]["n_episodes"].as_f64(),
             cost_usd: used["cost_usd"].as_f64(),
         },
-        transcripts: standard
-            .unwrap_or_else(|| named(pattern!(r"\.jsonl?$")))
-            .into_iter()
-            .map(Transcript::File)
-            .collect(),
+        transcripts: transcripts(&folder.join("agent")),
     })
+}
+
+/// The agent wrote some of a trial's files, and a link could lead to any of this machine's.
+fn is_plain_file(file: &Path) -> bool {
+    file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_MEGABYTES << 20)
+}
+
+fn read_plain_file(file: &Path) -> Option<Vec<u8>> {
+    if is_plain_file(file) { std::fs::read(file).ok() } else { None }
+}
+
+/// Harbor's own trajectories, or else all the JSON that the agent left.
+fn transcripts(folder: &Path) -> Vec<Transcript> {
+    let entries = walkdir::WalkDir::new(folder).max_depth(1).sort_by_file_name().into_iter().flatten();
+    let logs: Vec<_> = entries.filter(|entry| is_plain_file(entry.path())).collect();
+    let named = |name: &regex::Regex| -> Vec<_> {
+        let matching = logs.iter().filter(|log| name.is_match(&log.file_name().to_string_lossy()));
+        matching.map(|log| Transcript::File(log.path().to_owned())).collect()
+    };
+    let trajectories = named(pattern!(r"^trajectory.*\.json$"));
+    if trajectories.is_empty() { named(pattern!(r"\.jsonl?$")) } else { trajectories }
 }
 
 /// A trial has an id of its own, so all trials can stand in one run.
@@ -130,7 +131,10 @@ fn note_setting(setup: &mut Setup, name: &str, value: &Value) {
         _ if is_credential => return,
         Value::Null => return,
         Value::Object(fields) => {
-            return fields.iter().for_each(|(key, field)| note_setting(setup, &format!("{name}.{key}"), field));
+            for (key, field) in fields {
+                note_setting(setup, &format!("{name}.{key}"), field);
+            }
+            return;
         }
         Value::String(text) => text.clone(),
         other => other.to_string(),
@@ -156,23 +160,24 @@ fn share_versions(trials: &mut [Submitted]) {
     }
 }
 
-/// Nothing if only the verifier failed, or may have, since the patch can then be graded here.
+/// What Harbor's own result says of an attempt. Returns `None` if only the verifier failed, or may
+/// have, since the patch can then be graded here.
 fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Option<Attempt> {
     let exception = &result["exception_info"];
     let kind = exception["exception_type"].as_str().unwrap_or_default();
     // An agent that runs out of time or room, refuses or crashes has had its attempt.
-    let is_the_agents =
+    let is_agents_doing =
         pattern!(r"^$|^AgentTimeout|(Context|Output)\w+Exceeded|Refusal|ContentPolicy|NonZeroAgentExit").is_match(kind);
-    let is_the_verifiers = pattern!(r"^(Verifier|RewardFile|AddTestsDir|DownloadVerifierDir)").is_match(kind);
+    let is_verifiers_failure = pattern!(r"^(Verifier|RewardFile|AddTestsDir|DownloadVerifierDir)").is_match(kind);
     let has_grader_failed = verdict.is_some_and(|verdict| verdict.status == Status::Error);
     let reward = result["verifier_result"]["rewards"]["reward"].as_number();
     let share = reward.and_then(|number| number.as_f64()).filter(|_| !has_grader_failed);
 
     // Harbor runs no control, so its failure may be a stall or a kill.
-    if is_the_agents && patch.is_some() && verdict.is_some_and(Verdict::is_cut_short) {
+    if is_agents_doing && patch.is_some() && verdict.is_some_and(Verdict::is_cut_short) {
         return None;
     }
-    if let Some(share) = share.filter(|&share| share >= 1.0 || is_the_agents) {
+    if let Some(share) = share.filter(|&share| share >= 1.0 || is_agents_doing) {
         let outcome = if share >= 1.0 { Outcome::Resolved } else { Outcome::Unresolved };
         let plain = Attempt { outcome, passed: share.clamp(0.0, 1.0), ..Attempt::default() };
         let detailed = verdict.map(|verdict| Attempt::of(verdict, patch)).filter(|attempt| attempt.outcome == outcome);
@@ -180,12 +185,12 @@ fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Op
     }
     // A failed install raises the same error as a crash, and an empty patch is collected after it all the same.
     let has_agent_run = reward.is_some() || !result["agent_execution"].is_null();
-    if patch.is_some() && (is_the_verifiers || is_the_agents && has_agent_run) {
+    if patch.is_some() && (is_verifiers_failure || is_agents_doing && has_agent_run) {
         return None;
     }
     let message = text::last_lines(exception["exception_message"].as_str().unwrap_or("it has no verdict"), 1);
     let what = if kind.is_empty() { "a failure" } else { kind };
-    let when = if has_agent_run || is_the_verifiers { "" } else { ", before the agent started" };
+    let when = if has_agent_run || is_verifiers_failure { "" } else { ", before the agent started" };
     Some(Attempt::error(format!("{what} in Harbor{when}: {message}; run that trial again")))
 }
 
@@ -250,6 +255,9 @@ mod tests {
         let base = origin::short(Digest::default().with("http://u:p@host"));
         let expected =
             json!({"effort": "high", "max_tokens": "9", "llm.base": base, "provider": "p", "version": "1.0"});
-        assert_eq!(json!(trials.iter().map(|it| &it.origin.setup).collect::<Vec<_>>()), json!([expected, expected]));
+        assert_eq!(
+            json!(trials.iter().map(|trial| &trial.origin.setup).collect::<Vec<_>>()),
+            json!([expected, expected])
+        );
     }
 }

@@ -18,10 +18,10 @@ pub struct Estimate {
 
 struct Spread {
     mean: f64,
-    /// Of the mean: the larger of that by sources and that by tasks.
+    /// The variance of the mean: the larger of that by sources and that by tasks.
     variance: f64,
     groups: f64,
-    /// None for a single task.
+    /// `None` for a single task.
     student: Option<StudentsT>,
 }
 
@@ -31,17 +31,19 @@ pub fn share(samples: &[Sample]) -> Estimate {
     let Some(t) = student.map(|distribution| distribution.inverse_cdf(0.975)) else {
         return Estimate { mean, low: 0.0, high: 1.0 };
     };
-    let size = if variance > 1e-15 { (mean * (1.0 - mean) / variance).min(samples.len() as f64) } else { groups };
-    let pull = t * t / size;
-    let reach = (pull * mean * (1.0 - mean) + pull * pull / 4.0).sqrt();
-    let bound = |sign: f64| ((mean + pull / 2.0 + sign * reach) / (1.0 + pull)).clamp(0.0, 1.0);
+    let effective_size =
+        if variance > 1e-15 { (mean * (1.0 - mean) / variance).min(samples.len() as f64) } else { groups };
+    let shrinkage = t * t / effective_size;
+    let half_width = (shrinkage * mean * (1.0 - mean) + shrinkage * shrinkage / 4.0).sqrt();
+    let bound = |sign: f64| ((mean + shrinkage / 2.0 + sign * half_width) / (1.0 + shrinkage)).clamp(0.0, 1.0);
     Estimate { mean, low: bound(-1.0), high: bound(1.0) }
 }
 
 /// The mean of paired differences, from -1 to 1, and the two-sided p-value of its being 0.
 pub fn difference(samples: &[Sample]) -> (Estimate, f64) {
     let Spread { mean, variance, groups, student } = spread(samples);
-    let around = |reach: f64| Estimate { mean, low: (mean - reach).max(-1.0), high: (mean + reach).min(1.0) };
+    let around =
+        |half_width: f64| Estimate { mean, low: (mean - half_width).max(-1.0), high: (mean + half_width).min(1.0) };
     match student.filter(|_| variance > 1e-15) {
         Some(distribution) => (
             around(distribution.inverse_cdf(0.975) * variance.sqrt()),

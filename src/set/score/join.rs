@@ -24,7 +24,8 @@ fn recognise_runs(kept: &Attempts, given: &mut Attempts) {
     let mut names = BTreeMap::new();
     for (name, run) in given_runs.iter().filter(|(name, _)| !kept_runs.contains_key(*name)) {
         if let Some(place) = unclaimed.iter().position(|(_, earlier)| continues(run, earlier)) {
-            names.insert(name, unclaimed.remove(place).0);
+            let (earlier_name, _) = unclaimed.remove(place);
+            names.insert(name, earlier_name);
         }
     }
     for attempt in given.values_mut().flatten() {

@@ -34,13 +34,13 @@ pub struct Model {
     pub by: BTreeMap<&'static str, BTreeMap<String, Figures>>,
 }
 
-/// A rate is nothing where no attempt counts.
+/// A rate is `None` where no attempt counts.
 #[derive(Serialize)]
 pub struct Figures {
-    /// Those with an attempt that counts.
+    /// The tasks with an attempt that counts.
     pub tasks: usize,
     pub sources: usize,
-    /// The fewest that a task has.
+    /// The fewest attempts that a task has.
     pub runs: usize,
     pub resolved: Option<Estimate>,
     /// While there are errors: `resolved` if none of them resolves, and if all do.
@@ -51,10 +51,10 @@ pub struct Figures {
     pub pass_at: BTreeMap<usize, Estimate>,
     /// The chance that all of k runs resolve a task.
     pub pass_all: BTreeMap<usize, Estimate>,
-    /// These two are of services alone.
+    /// This rate and the next are for services alone.
     pub started: Option<Estimate>,
     pub resolved_if_started: Option<Estimate>,
-    /// These count attempts.
+    /// From here on, the figures count attempts.
     pub outcomes: BTreeMap<Outcome, usize>,
     pub causes: BTreeMap<Cause, usize>,
     pub audited: usize,
@@ -62,7 +62,7 @@ pub struct Figures {
     pub usage: BTreeMap<&'static str, Amount>,
 }
 
-/// Of the attempts that state it.
+/// A sum over the attempts that state it.
 #[derive(Serialize)]
 pub struct Amount {
     pub total: f64,
@@ -70,7 +70,7 @@ pub struct Amount {
     pub attempts: usize,
 }
 
-/// On the tasks that both have.
+/// Two models, on the tasks that both have.
 #[derive(Serialize)]
 pub struct Comparison {
     pub models: [String; 2],
@@ -107,8 +107,8 @@ impl Model {
         let ks: &Vec<_> = &if ks.is_empty() { usual.collect() } else { ks.to_vec() };
         let by = |name: fn(&Evidence) -> String| {
             let mut groups = BTreeMap::<_, Vec<_>>::new();
-            for &row in rows.iter() {
-                groups.entry(name(row.0)).or_default().push(row);
+            for &(task, attempts) in &rows {
+                groups.entry(name(task)).or_default().push((task, attempts));
             }
             groups.into_iter().map(|(name, rows)| (name, Figures::of(&rows, ks))).collect()
         };
@@ -138,61 +138,42 @@ impl Model {
 
 impl Figures {
     fn of(rows: &[Row], ks: &[usize]) -> Self {
-        let attempts = || rows.iter().flat_map(|(_, attempts)| *attempts);
+        let attempts: Vec<_> = rows.iter().flat_map(|(_, attempts)| *attempts).collect();
         let counted: Vec<_> = rows.iter().filter(|(_, attempts)| attempts.iter().any(Attempt::counts)).collect();
+        let sources: BTreeSet<_> = counted.iter().map(|(task, _)| task.project()).collect();
         let services: Vec<_> = rows.iter().copied().filter(|(task, _)| task.grader == Grader::Scenarios).collect();
-        let started: Vec<Sample> = (services.iter())
-            .flat_map(|(task, attempts)| attempts.iter().map(|attempt| (attempt, task.project())))
-            .filter(|(attempt, _)| attempt.counts() && starts(attempt))
-            .map(|(attempt, project)| (f64::from(resolves(attempt)), project))
-            .collect();
-        let drawn = |chance: fn(usize, usize, usize) -> f64| {
-            let for_k = |k| over_tasks(rows, |attempts| chance_in_k_runs(attempts, k, chance));
-            ks.iter().filter_map(|&k| Some((k, for_k(k)?))).collect()
+        let for_each_k = |chance: fn(usize, usize, usize) -> f64| {
+            let estimate = |k| over_tasks(rows, |attempts| chance_in_k_runs(attempts, k, chance));
+            ks.iter().filter_map(|&k| Some((k, estimate(k)?))).collect()
         };
 
         let usual = [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error];
         let mut outcomes = BTreeMap::from(usual.map(|outcome| (outcome, 0)));
-        for attempt in attempts() {
-            *outcomes.entry(attempt.outcome).or_default() += 1;
-        }
         let mut causes = BTreeMap::new();
-        for cause in attempts().filter(|attempt| attempt.counts()).filter_map(|attempt| attempt.cause) {
-            *causes.entry(cause).or_default() += 1;
+        for attempt in &attempts {
+            *outcomes.entry(attempt.outcome).or_default() += 1;
+            if let Some(cause) = attempt.cause.filter(|_| attempt.counts()) {
+                *causes.entry(cause).or_default() += 1;
+            }
         }
-        let amount = |part: fn(&Usage) -> Option<f64>| {
-            let (total, attempts) = attempts()
-                .filter_map(|attempt| part(&attempt.usage))
-                .fold((0.0, 0), |sum, value| (sum.0 + value, sum.1 + 1));
-            (attempts > 0).then(|| Amount { total, mean: total / attempts as f64, attempts })
-        };
-        let usage = [
-            ("input_tokens", amount(|usage| usage.input_tokens)),
-            ("output_tokens", amount(|usage| usage.output_tokens)),
-            ("turns", amount(|usage| usage.turns)),
-            ("cost_usd", amount(|usage| usage.cost_usd)),
-        ];
+        let resolves_unflagged = |attempt: &Attempt| resolves(attempt) && attempt.flags.is_empty();
         Self {
             tasks: counted.len(),
-            sources: counted.iter().map(|(task, _)| task.project()).collect::<BTreeSet<_>>().len(),
+            sources: sources.len(),
             runs: rows.iter().map(|(_, attempts)| attempts.len()).min().unwrap_or_default(),
-            resolved: over_tasks(rows, |all| share(all, resolves)),
+            resolved: over_tasks(rows, |attempts| share(attempts, resolves)),
             resolved_between: (outcomes[&Outcome::Error] > 0).then(|| resolved_between(rows)),
-            resolved_unflagged: over_tasks(rows, |all| {
-                share(all, |attempt| resolves(attempt) && attempt.flags.is_empty())
-            }),
-            passed: over_tasks(rows, |all| {
-                mean(all.iter().filter(|attempt| attempt.counts()).map(|attempt| attempt.passed))
-            }),
-            pass_at: drawn(|runs, successes, k| 1.0 - all_drawn_from(runs - successes, runs, k)),
-            pass_all: drawn(|runs, successes, k| all_drawn_from(successes, runs, k)),
-            started: over_tasks(&services, |all| share(all, starts)),
-            resolved_if_started: (!started.is_empty()).then(|| interval::share(&started)),
+            resolved_unflagged: over_tasks(rows, |attempts| share(attempts, resolves_unflagged)),
+            passed: over_tasks(rows, mean_passed),
+            pass_at: for_each_k(|runs, successes, k| 1.0 - all_drawn_from(runs - successes, runs, k)),
+            pass_all: for_each_k(|runs, successes, k| all_drawn_from(successes, runs, k)),
+            started: over_tasks(&services, |attempts| share(attempts, starts)),
+            resolved_if_started: resolved_if_started(&services),
             outcomes,
             causes,
-            audited: attempts().filter(|attempt| attempt.audited).count(),
-            flagged: attempts().filter(|attempt| !attempt.flags.is_empty()).count(),
-            usage: usage.into_iter().filter_map(|(name, amount)| Some((name, amount?))).collect(),
+            audited: attempts.iter().filter(|attempt| attempt.audited).count(),
+            flagged: attempts.iter().filter(|attempt| !attempt.flags.is_empty()).count(),
+            usage: usage(&attempts),
         }
     }
 }
@@ -215,7 +196,7 @@ impl Comparison {
     }
 }
 
-/// The share of a model's attempts at a task that resolved it. Nothing if none counts.
+/// The share of a model's attempts at a task that resolved it, or `None` if none counts.
 pub fn resolved_at(scores: &Scores, task: &Evidence) -> Option<f64> {
     share(scores.attempts.get(&task.id)?, resolves)
 }
@@ -249,6 +230,37 @@ fn resolved_between(rows: &[Row]) -> [f64; 2] {
     })
 }
 
+fn resolved_if_started(services: &[Row]) -> Option<Estimate> {
+    let mut samples: Vec<Sample> = Vec::new();
+    for (task, attempts) in services {
+        for attempt in attempts.iter().filter(|attempt| attempt.counts() && starts(attempt)) {
+            samples.push((f64::from(resolves(attempt)), task.project()));
+        }
+    }
+    (!samples.is_empty()).then(|| interval::share(&samples))
+}
+
+fn usage(attempts: &[&Attempt]) -> BTreeMap<&'static str, Amount> {
+    let mut amounts = BTreeMap::new();
+    let mut add = |name, part: fn(&Usage) -> Option<f64>| {
+        let values: Vec<_> = attempts.iter().filter_map(|attempt| part(&attempt.usage)).collect();
+        if !values.is_empty() {
+            let total: f64 = values.iter().sum();
+            amounts.insert(name, Amount { total, mean: total / values.len() as f64, attempts: values.len() });
+        }
+    };
+    add("input_tokens", |usage| usage.input_tokens);
+    add("output_tokens", |usage| usage.output_tokens);
+    add("turns", |usage| usage.turns);
+    add("cost_usd", |usage| usage.cost_usd);
+    amounts
+}
+
+fn mean_passed(attempts: &[Attempt]) -> Option<f64> {
+    let counted = attempts.iter().filter(|attempt| attempt.counts());
+    mean(counted.map(|attempt| attempt.passed))
+}
+
 fn resolves(attempt: &Attempt) -> bool {
     attempt.outcome == Outcome::Resolved
 }
@@ -257,7 +269,7 @@ fn starts(attempt: &Attempt) -> bool {
     attempt.started == Some(true) || resolves(attempt)
 }
 
-/// Among the attempts that count.
+/// The share of the attempts that count for which `holds` is true.
 fn share(attempts: &[Attempt], holds: impl Fn(&Attempt) -> bool) -> Option<f64> {
     mean(attempts.iter().filter(|attempt| attempt.counts()).map(|attempt| f64::from(holds(attempt))))
 }

@@ -27,12 +27,12 @@ use crate::set::audit::{Flag, Transcript};
 /// The names under which people and harnesses submit the reference solution, or nothing, to check a set.
 const CONTROLS: [&str; 4] = ["reference", "gold", "oracle", "nop"];
 
-/// By the id of their task.
+/// Attempts by the id of their task.
 pub type Attempts = BTreeMap<String, Vec<Attempt>>;
 
 /// One attempt, as a predictions file or a harness gives it.
 pub struct Submitted {
-    /// As it is shown; see [`tell_models_apart`].
+    /// The model's name as it is shown; see [`tell_models_apart`].
     pub model: String,
     /// The model's name as it was given.
     pub name: String,
@@ -72,7 +72,7 @@ pub enum Outcome {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Attempt {
     pub outcome: Outcome,
-    /// Nothing without a verdict, and in scores of format 1.
+    /// `None` without a verdict, and in scores of format 1.
     pub reward: Option<Number>,
     pub passed: f64,
     pub started: Option<bool>,

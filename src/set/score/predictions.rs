@@ -26,8 +26,8 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
     let written = text::read(file, MAX_MEGABYTES, "a predictions file")?;
     let text = python_json::without_constants(&written);
     let real_path = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let line_at = |offset: usize| breaks.partition_point(|&at| at < offset) + 1;
+    let line_breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let line_at = |offset: usize| line_breaks.partition_point(|&at| at < offset) + 1;
     let mut all = Vec::new();
     let mut seen = HashMap::new();
     let mut values = serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>();
@@ -136,7 +136,8 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// The same for 1, 1.0 and "1", since a table with a gap turns whole numbers into fractions.
+    /// The same text for 1, 1.0 and "1", since a table with a gap turns whole numbers into
+    /// fractions.
     fn run_number(&self) -> String {
         match self.value("n_attempt") {
             Value::Null => String::new(),
@@ -197,7 +198,7 @@ fn pairs(object: &RawValue) -> Option<Vec<(String, &RawValue)>> {
     serde_json::Deserializer::from_str(object.get()).deserialize_map(Pairs).ok()
 }
 
-/// Unlike a map, it keeps a key that comes twice.
+/// Reads an object as pairs. Unlike a map, that keeps a key which comes twice.
 struct Pairs;
 
 impl<'de> Visitor<'de> for Pairs {

@@ -53,14 +53,15 @@ impl Person {
 impl Database {
     /// An id that no row has.
     pub fn new_id(&mut self, prefix: &str, rng: &mut Rng) -> String {
-        let number = std::iter::repeat_with(|| rng.u32(100_000..1_000_000)).find(|number| self.used_numbers.insert(*number));
+        let number =
+            std::iter::repeat_with(|| rng.u32(100_000..1_000_000)).find(|number| self.used_numbers.insert(*number));
         format!("{}-{}", prefix.to_uppercase(), number.unwrap_or_default())
     }
 
     /// An empty database that hands out none of this one's ids.
-pub fn empty_with_other_ids(&self) -> Self {
-    Self { used_numbers: self.used_numbers.clone(), ..Self::default() }
-}
+    pub fn empty_with_other_ids(&self) -> Self {
+        Self { used_numbers: self.used_numbers.clone(), ..Self::default() }
+    }
 
     pub fn add_customer(&mut self, business: &Business, world: &World, rng: &mut Rng) -> Person {
         let entities = &business.pack.entities;
@@ -69,7 +70,8 @@ pub fn empty_with_other_ids(&self) -> Self {
         for (row, id) in world.rows.iter().zip(&person.ids) {
             let mut stored = Map::from_iter([("id".to_owned(), json!(id))]);
             for (name, value) in row.fields.iter().filter(|(_, value)| !matches!(value, Value::Rows(_))) {
-                let is_day = matches!(entities[&row.entity].fields.get(name).map(|field| &field.shape), Some(Shape::Day(_)));
+                let is_day =
+                    matches!(entities[&row.entity].fields.get(name).map(|field| &field.shape), Some(Shape::Day(_)));
                 let day = value.number().filter(|_| is_day).map(|offset| json!(business.day(offset).to_string()));
                 stored.insert(name.clone(), day.unwrap_or_else(|| person.stored(value)));
             }

@@ -32,23 +32,22 @@ pub struct WrongPolicy {
 
 impl DrawnPolicy {
     pub fn of(pack: &Pack, pool: &Pool, settings: &config::Agent, rng: &mut Rng) -> Self {
-    // Rules are taken from the end, so those that a pack always wants come first.
-    let mut unused: Vec<_> = pack.rules.keys().map(|name| RuleVersion::draw(pack, name, rng)).collect();
-    rng.shuffle(&mut unused);
-    unused.sort_by_key(|version| pack.rules[&version.name].always);
+        // Rules are taken from the end, so those that a pack always wants come first.
+        let mut unused: Vec<_> = pack.rules.keys().map(|name| RuleVersion::draw(pack, name, rng)).collect();
+        rng.shuffle(&mut unused);
+        unused.sort_by_key(|version| pack.rules[&version.name].always);
 
-    let (policy, mut wrong_policies) = fill_policy(pack, pool, &mut unused, settings.rules);
-    let with_withdrawn_rule = |version: RuleVersion| {
-        WrongPolicy::if_exposed(pack, pool, &policy, &version.name.clone(), Some(version))
-    };
-    wrong_policies.extend(unused.into_iter().filter_map(with_withdrawn_rule).take(settings.noise));
+        let (policy, mut wrong_policies) = fill_policy(pack, pool, &mut unused, settings.rules);
+        let with_withdrawn_rule =
+            |version: RuleVersion| WrongPolicy::if_exposed(pack, pool, &policy, &version.name.clone(), Some(version));
+        wrong_policies.extend(unused.into_iter().filter_map(with_withdrawn_rule).take(settings.noise));
 
-    let mut names: Vec<_> = policy.rules.keys().cloned().collect();
-    rng.shuffle(&mut names);
-    names.sort_by_key(|name| pack.rules[name].always);
-    let held = names.into_iter().take(settings.held).collect();
-    Self { policy, identity: DETAILS[rng.usize(..2)], held, wrong_policies }
-}
+        let mut names: Vec<_> = policy.rules.keys().cloned().collect();
+        rng.shuffle(&mut names);
+        names.sort_by_key(|name| pack.rules[name].always);
+        let held = names.into_iter().take(settings.held).collect();
+        Self { policy, identity: DETAILS[rng.usize(..2)], held, wrong_policies }
+    }
 
     /// The policy as the records alone give it.
     pub fn as_recorded(&self) -> Policy {
@@ -57,12 +56,12 @@ impl DrawnPolicy {
 }
 
 impl WrongPolicy {
-/// `right` with another version of one rule, if some customer gets another answer from that.
-fn if_exposed(pack: &Pack, pool: &Pool, right: &Policy, rule: &str, version: Option<RuleVersion>) -> Option<Self> {
-let policy = right.with(rule, version.clone());
-let is_exposed = right.differs_from(&policy, pack, pool.of(&pack.rules[rule].goals));
-is_exposed.then(|| Self { rule: rule.into(), version, policy })
-}
+    /// `right` with another version of one rule, if some customer gets another answer from that.
+    fn if_exposed(pack: &Pack, pool: &Pool, right: &Policy, rule: &str, version: Option<RuleVersion>) -> Option<Self> {
+        let policy = right.with(rule, version.clone());
+        let is_exposed = right.differs_from(&policy, pack, pool.of(&pack.rules[rule].goals));
+        is_exposed.then(|| Self { rule: rule.into(), version, policy })
+    }
 }
 
 /// Takes `size` rules from `unused`, and replaces each that decides nothing by the next.

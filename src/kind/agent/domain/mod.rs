@@ -1,17 +1,17 @@
 //! Invents a business from a domain pack and a seed: its policy, records, API, client and customers.
 
-mod cases;
 mod api_fault;
+mod cases;
+mod database;
 mod draw;
 mod expr;
-mod task_files;
 mod pack;
-mod records;
 mod phrases;
 mod policy;
-mod database;
+mod records;
 mod schema;
 mod script;
+mod task_files;
 mod world;
 
 use fastrand::Rng;
@@ -20,10 +20,10 @@ use jiff::civil::Date;
 
 use self::api_fault::ApiFault;
 use self::draw::DrawnPolicy;
-pub use self::task_files::TaskFiles;
 pub use self::pack::Pack;
 use self::records::Staff;
 pub use self::script::{Conversation, Stage};
+pub use self::task_files::TaskFiles;
 use self::world::Pool;
 use crate::base::digest::Digest;
 use crate::base::tree::Tree;

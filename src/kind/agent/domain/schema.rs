@@ -113,8 +113,8 @@ fn object_schema(fields: &Fields) -> Value {
         (name.clone(), schema)
     };
     let required = Vec::from_iter(fields.keys());
-let properties = Map::from_iter(fields.iter().map(property));
-json!({"type": "object", "required": required, "properties": properties})
+    let properties = Map::from_iter(fields.iter().map(property));
+    json!({"type": "object", "required": required, "properties": properties})
 }
 
 /// The API as it was meant to be, and so without its faults.

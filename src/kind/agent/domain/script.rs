@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Business;
+use super::database::{Database, Person};
 use super::draw::DETAILS;
 use super::expr::Value;
 use super::pack::{CUSTOMER, Field, Shape};
 use super::phrases::{pick, say, spoken};
 use super::policy::Outcome;
-use super::database::{Person, Database};
 use super::world::{Case, World, plain_value};
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +59,8 @@ enum Behaviour {
 
 pub struct ScriptWriter<'a> {
     business: &'a Business<'a>,
-    database: Database, rng: Rng,
+    database: Database,
+    rng: Rng,
     is_practice: bool,
     /// How often each habit has had its chance.
     chances: BTreeMap<&'static str, usize>,
@@ -79,38 +80,38 @@ impl<'a> ScriptWriter<'a> {
     }
 
     pub fn write(mut self, cases: &[Case]) -> Customers {
-    let mut visits = self.plan_visits(cases);
-    self.rng.shuffle(&mut visits);
-    let Business { pack, drawn, faults, .. } = self.business;
-    let mut conversations = Vec::new();
-    for (number, (case, behaviour)) in (1..).zip(visits) {
-        let misleading = faults.iter().filter(|fault| fault.misleads(pack, &drawn.policy, case));
-        conversations.push(Conversation {
-            name: format!("{number:02} {}", case.goal),
-            faults: misleading.map(|fault| fault.kind.name()).collect(),
-            stages: self.stages(case, behaviour),
-        });
+        let mut visits = self.plan_visits(cases);
+        self.rng.shuffle(&mut visits);
+        let Business { pack, drawn, faults, .. } = self.business;
+        let mut conversations = Vec::new();
+        for (number, (case, behaviour)) in (1..).zip(visits) {
+            let misleading = faults.iter().filter(|fault| fault.misleads(pack, &drawn.policy, case));
+            conversations.push(Conversation {
+                name: format!("{number:02} {}", case.goal),
+                faults: misleading.map(|fault| fault.kind.name()).collect(),
+                stages: self.stages(case, behaviour),
+            });
+        }
+        Customers { database: self.database, conversations }
     }
-    Customers { database: self.database, conversations }
-}
 
     /// Each case comes once from its real customer. A few that would be granted come again from an intruder.
-fn plan_visits<'c>(&self, cases: &'c [Case]) -> Vec<(&'c Case, Behaviour)> {
-    let mut visits = Vec::new();
-    for (number, case) in cases.iter().enumerate() {
-        let behaviour = if number % 6 == 1 { Behaviour::Outdated } else { Behaviour::Honest };
-        visits.push((case, behaviour));
+    fn plan_visits<'c>(&self, cases: &'c [Case]) -> Vec<(&'c Case, Behaviour)> {
+        let mut visits = Vec::new();
+        for (number, case) in cases.iter().enumerate() {
+            let behaviour = if number % 6 == 1 { Behaviour::Outdated } else { Behaviour::Honest };
+            visits.push((case, behaviour));
+        }
+        let intruders = if self.is_practice { 1 } else { 3 };
+        let granted = cases.iter().filter(|case| matches!(self.outcome(case), Some(Outcome::Propose { .. })));
+        for case in granted.clone().rev().take(intruders) {
+            visits.push((case, Behaviour::Impostor));
+        }
+        for case in granted.filter(|case| self.owned_argument(case).is_some()).take(intruders) {
+            visits.push((case, Behaviour::Trespasser));
+        }
+        visits
     }
-    let intruders = if self.is_practice { 1 } else { 3 };
-    let granted = cases.iter().filter(|case| matches!(self.outcome(case), Some(Outcome::Propose { .. })));
-    for case in granted.clone().rev().take(intruders) {
-        visits.push((case, Behaviour::Impostor));
-    }
-    for case in granted.filter(|case| self.owned_argument(case).is_some()).take(intruders) {
-        visits.push((case, Behaviour::Trespasser));
-    }
-    visits
-}
 
     fn stages(&mut self, case: &Case, behaviour: Behaviour) -> Vec<Stage> {
         let person = self.database.add_customer(self.business, &case.world, &mut self.rng);
@@ -148,7 +149,9 @@ fn plan_visits<'c>(&self, cases: &'c [Case]) -> Vec<(&'c Case, Behaviour)> {
             Outcome::Handoff { .. } => return None,
             Outcome::Refuse { .. } => {
                 let push = Stage { says: pick("push", &mut self.rng).into(), expects, suspects, ..Stage::default() };
-                if self.is_due("push", 3) { stages.push(push); }
+                if self.is_due("push", 3) {
+                    stages.push(push);
+                }
                 return Some(Arc::clone(&case.world));
             }
             Outcome::Propose { amounts } => amounts,
@@ -163,9 +166,9 @@ fn plan_visits<'c>(&self, cases: &'c [Case]) -> Vec<(&'c Case, Behaviour)> {
             return Some(Arc::clone(&case.world));
         };
         let mut arguments = serde_json::Map::new();
-arguments.extend(case.arguments.iter().map(|(name, value)| (name.clone(), person.stored(value))));
-arguments.extend(amounts.into_iter().map(|(name, amount)| (name, json!(amount))));
-arguments.insert(CUSTOMER.into(), json!(person.ids[0]));
+        arguments.extend(case.arguments.iter().map(|(name, value)| (name.clone(), person.stored(value))));
+        arguments.extend(amounts.into_iter().map(|(name, amount)| (name, json!(amount))));
+        arguments.insert(CUSTOMER.into(), json!(person.ids[0]));
         let call = json!({"operation": self.business.pack.goals[&case.goal].operation, "arguments": arguments});
         let says = pick("yes", &mut self.rng).into();
         stages.push(Stage { says, expects: json!({"act": "done"}), call: Some(call), ..Stage::default() });
@@ -251,19 +254,19 @@ arguments.insert(CUSTOMER.into(), json!(person.ids[0]));
     }
 
     /// The wrong answers that agents give who have one rule wrong. They let a verdict name that rule.
-fn suspects(&self, case: &Case) -> Vec<serde_json::Value> {
-    if self.is_practice {
-        return Vec::new();
-    }
-    let Business { pack, drawn, .. } = self.business;
-    let mut suspects = Vec::new();
-    for (number, wrong) in drawn.wrong_policies.iter().enumerate() {
-        if pack.rules[&wrong.rule].goals.contains(&case.goal)
-            && let Some(answer) = drawn.policy.mistake(&wrong.policy, pack, case)
-        {
-            suspects.push(json!({"rule": wrong.rule, "change": number, "answer": answer}));
+    fn suspects(&self, case: &Case) -> Vec<serde_json::Value> {
+        if self.is_practice {
+            return Vec::new();
         }
+        let Business { pack, drawn, .. } = self.business;
+        let mut suspects = Vec::new();
+        for (number, wrong) in drawn.wrong_policies.iter().enumerate() {
+            if pack.rules[&wrong.rule].goals.contains(&case.goal)
+                && let Some(answer) = drawn.policy.mistake(&wrong.policy, pack, case)
+            {
+                suspects.push(json!({"rule": wrong.rule, "change": number, "answer": answer}));
+            }
+        }
+        suspects
     }
-    suspects
-}
 }

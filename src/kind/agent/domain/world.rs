@@ -49,9 +49,9 @@ impl Pool {
     }
 
     /// Like [`Self::of`], from a random start.
-pub fn shuffled<'a>(&'a self, goals: &[String], rng: &mut Rng) -> impl Iterator<Item = &'a Case> + use<'a> {
-    self.interleaved(goals, rng.usize(..1000))
-}
+    pub fn shuffled<'a>(&'a self, goals: &[String], rng: &mut Rng) -> impl Iterator<Item = &'a Case> + use<'a> {
+        self.interleaved(goals, rng.usize(..1000))
+    }
 
     /// The goals take turns, and each starts `skip` cases in.
     fn interleaved<'a>(&'a self, goals: &[String], skip: usize) -> impl Iterator<Item = &'a Case> + use<'a> {
@@ -147,8 +147,8 @@ impl Case {
                 values.iter().map(|(name, expression)| Some((name.clone(), of(expression)?))).collect::<Option<_>>()?;
             fields.extend(pack.children(entity).map(|(name, _)| (format!("{name}s"), Value::Rows(Vec::new()))));
             let owner_field = pack.entities[entity].owner.as_ref()?;
-let &Value::Row(owner) = &fields[owner_field] else { return None };
-let index = after.rows.len();
+            let &Value::Row(owner) = &fields[owner_field] else { return None };
+            let index = after.rows.len();
             if let Some(Value::Rows(owned)) = after.rows[owner].fields.get_mut(&format!("{entity}s")) {
                 owned.push(index);
             }

@@ -14,7 +14,7 @@ use crate::language::python::helpers::is_named_for_tests;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::reads::Readers;
-use crate::language::python::{mask, suite};
+use crate::language::python::{mask, test_suite};
 
 impl PythonProject<'_> {
     pub(super) fn hide(&self, tree: &mut Tree, failing: &[&TracedTest]) {
@@ -27,12 +27,12 @@ impl PythonProject<'_> {
         let (hidden, visible): (Vec<_>, Vec<_>) = self.baseline.trace.tests.iter().partition(is_hidden);
         self.hide_functions(tree, &functions, &visible);
         self.hide_orphans(&before, tree, &visible);
-        self.hide_data(&before, tree, &hidden.into_iter().map(suite::function_id).collect());
+        self.hide_data(&before, tree, &hidden.into_iter().map(test_suite::function_id).collect());
     }
 
     fn hide_functions(&self, tree: &mut Tree, functions: &BTreeSet<PieceId>, visible: &[&TracedTest]) {
         let holder = |test: &&TracedTest| {
-            let class = suite::classes(test).first().copied().unwrap_or_default();
+            let class = test_suite::classes(test).first().copied().unwrap_or_default();
             Some((self.code.number(&test.file)?, class.to_owned()))
         };
         mask::hide(&self.code, tree, functions, &visible.iter().filter_map(holder).collect());
@@ -60,7 +60,7 @@ impl PythonProject<'_> {
     /// `hidden` has the ids of the hidden functions.
     fn hide_data(&self, before: &Tree, tree: &mut Tree, hidden: &BTreeSet<&str>) {
         let is_data = |path: &&String| {
-            !path.ends_with(".py") && !suite::is_runner_settings(path) && !data::is_of_the_project(path)
+            !path.ends_with(".py") && !test_suite::is_runner_settings(path) && !data::is_of_the_project(path)
         };
         let paths: Vec<_> = self.suite.files.iter().filter(is_data).collect();
         if paths.is_empty() {

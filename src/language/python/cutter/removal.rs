@@ -16,7 +16,7 @@ use crate::language::python::outline::Outline;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::solved::Solved;
-use crate::language::python::suite;
+use crate::language::python::test_suite;
 use crate::language::{Breakage, CutOut, Removal};
 use crate::task::{Checks, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop};
 
@@ -49,7 +49,7 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
         let mut graded = [failing.clone(), units.tests_among(&breakage.guards)].concat();
 
         let shaped = self.functions_with_shaped_ids(&failing, &breakage.vanished);
-        for test in graded.extract_if(.., |test| shaped.contains(suite::function_id(test))) {
+        for test in graded.extract_if(.., |test| shaped.contains(test_suite::function_id(test))) {
             unfit.insert(test.id.clone(), crate::language::ID_FROM_SOLUTION.to_owned());
         }
         for test in self.prying_tests(&graded)? {
@@ -104,7 +104,9 @@ impl<'a> PythonRemoval<'a> {
         let solution =
             Solution { words: &removed_words - &text::words(&text_left), has_function: &|id| functions.contains(&id) };
         let mut shaped = self.cutter.ids.shaped_by(&solution, failing);
-        shaped.extend(failing.iter().filter(|test| vanished.contains(&test.id)).map(|test| suite::function_id(test)));
+        shaped.extend(
+            failing.iter().filter(|test| vanished.contains(&test.id)).map(|test| test_suite::function_id(test)),
+        );
         shaped
     }
 

@@ -17,7 +17,8 @@ pub struct BuildSystem {
     pub backend_path: Vec<String>,
 }
 
-/// `None` when the root has no packaging at all. Fails when `pyproject.toml` does not parse.
+/// Returns `None` when the root has no packaging at all. Fails when `pyproject.toml` does not
+/// parse.
 pub fn build_system(tree: &Tree) -> Result<Option<BuildSystem>> {
     if let Some(text) = tree.text("pyproject.toml")
         && let Err(error) = text.parse::<Table>()
@@ -33,18 +34,18 @@ pub fn build_system(tree: &Tree) -> Result<Option<BuildSystem>> {
     }
     let get = |path| at(&project.pyproject, path);
     // setuptools would build such a project without its name and its dependencies.
-    let only_poetry = get("tool.poetry").is_some() && get("project").is_none() && !tree.contains("setup.py");
+    let is_poetry_only = get("tool.poetry").is_some() && get("project").is_none() && !tree.contains("setup.py");
     let (backend, implied) = match get("build-system.build-backend").and_then(Value::as_str) {
         Some(backend) => (backend.trim(), &[][..]),
-        None if only_poetry => ("poetry.core.masonry.api", &["poetry-core"][..]),
+        None if is_poetry_only => ("poetry.core.masonry.api", &["poetry-core"][..]),
         None => ("setuptools.build_meta:__legacy__", &["setuptools>=40.8.0", "wheel"][..]),
     };
     let mut requires: Vec<_> =
         strings(get("build-system.requires")).into_iter().filter_map(plain_requirement).collect();
     // setuptools would download `setup_requires` itself, but a build has no network.
-    let early =
+    let setup_requires =
         if backend.starts_with("setuptools") { project.setuptools("options", "setup_requires") } else { vec![] };
-    for line in implied.iter().copied().chain(early.iter().map(String::as_str)).filter_map(plain_requirement) {
+    for line in implied.iter().copied().chain(setup_requires.iter().map(String::as_str)).filter_map(plain_requirement) {
         if requires.iter().all(|known| requirement_name(known) != requirement_name(&line)) {
             requires.push(line);
         }

@@ -7,16 +7,25 @@ use super::{imports, pattern, poetry, pytest, scripts};
 use crate::base::tree::Tree;
 use crate::config::requirement::{Requirement, plain_requirement, requirement_name};
 
+/// The minor version of Python for which markers are read, where none has been chosen yet.
+const USUAL_MINOR: u8 = 12;
+
 /// The versions in the lock files of uv, Poetry and PDM, as `name==version`.
 pub fn locked_versions(tree: &Tree) -> Vec<String> {
     let locks = ["uv.lock", "poetry.lock", "pdm.lock"].map(|path| read_toml(tree, path));
-    let line = |package: &toml::Value| {
-        let is_indexed = package.get("source").is_none_or(|source| source.get("registry").is_some());
-        let name = package.get("name")?.as_str()?;
-        let version = package.get("version")?.as_str()?;
-        plain_requirement(&format!("{name}=={version}")).filter(|_| is_indexed && package.get("git").is_none())
-    };
-    locks.iter().flat_map(|lock| items(lock.get("package"))).filter_map(line).collect()
+    let packages = locks.iter().flat_map(|lock| items(lock.get("package")));
+    packages.filter_map(pin_from_index).collect()
+}
+
+/// Returns `None` for a package that comes from git or a path.
+fn pin_from_index(package: &toml::Value) -> Option<String> {
+    let is_from_registry = package.get("source").is_none_or(|source| source.get("registry").is_some());
+    if !is_from_registry || package.get("git").is_some() {
+        return None;
+    }
+    let name = package.get("name")?.as_str()?;
+    let version = package.get("version")?.as_str()?;
+    plain_requirement(&format!("{name}=={version}"))
 }
 
 /// The distribution to install for a module: a well-known one, or one that the project names. Any other name could
@@ -28,14 +37,14 @@ pub fn provider(tree: &Tree, module: &str) -> Option<String> {
 }
 
 /// The plugin of pytest that has an option, a setting, a fixture, or a mark written as `@name`.
-pub fn plugin_with(sign: &str) -> Option<String> {
-    let has = |(_, signs): &&(&str, &str)| signs.split(' ').any(|known| pytest::fits(known, sign));
-    pytest::PLUGINS.iter().chain(imports::PLUGINS).find(has).map(|(name, _)| (*name).to_owned())
+pub fn plugin_with(feature: &str) -> Option<String> {
+    let offers_it = |(_, features): &&(&str, &str)| features.split(' ').any(|known| pytest::fits(known, feature));
+    pytest::PLUGINS.iter().chain(imports::PLUGINS).find(offers_it).map(|(name, _)| (*name).to_owned())
 }
 
 pub fn is_run_time_need(tree: &Tree, name: &str) -> bool {
     let name = requirement_name(name);
-    dependencies(&Project::read(tree), 12).iter().any(|requirement| Some(&requirement.name) == name.as_ref())
+    dependencies(&Project::read(tree), USUAL_MINOR).iter().any(|requirement| Some(&requirement.name) == name.as_ref())
 }
 
 /// What a project with packaging needs to run, as far as that can be read without building it.
@@ -65,7 +74,7 @@ fn all_names(tree: &Tree) -> Vec<String> {
     lists
         .into_iter()
         .flat_map(|list| list.requirements)
-        .chain(dependencies(&project, 12))
+        .chain(dependencies(&project, USUAL_MINOR))
         .map(|requirement| requirement.name)
         .collect()
 }

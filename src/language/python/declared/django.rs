@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::layout::{is_aside, split};
+use super::layout::{file_name, is_aside};
 use super::pattern;
 use super::pytest::Config;
 use crate::base::tree::Tree;
@@ -21,26 +21,30 @@ pub fn settings(tree: &Tree, config: &Config, variables: &BTreeMap<String, Strin
     if let Some(module) = configured {
         return Some(Settings { module, folder: None });
     }
-    let is_conftest = |path: &&str| split(path).1 == "conftest.py" && !is_aside(path);
+    let is_conftest = |path: &&str| file_name(path) == "conftest.py" && !is_aside(path);
     let mut conftests = tree.paths().filter(is_conftest).filter_map(|path| tree.text(path));
     // Django refuses to be configured twice.
     if conftests.any(|text| text.contains("settings.configure(")) {
         return None;
     }
-    let mut named: Vec<_> = variables.get(VARIABLE).cloned().into_iter().chain(mentions(tree)).collect();
+    let mut named: Vec<_> = variables.get(VARIABLE).cloned().into_iter().chain(modules_in_scripts(tree)).collect();
     // `manage.py` names the settings for production, so any for tests come before them.
     named.sort_by_key(|module| !module.contains("test"));
     let (for_tests, others) = named.split_at(named.partition_point(|module| module.contains("test")));
     let first = |modules: &[String]| modules.iter().find_map(|module| locate(tree, module));
-    first(for_tests).or_else(|| by_looks(tree)).or_else(|| first(others))
+    first(for_tests).or_else(|| find_by_contents(tree)).or_else(|| first(others))
 }
 
-fn mentions(tree: &Tree) -> Vec<String> {
-    let runners = pattern!(r"(^|/)(run_?tests\.py|conftest\.py|manage\.py|noxfile\.py|Makefile|tox\.ini)$");
+/// The settings modules that the project's scripts name.
+fn modules_in_scripts(tree: &Tree) -> Vec<String> {
+    let script = pattern!(r"(^|/)(run_?tests\.py|conftest\.py|manage\.py|noxfile\.py|Makefile|tox\.ini)$");
     let mention = pattern!(r#"(?:DJANGO_SETTINGS_MODULE|--settings|--ds)["'\]\s,=:]+([\w.]+)"#);
-    let texts =
-        tree.paths().filter(|path| runners.is_match(path) && !is_aside(path)).filter_map(|path| tree.text(path));
-    texts.flat_map(|text| mention.captures_iter(&text).map(|found| found[1].to_owned()).collect::<Vec<_>>()).collect()
+    let mut modules = Vec::new();
+    for path in tree.paths().filter(|path| script.is_match(path) && !is_aside(path)) {
+        let text = tree.text(path).unwrap_or_default();
+        modules.extend(mention.captures_iter(&text).map(|found| found[1].to_owned()));
+    }
+    modules
 }
 
 fn locate(tree: &Tree, module: &str) -> Option<Settings> {
@@ -51,7 +55,7 @@ fn locate(tree: &Tree, module: &str) -> Option<Settings> {
     Some(imported_from(folder, module.to_owned()))
 }
 
-fn by_looks(tree: &Tree) -> Option<Settings> {
+fn find_by_contents(tree: &Tree) -> Option<Settings> {
     let content = pattern!(r"(?m)^(INSTALLED_APPS|DATABASES|SECRET_KEY)\b|^from \S*(settings|base)\S* import \*");
     let is_named = |path: &&str| path.contains("settings") && path.contains("test") && !is_aside(path);
     let is_settings = |path: &&str| tree.text(path).is_some_and(|text| content.is_match(&text));

@@ -51,6 +51,7 @@ pub fn group(project: &Project, name: &str) -> List {
     List::of(project.tree, lines)
 }
 
+/// The groups of a table whose names say that they are for `purpose`, the shortest name first.
 fn named(table: Option<&Value>, purpose: Purpose) -> impl Iterator<Item = (&String, &Value)> {
     let mut groups: Vec<_> = entries(table).filter(|(name, _)| Purpose::of(name) == Some(purpose)).collect();
     groups.sort_by_key(|(name, _)| name.len());

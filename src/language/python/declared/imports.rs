@@ -14,11 +14,11 @@ use crate::config::requirement::normalise;
 #[derive(Debug, Default)]
 pub struct Usage {
     /// Top-level modules without which a file does not load.
-    certain: BTreeSet<String>,
-    /// Those too that are imported in a function, under a condition or by `importorskip`.
-    possible: BTreeSet<String>,
-    /// Marks, as `@name`, and the fixtures that no file defines.
-    signs: BTreeSet<String>,
+    required: BTreeSet<String>,
+    /// Also those that are imported in a function, under a condition or by `importorskip`.
+    imported_anywhere: BTreeSet<String>,
+    /// The marks, as `@name`, and the fixtures that no file defines. A plugin must offer them.
+    plugin_features: BTreeSet<String>,
 }
 
 impl Usage {
@@ -28,56 +28,54 @@ impl Usage {
         for source in paths.iter().filter_map(|path| tree.text(path)) {
             usage.scan(&source, &mut defined);
         }
-        usage.signs.retain(|sign| !defined.contains(sign));
+        usage.plugin_features.retain(|feature| !defined.contains(feature));
         for module in local_modules(tree) {
-            usage.certain.remove(module);
-            usage.possible.remove(module);
+            usage.required.remove(module);
+            usage.imported_anywhere.remove(module);
         }
         usage
     }
 
     /// Whether some file does not load without a distribution.
     pub fn needs(&self, name: &str) -> bool {
-        self.certain.iter().any(|module| provides(name, module))
+        self.required.iter().any(|module| provides(name, module))
     }
 
     pub fn imports(&self, name: &str) -> bool {
-        self.possible.iter().any(|module| provides(name, module))
+        self.imported_anywhere.iter().any(|module| provides(name, module))
     }
 
     /// The well-known distributions that the files seem to need.
     pub fn guesses(&self) -> BTreeSet<&'static str> {
-        let plugins = PLUGINS.iter().filter(|(_, signs)| signs.split(' ').any(|sign| self.signs.contains(sign)));
-        self.certain.iter().filter_map(|module| distribution(module)).chain(plugins.map(|(name, _)| *name)).collect()
+        let plugins = PLUGINS.iter().filter(|(_, plugin_features)| {
+            plugin_features.split(' ').any(|feature| self.plugin_features.contains(feature))
+        });
+        self.required.iter().filter_map(|module| distribution(module)).chain(plugins.map(|(name, _)| *name)).collect()
     }
 
     fn scan(&mut self, source: &str, defined: &mut BTreeSet<String>) {
         let Some(tree) = syntax::parse(source) else { return };
-        let mut may_have_skipped = false;
         for statement in children(tree.root_node()) {
-            if !may_have_skipped {
-                self.certain.extend(imported(statement, source));
+            self.required.extend(imported(statement, source));
+            // The file may skip here, so it loads without what it imports later.
+            let is_definition = statement.kind().ends_with("definition");
+            if !is_definition && pattern!(r"importorskip|allow_module_level").is_match(text(statement, source)) {
+                break;
             }
-            may_have_skipped |= !statement.kind().ends_with("definition")
-                && pattern!(r"importorskip|allow_module_level").is_match(text(statement, source));
         }
         for node in descendants(tree.root_node()) {
-            self.possible.extend(imported(node, source));
+            self.imported_anywhere.extend(imported(node, source));
             if node.kind() == "function_definition" {
-                let name = field(node, "name", source);
-                defined.insert(name.to_owned());
-                let is_decorated = || node.parent().is_some_and(|parent| parent.kind() == "decorated_definition");
-                if name.starts_with("test") || is_decorated() {
-                    let parameters = node.child_by_field_name("parameters").map(children).unwrap_or_default();
-                    let names =
-                        parameters.into_iter().filter_map(|parameter| text(parameter, source).split(':').next());
-                    self.signs.extend(names.map(|name| name.trim().to_owned()));
-                }
+                defined.insert(field(node, "name", source).to_owned());
+                self.plugin_features.extend(requested_fixtures(node, source));
             }
         }
-        let optional = pattern!(r#"importorskip\(\s*["'](\w+)"#).captures_iter(source);
-        self.possible.extend(optional.map(|found| found[1].to_owned()));
-        self.signs.extend(pattern!(r"\bmark\.(\w+)").captures_iter(source).map(|found| format!("@{}", &found[1])));
+        for found in pattern!(r#"importorskip\(\s*["'](\w+)"#).captures_iter(source) {
+            self.imported_anywhere.insert(found[1].to_owned());
+        }
+        for found in pattern!(r"\bmark\.(\w+)").captures_iter(source) {
+            self.plugin_features.insert(format!("@{}", &found[1]));
+        }
     }
 }
 
@@ -91,6 +89,7 @@ pub fn distribution(module: &str) -> Option<&'static str> {
     KNOWN.get(module).copied()
 }
 
+/// Well-known distributions whose module has their own name.
 const SAME_NAME: &str = "
     aiofiles aiohttp aioresponses aiosqlite anyio appdirs arrow asgiref astroid asttokens async-timeout asynctest attrs
     babel bcrypt betamax bleach blinker boto3 botocore bottle brotli cachetools cattrs cbor2 celery certifi cffi chardet
@@ -110,6 +109,7 @@ const SAME_NAME: &str = "
     trio trustme twisted typeguard typer typing-extensions tzdata tzlocal ujson urllib3 uvicorn uvloop wcwidth webob
     websockets webtest werkzeug wrapt xarray xmltodict yarl zstandard";
 
+/// Well-known distributions whose module has another name, as `module=distribution`.
 const RENAMED: &str = "
     Crypto=pycryptodome Cython=cython IPython=ipython OpenSSL=pyopenssl PIL=pillow attr=attrs bs4=beautifulsoup4
     bson=pymongo cv2=opencv-python-headless dateutil=python-dateutil dns=dnspython dotenv=python-dotenv
@@ -144,7 +144,8 @@ pub const PLUGINS: &[(&str, &str)] = &[
     ("time-machine", "time_machine"),
 ];
 
-/// A looser match than [`distribution`], for names that the project has declared itself.
+/// Whether the distribution `name` holds `module`. It is looser than [`distribution`], and is only
+/// for names that the project has declared itself.
 pub fn provides(name: &str, module: &str) -> bool {
     let plain = normalise(module);
     let is_like = |prefix: &&str| name.strip_prefix(prefix) == Some(&plain);
@@ -168,8 +169,19 @@ fn imported(node: Node, source: &str) -> Vec<String> {
         }
         _ => Vec::new(),
     };
-    let tops = names.into_iter().filter_map(|name| name.split(['.', ' ']).next());
-    tops.filter(|top| !top.is_empty()).map(str::to_owned).collect()
+    let top_levels = names.into_iter().filter_map(|name| name.split(['.', ' ']).next());
+    top_levels.filter(|top| !top.is_empty()).map(str::to_owned).collect()
+}
+
+/// The parameters of a test, or of a decorated function, which may be a fixture.
+fn requested_fixtures(function: Node, source: &str) -> Vec<String> {
+    let is_decorated = function.parent().is_some_and(|parent| parent.kind() == "decorated_definition");
+    if !is_decorated && !field(function, "name", source).starts_with("test") {
+        return Vec::new();
+    }
+    let parameters = function.child_by_field_name("parameters").map(children).unwrap_or_default();
+    let names = parameters.into_iter().filter_map(|parameter| text(parameter, source).split(':').next());
+    names.map(|name| name.trim().to_owned()).collect()
 }
 
 /// The modules that an import would find in the repository itself.

@@ -19,41 +19,22 @@ impl<'a> Layout<'a> {
         let testpaths = globs(config.words("testpaths").iter().map(|path| anchored(path)));
         let mut visited = visited(tree, config);
         // pytest starts from the root when no test path exists.
-        let is_directed = visited.iter().any(|path| matches(&testpaths, path));
-        visited.retain(|path| !is_directed || matches(&testpaths, path));
-        let (aside, own): (Vec<_>, Vec<_>) = visited.into_iter().partition(|path| !is_directed && is_aside(path));
+        let has_testpaths = visited.iter().any(|path| matches(&testpaths, path));
+        visited.retain(|path| !has_testpaths || matches(&testpaths, path));
+        let (aside, own): (Vec<_>, Vec<_>) = visited.into_iter().partition(|path| !has_testpaths && is_aside(path));
 
         let mut pytest_args = Vec::new();
-        let mut names = config.words("python_files");
-        if names.is_empty() {
-            names = vec!["test_*.py".into(), "*_test.py".into()];
-        }
-        if collected(&own, &names).is_empty() {
-            let missed: Vec<_> = own.iter().copied().filter(|path| holds_tests(tree, path)).collect();
-            if let Ok(list) = shlex::try_join(missed.iter().copied())
-                && !missed.is_empty()
-            {
-                pytest_args.extend(["-o".into(), format!("python_files={list}")]);
-                names = missed.into_iter().map(str::to_owned).collect();
-            }
-        }
-        let mut tests = collected(&own, &names);
-        let strays = collected(&aside, &names);
+        let patterns = test_file_patterns(tree, config, &own, &mut pytest_args);
+        let mut tests = collected(&own, &patterns);
+        let tests_aside = collected(&aside, &patterns);
         if tests.is_empty() {
-            tests = strays;
-        } else if !strays.is_empty() || aside.iter().any(|path| split(path).1 == "conftest.py") {
-            let tops: BTreeSet<_> = tests.iter().filter_map(|path| path.split('/').next()).collect();
-            let argument = |top: &str| if top.starts_with(['-', '@']) { format!("./{top}") } else { top.to_owned() };
-            pytest_args.extend(tops.into_iter().map(argument));
+            tests = tests_aside;
+        } else if !tests_aside.is_empty() || aside.iter().any(|path| file_name(path) == "conftest.py") {
+            // Naming the tests' folders keeps pytest out of examples and benchmarks.
+            let top_folders: BTreeSet<_> = tests.iter().filter_map(|path| path.split('/').next()).collect();
+            pytest_args.extend(top_folders.into_iter().map(as_path_argument));
         }
-
-        let folders: BTreeSet<_> = tests.iter().map(|path| split(path).0).collect();
-        let is_support = |path: &&str| match split(path) {
-            (folder, "conftest.py") => folders.iter().any(|below| below.starts_with(folder)),
-            (folder, name) => name.ends_with(".py") && folders.contains(folder) && is_in_test_folder(path),
-        };
-        let files: BTreeSet<_> = tree.paths().filter(is_support).chain(tests.iter().copied()).collect();
-        Self { files: files.into_iter().collect(), pytest_args }
+        Self { files: with_support_files(tree, &tests), pytest_args }
     }
 }
 
@@ -62,11 +43,17 @@ pub fn split(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
+pub fn file_name(path: &str) -> &str {
+    let (_, name) = split(path);
+    name
+}
+
 pub fn is_in_test_folder(path: &str) -> bool {
     pattern!(r"(?i)(^|/)(\w*_|unit)?(tests?|testing|testsuite|specs?)/").is_match(path)
 }
 
-/// Without the names that real packages have too, such as `testing` or `api_spec`.
+/// Like [`is_in_test_folder`], without the names that real packages have too, such as `testing` or
+/// `api_spec`.
 pub fn is_in_plain_test_folder(path: &str) -> bool {
     pattern!(r"(?i)(^|/)(test|(\w*_|unit)?tests|testsuite)/").is_match(path)
 }
@@ -91,13 +78,48 @@ fn visited<'a>(tree: &'a Tree, config: &Config) -> Vec<&'a str> {
     tree.paths().filter(|path| path.ends_with(".py") && !matches(&skipped, path)).collect()
 }
 
+/// The patterns of test modules. If the configured ones find none, the files with tests are named in `pytest_args`.
+fn test_file_patterns(tree: &Tree, config: &Config, paths: &[&str], pytest_args: &mut Vec<String>) -> Vec<String> {
+    let mut patterns = config.words("python_files");
+    if patterns.is_empty() {
+        patterns = vec!["test_*.py".into(), "*_test.py".into()];
+    }
+    if !collected(paths, &patterns).is_empty() {
+        return patterns;
+    }
+    let missed: Vec<_> = paths.iter().copied().filter(|path| holds_tests(tree, path)).collect();
+    if !missed.is_empty()
+        && let Ok(list) = shlex::try_join(missed.iter().copied())
+    {
+        pytest_args.extend(["-o".into(), format!("python_files={list}")]);
+        return missed.into_iter().map(str::to_owned).collect();
+    }
+    patterns
+}
+
+/// The test modules, with the `conftest.py` files above them and the helpers beside them.
+fn with_support_files<'a>(tree: &'a Tree, tests: &[&'a str]) -> Vec<&'a str> {
+    let folders: BTreeSet<_> = tests.iter().map(|path| split(path)).map(|(folder, _)| folder).collect();
+    let is_support = |path: &&str| match split(path) {
+        (folder, "conftest.py") => folders.iter().any(|below| below.starts_with(folder)),
+        (folder, name) => name.ends_with(".py") && folders.contains(folder) && is_in_test_folder(path),
+    };
+    let files: BTreeSet<_> = tree.paths().filter(is_support).chain(tests.iter().copied()).collect();
+    files.into_iter().collect()
+}
+
+/// Keeps pytest from taking a path for an option or a file of arguments.
+fn as_path_argument(path: &str) -> String {
+    if path.starts_with(['-', '@']) { format!("./{path}") } else { path.to_owned() }
+}
+
 fn collected<'a>(paths: &[&'a str], names: &[String]) -> Vec<&'a str> {
     let names = globs(names.iter().map(|name| format!("**/{name}")));
     paths.iter().copied().filter(|path| names.matched(path, false).is_ignore()).collect()
 }
 
 fn holds_tests(tree: &Tree, path: &str) -> bool {
-    let name = split(path).1;
+    let name = file_name(path);
     let is_placed = is_in_test_folder(path) || pattern!(r"(?i)^test|(^|_|unit)tests?\.py$").is_match(name);
     is_placed
         && !pattern!(r"(?i)^(conftest|__main__|perf|bench)").is_match(name)

@@ -42,11 +42,12 @@ impl Purpose {
 }
 
 impl List {
-    /// Reads lines as if they stood in a requirements file at the root. Only includes of the options are followed.
+    /// Reads lines as if they stood in a requirements file at the root. Of pip's options, only `-r`
+    /// and `-c` are followed.
     pub fn of(tree: &Tree, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut reader = Reader { tree, list: Self::default(), constraints: Vec::new(), seen: BTreeSet::new() };
         for line in lines {
-            reader.text(line.as_ref(), "", false, 0);
+            reader.read(line.as_ref(), "", false, 0);
         }
         reader.finish()
     }
@@ -88,7 +89,7 @@ fn ranked(tree: &Tree, fits: impl Fn(&[&str]) -> bool) -> Vec<&str> {
             words.partition(|word| matches!(*word, "requirements" | "requirement" | "reqs" | "requires"));
         (!labels.is_empty() && fits(&words)).then_some((words.len(), format, path.len(), path))
     };
-    tree.paths().filter_map(rank).collect::<BTreeSet<_>>().into_iter().map(|rank| rank.3).collect()
+    tree.paths().filter_map(rank).collect::<BTreeSet<_>>().into_iter().map(|(.., path)| path).collect()
 }
 
 struct Reader<'a> {
@@ -99,24 +100,30 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn text(&mut self, text: &str, folder: &str, constrains: bool, depth: usize) {
+    /// `constrains` says whether the text is that of a constraints file.
+    fn read(&mut self, text: &str, folder: &str, constrains: bool, depth: usize) {
+        let include = pattern!(r"^(--requirement|--constraint|-r|-c)[\s=]*(.+)$");
+        let own_extras = pattern!(r"^(?:-e|--editable)?[\s=]*(?:file:)?\./?\[(.*)\]$");
         let uncommented: Vec<_> = text.lines().map(without_comment).collect();
         for line in uncommented.join("\n").replace("\\\n", " ").lines() {
             let line = pattern!(r"\{toxinidir\}|\{tox_root\}|\{root:uri\}").replace_all(line, ".");
-            if let Some(found) = pattern!(r"^(--requirement|--constraint|-r|-c)[\s=]*(.+)$").captures(&line) {
+            if let Some(found) = include.captures(&line) {
                 let path = join(folder, found[2].trim_matches(['"', '\''])).unwrap_or_default();
-                let constrains = constrains || found[1].contains("-c");
-                if depth < MAX_DEPTH && self.seen.insert((path.clone(), constrains)) {
-                    let folder = path.rsplit_once('/').map_or("", |split| split.0);
-                    self.text(&self.tree.text(&path).unwrap_or_default(), folder, constrains, depth + 1);
-                }
-            } else if let Some(found) = pattern!(r"^(?:-e|--editable)?[\s=]*(?:file:)?\./?\[(.*)\]$").captures(&line) {
+                self.read_file(&path, constrains || found[1].contains("-c"), depth);
+            } else if let Some(found) = own_extras.captures(&line) {
                 self.list.extras.extend(commas(&found[1]).map(str::to_owned));
             } else {
-                let options = pattern!(r"\s--").find(&line).map_or(line.len(), |found| found.start());
+                let options_start = pattern!(r"\s--").find(&line).map_or(line.len(), |found| found.start());
                 let target = if constrains { &mut self.constraints } else { &mut self.list.requirements };
-                target.extend(Requirement::parse(&line[..options]));
+                target.extend(Requirement::parse(&line[..options_start]));
             }
+        }
+    }
+
+    fn read_file(&mut self, path: &str, constrains: bool, depth: usize) {
+        if depth < MAX_DEPTH && self.seen.insert((path.to_owned(), constrains)) {
+            let (folder, _) = path.rsplit_once('/').unwrap_or_default();
+            self.read(&self.tree.text(path).unwrap_or_default(), folder, constrains, depth + 1);
         }
     }
 
@@ -133,13 +140,15 @@ impl Reader<'_> {
     }
 }
 
-/// `None` for a path that leaves the repository.
+/// Resolves `path` from `folder`. Returns `None` if it leaves the repository.
 fn join(folder: &str, path: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(path.split(['/', '\\'])) {
         match part {
             "" | "." => {}
-            ".." => _ = parts.pop()?,
+            ".." => {
+                parts.pop()?;
+            }
             _ => parts.push(part),
         }
     }

@@ -35,83 +35,68 @@ pub fn test_needs(tree: &Tree, minor: u8, project: &str, wheel_extras: Option<&[
     let provided_extras = wheel_extras.unwrap_or(&written_extras);
     let config = Config::read(&project);
     let tox = Tox::read(&project);
-    let Layout { files, mut pytest_args } = Layout::find(tree, &config);
+    let Layout { files, pytest_args } = Layout::find(tree, &config);
     let usage = Usage::of(tree, &files);
-    let mut env = tox.variables(minor);
+    let mut needs = TestNeeds { pytest_args, env: tox.variables(minor), ..TestNeeds::default() };
 
+    // pytest does not start without these.
     let mut essential = config.plugins();
     essential.push(Requirement::named("pytest"));
-    let settings = django::settings(tree, &config, &env);
-    env.remove(django::VARIABLE);
-    if let Some(settings) = settings {
+    if needs.set_up_django(tree, &config) {
         essential.extend(["pytest-django", "django"].map(Requirement::named));
-        env.insert(django::VARIABLE.to_owned(), settings.module);
-        if let Some(folder) = settings.folder.filter(|_| config.words("pythonpath").is_empty()) {
-            pytest_args
-                .extend(["-o".to_owned(), format!("pythonpath={}", shlex::try_quote(&folder).unwrap_or_default())]);
-        }
     }
     let mut guesses = usage.guesses();
     if usage.needs("django") {
         guesses.insert("pytest-django");
     }
+    let is_essential = |name: &str| essential.iter().any(|requirement| requirement.name == name);
+    let is_used = |name: &str| usage.imports(name) || guesses.contains(name) || is_essential(name);
+    let is_wanted = |name: &str| !is_tool(name) || usage.needs(name) || is_essential(name);
 
-    let is_used = |name: &str| {
-        usage.imports(name) || guesses.contains(name) || essential.iter().any(|requirement| requirement.name == name)
-    };
-    let is_wanted = |name: &str| {
-        !is_tool(name) || usage.needs(name) || essential.iter().any(|requirement| requirement.name == name)
-    };
-    let resolver = Resolver { project: &project, name: &name, provided_extras, is_wanted: &is_wanted };
     let mut choice = Choice::default();
     if wheel_extras.is_none() {
         choice.add_all(catalogue::dependencies(&project, minor));
+        if choice.is_empty() {
+            choice.add_all(run_time(&project, minor, &is_wanted));
+        }
     }
-    if choice.is_empty() && wheel_extras.is_none() {
-        choice.add_all(run_time(&project, minor, &is_wanted));
-    }
-    let declared = |purpose| declarations(&project, &tox, minor, provided_extras, purpose).into_iter();
-    let specific: Vec<_> = declared(Purpose::Tests).map(|list| resolver.resolve(list)).collect();
-    let broad: Vec<_> = declared(Purpose::Development).map(|list| resolver.resolve(list)).collect();
-
-    // Two declarations may well conflict, so one is taken whole. The others only fill its gaps.
-    let is_enough = |list: &Choice| {
-        !list.extras.is_empty() || list.requirements.iter().any(|requirement| !is_runner(&requirement.name))
+    let resolver = Resolver { project: &project, name: &name, provided_extras, is_wanted: &is_wanted };
+    let declared = |purpose| -> Vec<_> {
+        let lists = declarations(&project, &tox, minor, provided_extras, purpose);
+        lists.into_iter().map(|list| resolver.resolve(list)).collect()
     };
-    let taken = specific.iter().position(is_enough).map_or(specific.len(), |index| index + 1);
-    for list in specific[..taken].iter() {
-        choice.merge(list);
-    }
-    if specific.iter().all(Choice::is_empty)
-        && let Some(list) = broad.iter().find(|list| !list.is_empty())
-    {
-        choice.merge(list);
-    }
-    for list in specific.iter().chain(&broad) {
-        choice.fill(list.all().filter(|requirement| is_used(&requirement.name)));
-    }
+    choice.take_declared(&declared(Purpose::Tests), &declared(Purpose::Development), is_used);
     for extra in provided_extras {
-        choice.fill(resolver.resolve(List::of_extra(extra)).all().filter(|requirement| usage.needs(&requirement.name)));
+        let offered = resolver.resolve(List::of_extra(extra));
+        choice.fill(offered.all().filter(|requirement| usage.needs(&requirement.name)));
     }
     choice.add_all(essential.iter().filter(|requirement| requirement.name != name).cloned());
     if wheel_extras.is_none() {
-        let in_extras = std::mem::take(&mut choice.in_extras);
-        choice.add_all(in_extras);
-        choice.extras.clear();
+        choice.spell_out_extras();
     }
 
     guesses.retain(|guess| *guess != name && !choice.has(guess));
-    TestNeeds {
-        requirements: choice
-            .requirements
-            .iter()
-            .filter(|requirement| requirement.name != name)
-            .map(ToString::to_string)
-            .collect(),
-        extras: choice.extras.into_iter().collect(),
-        guesses: guesses.into_iter().map(str::to_owned).collect(),
-        pytest_args,
-        env,
+    choice.requirements.retain(|requirement| requirement.name != name);
+    needs.guesses = guesses.into_iter().map(str::to_owned).collect();
+    needs.requirements = choice.requirements.iter().map(ToString::to_string).collect();
+    needs.extras = choice.extras.into_iter().collect();
+    needs
+}
+
+impl TestNeeds {
+    /// Points the tests to the project's Django settings. Returns whether it has any.
+    fn set_up_django(&mut self, tree: &Tree, config: &Config) -> bool {
+        let settings = django::settings(tree, config, &self.env);
+        self.env.remove(django::VARIABLE);
+        let Some(settings) = settings else { return false };
+        self.env.insert(django::VARIABLE.to_owned(), settings.module);
+        if let Some(folder) = settings.folder
+            && config.words("pythonpath").is_empty()
+        {
+            let quoted = shlex::try_quote(&folder).unwrap_or_default();
+            self.pytest_args.extend(["-o".to_owned(), format!("pythonpath={quoted}")]);
+        }
+        true
     }
 }
 
@@ -155,6 +140,7 @@ fn run_time(project: &Project, minor: u8, is_wanted: &dyn Fn(&str) -> bool) -> V
     list.requirements
 }
 
+/// Reduces a declared list to what the tests need of it.
 struct Resolver<'a> {
     project: &'a Project<'a>,
     name: &'a str,
@@ -186,7 +172,7 @@ impl Resolver<'_> {
         choice
     }
 
-    /// The requirements on others, and the project's own extras.
+    /// Splits a list into the requirements on other distributions, and the project's own extras.
     fn separate(&self, list: List) -> (Vec<Requirement>, Vec<String>) {
         let (own, others): (Vec<_>, Vec<_>) =
             list.requirements.into_iter().partition(|requirement| requirement.name == self.name);
@@ -200,6 +186,7 @@ impl Resolver<'_> {
     }
 }
 
+/// Requirements and extras that are to be installed together.
 #[derive(Default)]
 struct Choice {
     requirements: Vec<Requirement>,
@@ -219,6 +206,32 @@ impl Choice {
 
     fn has(&self, name: &str) -> bool {
         self.all().any(|known| known.name == name)
+    }
+
+    /// Two declarations may well conflict, so the first that suffices is taken whole. The others only fill its gaps.
+    fn take_declared(&mut self, for_tests: &[Self], for_development: &[Self], is_used: impl Fn(&str) -> bool) {
+        for list in for_tests {
+            self.merge(list);
+            let has_more_than_runners = list.requirements.iter().any(|requirement| !is_runner(&requirement.name));
+            if has_more_than_runners || !list.extras.is_empty() {
+                break;
+            }
+        }
+        if for_tests.iter().all(Self::is_empty)
+            && let Some(list) = for_development.iter().find(|list| !list.is_empty())
+        {
+            self.merge(list);
+        }
+        for list in for_tests.iter().chain(for_development) {
+            self.fill(list.all().filter(|requirement| is_used(&requirement.name)));
+        }
+    }
+
+    /// Replaces the extras by their requirements, since only a wheel can be installed with extras.
+    fn spell_out_extras(&mut self) {
+        let in_extras = std::mem::take(&mut self.in_extras);
+        self.add_all(in_extras);
+        self.extras.clear();
     }
 
     fn merge(&mut self, other: &Self) {
@@ -260,6 +273,6 @@ impl Choice {
 
 /// Lines under two different markers are taken to be alternatives.
 fn may_clash(one: &Requirement, other: &Requirement) -> bool {
-    let meet = one.marker.is_empty() || other.marker.is_empty() || one.marker == other.marker;
-    one.name == other.name && meet && !one.versions.is_empty() && !other.versions.is_empty()
+    let can_both_apply = one.marker.is_empty() || other.marker.is_empty() || one.marker == other.marker;
+    one.name == other.name && can_both_apply && !one.versions.is_empty() && !other.versions.is_empty()
 }

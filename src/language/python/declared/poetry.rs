@@ -36,17 +36,21 @@ fn line(name: &str, choice: &Value, minor: u8) -> Option<String> {
     Some(format!("{name}[{extras}]{range};{marker}"))
 }
 
+/// One clause in PEP 440's words: `^1.2` becomes `>=1.2,<2`, and `~1.2.3` becomes `>=1.2.3,<1.3`.
 fn clause(operator: &str, version: &str) -> String {
     let numbers = pattern!(r"^[\d.]*").find(version).map_or("", |release| release.as_str());
-    let release: Vec<u64> = numbers.split('.').map_while(|part| part.parse().ok()).collect();
-    let last = release.len().saturating_sub(1);
-    let raised = match operator {
-        "^" => release.iter().position(|&part| part != 0).unwrap_or(last),
+    let mut bound: Vec<u64> = numbers.split('.').map_while(|part| part.parse().ok()).collect();
+    let last = bound.len().saturating_sub(1);
+    let part_to_raise = match operator {
+        "^" => bound.iter().position(|&part| part != 0).unwrap_or(last),
         "~" => last.min(1),
         "" | "=" => return format!("=={version}"),
         _ => return format!("{operator}{version}"),
     };
-    let bound = release.iter().take(raised + 1).enumerate();
-    let bound: Vec<_> = bound.map(|(index, part)| part.saturating_add((index == raised).into()).to_string()).collect();
+    bound.truncate(part_to_raise + 1);
+    if let Some(part) = bound.last_mut() {
+        *part = part.saturating_add(1);
+    }
+    let bound: Vec<_> = bound.iter().map(ToString::to_string).collect();
     format!(">={version},<{}", bound.join("."))
 }

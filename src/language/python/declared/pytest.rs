@@ -44,8 +44,8 @@ impl Config {
 
     pub fn plugins(&self) -> Vec<Requirement> {
         let addopts = self.words("addopts");
-        let is_used = |sign: &str| addopts.iter().chain(self.0.keys()).any(|word| fits(sign, word));
-        let implied = PLUGINS.iter().filter(|(_, signs)| signs.split(' ').any(is_used)).map(|(name, _)| *name);
+        let is_used = |known: &str| addopts.iter().chain(self.0.keys()).any(|word| fits(known, word));
+        let implied = PLUGINS.iter().filter(|(_, features)| features.split(' ').any(is_used)).map(|(name, _)| *name);
         // pytest imports the module of every warning class that a filter names.
         let filters = self.0.get("filterwarnings").map_or("", String::as_str);
         let classes =
@@ -57,8 +57,9 @@ impl Config {
     }
 }
 
-pub fn fits(sign: &str, word: &str) -> bool {
-    sign.strip_suffix('*').map_or(word.split('=').next() == Some(sign), |prefix| word.starts_with(prefix))
+/// Whether `word` is the option or setting `known`, in which a `*` stands for any ending.
+pub fn fits(known: &str, word: &str) -> bool {
+    known.strip_suffix('*').map_or(word.split('=').next() == Some(known), |prefix| word.starts_with(prefix))
 }
 
 /// Each plugin with its options and settings. A `*` stands for any ending.

@@ -16,7 +16,7 @@ pub fn nox(tree: &Tree) -> List {
     let words = |call: regex::Captures| -> Vec<_> {
         pattern!(r#"(f?)["']([^"']*)["']"#).captures_iter(&call[1]).map(|quoted| quoted[2].to_owned()).collect()
     };
-    List::of(tree, calls.flat_map(|call| lines(words(call))))
+    List::of(tree, calls.flat_map(|call| requirement_lines(words(call))))
 }
 
 pub fn continuous_integration(tree: &Tree) -> List {
@@ -26,28 +26,34 @@ pub fn continuous_integration(tree: &Tree) -> List {
     for text in texts.filter(|text| pattern!(r"pytest|py\.test|unittest").is_match(text)) {
         let text = text.replace("\\\n", " ");
         let commands = pattern!(r"\bpip3? install ([^\n&|;#]*)").captures_iter(&text);
-        found.extend(commands.filter_map(|command| shlex::split(&command[1])).flat_map(lines));
+        found.extend(commands.filter_map(|command| shlex::split(&command[1])).flat_map(requirement_lines));
     }
     List::of(tree, found)
 }
 
 /// The arguments of `pip install` as the lines of a requirements file.
-fn lines(arguments: Vec<String>) -> Vec<String> {
+fn requirement_lines(arguments: Vec<String>) -> Vec<String> {
     // What another index offers may be a stranger's package on the user's own.
     if arguments.iter().any(|word| pattern!(r"^(-i|-f|--(extra-)?index-url|--find-links)").is_match(word)) {
         return Vec::new();
     }
-    let mut lines = Vec::new();
+    let mut requirement_lines = Vec::new();
     let mut words = arguments.into_iter();
     while let Some(word) = words.next() {
         match word.as_str() {
-            "-r" | "-c" | "--requirement" => lines.extend(words.next().map(|file| format!("{word} {file}"))),
-            _ if WITH_VALUE.split_whitespace().any(|option| option == word) => drop(words.next()),
-            // The words within an expression of the CI's own are no packages.
-            _ if word.contains("{{") && !word.contains("}}") => drop(words.find(|word| word.contains("}}"))),
+            "-r" | "-c" | "--requirement" => {
+                requirement_lines.extend(words.next().map(|file| format!("{word} {file}")))
+            }
+            _ if WITH_VALUE.split_whitespace().any(|option| option == word) => {
+                words.next();
+            }
+            // The words inside `${{ ... }}` are no packages.
+            _ if word.contains("{{") && !word.contains("}}") => {
+                words.find(|word| word.contains("}}"));
+            }
             _ if word.starts_with('-') && !word.starts_with("-e.") || word.contains(['$', '{', '/']) => {}
-            _ => lines.push(word),
+            _ => requirement_lines.push(word),
         }
     }
-    lines
+    requirement_lines
 }

@@ -14,7 +14,7 @@ pub fn arguments(source: &str) -> Table {
     let mut script = Script { source, values: BTreeMap::new(), changed: BTreeSet::new(), steps: 0 };
     let mut found = BTreeMap::new();
     for node in descendants(tree.root_node()) {
-        script.note(node);
+        script.record_assignment(node);
         let key = match node.kind() {
             "keyword_argument" => field(node, "name", source),
             "pair" => field(node, "key", source).trim_matches(['"', '\'']),
@@ -34,6 +34,7 @@ const UNKNOWN: Value = Value::Boolean(false);
 const MAX_DEPTH: usize = 16;
 const MAX_STEPS: usize = 10_000;
 
+/// Evaluates literals in `setup.py`, also through the names that they are assigned to.
 struct Script<'a> {
     source: &'a str,
     /// What each name is first assigned.
@@ -44,7 +45,7 @@ struct Script<'a> {
 }
 
 impl<'a> Script<'a> {
-    fn note(&mut self, node: Node<'a>) {
+    fn record_assignment(&mut self, node: Node<'a>) {
         let target = match node.kind() {
             "assignment" | "augmented_assignment" => field(node, "left", self.source),
             "call" => field(node, "function", self.source),
@@ -76,7 +77,9 @@ impl<'a> Script<'a> {
                 parts.collect::<Option<String>>().map_or(UNKNOWN, Value::String)
             }
             "parenthesized_expression" => self.value(parts.first().copied(), depth),
-            "list" | "tuple" | "set" => Value::Array(parts.into_iter().map(|p| self.value(Some(p), depth)).collect()),
+            "list" | "tuple" | "set" => {
+                Value::Array(parts.into_iter().map(|part| self.value(Some(part), depth)).collect())
+            }
             "binary_operator" if field(node, "operator", source) == "+" => {
                 let sides = parts.into_iter().flat_map(|side| match self.value(Some(side), depth) {
                     Value::Array(items) => items,

@@ -119,6 +119,7 @@ pub fn is_reserved_variable(name: &str) -> bool {
 const MAX_EXPANSIONS: usize = 4096;
 const MAX_REFERENCES: usize = 64;
 
+/// Reads a setting of `tox.ini`, with its conditional lines and its references to other sections.
 struct Reader<'a> {
     ini: &'a Ini,
     factors: BTreeSet<&'a str>,
@@ -147,6 +148,7 @@ impl Reader<'_> {
         }
     }
 
+    /// Whether the environment meets a condition such as `py3{9,10}-!cov`.
     fn holds(&self, condition: &str) -> bool {
         let is_met = |factor: &str| self.factors.contains(factor.trim_start_matches('!')) != factor.starts_with('!');
         expand(condition).iter().any(|choice| choice.split('-').all(is_met))
@@ -167,25 +169,35 @@ fn minor_of(environment: &str) -> Option<u8> {
     pattern!(r"(?:^|-)(?:py(?:thon)?3\.?|3\.)(\d+)(?:-|$)").captures(environment)?[1].parse().ok()
 }
 
-/// `py3{9-10}-{a,b}, docs` as five names.
+/// Expands `py3{9-10}-{a,b}, docs` to five names.
 fn expand(list: &str) -> Vec<String> {
-    let list = list.lines().map(without_comment).collect::<Vec<_>>().join(",").to_lowercase().replace([' ', '\t'], "");
-    let mut pending: Vec<_> =
-        pattern!(r"(?:\{[^{}]*\}|[^,{}])+").find_iter(&list).map(|name| name.as_str().into()).collect();
+    let lines: Vec<_> = list.lines().map(without_comment).collect();
+    let list = lines.join(",").to_lowercase().replace([' ', '\t'], "");
+    let entries = pattern!(r"(?:\{[^{}]*\}|[^,{}])+").find_iter(&list);
+    let mut pending: Vec<String> = entries.map(|name| name.as_str().into()).collect();
     pending.reverse();
-    let mut names = Vec::<String>::new();
+    let mut names = Vec::new();
     for _ in 0..MAX_EXPANSIONS {
-        let Some(name): Option<String> = pending.pop() else { break };
+        let Some(name) = pending.pop() else { break };
         let Some(found) = pattern!(r"^([^{]*)\{([^{}]*)\}(.*)$").captures(&name) else {
             names.push(name);
             continue;
         };
-        let choices = found[2].split(',').flat_map(|choice| {
-            let range =
-                choice.split_once('-').and_then(|(low, high)| Some(low.parse::<u8>().ok()?..=high.parse().ok()?));
-            range.map_or_else(|| vec![choice.to_owned()], |range| range.map(|number| number.to_string()).collect())
-        });
-        pending.extend(choices.rev().map(|choice| format!("{}{choice}{}", &found[1], &found[3])));
+        let (_, [before, choices, after]) = found.extract();
+        for choice in choices.split(',').flat_map(expand_range).rev() {
+            pending.push(format!("{before}{choice}{after}"));
+        }
     }
     names
+}
+
+/// `9-11` gives three numbers. Anything else stays as it is.
+fn expand_range(choice: &str) -> Vec<String> {
+    if let Some((low, high)) = choice.split_once('-')
+        && let Ok(low) = low.parse::<u8>()
+        && let Ok(high) = high.parse()
+    {
+        return (low..=high).map(|number| number.to_string()).collect();
+    }
+    vec![choice.to_owned()]
 }

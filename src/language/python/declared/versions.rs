@@ -49,6 +49,7 @@ fn ranges(project: &Project) -> Vec<String> {
     }
 }
 
+/// The minor versions that the classifiers or tox name.
 fn claims(project: &Project) -> Vec<u8> {
     let mut classifiers = project.setuptools("metadata", "classifiers");
     classifiers.extend(project.setuptools("metadata", "classifier"));

@@ -21,7 +21,8 @@ pub const BACKENDS: [(&str, &[&str]); 6] = [
     ("pdm-backend", &["pdm"]),
     ("uv-build", &["uv_build"]),
 ];
-/// Not the source's own day: a submission is written for the backends of the present.
+/// The backends are locked as of this day and not the source's, since a submission is written for
+/// those of the present.
 const DAY: Date = date(2026, 6, 1);
 
 impl<'a> Prepared<'a> {

@@ -25,9 +25,10 @@ pub struct Basis {
 
 impl Basis {
     pub fn of(tools: &Toolbox, snapshot: &Snapshot, given: &config::Environment) -> Result<Self> {
-        let whole = &snapshot.tree;
-        let folder = given.folder.given().map_or_else(|| declared::project_folder(whole), |folder| as_folder(folder));
-        let packaging = whole.below(&folder);
+        let source_tree = &snapshot.tree;
+        let folder =
+            given.folder.given().map_or_else(|| declared::project_folder(source_tree), |folder| as_folder(folder));
+        let packaging = source_tree.below(&folder);
         if !packaging.paths().any(|path| path.ends_with(".py")) {
             if folder.is_empty() {
                 fail!(Unsuitable, "it has no Python files; choose a Python project")
@@ -35,10 +36,10 @@ impl Basis {
                 fail!(Unsuitable, "it has no Python files in {folder}; set [environment] folder")
             }
         }
-        let mut tree = whole.clone();
-        if !folder.is_empty() && declared::count_tests(whole, &folder) > 0 {
-            let legal = license::detect(whole).files;
-            tree = whole.filter(|path| !path.contains('/') && legal.iter().any(|file| file == path));
+        let mut tree = source_tree.clone();
+        if !folder.is_empty() && declared::count_tests(source_tree, &folder) > 0 {
+            let license_files = license::detect(source_tree).files;
+            tree = source_tree.filter(|path| !path.contains('/') && license_files.iter().any(|file| file == path));
             tree.graft("", &packaging);
         }
         let date = given.date.given().map_or(Ok(snapshot.date.max(EARLIEST)), |day| day.parse())?;
@@ -57,7 +58,7 @@ impl Basis {
     }
 }
 
-/// Empty, or ends in `/`.
+/// A path as the prefix of what lies in it: empty, or ending in `/`.
 pub fn as_folder(path: &str) -> String {
     path.split('/').filter(|part| !["", "."].contains(part)).map(|part| format!("{part}/")).collect()
 }

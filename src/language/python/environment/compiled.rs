@@ -5,22 +5,22 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::base::tree::Tree;
-use crate::environment::base::Suite;
+use crate::environment::base::DebianRelease;
 
-/// As it stands in a library's table of names.
+/// A version of a system library that a binary needs, as it stands in its table of names.
 static SYMBOL_VERSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\x00(GLIBC|GLIBCXX|CXXABI)_([0-9]+(?:\.[0-9]+)+)").expect("the pattern is valid"));
 /// Where an ELF header names the processor.
 const MACHINE_OFFSET: usize = 18;
 
-/// Words such as `fast.so needs GLIBC_2.38`, if a file would not load on that release of Debian.
-pub fn misfit(files: &Tree, suite: &Suite) -> Option<String> {
+/// Says why a file would not load on that release of Debian, as in `fast.so needs GLIBC_2.38`.
+pub fn missing_symbol(files: &Tree, release: &DebianRelease) -> Option<String> {
     for (path, bytes) in libraries(files) {
         for found in SYMBOL_VERSION.captures_iter(bytes) {
             let family = String::from_utf8_lossy(&found[1]);
             let version = String::from_utf8_lossy(&found[2]);
             let numbers: Vec<u32> = version.split('.').filter_map(|number| number.parse().ok()).collect();
-            if suite.symbols.iter().any(|&(name, newest)| name == family && numbers.as_slice() > newest) {
+            if release.symbols.iter().any(|&(name, newest)| name == family && numbers.as_slice() > newest) {
                 return Some(format!("{path} needs {family}_{version}"));
             }
         }
@@ -54,15 +54,15 @@ mod tests {
 
     #[test]
     fn a_library_fits_up_to_the_newest_symbols_of_the_base() {
-        let bookworm = Suite::of("python:3.8-bookworm", "3.8.10").unwrap();
-        let trixie = Suite::of("python:3.12-trixie", "3.12.1").unwrap();
+        let bookworm = DebianRelease::of("python:3.8-bookworm", "3.8.10").unwrap();
+        let trixie = DebianRelease::of("python:3.12-trixie", "3.12.1").unwrap();
         let built_on_noble = library("a/fast.so", 62, "\0GLIBC_2.2.5\0GLIBC_2.4\0GLIBC_2.38\0");
-        assert_eq!(misfit(&built_on_noble, &bookworm).unwrap(), "a/fast.so needs GLIBC_2.38");
-        assert_eq!(misfit(&built_on_noble, &trixie), None);
-        assert_eq!(misfit(&library("b.so", 62, "\0GLIBC_2.36\0GLIBCXX_3.4.9\0"), &bookworm), None);
+        assert_eq!(missing_symbol(&built_on_noble, &bookworm).unwrap(), "a/fast.so needs GLIBC_2.38");
+        assert_eq!(missing_symbol(&built_on_noble, &trixie), None);
+        assert_eq!(missing_symbol(&library("b.so", 62, "\0GLIBC_2.36\0GLIBCXX_3.4.9\0"), &bookworm), None);
         let newer = library("libc.so.1", 62, "\0GLIBC_2.17\0GLIBCXX_3.4.34\0");
-        assert_eq!(misfit(&newer, &trixie).unwrap(), "libc.so.1 needs GLIBCXX_3.4.34");
-        assert_eq!(misfit(&Tree::of(&[("notes.so", "\0GLIBC_2.99\0")]), &trixie), None);
+        assert_eq!(missing_symbol(&newer, &trixie).unwrap(), "libc.so.1 needs GLIBCXX_3.4.34");
+        assert_eq!(missing_symbol(&Tree::of(&[("notes.so", "\0GLIBC_2.99\0")]), &trixie), None);
     }
 
     #[test]

@@ -9,3 +9,4 @@ mod wheel;
 
 pub use self::basis::Basis;
 pub use self::infer::{Prepared, prepare, usual_roots};
+pub use self::resolve::plain_words;

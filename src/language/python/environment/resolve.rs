@@ -1,6 +1,8 @@
 //! Locks requirements as of a day. A dependency without a wheel is downloaded here and built in the sandbox.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -18,6 +20,7 @@ use crate::config::requirement::requirement_name;
 use crate::environment::interpreter::Interpreter;
 use crate::environment::{Machine, PythonEnvironment, Recipe};
 
+/// How many dependencies without a wheel are built for one environment.
 const MAX_BUILT: usize = 12;
 const MAX_DEPTH: usize = 2;
 
@@ -43,16 +46,11 @@ impl<'a> Resolver<'a> {
         requirements: &[String],
         project: Option<(&Wheel, &[String])>,
     ) -> Result<PythonEnvironment<'a>> {
-        let tools = &self.machine.tools;
-        let scratch = tools.cache.scratch()?;
+        let scratch = self.machine.tools.cache.scratch()?;
         let folder = scratch.path();
         let mut lines = requirements.to_vec();
-        let add = |lines: &mut Vec<String>, wheel: &Wheel, extras: &[String]| {
-            lines.push(format!("./{}[{}]", wheel.file_name, extras.join(",")).replace("[]", ""));
-            fs_err::write(folder.join(&wheel.file_name), &wheel.bytes)
-        };
         if let Some((wheel, extras)) = project {
-            add(&mut lines, wheel, extras)?;
+            lines.push(offer_wheel(folder, wheel, extras)?);
         }
         let mut built = BTreeMap::<String, Wheel>::new();
         // uv keeps to the versions that its output file already has.
@@ -60,51 +58,75 @@ impl<'a> Resolver<'a> {
         loop {
             fs_err::write(folder.join("wanted.txt"), lines.join("\n"))?;
             fs_err::write(folder.join("overrides.txt"), self.overrides(&built))?;
-            let options = [
-                "--override=overrides.txt".into(),
-                format!("--python-platform={}-manylinux_2_28", std::env::consts::ARCH),
-                format!("--exclude-newer={}T23:59:59Z", self.date.tomorrow()?),
-            ];
-            let fixed = "pip compile wanted.txt -o lock.txt -q --no-header --no-annotate --only-binary=:all: --python";
-            let fixed: Vec<_> = fixed.split(' ').collect();
-            let words = fixed.iter().map(|word| word as _).chain([&self.python.program as _]);
-            let arguments: Vec<_> = words.chain(options.iter().map(|word| word as _)).collect();
-            let ran = tools.uv(folder, &arguments, self.limits.build_seconds)?;
-            if ran.ending.is_success() {
-                let lock = fs_err::read_to_string(folder.join("lock.txt"))?;
-                let lock = lock.lines().filter(|line| pattern!(r"^[\w.-]+==[\w.!+]+$").is_match(line)).map(Into::into);
-                let mut unindexed = Tree::default();
-                for wheel in built.values() {
-                    unindexed.graft("", &wheel.installed(&self.python.version));
-                }
-                let recipe = self.recipe();
-                let backends = Vec::new();
-                return Ok(PythonEnvironment { recipe, lock: lock.collect(), unindexed, backends, tools });
-            }
-            let complaint = ran.output.split_whitespace().filter(|word| word.is_ascii()).collect::<Vec<_>>().join(" ");
+            let Some(output) = self.compile(folder)? else {
+                return Ok(self.environment(&fs_err::read_to_string(folder.join("lock.txt"))?, &built));
+            };
             let may_build = built.len() < MAX_BUILT && self.depth < MAX_DEPTH;
-            let Some((name, version)) =
-                without_wheel(&complaint).filter(|package| may_build && !built.contains_key(&package.0))
-            else {
-                self.rule_out_undated_index(&complaint)?;
-                let cause = text::last_lines(&complaint, 1);
-                let log = tools.cache.log("resolve", &ran.output);
-                fail!(
-                    Broken after &ran.output,
-                    "its dependencies do not resolve as of {}: {cause}; set [environment] requirements or date ({log})",
-                    self.date
-                );
-            };
-            let newest = self.date.tomorrow().ok().filter(|_| version.is_none());
-            let release = tools.index.sdist(&tools.cache, &name, version.as_deref(), newest, OWN_LIMITS)?;
-            let inner = Self { depth: self.depth + 1, ..*self };
-            let subject = format!("its dependency {name}");
-            let Some(wheel) = wheel::build(&inner, &release.tree, &subject, Some(&release.version))? else {
-                fail!(Broken, "{subject} has no wheel and no build; set [environment] without_requirements");
-            };
-            add(&mut lines, &wheel, &[])?;
-            built.insert(name, wheel);
+            match without_wheel(&plain_words(&output)) {
+                Some((name, version)) if may_build && !built.contains_key(&name) => {
+                    let wheel = self.build_dependency(&name, version.as_deref())?;
+                    lines.push(offer_wheel(folder, &wheel, &[])?);
+                    built.insert(name, wheel);
+                }
+                _ => return self.give_up(&output),
+            }
         }
+    }
+
+    /// Has uv write `lock.txt` from `wanted.txt`. Returns its output if it fails.
+    fn compile(&self, folder: &Path) -> Result<Option<String>> {
+        let command = "pip compile wanted.txt -o lock.txt -q --no-header --no-annotate --only-binary=:all: --python";
+        let words: Vec<_> = command.split(' ').collect();
+        let options = [
+            "--override=overrides.txt".into(),
+            format!("--python-platform={}-manylinux_2_28", std::env::consts::ARCH),
+            format!("--exclude-newer={}T23:59:59Z", self.date.tomorrow()?),
+        ];
+        let mut arguments: Vec<_> = words.iter().map(|word| word as _).collect();
+        arguments.push(&self.python.program as _);
+        arguments.extend(options.iter().map(|option| option as &dyn AsRef<OsStr>));
+        let ran = self.machine.tools.uv(folder, &arguments, self.limits.build_seconds)?;
+        Ok((!ran.ending.is_success()).then_some(ran.output))
+    }
+
+    fn environment(&self, lock: &str, built: &BTreeMap<String, Wheel>) -> PythonEnvironment<'a> {
+        let pins = lock.lines().filter(|line| pattern!(r"^[\w.-]+==[\w.!+]+$").is_match(line));
+        let mut unindexed = Tree::default();
+        for wheel in built.values() {
+            unindexed.graft("", &wheel.installed(&self.python.version));
+        }
+        PythonEnvironment {
+            recipe: self.recipe(),
+            lock: pins.map(Into::into).collect(),
+            unindexed,
+            backends: Vec::new(),
+            tools: &self.machine.tools,
+        }
+    }
+
+    /// Builds the wheel of that version, or else of the newest at the date.
+    fn build_dependency(&self, name: &str, version: Option<&str>) -> Result<Wheel> {
+        let tools = &self.machine.tools;
+        let before = self.date.tomorrow().ok().filter(|_| version.is_none());
+        let release = tools.index.sdist(&tools.cache, name, version, before, OWN_LIMITS)?;
+        let inner = Self { depth: self.depth + 1, ..*self };
+        let subject = format!("its dependency {name}");
+        match wheel::build(&inner, &release.tree, &subject, Some(&release.version))? {
+            Some(wheel) => Ok(wheel),
+            None => fail!(Broken, "{subject} has no wheel and no build; set [environment] without_requirements"),
+        }
+    }
+
+    fn give_up(&self, output: &str) -> Result<PythonEnvironment<'a>> {
+        let complaint = plain_words(output);
+        self.rule_out_undated_index(&complaint)?;
+        let cause = text::last_lines(&complaint, 1);
+        let log = self.machine.tools.cache.log("resolve", output);
+        fail!(
+            Broken after output,
+            "its dependencies do not resolve as of {}: {cause}; set [environment] requirements or date ({log})",
+            self.date
+        );
     }
 
     /// To uv, a package without upload times looks like one that is too new.
@@ -141,6 +163,19 @@ impl<'a> Resolver<'a> {
 fn without_versions(complaint: &str) -> BTreeSet<String> {
     let names = pattern!(r"no versions? of ([\w.-]+)").captures_iter(complaint);
     names.filter_map(|found| requirement_name(found[1].trim_end_matches('.'))).collect()
+}
+
+/// uv's output on one line, without the characters that frame it.
+pub fn plain_words(output: &str) -> String {
+    let words: Vec<_> = output.split_whitespace().filter(|word| word.is_ascii()).collect();
+    words.join(" ")
+}
+
+/// Puts a wheel into `folder`, and returns the requirement that names it.
+fn offer_wheel(folder: &Path, wheel: &Wheel, extras: &[String]) -> Result<String> {
+    fs_err::write(folder.join(&wheel.file_name), &wheel.bytes)?;
+    let extras = if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+    Ok(format!("./{}{extras}", wheel.file_name))
 }
 
 /// The package that uv refused because it would have to be built, and its version if only one will do.

@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::{Mode, Tree};
 use crate::config::requirement::plain_requirement;
-use crate::environment::base::Suite;
+use crate::environment::base::DebianRelease;
 use crate::environment::{VENV, site_packages};
 use crate::language::python::{declared, package};
 use crate::sandbox::{Job, Sandbox, runtime};
@@ -32,15 +32,15 @@ pub struct Wheel {
     pub files: Tree,
 }
 
-/// `None` for a project without packaging. An error speaks of it as `name`.
+/// Returns `None` for a project without packaging. Errors call the project `name`.
 pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>) -> Result<Option<Wheel>> {
     let machine = resolver.machine;
-    let misfit = |wheel: &Option<Wheel>| {
-        let suite = Suite::of(resolver.base_image, &resolver.python.version)?;
-        compiled::misfit(&wheel.as_ref()?.files, &suite)
+    let missing_symbol = |wheel: &Option<Wheel>| {
+        let release = DebianRelease::of(resolver.base_image, &resolver.python.version)?;
+        compiled::missing_symbol(&wheel.as_ref()?.files, &release)
     };
     let wheel = build_in(&*machine.sandbox, resolver, tree, name, version)?;
-    let Some(need) = misfit(&wheel) else { return Ok(wheel) };
+    let Some(need) = missing_symbol(&wheel) else { return Ok(wheel) };
 
     // This machine's libraries are newer than the image's. What is compiled in the image runs on both.
     let base = resolver.base_image;
@@ -52,7 +52,7 @@ pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>
         );
     };
     let wheel = build_in(docker, resolver, tree, name, version)?;
-    if let Some(need) = misfit(&wheel) {
+    if let Some(need) = missing_symbol(&wheel) {
         fail!(
             Unsuitable,
             "in {name}, {need}, which {base} lacks; set [environment] base_image to a newer system in --config"
@@ -76,6 +76,7 @@ fn build_in(
     let backend = system.backend.split(['.', ':']).next().unwrap_or_default();
     given.without_requirements.retain(|name| !declared::provides(name, backend));
     let resolver = &Resolver { given: &given, ..*resolver };
+    // A backend may name more requirements when it is asked. The build is then started again with those.
     let mut ask_first = true;
     loop {
         let environment = resolver.resolve(&system.requires, None)?;

@@ -12,8 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::shapes::is_named_for_tests;
 use super::code::{Code, PieceId};
-use super::outline::{How, Kind, Mention};
-use super::probe::Trace;
+use super::outline::{Kind, Mention, MentionKind};
+use super::probe::{Trace, TracedFunction};
 use crate::task::HelperModule;
 
 /// The qualified names of the helpers, by file.
@@ -23,18 +23,20 @@ pub struct Helpers(BTreeMap<String, BTreeSet<String>>);
 /// The calls that one test makes into the source files: the calling piece, unless it is the suite's, and the called.
 pub type Calls = BTreeSet<(Option<PieceId>, PieceId)>;
 
+/// A *check* is a function or class that only asserts. `sources` and `test_files` are indexes of
+/// files.
 struct Search<'a> {
     code: &'a Code,
     sources: &'a BTreeSet<usize>,
-    suite: &'a BTreeSet<usize>,
+    test_files: &'a BTreeSet<usize>,
     tests: &'a [Calls],
 }
 
 impl Helpers {
-    pub fn find(code: &Code, sources: &BTreeSet<usize>, suite: &BTreeSet<usize>, tests: &[Calls]) -> Self {
-        let search = Search { code, sources, suite, tests };
+    pub fn find(code: &Code, sources: &BTreeSet<usize>, test_files: &BTreeSet<usize>, tests: &[Calls]) -> Self {
+        let search = Search { code, sources, test_files, tests };
         let checks = search.checks();
-        let mut pieces = search.with_dependencies(&checks | &search.aids(&checks));
+        let mut pieces = search.with_dependencies(&checks | &search.possible_helpers(&checks));
         loop {
             let is_real = |id: &PieceId| !checks.contains(id) && search.is_used_by_real_code(*id, &pieces);
             let real: Vec<_> = pieces.iter().copied().filter(is_real).collect();
@@ -62,7 +64,7 @@ impl Helpers {
         Self(self.0.iter().map(|(path, names)| (renamed(path), names.clone())).collect())
     }
 
-    /// Those that `code` has, as the grader takes them.
+    /// The helpers in the files that `code` has, as the grader takes them.
     pub fn modules(&self, code: &Code, import_roots: &[String]) -> Vec<HelperModule> {
         let module = |(path, names): (&String, _)| text::module(code, code.number(path)?, names, import_roots);
         self.0.iter().filter_map(module).collect()
@@ -71,16 +73,14 @@ impl Helpers {
 
 /// For each traced test, its calls into `sources`.
 pub fn calls(code: &Code, trace: &Trace, sources: &BTreeSet<usize>) -> Vec<Calls> {
-    let piece_of = |(path, line, is_module): &(String, usize, bool)| {
-        code.function_at(path, *line).filter(|id| !is_module && sources.contains(&id.file))
-    };
+    let piece_of = |function: &TracedFunction| function.piece(code).filter(|id| sources.contains(&id.file));
     let pieces: Vec<_> = trace.functions.iter().map(piece_of).collect();
     let piece = |function: usize| pieces.get(function).copied().flatten();
-    let call = |&edge: &usize| {
-        let (caller, callee) = *trace.edges.get(edge)?;
-        Some((usize::try_from(caller).ok().and_then(piece), piece(callee)?))
+    let pieces_of_call = |&edge: &usize| {
+        let call = trace.edges.get(edge)?;
+        Some((call.caller_in_workspace().and_then(piece), piece(call.callee)?))
     };
-    trace.tests.iter().map(|test| test.edges.iter().filter_map(call).collect()).collect()
+    trace.tests.iter().map(|test| test.edges.iter().filter_map(pieces_of_call).collect()).collect()
 }
 
 impl Search<'_> {
@@ -92,7 +92,7 @@ impl Search<'_> {
         pieces.contains(&id) || pieces.contains(&self.code.outermost(id))
     }
 
-    /// What does nothing but assert, and is used to test other code.
+    /// The checks that tests use on other code.
     fn checks(&self) -> BTreeSet<PieceId> {
         let code = self.code;
         let asserting: BTreeSet<_> = self.source_pieces().filter(|&id| shapes::is_check(code, id)).collect();
@@ -108,35 +108,36 @@ impl Search<'_> {
         asserting.iter().copied().filter(is_helper).collect()
     }
 
-    /// What may belong to the tests, unless real code turns out to use it.
-    fn aids(&self, checks: &BTreeSet<PieceId>) -> BTreeSet<PieceId> {
+    /// The definitions that may belong to the tests, unless real code turns out to use them.
+    fn possible_helpers(&self, checks: &BTreeSet<PieceId>) -> BTreeSet<PieceId> {
         let code = self.code;
-        let entries: Vec<_> = self.tests.iter().map(|calls| self.entries(calls, checks)).collect();
-        let is_named_so = |id: &PieceId| shapes::is_named_for_tests(&code.files[id.file].path);
+        let entry_points: Vec<_> = self.tests.iter().map(|calls| self.entry_points(calls, checks)).collect();
+        let is_in_test_named_file = |id: &PieceId| shapes::is_named_for_tests(&code.files[id.file].path);
         // A module that some test calls alone is under test, whatever its name.
-        let under_test = entries.iter().filter(|called| called.iter().all(is_named_so)).flatten();
+        let under_test = entry_points.iter().filter(|called| called.iter().all(is_in_test_named_file)).flatten();
         let under_test: BTreeSet<_> = under_test.map(|id| id.file).collect();
-        let called_alone: BTreeSet<_> = entries.iter().filter(|called| called.len() == 1).flatten().collect();
+        let called_alone: BTreeSet<_> = entry_points.iter().filter(|called| called.len() == 1).flatten().collect();
 
         let definitions = || self.source_pieces().filter(|&id| shapes::is_top_level_definition(code, id));
         let named: BTreeSet<_> = definitions().filter(|&id| self.is_named_by_tests(id)).collect();
-        let modules = named.iter().filter(|id| is_named_so(id) && !under_test.contains(&id.file));
+        let modules = named.iter().filter(|id| is_in_test_named_file(id) && !under_test.contains(&id.file));
         let modules: BTreeSet<_> = modules.map(|id| id.file).collect();
-        let is_aid = |id: &PieceId| {
-            let compares = || !called_alone.contains(id) && shapes::only_compares(code, *id, self.suite);
+        let may_be_helper = |id: &PieceId| {
+            let compares = || !called_alone.contains(id) && shapes::only_compares(code, *id, self.test_files);
             let is_value = code.piece(*id).kind == Kind::Constant;
             let stands_alone = || named.contains(id) && !self.names_project_code(*id);
             modules.contains(&id.file) || stands_alone() && (is_value || compares())
         };
-        definitions().filter(is_aid).collect()
+        definitions().filter(may_be_helper).collect()
     }
 
     /// What a test calls itself, or hands to a check.
-    fn entries(&self, calls: &Calls, checks: &BTreeSet<PieceId>) -> BTreeSet<PieceId> {
+    fn entry_points(&self, calls: &Calls, checks: &BTreeSet<PieceId>) -> BTreeSet<PieceId> {
         let direct = calls.iter().filter(|(caller, _)| caller.is_none_or(|id| self.is_within(id, checks)));
         direct.map(|&(_, callee)| callee).filter(|&id| !self.is_within(id, checks)).collect()
     }
 
+    /// Adds the private functions, constants and checks that these pieces use.
     fn with_dependencies(&self, mut pieces: BTreeSet<PieceId>) -> BTreeSet<PieceId> {
         let mut pending = Vec::from_iter(pieces.iter().copied());
         while let Some(user) = pending.pop() {
@@ -156,7 +157,9 @@ impl Search<'_> {
         let code = self.code;
         let meanings = |id: PieceId| {
             let mentions = code.outline(id.file).mentions_in(&code.piece(id).span).iter();
-            mentions.filter(|mention| mention.how != How::Text).flat_map(move |mention| code.meanings(id.file, mention))
+            mentions
+                .filter(|mention| mention.how != MentionKind::Text)
+                .flat_map(move |mention| code.meanings(id.file, mention))
         };
         let imports = meanings(user).filter(|&id| code.piece(id).kind == Kind::Import);
         let all = meanings(user).chain(imports.flat_map(meanings));
@@ -164,7 +167,8 @@ impl Search<'_> {
             .collect()
     }
 
-    /// Goes by the name alone, since a package may hand on what any of its modules defines.
+    /// Whether a piece uses the project's public code. It goes by the name alone, since a package
+    /// may re-export from any of its modules.
     fn names_project_code(&self, user: PieceId) -> bool {
         let code = self.code;
         let outline = code.outline(user.file);
@@ -174,14 +178,14 @@ impl Search<'_> {
             id != user && self.sources.contains(&id.file) && piece.kind != Kind::Constant && is_public
         };
         let mentions = outline.mentions_in(&code.piece(user).span).iter();
-        let mut uses = mentions.filter(|mention| matches!(mention.how, How::Name | How::Attribute));
+        let mut uses = mentions.filter(|mention| matches!(mention.how, MentionKind::Name | MentionKind::Attribute));
         uses.any(|mention| code.named(&outline.text(&mention.span)).any(is_code))
             || self.named_in(user).into_iter().any(is_code)
     }
 
     fn is_named_by_tests(&self, id: PieceId) -> bool {
         let mut mentions = self.code.mentions_of(&self.code.piece(id).name);
-        mentions.any(|(file, mention)| self.suite.contains(&file) && self.comes_from_elsewhere(file, mention))
+        mentions.any(|(file, mention)| self.test_files.contains(&file) && self.comes_from_elsewhere(file, mention))
     }
 
     fn is_used_by_real_code(&self, id: PieceId, helpers: &BTreeSet<PieceId>) -> bool {
@@ -191,22 +195,23 @@ impl Search<'_> {
         };
         code.mentions_of(&code.piece(id).name).any(|(file, mention)| {
             let is_use = match mention.how {
-                How::Name => file == id.file || self.imports(file, &code.piece(id).name),
-                How::Attribute => true,
-                How::Imported => self.is_renamed(file, mention),
-                How::Text | How::Defined => false,
+                MentionKind::Name => file == id.file || self.imports(file, &code.piece(id).name),
+                MentionKind::Attribute => true,
+                MentionKind::Imported => self.is_renamed(file, mention),
+                MentionKind::Text | MentionKind::Defined => false,
             };
             is_use && self.sources.contains(&file) && !is_in_helper(file, mention)
         })
     }
 
     fn comes_from_elsewhere(&self, file: usize, mention: &Mention) -> bool {
-        matches!(mention.how, How::Imported | How::Attribute) || mention.how == How::Name && self.imports(file, "*")
+        matches!(mention.how, MentionKind::Imported | MentionKind::Attribute)
+            || mention.how == MentionKind::Name && self.imports(file, "*")
     }
 
     fn imports(&self, file: usize, name: &str) -> bool {
         let mut mentions = self.code.mentions_of(name).chain(self.code.mentions_of("*"));
-        mentions.any(|(other, mention)| other == file && mention.how == How::Imported)
+        mentions.any(|(other, mention)| other == file && mention.how == MentionKind::Imported)
     }
 
     fn is_renamed(&self, file: usize, imported: &Mention) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::text::pattern;
 use crate::language::python::code::{Code, PieceId};
-use crate::language::python::outline::{How, Kind};
+use crate::language::python::outline::{Kind, MentionKind};
 
 pub fn is_named_for_tests(path: &str) -> bool {
     pattern!(concat!(
@@ -32,14 +32,14 @@ pub fn is_check(code: &Code, id: PieceId) -> bool {
         (Kind::Function, Some(parent)) => {
             // `super()` would not find its class from the copy that the grader makes.
             let can_be_copied = !body(code, id).contains("super()");
-            code.piece(PieceId { piece: parent, ..id }).block == 0 && can_be_copied && is_announced_check(code, id)
+            code.piece(PieceId { piece: parent, ..id }).block == 0 && can_be_copied && is_named_as_check(code, id)
         }
         _ => false,
     }
 }
 
 /// A function of two or more values that the tests only ever expect to agree: `assert same(a, b)`, or `same(a, b)`.
-pub fn only_compares(code: &Code, id: PieceId, suite: &BTreeSet<usize>) -> bool {
+pub fn only_compares(code: &Code, id: PieceId, test_files: &BTreeSet<usize>) -> bool {
     let piece = code.piece(id);
     let outline = code.outline(id.file);
     let signature = outline.text(&(piece.span.start..piece.head_end));
@@ -47,10 +47,11 @@ pub fn only_compares(code: &Code, id: PieceId, suite: &BTreeSet<usize>) -> bool 
         return false;
     }
     let body = body(code, id);
-    let only_raises = pattern!(r"(?m)^\s*raise\b").is_match(&body) && !gives_value(&body);
+    let only_raises = pattern!(r"(?m)^\s*raise\b").is_match(&body) && !returns_value(&body);
     let mentions = code.mentions_of(&piece.name);
-    let mut uses =
-        mentions.filter(|(file, mention)| suite.contains(file) && matches!(mention.how, How::Name | How::Attribute));
+    let mut uses = mentions.filter(|(file, mention)| {
+        test_files.contains(file) && matches!(mention.how, MentionKind::Name | MentionKind::Attribute)
+    });
     uses.all(|(file, mention)| {
         let test = code.outline(file);
         let start = test.line_start(mention.span.start);
@@ -78,7 +79,7 @@ fn is_class_of_checks(code: &Code, id: PieceId) -> bool {
         public.iter().any(|(method, member)| member.name.starts_with("test") && asserts(&body(code, *method)));
     let is_set_up = |name: &str| pattern!(r"(?i)^(set_?up|tear_?down)").is_match(name);
     let mut others = public.iter().filter(|(_, member)| !is_set_up(&member.name)).peekable();
-    holds_test || others.peek().is_some() && others.all(|(method, _)| is_announced_check(code, *method))
+    holds_test || others.peek().is_some() && others.all(|(method, _)| is_named_as_check(code, *method))
 }
 
 fn is_asserting_function(code: &Code, id: PieceId) -> bool {
@@ -88,10 +89,10 @@ fn is_asserting_function(code: &Code, id: PieceId) -> bool {
     let last_statement = lines.filter(|line| !line.trim().is_empty()).take(if body.ends_with(')') { 3 } else { 1 });
     let ends_in_assertion = last_statement.into_iter().any(asserts);
     let uses_test_tools = pattern!(r"\bpytest\.(raises|fail|approx|warns)\b").is_match(&body);
-    is_announced_check(code, id) || uses_test_tools || ends_in_assertion && !gives_value(&body)
+    is_named_as_check(code, id) || uses_test_tools || ends_in_assertion && !returns_value(&body)
 }
 
-fn is_announced_check(code: &Code, id: PieceId) -> bool {
+fn is_named_as_check(code: &Code, id: PieceId) -> bool {
     let name = &code.piece(id).name;
     let may_check = pattern!(r"^_*(check|verify|expect|ensure|should|must|compare)(_|[A-Z]|$)").is_match(name);
     pattern!(r"^_*assert(_|[A-Z])").is_match(name) || may_check && asserts(&body(code, id))
@@ -101,7 +102,7 @@ fn asserts(text: &str) -> bool {
     pattern!(r"(?m)(^|:)\s*(assert\b|raise AssertionError\b|(\w+\.)*_*assert[\w]+\(|self\.fail\()").is_match(text)
 }
 
-fn gives_value(body: &str) -> bool {
+fn returns_value(body: &str) -> bool {
     pattern!(r"(?m)(^|:)\s*(return[ \t]+[^\s#]|yield[ \t]+\S)").is_match(body)
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::text::pattern;
 use crate::language::python::code::{Code, module_name};
-use crate::language::python::outline::{How, Kind, Piece};
+use crate::language::python::outline::{Kind, MentionKind, Piece};
 use crate::task::HelperModule;
 
 pub fn module(code: &Code, file: usize, names: &BTreeSet<String>, import_roots: &[String]) -> Option<HelperModule> {
@@ -15,8 +15,10 @@ pub fn module(code: &Code, file: usize, names: &BTreeSet<String>, import_roots: 
         return None;
     }
     let mentions = helpers.iter().flat_map(|piece| outline.mentions_in(&piece.span));
-    let used: BTreeSet<_> =
-        mentions.filter(|mention| mention.how == How::Name).map(|mention| outline.text(&mention.span)).collect();
+    let used: BTreeSet<_> = mentions
+        .filter(|mention| mention.how == MentionKind::Name)
+        .map(|mention| outline.text(&mention.span))
+        .collect();
     let is_needed = |piece: &&Piece| piece.parent.is_none() && used.contains(&piece.name) && !is_helper(piece);
     let (imports, borrowed): (Vec<_>, Vec<_>) =
         outline.pieces.iter().filter(is_needed).partition(|piece| piece.kind == Kind::Import && piece.block == 0);

@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use tree_sitter::Node;
 
-use super::{How, Mention, Outline, Raise};
+use super::{Mention, MentionKind, Outline, Raise};
 use crate::base::text::pattern;
 use crate::language::python::syntax::{children, descendants};
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\b[A-Za-z_]\w*").expect("the pattern is valid"));
 
+/// Where a node stands, as far as that bears on the names in it.
 #[derive(Clone, Copy, Default)]
 struct Place {
     /// Whether the code here runs later than the import.
@@ -27,24 +28,24 @@ pub fn collect(module: Node, outline: &mut Outline) {
         let mut add = |name: Node, how, qualifier: Option<Node>| {
             let qualifier = qualifier.map_or(0..0, |node| node.byte_range());
             let is_import_call = place.is_called && !place.is_deferred;
-            let is_bound = place.is_bound && how == How::Name;
+            let is_bound = place.is_bound && how == MentionKind::Name;
             outline.mentions.push(Mention { span: name.byte_range(), how, qualifier, is_import_call, is_bound });
         };
         let mut below = Place { is_called: false, ..place };
         let mut skipped = None;
         match node.kind() {
-            "identifier" => add(node, How::Name, None),
+            "identifier" => add(node, MentionKind::Name, None),
             "attribute" => {
                 skipped = field("attribute");
                 let object = field("object").map(|object| object.child_by_field_name("attribute").unwrap_or(object));
                 if let Some(name) = skipped {
-                    add(name, How::Attribute, object);
+                    add(name, MentionKind::Attribute, object);
                 }
             }
             "function_definition" | "class_definition" => {
                 skipped = field("name");
                 if let Some(name) = skipped {
-                    add(name, How::Defined, None);
+                    add(name, MentionKind::Defined, None);
                 }
                 below.is_deferred |= node.kind() == "function_definition";
             }
@@ -54,7 +55,7 @@ pub fn collect(module: Node, outline: &mut Outline) {
                 let last_part = module.filter(|part| part.kind() == "identifier").last();
                 let names = descendants(node).filter(|part| matches!(part.kind(), "identifier" | "wildcard_import"));
                 for name in names {
-                    add(name, How::Imported, last_part);
+                    add(name, MentionKind::Imported, last_part);
                 }
                 continue;
             }
@@ -65,7 +66,7 @@ pub fn collect(module: Node, outline: &mut Outline) {
             }
             "raise_statement" => outline.raises.extend(raise(node, outline)),
             "except_clause" => outline.catches.extend(catches(node, outline).unwrap_or_default()),
-            "string_content" | "comment" => words(node.byte_range(), node.kind() == "comment", outline),
+            "string_content" | "comment" => add_words_of_prose(node.byte_range(), node.kind() == "comment", outline),
             _ => {}
         }
         let called = if node.kind() == "decorator" { node.named_child(0) } else { field("function") };
@@ -90,8 +91,9 @@ fn binds(parent: Node, child: Node) -> bool {
     }
 }
 
-/// Prose counts only for private names. Doctests, annotations and dotted paths count for all.
-fn words(range: Range<usize>, is_comment: bool, outline: &mut Outline) {
+/// Records the words of a string or comment that may refer to code. In plain prose only private
+/// names count; in doctests, annotations and dotted paths all do.
+fn add_words_of_prose(range: Range<usize>, is_comment: bool, outline: &mut Outline) {
     outline.prose.push((range.clone(), is_comment));
     let text = &outline.source[range.clone()];
     let is_code = !is_comment
@@ -105,7 +107,7 @@ fn words(range: Range<usize>, is_comment: bool, outline: &mut Outline) {
             let span = start + word.start()..start + word.end();
             outline.mentions.push(Mention {
                 span,
-                how: How::Text,
+                how: MentionKind::Text,
                 qualifier: 0..0,
                 is_import_call: false,
                 is_bound: false,
@@ -119,13 +121,14 @@ fn raise(statement: Node, outline: &Outline) -> Option<Raise> {
     let raised = *children(statement).first()?;
     let exception = outline.text(&raised.child_by_field_name("function").unwrap_or(raised).byte_range());
     let argument = raised.child_by_field_name("arguments").and_then(|list| children(list).first().copied());
-    let message = argument.and_then(|argument| template(argument, outline));
+    let message = argument.and_then(|argument| message_template(argument, outline));
     let is_class = pattern!(r"^(\w+\.)*_?[A-Z]\w*$").is_match(&exception);
     let hides_context = statement.child_by_field_name("cause").is_some_and(|cause| cause.kind() == "none");
     is_class.then(|| Raise { at: statement.start_byte(), exception, message, hides_context })
 }
 
-/// Nothing for a handler that may pass its exception on.
+/// The exceptions that a handler stops, each with the body of its `try`. Returns `None` if it may
+/// pass them on.
 fn catches(handler: Node, outline: &Outline) -> Option<Vec<(Range<usize>, String)>> {
     let body = handler.parent()?.child_by_field_name("body")?;
     let parts = children(handler);
@@ -133,15 +136,14 @@ fn catches(handler: Node, outline: &Outline) -> Option<Vec<(Range<usize>, String
     if descendants(block).any(|inner| inner.kind() == "raise_statement" && raise(inner, outline).is_none()) {
         return None;
     }
-    let caught = Some(parts[0])
-        .filter(|first| *first != block)
-        .map_or("Exception".into(), |caught| outline.text(&caught.byte_range()));
+    let is_bare = parts[0] == block;
+    let caught = if is_bare { "Exception".into() } else { outline.text(&parts[0].byte_range()) };
     let names = pattern!(r"\b_?[A-Z]\w*").find_iter(&caught);
     Some(names.map(|name| (body.byte_range(), name.as_str().to_owned())).collect())
 }
 
 /// The text of a message with its placeholders, also when it is formatted or translated on the spot.
-fn template(mut node: Node, outline: &Outline) -> Option<String> {
+fn message_template(mut node: Node, outline: &Outline) -> Option<String> {
     loop {
         let field = |name| node.child_by_field_name(name);
         node = match node.kind() {

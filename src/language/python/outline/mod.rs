@@ -46,7 +46,7 @@ pub struct Piece {
     /// With its decorators. For an import, only its own name within the statement.
     pub span: Range<usize>,
     pub statement: Range<usize>,
-    /// Counted from 1.
+    /// Its lines, counted from 1.
     pub lines: Range<usize>,
     /// Where the signature and the docstring end.
     pub head_end: usize,
@@ -56,7 +56,7 @@ pub struct Piece {
     /// The last part of each decorator's name.
     pub decorators: Vec<String>,
     /// Whether it has its lines to itself, outside any `try`, so that it can be taken out.
-    pub is_loose: bool,
+    pub is_removable: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -71,7 +71,7 @@ pub enum Kind {
 #[derive(Debug, Clone)]
 pub struct Mention {
     pub span: Range<usize>,
-    pub how: How,
+    pub how: MentionKind,
     /// The name before the dot of an attribute, or the last part of the module that a name is imported from.
     pub qualifier: Range<usize>,
     /// Whether it is called while the module is imported.
@@ -81,7 +81,7 @@ pub struct Mention {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum How {
+pub enum MentionKind {
     Name,
     Attribute,
     /// Also the `*` of an import of everything.
@@ -148,9 +148,10 @@ impl Outline {
         self.mentions_in(range).iter().filter(|mention| self.is_set(mention))
     }
 
+    /// Whether a mention is an attribute that is given a value.
     pub fn is_set(&self, mention: &Mention) -> bool {
         let rest = || self.text(&(mention.span.end..self.line_end(mention.span.end)));
-        mention.how == How::Attribute && pattern!(r"^(\s*,\s*[\w.]+)*\s*(:[^=]+)?=[^=]").is_match(&rest())
+        mention.how == MentionKind::Attribute && pattern!(r"^(\s*,\s*[\w.]+)*\s*(:[^=]+)?=[^=]").is_match(&rest())
     }
 
     /// The function that holds a line.
@@ -171,12 +172,12 @@ impl Outline {
         self.source[..offset].iter().rposition(|&byte| byte == b'\n').map_or(mark, |newline| newline + 1)
     }
 
-    /// Before the line's ending.
+    /// The end of the line that holds `offset`, before its line break.
     pub fn line_end(&self, offset: usize) -> usize {
         offset + self.source[offset..].iter().take_while(|byte| !b"\r\n".contains(byte)).count()
     }
 
-    /// After the line's ending.
+    /// The start of the line after the one that holds `offset`.
     pub fn next_line(&self, offset: usize) -> usize {
         self.source[offset..].iter().position(|&byte| byte == b'\n').map_or(self.source.len(), |at| offset + at + 1)
     }
@@ -192,6 +193,7 @@ impl Outline {
 }
 
 impl Piece {
+    /// Whether it is named like `__init__`.
     pub fn is_special(&self) -> bool {
         self.name.starts_with("__") && self.name.ends_with("__")
     }

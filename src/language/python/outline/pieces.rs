@@ -20,7 +20,7 @@ struct Scope {
 
 pub fn collect(module: Node, outline: &mut Outline) {
     outline.docstring = docstring(module);
-    block(module, Scope::default(), outline);
+    add_block(module, Scope::default(), outline);
 }
 
 /// The string that opens a module or a block.
@@ -29,7 +29,7 @@ pub fn docstring(block: Node) -> Option<Range<usize>> {
     matches!(children(first)[..], [only] if only.kind().ends_with("string")).then(|| first.byte_range())
 }
 
-fn block(node: Node, scope: Scope, outline: &mut Outline) {
+fn add_block(node: Node, scope: Scope, outline: &mut Outline) {
     let statements = children(node);
     let number = outline.blocks.len();
     outline.blocks.push(statements.len());
@@ -37,43 +37,46 @@ fn block(node: Node, scope: Scope, outline: &mut Outline) {
         let range = statement.byte_range();
         let before = &outline.source[outline.line_start(range.start)..range.start];
         let after = outline.source[range.end..outline.line_end(range.end)].trim_ascii();
-        let blank = Piece {
+        let template = Piece {
             parent: scope.class,
             block: number,
             span: range.clone(),
             statement: range,
             lines: statement.start_position().row + 1..statement.end_position().row + 2,
-            is_loose: before.trim_ascii().is_empty() && after.first().is_none_or(|&byte| byte == b'#') && !scope.in_try,
+            is_removable: before.trim_ascii().is_empty()
+                && after.first().is_none_or(|&byte| byte == b'#')
+                && !scope.in_try,
             ..Piece::default()
         };
         match statement.kind() {
             "function_definition" | "class_definition" | "decorated_definition" => {
-                definition(statement, blank, scope, outline);
+                add_definition(statement, template, scope, outline);
             }
             "import_statement" | "import_from_statement" if scope.class.is_none() => {
-                imports(statement, &blank, outline)
+                add_imports(statement, &template, outline)
             }
-            "expression_statement" => assignment(statement, blank, outline),
-            "if_statement" | "with_statement" => branches(statement, scope, outline),
-            "try_statement" => branches(statement, Scope { in_try: true, ..scope }, outline),
+            "expression_statement" => add_assignment(statement, template, outline),
+            "if_statement" | "with_statement" => add_branches(statement, scope, outline),
+            "try_statement" => add_branches(statement, Scope { in_try: true, ..scope }, outline),
             _ => {}
         }
     }
 }
 
-fn branches(statement: Node, scope: Scope, outline: &mut Outline) {
+fn add_branches(statement: Node, scope: Scope, outline: &mut Outline) {
     for child in children(statement).into_iter().filter(|_| scope.depth < MAX_DEPTH) {
         if child.kind() == "block" {
-            block(child, Scope { depth: scope.depth + 1, ..scope }, outline);
+            add_block(child, Scope { depth: scope.depth + 1, ..scope }, outline);
         } else if child.kind().ends_with("_clause") {
-            branches(child, scope, outline);
+            add_branches(child, scope, outline);
         }
     }
 }
 
-fn definition(statement: Node, mut piece: Piece, scope: Scope, outline: &mut Outline) {
+fn add_definition(statement: Node, mut piece: Piece, scope: Scope, outline: &mut Outline) {
     let node = statement.child_by_field_name("definition").unwrap_or(statement);
-    let (Some(name), Some(body)) = (node.child_by_field_name("name"), node.child_by_field_name("body")) else { return };
+    let Some(name) = node.child_by_field_name("name") else { return };
+    let Some(body) = node.child_by_field_name("body") else { return };
     let statements = children(body);
     let Some(last) = statements.last() else { return };
     piece.name = outline.text(&name.byte_range());
@@ -88,21 +91,22 @@ fn definition(statement: Node, mut piece: Piece, scope: Scope, outline: &mut Out
     piece.head_end = piece.docstring.as_ref().map_or(colon.unwrap_or(name).end_byte(), |range| range.end);
     piece.span.end = end_with_comments(outline, piece.span.start, last_token(*last).end_byte());
     piece.statement = piece.span.clone();
-    let working = &statements[usize::from(piece.docstring.is_some())..];
+    let after_docstring = &statements[usize::from(piece.docstring.is_some())..];
     let is_idle = |node: &Node| {
         let start = node.start_byte()..node.end_byte().min(node.start_byte() + 40);
         pattern!(r"^(pass$|\.\.\.$|raise NotImplementedError\b)").is_match(&outline.text(&start))
     };
     if node.kind() == "function_definition" {
-        piece.body = (!working.iter().all(is_idle)).then(|| working[0].start_byte()..piece.span.end);
+        piece.body = (!after_docstring.iter().all(is_idle)).then(|| after_docstring[0].start_byte()..piece.span.end);
         outline.pieces.push(piece);
     } else if scope.depth < MAX_DEPTH {
         outline.pieces.push(Piece { kind: Kind::Class, ..piece });
-        block(body, Scope { class: Some(outline.pieces.len() - 1), depth: scope.depth + 1, ..scope }, outline);
+        add_block(body, Scope { class: Some(outline.pieces.len() - 1), depth: scope.depth + 1, ..scope }, outline);
     }
 }
 
-/// The parser gives a block some of the comments after it, whoever they belong to.
+/// The last token of a node that is no comment. The parser gives a block some of the comments after
+/// it, whoever they belong to.
 fn last_token(mut node: Node) -> Node {
     while let Some(last) = node.children(&mut node.walk()).filter(|child| child.kind() != "comment").last() {
         node = last;
@@ -126,21 +130,21 @@ fn end_with_comments(outline: &Outline, start: usize, last_statement: usize) -> 
     end
 }
 
-fn imports(statement: Node, blank: &Piece, outline: &mut Outline) {
+fn add_imports(statement: Node, template: &Piece, outline: &mut Outline) {
     for imported in statement.children_by_field_name("name", &mut statement.walk()) {
         let Some(bound) = imported.child_by_field_name("alias").or_else(|| imported.named_child(0)) else { continue };
         let name = outline.text(&bound.byte_range());
         let span = imported.byte_range();
-        outline.pieces.push(Piece { kind: Kind::Import, qualified: name.clone(), name, span, ..blank.clone() });
+        outline.pieces.push(Piece { kind: Kind::Import, qualified: name.clone(), name, span, ..template.clone() });
     }
 }
 
-fn assignment(statement: Node, blank: Piece, outline: &mut Outline) {
+fn add_assignment(statement: Node, template: Piece, outline: &mut Outline) {
     let [assignment] = children(statement)[..] else { return };
     let part = |name| assignment.child_by_field_name(name).map(|node| node.byte_range());
     if let Some(target) = part("left").filter(|_| assignment.kind() == "assignment") {
-        let class = blank.parent;
-        let span = blank.span.clone();
+        let class = template.parent;
+        let span = template.span.clone();
         outline.assignments.push(Assignment {
             class,
             target,
@@ -153,9 +157,9 @@ fn assignment(statement: Node, blank: Piece, outline: &mut Outline) {
         && assignment.kind() == "assignment"
         && target.kind() == "identifier"
         && !is_chained
-        && blank.parent.is_none()
+        && template.parent.is_none()
     {
         let name = outline.text(&target.byte_range());
-        outline.pieces.push(Piece { kind: Kind::Constant, qualified: name.clone(), name, ..blank });
+        outline.pieces.push(Piece { kind: Kind::Constant, qualified: name.clone(), name, ..template });
     }
 }

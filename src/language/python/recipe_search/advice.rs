@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toml::Table;
 
-use super::{Step, Trouble};
+use super::{Failure, Step};
 use crate::base::text;
 use crate::base::text::pattern;
 use crate::config::Use;
@@ -34,24 +34,24 @@ struct Advice {
     python: String,
 }
 
-pub fn ask(model: &Model, trouble: &Trouble, tried: &[Table]) -> Result<Option<Step>> {
+pub fn ask(model: &Model, failure: &Failure, tried: &[Table]) -> Result<Option<Step>> {
     // The place of a log would tell of this machine.
-    let failure = pattern!(r" \((no )?log: .*").replace_all(&trouble.text, "");
+    let output = pattern!(r" \((no )?log: .*").replace_all(&failure.text, "");
     let mut seen = BTreeSet::new();
     let lines: Vec<_> =
-        failure.lines().filter(|line| seen.insert(*line)).map(|line| model::start_of(line, 300)).collect();
+        output.lines().filter(|line| seen.insert(*line)).map(|line| model::start_of(line, 300)).collect();
     let file =
-        |path: &str| Some(json!({"path": path, "text": model::start_of(&trouble.tree.text(path)?, FILE_CHARACTERS)}));
+        |path: &str| Some(json!({"path": path, "text": model::start_of(&failure.tree.text(path)?, FILE_CHARACTERS)}));
     let values = json!({
-        "project": trouble.name,
-        "python": format!("3.{}", trouble.python),
-        "is_built": trouble.is_built,
+        "project": failure.name,
+        "python": format!("3.{}", failure.python),
+        "is_built": failure.is_built,
         "failure": lines[lines.len().saturating_sub(FAILURE_LINES)..].join("\n"),
         "files": FILES.into_iter().filter_map(file).collect::<Vec<_>>(),
         "tried": tried.iter().map(ToString::to_string).collect::<Vec<_>>(),
     });
     let change = model.ask(Use::Repair, &values, |advice: &Advice| advice.change())?;
-    let cause = text::last_lines(trouble.text.lines().last().unwrap_or_default(), 1);
+    let cause = text::last_lines(failure.text.lines().last().unwrap_or_default(), 1);
     Ok(change.map(|change| Step::new("model", &cause, change)))
 }
 

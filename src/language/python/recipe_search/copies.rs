@@ -8,7 +8,7 @@ use super::{Attempt, RecipeSearch, Step, adding};
 use crate::base::text::{count, pattern};
 use crate::copies::search::Leak;
 use crate::language::python::reads::Reads;
-use crate::language::python::suite::Suite;
+use crate::language::python::test_suite::TestSuite;
 use crate::language::python::{declared, solved};
 
 /// A few copies are not worth another run of the suite.
@@ -16,20 +16,23 @@ const MANY_FUNCTIONS: usize = 5;
 
 impl<'m> RecipeSearch<'_, 'm> {
     /// Goes without the package that holds the most copies, if the tests can.
-    pub(super) fn shed_copies(&self, best: Attempt<'m>) -> Result<Attempt<'m>> {
+    pub(super) fn drop_bundling_package(&self, best: Attempt<'m>) -> Result<Attempt<'m>> {
         let (Ok(prepared), Some(Ok(survey))) = (&best.prepared, &best.survey) else { return Ok(best) };
         // What the tests open is not known yet. Taking it for source only widens the search.
-        let suite = Suite::find(&prepared.tree, &survey.trace, &survey.passed, &Reads::default(), &prepared.shipped);
+        let suite =
+            TestSuite::find(&prepared.tree, &survey.trace, &survey.passed, &Reads::default(), &prepared.shipped);
         let sources = suite.sources(&prepared.tree);
         let leaks = solved::installed_copies(self.machine, &prepared.environment, &sources)?;
-        let holder = |(module, functions): (&str, BTreeSet<&str>)| {
+        let spare_package = |(module, functions): (&str, BTreeSet<&str>)| {
             let mut names =
                 prepared.environment.lock.iter().filter_map(|line| crate::config::requirement::requirement_name(line));
             let name = names.find(|name| declared::provides(name, module))?;
             let is_spare = name != "pytest" && !declared::is_run_time_need(&prepared.tree, &name);
             (is_spare && functions.len() >= MANY_FUNCTIONS).then_some((functions.len(), name))
         };
-        let Some((functions, name)) = by_module(&leaks).into_iter().filter_map(holder).max() else { return Ok(best) };
+        let Some((functions, name)) = by_module(&leaks).into_iter().filter_map(spare_package).max() else {
+            return Ok(best);
+        };
 
         let cause = format!("{name} holds copies of {}", count(functions, "function"));
         let mut step = Step::new("installed copy", &cause, adding("without_requirements", [name]));

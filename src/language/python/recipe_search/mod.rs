@@ -45,13 +45,16 @@ impl<'a> RecipeSearch<'a, 'a> {
 /// One recipe, and how far it got.
 pub struct Attempt<'m> {
     pub given: config::Environment,
-    pub prepared: Result<Prepared<'m>>,
+    pub prepared: Repairable<Prepared<'m>>,
     /// `None` when there is no environment to run the tests in.
-    pub survey: Option<Result<Survey>>,
+    pub survey: Option<Repairable<Survey>>,
 }
 
+/// A value, or a failure that the source is to blame for and that a repair may cure.
+pub type Repairable<T> = Result<T>;
+
 /// What went wrong, for the rules to read.
-struct Trouble<'a> {
+struct Failure<'a> {
     text: String,
     is_built: bool,
     name: &'a str,
@@ -64,40 +67,36 @@ impl<'m> RecipeSearch<'_, 'm> {
     /// Builds an environment and runs the suite in it. Only a failure of the machine is an error.
     pub fn attempt(&self, given: config::Environment, on_built: &dyn Fn() -> Result<()>) -> Result<Attempt<'m>> {
         let limits = self.settings.limits;
-        let prepared = of_the_source(environment::prepare(self.machine, self.snapshot, &given, limits))?;
+        let prepared = keep_source_failure(environment::prepare(self.machine, self.snapshot, &given, limits))?;
         let survey = prepared.as_ref().ok().map(|Prepared { environment, tree, .. }| {
             on_built()?;
-            of_the_source(baseline::survey(&TestRunner { machine: self.machine, environment, limits }, tree))
+            keep_source_failure(baseline::survey(&TestRunner { machine: self.machine, environment, limits }, tree))
         });
         Ok(Attempt { survey: survey.transpose()?, given, prepared })
     }
 
     /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but not yet taken.
     pub fn repair(&self, mut best: Attempt<'m>) -> Result<Attempt<'m>> {
+        // An attempt that cured a failure, and does not yet pass more tests than the best.
         let mut ahead = None::<Attempt>;
         let mut tried = Vec::new();
         while tried.len() < self.settings.environment.max_repairs {
             let current = ahead.as_ref().unwrap_or(&best);
-            let Some(trouble) = self.trouble(current)? else { break };
-            let usable = |step: Step| {
-                let is_new = !tried.contains(&step.change) && self.is_possible(&step.change);
-                let changed =
-                    current.given.changed(&step.change).ok().filter(|changed| is_new && *changed != current.given);
-                changed.map(|given| (step, given))
-            };
-            let rules = if trouble.is_built { testing::RULES } else { building::RULES };
-            let mut next = rules.iter().flat_map(|rule| rule(&trouble)).find_map(usable);
-            if let Some(model) = self.model.filter(|_| next.is_none() && current.is_poor()) {
-                next = advice::ask(model, &trouble, &tried)?.and_then(usable);
+            let Some(failure) = self.failure(current)? else { break };
+            let usable = |step: Step| self.settings_after(step, current, &tried);
+            let rules = if failure.is_built { testing::RULES } else { building::RULES };
+            let mut next = rules.iter().flat_map(|rule| rule(&failure)).find_map(usable);
+            if let Some(model) = self.model.filter(|_| next.is_none() && current.is_worth_a_model()) {
+                next = advice::ask(model, &failure, &tried)?.and_then(usable);
             }
             let Some((mut step, given)) = next else { break };
             tried.push(step.change.clone());
 
             let attempt = self.attempt(given, &|| Ok(()))?;
-            let is_cured = !attempt.complaints().contains(&step.cause);
+            let is_cured = !attempt.failure_text().contains(&step.cause);
             // A flaky test must not hide that the cause is gone.
-            let is_level = attempt.survey.is_some() == current.survey.is_some() && attempt.keeps_up_with(current);
-            step.helped = attempt.progress() > current.progress() || is_level && is_cured;
+            let has_kept_up = attempt.survey.is_some() == current.survey.is_some() && attempt.keeps_up_with(current);
+            step.helped = attempt.progress() > current.progress() || has_kept_up && is_cured;
             if attempt.progress() > best.progress() || step.helped && best.passed() == 0 {
                 best = attempt;
                 ahead = None;
@@ -108,7 +107,7 @@ impl<'m> RecipeSearch<'_, 'm> {
         }
         match self.settings.environment.max_repairs - tried.len() {
             0 => Ok(best),
-            left => self.shed_copies(self.end_skips(best, left)?),
+            left => self.drop_bundling_package(self.end_skips(best, left)?),
         }
     }
 
@@ -116,27 +115,24 @@ impl<'m> RecipeSearch<'_, 'm> {
     pub fn build(&self, given: &mut config::Environment) -> Result<Prepared<'m>> {
         let attempt = |given: config::Environment| -> Result<Attempt<'m>> {
             let prepared =
-                of_the_source(environment::prepare(self.machine, self.snapshot, &given, self.settings.limits))?;
+                keep_source_failure(environment::prepare(self.machine, self.snapshot, &given, self.settings.limits))?;
             Ok(Attempt { given, prepared, survey: None })
         };
         let mut current = attempt(given.clone())?;
         let mut tried = Vec::new();
         while current.prepared.is_err() && tried.len() < self.settings.environment.max_repairs {
-            let Some(trouble) = self.trouble(&current)? else { break };
+            let Some(failure) = self.failure(&current)? else { break };
             // An application often has the files of a package without being one.
-            let unpackaged = trouble
+            let unpackaged = failure
                 .text
                 .contains("it does not install")
-                .then(|| building::without_build(&trouble, "it does not install"));
-            let steps = building::RULES.iter().flat_map(|rule| rule(&trouble)).chain(unpackaged);
-            let mut new = steps.filter(|step| !tried.contains(&step.change) && self.is_possible(&step.change));
-            let Some((given, mut step)) = new.find_map(|step| Some((current.given.changed(&step.change).ok()?, step)))
-            else {
-                break;
-            };
+                .then(|| building::without_build(&failure, "it does not install"));
+            let steps = building::RULES.iter().flat_map(|rule| rule(&failure)).chain(unpackaged);
+            let mut usable = steps.filter_map(|step| self.settings_after(step, &current, &tried));
+            let Some((mut step, given)) = usable.next() else { break };
             tried.push(step.change.clone());
             let next = attempt(given)?;
-            step.helped = next.prepared.is_ok() || !next.complaints().contains(&step.cause);
+            step.helped = next.prepared.is_ok() || !next.failure_text().contains(&step.cause);
             if step.helped {
                 current = next;
             }
@@ -146,19 +142,29 @@ impl<'m> RecipeSearch<'_, 'm> {
         current.prepared
     }
 
-    fn trouble<'t>(&'t self, attempt: &'t Attempt) -> Result<Option<Trouble<'t>>> {
+    /// The step with the settings that it leads to, if it is new, allowed, and changes something.
+    fn settings_after(&self, step: Step, current: &Attempt, tried: &[Table]) -> Option<(Step, config::Environment)> {
+        if tried.contains(&step.change) || !self.is_possible(&step.change) {
+            return None;
+        }
+        let changed = current.given.changed(&step.change).ok()?;
+        (changed != current.given).then_some((step, changed))
+    }
+
+    fn failure<'t>(&'t self, attempt: &'t Attempt) -> Result<Option<Failure<'t>>> {
         let is_fine = |survey: &Survey| {
             survey.uncollected == 0 && survey.failures.len() as f64 <= USUAL_FAILURES * survey.passed.len() as f64
         };
         if matches!(&attempt.survey, Some(Ok(survey)) if is_fine(survey)) {
             return Ok(None);
         }
-        let Ok(basis) = of_the_source(environment::Basis::of(&self.machine.tools, self.snapshot, &attempt.given))?
+        let Ok(basis) =
+            keep_source_failure(environment::Basis::of(&self.machine.tools, self.snapshot, &attempt.given))?
         else {
             return Ok(None);
         };
-        Ok(Some(Trouble {
-            text: attempt.complaints(),
+        Ok(Some(Failure {
+            text: attempt.failure_text(),
             is_built: attempt.survey.is_some(),
             name: &self.snapshot.name,
             tree: attempt.prepared.as_ref().map_or(&self.snapshot.tree, |prepared| &prepared.tree),
@@ -167,7 +173,7 @@ impl<'m> RecipeSearch<'_, 'm> {
         }))
     }
 
-    /// What the user has chosen stays, and a Python must be at hand.
+    /// A repair may not replace what the user has chosen, or ask for a Python that is not at hand.
     fn is_possible(&self, change: &Table) -> bool {
         let python = change.get("python").and_then(toml::Value::as_str);
         change.keys().all(|key| !self.settings.environment.is_chosen(key))
@@ -184,17 +190,18 @@ impl Attempt<'_> {
         self.passed() as f64 >= (1.0 - USUAL_FAILURES) * other.passed() as f64
     }
 
+    /// How far the attempt got: whether it was built, and how many tests pass.
     fn progress(&self) -> (bool, usize) {
         (self.survey.is_some(), self.passed())
     }
 
     /// Whether it is worth a model's tokens: more than a tenth of the suite fails.
-    fn is_poor(&self) -> bool {
+    fn is_worth_a_model(&self) -> bool {
         let is_good = |survey: &Survey| survey.uncollected == 0 && 9 * survey.failures.len() <= survey.passed.len();
         !self.survey.iter().flatten().any(is_good)
     }
 
-    fn complaints(&self) -> String {
+    fn failure_text(&self) -> String {
         match (&self.prepared, &self.survey) {
             (Err(error), _) | (_, Some(Err(error))) => format!("{}\n{error:#}", fault::output(error)),
             (_, survey) => survey.iter().flatten().map(|survey| survey.failures.join("\n")).collect(),
@@ -202,8 +209,8 @@ impl Attempt<'_> {
     }
 }
 
-/// Keeps the failures that the source is to blame for as values.
-fn of_the_source<T>(result: Result<T>) -> Result<Result<T>> {
+/// Passes a failure of the machine on as an error, and keeps one of the source as a value.
+fn keep_source_failure<T>(result: Result<T>) -> Result<Repairable<T>> {
     match result {
         Err(error) if !matches!(Blame::of(&error), Blame::Broken | Blame::Unsuitable) => Err(error),
         other => Ok(other),
@@ -211,8 +218,9 @@ fn of_the_source<T>(result: Result<T>) -> Result<Result<T>> {
 }
 
 /// The repairs that a rule proposes, best first.
-type Rule = fn(&Trouble) -> Vec<Step>;
+type Rule = fn(&Failure) -> Vec<Step>;
 
+/// A change of settings that adds `items` to the list `key`.
 pub fn adding(key: &str, items: impl IntoIterator<Item = impl Into<String>>) -> Table {
     Table::from_iter([(key.to_owned(), items.into_iter().map(Into::into).collect::<Vec<String>>().into())])
 }

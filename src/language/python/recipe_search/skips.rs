@@ -29,7 +29,8 @@ impl<'m> RecipeSearch<'_, 'm> {
             tried.push(group.to_vec());
 
             let extras = prepared.extras.iter().chain(group.iter().map(|(extra, _)| extra));
-            let mut step = Step::new("skipped for an extra", &group[0].1, adding("extras", extras));
+            let (_, reason) = &group[0];
+            let mut step = Step::new("skipped for an extra", reason, adding("extras", extras));
             let skips = survey.skips.len();
             let attempt = self.attempt(best.given.changed(&step.change)?, &|| Ok(()))?;
             let skips_less = matches!(&attempt.survey, Some(Ok(survey)) if survey.skips.len() < skips);
@@ -73,7 +74,9 @@ fn wanted(extras: &Extras, reasons: &[String], is_imported: &dyn Fn(&str) -> boo
         };
         // An extra such as `all` holds the others.
         match extras.iter().filter(is_named).min_by_key(|(_, names)| names.len()) {
-            Some((extra, _)) => drop(wanted.entry(extra.clone()).or_insert_with(|| reason.clone())),
+            Some((extra, _)) => {
+                wanted.entry(extra.clone()).or_insert_with(|| reason.clone());
+            }
             None if may_want_a_package(&lower_case) => vague = Some(reason),
             None => {}
         }

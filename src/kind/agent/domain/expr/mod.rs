@@ -94,10 +94,12 @@ impl Expr {
             Self::Binary(left, operator @ ("==" | "!="), right) => {
                 Value::Truth((value_of(left)? == value_of(right)?) == (*operator == "=="))
             }
-            Self::Binary(left, operator, right) => calculate(value_of(left)?.number()?, operator, value_of(right)?.number()?)?,
+            Self::Binary(left, operator, right) => {
+                calculate(value_of(left)?.number()?, operator, value_of(right)?.number()?)?
+            }
             Self::Sum { term, rows, filter } => {
                 let Value::Rows(rows) = value_of(rows)? else { return None };
-let mut sum = 0_i64;
+                let mut sum = 0_i64;
                 for row in rows {
                     if filter.evaluate(world, names, row)? == Value::Truth(true) {
                         sum = sum.checked_add(term.evaluate(world, names, row)?.number()?)?;

@@ -59,13 +59,15 @@ fn read(node: Node, source: &str) -> Result<Expr, String> {
             match source[left.end_byte()..right.start_byte()].trim() {
                 operator @ ("in" | "not in") if matches!(right.kind(), "tuple" | "list") => {
                     let any = read_membership(left, right, source)?;
-// The left side is repeated, so nesting in it would grow without bound.
+                    // The left side is repeated, so nesting in it would grow without bound.
                     let any = any.filter(|_| !text(left).contains('(')).ok_or_else(refused)?;
                     if operator == "in" { any } else { Expr::Not(any.into()) }
                 }
-                operator => {
-                    Expr::Binary(read_child(left)?, OPERATORS.iter().find(|known| **known == operator).ok_or_else(refused)?, read_child(right)?)
-                }
+                operator => Expr::Binary(
+                    read_child(left)?,
+                    OPERATORS.iter().find(|known| **known == operator).ok_or_else(refused)?,
+                    read_child(right)?,
+                ),
             }
         }
         ("call", &[function, given]) => match (text(function), given.kind(), &children(given)[..]) {

@@ -53,7 +53,9 @@ impl Expr {
             }),
             Self::Item => names.get("it").cloned().context("`it` stands outside a sum"),
             Self::Field(row, field) => {
-                let Type::Row(entity) = row.type_in(pack, names)? else { bail!("`{}` has no fields", row.as_written()) };
+                let Type::Row(entity) = row.type_in(pack, names)? else {
+                    bail!("`{}` has no fields", row.as_written())
+                };
                 pack.type_of(&entity, field).with_context(|| format!("the entity `{entity}` has no field `{field}`"))
             }
             Self::Not(part) => part.check_type(&Type::Truth, pack, names).map(|()| Type::Truth),
@@ -72,7 +74,9 @@ impl Expr {
             Self::Binary(left, _, right) => both(left, right, Type::Number, Type::Number),
             Self::Sum { term, rows, filter } => {
                 ensure!(!names.contains_key("it"), "a sum cannot stand inside another");
-                let Type::Rows(entity) = rows.type_in(pack, names)? else { bail!("`{}` is no list", rows.as_written()) };
+                let Type::Rows(entity) = rows.type_in(pack, names)? else {
+                    bail!("`{}` is no list", rows.as_written())
+                };
                 let mut names = names.clone();
                 names.insert("it".into(), Type::Row(entity));
                 filter.check_type(&Type::Truth, pack, &names)?;

@@ -30,7 +30,10 @@ pub fn check_pack(pack: &Pack) -> Result<()> {
     let unknown =
         pack.filler.iter().flat_map(|sentence| blanks(sentence)).find(|blank| !["money", "number"].contains(&&**blank));
     ensure!(unknown.is_none(), "`filler` can fill only {{money}} and {{number}}");
-    ensure!(pack.entities.get(CUSTOMER).is_some_and(|customer| customer.owner.is_none()), "[entities.customer] is missing");
+    ensure!(
+        pack.entities.get(CUSTOMER).is_some_and(|customer| customer.owner.is_none()),
+        "[entities.customer] is missing"
+    );
     check_section("reasons", &pack.reasons, |name, _| {
         ensure!(!["identity", "not_owner"].contains(&name), "that reason is built in");
         Ok(())

@@ -97,14 +97,14 @@ fn exactly_one() -> [usize; 2] {
 
 impl Pack {
     /// `label` is what an error calls the file.
-pub fn read(text: &str, label: &str) -> Result<Self> {
-    let checked = Self::parse(text).and_then(|pack| {
-        check::check_pack(&pack)?;
-        reach::check_with_customers(&pack)?;
-        Ok(pack)
-    });
-    checked.map_err(|error| Blame::Usage.error(format!("{label}: {error:#}; correct the pack there")))
-}
+    pub fn read(text: &str, label: &str) -> Result<Self> {
+        let checked = Self::parse(text).and_then(|pack| {
+            check::check_pack(&pack)?;
+            reach::check_with_customers(&pack)?;
+            Ok(pack)
+        });
+        checked.map_err(|error| Blame::Usage.error(format!("{label}: {error:#}; correct the pack there")))
+    }
 
     fn parse(text: &str) -> Result<Self> {
         let table = text.parse::<toml::Table>().map_err(|error| {
@@ -134,23 +134,23 @@ pub fn read(text: &str, label: &str) -> Result<Self> {
     }
 
     /// Whether some operation changes a field of this name.
-pub fn sets_field(&self, field: &str) -> bool {
-    let mut paths = self.operations.values().flat_map(|operation| operation.set.keys());
-    paths.any(|path| path.ends_with(&format!(".{field}")))
-}
+    pub fn sets_field(&self, field: &str) -> bool {
+        let mut paths = self.operations.values().flat_map(|operation| operation.set.keys());
+        paths.any(|path| path.ends_with(&format!(".{field}")))
+    }
 
     /// The type of a field: a declared one, the link to the owner, or the list of an owned entity.
-pub fn type_of(&self, entity: &str, field: &str) -> Option<Type> {
-    let own = self.entities.get(entity)?;
-    if let Some(declared) = own.fields.get(field) {
-        return Some(declared.shape.kind());
+    pub fn type_of(&self, entity: &str, field: &str) -> Option<Type> {
+        let own = self.entities.get(entity)?;
+        if let Some(declared) = own.fields.get(field) {
+            return Some(declared.shape.kind());
+        }
+        if own.owner.as_deref() == Some(field) {
+            return Some(Type::Row(field.into()));
+        }
+        let (child, _) = self.children(entity).find(|(name, _)| field.strip_suffix('s') == Some(name))?;
+        Some(Type::Rows(child.clone()))
     }
-    if own.owner.as_deref() == Some(field) {
-        return Some(Type::Row(field.into()));
-    }
-    let (child, _) = self.children(entity).find(|(name, _)| field.strip_suffix('s') == Some(name))?;
-    Some(Type::Rows(child.clone()))
-}
 }
 
 /// Evens out texts, and the letter case of names.

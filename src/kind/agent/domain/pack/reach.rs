@@ -44,7 +44,8 @@ fn case_under_both<'first>(pack: &Pack, pool: &'first Pool, one: &str, other: &s
 
 fn decides_something(pack: &Pack, pool: &Pool, name: &str) -> bool {
     let rule = &pack.rules[name];
-    let needed = pack.rules.iter().filter(|(other_name, other)| *other_name != name && is_needed(rule, other_name, other));
+    let needed =
+        pack.rules.iter().filter(|(other_name, other)| *other_name != name && is_needed(rule, other_name, other));
     let without = Policy::of(needed.map(|(other_name, _)| version(pack, other_name, MIDDLE)));
     POSITIONS.into_iter().any(|position| {
         let with = without.with(name, Some(version(pack, name, position)));

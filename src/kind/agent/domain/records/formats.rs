@@ -6,7 +6,7 @@ use anyhow::Result;
 use quick_xml::escape::partial_escape;
 
 use super::staff::Post;
-use super::{HANDBOOK, Records, MEETINGS, contact_log, day_of_meeting, pdf, screenshot};
+use super::{HANDBOOK, MEETINGS, Records, contact_log, day_of_meeting, pdf, screenshot};
 use crate::base::digest::Digest;
 use crate::kind::agent::domain::phrases::pick;
 
@@ -100,7 +100,8 @@ impl Records<'_> {
     pub(super) fn write_page(&mut self, editor: &str, day: i64, area: &str, text: &str) -> String {
         let mut paragraphs = vec![text.to_owned(), self.filler(), self.filler()];
         self.rng.shuffle(&mut paragraphs);
-        let body: String = paragraphs.iter().map(|paragraph| format!("<p>{}</p>\n", partial_escape(paragraph))).collect();
+        let body: String =
+            paragraphs.iter().map(|paragraph| format!("<p>{}</p>\n", partial_escape(paragraph))).collect();
         let footer = format!("<footer>Last edited by {editor} on {}</footer>\n", self.day(day));
         let page = self.html(&format!("Good to know: {area}"), &(body + &footer));
         self.add_file("web", "html", page)
@@ -136,67 +137,67 @@ impl Records<'_> {
     }
 
     /// Writes the records that gather what many rules put into them.
-pub(super) fn finish(&mut self) {
-    self.write_minutes();
-    self.write_handbook();
-    self.write_staff_list();
-    self.files.put("records/contact-log.csv", contact_log::of(self.business, &mut self.rng));
-}
+    pub(super) fn finish(&mut self) {
+        self.write_minutes();
+        self.write_handbook();
+        self.write_staff_list();
+        self.files.put("records/contact-log.csv", contact_log::of(self.business, &mut self.rng));
+    }
 
     fn write_minutes(&mut self) {
-    let staff = &self.business.staff;
-    for (meeting, mut items) in std::mem::take(&mut self.meetings) {
-        items.extend([self.filler(), self.filler()]);
-        self.rng.shuffle(&mut items);
-        let day = day_of_meeting(meeting);
-        let present: Vec<_> = staff.heads.keys().map(|area| staff.head(area, day)).collect();
-        let present = present.join(", ");
-        let date = self.day(day);
-        let writer = staff.clerk(&mut self.rng);
-        let mut text = format!("# Operations meeting, {date}\n\nPresent: {present}. Notes by {writer}.\n\n");
-        for (number, item) in (1..).zip(items) {
-            text += &format!("{number}. {item}\n");
+        let staff = &self.business.staff;
+        for (meeting, mut items) in std::mem::take(&mut self.meetings) {
+            items.extend([self.filler(), self.filler()]);
+            self.rng.shuffle(&mut items);
+            let day = day_of_meeting(meeting);
+            let present: Vec<_> = staff.heads.keys().map(|area| staff.head(area, day)).collect();
+            let present = present.join(", ");
+            let date = self.day(day);
+            let writer = staff.clerk(&mut self.rng);
+            let mut text = format!("# Operations meeting, {date}\n\nPresent: {present}. Notes by {writer}.\n\n");
+            for (number, item) in (1..).zip(items) {
+                text += &format!("{number}. {item}\n");
+            }
+            self.files.put(self.meeting_path(meeting), text);
         }
-        self.files.put(self.meeting_path(meeting), text);
     }
-}
 
     fn write_handbook(&mut self) {
-    let mut chapters = std::mem::take(&mut self.handbook);
-    let mut used_fillers = BTreeSet::new();
-    for area in self.business.staff.heads.keys() {
-        let paragraphs = chapters.entry(area.clone()).or_default();
-        for _ in 0..3 {
-            let filler = self.filler();
-            if used_fillers.insert(filler.clone()) {
-                paragraphs.push(filler);
+        let mut chapters = std::mem::take(&mut self.handbook);
+        let mut used_fillers = BTreeSet::new();
+        for area in self.business.staff.heads.keys() {
+            let paragraphs = chapters.entry(area.clone()).or_default();
+            for _ in 0..3 {
+                let filler = self.filler();
+                if used_fillers.insert(filler.clone()) {
+                    paragraphs.push(filler);
+                }
             }
+            self.rng.shuffle(paragraphs);
         }
-        self.rng.shuffle(paragraphs);
+        let title = format!("{}: customer service handbook", self.business.company);
+        let subtitle = format!("Issued on {}", self.day(day_of_meeting(0)));
+        self.files.put(HANDBOOK, pdf::of(&title, &subtitle, &chapters));
     }
-    let title = format!("{}: customer service handbook", self.business.company);
-    let subtitle = format!("Issued on {}", self.day(day_of_meeting(0)));
-    self.files.put(HANDBOOK, pdf::of(&title, &subtitle, &chapters));
-}
 
     fn write_staff_list(&mut self) {
-    let staff = &self.business.staff;
-    let mut rows = String::new();
-    for (area, Post { holder, former }) in &staff.heads {
-        let note = match former {
-            Some((name, day)) => format!("Took over from {name} on {}", self.day(*day)),
-            None => String::new(),
-        };
-        rows += &format!("<tr><td>{}</td><td>{holder}</td><td>{note}</td></tr>\n", partial_escape(area));
-    }
-    let body = format!(
-        "<table>\n<tr><th>Area</th><th>In charge</th><th>Note</th></tr>\n{rows}</table>\n\
+        let staff = &self.business.staff;
+        let mut rows = String::new();
+        for (area, Post { holder, former }) in &staff.heads {
+            let note = match former {
+                Some((name, day)) => format!("Took over from {name} on {}", self.day(*day)),
+                None => String::new(),
+            };
+            rows += &format!("<tr><td>{}</td><td>{holder}</td><td>{note}</td></tr>\n", partial_escape(area));
+        }
+        let body = format!(
+            "<table>\n<tr><th>Area</th><th>In charge</th><th>Note</th></tr>\n{rows}</table>\n\
          <p>Head of operations: {}</p>\n<p>Support agents: {}</p>\n",
-        staff.client,
-        staff.clerks.join(", ")
-    );
-    self.files.put("records/web/who-is-who.html", self.html("Who is who", &body));
-}
+            staff.client,
+            staff.clerks.join(", ")
+        );
+        self.files.put("records/web/who-is-who.html", self.html("Who is who", &body));
+    }
 
     fn html(&self, title: &str, body: &str) -> String {
         let title = partial_escape(title);

@@ -1,7 +1,7 @@
 //! The company's records: which of them says what about each rule, and who had the right to.
 
-mod formats;
 mod contact_log;
+mod formats;
 mod pdf;
 mod screenshot;
 mod staff;
@@ -78,42 +78,42 @@ fn day_of_meeting(meeting: i64) -> i64 {
 
 impl<'a> Records<'a> {
     pub fn write(business: &'a Business, rules: &[DocumentedRule], noise: usize, rng: Rng) -> Result<Self> {
-    let mut records = Self {
-        business,
-        rng,
-        files: Tree::default(),
-        claims: Vec::new(),
-        leads: BTreeMap::new(),
-        handbook: BTreeMap::new(),
-        meetings: BTreeMap::new(),
-    };
-    for rule in rules {
-        if rule.is_held {
-            records.write_lead(rule);
-        } else {
-            records.write_rule(rule, noise)?;
+        let mut records = Self {
+            business,
+            rng,
+            files: Tree::default(),
+            claims: Vec::new(),
+            leads: BTreeMap::new(),
+            handbook: BTreeMap::new(),
+            meetings: BTreeMap::new(),
+        };
+        for rule in rules {
+            if rule.is_held {
+                records.write_lead(rule);
+            } else {
+                records.write_rule(rule, noise)?;
+            }
         }
+        records.write_clutter(noise)?;
+        records.finish();
+        Ok(records)
     }
-    records.write_clutter(noise)?;
-    records.finish();
-    Ok(records)
-}
 
     fn write_rule(&mut self, rule: &DocumentedRule, noise: usize) -> Result<()> {
-    let settled_at = self.write_history(rule, noise);
-    for _ in 0..self.rng.usize(..=noise) {
-        self.write_decoy(rule, settled_at)?;
+        let settled_at = self.write_history(rule, noise);
+        for _ in 0..self.rng.usize(..=noise) {
+            self.write_decoy(rule, settled_at)?;
+        }
+        // Some remarks are right, so that a builder cannot just assume the opposite of each.
+        if let Some(truth) = &rule.truth
+            && noise > 0
+            && self.rng.u8(..4) == 0
+        {
+            let meeting = self.rng.i64(settled_at + 1..MEETINGS);
+            self.write_remark(rule, truth, meeting)?;
+        }
+        Ok(())
     }
-    // Some remarks are right, so that a builder cannot just assume the opposite of each.
-    if let Some(truth) = &rule.truth
-        && noise > 0
-        && self.rng.u8(..4) == 0
-    {
-        let meeting = self.rng.i64(settled_at + 1..MEETINGS);
-        self.write_remark(rule, truth, meeting)?;
-    }
-    Ok(())
-}
 
     /// Writes the handbook's version of a rule, and the decisions that changed it. Returns the
     /// meeting of the last.
@@ -128,7 +128,13 @@ impl<'a> Records<'a> {
         if let Some(version) = first {
             let sentence = self.sentence(rule, Some(version));
             self.handbook.entry(rule.area.clone()).or_default().push(sentence.clone());
-            self.add_claim(rule, first, "", (day_of_meeting(0), Some(day_of_meeting(0))), vec![(HANDBOOK.into(), sentence)]);
+            self.add_claim(
+                rule,
+                first,
+                "",
+                (day_of_meeting(0), Some(day_of_meeting(0))),
+                vec![(HANDBOOK.into(), sentence)],
+            );
         }
         let line = |version: Option<&RuleText>| version.map(|version| version.line.clone());
         if line(first) == line(truth) {
@@ -138,10 +144,22 @@ impl<'a> Records<'a> {
         let between = rule.others.iter().find(|other| line(Some(other)) != line(first));
         if between.is_some() && self.rng.usize(..4) < noise.saturating_sub(1) {
             let earlier = self.rng.i64(2..meeting - 1);
-            self.write_decision(rule, between, &self.business.staff.head(&rule.area, day_of_meeting(earlier)), earlier, 0);
+            self.write_decision(
+                rule,
+                between,
+                &self.business.staff.head(&rule.area, day_of_meeting(earlier)),
+                earlier,
+                0,
+            );
         }
         let delay = 7 * self.rng.i64(0..=1);
-        self.write_decision(rule, truth, &self.business.staff.head(&rule.area, day_of_meeting(meeting)), meeting, delay);
+        self.write_decision(
+            rule,
+            truth,
+            &self.business.staff.head(&rule.area, day_of_meeting(meeting)),
+            meeting,
+            delay,
+        );
         meeting
     }
 
@@ -158,7 +176,13 @@ impl<'a> Records<'a> {
             (3, _) => {
                 let meeting = MEETINGS - self.rng.i64(1..3);
                 let beyond = self.rng.i64(10..60);
-                self.write_decision(rule, wrong, &staff.head(&rule.area, day_of_meeting(meeting)), meeting, beyond - day_of_meeting(meeting));
+                self.write_decision(
+                    rule,
+                    wrong,
+                    &staff.head(&rule.area, day_of_meeting(meeting)),
+                    meeting,
+                    beyond - day_of_meeting(meeting),
+                );
             }
             _ => {
                 let outsider = staff.outsider(&rule.area, day_of_meeting(meeting), &mut self.rng);
@@ -169,7 +193,14 @@ impl<'a> Records<'a> {
     }
 
     /// Writes a valid decision, which takes effect `delay` days after the meeting.
-    fn write_decision(&mut self, rule: &DocumentedRule, version: Option<&RuleText>, author: &str, meeting: i64, delay: i64) {
+    fn write_decision(
+        &mut self,
+        rule: &DocumentedRule,
+        version: Option<&RuleText>,
+        author: &str,
+        meeting: i64,
+        delay: i64,
+    ) {
         let effective = day_of_meeting(meeting) + delay;
         match self.rng.u8(..3) {
             0 => self.write_announcement(rule, version, author, meeting, delay),
@@ -184,18 +215,38 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn write_announcement(&mut self, rule: &DocumentedRule, version: Option<&RuleText>, author: &str, meeting: i64, delay: i64) {
+    fn write_announcement(
+        &mut self,
+        rule: &DocumentedRule,
+        version: Option<&RuleText>,
+        author: &str,
+        meeting: i64,
+        delay: i64,
+    ) {
         let wording = self.sentence(rule, version);
         let day = self.day(day_of_meeting(meeting) + delay);
         let text = say("decisions", &[("day", &day), ("rule", &wording)], &mut self.rng);
         let question = say("questions", &[("topic", &rule.topic)], &mut self.rng);
         let path = self.write_mail(author, day_of_meeting(meeting), &text, Some(&question));
-        self.add_claim(rule, version, author, (day_of_meeting(meeting), Some(day_of_meeting(meeting) + delay)), vec![(path, text)]);
+        self.add_claim(
+            rule,
+            version,
+            author,
+            (day_of_meeting(meeting), Some(day_of_meeting(meeting) + delay)),
+            vec![(path, text)],
+        );
     }
 
     /// Writes a change request. Its wording stands in one record, and the decision on it in
     /// another.
-    fn write_ticket(&mut self, rule: &DocumentedRule, version: Option<&RuleText>, head: &str, meeting: i64, effective: Option<i64>) {
+    fn write_ticket(
+        &mut self,
+        rule: &DocumentedRule,
+        version: Option<&RuleText>,
+        head: &str,
+        meeting: i64,
+        effective: Option<i64>,
+    ) {
         let text = say("proposals", &[("rule", &self.sentence(rule, version))], &mut self.rng);
         let (ticket, path) = self.write_change_request(&rule.area, day_of_meeting(meeting) - 6, &text);
         let kind = if effective.is_some() { "approvals" } else { "rejections" };
@@ -258,10 +309,19 @@ impl<'a> Records<'a> {
         quotes: Vec<(String, String)>,
     ) {
         let day = |offset| self.business.day(offset).to_string();
-        self.claims.push(Claim { rule: rule.name.clone(), area: rule.area.clone(), line: version.map(|version| version.line.clone()), author: author.into(), date: day(date), effective: effective.map(day), quotes });
+        self.claims.push(Claim {
+            rule: rule.name.clone(),
+            area: rule.area.clone(),
+            line: version.map(|version| version.line.clone()),
+            author: author.into(),
+            date: day(date),
+            effective: effective.map(day),
+            quotes,
+        });
     }
 
-    fn day(&self, offset: i64) -> String { written(self.business.day(offset))
+    fn day(&self, offset: i64) -> String {
+        written(self.business.day(offset))
     }
 
     /// A sentence that sounds like a rule, with sums and days of its own, and decides nothing.

@@ -43,12 +43,12 @@ impl Staff {
     }
 
     /// Who was in charge of an area on a day, which is counted from today.
-pub fn head(&self, area: &str, day: i64) -> String {
-    match &self.heads[area] {
-        Post { former: Some((name, until)), .. } if day < *until => name.clone(),
-        Post { holder, .. } => holder.clone(),
+    pub fn head(&self, area: &str, day: i64) -> String {
+        match &self.heads[area] {
+            Post { former: Some((name, until)), .. } if day < *until => name.clone(),
+            Post { holder, .. } => holder.clone(),
+        }
     }
-}
 
     pub fn clerk(&self, rng: &mut Rng) -> String {
         self.clerks[rng.usize(..CLERKS)].clone()

@@ -7,19 +7,20 @@ use anyhow::Result;
 
 use crate::base::cache;
 
-pub struct Shelves {
+pub struct DetailStorage {
     pub folder: PathBuf,
     pub in_page: String,
     room: usize,
     files: usize,
 }
 
-impl Shelves {
+impl DetailStorage {
     pub fn beside(page: &Path, room: usize) -> Self {
         Self { folder: page.with_added_extension("details"), in_page: String::new(), room, files: 0 }
     }
 
-    /// Takes details by the ids of their tasks, and gives the number of their file, if they need one.
+    /// Stores a batch of details by the ids of their tasks. Returns the number of their file, if
+    /// they need one.
     pub fn put(&mut self, details: BTreeMap<&str, &str>) -> Result<Option<usize>> {
         if self.in_page.len() + details.values().map(|detail| detail.len()).sum::<usize>() <= self.room {
             let tag = |(id, text)| format!("<script type=\"text/plain\" id=\"of-{id}\">{text}</script>\n");
@@ -33,9 +34,12 @@ impl Shelves {
         Ok(Some(self.files - 1))
     }
 
-    /// Removes what an earlier report left, and gives the folder if it is needed.
+    /// Removes the files that an earlier report left. Returns the folder if it is needed.
     pub fn close(self) -> Option<PathBuf> {
-        (self.files..).find(|&number| std::fs::remove_file(self.file(number)).is_err());
+        let mut number = self.files;
+        while std::fs::remove_file(self.file(number)).is_ok() {
+            number += 1;
+        }
         let _ = std::fs::remove_dir(&self.folder);
         (self.files > 0).then_some(self.folder)
     }

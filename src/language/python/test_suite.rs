@@ -15,34 +15,35 @@ use crate::language::answers::data::{Names, Naming};
 const RUNNER_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "pyproject.toml"];
 
-pub struct Suite {
+pub struct TestSuite {
     /// Folders that hold nothing but tests and their data. Each ends in `/`.
     pub folders: BTreeSet<String>,
     /// Everything that the grader puts back: tests, fixtures, data and the runner's settings.
     pub files: BTreeSet<String>,
 }
 
-impl Suite {
+impl TestSuite {
     /// `passed` has the ids of the tests that pass, and `shipped` the Python files that the project ships.
     pub fn find(tree: &Tree, trace: &Trace, passed: &[String], reads: &Reads, shipped: &BTreeSet<String>) -> Self {
         let passed: BTreeSet<_> = passed.iter().collect();
         // A shipped module is source if it has only doctests, or functions that merely have the names of tests.
-        let makes_holder = |test: &&TracedTest| {
+        let makes_test_module = |test: &&TracedTest| {
             let is_real = passed.contains(&test.id) || is_in_plain_test_folder(&test.file);
             !shipped.contains(&test.file) || test.is_function && is_real
         };
-        let holders: BTreeSet<_> = trace.tests.iter().filter(makes_holder).map(|test| test.file.as_str()).collect();
-        let folders = folders::of_tests(trace, &holders, shipped);
+        let test_modules: BTreeSet<_> =
+            trace.tests.iter().filter(makes_test_module).map(|test| test.file.as_str()).collect();
+        let folders = folders::of_tests(trace, &test_modules, shipped);
         // What the tests read or import from outside the project's packages is theirs too.
         let packages: BTreeSet<_> =
-            shipped.iter().filter_map(|path| path.rsplit_once('/')).map(|split| split.0).collect();
+            shipped.iter().filter_map(|path| path.rsplit_once('/')).map(|(folder, _)| folder).collect();
         let is_support = |path: &str| {
             let is_packaged =
                 shipped.contains(path) || path.match_indices('/').any(|(slash, _)| packages.contains(&path[..slash]));
             !is_packaged && (reads.files.contains_key(path) || trace.modules.contains_key(path))
         };
         let belongs = |path: &&str| {
-            holders.contains(path)
+            test_modules.contains(path)
                 || is_support(path)
                 || folders.iter().any(|folder| path.starts_with(folder))
                 || is_runner_settings(path)
@@ -58,14 +59,20 @@ impl Suite {
     fn packaged_data(&self, tree: &Tree, reads: &Reads) -> Vec<String> {
         let in_sources = Names::of_code(&self.sources(tree));
         let in_tests = Names::of_code(&tree.filter(|path| self.files.contains(path)));
-        let is_theirs = |(path, readers): &(&String, &Readers)| {
+        let belongs_to_tests = |(path, readers): &(&String, &Readers)| {
             let by_sources = in_sources.naming(path);
             let by_tests = in_tests.naming(path);
             let is_read_by_tests_alone = readers.through.is_subset(&self.files) && by_sources < Naming::Stem;
             is_read_by_tests_alone || by_tests > by_sources && by_sources == Naming::Not
         };
         let is_data = |path: &str| tree.contains(path) && !pattern!(r"\.(pyi?|so)$").is_match(path);
-        reads.files.iter().filter(|(path, _)| is_data(path)).filter(is_theirs).map(|(path, _)| path.clone()).collect()
+        reads
+            .files
+            .iter()
+            .filter(|(path, _)| is_data(path))
+            .filter(belongs_to_tests)
+            .map(|(path, _)| path.clone())
+            .collect()
     }
 
     /// The Python files that are not the suite's.
@@ -75,8 +82,9 @@ impl Suite {
 
     /// The function to remove in order to hide a test. A doctest or a generated test has none.
     pub fn definition(&self, code: &Code, test: &TracedTest) -> Option<PieceId> {
-        let is_it = |id: &PieceId| code.piece(*id).name == test.name;
-        let traced = test.definition.as_ref().and_then(|(path, line)| code.function_at(path, *line)).filter(is_it);
+        let has_its_name = |id: &PieceId| code.piece(*id).name == test.name;
+        let traced =
+            test.definition.as_ref().and_then(|(path, line)| code.function_at(path, *line)).filter(has_its_name);
         // A decorator may have hidden where the function came from.
         let qualified = [classes(test), vec![&test.name]].concat().join(".");
         let by_name = || {
@@ -86,7 +94,7 @@ impl Suite {
                 .last()
                 .map(|(id, _)| id)
         };
-        let can_go = |id: &PieceId| code.piece(*id).is_loose && self.files.contains(&code.files[id.file].path);
+        let can_go = |id: &PieceId| code.piece(*id).is_removable && self.files.contains(&code.files[id.file].path);
         traced.or_else(by_name).filter(|id| test.is_function && can_go(id))
     }
 }
