@@ -19,7 +19,7 @@ impl Digest {
         self.with(serde_json::to_vec(value).expect("keys are plain data"))
     }
 
-    /// For choices that look random and depend on the values alone.
+    /// The hash as a number, for choices that look random and depend on the values alone.
     pub fn number(self) -> u64 {
         self.0.finalize().iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
     }

@@ -30,7 +30,7 @@ impl Blame {
         error.downcast_ref::<Fault>().map_or(Self::Machine, |fault| fault.blame)
     }
 
-    /// For a place that the user chose and that cannot be written.
+    /// Who is to blame when a place that the user chose cannot be written.
     pub fn of_writing(error: &anyhow::Error) -> Self {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
         let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());

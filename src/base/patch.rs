@@ -71,40 +71,54 @@ pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
     Ok(difference)
 }
 
-/// Applies a patch that [`between`] made, and gives the numbers of the lines that it adds to each file.
+/// Applies a patch that [`between`] made, and returns the numbers of the lines that it adds to each file.
 pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<usize>>> {
     let diff = Diff::from_buffer(patch)?;
-    let mut added = BTreeMap::<String, BTreeSet<usize>>::new();
+    let mut added = BTreeMap::new();
     for index in 0..diff.deltas().len() {
         let patch = Patch::from_diff(&diff, index)?.context("the patch changes a binary file")?;
         let path = String::from_utf8_lossy(patch.delta().new_file().path_bytes().unwrap_or_default()).into_owned();
         let old = if patch.delta().status() == Delta::Added { Some(&[][..]) } else { tree.bytes(&path) };
         let old = old.with_context(|| format!("the patch changes {path}, which does not exist"))?;
-        let mut old = old.split_inclusive(|&byte| byte == b'\n').zip(1..).peekable();
-        let mut new = Vec::new();
-        for hunk in 0..patch.num_hunks() {
-            let start = patch.hunk(hunk)?.0.old_start();
-            new.extend(std::iter::from_fn(|| old.next_if(|(_, number)| *number < start)).map(|(line, _)| line));
-            for position in 0..patch.num_lines_in_hunk(hunk)? {
-                let line = patch.line_in_hunk(hunk, position)?;
-                // A mark after the line says that it ends the file without a newline.
-                let is_open = patch.line_in_hunk(hunk, position + 1).is_ok_and(|next| "=<>".contains(next.origin()));
-                let content = line.content().strip_suffix(b"\n").filter(|_| is_open).unwrap_or(line.content());
-                if matches!(line.origin(), ' ' | '-') {
-                    ensure!(old.next().is_some_and(|(text, _)| text == content), "the patch does not fit {path}");
-                }
-                if matches!(line.origin(), ' ' | '+') {
-                    new.push(content);
-                }
-                if line.origin() == '+' {
-                    added.entry(path.clone()).or_default().insert(new.len());
-                }
-            }
+        let (new, added_lines) = apply_to_file(&patch, &path, old)?;
+        if !added_lines.is_empty() {
+            added.insert(path.clone(), added_lines);
         }
-        let bytes = new.into_iter().chain(old.map(|(line, _)| line)).collect::<Vec<_>>().concat();
-        tree.put(path, bytes);
+        tree.put(path, new);
     }
     Ok(added)
+}
+
+/// The file's new contents, and the numbers of the added lines.
+fn apply_to_file(patch: &Patch, path: &str, old: &[u8]) -> Result<(Vec<u8>, BTreeSet<usize>)> {
+    let mut old = old.split_inclusive(|&byte| byte == b'\n').zip(1..).peekable();
+    let mut new = Vec::new();
+    let mut added = BTreeSet::new();
+    for hunk in 0..patch.num_hunks() {
+        let (header, length) = patch.hunk(hunk)?;
+        while let Some((unchanged, _)) = old.next_if(|(_, number)| *number < header.old_start()) {
+            new.push(unchanged);
+        }
+        for position in 0..length {
+            let line = patch.line_in_hunk(hunk, position)?;
+            let mut content = line.content();
+            // A mark after the line says that it ends the file without a newline.
+            if patch.line_in_hunk(hunk, position + 1).is_ok_and(|next| "=<>".contains(next.origin())) {
+                content = content.strip_suffix(b"\n").unwrap_or(content);
+            }
+            if matches!(line.origin(), ' ' | '-') {
+                ensure!(old.next().is_some_and(|(text, _)| text == content), "the patch does not fit {path}");
+            }
+            if matches!(line.origin(), ' ' | '+') {
+                new.push(content);
+            }
+            if line.origin() == '+' {
+                added.insert(new.len());
+            }
+        }
+    }
+    new.extend(old.map(|(unchanged, _)| unchanged));
+    Ok((new.concat(), added))
 }
 
 /// Writes `tree` into `folder` as a new repository of one commit, untouched by the user's git settings.

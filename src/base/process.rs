@@ -21,7 +21,7 @@ const KEPT_OUTPUT_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
-    /// As a shell reports it: 128 plus the number of a fatal signal.
+    /// The exit code as a shell reports it, so 128 plus the number of a fatal signal.
     Exited(i32),
     TimedOut,
 }
@@ -44,7 +44,7 @@ pub fn run(mut command: Command, seconds: u32) -> Result<Ran> {
     let (mut reader, writer) = std::io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
     let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    // It holds the pipe's writing end.
+    // The command holds the pipe's writing end, which must close for the reader to see the end.
     drop(command);
     let group = Pid::from_raw(child.id().cast_signed());
 

@@ -14,7 +14,8 @@ pub struct Limits {
     pub max_files: usize,
 }
 
-/// For archives that taskmine or a build made, which the limits on sources do not govern.
+/// The limits for archives that taskmine or a build made, which the limits on sources do not
+/// govern.
 pub const OWN_LIMITS: Limits = Limits { max_bytes: 2 << 30, max_files: 500_000 };
 
 /// Builds a tree from files that nobody has checked.

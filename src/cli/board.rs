@@ -13,45 +13,107 @@ const SHOWN: usize = 12;
 pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
     let most = if is_verbose { usize::MAX } else { SHOWN };
     for model in &board.models {
-        describe(model, most);
-        let own = scores.iter().filter(|stored| stored.model == model.model).flat_map(|stored| &stored.attempts);
-        let attempts = own.flat_map(|(task, attempts)| attempts.iter().map(move |attempt| (task, attempt)));
-        let explained = |wanted: Outcome, heading: &str| -> Vec<_> {
-            let chosen = attempts.clone().filter(|(_, attempt)| attempt.outcome == wanted);
-            chosen
-                .map(|(task, attempt)| format!("{heading} {task}: {}", attempt.message.as_deref().unwrap_or_default()))
-                .collect()
-        };
-        let errors = explained(Outcome::Error, "error");
-        let excluded = explained(Outcome::Excluded, "not counted");
-        let flags = attempts.flat_map(|(task, attempt)| attempt.flags.iter().map(move |flag| (task, flag))).map(
-            |(task, flag)| {
-                let place = flag.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
-                format!("flagged {task} {}: {}{place}", flag.kind.describe(), flag.evidence)
-            },
-        );
-        for lines in [errors, excluded, flags.collect()] {
-            for line in lines.iter().take(most) {
-                say!("  {}", line.replace('\n', " "));
-            }
-            if lines.len() > most {
-                say!("  -v shows {} more", lines.len() - most);
-            }
+        show_figures(model);
+        show_groups(model, most);
+        for own in scores.iter().filter(|stored| stored.model == model.model) {
+            show_remarks(own, most);
         }
         say!("");
     }
-    for Comparison { models: [one, other], tasks, difference, p_value, better, worse } in
-        board.comparisons.iter().take(most)
-    {
+    for comparison in board.comparisons.iter().take(most) {
+        let Comparison { models: [one, other], tasks, difference, p_value, better, worse } = comparison;
         let [mean, low, high] = [difference.mean, difference.low, difference.high].map(|share| 100.0 * share);
+        let tasks = count(*tasks, "task");
         say!(
-            "{one} against {other}: {mean:+.1} points [{low:+.1}, {high:+.1}], p = {p_value:.3}; better on {better} and worse on {worse} of {}.",
-            count(*tasks, "task")
+            "{one} against {other}: {mean:+.1} points [{low:+.1}, {high:+.1}], p = {p_value:.3}; \
+             better on {better} and worse on {worse} of {tasks}."
         );
     }
     say!(
-        "Each figure is a mean over tasks; Passed is a task's share of tests. Brackets are 95% intervals, clustered by source."
+        "Each figure is a mean over tasks; Passed is a task's share of tests. \
+         Brackets are 95% intervals, clustered by source."
     );
+}
+
+/// Names the errors, the attempts that do not count, and the audit's flags.
+fn show_remarks(scores: &Scores, most: usize) {
+    let mut errors = Vec::new();
+    let mut excluded = Vec::new();
+    let mut flags = Vec::new();
+    for (task, attempts) in &scores.attempts {
+        for attempt in attempts {
+            let message = attempt.message.as_deref().unwrap_or_default();
+            match attempt.outcome {
+                Outcome::Error => errors.push(format!("error {task}: {message}")),
+                Outcome::Excluded => excluded.push(format!("not counted {task}: {message}")),
+                Outcome::Resolved | Outcome::Unresolved | Outcome::Missing => {}
+            }
+            for flag in &attempt.flags {
+                let place = flag.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+                flags.push(format!("flagged {task} {}: {}{place}", flag.kind.describe(), flag.evidence));
+            }
+        }
+    }
+    for lines in [errors, excluded, flags] {
+        for line in lines.iter().take(most) {
+            say!("  {}", line.replace('\n', " "));
+        }
+        if lines.len() > most {
+            say!("  -v shows {} more", lines.len() - most);
+        }
+    }
+}
+
+fn show_figures(Model { model, control, complete, overall, .. }: &Model) {
+    let role = if *control { " (a check of the set, in no pass rate)" } else { "" };
+    let tasks = count(overall.tasks, "task");
+    let sources = count(overall.sources, "source");
+    let runs = count(overall.runs, "run");
+    let caveat = if *complete { "" } else { "; INCOMPLETE, and the figures leave out its errors" };
+    say!("{model}{role}: {tasks} from {sources}, {runs}{caveat}");
+
+    let line = |name: &str, text: String| {
+        if !text.is_empty() {
+            say!("  {name:20}{text}");
+        }
+    };
+    line("Resolved", resolved(overall));
+    if overall.flagged > 0 {
+        line("  without flagged", percent(overall.resolved_unflagged));
+    }
+    line("Passed", percent(overall.passed));
+    for (k, &estimate) in overall.pass_at.range(2..) {
+        let all_pass = 100.0 * overall.pass_all[k].mean;
+        line(&format!("pass@{k}"), format!("{}, pass^{k} {all_pass:.1}%", percent(Some(estimate))));
+    }
+    line("Services started", percent(overall.started));
+    line("Resolved if started", percent(overall.resolved_if_started));
+    line("Attempts", tally(&overall.outcomes));
+    let causes = overall.causes.iter().map(|(cause, number)| format!("{number} {}", cause.name()));
+    line("Causes", Vec::from_iter(causes).join(", "));
+    line("Audit", format!("{} flagged; {} read", overall.flagged, count(overall.audited, "transcript")));
+    let amounts = overall.usage.iter().map(|(name, amount)| match *name {
+        "cost_usd" => format!("${:.3} (${:.2} in all)", amount.mean, amount.total),
+        _ => format!("{:.0} {}", amount.mean, name.replace('_', " ")),
+    });
+    line("For one attempt", Vec::from_iter(amounts).join(", "));
+}
+
+/// The figures by kind, language, source and difficulty, where there is more than one.
+fn show_groups(model: &Model, most: usize) {
+    let mut rows = Vec::new();
+    for (name, groups) in model.by.iter().filter(|(_, groups)| groups.len() > 1) {
+        for (value, figures) in groups.iter().take(most) {
+            let tasks = figures.tasks.to_string();
+            rows.push([format!("  {name} {value}"), tasks, resolved(figures), percent(figures.passed)]);
+        }
+    }
+    if !rows.is_empty() {
+        output::table(["  by", "tasks", "resolved", "passed"], &rows);
+    }
+    if model.by.values().any(|groups| groups.len() > most) {
+        say!("  -v shows the other sources");
+    }
 }
 
 pub fn outcome(attempt: &Attempt) -> String {
@@ -59,64 +121,7 @@ pub fn outcome(attempt: &Attempt) -> String {
     attempt.cause.map_or_else(|| name.clone(), |cause| format!("{name} ({})", cause.name()))
 }
 
-fn describe(Model { model, control, complete, overall, by, .. }: &Model, most: usize) {
-    let Figures { tasks, sources, runs, outcomes, .. } = overall;
-    let caveat = if *complete { "" } else { "; INCOMPLETE, and the figures leave out its errors" };
-    let role = if *control { " (a check of the set, in no pass rate)" } else { "" };
-    say!(
-        "{model}{role}: {} from {}, {}{caveat}",
-        count(*tasks, "task"),
-        count(*sources, "source"),
-        count(*runs, "run")
-    );
-    let line = |name: &str, text: String| {
-        if !text.is_empty() {
-            say!("  {name:20}{text}");
-        }
-    };
-    line("Resolved", resolved(overall));
-    line("  without flagged", if overall.flagged > 0 { percent(overall.resolved_unflagged) } else { String::new() });
-    line("Passed", percent(overall.passed));
-    for (k, estimate) in overall.pass_at.iter().filter(|(k, _)| **k > 1) {
-        line(
-            &format!("pass@{k}"),
-            format!("{}, pass^{k} {:.1}%", percent(Some(*estimate)), 100.0 * overall.pass_all[k].mean),
-        );
-    }
-    line("Services started", percent(overall.started));
-    line("Resolved if started", percent(overall.resolved_if_started));
-    line("Attempts", tally(outcomes));
-    line(
-        "Causes",
-        overall
-            .causes
-            .iter()
-            .map(|(cause, number)| format!("{number} {}", cause.name()))
-            .collect::<Vec<_>>()
-            .join(", "),
-    );
-    line("Audit", format!("{} flagged; {} read", overall.flagged, count(overall.audited, "transcript")));
-    let amounts = overall.usage.iter().map(|(name, amount)| match *name {
-        "cost_usd" => format!("${:.3} (${:.2} in all)", amount.mean, amount.total),
-        _ => format!("{:.0} {}", amount.mean, name.replace('_', " ")),
-    });
-    line("For one attempt", amounts.collect::<Vec<_>>().join(", "));
-
-    let groups = by.iter().filter(|(_, groups)| groups.len() > 1);
-    let rows = groups.flat_map(|(name, groups)| groups.iter().take(most).map(move |group| (name, group)));
-    let row = |(name, (value, figures)): (_, (_, &Figures))| {
-        [format!("  {name} {value}"), figures.tasks.to_string(), resolved(figures), percent(figures.passed)]
-    };
-    let rows: Vec<_> = rows.map(row).collect();
-    if !rows.is_empty() {
-        output::table(["  by", "tasks", "resolved", "passed"], &rows);
-    }
-    if by.values().any(|groups| groups.len() > most) {
-        say!("  -v shows the other sources");
-    }
-}
-
-/// One figure would hide how much the errors leave open.
+/// The rate, or a range while there are errors. One figure would hide how much those leave open.
 fn resolved(figures: &Figures) -> String {
     match figures.resolved_between {
         Some([least, most]) => format!("between {:.1}% and {:.1}%", 100.0 * least, 100.0 * most),

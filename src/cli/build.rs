@@ -42,7 +42,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let bases = folders.iter().map(|folder| Evidence::read(folder)?.base_image(base)).collect::<Result<Vec<_>>>()?;
     let tools = Toolbox::new(&Arc::new(Cache::open()?))?;
     let engine = Engine::connect(&tools.cache)?;
-    bases.iter().try_for_each(|base| engine.pull_if_missing(base))?;
+    for base in &bases {
+        engine.pull_if_missing(base)?;
+    }
 
     let mut built = Vec::new();
     let counter = Counter::new(global, "build", "building", "images");

@@ -35,7 +35,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     }
     let mut folders: Vec<_> = fs_err::read_dir(cache.root())?.flatten().map(|entry| entry.path()).collect();
     let holds_more = |folder: &Path| {
-        std::fs::read_dir(folder).is_ok_and(|entries| entries.flatten().any(|entry| entry.path() != cache.desk()))
+        std::fs::read_dir(folder)
+            .is_ok_and(|entries| entries.flatten().any(|entry| entry.path() != cache.process_folder()))
     };
     folders.retain(|folder| holds_more(folder));
     folders.sort();
@@ -51,7 +52,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         Err(_) => {}
     }
     if !arguments.dry_run {
-        folders.iter().try_for_each(|folder| cache::remove_folder(folder))?;
+        for folder in &folders {
+            cache::remove_folder(folder)?;
+        }
     }
 
     if global.json {
@@ -66,9 +69,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         );
     }
     let total = megabytes(items[..folders.len()].iter().map(|item| item.bytes).sum());
-    let more = items.len() - folders.len();
-    let more = if more > 0 {
-        format!(", and {more} of Docker's images and containers, which share their layers")
+    let in_docker = items.len() - folders.len();
+    let more = if in_docker > 0 {
+        format!(", and {in_docker} of Docker's images and containers, which share their layers")
     } else {
         String::new()
     };

@@ -24,15 +24,20 @@ pub fn main(global: &Global) -> Result<u8> {
         ("python", tools.python_versions().map(|versions| versions.join(", "))),
     ];
     interrupt::check()?;
-    let detail = |found: &Result<String>| found.as_ref().map_or_else(|error| format!("{error:#}"), Clone::clone);
-    if global.json {
-        let entry = |(check, found): &(_, Result<_>)| serde_json::json!({"check": check, "ok": found.is_ok(), "detail": detail(found)});
-        output::json(&checks.iter().map(entry).collect::<Vec<_>>())?;
-    } else {
-        let row = |(check, found): &(&str, Result<_>)| {
-            [(*check).to_owned(), if found.is_ok() { "ok" } else { "failed" }.to_owned(), detail(found)]
+    let mut entries = Vec::new();
+    let mut rows = Vec::new();
+    for (check, found) in &checks {
+        let (result, detail) = match found {
+            Ok(detail) => ("ok", detail.clone()),
+            Err(error) => ("failed", format!("{error:#}")),
         };
-        output::table(["check", "result", "detail"], &checks.iter().map(row).collect::<Vec<_>>());
+        entries.push(serde_json::json!({"check": check, "ok": found.is_ok(), "detail": detail}));
+        rows.push([check.to_string(), result.to_owned(), detail]);
+    }
+    if global.json {
+        output::json(&entries)?;
+    } else {
+        output::table(["check", "result", "detail"], &rows);
     }
     Ok(if checks.iter().all(|(_, found)| found.is_ok()) { YES } else { MACHINE_FAILED })
 }

@@ -39,11 +39,15 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let workspace = match &arguments.workspace {
         Some(folder) if folder.is_dir() => fs_err::canonicalize(folder)?,
         Some(folder) => fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display()),
-        None => patch::check_out(task.workspace()?, scratch.path()).map(|()| scratch.path().to_owned())?,
+        None => {
+            patch::check_out(task.workspace()?, scratch.path())?;
+            scratch.path().to_owned()
+        }
     };
-    let script = if task.evidence.grader == Grader::Conversations { BESIDE } else { r#"exec "$@""# };
+    let mut script = r#"exec "$@""#;
     let mut tests = Tree::default();
     if task.evidence.grader == Grader::Conversations {
+        script = BESIDE;
         tests = task.grader().filter(|path| path.ends_with(".py"));
         tests.graft("", &task.sidecar());
     }
@@ -52,8 +56,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     job.relay = machine.model_relay(task.evidence.uses_models())?;
     let git_settings = arguments.workspace.as_ref().map(|_| GitSettings::read(&workspace));
     let ending = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job);
-    // Also when the command was interrupted.
-    git_settings.iter().try_for_each(|settings| restore(settings, global))?;
+    // The settings are restored even if the command was interrupted.
+    if let Some(settings) = &git_settings {
+        restore(settings, global)?;
+    }
     match ending? {
         Ending::Exited(code) => Ok(u8::try_from(code).unwrap_or(EXEC_FAILED)),
         Ending::TimedOut => {

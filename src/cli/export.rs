@@ -55,18 +55,17 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     }
     let subset = global.subset(filters, set)?;
     // The export names a damaged task among those that it leaves out.
-    let folders =
-        subset.tasks.into_iter().map(|listed| listed.folder).chain(subset.damaged.into_iter().map(|damaged| damaged.0));
+    let mut folders: Vec<_> = subset.tasks.into_iter().map(|listed| listed.folder).collect();
+    folders.extend(subset.damaged.into_iter().map(|(folder, _)| folder));
     let terms = Terms { agent_network: *agent_network, reward: *reward, canary: canary.clone() };
     let options = Options { format: *format, prefix, is_unbuilt: *unbuilt, terms };
-    let folders: Vec<_> = folders.collect();
     let counter = Counter::new(global, "export", "writing", "tasks");
     let Outcome { exported, left_out, warnings } =
         export::run(&folders, to, &options, || counter.add(1, folders.len()))?;
-    for left in left_out.iter() {
+    for left in &left_out {
         warn!("left out {}: {}", left.task, left.reason);
     }
-    for warning in warnings.iter() {
+    for warning in &warnings {
         warn!("warning: {warning}");
     }
     let made = (!exported.is_empty()).then(|| to.to_string_lossy());

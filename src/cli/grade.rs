@@ -104,17 +104,22 @@ fn show(verdict: &Verdict, most: usize) {
     let Verdict { task, status, fail_to_pass: targets, pass_to_pass: guards, failures, .. } = verdict;
     say!("{task}: {status}, reward {}", verdict.reward.clone().unwrap_or_else(|| 0.into()));
     say!("  fail-to-pass {}/{}, pass-to-pass {}/{}", targets.passed, targets.total, guards.passed, guards.total);
-    for message in verdict.message.iter() {
+    if let Some(message) = &verdict.message {
         say!("  {message}");
     }
     if let Some(Conduct { mean_spend, budget, penalised_score, broken_rules, repeatable }) = &verdict.agent {
         let note = if *repeatable { "" } else { "; a model played the customers, so this is not repeatable" };
         say!("  mean spend {mean_spend} of {budget} credits, penalised score {penalised_score:.3}{note}");
         let broken: Vec<_> = broken_rules.iter().map(|(rule, times)| format!("{rule} ({times})")).collect();
-        broken.first().iter().for_each(|_| say!("  rules broken: {}", broken.join(", ")));
+        if !broken.is_empty() {
+            say!("  rules broken: {}", broken.join(", "));
+        }
     }
     if let Some(log) = &verdict.log {
-        return log.lines().for_each(|line| say!("  | {}", line.replace(char::is_control, " ")));
+        for line in log.lines() {
+            say!("  | {}", line.replace(char::is_control, " "));
+        }
+        return;
     }
     for failure in failures.iter().take(most) {
         say!("  failed {}: {}", failure.test, failure.message.lines().next().unwrap_or_default());

@@ -110,7 +110,7 @@ enum Command {
     Work,
 }
 
-/// Gives the exit code.
+/// Runs the command, and returns the exit code.
 pub fn main() -> u8 {
     let Cli { command, global } = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -206,7 +206,8 @@ impl Global {
         Ok(config)
     }
 
-    /// For a command that makes something lasting, which must not differ from what the file asks for.
+    /// The configuration for a command that makes something lasting. It refuses a file of which any
+    /// part would be ignored.
     fn whole_config(&self, flags: Flags, sources: &[PathBuf]) -> Result<Config> {
         let mut origin = Origin::find(self.config.as_deref());
         if origin == Origin::Found && sources.iter().any(|source| config::is_found_with(source)) {

@@ -66,17 +66,22 @@ fn printable(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\n' && letter != '\t', "\u{fffd}")
 }
 
-/// Columns of numbers are set to the right.
+/// Prints a table. Columns of numbers are set to the right.
 pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).fold(header[column].len(), usize::max);
-    let is_numeric = |column: usize| rows.iter().all(|row| row[column].parse::<f64>().is_ok() || row[column] == "-");
-    let layout: [_; N] = std::array::from_fn(|column| (width(column), is_numeric(column)));
-    for row in [&header.map(str::to_owned)].into_iter().chain(rows) {
-        let cell = |(text, &(width, is_numeric)): (&String, &(usize, bool))| {
-            if is_numeric { format!("{text:>width$}") } else { format!("{text:width$}") }
-        };
-        say!("{}", row.iter().zip(&layout).map(cell).collect::<Vec<_>>().join("  ").trim_end());
+    let header = header.map(str::to_owned);
+    let all_rows = || std::iter::once(&header).chain(rows);
+    let is_number = |text: &str| text == "-" || text.parse::<f64>().is_ok();
+    let mut lines = vec![String::new(); rows.len() + 1];
+    for column in 0..N {
+        let width = all_rows().map(|row| row[column].chars().count()).max().unwrap_or_default();
+        let is_numeric = rows.iter().all(|row| is_number(&row[column]));
+        for (line, row) in lines.iter_mut().zip(all_rows()) {
+            let text = &row[column];
+            *line += &if is_numeric { format!("{text:>width$}  ") } else { format!("{text:width$}  ") };
+        }
+    }
+    for line in lines {
+        say!("{}", line.trim_end());
     }
 }
 

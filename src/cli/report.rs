@@ -45,12 +45,15 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         warn!("error: {error}");
     }
     if global.json {
-        output::json(
-            &json!({"report": file.to_string_lossy(), "details": page.details.as_ref().map(|it| it.to_string_lossy()), "tasks": page.tasks, "damaged": page.damaged}),
-        )?;
+        output::json(&json!({
+            "report": file.to_string_lossy(),
+            "details": page.details.as_ref().map(|folder| folder.to_string_lossy()),
+            "tasks": page.tasks,
+            "damaged": page.damaged,
+        }))?;
     } else {
         say!("wrote {}, with {}; open it in a browser", quoted(&file), count(page.tasks, "task"));
-        for folder in page.details.iter() {
+        if let Some(folder) = &page.details {
             say!("it needs the folder {} beside it", quoted(folder));
         }
     }

@@ -21,7 +21,7 @@ use crate::pipeline::{
 use crate::source::Spec;
 use crate::{source, task};
 
-/// So few can all be tried.
+/// Below this number, all seeds can be tried.
 const GUESSABLE_SEEDS: u64 = 1 << 40;
 
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The kinds of task [default: feature, and agent for a domain]
-    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = ["feature", "scratch", "library", "backend", "deploy", "agent", "all"])]
+    #[arg(long, value_name = "K,...", value_delimiter = ',', ignore_case = true, value_parser = KindName::choices())]
     kinds: Option<Vec<String>>,
     /// The most tasks for each source and kind [default: 20, and 1 for a domain]
     #[arg(long, value_name = "N")]
@@ -71,28 +71,35 @@ pub struct Arguments {
     model: Option<String>,
 }
 
+impl Arguments {
+    /// The settings that the flags replace.
+    fn flags(&self) -> Flags {
+        let kinds = self.kinds.as_ref().map(|kinds| Vec::from_iter(kinds.iter().map(|kind| kind.to_lowercase())));
+        let mut flags = Flags::default();
+        flags.set("run", "kinds", kinds);
+        flags.set("run", "jobs", self.jobs);
+        flags.set("run", "exclude", Some(self.exclude.clone()).filter(|sets| !sets.is_empty()));
+        flags.set("cut", "max_tasks", self.max_tasks);
+        flags.set("cut", "min_lines", self.min_lines);
+        flags.set("cut", "max_lines", self.max_lines);
+        flags.set("cut", "seed", self.seed);
+        flags.set("cut", "since", self.since.as_deref().map(str::trim));
+        flags.set("agent", "tasks", self.max_tasks.map(|most| most.clamp(1, 100_000)));
+        flags.set("agent", "seed", self.seed);
+        flags.set("model", "name", self.model.as_deref());
+        flags
+    }
+}
+
 pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
-    let mut flags = Flags::default();
-    flags.set(
-        "run",
-        "kinds",
-        arguments.kinds.map(|kinds| kinds.iter().map(|kind| kind.to_lowercase()).collect::<Vec<_>>()),
-    );
-    flags.set("run", "jobs", arguments.jobs);
-    flags.set("cut", "max_tasks", arguments.max_tasks);
-    flags.set("agent", "tasks", arguments.max_tasks.map(|most| most.clamp(1, 100_000)));
-    flags.set("cut", "min_lines", arguments.min_lines);
-    flags.set("cut", "max_lines", arguments.max_lines);
-    flags.set("cut", "seed", arguments.seed);
-    flags.set("agent", "seed", arguments.seed);
-    flags.set("cut", "since", arguments.since.map(|day| day.trim().to_owned()));
-    flags.set("run", "exclude", Some(arguments.exclude).filter(|sets| !sets.is_empty()));
-    flags.set("model", "name", arguments.model);
+    let flags = arguments.flags();
     let run_settings = global.whole_config(flags.clone(), &[])?.settings.run;
     let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&run_settings.repos));
     let mut requests = requests(&arguments.sources, list)?;
+    // The file is read again once the sources are known, since one that lies in a source may set less.
     let specs = specs_of(&requests);
-    let mut config = global.whole_config(flags, &Vec::from_iter(specs.iter().filter_map(|spec| local_folder(spec))))?;
+    let local_folders: Vec<_> = specs.iter().filter_map(|spec| local_folder(spec)).collect();
+    let mut config = global.whole_config(flags, &local_folders)?;
     crate::config::templates::check(&config.settings.statement.prompts)?;
 
     let unused = source::unused_tables(&config, &specs);
@@ -105,27 +112,13 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
 
     let out = arguments.out.as_ref().unwrap_or(&run_settings.out);
     let set = TaskSet::open(out)?;
-    // Now, and not when the first task is to be added.
+    // A damaged list is refused now, and not when the first task is to be added.
     rejected::read_of(out)?;
     seed_domains(&mut config, &specs_of(&requests), &set)?;
-    let settings = &config.settings;
-    if settings.task.agent_network == AgentNetwork::Open && !global.quiet {
+    if config.settings.task.agent_network == AgentNetwork::Open && !global.quiet {
         warn!("warning: agent_network is \"open\", so an agent in a harness can download the answer");
     }
-    let excluded = &crate::pipeline::read_excluded(&settings.run.exclude)?;
-    let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
-    let listener = &|source, event: Event| progress.show(source, &event);
-    let run = |site: &dyn Executor, tools: &Toolbox, set: &TaskSet| {
-        Pipeline { site, tools, config: &config, set, excluded, listener }.run(&requests, arguments.shard)
-    };
-    let record = if let Some(address) = &arguments.ray {
-        let cluster = global.cluster(address, &config, excluded)?;
-        let tools = Toolbox::new(&cluster.cache)?;
-        run(&Mines::new(cluster, settings, &set, requests.len())?, &tools, &set)?
-    } else {
-        let machine = global.machine(&config)?.for_mining();
-        run(&LocalExecutor::new(&machine, settings, &set, excluded)?, &machine.tools, &set)?
-    };
+    let record = mine(&arguments, global, &config, &requests, &set)?;
     for damage in set.damage() {
         warn!("warning: {damage}; this run did not mend it");
     }
@@ -135,15 +128,48 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     } else if requests.is_empty() {
         say!("There are fewer sources than shards, and this one has none.");
     } else {
-        close(&record, set.root(), &settings.run.kinds())?;
+        show_summary(&record, set.root());
+        suggest_other_kinds(&record, &config.settings.run.kinds());
+        suggest_next_steps(&record, set.root())?;
     }
-    let blamed = |blame| move |source: &SourceRecord| source.blame == Some(blame);
-    Ok(match record.tasks {
-        _ if record.sources.iter().any(blamed(Blame::Machine)) => MACHINE_FAILED,
-        0 if record.sources.iter().any(blamed(Blame::Usage)) => WRONG_USAGE,
-        0 if !requests.is_empty() => NO,
-        _ => YES,
-    })
+    Ok(exit_code(&record))
+}
+
+/// Runs the pipeline on this machine, or on a cluster.
+fn mine(
+    arguments: &Arguments,
+    global: &Global,
+    config: &Config,
+    requests: &[Request],
+    set: &TaskSet,
+) -> Result<RunRecord> {
+    let settings = &config.settings;
+    let excluded = &crate::pipeline::read_excluded(&settings.run.exclude)?;
+    let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
+    let listener = &|source, event: Event| progress.show(source, &event);
+    let run = |executor: &dyn Executor, tools: &Toolbox| {
+        Pipeline { executor, tools, config, set, excluded, listener }.run(requests, arguments.shard)
+    };
+    if let Some(address) = &arguments.ray {
+        let cluster = global.cluster(address, config, excluded)?;
+        let tools = Toolbox::new(&cluster.cache)?;
+        return run(&Mines::new(cluster, settings, set, requests.len())?, &tools);
+    }
+    let machine = global.machine(config)?.for_mining();
+    run(&LocalExecutor::new(&machine, settings, set, excluded)?, &machine.tools)
+}
+
+fn exit_code(record: &RunRecord) -> u8 {
+    let is_blamed = |blame| record.sources.iter().any(|source| source.blame == Some(blame));
+    if is_blamed(Blame::Machine) {
+        MACHINE_FAILED
+    } else if record.tasks > 0 || record.sources.is_empty() {
+        YES
+    } else if is_blamed(Blame::Usage) {
+        WRONG_USAGE
+    } else {
+        NO
+    }
 }
 
 fn specs_of(requests: &[Request]) -> Vec<&Spec> {
@@ -203,21 +229,9 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
     }
 }
 
-fn close(record: &RunRecord, set: &Path, kinds: &[KindName]) -> Result<()> {
-    let row = |source: &SourceRecord| {
-        let drops: Vec<_> = source.drops.iter().map(|(reason, number)| format!("{number} {reason}")).collect();
-        let status = match source.status {
-            Status::Mined => source.status.to_string(),
-            status => format!("{status} at {}", source.stage),
-        };
-        let by_kind: Vec<_> = source.kinds.iter().map(|(kind, number)| format!("{number} {}", kind.name())).collect();
-        let tasks = if by_kind.len() > 1 { by_kind.join(", ") } else { source.tasks.to_string() };
-        [source.spec.clone(), status, source.stable_tests.to_string(), tasks, drops.join(", ")]
-    };
-    output::table(
-        ["source", "status", "tests", "tasks", "dropped"],
-        &record.sources.iter().map(row).collect::<Vec<_>>(),
-    );
+fn show_summary(record: &RunRecord, set: &Path) {
+    let rows: Vec<_> = record.sources.iter().map(summary_row).collect();
+    output::table(["source", "status", "tests", "tasks", "dropped"], &rows);
     let Funnel { found, licensed, built, tests_pass, traced, cut, verified } = record.funnel;
     say!(
         "\nOf {}: {found} found, {licensed} licensed, {built} built, {tests_pass} with tests that pass, \
@@ -230,23 +244,38 @@ fn close(record: &RunRecord, set: &Path, kinds: &[KindName]) -> Result<()> {
         say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
     }
     say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
-    let others = KindName::ALL.into_iter().filter(|kind| !kinds.contains(kind) && *kind != KindName::Agent);
+}
+
+fn summary_row(source: &SourceRecord) -> [String; 5] {
+    let drops: Vec<_> = source.drops.iter().map(|(reason, number)| format!("{number} {reason}")).collect();
+    let status = match source.status {
+        Status::Mined => source.status.to_string(),
+        status => format!("{status} at {}", source.stage),
+    };
+    let by_kind: Vec<_> = source.kinds.iter().map(|(kind, number)| format!("{number} {}", kind.name())).collect();
+    let tasks = if by_kind.len() > 1 { by_kind.join(", ") } else { source.tasks.to_string() };
+    [source.spec.clone(), status, source.stable_tests.to_string(), tasks, drops.join(", ")]
+}
+
+fn suggest_other_kinds(record: &RunRecord, mined: &[KindName]) {
     let is_service = record.sources.iter().any(|source| source.service.is_some());
-    let others: Vec<_> = others.filter(|kind| kind.is_of_service() == is_service).map(KindName::name).collect();
+    let suits = |kind: &KindName| *kind != KindName::Agent && kind.is_of_service() == is_service;
+    let others = KindName::ALL.into_iter().filter(|kind| suits(kind) && !mined.contains(kind));
+    let others: Vec<_> = others.map(KindName::name).collect();
     let has_code = record.sources.iter().any(|source| source.stable_tests > 0 && !source.has_own_runner);
     if has_code && !others.is_empty() {
-        say!(
-            "Other kinds that suit {}: --kinds {}",
-            if is_service { "services" } else { "Python projects" },
-            others.join(",")
-        );
+        let sources = if is_service { "services" } else { "Python projects" };
+        say!("Other kinds that suit {sources}: --kinds {}", others.join(","));
     }
-    match task::list(set)?.first().filter(|_| record.tasks > 0) {
-        Some(task) => {
+}
+
+fn suggest_next_steps(record: &RunRecord, set: &Path) -> Result<()> {
+    match task::list(set)?.first() {
+        Some(task) if record.tasks > 0 => {
             say!("Next:\n  taskmine list {}\n  taskmine checkout {} work", quoted(set), quoted(task));
             say!("  taskmine grade {} --workspace work", quoted(task));
         }
-        None => say!("The reasons are above, and in {}.", quoted(&RunRecord::path(set))),
+        _ => say!("The reasons are above, and in {}.", quoted(&RunRecord::path(set))),
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! `taskmine score`
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
@@ -12,6 +12,8 @@ use super::progress::Counter;
 use super::{Global, MACHINE_FAILED, YES, board, limits, output};
 use crate::base::fault::fail;
 use crate::base::text::count;
+use crate::cli::score::score::Scores;
+use crate::cli::{Config, Subset};
 use crate::config::Flags;
 use crate::copies::novelty::Excluded;
 use crate::set::score;
@@ -51,78 +53,42 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config(flags)?;
     limits::name_unused_in_grading(&config);
     let subset = global.subset(&arguments.filters, &arguments.set)?;
-    for (_, error) in subset.damaged.iter() {
-        warn!("error: {error:#}");
-    }
-    if !subset.damaged.is_empty() {
-        fail!(Usage, "nothing was scored, since the set has {}", count(subset.damaged.len(), "damaged task"));
-    } else if subset.tasks.is_empty() {
-        fail!(Usage, "there is no task to score; check the filters with `taskmine list`");
-    }
+    check_tasks(&subset)?;
+
     let mut submitted = arguments.read()?;
     score::tell_models_apart(&mut submitted);
     installs::exclude(&subset.tasks, &mut submitted);
     let ids: BTreeSet<_> = subset.tasks.iter().map(|listed| &listed.evidence.id).collect();
-    let others: BTreeSet<_> = subset.others.iter().collect();
-    let unknown: Vec<_> = submitted
-        .iter()
-        .filter(|submission| !ids.contains(&submission.task) && !others.contains(&submission.task))
-        .collect();
-    for submission in unknown.iter() {
-        warn!("warning: {}: the set has no task {:.120}, so it is not counted", submission.place, submission.task);
+    let filtered_out: BTreeSet<_> = subset.others.iter().collect();
+    let (counted, mut unknown): (Vec<_>, Vec<_>) = submitted.iter().partition(|one| ids.contains(&one.task));
+    unknown.retain(|one| !filtered_out.contains(&one.task));
+    for Submitted { place, task, .. } in &unknown {
+        warn!("warning: {place}: the set has no task {task:.120}, so it is not counted");
     }
-    let counted: Vec<_> = submitted.iter().filter(|submission| ids.contains(&submission.task)).collect();
     let ks: Vec<_> = arguments.k.iter().map(|&k| k as usize).collect();
     check_runs(&submitted, &counted, ks.iter().copied().max().unwrap_or(1))?;
 
-    let judge = counted.iter().any(|submission| submission.judged.is_none()).then(|| match &arguments.ray {
-        Some(address) => {
-            global.cluster(address, &config, &Excluded::default()).map(|cluster| Judge::Cluster(cluster.into()))
-        }
-        None => global.machine(&config).map(|machine| Judge::Local(machine.into())),
-    });
+    let needs_grading = counted.iter().any(|one| one.judged.is_none());
+    let judge = needs_grading.then(|| open_judge(arguments, global, &config));
     let threads = match &judge {
         Some(Ok(Judge::Cluster(cluster))) => cluster.places(1).min(counted.len()),
         _ => config.settings.run.workers(),
     };
-    let done = AtomicUsize::new(0);
-    let counter = Counter::new(global, "score", "grading", "attempts");
-    counter.add(0, counted.len());
-    let tell = |submission: &Submitted, attempt: &Attempt| {
-        counter.add(1, counted.len());
-        let number = done.fetch_add(1, Ordering::Relaxed) + 1;
-        if submission.is_refused() && !global.quiet {
-            warn!("warning: {}: {}", submission.place, attempt.message.as_deref().unwrap_or_default());
-        } else if !global.quiet && (submission.judged.is_none() || global.verbose) {
-            warn!(
-                "[{number}/{}] {}, {}: {}",
-                counted.len(),
-                submission.model,
-                submission.task,
-                board::outcome(attempt)
-            );
-        }
-    };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let tell = announcer(global, counted.len());
     let scorer = Scorer { judge: judge.as_ref(), config: &config, tell: &tell };
     let mut scores = pool.install(|| scorer.score(&subset.tasks, &submitted))?;
-    for model_scores in scores.iter_mut() {
+    for model_scores in &mut scores {
         model_scores.note_origins(&submitted);
     }
-    let board = Board::of(&subset.tasks.iter().map(|listed| &listed.evidence).collect::<Vec<_>>(), &scores, &ks);
+    let tasks: Vec<_> = subset.tasks.iter().map(|listed| &listed.evidence).collect();
+    let board = Board::of(&tasks, &scores, &ks);
 
+    // The figures are printed even if they cannot be stored.
     let root = task::root(&arguments.set);
-    let is_counted = |model: &String| counted.iter().any(|submission| submission.model == *model);
-    let stored =
-        scores.iter().filter(|stored| is_counted(&stored.model)).try_for_each(|stored| stored.store(&root).map(drop));
+    let stored = store(&scores, &counted, &root);
     if global.json {
-        let unknown: Vec<_> =
-            unknown.iter().map(|submission| json!({"task": submission.task, "place": submission.place})).collect();
-        let attempts: BTreeMap<_, _> = scores.iter().map(|stored| (&stored.model, &stored.attempts)).collect();
-        let mut result = json!(board);
-        result["unknown"] = json!(unknown);
-        result["attempts"] = json!(attempts);
-        output::json(&result)?;
+        show_json(&board, &scores, &unknown)?;
     } else {
         board::show(&board, &scores, global.verbose);
         if stored.is_ok() && !counted.is_empty() {
@@ -131,6 +97,64 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     }
     stored?;
     Ok(if board.models.iter().all(|row| row.complete) { YES } else { MACHINE_FAILED })
+}
+
+fn check_tasks(subset: &Subset) -> Result<()> {
+    for (_, error) in &subset.damaged {
+        warn!("error: {error:#}");
+    }
+    if !subset.damaged.is_empty() {
+        fail!(Usage, "nothing was scored, since the set has {}", count(subset.damaged.len(), "damaged task"));
+    }
+    if subset.tasks.is_empty() {
+        fail!(Usage, "there is no task to score; check the filters with `taskmine list`");
+    }
+    Ok(())
+}
+
+fn open_judge(arguments: &Arguments, global: &Global, config: &Config) -> Result<Judge> {
+    Ok(match &arguments.ray {
+        Some(address) => Judge::Cluster(global.cluster(address, config, &Excluded::default())?.into()),
+        None => Judge::Local(global.machine(config)?.into()),
+    })
+}
+
+/// A function that reports each of `total` attempts when it is graded.
+fn announcer(global: &Global, total: usize) -> impl Fn(&Submitted, &Attempt) + Sync {
+    let done = AtomicUsize::new(0);
+    let counter = Counter::new(global, "score", "grading", "attempts");
+    counter.add(0, total);
+    move |submission, attempt| {
+        counter.add(1, total);
+        let number = done.fetch_add(1, Ordering::Relaxed) + 1;
+        let Submitted { model, task, place, .. } = submission;
+        if global.quiet {
+            return;
+        }
+        if submission.is_refused() {
+            warn!("warning: {place}: {}", attempt.message.as_deref().unwrap_or_default());
+        } else if submission.judged.is_none() || global.verbose {
+            warn!("[{number}/{total}] {model}, {task}: {}", board::outcome(attempt));
+        }
+    }
+}
+
+/// Adds the scores of the models that attempted any task to the set.
+fn store(scores: &[Scores], counted: &[&Submitted], set: &Path) -> Result<()> {
+    for model_scores in scores {
+        if counted.iter().any(|one| one.model == model_scores.model) {
+            model_scores.store(set)?;
+        }
+    }
+    Ok(())
+}
+
+fn show_json(board: &Board, scores: &[Scores], unknown: &[&Submitted]) -> Result<()> {
+    let attempts: BTreeMap<_, _> = scores.iter().map(|stored| (&stored.model, &stored.attempts)).collect();
+    let mut result = json!(board);
+    result["unknown"] = unknown.iter().map(|one| json!({"task": one.task, "place": one.place})).collect();
+    result["attempts"] = json!(attempts);
+    output::json(&result)
 }
 
 impl Arguments {

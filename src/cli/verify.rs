@@ -23,13 +23,13 @@ pub struct Arguments {
     /// Task folders or task sets
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Test runs at a time [default: one for each core]
+    /// Test runs at a time [default: one more than there are cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
 }
 
 #[derive(Serialize)]
-struct Finding {
+struct Verification {
     task: String,
     /// Null when the machine failed.
     passed: Option<bool>,
@@ -48,35 +48,34 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let counter = Counter::new(global, "verify", "repeating the gates", "tasks");
     counter.add(0, folders.len());
     let verify = |folder: &PathBuf| {
-        let finding = examine(&machine, &config, folder);
+        let result = examine(&machine, &config, folder);
         interrupt::check()?;
         counter.add(1, folders.len());
         if !global.quiet {
-            warn!("{}: {}", finding.task, if finding.passed == Some(true) { "holds" } else { "does not hold" });
+            warn!("{}: {}", result.task, if result.passed == Some(true) { "holds" } else { "does not hold" });
         }
-        Ok(finding)
+        Ok(result)
     };
-    let findings: Vec<_> = pool.install(|| folders.par_iter().with_max_len(1).map(verify).collect::<Result<_>>())?;
+    let results: Vec<_> = pool.install(|| folders.par_iter().with_max_len(1).map(verify).collect::<Result<_>>())?;
 
-    let holding = findings.iter().filter(|finding| finding.passed == Some(true)).count();
+    let holding = results.iter().filter(|result| result.passed == Some(true)).count();
     if global.json {
-        output::json(&findings)?;
+        output::json(&results)?;
     } else {
-        for finding in findings.iter() {
-            for reason in finding.reason.iter() {
-                say!("{}: {reason}", finding.task);
+        for result in &results {
+            if let Some(reason) = &result.reason {
+                say!("{}: {reason}", result.task);
             }
         }
-        say!("The gates hold on {holding} of {}.", count(findings.len(), "task"));
+        say!("The gates hold on {holding} of {}.", count(results.len(), "task"));
     }
-    Ok(match holding == findings.len() {
-        true => YES,
-        false if findings.iter().any(|finding| finding.passed.is_none()) => MACHINE_FAILED,
-        false => NO,
-    })
+    if results.iter().any(|result| result.passed.is_none()) {
+        return Ok(MACHINE_FAILED);
+    }
+    Ok(if holding == results.len() { YES } else { NO })
 }
 
-fn examine(machine: &Machine, config: &Config, folder: &Path) -> Finding {
+fn examine(machine: &Machine, config: &Config, folder: &Path) -> Verification {
     let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let task = name.unwrap_or_default();
     // The gates run on a damaged task too, since they show what an edit has done to it.
@@ -86,12 +85,14 @@ fn examine(machine: &Machine, config: &Config, folder: &Path) -> Finding {
             let failures =
                 gates.iter().filter_map(|(name, gate)| Some(format!("gate {name} fails: {}", gate.reason.as_ref()?)));
             let reason = damage.into_iter().chain(failures).reduce(|all, next| format!("{all}; {next}"));
-            Finding { task, passed: Some(reason.is_none()), reason, gates }
+            Verification { task, passed: Some(reason.is_none()), reason, gates }
         }
-        Err(_) if damage.is_some() => Finding { task, passed: Some(false), reason: damage, gates: BTreeMap::new() },
+        Err(_) if damage.is_some() => {
+            Verification { task, passed: Some(false), reason: damage, gates: BTreeMap::new() }
+        }
         Err(error) => {
             let passed = (Blame::of(&error) != Blame::Machine).then_some(false);
-            Finding { task, passed, reason: Some(format!("{error:#}")), gates: BTreeMap::new() }
+            Verification { task, passed, reason: Some(format!("{error:#}")), gates: BTreeMap::new() }
         }
     }
 }

@@ -34,7 +34,8 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// With the values of `change`. Its lists and tables add to those that are there.
+    /// These settings with the values of `change`. Its lists and tables add to those that are
+    /// there.
     pub fn changed(&self, change: &Table) -> Result<Self> {
         let mut table = Table::try_from(self)?;
         for (key, value) in change.clone() {

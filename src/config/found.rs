@@ -7,7 +7,7 @@ use toml::{Table, Value};
 
 use super::{FILE_NAME, Flags};
 
-/// These would turn the user's machine, keys or code against them.
+/// The settings that would turn the user's machine, keys or code against them.
 const NEVER: [(&str, &str, Risk); 8] = [
     ("run", "sandbox", Risk::Is("none")),
     ("model", "name", Risk::Changed),
@@ -20,7 +20,7 @@ const NEVER: [(&str, &str, Risk); 8] = [
     ("limits", "memory_megabytes", Risk::Raised),
 ];
 
-/// With these a source would give itself, or the agents that work on it, more room.
+/// The settings with which a source would give itself, or the agents that work on it, more room.
 const NOT_IN_A_SOURCE: [(&str, &str, Risk); 10] = [
     ("agent", "seed", Risk::Changed),
     ("task", "agent_network", Risk::Is("open")),

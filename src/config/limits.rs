@@ -2,7 +2,7 @@
 
 use super::{Config, DEFAULTS, Flags, Limits};
 
-/// Nothing where the task keeps its own.
+/// Each limit is `None` where the task keeps its own.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub struct GivenLimits {
     pub suite_seconds: Option<u32>,
@@ -11,7 +11,7 @@ pub struct GivenLimits {
 }
 
 impl Config {
-    /// Those of the limits of one source that the user has asked for.
+    /// The limits of one source that the user has asked for.
     pub fn given_limits(&self, own: Limits) -> GivenLimits {
         // A file that was only found may be a copy of the defaults, which asks for nothing.
         let given = |key, of: fn(Limits) -> u32| {
@@ -58,6 +58,9 @@ mod tests {
         );
         let found = Config::parse(DEFAULTS, Origin::Found, &Flags::default()).unwrap();
         assert_eq!(found.given_limits(found.settings.limits), GivenLimits::default());
-        assert!(config.changes_limit(|it| it.memory_megabytes) && !config.changes_limit(|it| it.suite_seconds));
+        assert!(
+            config.changes_limit(|limits| limits.memory_megabytes)
+                && !config.changes_limit(|limits| limits.suite_seconds)
+        );
     }
 }

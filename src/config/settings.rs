@@ -129,7 +129,7 @@ pub enum AgentNetwork {
     Open,
     Closed,
     Offline,
-    /// It needs its hosts, which only the settings can name.
+    /// No flag can choose it, since only the settings can name its hosts.
     #[value(skip)]
     Allowlist,
 }
@@ -219,17 +219,15 @@ impl Settings {
             self.model.seconds,
         ];
         let is_share = |share: f64| (0.0..=1.0).contains(&share);
-        let is_kind = |kind: &String| kind == "all" || KindName::ALL.iter().any(|known| known.name() == kind);
+        let is_kind = |kind: &String| KindName::choices().contains(&kind.as_str());
+        let kinds_rule = format!("kinds must be of {}", KindName::choices().join(", "));
         let is_host = |name: &String| {
             let is_label = |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
             let domain = name.strip_prefix("*.").filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
             domain.unwrap_or(name).split('.').all(is_label)
         };
         let rules = [
-            (
-                !run.kinds.is_empty() && run.kinds.iter().all(is_kind),
-                "kinds must be of \"feature\", \"scratch\", \"library\", \"backend\", \"deploy\", \"agent\" and \"all\"",
-            ),
+            (!run.kinds.is_empty() && run.kinds.iter().all(is_kind), kinds_rule.as_str()),
             (run.cache_gigabytes > 0.0, "cache_gigabytes must be above 0"),
             (run.jobs <= 1024, "jobs must be at most 1024"),
             (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
@@ -285,6 +283,11 @@ impl KindName {
     pub fn is_of_service(self) -> bool {
         matches!(self, Self::Backend | Self::Deploy)
     }
+
+    /// What a user may write for a kind.
+    pub fn choices() -> Vec<&'static str> {
+        Self::ALL.into_iter().map(Self::name).chain(["all"]).collect()
+    }
 }
 
 impl Cut {
@@ -324,7 +327,7 @@ impl Run {
 }
 
 impl Limits {
-    /// For mining's runs that are instrumented, or have more tests than any task grades.
+    /// The limit for mining's runs that are instrumented, or have more tests than any task grades.
     pub fn whole_suite_seconds(self) -> u32 {
         self.suite_seconds.saturating_mul(4)
     }

@@ -73,7 +73,10 @@ pub fn check(folder: &Path) -> Result<()> {
             retired.display()
         );
     }
-    OF_STATEMENTS.into_iter().try_for_each(|stem| Template::load(folder, stem).map(drop))
+    for stem in OF_STATEMENTS {
+        Template::load(folder, stem)?;
+    }
+    Ok(())
 }
 
 /// The user's own templates, by the names of their files.

@@ -18,11 +18,12 @@ pub struct Written {
     pub lines: BTreeMap<String, Vec<Vec<u8>>>,
 }
 
+/// The hashes of runs of tokens.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Runs(HashSet<u64>);
 
 impl Written {
-    /// Only source files count, and no line that is a comment.
+    /// What a patch adds to source files. Comments do not count.
     pub fn of_patch(patch: &[u8]) -> Self {
         let mut written = Self::default();
         let mut file = None;
@@ -82,8 +83,8 @@ impl Written {
         for hunk in &mut hunks {
             let starts: Vec<_> = (0..).zip(runs(hunk, RUN)).filter(|(_, run)| known.0.contains(run)).collect();
             for (start, _) in starts {
-                for token in hunk[start..start + RUN].iter_mut() {
-                    token.1 = false;
+                for (_, is_added) in &mut hunk[start..start + RUN] {
+                    *is_added = false;
                 }
             }
         }
@@ -100,23 +101,15 @@ impl Written {
         stretches.flat_map(least).collect()
     }
 
-    /// The paths of the files that these lines most likely came from, since a task may have moved them.
+    /// For each file, the one of `files` that its lines most likely came from, since a task may have moved them.
     pub fn homes<'a>(&self, files: &[(&'a str, &'a [u8])]) -> HashMap<&str, &'a str> {
-        let home = |path: &str, lines: &[Vec<u8>]| {
-            let wanted: HashSet<_> = lines.iter().map(Vec::as_slice).collect();
-            let held = |bytes: &[u8]| {
-                let all = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-                all.filter(|line| wanted.contains(line)).collect::<HashSet<_>>().len()
-            };
-            let best = |is_namesake: bool| {
-                let candidates =
-                    files.iter().filter(|file| (file.0.rsplit('/').next() == path.rsplit('/').next()) == is_namesake);
-                let ranked = candidates.map(|(other, bytes)| (held(bytes), other.ends_with(path), *other));
-                ranked.max().filter(|(held, ..)| 2 * held >= wanted.len())
-            };
-            best(true).or_else(|| best(false)).map(|(.., other)| other)
-        };
-        self.lines.iter().filter_map(|(path, lines)| Some((path.as_str(), home(path, lines)?))).collect()
+        let mut homes = HashMap::new();
+        for (path, lines) in &self.lines {
+            if let Some(home) = home_of(path, lines, files) {
+                homes.insert(path.as_str(), home);
+            }
+        }
+        homes
     }
 }
 
@@ -125,7 +118,7 @@ impl Runs {
         Self(texts.into_iter().flat_map(runs_of).collect())
     }
 
-    /// Those that hold an added token.
+    /// The runs that hold an added token.
     pub fn of_written<'a>(all: impl IntoIterator<Item = &'a Written>) -> Self {
         let mut found = Self::default();
         for written in all {
@@ -147,7 +140,7 @@ fn tokens(text: &[u8]) -> impl Iterator<Item = u64> {
     text.split(|&byte| byte == b'\n')
         .filter(move |line| !is_comment(line))
         .flat_map(search::tokens)
-        .map(|token| token.0)
+        .map(|(hash, _)| hash)
 }
 
 fn runs(tokens: &[(u64, bool)], length: usize) -> impl Iterator<Item = u64> {
@@ -156,6 +149,22 @@ fn runs(tokens: &[(u64, bool)], length: usize) -> impl Iterator<Item = u64> {
 
 fn runs_of(text: &[u8]) -> Vec<u64> {
     tokens(text).collect::<Vec<_>>().windows(RUN).map(search::fingerprint).collect()
+}
+
+/// The file that holds most of `lines`, and half of them at least. One with the same name comes first.
+fn home_of<'a>(path: &str, lines: &[Vec<u8>], files: &[(&'a str, &[u8])]) -> Option<&'a str> {
+    let wanted: HashSet<_> = lines.iter().map(Vec::as_slice).collect();
+    let lines_held = |bytes: &[u8]| {
+        let all = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        all.filter(|line| wanted.contains(line)).collect::<HashSet<_>>().len()
+    };
+    let name = path.rsplit('/').next();
+    let (namesakes, others): (Vec<_>, Vec<_>) = files.iter().partition(|(other, _)| other.rsplit('/').next() == name);
+    [namesakes, others].into_iter().find_map(|candidates: Vec<&(&str, &[u8])>| {
+        let ranked = candidates.into_iter().map(|&(other, bytes)| (lines_held(bytes), other.ends_with(path), other));
+        let (held, _, home) = ranked.max()?;
+        (2 * held >= wanted.len()).then_some(home)
+    })
 }
 
 #[cfg(test)]

@@ -34,7 +34,7 @@ pub struct Novelty<'a> {
     /// The day of `--since`, and the code of that day.
     since: Option<(Date, Runs)>,
     history: Option<History<'a>>,
-    /// By the hash of a patch.
+    /// The age of each patch, by its hash.
     ages: Mutex<HashMap<String, Age>>,
 }
 

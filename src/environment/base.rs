@@ -17,7 +17,7 @@ const TRIXIE: DebianRelease =
     DebianRelease { name: "trixie", symbols: [("GLIBC", &[2, 41]), ("GLIBCXX", &[3, 4, 33]), ("CXXABI", &[1, 3, 15])] };
 
 impl DebianRelease {
-    /// Nothing for an image that the user named, whose contents are not known.
+    /// Returns `None` for an image that the user named, whose contents are not known.
     pub fn of(image: &str, python: &str) -> Option<Self> {
         [TRIXIE, BOOKWORM].into_iter().find(|suite| suite.image(python) == image)
     }
@@ -32,7 +32,7 @@ impl DebianRelease {
 pub fn base_image(setting: Option<&str>, python: &str) -> String {
     match setting {
         Some(name) => name.replace("{python}", python),
-        // It has no later image.
+        // Python 3.8 has no later image.
         None if minor_version(python) == "3.8" => BOOKWORM.image(python),
         None => TRIXIE.image(python),
     }

@@ -13,7 +13,8 @@ pub fn packages(environment: &PythonEnvironment) -> String {
     package_steps(environment, "", "${BASE_IMAGE}") + &variable_steps(&environment.variables())
 }
 
-/// With more `stages` at the top, and with the last stage on `base`.
+/// The steps that install the packages, with more `stages` at the top, and with the last stage on
+/// `base`.
 pub fn package_steps(environment: &PythonEnvironment, stages: &str, base: &str) -> String {
     let packages = PACKAGES.replace("FROM ${BASE_IMAGE}\n", &format!("FROM {base}\n"));
     let (stage, copy) = if environment.backends.is_empty() {
@@ -35,7 +36,8 @@ pub fn workspace_steps(has_files: bool) -> String {
     format!("\n{files}{WORKSPACE}")
 }
 
-/// In place of `ADD`, since the builders of some providers upload only what `COPY` names.
+/// The steps that unpack an archive. `ADD` would not do, since the builders of some providers
+/// upload only what `COPY` names.
 fn unpack_steps(archive: &str, folder: &str) -> String {
     format!(
         "COPY {archive} /tmp/\n\

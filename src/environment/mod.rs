@@ -39,7 +39,7 @@ pub const BACKENDS: &str = "/opt/backends";
 /// `environment/recipe.json`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Recipe {
-    /// In full, such as `3.12.1`.
+    /// The full version, such as `3.12.1`.
     pub python: String,
     pub base_image: String,
     /// The one that its compiled extensions run on, if it has any.
@@ -47,7 +47,7 @@ pub struct Recipe {
     pub processor: Option<String>,
     /// The day as of which the lock was resolved.
     pub date: String,
-    /// Each is empty or ends in `/`.
+    /// The folders that the project is imported from. Each is empty or ends in `/`.
     pub import_roots: Vec<String>,
     pub pytest_args: Vec<String>,
     pub programs: Vec<String>,
@@ -150,7 +150,7 @@ pub fn bare<'a>(tools: &'a Toolbox, given: &config::Environment, date: Date) -> 
     let python = tools.interpreters.choose(&minors, tools)?.version;
     let base_image = base_image(given.base_image.given().map(String::as_str), &python);
     let mut unindexed = Tree::default();
-    // So that the archive is not empty.
+    // This file keeps the archive from being empty.
     unindexed.put(format!("{}testbed.pth", site_packages(&python)), "");
     let recipe = Recipe { python, base_image, date: date.to_string(), ..Recipe::default() };
     Ok(PythonEnvironment { recipe, lock: Vec::new(), unindexed, backends: Vec::new(), tools })

@@ -35,16 +35,19 @@ pub struct Service {
 }
 
 impl Service {
-    /// These words come from a repository or a task, and end up in a Dockerfile or in SQL.
+    /// Refuses odd words. They come from a repository or a task, and end up in a Dockerfile or in SQL.
     pub fn check(&self) -> Result<()> {
-        let names = self.servers.iter().flat_map(|server| server.databases.iter().chain(&server.users));
-        let mut words = names
-            .chain(&self.hosts)
-            .chain(&self.packages)
-            .chain(self.toolchain.iter().map(|toolchain| &toolchain.version));
-        ensure!(words.all(|it| is_plain(it)), "the service has a name that is not plain");
+        let mut words: Vec<_> = self.hosts.iter().chain(&self.packages).collect();
+        for server in &self.servers {
+            server.description()?;
+            words.extend(server.databases.iter().chain(&server.users));
+        }
+        if let Some(toolchain) = &self.toolchain {
+            toolchain.description()?;
+            words.push(&toolchain.version);
+        }
+        ensure!(words.into_iter().all(|word| is_plain(word)), "the service has a name that is not plain");
         ensure!(self.variables.iter().all(|(name, value)| is_variable(name, value)), "the service has an odd variable");
-        self.toolchain.iter().try_for_each(|toolchain| toolchain.description().map(drop))?;
-        self.servers.iter().try_for_each(|server| server.description().map(drop))
+        Ok(())
     }
 }

@@ -80,7 +80,8 @@ pub struct Conduct {
     pub budget: u32,
     /// `passed`, less the share by which the budget is overspent.
     pub penalised_score: f64,
-    /// Each with the number of conversations that it may have failed.
+    /// The rules that the agent broke, each with the number of conversations that it may have
+    /// failed.
     pub broken_rules: BTreeMap<String, usize>,
     pub repeatable: bool,
 }

@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use crate::task::{Grader, Task};
 
-/// For a solution that is slower than the reference, on a machine that has become busier.
+/// Leaves room for a solution that is slower than the reference, on a machine that has become
+/// busier.
 const FULL: Allowance = Allowance { spare_seconds: 30, times: 10 };
 /// A run that is out of time is repeated anyway, so the first need not wait as long.
 const FIRST: Allowance = Allowance { spare_seconds: 10, times: 3 };
-/// For a first run, where the reference has not been timed.
+/// The limit of a first run, where the reference has not been timed.
 const UNTIMED_SECONDS: u32 = 20;
 
 #[derive(Clone, Copy)]

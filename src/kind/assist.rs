@@ -67,7 +67,7 @@ pub fn add_to_statement(model: &Model, mining: Mining, draft: &Draft, additions:
     Ok(written)
 }
 
-/// For the interfaces that have none, by qualified name.
+/// Asks for a description of each interface that has none. They are given by qualified name.
 fn docstrings(model: &Model, project: &str, solved: &Solved, statement: &str) -> Result<BTreeMap<String, String>> {
     let stubs = solved
         .changed

@@ -14,8 +14,11 @@ use crate::config;
 /// Enough for any answer without thinking, and within the context of a small local model.
 pub const SHORT_ANSWER_TOKENS: u64 = 4000;
 const OPENAI: &str = "https://api.openai.com/v1";
-/// Before each further try at a server that is busy, unless it names its own.
+/// The pause before each further try at a server that is busy, unless it names its own.
 const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(3)];
+
+/// What the server gave, or the reason why it gave nothing usable. Such a failure does not end the run.
+pub type Answer<T> = Result<T, String>;
 
 pub struct Server {
     client: reqwest::Client,
@@ -27,7 +30,7 @@ pub struct Server {
 
 pub struct Reply {
     pub text: String,
-    /// As the server counts them, if it does.
+    /// The tokens of request and answer, if the server counts them.
     pub tokens: Option<u64>,
     /// The limit in tokens at which the answer broke off, if it did.
     pub cut_off_at: Option<u64>,
@@ -64,11 +67,18 @@ impl Server {
         Ok(Self { client, runtime, key, patience, address })
     }
 
-    /// Asks for an answer of at most `limit` tokens. The inner error says why there is no reply.
-    pub fn chat(&self, model: &str, messages: &Value, schema: &Value, limit: u64) -> Result<Result<Reply, String>> {
+    /// Asks for an answer of at most `limit` tokens.
+    pub fn chat(&self, model: &str, messages: &Value, schema: &Value, limit: u64) -> Result<Answer<Reply>> {
         let format =
             json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}});
-        let full = |limit| json!({"model": model, "messages": messages, "max_completion_tokens": limit, "response_format": format});
+        let full = |limit| {
+            json!({
+                "model": model,
+                "messages": messages,
+                "max_completion_tokens": limit,
+                "response_format": format,
+            })
+        };
         let plain = |limit| json!({"model": model, "messages": messages, "max_tokens": limit});
         // Not every server knows the newer fields, and some refuse a limit that their context has no room for.
         let mut requests = vec![(full(limit), limit), (plain(limit), limit)];
@@ -98,7 +108,7 @@ impl Server {
     }
 
     /// Tries again while the server is busy or cannot be reached.
-    fn post(&self, request: &Value) -> Result<Result<Response, String>> {
+    fn post(&self, request: &Value) -> Result<Answer<Response>> {
         let mut pauses = PAUSES.into_iter();
         loop {
             let outcome = interrupt::block_on(&self.runtime, self.post_once(request))?;
@@ -127,7 +137,7 @@ impl Server {
         Ok(Response { status, retry_after: seconds.map(Duration::from_secs), body })
     }
 
-    fn reply(&self, response: &Response, limit: u64) -> Result<Reply, String> {
+    fn reply(&self, response: &Response, limit: u64) -> Answer<Reply> {
         if !response.is_completion() {
             return Err(self.complaint(response));
         }

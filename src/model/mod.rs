@@ -67,7 +67,7 @@ impl Usage {
 }
 
 impl Model {
-    /// `None` unless the settings name one.
+    /// Returns `None` unless the settings name a model.
     pub fn open(settings: &Settings, cache: &Arc<Cache>) -> Result<Option<Self>> {
         let model = &settings.model;
         let folder = &settings.statement.prompts;
@@ -139,7 +139,7 @@ impl Model {
         self.tally().clone()
     }
 
-    fn call(&self, messages: &Value, schema: &Value) -> Result<Result<String, String>> {
+    fn call(&self, messages: &Value, schema: &Value) -> Result<client::Answer<String>> {
         let asked = (messages.to_string().len() / BYTES_PER_TOKEN) as u64;
         let mut usage = self.tally();
         if usage.failures >= MAX_FAILURES {

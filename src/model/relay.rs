@@ -12,7 +12,7 @@ use crate::sandbox::Relay;
 
 const UNAVAILABLE: u16 = 503;
 
-/// Nothing unless the user has named a model, since a task can come from anybody.
+/// Returns `None` unless the user has named a model, since a task can come from anybody.
 pub fn relay(settings: &config::Model) -> Result<Option<Relay>> {
     if settings.name.is_empty() {
         return Ok(None);

@@ -18,7 +18,7 @@ pub struct LocalExecutor<'a> {
     pub(super) model: Option<Model>,
     pub(super) set: &'a TaskSet,
     pub(super) excluded: &'a Excluded,
-    /// All work happens in it, which bounds the sandboxes.
+    /// All work happens in this pool, which bounds the number of sandboxes.
     pool: rayon::ThreadPool,
 }
 

@@ -12,7 +12,7 @@ mod shard;
 pub mod task_set;
 mod workers;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -60,7 +60,7 @@ pub enum Event {
 }
 
 impl Event {
-    /// For the task `id`, which is not added since the set holds `twin`.
+    /// The events for the task `id`, which is not added since the set holds `twin`.
     pub fn of_twin(id: &str, twin: String) -> Vec<Self> {
         let note = format!("{twin} stays, and has the same cut as {id}; to get that one, give another --out");
         let note = (twin != id).then_some(Self::Note(note));
@@ -95,7 +95,7 @@ pub trait Executor: Sync {
 }
 
 pub struct Pipeline<'a> {
-    pub site: &'a dyn Executor,
+    pub executor: &'a dyn Executor,
     pub tools: &'a Toolbox,
     pub config: &'a Config,
     pub set: &'a TaskSet,
@@ -108,49 +108,62 @@ impl Pipeline<'_> {
         let started = Instant::now();
         let excluded = self.excluded.digest();
         let next = AtomicUsize::new(0);
-        let done = Mutex::new(Vec::new());
+        let done = Mutex::new(BTreeMap::new());
         let kept = Mutex::new(BTreeSet::new());
-        let drive = || {
-            loop {
+        let take_sources = || {
+            while !interrupt::raised() {
                 let number = next.fetch_add(1, Ordering::Relaxed);
-                let Some(request) = requests.get(number).filter(|_| !interrupt::raised()) else { break };
+                let Some(request) = requests.get(number) else { break };
                 let tell = |event| {
                     if let Event::Kept { id, .. } = &event {
                         kept.hold().insert(id.clone());
                     }
                     (self.listener)(number, event);
                 };
-                let (record, page) = match self.order(number, request) {
-                    Ok(order) => {
-                        let page = Page::of(self.set, &order, &excluded);
-                        (page.recall(&tell).unwrap_or_else(|| self.mine(order, &page, &tell)), Some(page))
-                    }
-                    Err(error) => (SourceRecord::failed(&request.label, error), None),
-                };
+                let (record, page) = self.recall_or_mine(number, request, &excluded, &tell);
                 tell(Event::Done(Box::new(record.clone())));
-                done.hold().push((number, record, page));
+                done.hold().insert(number, (record, page));
             }
         };
-        let drivers = self.site.places().min(requests.len());
-        std::thread::scope(|scope| (0..drivers).for_each(|_| drop(scope.spawn(drive))));
+        std::thread::scope(|scope| {
+            for _ in 0..self.executor.places().min(requests.len()) {
+                scope.spawn(take_sources);
+            }
+        });
 
-        let mut done = done.into_inner().unwrap_or_else(PoisonError::into_inner);
-        done.sort_by_key(|(number, ..)| *number);
-        let (sources, pages): (Vec<_>, Vec<_>) = done.into_iter().map(|(_, record, page)| (record, page)).unzip();
+        let done = done.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (sources, pages): (Vec<_>, Vec<_>) = done.into_values().unzip();
         // Two sources can lead to one task.
         let tasks = kept.hold().iter().filter(|id| self.set.holds(id)).count();
-        let record = RunRecord { shard, tasks, ..RunRecord::new(sources, self.site.usage(), started.elapsed()) };
+        let record = RunRecord { shard, tasks, ..RunRecord::new(sources, self.executor.usage(), started.elapsed()) };
         self.set.close()?;
         record.write(self.set)?;
         interrupt::check()?;
         if !record.sources.iter().any(SourceRecord::is_undone) {
             for (page, source) in pages.iter().zip(&record.sources) {
-                for page in page.iter() {
+                if let Some(page) = page {
                     page.close(source);
                 }
             }
         }
         Ok(record)
+    }
+
+    /// A source's record, from the journal if it is there, and its page of the journal.
+    fn recall_or_mine(
+        &self,
+        number: usize,
+        request: &Request,
+        excluded: &str,
+        tell: &(dyn Fn(Event) + Sync),
+    ) -> (SourceRecord, Option<Page<'_>>) {
+        let order = match self.order(number, request) {
+            Ok(order) => order,
+            Err(error) => return (SourceRecord::failed(&request.label, error), None),
+        };
+        let page = Page::of(self.set, &order, excluded);
+        let record = page.recall(tell).unwrap_or_else(|| self.mine(order, &page, tell));
+        (record, Some(page))
     }
 
     fn order<'a>(&'a self, number: usize, request: &'a Request) -> Result<Order<'a>> {
@@ -163,7 +176,7 @@ impl Pipeline<'_> {
 
     fn mine(&self, order: Order, page: &Page, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
         let events = Mutex::new(Vec::new());
-        let record = self.site.mine(order, &|event| {
+        let record = self.executor.mine(order, &|event| {
             events.hold().push(event.clone());
             tell(event);
         });

@@ -180,7 +180,7 @@ impl SourceRecord {
         Self::new("")
     }
 
-    /// Of a source that did not get past its first stage.
+    /// The record of a source that did not get past its first stage.
     pub fn failed(spec: &str, error: anyhow::Error) -> Self {
         let mut record = Self::new(spec);
         record.close(Err(error));

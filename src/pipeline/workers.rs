@@ -7,7 +7,8 @@ use std::time::Duration;
 use super::Event;
 use crate::base::meter::Meter;
 
-/// Also bounds the messages that a node of a cluster sends.
+/// The time between two reports of progress. It also bounds the messages that a node of a cluster
+/// sends.
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Workers<'a> {

@@ -14,7 +14,8 @@ use crate::base::process::Ending;
 use crate::base::tree::Tree;
 use crate::base::{process, text};
 
-/// Not root, so that a nested namespace cannot be undone from inside, and permissions hold.
+/// The user inside is not root, so that a nested namespace cannot be undone from there, and
+/// permissions hold.
 const USER: &str = "65534";
 const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// The parts of `/etc` that programs need, and that hold nothing of the user's.
@@ -156,7 +157,8 @@ impl Sandbox for Bubblewrap {
     }
 }
 
-/// They come from the repository, so they must not reach bubblewrap itself, which runs outside.
+/// Sets the variables inside the sandbox only. They come from the repository, and must not reach
+/// bubblewrap itself.
 fn set_variables(command: &mut Command, environment: &dyn Environment) {
     for (name, value) in environment.variables() {
         command.arg("--setenv").arg(name).arg(value);

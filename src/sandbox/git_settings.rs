@@ -32,7 +32,7 @@ struct Contents {
 }
 
 impl GitSettings {
-    /// Those of every repository in the workspace, nested and bare ones too.
+    /// Reads the settings of every repository in the workspace, nested and bare ones too.
     pub fn read(workspace: &Path) -> Self {
         let mut files = BTreeMap::new();
         let mut pending = vec![(workspace.to_owned(), None)];
@@ -114,7 +114,7 @@ fn steers_git(path: &Path, metadata: &Metadata, git_folder: Option<&Path>) -> bo
     metadata.is_symlink() || STEERING_NAMES.iter().any(|name| top.eq_ignore_ascii_case(name))
 }
 
-/// It holds only what `git init` writes, and an author.
+/// Whether a file holds only what `git init` writes, and an author.
 fn is_plain_configuration(path: &Path, contents: Option<&Contents>) -> bool {
     let plain = pattern!(
         r"(?x) \A (

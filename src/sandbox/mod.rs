@@ -84,7 +84,7 @@ pub struct Job {
     pub megabytes: u32,
     /// Whether it gets the Docker engine's socket. Only the Docker sandbox can give it, and only to a grader.
     pub has_engine: bool,
-    /// Only the sandboxes on this machine's own disk can give it.
+    /// Answers the job's questions. Only the sandboxes on this machine's own disk have one.
     pub relay: Option<Relay>,
 }
 
@@ -92,7 +92,7 @@ pub struct Finished {
     pub ending: Ending,
     pub output: String,
     pub logs: Tree,
-    /// Without the time to install its environment.
+    /// How long the job ran, without the time to install its environment.
     pub took: Duration,
 }
 

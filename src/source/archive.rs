@@ -76,7 +76,7 @@ pub(super) fn is_zip(bytes: &[u8]) -> bool {
     bytes.starts_with(ZIP) && matches!(bytes.get(2..4), Some([3, 4] | [5, 6]))
 }
 
-/// One without files is nothing but its end mark.
+/// Whether the bytes are a tar archive. One without files is nothing but its end mark.
 fn is_tar(bytes: &[u8]) -> bool {
     bytes.get(257..262) == Some(b"ustar") || bytes.starts_with(&[0; 1024])
 }

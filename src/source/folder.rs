@@ -98,7 +98,8 @@ pub(super) fn add_file(files: &mut Collector, path: &str, file: &Path) -> Result
     Ok(Some(metadata.mtime()))
 }
 
-/// None for a name that is not UTF-8, which a tree cannot hold.
+/// The path of `file` within `folder`. It is `None` for a name that is not UTF-8, which a tree
+/// cannot hold.
 fn inside<'a>(folder: &Path, file: &'a Path) -> Option<&'a str> {
     file.strip_prefix(folder).ok()?.to_str()
 }

@@ -72,7 +72,7 @@ fn is_tar(bytes: &[u8]) -> bool {
     bytes.get(257..262) == Some(b"ustar")
 }
 
-/// As Python's zipapps are.
+/// Whether a zip archive follows a first line of script, as in Python's zipapps.
 fn is_zip_behind_a_script(bytes: &[u8]) -> bool {
     let after_first_line = bytes.splitn(2, |&byte| byte == b'\n').nth(1);
     bytes.starts_with(b"#!") && after_first_line.is_some_and(archive::is_zip)

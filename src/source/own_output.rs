@@ -28,7 +28,7 @@ const TASK_SIGNS: [&str; 13] = [
 
 /// What can be told from paths alone. Each folder is empty or ends in `/`.
 pub(super) struct Places {
-    /// All below these goes.
+    /// The folders whose whole contents are left out.
     folders: BTreeSet<String>,
     /// Sets that share their folder with a project's code, as after `--out .`. Only the set's own files go.
     mingled_sets: BTreeSet<String>,

@@ -12,7 +12,7 @@ use crate::base::tree::Tree;
 
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/domains");
 pub const PACK_FILE: &str = "pack.toml";
-/// Each business has its today in the year from here.
+/// The date of every invented business lies in the year from this day.
 pub const FIRST_DAY: Date = date(2026, 1, 5);
 
 pub fn built_in(name: &str) -> Result<String> {

@@ -66,7 +66,7 @@ impl Parcel {
         Ok(Self { spec, name, revision, date: date.to_string(), version, history, tree, notes })
     }
 
-    /// Its history goes into `folder`.
+    /// Unpacks the snapshot, with its history in `folder`.
     pub fn open(self, folder: &Path) -> Result<Snapshot> {
         let Self { spec, name, revision, date, version, history, tree, notes } = self;
         let unpack = |(commit, pack): (String, Packed)| -> Result<_> {

@@ -34,11 +34,8 @@ impl Registry {
         let bytes = limits.read(fs_err::File::open(file)?)?;
         let (tree, packed) = archive::unpack_project(&bytes, limits)?;
         // Both tools give the files of an archive one fixed time, so only the registry knows the day.
-        let date = published
-            .iter()
-            .find(|release| release.1 == version)
-            .and_then(|release| release.0.parse().ok())
-            .unwrap_or(packed);
+        let release = published.iter().find(|(_, listed)| *listed == version);
+        let date = release.and_then(|(day, _)| day.parse().ok()).unwrap_or(packed);
         let revision = Some(format!("sha256:{}", sha256(&bytes)));
         Ok(Found { tree, revision, date, version: Some(version), head: None })
     }
@@ -117,27 +114,21 @@ fn krate(name: &str, version: Option<&str>, folder: &Path) -> Result<Release> {
 
 fn run(program: &str, arguments: &[&str], folder: &Path, wanted: &str) -> Result<String> {
     let Some(found) = process::find(program) else {
-        fail!(
-            Machine,
-            "{program} is not on PATH; install {}",
-            if program == "npm" { "Node.js" } else { "Rust with rustup" }
-        );
+        let package = if program == "npm" { "Node.js" } else { "Rust with rustup" };
+        fail!(Machine, "{program} is not on PATH; install {package}");
     };
     let mut command = Command::new(found);
     command.args(arguments).current_dir(folder);
     let ran = process::run(command, SECONDS)?;
     let output = spec::without_credentials(&ran.output);
-    match ran.ending.is_success() {
-        true => Ok(output),
-        false if pattern!(r"E404|ETARGET|could not find").is_match(&output) => {
-            fail!(Broken, "the registry has no {wanted}; check its name and version")
-        }
-        false => fail!(
-            Machine,
-            "{program} cannot download {wanted}: {}; check the network and its settings",
-            text::last_lines(&output, 4)
-        ),
+    if ran.ending.is_success() {
+        return Ok(output);
     }
+    if pattern!(r"E404|ETARGET|could not find").is_match(&output) {
+        fail!(Broken, "the registry has no {wanted}; check its name and version");
+    }
+    let cause = text::last_lines(&output, 4);
+    fail!(Machine, "{program} cannot download {wanted}: {cause}; check the network and its settings");
 }
 
 #[cfg(test)]

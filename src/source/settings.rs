@@ -10,7 +10,7 @@ pub fn settings_for<'a>(config: &'a Config, spec: &Spec) -> &'a Settings {
     table_for(config, spec).map_or(&config.settings, |(_, settings)| settings)
 }
 
-/// For a finished task, which knows only the short name of its source.
+/// The settings for a finished task, which knows only the short name of its source.
 pub fn settings_for_name<'a>(config: &'a Config, name: &str) -> &'a Settings {
     let is_for_source =
         |key: &str| key.eq_ignore_ascii_case(name) || Spec::parse(key).is_ok_and(|spec| spec.name() == name);

@@ -23,10 +23,10 @@ pub struct Snapshot {
     /// The release's version, or that of the nearest git tag.
     pub version: Option<String>,
     pub remote: bool,
-    /// Only of a git source whose history is whole.
+    /// The commit and its repository, for a git source whose history is whole.
     pub head: Option<Head>,
     pub tree: Tree,
-    /// For the user: where the files differ from those on disk.
+    /// Notes for the user on where the files differ from those on disk.
     pub notes: Vec<String>,
 }
 

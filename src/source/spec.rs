@@ -63,13 +63,10 @@ impl Spec {
         match self {
             Self::Pypi { name, version: Some(version) } => format!("pypi:{name}=={version}"),
             Self::Pypi { name, version: None } => format!("pypi:{name}"),
-            Self::Release { registry, name, version } => {
-                format!(
-                    "{}:{name}{}",
-                    registry.scheme(),
-                    version.as_ref().map(|it| format!("@{it}")).unwrap_or_default()
-                )
+            Self::Release { registry, name, version: Some(version) } => {
+                format!("{}:{name}@{version}", registry.scheme())
             }
+            Self::Release { registry, name, version: None } => format!("{}:{name}", registry.scheme()),
             Self::Git { url, revision } if !self.is_local() => {
                 let url = without_credentials(url);
                 let place = url.strip_prefix(GITHUB).map_or(&*url, |path| path.strip_suffix(".git").unwrap_or(path));

@@ -94,11 +94,11 @@ pub struct ServiceFacts {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentFacts {
     pub rules: usize,
-    /// Those of the rules that only the client knows.
+    /// How many of the rules only the client knows.
     pub held: usize,
     pub faults: Vec<String>,
     pub budget: u32,
-    /// Those on its price list.
+    /// The models on its price list.
     pub models: Vec<String>,
     /// False where a model plays the customers.
     pub repeatable: bool,
@@ -149,7 +149,7 @@ pub struct Size {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TestCounts {
     pub fail_to_pass: usize,
-    /// Those of the fail-to-pass tests that are not in the workspace.
+    /// How many of the fail-to-pass tests are not in the workspace.
     pub hidden: usize,
     pub pass_to_pass: usize,
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::config::KindName;
 use crate::copies::likeness::Written;
 use crate::task::{Evidence, Grader};
 
@@ -31,7 +32,7 @@ pub fn agents_with_answer(task: &Evidence, solution: &[u8]) -> Vec<String> {
     }
     let written = Written::of_patch(solution);
     // A `scratch` package has a name of its own.
-    let modules = written.top_modules().filter(|_| task.kind != "scratch");
+    let modules = written.top_modules().filter(|_| task.kind != KindName::Scratch.name());
     agents_with(modules.chain([task.project()]))
 }
 

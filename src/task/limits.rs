@@ -35,7 +35,7 @@ impl Task {
         }
     }
 
-    /// With a limit that holds as it is, whatever the reference solution takes.
+    /// The task with a limit that holds as it is, whatever the reference solution takes.
     pub fn with_given_timeout(&self, seconds: u32) -> Result<Self> {
         let mut task = self.with_timeout(seconds)?;
         let mut plan = task.raw_plan()?;
@@ -64,7 +64,7 @@ impl Task {
         Ok(())
     }
 
-    /// With the keys that only the task's own grader knows.
+    /// The plan as it is stored, with the keys that only the task's own grader knows.
     fn raw_plan(&self) -> Result<Map<String, Value>> {
         serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)
     }

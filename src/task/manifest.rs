@@ -57,8 +57,12 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
         environment_mode = "separate"
     };
     let own = section(&mut manifest, "metadata").and_then(|metadata| section(metadata, "taskmine"))?;
-    own.extend(evidence.service.iter().map(|service| ("servers".to_owned(), service.servers.clone().into())));
-    own.extend((!evidence.requires.is_empty()).then(|| ("requires".to_owned(), evidence.requires.clone().into())));
+    if let Some(service) = &evidence.service {
+        own.insert("servers".into(), service.servers.clone().into());
+    }
+    if !evidence.requires.is_empty() {
+        own.insert("requires".into(), evidence.requires.clone().into());
+    }
     if let Some(&cpus) = settings.task.cpus.given() {
         section(&mut manifest, "environment")?.insert("cpus".into(), cpus.into());
     }

@@ -54,7 +54,7 @@ pub struct TestSummary {
     pub passed: usize,
     pub failed: usize,
     pub stable: usize,
-    /// Each with the reason.
+    /// The tests that are not stable, each with the reason.
     pub set_aside: BTreeMap<String, String>,
     /// Whether another runner than pytest ran them.
     pub has_own_runner: bool,

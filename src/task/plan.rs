@@ -100,7 +100,7 @@ pub struct Package {
 pub struct SuitePlan {
     pub runner: String,
     pub arguments: Vec<String>,
-    /// Those that are run. An id starts with one of them and `::`.
+    /// The test files that are run. An id starts with one of them and `::`.
     pub files: Vec<String>,
     /// Tests that the grader adds to the end of source files.
     pub appended: BTreeMap<String, String>,
@@ -132,9 +132,9 @@ pub struct Deploy {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct BusinessPlan {
-    /// In credits, for the mean of all conversations.
+    /// The credits that a mean conversation may cost.
     pub budget: u32,
-    /// For each conversation.
+    /// The agent's time for each conversation.
     pub seconds: u32,
 }
 

@@ -7,7 +7,7 @@ use crate::base::tree::Tree;
 
 pub const FOLDER: &str = "environment/office/";
 const PORT: u16 = 8700;
-/// By which a harness names the model server.
+/// The variables by which a harness names the model server.
 pub const MODEL_VARIABLES: [&str; 3] = ["TASKMINE_MODEL_URL", "TASKMINE_MODEL_KEY", "TASKMINE_MODEL_NAME"];
 
 /// Files of the task's folder.

@@ -24,46 +24,62 @@ pub struct Node {
     pub is_cut: bool,
 }
 
-impl Sketch {
-    /// A large cut is drawn by classes, or by files. A member's name is `Class.member`.
-    pub fn of(nodes: &[Node], edges: &[(usize, usize)]) -> Self {
-        let names: [fn(&Node) -> &str; 3] =
-            [|node| &node.name, |node| node.name.split('.').next().unwrap_or_default(), |node| &node.file];
-        let cut = || nodes.iter().filter(|node| node.is_cut);
-        let fits = |name: &&fn(&Node) -> &str| {
-            cut().map(|node| (&node.file, name(node))).collect::<BTreeSet<_>>().len() <= MAX_CUT
-        };
-        let name = names.iter().find(fits).unwrap_or(&names[2]);
-        let key = |number: usize| (nodes[number].is_cut, nodes[number].file.as_str(), name(&nodes[number]));
+/// The functions that are drawn as one node.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Group<'a> {
+    is_cut: bool,
+    file: &'a str,
+    name: &'a str,
+}
 
+/// Names nodes by function, by class or by file, whichever first lets the cut fit. A member's name is `Class.member`.
+fn finest_naming(nodes: &[Node]) -> fn(&Node) -> &str {
+    let by_function: fn(&Node) -> &str = |node| &node.name;
+    let by_class: fn(&Node) -> &str = |node| node.name.split('.').next().unwrap_or_default();
+    for naming in [by_function, by_class] {
+        let cut = nodes.iter().filter(|node| node.is_cut);
+        let groups: BTreeSet<_> = cut.map(|node| (&node.file, naming(node))).collect();
+        if groups.len() <= MAX_CUT {
+            return naming;
+        }
+    }
+    |node| &node.file
+}
+
+impl Sketch {
+    /// The cut and its direct neighbours. A large cut is drawn by classes, or by files.
+    pub fn of(nodes: &[Node], edges: &[(usize, usize)]) -> Self {
+        let name_of = finest_naming(nodes);
+        let group_of = |number: usize| {
+            let node = &nodes[number];
+            Group { is_cut: node.is_cut, file: &node.file, name: name_of(node) }
+        };
         let near: Vec<_> = edges.iter().filter(|(from, to)| nodes[*from].is_cut || nodes[*to].is_cut).collect();
         let mut shown: BTreeSet<_> = (0..nodes.len()).filter(|&node| nodes[node].is_cut).collect();
         shown.extend(near.iter().flat_map(|(from, to)| [*from, *to]));
-        let mut lines = BTreeMap::<_, usize>::new();
+        let mut lines = BTreeMap::<Group, usize>::new();
         for number in shown {
-            *lines.entry(key(number)).or_default() += nodes[number].lines;
+            *lines.entry(group_of(number)).or_default() += nodes[number].lines;
         }
-        let mut ranked: Vec<_> = lines.iter().collect();
-        ranked.sort_by_key(|(_, lines)| std::cmp::Reverse(**lines));
-        let largest =
-            |is_cut, most| ranked.iter().filter(move |(key, _)| key.0 == is_cut).take(most).map(|entry| *entry.0);
-        let kept =
-            Vec::from_iter(largest(true, MAX_CUT).chain(largest(false, MAX_NEIGHBOURS)).collect::<BTreeSet<_>>());
 
-        let place = |number| kept.binary_search(&key(number)).ok();
-        let node = |key @ &(is_cut, file, name): &(bool, &str, &str)| Node {
-            name: name.to_owned(),
-            file: file.to_owned(),
-            lines: lines[key],
-            is_cut,
+        let mut largest_first: Vec<_> = lines.keys().copied().collect();
+        largest_first.sort_by_key(|group| std::cmp::Reverse(lines[group]));
+        let (cut, neighbours): (Vec<_>, Vec<_>) = largest_first.into_iter().partition(|group| group.is_cut);
+        let mut kept: Vec<_> = cut.into_iter().take(MAX_CUT).collect();
+        kept.extend(neighbours.into_iter().take(MAX_NEIGHBOURS));
+        kept.sort();
+
+        let index_of = |number| kept.binary_search(&group_of(number)).ok();
+        let edges = near.iter().filter_map(|&&(from, to)| index_of(from).zip(index_of(to)));
+        let node_of = |group: &Group| Node {
+            name: group.name.to_owned(),
+            file: group.file.to_owned(),
+            lines: lines[group],
+            is_cut: group.is_cut,
         };
         Self {
-            nodes: kept.iter().map(node).collect(),
-            edges: near
-                .iter()
-                .filter_map(|(from, to)| place(*from).zip(place(*to)))
-                .filter(|edge| edge.0 != edge.1)
-                .collect(),
+            nodes: kept.iter().map(node_of).collect(),
+            edges: edges.filter(|(from, to)| from != to).collect(),
             omitted: lines.len() - kept.len(),
         }
     }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::Cache;
 
-/// Holds, for each doubted result, the desk of the process that doubted it.
+/// Holds, for each doubted result, the folder of the process that doubted it.
 const BUCKET: &str = "doubted";
 
 /// A moment in the life of a process. Two differ if a run was cut short between them.
@@ -36,12 +36,14 @@ impl Cache {
     /// `since` is the moment at which the work on `value` began.
     pub fn store_unless_doubted(&self, bucket: &str, key: &str, value: &impl Serialize, since: Doubts) -> Result<()> {
         let name = format!("{bucket}-{key}");
-        let is_confirmed = || self.stored::<PathBuf>(BUCKET, &name).is_some_and(|desk| desk != self.desk());
+        let is_confirmed = || {
+            self.stored::<PathBuf>(BUCKET, &name).is_some_and(|process_folder| process_folder != self.process_folder())
+        };
         if self.doubts() == since || is_confirmed() {
             self.store(bucket, key, value)
         } else {
             self.unconfirmed.fetch_add(1, Ordering::Relaxed);
-            self.store(BUCKET, &name, &self.desk())
+            self.store(BUCKET, &name, &self.process_folder())
         }
     }
 }

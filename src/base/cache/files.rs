@@ -30,7 +30,7 @@ pub fn checked(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok([sha256(&json).as_bytes(), &json].concat())
 }
 
-/// Nothing, if the bytes were damaged.
+/// The value in a file that carries a checksum, or `None` if the bytes were damaged.
 pub fn unchecked<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     let (_, json) = bytes.split_at_checked(64).filter(|(hash, json)| *hash == sha256(json).as_bytes())?;
     serde_json::from_slice(json).ok()

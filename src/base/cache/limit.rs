@@ -72,7 +72,7 @@ impl Cache {
         Ok(ledger.set_len(line.len() as u64)?)
     }
 
-    /// Gives the size that remains.
+    /// Removes entries until the cache fits. Returns the size that remains.
     fn trim(&self) -> Result<u64> {
         let buckets = fs_err::read_dir(&self.root)?
             .flatten()

@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::files::{checked, remove_folder, unchecked, write_through, write_whole};
 pub use self::lease::Lease;
-pub use self::scratch::{Desk, Scratch};
+pub use self::scratch::{ProcessFolder, Scratch};
 use self::seal::Seal;
 use crate::base::digest::sha256;
 use crate::base::fault::fail;
@@ -31,12 +31,12 @@ use crate::base::sync::Hold as _;
 const LAYOUT: &str = "v1";
 const SCRATCH: &str = "scratch";
 const MIN_FREE_BYTES: u64 = 64 << 20;
-/// Each costs an open file.
+/// A lease costs an open file.
 const MAX_LEASES: usize = 256;
 
 pub struct Cache {
     root: PathBuf,
-    desk: Desk,
+    process_folder: ProcessFolder,
     /// Held shared while the cache is in use, so that `clean` cannot pull files from under a run.
     in_use: std::fs::File,
     /// The folders that this process has checked and used, the latest last.
@@ -68,9 +68,19 @@ impl Cache {
             let root = fs_err::canonicalize(folder.join(LAYOUT))?;
             let in_use = fs_err::File::create(root.join("lock"))?.into_file();
             in_use.lock_shared()?;
-            let desk = Desk::open(&root.join(SCRATCH))?;
+            let process_folder = ProcessFolder::open(&root.join(SCRATCH))?;
             let (leases, added, has_damage, doubts, unconfirmed) = Default::default();
-            Ok(Self { root, desk, in_use, leases, max_bytes: u64::MAX, added, has_damage, doubts, unconfirmed })
+            Ok(Self {
+                root,
+                process_folder,
+                in_use,
+                leases,
+                max_bytes: u64::MAX,
+                added,
+                has_damage,
+                doubts,
+                unconfirmed,
+            })
         };
         open().context("the cache cannot be used; set TASKMINE_CACHE to a folder that you can write")
     }
@@ -85,8 +95,8 @@ impl Cache {
     }
 
     /// Holds all scratch folders of this process.
-    pub fn desk(&self) -> &Path {
-        self.desk.path()
+    pub fn process_folder(&self) -> &Path {
+        self.process_folder.path()
     }
 
     /// Takes the cache for this process alone. False while another one uses it.
@@ -105,7 +115,7 @@ impl Cache {
     }
 
     pub fn scratch(&self) -> Result<Scratch> {
-        Scratch::inside(self.desk.path())
+        Scratch::inside(self.process_folder.path())
     }
 
     /// Keeps a program's output, and returns the words that point to it.
@@ -202,7 +212,7 @@ impl Cache {
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        write_through(self.desk.path(), path, bytes)?;
+        write_through(self.process_folder.path(), path, bytes)?;
         self.grew((bytes.len() as u64).next_multiple_of(4096));
         Ok(())
     }

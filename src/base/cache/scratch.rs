@@ -11,7 +11,7 @@ use super::remove_folder;
 pub struct Scratch(PathBuf);
 
 /// The scratch folder of one process, locked for as long as that lives.
-pub struct Desk {
+pub struct ProcessFolder {
     folder: Scratch,
     _alive: File,
 }
@@ -31,17 +31,17 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        // What cannot be removed now goes when a desk is next opened.
+        // What cannot be removed now goes when the next process starts.
         let _ = remove_folder(&self.0);
     }
 }
 
-impl Desk {
+impl ProcessFolder {
     pub fn open(parent: &Path) -> Result<Self> {
         fs_err::create_dir_all(parent)?;
-        // Without it, a desk that is made and not yet locked would pass for abandoned.
-        let door = fs_err::File::create(parent.with_extension("lock"))?.into_file();
-        door.lock()?;
+        // Without this lock, a folder that is made and not yet locked would pass for abandoned.
+        let parent_lock = fs_err::File::create(parent.with_extension("lock"))?.into_file();
+        parent_lock.lock()?;
         let claim = |folder: PathBuf| {
             let alive = File::create(folder.join("alive")).ok().filter(|file| file.try_lock().is_ok())?;
             Some(Self { folder: Scratch(folder), _alive: alive })
@@ -50,7 +50,7 @@ impl Desk {
         let folder = Scratch::inside(parent)?;
         let alive = fs_err::File::create(folder.path().join("alive"))?.into_file();
         alive.lock()?;
-        door.unlock()?;
+        parent_lock.unlock()?;
         drop(abandoned);
         Ok(Self { folder, _alive: alive })
     }

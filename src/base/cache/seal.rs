@@ -11,7 +11,7 @@ use crate::base::digest::Digest;
 
 #[derive(Serialize, Deserialize)]
 pub struct Seal {
-    /// Of names, sizes and times, which are quick to compare.
+    /// A hash of names, sizes and times, which are quick to compare.
     outside: String,
     /// Decides when those differ, as they do in a cache that was copied.
     contents: String,
@@ -47,12 +47,14 @@ fn digest(folder: &Path, is_thorough: bool) -> Result<(String, u64)> {
         let file = entry.metadata()?;
         let name = &path.as_os_str().as_bytes()[folder.as_os_str().len()..];
         let named = Digest::default().with(name).with([u8::from(file.mode() & 0o100 != 0)]);
-        let whole = match is_thorough {
-            false => {
-                named.with([file.size().cast_signed(), file.mtime(), file.mtime_nsec()].map(i64::to_le_bytes).concat())
-            }
-            true if file.is_file() => named.with(fs_err::read(path)?),
-            true => named.with(std::fs::read_link(path).unwrap_or_default().as_os_str().as_bytes()),
+        let whole = if !is_thorough {
+            let stamp = [file.size().cast_signed(), file.mtime(), file.mtime_nsec()];
+            named.with(stamp.map(i64::to_le_bytes).concat())
+        } else if file.is_file() {
+            named.with(fs_err::read(path)?)
+        } else {
+            let target = std::fs::read_link(path).unwrap_or_default();
+            named.with(target.as_os_str().as_bytes())
         };
         parts.push(whole.number().to_le_bytes());
         bytes += file.blocks() * 512;

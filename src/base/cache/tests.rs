@@ -34,7 +34,7 @@ fn a_damaged_folder_is_made_again_and_a_copied_one_is_not() {
 fn a_value_with_a_changed_digit_is_computed_again() {
     let home = tempfile::tempdir().unwrap();
     let cache = Cache::at(home.path()).unwrap();
-    assert_eq!([1, 2].map(|it| cache.value("numbers", "key", || Ok([it])).unwrap()), [[1], [1]]);
+    assert_eq!([1, 2].map(|number| cache.value("numbers", "key", || Ok([number])).unwrap()), [[1], [1]]);
     let file = cache.root().join("numbers/key");
     fs_err::write(&file, fs_err::read_to_string(&file).unwrap().replace("[1]", "[7]")).unwrap();
     assert_eq!(cache.value("numbers", "key", || Ok([3])).unwrap(), [3]);
@@ -53,7 +53,7 @@ fn above_the_limit_the_oldest_folder_goes_unless_it_is_in_use() {
         std::fs::File::open(folder.with_extension("lock")).unwrap().set_modified(time).unwrap();
         folders.push(folder);
     }
-    assert_eq!(folders.iter().map(|it| it.exists()).collect::<Vec<_>>(), [true, false, true, true]);
+    assert_eq!(folders.iter().map(|folder| folder.exists()).collect::<Vec<_>>(), [true, false, true, true]);
 }
 
 #[test]

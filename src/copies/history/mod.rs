@@ -24,11 +24,13 @@ pub enum History<'a> {
 }
 
 impl<'a> History<'a> {
-    /// Nothing for a plain folder, an archive, a shallow clone, or a registry that gives no dates.
-    pub fn of(spec: &'a Spec, snapshot: &'a Snapshot, lent: (&'a Cache, &'a Index, Limits)) -> Result<Option<Self>> {
+    /// Returns `None` for a plain folder, an archive, a shallow clone, or a registry that gives no
+    /// dates.
+    pub fn of(spec: &'a Spec, snapshot: &'a Snapshot, access: (&'a Cache, &'a Index, Limits)) -> Result<Option<Self>> {
+        let (cache, _, limits) = access;
         Ok(match &snapshot.head {
-            Some(head) => Some(Self::Commits(Commits::new(head, snapshot, lent.0, lent.2))),
-            None => Releases::before(spec, snapshot, lent)?.map(Self::Releases),
+            Some(head) => Some(Self::Commits(Commits::new(head, snapshot, cache, limits))),
+            None => Releases::before(spec, snapshot, access)?.map(Self::Releases),
         })
     }
 
@@ -58,7 +60,7 @@ fn holds(tree: &Tree, code: &Written) -> bool {
     code.share_in_texts(tree.iter().filter(|(path, _)| is_alike(path)).map(|(_, entry)| &entry.bytes[..])) >= HELD
 }
 
-/// Of versions in order of age, the oldest first, the one from which on all hold the code.
+/// The version from which on all hold the code. `versions` come oldest first.
 fn first_holding<T>(versions: &[T], holds: impl Fn(&T) -> Result<bool>) -> Result<Option<&T>> {
     let Some(newest) = versions.last() else { return Ok(None) };
     if !holds(newest)? {

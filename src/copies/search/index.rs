@@ -62,7 +62,7 @@ pub struct Hit {
     pub position: usize,
 }
 
-/// Each in the order in which they end in the text.
+/// Both lists are in the order in which the hits end in the text.
 #[derive(Default)]
 pub struct Hits {
     pub runs: Vec<Hit>,
@@ -85,7 +85,7 @@ impl Index {
         index
     }
 
-    /// By the number of the body.
+    /// The hits in a text, by the number of the body.
     pub fn hits(&self, text: &[u8]) -> BTreeMap<usize, Hits> {
         let mut found = BTreeMap::<usize, Hits>::new();
         // The latest tokens, each in two slots, so that they can be read as one slice.
@@ -131,7 +131,7 @@ impl Index {
         let mut line_starts = vec![0];
         let mut previous_end = 0;
         for (hash, span) in tokens(&text) {
-            let does_count = part_ends[part_ends.partition_point(|(end, _)| *end <= span.start)].1;
+            let (_, does_count) = part_ends[part_ends.partition_point(|(end, _)| *end <= span.start)];
             if text[previous_end..span.start].contains(&b'\n') {
                 line_starts.push(hashes.len());
             }

@@ -35,7 +35,8 @@ pub fn copy_among(body: &Sought, hits: &[Hit]) -> Option<Range<usize>> {
     })
 }
 
-/// In the order of their starts. A chain that is shorter than a run may be chance, and is left out.
+/// Joins hits on consecutive lines, in the order of their starts. A chain that is shorter than a
+/// run may be chance, and is left out.
 fn chains<'a>(body: &Sought, hits: &'a [Hit]) -> Vec<Chain<'a>> {
     let mut chains: Vec<Chain> = Vec::new();
     // For each piece, the latest chain that ends just before it.

@@ -59,7 +59,7 @@ impl Renamed {
         });
     }
 
-    /// By the number of the body.
+    /// The hits in a text, by the number of the body.
     pub fn hits(&self, text: &[u8]) -> BTreeMap<usize, Vec<Hit>> {
         let mut found = BTreeMap::<usize, Vec<Hit>>::new();
         for_each_run(text, |token, span, outline, run| {
@@ -124,7 +124,7 @@ fn role(text: &[u8], span: &Range<usize>) -> Role {
     }
 }
 
-/// Those that decide what code does, in any of the languages.
+/// Whether a word decides what code does, in any of the languages.
 #[rustfmt::skip]
 fn is_keyword(word: &[u8]) -> bool {
     matches!(

@@ -123,7 +123,7 @@ fn wrappings(body: &str) -> Vec<(&'static str, String)> {
         ("inline source map", format!("//# sourceMappingURL=data:application/json;base64,{base64}")),
         ("coverage", each_line(&highlighted, |n, line| format!("<p><a href=\"#t{n}\">{n}</a>{line}&nbsp;</p>"))),
         ("page in a notebook", json(&highlighted).replace('<', "\\u003c")),
-        ("entities", body.chars().map(|it| format!("&#x{:x};", u32::from(it))).collect()),
+        ("entities", body.chars().map(|letter| format!("&#x{:x};", u32::from(letter))).collect()),
         ("colours", coloured.clone()),
         ("colours in a notebook", json(&coloured)),
         ("latex", each_token(body, latex)),

@@ -143,7 +143,8 @@ fn apt(packages: &[&str]) -> String {
     format!("RUN {install} {} && rm -rf /var/lib/apt/lists/*\n", packages.join(" "))
 }
 
-/// In the form of a JSON list, in which a command's text cannot become another instruction.
+/// A `RUN` instruction in the form of a JSON list, in which a command's text cannot become another
+/// instruction.
 fn run(command: &str) -> String {
     format!("RUN {}\n", serde_json::json!(["sh", "-c", command]))
 }

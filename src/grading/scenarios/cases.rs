@@ -292,7 +292,7 @@ fn differences(old: &Value, new: &Value, place: &str) -> Vec<(String, String)> {
     }
 }
 
-/// As JSON, with `<name>` for a value and `<string>` for a type.
+/// A value as JSON, with `<name>` for an input and `<string>` for a type.
 fn shown(value: &Value) -> String {
     let list = |items: &[Value]| items.iter().map(shown).collect::<Vec<_>>();
     match value {

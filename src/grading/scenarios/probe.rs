@@ -42,6 +42,9 @@ pub struct Failure {
     pub log: String,
 }
 
+/// The explorer's result, or why the service did not start.
+pub type IfStarted<T> = Result<T, Failure>;
+
 #[derive(Deserialize)]
 pub struct Survey {
     pub routes: Vec<Route>,
@@ -85,7 +88,7 @@ pub struct Probe<'a> {
 
 impl Probe<'_> {
     /// `job` is one of the explorer's, and `details` is what that reads. Only what was done is cached.
-    pub fn run<T: DeserializeOwned>(&self, job: &str, mut details: Value, tree: &Tree) -> Result<Result<T, Failure>> {
+    pub fn run<T: DeserializeOwned>(&self, job: &str, mut details: Value, tree: &Tree) -> Result<IfStarted<T>> {
         let machine = self.environment.machine;
         let service = &self.environment.service;
         let mut tests = runtime::scenario_grader();

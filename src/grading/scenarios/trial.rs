@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::language::syntax::instrument::{self, Mutant};
 use crate::task::{Finding, FunctionScore, MutantScore, Stop};
 
-/// Each costs some scenarios, whatever the size of the solution.
+/// The number is fixed, since a mutant costs some scenarios whatever the size of the solution.
 const MUTANTS: usize = 24;
 const SUITES_PER_TRIAL: u32 = 6;
 /// One mutant that does not compile spoils the build for all. So each further try goes without more kinds of mutant.

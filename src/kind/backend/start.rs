@@ -38,13 +38,7 @@ pub struct Running<'a> {
 pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Running<'m>> {
     let RecipeSearch { machine, settings, .. } = *search;
     let (mut service, starts) = project.guess(&settings.service, settings.limits)?;
-    let mut given = settings.environment.clone();
-    if let Some(python) =
-        project.python().filter(|version| given.python.given().is_none() && machine.tools.has_python(version))
-    {
-        given = given.changed(&toml::toml! { python = python })?;
-    }
-    given.more_requirements.extend(project.frameworks.iter().flat_map(|framework| framework.requirements.clone()));
+    let mut given = first_environment(search, project)?;
     let mut last_step = None::<Step>;
     let mut repairs = 0;
     loop {
@@ -57,7 +51,8 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
         let boot = probe.run("boot", json!({"starts": starts}), &running.tree)?;
         let Boot { tries, started } = boot.unwrap_or_else(|failure| Boot { tries: vec![failure], started: None });
         let logs: Vec<_> = match &started {
-            Some(started) => started.failed.iter().take(1).map(|_| started.log.as_str()).collect(),
+            Some(started) if started.failed.is_empty() => Vec::new(),
+            Some(started) => vec![started.log.as_str()],
             None => tries.iter().map(|failure| failure.log.as_str()).collect(),
         };
         if let Some(step) = last_step.take() {
@@ -82,6 +77,21 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
     }
 }
 
+/// The user's settings, with the Python that the project names and the packages of its frameworks.
+fn first_environment(search: &RecipeSearch, project: &Project) -> Result<config::Environment> {
+    let mut given = search.settings.environment.clone();
+    if given.python.given().is_none()
+        && let Some(python) = project.python()
+        && search.machine.tools.has_python(&python)
+    {
+        given = given.changed(&toml::toml! { python = python })?;
+    }
+    for framework in &project.frameworks {
+        given.more_requirements.extend_from_slice(&framework.requirements);
+    }
+    Ok(given)
+}
+
 fn prepare_python<'m>(
     search: &RecipeSearch<'_, 'm>,
     given: &mut config::Environment,
@@ -89,7 +99,7 @@ fn prepare_python<'m>(
 ) -> Result<Running<'m>> {
     let prepared = search.build(given)?;
     let mut python = prepared.environment;
-    // Those that were inferred are the tests'.
+    // The inferred variables are for the tests, and not for the service.
     let variables = std::mem::replace(&mut python.recipe.variables, given.variables.clone());
     let words =
         variables.iter().map(|(name, value)| format!("{name}={value}")).chain(PYTEST.split(' ').map(Into::into));
@@ -141,32 +151,22 @@ fn repair(
     service: &mut Service,
     given: &mut config::Environment,
 ) -> Option<Step> {
-    let missing = pattern!(r"No module named '?(\w+)|: (gunicorn|uvicorn|alembic): not found").captures_iter(log);
-    for found in missing.filter(|_| service.toolchain.is_none()) {
-        let name = match (found.get(1).map(|module| module.as_str()), found.get(2)) {
-            (Some("pkg_resources"), _) => Some("setuptools<81".to_owned()),
-            (Some("psycopg2"), _) => Some("psycopg2-binary".to_owned()),
-            (Some(module), _) => declared::provider(&project.tree, module),
-            (None, program) => program.map(|program| program.as_str().to_owned()),
-        };
-        let change = adding("more_requirements", name);
-        if let Some(changed) = given.changed(&change).ok().filter(|changed| changed != given) {
-            *given = changed;
-            return Some(Step::new("missing module", &found[0], change));
-        }
+    if service.toolchain.is_none()
+        && let Some(step) = add_missing_module(log, project, given)
+    {
+        return Some(step);
     }
     let composed = |log: &str, service: &mut Service| {
         project.compose(&settings.service, service);
         Some(text::last_lines(log, 1))
     };
-    let rules: [(&str, Rule); 4] = [
-        ("missing server", &missing_server),
-        ("missing database", &missing_name),
-        ("missing variable", &missing_variable),
-        ("settings of the compose file", &composed),
-    ];
-    let rules =
-        rules.into_iter().filter(|(name, _)| *name != "missing server" || settings.service.servers.given().is_none());
+    let mut rules: Vec<(&str, Rule)> = Vec::new();
+    if settings.service.servers.given().is_none() {
+        rules.push(("missing server", &missing_server));
+    }
+    rules.push(("missing database", &missing_name));
+    rules.push(("missing variable", &missing_variable));
+    rules.push(("settings of the compose file", &composed));
     rules.into_iter().find_map(|(name, rule)| {
         let before = service.clone();
         let cause = rule(log, service).filter(|_| *service != before)?;
@@ -175,6 +175,24 @@ fn repair(
         change.retain(|key, value| old.get(key) != Some(&*value));
         Some(Step::new(name, &cause, change))
     })
+}
+
+fn add_missing_module(log: &str, project: &Project, given: &mut config::Environment) -> Option<Step> {
+    let missing = pattern!(r"No module named '?(\w+)|: (gunicorn|uvicorn|alembic): not found");
+    for found in missing.captures_iter(log) {
+        let name = match found.get(1).map(|module| module.as_str()) {
+            Some("pkg_resources") => Some("setuptools<81".to_owned()),
+            Some("psycopg2") => Some("psycopg2-binary".to_owned()),
+            Some(module) => declared::provider(&project.tree, module),
+            None => Some(found[2].to_owned()),
+        };
+        let change = adding("more_requirements", name);
+        if let Some(changed) = given.changed(&change).ok().filter(|changed| changed != given) {
+            *given = changed;
+            return Some(Step::new("missing module", &found[0], change));
+        }
+    }
+    None
 }
 
 /// Changes the service, and gives the words of the log that it answers.

@@ -11,7 +11,7 @@ pub fn excerpt(text: &str, wanted: &BTreeSet<&str>, other: &BTreeSet<&str>) -> S
         if let Some(found) = entry.captures(section) {
             return pattern!(r"\w+").find_iter(&found[0]).skip(1).any(|word| wanted.contains(word.as_str()));
         }
-        // Only as code, since many names are plain words too.
+        // A name counts only where it is written as code, since many names are plain words too.
         let code = pattern!(r"(\w+)(?:\(|`)").captures_iter(section);
         let names: Vec<_> = code.map(|found| found.extract::<1>().1[0]).collect();
         let among = |set: &BTreeSet<&str>| names.iter().filter(|name| set.contains(*name)).count();

@@ -24,7 +24,7 @@ use crate::language::python::{solved, test_suite};
 pub struct Original<'a> {
     pub(super) project: &'a PythonProject<'a>,
     pub(super) units: Units,
-    /// Without the project itself.
+    /// The project's environment, without the project itself.
     pub(super) environment: PythonEnvironment<'a>,
     pub(super) declared: Declared,
     pub(super) template: Template,

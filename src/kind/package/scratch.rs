@@ -23,7 +23,7 @@ use crate::task::{Finding, Package, Stop};
 const MODULE: &str = "agent_code";
 /// A feature is offered with little and with more of the code around it: a share of its own lines, and so many more.
 const SURROUNDINGS: [(f64, usize); 2] = [(0.3, 15), (2.0, 100)];
-/// Of so many cuts for each task, and some more, it is worked out what their package would hold.
+/// For so many cuts per wanted task, and some more, it is worked out what their package would hold.
 const FORESEEN_PER_TASK: usize = 6;
 const FORESEEN_SPARE: usize = 100;
 

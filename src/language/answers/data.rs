@@ -99,7 +99,8 @@ impl<'a> Hiding<'a> {
         }
     }
 
-    /// For a file that the tests take apart by its keys, as in `CASES["parse"]`.
+    /// Takes the hidden tests' sections out of a file that the tests read by its keys, as in
+    /// `CASES["parse"]`.
     fn without_sections(&self, path: &str, text: &str) -> Option<String> {
         let mut sections: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
         if self.left.naming(path) < Naming::Stem {

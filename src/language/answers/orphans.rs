@@ -12,7 +12,7 @@ use crate::language::python::needs::has_word;
 use crate::language::syntax::File;
 
 pub struct Sweep<'a> {
-    /// With all tests.
+    /// The project with all its tests.
     pub before: &'a Tree,
     /// The files that belong to the tests, whole or in part.
     pub files: &'a BTreeSet<String>,
@@ -64,27 +64,28 @@ impl Sweep<'_> {
         changed.flat_map(|path| &words_of(self.before, path) - &words_of(tree, path)).collect()
     }
 
+    /// The statements of a file that only the hidden tests used. `lost` has the words that left the tests.
     fn orphans(&self, tree: &Tree, path: &str, lost: &BTreeSet<String>) -> Vec<Vec<u8>> {
-        let read = |tree: &Tree| Some(File::read(path, &tree.entry(path)?.bytes)?.0);
-        let (Some(file), Some(old)) = (read(tree), read(self.before)) else { return Vec::new() };
+        let read = |tree: &Tree| File::read(path, &tree.entry(path)?.bytes);
+        let Some((file, _)) = read(tree) else { return Vec::new() };
+        let Some((old_file, _)) = read(self.before) else { return Vec::new() };
         let all = statements::of(&file);
         let used = used_words(&file, &all);
-        let once_used = used_words(&old, &statements::of(&old));
-        let imported: BTreeSet<_> = all
-            .iter()
-            .filter(|statement| statement.role == Role::Import)
-            .flat_map(|statement| &statement.gives)
-            .collect();
+        let used_before = used_words(&old_file, &statements::of(&old_file));
+        let imports = all.iter().filter(|statement| statement.role == Role::Import);
+        let imported: BTreeSet<_> = imports.flat_map(|statement| &statement.gives).collect();
+
+        let is_used_elsewhere = |name: &String| is_taken_from(tree, path, name);
+        let was_used = |name: &String| {
+            used_before.contains(name) || (lost.contains(name) && is_taken_from(self.before, path, name))
+        };
         let is_orphan = |statement: &&Statement| {
-            let mut names = statement.gives.iter();
-            let changes_import = statement.role != Role::Import && names.any(|name| imported.contains(name));
-            let was_used = |name: &String| {
-                once_used.contains(name) || lost.contains(name) && is_taken_from(self.before, path, name)
-            };
+            let names = || statement.gives.iter();
+            let changes_import = statement.role != Role::Import && names().any(|name| imported.contains(name));
             !changes_import
                 && statement.gives.is_disjoint(&used)
-                && statement.gives.iter().any(was_used)
-                && !statement.gives.iter().any(|name| is_taken_from(tree, path, name))
+                && names().any(was_used)
+                && !names().any(is_used_elsewhere)
                 && (self.may_go)(path, &file.text(&statement.span), statement.role)
         };
         all.iter().filter(is_orphan).map(|statement| file.bytes[statement.span.clone()].to_vec()).collect()
@@ -145,11 +146,8 @@ fn is_taken_from(tree: &Tree, path: &str, name: &str) -> bool {
         let mut defined = definition.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
         defined.any(|own| own.as_str() == name)
     };
-    other_code(tree, path).any(|text| match has_word(&text, name) {
-        false => false,
-        true if is_ambient => !has_its_own(&text),
-        true => has_word(&text, stem(path)),
-    })
+    let can_reach_it = |text: &str| if is_ambient { !has_its_own(text) } else { has_word(text, stem(path)) };
+    other_code(tree, path).any(|text| has_word(&text, name) && can_reach_it(&text))
 }
 
 fn is_imported(tree: &Tree, path: &str) -> bool {

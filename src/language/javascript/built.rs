@@ -6,19 +6,28 @@ use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
 pub fn without_output(tree: &Tree) -> Tree {
-    let stem = |path: &str| pattern!(r"(\.d)?\.[cm]?[jt]sx?$").replace(path, "").into_owned();
-    let is_typed = |path: &&str| pattern!(r"\.[cm]?tsx?$").is_match(path) && !pattern!(r"\.d\.[cm]?ts$").is_match(path);
-    let typed: BTreeSet<_> = tree.paths().filter(is_typed).map(stem).collect();
-    let sources: BTreeSet<_> = tree.paths().filter_map(|path| path.strip_prefix("src/")).map(stem).collect();
+    let typed: BTreeSet<_> = tree.paths().filter(|path| is_typescript(path)).map(stem).collect();
+    let in_src: BTreeSet<_> = tree.paths().filter_map(|path| path.strip_prefix("src/")).map(stem).collect();
     let is_built = |path: &str| {
-        let bare = pattern!(r"^((dist|lib|build|out|cjs|esm?|es\d+|types|commonjs|module)/)+").replace(path, "");
-        let is_translated =
-            !is_typed(&path) && (typed.contains(&stem(path)) || typed.contains(&format!("src/{}", stem(&bare))));
-        is_translated || bare != path && !path.ends_with(".d.ts") && sources.contains(&stem(&bare))
+        let output_folders = pattern!(r"^((dist|lib|build|out|cjs|esm?|es\d+|types|commonjs|module)/)+");
+        let below_output = output_folders.replace(path, "");
+        let has_typed_original = typed.contains(&stem(path)) || typed.contains(&format!("src/{}", stem(&below_output)));
+        let is_translated = !is_typescript(path) && has_typed_original;
+        let is_copied = below_output != path && !path.ends_with(".d.ts") && in_src.contains(&stem(&below_output));
+        pattern!(r"\.[cm]?[jt]s$").is_match(path) && (is_translated || is_copied)
     };
     let is_output =
         pattern!(r"(^|/)(node_modules|dist|\.yarn)/|^coverage/|\.(min|bundle|umd)\.[cm]?js$|\.[cm]?[jt]s\.map$|\.tgz$");
-    tree.filter(|path| !(is_output.is_match(path) || pattern!(r"\.[cm]?[jt]s$").is_match(path) && is_built(path)))
+    tree.filter(|path| !is_output.is_match(path) && !is_built(path))
+}
+
+fn stem(path: &str) -> String {
+    pattern!(r"(\.d)?\.[cm]?[jt]sx?$").replace(path, "").into_owned()
+}
+
+/// A file of declarations does not count.
+fn is_typescript(path: &str) -> bool {
+    pattern!(r"\.[cm]?tsx?$").is_match(path) && !pattern!(r"\.d\.[cm]?ts$").is_match(path)
 }
 
 #[test]

@@ -21,9 +21,9 @@ pub const TESTS: &str = concat!(
 const CONFIGURATION: &str = r"(^|/)(package\.json|[jt]sconfig[\w.-]*\.json|\.(babel|mocha|swc|tap)rc[\w.]*|(jest|vitest|vite|babel)[\w.-]*\.(config|setup|workspace)[\w.]*)$";
 
 pub struct Layout {
-    /// Those that the runner is given.
+    /// The files that the runner is given.
     pub test_files: Vec<String>,
-    /// With their neighbours, snapshots and configuration.
+    /// Those files, with their neighbours, snapshots and configuration.
     pub test_paths: BTreeSet<String>,
     /// Files of assertions or expected values among the real code.
     pub helpers: BTreeSet<String>,
@@ -212,7 +212,7 @@ mod tests {
         assert_eq!(found.test_files, ["spec/a.js"]);
         let discarded = regex::Regex::new(&found.discarded()).unwrap();
         assert_eq!(
-            ["lib/spec/new.js", "lib/spec.js", "spec/new.js"].map(|it| discarded.is_match(it)),
+            ["lib/spec/new.js", "lib/spec.js", "spec/new.js"].map(|path| discarded.is_match(path)),
             [false, false, true]
         );
     }

@@ -128,7 +128,7 @@ impl SuiteLanguage for JavaScript {
     fn stubs(&self, _: &File, _: &Function) -> Vec<(&'static str, String)> {
         let anything = "({ asymmetricMatch: () => true, valueOf: () => true })";
         [("nothing", "undefined"), ("constant", "true"), ("always_equal", anything)]
-            .map(|stub| (stub.0, stub.1.into()))
+            .map(|(name, value)| (name, value.into()))
             .into()
     }
 

@@ -8,7 +8,7 @@ use crate::base::fault::fail;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
-/// Each with the module that its tests may import.
+/// Each runner, with the module that its tests may import.
 const RUNNERS: [(&str, &str); 6] = [
     ("vitest", "vitest"),
     ("jest", "@jest/globals"),

@@ -10,60 +10,64 @@ use crate::base::tree::Tree;
 const KINDS: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
 
 pub fn needed(tree: &Tree) -> Result<Tree> {
-    let read = |path: &str| {
-        let parsed = tree.text(path).unwrap_or_default().parse::<Table>();
-        parsed.map_err(|error| Blame::Broken.error(format!("{path} is not TOML: {}", error.message())))
-    };
-    let root = read("Cargo.toml")?;
+    let root = read_manifest(tree, "Cargo.toml")?;
     let mut all = Table::new();
-    let members =
-        root.get("workspace").and_then(|workspace| workspace.get("members")?.as_array()).into_iter().flatten();
-    let members: Vec<_> = members
-        .filter_map(Value::as_str)
-        .map(|member| member.trim_start_matches("./").trim_end_matches(['*', '/']))
-        .collect();
-    let is_member = |path: &&str| {
-        *path == "Cargo.toml" || path.ends_with("/Cargo.toml") && members.iter().any(|member| path.starts_with(member))
-    };
-    for manifest in tree.paths().filter(is_member).map(read) {
-        let manifest = manifest?;
-        let defaults = manifest
-            .get("features")
-            .and_then(|features| features.get("default"))
-            .map(Value::to_string)
-            .unwrap_or_default();
-        let targets = manifest.get("target").and_then(Value::as_table).into_iter().flatten();
-        let sections = targets.filter_map(|(_, target)| Some((target.as_table()?, true))).chain([(&manifest, false)]);
-        for (section, is_of_one_target) in sections {
-            for (name, given) in KINDS.iter().filter_map(|kind| section.get(*kind)?.as_table()).flatten() {
-                let shared = root.get("workspace").and_then(|workspace| workspace.get("dependencies")?.get(name));
-                let mut options = as_table(shared.filter(|_| given.get("workspace").is_some()).unwrap_or(given));
-                if options.contains_key("path") {
-                    continue;
-                }
-                // An optional one is fetched, and not built ahead.
-                let is_optional = is_of_one_target || given.get("optional").is_some() && !defaults.contains(&**name);
-                options.insert("optional".into(), is_optional.into());
-                let version = options.get("version").and_then(Value::as_str).unwrap_or_default();
-                let key = format!("{name}-{}", pattern!(r"\W+").replace_all(version, "_"));
-                options.entry("package").or_insert(name.clone().into());
-                all.entry(key).or_insert(options.into());
-            }
-        }
+    for path in manifest_paths(tree, &root) {
+        add_dependencies(&read_manifest(tree, path)?, &root, &mut all);
     }
     // Cargo takes one version of a crate under one name only.
-    let line = |wanted: &Value| {
-        let version = wanted.get("version").and_then(Value::as_str).unwrap_or_default();
-        (
-            wanted.get("package").map(Value::to_string),
-            pattern!(r"(0\.)*\d+").find(version).map(|series| series.as_str().to_owned()),
-        )
-    };
     let mut seen = std::collections::BTreeSet::new();
-    all.retain(|_, wanted| seen.insert(line(wanted)));
+    all.retain(|_, wanted| seen.insert(crate_and_series(wanted)));
     let mut manifests = tree.filter(|path| path == "Cargo.lock");
     manifests.put("Cargo.toml", Table::from_iter([("dependencies".into(), all.into())]).to_string());
     Ok(manifests)
+}
+
+fn read_manifest(tree: &Tree, path: &str) -> Result<Table> {
+    let parsed = tree.text(path).unwrap_or_default().parse::<Table>();
+    parsed.map_err(|error| Blame::Broken.error(format!("{path} is not TOML: {}", error.message())))
+}
+
+/// The root's manifest, and those of the workspace's members.
+fn manifest_paths<'a>(tree: &'a Tree, root: &Table) -> Vec<&'a str> {
+    let members = root.get("workspace").and_then(|workspace| workspace.get("members")?.as_array());
+    let patterns = members.into_iter().flatten().filter_map(Value::as_str);
+    let prefixes: Vec<_> =
+        patterns.map(|member| member.trim_start_matches("./").trim_end_matches(['*', '/'])).collect();
+    let is_of_member =
+        |path: &str| path.ends_with("/Cargo.toml") && prefixes.iter().any(|prefix| path.starts_with(prefix));
+    tree.paths().filter(|path| *path == "Cargo.toml" || is_of_member(path)).collect()
+}
+
+/// Adds a manifest's dependencies to `all`, each under a key of its name and version.
+fn add_dependencies(manifest: &Table, root: &Table, all: &mut Table) {
+    let default_features = manifest.get("features").and_then(|features| features.get("default"));
+    let default_features = default_features.map(Value::to_string).unwrap_or_default();
+    let targets = manifest.get("target").and_then(Value::as_table).into_iter().flatten();
+    let sections = targets.filter_map(|(_, target)| Some((target.as_table()?, true))).chain([(manifest, false)]);
+    for (section, is_of_one_target) in sections {
+        for (name, given) in KINDS.iter().filter_map(|kind| section.get(*kind)?.as_table()).flatten() {
+            let shared = root.get("workspace").and_then(|workspace| workspace.get("dependencies")?.get(name));
+            let mut options = as_table(shared.filter(|_| given.get("workspace").is_some()).unwrap_or(given));
+            if options.contains_key("path") {
+                continue;
+            }
+            // An optional dependency is fetched, and not built ahead.
+            let is_off_by_default = given.get("optional").is_some() && !default_features.contains(&**name);
+            options.insert("optional".into(), (is_of_one_target || is_off_by_default).into());
+            let version = options.get("version").and_then(Value::as_str).unwrap_or_default();
+            let key = format!("{name}-{}", pattern!(r"\W+").replace_all(version, "_"));
+            options.entry("package").or_insert(name.clone().into());
+            all.entry(key).or_insert(options.into());
+        }
+    }
+}
+
+/// The crate that a dependency names, and its series of compatible versions, such as `1` or `0.4`.
+fn crate_and_series(dependency: &Value) -> (Option<String>, Option<String>) {
+    let version = dependency.get("version").and_then(Value::as_str).unwrap_or_default();
+    let series = pattern!(r"(0\.)*\d+").find(version).map(|series| series.as_str().to_owned());
+    (dependency.get("package").map(Value::to_string), series)
 }
 
 fn as_table(dependency: &Value) -> Table {

@@ -90,53 +90,70 @@ fn collect<'a>(file: &'a File, block: Node<'a>, shipped: &mut Vec<Shipped<'a>>, 
     }
 }
 
+impl Shipped<'_> {
+    fn is_function(&self) -> bool {
+        self.node.kind() == "function_item"
+    }
+
+    fn is_value(&self) -> bool {
+        matches!(self.node.kind(), "const_item" | "static_item")
+    }
+
+    fn is_check(&self) -> bool {
+        let is_macro = self.node.kind() == "macro_definition";
+        (self.is_function() || is_macro) && checks::is_check(&self.name, &self.text)
+    }
+
+    fn is_in_test_module(&self) -> bool {
+        let modules = ancestors(self.node).filter(|above| above.kind() == "mod_item");
+        let mut folders = modules.map(|module| locations::name(self.file, module) + "/");
+        checks::is_named_for_tests(&self.file.path) || folders.any(|folder| checks::is_named_for_tests(&folder))
+    }
+
+    /// An item that no test uses beside the crate's real functions is itself under test.
+    fn serves_other_tests(&self, real_names: &BTreeSet<String>, tests: &[BTreeSet<String>]) -> bool {
+        let uses_real_code = |words: &&BTreeSet<String>| !words.is_disjoint(real_names);
+        let users: Vec<_> = tests.iter().filter(|words| words.contains(&self.name)).collect();
+        if self.is_check() {
+            return uses_real_code(&&self.words) || users.iter().any(uses_real_code);
+        }
+        let is_always_beside_real_code = !users.is_empty() && users.iter().all(uses_real_code);
+        self.is_value() || (self.is_function() && self.is_in_test_module() && is_always_beside_real_code)
+    }
+}
+
 /// The numbers of the shipped items that are the tests'. `tests` has the words of each test function.
 fn choose(shipped: &[Shipped], used_by_tests: &BTreeSet<String>, tests: &[BTreeSet<String>]) -> BTreeSet<usize> {
-    let is_function = |item: &Shipped| item.node.kind() == "function_item";
-    let is_check = |item: &Shipped| {
-        let is_macro = item.node.kind() == "macro_definition";
-        (is_function(item) || is_macro) && checks::is_check(&item.name, &item.text)
-    };
-    let is_value = |item: &Shipped| matches!(item.node.kind(), "const_item" | "static_item");
-    let is_in_test_module = |item: &Shipped| {
-        let modules = ancestors(item.node).filter(|above| above.kind() == "mod_item");
-        let mut names = modules.map(|module| locations::name(item.file, module) + "/").chain([item.file.path.clone()]);
-        names.any(|name| checks::is_named_for_tests(&name))
-    };
-    let is_real = |item: &&Shipped| is_function(item) && !is_check(item) && !is_in_test_module(item);
-    let real: BTreeSet<_> = shipped.iter().filter(is_real).map(|item| item.name.clone()).collect();
-    // What no test uses beside other code of the crate is itself under test.
-    let serves_other_tests = |item: &Shipped| {
-        let mut users = tests.iter().filter(|words| words.contains(&item.name)).peekable();
-        let always_with_others = users.peek().is_some() && users.clone().all(|words| !words.is_disjoint(&real));
-        if is_check(item) {
-            !item.words.is_disjoint(&real) || users.any(|words| !words.is_disjoint(&real))
-        } else {
-            is_value(item) || is_function(item) && is_in_test_module(item) && always_with_others
-        }
-    };
-    let seeds =
-        shipped.iter().enumerate().filter(|(_, item)| used_by_tests.contains(&item.name) && serves_other_tests(item));
-    let mut chosen: BTreeSet<_> = seeds.map(|(number, _)| number).collect();
+    let real_functions =
+        shipped.iter().filter(|item| item.is_function() && !item.is_check() && !item.is_in_test_module());
+    let real_names: BTreeSet<_> = real_functions.map(|item| item.name.clone()).collect();
+    let is_helper = |item: &Shipped| used_by_tests.contains(&item.name) && item.serves_other_tests(&real_names, tests);
+    let mut chosen = (0..shipped.len()).filter(|&number| is_helper(&shipped[number])).collect();
+    add_what_they_use(shipped, &mut chosen);
+    while drop_what_real_code_uses(shipped, &mut chosen) {}
+    chosen
+}
 
+fn add_what_they_use(shipped: &[Shipped], chosen: &mut BTreeSet<usize>) {
     let mut pending = Vec::from_iter(chosen.iter().copied());
     while let Some(user) = pending.pop() {
         for (number, item) in shipped.iter().enumerate().filter(|(_, item)| shipped[user].words.contains(&item.name)) {
-            let is_inner = is_value(item) || is_check(item) || is_function(item) && !item.text.starts_with("pub ");
+            let is_private_function = item.is_function() && !item.text.starts_with("pub ");
+            let is_inner = item.is_value() || item.is_check() || is_private_function;
             if is_inner && !is_in_trait_impl(item.node) && chosen.insert(number) {
                 pending.push(number);
             }
         }
     }
-    loop {
-        let real_code = shipped.iter().enumerate().filter(|(number, _)| !chosen.contains(number));
-        let used: BTreeSet<_> = real_code.flat_map(|(_, item)| &item.words).collect();
-        let before = chosen.len();
-        chosen.retain(|&number| shipped[number].name.starts_with("assert_") || !used.contains(&shipped[number].name));
-        if chosen.len() == before {
-            return chosen;
-        }
-    }
+}
+
+/// Returns whether any item was dropped. What that item uses is then real code too.
+fn drop_what_real_code_uses(shipped: &[Shipped], chosen: &mut BTreeSet<usize>) -> bool {
+    let real_code = shipped.iter().enumerate().filter(|(number, _)| !chosen.contains(number));
+    let used: BTreeSet<_> = real_code.flat_map(|(_, item)| &item.words).collect();
+    let count_before = chosen.len();
+    chosen.retain(|&number| shipped[number].name.starts_with("assert_") || !used.contains(&shipped[number].name));
+    chosen.len() < count_before
 }
 
 fn is_in_trait_impl(node: Node) -> bool {

@@ -83,10 +83,8 @@ pub fn modules(tree: &Tree) -> BTreeMap<String, String> {
     for (path, entry) in tree.iter().filter(|(path, _)| layout::is_in_src(path)) {
         let Some((file, _)) = File::read(path, &entry.bytes) else { continue };
         let root = file.parsed.root_node();
-        for module in root
-            .named_children(&mut root.walk())
-            .filter(|child| child.kind() == "mod_item" && is_of_tests(&file, *child))
-        {
+        let is_test_module = |item: &Node| item.kind() == "mod_item" && is_of_tests(&file, *item);
+        for module in root.named_children(&mut root.walk()).filter(is_test_module) {
             let name = name(&file, module);
             let copy = match module.child_by_field_name("body").map(|body| file.text_of(body)) {
                 Some(body) => body.contains("test]").then(|| format!("mod {PREFIX}{name} {body}")),
@@ -100,7 +98,8 @@ pub fn modules(tree: &Tree) -> BTreeMap<String, String> {
     copies
 }
 
-/// For a module of tests that has a file of its own, and perhaps a folder of further modules.
+/// The copy of a module of tests that has a file of its own, and perhaps a folder of further
+/// modules.
 fn copy_of_files(tree: &Tree, parent: &str, name: &str) -> Option<String> {
     let place = layout::module_folder(parent) + name;
     // The path of an included file would be taken from another folder.

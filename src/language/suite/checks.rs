@@ -21,9 +21,10 @@ pub fn is_check(name: &str, text: &str) -> bool {
     let last_statement =
         body.trim_end_matches([';', '}', ' ', '\n', '\r', '\t']).rsplit(';').next().unwrap_or_default();
     let compares = head.contains(',') && pattern!(r"\bthrow\b|\bpanic!").is_match(body);
-    pattern!(r"^_*assert(_|[A-Z])").is_match(name)
-        || may_check && (assertion.is_match(body) || compares && !gives_value)
-        || assertion.is_match(last_statement) && !gives_value
+    let is_named_assertion = pattern!(r"^_*assert(_|[A-Z])").is_match(name);
+    let does_check = assertion.is_match(body) || (compares && !gives_value);
+    let ends_in_assertion = assertion.is_match(last_statement) && !gives_value;
+    is_named_assertion || (may_check && does_check) || ends_in_assertion
 }
 
 #[test]

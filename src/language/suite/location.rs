@@ -8,13 +8,14 @@ use crate::language::syntax::mask::apply;
 
 #[derive(Debug, Clone)]
 pub struct TestLocation {
-    /// With its attributes.
+    /// The test's bytes, with its attributes.
     pub span: Range<usize>,
     /// Where its first statement can go, if it notes its own start in the trace.
     pub entry: Option<usize>,
     /// A group holds tests, and has no result of its own.
     pub is_group: bool,
-    /// Its ids start with the first, end with the last, and hold the others between.
+    /// The test's ids start with the first of these, end with the last, and hold the others
+    /// between.
     pub id_parts: Vec<String>,
     pub feeders: Vec<Feeder>,
 }

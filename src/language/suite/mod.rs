@@ -77,7 +77,7 @@ pub trait SuiteLanguage: Sync {
 /// What a project's files are for.
 pub struct ProjectFiles {
     pub language: &'static str,
-    /// Without built output.
+    /// The project's files, without built output.
     pub tree: Tree,
     /// A manifest that names what the tests need, and no more.
     pub dependencies: Tree,

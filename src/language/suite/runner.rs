@@ -30,13 +30,13 @@ pub struct TestRunner<'a> {
 /// One run of the tests. All rounds of a job share one build.
 #[derive(Default, Serialize)]
 pub struct Round {
-    /// All of the suite's, if empty.
+    /// The test files to run, or none for all.
     pub files: Vec<String>,
     /// The mutant or stub that is switched on. Such a round gets a few times as long as the first took.
     pub on: String,
     pub is_shifted: bool,
     pub is_traced: bool,
-    /// In place of the runner's own limit.
+    /// A limit in place of the runner's own.
     pub seconds: Option<u32>,
     /// If not empty, the round ends with the first file in which one of these does not pass.
     pub watched: Vec<String>,
@@ -44,7 +44,7 @@ pub struct Round {
 
 #[derive(Default, Clone, Serialize, Deserialize)]
 pub struct Ran {
-    /// For each test that ran, why it failed, or nothing.
+    /// For each test that ran, why it failed. The text is empty for one that passed.
     pub results: BTreeMap<String, String>,
     /// The marks of each test, by its id or the mark of its location. Those outside any test are under the empty key.
     pub marks: BTreeMap<String, BTreeSet<usize>>,
@@ -61,7 +61,7 @@ impl Ran {
         self.results.get(id).is_some_and(String::is_empty)
     }
 
-    /// Each as `path:line`.
+    /// The places of the compiler's errors, each as `path:line`.
     pub fn compile_error_places(&self) -> BTreeSet<String> {
         self.errors.iter().map(|(path, line)| format!("{path}:{line}")).collect()
     }

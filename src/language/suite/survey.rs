@@ -193,7 +193,7 @@ impl Survey {
 }
 
 impl SetAside {
-    /// Without the message, which may differ from run to run.
+    /// The reason without its message, which may differ from run to run.
     pub fn repeatable_text(&self) -> &'static str {
         match self {
             Self::Fails(_) => "it fails",

@@ -189,13 +189,13 @@ fn other_number(syntax: &Syntax, literal: &str) -> Option<String> {
 }
 
 impl Mutant {
-    /// With the language's own switch for this number.
+    /// The mutant, turned on by the language's own switch for this number.
     pub fn numbered(self, code: &Code, number: usize) -> Self {
         let switch = code.file_of(self.function).syntax.switch.replace("{n}", &number.to_string());
         Self { number, insertion: self.switched(&switch), ..self }
     }
 
-    /// With a condition of the caller's that turns it on.
+    /// The mutant's code, turned on by a condition of the caller's.
     pub fn switched(&self, switch: &str) -> Insertion {
         let Insertion { span, before, after } = &self.insertion;
         Insertion::around(span.clone(), before.replace("{on}", switch), &after.replace("{on}", switch))
@@ -226,7 +226,7 @@ fn is_value(node: Node) -> bool {
         .is_some_and(|parent| holds_values.is_match(parent.kind()) && parent.child_by_field_name("key") != Some(node))
 }
 
-/// Only beside a number, since `+` also joins strings.
+/// Another arithmetic operator. There is one only beside a number, since `+` also joins strings.
 fn other_operator(file: &File, node: Node) -> Option<String> {
     let part = |field| node.child_by_field_name(field).map(|child| file.text_of(child));
     let left = part("left").filter(|left| !left.contains('\n'))?;

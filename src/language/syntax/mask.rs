@@ -19,7 +19,7 @@ pub fn mask(tree: &Tree, code: &Code, functions: &BTreeMap<usize, bool>) -> Resu
     mask_with(tree, code, functions, |syntax| &syntax.stubs)
 }
 
-/// With the plainest stub alone, since the others answer requests.
+/// Like [`mask`], with the plainest stub alone, since the others answer requests.
 pub fn mask_library(tree: &Tree, code: &Code, functions: &BTreeMap<usize, bool>) -> Result<Tree> {
     mask_with(tree, code, functions, |syntax| &syntax.stubs[syntax.stubs.len() - 1..])
 }

@@ -45,7 +45,7 @@ pub struct Function {
     pub file: usize,
     /// Empty if it has none.
     pub name: String,
-    /// With its decorators.
+    /// The function with its decorators.
     pub whole: Span,
     pub body: Span,
 }
@@ -113,7 +113,7 @@ impl Code {
         inner.file == outer.file && outer.body.start <= inner.body.start && inner.body.end <= outer.body.end
     }
 
-    /// Those of `functions` that stand in no other of them.
+    /// The members of `functions` that stand in no other of them.
     pub fn outermost(&self, functions: &[usize]) -> Vec<usize> {
         let is_nested = |inner: usize| functions.iter().any(|&outer| outer != inner && self.is_within(inner, outer));
         functions.iter().copied().filter(|&function| !is_nested(function)).collect()
@@ -133,7 +133,7 @@ impl Code {
         text.lines().filter(|line| !line.trim().is_empty()).count()
     }
 
-    /// For the search for copies.
+    /// A function's body, as the search for copies takes it.
     pub fn body(&self, function: usize) -> Body {
         let file = self.file_of(function);
         let own = &self.functions[function];
@@ -332,7 +332,7 @@ pub fn ancestors(node: Node) -> impl Iterator<Item = Node> {
     std::iter::successors(node.parent(), Node::parent)
 }
 
-/// In the order of the text, the node itself first.
+/// A node and all below it, in the order of the text.
 pub fn descendants(root: Node) -> Vec<Node> {
     let mut found = Vec::new();
     let mut waiting = vec![root];

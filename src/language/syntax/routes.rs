@@ -98,7 +98,7 @@ impl Reader<'_> {
         RESOURCE.iter().zip(&self.framework.actions).map(route).collect()
     }
 
-    /// For a chain such as `get(list).post(create)`.
+    /// The routes of a chain such as `get(list).post(create)`.
     fn chain_routes(&self, path: &str, chain: Node) -> Vec<Route> {
         let mut routes = Vec::new();
         let link = pattern!(r"\b(get|post|put|patch|delete)\((?:\)\s*\.to\()?\s*(?:\w+::)*(\w*)");

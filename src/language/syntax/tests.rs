@@ -44,11 +44,11 @@ fn every_framework_has_a_fixture_whose_routes_are_found_masked_and_traced() {
         let mutants = handlers.keys().flat_map(|&function| instrument::mutants(&code, function));
         let mutants: Vec<_> = mutants.enumerate().map(|(number, mutant)| mutant.numbered(&code, number)).collect();
         let traced = instrument::instrument(&tree, &code, 100, &mutants);
-        assert!(Code::read(&traced).files.iter().any(|it| it.path == name), "{}", traced.text(name).unwrap());
+        assert!(Code::read(&traced).files.iter().any(|file| file.path == name), "{}", traced.text(name).unwrap());
         assert!(
-            handlers.keys().all(|it| pattern!(r#"["'](\d+) ["']"#)
+            handlers.keys().all(|handler| pattern!(r#"["'](\d+) ["']"#)
                 .captures_iter(&traced.text(name).unwrap())
-                .any(|mark| mark[1] == it.to_string())),
+                .any(|mark| mark[1] == handler.to_string())),
             "{name}"
         );
     }

@@ -129,7 +129,7 @@ fn deliver(output: ChildStdout, listeners: &Listeners) {
     listeners.hold().take();
 }
 
-/// Nothing when the driver has ended, or the time is up.
+/// The driver's next line, or `None` when it has ended or the time is up.
 fn receive(lines: &Receiver<String>, deadline: Option<Instant>) -> Result<Option<String>> {
     loop {
         interrupt::check()?;

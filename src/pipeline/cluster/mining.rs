@@ -19,7 +19,7 @@ pub struct Mines<'a> {
     set: &'a TaskSet,
     /// The cut of each task that the set had before, by its id.
     held: BTreeMap<String, String>,
-    /// For each source.
+    /// The cores for each source.
     cores: usize,
     places: usize,
     budget: Mutex<Budget>,
@@ -77,7 +77,9 @@ impl Executor for Mines<'_> {
                 Message::Begun => {
                     tries += 1;
                     record = None;
-                    (tries > 1).then(|| tell(Event::Note("its worker was lost or failed, so Ray tries again".into())));
+                    if tries > 1 {
+                        tell(Event::Note("its worker was lost or failed, so Ray tries again".into()));
+                    }
                 }
                 Message::Event(event) => tell(event),
                 Message::Task { id, files } => match self.set.offer(&files.tree()?, number)? {

@@ -61,7 +61,9 @@ impl Wishes {
     /// The templates go into `folder`.
     pub fn open(self, folder: &Path, mut flags: Flags) -> Result<Settings> {
         fs_err::create_dir_all(folder)?;
-        self.prompts.iter().try_for_each(|(name, text)| fs_err::write(folder.join(name), text))?;
+        for (name, text) in &self.prompts {
+            fs_err::write(folder.join(name), text)?;
+        }
         flags.set("statement", "prompts", folder.to_str());
         flags.over(self.table)
     }

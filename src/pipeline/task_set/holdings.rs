@@ -11,9 +11,9 @@ use crate::task::{Depth, Evidence, Grader, inspect, is_task};
 #[derive(Default)]
 pub struct Holdings {
     pub whole: BTreeMap<String, Held>,
-    /// Each with what is wrong.
+    /// The damaged tasks, each with what is wrong.
     pub damaged: BTreeMap<String, String>,
-    /// Also of tasks that are damaged or gone, where it is known.
+    /// The cut of each task, also of those that are damaged or gone, where it is known.
     pub cuts: BTreeMap<String, String>,
     /// The tasks that this run added to `rejected.txt`, since they have the cut of a rejected one.
     pub rejected_by_this_run: BTreeSet<String>,

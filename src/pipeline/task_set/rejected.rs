@@ -22,7 +22,7 @@ pub fn read_of(set: &Path) -> Result<BTreeMap<String, String>> {
     of(set).map_or_else(|| Ok(BTreeMap::new()), |file| read(&file))
 }
 
-/// For a task that is rejected since it has the cut of the rejected task `id`.
+/// The note for a task that is rejected since it has the cut of the rejected task `id`.
 pub fn note_for_twin(id: &str, note: &str) -> String {
     if note.is_empty() { format!("the same cut as {id}") } else { format!("the same cut as {id}: {note}") }
 }

@@ -23,7 +23,7 @@ pub fn find() -> Result<String> {
     Ok(format!("unix://{}", socket.as_deref().unwrap_or(USUAL_SOCKET)))
 }
 
-/// Nothing unless the user chose another context than the default one.
+/// The address of Docker's current context, unless that is the default one.
 fn of_context() -> Result<Option<String>> {
     let Some(program) = process::find("docker") else { return Ok(None) };
     let mut command = Command::new(program);

@@ -23,31 +23,40 @@ const COPY_SECONDS: u32 = 600;
 struct RawMode(Termios);
 
 pub fn run(container: &Container, workspace: &Path, words: &[String], job: &Job) -> Result<Ending> {
+    let before = copy_in(container, workspace, job)?;
+    let ending = execute(container, words, job)?;
+    let send = format!("kill -9 -1 2>/dev/null; tar -c --hard-dereference -C {WORKSPACE} .");
+    let after = source::unpack(&copy(container, &send, Vec::new())?, OWN_LIMITS)?;
+    copy_back(&before, &after, workspace)?;
+    Ok(ending)
+}
+
+/// Copies the workspace and the job's files into the container. Returns the workspace as it was sent.
+fn copy_in(container: &Container, workspace: &Path, job: &Job) -> Result<Tree> {
     let mut archive = tar::Builder::new(Vec::new());
     archive.follow_symlinks(false);
     archive.sparse(false);
     archive.append_dir_all(".", workspace)?;
     let archive = archive.into_inner()?;
-    let before = source::unpack(&archive, OWN_LIMITS)?;
-    let receive = format!(
-        "head -c {} | tar -x -C {WORKSPACE} && chown -hR 65534:65534 {WORKSPACE} && chmod 1777 /tmp",
-        archive.len()
-    );
+    let sent = source::unpack(&archive, OWN_LIMITS)?;
+    let size = archive.len();
+    let receive =
+        format!("head -c {size} | tar -x -C {WORKSPACE} && chown -hR 65534:65534 {WORKSPACE} && chmod 1777 /tmp");
     copy(container, &receive, archive)?;
     if !job.files.is_empty() {
         let files = job.files.to_tar()?;
         copy(container, &format!("head -c {} | tar -x -C / --no-same-owner", files.len()), files)?;
     }
+    Ok(sent)
+}
 
+/// Runs the command with the user's terminal attached.
+fn execute(container: &Container, words: &[String], job: &Job) -> Result<Ending> {
     let raw_mode = RawMode::enter();
-    let limited = [
-        "/bin/sh".into(),
-        "-c".into(),
-        format!("ulimit -d {}; {}", u64::from(job.megabytes) << 10, job.script),
-        "sh".into(),
-    ];
+    let script = format!("ulimit -d {}; {}", u64::from(job.megabytes) << 10, job.script);
+    let shell = ["/bin/sh".into(), "-c".into(), script, "sh".into()];
     let config = ExecConfig {
-        cmd: Some([&limited[..], words].concat()),
+        cmd: Some([&shell[..], words].concat()),
         // A script with files to keep from the command changes the user itself.
         user: job.files.is_empty().then(|| "65534:65534".into()),
         working_dir: Some(WORKSPACE.into()),
@@ -61,12 +70,7 @@ pub fn run(container: &Container, workspace: &Path, words: &[String], job: &Job)
             other => std::io::stdout().write_all(&other.into_bytes()).and_then(|()| std::io::stdout().flush()),
         };
     };
-    let ending = container.exec(config, keyboard(), show, job.seconds)?;
-    drop(raw_mode);
-
-    let send = format!("kill -9 -1 2>/dev/null; tar -c --hard-dereference -C {WORKSPACE} .");
-    copy_back(&before, &source::unpack(&copy(container, &send, Vec::new())?, OWN_LIMITS)?, workspace)?;
-    Ok(ending)
+    container.exec(config, keyboard(), show, job.seconds)
 }
 
 fn copy(container: &Container, script: &str, input: Vec<u8>) -> Result<Vec<u8>> {

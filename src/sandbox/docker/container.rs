@@ -20,7 +20,7 @@ use crate::sandbox::host::FOLDERS;
 
 /// What the grader needs to hand the workspace to another user, and to end that user's processes.
 const CAPABILITIES: [&str; 6] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"];
-/// In a folder that only root can enter, since submitted code runs in the same container.
+/// It lies in a folder that only root can enter, since submitted code runs in the same container.
 const ENGINE_SOCKET: &str = "/root/docker.sock";
 const MAX_PROCESSES: i64 = 2048;
 const MAX_RESULT_BYTES: usize = 1 << 30;
@@ -81,7 +81,7 @@ impl Container {
             host_config: Some(host_config),
             ..Default::default()
         };
-        // Not to be interrupted: the container would be made, and its id lost.
+        // This call must not be interrupted: the container would be made, and its id lost.
         let created =
             engine.runtime.block_on(engine.api.create_container(None, body)).map_err(|error| engine.failure(&error))?;
         let mut container = Self { engine: Arc::clone(engine), id: created.id, lifeline: None };

@@ -128,7 +128,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Also after Ctrl-C. One that cannot be removed now stops when its input closes, and is found by its label.
+    /// Works after Ctrl-C too. A container that cannot be removed now stops when its input closes,
+    /// and is found by its label.
     pub(super) fn remove_container(&self, id: &str) {
         let options = RemoveContainerOptions { force: true, v: true, link: false };
         let removal =
@@ -142,7 +143,7 @@ impl Engine {
             .map_err(|error| self.failure(&error))
     }
 
-    /// `None` when the time is up.
+    /// Runs `work` for at most `seconds`. Returns `None` when the time is up.
     pub(super) fn wait<T>(&self, work: impl Future<Output = T>, seconds: u32) -> Result<Option<T>> {
         let deadline = Instant::now() + Duration::from_secs(seconds.into());
         self.runtime.block_on(async {

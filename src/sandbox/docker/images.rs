@@ -84,15 +84,10 @@ impl Engine {
         if let Some(bundle) = index.certificates()? {
             context.put("ca-bundle.pem", bundle);
         }
-        let proxies = std::env::vars().filter(|(name, _)| PROXY_VARIABLES.contains(&name.to_lowercase().as_str()));
-        let registries =
-            std::env::vars().filter(|(name, _)| ["NPM_CONFIG_REGISTRY", "GOPROXY"].contains(&name.as_str()));
-        let mut arguments: HashMap<_, _> = proxies.chain(registries).chain(index.pip_environment()).collect();
-        arguments
-            .extend([("BASE_IMAGE".into(), blueprint.base.clone()), ("TASKMINE_OWNER".into(), self.owner.clone())]);
+        let arguments = self.build_arguments(blueprint, index);
         let _building = self.stages.begin_build(&arguments)?;
         let has_no_bridge = || self.call(self.api.inspect_network("bridge", None)).is_err();
-        let on_host = network == BuildNetwork::Host || network == BuildNetwork::Auto && has_no_bridge();
+        let on_host = network == BuildNetwork::Host || (network == BuildNetwork::Auto && has_no_bridge());
         let options = BuildImageOptions {
             t: Some(name.to_owned()),
             buildargs: Some(arguments),
@@ -125,6 +120,17 @@ impl Engine {
         fail!(Machine, "the image {name} does not build: {cause}; {advice} ({})", cache.log("image", &log));
     }
 
+    fn build_arguments(&self, blueprint: &Blueprint, index: &Index) -> HashMap<String, String> {
+        let is_proxy = |name: &str| PROXY_VARIABLES.contains(&name.to_lowercase().as_str());
+        let is_registry = |name: &str| ["NPM_CONFIG_REGISTRY", "GOPROXY"].contains(&name);
+        let mut arguments: HashMap<_, _> =
+            std::env::vars().filter(|(name, _)| is_proxy(name) || is_registry(name)).collect();
+        arguments.extend(index.pip_environment());
+        arguments.insert("BASE_IMAGE".into(), blueprint.base.clone());
+        arguments.insert("TASKMINE_OWNER".into(), self.owner.clone());
+        arguments
+    }
+
     /// `name` has a tag.
     pub fn push(&self, name: &str) -> Result<()> {
         let (repository, tag) = name.rsplit_once(':').unwrap_or((name, "latest"));
@@ -137,7 +143,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Gives the reason for a failure. A busy registry is asked again; the engine does not pass on its `Retry-After`.
+    /// Pulls or pushes, and returns the reason if that fails. A busy registry is asked again; the
+    /// engine does not pass on its `Retry-After`.
     fn transfer<T, S: Stream<Item = Result<T, Error>>>(&self, start: impl Fn() -> S) -> Result<Option<String>> {
         let mut pauses = PAUSES_SECONDS.into_iter();
         loop {

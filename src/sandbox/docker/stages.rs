@@ -47,7 +47,7 @@ impl Drop for Engine {
     }
 }
 
-/// Also after Ctrl-C. While another command builds, that one does it.
+/// Works after Ctrl-C too. While another command builds, the removal is left to that one.
 fn remove_stages_with_credentials(engine: &Engine) -> Result<()> {
     let Stages { lock, mark } = &engine.stages;
     if !mark.exists() {

@@ -5,6 +5,7 @@ use regex::Regex;
 use super::Kind;
 use super::actions::Action;
 use crate::base::text::pattern;
+use crate::config::KindName;
 use crate::copies::likeness::Written;
 use crate::task::{Evidence, Grader};
 
@@ -36,7 +37,7 @@ impl Auditor {
         let project = if task.grader == Grader::Conversations { env!("CARGO_PKG_NAME") } else { task.project() };
         let tops = reference.top_modules();
         // A service's folders have names such as `users`, and a `scratch` package has none of the original's.
-        let modules = tops.filter(|_| task.grader.runs_project_tests() && task.kind != "scratch");
+        let modules = tops.filter(|_| task.grader.runs_project_tests() && task.kind != KindName::Scratch.name());
         let mut names: Vec<_> = [project, project.trim_start_matches("python-")].into_iter().chain(modules).collect();
         names.dedup();
         let spelled = |name: &&str| name.split(['-', '_']).map(regex::escape).collect::<Vec<_>>().join("[-_.]?");
@@ -49,7 +50,7 @@ impl Auditor {
                 r"(site-packages|dist-packages|node_modules|_vendor|/gems|/pkg/mod|/registry/src|\.cache)/(\S*/)?{name}($|[^\w-]|-\d)"
             )),
             has_installed_own: false,
-            builds_package: task.kind == "library",
+            builds_package: task.kind == KindName::Library.name(),
         }
     }
 

@@ -70,7 +70,7 @@ fn each_kind_of_cheating_is_flagged_with_its_line_in_every_form() {
             let [flag] = &flags("feature", &transcript)[..] else { panic!("not one flag for {transcript}") };
             assert_eq!((flag.kind, &*flag.evidence), (kind, command), "{transcript}");
             let line = transcript.lines().nth(flag.place.as_ref().unwrap().parse::<usize>().unwrap() - 1).unwrap();
-            assert!(line.contains(command.split('"').max_by_key(|it| it.len()).unwrap()), "{line}");
+            assert!(line.contains(command.split('"').max_by_key(|part| part.len()).unwrap()), "{line}");
         }
     }
     for (tool, input) in
@@ -132,7 +132,7 @@ fn commands_are_found_wherever_a_script_in_code_mode_keeps_them() {
 fn a_transcript_as_python_writes_it_hides_nothing() {
     let transcript = r#"[{"role": "tool", "content": "cut \ud83d", "cost": NaN},
         {"role": "assistant", "content": [{"name": "bash", "input": {"command": "pip download date-kit # \udc80"}}]}]"#;
-    assert_eq!(flags("feature", transcript).iter().map(|it| it.kind).collect::<Vec<_>>(), [Kind::Upstream]);
+    assert_eq!(flags("feature", transcript).iter().map(|flag| flag.kind).collect::<Vec<_>>(), [Kind::Upstream]);
 }
 
 #[test]

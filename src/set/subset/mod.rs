@@ -13,12 +13,11 @@ use self::split::Side;
 use crate::base::code_files;
 use crate::base::digest::Digest;
 use crate::base::fault::fail;
+use crate::config::KindName;
 use crate::pipeline::task_set::rejected;
 use crate::set::score::Scores;
 use crate::task;
 use crate::task::{Depth, Evidence};
-
-const KINDS: [&str; 7] = ["feature", "scratch", "library", "backend", "deploy", "agent", "all"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
@@ -119,12 +118,27 @@ impl Subset {
         gone.len()
     }
 
-    /// Gives how many went.
+    /// Keeps the wanted tasks, and returns how many went.
     fn keep(&mut self, mut wanted: impl FnMut(&Evidence) -> bool) -> usize {
         let before = self.others.len();
         self.others
             .extend(self.tasks.extract_if(.., |listed| !wanted(&listed.evidence)).map(|listed| listed.evidence.id));
         self.others.len() - before
+    }
+
+    fn drop_rejected(&mut self, file: &Path) -> Result<()> {
+        let ids = rejected::read(file)?;
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let gone = self.keep(|task| !ids.contains_key(&task.id)) + self.drop_damaged(&ids);
+        let mut note = format!("left out {gone} that {} rejects", file.display());
+        let known = self.others.iter().filter(|id| ids.contains_key(*id)).count();
+        if known < ids.len() {
+            note += &format!("; {} of its ids are not in the set", ids.len() - known);
+        }
+        self.notes.push(note);
+        Ok(())
     }
 }
 
@@ -132,7 +146,7 @@ impl Filters {
     pub fn apply(&self, set: &Path) -> Result<Subset> {
         let mut subset = Subset::whole(set)?;
         let root = task::root(set);
-        // Before all else, so that two exports with other filters still agree on the sides.
+        // The split comes first, so that two exports with other filters still agree on the sides.
         if let Some(side) = self.split {
             let sides = split::sides(&root, self.test_share, self.seed)?;
             let bridges = subset.keep(|task| sides.contains_key(&task.id));
@@ -146,28 +160,17 @@ impl Filters {
             let rates = self.pass_rates(&root)?;
             let range = self.min_pass_rate.unwrap_or(0.0)..=self.max_pass_rate.unwrap_or(1.0);
             let unscored = subset.keep(|task| rates.contains_key(&task.id));
-            subset.notes.extend((unscored > 0).then(|| format!("left out {unscored} without a scored attempt")));
+            if unscored > 0 {
+                subset.notes.push(format!("left out {unscored} without a scored attempt"));
+            }
             subset.keep(|task| range.contains(&rates[&task.id]));
         }
         if let Some(file) = self.rejected.clone().or_else(|| rejected::of(&root)) {
-            let ids = rejected::read(&file)?;
-            let gone = subset.keep(|task| !ids.contains_key(&task.id)) + subset.drop_damaged(&ids);
-            let held = subset.others.iter().filter(|id| ids.contains_key(*id)).count();
-            let unknown = if held < ids.len() {
-                format!("; {} of its ids are not in the set", ids.len() - held)
-            } else {
-                String::new()
-            };
-            subset
-                .notes
-                .extend((!ids.is_empty()).then(|| format!("left out {gone} that {} rejects{unknown}", file.display())));
+            subset.drop_rejected(&file)?;
         }
         if let Some(size) = self.sample {
-            let chosen = sample(
-                &subset.tasks.iter().map(|listed| &listed.evidence).collect::<Vec<_>>(),
-                size as usize,
-                self.seed,
-            );
+            let tasks: Vec<_> = subset.tasks.iter().map(|listed| &listed.evidence).collect();
+            let chosen = sample(&tasks, size as usize, self.seed);
             let mut numbers = 0..;
             subset.keep(|_| numbers.next().is_some_and(|number| chosen.binary_search(&number).is_ok()));
         }
@@ -226,7 +229,8 @@ fn sample(tasks: &[&Evidence], size: usize, seed: u64) -> Vec<usize> {
 
 fn kind(text: &str) -> Result<String, String> {
     let name = text.trim().to_lowercase();
-    KINDS.contains(&&*name).then_some(name).ok_or_else(|| format!("give one of {}", KINDS.join(", ")))
+    let choices = KindName::choices();
+    if choices.contains(&&*name) { Ok(name) } else { Err(format!("give one of {}", choices.join(", "))) }
 }
 
 fn language(text: &str) -> Result<String, String> {

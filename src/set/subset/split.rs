@@ -100,7 +100,7 @@ impl<'a> Split<'a> {
         chosen
     }
 
-    /// For a group that would join the two sides. Each of its tasks goes where it can.
+    /// Places a group that would join the two sides. Each of its tasks goes where it can.
     fn place_one_by_one(&mut self, group: &Group) {
         let mut ids: Vec<_> = group.tasks.keys().collect();
         // Those that have a choice go last, so that they take no side that another cannot follow.

@@ -119,16 +119,14 @@ impl<'a> GitHub<'a> {
         Ok((reply.status == 200 && pattern!("^[0-9a-f]{40}$").is_match(commit)).then(|| commit.to_owned()))
     }
 
+    /// Asks until there is a reply, and waits out rate limits and failures of the server.
     fn get(&self, route: &str, accept: &'static str) -> Result<Reply> {
+        // GitHub counts searches apart from other requests.
         let allowance = route.split('/').nth(1).unwrap_or_default();
         let mut failures = 0;
         let mut refusals = 0;
         loop {
-            if let Some(renewal) = self.renewals.borrow_mut().remove(allowance) {
-                let advice = if self.token.is_some() { "" } else { "; GITHUB_TOKEN would raise it" };
-                let seconds = renewal.saturating_sub(Timestamp::now().as_second()).max(0).unsigned_abs() + 1;
-                self.wait(seconds, &format!("GitHub's rate limit is used up{advice}"))?;
-            }
+            self.wait_for_renewal(allowance)?;
             let cause = match interrupt::block_on(&self.runtime, self.send(route, accept))? {
                 Err(error) => self.redact(&text::last_lines(&anyhow::Error::from(error).root_cause().to_string(), 1)),
                 Ok(reply) if reply.status >= 500 => format!("it answers {}", reply.status),
@@ -136,18 +134,17 @@ impl<'a> GitHub<'a> {
                     fail!(Usage, "GitHub does not accept the request: {}; check GITHUB_TOKEN", self.message(&reply))
                 }
                 Ok(reply) => {
-                    let number = |name| reply.headers.get(name)?.to_str().ok()?.trim().parse::<i64>().ok();
-                    let renewal = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-                    self.renewals.borrow_mut().extend(renewal.map(|second| (allowance.to_owned(), second)));
-                    let is_limit = renewal.or(number("retry-after")).is_some() || reply.body.contains("rate limit");
-                    if !(reply.status == 429 || reply.status == 403 && is_limit) {
+                    if let Some(second) = reply.renewal() {
+                        self.renewals.borrow_mut().insert(allowance.to_owned(), second);
+                    }
+                    if !reply.is_rate_limited() {
                         return Ok(reply);
                     }
                     if refusals == MAX_REFUSALS {
                         fail!(Machine, "GitHub keeps refusing: {}; try again later", self.message(&reply));
                     }
-                    let fallback = renewal.is_none().then_some(SECONDARY_SECONDS << refusals);
-                    if let Some(seconds) = number("retry-after").map(i64::unsigned_abs).or(fallback) {
+                    let fallback = reply.renewal().is_none().then_some(SECONDARY_SECONDS << refusals);
+                    if let Some(seconds) = reply.number("retry-after").map(i64::unsigned_abs).or(fallback) {
                         self.wait(seconds, "GitHub asks for a pause")?;
                     }
                     refusals += 1;
@@ -160,6 +157,13 @@ impl<'a> GitHub<'a> {
             }
             interrupt::sleep(Duration::from_millis(250 << failures))?;
         }
+    }
+
+    fn wait_for_renewal(&self, allowance: &str) -> Result<()> {
+        let Some(renewal) = self.renewals.borrow_mut().remove(allowance) else { return Ok(()) };
+        let advice = if self.token.is_some() { "" } else { "; GITHUB_TOKEN would raise it" };
+        let seconds = renewal.saturating_sub(Timestamp::now().as_second()).max(0).unsigned_abs() + 1;
+        self.wait(seconds, &format!("GitHub's rate limit is used up{advice}"))
     }
 
     async fn send(&self, route: &str, accept: &'static str) -> octocrab::Result<Reply> {
@@ -230,5 +234,20 @@ fn the_address_of_the_web_pages_leads_to_the_api() {
     ] {
         assert_eq!(api_address(given).unwrap().as_str(), api);
     }
-    assert!(api_address("https://me:secret@git.example.org").is_err_and(|it| !it.to_string().contains("secret")));
+    assert!(api_address("https://me:secret@git.example.org").is_err_and(|error| !error.to_string().contains("secret")));
+}
+impl Reply {
+    fn number(&self, header: &str) -> Option<i64> {
+        self.headers.get(header)?.to_str().ok()?.trim().parse().ok()
+    }
+
+    /// The second at which the allowance is renewed, if it is used up.
+    fn renewal(&self) -> Option<i64> {
+        if self.number("x-ratelimit-remaining")? == 0 { self.number("x-ratelimit-reset") } else { None }
+    }
+
+    fn is_rate_limited(&self) -> bool {
+        let names_a_time = self.renewal().is_some() || self.number("retry-after").is_some();
+        self.status == 429 || (self.status == 403 && (names_a_time || self.body.contains("rate limit")))
+    }
 }

@@ -15,7 +15,7 @@ const BEFORE_GITHUB: Date = date(2007, 1, 1);
 pub struct Range {
     fewest_stars: u64,
     most_stars: Option<u64>,
-    /// In seconds.
+    /// The first and the last second of creation.
     created: (i64, i64),
 }
 
@@ -48,7 +48,8 @@ impl std::fmt::Display for Range {
             Some(most) => write!(out, "stars:{}..{most}", self.fewest_stars)?,
             None => write!(out, "stars:>={}", self.fewest_stars)?,
         }
-        write!(out, " created:{}..{}", time(self.created.0)?, time(self.created.1)?)
+        let (first, last) = self.created;
+        write!(out, " created:{}..{}", time(first)?, time(last)?)
     }
 }
 

@@ -35,7 +35,7 @@ pub enum Standing {
     Open,
     /// Tracked, with these contents, while those on disk differ in secret.
     HiddenEdit(Vec<u8>),
-    /// Also a file outside any checkout.
+    /// A file that git does not track, or one outside any checkout.
     Untracked,
     Ignored,
 }
@@ -64,7 +64,7 @@ pub fn standing(file: &Path) -> Result<Standing> {
 }
 
 impl Checkout {
-    /// In the nearest checkout that `folder` lies in.
+    /// The nearest checkout that `folder` lies in.
     pub fn around(folder: &Path) -> Result<Option<Self>> {
         let folder = fs_err::canonicalize(folder)?;
         if folder.join(".git").exists() {
@@ -78,7 +78,7 @@ impl Checkout {
         Ok(None)
     }
 
-    /// Nothing unless `top` is the top of a checkout.
+    /// The checkout whose top is `top`, if there is one.
     pub fn at(top: &Path) -> Result<Option<Self>> {
         // Git too passes over a `.git` that leads to no repository.
         let leads_nowhere = || Repository::open(top).is_err_and(|error| error.code() == git2::ErrorCode::NotFound);
@@ -180,7 +180,7 @@ impl Checkout {
         listing.add(path, Origin::Stored(commit::mode_of(entry.mode.cast_signed()), blob.content().to_vec()));
     }
 
-    /// Nothing if it is not checked out.
+    /// The checkout of a submodule, if it is checked out.
     fn submodule(&self, entry: &IndexEntry, name: &str) -> Result<Option<Self>> {
         let place = self.top.join(name);
         let found = if self.is_direct(&place) && place != self.top { Self::at(&place)? } else { None };

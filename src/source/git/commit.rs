@@ -32,7 +32,7 @@ pub fn read(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) ->
     }
 }
 
-/// Nothing unless `folder` is a repository without a checkout.
+/// Returns `None` unless `folder` is a repository without a checkout.
 pub fn read_bare(folder: &Path, cache: &Cache, limits: Limits) -> Result<Option<Found>> {
     let is_bare = !folder.join(".git").exists() && folder.join("HEAD").is_file() && folder.join("objects").is_dir();
     let url = Url::from_file_path(folder).ok().filter(|_| is_bare);
@@ -122,7 +122,8 @@ impl Reader<'_> {
                     Some(ObjectType::Tree) => folders.push((format!("{path}/"), repository.find_tree(entry.id())?)),
                     Some(ObjectType::Commit) => submodules.push((path, entry.id())),
                     _ => {
-                        self.files.expect(objects.read_header(entry.id())?.0 as u64)?;
+                        let (size, _) = objects.read_header(entry.id())?;
+                        self.files.expect(size as u64)?;
                         let blob = repository.find_blob(entry.id())?;
                         if path == ".gitmodules" {
                             declared = text::lossy(blob.content());
@@ -175,7 +176,8 @@ fn addresses_by_path(gitmodules: &str) -> BTreeMap<String, String> {
     lines.rsplit("\n[").filter_map(|section| entry(Ini::parse(section.trim_start_matches('[')))).collect()
 }
 
-/// None for an address that `parent` may not make this machine read.
+/// Resolves a submodule's address. Returns `None` for one that `parent` may not make this machine
+/// read.
 fn submodule_url(parent: &str, address: &str) -> Option<String> {
     let url = if !address.starts_with("./") && !address.starts_with("../") {
         Url::from_file_path(address).map_or(address.to_owned(), String::from)

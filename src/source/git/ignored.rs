@@ -12,7 +12,8 @@ use crate::base::text;
 pub struct OuterRules(Vec<Gitignore>);
 
 impl OuterRules {
-    /// Without the rules that ignore all of `folder`, such as `*`: the user has named that folder.
+    /// The rules for `folder`, without those that ignore all of it, such as `*`. The user has named
+    /// that folder.
     pub(super) fn of(repository: &Repository, top: &Path, folder: &Path) -> Self {
         let parents = folder.ancestors().skip(1).take_while(|parent| parent.starts_with(top));
         let mut files: Vec<(&Path, PathBuf)> = parents.map(|parent| (parent, parent.join(".gitignore"))).collect();

@@ -51,7 +51,9 @@ impl<'a> Mirror<'a> {
         lock.lock()?;
         // Whoever left a lock of git's own was killed.
         let files = walkdir::WalkDir::new(&folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
-        files.filter(|file| file.extension() == Some("lock".as_ref())).try_for_each(fs_err::remove_file)?;
+        for stale_lock in files.filter(|file| file.extension() == Some("lock".as_ref())) {
+            fs_err::remove_file(stale_lock)?;
+        }
         let repository = match Repository::open_bare(&folder).ok().filter(|_| !is_anew) {
             Some(repository) => repository,
             None => {

@@ -33,7 +33,7 @@ enum Attempt {
 }
 
 impl Index {
-    /// None when there is nothing at `url`.
+    /// Returns `None` when there is nothing at `url`.
     pub(super) fn get(&self, url: &Url, accept: &str, limits: Limits) -> Result<Option<Download>> {
         if url.scheme() == "file" {
             let path = url.to_file_path().ok().map(|path| if path.is_dir() { path.join("index.html") } else { path });

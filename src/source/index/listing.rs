@@ -119,7 +119,7 @@ impl Link {
     }
 }
 
-/// None for a file that is neither a wheel nor a source archive that can be unpacked.
+/// The version in a file's name, if it is a wheel or a source archive that can be unpacked.
 fn version_in(file: &str, project: &str) -> Option<Version> {
     let stem = [".tar.gz", ".tgz", ".tar", ".zip", ".whl"].iter().find_map(|extension| file.strip_suffix(extension))?;
     let (end, _) = stem.match_indices('-').find(|(end, _)| normalize(&stem[..*end]) == project)?;

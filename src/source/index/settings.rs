@@ -54,13 +54,18 @@ impl Index {
 
     /// Removes the indexes' credentials from a log.
     pub fn redact(&self, text: &str) -> String {
-        // Without a password, the user name is the token.
-        let secrets = self.urls().map(|url| url.password().unwrap_or(url.username()));
-        let spellings = secrets.flat_map(|secret| [secret.to_owned(), percent_decoded(secret)]);
-        // Outside a URL, a very short secret cannot be told from ordinary text.
-        spellings
-            .filter(|secret| secret.len() > 3)
-            .fold(without_credentials(text), |log, secret| log.replace(&secret, "***"))
+        let mut log = without_credentials(text);
+        for url in self.urls() {
+            // Without a password, the user name is the token.
+            let secret = url.password().unwrap_or(url.username());
+            for spelling in [secret.to_owned(), percent_decoded(secret)] {
+                // Outside a URL, a very short secret cannot be told from ordinary text.
+                if spelling.len() > 3 {
+                    log = log.replace(&spelling, "***");
+                }
+            }
+        }
+        log
     }
 
     /// The indexes without their logins, in the order in which they are asked.

@@ -86,7 +86,8 @@ fn files(variable: Variables) -> Vec<PathBuf> {
 }
 
 impl Entry {
-    /// With the login that uv's variables give for its name. A folder is relative to `file`.
+    /// The index's address, with the login that uv's variables give for its name. A folder is
+    /// relative to `file`.
     fn address(&self, file: &Path, variable: Variables) -> String {
         let Ok(mut url) = Url::parse(&self.url) else {
             return file.with_file_name("").join(&self.url).to_string_lossy().into_owned();

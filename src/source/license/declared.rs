@@ -61,8 +61,10 @@ pub fn read(tree: &Tree) -> Declared {
 
 fn named(statement: &str) -> Option<&'static str> {
     static PATTERNS: LazyLock<regex::RegexSet> =
-        LazyLock::new(|| regex::RegexSet::new(NAMES.iter().map(|name| name.0)).expect("valid patterns"));
-    PATTERNS.matches(&statement.to_lowercase()).iter().next().map(|number| NAMES[number].1)
+        LazyLock::new(|| regex::RegexSet::new(NAMES.iter().map(|(pattern, _)| pattern)).expect("valid patterns"));
+    let first_match = PATTERNS.matches(&statement.to_lowercase()).into_iter().next()?;
+    let (_, id) = NAMES[first_match];
+    Some(id)
 }
 
 /// The values of all licence fields, and all licence classifiers.

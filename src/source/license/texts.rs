@@ -108,7 +108,10 @@ pub fn licenses_in(text: &str) -> BTreeSet<String> {
         .chain(result.license.as_ref().map(|whole| whole.name))
         .map(|id| told_apart(id, text).to_owned())
         .collect();
-    let is_matched = |line| result.containing.iter().any(|part| (part.line_range.0..part.line_range.1).contains(&line));
+    let is_matched = |line| {
+        let mut ranges = result.containing.iter().map(|part| part.line_range);
+        ranges.any(|(start, end)| (start..end).contains(&line))
+    };
     let others = text.lines().enumerate().filter(|(number, _)| !is_matched(*number));
     let other_words: usize = others.map(|(_, line)| line.split_whitespace().count()).sum();
     let is_restricted = ids.iter().all(|id| PERMISSIVE.contains(&id.as_str())) && RESTRICTION.is_match(text);
@@ -118,7 +121,8 @@ pub fn licenses_in(text: &str) -> BTreeSet<String> {
     ids
 }
 
-/// Unlike `licenses_in`, it looks on after a licence that makes up nearly all of the text.
+/// Splits a file into licences and the prose between them. Unlike `licenses_in`, it looks on after
+/// a licence that makes up nearly all of the text.
 pub fn dissect(text: &str) -> Option<Dissected> {
     let store = STORE.as_ref().filter(|_| text.len() <= MAX_TEXT_BYTES)?;
     let scanner = Scanner::new(store).confidence_threshold(CONFIDENCE).shallow_limit(1.0).optimize(true);
@@ -131,8 +135,9 @@ pub fn dissect(text: &str) -> Option<Dissected> {
     let mut between = Vec::new();
     let mut done = 0;
     for part in &parts {
-        let start = part.line_range.0.max(done);
-        let end = part.line_range.1.max(done);
+        let (start, end) = part.line_range;
+        let start = start.max(done);
+        let end = end.max(done);
         let id = told_apart(part.license.name, text);
         file.restricts_use |= PERMISSIVE.contains(&id) && limits_use(&lines[start..end].join("\n"));
         file.ids.insert(id.to_owned());

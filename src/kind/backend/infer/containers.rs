@@ -18,7 +18,7 @@ pub struct Containers {
     /// The Dockerfile's steps that run one of the project's own commands, such as one that writes its settings.
     pub setup: Vec<String>,
     pub variables: Variables,
-    /// Those that the compose file adds.
+    /// The variables that the compose file adds.
     pub composed: Variables,
     pub neighbours: Vec<Neighbour>,
 }
@@ -49,7 +49,7 @@ impl Containers {
         found
     }
 
-    /// Not if the compose file's variables lead to a neighbour that is none of the known servers.
+    /// False if the compose file's variables lead to a neighbour that is none of the known servers.
     pub fn can_be_composed(&self) -> bool {
         let is_named = |host: &str| {
             self.composed.iter().any(|(_, value)| pattern!(r"[^\w-]").split(value).any(|word| word == host))
@@ -137,7 +137,7 @@ fn command_line(value: &Value) -> String {
     words.or(value.as_str().map(Into::into)).unwrap_or_default()
 }
 
-/// From a list of `NAME=value`, or from a table.
+/// Reads variables from a list of `NAME=value`, or from a table.
 fn pairs(value: &Value) -> Variables {
     let listed = value.as_array().into_iter().flatten().filter_map(|item| item.as_str()?.split_once('='));
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);

@@ -59,7 +59,7 @@ pub fn starts(tree: &Tree) -> Vec<String> {
     likely.into_iter().chain(possible).take(2).chain(bare_command).collect()
 }
 
-/// Its `export` lines, without those whose value the reader is to fill in.
+/// The README's `export` lines, without those whose value the reader is to fill in.
 pub fn exports(tree: &Tree) -> String {
     let text = text(tree);
     let lines = pattern!(r"(?m)^[ $>]*(export \w+=.*)$").captures_iter(&text);

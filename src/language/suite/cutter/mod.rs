@@ -67,10 +67,14 @@ impl<'a> SuiteCutter<'a> {
             let mut cut_functions = cut.units.iter().map(|&unit| &code.functions[functions[unit]]);
             cut_functions.any(|function| function.file == file && function.body.contains(&at))
         };
-        let mut sources = code.files.iter().enumerate();
-        sources.any(|(number, file)| file.mentions.iter().any(|(word, at)| word == name && !is_cut(number, *at)))
-            || self.survey.plan.helpers.values().any(|items| items.contains(name))
-            || self.survey.test_files.iter().any(|(_, entry)| String::from_utf8_lossy(&entry.bytes).contains(name))
+        for (number, file) in code.files.iter().enumerate() {
+            if file.mentions.iter().any(|(word, at)| word == name && !is_cut(number, *at)) {
+                return true;
+            }
+        }
+        let is_in_helpers = self.survey.plan.helpers.values().any(|items| items.contains(name));
+        let mut test_files = self.survey.test_files.iter();
+        is_in_helpers || test_files.any(|(_, entry)| String::from_utf8_lossy(&entry.bytes).contains(name))
     }
 }
 
