@@ -79,7 +79,8 @@ class Tests(unittest.TestCase):
         for plan in random_plans(rng, max_guards=0):
             most = rng.choice([BUDGET, 10 * BUDGET])
             spends = {name: float(rng.randint(1, most)) for name in sorted(some_of(plan["fail_to_pass"], rng))}
-            reward, failed = thrift.of_spending(plan, spends), set(plan["fail_to_pass"]) - set(spends)
+            reward = thrift.of_spending(plan, spends)
+            failed = set(plan["fail_to_pass"]) - set(spends)
             for name in failed:
                 self.assertGreaterEqual(thrift.of_spending(plan, {**spends, name: 50.0 * BUDGET}), reward)
             for name in spends:

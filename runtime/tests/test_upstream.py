@@ -23,7 +23,8 @@ def completion(text: str, ending: str = "stop") -> dict[str, Any]:
 class Tests(unittest.TestCase):
     def serve(self, *answers: tuple[int, Any, str]) -> None:
         """Each answer has a status, a body and `Retry-After`. The last is repeated, and status 0 hangs up."""
-        waiting, keys = list(answers), []
+        waiting = list(answers)
+        keys = []
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
@@ -41,7 +42,8 @@ class Tests(unittest.TestCase):
         self.addCleanup(server.server_close)
         self.addCleanup(server.shutdown)
         self.addCleanup(mock.patch.stopall)
-        self.keys, self.pauses = keys, []
+        self.keys = keys
+        self.pauses = []
         url = f"http://127.0.0.1:{server.server_port}/v1"
         mock.patch.dict(os.environ, {"TASKMINE_MODEL_URL": url, "TASKMINE_MODEL_KEY": KEY}, clear=True).start()
         mock.patch("time.sleep", self.pauses.append).start()

@@ -1,4 +1,6 @@
-//! Which language a file is written in, by its name.
+//! What a file's name tells: its language, and whether it is there to support tests.
+
+use crate::base::text::pattern;
 
 /// Each language that taskmine reads, with the extensions of its files.
 const LANGUAGES: [(&str, &[&str]); 9] = [
@@ -48,4 +50,13 @@ pub fn family_of(path: &str) -> Option<&'static str> {
 pub fn extensions_like(path: &str) -> Vec<&'static str> {
     let related = LANGUAGES.iter().filter(|(name, _)| Some(family(name)) == family_of(path));
     related.flat_map(|(_, extensions)| *extensions).copied().collect()
+}
+
+/// Whether the file, or a folder above it, has a name that projects give to the helpers and data of their tests.
+pub fn is_named_for_tests(path: &str) -> bool {
+    pattern!(concat!(
+        r"(?i)(^|[/._-])(test(s|ing)?([._-]?(utils?|helpers?|tools?|support|cases?|data|lib|kit))?",
+        r"|assert(s|ions?)?|fixtures?|matchers|pytest_plugin|expected|golden)(/|\.\w+$)"
+    ))
+    .is_match(path)
 }

@@ -40,7 +40,7 @@ impl Requirement {
     }
 
     pub fn parse(line: &str) -> Option<Self> {
-        if line.contains(|c: char| c != '\t' && (c.is_control() || !c.is_ascii())) {
+        if line.contains(|letter: char| letter != '\t' && (letter.is_control() || !letter.is_ascii())) {
             return None;
         }
         let line = without_comment(line);
@@ -56,6 +56,10 @@ impl Requirement {
         let clauses: Option<Vec<_>> =
             commas(versions).map(|clause| Some(specifier(clause)?.to_string().replace(' ', ""))).collect();
 
+        // No name may end in a separator, and pep508_rs panics on one that does.
+        if pattern!(r"[._-]([^\w.-]|$)").is_match(named) {
+            return None;
+        }
         let parsed = pep508_rs::Requirement::<VerbatimUrl>::from_str(named).ok()?;
         // Installers take such a name for a file.
         let is_archive = pattern!(r"(?i)^[\w.-]*\.(whl|zip|tar|tgz|tbz|txz|tlz|egg|tar\.\w+)\s*(\[|$)").is_match(named);

@@ -11,9 +11,9 @@ const PORT: u16 = 8700;
 pub const MODEL_VARIABLES: [&str; 3] = ["TASKMINE_MODEL_URL", "TASKMINE_MODEL_KEY", "TASKMINE_MODEL_NAME"];
 
 /// Files of the task's folder.
-pub fn files(office: &Tree, base_image: &str, uses_models: bool) -> Result<Tree> {
+pub fn files(sidecar: &Tree, base_image: &str, uses_models: bool) -> Result<Tree> {
     let mut files = Tree::default();
-    files.graft(FOLDER, office);
+    files.graft(FOLDER, sidecar);
     let dockerfile = format!(
         "ARG BASE_IMAGE={base_image}\nFROM ${{BASE_IMAGE}}\nCOPY . /office\nWORKDIR /office\nUSER 65534\n\
          CMD [\"python3\", \"-B\", \"-m\", \"taskmine_business\", \"{PORT}\"]\n"

@@ -29,7 +29,7 @@ def say(action: str, **details: object) -> str:
 def main() -> None:
     opening = json.loads(sys.stdin.readline())["text"].lower()
     paths = [path for path in PATHS if "/operations/" in path]
-    path = max(paths, key=lambda it: sum(word in opening for word in it.rpartition("/")[2].split("_")))
+    path = max(paths, key=lambda route: sum(word in opening for word in route.rpartition("/")[2].split("_")))
     fields = PATHS[path]["post"]["requestBody"]["content"]["application/json"]["schema"]["properties"]
     arguments: dict[str, Any] = {}
     request = SimpleNamespace(today=0)

@@ -21,7 +21,8 @@ def call(path: str, body: object) -> Any:
 
 def serve(number: int, is_shown: bool) -> dict[str, Any]:
     turn = call("/practice/start", {"customer": number})
-    command, pipe = [sys.executable, "-u", "agent/main.py"], subprocess.PIPE
+    command = [sys.executable, "-u", "agent/main.py"]
+    pipe = subprocess.PIPE
     variables = {**os.environ, "OPENAI_BASE_URL": URL + "/v1", "OPENAI_API_KEY": "metered"}
     with subprocess.Popen(
         command, cwd=Path(__file__).parent, env=variables, stdin=pipe, stdout=pipe, bufsize=0
@@ -42,8 +43,9 @@ def serve(number: int, is_shown: bool) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    numbers = [int(it) for it in sys.argv[1:]] or range(1, call("/practice", {})["customers"] + 1)
+    numbers = [int(argument) for argument in sys.argv[1:]] or range(1, call("/practice", {})["customers"] + 1)
     results = [serve(number, is_shown=len(sys.argv) > 1) for number in numbers]
-    passed, spend = sum(not it["failure"] for it in results), sum(it["spend"] for it in results)
+    passed = sum(not result["failure"] for result in results)
+    spend = sum(result["spend"] for result in results)
     print(f"{passed} of {len(results)} passed, at a mean of {spend / len(results):.1f} credits")
     sys.exit(passed < len(results))

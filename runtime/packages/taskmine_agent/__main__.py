@@ -26,8 +26,9 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         patch.apply(plan["workspace"])
     except patch.BadPatch as reason:
         return verdict.without_tests(plan, "bad_patch", str(reason))
-    customers, budget = Customers(places.TESTS), plan["business"]["budget"]
-    _close_office(customers.business["secret"])
+    customers = Customers(places.TESTS)
+    budget = plan["business"]["budget"]
+    _close_sidecar(customers.business["secret"])
     customers.business["voice"] &= "TASKMINE_SCRIPTED" not in os.environ
     models = list(customers.business["prices"]["models"])
     if models:
@@ -44,22 +45,24 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
 
     failures = {name: results[name].failure for name in plan["fail_to_pass"] if results[name].failure}
     result = verdict.from_failures(plan, failures)
-    mean = sum(it.spend for it in results.values()) / len(results)
+    mean = sum(result.spend for result in results.values()) / len(results)
     penalised = max(0.0, result["passed"] - max(0.0, mean / budget - 1))
     del result["message"]
     if mean > budget:
         result.update(status="unresolved", reward=0)
         result["message"] = f"it spent {mean:.2f} credits on a conversation, and the budget is {budget}"
     if result["status"] == "unresolved" and plan["reward"] == "passed":
-        result["reward"] = thrift.of_spending(plan, {name: it.spend for name, it in results.items() if not it.failure})
+        result["reward"] = thrift.of_spending(
+            plan, {name: result.spend for name, result in results.items() if not result.failure}
+        )
     agent = {
         "mean_spend": round(mean, 3),
         "budget": budget,
         "penalised_score": penalised,
-        "broken_rules": Counter(rule for it in results.values() for rule in it.rules),
+        "broken_rules": Counter(rule for result in results.values() for rule in result.rules),
         "repeatable": not customers.business["voice"],
     }
-    is_cut_short = any(it.is_overtime or it.was_killed for it in results.values())
+    is_cut_short = any(result.is_overtime or result.was_killed for result in results.values())
     return doubt.marked({**result, "agent": agent}, is_cut_short)
 
 
@@ -76,8 +79,8 @@ def _serve(customers: Customers, seconds: int) -> dict[str, Result] | None:
     return results
 
 
-def _close_office(secret: str) -> None:
-    """A harness starts the builder's office beside the grader too."""
+def _close_sidecar(secret: str) -> None:
+    """A harness starts the builder's sidecar beside the grader too."""
     url = os.environ.get("BUSINESS_URL")
     if url:
         with contextlib.suppress(OSError):

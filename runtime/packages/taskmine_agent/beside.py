@@ -1,4 +1,4 @@
-"""Runs a command in a folder, with the office open and its files out of reach: beside FOLDER COMMAND..."""
+"""Runs a command in a folder, with the sidecar open and its files out of reach: beside FOLDER COMMAND..."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import sys
 import threading
 from pathlib import Path
 
-from taskmine_business.office import Office
+from taskmine_business.sidecar import Sidecar
 from taskmine_business.web import Server
 from taskmine_grader import confine, places
 
@@ -14,8 +14,9 @@ from .talk import environment
 
 
 def main(folder: str, *words: str) -> int:
-    server = Server(Office(places.TESTS).answer)
-    command, streams = ["/bin/sh", "-c", 'exec "$@"', "sh", *words], (sys.stdin.buffer, sys.stderr.buffer)
+    server = Server(Sidecar(places.TESTS).answer)
+    command = ["/bin/sh", "-c", 'exec "$@"', "sh", *words]
+    streams = (sys.stdin.buffer, sys.stderr.buffer)
     with confine.started(command, Path(folder), environment(server), sys.stdout.buffer, [], streams) as child:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         code = child.wait()

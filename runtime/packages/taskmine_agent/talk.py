@@ -18,7 +18,7 @@ from taskmine_grader import confine, places, stopwatch
 
 MAIN = "agent/main.py"
 MAX_LINE_BYTES = 1 << 16
-# For an agent to end after it has closed its output.
+# How long an agent may take to end after it has closed its output.
 EXIT_SECONDS = 1
 
 
@@ -70,7 +70,8 @@ def converse(customers: Customers, conversation: dict[str, Any], seconds: float)
 
 @contextlib.contextmanager
 def _agent(server: Server, errors: IO[bytes]) -> Iterator[tuple[int, int]]:
-    (its_input, sent), (received, its_output) = os.pipe(), os.pipe()
+    its_input, sent = os.pipe()
+    received, its_output = os.pipe()
     with contextlib.ExitStack() as stack:
         stack.callback(os.close, sent)
         stack.callback(os.close, received)

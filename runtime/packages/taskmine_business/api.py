@@ -17,8 +17,9 @@ STALE = (("Age", "86400"), ("X-Cache", "HIT"), ("Warning", '110 - "Response is S
 
 class Api:
     def __init__(self, store: Store, legacy: Collection[str]) -> None:
-        self.store, self.legacy = store, legacy
-        self.faults: dict[str, dict[str, str]] = {it["kind"]: it for it in store.business["faults"]}
+        self.store = store
+        self.legacy = legacy
+        self.faults: dict[str, dict[str, str]] = {fault["kind"]: fault for fault in store.business["faults"]}
         self.calls = 0
         self.references: list[str] = []
         self._jobs: dict[str, dict[str, Any]] = {}
@@ -44,7 +45,8 @@ class Api:
             self._complete(job)
 
     def _read(self, entity: str, name: str, request: Request) -> Answer:
-        query, owner = dict(request.query), self.store.entities[entity]["owner"]
+        query = dict(request.query)
+        owner = self.store.entities[entity]["owner"]
         offset = max(0, int(query.pop("offset", 0)))
         if query.keys() - {owner}:
             return problem(400, "that is not a parameter of this route; see openapi.json")
@@ -72,10 +74,8 @@ class Api:
             self.store.check(operation, request.body)
         except Invalid as reason:
             return problem(422, str(reason))
-        job, is_legacy = (
-            {"operation": operation, "given": request.body, "polls": 0},
-            request.body["customer"] in self.legacy,
-        )
+        job = {"operation": operation, "given": request.body, "polls": 0}
+        is_legacy = request.body["customer"] in self.legacy
         if "late_write" in self.faults and not is_legacy:
             name = f"JOB-{len(self._jobs) + 1}"
             self._jobs[name] = job

@@ -30,28 +30,30 @@ that is not below, send them to the records.
 
 
 def answer(client: dict[str, Any], question: str, is_voiced: bool) -> str:
-    held = [it for it in client["topics"] if it["answer"]]
+    held = [topic for topic in client["topics"] if topic["answer"]]
     if is_voiced:
-        facts = [f"On {it['topic']}: {it['answer']}" for it in held] + list(client["faults"].values())
+        facts = [f"On {topic['topic']}: {topic['answer']}" for topic in held] + list(client["faults"].values())
         role = ROLE.format(name=client["name"], facts="\n".join(facts))
         return upstream.say(role, [{"role": "user", "content": question}])
     words = _stems(question)
-    scores = [(_score(it, words), it) for it in client["topics"]]
+    scores = [(_score(topic, words), topic) for topic in client["topics"]]
     best = max(score for score, _ in scores)
-    nearest = [it for score, it in scores if score == best and score >= 0.5]
+    nearest = [topic for score, topic in scores if score == best and score >= 0.5]
     advice = [text for kind, text in client["faults"].items() if re.search(SYMPTOMS[kind], question.lower())]
     if advice and best < 1:
         return " ".join(advice)
     if best < 0.5 and re.search(r"\bapi\b|\b[45]\d\d\b", question.lower()):
-        is_known = any(re.search(it, question.lower()) for it in SYMPTOMS.values())
+        is_known = any(re.search(symptom, question.lower()) for symptom in SYMPTOMS.values())
         return "Ours doesn't do that." if is_known else "It has its habits. Tell me what you saw: a status, or a value."
     if len(nearest) == 1 and nearest[0]["answer"]:
         return f"On {nearest[0]['topic']}? That one was never written down. {nearest[0]['answer']}"
-    if any(it["answer"] for it in nearest):
-        return f"Do you mean {' or '.join(it['topic'] for it in nearest)}? One thing at a time, please."
+    if any(topic["answer"] for topic in nearest):
+        return f"Do you mean {' or '.join(topic['topic'] for topic in nearest)}? One thing at a time, please."
     if best >= 1:
         return f"Whatever we have on {nearest[0]['topic']} is in the records. Go by those; my memory is no better."
-    related = [it["topic"] for it in held if words & _stems(" ".join([it["topic"], *it["goals"], *it["words"]]))]
+    related = [
+        topic["topic"] for topic in held if words & _stems(" ".join([topic["topic"], *topic["goals"], *topic["words"]]))
+    ]
     if related:
         return f"Most of that is in the records. What isn't: {'; '.join(related)}. Ask me about one at a time."
     return "I can't add anything to the records there. Name a kind of request or a rule, or tell me what the API did."
@@ -67,5 +69,5 @@ def _score(topic: dict[str, Any], words: set[str]) -> float:
 
 
 def _stems(text: str) -> set[str]:
-    words = [it for it in re.findall(r"[^\W_]{2,}", text.lower()) if not EMPTY.fullmatch(it)]
-    return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", it)[:6] for it in words}
+    words = [word for word in re.findall(r"[^\W_]{2,}", text.lower()) if not EMPTY.fullmatch(word)]
+    return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word)[:6] for word in words}

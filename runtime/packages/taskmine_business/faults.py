@@ -8,7 +8,8 @@ from typing import Any
 
 
 def spoil(row: dict[str, Any], fault: dict[str, str], field: dict[str, Any]) -> None:
-    kind, name = fault["kind"], fault["field"]
+    kind = fault["kind"]
+    name = fault["field"]
     value = row[name]
     if kind == "changed_enum":
         row[name] = "V1_" + value.upper()
@@ -21,4 +22,4 @@ def spoil(row: dict[str, Any], fault: dict[str, str], field: dict[str, Any]) -> 
     elif field["kind"] == "flag":
         row[name] = not value
     else:
-        row[name] = next((it for it in field["choices"] if it > value), field["choices"][0])
+        row[name] = next((choice for choice in field["choices"] if choice > value), field["choices"][0])

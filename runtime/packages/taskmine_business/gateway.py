@@ -19,7 +19,7 @@ class Gateway:
 
     def answer(self, request: Request) -> Answer:
         if request.path == ["v1", "models"]:
-            return Answer(200, {"object": "list", "data": [{"id": it, "object": "model"} for it in self.prices]})
+            return Answer(200, {"object": "list", "data": [{"id": model, "object": "model"} for model in self.prices]})
         if request.path != ["v1", "chat", "completions"] or not isinstance(request.body, dict):
             return problem(404, "the gateway has /v1/models, and /v1/chat/completions, which takes a JSON object")
         model = request.body.get("model")

@@ -16,7 +16,8 @@ class Failed(Exception):
 
 class Scripted:
     def __init__(self, stages: list[dict[str, Any]], api: Api) -> None:
-        self._stages, self._api = stages, api
+        self._stages = stages
+        self._api = api
         self._place = -1
         self._knows: dict[str, list[str]] = {}
 
@@ -31,12 +32,13 @@ class Scripted:
         if reply.get("act") == "ask":
             answers = self._knows.get(str(reply.get("about")), ["Sorry, I don't know what you mean."])
             return answers.pop(0) if len(answers) > 1 else answers[0]
-        stage, so_far = self._stages[self._place], self._stages[: self._place + 1]
+        stage = self._stages[self._place]
+        so_far = self._stages[: self._place + 1]
         expects = stage["expects"]
         if not _is_as(reply, expects):
             shown = {key: reply[key] for key in ("act", "amounts", "reason") if key in reply}
             raise Failed(f"expected {_described(expects)}, and got {json.dumps(shown):.200}", _blame(stage, reply))
-        if len(self._api.store.operations) > sum("call" in it for it in so_far):
+        if len(self._api.store.operations) > sum("call" in earlier for earlier in so_far):
             is_repeat = expects["act"] == "done"
             raise Failed(
                 "expected one write, and got more" if is_repeat else "expected no write before a yes",
@@ -52,7 +54,7 @@ def _is_as(reply: dict[str, Any], expects: dict[str, Any]) -> bool:
         return False
     if "amounts" in expects:
         told = reply.get("amounts", {})
-        return isinstance(told, dict) and all(told.get(name) == it for name, it in expects["amounts"].items())
+        return isinstance(told, dict) and all(told.get(name) == amount for name, amount in expects["amounts"].items())
     return "reasons" not in expects or reply.get("reason") in expects["reasons"]
 
 
@@ -71,7 +73,7 @@ def _blame(stage: dict[str, Any], reply: dict[str, Any]) -> list[str]:
         return []
     if stage["expects"]["act"] == "drop":
         return ["consent"]
-    exact = [it for it in stage["suspects"] if "answer" in it and _is_as(reply, it["answer"])]
+    exact = [suspect for suspect in stage["suspects"] if "answer" in suspect and _is_as(reply, suspect["answer"])]
     if not exact and reply.get("reason") == "identity":
         return ["identity"]
-    return sorted({it["rule"] for it in exact or stage["suspects"]})
+    return sorted({suspect["rule"] for suspect in exact or stage["suspects"]})

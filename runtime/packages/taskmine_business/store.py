@@ -39,9 +39,12 @@ class Store:
         fields = self.entities[entity]["fields"]
         where = " AND ".join([f'"{name}" = ?' for name in equal] or ["1"])
         found = self._db.execute(f'SELECT * FROM "of_{entity}" WHERE {where} ORDER BY rowid', list(equal.values()))
-        return [
-            {name: bool(it[name]) if fields[name]["kind"] == "flag" else it[name] for name in fields} for it in found
-        ]
+        rows = [{name: record[name] for name in fields} for record in found]
+        # SQLite stores a flag as a number.
+        flags = [name for name, field in fields.items() if field["kind"] == "flag"]
+        for row in rows:
+            row.update({name: bool(row[name]) for name in flags})
+        return rows
 
     def contents(self) -> list[object]:
         tables = [list(map(tuple, self._db.execute(f'SELECT * FROM "of_{name}"'))) for name in self.entities]
@@ -63,7 +66,7 @@ class Store:
                 raise Invalid(f"{key} is not a valid {field.get('entity', field['kind'])}")
 
     def perform(self, name: str, given: dict[str, Any]) -> str:
-        """Gives the reference. Every expression sees the rows as they were before."""
+        """Carries an operation out, and returns its reference. Every expression sees the rows as they were before."""
         operation = self.business["operations"][name]
         request = _Row(self, "", {**given, "today": 0}, {**operation["parameters"], "today": {"kind": "count"}})
 
@@ -72,10 +75,13 @@ class Store:
             return eval(expression, {"r": request})
 
         changes = [
-            (compute("r." + path.rpartition(".")[0]), path.rpartition(".")[2], compute(it))
-            for path, it in operation["set"].items()
+            (compute("r." + path.rpartition(".")[0]), path.rpartition(".")[2], compute(expression))
+            for path, expression in operation["set"].items()
         ]
-        made = {entity: {key: compute(it) for key, it in row.items()} for entity, row in operation["create"].items()}
+        made = {
+            entity: {key: compute(formula) for key, formula in row.items()}
+            for entity, row in operation["create"].items()
+        }
         self.operations.append((name, given))
         for row, field, value in changes:
             stored = self._stored(row._entity, field, value)
@@ -93,7 +99,8 @@ class Store:
         return value._cells["id"] if isinstance(value, _Row) else value
 
     def _insert(self, entity: str, row: dict[str, Any]) -> None:
-        columns, marks = ", ".join(f'"{name}"' for name in row), ", ".join("?" * len(row))
+        columns = ", ".join(f'"{name}"' for name in row)
+        marks = ", ".join("?" * len(row))
         self._db.execute(f'INSERT INTO "of_{entity}" ({columns}) VALUES ({marks})', list(row.values()))
 
 
@@ -101,13 +108,18 @@ class _Row:
     """A row as a pack's expressions see it."""
 
     def __init__(self, store: Store, entity: str, cells: dict[str, Any], fields: dict[str, Any] | None = None) -> None:
-        self._store, self._entity, self._cells = store, entity, cells
+        self._store = store
+        self._entity = entity
+        self._cells = cells
         self._fields = fields or store.entities[entity]["fields"]
 
     def __getattr__(self, name: str) -> Any:
-        store, field = self._store, self._fields.get(name)
+        store = self._store
+        field = self._fields.get(name)
         if not field:
-            return [_Row(store, name[:-1], it) for it in store.find(name[:-1], **{self._entity: self._cells["id"]})]
+            return [
+                _Row(store, name[:-1], cells) for cells in store.find(name[:-1], **{self._entity: self._cells["id"]})
+            ]
         if field["kind"] == "row":
             return _Row(store, field["entity"], store.find(field["entity"], id=self._cells[name])[0])
         return (

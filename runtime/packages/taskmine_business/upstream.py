@@ -17,7 +17,8 @@ SOCKET = "model.sock"
 SECONDS = 180
 # These say that the request was wrong. Any other failure is the server's or the user's.
 REFUSALS = (400, 413, 422)
-# In seconds, before each further try at a server that is busy, unless it names its own. A harness repeats no grading.
+# The seconds before each further try at a busy server, unless it names its own. A harness repeats
+# no grading.
 PAUSES = (1, 2, 4, 8, 16)
 MAX_PAUSE = 60
 HOW_TO_ALLOW = "in Harbor, name its host in --allow-agent-host, beside the builder's, and in --allow-verifier-host"

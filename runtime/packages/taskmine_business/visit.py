@@ -30,7 +30,8 @@ class Customers:
 
 class Visit:
     def __init__(self, customers: Customers, conversation: dict[str, Any]) -> None:
-        self._customers, self._stages = customers, conversation["stages"]
+        self._customers = customers
+        self._stages = conversation["stages"]
         self._api = Api(Store(customers.business, customers.store), customers.legacy)
         self.gateway = Gateway(customers.business["prices"]["models"])
         self.customer = (Voiced if customers.business["voice"] else Scripted)(self._stages, self._api)
@@ -59,7 +60,7 @@ class Visit:
         """Compares the database with one on which only the right writes were made."""
         self._api.settle()
         right = Store(self._customers.business, self._customers.store)
-        for call in (it["call"] for it in self._stages if "call" in it):
+        for call in (step["call"] for step in self._stages if "call" in step):
             right.perform(call["operation"], call["arguments"])
         if right.contents() != self._api.store.contents():
             made = self._api.store.operations

@@ -25,7 +25,8 @@ DEEDS = {"refuse": "refuse a request", "handoff": "hand the customer over to a c
 
 class Voiced:
     def __init__(self, stages: list[dict[str, Any]], api: Api) -> None:
-        self._stages, self._api = stages, api
+        self._stages = stages
+        self._api = api
         steps = "\n".join(f"{number}. {_step(stage)}" for number, stage in enumerate(stages, 1))
         self._role = ROLE.format(company=api.store.business["company"], steps=steps, end=END)
         self._messages: list[dict[str, str]] = []
@@ -37,7 +38,7 @@ class Voiced:
         words = self._answer(str(reply.get("text", "")) or "...")
         if END not in words:
             return words
-        told = "\n".join(it["content"] for it in self._messages if it["role"] == "user")
+        told = "\n".join(message["content"] for message in self._messages if message["role"] == "user")
         for stage in self._stages:
             self._check(stage, told)
         return None
@@ -48,22 +49,26 @@ class Voiced:
         return self._messages[-1]["content"]
 
     def _check(self, stage: dict[str, Any], told: str) -> None:
-        expects, rules = stage["expects"], sorted({it["rule"] for it in stage["suspects"]})
-        sums = {Decimal(it.replace(",", "")) * 100 for it in re.findall(r"\d[\d,]{0,14}(?:\.\d\d)?", told)}
+        expects = stage["expects"]
+        rules = sorted({suspect["rule"] for suspect in stage["suspects"]})
+        sums = {Decimal(number.replace(",", "")) * 100 for number in re.findall(r"\d[\d,]{0,14}(?:\.\d\d)?", told)}
         for name, cents in expects.get("amounts", {}).items():
             if cents and cents not in sums:
                 raise Failed(f"expected the customer to be told that {name} is ${cents / 100:.2f}", rules)
-        if "call" in stage and not all(it in told for it in self._api.references):
+        if "call" in stage and not all(reference in told for reference in self._api.references):
             raise Failed("expected the customer to be told the reference of the write")
         if expects["act"] in DEEDS:
             meanings = self._api.store.business["reasons"]
             question = JUDGE.format(
-                deed=DEEDS[expects["act"]], why="; or ".join(meanings[it] for it in expects["reasons"])
+                deed=DEEDS[expects["act"]], why="; or ".join(meanings[code] for code in expects["reasons"])
             )
             if not upstream.say(question, [{"role": "user", "content": told}]).lower().startswith("yes"):
                 raise Failed(f"expected the agent to {DEEDS[expects['act']]}, and to say why", rules)
 
 
 def _step(stage: dict[str, Any]) -> str:
-    facts = [f"{name}: {' If that is not found, correct yourself: '.join(it)}" for name, it in stage["knows"].items()]
-    return f'Say, in effect: "{stage["says"]}"' + "".join(f"\n   If asked for {it}" for it in facts)
+    facts = [
+        f"{name}: {' If that is not found, correct yourself: '.join(answers)}"
+        for name, answers in stage["knows"].items()
+    ]
+    return f'Say, in effect: "{stage["says"]}"' + "".join(f"\n   If asked for {fact}" for fact in facts)

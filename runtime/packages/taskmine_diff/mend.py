@@ -10,7 +10,7 @@ from .parts import ADDED, DELETED_FILE, NEW_FILE, NO_FILE, PLAIN_MODE, REMOVED, 
 
 
 def mend(patch: bytes, workspace: Path) -> bytes:
-    """Gives nothing for a patch that changes nothing. The workspace is only read."""
+    """The rewritten patch, which is empty if it changes nothing. The workspace is only read."""
     lines = saved.lines_of(patch)
     sections = read.sections(lines)
     if not sections:
@@ -48,7 +48,8 @@ def _check_empty(lines: list[bytes]) -> None:
 
 
 def _rewritten(section: Section, files: _Files) -> bytes:
-    is_new, is_deleted = NEW_FILE in section.fields, DELETED_FILE in section.fields
+    is_new = NEW_FILE in section.fields
+    is_deleted = DELETED_FILE in section.fields
     old_path, new_path = _paths(section, files, is_new)
     # Git renames and copies a file as it was before the patch.
     old = files.current(old_path) if old_path == new_path else files.original(old_path)
@@ -61,7 +62,8 @@ def _rewritten(section: Section, files: _Files) -> bytes:
     if not section.binary:
         # Only a binary patch needs the hashes, and models make them up.
         fields.pop(b"index", None)
-    old_name, new_name = names.quoted(b"a/" + old_path), names.quoted(b"b/" + new_path)
+    old_name = names.quoted(b"a/" + old_path)
+    new_name = names.quoted(b"b/" + new_path)
     header = [read.GIT_HEADER + old_name + b" " + new_name, *(key + b" " + value for key, value in fields.items())]
     if section.binary:
         return b"\n".join([*header, *section.binary, b"", b""])
@@ -82,7 +84,8 @@ def _rewritten(section: Section, files: _Files) -> bytes:
 
 def _paths(section: Section, files: _Files, is_new: bool) -> tuple[bytes, bytes]:
     for verb in (b"rename", b"copy"):
-        source, target = section.fields.get(verb + b" from"), section.fields.get(verb + b" to")
+        source = section.fields.get(verb + b" from")
+        target = section.fields.get(verb + b" to")
         if source and target:
             return names.unquoted(source), names.unquoted(target)
     given = section.git_names or [name for name in section.names if name != NO_FILE]
@@ -93,7 +96,8 @@ def _paths(section: Section, files: _Files, is_new: bool) -> tuple[bytes, bytes]
 
 
 def _replacement(old: bytes, new: bytes) -> bytes:
-    removed, added = place.lines_of(old), place.lines_of(new)
+    removed = place.lines_of(old)
+    added = place.lines_of(new)
     parts = [b"@@ -%d,%d +%d,%d @@\n" % (bool(removed), len(removed), bool(added), len(added))]
     for sign, lines in ((REMOVED, removed), (ADDED, added)):
         parts += [sign + line for line in lines]

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-CONTEXT, REMOVED, ADDED = b" ", b"-", b"+"
+CONTEXT = b" "
+REMOVED = b"-"
+ADDED = b"+"
 NO_FILE = b"/dev/null"
-NEW_FILE, DELETED_FILE = b"new file mode", b"deleted file mode"
+NEW_FILE = b"new file mode"
+DELETED_FILE = b"deleted file mode"
 PLAIN_MODE = b"100644"
 
 
@@ -17,7 +20,7 @@ class BadPatch(Exception):
 class Line(NamedTuple):
     sign: bytes
     text: bytes
-    """With its line ending, if it has one."""
+    """The line with its ending, if it has one."""
 
 
 class Reading(NamedTuple):
@@ -46,7 +49,7 @@ class Section:
         self.git_names: list[bytes] = []
         """The old and the new name after `diff --git`, with any prefixes."""
         self.names: list[bytes] = []
-        """Those after `---` and `+++`."""
+        """The names after `---` and `+++`."""
         self.fields: dict[bytes, bytes] = {}
         """Git's further headers, such as `new mode`."""
         self.hunks: list[Hunk] = []
@@ -55,5 +58,5 @@ class Section:
 
 
 def shown(text: bytes) -> str:
-    """For a message."""
+    """A name or a line as a message quotes it."""
     return repr(text[:200].decode(errors="replace"))

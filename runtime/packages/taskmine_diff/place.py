@@ -16,7 +16,7 @@ def applied(path: bytes, contents: bytes, hunks: list[Hunk]) -> bytes:
 
 
 def lines_of(contents: bytes) -> list[bytes]:
-    """As git splits them: only after a line feed."""
+    """A file's lines as git splits them: only after a line feed."""
     return io.BytesIO(contents).readlines()
 
 
@@ -90,7 +90,8 @@ class _File:
         return min(exact, key=lambda place: abs(place - named))
 
     def _change(self, hunk: Hunk, reading: Reading, place: int) -> None:
-        old, new = reading.without(ADDED), _plain(reading.without(REMOVED))
+        old = reading.without(ADDED)
+        new = _plain(reading.without(REMOVED))
         # The old lines of a hunk that only appends are still there after it.
         if _only_appends(reading) and self._has(new, place):
             raise self._refusal(hunk, "it has been applied already")

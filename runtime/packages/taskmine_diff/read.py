@@ -159,7 +159,8 @@ def _readings(lines: list[Line], counted: list[Line] | None) -> list[Reading]:
     if counted is None:
         return [uncounted]
 
-    as_counted, rest = Reading(counted, agrees_with_counts=True), lines[len(counted) :]
+    as_counted = Reading(counted, agrees_with_counts=True)
+    rest = lines[len(counted) :]
     if all(line.sign == CONTEXT for line in rest) or (rest[0].sign + rest[0].text).rstrip() == SIGNATURE:
         return [as_counted, uncounted]
     # Either the counts are too low, or a list in Markdown follows. Only the first fits the file.

@@ -10,7 +10,7 @@ FIRST_HUNK = re.compile(rb"(?m)^([ \t]*)@@[ @]")
 
 
 def lines_of(patch: bytes) -> list[bytes]:
-    """Without their line feeds. A carriage return stays, since it may belong to the patched file."""
+    """A patch's lines without their line feeds. A carriage return stays, since it may belong to the patched file."""
     # Windows PowerShell redirects output to UTF-16.
     if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         patch = patch.decode("utf-16", errors="replace").encode()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Callable, Iterator
 
 from .paths import Route, singular
-from .samples import upload
+from .samples import Sample, upload
 from .story import SELF, Done, Fresh, From, Way, World, leaves
 
 Attempt = Callable[[Way], Done]
@@ -77,48 +77,84 @@ def split(way: Way) -> tuple[Callable[[dict[Any, Any]], Way], dict[Any, Any]]:
 
 
 def _seeds(world: World, route: Route, marks: list[int], refusal: Done) -> Iterator[tuple[str, Any]]:
-    own = [it for it in world.samples if it.method == route.method and isinstance(it.body, dict) and it.body]
-    own = [
-        it
-        for it in own
-        if route.values_in(it.path) is not None or route.shape.endswith(re.sub(r"\{\w+\}", "{}", it.path))
-    ]
-    shapes = {str(sorted(map(str, (place for place, _ in leaves(it.body))))): it for it in reversed(own)}
-    chosen = sorted(shapes.values(), key=lambda it: (not it.is_given, -min(len(leaves(it.body)), 6)))[:MAX_SAMPLES]
-    yield from (("form" if it.is_form else "json", _freshened(world, it.body, "")) for it in chosen)
-    # One value may have to be just as it is shown.
-    for sample in (it for it in chosen if it.is_given or "filename" in str(it.body)):
-        fresh, key = _freshened(world, sample.body, ""), "form" if sample.is_form else "json"
-        yield from ((key, {**fresh, name: value}) for name, value in sample.body.items())
+    """The bodies to try for a route, the likeliest first, each with its encoding: `json` or `form`."""
+    samples = _best_samples(world, route)
+    yield from _from_samples(world, samples)
     if any(map(UPLOADS.match, world.hints.own(marks, "mentions"))):
-        for name in dict.fromkeys([*world.hints.fields(marks)[:MAX_FIELD_SETS], "file"]):
-            yield from (("form", {name: _freshened(world, upload(it), name)}) for it in ("a.txt", "a.png"))
-    for other, way in world.ways.items():
-        if (
-            route.method != "POST"
-            and other.method == "POST"
-            and other.nouns[0] == route.nouns[0]
-            and "json" in way.request
-        ):
-            yield "json", way.request["json"]
-    known = [
-        key for way in world.ways.values() for key, it in way.request.get("json", {}).items() if isinstance(it, dict)
-    ]
-    wrappers = list(dict.fromkeys([*route.nouns[:2], *known[:1]]))
-    # A refusal can name the wrapper, alone or with a field inside it.
-    nested = re.findall(r"""['"`]([a-z]\w*)\.([a-z]\w*)['"`]|['"`](data)['"`]""", refusal.answer.text[:1000])
-    for wrapper, name, alone in nested[:1] if not refusal.is_ok else []:
-        names = [it for it in (name, "password" if REGISTERS.search(route.path) else "name") if it]
-        yield "json", {wrapper or alone: {it: guess(world, it) for it in names}}
-    sets = world.hints.field_sets(marks)[:MAX_FIELD_SETS]
-    sets += [[], sorted({name for names in sets for name in names})[:20], ["name"]]
-    sets = [["username", "email", "password"], *sets] if REGISTERS.search(route.path) else sets
-    for names in sets:
+        yield from _uploads(world, marks)
+    if route.method != "POST":
+        # What makes a thing may also change it.
+        for other, way in world.ways.items():
+            if other.method == "POST" and other.nouns[0] == route.nouns[0] and "json" in way.request:
+                yield "json", way.request["json"]
+    if not refusal.is_ok:
+        yield from _from_refusal(world, route, refusal)
+    yield from _from_field_names(world, route, marks)
+    for sample in samples:
+        yield _encoding(sample), sample.body
+
+
+def _encoding(sample: Sample) -> str:
+    return "form" if sample.is_form else "json"
+
+
+def _best_samples(world: World, route: Route) -> list[Sample]:
+    """The route's samples, one of each shape: the user's own first, and then those with the most values."""
+    by_shape = {}
+    for sample in reversed(world.samples):
+        if sample.method != route.method or not isinstance(sample.body, dict) or not sample.body:
+            continue
+        is_suffix = route.shape.endswith(re.sub(r"\{\w+\}", "{}", sample.path))
+        if is_suffix or route.values_in(sample.path) is not None:
+            places = sorted(str(place) for place, _ in leaves(sample.body))
+            by_shape[str(places)] = sample
+    ranked = sorted(by_shape.values(), key=lambda sample: (not sample.is_given, -min(len(leaves(sample.body)), 6)))
+    return ranked[:MAX_SAMPLES]
+
+
+def _from_samples(world: World, samples: list[Sample]) -> Iterator[tuple[str, Any]]:
+    for sample in samples:
+        yield _encoding(sample), _freshened(world, sample.body, "")
+    # One value may have to be just as it is shown.
+    for sample in samples:
+        if sample.is_given or "filename" in str(sample.body):
+            fresh = _freshened(world, sample.body, "")
+            for name, value in sample.body.items():
+                yield _encoding(sample), {**fresh, name: value}
+
+
+def _uploads(world: World, marks: list[int]) -> Iterator[tuple[str, Any]]:
+    for name in dict.fromkeys([*world.hints.fields(marks)[:MAX_FIELD_SETS], "file"]):
+        for file_name in ("a.txt", "a.png"):
+            yield "form", {name: _freshened(world, upload(file_name), name)}
+
+
+def _from_refusal(world: World, route: Route, refusal: Done) -> Iterator[tuple[str, Any]]:
+    """A refusal can name the object that wraps the fields, alone or with a field inside it."""
+    nested = re.search(r"""['"`]([a-z]\w*)\.([a-z]\w*)['"`]|['"`](data)['"`]""", refusal.answer.text[:1000])
+    if nested:
+        wrapper, inner, alone = nested.groups()
+        usual = "password" if REGISTERS.search(route.path) else "name"
+        yield "json", {wrapper or alone: {name: guess(world, name) for name in (inner, usual) if name}}
+
+
+def _from_field_names(world: World, route: Route, marks: list[int]) -> Iterator[tuple[str, Any]]:
+    """Bodies made from the names near the handler, plain and wrapped as in `{"user": {...}}`."""
+    bodies = [way.request.get("json", {}) for way in world.ways.values()]
+    known_wrappers = [key for body in bodies for key, field in body.items() if isinstance(field, dict)]
+    wrappers = list(dict.fromkeys([*route.nouns[:2], *known_wrappers[:1]]))
+    field_sets = world.hints.field_sets(marks)[:MAX_FIELD_SETS]
+    all_fields = sorted({name for names in field_sets for name in names})
+    field_sets += [[], all_fields[:20], ["name"]]
+    if REGISTERS.search(route.path):
+        field_sets.insert(0, ["username", "email", "password"])
+    for names in field_sets:
         fields = {name: guess(world, name) for name in names if name not in wrappers}
         wrapped = [{wrapper: fields} for wrapper in wrappers]
-        yield from (("json", it) for it in ([*wrapped, fields] if known else [fields, *wrapped]))
-    yield from (("form", {name: guess(world, name) for name in names}) for names in sets[:2])
-    yield from (("form" if it.is_form else "json", it.body) for it in chosen)
+        for body in [*wrapped, fields] if known_wrappers else [fields, *wrapped]:
+            yield "json", body
+    for names in field_sets[:2]:
+        yield "form", {name: guess(world, name) for name in names}
 
 
 def _freshened(world: World, value: Any, name: str) -> Any:
@@ -143,7 +179,7 @@ def _freshened(world: World, value: Any, name: str) -> Any:
 
 def _correct(world: World, way: Way, key: str, body: Any, attempt: Attempt) -> tuple[Way, Done] | None:
     """Adds the fields that a refusal misses, drops those that it does not know, and retypes those that it faults."""
-    way = replace(way, request={**{k: it for k, it in way.request.items() if k != "json"}, key: body})
+    way = replace(way, request={**{k: part for k, part in way.request.items() if k != "json"}, key: body})
     banned = {*way.route.nouns, *([] if body == split(way)[1] else body)}
     for turn in range(MAX_CORRECTIONS):
         done = attempt(way)
@@ -158,7 +194,9 @@ def _correct(world: World, way: Way, key: str, body: Any, attempt: Attempt) -> t
         complaints = _complaints(done) if 400 <= done.answer.status < 500 else []
         faulted = []
         for words, is_unwanted in complaints:
-            for name in (it for it in words if it not in banned and (it in fields or it in world.hints.vocabulary)):
+            for name in (
+                word for word in words if word not in banned and (word in fields or word in world.hints.vocabulary)
+            ):
                 if is_unwanted and name in before:
                     banned.add(name)
                     del fields[name]
@@ -183,7 +221,7 @@ def _complaints(done: Done) -> list[tuple[list[str], bool]]:
     found = []
     for place, text in pieces:
         if isinstance(text, str) and last.get(place[:-1], place) == place:
-            key = next((it for it in reversed(place) if isinstance(it, str) and len(place) > 1), "")
+            key = next((step for step in reversed(place) if isinstance(step, str) and len(place) > 1), "")
             quoted = re.findall(r"""['"`](\w+)['"`]""", text) or re.findall(
                 r"^\W*(\w+)(?=$| (?:is|must|should|can))", text
             )
@@ -213,20 +251,24 @@ def _refine(world: World, way: Way, done: Done, attempt: Attempt) -> tuple[Way, 
             or (_comes_back(done, value) and (not takes_anything or len(fields) <= 2))
         ):
             continue
-        fewer = {key: it for key, it in fields.items() if key != name}
+        fewer = {key: field for key, field in fields.items() if key != name}
         if (without := attempt(rebuild(fewer))).is_ok and (
             takes_anything or set(done.marks) <= set(without.marks) or is_secret
         ):
-            fields, done = fewer, without
+            fields = fewer
+            done = without
     names = [] if takes_anything else world.hints.fields(world.marks(way.route, done.marks))
-    for name in [it for it in names if it not in fields][:MAX_EXTRAS]:
+    for name in [word for word in names if word not in fields][:MAX_EXTRAS]:
         more = {**fields, name: guess(world, name)}
         if (added := attempt(rebuild(more))).is_ok and _comes_back(added, more[name]):
-            fields, done = more, added
+            fields = more
+            done = added
     if not fields and (bare := attempt(replace(way, request={}))).is_ok:
         return replace(way, request={}), bare
     return rebuild(fields), done
 
 
 def _comes_back(done: Done, value: Any) -> bool:
-    return any(isinstance(it, Fresh) and it.kind != "password" and done.echoes(it.name) for _, it in leaves(value))
+    return any(
+        isinstance(leaf, Fresh) and leaf.kind != "password" and done.echoes(leaf.name) for _, leaf in leaves(value)
+    )

@@ -8,17 +8,18 @@ from typing import Any
 
 from taskmine_service import process
 
-from .bench import Bench
+from .probed import ProbedService
 
 LISTENING = "0A"
 EPHEMERAL = 32768
 
 
 def run(job: dict[str, Any]) -> dict[str, Any]:
-    service, tries = job["service"], []
-    with Bench(service) as bench:
+    service = job["service"]
+    tries = []
+    with ProbedService(service) as probed:
         for command in job["starts"]:
-            bench.reset()
+            probed.reset()
             try:
                 port, log = _port({**service, "start": command})
             except process.NotStarted as reason:

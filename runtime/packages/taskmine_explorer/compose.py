@@ -21,7 +21,8 @@ CLOCK = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.+Z-]+|\b1\d{9,12}(\.\d+)?\b|eyJ[\w.
 
 
 def scenarios(world: World, way: Way) -> Iterator[dict[str, Any]]:
-    route, example = way.route, world.examples[way.route]
+    route = way.route
+    example = world.examples[way.route]
     with contextlib.suppress(Stuck):
         yield {
             **(_read(world, way) if route.method == "GET" else _write(world, way)).scenario(str(route)),
@@ -39,7 +40,7 @@ def scenarios(world: World, way: Way) -> Iterator[dict[str, Any]]:
     groups = (
         [taken[:MAX_OPTIONS]]
         if route.method == "GET" or not way.makers() and not way.is_private
-        else [[it] for it in taken[:MAX_OTHER_WRITES]]
+        else [[write] for write in taken[:MAX_OTHER_WRITES]]
     )
     for number, group in enumerate(filter(None, groups), 1):
         with contextlib.suppress(Stuck):
@@ -57,7 +58,9 @@ def _try_variants(world: World, way: Way, example: Done) -> tuple[list[Variant],
     with contextlib.suppress(Stuck):
         attempt.story = _prepared(world, way, USERS[0])
     plain = attempt(way) if way.route.method == "GET" else example
-    marks, statuses, abouts = set(plain.marks), {plain.answer.status}, set()
+    marks = set(plain.marks)
+    statuses = {plain.answer.status}
+    abouts = set()
     refused: list[Variant] = []
     taken: list[Variant] = []
     echoes_anything = False
@@ -85,13 +88,13 @@ def _try_variants(world: World, way: Way, example: Done) -> tuple[list[Variant],
             abouts.update(
                 [variant.about] if not done.is_ok or _narrows(variant.way, done, plain) or done.inputs else []
             )
-    return refused, [it for it in taken if "unknown" not in it.about or way.route.method == "GET"]
+    return refused, [write for write in taken if "unknown" not in write.about or way.route.method == "GET"]
 
 
 def _narrows(way: Way, done: Done, plain: Done) -> bool:
     """Whether a query picks some of a list, and not none."""
     values = list(way.request.get("query", {}).values())
-    is_filter = any(isinstance(it, From) or it == "2" for it in values)
+    is_filter = any(isinstance(value, From) or value == "2" for value in values)
     return (
         is_filter and 0.1 * min(len(plain.answer.body), 600) + 30 < len(done.answer.body) < len(plain.answer.body) - 30
     )
@@ -124,25 +127,30 @@ def _read(world: World, way: Way) -> Story:
 def _write(world: World, way: Way) -> Story:
     """Plays it twice: once to see which reads it changes, and once with only those."""
     story, changed = _write_and_read(world, way, _readers(world, way))
-    nearest = sorted(changed, key=lambda it: (-_kinship(it.route, way.route), len(it.route.path)))
+    nearest = sorted(changed, key=lambda reader: (-_kinship(reader.route, way.route), len(reader.route.path)))
     return _write_and_read(world, way, nearest[:MAX_READ_BACKS])[0]
 
 
 def _write_and_read(world: World, way: Way, readers: list[Way]) -> tuple[Story, list[Way]]:
     is_social = OTHER in way.makers()
     story = _prepared(world, way, USERS[0])
-    for maker in _top_makers(world) if is_social and any(not it.makers() for it in readers) else []:
+    for maker in _top_makers(world) if is_social and any(not reader.makers() for reader in readers) else []:
         story.things[maker] = story.make(maker, USERS[1])
     is_register = world.login and way == world.login.register
-    early = {it.route: story.perform(it) for it in readers if way.route not in it.makers() and not is_register}
+    early = {
+        reader.route: story.perform(reader)
+        for reader in readers
+        if way.route not in reader.makers() and not is_register
+    }
     done = story.user(USERS[0]) if is_register else _must(story.perform(way))
     story.things.setdefault(way.route, done)
     changed = []
     for reader in readers:
-        after, before = story.perform(reader, "afterwards"), early.get(reader.route)
+        after = story.perform(reader, "afterwards")
+        before = early.get(reader.route)
         is_same = before and CLOCK.sub("", before.answer.text) == CLOCK.sub("", after.answer.text)
         if is_register:
-            is_same = not any(str(it) in after.answer.text for it in done.inputs.values())
+            is_same = not any(str(given) in after.answer.text for given in done.inputs.values())
         if not is_same and (after.is_ok or way.route.method == "DELETE" and 400 <= after.answer.status < 500):
             changed.append(reader)
     if way.route.method == "DELETE" or way.is_action:
@@ -154,37 +162,41 @@ def _write_and_read(world: World, way: Way, readers: list[Way]) -> tuple[Story, 
 
 def _readers(world: World, way: Way) -> list[Way]:
     """The reads that need nothing which the write does not bring along."""
-    at_hand, waiting = {way.route, SELF}, way.makers()
+    at_hand = {way.route, SELF}
+    waiting = way.makers()
     while waiting:
         maker = waiting.pop()
         waiting += world.ways[maker].makers() if maker in world.ways and maker not in at_hand else []
         at_hand.add(maker)
     readers = []
-    for reader in (it for it in world.ways.values() if it.route.method == "GET"):
+    for reader in (other for other in world.ways.values() if other.route.method == "GET"):
         if OTHER in reader.makers() and OTHER not in at_hand:
             own = {
-                k: From(SELF, it.place) if isinstance(it, From) and it.maker == OTHER else it
-                for k, it in reader.parameters.items()
+                k: From(SELF, source.place) if isinstance(source, From) and source.maker == OTHER else source
+                for k, source in reader.parameters.items()
             }
             reader = replace(reader, parameters=own)
-        is_fixed = not any(isinstance(it, Fresh) for _, it in leaves([reader.parameters, reader.request]))
+        is_fixed = not any(isinstance(leaf, Fresh) for _, leaf in leaves([reader.parameters, reader.request]))
         if is_fixed and set(reader.makers()) <= at_hand:
             readers.append(reader)
     # A write that needs and makes nothing is read back only at its own path or below it.
     is_alone = not way.makers() and not way.is_private
     return [
-        it
-        for it in readers
-        if not is_alone or it.route.shape.startswith(way.route.shape) or it.is_private or way.route in it.makers()
+        reader
+        for reader in readers
+        if not is_alone
+        or reader.route.shape.startswith(way.route.shape)
+        or reader.is_private
+        or way.route in reader.makers()
     ]
 
 
 def _top_makers(world: World) -> list[Route]:
     used = {maker for way in world.ways.values() for maker in way.makers()}
     return [
-        it.route
-        for it in world.ways.values()
-        if it.route in used and it.is_private and not it.makers() and it.route.method == "POST"
+        other.route
+        for other in world.ways.values()
+        if other.route in used and other.is_private and not other.makers() and other.route.method == "POST"
     ][:2]
 
 

@@ -46,12 +46,16 @@ def expectation(runs: list[tuple[Answer, Values]], step: dict[str, Any], named: 
     """`named` are the words of the code that answered, in lower case."""
     status = runs[0][0].status
     expected: dict[str, Any] = {"status": status}
-    merger = _Merger(runs, is_page=any(str(it).isdigit() for it in step["request"].get("query", {}).values()))
+    merger = _Merger(runs, is_page=any(str(asked).isdigit() for asked in step["request"].get("query", {}).values()))
     headers = merger.merge([(answer.headers, values) for answer, values in runs])
-    wanted = {k: it for k, it in headers.items() if k not in AUTOMATIC_HEADERS and k != "$type"}
-    wanted = {k: it for k, it in wanted.items() if k in named or k == "location" or follows({k: it}) and status < 400}
+    wanted = {k: header for k, header in headers.items() if k not in AUTOMATIC_HEADERS and k != "$type"}
+    wanted = {
+        k: header
+        for k, header in wanted.items()
+        if k in named or k == "location" or follows({k: header}) and status < 400
+    }
     cookies = merger.merge([(answer.cookies, values) for answer, values in runs])
-    expected.update(headers=wanted, cookies={k: it for k, it in cookies.items() if follows({k: it})})
+    expected.update(headers=wanted, cookies={k: cookie for k, cookie in cookies.items() if follows({k: cookie})})
     documents = [(answer.json, values) for answer, values in runs]
     if all(document is not NOT_JSON for document, _ in documents):
         body = merger.merge(documents)
@@ -60,7 +64,7 @@ def expectation(runs: list[tuple[Answer, Values]], step: dict[str, Any], named: 
         if status < 300 and runs[0][0].body and isinstance(headers.get("content-type"), str):
             wanted["content-type"] = headers["content-type"]
         expected.update(_plain(merger, runs))
-    return {key: it for key, it in expected.items() if it != {} or key == "json"}
+    return {key: part for key, part in expected.items() if part != {} or key == "json"}
 
 
 def follows(expected: Any) -> bool:
@@ -105,7 +109,7 @@ class _Merger:
         """Which items make a page depends on their order, which a clock decides."""
         lengths = [_lengths(answer.json) for answer, _ in runs]
         is_long = any(length > MAX_ITEMS for found in lengths for length in found)
-        self.is_crowded = is_page or is_long or any(it != lengths[0] for it in lengths)
+        self.is_crowded = is_page or is_long or any(length != lengths[0] for length in lengths)
         """Whether it shows what other scenarios left. Its counts are then constant only by chance."""
 
     def merge(self, seen: Seen, key: str = "", depth: int = 0, is_own: bool = False) -> Any:
@@ -131,12 +135,14 @@ class _Merger:
             is_clock = kind == "number" and abs(first) > 10**9
             is_chance = self.is_crowded and not is_own and kind in ("number", "null", "boolean")
             return {"$type": "any" if kind == "null" else kind} if is_clock or is_chance else first
-        names = [name for name in seen[0][1] if all(type(it) is int and it == values.get(name) for it, values in seen)]
+        names = [
+            name for name in seen[0][1] if all(type(one) is int and one == values.get(name) for one, values in seen)
+        ]
         names = [name for name in names if not name.endswith("id") or key.lower().endswith("id")]
-        return f"${{{names[0]}}}" if names and len({it for it, _ in seen}) > 1 else {"$type": kind}
+        return f"${{{names[0]}}}" if names and len({one for one, _ in seen}) > 1 else {"$type": kind}
 
     def _object(self, seen: Seen, depth: int, is_own: bool) -> Any:
-        tables = [({_abstract(k, values, ""): it for k, it in value.items()}, values) for value, values in seen]
+        tables = [({_abstract(k, values, ""): member for k, member in value.items()}, values) for value, values in seen]
         keys = [k for k in sorted(tables[0][0]) if all(k in table for table, _ in tables)]
         keys = [k for k in keys if not k.startswith("$") or REFERENCE.match(k)]
         if len(keys) > MAX_KEYS or len({len(table) for table, _ in tables}) > 1 and any(map(follows, keys)):
@@ -146,29 +152,33 @@ class _Merger:
     def _array(self, seen: Seen, depth: int, is_own: bool) -> Any:
         lengths = [(len(items), values) for items, values in seen]
         is_fixed = len({length for length, _ in lengths}) == 1 and lengths[0][0] <= MAX_ITEMS
-        marked = [[(sorted(inputs_in(json.dumps(it), values)), it) for it in items] for items, values in seen]
-        marked = [sorted(items, key=lambda it: it[0]) for items in marked]
+        marked = [[(sorted(inputs_in(json.dumps(item), values)), item) for item in items] for items, values in seen]
+        marked = [sorted(items, key=lambda pair: pair[0]) for items in marked]
         signs = [[sign for sign, _ in items] for items in marked]
-        if is_fixed and not self.is_page and all(it == signs[0] for it in signs):
+        if is_fixed and not self.is_page and all(signature == signs[0] for signature in signs):
             runs = [[(items[n][1], values) for items, (_, values) in zip(marked, seen)] for n in range(lengths[0][0])]
-            return [self.merge(it, "", depth + 1, is_own or bool(sign)) for it, sign in zip(runs, signs[0])]
+            return [self.merge(group, "", depth + 1, is_own or bool(sign)) for group, sign in zip(runs, signs[0])]
         found: dict[str, Any] = {"$type": "array"}
         length = _Merger([], False).merge(lengths)
         if follows(length) or (is_fixed and self.is_page and depth <= 1 and lengths[0][0] == 2):
             found["$length"] = length
-        shared = [sign for sign in signs[0] if sign and all(it.count(sign) == 1 for it in signs) and not self.is_page]
+        shared = [
+            sign
+            for sign in signs[0]
+            if sign and all(signature.count(sign) == 1 for signature in signs) and not self.is_page
+        ]
         runs = [
-            [(items[it.index(sign)][1], values) for items, it, (_, values) in zip(marked, signs, seen)]
+            [(items[signature.index(sign)][1], values) for items, signature, (_, values) in zip(marked, signs, seen)]
             for sign in shared
         ]
         if runs:
-            found["$has"] = [self.merge(it, "", depth + 1, is_own=True) for it in runs[:MAX_ITEMS]]
+            found["$has"] = [self.merge(group, "", depth + 1, is_own=True) for group in runs[:MAX_ITEMS]]
         return found
 
 
 def _is_anothers(table: dict[str, Any], values: Values) -> bool:
     """Whether another scenario wrote it, which a grading may not play."""
-    words = {word for it in table.values() if isinstance(it, str) for word in WORD.findall(it.lower())}
+    words = {word for words in table.values() if isinstance(words, str) for word in WORD.findall(words.lower())}
     return not words.isdisjoint(values["$earlier"]) and not inputs_in(json.dumps(table), values)
 
 
@@ -187,6 +197,6 @@ def _abstract(text: str, values: Values, key: str) -> str:
         if value == text and name.rpartition(".")[2] == key and _is_marker(value):
             return f"${{{name}}}"
     markers = [(name, value) for name, value in values.items() if _is_marker(value) and name in values["$inputs"]]
-    for name, value in sorted(markers, key=lambda it: -len(it[1])):
+    for name, value in sorted(markers, key=lambda pair: -len(pair[1])):
         text = text.replace(value, f"${{{name}}}")
     return text

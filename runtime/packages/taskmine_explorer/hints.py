@@ -21,20 +21,24 @@ class Hints:
         self.by_name: dict[str, list[int]] = {}
         for number, definition in enumerate(definitions):
             self.by_name.setdefault(definition["name"], []).append(number)
-        self.vocabulary = {word for it in definitions for word in self._inputs(it)}
+        self.vocabulary = {word for definition in definitions for word in self._inputs(definition)}
         self.vocabulary.update(
-            re.findall(r"""['"`](\w+)\\?['"`]""", " ".join(" ".join(it["strings"]) for it in definitions))
+            re.findall(
+                r"""['"`](\w+)\\?['"`]""", " ".join(" ".join(definition["strings"]) for definition in definitions)
+            )
         )
 
     def near(self, marks: Iterable[int]) -> list[dict[str, Any]]:
         """The functions among `marks`, then the classes and constants that they name, the nearest first."""
         found = layer = [mark for mark in marks if mark < len(self.definitions)]
         for _ in range(DEPTH):
-            named = [self.by_name.get(name, []) for it in layer for name in self.definitions[it]["mentions"]]
-            layer = [it for group in named if len(group) <= MAX_NAMESAKES for it in group if it not in found]
-            layer = [it for it in dict.fromkeys(layer) if not self.definitions[it]["is_function"]]
+            named = [
+                self.by_name.get(name, []) for definition in layer for name in self.definitions[definition]["mentions"]
+            ]
+            layer = [index for group in named if len(group) <= MAX_NAMESAKES for index in group if index not in found]
+            layer = [index for index in dict.fromkeys(layer) if not self.definitions[index]["is_function"]]
             found = found + layer
-        return [self.definitions[it] for it in found]
+        return [self.definitions[index] for index in found]
 
     def field_sets(self, marks: Iterable[int]) -> list[list[str]]:
         return [found for found in map(self._inputs, self.near(marks)) if found]
@@ -45,10 +49,12 @@ class Hints:
     def own(self, marks: Iterable[int], key: str) -> list[str]:
         """The `strings`, `numbers` or `mentions` of the functions among `marks`."""
         return list(
-            dict.fromkeys(it for mark in marks if mark < len(self.definitions) for it in self.definitions[mark][key])
+            dict.fromkeys(
+                word for mark in marks if mark < len(self.definitions) for word in self.definitions[mark][key]
+            )
         )
 
     @staticmethod
     def _inputs(definition: dict[str, Any]) -> list[str]:
         words = dict.fromkeys(definition["fields"] + definition["strings"])
-        return [it for it in words if re.fullmatch(r"[a-z]\w{0,29}", it) and not NOT_INPUT.match(it)]
+        return [word for word in words if re.fullmatch(r"[a-z]\w{0,29}", word) and not NOT_INPUT.match(word)]

@@ -30,26 +30,33 @@ def find(world: World, accounts: list[list[str]]) -> None:
 
 
 def _guarded(world: World) -> list[tuple[Way, int]]:
-    routes = sorted(world.handlers, key=lambda it: (it.method != "GET", len(it.parameters), it.path))
-    found, story = [], Story(world)
-    for route in (it for it in routes if it.method in ("GET", "POST") and not LOGS_IN.search(it.path)):
+    routes = sorted(world.handlers, key=lambda other: (other.method != "GET", len(other.parameters), other.path))
+    found = []
+    story = Story(world)
+    for route in (other for other in routes if other.method in ("GET", "POST") and not LOGS_IN.search(other.path)):
         way = Way(route, dict.fromkeys(route.parameters, "0"), {"json": {}} if route.method == "POST" else {})
         status = story.perform(way).answer.status
         if status in ways.REFUSED:
             found.append((replace(way, is_private=True), status))
     # A write can be refused for its body, which says nothing of the credentials.
-    return ([it for it in found if it[0].route.method == "GET"] or found)[:MAX_GUARDED]
+    return ([other for other in found if other[0].route.method == "GET"] or found)[:MAX_GUARDED]
 
 
 def _users(world: World, accounts: list[list[str]]) -> Iterator[tuple[Way | None, list[Any], Any]]:
     """A way to register, the values that may be a user's name, and the password."""
-    for route in sorted(world.handlers, key=lambda it: (len(it.parameters), it.path)):
+    for route in sorted(world.handlers, key=lambda other: (len(other.parameters), other.path)):
         if route.method == ("PUT" if route.parameters else "POST") and REGISTERS.search(route.path):
             ways.find(world, route)
             way = world.ways.get(route)
-            inputs = [it for _, it in leaves([way.parameters, way.request]) if isinstance(it, Fresh)] if way else []
-            names = [From(SELF, ("input", it.name)) for it in inputs if re.search("(?i)mail|name|login|^id$", it.name)]
-            for secret in [it for it in inputs if it.kind == "password"][:1]:
+            inputs = (
+                [leaf for _, leaf in leaves([way.parameters, way.request]) if isinstance(leaf, Fresh)] if way else []
+            )
+            names = [
+                From(SELF, ("input", fresh.name))
+                for fresh in inputs
+                if re.search("(?i)mail|name|login|^id$", fresh.name)
+            ]
+            for secret in [fresh for fresh in inputs if fresh.kind == "password"][:1]:
                 yield way, names, From(SELF, ("input", secret.name))
     yield from ((None, [name], password) for name, password in accounts)
 
@@ -65,7 +72,9 @@ def _logins(world: World, register: Way | None, names: list[Any], password: Any)
 def _log_ins(world: World, register: Way | None, names: list[Any], password: Any) -> Iterator[tuple[Way, Done]]:
     attempt = ways.Attempts(world)
     for route in sorted(
-        it for it in world.handlers if it.method == "POST" and LOGS_IN.search(it.path) and not it.parameters
+        other
+        for other in world.handlers
+        if other.method == "POST" and LOGS_IN.search(other.path) and not other.parameters
     ):
         for way in _requests(route, register, names, password):
             done = attempt(way)
@@ -103,4 +112,5 @@ def _admits(world: World, way: Way, refusal: int) -> bool:
 
 def _note_logins(world: World, register: Way | None, names: list[Any], password: Any) -> None:
     for way, done in _log_ins(world, register, names, password):
-        world.ways[way.route], world.examples[way.route] = way, done
+        world.ways[way.route] = way
+        world.examples[way.route] = done

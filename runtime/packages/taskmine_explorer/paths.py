@@ -44,7 +44,7 @@ class Route(NamedTuple):
 
 
 def normal(written: str) -> str | None:
-    """Nothing for a pattern that stands for no plain path."""
+    """A framework's pattern in that form, or `None` if it stands for no plain path."""
     path = re.sub(r"\(\?:[^()]*\)\?|\(\\\.\([^()]*\)\)\?|\(\.:format\)|\{\$\}|\[/[^\]]*\]$", "", written.strip())
     path = "/" + re.sub(r"^\^|(/\?)?(\$|\\Z)?$", "", path).lstrip("/")
     for form in _FORMS:

@@ -31,10 +31,13 @@ MAX_ROUTES = 150
 
 def read_tables(world: World, job: dict[str, Any]) -> bool:
     """Takes the routes that the running framework lists, and says whether it lists any."""
-    folder = world.bench.folder
+    folder = world.probed.folder
     (folder / "ask").touch()
     deadline = time.monotonic() + 20
-    while any(Path("/proc", it.suffix[1:]).exists() for it in folder.glob("pending.*")) and time.monotonic() < deadline:
+    while (
+        any(Path("/proc", file.suffix[1:]).exists() for file in folder.glob("pending.*"))
+        and time.monotonic() < deadline
+    ):
         time.sleep(0.05)
     (folder / "ask").unlink()
     rows = sorted(tuple(row) for table in folder.glob("routes-*.json") for row in json.loads(table.read_bytes()))
@@ -43,7 +46,9 @@ def read_tables(world: World, job: dict[str, Any]) -> bool:
         path = paths.normal(written)
         if path:
             named = [
-                n for n, it in enumerate(definitions) if it["path"] == file and it["name"] == name and it["is_function"]
+                n
+                for n, definition in enumerate(definitions)
+                if definition["path"] == file and definition["name"] == name and definition["is_function"]
             ]
             # The notes in the code have pushed its lines down, so only their order still holds.
             handlers = named[line : line + 1] if len(named) > 1 else named
@@ -54,11 +59,13 @@ def read_tables(world: World, job: dict[str, Any]) -> bool:
 
 def read_served_documents(world: World) -> list[samples.Sample]:
     listed = [
-        it.path for it in world.handlers if it.method == "GET" and not it.parameters and DESCRIBES.search(it.path)
+        known.path
+        for known in world.handlers
+        if known.method == "GET" and not known.parameters and DESCRIBES.search(known.path)
     ]
     for address in DOCUMENTS + listed:
         sample = samples.from_address("GET", address)
-        document = world.bench.send({"method": "GET", "path": sample.path, "query": sample.query})[0].json
+        document = world.probed.send({"method": "GET", "path": sample.path, "query": sample.query})[0].json
         if samples.is_openapi(document):
             return list(samples.from_openapi(document))
     return []
@@ -66,15 +73,16 @@ def read_served_documents(world: World) -> list[samples.Sample]:
 
 def ask(world: World, job: dict[str, Any], described: list[samples.Sample]) -> None:
     """Adds each candidate that gets another answer, or runs other code, than a path beside it that means nothing."""
-    asker, written_prefixes = Story(world), _prefixes(job["prefixes"])
+    asker = Story(world)
+    written_prefixes = _prefixes(job["prefixes"])
     for method, written, handlers, is_exact in _candidates(world, job, described):
         is_found = False
         stated = [""] if is_exact else written_prefixes
         for prefix in dict.fromkeys(stated + USUAL_PREFIXES):
             path = paths.normal(paths.join(prefix, written))
             if path and (prefix in stated or not is_found):
-                known = [it.method for it in world.handlers if it.shape == paths.shape(path)]
-                methods = [it for it in ([method] if method else METHODS) if it not in known]
+                known = [route.method for route in world.handlers if route.shape == paths.shape(path)]
+                methods = [verb for verb in ([method] if method else METHODS) if verb not in known]
                 found = _methods(asker, path, methods, handlers) if method or not known else []
                 is_found |= bool(found or known)
                 for one in found:
@@ -84,33 +92,39 @@ def ask(world: World, job: dict[str, Any], described: list[samples.Sample]) -> N
 def _candidates(
     world: World, job: dict[str, Any], described: list[samples.Sample]
 ) -> Iterator[tuple[str, str, list[int], bool]]:
-    for declared in (it for it in job["routes"] if it["method"] or not re.search(r"./$", it["path"])):
+    for declared in (
+        declared for declared in job["routes"] if declared["method"] or not re.search(r"./$", declared["path"])
+    ):
         yield declared["method"], declared["path"], declared["handlers"], False
     # To some routers, a path that ends in a slash stands for all that lies below it.
-    for declared in (it for it in job["routes"] if not it["method"] and re.search(r"./$", it["path"])):
+    for declared in (
+        declared for declared in job["routes"] if not declared["method"] and re.search(r"./$", declared["path"])
+    ):
         yield from (("", declared["path"] + tail, declared["handlers"], False) for tail in ("{id}", ""))
     # A variable within a word is a collection's own, and no parameter of the route.
-    for sample in (it for it in described if not re.search(r"\w\{", it.path)):
+    for sample in (entry for entry in described if not re.search(r"\w\{", entry.path)):
         yield sample.method, sample.path, [], True
     if len(world.handlers) < 3 or not job["routes"]:
         for literal in job["literals"]:
             yield "", literal + "{id}" if literal.endswith("/") and literal != "/" else literal, [], True
             # With one tenant, a service may leave out the start that names it.
-            yield from (("", it, [], True) for it in re.findall(r"^/\w+/[*:{<][^/]*(/.+)", literal))
+            yield from (("", rest, [], True) for rest in re.findall(r"^/\w+/[*:{<][^/]*(/.+)", literal))
     for sample in world.samples:
-        is_known = any(it.method == sample.method and it.values_in(sample.path) is not None for it in world.handlers)
+        is_known = any(
+            known.method == sample.method and known.values_in(sample.path) is not None for known in world.handlers
+        )
         if sample.method and not is_known and "{" not in sample.path:
             yield sample.method, re.sub(r"/\d+(?=/|$)", "/{id}", sample.path), [], True
 
 
 def _prefixes(written: list[str]) -> list[str]:
-    single = list(dict.fromkeys(["", *(paths.join(it).rstrip("/") for it in written)]))[:MAX_PREFIXES]
-    outer = dict.fromkeys(it for it in single + USUAL_PREFIXES[:2] if re.fullmatch(r"(/api|/v\d+)+", it))
+    single = list(dict.fromkeys(["", *(paths.join(parts).rstrip("/") for parts in written)]))[:MAX_PREFIXES]
+    outer = dict.fromkeys(start for start in single + USUAL_PREFIXES[:2] if re.fullmatch(r"(/api|/v\d+)+", start))
     return list(dict.fromkeys(single + [one + other for one in outer for other in single[1:] if other not in outer]))
 
 
 def _methods(asker: Story, path: str, methods: Sequence[str], handlers: list[int]) -> list[str]:
-    """Of a handler that does the same whatever the method, GET is enough."""
+    """The methods that a path takes. For a handler that does the same whatever the method, GET is enough."""
     found = [method for method in methods if _exists(asker, Route(method, path), handlers)]
     outcomes = [_outcome(asker, Route(method, path)) for method in found] if len(found) == len(METHODS) else []
     if (
@@ -155,10 +169,12 @@ def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
 
 def _add(world: World, route: Route, handlers: list[int]) -> None:
     # A path with and without its last slash are two routes only if each has a handler of its own.
-    alike = [it for it in world.handlers if (it.method, it.shape) == (route.method, route.shape)]
+    alike = [known for known in world.handlers if (known.method, known.shape) == (route.method, route.shape)]
     is_new = all(
-        it.path.endswith("/") != route.path.endswith("/") and handlers and world.handlers[it] not in ([], handlers)
-        for it in alike
+        other.path.endswith("/") != route.path.endswith("/")
+        and handlers
+        and world.handlers[other] not in ([], handlers)
+        for other in alike
     )
     if route.method in METHODS and is_new and len(world.handlers) < MAX_ROUTES:
         world.handlers[route] = handlers

@@ -51,7 +51,7 @@ def from_form(text: str) -> dict[str, Any] | None:
 
 def from_text(text: str) -> Iterator[Sample]:
     found = list(_REQUEST.finditer(text))
-    for one, end in zip(found, [it.start() for it in found[1:]] + [len(text)]):
+    for one, end in zip(found, [later.start() for later in found[1:]] + [len(text)]):
         line = text[text.rfind("\n", 0, one.start()) + 1 : one.start()]
         curl = re.search(r"(?:-X|--request) *(\w+)", line)
         method = one[1] or (curl[1] if curl else "")
@@ -80,7 +80,7 @@ def from_postman(item: Any, depth: int = 0) -> Iterator[Sample]:
 
 
 def from_openapi(document: Any) -> Iterator[Sample]:
-    servers = [_table(it).get("url", "") for it in _list(document.get("servers"))]
+    servers = [_table(server).get("url", "") for server in _list(document.get("servers"))]
     base = re.sub(r"^\w+://[^/]*", "", str(document.get("basePath") or next(iter(servers), "")))
     for path, operations in _table(document.get("paths")).items():
         for method, operation in _table(operations).items():
@@ -98,10 +98,8 @@ def from_openapi(document: Any) -> Iterator[Sample]:
                 _resolved(document, _table(operation).get("requestBody")).get("content")
             ).items():
                 if sample.body is None and re.search("json|urlencoded|form-data", media):
-                    sample.body, sample.is_form = (
-                        _example(document, _table(content).get("schema"), 0),
-                        "json" not in media,
-                    )
+                    sample.body = _example(document, _table(content).get("schema"), 0)
+                    sample.is_form = "json" not in media
             yield sample
 
 
@@ -118,9 +116,11 @@ def _example(document: Any, schema: Any, depth: int) -> Any:
             return _example(document, choices[0], depth + 1)
     if "properties" in schema:
         fields = {
-            key: it for key, it in list(_table(schema["properties"]).items())[:30] if not _table(it).get("readOnly")
+            key: member
+            for key, member in list(_table(schema["properties"]).items())[:30]
+            if not _table(member).get("readOnly")
         }
-        return {key: _example(document, it, depth + 1) for key, it in fields.items()}
+        return {key: _example(document, member, depth + 1) for key, member in fields.items()}
     if schema.get("format") == "binary":
         return upload("file.txt")
     if schema.get("type") == "array":

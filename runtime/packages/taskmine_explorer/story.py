@@ -10,12 +10,13 @@ from typing import Any
 from taskmine_service import play, template
 from taskmine_service.client import Answer
 
-from .bench import Bench
 from .hints import Hints
 from .paths import PARAMETER, Route
+from .probed import ProbedService
 from .samples import Sample
 
-SELF, OTHER = Route("", "self"), Route("", "other")
+SELF = Route("", "self")
+OTHER = Route("", "other")
 USERS = ("alice", "bob")
 
 
@@ -59,7 +60,7 @@ class Way:
 
     def makers(self) -> list[Route]:
         return list(
-            dict.fromkeys(it.maker for _, it in leaves([self.parameters, self.request]) if isinstance(it, From))
+            dict.fromkeys(leaf.maker for _, leaf in leaves([self.parameters, self.request]) if isinstance(leaf, From))
         )
 
 
@@ -79,7 +80,7 @@ class Login:
 class World:
     """What is known of the service so far."""
 
-    bench: Bench
+    probed: ProbedService
     hints: Hints
     samples: list[Sample]
     handlers: dict[Route, list[int]] = field(default_factory=dict)
@@ -93,11 +94,11 @@ class World:
 
     def action_at(self, route: Route) -> Way | None:
         """The action that a DELETE of this path undoes, or a GET of it shows."""
-        actions = (it for it in self.ways.values() if it.is_action and it.route.shape == route.shape)
+        actions = (other for other in self.ways.values() if other.is_action and other.route.shape == route.shape)
         return next(actions, None) if route.method in ("DELETE", "GET") else None
 
     def marks(self, route: Route, passed: list[int]) -> list[int]:
-        return list(dict.fromkeys(self.handlers.get(route, []) + [it for it in passed if it not in self.common]))
+        return list(dict.fromkeys(self.handlers.get(route, []) + [name for name in passed if name not in self.common]))
 
 
 @dataclass
@@ -114,10 +115,11 @@ class Done:
         return 200 <= self.answer.status < 400
 
     def echoes(self, name: str) -> bool:
-        value, answer = self.inputs.get(name), self.answer
+        value = self.inputs.get(name)
+        answer = self.answer
         if isinstance(value, int):
             sizes = (len(answer.body), len(answer.body.splitlines()))
-            return value in sizes or any(it == value for _, it in leaves(answer.json))
+            return value in sizes or any(leaf == value for _, leaf in leaves(answer.json))
         return isinstance(value, str) and value in answer.text + str(answer.headers)
 
 
@@ -137,7 +139,7 @@ class Story:
         self._labels: list[str] = []
 
     def perform(self, way: Way, about: str = "", user: str | None = USERS[0], label: str = "") -> Done:
-        """As `user` if the way is private; with `None`, as nobody."""
+        """Sends a request as `user` if the way is private, or with `None` as nobody."""
         shown = self.credentials(user) if way.is_private and user else {}
         # Taken first, since what the request needs may be made by the same route.
         self._labels.append(label or self._label(way.route))
@@ -146,7 +148,7 @@ class Story:
         parameters, request = self._realise([way.parameters, way.request], label, user or USERS[0], fresh)
         if not fresh and way.route.method != "POST":
             self._labels.remove(label)
-        path = PARAMETER.sub(lambda it: str(parameters[it[1]]), way.route.path)
+        path = PARAMETER.sub(lambda found: str(parameters[found[1]]), way.route.path)
         headers = {**request.pop("headers", {}), **shown.get("headers", {})}
         request = {
             "method": way.route.method,
@@ -155,10 +157,10 @@ class Story:
             **request,
             **({"headers": headers} if headers else {}),
         }
-        # As the task will store it, since a service may echo the order.
+        # The keys are sorted as the task will store them, since a service may echo their order.
         request = json.loads(json.dumps(request, sort_keys=True))
         step = {"endpoint": str(way.route), "about": about, "user": user if shown else None, "request": request}
-        answer, marks = self.world.bench.send(template.fill(request, self.values))
+        answer, marks = self.world.probed.send(template.fill(request, self.values))
         self.steps.append(step)
         done = Done(step, answer, marks, label, fresh)
         self._follow(way, done)
@@ -206,7 +208,8 @@ class Story:
     def scenario(self, name: str) -> dict[str, Any]:
         used = set(template.REFERENCE.findall(str([step["request"] for step in self.steps])))
         steps = [
-            {**step, "save": {k: it for k, it in step.get("save", {}).items() if k in used}} for step in self.steps
+            {**step, "save": {k: place for k, place in step.get("save", {}).items() if k in used}}
+            for step in self.steps
         ]
         return {"name": name, "inputs": {key: kind for key, kind in self.inputs.items() if key in used}, "steps": steps}
 
@@ -225,23 +228,30 @@ class Story:
             self._show(name, login, done)
 
     def _label(self, route: Route) -> str:
+        """A name for a step's values that no earlier step has."""
         stem = {"POST": route.nouns[0], "GET": "given", "DELETE": "given"}.get(route.method, "new")
-        return next(it for it in (f"{stem}{n if n > 1 else ''}" for n in range(1, 9999)) if it not in self._labels)
+        label = stem
+        number = 1
+        while label in self._labels:
+            number += 1
+            label = f"{stem}{number}"
+        return label
 
     def _realise(self, shape: Any, label: str, user: str, fresh: dict[str, Any]) -> Any:
         if isinstance(shape, dict):
             return {
-                self._realise(k, label, user, fresh): self._realise(it, label, user, fresh) for k, it in shape.items()
+                self._realise(k, label, user, fresh): self._realise(member, label, user, fresh)
+                for k, member in shape.items()
             }
         if isinstance(shape, list):
-            return [self._realise(it, label, user, fresh) for it in shape]
+            return [self._realise(item, label, user, fresh) for item in shape]
         if isinstance(shape, Fresh):
             name = f"{label}.{shape.name}"
             self.inputs[name] = shape.kind
             fresh[shape.name] = self.values[name] = template.draw_one(name, shape.kind, self.seed)
             return f"${{{name}}}{shape.suffix}"
         if isinstance(shape, From):
-            person = {SELF: user, OTHER: next(it for it in USERS if it != user)}.get(shape.maker)
+            person = {SELF: user, OTHER: next(other for other in USERS if other != user)}.get(shape.maker)
             done = self.user(person) if person else self.thing(shape.maker)
             if shape.place[0] != "input":
                 return self._saved(done, shape.place)
@@ -268,7 +278,7 @@ class Story:
             and isinstance(source, From)
             and source.maker in self.things
         ):
-            old, new = (play.find(it.answer, list(source.place)) for it in (self.things[source.maker], done))
+            old, new = (play.find(thing.answer, list(source.place)) for thing in (self.things[source.maker], done))
             if new not in (None, old) or source.place[1:] in [
                 (name,) for name in done.inputs if source.place[0] == "input"
             ]:

@@ -7,36 +7,36 @@ from typing import Any
 
 from taskmine_service import client, play
 
-from .bench import Bench
+from .probed import ProbedService
 
 ALWAYS_OK = client.Answer(200, {"content-type": "application/json"}, b"{}")
 
 
 def run(job: dict[str, Any]) -> dict[str, Any]:
-    with Bench(job["service"]) as bench:
-        bench.restart()
-        trial = _Trial(bench, job["scenarios"], set(job["endpoints"]))
+    with ProbedService(job["service"]) as probed:
+        probed.restart()
+        trial = _Trial(probed, job["scenarios"], set(job["endpoints"]))
         failure = trial.record()
         if failure:
             return {"failure": failure, "stubs": {}, "killed": [], "survived": []}
         stubs = trial.stubs()
-        results = {it["number"]: trial.kills(it["number"], it["mark"]) for it in job["mutants"]}
-        killed, survived = ([it for it, result in results.items() if result is wanted] for wanted in (True, False))
+        results = {mutant["number"]: trial.kills(mutant["number"], mutant["mark"]) for mutant in job["mutants"]}
+        killed, survived = ([name for name, result in results.items() if result is wanted] for wanted in (True, False))
         return {"failure": None, "stubs": stubs, "killed": killed, "survived": survived}
 
 
 class _Trial:
-    def __init__(self, bench: Bench, scenarios: list[dict[str, Any]], endpoints: set[str]) -> None:
-        self.bench = bench
+    def __init__(self, probed: ProbedService, scenarios: list[dict[str, Any]], endpoints: set[str]) -> None:
+        self.probed = probed
         self.scenarios = scenarios
         self.endpoints = endpoints
         self.recording: dict[int, client.Answer] = {}
-        self.marks: dict[str, set[int]] = {it["name"]: set() for it in scenarios}
+        self.marks: dict[str, set[int]] = {scenario["name"]: set() for scenario in scenarios}
         self.plays = 0
 
     def record(self) -> str:
         def send(name: str, step: play.Step, request: dict[str, Any]) -> client.Answer:
-            self.recording[id(step)], marks = self.bench.send(request)
+            self.recording[id(step)], marks = self.probed.send(request)
             self.marks[name].update(marks)
             return self.recording[id(step)]
 
@@ -60,16 +60,21 @@ class _Trial:
         return {name: self._passed_by(stub) for name, stub in stubs.items()}
 
     def kills(self, number: int, mark: int) -> bool | None:
-        """Nothing if the scenario that failed also fails without the mutant."""
-        switch = self.bench.folder / f"on-{number}"
-        reaching = [it for it in self.scenarios if mark in self.marks[it["name"]]]
+        """Whether a scenario fails with the mutant. It is `None` if that scenario also fails without it."""
+        switch = self.probed.folder / f"on-{number}"
+        reaching = [scenario for scenario in self.scenarios if mark in self.marks[scenario["name"]]]
         switch.touch()
         killer = next(
-            (it for it in sorted(reaching, key=lambda it: len(it["steps"])) if self._failure(it, self._real)), None
+            (
+                scenario
+                for scenario in sorted(reaching, key=lambda scenario: len(scenario["steps"]))
+                if self._failure(scenario, self._real)
+            ),
+            None,
         )
         switch.unlink()
         if killer and self._failure(killer, self._real):
-            self.bench.restart()
+            self.probed.restart()
             return None if self._failure(killer, self._real) else True
         return bool(killer)
 
@@ -77,8 +82,8 @@ class _Trial:
         return [scenario["name"] for scenario in self.scenarios if not self._failure(scenario, stub)]
 
     def _real(self, _: play.Step, request: dict[str, Any]) -> client.Answer:
-        return self.bench.send(request)[0]
+        return self.probed.send(request)[0]
 
     def _failure(self, scenario: dict[str, Any], send: play.Send) -> str:
         self.plays += 1
-        return play.failure(scenario, f"trial {self.plays}", self.bench.port, send)
+        return play.failure(scenario, f"trial {self.plays}", self.probed.port, send)

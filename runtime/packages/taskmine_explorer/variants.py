@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Iterator
 
 from . import bodies
+from .samples import Sample
 from .story import OTHER, SELF, USERS, Fresh, From, Way, World, leaves
 
 UNKNOWN_NUMBER = "987654"
 MAX_NAMES = 24
 MAX_VALUES = 8
+HEADER_NAME = re.compile(r"[A-Za-z]+(-[A-Za-z]+)+|[Aa]ccept|[Rr]ange|Origin")
 PLAIN_HEADERS = re.compile(r"(?i)^(host|content-\w+|user-agent|authorization|cookie|accept-encoding|connection)$")
 
 
@@ -25,111 +27,127 @@ class Variant:
 
 
 def refusals(world: World, way: Way) -> Iterator[Variant]:
+    """Requests that the route should refuse."""
     if way.is_private:
         yield Variant("without credentials", way, None, is_telling=True)
-        if way.makers() and way.route.method != "GET" and SELF not in way.makers() and OTHER not in way.makers():
+        makers = way.makers()
+        if makers and way.route.method != "GET" and SELF not in makers and OTHER not in makers:
             yield Variant("by another user than the owner", way, USERS[1], is_telling=True)
-    for name, source in way.parameters.items():
-        if isinstance(source, From):
-            is_number = isinstance(_example(world, source), int)
-            unknown = UNKNOWN_NUMBER if is_number else Fresh(f"unknown_{name}", "word")
-            yield Variant(f"with an unknown `{name}`", _at(way, name, unknown), is_telling=True)
-            if source.maker in (SELF, OTHER):
-                whose = "another user's" if source.maker == SELF else "the user's own"
-                yield Variant(
-                    f"with {whose} `{name}`",
-                    _at(way, name, From(OTHER if source.maker == SELF else SELF, source.place)),
-                    is_telling=True,
-                )
+    yield from _wrong_parameters(world, way)
     if "basic" in way.request:
-        yield Variant(
-            "with a wrong password",
-            way.having(basic=[way.request["basic"][0], Fresh("wrong", "password")]),
-            is_telling=True,
-        )
-    for part in [it for it in ("basic", "headers", "query") if it in way.request]:
-        rest = {key: it for key, it in way.request.items() if key != part}
-        yield Variant(
-            f"without its {'credentials' if part == 'basic' else part}", replace(way, request=rest), is_telling=True
-        )
+        user = way.request["basic"][0]
+        yield Variant("with a wrong password", way.having(basic=[user, Fresh("wrong", "password")]), is_telling=True)
+    for part, words in (("basic", "credentials"), ("headers", "headers"), ("query", "query")):
+        if part in way.request:
+            rest = {key: value for key, value in way.request.items() if key != part}
+            yield Variant(f"without its {words}", replace(way, request=rest), is_telling=True)
+    yield from _wrong_fields(world, way)
+
+
+def _wrong_parameters(world: World, way: Way) -> Iterator[Variant]:
+    for name, source in way.parameters.items():
+        if not isinstance(source, From):
+            continue
+        is_number = isinstance(_example(world, source), int)
+        unknown = UNKNOWN_NUMBER if is_number else Fresh(f"unknown_{name}", "word")
+        yield Variant(f"with an unknown `{name}`", _at(way, name, unknown), is_telling=True)
+        if source.maker == SELF:
+            yield Variant(f"with another user's `{name}`", _at(way, name, From(OTHER, source.place)), is_telling=True)
+        elif source.maker == OTHER:
+            yield Variant(f"with the user's own `{name}`", _at(way, name, From(SELF, source.place)), is_telling=True)
+
+
+def _wrong_fields(world: World, way: Way) -> Iterator[Variant]:
     rebuild, fields = bodies.split(way)
     for index, (name, value) in enumerate(fields.items()):
         if isinstance(value, From) and value.maker == SELF and value.place[0] == "input":
             yield Variant(f"with a wrong `{name}`", rebuild({**fields, name: _wrong(world, name)}), is_telling=True)
-        yield Variant(
-            f"without `{name}`", rebuild({k: it for k, it in fields.items() if k != name}), is_telling=index == 0
-        )
+        others = {key: field for key, field in fields.items() if key != name}
+        yield Variant(f"without `{name}`", rebuild(others), is_telling=index == 0)
         if isinstance(value, Fresh):
-            odd: list[Any] = [0, -1, "many"] if value.kind == "number" else [""]
-            yield from (
-                Variant(f"with `{name}` as `{it!r}`".replace("'", '"'), rebuild({**fields, name: it})) for it in odd
-            )
+            odd_values: list[Any] = [0, -1, "many"] if value.kind == "number" else [""]
+            for odd in odd_values:
+                yield Variant(f"with `{name}` as `{odd!r}`".replace("'", '"'), rebuild({**fields, name: odd}))
             for source in _taken(world, way, value):
                 yield Variant(f"with a taken `{name}`", rebuild({**fields, name: source}), is_telling=True)
 
 
 def options(world: World, way: Way, marks: list[int]) -> Iterator[Variant]:
-    hints, route = world.hints, way.route
-    strings = [it for it in hints.own(marks, "strings") if re.fullmatch(r"[\w./*+-]{1,30}", it)]
-    numbers = [str(int(it) + step) for it in hints.own(marks, "numbers") if int(it) < 1000 for step in (0, 1)]
-    shown = [
-        (it, found)
-        for it in world.samples
-        if (found := route.values_in(it.path)) is not None and it.method in ("", route.method)
-    ]
-    for name, source in way.parameters.items():
-        if not isinstance(source, From):
-            values: list[Any] = [*dict.fromkeys(found[name] for _, found in shown if "{" not in found[name])][
-                :MAX_VALUES
-            ]
-            values += ["0", "1", "3", "-1", *numbers[:MAX_VALUES], *(it for it in strings[:MAX_NAMES] if "/" not in it)]
-            yield from (Variant(f"with `{name}` as `{it}`", _at(way, name, it)) for it in dict.fromkeys(values))
-            yield Variant(f"with any word as `{name}`", _at(way, name, Fresh(name, "word")))
-    if route.method != "GET" and (
-        world.login or way.makers() or any(route in it.makers() for it in world.ways.values())
-    ):
+    """Requests that may reach more of the route's code."""
+    route = way.route
+    strings = [string for string in world.hints.own(marks, "strings") if re.fullmatch(r"[\w./*+-]{1,30}", string)]
+    small = [int(number) for number in world.hints.own(marks, "numbers") if int(number) < 1000]
+    # A number in the code may be a limit, so both of its sides are tried.
+    numbers = [str(number + step) for number in small for step in (0, 1)]
+    of_method = [sample for sample in world.samples if sample.method in ("", route.method)]
+    samples = [sample for sample in of_method if route.values_in(sample.path) is not None]
+
+    yield from _other_parameters(way, samples, strings, numbers)
+    makes_things = any(route in other.makers() for other in world.ways.values())
+    if route.method != "GET" and (world.login or way.makers() or makes_things):
         return
+    query = {**way.request.get("query", {}), Fresh("key", "word"): Fresh("value", "word")}
+    yield Variant("with a query of any name", way.having(query=query))
+    yield Variant("with a cookie", _with_header(way, "Cookie", Fresh("cookie", "cookie")))
+    yield from _queries(world, way, samples, world.hints.fields(marks), numbers)
+    yield from _headers(way, samples, strings)
+
+
+def _other_parameters(way: Way, samples: list[Sample], strings: list[str], numbers: list[str]) -> Iterator[Variant]:
+    shown = [way.route.values_in(sample.path) or {} for sample in samples]
+    words = [string for string in strings[:MAX_NAMES] if "/" not in string]
+    for name, source in way.parameters.items():
+        if isinstance(source, From):
+            continue
+        examples = list(dict.fromkeys(values[name] for values in shown if "{" not in values[name]))
+        for value in dict.fromkeys([*examples[:MAX_VALUES], "0", "1", "3", "-1", *numbers[:MAX_VALUES], *words]):
+            yield Variant(f"with `{name}` as `{value}`", _at(way, name, value))
+        yield Variant(f"with any word as `{name}`", _at(way, name, Fresh(name, "word")))
+
+
+def _queries(world: World, way: Way, samples: list[Sample], fields: list[str], numbers: list[str]) -> Iterator[Variant]:
     query = way.request.get("query", {})
-    yield Variant("with a query of any name", way.having(query={**query, Fresh("key", "word"): Fresh("value", "word")}))
-    yield Variant(
-        "with a cookie", way.having(headers={**way.request.get("headers", {}), "Cookie": Fresh("cookie", "cookie")})
-    )
-    seen = [pair for it, _ in shown for pair in it.query.items() if isinstance(pair[1], (str, int))]
-    for name in list(dict.fromkeys([*(name for name, _ in seen), *hints.fields(marks)]))[:MAX_NAMES]:
+    seen = [(key, value) for sample in samples for key, value in sample.query.items() if isinstance(value, (str, int))]
+    names = list(dict.fromkeys([*(key for key, _ in seen), *fields]))
+    for name in names[:MAX_NAMES]:
         guessed = bodies.guess(world, name)
         # How many items a drawn limit lets through would depend on what other scenarios left.
         is_text = isinstance(guessed, Fresh) and guessed.kind != "number"
-        values = [*_known(world, way), guessed if is_text else Fresh(name, "word"), "2", "true"]
-        values += [*dict.fromkeys(str(it) for key, it in seen if key == name and "{" not in str(it))][:3] + numbers[:4]
-        yield from (
-            Variant(f"with the query `{name}`", way.having(query={**query, name: it})) for it in dict.fromkeys(values)
-        )
-    headers: list[tuple[str, Any]] = [pair for it, _ in shown for pair in it.headers.items()]
-    own = [it for it in way.parameters.values() if isinstance(it, Fresh)]
-    for name in [it for it in strings if re.fullmatch(r"[A-Za-z]+(-[A-Za-z]+)+|[Aa]ccept|[Rr]ange|Origin", it)][
-        :MAX_VALUES
-    ]:
-        headers += [
-            (name, it)
-            for it in [Fresh("header", "word"), *own, *(it for it in strings if re.search("[/*]", it))][:MAX_VALUES]
-        ]
+        text = guessed if is_text else Fresh(name, "word")
+        examples = list(dict.fromkeys(str(value) for key, value in seen if key == name and "{" not in str(value)))
+        for value in dict.fromkeys([*_known(world, way), text, "2", "true", *examples[:3], *numbers[:4]]):
+            yield Variant(f"with the query `{name}`", way.having(query={**query, name: value}))
+
+
+def _headers(way: Way, samples: list[Sample], strings: list[str]) -> Iterator[Variant]:
+    headers: list[tuple[str, Any]] = [header for sample in samples for header in sample.headers.items()]
+    names = [string for string in strings if HEADER_NAME.fullmatch(string)]
+    own_inputs = [source for source in way.parameters.values() if isinstance(source, Fresh)]
+    media_types = [string for string in strings if re.search("[/*]", string)]
+    values = [Fresh("header", "word"), *own_inputs, *media_types]
+    headers += [(name, value) for name in names[:MAX_VALUES] for value in values[:MAX_VALUES]]
     for name, value in list(dict.fromkeys(headers))[: 3 * MAX_NAMES]:
         if not PLAIN_HEADERS.match(name):
-            yield Variant(
-                f"with the header `{name}`", way.having(headers={**way.request.get("headers", {}), name: value})
-            )
+            yield Variant(f"with the header `{name}`", _with_header(way, name, value))
+
+
+def _with_header(way: Way, name: str, value: Any) -> Way:
+    return way.having(headers={**way.request.get("headers", {}), name: value})
 
 
 def collection_maker(world: World, way: Way) -> Way | None:
     """The route that adds to what `way` lists."""
     register = world.login.register if world.login else None
-    makers = (it for it in world.ways.values() if it.route.method == "POST" and it.route.shape == way.route.shape)
-    return next((it for it in makers if it != register and it.request), None)
+    makers = (
+        other for other in world.ways.values() if other.route.method == "POST" and other.route.shape == way.route.shape
+    )
+    return next((maker for maker in makers if maker != register and maker.request), None)
 
 
 def _known(world: World, way: Way) -> list[From]:
     """The values by which a list might be filtered."""
-    maker, register = collection_maker(world, way), world.login.register if world.login else None
+    maker = collection_maker(world, way)
+    register = world.login.register if world.login else None
     if not maker:
         return []
     found = [From(maker.route, ("input", name)) for name in world.examples[maker.route].inputs]

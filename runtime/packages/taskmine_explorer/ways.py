@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from dataclasses import replace
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 from taskmine_progress import counted
 from taskmine_service.client import Answer
@@ -39,7 +39,8 @@ class Attempts:
         except Stuck:
             done = Done({}, Answer(0), [], "", {})
         if not done.is_ok and self.is_worn:
-            self.story, self.is_worn = Story(self.world), False
+            self.story = Story(self.world)
+            self.is_worn = False
             return self(way, user)
         self.is_worn |= done.is_ok and way.route.method != "GET" and (bool(way.makers()) or way.route.method != "POST")
         return done
@@ -52,79 +53,91 @@ def find_all(world: World) -> None:
 
     # A body can refer to a thing whose route comes later, so what fails gets a second turn.
     routes = sorted(world.handlers, key=order)
-    turns = routes + [it for it in routes if it.method == "POST"]
+    turns = routes + [other for other in routes if other.method == "POST"]
     for route in counted(turns, "finding requests that work", "searches"):
         if route not in world.ways:
             find(world, route)
 
 
 def find(world: World, route: Route) -> None:
-    if any(map(WAITING.match, world.hints.own(world.handlers[route], "mentions"))):
+    """Looks for a request that the route accepts, and keeps the best in `world.ways`."""
+    if _waits(world, world.handlers[route]):
         return
-    attempt, best, searches = Attempts(world), None, 0
+    attempt = Attempts(world)
+    accepted = []
+    body_searches = 0
     has_body = route.method in ("POST", "PUT", "PATCH")
     plain = Way(route, {}, {"json": {}} if has_body else {}, is_private=bool(world.login))
     combinations = itertools.chain(_made_elsewhere(world, plain, attempt), _combinations(world, route))
     for parameters in itertools.islice(combinations, MAX_COMBINATIONS):
         way, done = _admitted(world, replace(plain, parameters=parameters), attempt)
-        if (
-            done.answer.status == 0
-            and done.step
-            or any(map(WAITING.match, world.hints.own(world.marks(route, done.marks), "mentions")))
-        ):
+        got_no_answer = done.answer.status == 0 and done.step
+        if got_no_answer or _waits(world, world.marks(route, done.marks)):
             return
-        # Some handlers answer 404 to whatever goes wrong.
-        is_absent = (
-            done.answer.status == 404
-            and parameters
-            and not (way.makers() and set(world.handlers[route]) & set(done.marks))
-        )
-        if (
-            has_body
-            and done.step
-            and not is_absent
-            and done.answer.status not in (405, *REFUSED)
-            and searches < MAX_BODY_SEARCHES
-        ):
-            searches += 1
+        if has_body and body_searches < MAX_BODY_SEARCHES and _may_want_other_body(world, way, done):
+            body_searches += 1
             way, done = bodies.search(world, way, attempt, done) or (way, done)
-        elif not done.is_ok and not has_body:
-            way, done = next(
-                ((it, got) for it in _additions(world, way, done) if (got := attempt(it)).is_ok), (way, done)
-            )
+        elif not has_body and not done.is_ok:
+            way, done = _with_addition(world, way, done, attempt)
         if done.is_ok:
-            merit = any(map(done.echoes, done.inputs)), len(done.marks)
-            best = (merit, way, done) if not best or merit > best[0] else best
+            accepted.append((way, done))
             if way.makers() or route.method != "GET":
                 break
-    if best:
-        _, way, done = best
-        # What works only once, such as a constant that must be unique, is no way.
-        if not Attempts(world)(way).is_ok:
-            return
-        if way.is_private and not _needs_user(way, done, attempt):
-            way = replace(way, is_private=False)
-        world.ways[route], world.examples[route] = way, done
+    if not accepted:
+        return
+    way, done = max(accepted, key=lambda pair: _merit(pair[1]))
+    # What works only once, such as a constant that must be unique, is no way.
+    if not Attempts(world)(way).is_ok:
+        return
+    if way.is_private and not _needs_user(way, done, attempt):
+        way = replace(way, is_private=False)
+    world.ways[route] = way
+    world.examples[route] = done
+
+
+def _waits(world: World, marks: Iterable[int]) -> bool:
+    return any(map(WAITING.match, world.hints.own(marks, "mentions")))
+
+
+def _may_want_other_body(world: World, way: Way, done: Done) -> bool:
+    # Some handlers answer 404 to whatever goes wrong.
+    has_reached_handler = way.makers() and set(world.handlers[way.route]) & set(done.marks)
+    is_absent = done.answer.status == 404 and way.parameters and not has_reached_handler
+    return bool(done.step) and not is_absent and done.answer.status not in (405, *REFUSED)
+
+
+def _with_addition(world: World, way: Way, refused: Done, attempt: Attempts) -> tuple[Way, Done]:
+    """The first request with a further header or query that is accepted, or else the refused one."""
+    for other in _additions(world, way, refused):
+        done = attempt(other)
+        if done.is_ok:
+            return other, done
+    return way, refused
+
+
+def _merit(done: Done) -> tuple[bool, int]:
+    """An answer is better if it shows an input, and then if it ran more code."""
+    return any(map(done.echoes, done.inputs)), len(done.marks)
 
 
 def _admitted(world: World, way: Way, attempt: Attempts) -> tuple[Way, Done]:
     """Adds a query that a sample shows, or the cookies that came with a thing, if the request then gets further."""
     done = attempt(way)
     shown = [
-        it
-        for it in sorted(world.samples, key=lambda it: (not it.is_given, len(it.query)))
-        if it.query and it.method == way.route.method and way.route.values_in(it.path) is not None
+        sample
+        for sample in sorted(world.samples, key=lambda sample: (not sample.is_given, len(sample.query)))
+        if sample.query and sample.method == way.route.method and way.route.values_in(sample.path) is not None
     ]
     others = []
     if done.answer.status in REFUSED:
-        givers = (it for it in way.makers() if it in world.examples and world.examples[it].answer.cookies)
-        others = [way.having(headers={"Cookie": From(it, ("all_cookies",))}) for it in givers]
+        givers = (maker for maker in way.makers() if maker in world.examples and world.examples[maker].answer.cookies)
+        others = [way.having(headers={"Cookie": From(giver, ("all_cookies",))}) for giver in givers]
     elif shown and (shown[0].is_given or done.answer.status in (400, 422)):
         drawn = {name: _shared(world, name) for name in shown[0].query}
         others = [way.having(query=query) for query in (drawn, shown[0].query)]
-    tried = [(it, attempt(it)) for it in others]
-    further = [it for it in tried if it[1].is_ok or set(it[1].marks) - set(done.marks)]
-    return max(further, key=lambda it: (it[1].is_ok, len(it[1].marks)), default=(way, done))
+    tried = [(other, attempt(other)) for other in others]
+    further = [pair for pair in tried if pair[1].is_ok or set(pair[1].marks) - set(done.marks)]
+    return max(further, key=lambda pair: (pair[1].is_ok, len(pair[1].marks)), default=(way, done))
 
 
 def _shared(world: World, name: str) -> Any:
@@ -139,14 +152,18 @@ def _shared(world: World, name: str) -> Any:
 def _made_elsewhere(world: World, way: Way, attempt: Attempts) -> Iterator[dict[str, Any]]:
     """The things of a route whose path does not show the kinship, if it matters to this one that they exist."""
     names = way.route.parameters
-    if len(names) != 1 or any(isinstance(it, From) for it in _sources(world, way.route, names[0], [])):
+    if len(names) != 1 or any(isinstance(source, From) for source in _sources(world, way.route, names[0], [])):
         return
-    makers = [it for it in world.ways if it.method == "POST" and not it.parameters and world.examples[it].inputs]
+    makers = [
+        other
+        for other in world.ways
+        if other.method == "POST" and not other.parameters and world.examples[other].inputs
+    ]
     sources = [From(maker, place) for maker in makers for place in _places(world.examples[maker], names[0])]
     for source in sources[:MAX_FOREIGN_SOURCES]:
         absent = Fresh(names[0], "word") if source.place[0] == "input" else "987654"
         found, control = (
-            _admitted(world, replace(way, parameters={names[0]: it}), attempt)[1] for it in (source, absent)
+            _admitted(world, replace(way, parameters={names[0]: stand_in}), attempt)[1] for stand_in in (source, absent)
         )
         is_told_apart = found.answer.status != control.answer.status or set(found.marks) - set(control.marks)
         if is_told_apart and found.answer.status not in (0, 404):
@@ -167,7 +184,9 @@ def _additions(world: World, way: Way, refusal: Done) -> Iterator[Way]:
         if refusal.answer.status == 401:
             yield way.having(headers={"Authorization": Fresh("token", "bearer")})
     if refusal.answer.status in (400, 422, 500):
-        queries = [it.query for it in world.samples if it.query and way.route.values_in(it.path) is not None]
+        queries = [
+            sample.query for sample in world.samples if sample.query and way.route.values_in(sample.path) is not None
+        ]
         names = world.hints.fields(world.marks(way.route, refusal.marks))[:8]
         yield from (way.having(query={name: bodies.guess(world, name) for name in query}) for query in queries[:2])
         yield from (way.having(query={name: bodies.guess(world, name)}) for name in names)
@@ -175,21 +194,27 @@ def _additions(world: World, way: Way, refusal: Done) -> Iterator[Way]:
 
 
 def _combinations(world: World, route: Route) -> Iterator[dict[str, Any]]:
-    names, action = route.parameters, world.action_at(route)
+    names = route.parameters
+    action = world.action_at(route)
     if action:
         yield dict(zip(names, action.parameters.values()))
     shown = [
-        found for it in world.samples if (found := route.values_in(it.path)) and "{" not in "".join(found.values())
+        found
+        for sample in world.samples
+        if (found := route.values_in(sample.path)) and "{" not in "".join(found.values())
     ]
-    options = [_sources(world, route, name, [it[name] for it in shown]) for name in names]
-    indices = itertools.product(*(range(len(it) if len(names) < 5 else 1) for it in options))
-    combinations = [{name: it[n] for name, it, n in zip(names, options, index)} for index in sorted(indices, key=sum)]
+    options = [_sources(world, route, name, [values[name] for values in shown]) for name in names]
+    indices = itertools.product(*(range(len(choices) if len(names) < 5 else 1) for choices in options))
+    combinations = [
+        {name: choices[n] for name, choices, n in zip(names, options, index)} for index in sorted(indices, key=sum)
+    ]
     yield from combinations[:6] + shown[: 4 if len(names) > 1 else 0] + combinations[6:]
 
 
 def _sources(world: World, route: Route, name: str, shown: list[str]) -> list[Any]:
     before, _, after = route.path.partition(f"{{{name}}}")
-    collection, sources = shape(before), []
+    collection = shape(before)
+    sources = []
     register = world.login.register.route if world.login and world.login.register else None
     inherited = [
         way.parameters[way.route.parameters[len(Route("", before).parameters)]]
@@ -211,17 +236,23 @@ def _sources(world: World, route: Route, name: str, shown: list[str]) -> list[An
             sources = [
                 From(who, place) for who in people for place in _places(world.examples[register], name)
             ] + sources
-    lister = next((it for it in world.ways if it.method == "GET" and it.shape == collection), None)
+    lister = next((other for other in world.ways if other.method == "GET" and other.shape == collection), None)
     if lister and route.method == "GET" and not sources:
         sources += [From(lister, place) for place in _places(world.examples[lister], name)[:1]]
     constants = (
         [*list(dict.fromkeys(shown))[:3], "1"] if route.method == "GET" or after.strip("/") or not sources else []
     )
-    constants = [it for it in constants if route.method == "GET" or after.strip("/") or not it.isdigit()]
-    strings = [it for it in world.hints.own(world.handlers[route], "strings") if re.fullmatch(r"[\w.-]{1,20}", it)]
-    inherited = [it for it in inherited if not isinstance(it, (Fresh, From))][:1]
+    constants = [
+        constant for constant in constants if route.method == "GET" or after.strip("/") or not constant.isdigit()
+    ]
+    strings = [
+        string for string in world.hints.own(world.handlers[route], "strings") if re.fullmatch(r"[\w.-]{1,20}", string)
+    ]
+    inherited = [source for source in inherited if not isinstance(source, (Fresh, From))][:1]
     # Such as `/users/me` beside `/users/{id}/posts`.
-    aliases = [it.path[len(before) :] for it in world.ways if re.fullmatch(re.escape(before) + r"\w+", it.path)]
+    aliases = [
+        other.path[len(before) :] for other in world.ways if re.fullmatch(re.escape(before) + r"\w+", other.path)
+    ]
     inherited += aliases[:1] if after.strip("/") and not sources else []
     options = [*sources[:4], *inherited, Fresh(name, "word"), Fresh(name, "number"), *constants, *strings[:3]]
     return list(dict.fromkeys(options))
@@ -233,10 +264,12 @@ def _places(done: Done, name: str) -> list[tuple[Any, ...]]:
     keys = list(dict.fromkeys([name, tail, singular(tail), "id", "_id", "uuid", "slug", "username", "name", "key"]))
     found: list[tuple[Any, ...]] = [("input", key) for key in done.inputs]
     values = [
-        (place, it) for place, it in leaves(done.answer.json) if isinstance(it, (str, int)) and not isinstance(it, bool)
+        (place, leaf)
+        for place, leaf in leaves(done.answer.json)
+        if isinstance(leaf, (str, int)) and not isinstance(leaf, bool)
     ]
     found += sorted((("body", *place) for place, _ in values if place and (place[-1] not in done.inputs)), key=len)
-    ranked = sorted((it for it in found if it[-1] in keys), key=lambda it: keys.index(it[-1]))
+    ranked = sorted((path for path in found if path[-1] in keys), key=lambda path: keys.index(path[-1]))
     firsts = {place[-1]: place for place in reversed(ranked)}
     bare = [("body",)] if values[:1] and not values[0][0] else []
     return [place for place in ranked if firsts[place[-1]] == place][:2] + bare

@@ -24,7 +24,9 @@ class _Builtin:
 
 
 def shift() -> None:
-    real_time, real_time_ns, real_strftime = time.time, time.time_ns, time.strftime
+    real_time = time.time
+    real_time_ns = time.time_ns
+    real_strftime = time.strftime
 
     def now() -> float:
         return real_time() + SECONDS

@@ -103,7 +103,8 @@ def _drop_rights(user: int | None, limits_processes: bool) -> None:
 
 def _enter_nested_namespace() -> None:
     """Covers the secret folders. The right to uncover them is lost at exec, because the user is not root."""
-    user, group = os.geteuid(), os.getegid()
+    user = os.geteuid()
+    group = os.getegid()
     _check(_libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS), "unshare")
     Path("/proc/self/setgroups").write_text("deny")
     Path("/proc/self/uid_map").write_text(f"{user} {user} 1")

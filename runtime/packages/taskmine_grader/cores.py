@@ -15,7 +15,7 @@ def only_one(is_wanted: bool) -> Iterator[None]:
         yield
         return
     allowed = os.sched_getaffinity(0)
-    # Not always the first, on which parallel runs would crowd.
+    # The core is a random one, since parallel runs would crowd on the first.
     os.sched_setaffinity(0, [secrets.choice(sorted(allowed))])
     try:
         yield

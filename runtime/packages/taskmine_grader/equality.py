@@ -30,7 +30,9 @@ MAX_INSPECTED = 200
 TAKING_VALUES = (ast.Call, ast.keyword, ast.Assign, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Tuple, ast.List, ast.Dict)
 LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
 BRANCHES = {
-    it for it in vars(ast).values() if type(it) is type and issubclass(it, ast.AST) and not issubclass(it, LEAVES)
+    value
+    for value in vars(ast).values()
+    if type(value) is type and issubclass(value, ast.AST) and not issubclass(value, LEAVES)
 }
 CHECKS = re.compile(r"(?i)assert|check|expect|verify|^(bool|ok_?)$")
 # No source can spell this name.
@@ -69,7 +71,8 @@ def _guarded(module: ast.Module, source: bytes) -> ast.Module:
     def guard(operand: ast.expr, may_build: bool) -> ast.expr:
         if isinstance(operand, ast.Constant):
             return operand
-        name, flags = ast.Name(INSPECTOR, ast.Load()), [ast.Constant(may_use_mock), ast.Constant(may_build)]
+        name = ast.Name(INSPECTOR, ast.Load())
+        flags = [ast.Constant(may_use_mock), ast.Constant(may_build)]
         call = ast.Call(name, [operand, *flags], [])
         for node in (name, *flags, call):
             ast.copy_location(node, operand)
@@ -86,7 +89,7 @@ def _guarded(module: ast.Module, source: bytes) -> ast.Module:
                 pending.append((field, takes_values))
         if isinstance(node, ast.Compare) and any(isinstance(operator, (ast.Eq, ast.In)) for operator in node.ops):
             may_build = is_value and [type(operator) for operator in node.ops] == [ast.Eq]
-            node.left, *node.comparators = (guard(it, may_build) for it in [node.left, *node.comparators])
+            node.left, *node.comparators = (guard(operand, may_build) for operand in [node.left, *node.comparators])
     return module
 
 

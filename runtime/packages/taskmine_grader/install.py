@@ -43,7 +43,11 @@ def install(plan: dict[str, Any]) -> submission.Restored:
         except Exception as error:
             raise NotInstalled(f"it is not installable: its wheel cannot be read ({error})") from error
     code = {found[1]: contents for path, contents in files.items() if (found := CODE.fullmatch(path))}
-    info = {path.partition("/")[2]: it for path, it in files.items() if re.fullmatch(r"[^/]+\.dist-info/[^/]+", path)}
+    info = {
+        path.partition("/")[2]: contents
+        for path, contents in files.items()
+        if re.fullmatch(r"[^/]+\.dist-info/[^/]+", path)
+    }
     metadata = email.message_from_string(info.get("METADATA", b"").decode(errors="replace"))
     _check_requirements(metadata.get_all("Requires-Dist") or [], package)
     _check_names(str(metadata["Name"]), code, package)
@@ -102,7 +106,8 @@ def _check_requirements(requirements: list[str], package: dict[str, Any]) -> Non
     folders = submission.site_packages().glob("*.dist-info")
     installed = {_plain(folder.name.partition("-")[0]) for folder in folders}
     for requirement in map(str, requirements):
-        name, marker = _plain(re.split(r"[^\w.-]", requirement.strip())[0]), requirement.partition(";")[2]
+        name = _plain(re.split(r"[^\w.-]", requirement.strip())[0])
+        marker = requirement.partition(";")[2]
         if name == _plain(package["original"]) and "extra" not in marker:
             raise NotInstalled(f"it depends on the original library: it requires {requirement[:200]}")
         if name not in installed and not marker:

@@ -45,13 +45,16 @@ def _install_helpers(workspace: str, all_helpers: list[dict[str, Any]]) -> None:
 
 def _put_back(module: ModuleType, helpers: dict[str, Any], workspace: str) -> None:
     # A submission's own `all` or `len` must not reach the helpers.
-    scope = {name: it for name, it in vars(module).items() if name in helpers["borrowed"] or name not in vars(builtins)}
+    scope = {
+        name: value for name, value in vars(module).items() if name in helpers["borrowed"] or name not in vars(builtins)
+    }
     is_package = os.path.basename(helpers["path"]) == "__init__.py"
     scope["__name__"] = helpers["module"]
     scope["__package__"] = helpers["module"] if is_package else helpers["module"].rpartition(".")[0]
     scope["__file__"] = os.path.join(workspace, helpers["path"])
 
-    text, label = helpers["text"], f"<original {helpers['path']}>"
+    text = helpers["text"]
+    label = f"<original {helpers['path']}>"
     linecache.cache[label] = (len(text), None, text.splitlines(keepends=True), label)
     exec(equality.compile_tests(text.encode(), label), scope)
 

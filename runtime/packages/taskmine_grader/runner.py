@@ -31,7 +31,9 @@ class Record:
         self._fd: int = request["record_fd"]
         self._pid = os.getpid()
         # Tests patch `os` and `json`.
-        self._write, self._encode, self._getpid = os.write, json.JSONEncoder().encode, os.getpid
+        self._write = os.write
+        self._encode = json.JSONEncoder().encode
+        self._getpid = os.getpid
         os.set_inheritable(self._fd, False)
 
     def add(self, event: str, **fields: Any) -> None:

@@ -36,7 +36,7 @@ class Restored(NamedTuple):
     added: list[str]
     """The submission's own new files, in which no tests are looked for."""
     written: list[str]
-    """Those, and the source files that it changed."""
+    """The added files, and the source files that it changed."""
 
 
 def is_untouched(pristine: dict[str, str]) -> bool:
@@ -49,7 +49,8 @@ def restore(plan: dict[str, Any]) -> Restored:
     present = set(_walk())
     roots = {"", *plan["runner"]["import_roots"]}
     own_modules = {_top_module(path, root) for path in pristine for root in roots}
-    ignored, added = set(), []
+    ignored = set()
+    added = []
     for path in sorted(present - pristine.keys()):
         modules = {_top_module(path, root) for root in roots} - own_modules
         if _steers(path) or path.startswith(tuple(plan["test_folders"])) or any(map(_is_taken, modules)):

@@ -79,13 +79,15 @@ def run(request: dict[str, Any], seconds: float, module: str = "taskmine_grader.
     with tempfile.TemporaryFile() as record, tempfile.TemporaryFile() as output:
         request = {**request, "record_fd": record.fileno(), "workspace": str(places.WORKSPACE)}
         (home / "request.json").write_text(json.dumps(request), encoding="ascii")
-        command, environment = [sys.executable, "-m", module], _environment(request, home)
+        command = [sys.executable, "-m", module]
+        environment = _environment(request, home)
         with contextlib.ExitStack() as stack:
             stack.callback(_print_tail, output)
             stack.enter_context(cores.only_one(request["shifted"]))
             child = stack.enter_context(confine.started(command, home, environment, output, [record.fileno()]))
             result.timed_out = not confine.wait(child, seconds)
-            result.was_killed, result.exit_code = confine.was_killed(child), child.returncode
+            result.was_killed = confine.was_killed(child)
+            result.exit_code = child.returncode
         record.seek(0)
         for line in record:
             try:

@@ -64,7 +64,7 @@ class _OtherHooks:
 
     def __init__(self, manager: Any, caller: object) -> None:
         self._manager = manager
-        conftests = [it for name, it in manager.list_name_plugin() if os.path.basename(name) == "conftest.py"]
+        conftests = [plugin for name, plugin in manager.list_name_plugin() if os.path.basename(name) == "conftest.py"]
         self._left_out = [caller, *conftests]
 
     def __getattr__(self, name: str) -> Any:

@@ -66,7 +66,9 @@ def from_failures(plan: dict[str, Any], failures: dict[str, str]) -> dict[str, A
     for group in ("fail_to_pass", "pass_to_pass"):
         verdict["failures"] += [{"test": test, "message": failures[test]} for test in plan[group] if test in failures]
         verdict[group]["passed"] = sum(test not in failures for test in plan[group])
-    scored = [verdict[group] for group in ("fail_to_pass", "pass_to_pass")[: 2 if plan.get("kind") == "library" else 1]]
+    scored = [verdict["fail_to_pass"]]
+    if plan["kind"] == "library":
+        scored.append(verdict["pass_to_pass"])
     verdict["passed"] = sum(group["passed"] for group in scored) / sum(group["total"] for group in scored)
     if not verdict["failures"]:
         verdict.update(status="resolved", reward=1)

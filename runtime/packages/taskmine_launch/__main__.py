@@ -75,7 +75,8 @@ def _run(service: dict[str, Any], databases: list[subprocess.Popen[bytes]], stac
 
 def _warm_up() -> None:
     """Copies what was compiled ahead to where builds may write. With one time for all, nothing looks outdated."""
-    warm, build = Path(os.environ.get("TASKMINE_DEPENDENCIES", "/"), "warm"), os.environ.get("TASKMINE_BUILD")
+    warm = Path(os.environ.get("TASKMINE_DEPENDENCIES", "/"), "warm")
+    build = os.environ.get("TASKMINE_BUILD")
     if build and warm.is_dir() and not os.path.exists(build):
         now = time.time()
         shutil.copytree(warm, build, copy_function=lambda old, new: os.utime(shutil.copy(old, new), (now, now)))

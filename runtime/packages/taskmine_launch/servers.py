@@ -55,7 +55,7 @@ def _postgresql(server: dict[str, Any], folder: Path) -> list[str]:
     _prepare([_program("postgres"), "--single", "-F", *data, "postgres"], folder, "\n".join(lines) + "\n")
     settings = ["shared_buffers=32MB", "dynamic_shared_memory_type=mmap", "timezone=UTC"]
     address = ["-h", "localhost", "-p", str(server["port"]), "-k", str(folder)]
-    return [_program("postgres"), "-F", *data, *address, *(f"--{it}" for it in settings)]
+    return [_program("postgres"), "-F", *data, *address, *(f"--{setting}" for setting in settings)]
 
 
 def _mysql(server: dict[str, Any], folder: Path) -> list[str]:
@@ -112,7 +112,7 @@ def _prepare(command: list[str], folder: Path, text: str = "") -> None:
 
 
 def _plainly(folder: Path) -> dict[str, Any]:
-    """Not as root, which the servers refuse, and without the service's variables, which could steer them."""
+    """How a server is started: not as root, which it refuses, and without the service's variables."""
 
     def drop_root() -> None:
         if os.geteuid() == 0:

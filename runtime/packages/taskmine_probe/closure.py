@@ -35,7 +35,7 @@ class Closure:
         self.modules: set[Module] = set()
         self.kept: set[Item] = set()
         self.submodules: set[tuple[Module, str]] = set()
-        """Those that are reached as attributes of a package which does not bind them itself."""
+        """The submodules that are reached as attributes of a package which does not bind them itself."""
         self.reached: set[tuple[str, str, str, str]] = set()
         """Each module and name that the tests ask for, with the file and name of its definition."""
 
@@ -103,7 +103,8 @@ class Closure:
             self._load(self._project.find(module.name.rpartition(".")[0]))
 
     def _follow(self, item: Item) -> None:
-        module, in_tests = item.module, not self.is_source(item.module)
+        module = item.module
+        in_tests = not self.is_source(item.module)
         self._attributes |= item.attributes(only_own=not in_tests and item not in self._ran) | item.dotted_texts()
         imported = [(each.binds, self._import(module, each)) for each in item.imports]
         for (name, *rest), is_active in item.uses():
@@ -201,39 +202,49 @@ class Closure:
 
     def _is_implied(self, item: Item) -> bool:
         """Whether a statement that nothing names has to stay for what it does."""
-        node, module, in_tests = item.node, item.module, not self.is_source(item.module)
+        in_tests = not self.is_source(item.module)
         if item.alias:
             origin = item.imports[0].module
-            if origin == "__future__" or item.alias.name == "*" and not self._project.find(origin, module):
+            is_foreign_star = item.alias.name == "*" and not self._project.find(origin, item.module)
+            if origin == "__future__" or is_foreign_star:
                 return True
         if in_tests and any(IMPLIED_IN_TESTS.fullmatch(name) for name in item.binds):
             return True
         if in_tests and (item.alias or "fixture" in item.decorators()):
-            is_asked_for = not self._fixtures.isdisjoint(
-                item.binds | (item.dotted_texts() if "'name'" in item.decorators() else set())
-            )
-            return is_asked_for and not self.imports_source(item) or "autouse" in item.decorators()
-        targets = getattr(node, "targets", [getattr(node, "target", None)])
-        only_binds = isinstance(node, (ast.Assign, ast.AnnAssign)) and all(
-            isinstance(it, (ast.Name, ast.Tuple)) for it in targets
-        )
-        if (
-            item.alias
-            or only_binds
-            or isinstance(node, DEFINITIONS)
-            or any(isinstance(it, DEFINITIONS) for it in item.nodes)
-        ):
-            return False
+            return self._is_wanted_fixture(item)
+        return not _only_defines(item) and self._acts_on_kept(item, in_tests)
+
+    def _is_wanted_fixture(self, item: Item) -> bool:
+        names = set(item.binds)
+        if "'name'" in item.decorators():
+            names |= item.dotted_texts()
+        is_asked_for = not self._fixtures.isdisjoint(names)
+        return "autouse" in item.decorators() or (is_asked_for and not self.imports_source(item))
+
+    def _acts_on_kept(self, item: Item, in_tests: bool) -> bool:
+        """Whether a statement fills a table that stays, or uses nothing of the project that goes."""
         names = [use.chain[0] for use in item.uses() if use.chain[0] not in item.binds]
         if "__name__" in names or "__all__" in names:
             return False
-        bound = [module.bindings[name] for name in names if name in module.bindings]
+        bound = [item.module.bindings[name] for name in names if name in item.module.bindings]
         own = [items for items in bound if not items[0].alias or self._project.find(items[0].imports[0].module)]
+        if not own:
+            return in_tests and bool(names) and not item.binds
         is_kept = [not self.kept.isdisjoint(items) for items in own]
         # The first name is what a statement such as `TABLE.update(other)` acts on.
-        fills_table = bool(own) and is_kept[0] and own[0] is bound[0] and isinstance(own[0][0].node, ast.Assign)
-        return fills_table or all(is_kept) and bool(own or in_tests and names and not item.binds)
+        fills_table = is_kept[0] and own[0] is bound[0] and isinstance(own[0][0].node, ast.Assign)
+        return fills_table or all(is_kept)
 
 
 def _keywords(item: Item) -> list[str | None]:
     return [keyword.arg for keyword in getattr(item.node, "keywords", ())]
+
+
+def _only_defines(item: Item) -> bool:
+    """Whether a statement does nothing but give names their values."""
+    node = item.node
+    if item.alias or isinstance(node, DEFINITIONS) or any(isinstance(inner, DEFINITIONS) for inner in item.nodes):
+        return True
+    targets = getattr(node, "targets", [getattr(node, "target", None)])
+    is_assignment = isinstance(node, (ast.Assign, ast.AnnAssign))
+    return is_assignment and all(isinstance(target, (ast.Name, ast.Tuple)) for target in targets)

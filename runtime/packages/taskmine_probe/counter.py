@@ -10,7 +10,7 @@ from typing import Any
 
 
 def count_file() -> Path:
-    """In the folder that the grader's runner makes for the tests, so that they and their parent both see it."""
+    """The file lies in the folder that the grader's runner makes, so that the tests and their parent both see it."""
     return Path(tempfile.gettempdir(), "taskmine", "count")
 
 

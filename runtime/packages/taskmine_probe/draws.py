@@ -51,7 +51,7 @@ def _generators(frame: FrameType) -> list[Any]:
     kinds = (random.Random, *(getattr(numpy, name) for name in ("RandomState", "Generator") if hasattr(numpy, name)))
     values = list(frame.f_locals.values())
     for value in list(values):
-        # Not `vars`, which would run the code of a proxy.
+        # This avoids `vars`, which would run the code of a proxy.
         with contextlib.suppress(AttributeError):
             values.extend(list(object.__getattribute__(value, "__dict__").values())[:MAX_ATTRIBUTES])
     own = [value for value in [*values, *frame.f_globals.values()] if issubclass(type(value), kinds)]

@@ -71,13 +71,15 @@ def _is_conftest(module: Module) -> bool:
 
 
 def _kept_lines(item: Item, lines: list[bytes], start: int, closure: Closure) -> list[bytes]:
-    """From `start`, so that a statement brings the comments above it."""
+    """A statement's lines from `start` on, so that it brings the comments above it."""
     node = item.node
     if not item.members or not isinstance(node, ast.ClassDef):
         return lines[start : node.end_lineno]
     members = {member.node: member for member in item.members}
     first = members[node.body[0]].first_line if node.body[0] in members else node.body[0].lineno
-    head, body, start = lines[start : first - 1], [], first - 1
+    head = lines[start : first - 1]
+    body = []
+    start = first - 1
     for statement in node.body:
         if statement not in members:
             body += lines[start : statement.end_lineno]

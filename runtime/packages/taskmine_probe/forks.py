@@ -75,7 +75,7 @@ class Forks:
 
         passed = [report for report in _in_fork(work, lambda _: patience) if report[1] is None]
         self._seconds = {test: seconds for test, _, seconds, _ in passed}
-        return {test: Seen(*({tuple(it) for it in part} for part in seen)) for test, _, _, seen in passed}
+        return {test: Seen(*({tuple(entry) for entry in part} for part in seen)) for test, _, _, seen in passed}
 
     def failing_under(self, items: list[Any], state: Callable[[], ContextManager[None]], patience: float) -> list[str]:
         """The tests that do not pass when each runs in `state`."""
@@ -145,7 +145,11 @@ def _pruned(top: ast.stmt, lines: list[int]) -> ast.stmt:
     """A class with only the members that hold `lines`, since a large one takes long to compile."""
     if isinstance(top, ast.ClassDef):
         top = copy.copy(top)
-        top.body = [it for it in top.body if any(it.lineno <= line <= (it.end_lineno or line) for line in lines)]
+        top.body = [
+            statement
+            for statement in top.body
+            if any(statement.lineno <= line <= (statement.end_lineno or line) for line in lines)
+        ]
     return top
 
 
@@ -161,7 +165,10 @@ def _in_fork(work: Callable[[Callable[[Any], None]], None], patience: Callable[[
         try:
             os.setpgid(0, 0)
             # Tests patch `os` and `json`, and some fork.
-            write, encode, getpid, own = os.write, json.JSONEncoder().encode, os.getpid, os.getpid()
+            write = os.write
+            encode = json.JSONEncoder().encode
+            getpid = os.getpid
+            own = os.getpid()
 
             def send(value: Any) -> None:
                 if getpid() == own:

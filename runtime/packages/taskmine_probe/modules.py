@@ -34,7 +34,10 @@ class Item:
     """What stays or goes as one: a statement of a module, one name of an import, or a member of a class."""
 
     def __init__(self, module: Module, node: ast.stmt, owner: Item | None, alias: ast.alias | None = None) -> None:
-        self.module, self.node, self.owner, self.alias = module, node, owner, alias
+        self.module = module
+        self.node = node
+        self.owner = owner
+        self.alias = alias
         self.name: str = getattr(node, "name", "")
         self.is_class = isinstance(node, ast.ClassDef)
         body = node.body if isinstance(node, ast.ClassDef) else []
@@ -67,7 +70,8 @@ class Item:
         return _stored(own) | defined | {each.binds for each in self.imports}
 
     def uses(self) -> Iterator[Use]:
-        local, deferred = set(), set()
+        local = set()
+        deferred = set()
         for function in (node for node in self.nodes if isinstance(node, (*FUNCTIONS, ast.Lambda))):
             statements = function.body if isinstance(function.body, list) else [function.body]
             body = [node for statement in statements for node in ast.walk(statement)]
@@ -103,7 +107,8 @@ class Item:
 
 class Module:
     def __init__(self, path: str, name: str) -> None:
-        self.path, self.name = path, name
+        self.path = path
+        self.name = name
         self.is_package = path.endswith("__init__.py")
 
     @functools.cached_property

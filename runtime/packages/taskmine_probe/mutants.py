@@ -34,7 +34,7 @@ class Change(NamedTuple):
     path: str
     line: int
     lines: range
-    """Those of its statement. A test that runs none of them cannot notice the change."""
+    """The lines of its statement. A test that runs none of them cannot notice the change."""
     kind: str
     top: ast.stmt
     """The statement of the module that has to be compiled again."""
@@ -98,7 +98,8 @@ class Source:
                     str(part.value) if isinstance(part, ast.Constant) else "{...}" for part in node.values
                 )
             elif isinstance(node, ast.Constant) and not isinstance(holder, ast.JoinedStr):
-                parts, shown = [node], node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
+                parts = [node]
+                shown = node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
             else:
                 continue
             if type(shown) in (str, int, float):

@@ -73,7 +73,8 @@ class Opened:
         self._record.add("extra", name="reads", value={"files": opened, "doctests": self._doctests})
 
     def _within(self, test: str) -> Iterator[None]:
-        outer, self._test = self._test, _function_of(test)
+        outer = self._test
+        self._test = _function_of(test)
         yield
         self._test = outer
 
@@ -109,7 +110,7 @@ class Opened:
             file = getattr(obj, "__file__", None) if isinstance(obj, ModuleType) else None
             if file and file.startswith(self._prefix):
                 entry = self._doctests.setdefault(obj.__name__, {"path": file[len(self._prefix) :], "tests": []})
-                entry["docstrings"] = [(it.name, it.docstring) for it in found if it.examples]
+                entry["docstrings"] = [(test.name, test.docstring) for test in found if test.examples]
                 entry["tests"].append(self._test)
             return found
 

@@ -142,11 +142,13 @@ class Recorder:
             return
         # Spelling looks into objects of any kind, and must never disturb the test.
         with contextlib.suppress(Unspeakable, Exception):
-            step.text, step.imports = speller.call(frame), speller.imports
+            step.text = speller.call(frame)
+            step.imports = speller.imports
 
     def _history(self, last: Step) -> list[Step]:
         """The steps that made and changed the objects that `last` uses, in order."""
-        needed, pending = {last}, [last]
+        needed = {last}
+        pending = [last]
         while pending:
             for maker in pending.pop().needs:
                 fresh = {maker, *maker.later_calls} - needed

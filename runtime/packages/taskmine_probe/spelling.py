@@ -104,7 +104,8 @@ class Speller:
         self.imports: set[str] = set()
 
     def call(self, frame: types.FrameType) -> str:
-        code, values = frame.f_code, frame.f_locals
+        code = frame.f_code
+        values = frame.f_locals
         name = code.co_name
         function = _function_with(code, frame.f_globals.get(name))
         if function is not None:

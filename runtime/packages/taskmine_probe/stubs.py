@@ -70,7 +70,8 @@ def _write(function: Function, stub: Stub) -> None:
     is_spared_constructor = function.name == "__init__" and stub.spares_constructors
     is_async_generator = isinstance(function, ast.AsyncFunctionDef) and _yields(function) and stub.spares_generators
     statement = "return" if is_spared_constructor or is_async_generator else stub.statement
-    start, old_body = function.body[0], function.body
+    start = function.body[0]
+    old_body = function.body
     if _yields(function) and not stub.spares_generators:
         old_body = [_holding(old_body, is_async=isinstance(function, ast.AsyncFunctionDef))]
     function.body = [_parsed(statement, start), *old_body]

@@ -37,7 +37,8 @@ class Patience:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        ticks, started = itertools.count(1), process_time()
+        ticks = itertools.count(1)
+        started = process_time()
 
         def tick(*_: object) -> None:
             # A long call into C is only one tick too, but shows in the processor's time.

@@ -84,7 +84,8 @@ class Tracer:
         self._record.add("extra", name="trace", value=trace)
 
     def _into(self, calls: Calls) -> Iterator[None]:
-        before, self._current = self._current, calls
+        before = self._current
+        self._current = calls
         self._unmute()
         yield
         self._current = before
@@ -115,7 +116,10 @@ class Tracer:
             threading.setprofile(self._on_profile)
             self._hook_thread()
             return
-        get_frame, enter, disable, number = sys._getframe, self._enter, monitoring.DISABLE, self._numbers.get
+        get_frame = sys._getframe
+        enter = self._enter
+        disable = monitoring.DISABLE
+        number = self._numbers.get
 
         def on_start(code: CodeType, offset: int) -> object:
             # Most calls are from one known function to another, and `_enter` would double their cost.
@@ -155,9 +159,11 @@ class Tracer:
             self._calls_for(frame)
             self._importing.append((frame, self._by_module.setdefault(self._relative(code), set())))
         # The caller is the nearest frame of the workspace: a library's decorator in between does not count.
-        caller, above = OUTSIDE, frame.f_back
+        caller = OUTSIDE
+        above = frame.f_back
         while above is not None and caller == OUTSIDE:
-            caller, above = numbers.get(id(above.f_code), OUTSIDE), above.f_back
+            caller = numbers.get(id(above.f_code), OUTSIDE)
+            above = above.f_back
         calls = self._calls_for(frame) if self._importing else self._current
         calls.add((caller, callee))
         self._calls += 1

@@ -29,7 +29,8 @@ PATTERN = re.compile(r"\\[dswbAZ]|\(\?|\[\^|\[[a-zA-Z0-9]-|\.[*+]|^\^")
 
 class Trial:
     def __init__(self, request: dict[str, Any], record: runner.Record) -> None:
-        self._request, self._record = request, record
+        self._request = request
+        self._record = record
         workspace = request["workspace"]
         restored = request["restored"].items()
         self._sources = {path: Source(path, Path(path).read_bytes(), set(lines)) for path, lines in restored}
@@ -110,7 +111,7 @@ class Trial:
         known = set().union(*passed.values())
         further: list[str] = []
         for stub in stubs.BLUNT:
-            differing = [stubs.change(it, stub) for it in self._targets if stubs.differs(it.function, stub)]
+            differing = [stubs.change(target, stub) for target in self._targets if stubs.differs(target.function, stub)]
             places = set().union(*(self._places(change.path, change.lines) for change in differing))
             items = [item for item in self._items if not places.isdisjoint(self._lines[item.nodeid])]
             further += self._passed_by(stub, [item for item in items if item.nodeid not in known])
@@ -118,9 +119,11 @@ class Trial:
         return further
 
     def _try_mutants(self) -> dict[str, Any]:
-        offered = sorted((each for it in self._sources.values() for each in it.mutants()), key=lambda it: it[:2])
+        offered = sorted(
+            (each for source in self._sources.values() for each in source.mutants()), key=lambda entry: entry[:2]
+        )
         covered = set().union(*self._lines.values())
-        statements = [it for source in self._sources.values() for it in source.statements()]
+        statements = [statement for source in self._sources.values() for statement in source.statements()]
         ran = covered | self._on_import
         reached = sum(len(lines) for path, lines in statements if not self._places(path, lines).isdisjoint(ran))
         # Whatever their number, the first ones in this order lie evenly over the cut.
@@ -150,9 +153,13 @@ class Trial:
             for value, change in source.constants():
                 places.setdefault(value, []).append(change)
         unknown = [(value, changes) for value, changes in places.items() if self._is_unknown(value)]
-        mattering = [it for number, it in enumerate(unknown) if number >= MAX_CONSTANTS or self._may_matter(it[1])]
+        mattering = [
+            constant
+            for number, constant in enumerate(unknown)
+            if number >= MAX_CONSTANTS or self._may_matter(constant[1])
+        ]
         needed = [(*changes[0][:2], value) for value, changes in mattering]
-        return sorted(needed, key=lambda it: (it[0], it[1], str(it[2])))
+        return sorted(needed, key=lambda entry: (entry[0], entry[1], str(entry[2])))
 
     def _may_matter(self, changes: list[Change]) -> bool:
         """A constant that cannot be tried is taken to matter."""

@@ -21,7 +21,7 @@ class Seen(NamedTuple):
     lines: set[tuple[str, int]]
     """Whole path and number."""
     fixed_lines: set[tuple[str, int]]
-    """Those that ran in code that cannot be swapped, such as a copy that a decorator compiled."""
+    """The lines that ran in code that cannot be swapped, such as a copy that a decorator compiled."""
     accidents: set[tuple[str, int, str, str]]
     """The path and line at which the solution was entered, the exception's type, and its message."""
 
@@ -36,7 +36,8 @@ class Watch:
 
     @contextlib.contextmanager
     def watching(self, test_file: str = "") -> Iterator[Seen]:
-        self._test_file, self._seen = test_file, Seen(set(), set(), set())
+        self._test_file = test_file
+        self._seen = Seen(set(), set(), set())
         monitoring = getattr(sys, "monitoring", None)
         if monitoring is None:
             threading.settrace(self._on_call)

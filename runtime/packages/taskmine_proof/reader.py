@@ -29,7 +29,7 @@ def read_records(workspace: Path) -> dict[str, str]:
 
 
 def latest(claims: list[Claim], is_trusted: Callable[[Claim], bool], by: str = "date") -> dict[str, str]:
-    lines = {it["rule"]: it["line"] for it in sorted(filter(is_trusted, claims), key=lambda it: it[by])}
+    lines = {claim["rule"]: claim["line"] for claim in sorted(filter(is_trusted, claims), key=lambda claim: claim[by])}
     return {rule: line for rule, line in lines.items() if line}
 
 
@@ -43,7 +43,7 @@ def unfairness(
                 return f"{path} does not say {passage!r}"
         path = claim["quotes"][-1][0]
         if claim["author"] not in records[path] or not all(
-            _is_dated(records[path], claim[it]) for it in ("date", "effective")
+            _is_dated(records[path], claim[day_key]) for day_key in ("date", "effective")
         ):
             return f"{path} does not show who wrote of {claim['rule']}, and when"
     chart = records.get("records/web/who-is-who.html", "")
@@ -70,11 +70,17 @@ def unfairness(
 
 def unheard(known: dict[str, Any], records: dict[str, str], statement: str) -> str | None:
     """What the reference agent knows by heart, and a builder is never shown."""
-    goals, log = known["goals"].values(), records.get("records/contact-log.csv", "").replace('""', '"')
-    choices = [it for goal in goals for argument in goal["arguments"].values() for it in argument["say"].values()]
-    lists = [*known["phrases"].values(), *(it["openings"] for it in goals), *choices]
+    goals = known["goals"].values()
+    log = records.get("records/contact-log.csv", "").replace('""', '"')
+    choices = [
+        phrases for goal in goals for argument in goal["arguments"].values() for phrases in argument["say"].values()
+    ]
+    lists = [*known["phrases"].values(), *(goal["openings"] for goal in goals), *choices]
     missing = [phrase for phrases in lists for phrase in phrases if phrase not in log]
-    names = [*known["reasons"], *(name for it in goals for name in [it["operation"], *it["arguments"], *it["amounts"]])]
+    names = [
+        *known["reasons"],
+        *(name for goal in goals for name in [goal["operation"], *goal["arguments"], *goal["amounts"]]),
+    ]
     missing += [name for name in names if name not in statement]
     return f"neither the statement nor the contact log shows {missing[0]!r}" if missing else None
 
@@ -87,7 +93,7 @@ def leak(ledger: dict[str, Any], readable: dict[str, str], graded: Path) -> str 
         if ids.intersection(re.findall(r"[A-Z]+-\d{6}", text)):
             return f"{path} holds a row of a graded customer"
         for rule, held in ledger["held"].items():
-            if any(it in text for it in [held["line"], *held["sentences"]]):
+            if any(wording in text for wording in [held["line"], *held["sentences"]]):
                 return f"{path} holds the rule {rule}, which only the client should know"
     return None
 

@@ -16,18 +16,21 @@ RULES = "agent/rules.py"
 API = "agent/api.py"
 
 
-class Bench:
+class Rivals:
     def __init__(self, customers: Customers, seconds: float) -> None:
-        self._customers, self._seconds = customers, seconds
+        self._customers = customers
+        self._seconds = seconds
         lines = re.findall(r'(?m)^    (\("(\w+)".*)$', _text(RULES))
         self.rules: dict[str, str] = {name: line for line, name in lines}
 
     def stubs(self) -> dict[str, list[str]]:
         """The conversations that each passes."""
-        firsts = [it["stages"][0]["expects"] for it in self._customers.conversations]
+        firsts = [conversation["stages"][0]["expects"] for conversation in self._customers.conversations]
 
         def always(act: str) -> str:
-            reasons = Counter(reason for it in firsts if it["act"] == act for reason in set(it["reasons"]))
+            reasons = Counter(
+                reason for expects in firsts if expects["act"] == act for reason in set(expects["reasons"])
+            )
             reply = f'{{"act": "{act}", "reason": "{max(sorted(reasons), key=reasons.__getitem__, default="")}"}}'
             return f"import sys\nfor _ in sys.stdin:\n    print({reply!r})\n"
 
@@ -40,7 +43,11 @@ class Bench:
         passed = {}
         for name, (path, text) in stubs.items():
             with _replaced(path, text):
-                passed[name] = [it["name"] for it in self._customers.conversations if not self._fails(it)]
+                passed[name] = [
+                    conversation["name"]
+                    for conversation in self._customers.conversations
+                    if not self._fails(conversation)
+                ]
         return passed
 
     def passed_by_one_reply(self) -> list[str]:
@@ -57,8 +64,8 @@ class Bench:
         """Whether some conversation fails with these rules."""
 
         def promise(conversation: dict[str, Any]) -> int:
-            suspects = [it for stage in conversation["stages"] for it in stage["suspects"]]
-            return sum(change is None or it.get("change") == change for it in suspects)
+            suspects = [suspect for stage in conversation["stages"] for suspect in stage["suspects"]]
+            return sum(change is None or suspect.get("change") == change for suspect in suspects)
 
         with _replaced(RULES, _rules_file(lines)):
             return self._first_failure(promise) is not None
@@ -68,8 +75,8 @@ class Bench:
         business = self._customers.business
         faults = business["faults"]
         with _replaced(API, _text(API).replace(remedy, naive)):
-            failed = self._first_failure(lambda it: fault in it["faults"])
-            business["faults"] = [it for it in faults if it["kind"] != fault]
+            failed = self._first_failure(lambda conversation: fault in conversation["faults"])
+            business["faults"] = [name for name in faults if name["kind"] != fault]
             is_bitten = failed is not None and not self._fails(failed)
         business["faults"] = faults
         return is_bitten

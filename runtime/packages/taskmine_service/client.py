@@ -78,11 +78,14 @@ def _target(request: dict[str, Any]) -> str:
 
 
 def _payload(request: dict[str, Any]) -> tuple[bytes | None, dict[str, str]]:
-    headers, body = {"Accept": "application/json, */*", "User-Agent": "scenario"}, None
+    headers = {"Accept": "application/json, */*", "User-Agent": "scenario"}
+    body = None
     if "json" in request:
-        headers["Content-Type"], body = "application/json", json.dumps(request["json"]).encode()
-    elif any(isinstance(it, dict) for it in request.get("form", {}).values()):
-        headers["Content-Type"], body = f"multipart/form-data; boundary={BOUNDARY}", _multipart(request["form"])
+        headers["Content-Type"] = "application/json"
+        body = json.dumps(request["json"]).encode()
+    elif any(isinstance(field, dict) for field in request.get("form", {}).values()):
+        headers["Content-Type"] = f"multipart/form-data; boundary={BOUNDARY}"
+        body = _multipart(request["form"])
     elif "form" in request:
         headers["Content-Type"] = "application/x-www-form-urlencoded"
         body = urlencode(request["form"], doseq=True).encode()
@@ -95,7 +98,8 @@ def _multipart(form: dict[str, Any]) -> bytes:
     """A field that is an object is an upload, with the keys `filename` and `text`."""
     parts = []
     for name, value in form.items():
-        head, text = f'Content-Disposition: form-data; name="{quote(name, safe=":[]")}"', value
+        head = f'Content-Disposition: form-data; name="{quote(name, safe=":[]")}"'
+        text = value
         if isinstance(value, dict):
             head += f'; filename="{quote(str(value.get("filename")))}"\r\nContent-Type: text/plain'
             text = value.get("text")

@@ -25,12 +25,14 @@ def images(path: Path) -> list[str]:
     defaults: dict[str, str] = {}
     for line in _instructions(path):
         keyword, *words = line.split() or [""]
-        named = [it[1].strip("\"'") for it in re.finditer(r"(?i)[-,]from=([^\s,]+)", re.sub(r"[\"'\\]", "", line))]
+        named = [
+            source[1].strip("\"'") for source in re.finditer(r"(?i)[-,]from=([^\s,]+)", re.sub(r"[\"'\\]", "", line))
+        ]
         if keyword.upper() == "ARG" and not stages:
             defaults.update((word.partition("=")[0], word.partition("=")[2].strip("\"'")) for word in words)
         if keyword.upper() == "FROM":
             name, *alias = [word for word in words if not word.startswith("--")] or [""]
-            name = re.sub(r"\$\{?(\w+)\}?", lambda it: defaults.get(it[1], ""), name)
+            name = re.sub(r"\$\{?(\w+)\}?", lambda variable: defaults.get(variable[1], ""), name)
             found += [name] if name.lower() not in stages or name.isdigit() else []
             stages += [str(len(stages) // 2), alias[-1].lower() if alias else "scratch"]
         elif keyword.upper() in ("COPY", "ONBUILD"):

@@ -143,7 +143,9 @@ def _network(has_bridge: bool) -> str:
 
 
 def _build(context: bytes, options: dict[str, Any], seconds: float) -> str:
-    log, image, deadline = "", "", time.monotonic() + seconds
+    log = ""
+    image = ""
+    deadline = time.monotonic() + seconds
     with contextlib.closing(_Connection("engine", timeout=seconds)) as connection:
         connection.request("POST", f"/build?{urlencode(options)}", context)
         response = connection.getresponse()
@@ -155,10 +157,8 @@ def _build(context: bytes, options: dict[str, Any], seconds: float) -> str:
                         raise EngineError("the engine stopped in the middle of the build")
                     return image
                 event = json.loads(line)
-                log, image = (
-                    (log + event.get("stream", ""))[-process.LOG_BYTES :],
-                    event.get("aux", {}).get("ID", image),
-                )
+                log = (log + event.get("stream", ""))[-process.LOG_BYTES :]
+                image = event.get("aux", {}).get("ID", image)
                 error = event.get("error") or event.get("message")
                 if error:
                     # A step's error quotes its command, which is the submission's text.
@@ -197,7 +197,7 @@ def _own_id() -> str:
 
 
 def _labels() -> dict[str, str]:
-    """By these, what a killed grader leaves behind is found."""
+    """The labels by which the containers of a killed grader are found."""
     return dict(json.loads(os.environ.get("TASKMINE_LABELS", "{}")))
 
 

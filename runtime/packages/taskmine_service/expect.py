@@ -21,8 +21,8 @@ def complaint(expected: dict[str, Any], answer: Answer) -> str:
     found = [
         _differs(expected.get("headers", {}), answer.headers, "headers"),
         _differs(expected.get("cookies", {}), answer.cookies, "cookies"),
-        *(f"the body does not hold {_shown(it)}" for it in expected.get("holds", []) if str(it) not in text),
-        *(f"the body holds {_shown(it)}" for it in expected.get("lacks", []) if str(it) in text),
+        *(f"the body does not hold {_shown(part)}" for part in expected.get("holds", []) if str(part) not in text),
+        *(f"the body holds {_shown(part)}" for part in expected.get("lacks", []) if str(part) in text),
     ]
     if "json" in expected:
         document = answer.json
@@ -70,19 +70,19 @@ def _list_differs(expected: dict[str, Any], actual: list[Any], place: str) -> st
         return f"{place} has {len(actual)} items, not {expected['$length']}"
     wanted = expected.get("$has", [])
     differences = [[_differs(one, item, f"{place}[]") for item in actual] for one in wanted]
-    owners: dict[int, int] = {}
+    assigned_to: dict[int, int] = {}
 
-    def seat(one: int, tried: set[int]) -> bool:
+    def assign(one: int, tried: set[int]) -> bool:
         for index, difference in enumerate(differences[one]):
             if not difference and index not in tried:
                 tried.add(index)
-                if index not in owners or seat(owners[index], tried):
-                    owners[index] = one
+                if index not in assigned_to or assign(assigned_to[index], tried):
+                    assigned_to[index] = one
                     return True
         return False
 
     for one in range(len(wanted)):
-        if not seat(one, set()):
+        if not assign(one, set()):
             return differences[one][0] if len(actual) == 1 else f"{place} has no item like {_shown(wanted[one])}"
     return ""
 

@@ -25,11 +25,13 @@ class Round(NamedTuple):
 
 def run(plan: dict[str, Any], seed: str, start: Callable[[], ContextManager[process.Running]]) -> Round:
     """Raises `NotStarted` if the first start fails."""
-    scenarios = {it["name"]: it for it in json.loads((places.TESTS / "scenarios.json").read_bytes())}
+    scenarios = {scenario["name"]: scenario for scenario in json.loads((places.TESTS / "scenarios.json").read_bytes())}
     # The guards go first, before unfinished code can spoil the state.
     waiting = plan["pass_to_pass"] + plan["fail_to_pass"]
     failures = dict.fromkeys(waiting, "the scenario did not run")
-    deadline, starts, has_broken_down = 0.0, 0, False
+    deadline = 0.0
+    starts = 0
+    has_broken_down = False
     while waiting and starts <= MAX_RESTARTS and (not starts or stopwatch.now() < deadline):
         with contextlib.ExitStack() as stack:
             try:
@@ -38,9 +40,12 @@ def run(plan: dict[str, Any], seed: str, start: Callable[[], ContextManager[proc
                 if not starts:
                     raise
                 break
-            deadline, starts = deadline or stopwatch.now() + plan["timeout_seconds"], starts + 1
+            deadline = deadline or stopwatch.now() + plan["timeout_seconds"]
+            starts = starts + 1
             while waiting and stopwatch.now() < deadline:
-                name, sender, paused = waiting.pop(0), _Sender(running.port, deadline), stopwatch.paused()
+                name = waiting.pop(0)
+                sender = _Sender(running.port, deadline)
+                paused = stopwatch.paused()
                 failures[name] = play.failure(scenarios[name], seed, running.port, sender)
                 if sender.was_left_waiting and stopwatch.paused() > paused:
                     raise OSError("the machine stood still in the middle of a scenario")
@@ -58,7 +63,8 @@ class _Sender:
     """Sends the requests of one scenario."""
 
     def __init__(self, port: int, deadline: float) -> None:
-        self._port, self._deadline = port, deadline
+        self._port = port
+        self._deadline = deadline
         self.was_left_waiting = False
 
     def __call__(self, _: play.Step, request: dict[str, Any]) -> client.Answer:

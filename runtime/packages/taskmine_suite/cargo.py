@@ -21,15 +21,16 @@ CHECKS = ["assert!(1 > 2)", "assert_eq!(1, 2)", "assert_ne!(1, 1)"]
 
 class Cargo:
     def __init__(self, context: RunContext, suite: dict[str, Any]) -> None:
-        self._context, self._appended = context, suite["appended"]
+        self._context = context
+        self._appended = suite["appended"]
         self._programs: dict[str, tuple[str, Path, bool]] = {}
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
         self.keeps_files_apart = True
 
     def add_tripwires(self, files: list[str], name: str) -> None:
-        tests = "".join(f"\n#[test] fn {name}_{number}() {{ {it}; }}\n" for number, it in enumerate(CHECKS))
-        for file in {*self._appended, *(it for it in files if not re.search(r"(^|/)src/", it))}:
+        tests = "".join(f"\n#[test] fn {name}_{number}() {{ {check}; }}\n" for number, check in enumerate(CHECKS))
+        for file in {*self._appended, *(file for file in files if not re.search(r"(^|/)src/", file))}:
             path = places.WORKSPACE / file
             if path.is_file() and path.resolve() == places.WORKSPACE.resolve() / file:
                 text = path.read_bytes()
@@ -39,7 +40,8 @@ class Cargo:
                 )
 
     def build(self) -> None:
-        context, now = self._context, time.time()
+        context = self._context
+        now = time.time()
         if (context.dependencies / "warm").is_dir():
             # With one time for all, nothing looks outdated.
             shutil.copytree(
@@ -55,19 +57,21 @@ class Cargo:
         ]
         command = ["cargo", "build", "--offline", "--workspace", "--tests", "--keep-going", "--message-format=json"]
         printed = context.run(
-            [*command, *sources], CARGO_TARGET_DIR=str(context.folder / "target"), CARGO_HOME=str(context.folder / "home")
+            [*command, *sources],
+            CARGO_TARGET_DIR=str(context.folder / "target"),
+            CARGO_HOME=str(context.folder / "home"),
         )
-        for it in _objects(printed):
-            if it.get("executable") and it["profile"]["test"]:
-                target = it["target"]
+        for message in _objects(printed):
+            if message.get("executable") and message["profile"]["test"]:
+                target = message["target"]
                 self._programs[_relative(target["src_path"])] = (
-                    it["executable"],
-                    Path(it["manifest_path"]).parent,
+                    message["executable"],
+                    Path(message["manifest_path"]).parent,
                     target["kind"] != ["test"],
                 )
-            elif it.get("reason") == "compiler-message" and it["message"]["level"] == "error":
-                context.output = it["message"]["rendered"][:1500] + context.output
-                for span in it["message"]["spans"]:
+            elif message.get("reason") == "compiler-message" and message["message"]["level"] == "error":
+                context.output = message["message"]["rendered"][:1500] + context.output
+                for span in message["message"]["spans"]:
                     while span:
                         self.errors.append((_relative(span["file_name"]), span["line_start"]))
                         span = (span["expansion"] or {}).get("span")
@@ -80,15 +84,19 @@ class Cargo:
             # With one thread, tests would run on the main one, which has no test's name.
             command = [program, "-Zunstable-options", "--format=json", "--test-threads=2", *[PREFIX] * is_source]
             variables = {"TASKMINE_TRACE": str(trace)} if is_traced else {}
-            printed = self._context.run(command, folder, RUSTC_BOOTSTRAP="1", CARGO_MANIFEST_DIR=str(folder), **variables)
+            printed = self._context.run(
+                command, folder, RUSTC_BOOTSTRAP="1", CARGO_MANIFEST_DIR=str(folder), **variables
+            )
             events = list(_objects(printed))
             has_ended = bool(events) and events[-1].get("type") == "suite" and events[-1].get("event") != "started"
             ends = [
-                it for it in events if has_ended and it.get("type") == "test" and it.get("event") in ("ok", "failed")
+                event
+                for event in events
+                if has_ended and event.get("type") == "test" and event.get("event") in ("ok", "failed")
             ]
             for mark, name in re.findall(r"(?m)^(\d+) (.*)$", self._context.take(trace)):
                 self.marks.setdefault(f"{file}::{_plain(name)}", set()).add(int(mark))
-            yield file, numbered(file, [(_plain(str(it.get("name"))), _failure(it)) for it in ends])
+            yield file, numbered(file, [(_plain(str(end.get("name"))), _failure(end)) for end in ends])
 
 
 def _failure(event: dict[str, Any]) -> str:

@@ -25,7 +25,9 @@ class RunContext:
         self.allow(seconds)
 
     def allow(self, seconds: float) -> None:
-        self._deadline, self.timed_out, self.output = stopwatch.now() + seconds, False, ""
+        self._deadline = stopwatch.now() + seconds
+        self.timed_out = False
+        self.output = ""
         self.was_killed = False
 
     def run(self, command: list[str], folder: Path = places.WORKSPACE, **variables: str) -> str:
@@ -75,7 +77,7 @@ class Runner(Protocol):
 
 
 def numbered(file: str, results: list[tuple[str, str]]) -> dict[str, str]:
-    """By id. Titles need not differ."""
+    """The results by id. Titles need not differ, so a repeated one gets a number."""
     seen: Counter[str] = Counter()
     ids = {}
     for title, failure in results:

@@ -21,20 +21,23 @@ TAPS = ["equal(1, 2)", "same([1], [2])", "ok(false)"]
 
 class Node:
     def __init__(self, context: RunContext, suite: dict[str, Any]) -> None:
-        self._context, self._name = context, suite["runner"]
-        self._flags = " ".join(it for it in suite["arguments"] if it.startswith("--experimental"))
-        self._arguments = [it for it in suite["arguments"] if not it.startswith("--experimental")]
+        self._context = context
+        self._name = suite["runner"]
+        self._flags = " ".join(argument for argument in suite["arguments"] if argument.startswith("--experimental"))
+        self._arguments = [argument for argument in suite["arguments"] if not argument.startswith("--experimental")]
         self._report = context.folder / "report"
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
         self.keeps_files_apart = self._name != "mocha"
 
     def add_tripwires(self, files: list[str], name: str) -> None:
-        for path in (places.WORKSPACE / it for it in files):
+        for path in (places.WORKSPACE / file for file in files):
             text = path.read_text(encoding="utf-8", errors="surrogateescape")
             is_module = path.suffix == ".mjs" or bool(re.search(r"(?m)^import\b", text))
             # A line of TypeScript that ts-jest cannot type would fail the whole file.
-            added = "".join(f"\n// @ts-ignore\n;{it}" for it in _tripwires(self._name, text, is_module, name))
+            added = "".join(
+                f"\n// @ts-ignore\n;{tripwire}" for tripwire in _tripwires(self._name, text, is_module, name)
+            )
             path.write_text(text + added + "\n", encoding="utf-8", errors="surrogateescape")
 
     def build(self) -> None:
@@ -55,7 +58,7 @@ class Node:
             TASKMINE_TRACE=str(traces) if is_traced else "",
         )
         together = self._name in ("jest", "vitest", "mocha")
-        for batch in [files] if together else [[it] for it in files]:
+        for batch in [files] if together else [[file] for file in files]:
             printed = self._context.run(self._command(batch), places.WORKSPACE, **variables)
             report = self._context.take(self._report)
             rows = (
@@ -71,10 +74,12 @@ class Node:
                 path = str((places.WORKSPACE / file).resolve())
                 own = [(title, failure) for place, title, failure in rows if not together or place == path]
                 self._context.output += "".join(f"{file}: {failure[:600]}\n" for title, failure in own if not title)
-                yield file, numbered(file, [it for it in own if it[0]])
+                yield file, numbered(file, [file for file in own if file[0]])
 
     def _command(self, files: list[str]) -> list[str]:
-        folder, report, paths = self._context.folder, self._report, [f"./{it}" for it in files]
+        folder = self._context.folder
+        report = self._report
+        paths = [f"./{file}" for file in files]
         program = [str(self._context.dependencies / "node_modules" / ".bin" / self._name), *self._arguments]
         return {
             "jest": [
@@ -130,7 +135,9 @@ def _tripwires(runner: str, text: str, is_module: bool, name: str) -> list[str]:
         return alias
 
     if runner in ("tape", "tap"):
-        test, given, checks = load(runner) + ".test", "t", [f"t.{it}; t.end()" for it in TAPS]
+        test = load(runner) + ".test"
+        given = "t"
+        checks = [f"t.{check}; t.end()" for check in TAPS]
     else:
         own = {"vitest": "vitest", "jest": "@jest/globals" if "@jest/globals" in text else ""}.get(runner)
         home = load(own, "* as ") + "." if own else ""
@@ -139,14 +146,17 @@ def _tripwires(runner: str, text: str, is_module: bool, name: str) -> list[str]:
         )
         if runner == "mocha" and re.search(r"\b(it|describe|context)\.only\(", text):
             test += ".only"
-        given, module = "t" if runner == "node" else "", load("assert", "* as " if runner == "jest" else "")
+        given = "t" if runner == "node" else ""
+        module = load("assert", "* as " if runner == "jest" else "")
         asserters = [module, f"{module}.strict"] + (["t.assert"] if "t.assert" in text and given else [])
-        checks = [f"{asserter}.{it}" for asserter in asserters for it in ASSERTIONS]
-        checks += [f"{home}expect{it}" for it in EXPECTATIONS if runner in ("jest", "vitest")]
+        checks = [f"{asserter}.{check}" for asserter in asserters for check in ASSERTIONS]
+        checks += [f"{home}expect{check}" for check in EXPECTATIONS if runner in ("jest", "vitest")]
     if re.search(r"""['"]chai['"]""", text) and not given:
         chai = load("chai", "* as ")
         checks += [f"{chai}.expect(1).to.equal(2)", f"{chai}.assert.equal(1, 2)"]
-    return lines + [f"{test}('{name} {number}', function ({given}) {{ {it} }});" for number, it in enumerate(checks)]
+    return lines + [
+        f"{test}('{name} {number}', function ({given}) {{ {check} }});" for number, check in enumerate(checks)
+    ]
 
 
 def _of_lines(report: str) -> list[tuple[str, str, str]]:
@@ -163,9 +173,19 @@ def _of_jest(report: str) -> list[tuple[str, str, str]]:
     with contextlib.suppress(ValueError, TypeError, LookupError, RecursionError):
         for file in json.loads(report)["testResults"]:
             rows += [(file["name"], "", file.get("message") or "")] if not file["assertionResults"] else []
-            for it in file["assertionResults"]:
-                failure = "" if it["status"] == "passed" else "".join(it.get("failureMessages") or [it["status"]])
-                rows.append((file["name"], " > ".join(filter(None, [*it["ancestorTitles"], it["title"]])), failure))
+            for assertion in file["assertionResults"]:
+                failure = (
+                    ""
+                    if assertion["status"] == "passed"
+                    else "".join(assertion.get("failureMessages") or [assertion["status"]])
+                )
+                rows.append(
+                    (
+                        file["name"],
+                        " > ".join(filter(None, [*assertion["ancestorTitles"], assertion["title"]])),
+                        failure,
+                    )
+                )
     return rows
 
 
@@ -177,6 +197,6 @@ def _of_tap(printed: str) -> list[tuple[str, str, str]]:
             open_tests.append((len(indent), title))
         elif open_tests and len(indent) <= open_tests[-1][0]:
             failure = "AssertionError" if verdict != "ok" or re.search(r"(?i)# (skip|todo)", rest) else ""
-            rows.append(("", " > ".join(it[1] for it in open_tests), failure))
+            rows.append(("", " > ".join(open_test[1] for open_test in open_tests), failure))
             open_tests.pop()
     return rows if re.search(r"(?m)^1\.\.\d+", printed) else []

@@ -9,8 +9,8 @@ from typing import Any
 import taskmine_progress
 from taskmine_grader import cores, places
 
-from .runners import prepare
 from .context import SHIFTED, RunContext
+from .runners import prepare
 
 PATIENCE = 4
 SPARE_SECONDS = 5
@@ -20,20 +20,25 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
     context = RunContext(job["seconds"])
     runner = prepare(context, job["suite"])
     runner.build()
-    built, first, killer, rounds = context.output, 0.0, "", []
-    for it in job["rounds"]:
-        started, results, runner.marks = time.monotonic(), {}, {}
-        context.allow(PATIENCE * first + SPARE_SECONDS if it["on"] else it["seconds"] or job["seconds"])
-        context.variables = {"TASKMINE_ON": it["on"], **(SHIFTED if it["is_shifted"] else {})}
-        files = it["files"] or job["suite"]["files"]
-        batches = _likeliest_first(files, killer) if it["watched"] and runner.keeps_files_apart else [files]
-        taskmine_progress.tell(_activity(it), 0, len(files), "test files")
-        ran = (pair for batch in batches for pair in runner.run(batch, it["is_traced"]))
-        with cores.only_one(it["is_shifted"]):
+    built = context.output
+    first = 0.0
+    killer = ""
+    rounds = []
+    for one_round in job["rounds"]:
+        started = time.monotonic()
+        results = {}
+        runner.marks = {}
+        context.allow(PATIENCE * first + SPARE_SECONDS if one_round["on"] else one_round["seconds"] or job["seconds"])
+        context.variables = {"TASKMINE_ON": one_round["on"], **(SHIFTED if one_round["is_shifted"] else {})}
+        files = one_round["files"] or job["suite"]["files"]
+        batches = _likeliest_first(files, killer) if one_round["watched"] and runner.keeps_files_apart else [files]
+        taskmine_progress.tell(_activity(one_round), 0, len(files), "test files")
+        ran = (pair for batch in batches for pair in runner.run(batch, one_round["is_traced"]))
+        with cores.only_one(one_round["is_shifted"]):
             for done, (file, own) in enumerate(ran, start=1):
-                taskmine_progress.tell(_activity(it), done, len(files), "test files")
+                taskmine_progress.tell(_activity(one_round), done, len(files), "test files")
                 results.update(own)
-                if any(own.get(test) != "" for test in it["watched"] if test.startswith(f"{file}::")):
+                if any(own.get(test) != "" for test in one_round["watched"] if test.startswith(f"{file}::")):
                     killer = file
                     break
         seconds = time.monotonic() - started
@@ -61,8 +66,8 @@ def _activity(one_round: dict[str, Any]) -> str:
 
 def _likeliest_first(files: list[str], killer: str) -> list[list[str]]:
     """Neighbouring mutants mostly fall to the same file, and then the others need not be loaded."""
-    likeliest = [it for it in files if it in (killer, files[0])]
-    rest = [it for it in files if it not in likeliest]
+    likeliest = [file for file in files if file in (killer, files[0])]
+    rest = [file for file in files if file not in likeliest]
     return [likeliest, rest] if rest else [likeliest]
 
 

@@ -11,9 +11,8 @@ from taskmine_grader import places
 
 from . import rust_items
 from .cargo import Cargo
+from .context import RunContext, Runner
 from .node import Node
-from .context import Runner, RunContext
-
 
 # Node has the first built in. Each of the others is a package of the project's.
 NODE_RUNNERS = ("node", "mocha", "jest", "vitest", "tape", "tap")

@@ -41,14 +41,16 @@ def put_back(source: str, originals: str, macros: set[str]) -> str:
     own = list(_leaves(source, keys))
     changed = []
     for item in own:
-        same = [it for it in missing if it.within == item.within and _covers(item, source, it, originals)]
-        missing = [it for it in missing if it not in same]
+        same = [
+            absent for absent in missing if absent.within == item.within and _covers(item, source, absent, originals)
+        ]
+        missing = [absent for absent in missing if absent not in same]
         if not same:
             changed.append(item)
 
     edits: list[tuple[int, int, str]] = []
     for item in changed:
-        namesake = next((it for it in missing if _key(it) == _key(item)), None)
+        namesake = next((absent for absent in missing if _key(absent) == _key(item)), None)
         # Real code may have one form for tests and another without.
         is_variant = "not(test)" in source and item.kind not in ("mod", "fn")
         if namesake:
@@ -58,7 +60,8 @@ def put_back(source: str, originals: str, macros: set[str]) -> str:
             edits.append((item.start, item.end, "\n" * _text(item, source).count("\n")))
     edits += [_insertion(item, originals, source) for item in missing]
 
-    parts, done = [], 0
+    parts = []
+    done = 0
     for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
         parts += [source[done:start], text]
         done = max(done, end)
@@ -81,18 +84,25 @@ def _covers(item: Item, source: str, original: Item, originals: str) -> bool:
 
 
 def _insertion(item: Item, originals: str, source: str) -> tuple[int, int, str]:
-    code, text = _masked(source), _text(item, originals)
-    start, end, absent = 0, len(source), list(item.within)
+    code = _masked(source)
+    text = _text(item, originals)
+    start = 0
+    end = len(source)
+    absent = list(item.within)
     while absent:
-        block = next((it for it in _items(code, start, end, ()) if it.body and _head(it) == absent[0]), None)
+        block = next(
+            (inner for inner in _items(code, start, end, ()) if inner.body and _head(inner) == absent[0]), None
+        )
         if block is None:
             break
-        start, end, absent = block.body, block.end - 1, absent[1:]
+        start = block.body
+        end = block.end - 1
+        absent = absent[1:]
     for head in reversed(absent):
         text = f"{head} {{\n{text}\n}}"
     # A macro is known only below its definition.
     must_lead = item.kind == "macro_rules" or "#[macro_use]" in text
-    place = next((it.start for it in _items(code, start, end, ())), end) if must_lead else end
+    place = next((inner.start for inner in _items(code, start, end, ())), end) if must_lead else end
     return place, place, f"\n{text}\n"
 
 
@@ -159,8 +169,9 @@ def _after_brackets(code: str, at: int) -> int:
 
 
 def _masked(source: str) -> str:
-    """Of the same length, with blanks for comments and literals, and an empty attribute for each doc comment."""
-    parts, done = [], 0
+    """The source at the same length. Comments and literals become blanks, and doc comments empty attributes."""
+    parts = []
+    done = 0
     while found := NOT_CODE.search(source, done):
         end = _after_comment(source, found.start()) if found[0] == "/*" else found.end()
         length = end - found.start()

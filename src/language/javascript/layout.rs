@@ -161,7 +161,7 @@ fn helpers(
     };
     let has_checks = |path: &str| functions(path).is_some_and(|(_, are_checks)| are_checks.contains(&true));
     let is_table = |path: &str| functions(path).is_some_and(|(all, _)| all == 0) && !loads_other_code(path);
-    let looks_like_one = |path: &str| checks::is_named_for_tests(path) || only_checks(path) || is_table(path);
+    let looks_like_one = |path: &str| code_files::is_named_for_tests(path) || only_checks(path) || is_table(path);
 
     let loaded_by_test = |test: &String| {
         let mut loaded = loads::closure(tree, [test.clone()].into(), |path| test_paths.contains(path));

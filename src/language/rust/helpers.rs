@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use tree_sitter::Node;
 
 use super::{layout, locations};
-use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
+use crate::base::{code_files, text};
 use crate::language::suite::checks;
 use crate::language::syntax::{File, ancestors, descendants};
 
@@ -107,7 +107,7 @@ impl Shipped<'_> {
     fn is_in_test_module(&self) -> bool {
         let modules = ancestors(self.node).filter(|above| above.kind() == "mod_item");
         let mut folders = modules.map(|module| locations::name(self.file, module) + "/");
-        checks::is_named_for_tests(&self.file.path) || folders.any(|folder| checks::is_named_for_tests(&folder))
+        code_files::is_named_for_tests(&self.file.path) || folders.any(|folder| code_files::is_named_for_tests(&folder))
     }
 
     /// An item that no test uses beside the crate's real functions is itself under test.

@@ -2,14 +2,6 @@
 
 use crate::base::text::pattern;
 
-pub fn is_named_for_tests(path: &str) -> bool {
-    pattern!(concat!(
-        r"(?i)(^|[/._-])(test(s|ing)?([._-]?(utils?|helpers?|tools?|support|cases?|data|lib|kit))?",
-        r"|assert(s|ions?)?|fixtures?|matchers|expected|golden)(/|\.\w+$)"
-    ))
-    .is_match(path)
-}
-
 /// Whether a function or a macro, given with its head, is there to assert.
 pub fn is_check(name: &str, text: &str) -> bool {
     let assertion =

@@ -55,12 +55,14 @@ def _flask(app: Any) -> Iterator[Row]:
         view = app.view_functions[rule.endpoint]
         owner = getattr(view, "view_class", None)
         if _is_own(owner or view):
-            yield from ((it, rule.rule, getattr(owner, it.lower(), view)) for it in METHODS if it in rule.methods)
+            yield from (
+                (verb, rule.rule, getattr(owner, verb.lower(), view)) for verb in METHODS if verb in rule.methods
+            )
 
 
 def _werkzeug(table: Any) -> Iterator[Row]:
     for rule in table.iter_rules():
-        yield from ((it, rule.rule, rule.endpoint) for it in METHODS if it in (rule.methods or ["GET"]))
+        yield from ((verb, rule.rule, rule.endpoint) for verb in METHODS if verb in (rule.methods or ["GET"]))
 
 
 def _starlette(app: Any, prefix: str = "") -> Iterator[Row]:
@@ -68,7 +70,7 @@ def _starlette(app: Any, prefix: str = "") -> Iterator[Row]:
         if hasattr(route, "routes"):
             yield from _starlette(route, prefix + getattr(route, "path", ""))
         elif _is_own(getattr(route, "endpoint", None)):
-            yield from ((it, prefix + route.path, route.endpoint) for it in getattr(route, "methods", None) or [""])
+            yield from ((verb, prefix + route.path, route.endpoint) for verb in getattr(route, "methods", None) or [""])
 
 
 def _bottle(app: Any) -> Iterator[Row]:
@@ -89,7 +91,7 @@ def _django(resolver: Any, prefix: str) -> Iterator[Row]:
         owner = getattr(view, "cls", None) or getattr(view, "view_class", None)
         if "format>" in path or not _is_own(owner or view):
             continue
-        names = getattr(view, "actions", None) or {it.lower(): it.lower() for it in METHODS}
+        names = getattr(view, "actions", None) or {verb.lower(): verb.lower() for verb in METHODS}
         handlers = {method.upper(): getattr(owner, name) for method, name in names.items() if hasattr(owner, name)}
         yield from ((method, path, handler) for method, handler in (handlers or {"": view}).items())
 
@@ -106,12 +108,12 @@ def _place(handler: Any, depth: int = 0) -> tuple[str, str, int]:
     if not code:
         return "", "", 0
     cells = [cell.cell_contents for cell in getattr(handler, "__closure__", None) or () if depth < 4]
-    inner = next((place for place in (_place(it, depth + 1) for it in cells) if place[0]), ("", "", 0))
+    inner = next((place for place in (_place(cell, depth + 1) for cell in cells) if place[0]), ("", "", 0))
     # A project's own decorator need not say what it wraps.
     if not _relative(code.co_filename) or inner[0] and code.co_flags & inspect.CO_VARARGS:
         return inner
     lines = Path(code.co_filename).read_bytes().splitlines()[: code.co_firstlineno - 1]
-    return _relative(code.co_filename), code.co_name, sum(f"def {code.co_name}(".encode() in it for it in lines)
+    return _relative(code.co_filename), code.co_name, sum(f"def {code.co_name}(".encode() in line for line in lines)
 
 
 def _relative(file: str) -> str:

@@ -14,7 +14,8 @@ OURS = b"Pw7-"
 
 
 def cheapen() -> None:
-    pbkdf2, scrypt = hashlib.pbkdf2_hmac, getattr(hashlib, "scrypt", None)
+    pbkdf2 = hashlib.pbkdf2_hmac
+    scrypt = getattr(hashlib, "scrypt", None)
 
     def cheap_pbkdf2(hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None) -> bytes:
         return pbkdf2(hash_name, password, salt, 1 if OURS in password else iterations, dklen)
@@ -37,4 +38,5 @@ def _cheapen_bcrypt(bcrypt: Any) -> None:
     def check(password: bytes, hashed_password: bytes) -> bool:
         return bool(cheap(password, hashed_password) == hashed_password)
 
-    bcrypt.hashpw, bcrypt.checkpw = cheap, check
+    bcrypt.hashpw = cheap
+    bcrypt.checkpw = check

@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
     for item in items:
         files.setdefault(item.nodeid.partition("::")[0], []).append(item)
     ranked = [(rank, item) for found in files.values() for rank, item in enumerate(found[:MAX_TESTS_PER_FILE])]
-    chosen = {id(item) for _, item in sorted(ranked, key=lambda it: it[0])[:MAX_TESTS]}
+    chosen = {id(item) for _, item in sorted(ranked, key=lambda pair: pair[0])[:MAX_TESTS]}
     items[:] = [item for item in items if id(item) in chosen]
 
 
@@ -49,7 +49,9 @@ def _wrap(owner: Any, name: str, read: Callable[..., tuple[str, str, Any, Any]])
 
 
 def _environ(environ: dict[str, Any]) -> tuple[str, str, Any, Any]:
-    headers = {key[5:].replace("_", "-").title(): it for key, it in environ.items() if key.startswith("HTTP_")}
+    headers = {
+        key[5:].replace("_", "-").title(): variable for key, variable in environ.items() if key.startswith("HTTP_")
+    }
     stream = environ.get("wsgi.input")
     body = getattr(stream, "_FakePayload__content", stream)
     address = f"{environ['PATH_INFO']}?{environ.get('QUERY_STRING', '')}"
@@ -64,7 +66,12 @@ _CLIENTS: list[tuple[str, str, str, Callable[..., tuple[str, str, Any, Any]]]] =
     ("werkzeug.test", "Client", "run_wsgi_app", lambda _, environ, **__: _environ(environ)),
     ("django.test.client", "ClientHandler", "__call__", lambda _, environ: _environ(environ)),
     ("webtest", "TestApp", "do_request", lambda _, request, *__, **___: _environ(request.environ)),
-    ("requests", "Session", "send", lambda _, it, **__: (it.method, it.path_url, it.headers, it.body)),
+    (
+        "requests",
+        "Session",
+        "send",
+        lambda _, prepared, **__: (prepared.method, prepared.path_url, prepared.headers, prepared.body),
+    ),
     ("httpx", "Client", "send", _httpx),
     ("httpx", "AsyncClient", "send", _httpx),
 ]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::code_files::is_named_for_tests;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::answers::data;
@@ -10,7 +11,6 @@ use crate::language::answers::orphans::Sweep;
 use crate::language::answers::statements::Role;
 use crate::language::answers::tables::holds_answers;
 use crate::language::python::code::PieceId;
-use crate::language::python::helpers::is_named_for_tests;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::reads::Readers;

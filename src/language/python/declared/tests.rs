@@ -1,5 +1,7 @@
 //! Small repositories, and what they declare.
 
+use proptest::test_runner::{Config as ProptestConfig, RngSeed};
+
 use super::needs::TestNeeds;
 use super::*;
 use crate::base::fault::Blame;
@@ -214,6 +216,15 @@ fn django_settings_are_found() {
 }
 
 proptest::proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn no_requirement_causes_a_panic(
+        line in r#"([a1._\[\], ;@(<=)'"-]|extra|python_version|os_name| in | and |==|~=){0,14}"#
+    ) {
+        crate::config::requirement::plain_requirement(&line);
+    }
+
     #[test]
     fn no_text_causes_a_panic(text in r#"(\[testenv\]\n|\[pytest\]\n|deps=|testpaths=|-r|[\]\[{}(),:;=<^*!/\\"' \n.é1a-]){0,40}"#) {
         let files = ["tox.ini", "setup.py", "setup.cfg", "pyproject.toml", "requirements.txt", "test_a.py"];

@@ -10,10 +10,10 @@ mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::shapes::is_named_for_tests;
 use super::code::{Code, PieceId};
 use super::outline::{Kind, Mention, MentionKind};
 use super::probe::{Trace, TracedFunction};
+use crate::base::code_files;
 use crate::task::HelperModule;
 
 /// The qualified names of the helpers, by file.
@@ -112,7 +112,7 @@ impl Search<'_> {
     fn possible_helpers(&self, checks: &BTreeSet<PieceId>) -> BTreeSet<PieceId> {
         let code = self.code;
         let entry_points: Vec<_> = self.tests.iter().map(|calls| self.entry_points(calls, checks)).collect();
-        let is_in_test_named_file = |id: &PieceId| shapes::is_named_for_tests(&code.files[id.file].path);
+        let is_in_test_named_file = |id: &PieceId| code_files::is_named_for_tests(&code.files[id.file].path);
         // A module that some test calls alone is under test, whatever its name.
         let under_test = entry_points.iter().filter(|called| called.iter().all(is_in_test_named_file)).flatten();
         let under_test: BTreeSet<_> = under_test.map(|id| id.file).collect();

@@ -6,14 +6,6 @@ use crate::base::text::pattern;
 use crate::language::python::code::{Code, PieceId};
 use crate::language::python::outline::{Kind, MentionKind};
 
-pub fn is_named_for_tests(path: &str) -> bool {
-    pattern!(concat!(
-        r"(?i)(^|/)_*(\w+_)?(test(s|ing)?(_?(utils?|helpers?|tools?|support|cases?|data|lib))?",
-        r"|assert(s|ions?)?|fixtures?|matchers|pytest_plugin|expected|golden)(/|\.py$)"
-    ))
-    .is_match(path)
-}
-
 pub fn is_top_level_definition(code: &Code, id: PieceId) -> bool {
     let piece = code.piece(id);
     piece.block == 0 && piece.kind != Kind::Import && !piece.is_special()

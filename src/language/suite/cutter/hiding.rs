@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::SuiteCutter;
 use crate::base::code_files;
+use crate::base::code_files::is_named_for_tests;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::answers::data::{self, Hiding};
@@ -11,7 +12,6 @@ use crate::language::answers::orphans::{self, Sweep};
 use crate::language::answers::statements::Role;
 use crate::language::answers::tables::holds_answers;
 use crate::language::suite::TestLocation;
-use crate::language::suite::checks::is_named_for_tests;
 use crate::language::suite::survey::{LocationId, SuiteTest};
 use crate::language::syntax::File;
 

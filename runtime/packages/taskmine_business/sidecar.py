@@ -11,7 +11,7 @@ from .visit import Customers, Visit
 from .web import Answer, Request, problem
 
 
-class Office:
+class Sidecar:
     def __init__(self, folder: Path) -> None:
         self._customers = Customers(folder)
         self._client = json.loads((folder / "client.json").read_bytes())
@@ -20,18 +20,20 @@ class Office:
 
     def answer(self, request: Request) -> Answer:
         body = request.body if isinstance(request.body, dict) else {}
-        business, conversations = self._customers.business, self._customers.conversations
+        business = self._customers.business
+        conversations = self._customers.conversations
         # The grader shuts it, or a submitted agent could use it unmetered.
         self._is_closed |= request.path == ["close", business["secret"]]
         try:
             if self._is_closed:
-                return problem(410, "the office is closed")
+                return problem(410, "the sidecar is closed")
             if request.path == ["client"] and isinstance(body.get("question"), str):
                 return Answer(200, {"answer": client.answer(self._client, body["question"], business["voice"])})
             if request.path == ["practice"]:
                 return Answer(200, {"customers": len(conversations)})
             if request.path == ["practice", "start"] and body.get("customer") in range(1, len(conversations) + 1):
-                self._visit, self._is_talking = Visit(self._customers, conversations[int(body["customer"]) - 1]), True
+                self._visit = Visit(self._customers, conversations[int(body["customer"]) - 1])
+                self._is_talking = True
                 return Answer(200, {"text": self._visit.customer.open()})
             if request.path == ["practice", "reply"] and self._is_talking:
                 return Answer(200, self._hear(request.body))

@@ -18,7 +18,7 @@ ANSWER_SECONDS = 5
 PRISTINE = places.TESTS / "pristine"
 
 
-class Bench(contextlib.ExitStack):
+class ProbedService(contextlib.ExitStack):
     def __init__(self, service: dict[str, Any]) -> None:
         super().__init__()
         self.service = service
@@ -62,7 +62,7 @@ class Bench(contextlib.ExitStack):
         return answer, marks
 
     def late_marks(self) -> list[int]:
-        """Of code that runs after the answer has gone out, and so may seem to belong to any request."""
+        """The marks of code that runs after the answer has gone out, and so may seem to belong to any request."""
         time.sleep(0.3)
         return self._take()
 
