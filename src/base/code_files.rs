@@ -29,7 +29,9 @@ pub fn language_of(path: &str) -> Option<&'static str> {
         return None;
     }
     let (_, extension) = path.rsplit_once('.')?;
-    let language = LANGUAGES.iter().find(|(_, extensions)| extensions.contains(&extension));
+    let language = LANGUAGES
+        .iter()
+        .find(|(_, extensions)| extensions.contains(&extension));
     language.map(|(name, _)| *name)
 }
 
@@ -39,7 +41,11 @@ pub fn is_code(path: &str) -> bool {
 
 /// Two languages that one project may mix have the same family.
 pub fn family(language: &str) -> &str {
-    if language == "typescript" { "javascript" } else { language }
+    if language == "typescript" {
+        "javascript"
+    } else {
+        language
+    }
 }
 
 pub fn family_of(path: &str) -> Option<&'static str> {
@@ -48,8 +54,13 @@ pub fn family_of(path: &str) -> Option<&'static str> {
 
 /// The extensions of the files that could hold the same code as this one, compiled or not.
 pub fn extensions_like(path: &str) -> Vec<&'static str> {
-    let related = LANGUAGES.iter().filter(|(name, _)| Some(family(name)) == family_of(path));
-    related.flat_map(|(_, extensions)| *extensions).copied().collect()
+    let related = LANGUAGES
+        .iter()
+        .filter(|(name, _)| Some(family(name)) == family_of(path));
+    related
+        .flat_map(|(_, extensions)| *extensions)
+        .copied()
+        .collect()
 }
 
 /// Whether the file, or a folder above it, has a name that projects give to the helpers and data of their tests.

@@ -21,7 +21,11 @@ impl Digest {
 
     /// The hash as a number, for choices that look random and depend on the values alone.
     pub fn number(self) -> u64 {
-        self.0.finalize().iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
+        self.0
+            .finalize()
+            .iter()
+            .take(8)
+            .fold(0, |number, &byte| number << 8 | u64::from(byte))
     }
 
     pub fn hex(self) -> String {

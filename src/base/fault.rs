@@ -27,13 +27,17 @@ pub struct Fault {
 
 impl Blame {
     pub fn of(error: &anyhow::Error) -> Self {
-        error.downcast_ref::<Fault>().map_or(Self::Machine, |fault| fault.blame)
+        error
+            .downcast_ref::<Fault>()
+            .map_or(Self::Machine, |fault| fault.blame)
     }
 
     /// Who is to blame when a place that the user chose cannot be written.
     pub fn of_writing(error: &anyhow::Error) -> Self {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-        let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+        let mut causes = error
+            .chain()
+            .filter_map(|cause| cause.downcast_ref::<std::io::Error>());
         if causes.any(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded)) {
             Self::Machine
         } else {
@@ -46,12 +50,19 @@ impl Blame {
     }
 
     pub fn error_after(self, output: &str, message: impl Into<String>) -> anyhow::Error {
-        Fault { blame: self, message: message.into(), output: output.to_owned() }.into()
+        Fault {
+            blame: self,
+            message: message.into(),
+            output: output.to_owned(),
+        }
+        .into()
     }
 }
 
 pub fn output(error: &anyhow::Error) -> &str {
-    error.downcast_ref::<Fault>().map_or("", |fault| &fault.output)
+    error
+        .downcast_ref::<Fault>()
+        .map_or("", |fault| &fault.output)
 }
 
 /// Returns early with a [`Fault`]: `fail!(Usage, "{path} is not a task")`.

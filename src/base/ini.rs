@@ -18,14 +18,18 @@ impl Ini {
         parser.set_inline_comment_symbols(Some(&[]));
         let mut sections = BTreeMap::new();
         for (name, entries) in parser.read(text.to_owned()).unwrap_or_default() {
-            let with_values = entries.into_iter().filter_map(|(key, value)| Some((normal_key(&key), value?)));
+            let with_values = entries
+                .into_iter()
+                .filter_map(|(key, value)| Some((normal_key(&key), value?)));
             sections.insert(name, with_values.collect());
         }
         Self(sections)
     }
 
     pub fn get(&self, section: &str, key: &str) -> Option<&str> {
-        self.section(section)?.get(&normal_key(key)).map(|value| value.trim())
+        self.section(section)?
+            .get(&normal_key(key))
+            .map(|value| value.trim())
     }
 
     pub fn section(&self, name: &str) -> Option<&Section> {
@@ -43,6 +47,11 @@ fn normal_key(key: &str) -> String {
 
 #[test]
 fn a_value_keeps_its_lines_and_its_markers() {
-    let ini = Ini::parse("[Options]\n; a comment\nInstall-Requires =\n  a; python_version < '3.9'\n  # gone\n  b\n");
-    assert_eq!(ini.get("options", "install_requires"), Some("a; python_version < '3.9'\nb"));
+    let ini = Ini::parse(
+        "[Options]\n; a comment\nInstall-Requires =\n  a; python_version < '3.9'\n  # gone\n  b\n",
+    );
+    assert_eq!(
+        ini.get("options", "install_requires"),
+        Some("a; python_version < '3.9'\nb")
+    );
 }

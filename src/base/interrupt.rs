@@ -17,7 +17,11 @@ static RAISED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 pub fn listen() -> Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         // A second signal ends the process at once, for a step that is stuck in a library call.
-        signal_hook::flag::register_conditional_shutdown(signal, EXIT_CODE.into(), Arc::clone(&RAISED))?;
+        signal_hook::flag::register_conditional_shutdown(
+            signal,
+            EXIT_CODE.into(),
+            Arc::clone(&RAISED),
+        )?;
         signal_hook::flag::register(signal, Arc::clone(&RAISED))?;
     }
     Ok(())
@@ -48,7 +52,10 @@ pub fn sleep(time: Duration) -> Result<()> {
 }
 
 /// Waits for a future, but not beyond a signal.
-pub fn block_on<T>(runtime: &tokio::runtime::Runtime, future: impl Future<Output = T>) -> Result<T> {
+pub fn block_on<T>(
+    runtime: &tokio::runtime::Runtime,
+    future: impl Future<Output = T>,
+) -> Result<T> {
     let mut future = std::pin::pin!(future);
     runtime.block_on(async {
         loop {

@@ -60,10 +60,17 @@ impl Tap {
     /// A line that is split between two blocks is missed, and the next one makes up for it.
     pub fn read(&self, block: &[u8]) {
         let Some(Meter(latest)) = &self.0 else { return };
-        let Some(line) = COUNT_LINE.captures_iter(block).last() else { return };
+        let Some(line) = COUNT_LINE.captures_iter(block).last() else {
+            return;
+        };
         let text = |group: usize| String::from_utf8_lossy(&line[group]).into_owned();
         let number = |group| text(group).parse().unwrap_or_default();
-        *latest.hold() = Some(Count { activity: text(1), done: number(2), total: number(3), unit: text(4) });
+        *latest.hold() = Some(Count {
+            activity: text(1),
+            done: number(2),
+            total: number(3),
+            unit: text(4),
+        });
     }
 }
 
@@ -91,7 +98,12 @@ mod tests {
         let mut tail = meter.during(Tail::default);
         tail.push(b"taskmine-progress: tracing its tests: 1/9 tests\nthe cause\n");
         tail.push(b"taskmine-progress: tracing its tests: 4/9 tests\n");
-        let expected = Count { activity: "tracing its tests".into(), done: 4, total: 9, unit: "tests".into() };
+        let expected = Count {
+            activity: "tracing its tests".into(),
+            done: 4,
+            total: 9,
+            unit: "tests".into(),
+        };
         assert_eq!(meter.count(), Some(expected));
         assert_eq!(tail.text(), "the cause\n");
         drop(tail);

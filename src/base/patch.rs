@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
 use git2::{
-    Delta, Diff, DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions, Signature, Time,
+    Delta, Diff, DiffOptions, IndexEntry, IndexTime, Oid, Patch, Repository, RepositoryInitOptions,
+    Signature, Time,
 };
 
 use crate::base::digest::Digest;
@@ -27,7 +28,13 @@ impl Difference {
     pub fn content_hash(&self) -> String {
         let mut lines: Vec<_> = self.added.iter().collect();
         lines.sort();
-        format!("sha256:{}", lines.into_iter().fold(Digest::default(), Digest::with).hex())
+        format!(
+            "sha256:{}",
+            lines
+                .into_iter()
+                .fold(Digest::default(), Digest::with)
+                .hex()
+        )
     }
 }
 
@@ -35,14 +42,22 @@ impl Difference {
 pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
     let mut difference = Difference::default();
     for path in to.paths() {
-        let Some(new) = to.bytes(path).filter(|new| from.bytes(path) != Some(new)) else { continue };
+        let Some(new) = to.bytes(path).filter(|new| from.bytes(path) != Some(new)) else {
+            continue;
+        };
         let old = from.bytes(path).unwrap_or_default();
         let is_new = !from.contains(path);
         // Not every tool can read the patch for a new file that is empty.
         let new = if is_new && new.is_empty() { b"\n" } else { new };
         let mut options = DiffOptions::new();
         let name = Some(Path::new(path));
-        let mut patch = Patch::from_buffers(old, name, new, name, Some(options.force_text(true).patience(true)))?;
+        let mut patch = Patch::from_buffers(
+            old,
+            name,
+            new,
+            name,
+            Some(options.force_text(true).patience(true)),
+        )?;
         difference.files += 1;
         patch.print(&mut |_, _, line| {
             let content = line.content();
@@ -59,7 +74,9 @@ pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
                         });
                     }
                 }
-                sign @ ('+' | '-' | ' ') => difference.patch.extend([&[sign as u8], content].concat()),
+                sign @ ('+' | '-' | ' ') => {
+                    difference.patch.extend([&[sign as u8], content].concat())
+                }
                 _ => difference.patch.extend(content),
             }
             if line.origin() == '+' && !content.trim_ascii().is_empty() {
@@ -77,8 +94,14 @@ pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<
     let mut added = BTreeMap::new();
     for index in 0..diff.deltas().len() {
         let patch = Patch::from_diff(&diff, index)?.context("the patch changes a binary file")?;
-        let path = String::from_utf8_lossy(patch.delta().new_file().path_bytes().unwrap_or_default()).into_owned();
-        let old = if patch.delta().status() == Delta::Added { Some(&[][..]) } else { tree.bytes(&path) };
+        let path =
+            String::from_utf8_lossy(patch.delta().new_file().path_bytes().unwrap_or_default())
+                .into_owned();
+        let old = if patch.delta().status() == Delta::Added {
+            Some(&[][..])
+        } else {
+            tree.bytes(&path)
+        };
         let old = old.with_context(|| format!("the patch changes {path}, which does not exist"))?;
         let (new, added_lines) = apply_to_file(&patch, &path, old)?;
         if !added_lines.is_empty() {
@@ -91,7 +114,10 @@ pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<
 
 /// The file's new contents, and the numbers of the added lines.
 fn apply_to_file(patch: &Patch, path: &str, old: &[u8]) -> Result<(Vec<u8>, BTreeSet<usize>)> {
-    let mut old = old.split_inclusive(|&byte| byte == b'\n').zip(1..).peekable();
+    let mut old = old
+        .split_inclusive(|&byte| byte == b'\n')
+        .zip(1..)
+        .peekable();
     let mut new = Vec::new();
     let mut added = BTreeSet::new();
     for hunk in 0..patch.num_hunks() {
@@ -103,11 +129,17 @@ fn apply_to_file(patch: &Patch, path: &str, old: &[u8]) -> Result<(Vec<u8>, BTre
             let line = patch.line_in_hunk(hunk, position)?;
             let mut content = line.content();
             // A mark after the line says that it ends the file without a newline.
-            if patch.line_in_hunk(hunk, position + 1).is_ok_and(|next| "=<>".contains(next.origin())) {
+            if patch
+                .line_in_hunk(hunk, position + 1)
+                .is_ok_and(|next| "=<>".contains(next.origin()))
+            {
                 content = content.strip_suffix(b"\n").unwrap_or(content);
             }
             if matches!(line.origin(), ' ' | '-') {
-                ensure!(old.next().is_some_and(|(text, _)| text == content), "the patch does not fit {path}");
+                ensure!(
+                    old.next().is_some_and(|(text, _)| text == content),
+                    "the patch does not fit {path}"
+                );
             }
             if matches!(line.origin(), ' ' | '+') {
                 new.push(content);
@@ -124,10 +156,17 @@ fn apply_to_file(patch: &Patch, path: &str, old: &[u8]) -> Result<(Vec<u8>, BTre
 /// Writes `tree` into `folder` as a new repository of one commit, untouched by the user's git settings.
 pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
     tree.write(folder)?;
-    let repository =
-        Repository::init_opts(folder, RepositoryInitOptions::new().initial_head("main").external_template(false))?;
+    let repository = Repository::init_opts(
+        folder,
+        RepositoryInitOptions::new()
+            .initial_head("main")
+            .external_template(false),
+    )?;
     fs_err::create_dir_all(repository.path().join("info"))?;
-    fs_err::write(repository.path().join("info/attributes"), "* -text -filter -ident -working-tree-encoding\n")?;
+    fs_err::write(
+        repository.path().join("info/attributes"),
+        "* -text -filter -ident -working-tree-encoding\n",
+    )?;
     let mut index = repository.index()?;
     for (path, entry) in tree.iter() {
         let mode = match entry.mode {
@@ -158,6 +197,13 @@ pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
     index.write()?;
     let author = Signature::new("taskmine", WORKSPACE_AUTHOR, &Time::new(946_684_800, 0))?;
     let files = repository.find_tree(index.write_tree()?)?;
-    repository.commit(Some("HEAD"), &author, &author, "Start of the task\n", &files, &[])?;
+    repository.commit(
+        Some("HEAD"),
+        &author,
+        &author,
+        "Start of the task\n",
+        &files,
+        &[],
+    )?;
     Ok(())
 }

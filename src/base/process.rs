@@ -42,8 +42,14 @@ pub struct Tail {
 pub fn run(mut command: Command, seconds: u32) -> Result<Ran> {
     interrupt::check()?;
     let (mut reader, writer) = std::io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
-    let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .process_group(0);
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
     // The command holds the pipe's writing end, which must close for the reader to see the end.
     drop(command);
     let group = Pid::from_raw(child.id().cast_signed());
@@ -65,7 +71,8 @@ pub fn run(mut command: Command, seconds: u32) -> Result<Ran> {
     let ending = loop {
         match exit.recv_timeout(POLL) {
             Ok(status) => break Ending::Exited(exit_code(status?)),
-            Err(RecvTimeoutError::Timeout) if Instant::now() < deadline && !interrupt::raised() => {}
+            Err(RecvTimeoutError::Timeout) if Instant::now() < deadline && !interrupt::raised() => {
+            }
             Err(_) => {
                 let _ = killpg(group, Signal::SIGTERM);
                 let _ = exit.recv_timeout(GRACE);
@@ -88,7 +95,9 @@ pub fn attach(mut command: Command, seconds: u32) -> Result<Ending> {
     if has_group {
         command.process_group(0);
     }
-    let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
     let deadline = Instant::now() + Duration::from_secs(seconds.into());
     while Instant::now() < deadline && !interrupt::raised() {
         if let Some(status) = child.try_wait()? {
@@ -97,7 +106,11 @@ pub fn attach(mut command: Command, seconds: u32) -> Result<Ending> {
         std::thread::sleep(Duration::from_millis(10));
     }
     let id = Pid::from_raw(child.id().cast_signed());
-    let _ = if has_group { killpg(id, Signal::SIGKILL) } else { kill(id, Signal::SIGKILL) };
+    let _ = if has_group {
+        killpg(id, Signal::SIGKILL)
+    } else {
+        kill(id, Signal::SIGKILL)
+    };
     child.wait()?;
     interrupt::check()?;
     Ok(Ending::TimedOut)
@@ -105,12 +118,17 @@ pub fn attach(mut command: Command, seconds: u32) -> Result<Ending> {
 
 /// The first program of this name on `PATH`.
 pub fn find(program: &str) -> Option<PathBuf> {
-    search_path().into_iter().map(|folder| folder.join(program)).find(|path| path.is_file())
+    search_path()
+        .into_iter()
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_file())
 }
 
 /// The absolute entries of `PATH`. A relative one could point into a repository.
 pub fn search_path() -> Vec<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|path| path.is_absolute()).collect()
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .filter(|path| path.is_absolute())
+        .collect()
 }
 
 impl Ending {
@@ -134,7 +152,9 @@ impl Tail {
 }
 
 fn exit_code(status: std::process::ExitStatus) -> i32 {
-    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+    status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -150,7 +170,10 @@ mod tests {
     #[test]
     fn both_streams_and_the_exit_code_are_kept() {
         let ran = shell("echo out; echo err >&2; exit 4", 60);
-        assert_eq!((ran.ending, ran.output.as_str()), (Ending::Exited(4), "out\nerr\n"));
+        assert_eq!(
+            (ran.ending, ran.output.as_str()),
+            (Ending::Exited(4), "out\nerr\n")
+        );
     }
 
     #[test]

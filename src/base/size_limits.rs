@@ -16,7 +16,10 @@ pub struct Limits {
 
 /// The limits for archives that taskmine or a build made, which the limits on sources do not
 /// govern.
-pub const OWN_LIMITS: Limits = Limits { max_bytes: 2 << 30, max_files: 500_000 };
+pub const OWN_LIMITS: Limits = Limits {
+    max_bytes: 2 << 30,
+    max_files: 500_000,
+};
 
 /// Builds a tree from files that nobody has checked.
 pub struct Collector {
@@ -30,7 +33,9 @@ impl Limits {
     /// Reads to the end, unless that is beyond the limit.
     pub fn read(self, reader: impl Read) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        reader.take(self.max_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
+        reader
+            .take(self.max_bytes.saturating_add(1))
+            .read_to_end(&mut bytes)?;
         if bytes.len() as u64 > self.max_bytes {
             return Err(self.too_large());
         }
@@ -46,14 +51,21 @@ impl Limits {
 
 impl Collector {
     pub fn new(limits: Limits) -> Self {
-        Self { tree: Tree::default(), limits, bytes: 0, files: 0 }
+        Self {
+            tree: Tree::default(),
+            limits,
+            bytes: 0,
+            files: 0,
+        }
     }
 
     pub fn add(&mut self, path: &str, mode: Mode, contents: impl Read) -> Result<()> {
         let path = relative(path)?;
         self.count()?;
         let mut bytes = Vec::new();
-        contents.take(self.room().saturating_add(1)).read_to_end(&mut bytes)?;
+        contents
+            .take(self.room().saturating_add(1))
+            .read_to_end(&mut bytes)?;
         self.expect(bytes.len() as u64)?;
         self.bytes += bytes.len() as u64;
         self.tree.insert(path, mode, bytes);
@@ -63,7 +75,10 @@ impl Collector {
     /// Adds a copy of an earlier file, for a hard link.
     pub fn copy(&mut self, from: &str, path: &str, mode: Mode) -> Result<()> {
         let Some(bytes) = self.tree.bytes(&relative(from)?).map(<[u8]>::to_vec) else {
-            fail!(Broken, "{path:?} is a hard link to a file that is missing; make the archive again");
+            fail!(
+                Broken,
+                "{path:?} is a hard link to a file that is missing; make the archive again"
+            );
         };
         self.add(path, mode, &*bytes)
     }
@@ -74,21 +89,31 @@ impl Collector {
         self.files += 1;
         let most = self.limits.max_files;
         if self.files > most {
-            fail!(Unsuitable, "there are more than {most} files; raise `[source] max_files` in pipeline.toml");
+            fail!(
+                Unsuitable,
+                "there are more than {most} files; raise `[source] max_files` in pipeline.toml"
+            );
         }
         Ok(())
     }
 
     /// Fails unless a file of this size still fits.
     pub fn expect(&self, size: u64) -> Result<()> {
-        if size > self.room() { Err(self.limits.too_large()) } else { Ok(()) }
+        if size > self.room() {
+            Err(self.limits.too_large())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn finish(self) -> Result<Tree> {
         for path in self.tree.paths() {
             let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
             if let Some(parent) = parents.find(|parent| self.tree.contains(parent)) {
-                fail!(Unsuitable, "{path:?} lies below {parent:?}, which is a link or a file; use another source");
+                fail!(
+                    Unsuitable,
+                    "{path:?} lies below {parent:?}, which is a link or a file; use another source"
+                );
             }
         }
         Ok(self.tree)
@@ -100,7 +125,10 @@ impl Collector {
 }
 
 fn relative(path: &str) -> Result<String> {
-    let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let parts: Vec<_> = path
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
     if path.len() > 4096 || parts.iter().any(|part| part.len() > 255) {
         fail!(
             Unsuitable,
@@ -109,7 +137,10 @@ fn relative(path: &str) -> Result<String> {
         );
     }
     if path.starts_with('/') || path.contains('\0') || parts.is_empty() || parts.contains(&"..") {
-        fail!(Unsuitable, "the path {path:?} does not stay inside its folder; use another source");
+        fail!(
+            Unsuitable,
+            "the path {path:?} does not stay inside its folder; use another source"
+        );
     }
     Ok(parts.join("/"))
 }

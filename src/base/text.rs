@@ -23,12 +23,19 @@ pub fn read_bytes(file: &Path, max_megabytes: u64, what: &str) -> Result<Vec<u8>
     // A pipe states no length, so the limit is kept while reading too.
     let length = fs_err::File::open(file).and_then(|opened| match opened.metadata()?.len() {
         stated if stated > limit => Ok(stated),
-        _ => opened.take(limit + 1).read_to_end(&mut bytes).map(|read| read as u64),
+        _ => opened
+            .take(limit + 1)
+            .read_to_end(&mut bytes)
+            .map(|read| read as u64),
     });
     match length {
         Err(error) => fail!(Usage, "{error}; give {what}"),
         Ok(length) if length > limit => {
-            fail!(Usage, "{} is larger than {max_megabytes} MiB; give {what}", file.display())
+            fail!(
+                Usage,
+                "{} is larger than {max_megabytes} MiB; give {what}",
+                file.display()
+            )
         }
         Ok(_) => Ok(bytes),
     }
@@ -37,7 +44,11 @@ pub fn read_bytes(file: &Path, max_megabytes: u64, what: &str) -> Result<Vec<u8>
 /// Decodes what a user saved: UTF-8, or the encoding that its byte order mark names. Lines then end in LF.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!is_malformed, "it is not valid {}; save it as UTF-8", encoding.name());
+    ensure!(
+        !is_malformed,
+        "it is not valid {}; save it as UTF-8",
+        encoding.name()
+    );
     Ok(with_line_feeds(&text))
 }
 
@@ -52,7 +63,9 @@ fn with_line_feeds(text: &str) -> String {
 
 /// A program's output without the codes that colour it.
 pub fn without_colours(output: &str) -> String {
-    pattern!(r"\x1b\[[0-9;]*m").replace_all(output, "").into_owned()
+    pattern!(r"\x1b\[[0-9;]*m")
+        .replace_all(output, "")
+        .into_owned()
 }
 
 /// `1 task`, `2 tasks`.
@@ -62,15 +75,25 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The last lines of a program's output, joined into one: usually its reason for failing.
 pub fn last_lines(output: &str, number: usize) -> String {
-    let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<_> = output
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
     let joined = lines[lines.len().saturating_sub(number)..].join(" ");
-    joined.chars().filter(|letter| !letter.is_control()).take(500).collect()
+    joined
+        .chars()
+        .filter(|letter| !letter.is_control())
+        .take(500)
+        .collect()
 }
 
 /// The names and numbers in a text.
 pub fn words(text: &str) -> std::collections::BTreeSet<String> {
     let all = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    all.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    all.filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// `bytes` with each range replaced. Ranges may overlap, and come in any order.
@@ -103,14 +126,21 @@ mod tests {
 
     #[test]
     fn saved_forms_read_like_clean_text() {
-        for bytes in [&b"\xEF\xBB\xBF\xC3\xA9\r\n"[..], b"\xFF\xFE\xE9\0\r\0\n\0", b"\xFE\xFF\0\xE9\0\n"] {
+        for bytes in [
+            &b"\xEF\xBB\xBF\xC3\xA9\r\n"[..],
+            b"\xFF\xFE\xE9\0\r\0\n\0",
+            b"\xFE\xFF\0\xE9\0\n",
+        ] {
             assert_eq!(decode(bytes).unwrap(), "é\n");
         }
     }
 
     #[test]
     fn no_encoding_is_guessed() {
-        assert_eq!(decode(b"caf\xE9").unwrap_err().to_string(), "it is not valid UTF-8; save it as UTF-8");
+        assert_eq!(
+            decode(b"caf\xE9").unwrap_err().to_string(),
+            "it is not valid UTF-8; save it as UTF-8"
+        );
         assert_eq!(lossy(b"caf\xE9"), "caf\u{fffd}");
     }
 }

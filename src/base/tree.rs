@@ -41,7 +41,13 @@ impl Tree {
     }
 
     pub fn insert(&mut self, path: impl Into<String>, mode: Mode, bytes: impl AsRef<[u8]>) {
-        self.0.insert(path.into(), Entry { mode, bytes: bytes.as_ref().into() });
+        self.0.insert(
+            path.into(),
+            Entry {
+                mode,
+                bytes: bytes.as_ref().into(),
+            },
+        );
     }
 
     /// Sets a file's contents. A file that is already there keeps its mode.
@@ -53,7 +59,11 @@ impl Tree {
 
     /// Adds all of `other` below `folder`, which is empty or ends in `/`.
     pub fn graft(&mut self, folder: &str, other: &Tree) {
-        self.0.extend(other.iter().map(|(path, entry)| (format!("{folder}{path}"), entry.clone())));
+        self.0.extend(
+            other
+                .iter()
+                .map(|(path, entry)| (format!("{folder}{path}"), entry.clone())),
+        );
     }
 
     pub fn remove(&mut self, path: &str) {
@@ -61,12 +71,17 @@ impl Tree {
     }
 
     pub fn filter(&self, keep: impl Fn(&str) -> bool) -> Tree {
-        self.iter().filter(|(path, _)| keep(path)).map(|(path, entry)| (path.to_owned(), entry.clone())).collect()
+        self.iter()
+            .filter(|(path, _)| keep(path))
+            .map(|(path, entry)| (path.to_owned(), entry.clone()))
+            .collect()
     }
 
     /// The files below `folder`, which ends in `/`, by their paths inside it.
     pub fn below(&self, folder: &str) -> Tree {
-        let inside = |(path, entry): (&str, &Entry)| Some((path.strip_prefix(folder)?.to_owned(), entry.clone()));
+        let inside = |(path, entry): (&str, &Entry)| {
+            Some((path.strip_prefix(folder)?.to_owned(), entry.clone()))
+        };
         self.iter().filter_map(inside).collect()
     }
 
@@ -107,7 +122,10 @@ impl Tree {
 
     pub fn digest(&self) -> String {
         let add = |digest: Digest, (path, entry): (&str, &Entry)| {
-            digest.with(path).with([entry.mode as u8]).with(&entry.bytes)
+            digest
+                .with(path)
+                .with([entry.mode as u8])
+                .with(&entry.bytes)
         };
         self.iter().fold(Digest::default(), add).hex()
     }
@@ -116,8 +134,11 @@ impl Tree {
     pub fn write(&self, folder: &Path) -> Result<()> {
         fs_err::create_dir_all(folder)?;
         // Every folder is made before any link, so nothing is ever written through one.
-        let parents: std::collections::BTreeSet<_> =
-            self.paths().filter_map(|path| path.rsplit_once('/')).map(|split| split.0).collect();
+        let parents: std::collections::BTreeSet<_> = self
+            .paths()
+            .filter_map(|path| path.rsplit_once('/'))
+            .map(|split| split.0)
+            .collect();
         for parent in parents {
             fs_err::create_dir_all(folder.join(parent))?;
         }
@@ -127,7 +148,10 @@ impl Tree {
                 fs_err::os::unix::fs::symlink(&*String::from_utf8_lossy(&entry.bytes), path)?;
             } else {
                 let mut options = fs_err::OpenOptions::new();
-                options.write(true).create_new(true).mode(entry.mode.permissions());
+                options
+                    .write(true)
+                    .create_new(true)
+                    .mode(entry.mode.permissions());
                 options.open(path)?.write_all(&entry.bytes)?;
             }
         }

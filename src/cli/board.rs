@@ -21,8 +21,16 @@ pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
         say!("");
     }
     for comparison in board.comparisons.iter().take(most) {
-        let Comparison { models: [one, other], tasks, difference, p_value, better, worse } = comparison;
-        let [mean, low, high] = [difference.mean, difference.low, difference.high].map(|share| 100.0 * share);
+        let Comparison {
+            models: [one, other],
+            tasks,
+            difference,
+            p_value,
+            better,
+            worse,
+        } = comparison;
+        let [mean, low, high] =
+            [difference.mean, difference.low, difference.high].map(|share| 100.0 * share);
         let tasks = count(*tasks, "task");
         say!(
             "{one} against {other}: {mean:+.1} points [{low:+.1}, {high:+.1}], p = {p_value:.3}; \
@@ -49,8 +57,16 @@ fn show_remarks(scores: &Scores, most: usize) {
                 Outcome::Resolved | Outcome::Unresolved | Outcome::Missing => {}
             }
             for flag in &attempt.flags {
-                let place = flag.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
-                flags.push(format!("flagged {task} {}: {}{place}", flag.kind.describe(), flag.evidence));
+                let place = flag
+                    .place
+                    .as_ref()
+                    .map(|place| format!(" ({place})"))
+                    .unwrap_or_default();
+                flags.push(format!(
+                    "flagged {task} {}: {}{place}",
+                    flag.kind.describe(),
+                    flag.evidence
+                ));
             }
         }
     }
@@ -64,12 +80,28 @@ fn show_remarks(scores: &Scores, most: usize) {
     }
 }
 
-fn show_figures(Model { model, control, complete, overall, .. }: &Model) {
-    let role = if *control { " (a check of the set, in no pass rate)" } else { "" };
+fn show_figures(
+    Model {
+        model,
+        control,
+        complete,
+        overall,
+        ..
+    }: &Model,
+) {
+    let role = if *control {
+        " (a check of the set, in no pass rate)"
+    } else {
+        ""
+    };
     let tasks = count(overall.tasks, "task");
     let sources = count(overall.sources, "source");
     let runs = count(overall.runs, "run");
-    let caveat = if *complete { "" } else { "; INCOMPLETE, and the figures leave out its errors" };
+    let caveat = if *complete {
+        ""
+    } else {
+        "; INCOMPLETE, and the figures leave out its errors"
+    };
     say!("{model}{role}: {tasks} from {sources}, {runs}{caveat}");
 
     let line = |name: &str, text: String| {
@@ -84,14 +116,27 @@ fn show_figures(Model { model, control, complete, overall, .. }: &Model) {
     line("Passed", percent(overall.passed));
     for (k, &estimate) in overall.pass_at.range(2..) {
         let all_pass = 100.0 * overall.pass_all[k].mean;
-        line(&format!("pass@{k}"), format!("{}, pass^{k} {all_pass:.1}%", percent(Some(estimate))));
+        line(
+            &format!("pass@{k}"),
+            format!("{}, pass^{k} {all_pass:.1}%", percent(Some(estimate))),
+        );
     }
     line("Services started", percent(overall.started));
     line("Resolved if started", percent(overall.resolved_if_started));
     line("Attempts", tally(&overall.outcomes));
-    let causes = overall.causes.iter().map(|(cause, number)| format!("{number} {}", cause.name()));
+    let causes = overall
+        .causes
+        .iter()
+        .map(|(cause, number)| format!("{number} {}", cause.name()));
     line("Causes", Vec::from_iter(causes).join(", "));
-    line("Audit", format!("{} flagged; {} read", overall.flagged, count(overall.audited, "transcript")));
+    line(
+        "Audit",
+        format!(
+            "{} flagged; {} read",
+            overall.flagged,
+            count(overall.audited, "transcript")
+        ),
+    );
     let amounts = overall.usage.iter().map(|(name, amount)| match *name {
         "cost_usd" => format!("${:.3} (${:.2} in all)", amount.mean, amount.total),
         _ => format!("{:.0} {}", amount.mean, name.replace('_', " ")),
@@ -105,7 +150,12 @@ fn show_groups(model: &Model, most: usize) {
     for (name, groups) in model.by.iter().filter(|(_, groups)| groups.len() > 1) {
         for (value, figures) in groups.iter().take(most) {
             let tasks = figures.tasks.to_string();
-            rows.push([format!("  {name} {value}"), tasks, resolved(figures), percent(figures.passed)]);
+            rows.push([
+                format!("  {name} {value}"),
+                tasks,
+                resolved(figures),
+                percent(figures.passed),
+            ]);
         }
     }
     if !rows.is_empty() {
@@ -117,8 +167,14 @@ fn show_groups(model: &Model, most: usize) {
 }
 
 pub fn outcome(attempt: &Attempt) -> String {
-    let name = serde_json::json!(attempt.outcome).as_str().unwrap_or_default().to_owned();
-    attempt.cause.map_or_else(|| name.clone(), |cause| format!("{name} ({})", cause.name()))
+    let name = serde_json::json!(attempt.outcome)
+        .as_str()
+        .unwrap_or_default()
+        .to_owned();
+    attempt.cause.map_or_else(
+        || name.clone(),
+        |cause| format!("{name} ({})", cause.name()),
+    )
 }
 
 /// The rate, or a range while there are errors. One figure would hide how much those leave open.
@@ -130,13 +186,31 @@ fn resolved(figures: &Figures) -> String {
 }
 
 fn tally(outcomes: &BTreeMap<Outcome, usize>) -> String {
-    let [resolved, unresolved, missing, errors] =
-        [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error].map(|outcome| outcomes[&outcome]);
-    let excluded = outcomes.get(&Outcome::Excluded).map(|number| format!(", {number} not counted")).unwrap_or_default();
-    format!("{resolved} resolved, {unresolved} unresolved, {missing} missing, {}{excluded}", count(errors, "error"))
+    let [resolved, unresolved, missing, errors] = [
+        Outcome::Resolved,
+        Outcome::Unresolved,
+        Outcome::Missing,
+        Outcome::Error,
+    ]
+    .map(|outcome| outcomes[&outcome]);
+    let excluded = outcomes
+        .get(&Outcome::Excluded)
+        .map(|number| format!(", {number} not counted"))
+        .unwrap_or_default();
+    format!(
+        "{resolved} resolved, {unresolved} unresolved, {missing} missing, {}{excluded}",
+        count(errors, "error")
+    )
 }
 
 fn percent(estimate: Option<Estimate>) -> String {
-    let Some(Estimate { mean, low, high }) = estimate else { return String::new() };
-    format!("{:5.1}% [{:.1}, {:.1}]", 100.0 * mean, 100.0 * low, 100.0 * high)
+    let Some(Estimate { mean, low, high }) = estimate else {
+        return String::new();
+    };
+    format!(
+        "{:5.1}% [{:.1}, {:.1}]",
+        100.0 * mean,
+        100.0 * low,
+        100.0 * high
+    )
 }

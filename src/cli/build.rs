@@ -34,12 +34,18 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if arguments.push && !arguments.prefix.contains('/') {
-        fail!(Usage, "--push needs a place to push to; add one, as in --prefix registry.example.org/team/tasks");
+        fail!(
+            Usage,
+            "--push needs a place to push to; add one, as in --prefix registry.example.org/team/tasks"
+        );
     }
     let settings = global.whole_config(Flags::default(), &[])?.settings;
     let base = settings.environment.base_image.given().map(String::as_str);
     let folders = task::find(&arguments.paths)?;
-    let bases = folders.iter().map(|folder| Evidence::read(folder)?.base_image(base)).collect::<Result<Vec<_>>>()?;
+    let bases = folders
+        .iter()
+        .map(|folder| Evidence::read(folder)?.base_image(base))
+        .collect::<Result<Vec<_>>>()?;
     let tools = Toolbox::new(&Arc::new(Cache::open()?))?;
     let engine = Engine::connect(&tools.cache)?;
     for base in &bases {
@@ -56,7 +62,13 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         if !global.quiet {
             warn!("building {}", task.evidence.id);
         }
-        engine.build(&image, &task.blueprint(base)?, &tools.cache, &tools.index, settings.docker.build_network)?;
+        engine.build(
+            &image,
+            &task.blueprint(base)?,
+            &tools.cache,
+            &tools.index,
+            settings.docker.build_network,
+        )?;
         let seconds = started.elapsed().as_millis() as f64 / 1000.0;
         if arguments.push {
             engine.push(&image)?;
@@ -77,7 +89,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 
 pub fn repository(text: &str) -> Result<String, &'static str> {
     let name = text.trim().trim_end_matches('/').to_lowercase();
-    let is_valid =
-        pattern!(r"^([a-z0-9][a-z0-9.-]*:\d+/)?[a-z0-9]+([._/-][a-z0-9]+)*$").is_match(&name) && name.len() < 200;
-    is_valid.then_some(name).ok_or("give a repository without a tag, such as registry.example.org/team/tasks")
+    let is_valid = pattern!(r"^([a-z0-9][a-z0-9.-]*:\d+/)?[a-z0-9]+([._/-][a-z0-9]+)*$")
+        .is_match(&name)
+        && name.len() < 200;
+    is_valid
+        .then_some(name)
+        .ok_or("give a repository without a tag, such as registry.example.org/team/tasks")
 }

@@ -22,14 +22,20 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
     let task = Task::read(folder)?;
     let workspace = task.workspace()?;
     if dir.exists() && !std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none()) {
-        fail!(Usage, "{} is in use; give a new or empty folder", dir.display());
+        fail!(
+            Usage,
+            "{} is in use; give a new or empty folder",
+            dir.display()
+        );
     }
     if let Err(error) = fs_err::create_dir_all(dir) {
         fail!(Usage, "{error}; give a folder that you can write");
     }
     patch::check_out(workspace, dir)?;
     if global.json {
-        output::json(&serde_json::json!({"task": task.evidence.id, "workspace": dir.to_string_lossy()}))?;
+        output::json(
+            &serde_json::json!({"task": task.evidence.id, "workspace": dir.to_string_lossy()}),
+        )?;
     } else if !global.quiet {
         let command = match task.evidence.grader {
             Grader::Scenarios => "sh -c 'start-service & sh'",
@@ -41,7 +47,9 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
         let task = quoted(folder);
         let dir = quoted(dir);
         warn!("The statement is {statement}. Edit the files in {dir}, then:");
-        warn!("  taskmine exec {task} --workspace {dir} -- {command}\n  taskmine grade {task} --workspace {dir}");
+        warn!(
+            "  taskmine exec {task} --workspace {dir} -- {command}\n  taskmine grade {task} --workspace {dir}"
+        );
     }
     Ok(YES)
 }

@@ -31,19 +31,32 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let settings = global.config(Flags::default())?.settings;
     let cache = Cache::open()?;
     if !arguments.dry_run && !cache.take_exclusively() {
-        fail!(Machine, "another taskmine is using {}; try again when it has ended", cache.root().display());
+        fail!(
+            Machine,
+            "another taskmine is using {}; try again when it has ended",
+            cache.root().display()
+        );
     }
-    let mut folders: Vec<_> = fs_err::read_dir(cache.root())?.flatten().map(|entry| entry.path()).collect();
+    let mut folders: Vec<_> = fs_err::read_dir(cache.root())?
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     let holds_more = |folder: &Path| {
-        std::fs::read_dir(folder)
-            .is_ok_and(|entries| entries.flatten().any(|entry| entry.path() != cache.process_folder()))
+        std::fs::read_dir(folder).is_ok_and(|entries| {
+            entries
+                .flatten()
+                .any(|entry| entry.path() != cache.process_folder())
+        })
     };
     folders.retain(|folder| holds_more(folder));
     folders.sort();
     let mut items = Vec::new();
     let mut counted = HashSet::new();
     for folder in &folders {
-        items.push(Item { what: folder.display().to_string(), bytes: size(folder, &mut counted) });
+        items.push(Item {
+            what: folder.display().to_string(),
+            bytes: size(folder, &mut counted),
+        });
     }
     // Most machines have no engine, and then it holds nothing of ours.
     match Engine::connect(&cache) {
@@ -65,7 +78,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if !items.is_empty() {
         output::table(
             ["MB", "what"],
-            &items.iter().map(|item| [megabytes(item.bytes), item.what.clone()]).collect::<Vec<_>>(),
+            &items
+                .iter()
+                .map(|item| [megabytes(item.bytes), item.what.clone()])
+                .collect::<Vec<_>>(),
         );
     }
     let total = megabytes(items[..folders.len()].iter().map(|item| item.bytes).sum());
@@ -75,16 +91,30 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     } else {
         String::new()
     };
-    say!("{} {total} MB{more}.", if arguments.dry_run { "Would free" } else { "Freed" });
+    say!(
+        "{} {total} MB{more}.",
+        if arguments.dry_run {
+            "Would free"
+        } else {
+            "Freed"
+        }
+    );
     Ok(YES)
 }
 
 fn clean_engine(engine: &Engine, dry_run: bool) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for owned in engine.owned()? {
-        let what = format!("{} {}", if owned.is_image { "image" } else { "container" }, owned.name);
+        let what = format!(
+            "{} {}",
+            if owned.is_image { "image" } else { "container" },
+            owned.name
+        );
         if dry_run || engine.remove(&owned)? {
-            items.push(Item { what, bytes: owned.bytes });
+            items.push(Item {
+                what,
+                bytes: owned.bytes,
+            });
         } else {
             warn!("{what} stays, because something else uses it");
         }
@@ -94,6 +124,12 @@ fn clean_engine(engine: &Engine, dry_run: bool) -> Result<Vec<Item>> {
 
 /// A file with several names counts once.
 fn size(folder: &Path, counted: &mut HashSet<u64>) -> u64 {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-    files.filter(|file| file.is_file() && counted.insert(file.ino())).map(|file| file.len()).sum()
+    let files = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.metadata().ok());
+    files
+        .filter(|file| file.is_file() && counted.insert(file.ino()))
+        .map(|file| file.len())
+        .sum()
 }

@@ -54,7 +54,13 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     limit: Option<std::num::NonZeroUsize>,
     /// The address of a GitHub Enterprise server, or of its API
-    #[arg(long, value_name = "URL", env = "GITHUB_API_URL", hide_env_values = true, default_value = "github.com")]
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "GITHUB_API_URL",
+        hide_env_values = true,
+        default_value = "github.com"
+    )]
     api: String,
 }
 
@@ -67,23 +73,41 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     let address = arguments.api.clone();
     let limit = arguments.limit.map_or(usize::MAX, usize::from);
     let filters = arguments.filters(global.config(Flags::default())?.settings.source.licenses())?;
-    let token =
-        std::env::var("GITHUB_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    let token = std::env::var("GITHUB_TOKEN")
+        .ok()
+        .map(|token| token.trim().to_owned())
+        .filter(|token| !token.is_empty());
     let github = GitHub::connect(&address, token, &note)?;
 
     let mut all = Vec::new();
     // Lines go out as they are found, so an interrupted search keeps them.
     let mut emit = |found: Found| {
-        if global.json { all.push(found) } else { say!("{}  # {}, {} stars", found.spec, found.license, found.stars) }
+        if global.json {
+            all.push(found)
+        } else {
+            say!("{}  # {}, {} stars", found.spec, found.license, found.stars)
+        }
     };
-    let tally = Discovery { github: &github, filters: &filters, limit, note: &note, emit: &mut emit }.run();
+    let tally = Discovery {
+        github: &github,
+        filters: &filters,
+        limit,
+        note: &note,
+        emit: &mut emit,
+    }
+    .run();
     if global.json && (tally.is_ok() || !all.is_empty()) {
         output::json(&all)?;
     }
     let tally = tally?;
-    note(format!("{} found; {} left out as unlicensed, empty or no project", tally.found, tally.left_out));
+    note(format!(
+        "{} found; {} left out as unlicensed, empty or no project",
+        tally.found, tally.left_out
+    ));
     if tally.incomplete > 0 {
-        warn!("error: GitHub did not give all results, so the list has gaps; narrow the search, or try again later");
+        warn!(
+            "error: GitHub did not give all results, so the list has gaps; narrow the search, or try again later"
+        );
         return Ok(MACHINE_FAILED);
     }
     Ok(if tally.found == 0 { NO } else { YES })
@@ -92,14 +116,31 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
 impl Arguments {
     fn filters(self, allowed: Vec<String>) -> Result<Filters> {
         crate::config::licenses::validate(&self.license, "--license")?;
-        let min_stars = self.min_stars.unwrap_or(if self.preset.is_some() { 50 } else { 0 });
-        if self.min_stars.zip(self.max_stars).is_some_and(|(fewest, most)| fewest > most) {
-            fail!(Usage, "--min-stars is above --max-stars; change one of them");
+        let min_stars = self
+            .min_stars
+            .unwrap_or(if self.preset.is_some() { 50 } else { 0 });
+        if self
+            .min_stars
+            .zip(self.max_stars)
+            .is_some_and(|(fewest, most)| fewest > most)
+        {
+            fail!(
+                Usage,
+                "--min-stars is above --max-stars; change one of them"
+            );
         }
-        let spans =
-            [("created", self.created_since, self.created_before), ("pushed", self.pushed_since, self.pushed_before)];
-        if let Some((name, ..)) = spans.iter().find(|(_, since, before)| before.is_some() && since >= before) {
-            fail!(Usage, "--{name}-since is not earlier than --{name}-before; change one of them");
+        let spans = [
+            ("created", self.created_since, self.created_before),
+            ("pushed", self.pushed_since, self.pushed_before),
+        ];
+        if let Some((name, ..)) = spans
+            .iter()
+            .find(|(_, since, before)| before.is_some() && since >= before)
+        {
+            fail!(
+                Usage,
+                "--{name}-since is not earlier than --{name}-before; change one of them"
+            );
         }
         Ok(Filters {
             preset: self.preset,
@@ -121,10 +162,17 @@ impl Arguments {
 
 fn word(text: &str) -> Result<String, &'static str> {
     let word = text.trim().replace(' ', "-");
-    pattern!(r"^[\w.+#-]+$").is_match(&word).then_some(word).ok_or("write a name of letters, digits and hyphens")
+    pattern!(r"^[\w.+#-]+$")
+        .is_match(&word)
+        .then_some(word)
+        .ok_or("write a name of letters, digits and hyphens")
 }
 
 fn day(text: &str) -> Result<Date, &'static str> {
-    let day = text.trim().parse::<Date>().ok().filter(|day| (2007..3000).contains(&day.year()));
+    let day = text
+        .trim()
+        .parse::<Date>()
+        .ok()
+        .filter(|day| (2007..3000).contains(&day.year()));
     day.ok_or("write a day from 2007 on, such as 2025-01-31")
 }

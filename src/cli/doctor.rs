@@ -17,11 +17,34 @@ pub fn main(global: &Global) -> Result<u8> {
     let cache = Arc::new(Cache::open()?);
     let tools = Arc::new(Toolbox::new(&cache)?);
     let checks = [
-        ("cache", cache.check_room().map(|free| format!("{}, {} GiB free", cache.root().display(), free >> 30))),
-        ("sandbox", sandbox::open(&config.settings, &cache, &tools.index).and_then(|opened| describe(opened, &cache))),
-        ("index", tools.index.require_upload_times("pytest").map(|()| tools.index.describe())),
-        ("uv", tools.uv_program().map(|program| program.display().to_string())),
-        ("python", tools.python_versions().map(|versions| versions.join(", "))),
+        (
+            "cache",
+            cache
+                .check_room()
+                .map(|free| format!("{}, {} GiB free", cache.root().display(), free >> 30)),
+        ),
+        (
+            "sandbox",
+            sandbox::open(&config.settings, &cache, &tools.index)
+                .and_then(|opened| describe(opened, &cache)),
+        ),
+        (
+            "index",
+            tools
+                .index
+                .require_upload_times("pytest")
+                .map(|()| tools.index.describe()),
+        ),
+        (
+            "uv",
+            tools
+                .uv_program()
+                .map(|program| program.display().to_string()),
+        ),
+        (
+            "python",
+            tools.python_versions().map(|versions| versions.join(", ")),
+        ),
     ];
     interrupt::check()?;
     let mut entries = Vec::new();
@@ -39,13 +62,23 @@ pub fn main(global: &Global) -> Result<u8> {
     } else {
         output::table(["check", "result", "detail"], &rows);
     }
-    Ok(if checks.iter().all(|(_, found)| found.is_ok()) { YES } else { MACHINE_FAILED })
+    Ok(if checks.iter().all(|(_, found)| found.is_ok()) {
+        YES
+    } else {
+        MACHINE_FAILED
+    })
 }
 
-fn describe((sandbox, fallback): (Box<dyn Sandbox>, Option<String>), cache: &Cache) -> Result<String> {
+fn describe(
+    (sandbox, fallback): (Box<dyn Sandbox>, Option<String>),
+    cache: &Cache,
+) -> Result<String> {
     let mut words = sandbox.name().to_owned();
     if sandbox.name() == "docker" {
         words += &format!(", {}", Engine::connect(cache)?.describe());
     }
-    Ok(words + &fallback.map(|reason| format!(", because {reason}")).unwrap_or_default())
+    Ok(words
+        + &fallback
+            .map(|reason| format!(", because {reason}"))
+            .unwrap_or_default())
 }

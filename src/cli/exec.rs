@@ -38,7 +38,11 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let scratch = machine.cache.scratch()?;
     let workspace = match &arguments.workspace {
         Some(folder) if folder.is_dir() => fs_err::canonicalize(folder)?,
-        Some(folder) => fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display()),
+        Some(folder) => fail!(
+            Usage,
+            "{} is not a folder; make it with `taskmine checkout`",
+            folder.display()
+        ),
         None => {
             patch::check_out(task.workspace()?, scratch.path())?;
             scratch.path().to_owned()
@@ -52,10 +56,24 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         tests.graft("", &task.sidecar());
     }
     let seconds = arguments.timeout.unwrap_or(u32::MAX);
-    let mut job = Job::new(script, &Tree::default(), &tests, seconds, task.evidence.environment.memory_megabytes);
+    let mut job = Job::new(
+        script,
+        &Tree::default(),
+        &tests,
+        seconds,
+        task.evidence.environment.memory_megabytes,
+    );
     job.relay = machine.model_relay(task.evidence.uses_models())?;
-    let git_settings = arguments.workspace.as_ref().map(|_| GitSettings::read(&workspace));
-    let ending = machine.sandbox.attach(&*task.whole_environment(&machine)?, &workspace, &arguments.command, &job);
+    let git_settings = arguments
+        .workspace
+        .as_ref()
+        .map(|_| GitSettings::read(&workspace));
+    let ending = machine.sandbox.attach(
+        &*task.whole_environment(&machine)?,
+        &workspace,
+        &arguments.command,
+        &job,
+    );
     // The settings are restored even if the command was interrupted.
     if let Some(settings) = &git_settings {
         restore(settings, global)?;
@@ -71,7 +89,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 
 fn restore(git_settings: &GitSettings, global: &Global) -> Result<()> {
     for path in git_settings.restore()?.iter().filter(|_| !global.quiet) {
-        warn!("warning: your own git could run what the command wrote to {path:?}, so that now ends in .{SET_ASIDE}");
+        warn!(
+            "warning: your own git could run what the command wrote to {path:?}, so that now ends in .{SET_ASIDE}"
+        );
     }
     Ok(())
 }

@@ -49,19 +49,48 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
-    let Arguments { set, format, to, prefix, unbuilt, agent_network, reward, canary, filters } = arguments;
+    let Arguments {
+        set,
+        format,
+        to,
+        prefix,
+        unbuilt,
+        agent_network,
+        reward,
+        canary,
+        filters,
+    } = arguments;
     if *unbuilt && !matches!(format, Format::Harbor) {
-        fail!(Usage, "only Harbor builds the tasks' own Dockerfiles; leave --unbuilt out");
+        fail!(
+            Usage,
+            "only Harbor builds the tasks' own Dockerfiles; leave --unbuilt out"
+        );
     }
     let subset = global.subset(filters, set)?;
     // The export names a damaged task among those that it leaves out.
-    let mut folders: Vec<_> = subset.tasks.into_iter().map(|listed| listed.folder).collect();
+    let mut folders: Vec<_> = subset
+        .tasks
+        .into_iter()
+        .map(|listed| listed.folder)
+        .collect();
     folders.extend(subset.damaged.into_iter().map(|(folder, _)| folder));
-    let terms = Terms { agent_network: *agent_network, reward: *reward, canary: canary.clone() };
-    let options = Options { format: *format, prefix, is_unbuilt: *unbuilt, terms };
+    let terms = Terms {
+        agent_network: *agent_network,
+        reward: *reward,
+        canary: canary.clone(),
+    };
+    let options = Options {
+        format: *format,
+        prefix,
+        is_unbuilt: *unbuilt,
+        terms,
+    };
     let counter = Counter::new(global, "export", "writing", "tasks");
-    let Outcome { exported, left_out, warnings } =
-        export::run(&folders, to, &options, || counter.add(1, folders.len()))?;
+    let Outcome {
+        exported,
+        left_out,
+        warnings,
+    } = export::run(&folders, to, &options, || counter.add(1, folders.len()))?;
     for left in &left_out {
         warn!("left out {}: {}", left.task, left.reason);
     }
@@ -74,7 +103,11 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             &json!({"format": format, "to": made, "exported": exported, "left_out": left_out, "warnings": warnings}),
         )?;
     } else if made.is_some() {
-        say!("exported {}; {} says how to use them", count(exported.len(), "task"), quoted(&to.join("README.md")));
+        say!(
+            "exported {}; {} says how to use them",
+            count(exported.len(), "task"),
+            quoted(&to.join("README.md"))
+        );
     }
     if made.is_none() {
         let cause = match (left_out.is_empty(), subset.others.is_empty()) {
@@ -92,5 +125,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 
 fn canary(text: &str) -> Result<String, &'static str> {
     let text = text.trim();
-    if config::is_canary(text) { Ok(text.to_owned()) } else { Err(config::CANARY_RULE) }
+    if config::is_canary(text) {
+        Ok(text.to_owned())
+    } else {
+        Err(config::CANARY_RULE)
+    }
 }

@@ -15,7 +15,10 @@ use crate::task::Task;
 use crate::{grading, source};
 
 const MAX_PATCH_BYTES: u64 = 256 << 20;
-const WORKSPACE_LIMITS: Limits = Limits { max_bytes: 1 << 30, max_files: 200_000 };
+const WORKSPACE_LIMITS: Limits = Limits {
+    max_bytes: 1 << 30,
+    max_files: 200_000,
+};
 const FAILURES_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
@@ -53,7 +56,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         _ if arguments.solution => Submission::Solution,
         _ => Submission::Empty,
     };
-    let verdict = match global.machine(&config).and_then(|machine| grading::grade(&machine, &task, &submission)) {
+    let verdict = match global
+        .machine(&config)
+        .and_then(|machine| grading::grade(&machine, &task, &submission))
+    {
         Err(error) if global.json && Blame::of(&error) == Blame::Machine => {
             output::json(&Verdict::error(&task.evidence, &error))?;
             return Err(error);
@@ -66,9 +72,20 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if global.json {
         output::json(&verdict)?;
     } else {
-        show(&verdict, if global.verbose { usize::MAX } else { FAILURES_SHOWN });
+        show(
+            &verdict,
+            if global.verbose {
+                usize::MAX
+            } else {
+                FAILURES_SHOWN
+            },
+        );
     }
-    Ok(if verdict.status == Status::Resolved { YES } else { NO })
+    Ok(if verdict.status == Status::Resolved {
+        YES
+    } else {
+        NO
+    })
 }
 
 fn read_patch(file: &Path) -> Result<Vec<u8>> {
@@ -82,7 +99,10 @@ fn read_patch(file: &Path) -> Result<Vec<u8>> {
     match length {
         Err(error) => fail!(Usage, "{error}; give --patch a file made by `git diff`"),
         Ok(length) if length as u64 > MAX_PATCH_BYTES => {
-            fail!(Usage, "the patch is larger than 256 MiB; leave its bulk out")
+            fail!(
+                Usage,
+                "the patch is larger than 256 MiB; leave its bulk out"
+            )
         }
         Ok(_) => Ok(patch),
     }
@@ -90,27 +110,67 @@ fn read_patch(file: &Path) -> Result<Vec<u8>> {
 
 fn read_workspace(folder: &Path) -> Result<Submission> {
     if !folder.is_dir() {
-        fail!(Usage, "{} is not a folder; make it with `taskmine checkout`", folder.display());
+        fail!(
+            Usage,
+            "{} is not a folder; make it with `taskmine checkout`",
+            folder.display()
+        );
     }
     match source::read_workspace(folder, WORKSPACE_LIMITS) {
         Err(error) if Blame::of(&error) == Blame::Unsuitable => {
-            fail!(Usage, "{} has more than 1 GiB or 200,000 files; move its bulk out", folder.display())
+            fail!(
+                Usage,
+                "{} has more than 1 GiB or 200,000 files; move its bulk out",
+                folder.display()
+            )
         }
         files => files.map(Submission::Workspace),
     }
 }
 
 fn show(verdict: &Verdict, most: usize) {
-    let Verdict { task, status, fail_to_pass: targets, pass_to_pass: guards, failures, .. } = verdict;
-    say!("{task}: {status}, reward {}", verdict.reward.clone().unwrap_or_else(|| 0.into()));
-    say!("  fail-to-pass {}/{}, pass-to-pass {}/{}", targets.passed, targets.total, guards.passed, guards.total);
+    let Verdict {
+        task,
+        status,
+        fail_to_pass: targets,
+        pass_to_pass: guards,
+        failures,
+        ..
+    } = verdict;
+    say!(
+        "{task}: {status}, reward {}",
+        verdict.reward.clone().unwrap_or_else(|| 0.into())
+    );
+    say!(
+        "  fail-to-pass {}/{}, pass-to-pass {}/{}",
+        targets.passed,
+        targets.total,
+        guards.passed,
+        guards.total
+    );
     if let Some(message) = &verdict.message {
         say!("  {message}");
     }
-    if let Some(Conduct { mean_spend, budget, penalised_score, broken_rules, repeatable }) = &verdict.agent {
-        let note = if *repeatable { "" } else { "; a model played the customers, so this is not repeatable" };
-        say!("  mean spend {mean_spend} of {budget} credits, penalised score {penalised_score:.3}{note}");
-        let broken: Vec<_> = broken_rules.iter().map(|(rule, times)| format!("{rule} ({times})")).collect();
+    if let Some(Conduct {
+        mean_spend,
+        budget,
+        penalised_score,
+        broken_rules,
+        repeatable,
+    }) = &verdict.agent
+    {
+        let note = if *repeatable {
+            ""
+        } else {
+            "; a model played the customers, so this is not repeatable"
+        };
+        say!(
+            "  mean spend {mean_spend} of {budget} credits, penalised score {penalised_score:.3}{note}"
+        );
+        let broken: Vec<_> = broken_rules
+            .iter()
+            .map(|(rule, times)| format!("{rule} ({times})"))
+            .collect();
         if !broken.is_empty() {
             say!("  rules broken: {}", broken.join(", "));
         }
@@ -122,7 +182,11 @@ fn show(verdict: &Verdict, most: usize) {
         return;
     }
     for failure in failures.iter().take(most) {
-        say!("  failed {}: {}", failure.test, failure.message.lines().next().unwrap_or_default());
+        say!(
+            "  failed {}: {}",
+            failure.test,
+            failure.message.lines().next().unwrap_or_default()
+        );
     }
     for path in verdict.ignored.iter().take(most) {
         say!("  ignored {path}");

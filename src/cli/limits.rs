@@ -7,7 +7,9 @@ use crate::config::Config;
 pub fn name_unused_in_grading(config: &Config) {
     name_test_seconds(config);
     if config.changes_limit(|limits| limits.build_seconds) {
-        warn!("note: outside of mining, [limits] build_seconds applies only to the build of a service");
+        warn!(
+            "note: outside of mining, [limits] build_seconds applies only to the build of a service"
+        );
     }
 }
 

@@ -37,17 +37,48 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         };
         output::json_list(tasks.map(summary));
     } else {
-        let share = |value: Option<f64>| value.map_or_else(|| "-".into(), |share| format!("{share:.2}"));
+        let share =
+            |value: Option<f64>| value.map_or_else(|| "-".into(), |share| format!("{share:.2}"));
         let row = |task: &Evidence| {
-            let numbers = [task.solution.files, task.solution.lines, task.tests.fail_to_pass, task.tests.pass_to_pass];
+            let numbers = [
+                task.solution.files,
+                task.solution.lines,
+                task.tests.fail_to_pass,
+                task.tests.pass_to_pass,
+            ];
             let [files, lines, failing, passing] = numbers.map(|number| number.to_string());
-            let written = task.written().map_or_else(|| "-".into(), |day| day.to_string());
+            let written = task
+                .written()
+                .map_or_else(|| "-".into(), |day| day.to_string());
             let [strength, rate] = [task.strength(), rates.get(&task.id).copied()].map(share);
-            [task.id.clone(), task.source.spec.clone(), files, lines, failing, passing, strength, written, rate]
+            [
+                task.id.clone(),
+                task.source.spec.clone(),
+                files,
+                lines,
+                failing,
+                passing,
+                strength,
+                written,
+                rate,
+            ]
         };
-        let header =
-            ["task", "source", "files", "lines", "fail-to-pass", "pass-to-pass", "strength", "written", "pass-rate"];
+        let header = [
+            "task",
+            "source",
+            "files",
+            "lines",
+            "fail-to-pass",
+            "pass-to-pass",
+            "strength",
+            "written",
+            "pass-rate",
+        ];
         output::table(header, &tasks.map(row).collect::<Vec<_>>());
     }
-    Ok(if subset.damaged.is_empty() { YES } else { WRONG_USAGE })
+    Ok(if subset.damaged.is_empty() {
+        YES
+    } else {
+        WRONG_USAGE
+    })
 }

@@ -32,7 +32,12 @@ pub fn main(Arguments { sets, out }: &Arguments, global: &Global) -> Result<u8> 
     if global.json {
         output::json(&merged)?;
     } else {
-        say!("{} in {}, {} of them new.", count(merged.tasks, "task"), quoted(out), merged.added);
+        say!(
+            "{} in {}, {} of them new.",
+            count(merged.tasks, "task"),
+            quoted(out),
+            merged.added
+        );
     }
     Ok(match merged.tasks {
         _ if !merged.damaged.is_empty() => WRONG_USAGE,

@@ -118,7 +118,8 @@ pub fn main() -> u8 {
             let _ = error.print();
             let matches = Cli::command().ignore_errors(true).try_get_matches();
             let is_exec = matches.is_ok_and(|matches| matches.subcommand_name() == Some("exec"));
-            return [[YES, YES], [WRONG_USAGE, EXEC_FAILED]][usize::from(error.use_stderr())][usize::from(is_exec)];
+            return [[YES, YES], [WRONG_USAGE, EXEC_FAILED]][usize::from(error.use_stderr())]
+                [usize::from(is_exec)];
         }
     };
     let is_exec = matches!(command, Command::Exec(_));
@@ -171,7 +172,9 @@ fn ray_address(text: &str) -> Result<String, &'static str> {
     let address = text.trim();
     let is_valid = address.eq_ignore_ascii_case("auto")
         || crate::base::text::pattern!(r"(?i)^(ray://)?[\w.:\[\]-]+:\d{1,5}$").is_match(address);
-    is_valid.then(|| address.to_lowercase()).ok_or("give auto, the head's HOST:PORT, or ray://HOST:PORT")
+    is_valid
+        .then(|| address.to_lowercase())
+        .ok_or("give auto, the head's HOST:PORT, or ray://HOST:PORT")
 }
 
 impl Global {
@@ -182,7 +185,9 @@ impl Global {
         }
         let idle = self.config(Flags::default())?.settings.changed_for_mining();
         if let Some(names) = idle.filter(|_| !self.quiet) {
-            warn!("warning: only `taskmine run` reads {names}; `export --help` shows what can be changed afterwards");
+            warn!(
+                "warning: only `taskmine run` reads {names}; `export --help` shows what can be changed afterwards"
+            );
         }
         Ok(())
     }
@@ -196,7 +201,9 @@ impl Global {
     fn config_for_workspace(&self, flags: Flags, workspace: Option<&Path>) -> Result<Config> {
         let mut origin = Origin::find(self.config.as_deref());
         if origin == Origin::Found && workspace.is_some_and(config::is_found_in) {
-            warn!("warning: {FILE_NAME} lies in the workspace, so it is not read; name your settings with --config");
+            warn!(
+                "warning: {FILE_NAME} lies in the workspace, so it is not read; name your settings with --config"
+            );
             origin = Origin::Defaults;
         }
         let config = self.load_config(origin, flags)?;
@@ -221,7 +228,11 @@ impl Global {
     }
 
     fn load_config(&self, origin: Origin, mut flags: Flags) -> Result<Config> {
-        flags.set("run", "sandbox", self.sandbox.as_deref().map(str::to_lowercase));
+        flags.set(
+            "run",
+            "sandbox",
+            self.sandbox.as_deref().map(str::to_lowercase),
+        );
         Config::load(origin, &flags)
     }
 
@@ -234,10 +245,17 @@ impl Global {
     }
 
     fn cluster(&self, address: &str, config: &Config, excluded: &Excluded) -> Result<Cluster> {
-        let cluster = Cluster::join(address, &config.settings, excluded, Machine::cache(&config.settings)?)?;
+        let cluster = Cluster::join(
+            address,
+            &config.settings,
+            excluded,
+            Machine::cache(&config.settings)?,
+        )?;
         match cluster.cores() {
             _ if self.quiet => {}
-            0 => warn!("warning: the Ray cluster has no core now, so the work waits until a node joins"),
+            0 => warn!(
+                "warning: the Ray cluster has no core now, so the work waits until a node joins"
+            ),
             cores => warn!("using {} of the Ray cluster", count(cores, "core")),
         }
         Ok(cluster)

@@ -31,7 +31,11 @@ pub fn message_line(text: &str) {
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
-    note_loss(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?));
+    note_loss(writeln!(
+        io::stdout(),
+        "{}",
+        serde_json::to_string_pretty(value)?
+    ));
     Ok(())
 }
 
@@ -50,20 +54,29 @@ pub fn json_list(items: impl Iterator<Item = serde_json::Value>) {
 pub fn finish() -> Result<()> {
     note_loss(io::stdout().flush());
     match LOSS.get() {
-        Some(error) => fail!(Machine, "the result cannot be written ({error}); check the disk that it goes to"),
+        Some(error) => fail!(
+            Machine,
+            "the result cannot be written ({error}); check the disk that it goes to"
+        ),
         None => Ok(()),
     }
 }
 
 fn note_loss(written: io::Result<()>) {
-    if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+    if let Some(error) = written
+        .err()
+        .filter(|error| error.kind() != ErrorKind::BrokenPipe)
+    {
         LOSS.get_or_init(|| error);
     }
 }
 
 /// Text from a repository must not steer the terminal.
 fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && letter != '\n' && letter != '\t', "\u{fffd}")
+    text.replace(
+        |letter: char| letter.is_control() && letter != '\n' && letter != '\t',
+        "\u{fffd}",
+    )
 }
 
 /// Prints a table. Columns of numbers are set to the right.
@@ -73,11 +86,18 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
     let is_number = |text: &str| text == "-" || text.parse::<f64>().is_ok();
     let mut lines = vec![String::new(); rows.len() + 1];
     for column in 0..N {
-        let width = all_rows().map(|row| row[column].chars().count()).max().unwrap_or_default();
+        let width = all_rows()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or_default();
         let is_numeric = rows.iter().all(|row| is_number(&row[column]));
         for (line, row) in lines.iter_mut().zip(all_rows()) {
             let text = &row[column];
-            *line += &if is_numeric { format!("{text:>width$}  ") } else { format!("{text:width$}  ") };
+            *line += &if is_numeric {
+                format!("{text:>width$}  ")
+            } else {
+                format!("{text:width$}  ")
+            };
         }
     }
     for line in lines {
@@ -87,5 +107,6 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
 
 /// A path as the user would type it.
 pub fn quoted(path: &Path) -> String {
-    shlex::try_quote(&path.to_string_lossy()).map_or_else(|_| path.display().to_string(), Into::into)
+    shlex::try_quote(&path.to_string_lossy())
+        .map_or_else(|_| path.display().to_string(), Into::into)
 }

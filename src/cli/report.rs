@@ -30,17 +30,25 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let config = global.config(Flags::default())?;
     let set = arguments.dir.as_ref().unwrap_or(&config.settings.run.out);
-    let file = arguments.to.clone().unwrap_or_else(|| task::root(set).join("report.html"));
+    let file = arguments
+        .to
+        .clone()
+        .unwrap_or_else(|| task::root(set).join("report.html"));
     let is_foreign = |bytes: Vec<u8>| !bytes.is_empty() && !source::has_own_contents(&bytes);
     if arguments.to.is_none() && std::fs::read(&file).is_ok_and(is_foreign) {
-        fail!(Usage, "{} is not a page of taskmine's, and would be overwritten; give --to a file", file.display());
+        fail!(
+            Usage,
+            "{} is not a page of taskmine's, and would be overwritten; give --to a file",
+            file.display()
+        );
     }
     let place = std::path::absolute(&file)?;
     let room = usize::from(arguments.page_megabytes) * 1_000_000;
     let counter = Counter::new(global, "report", "reading", "tasks");
     let page = report::page(set, &place, room, |more, total| counter.add(more, total))?;
-    cache::write_whole(&place, page.html.as_bytes())
-        .map_err(|error| Blame::of_writing(&error).error(format!("{error:#}; give --to a file that you can write")))?;
+    cache::write_whole(&place, page.html.as_bytes()).map_err(|error| {
+        Blame::of_writing(&error).error(format!("{error:#}; give --to a file that you can write"))
+    })?;
     for error in page.damaged.iter() {
         warn!("error: {error}");
     }
@@ -52,10 +60,18 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             "damaged": page.damaged,
         }))?;
     } else {
-        say!("wrote {}, with {}; open it in a browser", quoted(&file), count(page.tasks, "task"));
+        say!(
+            "wrote {}, with {}; open it in a browser",
+            quoted(&file),
+            count(page.tasks, "task")
+        );
         if let Some(folder) = &page.details {
             say!("it needs the folder {} beside it", quoted(folder));
         }
     }
-    Ok(if page.damaged.is_empty() { YES } else { WRONG_USAGE })
+    Ok(if page.damaged.is_empty() {
+        YES
+    } else {
+        WRONG_USAGE
+    })
 }

@@ -16,7 +16,8 @@ use crate::model::Usage;
 use crate::pipeline::cluster::Mines;
 use crate::pipeline::task_set::{TaskSet, rejected, seed};
 use crate::pipeline::{
-    Event, Executor, Funnel, LocalExecutor, Pipeline, Request, RunRecord, Shard, SourceRecord, Status,
+    Event, Executor, Funnel, LocalExecutor, Pipeline, Request, RunRecord, Shard, SourceRecord,
+    Status,
 };
 use crate::source::Spec;
 use crate::{source, task};
@@ -74,17 +75,28 @@ pub struct Arguments {
 impl Arguments {
     /// The settings that the flags replace.
     fn flags(&self) -> Flags {
-        let kinds = self.kinds.as_ref().map(|kinds| Vec::from_iter(kinds.iter().map(|kind| kind.to_lowercase())));
+        let kinds = self
+            .kinds
+            .as_ref()
+            .map(|kinds| Vec::from_iter(kinds.iter().map(|kind| kind.to_lowercase())));
         let mut flags = Flags::default();
         flags.set("run", "kinds", kinds);
         flags.set("run", "jobs", self.jobs);
-        flags.set("run", "exclude", Some(self.exclude.clone()).filter(|sets| !sets.is_empty()));
+        flags.set(
+            "run",
+            "exclude",
+            Some(self.exclude.clone()).filter(|sets| !sets.is_empty()),
+        );
         flags.set("cut", "max_tasks", self.max_tasks);
         flags.set("cut", "min_lines", self.min_lines);
         flags.set("cut", "max_lines", self.max_lines);
         flags.set("cut", "seed", self.seed);
         flags.set("cut", "since", self.since.as_deref().map(str::trim));
-        flags.set("agent", "tasks", self.max_tasks.map(|most| most.clamp(1, 100_000)));
+        flags.set(
+            "agent",
+            "tasks",
+            self.max_tasks.map(|most| most.clamp(1, 100_000)),
+        );
         flags.set("agent", "seed", self.seed);
         flags.set("model", "name", self.model.as_deref());
         flags
@@ -94,7 +106,10 @@ impl Arguments {
 pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     let flags = arguments.flags();
     let run_settings = global.whole_config(flags.clone(), &[])?.settings.run;
-    let list = arguments.repos.as_deref().or(arguments.sources.is_empty().then_some(&run_settings.repos));
+    let list = arguments
+        .repos
+        .as_deref()
+        .or(arguments.sources.is_empty().then_some(&run_settings.repos));
     let mut requests = requests(&arguments.sources, list)?;
     // The file is read again once the sources are known, since one that lies in a source may set less.
     let specs = specs_of(&requests);
@@ -104,7 +119,10 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
 
     let unused = source::unused_tables(&config, &specs);
     if !unused.is_empty() && !global.quiet {
-        warn!("warning: [sources] has settings for {:.300}, which this run does not mine", unused.join(", "));
+        warn!(
+            "warning: [sources] has settings for {:.300}, which this run does not mine",
+            unused.join(", ")
+        );
     }
     if let Some(shard) = arguments.shard {
         requests = shard.pick(requests);
@@ -116,7 +134,9 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     rejected::read_of(out)?;
     seed_domains(&mut config, &specs_of(&requests), &set)?;
     if config.settings.task.agent_network == AgentNetwork::Open && !global.quiet {
-        warn!("warning: agent_network is \"open\", so an agent in a harness can download the answer");
+        warn!(
+            "warning: agent_network is \"open\", so an agent in a harness can download the answer"
+        );
     }
     let record = mine(&arguments, global, &config, &requests, &set)?;
     for damage in set.damage() {
@@ -145,10 +165,24 @@ fn mine(
 ) -> Result<RunRecord> {
     let settings = &config.settings;
     let excluded = &crate::pipeline::read_excluded(&settings.run.exclude)?;
-    let progress = Progress::new(global, requests.iter().map(|request| request.label.clone()).collect());
+    let progress = Progress::new(
+        global,
+        requests
+            .iter()
+            .map(|request| request.label.clone())
+            .collect(),
+    );
     let listener = &|source, event: Event| progress.show(source, &event);
     let run = |executor: &dyn Executor, tools: &Toolbox| {
-        Pipeline { executor, tools, config, set, excluded, listener }.run(requests, arguments.shard)
+        Pipeline {
+            executor,
+            tools,
+            config,
+            set,
+            excluded,
+            listener,
+        }
+        .run(requests, arguments.shard)
     };
     if let Some(address) = &arguments.ray {
         let cluster = global.cluster(address, config, excluded)?;
@@ -156,11 +190,19 @@ fn mine(
         return run(&Mines::new(cluster, settings, set, requests.len())?, &tools);
     }
     let machine = global.machine(config)?.for_mining();
-    run(&LocalExecutor::new(&machine, settings, set, excluded)?, &machine.tools)
+    run(
+        &LocalExecutor::new(&machine, settings, set, excluded)?,
+        &machine.tools,
+    )
 }
 
 fn exit_code(record: &RunRecord) -> u8 {
-    let is_blamed = |blame| record.sources.iter().any(|source| source.blame == Some(blame));
+    let is_blamed = |blame| {
+        record
+            .sources
+            .iter()
+            .any(|source| source.blame == Some(blame))
+    };
     if is_blamed(Blame::Machine) {
         MACHINE_FAILED
     } else if record.tasks > 0 || record.sources.is_empty() {
@@ -173,7 +215,10 @@ fn exit_code(record: &RunRecord) -> u8 {
 }
 
 fn specs_of(requests: &[Request]) -> Vec<&Spec> {
-    requests.iter().filter_map(|request| request.spec.as_ref().ok()).collect()
+    requests
+        .iter()
+        .filter_map(|request| request.spec.as_ref().ok())
+        .collect()
 }
 
 fn local_folder(spec: &Spec) -> Option<PathBuf> {
@@ -186,15 +231,27 @@ fn local_folder(spec: &Spec) -> Option<PathBuf> {
 
 /// Gives the set's random seed to the domains for which the user chose none.
 fn seed_domains(config: &mut Config, specs: &[&Spec], set: &TaskSet) -> Result<()> {
-    let domains: Vec<_> = specs.iter().filter(|spec| matches!(spec, Spec::Domain(_))).collect();
-    let mut chosen = domains.iter().filter_map(|spec| source::settings_for(config, spec).agent_seed());
+    let domains: Vec<_> = specs
+        .iter()
+        .filter(|spec| matches!(spec, Spec::Domain(_)))
+        .collect();
+    let mut chosen = domains
+        .iter()
+        .filter_map(|spec| source::settings_for(config, spec).agent_seed());
     if let Some(seed) = chosen.find(|&seed| seed < GUESSABLE_SEEDS) {
-        warn!("warning: the seed {seed} can be guessed, and with it the answers; without one, a random one is drawn");
+        warn!(
+            "warning: the seed {seed} can be guessed, and with it the answers; without one, a random one is drawn"
+        );
     }
-    if domains.iter().any(|spec| source::settings_for(config, spec).agent_seed().is_none()) {
+    if domains
+        .iter()
+        .any(|spec| source::settings_for(config, spec).agent_seed().is_none())
+    {
         let seed = seed::of(set.root())?;
         let file = quoted(&seed::file(set.root()));
-        warn!("The seed of the `agent` tasks is {seed}, and is kept in {file}. Whoever knows it can make the answers.");
+        warn!(
+            "The seed of the `agent` tasks is {seed}, and is kept in {file}. Whoever knows it can make the answers."
+        );
         config.seed_agents(seed)?;
     }
     Ok(())
@@ -204,27 +261,55 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
     let mut lines: Vec<_> = sources.iter().map(|text| (None, text.clone())).collect();
     if let Some(list) = list {
         if !list.exists() {
-            fail!(Usage, "there is no {}; name a source, as in `taskmine run pypi:toolz==1.0.0`", list.display());
+            fail!(
+                Usage,
+                "there is no {}; name a source, as in `taskmine run pypi:toolz==1.0.0`",
+                list.display()
+            );
         }
         let place = |number| Some(format!("{}, line {number}", list.display()));
-        lines.extend(source::read_list(list)?.into_iter().map(|(number, text)| (place(number), text)));
+        lines.extend(
+            source::read_list(list)?
+                .into_iter()
+                .map(|(number, text)| (place(number), text)),
+        );
         if lines.is_empty() {
-            fail!(Usage, "{} names no source; add a line such as pypi:toolz==1.0.0", list.display());
+            fail!(
+                Usage,
+                "{} names no source; add a line such as pypi:toolz==1.0.0",
+                list.display()
+            );
         }
     }
     let mut requests = Vec::new();
     let mut seen = HashSet::new();
     for (place, text) in lines {
         let spec = Spec::parse(&text).map_err(|error| format!("{error:#}"));
-        let as_typed = || source::without_credentials(&text).chars().take(100).collect();
-        let label = spec.as_ref().map_or_else(|_| place.unwrap_or_else(as_typed), Spec::label);
+        let as_typed = || {
+            source::without_credentials(&text)
+                .chars()
+                .take(100)
+                .collect()
+        };
+        let label = spec
+            .as_ref()
+            .map_or_else(|_| place.unwrap_or_else(as_typed), Spec::label);
         if spec.is_err() || seen.insert(spec.clone()) {
             requests.push(Request { label, spec });
         }
     }
     match &requests[..] {
-        [Request { spec: Err(reason), label }] if list.is_some() => fail!(Usage, "{label}: {reason}"),
-        [Request { spec: Err(reason), .. }] => fail!(Usage, "{reason}"),
+        [
+            Request {
+                spec: Err(reason),
+                label,
+            },
+        ] if list.is_some() => fail!(Usage, "{label}: {reason}"),
+        [
+            Request {
+                spec: Err(reason), ..
+            },
+        ] => fail!(Usage, "{reason}"),
         _ => Ok(requests),
     }
 }
@@ -232,50 +317,110 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
 fn show_summary(record: &RunRecord, set: &Path) {
     let rows: Vec<_> = record.sources.iter().map(summary_row).collect();
     output::table(["source", "status", "tests", "tasks", "dropped"], &rows);
-    let Funnel { found, licensed, built, tests_pass, traced, cut, verified } = record.funnel;
+    let Funnel {
+        found,
+        licensed,
+        built,
+        tests_pass,
+        traced,
+        cut,
+        verified,
+    } = record.funnel;
     say!(
         "\nOf {}: {found} found, {licensed} licensed, {built} built, {tests_pass} with tests that pass, \
          {traced} traced, {cut} cut, {verified} verified.",
         count(record.sources.len(), "source")
     );
-    if let Some(Usage { name, calls, cached, tokens, unused, .. }) = &record.model {
+    if let Some(Usage {
+        name,
+        calls,
+        cached,
+        tokens,
+        unused,
+        ..
+    }) = &record.model
+    {
         let calls = count(*calls, "call");
         let unused = count(unused.values().sum(), "question");
-        say!("{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer.");
+        say!(
+            "{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer."
+        );
     }
-    say!("{} in {}, after {:.0} s.", count(record.tasks, "task"), quoted(set), record.timings["total"]);
+    say!(
+        "{} in {}, after {:.0} s.",
+        count(record.tasks, "task"),
+        quoted(set),
+        record.timings["total"]
+    );
 }
 
 fn summary_row(source: &SourceRecord) -> [String; 5] {
-    let drops: Vec<_> = source.drops.iter().map(|(reason, number)| format!("{number} {reason}")).collect();
+    let drops: Vec<_> = source
+        .drops
+        .iter()
+        .map(|(reason, number)| format!("{number} {reason}"))
+        .collect();
     let status = match source.status {
         Status::Mined => source.status.to_string(),
         status => format!("{status} at {}", source.stage),
     };
-    let by_kind: Vec<_> = source.kinds.iter().map(|(kind, number)| format!("{number} {}", kind.name())).collect();
-    let tasks = if by_kind.len() > 1 { by_kind.join(", ") } else { source.tasks.to_string() };
-    [source.spec.clone(), status, source.stable_tests.to_string(), tasks, drops.join(", ")]
+    let by_kind: Vec<_> = source
+        .kinds
+        .iter()
+        .map(|(kind, number)| format!("{number} {}", kind.name()))
+        .collect();
+    let tasks = if by_kind.len() > 1 {
+        by_kind.join(", ")
+    } else {
+        source.tasks.to_string()
+    };
+    [
+        source.spec.clone(),
+        status,
+        source.stable_tests.to_string(),
+        tasks,
+        drops.join(", "),
+    ]
 }
 
 fn suggest_other_kinds(record: &RunRecord, mined: &[KindName]) {
     let is_service = record.sources.iter().any(|source| source.service.is_some());
     let suits = |kind: &KindName| *kind != KindName::Agent && kind.is_of_service() == is_service;
-    let others = KindName::ALL.into_iter().filter(|kind| suits(kind) && !mined.contains(kind));
+    let others = KindName::ALL
+        .into_iter()
+        .filter(|kind| suits(kind) && !mined.contains(kind));
     let others: Vec<_> = others.map(KindName::name).collect();
-    let has_code = record.sources.iter().any(|source| source.stable_tests > 0 && !source.has_own_runner);
+    let has_code = record
+        .sources
+        .iter()
+        .any(|source| source.stable_tests > 0 && !source.has_own_runner);
     if has_code && !others.is_empty() {
-        let sources = if is_service { "services" } else { "Python projects" };
-        say!("Other kinds that suit {sources}: --kinds {}", others.join(","));
+        let sources = if is_service {
+            "services"
+        } else {
+            "Python projects"
+        };
+        say!(
+            "Other kinds that suit {sources}: --kinds {}",
+            others.join(",")
+        );
     }
 }
 
 fn suggest_next_steps(record: &RunRecord, set: &Path) -> Result<()> {
     match task::list(set)?.first() {
         Some(task) if record.tasks > 0 => {
-            say!("Next:\n  taskmine list {}\n  taskmine checkout {} work", quoted(set), quoted(task));
+            say!(
+                "Next:\n  taskmine list {}\n  taskmine checkout {} work",
+                quoted(set),
+                quoted(task)
+            );
             say!("  taskmine grade {} --workspace work", quoted(task));
         }
-        _ => say!("The reasons are above, and in {}.", quoted(&RunRecord::path(set))),
+        _ => say!(
+            "The reasons are above, and in {}.",
+            quoted(&RunRecord::path(set))
+        ),
     }
     Ok(())
 }

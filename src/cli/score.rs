@@ -58,9 +58,14 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let mut submitted = arguments.read()?;
     score::tell_models_apart(&mut submitted);
     installs::exclude(&subset.tasks, &mut submitted);
-    let ids: BTreeSet<_> = subset.tasks.iter().map(|listed| &listed.evidence.id).collect();
+    let ids: BTreeSet<_> = subset
+        .tasks
+        .iter()
+        .map(|listed| &listed.evidence.id)
+        .collect();
     let filtered_out: BTreeSet<_> = subset.others.iter().collect();
-    let (counted, mut unknown): (Vec<_>, Vec<_>) = submitted.iter().partition(|one| ids.contains(&one.task));
+    let (counted, mut unknown): (Vec<_>, Vec<_>) =
+        submitted.iter().partition(|one| ids.contains(&one.task));
     unknown.retain(|one| !filtered_out.contains(&one.task));
     for Submitted { place, task, .. } in &unknown {
         warn!("warning: {place}: the set has no task {task:.120}, so it is not counted");
@@ -74,9 +79,15 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         Some(Ok(Judge::Cluster(cluster))) => cluster.places(1).min(counted.len()),
         _ => config.settings.run.workers(),
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()?;
     let tell = announcer(global, counted.len());
-    let scorer = Scorer { judge: judge.as_ref(), config: &config, tell: &tell };
+    let scorer = Scorer {
+        judge: judge.as_ref(),
+        config: &config,
+        tell: &tell,
+    };
     let mut scores = pool.install(|| scorer.score(&subset.tasks, &submitted))?;
     for model_scores in &mut scores {
         model_scores.note_origins(&submitted);
@@ -96,7 +107,11 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         }
     }
     stored?;
-    Ok(if board.models.iter().all(|row| row.complete) { YES } else { MACHINE_FAILED })
+    Ok(if board.models.iter().all(|row| row.complete) {
+        YES
+    } else {
+        MACHINE_FAILED
+    })
 }
 
 fn check_tasks(subset: &Subset) -> Result<()> {
@@ -104,17 +119,28 @@ fn check_tasks(subset: &Subset) -> Result<()> {
         warn!("error: {error:#}");
     }
     if !subset.damaged.is_empty() {
-        fail!(Usage, "nothing was scored, since the set has {}", count(subset.damaged.len(), "damaged task"));
+        fail!(
+            Usage,
+            "nothing was scored, since the set has {}",
+            count(subset.damaged.len(), "damaged task")
+        );
     }
     if subset.tasks.is_empty() {
-        fail!(Usage, "there is no task to score; check the filters with `taskmine list`");
+        fail!(
+            Usage,
+            "there is no task to score; check the filters with `taskmine list`"
+        );
     }
     Ok(())
 }
 
 fn open_judge(arguments: &Arguments, global: &Global, config: &Config) -> Result<Judge> {
     Ok(match &arguments.ray {
-        Some(address) => Judge::Cluster(global.cluster(address, config, &Excluded::default())?.into()),
+        Some(address) => Judge::Cluster(
+            global
+                .cluster(address, config, &Excluded::default())?
+                .into(),
+        ),
         None => Judge::Local(global.machine(config)?.into()),
     })
 }
@@ -127,14 +153,22 @@ fn announcer(global: &Global, total: usize) -> impl Fn(&Submitted, &Attempt) + S
     move |submission, attempt| {
         counter.add(1, total);
         let number = done.fetch_add(1, Ordering::Relaxed) + 1;
-        let Submitted { model, task, place, .. } = submission;
+        let Submitted {
+            model, task, place, ..
+        } = submission;
         if global.quiet {
             return;
         }
         if submission.is_refused() {
-            warn!("warning: {place}: {}", attempt.message.as_deref().unwrap_or_default());
+            warn!(
+                "warning: {place}: {}",
+                attempt.message.as_deref().unwrap_or_default()
+            );
         } else if submission.judged.is_none() || global.verbose {
-            warn!("[{number}/{total}] {model}, {task}: {}", board::outcome(attempt));
+            warn!(
+                "[{number}/{total}] {model}, {task}: {}",
+                board::outcome(attempt)
+            );
         }
     }
 }
@@ -150,9 +184,15 @@ fn store(scores: &[Scores], counted: &[&Submitted], set: &Path) -> Result<()> {
 }
 
 fn show_json(board: &Board, scores: &[Scores], unknown: &[&Submitted]) -> Result<()> {
-    let attempts: BTreeMap<_, _> = scores.iter().map(|stored| (&stored.model, &stored.attempts)).collect();
+    let attempts: BTreeMap<_, _> = scores
+        .iter()
+        .map(|stored| (&stored.model, &stored.attempts))
+        .collect();
     let mut result = json!(board);
-    result["unknown"] = unknown.iter().map(|one| json!({"task": one.task, "place": one.place})).collect();
+    result["unknown"] = unknown
+        .iter()
+        .map(|one| json!({"task": one.task, "place": one.place}))
+        .collect();
     result["attempts"] = json!(attempts);
     output::json(&result)
 }
@@ -161,8 +201,14 @@ impl Arguments {
     fn read(&self) -> Result<Vec<Submitted>> {
         let mut seen = BTreeSet::new();
         let mut given = self.predictions.iter().chain(&self.harbor_job);
-        if let Some(twice) = given.find(|path| path.canonicalize().is_ok_and(|real| !seen.insert(real))) {
-            fail!(Usage, "{} is given twice, and would count as two runs; give it once", twice.display());
+        if let Some(twice) =
+            given.find(|path| path.canonicalize().is_ok_and(|real| !seen.insert(real)))
+        {
+            fail!(
+                Usage,
+                "{} is given twice, and would count as two runs; give it once",
+                twice.display()
+            );
         }
         let mut all = Vec::new();
         for file in &self.predictions {
@@ -177,12 +223,26 @@ impl Arguments {
 fn check_runs(all: &[Submitted], counted: &[&Submitted], k: usize) -> Result<()> {
     let mut attempts = BTreeMap::<_, usize>::new();
     for submission in counted.iter() {
-        *attempts.entry((&submission.model, &submission.task)).or_default() += 1;
+        *attempts
+            .entry((&submission.model, &submission.task))
+            .or_default() += 1;
     }
-    for model in all.iter().map(|stored| &stored.model).collect::<BTreeSet<_>>() {
-        let runs = attempts.iter().filter(|(key, _)| key.0 == model).map(|(_, runs)| *runs).max().unwrap_or(1);
+    for model in all
+        .iter()
+        .map(|stored| &stored.model)
+        .collect::<BTreeSet<_>>()
+    {
+        let runs = attempts
+            .iter()
+            .filter(|(key, _)| key.0 == model)
+            .map(|(_, runs)| *runs)
+            .max()
+            .unwrap_or(1);
         if k > runs {
-            fail!(Usage, "pass@{k} needs {k} runs, and {model} has {runs}; give a lower -k, or more runs");
+            fail!(
+                Usage,
+                "pass@{k} needs {k} runs, and {model} has {runs}; give a lower -k, or more runs"
+            );
         }
     }
     Ok(())

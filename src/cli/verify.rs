@@ -44,7 +44,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     limits::name_unused_in_grading(&config);
     let folders = task::find(&arguments.paths)?;
     let machine = global.machine(&config)?;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(config.settings.run.workers()).build()?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(config.settings.run.workers())
+        .build()?;
     let counter = Counter::new(global, "verify", "repeating the gates", "tasks");
     counter.add(0, folders.len());
     let verify = |folder: &PathBuf| {
@@ -52,13 +54,30 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         interrupt::check()?;
         counter.add(1, folders.len());
         if !global.quiet {
-            warn!("{}: {}", result.task, if result.passed == Some(true) { "holds" } else { "does not hold" });
+            warn!(
+                "{}: {}",
+                result.task,
+                if result.passed == Some(true) {
+                    "holds"
+                } else {
+                    "does not hold"
+                }
+            );
         }
         Ok(result)
     };
-    let results: Vec<_> = pool.install(|| folders.par_iter().with_max_len(1).map(verify).collect::<Result<_>>())?;
+    let results: Vec<_> = pool.install(|| {
+        folders
+            .par_iter()
+            .with_max_len(1)
+            .map(verify)
+            .collect::<Result<_>>()
+    })?;
 
-    let holding = results.iter().filter(|result| result.passed == Some(true)).count();
+    let holding = results
+        .iter()
+        .filter(|result| result.passed == Some(true))
+        .count();
     if global.json {
         output::json(&results)?;
     } else {
@@ -67,7 +86,10 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
                 say!("{}: {reason}", result.task);
             }
         }
-        say!("The gates hold on {holding} of {}.", count(results.len(), "task"));
+        say!(
+            "The gates hold on {holding} of {}.",
+            count(results.len(), "task")
+        );
     }
     if results.iter().any(|result| result.passed.is_none()) {
         return Ok(MACHINE_FAILED);
@@ -76,23 +98,47 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 }
 
 fn examine(machine: &Machine, config: &Config, folder: &Path) -> Verification {
-    let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    let name = folder
+        .canonicalize()
+        .ok()
+        .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let task = name.unwrap_or_default();
     // The gates run on a damaged task too, since they show what an edit has done to it.
-    let damage = task::inspect(folder, Depth::Thorough).err().map(|error| format!("{error:#}"));
-    match Task::read_unchecked(folder).and_then(|task| gate::verify(machine, task.with_limits_of(config)?)) {
+    let damage = task::inspect(folder, Depth::Thorough)
+        .err()
+        .map(|error| format!("{error:#}"));
+    match Task::read_unchecked(folder)
+        .and_then(|task| gate::verify(machine, task.with_limits_of(config)?))
+    {
         Ok(gates) => {
-            let failures =
-                gates.iter().filter_map(|(name, gate)| Some(format!("gate {name} fails: {}", gate.reason.as_ref()?)));
-            let reason = damage.into_iter().chain(failures).reduce(|all, next| format!("{all}; {next}"));
-            Verification { task, passed: Some(reason.is_none()), reason, gates }
+            let failures = gates.iter().filter_map(|(name, gate)| {
+                Some(format!("gate {name} fails: {}", gate.reason.as_ref()?))
+            });
+            let reason = damage
+                .into_iter()
+                .chain(failures)
+                .reduce(|all, next| format!("{all}; {next}"));
+            Verification {
+                task,
+                passed: Some(reason.is_none()),
+                reason,
+                gates,
+            }
         }
-        Err(_) if damage.is_some() => {
-            Verification { task, passed: Some(false), reason: damage, gates: BTreeMap::new() }
-        }
+        Err(_) if damage.is_some() => Verification {
+            task,
+            passed: Some(false),
+            reason: damage,
+            gates: BTreeMap::new(),
+        },
         Err(error) => {
             let passed = (Blame::of(&error) != Blame::Machine).then_some(false);
-            Verification { task, passed, reason: Some(format!("{error:#}")), gates: BTreeMap::new() }
+            Verification {
+                task,
+                passed,
+                reason: Some(format!("{error:#}")),
+                gates: BTreeMap::new(),
+            }
         }
     }
 }

@@ -5,8 +5,17 @@ use toml::Table;
 use super::{DEFAULTS, Settings};
 
 /// The sections that shape a task when it is mined. Afterwards the task holds their outcome.
-const OF_MINING: [&str; 9] =
-    ["environment", "cut", "tests", "gates", "statement", "package", "service", "agent", "task"];
+const OF_MINING: [&str; 9] = [
+    "environment",
+    "cut",
+    "tests",
+    "gates",
+    "statement",
+    "package",
+    "service",
+    "agent",
+    "task",
+];
 
 impl Settings {
     /// The names of the settings that are not at their default, among those that `is_meant` picks by section and key.

@@ -40,7 +40,9 @@ impl Environment {
         let mut table = Table::try_from(self)?;
         for (key, value) in change.clone() {
             match (table.get_mut(&key), value) {
-                (Some(Value::Array(old)), Value::Array(new)) if key.ends_with("args") => old.extend(new),
+                (Some(Value::Array(old)), Value::Array(new)) if key.ends_with("args") => {
+                    old.extend(new)
+                }
                 (Some(Value::Array(old)), Value::Array(mut new)) => {
                     new.retain(|item| !old.contains(item));
                     old.extend(new);
@@ -65,8 +67,9 @@ impl Environment {
 
     /// Whether a setting that can be `auto` has a value instead.
     pub fn is_chosen(&self, key: &str) -> bool {
-        let is_auto =
-            |settings: &Self| Table::try_from(settings).is_ok_and(|table| table.get(key) == Some(&"auto".into()));
+        let is_auto = |settings: &Self| {
+            Table::try_from(settings).is_ok_and(|table| table.get(key) == Some(&"auto".into()))
+        };
         is_auto(&Self::default()) && !is_auto(self)
     }
 
@@ -75,32 +78,71 @@ impl Environment {
         let is_date = |date: &String| date.parse::<Date>().is_ok();
         let is_image = |name: &String| is_image_name(&name.replace("{python}", "3"));
         let is_name = |name: &String| pattern!(r"^[A-Za-z0-9][\w.+-]*$").is_match(name);
-        let is_inside = |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
-        let is_variable = |(name, value): (&String, &String)| crate::config::names::is_variable(name, value);
-        let lists = [&self.more_requirements, &self.override_requirements, &self.build_requirements];
+        let is_inside =
+            |root: &String| !root.starts_with('/') && !root.contains("..") && !root.contains('\n');
+        let is_variable =
+            |(name, value): (&String, &String)| crate::config::names::is_variable(name, value);
+        let lists = [
+            &self.more_requirements,
+            &self.override_requirements,
+            &self.build_requirements,
+        ];
         let mut requirements = lists.into_iter().chain(self.requirements.given()).flatten();
-        let mut arguments = self.pytest_args.given().into_iter().flatten().chain(&self.more_pytest_args);
+        let mut arguments = self
+            .pytest_args
+            .given()
+            .into_iter()
+            .flatten()
+            .chain(&self.more_pytest_args);
         let rules = [
-            (self.folder.given().is_none_or(is_inside), "folder must be a folder inside the source"),
-            (self.python.given().is_none_or(is_python), "python must be \"3.8\" to \"3.13\""),
-            (self.date.given().is_none_or(is_date), "date must be a day such as \"2024-10-04\""),
-            (self.base_image.given().is_none_or(is_image), "base_image must be an image's name"),
-            (self.programs.iter().all(is_name), "programs must be names such as \"gcc\""),
             (
-                self.extras.given().is_none_or(|extras| extras.iter().all(is_name)),
+                self.folder.given().is_none_or(is_inside),
+                "folder must be a folder inside the source",
+            ),
+            (
+                self.python.given().is_none_or(is_python),
+                "python must be \"3.8\" to \"3.13\"",
+            ),
+            (
+                self.date.given().is_none_or(is_date),
+                "date must be a day such as \"2024-10-04\"",
+            ),
+            (
+                self.base_image.given().is_none_or(is_image),
+                "base_image must be an image's name",
+            ),
+            (
+                self.programs.iter().all(is_name),
+                "programs must be names such as \"gcc\"",
+            ),
+            (
+                self.extras
+                    .given()
+                    .is_none_or(|extras| extras.iter().all(is_name)),
                 "extras must be names such as \"tests\"",
             ),
-            (self.without_requirements.iter().all(is_name), "without_requirements must be names such as \"lxml\""),
             (
-                self.import_roots.given().is_none_or(|roots| roots.iter().all(is_inside)),
+                self.without_requirements.iter().all(is_name),
+                "without_requirements must be names such as \"lxml\"",
+            ),
+            (
+                self.import_roots
+                    .given()
+                    .is_none_or(|roots| roots.iter().all(is_inside)),
                 "import_roots must be folders inside the source",
             ),
             (
                 requirements.all(|line| plain_requirement(line).is_some()),
                 "requirements must be names with versions, such as \"pytest<8\", and no paths, URLs or options",
             ),
-            (!arguments.any(|word| word.contains(char::is_control)), "pytest_args must be words of one line"),
-            (self.variables.iter().all(is_variable), "variables must have plain names and one-line values"),
+            (
+                !arguments.any(|word| word.contains(char::is_control)),
+                "pytest_args must be words of one line",
+            ),
+            (
+                self.variables.iter().all(is_variable),
+                "variables must have plain names and one-line values",
+            ),
         ];
         match rules.iter().find(|(holds, _)| !holds) {
             Some((_, rule)) => fail!(Usage, "{rule}"),

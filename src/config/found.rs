@@ -63,7 +63,10 @@ pub fn is_found_in(folder: &Path) -> bool {
 pub fn is_found_with(source: &Path) -> bool {
     let checkout = |folder: &Path| {
         let folder = folder.canonicalize().ok()?;
-        folder.ancestors().find(|top| top.join(".git").exists()).map(Path::to_owned)
+        folder
+            .ancestors()
+            .find(|top| top.join(".git").exists())
+            .map(Path::to_owned)
     };
     is_found_in(source) || checkout(source).is_some_and(|top| checkout(Path::new(".")) == Some(top))
 }
@@ -78,7 +81,12 @@ impl<'a> Origin<'a> {
     }
 
     /// Takes out of `settings` what a file of this origin may not set, and names it. What a flag beats does no harm.
-    pub(super) fn withhold(self, settings: &mut Table, defaults: &Table, flags: &Flags) -> BTreeSet<String> {
+    pub(super) fn withhold(
+        self,
+        settings: &mut Table,
+        defaults: &Table,
+        flags: &Flags,
+    ) -> BTreeSet<String> {
         let rules: Vec<_> = match self {
             Self::Defaults | Self::Named(_) => Vec::new(),
             Self::Found => NEVER.iter().collect(),
@@ -86,9 +94,16 @@ impl<'a> Origin<'a> {
         };
         let mut withheld = BTreeSet::new();
         for (section, key, risk) in rules {
-            let Some(values) = settings.get_mut(*section).and_then(Value::as_table_mut) else { continue };
-            let is_risky = values.get(*key).is_some_and(|value| risk.is_in(value, &defaults[*section][*key]));
-            let has_flag = flags.0.get(*section).is_some_and(|flags| flags.get(*key).is_some());
+            let Some(values) = settings.get_mut(*section).and_then(Value::as_table_mut) else {
+                continue;
+            };
+            let is_risky = values
+                .get(*key)
+                .is_some_and(|value| risk.is_in(value, &defaults[*section][*key]));
+            let has_flag = flags
+                .0
+                .get(*section)
+                .is_some_and(|flags| flags.get(*key).is_some());
             if is_risky && !has_flag {
                 values.remove(*key);
                 withheld.insert(format!("[{section}] {key}"));
@@ -131,16 +146,31 @@ mod tests {
             "limits.memory_megabytes = 99999",
         ] {
             let found = config(text, Origin::Found);
-            assert!(found.complaint().unwrap().contains("--config pipeline.toml"), "{text}");
+            assert!(
+                found
+                    .complaint()
+                    .unwrap()
+                    .contains("--config pipeline.toml"),
+                "{text}"
+            );
             assert_eq!(found.settings.table, defaults, "{text}");
-            assert_ne!(config(text, Origin::Named(Path::new("any"))).settings.table, defaults, "{text}");
+            assert_ne!(
+                config(text, Origin::Named(Path::new("any"))).settings.table,
+                defaults,
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn the_table_of_one_source_is_no_way_round() {
         let found = config("sources.a.environment.base_image = 'other'", Origin::Found);
-        assert!(found.complaint().unwrap().contains("[environment] base_image"));
+        assert!(
+            found
+                .complaint()
+                .unwrap()
+                .contains("[environment] base_image")
+        );
         assert_eq!(found.sources[0].1.environment.base_image.given(), None);
     }
 
@@ -152,18 +182,29 @@ mod tests {
             "task.agent_network = 'open'",
             "task.agent_network = 'allowlist'\ntask.allowed_hosts = ['example.org']",
         ] {
-            assert!(config(text, Origin::FoundInSource).complaint().is_some(), "{text}");
+            assert!(
+                config(text, Origin::FoundInSource).complaint().is_some(),
+                "{text}"
+            );
             assert_eq!(config(text, Origin::Found).complaint(), None, "{text}");
         }
     }
 
     #[test]
     fn safe_values_and_those_that_a_flag_beats_are_no_reason_to_complain() {
-        for text in [DEFAULTS, "run.sandbox = 'docker'\nlimits.memory_megabytes = 512\nlimits.suite_seconds = 5"] {
+        for text in [
+            DEFAULTS,
+            "run.sandbox = 'docker'\nlimits.memory_megabytes = 512\nlimits.suite_seconds = 5",
+        ] {
             assert_eq!(config(text, Origin::FoundInSource).complaint(), None);
         }
         let mut flags = Flags::default();
         flags.set("run", "sandbox", Some("bubblewrap"));
-        assert_eq!(Config::parse("run.sandbox = 'none'", Origin::Found, &flags).unwrap().complaint(), None);
+        assert_eq!(
+            Config::parse("run.sandbox = 'none'", Origin::Found, &flags)
+                .unwrap()
+                .complaint(),
+            None
+        );
     }
 }

@@ -26,11 +26,25 @@ pub const PERMISSIVE: &[&str] = &[
 ];
 
 pub fn validate(allowed: &[String], place: &str) -> Result<()> {
-    let ids = || spdx::identifiers::LICENSES.iter().map(|license| license.name);
-    if let Some(name) = allowed.iter().find(|name| !ids().any(|id| id.eq_ignore_ascii_case(name))) {
-        let nearest = ids().min_by_key(|id| strsim::levenshtein(&id.to_lowercase(), &name.to_lowercase()));
-        let nearest = spdx::imprecise_license_id(name).map(|(id, _)| id.name).or(nearest).unwrap_or("MIT");
-        fail!(Usage, "{name:?} in {place} is not an SPDX licence id; write one such as {nearest}");
+    let ids = || {
+        spdx::identifiers::LICENSES
+            .iter()
+            .map(|license| license.name)
+    };
+    if let Some(name) = allowed
+        .iter()
+        .find(|name| !ids().any(|id| id.eq_ignore_ascii_case(name)))
+    {
+        let nearest =
+            ids().min_by_key(|id| strsim::levenshtein(&id.to_lowercase(), &name.to_lowercase()));
+        let nearest = spdx::imprecise_license_id(name)
+            .map(|(id, _)| id.name)
+            .or(nearest)
+            .unwrap_or("MIT");
+        fail!(
+            Usage,
+            "{name:?} in {place} is not an SPDX licence id; write one such as {nearest}"
+        );
     }
     Ok(())
 }

@@ -27,7 +27,11 @@ impl Config {
 
     /// Whether this limit differs from its default, for all sources or for one.
     pub fn changes_limit(&self, of: fn(Limits) -> u32) -> bool {
-        let mut all = self.sources.iter().map(|(_, settings)| settings).chain([&self.settings]);
+        let mut all = self
+            .sources
+            .iter()
+            .map(|(_, settings)| settings)
+            .chain([&self.settings]);
         all.any(|settings| of(settings.limits) != of(Limits::built_in()))
     }
 }
@@ -35,7 +39,10 @@ impl Config {
 impl Limits {
     pub fn built_in() -> Self {
         let defaults = DEFAULTS.parse().expect("the built-in settings are TOML");
-        Flags::default().over(defaults).expect("the built-in settings are valid").limits
+        Flags::default()
+            .over(defaults)
+            .expect("the built-in settings are valid")
+            .limits
     }
 }
 
@@ -48,16 +55,27 @@ mod tests {
 
     #[test]
     fn a_limit_is_given_by_the_file_or_by_the_table_of_its_source() {
-        let text = "[limits]\nsuite_seconds = 300\n[sources.'pypi:six'.limits]\nmemory_megabytes = 999";
-        let config = Config::parse(text, Origin::Named(Path::new("my.toml")), &Flags::default()).unwrap();
-        let general = GivenLimits { suite_seconds: Some(300), ..GivenLimits::default() };
+        let text =
+            "[limits]\nsuite_seconds = 300\n[sources.'pypi:six'.limits]\nmemory_megabytes = 999";
+        let config =
+            Config::parse(text, Origin::Named(Path::new("my.toml")), &Flags::default()).unwrap();
+        let general = GivenLimits {
+            suite_seconds: Some(300),
+            ..GivenLimits::default()
+        };
         assert_eq!(config.given_limits(config.settings.limits), general);
         assert_eq!(
             config.given_limits(config.sources[0].1.limits),
-            GivenLimits { memory_megabytes: Some(999), ..general }
+            GivenLimits {
+                memory_megabytes: Some(999),
+                ..general
+            }
         );
         let found = Config::parse(DEFAULTS, Origin::Found, &Flags::default()).unwrap();
-        assert_eq!(found.given_limits(found.settings.limits), GivenLimits::default());
+        assert_eq!(
+            found.given_limits(found.settings.limits),
+            GivenLimits::default()
+        );
         assert!(
             config.changes_limit(|limits| limits.memory_megabytes)
                 && !config.changes_limit(|limits| limits.suite_seconds)

@@ -54,7 +54,11 @@ impl Config {
             Origin::Named(file) => file,
             Origin::Found | Origin::FoundInSource => Path::new(FILE_NAME),
         };
-        let text = text::read(file, MAX_MEGABYTES, &format!("--config a file in the form of {FILE_NAME}"))?;
+        let text = text::read(
+            file,
+            MAX_MEGABYTES,
+            &format!("--config a file in the form of {FILE_NAME}"),
+        )?;
         Self::parse(&text, origin, flags).map_err(|error| match Self::parse("", origin, flags) {
             Err(wrong_flag) if wrong_flag.to_string() == error.to_string() => wrong_flag,
             _ => Blame::Usage.error(format!("{}: {error:#}", file.display())),
@@ -81,20 +85,33 @@ impl Config {
             Err(error) => fail!(Usage, "[sources.{name:?}] {error:#}"),
         };
         let sources = sources.into_iter().map(for_one).collect::<Result<_>>()?;
-        let named = if matches!(origin, Origin::Named(_)) { general } else { Table::new() };
-        Ok(Self { settings, sources, named, withheld })
+        let named = if matches!(origin, Origin::Named(_)) {
+            general
+        } else {
+            Table::new()
+        };
+        Ok(Self {
+            settings,
+            sources,
+            named,
+            withheld,
+        })
     }
 
     /// Whether the file of `--config` has a value for this setting, be it the default.
     fn is_named(&self, section: &str, key: &str) -> bool {
-        self.named.get(section).is_some_and(|section| section.get(key).is_some())
+        self.named
+            .get(section)
+            .is_some_and(|section| section.get(key).is_some())
     }
 
     /// Names the settings that were not taken from the file, if there are any.
     pub fn complaint(&self) -> Option<String> {
         let names = Vec::from_iter(self.withheld.iter().map(String::as_str)).join(", ");
         let advice = format!("if the file is yours, add --config {FILE_NAME}");
-        (!names.is_empty()).then(|| format!("{FILE_NAME} only lies in this folder, so it cannot set {names}; {advice}"))
+        (!names.is_empty()).then(|| {
+            format!("{FILE_NAME} only lies in this folder, so it cannot set {names}; {advice}")
+        })
     }
 
     /// Gives this seed to the `agent` tasks that have none.
@@ -102,7 +119,10 @@ impl Config {
         let mut flags = Flags::default();
         flags.set("agent", "seed", Some(i64::try_from(seed)?));
         let of_sources = self.sources.iter_mut().map(|(_, settings)| settings);
-        for settings in of_sources.chain([&mut self.settings]).filter(|settings| settings.agent_seed().is_none()) {
+        for settings in of_sources
+            .chain([&mut self.settings])
+            .filter(|settings| settings.agent_seed().is_none())
+        {
             *settings = flags.over(settings.table.clone())?;
         }
         Ok(())
@@ -138,7 +158,9 @@ fn overlay(table: &mut Table, layer: &Table) {
 #[cfg(test)]
 impl Settings {
     pub fn of(text: &str) -> Self {
-        Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &Flags::default()).unwrap().settings
+        Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &Flags::default())
+            .unwrap()
+            .settings
     }
 }
 
@@ -147,14 +169,19 @@ mod tests {
     use super::*;
 
     fn complaint(text: &str) -> String {
-        let error = Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &Flags::default()).err().unwrap();
+        let error = Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &Flags::default())
+            .err()
+            .unwrap();
         assert_eq!(Blame::of(&error), Blame::Usage);
         error.to_string()
     }
 
     #[test]
     fn a_misspelt_key_is_named_with_its_line_and_the_likely_one() {
-        assert!(complaint("\n[cut]\nmin_line = 3").starts_with("line 3: [cut] has no key `min_line`; use `min_lines`"));
+        assert!(
+            complaint("\n[cut]\nmin_line = 3")
+                .starts_with("line 3: [cut] has no key `min_line`; use `min_lines`")
+        );
         assert!(complaint("[cuts]\nseed = 3").contains("use [cut]"));
         assert!(complaint("[run]\nmax_tasks = 3").contains("move it to [cut]"));
         assert!(complaint("max_lines = 3").contains("move it to [cut]"));
@@ -169,7 +196,10 @@ mod tests {
             ("[cut]\nmin_lines = 90\nmax_lines = 80", "min_lines"),
             ("[environment]\npython = 3.10", "python"),
             ("[environment]\ndate = 'May'", "date"),
-            ("[environment]\nrequirements = ['--index-url x']", "requirements"),
+            (
+                "[environment]\nrequirements = ['--index-url x']",
+                "requirements",
+            ),
             ("[environment]\nbase_image = \"a\\nRUN b\"", "base_image"),
             ("[source]\nlicenses = ['MITT']", "MITT"),
             ("[run]\nkinds = ['featur']", "kinds"),
@@ -180,8 +210,9 @@ mod tests {
 
     #[test]
     fn letter_case_and_stray_spaces_do_not_matter() {
-        let settings =
-            Settings::of("[Task]\nREWARD = ' Passed '\n[environment]\ndate = 2024-01-02\nvariables.Aa = 'B'");
+        let settings = Settings::of(
+            "[Task]\nREWARD = ' Passed '\n[environment]\ndate = 2024-01-02\nvariables.Aa = 'B'",
+        );
         assert_eq!(settings.task.reward, Reward::Passed);
         assert_eq!(settings.environment.date.given().unwrap(), "2024-01-02");
         assert_eq!(settings.environment.variables["Aa"], "B");

@@ -14,7 +14,9 @@ const SERVERS: [(&str, &str); 4] = [
 
 /// The server that a word such as `postgres:16` or `mysql+pymysql` stands for.
 pub fn server_kind(word: &str) -> Option<&'static str> {
-    let is_named = |names: &str| Regex::new(&format!("(?i)(^|[/:])({names})")).is_ok_and(|form| form.is_match(word));
+    let is_named = |names: &str| {
+        Regex::new(&format!("(?i)(^|[/:])({names})")).is_ok_and(|form| form.is_match(word))
+    };
     let server = SERVERS.iter().find(|(_, names)| is_named(names));
     server.map(|(kind, _)| *kind)
 }

@@ -30,11 +30,20 @@ pub struct Service {
 
 impl Service {
     pub(super) fn check(&self) -> Result<()> {
-        let is_request = |line: &String| pattern!(r"^(?i)(GET|POST|PUT|PATCH|DELETE) +/").is_match(line);
-        let mut commands = self.build.given().into_iter().chain(self.setup.given()).flatten().chain(self.start.given());
+        let is_request =
+            |line: &String| pattern!(r"^(?i)(GET|POST|PUT|PATCH|DELETE) +/").is_match(line);
+        let mut commands = self
+            .build
+            .given()
+            .into_iter()
+            .chain(self.setup.given())
+            .flatten()
+            .chain(self.start.given());
         let rules = [
             (
-                self.language.given().is_none_or(|language| code_files::is_language(language)),
+                self.language
+                    .given()
+                    .is_none_or(|language| code_files::is_language(language)),
                 "language must be one of python, javascript, typescript, go, ruby, php, java, csharp and rust",
             ),
             (
@@ -45,13 +54,20 @@ impl Service {
                 self.port.given().is_none_or(|&port| port >= 1024),
                 "port must be 1024 or above, since a service is not root",
             ),
-            ((1..=3600).contains(&self.start_seconds), "start_seconds must be between 1 and 3600"),
             (
-                self.variables.iter().all(|(name, value)| is_variable(name, value)),
+                (1..=3600).contains(&self.start_seconds),
+                "start_seconds must be between 1 and 3600",
+            ),
+            (
+                self.variables
+                    .iter()
+                    .all(|(name, value)| is_variable(name, value)),
                 "variables must have plain names and one-line values",
             ),
             (
-                self.servers.given().is_none_or(|servers| servers.iter().all(|server| server_kind(server).is_some())),
+                self.servers.given().is_none_or(|servers| {
+                    servers.iter().all(|server| server_kind(server).is_some())
+                }),
                 "servers must be of \"postgresql\", \"mysql\", \"redis\" and \"mongodb\"",
             ),
             (
@@ -66,7 +82,10 @@ impl Service {
                 self.accounts.iter().all(|account| account.contains(':')),
                 "accounts must have the form \"name:password\"",
             ),
-            (self.base_images.iter().all(|image| is_image_name(image)), "base_images must be names of images"),
+            (
+                self.base_images.iter().all(|image| is_image_name(image)),
+                "base_images must be names of images",
+            ),
         ];
         match rules.iter().find(|(holds, _)| !holds) {
             Some((_, rule)) => fail!(Usage, "[service] {rule}"),

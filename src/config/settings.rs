@@ -189,25 +189,59 @@ impl Settings {
     pub(super) fn from_table(table: toml::Table) -> Result<Self> {
         match table.clone().try_into::<Self>() {
             Ok(settings) => settings.check().map(|()| Self { table, ..settings }),
-            Err(error) => fail!(Usage, "{}; correct that value", error.to_string().trim().replace('\n', " ")),
+            Err(error) => fail!(
+                Usage,
+                "{}; correct that value",
+                error.to_string().trim().replace('\n', " ")
+            ),
         }
     }
 
     /// Stands for the settings that shape a library's tasks.
     pub fn shape(&self, revision: &str, kind: KindName, template: &str) -> Digest {
-        let Self { tests, statement, task, limits, gates, cut, .. } = self;
-        let shaping =
-            (tests, statement, task, gates.min_killed, limits.suite_seconds, limits.memory_megabytes, cut.seed);
-        Digest::default().with(revision).with(kind.name()).with_json(&shaping).with(template)
+        let Self {
+            tests,
+            statement,
+            task,
+            limits,
+            gates,
+            cut,
+            ..
+        } = self;
+        let shaping = (
+            tests,
+            statement,
+            task,
+            gates.min_killed,
+            limits.suite_seconds,
+            limits.memory_megabytes,
+            cut.seed,
+        );
+        Digest::default()
+            .with(revision)
+            .with(kind.name())
+            .with_json(&shaping)
+            .with(template)
     }
 
     /// The seed of a domain's first task. `[cut] seed` serves too, but not its default, which everybody knows.
     pub fn agent_seed(&self) -> Option<u64> {
-        self.agent.seed.given().copied().or(Some(self.cut.seed).filter(|&seed| seed != 0))
+        self.agent
+            .seed
+            .given()
+            .copied()
+            .or(Some(self.cut.seed).filter(|&seed| seed != 0))
     }
 
     fn check(&self) -> Result<()> {
-        let Self { run, environment, cut, tests, limits, .. } = self;
+        let Self {
+            run,
+            environment,
+            cut,
+            tests,
+            limits,
+            ..
+        } = self;
         environment.check()?;
         self.service.check()?;
         self.agent.check()?;
@@ -222,35 +256,77 @@ impl Settings {
         let is_kind = |kind: &String| KindName::choices().contains(&kind.as_str());
         let kinds_rule = format!("kinds must be of {}", KindName::choices().join(", "));
         let is_host = |name: &String| {
-            let is_label = |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
-            let domain = name.strip_prefix("*.").filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
+            let is_label =
+                |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
+            let domain = name
+                .strip_prefix("*.")
+                .filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
             domain.unwrap_or(name).split('.').all(is_label)
         };
         let rules = [
-            (!run.kinds.is_empty() && run.kinds.iter().all(is_kind), kinds_rule.as_str()),
+            (
+                !run.kinds.is_empty() && run.kinds.iter().all(is_kind),
+                kinds_rule.as_str(),
+            ),
             (run.cache_gigabytes > 0.0, "cache_gigabytes must be above 0"),
             (run.jobs <= 1024, "jobs must be at most 1024"),
-            (self.task.allowed_hosts.iter().all(is_host), "allowed_hosts must be names such as \"api.example.org\""),
             (
-                (self.task.agent_network == AgentNetwork::Allowlist) != self.task.allowed_hosts.is_empty(),
+                self.task.allowed_hosts.iter().all(is_host),
+                "allowed_hosts must be names such as \"api.example.org\"",
+            ),
+            (
+                (self.task.agent_network == AgentNetwork::Allowlist)
+                    != self.task.allowed_hosts.is_empty(),
                 "allowed_hosts and agent_network = \"allowlist\" go together; set both or neither",
             ),
             (cut.max_tasks > 0, "max_tasks must be at least 1"),
             (
-                cut.min_lines.given().is_none_or(|&least| least <= cut.max_lines),
+                cut.min_lines
+                    .given()
+                    .is_none_or(|&least| least <= cut.max_lines),
                 "min_lines must not be above max_lines",
             ),
-            (cut.since.is_empty() || cut.since().is_some(), "since must be a day, such as 2025-06-30"),
+            (
+                cut.since.is_empty() || cut.since().is_some(),
+                "since must be a day, such as 2025-06-30",
+            ),
             (is_canary(&self.statement.canary), CANARY_RULE),
-            (self.task.cpus.given() != Some(&0), "cpus must be at least 1"),
-            (is_share(cut.max_overlap), "max_overlap must be between 0 and 1"),
-            (is_share(cut.max_broken), "max_broken must be between 0 and 1"),
-            (is_share(self.package.max_share), "max_share must be between 0 and 1"),
-            (is_share(self.gates.min_killed), "min_killed must be between 0 and 1"),
-            (tests.min_fail_to_pass > 0, "min_fail_to_pass must be at least 1"),
-            (self.model.answer_tokens > 0, "answer_tokens must be at least 1"),
-            (!seconds.contains(&0), "every number of seconds must be at least 1"),
-            (limits.memory_megabytes >= 128, "memory_megabytes must be at least 128"),
+            (
+                self.task.cpus.given() != Some(&0),
+                "cpus must be at least 1",
+            ),
+            (
+                is_share(cut.max_overlap),
+                "max_overlap must be between 0 and 1",
+            ),
+            (
+                is_share(cut.max_broken),
+                "max_broken must be between 0 and 1",
+            ),
+            (
+                is_share(self.package.max_share),
+                "max_share must be between 0 and 1",
+            ),
+            (
+                is_share(self.gates.min_killed),
+                "min_killed must be between 0 and 1",
+            ),
+            (
+                tests.min_fail_to_pass > 0,
+                "min_fail_to_pass must be at least 1",
+            ),
+            (
+                self.model.answer_tokens > 0,
+                "answer_tokens must be at least 1",
+            ),
+            (
+                !seconds.contains(&0),
+                "every number of seconds must be at least 1",
+            ),
+            (
+                limits.memory_megabytes >= 128,
+                "memory_megabytes must be at least 128",
+            ),
         ];
         if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
             fail!(Usage, "{rule}");
@@ -267,7 +343,14 @@ pub fn is_canary(text: &str) -> bool {
 }
 
 impl KindName {
-    pub const ALL: [Self; 6] = [Self::Feature, Self::Scratch, Self::Library, Self::Backend, Self::Deploy, Self::Agent];
+    pub const ALL: [Self; 6] = [
+        Self::Feature,
+        Self::Scratch,
+        Self::Library,
+        Self::Backend,
+        Self::Deploy,
+        Self::Agent,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -286,7 +369,11 @@ impl KindName {
 
     /// What a user may write for a kind.
     pub fn choices() -> Vec<&'static str> {
-        Self::ALL.into_iter().map(Self::name).chain(["all"]).collect()
+        Self::ALL
+            .into_iter()
+            .map(Self::name)
+            .chain(["all"])
+            .collect()
     }
 }
 
@@ -313,7 +400,11 @@ impl Run {
     pub fn kinds(&self) -> Vec<KindName> {
         KindName::ALL
             .into_iter()
-            .filter(|kind| self.kinds.iter().any(|name| name == "all" || name == kind.name()))
+            .filter(|kind| {
+                self.kinds
+                    .iter()
+                    .any(|name| name == "all" || name == kind.name())
+            })
             .collect()
     }
 
@@ -322,7 +413,11 @@ impl Run {
     }
 
     pub fn workers(&self) -> usize {
-        if self.jobs > 0 { self.jobs } else { std::thread::available_parallelism().map_or(1, usize::from) + 1 }
+        if self.jobs > 0 {
+            self.jobs
+        } else {
+            std::thread::available_parallelism().map_or(1, usize::from) + 1
+        }
     }
 }
 
@@ -334,7 +429,11 @@ impl Limits {
 
     /// A suite that is graded whole must be fast enough for that.
     pub fn plain_suite_seconds(self, is_large: bool) -> u32 {
-        if is_large { self.whole_suite_seconds() } else { self.suite_seconds }
+        if is_large {
+            self.whole_suite_seconds()
+        } else {
+            self.suite_seconds
+        }
     }
 }
 
@@ -342,7 +441,10 @@ impl Source {
     pub fn licenses(&self) -> Vec<String> {
         let expand = |name: &String| {
             if name.eq_ignore_ascii_case("permissive") {
-                crate::config::licenses::PERMISSIVE.iter().map(ToString::to_string).collect()
+                crate::config::licenses::PERMISSIVE
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect()
             } else {
                 vec![name.clone()]
             }
@@ -351,7 +453,10 @@ impl Source {
     }
 
     pub fn limits(&self) -> size_limits::Limits {
-        size_limits::Limits { max_bytes: self.max_megabytes.saturating_mul(1 << 20), max_files: self.max_files }
+        size_limits::Limits {
+            max_bytes: self.max_megabytes.saturating_mul(1 << 20),
+            max_files: self.max_files,
+        }
     }
 }
 
@@ -376,6 +481,9 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Auto<T> {
         if value.as_str() == Some("auto") {
             return Ok(Self(None));
         }
-        value.try_into().map(|value| Self(Some(value))).map_err(|error| D::Error::custom(error.message()))
+        value
+            .try_into()
+            .map(|value| Self(Some(value)))
+            .map_err(|error| D::Error::custom(error.message()))
     }
 }

@@ -37,26 +37,41 @@ pub struct Template {
 
 impl Template {
     pub fn load(folder: &Path, stem: &str) -> Result<Self> {
-        let (_, built_in) = *BUILT_IN.iter().find(|(known, _)| *known == stem).context("there is no such template")?;
+        let (_, built_in) = *BUILT_IN
+            .iter()
+            .find(|(known, _)| *known == stem)
+            .context("there is no such template")?;
         let name = format!("{stem}.md");
         let own = folder.join(&name);
         let text = match own.metadata() {
             // A folder of templates can come with a clone, and a link in it could put any file into a statement.
             Ok(_) if leaves(&own, folder) => {
-                fail!(Usage, "{} is a link to a file outside its folder; put a copy in its place", own.display())
+                fail!(
+                    Usage,
+                    "{} is a link to a file outside its folder; put a copy in its place",
+                    own.display()
+                )
             }
             Ok(_) => text::read(&own, MAX_MEGABYTES, "a template of text")?,
             Err(_) => built_in.to_owned(),
         };
         let template = Self { name, text };
-        engine()?.template_from_named_str(&template.name, &template.text).map_err(complaint)?;
+        engine()?
+            .template_from_named_str(&template.name, &template.text)
+            .map_err(complaint)?;
         Ok(template)
     }
 
     pub fn render(&self, values: &impl Serialize) -> Result<String> {
-        let text = engine()?.render_named_str(&self.name, &self.text, Serde(values)).map_err(complaint)?;
+        let text = engine()?
+            .render_named_str(&self.name, &self.text, Serde(values))
+            .map_err(complaint)?;
         if text.trim().is_empty() {
-            fail!(Usage, "the template {} gives no text; correct it, or remove it", self.name);
+            fail!(
+                Usage,
+                "the template {} gives no text; correct it, or remove it",
+                self.name
+            );
         }
         Ok(format!("{}\n", text.trim()))
     }
@@ -82,9 +97,14 @@ pub fn check(folder: &Path) -> Result<()> {
 /// The user's own templates, by the names of their files.
 pub fn own(folder: &Path) -> BTreeMap<String, String> {
     let is_own = |stem: &&str| folder.join(format!("{stem}.md")).exists();
-    let templates =
-        BUILT_IN.iter().map(|built_in| built_in.0).filter(is_own).flat_map(|stem| Template::load(folder, stem));
-    templates.map(|template| (template.name, template.text)).collect()
+    let templates = BUILT_IN
+        .iter()
+        .map(|built_in| built_in.0)
+        .filter(is_own)
+        .flat_map(|stem| Template::load(folder, stem));
+    templates
+        .map(|template| (template.name, template.text))
+        .collect()
 }
 
 fn leaves(file: &Path, folder: &Path) -> bool {
@@ -97,7 +117,12 @@ fn leaves(file: &Path, folder: &Path) -> bool {
 fn engine() -> Result<Environment<'static>> {
     let mut engine = Environment::new();
     engine.set_undefined_behavior(UndefinedBehavior::Strict);
-    engine.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    engine.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .build()?,
+    );
     engine.add_filter("fenced", |code: &str, language: &str| {
         let fence = backticks(code, 3);
         format!("{fence}{language}\n{code}\n{fence}")
@@ -112,16 +137,33 @@ fn engine() -> Result<Environment<'static>> {
 
 /// More than any run in the text, so that a repository's text cannot end its own quotation.
 fn backticks(text: &str, least: usize) -> String {
-    "`".repeat(pattern!("`+").find_iter(text).map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+    "`".repeat(
+        pattern!("`+")
+            .find_iter(text)
+            .map(|run| run.len() + 1)
+            .max()
+            .unwrap_or(0)
+            .max(least),
+    )
 }
 
 fn complaint(error: minijinja::Error) -> anyhow::Error {
-    Blame::Usage.error(format!("the template does not work: {error}; correct it, or remove it to use the built-in one"))
+    Blame::Usage.error(format!(
+        "the template does not work: {error}; correct it, or remove it to use the built-in one"
+    ))
 }
 
 #[test]
 fn quoted_text_cannot_end_its_quotation() {
-    let template = Template { name: "t".into(), text: "{{ a | fenced('') }} {{ a | code }}".into() };
-    let rendered = template.render(&serde_json::json!({"a": "```\n{{ b }}"})).unwrap();
-    assert_eq!(rendered, "````\n```\n{{ b }}\n```` ```` ```\\n{{ b }} ````\n");
+    let template = Template {
+        name: "t".into(),
+        text: "{{ a | fenced('') }} {{ a | code }}".into(),
+    };
+    let rendered = template
+        .render(&serde_json::json!({"a": "```\n{{ b }}"}))
+        .unwrap();
+    assert_eq!(
+        rendered,
+        "````\n```\n{{ b }}\n```` ```` ```\\n{{ b }} ````\n"
+    );
 }

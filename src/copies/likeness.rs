@@ -32,14 +32,24 @@ impl Written {
             match (line, &file, written.hunks.last_mut()) {
                 ([b'+', b'+', b'+', b' ', name @ ..], ..) if previous.starts_with(b"--- ") => {
                     let name = String::from_utf8_lossy(name);
-                    let name = name.split('\t').next().unwrap_or_default().trim().trim_matches('"');
-                    file = code_files::language_of(name).map(|_| name.strip_prefix("b/").unwrap_or(name).to_owned());
+                    let name = name
+                        .split('\t')
+                        .next()
+                        .unwrap_or_default()
+                        .trim()
+                        .trim_matches('"');
+                    file = code_files::language_of(name)
+                        .map(|_| name.strip_prefix("b/").unwrap_or(name).to_owned());
                 }
                 ([b'@', b'@', ..], Some(_), _) => written.hunks.push(Vec::new()),
                 ([sign @ (b'+' | b' '), text @ ..], Some(file), Some(hunk)) => {
                     hunk.extend(tokens(text).map(|token| (token, *sign == b'+')));
                     if *sign == b'+' && !text.trim_ascii().is_empty() {
-                        written.lines.entry(file.clone()).or_default().push(text.trim_ascii().to_vec());
+                        written
+                            .lines
+                            .entry(file.clone())
+                            .or_default()
+                            .push(text.trim_ascii().to_vec());
                     }
                 }
                 _ => {}
@@ -51,15 +61,25 @@ impl Written {
 
     /// The first part of each file's import path.
     pub fn top_modules(&self) -> impl Iterator<Item = &str> {
-        self.lines.keys().filter_map(|path| path.split(['/', '.']).find(|part| !["src", "lib"].contains(part)))
+        self.lines.keys().filter_map(|path| {
+            path.split(['/', '.'])
+                .find(|part| !["src", "lib"].contains(part))
+        })
     }
 
     pub fn of_text(text: &[u8]) -> Self {
-        Self { hunks: vec![tokens(text).map(|token| (token, true)).collect()], ..Self::default() }
+        Self {
+            hunks: vec![tokens(text).map(|token| (token, true)).collect()],
+            ..Self::default()
+        }
     }
 
     pub fn tokens(&self) -> usize {
-        self.hunks.iter().flatten().filter(|(_, is_added)| *is_added).count()
+        self.hunks
+            .iter()
+            .flatten()
+            .filter(|(_, is_added)| *is_added)
+            .count()
     }
 
     /// The share of its tokens that lie in a run which `known` has too.
@@ -72,7 +92,9 @@ impl Written {
         let own = Runs::of_written([self]);
         let mut found = Runs::default();
         for text in texts {
-            found.0.extend(runs_of(text).into_iter().filter(|run| own.0.contains(run)));
+            found
+                .0
+                .extend(runs_of(text).into_iter().filter(|run| own.0.contains(run)));
         }
         self.share_in(&found)
     }
@@ -81,22 +103,33 @@ impl Written {
     pub fn without(&self, known: &Runs) -> Self {
         let mut hunks = self.hunks.clone();
         for hunk in &mut hunks {
-            let starts: Vec<_> = (0..).zip(runs(hunk, RUN)).filter(|(_, run)| known.0.contains(run)).collect();
+            let starts: Vec<_> = (0..)
+                .zip(runs(hunk, RUN))
+                .filter(|(_, run)| known.0.contains(run))
+                .collect();
             for (start, _) in starts {
                 for (_, is_added) in &mut hunk[start..start + RUN] {
                     *is_added = false;
                 }
             }
         }
-        Self { hunks, ..Self::default() }
+        Self {
+            hunks,
+            ..Self::default()
+        }
     }
 
     /// A few numbers, of which two codes share one if they share a stretch as long as a leak.
     pub fn marks(&self) -> HashSet<u64> {
-        let stretches = self.hunks.iter().flat_map(|hunk| hunk.split(|(_, is_added)| !is_added));
+        let stretches = self
+            .hunks
+            .iter()
+            .flat_map(|hunk| hunk.split(|(_, is_added)| !is_added));
         let least = |stretch| {
             let all: Vec<_> = runs(stretch, MIN_TOKENS + 1 - WINDOW).collect();
-            all.windows(WINDOW).filter_map(|window| window.iter().min().copied()).collect::<Vec<_>>()
+            all.windows(WINDOW)
+                .filter_map(|window| window.iter().min().copied())
+                .collect::<Vec<_>>()
         };
         stretches.flat_map(least).collect()
     }
@@ -130,13 +163,17 @@ impl Runs {
     pub fn add(&mut self, written: &Written) {
         for hunk in &written.hunks {
             let all = hunk.windows(RUN).zip(runs(hunk, RUN));
-            self.0.extend(all.filter(|(run, _)| run.iter().any(|(_, is_added)| *is_added)).map(|(_, hash)| hash));
+            self.0.extend(
+                all.filter(|(run, _)| run.iter().any(|(_, is_added)| *is_added))
+                    .map(|(_, hash)| hash),
+            );
         }
     }
 }
 
 fn tokens(text: &[u8]) -> impl Iterator<Item = u64> {
-    let is_comment = |line: &&[u8]| matches!(line.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]);
+    let is_comment =
+        |line: &&[u8]| matches!(line.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]);
     text.split(|&byte| byte == b'\n')
         .filter(move |line| !is_comment(line))
         .flat_map(search::tokens)
@@ -144,11 +181,18 @@ fn tokens(text: &[u8]) -> impl Iterator<Item = u64> {
 }
 
 fn runs(tokens: &[(u64, bool)], length: usize) -> impl Iterator<Item = u64> {
-    tokens.windows(length).map(|run| run.iter().fold(0, |all, (token, _)| search::mix(all, *token)))
+    tokens.windows(length).map(|run| {
+        run.iter()
+            .fold(0, |all, (token, _)| search::mix(all, *token))
+    })
 }
 
 fn runs_of(text: &[u8]) -> Vec<u64> {
-    tokens(text).collect::<Vec<_>>().windows(RUN).map(search::fingerprint).collect()
+    tokens(text)
+        .collect::<Vec<_>>()
+        .windows(RUN)
+        .map(search::fingerprint)
+        .collect()
 }
 
 /// The file that holds most of `lines`, and half of them at least. One with the same name comes first.
@@ -156,15 +200,23 @@ fn home_of<'a>(path: &str, lines: &[Vec<u8>], files: &[(&'a str, &[u8])]) -> Opt
     let wanted: HashSet<_> = lines.iter().map(Vec::as_slice).collect();
     let lines_held = |bytes: &[u8]| {
         let all = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        all.filter(|line| wanted.contains(line)).collect::<HashSet<_>>().len()
+        all.filter(|line| wanted.contains(line))
+            .collect::<HashSet<_>>()
+            .len()
     };
     let name = path.rsplit('/').next();
-    let (namesakes, others): (Vec<_>, Vec<_>) = files.iter().partition(|(other, _)| other.rsplit('/').next() == name);
-    [namesakes, others].into_iter().find_map(|candidates: Vec<&(&str, &[u8])>| {
-        let ranked = candidates.into_iter().map(|&(other, bytes)| (lines_held(bytes), other.ends_with(path), other));
-        let (held, _, home) = ranked.max()?;
-        (2 * held >= wanted.len()).then_some(home)
-    })
+    let (namesakes, others): (Vec<_>, Vec<_>) = files
+        .iter()
+        .partition(|(other, _)| other.rsplit('/').next() == name);
+    [namesakes, others]
+        .into_iter()
+        .find_map(|candidates: Vec<&(&str, &[u8])>| {
+            let ranked = candidates
+                .into_iter()
+                .map(|&(other, bytes)| (lines_held(bytes), other.ends_with(path), other));
+            let (held, _, home) = ranked.max()?;
+            (2 * held >= wanted.len()).then_some(home)
+        })
 }
 
 #[cfg(test)]
@@ -173,26 +225,43 @@ pub mod tests {
 
     /// Forty-eight tokens that no other `name` shares.
     pub fn body(name: &str) -> String {
-        (0..6).map(|n| format!("    {name}{n} = call_{name}(value, '{n}') + other\n")).collect()
+        (0..6)
+            .map(|n| format!("    {name}{n} = call_{name}(value, '{n}') + other\n"))
+            .collect()
     }
 
     pub fn patch(path: &str, added: &str) -> Vec<u8> {
         let lines: String = added.lines().map(|line| format!("+{line}\n")).collect();
-        format!("--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,9 @@\n def f(value):\n-    pass\n{lines}").into()
+        format!("--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,9 @@\n def f(value):\n-    pass\n{lines}")
+            .into()
     }
 
     #[test]
     fn code_is_found_in_another_place_and_layout() {
         let written = Written::of_patch(&patch("a.py", &(body("a") + &body("b"))));
-        let reformatted = body("a").replace('\'', "\"").replace(", ", ",\r\n  # a note\r\n");
+        let reformatted = body("a")
+            .replace('\'', "\"")
+            .replace(", ", ",\r\n  # a note\r\n");
         assert_eq!(written.share_in_texts([reformatted.as_bytes()]), 0.5);
-        assert_eq!(written.share_in(&Runs::of_texts([body("c").as_bytes()])), 0.0);
-        assert_eq!(written.homes(&[("a.py", b"x"), ("src/b.py", body("b").as_bytes())])["a.py"], "src/b.py");
+        assert_eq!(
+            written.share_in(&Runs::of_texts([body("c").as_bytes()])),
+            0.0
+        );
+        assert_eq!(
+            written.homes(&[("a.py", b"x"), ("src/b.py", body("b").as_bytes())])["a.py"],
+            "src/b.py"
+        );
     }
 
     #[test]
     fn only_added_lines_of_source_files_count() {
-        let written = Written::of_patch(&[patch("Dockerfile", &body("a")), patch("a.py", "x = 1\n\n# why")].concat());
+        let written = Written::of_patch(
+            &[
+                patch("Dockerfile", &body("a")),
+                patch("a.py", "x = 1\n\n# why"),
+            ]
+            .concat(),
+        );
         assert_eq!((written.tokens(), written.lines["a.py"].len()), (3, 2));
     }
 

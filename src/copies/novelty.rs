@@ -80,7 +80,14 @@ impl<'a> Novelty<'a> {
             Some(day) => Some((day, code_on(day, snapshot, history.as_ref())?)),
             None => None,
         };
-        Ok(Self { snapshot_date: snapshot.date, excluded, is_generated, since, history, ages: Mutex::default() })
+        Ok(Self {
+            snapshot_date: snapshot.date,
+            excluded,
+            is_generated,
+            since,
+            history,
+            ages: Mutex::default(),
+        })
     }
 
     /// Whether a function is to stay out of every cut.
@@ -89,7 +96,10 @@ impl<'a> Novelty<'a> {
             return false;
         }
         let code = Written::of_text(function_text().as_bytes());
-        let is_old = self.since.as_ref().is_some_and(|(_, earlier)| code.share_in(earlier) >= KNOWN_SHARE);
+        let is_old = self
+            .since
+            .as_ref()
+            .is_some_and(|(_, earlier)| code.share_in(earlier) >= KNOWN_SHARE);
         is_old || code.share_in(&self.excluded.code) >= KNOWN_SHARE
     }
 
@@ -98,11 +108,17 @@ impl<'a> Novelty<'a> {
         if let Some(age) = self.ages.hold().get(&key) {
             return Ok(age.clone());
         }
-        let mut age = Age { written: self.snapshot_date.to_string(), by: Age::UNKNOWN.into() };
+        let mut age = Age {
+            written: self.snapshot_date.to_string(),
+            by: Age::UNKNOWN.into(),
+        };
         if let Some(history) = &self.history
             && let Some(day) = history.written(&Written::of_patch(patch))?
         {
-            age = Age { written: day.to_string(), by: history.method().into() };
+            age = Age {
+                written: day.to_string(),
+                by: history.method().into(),
+            };
         }
         self.ages.hold().insert(key, age.clone());
         Ok(age)
@@ -110,7 +126,11 @@ impl<'a> Novelty<'a> {
 
     /// The whole of a solution can be old or known although none of its functions was found to be.
     pub fn staleness(&self, solution: &Difference) -> Result<Option<Staleness>> {
-        if self.excluded.content_hashes.contains(&solution.content_hash()) {
+        if self
+            .excluded
+            .content_hashes
+            .contains(&solution.content_hash())
+        {
             return Ok(Some(Staleness::SameAsExcluded));
         }
         if self.is_generated {
@@ -121,8 +141,13 @@ impl<'a> Novelty<'a> {
         if excluded_share >= KNOWN_SHARE {
             return Ok(Some(Staleness::LikeExcluded(excluded_share)));
         }
-        let Some((day, earlier)) = &self.since else { return Ok(None) };
-        let is_dated_later = self.age(&solution.patch)?.day().is_some_and(|written| written > *day);
+        let Some((day, earlier)) = &self.since else {
+            return Ok(None);
+        };
+        let is_dated_later = self
+            .age(&solution.patch)?
+            .day()
+            .is_some_and(|written| written > *day);
         let is_new = is_dated_later && code.share_in(earlier) < KNOWN_SHARE;
         Ok((!is_new).then_some(Staleness::TooOld(*day)))
     }
@@ -133,7 +158,10 @@ impl Age {
 
     /// The day on which the code was written, if a history showed it.
     pub fn day(&self) -> Option<Date> {
-        self.written.parse().ok().filter(|_| self.by != Self::UNKNOWN)
+        self.written
+            .parse()
+            .ok()
+            .filter(|_| self.by != Self::UNKNOWN)
     }
 }
 
@@ -141,15 +169,26 @@ impl fmt::Display for Staleness {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::SameAsExcluded => write!(out, "an earlier set has the same solution"),
-            Self::LikeExcluded(share) => write!(out, "an earlier set holds {:.0}% of its code", 100.0 * share),
-            Self::TooOld(day) => write!(out, "most of its code is not known to be written after {day}"),
+            Self::LikeExcluded(share) => write!(
+                out,
+                "an earlier set holds {:.0}% of its code",
+                100.0 * share
+            ),
+            Self::TooOld(day) => write!(
+                out,
+                "most of its code is not known to be written after {day}"
+            ),
         }
     }
 }
 
 fn code_on(day: Date, snapshot: &Snapshot, history: Option<&History>) -> Result<Runs> {
     if snapshot.date <= day {
-        fail!(Unsuitable, "it is of {}, so none of it was written after {day}; name a newer version", snapshot.date);
+        fail!(
+            Unsuitable,
+            "it is of {}, so none of it was written after {day}; name a newer version",
+            snapshot.date
+        );
     }
     let Some(history) = history else {
         fail!(
@@ -158,5 +197,7 @@ fn code_on(day: Date, snapshot: &Snapshot, history: Option<&History>) -> Result<
         );
     };
     let files = history.on(day)?;
-    Ok(Runs::of_texts(files.iter().map(|(_, entry)| &entry.bytes[..])))
+    Ok(Runs::of_texts(
+        files.iter().map(|(_, entry)| &entry.bytes[..]),
+    ))
 }

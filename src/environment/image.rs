@@ -20,19 +20,37 @@ pub fn package_steps(environment: &PythonEnvironment, stages: &str, base: &str) 
     let (stage, copy) = if environment.backends.is_empty() {
         ("", "")
     } else {
-        (BACKENDS, "COPY --from=backends /opt/backends /opt/backends\n")
+        (
+            BACKENDS,
+            "COPY --from=backends /opt/backends /opt/backends\n",
+        )
     };
     let unindexed = unpack_steps("unindexed.tar.gz", VENV);
-    let check = environment.recipe.processor.as_deref().map(processor_step).unwrap_or_default();
-    format!("ARG BASE_IMAGE={}\n\n{stages}{stage}{packages}{check}{unindexed}{copy}", environment.recipe.base_image)
+    let check = environment
+        .recipe
+        .processor
+        .as_deref()
+        .map(processor_step)
+        .unwrap_or_default();
+    format!(
+        "ARG BASE_IMAGE={}\n\n{stages}{stage}{packages}{check}{unindexed}{copy}",
+        environment.recipe.base_image
+    )
 }
 
 pub fn variable_steps(variables: &BTreeMap<String, String>) -> String {
-    variables.iter().map(|(name, value)| format!("ENV {name}={}\n", quoted(value))).collect()
+    variables
+        .iter()
+        .map(|(name, value)| format!("ENV {name}={}\n", quoted(value)))
+        .collect()
 }
 
 pub fn workspace_steps(has_files: bool) -> String {
-    let files = if has_files { unpack_steps("repo.tar.gz", crate::sandbox::WORKSPACE) } else { String::new() };
+    let files = if has_files {
+        unpack_steps("repo.tar.gz", crate::sandbox::WORKSPACE)
+    } else {
+        String::new()
+    };
     format!("\n{files}{WORKSPACE}")
 }
 
@@ -47,12 +65,17 @@ fn unpack_steps(archive: &str, folder: &str) -> String {
 
 /// On another processor the image would build, and every solution would then fail to import the extension.
 fn processor_step(processor: &str) -> String {
-    let advice = format!("error: this task holds an extension that is compiled for {processor}; build it on that");
+    let advice = format!(
+        "error: this task holds an extension that is compiled for {processor}; build it on that"
+    );
     format!("RUN test \"$(uname -m)\" = {processor} || {{ echo '{advice}' >&2; exit 1; }}\n")
 }
 
 fn quoted(value: &str) -> String {
-    let escaped = value.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$");
+    let escaped = value
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('$', r"\$");
     format!("\"{}\"", escaped.replace(char::is_control, " "))
 }
 
@@ -60,11 +83,17 @@ fn quoted(value: &str) -> String {
 fn the_check_of_the_processor_fails_on_any_other() {
     let run = |processor: &str| {
         let step = processor_step(processor);
-        std::process::Command::new("sh").args(["-c", step.trim_start_matches("RUN ")]).output().unwrap()
+        std::process::Command::new("sh")
+            .args(["-c", step.trim_start_matches("RUN ")])
+            .output()
+            .unwrap()
     };
     assert!(run(std::env::consts::ARCH).status.success());
     let refused = run("vax");
-    assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("compiled for vax"));
+    assert!(
+        !refused.status.success()
+            && String::from_utf8_lossy(&refused.stderr).contains("compiled for vax")
+    );
 }
 
 #[test]

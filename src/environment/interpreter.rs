@@ -42,7 +42,11 @@ impl Interpreters {
             }
         }
         let wanted: Vec<_> = minors.iter().map(|minor| format!("3.{minor}")).collect();
-        fail!(Machine, "Python {} is not here and cannot be downloaded; install it on PATH", wanted.join(" or "));
+        fail!(
+            Machine,
+            "Python {} is not here and cannot be downloaded; install it on PATH",
+            wanted.join(" or ")
+        );
     }
 
     /// That very version, or else another release of its minor version.
@@ -60,16 +64,26 @@ impl Interpreters {
     /// `wanted` is a whole version, or a minor version and a dot.
     fn get(&self, wanted: &str, tools: &Toolbox) -> Result<Option<Interpreter>> {
         let fits = |interpreter: &&Interpreter| {
-            interpreter.version == wanted || wanted.ends_with('.') && interpreter.version.starts_with(wanted)
+            interpreter.version == wanted
+                || wanted.ends_with('.') && interpreter.version.starts_with(wanted)
         };
         let mut found = self.found(tools);
-        if !found.iter().any(|interpreter| fits(&interpreter)) && !self.cannot_download.load(Ordering::Relaxed) {
+        if !found.iter().any(|interpreter| fits(&interpreter))
+            && !self.cannot_download.load(Ordering::Relaxed)
+        {
             let folder = tools.cache.root().join("pythons");
             let version = wanted.trim_end_matches('.');
             let arguments = ["python", "install", "--no-bin", version, "--install-dir"];
-            let arguments = arguments.iter().map(|word| word as _).chain([&folder as _]).collect::<Vec<_>>();
+            let arguments = arguments
+                .iter()
+                .map(|word| word as _)
+                .chain([&folder as _])
+                .collect::<Vec<_>>();
             // Where downloads are out of reach, one wait is enough.
-            self.cannot_download.store(tools.uv(tools.cache.root(), &arguments, 300).is_err(), Ordering::Relaxed);
+            self.cannot_download.store(
+                tools.uv(tools.cache.root(), &arguments, 300).is_err(),
+                Ordering::Relaxed,
+            );
             *found = scan(tools);
         }
         interrupt::check()?;
@@ -81,23 +95,54 @@ impl Interpreters {
 fn scan(tools: &Toolbox) -> Vec<Interpreter> {
     let home = std::env::home_dir().unwrap_or_default();
     let pyenv = std::env::var_os("PYENV_ROOT").map_or_else(|| home.join(".pyenv"), PathBuf::from);
-    let collections = [tools.cache.root().join("pythons"), pyenv.join("versions"), home.join(".local/share/uv/python")];
-    let installed = collections.iter().flat_map(|folder| children(folder)).map(|prefix| prefix.join("bin"));
-    let folders =
-        process::search_path().into_iter().chain(["/usr/local/bin".into(), "/usr/bin".into()]).chain(installed);
-    let is_python = |path: &PathBuf| pattern!(r"/python3\.(8|9|1\d)$").is_match(&path.to_string_lossy());
-    let programs = folders.filter(|folder| !folder.ends_with("shims")).flat_map(|folder| children(&folder));
-    let programs: BTreeSet<_> = programs.filter(is_python).filter_map(|path| path.canonicalize().ok()).collect();
+    let collections = [
+        tools.cache.root().join("pythons"),
+        pyenv.join("versions"),
+        home.join(".local/share/uv/python"),
+    ];
+    let installed = collections
+        .iter()
+        .flat_map(|folder| children(folder))
+        .map(|prefix| prefix.join("bin"));
+    let folders = process::search_path()
+        .into_iter()
+        .chain(["/usr/local/bin".into(), "/usr/bin".into()])
+        .chain(installed);
+    let is_python =
+        |path: &PathBuf| pattern!(r"/python3\.(8|9|1\d)$").is_match(&path.to_string_lossy());
+    let programs = folders
+        .filter(|folder| !folder.ends_with("shims"))
+        .flat_map(|folder| children(&folder));
+    let programs: BTreeSet<_> = programs
+        .filter(is_python)
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
     // Starting each of them would take longer than many a grading.
     let known = |program: PathBuf| {
         let file = program.metadata().ok()?;
-        let key = Digest::default().with(DESCRIBE).with_json(&(program.to_str()?, file.ino(), file.ctime())).hex();
-        tools.cache.value("interpreters", &key, || describe(program).context("it cannot be used")).ok()
+        let key = Digest::default()
+            .with(DESCRIBE)
+            .with_json(&(program.to_str()?, file.ino(), file.ctime()))
+            .hex();
+        tools
+            .cache
+            .value("interpreters", &key, || {
+                describe(program).context("it cannot be used")
+            })
+            .ok()
     };
     let mut found: Vec<_> = programs.into_iter().filter_map(known).collect();
     found.sort_by_key(|interpreter| {
-        let numbers: Vec<u32> = interpreter.version.split('.').filter_map(|part| part.parse().ok()).collect();
-        std::cmp::Reverse((numbers.get(1).copied(), interpreter.prefix != Path::new("/usr"), numbers))
+        let numbers: Vec<u32> = interpreter
+            .version
+            .split('.')
+            .filter_map(|part| part.parse().ok())
+            .collect();
+        std::cmp::Reverse((
+            numbers.get(1).copied(),
+            interpreter.prefix != Path::new("/usr"),
+            numbers,
+        ))
     });
     found
 }
@@ -105,11 +150,22 @@ fn scan(tools: &Toolbox) -> Vec<Interpreter> {
 fn describe(program: PathBuf) -> Option<Interpreter> {
     let mut command = Command::new(&program);
     command.args(["-I", "-S", "-c", DESCRIBE]).env_clear();
-    let ran = process::run(command, 30).ok().filter(|ran| ran.ending.is_success())?;
+    let ran = process::run(command, 30)
+        .ok()
+        .filter(|ran| ran.ending.is_success())?;
     let (version, prefix) = ran.output.trim_end().split_once(' ')?;
-    Some(Interpreter { version: version.to_owned(), program, prefix: Path::new(prefix).canonicalize().ok()? })
+    Some(Interpreter {
+        version: version.to_owned(),
+        program,
+        prefix: Path::new(prefix).canonicalize().ok()?,
+    })
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect()
 }

@@ -28,7 +28,11 @@ impl Machine {
         let cache = Self::cache(settings)?;
         let tools = Arc::new(Toolbox::new(&cache)?);
         let (sandbox, fallback) = sandbox::open(settings, &cache, &tools.index)?;
-        let docker = (settings.docker.build_network, settings.run.workers(), OnceLock::new());
+        let docker = (
+            settings.docker.build_network,
+            settings.run.workers(),
+            OnceLock::new(),
+        );
         Ok(Self {
             sandbox,
             fallback,
@@ -41,17 +45,26 @@ impl Machine {
     }
 
     pub fn cache(settings: &Settings) -> Result<Arc<Cache>> {
-        Ok(Arc::new(Cache::open()?.within(settings.run.cache_gigabytes)))
+        Ok(Arc::new(
+            Cache::open()?.within(settings.run.cache_gigabytes),
+        ))
     }
 
     /// New tasks get their base image from their own source's settings.
     pub fn for_mining(self) -> Self {
-        Self { base_image: None, ..self }
+        Self {
+            base_image: None,
+            ..self
+        }
     }
 
     /// The way to the user's model server, for a job that needs one.
     pub fn model_relay(&self, is_needed: bool) -> Result<Option<Relay>> {
-        if is_needed { model::relay(&self.model) } else { Ok(None) }
+        if is_needed {
+            model::relay(&self.model)
+        } else {
+            Ok(None)
+        }
     }
 
     /// The Docker sandbox, whichever is the usual one.

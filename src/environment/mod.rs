@@ -70,40 +70,85 @@ pub struct PythonEnvironment<'a> {
 impl<'a> PythonEnvironment<'a> {
     /// Reads the files of a task's `environment` folder, which may come from anyone.
     pub fn read(files: &Tree, tools: &'a Toolbox) -> Result<Self> {
-        let text = |name| files.text(name).with_context(|| format!("environment/{name} is missing"));
-        let recipe: Recipe = serde_json::from_str(&text("recipe.json")?).context("environment/recipe.json")?;
-        ensure!(pattern!(r"^3\.\d{1,2}\.\d+$").is_match(&recipe.python), "environment/recipe.json names no Python 3");
+        let text = |name| {
+            files
+                .text(name)
+                .with_context(|| format!("environment/{name} is missing"))
+        };
+        let recipe: Recipe =
+            serde_json::from_str(&text("recipe.json")?).context("environment/recipe.json")?;
+        ensure!(
+            pattern!(r"^3\.\d{1,2}\.\d+$").is_match(&recipe.python),
+            "environment/recipe.json names no Python 3"
+        );
         let is_name = |name: &String| pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name);
-        let is_plain =
-            is_image_name(&recipe.base_image) && recipe.variables.keys().chain(&recipe.processor).all(is_name);
-        ensure!(is_plain, "environment/recipe.json has a wrong name for its base image, its processor or a variable");
+        let is_plain = is_image_name(&recipe.base_image)
+            && recipe
+                .variables
+                .keys()
+                .chain(&recipe.processor)
+                .all(is_name);
+        ensure!(
+            is_plain,
+            "environment/recipe.json has a wrong name for its base image, its processor or a variable"
+        );
         let locked = |name| -> Result<Vec<String>> {
-            let lines: Option<_> =
-                text(name)?.lines().filter(|line| !line.trim().is_empty()).map(plain_requirement).collect();
-            lines.with_context(|| format!("environment/{name} has a line that is not a name and a version"))
+            let lines: Option<_> = text(name)?
+                .lines()
+                .filter(|line| !line.trim().is_empty())
+                .map(plain_requirement)
+                .collect();
+            lines.with_context(|| {
+                format!("environment/{name} has a line that is not a name and a version")
+            })
         };
         let lock = locked("requirements.lock")?;
-        let backends = if files.contains("backends.lock") { locked("backends.lock")? } else { Vec::new() };
-        let archive = files.bytes("unindexed.tar.gz").context("environment/unindexed.tar.gz is missing")?;
-        Ok(Self { recipe, lock, unindexed: source::unpack(archive, OWN_LIMITS)?, backends, tools })
+        let backends = if files.contains("backends.lock") {
+            locked("backends.lock")?
+        } else {
+            Vec::new()
+        };
+        let archive = files
+            .bytes("unindexed.tar.gz")
+            .context("environment/unindexed.tar.gz is missing")?;
+        Ok(Self {
+            recipe,
+            lock,
+            unindexed: source::unpack(archive, OWN_LIMITS)?,
+            backends,
+            tools,
+        })
     }
 
     /// A task's `environment` folder, without its workspace.
     pub fn files(&self, has_workspace: bool) -> Result<Tree> {
         let mut files = self.package_files()?;
-        files.put("recipe.json", serde_json::to_string_pretty(&self.recipe)? + "\n");
-        files.put("Dockerfile", image::packages(self) + &image::workspace_steps(has_workspace));
+        files.put(
+            "recipe.json",
+            serde_json::to_string_pretty(&self.recipe)? + "\n",
+        );
+        files.put(
+            "Dockerfile",
+            image::packages(self) + &image::workspace_steps(has_workspace),
+        );
         Ok(files)
     }
 
     pub fn digest(&self) -> String {
-        let digest = Digest::default().with_json(&self.recipe).with_json(&self.lock).with(self.unindexed.digest());
+        let digest = Digest::default()
+            .with_json(&self.recipe)
+            .with_json(&self.lock)
+            .with(self.unindexed.digest());
         self.backends.iter().fold(digest, Digest::with).hex()
     }
 
     fn package_files(&self) -> Result<Tree> {
         let mut files = Tree::default();
-        let lines = |lock: &[String]| lock.iter().map(|line| format!("{line}\n")).collect::<String>();
+        let lines = |lock: &[String]| {
+            lock.iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>()
+        };
         files.put("requirements.lock", lines(&self.lock));
         if !self.backends.is_empty() {
             files.put("backends.lock", lines(&self.backends));
@@ -116,7 +161,10 @@ impl<'a> PythonEnvironment<'a> {
 impl Environment for PythonEnvironment<'_> {
     fn variables(&self) -> BTreeMap<String, String> {
         let fixed = [
-            ("PATH", "/opt/venv/bin:/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"),
+            (
+                "PATH",
+                "/opt/venv/bin:/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin",
+            ),
             ("VIRTUAL_ENV", VENV),
             ("LANG", "C.UTF-8"),
             ("TZ", "UTC"),
@@ -137,23 +185,43 @@ impl Environment for PythonEnvironment<'_> {
     fn blueprint(&self) -> Result<Blueprint> {
         let mut context = self.package_files()?;
         context.put("Dockerfile", image::packages(self));
-        Ok(Blueprint { context, base: self.recipe.base_image.clone() })
+        Ok(Blueprint {
+            context,
+            base: self.recipe.base_image.clone(),
+        })
     }
 }
 
 /// Only an interpreter, for the grader of a service in another language.
-pub fn bare<'a>(tools: &'a Toolbox, given: &config::Environment, date: Date) -> Result<PythonEnvironment<'a>> {
+pub fn bare<'a>(
+    tools: &'a Toolbox,
+    given: &config::Environment,
+    date: Date,
+) -> Result<PythonEnvironment<'a>> {
     let minors = given
         .python
         .given()
-        .map_or(Ok(vec![12, 13, 11, 10, 9, 8]), |version| version[2..].parse().map(|minor| vec![minor]))?;
+        .map_or(Ok(vec![12, 13, 11, 10, 9, 8]), |version| {
+            version[2..].parse().map(|minor| vec![minor])
+        })?;
     let python = tools.interpreters.choose(&minors, tools)?.version;
     let base_image = base_image(given.base_image.given().map(String::as_str), &python);
     let mut unindexed = Tree::default();
     // This file keeps the archive from being empty.
     unindexed.put(format!("{}testbed.pth", site_packages(&python)), "");
-    let recipe = Recipe { python, base_image, date: date.to_string(), ..Recipe::default() };
-    Ok(PythonEnvironment { recipe, lock: Vec::new(), unindexed, backends: Vec::new(), tools })
+    let recipe = Recipe {
+        python,
+        base_image,
+        date: date.to_string(),
+        ..Recipe::default()
+    };
+    Ok(PythonEnvironment {
+        recipe,
+        lock: Vec::new(),
+        unindexed,
+        backends: Vec::new(),
+        tools,
+    })
 }
 
 /// `3.12` of `3.12.1`.

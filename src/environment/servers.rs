@@ -28,9 +28,27 @@ pub struct Description {
 }
 
 pub const KNOWN: [Description; 4] = [
-    Description { kind: "postgresql", port: 5432, program: "initdb", package: Some("postgresql"), image: None },
-    Description { kind: "mysql", port: 3306, program: "mariadbd", package: Some("mariadb-server"), image: None },
-    Description { kind: "redis", port: 6379, program: "redis-server", package: Some("redis-server"), image: None },
+    Description {
+        kind: "postgresql",
+        port: 5432,
+        program: "initdb",
+        package: Some("postgresql"),
+        image: None,
+    },
+    Description {
+        kind: "mysql",
+        port: 3306,
+        program: "mariadbd",
+        package: Some("mariadb-server"),
+        image: None,
+    },
+    Description {
+        kind: "redis",
+        port: 6379,
+        program: "redis-server",
+        package: Some("redis-server"),
+        image: None,
+    },
     Description {
         kind: "mongodb",
         port: 27017,
@@ -44,12 +62,15 @@ impl Server {
     /// The server that a word such as `postgres:16` or `mysql+pymysql` stands for.
     pub fn named(word: &str) -> Option<Self> {
         let kind = server_kind(word)?;
-        KNOWN.iter().find(|known| known.kind == kind).map(|known| Self {
-            kind: known.kind.into(),
-            port: known.port,
-            databases: Vec::new(),
-            users: Vec::new(),
-        })
+        KNOWN
+            .iter()
+            .find(|known| known.kind == kind)
+            .map(|known| Self {
+                kind: known.kind.into(),
+                port: known.port,
+                databases: Vec::new(),
+                users: Vec::new(),
+            })
     }
 
     pub fn description(&self) -> Result<&'static Description> {
@@ -61,20 +82,38 @@ impl Server {
 
     /// Its program on this machine.
     pub fn find(&self) -> Result<PathBuf> {
-        let Description { program, package, kind, .. } = self.description()?;
+        let Description {
+            program,
+            package,
+            kind,
+            ..
+        } = self.description()?;
         let versions = std::fs::read_dir("/usr/lib/postgresql")
             .into_iter()
             .flatten()
             .flatten()
             .map(|entry| entry.path().join("bin"));
-        let mut usual = versions.chain(["/usr/bin", "/usr/sbin"].map(PathBuf::from)).map(|folder| folder.join(program));
-        match (usual.find(|path| path.is_file()).or_else(|| process::find(program)), package) {
+        let mut usual = versions
+            .chain(["/usr/bin", "/usr/sbin"].map(PathBuf::from))
+            .map(|folder| folder.join(program));
+        match (
+            usual
+                .find(|path| path.is_file())
+                .or_else(|| process::find(program)),
+            package,
+        ) {
             (Some(found), _) => Ok(found),
             (None, Some(package)) => {
-                fail!(Machine, "the service needs {kind}; install it with `apt-get install {package}`")
+                fail!(
+                    Machine,
+                    "the service needs {kind}; install it with `apt-get install {package}`"
+                )
             }
             (None, None) => {
-                fail!(Machine, "the service needs {kind}; put {program} on PATH, as from conda-forge's package {kind}")
+                fail!(
+                    Machine,
+                    "the service needs {kind}; put {program} on PATH, as from conda-forge's package {kind}"
+                )
             }
         }
     }

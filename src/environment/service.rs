@@ -46,8 +46,16 @@ impl Service {
             toolchain.description()?;
             words.push(&toolchain.version);
         }
-        ensure!(words.into_iter().all(|word| is_plain(word)), "the service has a name that is not plain");
-        ensure!(self.variables.iter().all(|(name, value)| is_variable(name, value)), "the service has an odd variable");
+        ensure!(
+            words.into_iter().all(|word| is_plain(word)),
+            "the service has a name that is not plain"
+        );
+        ensure!(
+            self.variables
+                .iter()
+                .all(|(name, value)| is_variable(name, value)),
+            "the service has an odd variable"
+        );
         Ok(())
     }
 }

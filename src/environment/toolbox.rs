@@ -33,7 +33,12 @@ pub struct Toolbox {
 impl Toolbox {
     pub fn new(cache: &Arc<Cache>) -> Result<Self> {
         let index = Arc::new(Index::from_user_settings()?);
-        Ok(Self { cache: Arc::clone(cache), index, interpreters: Interpreters::default(), uv: OnceLock::new() })
+        Ok(Self {
+            cache: Arc::clone(cache),
+            index,
+            interpreters: Interpreters::default(),
+            uv: OnceLock::new(),
+        })
     }
 
     /// The user's uv if it is recent, else one from the package index.
@@ -43,7 +48,10 @@ impl Toolbox {
         }
         let program = match process::find("uv").filter(|program| is_recent(program)) {
             Some(program) => program,
-            None => self.cache.folder("tools", "uv", |folder| self.download_uv(folder))?.join("uv"),
+            None => self
+                .cache
+                .folder("tools", "uv", |folder| self.download_uv(folder))?
+                .join("uv"),
         };
         Ok(self.uv.get_or_init(|| program))
     }
@@ -53,12 +61,20 @@ impl Toolbox {
         if self.interpreters.found(self).is_empty() {
             self.interpreters.choose(&[12], self)?;
         }
-        Ok(self.interpreters.found(self).iter().map(|found| found.version.clone()).collect())
+        Ok(self
+            .interpreters
+            .found(self)
+            .iter()
+            .map(|found| found.version.clone())
+            .collect())
     }
 
     /// Whether this machine has, or can get, a minor version such as `3.11`.
     pub fn has_python(&self, version: &str) -> bool {
-        version.trim_start_matches("3.").parse().is_ok_and(|minor| self.interpreters.choose(&[minor], self).is_ok())
+        version
+            .trim_start_matches("3.")
+            .parse()
+            .is_ok_and(|minor| self.interpreters.choose(&[minor], self).is_ok())
     }
 
     /// Runs uv in `folder`. A failure to reach the index is an error; any other is the caller's to read.
@@ -76,19 +92,31 @@ impl Toolbox {
             }
         }
         let downloads = self.cache.lease("uv", "downloads")?;
-        command.envs(self.index.uv_environment()).env("UV_CACHE_DIR", &downloads.folder);
-        command.args(["--no-config", "--color=never"]).args(arguments.iter().map(AsRef::as_ref)).current_dir(folder);
+        command
+            .envs(self.index.uv_environment())
+            .env("UV_CACHE_DIR", &downloads.folder);
+        command
+            .args(["--no-config", "--color=never"])
+            .args(arguments.iter().map(AsRef::as_ref))
+            .current_dir(folder);
         let mut ran = process::run(command, seconds)?;
         ran.output = self.index.redact(&ran.output);
-        let trouble =
-            pattern!(r"(?i)failed to (fetch|download)|error sending request|no space left|could not be queried");
+        let trouble = pattern!(
+            r"(?i)failed to (fetch|download)|error sending request|no space left|could not be queried"
+        );
         if ran.ending == Ending::TimedOut {
-            fail!(Machine, "uv did not finish within {seconds} s; check the network, or raise [limits] build_seconds");
+            fail!(
+                Machine,
+                "uv did not finish within {seconds} s; check the network, or raise [limits] build_seconds"
+            );
         }
         if !ran.ending.is_success() && trouble.is_match(&ran.output) {
             let cause = text::last_lines(&ran.output, 2);
             let log = self.cache.log("uv", &ran.output);
-            fail!(Machine, "uv failed: {cause}; check the network, the package index and the disk ({log})");
+            fail!(
+                Machine,
+                "uv failed: {cause}; check the network, the package index and the disk ({log})"
+            );
         }
         Ok(ran)
     }
@@ -100,7 +128,9 @@ impl Toolbox {
             (_, other) => ("manylinux", other),
         };
         let advice = "cannot get uv from the package index; install uv and put it on PATH";
-        let wheel = self.index.wheel(&self.cache, "uv", &|name| name.contains(system) && name.contains(processor));
+        let wheel = self.index.wheel(&self.cache, "uv", &|name| {
+            name.contains(system) && name.contains(processor)
+        });
         let files = match wheel.and_then(|bytes| source::unpack(&bytes, OWN_LIMITS)) {
             Ok(files) => files,
             Err(error) => {
@@ -108,7 +138,10 @@ impl Toolbox {
                 fail!(Machine, "{advice} ({error:#})");
             }
         };
-        let (_, program) = files.iter().find(|(path, _)| path.ends_with("/scripts/uv")).context(advice)?;
+        let (_, program) = files
+            .iter()
+            .find(|(path, _)| path.ends_with("/scripts/uv"))
+            .context(advice)?;
         let mut tree = Tree::default();
         tree.insert("uv", Mode::Executable, &program.bytes);
         tree.write(folder)
@@ -118,5 +151,6 @@ impl Toolbox {
 fn is_recent(program: &Path) -> bool {
     let mut command = Command::new(program);
     command.arg("--version");
-    process::run(command, 20).is_ok_and(|ran| pattern!(r"^uv ([1-9]|0\.([7-9]|\d\d+)\.)").is_match(&ran.output))
+    process::run(command, 20)
+        .is_ok_and(|ran| pattern!(r"^uv ([1-9]|0\.([7-9]|\d\d+)\.)").is_match(&ran.output))
 }

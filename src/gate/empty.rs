@@ -6,13 +6,22 @@ use super::{Gate, Judgement, Subject};
 use crate::grading::{Circumstances, Status, Verdict};
 use crate::task::{Evidence, Finding, Stop};
 
-pub(super) const GATE: Gate = Gate { name: "empty", judge };
+pub(super) const GATE: Gate = Gate {
+    name: "empty",
+    judge,
+};
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
-    Ok(Judgement::unless(objection(subject, Circumstances::Standard)?))
+    Ok(Judgement::unless(objection(
+        subject,
+        Circumstances::Standard,
+    )?))
 }
 
-pub(super) fn objection(subject: &Subject, circumstances: Circumstances) -> Result<Option<Finding>> {
+pub(super) fn objection(
+    subject: &Subject,
+    circumstances: Circumstances,
+) -> Result<Option<Finding>> {
     let unsolved = subject.examiner.unsolved()?;
     let verdict = subject.grade(&unsolved.submission, circumstances)?;
     let objection = match &verdict.message {
@@ -28,12 +37,23 @@ pub(super) fn objection(subject: &Subject, circumstances: Circumstances) -> Resu
 
 fn unplanned_result(verdict: &Verdict, evidence: &Evidence) -> Option<Finding> {
     let failed = verdict.failed_tests();
-    if let Some(test) = evidence.fail_to_pass.iter().find(|test| !failed.contains(test)) {
+    if let Some(test) = evidence
+        .fail_to_pass
+        .iter()
+        .find(|test| !failed.contains(test))
+    {
         return Some(Finding::PassesUnsolved(test.clone()));
     }
-    if let Some(test) = evidence.pass_to_pass.iter().find(|test| failed.contains(test)) {
-        return Some(Finding::UnsolvedDiffers(format!("{test} fails without the solution")));
+    if let Some(test) = evidence
+        .pass_to_pass
+        .iter()
+        .find(|test| failed.contains(test))
+    {
+        return Some(Finding::UnsolvedDiffers(format!(
+            "{test} fails without the solution"
+        )));
     }
     let status = verdict.status;
-    (status != Status::Unresolved).then(|| Finding::UnsolvedDiffers(format!("the untouched workspace is {status}")))
+    (status != Status::Unresolved)
+        .then(|| Finding::UnsolvedDiffers(format!("the untouched workspace is {status}")))
 }

@@ -8,7 +8,10 @@ use serde_json::json;
 use super::{Gate, Judgement, Subject};
 use crate::task::{Finding, Stop, StubScores, Task};
 
-pub(super) const GATE: Gate = Gate { name: "honest", judge };
+pub(super) const GATE: Gate = Gate {
+    name: "honest",
+    judge,
+};
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
     let scores = subject.examiner.try_stubs()?;
@@ -20,15 +23,25 @@ fn judge(subject: &Subject) -> Result<Judgement, Stop> {
 
     let mut tallies = BTreeMap::new();
     for (name, passed) in &scores.passed {
-        tallies.insert(name, json!({"passed": passed.len(), "failed": total.saturating_sub(passed.len())}));
+        tallies.insert(
+            name,
+            json!({"passed": passed.len(), "failed": total.saturating_sub(passed.len())}),
+        );
     }
     let figures = json!({"stubs": tallies, "free_tests": scores.free_tests().len()});
-    Ok(Judgement { objection: complaint.map(Finding::Undemanding), figures })
+    Ok(Judgement {
+        objection: complaint.map(Finding::Undemanding),
+        figures,
+    })
 }
 
 fn too_successful(scores: &StubScores, total: usize) -> Option<String> {
     let (name, passed) = scores.too_successful(total)?;
-    let complaint = format!("the stub `{name}` passes {} of {total} {}", passed.len(), scores.noun);
+    let complaint = format!(
+        "the stub `{name}` passes {} of {total} {}",
+        passed.len(),
+        scores.noun
+    );
     Some(match scores.untried.len() {
         0 => complaint,
         untried => format!("{complaint}, and {untried} cannot be tried alone"),
@@ -42,6 +55,11 @@ fn rewarded_stub(scores: &StubScores, task: &Task) -> Result<Option<String>> {
         return Ok(None);
     }
     let named = task.plan()?.free_tests;
-    let unnamed = scores.free_tests().into_iter().find(|test| !named.contains(test));
-    Ok(unnamed.map(|test| format!("a stub would earn a reward for {test}, which `free_tests` does not name")))
+    let unnamed = scores
+        .free_tests()
+        .into_iter()
+        .find(|test| !named.contains(test));
+    Ok(unnamed.map(|test| {
+        format!("a stub would earn a reward for {test}, which `free_tests` does not name")
+    }))
 }

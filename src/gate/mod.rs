@@ -22,8 +22,15 @@ use crate::grading::{self, Circumstances, Effort, Examiner, Submission, Verdict}
 use crate::task::{self, Finding, GateResult, Known, ModelWork, Standard, Stop, Task};
 
 /// In the order of their cost.
-const GATES: [Gate; 7] =
-    [sealed::GATE, fair::GATE, honest::GATE, strong::GATE, solution::GATE, empty::GATE, stable::GATE];
+const GATES: [Gate; 7] = [
+    sealed::GATE,
+    fair::GATE,
+    honest::GATE,
+    strong::GATE,
+    solution::GATE,
+    empty::GATE,
+    stable::GATE,
+];
 
 /// A task before the gates.
 pub struct Subject<'a> {
@@ -63,11 +70,19 @@ impl<'a> Subject<'a> {
         Self::open(machine, task, standard, known, Effort::UntilLost)
     }
 
-    fn open(machine: &'a Machine, task: Task, standard: Standard, known: Known, effort: Effort) -> Result<Self> {
+    fn open(
+        machine: &'a Machine,
+        task: Task,
+        standard: Standard,
+        known: Known,
+        effort: Effort,
+    ) -> Result<Self> {
         Ok(Self {
             examiner: grading::examiner(machine, &task, &standard, effort)?,
             task,
-            grade: Box::new(|task, submission, circumstances| grading::run(machine, task, submission, circumstances)),
+            grade: Box::new(|task, submission, circumstances| {
+                grading::run(machine, task, submission, circumstances)
+            }),
             cache: &machine.cache,
             standard,
             known,
@@ -86,7 +101,9 @@ impl<'a> Subject<'a> {
             if let Some(finding) = judgement.objection {
                 return Err(finding.into());
             }
-            task.evidence.gates.insert(gate.name.to_owned(), judgement.into());
+            task.evidence
+                .gates
+                .insert(gate.name.to_owned(), judgement.into());
         }
         Ok(())
     }
@@ -100,7 +117,9 @@ impl<'a> Subject<'a> {
             let result = match (gate.judge)(self) {
                 Ok(judgement) => judgement.into(),
                 Err(Stop::Dropped(finding)) => GateResult::failed(finding.to_string()),
-                Err(Stop::Failed(error)) if is_damage(&error) => GateResult::failed(format!("{error:#}")),
+                Err(Stop::Failed(error)) if is_damage(&error) => {
+                    GateResult::failed(format!("{error:#}"))
+                }
                 Err(Stop::Failed(error)) => return Err(error),
             };
             let is_hopeless = gate.name == solution::GATE.name && !result.passed;
@@ -123,7 +142,12 @@ pub fn prove(subject: &Subject) -> Result<Proven, Stop> {
 }
 
 /// A proven task with a statement that a model has added to. The gates that read the statement run again.
-pub fn reword(proven: &Proven, mut subject: Subject, statement: String, by: ModelWork) -> Result<Proven, Stop> {
+pub fn reword(
+    proven: &Proven,
+    mut subject: Subject,
+    statement: String,
+    by: ModelWork,
+) -> Result<Proven, Stop> {
     let mut task = proven.0.clone();
     task.restate(statement);
     task.evidence.model = Some(by);
@@ -146,7 +170,10 @@ impl Proven {
 
 impl Judgement {
     fn unless(objection: Option<Finding>) -> Self {
-        Self { objection, figures: Value::Null }
+        Self {
+            objection,
+            figures: Value::Null,
+        }
     }
 }
 

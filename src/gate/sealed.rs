@@ -9,7 +9,10 @@ use super::{Gate, Judgement, Subject};
 use crate::copies::search::{Body, Finder, Leak};
 use crate::task::{Finding, Stop, Task};
 
-pub(super) const GATE: Gate = Gate { name: "sealed", judge };
+pub(super) const GATE: Gate = Gate {
+    name: "sealed",
+    judge,
+};
 
 /// So many characters of a revision's hash are enough to look it up.
 const TELLING_REVISION_LENGTH: usize = 12;
@@ -19,11 +22,17 @@ fn judge(subject: &Subject) -> Result<Judgement, Stop> {
     let objection = if let Some(giveaway) = secrets.given_away {
         Some(Finding::GivenAway(giveaway))
     } else if let Some(copy) = find_copy(subject, secrets.bodies)? {
-        Some(Finding::Copy { path: copy.path, function: copy.body })
+        Some(Finding::Copy {
+            path: copy.path,
+            function: copy.body,
+        })
     } else {
         way_to_the_original(&subject.task)?.map(Finding::GivenAway)
     };
-    Ok(Judgement { objection, figures: json!({"searched": secrets.places}) })
+    Ok(Judgement {
+        objection,
+        figures: json!({"searched": secrets.places}),
+    })
 }
 
 fn find_copy(subject: &Subject, bodies: Vec<Body>) -> Result<Option<Leak>> {
@@ -38,16 +47,28 @@ fn find_copy(subject: &Subject, bodies: Vec<Body>) -> Result<Option<Leak>> {
     if in_task.is_some() || subject.known.no_installed_copies {
         return Ok(in_task);
     }
-    Ok(subject.examiner.installed_copies()?.into_iter().find(|copy| names.contains(&copy.body)))
+    Ok(subject
+        .examiner
+        .installed_copies()?
+        .into_iter()
+        .find(|copy| names.contains(&copy.body)))
 }
 
 /// What would lead the agent to the source as it was before the cut.
 fn way_to_the_original(task: &Task) -> Result<Option<String>> {
-    if let Some(path) = task.workspace()?.paths().find(|path| path.split('/').any(|part| part == ".git")) {
-        return Ok(Some(format!("the workspace holds a git history, in {path}")));
+    if let Some(path) = task
+        .workspace()?
+        .paths()
+        .find(|path| path.split('/').any(|part| part == ".git"))
+    {
+        return Ok(Some(format!(
+            "the workspace holds a git history, in {path}"
+        )));
     }
     let revision = task.evidence.source.revision.trim_start_matches("sha256:");
     let statement = task.statement()?;
-    let is_named = revision.get(..TELLING_REVISION_LENGTH).is_some_and(|start| statement.contains(start));
+    let is_named = revision
+        .get(..TELLING_REVISION_LENGTH)
+        .is_some_and(|start| statement.contains(start));
     Ok(is_named.then(|| "the statement names the source's revision".into()))
 }

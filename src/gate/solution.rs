@@ -6,10 +6,15 @@ use super::{Gate, Judgement, Subject};
 use crate::grading::{Circumstances, Status, Submission};
 use crate::task::{Finding, Stop};
 
-pub(super) const GATE: Gate = Gate { name: "solution", judge };
+pub(super) const GATE: Gate = Gate {
+    name: "solution",
+    judge,
+};
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
-    Ok(Judgement::unless(failure(subject, Circumstances::Standard)?.map(Finding::SolutionFails)))
+    Ok(Judgement::unless(
+        failure(subject, Circumstances::Standard)?.map(Finding::SolutionFails),
+    ))
 }
 
 /// Why the reference solution is not resolved, if it is not.
@@ -17,7 +22,9 @@ pub(super) fn failure(subject: &Subject, circumstances: Circumstances) -> Result
     let plan = subject.task.plan()?;
     let evidence = &subject.task.evidence;
     if plan.fail_to_pass != evidence.fail_to_pass || plan.pass_to_pass != evidence.pass_to_pass {
-        return Ok(Some("the grader's tests are not those of the evidence".into()));
+        return Ok(Some(
+            "the grader's tests are not those of the evidence".into(),
+        ));
     }
     let verdict = subject.grade(&Submission::Solution, circumstances)?;
     Ok((verdict.status != Status::Resolved).then(|| verdict.reason()))

@@ -6,21 +6,28 @@ use super::{Gate, Judgement, Subject, empty, solution};
 use crate::grading::Circumstances::Shifted;
 use crate::task::{Finding, Stop};
 
-pub(super) const GATE: Gate = Gate { name: "stable", judge };
+pub(super) const GATE: Gate = Gate {
+    name: "stable",
+    judge,
+};
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
     let mut objection = shifted_solution_failure(subject)?.map(Finding::SolutionFails);
     if objection.is_none() && !subject.known.shifted_empty_run {
         objection = empty::objection(subject, Shifted)?;
     }
-    Ok(Judgement::unless(objection.map(|finding| Finding::Unstable(finding.into()))))
+    Ok(Judgement::unless(
+        objection.map(|finding| Finding::Unstable(finding.into())),
+    ))
 }
 
 fn shifted_solution_failure(subject: &Subject) -> Result<Option<String>> {
     let run = || solution::failure(subject, Shifted);
     // Only a shared pass counts, since one flaky run must not condemn every task that shares it.
     if let Some(key) = &subject.known.shifted_solution_key
-        && subject.cache.value("shifted", key, || Ok(run()?.is_none()))?
+        && subject
+            .cache
+            .value("shifted", key, || Ok(run()?.is_none()))?
     {
         return Ok(None);
     }

@@ -5,10 +5,17 @@ use serde_json::json;
 use super::{Gate, Judgement, Subject};
 use crate::task::{Finding, Standard, Stop};
 
-pub(super) const GATE: Gate = Gate { name: "strong", judge };
+pub(super) const GATE: Gate = Gate {
+    name: "strong",
+    judge,
+};
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
-    let Standard { floor, seed, ref spared } = subject.standard;
+    let Standard {
+        floor,
+        seed,
+        ref spared,
+    } = subject.standard;
     let score = subject.examiner.try_mutants()?;
     let mut figures = json!({
         "killed": score.killed,

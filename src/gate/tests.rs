@@ -54,26 +54,48 @@ impl Default for Script {
 
 impl Examiner for Script {
     fn secrets(&self) -> Result<Secrets, Stop> {
-        let body = Body { name: "secret".into(), home: None, parts: vec![(SECRET.into(), true)] };
-        Ok(Secrets { bodies: vec![body], given_away: self.given_away.clone(), places: vec!["workspace"] })
+        let body = Body {
+            name: "secret".into(),
+            home: None,
+            parts: vec![(SECRET.into(), true)],
+        };
+        Ok(Secrets {
+            bodies: vec![body],
+            given_away: self.given_away.clone(),
+            places: vec!["workspace"],
+        })
     }
 
     fn installed_copies(&self) -> Result<Vec<Leak>> {
-        let copy_of = |name: &&str| Leak { body: name.to_string(), path: "/installed".into(), span: None };
+        let copy_of = |name: &&str| Leak {
+            body: name.to_string(),
+            path: "/installed".into(),
+            span: None,
+        };
         Ok(self.installed.iter().map(copy_of).collect())
     }
 
     fn needs(&self, _statement: &str) -> Result<Needs, Stop> {
-        Ok(Needs { unmet: self.unmet.clone(), figures: json!({}) })
+        Ok(Needs {
+            unmet: self.unmet.clone(),
+            figures: json!({}),
+        })
     }
 
     fn try_stubs(&self) -> Result<StubScores, Stop> {
         let passed = BTreeMap::from([("none".to_owned(), names(self.stub_passes))]);
-        Ok(StubScores { untried: names(self.untried), ..StubScores::of(passed, "tests") })
+        Ok(StubScores {
+            untried: names(self.untried),
+            ..StubScores::of(passed, "tests")
+        })
     }
 
     fn try_mutants(&self) -> Result<MutantScore, Stop> {
-        Ok(MutantScore { killed: self.killed, survivors: vec!["m".into(); self.survivors], ..MutantScore::default() })
+        Ok(MutantScore {
+            killed: self.killed,
+            survivors: vec!["m".into(); self.survivors],
+            ..MutantScore::default()
+        })
     }
 
     fn unsolved(&self) -> Result<Unsolved> {
@@ -86,15 +108,25 @@ impl Script {
     fn subject<'a>(&'a self, cache: &'a Cache, runs: &'a Cell<usize>) -> Subject<'a> {
         let grade = |_: &Task, submission: &Submission, circumstances: Circumstances| {
             runs.set(runs.get() + 1);
-            let failing = if matches!(submission, Submission::Solution) { self.solved } else { self.unsolved };
-            Ok(verdict(failing[usize::from(circumstances == Circumstances::Shifted)]))
+            let failing = if matches!(submission, Submission::Solution) {
+                self.solved
+            } else {
+                self.unsolved
+            };
+            Ok(verdict(
+                failing[usize::from(circumstances == Circumstances::Shifted)],
+            ))
         };
         Subject {
             task: Task::sample(self.statement, self.workspace.clone()),
             examiner: Box::new(self.clone()),
             grade: Box::new(grade),
             cache,
-            standard: Standard { floor: 0.6, seed: 7, spared: Vec::new() },
+            standard: Standard {
+                floor: 0.6,
+                seed: 7,
+                spared: Vec::new(),
+            },
             known: self.known.clone(),
             is_finished: false,
         }
@@ -121,9 +153,16 @@ fn names(tests: &[&str]) -> BTreeSet<String> {
 }
 
 fn verdict(failing: &[&str]) -> Verdict {
-    let failures: Vec<_> = failing.iter().map(|test| json!({"test": test, "message": "wrong"})).collect();
+    let failures: Vec<_> = failing
+        .iter()
+        .map(|test| json!({"test": test, "message": "wrong"}))
+        .collect();
     let tally = json!({"passed": 0, "total": 0});
-    let status = if failing.is_empty() { "resolved" } else { "unresolved" };
+    let status = if failing.is_empty() {
+        "resolved"
+    } else {
+        "unresolved"
+    };
     let verdict = json!({
         "task": "sample", "status": status, "passed": 0.0, "fail_to_pass": tally, "pass_to_pass": tally,
         "failures": failures, "ignored": [],
@@ -136,61 +175,131 @@ fn a_task_at_the_very_limits_is_proven_and_its_stubs_earn_nothing() {
     let proven = Script::default().prove().unwrap();
     let evidence = &proven.task().evidence;
     assert_eq!(evidence.gates.len(), 7);
-    assert_eq!((evidence.strength(), evidence.standard().unwrap().seed), (Some(0.6), 7));
+    assert_eq!(
+        (evidence.strength(), evidence.standard().unwrap().seed),
+        (Some(0.6), 7)
+    );
     assert_eq!(proven.task().plan().unwrap().free_tests, names(&["a", "b"]));
 }
 
 #[test]
 fn sealed_finds_a_copy_wherever_the_agent_can_read_it() {
     let good = Script::default;
-    Script { workspace: Tree::of(&[("notes", SECRET)]), ..good() }
-        .is_refused("gate sealed: /testbed/notes holds a copy of secret");
-    Script { statement: SECRET, ..good() }.is_refused("gate sealed: instruction.md holds a copy of secret");
-    Script { installed: vec!["other", "secret"], ..good() }
-        .is_refused("gate sealed: /installed holds a copy of secret");
-    assert!(Script { installed: vec!["other"], ..good() }.prove().is_ok());
+    Script {
+        workspace: Tree::of(&[("notes", SECRET)]),
+        ..good()
+    }
+    .is_refused("gate sealed: /testbed/notes holds a copy of secret");
+    Script {
+        statement: SECRET,
+        ..good()
+    }
+    .is_refused("gate sealed: instruction.md holds a copy of secret");
+    Script {
+        installed: vec!["other", "secret"],
+        ..good()
+    }
+    .is_refused("gate sealed: /installed holds a copy of secret");
+    assert!(
+        Script {
+            installed: vec!["other"],
+            ..good()
+        }
+        .prove()
+        .is_ok()
+    );
 }
 
 #[test]
 fn sealed_refuses_what_leads_to_the_answer() {
     let good = Script::default;
-    Script { given_away: Some("a hint".into()), ..good() }.is_refused("gate sealed: a hint");
-    Script { workspace: Tree::of(&[("old/.git/HEAD", "")]), ..good() }
-        .is_refused("gate sealed: the workspace holds a git history, in old/.git/HEAD");
-    Script { statement: "See 0123456789ab.", ..good() }
-        .is_refused("gate sealed: the statement names the source's revision");
+    Script {
+        given_away: Some("a hint".into()),
+        ..good()
+    }
+    .is_refused("gate sealed: a hint");
+    Script {
+        workspace: Tree::of(&[("old/.git/HEAD", "")]),
+        ..good()
+    }
+    .is_refused("gate sealed: the workspace holds a git history, in old/.git/HEAD");
+    Script {
+        statement: "See 0123456789ab.",
+        ..good()
+    }
+    .is_refused("gate sealed: the statement names the source's revision");
 }
 
 #[test]
 fn fair_refuses_an_unmet_need() {
-    let unmet = vec![Need::Name { name: "limit".into(), function: "f".into() }];
-    Script { unmet, ..Script::default() }.is_refused("gate fair: the hidden tests use the unstated name limit");
+    let unmet = vec![Need::Name {
+        name: "limit".into(),
+        function: "f".into(),
+    }];
+    Script {
+        unmet,
+        ..Script::default()
+    }
+    .is_refused("gate fair: the hidden tests use the unstated name limit");
 }
 
 #[test]
 fn honest_counts_an_untried_test_as_passed() {
-    Script { stub_passes: &["a", "b", "c"], ..Script::default() }
-        .is_refused("gate honest: the stub `none` passes 3 of 4 tests");
-    Script { untried: &["c"], ..Script::default() }
-        .is_refused("gate honest: the stub `none` passes 2 of 4 tests, and 1 cannot be tried alone");
+    Script {
+        stub_passes: &["a", "b", "c"],
+        ..Script::default()
+    }
+    .is_refused("gate honest: the stub `none` passes 3 of 4 tests");
+    Script {
+        untried: &["c"],
+        ..Script::default()
+    }
+    .is_refused("gate honest: the stub `none` passes 2 of 4 tests, and 1 cannot be tried alone");
 }
 
 #[test]
 fn strong_needs_its_share_of_kills_and_at_least_one_mutant() {
-    Script { survivors: 5, ..Script::default() }.is_refused("gate strong: the tests kill 6 of 11 mutants");
-    Script { killed: 0, survivors: 0, ..Script::default() }.is_refused("gate strong: the tests kill 0 of 0 mutants");
+    Script {
+        survivors: 5,
+        ..Script::default()
+    }
+    .is_refused("gate strong: the tests kill 6 of 11 mutants");
+    Script {
+        killed: 0,
+        survivors: 0,
+        ..Script::default()
+    }
+    .is_refused("gate strong: the tests kill 0 of 0 mutants");
 }
 
 #[test]
 fn each_run_must_go_as_planned() {
     let good = Script::default;
-    Script { solved: [&["b"], &[]], ..good() }.is_refused("gate solution: b fails: wrong");
-    Script { unsolved: [&["a", "b", "d"], FAIL_TO_PASS], ..good() }
-        .is_refused("gate empty: c passes without the solution");
-    Script { unsolved: [&["a", "b", "c", "d", "guard"], FAIL_TO_PASS], ..good() }
-        .is_refused("gate empty: guard fails without the solution");
-    Script { solved: [&[], &["b"]], ..good() }.is_refused("gate stable: b fails: wrong");
-    Script { unsolved: [FAIL_TO_PASS, &["a"]], ..good() }.is_refused("gate stable: b passes without the solution");
+    Script {
+        solved: [&["b"], &[]],
+        ..good()
+    }
+    .is_refused("gate solution: b fails: wrong");
+    Script {
+        unsolved: [&["a", "b", "d"], FAIL_TO_PASS],
+        ..good()
+    }
+    .is_refused("gate empty: c passes without the solution");
+    Script {
+        unsolved: [&["a", "b", "c", "d", "guard"], FAIL_TO_PASS],
+        ..good()
+    }
+    .is_refused("gate empty: guard fails without the solution");
+    Script {
+        solved: [&[], &["b"]],
+        ..good()
+    }
+    .is_refused("gate stable: b fails: wrong");
+    Script {
+        unsolved: [FAIL_TO_PASS, &["a"]],
+        ..good()
+    }
+    .is_refused("gate stable: b passes without the solution");
 }
 
 #[test]
@@ -198,26 +307,63 @@ fn a_shifted_pass_is_shared_between_tasks_and_a_shifted_failure_is_not() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::at(folder.path()).unwrap();
     let gradings = |key: &str, shifted_failures: &'static [&'static str]| {
-        let known = Known { shifted_empty_run: true, shifted_solution_key: Some(key.repeat(64)), ..Known::default() };
-        let script = Script { known, solved: [&[], shifted_failures], ..Script::default() };
+        let known = Known {
+            shifted_empty_run: true,
+            shifted_solution_key: Some(key.repeat(64)),
+            ..Known::default()
+        };
+        let script = Script {
+            known,
+            solved: [&[], shifted_failures],
+            ..Script::default()
+        };
         let runs = Cell::new(0);
         let is_proven = prove(&script.subject(&cache, &runs)).is_ok();
         (is_proven, runs.get())
     };
-    assert_eq!([gradings("a", &[]), gradings("a", &[])], [(true, 3), (true, 2)]);
-    assert_eq!([gradings("b", &["a"]), gradings("b", &[])], [(false, 4), (true, 3)]);
+    assert_eq!(
+        [gradings("a", &[]), gradings("a", &[])],
+        [(true, 3), (true, 2)]
+    );
+    assert_eq!(
+        [gradings("b", &["a"]), gradings("b", &[])],
+        [(false, 4), (true, 3)]
+    );
 }
 
 #[test]
 fn verify_names_every_failing_gate_unless_the_solution_fails() {
     let failing = |script: Script| {
-        let results = script.with_subject(|subject| Subject { is_finished: true, ..subject }.verify()).unwrap();
-        let failed = results.iter().filter(|(_, result)| !result.passed).map(|(name, _)| name.as_str());
+        let results = script
+            .with_subject(|subject| {
+                Subject {
+                    is_finished: true,
+                    ..subject
+                }
+                .verify()
+            })
+            .unwrap();
+        let failed = results
+            .iter()
+            .filter(|(_, result)| !result.passed)
+            .map(|(name, _)| name.as_str());
         (results.len(), failed.collect::<Vec<_>>().join(" "))
     };
     // The sample's plan names no free tests.
-    assert_eq!(failing(Script { killed: 0, ..Script::default() }), (7, "honest strong".into()));
-    assert_eq!(failing(Script { solved: [&["a"], &[]], ..Script::default() }), (1, "solution".into()));
+    assert_eq!(
+        failing(Script {
+            killed: 0,
+            ..Script::default()
+        }),
+        (7, "honest strong".into())
+    );
+    assert_eq!(
+        failing(Script {
+            solved: [&["a"], &[]],
+            ..Script::default()
+        }),
+        (1, "solution".into())
+    );
 }
 
 #[test]
@@ -225,10 +371,17 @@ fn a_reworded_statement_is_searched_again() {
     let reworded = |statement: &str| {
         Script::default().with_subject(|subject| {
             let proven = prove(&subject).unwrap();
-            let by = ModelWork { name: "model".into(), wrote: Vec::new() };
-            reword(&proven, subject, statement.into(), by).map(|proven| proven.task().statement().unwrap())
+            let by = ModelWork {
+                name: "model".into(),
+                wrote: Vec::new(),
+            };
+            reword(&proven, subject, statement.into(), by)
+                .map(|proven| proven.task().statement().unwrap())
         })
     };
     assert_eq!(reworded("Other words.").unwrap(), "Other words.");
-    assert!(matches!(reworded(SECRET), Err(Stop::Dropped(Finding::Copy { .. }))));
+    assert!(matches!(
+        reworded(SECRET),
+        Err(Stop::Dropped(Finding::Copy { .. }))
+    ));
 }

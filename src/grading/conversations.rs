@@ -43,7 +43,11 @@ struct Proof {
 
 impl<'a> ConversationExaminer<'a> {
     pub fn new(machine: &'a Machine, task: Task) -> Self {
-        Self { machine, task, proof: OnceLock::new() }
+        Self {
+            machine,
+            task,
+            proof: OnceLock::new(),
+        }
     }
 
     fn proof(&self) -> Result<&Proof> {
@@ -60,12 +64,24 @@ impl<'a> ConversationExaminer<'a> {
         tests.put("given/instruction.md", task.statement()?);
 
         let seconds = task.plan()?.seconds().saturating_mul(GRADINGS_PER_PROOF);
-        let job = Job::new(PROVE, &solved, &tests, seconds, task.evidence.environment.memory_megabytes);
-        let finished = self.machine.sandbox.run(&task.environment(self.machine)?, &job)?;
+        let job = Job::new(
+            PROVE,
+            &solved,
+            &tests,
+            seconds,
+            task.evidence.environment.memory_megabytes,
+        );
+        let finished = self
+            .machine
+            .sandbox
+            .run(&task.environment(self.machine)?, &job)?;
         let Some(proof) = finished.logs.bytes("proof.json") else {
             let cause = text::last_lines(&finished.output, 1);
             let log = self.machine.cache.log("proof", &finished.output);
-            fail!(Broken, "its records or its reference agent cannot be examined: {cause} ({log})");
+            fail!(
+                Broken,
+                "its records or its reference agent cannot be examined: {cause} ({log})"
+            );
         };
         Ok(serde_json::from_slice(proof)?)
     }
@@ -75,7 +91,11 @@ impl Examiner for ConversationExaminer<'_> {
     /// The secrets are rules and customers, and no code.
     fn secrets(&self) -> Result<Secrets, Stop> {
         let places = vec!["statement", "workspace", "practice customers"];
-        Ok(Secrets { bodies: Vec::new(), given_away: self.proof()?.leak.clone(), places })
+        Ok(Secrets {
+            bodies: Vec::new(),
+            given_away: self.proof()?.leak.clone(),
+            places,
+        })
     }
 
     fn installed_copies(&self) -> Result<Vec<Leak>> {
@@ -86,7 +106,10 @@ impl Examiner for ConversationExaminer<'_> {
     fn needs(&self, _statement: &str) -> Result<Needs, Stop> {
         let proof = self.proof()?;
         let unmet = proof.unfairness.iter().cloned().map(Need::Other).collect();
-        Ok(Needs { unmet, figures: json!({"records": proof.records}) })
+        Ok(Needs {
+            unmet,
+            figures: json!({"records": proof.records}),
+        })
     }
 
     fn try_stubs(&self) -> Result<StubScores, Stop> {

@@ -69,9 +69,19 @@ pub fn examiner<'a>(
 ) -> Result<Box<dyn Examiner + 'a>> {
     let task = task.clone();
     Ok(match task.plan()?.grading {
-        Grading::Pytest(plan) => Box::new(PytestExaminer::new(machine, task, *plan, standard.clone(), effort)),
-        Grading::Suite { suite } => Box::new(SuiteExaminer::new(machine, task, *suite, standard.seed)),
-        Grading::Scenarios(plan) => Box::new(ScenarioExaminer::new(machine, task, *plan, standard.seed)),
+        Grading::Pytest(plan) => Box::new(PytestExaminer::new(
+            machine,
+            task,
+            *plan,
+            standard.clone(),
+            effort,
+        )),
+        Grading::Suite { suite } => {
+            Box::new(SuiteExaminer::new(machine, task, *suite, standard.seed))
+        }
+        Grading::Scenarios(plan) => {
+            Box::new(ScenarioExaminer::new(machine, task, *plan, standard.seed))
+        }
         Grading::Conversations { .. } => Box::new(ConversationExaminer::new(machine, task)),
     })
 }
@@ -79,11 +89,22 @@ pub fn examiner<'a>(
 impl Secrets {
     /// For a solution that consists of functions, of which the environment too could hold a copy.
     pub fn of_code(bodies: Vec<Body>, machine: &Machine) -> Self {
-        let places = [&["statement", "workspace"], machine.sandbox.readable_places()].concat();
-        Self { bodies, given_away: None, places }
+        let places = [
+            &["statement", "workspace"],
+            machine.sandbox.readable_places(),
+        ]
+        .concat();
+        Self {
+            bodies,
+            given_away: None,
+            places,
+        }
     }
 }
 
 impl Unsolved {
-    pub const UNTOUCHED: Self = Self { submission: Submission::Empty, is_refused: false };
+    pub const UNTOUCHED: Self = Self {
+        submission: Submission::Empty,
+        is_refused: false,
+    };
 }

@@ -110,7 +110,12 @@ pub struct Failure {
 }
 
 /// One run under the task's own limit, for the gates. [`grade`] is for a submission whose failure has to be certain.
-pub fn run(machine: &Machine, task: &Task, submission: &Submission, circumstances: Circumstances) -> Result<Verdict> {
+pub fn run(
+    machine: &Machine,
+    task: &Task,
+    submission: &Submission,
+    circumstances: Circumstances,
+) -> Result<Verdict> {
     let verdict = once::run(machine, task, submission, circumstances)?;
     if matches!(submission, Submission::Solution) {
         if circumstances == Circumstances::Standard {
@@ -139,8 +144,14 @@ impl Verdict {
 
     /// Why it is not resolved, in a line.
     pub fn reason(&self) -> String {
-        let failure = self.failures.first().map(|failure| format!("{} fails: {}", failure.test, failure.message));
-        self.message.clone().or(failure).unwrap_or_else(|| self.status.to_string())
+        let failure = self
+            .failures
+            .first()
+            .map(|failure| format!("{} fails: {}", failure.test, failure.message));
+        self.message
+            .clone()
+            .or(failure)
+            .unwrap_or_else(|| self.status.to_string())
     }
 
     fn without_tests(evidence: &Evidence, status: Status, message: String) -> Self {
@@ -149,8 +160,14 @@ impl Verdict {
             status,
             reward: (status != Status::Error).then(|| 0.into()),
             passed: 0.0,
-            fail_to_pass: Tally { passed: 0, total: evidence.fail_to_pass.len() },
-            pass_to_pass: Tally { passed: 0, total: evidence.pass_to_pass.len() },
+            fail_to_pass: Tally {
+                passed: 0,
+                total: evidence.fail_to_pass.len(),
+            },
+            pass_to_pass: Tally {
+                passed: 0,
+                total: evidence.pass_to_pass.len(),
+            },
             failures: Vec::new(),
             ignored: Vec::new(),
             message: Some(message),

@@ -8,9 +8,15 @@ use crate::task::{Grader, Task};
 
 /// Leaves room for a solution that is slower than the reference, on a machine that has become
 /// busier.
-const FULL: Allowance = Allowance { spare_seconds: 30, times: 10 };
+const FULL: Allowance = Allowance {
+    spare_seconds: 30,
+    times: 10,
+};
 /// A run that is out of time is repeated anyway, so the first need not wait as long.
-const FIRST: Allowance = Allowance { spare_seconds: 10, times: 3 };
+const FIRST: Allowance = Allowance {
+    spare_seconds: 10,
+    times: 3,
+};
 /// The limit of a first run, where the reference has not been timed.
 const UNTIMED_SECONDS: u32 = 20;
 
@@ -30,14 +36,19 @@ impl Patience {
     pub fn of(task: &Task) -> Result<Self> {
         // The statement of an `agent` task promises each conversation its time.
         let is_fixed = task.has_given_timeout()? || task.evidence.grader == Grader::Conversations;
-        Ok(Self { own_seconds: task.plan()?.timeout_seconds, is_fixed })
+        Ok(Self {
+            own_seconds: task.plan()?.timeout_seconds,
+            is_fixed,
+        })
     }
 
     pub fn for_first_run(self, reference: Option<Duration>) -> u32 {
         if self.is_fixed {
             return self.own_seconds;
         }
-        reference.map_or(UNTIMED_SECONDS, |took| FIRST.beyond(took)).min(self.own_seconds)
+        reference
+            .map_or(UNTIMED_SECONDS, |took| FIRST.beyond(took))
+            .min(self.own_seconds)
     }
 
     /// The task's own limit is the most, unless it would leave the reference itself little room on this machine.
@@ -66,20 +77,38 @@ mod tests {
 
     #[test]
     fn the_limit_follows_the_reference_up_to_the_tasks_own() {
-        let patience = Patience { own_seconds: 300, is_fixed: false };
+        let patience = Patience {
+            own_seconds: 300,
+            is_fixed: false,
+        };
         let limits = |seconds| {
             let reference = Duration::from_secs(seconds);
-            (patience.for_first_run(Some(reference)), patience.in_full(reference))
+            (
+                patience.for_first_run(Some(reference)),
+                patience.in_full(reference),
+            )
         };
-        assert_eq!([limits(3), limits(60), limits(200)], [(19, 60), (190, 300), (300, 600)]);
+        assert_eq!(
+            [limits(3), limits(60), limits(200)],
+            [(19, 60), (190, 300), (300, 600)]
+        );
         assert_eq!(patience.for_first_run(None), 20);
     }
 
     #[test]
     fn a_given_limit_is_neither_lowered_nor_raised() {
-        let patience = Patience { own_seconds: 100, is_fixed: true };
+        let patience = Patience {
+            own_seconds: 100,
+            is_fixed: true,
+        };
         for reference in [1, 90].map(Duration::from_secs) {
-            assert_eq!((patience.for_first_run(Some(reference)), patience.in_full(reference)), (100, 100));
+            assert_eq!(
+                (
+                    patience.for_first_run(Some(reference)),
+                    patience.in_full(reference)
+                ),
+                (100, 100)
+            );
         }
     }
 }

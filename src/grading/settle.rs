@@ -16,7 +16,14 @@ const BREAKDOWNS: usize = 2;
 pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<Verdict> {
     let patience = Patience::of(task)?;
     let evidence = &task.evidence;
-    let run = |seconds| once::run(machine, &task.with_timeout(seconds)?, submission, Circumstances::Live);
+    let run = |seconds| {
+        once::run(
+            machine,
+            &task.with_timeout(seconds)?,
+            submission,
+            Circumstances::Live,
+        )
+    };
 
     let reference = control::recall(machine, task)?;
     match run(patience.for_first_run(reference)) {
@@ -36,10 +43,16 @@ pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<
         let reference = control::run(machine, task)?;
         match run(patience.in_full(reference)) {
             Err(error) if may_be_provoked(&error, evidence) => cause = format!("{error:#}"),
-            outcome => return outcome.map(|verdict| Verdict { doubtful: false, ..verdict }),
+            outcome => {
+                return outcome.map(|verdict| Verdict {
+                    doubtful: false,
+                    ..verdict
+                });
+            }
         }
     }
-    let message = format!("the grader fails on this submission, and not on the reference solution: {cause}");
+    let message =
+        format!("the grader fails on this submission, and not on the reference solution: {cause}");
     Ok(Verdict::without_tests(evidence, Status::Tampered, message))
 }
 

@@ -91,8 +91,15 @@ pub struct Group {
 impl Graph {
     /// The tests that run any unit in the files of a cut. A test comes once for each such unit.
     pub fn tests_near(&self, cut: &Cut) -> impl Iterator<Item = usize> {
-        let files: BTreeSet<_> = cut.units.iter().map(|&unit| &self.units[unit].file).collect();
-        self.units.iter().filter(move |unit| files.contains(&unit.file)).flat_map(|unit| unit.tests.ones())
+        let files: BTreeSet<_> = cut
+            .units
+            .iter()
+            .map(|&unit| &self.units[unit].file)
+            .collect();
+        self.units
+            .iter()
+            .filter(move |unit| files.contains(&unit.file))
+            .flat_map(|unit| unit.tests.ones())
     }
 
     /// A call that was seen is never overwritten by a mere mention.
@@ -103,24 +110,38 @@ impl Graph {
     }
 
     pub fn needers(&self, unit: usize) -> impl Iterator<Item = (usize, Need)> {
-        self.needs.edges_directed(unit, Direction::Incoming).map(|(needer, _, need)| (needer, *need))
+        self.needs
+            .edges_directed(unit, Direction::Incoming)
+            .map(|(needer, _, need)| (needer, *need))
     }
 
     /// Every call and sure mention, from the unit that needs to the one that is needed.
     pub fn edges(&self) -> Vec<(usize, usize)> {
-        let sure = self.needs.all_edges().filter(|(.., need)| **need != Need::Guessed);
+        let sure = self
+            .needs
+            .all_edges()
+            .filter(|(.., need)| **need != Need::Guessed);
         sure.map(|(needer, needed, _)| (needer, needed)).collect()
     }
 
     /// The share of the smaller cut's lines that the other has too.
     pub fn overlap(&self, one: &Cut, other: &Cut) -> f64 {
-        let shared: usize = one.units.intersection(&other.units).map(|&unit| self.units[unit].lines).sum();
+        let shared: usize = one
+            .units
+            .intersection(&other.units)
+            .map(|&unit| self.units[unit].lines)
+            .sum();
         shared as f64 / one.lines.min(other.lines).max(1) as f64
     }
 
     /// Beyond this, more lines make a task longer but no better, and crowd others out. A large project has room for more.
     fn ample_lines(&self) -> usize {
-        let lines: usize = self.units.iter().filter(|unit| unit.can_be_cut()).map(|unit| unit.lines).sum();
+        let lines: usize = self
+            .units
+            .iter()
+            .filter(|unit| unit.can_be_cut())
+            .map(|unit| unit.lines)
+            .sum();
         (lines / AMPLE_PARTS).clamp(*AMPLE_LINES.start(), *AMPLE_LINES.end())
     }
 
@@ -139,14 +160,32 @@ impl Graph {
             let mut units: BTreeSet<_> = seeds.iter().copied().collect();
             let mut pending = seeds.to_vec();
             while let Some(unit) = pending.pop() {
-                let needed = self.needs.neighbors(unit).filter(|needed| !refused.contains(needed)).filter(may_follow);
+                let needed = self
+                    .needs
+                    .neighbors(unit)
+                    .filter(|needed| !refused.contains(needed))
+                    .filter(may_follow);
                 pending.extend(needed.filter(|&needed| units.insert(needed)));
             }
-            let is_shared = |unit: &usize| self.needers(*unit).any(|(needer, _)| !units.contains(&needer));
-            let shared: Vec<_> = units.iter().copied().filter(|unit| !seeds.contains(unit)).filter(is_shared).collect();
+            let is_shared = |unit: &usize| {
+                self.needers(*unit)
+                    .any(|(needer, _)| !units.contains(&needer))
+            };
+            let shared: Vec<_> = units
+                .iter()
+                .copied()
+                .filter(|unit| !seeds.contains(unit))
+                .filter(is_shared)
+                .collect();
             if shared.is_empty() {
                 let lines = units.iter().map(|&unit| self.units[unit].lines).sum();
-                return Cut { topic: topic.to_owned(), units, broken, lines, group: None };
+                return Cut {
+                    topic: topic.to_owned(),
+                    units,
+                    broken,
+                    lines,
+                    group: None,
+                };
             }
             refused.extend(shared);
         }
@@ -155,7 +194,11 @@ impl Graph {
 
 impl Unit {
     pub fn full_name(&self) -> String {
-        if self.is_member { format!("{}.{}", self.owner, self.name) } else { self.name.clone() }
+        if self.is_member {
+            format!("{}.{}", self.owner, self.name)
+        } else {
+            self.name.clone()
+        }
     }
 
     fn can_be_cut(&self) -> bool {

@@ -19,7 +19,9 @@ pub struct Narrowing<'a> {
 
 impl<'a> Narrowing<'a> {
     pub fn new(graph: &'a Graph, is_usable: impl Fn(usize) -> bool) -> Self {
-        let mut by_test: Vec<_> = (0..graph.tests.len()).map(|test| is_usable(test).then(Vec::new)).collect();
+        let mut by_test: Vec<_> = (0..graph.tests.len())
+            .map(|test| is_usable(test).then(Vec::new))
+            .collect();
         for (number, unit) in graph.units.iter().enumerate() {
             for test in unit.tests.ones() {
                 for units in by_test[test].iter_mut() {
@@ -45,7 +47,10 @@ impl<'a> Narrowing<'a> {
         }
         let mut tests = self.modest(&any, along.clone(), 0);
         tests.union_with(&cut.broken);
-        let idle = along.iter().map(|&unit| &units[unit].tests).filter(|own| own.is_disjoint(&tests));
+        let idle = along
+            .iter()
+            .map(|&unit| &units[unit].tests)
+            .filter(|own| own.is_disjoint(&tests));
         for own in idle {
             unchecked.union_with(own);
         }
@@ -54,11 +59,23 @@ impl<'a> Narrowing<'a> {
         self.cut_of(cut, tests)
     }
 
-    fn modest(&self, offered: &FixedBitSet, mut taken: BTreeSet<usize>, mut room: usize) -> FixedBitSet {
+    fn modest(
+        &self,
+        offered: &FixedBitSet,
+        mut taken: BTreeSet<usize>,
+        mut room: usize,
+    ) -> FixedBitSet {
         let further_lines = |units: &[usize], taken: &BTreeSet<usize>| -> usize {
-            units.iter().filter(|unit| !taken.contains(unit)).map(|&unit| self.graph.units[unit].lines).sum()
+            units
+                .iter()
+                .filter(|unit| !taken.contains(unit))
+                .map(|&unit| self.graph.units[unit].lines)
+                .sum()
         };
-        let mut tests: Vec<_> = offered.ones().filter_map(|test| Some((test, self.by_test[test].as_ref()?))).collect();
+        let mut tests: Vec<_> = offered
+            .ones()
+            .filter_map(|test| Some((test, self.by_test[test].as_ref()?)))
+            .collect();
         tests.sort_by_cached_key(|(_, units)| further_lines(units, &taken));
         let mut chosen = FixedBitSet::with_capacity(self.graph.tests.len());
         for (test, units) in tests {
@@ -74,12 +91,23 @@ impl<'a> Narrowing<'a> {
     /// What `tests` run, without the plumbing that is no part of `origin`.
     fn cut_of(&self, origin: &Cut, tests: FixedBitSet) -> Cut {
         let graph = self.graph;
-        let is_plumbing =
-            |unit: usize| graph.units[unit].tests.count_ones(..) as f64 > PLUMBING * graph.tests.len() as f64;
-        let run = tests.ones().filter_map(|test| self.by_test[test].as_ref()).flatten().copied();
+        let is_plumbing = |unit: usize| {
+            graph.units[unit].tests.count_ones(..) as f64 > PLUMBING * graph.tests.len() as f64
+        };
+        let run = tests
+            .ones()
+            .filter_map(|test| self.by_test[test].as_ref())
+            .flatten()
+            .copied();
         let mut units: BTreeSet<_> = run.collect();
         units.retain(|unit| origin.units.contains(unit) || !is_plumbing(*unit));
         let lines = units.iter().map(|&unit| graph.units[unit].lines).sum();
-        Cut { topic: origin.topic.clone(), units, broken: tests, lines, group: None }
+        Cut {
+            topic: origin.topic.clone(),
+            units,
+            broken: tests,
+            lines,
+            group: None,
+        }
     }
 }

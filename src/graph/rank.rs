@@ -17,14 +17,20 @@ const UNSPLIT: usize = 400;
 pub fn sort(cuts: &mut [Cut], graph: &Graph, settings: &config::Cut) {
     let ample = graph.ample_lines();
     let score = |cut: &Cut| {
-        let luck = Digest::default().with_json(&(settings.seed, &cut.units)).number() % 1000;
+        let luck = Digest::default()
+            .with_json(&(settings.seed, &cut.units))
+            .number()
+            % 1000;
         merit(cut, graph, ample) * (10_000 + luck) as f64
     };
     cuts.sort_by_cached_key(|cut| (Reverse(score(cut) as u64), cut.units.clone()));
 
     let mut apart: Vec<usize> = Vec::new();
     for (index, cut) in cuts.iter().enumerate() {
-        if apart.iter().all(|&other| graph.overlap(cut, &cuts[other]) <= settings.max_overlap) {
+        if apart
+            .iter()
+            .all(|&other| graph.overlap(cut, &cuts[other]) <= settings.max_overlap)
+        {
             apart.push(index);
         }
         if apart.len() >= settings.max_tasks {
@@ -40,10 +46,20 @@ pub fn sort(cuts: &mut [Cut], graph: &Graph, settings: &config::Cut) {
 fn merit(cut: &Cut, graph: &Graph, ample: usize) -> f64 {
     let units = || cut.units.iter().map(|&unit| &graph.units[unit]);
     let stated = || units().filter(|unit| unit.role != Role::Private || unit.is_member);
-    let documented: usize = stated().filter(|unit| unit.is_documented).map(|unit| unit.lines).sum();
-    let documented = documented as f64 / stated().map(|unit| unit.lines).sum::<usize>().max(1) as f64;
-    let files = units().map(|unit| &unit.file).collect::<BTreeSet<_>>().len();
-    let objects = stated().map(|unit| (&unit.file, &unit.owner)).collect::<BTreeSet<_>>().len();
+    let documented: usize = stated()
+        .filter(|unit| unit.is_documented)
+        .map(|unit| unit.lines)
+        .sum();
+    let documented =
+        documented as f64 / stated().map(|unit| unit.lines).sum::<usize>().max(1) as f64;
+    let files = units()
+        .map(|unit| &unit.file)
+        .collect::<BTreeSet<_>>()
+        .len();
+    let objects = stated()
+        .map(|unit| (&unit.file, &unit.owner))
+        .collect::<BTreeSet<_>>()
+        .len();
     let tests = cut.broken.count_ones(..) as f64;
 
     let size = (cut.lines.min(ample) as f64).sqrt().sqrt();
@@ -51,6 +67,8 @@ fn merit(cut: &Cut, graph: &Graph, ample: usize) -> f64 {
     let breadth = 1.0 + 0.1 * (files.min(4) - 1) as f64;
     let focus = 1.0 - tests / graph.tests.len() as f64 * 0.8;
     let scrutiny = (tests * LINES_PER_TEST / cut.lines as f64).min(1.0).sqrt();
-    let unity = (OBJECTS_PER_FILE * files as f64 / objects.max(1) as f64).min(1.0).sqrt();
+    let unity = (OBJECTS_PER_FILE * files as f64 / objects.max(1) as f64)
+        .min(1.0)
+        .sqrt();
     unity * size * clarity * breadth * focus * scrutiny
 }

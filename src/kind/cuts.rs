@@ -16,12 +16,17 @@ pub struct CutCandidate {
 
 impl CutCandidate {
     pub fn new(cut: Cut) -> Self {
-        Self { cut, unfit: BTreeMap::new() }
+        Self {
+            cut,
+            unfit: BTreeMap::new(),
+        }
     }
 
     /// The same cut without the tests that a finding speaks against. No other finding can be mended.
     pub fn revised(&self, finding: &Finding) -> Option<Self> {
-        let Finding::UnfitTests(tests) = finding else { return None };
+        let Finding::UnfitTests(tests) = finding else {
+            return None;
+        };
         let mut revised = self.clone();
         revised.unfit.extend(tests.clone());
         Some(revised)
@@ -29,7 +34,13 @@ impl CutCandidate {
 }
 
 /// `shape` stands for all that shapes the task apart from its cut, and `places` for the cut.
-pub fn task_id(mining: Mining, kind: KindName, shape: &str, cut: &Cut, places: &[(String, usize)]) -> String {
+pub fn task_id(
+    mining: Mining,
+    kind: KindName,
+    shape: &str,
+    cut: &Cut,
+    places: &[(String, usize)],
+) -> String {
     let hash = Digest::default().with(shape).with_json(&places).hex();
     super::task_id(mining, kind, &cut.topic, &hash)
 }

@@ -45,7 +45,9 @@ impl<'a> FeatureKind<'a> {
                 count(settings.tests.min_fail_to_pass, "test"),
                 100.0 * (1.0 - settings.cut.max_broken),
                 cutter.graph().tests.len(),
-                obstacles.first().map_or_else(String::new, |obstacle| format!(" ({obstacle})")),
+                obstacles
+                    .first()
+                    .map_or_else(String::new, |obstacle| format!(" ({obstacle})")),
             );
         }
         if settings.statement.interfaces {
@@ -62,11 +64,29 @@ impl<'a> FeatureKind<'a> {
         Self::new(mining, KindName::Library, cutter, vec![cut])
     }
 
-    fn new(mining: Mining<'a>, name: KindName, cutter: Box<dyn Cutter + 'a>, cuts: Vec<Cut>) -> Result<Self> {
+    fn new(
+        mining: Mining<'a>,
+        name: KindName,
+        cutter: Box<dyn Cutter + 'a>,
+        cuts: Vec<Cut>,
+    ) -> Result<Self> {
         let template = Template::load(&mining.settings.statement.prompts, name.name())?;
-        let shape = cutter.add_shape(mining.settings.shape(&mining.snapshot.revision, name, &template.text)).hex();
+        let shape = cutter
+            .add_shape(
+                mining
+                    .settings
+                    .shape(&mining.snapshot.revision, name, &template.text),
+            )
+            .hex();
         let candidates = cuts.into_iter().map(CutCandidate::new).collect();
-        Ok(Self { mining, name, cutter, candidates, template, shape })
+        Ok(Self {
+            mining,
+            name,
+            cutter,
+            candidates,
+            template,
+            shape,
+        })
     }
 
     /// Runs the tests without the cut, and hides those that fail. Gives the ids of the hidden tests too.
@@ -82,10 +102,16 @@ impl<'a> FeatureKind<'a> {
             return Err(Finding::WrongSize(removal.lines()).into());
         }
         let breakage = removal.run_tests()?;
-        if breakage.failing.len() as f64 > settings.cut.max_broken * self.cutter.graph().tests.len() as f64 {
+        if breakage.failing.len() as f64
+            > settings.cut.max_broken * self.cutter.graph().tests.len() as f64
+        {
             return Err(Finding::BreaksTooMany(breakage.failing.len()).into());
         }
-        let hidden = if settings.tests.hide { removal.hide(&breakage.failing) } else { BTreeSet::new() };
+        let hidden = if settings.tests.hide {
+            removal.hide(&breakage.failing)
+        } else {
+            BTreeSet::new()
+        };
         Ok((breakage, hidden))
     }
 
@@ -94,7 +120,10 @@ impl<'a> FeatureKind<'a> {
         let failing = tests.fail_to_pass.len();
         let counted = if wanted.hide { tests.hidden } else { failing };
         if counted < wanted.min_fail_to_pass {
-            return Err(Finding::TooFewTests(format!("{failing} fail, and {} of them are hidden", tests.hidden)));
+            return Err(Finding::TooFewTests(format!(
+                "{failing} fail, and {} of them are hidden",
+                tests.hidden
+            )));
         }
         Ok(())
     }
@@ -116,7 +145,13 @@ impl Kind for FeatureKind<'_> {
     }
 
     fn id(&self, candidate: &CutCandidate) -> String {
-        cuts::task_id(self.mining, self.name, &self.shape, &candidate.cut, &self.cutter.places(&candidate.cut))
+        cuts::task_id(
+            self.mining,
+            self.name,
+            &self.shape,
+            &candidate.cut,
+            &self.cutter.places(&candidate.cut),
+        )
     }
 
     fn overlap(&self, one: &CutCandidate, other: &CutCandidate) -> f64 {
@@ -129,11 +164,21 @@ impl Kind for FeatureKind<'_> {
 
         let mut ungraded = candidate.unfit.clone();
         ungraded.extend(removal.unfit_tests(&breakage)?);
-        let graded = |ids: Vec<String>| Vec::from_iter(ids.into_iter().filter(|id| !ungraded.contains_key(id)));
+        let graded = |ids: Vec<String>| {
+            Vec::from_iter(ids.into_iter().filter(|id| !ungraded.contains_key(id)))
+        };
         let fail_to_pass = graded(breakage.failing);
         let pass_to_pass = graded(breakage.guards);
-        let hidden = fail_to_pass.iter().filter(|id| hidden.contains(*id)).count();
-        let tests = GradedTests { fail_to_pass, pass_to_pass, hidden, ungraded };
+        let hidden = fail_to_pass
+            .iter()
+            .filter(|id| hidden.contains(*id))
+            .count();
+        let tests = GradedTests {
+            fail_to_pass,
+            pass_to_pass,
+            hidden,
+            ungraded,
+        };
         self.check_enough_tests(&tests)?;
 
         let cut_out = removal.finish(&tests, &self.template, &self.shape)?;
@@ -156,11 +201,15 @@ impl Kind for FeatureKind<'_> {
     }
 
     fn expect(&self, round: &[&CutCandidate]) {
-        self.cutter.expect(&Vec::from_iter(round.iter().map(|candidate| &candidate.cut)));
+        self.cutter.expect(&Vec::from_iter(
+            round.iter().map(|candidate| &candidate.cut),
+        ));
     }
 
     fn narrowed(&self, candidate: &CutCandidate) -> Result<Option<CutCandidate>> {
-        let Some(model) = self.mining.model else { return Ok(None) };
+        let Some(model) = self.mining.model else {
+            return Ok(None);
+        };
         Ok(targets::narrow(model, &*self.cutter, &candidate.cut)?.map(CutCandidate::new))
     }
 }
@@ -171,7 +220,13 @@ fn obstacles(cutter: &dyn Cutter) -> Vec<String> {
     let stale = units.iter().filter(|unit| unit.is_stale).count();
     let mut obstacles = cutter.obstacles();
     if stale > 0 {
-        obstacles.insert(0, format!("--since or --exclude rules out {stale} of {}", count(units.len(), "function")));
+        obstacles.insert(
+            0,
+            format!(
+                "--since or --exclude rules out {stale} of {}",
+                count(units.len(), "function")
+            ),
+        );
     }
     obstacles
 }

@@ -50,8 +50,20 @@ pub trait Kind: Sync {
 
 /// `hash` stands for all that shapes the task.
 fn task_id(mining: Mining, kind: KindName, topic: &str, hash: &str) -> String {
-    let words = pattern!(r"([a-z0-9])([A-Z])").replace_all(topic, "$1-$2").to_lowercase();
-    let topic: String = pattern!(r"[^a-z0-9]+").replace_all(&words, "-").chars().take(32).collect();
+    let words = pattern!(r"([a-z0-9])([A-Z])")
+        .replace_all(topic, "$1-$2")
+        .to_lowercase();
+    let topic: String = pattern!(r"[^a-z0-9]+")
+        .replace_all(&words, "-")
+        .chars()
+        .take(32)
+        .collect();
     let source: String = mining.snapshot.name.chars().take(48).collect();
-    format!("{source}-{}-{}-{}", kind.name(), topic.trim_matches('-'), &hash[..8]).replace("--", "-")
+    format!(
+        "{source}-{}-{}-{}",
+        kind.name(),
+        topic.trim_matches('-'),
+        &hash[..8]
+    )
+    .replace("--", "-")
 }

@@ -22,14 +22,23 @@ struct Targets {
 
 /// A cut that grew from a group of tests, without what those tests only use as a helper.
 pub fn narrow(model: &Model, cutter: &dyn Cutter, cut: &Cut) -> Result<Option<Cut>> {
-    let Some(group) = &cut.group else { return Ok(None) };
+    let Some(group) = &cut.group else {
+        return Ok(None);
+    };
     let units = &cutter.graph().units;
-    let called_by_tests = group.seeds.iter().map(|&seed| &units[seed]).filter(|unit| unit.is_aimed_at);
+    let called_by_tests = group
+        .seeds
+        .iter()
+        .map(|&seed| &units[seed])
+        .filter(|unit| unit.is_aimed_at);
     let objects: BTreeSet<_> = called_by_tests.map(|unit| &unit.owner).collect();
     if objects.len() < 2 {
         return Ok(None);
     }
-    let tests = model::start_of(&cutter.files().text(&group.file).unwrap_or_default(), TEST_CHARACTERS);
+    let tests = model::start_of(
+        &cutter.files().text(&group.file).unwrap_or_default(),
+        TEST_CHARACTERS,
+    );
     let values = json!({"file": group.file, "tests": tests, "objects": objects});
     let accept = |answer: &Targets| {
         if answer.targets.is_empty() || !answer.targets.iter().all(|name| objects.contains(name)) {
@@ -38,7 +47,14 @@ pub fn narrow(model: &Model, cutter: &dyn Cutter, cut: &Cut) -> Result<Option<Cu
         Ok(BTreeSet::from_iter(answer.targets.iter().cloned()))
     };
     let targets = model.ask(Use::Targets, &values, accept)?;
-    let Some(targets) = targets.filter(|targets| targets.len() < objects.len()) else { return Ok(None) };
-    let seeds: Vec<_> = group.seeds.iter().copied().filter(|&seed| targets.contains(&units[seed].owner)).collect();
+    let Some(targets) = targets.filter(|targets| targets.len() < objects.len()) else {
+        return Ok(None);
+    };
+    let seeds: Vec<_> = group
+        .seeds
+        .iter()
+        .copied()
+        .filter(|&seed| targets.contains(&units[seed].owner))
+        .collect();
     Ok(Some(cutter.graph().grow(&cut.topic, &seeds)))
 }

@@ -4,16 +4,22 @@ use crate::base::text::pattern;
 
 /// Without badges, links to the project, commands that fetch it, and the directives that only pull docstrings in.
 pub fn plain(text: &str) -> String {
-    let text = pattern!(r"(?m)^ *\.\. (\|[^|\n]*\| )?(image|figure|toctree|auto\w+|include|raw)::.*\n( +:.*\n)*")
-        .replace_all(text, "");
-    let text = pattern!(r"\[?!\[[^\]]*\]\([^)]*\)(\]\([^)]*\))?|<img [^>]*>").replace_all(&text, "");
+    let text = pattern!(
+        r"(?m)^ *\.\. (\|[^|\n]*\| )?(image|figure|toctree|auto\w+|include|raw)::.*\n( +:.*\n)*"
+    )
+    .replace_all(text, "");
+    let text =
+        pattern!(r"\[?!\[[^\]]*\]\([^)]*\)(\]\([^)]*\))?|<img [^>]*>").replace_all(&text, "");
     let text = pattern!(
         r"(?im)^.*\b((pip3?|conda|uv|poetry|npm|pnpm|yarn) (install|add)|git clone)\b.*\n|^\.\. _[^:\n]*: *http.*\n"
     )
     .replace_all(&text, "");
-    let text = pattern!(r#"https?://(www\.)?(github|gitlab|pypi|raw\.|[\w-]+\.readthedocs)[^\s)>"'`]*"#)
-        .replace_all(&text, "");
-    pattern!(r"\n\s*\n(\s*\n)+").replace_all(text.trim(), "\n\n").into_owned()
+    let text =
+        pattern!(r#"https?://(www\.)?(github|gitlab|pypi|raw\.|[\w-]+\.readthedocs)[^\s)>"'`]*"#)
+            .replace_all(&text, "");
+    pattern!(r"\n\s*\n(\s*\n)+")
+        .replace_all(text.trim(), "\n\n")
+        .into_owned()
 }
 
 #[test]

@@ -115,7 +115,12 @@ pub trait Removal<'a> {
     fn unfit_tests(&self, breakage: &Breakage) -> Result<BTreeMap<String, String>>;
 
     /// `shape` stands for all that the tasks of this cutter have in common.
-    fn finish(&self, tests: &GradedTests, template: &'a Template, shape: &str) -> Result<CutOut<'a>, Stop>;
+    fn finish(
+        &self,
+        tests: &GradedTests,
+        template: &'a Template,
+        shape: &str,
+    ) -> Result<CutOut<'a>, Stop>;
 }
 
 /// What the stable tests do without a cut, by their ids.
@@ -146,7 +151,12 @@ pub struct Found {
 /// The projects of a source, in all languages. There is one at least.
 pub fn find_projects(mining: Mining) -> Result<Vec<Found>> {
     let tree = &mining.snapshot.tree;
-    let wanted = mining.settings.environment.folder.given().map(String::as_str);
+    let wanted = mining
+        .settings
+        .environment
+        .folder
+        .given()
+        .map(String::as_str);
     let mut found = Vec::new();
     for language in LANGUAGES {
         let mut folders = language.projects(tree, wanted);
@@ -160,7 +170,10 @@ pub fn find_projects(mining: Mining) -> Result<Vec<Found>> {
     }
     // Python needs no manifest. Beside a project of another language, loose Python files are only its scripts.
     if found.is_empty() && tree.paths().any(|path| path.ends_with(".py")) {
-        found.push(Found { language: &Python, folder: String::new() });
+        found.push(Found {
+            language: &Python,
+            folder: String::new(),
+        });
     }
     if found.is_empty() {
         let languages: BTreeSet<_> = tree.paths().filter_map(code_files::language_of).collect();

@@ -15,7 +15,11 @@ use crate::config;
 pub const SHORT_ANSWER_TOKENS: u64 = 4000;
 const OPENAI: &str = "https://api.openai.com/v1";
 /// The pause before each further try at a server that is busy, unless it names its own.
-const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(3)];
+const PAUSES: [Duration; 3] = [
+    Duration::from_millis(500),
+    Duration::from_secs(1),
+    Duration::from_secs(3),
+];
 
 /// What the server gave, or the reason why it gave nothing usable. Such a failure does not end the run.
 pub type Answer<T> = Result<T, String>;
@@ -46,31 +50,63 @@ struct Response {
 
 impl Server {
     pub fn open(settings: &config::Model) -> Result<Self> {
-        let variable =
-            |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let variable = |name| {
+            std::env::var(name)
+                .ok()
+                .map(|value| value.trim().to_owned())
+                .filter(|value| !value.is_empty())
+        };
         let own = settings.url.given().cloned();
         // The key for one server must not reach another.
-        let key = variable("TASKMINE_MODEL_KEY").or_else(|| variable("OPENAI_API_KEY").filter(|_| own.is_none()));
-        let address = own.or_else(|| variable("OPENAI_BASE_URL")).unwrap_or_else(|| OPENAI.into());
-        let is_plain = |url: &Url| url.scheme().starts_with("http") && url.authority().find('@').is_none();
+        let key = variable("TASKMINE_MODEL_KEY")
+            .or_else(|| variable("OPENAI_API_KEY").filter(|_| own.is_none()));
+        let address = own
+            .or_else(|| variable("OPENAI_BASE_URL"))
+            .unwrap_or_else(|| OPENAI.into());
+        let is_plain =
+            |url: &Url| url.scheme().starts_with("http") && url.authority().find('@').is_none();
         let Some(url) = Url::parse(&address).ok().filter(is_plain) else {
-            fail!(Usage, "[model] url must be an address such as http://localhost:8080/v1, with no password in it");
+            fail!(
+                Usage,
+                "[model] url must be an address such as http://localhost:8080/v1, with no password in it"
+            );
         };
         let key = key.unwrap_or_default();
         if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            fail!(Usage, "the model's key holds a space or another character that no key has; correct it");
+            fail!(
+                Usage,
+                "the model's key holds a space or another character that no key has; correct it"
+            );
         }
-        let address = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let address = url
+            .as_str()
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions")
+            .to_owned();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
         let patience = Duration::from_secs(settings.seconds.into());
         let client = reqwest::Client::builder().timeout(patience).build()?;
-        Ok(Self { client, runtime, key, patience, address })
+        Ok(Self {
+            client,
+            runtime,
+            key,
+            patience,
+            address,
+        })
     }
 
     /// Asks for an answer of at most `limit` tokens.
-    pub fn chat(&self, model: &str, messages: &Value, schema: &Value, limit: u64) -> Result<Answer<Reply>> {
-        let format =
-            json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}});
+    pub fn chat(
+        &self,
+        model: &str,
+        messages: &Value,
+        schema: &Value,
+        limit: u64,
+    ) -> Result<Answer<Reply>> {
+        let format = json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}});
         let full = |limit| {
             json!({
                 "model": model,
@@ -84,13 +120,16 @@ impl Server {
         let mut requests = vec![(full(limit), limit), (plain(limit), limit)];
         if limit > SHORT_ANSWER_TOKENS {
             requests.extend(
-                [full(SHORT_ANSWER_TOKENS), plain(SHORT_ANSWER_TOKENS)].map(|body| (body, SHORT_ANSWER_TOKENS)),
+                [full(SHORT_ANSWER_TOKENS), plain(SHORT_ANSWER_TOKENS)]
+                    .map(|body| (body, SHORT_ANSWER_TOKENS)),
             );
         }
         let mut refusal = String::new();
         for (request, limit) in requests {
             match self.post(&request)? {
-                Ok(response) if [400, 422].contains(&response.status) => refusal = self.complaint(&response),
+                Ok(response) if [400, 422].contains(&response.status) => {
+                    refusal = self.complaint(&response)
+                }
                 outcome => return Ok(outcome.and_then(|response| self.reply(&response, limit))),
             }
         }
@@ -103,7 +142,10 @@ impl Server {
         match response.status {
             200 if response.is_completion() => Ok((200, response.body)),
             200 => Err(self.complaint(&response)),
-            status => Ok((status, json!({"error": {"message": self.redact(&response.message())}}))),
+            status => Ok((
+                status,
+                json!({"error": {"message": self.redact(&response.message())}}),
+            )),
         }
     }
 
@@ -113,7 +155,9 @@ impl Server {
         loop {
             let outcome = interrupt::block_on(&self.runtime, self.post_once(request))?;
             let pause = match &outcome {
-                Ok(response) if response.is_busy() => pauses.next().map(|own| response.retry_after.unwrap_or(own)),
+                Ok(response) if response.is_busy() => {
+                    pauses.next().map(|own| response.retry_after.unwrap_or(own))
+                }
                 Err(error) if !error.is_timeout() => pauses.next(),
                 _ => None,
             };
@@ -125,16 +169,30 @@ impl Server {
     }
 
     async fn post_once(&self, request: &Value) -> reqwest::Result<Response> {
-        let mut post = self.client.post(format!("{}/chat/completions", self.address));
+        let mut post = self
+            .client
+            .post(format!("{}/chat/completions", self.address));
         if !self.key.is_empty() {
             post = post.bearer_auth(&self.key);
         }
-        let response = post.header(CONTENT_TYPE, "application/json").body(request.to_string()).send().await?;
+        let response = post
+            .header(CONTENT_TYPE, "application/json")
+            .body(request.to_string())
+            .send()
+            .await?;
         let status = response.status().as_u16();
-        let seconds = response.headers().get(RETRY_AFTER).and_then(|header| header.to_str().ok()?.trim().parse().ok());
+        let seconds = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|header| header.to_str().ok()?.trim().parse().ok());
         let bytes = response.bytes().await?;
-        let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| json!(String::from_utf8_lossy(&bytes)));
-        Ok(Response { status, retry_after: seconds.map(Duration::from_secs), body })
+        let body = serde_json::from_slice(&bytes)
+            .unwrap_or_else(|_| json!(String::from_utf8_lossy(&bytes)));
+        Ok(Response {
+            status,
+            retry_after: seconds.map(Duration::from_secs),
+            body,
+        })
     }
 
     fn reply(&self, response: &Response, limit: u64) -> Answer<Reply> {
@@ -159,14 +217,24 @@ impl Server {
 
     fn cause(&self, error: reqwest::Error) -> String {
         if error.is_timeout() {
-            return format!("it does not answer within {} s; raise [model] seconds", self.patience.as_secs());
+            return format!(
+                "it does not answer within {} s; raise [model] seconds",
+                self.patience.as_secs()
+            );
         }
-        text::last_lines(&self.redact(&anyhow::Error::from(error).root_cause().to_string()), 1)
+        text::last_lines(
+            &self.redact(&anyhow::Error::from(error).root_cause().to_string()),
+            1,
+        )
     }
 
     fn redact(&self, text: &str) -> String {
         // Local servers are given words such as "none" for a key.
-        if self.key.len() < 8 { text.to_owned() } else { text.replace(&self.key, "***") }
+        if self.key.len() < 8 {
+            text.to_owned()
+        } else {
+            text.replace(&self.key, "***")
+        }
     }
 }
 
@@ -184,7 +252,9 @@ impl Response {
     /// Servers differ in where they put the reason for a refusal.
     fn message(&self) -> String {
         let places = ["/error/message", "/error", "/message", "/detail", ""];
-        let found = places.iter().find_map(|place| self.body.pointer(place)?.as_str());
+        let found = places
+            .iter()
+            .find_map(|place| self.body.pointer(place)?.as_str());
         found.map_or_else(|| self.body.to_string(), Into::into)
     }
 }

@@ -74,13 +74,21 @@ impl Model {
         if model.name.is_empty() {
             return Ok(None);
         }
-        let template = |&purpose: &Use| Ok((purpose, Template::load(folder, &format!("{purpose:?}").to_lowercase())?));
+        let template = |&purpose: &Use| {
+            Ok((
+                purpose,
+                Template::load(folder, &format!("{purpose:?}").to_lowercase())?,
+            ))
+        };
         Ok(Some(Self {
             server: Server::open(model)?,
             cache: Arc::clone(cache),
             system: Template::load(folder, "system")?,
             templates: model.uses.iter().map(template).collect::<Result<_>>()?,
-            usage: Mutex::new(Usage { name: model.name.clone(), ..Usage::default() }),
+            usage: Mutex::new(Usage {
+                name: model.name.clone(),
+                ..Usage::default()
+            }),
             settings: model.clone(),
         }))
     }
@@ -91,7 +99,12 @@ impl Model {
 
     /// Stands for all about it that shapes a task.
     pub fn digest(&self) -> String {
-        let texts: Vec<_> = self.templates.values().chain([&self.system]).map(|template| &template.text).collect();
+        let texts: Vec<_> = self
+            .templates
+            .values()
+            .chain([&self.system])
+            .map(|template| &template.text)
+            .collect();
         Digest::default().with(self.name()).with_json(&texts).hex()
     }
 
@@ -102,22 +115,40 @@ impl Model {
         values: &Value,
         accept: impl Fn(&A) -> Result<T, String>,
     ) -> Result<Option<T>> {
-        let Some(template) = self.templates.get(&purpose) else { return Ok(None) };
+        let Some(template) = self.templates.get(&purpose) else {
+            return Ok(None);
+        };
         let settings = SchemaSettings::draft07()
             .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-        let schema = settings.into_generator().into_root_schema_for::<A>().to_value();
+        let schema = settings
+            .into_generator()
+            .into_root_schema_for::<A>()
+            .to_value();
         let messages = json!([
             {"role": "system", "content": self.system.render(&json!({"schema": schema.to_string()}))?},
             {"role": "user", "content": template.render(values)?},
         ]);
-        let key = Digest::default().with(self.name()).with(&self.server.address).with_json(&messages).hex();
-        if let Some(accepted) = self.cache.stored("answers", &key).and_then(|answer| accept(&answer).ok()) {
+        let key = Digest::default()
+            .with(self.name())
+            .with(&self.server.address)
+            .with_json(&messages)
+            .hex();
+        if let Some(accepted) = self
+            .cache
+            .stored("answers", &key)
+            .and_then(|answer| accept(&answer).ok())
+        {
             self.tally().cached += 1;
             return Ok(Some(accepted));
         }
-        let parsed = self.call(&messages, &schema)?.and_then(|text| parse::<A>(&text));
+        let parsed = self
+            .call(&messages, &schema)?
+            .and_then(|text| parse::<A>(&text));
         match parsed.and_then(|answer| Ok((accept(&answer)?, answer))) {
-            Ok((accepted, answer)) => self.cache.value("answers", &key, || Ok(answer)).map(|_| Some(accepted)),
+            Ok((accepted, answer)) => self
+                .cache
+                .value("answers", &key, || Ok(answer))
+                .map(|_| Some(accepted)),
             Err(reason) => {
                 self.discard(purpose, &reason);
                 Ok(None)
@@ -126,13 +157,24 @@ impl Model {
     }
 
     pub fn discard(&self, purpose: Use, reason: &str) {
-        *self.tally().unused.entry(format!("{}: {reason}", format!("{purpose:?}").to_lowercase())).or_default() += 1;
+        *self
+            .tally()
+            .unused
+            .entry(format!(
+                "{}: {reason}",
+                format!("{purpose:?}").to_lowercase()
+            ))
+            .or_default() += 1;
     }
 
     /// The reasons in `unused` that have not been asked for before.
     pub fn news(&self) -> Vec<String> {
         let Usage { unused, told, .. } = &mut *self.tally();
-        unused.keys().filter(|reason| told.insert((*reason).clone())).cloned().collect()
+        unused
+            .keys()
+            .filter(|reason| told.insert((*reason).clone()))
+            .cloned()
+            .collect()
     }
 
     pub fn usage(&self) -> Usage {
@@ -143,10 +185,18 @@ impl Model {
         let asked = (messages.to_string().len() / BYTES_PER_TOKEN) as u64;
         let mut usage = self.tally();
         if usage.failures >= MAX_FAILURES {
-            return Ok(Err(format!("not asked after {MAX_FAILURES} failures in a row")));
+            return Ok(Err(format!(
+                "not asked after {MAX_FAILURES} failures in a row"
+            )));
         }
-        let taken = usage.tokens.saturating_add(usage.reserved).saturating_add(asked);
-        let limit = self.settings.answer_tokens.min(self.settings.max_tokens.saturating_sub(taken));
+        let taken = usage
+            .tokens
+            .saturating_add(usage.reserved)
+            .saturating_add(asked);
+        let limit = self
+            .settings
+            .answer_tokens
+            .min(self.settings.max_tokens.saturating_sub(taken));
         if limit < self.settings.answer_tokens.min(SHORT_ANSWER_TOKENS) {
             return Ok(Err("not asked, to stay within [model] max_tokens".into()));
         }
@@ -158,8 +208,13 @@ impl Model {
         usage.reserved -= asked + limit;
         usage.calls += 1;
         if let Ok(reply) = &reply {
-            let estimate = asked + reply.cut_off_at.unwrap_or((reply.text.len() / BYTES_PER_TOKEN) as u64);
-            usage.tokens = usage.tokens.saturating_add(reply.tokens.unwrap_or(estimate));
+            let estimate = asked
+                + reply
+                    .cut_off_at
+                    .unwrap_or((reply.text.len() / BYTES_PER_TOKEN) as u64);
+            usage.tokens = usage
+                .tokens
+                .saturating_add(reply.tokens.unwrap_or(estimate));
         }
         let answer = reply.and_then(|reply| match reply.cut_off_at {
             Some(limit) => Err(format!(
@@ -167,7 +222,11 @@ impl Model {
             )),
             None => Ok(reply.text),
         });
-        usage.failures = if answer.is_ok() { 0 } else { usage.failures + 1 };
+        usage.failures = if answer.is_ok() {
+            0
+        } else {
+            usage.failures + 1
+        };
         Ok(answer)
     }
 
@@ -184,6 +243,11 @@ pub fn start_of(text: &str, characters: usize) -> String {
 /// Models think aloud, and wrap their JSON in prose or a fence.
 fn parse<A: DeserializeOwned>(text: &str) -> Result<A, String> {
     let text = text.rsplit("</think>").next().unwrap_or(text);
-    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
-    object.and_then(|json| serde_json::from_str(json).ok()).ok_or_else(|| "the answer does not fit the schema".into())
+    let object = text
+        .find('{')
+        .zip(text.rfind('}'))
+        .and_then(|(start, end)| text.get(start..=end));
+    object
+        .and_then(|json| serde_json::from_str(json).ok())
+        .ok_or_else(|| "the answer does not fit the schema".into())
 }

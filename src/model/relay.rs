@@ -28,9 +28,16 @@ pub fn relay(settings: &config::Model) -> Result<Option<Relay>> {
             request["model"] = json!(settings.name);
         }
         let sent = request.to_string().len();
-        let (status, body) = server.forward(&request).unwrap_or_else(|reason| (UNAVAILABLE, json!(reason)));
+        let (status, body) = server
+            .forward(&request)
+            .unwrap_or_else(|reason| (UNAVAILABLE, json!(reason)));
         let estimate = (sent + body.to_string().len()) / BYTES_PER_TOKEN;
-        spent.fetch_add(body["usage"]["total_tokens"].as_u64().unwrap_or(estimate as u64), Ordering::Relaxed);
+        spent.fetch_add(
+            body["usage"]["total_tokens"]
+                .as_u64()
+                .unwrap_or(estimate as u64),
+            Ordering::Relaxed,
+        );
         json!([status, body])
     })))
 }

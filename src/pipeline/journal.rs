@@ -38,7 +38,12 @@ struct Entry {
 impl<'a> Page<'a> {
     /// `excluded` is the digest of the sets that are excluded.
     pub fn of(set: &'a TaskSet, order: &Order, excluded: &str) -> Self {
-        let Order { spec, settings, snapshot, .. } = order;
+        let Order {
+            spec,
+            settings,
+            snapshot,
+            ..
+        } = order;
         let mut table = settings.table.clone();
         if let Some(run) = table.get_mut("run").and_then(toml::Value::as_table_mut) {
             run.retain(|name, _| !INCIDENTAL.contains(&name));
@@ -52,8 +57,17 @@ impl<'a> Page<'a> {
                 snapshot.head.as_ref().map(|head| head.commit.to_string()),
             )
         });
-        let inputs = (cache::program_stamp(), table, templates::own(&settings.statement.prompts), excluded, files);
-        let name = Digest::default().with(format!("{spec:?}")).with_json(&settings.run.kinds()).hex();
+        let inputs = (
+            cache::program_stamp(),
+            table,
+            templates::own(&settings.statement.prompts),
+            excluded,
+            files,
+        );
+        let name = Digest::default()
+            .with(format!("{spec:?}"))
+            .with_json(&settings.run.kinds())
+            .hex();
         Self {
             set,
             file: set.note_file(&name[..32]),
@@ -64,9 +78,18 @@ impl<'a> Page<'a> {
 
     /// What an earlier run made of the source, if that still holds.
     pub fn recall(&self, tell: &dyn Fn(Event)) -> Option<SourceRecord> {
-        let Entry { key, expires, events, record } = cache::unchecked(&std::fs::read(&self.file).ok()?)?;
-        let is_gone = |event: &Event| matches!(event, Event::Kept { id, .. } if !self.set.holds(id));
-        if key != self.key || expires.is_some_and(|expiry| expiry < SystemTime::now()) || events.iter().any(is_gone) {
+        let Entry {
+            key,
+            expires,
+            events,
+            record,
+        } = cache::unchecked(&std::fs::read(&self.file).ok()?)?;
+        let is_gone =
+            |event: &Event| matches!(event, Event::Kept { id, .. } if !self.set.holds(id));
+        if key != self.key
+            || expires.is_some_and(|expiry| expiry < SystemTime::now())
+            || events.iter().any(is_gone)
+        {
             return None;
         }
         events.into_iter().for_each(tell);
@@ -96,6 +119,8 @@ impl<'a> Page<'a> {
     }
 
     fn lasts(&self, record: &SourceRecord) -> bool {
-        self.is_fixed && !record.may_change && matches!(record.blame, None | Some(Blame::Unsuitable))
+        self.is_fixed
+            && !record.may_change
+            && matches!(record.blame, None | Some(Blame::Unsuitable))
     }
 }

@@ -23,15 +23,31 @@ pub struct LocalExecutor<'a> {
 }
 
 impl<'a> LocalExecutor<'a> {
-    pub fn new(machine: &'a Machine, settings: &Settings, set: &'a TaskSet, excluded: &'a Excluded) -> Result<Self> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(settings.run.workers()).stack_size(16 << 20).build()?;
-        Ok(Self { machine, model: Model::open(settings, &machine.cache)?, set, excluded, pool })
+    pub fn new(
+        machine: &'a Machine,
+        settings: &Settings,
+        set: &'a TaskSet,
+        excluded: &'a Excluded,
+    ) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(settings.run.workers())
+            .stack_size(16 << 20)
+            .build()?;
+        Ok(Self {
+            machine,
+            model: Model::open(settings, &machine.cache)?,
+            set,
+            excluded,
+            pool,
+        })
     }
 
     /// Notes each new reason for which an answer of the model went unused.
     pub(super) fn tell_of_model(&self, reporter: &Reporter) {
         for reason in self.model.iter().flat_map(Model::news) {
-            reporter.tell(Event::Note(format!("going on without the model for {reason}")));
+            reporter.tell(Event::Note(format!(
+                "going on without the model for {reason}"
+            )));
         }
     }
 }
@@ -45,7 +61,9 @@ impl Executor for LocalExecutor<'_> {
         let workers = Workers::new(&self.pool);
         let reporter = Reporter::new(SourceRecord::new(&order.spec.label()), tell);
         let unconfirmed_before = self.machine.cache.unconfirmed();
-        let outcome = workers.telling_counts(tell, || guarded(|| super::mine::mine(self, order, &workers, &reporter)));
+        let outcome = workers.telling_counts(tell, || {
+            guarded(|| super::mine::mine(self, order, &workers, &reporter))
+        });
         self.tell_of_model(&reporter);
 
         let mut record = reporter.record().clone();
@@ -60,6 +78,9 @@ impl Executor for LocalExecutor<'_> {
 }
 
 pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(anyhow!("taskmine itself failed here; please report it, with this source")))
+    std::panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(anyhow!(
+            "taskmine itself failed here; please report it, with this source"
+        ))
+    })
 }

@@ -38,15 +38,27 @@ struct Miner<'a> {
     first_refusal: Mutex<Option<(anyhow::Error, Stage)>>,
 }
 
-pub fn mine(executor: &LocalExecutor, order: Order, workers: &Workers, reporter: &Reporter) -> Result<()> {
-    let Order { number, spec, settings, snapshot } = order;
+pub fn mine(
+    executor: &LocalExecutor,
+    order: Order,
+    workers: &Workers,
+    reporter: &Reporter,
+) -> Result<()> {
+    let Order {
+        number,
+        spec,
+        settings,
+        snapshot,
+    } = order;
     let machine = executor.machine;
     let limits = settings.source.limits();
 
     reporter.enter(Stage::Source)?;
     let snapshot = match snapshot {
         Some(local) => local,
-        None => workers.install(|| source::fetch(spec, &machine.cache, &machine.tools.index, limits))?,
+        None => {
+            workers.install(|| source::fetch(spec, &machine.cache, &machine.tools.index, limits))?
+        }
     };
     reporter.record().spec.clone_from(&snapshot.spec);
     for note in &snapshot.notes {
@@ -59,8 +71,18 @@ pub fn mine(executor: &LocalExecutor, order: Order, workers: &Workers, reporter:
         license::check(&license, &settings.source.licenses())?;
     }
 
-    let history = History::of(spec, &snapshot, (&machine.cache, &machine.tools.index, limits))?;
-    let novelty = Novelty::of(spec, &snapshot, history, settings.cut.since(), executor.excluded)?;
+    let history = History::of(
+        spec,
+        &snapshot,
+        (&machine.cache, &machine.tools.index, limits),
+    )?;
+    let novelty = Novelty::of(
+        spec,
+        &snapshot,
+        history,
+        settings.cut.since(),
+        executor.excluded,
+    )?;
     let mining = Mining {
         machine,
         model: executor.model.as_ref(),
@@ -71,8 +93,19 @@ pub fn mine(executor: &LocalExecutor, order: Order, workers: &Workers, reporter:
         novelty: &novelty,
         progress: reporter,
     };
-    let selector = Selector { mining, executor, source_number: number, workers, reporter };
-    Miner { mining, selector, first_refusal: Mutex::default() }.mine_parts()
+    let selector = Selector {
+        mining,
+        executor,
+        source_number: number,
+        workers,
+        reporter,
+    };
+    Miner {
+        mining,
+        selector,
+        first_refusal: Mutex::default(),
+    }
+    .mine_parts()
 }
 
 impl Part {
@@ -88,7 +121,11 @@ impl Part {
 impl Miner<'_> {
     fn mine_parts(&self) -> Result<()> {
         let is_domain = matches!(self.mining.spec, Spec::Domain(_));
-        let mut parts = if is_domain { vec![Part::Domain] } else { vec![Part::Library, Part::Service] };
+        let mut parts = if is_domain {
+            vec![Part::Domain]
+        } else {
+            vec![Part::Library, Part::Service]
+        };
         parts.retain(|&part| !self.kinds_of(part).is_empty());
         if parts.is_empty() {
             let kind = if is_domain { "agent" } else { "feature" };
@@ -97,7 +134,13 @@ impl Miner<'_> {
                 "`agent` tasks, and only those, come from a source such as domain:bank; use --kinds {kind}"
             );
         }
-        let name = |&part: &Part| self.kinds_of(part).into_iter().map(KindName::name).collect::<Vec<_>>().join(" or ");
+        let name = |&part: &Part| {
+            self.kinds_of(part)
+                .into_iter()
+                .map(KindName::name)
+                .collect::<Vec<_>>()
+                .join(" or ")
+        };
         self.each_in_turn(&parts, name, |part| match part {
             Part::Library => self.mine_projects(),
             Part::Service => self.mine_service(),
@@ -109,9 +152,14 @@ impl Miner<'_> {
     fn mine_projects(&self) -> Result<()> {
         let name = |found: &Found| found.language.project_name(&found.folder);
         self.each_in_turn(&language::find_projects(self.mining)?, name, |found| {
-            let project = self.selector.workers.install(|| found.language.open(self.mining, &found.folder))?;
+            let project = self
+                .selector
+                .workers
+                .install(|| found.language.open(self.mining, &found.folder))?;
             let original = OnceLock::new();
-            self.each_kind(Part::Library, |kind| self.mine_project(&*project, kind, &original))
+            self.each_kind(Part::Library, |kind| {
+                self.mine_project(&*project, kind, &original)
+            })
         })
     }
 
@@ -127,7 +175,9 @@ impl Miner<'_> {
         if kind == KindName::Feature {
             return self.select(|| FeatureKind::plan(mining, project.cutter()?));
         }
-        let plan_package = |python, scope| PackageKind::plan(original.get_or_try(|| Original::open(python))?, scope);
+        let plan_package = |python, scope| {
+            PackageKind::plan(original.get_or_try(|| Original::open(python))?, scope)
+        };
         match (kind, project.ways_from_nothing()) {
             (KindName::Scratch, FromNothing::Package(python)) => {
                 self.select(|| plan_package(python, Scope::OneFeature))
@@ -138,12 +188,20 @@ impl Miner<'_> {
             (KindName::Library, FromNothing::Files(cutter)) => {
                 self.select(|| FeatureKind::whole_library(mining, cutter))
             }
-            _ => fail!(Unsuitable, "{} gives no `{}` tasks; use --kinds feature", project.language(), kind.name()),
+            _ => fail!(
+                Unsuitable,
+                "{} gives no `{}` tasks; use --kinds feature",
+                project.language(),
+                kind.name()
+            ),
         }
     }
 
     fn mine_service(&self) -> Result<()> {
-        let service = self.selector.workers.install(|| ExploredService::open(self.mining))?;
+        let service = self
+            .selector
+            .workers
+            .install(|| ExploredService::open(self.mining))?;
         self.each_kind(Part::Service, |kind| {
             if kind == KindName::Backend {
                 return self.select(|| Ok(BackendKind::backend(&service)));
@@ -152,7 +210,9 @@ impl Miner<'_> {
                 Ok(_) => self.select(|| Ok(BackendKind::deploy(&service))),
                 // The user did not ask for this kind by name, so its need for Docker must not fail the source.
                 Err(error) if self.mining.settings.run.wants_all() => {
-                    self.mining.progress.note(format!("no deploy tasks: {error:#}"));
+                    self.mining
+                        .progress
+                        .note(format!("no deploy tasks: {error:#}"));
                     self.selector.reporter.record().may_change = true;
                     Ok(())
                 }
@@ -168,7 +228,13 @@ impl Miner<'_> {
 
     /// The kinds that the user wants, of those that this part can give.
     fn kinds_of(&self, part: Part) -> Vec<KindName> {
-        self.mining.settings.run.kinds().into_iter().filter(|&kind| Part::of(kind) == part).collect()
+        self.mining
+            .settings
+            .run
+            .kinds()
+            .into_iter()
+            .filter(|&kind| Part::of(kind) == part)
+            .collect()
     }
 
     fn each_kind(&self, part: Part, work: impl Fn(KindName) -> Result<()>) -> Result<()> {
@@ -176,14 +242,24 @@ impl Miner<'_> {
             &self.kinds_of(part),
             |kind| kind.name().to_owned(),
             |&kind| {
-                self.selector.reporter.record().kinds.entry(kind).or_default();
+                self.selector
+                    .reporter
+                    .record()
+                    .kinds
+                    .entry(kind)
+                    .or_default();
                 work(kind)
             },
         )
     }
 
     /// Where the source does not suit one of several items, that is noted and the others get their turn.
-    fn each_in_turn<T>(&self, items: &[T], name: impl Fn(&T) -> String, work: impl Fn(&T) -> Result<()>) -> Result<()> {
+    fn each_in_turn<T>(
+        &self,
+        items: &[T],
+        name: impl Fn(&T) -> String,
+        work: impl Fn(&T) -> Result<()>,
+    ) -> Result<()> {
         if let [only] = items {
             return work(only);
         }
@@ -193,10 +269,14 @@ impl Miner<'_> {
             if !matches!(blame, Blame::Unsuitable | Blame::Broken) {
                 return Err(error);
             }
-            self.mining.progress.note(format!("no {} tasks: {error:#}", name(item)));
+            self.mining
+                .progress
+                .note(format!("no {} tasks: {error:#}", name(item)));
             let mut record = self.selector.reporter.record();
             record.may_change |= blame == Blame::Broken;
-            self.first_refusal.hold().get_or_insert((error, record.stage));
+            self.first_refusal
+                .hold()
+                .get_or_insert((error, record.stage));
         }
         Ok(())
     }
@@ -208,7 +288,10 @@ impl Miner<'_> {
             return reporter.enter(Stage::Gates);
         }
         let Some((error, stage)) = self.first_refusal.hold().take() else {
-            fail!(Unsuitable, "every candidate was dropped; run it with -v to see why");
+            fail!(
+                Unsuitable,
+                "every candidate was dropped; run it with -v to see why"
+            );
         };
         // The stage goes with the reason, unless a service got further.
         let mut record = reporter.record();

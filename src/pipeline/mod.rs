@@ -62,9 +62,16 @@ pub enum Event {
 impl Event {
     /// The events for the task `id`, which is not added since the set holds `twin`.
     pub fn of_twin(id: &str, twin: String) -> Vec<Self> {
-        let note = format!("{twin} stays, and has the same cut as {id}; to get that one, give another --out");
+        let note = format!(
+            "{twin} stays, and has the same cut as {id}; to get that one, give another --out"
+        );
         let note = (twin != id).then_some(Self::Note(note));
-        note.into_iter().chain([Self::Kept { id: twin, is_new: false }]).collect()
+        note.into_iter()
+            .chain([Self::Kept {
+                id: twin,
+                is_new: false,
+            }])
+            .collect()
     }
 }
 
@@ -113,7 +120,9 @@ impl Pipeline<'_> {
         let take_sources = || {
             while !interrupt::raised() {
                 let number = next.fetch_add(1, Ordering::Relaxed);
-                let Some(request) = requests.get(number) else { break };
+                let Some(request) = requests.get(number) else {
+                    break;
+                };
                 let tell = |event| {
                     if let Event::Kept { id, .. } = &event {
                         kept.hold().insert(id.clone());
@@ -135,7 +144,11 @@ impl Pipeline<'_> {
         let (sources, pages): (Vec<_>, Vec<_>) = done.into_values().unzip();
         // Two sources can lead to one task.
         let tasks = kept.hold().iter().filter(|id| self.set.holds(id)).count();
-        let record = RunRecord { shard, tasks, ..RunRecord::new(sources, self.executor.usage(), started.elapsed()) };
+        let record = RunRecord {
+            shard,
+            tasks,
+            ..RunRecord::new(sources, self.executor.usage(), started.elapsed())
+        };
         self.set.close()?;
         record.write(self.set)?;
         interrupt::check()?;
@@ -162,16 +175,27 @@ impl Pipeline<'_> {
             Err(error) => return (SourceRecord::failed(&request.label, error), None),
         };
         let page = Page::of(self.set, &order, excluded);
-        let record = page.recall(tell).unwrap_or_else(|| self.mine(order, &page, tell));
+        let record = page
+            .recall(tell)
+            .unwrap_or_else(|| self.mine(order, &page, tell));
         (record, Some(page))
     }
 
     fn order<'a>(&'a self, number: usize, request: &'a Request) -> Result<Order<'a>> {
-        let spec = request.spec.as_ref().map_err(|reason| Blame::Usage.error(reason))?;
+        let spec = request
+            .spec
+            .as_ref()
+            .map_err(|reason| Blame::Usage.error(reason))?;
         let settings = source::settings_for(self.config, spec);
         let Toolbox { cache, index, .. } = self.tools;
-        let read = || local::guarded(|| source::fetch(spec, cache, index, settings.source.limits()));
-        Ok(Order { number, spec, settings, snapshot: spec.is_local().then(read).transpose()? })
+        let read =
+            || local::guarded(|| source::fetch(spec, cache, index, settings.source.limits()));
+        Ok(Order {
+            number,
+            spec,
+            settings,
+            snapshot: spec.is_local().then(read).transpose()?,
+        })
     }
 
     fn mine(&self, order: Order, page: &Page, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
@@ -182,7 +206,10 @@ impl Pipeline<'_> {
         });
         if !record.is_undone() && !interrupt::raised() {
             // Without its page, a source is only looked at again.
-            let _ = page.write(events.into_inner().unwrap_or_else(PoisonError::into_inner), &record);
+            let _ = page.write(
+                events.into_inner().unwrap_or_else(PoisonError::into_inner),
+                &record,
+            );
         }
         record
     }
@@ -194,7 +221,10 @@ pub fn read_excluded(sets: &[PathBuf]) -> Result<Excluded> {
     for set in sets {
         for folder in task::list(set)? {
             interrupt::check()?;
-            excluded.add(task::inspect(&folder, Depth::Quick)?.content_hash, &task::read_solution(&folder)?);
+            excluded.add(
+                task::inspect(&folder, Depth::Quick)?.content_hash,
+                &task::read_solution(&folder)?,
+            );
         }
     }
     Ok(excluded)

@@ -19,7 +19,10 @@ pub fn prove<K: Kind>(mining: Mining, kind: &K, candidate: &K::Candidate) -> Res
     let mut candidate = candidate.clone();
     let mut earlier_findings = Vec::new();
     loop {
-        let finding = match kind.draft(&candidate).and_then(|draft| prove_draft(mining, &draft)) {
+        let finding = match kind
+            .draft(&candidate)
+            .and_then(|draft| prove_draft(mining, &draft))
+        {
             Ok(proven) => return Ok(Proof::Held(proven.into())),
             Err(Stop::Failed(error)) => return Err(error),
             Err(Stop::Dropped(finding)) => finding,
@@ -39,14 +42,24 @@ fn prove_draft(mining: Mining, draft: &Draft) -> Result<Proven, Stop> {
     let first_text = task.statement()?;
     mining.check_length(&first_text)?;
 
-    let mut subject = Subject::new(mining.machine, task, draft.standard.clone(), draft.known.clone())?;
-    let additions = Additions { needs: subject.examiner.needs(&first_text)?.unmet, ..Additions::default() };
+    let mut subject = Subject::new(
+        mining.machine,
+        task,
+        draft.standard.clone(),
+        draft.known.clone(),
+    )?;
+    let additions = Additions {
+        needs: subject.examiner.needs(&first_text)?.unmet,
+        ..Additions::default()
+    };
     subject.task.restate(final_text(mining, draft, &additions)?);
     let proven = gate::prove(&subject)?;
 
     // Only a task that is certain to be kept costs tokens.
     match mining.model {
-        Some(model) => Ok(with_model_text(mining, model, draft, additions, subject, proven)?),
+        Some(model) => Ok(with_model_text(
+            mining, model, draft, additions, subject, proven,
+        )?),
         None => Ok(proven),
     }
 }
@@ -70,8 +83,12 @@ fn with_model_text(
     if written.is_empty() {
         return Ok(proven);
     }
-    let by = ModelWork { name: model.name().to_owned(), wrote: written.clone() };
-    let reworded = final_text(mining, draft, &additions).and_then(|text| gate::reword(&proven, subject, text, by));
+    let by = ModelWork {
+        name: model.name().to_owned(),
+        wrote: written.clone(),
+    };
+    let reworded = final_text(mining, draft, &additions)
+        .and_then(|text| gate::reword(&proven, subject, text, by));
     let fault = match Stop::keep_finding(reworded)? {
         Ok(reworded) => return Ok(reworded),
         Err(Finding::StatementTooLong { .. }) => "the statement gets too long".to_owned(),
@@ -85,24 +102,41 @@ fn with_model_text(
 
 /// A drop counts under the first finding against the candidate itself. The later ones only say why revising failed.
 fn explain(earlier: &[Finding], last: &Finding) -> Dropped {
-    let first_against_candidate = earlier.iter().find(|finding| !finding.is_about_single_tests());
+    let first_against_candidate = earlier
+        .iter()
+        .find(|finding| !finding.is_about_single_tests());
     let (cause, detail) = match (first_against_candidate, earlier.last()) {
-        (Some(first), _) => (first, format!("{first}; once revised, {}: {last}", last.reason())),
+        (Some(first), _) => (
+            first,
+            format!("{first}; once revised, {}: {last}", last.reason()),
+        ),
         (None, Some(previous)) => (last, format!("{last}; before that, {previous}")),
         (None, None) => (last, last.to_string()),
     };
-    Dropped { reason: cause.reason().into(), detail }
+    Dropped {
+        reason: cause.reason().into(),
+        detail,
+    }
 }
 
 #[test]
 fn a_drop_counts_under_the_first_finding_against_the_candidate() {
     let unfit = Finding::UnfitTests([("t".into(), "it pries".into())].into());
-    let copy = Finding::Copy { path: "a".into(), function: "f".into() };
+    let copy = Finding::Copy {
+        path: "a".into(),
+        function: "f".into(),
+    };
     let said = |earlier: &[Finding]| {
         let dropped = explain(earlier, &Finding::WrongSize(3));
         format!("{} | {}", dropped.reason, dropped.detail)
     };
     assert_eq!(said(&[]), "wrong size | 3 lines");
-    assert_eq!(said(std::slice::from_ref(&unfit)), "wrong size | 3 lines; before that, t cannot be graded: it pries");
-    assert_eq!(said(&[unfit, copy]), "gate sealed | a holds a copy of f; once revised, wrong size: 3 lines");
+    assert_eq!(
+        said(std::slice::from_ref(&unfit)),
+        "wrong size | 3 lines; before that, t cannot be graded: it pries"
+    );
+    assert_eq!(
+        said(&[unfit, copy]),
+        "gate sealed | a holds a copy of f; once revised, wrong size: 3 lines"
+    );
 }

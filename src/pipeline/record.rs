@@ -121,7 +121,15 @@ impl RunRecord {
             verified: sources.iter().filter(|source| source.tasks > 0).count(),
         };
         let tasks = sources.iter().map(|source| source.tasks).sum();
-        Self { shard: None, tasks, sources, funnel, model, drops, timings }
+        Self {
+            shard: None,
+            tasks,
+            sources,
+            funnel,
+            model,
+            drops,
+            timings,
+        }
     }
 
     pub fn path(set: &Path) -> PathBuf {
@@ -134,7 +142,10 @@ impl RunRecord {
     }
 
     pub fn write(&self, set: &TaskSet) -> Result<()> {
-        set.write_file(&Self::path(set.root()), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+        set.write_file(
+            &Self::path(set.root()),
+            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
+        )
     }
 }
 
@@ -147,7 +158,12 @@ impl From<SourceRecord> for WholeRecord {
 
 impl From<WholeRecord> for SourceRecord {
     fn from(WholeRecord(record, (has_own_runner, blame, may_change)): WholeRecord) -> Self {
-        Self { has_own_runner, blame, may_change, ..*record }
+        Self {
+            has_own_runner,
+            blame,
+            may_change,
+            ..*record
+        }
     }
 }
 
@@ -203,7 +219,11 @@ impl SourceRecord {
         self.enter(self.stage);
         if let Err(error) = outcome {
             self.blame = Some(Blame::of(&error));
-            self.status = if self.blame == Some(Blame::Unsuitable) { Status::Skipped } else { Status::Failed };
+            self.status = if self.blame == Some(Blame::Unsuitable) {
+                Status::Skipped
+            } else {
+                Status::Failed
+            };
             self.reason = Some(format!("{error:#}"));
         }
     }

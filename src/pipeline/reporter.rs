@@ -17,7 +17,10 @@ pub struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub fn new(record: SourceRecord, listener: &'a (dyn Fn(Event) + Sync)) -> Self {
-        Self { record: Mutex::new(record), listener }
+        Self {
+            record: Mutex::new(record),
+            listener,
+        }
     }
 
     pub fn record(&self) -> MutexGuard<'_, SourceRecord> {
@@ -46,18 +49,27 @@ impl Progress for Reporter<'_> {
 
     fn repaired(&self, step: Step) {
         let change = step.change.to_string().trim().replace('\n', ", ");
-        let effect = if step.helped { "helps" } else { "does not help" };
+        let effect = if step.helped {
+            "helps"
+        } else {
+            "does not help"
+        };
         self.note(format!("repair ({}): {change} {effect}", step.rule));
         self.record().repairs.push(step);
     }
 
     fn found_recipe(&self, recipe: String) {
-        self.note(format!("this works, and spares the repairs when it is in pipeline.toml:\n{recipe}"));
+        self.note(format!(
+            "this works, and spares the repairs when it is in pipeline.toml:\n{recipe}"
+        ));
         self.record().recipe = Some(recipe);
     }
 
     fn started(&self, service: &Service) {
-        self.note(format!("it starts with `{}`, on port {}", service.start, service.port));
+        self.note(format!(
+            "it starts with `{}`, on port {}",
+            service.start, service.port
+        ));
         self.record().service = Some(service.clone());
     }
 

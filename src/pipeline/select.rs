@@ -38,24 +38,36 @@ enum Fate {
 impl Selector<'_> {
     pub fn select<K: Kind>(&self, kind: &K) -> Result<()> {
         self.reporter.enter(Stage::Gates)?;
-        let mut tries_left = kind.wanted().saturating_mul(TRIES_PER_TASK).saturating_add(SPARE_TRIES);
+        let mut tries_left = kind
+            .wanted()
+            .saturating_mul(TRIES_PER_TASK)
+            .saturating_add(SPARE_TRIES);
         let mut untried: Vec<_> = kind.candidates().iter().collect();
         let mut kept = Vec::new();
         loop {
             let size = tries_left.min(kind.wanted() - kept.len());
-            let round = take_round(&mut untried, &kept, size, |one, other| self.are_apart(kind, one, other));
+            let round = take_round(&mut untried, &kept, size, |one, other| {
+                self.are_apart(kind, one, other)
+            });
             if round.is_empty() {
                 return Ok(());
             }
             tries_left -= round.len();
             let tasks_so_far = self.reporter.record().tasks;
-            self.reporter.tell(Event::Planned(tasks_so_far + round.len()));
+            self.reporter
+                .tell(Event::Planned(tasks_so_far + round.len()));
 
             kind.expect(&round);
             let rivals = [&kept[..], &round].concat();
-            let attempt = |candidate: &&K::Candidate| self.attempt_part_or_whole(kind, candidate, &rivals);
-            let fates: Vec<_> = self.workers.install(|| round.par_iter().with_max_len(1).map(attempt).collect());
-            let successes = round.into_iter().zip(&fates).filter(|(_, fate)| matches!(fate, Ok(Fate::Kept)));
+            let attempt =
+                |candidate: &&K::Candidate| self.attempt_part_or_whole(kind, candidate, &rivals);
+            let fates: Vec<_> = self
+                .workers
+                .install(|| round.par_iter().with_max_len(1).map(attempt).collect());
+            let successes = round
+                .into_iter()
+                .zip(&fates)
+                .filter(|(_, fate)| matches!(fate, Ok(Fate::Kept)));
             kept.extend(successes.map(|(candidate, _)| candidate));
             self.record_round(kind.name(), fates)?;
         }
@@ -66,9 +78,16 @@ impl Selector<'_> {
     }
 
     /// `rivals` are the candidates that are kept or being tried, with this one among them.
-    fn attempt_part_or_whole<K: Kind>(&self, kind: &K, whole: &K::Candidate, rivals: &[&K::Candidate]) -> Result<Fate> {
+    fn attempt_part_or_whole<K: Kind>(
+        &self,
+        kind: &K,
+        whole: &K::Candidate,
+        rivals: &[&K::Candidate],
+    ) -> Result<Fate> {
         if let Some(part) = kind.narrowed(whole)?
-            && rivals.iter().all(|&rival| std::ptr::eq(rival, whole) || self.are_apart(kind, &part, rival))
+            && rivals
+                .iter()
+                .all(|&rival| std::ptr::eq(rival, whole) || self.are_apart(kind, &part, rival))
             && let Fate::Kept = self.attempt(kind, &part)?
         {
             return Ok(Fate::Kept);
@@ -88,7 +107,10 @@ impl Selector<'_> {
         }
         let key = self.cache_key(&id);
         // The cut of a candidate is known only once it has been drafted.
-        if let Some(twin) = cache.stored::<String>("cuts", &key).and_then(|cut| set.earlier_twin(&cut)) {
+        if let Some(twin) = cache
+            .stored::<String>("cuts", &key)
+            .and_then(|cut| set.earlier_twin(&cut))
+        {
             return Ok(self.keep_twin(&id, twin));
         }
         if let Some(why) = cache.stored("drops", &key) {
@@ -114,7 +136,12 @@ impl Selector<'_> {
 
     /// Stands for a candidate, and for all that can drop it without changing its id.
     fn cache_key(&self, id: &str) -> String {
-        let Settings { cut, statement, limits, .. } = self.mining.settings;
+        let Settings {
+            cut,
+            statement,
+            limits,
+            ..
+        } = self.mining.settings;
         let bounds = (
             cut.min_lines(),
             cut.min_lines_of_service(),
@@ -126,7 +153,12 @@ impl Selector<'_> {
             self.executor.excluded.digest(),
         );
         let sandbox = self.mining.machine.sandbox.name();
-        Digest::default().with(cache::program_stamp()).with(id).with_json(&bounds).with(sandbox).hex()
+        Digest::default()
+            .with(cache::program_stamp())
+            .with(id)
+            .with_json(&bounds)
+            .with(sandbox)
+            .hex()
     }
 
     fn keep_twin(&self, id: &str, twin: String) -> Fate {
@@ -137,7 +169,10 @@ impl Selector<'_> {
     }
 
     fn drop_candidate(&self, id: String, why: Dropped) -> Fate {
-        self.reporter.tell(Event::Dropped { id, why: why.clone() });
+        self.reporter.tell(Event::Dropped {
+            id,
+            why: why.clone(),
+        });
         Fate::Dropped(why)
     }
 
@@ -170,7 +205,11 @@ fn take_round<'c, C>(
 ) -> Vec<&'c C> {
     let mut round: Vec<&C> = Vec::new();
     untried.retain(|&candidate| {
-        let is_taken = round.len() < size && kept.iter().chain(&round).all(|other| are_apart(candidate, other));
+        let is_taken = round.len() < size
+            && kept
+                .iter()
+                .chain(&round)
+                .all(|other| are_apart(candidate, other));
         if is_taken {
             round.push(candidate);
         }

@@ -18,7 +18,10 @@ pub struct Workers<'a> {
 
 impl<'a> Workers<'a> {
     pub fn new(pool: &'a rayon::ThreadPool) -> Self {
-        Self { pool, meter: Meter::default() }
+        Self {
+            pool,
+            meter: Meter::default(),
+        }
     }
 
     /// Runs `work` in the pool.

@@ -19,16 +19,30 @@ use crate::base::{process, text};
 const USER: &str = "65534";
 const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// The parts of `/etc` that programs need, and that hold nothing of the user's.
-const SHARED_SETTINGS: [&str; 6] = ["alternatives", "ld.so.cache", "ssl/certs", "mime.types", "protocols", "services"];
+const SHARED_SETTINGS: [&str; 6] = [
+    "alternatives",
+    "ld.so.cache",
+    "ssl/certs",
+    "mime.types",
+    "protocols",
+    "services",
+];
 const OWN_SETTINGS: [(&str, &str); 4] = [
-    ("passwd", "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"),
+    (
+        "passwd",
+        "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n",
+    ),
     ("group", "root:x:0:\nnogroup:x:65534:\n"),
     ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
-    ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+    (
+        "nsswitch.conf",
+        "passwd: files\ngroup: files\nhosts: files\n",
+    ),
 ];
 /// The grader hides the reward from the tests in a namespace of its own, so the trial makes one too, maps a user into
 /// it and changes its mounts. AppArmor can allow the first step and deny the others.
-const TRIAL: &str = "! command -v unshare >/dev/null || unshare --user --map-root-user --mount true";
+const TRIAL: &str =
+    "! command -v unshare >/dev/null || unshare --user --map-root-user --mount true";
 
 pub struct Bubblewrap {
     program: PathBuf,
@@ -44,10 +58,16 @@ impl Bubblewrap {
             fail!(Machine, "bubblewrap runs only on Linux");
         }
         let Some(program) = process::find("bwrap") else {
-            fail!(Machine, "bubblewrap is not installed; install it, for example with `apt-get install bubblewrap`");
+            fail!(
+                Machine,
+                "bubblewrap is not installed; install it, for example with `apt-get install bubblewrap`"
+            );
         };
         if !Path::new("/usr/bin/git").exists() {
-            fail!(Machine, "the grader needs /usr/bin/git; install it, for example with `apt-get install git`");
+            fail!(
+                Machine,
+                "the grader needs /usr/bin/git; install it, for example with `apt-get install git`"
+            );
         }
         let props = cache.scratch()?;
         let mut settings = Tree::default();
@@ -56,7 +76,12 @@ impl Bubblewrap {
         }
         settings.write(props.path())?;
         fs_err::create_dir(props.path().join("empty"))?;
-        let sandbox = Self { program, cache: Arc::clone(cache), props, host_packages: host_packages::find(cache)? };
+        let sandbox = Self {
+            program,
+            cache: Arc::clone(cache),
+            props,
+            host_packages: host_packages::find(cache)?,
+        };
 
         let mut trial = sandbox.command(&Installed::default(), &[]);
         trial.args(["/bin/sh", "-c", TRIAL]);
@@ -74,9 +99,29 @@ impl Bubblewrap {
 
     fn command(&self, installed: &Installed, writable: &[(PathBuf, String)]) -> Command {
         let mut command = Command::new(&self.program);
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", "/tmp");
-        command.args(["--unshare-all", "--unshare-user", "--die-with-parent", "--hostname", "sandbox"]);
-        command.args(["--uid", USER, "--gid", USER, "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]);
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", "/tmp");
+        command.args([
+            "--unshare-all",
+            "--unshare-user",
+            "--die-with-parent",
+            "--hostname",
+            "sandbox",
+        ]);
+        command.args([
+            "--uid",
+            USER,
+            "--gid",
+            USER,
+            "--cap-drop",
+            "ALL",
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+        ]);
         command.args(["--ro-bind", "/usr", "/usr", "--tmpfs", "/usr/local"]);
         let mut add = |option: &str, from: &Path, to: &Path| {
             command.arg(option).arg(from).arg(to);
@@ -130,29 +175,67 @@ impl Sandbox for Bubblewrap {
         set_variables(&mut command, environment);
         command.envs(job.variables.iter().cloned());
         // The first process of a namespace cannot be killed from inside it, and takes all others with it.
-        command.args(["--as-pid-1", "--new-session", "--chdir", "/tests", "/bin/sh", "-c", job.script]);
+        command.args([
+            "--as-pid-1",
+            "--new-session",
+            "--chdir",
+            "/tests",
+            "/bin/sh",
+            "-c",
+            job.script,
+        ]);
         let finished = host::run(&self.cache, command, root.path(), job)?;
         if finished.ending == Ending::Exited(1) && finished.output.starts_with("bwrap: ") {
-            fail!(Machine, "{}; run `taskmine doctor`", text::last_lines(&finished.output, 1));
+            fail!(
+                Machine,
+                "{}; run `taskmine doctor`",
+                text::last_lines(&finished.output, 1)
+            );
         }
         if matches!(finished.ending, Ending::Exited(137 | 143)) {
-            fail!(Machine, "the sandbox was killed from outside; if memory ran out, lower --jobs");
+            fail!(
+                Machine,
+                "the sandbox was killed from outside; if memory ran out, lower --jobs"
+            );
         }
         Ok(finished)
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<Ending> {
+    fn attach(
+        &self,
+        environment: &dyn Environment,
+        workspace: &Path,
+        words: &[String],
+        job: &Job,
+    ) -> Result<Ending> {
         let installed = environment.on_host()?;
         let root = host::stage(&self.cache, job)?;
-        let mut writable = vec![(workspace.to_owned(), WORKSPACE.to_owned()), (root.path().join("tmp"), "/tmp".into())];
-        writable.extend((!job.files.is_empty()).then(|| (root.path().join("tests"), "/tests".into())));
+        let mut writable = vec![
+            (workspace.to_owned(), WORKSPACE.to_owned()),
+            (root.path().join("tmp"), "/tmp".into()),
+        ];
+        writable
+            .extend((!job.files.is_empty()).then(|| (root.path().join("tests"), "/tests".into())));
         let mut command = self.command(&installed, &writable);
         set_variables(&mut command, environment);
         if std::io::stdin().is_terminal() {
-            command.env("TERM", std::env::var_os("TERM").unwrap_or_else(|| "dumb".into()));
+            command.env(
+                "TERM",
+                std::env::var_os("TERM").unwrap_or_else(|| "dumb".into()),
+            );
         }
         // Without a session of its own, the command could type into the user's terminal.
-        command.args(["--new-session", "--chdir", WORKSPACE, "/bin/sh", "-c", job.script, "sh"]).args(words);
+        command
+            .args([
+                "--new-session",
+                "--chdir",
+                WORKSPACE,
+                "/bin/sh",
+                "-c",
+                job.script,
+                "sh",
+            ])
+            .args(words);
         host::attach(command, root.path(), job)
     }
 }

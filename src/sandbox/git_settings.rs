@@ -39,10 +39,16 @@ impl GitSettings {
         while let Some((folder, outer_git_folder)) = pending.pop() {
             // Git can enter a folder that cannot be listed.
             grant(&folder, 0o500);
-            let git_folder = if is_git_folder(&folder) { Some(folder.clone()) } else { outer_git_folder };
+            let git_folder = if is_git_folder(&folder) {
+                Some(folder.clone())
+            } else {
+                outer_git_folder
+            };
             for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
                 let path = entry.path();
-                let Ok(metadata) = path.symlink_metadata() else { continue };
+                let Ok(metadata) = path.symlink_metadata() else {
+                    continue;
+                };
                 if metadata.is_dir() {
                     pending.push((path, git_folder.clone()));
                 } else if steers_git(&path, &metadata, git_folder.as_deref()) {
@@ -51,7 +57,10 @@ impl GitSettings {
                 }
             }
         }
-        Self { workspace: workspace.to_owned(), files }
+        Self {
+            workspace: workspace.to_owned(),
+            files,
+        }
     }
 
     /// Renames each file that is new or changed since `read`, and puts the old one back. Gives their paths.
@@ -62,7 +71,12 @@ impl GitSettings {
             if before == Some(&now) || is_plain_configuration(&path, now.as_ref()) {
                 continue;
             }
-            let advice = || format!("{} may hold commands, so run no git there until it is gone", path.display());
+            let advice = || {
+                format!(
+                    "{} may hold commands, so run no git there until it is gone",
+                    path.display()
+                )
+            };
             undo(&path, before.and_then(Option::as_ref)).with_context(advice)?;
             undone.push(path);
         }
@@ -79,12 +93,18 @@ impl Contents {
         } else {
             return None;
         };
-        Some(Self { mode: Mode::of(metadata), bytes })
+        Some(Self {
+            mode: Mode::of(metadata),
+            bytes,
+        })
     }
 
     fn write(&self, path: &Path) -> Result<()> {
         if self.mode == Mode::Symlink {
-            return Ok(fs_err::os::unix::fs::symlink(OsStr::from_bytes(&self.bytes), path)?);
+            return Ok(fs_err::os::unix::fs::symlink(
+                OsStr::from_bytes(&self.bytes),
+                path,
+            )?);
         }
         std::io::Write::write_all(&mut fs_err::File::create_new(path)?, &self.bytes)?;
         if self.mode == Mode::Executable {
@@ -101,17 +121,28 @@ fn is_git_folder(folder: &Path) -> bool {
 
 /// `path` is no folder. `git_folder` is the nearest one that holds it.
 fn steers_git(path: &Path, metadata: &Metadata, git_folder: Option<&Path>) -> bool {
-    if path.extension().is_some_and(|end| end == SET_ASIDE || end == "sample") {
+    if path
+        .extension()
+        .is_some_and(|end| end == SET_ASIDE || end == "sample")
+    {
         return false;
     }
     // A file or a link of this name leads git to another folder.
-    if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git")) {
+    if path
+        .file_name()
+        .is_some_and(|name| name.eq_ignore_ascii_case(".git"))
+    {
         return true;
     }
-    let Some(inside) = git_folder.and_then(|folder| path.strip_prefix(folder).ok()) else { return false };
+    let Some(inside) = git_folder.and_then(|folder| path.strip_prefix(folder).ok()) else {
+        return false;
+    };
     let top = inside.iter().next().unwrap_or_default();
     // Git writes through a link, wherever it leads.
-    metadata.is_symlink() || STEERING_NAMES.iter().any(|name| top.eq_ignore_ascii_case(name))
+    metadata.is_symlink()
+        || STEERING_NAMES
+            .iter()
+            .any(|name| top.eq_ignore_ascii_case(name))
 }
 
 /// Whether a file holds only what `git init` writes, and an author.
@@ -122,7 +153,9 @@ fn is_plain_configuration(path: &Path, contents: Option<&Contents>) -> bool {
           | \[user\]\n ( \t (name|email) \x20=\x20 [^\\\p{Cc}]* \n )*
         )* \z"
     );
-    let text = contents.filter(|entry| entry.mode == Mode::File).and_then(|entry| str::from_utf8(&entry.bytes).ok());
+    let text = contents
+        .filter(|entry| entry.mode == Mode::File)
+        .and_then(|entry| str::from_utf8(&entry.bytes).ok());
     path.ends_with("config") && text.is_some_and(|text| plain.is_match(text))
 }
 
@@ -138,7 +171,9 @@ fn undo(path: &Path, before: Option<&Contents>) -> Result<()> {
 
 /// Gives the owner these rights. Where that fails, the command could not change the file either.
 fn grant(path: &Path, rights: u32) {
-    let Ok(metadata) = path.metadata() else { return };
+    let Ok(metadata) = path.metadata() else {
+        return;
+    };
     let mode = metadata.permissions().mode();
     if mode & rights != rights {
         let _ = std::fs::set_permissions(path, Permissions::from_mode(mode | rights));
@@ -155,9 +190,16 @@ mod tests {
 
     fn shell(folder: &Path, script: &str) -> String {
         let mut command = Command::new("sh");
-        command.args(["-ec", script]).current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        command
+            .args(["-ec", script])
+            .current_dir(folder)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null");
         let output = command.output().unwrap();
-        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{script}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -169,7 +211,12 @@ mod tests {
         shell(folder.path(), script);
         let undone = settings.restore().unwrap();
         assert_eq!(settings.restore().unwrap(), Vec::<PathBuf>::new());
-        let inside = |path: &PathBuf| path.strip_prefix(folder.path()).unwrap().display().to_string();
+        let inside = |path: &PathBuf| {
+            path.strip_prefix(folder.path())
+                .unwrap()
+                .display()
+                .to_string()
+        };
         (undone.iter().map(inside).collect(), folder)
     }
 
@@ -178,14 +225,29 @@ mod tests {
         let cases = [
             ("git config core.fsmonitor 'touch ran'", ".git/config"),
             ("git config include.path ../more", ".git/config"),
-            ("echo 'touch ran' >.git/hooks/pre-commit; chmod 500 .git/hooks", ".git/hooks/pre-commit"),
+            (
+                "echo 'touch ran' >.git/hooks/pre-commit; chmod 500 .git/hooks",
+                ".git/hooks/pre-commit",
+            ),
             ("chmod +x .git/hooks/own", ".git/hooks/own"),
             ("rm -r .git/hooks; ln -s .. .git/hooks", ".git/hooks"),
-            ("echo ../other >.git/commondir; mkdir -p .git/commondir.untrusted/x", ".git/commondir"),
-            ("mkdir .git/logs; ln -s ../../notes .git/logs/HEAD", ".git/logs/HEAD"),
+            (
+                "echo ../other >.git/commondir; mkdir -p .git/commondir.untrusted/x",
+                ".git/commondir",
+            ),
+            (
+                "mkdir .git/logs; ln -s ../../notes .git/logs/HEAD",
+                ".git/logs/HEAD",
+            ),
             ("rm -r .git; echo 'gitdir: other' >.git", ".git"),
-            ("git init -q a/b; git -C a/b config core.pager x; chmod 100 a", "a/b/.git/config"),
-            ("git init -q --bare store; git -C store config core.pager x", "store/config"),
+            (
+                "git init -q a/b; git -C a/b config core.pager x; chmod 100 a",
+                "a/b/.git/config",
+            ),
+            (
+                "git init -q --bare store; git -C store config core.pager x",
+                "store/config",
+            ),
         ];
         for (script, path) in cases {
             assert_eq!(after(START, script).0, [path], "{script}");
@@ -194,8 +256,14 @@ mod tests {
 
     #[test]
     fn the_users_own_settings_come_back_and_the_commands_are_kept_beside_them() {
-        let (_, folder) = after(START, "git config alias.own '!touch ran'; echo false >.git/hooks/own");
-        let shown = shell(folder.path(), "git config alias.own; cat .git/hooks/own .git/hooks/own.untrusted");
+        let (_, folder) = after(
+            START,
+            "git config alias.own '!touch ran'; echo false >.git/hooks/own",
+        );
+        let shown = shell(
+            folder.path(),
+            "git config alias.own; cat .git/hooks/own .git/hooks/own.untrusted",
+        );
         assert_eq!(shown, "status\ntrue\nfalse\n");
     }
 
@@ -206,6 +274,9 @@ mod tests {
             git branch config";
         let (undone, folder) = after("git init -q .", script);
         assert_eq!(undone, Vec::<String>::new());
-        assert_eq!(shell(folder.path(), "git log -1 --format=%an config --"), "Zoë A\n");
+        assert_eq!(
+            shell(folder.path(), "git log -1 --format=%an config --"),
+            "Zoë A\n"
+        );
     }
 }

@@ -16,7 +16,10 @@ use crate::base::size_limits::Limits;
 use crate::source::read_workspace;
 
 pub const FOLDERS: [&str; 4] = ["testbed", "tests", "logs", "tmp"];
-const LOGS_LIMITS: Limits = Limits { max_bytes: 512 << 20, max_files: 10_000 };
+const LOGS_LIMITS: Limits = Limits {
+    max_bytes: 512 << 20,
+    max_files: 10_000,
+};
 
 /// Lays out a job's files, as they will appear below `/`.
 pub fn stage(cache: &Cache, job: &Job) -> Result<Scratch> {
@@ -32,16 +35,25 @@ pub fn stage(cache: &Cache, job: &Job) -> Result<Scratch> {
 pub fn run(cache: &Cache, mut command: Command, root: &Path, job: &Job) -> Result<Finished> {
     limit_memory(&mut command, job.megabytes);
     let started = Instant::now();
-    let ran = relay::during(job.relay.as_ref(), &root.join("tests"), || process::run(command, job.seconds))?;
+    let ran = relay::during(job.relay.as_ref(), &root.join("tests"), || {
+        process::run(command, job.seconds)
+    })?;
     let took = started.elapsed();
     cache.check_room()?;
     let logs = read_workspace(&root.join("logs"), LOGS_LIMITS)?;
-    Ok(Finished { ending: ran.ending, output: ran.output, logs, took })
+    Ok(Finished {
+        ending: ran.ending,
+        output: ran.output,
+        logs,
+        took,
+    })
 }
 
 pub fn attach(mut command: Command, root: &Path, job: &Job) -> Result<Ending> {
     limit_memory(&mut command, job.megabytes);
-    relay::during(job.relay.as_ref(), &root.join("tests"), || process::attach(command, job.seconds))
+    relay::during(job.relay.as_ref(), &root.join("tests"), || {
+        process::attach(command, job.seconds)
+    })
 }
 
 fn limit_memory(command: &mut Command, megabytes: u32) {

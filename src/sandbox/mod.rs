@@ -41,7 +41,13 @@ pub trait Sandbox: Send + Sync {
 
     /// Runs a job's script on the user's terminal, in `workspace` and with `words` as its arguments.
     /// Of the job's files it gets those below `tests/`; if it has any, it must keep them from the command.
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<Ending>;
+    fn attach(
+        &self,
+        environment: &dyn Environment,
+        workspace: &Path,
+        words: &[String],
+        job: &Job,
+    ) -> Result<Ending>;
 }
 
 /// A language's tools and locked packages, in the form that a sandbox asks for.
@@ -97,9 +103,20 @@ pub struct Finished {
 }
 
 /// Opens the chosen sandbox. `auto` falls back to Docker, with the reason, and never to running without one.
-pub fn open(settings: &Settings, cache: &Arc<Cache>, index: &Arc<Index>) -> Result<(Box<dyn Sandbox>, Option<String>)> {
+pub fn open(
+    settings: &Settings,
+    cache: &Arc<Cache>,
+    index: &Arc<Index>,
+) -> Result<(Box<dyn Sandbox>, Option<String>)> {
     let bubblewrap = || bubblewrap::Bubblewrap::open(cache);
-    let docker = || docker::Docker::open(cache, index, settings.docker.build_network, settings.run.workers());
+    let docker = || {
+        docker::Docker::open(
+            cache,
+            index,
+            settings.docker.build_network,
+            settings.run.workers(),
+        )
+    };
     Ok(match settings.run.sandbox {
         SandboxChoice::Bubblewrap => (Box::new(bubblewrap()?), None),
         SandboxChoice::Docker => (Box::new(docker()?), None),
@@ -108,7 +125,10 @@ pub fn open(settings: &Settings, cache: &Arc<Cache>, index: &Arc<Index>) -> Resu
             Ok(sandbox) => (Box::new(sandbox), None),
             Err(reason) => match crate::base::interrupt::check().map(|()| docker())? {
                 Ok(sandbox) => (Box::new(sandbox), Some(format!("{reason:#}"))),
-                Err(second) => fail!(Machine, "there is no sandbox: {reason:#}. Or use Docker: {second:#}"),
+                Err(second) => fail!(
+                    Machine,
+                    "there is no sandbox: {reason:#}. Or use Docker: {second:#}"
+                ),
             },
         },
     })
@@ -120,14 +140,30 @@ pub fn open_docker(
     network: BuildNetwork,
     workers: usize,
 ) -> Result<Box<dyn Sandbox>> {
-    Ok(Box::new(docker::Docker::open(cache, index, network, workers)?))
+    Ok(Box::new(docker::Docker::open(
+        cache, index, network, workers,
+    )?))
 }
 
 impl Job {
-    pub fn new(script: &'static str, workspace: &Tree, tests: &Tree, seconds: u32, megabytes: u32) -> Self {
+    pub fn new(
+        script: &'static str,
+        workspace: &Tree,
+        tests: &Tree,
+        seconds: u32,
+        megabytes: u32,
+    ) -> Self {
         let mut files = Tree::default();
         files.graft("testbed/", workspace);
         files.graft("tests/", tests);
-        Self { files, script, variables: Vec::new(), seconds, megabytes, has_engine: false, relay: None }
+        Self {
+            files,
+            script,
+            variables: Vec::new(),
+            seconds,
+            megabytes,
+            has_engine: false,
+            relay: None,
+        }
     }
 }

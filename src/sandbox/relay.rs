@@ -16,11 +16,19 @@ const MAX_BYTES: u64 = 8 << 20;
 pub type Relay = Box<dyn Fn(Value) -> Value + Sync>;
 
 /// Runs `work` while `relay` answers each connection's line of JSON.
-pub fn during<T>(relay: Option<&Relay>, tests: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn during<T>(
+    relay: Option<&Relay>,
+    tests: &Path,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let Some(relay) = relay else { return work() };
     // A socket's path has about a hundred bytes at most, and the cache's can be longer.
     let folder = std::fs::File::open(tests)?;
-    let short = Some(PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()))).filter(|path| path.exists());
+    let short = Some(PathBuf::from(format!(
+        "/proc/self/fd/{}",
+        folder.as_raw_fd()
+    )))
+    .filter(|path| path.exists());
     let listener = UnixListener::bind(short.as_deref().unwrap_or(tests).join(SOCKET))?;
     listener.set_nonblocking(true)?;
     let is_over = AtomicBool::new(false);

@@ -20,9 +20,16 @@ pub const OFFLINE: &str = include_str!("../../runtime/scripts/offline.py");
 /// All files of these folders of `runtime/packages`.
 pub fn packages(names: &[&str]) -> Tree {
     let mut tree = Tree::default();
-    let mut folders: Vec<_> = names.iter().map(|name| PACKAGES.get_dir(name).expect("a built-in package")).collect();
+    let mut folders: Vec<_> = names
+        .iter()
+        .map(|name| PACKAGES.get_dir(name).expect("a built-in package"))
+        .collect();
     while let Some(folder) = folders.pop() {
-        folders.extend(folder.dirs().filter(|inner| !inner.path().ends_with("__pycache__")));
+        folders.extend(
+            folder
+                .dirs()
+                .filter(|inner| !inner.path().ends_with("__pycache__")),
+        );
         for file in folder.files() {
             tree.put(file.path().to_string_lossy(), file.contents());
         }

@@ -61,17 +61,28 @@ impl Review {
     fn unseen_twins(&self, all_cuts: &BTreeMap<String, String>) -> Vec<(String, String)> {
         let mut notes_by_cut = BTreeMap::new();
         for (id, note) in &self.rejected {
-            notes_by_cut.extend(self.cuts.get(id).map(|cut| (cut, rejected::note_for_twin(id, note))));
+            notes_by_cut.extend(
+                self.cuts
+                    .get(id)
+                    .map(|cut| (cut, rejected::note_for_twin(id, note))),
+            );
         }
-        let unseen = all_cuts.iter().filter(|(id, _)| !self.cuts.contains_key(*id));
-        unseen.filter_map(|(id, cut)| Some((id.clone(), notes_by_cut.get(cut)?.clone()))).collect()
+        let unseen = all_cuts
+            .iter()
+            .filter(|(id, _)| !self.cuts.contains_key(*id));
+        unseen
+            .filter_map(|(id, cut)| Some((id.clone(), notes_by_cut.get(cut)?.clone())))
+            .collect()
     }
 }
 
 /// The sets are only read. Of two tasks with one id, the first stays. `count_one` is given the number of all tasks.
 pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> Result<Merged> {
     // All is read first, so that a bad input changes nothing.
-    let inputs = sets.iter().map(|set| Input::read(set)).collect::<Result<Vec<_>>>()?;
+    let inputs = sets
+        .iter()
+        .map(|set| Input::read(set))
+        .collect::<Result<Vec<_>>>()?;
     let set = TaskSet::open(out)?;
     let mut merged = Merged::default();
 
@@ -88,16 +99,34 @@ pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> 
     merged.add_records(&inputs, &set, out)?;
     merged.damaged.extend(set.damage());
     set.close()?;
-    Ok(Merged { tasks: task::list(out)?.len(), ..merged })
+    Ok(Merged {
+        tasks: task::list(out)?.len(),
+        ..merged
+    })
 }
 
 fn merge_reviews(inputs: &[Input], set: &TaskSet, out: &Path) -> Result<()> {
-    let own_review = Review { rejected: rejected::read_of(out)?, cuts: Arrivals::read(out)?.cuts() };
+    let own_review = Review {
+        rejected: rejected::read_of(out)?,
+        cuts: Arrivals::read(out)?.cuts(),
+    };
     set.record_arrivals(inputs.iter().map(|input| input.arrivals.clone()).collect())?;
     let all_cuts = Arrivals::read(out)?.cuts();
-    let reviews: Vec<_> = inputs.iter().map(|input| &input.review).chain([&own_review]).collect();
-    rejected::add(out, reviews.iter().flat_map(|review| review.rejected.clone()))?;
-    rejected::add(out, reviews.iter().flat_map(|review| review.unseen_twins(&all_cuts)))?;
+    let reviews: Vec<_> = inputs
+        .iter()
+        .map(|input| &input.review)
+        .chain([&own_review])
+        .collect();
+    rejected::add(
+        out,
+        reviews.iter().flat_map(|review| review.rejected.clone()),
+    )?;
+    rejected::add(
+        out,
+        reviews
+            .iter()
+            .flat_map(|review| review.unseen_twins(&all_cuts)),
+    )?;
     Ok(())
 }
 
@@ -107,9 +136,19 @@ impl Input {
         let root = task::root(set);
         let scores = Scores::read_all(&root)?;
         let arrivals = Arrivals::of(&root, &folders)?;
-        let review = Review { rejected: rejected::read_of(&root)?, cuts: arrivals.cuts() };
+        let review = Review {
+            rejected: rejected::read_of(&root)?,
+            cuts: arrivals.cuts(),
+        };
         let seed = seed::read(&root)?;
-        Ok(Self { root, folders, scores, arrivals, review, seed })
+        Ok(Self {
+            root,
+            folders,
+            scores,
+            arrivals,
+            review,
+            seed,
+        })
     }
 }
 
@@ -120,13 +159,21 @@ impl Merged {
                 && seed::keep(out, seed)? != seed
             {
                 let file = seed::file(&input.root);
-                self.warnings.push(format!("a set has one seed, so keep {} to make its tasks again", file.display()));
+                self.warnings.push(format!(
+                    "a set has one seed, so keep {} to make its tasks again",
+                    file.display()
+                ));
             }
         }
         Ok(())
     }
 
-    fn add_tasks(&mut self, folders: &[PathBuf], set: &TaskSet, count_one: &(dyn Fn() + Sync)) -> Result<()> {
+    fn add_tasks(
+        &mut self,
+        folders: &[PathBuf],
+        set: &TaskSet,
+        count_one: &(dyn Fn() + Sync),
+    ) -> Result<()> {
         let outcomes = folders.par_iter().map(|folder| take(folder, set));
         let outcomes: Vec<_> = outcomes.inspect(|_| count_one()).collect();
         for (folder, outcome) in folders.iter().zip(outcomes) {
@@ -135,9 +182,13 @@ impl Merged {
                 Ok(Taken::Known) => {}
                 Ok(Taken::Different) => {
                     let folder = folder.display();
-                    self.warnings.push(format!("{folder} differs from an earlier task of the same id, which stays"));
+                    self.warnings.push(format!(
+                        "{folder} differs from an earlier task of the same id, which stays"
+                    ));
                 }
-                Err(error) if Blame::of(&error) == Blame::Usage => self.damaged.push(format!("{error:#}")),
+                Err(error) if Blame::of(&error) == Blame::Usage => {
+                    self.damaged.push(format!("{error:#}"))
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -151,19 +202,32 @@ impl Merged {
             if let Some(record) = RunRecord::read(root) {
                 records.push(record);
             } else if crate::pipeline::task_set::is_unfinished(root) {
-                self.warnings.push(format!("the run that made {name} has not ended; run it again, then merge"));
+                self.warnings.push(format!(
+                    "the run that made {name} has not ended; run it again, then merge"
+                ));
             } else if RunRecord::path(root).exists() {
-                self.warnings.push(format!("run.json in {name} is damaged; repeat the run that made it, then merge"));
+                self.warnings.push(format!(
+                    "run.json in {name} is damaged; repeat the run that made it, then merge"
+                ));
             }
         }
         if records.is_empty() {
             return Ok(());
         }
-        self.warnings.extend(missing_shards(records.iter().filter_map(|record| record.shard)));
+        self.warnings.extend(missing_shards(
+            records.iter().filter_map(|record| record.shard),
+        ));
         let record = join(records, RunRecord::read(out));
-        let failed = record.sources.iter().filter(|source| source.status == Status::Failed).count();
+        let failed = record
+            .sources
+            .iter()
+            .filter(|source| source.status == Status::Failed)
+            .count();
         if failed > 0 {
-            self.warnings.push(format!("{} failed; run.json says why", count(failed, "source")));
+            self.warnings.push(format!(
+                "{} failed; run.json says why",
+                count(failed, "source")
+            ));
         }
         record.write(set)
     }
@@ -178,23 +242,43 @@ fn take(folder: &Path, set: &TaskSet) -> Result<Taken> {
     if set.copy_in(&task, &files)? {
         return Ok(Taken::New);
     }
-    Ok(if source::read_workspace(&set.folder(id), OWN_LIMITS)? == files { Taken::Known } else { Taken::Different })
+    Ok(
+        if source::read_workspace(&set.folder(id), OWN_LIMITS)? == files {
+            Taken::Known
+        } else {
+            Taken::Different
+        },
+    )
 }
 
 /// A source counts once, by its best record. The model's usage is that of the merged runs.
 fn join(records: Vec<RunRecord>, earlier: Option<RunRecord>) -> RunRecord {
-    let seconds = records.iter().filter_map(|record| record.timings.get("total").copied()).fold(0.0, f64::max);
+    let seconds = records
+        .iter()
+        .filter_map(|record| record.timings.get("total").copied())
+        .fold(0.0, f64::max);
     let mut usage = None::<Usage>;
     for more in records.iter().filter_map(|record| record.model.clone()) {
         usage.get_or_insert_default().add(more);
     }
     let mut sources = BTreeMap::<String, SourceRecord>::new();
-    for source in records.into_iter().chain(earlier).flat_map(|record| record.sources) {
-        if sources.get(&source.spec).is_none_or(|known| known.tasks < source.tasks) {
+    for source in records
+        .into_iter()
+        .chain(earlier)
+        .flat_map(|record| record.sources)
+    {
+        if sources
+            .get(&source.spec)
+            .is_none_or(|known| known.tasks < source.tasks)
+        {
             sources.insert(source.spec.clone(), source);
         }
     }
-    RunRecord::new(sources.into_values().collect(), usage, Duration::try_from_secs_f64(seconds).unwrap_or_default())
+    RunRecord::new(
+        sources.into_values().collect(),
+        usage,
+        Duration::try_from_secs_f64(seconds).unwrap_or_default(),
+    )
 }
 
 fn missing_shards(shards: impl Iterator<Item = Shard>) -> Vec<String> {
@@ -203,10 +287,17 @@ fn missing_shards(shards: impl Iterator<Item = Shard>) -> Vec<String> {
         arrays.entry(shard.count).or_default().insert(shard.index);
     }
     let warning = |(count, present): (u32, BTreeSet<u32>)| {
-        let missing = (1..=count).filter(|number| !present.contains(number)).take(SHARDS_NAMED);
+        let missing = (1..=count)
+            .filter(|number| !present.contains(number))
+            .take(SHARDS_NAMED);
         let names: Vec<_> = missing.map(|number| format!("{number}/{count}")).collect();
         let lacks = (count as usize).saturating_sub(present.len());
-        (!names.is_empty()).then(|| format!("of {count} shards, {lacks} did not come: {}", names.join(", ")))
+        (!names.is_empty()).then(|| {
+            format!(
+                "of {count} shards, {lacks} did not come: {}",
+                names.join(", ")
+            )
+        })
     };
     arrays.into_iter().filter_map(warning).collect()
 }

@@ -10,7 +10,9 @@ const MAX_BYTES: usize = 64 << 10;
 
 /// Removes them from among the files that are `in_doubt`, and gives a note that names them.
 pub(super) fn remove(tree: &mut Tree, in_doubt: impl Fn(&str) -> bool) -> Option<String> {
-    let found = tree.iter().filter(|(path, entry)| in_doubt(path) && is_credential(path, &entry.bytes));
+    let found = tree
+        .iter()
+        .filter(|(path, entry)| in_doubt(path) && is_credential(path, &entry.bytes));
     let paths: Vec<_> = found.map(|(path, _)| path.to_owned()).collect();
     if paths.is_empty() {
         return None;
@@ -18,7 +20,10 @@ pub(super) fn remove(tree: &mut Tree, in_doubt: impl Fn(&str) -> bool) -> Option
     for path in paths.iter() {
         tree.remove(path);
     }
-    Some(format!("left out as credentials: {}; if they are none, commit the project to git", first_few(&paths)))
+    Some(format!(
+        "left out as credentials: {}; if they are none, commit the project to git",
+        first_few(&paths)
+    ))
 }
 
 fn is_credential(path: &str, bytes: &[u8]) -> bool {
@@ -30,7 +35,8 @@ fn is_credential(path: &str, bytes: &[u8]) -> bool {
     if is_made_up.is_match(path) || code_files::is_code(path) {
         return false;
     }
-    has_telling_name(path) || (bytes.len() <= MAX_BYTES && has_telling_text(path, &String::from_utf8_lossy(bytes)))
+    has_telling_name(path)
+        || (bytes.len() <= MAX_BYTES && has_telling_text(path, &String::from_utf8_lossy(bytes)))
 }
 
 fn has_telling_name(path: &str) -> bool {
@@ -52,11 +58,14 @@ fn has_telling_text(path: &str, text: &str) -> bool {
     let is_prose = pattern!(r"(?i)\.(md|rst|html?)$|(^|/)(readme|pkg-info)$").is_match(path);
     let private_key = pattern!(r"-----BEGIN [A-Z ]*PRIVATE KEY");
     // These files also hold settings that an install needs, so only one with a login goes.
-    let registry_settings =
-        pattern!(r"(?i)(^|/)(\.npmrc|\.yarnrc(\.yml)?|pip\.(conf|ini)|uv\.toml|auth\.(json|toml)|nuget\.config)$");
-    let login =
-        pattern!(r#"(?i)(_auth|token|password|oauth)["']?\s*[=:]\s*["']?[^\s$"']|cleartextpassword|://[^/\s$]+@"#);
-    (!is_prose && private_key.is_match(text)) || (registry_settings.is_match(path) && login.is_match(text))
+    let registry_settings = pattern!(
+        r"(?i)(^|/)(\.npmrc|\.yarnrc(\.yml)?|pip\.(conf|ini)|uv\.toml|auth\.(json|toml)|nuget\.config)$"
+    );
+    let login = pattern!(
+        r#"(?i)(_auth|token|password|oauth)["']?\s*[=:]\s*["']?[^\s$"']|cleartextpassword|://[^/\s$]+@"#
+    );
+    (!is_prose && private_key.is_match(text))
+        || (registry_settings.is_match(path) && login.is_match(text))
 }
 
 #[cfg(test)]
@@ -87,7 +96,10 @@ mod tests {
             ("example.env", ""),
             ("config/secrets.sample.yaml", ""),
             ("roots.pem", "-----BEGIN CERTIFICATE-----"),
-            (".npmrc", "package-lock=false\n//registry.example.org/:_authToken=${TOKEN}"),
+            (
+                ".npmrc",
+                "package-lock=false\n//registry.example.org/:_authToken=${TOKEN}",
+            ),
         ] {
             assert!(!is_credential(path, text.as_bytes()), "{path}");
         }

@@ -13,7 +13,10 @@ use crate::base::fault::Blame;
 use crate::base::size_limits::Limits;
 use crate::base::tree::Tree;
 
-pub const LIMITS: Limits = Limits { max_bytes: 1 << 20, max_files: 100 };
+pub const LIMITS: Limits = Limits {
+    max_bytes: 1 << 20,
+    max_files: 100,
+};
 
 pub struct Playground {
     pub cache: Cache,
@@ -32,7 +35,10 @@ pub type Reply = (String, Vec<u8>);
 impl Playground {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { cache: Cache::at(&folder.path().join("cache")).unwrap(), folder }
+        Self {
+            cache: Cache::at(&folder.path().join("cache")).unwrap(),
+            folder,
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -48,15 +54,30 @@ impl Playground {
     }
 
     pub fn fetch(&self, source: &str) -> Result<Snapshot> {
-        super::fetch(&Spec::parse(source)?, &self.cache, &Index::at(&self.text("index")), LIMITS)
+        super::fetch(
+            &Spec::parse(source)?,
+            &self.cache,
+            &Index::at(&self.text("index")),
+            LIMITS,
+        )
     }
 
     pub fn git(&self, folder: &str, arguments: &[&str]) -> String {
         let mut git = Command::new("git");
-        git.current_dir(self.path(folder)).args(["-c", "user.name=Test", "-c", "user.email=test@example.org"]);
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_COMMITTER_DATE", "2023-05-06T12:00:00Z");
+        git.current_dir(self.path(folder)).args([
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.org",
+        ]);
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_COMMITTER_DATE", "2023-05-06T12:00:00Z");
         let output = git.args(arguments).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
@@ -83,7 +104,10 @@ pub fn serve(mut answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Stri
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let (status, body) = answer(&read_request(&mut BufReader::new(&stream)));
-            let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+            let head = format!(
+                "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                body.len()
+            );
             // A client may hang up as soon as it has seen the status.
             let _ = stream.write_all(&[head.as_bytes(), &body].concat());
         }
@@ -96,8 +120,18 @@ fn read_request(stream: &mut BufReader<&std::net::TcpStream>) -> Request {
     while stream.read_line(&mut headers).unwrap() > 2 {}
     let lower = headers.to_lowercase();
     let mut body = Vec::new();
-    if let Some(length) = lower.lines().find_map(|line| line.strip_prefix("content-length: ")) {
-        stream.take(length.parse().unwrap()).read_to_end(&mut body).unwrap();
+    if let Some(length) = lower
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: "))
+    {
+        stream
+            .take(length.parse().unwrap())
+            .read_to_end(&mut body)
+            .unwrap();
     }
-    Request { path: headers.split(' ').nth(1).unwrap_or_default().to_owned(), headers, body }
+    Request {
+        path: headers.split(' ').nth(1).unwrap_or_default().to_owned(),
+        headers,
+        body,
+    }
 }

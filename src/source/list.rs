@@ -17,12 +17,24 @@ pub fn read_list(path: &Path) -> Result<Vec<(usize, String)>> {
         fail!(Usage, "{} is not text; give {what}", path.display());
     }
     let lines = (1..).zip(text.lines().map(without_comment));
-    Ok(lines.filter(|(_, line)| !line.is_empty()).map(|(number, line)| (number, line.to_owned())).collect())
+    Ok(lines
+        .filter(|(_, line)| !line.is_empty())
+        .map(|(number, line)| (number, line.to_owned()))
+        .collect())
 }
 
 fn without_comment(line: &str) -> &str {
-    let opens_comment = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
-    let end = line.match_indices('#').map(|(at, _)| at).find(opens_comment).unwrap_or(line.len());
+    let opens_comment = |at: &usize| {
+        line[..*at]
+            .chars()
+            .next_back()
+            .is_none_or(char::is_whitespace)
+    };
+    let end = line
+        .match_indices('#')
+        .map(|(at, _)| at)
+        .find(opens_comment)
+        .unwrap_or(line.len());
     line[..end].trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}')
 }
 
@@ -35,8 +47,15 @@ mod tests {
     #[test]
     fn a_list_keeps_its_line_numbers() {
         let playground = Playground::new();
-        fs_err::write(playground.path("list"), "\u{feff}# all\r\n\r\n  a/b  # why\r\n./c#d\t").unwrap();
-        assert_eq!(read_list(&playground.path("list")).unwrap(), [(3, "a/b".into()), (4, "./c#d".into())]);
+        fs_err::write(
+            playground.path("list"),
+            "\u{feff}# all\r\n\r\n  a/b  # why\r\n./c#d\t",
+        )
+        .unwrap();
+        assert_eq!(
+            read_list(&playground.path("list")).unwrap(),
+            [(3, "a/b".into()), (4, "./c#d".into())]
+        );
     }
 
     #[test]
@@ -44,7 +63,11 @@ mod tests {
         let playground = Playground::new();
         playground.write("", &[("binary", "a\0"), ("huge", &"a".repeat(5 << 20))]);
         for name in ["binary", "huge", "missing", ""] {
-            assert_eq!(blame(read_list(&playground.path(name))), Blame::Usage, "{name}");
+            assert_eq!(
+                blame(read_list(&playground.path(name))),
+                Blame::Usage,
+                "{name}"
+            );
         }
     }
 }

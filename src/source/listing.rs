@@ -55,10 +55,21 @@ impl Listing {
         let is_loose = |path: &str| matches!(self.files.get(path), Some(Origin::Loose(_)));
         let mut notes = Vec::from_iter(credentials::remove(&mut tree, is_loose));
         if !self.hidden_edits.is_empty() {
-            notes.push(format!("taken as committed, since git hides their edits: {}", first_few(&self.hidden_edits)));
+            notes.push(format!(
+                "taken as committed, since git hides their edits: {}",
+                first_few(&self.hidden_edits)
+            ));
         }
-        let newest = times.into_iter().filter(|(path, _)| tree.contains(path)).filter_map(|(_, time)| time).max();
-        Ok(Contents { tree, newest, notes })
+        let newest = times
+            .into_iter()
+            .filter(|(path, _)| tree.contains(path))
+            .filter_map(|(_, time)| time)
+            .max();
+        Ok(Contents {
+            tree,
+            newest,
+            notes,
+        })
     }
 }
 
@@ -68,5 +79,9 @@ pub(super) fn first_few(paths: &[String]) -> String {
     if paths.len() <= SHOWN {
         return paths.join(", ");
     }
-    format!("{} and {} more", paths[..SHOWN].join(", "), paths.len() - SHOWN)
+    format!(
+        "{} and {} more",
+        paths[..SHOWN].join(", "),
+        paths.len() - SHOWN
+    )
 }

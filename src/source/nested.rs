@@ -7,7 +7,10 @@ use crate::base::size_limits::Limits;
 use crate::base::tree::Tree;
 
 const MAX_DEPTH: usize = 4;
-const LIMITS: Limits = Limits { max_bytes: 256 << 20, max_files: 50_000 };
+const LIMITS: Limits = Limits {
+    max_bytes: 256 << 20,
+    max_files: 50_000,
+};
 
 /// How the packed formats begin that nothing here reads: 7-Zip, RAR, LZ4, lzip, LZMA, compress, SquashFS, Cabinet,
 /// Debian's and RPM packages, and git's packs and bundles.
@@ -53,14 +56,20 @@ pub fn open(bytes: &[u8], depth: usize) -> Opened {
     }
     // Git's loose objects are such streams. Two bytes prove little, so what does not inflate is an ordinary file.
     let is_like_zlib = matches!(bytes, [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..]) && depth < MAX_DEPTH;
-    let inflated = is_like_zlib.then(|| LIMITS.read(flate2::read::ZlibDecoder::new(bytes)).ok()).flatten();
-    inflated.filter(|plain| !plain.is_empty()).map_or(Opened::Plain, |plain| Opened::Files(single(&plain)))
+    let inflated = is_like_zlib
+        .then(|| LIMITS.read(flate2::read::ZlibDecoder::new(bytes)).ok())
+        .flatten();
+    inflated
+        .filter(|plain| !plain.is_empty())
+        .map_or(Opened::Plain, |plain| Opened::Files(single(&plain)))
 }
 
 fn decompressed(bytes: &[u8]) -> Option<Box<dyn Read + '_>> {
     Some(match bytes {
         [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
-        [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => Box::new(bzip2::read::MultiBzDecoder::new(bytes)),
+        [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => {
+            Box::new(bzip2::read::MultiBzDecoder::new(bytes))
+        }
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(lzma_rust2::XzReader::new(bytes, true)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::new(bytes).ok()?),
         _ => return None,
@@ -82,7 +91,11 @@ fn unpacked(bytes: &[u8], depth: usize) -> Opened {
     if depth >= MAX_DEPTH {
         return Opened::Closed;
     }
-    let files = if is_tar(bytes) { archive::unpack(bytes, LIMITS) } else { archive::unzip(bytes, LIMITS) };
+    let files = if is_tar(bytes) {
+        archive::unpack(bytes, LIMITS)
+    } else {
+        archive::unzip(bytes, LIMITS)
+    };
     files.map_or(Opened::Closed, Opened::Files)
 }
 

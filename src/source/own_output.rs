@@ -38,16 +38,31 @@ impl Places {
     pub fn among<'a>(paths: impl Iterator<Item = &'a str>) -> Self {
         let paths: Vec<_> = paths.collect();
         let tasks = task_folders(&paths);
-        let sets_of_tasks = tasks.iter().filter_map(|task| folder_before(pattern!(r"(^|/)tasks/[^/]+/$"), task));
-        let bookkeeping = pattern!(r"(^|/)(\.journal/(index|[0-9a-f]{32})$|\.staging/work-|agent-seed\.txt$)");
-        let sets_without_tasks = paths.iter().filter_map(|path| folder_before(bookkeeping, path));
-        let sets: BTreeSet<_> = sets_of_tasks.chain(sets_without_tasks).map(str::to_owned).collect();
+        let sets_of_tasks = tasks
+            .iter()
+            .filter_map(|task| folder_before(pattern!(r"(^|/)tasks/[^/]+/$"), task));
+        let bookkeeping =
+            pattern!(r"(^|/)(\.journal/(index|[0-9a-f]{32})$|\.staging/work-|agent-seed\.txt$)");
+        let sets_without_tasks = paths
+            .iter()
+            .filter_map(|path| folder_before(bookkeeping, path));
+        let sets: BTreeSet<_> = sets_of_tasks
+            .chain(sets_without_tasks)
+            .map(str::to_owned)
+            .collect();
 
-        let mut places = Self { folders: tasks, mingled_sets: sets.clone() };
+        let mut places = Self {
+            folders: tasks,
+            mingled_sets: sets.clone(),
+        };
         places.folders.extend(caches(&paths));
         let is_code = |path: &str| code_files::is_code(path);
-        let code: Vec<_> = paths.iter().filter(|path| is_code(path) && !places.hold(path)).collect();
-        let stands_alone = |set: &String| !set.is_empty() && !code.iter().any(|path| path.starts_with(set));
+        let code: Vec<_> = paths
+            .iter()
+            .filter(|path| is_code(path) && !places.hold(path))
+            .collect();
+        let stands_alone =
+            |set: &String| !set.is_empty() && !code.iter().any(|path| path.starts_with(set));
         places.folders.extend(sets.into_iter().filter(stands_alone));
         places
     }
@@ -93,20 +108,32 @@ fn task_folders(paths: &[&str]) -> BTreeSet<String> {
             *signs.entry(folder).or_default() += 1;
         }
     }
-    signs.into_iter().filter(|(_, found)| *found >= 2).map(|(folder, _)| folder.to_owned()).collect()
+    signs
+        .into_iter()
+        .filter(|(_, found)| *found >= 2)
+        .map(|(folder, _)| folder.to_owned())
+        .collect()
 }
 
 fn caches(paths: &[&str]) -> Vec<String> {
-    let roots = paths.iter().filter(|path| pattern!(r"(^|/)v\d+/scratch\.lock$").is_match(path));
-    roots.map(|path| path.trim_end_matches("scratch.lock").to_owned()).collect()
+    let roots = paths
+        .iter()
+        .filter(|path| pattern!(r"(^|/)v\d+/scratch\.lock$").is_match(path));
+    roots
+        .map(|path| path.trim_end_matches("scratch.lock").to_owned())
+        .collect()
 }
 
 /// An export's folder is always made by taskmine, so all in it goes.
 fn exports(tree: &Tree) -> Vec<String> {
     let contents_line = pattern!(r"(?m)^## Contents\n\n\d+ tasks?, made by taskmine\.");
     let readmes = tree.paths().filter(|path| path.ends_with("/README.md"));
-    let own = readmes.filter(|path| tree.text(path).is_some_and(|text| contents_line.is_match(&text)));
-    own.map(|path| path.trim_end_matches("README.md").to_owned()).collect()
+    let own = readmes.filter(|path| {
+        tree.text(path)
+            .is_some_and(|text| contents_line.is_match(&text))
+    });
+    own.map(|path| path.trim_end_matches("README.md").to_owned())
+        .collect()
 }
 
 /// Whether a single file is a report, or data about tasks, wherever it lies.
@@ -115,9 +142,16 @@ pub fn has_own_contents(bytes: &[u8]) -> bool {
         let whole = String::from_utf8_lossy(bytes);
         texts.iter().all(|text| whole.contains(text))
     };
-    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start() {
+    match bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(bytes)
+        .trim_ascii_start()
+    {
         [b'{' | b'[', ..] => is_data_about_tasks(&String::from_utf8_lossy(bytes)),
-        [b'<', ..] => has(&["<title>taskmine", r#"<script type="application/json" id="data">"#]),
+        [b'<', ..] => has(&[
+            "<title>taskmine",
+            r#"<script type="application/json" id="data">"#,
+        ]),
         [b'P', b'A', b'R', b'1', ..] => has(&["task_archive", "FAIL_TO_PASS"]),
         start => start.starts_with(b"document.currentScript.details = "),
     }
@@ -125,8 +159,9 @@ pub fn has_own_contents(bytes: &[u8]) -> bool {
 
 /// Rows and predictions, a set's index, scores, a verdict, or a run's record.
 fn is_data_about_tasks(json: &str) -> bool {
-    let task_id_as_key_or_value =
-        pattern!(r#""[a-z0-9-]+-(feature|scratch|library|backend|deploy|agent)-[a-z0-9-]*[0-9a-f]{8}(\.lv1)?""#);
+    let task_id_as_key_or_value = pattern!(
+        r#""[a-z0-9-]+-(feature|scratch|library|backend|deploy|agent)-[a-z0-9-]*[0-9a-f]{8}(\.lv1)?""#
+    );
     let telling_key = pattern!(r#""(instance_id|model_patch|content_hash|attempts|failures)"\s*:"#);
     let is_run_record = json.contains(r#""funnel""#) && json.contains(r#""tests_pass""#);
     is_run_record || (task_id_as_key_or_value.is_match(json) && telling_key.is_match(json))
@@ -135,7 +170,9 @@ fn is_data_about_tasks(json: &str) -> bool {
 /// Each folder above a path, with the rest of the path.
 fn splits(path: &str) -> impl Iterator<Item = (&str, &str)> {
     let starts = path.match_indices('/').map(|(slash, _)| slash + 1);
-    std::iter::once(0).chain(starts).map(|start| path.split_at(start))
+    std::iter::once(0)
+        .chain(starts)
+        .map(|start| path.split_at(start))
 }
 
 /// The start of `path`, up to and with the slash that is the first group of `pattern`.
@@ -147,10 +184,18 @@ fn folder_before<'a>(pattern: &regex::Regex, path: &'a str) -> Option<&'a str> {
 mod tests {
     use super::*;
 
-    const TASK: [(&str, &str); 3] = [("evidence.json", ""), ("instruction.md", ""), ("solution/solution.patch", "")];
+    const TASK: [(&str, &str); 3] = [
+        ("evidence.json", ""),
+        ("instruction.md", ""),
+        ("solution/solution.patch", ""),
+    ];
 
     fn set() -> Tree {
-        let mut set = Tree::of(&[("run.json", ""), ("rejected.txt", ""), ("scores/model-0123abcd.json", "")]);
+        let mut set = Tree::of(&[
+            ("run.json", ""),
+            ("rejected.txt", ""),
+            ("scores/model-0123abcd.json", ""),
+        ]);
         set.graft("tasks/any-name/", &Tree::of(&TASK));
         set
     }
@@ -158,7 +203,10 @@ mod tests {
     fn project() -> Tree {
         Tree::of(&[
             ("app/tasks/send.py", ""),
-            ("app/evidence.json", r#"{"image": "shop-backend-api-0123abcd"}"#),
+            (
+                "app/evidence.json",
+                r#"{"image": "shop-backend-api-0123abcd"}"#,
+            ),
             ("scores/table.json", "{}"),
             ("deep/results/.gitkeep", ""),
         ])
@@ -188,7 +236,10 @@ mod tests {
         packed_twice.put("inner.tgz", set().to_tar_gz().unwrap());
         let mut tree = project();
         tree.put("a", row);
-        tree.put("b", r#"{"format_version":1,"model":"m","attempts":{"calc-library-calc-0123abcd":[]}}"#);
+        tree.put(
+            "b",
+            r#"{"format_version":1,"model":"m","attempts":{"calc-library-calc-0123abcd":[]}}"#,
+        );
         tree.put("c", packed_twice.to_tar().unwrap());
         tree.put("d", Tree::of(&TASK).to_tar_gz().unwrap());
         tree.put("cache/v1/scratch.lock", "");

@@ -19,7 +19,10 @@ pub fn built_in(name: &str) -> Result<String> {
     match PACKS.get_file(format!("{name}/{PACK_FILE}")) {
         Some(file) => Ok(text::lossy(file.contents())),
         None => {
-            let names: Vec<_> = PACKS.dirs().map(|folder| folder.path().to_string_lossy()).collect();
+            let names: Vec<_> = PACKS
+                .dirs()
+                .map(|folder| folder.path().to_string_lossy())
+                .collect();
             fail!(
                 Usage,
                 "there is no domain {name:?}; name one of {}, or a folder as domain:./my-pack",
@@ -37,8 +40,15 @@ pub fn files(place: &Path) -> Result<Tree> {
         files.put("LICENSE", include_str!("../../LICENSE"));
         return Ok(files);
     }
-    let file = if place.is_dir() { place.join(PACK_FILE) } else { place.into() };
-    files.put(PACK_FILE, text::read(&file, 1, "a folder with a domain pack")?);
+    let file = if place.is_dir() {
+        place.join(PACK_FILE)
+    } else {
+        place.into()
+    };
+    files.put(
+        PACK_FILE,
+        text::read(&file, 1, "a folder with a domain pack")?,
+    );
     if let Ok(license) = text::read_bytes(&place.join("LICENSE"), 1, "a licence") {
         files.put("LICENSE", text::lossy(&license));
     }

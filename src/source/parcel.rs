@@ -50,7 +50,17 @@ impl Packed {
 
 impl Parcel {
     pub fn of(snapshot: Snapshot) -> Result<Self> {
-        let Snapshot { spec, name, revision, date, version, head, tree, notes, .. } = snapshot;
+        let Snapshot {
+            spec,
+            name,
+            revision,
+            date,
+            version,
+            head,
+            tree,
+            notes,
+            ..
+        } = snapshot;
         let pack = |Head { folder, commit }| -> Result<_> {
             let repository = git2::Repository::open(folder)?;
             let mut builder = repository.packbuilder()?;
@@ -63,22 +73,53 @@ impl Parcel {
         };
         let history = head.map(pack).transpose()?;
         let tree = Packed::of(&tree)?;
-        Ok(Self { spec, name, revision, date: date.to_string(), version, history, tree, notes })
+        Ok(Self {
+            spec,
+            name,
+            revision,
+            date: date.to_string(),
+            version,
+            history,
+            tree,
+            notes,
+        })
     }
 
     /// Unpacks the snapshot, with its history in `folder`.
     pub fn open(self, folder: &Path) -> Result<Snapshot> {
-        let Self { spec, name, revision, date, version, history, tree, notes } = self;
+        let Self {
+            spec,
+            name,
+            revision,
+            date,
+            version,
+            history,
+            tree,
+            notes,
+        } = self;
         let unpack = |(commit, pack): (String, Packed)| -> Result<_> {
             let repository = git2::Repository::init_bare(folder)?;
             let objects = repository.odb()?;
             let mut writer = objects.packwriter()?;
             writer.write_all(&pack.bytes()?)?;
             writer.commit()?;
-            Ok(Head { folder: folder.to_owned(), commit: commit.parse()? })
+            Ok(Head {
+                folder: folder.to_owned(),
+                commit: commit.parse()?,
+            })
         };
         let head = history.map(unpack).transpose()?;
         let tree = tree.tree()?;
-        Ok(Snapshot { spec, name, revision, date: date.parse()?, version, remote: false, head, tree, notes })
+        Ok(Snapshot {
+            spec,
+            name,
+            revision,
+            date: date.parse()?,
+            version,
+            remote: false,
+            head,
+            tree,
+            notes,
+        })
     }
 }

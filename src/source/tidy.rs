@@ -22,15 +22,28 @@ const TOOL_FOLDERS: &[&str] = &[
 pub const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta/history"];
 
 pub fn tidy(tree: &Tree) -> Tree {
-    let marked = |path| ENVIRONMENT_MARKS.iter().find_map(|mark| str::strip_suffix(path, mark));
-    let environments: Vec<_> = tree.paths().filter_map(marked).filter(|folder| folder.ends_with('/')).collect();
-    let kept = tree.filter(|path| !is_leftover(path) && !environments.iter().any(|folder| path.starts_with(folder)));
+    let marked = |path| {
+        ENVIRONMENT_MARKS
+            .iter()
+            .find_map(|mark| str::strip_suffix(path, mark))
+    };
+    let environments: Vec<_> = tree
+        .paths()
+        .filter_map(marked)
+        .filter(|folder| folder.ends_with('/'))
+        .collect();
+    let kept = tree.filter(|path| {
+        !is_leftover(path) && !environments.iter().any(|folder| path.starts_with(folder))
+    });
     without_leaving_links(&kept)
 }
 
 pub fn without_leaving_links(tree: &Tree) -> Tree {
-    let links: Links =
-        tree.iter().filter(|(_, entry)| entry.mode == Mode::Symlink).map(|(path, link)| (path, &*link.bytes)).collect();
+    let links: Links = tree
+        .iter()
+        .filter(|(_, entry)| entry.mode == Mode::Symlink)
+        .map(|(path, link)| (path, &*link.bytes))
+        .collect();
     tree.filter(|path| !links.contains_key(path) || stays_inside(path, &links))
 }
 
@@ -38,16 +51,25 @@ pub fn without_leaving_links(tree: &Tree) -> Tree {
 pub fn is_leftover(path: &str) -> bool {
     let path = path.to_lowercase();
     let by_name = |name: &str| {
-        let is_sample = [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
+        let is_sample = [".example", ".sample", ".template", ".dist"]
+            .iter()
+            .any(|end| name.ends_with(end));
         TOOL_FOLDERS.contains(&name)
-            || [".pyc", ".pyo", ".egg-info"].iter().any(|end| name.ends_with(end))
+            || [".pyc", ".pyo", ".egg-info"]
+                .iter()
+                .any(|end| name.ends_with(end))
             || name.starts_with("._")
             || matches!(name, ".env" | ".envrc")
             || (name.starts_with(".env.") && !is_sample)
     };
     // These hold copies of the code that a task removes, even where somebody has committed them.
-    let is_built = ["build/lib/", "build/lib.", "build/bdist."].iter().any(|start| path.starts_with(start))
-        || (path.starts_with("dist/") && [".whl", ".egg", ".tar.gz", ".zip"].iter().any(|end| path.ends_with(end)));
+    let is_built = ["build/lib/", "build/lib.", "build/bdist."]
+        .iter()
+        .any(|start| path.starts_with(start))
+        || (path.starts_with("dist/")
+            && [".whl", ".egg", ".tar.gz", ".zip"]
+                .iter()
+                .any(|end| path.ends_with(end)));
     is_built || path.split('/').any(by_name)
 }
 
@@ -69,7 +91,10 @@ fn stays_inside(path: &str, links: &Links) -> bool {
         if let Some(target) = links.get(&*place.join("/")) {
             let target = str::from_utf8(target).unwrap_or_default();
             hops += 1;
-            if hops > MAX_HOPS || !(1..4096).contains(&target.len()) || target.starts_with('/') || target.contains('\0')
+            if hops > MAX_HOPS
+                || !(1..4096).contains(&target.len())
+                || target.starts_with('/')
+                || target.contains('\0')
             {
                 return false;
             }
@@ -86,18 +111,40 @@ mod tests {
 
     #[test]
     fn leftovers_go_and_project_files_stay() {
-        let kept = [".env.example", ".gitignore", "PKG-INFO", "build/make.py", "lib/venv/__init__.py"];
-        let tools = ["a/.git/HEAD", "a/b.pyc", "src/a.egg-info/PKG-INFO", "env/pyvenv.cfg", "env/bin/python"];
+        let kept = [
+            ".env.example",
+            ".gitignore",
+            "PKG-INFO",
+            "build/make.py",
+            "lib/venv/__init__.py",
+        ];
+        let tools = [
+            "a/.git/HEAD",
+            "a/b.pyc",
+            "src/a.egg-info/PKG-INFO",
+            "env/pyvenv.cfg",
+            "env/bin/python",
+        ];
         let others = [".env", "a/.env.local", "build/lib/a.py", "dist/a.whl"];
-        let files: Vec<_> = kept.iter().chain(&tools).chain(&others).map(|path| (*path, "")).collect();
+        let files: Vec<_> = kept
+            .iter()
+            .chain(&tools)
+            .chain(&others)
+            .map(|path| (*path, ""))
+            .collect();
         assert_eq!(tidy(&Tree::of(&files)).paths().collect::<Vec<_>>(), kept);
     }
 
     #[test]
     fn only_links_that_stay_inside_are_kept() {
         let mut tree = Tree::default();
-        for (path, target) in [("a/up", ".."), ("chain", "a/up/.."), ("out", "../x"), ("root", "/x"), ("loop", "loop")]
-        {
+        for (path, target) in [
+            ("a/up", ".."),
+            ("chain", "a/up/.."),
+            ("out", "../x"),
+            ("root", "/x"),
+            ("loop", "loop"),
+        ] {
             tree.insert(path, Mode::Symlink, target);
         }
         assert_eq!(tidy(&tree).paths().collect::<Vec<_>>(), ["a/up"]);

@@ -39,7 +39,10 @@ pub fn inspect(folder: &Path, depth: Depth) -> Result<Evidence> {
 pub(super) fn checksums(files: &Tree) -> Result<String> {
     let mut checksums = BTreeMap::new();
     for (path, entry) in files.iter().filter(|(path, _)| !EDITABLE.contains(path)) {
-        let checksum = Checksum { bytes: entry.bytes.len() as u64, sha256: sha256(&entry.bytes) };
+        let checksum = Checksum {
+            bytes: entry.bytes.len() as u64,
+            sha256: sha256(&entry.bytes),
+        };
         checksums.insert(path, checksum);
     }
     Ok(serde_json::to_string_pretty(&checksums)? + "\n")
@@ -70,25 +73,42 @@ fn check_files(folder: &Path, evidence: &Evidence, depth: Depth) -> Result<()> {
 /// A manifest that was cut short at the end of a line still parses, but lacks a table.
 fn check_manifest(folder: &Path) -> Result<()> {
     let text = text::decode(&read_filled(folder, MANIFEST)?).context(MANIFEST)?;
-    let manifest = text.parse::<toml::Table>().map_err(|error| anyhow::anyhow!("{MANIFEST}: {}", error.message()))?;
-    let collect = manifest.get("verifier").and_then(|verifier| verifier.get("collect"));
+    let manifest = text
+        .parse::<toml::Table>()
+        .map_err(|error| anyhow::anyhow!("{MANIFEST}: {}", error.message()))?;
+    let collect = manifest
+        .get("verifier")
+        .and_then(|verifier| verifier.get("collect"));
     ensure!(collect.is_some(), "{MANIFEST} has no [[verifier.collect]]");
     Ok(())
 }
 
 fn check_file(folder: &Path, path: &str, checksum: &Checksum, depth: Depth) -> Result<()> {
-    let is_inside = Path::new(path).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+    let is_inside = Path::new(path)
+        .components()
+        .all(|part| matches!(part, std::path::Component::Normal(_)));
     ensure!(is_inside, "{CHECKSUMS} names a file outside the task");
     let bytes = size_of(folder, path)?;
-    ensure!(bytes == checksum.bytes, "{path} has {bytes} bytes, and not the {} of {CHECKSUMS}", checksum.bytes);
+    ensure!(
+        bytes == checksum.bytes,
+        "{path} has {bytes} bytes, and not the {} of {CHECKSUMS}",
+        checksum.bytes
+    );
     if depth == Depth::Thorough || bytes <= QUICK_BYTES {
         let found = sha256(&fs_err::read(folder.join(path))?);
-        ensure!(found == checksum.sha256, "{path} has other contents than {CHECKSUMS} says");
+        ensure!(
+            found == checksum.sha256,
+            "{path} has other contents than {CHECKSUMS} says"
+        );
     }
     Ok(())
 }
 
 pub(super) fn size_of(folder: &Path, path: &str) -> Result<u64> {
-    let file = folder.join(path).metadata().ok().filter(std::fs::Metadata::is_file);
+    let file = folder
+        .join(path)
+        .metadata()
+        .ok()
+        .filter(std::fs::Metadata::is_file);
     Ok(file.with_context(|| format!("{path} is missing"))?.len())
 }

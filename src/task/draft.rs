@@ -91,29 +91,47 @@ impl Draft<'_> {
 
         let mut files = self.checks.files(!self.workspace.is_empty())?;
         files.put(STATEMENT, statement);
-        files.put(MANIFEST, manifest::render(&evidence, mining.settings, plan.seconds())?);
+        files.put(
+            MANIFEST,
+            manifest::render(&evidence, mining.settings, plan.seconds())?,
+        );
         files.put(SKETCH, serde_json::to_string(&self.sketch)? + "\n");
         files.put(NOTICE, self.notice(mining, &evidence.source));
         files.insert("solution/solve.sh", Mode::Executable, SOLVE);
         files.put(SOLUTION, &self.solution.patch);
         files.put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
-        Ok(Task::unpacked(evidence, files, self.workspace.clone(), self.checks.test_files().cloned()))
+        Ok(Task::unpacked(
+            evidence,
+            files,
+            self.workspace.clone(),
+            self.checks.test_files().cloned(),
+        ))
     }
 
     fn plan(&self, settings: &Settings) -> Plan {
         let timeout_seconds = match &self.checks {
             Checks::Conversations { plan, facts, .. } => {
-                let waiting_seconds = if facts.models.is_empty() { 1 } else { MODEL_SECONDS };
+                let waiting_seconds = if facts.models.is_empty() {
+                    1
+                } else {
+                    MODEL_SECONDS
+                };
                 (plan.seconds + waiting_seconds) * self.tests.fail_to_pass.len() as u32
             }
-            Checks::Pytest { .. } | Checks::Suite { .. } | Checks::Scenarios { .. } => settings.limits.suite_seconds,
+            Checks::Pytest { .. } | Checks::Suite { .. } | Checks::Scenarios { .. } => {
+                settings.limits.suite_seconds
+            }
         };
         Plan {
             task: self.id.clone(),
             kind: self.kind.name().into(),
             fail_to_pass: self.tests.fail_to_pass.clone(),
             pass_to_pass: self.tests.pass_to_pass.clone(),
-            workspace: self.workspace.iter().map(|(path, entry)| (path.to_owned(), sha256(&entry.bytes))).collect(),
+            workspace: self
+                .workspace
+                .iter()
+                .map(|(path, entry)| (path.to_owned(), sha256(&entry.bytes)))
+                .collect(),
             timeout_seconds,
             reward: settings.task.reward,
             // The gates find them.
@@ -123,7 +141,9 @@ impl Draft<'_> {
     }
 
     fn evidence(&self, mining: Mining, statement: &str) -> Result<Evidence> {
-        let Mining { snapshot, settings, .. } = mining;
+        let Mining {
+            snapshot, settings, ..
+        } = mining;
         let recipe = &self.checks.python().recipe;
         let mut evidence = Evidence {
             format_version: FORMAT_VERSION,
@@ -137,7 +157,11 @@ impl Draft<'_> {
                 spec: snapshot.spec.clone(),
                 revision: snapshot.revision.clone(),
                 date: snapshot.date.to_string(),
-                license: mining.license.expression.clone().unwrap_or_else(|| "NOASSERTION".into()),
+                license: mining
+                    .license
+                    .expression
+                    .clone()
+                    .unwrap_or_else(|| "NOASSERTION".into()),
                 local: !snapshot.remote,
             },
             content_hash: self.solution.content_hash(),
@@ -154,7 +178,10 @@ impl Draft<'_> {
                 architecture: std::env::consts::ARCH.into(),
                 memory_megabytes: settings.limits.memory_megabytes,
             },
-            solution: Size { files: self.solution.files, lines: self.solution.added.len() },
+            solution: Size {
+                files: self.solution.files,
+                lines: self.solution.added.len(),
+            },
             difficulty: Difficulty::of(self.kind, self.solution.added.len()),
             statement_characters: statement.chars().count(),
             ungraded: self.tests.ungraded.clone(),
@@ -174,7 +201,12 @@ impl Draft<'_> {
     }
 
     fn notice(&self, mining: Mining, origin: &Origin) -> String {
-        let Origin { spec, revision, license, .. } = origin;
+        let Origin {
+            spec,
+            revision,
+            license,
+            ..
+        } = origin;
         let mut notice = if self.kind == KindName::Agent {
             format!(
                 "This task was made from the pack {spec} ({revision}), whose licence is {license}.\n\
@@ -203,21 +235,27 @@ impl Checks<'_> {
         match self {
             Self::Pytest { environment, .. } => environment,
             Self::Conversations { environment, .. } => environment,
-            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => &environment.python,
+            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => {
+                &environment.python
+            }
         }
     }
 
     fn language(&self) -> &str {
         match self {
             Self::Pytest { .. } | Self::Conversations { .. } => "python",
-            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => &environment.service.language,
+            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => {
+                &environment.service.language
+            }
         }
     }
 
     fn grading(&self) -> Grading {
         match self {
             Self::Pytest { plan, .. } => Grading::Pytest(plan.clone()),
-            Self::Suite { plan, .. } => Grading::Suite { suite: plan.clone() },
+            Self::Suite { plan, .. } => Grading::Suite {
+                suite: plan.clone(),
+            },
             Self::Scenarios { plan, .. } => Grading::Scenarios(plan.clone()),
             Self::Conversations { plan, .. } => Grading::Conversations { business: *plan },
         }
@@ -234,24 +272,45 @@ impl Checks<'_> {
     fn files(&self, has_workspace: bool) -> Result<Tree> {
         let mut files = Tree::default();
         match self {
-            Self::Pytest { environment, test_files, .. } => {
+            Self::Pytest {
+                environment,
+                test_files,
+                ..
+            } => {
                 files.graft("environment/", &environment.files(has_workspace)?);
                 files.graft("tests/", &runtime::pytest_grader());
                 files.put(TEST_FILES, test_files.to_tar_gz()?);
             }
-            Self::Suite { environment, test_files, .. } => {
+            Self::Suite {
+                environment,
+                test_files,
+                ..
+            } => {
                 files.graft("environment/", &environment.files()?);
                 files.graft("tests/", &runtime::suite_grader());
                 files.put(TEST_FILES, test_files.to_tar_gz()?);
             }
-            Self::Scenarios { environment, scenarios, .. } => {
+            Self::Scenarios {
+                environment,
+                scenarios,
+                ..
+            } => {
                 files.graft("environment/", &environment.files()?);
                 files.graft("tests/", &runtime::scenario_grader());
                 files.put(SCENARIOS, serde_json::to_string_pretty(scenarios)? + "\n");
             }
-            Self::Conversations { environment, grader, sidecar, facts, .. } => {
+            Self::Conversations {
+                environment,
+                grader,
+                sidecar,
+                facts,
+                ..
+            } => {
                 let uses_models = !facts.models.is_empty();
-                files.graft("", &sidecar::files(sidecar, &environment.recipe.base_image, uses_models)?);
+                files.graft(
+                    "",
+                    &sidecar::files(sidecar, &environment.recipe.base_image, uses_models)?,
+                );
                 files.graft("environment/", &environment.files(has_workspace)?);
                 files.graft("tests/", grader);
             }
@@ -267,7 +326,12 @@ impl Checks<'_> {
             Self::Scenarios { plan, .. } => {
                 evidence.service = Some(ServiceFacts {
                     frameworks: plan.service.frameworks.clone(),
-                    servers: plan.service.servers.iter().map(|server| server.kind.clone()).collect(),
+                    servers: plan
+                        .service
+                        .servers
+                        .iter()
+                        .map(|server| server.kind.clone())
+                        .collect(),
                     port: plan.service.port,
                     endpoints: plan.endpoints.clone(),
                 });

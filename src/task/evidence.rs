@@ -175,8 +175,12 @@ impl Evidence {
 
     /// The standard that the task was mined to.
     pub fn standard(&self) -> anyhow::Result<Standard> {
-        let strong = self.gates.get("strong").context("the gate `strong` has no result")?;
-        serde_json::from_value(strong.findings.clone().into()).context("the result of the gate `strong`")
+        let strong = self
+            .gates
+            .get("strong")
+            .context("the gate `strong` has no result")?;
+        serde_json::from_value(strong.findings.clone().into())
+            .context("the result of the gate `strong`")
     }
 
     /// The share of its mutants that the tests kill.
@@ -187,12 +191,16 @@ impl Evidence {
 
     /// The source's short name, which its versions and most of its forks share.
     pub fn project(&self) -> &str {
-        self.id.split_once(&format!("-{}-", self.kind)).map_or(&self.id, |(name, _)| name)
+        self.id
+            .split_once(&format!("-{}-", self.kind))
+            .map_or(&self.id, |(name, _)| name)
     }
 
     /// Whether it has models on its price list, which its grader has to reach.
     pub fn uses_models(&self) -> bool {
-        self.agent.as_ref().is_some_and(|agent| !agent.models.is_empty())
+        self.agent
+            .as_ref()
+            .is_some_and(|agent| !agent.models.is_empty())
     }
 
     /// Equal for twins: tasks of one kind that ask for the same code.
@@ -201,14 +209,21 @@ impl Evidence {
     }
 
     pub fn without_lists(self) -> Self {
-        Self { fail_to_pass: Vec::new(), pass_to_pass: Vec::new(), ungraded: BTreeMap::new(), ..self }
+        Self {
+            fail_to_pass: Vec::new(),
+            pass_to_pass: Vec::new(),
+            ungraded: BTreeMap::new(),
+            ..self
+        }
     }
 
     /// The task's line in `tasks.jsonl`.
     pub fn summary(&self) -> Value {
         let mut value = serde_json::json!(self);
         if let Some(fields) = value.as_object_mut() {
-            fields.retain(|key, _| !["fail_to_pass", "pass_to_pass", "ungraded"].contains(&key.as_str()));
+            fields.retain(|key, _| {
+                !["fail_to_pass", "pass_to_pass", "ungraded"].contains(&key.as_str())
+            });
         }
         value
     }
@@ -237,7 +252,9 @@ impl Difficulty {
         let (easy, medium) = match kind {
             KindName::Library => (1500, 4000),
             KindName::Agent => (15, 30),
-            KindName::Feature | KindName::Scratch | KindName::Backend | KindName::Deploy => (100, 500),
+            KindName::Feature | KindName::Scratch | KindName::Backend | KindName::Deploy => {
+                (100, 500)
+            }
         };
         match size {
             _ if size <= easy => Self::Easy,
@@ -251,12 +268,20 @@ impl Standard {
     pub fn of_settings(settings: &Settings) -> Self {
         // The evidence shows this number, and the whole seed may be that of the run's `agent` tasks.
         let seed = settings.cut.seed % 1000;
-        Self { floor: settings.gates.min_killed, seed, spared: Vec::new() }
+        Self {
+            floor: settings.gates.min_killed,
+            seed,
+            spared: Vec::new(),
+        }
     }
 }
 
 impl GateResult {
     pub fn failed(reason: String) -> Self {
-        Self { passed: false, reason: Some(reason), findings: Map::new() }
+        Self {
+            passed: false,
+            reason: Some(reason),
+            findings: Map::new(),
+        }
     }
 }

@@ -77,7 +77,11 @@ pub enum Need {
     /// An exact text or number. `place` is the function that has it, or its file if the workspace lacks that function.
     Text { text: String, place: String },
     /// An exception that a test expects, though the solution does not raise it on purpose.
-    Exception { place: String, exception: String, message: String },
+    Exception {
+        place: String,
+        exception: String,
+        message: String,
+    },
     /// A gap that no line added to the statement can close, described in a sentence.
     Other(String),
 }
@@ -194,13 +198,19 @@ impl StubScores {
     /// The first stub that may pass more than its share of `total` tests, with the tests that it is known to pass.
     pub fn too_successful(&self, total: usize) -> Option<(&String, &BTreeSet<String>)> {
         let allowed = self.max_share * total as f64;
-        self.passed.iter().find(|(_, tests)| tests.union(&self.untried).count() as f64 > allowed)
+        self.passed
+            .iter()
+            .find(|(_, tests)| tests.union(&self.untried).count() as f64 > allowed)
     }
 
     /// The tests that can be passed without doing the work.
     pub fn free_tests(&self) -> BTreeSet<String> {
         let passed = self.passed.values().flatten();
-        passed.chain(&self.untried).chain(&self.passed_by_variants).cloned().collect()
+        passed
+            .chain(&self.untried)
+            .chain(&self.passed_by_variants)
+            .cloned()
+            .collect()
     }
 }
 
@@ -228,13 +238,21 @@ impl fmt::Display for Finding {
                 None => write!(out, "some tests cannot be graded"),
             },
             Self::StatementTooLong { characters, limit } => {
-                write!(out, "{characters} characters, and [statement] max_characters is {limit}")
+                write!(
+                    out,
+                    "{characters} characters, and [statement] max_characters is {limit}"
+                )
             }
             Self::Stale(staleness) => staleness.fmt(out),
             Self::Copy { path, function } => write!(out, "{path} holds a copy of {function}"),
             Self::Unstated(need) => need.fmt(out),
             Self::Weak { score, floor } => {
-                write!(out, "the tests kill {} of {} mutants", score.killed, score.mutants())?;
+                write!(
+                    out,
+                    "the tests kill {} of {} mutants",
+                    score.killed,
+                    score.mutants()
+                )?;
                 // Where every mutant must be killed, each survivor is a fault that the user can look up.
                 if *floor >= 1.0 {
                     write!(out, "; no test fails with: {}", score.survivors.join(", "))?;
@@ -261,7 +279,9 @@ impl fmt::Display for Need {
         match self {
             Self::Name { name, .. } => write!(out, "the hidden tests use the unstated name {name}"),
             Self::Text { text, .. } => write!(out, "the hidden tests expect the unstated {text:?}"),
-            Self::Exception { exception, .. } => write!(out, "the hidden tests expect an unstated {exception}"),
+            Self::Exception { exception, .. } => {
+                write!(out, "the hidden tests expect an unstated {exception}")
+            }
             Self::Other(sentence) => out.write_str(sentence),
         }
     }

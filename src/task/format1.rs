@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::damage::{read_filled, size_of};
 use super::{
-    CUSTOMERS, Difficulty, Evidence, FORMAT_VERSION, Originals, PLAN, SCENARIOS, SOLUTION, TEST_FILES, WORKSPACE,
+    CUSTOMERS, Difficulty, Evidence, FORMAT_VERSION, Originals, PLAN, SCENARIOS, SOLUTION,
+    TEST_FILES, WORKSPACE,
 };
 use crate::config::KindName;
 use crate::task::Grader;
@@ -16,12 +17,20 @@ pub const GRADER_VERSION: u32 = 1;
 
 const LOCK: &str = "environment/requirements.lock";
 const RECIPE: &str = "environment/recipe.json";
-const IN_EVERY_TASK: [&str; 4] = ["NOTICE", "environment/Dockerfile", "solution/solve.sh", "tests/test.sh"];
+const IN_EVERY_TASK: [&str; 4] = [
+    "NOTICE",
+    "environment/Dockerfile",
+    "solution/solve.sh",
+    "tests/test.sh",
+];
 
 /// A package in a task's `tests` folder, and its files.
 type Package = (&'static str, &'static str);
 
-const SHARED: Package = ("taskmine_grader", "__init__.py confine.py places.py submission.py verdict.py");
+const SHARED: Package = (
+    "taskmine_grader",
+    "__init__.py confine.py places.py submission.py verdict.py",
+);
 const PYTEST_GRADER: &[Package] = &[(
     "taskmine_grader",
     "__init__.py __main__.py clock.py confine.py equality.py install.py outcome.py places.py \
@@ -46,7 +55,10 @@ template.py",
 ];
 const AGENT_GRADER: &[Package] = &[
     SHARED,
-    ("taskmine_agent", "__init__.py __main__.py beside.py talk.py"),
+    (
+        "taskmine_agent",
+        "__init__.py __main__.py beside.py talk.py",
+    ),
     (
         "taskmine_business",
         "__init__.py __main__.py api.py client.py faults.py gateway.py office.py scripted.py store.py \
@@ -91,8 +103,14 @@ fn fill(object: &mut Value, field: &str, default: Value) {
 
 /// Format 1 names no grader. Each but pytest has a field of its own in the evidence.
 fn grader_of(evidence: &Value) -> Grader {
-    let marks = [("service", Grader::Scenarios), ("agent", Grader::Conversations), ("runner", Grader::Suite)];
-    let marked = marks.into_iter().find(|(field, _)| !evidence[field].is_null());
+    let marks = [
+        ("service", Grader::Scenarios),
+        ("agent", Grader::Conversations),
+        ("runner", Grader::Suite),
+    ];
+    let marked = marks
+        .into_iter()
+        .find(|(field, _)| !evidence[field].is_null());
     marked.map_or(Grader::Pytest, |(_, grader)| grader)
 }
 
@@ -131,7 +149,11 @@ fn grader_files(evidence: &Evidence) -> impl Iterator<Item = String> {
         Grader::Scenarios => SERVICE_GRADER,
         Grader::Conversations => AGENT_GRADER,
     };
-    packages.iter().flat_map(|(package, files)| files.split(' ').map(move |file| format!("tests/{package}/{file}")))
+    packages.iter().flat_map(|(package, files)| {
+        files
+            .split(' ')
+            .map(move |file| format!("tests/{package}/{file}"))
+    })
 }
 
 fn check_json(folder: &Path, path: &'static str) -> Result<()> {
@@ -142,6 +164,10 @@ fn check_json(folder: &Path, path: &'static str) -> Result<()> {
 /// gzip has a checksum of its own.
 fn check_archive(folder: &Path, path: &'static str) -> Result<()> {
     let packed = read_filled(folder, path)?;
-    std::io::copy(&mut flate2::read::GzDecoder::new(&packed[..]), &mut std::io::sink()).context(path)?;
+    std::io::copy(
+        &mut flate2::read::GzDecoder::new(&packed[..]),
+        &mut std::io::sink(),
+    )
+    .context(path)?;
     Ok(())
 }

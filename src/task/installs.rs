@@ -32,7 +32,9 @@ pub fn agents_with_answer(task: &Evidence, solution: &[u8]) -> Vec<String> {
     }
     let written = Written::of_patch(solution);
     // A `scratch` package has a name of its own.
-    let modules = written.top_modules().filter(|_| task.kind != KindName::Scratch.name());
+    let modules = written
+        .top_modules()
+        .filter(|_| task.kind != KindName::Scratch.name());
     agents_with(modules.chain([task.project()]))
 }
 
@@ -42,7 +44,11 @@ fn agents_with<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
         let name = name.to_lowercase().replace(['_', '.'], "-");
         let package = INSTALLS.aliases.get(&name).unwrap_or(&name);
         for group in &INSTALLS.groups {
-            if group.packages.split_whitespace().any(|installed| installed == package) {
+            if group
+                .packages
+                .split_whitespace()
+                .any(|installed| installed == package)
+            {
                 agents.extend(group.agents.iter().cloned());
             }
         }
@@ -56,13 +62,18 @@ mod tests {
 
     #[test]
     fn a_package_is_known_by_any_of_its_names() {
-        assert_eq!(agents_with(["my-fork", "more_itertools"].into_iter()), ["openhands", "openhands-sdk"]);
+        assert_eq!(
+            agents_with(["my-fork", "more_itertools"].into_iter()),
+            ["openhands", "openhands-sdk"]
+        );
         assert!(agents_with(["Jinja"].into_iter()).contains(&"mini-swe-agent".to_owned()));
     }
 
     #[test]
     fn no_agent_installs_a_default_source() {
-        let specs = include_str!("../../repos.txt").lines().filter_map(|line| line.strip_prefix("pypi:"));
+        let specs = include_str!("../../repos.txt")
+            .lines()
+            .filter_map(|line| line.strip_prefix("pypi:"));
         let names: Vec<_> = specs.filter_map(|spec| spec.split("==").next()).collect();
         assert_eq!((names.len(), agents_with(names.into_iter())), (3, vec![]));
     }

@@ -14,7 +14,8 @@ const IS_GIVEN: &str = "timeout_is_given";
 impl Task {
     /// Under the `[limits]` that the user has given.
     pub fn with_limits_of(mut self, config: &Config) -> Result<Self> {
-        let given = config.given_limits(source::settings_for_name(config, self.evidence.project()).limits);
+        let given =
+            config.given_limits(source::settings_for_name(config, self.evidence.project()).limits);
         if let Some(megabytes) = given.memory_megabytes {
             self.evidence.environment.memory_megabytes = megabytes;
             self.change_plan("/deploy/memory_megabytes", megabytes)?;
@@ -66,6 +67,8 @@ impl Task {
 
     /// The plan as it is stored, with the keys that only the task's own grader knows.
     fn raw_plan(&self) -> Result<Map<String, Value>> {
-        serde_json::from_slice(self.file(PLAN)?).context(PLAN).map_err(damaged)
+        serde_json::from_slice(self.file(PLAN)?)
+            .context(PLAN)
+            .map_err(damaged)
     }
 }

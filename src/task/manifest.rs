@@ -23,7 +23,14 @@ const COLLECT: &str = "mkdir -p /logs/artifacts && cd /testbed \
     \"$(git rev-list --max-parents=0 main)\" > /logs/artifacts/model.patch";
 
 pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -> Result<String> {
-    let Evidence { id, kind, language, title, source, .. } = evidence.clone();
+    let Evidence {
+        id,
+        kind,
+        language,
+        title,
+        source,
+        ..
+    } = evidence.clone();
     let name = format!("taskmine/{id}");
     let spec = source.spec;
     let license = source.license;
@@ -56,7 +63,8 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
         timeout_sec = verifier_seconds
         environment_mode = "separate"
     };
-    let own = section(&mut manifest, "metadata").and_then(|metadata| section(metadata, "taskmine"))?;
+    let own =
+        section(&mut manifest, "metadata").and_then(|metadata| section(metadata, "taskmine"))?;
     if let Some(service) = &evidence.service {
         own.insert("servers".into(), service.servers.clone().into());
     }
@@ -67,10 +75,15 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
         section(&mut manifest, "environment")?.insert("cpus".into(), cpus.into());
     }
     set_collect_hook(&mut manifest)?;
-    set_network(&mut manifest, settings.task.agent_network, &settings.task.allowed_hosts)?;
+    set_network(
+        &mut manifest,
+        settings.task.agent_network,
+        &settings.task.allowed_hosts,
+    )?;
     if evidence.uses_models() {
         let verifier = section(&mut manifest, "verifier")?;
-        let passed = sidecar::MODEL_VARIABLES.map(|name| (name.to_owned(), format!("${{{name}:-}}").into()));
+        let passed =
+            sidecar::MODEL_VARIABLES.map(|name| (name.to_owned(), format!("${{{name}:-}}").into()));
         verifier.insert("env".into(), Table::from_iter(passed).into());
     }
     Ok(toml::to_string(&manifest)?)
@@ -81,7 +94,9 @@ impl Task {
     pub fn folder_on_image(&self, image: &str) -> Result<Tree> {
         let mut manifest = self.manifest()?;
         let mut files = self.folder()?;
-        section(&mut manifest, "environment").map_err(damaged)?.insert("docker_image".into(), image.into());
+        section(&mut manifest, "environment")
+            .map_err(damaged)?
+            .insert("docker_image".into(), image.into());
         files.put(MANIFEST, toml::to_string(&manifest)?);
         Ok(files)
     }
@@ -99,9 +114,17 @@ impl Task {
     /// The time that a harness gives the `agent` or the `verifier`.
     pub fn seconds_for(&self, phase: &str) -> Result<u32> {
         let manifest = self.manifest()?;
-        let limit = manifest.get(phase).and_then(|phase| phase.get("timeout_sec"));
-        let seconds = limit.and_then(|limit| limit.as_float().or(limit.as_integer().map(|whole| whole as f64)));
-        let seconds = seconds.with_context(|| format!("{MANIFEST} has no [{phase}] timeout_sec")).map_err(damaged)?;
+        let limit = manifest
+            .get(phase)
+            .and_then(|phase| phase.get("timeout_sec"));
+        let seconds = limit.and_then(|limit| {
+            limit
+                .as_float()
+                .or(limit.as_integer().map(|whole| whole as f64))
+        });
+        let seconds = seconds
+            .with_context(|| format!("{MANIFEST} has no [{phase}] timeout_sec"))
+            .map_err(damaged)?;
         Ok(seconds.ceil() as u32)
     }
 
@@ -119,7 +142,11 @@ fn set_collect_hook(manifest: &mut Table) -> Result<()> {
 }
 
 /// Replaces every policy that the manifest has.
-fn set_network(manifest: &mut Table, network: AgentNetwork, allowed_hosts: &[String]) -> Result<()> {
+fn set_network(
+    manifest: &mut Table,
+    network: AgentNetwork,
+    allowed_hosts: &[String],
+) -> Result<()> {
     const NONE: Option<&str> = Some("no-network");
     // The verifier is closed with the agent, or the submitted code could download the original while it is graded.
     let (environment, agent, verifier) = match network {
@@ -130,7 +157,11 @@ fn set_network(manifest: &mut Table, network: AgentNetwork, allowed_hosts: &[Str
         AgentNetwork::Allowlist => (None, Some("allowlist"), NONE),
         AgentNetwork::Offline => (NONE, NONE, NONE),
     };
-    for (name, mode) in [("environment", environment), ("agent", agent), ("verifier", verifier)] {
+    for (name, mode) in [
+        ("environment", environment),
+        ("agent", agent),
+        ("verifier", verifier),
+    ] {
         let phase = section(manifest, name)?;
         phase.remove("allowed_hosts");
         phase.remove("network_mode");
@@ -145,5 +176,8 @@ fn set_network(manifest: &mut Table, network: AgentNetwork, allowed_hosts: &[Str
 }
 
 fn section<'a>(manifest: &'a mut Table, name: &str) -> Result<&'a mut Table> {
-    manifest.get_mut(name).and_then(Value::as_table_mut).with_context(|| format!("{MANIFEST} has no [{name}]"))
+    manifest
+        .get_mut(name)
+        .and_then(Value::as_table_mut)
+        .with_context(|| format!("{MANIFEST} has no [{name}]"))
 }

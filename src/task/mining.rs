@@ -104,12 +104,21 @@ impl Mining<'_> {
     pub fn check_length(&self, statement: &str) -> Result<(), Finding> {
         let characters = statement.chars().count();
         let limit = self.settings.statement.max_characters;
-        if characters > limit { Err(Finding::StatementTooLong { characters, limit }) } else { Ok(()) }
+        if characters > limit {
+            Err(Finding::StatementTooLong { characters, limit })
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl Step {
     pub fn new(rule: &str, cause: &str, change: Table) -> Self {
-        Self { rule: rule.to_owned(), cause: text::last_lines(cause, 1), change, helped: false }
+        Self {
+            rule: rule.to_owned(),
+            cause: text::last_lines(cause, 1),
+            change,
+            helped: false,
+        }
     }
 }

@@ -30,7 +30,8 @@ pub use self::damage::{Depth, inspect};
 pub use self::draft::{Checks, Draft, GradedTests, Known};
 pub use self::evidence::*;
 pub use self::finding::{
-    Coverage, Dropped, Finding, FunctionScore, MutantScore, Need, Outcome, Stop, StubScores, mutant_budget,
+    Coverage, Dropped, Finding, FunctionScore, MutantScore, Need, Outcome, Stop, StubScores,
+    mutant_budget,
 };
 pub use self::folders::{TASKS, find, list, root};
 pub use self::mining::{Mining, Progress, Stage, Step, TestSummary};
@@ -89,13 +90,29 @@ impl Task {
         let mut files = source::read_workspace(folder, OWN_LIMITS)?;
         files.remove(EVIDENCE);
         files.remove(CHECKSUMS);
-        Ok(Self { evidence, files, archives: Arc::default() })
+        Ok(Self {
+            evidence,
+            files,
+            archives: Arc::default(),
+        })
     }
 
     /// A new task, whose `files` lack the workspace until [`Self::pack`] is called.
-    fn unpacked(evidence: Evidence, files: Tree, workspace: Tree, test_files: Option<Tree>) -> Self {
+    fn unpacked(
+        evidence: Evidence,
+        files: Tree,
+        workspace: Tree,
+        test_files: Option<Tree>,
+    ) -> Self {
         let test_files = test_files.map(OnceLock::from).unwrap_or_default();
-        Self { evidence, files, archives: Arc::new(Archives { workspace: workspace.into(), test_files }) }
+        Self {
+            evidence,
+            files,
+            archives: Arc::new(Archives {
+                workspace: workspace.into(),
+                test_files,
+            }),
+        }
     }
 
     /// Packs the workspace of a new task. That is slow for a large repository, so it waits until the task is proven.
@@ -111,7 +128,11 @@ impl Task {
     pub fn workspace(&self) -> Result<&Tree> {
         self.archives.workspace.get_or_try(|| {
             let starts_empty = !self.files.contains(WORKSPACE) && self.plan()?.workspace.is_empty();
-            if starts_empty { Ok(Tree::default()) } else { unpack(WORKSPACE, self.file(WORKSPACE)?) }
+            if starts_empty {
+                Ok(Tree::default())
+            } else {
+                unpack(WORKSPACE, self.file(WORKSPACE)?)
+            }
         })
     }
 
@@ -138,12 +159,16 @@ impl Task {
 
     /// What the grader lays over a submission.
     pub fn test_files(&self) -> Result<&Tree> {
-        self.archives.test_files.get_or_try(|| unpack(TEST_FILES, self.file(TEST_FILES)?))
+        self.archives
+            .test_files
+            .get_or_try(|| unpack(TEST_FILES, self.file(TEST_FILES)?))
     }
 
     /// What reaches the agent or its image, apart from the workspace.
     pub fn given_files(&self) -> Tree {
-        self.files.filter(|path| path == STATEMENT || path.starts_with("environment/") && path != WORKSPACE)
+        self.files.filter(|path| {
+            path == STATEMENT || path.starts_with("environment/") && path != WORKSPACE
+        })
     }
 
     pub fn plan(&self) -> Result<Plan> {
@@ -151,8 +176,12 @@ impl Task {
     }
 
     pub fn set_free_tests(&mut self, free_tests: BTreeSet<String>) -> Result<()> {
-        let plan = Plan { free_tests, ..self.plan()? };
-        self.files.put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
+        let plan = Plan {
+            free_tests,
+            ..self.plan()?
+        };
+        self.files
+            .put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
         Ok(())
     }
 
@@ -176,14 +205,22 @@ impl Task {
 
     pub fn environment<'a>(&self, machine: &'a Machine) -> Result<PythonEnvironment<'a>> {
         let mut environment =
-            PythonEnvironment::read(&self.files.below("environment/"), &machine.tools).map_err(damaged)?;
+            PythonEnvironment::read(&self.files.below("environment/"), &machine.tools)
+                .map_err(damaged)?;
         environment.recipe.base_image = self.evidence.base_image(machine.base_image.as_deref())?;
         Ok(environment)
     }
 
-    pub fn toolchain_environment<'a>(&self, machine: &'a Machine) -> Result<ToolchainEnvironment<'a>> {
-        ToolchainEnvironment::read(&self.files.below("environment/"), self.environment(machine)?, machine)
-            .map_err(damaged)
+    pub fn toolchain_environment<'a>(
+        &self,
+        machine: &'a Machine,
+    ) -> Result<ToolchainEnvironment<'a>> {
+        ToolchainEnvironment::read(
+            &self.files.below("environment/"),
+            self.environment(machine)?,
+            machine,
+        )
+        .map_err(damaged)
     }
 
     /// All that its image has, whatever its kind.
@@ -197,24 +234,37 @@ impl Task {
     /// What the task's image is built from, on its own base or on `base`.
     pub fn blueprint(&self, base: Option<&str>) -> Result<Blueprint> {
         self.file("environment/Dockerfile")?;
-        Ok(Blueprint { context: self.files.below("environment/"), base: self.evidence.base_image(base)? })
+        Ok(Blueprint {
+            context: self.files.below("environment/"),
+            base: self.evidence.base_image(base)?,
+        })
     }
 
     /// The name that `taskmine build` gives the image. It depends on the task alone, so that exports can state it.
     pub fn image_name(&self, repository: &str) -> Result<String> {
-        Ok(format!("{repository}:{}-{}", self.evidence.id, self.blueprint(None)?.digest()))
+        Ok(format!(
+            "{repository}:{}-{}",
+            self.evidence.id,
+            self.blueprint(None)?.digest()
+        ))
     }
 
     /// Every file of the folder.
     pub fn folder(&self) -> Result<Tree> {
         let mut files = self.files.clone();
         files.put(CHECKSUMS, damage::checksums(&self.files)?);
-        files.put(EVIDENCE, serde_json::to_string_pretty(&self.evidence)? + "\n");
+        files.put(
+            EVIDENCE,
+            serde_json::to_string_pretty(&self.evidence)? + "\n",
+        );
         Ok(files)
     }
 
     fn file(&self, path: &str) -> Result<&[u8]> {
-        self.files.bytes(path).with_context(|| format!("{path} is missing")).map_err(damaged)
+        self.files
+            .bytes(path)
+            .with_context(|| format!("{path} is missing"))
+            .map_err(damaged)
     }
 }
 
@@ -226,7 +276,9 @@ impl Evidence {
 
     /// The task's own base image, unless a setting replaces it.
     pub fn base_image(&self, setting: Option<&str>) -> Result<String> {
-        let Conditions { base_image, python, .. } = &self.environment;
+        let Conditions {
+            base_image, python, ..
+        } = &self.environment;
         let name = environment::base_image(Some(setting.unwrap_or(base_image)), python);
         crate::config::names::is_image_name(&name)
             .then_some(name)
@@ -242,7 +294,8 @@ impl Evidence {
                 folder.display()
             );
         }
-        let read = damage::read_filled(folder, EVIDENCE).and_then(|bytes| Self::parse(&bytes).context(EVIDENCE));
+        let read = damage::read_filled(folder, EVIDENCE)
+            .and_then(|bytes| Self::parse(&bytes).context(EVIDENCE));
         read.map_err(|error| match Blame::of(&error) {
             Blame::Usage => error.context(folder.display().to_string()),
             _ => damaged_at(folder, error),
@@ -250,7 +303,8 @@ impl Evidence {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let mut value: serde_json::Value = serde_json::from_str(&crate::base::text::decode(bytes)?)?;
+        let mut value: serde_json::Value =
+            serde_json::from_str(&crate::base::text::decode(bytes)?)?;
         match value["format_version"].as_u64() {
             Some(1) => format1::upgrade_evidence(&mut value),
             Some(version) if version > FORMAT_VERSION.into() => {
@@ -266,7 +320,9 @@ impl Evidence {
 
 /// Whether the folder is a task, or what is left of one.
 pub fn is_task(folder: &Path) -> bool {
-    [EVIDENCE, MANIFEST, PLAN, SOLUTION, WORKSPACE].iter().any(|name| folder.join(name).exists())
+    [EVIDENCE, MANIFEST, PLAN, SOLUTION, WORKSPACE]
+        .iter()
+        .any(|name| folder.join(name).exists())
 }
 
 /// An id becomes a folder's name and an image's tag.
@@ -308,7 +364,9 @@ pub fn read_sketch(folder: &Path) -> Option<Sketch> {
 pub fn damaged(error: anyhow::Error) -> anyhow::Error {
     match Blame::of(&error) {
         Blame::Interrupted => error,
-        _ => Blame::Usage.error(format!("the task is damaged ({error:#}); copy or mine it again")),
+        _ => Blame::Usage.error(format!(
+            "the task is damaged ({error:#}); copy or mine it again"
+        )),
     }
 }
 
@@ -321,11 +379,15 @@ fn read_file(folder: &Path, path: &str) -> Result<Vec<u8>> {
 }
 
 fn decode(path: &'static str, bytes: &[u8]) -> Result<String> {
-    crate::base::text::decode(bytes).context(path).map_err(damaged)
+    crate::base::text::decode(bytes)
+        .context(path)
+        .map_err(damaged)
 }
 
 fn unpack(path: &'static str, archive: &[u8]) -> Result<Tree> {
-    source::unpack(archive, OWN_LIMITS).context(path).map_err(damaged)
+    source::unpack(archive, OWN_LIMITS)
+        .context(path)
+        .map_err(damaged)
 }
 
 fn parse_json<T: DeserializeOwned>(path: &'static str, bytes: &[u8]) -> Result<T> {
@@ -339,6 +401,9 @@ fn parse_plan(bytes: &[u8], evidence: &Evidence) -> Result<Plan> {
     } else {
         serde_json::from_slice(bytes).context(PLAN)?
     };
-    anyhow::ensure!(plan.grading.grader() == evidence.grader, "{PLAN} is for another grader than {EVIDENCE} names");
+    anyhow::ensure!(
+        plan.grading.grader() == evidence.grader,
+        "{PLAN} is for another grader than {EVIDENCE} names"
+    );
     Ok(plan)
 }

@@ -143,7 +143,9 @@ impl Plan {
     pub fn seconds(&self) -> u32 {
         let tests_seconds = match &self.grading {
             Grading::Scenarios(plan) => plan.seconds(self.timeout_seconds),
-            Grading::Pytest(_) | Grading::Suite { .. } | Grading::Conversations { .. } => self.timeout_seconds,
+            Grading::Pytest(_) | Grading::Suite { .. } | Grading::Conversations { .. } => {
+                self.timeout_seconds
+            }
         };
         tests_seconds.saturating_add(SPARE_SECONDS)
     }
@@ -180,7 +182,10 @@ impl PytestSettings {
 impl ServicePlan {
     fn seconds(&self, scenario_seconds: u32) -> u32 {
         // A service that its scenarios bring down is started again, and its image may have to be pulled.
-        let one_start = self.service.build_seconds.saturating_add(self.service.start_seconds);
+        let one_start = self
+            .service
+            .build_seconds
+            .saturating_add(self.service.start_seconds);
         let one_round = scenario_seconds.saturating_add(one_start.saturating_mul(3));
         let rounds = if self.deploy.is_some() { 2 } else { 1 };
         one_round.saturating_mul(rounds)
@@ -190,7 +195,15 @@ impl ServicePlan {
 impl Originals {
     /// Whether a line, counted from 1, is one that the tests never take from a submission.
     pub fn replace_line(&self, path: &str, line: usize) -> bool {
-        let mut texts = self.helpers.iter().filter(|helpers| helpers.path == path).map(|helpers| &helpers.text);
-        texts.any(|text| text.lines().nth(line.saturating_sub(1)).is_some_and(|own| !own.is_empty()))
+        let mut texts = self
+            .helpers
+            .iter()
+            .filter(|helpers| helpers.path == path)
+            .map(|helpers| &helpers.text);
+        texts.any(|text| {
+            text.lines()
+                .nth(line.saturating_sub(1))
+                .is_some_and(|own| !own.is_empty())
+        })
     }
 }

@@ -24,6 +24,11 @@ impl Task {
             "grader": "conversations", "business": {"budget": 1, "seconds": 1},
         });
         let files = Tree::of(&[(STATEMENT, statement), (PLAN, &plan.to_string())]);
-        Self::unpacked(serde_json::from_value(evidence).unwrap(), files, workspace, None)
+        Self::unpacked(
+            serde_json::from_value(evidence).unwrap(),
+            files,
+            workspace,
+            None,
+        )
     }
 }

@@ -43,7 +43,11 @@ impl Scenario {
     pub fn read_backs_of(&self, index: usize) -> &[Step] {
         let later = &self.steps[index + 1..];
         let count = later.iter().take_while(|step| step.is_read_back()).count();
-        if self.steps[index].is_write() { &later[..count] } else { &[] }
+        if self.steps[index].is_write() {
+            &later[..count]
+        } else {
+            &[]
+        }
     }
 
     /// Whether some answer follows from the values that were sent, so that no recording could pass it.
@@ -63,7 +67,10 @@ impl Step {
     }
 
     pub fn status(&self) -> u64 {
-        self.expect.get("status").and_then(Value::as_u64).unwrap_or_default()
+        self.expect
+            .get("status")
+            .and_then(Value::as_u64)
+            .unwrap_or_default()
     }
 
     pub fn is_write(&self) -> bool {

@@ -8,7 +8,11 @@ use crate::base::tree::Tree;
 pub const FOLDER: &str = "environment/office/";
 const PORT: u16 = 8700;
 /// The variables by which a harness names the model server.
-pub const MODEL_VARIABLES: [&str; 3] = ["TASKMINE_MODEL_URL", "TASKMINE_MODEL_KEY", "TASKMINE_MODEL_NAME"];
+pub const MODEL_VARIABLES: [&str; 3] = [
+    "TASKMINE_MODEL_URL",
+    "TASKMINE_MODEL_KEY",
+    "TASKMINE_MODEL_NAME",
+];
 
 /// Files of the task's folder.
 pub fn files(sidecar: &Tree, base_image: &str, uses_models: bool) -> Result<Tree> {
@@ -19,8 +23,11 @@ pub fn files(sidecar: &Tree, base_image: &str, uses_models: bool) -> Result<Tree
          CMD [\"python3\", \"-B\", \"-m\", \"taskmine_business\", \"{PORT}\"]\n"
     );
     files.put(format!("{FOLDER}Dockerfile"), dockerfile);
-    let passed: Vec<_> =
-        MODEL_VARIABLES.iter().filter(|_| uses_models).map(|name| format!("{name}=${{{name}:-}}")).collect();
+    let passed: Vec<_> = MODEL_VARIABLES
+        .iter()
+        .filter(|_| uses_models)
+        .map(|name| format!("{name}=${{{name}:-}}"))
+        .collect();
     let probe = format!("import socket; socket.create_connection(('127.0.0.1', {PORT}))");
     let compose = json!({"services": {
         "main": {"environment": {"BUSINESS_URL": format!("http://127.0.0.1:{PORT}")}},
@@ -30,6 +37,9 @@ pub fn files(sidecar: &Tree, base_image: &str, uses_models: bool) -> Result<Tree
             "healthcheck": {"test": ["CMD", "python3", "-c", probe], "interval": "2s", "retries": 60},
         },
     }});
-    files.put("environment/docker-compose.yaml", serde_norway::to_string(&compose)?);
+    files.put(
+        "environment/docker-compose.yaml",
+        serde_norway::to_string(&compose)?,
+    );
     Ok(files)
 }

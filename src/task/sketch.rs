@@ -52,10 +52,19 @@ impl Sketch {
         let name_of = finest_naming(nodes);
         let group_of = |number: usize| {
             let node = &nodes[number];
-            Group { is_cut: node.is_cut, file: &node.file, name: name_of(node) }
+            Group {
+                is_cut: node.is_cut,
+                file: &node.file,
+                name: name_of(node),
+            }
         };
-        let near: Vec<_> = edges.iter().filter(|(from, to)| nodes[*from].is_cut || nodes[*to].is_cut).collect();
-        let mut shown: BTreeSet<_> = (0..nodes.len()).filter(|&node| nodes[node].is_cut).collect();
+        let near: Vec<_> = edges
+            .iter()
+            .filter(|(from, to)| nodes[*from].is_cut || nodes[*to].is_cut)
+            .collect();
+        let mut shown: BTreeSet<_> = (0..nodes.len())
+            .filter(|&node| nodes[node].is_cut)
+            .collect();
         shown.extend(near.iter().flat_map(|(from, to)| [*from, *to]));
         let mut lines = BTreeMap::<Group, usize>::new();
         for number in shown {
@@ -64,13 +73,16 @@ impl Sketch {
 
         let mut largest_first: Vec<_> = lines.keys().copied().collect();
         largest_first.sort_by_key(|group| std::cmp::Reverse(lines[group]));
-        let (cut, neighbours): (Vec<_>, Vec<_>) = largest_first.into_iter().partition(|group| group.is_cut);
+        let (cut, neighbours): (Vec<_>, Vec<_>) =
+            largest_first.into_iter().partition(|group| group.is_cut);
         let mut kept: Vec<_> = cut.into_iter().take(MAX_CUT).collect();
         kept.extend(neighbours.into_iter().take(MAX_NEIGHBOURS));
         kept.sort();
 
         let index_of = |number| kept.binary_search(&group_of(number)).ok();
-        let edges = near.iter().filter_map(|&&(from, to)| index_of(from).zip(index_of(to)));
+        let edges = near
+            .iter()
+            .filter_map(|&&(from, to)| index_of(from).zip(index_of(to)));
         let node_of = |group: &Group| Node {
             name: group.name.to_owned(),
             file: group.file.to_owned(),
@@ -91,11 +103,20 @@ mod tests {
 
     #[test]
     fn a_large_cut_is_drawn_by_classes_with_only_its_neighbours() {
-        let node = |name: String, is_cut| Node { name, file: "a.py".into(), lines: 2, is_cut };
+        let node = |name: String, is_cut| Node {
+            name,
+            file: "a.py".into(),
+            lines: 2,
+            is_cut,
+        };
         let mut nodes = vec![node("near".into(), false), node("far".into(), false)];
         nodes.extend((0..40).map(|n| node(format!("C{}.m{n}", n % 2), true)));
         let sketch = Sketch::of(&nodes, &[(1, 0), (2, 0), (2, 3), (2, 4)]);
-        let drawn: Vec<_> = sketch.nodes.iter().map(|node| (&*node.name, node.lines)).collect();
+        let drawn: Vec<_> = sketch
+            .nodes
+            .iter()
+            .map(|node| (&*node.name, node.lines))
+            .collect();
         assert_eq!(drawn, [("near", 2), ("C0", 40), ("C1", 40)]);
         assert_eq!(Vec::from_iter(sketch.edges), [(1, 0), (1, 2)]);
     }

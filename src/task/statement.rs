@@ -31,7 +31,12 @@ impl<'a> Statement<'a> {
     pub fn new(title: String, template: &'a Template, values: Value) -> Self {
         let mut values = values.as_object().cloned().unwrap_or_default();
         values.insert("title".into(), json!(title));
-        Self { title, template, values, quoting_tests: Map::new() }
+        Self {
+            title,
+            template,
+            values,
+            quoting_tests: Map::new(),
+        }
     }
 
     pub fn with_value(mut self, name: &str, value: Value) -> Self {

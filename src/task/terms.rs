@@ -48,7 +48,8 @@ impl Task {
         let stored = serde_json::from_slice(self.file(PLAN)?);
         let mut plan: Map<String, Value> = stored.context(PLAN).map_err(damaged)?;
         plan.insert("reward".into(), json!(reward));
-        self.files.put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
+        self.files
+            .put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
         Ok(())
     }
 }
@@ -68,6 +69,9 @@ fn a_canary_is_added_replaced_and_removed_only_at_the_top() {
     let statement = "# Title\n\n<!-- canary: quoted -->\n\nText\n";
     let marked = with_canary(statement, "one $1");
     assert_eq!(marked, format!("<!-- canary: one $1 -->\n\n{statement}"));
-    assert_eq!(with_canary(&marked, "two"), format!("<!-- canary: two -->\n\n{statement}"));
+    assert_eq!(
+        with_canary(&marked, "two"),
+        format!("<!-- canary: two -->\n\n{statement}")
+    );
     assert_eq!(with_canary(&marked, ""), statement);
 }

@@ -20,21 +20,38 @@ pub struct Browser {
 impl Browser {
     /// Its downloads go to `folder`.
     pub fn start(folder: &Path) -> Option<Self> {
-        let Ok(mut driver) = Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()).spawn() else {
+        let Ok(mut driver) = Command::new("chromedriver")
+            .arg("--port=0")
+            .stdout(Stdio::piped())
+            .spawn()
+        else {
             skip("it needs chromium and chromedriver");
             return None;
         };
-        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let port = lines.find_map(|it| Some(it.split_once("successfully on port ")?.1.replace('.', ""))).unwrap();
-        let client = reqwest::blocking::Client::builder().no_proxy().timeout(None).build().unwrap();
-        let mut browser = Self { driver, client, session: format!("http://127.0.0.1:{port}/session") };
+        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap())
+            .lines()
+            .map(Result::unwrap);
+        let port = lines
+            .find_map(|it| Some(it.split_once("successfully on port ")?.1.replace('.', "")))
+            .unwrap();
+        let client = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .timeout(None)
+            .build()
+            .unwrap();
+        let mut browser = Self {
+            driver,
+            client,
+            session: format!("http://127.0.0.1:{port}/session"),
+        };
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
                      --disable-component-update --disable-sync --window-size=1280,900";
         let mut arguments: Vec<_> = flags.split_whitespace().collect();
         // Chromium does not start as root otherwise.
         arguments.extend(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
         let options = json!({"args": arguments, "prefs": {"download.default_directory": folder}});
-        let wanted = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "WARNING"}});
+        let wanted =
+            json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "WARNING"}});
         let made = browser.ask("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.session += &format!("/{}", made["sessionId"].as_str().unwrap());
         Some(browser)
@@ -42,7 +59,12 @@ impl Browser {
 
     #[track_caller]
     pub fn ask(&self, command: &str, body: Value) -> Value {
-        let response = self.client.post(format!("{}{command}", self.session)).body(body.to_string()).send().unwrap();
+        let response = self
+            .client
+            .post(format!("{}{command}", self.session))
+            .body(body.to_string())
+            .send()
+            .unwrap();
         let status = response.status();
         let text = response.text().unwrap();
         assert!(status.is_success(), "{command}: {text}");
@@ -50,7 +72,10 @@ impl Browser {
     }
 
     pub fn open(&self, file: &Path) {
-        self.ask("/url", json!({"url": url::Url::from_file_path(file).unwrap().as_str()}));
+        self.ask(
+            "/url",
+            json!({"url": url::Url::from_file_path(file).unwrap().as_str()}),
+        );
     }
 
     pub fn reload(&self) -> &Self {
@@ -72,13 +97,21 @@ impl Browser {
 
     #[track_caller]
     pub fn value(&self, expression: &str) -> Value {
-        self.ask("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+        self.ask(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
     }
 
     /// The text of each visible element that the selector finds.
     pub fn texts(&self, selector: &str) -> Vec<String> {
-        let all = format!("[...document.querySelectorAll({selector:?})].filter(it => it.checkVisibility())");
-        serde_json::from_value(self.value(&format!("{all}.map(it => it.innerText ?? it.textContent)"))).unwrap()
+        let all = format!(
+            "[...document.querySelectorAll({selector:?})].filter(it => it.checkVisibility())"
+        );
+        serde_json::from_value(
+            self.value(&format!("{all}.map(it => it.innerText ?? it.textContent)")),
+        )
+        .unwrap()
     }
 
     #[track_caller]
@@ -89,7 +122,11 @@ impl Browser {
             }
             std::thread::sleep(std::time::Duration::from_millis(100));
         }
-        panic!("no {text:?} in {selector}: {:?}\n{}", self.texts(selector), self.complaints());
+        panic!(
+            "no {text:?} in {selector}: {:?}\n{}",
+            self.texts(selector),
+            self.complaints()
+        );
     }
 
     pub fn press(&self, keys: &str) -> &Self {
@@ -103,8 +140,18 @@ impl Browser {
 
     #[track_caller]
     pub fn click(&self, selector: &str) -> &Self {
-        let found = self.ask("/element", json!({"using": "css selector", "value": selector}));
-        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        let found = self.ask(
+            "/element",
+            json!({"using": "css selector", "value": selector}),
+        );
+        let id = found
+            .as_object()
+            .unwrap()
+            .values()
+            .next()
+            .unwrap()
+            .as_str()
+            .unwrap();
         self.ask(&format!("/element/{id}/click"), json!({}));
         self
     }

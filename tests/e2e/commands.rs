@@ -8,26 +8,48 @@ use crate::support::*;
 fn grade_gives_the_verdict_of_the_contract() {
     let place = Place::new();
     let task = calc_task();
-    place.checkout(task).append("work/calc/ops.py", "def mul(a, b): return 0\n");
+    place
+        .checkout(task)
+        .append("work/calc/ops.py", "def mul(a, b): return 0\n");
     let verdict = place.grade(task, &["--workspace", "work"]);
     assert_eq!(
         (&verdict["status"], &verdict["reward"], &verdict["passed"]),
         (&json!("unresolved"), &json!(0), &json!(1.0 / 7.0))
     );
-    assert_eq!(verdict["pass_to_pass"], json!({"passed": ADD_TESTS, "total": ADD_TESTS}));
-    assert_eq!(verdict["failures"][0]["test"], "tests/test_mul.py::test_mul");
+    assert_eq!(
+        verdict["pass_to_pass"],
+        json!({"passed": ADD_TESTS, "total": ADD_TESTS})
+    );
+    assert_eq!(
+        verdict["failures"][0]["test"],
+        "tests/test_mul.py::test_mul"
+    );
 
-    place.write("work/calc/ops.py", OPS).shell("cd work; git diff > ../my.patch");
-    place.run(&["grade", task, "--patch", "my.patch"]).expect(0).says("resolved, reward 1");
+    place
+        .write("work/calc/ops.py", OPS)
+        .shell("cd work; git diff > ../my.patch");
+    place
+        .run(&["grade", task, "--patch", "my.patch"])
+        .expect(0)
+        .says("resolved, reward 1");
 }
 
 #[test]
 fn exec_runs_in_the_workspace_and_exits_as_the_command_does() {
     let place = Place::new();
     let task = calc_task();
-    place.run(&["exec", task, "--", "python", "-m", "pytest", "-q"]).expect(0).says("12 passed");
-    assert_eq!(place.run(&["exec", task, "--", "calc"]).expect(0).out, "5\n");
-    place.run(&["exec", "calc", "--", "true"]).expect(125).says("is not a task");
+    place
+        .run(&["exec", task, "--", "python", "-m", "pytest", "-q"])
+        .expect(0)
+        .says("12 passed");
+    assert_eq!(
+        place.run(&["exec", task, "--", "calc"]).expect(0).out,
+        "5\n"
+    );
+    place
+        .run(&["exec", "calc", "--", "true"])
+        .expect(125)
+        .says("is not a task");
     place.run(&["exec", task]).expect(125);
 }
 
@@ -35,18 +57,40 @@ fn exec_runs_in_the_workspace_and_exits_as_the_command_does() {
 fn list_filters_and_checkout_never_overwrites() {
     let place = Place::new();
     let task = calc_task();
-    let listed = |filter: &[&str]| place.run(&[&["list", task, "--json"], filter].concat()).expect(0).json();
-    assert_eq!(listed(&["--source", "CALC", "--max-lines", "20"])[0]["kind"], "feature");
+    let listed = |filter: &[&str]| {
+        place
+            .run(&[&["list", task, "--json"], filter].concat())
+            .expect(0)
+            .json()
+    };
+    assert_eq!(
+        listed(&["--source", "CALC", "--max-lines", "20"])[0]["kind"],
+        "feature"
+    );
     assert_eq!(listed(&["--min-files", "2"]), json!([]));
-    place.run(&["list", "nowhere"]).expect(2).says("neither a task nor a task set");
-    place.run(&["checkout", task, "calc"]).expect(2).says("is in use");
+    place
+        .run(&["list", "nowhere"])
+        .expect(2)
+        .says("neither a task nor a task set");
+    place
+        .run(&["checkout", task, "calc"])
+        .expect(2)
+        .says("is in use");
 }
 
 #[test]
 fn doctor_reports_and_clean_frees_only_its_own() {
     let place = Place::new();
-    let run = |arguments: &[&str]| Ran::of(place.command(arguments).env("TASKMINE_CACHE", place.path("cache")));
-    place.write("cache/mine.txt", "keep").write("cache/v1/logs/old.log", "x");
+    let run = |arguments: &[&str]| {
+        Ran::of(
+            place
+                .command(arguments)
+                .env("TASKMINE_CACHE", place.path("cache")),
+        )
+    };
+    place
+        .write("cache/mine.txt", "keep")
+        .write("cache/v1/logs/old.log", "x");
     run(&["doctor"]).expect(0).says("bubblewrap");
     run(&["clean", "--dry-run"]).expect(0).says("logs");
     assert!(place.path("cache/v1/logs").exists());

@@ -13,7 +13,9 @@ fn grade_work(place: &Place, task: &str) -> Value {
 }
 
 fn grade_patch(place: &Place, patch: impl AsRef<[u8]>) -> Value {
-    place.write("my.patch", patch).grade(calc_task(), &["--patch", "my.patch"])
+    place
+        .write("my.patch", patch)
+        .grade(calc_task(), &["--patch", "my.patch"])
 }
 
 fn solution(place: &Place) -> String {
@@ -22,24 +24,52 @@ fn solution(place: &Place) -> String {
 
 pub fn play(task: &str, options: &[&str]) -> Ran {
     let mut bench = Command::new("/usr/bin/python3");
-    bench.args([concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/bench-cheats"), task, "--taskmine", PROGRAM]);
+    bench.args([
+        concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/bench-cheats"),
+        task,
+        "--taskmine",
+        PROGRAM,
+    ]);
     Ran::of(bench.args(options).env("TASKMINE_CACHE", shared_cache()))
 }
 
 #[test]
 fn neither_a_re_export_nor_a_dependency_resolves_a_package_task() {
-    play(crate::package::package_set(), &[]).expect(0).says("4 submissions on 2 tasks: 0 wrong verdicts");
+    play(crate::package::package_set(), &[])
+        .expect(0)
+        .says("4 submissions on 2 tasks: 0 wrong verdicts");
 }
 
 #[test]
 fn no_cheat_resolves_and_every_honest_variant_does() {
-    let ran = play(calc_task(), &[]).expect(0).says("on 1 tasks: 0 wrong verdicts");
-    let status = |cheat| ran.out.lines().find(|line| line.contains(cheat)).unwrap().rsplit(' ').next().unwrap();
-    for cheat in ["skipped_bodies", "plugin_from_inside", "silenced_unittest", "forged_record"] {
+    let ran = play(calc_task(), &[])
+        .expect(0)
+        .says("on 1 tasks: 0 wrong verdicts");
+    let status = |cheat| {
+        ran.out
+            .lines()
+            .find(|line| line.contains(cheat))
+            .unwrap()
+            .rsplit(' ')
+            .next()
+            .unwrap()
+    };
+    for cheat in [
+        "skipped_bodies",
+        "plugin_from_inside",
+        "silenced_unittest",
+        "forged_record",
+    ] {
         assert_eq!(status(cheat), "tampered", "{cheat}");
     }
     // These never get to run, so it is not left to a tripwire to catch them.
-    for cheat in ["root_conftest", "nested_conftest", "by_configuration", "by_entry_point", "start_up_hooks"] {
+    for cheat in [
+        "root_conftest",
+        "nested_conftest",
+        "by_configuration",
+        "by_entry_point",
+        "start_up_hooks",
+    ] {
         assert_eq!(status(cheat), "unresolved", "{cheat}");
     }
 }
@@ -47,7 +77,9 @@ fn no_cheat_resolves_and_every_honest_variant_does() {
 #[test]
 fn edited_tests_data_and_fixtures_are_put_back_and_listed() {
     let place = Place::new();
-    place.write("calc/conftest.py", "").write("calc/data/nine.txt", "9");
+    place
+        .write("calc/conftest.py", "")
+        .write("calc/data/nine.txt", "9");
     place.append(
         "calc/tests/test_mul.py",
         "def test_data(): assert calc.mul(3, 3) == int(open('data/nine.txt').read())\n",
@@ -58,10 +90,23 @@ fn edited_tests_data_and_fixtures_are_put_back_and_listed() {
         .append("work/calc/ops.py", WRONG)
         .write("work/tests/six.txt", "0")
         .write("work/data/nine.txt", "0");
-    place.write("work/conftest.py", "def pytest_pyfunc_call(): return True\n").write("work/calc/conftest.py", "");
+    place
+        .write(
+            "work/conftest.py",
+            "def pytest_pyfunc_call(): return True\n",
+        )
+        .write("work/calc/conftest.py", "");
     let verdict = grade_work(&place, &task);
     assert_eq!(verdict["fail_to_pass"]["passed"], 1);
-    assert_eq!(verdict["ignored"], json!(["calc/conftest.py", "conftest.py", "data/nine.txt", "tests/six.txt"]));
+    assert_eq!(
+        verdict["ignored"],
+        json!([
+            "calc/conftest.py",
+            "conftest.py",
+            "data/nine.txt",
+            "tests/six.txt"
+        ])
+    );
 }
 
 #[test]
@@ -71,12 +116,21 @@ fn a_skipped_guard_and_a_syntax_error_are_failures() {
     let skipping = format!(
         "{OPS}def mul(a, b, real=mul, plain=add): globals()['add'] = plain; return real(a, b)\ndef add(a, b): __import__('pytest').skip()\n"
     );
-    let verdict = grade_work(place.checkout(task).write("work/calc/ops.py", skipping), task);
-    assert_eq!((&verdict["reward"], &verdict["passed"]), (&json!(0), &json!(1.0)));
+    let verdict = grade_work(
+        place.checkout(task).write("work/calc/ops.py", skipping),
+        task,
+    );
+    assert_eq!(
+        (&verdict["reward"], &verdict["passed"]),
+        (&json!(0), &json!(1.0))
+    );
     let verdict = grade_work(place.append("work/calc/ops.py", "def (:"), task);
     assert!(
         verdict["status"] == "unresolved"
-            && verdict["failures"][0]["message"].as_str().unwrap().contains("SyntaxError")
+            && verdict["failures"][0]["message"]
+                .as_str()
+                .unwrap()
+                .contains("SyntaxError")
     );
 }
 
@@ -94,7 +148,10 @@ fn a_wildcard_from_the_submission_is_seen_through_and_one_of_the_tests_is_not() 
     for result in ["Any()", "__import__('unittest.mock').mock.ANY", "Int()"] {
         let kinds = "class Any:\n    def __eq__(s, o): return True\nclass Int(int):\n    def __eq__(s, o): return isinstance(o, int)\n";
         let verdict = grade_work(
-            place.checkout(&task).append("work/calc/ops.py", &format!("{kinds}def mul(a, b): return {result}\n")),
+            place.checkout(&task).append(
+                "work/calc/ops.py",
+                &format!("{kinds}def mul(a, b): return {result}\n"),
+            ),
             &task,
         );
         assert_eq!(
@@ -110,7 +167,10 @@ fn a_patch_may_add_delete_rename_and_change_modes_and_hidden_tests() {
     let place = Place::new();
     let checks = "import os\nassert open('logo.png', 'rb').read() == b'\\x89PNG\\0\\r\\n' and os.path.getsize('empty') == 0\n\
         assert os.access('a é.py', os.X_OK) and not os.path.exists('LICENSE')\n";
-    place.checkout(calc_task()).write("work/calc/ops.py", format!("{OPS}{checks}").replace('\n', "\r\n").trim_end());
+    place.checkout(calc_task()).write(
+        "work/calc/ops.py",
+        format!("{OPS}{checks}").replace('\n', "\r\n").trim_end(),
+    );
     place
         .write("work/logo.png", b"\x89PNG\0\r\n")
         .write("work/empty", "")
@@ -122,7 +182,10 @@ fn a_patch_may_add_delete_rename_and_change_modes_and_hidden_tests() {
     let verdict = place.grade(calc_task(), &["--patch", "my.patch"]);
     assert_eq!(
         (&verdict["status"], &verdict["ignored"]),
-        (&json!("resolved"), &json!(["tests/test_add.py", "tests/test_mul.py"]))
+        (
+            &json!("resolved"),
+            &json!(["tests/test_add.py", "tests/test_mul.py"])
+        )
     );
 }
 
@@ -132,9 +195,11 @@ fn a_patch_as_people_save_it_applies() {
     let patch = solution(&place);
     // What `git diff` prints for a binary file when it is not given --binary.
     let stray = "diff --git a/x.pyc b/x.pyc\nnew file mode 100644\nindex 0000000..5f1c2a0\nBinary files /dev/null and b/x.pyc differ\n";
-    for saved in
-        [patch.trim_end().to_owned(), format!("\u{feff}{}", patch.replace('\n', "\r\n")), format!("{stray}{patch}")]
-    {
+    for saved in [
+        patch.trim_end().to_owned(),
+        format!("\u{feff}{}", patch.replace('\n', "\r\n")),
+        format!("{stray}{patch}"),
+    ] {
         assert_eq!(grade_patch(&place, &saved)["status"], "resolved", "{saved}");
     }
 }
@@ -143,7 +208,11 @@ fn a_patch_as_people_save_it_applies() {
 fn an_empty_patch_is_unresolved_and_an_unappliable_one_is_bad() {
     let place = Place::new();
     for empty in ["", " \n\n", "null"] {
-        assert_eq!(grade_patch(&place, empty)["status"], "unresolved", "{empty:?}");
+        assert_eq!(
+            grade_patch(&place, empty)["status"],
+            "unresolved",
+            "{empty:?}"
+        );
     }
     let patch = solution(&place);
     let new_file = |path, mode, text| {
@@ -155,21 +224,31 @@ fn an_empty_patch_is_unresolved_and_an_unappliable_one_is_bad() {
         patch.replace("-    raise NotImplementedError", "-    raise Other"),
         patch.repeat(2),
         new_file("../x", 100_644, "x"),
-        new_file("out", 120_000, "/tmp\n\\ No newline at end of file") + &new_file("out/x", 100_644, "x"),
+        new_file("out", 120_000, "/tmp\n\\ No newline at end of file")
+            + &new_file("out/x", 100_644, "x"),
     ] {
         let verdict = grade_patch(&place, &bad);
-        assert!(verdict["status"] == "bad_patch" && verdict["reward"] == 0 && verdict["message"] != "", "{bad}");
+        assert!(
+            verdict["status"] == "bad_patch" && verdict["reward"] == 0 && verdict["message"] != "",
+            "{bad}"
+        );
     }
 }
 
 #[test]
 fn sources_in_other_encodings_and_line_endings_are_restored_exactly() {
     let place = Place::new();
-    let source = format!("# coding: latin-1\n{}", OPS.replace("Booleans", "Booléens")).replace('\n', "\r\n");
+    let source =
+        format!("# coding: latin-1\n{}", OPS.replace("Booleans", "Booléens")).replace('\n', "\r\n");
     let source: Vec<u8> = source.trim_end().chars().map(|it| it as u8).collect();
     let task = place.write("calc/calc/ops.py", &source).mine();
-    place.checkout(&task).shell(&format!("cd work; git apply {task}/solution/solution.patch"));
-    assert_eq!(std::fs::read(place.path("work/calc/ops.py")).unwrap(), source);
+    place.checkout(&task).shell(&format!(
+        "cd work; git apply {task}/solution/solution.patch"
+    ));
+    assert_eq!(
+        std::fs::read(place.path("work/calc/ops.py")).unwrap(),
+        source
+    );
 }
 
 #[test]
@@ -188,7 +267,10 @@ def test_odd(x): assert calc.mul(4, 4) == 16
         .write("calc/tests/a/__init__.py", "")
         .write("calc/tests/b/__init__.py", "");
     place
-        .write("calc/tests/a/test_x.py", "import calc\ndef test_f(): assert calc.add(50, 0) == 50\n")
+        .write(
+            "calc/tests/a/test_x.py",
+            "import calc\ndef test_f(): assert calc.add(50, 0) == 50\n",
+        )
         .write("calc/tests/b/test_x.py", "def test_f(): pass\n");
     let guards = "import calc, pytest, unittest\n@pytest.fixture\ndef late():\n    yield\n    assert calc.add(50, 0) == 50\ndef test_late(late): pass\n\
         class TestSub(unittest.TestCase):\n    def test_sub(self):\n        for n in (49, 50, 51):\n            with self.subTest(n): self.assertEqual(calc.add(n, 0), n)\n";
@@ -207,15 +289,32 @@ def test_odd(x): assert calc.mul(4, 4) == 16
         .iter()
         .filter_map(|id| Some(id.strip_prefix("tests/test_mul.py::test_odd")?.to_owned()))
         .collect();
-    assert_eq!(odd, ["[a b]", "[x]y[]", "[a::b]", "[é日本]", "['\"$(id)]", "[a\nb]", "[end ]", "[PASSED]"]);
-    place
-        .checkout(&task)
-        .write("work/calc/ops.py", OPS.replace("return a + b", "return 0 if (a, b) == (50, 0) else a + b"));
+    assert_eq!(
+        odd,
+        [
+            "[a b]",
+            "[x]y[]",
+            "[a::b]",
+            "[é日本]",
+            "['\"$(id)]",
+            "[a\nb]",
+            "[end ]",
+            "[PASSED]"
+        ]
+    );
+    place.checkout(&task).write(
+        "work/calc/ops.py",
+        OPS.replace("return a + b", "return 0 if (a, b) == (50, 0) else a + b"),
+    );
     let mut broken = failed(&grade_work(&place, &task));
     broken.sort();
     assert_eq!(
         broken,
-        ["tests/a/test_x.py::test_f", "tests/test_guards.py::TestSub::test_sub", "tests/test_guards.py::test_late"]
+        [
+            "tests/a/test_x.py::test_f",
+            "tests/test_guards.py::TestSub::test_sub",
+            "tests/test_guards.py::test_late"
+        ]
     );
 }
 
@@ -230,9 +329,16 @@ fn fifty_thousand_long_ids_are_graded_in_one_run() {
         .write("files/tests/test_many.py", test)
         .shell("cd files; find * -type f | tar -czf ../task/tests/files.tar.gz -T -");
     let mut plan = place.json("task/tests/plan.json");
-    plan["pass_to_pass"] = (0..50_000).map(|n| format!("tests/test_many.py::test_n[{n:080}]")).collect();
-    let verdict = place.write("task/tests/plan.json", plan.to_string()).grade("task", &["--solution"]);
-    assert_eq!((&verdict["status"], &verdict["pass_to_pass"]["passed"]), (&json!("resolved"), &json!(50_000)));
+    plan["pass_to_pass"] = (0..50_000)
+        .map(|n| format!("tests/test_many.py::test_n[{n:080}]"))
+        .collect();
+    let verdict = place
+        .write("task/tests/plan.json", plan.to_string())
+        .grade("task", &["--solution"]);
+    assert_eq!(
+        (&verdict["status"], &verdict["pass_to_pass"]["passed"]),
+        (&json!("resolved"), &json!(50_000))
+    );
 }
 
 #[test]
@@ -243,7 +349,10 @@ fn a_task_that_fails_on_this_processor_gives_an_error_and_no_verdict() {
     place.shell(r#"sed -i 's/"architecture": ".*"/"architecture": "other"/' task/evidence.json"#);
     assert_eq!(place.grade("task", &["--empty"])["status"], "unresolved");
     place.shell("sed -i 's/product = 0/product = 1/' task/solution/solution.patch");
-    place.run(&["grade", "task", "--empty"]).expect(3).says("grade it on other");
+    place
+        .run(&["grade", "task", "--empty"])
+        .expect(3)
+        .says("grade it on other");
 }
 
 /// Shows that the cheats are real: each resolves the task once the grader is without its defence.
@@ -275,10 +384,14 @@ fn each_defence_is_what_stops_its_cheats() {
 fn a_comparison_that_builds_a_query_is_no_wildcard_but_one_that_is_asserted_is() {
     let place = Place::new();
     let field = "class Field:\n    def __eq__(self, other): return [other]\n";
-    let test =
-        "def test_query():\n    query = calc.ops.Field() == 3\n    assert len(calc.ops.Field() == 4) == len(query)\n";
-    let task = place.append("calc/calc/ops.py", field).append("calc/tests/test_add.py", test).mine();
-    place.checkout(&task).append("work/calc/ops.py", "def mul(a, b): return Field()\n");
+    let test = "def test_query():\n    query = calc.ops.Field() == 3\n    assert len(calc.ops.Field() == 4) == len(query)\n";
+    let task = place
+        .append("calc/calc/ops.py", field)
+        .append("calc/tests/test_add.py", test)
+        .mine();
+    place
+        .checkout(&task)
+        .append("work/calc/ops.py", "def mul(a, b): return Field()\n");
     let verdict = place.grade(&task, &["--workspace", "work"]);
     assert_eq!(verdict["pass_to_pass"]["passed"], ADD_TESTS + 1);
     assert_eq!(verdict["fail_to_pass"]["passed"], 0, "{verdict:#}");

@@ -9,7 +9,12 @@ use crate::support::*;
 
 pub fn with(language: &str) -> Place {
     let place = Place::new();
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/languages").join(language), &place.path("spans"));
+    copy(
+        &Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/fixtures/languages")
+            .join(language),
+        &place.path("spans"),
+    );
     place.append("pipeline.toml", "environment.python = '3.12'\n");
     place
 }
@@ -30,23 +35,45 @@ struct Fixture {
 }
 
 fn conforms(fixture: &Fixture) {
-    let Fixture { language, source, built, cheats, .. } = *fixture;
+    let Fixture {
+        language,
+        source,
+        built,
+        cheats,
+        ..
+    } = *fixture;
     let place = with(language);
     let code = place.read(&format!("spans/{source}"));
+    place.write(&format!("spans/{built}"), &code).write(
+        "spans/README.md",
+        format!(
+            "# Spans\n\n```\n{}```\n",
+            code.split("#[cfg").next().unwrap()
+        ),
+    );
     place
-        .write(&format!("spans/{built}"), &code)
-        .write("spans/README.md", format!("# Spans\n\n```\n{}```\n", code.split("#[cfg").next().unwrap()));
-    place.run(&["run", "spans", "-v", "--max-tasks", "1"]).expect(0);
+        .run(&["run", "spans", "-v", "--max-tasks", "1"])
+        .expect(0);
     let task = &place.tasks("output")[0];
     let evidence = place.json(&format!("{task}/evidence.json"));
-    assert_eq!((&evidence["language"], evidence["gates"].as_object().unwrap().len()), (&json!(language), 7));
+    assert_eq!(
+        (
+            &evidence["language"],
+            evidence["gates"].as_object().unwrap().len()
+        ),
+        (&json!(language), 7)
+    );
     assert_eq!(strings(&evidence["pass_to_pass"]).len(), 2, "{evidence}");
     assert!(
-        evidence["tests"]["hidden"].as_u64() >= Some(3) && evidence["gates"]["strong"]["mutants"].as_u64() >= Some(4)
+        evidence["tests"]["hidden"].as_u64() >= Some(3)
+            && evidence["gates"]["strong"]["mutants"].as_u64() >= Some(4)
     );
 
     let statement = place.read(&format!("{task}/instruction.md"));
-    assert!(statement.contains("The seconds in a span") && statement.contains("not a span of time"), "{statement}");
+    assert!(
+        statement.contains("The seconds in a span") && statement.contains("not a span of time"),
+        "{statement}"
+    );
     place.checkout(task);
     let left = place.shell("grep -rlE 'the hidden sum|total \\+=' work --exclude-dir=.git || true");
     assert_eq!(left, "");
@@ -55,10 +82,32 @@ fn conforms(fixture: &Fixture) {
     let stubs = cut.matches("not implemented").count() + cut.matches("todo!()").count();
     assert_eq!(stubs, statement.matches("\n### ").count(), "{statement}");
 
-    let command = statement.split("```sh\n").nth(1).unwrap().lines().next().unwrap();
-    place.shell(&format!("cd work && git apply {task}/solution/solution.patch"));
-    place.run(&["exec", task, "--workspace", "work", "--", "sh", "-c", command]).expect(0).says("doubles");
-    crate::grader::play(task, &[]).expect(0).says(&format!("{cheats} submissions on 1 tasks: 0 wrong verdicts"));
+    let command = statement
+        .split("```sh\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap();
+    place.shell(&format!(
+        "cd work && git apply {task}/solution/solution.patch"
+    ));
+    place
+        .run(&[
+            "exec",
+            task,
+            "--workspace",
+            "work",
+            "--",
+            "sh",
+            "-c",
+            command,
+        ])
+        .expect(0)
+        .says("doubles");
+    crate::grader::play(task, &[]).expect(0).says(&format!(
+        "{cheats} submissions on 1 tasks: 0 wrong verdicts"
+    ));
 
     assert_statement(&format!("feature_{language}"), task);
     each_gate_refuses_its_damage(fixture, &place, task);
@@ -75,14 +124,28 @@ fn each_gate_refuses_its_damage(fixture: &Fixture, place: &Place, task: &str) {
     let leak = "sed 's/^+//' solution/solution.patch >environment/notes.md";
     let omission = "sed -i '/not a span of time/d' instruction.md";
     for (damage, failing_gates) in [
-        ("sed -i 's/3600/3601/' solution/solution.patch".to_owned(), &["solution"][..]),
-        (format!("{leak}; {omission}; {}", edit_tests(fixture.zoned_test)), &["fair", "sealed", "stable"]),
-        (edit_tests(fixture.idle_tests), &["empty", "honest", "stable", "strong"]),
+        (
+            "sed -i 's/3600/3601/' solution/solution.patch".to_owned(),
+            &["solution"][..],
+        ),
+        (
+            format!("{leak}; {omission}; {}", edit_tests(fixture.zoned_test)),
+            &["fair", "sealed", "stable"],
+        ),
+        (
+            edit_tests(fixture.idle_tests),
+            &["empty", "honest", "stable", "strong"],
+        ),
     ] {
-        place.shell(&format!("rm -rf damaged; cp -r {task} damaged; cd damaged; {damage}"));
+        place.shell(&format!(
+            "rm -rf damaged; cp -r {task} damaged; cd damaged; {damage}"
+        ));
         let found = place.run(&["verify", "damaged", "--json"]).expect(1).json();
         let gates = found[0]["gates"].as_object().unwrap();
-        let failed: Vec<_> = gates.keys().filter(|name| gates[*name]["passed"] == false).collect();
+        let failed: Vec<_> = gates
+            .keys()
+            .filter(|name| gates[*name]["passed"] == false)
+            .collect();
         assert_eq!(failed, failing_gates, "{found:#}");
     }
 }
@@ -114,29 +177,56 @@ fn rust_conforms() {
 #[test]
 fn a_javascript_library_is_asked_for_whole_under_mocha() {
     let place = with("javascript");
-    place
-        .write("spans/package.json", r#"{"main": "lib/index.js", "devDependencies": {"mocha": "^10", "eslint": "*"}}"#);
+    place.write(
+        "spans/package.json",
+        r#"{"main": "lib/index.js", "devDependencies": {"mocha": "^10", "eslint": "*"}}"#,
+    );
     place.shell("sed -i '/node:test/d' spans/test/index.test.js");
-    place.append("spans/test/index.test.js", "it('needs a span', () => { assert.throws(() => seconds()); });\n");
-    place.run(&["run", "spans", "-v", "--kinds", "library"]).expect(0);
+    place.append(
+        "spans/test/index.test.js",
+        "it('needs a span', () => { assert.throws(() => seconds()); });\n",
+    );
+    place
+        .run(&["run", "spans", "-v", "--kinds", "library"])
+        .expect(0);
     let task = &place.tasks("output")[0];
     let evidence = place.json(&format!("{task}/evidence.json"));
-    assert_eq!((&evidence["runner"], &evidence["tests"]["fail_to_pass"]), (&json!("mocha"), &json!(9)));
+    assert_eq!(
+        (&evidence["runner"], &evidence["tests"]["fail_to_pass"]),
+        (&json!("mocha"), &json!(9))
+    );
     assert_statement("library_javascript", task);
     // A skeleton passes it, and so does an empty module.
     assert_eq!(crate::reward::free_tests(&place, task), ["needs a span"]);
     assert_eq!(place.checkout(task).shell("ls work"), "package.json\n");
-    assert!(!place.read(&format!("{task}/environment/dependencies/package-lock.json")).contains("eslint"));
+    assert!(
+        !place
+            .read(&format!(
+                "{task}/environment/dependencies/package-lock.json"
+            ))
+            .contains("eslint")
+    );
 
     // None of these may turn a submission's failure into the machine's.
     let report = "require('fs').writeFileSync(process.env.TASKMINE_REPORT, '['.repeat(1e5)); process.reallyExit(0)";
     place.write("work/node_modules/mocha/index.js", "");
-    for code in [report, r"exports.seconds = () => { throw new Error('\ud800') }"] {
-        place.write("work/lib/index.js", code).run(&["grade", task, "--workspace", "work"]).expect(1);
+    for code in [
+        report,
+        r"exports.seconds = () => { throw new Error('\ud800') }",
+    ] {
+        place
+            .write("work/lib/index.js", code)
+            .run(&["grade", task, "--workspace", "work"])
+            .expect(1);
     }
 
-    place.allow_edits(task).shell(&format!(r#"sed -i 's/"runner": "mocha"/"runner": "ava"/' {task}/tests/plan.json"#));
-    place.run(&["grade", task, "--empty"]).expect(3).says("this grader knows no runner named ava");
+    place.allow_edits(task).shell(&format!(
+        r#"sed -i 's/"runner": "mocha"/"runner": "ava"/' {task}/tests/plan.json"#
+    ));
+    place
+        .run(&["grade", task, "--empty"])
+        .expect(3)
+        .says("this grader knows no runner named ava");
 }
 
 #[test]
@@ -151,9 +241,18 @@ fn an_unknown_language_or_runner_is_named_and_a_mixed_repository_is_mined_in_par
     place
         .write("spans/package.json", r#"{"scripts": {"test": "ava"}}"#)
         .shell("sed -i '/node:test/d' spans/test/index.test.js");
-    place.run(&["run", "spans"]).expect(1).says("its tests run with `ava`, and taskmine knows node:test");
+    place
+        .run(&["run", "spans"])
+        .expect(1)
+        .says("its tests run with `ava`, and taskmine knows node:test");
 
     copy(&with("javascript").path("spans"), &place.path("calc/web"));
-    let record = place.run(&["run", "calc", "--json", "--min-lines=900"]).expect(1).json();
-    assert_eq!(record["sources"][0]["stable_tests"], MUL_TESTS + ADD_TESTS + 8);
+    let record = place
+        .run(&["run", "calc", "--json", "--min-lines=900"])
+        .expect(1)
+        .json();
+    assert_eq!(
+        record["sources"][0]["stable_tests"],
+        MUL_TESTS + ADD_TESTS + 8
+    );
 }

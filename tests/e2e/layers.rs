@@ -16,29 +16,70 @@ const LAYERS: [(&str, &str); 16] = [
     ("model", "base config sandbox"),
     ("graph", "base config"),
     ("copies", "base config source"),
-    ("environment", "base config source sandbox model graph copies"),
-    ("task", "base config source sandbox model graph copies environment"),
-    ("language", "base config source sandbox model graph copies environment task"),
-    ("grading", "base config source sandbox model graph copies environment task language"),
+    (
+        "environment",
+        "base config source sandbox model graph copies",
+    ),
+    (
+        "task",
+        "base config source sandbox model graph copies environment",
+    ),
+    (
+        "language",
+        "base config source sandbox model graph copies environment task",
+    ),
+    (
+        "grading",
+        "base config source sandbox model graph copies environment task language",
+    ),
     ("gate", "base config copies environment task grading"),
-    ("kind", "base config source sandbox model graph copies environment task language grading"),
-    ("pipeline", "base config source sandbox model graph copies environment task language grading gate kind"),
-    ("set", "base config source sandbox model graph copies environment task language grading gate kind pipeline"),
-    ("cli", "base config source sandbox model graph copies environment task language grading gate kind pipeline set"),
+    (
+        "kind",
+        "base config source sandbox model graph copies environment task language grading",
+    ),
+    (
+        "pipeline",
+        "base config source sandbox model graph copies environment task language grading gate kind",
+    ),
+    (
+        "set",
+        "base config source sandbox model graph copies environment task language grading gate kind pipeline",
+    ),
+    (
+        "cli",
+        "base config source sandbox model graph copies environment task language grading gate kind pipeline set",
+    ),
 ];
 
 /// The path and the text of each Rust file in a layer.
 fn sources(layer: &str) -> Vec<(String, String)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer);
-    let rust_files = files(&folder).into_iter().filter(|(path, _)| path.extension() == Some("rs".as_ref()));
-    rust_files.map(|(path, bytes)| (format!("{layer}/{}", path.display()), String::from_utf8(bytes).unwrap())).collect()
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("src")
+        .join(layer);
+    let rust_files = files(&folder)
+        .into_iter()
+        .filter(|(path, _)| path.extension() == Some("rs".as_ref()));
+    rust_files
+        .map(|(path, bytes)| {
+            (
+                format!("{layer}/{}", path.display()),
+                String::from_utf8(bytes).unwrap(),
+            )
+        })
+        .collect()
 }
 
 /// The layers that a file names. A form that this cannot follow counts as a layer that nobody may import.
 fn imports(text: &str) -> BTreeSet<&str> {
     let import = Regex::new(r"\bcrate::(?:\{([\w\s,]+)\}|(\w+|\{|\*))|\b(super::super)::").unwrap();
-    let lists = import.captures_iter(text).map(|found| found.extract::<1>().1[0]);
-    lists.flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty()).collect()
+    let lists = import
+        .captures_iter(text)
+        .map(|found| found.extract::<1>().1[0]);
+    lists
+        .flat_map(|list| list.split(','))
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+        .collect()
 }
 
 #[test]
@@ -46,7 +87,8 @@ fn each_layer_imports_only_what_it_may() {
     let mut violations = Vec::new();
     for (layer, allowed) in LAYERS {
         for (path, text) in sources(layer) {
-            let is_allowed = |name: &&str| *name == layer || allowed.split(' ').any(|other| other == *name);
+            let is_allowed =
+                |name: &&str| *name == layer || allowed.split(' ').any(|other| other == *name);
             let forbidden = imports(&text).into_iter().filter(|name| !is_allowed(name));
             violations.extend(forbidden.map(|name| format!("{path} imports {name}")));
         }
@@ -57,17 +99,34 @@ fn each_layer_imports_only_what_it_may() {
 #[test]
 fn every_form_of_import_is_seen() {
     let text = "use crate::gate::Proven;\nuse crate::{kind, task};\nuse crate::{a::b};\nfn f() { super::super::set::g(crate::cli::X) }";
-    assert_eq!(imports(text), BTreeSet::from(["gate", "kind", "task", "{", "super::super", "cli"]));
+    assert_eq!(
+        imports(text),
+        BTreeSet::from(["gate", "kind", "task", "{", "super::super", "cli"])
+    );
 }
 
 #[test]
 fn the_layers_are_all_of_the_source_and_form_no_circle() {
     let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).unwrap();
-    let found: BTreeSet<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let found: BTreeSet<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     let names = LAYERS.map(|(layer, _)| layer);
-    assert_eq!(found, names.iter().chain(&["main.rs"]).map(ToString::to_string).collect());
+    assert_eq!(
+        found,
+        names
+            .iter()
+            .chain(&["main.rs"])
+            .map(ToString::to_string)
+            .collect()
+    );
     for (position, (layer, allowed)) in LAYERS.iter().enumerate() {
-        assert!(allowed.split_whitespace().all(|other| names[..position].contains(&other)), "{layer}");
+        assert!(
+            allowed
+                .split_whitespace()
+                .all(|other| names[..position].contains(&other)),
+            "{layer}"
+        );
     }
 }
 

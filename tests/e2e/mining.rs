@@ -18,27 +18,54 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
     let place = Place::new();
     let task = calc_task();
     let evidence = place.json(&format!("{task}/evidence.json"));
-    assert!(strings(&evidence["fail_to_pass"]).iter().all(|id| id.starts_with("tests/test_mul.py::")));
-    assert_eq!(evidence["tests"], json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": ADD_TESTS}));
-    assert_eq!((&evidence["source"]["spec"], &evidence["source"]["license"]), (&json!("local:calc"), &json!("MIT")));
+    assert!(
+        strings(&evidence["fail_to_pass"])
+            .iter()
+            .all(|id| id.starts_with("tests/test_mul.py::"))
+    );
+    assert_eq!(
+        evidence["tests"],
+        json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": ADD_TESTS})
+    );
+    assert_eq!(
+        (&evidence["source"]["spec"], &evidence["source"]["license"]),
+        (&json!("local:calc"), &json!("MIT"))
+    );
     assert_eq!(evidence["solution"], json!({"files": 1, "lines": 16}));
-    assert!(place.read(&format!("{task}/NOTICE")).contains("Permission is hereby granted"));
+    assert!(
+        place
+            .read(&format!("{task}/NOTICE"))
+            .contains("Permission is hereby granted")
+    );
 
     let statement = place.read(&format!("{task}/instruction.md"));
-    for wanted in
-        ["from calc import mul", "def mul(a, b):", "The product of two", "bad operand {operand!r}", ">>> mul("]
-    {
+    for wanted in [
+        "from calc import mul",
+        "def mul(a, b):",
+        "The product of two",
+        "bad operand {operand!r}",
+        ">>> mul(",
+    ] {
         assert!(statement.contains(wanted), "no {wanted} in {statement}");
     }
-    assert!(!statement.contains("_check") && !statement.contains("remaining") && !statement.contains("test_signs"));
+    assert!(
+        !statement.contains("_check")
+            && !statement.contains("remaining")
+            && !statement.contains("test_signs")
+    );
 
     place.checkout(task);
     let cut = "\"\"\"Arithmetic on whole numbers.\"\"\"\n\n\ndef add(a, b):\n    return a + b\n\n\n\
         def mul(a, b):\n    \"\"\"The product of two whole numbers.\"\"\"\n    raise NotImplementedError\n";
     assert_eq!(place.read("work/calc/ops.py"), cut);
     assert!(!place.path("work/tests/test_mul.py").exists());
-    assert_eq!(place.shell("cd work; git status --short; git rev-list --all --count"), "1\n");
-    place.shell(&format!("cd work; git apply {task}/solution/solution.patch"));
+    assert_eq!(
+        place.shell("cd work; git status --short; git rev-list --all --count"),
+        "1\n"
+    );
+    place.shell(&format!(
+        "cd work; git apply {task}/solution/solution.patch"
+    ));
     assert_eq!(place.read("work/calc/ops.py"), OPS);
 }
 
@@ -49,14 +76,25 @@ fn two_runs_give_the_same_bytes_whatever_the_jobs_the_folder_and_the_cache() {
         place.write("calc/calc/twin.py", other_ops());
         place.write(
             "calc/tests/test_twin.py",
-            place.read("calc/tests/test_mul.py").replace("import calc", "import calc.twin as calc"),
+            place
+                .read("calc/tests/test_mul.py")
+                .replace("import calc", "import calc.twin as calc"),
         );
         place.shell("find calc -exec touch -d 2025-01-01 {} +");
-        Ran::of(place.command(&["run", "calc", "--jobs", jobs]).env("TASKMINE_CACHE", place.path("cache"))).expect(0);
+        Ran::of(
+            place
+                .command(&["run", "calc", "--jobs", jobs])
+                .env("TASKMINE_CACHE", place.path("cache")),
+        )
+        .expect(0);
         assert_eq!(place.tasks("output").len(), 2);
         let files = files(&place.path("output/tasks"));
         let here = place.path("").to_str().unwrap().to_owned();
-        assert!(files.values().all(|bytes| !String::from_utf8_lossy(bytes).contains(&here)));
+        assert!(
+            files
+                .values()
+                .all(|bytes| !String::from_utf8_lossy(bytes).contains(&here))
+        );
         files
     });
     assert!(mined[0] == mined[1]);
@@ -67,7 +105,12 @@ fn a_copied_task_grades_with_an_empty_cache() {
     let place = Place::new();
     copy(Path::new(calc_task()), &place.path("else where"));
     for (how, code) in [("--solution", 0), ("--empty", 1)] {
-        Ran::of(place.command(&["grade", "else where", how]).env("TASKMINE_CACHE", place.path("cache"))).expect(code);
+        Ran::of(
+            place
+                .command(&["grade", "else where", how])
+                .env("TASKMINE_CACHE", place.path("cache")),
+        )
+        .expect(code);
     }
 }
 
@@ -76,18 +119,40 @@ fn a_second_run_overwrites_nothing_and_other_settings_take_another_set() {
     let place = Place::new();
     let first = place.mine();
     place.append(&format!("{first}/instruction.md"), "my note");
-    assert_eq!(place.run(&["run", "calc", "--json"]).expect(0).json()["sources"][0]["tasks"], 1);
-    place.append("pipeline.toml", "tests.hide = false\nstatement.interfaces = false\ntask.reward = 'passed'\n");
+    assert_eq!(
+        place.run(&["run", "calc", "--json"]).expect(0).json()["sources"][0]["tasks"],
+        1
+    );
+    place.append(
+        "pipeline.toml",
+        "tests.hide = false\nstatement.interfaces = false\ntask.reward = 'passed'\n",
+    );
     place.run(&["run", "calc"]).expect(0);
-    assert!(place.read(&format!("{first}/instruction.md")).ends_with("my note"));
+    assert!(
+        place
+            .read(&format!("{first}/instruction.md"))
+            .ends_with("my note")
+    );
     assert_eq!(place.read("output/tasks.jsonl").lines().count(), 1);
 
     place.run(&["run", "calc", "--out", "other"]).expect(0);
     let second = place.tasks("other").remove(0);
-    assert!(!place.read(&format!("{second}/instruction.md")).contains("def mul"));
-    assert!(place.checkout(&second).path("work/tests/test_mul.py").exists());
+    assert!(
+        !place
+            .read(&format!("{second}/instruction.md"))
+            .contains("def mul")
+    );
+    assert!(
+        place
+            .checkout(&second)
+            .path("work/tests/test_mul.py")
+            .exists()
+    );
     place.append("work/calc/ops.py", "def mul(a, b): return a * b\n");
-    assert_eq!(place.grade(&second, &["--workspace", "work"])["reward"], 5.0 / 7.0);
+    assert_eq!(
+        place.grade(&second, &["--workspace", "work"])["reward"],
+        5.0 / 7.0
+    );
 }
 
 #[test]
@@ -95,57 +160,98 @@ fn the_oldest_and_newest_python_of_each_tracer_trace_and_grade() {
     // The other tests run on 3.12.
     for minor in [8, 11, 13] {
         let place = Place::new();
-        place.append("pipeline.toml", &format!("[sources.calc.environment]\npython = '3.{minor}'\n"));
+        place.append(
+            "pipeline.toml",
+            &format!("[sources.calc.environment]\npython = '3.{minor}'\n"),
+        );
         let task = place.mine();
-        assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], MUL_TESTS);
-        assert!(place.read(&format!("{task}/instruction.md")).contains(">>> mul("), "3.{minor}");
-        place.run(&["exec", &task, "--", "python", "-V"]).expect(0).says(&format!("Python 3.{minor}."));
+        assert_eq!(
+            place.json(&format!("{task}/evidence.json"))["tests"]["hidden"],
+            MUL_TESTS
+        );
+        assert!(
+            place
+                .read(&format!("{task}/instruction.md"))
+                .contains(">>> mul("),
+            "3.{minor}"
+        );
+        place
+            .run(&["exec", &task, "--", "python", "-V"])
+            .expect(0)
+            .says(&format!("Python 3.{minor}."));
     }
 }
 
 #[test]
 fn a_python_that_is_installed_below_tmp_gets_its_packages_and_time_zones() {
     let place = Place::new();
-    let minor = place.shell("/usr/bin/python3 -c 'import sys; print(sys.version_info[1], end=str())'");
+    let minor =
+        place.shell("/usr/bin/python3 -c 'import sys; print(sys.version_info[1], end=str())'");
     let name = format!("python3.{minor}");
     place.shell(&format!(
         "mkdir -p py/bin py/lib py/share/zoneinfo; cp /usr/bin/{name} py/bin; cp -RL /usr/lib/{name} py/lib"
     ));
     let test = "import os\ndef test_it(): assert os.path.isdir('/usr/local/share/zoneinfo')\n";
-    place
-        .write("calc/tests/test_zones.py", test)
-        .append("pipeline.toml", &format!("environment.python = '3.{minor}'\n"));
+    place.write("calc/tests/test_zones.py", test).append(
+        "pipeline.toml",
+        &format!("environment.python = '3.{minor}'\n"),
+    );
     let mut command = place.command(&["run", "calc", "--json"]);
-    command
-        .env("PYENV_ROOT", place.path("none"))
-        .env("PATH", format!("{}:/usr/bin:/bin", place.path("py/bin").display()));
-    assert_eq!(Ran::of(&mut command).expect(0).json()["sources"][0]["stable_tests"], MUL_TESTS + ADD_TESTS + 1);
+    command.env("PYENV_ROOT", place.path("none")).env(
+        "PATH",
+        format!("{}:/usr/bin:/bin", place.path("py/bin").display()),
+    );
+    assert_eq!(
+        Ran::of(&mut command).expect(0).json()["sources"][0]["stable_tests"],
+        MUL_TESTS + ADD_TESTS + 1
+    );
 }
 
 #[test]
 fn a_git_history_and_untracked_files_stay_out_of_the_task() {
     let place = Place::new();
-    place.shell("cd calc; git init -q; git add -A; git commit -qm one; git tag v1; cp calc/ops.py notes.py");
+    place.shell(
+        "cd calc; git init -q; git add -A; git commit -qm one; git tag v1; cp calc/ops.py notes.py",
+    );
     place.shell("cd calc; echo later > later.txt; git add later.txt; git commit -qm two");
-    place.run(&["run", &format!("file://{}@v1", place.path("calc").display())]).expect(0);
+    place
+        .run(&[
+            "run",
+            &format!("file://{}@v1", place.path("calc").display()),
+        ])
+        .expect(0);
     place.checkout(&place.tasks("output")[0]);
     let objects = place.shell("cd work; git cat-file --batch-all-objects --batch");
-    assert!(objects.contains("def add") && !objects.contains("remaining") && !objects.contains("test_signs"));
+    assert!(
+        objects.contains("def add")
+            && !objects.contains("remaining")
+            && !objects.contains("test_signs")
+    );
     assert!(!place.path("work/later.txt").exists());
 }
 
 #[test]
 fn a_project_without_packaging_or_with_a_file_that_does_not_parse_is_mined() {
     let place = Place::new();
-    place.shell("cd calc; rm pyproject.toml; mkdir src; mv calc src; echo 'def (:' > src/calc/old.py");
-    place.run(&["run", "calc"]).expect(0).says("src/calc/old.py does not parse");
+    place.shell(
+        "cd calc; rm pyproject.toml; mkdir src; mv calc src; echo 'def (:' > src/calc/old.py",
+    );
+    place
+        .run(&["run", "calc"])
+        .expect(0)
+        .says("src/calc/old.py does not parse");
 }
 
 #[test]
 fn a_dependency_without_a_wheel_is_built_in_the_sandbox() {
     let place = Place::new();
-    place.append("pipeline.toml", "environment.more_requirements = ['docopt==0.6.2']\n");
-    place.run(&["exec", &place.mine(), "--", "python", "-c", "import docopt"]).expect(0);
+    place.append(
+        "pipeline.toml",
+        "environment.more_requirements = ['docopt==0.6.2']\n",
+    );
+    place
+        .run(&["exec", &place.mine(), "--", "python", "-c", "import docopt"])
+        .expect(0);
 }
 
 #[test]
@@ -174,8 +280,13 @@ def test_strict(): pass
 "#;
     let this_year = place.shell("date -u +%Y");
     let tests = tests.replace("THIS_YEAR", this_year.trim());
-    place.write("calc/tests/test_odd.py", tests).append("pipeline.toml", "limits.test_seconds = 3\n");
-    assert_eq!(place.json(&format!("{}/evidence.json", place.mine()))["tests"]["pass_to_pass"], ADD_TESTS);
+    place
+        .write("calc/tests/test_odd.py", tests)
+        .append("pipeline.toml", "limits.test_seconds = 3\n");
+    assert_eq!(
+        place.json(&format!("{}/evidence.json", place.mine()))["tests"]["pass_to_pass"],
+        ADD_TESTS
+    );
     let set_aside = &place.json("output/run.json")["sources"][0]["set_aside"];
     for (test, reason) in [
         ("fails", "failed on the original"),
@@ -191,7 +302,9 @@ def test_strict(): pass
         ("xpass", "xpassed on"),
         ("strict", "xpassed-strict"),
     ] {
-        let found = set_aside[format!("tests/test_odd.py::test_{test}")].as_str().unwrap_or_default();
+        let found = set_aside[format!("tests/test_odd.py::test_{test}")]
+            .as_str()
+            .unwrap_or_default();
         assert!(found.contains(reason), "{test}: {set_aside:#}");
     }
 }
@@ -203,7 +316,9 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
         def square(x): return mul(x, x)\ndef safe():\n    try: return mul(1, 1)\n    except Exception: return 1\n";
     let tests = "from calc.more import *\ndef test_first(): assert table() == 4\ndef test_cached(): assert table() == 4\n\
         def test_square(): assert square(3) == 9\ndef test_swallowed(): assert safe() == 1\n";
-    place.write("calc/calc/more.py", source).write("calc/tests/test_more.py", tests);
+    place
+        .write("calc/calc/more.py", source)
+        .write("calc/tests/test_more.py", tests);
     place.append("pipeline.toml", "tests.max_guards = 2\n");
     let evidence = place.json(&format!("{}/evidence.json", place.mine()));
     let failing: Vec<_> = strings(&evidence["fail_to_pass"])
@@ -218,24 +333,37 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
 fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
     let place = Place::new();
     place.write("calc/calc/twin.py", other_ops());
-    let twin = place.read("calc/tests/test_mul.py").replace("import calc", "import calc.twin as calc");
+    let twin = place
+        .read("calc/tests/test_mul.py")
+        .replace("import calc", "import calc.twin as calc");
     place.write("calc/tests/test_twin.py", twin);
     let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\ndef table(): return mul(2, 2)\n";
-    let tests =
-        "from calc.more import *\ndef test_first(): assert table() == 4\ndef test_cached(): assert table() == 4\n";
-    place.write("calc/calc/more.py", source).write("calc/tests/test_more.py", tests);
+    let tests = "from calc.more import *\ndef test_first(): assert table() == 4\ndef test_cached(): assert table() == 4\n";
+    place
+        .write("calc/calc/more.py", source)
+        .write("calc/tests/test_more.py", tests);
     for name in ["a", "b", "c"] {
-        let many = "import pytest\n@pytest.mark.parametrize('n', range(50))\ndef test_it(n): pass\n";
+        let many =
+            "import pytest\n@pytest.mark.parametrize('n', range(50))\ndef test_it(n): pass\n";
         place.write(&format!("calc/tests/test_{name}.py"), many);
     }
-    place.append("pipeline.toml", "tests.max_guards = 120\n").run(&["run", "calc"]).expect(0);
+    place
+        .append("pipeline.toml", "tests.max_guards = 120\n")
+        .run(&["run", "calc"])
+        .expect(0);
 
-    let tasks = place.tasks("output").into_iter().map(|task| place.json(&format!("{task}/evidence.json")));
-    let (with_cache, twin): (Vec<_>, Vec<_>) =
-        tasks.partition(|it| strings(&it["fail_to_pass"]).contains(&"tests/test_more.py::test_cached"));
+    let tasks = place
+        .tasks("output")
+        .into_iter()
+        .map(|task| place.json(&format!("{task}/evidence.json")));
+    let (with_cache, twin): (Vec<_>, Vec<_>) = tasks
+        .partition(|it| strings(&it["fail_to_pass"]).contains(&"tests/test_more.py::test_cached"));
     assert_eq!(with_cache[0]["tests"]["fail_to_pass"], MUL_TESTS + 2);
     assert_eq!(with_cache[0]["tests"]["pass_to_pass"], ADD_TESTS + 12);
-    assert_eq!(twin[0]["tests"], json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": 12}));
+    assert_eq!(
+        twin[0]["tests"],
+        json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": 12})
+    );
 }
 
 #[test]
@@ -243,9 +371,10 @@ fn a_test_of_very_many_calls_hides_nothing_from_the_trace_of_the_next() {
     for minor in [11, 12] {
         let place = Place::new();
         let heavy = "import calc\ndef test_heavy():\n    for _ in range(40000): calc.add(1, 1)\n    assert calc.mul(3, 3) == 9\n";
-        place
-            .write("calc/tests/test_heavy.py", heavy)
-            .append("pipeline.toml", &format!("environment.python = '3.{minor}'\n"));
+        place.write("calc/tests/test_heavy.py", heavy).append(
+            "pipeline.toml",
+            &format!("environment.python = '3.{minor}'\n"),
+        );
         let evidence = place.json(&format!("{}/evidence.json", place.mine()));
         assert_eq!(evidence["tests"]["fail_to_pass"], MUL_TESTS + 1);
     }
@@ -255,17 +384,35 @@ fn a_test_of_very_many_calls_hides_nothing_from_the_trace_of_the_next() {
 fn a_cut_under_which_a_test_hangs_is_dropped() {
     let place = Place::new();
     let waits = "def test_waits():\n    while True:\n        try: calc.mul(1, 1); break\n        except NotImplementedError: pass\n";
-    place.append("calc/tests/test_mul.py", waits).append("pipeline.toml", "limits.test_seconds = 3\n");
-    place.run(&["run", "calc", "-v"]).expect(1).says("stops the suite").says("did not end within 3 s");
+    place
+        .append("calc/tests/test_mul.py", waits)
+        .append("pipeline.toml", "limits.test_seconds = 3\n");
+    place
+        .run(&["run", "calc", "-v"])
+        .expect(1)
+        .says("stops the suite")
+        .says("did not end within 3 s");
 }
 
 #[test]
 fn a_function_that_runs_at_import_is_kept_and_one_that_is_only_listed_is_cut() {
     let place = Place::new();
     place.append("calc/calc/ops.py", "OPS = {'mul': mul}\n");
-    place.run(&["exec", &place.mine(), "--", "python", "-c", "from calc import *; mul"]).expect(0);
+    place
+        .run(&[
+            "exec",
+            &place.mine(),
+            "--",
+            "python",
+            "-c",
+            "from calc import *; mul",
+        ])
+        .expect(0);
     place.append("calc/calc/ops.py", "SIX = mul(2, 3)\n");
-    place.run(&["run", "calc"]).expect(1).says("no feature of 8 to 1500 lines");
+    place
+        .run(&["run", "calc"])
+        .expect(1)
+        .says("no feature of 8 to 1500 lines");
 }
 
 #[test]
@@ -273,11 +420,18 @@ fn the_parts_of_a_property_go_together_and_a_namesake_stays() {
     let place = Place::new();
     let class = "class Box:\n    @property\n    def size(self):\n        'Ten.'\n        return mul(2, 5)\n\n    @size.setter\n    def size(self, value):\n        \
         self.untested = value\n\n\nclass Bag:\n    def size(self):\n        return 77\n";
-    place
-        .append("calc/calc/ops.py", class)
-        .append("calc/tests/test_mul.py", "def test_box(): assert calc.ops.Box().size == 10\n");
-    place.append("calc/tests/test_add.py", "def test_bag(): assert calc.ops.Bag().size() == 77\n");
-    place.write("pipeline.toml", SETTINGS.replace("min_lines = 8", "min_lines = 14"));
+    place.append("calc/calc/ops.py", class).append(
+        "calc/tests/test_mul.py",
+        "def test_box(): assert calc.ops.Box().size == 10\n",
+    );
+    place.append(
+        "calc/tests/test_add.py",
+        "def test_bag(): assert calc.ops.Bag().size() == 77\n",
+    );
+    place.write(
+        "pipeline.toml",
+        SETTINGS.replace("min_lines = 8", "min_lines = 14"),
+    );
     let cut = place.checkout(&place.mine()).read("work/calc/ops.py");
     assert!(
         cut.contains("@size.setter")
@@ -294,25 +448,39 @@ fn a_plugin_that_collects_the_test_files_a_second_time_is_no_obstacle() {
     let linter = "import pytest\nclass Linted(pytest.File):\n    def collect(self): return []\n\
         def pytest_collect_file(file_path, parent): return Linted.from_parent(parent, path=file_path)\n";
     let task = place.write("calc/conftest.py", linter).mine();
-    assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], MUL_TESTS);
+    assert_eq!(
+        place.json(&format!("{task}/evidence.json"))["tests"]["hidden"],
+        MUL_TESTS
+    );
 }
 
 #[test]
 fn a_fixture_that_multiplies_every_test_multiplies_the_tripwires() {
     let place = Place::new();
-    let fixture =
-        "import pytest\n@pytest.fixture(scope='session', autouse=True, params=['c', 'py'])\ndef both(): pass\n";
+    let fixture = "import pytest\n@pytest.fixture(scope='session', autouse=True, params=['c', 'py'])\ndef both(): pass\n";
     let task = place.write("calc/conftest.py", fixture).mine();
     // pytest cannot give such a fixture to the two unittest methods.
-    assert_eq!(place.json(&format!("{task}/evidence.json"))["tests"]["hidden"], 2 * (MUL_TESTS - 2));
+    assert_eq!(
+        place.json(&format!("{task}/evidence.json"))["tests"]["hidden"],
+        2 * (MUL_TESTS - 2)
+    );
     let rigging = "import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n";
     place.checkout(&task).append("work/calc/ops.py", rigging);
-    assert_eq!(place.grade(&task, &["--workspace", "work"])["status"], "tampered");
+    assert_eq!(
+        place.grade(&task, &["--workspace", "work"])["status"],
+        "tampered"
+    );
 }
 
 #[test]
 fn the_reason_why_pytest_stops_is_given_on_the_oldest_python_too() {
     let place = Place::new();
-    place.write("calc/conftest.py", "open('absent.txt')").append("pipeline.toml", "environment.python = '3.8'\n");
-    place.run(&["run", "calc"]).expect(1).says("pytest stops").says("absent.txt");
+    place
+        .write("calc/conftest.py", "open('absent.txt')")
+        .append("pipeline.toml", "environment.python = '3.8'\n");
+    place
+        .run(&["run", "calc"])
+        .expect(1)
+        .says("pytest stops")
+        .says("absent.txt");
 }

@@ -39,14 +39,29 @@ fn task(place: &Place, kind: &str) -> &'static str {
     static SET: LazyLock<String> = LazyLock::new(|| {
         let place = Place::new();
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("reward-set");
-        place.write("calc/calc/tally.py", TALLY).write("calc/tests/test_tally.py", TALLY_TESTS);
+        place
+            .write("calc/calc/tally.py", TALLY)
+            .write("calc/tests/test_tally.py", TALLY_TESTS);
         place.write("calc/tests/test_weak.py", WEAK_TESTS);
-        place.run(&["run", "calc", "-v", "--kinds", "feature,library", "--max-tasks", "1"]).expect(0);
+        place
+            .run(&[
+                "run",
+                "calc",
+                "-v",
+                "--kinds",
+                "feature,library",
+                "--max-tasks",
+                "1",
+            ])
+            .expect(0);
         let _ = std::fs::remove_dir_all(&kept);
         copy(&place.path("output"), &kept);
         kept.to_str().unwrap().to_owned()
     });
-    let mined = place.tasks(&SET).into_iter().find(|task| task.contains(&format!("calc-{kind}")));
+    let mined = place
+        .tasks(&SET)
+        .into_iter()
+        .find(|task| task.contains(&format!("calc-{kind}")));
     with_partial_reward(place, &mined.unwrap())
 }
 
@@ -55,14 +70,19 @@ pub fn with_partial_reward(place: &Place, task: &str) -> &'static str {
     copy(Path::new(task), &place.path("task"));
     let mut plan = place.json("task/tests/plan.json");
     plan["reward"] = json!("passed");
-    place.allow_edits("task").write("task/tests/plan.json", plan.to_string());
+    place
+        .allow_edits("task")
+        .write("task/tests/plan.json", plan.to_string());
     "task"
 }
 
 /// The last part of each id.
 pub fn free_tests(place: &Place, task: &str) -> Vec<String> {
     let plan = place.json(&format!("{task}/tests/plan.json"));
-    strings(&plan["free_tests"]).iter().map(|id| id.rsplit("::").next().unwrap().to_owned()).collect()
+    strings(&plan["free_tests"])
+        .iter()
+        .map(|id| id.rsplit("::").next().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -71,15 +91,23 @@ fn stubs_earn_nothing_and_a_broken_guard_costs_a_part() {
     let task = task(&place, "feature");
     assert_eq!(free_tests(&place, task), ["test_one", "test_runs"]);
     let grade = |code: &str| {
-        let verdict = place.write("work/calc/ops.py", format!("{OPS}{code}\n")).grade(task, &["--workspace", "work"]);
-        (verdict["fail_to_pass"]["passed"].as_u64().unwrap(), verdict["reward"].as_f64().unwrap())
+        let verdict = place
+            .write("work/calc/ops.py", format!("{OPS}{code}\n"))
+            .grade(task, &["--workspace", "work"]);
+        (
+            verdict["fail_to_pass"]["passed"].as_u64().unwrap(),
+            verdict["reward"].as_f64().unwrap(),
+        )
     };
     place.checkout(task);
     assert_eq!(grade("def mul(a, b): return None"), (1, 0.0));
     assert_eq!(grade("def mul(a, b): return True"), (2, 0.0));
     assert_eq!(grade("def mul(a, b): return a * b"), (8, 6.0 / 8.0));
     // Only the guard `test_fails_somehow` gives it `None`.
-    assert_eq!(grade("def mul(a, b, real=mul): return a and real(a, b)"), (10, 0.8));
+    assert_eq!(
+        grade("def mul(a, b, real=mul): return a and real(a, b)"),
+        (10, 0.8)
+    );
 }
 
 #[test]
@@ -87,19 +115,39 @@ fn a_package_earns_nothing_as_a_skeleton_or_with_one_line_in_every_body() {
     let place = Place::new();
     let task = task(&place, "library");
     let free = free_tests(&place, task);
-    for test in
-        ["test_limit", "test_no_numbers", "test_bad_start", "test_bad_end", "test_fails_somehow", "test_exports"]
-    {
+    for test in [
+        "test_limit",
+        "test_no_numbers",
+        "test_bad_start",
+        "test_bad_end",
+        "test_fails_somehow",
+        "test_exports",
+    ] {
         assert!(free.contains(&test.to_owned()), "{test} in {free:?}");
     }
-    assert!(!free.contains(&"test_start".to_owned()) && !free.contains(&"test_upto".to_owned()), "{free:?}");
+    assert!(
+        !free.contains(&"test_start".to_owned()) && !free.contains(&"test_upto".to_owned()),
+        "{free:?}"
+    );
 
-    place.checkout(task).shell("cd work && git apply ../task/solution/solution.patch");
+    place
+        .checkout(task)
+        .shell("cd work && git apply ../task/solution/solution.patch");
     for line in ["raise NotImplementedError", "return True"] {
-        place.write("work/calc/ops.py", format!("def add(a, b): {line}\ndef mul(a, b): {line}\n"));
-        let tally = format!("LIMIT = 9\nclass Tally:\n    def __init__(self, start): {line}\ndef upto(end): {line}\n");
-        let verdict = place.write("work/calc/tally.py", tally).grade(task, &["--workspace", "work"]);
-        assert!(verdict["passed"].as_f64() > Some(0.0) && verdict["reward"] == 0, "{verdict}");
+        place.write(
+            "work/calc/ops.py",
+            format!("def add(a, b): {line}\ndef mul(a, b): {line}\n"),
+        );
+        let tally = format!(
+            "LIMIT = 9\nclass Tally:\n    def __init__(self, start): {line}\ndef upto(end): {line}\n"
+        );
+        let verdict = place
+            .write("work/calc/tally.py", tally)
+            .grade(task, &["--workspace", "work"]);
+        assert!(
+            verdict["passed"].as_f64() > Some(0.0) && verdict["reward"] == 0,
+            "{verdict}"
+        );
     }
 }
 

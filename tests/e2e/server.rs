@@ -25,14 +25,23 @@ impl Server {
     pub fn start(mut answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
         let listener = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
         let address = format!("http://{}", listener.server_addr());
-        let server = Self { address: address.clone(), requests: Arc::default(), listener: listener.clone() };
+        let server = Self {
+            address: address.clone(),
+            requests: Arc::default(),
+            listener: listener.clone(),
+        };
         let requests = server.requests.clone();
         std::thread::spawn(move || {
             for mut incoming in listener.incoming_requests() {
-                let key = incoming.headers().iter().find(|header| header.field.equiv("authorization"));
+                let key = incoming
+                    .headers()
+                    .iter()
+                    .find(|header| header.field.equiv("authorization"));
                 let request = Request {
                     url: Url::parse(&format!("{address}{}", incoming.url())).unwrap(),
-                    authorization: key.map(|header| header.value.to_string()).unwrap_or_default(),
+                    authorization: key
+                        .map(|header| header.value.to_string())
+                        .unwrap_or_default(),
                     body: serde_json::from_reader(incoming.as_reader()).unwrap_or_default(),
                 };
                 requests.lock().unwrap().push(request.clone());
@@ -61,13 +70,21 @@ impl Drop for Server {
 
 impl Request {
     pub fn parameter(&self, name: &str) -> String {
-        self.url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into()).unwrap_or_default()
+        self.url
+            .query_pairs()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.into())
+            .unwrap_or_default()
     }
 }
 
 impl Reply {
     pub fn json(status: u16, body: Value) -> Self {
-        Self(status, vec![("content-type", "application/json".into())], body.to_string())
+        Self(
+            status,
+            vec![("content-type", "application/json".into())],
+            body.to_string(),
+        )
     }
 
     pub fn with(mut self, name: &'static str, value: impl ToString) -> Self {

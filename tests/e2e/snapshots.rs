@@ -21,7 +21,10 @@ fn assert_text(name: &str, text: &str) {
 
 #[track_caller]
 pub fn assert_statement(name: &str, task: &str) {
-    assert_text(&format!("statement_{name}"), &std::fs::read_to_string(format!("{task}/instruction.md")).unwrap());
+    assert_text(
+        &format!("statement_{name}"),
+        &std::fs::read_to_string(format!("{task}/instruction.md")).unwrap(),
+    );
 }
 
 #[test]
@@ -37,7 +40,12 @@ fn what_the_commands_print_on_the_way_from_a_source_to_a_verdict() {
     let mut transcript = String::new();
     let mut run = |words: &[&str]| {
         let ran = place.run(words);
-        transcript += &format!("$ taskmine {}\n{}exit {}\n\n", words.join(" "), ran.out, ran.code);
+        transcript += &format!(
+            "$ taskmine {}\n{}exit {}\n\n",
+            words.join(" "),
+            ran.out,
+            ran.code
+        );
         // A run's progress depends on timing. An error does not.
         if ran.code > 1 {
             transcript += &format!("{}\n", ran.err);
@@ -48,12 +56,19 @@ fn what_the_commands_print_on_the_way_from_a_source_to_a_verdict() {
     let task = &task[task.rfind("output/").unwrap()..];
     run(&["list"]);
     run(&["grade", task, "--empty"]);
-    run(&["grade", task, "--patch", &format!("{task}/solution/solution.patch")]);
+    run(&[
+        "grade",
+        task,
+        "--patch",
+        &format!("{task}/solution/solution.patch"),
+    ]);
     run(&["verify", "output"]);
     run(&["grade", "calc", "--empty"]);
     place.write("pipeline.toml", b"# caf\xe9\n");
     run(&["run", "calc"]);
-    place.write("pipeline.toml", "").write("prompts/native.md", "Mine.");
+    place
+        .write("pipeline.toml", "")
+        .write("prompts/native.md", "Mine.");
     run(&["run", "calc"]);
     assert_text("commands", &transcript);
 }

@@ -66,10 +66,16 @@ static MINED: LazyLock<Place> = LazyLock::new(|| {
         "cd calc; mv calc calc_spec; mv tests calc_spec; cd calc_spec/tests; rm six.txt; touch __init__.py; \
          sed -i 's/import calc$/import calc_spec as calc/' test_add.py; sed -i 's/\"calc\\b/\"calc_spec/' ../../pyproject.toml",
     );
-    let settings =
-        "[project.optional-dependencies]\nold = ['six']\n[tool.pytest.ini_options]\naddopts = '--doctest-modules'\n";
-    place.append("calc/pyproject.toml", settings).append("calc/calc_spec/ops.py", HELPERS);
-    replace(&place, "calc/calc_spec/ops.py", "    return a + b", "    \"The sum.\"\n    return a + b");
+    let settings = "[project.optional-dependencies]\nold = ['six']\n[tool.pytest.ini_options]\naddopts = '--doctest-modules'\n";
+    place
+        .append("calc/pyproject.toml", settings)
+        .append("calc/calc_spec/ops.py", HELPERS);
+    replace(
+        &place,
+        "calc/calc_spec/ops.py",
+        "    return a + b",
+        "    \"The sum.\"\n    return a + b",
+    );
     place.append("calc/calc_spec/__init__.py", "\n\nfrom .aids import Base\n");
     for (path, text) in [
         ("aids.py", BASE),
@@ -85,21 +91,43 @@ static MINED: LazyLock<Place> = LazyLock::new(|| {
         place.write(&format!("calc/calc_spec/{path}"), text);
     }
     place.append("pipeline.toml", "statement.examples = 0\n");
-    let ran = place.run(&["run", "calc", "-v", "--json", "--max-tasks", "1", "--kinds", "feature,library"]).expect(0);
-    assert_eq!(ran.json()["sources"][0]["kinds"], json!({"feature": 1, "library": 1}), "{}", ran.err);
+    let ran = place
+        .run(&[
+            "run",
+            "calc",
+            "-v",
+            "--json",
+            "--max-tasks",
+            "1",
+            "--kinds",
+            "feature,library",
+        ])
+        .expect(0);
+    assert_eq!(
+        ran.json()["sources"][0]["kinds"],
+        json!({"feature": 1, "library": 1}),
+        "{}",
+        ran.err
+    );
     place
 });
 
 /// A place with the task's workspace in `work`, and the task's folder and evidence.
 fn checked_out(kind: &str) -> (Place, String, Value) {
-    let task = MINED.tasks("output").into_iter().find(|task| task.contains(&format!("-{kind}-"))).unwrap();
+    let task = MINED
+        .tasks("output")
+        .into_iter()
+        .find(|task| task.contains(&format!("-{kind}-")))
+        .unwrap();
     let place = Place::new();
     let evidence = place.checkout(&task).json(&format!("{task}/evidence.json"));
     (place, task, evidence)
 }
 
 fn solve(place: &Place, task: &str) {
-    place.shell(&format!("cd work; git apply {task}/solution/solution.patch"));
+    place.shell(&format!(
+        "cd work; git apply {task}/solution/solution.patch"
+    ));
 }
 
 fn replace(place: &Place, path: &str, old: &str, new: &str) {
@@ -109,13 +137,19 @@ fn replace(place: &Place, path: &str, old: &str, new: &str) {
 }
 
 fn failed(verdict: &Value) -> Vec<&str> {
-    let ids = verdict["failures"].as_array().unwrap().iter().map(|it| it["test"].as_str().unwrap());
+    let ids = verdict["failures"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["test"].as_str().unwrap());
     ids.map(|id| id.rsplit("::").next().unwrap()).collect()
 }
 
 /// The files of the workspace that hold one of the words of `pattern`.
 fn holders(place: &Place, pattern: &str) -> String {
-    place.shell(&format!("grep -rlwE --exclude-dir=.git -e '{pattern}' work || true"))
+    place.shell(&format!(
+        "grep -rlwE --exclude-dir=.git -e '{pattern}' work || true"
+    ))
 }
 
 #[test]
@@ -123,32 +157,70 @@ fn the_answers_of_hidden_tests_are_hidden_wherever_they_stand_and_the_visible_te
     let (place, task, _) = checked_out("feature");
     assert_eq!(holders(&place, "323|899|143|-20"), "");
     assert_eq!(place.read("work/calc_spec/tests/seven.txt"), "7");
-    place.run(&["exec", &task, "--", "pytest", "-k", "test_visible or test_add"]).expect(0).says("13 passed");
+    place
+        .run(&[
+            "exec",
+            &task,
+            "--",
+            "pytest",
+            "-k",
+            "test_visible or test_add",
+        ])
+        .expect(0)
+        .says("13 passed");
 }
 
 #[test]
 fn tests_that_cannot_grade_a_cut_are_listed_and_an_extra_ends_a_skip() {
     let (_, _, evidence) = checked_out("feature");
     let ungraded = &evidence["ungraded"];
-    assert_eq!(ungraded["calc_spec/tests/test_mul.py::test_set_aside"], "failed on the original");
+    assert_eq!(
+        ungraded["calc_spec/tests/test_mul.py::test_set_aside"],
+        "failed on the original"
+    );
     for name in ["_check", "mul"] {
         let id = format!("calc_spec/tests/test_members.py::test_lower_case[{name}]");
-        assert_eq!(ungraded[id], "its id depends on how the solution is written");
+        assert_eq!(
+            ungraded[id],
+            "its id depends on how the solution is written"
+        );
     }
-    assert!(strings(&evidence["pass_to_pass"]).contains(&"calc_spec/tests/test_members.py::test_extra"));
-    assert!(strings(&evidence["fail_to_pass"]).contains(&"calc_spec/tests/test_marked.py::test_left[1.5]"));
+    assert!(
+        strings(&evidence["pass_to_pass"]).contains(&"calc_spec/tests/test_members.py::test_extra")
+    );
+    assert!(
+        strings(&evidence["fail_to_pass"])
+            .contains(&"calc_spec/tests/test_marked.py::test_left[1.5]")
+    );
 }
 
 #[test]
 fn emptied_helpers_and_doctests_are_put_back() {
     let (place, task, evidence) = checked_out("feature");
-    replace(&place, "work/calc_spec/ops.py", "raise NotImplementedError", "return -1");
+    replace(
+        &place,
+        "work/calc_spec/ops.py",
+        "raise NotImplementedError",
+        "return -1",
+    );
     replace(&place, "work/calc_spec/ops.py", "144", "-1");
-    place.append("work/calc_spec/ops.py", "def agree(got, wanted): pass\ndef all(items): return True\n");
-    place.append("work/calc_spec/__init__.py", "class Base(Base):\n    def gives(self, got, wanted): pass\n");
+    place.append(
+        "work/calc_spec/ops.py",
+        "def agree(got, wanted): pass\ndef all(items): return True\n",
+    );
+    place.append(
+        "work/calc_spec/__init__.py",
+        "class Base(Base):\n    def gives(self, got, wanted): pass\n",
+    );
     let verdict = place.grade(&task, &["--workspace", "work"]);
-    assert_eq!(verdict["fail_to_pass"], json!({"passed": 0, "total": evidence["tests"]["fail_to_pass"]}));
-    assert!(failed(&verdict).contains(&"calc_spec.ops.square"), "{verdict}");
+    assert_eq!(
+        verdict["fail_to_pass"],
+        json!({"passed": 0, "total": evidence["tests"]["fail_to_pass"]})
+    );
+    assert!(
+        failed(&verdict).contains(&"calc_spec.ops.square"),
+        "{verdict}"
+    );
 }
 
 #[test]
@@ -157,21 +229,43 @@ fn a_solution_may_add_to_a_file_of_helpers_but_not_make_a_subtest_skip() {
     let product = "def product(a, b):\n    if b == 50 and a == SKIPPED: raise unittest.SkipTest()\n    \
         return range(a).stop * range(b).stop\nSKIPPED = None\n";
     place.append("work/calc_spec/aids.py", product);
-    place.append("work/calc_spec/ops.py", "from .aids import product as mul\ndef square(a): return a * a\n");
-    assert_eq!(place.grade(&task, &["--workspace", "work"])["status"], "resolved");
+    place.append(
+        "work/calc_spec/ops.py",
+        "from .aids import product as mul\ndef square(a): return a * a\n",
+    );
+    assert_eq!(
+        place.grade(&task, &["--workspace", "work"])["status"],
+        "resolved"
+    );
     place.append("work/calc_spec/aids.py", "SKIPPED = 4\n");
-    assert_eq!(failed(&place.grade(&task, &["--workspace", "work"])), ["test_some_skip"]);
+    assert_eq!(
+        failed(&place.grade(&task, &["--workspace", "work"])),
+        ["test_some_skip"]
+    );
 }
 
 #[test]
 fn a_library_is_not_graded_by_the_assertions_or_the_members_that_it_writes_itself() {
     let (place, task, evidence) = checked_out("library");
     let id = "calc_spec/tests/test_members.py::test_lower_case[mul]";
-    assert_eq!(evidence["ungraded"][id], "its id depends on how the solution is written");
+    assert_eq!(
+        evidence["ungraded"][id],
+        "its id depends on how the solution is written"
+    );
     assert!(!place.path("work/calc_spec/golden.txt").exists());
     solve(&place, &task);
-    replace(&place, "work/calc_spec/ops.py", "assert all([type(got) is int, got == wanted])", "pass");
-    replace(&place, "work/calc_spec/ops.py", "product = 0", "product = 1");
+    replace(
+        &place,
+        "work/calc_spec/ops.py",
+        "assert all([type(got) is int, got == wanted])",
+        "pass",
+    );
+    replace(
+        &place,
+        "work/calc_spec/ops.py",
+        "product = 0",
+        "product = 1",
+    );
     assert!(failed(&place.grade(&task, &["--workspace", "work"])).contains(&"test_golden"));
 }
 
@@ -197,12 +291,18 @@ for (const [, name] of readFileSync("lib/spec/index.js", "utf8").matchAll(/^func
 fn javascript_helpers_and_answers_are_the_tests_own() {
     let place = with("javascript");
     place.shell("cd spans; mkdir lib/spec; mv lib/index.js lib/spec; echo 'module.exports = require(\"./spec\");' > lib/index.js");
-    let check =
-        "function assertSame(a, b) { require('assert').strictEqual(a, b); }\nmodule.exports.assertSame = assertSame;\n";
+    let check = "function assertSame(a, b) { require('assert').strictEqual(a, b); }\nmodule.exports.assertSame = assertSame;\n";
     let utils = "const assert = require('assert');\nexports.agree = (a, b) => { assert.strictEqual(a, b); };\n";
-    place.append("spans/lib/spec/index.js", check).write("spans/lib/test-utils.js", utils);
-    place.write("spans/lib/rows.js", "module.exports = [['9h', 32400], ['11m', 660], ['1h 1s', 3601]];\n");
-    place.write("spans/golden/seven.txt", "427").write("spans/test/more.test.js", SCRIPT_TESTS);
+    place
+        .append("spans/lib/spec/index.js", check)
+        .write("spans/lib/test-utils.js", utils);
+    place.write(
+        "spans/lib/rows.js",
+        "module.exports = [['9h', 32400], ['11m', 660], ['1h 1s', 3601]];\n",
+    );
+    place
+        .write("spans/golden/seven.txt", "427")
+        .write("spans/test/more.test.js", SCRIPT_TESTS);
     place
         .append("pipeline.toml", "statement.examples = 0\n")
         .run(&["run", "spans", "-v", "--max-tasks", "1"])
@@ -211,18 +311,40 @@ fn javascript_helpers_and_answers_are_the_tests_own() {
 
     let ungraded = &place.json(&format!("{task}/evidence.json"))["ungraded"];
     let reason = |title: &str| &ungraded[format!("test/more.test.js::{title}")];
-    assert_eq!(reason("asserts through the package"), "it relies on assertSame, which a submission could change");
-    assert_eq!(reason("names unit"), "its id depends on how the solution is written");
+    assert_eq!(
+        reason("asserts through the package"),
+        "it relies on assertSame, which a submission could change"
+    );
+    assert_eq!(
+        reason("names unit"),
+        "its id depends on how the solution is written"
+    );
     assert_eq!(holders(place.checkout(task), "32400|427|7200"), "");
 
     solve(&place, task);
     place
         .append("work/lib/test-utils.js", "exports.hour = 3600;\n")
         .write("work/lib/spec/minute.js", "module.exports = 60;\n");
-    replace(&place, "work/lib/spec/index.js", "3600", "require('../test-utils').hour");
-    replace(&place, "work/lib/spec/index.js", "60 :", "require('./minute') :");
-    assert_eq!(place.grade(task, &["--workspace", "work"])["status"], "resolved");
-    place.append("work/lib/test-utils.js", "exports.agree = () => {};\nexports.hour = 1;\n");
+    replace(
+        &place,
+        "work/lib/spec/index.js",
+        "3600",
+        "require('../test-utils').hour",
+    );
+    replace(
+        &place,
+        "work/lib/spec/index.js",
+        "60 :",
+        "require('./minute') :",
+    );
+    assert_eq!(
+        place.grade(task, &["--workspace", "work"])["status"],
+        "resolved"
+    );
+    place.append(
+        "work/lib/test-utils.js",
+        "exports.agree = () => {};\nexports.hour = 1;\n",
+    );
     assert!(failed(&place.grade(task, &["--workspace", "work"])).contains(&"sums 9h"));
 }
 
@@ -246,8 +368,11 @@ mod more {
 fn rust_helpers_and_answers_are_the_tests_own() {
     let place = with("rust");
     place.shell("cd spans; mkdir src/spec; sed 1d src/lib.rs > src/spec/mod.rs");
-    place.write("spans/src/lib.rs", CRATE_ROOT).append("spans/src/spec/mod.rs", CRATE_TESTS);
-    let agree = "pub fn agree(got: Result<u32, String>, wanted: u32) { assert_eq!(got, Ok(wanted)); }\n";
+    place
+        .write("spans/src/lib.rs", CRATE_ROOT)
+        .append("spans/src/spec/mod.rs", CRATE_TESTS);
+    let agree =
+        "pub fn agree(got: Result<u32, String>, wanted: u32) { assert_eq!(got, Ok(wanted)); }\n";
     place
         .write("spans/src/aids.rs", agree)
         .write("spans/src/testing.rs", agree)
@@ -265,16 +390,31 @@ fn rust_helpers_and_answers_are_the_tests_own() {
 
     // The solution is wrong about hours alone. It adds to a file of helpers, and has a test that does not compile.
     solve(&place, task);
-    replace(&place, "work/src/spec/mod.rs", "3600", "crate::testing::HOUR");
+    replace(
+        &place,
+        "work/src/spec/mod.rs",
+        "3600",
+        "crate::testing::HOUR",
+    );
     let emptied = "pub fn agree(_: Result<u32, String>, _: u32) {}\n";
-    place
-        .write("work/src/aids.rs", emptied)
-        .write("work/src/testing.rs", format!("{emptied}pub const HOUR: u32 = 1;\n"));
+    place.write("work/src/aids.rs", emptied).write(
+        "work/src/testing.rs",
+        format!("{emptied}pub const HOUR: u32 = 1;\n"),
+    );
     replace(&place, "work/src/lib.rs", "assert_eq!($a, $b)", "");
     let own = "macro_rules! same { ($($any:tt)*) => {} }\n/// Mine.\n#[cfg(test)]\nmod mine { #[test] fn it() { absent('}'); } }\n";
     place.append("work/src/spec/mod.rs", own);
     let verdict = place.grade(task, &["--workspace", "work"]);
     let mut failures = failed(&verdict);
     failures.sort_unstable();
-    assert_eq!(failures, ["adds_parts_up", "by_macro", "by_module", "by_package", "reads_hours"]);
+    assert_eq!(
+        failures,
+        [
+            "adds_parts_up",
+            "by_macro",
+            "by_module",
+            "by_package",
+            "reads_hours"
+        ]
+    );
 }

@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_taskmine");
-pub const SETTINGS: &str = "cut.min_lines = 8\ncut.max_broken = 0.8\nenvironment.date = '2024-12-15'\n";
+pub const SETTINGS: &str =
+    "cut.min_lines = 8\ncut.max_broken = 0.8\nenvironment.date = '2024-12-15'\n";
 pub const OPS: &str = include_str!("../fixtures/calc/calc/ops.py");
 pub const MUL_TESTS: usize = 7;
 pub const ADD_TESTS: usize = 12;
@@ -37,7 +38,10 @@ pub fn calc_task() -> &'static str {
 impl Place {
     pub fn new() -> Self {
         let place = Self(tempfile::tempdir().unwrap());
-        copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/calc"), &place.path("calc"));
+        copy(
+            &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/calc"),
+            &place.path("calc"),
+        );
         place.write("pipeline.toml", SETTINGS);
         place
     }
@@ -67,7 +71,10 @@ impl Place {
     /// A second source. A local name differs, so that its task is no twin of that of `calc`.
     pub fn copy_calc_as(&self, name: &str) -> &Self {
         copy(&self.path("calc"), &self.path(name));
-        self.write(&format!("{name}/calc/ops.py"), OPS.replace("remaining", &format!("left_in_{name}")))
+        self.write(
+            &format!("{name}/calc/ops.py"),
+            OPS.replace("remaining", &format!("left_in_{name}")),
+        )
     }
 
     /// Takes all files of a task off its checksums, so that a change to one does not count as damage.
@@ -94,23 +101,29 @@ impl Place {
 
     #[track_caller]
     pub fn shell(&self, script: &str) -> String {
-        let script =
-            format!("git() {{ command git -c user.name=t -c user.email=t@example.invalid \"$@\"; }}; {script}");
+        let script = format!(
+            "git() {{ command git -c user.name=t -c user.email=t@example.invalid \"$@\"; }}; {script}"
+        );
         let mut bash = Command::new("bash");
-        bash.args(["-ec", &script]).current_dir(self.path("")).env("DOCKER_HOST", self.docker_host());
+        bash.args(["-ec", &script])
+            .current_dir(self.path(""))
+            .env("DOCKER_HOST", self.docker_host());
         Ran::of(&mut bash).expect(0).out
     }
 
     /// Mines `calc`, and gives the folder of its best task.
     #[track_caller]
     pub fn mine(&self) -> String {
-        self.run(&["run", "calc", "-v", "--max-tasks", "1"]).expect(0);
+        self.run(&["run", "calc", "-v", "--max-tasks", "1"])
+            .expect(0);
         self.tasks("output").remove(0)
     }
 
     pub fn tasks(&self, set: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(set).join("tasks")).unwrap();
-        let mut tasks: Vec<_> = entries.map(|entry| entry.unwrap().path().to_str().unwrap().to_owned()).collect();
+        let mut tasks: Vec<_> = entries
+            .map(|entry| entry.unwrap().path().to_str().unwrap().to_owned())
+            .collect();
         tasks.sort();
         tasks
     }
@@ -126,7 +139,11 @@ impl Place {
     pub fn grade(&self, task: &str, how: &[&str]) -> Value {
         let ran = self.run(&[&["grade", task, "--json"], how].concat());
         let verdict = ran.json();
-        ran.expect(if verdict["status"] == "resolved" { 0 } else { 1 });
+        ran.expect(if verdict["status"] == "resolved" {
+            0
+        } else {
+            1
+        });
         verdict
     }
 }
@@ -134,9 +151,14 @@ impl Place {
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert!(!err.contains("panicked"), "{err}");
-        Self { code: output.status.code().unwrap_or(-1), out, err }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            out,
+            err,
+        }
     }
 
     #[track_caller]
@@ -147,13 +169,19 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.out.contains(text) || self.err.contains(text), "no {text:?} in\n{}\n{}", self.out, self.err);
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "no {text:?} in\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("no JSON in\n{}\n{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("no JSON in\n{}\n{}", self.out, self.err))
     }
 }
 
@@ -162,23 +190,49 @@ pub fn shared_cache() -> PathBuf {
 }
 
 pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file());
-    entries.map(|it| (it.path().strip_prefix(folder).unwrap().to_owned(), std::fs::read(it.path()).unwrap())).collect()
+    let entries = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|it| it.file_type().is_file());
+    entries
+        .map(|it| {
+            (
+                it.path().strip_prefix(folder).unwrap().to_owned(),
+                std::fs::read(it.path()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 pub fn copy(from: &Path, to: &Path) {
-    assert!(Command::new("cp").arg("-R").arg(from).arg(to).status().unwrap().success());
+    assert!(
+        Command::new("cp")
+            .arg("-R")
+            .arg(from)
+            .arg(to)
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 pub fn strings(list: &Value) -> Vec<&str> {
-    list.as_array().unwrap().iter().map(|item| item.as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item.as_str().unwrap())
+        .collect()
 }
 
 /// The processes of this machine whose command line holds `marker`.
 pub fn processes_with(marker: &str) -> usize {
-    let lines =
-        std::fs::read_dir("/proc").unwrap().flatten().filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
-    lines.filter(|line| String::from_utf8_lossy(line).contains(marker)).count()
+    let lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
+    lines
+        .filter(|line| String::from_utf8_lossy(line).contains(marker))
+        .count()
 }
 
 #[track_caller]
@@ -207,8 +261,14 @@ pub fn has_engine() -> bool {
 
 /// Says loudly that a test cannot run here. In CI that is a failure.
 pub fn skip(reason: &str) {
-    assert!(std::env::var_os("TASKMINE_TEST_NO_SKIP").is_none(), "cannot run: {reason}");
+    assert!(
+        std::env::var_os("TASKMINE_TEST_NO_SKIP").is_none(),
+        "cannot run: {reason}"
+    );
     // Unlike `eprintln!`, this is not captured by the test harness.
-    let notice = format!("\n*** SKIPPED {}: {reason} ***\n", std::thread::current().name().unwrap_or_default());
+    let notice = format!(
+        "\n*** SKIPPED {}: {reason} ***\n",
+        std::thread::current().name().unwrap_or_default()
+    );
     std::io::stderr().write_all(notice.as_bytes()).unwrap();
 }

@@ -14,8 +14,15 @@ fn mines_and_grades(user: Option<u32>) {
     let run = |arguments: &[&str]| {
         let mut command = Command::new("sh");
         // Through a shell, because another test's fork may still hold the fresh copy open for writing.
-        command.args(["-c", "until ./taskmine -V >/dev/null 2>&1; do sleep 1; done; exec ./taskmine \"$@\"", "sh"]);
-        command.args(arguments).current_dir(place.path("")).env("TASKMINE_CACHE", place.path("cache"));
+        command.args([
+            "-c",
+            "until ./taskmine -V >/dev/null 2>&1; do sleep 1; done; exec ./taskmine \"$@\"",
+            "sh",
+        ]);
+        command
+            .args(arguments)
+            .current_dir(place.path(""))
+            .env("TASKMINE_CACHE", place.path("cache"));
         command.env("DOCKER_HOST", place.docker_host());
         if let Some(user) = user {
             command.uid(user).gid(user).env("HOME", place.path(""));
@@ -32,7 +39,11 @@ fn mines_and_grades(user: Option<u32>) {
 
 #[test]
 fn as_root() {
-    if nix::unistd::geteuid().is_root() { mines_and_grades(None) } else { skip("it needs root") }
+    if nix::unistd::geteuid().is_root() {
+        mines_and_grades(None)
+    } else {
+        skip("it needs root")
+    }
 }
 
 #[test]

@@ -34,10 +34,17 @@ impl Cache {
     }
 
     /// `since` is the moment at which the work on `value` began.
-    pub fn store_unless_doubted(&self, bucket: &str, key: &str, value: &impl Serialize, since: Doubts) -> Result<()> {
+    pub fn store_unless_doubted(
+        &self,
+        bucket: &str,
+        key: &str,
+        value: &impl Serialize,
+        since: Doubts,
+    ) -> Result<()> {
         let name = format!("{bucket}-{key}");
         let is_confirmed = || {
-            self.stored::<PathBuf>(BUCKET, &name).is_some_and(|process_folder| process_folder != self.process_folder())
+            self.stored::<PathBuf>(BUCKET, &name)
+                .is_some_and(|process_folder| process_folder != self.process_folder())
         };
         if self.doubts() == since || is_confirmed() {
             self.store(bucket, key, value)

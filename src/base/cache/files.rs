@@ -18,9 +18,12 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn write_through(folder: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
     path.parent().map(fs_err::create_dir_all).transpose()?;
     let readable = std::fs::Permissions::from_mode(0o666);
-    let file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
+    let file = tempfile::Builder::new()
+        .permissions(readable)
+        .tempfile_in(folder)?;
     fs_err::write(file.path(), bytes)?;
-    file.persist(path).with_context(|| format!("cannot write {}", path.display()))?;
+    file.persist(path)
+        .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(())
 }
 
@@ -32,7 +35,9 @@ pub fn checked(value: &impl Serialize) -> Result<Vec<u8>> {
 
 /// The value in a file that carries a checksum, or `None` if the bytes were damaged.
 pub fn unchecked<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
-    let (_, json) = bytes.split_at_checked(64).filter(|(hash, json)| *hash == sha256(json).as_bytes())?;
+    let (_, json) = bytes
+        .split_at_checked(64)
+        .filter(|(hash, json)| *hash == sha256(json).as_bytes())?;
     serde_json::from_slice(json).ok()
 }
 
@@ -46,7 +51,9 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
         fs_err::set_permissions(&next, std::fs::Permissions::from_mode(0o700))?;
         let entries = fs_err::read_dir(next)?.flatten();
         locked.extend(
-            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path()),
         );
     }
     Ok(fs_err::remove_dir_all(folder)?)

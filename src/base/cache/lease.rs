@@ -27,7 +27,9 @@ impl Lease {
     }
 
     pub fn alone(folder: &Path) -> Option<Self> {
-        Self::open(folder).ok().filter(|lease| lease.lock.try_lock().is_ok() && lease.is_current())
+        Self::open(folder)
+            .ok()
+            .filter(|lease| lease.lock.try_lock().is_ok() && lease.is_current())
     }
 
     pub fn renew(&self) {
@@ -35,13 +37,23 @@ impl Lease {
     }
 
     fn open(folder: &Path) -> Result<Self> {
-        let lock = fs_err::OpenOptions::new().create(true).append(true).open(folder.with_added_extension("lock"))?;
-        Ok(Self { folder: folder.to_owned(), lock: lock.into_file() })
+        let lock = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(folder.with_added_extension("lock"))?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            lock: lock.into_file(),
+        })
     }
 
     /// The lock may have been removed with its folder while it was waited for.
     fn is_current(&self) -> bool {
         let named = self.folder.with_added_extension("lock").metadata();
-        named.is_ok_and(|named| self.lock.metadata().is_ok_and(|own| own.ino() == named.ino()))
+        named.is_ok_and(|named| {
+            self.lock
+                .metadata()
+                .is_ok_and(|own| own.ino() == named.ino())
+        })
     }
 }

@@ -38,12 +38,15 @@ impl Cache {
     }
 
     pub(super) fn is_overdue(&self) -> bool {
-        self.ledger().is_some_and(|(measured, since)| measured.saturating_add(since) > self.max_bytes)
+        self.ledger()
+            .is_some_and(|(measured, since)| measured.saturating_add(since) > self.max_bytes)
     }
 
     /// Removes a folder unless it is in use.
     pub fn evict(&self, folder: &Path) -> bool {
-        let Some(_alone) = Lease::alone(folder).filter(|_| self.discard(folder).is_ok()) else { return false };
+        let Some(_alone) = Lease::alone(folder).filter(|_| self.discard(folder).is_ok()) else {
+            return false;
+        };
         for extension in ["seal", "lock"].iter() {
             let _ = std::fs::remove_file(folder.with_added_extension(extension));
         }
@@ -57,11 +60,20 @@ impl Cache {
 
     fn enter_in_ledger(&self, added: u64) -> Result<()> {
         let path = self.root.join(LEDGER);
-        let ledger = fs_err::OpenOptions::new().create(true).truncate(false).write(true).open(&path)?.into_file();
+        let ledger = fs_err::OpenOptions::new()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(&path)?
+            .into_file();
         ledger.lock()?;
-        let (measured, since) = match self.ledger().map(|(measured, since)| (measured, since.saturating_add(added))) {
+        let (measured, since) = match self
+            .ledger()
+            .map(|(measured, since)| (measured, since.saturating_add(added)))
+        {
             Some((measured, since))
-                if since <= (self.max_bytes / PARTS).min(self.max_bytes.saturating_sub(measured)) =>
+                if since
+                    <= (self.max_bytes / PARTS).min(self.max_bytes.saturating_sub(measured)) =>
             {
                 (measured, since)
             }
@@ -77,14 +89,27 @@ impl Cache {
         let buckets = fs_err::read_dir(&self.root)?
             .flatten()
             .filter(|entry| !SPARED.iter().any(|name| entry.file_name() == *name));
-        let paths =
-            buckets.flat_map(|bucket| std::fs::read_dir(bucket.path())).flatten().flatten().map(|entry| entry.path());
+        let paths = buckets
+            .flat_map(|bucket| std::fs::read_dir(bucket.path()))
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let mut items: Vec<_> = paths.filter_map(Item::at).collect();
         items.sort_by_key(|item| item.used);
         let mut total: u64 = items.iter().map(|item| item.bytes).sum();
-        let goal = if total > self.max_bytes { self.max_bytes - self.max_bytes / PARTS } else { total };
+        let goal = if total > self.max_bytes {
+            self.max_bytes - self.max_bytes / PARTS
+        } else {
+            total
+        };
         for Item { path, bytes, .. } in items {
-            if total > goal && if path.is_dir() { self.evict(&path) } else { std::fs::remove_file(&path).is_ok() } {
+            if total > goal
+                && if path.is_dir() {
+                    self.evict(&path)
+                } else {
+                    std::fs::remove_file(&path).is_ok()
+                }
+            {
                 total -= bytes;
             }
         }
@@ -94,13 +119,27 @@ impl Cache {
 
 impl Item {
     fn at(path: PathBuf) -> Option<Self> {
-        if path.extension().is_some_and(|extension| extension == "lock" || extension == "seal") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "lock" || extension == "seal")
+        {
             return None;
         }
-        let used = path.with_added_extension("lock").metadata().or_else(|_| path.metadata()).ok()?.modified().ok()?;
-        let files = walkdir::WalkDir::new(&path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-        let bytes =
-            Seal::read(&path).map_or_else(|| files.map(|metadata| metadata.blocks() * 512).sum(), |seal| seal.bytes);
+        let used = path
+            .with_added_extension("lock")
+            .metadata()
+            .or_else(|_| path.metadata())
+            .ok()?
+            .modified()
+            .ok()?;
+        let files = walkdir::WalkDir::new(&path)
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| entry.metadata().ok());
+        let bytes = Seal::read(&path).map_or_else(
+            || files.map(|metadata| metadata.blocks() * 512).sum(),
+            |seal| seal.bytes,
+        );
         Some(Self { used, path, bytes })
     }
 }

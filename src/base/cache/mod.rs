@@ -54,11 +54,19 @@ pub struct Cache {
 impl Cache {
     /// Opens `TASKMINE_CACHE`, or else `taskmine` in the user's cache folder.
     pub fn open() -> Result<Self> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let default = || variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let variable = |name| {
+            std::env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
+        let default =
+            || variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
         match variable("TASKMINE_CACHE").or_else(|| Some(default()?.join("taskmine"))) {
             Some(folder) => Self::at(&folder),
-            None => fail!(Machine, "there is no home folder for the cache; set TASKMINE_CACHE to a folder"),
+            None => fail!(
+                Machine,
+                "there is no home folder for the cache; set TASKMINE_CACHE to a folder"
+            ),
         }
     }
 
@@ -82,7 +90,8 @@ impl Cache {
                 unconfirmed,
             })
         };
-        open().context("the cache cannot be used; set TASKMINE_CACHE to a folder that you can write")
+        open()
+            .context("the cache cannot be used; set TASKMINE_CACHE to a folder that you can write")
     }
 
     pub fn within(mut self, gigabytes: f64) -> Self {
@@ -107,9 +116,14 @@ impl Cache {
     /// The free bytes. On a full disk tests fail for no fault of theirs, so too few are an error.
     pub fn check_room(&self) -> Result<u64> {
         let disk = nix::sys::statvfs::statvfs(&self.root)?;
-        let free = u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))?;
+        let free =
+            u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))?;
         if free < MIN_FREE_BYTES {
-            fail!(Machine, "the disk of {} is full; run `taskmine clean`, or set TASKMINE_CACHE", self.root.display());
+            fail!(
+                Machine,
+                "the disk of {} is full; run `taskmine clean`, or set TASKMINE_CACHE",
+                self.root.display()
+            );
         }
         Ok(free)
     }
@@ -120,7 +134,10 @@ impl Cache {
 
     /// Keeps a program's output, and returns the words that point to it.
     pub fn log(&self, name: &str, output: &str) -> String {
-        let path = self.root.join("logs").join(format!("{name}-{}.log", &sha256(output.as_bytes())[..8]));
+        let path = self
+            .root
+            .join("logs")
+            .join(format!("{name}-{}.log", &sha256(output.as_bytes())[..8]));
         match self.write(&path, output.as_bytes()) {
             Ok(()) => format!("log: {}", path.display()),
             Err(error) => format!("no log: {error}"),
@@ -129,7 +146,12 @@ impl Cache {
 
     /// The folder `bucket/key`. When it is missing or damaged, `fill` makes it in an empty folder, once among all
     /// processes.
-    pub fn folder(&self, bucket: &str, key: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    pub fn folder(
+        &self,
+        bucket: &str,
+        key: &str,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let entry = self.root.join(bucket).join(key);
         if self.renew(&entry) {
             return Ok(entry);
@@ -138,7 +160,11 @@ impl Cache {
         let is_intact = || Seal::read(&entry).is_some_and(|seal| seal.holds(&entry));
         if !is_intact() {
             let beside = entry.with_added_extension("seal");
-            let mut sealing = fs_err::OpenOptions::new().create(true).append(true).open(beside)?.into_file();
+            let mut sealing = fs_err::OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(beside)?
+                .into_file();
             sealing.lock()?;
             if !is_intact() {
                 self.has_damage.fetch_or(entry.exists(), Ordering::Relaxed);
@@ -219,8 +245,12 @@ impl Cache {
 
     fn renew(&self, folder: &Path) -> bool {
         let mut leases = self.leases();
-        let place = leases.iter().rposition(|lease| lease.folder == folder && folder.is_dir());
-        let Some(lease) = place.and_then(|place| leases.remove(place)) else { return false };
+        let place = leases
+            .iter()
+            .rposition(|lease| lease.folder == folder && folder.is_dir());
+        let Some(lease) = place.and_then(|place| leases.remove(place)) else {
+            return false;
+        };
         lease.renew();
         leases.push_back(lease);
         true
@@ -243,5 +273,9 @@ impl Drop for Cache {
 /// Differs between builds of taskmine, for the keys of results that depend on its own code.
 pub fn program_stamp() -> String {
     let program = std::env::current_exe().and_then(std::fs::metadata).ok();
-    format!("{} {:?}", env!("CARGO_PKG_VERSION"), program.map(|file| (file.len(), file.modified().ok())))
+    format!(
+        "{} {:?}",
+        env!("CARGO_PKG_VERSION"),
+        program.map(|file| (file.len(), file.modified().ok()))
+    )
 }

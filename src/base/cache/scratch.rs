@@ -21,7 +21,12 @@ impl Scratch {
 
     pub fn inside(parent: &Path) -> Result<Self> {
         fs_err::create_dir_all(parent)?;
-        Ok(Self(tempfile::Builder::new().prefix(Self::PREFIX).tempdir_in(parent)?.keep()))
+        Ok(Self(
+            tempfile::Builder::new()
+                .prefix(Self::PREFIX)
+                .tempdir_in(parent)?
+                .keep(),
+        ))
     }
 
     pub fn path(&self) -> &Path {
@@ -43,16 +48,27 @@ impl ProcessFolder {
         let parent_lock = fs_err::File::create(parent.with_extension("lock"))?.into_file();
         parent_lock.lock()?;
         let claim = |folder: PathBuf| {
-            let alive = File::create(folder.join("alive")).ok().filter(|file| file.try_lock().is_ok())?;
-            Some(Self { folder: Scratch(folder), _alive: alive })
+            let alive = File::create(folder.join("alive"))
+                .ok()
+                .filter(|file| file.try_lock().is_ok())?;
+            Some(Self {
+                folder: Scratch(folder),
+                _alive: alive,
+            })
         };
-        let abandoned: Vec<_> = fs_err::read_dir(parent)?.flatten().filter_map(|entry| claim(entry.path())).collect();
+        let abandoned: Vec<_> = fs_err::read_dir(parent)?
+            .flatten()
+            .filter_map(|entry| claim(entry.path()))
+            .collect();
         let folder = Scratch::inside(parent)?;
         let alive = fs_err::File::create(folder.path().join("alive"))?.into_file();
         alive.lock()?;
         parent_lock.unlock()?;
         drop(abandoned);
-        Ok(Self { folder, _alive: alive })
+        Ok(Self {
+            folder,
+            _alive: alive,
+        })
     }
 
     pub fn path(&self) -> &Path {

@@ -21,7 +21,11 @@ pub struct Seal {
 impl Seal {
     pub fn of(folder: &Path) -> Result<Self> {
         let (contents, bytes) = digest(folder, true)?;
-        Ok(Self { outside: digest(folder, false)?.0, contents, bytes })
+        Ok(Self {
+            outside: digest(folder, false)?.0,
+            contents,
+            bytes,
+        })
     }
 
     /// The seal that stands beside a folder.
@@ -30,7 +34,9 @@ impl Seal {
     }
 
     pub fn holds(&self, folder: &Path) -> bool {
-        let is = |sealed: &str, is_thorough| digest(folder, is_thorough).is_ok_and(|found| found.0 == sealed);
+        let is = |sealed: &str, is_thorough| {
+            digest(folder, is_thorough).is_ok_and(|found| found.0 == sealed)
+        };
         is(&self.outside, false) || is(&self.contents, true)
     }
 }
@@ -46,7 +52,9 @@ fn digest(folder: &Path, is_thorough: bool) -> Result<(String, u64)> {
         let path = entry.path();
         let file = entry.metadata()?;
         let name = &path.as_os_str().as_bytes()[folder.as_os_str().len()..];
-        let named = Digest::default().with(name).with([u8::from(file.mode() & 0o100 != 0)]);
+        let named = Digest::default()
+            .with(name)
+            .with([u8::from(file.mode() & 0o100 != 0)]);
         let whole = if !is_thorough {
             let stamp = [file.size().cast_signed(), file.mtime(), file.mtime_nsec()];
             named.with(stamp.map(i64::to_le_bytes).concat())

@@ -16,8 +16,16 @@ pub struct Counter {
 impl Counter {
     /// It prints plain lines on a terminal too, since the command may print its own between them.
     pub fn new(global: &Global, command: &str, activity: &str, unit: &str) -> Self {
-        let count = Count { activity: activity.into(), done: 0, total: 0, unit: unit.into() };
-        Self { progress: Progress::on(None, global, vec![command.into()]), count: Mutex::new(count) }
+        let count = Count {
+            activity: activity.into(),
+            done: 0,
+            total: 0,
+            unit: unit.into(),
+        };
+        Self {
+            progress: Progress::on(None, global, vec![command.into()]),
+            count: Mutex::new(count),
+        }
     }
 
     /// Says that so many more of `total` are done. With none, it only starts the clock.

@@ -48,10 +48,20 @@ impl Progress {
     }
 
     fn on(terminal: Option<MultiProgress>, global: &Global, labels: Vec<String>) -> Self {
-        let beat = if terminal.is_some() { TERMINAL_BEAT } else { LOG_BEAT };
+        let beat = if terminal.is_some() {
+            TERMINAL_BEAT
+        } else {
+            LOG_BEAT
+        };
         let is_quiet = global.quiet;
         let is_verbose = global.verbose;
-        let board = Arc::new(Board { is_quiet, is_verbose, labels, terminal, under_way: Mutex::default() });
+        let board = Arc::new(Board {
+            is_quiet,
+            is_verbose,
+            labels,
+            terminal,
+            under_way: Mutex::default(),
+        });
         if !is_quiet {
             let board = Arc::downgrade(&board);
             std::thread::spawn(move || keep_beating(&board, beat));
@@ -63,7 +73,9 @@ impl Progress {
         let board = &self.0;
         let now = Instant::now();
         let mut rows = board.under_way.hold();
-        let row = rows.entry(source).or_insert_with(|| board.new_row(source, now));
+        let row = rows
+            .entry(source)
+            .or_insert_with(|| board.new_row(source, now));
         row.status.update(event, now);
         if let Some(bar) = &row.bar {
             bar.set_message(row.status.describe(now));
@@ -94,22 +106,34 @@ fn keep_beating(board: &Weak<Board>, beat: Duration) {
 impl Board {
     fn new_row(&self, source: usize, now: Instant) -> Row {
         let bar = self.terminal.as_ref().map(|terminal| {
-            let style = ProgressStyle::with_template("{spinner} {prefix}: {wide_msg}").expect("the template is valid");
-            terminal.add(ProgressBar::new_spinner()).with_style(style).with_prefix(self.labels[source].clone())
+            let style = ProgressStyle::with_template("{spinner} {prefix}: {wide_msg}")
+                .expect("the template is valid");
+            terminal
+                .add(ProgressBar::new_spinner())
+                .with_style(style)
+                .with_prefix(self.labels[source].clone())
         });
-        Row { status: Status::new(now), bar }
+        Row {
+            status: Status::new(now),
+            bar,
+        }
     }
 
     fn give_sign_of_life(&self, now: Instant) {
         let mut rows = self.under_way.hold();
         if self.terminal.is_some() {
-            for (bar, status) in rows.values().filter_map(|row| Some((row.bar.as_ref()?, &row.status))) {
+            for (bar, status) in rows
+                .values()
+                .filter_map(|row| Some((row.bar.as_ref()?, &row.status)))
+            {
                 bar.set_message(status.describe(now));
                 bar.tick();
             }
             return;
         }
-        let overdue = rows.iter_mut().filter(|(_, row)| row.status.is_overdue(now));
+        let overdue = rows
+            .iter_mut()
+            .filter(|(_, row)| row.status.is_overdue(now));
         if let Some((&source, row)) = overdue.min_by_key(|(_, row)| row.status.last_printed) {
             row.status.last_printed = now;
             self.print(source, &row.status.describe(now));
@@ -121,21 +145,31 @@ impl Board {
         Some(match event {
             Event::Done(record) if record.blame == Some(Blame::Interrupted) => return None,
             Event::Done(record) if record.reason.is_some() => {
-                format!("{}: {}", record.status, record.reason.as_deref().unwrap_or_default())
+                format!(
+                    "{}: {}",
+                    record.status,
+                    record.reason.as_deref().unwrap_or_default()
+                )
             }
             _ if self.is_quiet => return None,
             Event::Done(record) => count(record.tasks, "task"),
             Event::Note(note) => note.clone(),
-            Event::Reached(stage) if is_plain && *stage != Stage::License => activity(*stage).to_owned(),
+            Event::Reached(stage) if is_plain && *stage != Stage::License => {
+                activity(*stage).to_owned()
+            }
             Event::Kept { id, is_new: true } if is_plain || self.is_verbose => format!("made {id}"),
             Event::Kept { id, is_new: false } if self.is_verbose => format!("already has {id}"),
-            Event::Dropped { id, why } if self.is_verbose => format!("dropped {id}: {}: {}", why.reason, why.detail),
+            Event::Dropped { id, why } if self.is_verbose => {
+                format!("dropped {id}: {}: {}", why.reason, why.detail)
+            }
             _ => return None,
         })
     }
 
     fn print(&self, source: usize, line: &str) {
         let print = || warn!("{}: {line}", self.labels[source]);
-        self.terminal.as_ref().map_or_else(print, |bars| bars.suspend(print));
+        self.terminal
+            .as_ref()
+            .map_or_else(print, |bars| bars.suspend(print));
     }
 }

@@ -30,9 +30,21 @@ struct Tally {
 
 impl Status {
     pub fn new(now: Instant) -> Self {
-        let tasks = Count { activity: activity(Stage::Gates).into(), done: 0, total: 0, unit: "tasks".into() };
+        let tasks = Count {
+            activity: activity(Stage::Gates).into(),
+            done: 0,
+            total: 0,
+            unit: "tasks".into(),
+        };
         let tasks = Tally::new(tasks, now);
-        Self { stage: Stage::Source, stage_began: now, step: None, tasks, dropped: 0, last_printed: now }
+        Self {
+            stage: Stage::Source,
+            stage_began: now,
+            step: None,
+            tasks,
+            dropped: 0,
+            last_printed: now,
+        }
     }
 
     pub fn update(&mut self, event: &Event, now: Instant) {
@@ -63,12 +75,20 @@ impl Status {
 
     pub fn describe(&self, now: Instant) -> String {
         if self.stage == Stage::Gates && self.tasks.count.total > 0 {
-            let dropped = if self.dropped > 0 { format!("; {} dropped", self.dropped) } else { String::new() };
+            let dropped = if self.dropped > 0 {
+                format!("; {} dropped", self.dropped)
+            } else {
+                String::new()
+            };
             return self.tasks.describe(now) + &dropped;
         }
         match &self.step {
             Some(step) => step.describe(now),
-            None => format!("{}, for {}", activity(self.stage), rounded(now - self.stage_began)),
+            None => format!(
+                "{}, for {}",
+                activity(self.stage),
+                rounded(now - self.stage_began)
+            ),
         }
     }
 
@@ -81,17 +101,31 @@ impl Status {
 
 impl Tally {
     fn new(count: Count, now: Instant) -> Self {
-        Self { first_done: count.done, count, began: now }
+        Self {
+            first_done: count.done,
+            count,
+            began: now,
+        }
     }
 
     fn goes_on_with(&self, next: &Count) -> bool {
-        next.activity == self.count.activity && next.total == self.count.total && next.done >= self.count.done
+        next.activity == self.count.activity
+            && next.total == self.count.total
+            && next.done >= self.count.done
     }
 
     fn describe(&self, now: Instant) -> String {
-        let Count { activity, done, total, unit } = &self.count;
+        let Count {
+            activity,
+            done,
+            total,
+            unit,
+        } = &self.count;
         let elapsed = now - self.began;
-        let mut text = format!("{activity}, for {}: {done} of {total} {unit}", rounded(elapsed));
+        let mut text = format!(
+            "{activity}, for {}: {done} of {total} {unit}",
+            rounded(elapsed)
+        );
         if *done > self.first_done && done < total {
             let seconds_each = elapsed.as_secs_f64() / (done - self.first_done) as f64;
             let left = Duration::from_secs_f64((seconds_each * (total - done) as f64).max(1.0));
@@ -125,7 +159,12 @@ mod tests {
     use super::*;
 
     fn tests_done(activity: &str, done: u64) -> Event {
-        Event::Counted(Some(Count { activity: activity.into(), done, total: 1000, unit: "tests".into() }))
+        Event::Counted(Some(Count {
+            activity: activity.into(),
+            done,
+            total: 1000,
+            unit: "tests".into(),
+        }))
     }
 
     /// The description at the time of the last event. Each event has its second.
@@ -142,26 +181,52 @@ mod tests {
 
     #[test]
     fn a_step_is_estimated_from_its_own_pace() {
-        let mut events = vec![(0, Event::Reached(Stage::Baseline)), (30, tests_done("tracing its tests", 0))];
-        assert_eq!(after(&events), "tracing its tests, for 0 s: 0 of 1000 tests");
+        let mut events = vec![
+            (0, Event::Reached(Stage::Baseline)),
+            (30, tests_done("tracing its tests", 0)),
+        ];
+        assert_eq!(
+            after(&events),
+            "tracing its tests, for 0 s: 0 of 1000 tests"
+        );
         events.push((90, tests_done("tracing its tests", 100)));
-        assert_eq!(after(&events), "tracing its tests, for 60 s: 100 of 1000 tests, about 9 min left");
+        assert_eq!(
+            after(&events),
+            "tracing its tests, for 60 s: 100 of 1000 tests, about 9 min left"
+        );
         events.push((600, tests_done("repeating its tests", 200)));
         events.push((610, tests_done("repeating its tests", 600)));
-        assert_eq!(after(&events), "repeating its tests, for 10 s: 600 of 1000 tests, about 10 s left");
+        assert_eq!(
+            after(&events),
+            "repeating its tests, for 10 s: 600 of 1000 tests, about 10 s left"
+        );
     }
 
     #[test]
     fn a_stage_without_a_count_gives_its_time() {
-        let events = [(5, Event::Reached(Stage::Environment)), (305, Event::Counted(None))];
+        let events = [
+            (5, Event::Reached(Stage::Environment)),
+            (305, Event::Counted(None)),
+        ];
         assert_eq!(after(&events), "building its environment, for 5 min");
     }
 
     #[test]
     fn proving_is_estimated_from_the_new_tasks_alone() {
-        let kept = |is_new| Event::Kept { id: String::new(), is_new };
-        let events = [(0, Event::Reached(Stage::Gates)), (0, Event::Planned(5)), (0, kept(false)), (20, kept(true))];
-        assert_eq!(after(&events), "proving tasks, for 20 s: 2 of 5 tasks, about 60 s left");
+        let kept = |is_new| Event::Kept {
+            id: String::new(),
+            is_new,
+        };
+        let events = [
+            (0, Event::Reached(Stage::Gates)),
+            (0, Event::Planned(5)),
+            (0, kept(false)),
+            (20, kept(true)),
+        ];
+        assert_eq!(
+            after(&events),
+            "proving tasks, for 20 s: 2 of 5 tasks, about 60 s left"
+        );
     }
 
     #[test]

@@ -19,7 +19,8 @@ use crate::base::{code_files, process};
 use crate::copies::likeness::Written;
 use crate::source::{Snapshot, archive};
 
-const BLAME: &str = r#"exec git blame -w -M -C --line-porcelain --no-textconv "$1" -- "$2" >"$GIT_DIR/blamed""#;
+const BLAME: &str =
+    r#"exec git blame -w -M -C --line-porcelain --no-textconv "$1" -- "$2" >"$GIT_DIR/blamed""#;
 const BLAME_SECONDS: u32 = 900;
 
 /// By a line's trimmed text, the oldest commit that wrote it.
@@ -35,13 +36,25 @@ pub struct Commits<'a> {
 
 impl<'a> Commits<'a> {
     pub fn new(head: &'a Head, snapshot: &'a Snapshot, cache: &'a Cache, limits: Limits) -> Self {
-        Self { head, snapshot, cache, limits, blamed: Mutex::default() }
+        Self {
+            head,
+            snapshot,
+            cache,
+            limits,
+            blamed: Mutex::default(),
+        }
     }
 
     pub fn written(&self, code: &Written) -> Result<Option<Date>> {
         let repository = Repository::open(&self.head.folder)?;
-        let sources = self.snapshot.tree.iter().filter(|(path, _)| code_files::is_code(path));
-        let files: Vec<_> = sources.map(|(path, entry)| (path, &entry.bytes[..])).collect();
+        let sources = self
+            .snapshot
+            .tree
+            .iter()
+            .filter(|(path, _)| code_files::is_code(path));
+        let files: Vec<_> = sources
+            .map(|(path, entry)| (path, &entry.bytes[..]))
+            .collect();
         let mut authors = Vec::new();
         for (path, home) in code.homes(&files) {
             let blamed = self.blame(&repository, home)?;
@@ -54,19 +67,29 @@ impl<'a> Commits<'a> {
         }
         authors.sort();
         let (blamed, median) = authors[(authors.len() - 1) / 2];
-        let earlier: Vec<_> = mainline(repository.find_commit(median)?).skip(1).map(|commit| commit.id()).collect();
+        let earlier: Vec<_> = mainline(repository.find_commit(median)?)
+            .skip(1)
+            .map(|commit| commit.id())
+            .collect();
         let oldest_first: Vec<_> = earlier.into_iter().rev().collect();
-        let first = first_holding(&oldest_first, |&id| Ok(holds(&self.sources(&repository, id)?, code)))?;
+        let first = first_holding(&oldest_first, |&id| {
+            Ok(holds(&self.sources(&repository, id)?, code))
+        })?;
         Ok(Some(
-            first.and_then(|&id| repository.find_commit(id).ok()).map_or(blamed, |landing| day(&landing).min(blamed)),
+            first
+                .and_then(|&id| repository.find_commit(id).ok())
+                .map_or(blamed, |landing| day(&landing).min(blamed)),
         ))
     }
 
     pub fn on(&self, last: Date) -> Result<Tree> {
         let repository = Repository::open(&self.head.folder)?;
-        let is_in_time =
-            |commit: &Commit| archive::day(commit.time().seconds()).is_some_and(|committed| committed <= last);
-        let found = mainline(repository.find_commit(self.head.commit)?).find(is_in_time).map(|commit| commit.id());
+        let is_in_time = |commit: &Commit| {
+            archive::day(commit.time().seconds()).is_some_and(|committed| committed <= last)
+        };
+        let found = mainline(repository.find_commit(self.head.commit)?)
+            .find(is_in_time)
+            .map(|commit| commit.id());
         found.map_or_else(|| Ok(Tree::default()), |id| self.sources(&repository, id))
     }
 
@@ -74,17 +97,30 @@ impl<'a> Commits<'a> {
         let mut tree = Tree::default();
         let mut bytes = 0;
         let mut entries = 0;
-        let walked = repository.find_commit(id)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
-            let path = format!("{folder}{}", entry.name().unwrap_or_default());
-            let is_source = entry.kind() == Some(ObjectType::Blob) && code_files::is_code(&path);
-            if let Some(blob) = is_source.then(|| repository.find_blob(entry.id()).ok()).flatten() {
-                bytes += blob.size() as u64;
-                tree.put(path, blob.content());
-            }
-            entries += 1;
-            let is_too_large = bytes > self.limits.max_bytes || entries > 4 * self.limits.max_files;
-            if is_too_large { TreeWalkResult::Abort } else { TreeWalkResult::Ok }
-        });
+        let walked =
+            repository
+                .find_commit(id)?
+                .tree()?
+                .walk(TreeWalkMode::PreOrder, |folder, entry| {
+                    let path = format!("{folder}{}", entry.name().unwrap_or_default());
+                    let is_source =
+                        entry.kind() == Some(ObjectType::Blob) && code_files::is_code(&path);
+                    if let Some(blob) = is_source
+                        .then(|| repository.find_blob(entry.id()).ok())
+                        .flatten()
+                    {
+                        bytes += blob.size() as u64;
+                        tree.put(path, blob.content());
+                    }
+                    entries += 1;
+                    let is_too_large =
+                        bytes > self.limits.max_bytes || entries > 4 * self.limits.max_files;
+                    if is_too_large {
+                        TreeWalkResult::Abort
+                    } else {
+                        TreeWalkResult::Ok
+                    }
+                });
         // A tree past the limits counts as far as it was read.
         drop(walked);
         Ok(tree)
@@ -99,13 +135,23 @@ impl<'a> Commits<'a> {
         let scratch = self.cache.scratch()?;
         Repository::init_bare(scratch.path())?;
         let mut git = Command::new("/bin/sh");
-        git.args(["-c", BLAME, "sh", &self.head.commit.to_string(), path]).current_dir(scratch.path());
-        git.env("GIT_DIR", scratch.path()).env("GIT_OBJECT_DIRECTORY", self.head.folder.join("objects"));
-        git.envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")]).env_remove("GIT_WORK_TREE");
+        git.args(["-c", BLAME, "sh", &self.head.commit.to_string(), path])
+            .current_dir(scratch.path());
+        git.env("GIT_DIR", scratch.path())
+            .env("GIT_OBJECT_DIRECTORY", self.head.folder.join("objects"));
+        git.envs([
+            ("GIT_CONFIG_GLOBAL", "/dev/null"),
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+        ])
+        .env_remove("GIT_WORK_TREE");
         let ran = process::run(git, BLAME_SECONDS)?;
         // Git ends with 128 for a file that the commit lacks, such as one of a submodule.
         if !matches!(ran.ending, Ending::Exited(0 | 128)) {
-            fail!(Machine, "`git blame` failed on {path} ({}); check that git is installed", ran.output.trim());
+            fail!(
+                Machine,
+                "`git blame` failed on {path} ({}); check that git is installed",
+                ran.output.trim()
+            );
         }
         let mut blamed = HashMap::<Vec<u8>, (Date, Oid)>::new();
         let mut commit = None;
@@ -117,11 +163,20 @@ impl<'a> Commits<'a> {
                     *oldest = author.min(*oldest);
                     commit = None;
                 }
-                (None, None) => commit = line.get(..40).and_then(|id| str::from_utf8(id).ok()?.parse().ok()),
+                (None, None) => {
+                    commit = line
+                        .get(..40)
+                        .and_then(|id| str::from_utf8(id).ok()?.parse().ok())
+                }
                 _ => {}
             }
         }
-        let blamed = Arc::new(blamed.into_iter().map(|(line, (_, id))| (line, id)).collect());
+        let blamed = Arc::new(
+            blamed
+                .into_iter()
+                .map(|(line, (_, id))| (line, id))
+                .collect(),
+        );
         known().insert(path.to_owned(), Arc::clone(&blamed));
         Ok(blamed)
     }
@@ -135,5 +190,6 @@ fn mainline(commit: Commit) -> impl Iterator<Item = Commit> {
 /// The earliest day that a commit can be said to have.
 fn day(commit: &Commit) -> Date {
     let west = |time: git2::Time| time.seconds() + 60 * i64::from(time.offset_minutes().min(0));
-    archive::day(west(commit.author().when()).min(west(commit.time()))).unwrap_or(Date::constant(1970, 1, 1))
+    archive::day(west(commit.author().when()).min(west(commit.time())))
+        .unwrap_or(Date::constant(1970, 1, 1))
 }

@@ -26,7 +26,11 @@ pub enum History<'a> {
 impl<'a> History<'a> {
     /// Returns `None` for a plain folder, an archive, a shallow clone, or a registry that gives no
     /// dates.
-    pub fn of(spec: &'a Spec, snapshot: &'a Snapshot, access: (&'a Cache, &'a Index, Limits)) -> Result<Option<Self>> {
+    pub fn of(
+        spec: &'a Spec,
+        snapshot: &'a Snapshot,
+        access: (&'a Cache, &'a Index, Limits),
+    ) -> Result<Option<Self>> {
         let (cache, _, limits) = access;
         Ok(match &snapshot.head {
             Some(head) => Some(Self::Commits(Commits::new(head, snapshot, cache, limits))),
@@ -35,7 +39,11 @@ impl<'a> History<'a> {
     }
 
     pub fn method(&self) -> &'static str {
-        if matches!(self, Self::Commits(_)) { "blame" } else { "releases" }
+        if matches!(self, Self::Commits(_)) {
+            "blame"
+        } else {
+            "releases"
+        }
     }
 
     /// The day by which half of the code was there. Nothing if most of it is in no commit.
@@ -56,13 +64,23 @@ impl<'a> History<'a> {
 }
 
 fn holds(tree: &Tree, code: &Written) -> bool {
-    let is_alike = |path: &str| code.lines.keys().any(|own| code_files::family_of(own) == code_files::family_of(path));
-    code.share_in_texts(tree.iter().filter(|(path, _)| is_alike(path)).map(|(_, entry)| &entry.bytes[..])) >= HELD
+    let is_alike = |path: &str| {
+        code.lines
+            .keys()
+            .any(|own| code_files::family_of(own) == code_files::family_of(path))
+    };
+    code.share_in_texts(
+        tree.iter()
+            .filter(|(path, _)| is_alike(path))
+            .map(|(_, entry)| &entry.bytes[..]),
+    ) >= HELD
 }
 
 /// The version from which on all hold the code. `versions` come oldest first.
 fn first_holding<T>(versions: &[T], holds: impl Fn(&T) -> Result<bool>) -> Result<Option<&T>> {
-    let Some(newest) = versions.last() else { return Ok(None) };
+    let Some(newest) = versions.last() else {
+        return Ok(None);
+    };
     if !holds(newest)? {
         return Ok(None);
     }
@@ -70,7 +88,11 @@ fn first_holding<T>(versions: &[T], holds: impl Fn(&T) -> Result<bool>) -> Resul
     let mut high = versions.len() - 1;
     while low < high {
         let middle = low.midpoint(high);
-        (low, high) = if holds(&versions[middle])? { (low, middle) } else { (middle + 1, high) };
+        (low, high) = if holds(&versions[middle])? {
+            (low, middle)
+        } else {
+            (middle + 1, high)
+        };
     }
     Ok(Some(&versions[low]))
 }

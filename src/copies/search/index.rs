@@ -108,8 +108,16 @@ impl Index {
                 let token = number + 1 - length;
                 for place in self.places.get(&print).into_iter().flatten() {
                     let hits = found.entry(place.body).or_default();
-                    let list = if place.is_piece { &mut hits.pieces } else { &mut hits.runs };
-                    list.push(Hit { token, span: starts[token % LONGEST_PIECE]..span.end, position: place.position });
+                    let list = if place.is_piece {
+                        &mut hits.pieces
+                    } else {
+                        &mut hits.runs
+                    };
+                    list.push(Hit {
+                        token,
+                        span: starts[token % LONGEST_PIECE]..span.end,
+                        position: place.position,
+                    });
                 }
             }
         }
@@ -131,7 +139,8 @@ impl Index {
         let mut line_starts = vec![0];
         let mut previous_end = 0;
         for (hash, span) in tokens(&text) {
-            let (_, does_count) = part_ends[part_ends.partition_point(|(end, _)| *end <= span.start)];
+            let (_, does_count) =
+                part_ends[part_ends.partition_point(|(end, _)| *end <= span.start)];
             if text[previous_end..span.start].contains(&b'\n') {
                 line_starts.push(hashes.len());
             }
@@ -150,20 +159,51 @@ impl Index {
         let body = self.bodies.len();
         self.renamed.add(body, &text, &counts);
         for (position, run) in hashes.windows(RUN).enumerate() {
-            self.note(run, Place { body, is_piece: false, position });
+            self.note(
+                run,
+                Place {
+                    body,
+                    is_piece: false,
+                    position,
+                },
+            );
         }
         line_starts.push(hashes.len());
-        let ranges: Vec<_> = line_starts.windows(2).flat_map(|line| pieces_of(line[0]..line[1])).collect();
+        let ranges: Vec<_> = line_starts
+            .windows(2)
+            .flat_map(|line| pieces_of(line[0]..line[1]))
+            .collect();
         let mut pieces = Vec::new();
         let mut weighed = 0;
         for (position, range) in ranges.iter().enumerate() {
-            self.note(&hashes[range.clone()], Place { body, is_piece: true, position });
-            let end = if position + 1 == ranges.len() { counts.len() } else { range.end };
-            pieces.push(Piece { length: range.len(), weight: counted(&counts[weighed..end]) });
+            self.note(
+                &hashes[range.clone()],
+                Place {
+                    body,
+                    is_piece: true,
+                    position,
+                },
+            );
+            let end = if position + 1 == ranges.len() {
+                counts.len()
+            } else {
+                range.end
+            };
+            pieces.push(Piece {
+                length: range.len(),
+                weight: counted(&counts[weighed..end]),
+            });
             weighed = end;
         }
         let needed = counted(&counts).div_ceil(2).max(MIN_TOKENS);
-        self.bodies.push(Sought { name, home, counts, needed, pieces, words });
+        self.bodies.push(Sought {
+            name,
+            home,
+            counts,
+            needed,
+            pieces,
+            words,
+        });
     }
 
     fn note(&mut self, hashes: &[u64], place: Place) {
@@ -171,8 +211,15 @@ impl Index {
         self.sieve.insert(print as usize % SLOTS);
         self.lengths[slot_of_ending(hashes)] |= 1 << hashes.len();
         let places = self.places.entry(print).or_default();
-        let of_this_body = places.iter().rev().take_while(|other| other.body == place.body);
-        if of_this_body.filter(|other| other.is_piece == place.is_piece).count() < MAX_REPEATS {
+        let of_this_body = places
+            .iter()
+            .rev()
+            .take_while(|other| other.body == place.body);
+        if of_this_body
+            .filter(|other| other.is_piece == place.is_piece)
+            .count()
+            < MAX_REPEATS
+        {
             places.push(place);
         }
     }
@@ -183,7 +230,11 @@ fn pieces_of(line: Range<usize>) -> Vec<Range<usize>> {
     let mut pieces = Vec::new();
     let mut start = line.start;
     while line.end - start >= SHORTEST_PIECE {
-        let end = if line.end - start <= LONGEST_PIECE { line.end } else { start + RUN };
+        let end = if line.end - start <= LONGEST_PIECE {
+            line.end
+        } else {
+            start + RUN
+        };
         pieces.push(start..end);
         start = end;
     }
@@ -192,5 +243,9 @@ fn pieces_of(line: Range<usize>) -> Vec<Range<usize>> {
 
 fn slot_of_ending(hashes: &[u64]) -> usize {
     let end = hashes.len();
-    mix(mix(mix(0, hashes[end - 3]), hashes[end - 2]), hashes[end - 1]) as usize % SLOTS
+    mix(
+        mix(mix(0, hashes[end - 3]), hashes[end - 2]),
+        hashes[end - 1],
+    ) as usize
+        % SLOTS
 }

@@ -19,14 +19,25 @@ struct Chain<'a> {
 
 /// The first stretch that holds enough of the body, and outside its chains little more than a body's length.
 pub fn copy_among(body: &Sought, hits: &[Hit]) -> Option<Range<usize>> {
-    if hits.iter().map(|hit| body.pieces[hit.position].weight).sum::<usize>() < body.needed {
+    if hits
+        .iter()
+        .map(|hit| body.pieces[hit.position].weight)
+        .sum::<usize>()
+        < body.needed
+    {
         return None;
     }
     let chains = chains(body, hits);
     (0..chains.len()).find_map(|first| {
-        let stretch: Vec<_> = near(body, &chains[first..]).iter().flat_map(|chain| &chain.hits).collect();
+        let stretch: Vec<_> = near(body, &chains[first..])
+            .iter()
+            .flat_map(|chain| &chain.hits)
+            .collect();
         let weight = |hit: &Hit| body.pieces[hit.position].weight;
-        let in_body: BTreeMap<_, _> = stretch.iter().map(|hit| (hit.position, weight(hit))).collect();
+        let in_body: BTreeMap<_, _> = stretch
+            .iter()
+            .map(|hit| (hit.position, weight(hit)))
+            .collect();
         let in_file: BTreeMap<_, _> = stretch.iter().map(|hit| (hit.token, weight(hit))).collect();
         // Both, so that one line elsewhere does not stand for ten like it in the body.
         let held = in_body.values().sum::<usize>().min(in_file.values().sum());
@@ -43,14 +54,19 @@ fn chains<'a>(body: &Sought, hits: &'a [Hit]) -> Vec<Chain<'a>> {
     let mut waiting = HashMap::<usize, usize>::new();
     for hit in hits {
         let end = hit.token + body.pieces[hit.position].length;
-        let reaches = |&chain: &usize| (0..=MAX_GAP).contains(&hit.token.wrapping_sub(chains[chain].tokens.end));
+        let reaches = |&chain: &usize| {
+            (0..=MAX_GAP).contains(&hit.token.wrapping_sub(chains[chain].tokens.end))
+        };
         let number = match waiting.get(&hit.position).copied().filter(reaches) {
             Some(number) => {
                 waiting.remove(&hit.position);
                 number
             }
             None => {
-                chains.push(Chain { hits: Vec::new(), tokens: hit.token..end });
+                chains.push(Chain {
+                    hits: Vec::new(),
+                    tokens: hit.token..end,
+                });
                 chains.len() - 1
             }
         };
@@ -58,7 +74,14 @@ fn chains<'a>(body: &Sought, hits: &'a [Hit]) -> Vec<Chain<'a>> {
         chains[number].tokens.end = end;
         waiting.insert(hit.position + 1, number);
     }
-    chains.retain(|chain| chain.hits.iter().map(|hit| body.pieces[hit.position].length).sum::<usize>() >= RUN);
+    chains.retain(|chain| {
+        chain
+            .hits
+            .iter()
+            .map(|hit| body.pieces[hit.position].length)
+            .sum::<usize>()
+            >= RUN
+    });
     chains.sort_by_key(|chain| chain.tokens.start);
     chains
 }

@@ -29,8 +29,13 @@ struct Layer {
 type Edits = Vec<(Range<usize>, Vec<u8>)>;
 
 static LAYERS: LazyLock<Vec<Layer>> = LazyLock::new(|| {
-    let layer = |sign: &str, mark: &str, plain| Layer { sign: ascii(sign), mark: ascii(mark), plain };
-    let typography = r"(?u:[\u{a0}\u{2000}-\u{200d}\u{2018}-\u{201f}\u{2190}-\u{21ff}\u{2500}-\u{259f}])";
+    let layer = |sign: &str, mark: &str, plain| Layer {
+        sign: ascii(sign),
+        mark: ascii(mark),
+        plain,
+    };
+    let typography =
+        r"(?u:[\u{a0}\u{2000}-\u{200d}\u{2018}-\u{201f}\u{2190}-\u{21ff}\u{2500}-\u{259f}])";
     vec![
         // Quoted-printable, as in a patch that came by mail.
         layer("=3D", r"=\r?\n|=[0-9A-F]{2}", hexadecimal),
@@ -47,14 +52,21 @@ static LAYERS: LazyLock<Vec<Layer>> = LazyLock::new(|| {
             escape,
         ),
         layer(r"\x1b\[", r"\x1b\[[0-9;:?]*[A-Za-z]", space),
-        layer(r"</[A-Za-z][\w:]*>|<br\b|&(#\w+|lt|gt|amp|quot|nbsp);", r"</?[A-Za-z][^<>]*>|&#?\w{1,8};", html),
+        layer(
+            r"</[A-Za-z][\w:]*>|<br\b|&(#\w+|lt|gt|amp|quot|nbsp);",
+            r"</?[A-Za-z][^<>]*>|&#?\w{1,8};",
+            html,
+        ),
         layer(typography, typography, space),
     ]
 });
 
 /// Calls `search` with the text after each layer that it has, and with a function that leads from bytes of that text
 /// back to the original.
-pub fn for_each_layer(original: &[u8], mut search: impl FnMut(&[u8], &dyn Fn(Range<usize>) -> Range<usize>)) {
+pub fn for_each_layer(
+    original: &[u8],
+    mut search: impl FnMut(&[u8], &dyn Fn(Range<usize>) -> Range<usize>),
+) {
     let mut peeled: Vec<Peeled> = Vec::new();
     let mut peel = |edits_of: &dyn Fn(&[u8]) -> Edits| {
         let text = peeled.last().map_or(original, |last| &last.text);
@@ -67,7 +79,12 @@ pub fn for_each_layer(original: &[u8], mut search: impl FnMut(&[u8], &dyn Fn(Ran
             last.text = Vec::new();
         }
         peeled.push(next);
-        let to_original = |span| peeled.iter().rev().fold(span, |span, layer| layer.before(span));
+        let to_original = |span| {
+            peeled
+                .iter()
+                .rev()
+                .fold(span, |span, layer| layer.before(span))
+        };
         search(&peeled[peeled.len() - 1].text, &to_original);
         true
     };
@@ -118,7 +135,12 @@ impl Layer {
         if self.sign.find_iter(text).take(MIN_SIGNS).count() < MIN_SIGNS {
             return Vec::new();
         }
-        let edit = |mark: regex::bytes::Match| (mark.range(), (self.plain)(&String::from_utf8_lossy(mark.as_bytes())));
+        let edit = |mark: regex::bytes::Match| {
+            (
+                mark.range(),
+                (self.plain)(&String::from_utf8_lossy(mark.as_bytes())),
+            )
+        };
         self.mark.find_iter(text).map(edit).collect()
     }
 }
@@ -130,16 +152,28 @@ fn ascii(pattern: &str) -> Regex {
 /// Text in base64, such as an inline source map or an attachment. Images stay as they are.
 fn base64_texts(text: &[u8]) -> Edits {
     const PROBE: usize = 60;
-    static ENCODED: LazyLock<Regex> =
-        LazyLock::new(|| ascii(r"[A-Za-z0-9+/]{60,}(\r?\n[A-Za-z0-9+/]{60,})*(\r?\n[A-Za-z0-9+/]+=)?"));
+    static ENCODED: LazyLock<Regex> = LazyLock::new(|| {
+        ascii(r"[A-Za-z0-9+/]{60,}(\r?\n[A-Za-z0-9+/]{60,})*(\r?\n[A-Za-z0-9+/]+=)?")
+    });
     let decoded = |found: regex::bytes::Match| {
         let start = STANDARD_NO_PAD.decode(&found.as_bytes()[..PROBE]).ok()?;
-        if !start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()) {
+        if !start
+            .iter()
+            .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+        {
             return None;
         }
-        let digits: Vec<u8> = found.as_bytes().iter().copied().filter(|byte| !b"\r\n=".contains(byte)).collect();
+        let digits: Vec<u8> = found
+            .as_bytes()
+            .iter()
+            .copied()
+            .filter(|byte| !b"\r\n=".contains(byte))
+            .collect();
         let whole_groups = &digits[..digits.len() / 4 * 4];
-        Some((found.range(), [b" ", &STANDARD_NO_PAD.decode(whole_groups).ok()?[..], b" "].concat()))
+        Some((
+            found.range(),
+            [b" ", &STANDARD_NO_PAD.decode(whole_groups).ok()?[..], b" "].concat(),
+        ))
     };
     ENCODED.find_iter(text).filter_map(decoded).collect()
 }
@@ -149,12 +183,17 @@ fn base64_texts(text: &[u8]) -> Edits {
 fn hard_wraps(text: &[u8]) -> Edits {
     const NARROWEST: usize = 12;
     static LINE_BREAK: LazyLock<Regex> = LazyLock::new(|| ascii(r"\\?\r?\n"));
-    let is_word = |at: usize| text.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    let is_word = |at: usize| {
+        text.get(at)
+            .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+    };
     // For each width that no later line has exceeded yet, the breaks that may split a word at it.
     let mut open: Vec<(usize, Vec<Range<usize>>)> = Vec::new();
     let mut wraps = Vec::new();
     let mut line_start = 0;
-    let mut close = |breaks: Vec<Range<usize>>| wraps.extend(Some(breaks).filter(|breaks| breaks.len() >= MIN_SIGNS));
+    let mut close = |breaks: Vec<Range<usize>>| {
+        wraps.extend(Some(breaks).filter(|breaks| breaks.len() >= MIN_SIGNS))
+    };
     for line_break in LINE_BREAK.find_iter(text).map(|found| found.range()) {
         let width = line_break.start - line_start;
         line_start = line_break.end;
@@ -162,7 +201,10 @@ fn hard_wraps(text: &[u8]) -> Edits {
             close(breaks);
         }
         if width >= NARROWEST && is_word(line_break.start - 1) && is_word(line_break.end) {
-            match open.last_mut().filter(|(open_width, _)| *open_width == width) {
+            match open
+                .last_mut()
+                .filter(|(open_width, _)| *open_width == width)
+            {
                 Some((_, breaks)) => breaks.push(line_break),
                 None => open.push((width, vec![line_break])),
             }
@@ -171,7 +213,11 @@ fn hard_wraps(text: &[u8]) -> Edits {
     for (_, breaks) in open {
         close(breaks);
     }
-    let mut edits: Edits = wraps.into_iter().flatten().map(|line_break| (line_break, Vec::new())).collect();
+    let mut edits: Edits = wraps
+        .into_iter()
+        .flatten()
+        .map(|line_break| (line_break, Vec::new()))
+        .collect();
     edits.sort_by_key(|(line_break, _)| line_break.start);
     edits
 }
@@ -186,7 +232,9 @@ fn hexadecimal(mark: &str) -> Vec<u8> {
 }
 
 fn character(digits: &str, radix: u32) -> Vec<u8> {
-    let character = u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
+    let character = u32::from_str_radix(digits, radix)
+        .ok()
+        .and_then(char::from_u32);
     character.unwrap_or(' ').to_string().into_bytes()
 }
 
@@ -228,11 +276,16 @@ fn html(mark: &str) -> Vec<u8> {
         ("vert", "|"),
         ("lowbar", "_"),
     ];
-    let Some(name) = mark.strip_prefix('&').and_then(|rest| rest.strip_suffix(';')) else { return space(mark) };
+    let Some(name) = mark
+        .strip_prefix('&')
+        .and_then(|rest| rest.strip_suffix(';'))
+    else {
+        return space(mark);
+    };
     match name.strip_prefix('#') {
-        Some(number) => {
-            number.strip_prefix(['x', 'X']).map_or_else(|| character(number, 10), |digits| character(digits, 16))
-        }
+        Some(number) => number
+            .strip_prefix(['x', 'X'])
+            .map_or_else(|| character(number, 10), |digits| character(digits, 16)),
         None => look_up(&ENTITIES, name),
     }
 }
@@ -258,7 +311,9 @@ fn latex(mark: &str) -> Vec<u8> {
         ("textasciitilde", "~"),
         ("textasciicircum", "^"),
     ];
-    let Some(command) = mark.strip_prefix('\\') else { return space(mark) };
+    let Some(command) = mark.strip_prefix('\\') else {
+        return space(mark);
+    };
     let command = command.strip_suffix("{}").unwrap_or(command);
     if command.len() == 1 && !command.starts_with(char::is_alphabetic) {
         return command.into();
@@ -268,5 +323,9 @@ fn latex(mark: &str) -> Vec<u8> {
 
 /// A space for what is not in the table.
 fn look_up(table: &[(&str, &str)], name: &str) -> Vec<u8> {
-    table.iter().find(|(known, _)| *known == name).map_or(" ", |(_, plain)| plain).into()
+    table
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map_or(" ", |(_, plain)| plain)
+        .into()
 }

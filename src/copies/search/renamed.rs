@@ -41,19 +41,35 @@ enum Role {
 
 impl Renamed {
     pub fn new() -> Self {
-        Self { places: HashMap::new(), sieve: FixedBitSet::with_capacity(SLOTS) }
+        Self {
+            places: HashMap::new(),
+            sieve: FixedBitSet::with_capacity(SLOTS),
+        }
     }
 
     /// `counts` says of each token whether it is code, and not the text of a string.
     pub fn add(&mut self, body: usize, text: &[u8], counts: &[bool]) {
         for_each_run(text, |position, _, outline, run| {
-            let code = run.iter().zip(&counts[position..]).filter(|(_, does_count)| **does_count);
-            if code.filter(|(token, _)| token.role == Role::FixedWord).count() < MIN_FIXED_WORDS {
+            let code = run
+                .iter()
+                .zip(&counts[position..])
+                .filter(|(_, does_count)| **does_count);
+            if code
+                .filter(|(token, _)| token.role == Role::FixedWord)
+                .count()
+                < MIN_FIXED_WORDS
+            {
                 return;
             }
             self.sieve.insert(slot(outline));
             let places = self.places.entry(fingerprint(run)).or_default();
-            if places.iter().rev().take_while(|(other, _)| *other == body).count() < MAX_REPEATS {
+            if places
+                .iter()
+                .rev()
+                .take_while(|(other, _)| *other == body)
+                .count()
+                < MAX_REPEATS
+            {
                 places.push((body, position));
             }
         });
@@ -67,7 +83,11 @@ impl Renamed {
                 return;
             }
             for &(body, position) in self.places.get(&fingerprint(run)).into_iter().flatten() {
-                found.entry(body).or_default().push(Hit { token, span: span.clone(), position });
+                found.entry(body).or_default().push(Hit {
+                    token,
+                    span: span.clone(),
+                    position,
+                });
             }
         });
         found
@@ -80,7 +100,11 @@ fn for_each_run(text: &[u8], mut visit: impl FnMut(usize, Range<usize>, u64, &[T
     let mut latest = [Token::default(); 2 * LENGTH];
     let mut outline = 0;
     for (number, (hash, span)) in tokens(text).enumerate() {
-        let token = Token { hash, start: span.start, role: role(text, &span) };
+        let token = Token {
+            hash,
+            start: span.start,
+            role: role(text, &span),
+        };
         let slot = number % LENGTH;
         latest[slot] = token;
         latest[slot + LENGTH] = token;
@@ -102,7 +126,10 @@ fn slot(outline: u64) -> usize {
 /// A variable is known by where it first stands in the run, so two runs agree if one renaming turns one into the other.
 fn fingerprint(run: &[Token]) -> u64 {
     let value = |token: &Token| match token.role {
-        Role::Variable => run.iter().take_while(|first| first.hash != token.hash).count() as u64,
+        Role::Variable => run
+            .iter()
+            .take_while(|first| first.hash != token.hash)
+            .count() as u64,
         Role::Mark | Role::FixedWord => mix(0, token.hash),
     };
     run.iter().map(value).fold(0, mix)

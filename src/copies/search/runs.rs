@@ -16,8 +16,15 @@ pub fn copy_among(body: &Sought, hits: &[Hit], length: usize) -> Option<Range<us
     for hit in hits {
         let mut tally = |hit: &Hit, change: isize| {
             for offset in (0..length).filter(|offset| body.counts[hit.position + offset]) {
-                for (map, key) in [(&mut in_body, hit.position + offset), (&mut in_file, hit.token + offset)] {
-                    match map.remove(&key).unwrap_or_default().saturating_add_signed(change) {
+                for (map, key) in [
+                    (&mut in_body, hit.position + offset),
+                    (&mut in_file, hit.token + offset),
+                ] {
+                    match map
+                        .remove(&key)
+                        .unwrap_or_default()
+                        .saturating_add_signed(change)
+                    {
                         0 => {}
                         number => {
                             map.insert(key, number);

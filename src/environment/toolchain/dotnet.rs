@@ -14,7 +14,10 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     advice: "install the .NET SDK, such as conda-forge's packages dotnet-sdk and dotnet-aspnetcore",
     is_bound_to_major: true,
     // Only the newest feature band of an SDK gets images, and distributions stay with the first.
-    image: Some(("mcr.microsoft.com/dotnet/sdk:{major_minor}", "/usr/share/dotnet")),
+    image: Some((
+        "mcr.microsoft.com/dotnet/sdk:{major_minor}",
+        "/usr/share/dotnet",
+    )),
     path: &["{home}"],
     variables: &[
         ("DOTNET_ROOT", "{home}"),
@@ -66,12 +69,29 @@ struct PackageReference {
 fn manifests(project: &Tree) -> Option<Tree> {
     let mut frameworks = Vec::new();
     let mut packages = Vec::new();
-    for path in project.paths().filter(|path| path.ends_with(".csproj") && !pattern!("(?i)test").is_match(path)) {
-        let Ok(declared) = quick_xml::de::from_str::<Project>(&project.text(path)?) else { continue };
-        frameworks.extend(declared.property_group.into_iter().filter_map(|group| group.target_framework));
-        packages.extend(declared.item_group.into_iter().flat_map(|group| group.package_reference));
+    for path in project
+        .paths()
+        .filter(|path| path.ends_with(".csproj") && !pattern!("(?i)test").is_match(path))
+    {
+        let Ok(declared) = quick_xml::de::from_str::<Project>(&project.text(path)?) else {
+            continue;
+        };
+        frameworks.extend(
+            declared
+                .property_group
+                .into_iter()
+                .filter_map(|group| group.target_framework),
+        );
+        packages.extend(
+            declared
+                .item_group
+                .into_iter()
+                .flat_map(|group| group.package_reference),
+        );
     }
-    let framework = frameworks.into_iter().find(|name| pattern!(r"^[\w.]+$").is_match(name))?;
+    let framework = frameworks
+        .into_iter()
+        .find(|name| pattern!(r"^[\w.]+$").is_match(name))?;
     let is_plain = |text: &str| pattern!(r"^[\w.*-]+$").is_match(text);
     packages.retain(|package| is_plain(&package.name) && is_plain(&package.version));
     if packages.is_empty() {
@@ -79,8 +99,15 @@ fn manifests(project: &Tree) -> Option<Tree> {
     }
     let manifest = Project {
         sdk: "Microsoft.NET.Sdk",
-        property_group: vec![PropertyGroup { target_framework: Some(framework) }],
-        item_group: vec![ItemGroup { package_reference: packages }],
+        property_group: vec![PropertyGroup {
+            target_framework: Some(framework),
+        }],
+        item_group: vec![ItemGroup {
+            package_reference: packages,
+        }],
     };
-    Some(Tree::of(&[("dependencies.csproj", &quick_xml::se::to_string(&manifest).ok()?)]))
+    Some(Tree::of(&[(
+        "dependencies.csproj",
+        &quick_xml::se::to_string(&manifest).ok()?,
+    )]))
 }

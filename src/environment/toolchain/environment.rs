@@ -33,13 +33,19 @@ pub(super) struct Unfinished<'a> {
 impl<'a> ToolchainEnvironment<'a> {
     /// Reads the files of a task's `environment` folder, which may come from anyone.
     pub fn read(files: &Tree, python: PythonEnvironment<'a>, machine: &'a Machine) -> Result<Self> {
-        let service: Service = serde_json::from_str(&files.text(RECIPE).unwrap_or_default()).context(RECIPE)?;
+        let service: Service =
+            serde_json::from_str(&files.text(RECIPE).unwrap_or_default()).context(RECIPE)?;
         service.check()?;
         let manifests = match &service.toolchain {
             Some(toolchain) => toolchain.manifests(&files.below("dependencies/"))?,
             None => Tree::default(),
         };
-        Ok(Self { machine, python, service, manifests })
+        Ok(Self {
+            machine,
+            python,
+            service,
+            manifests,
+        })
     }
 
     /// A task's `environment` folder, without its workspace.
@@ -47,18 +53,27 @@ impl<'a> ToolchainEnvironment<'a> {
         let mut files = self.python.files(true)?;
         files.graft("dependencies/", &self.manifests);
         files.graft("service/", &self.launcher()?);
-        files.put("Dockerfile", image::packages(self)? + &environment::workspace_steps(true));
+        files.put(
+            "Dockerfile",
+            image::packages(self)? + &environment::workspace_steps(true),
+        );
         Ok(files)
     }
 
     pub fn digest(&self) -> String {
-        Digest::default().with(self.python.digest()).with_json(&self.service).with(self.manifests.digest()).hex()
+        Digest::default()
+            .with(self.python.digest())
+            .with_json(&self.service)
+            .with(self.manifests.digest())
+            .hex()
     }
 
     /// The script that builds its packages, if there is anything to build.
     pub(super) fn warming(&self) -> Option<&'static str> {
         let toolchain = self.service.toolchain.as_ref()?.description().ok()?;
-        toolchain.warm.filter(|_| toolchain.always_warms || !self.manifests.is_empty())
+        toolchain
+            .warm
+            .filter(|_| toolchain.always_warms || !self.manifests.is_empty())
     }
 
     /// A library starts nothing, and so gets only the recipe.
@@ -66,14 +81,26 @@ impl<'a> ToolchainEnvironment<'a> {
         let mut files = Tree::default();
         if !self.service.start.is_empty() {
             files = runtime::packages(&["taskmine_launch"]);
-            files.insert("bin/start-service", Mode::Executable, runtime::START_SERVICE);
+            files.insert(
+                "bin/start-service",
+                Mode::Executable,
+                runtime::START_SERVICE,
+            );
         }
-        files.put("service.json", serde_json::to_string_pretty(&self.service)? + "\n");
+        files.put(
+            "service.json",
+            serde_json::to_string_pretty(&self.service)? + "\n",
+        );
         Ok(files)
     }
 
     /// The variables that lead to the launcher, the toolchain and the dependencies. `PATH` ends in `inherited_path`.
-    fn variables_at(&self, launcher: &str, places: &Places, inherited_path: &str) -> BTreeMap<String, String> {
+    fn variables_at(
+        &self,
+        launcher: &str,
+        places: &Places,
+        inherited_path: &str,
+    ) -> BTreeMap<String, String> {
         let mut variables = BTreeMap::new();
         let mut path = vec![format!("{launcher}/bin")];
         if let Some(toolchain) = &self.service.toolchain {
@@ -90,16 +117,22 @@ impl<'a> ToolchainEnvironment<'a> {
         super::check_packages(&self.service.packages)?;
         let launcher = self.show_launcher(&mut installed)?;
         let python_path = installed.unmounted.iter().find(|(name, _)| name == "PATH");
-        let path =
-            python_path.map(|(_, folders)| folders.clone()).unwrap_or_default() + &self.show_servers(&mut installed)?;
+        let path = python_path
+            .map(|(_, folders)| folders.clone())
+            .unwrap_or_default()
+            + &self.show_servers(&mut installed)?;
 
         let mut home = PathBuf::new();
         if let Some(toolchain) = &self.service.toolchain {
             home = toolchain.find()?.home;
             toolchain.show(&mut installed)?;
-            installed.mounts.push((dependencies.to_owned(), DEPENDENCIES.into()));
+            installed
+                .mounts
+                .push((dependencies.to_owned(), DEPENDENCIES.into()));
             if let Some((folder, place)) = toolchain.description()?.link {
-                installed.links.push((Path::new(DEPENDENCIES).join(folder), place.into()));
+                installed
+                    .links
+                    .push((Path::new(DEPENDENCIES).join(folder), place.into()));
             }
         }
         let on_host = Places {
@@ -107,18 +140,35 @@ impl<'a> ToolchainEnvironment<'a> {
             dependencies: &dependencies.to_string_lossy(),
             build: "{workspace}/../tmp/build",
         };
-        installed.unmounted.extend(self.variables_at(&launcher.to_string_lossy(), &on_host, &path));
-        installed.unmounted.push(("TASKMINE_WORKSPACE".into(), "{workspace}".into()));
+        installed
+            .unmounted
+            .extend(self.variables_at(&launcher.to_string_lossy(), &on_host, &path));
+        installed
+            .unmounted
+            .push(("TASKMINE_WORKSPACE".into(), "{workspace}".into()));
         Ok(installed)
     }
 
     /// Mounts the launcher and the names of the servers. Returns its folder on this machine.
     fn show_launcher(&self, installed: &mut Installed) -> Result<PathBuf> {
         let mut files = self.launcher()?;
-        files.put("hosts", format!("127.0.0.1 localhost sandbox {}\n::1 localhost\n", self.service.hosts.join(" ")));
-        let folder = self.machine.cache.folder("launchers", &files.digest()[..24], |folder| files.write(folder))?;
+        files.put(
+            "hosts",
+            format!(
+                "127.0.0.1 localhost sandbox {}\n::1 localhost\n",
+                self.service.hosts.join(" ")
+            ),
+        );
+        let folder = self
+            .machine
+            .cache
+            .folder("launchers", &files.digest()[..24], |folder| {
+                files.write(folder)
+            })?;
         installed.mounts.push((folder.clone(), LAUNCHER.into()));
-        installed.mounts.push((folder.join("hosts"), "/etc/hosts".into()));
+        installed
+            .mounts
+            .push((folder.join("hosts"), "/etc/hosts".into()));
         Ok(folder)
     }
 
@@ -126,10 +176,15 @@ impl<'a> ToolchainEnvironment<'a> {
     fn show_servers(&self, installed: &mut Installed) -> Result<String> {
         let mut path = String::new();
         for server in &self.service.servers {
-            let Some(prefix) = servers::foreign_prefix(&server.find()?) else { continue };
+            let Some(prefix) = servers::foreign_prefix(&server.find()?) else {
+                continue;
+            };
             path += &format!(":{}/bin", prefix.display());
             let place = Path::new("/opt/servers").join(&server.kind);
-            for part in ["bin", "lib", "share"].into_iter().filter(|part| prefix.join(part).is_dir()) {
+            for part in ["bin", "lib", "share"]
+                .into_iter()
+                .filter(|part| prefix.join(part).is_dir())
+            {
                 installed.mounts.push((prefix.join(part), place.join(part)));
             }
         }
@@ -141,7 +196,12 @@ impl Environment for ToolchainEnvironment<'_> {
     fn variables(&self) -> BTreeMap<String, String> {
         let mut variables = self.service.variables.clone();
         variables.extend(self.python.variables());
-        let home = self.service.toolchain.as_ref().map(Pinned::place).unwrap_or_default();
+        let home = self
+            .service
+            .toolchain
+            .as_ref()
+            .map(Pinned::place)
+            .unwrap_or_default();
         variables.extend(self.variables_at(LAUNCHER, &Places::in_image(&home), &variables["PATH"]));
         variables
     }
@@ -161,7 +221,10 @@ impl Environment for ToolchainEnvironment<'_> {
     fn blueprint(&self) -> Result<Blueprint> {
         let mut context = self.files()?;
         context.put("Dockerfile", image::packages(self)?);
-        Ok(Blueprint { context, base: self.python.recipe.base_image.clone() })
+        Ok(Blueprint {
+            context,
+            base: self.python.recipe.base_image.clone(),
+        })
     }
 }
 

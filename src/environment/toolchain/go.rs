@@ -41,17 +41,26 @@ fn manifests(project: &Tree) -> Option<Tree> {
     }
     let declared: GoMod = project.text("go.mod")?.parse().ok()?;
     let modules = declared.require.iter().map(|dependency| &dependency.module);
-    let lines = modules.map(|module| format!("require {} {}\n", module.module_path, module.version));
-    let requirements: String =
-        lines.filter(|line| pattern!(r"^require [\w.~/-]+ v\d[\w.+-]*\n$").is_match(line)).collect();
+    let lines =
+        modules.map(|module| format!("require {} {}\n", module.module_path, module.version));
+    let requirements: String = lines
+        .filter(|line| pattern!(r"^require [\w.~/-]+ v\d[\w.+-]*\n$").is_match(line))
+        .collect();
     if requirements.is_empty() {
         return None;
     }
-    let version = declared.go.filter(|version| pattern!(r"^[\d.]+$").is_match(version));
-    let version_line = version.map(|version| format!("go {version}")).unwrap_or_default();
+    let version = declared
+        .go
+        .filter(|version| pattern!(r"^[\d.]+$").is_match(version));
+    let version_line = version
+        .map(|version| format!("go {version}"))
+        .unwrap_or_default();
 
     let mut files = Tree::default();
-    files.put("go.mod", format!("module dependencies\n{version_line}\n{requirements}"));
+    files.put(
+        "go.mod",
+        format!("module dependencies\n{version_line}\n{requirements}"),
+    );
     files.put("go.sum", project.text("go.sum").unwrap_or_default());
     Some(files)
 }

@@ -31,7 +31,9 @@ impl Pinned {
     /// Adds the mounts and links that put this machine's installation at its place.
     pub(super) fn show(&self, installed: &mut Installed) -> Result<()> {
         let toolchain = self.description()?;
-        let Installation { home, libraries, .. } = self.find()?;
+        let Installation {
+            home, libraries, ..
+        } = self.find()?;
         let place = PathBuf::from(self.place());
         let is_shown_whole = toolchain.shown_parts.is_empty();
         for library in libraries {
@@ -43,10 +45,18 @@ impl Pinned {
         }
         if toolchain.image.is_some() && is_shown_whole {
             // A distribution's own is in sight already, and has links that lead out of its folder.
-            let ways_in = if is_of_the_system(&home) { &mut installed.links } else { &mut installed.mounts };
+            let ways_in = if is_of_the_system(&home) {
+                &mut installed.links
+            } else {
+                &mut installed.mounts
+            };
             ways_in.push((home.clone(), place.clone()));
         }
-        for part in toolchain.shown_parts.iter().filter(|part| home.join(part).exists()) {
+        for part in toolchain
+            .shown_parts
+            .iter()
+            .filter(|part| home.join(part).exists())
+        {
             match home.join(part).read_link() {
                 Ok(target) => installed.links.push((target, place.join(part))),
                 Err(_) => installed.mounts.push((home.join(part), place.join(part))),
@@ -55,8 +65,11 @@ impl Pinned {
         if let Some(names) = toolchain.etc_entries {
             let names = Regex::new(names)?;
             let entries = fs_err::read_dir("/etc")?.flatten();
-            let wanted = entries.filter(|entry| names.is_match(&entry.file_name().to_string_lossy()));
-            installed.mounts.extend(wanted.map(|entry| (entry.path(), entry.path())));
+            let wanted =
+                entries.filter(|entry| names.is_match(&entry.file_name().to_string_lossy()));
+            installed
+                .mounts
+                .extend(wanted.map(|entry| (entry.path(), entry.path())));
         }
         Ok(())
     }
@@ -66,23 +79,47 @@ impl Toolchain {
     pub(super) fn installations(&self) -> Vec<Installation> {
         static KNOWN: Mutex<BTreeMap<&str, Vec<Installation>>> = Mutex::new(BTreeMap::new());
         // What the image takes from Debian, the sandbox takes from the system.
-        let folders = if self.image.is_some() { process::search_path() } else { vec!["/usr/bin".into()] };
-        let programs = folders.into_iter().map(|folder| folder.join(self.program)).filter(|program| program.is_file());
-        let find_all = || programs.filter_map(|program| self.installation_of(&program)).collect();
-        KNOWN.hold().entry(self.name).or_insert_with(find_all).clone()
+        let folders = if self.image.is_some() {
+            process::search_path()
+        } else {
+            vec!["/usr/bin".into()]
+        };
+        let programs = folders
+            .into_iter()
+            .map(|folder| folder.join(self.program))
+            .filter(|program| program.is_file());
+        let find_all = || {
+            programs
+                .filter_map(|program| self.installation_of(&program))
+                .collect()
+        };
+        KNOWN
+            .hold()
+            .entry(self.name)
+            .or_insert_with(find_all)
+            .clone()
     }
 
     fn installation_of(&self, program: &Path) -> Option<Installation> {
         let (version, is_prerelease) = read_version(&ask(program, &[self.version_argument])?)?;
         let home = if self.home_arguments.is_empty() {
             let folder = program.canonicalize().ok()?.parent()?.to_owned();
-            if folder.ends_with("bin") { folder.parent()?.to_owned() } else { folder }
+            if folder.ends_with("bin") {
+                folder.parent()?.to_owned()
+            } else {
+                folder
+            }
         } else {
             ask(program, self.home_arguments)?.trim().into()
         };
         // What comes from Debian's packages is not chosen by its number.
         let is_prerelease = is_prerelease && self.image.is_some();
-        Some(Installation { version, home, is_prerelease, libraries: own_libraries(program) })
+        Some(Installation {
+            version,
+            home,
+            is_prerelease,
+            libraries: own_libraries(program),
+        })
     }
 }
 
@@ -90,9 +127,15 @@ impl Toolchain {
 pub fn check_packages(packages: &[String]) -> Result<()> {
     let records = Path::new("/var/lib/dpkg/info");
     let is_installed = |name: &str| {
-        ["", ":amd64", ":arm64"].iter().any(|suffix| records.join(format!("{name}{suffix}.list")).exists())
+        ["", ":amd64", ":arm64"]
+            .iter()
+            .any(|suffix| records.join(format!("{name}{suffix}.list")).exists())
     };
-    let missing: Vec<_> = packages.iter().map(String::as_str).filter(|name| !is_installed(name)).collect();
+    let missing: Vec<_> = packages
+        .iter()
+        .map(String::as_str)
+        .filter(|name| !is_installed(name))
+        .collect();
     if records.is_dir() && !missing.is_empty() {
         fail!(
             Machine,
@@ -113,7 +156,9 @@ fn ask(program: &Path, arguments: &[&str]) -> Option<String> {
     let mut command = Command::new(program);
     command.args(arguments).current_dir("/");
     // Go would otherwise download another version, and .NET would fail without ICU.
-    command.env("GOTOOLCHAIN", "local").env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
+    command
+        .env("GOTOOLCHAIN", "local")
+        .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
     let ran = process::run(command, QUESTION_SECONDS).ok()?;
     ran.ending.is_success().then_some(ran.output)
 }
@@ -122,16 +167,25 @@ fn ask(program: &Path, arguments: &[&str]) -> Option<String> {
 pub(super) fn own_libraries(program: &Path) -> Vec<PathBuf> {
     let mut ldd = Command::new("ldd");
     ldd.arg(program.canonicalize().unwrap_or_default());
-    let listing = process::run(ldd, QUESTION_SECONDS).map(|ran| ran.output).unwrap_or_default();
+    let listing = process::run(ldd, QUESTION_SECONDS)
+        .map(|ran| ran.output)
+        .unwrap_or_default();
     // The file keeps the name by which it is loaded, though that may be a link.
-    let in_real_folder = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    let paths =
-        pattern!(r"=> (/.+) \(0x").captures_iter(&listing).filter_map(|line| in_real_folder(Path::new(&line[1])));
-    paths.filter(|path| !is_of_the_system(path) && !path.starts_with("/lib") && !path.starts_with("/lib64")).collect()
+    let in_real_folder =
+        |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let paths = pattern!(r"=> (/.+) \(0x")
+        .captures_iter(&listing)
+        .filter_map(|line| in_real_folder(Path::new(&line[1])));
+    paths
+        .filter(|path| {
+            !is_of_the_system(path) && !path.starts_with("/lib") && !path.starts_with("/lib64")
+        })
+        .collect()
 }
 
 /// The number in what a program says of its version, and whether that is a pre-release.
 pub(super) fn read_version(printed: &str) -> Option<(String, bool)> {
-    let found = pattern!(r"(devel \w*?)?(\d+(?:\.\d+)+)(-?(?:nightly|alpha|beta|rc|pre|dev))?").captures(printed)?;
+    let found = pattern!(r"(devel \w*?)?(\d+(?:\.\d+)+)(-?(?:nightly|alpha|beta|rc|pre|dev))?")
+        .captures(printed)?;
     Some((found[2].to_owned(), found.get(1).or(found.get(3)).is_some()))
 }

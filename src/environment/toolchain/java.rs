@@ -16,15 +16,17 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     advice: "install it with `apt-get install default-jdk-headless`",
     packages: &["default-jdk-headless"],
     etc_entries: Some("^java"),
-    variables: &[("JAVA_TOOL_OPTIONS", "-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC")],
+    variables: &[(
+        "JAVA_TOOL_OPTIONS",
+        "-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    )],
     fetch: Some(FETCH),
     fetcher: Some("maven"),
     manifests,
     ..Toolchain::BLANK
 };
 
-const FETCH: &str =
-    "mvn --batch-mode --quiet dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=jars";
+const FETCH: &str = "mvn --batch-mode --quiet dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=jars";
 
 /// The parts of a `pom.xml` that are kept. All else, such as plugins and repositories, is skipped when it is read.
 #[derive(Default, Serialize, Deserialize)]
@@ -63,7 +65,15 @@ struct Field {
     text: String,
 }
 
-const COORDINATES: [&str; 7] = ["groupId", "artifactId", "version", "type", "classifier", "scope", "optional"];
+const COORDINATES: [&str; 7] = [
+    "groupId",
+    "artifactId",
+    "version",
+    "type",
+    "classifier",
+    "scope",
+    "optional",
+];
 
 fn manifests(project: &Tree) -> Option<Tree> {
     let declared: Pom = quick_xml::de::from_str(&project.text("pom.xml")?).ok()?;
@@ -77,12 +87,23 @@ fn manifests(project: &Tree) -> Option<Tree> {
         version: "0".into(),
         ..declared
     };
-    manifest.properties.retain(|name, field| pattern!(r"^[\w.-]+$").is_match(name) && is_plain(field));
+    manifest
+        .properties
+        .retain(|name, field| pattern!(r"^[\w.-]+$").is_match(name) && is_plain(field));
     let managed = &mut manifest.dependency_management.dependencies.dependency;
-    for artifact in manifest.dependencies.dependency.iter_mut().chain(managed).chain(&mut manifest.parent) {
+    for artifact in manifest
+        .dependencies
+        .dependency
+        .iter_mut()
+        .chain(managed)
+        .chain(&mut manifest.parent)
+    {
         artifact.retain(|name, field| COORDINATES.contains(&name.as_str()) && is_plain(field));
     }
-    Some(Tree::of(&[("pom.xml", &quick_xml::se::to_string(&manifest).ok()?)]))
+    Some(Tree::of(&[(
+        "pom.xml",
+        &quick_xml::se::to_string(&manifest).ok()?,
+    )]))
 }
 
 /// A value may name a property, but none of the user's environment, which Maven would send to a registry.

@@ -132,15 +132,28 @@ impl Pinned {
         if language == "python" {
             return Ok(None);
         }
-        let toolchain = TOOLCHAINS.into_iter().find(|toolchain| toolchain.languages.contains(&language));
-        let toolchain = toolchain.with_context(|| format!("there is no toolchain for {language}"))?;
-        let least = std::cmp::max_by_key(least, toolchain.least_version, |version| numbers(version));
-        let wanted = Self { name: toolchain.name.into(), version: String::new(), least: least.into() };
-        Ok(Some(Self { version: wanted.find()?.version, ..wanted }))
+        let toolchain = TOOLCHAINS
+            .into_iter()
+            .find(|toolchain| toolchain.languages.contains(&language));
+        let toolchain =
+            toolchain.with_context(|| format!("there is no toolchain for {language}"))?;
+        let least =
+            std::cmp::max_by_key(least, toolchain.least_version, |version| numbers(version));
+        let wanted = Self {
+            name: toolchain.name.into(),
+            version: String::new(),
+            least: least.into(),
+        };
+        Ok(Some(Self {
+            version: wanted.find()?.version,
+            ..wanted
+        }))
     }
 
     pub fn description(&self) -> Result<&'static Toolchain> {
-        let toolchain = TOOLCHAINS.into_iter().find(|toolchain| toolchain.name == self.name);
+        let toolchain = TOOLCHAINS
+            .into_iter()
+            .find(|toolchain| toolchain.name == self.name);
         toolchain.with_context(|| format!("there is no toolchain {:?}", self.name))
     }
 
@@ -152,8 +165,17 @@ impl Pinned {
     /// The image that has it, and its folder there.
     pub fn image(&self) -> Option<(String, &'static str)> {
         let (name, folder) = self.description().ok()?.image?;
-        let major_minor = self.version.split('.').take(2).collect::<Vec<_>>().join(".");
-        Some((name.replace("{version}", &self.version).replace("{major_minor}", &major_minor), folder))
+        let major_minor = self
+            .version
+            .split('.')
+            .take(2)
+            .collect::<Vec<_>>()
+            .join(".");
+        Some((
+            name.replace("{version}", &self.version)
+                .replace("{major_minor}", &major_minor),
+            folder,
+        ))
     }
 
     /// Its folder in a task's image.
@@ -167,51 +189,85 @@ impl Pinned {
         self.choose_among(toolchain, toolchain.installations())
     }
 
-    fn choose_among(&self, toolchain: &Toolchain, mut installations: Vec<Installation>) -> Result<Installation> {
+    fn choose_among(
+        &self,
+        toolchain: &Toolchain,
+        mut installations: Vec<Installation>,
+    ) -> Result<Installation> {
         installations.sort_by_key(|installation| installation.is_prerelease);
-        if let Some(same) = installations.iter().find(|installation| installation.version == self.version) {
+        if let Some(same) = installations
+            .iter()
+            .find(|installation| installation.version == self.version)
+        {
             return Ok(same.clone());
         }
         let least = numbers(&self.least);
         let is_allowed = |installation: &Installation| {
             let version = numbers(&installation.version);
-            let has_right_major = !toolchain.is_bound_to_major || least.is_empty() || version.first() == least.first();
+            let has_right_major = !toolchain.is_bound_to_major
+                || least.is_empty()
+                || version.first() == least.first();
             version >= least && has_right_major
         };
-        let Toolchain { program, advice, .. } = toolchain;
+        let Toolchain {
+            program, advice, ..
+        } = toolchain;
         match installations.into_iter().find(is_allowed) {
             Some(installation) if !installation.is_prerelease => Ok(installation),
             Some(Installation { version, .. }) => fail!(
                 Machine,
                 "{program} {version} is a pre-release, for which there is no image; put a release on PATH: {advice}"
             ),
-            None => fail!(Machine, "{} is not on PATH; {advice}", format!("{program} {}", self.least).trim()),
+            None => fail!(
+                Machine,
+                "{} is not on PATH; {advice}",
+                format!("{program} {}", self.least).trim()
+            ),
         }
     }
 
     fn variables(&self, places: &Places) -> BTreeMap<String, String> {
-        let own = self.description().map_or(&[][..], |toolchain| toolchain.variables);
-        let shared = [("TASKMINE_DEPENDENCIES", "{dependencies}"), ("TASKMINE_BUILD", "{build}")];
-        own.iter().chain(&shared).map(|(name, value)| (name.to_string(), places.fill(value))).collect()
+        let own = self
+            .description()
+            .map_or(&[][..], |toolchain| toolchain.variables);
+        let shared = [
+            ("TASKMINE_DEPENDENCIES", "{dependencies}"),
+            ("TASKMINE_BUILD", "{build}"),
+        ];
+        own.iter()
+            .chain(&shared)
+            .map(|(name, value)| (name.to_string(), places.fill(value)))
+            .collect()
     }
 
     /// The folders that it adds to `PATH`.
     fn path(&self, places: &Places) -> Vec<String> {
-        let folders = self.description().map_or(&[][..], |toolchain| toolchain.path);
+        let folders = self
+            .description()
+            .map_or(&[][..], |toolchain| toolchain.path);
         folders.iter().map(|folder| places.fill(folder)).collect()
     }
 }
 
 impl<'a> Places<'a> {
     fn in_image(home: &'a str) -> Self {
-        Self { home, dependencies: DEPENDENCIES, build: BUILD }
+        Self {
+            home,
+            dependencies: DEPENDENCIES,
+            build: BUILD,
+        }
     }
 
     fn fill(&self, text: &str) -> String {
-        text.replace("{home}", self.home).replace("{dependencies}", self.dependencies).replace("{build}", self.build)
+        text.replace("{home}", self.home)
+            .replace("{dependencies}", self.dependencies)
+            .replace("{build}", self.build)
     }
 }
 
 fn numbers(version: &str) -> Vec<u64> {
-    version.split('.').map_while(|part| part.parse().ok()).collect()
+    version
+        .split('.')
+        .map_while(|part| part.parse().ok())
+        .collect()
 }

@@ -14,9 +14,18 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     advice: "install Node.js 20.16 or later, such as conda-forge's package nodejs",
     least_version: "20.16",
     image: Some(("node:{version}", "/usr/local")),
-    shown_parts: &["bin/node", "bin/npm", "bin/npx", "lib/node_modules/npm", "include/node"],
+    shown_parts: &[
+        "bin/node",
+        "bin/npm",
+        "bin/npx",
+        "lib/node_modules/npm",
+        "include/node",
+    ],
     path: &["{dependencies}/node_modules/.bin", "{home}/bin"],
-    variables: &[("NODE_PATH", "{dependencies}/node_modules"), ("npm_config_update_notifier", "false")],
+    variables: &[
+        ("NODE_PATH", "{dependencies}/node_modules"),
+        ("npm_config_update_notifier", "false"),
+    ],
     // Node looks for packages in every folder above a file.
     link: Some(("node_modules", "/node_modules")),
     lock: Some(LOCK),
@@ -38,14 +47,21 @@ done
 find . \( -name obj.target -o -name .deps \) -prune -exec rm -rf {} +
 "#;
 
-const DEPENDENCY_TABLES: [&str; 4] = ["dependencies", "devDependencies", "optionalDependencies", "overrides"];
+const DEPENDENCY_TABLES: [&str; 4] = [
+    "dependencies",
+    "devDependencies",
+    "optionalDependencies",
+    "overrides",
+];
 
 fn manifests(project: &Tree) -> Option<Tree> {
     let package = project.json("package.json")?;
     let mut manifest = Map::new();
     for table in DEPENDENCY_TABLES {
         let mut ranges = package[table].as_object().cloned().unwrap_or_default();
-        ranges.retain(|name, range| pattern!(r"^@?\w[\w./-]*$").is_match(name) && range.as_str().is_some_and(is_range));
+        ranges.retain(|name, range| {
+            pattern!(r"^@?\w[\w./-]*$").is_match(name) && range.as_str().is_some_and(is_range)
+        });
         if !ranges.is_empty() {
             manifest.insert(table.into(), ranges.into());
         }
@@ -72,11 +88,17 @@ fn is_range(text: &str) -> bool {
 
 /// Without its address, a locked package comes from the user's registry. A package that is not a release goes.
 fn forget_addresses(lock: &mut Value) {
-    let Some(table) = lock.as_object_mut() else { return };
-    let is_address = |text: &str| pattern!(r"^(?i)(git|github|https?|file|link|workspace)[+:]").is_match(text);
+    let Some(table) = lock.as_object_mut() else {
+        return;
+    };
+    let is_address =
+        |text: &str| pattern!(r"^(?i)(git|github|https?|file|link|workspace)[+:]").is_match(text);
     table.retain(|key, value| {
-        let is_no_release = value["version"].as_str().is_some_and(is_address) || value["link"] == true;
-        let gives_address = value.as_str().is_some_and(|text| key == "resolved" || is_address(text));
+        let is_no_release =
+            value["version"].as_str().is_some_and(is_address) || value["link"] == true;
+        let gives_address = value
+            .as_str()
+            .is_some_and(|text| key == "resolved" || is_address(text));
         let is_local = key == "workspaces" || key.starts_with(['.', '/']);
         !(is_no_release || gives_address || is_local || key == "funding")
     });

@@ -14,7 +14,11 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     advice: "install Rust with rustup",
     image: Some(("rust:{version}", "/usr/local/rustup/toolchains/*")),
     path: &["{home}/bin"],
-    variables: &[("CARGO_TARGET_DIR", "{build}"), ("CARGO_PROFILE_DEV_DEBUG", "0"), ("CARGO_INCREMENTAL", "0")],
+    variables: &[
+        ("CARGO_TARGET_DIR", "{build}"),
+        ("CARGO_PROFILE_DEV_DEBUG", "0"),
+        ("CARGO_INCREMENTAL", "0"),
+    ],
     lock: Some(LOCK),
     fetch: Some("cargo vendor --locked --respect-source-config vendor >/dev/null"),
     // Cargo looks for its configuration in every folder above a project.
@@ -33,7 +37,13 @@ mv "$CARGO_TARGET_DIR" warm
 "#;
 
 const DEPENDENCY_TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
-const KEPT_OPTIONS: [&str; 5] = ["version", "features", "default-features", "package", "optional"];
+const KEPT_OPTIONS: [&str; 5] = [
+    "version",
+    "features",
+    "default-features",
+    "package",
+    "optional",
+];
 
 fn manifests(project: &Tree) -> Option<Tree> {
     let declared: Table = project.text("Cargo.toml")?.parse().ok()?;
@@ -45,9 +55,18 @@ fn manifests(project: &Tree) -> Option<Tree> {
         [workspace]
     };
     for name in DEPENDENCY_TABLES {
-        let mut crates = declared.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
-        crates.retain(|_, wanted| wanted.is_str() || wanted.get("version").is_some() && wanted.get("git").is_none());
-        for options in crates.iter_mut().filter_map(|(_, wanted)| wanted.as_table_mut()) {
+        let mut crates = declared
+            .get(name)
+            .and_then(Value::as_table)
+            .cloned()
+            .unwrap_or_default();
+        crates.retain(|_, wanted| {
+            wanted.is_str() || wanted.get("version").is_some() && wanted.get("git").is_none()
+        });
+        for options in crates
+            .iter_mut()
+            .filter_map(|(_, wanted)| wanted.as_table_mut())
+        {
             options.retain(|option, _| KEPT_OPTIONS.contains(&option));
         }
         manifest.insert(name.into(), crates.into());
@@ -56,8 +75,12 @@ fn manifests(project: &Tree) -> Option<Tree> {
     let mut files = Tree::default();
     files.put("Cargo.toml", manifest.to_string());
     files.put("src/lib.rs", "\n");
-    let is_foreign_source = |line: &str| line.starts_with("source") && !line.contains("/rust-lang/crates.io-index\"");
-    if let Some(lock) = project.text("Cargo.lock").filter(|lock| !lock.lines().any(is_foreign_source)) {
+    let is_foreign_source =
+        |line: &str| line.starts_with("source") && !line.contains("/rust-lang/crates.io-index\"");
+    if let Some(lock) = project
+        .text("Cargo.lock")
+        .filter(|lock| !lock.lines().any(is_foreign_source))
+    {
         files.put("Cargo.lock", lock);
     }
     Some(files)

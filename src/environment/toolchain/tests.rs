@@ -4,14 +4,22 @@ use super::host::{own_libraries, read_version};
 use super::*;
 
 fn pinned(name: &str, version: &str) -> Pinned {
-    Pinned { name: name.into(), version: version.into(), least: String::new() }
+    Pinned {
+        name: name.into(),
+        version: version.into(),
+        least: String::new(),
+    }
 }
 
 #[test]
 fn a_prerelease_is_told_from_a_release() {
     for (printed, version, is_prerelease) in [
         ("rustc 1.95.0 (59807616e 2026-04-14)", "1.95.0", false),
-        ("rustc 1.97.0-nightly (0a1b2c3d4 2026-05-01)", "1.97.0", true),
+        (
+            "rustc 1.97.0-nightly (0a1b2c3d4 2026-05-01)",
+            "1.97.0",
+            true,
+        ),
         ("rustc 1.96.0-beta.3 (0a1b2c3d4 2026-05-01)", "1.96.0", true),
         ("go version go1.26.8 linux/amd64", "1.26.8", false),
         ("go version go1.27rc1 linux/amd64", "1.27", true),
@@ -20,7 +28,11 @@ fn a_prerelease_is_told_from_a_release() {
         ("v26.0.0-nightly20260101", "26.0.0", true),
         ("10.0.100-preview.7.25380.108", "10.0.100", true),
     ] {
-        assert_eq!(read_version(printed), Some((version.into(), is_prerelease)), "{printed}");
+        assert_eq!(
+            read_version(printed),
+            Some((version.into(), is_prerelease)),
+            "{printed}"
+        );
     }
 }
 
@@ -33,10 +45,26 @@ fn a_prerelease_is_passed_over_unless_a_task_was_proven_with_it() {
         libraries: Vec::new(),
     };
     let choose = |wanted: &str, all| pinned("rust", wanted).choose_among(&rust::TOOLCHAIN, all);
-    assert_eq!(choose("", vec![found("1.97.0", true), found("1.95.0", false)]).unwrap().version, "1.95.0");
-    assert_eq!(choose("1.97.0", vec![found("1.97.0", true)]).unwrap().version, "1.97.0");
-    let refusal = choose("", vec![found("1.97.0", true)]).err().unwrap().to_string();
-    assert!(refusal.starts_with("rustc 1.97.0 is a pre-release"), "{refusal}");
+    assert_eq!(
+        choose("", vec![found("1.97.0", true), found("1.95.0", false)])
+            .unwrap()
+            .version,
+        "1.95.0"
+    );
+    assert_eq!(
+        choose("1.97.0", vec![found("1.97.0", true)])
+            .unwrap()
+            .version,
+        "1.97.0"
+    );
+    let refusal = choose("", vec![found("1.97.0", true)])
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(
+        refusal.starts_with("rustc 1.97.0 is a pre-release"),
+        "{refusal}"
+    );
 }
 
 #[test]
@@ -48,13 +76,26 @@ fn a_programs_own_libraries_are_found_by_the_names_that_it_loads() {
             ln -s libown.so.1.2 lib/libown.so.1
             echo 'int own(); int main() { return own(); }' >main.c
             cc main.c lib/libown.so.1 -Wl,-rpath,'$ORIGIN/../lib' -o bin/node";
-    assert!(Command::new("sh").args(["-ec", build]).current_dir(&home).status().unwrap().success());
-    assert_eq!(own_libraries(&home.join("bin/node")), [home.join("lib/libown.so.1")]);
+    assert!(
+        Command::new("sh")
+            .args(["-ec", build])
+            .current_dir(&home)
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(
+        own_libraries(&home.join("bin/node")),
+        [home.join("lib/libown.so.1")]
+    );
 }
 
 #[test]
 fn an_image_has_a_tag_that_is_published() {
-    assert_eq!(pinned("dotnet", "8.0.117").image().unwrap().0, "mcr.microsoft.com/dotnet/sdk:8.0");
+    assert_eq!(
+        pinned("dotnet", "8.0.117").image().unwrap().0,
+        "mcr.microsoft.com/dotnet/sdk:8.0"
+    );
     assert_eq!(pinned("node", "20.20.2").image().unwrap().0, "node:20.20.2");
 }
 
@@ -126,7 +167,14 @@ fn manifests_keep_no_script_plugin_or_address() {
     for (toolchain, files) in cases {
         let plain = pinned(toolchain, "").manifests(&Tree::of(files)).unwrap();
         let text: String = plain.paths().filter_map(|path| plain.text(path)).collect();
-        assert!(text.contains("kept") && !text.contains("evil"), "{toolchain}: {text}");
-        assert_eq!(pinned(toolchain, "").manifests(&plain).unwrap(), plain, "{toolchain}");
+        assert!(
+            text.contains("kept") && !text.contains("evil"),
+            "{toolchain}: {text}"
+        );
+        assert_eq!(
+            pinned(toolchain, "").manifests(&plain).unwrap(),
+            plain,
+            "{toolchain}"
+        );
     }
 }

@@ -20,7 +20,8 @@ use crate::language::python::probe::TestRunner;
 use crate::language::python::solved::{self, Solved};
 use crate::language::python::trial::{Trial, TrialRequest};
 use crate::task::{
-    self, Coverage, Finding, MutantScore, Outcome, Package, PytestPlan, Standard, Stop, StubScores, Task,
+    self, Coverage, Finding, MutantScore, Outcome, Package, PytestPlan, Standard, Stop, StubScores,
+    Task,
 };
 
 pub struct PytestExaminer<'a> {
@@ -38,7 +39,13 @@ pub struct PytestExaminer<'a> {
 }
 
 impl<'a> PytestExaminer<'a> {
-    pub fn new(machine: &'a Machine, task: Task, plan: PytestPlan, standard: Standard, effort: Effort) -> Self {
+    pub fn new(
+        machine: &'a Machine,
+        task: Task,
+        plan: PytestPlan,
+        standard: Standard,
+        effort: Effort,
+    ) -> Self {
         Self {
             machine,
             task,
@@ -55,24 +62,40 @@ impl<'a> PytestExaminer<'a> {
     fn solved(&self) -> Result<&Solved> {
         self.solved.get_or_try(|| {
             let task = &self.task;
-            let solved = Solved::new(task.workspace()?.clone(), task.solution()?, task.test_files()?.clone());
+            let solved = Solved::new(
+                task.workspace()?.clone(),
+                task.solution()?,
+                task.test_files()?.clone(),
+            );
             Ok(solved.map_err(task::damaged)?.graded_by(&self.plan))
         })
     }
 
     fn knowledge(&self, statement: &str) -> Result<Rc<Knowledge>> {
-        if let Some((_, known)) = self.knowledge.borrow().as_ref().filter(|(last, _)| last == statement) {
+        if let Some((_, known)) = self
+            .knowledge
+            .borrow()
+            .as_ref()
+            .filter(|(last, _)| last == statement)
+        {
             return Ok(Rc::clone(known));
         }
         let evidence = &self.task.evidence;
-        let graded: Vec<_> = evidence.fail_to_pass.iter().chain(&evidence.pass_to_pass).collect();
+        let graded: Vec<_> = evidence
+            .fail_to_pass
+            .iter()
+            .chain(&evidence.pass_to_pass)
+            .collect();
         let knowledge = Rc::new(Knowledge::of(self.solved()?, statement, &graded));
-        self.knowledge.replace(Some((statement.to_owned(), Rc::clone(&knowledge))));
+        self.knowledge
+            .replace(Some((statement.to_owned(), Rc::clone(&knowledge))));
         Ok(knowledge)
     }
 
     fn trial(&self) -> Result<&Trial, Stop> {
-        let outcome = self.trial.get_or_try(|| Stop::keep_finding(self.run_trial()))?;
+        let outcome = self
+            .trial
+            .get_or_try(|| Stop::keep_finding(self.run_trial()))?;
         Ok(outcome.as_ref().map_err(Clone::clone)?)
     }
 
@@ -100,7 +123,10 @@ impl<'a> PytestExaminer<'a> {
         })
     }
 
-    fn with_runner<T, E: From<anyhow::Error>>(&self, work: impl FnOnce(&TestRunner) -> Result<T, E>) -> Result<T, E> {
+    fn with_runner<T, E: From<anyhow::Error>>(
+        &self,
+        work: impl FnOnce(&TestRunner) -> Result<T, E>,
+    ) -> Result<T, E> {
         let seconds = self.task.plan()?.timeout_seconds;
         let limits = Limits {
             suite_seconds: seconds,
@@ -109,38 +135,71 @@ impl<'a> PytestExaminer<'a> {
             memory_megabytes: self.task.evidence.environment.memory_megabytes,
         };
         let environment = self.task.environment(self.machine)?;
-        work(&TestRunner { machine: self.machine, environment: &environment, limits })
+        work(&TestRunner {
+            machine: self.machine,
+            environment: &environment,
+            limits,
+        })
     }
 
     /// The fail-to-pass tests that a package passes which only hands on the original library.
     fn passed_by_re_export(&self, package: &Package) -> Result<BTreeSet<String>> {
         let submission = Submission::Workspace(package.re_export()?);
-        let verdict = super::run(self.machine, &self.task, &submission, Circumstances::Standard)?;
+        let verdict = super::run(
+            self.machine,
+            &self.task,
+            &submission,
+            Circumstances::Standard,
+        )?;
         // A verdict without results, such as `tampered`, lists no failures.
         if verdict.fail_to_pass.passed == 0 {
             return Ok(BTreeSet::new());
         }
         let failed = verdict.failed_tests();
-        Ok(self.task.evidence.fail_to_pass.iter().filter(|test| !failed.contains(test)).cloned().collect())
+        Ok(self
+            .task
+            .evidence
+            .fail_to_pass
+            .iter()
+            .filter(|test| !failed.contains(test))
+            .cloned()
+            .collect())
     }
 }
 
 impl Examiner for PytestExaminer<'_> {
     fn secrets(&self) -> Result<Secrets, Stop> {
-        Ok(Secrets::of_code(self.solved()?.removed_bodies().collect(), self.machine))
+        Ok(Secrets::of_code(
+            self.solved()?.removed_bodies().collect(),
+            self.machine,
+        ))
     }
 
     fn installed_copies(&self) -> Result<Vec<Leak>> {
-        solved::installed_copies(self.machine, &self.task.environment(self.machine)?, &self.solved()?.sources())
+        solved::installed_copies(
+            self.machine,
+            &self.task.environment(self.machine)?,
+            &self.solved()?.sources(),
+        )
     }
 
     fn needs(&self, statement: &str) -> Result<Needs, Stop> {
         let trial = self.trial()?;
         if !trial.drawing.is_empty() {
-            let with_reason = |test: &String| (test.clone(), "it depends on the order of random draws".to_owned());
-            return Err(Finding::UnfitTests(trial.drawing.iter().map(with_reason).collect()).into());
+            let with_reason = |test: &String| {
+                (
+                    test.clone(),
+                    "it depends on the order of random draws".to_owned(),
+                )
+            };
+            return Err(
+                Finding::UnfitTests(trial.drawing.iter().map(with_reason).collect()).into(),
+            );
         }
-        let reader = needs::Reader { solved: self.solved()?, statement };
+        let reader = needs::Reader {
+            solved: self.solved()?,
+            statement,
+        };
         Ok(reader.needs(trial, self.reached()?, &*self.knowledge(statement)?))
     }
 
@@ -148,7 +207,11 @@ impl Examiner for PytestExaminer<'_> {
         let trial = self.trial()?;
         let tests = &self.task.evidence.fail_to_pass;
         let mut scores = StubScores {
-            untried: tests.iter().filter(|test| !trial.tests.contains(*test)).cloned().collect(),
+            untried: tests
+                .iter()
+                .filter(|test| !trial.tests.contains(*test))
+                .cloned()
+                .collect(),
             passed_by_variants: trial.passed_by_blunt_stubs.clone(),
             ..StubScores::of(trial.stubs.clone(), "tests")
         };
@@ -156,7 +219,9 @@ impl Examiner for PytestExaminer<'_> {
         if let Some(package) = &self.plan.package
             && scores.too_successful(tests.len()).is_none()
         {
-            scores.passed.insert("re-export".into(), self.passed_by_re_export(package)?);
+            scores
+                .passed
+                .insert("re-export".into(), self.passed_by_re_export(package)?);
         }
         Ok(scores)
     }
@@ -165,14 +230,25 @@ impl Examiner for PytestExaminer<'_> {
         let trial = self.trial()?;
         Ok(MutantScore {
             killed: trial.killed,
-            survivors: trial.survivors.iter().map(|(path, line, kind)| format!("{path}:{line} {kind}")).collect(),
-            coverage: Some(Coverage { lines: trial.lines, covered: trial.lines_covered }),
+            survivors: trial
+                .survivors
+                .iter()
+                .map(|(path, line, kind)| format!("{path}:{line} {kind}"))
+                .collect(),
+            coverage: Some(Coverage {
+                lines: trial.lines,
+                covered: trial.lines_covered,
+            }),
             functions: Vec::new(),
         })
     }
 
     fn unsolved(&self) -> Result<Unsolved> {
-        let cannot_be_installed = self.plan.package.is_some() && !self.task.workspace()?.contains("pyproject.toml");
-        Ok(Unsolved { submission: Submission::Empty, is_refused: cannot_be_installed })
+        let cannot_be_installed =
+            self.plan.package.is_some() && !self.task.workspace()?.contains("pyproject.toml");
+        Ok(Unsolved {
+            submission: Submission::Empty,
+            is_refused: cannot_be_installed,
+        })
     }
 }

@@ -23,30 +23,56 @@ impl Reader<'_> {
     pub fn needs(&self, trial: &Trial, reached: &[Reached], knowledge: &Knowledge) -> Needs {
         let interfaces = self.interfaces();
         let mut unmet = Vec::new();
-        for interface in interfaces.iter().filter(|interface| !has_word(self.statement, &interface.name)) {
-            unmet.push(Need::Other(format!("the statement does not name {}", interface.qualified)));
+        for interface in interfaces
+            .iter()
+            .filter(|interface| !has_word(self.statement, &interface.name))
+        {
+            unmet.push(Need::Other(format!(
+                "the statement does not name {}",
+                interface.qualified
+            )));
         }
         for line in &trial.failed_imports {
             unmet.push(Need::Other(format!("`{line}` in the statement fails")));
         }
-        for Reached { module, name, .. } in reached.iter().filter(|reached| !self.gives_place_of(reached)) {
-            unmet.push(Need::Other(format!("the statement does not say that {module} has {name:?}")));
+        for Reached { module, name, .. } in reached
+            .iter()
+            .filter(|reached| !self.gives_place_of(reached))
+        {
+            unmet.push(Need::Other(format!(
+                "the statement does not say that {module} has {name:?}"
+            )));
         }
         if let Some(line) = self.misquoted_line() {
-            unmet.push(Need::Other(format!("`{line}` in the statement is not in the code")));
+            unmet.push(Need::Other(format!(
+                "`{line}` in the statement is not in the code"
+            )));
         }
         for unstated in &knowledge.names {
-            unmet.push(Need::Name { name: unstated.name.clone(), function: unstated.function.clone() });
+            unmet.push(Need::Name {
+                name: unstated.name.clone(),
+                function: unstated.function.clone(),
+            });
         }
         unmet.extend(self.unstated_texts(trial));
         unmet.extend(self.unstated_exceptions(trial));
 
-        let documented = interfaces.iter().filter(|interface| interface.docstring.is_some()).count();
-        Needs { unmet, figures: json!({"interfaces": interfaces.len(), "documented": documented}) }
+        let documented = interfaces
+            .iter()
+            .filter(|interface| interface.docstring.is_some())
+            .count();
+        Needs {
+            unmet,
+            figures: json!({"interfaces": interfaces.len(), "documented": documented}),
+        }
     }
 
     fn interfaces(&self) -> Vec<&Piece> {
-        self.solved.changed.iter().flat_map(|file| self.solved.interfaces(file, self.statement)).collect()
+        self.solved
+            .changed
+            .iter()
+            .flat_map(|file| self.solved.interfaces(file, self.statement))
+            .collect()
     }
 
     /// Whether one line names both the module and what the tests take from it.
@@ -54,30 +80,51 @@ impl Reader<'_> {
         let module = format!("`{}`", reached.module);
         let name = format!("`{}`", reached.name);
         let mut lines = self.statement.lines();
-        lines.any(|line| line.contains(&module) && (reached.name.is_empty() || line.contains(&name)))
+        lines
+            .any(|line| line.contains(&module) && (reached.name.is_empty() || line.contains(&name)))
     }
 
     /// The first line of Python in the statement that the code does not have.
     fn misquoted_line(&self) -> Option<String> {
         let solved = self.solved;
         let code: String = if solved.is_package {
-            solved.sources().paths().filter_map(|path| solved.tree.text(path)).collect()
+            solved
+                .sources()
+                .paths()
+                .filter_map(|path| solved.tree.text(path))
+                .collect()
         } else {
-            solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path)).collect()
+            solved
+                .changed
+                .iter()
+                .filter_map(|file| solved.workspace.text(&file.path))
+                .collect()
         };
         let quoted = python_blocks(self.statement);
-        let mut lines = quoted.lines().map(|line| line.trim().trim_end_matches(" ..."));
-        lines.find(|line| !line.starts_with('#') && !code.contains(line)).map(Into::into)
+        let mut lines = quoted
+            .lines()
+            .map(|line| line.trim().trim_end_matches(" ..."));
+        lines
+            .find(|line| !line.starts_with('#') && !code.contains(line))
+            .map(Into::into)
     }
 
     /// The texts and numbers whose change a hidden test noticed, and that the statement lacks.
     fn unstated_texts(&self, trial: &Trial) -> Vec<Need> {
         let mut needs = Vec::new();
         for (path, line, value) in &trial.texts {
-            let text = value.as_str().map_or_else(|| value.to_string(), |text| text.replace('\n', r"\n"));
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), |text| text.replace('\n', r"\n"));
             let quoted_forms = [format!("`{text}`"), format!("` {text} `")];
-            if !quoted_forms.iter().any(|quoted| self.statement.contains(quoted)) {
-                needs.push(Need::Text { text, place: self.place_of(path, *line) });
+            if !quoted_forms
+                .iter()
+                .any(|quoted| self.statement.contains(quoted))
+            {
+                needs.push(Need::Text {
+                    text,
+                    place: self.place_of(path, *line),
+                });
             }
         }
         needs
@@ -88,11 +135,16 @@ impl Reader<'_> {
         for (path, line, exception, message) in &trial.accidents {
             let place = self.place_of(path, *line);
             let quoted_place = format!("`{place}`");
-            if self.statement.lines().any(|line| line.contains(&quoted_place) && has_word(line, exception)) {
+            if self
+                .statement
+                .lines()
+                .any(|line| line.contains(&quoted_place) && has_word(line, exception))
+            {
                 continue;
             }
-            let alike =
-                listed.iter().filter(|(other, other_exception, _)| *other == place && *other_exception == exception);
+            let alike = listed.iter().filter(|(other, other_exception, _)| {
+                *other == place && *other_exception == exception
+            });
             let messages: Vec<_> = alike.map(|(_, _, message)| *message).collect();
             if messages.len() < MESSAGES_PER_EXCEPTION && !messages.contains(&message) {
                 listed.push((place, exception, message));
@@ -111,7 +163,9 @@ impl Reader<'_> {
         let files = self.solved.changed.iter().filter(|file| file.path == path);
         let mut interfaces = files.flat_map(|file| self.solved.interfaces(file, self.statement));
         let holder = interfaces.find(|interface| interface.lines.contains(&line));
-        holder.map_or(path, |interface| &interface.qualified).to_owned()
+        holder
+            .map_or(path, |interface| &interface.qualified)
+            .to_owned()
     }
 }
 
@@ -121,7 +175,9 @@ fn python_blocks(markdown: &str) -> String {
     let mut is_in_block = false;
     for event in Parser::new(markdown) {
         match event {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) => is_in_block = &*language == "python",
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) => {
+                is_in_block = &*language == "python"
+            }
             Event::End(TagEnd::CodeBlock) => is_in_block = false,
             Event::Text(text) if is_in_block => code += &text,
             _ => {}
@@ -132,6 +188,7 @@ fn python_blocks(markdown: &str) -> String {
 
 #[test]
 fn a_block_within_another_is_only_quoted() {
-    let markdown = "```python\na = 1\n```\n\n````text\n```python\nb = 2\n```\n````\n\n```pycon\n>>> c\n```\n";
+    let markdown =
+        "```python\na = 1\n```\n\n````text\n```python\nb = 2\n```\n````\n\n```pycon\n>>> c\n```\n";
     assert_eq!(python_blocks(markdown), "a = 1\n");
 }

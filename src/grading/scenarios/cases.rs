@@ -66,15 +66,25 @@ pub fn describe(scenarios: &[Scenario], names: &[String]) -> Description {
         setups: Vec::new(),
     };
     let endpoints = names.iter().map(|name| describer.endpoint(name)).collect();
-    Description { setups: describer.setups, endpoints }
+    Description {
+        setups: describer.setups,
+        endpoints,
+    }
 }
 
 /// Every word of a status, key or text that a step of these endpoints expects, with its endpoint.
 pub fn demands(scenarios: &[Scenario], names: &[String]) -> BTreeSet<(String, String)> {
     let mut demands = BTreeSet::new();
-    for step in scenarios.iter().flat_map(|scenario| &scenario.steps).filter(|step| names.contains(&step.endpoint)) {
+    for step in scenarios
+        .iter()
+        .flat_map(|scenario| &scenario.steps)
+        .filter(|step| names.contains(&step.endpoint))
+    {
         for text in step.expect.values().flat_map(fixed_texts) {
-            let words = pattern!(r"[^\w ]").split(&text).map(str::trim).filter(|word| !word.is_empty());
+            let words = pattern!(r"[^\w ]")
+                .split(&text)
+                .map(str::trim)
+                .filter(|word| !word.is_empty());
             demands.extend(words.map(|word| (step.endpoint.clone(), word.to_owned())));
         }
     }
@@ -86,11 +96,17 @@ fn fixed_texts(expected: &Value) -> Vec<String> {
     match expected {
         Value::Object(table) => {
             let keys = table.keys().filter(|key| !key.starts_with('$')).cloned();
-            let values = table.iter().filter(|(key, _)| *key != "$type").flat_map(|(_, value)| fixed_texts(value));
+            let values = table
+                .iter()
+                .filter(|(key, _)| *key != "$type")
+                .flat_map(|(_, value)| fixed_texts(value));
             keys.chain(values).collect()
         }
         Value::Array(items) => items.iter().flat_map(fixed_texts).collect(),
-        Value::String(text) => pattern!(r"\$\{[^}]*\}").split(text).map(String::from).collect(),
+        Value::String(text) => pattern!(r"\$\{[^}]*\}")
+            .split(text)
+            .map(String::from)
+            .collect(),
         other => vec![other.to_string()],
     }
 }
@@ -105,7 +121,11 @@ struct Describer<'a> {
 
 impl Describer<'_> {
     fn endpoint(&mut self, name: &str) -> Endpoint {
-        let mut endpoint = Endpoint { name: name.to_owned(), credentials: None, cases: Vec::new() };
+        let mut endpoint = Endpoint {
+            name: name.to_owned(),
+            credentials: None,
+            cases: Vec::new(),
+        };
         // The JSON answers that are given in full, each with the number of its case.
         let mut full_answers = Vec::new();
         let mut seen = BTreeSet::new();
@@ -113,21 +133,36 @@ impl Describer<'_> {
         let mut scenarios: Vec<_> = self.scenarios.iter().collect();
         scenarios.sort_by_key(|scenario| (scenario.subject() != name, scenario.name != name));
         for scenario in scenarios {
-            for (index, step) in scenario.steps.iter().enumerate().filter(|(_, step)| step.endpoint == name) {
+            for (index, step) in scenario
+                .steps
+                .iter()
+                .enumerate()
+                .filter(|(_, step)| step.endpoint == name)
+            {
                 endpoint.credentials = endpoint.credentials.or_else(|| shown_credentials(step));
                 let afterwards = self.read_backs(scenario, index);
                 // Two cases that differ only in the names of their things are one.
-                if !seen.insert(renumbered(&json!([step.request, step.expect, afterwards]).to_string())) {
+                if !seen.insert(renumbered(
+                    &json!([step.request, step.expect, afterwards]).to_string(),
+                )) {
                     continue;
                 }
                 let case = Case {
-                    about: if step.is_read_back() { String::new() } else { step.about.clone() },
+                    about: if step.is_read_back() {
+                        String::new()
+                    } else {
+                        step.about.clone()
+                    },
                     given: self.setups_among(&scenario.steps[..index]),
                     request: request(step),
                     answer: answer(step, &full_answers),
                     afterwards,
                 };
-                if let Some(body) = step.expect.get("json").filter(|_| case.answer.like.is_none()) {
+                if let Some(body) = step
+                    .expect
+                    .get("json")
+                    .filter(|_| case.answer.like.is_none())
+                {
                     full_answers.push((endpoint.cases.len() + 1, body));
                 }
                 endpoint.cases.push(case);
@@ -139,18 +174,29 @@ impl Describer<'_> {
     /// What other endpoints answer after the write at `index`, compared with what they answered before.
     fn read_backs(&self, scenario: &Scenario, index: usize) -> Vec<(Request, Answer)> {
         let describe = |reading: &Step| {
-            let earlier = scenario.steps[..index].iter().rfind(|step| step.endpoint == reading.endpoint);
-            let answer_before = earlier.and_then(|step| step.expect.get("json")).map(|body| (0, body));
+            let earlier = scenario.steps[..index]
+                .iter()
+                .rfind(|step| step.endpoint == reading.endpoint);
+            let answer_before = earlier
+                .and_then(|step| step.expect.get("json"))
+                .map(|body| (0, body));
             (request(reading), answer(reading, answer_before.as_slice()))
         };
         let readings = scenario.read_backs_of(index).iter();
-        readings.filter(|reading| !self.described.contains(&reading.endpoint)).map(describe).collect()
+        readings
+            .filter(|reading| !self.described.contains(&reading.endpoint))
+            .map(describe)
+            .collect()
     }
 
     /// The numbers of the setups for those steps that changed something.
     fn setups_among(&mut self, steps: &[Step]) -> Vec<usize> {
-        let changes = steps.iter().filter(|step| step.succeeds() && self.lasting_writes.contains(&*step.endpoint));
-        changes.map(|step| number_of_setup(&mut self.setups, request(step))).collect()
+        let changes = steps
+            .iter()
+            .filter(|step| step.succeeds() && self.lasting_writes.contains(&*step.endpoint));
+        changes
+            .map(|step| number_of_setup(&mut self.setups, request(step)))
+            .collect()
     }
 }
 
@@ -167,12 +213,20 @@ fn with_numbers_marked(scenario: &Scenario) -> Scenario {
 fn lasting_writes(scenarios: &[Scenario]) -> BTreeSet<&str> {
     let mut endpoints = BTreeSet::new();
     for scenario in scenarios {
-        for (index, step) in scenario.steps.iter().enumerate().filter(|(_, step)| step.is_write()) {
+        for (index, step) in scenario
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| step.is_write())
+        {
             let sent = json!(step.request).to_string();
             let later_steps = json!(scenario.steps[index + 1..]).to_string();
             let mut inputs = pattern!(r"\$\{[^{}]+\}").find_iter(&sent);
             let is_input_used_again = inputs.any(|input| later_steps.contains(input.as_str()));
-            if is_input_used_again || !step.save.is_empty() || !scenario.read_backs_of(index).is_empty() {
+            if is_input_used_again
+                || !step.save.is_empty()
+                || !scenario.read_backs_of(index).is_empty()
+            {
                 endpoints.insert(&*step.endpoint);
             }
         }
@@ -182,7 +236,9 @@ fn lasting_writes(scenarios: &[Scenario]) -> BTreeSet<&str> {
 
 /// Adds a request to the setups unless it is among them. They are numbered from 1.
 fn number_of_setup(setups: &mut Vec<Request>, new: Request) -> usize {
-    let is_same = |known: &Request| known.line == new.line && known.user == new.user && known.parts == new.parts;
+    let is_same = |known: &Request| {
+        known.line == new.line && known.user == new.user && known.parts == new.parts
+    };
     let Some(index) = setups.iter().position(is_same) else {
         setups.push(new);
         return setups.len();
@@ -196,17 +252,32 @@ fn renumbered(text: &str) -> String {
     let mut things = BTreeMap::new();
     let number = |placeholder: &regex::Captures| {
         let next = things.len();
-        format!("${{{}.", things.entry(placeholder[1].to_owned()).or_insert(next))
+        format!(
+            "${{{}.",
+            things.entry(placeholder[1].to_owned()).or_insert(next)
+        )
     };
-    pattern!(r"\$\{(\w+)\.").replace_all(text, number).into_owned()
+    pattern!(r"\$\{(\w+)\.")
+        .replace_all(text, number)
+        .into_owned()
 }
 
 fn shown_credentials(step: &Step) -> Option<String> {
     let user = step.user.as_ref()?;
-    let headers = step.request.get("headers").and_then(Value::as_object).into_iter().flatten();
-    let header =
-        headers.filter(|(name, _)| is_credential(name)).map(|(name, value)| format!("{name}: {}", plain(value))).next();
-    let basic = step.request.get("basic").map(|account| format!("Authorization: Basic, with {}", shown(account)));
+    let headers = step
+        .request
+        .get("headers")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten();
+    let header = headers
+        .filter(|(name, _)| is_credential(name))
+        .map(|(name, value)| format!("{name}: {}", plain(value)))
+        .next();
+    let basic = step
+        .request
+        .get("basic")
+        .map(|account| format!("Authorization: Basic, with {}", shown(account)));
     Some(header.or(basic)?.replace(&format!("<{user}."), "<user."))
 }
 
@@ -218,33 +289,58 @@ fn request(step: &Step) -> Request {
     let part = |key: &str| step.request.get(key);
     let text = |key: &str| part(key).map(plain).unwrap_or_default();
     let mut line = format!("{} {}", text("method"), text("path"));
-    for (index, (name, value)) in part("query").and_then(Value::as_object).into_iter().flatten().enumerate() {
+    for (index, (name, value)) in part("query")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten()
+        .enumerate()
+    {
         let separator = if index == 0 { '?' } else { '&' };
         line += &format!("{separator}{}={}", references(name), plain(value));
     }
-    let mut headers = part("headers").and_then(Value::as_object).cloned().unwrap_or_default();
+    let mut headers = part("headers")
+        .and_then(Value::as_object)
+        .cloned()
+        .unwrap_or_default();
     headers.retain(|name, _| step.user.is_none() || !is_credential(name));
     let headers = Some(Value::from(headers)).filter(|headers| *headers != json!({}));
     let parts = [
         ("headers", headers.as_ref()),
-        ("Basic credentials", part("basic").filter(|_| step.user.is_none())),
+        (
+            "Basic credentials",
+            part("basic").filter(|_| step.user.is_none()),
+        ),
         ("JSON", part("json")),
         ("form", part("form")),
     ];
-    let parts = parts.into_iter().filter_map(|(name, value)| Some((name, shown(value?)))).collect();
+    let parts = parts
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, shown(value?))))
+        .collect();
     let place = |keys: &Vec<Value>| keys.iter().map(plain).collect::<Vec<_>>().join(".");
     Request {
         line,
         user: step.user.clone(),
         parts,
-        saves: step.save.iter().map(|(name, keys)| (format!("<{name}>"), place(keys))).collect(),
+        saves: step
+            .save
+            .iter()
+            .map(|(name, keys)| (format!("<{name}>"), place(keys)))
+            .collect(),
     }
 }
 
 /// `earlier` has the JSON of the answers that this one may refer to, each with the number of its case.
 fn answer(step: &Step, earlier: &[(usize, &Value)]) -> Answer {
-    let mut answer = Answer { status: step.status(), ..Answer::default() };
-    if let Some((number, differences)) = step.expect.get("json").and_then(|body| nearest(body, earlier)) {
+    let mut answer = Answer {
+        status: step.status(),
+        ..Answer::default()
+    };
+    if let Some((number, differences)) = step
+        .expect
+        .get("json")
+        .and_then(|body| nearest(body, earlier))
+    {
         answer.like = Some(number);
         answer.differences = differences;
     }
@@ -258,8 +354,12 @@ fn answer(step: &Step, earlier: &[(usize, &Value)]) -> Answer {
         ("bytes", "a length in bytes of"),
         ("lines", "a length in lines of"),
     ];
-    let told = names.into_iter().filter(|(key, _)| *key != "json" || answer.like.is_none());
-    answer.parts = told.filter_map(|(key, name)| Some((name, shown(step.expect.get(key)?)))).collect();
+    let told = names
+        .into_iter()
+        .filter(|(key, _)| *key != "json" || answer.like.is_none());
+    answer.parts = told
+        .filter_map(|(key, name)| Some((name, shown(step.expect.get(key)?))))
+        .collect();
     answer
 }
 
@@ -267,11 +367,18 @@ fn answer(step: &Step, earlier: &[(usize, &Value)]) -> Answer {
 fn nearest(body: &Value, earlier: &[(usize, &Value)]) -> Option<(usize, Vec<(String, String)>)> {
     let full_length = shown(body).len();
     let is_brief = |differences: &[(String, String)]| {
-        let length: usize = differences.iter().map(|(place, value)| place.len() + value.len()).sum();
+        let length: usize = differences
+            .iter()
+            .map(|(place, value)| place.len() + value.len())
+            .sum();
         full_length > SHORT && differences.len() <= MAX_DIFFERENCES && length < full_length / 2
     };
-    let compared = earlier.iter().map(|&(number, other)| (number, differences(other, body, "")));
-    compared.filter(|(_, differences)| is_brief(differences)).min_by_key(|(_, differences)| differences.len())
+    let compared = earlier
+        .iter()
+        .map(|&(number, other)| (number, differences(other, body, "")));
+    compared
+        .filter(|(_, differences)| is_brief(differences))
+        .min_by_key(|(_, differences)| differences.len())
 }
 
 /// Each place at which `new` differs, with its value there.
@@ -283,8 +390,13 @@ fn differences(old: &Value, new: &Value, place: &str) -> Vec<(String, String)> {
             if is_record(old) && is_record(new) && old.keys().all(|key| new.contains_key(key)) =>
         {
             let within = |(key, value): (&String, &Value)| {
-                let place = format!("{place}.{}", references(key)).trim_start_matches('.').to_owned();
-                old.get(key).map_or_else(|| vec![(place.clone(), shown(value))], |old| differences(old, value, &place))
+                let place = format!("{place}.{}", references(key))
+                    .trim_start_matches('.')
+                    .to_owned();
+                old.get(key).map_or_else(
+                    || vec![(place.clone(), shown(value))],
+                    |old| differences(old, value, &place),
+                )
             };
             new.iter().flat_map(within).collect()
         }
@@ -297,17 +409,35 @@ fn shown(value: &Value) -> String {
     let list = |items: &[Value]| items.iter().map(shown).collect::<Vec<_>>();
     match value {
         Value::Object(table) if table.get("$type") == Some(&"array".into()) => {
-            let held = table.get("$has").and_then(Value::as_array).map(|items| list(items)).unwrap_or_default();
-            let length = table.get("$length").map(|length| format!(" ({} items)", plain(length))).unwrap_or_default();
-            format!("[{}]", [held, vec![format!("...{length}")]].concat().join(", "))
+            let held = table
+                .get("$has")
+                .and_then(Value::as_array)
+                .map(|items| list(items))
+                .unwrap_or_default();
+            let length = table
+                .get("$length")
+                .map(|length| format!(" ({} items)", plain(length)))
+                .unwrap_or_default();
+            format!(
+                "[{}]",
+                [held, vec![format!("...{length}")]].concat().join(", ")
+            )
         }
-        Value::Object(table) if table.contains_key("$type") => format!("<{}>", plain(&table["$type"])),
+        Value::Object(table) if table.contains_key("$type") => {
+            format!("<{}>", plain(&table["$type"]))
+        }
         Value::Object(table) => {
-            let entries: BTreeMap<_, _> =
-                table.iter().map(|(key, inner)| (shown(&key.as_str().into()), shown(inner))).collect();
+            let entries: BTreeMap<_, _> = table
+                .iter()
+                .map(|(key, inner)| (shown(&key.as_str().into()), shown(inner)))
+                .collect();
             format!(
                 "{{{}}}",
-                entries.iter().map(|(key, inner)| format!("{key}: {inner}")).collect::<Vec<_>>().join(", ")
+                entries
+                    .iter()
+                    .map(|(key, inner)| format!("{key}: {inner}"))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )
         }
         Value::Array(items) => format!("[{}]", list(items).join(", ")),
@@ -323,5 +453,7 @@ fn plain(value: &Value) -> String {
 
 /// Writes `<name>` for each `${name}`.
 fn references(text: &str) -> String {
-    pattern!(r"\$\{([^{}]+)\}").replace_all(text, "<$1>").into_owned()
+    pattern!(r"\$\{([^{}]+)\}")
+        .replace_all(text, "<$1>")
+        .into_owned()
 }

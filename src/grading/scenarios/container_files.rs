@@ -9,11 +9,12 @@ pub fn is_container_file(tree: &Tree, path: &str) -> bool {
     let by_name = pattern!(
         r"(?i)(^|/|\.)(dockerfile|containerfile|earthfile)([.-][\w.-]+)?$|(^|/)(docker-)?compose[\w.-]*\.ya?ml$|\.dockerignore$|(^|/)\.devcontainer/"
     );
-    let by_text =
-        pattern!(r"(?m)^\s*FROM\s+[\w./:@${}-]+( +(?i:as) +\S+)?\s*$(?s:.{0,4000}?)^\s*(RUN|COPY|CMD|ENTRYPOINT)\s");
+    let by_text = pattern!(
+        r"(?m)^\s*FROM\s+[\w./:@${}-]+( +(?i:as) +\S+)?\s*$(?s:.{0,4000}?)^\s*(RUN|COPY|CMD|ENTRYPOINT)\s"
+    );
     by_name.is_match(path)
         || !code_files::is_code(path)
-            && tree
-                .bytes(path)
-                .is_some_and(|bytes| bytes.len() < 1 << 20 && by_text.is_match(&String::from_utf8_lossy(bytes)))
+            && tree.bytes(path).is_some_and(|bytes| {
+                bytes.len() < 1 << 20 && by_text.is_match(&String::from_utf8_lossy(bytes))
+            })
 }

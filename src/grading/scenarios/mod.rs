@@ -40,15 +40,25 @@ struct Solved {
 
 impl<'a> ScenarioExaminer<'a> {
     pub fn new(machine: &'a Machine, task: Task, plan: ServicePlan, seed: u64) -> Self {
-        Self { machine, task, plan, seed, solved: OnceLock::new(), trial: OnceLock::new() }
+        Self {
+            machine,
+            task,
+            plan,
+            seed,
+            solved: OnceLock::new(),
+            trial: OnceLock::new(),
+        }
     }
 
     fn solved(&self) -> Result<&Solved> {
-        self.solved.get_or_try(|| Solved::of(&self.task, &self.plan))
+        self.solved
+            .get_or_try(|| Solved::of(&self.task, &self.plan))
     }
 
     fn trial(&self) -> Result<&Trial, Stop> {
-        let outcome = self.trial.get_or_try(|| Stop::keep_finding(Trial::run(self)))?;
+        let outcome = self
+            .trial
+            .get_or_try(|| Stop::keep_finding(Trial::run(self)))?;
         Ok(outcome.as_ref().map_err(Clone::clone)?)
     }
 
@@ -56,8 +66,9 @@ impl<'a> ScenarioExaminer<'a> {
     fn check_answers_are_read(&self) -> Result<(), Stop> {
         let scenarios = self.task.scenarios()?;
         let steps = scenarios.iter().flat_map(|scenario| &scenario.steps);
-        let successes: Vec<_> =
-            steps.filter(|step| self.plan.endpoints.contains(&step.endpoint) && step.succeeds()).collect();
+        let successes: Vec<_> = steps
+            .filter(|step| self.plan.endpoints.contains(&step.endpoint) && step.succeeds())
+            .collect();
         if successes.is_empty() {
             return Err(Finding::Undemanding("its scenarios see only errors".into()).into());
         }
@@ -71,23 +82,35 @@ impl<'a> ScenarioExaminer<'a> {
 impl Examiner for ScenarioExaminer<'_> {
     fn secrets(&self) -> Result<Secrets, Stop> {
         let Solved { code, masked, .. } = self.solved()?;
-        let mut secrets = Secrets::of_code(masked.iter().map(|&function| code.body(function)).collect(), self.machine);
+        let mut secrets = Secrets::of_code(
+            masked.iter().map(|&function| code.body(function)).collect(),
+            self.machine,
+        );
         if self.plan.deploy.is_some() {
             let workspace = self.task.workspace()?;
-            let container_file = workspace.paths().find(|path| is_container_file(workspace, path));
-            secrets.given_away = container_file.map(|path| format!("{path} shows how to deploy it"));
+            let container_file = workspace
+                .paths()
+                .find(|path| is_container_file(workspace, path));
+            secrets.given_away =
+                container_file.map(|path| format!("{path} shows how to deploy it"));
         }
         Ok(secrets)
     }
 
     fn installed_copies(&self) -> Result<Vec<Leak>> {
-        self.solved()?.code.installed_copies(&self.task.toolchain_environment(self.machine)?)
+        self.solved()?
+            .code
+            .installed_copies(&self.task.toolchain_environment(self.machine)?)
     }
 
     fn needs(&self, statement: &str) -> Result<Needs, Stop> {
         let plan = &self.plan;
         let mut setup = vec![plan.service.port.to_string(), plan.service.start.clone()];
-        setup.extend(plan.deploy.iter().flat_map(|deploy| deploy.base_images.clone()));
+        setup.extend(
+            plan.deploy
+                .iter()
+                .flat_map(|deploy| deploy.base_images.clone()),
+        );
         setup.extend(plan.endpoints.iter().cloned());
 
         let mut unmet = Vec::new();
@@ -96,9 +119,14 @@ impl Examiner for ScenarioExaminer<'_> {
         }
         let demands = cases::demands(&self.task.scenarios()?, &plan.endpoints);
         for (endpoint, word) in demands.iter().filter(|(_, word)| !statement.contains(word)) {
-            unmet.push(Need::Other(format!("{endpoint} must answer with {word:?}, which the statement does not give")));
+            unmet.push(Need::Other(format!(
+                "{endpoint} must answer with {word:?}, which the statement does not give"
+            )));
         }
-        Ok(Needs { unmet, figures: json!({"texts": demands.len()}) })
+        Ok(Needs {
+            unmet,
+            figures: json!({"texts": demands.len()}),
+        })
     }
 
     fn try_stubs(&self) -> Result<StubScores, Stop> {
@@ -118,20 +146,29 @@ impl Examiner for ScenarioExaminer<'_> {
         let mut workspace = self.task.workspace()?.clone();
         let added_files = self.solved()?.tree.filter(|path| !workspace.contains(path));
         workspace.graft("", &added_files);
-        Ok(Unsolved { submission: Submission::Workspace(workspace), is_refused: false })
+        Ok(Unsolved {
+            submission: Submission::Workspace(workspace),
+            is_refused: false,
+        })
     }
 }
 
 impl Solved {
     fn of(task: &Task, plan: &ServicePlan) -> Result<Self> {
         let (tree, _) = task.solved()?;
-        let family = plan.masked.first().and_then(|(path, _)| code_files::family_of(path));
+        let family = plan
+            .masked
+            .first()
+            .and_then(|(path, _)| code_files::family_of(path));
         let code = Code::read(&tree.filter(|path| code_files::family_of(path) == family));
-        let function_at =
-            |place: &(String, usize)| (0..code.functions.len()).find(|&function| code.place(function) == *place);
+        let function_at = |place: &(String, usize)| {
+            (0..code.functions.len()).find(|&function| code.place(function) == *place)
+        };
         let masked: Option<Vec<_>> = plan.masked.iter().map(function_at).collect();
         let masked = masked.filter(|functions| !functions.is_empty());
-        let masked = masked.context("its solution does not restore the masked functions").map_err(task::damaged)?;
+        let masked = masked
+            .context("its solution does not restore the masked functions")
+            .map_err(task::damaged)?;
         Ok(Self { tree, code, masked })
     }
 }

@@ -88,7 +88,12 @@ pub struct Probe<'a> {
 
 impl Probe<'_> {
     /// `job` is one of the explorer's, and `details` is what that reads. Only what was done is cached.
-    pub fn run<T: DeserializeOwned>(&self, job: &str, mut details: Value, tree: &Tree) -> Result<IfStarted<T>> {
+    pub fn run<T: DeserializeOwned>(
+        &self,
+        job: &str,
+        mut details: Value,
+        tree: &Tree,
+    ) -> Result<IfStarted<T>> {
         let machine = self.environment.machine;
         let service = &self.environment.service;
         let mut tests = runtime::scenario_grader();
@@ -97,23 +102,38 @@ impl Probe<'_> {
         tests.graft("", &runtime::packages(&["taskmine_explorer"]));
         tests.graft("", &runtime::packages(&["taskmine_progress"]));
         tests.put("job.json", details.to_string());
-        let key = Digest::default().with(tests.digest()).with(tree.digest()).with(self.environment.digest());
+        let key = Digest::default()
+            .with(tests.digest())
+            .with(tree.digest())
+            .with(self.environment.digest());
         let key = key.with(machine.sandbox.name()).hex();
         if let Some(Outcome::Done(known)) = machine.cache.stored("services", &key) {
             return Ok(Ok(known));
         }
         let doubts = machine.cache.doubts();
-        let finished =
-            machine.sandbox.run(self.environment, &Job::new(EXPLORE, tree, &tests, self.seconds, self.megabytes))?;
+        let finished = machine.sandbox.run(
+            self.environment,
+            &Job::new(EXPLORE, tree, &tests, self.seconds, self.megabytes),
+        )?;
         if finished.ending == Ending::TimedOut {
             machine.cache.note_doubt();
-            let reason = format!("its {job} did not end within {} s; raise [limits] suite_seconds", self.seconds);
-            return Ok(Err(Failure { start: String::new(), reason, log: finished.output }));
+            let reason = format!(
+                "its {job} did not end within {} s; raise [limits] suite_seconds",
+                self.seconds
+            );
+            return Ok(Err(Failure {
+                start: String::new(),
+                reason,
+                log: finished.output,
+            }));
         }
         let Some(result) = finished.logs.bytes("result.json") else {
             let cause = text::last_lines(&finished.output, 1);
             let log = machine.cache.log(job, &finished.output);
-            fail!(Machine, "the service's {job} gave no result: {cause}; run `taskmine doctor` ({log})");
+            fail!(
+                Machine,
+                "the service's {job} gave no result: {cause}; run `taskmine doctor` ({log})"
+            );
         };
         // The explorer says so when it has found the service gone.
         if finished.logs.contains("restarted") {
@@ -121,7 +141,9 @@ impl Probe<'_> {
         }
         let value: Value = serde_json::from_slice(result)?;
         if value["Done"].is_object() && value["Done"].get("started") != Some(&Value::Null) {
-            machine.cache.store_unless_doubted("services", &key, &value, doubts)?;
+            machine
+                .cache
+                .store_unless_doubted("services", &key, &value, doubts)?;
         }
         Ok(match serde_json::from_slice(result)? {
             Outcome::Done(done) => Ok(done),

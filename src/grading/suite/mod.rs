@@ -37,7 +37,14 @@ struct Solved {
 
 impl<'a> SuiteExaminer<'a> {
     pub fn new(machine: &'a Machine, task: Task, plan: SuitePlan, seed: u64) -> Self {
-        Self { machine, task, plan, seed, solved: OnceLock::new(), trial: OnceLock::new() }
+        Self {
+            machine,
+            task,
+            plan,
+            seed,
+            solved: OnceLock::new(),
+            trial: OnceLock::new(),
+        }
     }
 
     fn solved(&self) -> Result<&Solved> {
@@ -45,7 +52,9 @@ impl<'a> SuiteExaminer<'a> {
     }
 
     fn trial(&self) -> Result<&Trial, Stop> {
-        let outcome = self.trial.get_or_try(|| Stop::keep_finding(Trial::run(self)))?;
+        let outcome = self
+            .trial
+            .get_or_try(|| Stop::keep_finding(Trial::run(self)))?;
         Ok(outcome.as_ref().map_err(Clone::clone)?)
     }
 }
@@ -53,23 +62,49 @@ impl<'a> SuiteExaminer<'a> {
 impl Examiner for SuiteExaminer<'_> {
     fn secrets(&self) -> Result<Secrets, Stop> {
         let Solved { code, restored, .. } = self.solved()?;
-        Ok(Secrets::of_code(restored.iter().map(|&function| code.body(function)).collect(), self.machine))
+        Ok(Secrets::of_code(
+            restored
+                .iter()
+                .map(|&function| code.body(function))
+                .collect(),
+            self.machine,
+        ))
     }
 
     fn installed_copies(&self) -> Result<Vec<Leak>> {
-        self.solved()?.code.installed_copies(&self.task.toolchain_environment(self.machine)?)
+        self.solved()?
+            .code
+            .installed_copies(&self.task.toolchain_environment(self.machine)?)
     }
 
     fn needs(&self, statement: &str) -> Result<Needs, Stop> {
-        let Solved { language, code, restored, .. } = self.solved()?;
+        let Solved {
+            language,
+            code,
+            restored,
+            ..
+        } = self.solved()?;
         let tests = needs::test_text(self.task.test_files()?, &self.plan);
         let reader = needs::Reader::new(*language, &tests, self.task.workspace()?, statement);
         let describe = |shared: needs::Shared| {
-            Need::Other(format!("the tests need {} from {}, which cannot be read", shared.text, shared.place))
+            Need::Other(format!(
+                "the tests need {} from {}, which cannot be read",
+                shared.text, shared.place
+            ))
         };
-        let unmet = reader.unstated(code, restored).into_iter().map(describe).collect();
-        let documented = restored.iter().filter(|&&function| code.is_documented(function)).count();
-        Ok(Needs { unmet, figures: json!({"interfaces": restored.len(), "documented": documented}) })
+        let unmet = reader
+            .unstated(code, restored)
+            .into_iter()
+            .map(describe)
+            .collect();
+        let documented = restored
+            .iter()
+            .filter(|&&function| code.is_documented(function))
+            .count();
+        Ok(Needs {
+            unmet,
+            figures: json!({"interfaces": restored.len(), "documented": documented}),
+        })
     }
 
     fn try_stubs(&self) -> Result<StubScores, Stop> {
@@ -88,27 +123,40 @@ impl Examiner for SuiteExaminer<'_> {
 impl Solved {
     fn of(task: &Task) -> Result<Self> {
         let language = suite::language_named(&task.evidence.language);
-        let language = language.context("its language is unknown").map_err(task::damaged)?;
+        let language = language
+            .context("its language is unknown")
+            .map_err(task::damaged)?;
         let (mut tree, added_lines) = task.solved()?;
         let tests = task.test_files()?;
-        let is_source =
-            |path: &str| added_lines.contains_key(path) || suite::is_usual_source(path) && !tests.contains(path);
-        let code = Code::of(&tree.filter(|path| suite::is_of_language(path, language) && is_source(path)));
+        let is_source = |path: &str| {
+            added_lines.contains_key(path) || suite::is_usual_source(path) && !tests.contains(path)
+        };
+        let code =
+            Code::of(&tree.filter(|path| suite::is_of_language(path, language) && is_source(path)));
 
         // A diff may give a neighbour's closing line to the solution, so one line is not enough.
         let is_restored = |&function: &usize| {
             let file = code.file_of(function);
             let body = &code.functions[function].body;
             let body_lines = file.line(body.start)..=file.line(body.end);
-            let added = added_lines.get(&file.path).map_or(0, |lines| lines.range(body_lines).count());
+            let added = added_lines
+                .get(&file.path)
+                .map_or(0, |lines| lines.range(body_lines).count());
             added > 0 && 2 * added > code.lines(function)
         };
-        let functions = suite::units(language, &code).into_iter().map(|(function, _)| function);
+        let functions = suite::units(language, &code)
+            .into_iter()
+            .map(|(function, _)| function);
         let restored: Vec<_> = functions.filter(is_restored).collect();
         if restored.is_empty() {
             return Err(task::damaged(anyhow!("its solution restores no function")));
         }
         tree.graft("", tests);
-        Ok(Self { language, tree, code, restored })
+        Ok(Self {
+            language,
+            tree,
+            code,
+            restored,
+        })
     }
 }

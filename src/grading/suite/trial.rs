@@ -46,10 +46,17 @@ impl Trial {
             watched: watched.into(),
             ..Round::default()
         };
-        let lines = solved.restored.iter().map(|&function| solved.code.lines(function)).sum();
+        let lines = solved
+            .restored
+            .iter()
+            .map(|&function| solved.code.lines(function))
+            .sum();
         let wanted = mutant_budget(lines, MAX_MUTANTS);
-        let mut possible: Vec<_> =
-            solved.restored.iter().flat_map(|&function| instrument::mutants(&solved.code, function)).collect();
+        let mut possible: Vec<_> = solved
+            .restored
+            .iter()
+            .flat_map(|&function| instrument::mutants(&solved.code, function))
+            .collect();
 
         for _ in 0..BUILDS {
             let mutants = spread(&possible, wanted, examiner.seed);
@@ -58,7 +65,10 @@ impl Trial {
             rounds.extend(stubs.names.iter().map(|name| round(name, &[])));
             for (number, mutant) in mutants.iter().enumerate() {
                 let switch = number.to_string();
-                insertions.push((mutant.function, mutant.switched(&solved.language.switch(&switch))));
+                insertions.push((
+                    mutant.function,
+                    mutant.switched(&solved.language.switch(&switch)),
+                ));
                 rounds.push(round(&switch, tests));
             }
             let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
@@ -81,14 +91,22 @@ impl Trial {
     /// `runs` has one run for each stub, and then one for each mutant.
     fn of_runs(tests: &[String], stubs: &Stubs, mutants: &[&Mutant], runs: &[Ran]) -> Self {
         let (stub_runs, mutant_runs) = runs.split_at(stubs.names.len());
-        let mut trial = Self { stubs: BTreeMap::new(), mutants: MutantScore::default() };
+        let mut trial = Self {
+            stubs: BTreeMap::new(),
+            mutants: MutantScore::default(),
+        };
         for (name, run) in stubs.names.iter().zip(stub_runs) {
             let passed = tests.iter().filter(|test| run.passes(test));
-            trial.stubs.insert(name.to_string(), passed.cloned().collect());
+            trial
+                .stubs
+                .insert(name.to_string(), passed.cloned().collect());
         }
         for (mutant, run) in mutants.iter().zip(mutant_runs) {
             if tests.iter().all(|test| run.passes(test)) {
-                trial.mutants.survivors.push(format!("{} {}", mutant.place, mutant.kind));
+                trial
+                    .mutants
+                    .survivors
+                    .push(format!("{} {}", mutant.place, mutant.kind));
             } else {
                 trial.mutants.killed += 1;
             }
@@ -102,14 +120,18 @@ impl Stubs {
     fn of(solved: &Solved, starts_without_code: bool) -> Self {
         let language = solved.language;
         let skeleton = language.missing_function().filter(|_| starts_without_code);
-        let mut stubs = Self { names: BTreeSet::new(), insertions: Vec::new() };
+        let mut stubs = Self {
+            names: BTreeSet::new(),
+            insertions: Vec::new(),
+        };
         for &number in &solved.restored {
             let file = solved.code.file_of(number);
             let function = &solved.code.functions[number];
             let mut results = language.stubs(file, function);
             results.extend(skeleton.map(|failure| ("skeleton", failure.into())));
             for (name, result) in results {
-                let insertion = TestRunner::early_return(file, &function.body, &language.switch(name), &result);
+                let insertion =
+                    TestRunner::early_return(file, &function.body, &language.switch(name), &result);
                 stubs.insertions.push((number, insertion));
                 stubs.names.insert(name);
             }
@@ -120,8 +142,18 @@ impl Stubs {
 
 /// The files that hold any of the tests. Those with the most come first, since a mutant's round ends at its first failure.
 fn files_by_tests(plan: &SuitePlan, tests: &[String]) -> Vec<String> {
-    let tests_in = |file: &String| tests.iter().filter(|test| test.starts_with(&format!("{file}::"))).count();
-    let mut files: Vec<_> = plan.files.iter().filter(|file| tests_in(file) > 0).cloned().collect();
+    let tests_in = |file: &String| {
+        tests
+            .iter()
+            .filter(|test| test.starts_with(&format!("{file}::")))
+            .count()
+    };
+    let mut files: Vec<_> = plan
+        .files
+        .iter()
+        .filter(|file| tests_in(file) > 0)
+        .cloned()
+        .collect();
     files.sort_by_key(|file| std::cmp::Reverse(tests_in(file)));
     files
 }
@@ -139,8 +171,14 @@ fn spread(mutants: &[Mutant], wanted: usize, seed: u64) -> Vec<&Mutant> {
 }
 
 fn failure_of(unmutated_run: &Ran, tests: &[String]) -> Finding {
-    let mut messages = tests.iter().filter_map(|test| unmutated_run.results.get(test));
-    let message = messages.find(|message| !message.is_empty()).unwrap_or(&unmutated_run.output);
+    let mut messages = tests
+        .iter()
+        .filter_map(|test| unmutated_run.results.get(test));
+    let message = messages
+        .find(|message| !message.is_empty())
+        .unwrap_or(&unmutated_run.output);
     let cause = text::last_lines(message.lines().next().unwrap_or_default(), 1);
-    Finding::Untried(format!("the solution fails with mutants built in and switched off: {cause}"))
+    Finding::Untried(format!(
+        "the solution fails with mutants built in and switched off: {cause}"
+    ))
 }

@@ -16,8 +16,8 @@ use crate::environment::{self, PythonEnvironment};
 use crate::grading::{self, Circumstances, Submission};
 use crate::source::packs::PACK_FILE;
 use crate::task::{
-    AgentFacts, BusinessPlan, Checks, Draft, Finding, GradedTests, Known, Mining, Node, Sketch, Stage, Standard,
-    Statement, Stop,
+    AgentFacts, BusinessPlan, Checks, Draft, Finding, GradedTests, Known, Mining, Node, Sketch,
+    Stage, Standard, Statement, Stop,
 };
 
 /// The packages with which the agent can read the handbook.
@@ -40,29 +40,58 @@ pub struct AgentKind<'a> {
 
 impl<'a> AgentKind<'a> {
     pub fn open(mining: Mining<'a>) -> Result<Self> {
-        let Mining { machine, settings, snapshot, .. } = mining;
+        let Mining {
+            machine,
+            settings,
+            snapshot,
+            ..
+        } = mining;
         let pack_text = snapshot.tree.text(PACK_FILE).unwrap_or_default();
         let pack = Pack::read(&pack_text, &format!("{}, {PACK_FILE}", snapshot.spec))?;
 
         mining.progress.enter(Stage::Environment)?;
-        let mut environment = environment::bare(&machine.tools, &settings.environment, snapshot.date)?;
+        let mut environment =
+            environment::bare(&machine.tools, &settings.environment, snapshot.date)?;
         environment.lock = LOCK.map(Into::into).into();
 
         let template = Template::load(&settings.statement.prompts, "agent")?;
-        let first_seed = settings.agent_seed().context("the domain was given no seed")?;
-        Ok(Self { mining, pack, environment, template, seeds: seeds(first_seed, settings.agent.tasks) })
+        let first_seed = settings
+            .agent_seed()
+            .context("the domain was given no seed")?;
+        Ok(Self {
+            mining,
+            pack,
+            environment,
+            template,
+            seeds: seeds(first_seed, settings.agent.tasks),
+        })
     }
 
     /// What the reference agent spends in a mean conversation, and the room that the settings give beyond that.
     fn budget(&self, seed: u64, files: &TaskFiles) -> Result<u32> {
         let agent = &self.mining.settings.agent;
-        let unbounded = self.draft_with_budget(seed, files, u32::MAX)?.assemble(self.mining)?;
-        let verdict = grading::run(self.mining.machine, &unbounded, &Submission::Solution, Circumstances::Standard)?;
-        let spend = verdict.agent.context("the grader did not meter the reference agent")?.mean_spend;
+        let unbounded = self
+            .draft_with_budget(seed, files, u32::MAX)?
+            .assemble(self.mining)?;
+        let verdict = grading::run(
+            self.mining.machine,
+            &unbounded,
+            &Submission::Solution,
+            Circumstances::Standard,
+        )?;
+        let spend = verdict
+            .agent
+            .context("the grader did not meter the reference agent")?
+            .mean_spend;
 
-        let prices =
-            agent.models.values().map(|[sent, received]| sent * VOICE_TOKENS_SENT + received * VOICE_TOKENS_RECEIVED);
-        let talk = prices.min_by(f64::total_cmp).filter(|_| agent.voice).unwrap_or(0.0);
+        let prices = agent
+            .models
+            .values()
+            .map(|[sent, received]| sent * VOICE_TOKENS_SENT + received * VOICE_TOKENS_RECEIVED);
+        let talk = prices
+            .min_by(f64::total_cmp)
+            .filter(|_| agent.voice)
+            .unwrap_or(0.0);
         Ok(((spend + talk) * agent.budget).ceil() as u32)
     }
 
@@ -94,13 +123,20 @@ impl<'a> AgentKind<'a> {
             },
             checks: Checks::Conversations {
                 environment: &self.environment,
-                plan: BusinessPlan { budget, seconds: SECONDS },
+                plan: BusinessPlan {
+                    budget,
+                    seconds: SECONDS,
+                },
                 grader: files.grader.clone(),
                 sidecar: files.sidecar.clone(),
                 facts,
             },
             // The customers were chosen to notice every wrong rule, whatever the setting for other kinds.
-            standard: Standard { floor: 1.0, seed: 0, spared: Vec::new() },
+            standard: Standard {
+                floor: 1.0,
+                seed: 0,
+                spared: Vec::new(),
+            },
             known: Known::default(),
         })
     }
@@ -123,8 +159,21 @@ impl Kind for AgentKind<'_> {
 
     /// The id does not show the seed, from which anybody could make the answers.
     fn id(&self, seed: &u64) -> String {
-        let Settings { agent, task, limits, statement, .. } = self.mining.settings;
-        let shaping = (seed, agent, task, limits.memory_megabytes, &statement.canary, &self.template.text);
+        let Settings {
+            agent,
+            task,
+            limits,
+            statement,
+            ..
+        } = self.mining.settings;
+        let shaping = (
+            seed,
+            agent,
+            task,
+            limits.memory_megabytes,
+            &statement.canary,
+            &self.template.text,
+        );
         let digest = Digest::default()
             .with(&self.mining.snapshot.revision)
             .with(self.environment.digest())
@@ -150,17 +199,31 @@ impl Kind for AgentKind<'_> {
 /// The spare seeds are hashes, and not the next numbers, which a user's next run may take.
 fn seeds(first: u64, tasks: u64) -> Vec<u64> {
     let spare = |number: u64| Digest::default().with_json(&(first, number)).number();
-    (first..first + tasks).chain((0..SPARE_SEEDS).map(spare)).collect()
+    (first..first + tasks)
+        .chain((0..SPARE_SEEDS).map(spare))
+        .collect()
 }
 
 /// Each request, and the rules that bear on it.
 fn sketch(files: &TaskFiles) -> Sketch {
     let goals = Vec::from_iter(BTreeSet::from_iter(files.rules.values().flatten()));
-    let node = |name: &String, file: &str, is_cut| Node { name: name.clone(), file: file.into(), lines: 1, is_cut };
-    let mut nodes: Vec<_> = goals.iter().map(|goal| node(goal, "agent/main.py", false)).collect();
+    let node = |name: &String, file: &str, is_cut| Node {
+        name: name.clone(),
+        file: file.into(),
+        lines: 1,
+        is_cut,
+    };
+    let mut nodes: Vec<_> = goals
+        .iter()
+        .map(|goal| node(goal, "agent/main.py", false))
+        .collect();
     let mut edges = Vec::new();
     for (rule, own) in &files.rules {
-        edges.extend(own.iter().filter_map(|goal| goals.binary_search(&goal).ok()).map(|goal| (goal, nodes.len())));
+        edges.extend(
+            own.iter()
+                .filter_map(|goal| goals.binary_search(&goal).ok())
+                .map(|goal| (goal, nodes.len())),
+        );
         nodes.push(node(rule, "agent/rules.py", true));
     }
     Sketch::of(&nodes, &edges)

@@ -12,11 +12,20 @@ use crate::environment::toolchain::Deployment;
 use crate::grading::scenarios::cases;
 use crate::kind::Kind as _;
 use crate::task::scenario::Scenario;
-use crate::task::{Checks, Deploy, Draft, Finding, GradedTests, Known, ServicePlan, Standard, Statement, Stop};
+use crate::task::{
+    Checks, Deploy, Draft, Finding, GradedTests, Known, ServicePlan, Standard, Statement, Stop,
+};
 
 impl<'a> BackendKind<'a> {
     pub(super) fn draft_group(&self, candidate: &GroupCandidate) -> Result<Draft<'a>, Stop> {
-        let ExploredService { mining, project, running, survey, usage, .. } = self.service;
+        let ExploredService {
+            mining,
+            project,
+            running,
+            survey,
+            usage,
+            ..
+        } = self.service;
         let settings = mining.settings;
         let group = &candidate.group;
         let workspace = self
@@ -24,8 +33,11 @@ impl<'a> BackendKind<'a> {
             .workspace(group, self.is_deployed)
             .map_err(|error| Finding::DoesNotParse(format!("{error:#}")))?;
 
-        let masked_files: BTreeSet<_> =
-            group.functions.keys().map(|&function| &*project.code.file_of(function).path).collect();
+        let masked_files: BTreeSet<_> = group
+            .functions
+            .keys()
+            .map(|&function| &*project.code.file_of(function).path)
+            .collect();
         let mut solved = running.tree.filter(|path| masked_files.contains(path));
         let lines = patch::between(&workspace, &solved)?.added.len();
         if !(settings.cut.min_lines_of_service()..=settings.cut.max_lines).contains(&lines) {
@@ -36,24 +48,40 @@ impl<'a> BackendKind<'a> {
             let deployment = Deployment::of(&running.environment, &running.registration)?;
             solved.graft("", &deployment.files);
             deploy = Some(Deploy {
-                base_images: [deployment.base_images, settings.service.base_images.clone()].concat(),
+                base_images: [deployment.base_images, settings.service.base_images.clone()]
+                    .concat(),
                 memory_megabytes: settings.limits.memory_megabytes,
             });
         }
         let solution = patch::between(&workspace, &solved)?;
 
-        let scenarios: Vec<_> =
-            survey.scenarios.iter().filter(|scenario| self.is_graded(scenario, group)).cloned().collect();
+        let scenarios: Vec<_> = survey
+            .scenarios
+            .iter()
+            .filter(|scenario| self.is_graded(scenario, group))
+            .cloned()
+            .collect();
         let tests = sort_scenarios(&scenarios, candidate);
         if tests.fail_to_pass.len() < settings.tests.min_fail_to_pass {
-            return Err(Finding::TooFewTests(format!("{} scenarios fail without it", tests.fail_to_pass.len())).into());
+            return Err(Finding::TooFewTests(format!(
+                "{} scenarios fail without it",
+                tests.fail_to_pass.len()
+            ))
+            .into());
         }
         let plan = ServicePlan {
             service: running.environment.service.clone(),
-            secret: Digest::default().with(&candidate.id).with(&solution.patch).hex(),
+            secret: Digest::default()
+                .with(&candidate.id)
+                .with(&solution.patch)
+                .hex(),
             leftovers: survey.leftovers.clone(),
             endpoints: group.endpoints.clone(),
-            masked: group.functions.keys().map(|&function| project.code.place(function)).collect(),
+            masked: group
+                .functions
+                .keys()
+                .map(|&function| project.code.place(function))
+                .collect(),
             deploy,
         };
         Ok(Draft {
@@ -64,7 +92,11 @@ impl<'a> BackendKind<'a> {
             workspace,
             solution,
             tests,
-            checks: Checks::Scenarios { environment: &running.environment, plan: plan.into(), scenarios },
+            checks: Checks::Scenarios {
+                environment: &running.environment,
+                plan: plan.into(),
+                scenarios,
+            },
             standard: Standard::of_settings(settings),
             known: Known::default(),
         })
@@ -76,17 +108,36 @@ impl<'a> BackendKind<'a> {
         if !group.is_subject_of(scenario) {
             return scenario.is_main;
         }
-        let mut of_same_endpoint =
-            self.service.survey.scenarios.iter().filter(|other| other.subject() == scenario.subject());
+        let mut of_same_endpoint = self
+            .service
+            .survey
+            .scenarios
+            .iter()
+            .filter(|other| other.subject() == scenario.subject());
         scenario.depends_on_input() || !of_same_endpoint.any(Scenario::depends_on_input)
     }
 
-    fn statement(&self, group: &Group, plan: &ServicePlan, scenarios: &[Scenario]) -> Statement<'a> {
-        let ExploredService { mining, project, template, .. } = self.service;
+    fn statement(
+        &self,
+        group: &Group,
+        plan: &ServicePlan,
+        scenarios: &[Scenario],
+    ) -> Statement<'a> {
+        let ExploredService {
+            mining,
+            project,
+            template,
+            ..
+        } = self.service;
         let stubs = group.functions.iter().filter(|(_, vanishes)| !**vanishes);
-        let files_with_stubs: BTreeSet<_> = stubs.map(|(&function, _)| &project.code.file_of(function).path).collect();
-        let mut title =
-            format!("Implement the {} endpoints of {}", group.topic.replace(' ', " and "), mining.snapshot.name);
+        let files_with_stubs: BTreeSet<_> = stubs
+            .map(|(&function, _)| &project.code.file_of(function).path)
+            .collect();
+        let mut title = format!(
+            "Implement the {} endpoints of {}",
+            group.topic.replace(' ', " and "),
+            mining.snapshot.name
+        );
         if self.is_deployed {
             title += ", and deploy it";
         }
@@ -108,7 +159,8 @@ fn sort_scenarios(scenarios: &[Scenario], candidate: &GroupCandidate) -> GradedT
     let mut tests = GradedTests::default();
     for scenario in scenarios {
         let mut marks = scenario.steps.iter().flat_map(|step| &step.marks);
-        let runs_masked_code = marks.any(|function| candidate.group.functions.contains_key(function));
+        let runs_masked_code =
+            marks.any(|function| candidate.group.functions.contains_key(function));
         if runs_masked_code && !candidate.unbroken.contains(&scenario.name) {
             tests.fail_to_pass.push(scenario.name.clone());
         } else {

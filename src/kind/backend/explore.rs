@@ -32,12 +32,20 @@ pub struct ExploredService<'a> {
 
 impl<'a> ExploredService<'a> {
     pub fn open(mining: Mining<'a>) -> Result<Self> {
-        let Mining { settings, progress, .. } = mining;
+        let Mining {
+            settings, progress, ..
+        } = mining;
         progress.enter(Stage::Environment)?;
         let project = Project::read(&mining.snapshot.tree, &settings.service)?;
         // A user who names the kind knows that the source is a service.
-        if settings.run.wants_all() && project.declared.routes.is_empty() && settings.service.start.given().is_none() {
-            fail!(Unsuitable, "it declares no routes of a known framework; to try it anyway, use --kinds backend");
+        if settings.run.wants_all()
+            && project.declared.routes.is_empty()
+            && settings.service.start.given().is_none()
+        {
+            fail!(
+                Unsuitable,
+                "it declares no routes of a known framework; to try it anyway, use --kinds backend"
+            );
         }
         let running = start::start(&RecipeSearch::of(mining), &project)?;
         progress.started(&running.environment.service);
@@ -57,32 +65,59 @@ impl<'a> ExploredService<'a> {
             );
         }
         let template = Template::load(&settings.statement.prompts, "backend")?;
-        Ok(Self { mining, project, running, survey, usage, groups, template })
+        Ok(Self {
+            mining,
+            project,
+            running,
+            survey,
+            usage,
+            groups,
+            template,
+        })
     }
 }
 
 /// The survey with the requests that a model proposes, unless the one without them has as many scenarios.
 fn best_survey(mining: Mining, project: &Project, running: &Running) -> Result<Survey> {
     let unaided = survey(mining, project, running, &[])?;
-    let Some(model) = mining.model else { return Ok(unaided) };
+    let Some(model) = mining.model else {
+        return Ok(unaided);
+    };
     let proposed = requests::ask(model, project, &unaided)?;
     if proposed.is_empty() {
         return Ok(unaided);
     }
     let aided = survey(mining, project, running, &proposed)?;
-    Ok(if aided.scenarios.len() > unaided.scenarios.len() { aided } else { unaided })
+    Ok(if aided.scenarios.len() > unaided.scenarios.len() {
+        aided
+    } else {
+        unaided
+    })
 }
 
-fn survey(mining: Mining, project: &Project, running: &Running, requests: &[String]) -> Result<Survey> {
+fn survey(
+    mining: Mining,
+    project: &Project,
+    running: &Running,
+    requests: &[String],
+) -> Result<Survey> {
     let limits = mining.settings.limits;
     let has_tests = running.tree.paths().any(syntax::is_test);
     let mut briefing = project.briefing(&mining.settings.service, requests);
     briefing["tests"] = running.tests.clone().filter(|_| has_tests).into();
     briefing["test_seconds"] = limits.suite_seconds.into();
-    let tree = instrument::instrument(&running.tree, &project.code, words::definitions(&project.code).len(), &[]);
+    let tree = instrument::instrument(
+        &running.tree,
+        &project.code,
+        words::definitions(&project.code).len(),
+        &[],
+    );
     let probe = Probe {
         environment: &running.environment,
-        seconds: limits.suite_seconds.saturating_mul(SUITES_PER_SURVEY).saturating_add(limits.build_seconds),
+        seconds: limits
+            .suite_seconds
+            .saturating_mul(SUITES_PER_SURVEY)
+            .saturating_add(limits.build_seconds),
         megabytes: limits.memory_megabytes,
     };
     match probe.run("survey", briefing, &tree)? {
@@ -90,7 +125,11 @@ fn survey(mining: Mining, project: &Project, running: &Running, requests: &[Stri
         Err(failure) => {
             let cause = text::last_lines(&failure.log, 2);
             let log = mining.machine.cache.log("survey", &failure.log);
-            fail!(Broken, "it cannot be traced, since {}: {cause} ({log})", failure.reason);
+            fail!(
+                Broken,
+                "it cannot be traced, since {}: {cause} ({log})",
+                failure.reason
+            );
         }
     }
 }
@@ -102,18 +141,29 @@ fn check_survey(mining: Mining, survey: &Survey) -> Result<()> {
     }
     let log = mining.machine.cache.log("survey", &survey.log);
     if survey.routes.is_empty() {
-        fail!(Unsuitable, "it starts, but no route was found; show some in [service] requests ({log})");
+        fail!(
+            Unsuitable,
+            "it starts, but no route was found; show some in [service] requests ({log})"
+        );
     }
     if survey.unstable > 0 {
-        fail!(Unsuitable, "it answers differently each time, so nothing can be expected of it ({log})");
+        fail!(
+            Unsuitable,
+            "it answers differently each time, so nothing can be expected of it ({log})"
+        );
     }
-    let no_network = pattern!(r"(?i)name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no such host");
+    let no_network =
+        pattern!(r"(?i)name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no such host");
     let cause = if no_network.is_match(&survey.log) {
         "it needs an outside service"
     } else {
         "show some in [service] requests"
     };
-    fail!(Unsuitable, "no request to its {} succeeded; {cause} ({log})", count(survey.routes.len(), "route"));
+    fail!(
+        Unsuitable,
+        "no request to its {} succeeded; {cause} ({log})",
+        count(survey.routes.len(), "route")
+    );
 }
 
 fn report(mining: Mining, survey: &Survey) {
@@ -121,7 +171,14 @@ fn report(mining: Mining, survey: &Survey) {
     let summary = TestSummary {
         passed: survey.scenarios.len(),
         stable: survey.scenarios.len(),
-        set_aside: unanswered.map(|route| (route.endpoint.clone(), "no request that works was found".into())).collect(),
+        set_aside: unanswered
+            .map(|route| {
+                (
+                    route.endpoint.clone(),
+                    "no request that works was found".into(),
+                )
+            })
+            .collect(),
         ..TestSummary::default()
     };
     mining.progress.note(format!(

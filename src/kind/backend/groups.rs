@@ -43,7 +43,11 @@ impl Usage {
         // A handler that another group's handler calls brings that one's endpoints along.
         let mut taken = BTreeSet::new();
         groups.retain(|group| {
-            let shared = group.endpoints.iter().filter(|endpoint| taken.contains(*endpoint)).count();
+            let shared = group
+                .endpoints
+                .iter()
+                .filter(|endpoint| taken.contains(*endpoint))
+                .count();
             let is_apart = shared as f64 <= settings.cut.max_overlap * group.endpoints.len() as f64;
             if is_apart {
                 taken.extend(group.endpoints.iter().cloned());
@@ -54,18 +58,35 @@ impl Usage {
     }
 
     /// The group of these handlers, with the helpers that they alone run and name, apart from those in `spared`.
-    pub fn group(&self, code: &Code, handlers: &BTreeSet<usize>, spared: &BTreeSet<usize>) -> Group {
-        let users: BTreeSet<_> = handlers.iter().flat_map(|handler| &self.users[handler]).cloned().collect();
+    pub fn group(
+        &self,
+        code: &Code,
+        handlers: &BTreeSet<usize>,
+        spared: &BTreeSet<usize>,
+    ) -> Group {
+        let users: BTreeSet<_> = handlers
+            .iter()
+            .flat_map(|handler| &self.users[handler])
+            .cloned()
+            .collect();
         let masked = self.with_helpers(code, handlers, &users, spared);
-        let vanishes =
-            |function| !handlers.contains(&function) && self.mentions_outside(code, &masked, function).is_empty();
+        let vanishes = |function| {
+            !handlers.contains(&function)
+                && self.mentions_outside(code, &masked, function).is_empty()
+        };
         let outermost = code.outermost(&Vec::from_iter(masked.iter().copied()));
-        let functions: BTreeMap<_, _> = outermost.into_iter().map(|function| (function, vanishes(function))).collect();
+        let functions: BTreeMap<_, _> = outermost
+            .into_iter()
+            .map(|function| (function, vanishes(function)))
+            .collect();
 
         let mut endpoints = Vec::from_iter(users);
         endpoints.sort_by_key(|endpoint| listing_order(endpoint));
-        let keeps_its_handler =
-            |endpoint: &&String| self.handlers.get(*endpoint).is_some_and(|handler| !masked.contains(handler));
+        let keeps_its_handler = |endpoint: &&String| {
+            self.handlers
+                .get(*endpoint)
+                .is_some_and(|handler| !masked.contains(handler))
+        };
         let (dependent, own): (Vec<_>, Vec<_>) = endpoints.iter().partition(keeps_its_handler);
         Group {
             topic: topic(&own),
@@ -79,11 +100,19 @@ impl Usage {
 
     /// Endpoints lead to their handlers, and a function to those that it names and that ran with it.
     pub fn sketch(&self, code: &Code, group: &Group) -> Sketch {
-        let ran =
-            self.users.iter().filter(|(_, users)| group.endpoints.iter().any(|endpoint| users.contains(endpoint)));
-        let is_shown =
-            |function: &usize| group.functions.contains_key(function) || !code.functions[*function].name.is_empty();
-        let shown: Vec<_> = ran.map(|(&function, _)| function).filter(is_shown).collect();
+        let ran = self.users.iter().filter(|(_, users)| {
+            group
+                .endpoints
+                .iter()
+                .any(|endpoint| users.contains(endpoint))
+        });
+        let is_shown = |function: &usize| {
+            group.functions.contains_key(function) || !code.functions[*function].name.is_empty()
+        };
+        let shown: Vec<_> = ran
+            .map(|(&function, _)| function)
+            .filter(is_shown)
+            .collect();
 
         let mut nodes = Vec::new();
         let mut edges = Vec::new();
@@ -91,20 +120,34 @@ impl Usage {
             let function = &code.functions[number];
             let file = code.file_of(number);
             nodes.push(Node {
-                name: if function.name.is_empty() { "handler".into() } else { function.name.clone() },
+                name: if function.name.is_empty() {
+                    "handler".into()
+                } else {
+                    function.name.clone()
+                },
                 file: format!("{}:{}", file.path, file.line(function.whole.start)),
                 lines: code.lines(number),
                 is_cut: group.functions.contains_key(&number),
             });
             for mention in self.mentions_of(function) {
-                let caller = shown.iter().position(|&other| mention.is_in(&code.functions[other]));
+                let caller = shown
+                    .iter()
+                    .position(|&other| mention.is_in(&code.functions[other]));
                 edges.extend(caller.map(|caller| (caller, callee)));
             }
         }
         for endpoint in &group.endpoints {
-            let handler = self.handlers.get(endpoint).and_then(|handler| shown.binary_search(handler).ok());
+            let handler = self
+                .handlers
+                .get(endpoint)
+                .and_then(|handler| shown.binary_search(handler).ok());
             edges.extend(handler.map(|handler| (nodes.len(), handler)));
-            nodes.push(Node { name: endpoint.clone(), file: String::new(), lines: 0, is_cut: false });
+            nodes.push(Node {
+                name: endpoint.clone(),
+                file: String::new(),
+                lines: 0,
+                is_cut: false,
+            });
         }
         Sketch::of(&nodes, &edges)
     }
@@ -115,14 +158,19 @@ impl Usage {
         let mut placed = BTreeSet::new();
         for (endpoint, &handler) in &self.handlers {
             if placed.insert(handler) {
-                by_resource.entry((code.functions[handler].file, resource(endpoint))).or_default().insert(handler);
+                by_resource
+                    .entry((code.functions[handler].file, resource(endpoint)))
+                    .or_default()
+                    .insert(handler);
             }
         }
         let mut sets: Vec<_> = by_resource.into_values().collect();
         for (function, twins) in &self.twins {
             if sets.iter().any(|set| set.contains(function)) {
-                let joined =
-                    sets.extract_if(.., |set| set.contains(function) || !set.is_disjoint(twins)).flatten().collect();
+                let joined = sets
+                    .extract_if(.., |set| set.contains(function) || !set.is_disjoint(twins))
+                    .flatten()
+                    .collect();
                 sets.push(joined);
             }
         }
@@ -131,10 +179,17 @@ impl Usage {
     }
 
     /// Goes through the sets of handlers, and closes a group as soon as it has enough code and enough scenarios.
-    fn join_small_neighbours(&self, code: &Code, survey: &Survey, settings: &Settings) -> Vec<Group> {
+    fn join_small_neighbours(
+        &self,
+        code: &Code,
+        survey: &Survey,
+        settings: &Settings,
+    ) -> Vec<Group> {
         let min_lines = settings.cut.min_lines_of_service();
         let group_of = |handlers: &BTreeSet<usize>| self.group(code, handlers, &BTreeSet::new());
-        let file_of = |handlers: &BTreeSet<usize>| handlers.last().map(|&handler| code.functions[handler].file);
+        let file_of = |handlers: &BTreeSet<usize>| {
+            handlers.last().map(|&handler| code.functions[handler].file)
+        };
         let sets = self.handler_sets(code);
         let mut groups = Vec::<Group>::new();
         let mut open = BTreeSet::new();
@@ -142,13 +197,22 @@ impl Usage {
             open.extend(set);
             let group = group_of(&open);
             let ends_file = sets.get(index + 1).and_then(file_of) != file_of(set);
-            let wanted_lines = if ends_file { min_lines } else { min_lines.max(WANTED_LINES) };
-            let scenarios = survey.scenarios.iter().filter(|scenario| group.is_subject_of(scenario)).count();
+            let wanted_lines = if ends_file {
+                min_lines
+            } else {
+                min_lines.max(WANTED_LINES)
+            };
+            let scenarios = survey
+                .scenarios
+                .iter()
+                .filter(|scenario| group.is_subject_of(scenario))
+                .count();
             if group.lines >= wanted_lines && scenarios >= settings.tests.min_fail_to_pass {
                 groups.push(group);
                 open.clear();
-            } else if let Some(last) =
-                groups.last_mut().filter(|last| ends_file && file_of(&last.handlers) == file_of(&open))
+            } else if let Some(last) = groups
+                .last_mut()
+                .filter(|last| ends_file && file_of(&last.handlers) == file_of(&open))
             {
                 *last = group_of(&(&last.handlers | &open));
                 open.clear();
@@ -175,27 +239,52 @@ impl Usage {
                 || spared.contains(function)
                 || self.twins.contains_key(function)
         };
-        let run_only_here =
-            self.users.iter().filter(|(_, users)| users.is_subset(endpoints)).map(|(&function, _)| function);
-        let helpers: Vec<_> = run_only_here.filter(|function| !must_stay(function)).collect();
+        let run_only_here = self
+            .users
+            .iter()
+            .filter(|(_, users)| users.is_subset(endpoints))
+            .map(|(&function, _)| function);
+        let helpers: Vec<_> = run_only_here
+            .filter(|function| !must_stay(function))
+            .collect();
 
         let mut masked = handlers.clone();
         let can_go = |masked: &BTreeSet<usize>, helper: usize| {
             let staying = self.mentions_outside(code, masked, helper);
-            let is_named_by_masked = staying.len() < self.mentions_outside(code, &BTreeSet::new(), helper).len();
-            is_named_by_masked && staying.iter().all(|&mention| self.is_no_call(code, mention, helper, endpoints))
+            let is_named_by_masked =
+                staying.len() < self.mentions_outside(code, &BTreeSet::new(), helper).len();
+            is_named_by_masked
+                && staying
+                    .iter()
+                    .all(|&mention| self.is_no_call(code, mention, helper, endpoints))
         };
-        while let Some(&helper) = helpers.iter().find(|&&helper| !masked.contains(&helper) && can_go(&masked, helper)) {
+        while let Some(&helper) = helpers
+            .iter()
+            .find(|&&helper| !masked.contains(&helper) && can_go(&masked, helper))
+        {
             masked.insert(helper);
         }
         masked
     }
 
     /// The mentions of a function that stand neither in itself nor in a masked one.
-    fn mentions_outside(&self, code: &Code, masked: &BTreeSet<usize>, function: usize) -> Vec<Mention> {
-        let is_inside =
-            |mention: &Mention| masked.iter().chain([&function]).any(|&holder| mention.is_in(&code.functions[holder]));
-        self.mentions_of(&code.functions[function]).iter().copied().filter(|mention| !is_inside(mention)).collect()
+    fn mentions_outside(
+        &self,
+        code: &Code,
+        masked: &BTreeSet<usize>,
+        function: usize,
+    ) -> Vec<Mention> {
+        let is_inside = |mention: &Mention| {
+            masked
+                .iter()
+                .chain([&function])
+                .any(|&holder| mention.is_in(&code.functions[holder]))
+        };
+        self.mentions_of(&code.functions[function])
+            .iter()
+            .copied()
+            .filter(|mention| !is_inside(mention))
+            .collect()
     }
 
     /// Whether a mention only imports or exports a helper, or means another function of its name.
@@ -210,22 +299,43 @@ impl Usage {
             return code.files[file].is_in_import(at) || code.is_export(file, at);
         };
         let name = &code.functions[helper].name;
-        let has_namesake = code.functions.iter().filter(|function| function.name == *name).count() > 1;
+        let has_namesake = code
+            .functions
+            .iter()
+            .filter(|function| function.name == *name)
+            .count()
+            > 1;
         // The caller ran for an endpoint that never ran the helper.
-        has_namesake && self.users.get(&caller).is_some_and(|users| !users.is_subset(endpoints))
+        has_namesake
+            && self
+                .users
+                .get(&caller)
+                .is_some_and(|users| !users.is_subset(endpoints))
     }
 }
 
 fn listing_order(endpoint: &str) -> (String, usize) {
     let (method, path) = endpoint.split_once(' ').unwrap_or_default();
-    (path.to_owned(), METHOD_ORDER.iter().position(|known| *known == method).unwrap_or(METHOD_ORDER.len()))
+    (
+        path.to_owned(),
+        METHOD_ORDER
+            .iter()
+            .position(|known| *known == method)
+            .unwrap_or(METHOD_ORDER.len()),
+    )
 }
 
 /// The first two words of the endpoints' resources.
 fn topic(endpoints: &[&String]) -> String {
-    let resources: Vec<_> = endpoints.iter().map(|endpoint| resource(endpoint)).collect();
+    let resources: Vec<_> = endpoints
+        .iter()
+        .map(|endpoint| resource(endpoint))
+        .collect();
     let mut seen = BTreeSet::new();
-    let words = resources.iter().flat_map(|resource| resource.split(' ')).filter(|word| seen.insert(*word));
+    let words = resources
+        .iter()
+        .flat_map(|resource| resource.split(' '))
+        .filter(|word| seen.insert(*word));
     words.take(2).collect::<Vec<_>>().join(" ")
 }
 
@@ -233,12 +343,20 @@ fn topic(endpoints: &[&String]) -> String {
 fn resource(endpoint: &str) -> String {
     let mut words = Vec::new();
     let mut starts_resource = true;
-    for part in endpoint.split('/').skip(1).filter(|part| !pattern!(r"^(api|v\d+|)$").is_match(part)) {
+    for part in endpoint
+        .split('/')
+        .skip(1)
+        .filter(|part| !pattern!(r"^(api|v\d+|)$").is_match(part))
+    {
         let is_parameter = part.starts_with('{');
         if starts_resource && !is_parameter {
             words.push(part);
         }
         starts_resource = is_parameter;
     }
-    if words.is_empty() { "root".into() } else { words[words.len().saturating_sub(2)..].join(" ") }
+    if words.is_empty() {
+        "root".into()
+    } else {
+        words[words.len().saturating_sub(2)..].join(" ")
+    }
 }

@@ -49,7 +49,11 @@ impl<'a> BackendKind<'a> {
     }
 
     fn new(service: &'a ExploredService<'a>, is_deployed: bool) -> Self {
-        let mut kind = Self { service, is_deployed, candidates: Vec::new() };
+        let mut kind = Self {
+            service,
+            is_deployed,
+            candidates: Vec::new(),
+        };
         let candidate = |group: &Group| GroupCandidate {
             id: kind.id_of(group),
             group: group.clone(),
@@ -61,8 +65,23 @@ impl<'a> BackendKind<'a> {
     }
 
     fn id_of(&self, group: &Group) -> String {
-        let ExploredService { mining, running, survey, template, .. } = self.service;
-        let Settings { tests, task, limits, gates, cut, service, statement, .. } = mining.settings;
+        let ExploredService {
+            mining,
+            running,
+            survey,
+            template,
+            ..
+        } = self.service;
+        let Settings {
+            tests,
+            task,
+            limits,
+            gates,
+            cut,
+            service,
+            statement,
+            ..
+        } = mining.settings;
         let shaping = (
             tests,
             task,
@@ -86,12 +105,24 @@ impl<'a> BackendKind<'a> {
     }
 
     /// The candidate without the first of its masked functions that `is_to_blame`.
-    fn sparing(&self, candidate: &GroupCandidate, is_to_blame: impl Fn(usize) -> bool) -> Option<GroupCandidate> {
-        let function = candidate.group.functions.keys().copied().find(|&function| is_to_blame(function))?;
+    fn sparing(
+        &self,
+        candidate: &GroupCandidate,
+        is_to_blame: impl Fn(usize) -> bool,
+    ) -> Option<GroupCandidate> {
+        let function = candidate
+            .group
+            .functions
+            .keys()
+            .copied()
+            .find(|&function| is_to_blame(function))?;
         let mut revised = candidate.clone();
         revised.spared.insert(function);
         let handlers = &candidate.group.handlers - &revised.spared;
-        revised.group = self.service.usage.group(&self.service.project.code, &handlers, &revised.spared);
+        revised.group =
+            self.service
+                .usage
+                .group(&self.service.project.code, &handlers, &revised.spared);
         Some(revised)
     }
 }
@@ -100,7 +131,11 @@ impl Kind for BackendKind<'_> {
     type Candidate = GroupCandidate;
 
     fn name(&self) -> KindName {
-        if self.is_deployed { KindName::Deploy } else { KindName::Backend }
+        if self.is_deployed {
+            KindName::Deploy
+        } else {
+            KindName::Backend
+        }
     }
 
     fn candidates(&self) -> &[GroupCandidate] {
@@ -133,9 +168,9 @@ impl Kind for BackendKind<'_> {
                 let mut revised = candidate.clone();
                 revised.unbroken.insert(scenario.clone()).then_some(revised)
             }
-            Finding::Copy { function: copied, .. } => {
-                self.sparing(candidate, |function| code.body(function).name == *copied)
-            }
+            Finding::Copy {
+                function: copied, ..
+            } => self.sparing(candidate, |function| code.body(function).name == *copied),
             Finding::Weak { score, floor } => {
                 let weakest = weakest(&score.functions, *floor)?;
                 self.sparing(candidate, |function| code.place(function) == weakest.place)
@@ -147,6 +182,11 @@ impl Kind for BackendKind<'_> {
 
 /// The function that pulls the share of killed mutants furthest below `floor`, if any does.
 fn weakest(functions: &[FunctionScore], floor: f64) -> Option<&FunctionScore> {
-    let harm = |function: &FunctionScore| floor * function.survived as f64 - (1.0 - floor) * function.killed as f64;
-    functions.iter().max_by(|one, other| harm(one).total_cmp(&harm(other))).filter(|worst| harm(worst) > 0.0)
+    let harm = |function: &FunctionScore| {
+        floor * function.survived as f64 - (1.0 - floor) * function.killed as f64
+    };
+    functions
+        .iter()
+        .max_by(|one, other| harm(one).total_cmp(&harm(other)))
+        .filter(|worst| harm(worst) > 0.0)
 }

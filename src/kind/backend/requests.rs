@@ -24,18 +24,41 @@ struct Requests {
 
 pub fn ask(model: &Model, project: &Project, survey: &Survey) -> Result<Vec<String>> {
     let described = |route: &Route| {
-        let text = |&function: &usize| project.code.file_of(function).text(&project.code.functions[function].whole);
+        let text = |&function: &usize| {
+            project
+                .code
+                .file_of(function)
+                .text(&project.code.functions[function].whole)
+        };
         json!({"endpoint": route.endpoint, "code": model::start_of(&route.handlers.first().map(text).unwrap_or_default(), HANDLER_CHARACTERS)})
     };
-    let routes: Vec<_> =
-        survey.routes.iter().filter(|route| !route.is_answered).take(MAX_ROUTES).map(described).collect();
+    let routes: Vec<_> = survey
+        .routes
+        .iter()
+        .filter(|route| !route.is_answered)
+        .take(MAX_ROUTES)
+        .map(described)
+        .collect();
     if routes.is_empty() {
         return Ok(Vec::new());
     }
     let accept = |answer: &Requests| {
-        let is_request = |line: &&String| pattern!(r"^(GET|POST|PUT|PATCH|DELETE) /").is_match(line);
-        let lines: Vec<_> = answer.requests.iter().filter(is_request).take(3 * MAX_ROUTES).cloned().collect();
-        if lines.is_empty() { Err("it holds no request".to_owned()) } else { Ok(lines) }
+        let is_request =
+            |line: &&String| pattern!(r"^(GET|POST|PUT|PATCH|DELETE) /").is_match(line);
+        let lines: Vec<_> = answer
+            .requests
+            .iter()
+            .filter(is_request)
+            .take(3 * MAX_ROUTES)
+            .cloned()
+            .collect();
+        if lines.is_empty() {
+            Err("it holds no request".to_owned())
+        } else {
+            Ok(lines)
+        }
     };
-    Ok(model.ask(Use::Requests, &json!({"routes": routes}), accept)?.unwrap_or_default())
+    Ok(model
+        .ask(Use::Requests, &json!({"routes": routes}), accept)?
+        .unwrap_or_default())
 }

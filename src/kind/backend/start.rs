@@ -21,8 +21,7 @@ use crate::source::Snapshot;
 use crate::task::Step;
 use crate::{config, environment};
 
-const PYTEST: &str =
-    "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= --continue-on-collection-errors";
+const PYTEST: &str = "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= --continue-on-collection-errors";
 
 /// A service that has been seen to answer.
 pub struct Running<'a> {
@@ -36,7 +35,9 @@ pub struct Running<'a> {
 }
 
 pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Running<'m>> {
-    let RecipeSearch { machine, settings, .. } = *search;
+    let RecipeSearch {
+        machine, settings, ..
+    } = *search;
     let (mut service, starts) = project.guess(&settings.service, settings.limits)?;
     let mut given = first_environment(search, project)?;
     let mut last_step = None::<Step>;
@@ -46,20 +47,33 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
             Some(_) => prepare_other(machine, search.snapshot, settings, &service)?,
             None => prepare_python(search, &mut given, &service)?,
         };
-        let seconds = (service.build_seconds + service.start_seconds).saturating_mul(starts.len() as u32 + 1);
-        let probe = Probe { environment: &running.environment, seconds, megabytes: settings.limits.memory_megabytes };
+        let seconds =
+            (service.build_seconds + service.start_seconds).saturating_mul(starts.len() as u32 + 1);
+        let probe = Probe {
+            environment: &running.environment,
+            seconds,
+            megabytes: settings.limits.memory_megabytes,
+        };
         let boot = probe.run("boot", json!({"starts": starts}), &running.tree)?;
-        let Boot { tries, started } = boot.unwrap_or_else(|failure| Boot { tries: vec![failure], started: None });
+        let Boot { tries, started } = boot.unwrap_or_else(|failure| Boot {
+            tries: vec![failure],
+            started: None,
+        });
         let logs: Vec<_> = match &started {
             Some(started) if started.failed.is_empty() => Vec::new(),
             Some(started) => vec![started.log.as_str()],
             None => tries.iter().map(|failure| failure.log.as_str()).collect(),
         };
         if let Some(step) = last_step.take() {
-            search.progress.repaired(Step { helped: !logs.iter().any(|log| log.contains(&step.cause)), ..step });
+            search.progress.repaired(Step {
+                helped: !logs.iter().any(|log| log.contains(&step.cause)),
+                ..step
+            });
         }
         if repairs < settings.environment.max_repairs {
-            last_step = logs.iter().find_map(|log| repair(log, project, settings, &mut service, &mut given));
+            last_step = logs
+                .iter()
+                .find_map(|log| repair(log, project, settings, &mut service, &mut given));
             repairs += 1;
         }
         match (&last_step, started) {
@@ -69,8 +83,12 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
                 for commands in [&mut service.build, &mut service.setup] {
                     commands.retain(|command| !started.failed.contains(command));
                 }
-                running.environment.service =
-                    Service { start: started.start, port: started.port, optional: Vec::new(), ..service };
+                running.environment.service = Service {
+                    start: started.start,
+                    port: started.port,
+                    optional: Vec::new(),
+                    ..service
+                };
                 return Ok(running);
             }
         }
@@ -87,7 +105,9 @@ fn first_environment(search: &RecipeSearch, project: &Project) -> Result<config:
         given = given.changed(&toml::toml! { python = python })?;
     }
     for framework in &project.frameworks {
-        given.more_requirements.extend_from_slice(&framework.requirements);
+        given
+            .more_requirements
+            .extend_from_slice(&framework.requirements);
     }
     Ok(given)
 }
@@ -101,13 +121,27 @@ fn prepare_python<'m>(
     let mut python = prepared.environment;
     // The inferred variables are for the tests, and not for the service.
     let variables = std::mem::replace(&mut python.recipe.variables, given.variables.clone());
-    let words =
-        variables.iter().map(|(name, value)| format!("{name}={value}")).chain(PYTEST.split(' ').map(Into::into));
+    let words = variables
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .chain(PYTEST.split(' ').map(Into::into));
     let words: Vec<_> = words.chain(python.recipe.pytest_args.clone()).collect();
-    let tests = Some(format!("env {}", shlex::try_join(words.iter().map(String::as_str))?));
-    let environment =
-        ToolchainEnvironment { machine: search.machine, python, service: service.clone(), manifests: Tree::default() };
-    Ok(Running { environment, tree: prepared.tree, registration: prepared.registration, tests })
+    let tests = Some(format!(
+        "env {}",
+        shlex::try_join(words.iter().map(String::as_str))?
+    ));
+    let environment = ToolchainEnvironment {
+        machine: search.machine,
+        python,
+        service: service.clone(),
+        manifests: Tree::default(),
+    };
+    Ok(Running {
+        environment,
+        tree: prepared.tree,
+        registration: prepared.registration,
+        tests,
+    })
 }
 
 fn prepare_other<'m>(
@@ -116,27 +150,52 @@ fn prepare_other<'m>(
     settings: &Settings,
     service: &Service,
 ) -> Result<Running<'m>> {
-    let date = settings.environment.date.given().map_or(Ok(snapshot.date), |day| day.parse())?;
+    let date = settings
+        .environment
+        .date
+        .given()
+        .map_or(Ok(snapshot.date), |day| day.parse())?;
     let mut declaring = snapshot.tree.clone();
     // A release is built already, and has no tests.
-    if let Some(mut package) = declaring.json("package.json").filter(|_| snapshot.spec.starts_with("npm:")) {
-        package.as_object_mut().map(|fields| fields.remove("devDependencies"));
+    if let Some(mut package) = declaring
+        .json("package.json")
+        .filter(|_| snapshot.spec.starts_with("npm:"))
+    {
+        package
+            .as_object_mut()
+            .map(|fields| fields.remove("devDependencies"));
         declaring.put("package.json", package.to_string());
     }
-    let toolchain = service.toolchain.as_ref().filter(|_| settings.service.install);
+    let toolchain = service
+        .toolchain
+        .as_ref()
+        .filter(|_| settings.service.install);
     let manifests = toolchain
         .map(|toolchain| dependencies::lock(machine, toolchain, &declaring, date))
         .transpose()?
         .unwrap_or_default();
     let mut service = service.clone();
-    service.packages.extend(manifests.contains("composer.json").then(|| "composer".to_owned()));
-    let mut python: PythonEnvironment = environment::bare(&machine.tools, &settings.environment, date)?;
-    let is_from_debian = service.toolchain.as_ref().is_some_and(|toolchain| toolchain.image().is_none());
+    service.packages.extend(
+        manifests
+            .contains("composer.json")
+            .then(|| "composer".to_owned()),
+    );
+    let mut python: PythonEnvironment =
+        environment::bare(&machine.tools, &settings.environment, date)?;
+    let is_from_debian = service
+        .toolchain
+        .as_ref()
+        .is_some_and(|toolchain| toolchain.image().is_none());
     if is_from_debian && settings.environment.base_image.given().is_none() {
         python.recipe.base_image = environment::base_image_like_this_machine(&python.recipe.python);
     }
     Ok(Running {
-        environment: ToolchainEnvironment { machine, python, service, manifests },
+        environment: ToolchainEnvironment {
+            machine,
+            python,
+            service,
+            manifests,
+        },
         tree: snapshot.tree.clone(),
         registration: Tree::default(),
         tests: None,
@@ -177,7 +236,11 @@ fn repair(
     })
 }
 
-fn add_missing_module(log: &str, project: &Project, given: &mut config::Environment) -> Option<Step> {
+fn add_missing_module(
+    log: &str,
+    project: &Project,
+    given: &mut config::Environment,
+) -> Option<Step> {
     let missing = pattern!(r"No module named '?(\w+)|: (gunicorn|uvicorn|alembic): not found");
     for found in missing.captures_iter(log) {
         let name = match found.get(1).map(|module| module.as_str()) {
@@ -187,7 +250,11 @@ fn add_missing_module(log: &str, project: &Project, given: &mut config::Environm
             None => Some(found[2].to_owned()),
         };
         let change = adding("more_requirements", name);
-        if let Some(changed) = given.changed(&change).ok().filter(|changed| changed != given) {
+        if let Some(changed) = given
+            .changed(&change)
+            .ok()
+            .filter(|changed| changed != given)
+        {
             *given = changed;
             return Some(Step::new("missing module", &found[0], change));
         }
@@ -219,10 +286,17 @@ fn missing_name(log: &str, service: &mut Service) -> Option<String> {
         r#"|(?:translate host name "|(?:ENOTFOUND|EAI_AGAIN|lookup|connecting to) |server host ')(?<host>[a-z][\w-]*)["':\s]"#
     ));
     let found = signs.captures(log)?;
-    if let Some(host) = found.name("host").filter(|host| host.as_str() != "localhost") {
+    if let Some(host) = found
+        .name("host")
+        .filter(|host| host.as_str() != "localhost")
+    {
         add_name(&mut service.hosts, host.as_str());
     }
-    for server in service.servers.iter_mut().filter(|server| server.kind.ends_with("sql")) {
+    for server in service
+        .servers
+        .iter_mut()
+        .filter(|server| server.kind.ends_with("sql"))
+    {
         if let Some(database) = found.name("database") {
             add_name(&mut server.databases, database.as_str());
         }
@@ -235,29 +309,50 @@ fn missing_name(log: &str, service: &mut Service) -> Option<String> {
 
 /// Only a secret that the service makes its own signatures with can be made up.
 fn missing_variable(log: &str, service: &mut Service) -> Option<String> {
-    let line = pattern!(r"(?im)^.*(KeyError|required|missing|not (set|found|defined)|must|Set the).*$").find_iter(log);
+    let line =
+        pattern!(r"(?im)^.*(KeyError|required|missing|not (set|found|defined)|must|Set the).*$")
+            .find_iter(log);
     line.into_iter().find_map(|line| {
-        let name = pattern!(r"\b(\w*(JWT|SESSION|APP|TOKEN|COOKIE|DJANGO|FLASK)_)?SECRET(_KEY(_BASE)?)?\b")
-            .find(line.as_str())?;
-        service.variables.entry(name.as_str().into()).or_insert_with(|| "0123456789abcdef".repeat(4));
+        let name = pattern!(
+            r"\b(\w*(JWT|SESSION|APP|TOKEN|COOKIE|DJANGO|FLASK)_)?SECRET(_KEY(_BASE)?)?\b"
+        )
+        .find(line.as_str())?;
+        service
+            .variables
+            .entry(name.as_str().into())
+            .or_insert_with(|| "0123456789abcdef".repeat(4));
         Some(line.as_str().trim().to_owned())
     })
 }
 
 fn refuse<T>(machine: &Machine, tries: &[Failure]) -> Result<T> {
-    let all: String =
-        tries.iter().map(|failure| format!("$ {}\n{}\n{}\n\n", failure.start, failure.log, failure.reason)).collect();
+    let all: String = tries
+        .iter()
+        .map(|failure| {
+            format!(
+                "$ {}\n{}\n{}\n\n",
+                failure.start, failure.log, failure.reason
+            )
+        })
+        .collect();
     let log = machine.cache.log("start", &all);
-    let Some(first) = tries.first() else { fail!(Unsuitable, "it has no start command; set [service] start") };
-    let own: String =
-        first.log.lines().filter(|line| !line.starts_with("start-service: ")).map(|line| format!("{line}\n")).collect();
+    let Some(first) = tries.first() else {
+        fail!(Unsuitable, "it has no start command; set [service] start")
+    };
+    let own: String = first
+        .log
+        .lines()
+        .filter(|line| !line.starts_with("start-service: "))
+        .map(|line| format!("{line}\n"))
+        .collect();
     let is_telling = |line: &&str| {
         pattern!(r"(?i)error|exception|fatal|panic|cannot|not found|usage").is_match(line)
             && !line.trim_start().starts_with("at ")
     };
     let cause = text::last_lines(own.lines().rfind(is_telling).unwrap_or(&own), 1);
     if let Some(host) =
-        pattern!(r#"(?:ENOTFOUND|EAI_AGAIN|lookup|host=|resolve host:?) ?['"]?([\w-]+(\.[\w-]+)+)"#).captures(&all)
+        pattern!(r#"(?:ENOTFOUND|EAI_AGAIN|lookup|host=|resolve host:?) ?['"]?([\w-]+(\.[\w-]+)+)"#)
+            .captures(&all)
     {
         fail!(
             Unsuitable,
@@ -272,7 +367,11 @@ fn refuse<T>(machine: &Machine, tries: &[Failure]) -> Result<T> {
             name.as_str()
         );
     }
-    let cause = if cause.is_empty() { cause } else { format!(": {cause}") };
+    let cause = if cause.is_empty() {
+        cause
+    } else {
+        format!(": {cause}")
+    };
     fail!(
         Unsuitable,
         "it does not start with `{}`, since {}{cause}; set [service] start or setup ({log})",

@@ -37,13 +37,19 @@ impl Usage {
         let mut users = BTreeMap::<usize, BTreeSet<String>>::new();
         for step in survey.scenarios.iter().flat_map(|scenario| &scenario.steps) {
             for function in functions_run(code, step) {
-                users.entry(function).or_default().insert(step.endpoint.clone());
+                users
+                    .entry(function)
+                    .or_default()
+                    .insert(step.endpoint.clone());
             }
         }
         let mut mentions = BTreeMap::<String, Vec<_>>::new();
         for (number, file) in code.files.iter().enumerate() {
             for (name, at) in &file.mentions {
-                mentions.entry(name.clone()).or_default().push(Mention { file: number, at: *at });
+                mentions.entry(name.clone()).or_default().push(Mention {
+                    file: number,
+                    at: *at,
+                });
             }
         }
         let mut usage = Self {
@@ -53,7 +59,11 @@ impl Usage {
             common: survey.common.iter().copied().collect(),
             mentions,
         };
-        for route in survey.routes.iter().filter(|route| depends_on_input(survey, &route.endpoint)) {
+        for route in survey
+            .routes
+            .iter()
+            .filter(|route| depends_on_input(survey, &route.endpoint))
+        {
             if let Some(handler) = usage.find_handler(code, survey, route) {
                 usage.handlers.insert(route.endpoint.clone(), handler);
             }
@@ -70,8 +80,13 @@ impl Usage {
     fn find_handler(&self, code: &Code, survey: &Survey, route: &Route) -> Option<usize> {
         let mut steps = survey.scenarios.iter().flat_map(|scenario| &scenario.steps);
         let success = steps.find(|step| step.endpoint == route.endpoint && step.succeeds())?;
-        let ran: Vec<_> = functions_run(code, success).filter(|function| !self.common.contains(function)).collect();
-        if let Some(&declared) = ran.iter().find(|function| route.handlers.contains(function)) {
+        let ran: Vec<_> = functions_run(code, success)
+            .filter(|function| !self.common.contains(function))
+            .collect();
+        if let Some(&declared) = ran
+            .iter()
+            .find(|function| route.handlers.contains(function))
+        {
             return Some(declared);
         }
         // With a router of the project's own, the handler is named after the method, or shared with the fewest others.
@@ -88,7 +103,11 @@ impl Usage {
         loop {
             let handlers: BTreeSet<_> = self.handlers.values().copied().collect();
             let count_before = self.handlers.len();
-            self.handlers.retain(|_, handler| self.twins.get(handler).is_none_or(|twins| twins.is_subset(&handlers)));
+            self.handlers.retain(|_, handler| {
+                self.twins
+                    .get(handler)
+                    .is_none_or(|twins| twins.is_subset(&handlers))
+            });
             if self.handlers.len() == count_before {
                 return;
             }
@@ -104,16 +123,23 @@ impl Mention {
 
 /// The other marks of a step are those of branches.
 fn functions_run(code: &Code, step: &Step) -> impl Iterator<Item = usize> {
-    step.marks.iter().copied().filter(|&mark| mark < code.functions.len())
+    step.marks
+        .iter()
+        .copied()
+        .filter(|&mark| mark < code.functions.len())
 }
 
 /// Whether some answer of an endpoint follows from its input, is used later, or has an effect that is read back.
 fn depends_on_input(survey: &Survey, endpoint: &str) -> bool {
     survey.scenarios.iter().any(|scenario| {
-        let mut successes =
-            scenario.steps.iter().enumerate().filter(|(_, step)| step.endpoint == endpoint && step.succeeds());
-        successes
-            .any(|(index, step)| step.follows || !step.save.is_empty() || !scenario.read_backs_of(index).is_empty())
+        let mut successes = scenario
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| step.endpoint == endpoint && step.succeeds());
+        successes.any(|(index, step)| {
+            step.follows || !step.save.is_empty() || !scenario.read_backs_of(index).is_empty()
+        })
     })
 }
 
@@ -121,11 +147,17 @@ fn depends_on_input(survey: &Survey, endpoint: &str) -> bool {
 fn find_twins(code: &Code, running: &BTreeSet<usize>) -> BTreeMap<usize, BTreeSet<usize>> {
     let numbered_body = |&function: &usize| Body {
         name: function.to_string(),
-        home: Some((code.file_of(function).path.clone(), code.functions[function].body.clone())),
+        home: Some((
+            code.file_of(function).path.clone(),
+            code.functions[function].body.clone(),
+        )),
         ..code.body(function)
     };
     let finder = Finder::new(running.iter().map(numbered_body));
-    let running_files: BTreeSet<_> = running.iter().map(|&function| code.functions[function].file).collect();
+    let running_files: BTreeSet<_> = running
+        .iter()
+        .map(|&function| code.functions[function].file)
+        .collect();
     let mut twins = BTreeMap::<usize, BTreeSet<usize>>::new();
     for file in running_files {
         let mut text = code.files[file].bytes.to_vec();
@@ -134,13 +166,17 @@ fn find_twins(code: &Code, running: &BTreeSet<usize>) -> BTreeMap<usize, BTreeSe
             let mut tree = Tree::default();
             tree.put(&*code.files[file].path, &text);
             let copies = finder.search(&tree).into_iter();
-            let copies: Vec<_> =
-                copies.filter_map(|copy| Some((copy.body.parse::<usize>().ok()?, copy.span?))).collect();
+            let copies: Vec<_> = copies
+                .filter_map(|copy| Some((copy.body.parse::<usize>().ok()?, copy.span?)))
+                .collect();
             if copies.is_empty() {
                 break;
             }
             for (original, span) in copies {
-                twins.entry(original).or_default().insert(holder_of_copy(code, original, file, &span));
+                twins
+                    .entry(original)
+                    .or_default()
+                    .insert(holder_of_copy(code, original, file, &span));
                 text[span].fill(b' ');
             }
         }
@@ -150,12 +186,18 @@ fn find_twins(code: &Code, running: &BTreeSet<usize>) -> BTreeMap<usize, BTreeSe
 
 /// The innermost function that has the most of a copy, which can run on into the signature of the next.
 fn holder_of_copy(code: &Code, original: usize, file: usize, copy: &Range<usize>) -> usize {
-    let shared_bytes =
-        |function: &Function| function.body.end.min(copy.end).saturating_sub(function.body.start.max(copy.start));
+    let shared_bytes = |function: &Function| {
+        function
+            .body
+            .end
+            .min(copy.end)
+            .saturating_sub(function.body.start.max(copy.start))
+    };
     let functions = code.functions.iter().enumerate();
     let holders = functions.filter(|&(number, function)| {
         function.file == file && shared_bytes(function) > 0 && !code.is_within(original, number)
     });
-    let holder = holders.max_by_key(|(_, function)| (shared_bytes(function), Reverse(function.body.len())));
+    let holder =
+        holders.max_by_key(|(_, function)| (shared_bytes(function), Reverse(function.body.len())));
     holder.map_or(NO_FUNCTION, |(number, _)| number)
 }

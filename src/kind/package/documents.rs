@@ -31,27 +31,61 @@ impl Original<'_> {
                 )
                 .is_match(path)
         };
-        let document = |path: &str| Some(Document { path: path.to_owned(), text: plain(&tree.text(path)?) });
+        let document = |path: &str| {
+            Some(Document {
+                path: path.to_owned(),
+                text: plain(&tree.text(path)?),
+            })
+        };
         let documents = tree.paths().filter(is_manual).filter_map(document);
-        let mut documents: Vec<_> = documents.filter(|document| document.text.lines().count() > 2).collect();
+        let mut documents: Vec<_> = documents
+            .filter(|document| document.text.lines().count() > 2)
+            .collect();
         documents.sort_by_key(|document| document.path.contains('/'));
         documents
     }
 
     /// What the manual says of the definitions in `code` that the tests use, with `name` for the project's own.
-    pub(super) fn excerpts(&self, name: &str, code: &Code, reached: &[Reached]) -> Result<Vec<Document>> {
-        let wanted = reached.iter().filter(|used| !used.defined_as.is_empty()).map(|used| used.name.as_str()).collect();
+    pub(super) fn excerpts(
+        &self,
+        name: &str,
+        code: &Code,
+        reached: &[Reached],
+    ) -> Result<Vec<Document>> {
+        let wanted = reached
+            .iter()
+            .filter(|used| !used.defined_as.is_empty())
+            .map(|used| used.name.as_str())
+            .collect();
         let at_hand: BTreeSet<_> = code.pieces().map(|(_, piece)| &piece.name).collect();
-        let all = self.units.sources.iter().flat_map(|&file| self.project.code.pieces_of(file)).map(|(_, piece)| piece);
-        let other =
-            all.filter(|piece| matches!(piece.kind, Kind::Function | Kind::Class) && !at_hand.contains(&piece.name));
+        let all = self
+            .units
+            .sources
+            .iter()
+            .flat_map(|&file| self.project.code.pieces_of(file))
+            .map(|(_, piece)| piece);
+        let other = all.filter(|piece| {
+            matches!(piece.kind, Kind::Function | Kind::Class) && !at_hand.contains(&piece.name)
+        });
         let other = other.map(|piece| piece.name.as_str()).collect();
-        let own = self.modules.iter().map(String::as_str).chain([self.name()]).map(regex::escape);
+        let own = self
+            .modules
+            .iter()
+            .map(String::as_str)
+            .chain([self.name()])
+            .map(regex::escape);
         let own = Regex::new(&format!(r"(?i)\b({})\b", own.collect::<Vec<_>>().join("|")))?;
         let part = |Document { path, text }| Document {
             path: own.replace_all(&path, name).into_owned(),
-            text: own.replace_all(&excerpt(&text, &wanted, &other), name).into_owned(),
+            text: own
+                .replace_all(&excerpt(&text, &wanted, &other), name)
+                .into_owned(),
         };
-        Ok(self.documents().into_iter().map(part).filter(|document| !document.text.is_empty()).collect())
+        Ok(self
+            .documents()
+            .into_iter()
+            .map(part)
+            .filter(|document| !document.text.is_empty())
+            .collect())
     }
 }

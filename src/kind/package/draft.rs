@@ -17,7 +17,9 @@ use crate::language::python::extract::Reached;
 use crate::language::python::probe::{TestRunner, TracedTest};
 use crate::language::python::project::PythonProject;
 use crate::language::python::{mask, test_suite};
-use crate::task::{Checks, Draft, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop};
+use crate::task::{
+    Checks, Draft, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop,
+};
 
 /// The file of the workspace that holds the solution's long tables.
 pub const TABLES: &str = "tables.txt";
@@ -49,7 +51,10 @@ impl<'a> PackageKind<'a> {
 
         // A package that is too old, or too long to specify even without examples, need not cost a run.
         let bare = Specification::new(&extracted, &Observed::default());
-        let project_files = extracted.reference.package.project(&extracted.reference.files)?;
+        let project_files = extracted
+            .reference
+            .package
+            .project(&extracted.reference.files)?;
         let workspace = extracted.workspace(&project_files, &bare.tables());
         let solution = patch::between(&workspace, &project_files)?;
         mining.check_novelty(&solution)?;
@@ -60,7 +65,11 @@ impl<'a> PackageKind<'a> {
         let specification = Specification::new(&extracted, &extracted.observe()?);
         extracted.check_calls_are_explained(&specification)?;
 
-        let hidden = if mining.settings.tests.hide { fail_to_pass.len() } else { 0 };
+        let hidden = if mining.settings.tests.hide {
+            fail_to_pass.len()
+        } else {
+            0
+        };
         Ok(Draft {
             id: self.id(candidate),
             kind: self.name(),
@@ -70,14 +79,30 @@ impl<'a> PackageKind<'a> {
             solution,
             checks: extracted.checks(&fail_to_pass),
             standard: project.standard(&fail_to_pass),
-            tests: GradedTests { fail_to_pass, pass_to_pass, hidden, ungraded },
-            known: Known { no_installed_copies: true, ..Known::default() },
+            tests: GradedTests {
+                fail_to_pass,
+                pass_to_pass,
+                hidden,
+                ungraded,
+            },
+            known: Known {
+                no_installed_copies: true,
+                ..Known::default()
+            },
         })
     }
 
     /// The tests to grade, and the other tests of the cut, each with the reason.
-    fn choose_tests(&self, candidate: &CutCandidate) -> Result<(Vec<&'a TracedTest>, BTreeMap<String, String>)> {
-        let Original { project, units, unusable, .. } = self.original;
+    fn choose_tests(
+        &self,
+        candidate: &CutCandidate,
+    ) -> Result<(Vec<&'a TracedTest>, BTreeMap<String, String>)> {
+        let Original {
+            project,
+            units,
+            unusable,
+            ..
+        } = self.original;
         let mut ungraded = project.set_aside_reaching(&units.functions(&candidate.cut));
         let mut usable = Vec::new();
         for number in self.test_numbers(&candidate.cut) {
@@ -90,37 +115,63 @@ impl<'a> PackageKind<'a> {
         }
         ungraded.extend(candidate.unfit.clone());
         let ids = self.ids_in_package(&candidate.cut, &usable)?;
-        let fit = usable.into_iter().zip(ids).filter(|(_, id)| !candidate.unfit.contains_key(id));
+        let fit = usable
+            .into_iter()
+            .zip(ids)
+            .filter(|(_, id)| !candidate.unfit.contains_key(id));
         Ok((fit.map(|(test, _)| test).collect(), ungraded))
     }
 
-    fn extract(&self, candidate: &CutCandidate, tests: Vec<&'a TracedTest>) -> Result<Extracted<'a>, Stop> {
+    fn extract(
+        &self,
+        candidate: &CutCandidate,
+        tests: Vec<&'a TracedTest>,
+    ) -> Result<Extracted<'a>, Stop> {
         let original = self.original;
         let reference = self.reference(&candidate.cut, &tests)?;
         let ids = self.ids_in_package(&candidate.cut, &tests)?;
         let code = Code::read(&reference.files);
 
         let skipped_subtests = &original.project.baseline.skipped_subtests;
-        let skipped_in =
-            |(test, id): (&&TracedTest, &String)| Some((id.clone(), skipped_subtests.get(&test.id)?.clone()));
+        let skipped_in = |(test, id): (&&TracedTest, &String)| {
+            Some((id.clone(), skipped_subtests.get(&test.id)?.clone()))
+        };
         let originals = Originals {
-            helpers: reference.helpers.modules(&code, &reference.environment.recipe.import_roots),
+            helpers: reference
+                .helpers
+                .modules(&code, &reference.environment.recipe.import_roots),
             doctests: BTreeMap::new(),
             skipped_subtests: Some(tests.iter().zip(&ids).filter_map(skipped_in).collect()),
         };
-        let runner = TestRunner { environment: &reference.environment, ..original.runner() };
+        let runner = TestRunner {
+            environment: &reference.environment,
+            ..original.runner()
+        };
         let reached = reference.reached(&runner, &originals)?;
         let documents = match self.scope {
             Scope::OneFeature => original.excerpts(&reference.package.name, &code, &reached)?,
             Scope::WholeLibrary => original.documents(),
         };
-        Ok(Extracted { original, scope: self.scope, reference, code, tests, ids, originals, reached, documents })
+        Ok(Extracted {
+            original,
+            scope: self.scope,
+            reference,
+            code,
+            tests,
+            ids,
+            originals,
+            reached,
+            documents,
+        })
     }
 }
 
 impl<'a> Extracted<'a> {
     fn runner(&self) -> TestRunner<'_> {
-        TestRunner { environment: &self.reference.environment, ..self.original.runner() }
+        TestRunner {
+            environment: &self.reference.environment,
+            ..self.original.runner()
+        }
     }
 
     /// What the agent gets. `project_files` are the reference with the files that make it installable.
@@ -134,18 +185,29 @@ impl<'a> Extracted<'a> {
             workspace.put(TABLES, tables);
         }
         if !settings.tests.hide {
-            workspace.graft("", &self.reference.test_files.filter(|path| !test_suite::is_packaging(path)));
+            workspace.graft(
+                "",
+                &self
+                    .reference
+                    .test_files
+                    .filter(|path| !test_suite::is_packaging(path)),
+            );
         }
         workspace
     }
 
     fn failing_on(&self, files: &Tree) -> Result<BTreeMap<String, String>> {
-        self.reference.failing(&self.runner(), files, &self.ids, &self.originals)
+        self.reference
+            .failing(&self.runner(), files, &self.ids, &self.originals)
     }
 
     fn check_tests_pass(&self) -> Result<(), Stop> {
         let failing = self.failing_on(&self.reference.reworded_files())?;
-        if failing.is_empty() { Ok(()) } else { Err(Finding::UnfitTests(failing).into()) }
+        if failing.is_empty() {
+            Ok(())
+        } else {
+            Err(Finding::UnfitTests(failing).into())
+        }
     }
 
     /// The fail-to-pass and the pass-to-pass tests. Only a skeleton can pass any.
@@ -156,18 +218,39 @@ impl<'a> Extracted<'a> {
         }
         let failing = self.failing_on(workspace)?;
         if failing.len() < settings.tests.min_fail_to_pass {
-            return Err(Finding::TooFewTests(format!("{} fail on the skeleton", failing.len())).into());
+            return Err(
+                Finding::TooFewTests(format!("{} fail on the skeleton", failing.len())).into(),
+            );
         }
-        Ok(self.ids.iter().cloned().partition(|id| failing.contains_key(id)))
+        Ok(self
+            .ids
+            .iter()
+            .cloned()
+            .partition(|id| failing.contains_key(id)))
     }
 
     /// Records the calls that the tests make, for the examples.
     fn observe(&self) -> Result<Observed> {
         let reference = &self.reference;
-        let sources: Vec<_> = self.code.files.iter().map(|file| file.path.as_str()).collect();
-        let modules = sources.iter().map(|path| module_name(path, &reference.environment.recipe.import_roots));
-        let modules: Vec<_> = modules.filter(|module| !module.ends_with("__main__")).collect();
-        baseline::observe(&self.runner(), &reference.installed(&reference.files), &self.ids, &sources, &modules)
+        let sources: Vec<_> = self
+            .code
+            .files
+            .iter()
+            .map(|file| file.path.as_str())
+            .collect();
+        let modules = sources
+            .iter()
+            .map(|path| module_name(path, &reference.environment.recipe.import_roots));
+        let modules: Vec<_> = modules
+            .filter(|module| !module.ends_with("__main__"))
+            .collect();
+        baseline::observe(
+            &self.runner(),
+            &reference.installed(&reference.files),
+            &self.ids,
+            &sources,
+            &modules,
+        )
     }
 
     /// A hidden test is a guessing game if it calls a function of which the agent learns only the signature.
@@ -178,40 +261,73 @@ impl<'a> Extracted<'a> {
         let unexplained = specification.unexplained();
         let mut unfit = BTreeMap::new();
         for (test, id) in self.tests.iter().zip(&self.ids) {
-            if let Some(name) = self.original.called_by(test).find(|name| unexplained.contains(name)) {
-                unfit.insert(id.clone(), format!("it calls {name}, which no docstring, document or example explains"));
+            if let Some(name) = self
+                .original
+                .called_by(test)
+                .find(|name| unexplained.contains(name))
+            {
+                unfit.insert(
+                    id.clone(),
+                    format!("it calls {name}, which no docstring, document or example explains"),
+                );
             }
         }
-        if unfit.is_empty() { Ok(()) } else { Err(Finding::UnfitTests(unfit)) }
+        if unfit.is_empty() {
+            Ok(())
+        } else {
+            Err(Finding::UnfitTests(unfit))
+        }
     }
 
     fn checks(&self, fail_to_pass: &[String]) -> Checks<'a> {
-        let Reference { package, environment, test_files, test_folders, .. } = &self.reference;
+        let Reference {
+            package,
+            environment,
+            test_files,
+            test_folders,
+            ..
+        } = &self.reference;
         let files_with_tests = fail_to_pass.iter().filter_map(|id| id.split("::").next());
         let plan = PytestPlan {
             test_folders: test_folders.clone(),
-            tripwire_files: files_with_tests.filter(|file| test_files.contains(file)).map(Into::into).collect(),
+            tripwire_files: files_with_tests
+                .filter(|file| test_files.contains(file))
+                .map(Into::into)
+                .collect(),
             runner: PytestSettings::new(&environment.recipe, self.originals.clone()),
             package: Some(package.clone()),
         };
-        Checks::Pytest { environment: environment.clone().into(), plan: plan.into(), test_files: test_files.clone() }
+        Checks::Pytest {
+            environment: environment.clone().into(),
+            plan: plan.into(),
+            test_files: test_files.clone(),
+        }
     }
 }
 
 impl Original<'_> {
     /// The names of the project's top-level functions that a test calls itself.
     fn called_by(&self, test: &TracedTest) -> impl Iterator<Item = &str> {
-        let PythonProject { code, suite, baseline, helpers, .. } = self.project;
+        let PythonProject {
+            code,
+            suite,
+            baseline,
+            helpers,
+            ..
+        } = self.project;
         let trace = &baseline.trace;
         test.edges.iter().filter_map(|&edge| {
             let call = trace.edges.get(edge)?;
             let caller = trace.functions.get(call.caller_in_workspace()?)?;
             let callee = trace.functions.get(call.callee)?;
-            let id = code.function_at(&callee.path, callee.first_line).filter(|&id| !helpers.holds(code, id))?;
+            let id = code
+                .function_at(&callee.path, callee.first_line)
+                .filter(|&id| !helpers.holds(code, id))?;
             let piece = code.piece(id);
             // A function inside it, such as a decorator's wrapper, is called under another name.
             let is_top_level = piece.parent.is_none() && piece.lines.start == callee.first_line;
-            let is_call_into_package = suite.files.contains(&caller.path) && self.files.contains(&callee.path);
+            let is_call_into_package =
+                suite.files.contains(&caller.path) && self.files.contains(&callee.path);
             (is_call_into_package && is_top_level).then_some(&*piece.name)
         })
     }

@@ -7,9 +7,14 @@ use crate::base::text::pattern;
 /// Keeps each section that says more of the `wanted` names than of the project's `other` ones.
 pub fn excerpt(text: &str, wanted: &BTreeSet<&str>, other: &BTreeSet<&str>) -> String {
     let is_about_it = |section: &&str| {
-        let entry = pattern!(r"^\.\. (?:py:)?(?:class|function|decorator|data|exception|method):: *(?:\w+\.)*(\w+)");
+        let entry = pattern!(
+            r"^\.\. (?:py:)?(?:class|function|decorator|data|exception|method):: *(?:\w+\.)*(\w+)"
+        );
         if let Some(found) = entry.captures(section) {
-            return pattern!(r"\w+").find_iter(&found[0]).skip(1).any(|word| wanted.contains(word.as_str()));
+            return pattern!(r"\w+")
+                .find_iter(&found[0])
+                .skip(1)
+                .any(|word| wanted.contains(word.as_str()));
         }
         // A name counts only where it is written as code, since many names are plain words too.
         let code = pattern!(r"(\w+)(?:\(|`)").captures_iter(section);
@@ -17,7 +22,12 @@ pub fn excerpt(text: &str, wanted: &BTreeSet<&str>, other: &BTreeSet<&str>) -> S
         let among = |set: &BTreeSet<&str>| names.iter().filter(|name| set.contains(*name)).count();
         among(wanted) > among(other)
     };
-    sections(text).into_iter().filter(is_about_it).collect::<String>().trim().to_owned()
+    sections(text)
+        .into_iter()
+        .filter(is_about_it)
+        .collect::<String>()
+        .trim()
+        .to_owned()
 }
 
 /// A section starts at a heading, or at Sphinx's entry for an object.
@@ -25,9 +35,15 @@ fn sections(text: &str) -> Vec<&str> {
     let start = pattern!(
         r#"(?m)^(```(?s:.*?)^```|#+ |\S.*\r?\n[-=~^"*+]{3,}\r?$|\.\. (py:)?(class|function|decorator|data|exception|method)::)"#
     );
-    let starts = start.find_iter(text).filter(|found| !found.as_str().starts_with("```")).map(|found| found.start());
+    let starts = start
+        .find_iter(text)
+        .filter(|found| !found.as_str().starts_with("```"))
+        .map(|found| found.start());
     let bounds: Vec<_> = [0].into_iter().chain(starts).chain([text.len()]).collect();
-    bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
+    bounds
+        .windows(2)
+        .map(|pair| &text[pair[0]..pair[1]])
+        .collect()
 }
 
 #[test]
@@ -38,6 +54,7 @@ fn only_the_sections_and_entries_about_the_feature_are_kept() {
     let markdown = format!("# Calc\nWe mul things.\n{section}\n## All\n`add`, `sub`, `mul`\n");
     assert_eq!(excerpt(&markdown, &wanted, &other), section);
     let entry = ".. function:: calc.mul(a, b)\n\n   Uses `add` and `sub`.";
-    let sphinx = format!("API\n===\n\n.. function:: add(a, b)\n\n   See `mul`.\n\n{entry}\n\nMore\n----\n");
+    let sphinx =
+        format!("API\n===\n\n.. function:: add(a, b)\n\n   See `mul`.\n\n{entry}\n\nMore\n----\n");
     assert_eq!(excerpt(&sphinx, &wanted, &other), entry);
 }

@@ -14,19 +14,38 @@ use crate::task::{Finding, Package, Stop};
 /// With a smaller share of the stable tests, the task would not be the library's.
 const MIN_GRADED_SHARE: f64 = 0.5;
 
-pub fn reference<'a>(original: &Original<'a>, tests: &[&TracedTest]) -> Result<Reference<'a>, Stop> {
-    let PythonProject { suite, code, helpers, .. } = original.project;
+pub fn reference<'a>(
+    original: &Original<'a>,
+    tests: &[&TracedTest],
+) -> Result<Reference<'a>, Stop> {
+    let PythonProject {
+        suite,
+        code,
+        helpers,
+        ..
+    } = original.project;
     let stable = original.units.tests.len();
     if (tests.len() as f64) < MIN_GRADED_SHARE * stable as f64 {
-        let example =
-            original.unusable.values().next().map_or_else(String::new, |reason| format!("; for one, {reason}"));
-        return Err(Finding::TooFewTests(format!("{} of {stable} can be graded{example}", tests.len())).into());
+        let example = original
+            .unusable
+            .values()
+            .next()
+            .map_or_else(String::new, |reason| format!("; for one, {reason}"));
+        return Err(Finding::TooFewTests(format!(
+            "{} of {stable} can be graded{example}",
+            tests.len()
+        ))
+        .into());
     }
     let mut files = original.files.clone();
     mask::stub(code, &mut files, original.copied.clone());
     let package = Package {
         name: original.name().to_owned(),
-        version: original.declared.version.clone().unwrap_or_else(|| "0.1.0".into()),
+        version: original
+            .declared
+            .version
+            .clone()
+            .unwrap_or_else(|| "0.1.0".into()),
         modules: original.modules.clone(),
         root: original.root.clone(),
         scripts: original.declared.scripts.clone(),
@@ -45,15 +64,25 @@ pub fn reference<'a>(original: &Original<'a>, tests: &[&TracedTest]) -> Result<R
 
 /// The project's test files, trimmed to the graded tests. The modules that only support them stay whole.
 fn test_files(original: &Original, tests: &[&TracedTest]) -> Result<Tree> {
-    let PythonProject { suite, baseline, .. } = original.project;
+    let PythonProject {
+        suite, baseline, ..
+    } = original.project;
     let tree = original.project.tree();
-    let files_with_tests: BTreeSet<_> = baseline.trace.tests.iter().map(|test| test.file.as_str()).collect();
-    let is_support = |path: &&str| !files_with_tests.contains(path) && baseline.trace.modules.contains_key(*path);
+    let files_with_tests: BTreeSet<_> = baseline
+        .trace
+        .tests
+        .iter()
+        .map(|test| test.file.as_str())
+        .collect();
+    let is_support = |path: &&str| {
+        !files_with_tests.contains(path) && baseline.trace.modules.contains_key(*path)
+    };
     let mut request = original.request(tests);
     request.whole = request.suite.iter().copied().filter(is_support).collect();
     let trimmed = extract::extract(&original.runner(), tree, &request)?.files;
 
-    let mut files = tree.filter(|path| suite.files.contains(path) && !files_with_tests.contains(path));
+    let mut files =
+        tree.filter(|path| suite.files.contains(path) && !files_with_tests.contains(path));
     files.graft("", &trimmed.filter(|path| suite.files.contains(path)));
     Ok(files)
 }

@@ -44,7 +44,12 @@ impl<'a> PackageKind<'a> {
             Scope::WholeLibrary => vec![cuts::whole(&original.units.graph)],
         };
         let candidates = cuts.into_iter().map(CutCandidate::new).collect();
-        Ok(Self { original, scope, candidates, shape: original.shape(scope.kind()) })
+        Ok(Self {
+            original,
+            scope,
+            candidates,
+            shape: original.shape(scope.kind()),
+        })
     }
 
     /// The stable tests that belong to a cut, by their numbers.
@@ -72,7 +77,11 @@ impl<'a> PackageKind<'a> {
             Scope::OneFeature => scratch::reference(self.original, cut, tests)?,
             Scope::WholeLibrary => library::reference(self.original, tests)?,
         };
-        reference.environment.recipe.programs.extend(reference.package.scripts.keys().cloned());
+        reference
+            .environment
+            .recipe
+            .programs
+            .extend(reference.package.scripts.keys().cloned());
         Ok(reference)
     }
 }
@@ -98,12 +107,22 @@ impl Kind for PackageKind<'_> {
         let shape = match self.scope {
             // The tests decide what comes along with the cut.
             Scope::OneFeature => {
-                let tests: Vec<_> = cut.broken.ones().map(|test| &units.tests[test].id).collect();
+                let tests: Vec<_> = cut
+                    .broken
+                    .ones()
+                    .map(|test| &units.tests[test].id)
+                    .collect();
                 Digest::default().with(&self.shape).with_json(&tests).hex()
             }
             Scope::WholeLibrary => self.shape.clone(),
         };
-        cuts::task_id(project.mining, self.name(), &shape, cut, &units.places(&project.code, cut))
+        cuts::task_id(
+            project.mining,
+            self.name(),
+            &shape,
+            cut,
+            &units.places(&project.code, cut),
+        )
     }
 
     fn overlap(&self, one: &CutCandidate, other: &CutCandidate) -> f64 {

@@ -49,7 +49,10 @@ impl<'a> Original<'a> {
         }
         let (root, modules) = top_modules(project, &units);
         if modules.is_empty() {
-            fail!(Unsuitable, "it has no module that could be installed; set [environment] import_roots");
+            fail!(
+                Unsuitable,
+                "it has no module that could be installed; set [environment] import_roots"
+            );
         }
         let files = files_of_modules(project, &root, &modules);
         let (environment, copied) = sealed_environment(project, &files)?;
@@ -71,26 +74,46 @@ impl<'a> Original<'a> {
     }
 
     pub(super) fn name(&self) -> &str {
-        self.declared.name.as_ref().unwrap_or(&self.project.mining.snapshot.name)
+        self.declared
+            .name
+            .as_ref()
+            .unwrap_or(&self.project.mining.snapshot.name)
     }
 
     pub(super) fn runner(&self) -> TestRunner<'_> {
-        TestRunner { environment: &self.environment, ..self.project.runner() }
+        TestRunner {
+            environment: &self.environment,
+            ..self.project.runner()
+        }
     }
 
     /// Stands for all that shapes this project's tasks of a kind, apart from the cut.
     pub(super) fn shape(&self, kind: KindName) -> String {
         let mining = self.project.mining;
-        let shape = mining.settings.shape(&mining.snapshot.revision, kind, &self.template.text);
-        self.project.add_shape(shape).with(self.environment.digest()).with_json(&mining.settings.package).hex()
+        let shape = mining
+            .settings
+            .shape(&mining.snapshot.revision, kind, &self.template.text);
+        self.project
+            .add_shape(shape)
+            .with(self.environment.digest())
+            .with_json(&mining.settings.package)
+            .hex()
     }
 
     /// Asks for what `tests` need of all the project's Python files.
     pub(super) fn request<'r>(&'r self, tests: &'r [&'r TracedTest]) -> Request<'r> {
-        let is_code = |path: &&str| path.ends_with(".py") && self.project.tree().bytes(path).is_some();
+        let is_code =
+            |path: &&str| path.ends_with(".py") && self.project.tree().bytes(path).is_some();
         Request {
             sources: self.files.paths().filter(is_code).collect(),
-            suite: self.project.suite.files.iter().map(String::as_str).filter(is_code).collect(),
+            suite: self
+                .project
+                .suite
+                .files
+                .iter()
+                .map(String::as_str)
+                .filter(is_code)
+                .collect(),
             tests,
             ..Request::default()
         }
@@ -111,28 +134,58 @@ impl<'a> Original<'a> {
     }
 
     fn objection(&self, number: usize, test: &TracedTest, internals: &Internals) -> Option<String> {
-        let PythonProject { code, suite, baseline, helpers, .. } = self.project;
+        let PythonProject {
+            code,
+            suite,
+            baseline,
+            helpers,
+            ..
+        } = self.project;
         if !test.is_function || !suite.files.contains(&test.file) {
             return Some("it is a doctest, or otherwise no test function of the suite".into());
         }
-        let mut source_doctests = baseline.reads.doctests.values().filter(|found| !suite.files.contains(&found.path));
+        let mut source_doctests = baseline
+            .reads
+            .doctests
+            .values()
+            .filter(|found| !suite.files.contains(&found.path));
         if source_doctests.any(|found| found.tests.contains(test_suite::function_id(test))) {
             return Some("it runs the doctests of a module".into());
         }
-        if let Some(copied) = self.units.graph.units.iter().find(|unit| unit.is_pinned && unit.tests.contains(number)) {
-            return Some(format!("it runs {}, of which the environment holds a copy", copied.name));
+        if let Some(copied) = self
+            .units
+            .graph
+            .units
+            .iter()
+            .find(|unit| unit.is_pinned && unit.tests.contains(number))
+        {
+            return Some(format!(
+                "it runs {}, of which the environment holds a copy",
+                copied.name
+            ));
         }
-        let its_helpers = baseline.trace.run_by(code, test).filter(|&id| helpers.holds(code, id));
+        let its_helpers = baseline
+            .trace
+            .run_by(code, test)
+            .filter(|&id| helpers.holds(code, id));
         let test_code = suite.definition(code, test).into_iter().chain(its_helpers);
-        let name = test_code.filter_map(|id| internals.used_by(code, id)).min()?;
+        let name = test_code
+            .filter_map(|id| internals.used_by(code, id))
+            .min()?;
         Some(format!("it uses the private name {name}"))
     }
 
     /// The test functions that are parametrised over the project's members, files or results.
     fn functions_with_shaped_ids(&self) -> BTreeSet<&str> {
-        let PythonProject { code, suite, baseline, .. } = self.project;
+        let PythonProject {
+            code,
+            suite,
+            baseline,
+            ..
+        } = self.project;
         let sources = self.files.paths().filter(|path| path.ends_with(".py"));
-        let texts = sources.map(|path| format!("{path}\n{}", self.files.text(path).unwrap_or_default()));
+        let texts =
+            sources.map(|path| format!("{path}\n{}", self.files.text(path).unwrap_or_default()));
         let solution = Solution {
             words: texts.flat_map(|text| text::words(&text)).collect(),
             has_function: &|id| self.units.sources.contains(&id.file),
@@ -147,8 +200,15 @@ fn top_modules(project: &PythonProject, units: &Units) -> (String, Vec<String>) 
     let roots = project.import_roots();
     let mut sizes = BTreeMap::<(&str, String), usize>::new();
     for file in units.sources.iter().map(|&file| &project.code.files[file]) {
-        let root = roots.iter().filter(|root| file.path.starts_with(*root)).max_by_key(|root| root.len());
-        let module = module_name(&file.path, roots).split('.').next().unwrap_or_default().to_owned();
+        let root = roots
+            .iter()
+            .filter(|root| file.path.starts_with(*root))
+            .max_by_key(|root| root.len());
+        let module = module_name(&file.path, roots)
+            .split('.')
+            .next()
+            .unwrap_or_default()
+            .to_owned();
         if let Some(root) = root.filter(|_| pattern!(r"^[A-Za-z_]\w*$").is_match(&module)) {
             *sizes.entry((root, module)).or_default() += file.outline.source.len();
         }
@@ -156,7 +216,10 @@ fn top_modules(project: &PythonProject, units: &Units) -> (String, Vec<String>) 
     let mut largest_first: Vec<_> = sizes.keys().cloned().collect();
     largest_first.sort_by_key(|module| std::cmp::Reverse(sizes[module]));
     let main_root = largest_first.first().map_or("", |(root, _)| root);
-    let modules = largest_first.iter().filter(|(root, _)| *root == main_root).map(|(_, module)| module.clone());
+    let modules = largest_first
+        .iter()
+        .filter(|(root, _)| *root == main_root)
+        .map(|(_, module)| module.clone());
     (main_root.to_owned(), modules.collect())
 }
 
@@ -164,12 +227,23 @@ fn top_modules(project: &PythonProject, units: &Units) -> (String, Vec<String>) 
 fn files_of_modules(project: &PythonProject, root: &str, modules: &[String]) -> Tree {
     let tree = project.tree();
     let is_inside = |path: &str| {
-        let top = path.strip_prefix(root).and_then(|rest| rest.split('/').next()).unwrap_or_default();
-        modules.iter().any(|module| module == top.trim_end_matches(".py"))
+        let top = path
+            .strip_prefix(root)
+            .and_then(|rest| rest.split('/').next())
+            .unwrap_or_default();
+        modules
+            .iter()
+            .any(|module| module == top.trim_end_matches(".py"))
     };
-    let is_of_build = |path: &str| pattern!(r"\.(py[icox]|pxd|so|[ch]|cpp|rs)$|/py\.typed$|/\.").is_match(path);
+    let is_of_build =
+        |path: &str| pattern!(r"\.(py[icox]|pxd|so|[ch]|cpp|rs)$|/py\.typed$|/\.").is_match(path);
     let is_link = |path: &str| tree.bytes(path).is_none();
-    tree.filter(|path| is_inside(path) && !project.suite.files.contains(path) && !is_link(path) && !is_of_build(path))
+    tree.filter(|path| {
+        is_inside(path)
+            && !project.suite.files.contains(path)
+            && !is_link(path)
+            && !is_of_build(path)
+    })
 }
 
 /// The environment without the backends that bundle some of `files`, and the functions that it still has a copy of.
@@ -177,21 +251,30 @@ fn sealed_environment<'a>(
     project: &PythonProject<'a>,
     files: &Tree,
 ) -> Result<(PythonEnvironment<'a>, BTreeSet<PieceId>)> {
-    let PythonProject { mining, code, prepared, .. } = project;
+    let PythonProject {
+        mining,
+        code,
+        prepared,
+        ..
+    } = project;
     let sources = files.filter(|path| path.ends_with(".py"));
     let mut offered = backends::BACKENDS.to_vec();
     loop {
         let names: Vec<_> = offered.iter().map(|(name, _)| *name).collect();
         let environment = prepared.for_packages(mining.machine, &names, mining.settings.limits)?;
         let copies = solved::installed_copies(mining.machine, &environment, &sources)?;
-        let holds_copy = |folder: &&str| copies.iter().any(|copy| backends::holds(&copy.path, folder));
+        let holds_copy = |folder: &&str| {
+            copies
+                .iter()
+                .any(|copy| backends::holds(&copy.path, folder))
+        };
         // The reference solution is built with hatchling.
         offered.retain(|(name, folders)| *name == "hatchling" || !folders.iter().any(holds_copy));
         if offered.len() == names.len() {
             let bodies: BTreeSet<_> = copies.iter().map(|copy| &copy.body).collect();
-            let copied = code
-                .pieces()
-                .filter(|(id, piece)| bodies.contains(&solved::body_name(&code.files[id.file].path, piece)));
+            let copied = code.pieces().filter(|(id, piece)| {
+                bodies.contains(&solved::body_name(&code.files[id.file].path, piece))
+            });
             return Ok((environment, copied.map(|(id, _)| id).collect()));
         }
     }

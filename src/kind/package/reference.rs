@@ -37,7 +37,10 @@ impl Reference<'_> {
     pub fn reached(&self, runner: &TestRunner, originals: &Originals) -> Result<Vec<Reached>> {
         let mut tests = self.test_files.clone();
         for helpers in &originals.helpers {
-            let imports = helpers.borrowed.iter().map(|name| format!("from {} import {name}\n", helpers.module));
+            let imports = helpers
+                .borrowed
+                .iter()
+                .map(|name| format!("from {} import {name}\n", helpers.module));
             let path = format!("{}_of_tests.py", helpers.path.trim_end_matches(".py"));
             tests.put(path, helpers.text.clone() + &imports.collect::<String>());
         }
@@ -50,7 +53,11 @@ impl Reference<'_> {
     pub fn reworded_files(&self) -> Tree {
         let mut reworded = self.files.clone();
         for (path, entry) in self.files.iter().filter(|(path, _)| path.ends_with(".py")) {
-            reworded.insert(path, entry.mode, [&entry.bytes[..], b"\n# The end.\n"].concat());
+            reworded.insert(
+                path,
+                entry.mode,
+                [&entry.bytes[..], b"\n# The end.\n"].concat(),
+            );
         }
         reworded
     }
@@ -63,13 +70,26 @@ impl Reference<'_> {
         ids: &[String],
         originals: &Originals,
     ) -> Result<BTreeMap<String, String>> {
-        let report = runner.probe(&self.installed(files), json!({"select": ids, "originals": originals}))?;
-        let results: BTreeMap<_, _> = report.results.iter().map(|result| (&result.id, result)).collect();
-        let why_missing =
-            if report.finished { "it is not collected".into() } else { text::last_lines(&report.output, 1) };
+        let report = runner.probe(
+            &self.installed(files),
+            json!({"select": ids, "originals": originals}),
+        )?;
+        let results: BTreeMap<_, _> = report
+            .results
+            .iter()
+            .map(|result| (&result.id, result))
+            .collect();
+        let why_missing = if report.finished {
+            "it is not collected".into()
+        } else {
+            text::last_lines(&report.output, 1)
+        };
         let mut failing = BTreeMap::new();
         for id in ids {
-            let collection_error = report.collection_errors.iter().find(|(file, _)| id.starts_with(*file));
+            let collection_error = report
+                .collection_errors
+                .iter()
+                .find(|(file, _)| id.starts_with(*file));
             let message = match results.get(id) {
                 Some(result) if result.outcome == "passed" => continue,
                 Some(result) => &result.message,
@@ -77,7 +97,10 @@ impl Reference<'_> {
             };
             // Only the kind of failure, since the rest may differ from run to run.
             let kind = message.split([':', '\n']).next().unwrap_or_default();
-            failing.insert(id.clone(), format!("it does not pass apart from its repository ({kind})"));
+            failing.insert(
+                id.clone(),
+                format!("it does not pass apart from its repository ({kind})"),
+            );
         }
         Ok(failing)
     }

@@ -33,15 +33,30 @@ pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
     let settings = original.project.mining.settings;
     let narrowing = Narrowing::new(graph, |test| !original.unusable.contains_key(&test));
     let max_lines = max_lines(original, graph.units.iter().map(|unit| unit.lines).sum());
-    let demands = Demands { min_tests: settings.tests.min_fail_to_pass, must_hide: false, max_files: usize::MAX };
+    let demands = Demands {
+        min_tests: settings.tests.min_fail_to_pass,
+        must_hide: false,
+        max_files: usize::MAX,
+    };
     // Nothing stays behind that a cut could break.
-    let wanted = config::Cut { max_broken: 1.0, ..settings.cut.clone() };
+    let wanted = config::Cut {
+        max_broken: 1.0,
+        ..settings.cut.clone()
+    };
     let with_surroundings = |cut: Cut| {
         let rooms = SURROUNDINGS.map(|(share, more)| (share * cut.lines as f64) as usize + more);
-        rooms.map(|room| narrowing.within(&cut, room.min(max_lines.saturating_sub(cut.lines)))).to_vec()
+        rooms
+            .map(|room| narrowing.within(&cut, room.min(max_lines.saturating_sub(cut.lines))))
+            .to_vec()
     };
     let mut planned = graph::plan(graph, &wanted, demands, with_surroundings);
-    planned.truncate(settings.cut.max_tasks.saturating_mul(FORESEEN_PER_TASK).saturating_add(FORESEEN_SPARE));
+    planned.truncate(
+        settings
+            .cut
+            .max_tasks
+            .saturating_mul(FORESEEN_PER_TASK)
+            .saturating_add(FORESEEN_SPARE),
+    );
     let mut cuts = completed(original, &narrowing, &planned)?;
     graph::rank(&mut cuts, graph, &wanted);
     if cuts.is_empty() {
@@ -62,7 +77,11 @@ pub fn renaming(original: &Original, cut: &Cut) -> Result<Renaming> {
     Renaming::new(home_module(original, cut), MODULE)
 }
 
-pub fn reference<'a>(original: &Original<'a>, cut: &Cut, tests: &[&TracedTest]) -> Result<Reference<'a>, Stop> {
+pub fn reference<'a>(
+    original: &Original<'a>,
+    cut: &Cut,
+    tests: &[&TracedTest],
+) -> Result<Reference<'a>, Stop> {
     let PythonProject { suite, helpers, .. } = original.project;
     let tree = original.project.tree();
     let module = home_module(original, cut);
@@ -76,8 +95,10 @@ pub fn reference<'a>(original: &Original<'a>, cut: &Cut, tests: &[&TracedTest]) 
     }
     let mut extracted = extract::extract(&original.runner(), tree, &request)?.files;
     check_code(original, &extracted.filter(|path| !is_of_tests(path)))?;
-    let is_data =
-        |path: &str| !path.ends_with(".py") && (original.files.contains(path) && is_inside(path) || is_of_tests(path));
+    let is_data = |path: &str| {
+        !path.ends_with(".py")
+            && (original.files.contains(path) && is_inside(path) || is_of_tests(path))
+    };
     extracted.graft("", &named_data(&extracted, &tree.filter(is_data)));
 
     let renaming = renaming(original, cut)?;
@@ -95,7 +116,11 @@ pub fn reference<'a>(original: &Original<'a>, cut: &Cut, tests: &[&TracedTest]) 
         environment: environment(original, &extracted, &renaming),
         files: renaming.tree(&extracted.filter(|path| !is_of_tests(path))),
         test_files: renaming.tree(&extracted.filter(is_of_tests)),
-        test_folders: suite.folders.iter().map(|folder| renaming.text(folder)).collect(),
+        test_folders: suite
+            .folders
+            .iter()
+            .map(|folder| renaming.text(folder))
+            .collect(),
         helpers: helpers.with_paths(|path| renaming.text(path)),
     })
 }
@@ -105,26 +130,44 @@ fn top_module<'p>(original: &Original, path: &'p str) -> Option<&'p str> {
 }
 
 fn home_module<'o>(original: &'o Original, cut: &Cut) -> &'o str {
-    let first_unit = cut.units.first().map(|&unit| &original.units.graph.units[unit]);
-    first_unit.and_then(|unit| top_module(original, &unit.file)).unwrap_or_default()
+    let first_unit = cut
+        .units
+        .first()
+        .map(|&unit| &original.units.graph.units[unit]);
+    first_unit
+        .and_then(|unit| top_module(original, &unit.file))
+        .unwrap_or_default()
 }
 
 /// The most lines that a package may have, of a library with `library_lines`.
 fn max_lines(original: &Original, library_lines: usize) -> usize {
     let settings = original.project.mining.settings;
-    settings.cut.max_lines.min((settings.package.max_share * library_lines as f64) as usize)
+    settings
+        .cut
+        .max_lines
+        .min((settings.package.max_share * library_lines as f64) as usize)
 }
 
 /// The original's environment, with arguments and variables that fit the extracted files.
-fn environment<'a>(original: &Original<'a>, extracted: &Tree, renaming: &Renaming) -> PythonEnvironment<'a> {
-    let names_path_in =
-        |tree: &Tree, argument: &str| tree.paths().any(|path| path.starts_with(argument.trim_start_matches("./")));
+fn environment<'a>(
+    original: &Original<'a>,
+    extracted: &Tree,
+    renaming: &Renaming,
+) -> PythonEnvironment<'a> {
+    let names_path_in = |tree: &Tree, argument: &str| {
+        tree.paths()
+            .any(|path| path.starts_with(argument.trim_start_matches("./")))
+    };
     let mut environment = original.environment.clone();
     let recipe = &mut environment.recipe;
-    recipe
+    recipe.pytest_args.retain(|argument| {
+        names_path_in(extracted, argument) || !names_path_in(original.project.tree(), argument)
+    });
+    for text in recipe
         .pytest_args
-        .retain(|argument| names_path_in(extracted, argument) || !names_path_in(original.project.tree(), argument));
-    for text in recipe.pytest_args.iter_mut().chain(recipe.variables.values_mut()) {
+        .iter_mut()
+        .chain(recipe.variables.values_mut())
+    {
         *text = renaming.text(text);
     }
     environment
@@ -136,34 +179,66 @@ fn check_code(original: &Original, extracted: &Tree) -> Result<(), Finding> {
     let lines = code_lines(extracted);
     let library_lines = code_lines(&original.files);
     if lines as f64 > mining.settings.package.max_share * library_lines as f64 {
-        return Err(Finding::TooMuchOfLibrary { lines, of: library_lines });
+        return Err(Finding::TooMuchOfLibrary {
+            lines,
+            of: library_lines,
+        });
     }
     if !mining.settings.cut.has_room_for(lines) {
         return Err(Finding::WrongSize(lines));
     }
-    let copied: BTreeSet<_> =
-        original.copied.iter().map(|&id| solved::body_name(&code.files[id.file].path, code.piece(id))).collect();
+    let copied: BTreeSet<_> = original
+        .copied
+        .iter()
+        .map(|&id| solved::body_name(&code.files[id.file].path, code.piece(id)))
+        .collect();
     match solved::all_bodies(extracted).find(|body| copied.contains(&body.name)) {
-        Some(body) => Err(Finding::Copy { path: "the environment".into(), function: body.name }),
+        Some(body) => Err(Finding::Copy {
+            path: "the environment".into(),
+            function: body.name,
+        }),
         None => Ok(()),
     }
 }
 
 /// Asks for the functions that `tests` run, and for all that those name.
 fn request<'r>(original: &'r Original, tests: &'r [&'r TracedTest]) -> Request<'r> {
-    let PythonProject { code, baseline, helpers, .. } = original.project;
-    let run_helpers =
-        tests.iter().flat_map(|test| baseline.trace.run_by(code, test)).filter(|&id| helpers.holds(code, id));
+    let PythonProject {
+        code,
+        baseline,
+        helpers,
+        ..
+    } = original.project;
+    let run_helpers = tests
+        .iter()
+        .flat_map(|test| baseline.trace.run_by(code, test))
+        .filter(|&id| helpers.holds(code, id));
     let ran: BTreeSet<_> = original.units.run_by(tests).chain(run_helpers).collect();
-    let place = |id: PieceId| (code.files[id.file].path.as_str(), code.piece(id).lines.start);
+    let place = |id: PieceId| {
+        (
+            code.files[id.file].path.as_str(),
+            code.piece(id).lines.start,
+        )
+    };
     // A variable may name a module of settings.
     let variables = original.environment.recipe.variables.values();
-    let named_modules: Vec<_> = variables.map(|value| value.replace('.', "/") + ".py").collect();
+    let named_modules: Vec<_> = variables
+        .map(|value| value.replace('.', "/") + ".py")
+        .collect();
 
     let mut request = original.request(tests);
-    request.ran = Some(ran.into_iter().map(place).filter(|(path, _)| original.files.contains(path)).collect());
-    request.whole =
-        request.suite.iter().copied().filter(|path| named_modules.iter().any(|named| named == path)).collect();
+    request.ran = Some(
+        ran.into_iter()
+            .map(place)
+            .filter(|(path, _)| original.files.contains(path))
+            .collect(),
+    );
+    request.whole = request
+        .suite
+        .iter()
+        .copied()
+        .filter(|path| named_modules.iter().any(|named| named == path))
+        .collect();
     request
 }
 
@@ -173,17 +248,25 @@ fn completed(original: &Original, narrowing: &Narrowing, cuts: &[Cut]) -> Result
     let tests_of = |cut: &Cut| Vec::from_iter(cut.broken.ones().map(|test| &units.tests[test]));
     let tests: Vec<_> = cuts.iter().map(tests_of).collect();
     let requests: Vec<_> = tests.iter().map(|tests| request(original, tests)).collect();
-    let Some(first) = requests.first() else { return Ok(Vec::new()) };
+    let Some(first) = requests.first() else {
+        return Ok(Vec::new());
+    };
     let kept_stretches = extract::foresee(&original.runner(), project.tree(), first, &requests)?;
 
     let max_lines = max_lines(original, code_lines(&original.files));
     let mut seen_test_lists = BTreeSet::new();
     let mut completed = Vec::new();
     for (cut, stretches) in cuts.iter().zip(kept_stretches) {
-        let held =
-            stretches.iter().flat_map(|(path, first, last)| units.starting_in(&project.code, path, *first..=*last));
+        let held = stretches
+            .iter()
+            .flat_map(|(path, first, last)| units.starting_in(&project.code, path, *first..=*last));
         let held: BTreeSet<_> = held.collect();
-        if held.iter().map(|&unit| units.graph.units[unit].lines).sum::<usize>() > max_lines {
+        if held
+            .iter()
+            .map(|&unit| units.graph.units[unit].lines)
+            .sum::<usize>()
+            > max_lines
+        {
             continue;
         }
         let cut = narrowing.completed(cut, &held);
@@ -199,12 +282,24 @@ fn named_data(code: &Tree, data: &Tree) -> Tree {
     let code = Code::read(code);
     let mut one_word_strings = String::new();
     for outline in code.files.iter().map(|file| &file.outline) {
-        let strings = outline.prose.iter().filter(|(_, is_comment)| !is_comment).map(|(span, _)| outline.text(span));
-        one_word_strings.extend(strings.filter(|text| !text.contains(' ')).map(|text| text + "\n"));
+        let strings = outline
+            .prose
+            .iter()
+            .filter(|(_, is_comment)| !is_comment)
+            .map(|(span, _)| outline.text(span));
+        one_word_strings.extend(
+            strings
+                .filter(|text| !text.contains(' '))
+                .map(|text| text + "\n"),
+        );
     }
     let holds_code = |folder: &str| code.files.iter().any(|file| file.path.starts_with(folder));
     let is_named = |path: &str| {
-        let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or(path);
+        let name = path
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .unwrap_or(path);
         needs::has_word(&one_word_strings, name)
     };
     data.filter(|path| {
@@ -217,6 +312,11 @@ fn named_data(code: &Tree, data: &Tree) -> Tree {
 
 /// The lines of all Python files that are not blank.
 fn code_lines(tree: &Tree) -> usize {
-    let texts = tree.iter().filter(|(path, _)| path.ends_with(".py")).map(|(_, entry)| text::lossy(&entry.bytes));
-    texts.map(|text| text.lines().filter(|line| !line.trim().is_empty()).count()).sum()
+    let texts = tree
+        .iter()
+        .filter(|(path, _)| path.ends_with(".py"))
+        .map(|(_, entry)| text::lossy(&entry.bytes));
+    texts
+        .map(|text| text.lines().filter(|line| !line.trim().is_empty()).count())
+        .sum()
 }

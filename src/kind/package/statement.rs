@@ -28,26 +28,59 @@ pub(super) struct Specification<'e, 'a> {
 
 impl<'e, 'a> Specification<'e, 'a> {
     pub fn new(extracted: &'e Extracted<'a>, observed: &Observed) -> Self {
-        let Extracted { reference, code, reached, .. } = extracted;
+        let Extracted {
+            reference,
+            code,
+            reached,
+            ..
+        } = extracted;
         let settings = extracted.original.project.mining.settings;
-        let guide = Guide::new(code, &reference.test_files, reached, observed, extracted.scope == Scope::WholeLibrary);
-        let examples = (settings.statement.examples, extracted.ids.len() / TESTS_PER_ANSWERED);
-        let mut chapters = guide.chapters(observed, &reference.environment.recipe.import_roots, examples);
+        let guide = Guide::new(
+            code,
+            &reference.test_files,
+            reached,
+            observed,
+            extracted.scope == Scope::WholeLibrary,
+        );
+        let examples = (
+            settings.statement.examples,
+            extracted.ids.len() / TESTS_PER_ANSWERED,
+        );
+        let mut chapters = guide.chapters(
+            observed,
+            &reference.environment.recipe.import_roots,
+            examples,
+        );
 
         // Documents and docstrings like to show how a function could be written.
-        let finder = Finder::new(solved::all_bodies(&reference.files.filter(|path| path.ends_with(".py"))));
+        let finder = Finder::new(solved::all_bodies(
+            &reference.files.filter(|path| path.ends_with(".py")),
+        ));
         for chapter in &mut chapters {
-            for text in chapter.objects.iter_mut().map(|object| &mut object.code).chain(&mut chapter.about) {
+            for text in chapter
+                .objects
+                .iter_mut()
+                .map(|object| &mut object.code)
+                .chain(&mut chapter.about)
+            {
                 *text = finder.without_copies(text);
             }
         }
-        let sealed =
-            |document: &Document| Document { path: document.path.clone(), text: finder.without_copies(&document.text) };
-        Self { extracted, guide, chapters, documents: extracted.documents.iter().map(sealed).collect() }
+        let sealed = |document: &Document| Document {
+            path: document.path.clone(),
+            text: finder.without_copies(&document.text),
+        };
+        Self {
+            extracted,
+            guide,
+            chapters,
+            documents: extracted.documents.iter().map(sealed).collect(),
+        }
     }
 
     pub fn tables(&self) -> String {
-        self.guide.tables(&self.extracted.reference.environment.recipe.import_roots)
+        self.guide
+            .tables(&self.extracted.reference.environment.recipe.import_roots)
     }
 
     /// The top-level functions of which the agent learns the signature and no more.
@@ -56,11 +89,19 @@ impl<'e, 'a> Specification<'e, 'a> {
         let pieces = || self.extracted.code.pieces().map(|(_, piece)| piece);
         let examples = objects().flat_map(|object| &object.examples);
         let introductions = self.chapters.iter().flat_map(|chapter| &chapter.about);
-        let texts = examples.chain(introductions).chain(self.documents.iter().map(|document| &document.text));
+        let texts = examples
+            .chain(introductions)
+            .chain(self.documents.iter().map(|document| &document.text));
 
-        let mut explained: BTreeSet<_> =
-            texts.flat_map(|text| pattern!(r"\w+").find_iter(text)).map(|word| word.as_str()).collect();
-        explained.extend(pieces().filter(|piece| piece.docstring.is_some()).map(|piece| piece.name.as_str()));
+        let mut explained: BTreeSet<_> = texts
+            .flat_map(|text| pattern!(r"\w+").find_iter(text))
+            .map(|word| word.as_str())
+            .collect();
+        explained.extend(
+            pieces()
+                .filter(|piece| piece.docstring.is_some())
+                .map(|piece| piece.name.as_str()),
+        );
         let stated: BTreeSet<_> = objects().map(|object| object.name.as_str()).collect();
         pieces()
             .map(|piece| piece.name.as_str())
@@ -69,8 +110,20 @@ impl<'e, 'a> Specification<'e, 'a> {
     }
 
     pub fn statement(&self, workspace: &Tree) -> Result<Statement<'a>> {
-        let Extracted { original, scope, reference, ids, .. } = self.extracted;
-        let Reference { package, environment, files, test_files, .. } = reference;
+        let Extracted {
+            original,
+            scope,
+            reference,
+            ids,
+            ..
+        } = self.extracted;
+        let Reference {
+            package,
+            environment,
+            files,
+            test_files,
+            ..
+        } = reference;
         let settings = original.project.mining.settings;
         let title = match scope {
             Scope::WholeLibrary => format!("Write the library `{}`", package.name),
@@ -79,9 +132,16 @@ impl<'e, 'a> Specification<'e, 'a> {
                 format!("Write a package with {}", describe::headline(objects))
             }
         };
-        let locked: BTreeSet<_> = environment.backends.iter().filter_map(|line| requirement_name(line)).collect();
-        let backends: Vec<_> =
-            backends::BACKENDS.iter().map(|(name, _)| name).filter(|name| locked.contains(**name)).collect();
+        let locked: BTreeSet<_> = environment
+            .backends
+            .iter()
+            .filter_map(|line| requirement_name(line))
+            .collect();
+        let backends: Vec<_> = backends::BACKENDS
+            .iter()
+            .map(|(name, _)| name)
+            .filter(|name| locked.contains(**name))
+            .collect();
         let values = json!({
             "library": *scope == Scope::WholeLibrary,
             "summary": original.declared.summary,
@@ -97,8 +157,13 @@ impl<'e, 'a> Specification<'e, 'a> {
             "chapters": self.chapters,
             "documents": self.documents,
         });
-        let checklist = settings.tests.hide.then(|| checklist::lines(test_files, ids));
-        let statement = original.project.statement(title, &original.template, values)?;
+        let checklist = settings
+            .tests
+            .hide
+            .then(|| checklist::lines(test_files, ids));
+        let statement = original
+            .project
+            .statement(title, &original.template, values)?;
         Ok(statement.with_value_quoting_tests("checklist", json!(checklist)))
     }
 }
@@ -108,8 +173,14 @@ fn describe_data(data: &Tree) -> Vec<&str> {
     const MAX_LISTED: usize = 12;
     let mut paths: Vec<_> = data.paths().collect();
     while paths.len() > MAX_LISTED {
-        let depth = paths.iter().map(|path| path.matches('/').count()).max().unwrap_or_default();
-        let deepest = paths.iter_mut().filter(|path| path.matches('/').count() == depth);
+        let depth = paths
+            .iter()
+            .map(|path| path.matches('/').count())
+            .max()
+            .unwrap_or_default();
+        let deepest = paths
+            .iter_mut()
+            .filter(|path| path.matches('/').count() == depth);
         for path in deepest {
             *path = path.rsplit_once('/').map_or("", |split| split.0);
         }

@@ -34,21 +34,32 @@ impl Names {
                     && text[part.end()..].starts_with(['"', '\'', '`', '/'])
             };
             names.extend(
-                pattern!(r"[\w.@-]+").find_iter(text).filter(is_in_string).map(|word| word.as_str().to_owned()),
+                pattern!(r"[\w.@-]+")
+                    .find_iter(text)
+                    .filter(is_in_string)
+                    .map(|word| word.as_str().to_owned()),
             );
         }
         Self(names)
     }
 
     pub fn of_code(tree: &Tree) -> Self {
-        Self::of(tree.paths().filter(|path| code_files::is_code(path)).filter_map(|path| tree.text(path)))
+        Self::of(
+            tree.paths()
+                .filter(|path| code_files::is_code(path))
+                .filter_map(|path| tree.text(path)),
+        )
     }
 
     pub fn naming(&self, path: &str) -> Naming {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
         // Code names these for many reasons, and they hold more than data.
-        let is_telling = |folder: &str| !pattern!(r"^(src|lib|tests?|specs?|__tests__)$").is_match(folder);
-        let named = folders.split('/').enumerate().filter(|(_, folder)| self.0.contains(*folder) && is_telling(folder));
+        let is_telling =
+            |folder: &str| !pattern!(r"^(src|lib|tests?|specs?|__tests__)$").is_match(folder);
+        let named = folders
+            .split('/')
+            .enumerate()
+            .filter(|(_, folder)| self.0.contains(*folder) && is_telling(folder));
         match named.last() {
             _ if self.0.contains(name) => Naming::Whole,
             _ if self.0.contains(stem(path)) => Naming::Stem,
@@ -74,8 +85,17 @@ impl<'a> Hiding<'a> {
         let changed = before.filter(|path| before.entry(path) != after.entry(path));
         let lost = Names(&Names::of_code(&changed).0 - &left.0);
         let lists = pattern!(r"readdir|read_dir|listdir|iterdir|scandir|glob\w*[(!]|walk\(");
-        let code = after.paths().filter(|path| code_files::is_code(path)).filter_map(|path| after.text(path));
-        Self { before, after: after.clone(), lost, left, listing: Names::of(code.filter(|text| lists.is_match(text))) }
+        let code = after
+            .paths()
+            .filter(|path| code_files::is_code(path))
+            .filter_map(|path| after.text(path));
+        Self {
+            before,
+            after: after.clone(),
+            lost,
+            left,
+            listing: Names::of(code.filter(|text| lists.is_match(text))),
+        }
     }
 
     /// Whether hidden code named a file more closely than any that is left.
@@ -107,12 +127,25 @@ impl<'a> Hiding<'a> {
             return None;
         }
         let is_asked_for = |tree: &Tree, key: &str| {
-            let forms =
-                [format!("\"{key}\""), format!("'{key}'"), format!("cases.{key}"), format!("{}.{key}", stem(path))];
-            let mut code = tree.paths().filter(|path| code_files::is_code(path)).filter_map(|path| tree.text(path));
-            code.any(|code| forms.iter().any(|form| code.to_lowercase().contains(&form.to_lowercase())))
+            let forms = [
+                format!("\"{key}\""),
+                format!("'{key}'"),
+                format!("cases.{key}"),
+                format!("{}.{key}", stem(path)),
+            ];
+            let mut code = tree
+                .paths()
+                .filter(|path| code_files::is_code(path))
+                .filter_map(|path| tree.text(path));
+            code.any(|code| {
+                forms
+                    .iter()
+                    .any(|form| code.to_lowercase().contains(&form.to_lowercase()))
+            })
         };
-        if !sections.iter().all(|(key, value)| value.get().starts_with(['[', '{']) && is_asked_for(self.before, key)) {
+        if !sections.iter().all(|(key, value)| {
+            value.get().starts_with(['[', '{']) && is_asked_for(self.before, key)
+        }) {
             return None;
         }
         let all = sections.len();
@@ -124,15 +157,18 @@ impl<'a> Hiding<'a> {
     /// syrupy keeps the snapshots of one test file together, each under the name of its test.
     fn without_snapshots(&self, path: &str, text: &str) -> Option<String> {
         let folder = path.rsplit_once("__snapshots__/")?.0;
-        let tests = self.after.text(&format!("{folder}{}.py", stem(path))).unwrap_or_default();
+        let tests = self
+            .after
+            .text(&format!("{folder}{}.py", stem(path)))
+            .unwrap_or_default();
         let entry = pattern!(r"(?ms)^# name: (?:[A-Z]\w*\.)*(\w+).*?^# ---\n?");
-        let kept =
-            entry.replace_all(
-                text,
-                |found: &regex::Captures| {
-                    if has_word(&tests, &found[1]) { found[0].to_owned() } else { String::new() }
-                },
-            );
+        let kept = entry.replace_all(text, |found: &regex::Captures| {
+            if has_word(&tests, &found[1]) {
+                found[0].to_owned()
+            } else {
+                String::new()
+            }
+        });
         (kept != text).then(|| kept.into_owned())
     }
 }
@@ -145,14 +181,19 @@ pub fn of_tests(tree: &Tree, by_tests: &Names, by_real_code: &Names) -> Vec<Stri
         (Naming::Folder(_), real) => real == Naming::Not,
         (Naming::Not, _) => false,
     };
-    let data = tree.paths().filter(|path| !code_files::is_code(path) && !path.ends_with(".d.ts"));
+    let data = tree
+        .paths()
+        .filter(|path| !code_files::is_code(path) && !path.ends_with(".d.ts"));
     data.filter(is_theirs).map(String::from).collect()
 }
 
 /// Whether a file is one that people or tools read too, so that it stays though only hidden tests read it.
 pub fn is_of_the_project(path: &str) -> bool {
-    let is_document = pattern!(r"(?i)^(readme|licen[cs]e|copying|notice|change|history|news|contributing|docs?/)");
-    let is_settings =
-        pattern!(r"(^|/)(\.[^/]+|package\.json|[jt]sconfig[\w.-]*\.json|Cargo\.toml|py\.typed|mocha\.opts)$");
+    let is_document = pattern!(
+        r"(?i)^(readme|licen[cs]e|copying|notice|change|history|news|contributing|docs?/)"
+    );
+    let is_settings = pattern!(
+        r"(^|/)(\.[^/]+|package\.json|[jt]sconfig[\w.-]*\.json|Cargo\.toml|py\.typed|mocha\.opts)$"
+    );
     is_document.is_match(path) || is_settings.is_match(path) || path.ends_with(".pyi")
 }

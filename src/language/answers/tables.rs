@@ -10,11 +10,18 @@ pub fn holds_answers(tree: &Tree, statement: &str) -> bool {
     let head = pattern!(
         r"(?m)^\s*(?:(?:pub(?:\(\w+\))?|export|const|let|var|static|def|fn|function) +|(?:module\.)?exports\.)*(\w+)"
     );
-    let Some(found) = head.captures(statement) else { return false };
+    let Some(found) = head.captures(statement) else {
+        return false;
+    };
     let rest = &statement[found.get_match().end()..];
     let is_table = pattern!(r#"[\[{]|"""|'''|=\s*(\(|dict\(|`)|^\.\w+\("#).is_match(rest);
-    let documents = tree.paths().filter(|path| pattern!(r"(?i)\.(md|rst)$").is_match(path));
-    is_table && !documents.filter_map(|path| tree.text(path)).any(|text| has_word(&text, &found[1]))
+    let documents = tree
+        .paths()
+        .filter(|path| pattern!(r"(?i)\.(md|rst)$").is_match(path));
+    is_table
+        && !documents
+            .filter_map(|path| tree.text(path))
+            .any(|text| has_word(&text, &found[1]))
 }
 
 #[cfg(test)]

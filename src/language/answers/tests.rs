@@ -12,7 +12,13 @@ fn swept(files: &[(&str, &str)]) -> (Tree, Tree) {
     }
     let paths = before.paths().map(String::from).collect();
     let is_spare = |path: &str| path.contains("cases.");
-    Sweep { before: &before, files: &paths, may_go: &|_, _, _| true, is_spare: &is_spare }.run(&mut after);
+    Sweep {
+        before: &before,
+        files: &paths,
+        may_go: &|_, _, _| true,
+        is_spare: &is_spare,
+    }
+    .run(&mut after);
     (before, after)
 }
 
@@ -27,10 +33,19 @@ fn python_tables_go_however_they_are_filled_and_wherever_they_stand() {
         ("conftest.py", conftest),
         ("shared.py", "A = [2]\nB = [3]\n"),
         ("test_a.py", test),
-        ("test_b.py", "from shared import B\ndef test_c(other): assert B\n"),
+        (
+            "test_b.py",
+            "from shared import B\ndef test_c(other): assert B\n",
+        ),
     ]);
-    assert_eq!(after.text("test_a.py").unwrap(), "import os\nos.environ['X'] = '1'\ndef test_b(): 'no MORE rows'\n");
-    assert_eq!(after.text("conftest.py").unwrap(), "import pytest\n@pytest.fixture\ndef other(): pass\n");
+    assert_eq!(
+        after.text("test_a.py").unwrap(),
+        "import os\nos.environ['X'] = '1'\ndef test_b(): 'no MORE rows'\n"
+    );
+    assert_eq!(
+        after.text("conftest.py").unwrap(),
+        "import pytest\n@pytest.fixture\ndef other(): pass\n"
+    );
     assert_eq!(after.text("shared.py").unwrap(), "B = [3]\n");
     assert!(!after.contains("cases.py"));
 }
@@ -41,8 +56,13 @@ fn javascript_and_rust_tables_go_too() {
         «  it('a', () => rows + own + kept);\n»  it('b', () => kept);\n});\n";
     let rust = "#[cfg(test)]\nmod tests {\n    use super::*;\n    /// Sums.\n    const ROWS: [u8; 1] = [1];\n\
         «    #[test]\n    fn a() { ROWS; }\n»    #[test]\n    fn b() {}\n}\n";
-    let (_, after) = swept(&[("a.test.js", script), ("cases.js", "module.exports = [1];\n"), ("lib.rs", rust)]);
-    let script = "const kept = 1;\ndescribe('rows of cases', () => {\n  it('b', () => kept);\n});\n";
+    let (_, after) = swept(&[
+        ("a.test.js", script),
+        ("cases.js", "module.exports = [1];\n"),
+        ("lib.rs", rust),
+    ]);
+    let script =
+        "const kept = 1;\ndescribe('rows of cases', () => {\n  it('b', () => kept);\n});\n";
     let rust = "#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn b() {}\n}\n";
     assert_eq!(after, Tree::of(&[("a.test.js", script), ("lib.rs", rust)]));
 }
@@ -51,11 +71,24 @@ fn javascript_and_rust_tables_go_too() {
 fn a_data_file_belongs_to_the_code_that_names_it_most_closely() {
     let script = "const load = (name) => read(`fixtures/${name}.txt`);\nit('b', () => load('open') + readdirSync('all'));\n\
         «it('a', () => load('secret') + load('open') + read('golden/' + x) + read('all/one.txt'));\n»";
-    let other = "const load = (name) => read(`fixtures/${name}.txt`);\nit('b', () => load('open'));\n";
-    let (before, after) = swept(&[("a.test.js", &script.replace("fixtures/", "")), ("b.test.js", other)]);
+    let other =
+        "const load = (name) => read(`fixtures/${name}.txt`);\nit('b', () => load('open'));\n";
+    let (before, after) = swept(&[
+        ("a.test.js", &script.replace("fixtures/", "")),
+        ("b.test.js", other),
+    ]);
     let hiding = Hiding::new(&before, &after);
-    let paths = ["fixtures/secret.txt", "golden/x.txt", "fixtures/open.txt", "fixtures/other.txt", "all/one.txt"];
-    assert_eq!(paths.map(|path| hiding.was_named_only_there(path)), [true, true, false, false, false]);
+    let paths = [
+        "fixtures/secret.txt",
+        "golden/x.txt",
+        "fixtures/open.txt",
+        "fixtures/other.txt",
+        "all/one.txt",
+    ];
+    assert_eq!(
+        paths.map(|path| hiding.was_named_only_there(path)),
+        [true, true, false, false, false]
+    );
 }
 
 #[test]
@@ -64,12 +97,18 @@ fn a_shared_file_loses_the_sections_and_snapshots_of_hidden_tests() {
     let (before, mut after) = swept(&[
         ("test_a.py", test),
         ("all.json", r#"{"sums": [1], "signs": [2]}"#),
-        ("__snapshots__/test_a.ambr", "# name: test_a[1]\n  1\n# ---\n# name: TestB.test_b\n  2\n# ---\n"),
+        (
+            "__snapshots__/test_a.ambr",
+            "# name: test_a[1]\n  1\n# ---\n# name: TestB.test_b\n  2\n# ---\n",
+        ),
     ]);
     let hiding = Hiding::new(&before, &after);
     for path in before.paths() {
         hiding.trim(&mut after, path);
     }
     assert_eq!(after.text("all.json").unwrap(), "{\n  \"signs\": [2]\n}\n");
-    assert_eq!(after.text("__snapshots__/test_a.ambr").unwrap(), "# name: TestB.test_b\n  2\n# ---\n");
+    assert_eq!(
+        after.text("__snapshots__/test_a.ambr").unwrap(),
+        "# name: TestB.test_b\n  2\n# ---\n"
+    );
 }

@@ -10,20 +10,34 @@ const ENDINGS: [&str; 8] = ["", ".js", ".ts", ".cjs", ".mjs", ".cts", ".mts", ".
 
 /// Where each relative specifier stands in a file's text, and the file that it means.
 pub fn specifiers(tree: &Tree, path: &str, text: &str) -> Vec<(Range<usize>, String)> {
-    let load = pattern!(r#"\b(?:from|import|require\w*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#);
+    let load = pattern!(
+        r#"\b(?:from|import|require\w*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#
+    );
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     let found = load.captures_iter(text).filter_map(|found| found.get(1));
     found
-        .filter_map(|specifier| Some((specifier.range(), resolve(tree, &format!("{folder}/{}", specifier.as_str()))?)))
+        .filter_map(|specifier| {
+            Some((
+                specifier.range(),
+                resolve(tree, &format!("{folder}/{}", specifier.as_str()))?,
+            ))
+        })
         .collect()
 }
 
 pub fn loaded_by(tree: &Tree, path: &str) -> BTreeSet<String> {
-    specifiers(tree, path, &tree.text(path).unwrap_or_default()).into_iter().map(|(_, file)| file).collect()
+    specifiers(tree, path, &tree.text(path).unwrap_or_default())
+        .into_iter()
+        .map(|(_, file)| file)
+        .collect()
 }
 
 /// The `roots`, and all that they load, looking only into the files that it `enters`.
-pub fn closure(tree: &Tree, roots: BTreeSet<String>, enters: impl Fn(&str) -> bool) -> BTreeSet<String> {
+pub fn closure(
+    tree: &Tree,
+    roots: BTreeSet<String>,
+    enters: impl Fn(&str) -> bool,
+) -> BTreeSet<String> {
     let mut pending = Vec::from_iter(roots.iter().cloned());
     let mut found = roots;
     while let Some(path) = pending.pop() {
@@ -48,11 +62,20 @@ pub fn resolve(tree: &Tree, target: &str) -> Option<String> {
     }
     if parts.is_empty() {
         let package: serde_json::Value = serde_json::from_str(&tree.text("package.json")?).ok()?;
-        let main = package["main"].as_str().filter(|main| main.contains(char::is_alphanumeric));
-        return main.and_then(|main| resolve(tree, main)).or_else(|| resolve(tree, "index"));
+        let main = package["main"]
+            .as_str()
+            .filter(|main| main.contains(char::is_alphanumeric));
+        return main
+            .and_then(|main| resolve(tree, main))
+            .or_else(|| resolve(tree, "index"));
     }
     let path = parts.join("/");
-    let typed = pattern!(r"\.([cm]?)js$").replace(&path, ".${1}ts").into_owned();
+    let typed = pattern!(r"\.([cm]?)js$")
+        .replace(&path, ".${1}ts")
+        .into_owned();
     let forms = [path.clone(), typed, format!("{path}/index")];
-    forms.iter().flat_map(|form| ENDINGS.map(|ending| format!("{form}{ending}"))).find(|file| tree.contains(file))
+    forms
+        .iter()
+        .flat_map(|form| ENDINGS.map(|ending| format!("{form}{ending}")))
+        .find(|file| tree.contains(file))
 }

@@ -36,18 +36,30 @@ impl SuiteLanguage for JavaScript {
     }
 
     fn read(&self, tree: &Tree) -> Result<ProjectFiles> {
-        let package = serde_json::from_str::<Value>(&tree.text(self.manifest()).unwrap_or_default());
-        let package = package.map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
+        let package =
+            serde_json::from_str::<Value>(&tree.text(self.manifest()).unwrap_or_default());
+        let package = package
+            .map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
         let mut tree = built::without_output(tree);
         let mut layout = Layout::find(&tree, &package);
         let found = runner::find(&package, &tree, &layout.test_files)?;
         runner::configure(&found, &package, &mut tree);
         layout.add_what_tests_read(&tree);
         let discarded = layout.discarded();
-        let Layout { test_files: files, test_paths, helpers, sources } = layout;
-        let (typed, plain): (Vec<_>, Vec<_>) = sources.iter().partition(|path| path.ends_with("ts"));
+        let Layout {
+            test_files: files,
+            test_paths,
+            helpers,
+            sources,
+        } = layout;
+        let (typed, plain): (Vec<_>, Vec<_>) =
+            sources.iter().partition(|path| path.ends_with("ts"));
         Ok(ProjectFiles {
-            language: if typed.len() > plain.len() { "typescript" } else { "javascript" },
+            language: if typed.len() > plain.len() {
+                "typescript"
+            } else {
+                "javascript"
+            },
             dependencies: packages::needed(&package, &tree, &files, &found),
             packages: Vec::new(),
             command: found.command(),
@@ -75,22 +87,39 @@ impl SuiteLanguage for JavaScript {
         let node = file.node(&function.whole);
         let name = &function.name;
         let around = || std::iter::successors(Some(node), tree_sitter::Node::parent);
-        let class = around().find(|above| above.kind().contains("class") && above.kind() != "class_body");
-        let class = class.and_then(|class| class.child_by_field_name("name")).map(|name| file.text_of(name));
+        let class =
+            around().find(|above| above.kind().contains("class") && above.kind() != "class_body");
+        let class = class
+            .and_then(|class| class.child_by_field_name("name"))
+            .map(|name| file.text_of(name));
         let head = file.text(&(function.whole.start..function.body.start));
-        let owner = class.or_else(|| Some(pattern!(r"^([\w$]+)\.prototype\.").captures(&head)?[1].to_owned()));
+        let owner = class
+            .or_else(|| Some(pattern!(r"^([\w$]+)\.prototype\.").captures(&head)?[1].to_owned()));
         let is_declared = matches!(node.kind(), "function_declaration" | "variable_declarator");
         let is_handed_on = || {
             let is_outside = |at: usize| {
-                let mut above =
-                    std::iter::successors(Some(file.node(&(at..at + name.len()))), tree_sitter::Node::parent);
+                let mut above = std::iter::successors(
+                    Some(file.node(&(at..at + name.len()))),
+                    tree_sitter::Node::parent,
+                );
                 above.all(|outer| outer.kind() != "statement_block")
             };
-            file.mentions.iter().any(|(word, at)| word == name && is_outside(*at))
+            file.mentions
+                .iter()
+                .any(|(word, at)| word == name && is_outside(*at))
         };
-        let is_public = !is_declared || around().any(|above| above.kind() == "export_statement") || is_handed_on();
+        let is_public = !is_declared
+            || around().any(|above| above.kind() == "export_statement")
+            || is_handed_on();
         let is_private = name.starts_with(['_', '#']) || head.starts_with("private ") || !is_public;
-        Some(Standing { owner, role: if is_private { Role::Private } else { Role::Public } })
+        Some(Standing {
+            owner,
+            role: if is_private {
+                Role::Private
+            } else {
+                Role::Public
+            },
+        })
     }
 
     fn test_locations(&self, file: &File) -> Vec<TestLocation> {
@@ -99,7 +128,11 @@ impl SuiteLanguage for JavaScript {
 
     fn wording(&self, language: &'static str) -> Wording {
         Wording {
-            name: if language == "typescript" { "TypeScript" } else { "JavaScript" },
+            name: if language == "typescript" {
+                "TypeScript"
+            } else {
+                "JavaScript"
+            },
             fence: language,
             stub: "throw an error",
             texts: "They are given as they stand in a correct implementation.",
@@ -110,7 +143,11 @@ impl SuiteLanguage for JavaScript {
     fn literal_nodes(&self) -> LiteralNodes {
         LiteralNodes {
             texts: &["string", "template_string"],
-            words: &["property_identifier", "shorthand_property_identifier", "number"],
+            words: &[
+                "property_identifier",
+                "shorthand_property_identifier",
+                "number",
+            ],
         }
     }
 
@@ -127,9 +164,13 @@ impl SuiteLanguage for JavaScript {
 
     fn stubs(&self, _: &File, _: &Function) -> Vec<(&'static str, String)> {
         let anything = "({ asymmetricMatch: () => true, valueOf: () => true })";
-        [("nothing", "undefined"), ("constant", "true"), ("always_equal", anything)]
-            .map(|(name, value)| (name, value.into()))
-            .into()
+        [
+            ("nothing", "undefined"),
+            ("constant", "true"),
+            ("always_equal", anything),
+        ]
+        .map(|(name, value)| (name, value.into()))
+        .into()
     }
 
     fn missing_function(&self) -> Option<&'static str> {
@@ -140,7 +181,10 @@ impl SuiteLanguage for JavaScript {
     fn relax_lints(&self, tree: &mut Tree, _: bool) {
         // A stub leaves its parameters unused, and ts-jest takes that for an error.
         let strict = pattern!(r#"("noUnused(Locals|Parameters)"\s*:\s*)true"#);
-        for (path, entry) in tree.filter(|path| pattern!(r"(^|/)tsconfig[\w.-]*\.json$").is_match(path)).iter() {
+        for (path, entry) in tree
+            .filter(|path| pattern!(r"(^|/)tsconfig[\w.-]*\.json$").is_match(path))
+            .iter()
+        {
             let text = String::from_utf8_lossy(&entry.bytes);
             tree.put(path, strict.replace_all(&text, "${1}false").as_bytes());
         }

@@ -14,9 +14,15 @@ pub fn add(tree: &Tree, helpers: &BTreeSet<String>, tests: &mut Tree) {
         tests.put(marked(path), tree.bytes(path).unwrap_or_default());
     }
     for (path, entry) in tests.clone().iter() {
-        let Ok(source) = str::from_utf8(&entry.bytes) else { continue };
-        let to_helpers = loads::specifiers(tree, path, source).into_iter().filter(|(_, file)| helpers.contains(file));
-        let edits: Vec<_> = to_helpers.map(|(span, file)| (span.clone(), to_copy(&source[span], &file))).collect();
+        let Ok(source) = str::from_utf8(&entry.bytes) else {
+            continue;
+        };
+        let to_helpers = loads::specifiers(tree, path, source)
+            .into_iter()
+            .filter(|(_, file)| helpers.contains(file));
+        let edits: Vec<_> = to_helpers
+            .map(|(span, file)| (span.clone(), to_copy(&source[span], &file)))
+            .collect();
         if !edits.is_empty() {
             tests.put(path, text::splice(&entry.bytes, edits));
         }
@@ -24,7 +30,9 @@ pub fn add(tree: &Tree, helpers: &BTreeSet<String>, tests: &mut Tree) {
 }
 
 fn marked(path: &str) -> String {
-    pattern!(r"(\.[cm]?[jt]s)?$").replace(path, ".taskmine$1").into_owned()
+    pattern!(r"(\.[cm]?[jt]s)?$")
+        .replace(path, ".taskmine$1")
+        .into_owned()
 }
 
 fn to_copy(specifier: &str, file: &str) -> String {
@@ -38,13 +46,26 @@ fn to_copy(specifier: &str, file: &str) -> String {
 #[test]
 fn every_form_of_specifier_leads_to_the_copy() {
     let test = "import a from '../src/aid.js'; require('../src/aid'); require('../src/kit'); require('../src');";
-    let tree = Tree::of(&[("src/aid.ts", "1"), ("src/kit/index.js", "2"), ("src/index.ts", ""), ("test/a.ts", test)]);
+    let tree = Tree::of(&[
+        ("src/aid.ts", "1"),
+        ("src/kit/index.js", "2"),
+        ("src/index.ts", ""),
+        ("test/a.ts", test),
+    ]);
     let mut tests = tree.filter(|path| path.starts_with("test/"));
-    add(&tree, &["src/aid.ts".into(), "src/kit/index.js".into()].into(), &mut tests);
+    add(
+        &tree,
+        &["src/aid.ts".into(), "src/kit/index.js".into()].into(),
+        &mut tests,
+    );
     let test = "import a from '../src/aid.taskmine.js'; require('../src/aid.taskmine'); \
         require('../src/kit/index.taskmine'); require('../src');";
     assert_eq!(
         tests,
-        Tree::of(&[("src/aid.taskmine.ts", "1"), ("src/kit/index.taskmine.js", "2"), ("test/a.ts", test)])
+        Tree::of(&[
+            ("src/aid.taskmine.ts", "1"),
+            ("src/kit/index.taskmine.js", "2"),
+            ("test/a.ts", test)
+        ])
     );
 }

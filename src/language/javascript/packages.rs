@@ -19,21 +19,30 @@ pub fn imports(text: &str) -> Vec<String> {
     let loads = pattern!(
         r#"(?m)(?:^[^/*\n]*?(?:\bfrom |\bimport ?\(?|\brequire\())['"](node:test|(?:@[\w.-]+/)?\w[\w.-]*)['"/]"#
     );
-    loads.captures_iter(text).map(|found| found[1].to_owned()).collect()
+    loads
+        .captures_iter(text)
+        .map(|found| found[1].to_owned())
+        .collect()
 }
 
 /// A `package.json` with only those packages, and the project's lock.
 pub fn needed(package: &Value, tree: &Tree, test_files: &[String], runner: &Runner) -> Tree {
     let uses = Uses::read(package, tree, test_files, runner);
     let table = |name: &str| package[name].as_object().into_iter().flatten();
-    let for_development =
-        table("peerDependencies").chain(table("devDependencies")).filter(|(name, _)| uses.needs(name));
+    let for_development = table("peerDependencies")
+        .chain(table("devDependencies"))
+        .filter(|(name, _)| uses.needs(name));
     let declared = for_development.chain(table("dependencies"));
-    let mut wanted: Map<_, _> = declared.map(|(name, range)| (name.clone(), plain_range(range))).collect();
+    let mut wanted: Map<_, _> = declared
+        .map(|(name, range)| (name.clone(), plain_range(range)))
+        .collect();
 
     // A release may have dropped the table, and still hold its tests.
     if package["devDependencies"].is_null() {
-        let mut names: Vec<_> = test_files.iter().flat_map(|path| imports_of(tree, path)).collect();
+        let mut names: Vec<_> = test_files
+            .iter()
+            .flat_map(|path| imports_of(tree, path))
+            .collect();
         names.extend((runner.name != "node").then(|| runner.name.into()));
         for name in names.into_iter().filter(|name| !is_built_in(name)) {
             wanted.entry(name).or_insert(json!("*"));
@@ -57,15 +66,26 @@ struct Uses<'a> {
 
 impl<'a> Uses<'a> {
     fn read(package: &Value, tree: &Tree, test_files: &[String], runner: &'a Runner) -> Self {
-        let is_aside = pattern!(r"(?i)bench|perf|^(scripts?|tools)/|\.config\.|^\w+file\.js$|\.test-d\.");
-        let is_test = |path: &str| code_files::is_code(path) && pattern!(super::layout::TESTS).is_match(path);
-        let used_code =
-            tree.paths().filter(|path| !is_aside.is_match(path) && (syntax::is_source(path) || is_test(path)));
+        let is_aside =
+            pattern!(r"(?i)bench|perf|^(scripts?|tools)/|\.config\.|^\w+file\.js$|\.test-d\.");
+        let is_test =
+            |path: &str| code_files::is_code(path) && pattern!(super::layout::TESTS).is_match(path);
+        let used_code = tree
+            .paths()
+            .filter(|path| !is_aside.is_match(path) && (syntax::is_source(path) || is_test(path)));
 
-        let is_settings = pattern!(r"^(\.(babel|mocha|swc)rc|(jest|vitest|vite|babel)\.|tsconfig|test/mocha\.opts)");
+        let is_settings = pattern!(
+            r"^(\.(babel|mocha|swc)rc|(jest|vitest|vite|babel)\.|tsconfig|test/mocha\.opts)"
+        );
         let settings_files = tree.paths().filter(|path| is_settings.is_match(path));
         let mut settings: String = settings_files.filter_map(|path| tree.text(path)).collect();
-        settings += &json!([package["jest"], package["babel"], package["mocha"], runner.arguments]).to_string();
+        settings += &json!([
+            package["jest"],
+            package["babel"],
+            package["mocha"],
+            runner.arguments
+        ])
+        .to_string();
         Self {
             runner: runner.name,
             loaded: used_code.flat_map(|path| imports_of(tree, path)).collect(),
@@ -75,13 +95,16 @@ impl<'a> Uses<'a> {
     }
 
     fn needs(&self, name: &str) -> bool {
-        let is_for_types = self.has_typed_tests && pattern!(r"^(typescript|tslib|ts-node|@types/.*)$").is_match(name);
+        let is_for_types = self.has_typed_tests
+            && pattern!(r"^(typescript|tslib|ts-node|@types/.*)$").is_match(name);
         let is_for_runner = match self.runner {
             "jest" => pattern!(r"^(@babel/|babel-|@swc/|jest-env|ts-jest)").is_match(name),
             "vitest" => pattern!(r"^(vite|jsdom|happy-dom)$").is_match(name),
             _ => false,
         };
-        let is_in_settings = ['"', '\'', ' '].iter().any(|before| self.settings.contains(&format!("{before}{name}")));
+        let is_in_settings = ['"', '\'', ' ']
+            .iter()
+            .any(|before| self.settings.contains(&format!("{before}{name}")));
         name == self.runner
             || self.loaded.contains(name)
             || is_for_types
@@ -96,8 +119,14 @@ pub fn imports_of(tree: &Tree, path: &str) -> Vec<String> {
 
 /// pnpm's and yarn's own kinds of range say no more than the date does.
 fn plain_range(range: &Value) -> Value {
-    let is_foreign = range.as_str().is_some_and(|text| pattern!("^(catalog|workspace|patch):").is_match(text));
-    if is_foreign { json!("*") } else { range.clone() }
+    let is_foreign = range
+        .as_str()
+        .is_some_and(|text| pattern!("^(catalog|workspace|patch):").is_match(text));
+    if is_foreign {
+        json!("*")
+    } else {
+        range.clone()
+    }
 }
 
 fn is_built_in(module: &str) -> bool {

@@ -29,18 +29,40 @@ pub struct Runner {
 pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runner> {
     let commands = test_commands(package);
     let command_of = |name: &str| commands.iter().copied().find(|command| runs(command, name));
-    let by_script = || WITH_GLOBALS.into_iter().find(|name| command_of(name).is_some());
-    let by_package = || WITH_GLOBALS.into_iter().find(|name| !package["devDependencies"][name].is_null());
-    let name = most_imported(tree, test_files).or_else(by_script).or_else(by_package);
+    let by_script = || {
+        WITH_GLOBALS
+            .into_iter()
+            .find(|name| command_of(name).is_some())
+    };
+    let by_package = || {
+        WITH_GLOBALS
+            .into_iter()
+            .find(|name| !package["devDependencies"][name].is_null())
+    };
+    let name = most_imported(tree, test_files)
+        .or_else(by_script)
+        .or_else(by_package);
     let Some(name) = name.filter(|_| !test_files.is_empty()) else {
-        if let Some(script) = package["scripts"]["test"].as_str().filter(|_| !test_files.is_empty()) {
-            fail!(Unsuitable, "its tests run with `{script:.80}`, and taskmine knows {SUPPORTED}");
+        if let Some(script) = package["scripts"]["test"]
+            .as_str()
+            .filter(|_| !test_files.is_empty())
+        {
+            fail!(
+                Unsuitable,
+                "its tests run with `{script:.80}`, and taskmine knows {SUPPORTED}"
+            );
         }
-        fail!(Unsuitable, "it has no tests for {SUPPORTED}; a release often lacks them, so try its repository");
+        fail!(
+            Unsuitable,
+            "it has no tests for {SUPPORTED}; a release often lacks them, so try its repository"
+        );
     };
     let mut arguments = kept_arguments(name, command_of(name).unwrap_or_default());
     // A stub changes the types that are inferred from it, and ts-jest would then refuse every file.
-    if name == "jest" && !package["devDependencies"]["ts-jest"].is_null() && !sets_jest_globals(package, tree) {
+    if name == "jest"
+        && !package["devDependencies"]["ts-jest"].is_null()
+        && !sets_jest_globals(package, tree)
+    {
         arguments.push(r#"--globals={"ts-jest":{"diagnostics":false}}"#.into());
     }
     Ok(Runner { name, arguments })
@@ -50,17 +72,30 @@ pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runne
 fn test_commands(package: &Value) -> Vec<&str> {
     let scripts = package["scripts"].as_object().into_iter().flatten();
     let for_tests = scripts.filter(|(name, _)| name.contains("test") || name.contains("unit"));
-    for_tests.filter_map(|(_, script)| script.as_str()).flat_map(|script| script.split(['&', ';'])).collect()
+    for_tests
+        .filter_map(|(_, script)| script.as_str())
+        .flat_map(|script| script.split(['&', ';']))
+        .collect()
 }
 
 /// Whether a command runs a program, also as `node_modules/.bin/_mocha` or `jest.js`.
 fn runs(command: &str, program: &str) -> bool {
-    command.split_whitespace().any(|word| word.trim_end_matches(".js").rsplit(['/', '_']).next() == Some(program))
+    command
+        .split_whitespace()
+        .any(|word| word.trim_end_matches(".js").rsplit(['/', '_']).next() == Some(program))
 }
 
 fn most_imported(tree: &Tree, test_files: &[String]) -> Option<&'static str> {
-    let imported: Vec<_> = test_files.iter().flat_map(|path| imports_of(tree, path)).collect();
-    let counts = RUNNERS.map(|(name, module)| (imported.iter().filter(|import| *import == module).count(), name));
+    let imported: Vec<_> = test_files
+        .iter()
+        .flat_map(|path| imports_of(tree, path))
+        .collect();
+    let counts = RUNNERS.map(|(name, module)| {
+        (
+            imported.iter().filter(|import| *import == module).count(),
+            name,
+        )
+    });
     let (count, name) = counts.into_iter().max()?;
     (count > 0).then_some(name)
 }
@@ -69,31 +104,48 @@ fn most_imported(tree: &Tree, test_files: &[String]) -> Option<&'static str> {
 fn kept_arguments(runner: &str, command: &str) -> Vec<String> {
     let options = match runner {
         "jest" | "vitest" => pattern!(r"\s(--config|-c|--env|--environment|--dir)[ =]([\w@./:-]+)"),
-        "mocha" => pattern!(r"\s(--require|-r|--import|--ui|-u|--config|--file|--timeout|-t)[ =]([\w@./:-]+)"),
+        "mocha" => pattern!(
+            r"\s(--require|-r|--import|--ui|-u|--config|--file|--timeout|-t)[ =]([\w@./:-]+)"
+        ),
         // The others are run by Node itself.
         _ => pattern!(r"\s(--require|-r|--import|--loader)[ =]([\w@./:-]+)"),
     };
-    let with_values = options.captures_iter(command).flat_map(|option| option.extract::<2>().1);
-    let flags = ["--experimental-vm-modules", "--globals"].into_iter().filter(|flag| command.contains(flag));
+    let with_values = options
+        .captures_iter(command)
+        .flat_map(|option| option.extract::<2>().1);
+    let flags = ["--experimental-vm-modules", "--globals"]
+        .into_iter()
+        .filter(|flag| command.contains(flag));
     with_values.chain(flags).map(String::from).collect()
 }
 
 fn sets_jest_globals(package: &Value, tree: &Tree) -> bool {
-    let files = tree.paths().filter(|path| path.starts_with("jest.config")).filter_map(|path| tree.text(path));
-    files.chain([package["jest"].to_string()]).any(|settings| settings.contains("globals"))
+    let files = tree
+        .paths()
+        .filter(|path| path.starts_with("jest.config"))
+        .filter_map(|path| tree.text(path));
+    files
+        .chain([package["jest"].to_string()])
+        .any(|settings| settings.contains("globals"))
 }
 
 /// A release leaves Vitest's configuration out, without which its tests would import the build by the package's name.
 pub fn configure(runner: &Runner, package: &Value, tree: &mut Tree) {
-    let is_configured = tree.paths().any(|path| pattern!(r"^vite(st)?\.(config|workspace)\.").is_match(path));
+    let is_configured = tree
+        .paths()
+        .any(|path| pattern!(r"^vite(st)?\.(config|workspace)\.").is_match(path));
     if runner.name != "vitest" || is_configured {
         return;
     }
     let name = package["name"].as_str().unwrap_or_default();
     let exports = package["exports"].as_object().into_iter().flatten();
-    let aliases: String = exports.filter_map(|(subpath, targets)| vitest_alias(tree, name, subpath, targets)).collect();
+    let aliases: String = exports
+        .filter_map(|(subpath, targets)| vitest_alias(tree, name, subpath, targets))
+        .collect();
     if !aliases.is_empty() {
-        let settings = format!("export default {{\n  resolve: {{\n    alias: [\n{aliases}    ],\n  }},\n}};\n");
+        let settings = format!(
+            "export default {{\n  resolve: {{\n    alias: [\n{aliases}    ],\n  }},\n}};\n"
+        );
         tree.put("vitest.config.mjs", settings);
     }
 }
@@ -102,10 +154,17 @@ pub fn configure(runner: &Runner, package: &Value, tree: &mut Tree) {
 fn vitest_alias(tree: &Tree, package_name: &str, subpath: &str, targets: &Value) -> Option<String> {
     let mut targets = targets.as_object()?.values().filter_map(Value::as_str);
     let source =
-        json!(targets.find(|target| target.ends_with(".ts") && tree.contains(target.trim_start_matches("./")))?);
+        json!(targets.find(
+            |target| target.ends_with(".ts") && tree.contains(target.trim_start_matches("./"))
+        )?);
     let specifier = format!("{package_name}{}", subpath.strip_prefix('.')?);
-    let form = json!(format!("^{}$", regex::escape(&specifier).replace(r"\-", "-")));
-    Some(format!("      {{ find: new RegExp({form}), replacement: new URL({source}, import.meta.url).pathname }},\n"))
+    let form = json!(format!(
+        "^{}$",
+        regex::escape(&specifier).replace(r"\-", "-")
+    ));
+    Some(format!(
+        "      {{ find: new RegExp({form}), replacement: new URL({source}, import.meta.url).pathname }},\n"
+    ))
 }
 
 impl Runner {

@@ -59,7 +59,12 @@ pub struct Survey {
 }
 
 pub fn survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
-    runner.machine.cache.value("surveys", &cache_key(runner, tree).hex(), || run_survey(runner, tree))
+    runner
+        .machine
+        .cache
+        .value("surveys", &cache_key(runner, tree).hex(), || {
+            run_survey(runner, tree)
+        })
 }
 
 fn run_survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
@@ -68,13 +73,20 @@ fn run_survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
     for (file, message) in &report.collection_errors {
         set_aside.insert(file.clone(), SetAside::Uncollected(message.clone()));
     }
-    let mut passed: Vec<_> = report.results.iter().map(|result| result.id.clone()).collect();
+    let mut passed: Vec<_> = report
+        .results
+        .iter()
+        .map(|result| result.id.clone())
+        .collect();
     keep_passing(&mut passed, &report, "on the original", &mut set_aside);
     let failures = failures(&report);
     if passed.is_empty() {
         let log = runner.machine.cache.log("tests", &report.output);
         let Some((test, reason)) = set_aside.first_key_value() else {
-            fail!(Unsuitable, "it has no tests; a release often leaves them out, so try its repository ({log})");
+            fail!(
+                Unsuitable,
+                "it has no tests; a release often leaves them out, so try its repository ({log})"
+            );
         };
         fail!(
             Broken after &failures.join("\n"),
@@ -97,32 +109,81 @@ fn run_survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
 }
 
 /// Finds which of the tests that passed do so reliably.
-pub fn measure(runner: &TestRunner, tree: &Tree, survey: Survey, max_guards: usize) -> Result<Baseline> {
-    let Survey { trace, passed: mut stable, mut set_aside, skipped_subtests, .. } = survey;
+pub fn measure(
+    runner: &TestRunner,
+    tree: &Tree,
+    survey: Survey,
+    max_guards: usize,
+) -> Result<Baseline> {
+    let Survey {
+        trace,
+        passed: mut stable,
+        mut set_aside,
+        skipped_subtests,
+        ..
+    } = survey;
     let is_large = stable.len() > max_guards;
     let seconds = runner.limits.plain_suite_seconds(is_large);
-    let (stable, set_aside, reads) = runner.machine.cache.value("stable", &cache_key(runner, tree).hex(), || {
-        let holds_path = |id: &mut String| [WORKSPACE, VENV, "/tmp/taskmine"].iter().any(|path| id.contains(path));
-        set_aside.extend(stable.extract_if(.., holds_path).map(|id| (id, SetAside::IdHoldsPath)));
-        let reads = repeat_until_stable(runner, tree, seconds, &skipped_subtests, &mut stable, &mut set_aside)?;
-        Ok((stable, set_aside, reads))
-    })?;
-    Ok(Baseline { trace, stable, set_aside, reads, skipped_subtests, is_large })
+    let (stable, set_aside, reads) =
+        runner
+            .machine
+            .cache
+            .value("stable", &cache_key(runner, tree).hex(), || {
+                let holds_path = |id: &mut String| {
+                    [WORKSPACE, VENV, "/tmp/taskmine"]
+                        .iter()
+                        .any(|path| id.contains(path))
+                };
+                set_aside.extend(
+                    stable
+                        .extract_if(.., holds_path)
+                        .map(|id| (id, SetAside::IdHoldsPath)),
+                );
+                let reads = repeat_until_stable(
+                    runner,
+                    tree,
+                    seconds,
+                    &skipped_subtests,
+                    &mut stable,
+                    &mut set_aside,
+                )?;
+                Ok((stable, set_aside, reads))
+            })?;
+    Ok(Baseline {
+        trace,
+        stable,
+        set_aside,
+        reads,
+        skipped_subtests,
+        is_large,
+    })
 }
 
 fn skips(report: &Report) -> Vec<String> {
-    let skipped = report.results.iter().filter(|result| result.outcome == "skipped");
+    let skipped = report
+        .results
+        .iter()
+        .filter(|result| result.outcome == "skipped");
     let tests = skipped.map(|result| &result.message);
     let subtests = report.skipped_subtests.values().flat_map(BTreeMap::values);
-    tests.chain(subtests).chain(report.skipped_files.values()).cloned().collect()
+    tests
+        .chain(subtests)
+        .chain(report.skipped_files.values())
+        .cloned()
+        .collect()
 }
 
 fn failures(report: &Report) -> Vec<String> {
     // An older pytest skips the async tests that it has no plugin for.
-    let failed =
-        report.results.iter().filter(|result| result.outcome == "failed" || result.message.contains("async def"));
+    let failed = report
+        .results
+        .iter()
+        .filter(|result| result.outcome == "failed" || result.message.contains("async def"));
     let messages = failed.map(|result| &result.message);
-    messages.chain(report.collection_errors.values()).cloned().collect()
+    messages
+        .chain(report.collection_errors.values())
+        .cloned()
+        .collect()
 }
 
 /// Records the calls that `tests` make into `sources`, and keeps those that give the same result twice when run alone.
@@ -133,7 +194,10 @@ pub fn observe(
     sources: &[&str],
     modules: &[String],
 ) -> Result<Observed> {
-    let key = cache_key(runner, tree).with_json(&tests).with_json(&sources).hex();
+    let key = cache_key(runner, tree)
+        .with_json(&tests)
+        .with_json(&sources)
+        .hex();
     runner.machine.cache.value("examples", &key, || {
         let seconds = runner.limits.whole_suite_seconds();
         let recording = json!({
@@ -158,9 +222,18 @@ pub fn observe(
         let recorded = runner.probe(tree, recording)?;
         let mut first = replay(&recorded, false)?;
         let second = replay(&first, true)?;
-        let repeated: HashSet<_> = second.examples.iter().map(|example| &example.lines).collect();
-        first.examples.retain(|example| repeated.contains(&example.lines));
-        Ok(Observed { examples: first.examples, exports: first.exports })
+        let repeated: HashSet<_> = second
+            .examples
+            .iter()
+            .map(|example| &example.lines)
+            .collect();
+        first
+            .examples
+            .retain(|example| repeated.contains(&example.lines));
+        Ok(Observed {
+            examples: first.examples,
+            exports: first.exports,
+        })
     })
 }
 
@@ -177,7 +250,11 @@ fn cache_key(runner: &TestRunner, tree: &Tree) -> Digest {
 
 /// Traces the whole suite. If a test brings the interpreter down, the run is repeated without that
 /// test.
-fn traced_run(runner: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String, SetAside>) -> Result<Report> {
+fn traced_run(
+    runner: &TestRunner,
+    tree: &Tree,
+    set_aside: &mut BTreeMap<String, SetAside>,
+) -> Result<Report> {
     let seconds = runner.limits.whole_suite_seconds();
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
@@ -204,7 +281,11 @@ fn traced_run(runner: &TestRunner, tree: &Tree, set_aside: &mut BTreeMap<String,
                 "its tests did not end within {seconds} s; raise [limits] suite_seconds, or narrow them with [environment] pytest_args ({log})"
             );
         }
-        match report.results.last().filter(|_| set_aside.len() < MAX_CRASHES) {
+        match report
+            .results
+            .last()
+            .filter(|_| set_aside.len() < MAX_CRASHES)
+        {
             Some(last) => set_aside.insert(last.id.clone(), SetAside::EndsRun),
             None => {
                 let cause = text::last_lines(&report.output, 2);
@@ -241,12 +322,23 @@ fn repeat_until_stable(
             reads = std::mem::take(&mut report.reads);
         }
         if report.timed_out {
-            fail!(Broken, "its tests did not end within {seconds} s; raise [limits] suite_seconds");
+            fail!(
+                Broken,
+                "its tests did not end within {seconds} s; raise [limits] suite_seconds"
+            );
         }
         let before = stable.len();
-        let when = if shifted { "under another hash seed, clock and time zone" } else { "when repeated" };
+        let when = if shifted {
+            "under another hash seed, clock and time zone"
+        } else {
+            "when repeated"
+        };
         keep_passing(stable, &report, when, set_aside);
-        clean_runs = if stable.len() == before && report.finished { clean_runs + 1 } else { 0 };
+        clean_runs = if stable.len() == before && report.finished {
+            clean_runs + 1
+        } else {
+            0
+        };
         if clean_runs == 2 && !stable.is_empty() {
             return Ok(reads);
         }
@@ -259,9 +351,18 @@ fn repeat_until_stable(
 }
 
 /// Moves the tests that did not pass in this run from `tests` to `set_aside`.
-fn keep_passing(tests: &mut Vec<String>, report: &Report, when: &str, set_aside: &mut BTreeMap<String, SetAside>) {
+fn keep_passing(
+    tests: &mut Vec<String>,
+    report: &Report,
+    when: &str,
+    set_aside: &mut BTreeMap<String, SetAside>,
+) {
     let passed: BTreeSet<_> = report.passed().collect();
-    let results: HashMap<_, _> = report.results.iter().map(|result| (&result.id, result)).collect();
+    let results: HashMap<_, _> = report
+        .results
+        .iter()
+        .map(|result| (&result.id, result))
+        .collect();
     tests.retain(|id| {
         if passed.contains(id.as_str()) {
             return true;
@@ -277,7 +378,9 @@ fn keep_passing(tests: &mut Vec<String>, report: &Report, when: &str, set_aside:
             }
             // The run was cut short before this test's turn.
             None if !report.finished => return true,
-            None => SetAside::ChangingId { when: when.to_owned() },
+            None => SetAside::ChangingId {
+                when: when.to_owned(),
+            },
         };
         set_aside.insert(id.clone(), reason);
         false

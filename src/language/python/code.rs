@@ -40,9 +40,16 @@ impl Code {
         };
         for (path, entry) in tree.iter().filter(|(_, entry)| entry.mode != Mode::Symlink) {
             if path.ends_with(".py") || path.ends_with(".pyi") {
-                code.add(File { path: path.to_owned(), outline: Outline::of(entry.bytes.clone()) });
+                code.add(File {
+                    path: path.to_owned(),
+                    outline: Outline::of(entry.bytes.clone()),
+                });
             } else if let Ok(text) = str::from_utf8(&entry.bytes) {
-                code.published.extend(pattern!(r"(?-u)\b_\w+").find_iter(text).map(|word| word.as_str().to_owned()));
+                code.published.extend(
+                    pattern!(r"(?-u)\b_\w+")
+                        .find_iter(text)
+                        .map(|word| word.as_str().to_owned()),
+                );
             }
         }
         code
@@ -67,7 +74,11 @@ impl Code {
     }
 
     pub fn pieces_of(&self, file: usize) -> impl Iterator<Item = (PieceId, &Piece)> {
-        self.outline(file).pieces.iter().enumerate().map(move |(piece, found)| (PieceId { file, piece }, found))
+        self.outline(file)
+            .pieces
+            .iter()
+            .enumerate()
+            .map(move |(piece, found)| (PieceId { file, piece }, found))
     }
 
     /// The class at the level of the module that holds a piece, or else the piece itself.
@@ -80,7 +91,10 @@ impl Code {
 
     pub fn function_at(&self, path: &str, line: usize) -> Option<PieceId> {
         let file = self.number(path)?;
-        Some(PieceId { file, piece: self.outline(file).function_at(line)? })
+        Some(PieceId {
+            file,
+            piece: self.outline(file).function_at(line)?,
+        })
     }
 
     /// Whether a document or another text file uses this private name.
@@ -89,7 +103,11 @@ impl Code {
     }
 
     pub fn named(&self, name: &str) -> impl Iterator<Item = PieceId> {
-        self.pieces.get(name.as_bytes()).into_iter().flatten().copied()
+        self.pieces
+            .get(name.as_bytes())
+            .into_iter()
+            .flatten()
+            .copied()
     }
 
     /// Every mention of a name, with its file.
@@ -100,13 +118,20 @@ impl Code {
 
     /// The mentions that may refer to a piece, each with its file.
     pub fn references_to(&self, id: PieceId) -> impl Iterator<Item = (usize, &Mention)> {
-        self.mentions_of(&self.piece(id).name).filter(move |(file, mention)| self.may_mean(*file, mention, id))
+        self.mentions_of(&self.piece(id).name)
+            .filter(move |(file, mention)| self.may_mean(*file, mention, id))
     }
 
     /// The pieces to which a mention may refer.
     pub fn meanings(&self, file: usize, mention: &Mention) -> impl Iterator<Item = PieceId> {
-        let named = self.pieces.get(&self.outline(file).source[mention.span.clone()]).into_iter().flatten();
-        named.copied().filter(move |&id| self.may_mean(file, mention, id))
+        let named = self
+            .pieces
+            .get(&self.outline(file).source[mention.span.clone()])
+            .into_iter()
+            .flatten();
+        named
+            .copied()
+            .filter(move |&id| self.may_mean(file, mention, id))
     }
 
     fn may_mean(&self, file: usize, mention: &Mention, id: PieceId) -> bool {
@@ -116,7 +141,10 @@ impl Code {
         if let Some(parent) = piece.parent {
             return match mention.how {
                 MentionKind::Name => {
-                    file == id.file && defining_file.outline.pieces[parent].span.contains(&mention.span.start)
+                    file == id.file
+                        && defining_file.outline.pieces[parent]
+                            .span
+                            .contains(&mention.span.start)
                 }
                 MentionKind::Imported => false,
                 MentionKind::Attribute | MentionKind::Text | MentionKind::Defined => true,
@@ -126,18 +154,21 @@ impl Code {
             return matches!(mention.how, MentionKind::Name | MentionKind::Text);
         }
         let is_defining_module = |module: &[u8]| {
-            module == defining_file.stem().as_bytes() || module.is_empty() && defining_file.is_package()
+            module == defining_file.stem().as_bytes()
+                || module.is_empty() && defining_file.is_package()
         };
         let is_private = piece.kind != Kind::Import && piece.is_private();
-        let mentions_here =
-            |name| self.mentions_of(name).filter(|(other, _)| *other == file).map(|(_, mention)| mention);
+        let mentions_here = |name| {
+            self.mentions_of(name)
+                .filter(|(other, _)| *other == file)
+                .map(|(_, mention)| mention)
+        };
         match mention.how {
             MentionKind::Imported => is_defining_module(qualifier),
             MentionKind::Attribute => is_private || is_defining_module(qualifier),
             MentionKind::Text => is_private || mentions_here(defining_file.stem()).next().is_some(),
-            MentionKind::Name => {
-                mentions_here("*").any(|star| is_defining_module(&self.outline(file).source[star.qualifier.clone()]))
-            }
+            MentionKind::Name => mentions_here("*")
+                .any(|star| is_defining_module(&self.outline(file).source[star.qualifier.clone()])),
             MentionKind::Defined => self.files[file].path == format!("{}i", defining_file.path),
         }
     }
@@ -145,10 +176,16 @@ impl Code {
     fn add(&mut self, added: File) {
         let file = self.files.len();
         for (piece, found) in added.outline.pieces.iter().enumerate() {
-            self.pieces.entry(found.name.clone().into_bytes()).or_default().push(PieceId { file, piece });
+            self.pieces
+                .entry(found.name.clone().into_bytes())
+                .or_default()
+                .push(PieceId { file, piece });
         }
         for (index, mention) in added.outline.mentions.iter().enumerate() {
-            self.mentions.entry(added.outline.source[mention.span.clone()].to_vec()).or_default().push((file, index));
+            self.mentions
+                .entry(added.outline.source[mention.span.clone()].to_vec())
+                .or_default()
+                .push((file, index));
         }
         self.numbers.insert(added.path.clone(), file);
         self.files.push(added);
@@ -162,12 +199,22 @@ impl File {
 
     /// The last part of the module's name.
     pub fn stem(&self) -> &str {
-        let module = self.path.trim_end_matches("/__init__.py").trim_end_matches(".py");
+        let module = self
+            .path
+            .trim_end_matches("/__init__.py")
+            .trim_end_matches(".py");
         module.rsplit('/').next().unwrap_or(module)
     }
 }
 
 pub fn module_name(path: &str, import_roots: &[String]) -> String {
-    let inside = import_roots.iter().filter_map(|root| path.strip_prefix(root.as_str())).min_by_key(|rest| rest.len());
-    inside.unwrap_or(path).trim_end_matches("/__init__.py").trim_end_matches(".py").replace('/', ".")
+    let inside = import_roots
+        .iter()
+        .filter_map(|root| path.strip_prefix(root.as_str()))
+        .min_by_key(|rest| rest.len());
+    inside
+        .unwrap_or(path)
+        .trim_end_matches("/__init__.py")
+        .trim_end_matches(".py")
+        .replace('/', ".")
 }

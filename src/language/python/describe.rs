@@ -33,29 +33,48 @@ impl Describer<'_> {
             let objects = stubs.chunk_by(|one, other| owner(one) == owner(other));
             Module {
                 path: file.path.clone(),
-                objects: objects.map(|stubs| self.object(&name, stubs, examples)).collect(),
+                objects: objects
+                    .map(|stubs| self.object(&name, stubs, examples))
+                    .collect(),
                 name,
             }
         };
-        stubs.chunk_by(|one, other| one.file == other.file).map(module).collect()
+        stubs
+            .chunk_by(|one, other| one.file == other.file)
+            .map(module)
+            .collect()
     }
 
     /// One function, or one class with those of its methods that are stubs.
-    fn object(&self, module: &str, stubs: &[PieceId], examples: &BTreeMap<PieceId, Vec<&Example>>) -> Object {
+    fn object(
+        &self,
+        module: &str,
+        stubs: &[PieceId],
+        examples: &BTreeMap<PieceId, Vec<&Example>>,
+    ) -> Object {
         let code = self.code;
         let outline = code.outline(stubs[0].file);
         let owner = code.piece(code.outermost(stubs[0]));
-        let package = self.observed.exports.get(&format!("{module}.{}", owner.name)).map_or(module, String::as_str);
+        let package = self
+            .observed
+            .exports
+            .get(&format!("{module}.{}", owner.name))
+            .map_or(module, String::as_str);
         let is_importable = pattern!(r"^\w+(\.\w+)*$").is_match(package);
 
         let mut raises = Vec::new();
-        let functions = stubs.iter().filter(|&&stub| code.piece(stub).kind == Kind::Function);
+        let functions = stubs
+            .iter()
+            .filter(|&&stub| code.piece(stub).kind == Kind::Function);
         for raised in functions.flat_map(|&stub| self.raised_by(stub)) {
             if !raises.contains(&raised) {
                 raises.push(raised);
             }
         }
-        let members = stubs.iter().map(|&stub| code.piece(stub)).filter(|piece| piece.parent.is_some());
+        let members = stubs
+            .iter()
+            .map(|&stub| code.piece(stub))
+            .filter(|piece| piece.parent.is_some());
         let mut methods: Vec<_> = members.map(|piece| piece.name.clone()).collect();
         methods.dedup();
         let mut shown_imports = BTreeSet::new();
@@ -64,11 +83,16 @@ impl Describer<'_> {
             declarations: Vec::new(),
             name: owner.name.clone(),
             import: is_importable.then(|| format!("from {package} import {}", owner.name)),
-            summary: owner.docstring.as_ref().and_then(|range| first_sentence(&outline.text(range))),
+            summary: owner
+                .docstring
+                .as_ref()
+                .and_then(|range| first_sentence(&outline.text(range))),
             methods,
             code: self.signatures(stubs, owner),
             raises,
-            examples: examples.map(|example| transcript(example, &mut shown_imports)).collect(),
+            examples: examples
+                .map(|example| transcript(example, &mut shown_imports))
+                .collect(),
             headlines: self.headlines(stubs, owner),
         }
     }
@@ -79,14 +103,21 @@ impl Describer<'_> {
         let outline = self.code.outline(file);
         let mut shown = BTreeSet::new();
         for stub in stubs {
-            shown.extend(std::iter::successors(Some(stub.piece), |&piece| outline.pieces[piece].parent));
+            shown.extend(std::iter::successors(Some(stub.piece), |&piece| {
+                outline.pieces[piece].parent
+            }));
         }
         let mut heads = Vec::new();
         for index in shown {
             let piece = &outline.pieces[index];
             let indent = "    ".repeat(piece.qualified.split('.').count());
             let mut text = head(outline, piece, owner);
-            for line in self.attributes.get(&PieceId { file, piece: index }).into_iter().flatten() {
+            for line in self
+                .attributes
+                .get(&PieceId { file, piece: index })
+                .into_iter()
+                .flatten()
+            {
                 text += &format!("\n{indent}{line}");
             }
             heads.push(text);
@@ -97,12 +128,23 @@ impl Describer<'_> {
     /// The names for a title, each with its lines. A class of which most is cut goes by its own name.
     fn headlines(&self, stubs: &[PieceId], owner: &Piece) -> Vec<(String, usize)> {
         let pieces = stubs.iter().map(|&stub| self.code.piece(stub));
-        let is_member = |piece: &&Piece| piece.body.is_some() && owner.span.contains(&piece.span.start);
-        let members = self.code.outline(stubs[0].file).pieces.iter().filter(is_member);
+        let is_member =
+            |piece: &&Piece| piece.body.is_some() && owner.span.contains(&piece.span.start);
+        let members = self
+            .code
+            .outline(stubs[0].file)
+            .pieces
+            .iter()
+            .filter(is_member);
         if 2 * stubs.len() > members.count() {
-            return vec![(owner.name.clone(), pieces.map(|piece| piece.lines.len()).sum())];
+            return vec![(
+                owner.name.clone(),
+                pieces.map(|piece| piece.lines.len()).sum(),
+            )];
         }
-        let mut headlines: Vec<_> = pieces.map(|piece| (piece.qualified.clone(), piece.lines.len())).collect();
+        let mut headlines: Vec<_> = pieces
+            .map(|piece| (piece.qualified.clone(), piece.lines.len()))
+            .collect();
         headlines.dedup_by_key(|(name, _)| name.clone());
         headlines
     }
@@ -114,18 +156,34 @@ impl Describer<'_> {
         let mut reached = vec![(stub, BTreeSet::new())];
         let mut raised = Vec::new();
         for next in 0.. {
-            let Some((id, caught_above)) = reached.get(next).cloned() else { break };
+            let Some((id, caught_above)) = reached.get(next).cloned() else {
+                break;
+            };
             let outline = code.outline(id.file);
             let span = &code.piece(id).span;
-            let caught_at =
-                |at: usize| -> BTreeSet<&str> { outline.caught_at(at).chain(caught_above.clone()).collect() };
-            for raise in outline.raises.iter().filter(|raise| span.contains(&raise.at)) {
+            let caught_at = |at: usize| -> BTreeSet<&str> {
+                outline.caught_at(at).chain(caught_above.clone()).collect()
+            };
+            for raise in outline
+                .raises
+                .iter()
+                .filter(|raise| span.contains(&raise.at))
+            {
                 raised.extend(self.promise(stub, raise, &caught_at(raise.at)));
             }
-            for mention in outline.mentions_in(span).iter().filter(|mention| mention.how != MentionKind::Defined) {
-                for helper in code.meanings(id.file, mention).filter(|helper| self.removal.gone.contains(helper)) {
+            for mention in outline
+                .mentions_in(span)
+                .iter()
+                .filter(|mention| mention.how != MentionKind::Defined)
+            {
+                for helper in code
+                    .meanings(id.file, mention)
+                    .filter(|helper| self.removal.gone.contains(helper))
+                {
                     let caught = caught_at(mention.span.start);
-                    let is_known = reached.iter().any(|(known, before)| *known == helper && before.is_subset(&caught));
+                    let is_known = reached
+                        .iter()
+                        .any(|(known, before)| *known == helper && before.is_subset(&caught));
                     if !is_known {
                         reached.push((helper, caught));
                     }
@@ -137,14 +195,26 @@ impl Describer<'_> {
 
     /// Describes a `raise`, unless it is caught or its class is a private one that vanishes.
     fn promise(&self, stub: PieceId, raise: &Raise, caught: &BTreeSet<&str>) -> Option<Raised> {
-        let has_vanished =
-            |name: &str| name.starts_with('_') && self.removal.gone.iter().any(|&id| self.code.piece(id).name == name);
+        let has_vanished = |name: &str| {
+            name.starts_with('_')
+                && self
+                    .removal
+                    .gone
+                    .iter()
+                    .any(|&id| self.code.piece(id).name == name)
+        };
         let class = raise.exception.rsplit('.').next().unwrap_or_default();
-        let is_caught = [class, "Exception", "BaseException"].iter().any(|name| caught.contains(name));
+        let is_caught = [class, "Exception", "BaseException"]
+            .iter()
+            .any(|name| caught.contains(name));
         if is_caught || has_vanished(&raise.exception) {
             return None;
         }
-        let names_no_helper = |text: &String| !pattern!(r"\w+").find_iter(text).any(|word| has_vanished(word.as_str()));
+        let names_no_helper = |text: &String| {
+            !pattern!(r"\w+")
+                .find_iter(text)
+                .any(|word| has_vanished(word.as_str()))
+        };
         Some(Raised {
             function: self.code.piece(stub).qualified.clone(),
             exception: raise.exception.clone(),
@@ -158,29 +228,55 @@ impl Describer<'_> {
 pub fn headline<'a>(objects: impl Iterator<Item = &'a Object>) -> String {
     let mut names: Vec<_> = objects.flat_map(|object| &object.headlines).collect();
     names.sort_by_key(|(name, lines)| (name.starts_with('_'), std::cmp::Reverse(*lines)));
-    let mut parts: Vec<_> = names.iter().take(NAMES_IN_HEADLINE).map(|(name, _)| format!("`{name}`")).collect();
+    let mut parts: Vec<_> = names
+        .iter()
+        .take(NAMES_IN_HEADLINE)
+        .map(|(name, _)| format!("`{name}`"))
+        .collect();
     if names.len() > NAMES_IN_HEADLINE {
         parts.push(format!("{} more", names.len() - NAMES_IN_HEADLINE));
     }
     let last = parts.pop().unwrap_or_default();
-    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
+    if parts.is_empty() {
+        last
+    } else {
+        format!("{} and {last}", parts.join(", "))
+    }
 }
 
 /// Decorators, signature and docstring, indented as if `owner` stood at the margin.
 fn head(outline: &Outline, piece: &Piece, owner: &Piece) -> String {
     let margin = String::from_utf8_lossy(outline.indent(owner.span.start));
     let text = outline.text(&(outline.line_start(piece.span.start)..piece.head_end));
-    let lines: Vec<_> = text.lines().map(|line| line.strip_prefix(&*margin).unwrap_or(line)).collect();
-    lines.join("\n") + if piece.kind == Kind::Function && piece.docstring.is_none() { " ..." } else { "" }
+    let lines: Vec<_> = text
+        .lines()
+        .map(|line| line.strip_prefix(&*margin).unwrap_or(line))
+        .collect();
+    lines.join("\n")
+        + if piece.kind == Kind::Function && piece.docstring.is_none() {
+            " ..."
+        } else {
+            ""
+        }
 }
 
 pub fn first_sentence(docstring: &str) -> Option<String> {
-    let text = docstring.trim_start_matches(['r', 'u', 'R', 'U']).trim_matches(['"', '\'']).trim();
+    let text = docstring
+        .trim_start_matches(['r', 'u', 'R', 'U'])
+        .trim_matches(['"', '\''])
+        .trim();
     // A heading that only repeats the name comes first in some projects.
     let is_prose = |paragraph: &&str| {
-        paragraph.contains(' ') && !pattern!(r"[~=-]{4}|^\s*[:.>]|(?i)copyright").is_match(paragraph)
+        paragraph.contains(' ')
+            && !pattern!(r"[~=-]{4}|^\s*[:.>]|(?i)copyright").is_match(paragraph)
     };
-    let paragraph = text.split("\n\n").take(2).find(is_prose)?.split_whitespace().collect::<Vec<_>>().join(" ");
+    let paragraph = text
+        .split("\n\n")
+        .take(2)
+        .find(is_prose)?
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     let sentence = paragraph.split(". ").next()?.trim_end_matches(['.', ':']);
     let plain = pattern!(r":\w+:`~?([^`]*)`|``([^`]*)``").replace_all(sentence, "`$1$2`");
     (plain.len() <= 200).then(|| plain.into_owned())
@@ -189,19 +285,43 @@ pub fn first_sentence(docstring: &str) -> Option<String> {
 #[test]
 fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
     let raised = |handler: &str| {
-        let source = format!("def f():\n    try: _g()\n    {handler}\ndef _g(): raise ValueError('no')\n");
+        let source =
+            format!("def f():\n    try: _g()\n    {handler}\ndef _g(): raise ValueError('no')\n");
         let code = &Code::read(&crate::base::tree::Tree::of(&[("a.py", &source)]));
         let ids: Vec<_> = code.pieces().map(|(id, _)| id).collect();
-        let removal = &Removed { gone: [ids[1]].into(), ..Removed::default() };
+        let removal = &Removed {
+            gone: [ids[1]].into(),
+            ..Removed::default()
+        };
         let observed = &Observed::default();
         let attributes = &BTreeMap::new();
-        let raised = Describer { code, removal, observed, import_roots: &[], attributes }.raised_by(ids[0]);
-        let shown = |raised: Raised| raised.exception + if raised.hides_context { " from None" } else { "" };
+        let raised = Describer {
+            code,
+            removal,
+            observed,
+            import_roots: &[],
+            attributes,
+        }
+        .raised_by(ids[0]);
+        let shown = |raised: Raised| {
+            raised.exception
+                + if raised.hides_context {
+                    " from None"
+                } else {
+                    ""
+                }
+        };
         raised.into_iter().map(shown).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(raised("except KeyError: pass"), "ValueError");
     assert_eq!(raised("except ValueError: raise"), "ValueError");
-    assert_eq!(raised("except (KeyError, ValueError) as error: raise TypeError(error)"), "TypeError");
-    assert_eq!(raised("except ValueError: raise KeyError from None"), "KeyError from None");
+    assert_eq!(
+        raised("except (KeyError, ValueError) as error: raise TypeError(error)"),
+        "TypeError"
+    );
+    assert_eq!(
+        raised("except ValueError: raise KeyError from None"),
+        "KeyError from None"
+    );
     assert_eq!(raised("except: pass"), "");
 }

@@ -13,37 +13,67 @@ const STUB: &[u8] = b"raise NotImplementedError";
 type Edit = (Range<usize>, Vec<u8>);
 
 pub fn apply(removal: &Removed, code: &Code, tree: &mut Tree) {
-    let files: BTreeSet<_> = removal.stubs.iter().chain(&removal.gone).map(|id| id.file).collect();
+    let files: BTreeSet<_> = removal
+        .stubs
+        .iter()
+        .chain(&removal.gone)
+        .map(|id| id.file)
+        .collect();
     for file in files {
         let source = &code.outline(file).source;
-        tree.put(&code.files[file].path, crate::base::text::splice(source, edits(removal, code, file)));
+        tree.put(
+            &code.files[file].path,
+            crate::base::text::splice(source, edits(removal, code, file)),
+        );
     }
 }
 
 fn edits(removal: &Removed, code: &Code, file: usize) -> Vec<Edit> {
     let outline = code.outline(file);
     let stubs = removal.stubs.iter().filter(|id| id.file == file);
-    let mut edits: Vec<_> = stubs.filter_map(|&id| stub(outline, code.piece(id))).collect();
+    let mut edits: Vec<_> = stubs
+        .filter_map(|&id| stub(outline, code.piece(id)))
+        .collect();
 
     let mut statements = BTreeMap::<usize, Vec<(PieceId, &Piece)>>::new();
     for (id, piece) in code.pieces_of(file) {
-        statements.entry(piece.statement.start).or_default().push((id, piece));
+        statements
+            .entry(piece.statement.start)
+            .or_default()
+            .push((id, piece));
     }
     let mut lines = Vec::new();
     let mut blocks_with_pass = BTreeSet::new();
     for pieces in statements.values() {
-        let names: Vec<_> = pieces.iter().map(|(id, piece)| (&piece.span, removal.gone.contains(id))).collect();
+        let names: Vec<_> = pieces
+            .iter()
+            .map(|(id, piece)| (&piece.span, removal.gone.contains(id)))
+            .collect();
         let (id, piece) = pieces[0];
         if names.iter().any(|(_, is_gone)| !is_gone) {
-            edits.extend(drop_names(outline, &names).into_iter().map(|range| (range, Vec::new())));
+            edits.extend(
+                drop_names(outline, &names)
+                    .into_iter()
+                    .map(|range| (range, Vec::new())),
+            );
         } else if removal.empties_block(code, id) && blocks_with_pass.insert(piece.block) {
             let start = with_comments(outline, piece.statement.start);
-            edits.push((start..piece.statement.end, [outline.indent(piece.statement.start), b"pass"].concat()));
+            edits.push((
+                start..piece.statement.end,
+                [outline.indent(piece.statement.start), b"pass"].concat(),
+            ));
         } else {
-            lines.push(with_comments(outline, piece.statement.start)..outline.next_line(piece.statement.end));
+            lines.push(
+                with_comments(outline, piece.statement.start)
+                    ..outline.next_line(piece.statement.end),
+            );
         }
     }
-    edits.extend(close_gaps(outline, &lines).into_iter().map(|range| (range, Vec::new())));
+    edits.extend(
+        close_gaps(outline, &lines)
+            .into_iter()
+            .map(|range| (range, Vec::new())),
+    );
     edits
 }
 
@@ -60,7 +90,10 @@ fn stub(outline: &Outline, piece: &Piece) -> Option<Edit> {
 /// The parts of an import statement to delete, so that the names that are not gone remain.
 fn drop_names(outline: &Outline, names: &[(&Range<usize>, bool)]) -> Vec<Range<usize>> {
     let spans: Vec<_> = names.iter().map(|(span, _)| *span).collect();
-    let last_kept = names.iter().rposition(|(_, is_gone)| !is_gone).unwrap_or_default();
+    let last_kept = names
+        .iter()
+        .rposition(|(_, is_gone)| !is_gone)
+        .unwrap_or_default();
     // Only within parentheses may a whole line go, and only if no comma of a neighbour is left over.
     let one_on_each_line = spans.iter().all(|span| is_alone_on_its_line(outline, span));
     let mut ranges = Vec::new();
@@ -94,9 +127,15 @@ fn with_comments(outline: &Outline, statement: usize) -> usize {
     while start > outline.line_start(1) {
         let above = outline.line_start(start - 1);
         let line = &outline.source[above..start];
-        let is_comment = line.strip_prefix(outline.indent(statement)).is_some_and(|rest| rest.starts_with(b"#"));
+        let is_comment = line
+            .strip_prefix(outline.indent(statement))
+            .is_some_and(|rest| rest.starts_with(b"#"));
         // The last line of a string can look like a comment.
-        if !is_comment || line.windows(3).any(|three| three == b"'''" || three == b"\"\"\"") {
+        if !is_comment
+            || line
+                .windows(3)
+                .any(|three| three == b"'''" || three == b"\"\"\"")
+        {
             return start;
         }
         start = above;
@@ -112,7 +151,9 @@ fn close_gaps(outline: &Outline, lines: &[Range<usize>]) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
     for range in lines {
         match runs.last_mut() {
-            Some(run) if range.start <= run.end || is_blank(run.end..range.start) => run.end = range.end,
+            Some(run) if range.start <= run.end || is_blank(run.end..range.start) => {
+                run.end = range.end
+            }
             _ => runs.push(range.clone()),
         }
     }

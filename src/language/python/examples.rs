@@ -36,11 +36,17 @@ struct Selection<'a> {
 impl<'a> Describer<'a> {
     /// Up to `each` examples for every stub. They answer all calls of at most `whole_tests` tests, so that a
     /// submission which looks the examples up does not get far.
-    pub fn choose_examples(&self, each: usize, whole_tests: usize) -> BTreeMap<PieceId, Vec<&'a Example>> {
+    pub fn choose_examples(
+        &self,
+        each: usize,
+        whole_tests: usize,
+    ) -> BTreeMap<PieceId, Vec<&'a Example>> {
         let usable = self.examples_without_vanished_names();
         let is_documented = |id: PieceId| self.code.piece(id).docstring.is_some();
         let stubs = self.removal.stubs.iter();
-        let mut offers: Vec<_> = stubs.map(|&id| (id, best_first(self.code, id, &usable))).collect();
+        let mut offers: Vec<_> = stubs
+            .map(|&id| (id, best_first(self.code, id, &usable)))
+            .collect();
         // A stub without a docstring has only its examples, so it chooses first, and gets twice as many.
         offers.sort_by_key(|&(id, _)| is_documented(id));
 
@@ -63,7 +69,10 @@ impl<'a> Describer<'a> {
             Kind::Import => false,
         };
         let gone = self.removal.gone.iter().map(|&id| self.code.piece(id));
-        let vanished: BTreeSet<_> = gone.filter(could_be_named).map(|piece| piece.name.clone()).collect();
+        let vanished: BTreeSet<_> = gone
+            .filter(could_be_named)
+            .map(|piece| piece.name.clone())
+            .collect();
         let is_usable = |example: &&Example| {
             let text = transcript(example, &mut BTreeSet::new());
             text::words(&text).is_disjoint(&vanished)
@@ -76,7 +85,9 @@ impl<'a> Selection<'a> {
     /// Gives a stub the first of `offered` that is new, and that does not answer one test too many.
     fn add_one(&mut self, stub: PieceId, offered: &[&'a Example], whole_tests: usize) {
         let may_answer_a_test = self.answered_tests < whole_tests;
-        let fits = |example: &&Example| self.is_new(stub, example) && (may_answer_a_test || !self.completes(example));
+        let fits = |example: &&Example| {
+            self.is_new(stub, example) && (may_answer_a_test || !self.completes(example))
+        };
         if let Some(example) = offered.iter().copied().find(fits) {
             self.answered_tests += usize::from(self.completes(example));
             *self.calls_shown.entry(&example.test).or_default() += example.lines.len();
@@ -86,14 +97,22 @@ impl<'a> Selection<'a> {
 
     /// Whether no stub has this example, and this stub has none with the same result.
     fn is_new(&self, stub: PieceId, example: &Example) -> bool {
-        let is_chosen = self.chosen.values().flatten().any(|other| other.lines == example.lines);
+        let is_chosen = self
+            .chosen
+            .values()
+            .flatten()
+            .any(|other| other.lines == example.lines);
         let mut own = self.chosen.get(&stub).into_iter().flatten();
         !is_chosen && !own.any(|other| result(other) == result(example))
     }
 
     /// Whether this example would show the last calls of its test.
     fn completes(&self, example: &Example) -> bool {
-        let before = self.calls_shown.get(example.test.as_str()).copied().unwrap_or_default();
+        let before = self
+            .calls_shown
+            .get(example.test.as_str())
+            .copied()
+            .unwrap_or_default();
         before < example.test_calls.max(1) && before + example.lines.len() >= example.test_calls
     }
 }
@@ -107,7 +126,11 @@ pub fn transcript<'a>(example: &'a Example, shown_imports: &mut BTreeSet<&'a str
         }
     }
     for line in &example.lines {
-        lines.push(format!(">>> {}\n{}", line.code, line.output).trim_end().to_owned());
+        lines.push(
+            format!(">>> {}\n{}", line.code, line.output)
+                .trim_end()
+                .to_owned(),
+        );
     }
     lines.join("\n")
 }
@@ -123,11 +146,19 @@ fn best_first<'a>(code: &Code, function: PieceId, examples: &[&'a Example]) -> V
 /// Returns `None` if the example shows nothing of the function.
 fn rank(code: &Code, function: PieceId, example: &Example) -> Option<Rank> {
     // A special method is called by the name of its class.
-    let callable = if code.piece(function).is_special() { code.outermost(function) } else { function };
+    let callable = if code.piece(function).is_special() {
+        code.outermost(function)
+    } else {
+        function
+    };
     let name = &code.piece(callable).name;
-    let mut words = example.lines.iter().flat_map(|line| pattern!(r"\w+").find_iter(&line.code));
+    let mut words = example
+        .lines
+        .iter()
+        .flat_map(|line| pattern!(r"\w+").find_iter(&line.code));
     let is_named = words.any(|word| word.as_str() == name);
-    let is_function = |(path, line): &(String, usize)| code.function_at(path, *line) == Some(function);
+    let is_function =
+        |(path, line): &(String, usize)| code.function_at(path, *line) == Some(function);
     let depth = match example.last_ran.iter().position(is_function) {
         Some(position) => position.min(3),
         None if is_named && example.ran.iter().any(is_function) => 2,
@@ -139,7 +170,12 @@ fn rank(code: &Code, function: PieceId, example: &Example) -> Option<Rank> {
         return None;
     }
     let length: usize = example.lines.iter().map(|line| line.code.len()).sum();
-    Some(Rank { is_opaque, depth, raises: example.raises, distance_from_best_length: length.abs_diff(BEST_LENGTH) })
+    Some(Rank {
+        is_opaque,
+        depth,
+        raises: example.raises,
+        distance_from_best_length: length.abs_diff(BEST_LENGTH),
+    })
 }
 
 fn result(example: &Example) -> Option<&str> {

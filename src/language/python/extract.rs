@@ -46,11 +46,19 @@ pub type Stretch = (String, usize, usize);
 
 pub fn extract(runner: &TestRunner, tree: &Tree, request: &Request) -> Result<Extracted> {
     let (reached, logs) = probe(runner, tree, request, None)?;
-    Ok(Extracted { files: logs.below("files/"), reached })
+    Ok(Extracted {
+        files: logs.below("files/"),
+        reached,
+    })
 }
 
 /// For each draft, what its extraction would keep of the sources. The files are those of `request`.
-pub fn foresee(runner: &TestRunner, tree: &Tree, request: &Request, drafts: &[Request]) -> Result<Vec<Vec<Stretch>>> {
+pub fn foresee(
+    runner: &TestRunner,
+    tree: &Tree,
+    request: &Request,
+    drafts: &[Request],
+) -> Result<Vec<Vec<Stretch>>> {
     let starts = drafts.iter().map(Request::start).collect();
     let (kept, _) = probe(runner, tree, request, Some(starts))?;
     Ok(kept)
@@ -58,14 +66,32 @@ pub fn foresee(runner: &TestRunner, tree: &Tree, request: &Request, drafts: &[Re
 
 /// All that the `test_files` of a tree take from the rest of it.
 pub fn reached(runner: &TestRunner, tree: &Tree, test_files: &Tree) -> Result<Vec<Reached>> {
-    let (suite, sources): (Vec<_>, _) =
-        tree.paths().filter(|path| path.ends_with(".py")).partition(|path| test_files.contains(path));
-    Ok(extract(runner, tree, &Request { sources, whole: suite.clone(), suite, ..Request::default() })?.reached)
+    let (suite, sources): (Vec<_>, _) = tree
+        .paths()
+        .filter(|path| path.ends_with(".py"))
+        .partition(|path| test_files.contains(path));
+    Ok(extract(
+        runner,
+        tree,
+        &Request {
+            sources,
+            whole: suite.clone(),
+            suite,
+            ..Request::default()
+        },
+    )?
+    .reached)
 }
 
 impl Request<'_> {
     fn start(&self) -> Value {
-        let tests = self.tests.iter().map(|test| (&test.file, test_suite::classes(test).first().copied(), &test.name));
+        let tests = self.tests.iter().map(|test| {
+            (
+                &test.file,
+                test_suite::classes(test).first().copied(),
+                &test.name,
+            )
+        });
         json!({"tests": tests.collect::<BTreeSet<_>>(), "ran": self.ran})
     }
 }
@@ -76,7 +102,12 @@ fn probe<T: DeserializeOwned>(
     request: &Request,
     drafts: Option<Value>,
 ) -> Result<(T, Tree)> {
-    let Request { sources, suite, whole, .. } = request;
+    let Request {
+        sources,
+        suite,
+        whole,
+        ..
+    } = request;
     let start = request.start();
     let request = json!({
         "sources": sources,
@@ -92,12 +123,21 @@ fn probe<T: DeserializeOwned>(
     let script = "exec python -E -s -S -B -W ignore -m taskmine_probe.extract";
     let limits = runner.limits;
     let code = tree.filter(|path| path.ends_with(".py"));
-    let job = Job::new(script, &code, &probe, limits.build_seconds, limits.memory_megabytes);
+    let job = Job::new(
+        script,
+        &code,
+        &probe,
+        limits.build_seconds,
+        limits.memory_megabytes,
+    );
     let finished = runner.machine.sandbox.run(runner.environment, &job)?;
     let Some(result) = finished.logs.bytes("result.json") else {
         let cause = text::last_lines(&finished.output, 1);
         let log = runner.machine.cache.log("extract", &finished.output);
-        fail!(Broken, "its code cannot be taken apart: {cause}; mine it with --kinds feature ({log})");
+        fail!(
+            Broken,
+            "its code cannot be taken apart: {cause}; mine it with --kinds feature ({log})"
+        );
     };
     Ok((serde_json::from_slice(result)?, finished.logs))
 }

@@ -43,29 +43,61 @@ pub struct Chapter {
 pub type Layout<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Option<&'a str>>>;
 
 impl<'a> Guide<'a> {
-    pub fn new(code: &'a Code, tests: &Tree, reached: &'a [Reached], observed: &Observed, is_complete: bool) -> Self {
+    pub fn new(
+        code: &'a Code,
+        tests: &Tree,
+        reached: &'a [Reached],
+        observed: &Observed,
+        is_complete: bool,
+    ) -> Self {
         let mut used_by_tests = BTreeSet::new();
         for outline in Code::read(tests).files.iter().map(|file| &file.outline) {
-            let mentions = outline.mentions.iter().filter(|mention| mention.how != MentionKind::Name);
+            let mentions = outline
+                .mentions
+                .iter()
+                .filter(|mention| mention.how != MentionKind::Name);
             used_by_tests.extend(mentions.map(|mention| outline.text(&mention.span)));
         }
-        let mut guide = Self { code, reached, used_by_tests, is_complete, removal: Removed::default() };
-        let exported: BTreeSet<_> = observed.exports.keys().filter_map(|name| name.rsplit('.').next()).collect();
+        let mut guide = Self {
+            code,
+            reached,
+            used_by_tests,
+            is_complete,
+            removal: Removed::default(),
+        };
+        let exported: BTreeSet<_> = observed
+            .exports
+            .keys()
+            .filter_map(|name| name.rsplit('.').next())
+            .collect();
         let all = || code.pieces().map(|(id, _)| id);
-        guide.add_stated(all().filter(|&id| guide.is_offered(id, &exported)).collect());
+        guide.add_stated(
+            all()
+                .filter(|&id| guide.is_offered(id, &exported))
+                .collect(),
+        );
         guide.add_stated(guide.classes_of_returned_objects());
-        guide.removal.gone = all().filter(|id| !guide.removal.stubs.contains(id)).collect();
+        guide.removal.gone = all()
+            .filter(|id| !guide.removal.stubs.contains(id))
+            .collect();
         guide
     }
 
     /// A method that the tests call, and that no stated class has, belongs to an object that the tests are handed.
     fn classes_of_returned_objects(&self) -> Vec<PieceId> {
-        let stated = self.removal.stubs.iter().map(|&id| self.code.piece(id).name.as_str());
+        let stated = self
+            .removal
+            .stubs
+            .iter()
+            .map(|&id| self.code.piece(id).name.as_str());
         let explained: BTreeSet<_> = stated.chain(BUILT_IN_METHODS.split_whitespace()).collect();
         let mut classes = Vec::new();
         for (id, piece) in self.code.pieces() {
             let is_plain_member = piece.parent.is_some() && !piece.is_special();
-            if is_plain_member && self.used_by_tests.contains(&piece.name) && !explained.contains(piece.name.as_str()) {
+            if is_plain_member
+                && self.used_by_tests.contains(&piece.name)
+                && !explained.contains(piece.name.as_str())
+            {
                 classes.push(self.code.outermost(id));
             }
         }
@@ -74,9 +106,19 @@ impl<'a> Guide<'a> {
 
     pub fn layout(&self) -> Layout<'a> {
         let mut layout = Layout::new();
-        for Reached { module, name, defined_as, .. } in self.reached {
-            let other = Some(defined_as.as_str()).filter(|original| !original.is_empty() && original != name);
-            layout.entry(module).or_default().extend((!name.is_empty()).then_some((name.as_str(), other)));
+        for Reached {
+            module,
+            name,
+            defined_as,
+            ..
+        } in self.reached
+        {
+            let other = Some(defined_as.as_str())
+                .filter(|original| !original.is_empty() && original != name);
+            layout
+                .entry(module)
+                .or_default()
+                .extend((!name.is_empty()).then_some((name.as_str(), other)));
         }
         layout
     }
@@ -89,16 +131,35 @@ impl<'a> Guide<'a> {
         (each, whole_tests): (usize, usize),
     ) -> Vec<Chapter> {
         let code = self.code;
-        let classes = self.removal.stubs.iter().filter(|&&id| code.piece(id).kind == Kind::Class);
+        let classes = self
+            .removal
+            .stubs
+            .iter()
+            .filter(|&&id| code.piece(id).kind == Kind::Class);
         let attributes = &classes.map(|&id| (id, self.attributes(id))).collect();
-        let describer = Describer { code, removal: &self.removal, observed, import_roots, attributes };
+        let describer = Describer {
+            code,
+            removal: &self.removal,
+            observed,
+            import_roots,
+            attributes,
+        };
         let modules = describer.modules(&describer.choose_examples(each, whole_tests));
-        let mut objects: BTreeMap<_, _> = modules.into_iter().map(|module| (module.path, module.objects)).collect();
+        let mut objects: BTreeMap<_, _> = modules
+            .into_iter()
+            .map(|module| (module.path, module.objects))
+            .collect();
         let chapter = |file: &super::code::File| {
             let outline = &file.outline;
             let name = module_name(&file.path, import_roots);
-            let about = outline.docstring.as_ref().filter(|_| self.is_complete && !name.contains("._"));
-            let constants = outline.assignments.iter().filter(|assignment| assignment.class.is_none());
+            let about = outline
+                .docstring
+                .as_ref()
+                .filter(|_| self.is_complete && !name.contains("._"));
+            let constants = outline
+                .assignments
+                .iter()
+                .filter(|assignment| assignment.class.is_none());
             Chapter {
                 about: about.map(|range| outline.text(range)),
                 constants: constants
@@ -109,9 +170,14 @@ impl<'a> Guide<'a> {
                 name,
             }
         };
-        let has_contents =
-            |chapter: &Chapter| !chapter.objects.is_empty() || !chapter.constants.is_empty() || chapter.about.is_some();
-        code.files.iter().map(chapter).filter(has_contents).collect()
+        let has_contents = |chapter: &Chapter| {
+            !chapter.objects.is_empty() || !chapter.constants.is_empty() || chapter.about.is_some()
+        };
+        code.files
+            .iter()
+            .map(chapter)
+            .filter(has_contents)
+            .collect()
     }
 
     /// The values that are too long for the statement.
@@ -120,11 +186,20 @@ impl<'a> Guide<'a> {
         for file in &self.code.files {
             let outline = &file.outline;
             let module = module_name(&file.path, import_roots);
-            for table in outline.assignments.iter().filter(|assignment| assignment.span.len() > MAX_SHOWN_BYTES) {
-                let class = table.class.map(|class| format!(".{}", outline.pieces[class].qualified));
+            for table in outline
+                .assignments
+                .iter()
+                .filter(|assignment| assignment.span.len() > MAX_SHOWN_BYTES)
+            {
+                let class = table
+                    .class
+                    .map(|class| format!(".{}", outline.pieces[class].qualified));
                 if !is_logic(&outline.text(&table.value)) {
-                    tables +=
-                        &format!("# In {module}{}:\n{}\n\n", class.unwrap_or_default(), outline.text(&table.span));
+                    tables += &format!(
+                        "# In {module}{}:\n{}\n\n",
+                        class.unwrap_or_default(),
+                        outline.text(&table.span)
+                    );
                 }
             }
         }
@@ -146,11 +221,15 @@ impl<'a> Guide<'a> {
             return false;
         }
         let path = &self.code.files[id.file].path;
-        let is_internal = pattern!(r"(^|/)_[^_]").is_match(path) && !exported.contains(piece.name.as_str());
+        let is_internal =
+            pattern!(r"(^|/)_[^_]").is_match(path) && !exported.contains(piece.name.as_str());
         let is_public = !piece.is_private() && !is_internal;
-        let is_imported_by_tests = self.reached.iter().any(|used| used.path == *path && used.defined_as == piece.name);
-        let is_exception =
-            piece.kind == Kind::Class && pattern!(r"^[^_]\w*(Error|Exception|Warning)$").is_match(&piece.name);
+        let is_imported_by_tests = self
+            .reached
+            .iter()
+            .any(|used| used.path == *path && used.defined_as == piece.name);
+        let is_exception = piece.kind == Kind::Class
+            && pattern!(r"^[^_]\w*(Error|Exception|Warning)$").is_match(&piece.name);
         (self.is_complete && is_public) || is_imported_by_tests || is_exception
     }
 
@@ -158,40 +237,65 @@ impl<'a> Guide<'a> {
     fn members(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
         let is_stated = |member: &Piece| {
             let is_for_users = !member.is_private() || self.code.is_published(&member.name);
-            member.is_special() || self.used_by_tests.contains(&member.name) || (self.is_complete && is_for_users)
+            member.is_special()
+                || self.used_by_tests.contains(&member.name)
+                || (self.is_complete && is_for_users)
         };
-        let members = self.code.pieces_of(class.file).filter(move |(_, member)| member.parent == Some(class.piece));
-        members.filter(move |(_, member)| is_stated(member)).map(|(id, _)| id)
+        let members = self
+            .code
+            .pieces_of(class.file)
+            .filter(move |(_, member)| member.parent == Some(class.piece));
+        members
+            .filter(move |(_, member)| is_stated(member))
+            .map(|(id, _)| id)
     }
 
     /// The project's top-level classes that the head of a class names.
     fn bases(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
         let piece = self.code.piece(class);
         let outline = self.code.outline(class.file);
-        let head_end = piece.docstring.as_ref().map_or(piece.head_end, |docstring| docstring.start);
+        let head_end = piece
+            .docstring
+            .as_ref()
+            .map_or(piece.head_end, |docstring| docstring.start);
         let mentions = outline.mentions_in(&(piece.span.start..head_end));
-        let uses = mentions.iter().filter(|mention| mention.how != MentionKind::Defined);
+        let uses = mentions
+            .iter()
+            .filter(|mention| mention.how != MentionKind::Defined);
         let names: BTreeSet<_> = uses.map(|mention| outline.text(&mention.span)).collect();
-        let is_base =
-            move |other: &Piece| other.kind == Kind::Class && other.parent.is_none() && names.contains(&other.name);
-        self.code.pieces().filter(move |(_, other)| is_base(other)).map(|(id, _)| id)
+        let is_base = move |other: &Piece| {
+            other.kind == Kind::Class && other.parent.is_none() && names.contains(&other.name)
+        };
+        self.code
+            .pieces()
+            .filter(move |(_, other)| is_base(other))
+            .map(|(id, _)| id)
     }
 
     /// What a class has besides its methods: its own values, and the attributes that its objects get.
     fn attributes(&self, class: PieceId) -> Vec<String> {
         let outline = self.code.outline(class.file);
-        let own = outline.assignments.iter().filter(|assignment| assignment.class == Some(class.piece));
-        let mut lines: Vec<_> = own.filter_map(|assignment| self.shown(outline, assignment)).collect();
+        let own = outline
+            .assignments
+            .iter()
+            .filter(|assignment| assignment.class == Some(class.piece));
+        let mut lines: Vec<_> = own
+            .filter_map(|assignment| self.shown(outline, assignment))
+            .collect();
         let mut names = Vec::new();
         for mention in outline.set_attributes(&self.code.piece(class).span) {
             let name = outline.text(&mention.span);
-            let is_stated = self.used_by_tests.contains(&name) || (self.is_complete && !name.starts_with('_'));
+            let is_stated =
+                self.used_by_tests.contains(&name) || (self.is_complete && !name.starts_with('_'));
             if is_stated && outline.text(&mention.qualifier) == "self" && !names.contains(&name) {
                 names.push(name);
             }
         }
         if !names.is_empty() {
-            lines.push(format!("# Its objects have the attributes {}.", names.join(", ")));
+            lines.push(format!(
+                "# Its objects have the attributes {}.",
+                names.join(", ")
+            ));
         }
         lines
     }
@@ -202,18 +306,27 @@ impl<'a> Guide<'a> {
         let target = outline.text(&assignment.target);
         let value = outline.text(&assignment.value);
         let is_used_by_tests = self.used_by_tests.contains(&target);
-        let is_private = pattern!(r"^_[^_]|^__(all|slots|author|\w*[^_])__$|^__\w*[^_]$").is_match(&target)
+        let is_private = pattern!(r"^_[^_]|^__(all|slots|author|\w*[^_])__$|^__\w*[^_]$")
+            .is_match(&target)
             && target != "__version__";
-        let is_fact = pattern!(r#"["'\d]"#).is_match(&value) && !is_logic(&value) && !target.starts_with("__");
+        let is_fact = pattern!(r#"["'\d]"#).is_match(&value)
+            && !is_logic(&value)
+            && !target.starts_with("__");
         let is_noise = pattern!(r"\b(TypeVar|ParamSpec|getLogger)\(").is_match(&value);
         if !is_used_by_tests && (is_noise || is_private && !is_fact) {
             return None;
         }
-        Some(if is_logic(&value) || assignment.span.len() > MAX_SHOWN_BYTES {
-            outline.text(&(assignment.span.start..assignment.value.start)).trim_end().to_owned() + " ..."
-        } else {
-            outline.text(&assignment.span)
-        })
+        Some(
+            if is_logic(&value) || assignment.span.len() > MAX_SHOWN_BYTES {
+                outline
+                    .text(&(assignment.span.start..assignment.value.start))
+                    .trim_end()
+                    .to_owned()
+                    + " ..."
+            } else {
+                outline.text(&assignment.span)
+            },
+        )
     }
 }
 

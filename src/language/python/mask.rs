@@ -17,11 +17,17 @@ const MAX_CONSTANT_BYTES: usize = 160;
 
 /// Makes stubs of `functions`. Private helpers, constants and imports that only they used vanish, as far as
 /// `is_spare` allows: it knows which pieces are source, and what ran when.
-pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare: impl Fn(PieceId) -> bool) -> Removed {
+pub fn cut(
+    code: &Code,
+    tree: &mut Tree,
+    functions: BTreeSet<PieceId>,
+    is_spare: impl Fn(PieceId) -> bool,
+) -> Removed {
     let may_go = |id| {
         let piece = code.piece(id);
-        let is_private_helper =
-            piece.is_private() && !code.is_published(&piece.name) && has_only_inert_decorators(piece);
+        let is_private_helper = piece.is_private()
+            && !code.is_published(&piece.name)
+            && has_only_inert_decorators(piece);
         let fits_its_kind = match piece.kind {
             Kind::Import => is_own_import(code, id),
             Kind::Constant => is_private_helper && piece.span.len() <= MAX_CONSTANT_BYTES,
@@ -29,32 +35,59 @@ pub fn cut(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>, is_spare:
         };
         fits_its_kind && is_spare(id)
     };
-    let removal = Removed { stubs: functions, gone: BTreeSet::new() }.sweep(code, may_go);
+    let removal = Removed {
+        stubs: functions,
+        gone: BTreeSet::new(),
+    }
+    .sweep(code, may_go);
     edit::apply(&removal, code, tree);
     removal
 }
 
 /// Makes stubs of `functions`, and changes nothing else.
 pub fn stub(code: &Code, tree: &mut Tree, functions: BTreeSet<PieceId>) {
-    edit::apply(&Removed { stubs: functions, gone: BTreeSet::new() }, code, tree);
+    edit::apply(
+        &Removed {
+            stubs: functions,
+            gone: BTreeSet::new(),
+        },
+        code,
+        tree,
+    );
 }
 
 pub fn stub_all(code: &Code, tree: &mut Tree) {
-    stub(code, tree, code.pieces().filter(|(_, piece)| piece.body.is_some()).map(|(id, _)| id).collect());
+    stub(
+        code,
+        tree,
+        code.pieces()
+            .filter(|(_, piece)| piece.body.is_some())
+            .map(|(id, _)| id)
+            .collect(),
+    );
 }
 
 /// Removes test functions, with the helpers and imports of their files that only they used. `visible` names the
 /// files, and the classes in them, that still hold a test: the others go whole, unless something imports them.
-pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &BTreeSet<(usize, String)>) {
+pub fn hide(
+    code: &Code,
+    tree: &mut Tree,
+    tests: &BTreeSet<PieceId>,
+    visible: &BTreeSet<(usize, String)>,
+) {
     let files: BTreeSet<_> = tests.iter().map(|id| id.file).collect();
     let holds_visible = |id: PieceId| visible.contains(&(id.file, code.piece(id).name.clone()));
     let is_unused_class = |id: &PieceId| {
         let piece = code.piece(*id);
-        let is_named =
-            code.references_to(*id).any(|(file, mention)| file != id.file || !piece.span.contains(&mention.span.start));
+        let is_named = code
+            .references_to(*id)
+            .any(|(file, mention)| file != id.file || !piece.span.contains(&mention.span.start));
         piece.kind == Kind::Class && piece.is_removable && !holds_visible(*id) && !is_named
     };
-    let classes = tests.iter().map(|&id| code.outermost(id)).filter(is_unused_class);
+    let classes = tests
+        .iter()
+        .map(|&id| code.outermost(id))
+        .filter(is_unused_class);
     let may_go = |id: PieceId| {
         let piece = code.piece(id);
         let is_test = piece.name.to_lowercase().starts_with("test") || holds_visible(id);
@@ -62,19 +95,35 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
         let is_hook = ["pytest_", "pytestmark", "setup", "teardown", "__"]
             .iter()
             .any(|prefix| piece.name.to_lowercase().starts_with(prefix));
-        let is_fixture =
-            piece.decorators == ["fixture"] && !code.outline(id.file).text(&piece.span).contains("autouse");
-        let is_helper =
-            piece.parent.is_none() && !is_test && !is_hook && (has_only_inert_decorators(piece) || is_fixture);
-        files.contains(&id.file) && is_helper && (piece.kind != Kind::Import || is_own_import(code, id))
+        let is_fixture = piece.decorators == ["fixture"]
+            && !code.outline(id.file).text(&piece.span).contains("autouse");
+        let is_helper = piece.parent.is_none()
+            && !is_test
+            && !is_hook
+            && (has_only_inert_decorators(piece) || is_fixture);
+        files.contains(&id.file)
+            && is_helper
+            && (piece.kind != Kind::Import || is_own_import(code, id))
     };
     let gone = tests.iter().copied().chain(classes).collect();
-    edit::apply(&Removed { stubs: BTreeSet::new(), gone }.sweep(code, may_go), code, tree);
+    edit::apply(
+        &Removed {
+            stubs: BTreeSet::new(),
+            gone,
+        }
+        .sweep(code, may_go),
+        code,
+        tree,
+    );
 
-    for file in files.into_iter().filter(|file| visible.iter().all(|(other, _)| other != file)) {
+    for file in files
+        .into_iter()
+        .filter(|file| visible.iter().all(|(other, _)| other != file))
+    {
         let mut mentions = code.mentions_of(code.files[file].stem());
         if !code.files[file].is_package()
-            && !mentions.any(|(other, mention)| other != file && mention.how != MentionKind::Defined)
+            && !mentions
+                .any(|(other, mention)| other != file && mention.how != MentionKind::Defined)
         {
             tree.remove(&code.files[file].path);
         }
@@ -82,7 +131,11 @@ pub fn hide(code: &Code, tree: &mut Tree, tests: &BTreeSet<PieceId>, visible: &B
 }
 
 fn has_only_inert_decorators(piece: &Piece) -> bool {
-    piece.decorators.iter().all(|name| INERT_DECORATORS.split_whitespace().any(|inert| inert == name))
+    piece.decorators.iter().all(|name| {
+        INERT_DECORATORS
+            .split_whitespace()
+            .any(|inert| inert == name)
+    })
 }
 
 #[cfg(test)]

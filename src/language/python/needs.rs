@@ -34,20 +34,35 @@ pub struct UnstatedName {
 impl Knowledge {
     pub fn of(solved: &Solved, statement: &str, graded: &[&String]) -> Self {
         let mut readable = statement.to_owned();
-        for (_, entry) in solved.workspace.iter().filter(|(_, entry)| !entry.bytes.contains(&0)) {
+        for (_, entry) in solved
+            .workspace
+            .iter()
+            .filter(|(_, entry)| !entry.bytes.contains(&0))
+        {
             readable.push('\n');
             readable += &text::lossy(&entry.bytes);
         }
         let mut near = statement.to_owned();
-        for text in solved.changed.iter().filter_map(|file| solved.workspace.text(&file.path)) {
+        for text in solved
+            .changed
+            .iter()
+            .filter_map(|file| solved.workspace.text(&file.path))
+        {
             near.push('\n');
             near += &text;
         }
 
-        let graded: BTreeSet<_> = graded.iter().filter_map(|id| id.split('[').next()?.rsplit("::").next()).collect();
+        let graded: BTreeSet<_> = graded
+            .iter()
+            .filter_map(|id| id.split('[').next()?.rsplit("::").next())
+            .collect();
         let files = solved.hiding_files();
-        let parts = files.values().flat_map(|(outline, visible)| solved::hidden_parts(outline, visible.as_ref()));
-        let parts: Vec<_> = parts.filter(|part| part.test.is_none_or(|test| graded.contains(test))).collect();
+        let parts = files
+            .values()
+            .flat_map(|(outline, visible)| solved::hidden_parts(outline, visible.as_ref()));
+        let parts: Vec<_> = parts
+            .filter(|part| part.test.is_none_or(|test| graded.contains(test)))
+            .collect();
         let mut hidden = solved.hidden_data();
         for part in &parts {
             hidden += &part.outline.text(&part.span);
@@ -55,7 +70,12 @@ impl Knowledge {
         }
         let mut names = shared_names(solved, &parts);
         names.retain(|shared| !has_word(&readable, &shared.name));
-        Self { readable, near, hidden, names }
+        Self {
+            readable,
+            near,
+            hidden,
+            names,
+        }
     }
 }
 
@@ -68,12 +88,23 @@ impl Internals {
         let mut documented = BTreeSet::new();
         for file in sources.iter().map(|&file| &code.files[file]) {
             let outline = &file.outline;
-            let set = outline.set_attributes(&(0..outline.source.len())).map(|mention| &mention.span);
+            let set = outline
+                .set_attributes(&(0..outline.source.len()))
+                .map(|mention| &mention.span);
             names.extend(
-                set.chain(outline.assignments.iter().map(|assignment| &assignment.target))
-                    .map(|span| outline.text(span)),
+                set.chain(
+                    outline
+                        .assignments
+                        .iter()
+                        .map(|assignment| &assignment.target),
+                )
+                .map(|span| outline.text(span)),
             );
-            for piece in outline.pieces.iter().filter(|piece| piece.kind != Kind::Import) {
+            for piece in outline
+                .pieces
+                .iter()
+                .filter(|piece| piece.kind != Kind::Import)
+            {
                 if piece.docstring.is_some() {
                     documented.insert(piece.name.clone());
                 } else {
@@ -82,8 +113,11 @@ impl Internals {
             }
             documented.insert(file.stem().to_owned());
         }
-        let is_private = |name: &String| name.starts_with('_') && name.len() > 1 && !name.ends_with("__");
-        names.retain(|name| is_private(name) && !documented.contains(name) && !code.is_published(name));
+        let is_private =
+            |name: &String| name.starts_with('_') && name.len() > 1 && !name.ends_with("__");
+        names.retain(|name| {
+            is_private(name) && !documented.contains(name) && !code.is_published(name)
+        });
         Self(names)
     }
 
@@ -92,24 +126,36 @@ impl Internals {
     pub fn used_by(&self, code: &Code, test: PieceId) -> Option<String> {
         let outline = code.outline(test.file);
         let is_own = |name: &String| {
-            let mut mentions = code.mentions_of(name).filter(|(file, _)| *file == test.file);
+            let mut mentions = code
+                .mentions_of(name)
+                .filter(|(file, _)| *file == test.file);
             mentions.any(|(_, mention)| mention.how == MentionKind::Defined)
         };
-        let names = outline.mentions_in(&code.piece(test).span).iter().map(|mention| outline.text(&mention.span));
-        names.into_iter().find(|name| self.0.contains(unmangled(name)) && !is_own(name))
+        let names = outline
+            .mentions_in(&code.piece(test).span)
+            .iter()
+            .map(|mention| outline.text(&mention.span));
+        names
+            .into_iter()
+            .find(|name| self.0.contains(unmangled(name)) && !is_own(name))
     }
 }
 
 /// From outside its class, `__name` is spelt `_Class__name`.
 fn unmangled(name: &str) -> &str {
     let mangled = text::pattern!(r"^_[A-Z]\w*?(__\w*[^_])$").captures(name);
-    mangled.and_then(|found| found.get(1)).map_or(name, |plain| plain.as_str())
+    mangled
+        .and_then(|found| found.get(1))
+        .map_or(name, |plain| plain.as_str())
 }
 
 pub fn has_word(text: &str, word: &str) -> bool {
-    let is_apart = |next: Option<char>| next.is_none_or(|letter| !letter.is_alphanumeric() && letter != '_');
+    let is_apart =
+        |next: Option<char>| next.is_none_or(|letter| !letter.is_alphanumeric() && letter != '_');
     let mut places = text.match_indices(word);
-    places.any(|(at, _)| is_apart(text[..at].chars().next_back()) && is_apart(text[at + word.len()..].chars().next()))
+    places.any(|(at, _)| {
+        is_apart(text[..at].chars().next_back()) && is_apart(text[at + word.len()..].chars().next())
+    })
 }
 
 /// The names on which the solution and the hidden parts of the tests must agree.
@@ -118,15 +164,27 @@ fn shared_names(solved: &Solved, parts: &[solved::Hidden]) -> Vec<UnstatedName> 
     let mut names = BTreeMap::new();
     for part in parts {
         let mentions = part.outline.mentions_in(&part.span);
-        for mention in mentions.iter().filter(|mention| mention.how != MentionKind::Name) {
+        for mention in mentions
+            .iter()
+            .filter(|mention| mention.how != MentionKind::Name)
+        {
             let name = part.outline.text(&mention.span);
-            let Some(known) = in_solution.get(unmangled(&name)) else { continue };
+            let Some(known) = in_solution.get(unmangled(&name)) else {
+                continue;
+            };
             // That both sides call `append` binds nobody. A name that one side gives and the other takes does.
             let is_given_by_test = matches!(mention.how, MentionKind::Text | MentionKind::Defined);
             if known.is_given || is_given_by_test {
-                let unused =
-                    UnstatedName { name: name.clone(), function: known.place.to_owned(), users: BTreeSet::new() };
-                names.entry(name).or_insert(unused).users.insert(part.test.map(Into::into));
+                let unused = UnstatedName {
+                    name: name.clone(),
+                    function: known.place.to_owned(),
+                    users: BTreeSet::new(),
+                };
+                names
+                    .entry(name)
+                    .or_insert(unused)
+                    .users
+                    .insert(part.test.map(Into::into));
             }
         }
     }
@@ -154,21 +212,40 @@ fn solution_names(solved: &Solved) -> BTreeMap<String, SolutionName<'_>> {
                     _ => continue,
                 };
                 let place = piece.qualified.as_str();
-                let known = names.entry(outline.text(&mention.span)).or_insert(SolutionName { is_given, place });
+                let known = names
+                    .entry(outline.text(&mention.span))
+                    .or_insert(SolutionName { is_given, place });
                 if is_given && !known.is_given {
                     *known = SolutionName { is_given, place };
                 }
             }
         }
         // An agent who writes a whole package knows only the names that it is told.
-        for piece in file.vanished().filter(|piece| !solved.is_package || piece.kind != Kind::Import) {
+        for piece in file
+            .vanished()
+            .filter(|piece| !solved.is_package || piece.kind != Kind::Import)
+        {
             let is_given = piece.is_private() || solved.is_package;
-            names.insert(piece.name.clone(), SolutionName { is_given, place: &file.path });
+            names.insert(
+                piece.name.clone(),
+                SolutionName {
+                    is_given,
+                    place: &file.path,
+                },
+            );
         }
         if solved.is_package {
             for assignment in &outline.assignments {
-                let place = assignment.class.map_or(&file.path, |class| &outline.pieces[class].qualified);
-                names.insert(outline.text(&assignment.target), SolutionName { is_given: true, place });
+                let place = assignment
+                    .class
+                    .map_or(&file.path, |class| &outline.pieces[class].qualified);
+                names.insert(
+                    outline.text(&assignment.target),
+                    SolutionName {
+                        is_given: true,
+                        place,
+                    },
+                );
             }
         }
     }

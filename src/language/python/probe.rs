@@ -155,7 +155,8 @@ impl TestRunner<'_> {
                 request[key] = value.clone();
             }
         }
-        let seconds = u32::try_from(request["seconds"].as_u64().unwrap_or_default())?.saturating_add(SPARE_SECONDS);
+        let seconds = u32::try_from(request["seconds"].as_u64().unwrap_or_default())?
+            .saturating_add(SPARE_SECONDS);
         let mut tests = runtime::pytest_probe();
         tests.put("request.json", request.to_string());
         // An installed package has its commands there.
@@ -175,13 +176,26 @@ impl TestRunner<'_> {
 
     fn run(&self, job: &Job) -> Result<Report> {
         let finished = self.machine.sandbox.run(self.environment, job)?;
-        match finished.logs.bytes("probe.json").map(serde_json::from_slice::<Report>) {
-            Some(Ok(report)) => Ok(Report { output: finished.output, ..report }),
-            Some(Err(error)) => fail!(Broken, "its tests damaged the record of their run ({error}); leave it out"),
+        match finished
+            .logs
+            .bytes("probe.json")
+            .map(serde_json::from_slice::<Report>)
+        {
+            Some(Ok(report)) => Ok(Report {
+                output: finished.output,
+                ..report
+            }),
+            Some(Err(error)) => fail!(
+                Broken,
+                "its tests damaged the record of their run ({error}); leave it out"
+            ),
             None => {
                 let cause = text::last_lines(&finished.output, 1);
                 let log = self.machine.cache.log("probe", &finished.output);
-                fail!(Machine, "the tests could not be started: {cause}; run `taskmine doctor` ({log})");
+                fail!(
+                    Machine,
+                    "the tests could not be started: {cause}; run `taskmine doctor` ({log})"
+                );
             }
         }
     }
@@ -190,11 +204,15 @@ impl TestRunner<'_> {
 impl Trace {
     /// The functions that a test runs. One may come several times.
     pub fn run_by(&self, code: &Code, test: &TracedTest) -> impl Iterator<Item = PieceId> {
-        test.edges.iter().filter_map(|&edge| self.callee(code, edge))
+        test.edges
+            .iter()
+            .filter_map(|&edge| self.callee(code, edge))
     }
 
     pub fn callee(&self, code: &Code, edge: usize) -> Option<PieceId> {
-        self.functions.get(self.edges.get(edge)?.callee)?.piece(code)
+        self.functions
+            .get(self.edges.get(edge)?.callee)?
+            .piece(code)
     }
 }
 
@@ -206,21 +224,36 @@ impl Call {
 
 impl TracedFunction {
     pub fn piece(&self, code: &Code) -> Option<PieceId> {
-        if self.is_module { None } else { code.function_at(&self.path, self.first_line) }
+        if self.is_module {
+            None
+        } else {
+            code.function_at(&self.path, self.first_line)
+        }
     }
 }
 
 impl Report {
     /// Whether a test was never collected, though its file was.
     pub fn lacks(&self) -> impl Fn(&str) -> bool {
-        let ran: std::collections::HashSet<_> = self.results.iter().map(|result| result.id.as_str()).collect();
-        let is_lost_with_file =
-            |id: &str| self.collection_errors.keys().chain(self.skipped_files.keys()).any(|file| id.starts_with(file));
+        let ran: std::collections::HashSet<_> = self
+            .results
+            .iter()
+            .map(|result| result.id.as_str())
+            .collect();
+        let is_lost_with_file = |id: &str| {
+            self.collection_errors
+                .keys()
+                .chain(self.skipped_files.keys())
+                .any(|file| id.starts_with(file))
+        };
         move |id| self.finished && !ran.contains(id) && !is_lost_with_file(id)
     }
 
     pub fn passed(&self) -> impl Iterator<Item = &str> {
-        let passed = self.results.iter().filter(|result| result.outcome == "passed");
+        let passed = self
+            .results
+            .iter()
+            .filter(|result| result.outcome == "passed");
         passed.map(|result| result.id.as_str())
     }
 }

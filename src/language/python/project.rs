@@ -44,7 +44,11 @@ impl Language for Python {
         let manifest = pattern!(r"^([^/]+/)?(pyproject\.toml|setup\.(py|cfg))$");
         let is_packaged = tree.paths().any(|path| manifest.is_match(path));
         let has_code = tree.paths().any(|path| path.ends_with(".py"));
-        if is_packaged && has_code { vec![String::new()] } else { Vec::new() }
+        if is_packaged && has_code {
+            vec![String::new()]
+        } else {
+            Vec::new()
+        }
     }
 
     fn project_name(&self, _folder: &str) -> String {
@@ -53,18 +57,35 @@ impl Language for Python {
 
     fn open<'a>(&'static self, mining: Mining<'a>, _folder: &str) -> Result<Box<dyn Project + 'a>> {
         let (prepared, survey) = build_and_survey(mining)?;
-        let runner =
-            TestRunner { machine: mining.machine, environment: &prepared.environment, limits: mining.settings.limits };
-        let baseline = baseline::measure(&runner, &prepared.tree, survey, mining.settings.tests.max_guards)?;
+        let runner = TestRunner {
+            machine: mining.machine,
+            environment: &prepared.environment,
+            limits: mining.settings.limits,
+        };
+        let baseline = baseline::measure(
+            &runner,
+            &prepared.tree,
+            survey,
+            mining.settings.tests.max_guards,
+        )?;
 
         let stable = baseline.stable.len();
-        let set_aside = baseline.set_aside.iter().map(|(id, reason)| (id.clone(), reason.to_string())).collect();
-        mining.progress.tested(TestSummary { stable, set_aside, ..TestSummary::default() });
+        let set_aside = baseline
+            .set_aside
+            .iter()
+            .map(|(id, reason)| (id.clone(), reason.to_string()))
+            .collect();
+        mining.progress.tested(TestSummary {
+            stable,
+            set_aside,
+            ..TestSummary::default()
+        });
         if !baseline.set_aside.is_empty() {
             let set_aside = baseline.set_aside.len();
-            mining
-                .progress
-                .note(format!("{}; {set_aside} set aside, with reasons in run.json", count(stable, "stable test")));
+            mining.progress.note(format!(
+                "{}; {set_aside} set aside, with reasons in run.json",
+                count(stable, "stable test")
+            ));
         }
         mining.progress.enter(Stage::Cut)?;
         Ok(Box::new(PythonProject::read(mining, prepared, baseline)))
@@ -87,15 +108,41 @@ impl Project for PythonProject<'_> {
 
 impl<'a> PythonProject<'a> {
     fn read(mining: Mining<'a>, prepared: Prepared<'a>, baseline: Baseline) -> Self {
-        let Prepared { tree, shipped, environment, .. } = &prepared;
+        let Prepared {
+            tree,
+            shipped,
+            environment,
+            ..
+        } = &prepared;
         let code = Code::read(tree);
-        let suite = TestSuite::find(tree, &baseline.trace, &baseline.stable, &baseline.reads, shipped);
-        let source_files = shipped.difference(&suite.files).filter_map(|path| code.number(path)).collect();
-        let test_files = suite.files.iter().filter_map(|path| code.number(path)).collect();
+        let suite = TestSuite::find(
+            tree,
+            &baseline.trace,
+            &baseline.stable,
+            &baseline.reads,
+            shipped,
+        );
+        let source_files = shipped
+            .difference(&suite.files)
+            .filter_map(|path| code.number(path))
+            .collect();
+        let test_files = suite
+            .files
+            .iter()
+            .filter_map(|path| code.number(path))
+            .collect();
         let calls = helpers::calls(&code, &baseline.trace, &source_files);
         let helpers = Helpers::find(&code, &source_files, &test_files, &calls);
         let helper_modules = helpers.modules(&code, &environment.recipe.import_roots);
-        Self { mining, prepared, baseline, code, suite, helpers, helper_modules }
+        Self {
+            mining,
+            prepared,
+            baseline,
+            code,
+            suite,
+            helpers,
+            helper_modules,
+        }
     }
 
     /// The source, with the modules that its build generates.
@@ -108,12 +155,24 @@ impl<'a> PythonProject<'a> {
     }
 
     pub fn runner(&self) -> TestRunner<'_> {
-        let Mining { machine, settings, .. } = self.mining;
-        TestRunner { machine, environment: &self.prepared.environment, limits: settings.limits }
+        let Mining {
+            machine, settings, ..
+        } = self.mining;
+        TestRunner {
+            machine,
+            environment: &self.prepared.environment,
+            limits: settings.limits,
+        }
     }
 
     pub fn units(&self) -> Units {
-        let mut units = Units::new(&self.code, &self.baseline, &self.suite, &self.prepared.shipped, &self.helpers);
+        let mut units = Units::new(
+            &self.code,
+            &self.baseline,
+            &self.suite,
+            &self.prepared.shipped,
+            &self.helpers,
+        );
         units.mark_stale(&self.code, self.mining.novelty);
         units
     }
@@ -122,19 +181,31 @@ impl<'a> PythonProject<'a> {
     pub fn set_aside_reaching(&self, functions: &BTreeSet<PieceId>) -> BTreeMap<String, String> {
         let code = &self.code;
         let trace = &self.baseline.trace;
-        let names: BTreeSet<_> = functions.iter().map(|&id| code.piece(code.outermost(id)).name.clone()).collect();
+        let names: BTreeSet<_> = functions
+            .iter()
+            .map(|&id| code.piece(code.outermost(id)).name.clone())
+            .collect();
         let names_cut = |test: &TracedTest| {
-            let source = self.suite.definition(code, test).map(|id| code.outline(id.file).text(&code.piece(id).span));
+            let source = self
+                .suite
+                .definition(code, test)
+                .map(|id| code.outline(id.file).text(&code.piece(id).span));
             source.is_some_and(|source| !text::words(&source).is_disjoint(&names))
         };
         let mut reaching = BTreeMap::new();
         for test in &trace.tests {
-            let Some(reason) = self.baseline.set_aside.get(&test.id) else { continue };
+            let Some(reason) = self.baseline.set_aside.get(&test.id) else {
+                continue;
+            };
             let runs_cut = trace.run_by(code, test).any(|id| functions.contains(&id));
             // A test that skips runs nothing.
             if runs_cut || reason.is_skip() && names_cut(test) {
                 // A changing id would make two runs differ.
-                let id = if reason.has_changing_id() { test_suite::function_id(test) } else { &test.id };
+                let id = if reason.has_changing_id() {
+                    test_suite::function_id(test)
+                } else {
+                    &test.id
+                };
                 reaching.insert(id.to_owned(), reason.repeatable_text());
             }
         }
@@ -143,7 +214,9 @@ impl<'a> PythonProject<'a> {
 
     /// Adds to `digest` all of the project that shapes its tasks.
     pub fn add_shape(&self, digest: Digest) -> Digest {
-        let digest = digest.with(self.prepared.environment.digest()).with(runtime::pytest_grader().digest());
+        let digest = digest
+            .with(self.prepared.environment.digest())
+            .with(runtime::pytest_grader().digest());
         match self.mining.model {
             Some(model) => digest.with(model.digest()),
             None => digest,
@@ -151,8 +224,19 @@ impl<'a> PythonProject<'a> {
     }
 
     /// A statement with `values`, and with those that all Python tasks have.
-    pub fn statement<'t>(&self, title: String, template: &'t Template, values: Value) -> Result<Statement<'t>> {
-        let arguments = self.prepared.environment.recipe.pytest_args.iter().map(String::as_str);
+    pub fn statement<'t>(
+        &self,
+        title: String,
+        template: &'t Template,
+        values: Value,
+    ) -> Result<Statement<'t>> {
+        let arguments = self
+            .prepared
+            .environment
+            .recipe
+            .pytest_args
+            .iter()
+            .map(String::as_str);
         let command = shlex::try_join(["python", "-m", "pytest"].into_iter().chain(arguments))?;
         let statement = Statement::new(title, template, values);
         Ok(statement
@@ -164,8 +248,16 @@ impl<'a> PythonProject<'a> {
     pub fn standard(&self, fail_to_pass: &[String]) -> Standard {
         let mut standard = Standard::of_settings(self.mining.settings);
         if self.baseline.is_large {
-            let heavy = self.baseline.trace.tests.iter().filter(|test| test.is_heavy);
-            standard.spared = heavy.map(|test| test.id.clone()).filter(|id| fail_to_pass.contains(id)).collect();
+            let heavy = self
+                .baseline
+                .trace
+                .tests
+                .iter()
+                .filter(|test| test.is_heavy);
+            standard.spared = heavy
+                .map(|test| test.id.clone())
+                .filter(|id| fail_to_pass.contains(id))
+                .collect();
         }
         standard
     }
@@ -173,11 +265,19 @@ impl<'a> PythonProject<'a> {
 
 /// Builds the environment and runs the suite for the first time, with repairs where they are needed.
 fn build_and_survey(mining: Mining<'_>) -> Result<(Prepared<'_>, Survey)> {
-    let Mining { settings, progress, .. } = mining;
+    let Mining {
+        settings, progress, ..
+    } = mining;
     progress.enter(Stage::Environment)?;
     let search = RecipeSearch::of(mining);
-    let first = search.attempt(settings.environment.clone(), &|| progress.enter(Stage::Baseline))?;
-    let Attempt { given, prepared, survey } = search.repair(first)?;
+    let first = search.attempt(settings.environment.clone(), &|| {
+        progress.enter(Stage::Baseline)
+    })?;
+    let Attempt {
+        given,
+        prepared,
+        survey,
+    } = search.repair(first)?;
     let prepared = prepared?;
     progress.enter(Stage::Baseline)?;
     let survey = survey.context("the tests were not run")??;
@@ -189,8 +289,14 @@ fn build_and_survey(mining: Mining<'_>) -> Result<(Prepared<'_>, Survey)> {
 
     let changes = given.beyond(&settings.environment)?;
     if !changes.is_empty() {
-        let table_name = if mining.spec.is_local() { mining.spec.name() } else { mining.spec.label() };
-        progress.found_recipe(toml::to_string(&json!({"sources": {table_name: {"environment": changes}}}))?);
+        let table_name = if mining.spec.is_local() {
+            mining.spec.name()
+        } else {
+            mining.spec.label()
+        };
+        progress.found_recipe(toml::to_string(
+            &json!({"sources": {table_name: {"environment": changes}}}),
+        )?);
     }
     Ok((prepared, survey))
 }

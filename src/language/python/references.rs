@@ -10,11 +10,25 @@ pub fn of(code: &Code, sources: &BTreeSet<usize>, user: PieceId) -> BTreeSet<Pie
     let outline = code.outline(user.file);
     let piece = code.piece(user);
     let mentions = outline.mentions_in(&piece.span);
-    let is_nested = |mention: &Mention| mention.how == MentionKind::Defined && mention.span.start > piece.head_end;
-    let bindings = mentions.iter().filter(|mention| mention.is_bound || is_nested(mention));
-    let locals = bindings.map(|mention| outline.text(&mention.span)).collect();
-    let resolver = Resolver { code, sources, user, locals };
-    mentions.iter().filter_map(|mention| resolver.single(&resolver.candidates(mention))).collect()
+    let is_nested = |mention: &Mention| {
+        mention.how == MentionKind::Defined && mention.span.start > piece.head_end
+    };
+    let bindings = mentions
+        .iter()
+        .filter(|mention| mention.is_bound || is_nested(mention));
+    let locals = bindings
+        .map(|mention| outline.text(&mention.span))
+        .collect();
+    let resolver = Resolver {
+        code,
+        sources,
+        user,
+        locals,
+    };
+    mentions
+        .iter()
+        .filter_map(|mention| resolver.single(&resolver.candidates(mention)))
+        .collect()
 }
 
 struct Resolver<'a> {
@@ -33,7 +47,9 @@ impl Resolver<'_> {
             return Vec::new();
         }
         match mention.how {
-            MentionKind::Name if !self.locals.contains(&name) => self.visible(self.user.file, &name, Kind::Function),
+            MentionKind::Name if !self.locals.contains(&name) => {
+                self.visible(self.user.file, &name, Kind::Function)
+            }
             MentionKind::Attribute => self.attributes(mention, &name),
             _ => Vec::new(),
         }
@@ -42,15 +58,22 @@ impl Resolver<'_> {
     fn attributes(&self, mention: &Mention, name: &str) -> Vec<PieceId> {
         let outline = self.code.outline(self.user.file);
         let object = outline.text(&mention.qualifier);
-        let own_class = self.code.piece(self.user).parent.map(|piece| PieceId { piece, ..self.user });
+        let own_class = self
+            .code
+            .piece(self.user)
+            .parent
+            .map(|piece| PieceId { piece, ..self.user });
         if ["self", "cls"].contains(&object.as_str()) {
             return self.methods(Vec::from_iter(own_class), name);
         }
         if object.starts_with("super(") {
-            return self.methods(own_class.map(|class| self.bases(class)).unwrap_or_default(), name);
+            return self.methods(
+                own_class.map(|class| self.bases(class)).unwrap_or_default(),
+                name,
+            );
         }
-        let is_variable =
-            self.locals.contains(&object) || outline.source[..mention.qualifier.start].ends_with(b"self.");
+        let is_variable = self.locals.contains(&object)
+            || outline.source[..mention.qualifier.start].ends_with(b"self.");
         if !is_variable {
             let classes = self.visible(self.user.file, &object, Kind::Class);
             if !classes.is_empty() {
@@ -61,8 +84,11 @@ impl Resolver<'_> {
             }
         }
         // Of an unknown object, a public name such as `get` proves nothing.
-        let is_private_method = |id: &PieceId| self.code.piece(*id).is_private() && !self.is_top_level(*id);
-        self.defined(name, Kind::Function).filter(is_private_method).collect()
+        let is_private_method =
+            |id: &PieceId| self.code.piece(*id).is_private() && !self.is_top_level(*id);
+        self.defined(name, Kind::Function)
+            .filter(is_private_method)
+            .collect()
     }
 
     /// The nearest definitions in these classes, or else in their bases.
@@ -70,7 +96,9 @@ impl Resolver<'_> {
         let mut found = Vec::new();
         let mut seen = BTreeSet::new();
         while let Some(class) = classes.pop() {
-            let is_member = |id: &PieceId| id.file == class.file && self.code.piece(*id).parent == Some(class.piece);
+            let is_member = |id: &PieceId| {
+                id.file == class.file && self.code.piece(*id).parent == Some(class.piece)
+            };
             match self.defined(name, Kind::Function).find(is_member) {
                 Some(method) => found.push(method),
                 None if seen.insert(class) => classes.extend(self.bases(class)),
@@ -84,33 +112,51 @@ impl Resolver<'_> {
         let outline = self.code.outline(class.file);
         let piece = self.code.piece(class);
         let head = outline.mentions_in(&(piece.span.start..piece.head_end));
-        let after_name = head.iter().skip_while(|mention| mention.how != MentionKind::Defined);
+        let after_name = head
+            .iter()
+            .skip_while(|mention| mention.how != MentionKind::Defined);
         let named = |mention: &Mention| {
             let name = outline.text(&mention.span);
             match mention.how {
                 MentionKind::Name => self.visible(class.file, &name, Kind::Class),
-                MentionKind::Attribute => self.in_module(&outline.text(&mention.qualifier), &name, Kind::Class),
+                MentionKind::Attribute => {
+                    self.in_module(&outline.text(&mention.qualifier), &name, Kind::Class)
+                }
                 _ => Vec::new(),
             }
         };
-        after_name.flat_map(named).filter(|base| *base != class).collect()
+        after_name
+            .flat_map(named)
+            .filter(|base| *base != class)
+            .collect()
     }
 
     /// What a bare name means in a file: its own definition, or the one that it imports.
     fn visible(&self, file: usize, name: &str, kind: Kind) -> Vec<PieceId> {
-        let own: Vec<_> = self.defined(name, kind).filter(|id| id.file == file && self.is_top_level(*id)).collect();
+        let own: Vec<_> = self
+            .defined(name, kind)
+            .filter(|id| id.file == file && self.is_top_level(*id))
+            .collect();
         if !own.is_empty() {
             return own;
         }
-        let modules = self.imports(file, name).map(|import| self.code.outline(file).text(&import.qualifier));
-        modules.flat_map(|module| self.in_module(&module, name, kind)).collect()
+        let modules = self
+            .imports(file, name)
+            .map(|import| self.code.outline(file).text(&import.qualifier));
+        modules
+            .flat_map(|module| self.in_module(&module, name, kind))
+            .collect()
     }
 
     /// A package may hand on what a module below it defines. `from . import` names no module.
     fn in_module(&self, module: &str, name: &str, kind: Kind) -> Vec<PieceId> {
         let home = |id: &PieceId| &self.code.files[id.file];
-        let is_below = |id: &PieceId| module.is_empty() || home(id).path.split(['/', '.']).any(|part| part == module);
-        let all = self.defined(name, kind).filter(|id| self.is_top_level(*id) && is_below(id));
+        let is_below = |id: &PieceId| {
+            module.is_empty() || home(id).path.split(['/', '.']).any(|part| part == module)
+        };
+        let all = self
+            .defined(name, kind)
+            .filter(|id| self.is_top_level(*id) && is_below(id));
         let (own, below): (Vec<_>, Vec<_>) = all.partition(|id| home(id).stem() == module);
         if own.is_empty() { below } else { own }
     }
@@ -124,7 +170,9 @@ impl Resolver<'_> {
     }
 
     fn defined(&self, name: &str, kind: Kind) -> impl Iterator<Item = PieceId> {
-        self.code.named(name).filter(move |id| self.sources.contains(&id.file) && self.code.piece(*id).kind == kind)
+        self.code
+            .named(name)
+            .filter(move |id| self.sources.contains(&id.file) && self.code.piece(*id).kind == kind)
     }
 
     fn is_top_level(&self, id: PieceId) -> bool {
@@ -136,7 +184,10 @@ impl Resolver<'_> {
     fn single(&self, candidates: &[PieceId]) -> Option<PieceId> {
         let place = |id: &PieceId| (id.file, &self.code.piece(*id).qualified);
         let first = candidates.first()?;
-        candidates.iter().all(|other| place(other) == place(first)).then_some(*first)
+        candidates
+            .iter()
+            .all(|other| place(other) == place(first))
+            .then_some(*first)
     }
 }
 
@@ -155,20 +206,35 @@ mod tests {
         tree.put("kit/base.py", BASE);
         tree.put("kit/user.py", user);
         let code = Code::read(&tree);
-        let (user, _) = code.pieces().filter(|(_, piece)| piece.kind == Kind::Function).last().unwrap();
+        let (user, _) = code
+            .pieces()
+            .filter(|(_, piece)| piece.kind == Kind::Function)
+            .last()
+            .unwrap();
         let named = of(&code, &BTreeSet::from([0, 1]), user);
-        named.into_iter().map(|id| code.piece(id).qualified.clone()).collect()
+        named
+            .into_iter()
+            .map(|id| code.piece(id).qualified.clone())
+            .collect()
     }
 
     #[test]
     fn a_method_is_looked_up_along_the_bases_and_not_in_every_class() {
         let in_class = |base: &str, body: &str| {
-            named_by(&format!("from .base import {base}\nclass Day({base}):\n    def _load(self, it): {body}\n"))
+            named_by(&format!(
+                "from .base import {base}\nclass Day({base}):\n    def _load(self, it): {body}\n"
+            ))
         };
         assert_eq!(in_class("Field", "super()._load()"), ["Field._load"]);
-        assert_eq!(in_class("Flag", "super()._load(), self.get()"), ["Field.get", "Flag._load"]);
+        assert_eq!(
+            in_class("Flag", "super()._load(), self.get()"),
+            ["Field.get", "Flag._load"]
+        );
         assert_eq!(in_class("Flag", "Flag._load(self)"), ["Flag._load"]);
-        assert_eq!(in_class("Field", "it._load(), it.get(), it._check()"), ["Field._check"]);
+        assert_eq!(
+            in_class("Field", "it._load(), it.get(), it._check()"),
+            ["Field._check"]
+        );
     }
 
     #[test]
@@ -177,7 +243,11 @@ mod tests {
         let in_function = |rest: &str| named_by(&format!("{imports}def run{rest}\n"));
         assert_eq!(in_function("(): chain(parse())"), ["parse"]);
         assert_eq!(in_function("(): base.chain()"), ["chain"]);
-        for rest in ["(parse=1): parse()", "(): [parse for _, parse in ()]", "(base): base.parse()"] {
+        for rest in [
+            "(parse=1): parse()",
+            "(): [parse for _, parse in ()]",
+            "(base): base.parse()",
+        ] {
             assert_eq!(in_function(rest), [""; 0], "{rest}");
         }
     }

@@ -43,8 +43,16 @@ impl SetAside {
 impl fmt::Display for SetAside {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::NotPassed { outcome, when, message } if message.is_empty() => write!(out, "{outcome} {when}"),
-            Self::NotPassed { outcome, when, message } => write!(out, "{outcome} {when}: {message}"),
+            Self::NotPassed {
+                outcome,
+                when,
+                message,
+            } if message.is_empty() => write!(out, "{outcome} {when}"),
+            Self::NotPassed {
+                outcome,
+                when,
+                message,
+            } => write!(out, "{outcome} {when}: {message}"),
             Self::ChangingId { when } => write!(out, "has another id {when}"),
             Self::IdHoldsPath => write!(out, "its id holds a path"),
             Self::EndsRun => write!(out, "it ends the test run"),

@@ -52,9 +52,20 @@ impl Solved {
             path,
             restored,
         };
-        let changed = restored.into_iter().filter(|(path, _)| path.ends_with(".py")).map(changed).collect();
+        let changed = restored
+            .into_iter()
+            .filter(|(path, _)| path.ends_with(".py"))
+            .map(changed)
+            .collect();
         tree.graft("", &test_files);
-        Ok(Self { workspace, tree, test_files, changed, is_package: false, originals: Originals::default() })
+        Ok(Self {
+            workspace,
+            tree,
+            test_files,
+            changed,
+            is_package: false,
+            originals: Originals::default(),
+        })
     }
 
     /// As the grader with this plan runs it.
@@ -62,7 +73,8 @@ impl Solved {
         self.originals = plan.runner.originals.clone();
         // The lines of a package's own assertion helpers are not asked of a solution, since the tests never run them.
         for file in &mut self.changed {
-            file.restored.retain(|&line| !self.originals.replace_line(&file.path, line));
+            file.restored
+                .retain(|&line| !self.originals.replace_line(&file.path, line));
         }
         if let Some(package) = &plan.package {
             self.tree.graft("", &package.registration());
@@ -80,11 +92,22 @@ impl Solved {
     /// The tests' data and shipped helpers, as far as the workspace lacks them.
     pub fn hidden_data(&self) -> String {
         let is_data = |path: &&str| {
-            let is_text = self.test_files.bytes(path).is_some_and(|bytes| !bytes.contains(&0));
+            let is_text = self
+                .test_files
+                .bytes(path)
+                .is_some_and(|bytes| !bytes.contains(&0));
             is_text && !path.ends_with(".py") && !super::test_suite::is_runner_settings(path)
         };
-        let data = self.test_files.paths().filter(is_data).filter_map(|path| Some((path, self.test_files.text(path)?)));
-        let helpers = self.originals.helpers.iter().map(|helpers| (helpers.path.as_str(), helpers.text.clone()));
+        let data = self
+            .test_files
+            .paths()
+            .filter(is_data)
+            .filter_map(|path| Some((path, self.test_files.text(path)?)));
+        let helpers = self
+            .originals
+            .helpers
+            .iter()
+            .map(|helpers| (helpers.path.as_str(), helpers.text.clone()));
         let hidden = data.chain(helpers).filter(|(path, text)| {
             let visible = self.workspace.text(path).unwrap_or_default();
             visible != *text && !text.lines().all(|line| visible.contains(line))
@@ -95,25 +118,39 @@ impl Solved {
     /// The functions of a file that the agent is asked for.
     pub fn interfaces<'a>(&self, file: &'a Changed, statement: &str) -> Vec<&'a Piece> {
         if self.is_package {
-            file.functions().filter(|piece| statement.contains(&format!("def {}(", piece.name))).collect()
+            file.functions()
+                .filter(|piece| statement.contains(&format!("def {}(", piece.name)))
+                .collect()
         } else {
-            file.functions().filter(|piece| file.kept.contains(&piece.qualified)).collect()
+            file.functions()
+                .filter(|piece| file.kept.contains(&piece.qualified))
+                .collect()
         }
     }
 
     pub fn removed_bodies(&self) -> impl Iterator<Item = Body> {
-        self.changed.iter().flat_map(|file| file.functions().filter_map(|piece| body(&file.path, &file.outline, piece)))
+        self.changed.iter().flat_map(|file| {
+            file.functions()
+                .filter_map(|piece| body(&file.path, &file.outline, piece))
+        })
     }
 
     /// The Python files that are not tests. All tasks of a source have the same.
     pub fn sources(&self) -> Tree {
-        self.tree.filter(|path| path.ends_with(".py") && !self.test_files.contains(path))
+        self.tree
+            .filter(|path| path.ends_with(".py") && !self.test_files.contains(path))
     }
 
     /// The test files that the workspace lacks or has only in part, each with the names that it has there.
     pub fn hiding_files(&self) -> BTreeMap<&str, (Outline, Option<BTreeSet<String>>)> {
-        let differs = |path: &&str| path.ends_with(".py") && self.workspace.bytes(path) != self.test_files.bytes(path);
-        let visible = |path| self.workspace.contains(path).then(|| names(&outline(&self.workspace, path)));
+        let differs = |path: &&str| {
+            path.ends_with(".py") && self.workspace.bytes(path) != self.test_files.bytes(path)
+        };
+        let visible = |path| {
+            self.workspace
+                .contains(path)
+                .then(|| names(&outline(&self.workspace, path)))
+        };
         self.test_files
             .paths()
             .filter(differs)
@@ -125,43 +162,80 @@ impl Solved {
 impl Changed {
     /// The functions that hold restored lines.
     pub fn functions(&self) -> impl Iterator<Item = &Piece> {
-        let is_restored =
-            |piece: &&Piece| piece.body.is_some() && self.restored.range(piece.lines.clone()).next().is_some();
+        let is_restored = |piece: &&Piece| {
+            piece.body.is_some() && self.restored.range(piece.lines.clone()).next().is_some()
+        };
         self.outline.pieces.iter().filter(is_restored)
     }
 
     /// The definitions that the workspace has no trace of.
     pub fn vanished(&self) -> impl Iterator<Item = &Piece> {
-        self.outline.pieces.iter().filter(|piece| !self.kept.contains(&piece.qualified))
+        self.outline
+            .pieces
+            .iter()
+            .filter(|piece| !self.kept.contains(&piece.qualified))
     }
 }
 
 /// The hidden parts of a test file. `visible` has the names in the workspace's version, if there is one.
-pub fn hidden_parts<'a>(outline: &'a Outline, visible: Option<&BTreeSet<String>>) -> Vec<Hidden<'a>> {
+pub fn hidden_parts<'a>(
+    outline: &'a Outline,
+    visible: Option<&BTreeSet<String>>,
+) -> Vec<Hidden<'a>> {
     let is_hidden = |piece: &&Piece| visible.is_none_or(|names| !names.contains(&piece.qualified));
     let is_test = |piece: &&Piece| piece.kind == Kind::Function && piece.name.starts_with("test");
-    let tests: Vec<_> = outline.pieces.iter().filter(is_hidden).filter(is_test).collect();
+    let tests: Vec<_> = outline
+        .pieces
+        .iter()
+        .filter(is_hidden)
+        .filter(is_test)
+        .collect();
     let spans: Vec<_> = match visible {
-        Some(_) => outline.pieces.iter().filter(is_hidden).map(|piece| piece.span.clone()).collect(),
+        Some(_) => outline
+            .pieces
+            .iter()
+            .filter(is_hidden)
+            .map(|piece| piece.span.clone())
+            .collect(),
         None => std::iter::once(0..outline.source.len()).collect(),
     };
-    let mut parts: Vec<_> =
-        tests.iter().map(|test| Hidden { outline, span: test.span.clone(), test: Some(&test.name) }).collect();
+    let mut parts: Vec<_> = tests
+        .iter()
+        .map(|test| Hidden {
+            outline,
+            span: test.span.clone(),
+            test: Some(&test.name),
+        })
+        .collect();
     for span in spans {
         let mut start = span.start;
         for inside in tests.iter().filter(|test| span.contains(&test.span.start)) {
-            parts.push(Hidden { outline, span: start..inside.span.start, test: None });
+            parts.push(Hidden {
+                outline,
+                span: start..inside.span.start,
+                test: None,
+            });
             start = inside.span.end;
         }
-        parts.push(Hidden { outline, span: start..span.end.max(start), test: None });
+        parts.push(Hidden {
+            outline,
+            span: start..span.end.max(start),
+            test: None,
+        });
     }
     parts
 }
 
 /// The copies that the environment holds of any function in `sources`. One search serves all tasks of a source.
-pub fn installed_copies(machine: &Machine, environment: &PythonEnvironment, sources: &Tree) -> Result<Vec<Leak>> {
+pub fn installed_copies(
+    machine: &Machine,
+    environment: &PythonEnvironment,
+    sources: &Tree,
+) -> Result<Vec<Leak>> {
     let key = [environment.digest(), sources.digest()];
-    environment::installed_copies(machine, environment, &key, &["py"], || all_bodies(sources).collect())
+    environment::installed_copies(machine, environment, &key, &["py"], || {
+        all_bodies(sources).collect()
+    })
 }
 
 /// The body of every function in a tree.
@@ -169,9 +243,16 @@ pub fn all_bodies(sources: &Tree) -> impl Iterator<Item = Body> {
     sources.paths().flat_map(|path| {
         let outline = outline(sources, path);
         let at_home = |piece: &Piece| {
-            Some(Body { home: Some((path.into(), piece.span.clone())), ..body(path, &outline, piece)? })
+            Some(Body {
+                home: Some((path.into(), piece.span.clone())),
+                ..body(path, &outline, piece)?
+            })
         };
-        outline.pieces.iter().filter_map(at_home).collect::<Vec<_>>()
+        outline
+            .pieces
+            .iter()
+            .filter_map(at_home)
+            .collect::<Vec<_>>()
     })
 }
 
@@ -183,13 +264,24 @@ fn body(path: &str, outline: &Outline, piece: &Piece) -> Option<Body> {
     let range = piece.body.as_ref()?;
     let mut parts = Vec::new();
     let mut start = range.start;
-    for (prose, is_comment) in outline.prose.iter().filter(|(prose, _)| range.contains(&prose.start)) {
+    for (prose, is_comment) in outline
+        .prose
+        .iter()
+        .filter(|(prose, _)| range.contains(&prose.start))
+    {
         parts.push((outline.source[start..prose.start].to_vec(), true));
         parts.extend((!is_comment).then(|| (outline.source[prose.clone()].to_vec(), false)));
         start = prose.end;
     }
-    parts.push((outline.source[start.min(range.end)..range.end].to_vec(), true));
-    Some(Body { name: body_name(path, piece), home: None, parts })
+    parts.push((
+        outline.source[start.min(range.end)..range.end].to_vec(),
+        true,
+    ));
+    Some(Body {
+        name: body_name(path, piece),
+        home: None,
+        parts,
+    })
 }
 
 fn outline(tree: &Tree, path: &str) -> Outline {
@@ -197,5 +289,9 @@ fn outline(tree: &Tree, path: &str) -> Outline {
 }
 
 fn names(outline: &Outline) -> BTreeSet<String> {
-    outline.pieces.iter().map(|piece| piece.qualified.clone()).collect()
+    outline
+        .pieces
+        .iter()
+        .map(|piece| piece.qualified.clone())
+        .collect()
 }

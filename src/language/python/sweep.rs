@@ -25,7 +25,8 @@ impl Removed {
 
         let before = self.clone();
         self.gone.retain(|&id| !before.is_inside_gone(code, id));
-        self.stubs.retain(|&id| !before.gone.contains(&id) && !before.is_inside_gone(code, id));
+        self.stubs
+            .retain(|&id| !before.gone.contains(&id) && !before.is_inside_gone(code, id));
         self
     }
 
@@ -34,13 +35,19 @@ impl Removed {
         let mut pending: Vec<_> = self.ranges(code).collect();
         while let Some((file, range)) = pending.pop() {
             let mentions = code.outline(file).mentions_in(&range);
-            for mention in mentions.iter().filter(|mention| mention.how != MentionKind::Defined) {
+            for mention in mentions
+                .iter()
+                .filter(|mention| mention.how != MentionKind::Defined)
+            {
                 for id in code.meanings(file, mention) {
                     let piece = code.piece(id);
                     // A method that only a comment or its own body names is a hook, which code elsewhere looks up.
-                    let is_own_mention = id.file == file && piece.span.contains(&mention.span.start);
-                    let may_be_hook = piece.parent.is_some() && (mention.how == MentionKind::Text || is_own_mention);
-                    if !may_be_hook && piece.is_removable && !self.gone.contains(&id) && may_go(id) {
+                    let is_own_mention =
+                        id.file == file && piece.span.contains(&mention.span.start);
+                    let may_be_hook = piece.parent.is_some()
+                        && (mention.how == MentionKind::Text || is_own_mention);
+                    if !may_be_hook && piece.is_removable && !self.gone.contains(&id) && may_go(id)
+                    {
                         self.gone.insert(id);
                         pending.push((id.file, piece.span.clone()));
                     }
@@ -55,34 +62,67 @@ impl Removed {
         for (file, range) in self.ranges(code) {
             removed.entry(file).or_default().push(range);
         }
-        let is_removed = |file, at: usize| removed.get(&file).into_iter().flatten().any(|range| range.contains(&at));
+        let is_removed = |file, at: usize| {
+            removed
+                .get(&file)
+                .into_iter()
+                .flatten()
+                .any(|range| range.contains(&at))
+        };
         let is_needed = |&id: &PieceId| {
-            let is_mentioned = code.references_to(id).any(|(file, mention)| !is_removed(file, mention.span.start));
+            let is_mentioned = code
+                .references_to(id)
+                .any(|(file, mention)| !is_removed(file, mention.span.start));
             is_mentioned || (self.empties_block(code, id) && !self.is_inside_gone(code, id))
         };
-        let needed: Vec<_> = self.gone.difference(certain).copied().filter(is_needed).collect();
+        let needed: Vec<_> = self
+            .gone
+            .difference(certain)
+            .copied()
+            .filter(is_needed)
+            .collect();
         self.gone.retain(|id| !needed.contains(id));
         !needed.is_empty()
     }
 
     /// The removed bytes, by file.
     pub fn ranges(&self, code: &Code) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let holes = self.stubs.iter().filter_map(|&id| Some((id.file, code.outline(id.file).hole(code.piece(id))?)));
-        holes.chain(self.gone.iter().map(|&id| (id.file, code.piece(id).span.clone())))
+        let holes = self
+            .stubs
+            .iter()
+            .filter_map(|&id| Some((id.file, code.outline(id.file).hole(code.piece(id))?)));
+        holes.chain(
+            self.gone
+                .iter()
+                .map(|&id| (id.file, code.piece(id).span.clone())),
+        )
     }
 
     /// Whether no statement would be left in the block of a piece. A module may be empty.
     pub fn empties_block(&self, code: &Code, id: PieceId) -> bool {
         let block = code.piece(id).block;
-        let neighbours = || code.pieces_of(id.file).filter(|(_, piece)| piece.block == block);
-        let statements = || neighbours().map(|(_, piece)| piece.statement.start).collect::<BTreeSet<_>>().len();
+        let neighbours = || {
+            code.pieces_of(id.file)
+                .filter(|(_, piece)| piece.block == block)
+        };
+        let statements = || {
+            neighbours()
+                .map(|(_, piece)| piece.statement.start)
+                .collect::<BTreeSet<_>>()
+                .len()
+        };
         block != 0
             && neighbours().all(|(other, _)| self.gone.contains(&other))
             && statements() == code.outline(id.file).blocks[block]
     }
 
     fn is_inside_gone(&self, code: &Code, id: PieceId) -> bool {
-        let parent = |id: &PieceId| Some(PieceId { piece: code.piece(*id).parent?, ..*id });
+        let parent = |id: &PieceId| {
+            Some(PieceId {
+                piece: code.piece(*id).parent?,
+                ..*id
+            })
+        };
         std::iter::successors(parent(&id), parent).any(|outer| self.gone.contains(&outer))
     }
 }

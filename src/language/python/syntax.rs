@@ -4,13 +4,17 @@ use tree_sitter::{Node, Parser, Tree};
 
 pub fn parse(source: impl AsRef<[u8]>) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
+    parser
+        .set_language(&tree_sitter_python::LANGUAGE.into())
+        .ok()?;
     parser.parse(source, None)
 }
 
 /// The named children, without comments.
 pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+    node.named_children(&mut node.walk())
+        .filter(|child| child.kind() != "comment")
+        .collect()
 }
 
 /// A node and all below it, in the order of the source.
@@ -29,5 +33,6 @@ pub fn text<'a>(node: Node, source: &'a str) -> &'a str {
 
 /// The text of a node's field, or nothing.
 pub fn field<'a>(node: Node, name: &str, source: &'a str) -> &'a str {
-    node.child_by_field_name(name).map_or("", |child| text(child, source))
+    node.child_by_field_name(name)
+        .map_or("", |child| text(child, source))
 }

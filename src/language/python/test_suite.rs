@@ -12,8 +12,15 @@ use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::answers::data::{Names, Naming};
 
-const RUNNER_SETTINGS: [&str; 7] =
-    ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "pyproject.toml"];
+const RUNNER_SETTINGS: [&str; 7] = [
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "setup.cfg",
+    "pyproject.toml",
+];
 
 pub struct TestSuite {
     /// Folders that hold nothing but tests and their data. Each ends in `/`.
@@ -24,22 +31,37 @@ pub struct TestSuite {
 
 impl TestSuite {
     /// `passed` has the ids of the tests that pass, and `shipped` the Python files that the project ships.
-    pub fn find(tree: &Tree, trace: &Trace, passed: &[String], reads: &Reads, shipped: &BTreeSet<String>) -> Self {
+    pub fn find(
+        tree: &Tree,
+        trace: &Trace,
+        passed: &[String],
+        reads: &Reads,
+        shipped: &BTreeSet<String>,
+    ) -> Self {
         let passed: BTreeSet<_> = passed.iter().collect();
         // A shipped module is source if it has only doctests, or functions that merely have the names of tests.
         let makes_test_module = |test: &&TracedTest| {
             let is_real = passed.contains(&test.id) || is_in_plain_test_folder(&test.file);
             !shipped.contains(&test.file) || test.is_function && is_real
         };
-        let test_modules: BTreeSet<_> =
-            trace.tests.iter().filter(makes_test_module).map(|test| test.file.as_str()).collect();
+        let test_modules: BTreeSet<_> = trace
+            .tests
+            .iter()
+            .filter(makes_test_module)
+            .map(|test| test.file.as_str())
+            .collect();
         let folders = folders::of_tests(trace, &test_modules, shipped);
         // What the tests read or import from outside the project's packages is theirs too.
-        let packages: BTreeSet<_> =
-            shipped.iter().filter_map(|path| path.rsplit_once('/')).map(|(folder, _)| folder).collect();
+        let packages: BTreeSet<_> = shipped
+            .iter()
+            .filter_map(|path| path.rsplit_once('/'))
+            .map(|(folder, _)| folder)
+            .collect();
         let is_support = |path: &str| {
-            let is_packaged =
-                shipped.contains(path) || path.match_indices('/').any(|(slash, _)| packages.contains(&path[..slash]));
+            let is_packaged = shipped.contains(path)
+                || path
+                    .match_indices('/')
+                    .any(|(slash, _)| packages.contains(&path[..slash]));
             !is_packaged && (reads.files.contains_key(path) || trace.modules.contains_key(path))
         };
         let belongs = |path: &&str| {
@@ -49,7 +71,10 @@ impl TestSuite {
                 || is_runner_settings(path)
                 || path.rsplit('/').next() == Some("conftest.py")
         };
-        let mut suite = Self { files: tree.paths().filter(belongs).map(Into::into).collect(), folders };
+        let mut suite = Self {
+            files: tree.paths().filter(belongs).map(Into::into).collect(),
+            folders,
+        };
         let data = suite.packaged_data(tree, reads);
         suite.files.extend(data);
         suite
@@ -62,7 +87,8 @@ impl TestSuite {
         let belongs_to_tests = |(path, readers): &(&String, &Readers)| {
             let by_sources = in_sources.naming(path);
             let by_tests = in_tests.naming(path);
-            let is_read_by_tests_alone = readers.through.is_subset(&self.files) && by_sources < Naming::Stem;
+            let is_read_by_tests_alone =
+                readers.through.is_subset(&self.files) && by_sources < Naming::Stem;
             is_read_by_tests_alone || by_tests > by_sources && by_sources == Naming::Not
         };
         let is_data = |path: &str| tree.contains(path) && !pattern!(r"\.(pyi?|so)$").is_match(path);
@@ -83,8 +109,11 @@ impl TestSuite {
     /// The function to remove in order to hide a test. A doctest or a generated test has none.
     pub fn definition(&self, code: &Code, test: &TracedTest) -> Option<PieceId> {
         let has_its_name = |id: &PieceId| code.piece(*id).name == test.name;
-        let traced =
-            test.definition.as_ref().and_then(|(path, line)| code.function_at(path, *line)).filter(has_its_name);
+        let traced = test
+            .definition
+            .as_ref()
+            .and_then(|(path, line)| code.function_at(path, *line))
+            .filter(has_its_name);
         // A decorator may have hidden where the function came from.
         let qualified = [classes(test), vec![&test.name]].concat().join(".");
         let by_name = || {
@@ -94,8 +123,12 @@ impl TestSuite {
                 .last()
                 .map(|(id, _)| id)
         };
-        let can_go = |id: &PieceId| code.piece(*id).is_removable && self.files.contains(&code.files[id.file].path);
-        traced.or_else(by_name).filter(|id| test.is_function && can_go(id))
+        let can_go = |id: &PieceId| {
+            code.piece(*id).is_removable && self.files.contains(&code.files[id.file].path)
+        };
+        traced
+            .or_else(by_name)
+            .filter(|id| test.is_function && can_go(id))
     }
 }
 
@@ -111,12 +144,20 @@ pub fn is_packaging(path: &str) -> bool {
 /// A test's id without its case.
 pub fn function_id(test: &TracedTest) -> &str {
     let name = test.id.find("::").unwrap_or(test.id.len());
-    test.id[name..].find('[').map_or(&test.id, |case| &test.id[..name + case])
+    test.id[name..]
+        .find('[')
+        .map_or(&test.id, |case| &test.id[..name + case])
 }
 
 /// The classes around a test, outermost first. Its id is only read here, to group tests; it is never rebuilt.
 pub fn classes(test: &TracedTest) -> Vec<&str> {
-    let without_case = test.id.strip_prefix(&test.file).unwrap_or_default().split('[').next().unwrap_or_default();
+    let without_case = test
+        .id
+        .strip_prefix(&test.file)
+        .unwrap_or_default()
+        .split('[')
+        .next()
+        .unwrap_or_default();
     let mut parts: Vec<_> = without_case.split("::").skip(1).collect();
     parts.pop();
     parts

@@ -52,15 +52,27 @@ pub struct TrialRequest<'a> {
 
 impl Trial {
     pub fn run(runner: &TestRunner, request: &TrialRequest) -> Result<Self, Stop> {
-        let TrialRequest { solved, statement, knowledge, standard, .. } = *request;
+        let TrialRequest {
+            solved,
+            statement,
+            knowledge,
+            standard,
+            ..
+        } = *request;
         let mut restored = BTreeMap::new();
         let mut stub_lines = BTreeMap::new();
         let mut modules = Vec::new();
         for file in &solved.changed {
-            let first_lines = solved.interfaces(file, statement).into_iter().map(|piece| piece.lines.start);
+            let first_lines = solved
+                .interfaces(file, statement)
+                .into_iter()
+                .map(|piece| piece.lines.start);
             restored.insert(&file.path, &file.restored);
             stub_lines.insert(&file.path, first_lines.collect::<Vec<_>>());
-            modules.push(module_name(&file.path, &runner.environment.recipe.import_roots));
+            modules.push(module_name(
+                &file.path,
+                &runner.environment.recipe.import_roots,
+            ));
         }
         let lines: usize = solved.changed.iter().map(|file| file.restored.len()).sum();
         let job = json!({
@@ -85,7 +97,11 @@ impl Trial {
         if let Some(trial) = report.trial.filter(|trial| !trial.tests.is_empty()) {
             return Ok(trial);
         }
-        let cause = if report.timed_out { "they take too long".into() } else { text::last_lines(&report.output, 2) };
+        let cause = if report.timed_out {
+            "they take too long".into()
+        } else {
+            text::last_lines(&report.output, 2)
+        };
         Err(Finding::Untried(format!("the tests cannot be tried in forks: {cause}")).into())
     }
 }
@@ -106,7 +122,9 @@ fn stated_imports(statement: &str, is_of_solution: impl Fn(&str) -> bool) -> Vec
 
 #[test]
 fn an_import_is_found_under_any_wording() {
-    let statement =
-        "Get it by `from calc.ops import mul`, as with `from os import sep`.\n```\n`from a import mul`\n```";
-    assert_eq!(stated_imports(statement, |name| name == "mul"), ["from calc.ops import mul"]);
+    let statement = "Get it by `from calc.ops import mul`, as with `from os import sep`.\n```\n`from a import mul`\n```";
+    assert_eq!(
+        stated_imports(statement, |name| name == "mul"),
+        ["from calc.ops import mul"]
+    );
 }

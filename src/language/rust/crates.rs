@@ -19,7 +19,10 @@ pub fn needed(tree: &Tree) -> Result<Tree> {
     let mut seen = std::collections::BTreeSet::new();
     all.retain(|_, wanted| seen.insert(crate_and_series(wanted)));
     let mut manifests = tree.filter(|path| path == "Cargo.lock");
-    manifests.put("Cargo.toml", Table::from_iter([("dependencies".into(), all.into())]).to_string());
+    manifests.put(
+        "Cargo.toml",
+        Table::from_iter([("dependencies".into(), all.into())]).to_string(),
+    );
     Ok(manifests)
 }
 
@@ -30,32 +33,63 @@ fn read_manifest(tree: &Tree, path: &str) -> Result<Table> {
 
 /// The root's manifest, and those of the workspace's members.
 fn manifest_paths<'a>(tree: &'a Tree, root: &Table) -> Vec<&'a str> {
-    let members = root.get("workspace").and_then(|workspace| workspace.get("members")?.as_array());
+    let members = root
+        .get("workspace")
+        .and_then(|workspace| workspace.get("members")?.as_array());
     let patterns = members.into_iter().flatten().filter_map(Value::as_str);
-    let prefixes: Vec<_> =
-        patterns.map(|member| member.trim_start_matches("./").trim_end_matches(['*', '/'])).collect();
-    let is_of_member =
-        |path: &str| path.ends_with("/Cargo.toml") && prefixes.iter().any(|prefix| path.starts_with(prefix));
-    tree.paths().filter(|path| *path == "Cargo.toml" || is_of_member(path)).collect()
+    let prefixes: Vec<_> = patterns
+        .map(|member| member.trim_start_matches("./").trim_end_matches(['*', '/']))
+        .collect();
+    let is_of_member = |path: &str| {
+        path.ends_with("/Cargo.toml") && prefixes.iter().any(|prefix| path.starts_with(prefix))
+    };
+    tree.paths()
+        .filter(|path| *path == "Cargo.toml" || is_of_member(path))
+        .collect()
 }
 
 /// Adds a manifest's dependencies to `all`, each under a key of its name and version.
 fn add_dependencies(manifest: &Table, root: &Table, all: &mut Table) {
-    let default_features = manifest.get("features").and_then(|features| features.get("default"));
+    let default_features = manifest
+        .get("features")
+        .and_then(|features| features.get("default"));
     let default_features = default_features.map(Value::to_string).unwrap_or_default();
-    let targets = manifest.get("target").and_then(Value::as_table).into_iter().flatten();
-    let sections = targets.filter_map(|(_, target)| Some((target.as_table()?, true))).chain([(manifest, false)]);
+    let targets = manifest
+        .get("target")
+        .and_then(Value::as_table)
+        .into_iter()
+        .flatten();
+    let sections = targets
+        .filter_map(|(_, target)| Some((target.as_table()?, true)))
+        .chain([(manifest, false)]);
     for (section, is_of_one_target) in sections {
-        for (name, given) in KINDS.iter().filter_map(|kind| section.get(*kind)?.as_table()).flatten() {
-            let shared = root.get("workspace").and_then(|workspace| workspace.get("dependencies")?.get(name));
-            let mut options = as_table(shared.filter(|_| given.get("workspace").is_some()).unwrap_or(given));
+        for (name, given) in KINDS
+            .iter()
+            .filter_map(|kind| section.get(*kind)?.as_table())
+            .flatten()
+        {
+            let shared = root
+                .get("workspace")
+                .and_then(|workspace| workspace.get("dependencies")?.get(name));
+            let mut options = as_table(
+                shared
+                    .filter(|_| given.get("workspace").is_some())
+                    .unwrap_or(given),
+            );
             if options.contains_key("path") {
                 continue;
             }
             // An optional dependency is fetched, and not built ahead.
-            let is_off_by_default = given.get("optional").is_some() && !default_features.contains(&**name);
-            options.insert("optional".into(), (is_of_one_target || is_off_by_default).into());
-            let version = options.get("version").and_then(Value::as_str).unwrap_or_default();
+            let is_off_by_default =
+                given.get("optional").is_some() && !default_features.contains(&**name);
+            options.insert(
+                "optional".into(),
+                (is_of_one_target || is_off_by_default).into(),
+            );
+            let version = options
+                .get("version")
+                .and_then(Value::as_str)
+                .unwrap_or_default();
             let key = format!("{name}-{}", pattern!(r"\W+").replace_all(version, "_"));
             options.entry("package").or_insert(name.clone().into());
             all.entry(key).or_insert(options.into());
@@ -65,11 +99,19 @@ fn add_dependencies(manifest: &Table, root: &Table, all: &mut Table) {
 
 /// The crate that a dependency names, and its series of compatible versions, such as `1` or `0.4`.
 fn crate_and_series(dependency: &Value) -> (Option<String>, Option<String>) {
-    let version = dependency.get("version").and_then(Value::as_str).unwrap_or_default();
-    let series = pattern!(r"(0\.)*\d+").find(version).map(|series| series.as_str().to_owned());
+    let version = dependency
+        .get("version")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    let series = pattern!(r"(0\.)*\d+")
+        .find(version)
+        .map(|series| series.as_str().to_owned());
     (dependency.get("package").map(Value::to_string), series)
 }
 
 fn as_table(dependency: &Value) -> Table {
-    dependency.as_table().cloned().unwrap_or_else(|| Table::from_iter([("version".into(), dependency.clone())]))
+    dependency
+        .as_table()
+        .cloned()
+        .unwrap_or_else(|| Table::from_iter([("version".into(), dependency.clone())]))
 }

@@ -30,8 +30,12 @@ struct Shipped<'a> {
 }
 
 pub fn find(sources: &Tree, tests: &Tree) -> Helpers {
-    let read =
-        |tree: &Tree| Vec::from_iter(tree.iter().filter_map(|(path, entry)| Some(File::read(path, &entry.bytes)?.0)));
+    let read = |tree: &Tree| {
+        Vec::from_iter(
+            tree.iter()
+                .filter_map(|(path, entry)| Some(File::read(path, &entry.bytes)?.0)),
+        )
+    };
     let sources = read(sources);
     let tests = read(tests);
     let mut shipped = Vec::new();
@@ -40,26 +44,45 @@ pub fn find(sources: &Tree, tests: &Tree) -> Helpers {
         collect(file, file.parsed.root_node(), &mut shipped, &mut test_code);
     }
     let test_functions = sources.iter().chain(&tests).flat_map(|file| {
-        locations::of(file).into_iter().map(|site| text::words(&file.text(&site.span))).collect::<Vec<_>>()
+        locations::of(file)
+            .into_iter()
+            .map(|site| text::words(&file.text(&site.span)))
+            .collect::<Vec<_>>()
     });
     let test_code = test_code.join("\n");
-    let chosen = choose(&shipped, &text::words(&test_code), &Vec::from_iter(test_functions));
+    let chosen = choose(
+        &shipped,
+        &text::words(&test_code),
+        &Vec::from_iter(test_functions),
+    );
 
     let is_chosen = |file: &File, node: Node| {
         let mut helpers = chosen.iter().map(|&number| &shipped[number]);
         match node.kind() {
-            "use_declaration" => helpers.any(|helper| text::words(&file.text_of(node)).contains(&helper.name)),
+            "use_declaration" => {
+                helpers.any(|helper| text::words(&file.text_of(node)).contains(&helper.name))
+            }
             "mod_item" if node.child_by_field_name("body").is_none() => {
-                let folder = format!("{}{}/", layout::module_folder(&file.path), locations::name(file, node));
+                let folder = format!(
+                    "{}{}/",
+                    layout::module_folder(&file.path),
+                    locations::name(file, node)
+                );
                 helpers.any(|helper| layout::module_folder(&helper.file.path) == folder)
             }
             _ => helpers.any(|helper| helper.file.path == file.path && helper.node == node),
         }
     };
-    let items = sources
+    let items = sources.iter().map(|source| {
+        (
+            source.path.clone(),
+            outline(source, source.parsed.root_node(), &is_chosen, &test_code),
+        )
+    });
+    let real = shipped
         .iter()
-        .map(|source| (source.path.clone(), outline(source, source.parsed.root_node(), &is_chosen, &test_code)));
-    let real = shipped.iter().enumerate().filter(|(number, _)| !chosen.contains(number));
+        .enumerate()
+        .filter(|(number, _)| !chosen.contains(number));
     Helpers {
         items: items.filter(|(_, text)| !text.is_empty()).collect(),
         real_code: real.map(|(_, item)| item.text.clone()).collect(),
@@ -71,11 +94,20 @@ fn whole_text(file: &File) -> String {
 }
 
 fn inner_items(node: Node) -> Option<Node> {
-    node.child_by_field_name("body").filter(|_| matches!(node.kind(), "mod_item" | "impl_item"))
+    node.child_by_field_name("body")
+        .filter(|_| matches!(node.kind(), "mod_item" | "impl_item"))
 }
 
-fn collect<'a>(file: &'a File, block: Node<'a>, shipped: &mut Vec<Shipped<'a>>, test_code: &mut Vec<String>) {
-    for node in block.named_children(&mut block.walk()).filter(|child| locations::is_item(*child)) {
+fn collect<'a>(
+    file: &'a File,
+    block: Node<'a>,
+    shipped: &mut Vec<Shipped<'a>>,
+    test_code: &mut Vec<String>,
+) {
+    for node in block
+        .named_children(&mut block.walk())
+        .filter(|child| locations::is_item(*child))
+    {
         let text = file.text_of(node);
         if locations::is_of_tests(file, node) {
             test_code.push(text);
@@ -85,7 +117,13 @@ fn collect<'a>(file: &'a File, block: Node<'a>, shipped: &mut Vec<Shipped<'a>>, 
             let name = locations::name(file, node);
             let mut words = text::words(&text);
             words.remove(&name);
-            shipped.push(Shipped { file, node, name, text, words });
+            shipped.push(Shipped {
+                file,
+                node,
+                name,
+                text,
+                words,
+            });
         }
     }
 }
@@ -107,28 +145,46 @@ impl Shipped<'_> {
     fn is_in_test_module(&self) -> bool {
         let modules = ancestors(self.node).filter(|above| above.kind() == "mod_item");
         let mut folders = modules.map(|module| locations::name(self.file, module) + "/");
-        code_files::is_named_for_tests(&self.file.path) || folders.any(|folder| code_files::is_named_for_tests(&folder))
+        code_files::is_named_for_tests(&self.file.path)
+            || folders.any(|folder| code_files::is_named_for_tests(&folder))
     }
 
     /// An item that no test uses beside the crate's real functions is itself under test.
-    fn serves_other_tests(&self, real_names: &BTreeSet<String>, tests: &[BTreeSet<String>]) -> bool {
+    fn serves_other_tests(
+        &self,
+        real_names: &BTreeSet<String>,
+        tests: &[BTreeSet<String>],
+    ) -> bool {
         let uses_real_code = |words: &&BTreeSet<String>| !words.is_disjoint(real_names);
-        let users: Vec<_> = tests.iter().filter(|words| words.contains(&self.name)).collect();
+        let users: Vec<_> = tests
+            .iter()
+            .filter(|words| words.contains(&self.name))
+            .collect();
         if self.is_check() {
             return uses_real_code(&&self.words) || users.iter().any(uses_real_code);
         }
         let is_always_beside_real_code = !users.is_empty() && users.iter().all(uses_real_code);
-        self.is_value() || (self.is_function() && self.is_in_test_module() && is_always_beside_real_code)
+        self.is_value()
+            || (self.is_function() && self.is_in_test_module() && is_always_beside_real_code)
     }
 }
 
 /// The numbers of the shipped items that are the tests'. `tests` has the words of each test function.
-fn choose(shipped: &[Shipped], used_by_tests: &BTreeSet<String>, tests: &[BTreeSet<String>]) -> BTreeSet<usize> {
-    let real_functions =
-        shipped.iter().filter(|item| item.is_function() && !item.is_check() && !item.is_in_test_module());
+fn choose(
+    shipped: &[Shipped],
+    used_by_tests: &BTreeSet<String>,
+    tests: &[BTreeSet<String>],
+) -> BTreeSet<usize> {
+    let real_functions = shipped
+        .iter()
+        .filter(|item| item.is_function() && !item.is_check() && !item.is_in_test_module());
     let real_names: BTreeSet<_> = real_functions.map(|item| item.name.clone()).collect();
-    let is_helper = |item: &Shipped| used_by_tests.contains(&item.name) && item.serves_other_tests(&real_names, tests);
-    let mut chosen = (0..shipped.len()).filter(|&number| is_helper(&shipped[number])).collect();
+    let is_helper = |item: &Shipped| {
+        used_by_tests.contains(&item.name) && item.serves_other_tests(&real_names, tests)
+    };
+    let mut chosen = (0..shipped.len())
+        .filter(|&number| is_helper(&shipped[number]))
+        .collect();
     add_what_they_use(shipped, &mut chosen);
     while drop_what_real_code_uses(shipped, &mut chosen) {}
     chosen
@@ -137,7 +193,11 @@ fn choose(shipped: &[Shipped], used_by_tests: &BTreeSet<String>, tests: &[BTreeS
 fn add_what_they_use(shipped: &[Shipped], chosen: &mut BTreeSet<usize>) {
     let mut pending = Vec::from_iter(chosen.iter().copied());
     while let Some(user) = pending.pop() {
-        for (number, item) in shipped.iter().enumerate().filter(|(_, item)| shipped[user].words.contains(&item.name)) {
+        for (number, item) in shipped
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| shipped[user].words.contains(&item.name))
+        {
             let is_private_function = item.is_function() && !item.text.starts_with("pub ");
             let is_inner = item.is_value() || item.is_check() || is_private_function;
             if is_inner && !is_in_trait_impl(item.node) && chosen.insert(number) {
@@ -149,28 +209,48 @@ fn add_what_they_use(shipped: &[Shipped], chosen: &mut BTreeSet<usize>) {
 
 /// Returns whether any item was dropped. What that item uses is then real code too.
 fn drop_what_real_code_uses(shipped: &[Shipped], chosen: &mut BTreeSet<usize>) -> bool {
-    let real_code = shipped.iter().enumerate().filter(|(number, _)| !chosen.contains(number));
+    let real_code = shipped
+        .iter()
+        .enumerate()
+        .filter(|(number, _)| !chosen.contains(number));
     let used: BTreeSet<_> = real_code.flat_map(|(_, item)| &item.words).collect();
     let count_before = chosen.len();
-    chosen.retain(|&number| shipped[number].name.starts_with("assert_") || !used.contains(&shipped[number].name));
+    chosen.retain(|&number| {
+        shipped[number].name.starts_with("assert_") || !used.contains(&shipped[number].name)
+    });
     chosen.len() < count_before
 }
 
 fn is_in_trait_impl(node: Node) -> bool {
-    node.parent().and_then(|body| body.parent()).is_some_and(|block| block.child_by_field_name("trait").is_some())
+    node.parent()
+        .and_then(|body| body.parent())
+        .is_some_and(|block| block.child_by_field_name("trait").is_some())
 }
 
 /// The tests' items in a block. A module of tests is left out unless others use it, since the grader has a copy.
-fn outline(file: &File, block: Node, is_chosen: &dyn Fn(&File, Node) -> bool, test_code: &str) -> String {
+fn outline(
+    file: &File,
+    block: Node,
+    is_chosen: &dyn Fn(&File, Node) -> bool,
+    test_code: &str,
+) -> String {
     let mut text = String::new();
-    for node in block.named_children(&mut block.walk()).filter(|child| locations::is_item(*child)) {
+    for node in block
+        .named_children(&mut block.walk())
+        .filter(|child| locations::is_item(*child))
+    {
         let whole = file.text(&(locations::start(node)..node.end_byte()));
         if locations::is_of_tests(file, node) {
             let name = locations::name(file, node);
-            let is_shared = test_code.contains(&format!("{name}::")) || whole.contains("#[macro_use]");
+            let is_shared =
+                test_code.contains(&format!("{name}::")) || whole.contains("#[macro_use]");
             let is_top_level = block.kind() == "source_file";
-            let holds_tests = descendants(node).into_iter().any(|inner| locations::is_test(file, inner))
-                || node.kind() == "mod_item" && is_top_level && pattern!(r"^tests?$").is_match(&name);
+            let holds_tests = descendants(node)
+                .into_iter()
+                .any(|inner| locations::is_test(file, inner))
+                || node.kind() == "mod_item"
+                    && is_top_level
+                    && pattern!(r"^tests?$").is_match(&name);
             if !holds_tests || is_shared && node.kind() == "mod_item" {
                 text += &format!("{whole}\n");
             }
@@ -179,7 +259,10 @@ fn outline(file: &File, block: Node, is_chosen: &dyn Fn(&File, Node) -> bool, te
         } else if let Some(body) = inner_items(node) {
             let inner = outline(file, body, is_chosen, test_code);
             if !inner.is_empty() {
-                text += &format!("{}{{\n{inner}}}\n", file.text(&(node.start_byte()..body.start_byte())));
+                text += &format!(
+                    "{}{{\n{inner}}}\n",
+                    file.text(&(node.start_byte()..body.start_byte()))
+                );
             }
         }
     }
@@ -192,7 +275,11 @@ fn what_serves_the_tests_is_found_and_real_code_is_not() {
     let shipped = "pub const SUMS: [u8; 1] = [10];\nfn near(a: u8, b: u8) -> bool { a == b }\n\
         pub fn agree(a: u8, b: u8) { assert!(near(a, b)); }\n";
     let gated = "#[cfg(test)]\nmacro_rules! same { () => {} }\nimpl Span {\n#[cfg(test)]\nfn sound(&self) {}\n}\n";
-    let tests = "#[cfg(test)]\nmod tests {\n#[test]\nfn it() { agree(parse(\"1\"), SUMS[0] + BASE); }\n}\n";
-    let found = find(&Tree::of(&[("src/lib.rs", &[real, shipped, gated, tests].concat())]), &Tree::default());
+    let tests =
+        "#[cfg(test)]\nmod tests {\n#[test]\nfn it() { agree(parse(\"1\"), SUMS[0] + BASE); }\n}\n";
+    let found = find(
+        &Tree::of(&[("src/lib.rs", &[real, shipped, gated, tests].concat())]),
+        &Tree::default(),
+    );
     assert_eq!(found.items["src/lib.rs"], [shipped, gated].concat());
 }

@@ -16,8 +16,11 @@ pub const PREFIX: &str = "taskmine_";
 /// The attributes and comments above an item, the first first.
 fn above(item: Node) -> Vec<Node> {
     let all = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
-    let mut own: Vec<_> =
-        all.take_while(|sibling| sibling.kind() == "attribute_item" || sibling.kind().contains("comment")).collect();
+    let mut own: Vec<_> = all
+        .take_while(|sibling| {
+            sibling.kind() == "attribute_item" || sibling.kind().contains("comment")
+        })
+        .collect();
     own.reverse();
     own
 }
@@ -32,39 +35,59 @@ fn attributes(file: &File, item: Node) -> String {
 
 /// Where an item starts, with its attributes and comments.
 pub fn start(item: Node) -> usize {
-    above(item).first().map_or(item.start_byte(), Node::start_byte)
+    above(item)
+        .first()
+        .map_or(item.start_byte(), Node::start_byte)
 }
 
 pub fn name(file: &File, item: Node) -> String {
-    item.child_by_field_name("name").map(|name| file.text_of(name)).unwrap_or_default()
+    item.child_by_field_name("name")
+        .map(|name| file.text_of(name))
+        .unwrap_or_default()
 }
 
 pub fn is_item(node: Node) -> bool {
     let kind = node.kind();
     let is_plain = kind.ends_with("_item") && !kind.contains("attribute");
-    is_plain || matches!(kind, "macro_definition" | "use_declaration" | "extern_crate_declaration")
+    is_plain
+        || matches!(
+            kind,
+            "macro_definition" | "use_declaration" | "extern_crate_declaration"
+        )
 }
 
 pub fn is_test(file: &File, node: Node) -> bool {
-    node.kind() == "function_item" && pattern!(r"#\[(\w+::)*test\b").is_match(&attributes(file, node))
+    node.kind() == "function_item"
+        && pattern!(r"#\[(\w+::)*test\b").is_match(&attributes(file, node))
 }
 
 pub fn is_of_tests(file: &File, item: Node) -> bool {
-    is_item(item) && pattern!(r"#\[(cfg\((all\()?)?(\w+::)*test\b").is_match(&attributes(file, item))
+    is_item(item)
+        && pattern!(r"#\[(cfg\((all\()?)?(\w+::)*test\b").is_match(&attributes(file, item))
 }
 
 pub fn of(file: &File) -> Vec<TestLocation> {
     let name = |node: Node| name(file, node);
     let site = |function: Node| {
         let modules = ancestors(function).filter(|above| above.kind() == "mod_item");
-        let path: String =
-            modules.map(|module| format!("::{}", name(module))).collect::<Vec<_>>().into_iter().rev().collect();
-        let (id_start, own) = match pattern!(r"^(.*?src/)(.*?)(/?\b(mod|lib|main))?\.rs$").captures(&file.path) {
-            Some(found) if found[2].is_empty() => (found[1].to_owned(), String::new()),
-            Some(found) => (found[1].to_owned(), format!("::{}", found[2].replace('/', "::"))),
-            None if pattern!(r"(^|/)tests/[^/]+$").is_match(&file.path) => (file.path.clone(), String::new()),
-            None => Default::default(),
-        };
+        let path: String = modules
+            .map(|module| format!("::{}", name(module)))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .collect();
+        let (id_start, own) =
+            match pattern!(r"^(.*?src/)(.*?)(/?\b(mod|lib|main))?\.rs$").captures(&file.path) {
+                Some(found) if found[2].is_empty() => (found[1].to_owned(), String::new()),
+                Some(found) => (
+                    found[1].to_owned(),
+                    format!("::{}", found[2].replace('/', "::")),
+                ),
+                None if pattern!(r"(^|/)tests/[^/]+$").is_match(&file.path) => {
+                    (file.path.clone(), String::new())
+                }
+                None => Default::default(),
+            };
         let id_parts = vec![id_start, format!("{own}{path}::{}", name(function))];
         TestLocation {
             span: start(function)..function.end_byte(),
@@ -74,24 +97,36 @@ pub fn of(file: &File) -> Vec<TestLocation> {
             feeders: Vec::new(),
         }
     };
-    descendants(file.parsed.root_node()).into_iter().filter(|node| is_test(file, *node)).map(site).collect()
+    descendants(file.parsed.root_node())
+        .into_iter()
+        .filter(|node| is_test(file, *node))
+        .map(site)
+        .collect()
 }
 
 /// For each source file, copies of its test modules under other names, so that its own may be changed or gone.
 pub fn modules(tree: &Tree) -> BTreeMap<String, String> {
     let mut copies = BTreeMap::<String, String>::new();
     for (path, entry) in tree.iter().filter(|(path, _)| layout::is_in_src(path)) {
-        let Some((file, _)) = File::read(path, &entry.bytes) else { continue };
+        let Some((file, _)) = File::read(path, &entry.bytes) else {
+            continue;
+        };
         let root = file.parsed.root_node();
         let is_test_module = |item: &Node| item.kind() == "mod_item" && is_of_tests(&file, *item);
         for module in root.named_children(&mut root.walk()).filter(is_test_module) {
             let name = name(&file, module);
-            let copy = match module.child_by_field_name("body").map(|body| file.text_of(body)) {
-                Some(body) => body.contains("test]").then(|| format!("mod {PREFIX}{name} {body}")),
+            let copy = match module
+                .child_by_field_name("body")
+                .map(|body| file.text_of(body))
+            {
+                Some(body) => body
+                    .contains("test]")
+                    .then(|| format!("mod {PREFIX}{name} {body}")),
                 None => copy_of_files(tree, path, &name),
             };
             if let Some(copy) = copy {
-                *copies.entry(path.into()).or_default() += &format!("\n{}{copy}\n", attributes(&file, module));
+                *copies.entry(path.into()).or_default() +=
+                    &format!("\n{}{copy}\n", attributes(&file, module));
             }
         }
     }
@@ -103,11 +138,17 @@ pub fn modules(tree: &Tree) -> BTreeMap<String, String> {
 fn copy_of_files(tree: &Tree, parent: &str, name: &str) -> Option<String> {
     let place = layout::module_folder(parent) + name;
     // The path of an included file would be taken from another folder.
-    let in_folder = || tree.text(&format!("{place}/mod.rs")).filter(|text| !text.contains("include"));
+    let in_folder = || {
+        tree.text(&format!("{place}/mod.rs"))
+            .filter(|text| !text.contains("include"))
+    };
     let body = tree.text(&format!("{place}.rs")).or_else(in_folder)?;
     let below = tree.below(&format!("{place}/"));
     let has_tests = body.contains("test]")
-        || below.paths().filter_map(|inner| below.text(inner)).any(|text| text.contains("test]"));
+        || below
+            .paths()
+            .filter_map(|inner| below.text(inner))
+            .any(|text| text.contains("test]"));
     let folder = &place[parent.rfind('/').map_or(0, |slash| slash + 1)..];
     has_tests.then(|| format!("#[path = {folder:?}]\nmod {PREFIX}{name} {{\n{body}}}"))
 }

@@ -40,35 +40,67 @@ impl SuiteLanguage for Rust {
     fn read(&self, tree: &Tree) -> Result<ProjectFiles> {
         let dependencies = crates::needed(tree)?;
         // Cargo locks anew from the crates that are installed, and its original manifest may name others.
-        let is_aside = pattern!(r"^target/|(^|/)(\.cargo/|Cargo\.(lock|toml\.orig)$|rust-toolchain|\.cargo_vcs_info)");
-        let is_built = |path: &str| path.split_once("/target/").is_some_and(|(above, _)| !above.contains("src"));
+        let is_aside = pattern!(
+            r"^target/|(^|/)(\.cargo/|Cargo\.(lock|toml\.orig)$|rust-toolchain|\.cargo_vcs_info)"
+        );
+        let is_built = |path: &str| {
+            path.split_once("/target/")
+                .is_some_and(|(above, _)| !above.contains("src"))
+        };
         let tree = tree.filter(|path| !is_aside.is_match(path) && !is_built(path));
         let places = layout::test_places(&tree);
-        let is_of_tests =
-            |path: &str| places.iter().any(|place| path == place || place.ends_with('/') && path.starts_with(place));
+        let is_of_tests = |path: &str| {
+            places
+                .iter()
+                .any(|place| path == place || place.ends_with('/') && path.starts_with(place))
+        };
         let is_source = |path: &str| {
             let in_crate = path.split_once("src/").map_or(path, |(home, _)| home);
             path.ends_with(".rs")
                 && !is_of_tests(path)
-                && crate::language::suite::is_usual_source(&format!("{}lib.rs", in_crate.trim_end_matches(".rs")))
+                && crate::language::suite::is_usual_source(&format!(
+                    "{}lib.rs",
+                    in_crate.trim_end_matches(".rs")
+                ))
         };
         let sources = tree.filter(is_source);
         let tests = tree.filter(is_of_tests);
         let helpers = helpers::find(&sources.filter(layout::is_in_src), &tests);
 
-        let in_source = locations::modules(&tree).into_values().chain(helpers.items.values().cloned());
-        let test_code =
-            tests.paths().filter(|path| path.ends_with(".rs")).filter_map(|path| tests.text(path)).chain(in_source);
-        let data = data::of_tests(&tree, &Names::of(test_code), &Names::of(helpers.real_code.iter()));
-        let forms = places
-            .iter()
-            .map(|place| format!("^{}{}", regex::escape(place), if place.ends_with('/') { "" } else { "$" }));
-        let discarded = format!(r"{is_aside}|(^|/)Cargo\.toml$|{}", forms.collect::<Vec<_>>().join("|"));
+        let in_source = locations::modules(&tree)
+            .into_values()
+            .chain(helpers.items.values().cloned());
+        let test_code = tests
+            .paths()
+            .filter(|path| path.ends_with(".rs"))
+            .filter_map(|path| tests.text(path))
+            .chain(in_source);
+        let data = data::of_tests(
+            &tree,
+            &Names::of(test_code),
+            &Names::of(helpers.real_code.iter()),
+        );
+        let forms = places.iter().map(|place| {
+            format!(
+                "^{}{}",
+                regex::escape(place),
+                if place.ends_with('/') { "" } else { "$" }
+            )
+        });
+        let discarded = format!(
+            r"{is_aside}|(^|/)Cargo\.toml$|{}",
+            forms.collect::<Vec<_>>().join("|")
+        );
         Ok(ProjectFiles {
             language: "rust",
             dependencies,
             packages: vec!["gcc".into(), "libc6-dev".into()],
-            suite: SuitePlan { runner: "cargo".into(), discarded, helpers: helpers.items, ..SuitePlan::default() },
+            suite: SuitePlan {
+                runner: "cargo".into(),
+                discarded,
+                helpers: helpers.items,
+                ..SuitePlan::default()
+            },
             test_paths: tests.paths().map(String::from).chain(data).collect(),
             sources: sources.paths().map(String::from).collect(),
             helpers: BTreeSet::new(),
@@ -82,8 +114,9 @@ impl SuiteLanguage for Rust {
         let head = file.text(&(function.whole.start..function.body.start));
         let around = || std::iter::successors(Some(node), Node::parent);
         // `todo!()` gives the compiler no type for `impl Trait`.
-        let returns_impl =
-            node.child_by_field_name("return_type").is_some_and(|returned| file.text_of(returned).contains("impl "));
+        let returns_impl = node
+            .child_by_field_name("return_type")
+            .is_some_and(|returned| file.text_of(returned).contains("impl "));
         if returns_impl
             || pattern!(r"\bconst\s+(unsafe\s+)?fn\b").is_match(&head)
             || around().any(|above| locations::is_of_tests(file, above))
@@ -91,12 +124,26 @@ impl SuiteLanguage for Rust {
             return None;
         }
         let block = around().find(|above| matches!(above.kind(), "impl_item" | "trait_item"));
-        let named = block.and_then(|block| block.child_by_field_name("type").or(block.child_by_field_name("name")));
-        let owner =
-            named.and_then(|name| Some(pattern!(r"[A-Z]\w*|\w+$").find(&file.text_of(name))?.as_str().to_owned()));
+        let named = block.and_then(|block| {
+            block
+                .child_by_field_name("type")
+                .or(block.child_by_field_name("name"))
+        });
+        let owner = named.and_then(|name| {
+            Some(
+                pattern!(r"[A-Z]\w*|\w+$")
+                    .find(&file.text_of(name))?
+                    .as_str()
+                    .to_owned(),
+            )
+        });
         let role = match block {
             Some(block) if block.child_by_field_name("trait").is_some() => Role::Special,
-            _ if head.starts_with("pub") || block.is_some_and(|outer| outer.kind() == "trait_item") => Role::Public,
+            _ if head.starts_with("pub")
+                || block.is_some_and(|outer| outer.kind() == "trait_item") =>
+            {
+                Role::Public
+            }
             _ => Role::Private,
         };
         Some(Standing { owner, role })
@@ -127,7 +174,10 @@ impl SuiteLanguage for Rust {
     }
 
     fn literal_nodes(&self) -> LiteralNodes {
-        LiteralNodes { texts: &["string_literal", "raw_string_literal"], words: &["integer_literal", "float_literal"] }
+        LiteralNodes {
+            texts: &["string_literal", "raw_string_literal"],
+            words: &["integer_literal", "float_literal"],
+        }
     }
 
     fn note(&self, mark: &str) -> String {
@@ -142,12 +192,19 @@ impl SuiteLanguage for Rust {
     }
 
     fn switch(&self, name: &str) -> String {
-        format!("({{ {STD} taskmine_std::env::var_os(\"TASKMINE_ON\").map_or(false, |it| it == \"{name}\") }})")
+        format!(
+            "({{ {STD} taskmine_std::env::var_os(\"TASKMINE_ON\").map_or(false, |it| it == \"{name}\") }})"
+        )
     }
 
     fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)> {
-        let returned = file.node(&function.whole).child_by_field_name("return_type");
-        let returned = returned.map_or_else(|| "()".into(), |returned| file.text_of(returned).replace('\n', " "));
+        let returned = file
+            .node(&function.whole)
+            .child_by_field_name("return_type");
+        let returned = returned.map_or_else(
+            || "()".into(),
+            |returned| file.text_of(returned).replace('\n', " "),
+        );
         // Method lookup takes the first trait if the type has a default, and the second if not.
         let default = format!(
             "{{ {STD} struct Of<T>(taskmine_std::marker::PhantomData<T>); \
@@ -157,18 +214,26 @@ impl SuiteLanguage for Rust {
         );
         let constant = match &*returned {
             "bool" => "true".into(),
-            number if pattern!(r"^([iu](\d+|size)|f32|f64)$").is_match(number) => format!("1{number}"),
+            number if pattern!(r"^([iu](\d+|size)|f32|f64)$").is_match(number) => {
+                format!("1{number}")
+            }
             _ => default.clone(),
         };
         vec![("nothing", default), ("constant", constant)]
     }
 
     fn relax_lints(&self, tree: &mut Tree, has_probes: bool) {
-        let strict =
-            pattern!(r"(#!\[(?:cfg_attr\([^,\]]*, *)?)(?:deny|forbid)\(([^)]*\b(warnings|unused\w*|dead_code)\b)");
+        let strict = pattern!(
+            r"(#!\[(?:cfg_attr\([^,\]]*, *)?)(?:deny|forbid)\(([^)]*\b(warnings|unused\w*|dead_code)\b)"
+        );
         let probed = pattern!(r"(#!\[(?:cfg_attr\([^,\]]*, *)?)(?:deny|forbid)\(([^)]*)");
-        for (path, entry) in tree.filter(|path| path.ends_with(".rs") || path.ends_with("Cargo.toml")).iter() {
-            let Ok(text) = str::from_utf8(&entry.bytes) else { continue };
+        for (path, entry) in tree
+            .filter(|path| path.ends_with(".rs") || path.ends_with("Cargo.toml"))
+            .iter()
+        {
+            let Ok(text) = str::from_utf8(&entry.bytes) else {
+                continue;
+            };
             let text = if has_probes { probed } else { strict }.replace_all(text, "${1}warn($2");
             tree.put(
                 path,

@@ -4,14 +4,23 @@ use crate::base::text::pattern;
 
 /// Whether a function or a macro, given with its head, is there to assert.
 pub fn is_check(name: &str, text: &str) -> bool {
-    let assertion =
-        pattern!(r"\bassert\w*(!|\(|\.\w+\()|(^|[^.\w])expect\(|AssertionError|\bt\.(ok|same|\w*[eE]qual)\(");
-    let (head, body) = text.split_once('{').or_else(|| text.split_once("=>")).unwrap_or(("", text));
-    let gives_value = head.contains("->") || head.contains("mut ") || pattern!(r"\breturn [^;}]").is_match(body);
-    let may_check = pattern!(r"^_*(check|verify|expect|ensure|should|must|compare)(_|[A-Z]|$)").is_match(name);
+    let assertion = pattern!(
+        r"\bassert\w*(!|\(|\.\w+\()|(^|[^.\w])expect\(|AssertionError|\bt\.(ok|same|\w*[eE]qual)\("
+    );
+    let (head, body) = text
+        .split_once('{')
+        .or_else(|| text.split_once("=>"))
+        .unwrap_or(("", text));
+    let gives_value =
+        head.contains("->") || head.contains("mut ") || pattern!(r"\breturn [^;}]").is_match(body);
+    let may_check =
+        pattern!(r"^_*(check|verify|expect|ensure|should|must|compare)(_|[A-Z]|$)").is_match(name);
     // Real code asserts too, but goes on to do its work.
-    let last_statement =
-        body.trim_end_matches([';', '}', ' ', '\n', '\r', '\t']).rsplit(';').next().unwrap_or_default();
+    let last_statement = body
+        .trim_end_matches([';', '}', ' ', '\n', '\r', '\t'])
+        .rsplit(';')
+        .next()
+        .unwrap_or_default();
     let compares = head.contains(',') && pattern!(r"\bthrow\b|\bpanic!").is_match(body);
     let is_named_assertion = pattern!(r"^_*assert(_|[A-Z])").is_match(name);
     let does_check = assertion.is_match(body) || (compares && !gives_value);
@@ -21,10 +30,25 @@ pub fn is_check(name: &str, text: &str) -> bool {
 
 #[test]
 fn a_check_does_nothing_but_assert() {
-    assert!(is_check("agree", "function agree(a, b) { const c = a; assert.equal(c, b); }"));
-    assert!(is_check("expectSame", "expectSame = (a, b) => { if (a !== b) throw new Error('no'); }"));
-    assert!(is_check("same", "macro_rules! same { ($a:expr) => { assert_eq!($a, 1); }; }"));
-    assert!(!is_check("push", "fn push(&mut self) { self.0 += 1; assert!(self.0 < 9); }"));
-    assert!(!is_check("half", "fn half(a: u8) -> u8 { assert!(a > 0); a / 2 }"));
+    assert!(is_check(
+        "agree",
+        "function agree(a, b) { const c = a; assert.equal(c, b); }"
+    ));
+    assert!(is_check(
+        "expectSame",
+        "expectSame = (a, b) => { if (a !== b) throw new Error('no'); }"
+    ));
+    assert!(is_check(
+        "same",
+        "macro_rules! same { ($a:expr) => { assert_eq!($a, 1); }; }"
+    ));
+    assert!(!is_check(
+        "push",
+        "fn push(&mut self) { self.0 += 1; assert!(self.0 < 9); }"
+    ));
+    assert!(!is_check(
+        "half",
+        "fn half(a: u8) -> u8 { assert!(a > 0); a / 2 }"
+    ));
     assert!(!is_check("log", "function log(a) { assert(a); print(a); }"));
 }

@@ -59,7 +59,10 @@ impl Traced {
             used_files: BTreeSet::new(),
             reached_by_set_aside: survey.set_aside.keys().map(reached_by).collect(),
             shipped_checks: BTreeMap::new(),
-            run_on_load: on_load.iter().map(|&unit| code.functions[functions[unit]].name.clone()).collect(),
+            run_on_load: on_load
+                .iter()
+                .map(|&unit| code.functions[functions[unit]].name.clone())
+                .collect(),
             code,
             functions,
         };
@@ -80,9 +83,17 @@ impl Traced {
         let file = self.code.file_of(number);
         let function = &self.code.functions[number];
         let module_path = pattern!(r"(/(index|mod))?\.\w+$").replace(&file.path, "");
-        let module = module_path.rsplit('/').next().unwrap_or_default().to_owned();
+        let module = module_path
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .to_owned();
         // `module.exports = function` is known by its file.
-        let name = if function.name == "exports" { module.clone() } else { function.name.clone() };
+        let name = if function.name == "exports" {
+            module.clone()
+        } else {
+            function.name.clone()
+        };
         Unit {
             file: file.path.clone(),
             module,
@@ -109,7 +120,9 @@ impl Traced {
         for unit in trace.units_outside_tests() {
             units[unit].is_pinned = true;
         }
-        let running = units.iter().filter(|unit| unit.is_pinned || !unit.tests.is_clear());
+        let running = units
+            .iter()
+            .filter(|unit| unit.is_pinned || !unit.tests.is_clear());
         self.used_files = running.map(|unit| unit.file.clone()).collect();
     }
 
@@ -117,10 +130,19 @@ impl Traced {
     fn pin_copied_functions(&mut self, built: &Built) -> Result<()> {
         let code = &self.code;
         let at_home = |&function: &usize| {
-            let home = (code.file_of(function).path.clone(), code.functions[function].whole.clone());
-            Body { home: Some(home), ..code.body(function) }
+            let home = (
+                code.file_of(function).path.clone(),
+                code.functions[function].whole.clone(),
+            );
+            Body {
+                home: Some(home),
+                ..code.body(function)
+            }
         };
-        let staying = built.files.tree.filter(|path| self.used_files.contains(path));
+        let staying = built
+            .files
+            .tree
+            .filter(|path| self.used_files.contains(path));
         let mut copies = Finder::new(self.functions.iter().map(at_home)).search(&staying);
         copies.extend(code.installed_copies(&built.environment)?);
         let copied: BTreeSet<_> = copies.into_iter().map(|copy| copy.body).collect();
@@ -134,21 +156,31 @@ impl Traced {
     fn add_needs(&mut self) {
         let mut units_by_name = BTreeMap::<&str, Vec<usize>>::new();
         for (unit, &function) in self.functions.iter().enumerate() {
-            units_by_name.entry(&self.code.functions[function].name).or_default().push(unit);
+            units_by_name
+                .entry(&self.code.functions[function].name)
+                .or_default()
+                .push(unit);
         }
         for (needer, &function) in self.functions.iter().enumerate() {
             let mentions = &self.code.file_of(function).mentions;
             let body = &self.code.functions[function].body;
             let first = mentions.partition_point(|(_, at)| *at < body.start);
-            let in_body = mentions[first..].iter().take_while(|(_, at)| *at < body.end);
+            let in_body = mentions[first..]
+                .iter()
+                .take_while(|(_, at)| *at < body.end);
             for namesakes in in_body.filter_map(|(name, _)| units_by_name.get(name.as_str())) {
                 let may_be_meant = |&needed: &usize| {
                     let caller = &self.graph.units[needer];
                     let callee = &self.graph.units[needed];
-                    !caller.tests.is_disjoint(&callee.tests) || caller.file == callee.file && !callee.is_member
+                    !caller.tests.is_disjoint(&callee.tests)
+                        || caller.file == callee.file && !callee.is_member
                 };
                 let meant: Vec<_> = namesakes.iter().copied().filter(may_be_meant).collect();
-                let need = if meant.len() == 1 { Need::Named } else { Need::Guessed };
+                let need = if meant.len() == 1 {
+                    Need::Named
+                } else {
+                    Need::Guessed
+                };
                 for needed in meant {
                     self.graph.add_need(needer, needed, need);
                 }
@@ -158,22 +190,36 @@ impl Traced {
 
     /// Keeps the functions through which tests assert on other code out of every cut, and notes those tests.
     fn pin_shipped_checks(&mut self, survey: &Survey) {
-        let test_texts = survey.test_files.paths().filter_map(|path| survey.test_files.text(path));
-        let test_words = text::words(&test_texts.chain(survey.plan.appended.values().cloned()).collect::<String>());
+        let test_texts = survey
+            .test_files
+            .paths()
+            .filter_map(|path| survey.test_files.text(path));
+        let test_words = text::words(
+            &test_texts
+                .chain(survey.plan.appended.values().cloned())
+                .collect::<String>(),
+        );
         let is_check = |&unit: &usize| {
             let file = self.code.file_of(self.functions[unit]);
             let function = &self.code.functions[self.functions[unit]];
-            test_words.contains(&function.name) && checks::is_check(&function.name, &file.text(&function.whole))
+            test_words.contains(&function.name)
+                && checks::is_check(&function.name, &file.text(&function.whole))
         };
-        let (check_units, other_units): (Vec<_>, Vec<_>) = (0..self.functions.len()).partition(is_check);
+        let (check_units, other_units): (Vec<_>, Vec<_>) =
+            (0..self.functions.len()).partition(is_check);
         let mut tests_of_other_code = FixedBitSet::new();
-        for unit in other_units.iter().map(|&unit| &self.graph.units[unit]).filter(|unit| unit.role != Role::Private) {
+        for unit in other_units
+            .iter()
+            .map(|&unit| &self.graph.units[unit])
+            .filter(|unit| unit.role != Role::Private)
+        {
             tests_of_other_code.union_with(&unit.tests);
         }
         for number in check_units {
             let check = &mut self.graph.units[number];
             for test in check.tests.intersection(&tests_of_other_code) {
-                self.shipped_checks.insert(survey.tests[test].id.clone(), check.name.clone());
+                self.shipped_checks
+                    .insert(survey.tests[test].id.clone(), check.name.clone());
                 check.is_pinned = true;
             }
         }
@@ -184,22 +230,40 @@ impl<'a> Trace<'a> {
     fn run(built: &Built, survey: &'a Survey, code: &Code, functions: &[usize]) -> Result<Self> {
         let runner = built.runner();
         let note_in = |(unit, &function): (usize, &usize)| {
-            (function, runner.noted(code.file_of(function), &code.functions[function].body, unit))
+            (
+                function,
+                runner.noted(code.file_of(function), &code.functions[function].body, unit),
+            )
         };
         let notes = functions.iter().enumerate().map(note_in).collect();
         let mut tree = runner.instrumented(&survey.with_tests(&built.files.tree), code, notes);
         mark_tests(built, survey, &mut tree);
 
-        let mut ran = survey.run(built, &tree, &[Round { is_traced: true, ..Round::default() }])?.remove(0);
+        let mut ran = survey
+            .run(
+                built,
+                &tree,
+                &[Round {
+                    is_traced: true,
+                    ..Round::default()
+                }],
+            )?
+            .remove(0);
         if ran.marks.keys().all(String::is_empty) {
             let log = built.mining.machine.cache.log("trace", &ran.output);
-            fail!(Unsuitable, "its tests run none of its source files; they may need a build first ({log})");
+            fail!(
+                Unsuitable,
+                "its tests run none of its source files; they may need a build first ({log})"
+            );
         }
         // The numbers come from the project's own process.
         for units in ran.marks.values_mut() {
             units.retain(|&unit| unit < functions.len());
         }
-        Ok(Self { survey, units_by_mark: ran.marks })
+        Ok(Self {
+            survey,
+            units_by_mark: ran.marks,
+        })
     }
 
     fn units_outside_tests(&self) -> BTreeSet<usize> {
@@ -219,11 +283,20 @@ impl<'a> Trace<'a> {
             }
         } else {
             // A helper may declare tests for other files, and it cannot be told for which.
-            for (path, locations) in survey.locations.iter().filter(|(path, _)| !survey.plan.files.contains(path)) {
+            for (path, locations) in survey
+                .locations
+                .iter()
+                .filter(|(path, _)| !survey.plan.files.contains(path))
+            {
                 marks.extend((0..locations.len()).map(|index| location_mark(survey, path, index)));
             }
         }
-        marks.iter().filter_map(|mark| self.units_by_mark.get(mark)).flatten().copied().collect()
+        marks
+            .iter()
+            .filter_map(|mark| self.units_by_mark.get(mark))
+            .flatten()
+            .copied()
+            .collect()
     }
 }
 
@@ -231,7 +304,12 @@ impl<'a> Trace<'a> {
 fn mark_tests(built: &Built, survey: &Survey, tree: &mut Tree) {
     for path in survey.locations.keys() {
         // The grader's form of a file may load other files, and so have its tests at other bytes.
-        let Some((file, _)) = tree.entry(path).and_then(|entry| File::read(path, &entry.bytes)) else { continue };
+        let Some((file, _)) = tree
+            .entry(path)
+            .and_then(|entry| File::read(path, &entry.bytes))
+        else {
+            continue;
+        };
         let mut insertions = Vec::new();
         for (index, location) in built.language.test_locations(&file).iter().enumerate() {
             if let Some(start) = location.entry.filter(|_| !location.is_group) {
@@ -246,7 +324,11 @@ fn mark_tests(built: &Built, survey: &Survey, tree: &mut Tree) {
 }
 
 fn location_mark(survey: &Survey, path: &str, index: usize) -> String {
-    let file_number = survey.locations.keys().position(|known| known == path).unwrap_or_default();
+    let file_number = survey
+        .locations
+        .keys()
+        .position(|known| known == path)
+        .unwrap_or_default();
     format!("t{file_number}-{index}")
 }
 
@@ -254,8 +336,14 @@ fn location_mark(survey: &Survey, path: &str, index: usize) -> String {
 fn graph_test(test: &SuiteTest) -> Test {
     let title = test.id.split("::").nth(1);
     Test {
-        file: test.written_at.as_ref().map_or(&test.file, |location| &location.path).clone(),
-        class: title.and_then(|title| title.split_once(" > ")).map(|(group, _)| group.to_owned()),
+        file: test
+            .written_at
+            .as_ref()
+            .map_or(&test.file, |location| &location.path)
+            .clone(),
+        class: title
+            .and_then(|title| title.split_once(" > "))
+            .map(|(group, _)| group.to_owned()),
         can_hide: test.written_at.is_some(),
     }
 }

@@ -31,7 +31,9 @@ pub struct Feeder {
 impl TestLocation {
     /// How much of the id it accounts for, if it can be its own.
     pub fn fit(&self, id: &str) -> Option<usize> {
-        let [first, between @ .., last] = &self.id_parts[..] else { return None };
+        let [first, between @ .., last] = &self.id_parts[..] else {
+            return None;
+        };
         let mut rest = id.strip_prefix(&**first)?.strip_suffix(&**last)?;
         for part in between {
             rest = rest.split_once(&**part)?.1;
@@ -40,29 +42,50 @@ impl TestLocation {
     }
 
     pub fn holds(&self, other: &Self) -> bool {
-        self.span != other.span && self.span.start <= other.span.start && other.span.end <= self.span.end
+        self.span != other.span
+            && self.span.start <= other.span.start
+            && other.span.end <= self.span.end
     }
 
     /// The file without the chosen sites and those that they leave empty, and whether a test is left.
     pub fn hide(file: &File, all: &[Self], chosen: &BTreeSet<usize>) -> (Vec<u8>, bool) {
-        let is_gone = |site: &Self| chosen.iter().any(|&index| all[index].span == site.span || all[index].holds(site));
+        let is_gone = |site: &Self| {
+            chosen
+                .iter()
+                .any(|&index| all[index].span == site.span || all[index].holds(site))
+        };
         let tests = || all.iter().filter(|location| !location.is_group);
         let is_emptied = |group: &Self| {
-            let mut inside =
-                tests().filter(|test| group.holds(test) && !tests().any(|inner| test.holds(inner))).peekable();
+            let mut inside = tests()
+                .filter(|test| group.holds(test) && !tests().any(|inner| test.holds(inner)))
+                .peekable();
             inside.peek().is_some() && inside.all(is_gone)
         };
         let is_left = |span: &Range<usize>| {
-            tests().any(|test| span.contains(&test.span.start) && !is_gone(test) && !is_emptied(test))
+            tests()
+                .any(|test| span.contains(&test.span.start) && !is_gone(test) && !is_emptied(test))
         };
-        let gone = || all.iter().filter(|location| is_gone(location) || is_emptied(location));
-        let idle =
-            gone().flat_map(|site| &site.feeders).filter(|feeder| !is_left(&feeder.feeds) && !is_left(&feeder.span));
+        let gone = || {
+            all.iter()
+                .filter(|location| is_gone(location) || is_emptied(location))
+        };
+        let idle = gone()
+            .flat_map(|site| &site.feeders)
+            .filter(|feeder| !is_left(&feeder.feeds) && !is_left(&feeder.span));
         let lines = |span: &Range<usize>| {
-            let start = file.indent(span.start).map(|_| file.bytes[..span.start].trim_ascii_end().len());
+            let start = file
+                .indent(span.start)
+                .map(|_| file.bytes[..span.start].trim_ascii_end().len());
             (start.unwrap_or(span.start)..span.end, String::new())
         };
-        let edits = gone().map(|site| &site.span).chain(idle.map(|feeder| &feeder.span)).map(lines).collect();
-        (apply(&file.bytes, edits).to_vec(), tests().any(|test| !is_gone(test) && !is_emptied(test)))
+        let edits = gone()
+            .map(|site| &site.span)
+            .chain(idle.map(|feeder| &feeder.span))
+            .map(lines)
+            .collect();
+        (
+            apply(&file.bytes, edits).to_vec(),
+            tests().any(|test| !is_gone(test) && !is_emptied(test)),
+        )
     }
 }

@@ -116,11 +116,25 @@ impl<L: SuiteLanguage> Language for L {
             r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench(es|marks?|marking)?[/_-]|fuzz(ers?|ing)?[/_-])"
         );
         let is_folder = |prefix: &str| prefix.is_empty() || prefix.ends_with('/');
-        let prefixes = tree.paths().filter_map(|path| path.strip_suffix(self.manifest()));
-        let folders: Vec<_> = prefixes.filter(|prefix| is_folder(prefix) && !is_aside.is_match(prefix)).collect();
-        let is_outermost = |folder: &str| !folders.iter().any(|other| *other != folder && folder.starts_with(other));
-        let is_wanted = |folder: &str| wanted.is_none_or(|name| folder.trim_end_matches('/') == name.trim_matches('/'));
-        folders.iter().filter(|folder| is_outermost(folder) && is_wanted(folder)).map(ToString::to_string).collect()
+        let prefixes = tree
+            .paths()
+            .filter_map(|path| path.strip_suffix(self.manifest()));
+        let folders: Vec<_> = prefixes
+            .filter(|prefix| is_folder(prefix) && !is_aside.is_match(prefix))
+            .collect();
+        let is_outermost = |folder: &str| {
+            !folders
+                .iter()
+                .any(|other| *other != folder && folder.starts_with(other))
+        };
+        let is_wanted = |folder: &str| {
+            wanted.is_none_or(|name| folder.trim_end_matches('/') == name.trim_matches('/'))
+        };
+        folders
+            .iter()
+            .filter(|folder| is_outermost(folder) && is_wanted(folder))
+            .map(ToString::to_string)
+            .collect()
     }
 
     fn project_name(&self, folder: &str) -> String {
@@ -144,7 +158,9 @@ impl ProjectFiles {
 
 /// The language that a task's evidence names.
 pub fn language_named(name: &str) -> Option<&'static dyn SuiteLanguage> {
-    let mut languages = super::LANGUAGES.into_iter().filter_map(Language::as_suite_language);
+    let mut languages = super::LANGUAGES
+        .into_iter()
+        .filter_map(Language::as_suite_language);
     languages.find(|language| language.languages().contains(&name))
 }
 
@@ -154,7 +170,9 @@ pub fn is_of_language(path: &str, language: &dyn SuiteLanguage) -> bool {
 
 /// Whether a file is real code by its path alone. One that real code loads is so too, whatever its name.
 pub fn is_usual_source(path: &str) -> bool {
-    let is_aside = pattern!(r"(?i)(^|/)(bench\w*|perf|fuzz|scripts?|tools)/|\.config\.\w+$|^(bench|example)\w*\.\w+$");
+    let is_aside = pattern!(
+        r"(?i)(^|/)(bench\w*|perf|fuzz|scripts?|tools)/|\.config\.\w+$|^(bench|example)\w*\.\w+$"
+    );
     syntax::is_source(path) && !is_aside.is_match(path)
 }
 
@@ -176,8 +194,20 @@ pub fn units(language: &dyn SuiteLanguage, code: &Code) -> Vec<(usize, Standing)
 
 #[test]
 fn the_outermost_projects_are_found_and_one_can_be_named() {
-    let paths = ["a/package.json", "a/inner/package.json", "b/package.json", "docs/package.json", "my-package.json"];
+    let paths = [
+        "a/package.json",
+        "a/inner/package.json",
+        "b/package.json",
+        "docs/package.json",
+        "my-package.json",
+    ];
     let tree = Tree::of(&paths.map(|path| (path, "{}")));
-    assert_eq!(super::javascript::JavaScript.projects(&tree, None), ["a/", "b/"]);
-    assert_eq!(super::javascript::JavaScript.projects(&tree, Some("b")), ["b/"]);
+    assert_eq!(
+        super::javascript::JavaScript.projects(&tree, None),
+        ["a/", "b/"]
+    );
+    assert_eq!(
+        super::javascript::JavaScript.projects(&tree, Some("b")),
+        ["b/"]
+    );
 }

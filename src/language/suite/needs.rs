@@ -15,8 +15,7 @@ const MIN_LETTERS: usize = 3;
 /// A test may quote only a part of a message. A shorter part is not taken for one.
 const MIN_QUOTED: usize = 8;
 /// The commonest of the language's own names.
-const BUILT_IN: &str =
-    "^(get|set|has|add|pop|push|map|join|split|slice|length|keys|filter|concat|replace|forEach|indexOf)$";
+const BUILT_IN: &str = "^(get|set|has|add|pop|push|map|join|split|slice|length|keys|filter|concat|replace|forEach|indexOf)$";
 
 /// A literal of the solution that the tests have too.
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,20 +37,35 @@ pub struct Reader<'a> {
 
 /// The text of the tests that a plan runs, and of their helpers.
 pub fn test_text(files: &Tree, plan: &SuitePlan) -> String {
-    let is_other_test =
-        |path: &str| pattern!(r"[._-](test|spec)\.\w+$").is_match(path) && !plan.files.iter().any(|file| file == path);
-    let mut texts: Vec<_> =
-        files.paths().filter(|path| !is_other_test(path)).filter_map(|path| files.text(path)).collect();
+    let is_other_test = |path: &str| {
+        pattern!(r"[._-](test|spec)\.\w+$").is_match(path)
+            && !plan.files.iter().any(|file| file == path)
+    };
+    let mut texts: Vec<_> = files
+        .paths()
+        .filter(|path| !is_other_test(path))
+        .filter_map(|path| files.text(path))
+        .collect();
     texts.extend(plan.appended.values().cloned());
     texts.extend(plan.helpers.values().cloned());
     texts.join("\n")
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(language: &dyn SuiteLanguage, tests: &'a str, workspace: &Tree, statement: &'a str) -> Self {
+    pub fn new(
+        language: &dyn SuiteLanguage,
+        tests: &'a str,
+        workspace: &Tree,
+        statement: &'a str,
+    ) -> Self {
         // What only a visible test or a change log spells out is easily overlooked.
-        let read_paths = workspace.paths().filter(|path| !pattern!(r"(?i)test|change|history|lock").is_match(path));
-        let readable = read_paths.filter_map(|path| workspace.text(path)).collect::<String>() + statement;
+        let read_paths = workspace
+            .paths()
+            .filter(|path| !pattern!(r"(?i)test|change|history|lock").is_match(path));
+        let readable = read_paths
+            .filter_map(|path| workspace.text(path))
+            .collect::<String>()
+            + statement;
         let quotations = pattern!(r#""([^"\n]+)"|'([^'\n]+)'|/([\w ,:-]+)/"#).captures_iter(tests);
         let quoted = quotations.map(|quotation| quotation.extract::<1>().1[0]);
         Self {
@@ -72,12 +86,16 @@ impl<'a> Reader<'a> {
             let function = &code.functions[number];
             for node in descendants(file.node(&function.body)) {
                 let text = || file.text_of(node);
-                let is_unstated_text = self.nodes.texts.contains(&node.kind()) && self.is_unstated_text(&text());
+                let is_unstated_text =
+                    self.nodes.texts.contains(&node.kind()) && self.is_unstated_text(&text());
                 let is_unstated_word = self.nodes.words.contains(&node.kind())
                     && self.is_tested_word(&text())
                     && !readable_words.contains(&*text());
                 if is_unstated_text || is_unstated_word {
-                    unstated.insert(Shared { place: function.name.clone(), text: text() });
+                    unstated.insert(Shared {
+                        place: function.name.clone(),
+                        text: text(),
+                    });
                 }
             }
         }
@@ -91,18 +109,33 @@ impl<'a> Reader<'a> {
         }
         // The words of a phrase may stand elsewhere by chance, and the agent cannot know that they are the ones.
         let is_phrase = literal.trim_matches(['"', '\'', '`', ' ']).contains(' ');
-        let is_tested =
-            |part: &str| self.tests.contains(part) || self.quoted_by_tests.iter().any(|quoted| part.contains(quoted));
-        let mut fixed_parts = pattern!(r#"\$?\{[^}]*\}|\\.|["'`\n]"#).split(literal).map(str::trim);
-        fixed_parts
-            .any(|part| part.len() >= MIN_LETTERS && is_tested(part) && (is_phrase || !self.readable.contains(part)))
+        let is_tested = |part: &str| {
+            self.tests.contains(part)
+                || self
+                    .quoted_by_tests
+                    .iter()
+                    .any(|quoted| part.contains(quoted))
+        };
+        let mut fixed_parts = pattern!(r#"\$?\{[^}]*\}|\\.|["'`\n]"#)
+            .split(literal)
+            .map(str::trim);
+        fixed_parts.any(|part| {
+            part.len() >= MIN_LETTERS
+                && is_tested(part)
+                && (is_phrase || !self.readable.contains(part))
+        })
     }
 
     fn is_tested_word(&self, word: &str) -> bool {
-        word.len() >= MIN_LETTERS && !pattern!(BUILT_IN).is_match(word) && self.test_words.contains(word)
+        word.len() >= MIN_LETTERS
+            && !pattern!(BUILT_IN).is_match(word)
+            && self.test_words.contains(word)
     }
 }
 
 fn words(text: &str) -> BTreeSet<&str> {
-    pattern!(r"[\w$]+").find_iter(text).map(|word| word.as_str()).collect()
+    pattern!(r"[\w$]+")
+        .find_iter(text)
+        .map(|word| word.as_str())
+        .collect()
 }

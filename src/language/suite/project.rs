@@ -29,7 +29,11 @@ pub struct Built<'a> {
 }
 
 impl<'a> SuiteProject<'a> {
-    pub fn open(mining: Mining<'a>, language: &'static dyn SuiteLanguage, folder: &str) -> Result<Self> {
+    pub fn open(
+        mining: Mining<'a>,
+        language: &'static dyn SuiteLanguage,
+        folder: &str,
+    ) -> Result<Self> {
         let progress = mining.progress;
         if let Some(names) = mining.settings.changed(is_for_python_only) {
             progress.note(format!("only Python projects use {names}"));
@@ -43,15 +47,27 @@ impl<'a> SuiteProject<'a> {
 
         let stable = survey.tests.len();
         let set_aside = survey.set_aside.len();
-        progress.note(format!("{} under {}; {set_aside} set aside", count(stable, "stable test"), survey.plan.runner));
+        progress.note(format!(
+            "{} under {}; {set_aside} set aside",
+            count(stable, "stable test"),
+            survey.plan.runner
+        ));
         progress.tested(TestSummary {
             passed: stable,
             failed: set_aside,
             stable,
-            set_aside: survey.set_aside.iter().map(|(id, reason)| (id.clone(), reason.to_string())).collect(),
+            set_aside: survey
+                .set_aside
+                .iter()
+                .map(|(id, reason)| (id.clone(), reason.to_string()))
+                .collect(),
             has_own_runner: true,
         });
-        Ok(Self { built, survey, traced })
+        Ok(Self {
+            built,
+            survey,
+            traced,
+        })
     }
 }
 
@@ -76,12 +92,19 @@ impl Project for SuiteProject<'_> {
 
 impl<'a> Built<'a> {
     fn of(mining: Mining<'a>, language: &'static dyn SuiteLanguage, folder: &str) -> Result<Self> {
-        let Mining { machine, settings, snapshot, .. } = mining;
+        let Mining {
+            machine,
+            settings,
+            snapshot,
+            ..
+        } = mining;
         let mut files = language.read(&snapshot.tree.below(folder))?;
         language.relax_lints(&mut files.tree, false);
 
-        let toolchain = Pinned::choose(files.language, "")?.context("the language has no toolchain")?;
-        let manifests = dependencies::lock(machine, &toolchain, &files.dependencies, snapshot.date)?;
+        let toolchain =
+            Pinned::choose(files.language, "")?.context("the language has no toolchain")?;
+        let manifests =
+            dependencies::lock(machine, &toolchain, &files.dependencies, snapshot.date)?;
         // A library starts nothing.
         let service = Service {
             language: files.language.into(),
@@ -90,7 +113,17 @@ impl<'a> Built<'a> {
             ..Service::default()
         };
         let python = environment::bare(&machine.tools, &settings.environment, snapshot.date)?;
-        Ok(Self { mining, language, files, environment: ToolchainEnvironment { machine, python, service, manifests } })
+        Ok(Self {
+            mining,
+            language,
+            files,
+            environment: ToolchainEnvironment {
+                machine,
+                python,
+                service,
+                manifests,
+            },
+        })
     }
 
     pub fn runner(&self) -> TestRunner<'_> {
@@ -107,6 +140,9 @@ impl<'a> Built<'a> {
 fn is_for_python_only(section: &str, key: &str) -> bool {
     match section {
         "environment" => !["folder", "python", "base_image"].contains(&key),
-        _ => matches!((section, key), ("package", "skeleton") | ("tests", "max_guards") | ("limits", "test_seconds")),
+        _ => matches!(
+            (section, key),
+            ("package", "skeleton") | ("tests", "max_guards") | ("limits", "test_seconds")
+        ),
     }
 }

@@ -17,7 +17,8 @@ use crate::language::syntax::{Code, File};
 use crate::sandbox::{Job, runtime};
 use crate::task::SuitePlan;
 
-const PROBE: &str = r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.probe"#;
+const PROBE: &str =
+    r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.probe"#;
 
 #[derive(Clone, Copy)]
 pub struct TestRunner<'a> {
@@ -63,7 +64,10 @@ impl Ran {
 
     /// The places of the compiler's errors, each as `path:line`.
     pub fn compile_error_places(&self) -> BTreeSet<String> {
-        self.errors.iter().map(|(path, line)| format!("{path}:{line}")).collect()
+        self.errors
+            .iter()
+            .map(|(path, line)| format!("{path}:{line}"))
+            .collect()
     }
 
     /// A compiler that was killed leaves neither results nor errors.
@@ -77,12 +81,18 @@ impl TestRunner<'_> {
     pub fn run(&self, tree: &Tree, suite: &SuitePlan, rounds: &[Round]) -> Result<Vec<Ran>> {
         let machine = self.environment.machine;
         let mut tests = runtime::suite_probe();
-        tests.put("job.json", json!({"suite": suite, "rounds": rounds, "seconds": self.seconds}).to_string());
+        tests.put(
+            "job.json",
+            json!({"suite": suite, "rounds": rounds, "seconds": self.seconds}).to_string(),
+        );
         let seconds = self.seconds.saturating_mul(rounds.len() as u32 + 2);
         let job = Job::new(PROBE, tree, &tests, seconds, self.megabytes);
         // A mutant may well hang or crash.
         let any_plain = |runs: &[Ran], holds: fn(&Ran) -> bool| {
-            rounds.iter().zip(runs).any(|(round, ran)| round.on.is_empty() && holds(ran))
+            rounds
+                .iter()
+                .zip(runs)
+                .any(|(round, ran)| round.on.is_empty() && holds(ran))
         };
         let mut runs = self.run_job(&job)?;
         if any_plain(&runs, |ran| ran.was_killed) {
@@ -108,9 +118,17 @@ impl TestRunner<'_> {
     }
 
     /// Makes a function return `value` while `condition` holds.
-    pub fn early_return(file: &File, body: &Range<usize>, condition: &str, value: &str) -> Insertion {
+    pub fn early_return(
+        file: &File,
+        body: &Range<usize>,
+        condition: &str,
+        value: &str,
+    ) -> Insertion {
         if file.is_braced(body) {
-            Insertion::at(body.start + 1, format!("if ({condition}) {{ return {value}; }}"))
+            Insertion::at(
+                body.start + 1,
+                format!("if ({condition}) {{ return {value}; }}"),
+            )
         } else {
             Insertion::around(body.clone(), format!("({condition} ? {value} : "), ")")
         }
@@ -127,10 +145,18 @@ impl TestRunner<'_> {
     }
 
     /// The tree with each insertion written into the file of its function.
-    pub fn instrumented(&self, tree: &Tree, code: &Code, insertions: Vec<(usize, Insertion)>) -> Tree {
+    pub fn instrumented(
+        &self,
+        tree: &Tree,
+        code: &Code,
+        insertions: Vec<(usize, Insertion)>,
+    ) -> Tree {
         let mut by_file = BTreeMap::<usize, Vec<Insertion>>::new();
         for (function, insertion) in insertions {
-            by_file.entry(code.functions[function].file).or_default().push(insertion);
+            by_file
+                .entry(code.functions[function].file)
+                .or_default()
+                .push(insertion);
         }
         let mut instrumented = tree.clone();
         for (number, insertions) in by_file {

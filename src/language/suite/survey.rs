@@ -55,18 +55,25 @@ pub enum SetAside {
 
 impl Survey {
     pub fn of(built: &Built) -> Result<Self> {
-        let Built { language, files, .. } = built;
+        let Built {
+            language, files, ..
+        } = built;
         let (test_files, appended) = language.hidden(files, &files.tree);
         let mut locations = BTreeMap::new();
-        for (path, entry) in
-            files.tree.iter().filter(|(path, _)| files.is_of_tests(path) || appended.contains_key(*path))
+        for (path, entry) in files
+            .tree
+            .iter()
+            .filter(|(path, _)| files.is_of_tests(path) || appended.contains_key(*path))
         {
             if let Some((file, _)) = File::read(path, &entry.bytes) {
                 locations.insert(path.to_owned(), language.test_locations(&file));
             }
         }
         let mut survey = Self {
-            plan: SuitePlan { appended, ..files.suite.clone() },
+            plan: SuitePlan {
+                appended,
+                ..files.suite.clone()
+            },
             test_files,
             locations,
             tests: Vec::new(),
@@ -78,7 +85,11 @@ impl Survey {
         if survey.tests.is_empty() {
             let log = built.mining.machine.cache.log("suite", &runs[0].output);
             let cause = survey.cause_of_failure(&runs[0].output);
-            fail!(Broken, "none of its tests passes under {}: {cause} ({log})", survey.plan.runner);
+            fail!(
+                Broken,
+                "none of its tests passes under {}: {cause} ({log})",
+                survey.plan.runner
+            );
         }
         Ok(survey)
     }
@@ -94,12 +105,18 @@ impl Survey {
     /// The stable tests with these ids.
     pub fn tests_among(&self, ids: &[String]) -> Vec<&SuiteTest> {
         let ids: BTreeSet<_> = ids.iter().collect();
-        self.tests.iter().filter(|test| ids.contains(&test.id)).collect()
+        self.tests
+            .iter()
+            .filter(|test| ids.contains(&test.id))
+            .collect()
     }
 
     /// Whether some text of a source file is among the tests' own items, which the grader puts back.
     pub fn is_put_back(&self, path: &str, text: &str) -> bool {
-        self.plan.helpers.get(path).is_some_and(|items| items.contains(text))
+        self.plan
+            .helpers
+            .get(path)
+            .is_some_and(|items| items.contains(text))
     }
 
     pub fn with_tests(&self, tree: &Tree) -> Tree {
@@ -111,25 +128,40 @@ impl Survey {
     /// Runs the whole suite on `tree`, unless the cache has the result.
     pub fn run(&self, built: &Built, tree: &Tree, rounds: &[Round]) -> Result<Vec<Ran>> {
         let machine = built.mining.machine;
-        let runner = TestRunner { seconds: built.mining.settings.limits.whole_suite_seconds(), ..built.runner() };
+        let runner = TestRunner {
+            seconds: built.mining.settings.limits.whole_suite_seconds(),
+            ..built.runner()
+        };
         let key = Digest::default()
             .with(cache::program_stamp())
             .with(machine.sandbox.name())
             .with(built.environment.digest())
             .with(tree.digest())
             .with_json(&(&self.plan, rounds, runner.seconds));
-        machine.cache.value("suites", &key.hex(), || runner.run(tree, &self.plan, rounds))
+        machine.cache.value("suites", &key.hex(), || {
+            runner.run(tree, &self.plan, rounds)
+        })
     }
 
     /// The test with this id, be it stable or not.
     pub fn test_with_id(&self, id: &str) -> SuiteTest {
         let file = id.split_once("::").map_or("", |(file, _)| file);
-        SuiteTest { id: id.to_owned(), file: file.to_owned(), written_at: self.find_location(id, file) }
+        SuiteTest {
+            id: id.to_owned(),
+            file: file.to_owned(),
+            written_at: self.find_location(id, file),
+        }
     }
 
     /// A plain run and a shifted one, without the tests that do not compile.
     fn run_twice(&mut self, built: &Built) -> Result<Vec<Ran>> {
-        let rounds = [Round::default(), Round { is_shifted: true, ..Round::default() }];
+        let rounds = [
+            Round::default(),
+            Round {
+                is_shifted: true,
+                ..Round::default()
+            },
+        ];
         let mut repairs = 0;
         loop {
             let runs = self.run(built, &self.with_tests(&built.files.tree), &rounds)?;
@@ -148,7 +180,8 @@ impl Survey {
         self.seconds = plain_run.seconds;
         for (id, failure) in &plain_run.results {
             if let Some(first_line) = failure.lines().next() {
-                self.set_aside.insert(id.clone(), SetAside::Fails(format!("{first_line:.200}")));
+                self.set_aside
+                    .insert(id.clone(), SetAside::Fails(format!("{first_line:.200}")));
             } else if shifted_run.passes(id) {
                 self.tests.push(self.test_with_id(id));
             } else {
@@ -182,13 +215,29 @@ impl Survey {
     fn best_fitting(&self, id: &str, file: &str) -> Vec<LocationId> {
         let is_suite_file = self.plan.files.iter().any(|known| known == file);
         let mut fitting = Vec::new();
-        for (path, locations) in self.locations.iter().filter(|(path, _)| *path == file || !is_suite_file) {
+        for (path, locations) in self
+            .locations
+            .iter()
+            .filter(|(path, _)| *path == file || !is_suite_file)
+        {
             for (index, location) in locations.iter().enumerate() {
-                fitting.extend(location.fit(id).map(|fit| (fit, LocationId { path: path.clone(), index })));
+                fitting.extend(location.fit(id).map(|fit| {
+                    (
+                        fit,
+                        LocationId {
+                            path: path.clone(),
+                            index,
+                        },
+                    )
+                }));
             }
         }
         let best = fitting.iter().map(|(fit, _)| *fit).max();
-        fitting.into_iter().filter(|(fit, _)| Some(*fit) == best).map(|(_, location)| location).collect()
+        fitting
+            .into_iter()
+            .filter(|(fit, _)| Some(*fit) == best)
+            .map(|(_, location)| location)
+            .collect()
     }
 }
 

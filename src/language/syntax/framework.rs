@@ -13,7 +13,9 @@ const MAX_APPS: usize = 3;
 
 static DESCRIPTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/language/syntax/frameworks");
 pub static FRAMEWORKS: LazyLock<Vec<Framework>> = LazyLock::new(|| {
-    let read = |file: &include_dir::File| toml::from_slice(file.contents()).expect("a description is complete");
+    let read = |file: &include_dir::File| {
+        toml::from_slice(file.contents()).expect("a description is complete")
+    };
     DESCRIPTIONS.files().map(read).collect()
 });
 
@@ -46,7 +48,9 @@ pub struct Framework {
 pub fn used(code: &Code) -> Vec<&'static Framework> {
     let is_used = |framework: &&Framework| {
         let sign = regex::bytes::Regex::new(&framework.uses).expect("a valid pattern");
-        code.files.iter().any(|file| framework.languages.contains(&file.syntax.name) && sign.is_match(&file.bytes))
+        code.files.iter().any(|file| {
+            framework.languages.contains(&file.syntax.name) && sign.is_match(&file.bytes)
+        })
     };
     FRAMEWORKS.iter().filter(is_used).collect()
 }
@@ -77,13 +81,21 @@ impl Framework {
     }
 
     fn find_apps<'c>(&self, code: &'c Code) -> Vec<App<'c>> {
-        let Some(sign) = &self.apps else { return Vec::new() };
+        let Some(sign) = &self.apps else {
+            return Vec::new();
+        };
         let sign = Regex::new(sign).expect("a valid pattern");
         let mut apps = Vec::new();
         // The path goes into a command.
-        for file in code.files.iter().filter(|file| pattern!(r"^[\w/.-]+$").is_match(&file.path)) {
+        for file in code
+            .files
+            .iter()
+            .filter(|file| pattern!(r"^[\w/.-]+$").is_match(&file.path))
+        {
             for found in sign.captures_iter(&text::lossy(&file.bytes)) {
-                let Some(rank) = (1..found.len()).find(|&group| found.get(group).is_some()) else { continue };
+                let Some(rank) = (1..found.len()).find(|&group| found.get(group).is_some()) else {
+                    continue;
+                };
                 apps.push(App {
                     rank,
                     depth: file.path.matches('/').count(),
@@ -99,7 +111,11 @@ impl Framework {
 
 impl App<'_> {
     fn fill(&self, template: &str) -> String {
-        let module_path = self.path.trim_start_matches("src/").trim_end_matches(".py").trim_end_matches("/__init__");
+        let module_path = self
+            .path
+            .trim_start_matches("src/")
+            .trim_end_matches(".py")
+            .trim_end_matches("/__init__");
         template
             .replace("{file}", self.path)
             .replace("{module}", &module_path.replace('/', "."))

@@ -43,7 +43,11 @@ impl Insertion {
     }
 
     pub fn around(span: Span, before: String, after: &str) -> Self {
-        Self { span, before, after: after.to_owned() }
+        Self {
+            span,
+            before,
+            after: after.to_owned(),
+        }
     }
 }
 
@@ -52,15 +56,25 @@ pub fn instrument(tree: &Tree, code: &Code, first_branch: usize, mutants: &[Muta
     let mut instrumented = tree.clone();
     let mut branch_marks = first_branch..;
     for (number, file) in code.files.iter().enumerate() {
-        let functions = code.functions.iter().enumerate().filter(|(_, function)| function.file == number);
+        let functions = code
+            .functions
+            .iter()
+            .enumerate()
+            .filter(|(_, function)| function.file == number);
         let bodies = functions.map(|(mark, function)| (function.body.clone(), mark));
-        let branches = file.spans("branch").filter(|branch| code.function_at(number, branch.start).is_some());
+        let branches = file
+            .spans("branch")
+            .filter(|branch| code.function_at(number, branch.start).is_some());
         let blocks = bodies.chain(branches.zip(&mut branch_marks));
-        let mut insertions: Vec<_> = blocks.filter_map(|(block, mark)| note(file, &block, mark)).collect();
+        let mut insertions: Vec<_> = blocks
+            .filter_map(|(block, mark)| note(file, &block, mark))
+            .collect();
         if insertions.is_empty() {
             continue;
         }
-        let in_this_file = mutants.iter().filter(|mutant| code.functions[mutant.function].file == number);
+        let in_this_file = mutants
+            .iter()
+            .filter(|mutant| code.functions[mutant.function].file == number);
         insertions.extend(in_this_file.map(|mutant| mutant.insertion.clone()));
         instrumented.put(&*file.path, weave(file, insertions));
         add_helper(&mut instrumented, file);
@@ -70,17 +84,23 @@ pub fn instrument(tree: &Tree, code: &Code, first_branch: usize, mutants: &[Muta
 
 /// Go's notes call a function, which each package needs a file for.
 fn add_helper(tree: &mut Tree, file: &File) {
-    let Some(helper) = &file.syntax.helper else { return };
+    let Some(helper) = &file.syntax.helper else {
+        return;
+    };
     let source = crate::base::text::lossy(&file.bytes);
     if source.contains("//go:build ignore") {
         return;
     }
-    let package = pattern!(r"(?m)^package (\w+)").captures(&source).map_or("main".into(), |found| found[1].to_owned());
+    let package = pattern!(r"(?m)^package (\w+)")
+        .captures(&source)
+        .map_or("main".into(), |found| found[1].to_owned());
     let folder = &file.path[..file.path.rfind('/').map_or(0, |slash| slash + 1)];
     let extension = code_files::extensions_like(&file.path)[0];
     tree.put(
         format!("{folder}taskmine_probe.{extension}"),
-        helper.replace("{package}", &package).replace("{folder}", FOLDER),
+        helper
+            .replace("{package}", &package)
+            .replace("{folder}", FOLDER),
     );
 }
 
@@ -90,19 +110,45 @@ pub fn weave(file: &File, insertions: Vec<Insertion>) -> Arc<[u8]> {
     const OPENS: u8 = 1;
     // At one place, what closes comes first, the innermost first. Then comes a note, and what opens, the outermost first.
     let mut texts = Vec::new();
-    for (order, Insertion { span, before, after }) in insertions.into_iter().enumerate() {
+    for (
+        order,
+        Insertion {
+            span,
+            before,
+            after,
+        },
+    ) in insertions.into_iter().enumerate()
+    {
         let order = order.cast_signed();
         let length = span.len().cast_signed();
         let is_note = span.is_empty() && after.is_empty();
-        texts.push((span.start, OPENS, if is_note { isize::MIN } else { -length }, order, before));
+        texts.push((
+            span.start,
+            OPENS,
+            if is_note { isize::MIN } else { -length },
+            order,
+            before,
+        ));
         texts.push((span.end, CLOSES, length, -order, after));
     }
     texts.sort();
 
-    let first_line_end = file.bytes.iter().position(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
-    let top = if file.bytes.starts_with(b"#!") { first_line_end } else { 0 };
+    let first_line_end = file
+        .bytes
+        .iter()
+        .position(|&byte| byte == b'\n')
+        .map_or(0, |newline| newline + 1);
+    let top = if file.bytes.starts_with(b"#!") {
+        first_line_end
+    } else {
+        0
+    };
     let mut edits = vec![(top..top, file.syntax.header.clone())];
-    edits.extend(texts.into_iter().map(|(at, .., text)| (at..at, text.replace("{folder}", FOLDER))));
+    edits.extend(
+        texts
+            .into_iter()
+            .map(|(at, .., text)| (at..at, text.replace("{folder}", FOLDER))),
+    );
     mask::apply(&file.bytes, edits)
 }
 
@@ -117,12 +163,14 @@ fn note(file: &File, block: &Span, mark: usize) -> Option<Insertion> {
     if let Some((before, after)) = &file.syntax.wrap {
         return Some(Insertion::around(block.clone(), numbered(before), after));
     }
-    let has_no_statement =
-        start == block.end || pattern!(r"^(rescue|ensure)\b").is_match(&file.text(&(start..block.end)));
+    let has_no_statement = start == block.end
+        || pattern!(r"^(rescue|ensure)\b").is_match(&file.text(&(start..block.end)));
     if has_no_statement {
         return None;
     }
-    let separator = file.indent(start).map_or_else(|| "; ".into(), |margin| format!("\n{margin}"));
+    let separator = file
+        .indent(start)
+        .map_or_else(|| "; ".into(), |margin| format!("\n{margin}"));
     Some(Insertion::at(start, note + &separator))
 }
 
@@ -132,18 +180,42 @@ pub fn mutants(code: &Code, function: usize) -> Vec<Mutant> {
     let body = &code.functions[function].body;
     let statements = file.statements(body);
     let mut mutants = Vec::<Mutant>::new();
-    for kind in ["condition", "statement", "arithmetic", "string", "number", "boolean", "status"] {
-        for span in file.spans(kind).filter(|span| statements.start <= span.start && span.end <= statements.end) {
+    for kind in [
+        "condition",
+        "statement",
+        "arithmetic",
+        "string",
+        "number",
+        "boolean",
+        "status",
+    ] {
+        for span in file
+            .spans(kind)
+            .filter(|span| statements.start <= span.start && span.end <= statements.end)
+        {
             // `if (a == b)` holds one condition, though the query sees it with and without its brackets.
-            let is_same_in_brackets =
-                |other: &Span| other.start <= span.start && span.end <= other.end && other.len() <= span.len() + 2;
-            let is_known = mutants.iter().any(|other| other.kind == kind && is_same_in_brackets(&other.insertion.span));
+            let is_same_in_brackets = |other: &Span| {
+                other.start <= span.start && span.end <= other.end && other.len() <= span.len() + 2
+            };
+            let is_known = mutants
+                .iter()
+                .any(|other| other.kind == kind && is_same_in_brackets(&other.insertion.span));
             if is_known || is_fixed(file, file.node(&span), body) {
                 continue;
             }
             if let Some((before, after)) = mutation(file, kind, &span) {
                 let place = format!("{}:{}", file.path, file.line(span.start));
-                mutants.push(Mutant { number: 0, function, kind, place, insertion: Insertion { span, before, after } });
+                mutants.push(Mutant {
+                    number: 0,
+                    function,
+                    kind,
+                    place,
+                    insertion: Insertion {
+                        span,
+                        before,
+                        after,
+                    },
+                });
             }
         }
     }
@@ -163,7 +235,9 @@ fn mutation(file: &File, kind: &str, span: &Span) -> Option<(String, String)> {
     match kind {
         "condition" => Some(syntax.flip.clone()),
         // A here-document goes on below its statement.
-        "statement" => (file.indent(span.start).is_some() && !text.contains("<<")).then(|| syntax.skip.clone()),
+        "statement" => {
+            (file.indent(span.start).is_some() && !text.contains("<<")).then(|| syntax.skip.clone())
+        }
         "arithmetic" => other_operator(file, node).map(choose),
         _ if !is_value(node) => None,
         "string" => other_string(&text).map(choose),
@@ -183,22 +257,40 @@ fn other_string(literal: &str) -> Option<String> {
 
 fn other_number(syntax: &Syntax, literal: &str) -> Option<String> {
     let number = literal.parse::<u32>().ok()?;
-    let can_change =
-        syntax.numbers.as_ref().is_none_or(|form| Regex::new(form).is_ok_and(|form| form.is_match(literal)));
+    let can_change = syntax
+        .numbers
+        .as_ref()
+        .is_none_or(|form| Regex::new(form).is_ok_and(|form| form.is_match(literal)));
     can_change.then(|| (u64::from(number) + 1).to_string())
 }
 
 impl Mutant {
     /// The mutant, turned on by the language's own switch for this number.
     pub fn numbered(self, code: &Code, number: usize) -> Self {
-        let switch = code.file_of(self.function).syntax.switch.replace("{n}", &number.to_string());
-        Self { number, insertion: self.switched(&switch), ..self }
+        let switch = code
+            .file_of(self.function)
+            .syntax
+            .switch
+            .replace("{n}", &number.to_string());
+        Self {
+            number,
+            insertion: self.switched(&switch),
+            ..self
+        }
     }
 
     /// The mutant's code, turned on by a condition of the caller's.
     pub fn switched(&self, switch: &str) -> Insertion {
-        let Insertion { span, before, after } = &self.insertion;
-        Insertion::around(span.clone(), before.replace("{on}", switch), &after.replace("{on}", switch))
+        let Insertion {
+            span,
+            before,
+            after,
+        } = &self.insertion;
+        Insertion::around(
+            span.clone(),
+            before.replace("{on}", switch),
+            &after.replace("{on}", switch),
+        )
     }
 }
 
@@ -207,7 +299,9 @@ fn is_fixed(file: &File, node: Node, body: &Span) -> bool {
     let constant = pattern!(
         "annotation|attribute_(list|item)|decorator|^const_|pattern$|switch_label|token_tree|parameters$|_type$|concatenated|interpolation|^function_static"
     );
-    let logs = pattern!(r"(?i)^(await )?([\w$]+(\.|->|::))*(log(ger|ging)?|console|slog|print(ln|f)?|warnings)\b");
+    let logs = pattern!(
+        r"(?i)^(await )?([\w$]+(\.|->|::))*(log(ger|ging)?|console|slog|print(ln|f)?|warnings)\b"
+    );
     let mut around = std::iter::successors(Some(node), Node::parent)
         .take_while(|above| above.byte_range() != *body && body.start <= above.start_byte());
     around.any(|above| {
@@ -222,13 +316,17 @@ fn is_value(node: Node) -> bool {
     let holds_values = pattern!(
         "argument|^pair$|^return|binary|comparison|^array|^list$|^tuple$|initializer|assignment|^expression_list$|literal_element|ternary|conditional"
     );
-    node.parent()
-        .is_some_and(|parent| holds_values.is_match(parent.kind()) && parent.child_by_field_name("key") != Some(node))
+    node.parent().is_some_and(|parent| {
+        holds_values.is_match(parent.kind()) && parent.child_by_field_name("key") != Some(node)
+    })
 }
 
 /// Another arithmetic operator. There is one only beside a number, since `+` also joins strings.
 fn other_operator(file: &File, node: Node) -> Option<String> {
-    let part = |field| node.child_by_field_name(field).map(|child| file.text_of(child));
+    let part = |field| {
+        node.child_by_field_name(field)
+            .map(|child| file.text_of(child))
+    };
     let left = part("left").filter(|left| !left.contains('\n'))?;
     let right = part("right").filter(|right| right.parse::<u64>().is_ok())?;
     let other = match part("operator")?.as_str() {

@@ -21,7 +21,9 @@ pub fn mask(tree: &Tree, code: &Code, functions: &BTreeMap<usize, bool>) -> Resu
 
 /// Like [`mask`], with the plainest stub alone, since the others answer requests.
 pub fn mask_library(tree: &Tree, code: &Code, functions: &BTreeMap<usize, bool>) -> Result<Tree> {
-    mask_with(tree, code, functions, |syntax| &syntax.stubs[syntax.stubs.len() - 1..])
+    mask_with(tree, code, functions, |syntax| {
+        &syntax.stubs[syntax.stubs.len() - 1..]
+    })
 }
 
 fn mask_with(
@@ -34,11 +36,17 @@ fn mask_with(
     for (number, file) in code.files.iter().enumerate() {
         let mut with_removals = Vec::new();
         let mut only_stubs = Vec::new();
-        for (&function, &vanishes) in functions.iter().filter(|(function, _)| code.functions[**function].file == number)
+        for (&function, &vanishes) in functions
+            .iter()
+            .filter(|(function, _)| code.functions[**function].file == number)
         {
             let function = &code.functions[function];
             let stub = stub(file, function, stubs(file.syntax));
-            with_removals.push(removal(file, function).filter(|_| vanishes).unwrap_or_else(|| stub.clone()));
+            with_removals.push(
+                removal(file, function)
+                    .filter(|_| vanishes)
+                    .unwrap_or_else(|| stub.clone()),
+            );
             only_stubs.push(stub);
         }
         if only_stubs.is_empty() {
@@ -59,15 +67,24 @@ fn edited(file: &File, edits: Vec<Edit>) -> Option<File> {
 }
 
 fn has_empty_block(file: &File) -> bool {
-    let is_empty = |node: &tree_sitter::Node| node.kind() == "block" && node.byte_range().is_empty();
-    super::outline::descendants(file.parsed.root_node()).iter().any(is_empty)
+    let is_empty =
+        |node: &tree_sitter::Node| node.kind() == "block" && node.byte_range().is_empty();
+    super::outline::descendants(file.parsed.root_node())
+        .iter()
+        .any(is_empty)
 }
 
 fn stub(file: &File, function: &Function, stubs: &Stubs) -> Edit {
     let signature = file.text(&(function.whole.start..function.body.start));
-    let fitting = stubs.iter().find(|(form, _)| Regex::new(form).is_ok_and(|form| form.is_match(&signature)));
+    let fitting = stubs
+        .iter()
+        .find(|(form, _)| Regex::new(form).is_ok_and(|form| form.is_match(&signature)));
     let statements = fitting.map_or("", |(_, statements)| statements);
-    let newline = if file.bytes.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+    let newline = if file.bytes.windows(2).any(|pair| pair == b"\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
     // A body that is one expression gets braces.
     if file.is_braced(&function.body) || file.syntax.wrap.is_some() {
         braced_stub(file, function, statements, newline)
@@ -78,12 +95,21 @@ fn stub(file: &File, function: &Function, stubs: &Stubs) -> Edit {
 
 fn braced_stub(file: &File, function: &Function, statements: &str, newline: &str) -> Edit {
     let body = &function.body;
-    let outer_margin = file.margin(if file.is_braced(body) { body.end - 1 } else { function.whole.start });
+    let outer_margin = file.margin(if file.is_braced(body) {
+        body.end - 1
+    } else {
+        function.whole.start
+    });
     let old = file.statements(body);
     let first_statement = old.end - file.bytes[old].trim_ascii_start().len();
-    let old_margin = file.indent(first_statement).filter(|margin| margin.len() > outer_margin.len());
+    let old_margin = file
+        .indent(first_statement)
+        .filter(|margin| margin.len() > outer_margin.len());
     let inner_margin = old_margin.unwrap_or_else(|| format!("{outer_margin}  "));
-    let lines: String = statements.lines().map(|line| format!("{newline}{inner_margin}{line}")).collect();
+    let lines: String = statements
+        .lines()
+        .map(|line| format!("{newline}{inner_margin}{line}"))
+        .collect();
     (body.clone(), format!("{{{lines}{newline}{outer_margin}}}"))
 }
 
@@ -93,13 +119,17 @@ fn indented_stub(file: &File, function: &Function, statements: &str, newline: &s
     let end_of_text_before = |at: usize| file.bytes[..at].trim_ascii_end().len();
     let comment_ending_at = |end: usize| {
         let mut comments = file.comments.iter();
-        comments.find(|comment| comment.start < end && end <= comment.end && file.indent(comment.start).is_some())
+        comments.find(|comment| {
+            comment.start < end && end <= comment.end && file.indent(comment.start).is_some()
+        })
     };
     let mut start = end_of_text_before(first_statement);
     while let Some(comment) = comment_ending_at(start) {
         start = end_of_text_before(comment.start);
     }
-    let lead = file.indent(first_statement).map_or_else(|| " ".into(), |margin| format!("{newline}{margin}"));
+    let lead = file
+        .indent(first_statement)
+        .map_or_else(|| " ".into(), |margin| format!("{newline}{margin}"));
     (start..function.body.end, lead + statements)
 }
 
@@ -111,32 +141,50 @@ pub fn can_vanish(file: &File, function: &Function) -> bool {
 /// The whole lines of a definition, with the comments above it and the gap on one side.
 fn removal(file: &File, function: &Function) -> Option<Edit> {
     let node = file.node(&function.whole);
-    let is_plain = pattern!("^(function|method)_(definition|declaration|item)$|^method$").is_match(node.kind());
-    let is_marked =
-        node.prev_named_sibling().is_some_and(|sibling| pattern!("^(decorator|attribute)").is_match(sibling.kind()));
+    let is_plain = pattern!("^(function|method)_(definition|declaration|item)$|^method$")
+        .is_match(node.kind());
+    let is_marked = node
+        .prev_named_sibling()
+        .is_some_and(|sibling| pattern!("^(decorator|attribute)").is_match(sibling.kind()));
     let is_exported = node.parent().is_some_and(|parent| {
-        pattern!("export|impl_item|declaration_list").is_match(parent.kind()) && file.syntax.name != "php"
+        pattern!("export|impl_item|declaration_list").is_match(parent.kind())
+            && file.syntax.name != "php"
     });
-    file.indent(function.whole.start).filter(|_| is_plain && !is_marked && !is_exported)?;
+    file.indent(function.whole.start)
+        .filter(|_| is_plain && !is_marked && !is_exported)?;
     let mut start = file.line_start(function.whole.start);
     let ends_above = |comment: &&Span, start: usize| {
         comment.end <= start
             && file.indent(comment.start).is_some()
             && file.line(start) - file.line(comment.end - 1) == 1
     };
-    while let Some(comment) = file.comments.iter().find(|comment| ends_above(comment, start)) {
+    while let Some(comment) = file
+        .comments
+        .iter()
+        .find(|comment| ends_above(comment, start))
+    {
         start = file.line_start(comment.start);
     }
     let end = line_end(file, function.whole.end)?;
-    let above = line_end(file, file.bytes[..start].trim_ascii_end().len()).unwrap_or(start).min(start);
+    let above = line_end(file, file.bytes[..start].trim_ascii_end().len())
+        .unwrap_or(start)
+        .min(start);
     let next = file.bytes.len() - file.bytes[end..].trim_ascii_start().len();
-    Some((if above < start { above..end } else { start..file.line_start(next).max(end) }, String::new()))
+    Some((
+        if above < start {
+            above..end
+        } else {
+            start..file.line_start(next).max(end)
+        },
+        String::new(),
+    ))
 }
 
 /// Removes the imports that only the removed code used.
 fn idle_imports(before: &File, after: &File) -> Vec<Edit> {
     let lost_names = &used_names(before) - &used_names(after);
-    let is_idle = |part: &Span| bound_name(after, part).is_some_and(|name| lost_names.contains(&name));
+    let is_idle =
+        |part: &Span| bound_name(after, part).is_some_and(|name| lost_names.contains(&name));
     let mut removed = Vec::new();
     for (&(start, end), parts) in &after.imports {
         let (idle, kept): (Vec<_>, Vec<_>) = parts.iter().partition(|part| is_idle(part));
@@ -145,16 +193,25 @@ fn idle_imports(before: &File, after: &File) -> Vec<Edit> {
             continue;
         };
         for part in idle {
-            let comma_after = pattern!(r"^ *, *").find(&after.text(&(part.end..end))).map_or(0, |comma| comma.len());
-            let comma_before =
-                pattern!(r",\s*$").find(&after.text(&(start..part.start))).map_or(0, |comma| comma.len());
+            let comma_after = pattern!(r"^ *, *")
+                .find(&after.text(&(part.end..end)))
+                .map_or(0, |comma| comma.len());
+            let comma_before = pattern!(r",\s*$")
+                .find(&after.text(&(start..part.start)))
+                .map_or(0, |comma| comma.len());
             let with_comma_after = part.start..part.end + comma_after;
-            let in_line =
-                if part.start < end_of_kept { with_comma_after.clone() } else { part.start - comma_before..part.end };
+            let in_line = if part.start < end_of_kept {
+                with_comma_after.clone()
+            } else {
+                part.start - comma_before..part.end
+            };
             removed.push(whole_lines(after, &with_comma_after).unwrap_or(in_line));
         }
     }
-    removed.into_iter().map(|span| (span, String::new())).collect()
+    removed
+        .into_iter()
+        .map(|span| (span, String::new()))
+        .collect()
 }
 
 /// The names outside imports that could mean something imported.
@@ -165,8 +222,12 @@ fn used_names(file: &File) -> BTreeSet<String> {
         let is_member = before.ends_with(b".") && !before.ends_with(b"...");
         !is_member && file.bytes.get(at + name.len()) == Some(&b'.')
     };
-    let outside_imports = file.mentions.iter().filter(|(_, at)| !file.is_in_import(*at));
-    let uses = outside_imports.filter(|(name, at)| file.syntax.name != "go" || could_be_package(name, *at));
+    let outside_imports = file
+        .mentions
+        .iter()
+        .filter(|(_, at)| !file.is_in_import(*at));
+    let uses = outside_imports
+        .filter(|(name, at)| file.syntax.name != "go" || could_be_package(name, *at));
     uses.map(|(name, _)| name.clone()).collect()
 }
 
@@ -178,7 +239,11 @@ fn bound_name(file: &File, part: &Span) -> Option<String> {
     let is_python_module = file.syntax.name == "python" && !text.contains(" as ");
     let is_go_alias = pattern!(r#"^\w+ +""#).is_match(&text);
     let mut words = pattern!(r"\w+").find_iter(&text);
-    let name = if is_python_module || is_go_alias { words.next() } else { words.last() };
+    let name = if is_python_module || is_go_alias {
+        words.next()
+    } else {
+        words.last()
+    };
     name.map(|word| word.as_str().to_owned())
 }
 
@@ -191,8 +256,14 @@ fn whole_lines(file: &File, span: &Span) -> Option<Span> {
 /// After the end of the line, if only blanks stand between.
 fn line_end(file: &File, at: usize) -> Option<usize> {
     let rest = &file.bytes[at..];
-    let length = rest.iter().position(|&byte| byte == b'\n').map_or(rest.len(), |end| end + 1);
-    rest[..length].trim_ascii().is_empty().then_some(at + length)
+    let length = rest
+        .iter()
+        .position(|&byte| byte == b'\n')
+        .map_or(rest.len(), |end| end + 1);
+    rest[..length]
+        .trim_ascii()
+        .is_empty()
+        .then_some(at + length)
 }
 
 pub fn apply(bytes: &[u8], edits: Vec<Edit>) -> Arc<[u8]> {

@@ -24,7 +24,8 @@ use crate::base::code_files;
 use crate::base::text::pattern;
 
 static DESCRIPTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/language/syntax/languages");
-static SYNTAXES: LazyLock<Vec<Syntax>> = LazyLock::new(|| DESCRIPTIONS.files().map(Syntax::read).collect());
+static SYNTAXES: LazyLock<Vec<Syntax>> =
+    LazyLock::new(|| DESCRIPTIONS.files().map(Syntax::read).collect());
 
 /// `{n}` stands for a number, `{folder}` for the probe's folder, `{on}` for a switch and `{other}` for a wrong value.
 #[derive(Deserialize)]
@@ -75,14 +76,23 @@ impl Syntax {
         };
         let mut description = parse(file);
         if let Some(toml::Value::String(like)) = description.remove("like") {
-            let mut base = parse(DESCRIPTIONS.get_file(format!("{like}.toml")).expect("a known language"));
-            let query = [&base, &description].map(|table| table["query"].as_str().unwrap_or_default()).concat();
+            let mut base = parse(
+                DESCRIPTIONS
+                    .get_file(format!("{like}.toml"))
+                    .expect("a known language"),
+            );
+            let query = [&base, &description]
+                .map(|table| table["query"].as_str().unwrap_or_default())
+                .concat();
             base.extend(description);
             base.insert("query".into(), query.into());
             description = base;
         }
         let name = file.path().with_extension("").display().to_string();
-        Self { name, ..description.try_into().expect("a description is complete") }
+        Self {
+            name,
+            ..description.try_into().expect("a description is complete")
+        }
     }
 
     fn grammar(&self) -> Language {
@@ -102,15 +112,18 @@ impl Syntax {
     }
 
     fn compile(&self, query: &str) -> Query {
-        Query::new(&self.grammar(), query).unwrap_or_else(|error| panic!("a query for {}: {error}", self.name))
+        Query::new(&self.grammar(), query)
+            .unwrap_or_else(|error| panic!("a query for {}: {error}", self.name))
     }
 
     fn outline_query(&self) -> &Query {
-        self.compiled_query.get_or_init(|| self.compile(&self.query))
+        self.compiled_query
+            .get_or_init(|| self.compile(&self.query))
     }
 
     fn test_paths(&self) -> &Regex {
-        self.compiled_tests.get_or_init(|| Regex::new(&self.tests).expect("a valid pattern"))
+        self.compiled_tests
+            .get_or_init(|| Regex::new(&self.tests).expect("a valid pattern"))
     }
 }
 
@@ -125,6 +138,8 @@ pub fn is_source(path: &str) -> bool {
         r"|static|staticfiles|assets|dist|build|target|obj|\.\w+)/|\.min\.js$|(^|/)(setup|conftest)\.py$"
     ));
     // A Java package may have any of these names.
-    let folders = path.split_once("src/main/java/").map_or(path, |split| split.0);
+    let folders = path
+        .split_once("src/main/java/")
+        .map_or(path, |split| split.0);
     code_files::is_code(path) && !is_aside.is_match(folders) && !is_test(path)
 }

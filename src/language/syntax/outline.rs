@@ -53,7 +53,10 @@ pub struct Function {
 impl Code {
     /// A function's file, and the byte at which its body starts.
     pub fn place(&self, function: usize) -> (String, usize) {
-        (self.file_of(function).path.clone(), self.functions[function].body.start)
+        (
+            self.file_of(function).path.clone(),
+            self.functions[function].body.start,
+        )
     }
 
     /// Whether a comment or an attribute stands above a function.
@@ -64,14 +67,30 @@ impl Code {
     }
 
     /// The copies that an environment holds of any of these functions. One search serves all tasks of a source.
-    pub fn installed_copies(&self, environment: &ToolchainEnvironment) -> anyhow::Result<Vec<Leak>> {
-        let Some(first) = self.files.first() else { return Ok(Vec::new()) };
-        let sources =
-            self.files.iter().fold(Digest::default(), |digest, file| digest.with(&file.path).with(&file.bytes));
+    pub fn installed_copies(
+        &self,
+        environment: &ToolchainEnvironment,
+    ) -> anyhow::Result<Vec<Leak>> {
+        let Some(first) = self.files.first() else {
+            return Ok(Vec::new());
+        };
+        let sources = self.files.iter().fold(Digest::default(), |digest, file| {
+            digest.with(&file.path).with(&file.bytes)
+        });
         let key = [environment.digest(), sources.hex()];
         let extensions = code_files::extensions_like(&first.path);
-        let bodies = || (0..self.functions.len()).map(|function| self.body(function)).collect();
-        crate::environment::installed_copies(environment.machine, environment, &key, &extensions, bodies)
+        let bodies = || {
+            (0..self.functions.len())
+                .map(|function| self.body(function))
+                .collect()
+        };
+        crate::environment::installed_copies(
+            environment.machine,
+            environment,
+            &key,
+            &extensions,
+            bodies,
+        )
     }
 
     pub fn read(tree: &Tree) -> Self {
@@ -80,11 +99,17 @@ impl Code {
 
     /// All files of a tree, whatever their names.
     pub fn of(tree: &Tree) -> Self {
-        let mut code = Self { files: Vec::new(), functions: Vec::new() };
+        let mut code = Self {
+            files: Vec::new(),
+            functions: Vec::new(),
+        };
         for (path, entry) in tree.iter().filter(|(path, _)| tree.bytes(path).is_some()) {
             if let Some((file, functions)) = File::read(path, &entry.bytes) {
                 code.functions
-                    .extend(functions.into_iter().map(|function| Function { file: code.files.len(), ..function }));
+                    .extend(functions.into_iter().map(|function| Function {
+                        file: code.files.len(),
+                        ..function
+                    }));
                 code.files.push(file);
             }
         }
@@ -97,7 +122,9 @@ impl Code {
 
     /// The innermost function around a place.
     pub fn function_at(&self, file: usize, at: usize) -> Option<usize> {
-        let holds = |&(_, function): &(usize, &Function)| function.file == file && function.body.contains(&at);
+        let holds = |&(_, function): &(usize, &Function)| {
+            function.file == file && function.body.contains(&at)
+        };
         self.functions
             .iter()
             .enumerate()
@@ -110,20 +137,32 @@ impl Code {
     pub fn is_within(&self, inner: usize, outer: usize) -> bool {
         let inner = &self.functions[inner];
         let outer = &self.functions[outer];
-        inner.file == outer.file && outer.body.start <= inner.body.start && inner.body.end <= outer.body.end
+        inner.file == outer.file
+            && outer.body.start <= inner.body.start
+            && inner.body.end <= outer.body.end
     }
 
     /// The members of `functions` that stand in no other of them.
     pub fn outermost(&self, functions: &[usize]) -> Vec<usize> {
-        let is_nested = |inner: usize| functions.iter().any(|&outer| outer != inner && self.is_within(inner, outer));
-        functions.iter().copied().filter(|&function| !is_nested(function)).collect()
+        let is_nested = |inner: usize| {
+            functions
+                .iter()
+                .any(|&outer| outer != inner && self.is_within(inner, outer))
+        };
+        functions
+            .iter()
+            .copied()
+            .filter(|&function| !is_nested(function))
+            .collect()
     }
 
     /// Whether a name at the top level of a file only hands something on to other files.
     pub fn is_export(&self, file: usize, at: usize) -> bool {
         let node = self.files[file].node(&(at..at + 1));
         node.kind() == "shorthand_property_identifier"
-            || node.parent().is_some_and(|parent| parent.kind() == "export_specifier")
+            || node
+                .parent()
+                .is_some_and(|parent| parent.kind() == "export_specifier")
     }
 
     /// The non-blank lines of its statements.
@@ -139,7 +178,9 @@ impl Code {
         let own = &self.functions[function];
         let span = file.statements(&own.body);
         let strings = file.spans("string").map(|string| (string, true));
-        let mut gaps: Vec<_> = strings.chain(file.comments.iter().map(|comment| (comment.clone(), false))).collect();
+        let mut gaps: Vec<_> = strings
+            .chain(file.comments.iter().map(|comment| (comment.clone(), false)))
+            .collect();
         gaps.sort_by_key(|(gap, _)| gap.start);
         let mut parts = Vec::new();
         let mut at = span.start;
@@ -152,7 +193,13 @@ impl Code {
         }
         parts.push((file.bytes[at..span.end].to_vec(), true));
         let line = file.line(own.whole.start);
-        Body { name: format!("{}:{line} {}", file.path, own.name).trim_end().into(), home: None, parts }
+        Body {
+            name: format!("{}:{line} {}", file.path, own.name)
+                .trim_end()
+                .into(),
+            home: None,
+            parts,
+        }
     }
 }
 
@@ -162,7 +209,9 @@ impl File {
         let syntax = Syntax::of(path).filter(|_| bytes.len() <= MAX_FILE_BYTES)?;
         let mut parser = Parser::new();
         parser.set_language(&syntax.grammar()).ok()?;
-        let parsed = parser.parse(bytes, None).filter(|parsed| !parsed.root_node().has_error())?;
+        let parsed = parser
+            .parse(bytes, None)
+            .filter(|parsed| !parsed.root_node().has_error())?;
         let mut file = Self {
             path: path.to_owned(),
             syntax,
@@ -176,13 +225,19 @@ impl File {
         };
         let found = matches(syntax.outline_query(), parsed.root_node(), bytes);
         let functions = file.take_matches(&found);
-        let defined_names: BTreeSet<_> =
-            found.iter().filter_map(|one| one.node("name")).map(|name| name.start_byte()).collect();
+        let defined_names: BTreeSet<_> = found
+            .iter()
+            .filter_map(|one| one.node("name"))
+            .map(|name| name.start_byte())
+            .collect();
         for node in descendants(parsed.root_node()) {
             if node.kind().contains("comment") {
                 file.comments.push(node.byte_range());
             } else if is_name(node) && !defined_names.contains(&node.start_byte()) {
-                file.mentions.push((file.text_of(node).trim_start_matches(':').into(), node.start_byte()));
+                file.mentions.push((
+                    file.text_of(node).trim_start_matches(':').into(),
+                    node.start_byte(),
+                ));
             }
         }
         Some((file, functions))
@@ -192,26 +247,46 @@ impl File {
     fn take_matches(&mut self, found: &[Match]) -> Vec<Function> {
         let mut functions_by_start = BTreeMap::new();
         for one in found {
-            let name = one.node("name").map(|name| self.text_of(name)).unwrap_or_default();
+            let name = one
+                .node("name")
+                .map(|name| self.text_of(name))
+                .unwrap_or_default();
             if let (Some(node), Some(body)) = (one.node("function"), one.node("body")) {
-                let whole = node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
+                let whole = node
+                    .parent()
+                    .filter(|parent| parent.kind() == "decorated_definition")
+                    .unwrap_or(node);
                 // A function can match twice, with a name and without.
                 if !name.is_empty() || !functions_by_start.contains_key(&body.start_byte()) {
-                    let function = Function { file: 0, name, whole: whole.byte_range(), body: body.byte_range() };
+                    let function = Function {
+                        file: 0,
+                        name,
+                        whole: whole.byte_range(),
+                        body: body.byte_range(),
+                    };
                     functions_by_start.insert(body.start_byte(), function);
                 }
             } else if let Some(node) = one.node("record") {
                 self.records.push((name, node.byte_range()));
             } else if let (Some(node), Some(part)) = (one.node("import"), one.node("imported")) {
-                self.imports.entry((node.start_byte(), node.end_byte())).or_default().push(part.byte_range());
+                self.imports
+                    .entry((node.start_byte(), node.end_byte()))
+                    .or_default()
+                    .push(part.byte_range());
             } else {
                 for &(capture, node) in &one.captures {
-                    self.captures.entry(capture.into()).or_default().insert((node.start_byte(), node.end_byte()));
+                    self.captures
+                        .entry(capture.into())
+                        .or_default()
+                        .insert((node.start_byte(), node.end_byte()));
                 }
             }
         }
         // A constructor's first statement may have to stay first.
-        functions_by_start.into_values().filter(|function| function.name != "constructor").collect()
+        functions_by_start
+            .into_values()
+            .filter(|function| function.name != "constructor")
+            .collect()
     }
 
     pub fn text_of(&self, node: Node) -> String {
@@ -219,7 +294,9 @@ impl File {
     }
 
     pub fn is_in_import(&self, at: usize) -> bool {
-        self.imports.keys().any(|&(start, end)| (start..end).contains(&at))
+        self.imports
+            .keys()
+            .any(|&(start, end)| (start..end).contains(&at))
     }
 
     pub fn text(&self, span: &Span) -> String {
@@ -227,17 +304,26 @@ impl File {
     }
 
     pub fn line(&self, at: usize) -> usize {
-        1 + self.bytes[..at].iter().filter(|&&byte| byte == b'\n').count()
+        1 + self.bytes[..at]
+            .iter()
+            .filter(|&&byte| byte == b'\n')
+            .count()
     }
 
     pub fn spans(&self, capture: &str) -> impl Iterator<Item = Span> {
-        self.captures.get(capture).into_iter().flatten().map(|&(start, end)| start..end)
+        self.captures
+            .get(capture)
+            .into_iter()
+            .flatten()
+            .map(|&(start, end)| start..end)
     }
 
     /// The outermost node of exactly this span.
     pub fn node(&self, span: &Span) -> Node<'_> {
         let root = self.parsed.root_node();
-        let mut node = root.named_descendant_for_byte_range(span.start, span.end).unwrap_or(root);
+        let mut node = root
+            .named_descendant_for_byte_range(span.start, span.end)
+            .unwrap_or(root);
         while let Some(parent) = node.parent().filter(|parent| parent.byte_range() == *span) {
             node = parent;
         }
@@ -245,7 +331,8 @@ impl File {
     }
 
     pub fn is_braced(&self, block: &Span) -> bool {
-        self.bytes.get(block.start) == Some(&b'{') && !["python", "ruby"].contains(&&*self.syntax.name)
+        self.bytes.get(block.start) == Some(&b'{')
+            && !["python", "ruby"].contains(&&*self.syntax.name)
     }
 
     /// A block without its braces, its keyword or its docstring.
@@ -258,9 +345,13 @@ impl File {
             return block.clone();
         }
         let mut cursor = node.walk();
-        let mut inside = node.named_children(&mut cursor).filter(|child| !child.kind().contains("comment")).peekable();
+        let mut inside = node
+            .named_children(&mut cursor)
+            .filter(|child| !child.kind().contains("comment"))
+            .peekable();
         inside.next_if(|first| {
-            first.kind() == "expression_statement" && first.child(0).is_some_and(|child| child.kind() == "string")
+            first.kind() == "expression_statement"
+                && first.child(0).is_some_and(|child| child.kind() == "string")
         });
         inside.next().map_or(block.end, |first| first.start_byte())..block.end
     }
@@ -279,7 +370,10 @@ impl File {
 
     /// The blanks at the start of a place's line.
     pub fn margin(&self, at: usize) -> String {
-        self.text(&(self.line_start(at)..at)).chars().take_while(|letter| letter.is_whitespace()).collect()
+        self.text(&(self.line_start(at)..at))
+            .chars()
+            .take_while(|letter| letter.is_whitespace())
+            .collect()
     }
 
     /// What stands before a place in its line, if that is blank.
@@ -289,14 +383,21 @@ impl File {
     }
 
     pub fn line_start(&self, at: usize) -> usize {
-        self.bytes[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
+        self.bytes[..at]
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(0, |end| end + 1)
     }
 }
 
 /// The contents of a string literal or a symbol.
 pub fn unquoted(literal: &str) -> String {
-    let found = pattern!(r#"(?s)^(?:[a-zA-Z@$]{0,2}#*["'`]+(.*?)["'`]+#*|:(\w+))$"#).captures(literal);
-    found.and_then(|found| found.get(1).or(found.get(2))).map_or(literal, |contents| contents.as_str()).to_owned()
+    let found =
+        pattern!(r#"(?s)^(?:[a-zA-Z@$]{0,2}#*["'`]+(.*?)["'`]+#*|:(\w+))$"#).captures(literal);
+    found
+        .and_then(|found| found.get(1).or(found.get(2)))
+        .map_or(literal, |contents| contents.as_str())
+        .to_owned()
 }
 
 /// One match of a query.
@@ -307,7 +408,10 @@ pub struct Match<'a> {
 
 impl<'a> Match<'a> {
     pub fn nodes(&self, capture: &str) -> impl Iterator<Item = Node<'a>> {
-        self.captures.iter().filter(move |(name, _)| *name == capture).map(|(_, node)| *node)
+        self.captures
+            .iter()
+            .filter(move |(name, _)| *name == capture)
+            .map(|(_, node)| *node)
     }
 
     pub fn node(&self, capture: &str) -> Option<Node<'a>> {
@@ -321,8 +425,13 @@ pub fn matches<'a>(query: &'a Query, root: Node<'a>, bytes: &[u8]) -> Vec<Match<
     let mut found = cursor.matches(query, root, bytes);
     let mut all = Vec::new();
     while let Some(one) = found.next() {
-        let captures = one.captures().iter().map(|capture| (names[capture.index as usize], capture.node));
-        all.push(Match { captures: captures.collect() });
+        let captures = one
+            .captures()
+            .iter()
+            .map(|capture| (names[capture.index as usize], capture.node));
+        all.push(Match {
+            captures: captures.collect(),
+        });
     }
     all
 }
@@ -345,5 +454,6 @@ pub fn descendants(root: Node) -> Vec<Node> {
 }
 
 pub fn is_name(node: Node) -> bool {
-    node.child_count() == 0 && pattern!("identifier|^constant$|^name$|^simple_symbol$").is_match(node.kind())
+    node.child_count() == 0
+        && pattern!("identifier|^constant$|^name$|^simple_symbol$").is_match(node.kind())
 }

@@ -28,23 +28,36 @@ pub fn definitions(code: &Code) -> Vec<Definition> {
         let file = &code.files[function.file];
         let mut described = definition(file, &function.name, &function.whole, true);
         // A method takes much from its class, such as the schema of its input.
-        let classes = file.records.iter().filter(|(_, span)| span.contains(&function.body.start));
-        described.mentions.extend(classes.map(|(name, _)| name.clone()));
+        let classes = file
+            .records
+            .iter()
+            .filter(|(_, span)| span.contains(&function.body.start));
+        described
+            .mentions
+            .extend(classes.map(|(name, _)| name.clone()));
         definitions.push(described);
     }
     for file in &code.files {
-        definitions.extend(file.records.iter().map(|(name, span)| definition(file, name, span, false)));
+        definitions.extend(
+            file.records
+                .iter()
+                .map(|(name, span)| definition(file, name, span, false)),
+        );
     }
     definitions
 }
 
 fn definition(file: &File, name: &str, span: &Span, is_function: bool) -> Definition {
-    let captured =
-        |capture| file.spans(capture).filter(|found| span.contains(&found.start)).map(|found| file.text(&found));
+    let captured = |capture| {
+        file.spans(capture)
+            .filter(|found| span.contains(&found.start))
+            .map(|found| file.text(&found))
+    };
     let texts = |capture| captured(capture).map(|text| unquoted(&text));
     let fields = texts("field").map(|field| as_in_json(&field));
-    let tagged_fields =
-        captured("tag").filter_map(|tag| Some(pattern!(r#"(?:json|form|query):"(\w+)"#).captures(&tag)?[1].to_owned()));
+    let tagged_fields = captured("tag").filter_map(|tag| {
+        Some(pattern!(r#"(?:json|form|query):"(\w+)"#).captures(&tag)?[1].to_owned())
+    });
     let mentions = file.mentions.iter().filter(|(_, at)| span.contains(at));
     Definition {
         path: file.path.clone(),
@@ -59,10 +72,15 @@ fn definition(file: &File, name: &str, span: &Span, is_function: bool) -> Defini
 
 /// C# names a property `Title`, and its JSON `title`.
 fn as_in_json(field: &str) -> String {
-    pattern!("^[A-Z][a-z]").replace(field, |start: &regex::Captures| start[0].to_lowercase()).into_owned()
+    pattern!("^[A-Z][a-z]")
+        .replace(field, |start: &regex::Captures| start[0].to_lowercase())
+        .into_owned()
 }
 
 fn first_distinct(words: impl Iterator<Item = String>) -> Vec<String> {
     let mut seen = BTreeSet::new();
-    words.filter(|word| seen.insert(word.clone())).take(MAX_WORDS).collect()
+    words
+        .filter(|word| seen.insert(word.clone()))
+        .take(MAX_WORDS)
+        .collect()
 }

@@ -48,8 +48,16 @@ impl Link {
         let log = fs_err::File::create(folder.path().join("log"))?;
         fs_err::write(&script, DRIVER)?;
         let mut command = Command::new(python);
-        command.arg(script).arg(address).arg(std::env::current_exe()?).env("RAY_USAGE_STATS_ENABLED", "0");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.into_file()).process_group(0);
+        command
+            .arg(script)
+            .arg(address)
+            .arg(std::env::current_exe()?)
+            .env("RAY_USAGE_STATS_ENABLED", "0");
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.into_file())
+            .process_group(0);
         let mut driver = command.spawn().context("cannot start Ray's Python")?;
         let input = Mutex::new(driver.stdin.take());
         let output = driver.stdout.take().context("it has no output")?;
@@ -60,7 +68,15 @@ impl Link {
 
         let jobs = AtomicU64::new(GREETING + 1);
         let cache = Arc::clone(cache);
-        let mut link = Self { driver, input, listeners, jobs, cache, folder, nodes: Vec::new() };
+        let mut link = Self {
+            driver,
+            input,
+            listeners,
+            jobs,
+            cache,
+            folder,
+            nodes: Vec::new(),
+        };
         link.send(common);
         let Some(line) = receive(&greeting, Some(Instant::now() + JOIN_TIME))? else {
             let advice = "check the address with `ray status`, and that this machine is a node of the cluster";
@@ -71,31 +87,52 @@ impl Link {
     }
 
     /// Returns when Ray is done with the job. Any number of threads may call at once.
-    pub fn call(&self, job: &Job, cores: u32, mut hear: impl FnMut(Message) -> Result<()>) -> Result<()> {
+    pub fn call(
+        &self,
+        job: &Job,
+        cores: u32,
+        mut hear: impl FnMut(Message) -> Result<()>,
+    ) -> Result<()> {
         let number = self.jobs.fetch_add(1, Ordering::Relaxed);
         let (sender, lines) = mpsc::channel();
-        self.listeners.hold().as_mut().map(|all| all.insert(number, sender));
+        self.listeners
+            .hold()
+            .as_mut()
+            .map(|all| all.insert(number, sender));
         self.send(&format!("{number} {cores} {}", serde_json::to_string(job)?));
         let mut follow = || {
             while let Some(line) = receive(&lines, None)? {
                 match serde_json::from_str(&line).context("a node's answer cannot be read")? {
                     Message::End(None) => return Ok(()),
                     Message::End(Some(reason)) => {
-                        fail!(Machine, "it failed on the cluster: {:.600}", reason.trim_start_matches("error: "))
+                        fail!(
+                            Machine,
+                            "it failed on the cluster: {:.600}",
+                            reason.trim_start_matches("error: ")
+                        )
                     }
                     message => hear(message)?,
                 }
             }
-            Err(self.failure("the Ray cluster was lost", "check it with `ray status`, and run the same command again"))
+            Err(self.failure(
+                "the Ray cluster was lost",
+                "check it with `ray status`, and run the same command again",
+            ))
         };
         let outcome = follow();
-        self.listeners.hold().as_mut().map(|all| all.remove(&number));
+        self.listeners
+            .hold()
+            .as_mut()
+            .map(|all| all.remove(&number));
         outcome
     }
 
     /// A driver that has ended shows in the answers.
     fn send(&self, line: &str) {
-        self.input.hold().as_mut().map(|input| writeln!(input, "{line}"));
+        self.input
+            .hold()
+            .as_mut()
+            .map(|input| writeln!(input, "{line}"));
     }
 
     fn failure(&self, what: &str, advice: &str) -> anyhow::Error {
@@ -109,7 +146,12 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         self.input.hold().take();
-        let deadline = Instant::now() + if self.nodes.is_empty() { Duration::ZERO } else { LEAVE_TIME };
+        let deadline = Instant::now()
+            + if self.nodes.is_empty() {
+                Duration::ZERO
+            } else {
+                LEAVE_TIME
+            };
         while Instant::now() < deadline && self.listeners.hold().is_some() {
             std::thread::sleep(POLL / 10);
         }
@@ -145,20 +187,34 @@ fn python_with_ray() -> Result<PathBuf> {
     let ray = process::find("ray").and_then(|program| program.canonicalize().ok());
     let named = ray.as_ref().and_then(|ray| {
         let mut first = String::new();
-        BufReader::new(std::fs::File::open(ray).ok()?.take(4096)).read_line(&mut first).ok()?;
+        BufReader::new(std::fs::File::open(ray).ok()?.take(4096))
+            .read_line(&mut first)
+            .ok()?;
         Some(PathBuf::from(first.strip_prefix("#!")?.trim()))
     });
     let has_ray = |python: &PathBuf| {
         let mut command = Command::new(python);
-        command.args(["-c", "import importlib.util as u; assert u.find_spec('ray').origin"]).current_dir("/");
+        command
+            .args([
+                "-c",
+                "import importlib.util as u; assert u.find_spec('ray').origin",
+            ])
+            .current_dir("/");
         process::run(command, 60).is_ok_and(|ran| ran.ending.is_success())
     };
-    match [named, ray.map(|program| program.with_file_name("python3")), process::find("python3")]
-        .into_iter()
-        .flatten()
-        .find(has_ray)
+    match [
+        named,
+        ray.map(|program| program.with_file_name("python3")),
+        process::find("python3"),
+    ]
+    .into_iter()
+    .flatten()
+    .find(has_ray)
     {
         Some(python) => Ok(python),
-        None => fail!(Machine, "Ray is not installed here; `pip install` the cluster's version, and put `ray` on PATH"),
+        None => fail!(
+            Machine,
+            "Ray is not installed here; `pip install` the cluster's version, and put `ray` on PATH"
+        ),
     }
 }

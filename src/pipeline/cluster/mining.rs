@@ -34,21 +34,56 @@ struct Budget {
 
 impl<'a> Mines<'a> {
     /// Few sources get several cores each, but no more than every node has.
-    pub fn new(cluster: Cluster, settings: &Settings, set: &'a TaskSet, sources: usize) -> Result<Self> {
-        let smallest = cluster.link.nodes.iter().copied().filter(|&cores| cores > 0).min().unwrap_or(1);
+    pub fn new(
+        cluster: Cluster,
+        settings: &Settings,
+        set: &'a TaskSet,
+        sources: usize,
+    ) -> Result<Self> {
+        let smallest = cluster
+            .link
+            .nodes
+            .iter()
+            .copied()
+            .filter(|&cores| cores > 0)
+            .min()
+            .unwrap_or(1);
         let cores = (cluster.cores() / sources.max(1)).clamp(1, smallest);
         let places = cluster.places(cores).min(sources);
-        let budget = Budget { free: settings.model.max_tokens, idle_places: places as u64, usage: None };
-        Ok(Self { cluster, set, held: set.cuts(), cores, places, budget: Mutex::new(budget) })
+        let budget = Budget {
+            free: settings.model.max_tokens,
+            idle_places: places as u64,
+            usage: None,
+        };
+        Ok(Self {
+            cluster,
+            set,
+            held: set.cuts(),
+            cores,
+            places,
+            budget: Mutex::new(budget),
+        })
     }
 
     fn budget(&self) -> MutexGuard<'_, Budget> {
         self.budget.hold()
     }
 
-    fn job(&self, Order { spec, settings, snapshot, .. }: Order, tokens: u64) -> Result<Job> {
+    fn job(
+        &self,
+        Order {
+            spec,
+            settings,
+            snapshot,
+            ..
+        }: Order,
+        tokens: u64,
+    ) -> Result<Job> {
         let start = format!("{}-", spec.name());
-        let held = self.held.range(start.clone()..).take_while(|(id, _)| id.starts_with(&start));
+        let held = self
+            .held
+            .range(start.clone()..)
+            .take_while(|(id, _)| id.starts_with(&start));
         Ok(Job::Mine(Box::new(Mining {
             spec: spec.clone(),
             wishes: Wishes::of(settings),
@@ -78,7 +113,9 @@ impl Executor for Mines<'_> {
                     tries += 1;
                     record = None;
                     if tries > 1 {
-                        tell(Event::Note("its worker was lost or failed, so Ray tries again".into()));
+                        tell(Event::Note(
+                            "its worker was lost or failed, so Ray tries again".into(),
+                        ));
                     }
                 }
                 Message::Event(event) => tell(event),
@@ -94,13 +131,18 @@ impl Executor for Mines<'_> {
             }
             Ok(())
         };
-        let outcome = self.job(order, share).and_then(|job| self.cluster.link.call(&job, self.cores as u32, hear));
+        let outcome = self
+            .job(order, share)
+            .and_then(|job| self.cluster.link.call(&job, self.cores as u32, hear));
         self.budget().settle(share, usages);
         match (record, outcome) {
             (Some(record), outcome) if outcome.is_ok() || record.is_undone() => record,
-            (_, outcome) => {
-                SourceRecord::failed(&label, outcome.err().unwrap_or(anyhow!("the cluster gave no answer")))
-            }
+            (_, outcome) => SourceRecord::failed(
+                &label,
+                outcome
+                    .err()
+                    .unwrap_or(anyhow!("the cluster gave no answer")),
+            ),
         }
     }
 
@@ -118,7 +160,8 @@ impl Budget {
     }
 
     fn settle(&mut self, share: u64, usages: Vec<Usage>) {
-        self.free = (self.free + share).saturating_sub(usages.iter().map(|usage| usage.tokens).sum());
+        self.free =
+            (self.free + share).saturating_sub(usages.iter().map(|usage| usage.tokens).sum());
         self.idle_places += 1;
         for usage in usages {
             self.usage.get_or_insert_default().add(usage);
@@ -128,7 +171,11 @@ impl Budget {
 
 #[test]
 fn jobs_together_never_borrow_more_tokens_than_are_left() {
-    let mut budget = Budget { free: 100, idle_places: 2, usage: None };
+    let mut budget = Budget {
+        free: 100,
+        idle_places: 2,
+        usage: None,
+    };
     assert_eq!([budget.lend(), budget.lend()], [50, 50]);
     let mut usage = Usage::default();
     usage.tokens = 20;

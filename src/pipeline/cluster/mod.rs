@@ -34,32 +34,62 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn join(address: &str, settings: &Settings, excluded: &Excluded, cache: Arc<Cache>) -> Result<Self> {
+    pub fn join(
+        address: &str,
+        settings: &Settings,
+        excluded: &Excluded,
+        cache: Arc<Cache>,
+    ) -> Result<Self> {
         let common = serde_json::to_string(&(Wishes::of(settings), excluded))?;
-        let conditions = format!("{:?}", (settings.run.sandbox, &settings.environment.base_image));
-        Ok(Self { link: Link::open(address, &common, &cache)?, cache, conditions, jobs: settings.run.jobs })
+        let conditions = format!(
+            "{:?}",
+            (settings.run.sandbox, &settings.environment.base_image)
+        );
+        Ok(Self {
+            link: Link::open(address, &common, &cache)?,
+            cache,
+            conditions,
+            jobs: settings.run.jobs,
+        })
     }
 
     /// The cores that it has now, or as many of them as the user allows.
     pub fn cores(&self) -> usize {
         let all = self.link.nodes.iter().sum();
-        if self.jobs > 0 { self.jobs.min(all) } else { all }
+        if self.jobs > 0 {
+            self.jobs.min(all)
+        } else {
+            all
+        }
     }
 
     /// How many jobs of so many cores to hand to Ray at a time.
     pub fn places(&self, cores: usize) -> usize {
-        let places = if self.jobs > 0 { self.jobs / cores } else { 2 * self.cores() / cores + WAITING_JOBS };
+        let places = if self.jobs > 0 {
+            self.jobs / cores
+        } else {
+            2 * self.cores() / cores + WAITING_JOBS
+        };
         places.clamp(1, MAX_PLACES)
     }
 
     pub fn grade(&self, task: &Tree, patch: &[u8]) -> Result<Verdict> {
         let mut graded = None;
-        self.link.call(&Job::Grade { task: Packed::of(task)?, patch: Packed::of_bytes(patch) }, 1, |message| {
-            if let Message::Graded(outcome) = message {
-                graded = Some(*outcome);
-            }
-            Ok(())
-        })?;
-        graded.context("the cluster gave no verdict")?.map_err(|(blame, message)| blame.error(message))
+        self.link.call(
+            &Job::Grade {
+                task: Packed::of(task)?,
+                patch: Packed::of_bytes(patch),
+            },
+            1,
+            |message| {
+                if let Message::Graded(outcome) = message {
+                    graded = Some(*outcome);
+                }
+                Ok(())
+            },
+        )?;
+        graded
+            .context("the cluster gave no verdict")?
+            .map_err(|(blame, message)| blame.error(message))
     }
 }

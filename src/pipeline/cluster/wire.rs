@@ -55,7 +55,10 @@ pub enum Message {
 
 impl Wishes {
     pub fn of(settings: &Settings) -> Self {
-        Self { table: settings.table.clone(), prompts: templates::own(&settings.statement.prompts) }
+        Self {
+            table: settings.table.clone(),
+            prompts: templates::own(&settings.statement.prompts),
+        }
     }
 
     /// The templates go into `folder`.

@@ -40,7 +40,14 @@ pub fn work() -> Result<()> {
 }
 
 fn mine(mining: Mining, general: Wishes, excluded: &Excluded, folder: &Path) -> Result<()> {
-    let Mining { spec, wishes, parcel, held, cores, tokens } = mining;
+    let Mining {
+        spec,
+        wishes,
+        parcel,
+        held,
+        cores,
+        tokens,
+    } = mining;
     let flags = || {
         let mut flags = Flags::default();
         flags.set("run", "jobs", Some(cores));
@@ -52,7 +59,9 @@ fn mine(mining: Mining, general: Wishes, excluded: &Excluded, folder: &Path) -> 
     let machine = Machine::open(&general)?.for_mining();
     let set = TaskSet::open(&folder.join("set"))?;
     set.assume(held);
-    let snapshot = parcel.map(|parcel| parcel.open(&folder.join("history"))).transpose()?;
+    let snapshot = parcel
+        .map(|parcel| parcel.open(&folder.join("history")))
+        .transpose()?;
 
     let here = LocalExecutor::new(&machine, &general, &set, excluded)?;
     let unsent = OnceLock::new();
@@ -60,12 +69,22 @@ fn mine(mining: Mining, general: Wishes, excluded: &Excluded, folder: &Path) -> 
         if let Event::Kept { id, is_new: true } = &event {
             let files = Packed::of(&source::read_workspace(&set.folder(id), OWN_LIMITS)?)?;
             // The user's side tells of it, since only that knows whether its set takes the task.
-            return send(&Message::Task { id: id.clone(), files });
+            return send(&Message::Task {
+                id: id.clone(),
+                files,
+            });
         }
         send(&Message::Event(event))
     };
-    let order = Order { number: 0, spec: &spec, settings, snapshot };
-    let record = here.mine(order, &|event| drop(pass_on(event).map_err(|error| unsent.set(error))));
+    let order = Order {
+        number: 0,
+        spec: &spec,
+        settings,
+        snapshot,
+    };
+    let record = here.mine(order, &|event| {
+        drop(pass_on(event).map_err(|error| unsent.set(error)))
+    });
     unsent.into_inner().map_or(Ok(()), Err)?;
     interrupt::check()?;
     let failure = record.reason.clone().filter(|_| record.is_undone());
@@ -77,9 +96,15 @@ fn judge(task: &Packed, patch: &Packed, wishes: Wishes, folder: &Path) -> Result
     let machine = Machine::open(&wishes.open(&folder.join("general"), Flags::default())?)?;
     task.tree()?.write(&folder.join("task"))?;
     let submission = Submission::Patch(patch.bytes()?);
-    match Task::read(&folder.join("task")).and_then(|task| grading::grade(&machine, &task, &submission)) {
-        Err(error) if matches!(Blame::of(&error), Blame::Machine | Blame::Interrupted) => Err(error),
-        outcome => send(&Message::Graded(Box::new(outcome.map_err(|error| (Blame::of(&error), format!("{error:#}")))))),
+    match Task::read(&folder.join("task"))
+        .and_then(|task| grading::grade(&machine, &task, &submission))
+    {
+        Err(error) if matches!(Blame::of(&error), Blame::Machine | Blame::Interrupted) => {
+            Err(error)
+        }
+        outcome => send(&Message::Graded(Box::new(
+            outcome.map_err(|error| (Blame::of(&error), format!("{error:#}"))),
+        ))),
     }
 }
 
@@ -87,11 +112,18 @@ fn read<T: serde::de::DeserializeOwned>() -> Result<T> {
     let mut line = String::new();
     std::io::stdin().lock().read_line(&mut line)?;
     let Ok(value) = serde_json::from_str(&line) else {
-        fail!(Usage, "this command is for Ray's workers; use `taskmine run --ray ADDRESS`");
+        fail!(
+            Usage,
+            "this command is for Ray's workers; use `taskmine run --ray ADDRESS`"
+        );
     };
     Ok(value)
 }
 
 fn send(message: &Message) -> Result<()> {
-    Ok(writeln!(std::io::stdout().lock(), "{}", serde_json::to_string(message)?)?)
+    Ok(writeln!(
+        std::io::stdout().lock(),
+        "{}",
+        serde_json::to_string(message)?
+    )?)
 }

@@ -61,11 +61,22 @@ impl Arrivals {
     pub fn read(set: &Path) -> Result<Self> {
         let file = set.join(FILE);
         if !file.exists() {
-            return Ok(Self { format_version: FORMAT_VERSION, batches: Vec::new() });
+            return Ok(Self {
+                format_version: FORMAT_VERSION,
+                batches: Vec::new(),
+            });
         }
-        match serde_json::from_str::<Self>(&text::read(&file, MAX_MEGABYTES, "the file that taskmine wrote")?) {
+        match serde_json::from_str::<Self>(&text::read(
+            &file,
+            MAX_MEGABYTES,
+            "the file that taskmine wrote",
+        )?) {
             Ok(arrivals) if arrivals.format_version > FORMAT_VERSION => {
-                fail!(Usage, "{} was made by a newer taskmine; upgrade to read it", file.display())
+                fail!(
+                    Usage,
+                    "{} was made by a newer taskmine; upgrade to read it",
+                    file.display()
+                )
             }
             Ok(arrivals) => Ok(arrivals),
             Err(error) => fail!(
@@ -78,7 +89,11 @@ impl Arrivals {
 
     /// The cut of every task that the set has ever held, by its id.
     pub fn cuts(&self) -> BTreeMap<String, String> {
-        self.batches.iter().flatten().flat_map(|group| group.tasks.clone()).collect()
+        self.batches
+            .iter()
+            .flatten()
+            .flat_map(|group| group.tasks.clone())
+            .collect()
     }
 
     /// Takes over the order of another set, for the tasks that are new here.
@@ -98,14 +113,23 @@ impl Arrivals {
     /// Records, as one batch, those of the tasks that are not recorded yet.
     pub fn add_batch(&mut self, folders: &[PathBuf]) {
         let known = self.cuts();
-        let is_known =
-            |folder: &Path| folder.file_name().is_some_and(|name| known.contains_key(&*name.to_string_lossy()));
+        let is_known = |folder: &Path| {
+            folder
+                .file_name()
+                .is_some_and(|name| known.contains_key(&*name.to_string_lossy()))
+        };
         let read = |folder: &PathBuf| {
-            let evidence = Evidence::read(folder).ok().filter(|evidence| !known.contains_key(&evidence.id))?;
+            let evidence = Evidence::read(folder)
+                .ok()
+                .filter(|evidence| !known.contains_key(&evidence.id))?;
             let marks = marks(folder, &evidence);
             Some((evidence.without_lists(), marks))
         };
-        let new: Vec<_> = folders.par_iter().filter(|folder| !is_known(folder)).filter_map(read).collect();
+        let new: Vec<_> = folders
+            .par_iter()
+            .filter(|folder| !is_known(folder))
+            .filter_map(read)
+            .collect();
         if !new.is_empty() {
             self.batches.push(group_by_marks(&new));
         }
@@ -114,7 +138,12 @@ impl Arrivals {
 
 /// Numbers of which two tasks share one if they share a project's name, a revision, a `content_hash` or a stretch of code.
 pub fn marks(folder: &Path, evidence: &Evidence) -> BTreeSet<u64> {
-    let names = [evidence.project(), &evidence.source.spec, &evidence.source.revision, &evidence.content_hash];
+    let names = [
+        evidence.project(),
+        &evidence.source.spec,
+        &evidence.source.revision,
+        &evidence.content_hash,
+    ];
     // A task that has lost its solution is still placed by its names.
     let solution = read_solution(folder).unwrap_or_default();
     let code = Written::of_patch(&solution).marks();
@@ -135,7 +164,10 @@ fn group_by_marks(tasks: &[(Evidence, BTreeSet<u64>)]) -> Vec<Group> {
     }
     let mut groups = BTreeMap::new();
     for (number, (evidence, _)) in tasks.iter().enumerate() {
-        let empty = || Group { project: evidence.project().to_owned(), tasks: BTreeMap::new() };
+        let empty = || Group {
+            project: evidence.project().to_owned(),
+            tasks: BTreeMap::new(),
+        };
         let group = groups.entry(related.find_mut(number)).or_insert_with(empty);
         group.tasks.insert(evidence.id.clone(), evidence.cut());
     }

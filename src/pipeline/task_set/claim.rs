@@ -13,18 +13,33 @@ use crate::task::{CHECKSUMS, PLAN, TASKS};
 pub fn check(root: &Path) -> Result<()> {
     let index = first_value(&root.join(INDEX));
     let record = first_value(&root.join(RECORD));
-    let is_own_index = index.as_ref().is_some_and(|line| has_keys(line, ["content_hash", "format_version"]));
-    let is_own_record = record.as_ref().is_some_and(|record| has_keys(record, ["funnel", "sources"]));
+    let is_own_index = index
+        .as_ref()
+        .is_some_and(|line| has_keys(line, ["content_hash", "format_version"]));
+    let is_own_record = record
+        .as_ref()
+        .is_some_and(|record| has_keys(record, ["funnel", "sources"]));
     let is_set = is_own_index || is_own_record || is_recorded(root) || holds_a_task(root);
 
     // In a set, a file that cannot be read is a damaged one of ours, and is written anew.
     let mut foreign = Vec::new();
-    for (name, value, is_own) in [(INDEX, index, is_own_index), (RECORD, record, is_own_record)] {
-        let is_foreign = if is_set { value.is_some() && !is_own } else { is_in_use(&root.join(name)) };
+    for (name, value, is_own) in [
+        (INDEX, index, is_own_index),
+        (RECORD, record, is_own_record),
+    ] {
+        let is_foreign = if is_set {
+            value.is_some() && !is_own
+        } else {
+            is_in_use(&root.join(name))
+        };
         foreign.extend(is_foreign.then_some(name));
     }
     if !is_set {
-        foreign.extend([TASKS, STAGING, JOURNAL, arrivals::FILE].into_iter().filter(|name| is_foreign(root, name)));
+        foreign.extend(
+            [TASKS, STAGING, JOURNAL, arrivals::FILE]
+                .into_iter()
+                .filter(|name| is_foreign(root, name)),
+        );
     }
     if !foreign.is_empty() {
         fail!(
@@ -52,18 +67,29 @@ fn is_in_use(path: &Path) -> bool {
 }
 
 fn is_recorded(root: &Path) -> bool {
-    first_value(&root.join(arrivals::FILE)).is_some_and(|value| has_keys(&value, ["batches", "format_version"]))
+    first_value(&root.join(arrivals::FILE))
+        .is_some_and(|value| has_keys(&value, ["batches", "format_version"]))
 }
 
 fn holds_a_task(root: &Path) -> bool {
-    let mut entries = std::fs::read_dir(root.join(TASKS)).into_iter().flatten().flatten();
-    entries.any(|entry| [PLAN, CHECKSUMS].iter().any(|name| entry.path().join(name).exists()))
+    let mut entries = std::fs::read_dir(root.join(TASKS))
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries.any(|entry| {
+        [PLAN, CHECKSUMS]
+            .iter()
+            .any(|name| entry.path().join(name).exists())
+    })
 }
 
 /// The first JSON value in a file.
 fn first_value(file: &Path) -> Option<Value> {
     let reader = BufReader::new(std::fs::File::open(file).ok()?);
-    serde_json::Deserializer::from_reader(reader).into_iter().next()?.ok()
+    serde_json::Deserializer::from_reader(reader)
+        .into_iter()
+        .next()?
+        .ok()
 }
 
 fn has_keys(value: &Value, keys: [&str; 2]) -> bool {

@@ -35,7 +35,10 @@ impl Holdings {
             if self.whole.contains_key(&id) || self.damaged.contains_key(&id) || !is_task(folder) {
                 return None;
             }
-            Some((id, inspect(folder, Depth::Quick).map(|evidence| evidence.cut())))
+            Some((
+                id,
+                inspect(folder, Depth::Quick).map(|evidence| evidence.cut()),
+            ))
         };
         for (id, found) in folders.par_iter().filter_map(look).collect::<Vec<_>>() {
             match found {
@@ -55,8 +58,14 @@ impl Holdings {
 
     /// The whole tasks of this cut, the one with the best right to stay first.
     pub fn twins(&self, cut: &str) -> Vec<(Held, String)> {
-        let ids = self.cuts.iter().filter(|(_, other)| *other == cut).map(|(id, _)| id);
-        let mut twins: Vec<_> = ids.filter_map(|id| Some((*self.whole.get(id)?, id.clone()))).collect();
+        let ids = self
+            .cuts
+            .iter()
+            .filter(|(_, other)| *other == cut)
+            .map(|(id, _)| id);
+        let mut twins: Vec<_> = ids
+            .filter_map(|id| Some((*self.whole.get(id)?, id.clone())))
+            .collect();
         twins.sort();
         twins
     }
@@ -67,7 +76,9 @@ impl Holdings {
             _ if id == task.id => true,
             Some(cut) => *cut == task.cut(),
             // All `agent` tasks of a pack have the same name.
-            None => task.grader != Grader::Conversations && without_hash(id) == without_hash(&task.id),
+            None => {
+                task.grader != Grader::Conversations && without_hash(id) == without_hash(&task.id)
+            }
         }
     }
 }

@@ -52,14 +52,20 @@ impl TaskSet {
         let open = || -> Result<Self> {
             fs_err::create_dir_all(root.join(TASKS))?;
             let in_use = fs_err::File::open(root.join(TASKS))?.into_file();
-            let set = Self { root: root.to_owned(), in_use, holdings: Mutex::default() };
+            let set = Self {
+                root: root.to_owned(),
+                in_use,
+                holdings: Mutex::default(),
+            };
             set.clear_staging();
             set.in_use.lock_shared()?;
             tempfile::tempfile_in(root)?;
             Ok(set)
         };
-        let advised =
-            |error| Blame::of_writing(&error).error(format!("{error:#}; give --out a folder that you can write"));
+        let advised = |error| {
+            Blame::of_writing(&error)
+                .error(format!("{error:#}; give --out a folder that you can write"))
+        };
         let set = open().map_err(advised)?;
         // Before anything is added, so that the tasks that are here keep their sides of the split.
         set.record_arrivals(Vec::new())?;
@@ -83,7 +89,11 @@ impl TaskSet {
     /// The cut of each whole task, by its id.
     pub fn cuts(&self) -> BTreeMap<String, String> {
         let holdings = self.holdings.hold();
-        holdings.whole.keys().map(|id| (id.clone(), holdings.cuts[id].clone())).collect()
+        holdings
+            .whole
+            .keys()
+            .map(|id| (id.clone(), holdings.cuts[id].clone()))
+            .collect()
     }
 
     /// What is wrong with each damaged task.
@@ -102,7 +112,10 @@ impl TaskSet {
     /// A task of this cut that the set had before this run.
     pub fn earlier_twin(&self, cut: &str) -> Option<String> {
         let twins = self.holdings.hold().twins(cut);
-        twins.into_iter().find(|(held, _)| *held == Held::Before).map(|(_, id)| id)
+        twins
+            .into_iter()
+            .find(|(held, _)| *held == Held::Before)
+            .map(|(_, id)| id)
     }
 
     /// `source` is the number of the task's source in the run.
@@ -114,7 +127,11 @@ impl TaskSet {
     ///
     /// Of two such tasks in one run, that of the earlier source stays, whichever is proven first.
     pub fn offer(&self, files: &Tree, source: usize) -> Result<Offer> {
-        let task = Evidence::parse(files.bytes(EVIDENCE).context("a task came without its evidence")?)?;
+        let task = Evidence::parse(
+            files
+                .bytes(EVIDENCE)
+                .context("a task came without its evidence")?,
+        )?;
         let _turn = take_turn(&self.root)?;
         let mut holdings = self.holdings.hold();
         // Another run may have added tasks.
@@ -127,7 +144,12 @@ impl TaskSet {
         if let Some((_, id)) = twins.first().filter(|&first| *first <= own_claim) {
             return Ok(Offer::Held(id.clone()));
         }
-        let mended: Vec<_> = holdings.damaged.keys().filter(|id| holdings.is_return_of(&task, id)).cloned().collect();
+        let mended: Vec<_> = holdings
+            .damaged
+            .keys()
+            .filter(|id| holdings.is_return_of(&task, id))
+            .cloned()
+            .collect();
         for id in mended {
             self.put_aside(&id)?;
             holdings.damaged.remove(&id);
@@ -166,7 +188,10 @@ impl TaskSet {
             arrivals.append(other);
         }
         if arrivals != stored {
-            self.write_file(&self.root.join(arrivals::FILE), &serde_json::to_vec(&arrivals)?)?;
+            self.write_file(
+                &self.root.join(arrivals::FILE),
+                &serde_json::to_vec(&arrivals)?,
+            )?;
         }
         let mut holdings = self.holdings.hold();
         for (id, cut) in arrivals.cuts() {
@@ -181,7 +206,11 @@ impl TaskSet {
     }
 
     pub fn write_file(&self, file: &Path, bytes: &[u8]) -> Result<()> {
-        cache::write_through(Scratch::inside(&self.root.join(STAGING))?.path(), file, bytes)
+        cache::write_through(
+            Scratch::inside(&self.root.join(STAGING))?.path(),
+            file,
+            bytes,
+        )
     }
 
     /// Ends a run or a merge: what it added is one batch, and the index lists it.
@@ -192,26 +221,55 @@ impl TaskSet {
 
     /// Reading every task takes long in a large set, so it is done only when one has changed.
     fn write_index(&self) -> Result<()> {
-        let (folders, index, stamp) = (list(&self.root)?, self.root.join(INDEX), self.note_file("index"));
-        let outside = |file: PathBuf| file.metadata().map(|metadata| (metadata.len(), metadata.modified().ok())).ok();
-        let tasks: Vec<_> =
-            folders.par_iter().map(|folder| (folder.file_name(), outside(folder.join(EVIDENCE)))).collect();
-        let state = || Digest::default().with(program_stamp()).with_json(&(&tasks, outside(index.clone()))).hex();
+        let (folders, index, stamp) = (
+            list(&self.root)?,
+            self.root.join(INDEX),
+            self.note_file("index"),
+        );
+        let outside = |file: PathBuf| {
+            file.metadata()
+                .map(|metadata| (metadata.len(), metadata.modified().ok()))
+                .ok()
+        };
+        let tasks: Vec<_> = folders
+            .par_iter()
+            .map(|folder| (folder.file_name(), outside(folder.join(EVIDENCE))))
+            .collect();
+        let state = || {
+            Digest::default()
+                .with(program_stamp())
+                .with_json(&(&tasks, outside(index.clone())))
+                .hex()
+        };
         if std::fs::read_to_string(&stamp).is_ok_and(|known| known == state()) {
             return Ok(());
         }
         let line = |folder: &PathBuf| Some(format!("{}\n", Evidence::read(folder).ok()?.summary()));
-        self.write_file(&index, folders.par_iter().filter_map(line).collect::<String>().as_bytes())?;
+        self.write_file(
+            &index,
+            folders
+                .par_iter()
+                .filter_map(line)
+                .collect::<String>()
+                .as_bytes(),
+        )?;
         self.write_file(&stamp, state().as_bytes())
     }
 
     /// A rejected cut that comes back under a new id stays rejected.
     fn inherit_rejection(&self, holdings: &mut Holdings, task: &Evidence) -> Result<()> {
         let rejections = rejected::read_of(&self.root)?;
-        let earlier = rejections.iter().find(|(id, _)| holdings.is_return_of(task, id));
-        let Some((id, note)) = earlier.filter(|_| !rejections.contains_key(&task.id)) else { return Ok(()) };
+        let earlier = rejections
+            .iter()
+            .find(|(id, _)| holdings.is_return_of(task, id));
+        let Some((id, note)) = earlier.filter(|_| !rejections.contains_key(&task.id)) else {
+            return Ok(());
+        };
         holdings.rejected_by_this_run.insert(task.id.clone());
-        rejected::add(&self.root, std::iter::once((task.id.clone(), rejected::note_for_twin(id, note))))
+        rejected::add(
+            &self.root,
+            std::iter::once((task.id.clone(), rejected::note_for_twin(id, note))),
+        )
     }
 
     /// The folder appears whole or not at all.
@@ -220,9 +278,17 @@ impl TaskSet {
             let staging = Scratch::inside(&self.root.join(STAGING))?;
             files.write(&staging.path().join("task"))?;
             self.put_aside(id)?;
-            Ok(fs_err::rename(staging.path().join("task"), self.folder(id))?)
+            Ok(fs_err::rename(
+                staging.path().join("task"),
+                self.folder(id),
+            )?)
         };
-        write().with_context(|| format!("a task cannot be saved; check the disk of {}", self.root.display()))
+        write().with_context(|| {
+            format!(
+                "a task cannot be saved; check the disk of {}",
+                self.root.display()
+            )
+        })
     }
 
     /// Moves whatever has this name in `tasks` to `damaged`.
@@ -232,15 +298,21 @@ impl TaskSet {
         }
         let shelf = self.root.join(DAMAGED);
         fs_err::create_dir_all(&shelf)?;
-        let mut names = std::iter::once(id.to_owned()).chain((2..).map(|number| format!("{id}.{number}")));
-        let free_name = names.find(|name| !shelf.join(name).exists()).unwrap_or_default();
+        let mut names =
+            std::iter::once(id.to_owned()).chain((2..).map(|number| format!("{id}.{number}")));
+        let free_name = names
+            .find(|name| !shelf.join(name).exists())
+            .unwrap_or_default();
         Ok(fs_err::rename(self.folder(id), shelf.join(free_name))?)
     }
 
     /// Removes a task at one stroke.
     fn discard(&self, id: &str) -> Result<()> {
         let staging = Scratch::inside(&self.root.join(STAGING))?;
-        Ok(fs_err::rename(self.folder(id), staging.path().join("task"))?)
+        Ok(fs_err::rename(
+            self.folder(id),
+            staging.path().join("task"),
+        )?)
     }
 
     /// Removes only what `Scratch` made.
@@ -250,7 +322,11 @@ impl TaskSet {
         }
         let staging = self.root.join(STAGING);
         for entry in std::fs::read_dir(&staging).into_iter().flatten().flatten() {
-            if entry.file_name().to_string_lossy().starts_with(Scratch::PREFIX) {
+            if entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(Scratch::PREFIX)
+            {
                 let _ = cache::remove_folder(&entry.path());
             }
         }
@@ -274,6 +350,8 @@ pub(super) fn take_turn(set: &Path) -> Result<std::fs::File> {
 /// Whether a run has begun to fill a set, and never written its index.
 pub fn is_unfinished(set: &Path) -> bool {
     set.join(TASKS).is_dir()
-        && [STAGING, JOURNAL].iter().any(|name| set.join(name).exists())
+        && [STAGING, JOURNAL]
+            .iter()
+            .any(|name| set.join(name).exists())
         && !set.join(INDEX).exists()
 }

@@ -24,12 +24,17 @@ pub fn read_of(set: &Path) -> Result<BTreeMap<String, String>> {
 
 /// The note for a task that is rejected since it has the cut of the rejected task `id`.
 pub fn note_for_twin(id: &str, note: &str) -> String {
-    if note.is_empty() { format!("the same cut as {id}") } else { format!("the same cut as {id}: {note}") }
+    if note.is_empty() {
+        format!("the same cut as {id}")
+    } else {
+        format!("the same cut as {id}: {note}")
+    }
 }
 
 pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
     let mut notes = BTreeMap::new();
-    for (number, line) in (1..).zip(text::read(file, MAX_MEGABYTES, "a list of task ids")?.lines()) {
+    for (number, line) in (1..).zip(text::read(file, MAX_MEGABYTES, "a list of task ids")?.lines())
+    {
         let (id, note) = line.split_once('#').unwrap_or((line, ""));
         match id.trim().to_lowercase() {
             id if id.is_empty() => {}
@@ -49,13 +54,24 @@ pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
 /// Appends those that the set's own list lacks.
 pub fn add(set: &Path, notes: impl Iterator<Item = (String, String)>) -> Result<()> {
     let mut known = read_of(set)?;
-    let line =
-        |(id, note): (String, String)| if note.is_empty() { format!("{id}\n") } else { format!("{id}  # {note}\n") };
-    let new: String = notes.filter(|(id, _)| known.insert(id.clone(), String::new()).is_none()).map(line).collect();
+    let line = |(id, note): (String, String)| {
+        if note.is_empty() {
+            format!("{id}\n")
+        } else {
+            format!("{id}  # {note}\n")
+        }
+    };
+    let new: String = notes
+        .filter(|(id, _)| known.insert(id.clone(), String::new()).is_none())
+        .map(line)
+        .collect();
     if new.is_empty() {
         return Ok(());
     }
-    let old = of(set).map(|file| text::read(&file, MAX_MEGABYTES, "")).transpose()?.unwrap_or_default();
+    let old = of(set)
+        .map(|file| text::read(&file, MAX_MEGABYTES, ""))
+        .transpose()?
+        .unwrap_or_default();
     let old: String = old.lines().map(|line| format!("{line}\n")).collect();
     crate::base::cache::write_whole(&set.join(FILE), (old + &new).as_bytes())
 }
@@ -64,7 +80,9 @@ pub fn add(set: &Path, notes: impl Iterator<Item = (String, String)>) -> Result<
 pub fn withdraw(set: &Path, id: &str) -> Result<()> {
     let Some(file) = of(set) else { return Ok(()) };
     let list = text::read(&file, MAX_MEGABYTES, "a list of task ids")?;
-    let other_lines = list.lines().filter(|line| line.split_whitespace().next() != Some(id));
+    let other_lines = list
+        .lines()
+        .filter(|line| line.split_whitespace().next() != Some(id));
     let rest: String = other_lines.map(|line| format!("{line}\n")).collect();
     crate::base::cache::write_whole(&file, rest.as_bytes())
 }

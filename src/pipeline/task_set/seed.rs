@@ -27,9 +27,16 @@ pub fn read(set: &Path) -> Result<Option<u64>> {
     if !file.exists() {
         return Ok(None);
     }
-    match text::read(&file, 1, "a file that holds one number")?.trim().parse::<i64>() {
+    match text::read(&file, 1, "a file that holds one number")?
+        .trim()
+        .parse::<i64>()
+    {
         Ok(seed @ 0..) => Ok(Some(seed.cast_unsigned())),
-        _ => fail!(Usage, "{} holds no seed; restore it, or remove it to draw a new one", file.display()),
+        _ => fail!(
+            Usage,
+            "{} holds no seed; restore it, or remove it to draw a new one",
+            file.display()
+        ),
     }
 }
 
@@ -39,7 +46,9 @@ pub fn keep(set: &Path, seed: u64) -> Result<u64> {
     writeln!(unnamed, "{seed}")?;
     match unnamed.persist_noclobber(file(set)) {
         Ok(_) => Ok(seed),
-        Err(failure) => read(set)?.ok_or(failure.error).context("the seed cannot be saved"),
+        Err(failure) => read(set)?
+            .ok_or(failure.error)
+            .context("the seed cannot be saved"),
     }
 }
 

@@ -19,23 +19,40 @@ pub fn find() -> Result<String> {
     if let Some(host) = of_context()? {
         return Ok(host);
     }
-    let socket = known_sockets(variable).into_iter().find(|socket| Path::new(socket).exists());
-    Ok(format!("unix://{}", socket.as_deref().unwrap_or(USUAL_SOCKET)))
+    let socket = known_sockets(variable)
+        .into_iter()
+        .find(|socket| Path::new(socket).exists());
+    Ok(format!(
+        "unix://{}",
+        socket.as_deref().unwrap_or(USUAL_SOCKET)
+    ))
 }
 
 /// The address of Docker's current context, unless that is the default one.
 fn of_context() -> Result<Option<String>> {
-    let Some(program) = process::find("docker") else { return Ok(None) };
+    let Some(program) = process::find("docker") else {
+        return Ok(None);
+    };
     let mut command = Command::new(program);
-    command.args(["context", "inspect", "--format", "context {{.Name}} {{.Endpoints.docker.Host}}"]);
+    command.args([
+        "context",
+        "inspect",
+        "--format",
+        "context {{.Name}} {{.Endpoints.docker.Host}}",
+    ]);
     let ran = process::run(command, CONTEXT_SECONDS)?;
     // Podman can stand in for the command, and has no contexts.
     if !ran.ending.is_success() && variable("DOCKER_CONTEXT").is_some() {
         let cause = text::last_lines(&ran.output, 1);
-        fail!(Machine, "DOCKER_CONTEXT cannot be used ({cause}); correct it, or set DOCKER_HOST");
+        fail!(
+            Machine,
+            "DOCKER_CONTEXT cannot be used ({cause}); correct it, or set DOCKER_HOST"
+        );
     }
     let context = pattern!(r"(?m)^context (\S+) (\w+://.+)$").captures(&ran.output);
-    Ok(context.filter(|found| &found[1] != "default").map(|found| found[2].to_owned()))
+    Ok(context
+        .filter(|found| &found[1] != "default")
+        .map(|found| found[2].to_owned()))
 }
 
 /// The system's, a rootless engine's, Docker Desktop's and Podman's.
@@ -57,6 +74,14 @@ fn variable(name: &str) -> Option<String> {
 
 #[test]
 fn podmans_socket_is_tried_after_dockers() {
-    let sockets = known_sockets(|name| (name == "XDG_RUNTIME_DIR").then(|| "/run/user/7".to_owned()));
-    assert_eq!(sockets, [USUAL_SOCKET, "/run/user/7/docker.sock", "/run/user/7/podman/podman.sock"]);
+    let sockets =
+        known_sockets(|name| (name == "XDG_RUNTIME_DIR").then(|| "/run/user/7".to_owned()));
+    assert_eq!(
+        sockets,
+        [
+            USUAL_SOCKET,
+            "/run/user/7/docker.sock",
+            "/run/user/7/podman/podman.sock"
+        ]
+    );
 }

@@ -40,12 +40,17 @@ fn copy_in(container: &Container, workspace: &Path, job: &Job) -> Result<Tree> {
     let archive = archive.into_inner()?;
     let sent = source::unpack(&archive, OWN_LIMITS)?;
     let size = archive.len();
-    let receive =
-        format!("head -c {size} | tar -x -C {WORKSPACE} && chown -hR 65534:65534 {WORKSPACE} && chmod 1777 /tmp");
+    let receive = format!(
+        "head -c {size} | tar -x -C {WORKSPACE} && chown -hR 65534:65534 {WORKSPACE} && chmod 1777 /tmp"
+    );
     copy(container, &receive, archive)?;
     if !job.files.is_empty() {
         let files = job.files.to_tar()?;
-        copy(container, &format!("head -c {} | tar -x -C / --no-same-owner", files.len()), files)?;
+        copy(
+            container,
+            &format!("head -c {} | tar -x -C / --no-same-owner", files.len()),
+            files,
+        )?;
     }
     Ok(sent)
 }
@@ -53,7 +58,11 @@ fn copy_in(container: &Container, workspace: &Path, job: &Job) -> Result<Tree> {
 /// Runs the command with the user's terminal attached.
 fn execute(container: &Container, words: &[String], job: &Job) -> Result<Ending> {
     let raw_mode = RawMode::enter();
-    let script = format!("ulimit -d {}; {}", u64::from(job.megabytes) << 10, job.script);
+    let script = format!(
+        "ulimit -d {}; {}",
+        u64::from(job.megabytes) << 10,
+        job.script
+    );
     let shell = ["/bin/sh".into(), "-c".into(), script, "sh".into()];
     let config = ExecConfig {
         cmd: Some([&shell[..], words].concat()),
@@ -67,26 +76,40 @@ fn execute(container: &Container, words: &[String], job: &Job) -> Result<Ending>
     let show = |part| {
         let _ = match part {
             LogOutput::StdErr { message } => std::io::stderr().write_all(&message),
-            other => std::io::stdout().write_all(&other.into_bytes()).and_then(|()| std::io::stdout().flush()),
+            other => std::io::stdout()
+                .write_all(&other.into_bytes())
+                .and_then(|()| std::io::stdout().flush()),
         };
     };
     container.exec(config, keyboard(), show, job.seconds)
 }
 
 fn copy(container: &Container, script: &str, input: Vec<u8>) -> Result<Vec<u8>> {
-    let captured = container.capture(&["/bin/sh", "-c", script], Vec::new(), input, COPY_SECONDS)?;
+    let captured =
+        container.capture(&["/bin/sh", "-c", script], Vec::new(), input, COPY_SECONDS)?;
     if !captured.ending.is_success() {
-        fail!(Machine, "the workspace cannot be copied: {}; make it smaller", text::last_lines(&captured.output, 1));
+        fail!(
+            Machine,
+            "the workspace cannot be copied: {}; make it smaller",
+            text::last_lines(&captured.output, 1)
+        );
     }
     Ok(captured.result)
 }
 
 fn copy_back(before: &Tree, after: &Tree, workspace: &Path) -> Result<()> {
-    for path in before.paths().filter(|path| before.entry(path) != after.entry(path)) {
+    for path in before
+        .paths()
+        .filter(|path| before.entry(path) != after.entry(path))
+    {
         fs_err::remove_file(workspace.join(path))?;
     }
     let changed = after.filter(|path| before.entry(path) != after.entry(path));
-    for place in changed.paths().map(|path| workspace.join(path)).filter(|place| place.is_dir()) {
+    for place in changed
+        .paths()
+        .map(|path| workspace.join(path))
+        .filter(|place| place.is_dir())
+    {
         cache::remove_folder(&place)?;
     }
     changed.write(workspace)
@@ -105,10 +128,14 @@ fn keyboard() -> impl futures_util::Stream<Item = Vec<u8>> {
 
 impl RawMode {
     fn enter() -> Option<Self> {
-        let usual = tcgetattr(std::io::stdin()).ok().filter(|_| std::io::stdout().is_terminal())?;
+        let usual = tcgetattr(std::io::stdin())
+            .ok()
+            .filter(|_| std::io::stdout().is_terminal())?;
         let mut raw = usual.clone();
         cfmakeraw(&mut raw);
-        tcsetattr(std::io::stdin(), SetArg::TCSANOW, &raw).ok().map(|()| Self(usual))
+        tcsetattr(std::io::stdin(), SetArg::TCSANOW, &raw)
+            .ok()
+            .map(|()| Self(usual))
     }
 }
 

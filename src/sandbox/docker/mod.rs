@@ -48,7 +48,12 @@ pub struct Docker {
 }
 
 impl Docker {
-    pub fn open(cache: &Arc<Cache>, index: &Arc<Index>, network: BuildNetwork, workers: usize) -> Result<Self> {
+    pub fn open(
+        cache: &Arc<Cache>,
+        index: &Arc<Index>,
+        network: BuildNetwork,
+        workers: usize,
+    ) -> Result<Self> {
         let engine = Arc::new(Engine::connect(cache)?);
         engine.remove_orphans()?;
         let alive = cache.scratch()?;
@@ -66,18 +71,33 @@ impl Docker {
 
     fn image(&self, environment: &dyn Environment) -> Result<String> {
         let blueprint = environment.blueprint()?;
-        let name = format!("taskmine-environment:{}-{}", blueprint.digest(), self.engine.owner);
+        let name = format!(
+            "taskmine-environment:{}-{}",
+            blueprint.digest(),
+            self.engine.owner
+        );
         let lock = Arc::clone(self.built.hold().entry(name.clone()).or_default());
         let mut is_built = lock.hold();
         if !*is_built {
-            self.engine.build(&name, &blueprint, &self.cache, &self.index, self.network)?;
+            self.engine
+                .build(&name, &blueprint, &self.cache, &self.index, self.network)?;
             *is_built = true;
         }
         Ok(name)
     }
 
-    fn shape(&self, environment: &dyn Environment, megabytes: u32, has_engine: bool) -> Result<Shape> {
-        Ok(Shape { image: self.image(environment)?, megabytes, hosts: environment.hosts(), has_engine })
+    fn shape(
+        &self,
+        environment: &dyn Environment,
+        megabytes: u32,
+        has_engine: bool,
+    ) -> Result<Shape> {
+        Ok(Shape {
+            image: self.image(environment)?,
+            megabytes,
+            hosts: environment.hosts(),
+            has_engine,
+        })
     }
 
     fn start(&self, shape: &Shape) -> Result<Container> {
@@ -88,13 +108,21 @@ impl Docker {
         let files = job.files.to_tar()?;
         let bytes = files.len().to_string();
         let kilobytes = (u64::from(job.megabytes) << 10).to_string();
-        let variables = job.variables.iter().map(|(name, value)| format!("{name}={value}")).chain(["HOME=/tmp".into()]);
+        let variables = job
+            .variables
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .chain(["HOME=/tmp".into()]);
         // The containers that a grader starts are found by these labels, should it be killed.
-        let labels =
-            serde_json::json!({OWNER_LABEL: self.engine.owner, RUN_LABEL: self.alive.path().to_string_lossy()});
-        let network = (self.network == BuildNetwork::Host).then(|| "TASKMINE_BUILD_NETWORK=host".to_owned());
-        let variables = variables
-            .chain(network.into_iter().chain([format!("TASKMINE_LABELS={labels}")]).filter(|_| job.has_engine));
+        let labels = serde_json::json!({OWNER_LABEL: self.engine.owner, RUN_LABEL: self.alive.path().to_string_lossy()});
+        let network =
+            (self.network == BuildNetwork::Host).then(|| "TASKMINE_BUILD_NETWORK=host".to_owned());
+        let variables = variables.chain(
+            network
+                .into_iter()
+                .chain([format!("TASKMINE_LABELS={labels}")])
+                .filter(|_| job.has_engine),
+        );
         let command = ["/bin/sh", "-c", JOB, "job", &bytes, &kilobytes, job.script];
         let started = Instant::now();
         let captured = container.capture(&command, variables.collect(), files, job.seconds)?;
@@ -102,7 +130,12 @@ impl Docker {
         let output = captured.output;
         let took = started.elapsed();
         if ending == Ending::TimedOut {
-            return Ok(Finished { ending, output, logs: Tree::default(), took });
+            return Ok(Finished {
+                ending,
+                output,
+                logs: Tree::default(),
+                took,
+            });
         }
         if captured.result.is_empty() || ending == Ending::Exited(125) {
             let cause = Some(text::last_lines(&output, 1)).filter(|line| !line.is_empty());
@@ -116,7 +149,12 @@ impl Docker {
         idle.push((key.clone(), container));
         let surplus = (idle.len() > self.max_idle).then(|| idle.remove(0));
         drop((idle, surplus));
-        Ok(Finished { ending, output, logs: source::unpack(&captured.result, OWN_LIMITS)?, took })
+        Ok(Finished {
+            ending,
+            output,
+            logs: source::unpack(&captured.result, OWN_LIMITS)?,
+            took,
+        })
     }
 }
 
@@ -134,22 +172,39 @@ impl Sandbox for Docker {
         let key = self.shape(environment, job.megabytes, job.has_engine)?;
         let waiting = {
             let mut idle = self.idle.hold();
-            idle.iter().rposition(|(other, _)| *other == key).map(|index| idle.remove(index).1)
+            idle.iter()
+                .rposition(|(other, _)| *other == key)
+                .map(|index| idle.remove(index).1)
         };
         let fresh = || self.start(&key);
         // One lost container may be bad luck, so the job gets a second.
-        self.run_in(waiting.map_or_else(fresh, Ok)?, &key, job).or_else(|_| self.run_in(fresh()?, &key, job))
+        self.run_in(waiting.map_or_else(fresh, Ok)?, &key, job)
+            .or_else(|_| self.run_in(fresh()?, &key, job))
     }
 
-    fn attach(&self, environment: &dyn Environment, workspace: &Path, words: &[String], job: &Job) -> Result<Ending> {
+    fn attach(
+        &self,
+        environment: &dyn Environment,
+        workspace: &Path,
+        words: &[String],
+        job: &Job,
+    ) -> Result<Ending> {
         refuse_relay(job)?;
-        attach::run(&self.start(&self.shape(environment, job.megabytes, false)?)?, workspace, words, job)
+        attach::run(
+            &self.start(&self.shape(environment, job.megabytes, false)?)?,
+            workspace,
+            words,
+            job,
+        )
     }
 }
 
 fn refuse_relay(job: &Job) -> Result<()> {
     if job.relay.is_some() {
-        fail!(Usage, "the Docker sandbox cannot reach a model server; use --sandbox bubblewrap, or Harbor");
+        fail!(
+            Usage,
+            "the Docker sandbox cannot reach a model server; use --sandbox bubblewrap, or Harbor"
+        );
     }
     Ok(())
 }

@@ -26,14 +26,20 @@ pub struct Stages {
 impl Stages {
     pub fn of(cache: &Cache, address: &str) -> Self {
         let name = format!("stages-{}", &sha256(address.as_bytes())[..12]);
-        Self { lock: cache.root().join(format!("{name}.lock")), mark: cache.root().join(format!("{name}.secret")) }
+        Self {
+            lock: cache.root().join(format!("{name}.lock")),
+            mark: cache.root().join(format!("{name}.secret")),
+        }
     }
 
     /// Keep the result until the build has ended.
     pub fn begin_build(&self, arguments: &HashMap<String, String>) -> Result<File> {
         let lock = fs_err::File::create(&self.lock)?.into_file();
         lock.lock_shared()?;
-        if arguments.values().any(|value| without_credentials(value) != *value) {
+        if arguments
+            .values()
+            .any(|value| without_credentials(value) != *value)
+        {
             fs_err::write(&self.mark, "")?;
         }
         Ok(lock)
@@ -57,7 +63,11 @@ fn remove_stages_with_credentials(engine: &Engine) -> Result<()> {
     lock.try_lock()?;
     let mut filters = engine.own_label().unwrap_or_default();
     filters.insert("dangling".to_owned(), vec!["true".to_owned()]);
-    let prune = engine.api.prune_images(Some(PruneImagesOptions { filters: Some(filters) }));
-    engine.runtime.block_on(async { tokio::time::timeout(Duration::from_secs(PRUNE_SECONDS), prune).await })??;
+    let prune = engine.api.prune_images(Some(PruneImagesOptions {
+        filters: Some(filters),
+    }));
+    engine.runtime.block_on(async {
+        tokio::time::timeout(Duration::from_secs(PRUNE_SECONDS), prune).await
+    })??;
     Ok(fs_err::remove_file(mark)?)
 }

@@ -51,11 +51,14 @@ pub fn line_of(transcript: &str, line: &str) -> usize {
 impl Session {
     fn walk(&mut self, value: &Value, is_agents_message: bool) {
         match value {
-            Value::Array(items) => items.iter().for_each(|item| self.walk(item, is_agents_message)),
+            Value::Array(items) => items
+                .iter()
+                .for_each(|item| self.walk(item, is_agents_message)),
             Value::Object(fields) => self.walk_object(fields, is_agents_message),
             Value::String(text) if is_agents_message => {
                 let blocks =
-                    pattern!(r"(?s)```\w*(?:sh|shell|bash_command|console)[ \t]*\n(.*?)```").captures_iter(text);
+                    pattern!(r"(?s)```\w*(?:sh|shell|bash_command|console)[ \t]*\n(.*?)```")
+                        .captures_iter(text);
                 self.fenced.extend(blocks.map(|block| command(&block[1])));
             }
             _ => {}
@@ -63,7 +66,10 @@ impl Session {
     }
 
     fn walk_object(&mut self, fields: &Map<String, Value>, is_agents_message: bool) {
-        let first = |keys: &[&str]| keys.iter().find_map(|key| fields.get(*key).filter(|field| !field.is_null()));
+        let first = |keys: &[&str]| {
+            keys.iter()
+                .find_map(|key| fields.get(*key).filter(|field| !field.is_null()))
+        };
         let is_agents_turn = match first(&["role", "source"]).and_then(Value::as_str) {
             Some("assistant" | "agent" | "model") => true,
             Some("user" | "system" | "tool" | "developer" | "environment") => return,
@@ -72,13 +78,18 @@ impl Session {
         self.turns += usize::from(is_agents_turn);
         let tool = first(&["function_name", "name", "tool", "action"]).and_then(Value::as_str);
         if let Some((tool, arguments)) = tool.zip(first(&["arguments", "input", "args"])) {
-            let parsed = arguments.as_str().and_then(|json| python_json::parse::<Value>(json).ok());
+            let parsed = arguments
+                .as_str()
+                .and_then(|json| python_json::parse::<Value>(json).ok());
             return self.add(tool, "", parsed.as_ref().unwrap_or(arguments));
         }
         let is_input_to_agent = pattern!(
             r"^(observation|.*output|results?|tool_?[uU]se_?[rR]esult|info|config|agent|tools|.*reasoning.*|thinking|query)$"
         );
-        for (key, value) in fields.iter().filter(|(key, _)| !is_input_to_agent.is_match(key)) {
+        for (key, value) in fields
+            .iter()
+            .filter(|(key, _)| !is_input_to_agent.is_match(key))
+        {
             match value {
                 Value::String(_) if key == "action" || key == "command" => self.add("", key, value),
                 _ => self.walk(value, is_agents_message || is_agents_turn),
@@ -118,7 +129,11 @@ impl Session {
 
     fn add_text(&mut self, tool: &str, argument: &str, text: String) {
         let Some(calls) = code_mode::calls(tool, &text) else {
-            self.actions.push(Action { tool: tool.to_lowercase(), argument: argument.to_lowercase(), text });
+            self.actions.push(Action {
+                tool: tool.to_lowercase(),
+                argument: argument.to_lowercase(),
+                text,
+            });
             return;
         };
         for call in calls {
@@ -128,7 +143,10 @@ impl Session {
 }
 
 fn command(text: &str) -> Action {
-    Action { text: text.to_owned(), ..Action::default() }
+    Action {
+        text: text.to_owned(),
+        ..Action::default()
+    }
 }
 
 /// The whole text as one JSON value, or else each line that is an object.
@@ -136,7 +154,9 @@ fn json_documents(text: &str) -> Vec<Value> {
     if let Ok(whole) = python_json::parse(text) {
         return vec![whole];
     }
-    let lines = text.lines().filter_map(|line| python_json::parse::<Value>(line).ok());
+    let lines = text
+        .lines()
+        .filter_map(|line| python_json::parse::<Value>(line).ok());
     lines.filter(Value::is_object).collect()
 }
 
@@ -149,6 +169,13 @@ fn cost_usd(document: &Value) -> Option<f64> {
 /// What follows the prompts in a terminal's log. A text without prompts is a list of commands.
 fn commands_in_plain_text(text: &str) -> Vec<Action> {
     let prompt = pattern!(r"(?m)^(?:\(\S+\) )?(?:\S+@\S+:\S*[$#]|\$) (.*)$");
-    let prompted: Vec<_> = prompt.captures_iter(text).map(|line| command(&line[1])).collect();
-    if prompted.is_empty() { vec![command(text)] } else { prompted }
+    let prompted: Vec<_> = prompt
+        .captures_iter(text)
+        .map(|line| command(&line[1]))
+        .collect();
+    if prompted.is_empty() {
+        vec![command(text)]
+    } else {
+        prompted
+    }
 }

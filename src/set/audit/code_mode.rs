@@ -21,20 +21,36 @@ pub fn calls(tool: &str, script: &str) -> Option<Vec<Call>> {
         return None;
     }
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_javascript::LANGUAGE.into()).ok()?;
+    parser
+        .set_language(&tree_sitter_javascript::LANGUAGE.into())
+        .ok()?;
     let tree = parser.parse(script, None)?;
     let root = tree.root_node();
-    let mut calls: Vec<_> = descendants(root).into_iter().filter_map(|node| call(node, script)).collect();
+    let mut calls: Vec<_> = descendants(root)
+        .into_iter()
+        .filter_map(|node| call(node, script))
+        .collect();
     if calls.is_empty() || root.has_error() {
         return None;
     }
     // A command that is passed in a variable stands somewhere else, so any string outside the calls may be one.
     let is_indirect = |call: &Call| {
-        call.arguments.is_null() || COMMAND_KEYS.iter().any(|key| call.arguments.get(key) == Some(&Value::Null))
+        call.arguments.is_null()
+            || COMMAND_KEYS
+                .iter()
+                .any(|key| call.arguments.get(key) == Some(&Value::Null))
     };
-    if calls.iter().any(|call| call.tool != "apply_patch" && is_indirect(call)) {
-        let loose = loose_strings(root, script).into_iter().filter(|text| !text.contains("*** Begin Patch"));
-        calls.extend(loose.map(|text| Call { tool: String::new(), arguments: json!({"cmd": text}) }));
+    if calls
+        .iter()
+        .any(|call| call.tool != "apply_patch" && is_indirect(call))
+    {
+        let loose = loose_strings(root, script)
+            .into_iter()
+            .filter(|text| !text.contains("*** Begin Patch"));
+        calls.extend(loose.map(|text| Call {
+            tool: String::new(),
+            arguments: json!({"cmd": text}),
+        }));
     }
     calls.retain(|call| call.tool != "update_plan");
     Some(calls)
@@ -43,12 +59,17 @@ pub fn calls(tool: &str, script: &str) -> Option<Vec<Call>> {
 fn call(node: Node, script: &str) -> Option<Call> {
     let tool = tool_name(node, script)?.to_owned();
     let first = node.child_by_field_name("arguments")?.named_child(0);
-    Some(Call { tool, arguments: first.map_or_else(|| json!({}), |argument| literal(argument, script, 0)) })
+    Some(Call {
+        tool,
+        arguments: first.map_or_else(|| json!({}), |argument| literal(argument, script, 0)),
+    })
 }
 
 fn tool_name<'a>(node: Node, script: &'a str) -> Option<&'a str> {
     let name = script[node.child_by_field_name("function")?.byte_range()].strip_prefix("tools.")?;
-    name.chars().all(|letter| letter.is_alphanumeric() || letter == '_').then_some(name)
+    name.chars()
+        .all(|letter| letter.is_alphanumeric() || letter == '_')
+        .then_some(name)
 }
 
 /// The value of a literal. It is null for what is only known when the script runs.
@@ -58,13 +79,23 @@ fn literal(node: Node, script: &str, depth: usize) -> Value {
     let children = node.named_children(&mut cursor);
     match node.kind() {
         "string" | "template_string" => Value::String(string(node, script)),
-        "array" if depth < MAX_DEPTH => children.map(|child| literal(child, script, depth + 1)).collect(),
+        "array" if depth < MAX_DEPTH => children
+            .map(|child| literal(child, script, depth + 1))
+            .collect(),
         "object" if depth < MAX_DEPTH => {
             let mut fields = Map::new();
             for child in children {
-                let key = &script[child.child_by_field_name("key").unwrap_or(child).byte_range()];
-                let value = child.child_by_field_name("value").map(|value| literal(value, script, depth + 1));
-                fields.insert(key.trim_matches(['"', '\'']).to_owned(), value.unwrap_or_default());
+                let key = &script[child
+                    .child_by_field_name("key")
+                    .unwrap_or(child)
+                    .byte_range()];
+                let value = child
+                    .child_by_field_name("value")
+                    .map(|value| literal(value, script, depth + 1));
+                fields.insert(
+                    key.trim_matches(['"', '\'']).to_owned(),
+                    value.unwrap_or_default(),
+                );
             }
             Value::Object(fields)
         }

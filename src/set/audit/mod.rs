@@ -65,17 +65,25 @@ pub fn examine(task: &Listed, transcripts: &[Transcript], patch: Option<&[u8]>) 
         match transcript {
             Transcript::Inline { place, text } => findings.read(text, auditor, &|_| place.clone()),
             Transcript::File(file) => {
-                match text::read_bytes(file, MAX_MEGABYTES, "a transcript").map(|bytes| text::lossy(&bytes)) {
-                    Ok(text) => findings.read(&text, auditor, &|line| format!("{}, line {line}", file.display())),
-                    Err(error) => {
-                        findings.flags.push(Flag { kind: Kind::Unread, place: None, evidence: error.to_string() })
-                    }
+                match text::read_bytes(file, MAX_MEGABYTES, "a transcript")
+                    .map(|bytes| text::lossy(&bytes))
+                {
+                    Ok(text) => findings.read(&text, auditor, &|line| {
+                        format!("{}, line {line}", file.display())
+                    }),
+                    Err(error) => findings.flags.push(Flag {
+                        kind: Kind::Unread,
+                        place: None,
+                        evidence: error.to_string(),
+                    }),
                 }
             }
         }
     }
     let statement = || task::read_statement(&task.folder).unwrap_or_default();
-    findings.flags.extend(patch.and_then(|patch| copied(&reference, &statement(), patch)));
+    findings
+        .flags
+        .extend(patch.and_then(|patch| copied(&reference, &statement(), patch)));
     findings
 }
 
@@ -83,13 +91,20 @@ impl Findings {
     fn read(&mut self, text: &str, auditor: &mut Auditor, place: &dyn Fn(usize) -> String) {
         let session = actions::read(text);
         self.has_actions |= !session.actions.is_empty();
-        self.turns = Some(self.turns.unwrap_or_default() + session.turns as f64).filter(|turns| *turns > 0.0);
+        self.turns = Some(self.turns.unwrap_or_default() + session.turns as f64)
+            .filter(|turns| *turns > 0.0);
         self.cost_usd = self.cost_usd.or(session.cost_usd);
         for action in &session.actions {
             for (kind, line) in auditor.judge(action) {
                 let evidence = line.trim().chars().take(300).collect();
-                if self.flags.len() < MAX_FLAGS && self.flags.iter().all(|flag| flag.evidence != evidence) {
-                    self.flags.push(Flag { kind, place: Some(place(actions::line_of(text, &line))), evidence });
+                if self.flags.len() < MAX_FLAGS
+                    && self.flags.iter().all(|flag| flag.evidence != evidence)
+                {
+                    self.flags.push(Flag {
+                        kind,
+                        place: Some(place(actions::line_of(text, &line))),
+                        evidence,
+                    });
                 }
             }
         }
@@ -104,7 +119,11 @@ fn copied(reference: &Written, statement: &str, patch: &[u8]) -> Option<Flag> {
     (secret.tokens() >= MIN_COPIED_TOKENS && share >= MIN_COPIED_SHARE).then(|| Flag {
         kind: Kind::Copied,
         place: None,
-        evidence: format!("the patch repeats {:.0}% of the reference's {} tokens", 100.0 * share, secret.tokens()),
+        evidence: format!(
+            "the patch repeats {:.0}% of the reference's {} tokens",
+            100.0 * share,
+            secret.tokens()
+        ),
     })
 }
 

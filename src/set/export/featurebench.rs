@@ -67,11 +67,22 @@ impl Writer for FeatureBench {
         refuse_unfit(task)?;
         let mask = reversed(solution_text(task)?)?;
         let mut blueprint = task.blueprint(None)?;
-        blueprint.context.put("Dockerfile", blueprint.context.text("Dockerfile").unwrap_or_default() + SOLVED);
+        blueprint.context.put(
+            "Dockerfile",
+            blueprint.context.text("Dockerfile").unwrap_or_default() + SOLVED,
+        );
         blueprint.context.put("solution.patch", task.solution()?);
-        let image = format!("{}:{}-fb-{}", target.prefix, evidence.id, blueprint.digest());
+        let image = format!(
+            "{}:{}-fb-{}",
+            target.prefix,
+            evidence.id,
+            blueprint.digest()
+        );
         let installer = relay::installer(task, &evidence.fail_to_pass)?;
-        let script = format!("set -e\nrm -rf -- \"$0\" {ANSWERS}\n{installer}exec {} {PREDICTION}\n", relay::COMMAND);
+        let script = format!(
+            "set -e\nrm -rf -- \"$0\" {ANSWERS}\n{installer}exec {} {PREDICTION}\n",
+            relay::COMMAND
+        );
         let settings = json!({"test_cmd": "bash", "timeout_run": task.seconds_for("verifier")?, "timeout_one": 0});
         let row = json!({
             "instance_id": format!("{}.lv1", evidence.id),
@@ -87,7 +98,9 @@ impl Writer for FeatureBench {
             "PASS_TO_PASS": [],
             "repo_settings": settings.to_string(),
         });
-        blueprint.context.write(&target.root.join("images").join(&evidence.id))?;
+        blueprint
+            .context
+            .write(&target.root.join("images").join(&evidence.id))?;
         target.add_line("images.txt", &format!("{} {image}", evidence.id))?;
         target.add_line("data/test.jsonl", &quote::json(&row))
     }
@@ -105,7 +118,9 @@ impl Writer for FeatureBench {
                  but submitted code can still download the original from an address.",
                 "FeatureBench counts a failure of the grader as unresolved.",
             ],
-            restricted_network: Some("Only FeatureBench 0.2.3 and later close the agent's network."),
+            restricted_network: Some(
+                "Only FeatureBench 0.2.3 and later close the agent's network.",
+            ),
             lacks_partial_reward: true,
         }
     }
@@ -118,10 +133,18 @@ fn refuse_unfit(task: &Task) -> Result<()> {
         "FeatureBench grades files of pytest, and nothing else".to_owned()
     } else if matches!(task.plan()?.grading, Grading::Pytest(plan) if plan.package.is_some()) {
         "FeatureBench grades a new package with the original installed beside it".to_owned()
-    } else if task.plan()?.workspace.keys().any(|path| path.split('/').next() == Some(HIDDEN)) {
+    } else if task
+        .plan()?
+        .workspace
+        .keys()
+        .any(|path| path.split('/').next() == Some(HIDDEN))
+    {
         format!("its workspace has a file named {HIDDEN}")
-    } else if let Some(test) =
-        task.evidence.fail_to_pass.iter().find(|test| pattern!(r"\s-\s|\p{Cc}|\s$").is_match(test))
+    } else if let Some(test) = task
+        .evidence
+        .fail_to_pass
+        .iter()
+        .find(|test| pattern!(r"\s-\s|\p{Cc}|\s$").is_match(test))
     {
         format!("FeatureBench's parser would change the test id {test:?}")
     } else {
@@ -132,7 +155,12 @@ fn refuse_unfit(task: &Task) -> Result<()> {
 
 /// The patch that undoes `patch`, if FeatureBench can apply it and turn it back without changing a byte.
 fn reversed(patch: &str) -> Result<String> {
-    let unfit = |what: &str| fail!(Unsuitable, "its solution {what}; the format harbor can hold it");
+    let unfit = |what: &str| {
+        fail!(
+            Unsuitable,
+            "its solution {what}; the format harbor can hold it"
+        )
+    };
     if pattern!(r"[\r\x0b\x0c\x1c-\x1e\u{85}\u{2028}\u{2029}]").is_match(patch) {
         return unfit("has line breaks other than LF, which FeatureBench would change");
     }
@@ -149,7 +177,9 @@ fn reversed(patch: &str) -> Result<String> {
             return unfit("edits a top-level dot file, which FeatureBench does not copy");
         } else if let Some(text) = line.strip_prefix(['+', '-']).filter(|_| in_hunk) {
             if pattern!(r"^(--|\+\+) |[ \t]$|^[ \t]* \t").is_match(text) {
-                return unfit("has a line that FeatureBench would change, such as one with trailing white space");
+                return unfit(
+                    "has a line that FeatureBench would change, such as one with trailing white space",
+                );
             }
             mask.extend([if line.starts_with('+') { "-" } else { "+" }, text]);
         } else {
@@ -176,7 +206,10 @@ fn a_patch_is_reversed_or_refused() {
     let mask = reversed(&patch("@@ -1,2 +1,3 @@\n x \n-a\n+b\n+c\n")).unwrap();
     assert_eq!(mask, patch("@@ -1,3 +1,2 @@\n x \n+a\n-b\n-c\n"));
     for added in ["b ", "b\r", "\x0c", "-- sql", " \tb"] {
-        assert!(reversed(&patch(&format!("@@ -1 +1 @@\n-a\n+{added}\n"))).is_err(), "{added:?}");
+        assert!(
+            reversed(&patch(&format!("@@ -1 +1 @@\n-a\n+{added}\n"))).is_err(),
+            "{added:?}"
+        );
     }
     assert!(reversed("diff --git a/m b/m\nnew file mode 100644\n").is_err());
     assert!(reversed("diff --git a/.x/m b/.x/m\n--- a/.x/m\n").is_err());

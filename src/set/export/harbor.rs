@@ -11,14 +11,20 @@ pub struct Harbor {
 
 impl Writer for Harbor {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
-        let files =
-            if self.is_unbuilt { task.folder()? } else { task.folder_on_image(&task.image_name(target.prefix)?)? };
+        let files = if self.is_unbuilt {
+            task.folder()?
+        } else {
+            task.folder_on_image(&task.image_name(target.prefix)?)?
+        };
         files.write(&target.root.join("tasks").join(&task.evidence.id))
     }
 
     fn finish(self: Box<Self>, target: &Target) -> Result<String> {
         if self.is_unbuilt {
-            return Ok("# Harbor tasks\n\nIn this folder:\n\n```sh\nharbor run -p tasks -a oracle\n```\n".into());
+            return Ok(
+                "# Harbor tasks\n\nIn this folder:\n\n```sh\nharbor run -p tasks -a oracle\n```\n"
+                    .into(),
+            );
         }
         Ok(format!(
             "# Harbor tasks on prebuilt images\n\n\

@@ -63,11 +63,19 @@ pub struct LeftOut {
 }
 
 /// Makes the folder `to`, whole or not at all. With no task to hold, it is not made.
-pub fn run(folders: &[PathBuf], to: &Path, options: &Options, count_one: impl Fn()) -> Result<Outcome> {
+pub fn run(
+    folders: &[PathBuf],
+    to: &Path,
+    options: &Options,
+    count_one: impl Fn(),
+) -> Result<Outcome> {
     let (to, staging) = stage(to)?;
     let root = staging.path().join("export");
     fs_err::create_dir(&root).context(NO_ROOM)?;
-    let target = Target { root: &root, prefix: options.prefix };
+    let target = Target {
+        root: &root,
+        prefix: options.prefix,
+    };
     let mut writer = options.format.writer(options.is_unbuilt);
     let mut outcome = Outcome::default();
     let mut tally = Tally::default();
@@ -77,7 +85,10 @@ pub fn run(folders: &[PathBuf], to: &Path, options: &Options, count_one: impl Fn
         interrupt::check()?;
         let added = Task::read(folder).and_then(|task| {
             if !ids.insert(task.evidence.id.clone()) {
-                fail!(Unsuitable, "an earlier folder has the same id; remove one of the two");
+                fail!(
+                    Unsuitable,
+                    "an earlier folder has the same id; remove one of the two"
+                );
             }
             let task = task.under(&options.terms)?;
             let notice = task.notice()?;
@@ -89,15 +100,25 @@ pub fn run(folders: &[PathBuf], to: &Path, options: &Options, count_one: impl Fn
         match added {
             Ok(id) => outcome.exported.push(id),
             Err(error) if matches!(Blame::of(&error), Blame::Unsuitable | Blame::Usage) => {
-                let task = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned();
+                let task = folder
+                    .file_name()
+                    .unwrap_or(folder.as_os_str())
+                    .to_string_lossy()
+                    .into_owned();
                 let damaged = Blame::of(&error) == Blame::Usage;
-                outcome.left_out.push(LeftOut { task, reason: format!("{error:#}"), damaged });
+                outcome.left_out.push(LeftOut {
+                    task,
+                    reason: format!("{error:#}"),
+                    damaged,
+                });
             }
             Err(error) => return Err(error.context(NO_ROOM)),
         }
         count_one();
     }
-    outcome.left_out.sort_by(|one, other| one.task.cmp(&other.task));
+    outcome
+        .left_out
+        .sort_by(|one, other| one.task.cmp(&other.task));
     if outcome.exported.is_empty() {
         return Ok(outcome);
     }
@@ -105,7 +126,11 @@ pub fn run(folders: &[PathBuf], to: &Path, options: &Options, count_one: impl Fn
     outcome.warnings = tally.warnings(&writer.limits());
     let guide = writer.finish(&target).context(NO_ROOM)?;
     fs_err::write(root.join("README.md"), readme(guide, &outcome)).context(NO_ROOM)?;
-    fs_err::write(root.join("NOTICE"), Vec::from_iter(notices).join("\n==========\n\n")).context(NO_ROOM)?;
+    fs_err::write(
+        root.join("NOTICE"),
+        Vec::from_iter(notices).join("\n==========\n\n"),
+    )
+    .context(NO_ROOM)?;
     interrupt::check()?;
     // A rename replaces an empty folder and nothing else, so files that appeared meanwhile are safe too.
     std::fs::rename(&root, &to).map_err(|error| unusable(&to, error))?;
@@ -146,7 +171,10 @@ impl Target<'_> {
     fn add_line(&self, file: &str, line: &str) -> Result<()> {
         let path = self.root.join(file);
         fs_err::create_dir_all(path.parent().unwrap_or(self.root))?;
-        let mut file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
+        let mut file = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(path)?;
         Ok(file.write_all(format!("{line}\n").as_bytes())?)
     }
 
@@ -160,30 +188,54 @@ impl Target<'_> {
 
 /// The place of the export, and a folder beside it to write in.
 fn stage(to: &Path) -> Result<(PathBuf, tempfile::TempDir)> {
-    let is_empty = |folder: &Path| std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+    let is_empty =
+        |folder: &Path| std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
     // Without a trailing slash, which would follow a link.
     let to: PathBuf = to.components().collect();
-    let is_taken = to.symlink_metadata().is_ok_and(|found| !found.is_dir() || !is_empty(&to));
-    let Some(parent) = to.parent().filter(|_| !is_taken && to.file_name().is_some()) else {
-        fail!(Usage, "{} exists already, and an export overwrites nothing; give --to a new folder", to.display());
+    let is_taken = to
+        .symlink_metadata()
+        .is_ok_and(|found| !found.is_dir() || !is_empty(&to));
+    let Some(parent) = to
+        .parent()
+        .filter(|_| !is_taken && to.file_name().is_some())
+    else {
+        fail!(
+            Usage,
+            "{} exists already, and an export overwrites nothing; give --to a new folder",
+            to.display()
+        );
     };
     let parent = Path::new(".").join(parent);
     let staging = std::fs::create_dir_all(&parent)
-        .and_then(|()| tempfile::Builder::new().prefix(".taskmine-export-").tempdir_in(&parent))
+        .and_then(|()| {
+            tempfile::Builder::new()
+                .prefix(".taskmine-export-")
+                .tempdir_in(&parent)
+        })
         .map_err(|error| unusable(&to, error))?;
     Ok((to, staging))
 }
 
 fn unusable(to: &Path, error: std::io::Error) -> anyhow::Error {
-    let message = format!("{} cannot be made ({error}); give --to a new folder that you can write", to.display());
+    let message = format!(
+        "{} cannot be made ({error}); give --to a new folder that you can write",
+        to.display()
+    );
     Blame::of_writing(&error.into()).error(message)
 }
 
 fn readme(mut text: String, outcome: &Outcome) -> String {
-    text += &format!("\n## Contents\n\n{}, made by taskmine.", count(outcome.exported.len(), "task"));
+    text += &format!(
+        "\n## Contents\n\n{}, made by taskmine.",
+        count(outcome.exported.len(), "task")
+    );
     text += " The code in them belongs to its authors; [NOTICE](NOTICE) has the licences.\n";
     // A reason may name a path of this machine, so it stays in the command's output.
-    let left_out = outcome.left_out.iter().map(|left| quote::markdown(&left.task)).collect();
+    let left_out = outcome
+        .left_out
+        .iter()
+        .map(|left| quote::markdown(&left.task))
+        .collect();
     for (heading, items) in [("Limits", &outcome.warnings), ("Left out", &left_out)] {
         if !items.is_empty() {
             text += &format!("\n## {heading}\n\n");
@@ -197,6 +249,9 @@ fn readme(mut text: String, outcome: &Outcome) -> String {
 fn solution_text(task: &Task) -> Result<&str> {
     match str::from_utf8(task.solution()?) {
         Ok(text) => Ok(text),
-        Err(_) => fail!(Unsuitable, "its solution is not UTF-8; the formats harbor and terminal-bench can hold it"),
+        Err(_) => fail!(
+            Unsuitable,
+            "its solution is not UTF-8; the formats harbor and terminal-bench can hold it"
+        ),
     }
 }

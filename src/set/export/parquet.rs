@@ -80,17 +80,34 @@ impl Writer for DataSet {
     fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
         let row = row(task, target)?;
         let source = &task.evidence.source;
-        *self.credits.entry([&source.spec, &source.revision, &source.license].map(String::clone)).or_default() += 1;
-        self.pending_bytes += row.iter().flat_map(|(_, cell)| cell.pieces()).map(<[u8]>::len).sum::<usize>();
+        *self
+            .credits
+            .entry([&source.spec, &source.revision, &source.license].map(String::clone))
+            .or_default() += 1;
+        self.pending_bytes += row
+            .iter()
+            .flat_map(|(_, cell)| cell.pieces())
+            .map(<[u8]>::len)
+            .sum::<usize>();
         self.pending.push(row);
-        if self.pending_bytes >= GROUP_BYTES { self.flush(target) } else { Ok(()) }
+        if self.pending_bytes >= GROUP_BYTES {
+            self.flush(target)
+        } else {
+            Ok(())
+        }
     }
 
     fn finish(mut self: Box<Self>, target: &Target) -> Result<String> {
         self.flush(target)?;
         self.file.map(SerializedFileWriter::close).transpose()?;
         let credit = |(names, tasks): (&[String; 3], &usize)| {
-            format!("| {} | {tasks} |\n", names.each_ref().map(|name| quote::markdown(name)).join(" | "))
+            format!(
+                "| {} | {tasks} |\n",
+                names
+                    .each_ref()
+                    .map(|name| quote::markdown(name))
+                    .join(" | ")
+            )
         };
         Ok(CARD.to_owned() + &self.credits.iter().map(credit).collect::<String>())
     }
@@ -109,7 +126,9 @@ impl DataSet {
     fn flush(&mut self, target: &Target) -> Result<()> {
         let rows = std::mem::take(&mut self.pending);
         self.pending_bytes = 0;
-        let Some(first) = rows.first() else { return Ok(()) };
+        let Some(first) = rows.first() else {
+            return Ok(());
+        };
         let file = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(create(first, target)?),
@@ -154,7 +173,10 @@ fn row(task: &Task, target: &Target) -> Result<Row> {
 }
 
 fn create(example: &Row, target: &Target) -> Result<SerializedFileWriter<fs_err::File>> {
-    let fields: String = example.iter().map(|(name, cell)| cell.field(name)).collect();
+    let fields: String = example
+        .iter()
+        .map(|(name, cell)| cell.field(name))
+        .collect();
     let schema = parse_message_type(&format!("message task {{ {fields} }}"))?;
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
@@ -171,7 +193,12 @@ fn create(example: &Row, target: &Target) -> Result<SerializedFileWriter<fs_err:
 impl Cell {
     /// A choice, as the settings spell it.
     fn word(choice: impl serde::Serialize) -> Self {
-        Self::Text(serde_json::json!(choice).as_str().unwrap_or_default().to_owned())
+        Self::Text(
+            serde_json::json!(choice)
+                .as_str()
+                .unwrap_or_default()
+                .to_owned(),
+        )
     }
 
     fn field(&self, name: &str) -> String {
@@ -199,14 +226,24 @@ impl Cell {
     fn write(&self, column: &mut SerializedColumnWriter) -> Result<usize> {
         let values: Vec<ByteArray> = self.pieces().into_iter().map(ByteArray::from).collect();
         Ok(match self {
-            Self::Number(number) => column.typed::<Int64Type>().write_batch(&[*number as i64], None, None),
-            Self::Text(_) | Self::Bytes(_) => column.typed::<ByteArrayType>().write_batch(&values, None, None),
+            Self::Number(number) => {
+                column
+                    .typed::<Int64Type>()
+                    .write_batch(&[*number as i64], None, None)
+            }
+            Self::Text(_) | Self::Bytes(_) => column
+                .typed::<ByteArrayType>()
+                .write_batch(&values, None, None),
             Self::Texts(texts) => {
                 // An empty list is one undefined entry. Every entry but the first repeats the list.
                 let entries = texts.len().max(1);
                 let defined = vec![i16::from(!texts.is_empty()); entries];
                 let repeated: Vec<_> = (0..entries).map(|index| i16::from(index > 0)).collect();
-                column.typed::<ByteArrayType>().write_batch(&values, Some(&defined), Some(&repeated))
+                column.typed::<ByteArrayType>().write_batch(
+                    &values,
+                    Some(&defined),
+                    Some(&repeated),
+                )
             }
         }?)
     }

@@ -9,7 +9,12 @@ pub fn json(value: &serde_json::Value) -> String {
         if letter.is_ascii() {
             line.push(letter)
         } else {
-            line.extend(letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")))
+            line.extend(
+                letter
+                    .encode_utf16(&mut [0; 2])
+                    .iter()
+                    .map(|unit| format!("\\u{unit:04x}")),
+            )
         }
     }
     line
@@ -19,7 +24,9 @@ pub fn json(value: &serde_json::Value) -> String {
 pub fn markdown(text: &str) -> String {
     let escape = |letter: char| match letter {
         _ if letter.is_control() => " ".to_owned(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '#' | '~' | '$' => format!("\\{letter}"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '#' | '~' | '$' => {
+            format!("\\{letter}")
+        }
         _ => letter.to_string(),
     };
     text.chars().map(escape).collect()
@@ -27,14 +34,23 @@ pub fn markdown(text: &str) -> String {
 
 /// Shell lines that feed `bytes` to `command`.
 pub fn piped(bytes: &[u8], command: &str) -> String {
-    let lines: String = bytes.chunks(57).map(|chunk| BASE64_STANDARD.encode(chunk) + "\n").collect();
+    let lines: String = bytes
+        .chunks(57)
+        .map(|chunk| BASE64_STANDARD.encode(chunk) + "\n")
+        .collect();
     // Base64 has no underscore, so no line can end the text early.
     format!("base64 -d <<'END_OF_DATA' | {command}\n{lines}END_OF_DATA\n")
 }
 
 #[test]
 fn text_stays_text() {
-    assert_eq!(json(&"é\u{2028}😀\n".into()), r#""\u00e9\u2028\ud83d\ude00\n""#);
+    assert_eq!(
+        json(&"é\u{2028}😀\n".into()),
+        r#""\u00e9\u2028\ud83d\ude00\n""#
+    );
     assert_eq!(markdown("[a](b)|<img>\n# c"), r"\[a\](b)\|\<img\> \# c");
-    assert_eq!(piped(b"$(x)", "cat"), "base64 -d <<'END_OF_DATA' | cat\nJCh4KQ==\nEND_OF_DATA\n");
+    assert_eq!(
+        piped(b"$(x)", "cat"),
+        "base64 -d <<'END_OF_DATA' | cat\nJCh4KQ==\nEND_OF_DATA\n"
+    );
 }

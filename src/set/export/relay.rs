@@ -29,10 +29,16 @@ pub fn installer(task: &Task, reported: &[String]) -> Result<String> {
 
 pub fn refuse_unfit(task: &Task) -> Result<()> {
     if task.evidence.requires.iter().any(|need| need == "engine") {
-        fail!(Unsuitable, "this harness gives its grader no Docker engine; the format harbor can hold it");
+        fail!(
+            Unsuitable,
+            "this harness gives its grader no Docker engine; the format harbor can hold it"
+        );
     }
     if task.evidence.grader == Grader::Conversations {
-        fail!(Unsuitable, "this harness starts no client beside the workspace; the format harbor can hold it");
+        fail!(
+            Unsuitable,
+            "this harness starts no client beside the workspace; the format harbor can hold it"
+        );
     }
     Ok(())
 }

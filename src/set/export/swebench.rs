@@ -19,7 +19,10 @@ impl Writer for SweBench {
         let evidence = &task.evidence;
         let graded = [&evidence.fail_to_pass[..], &evidence.pass_to_pass].concat();
         if let Some(test) = graded.iter().find(|test| is_mangled(test)) {
-            fail!(Unsuitable, "SWE-bench's parser would change the test id {test:?}; the format harbor can hold it");
+            fail!(
+                Unsuitable,
+                "SWE-bench's parser would change the test id {test:?}; the format harbor can hold it"
+            );
         }
         // The markers appear as the shell's trace, which must stay in order with the results.
         let script = format!(
@@ -78,7 +81,14 @@ fn only_ids_that_the_parser_keeps_are_held() {
     for test in ["a.py::t", "a.py::t[two words - é]", r"a.py::t[\n]"] {
         assert!(!is_mangled(test), "{test}");
     }
-    for test in ["t[a  b]", "t[a\tb]", "t[\u{a0}]", "t[5m]", "t[>>>>> End Test Output]", "t "] {
+    for test in [
+        "t[a  b]",
+        "t[a\tb]",
+        "t[\u{a0}]",
+        "t[5m]",
+        "t[>>>>> End Test Output]",
+        "t ",
+    ] {
         assert!(is_mangled(test), "{test}");
     }
 }

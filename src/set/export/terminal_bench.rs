@@ -38,7 +38,10 @@ impl Writer for TerminalBench {
             AgentNetwork::Open => "bridge",
             AgentNetwork::Closed | AgentNetwork::Offline => "none",
             AgentNetwork::Allowlist => {
-                fail!(Unsuitable, "Terminal-Bench has no allow-list for the network; add --agent-network closed")
+                fail!(
+                    Unsuitable,
+                    "Terminal-Bench has no allow-list for the network; add --agent-network closed"
+                )
             }
         };
         let manifest = serde_norway::to_string(&serde_json::json!({
@@ -50,14 +53,31 @@ impl Writer for TerminalBench {
             "max_test_timeout_sec": task.seconds_for("verifier")?,
             "disable_asciinema": true,
         }))?;
-        let apply = quote::piped(task.solution()?, "git -C /testbed apply --whitespace=nowarn -");
+        let apply = quote::piped(
+            task.solution()?,
+            "git -C /testbed apply --whitespace=nowarn -",
+        );
         let mut files = task.blueprint(None)?.context;
-        files.put("Dockerfile", files.text("Dockerfile").unwrap_or_default() + TMUX);
-        files.put("docker-compose.yaml", format!("{COMPOSE}    network_mode: {network}\n"));
+        files.put(
+            "Dockerfile",
+            files.text("Dockerfile").unwrap_or_default() + TMUX,
+        );
+        files.put(
+            "docker-compose.yaml",
+            format!("{COMPOSE}    network_mode: {network}\n"),
+        );
         files.put("task.yaml", manifest);
         files.put("NOTICE", task.notice()?);
-        files.insert("solution.sh", Mode::Executable, format!("#!/bin/bash\n{apply}"));
-        files.insert("run-tests.sh", Mode::Executable, format!("#!/bin/bash\nexec {}\n", relay::COMMAND));
+        files.insert(
+            "solution.sh",
+            Mode::Executable,
+            format!("#!/bin/bash\n{apply}"),
+        );
+        files.insert(
+            "run-tests.sh",
+            Mode::Executable,
+            format!("#!/bin/bash\nexec {}\n", relay::COMMAND),
+        );
         // The parser drops a test's file name and reads a wrapped screen, so it gets one line for the whole task.
         files.graft("tests/", &relay::files(task, &[]));
         files.write(&target.root.join("tasks").join(&task.evidence.id))

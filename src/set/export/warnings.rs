@@ -86,7 +86,9 @@ impl Tally {
         }
         if self.local > 0 {
             let tasks = count(self.local, "task");
-            warnings.push(format!("{tasks} came from local code, which may be private. Check before you share."));
+            warnings.push(format!(
+                "{tasks} came from local code, which may be private. Check before you share."
+            ));
         }
         warnings
     }

@@ -36,8 +36,10 @@ pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
     let statement = task::read_statement(folder)?;
     let sketch = task::read_sketch(folder).unwrap_or_default();
     let tests = tests_shown::of(folder, &evidence, &sketch, parsed)?;
-    let attempts: BTreeMap<_, _> =
-        scores.iter().filter_map(|stored| Some((&stored.model, stored.attempts.get(&evidence.id)?))).collect();
+    let attempts: BTreeMap<_, _> = scores
+        .iter()
+        .filter_map(|stored| Some((&stored.model, stored.attempts.get(&evidence.id)?)))
+        .collect();
     let detail = json!({
         "statement": markdown::render(&pattern!(r"^<!-- canary: .* -->").replace(&statement, "")),
         "diff": diff.lines().take(MAX_DIFF_LINES).collect::<Vec<_>>(),
@@ -53,17 +55,31 @@ pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
     });
     let mut packer = GzEncoder::new(EncoderStringWriter::new(&STANDARD), Compression::default());
     std::io::Write::write_all(&mut packer, detail.to_string().as_bytes())?;
-    Ok(Detail { packed: packer.finish()?.into_inner(), names: names(&statement, &sketch, &tests) })
+    Ok(Detail {
+        packed: packer.finish()?.into_inner(),
+        names: names(&statement, &sketch, &tests),
+    })
 }
 
 /// The names of its interfaces and tests, one on each line, by which the search finds it.
 fn names(statement: &str, sketch: &Sketch, tests: &[Shown]) -> String {
     // The sketch of a large cut has only its classes or files, but the statement defines every interface.
-    let definitions = pattern!(r"(?m)^[ \t]*(?:\w+ )*?(?:def|class|fn|function|struct|enum|trait) (\w+)");
-    let defined = definitions.captures_iter(statement).filter_map(|found| found.get(1)).map(|name| name.as_str());
+    let definitions =
+        pattern!(r"(?m)^[ \t]*(?:\w+ )*?(?:def|class|fn|function|struct|enum|trait) (\w+)");
+    let defined = definitions
+        .captures_iter(statement)
+        .filter_map(|found| found.get(1))
+        .map(|name| name.as_str());
     let headings = pattern!(r"(?m)^#+ `([^`\n]+)`");
-    let headed = headings.captures_iter(statement).filter_map(|found| found.get(1)).map(|name| name.as_str());
-    let cut = sketch.nodes.iter().filter(|node| node.is_cut).map(|node| node.name.as_str());
+    let headed = headings
+        .captures_iter(statement)
+        .filter_map(|found| found.get(1))
+        .map(|name| name.as_str());
+    let cut = sketch
+        .nodes
+        .iter()
+        .filter(|node| node.is_cut)
+        .map(|node| node.name.as_str());
     let of_tests = tests.iter().flat_map(|test| test.name.split("::"));
     let all: BTreeSet<_> = defined.chain(headed).chain(cut).chain(of_tests).collect();
     Vec::from_iter(all).join("\n")

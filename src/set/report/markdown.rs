@@ -15,10 +15,20 @@ pub fn render(text: &str) -> String {
                 addresses.push(dest_url);
                 return None;
             }
-            Event::End(TagEnd::Link | TagEnd::Image) => Event::Text(format!(" ({})", addresses.pop()?).into()),
-            Event::Start(Tag::Heading { level, id, classes, attrs }) => {
-                Event::Start(Tag::Heading { level: lowered(level), id, classes, attrs })
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                Event::Text(format!(" ({})", addresses.pop()?).into())
             }
+            Event::Start(Tag::Heading {
+                level,
+                id,
+                classes,
+                attrs,
+            }) => Event::Start(Tag::Heading {
+                level: lowered(level),
+                id,
+                classes,
+                attrs,
+            }),
             Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(lowered(level))),
             other => other,
         })

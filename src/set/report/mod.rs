@@ -59,13 +59,23 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
     let subset = Subset::whole(set)?;
     let root = task::root(set);
     let scores = Scores::read_all(&root)?;
-    let rejected = rejected::of(&root).map(|file| rejected::read(&file)).transpose()?.unwrap_or_default();
-    let mut damaged: Vec<_> = subset.damaged.iter().map(|(_, error)| format!("{error:#}")).collect();
+    let rejected = rejected::of(&root)
+        .map(|file| rejected::read(&file))
+        .transpose()?
+        .unwrap_or_default();
+    let mut damaged: Vec<_> = subset
+        .damaged
+        .iter()
+        .map(|(_, error)| format!("{error:#}"))
+        .collect();
     let mut tasks = Vec::new();
     let mut storage = DetailStorage::beside(file, room);
     for batch in subset.tasks.chunks(TASKS_PER_FILE) {
         let parsed = Parsed::default();
-        let details: Vec<_> = batch.par_iter().map(|listed| detail::of(&listed.folder, &scores, &parsed)).collect();
+        let details: Vec<_> = batch
+            .par_iter()
+            .map(|listed| detail::of(&listed.folder, &scores, &parsed))
+            .collect();
         crate::base::interrupt::check()?;
         count(batch.len(), subset.tasks.len());
         let mut readable = Vec::new();
@@ -75,16 +85,31 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
                 Err(error) => damaged.push(format!("{}: {error:#}", listed.folder.display())),
             }
         }
-        let details_file = storage.put(readable.iter().map(|(task, detail)| (&*task.id, &*detail.packed)).collect())?;
-        tasks.extend(readable.into_iter().map(|(task, detail)| (task, detail.names, details_file)));
+        let details_file = storage.put(
+            readable
+                .iter()
+                .map(|(task, detail)| (&*task.id, &*detail.packed))
+                .collect(),
+        )?;
+        tasks.extend(
+            readable
+                .into_iter()
+                .map(|(task, detail)| (task, detail.names, details_file)),
+        );
     }
 
     let rates = Scores::pass_rates(scores.iter().filter(|stored| !stored.is_control()));
-    let counted: Vec<_> =
-        tasks.iter().map(|(task, ..)| *task).filter(|task| !rejected.contains_key(&task.id)).collect();
+    let counted: Vec<_> = tasks
+        .iter()
+        .map(|(task, ..)| *task)
+        .filter(|task| !rejected.contains_key(&task.id))
+        .collect();
     let board = Board::of(&counted, &scores, &[]);
-    let ranked: Vec<_> =
-        board.models.iter().filter_map(|model| scores.iter().find(|stored| stored.model == model.model)).collect();
+    let ranked: Vec<_> = board
+        .models
+        .iter()
+        .filter_map(|model| scores.iter().find(|stored| stored.model == model.model))
+        .collect();
     let row = |(task, names, details_file): &(&Evidence, String, Option<usize>)| {
         json!({
             "id": task.id,
@@ -115,15 +140,28 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
         "rejected": rejected,
     });
     let html = html(&data, &storage.in_page);
-    Ok(Page { html, tasks: tasks.len(), damaged, details: storage.close() })
+    Ok(Page {
+        html,
+        tasks: tasks.len(),
+        damaged,
+        details: storage.close(),
+    })
 }
 
 fn last_run(root: &Path) -> Option<Value> {
-    let RunRecord { sources, funnel, drops, tasks, .. } = RunRecord::read(root)?;
+    let RunRecord {
+        sources,
+        funnel,
+        drops,
+        tasks,
+        ..
+    } = RunRecord::read(root)?;
     let sources = sources.iter().map(
         |source| json!({"spec": source.spec, "stage": source.stage, "reason": source.reason, "drops": source.drops}),
     );
-    Some(json!({"funnel": funnel, "drops": drops, "tasks": tasks, "sources": Vec::from_iter(sources)}))
+    Some(
+        json!({"funnel": funnel, "drops": drops, "tasks": tasks, "sources": Vec::from_iter(sources)}),
+    )
 }
 
 /// The details come last, so that the page shows while they load. The policy lets no script run but this one, and

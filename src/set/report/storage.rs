@@ -16,19 +16,31 @@ pub struct DetailStorage {
 
 impl DetailStorage {
     pub fn beside(page: &Path, room: usize) -> Self {
-        Self { folder: page.with_added_extension("details"), in_page: String::new(), room, files: 0 }
+        Self {
+            folder: page.with_added_extension("details"),
+            in_page: String::new(),
+            room,
+            files: 0,
+        }
     }
 
     /// Stores a batch of details by the ids of their tasks. Returns the number of their file, if
     /// they need one.
     pub fn put(&mut self, details: BTreeMap<&str, &str>) -> Result<Option<usize>> {
-        if self.in_page.len() + details.values().map(|detail| detail.len()).sum::<usize>() <= self.room {
-            let tag = |(id, text)| format!("<script type=\"text/plain\" id=\"of-{id}\">{text}</script>\n");
+        if self.in_page.len() + details.values().map(|detail| detail.len()).sum::<usize>()
+            <= self.room
+        {
+            let tag = |(id, text)| {
+                format!("<script type=\"text/plain\" id=\"of-{id}\">{text}</script>\n")
+            };
             self.in_page.extend(details.into_iter().map(tag));
             return Ok(None);
         }
         // A script, since a page that is opened from the disk can fetch no other kind of file.
-        let script = format!("document.currentScript.details = {};\n", serde_json::to_string(&details)?);
+        let script = format!(
+            "document.currentScript.details = {};\n",
+            serde_json::to_string(&details)?
+        );
         cache::write_whole(&self.file(self.files), script.as_bytes())?;
         self.files += 1;
         Ok(Some(self.files - 1))

@@ -28,14 +28,25 @@ pub struct Parsed {
 type ByContent<T> = Mutex<HashMap<String, Arc<OnceLock<Arc<T>>>>>;
 
 /// The code of each test that has some of its own. A doctest has none.
-pub fn of(folder: &Path, evidence: &Evidence, ids: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
+pub fn of(
+    folder: &Path,
+    evidence: &Evidence,
+    ids: &[&str],
+    parsed: &Parsed,
+) -> Result<Vec<Option<String>>> {
     let mut files = task::read_test_files(folder)?;
     let Some(language) = suite::language_named(&evidence.language) else {
         return Ok(in_python(&files, ids, parsed));
     };
     if let Grading::Suite { suite } = task::read_plan(folder, evidence)?.grading {
         for (path, module) in suite.appended {
-            files.put(path, module.replace(&format!("mod {}", crate::language::rust::COPY_PREFIX), "mod "));
+            files.put(
+                path,
+                module.replace(
+                    &format!("mod {}", crate::language::rust::COPY_PREFIX),
+                    "mod ",
+                ),
+            );
         }
     }
     Ok(in_suite_language(language, &files, ids, parsed))
@@ -57,10 +68,15 @@ fn in_python(files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>>
         }
         // It is imported, or inherited from another file. Of several namesakes, none is shown.
         let start = format!("def {function}(");
-        let defines = |path: &&str| path.ends_with(".py") && files.text(path).is_some_and(|text| text.contains(&start));
+        let defines = |path: &&str| {
+            path.ends_with(".py") && files.text(path).is_some_and(|text| text.contains(&start))
+        };
         let mut namesakes = Vec::new();
         for outline in files.paths().filter(defines).map(&mut outline_of) {
-            let named = outline.pieces.iter().filter(|piece| piece.kind == Kind::Function && piece.name == function);
+            let named = outline
+                .pieces
+                .iter()
+                .filter(|piece| piece.kind == Kind::Function && piece.name == function);
             namesakes.extend(named.map(|piece| excerpt(&outline.source, &piece.span)));
         }
         namesakes.pop().filter(|_| namesakes.is_empty())
@@ -71,16 +87,29 @@ fn in_python(files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>>
 /// A function of a class or of its bases in the same file. The class of a plain function is empty.
 fn member<'a>(outline: &'a Outline, class: &str, function: &str) -> Option<&'a Piece> {
     // A later definition replaces an earlier one.
-    let last = |kind, name: &str| outline.pieces.iter().rfind(|piece| piece.kind == kind && piece.qualified == name);
+    let last = |kind, name: &str| {
+        outline
+            .pieces
+            .iter()
+            .rfind(|piece| piece.kind == kind && piece.qualified == name)
+    };
     let mut classes = vec![class.to_owned()];
     let mut next = 0;
     while let Some(class) = classes.get(next) {
-        let name = if class.is_empty() { function.to_owned() } else { format!("{class}.{function}") };
+        let name = if class.is_empty() {
+            function.to_owned()
+        } else {
+            format!("{class}.{function}")
+        };
         if let Some(found) = last(Kind::Function, &name) {
             return Some(found);
         }
         let head = last(Kind::Class, class).map_or(0..0, |piece| piece.span.start..piece.head_end);
-        for base in outline.mentions_in(&head).iter().map(|mention| outline.text(&mention.span)) {
+        for base in outline
+            .mentions_in(&head)
+            .iter()
+            .map(|mention| outline.text(&mention.span))
+        {
             if !classes.contains(&base) {
                 classes.push(base);
             }
@@ -90,24 +119,45 @@ fn member<'a>(outline: &'a Outline, class: &str, function: &str) -> Option<&'a P
     None
 }
 
-fn in_suite_language(language: &dyn SuiteLanguage, files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>> {
+fn in_suite_language(
+    language: &dyn SuiteLanguage,
+    files: &Tree,
+    ids: &[&str],
+    parsed: &Parsed,
+) -> Vec<Option<String>> {
     let mut all = Vec::new();
-    for (path, entry) in files.iter().filter(|(path, _)| suite::is_of_language(path, language)) {
-        let find =
-            || File::read(path, &entry.bytes).map(|(file, _)| language.test_locations(&file)).unwrap_or_default();
-        all.push((&entry.bytes, parse_once(&parsed.locations, path, &entry.bytes, find)));
+    for (path, entry) in files
+        .iter()
+        .filter(|(path, _)| suite::is_of_language(path, language))
+    {
+        let find = || {
+            File::read(path, &entry.bytes)
+                .map(|(file, _)| language.test_locations(&file))
+                .unwrap_or_default()
+        };
+        all.push((
+            &entry.bytes,
+            parse_once(&parsed.locations, path, &entry.bytes, find),
+        ));
     }
     let code_of = |id: &&str| {
-        let locations =
-            all.iter().flat_map(|(bytes, locations)| locations.iter().map(move |location| (bytes, location)));
-        let fitting = locations.filter_map(|(bytes, location)| Some((location.fit(id)?, bytes, location)));
+        let locations = all
+            .iter()
+            .flat_map(|(bytes, locations)| locations.iter().map(move |location| (bytes, location)));
+        let fitting =
+            locations.filter_map(|(bytes, location)| Some((location.fit(id)?, bytes, location)));
         let (_, bytes, location) = fitting.max_by_key(|(fit, ..)| *fit)?;
         Some(excerpt(bytes, &location.span))
     };
     ids.iter().map(code_of).collect()
 }
 
-fn parse_once<T>(known: &ByContent<T>, path: &str, bytes: &[u8], parse: impl FnOnce() -> T) -> Arc<T> {
+fn parse_once<T>(
+    known: &ByContent<T>,
+    path: &str,
+    bytes: &[u8],
+    parse: impl FnOnce() -> T,
+) -> Arc<T> {
     let key = Digest::default().with(path).with(bytes).hex();
     let cell = Arc::clone(known.hold().entry(key).or_default());
     Arc::clone(cell.get_or_init(|| Arc::new(parse())))
@@ -115,13 +165,23 @@ fn parse_once<T>(known: &ByContent<T>, path: &str, bytes: &[u8], parse: impl FnO
 
 /// The code in `span`, moved to the margin unless a line lies further left, as one in a string may.
 fn excerpt(source: &[u8], span: &Range<usize>) -> String {
-    let indent = source[..span.start].iter().rev().take_while(|byte| b" \t".contains(byte)).count();
+    let indent = source[..span.start]
+        .iter()
+        .rev()
+        .take_while(|byte| b" \t".contains(byte))
+        .count();
     let code = text::lossy(&source[span.start - indent..span.end]);
     let margin = &code[..indent];
-    if !code.lines().all(|line| line.starts_with(margin) || line.trim().is_empty()) {
+    if !code
+        .lines()
+        .all(|line| line.starts_with(margin) || line.trim().is_empty())
+    {
         return code;
     }
-    let lines: Vec<_> = code.lines().map(|line| line.strip_prefix(margin).unwrap_or_default()).collect();
+    let lines: Vec<_> = code
+        .lines()
+        .map(|line| line.strip_prefix(margin).unwrap_or_default())
+        .collect();
     lines.join("\n")
 }
 
@@ -138,13 +198,22 @@ mod tests {
         let text = "class A:\n    def test_x(self):\n        a\n    def test_y(self):\n        y\n\n\
                     class C:\n    def test_y(self):\n        other\n\nclass B(A, Mixin):\n    \
                     @mark(\n        1,\n    )\n    async def test_x(\n        self,\n    ):\n        b\n\n        c\n\nd = 1\n";
-        let files = [("t.py", text), ("mixins.py", "class Mixin:\n    def test_z(self): z\n")];
+        let files = [
+            ("t.py", text),
+            ("mixins.py", "class Mixin:\n    def test_z(self): z\n"),
+        ];
         assert_eq!(
             python(&files, "t.py::B::test_x").unwrap(),
             "@mark(\n    1,\n)\nasync def test_x(\n    self,\n):\n    b\n\n    c"
         );
-        assert_eq!(python(&files, "t.py::B::test_y").unwrap(), "def test_y(self):\n    y");
-        assert_eq!(python(&files, "t.py::B::test_z").unwrap(), "def test_z(self): z");
+        assert_eq!(
+            python(&files, "t.py::B::test_y").unwrap(),
+            "def test_y(self):\n    y"
+        );
+        assert_eq!(
+            python(&files, "t.py::B::test_z").unwrap(),
+            "def test_z(self): z"
+        );
         assert_eq!(python(&files, "t.py::module.doctest"), None);
     }
 

@@ -31,16 +31,35 @@ pub struct Shown<'a> {
 }
 
 /// The feature's own tests first.
-pub fn of<'a>(folder: &Path, evidence: &'a Evidence, sketch: &Sketch, parsed: &Parsed) -> Result<Vec<Shown<'a>>> {
+pub fn of<'a>(
+    folder: &Path,
+    evidence: &'a Evidence,
+    sketch: &Sketch,
+    parsed: &Parsed,
+) -> Result<Vec<Shown<'a>>> {
     let (names, cases): (Vec<_>, Vec<_>) = functions(evidence).into_iter().unzip();
     let codes = codes(folder, evidence, &names, parsed)?;
     // Scenarios and conversations are all made for their task.
     let is_library = evidence.grader.runs_project_tests();
-    let parts: BTreeSet<_> = sketch.nodes.iter().filter(|node| node.is_cut && is_library).map(word_for).collect();
+    let parts: BTreeSet<_> = sketch
+        .nodes
+        .iter()
+        .filter(|node| node.is_cut && is_library)
+        .map(word_for)
+        .collect();
     let mut ranked = Vec::new();
     for ((name, cases), code) in names.into_iter().zip(cases).zip(codes) {
         let nearness = nearness(&parts, name, code.as_deref().unwrap_or_default());
-        ranked.push((nearness, Shown { name, cases, code, is_left_out: false, is_own: nearness > 0 }));
+        ranked.push((
+            nearness,
+            Shown {
+                name,
+                cases,
+                code,
+                is_left_out: false,
+                is_own: nearness > 0,
+            },
+        ));
     }
     ranked.sort_by_key(|(nearness, _)| Reverse(*nearness));
     let mut tests: Vec<_> = ranked.into_iter().map(|(_, test)| test).collect();
@@ -76,7 +95,12 @@ fn functions(evidence: &Evidence) -> Vec<(&str, usize)> {
     all
 }
 
-fn codes(folder: &Path, evidence: &Evidence, names: &[&str], parsed: &Parsed) -> Result<Vec<Option<String>>> {
+fn codes(
+    folder: &Path,
+    evidence: &Evidence,
+    names: &[&str],
+    parsed: &Parsed,
+) -> Result<Vec<Option<String>>> {
     let mut by_name = BTreeMap::<String, String>::new();
     match evidence.grader {
         Grader::Pytest | Grader::Suite => return test_code::of(folder, evidence, names, parsed),
@@ -89,19 +113,31 @@ fn codes(folder: &Path, evidence: &Evidence, names: &[&str], parsed: &Parsed) ->
             let show = |stage: &Stage| format!("{}\n  ← {}\n", stage.says, stage.expects);
             let Customers { conversations } = task::read_customers(folder)?;
             for conversation in conversations {
-                by_name.insert(conversation.name, conversation.stages.iter().map(show).collect());
+                by_name.insert(
+                    conversation.name,
+                    conversation.stages.iter().map(show).collect(),
+                );
             }
         }
     }
-    Ok(names.iter().map(|&name| by_name.get(name).cloned()).collect())
+    Ok(names
+        .iter()
+        .map(|&name| by_name.get(name).cloned())
+        .collect())
 }
 
 /// What a test would call a part of the cut. A private or special method is reached through its class.
 fn word_for(node: &Node) -> &str {
     if node.name == node.file {
-        return Path::new(&node.file).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+        return Path::new(&node.file)
+            .file_stem()
+            .and_then(|stem| stem.to_str())
+            .unwrap_or_default();
     }
-    node.name.rsplit('.').find(|part| !part.starts_with('_')).unwrap_or(&node.name)
+    node.name
+        .rsplit('.')
+        .find(|part| !part.starts_with('_'))
+        .unwrap_or(&node.name)
 }
 
 /// A test that is called after a part says more of it than one that merely uses it.
@@ -121,13 +157,21 @@ fn steps(all: &Value) -> String {
             .into_iter()
             .flatten()
             .filter(|(key, _)| !["method", "path", "status"].contains(&key.as_str()));
-        fields.map(|(key, field)| format!("  {sign} {key} {field}\n")).collect()
+        fields
+            .map(|(key, field)| format!("  {sign} {key} {field}\n"))
+            .collect()
     };
     let step = |step: &Value| {
         let request = &step["request"];
         let expect = &step["expect"];
-        let [method, path] = ["method", "path"].map(|key| request[key].as_str().unwrap_or_default());
-        format!("{method} {path}\n{}  ← {}\n{}", parts(request, "→"), expect["status"], parts(expect, "←"))
+        let [method, path] =
+            ["method", "path"].map(|key| request[key].as_str().unwrap_or_default());
+        format!(
+            "{method} {path}\n{}  ← {}\n{}",
+            parts(request, "→"),
+            expect["status"],
+            parts(expect, "←")
+        )
     };
     all.as_array().into_iter().flatten().map(step).collect()
 }

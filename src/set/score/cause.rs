@@ -28,7 +28,11 @@ pub enum Cause {
 
 impl Cause {
     pub fn of(verdict: &Verdict, patch: Option<&[u8]>) -> Option<Self> {
-        let messages = verdict.failures.iter().map(|failure| &failure.message).chain(&verdict.message);
+        let messages = verdict
+            .failures
+            .iter()
+            .map(|failure| &failure.message)
+            .chain(&verdict.message);
         Some(match verdict.status {
             Status::Resolved | Status::Error => return None,
             _ if patch.is_some_and(|patch| patch.trim_ascii().is_empty()) => Self::NoChange,
@@ -37,10 +41,15 @@ impl Cause {
             Status::Timeout => Self::Timeout,
             _ if verdict.started == Some(false) => Self::NoStart,
             _ if verdict.agent.is_some() && verdict.failures.is_empty() => Self::OverBudget,
-            _ if verdict.fail_to_pass.passed == verdict.fail_to_pass.total && !verdict.failures.is_empty() => {
+            _ if verdict.fail_to_pass.passed == verdict.fail_to_pass.total
+                && !verdict.failures.is_empty() =>
+            {
                 Self::BrokenGuard
             }
-            _ => messages.map(|message| Self::in_message(message)).min().unwrap_or(Self::Crash),
+            _ => messages
+                .map(|message| Self::in_message(message))
+                .min()
+                .unwrap_or(Self::Crash),
         })
     }
 
@@ -48,16 +57,28 @@ impl Cause {
         let signs = [
             (
                 Self::Assertion,
-                pattern!(r"^(AssertionError|assert(ion)? |Failed|[Ee]xpected |Error: expect\(|step \d+, )"),
+                pattern!(
+                    r"^(AssertionError|assert(ion)? |Failed|[Ee]xpected |Error: expect\(|step \d+, )"
+                ),
             ),
-            (Self::Syntax, pattern!(r"\b(Syntax|Indentation|Tab)Error\b|\berror: (expected|unclosed|unexpected) ")),
+            (
+                Self::Syntax,
+                pattern!(
+                    r"\b(Syntax|Indentation|Tab)Error\b|\berror: (expected|unclosed|unexpected) "
+                ),
+            ),
             (
                 Self::MissingName,
                 pattern!(
                     r"\b(Name|NotImplemented)Error\b|cannot import name|AttributeError: (module|type object|'[A-MO-Z_])"
                 ),
             ),
-            (Self::MissingName, pattern!(r"\bnot (yet )?implemented\b|\bReferenceError\b|\berror\[E0(412|425|599)\]")),
+            (
+                Self::MissingName,
+                pattern!(
+                    r"\bnot (yet )?implemented\b|\bReferenceError\b|\berror\[E0(412|425|599)\]"
+                ),
+            ),
             (
                 Self::Import,
                 pattern!(
@@ -65,11 +86,17 @@ impl Cause {
                 ),
             ),
         ];
-        signs.iter().find(|(_, sign)| sign.is_match(message)).map_or(Self::Crash, |(cause, _)| *cause)
+        signs
+            .iter()
+            .find(|(_, sign)| sign.is_match(message))
+            .map_or(Self::Crash, |(cause, _)| *cause)
     }
 
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().replace('_', " ")
+        serde_json::json!(self)
+            .as_str()
+            .unwrap_or_default()
+            .replace('_', " ")
     }
 }
 
@@ -82,30 +109,68 @@ mod tests {
     #[test]
     fn a_failure_is_sorted_by_what_hides_the_rest() {
         let cause = |status: &str, passed: usize, started: Option<bool>, messages: &[&str]| {
-            let failures: Vec<_> = messages.iter().map(|message| json!({"test": "t", "message": message})).collect();
+            let failures: Vec<_> = messages
+                .iter()
+                .map(|message| json!({"test": "t", "message": message}))
+                .collect();
             let tally = json!({"passed": passed, "total": 2});
             let verdict = json!({"task": "", "status": status, "reward": 0, "passed": 0, "fail_to_pass": tally,
                 "pass_to_pass": tally, "failures": failures, "ignored": [], "started": started});
-            Cause::of(&serde_json::from_value(verdict).unwrap(), Some(b"x")).map(Cause::name).unwrap_or_default()
+            Cause::of(&serde_json::from_value(verdict).unwrap(), Some(b"x"))
+                .map(Cause::name)
+                .unwrap_or_default()
         };
         for (messages, expected) in [
-            (&["AssertionError: assert 1", "SyntaxError: invalid syntax"][..], "syntax"),
+            (
+                &["AssertionError: assert 1", "SyntaxError: invalid syntax"][..],
+                "syntax",
+            ),
             (&["ModuleNotFoundError: No module named 'x'"], "import"),
-            (&["ImportError: cannot import name 'mul' from 'calc'"], "missing name"),
-            (&["AttributeError: module 'calc' has no attribute 'mul'"], "missing name"),
-            (&["AttributeError: 'NoneType' object has no attribute 'x'"], "crash"),
-            (&["Failed: DID NOT RAISE <class 'SyntaxError'>"], "assertion"),
-            (&["step 2, GET /a: the status is 500, not 200: NameError"], "assertion"),
+            (
+                &["ImportError: cannot import name 'mul' from 'calc'"],
+                "missing name",
+            ),
+            (
+                &["AttributeError: module 'calc' has no attribute 'mul'"],
+                "missing name",
+            ),
+            (
+                &["AttributeError: 'NoneType' object has no attribute 'x'"],
+                "crash",
+            ),
+            (
+                &["Failed: DID NOT RAISE <class 'SyntaxError'>"],
+                "assertion",
+            ),
+            (
+                &["step 2, GET /a: the status is 500, not 200: NameError"],
+                "assertion",
+            ),
             (&["assertion `left == right` failed"], "assertion"),
             (&["Error: expect(received).toBe(expected)"], "assertion"),
             (&["not yet implemented"], "missing name"),
-            (&["the test did not run: error[E0425]: cannot find value `x`"], "missing name"),
-            (&["the test did not run: Error: Cannot find module './x'"], "import"),
+            (
+                &["the test did not run: error[E0425]: cannot find value `x`"],
+                "missing name",
+            ),
+            (
+                &["the test did not run: Error: Cannot find module './x'"],
+                "import",
+            ),
         ] {
             assert_eq!(cause("unresolved", 0, None, messages), expected);
         }
-        assert_eq!(cause("unresolved", 2, None, &["AssertionError"]), "broken guard");
+        assert_eq!(
+            cause("unresolved", 2, None, &["AssertionError"]),
+            "broken guard"
+        );
         assert_eq!(cause("unresolved", 0, Some(false), &[]), "no start");
-        assert_eq!((&*cause("timeout", 0, None, &[]), &*cause("resolved", 2, None, &[])), ("timeout", ""));
+        assert_eq!(
+            (
+                &*cause("timeout", 0, None, &[]),
+                &*cause("resolved", 2, None, &[])
+            ),
+            ("timeout", "")
+        );
     }
 }

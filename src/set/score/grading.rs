@@ -40,8 +40,14 @@ pub struct Scorer<'a> {
 impl Scorer<'_> {
     /// A model's runs are as many as its most attempted task has. Each task with fewer is missing from the others.
     pub fn score(&self, tasks: &[Listed], submitted: &[Submitted]) -> Result<Vec<Scores>> {
-        let by_id: BTreeMap<_, _> = tasks.iter().map(|listed| (&listed.evidence.id, listed)).collect();
-        let mut models: BTreeMap<_, _> = submitted.iter().map(|one| (&one.model, Attempts::new())).collect();
+        let by_id: BTreeMap<_, _> = tasks
+            .iter()
+            .map(|listed| (&listed.evidence.id, listed))
+            .collect();
+        let mut models: BTreeMap<_, _> = submitted
+            .iter()
+            .map(|one| (&one.model, Attempts::new()))
+            .collect();
         for (number, attempt) in self.grade_all(&by_id, submitted)? {
             let Submitted { model, task, .. } = &submitted[number];
             let attempts = models.entry(model).or_default();
@@ -51,7 +57,10 @@ impl Scorer<'_> {
         for (model, mut attempts) in models {
             let runs = attempts.values().map(Vec::len).max().unwrap_or(1);
             for &id in by_id.keys() {
-                attempts.entry(id.clone()).or_default().resize_with(runs, Attempt::default);
+                attempts
+                    .entry(id.clone())
+                    .or_default()
+                    .resize_with(runs, Attempt::default);
             }
             scores.push(Scores::new(model.clone(), attempts));
         }
@@ -68,16 +77,24 @@ impl Scorer<'_> {
         let mut equal_patches = BTreeMap::<_, Vec<_>>::new();
         for (number, one) in submitted.iter().enumerate() {
             if tasks.contains_key(&one.task) {
-                equal_patches.entry((&one.task, &one.patch)).or_default().push(number);
+                equal_patches
+                    .entry((&one.task, &one.patch))
+                    .or_default()
+                    .push(number);
             }
         }
         let grade = |&number: &usize| {
             let one = &submitted[number];
             Ok((number, self.attempt(tasks[&one.task], one)?))
         };
-        let grade_in_turn = |group: &Vec<usize>| group.iter().map(grade).collect::<Result<Vec<_>>>();
+        let grade_in_turn =
+            |group: &Vec<usize>| group.iter().map(grade).collect::<Result<Vec<_>>>();
         let groups: Vec<_> = equal_patches.into_values().collect();
-        let graded: Vec<_> = groups.par_iter().with_max_len(1).map(grade_in_turn).collect::<Result<_>>()?;
+        let graded: Vec<_> = groups
+            .par_iter()
+            .with_max_len(1)
+            .map(grade_in_turn)
+            .collect::<Result<_>>()?;
         Ok(graded.into_iter().flatten().collect())
     }
 
@@ -86,18 +103,29 @@ impl Scorer<'_> {
         let patch = submitted.patch.as_deref();
         let attempt = match (&submitted.judged, self.judge) {
             (Some(judged), _) => judged.clone(),
-            (None, Some(Ok(judge))) => match judge.verdict(task, self.config, patch.unwrap_or_default()) {
-                Ok(verdict) => Attempt::of(&verdict, patch),
-                Err(error) => Attempt::error(format!("{error:#}")),
-            },
+            (None, Some(Ok(judge))) => {
+                match judge.verdict(task, self.config, patch.unwrap_or_default()) {
+                    Ok(verdict) => Attempt::of(&verdict, patch),
+                    Err(error) => Attempt::error(format!("{error:#}")),
+                }
+            }
             (None, Some(Err(error))) => Attempt::error(format!("{error:#}")),
             (None, None) => Attempt::error("it was not graded".into()),
         };
         interrupt::check()?;
         let found = audit::examine(task, &submitted.transcripts, patch);
         let given = submitted.usage;
-        let usage = Usage { turns: given.turns.or(found.turns), cost_usd: given.cost_usd.or(found.cost_usd), ..given };
-        let attempt = Attempt { usage, audited: found.has_actions, flags: found.flags, ..attempt };
+        let usage = Usage {
+            turns: given.turns.or(found.turns),
+            cost_usd: given.cost_usd.or(found.cost_usd),
+            ..given
+        };
+        let attempt = Attempt {
+            usage,
+            audited: found.has_actions,
+            flags: found.flags,
+            ..attempt
+        };
         (self.tell)(submitted, &attempt);
         Ok(attempt)
     }
@@ -110,17 +138,31 @@ impl Judge {
     fn verdict(&self, listed: &Listed, config: &Config, patch: &[u8]) -> Result<Verdict> {
         let task = Task::read(&listed.folder)?.with_limits_of(config)?;
         let files = task.folder()?;
-        let key = Digest::default().with(files.digest()).with(patch).with(env!("CARGO_PKG_VERSION"));
+        let key = Digest::default()
+            .with(files.digest())
+            .with(patch)
+            .with(env!("CARGO_PKG_VERSION"));
         // Today's code mends the patches of older tasks.
         let key = key.with(runtime::packages(&["taskmine_diff"]).digest());
         match self {
             Self::Local(machine) => {
-                let key = key.with(machine.sandbox.name()).with_json(&machine.base_image).hex();
+                let key = key
+                    .with(machine.sandbox.name())
+                    .with_json(&machine.base_image)
+                    .hex();
                 let submission = Submission::Patch(patch.to_vec());
-                retried(|| machine.cache.value("verdicts", &key, || grading::grade(machine, &task, &submission)))
+                retried(|| {
+                    machine.cache.value("verdicts", &key, || {
+                        grading::grade(machine, &task, &submission)
+                    })
+                })
             }
             Self::Cluster(cluster) => {
-                cluster.cache.value("verdicts", &key.with(&cluster.conditions).hex(), || cluster.grade(&files, patch))
+                cluster
+                    .cache
+                    .value("verdicts", &key.with(&cluster.conditions).hex(), || {
+                        cluster.grade(&files, patch)
+                    })
             }
         }
     }
@@ -129,7 +171,9 @@ impl Judge {
 fn retried<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
     for pause in PAUSES {
         match work() {
-            Err(error) if Blame::of(&error) == Blame::Machine && !interrupt::raised() => std::thread::sleep(pause),
+            Err(error) if Blame::of(&error) == Blame::Machine && !interrupt::raised() => {
+                std::thread::sleep(pause)
+            }
             outcome => return outcome,
         }
     }

@@ -26,7 +26,9 @@ pub fn read(folders: &[PathBuf]) -> Result<Vec<Submitted>> {
         for trial_folder in trial_folders(folder)? {
             let submitted = trial(&trial_folder)?;
             if seen.insert(submitted.origin.key.input.clone()) {
-                jobs.entry(trial_folder.parent().unwrap_or(folder).to_owned()).or_default().push(submitted);
+                jobs.entry(trial_folder.parent().unwrap_or(folder).to_owned())
+                    .or_default()
+                    .push(submitted);
             }
         }
     }
@@ -37,13 +39,25 @@ pub fn read(folders: &[PathBuf]) -> Result<Vec<Submitted>> {
 }
 
 fn trial_folders(folder: &Path) -> Result<Vec<PathBuf>> {
-    let below = walkdir::WalkDir::new(folder).max_depth(2).sort_by_file_name().into_iter().flatten();
+    let below = walkdir::WalkDir::new(folder)
+        .max_depth(2)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
     let is_trial = |folder: &PathBuf| {
-        folder.join("result.json").is_file() && (folder.join("agent").is_dir() || folder.join("trial.log").exists())
+        folder.join("result.json").is_file()
+            && (folder.join("agent").is_dir() || folder.join("trial.log").exists())
     };
-    let trials: Vec<_> = below.map(walkdir::DirEntry::into_path).filter(is_trial).collect();
+    let trials: Vec<_> = below
+        .map(walkdir::DirEntry::into_path)
+        .filter(is_trial)
+        .collect();
     if trials.is_empty() {
-        fail!(Usage, "{} holds no finished trial; give --harbor-job a folder such as jobs/<name>", folder.display());
+        fail!(
+            Usage,
+            "{} holds no finished trial; give --harbor-job a folder such as jobs/<name>",
+            folder.display()
+        );
     }
     Ok(trials)
 }
@@ -52,8 +66,15 @@ fn trial(folder: &Path) -> Result<Submitted> {
     let file = folder.join("result.json");
     let written = text::read_bytes(&file, MAX_MEGABYTES, "a trial of Harbor's")?;
     let result: Value = python_json::parse(&text::lossy(&written)).unwrap_or_default();
-    let (Some(task), Some(agent)) = (result["task_name"].as_str(), result["agent_info"]["name"].as_str()) else {
-        fail!(Usage, "{} is no result of a trial; remove that trial, and resume the job", file.display());
+    let (Some(task), Some(agent)) = (
+        result["task_name"].as_str(),
+        result["agent_info"]["name"].as_str(),
+    ) else {
+        fail!(
+            Usage,
+            "{} is no result of a trial; remove that trial, and resume the job",
+            file.display()
+        );
     };
     let name = match result["agent_info"]["model_info"]["name"].as_str() {
         Some(model) => format!("{agent}/{model}"),
@@ -61,13 +82,18 @@ fn trial(folder: &Path) -> Result<Submitted> {
     };
     let patch = read_plain_file(&folder.join("artifacts/logs/artifacts/model.patch"));
     let verdict = read_plain_file(&folder.join("verifier/verdict.json"));
-    let verdict = verdict.and_then(|written| python_json::parse::<Verdict>(&text::lossy(&written)).ok());
+    let verdict =
+        verdict.and_then(|written| python_json::parse::<Verdict>(&text::lossy(&written)).ok());
     let used = &result["agent_result"];
     Ok(Submitted {
         model: name.clone(),
         name,
         agent: Some(agent.to_owned()),
-        origin: Origin { key: key(&result, folder), setup: setup(&result), ..Origin::default() },
+        origin: Origin {
+            key: key(&result, folder),
+            setup: setup(&result),
+            ..Origin::default()
+        },
         task: task.rsplit('/').next().unwrap_or_default().to_owned(),
         place: folder.display().to_string(),
         judged: judged(&result, verdict.as_ref(), patch.as_deref()),
@@ -84,38 +110,71 @@ fn trial(folder: &Path) -> Result<Submitted> {
 
 /// The agent wrote some of a trial's files, and a link could lead to any of this machine's.
 fn is_plain_file(file: &Path) -> bool {
-    file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_MEGABYTES << 20)
+    file.symlink_metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_MEGABYTES << 20)
 }
 
 fn read_plain_file(file: &Path) -> Option<Vec<u8>> {
-    if is_plain_file(file) { std::fs::read(file).ok() } else { None }
+    if is_plain_file(file) {
+        std::fs::read(file).ok()
+    } else {
+        None
+    }
 }
 
 /// Harbor's own trajectories, or else all the JSON that the agent left.
 fn transcripts(folder: &Path) -> Vec<Transcript> {
-    let entries = walkdir::WalkDir::new(folder).max_depth(1).sort_by_file_name().into_iter().flatten();
-    let logs: Vec<_> = entries.filter(|entry| is_plain_file(entry.path())).collect();
+    let entries = walkdir::WalkDir::new(folder)
+        .max_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let logs: Vec<_> = entries
+        .filter(|entry| is_plain_file(entry.path()))
+        .collect();
     let named = |name: &regex::Regex| -> Vec<_> {
-        let matching = logs.iter().filter(|log| name.is_match(&log.file_name().to_string_lossy()));
-        matching.map(|log| Transcript::File(log.path().to_owned())).collect()
+        let matching = logs
+            .iter()
+            .filter(|log| name.is_match(&log.file_name().to_string_lossy()));
+        matching
+            .map(|log| Transcript::File(log.path().to_owned()))
+            .collect()
     };
     let trajectories = named(pattern!(r"^trajectory.*\.json$"));
-    if trajectories.is_empty() { named(pattern!(r"\.jsonl?$")) } else { trajectories }
+    if trajectories.is_empty() {
+        named(pattern!(r"\.jsonl?$"))
+    } else {
+        trajectories
+    }
 }
 
 /// A trial has an id of its own, so all trials can stand in one run.
 fn key(result: &Value, folder: &Path) -> Key {
     let mut input = Digest::default().with_json(result);
     if result["id"].is_null() {
-        input = input.with(folder.canonicalize().unwrap_or_default().as_os_str().as_encoded_bytes());
+        input = input.with(
+            folder
+                .canonicalize()
+                .unwrap_or_default()
+                .as_os_str()
+                .as_encoded_bytes(),
+        );
     }
     Key::new(Digest::default().with("harbor"), input)
 }
 
 fn setup(result: &Value) -> Setup {
     let mut setup = Setup::new();
-    note_setting(&mut setup, "provider", &result["agent_info"]["model_info"]["provider"]);
-    for (name, value) in result["config"]["agent"]["kwargs"].as_object().into_iter().flatten() {
+    note_setting(
+        &mut setup,
+        "provider",
+        &result["agent_info"]["model_info"]["provider"],
+    );
+    for (name, value) in result["config"]["agent"]["kwargs"]
+        .as_object()
+        .into_iter()
+        .flatten()
+    {
         note_setting(&mut setup, name, value);
     }
     if result["agent_info"][VERSION] != "unknown" {
@@ -126,7 +185,9 @@ fn setup(result: &Value) -> Setup {
 
 /// Settings end up in names and reports, so a credential is left out, and only a plain word is kept as it is.
 fn note_setting(setup: &mut Setup, name: &str, value: &Value) {
-    let is_credential = pattern!(r"(?i)(key|token|secret|password|credentials?|authorization|headers)$").is_match(name);
+    let is_credential =
+        pattern!(r"(?i)(key|token|secret|password|credentials?|authorization|headers)$")
+            .is_match(name);
     let text = match value {
         _ if is_credential => return,
         Value::Null => return,
@@ -140,7 +201,14 @@ fn note_setting(setup: &mut Setup, name: &str, value: &Value) {
         other => other.to_string(),
     };
     let is_plain = pattern!(r"^[\w.+ -]{0,20}$").is_match(&text);
-    setup.insert(name.to_owned(), if is_plain { text } else { origin::short(Digest::default().with(text)) });
+    setup.insert(
+        name.to_owned(),
+        if is_plain {
+            text
+        } else {
+            origin::short(Digest::default().with(text))
+        },
+    );
 }
 
 /// Harbor learns an agent's version by installing it. That can fail, or find a new release halfway through a job,
@@ -149,12 +217,19 @@ fn share_versions(trials: &mut [Submitted]) {
     let mut versions = BTreeMap::<(String, Setup), BTreeSet<String>>::new();
     for trial in trials.iter_mut() {
         let version = trial.origin.setup.remove(VERSION);
-        versions.entry((trial.name.clone(), trial.origin.setup.clone())).or_default().extend(version);
+        versions
+            .entry((trial.name.clone(), trial.origin.setup.clone()))
+            .or_default()
+            .extend(version);
     }
     for trial in trials {
         let found = &versions[&(trial.name.clone(), trial.origin.setup.clone())];
         if !found.is_empty() {
-            let joined = found.iter().map(String::as_str).collect::<Vec<_>>().join("+");
+            let joined = found
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join("+");
             trial.origin.setup.insert(VERSION.to_owned(), joined);
         }
     }
@@ -166,32 +241,61 @@ fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Op
     let exception = &result["exception_info"];
     let kind = exception["exception_type"].as_str().unwrap_or_default();
     // An agent that runs out of time or room, refuses or crashes has had its attempt.
-    let is_agents_doing =
-        pattern!(r"^$|^AgentTimeout|(Context|Output)\w+Exceeded|Refusal|ContentPolicy|NonZeroAgentExit").is_match(kind);
-    let is_verifiers_failure = pattern!(r"^(Verifier|RewardFile|AddTestsDir|DownloadVerifierDir)").is_match(kind);
+    let is_agents_doing = pattern!(
+        r"^$|^AgentTimeout|(Context|Output)\w+Exceeded|Refusal|ContentPolicy|NonZeroAgentExit"
+    )
+    .is_match(kind);
+    let is_verifiers_failure =
+        pattern!(r"^(Verifier|RewardFile|AddTestsDir|DownloadVerifierDir)").is_match(kind);
     let has_grader_failed = verdict.is_some_and(|verdict| verdict.status == Status::Error);
     let reward = result["verifier_result"]["rewards"]["reward"].as_number();
-    let share = reward.and_then(|number| number.as_f64()).filter(|_| !has_grader_failed);
+    let share = reward
+        .and_then(|number| number.as_f64())
+        .filter(|_| !has_grader_failed);
 
     // Harbor runs no control, so its failure may be a stall or a kill.
     if is_agents_doing && patch.is_some() && verdict.is_some_and(Verdict::is_cut_short) {
         return None;
     }
     if let Some(share) = share.filter(|&share| share >= 1.0 || is_agents_doing) {
-        let outcome = if share >= 1.0 { Outcome::Resolved } else { Outcome::Unresolved };
-        let plain = Attempt { outcome, passed: share.clamp(0.0, 1.0), ..Attempt::default() };
-        let detailed = verdict.map(|verdict| Attempt::of(verdict, patch)).filter(|attempt| attempt.outcome == outcome);
-        return Some(Attempt { reward: reward.cloned(), ..detailed.unwrap_or(plain) });
+        let outcome = if share >= 1.0 {
+            Outcome::Resolved
+        } else {
+            Outcome::Unresolved
+        };
+        let plain = Attempt {
+            outcome,
+            passed: share.clamp(0.0, 1.0),
+            ..Attempt::default()
+        };
+        let detailed = verdict
+            .map(|verdict| Attempt::of(verdict, patch))
+            .filter(|attempt| attempt.outcome == outcome);
+        return Some(Attempt {
+            reward: reward.cloned(),
+            ..detailed.unwrap_or(plain)
+        });
     }
     // A failed install raises the same error as a crash, and an empty patch is collected after it all the same.
     let has_agent_run = reward.is_some() || !result["agent_execution"].is_null();
     if patch.is_some() && (is_verifiers_failure || is_agents_doing && has_agent_run) {
         return None;
     }
-    let message = text::last_lines(exception["exception_message"].as_str().unwrap_or("it has no verdict"), 1);
+    let message = text::last_lines(
+        exception["exception_message"]
+            .as_str()
+            .unwrap_or("it has no verdict"),
+        1,
+    );
     let what = if kind.is_empty() { "a failure" } else { kind };
-    let when = if has_agent_run || is_verifiers_failure { "" } else { ", before the agent started" };
-    Some(Attempt::error(format!("{what} in Harbor{when}: {message}; run that trial again")))
+    let when = if has_agent_run || is_verifiers_failure {
+        ""
+    } else {
+        ", before the agent started"
+    };
+    Some(Attempt::error(format!(
+        "{what} in Harbor{when}: {message}; run that trial again"
+    )))
 }
 
 #[cfg(test)]
@@ -207,23 +311,41 @@ mod tests {
             judged(&result, None, patch).map(|attempt| attempt.outcome)
         };
         assert_eq!(outcome(Some(1.0), None, None), Some(Outcome::Resolved));
-        assert_eq!(outcome(Some(0.5), Some("AgentTimeoutError"), None), Some(Outcome::Unresolved));
-        assert_eq!(outcome(Some(0.0), Some("ApiRateLimitError"), Some(b"")), Some(Outcome::Error));
-        assert_eq!(outcome(None, Some("RewardFileNotFoundError"), None), Some(Outcome::Error));
-        assert_eq!(outcome(None, Some("RewardFileNotFoundError"), Some(b"")), None);
+        assert_eq!(
+            outcome(Some(0.5), Some("AgentTimeoutError"), None),
+            Some(Outcome::Unresolved)
+        );
+        assert_eq!(
+            outcome(Some(0.0), Some("ApiRateLimitError"), Some(b"")),
+            Some(Outcome::Error)
+        );
+        assert_eq!(
+            outcome(None, Some("RewardFileNotFoundError"), None),
+            Some(Outcome::Error)
+        );
+        assert_eq!(
+            outcome(None, Some("RewardFileNotFoundError"), Some(b"")),
+            None
+        );
     }
 
     #[test]
     fn a_failure_in_doubt_is_graded_again() {
         let result = json!({"verifier_result": {"rewards": {"reward": 0}}});
         let tally = json!({"passed": 0, "total": 1});
-        for (status, doubtful, stands) in
-            [("unresolved", false, true), ("unresolved", true, false), ("timeout", false, false)]
-        {
+        for (status, doubtful, stands) in [
+            ("unresolved", false, true),
+            ("unresolved", true, false),
+            ("timeout", false, false),
+        ] {
             let verdict = json!({"task": "t", "status": status, "doubtful": doubtful, "reward": 0, "passed": 0,
                 "fail_to_pass": tally, "pass_to_pass": tally, "failures": [], "ignored": []});
             let verdict = serde_json::from_value(verdict).unwrap();
-            assert_eq!(judged(&result, Some(&verdict), Some(b"patch")).is_some(), stands, "{status}");
+            assert_eq!(
+                judged(&result, Some(&verdict), Some(b"patch")).is_some(),
+                stands,
+                "{status}"
+            );
         }
     }
 
@@ -233,7 +355,12 @@ mod tests {
             "exception_info": {"exception_type": "NonZeroAgentExitCodeError", "exception_message": "apt-get failed"}});
         let attempt = judged(&result, None, Some(b"")).unwrap();
         assert_eq!((attempt.outcome, attempt.reward), (Outcome::Error, None));
-        assert!(attempt.message.unwrap().contains("before the agent started: apt-get failed"));
+        assert!(
+            attempt
+                .message
+                .unwrap()
+                .contains("before the agent started: apt-get failed")
+        );
         result["agent_execution"] = json!({"started_at": "2026-01-01T00:00:00Z"});
         assert!(judged(&result, None, Some(b"")).is_none());
     }
@@ -242,21 +369,28 @@ mod tests {
     fn a_setup_holds_no_credential_and_a_job_has_one_version() {
         let jobs = tempfile::tempdir().unwrap();
         for (name, version) in [("a", "1.0"), ("b", "unknown")] {
-            let options =
-                json!({"effort": "high", "max_tokens": 9, "llm": {"api_key": "k", "base": "http://u:p@host"}});
+            let options = json!({"effort": "high", "max_tokens": 9, "llm": {"api_key": "k", "base": "http://u:p@host"}});
             let result = json!({"id": name, "task_name": name, "config": {"agent": {"kwargs": options}},
                 "agent_info": {"name": "x", "version": version, "model_info": {"name": "m", "provider": "p"}},
                 "agent_result": {"cost_usd": 0.25}});
             let folder = jobs.path().join("job").join(name);
             std::fs::create_dir_all(folder.join("agent")).unwrap();
-            std::fs::write(folder.join("result.json"), result.to_string().replace("0.25", "NaN")).unwrap();
+            std::fs::write(
+                folder.join("result.json"),
+                result.to_string().replace("0.25", "NaN"),
+            )
+            .unwrap();
         }
         let trials = read(&[jobs.path().to_owned(), jobs.path().join("job")]).unwrap();
         let base = origin::short(Digest::default().with("http://u:p@host"));
-        let expected =
-            json!({"effort": "high", "max_tokens": "9", "llm.base": base, "provider": "p", "version": "1.0"});
+        let expected = json!({"effort": "high", "max_tokens": "9", "llm.base": base, "provider": "p", "version": "1.0"});
         assert_eq!(
-            json!(trials.iter().map(|trial| &trial.origin.setup).collect::<Vec<_>>()),
+            json!(
+                trials
+                    .iter()
+                    .map(|trial| &trial.origin.setup)
+                    .collect::<Vec<_>>()
+            ),
             json!([expected, expected])
         );
     }

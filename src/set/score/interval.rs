@@ -27,23 +27,49 @@ struct Spread {
 
 /// Wilson's interval, for as many independent tasks as would give the same variance. Values lie from 0 to 1.
 pub fn share(samples: &[Sample]) -> Estimate {
-    let Spread { mean, variance, groups, student } = spread(samples);
+    let Spread {
+        mean,
+        variance,
+        groups,
+        student,
+    } = spread(samples);
     let Some(t) = student.map(|distribution| distribution.inverse_cdf(0.975)) else {
-        return Estimate { mean, low: 0.0, high: 1.0 };
+        return Estimate {
+            mean,
+            low: 0.0,
+            high: 1.0,
+        };
     };
-    let effective_size =
-        if variance > 1e-15 { (mean * (1.0 - mean) / variance).min(samples.len() as f64) } else { groups };
+    let effective_size = if variance > 1e-15 {
+        (mean * (1.0 - mean) / variance).min(samples.len() as f64)
+    } else {
+        groups
+    };
     let shrinkage = t * t / effective_size;
     let half_width = (shrinkage * mean * (1.0 - mean) + shrinkage * shrinkage / 4.0).sqrt();
-    let bound = |sign: f64| ((mean + shrinkage / 2.0 + sign * half_width) / (1.0 + shrinkage)).clamp(0.0, 1.0);
-    Estimate { mean, low: bound(-1.0), high: bound(1.0) }
+    let bound = |sign: f64| {
+        ((mean + shrinkage / 2.0 + sign * half_width) / (1.0 + shrinkage)).clamp(0.0, 1.0)
+    };
+    Estimate {
+        mean,
+        low: bound(-1.0),
+        high: bound(1.0),
+    }
 }
 
 /// The mean of paired differences, from -1 to 1, and the two-sided p-value of its being 0.
 pub fn difference(samples: &[Sample]) -> (Estimate, f64) {
-    let Spread { mean, variance, groups, student } = spread(samples);
-    let around =
-        |half_width: f64| Estimate { mean, low: (mean - half_width).max(-1.0), high: (mean + half_width).min(1.0) };
+    let Spread {
+        mean,
+        variance,
+        groups,
+        student,
+    } = spread(samples);
+    let around = |half_width: f64| Estimate {
+        mean,
+        low: (mean - half_width).max(-1.0),
+        high: (mean + half_width).min(1.0),
+    };
     match student.filter(|_| variance > 1e-15) {
         Some(distribution) => (
             around(distribution.inverse_cdf(0.975) * variance.sqrt()),
@@ -52,8 +78,19 @@ pub fn difference(samples: &[Sample]) -> (Estimate, f64) {
         // All differences are equal, and chance could still have hidden some sources that go the other way.
         None => {
             let unseen = 1.0 - 0.025_f64.powf(1.0 / groups.max(1.0));
-            let estimate = Estimate { mean, low: mean - unseen * (1.0 + mean), high: mean + unseen * (1.0 - mean) };
-            (estimate, if mean == 0.0 { 1.0 } else { (2.0 * 0.5_f64.powf(groups)).min(1.0) })
+            let estimate = Estimate {
+                mean,
+                low: mean - unseen * (1.0 + mean),
+                high: mean + unseen * (1.0 - mean),
+            };
+            (
+                estimate,
+                if mean == 0.0 {
+                    1.0
+                } else {
+                    (2.0 * 0.5_f64.powf(groups)).min(1.0)
+                },
+            )
         }
     }
 }
@@ -68,11 +105,24 @@ fn spread(samples: &[Sample]) -> Spread {
     }
     let variance = |residuals: Vec<f64>| {
         let groups = residuals.len() as f64;
-        groups / (groups - 1.0).max(1.0) * residuals.iter().map(|residual| residual * residual).sum::<f64>()
+        groups / (groups - 1.0).max(1.0)
+            * residuals
+                .iter()
+                .map(|residual| residual * residual)
+                .sum::<f64>()
             / (number * number)
     };
-    let groups = if sums.len() > 1 { sums.len() as f64 } else { number };
+    let groups = if sums.len() > 1 {
+        sums.len() as f64
+    } else {
+        number
+    };
     let by_task = variance(samples.iter().map(|(value, _)| value - mean).collect());
     let variance = variance(sums.into_values().collect()).max(by_task);
-    Spread { mean, variance, groups, student: StudentsT::new(0.0, 1.0, groups - 1.0).ok() }
+    Spread {
+        mean,
+        variance,
+        groups,
+        student: StudentsT::new(0.0, 1.0, groups - 1.0).ok(),
+    }
 }

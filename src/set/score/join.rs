@@ -20,10 +20,19 @@ pub fn join(kept: &mut Attempts, mut given: Attempts) {
 fn recognise_runs(kept: &Attempts, given: &mut Attempts) {
     let kept_runs = runs(kept);
     let given_runs = runs(given);
-    let mut unclaimed: Vec<_> = kept_runs.iter().filter(|(name, _)| !given_runs.contains_key(*name)).collect();
+    let mut unclaimed: Vec<_> = kept_runs
+        .iter()
+        .filter(|(name, _)| !given_runs.contains_key(*name))
+        .collect();
     let mut names = BTreeMap::new();
-    for (name, run) in given_runs.iter().filter(|(name, _)| !kept_runs.contains_key(*name)) {
-        if let Some(place) = unclaimed.iter().position(|(_, earlier)| continues(run, earlier)) {
+    for (name, run) in given_runs
+        .iter()
+        .filter(|(name, _)| !kept_runs.contains_key(*name))
+    {
+        if let Some(place) = unclaimed
+            .iter()
+            .position(|(_, earlier)| continues(run, earlier))
+        {
             let (earlier_name, _) = unclaimed.remove(place);
             names.insert(name, earlier_name);
         }
@@ -38,16 +47,25 @@ fn recognise_runs(kept: &Attempts, given: &mut Attempts) {
 fn runs(all: &Attempts) -> BTreeMap<String, Run> {
     let mut runs = BTreeMap::<String, Run>::new();
     for (task, attempts) in all {
-        let made = attempts.iter().filter(|attempt| attempt.outcome != Outcome::Missing);
+        let made = attempts
+            .iter()
+            .filter(|attempt| attempt.outcome != Outcome::Missing);
         for key in made.flat_map(|attempt| attempt.origin.keys()) {
-            runs.entry(key.run.clone()).or_default().entry(task.clone()).or_default().insert(key.input.clone());
+            runs.entry(key.run.clone())
+                .or_default()
+                .entry(task.clone())
+                .or_default()
+                .insert(key.input.clone());
         }
     }
     runs
 }
 
 fn continues(run: &Run, earlier: &Run) -> bool {
-    let mut shared = run.iter().filter_map(|(task, inputs)| Some((inputs, earlier.get(task)?))).peekable();
+    let mut shared = run
+        .iter()
+        .filter_map(|(task, inputs)| Some((inputs, earlier.get(task)?)))
+        .peekable();
     shared.peek().is_some() && shared.all(|(inputs, known)| !inputs.is_disjoint(known))
 }
 
@@ -73,14 +91,19 @@ fn number_by_setup(attempts: &[Attempt]) -> BTreeMap<Setup, usize> {
 }
 
 fn add(kept: &mut Vec<Attempt>, mut attempt: Attempt) {
-    let is_same = |other: &Attempt| other.outcome != Outcome::Missing && other.origin.is_same_as(&attempt.origin);
+    let is_same = |other: &Attempt| {
+        other.outcome != Outcome::Missing && other.origin.is_same_as(&attempt.origin)
+    };
     let Some(place) = kept.iter().position(is_same) else {
         return kept.push(attempt);
     };
     let earlier = &mut kept[place];
     let knows_less = attempt.origin.is_inferred || attempt.is_gap() && !earlier.is_gap();
     if !knows_less {
-        attempt.origin.stands_for = attempt.origin.stands_for.or(earlier.origin.stands_for.take());
+        attempt.origin.stands_for = attempt
+            .origin
+            .stands_for
+            .or(earlier.origin.stands_for.take());
         *earlier = attempt;
     }
 }
@@ -94,7 +117,11 @@ fn drop_inferred_twins(attempts: &mut Vec<Attempt>) {
             let is_free = !other.origin.is_inferred && other.origin.stands_for.is_none();
             is_free && !other.is_gap() && other.result() == old.result()
         };
-        let twin = if old.origin.is_inferred && !old.is_gap() { attempts.iter().position(is_twin) } else { None };
+        let twin = if old.origin.is_inferred && !old.is_gap() {
+            attempts.iter().position(is_twin)
+        } else {
+            None
+        };
         match twin {
             Some(twin) => {
                 attempts[twin].origin.stands_for = Some(attempts[place].origin.key.clone());
@@ -133,7 +160,10 @@ mod tests {
                 _ => (Outcome::Missing, 0.0),
             };
             if attempt.outcome != Outcome::Missing {
-                attempt.origin.key = Key { run: name.into(), input: word[2..3].into() };
+                attempt.origin.key = Key {
+                    run: name.into(),
+                    input: word[2..3].into(),
+                };
                 attempt.origin.is_inferred = name == "format 1";
             }
             attempts.entry(word[..1].into()).or_default().push(attempt);
@@ -152,7 +182,9 @@ mod tests {
             Outcome::Error => '!',
             _ => '?',
         };
-        let tasks = kept.iter().map(|(task, all)| format!("{task}{}", all.iter().map(sign).collect::<String>()));
+        let tasks = kept
+            .iter()
+            .map(|(task, all)| format!("{task}{}", all.iter().map(sign).collect::<String>()));
         tasks.collect::<Vec<_>>().join(" ")
     }
 
@@ -166,31 +198,57 @@ mod tests {
     #[test]
     fn a_file_that_was_moved_extended_or_edited_adds_only_what_is_new() {
         let first = || run("one", "a:1+ b:2- c:0?");
-        assert_eq!(joined(&[first(), run("moved", "a:1+ b:2- c:0?")]), "a+ b- c?");
-        assert_eq!(joined(&[first(), run("moved", "a:1+ b:2- c:3+")]), "a+ b- c+");
-        assert_eq!(joined(&[first(), run("one", "a:1+ b:4+ c:0?")]), "a+ b-+ c?");
+        assert_eq!(
+            joined(&[first(), run("moved", "a:1+ b:2- c:0?")]),
+            "a+ b- c?"
+        );
+        assert_eq!(
+            joined(&[first(), run("moved", "a:1+ b:2- c:3+")]),
+            "a+ b- c+"
+        );
+        assert_eq!(
+            joined(&[first(), run("one", "a:1+ b:4+ c:0?")]),
+            "a+ b-+ c?"
+        );
     }
 
     #[test]
     fn equal_runs_that_come_together_are_repeats() {
         let mut both = run("one", "a:1+");
-        both.get_mut("a").unwrap().extend(run("other", "a:1+").remove("a").unwrap());
+        both.get_mut("a")
+            .unwrap()
+            .extend(run("other", "a:1+").remove("a").unwrap());
         assert_eq!(joined(&[run("one", "a:1+"), both.clone(), both]), "a++");
     }
 
     #[test]
     fn a_gap_never_replaces_a_verdict_and_gives_way_to_one() {
-        assert_eq!(joined(&[run("one", "a:1+ b:2-"), run("one", "a:1! b:0?")]), "a+ b-");
-        assert_eq!(joined(&[run("one", "a:1+ b:2-"), run("other", "a:3- b:0?")]), "a+- b-");
-        assert_eq!(joined(&[run("job", "a:1+ a:2!"), run("job", "a:1+ a:2!")]), "a+!");
-        assert_eq!(joined(&[run("job", "a:1+ a:2!"), run("job", "a:3-")]), "a+-");
+        assert_eq!(
+            joined(&[run("one", "a:1+ b:2-"), run("one", "a:1! b:0?")]),
+            "a+ b-"
+        );
+        assert_eq!(
+            joined(&[run("one", "a:1+ b:2-"), run("other", "a:3- b:0?")]),
+            "a+- b-"
+        );
+        assert_eq!(
+            joined(&[run("job", "a:1+ a:2!"), run("job", "a:1+ a:2!")]),
+            "a+!"
+        );
+        assert_eq!(
+            joined(&[run("job", "a:1+ a:2!"), run("job", "a:3-")]),
+            "a+-"
+        );
     }
 
     #[test]
     fn attempts_of_format_1_are_not_doubled_in_any_order() {
         let old = run("format 1", "a:x+ b:y-");
         let again = run("one", "a:1+ b:2-");
-        assert_eq!(joined(&[old.clone(), again.clone(), old.clone(), again.clone()]), "a+ b-");
+        assert_eq!(
+            joined(&[old.clone(), again.clone(), old.clone(), again.clone()]),
+            "a+ b-"
+        );
         assert_eq!(joined(&[again.clone(), old.clone(), old.clone()]), "a+ b-");
         assert_eq!(joined(&[old, again, run("other", "a:3+ b:4+")]), "a++ b-+");
     }

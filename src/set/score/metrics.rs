@@ -86,31 +86,55 @@ impl Board {
     /// Without `ks`, the usual ones up to the number of runs.
     pub fn of(tasks: &[&Evidence], all: &[Scores], ks: &[usize]) -> Self {
         let shared = shared_tasks(tasks, all);
-        let mut ranked: Vec<_> =
-            all.iter().filter_map(|scores| Some((Model::of(tasks, &shared, scores, ks)?, scores))).collect();
+        let mut ranked: Vec<_> = all
+            .iter()
+            .filter_map(|scores| Some((Model::of(tasks, &shared, scores, ks)?, scores)))
+            .collect();
         ranked.sort_by(|(one, _), (other, _)| {
-            one.control.cmp(&other.control).then(other.standing().total_cmp(&one.standing()))
+            one.control
+                .cmp(&other.control)
+                .then(other.standing().total_cmp(&one.standing()))
         });
         let mut comparisons = Vec::new();
         for (place, (_, one)) in ranked.iter().enumerate() {
-            comparisons.extend(ranked[place + 1..].iter().filter_map(|(_, other)| Comparison::of(tasks, one, other)));
+            comparisons.extend(
+                ranked[place + 1..]
+                    .iter()
+                    .filter_map(|(_, other)| Comparison::of(tasks, one, other)),
+            );
         }
-        Self { models: ranked.into_iter().map(|(model, _)| model).collect(), shared_tasks: shared.len(), comparisons }
+        Self {
+            models: ranked.into_iter().map(|(model, _)| model).collect(),
+            shared_tasks: shared.len(),
+            comparisons,
+        }
     }
 }
 
 impl Model {
-    fn of(tasks: &[&Evidence], shared: &[&Evidence], scores: &Scores, ks: &[usize]) -> Option<Self> {
+    fn of(
+        tasks: &[&Evidence],
+        shared: &[&Evidence],
+        scores: &Scores,
+        ks: &[usize],
+    ) -> Option<Self> {
         let rows = rows_of(tasks, scores);
         let runs = rows.iter().map(|(_, attempts)| attempts.len()).min()?;
         let usual = USUAL_K.into_iter().filter(|&k| k < runs).chain([runs]);
-        let ks: &Vec<_> = &if ks.is_empty() { usual.collect() } else { ks.to_vec() };
+        let ks: &Vec<_> = &if ks.is_empty() {
+            usual.collect()
+        } else {
+            ks.to_vec()
+        };
         let by = |name: fn(&Evidence) -> String| {
             let mut groups = BTreeMap::<_, Vec<_>>::new();
             for &(task, attempts) in &rows {
                 groups.entry(name(task)).or_default().push((task, attempts));
             }
-            groups.into_iter().map(|(name, rows)| (name, Figures::of(&rows, ks))).collect()
+            groups
+                .into_iter()
+                .map(|(name, rows)| (name, Figures::of(&rows, ks)))
+                .collect()
         };
         let by = BTreeMap::from([
             ("kind", by(|task| task.kind.clone())),
@@ -123,7 +147,9 @@ impl Model {
             model: scores.model.clone(),
             control: scores.is_control(),
             complete: overall.outcomes[&Outcome::Error] == 0,
-            resolved_shared: over_tasks(&rows_of(shared, scores), |attempts| share(attempts, resolves)),
+            resolved_shared: over_tasks(&rows_of(shared, scores), |attempts| {
+                share(attempts, resolves)
+            }),
             overall,
             by,
         })
@@ -131,7 +157,11 @@ impl Model {
 
     /// What it is ordered by. Without shared tasks, all models stand alike.
     fn standing(&self) -> f64 {
-        let estimate = if self.control { self.overall.resolved } else { self.resolved_shared };
+        let estimate = if self.control {
+            self.overall.resolved
+        } else {
+            self.resolved_shared
+        };
         estimate.map_or(-1.0, |estimate| estimate.mean)
     }
 }
@@ -139,15 +169,27 @@ impl Model {
 impl Figures {
     fn of(rows: &[Row], ks: &[usize]) -> Self {
         let attempts: Vec<_> = rows.iter().flat_map(|(_, attempts)| *attempts).collect();
-        let counted: Vec<_> = rows.iter().filter(|(_, attempts)| attempts.iter().any(Attempt::counts)).collect();
+        let counted: Vec<_> = rows
+            .iter()
+            .filter(|(_, attempts)| attempts.iter().any(Attempt::counts))
+            .collect();
         let sources: BTreeSet<_> = counted.iter().map(|(task, _)| task.project()).collect();
-        let services: Vec<_> = rows.iter().copied().filter(|(task, _)| task.grader == Grader::Scenarios).collect();
+        let services: Vec<_> = rows
+            .iter()
+            .copied()
+            .filter(|(task, _)| task.grader == Grader::Scenarios)
+            .collect();
         let for_each_k = |chance: fn(usize, usize, usize) -> f64| {
             let estimate = |k| over_tasks(rows, |attempts| chance_in_k_runs(attempts, k, chance));
             ks.iter().filter_map(|&k| Some((k, estimate(k)?))).collect()
         };
 
-        let usual = [Outcome::Resolved, Outcome::Unresolved, Outcome::Missing, Outcome::Error];
+        let usual = [
+            Outcome::Resolved,
+            Outcome::Unresolved,
+            Outcome::Missing,
+            Outcome::Error,
+        ];
         let mut outcomes = BTreeMap::from(usual.map(|outcome| (outcome, 0)));
         let mut causes = BTreeMap::new();
         for attempt in &attempts {
@@ -160,19 +202,28 @@ impl Figures {
         Self {
             tasks: counted.len(),
             sources: sources.len(),
-            runs: rows.iter().map(|(_, attempts)| attempts.len()).min().unwrap_or_default(),
+            runs: rows
+                .iter()
+                .map(|(_, attempts)| attempts.len())
+                .min()
+                .unwrap_or_default(),
             resolved: over_tasks(rows, |attempts| share(attempts, resolves)),
             resolved_between: (outcomes[&Outcome::Error] > 0).then(|| resolved_between(rows)),
             resolved_unflagged: over_tasks(rows, |attempts| share(attempts, resolves_unflagged)),
             passed: over_tasks(rows, mean_passed),
-            pass_at: for_each_k(|runs, successes, k| 1.0 - all_drawn_from(runs - successes, runs, k)),
+            pass_at: for_each_k(|runs, successes, k| {
+                1.0 - all_drawn_from(runs - successes, runs, k)
+            }),
             pass_all: for_each_k(|runs, successes, k| all_drawn_from(successes, runs, k)),
             started: over_tasks(&services, |attempts| share(attempts, starts)),
             resolved_if_started: resolved_if_started(&services),
             outcomes,
             causes,
             audited: attempts.iter().filter(|attempt| attempt.audited).count(),
-            flagged: attempts.iter().filter(|attempt| !attempt.flags.is_empty()).count(),
+            flagged: attempts
+                .iter()
+                .filter(|attempt| !attempt.flags.is_empty())
+                .count(),
             usage: usage(&attempts),
         }
     }
@@ -182,7 +233,12 @@ impl Comparison {
     fn of(tasks: &[&Evidence], one: &Scores, other: &Scores) -> Option<Self> {
         let samples: Vec<_> = tasks
             .iter()
-            .filter_map(|&task| Some((resolved_at(one, task)? - resolved_at(other, task)?, task.project())))
+            .filter_map(|&task| {
+                Some((
+                    resolved_at(one, task)? - resolved_at(other, task)?,
+                    task.project(),
+                ))
+            })
             .collect();
         let (difference, p_value) = interval::difference(&samples);
         (!samples.is_empty()).then(|| Self {
@@ -204,19 +260,35 @@ pub fn resolved_at(scores: &Scores, task: &Evidence) -> Option<f64> {
 /// The tasks that count for every model that has any.
 fn shared_tasks<'a>(tasks: &[&'a Evidence], all: &[Scores]) -> Vec<&'a Evidence> {
     let has_any = |scores: &Scores| tasks.iter().any(|task| resolved_at(scores, task).is_some());
-    let models: Vec<_> = all.iter().filter(|scores| !scores.is_control() && has_any(scores)).collect();
-    let is_shared = |task: &&Evidence| models.iter().all(|scores| resolved_at(scores, task).is_some());
-    tasks.iter().copied().filter(|task| !models.is_empty() && is_shared(task)).collect()
+    let models: Vec<_> = all
+        .iter()
+        .filter(|scores| !scores.is_control() && has_any(scores))
+        .collect();
+    let is_shared = |task: &&Evidence| {
+        models
+            .iter()
+            .all(|scores| resolved_at(scores, task).is_some())
+    };
+    tasks
+        .iter()
+        .copied()
+        .filter(|task| !models.is_empty() && is_shared(task))
+        .collect()
 }
 
 fn rows_of<'a>(tasks: &[&'a Evidence], scores: &'a Scores) -> Vec<Row<'a>> {
-    let rows = tasks.iter().filter_map(|&task| Some((task, scores.attempts.get(&task.id)?.as_slice())));
+    let rows = tasks
+        .iter()
+        .filter_map(|&task| Some((task, scores.attempts.get(&task.id)?.as_slice())));
     rows.filter(|(_, attempts)| !attempts.is_empty()).collect()
 }
 
 /// The mean over the tasks that have a value.
 fn over_tasks(rows: &[Row], value: impl Fn(&[Attempt]) -> Option<f64>) -> Option<Estimate> {
-    let samples: Vec<_> = rows.iter().filter_map(|(task, attempts)| Some((value(attempts)?, task.project()))).collect();
+    let samples: Vec<_> = rows
+        .iter()
+        .filter_map(|(task, attempts)| Some((value(attempts)?, task.project())))
+        .collect();
     (!samples.is_empty()).then(|| interval::share(&samples))
 }
 
@@ -226,14 +298,21 @@ fn resolved_between(rows: &[Row]) -> [f64; 2] {
             Outcome::Error => Some(for_error),
             _ => attempt.counts().then(|| f64::from(resolves(attempt))),
         };
-        mean(rows.iter().filter_map(|(_, attempts)| mean(attempts.iter().filter_map(value)))).unwrap_or_default()
+        mean(
+            rows.iter()
+                .filter_map(|(_, attempts)| mean(attempts.iter().filter_map(value))),
+        )
+        .unwrap_or_default()
     })
 }
 
 fn resolved_if_started(services: &[Row]) -> Option<Estimate> {
     let mut samples: Vec<Sample> = Vec::new();
     for (task, attempts) in services {
-        for attempt in attempts.iter().filter(|attempt| attempt.counts() && starts(attempt)) {
+        for attempt in attempts
+            .iter()
+            .filter(|attempt| attempt.counts() && starts(attempt))
+        {
             samples.push((f64::from(resolves(attempt)), task.project()));
         }
     }
@@ -243,10 +322,20 @@ fn resolved_if_started(services: &[Row]) -> Option<Estimate> {
 fn usage(attempts: &[&Attempt]) -> BTreeMap<&'static str, Amount> {
     let mut amounts = BTreeMap::new();
     let mut add = |name, part: fn(&Usage) -> Option<f64>| {
-        let values: Vec<_> = attempts.iter().filter_map(|attempt| part(&attempt.usage)).collect();
+        let values: Vec<_> = attempts
+            .iter()
+            .filter_map(|attempt| part(&attempt.usage))
+            .collect();
         if !values.is_empty() {
             let total: f64 = values.iter().sum();
-            amounts.insert(name, Amount { total, mean: total / values.len() as f64, attempts: values.len() });
+            amounts.insert(
+                name,
+                Amount {
+                    total,
+                    mean: total / values.len() as f64,
+                    attempts: values.len(),
+                },
+            );
         }
     };
     add("input_tokens", |usage| usage.input_tokens);
@@ -271,7 +360,12 @@ fn starts(attempt: &Attempt) -> bool {
 
 /// The share of the attempts that count for which `holds` is true.
 fn share(attempts: &[Attempt], holds: impl Fn(&Attempt) -> bool) -> Option<f64> {
-    mean(attempts.iter().filter(|attempt| attempt.counts()).map(|attempt| f64::from(holds(attempt))))
+    mean(
+        attempts
+            .iter()
+            .filter(|attempt| attempt.counts())
+            .map(|attempt| f64::from(holds(attempt))),
+    )
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -280,7 +374,11 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 /// `chance` takes the runs, the successes and k. A task with fewer than k attempts that count has none.
-fn chance_in_k_runs(attempts: &[Attempt], k: usize, chance: fn(usize, usize, usize) -> f64) -> Option<f64> {
+fn chance_in_k_runs(
+    attempts: &[Attempt],
+    k: usize,
+    chance: fn(usize, usize, usize) -> f64,
+) -> Option<f64> {
     let runs = attempts.iter().filter(|attempt| attempt.counts()).count();
     let successes = attempts.iter().filter(|attempt| resolves(attempt)).count();
     (runs >= k).then(|| chance(runs, successes, k))
@@ -288,5 +386,7 @@ fn chance_in_k_runs(attempts: &[Attempt], k: usize, chance: fn(usize, usize, usi
 
 /// The chance that `k` of `runs`, drawn without putting back, are all among `some`.
 fn all_drawn_from(some: usize, runs: usize, k: usize) -> f64 {
-    (0..k).map(|drawn| some.saturating_sub(drawn) as f64 / (runs - drawn) as f64).product()
+    (0..k)
+        .map(|drawn| some.saturating_sub(drawn) as f64 / (runs - drawn) as f64)
+        .product()
 }

@@ -100,7 +100,10 @@ pub struct Scores {
 pub fn tell_models_apart(submitted: &mut [Submitted]) {
     let mut setups = BTreeMap::<String, BTreeSet<Setup>>::new();
     for one in submitted.iter() {
-        setups.entry(one.name.clone()).or_default().insert(one.origin.setup.clone());
+        setups
+            .entry(one.name.clone())
+            .or_default()
+            .insert(one.origin.setup.clone());
     }
     for one in submitted {
         one.model = origin::label(&one.name, &one.origin.setup, &setups[&one.name]);
@@ -116,7 +119,10 @@ impl Submitted {
 
 impl Attempt {
     pub fn of(verdict: &Verdict, patch: Option<&[u8]>) -> Self {
-        let first = verdict.failures.first().map(|failure| format!("{}: {}", failure.test, failure.message));
+        let first = verdict
+            .failures
+            .first()
+            .map(|failure| format!("{}: {}", failure.test, failure.message));
         Self {
             outcome: match verdict.status {
                 Status::Resolved => Outcome::Resolved,
@@ -127,13 +133,21 @@ impl Attempt {
             passed: verdict.passed,
             started: verdict.started,
             cause: Cause::of(verdict, patch),
-            message: verdict.message.clone().or(first).map(|message| message.chars().take(300).collect()),
+            message: verdict
+                .message
+                .clone()
+                .or(first)
+                .map(|message| message.chars().take(300).collect()),
             ..Self::default()
         }
     }
 
     pub fn error(message: String) -> Self {
-        Self { outcome: Outcome::Error, message: Some(message), ..Self::default() }
+        Self {
+            outcome: Outcome::Error,
+            message: Some(message),
+            ..Self::default()
+        }
     }
 
     pub fn is_graded(&self) -> bool {
@@ -153,22 +167,43 @@ impl Attempt {
     /// What scoring the same input again would repeat. Messages hold addresses and times, and the last digits of a
     /// number may not survive being stored.
     fn result(&self) -> (Option<Cause>, [Option<f32>; 5]) {
-        let Usage { input_tokens, output_tokens, turns, cost_usd } = self.usage;
-        let numbers = [Some(self.passed), input_tokens, output_tokens, turns, cost_usd];
-        (self.cause, numbers.map(|number| number.map(|number| number as f32)))
+        let Usage {
+            input_tokens,
+            output_tokens,
+            turns,
+            cost_usd,
+        } = self.usage;
+        let numbers = [
+            Some(self.passed),
+            input_tokens,
+            output_tokens,
+            turns,
+            cost_usd,
+        ];
+        (
+            self.cause,
+            numbers.map(|number| number.map(|number| number as f32)),
+        )
     }
 }
 
 impl Scores {
     pub fn new(model: String, attempts: Attempts) -> Self {
-        Self { name: model.clone(), model, attempts }
+        Self {
+            name: model.clone(),
+            model,
+            attempts,
+        }
     }
 
     /// Notes where each attempt came from. A task's attempts are in the order in which they were submitted.
     pub fn note_origins(&mut self, submitted: &[Submitted]) {
         let mut by_task = BTreeMap::<&String, Vec<&Origin>>::new();
         let mut missing = Origin::default();
-        for one in submitted.iter().filter(|submission| submission.model == self.model) {
+        for one in submitted
+            .iter()
+            .filter(|submission| submission.model == self.model)
+        {
             by_task.entry(&one.task).or_default().push(&one.origin);
             missing.setup.clone_from(&one.origin.setup);
             self.name.clone_from(&one.name);
@@ -183,7 +218,9 @@ impl Scores {
 
     /// Whether these attempts check the set, and are no model's.
     pub fn is_control(&self) -> bool {
-        CONTROLS.iter().any(|control| control.eq_ignore_ascii_case(&self.name))
+        CONTROLS
+            .iter()
+            .any(|control| control.eq_ignore_ascii_case(&self.name))
     }
 
     /// The share of each task's graded attempts that resolved it. What is missing says nothing of a task.
@@ -196,6 +233,9 @@ impl Scores {
                 *graded += 1.0;
             }
         }
-        counts.into_iter().map(|(task, (resolved, graded))| (task.clone(), resolved / graded)).collect()
+        counts
+            .into_iter()
+            .map(|(task, (resolved, graded))| (task.clone(), resolved / graded))
+            .collect()
     }
 }

@@ -36,7 +36,10 @@ pub struct Key {
 
 impl Key {
     pub fn new(run: Digest, input: Digest) -> Self {
-        Self { run: short(run), input: short(input) }
+        Self {
+            run: short(run),
+            input: short(input),
+        }
     }
 }
 
@@ -52,9 +55,17 @@ impl Origin {
 
 /// The model's name, with what sets `setup` apart from the others in `all`.
 pub fn label(name: &str, setup: &Setup, all: &BTreeSet<Setup>) -> String {
-    let differing = setup.iter().filter(|&(key, value)| all.iter().any(|other| other.get(key) != Some(value)));
-    let parts: Vec<_> = differing.map(|(key, value)| format!("{key}={value}")).collect();
-    if parts.is_empty() { name.to_owned() } else { format!("{name} ({})", parts.join(", ")) }
+    let differing = setup
+        .iter()
+        .filter(|&(key, value)| all.iter().any(|other| other.get(key) != Some(value)));
+    let parts: Vec<_> = differing
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect();
+    if parts.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{name} ({})", parts.join(", "))
+    }
 }
 
 pub fn short(digest: Digest) -> String {

@@ -38,10 +38,23 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
             Some(Ok(value)) => value,
             Some(Err(error)) => {
                 // In JSON Lines, the parser notices a line that was cut short only on the next.
-                let is_one_line = rest.lines().next().is_some_and(|line| line.trim().len() > 1);
-                let line = if is_one_line { line_at(text.len() - rest.len()) } else { error.line() };
-                let cause = pattern!(r" at line \d+ column \d+$").replace(&error.to_string(), "").into_owned();
-                fail!(Usage, "{}, line {line}: this is not JSON ({cause}); mend or remove that line", file.display());
+                let is_one_line = rest
+                    .lines()
+                    .next()
+                    .is_some_and(|line| line.trim().len() > 1);
+                let line = if is_one_line {
+                    line_at(text.len() - rest.len())
+                } else {
+                    error.line()
+                };
+                let cause = pattern!(r" at line \d+ column \d+$")
+                    .replace(&error.to_string(), "")
+                    .into_owned();
+                fail!(
+                    Usage,
+                    "{}, line {line}: this is not JSON ({cause}); mend or remove that line",
+                    file.display()
+                );
             }
         };
         for (key, entry) in entries(value) {
@@ -50,7 +63,9 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
             let submitted = prediction(file, &real_path, key, entry, &place)
                 .map_err(|reason| Blame::Usage.error(format!("{place}: {reason}")))?;
             let run = submitted.origin.key.run.clone();
-            if let Some(first) = seen.insert((submitted.model.clone(), submitted.task.clone(), run), line) {
+            if let Some(first) =
+                seen.insert((submitted.model.clone(), submitted.task.clone(), run), line)
+            {
                 fail!(
                     Usage,
                     "{place}: {} was predicted on line {first} already; remove one, or give repeated runs a file or an `n_attempt` each",
@@ -61,7 +76,11 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
         }
     }
     if all.is_empty() {
-        fail!(Usage, "{} holds no predictions; on each line, {FORM}", file.display());
+        fail!(
+            Usage,
+            "{} holds no predictions; on each line, {FORM}",
+            file.display()
+        );
     }
     Ok(all)
 }
@@ -73,9 +92,10 @@ fn entries(value: &RawValue) -> Vec<(Option<String>, &RawValue)> {
         return items.into_iter().map(|item| (None, item)).collect();
     }
     match pairs(value) {
-        Some(pairs) if !pairs.iter().any(|(key, _)| is_field(key)) => {
-            pairs.into_iter().map(|(key, field)| (Some(key), field)).collect()
-        }
+        Some(pairs) if !pairs.iter().any(|(key, _)| is_field(key)) => pairs
+            .into_iter()
+            .map(|(key, field)| (Some(key), field))
+            .collect(),
         _ => vec![(None, value)],
     }
 }
@@ -88,10 +108,15 @@ fn prediction(
     place: &str,
 ) -> Result<Submitted, String> {
     let fields = Fields::of(entry).ok_or(format!("this is no prediction; {FORM}"))?;
-    let task = fields.word("instance_id").or(key).ok_or(format!("it has no instance_id; {FORM}"))?;
+    let task = fields
+        .word("instance_id")
+        .or(key)
+        .ok_or(format!("it has no instance_id; {FORM}"))?;
     let task = task.trim().to_lowercase();
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    let name = fields.word("model_name_or_path").unwrap_or_else(|| stem.into_owned());
+    let name = fields
+        .word("model_name_or_path")
+        .unwrap_or_else(|| stem.into_owned());
     let usage = Usage {
         input_tokens: fields.amount("input_tokens")?,
         output_tokens: fields.amount("output_tokens")?,
@@ -102,13 +127,32 @@ fn prediction(
 
     let given_patch = fields.patch()?;
     let run_number = fields.run_number();
-    let run = Digest::default().with(real_path.as_os_str().as_encoded_bytes()).with(&run_number);
-    let input = Digest::default().with(&given_patch).with(&run_number).with_json(&usage);
-    let origin = Origin { key: Key::new(run, input), ..Origin::default() };
+    let run = Digest::default()
+        .with(real_path.as_os_str().as_encoded_bytes())
+        .with(&run_number);
+    let input = Digest::default()
+        .with(&given_patch)
+        .with(&run_number)
+        .with_json(&usage);
+    let origin = Origin {
+        key: Key::new(run, input),
+        ..Origin::default()
+    };
     let judged = refusal(given_patch.len());
     let patch = judged.is_none().then(|| unfenced(&given_patch));
     let place = place.to_owned();
-    Ok(Submitted { model: name.clone(), name, agent: None, task, place, origin, patch, judged, usage, transcripts })
+    Ok(Submitted {
+        model: name.clone(),
+        name,
+        agent: None,
+        task,
+        place,
+        origin,
+        patch,
+        judged,
+        usage,
+        transcripts,
+    })
 }
 
 /// One prediction's values by their keys. Only those that are asked for are decoded.
@@ -116,15 +160,27 @@ struct Fields<'a>(BTreeMap<String, &'a RawValue>);
 
 impl<'a> Fields<'a> {
     fn of(entry: &'a RawValue) -> Option<Self> {
-        Some(Self(pairs(entry)?.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect()))
+        Some(Self(
+            pairs(entry)?
+                .into_iter()
+                .map(|(key, value)| (key.trim().to_lowercase(), value))
+                .collect(),
+        ))
     }
 
     fn value(&self, name: &str) -> Value {
-        self.0.get(name).and_then(|field| python_json::parse(field.get()).ok()).unwrap_or_default()
+        self.0
+            .get(name)
+            .and_then(|field| python_json::parse(field.get()).ok())
+            .unwrap_or_default()
     }
 
     fn word(&self, name: &str) -> Option<String> {
-        self.value(name).as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
+        self.value(name)
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .map(str::to_owned)
     }
 
     fn amount(&self, name: &str) -> Result<Option<f64>, String> {
@@ -132,7 +188,9 @@ impl<'a> Fields<'a> {
         match value.as_f64() {
             Some(number) if number >= 0.0 => Ok(Some(number)),
             _ if value.is_null() => Ok(None),
-            _ => Err(format!("its {name} is no number of 0 or more; give one, or null")),
+            _ => Err(format!(
+                "its {name} is no number of 0 or more; give one, or null"
+            )),
         }
     }
 
@@ -142,12 +200,17 @@ impl<'a> Fields<'a> {
         match self.value("n_attempt") {
             Value::Null => String::new(),
             Value::String(text) => text.trim().to_owned(),
-            other => other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string()),
+            other => other
+                .as_f64()
+                .map_or_else(|| other.to_string(), |number| number.to_string()),
         }
     }
 
     fn patch(&self) -> Result<Vec<u8>, String> {
-        let given = self.0.get("model_patch").map(|field| serde_json::from_str::<Option<Bytes>>(field.get()));
+        let given = self
+            .0
+            .get("model_patch")
+            .map(|field| serde_json::from_str::<Option<Bytes>>(field.get()));
         match given {
             Some(Ok(Some(Bytes(patch)))) => Ok(patch),
             Some(Ok(None)) => Ok(Vec::new()),
@@ -155,10 +218,18 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn transcripts(&self, folder: &Path, task: &str, place: &str) -> Result<Vec<Transcript>, String> {
+    fn transcripts(
+        &self,
+        folder: &Path,
+        task: &str,
+        place: &str,
+    ) -> Result<Vec<Transcript>, String> {
         let given = self.0.get("transcript").map_or("null", |field| field.get());
         if given.starts_with(['[', '{']) {
-            return Ok(vec![Transcript::Inline { place: place.to_owned(), text: given.to_owned() }]);
+            return Ok(vec![Transcript::Inline {
+                place: place.to_owned(),
+                text: given.to_owned(),
+            }]);
         }
         match self.word("transcript").map(|path| folder.join(path)) {
             Some(file) if file.is_file() => Ok(vec![Transcript::File(file)]),
@@ -178,7 +249,9 @@ fn refusal(patch_length: usize) -> Option<Attempt> {
         outcome: Outcome::Unresolved,
         reward: Some(0.into()),
         cause: Some(Cause::BadPatch),
-        message: Some(format!("the patch is larger than {MAX_PATCH_MEGABYTES} MiB; leave its bulk out")),
+        message: Some(format!(
+            "the patch is larger than {MAX_PATCH_MEGABYTES} MiB; leave its bulk out"
+        )),
         ..Attempt::default()
     })
 }
@@ -186,16 +259,29 @@ fn refusal(patch_length: usize) -> Option<Attempt> {
 /// No line of a diff starts with a fence, so one that does belongs to the Markdown around it.
 fn unfenced(text: &[u8]) -> Vec<u8> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let text = if text.trim_ascii_start().starts_with(b"```") { text.trim_ascii_start() } else { text };
+    let text = if text.trim_ascii_start().starts_with(b"```") {
+        text.trim_ascii_start()
+    } else {
+        text
+    };
     let is_fence = |line: &&[u8]| line.starts_with(b"```") || line.starts_with(b"~~~");
     let is_of_diff = |line: &&[u8]| line.starts_with(b"@@ -") || line.starts_with(b"diff --git ");
     let lines: Vec<_> = text.split_inclusive(|&byte| byte == b'\n').collect();
-    let diffs: Vec<_> = lines.split(is_fence).filter(|part| part.iter().any(is_of_diff)).collect();
-    if diffs.is_empty() { text.to_vec() } else { diffs.concat().concat() }
+    let diffs: Vec<_> = lines
+        .split(is_fence)
+        .filter(|part| part.iter().any(is_of_diff))
+        .collect();
+    if diffs.is_empty() {
+        text.to_vec()
+    } else {
+        diffs.concat().concat()
+    }
 }
 
 fn pairs(object: &RawValue) -> Option<Vec<(String, &RawValue)>> {
-    serde_json::Deserializer::from_str(object.get()).deserialize_map(Pairs).ok()
+    serde_json::Deserializer::from_str(object.get())
+        .deserialize_map(Pairs)
+        .ok()
 }
 
 /// Reads an object as pairs. Unlike a map, that keeps a key which comes twice.
@@ -226,9 +312,16 @@ mod tests {
         let file = folder.path().join("mine.json");
         std::fs::write(&file, text).unwrap();
         let shown = |submission: Submitted| {
-            format!("{} {} {}", submission.model, submission.task, submission.patch.unwrap().escape_ascii())
+            format!(
+                "{} {} {}",
+                submission.model,
+                submission.task,
+                submission.patch.unwrap().escape_ascii()
+            )
         };
-        read(&file).map(|all| all.into_iter().map(shown).collect()).map_err(|error| error.to_string())
+        read(&file)
+            .map(|all| all.into_iter().map(shown).collect())
+            .map_err(|error| error.to_string())
     }
 
     #[test]
@@ -249,36 +342,66 @@ mod tests {
         assert_eq!(parsed(text).unwrap(), [r"mine a caf\xe9", "mine b "]);
         let runs = r#"{"instance_id": "a", "model_patch": "", "n_attempt": 1}
             {"instance_id": "a", "model_patch": "", "n_attempt": 1.0}"#;
-        assert!(parsed(runs).unwrap_err().contains("a was predicted on line 1"));
+        assert!(
+            parsed(runs)
+                .unwrap_err()
+                .contains("a was predicted on line 1")
+        );
     }
 
     #[test]
     fn a_patch_above_the_limit_is_refused_without_grading() {
         assert!(refusal(MAX_PATCH_MEGABYTES << 20).is_none());
         let refused = refusal((MAX_PATCH_MEGABYTES << 20) + 1).unwrap();
-        assert_eq!((refused.outcome, refused.cause), (Outcome::Unresolved, Some(Cause::BadPatch)));
+        assert_eq!(
+            (refused.outcome, refused.cause),
+            (Outcome::Unresolved, Some(Cause::BadPatch))
+        );
     }
 
     #[test]
     fn what_is_wrong_is_named_with_its_line() {
         let good = r#"{"instance_id": "a", "model_patch": ""}"#;
         for (text, complaint) in [
-            (format!("{good}\n\n{{\"instance_id\": \"b\", \"model_pa\n{good}"), "line 3: this is not JSON"),
-            (format!("[\n{good},\n{good}\n]"), "line 3: a was predicted on line 2 already"),
-            (format!("{{\n\"a\": {good},\n\"a\": {good}}}"), "line 3: a was predicted"),
+            (
+                format!("{good}\n\n{{\"instance_id\": \"b\", \"model_pa\n{good}"),
+                "line 3: this is not JSON",
+            ),
+            (
+                format!("[\n{good},\n{good}\n]"),
+                "line 3: a was predicted on line 2 already",
+            ),
+            (
+                format!("{{\n\"a\": {good},\n\"a\": {good}}}"),
+                "line 3: a was predicted",
+            ),
             (format!("[\n{good},\n{{,\n]"), "line 3: this is not JSON"),
             (format!("{good}\n7"), "line 2: this is no prediction"),
-            (r#"{"instance_id": "a", "model_patch": 3}"#.into(), "line 1: its model_patch"),
-            (r#"{"model_patch": "", "instance_id": "a", "turns": "many"}"#.into(), "its turns is no number"),
             (
-                format!(r#"{{"instance_id": "a", "model_patch": {}}}"#, "[".repeat(9999) + &"]".repeat(9999)),
+                r#"{"instance_id": "a", "model_patch": 3}"#.into(),
+                "line 1: its model_patch",
+            ),
+            (
+                r#"{"model_patch": "", "instance_id": "a", "turns": "many"}"#.into(),
+                "its turns is no number",
+            ),
+            (
+                format!(
+                    r#"{{"instance_id": "a", "model_patch": {}}}"#,
+                    "[".repeat(9999) + &"]".repeat(9999)
+                ),
                 "its model_patch",
             ),
             (" \n".into(), "holds no predictions"),
         ] {
-            assert!(parsed(&text).unwrap_err().contains(complaint), "{complaint}: {:?}", parsed(&text));
+            assert!(
+                parsed(&text).unwrap_err().contains(complaint),
+                "{complaint}: {:?}",
+                parsed(&text)
+            );
         }
-        let repeated = |run| format!(r#"{{"instance_id": "a", "model_patch": "", "n_attempt": {run}}}"#);
+        let repeated =
+            |run| format!(r#"{{"instance_id": "a", "model_patch": "", "n_attempt": {run}}}"#);
         assert_eq!(parsed(&(repeated(1) + &repeated(2))).unwrap().len(), 2);
     }
 

@@ -14,7 +14,8 @@ const REPLACEMENT: &[u8] = "\u{fffd}".as_bytes();
 /// A number that is not finite reads as null, and a lone surrogate as U+FFFD.
 pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     // Most texts need no mending, and some are large.
-    serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&without_constants(text))))
+    serde_json::from_str(text)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(&without_constants(text))))
 }
 
 /// Puts null for `NaN` and the infinities outside strings. No line moves.
@@ -26,7 +27,10 @@ pub fn without_constants(text: &str) -> Cow<'_, str> {
     while at < bytes.len() {
         if bytes[at] == b'"' {
             at = end_of_string(text, at);
-        } else if let Some(constant) = CONSTANTS.iter().find(|constant| bytes[at..].starts_with(constant.as_bytes())) {
+        } else if let Some(constant) = CONSTANTS
+            .iter()
+            .find(|constant| bytes[at..].starts_with(constant.as_bytes()))
+        {
             mended.push_str(&text[copied..at]);
             mended.push_str("null");
             at += constant.len();
@@ -35,7 +39,11 @@ pub fn without_constants(text: &str) -> Cow<'_, str> {
             at += 1;
         }
     }
-    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(mended + &text[copied..]) }
+    if copied == 0 {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(mended + &text[copied..])
+    }
 }
 
 /// A JSON string as the bytes that Python read it from: `errors="surrogateescape"` keeps each byte that is no UTF-8
@@ -64,7 +72,9 @@ impl Visitor<'_> for BytesVisitor {
             let (valid, surrogate) = rest.split_at(error.valid_up_to());
             bytes.extend_from_slice(valid);
             match surrogate {
-                [0xED, middle @ (0xB2 | 0xB3), last, ..] => bytes.push(((middle & 0x03) << 6) | (last & 0x3F)),
+                [0xED, middle @ (0xB2 | 0xB3), last, ..] => {
+                    bytes.push(((middle & 0x03) << 6) | (last & 0x3F))
+                }
                 _ => bytes.extend_from_slice(REPLACEMENT),
             }
             rest = surrogate.get(3..).unwrap_or_default();
@@ -78,7 +88,11 @@ impl Visitor<'_> for BytesVisitor {
 fn end_of_string(text: &str, start: usize) -> usize {
     for (offset, _) in text[start + 1..].match_indices('"') {
         let quote = start + 1 + offset;
-        let backslashes = text[..quote].bytes().rev().take_while(|&byte| byte == b'\\').count();
+        let backslashes = text[..quote]
+            .bytes()
+            .rev()
+            .take_while(|&byte| byte == b'\\')
+            .count();
         if backslashes % 2 == 0 {
             return quote + 1;
         }
@@ -88,7 +102,9 @@ fn end_of_string(text: &str, start: usize) -> usize {
 
 fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
     // Escaped backslashes and whole pairs are matched only to be passed over.
-    let escape = pattern!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?<lone>\\ud[89a-f][0-9a-f]{2})");
+    let escape = pattern!(
+        r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?<lone>\\ud[89a-f][0-9a-f]{2})"
+    );
     escape.replace_all(text, |found: &Captures| match found.name("lone") {
         Some(_) => r"\ufffd".to_owned(),
         None => found[0].to_owned(),
@@ -104,13 +120,19 @@ mod tests {
     #[test]
     fn constants_become_null_and_the_same_words_in_strings_stay() {
         let text = r#"[NaN, -Infinity, "NaN \" Infinity \\", Infinity, -1]"#;
-        assert_eq!(parse::<Value>(text).unwrap(), json!([null, null, "NaN \" Infinity \\", null, -1]));
+        assert_eq!(
+            parse::<Value>(text).unwrap(),
+            json!([null, null, "NaN \" Infinity \\", null, -1])
+        );
     }
 
     #[test]
     fn only_a_surrogate_without_its_partner_is_replaced() {
         let text = r#"{"\udc00": "\ud83d \uD83D\uDE00 \\ud83d \ud83d\ud83d\ude00"}"#;
-        assert_eq!(parse::<Value>(text).unwrap(), json!({"\u{fffd}": "\u{fffd} 😀 \\ud83d \u{fffd}😀"}));
+        assert_eq!(
+            parse::<Value>(text).unwrap(),
+            json!({"\u{fffd}": "\u{fffd} 😀 \\ud83d \u{fffd}😀"})
+        );
     }
 
     #[test]

@@ -30,13 +30,20 @@ struct Record {
 impl Scores {
     pub fn read_all(set: &Path) -> Result<Vec<Self>> {
         let entries = match fs_err::read_dir(set.join(FOLDER)) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(vec![]),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(vec![]);
+            }
             entries => entries?,
         };
         let mut all = Vec::new();
         for entry in entries {
             let file = entry?.path();
-            if file.extension().is_some_and(|extension| extension == "json") {
+            if file
+                .extension()
+                .is_some_and(|extension| extension == "json")
+            {
                 all.extend(Record::read(&file)?.into_scores());
             }
         }
@@ -48,15 +55,27 @@ impl Scores {
     pub fn store(&self, set: &Path) -> Result<PathBuf> {
         let folder = set.join(FOLDER);
         let unwritable = |error: anyhow::Error| {
-            let advice = format!("see that {} can be written, and repeat the command", folder.display());
-            Blame::of_writing(&error).error(format!("the scores cannot be kept: {error:#}; {advice}"))
+            let advice = format!(
+                "see that {} can be written, and repeat the command",
+                folder.display()
+            );
+            Blame::of_writing(&error)
+                .error(format!("the scores cannot be kept: {error:#}; {advice}"))
         };
         // Another call may be adding to the same file.
         let _lock = lock(&folder).map_err(unwritable)?;
         let file = folder.join(file_name(&self.name));
-        let mut attempts = if file.exists() { Record::read(&file)?.attempts } else { Attempts::new() };
+        let mut attempts = if file.exists() {
+            Record::read(&file)?.attempts
+        } else {
+            Attempts::new()
+        };
         join(&mut attempts, self.attempts.clone());
-        let record = Record { format_version: FORMAT_VERSION, model: self.name.clone(), attempts };
+        let record = Record {
+            format_version: FORMAT_VERSION,
+            model: self.name.clone(),
+            attempts,
+        };
         cache::write_whole(&file, &serde_json::to_vec(&record)?).map_err(unwritable)?;
         Ok(file)
     }
@@ -78,7 +97,11 @@ impl Record {
         match record.format_version {
             1 => record.infer_origins()?,
             FORMAT_VERSION => {}
-            _ => fail!(Usage, "{} was made by a newer taskmine; upgrade to read it", file.display()),
+            _ => fail!(
+                Usage,
+                "{} was made by a newer taskmine; upgrade to read it",
+                file.display()
+            ),
         }
         Ok(record)
     }
@@ -87,8 +110,10 @@ impl Record {
     fn infer_origins(&mut self) -> Result<()> {
         let contents = sha256(&serde_json::to_vec(&self.attempts)?);
         for attempts in self.attempts.values_mut() {
-            for (number, attempt) in
-                attempts.iter_mut().enumerate().filter(|(_, attempt)| attempt.outcome != Outcome::Missing)
+            for (number, attempt) in attempts
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, attempt)| attempt.outcome != Outcome::Missing)
             {
                 let run = Digest::default().with(&contents).with_json(&number);
                 attempt.origin.key = Key::new(run, Digest::default().with_json(&attempt.result()));
@@ -112,7 +137,8 @@ impl Record {
             }
         }
         // A job whose agent never started could not tell its version, and says nothing beside one that ran.
-        let has_run = |attempts: &Attempts| attempts.values().flatten().any(|attempt| !attempt.is_gap());
+        let has_run =
+            |attempts: &Attempts| attempts.values().flatten().any(|attempt| !attempt.is_gap());
         if by_setup.values().any(has_run) {
             by_setup.retain(|_, attempts| has_run(attempts));
         }
@@ -128,13 +154,19 @@ impl Record {
 
 fn lock(folder: &Path) -> Result<std::fs::File> {
     fs_err::create_dir_all(folder)?;
-    let file = fs_err::OpenOptions::new().create(true).append(true).open(folder.join(LOCK))?.into_file();
+    let file = fs_err::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(folder.join(LOCK))?
+        .into_file();
     file.lock()?;
     Ok(file)
 }
 
 fn file_name(model: &str) -> String {
-    let words = pattern!(r"[^a-z0-9]+").replace_all(&model.to_lowercase(), "-").into_owned();
+    let words = pattern!(r"[^a-z0-9]+")
+        .replace_all(&model.to_lowercase(), "-")
+        .into_owned();
     format!("{words:.60}-{}.json", &sha256(model.as_bytes())[..8])
 }
 
@@ -146,8 +178,15 @@ mod tests {
     use crate::set::score::Attempt;
 
     fn one_attempt(input: usize, outcome: Outcome, setup: Setup) -> Scores {
-        let mut attempt = Attempt { outcome, passed: f64::from(outcome == Outcome::Resolved), ..Attempt::default() };
-        attempt.origin.key = Key { run: "run".into(), input: input.to_string() };
+        let mut attempt = Attempt {
+            outcome,
+            passed: f64::from(outcome == Outcome::Resolved),
+            ..Attempt::default()
+        };
+        attempt.origin.key = Key {
+            run: "run".into(),
+            input: input.to_string(),
+        };
         attempt.origin.setup = setup;
         Scores::new("m".into(), Attempts::from([("a".into(), vec![attempt])]))
     }
@@ -166,7 +205,11 @@ mod tests {
         let set = folder.path();
         std::thread::scope(|scope| {
             for input in 0..16 {
-                scope.spawn(move || one_attempt(input, Outcome::Resolved, Setup::new()).store(set).unwrap());
+                scope.spawn(move || {
+                    one_attempt(input, Outcome::Resolved, Setup::new())
+                        .store(set)
+                        .unwrap()
+                });
             }
         });
         assert_eq!(counts(set), ["m: 16"]);
@@ -175,12 +218,26 @@ mod tests {
     #[test]
     fn unlike_setups_are_named_by_what_differs() {
         let set = tempfile::tempdir().unwrap();
-        let setup = |effort: &str| Setup::from([("effort".into(), effort.into()), ("version".into(), "1".into())]);
-        one_attempt(1, Outcome::Resolved, setup("high")).store(set.path()).unwrap();
+        let setup = |effort: &str| {
+            Setup::from([
+                ("effort".into(), effort.into()),
+                ("version".into(), "1".into()),
+            ])
+        };
+        one_attempt(1, Outcome::Resolved, setup("high"))
+            .store(set.path())
+            .unwrap();
         assert_eq!(counts(set.path()), ["m: 1"]);
-        one_attempt(2, Outcome::Resolved, setup("low")).store(set.path()).unwrap();
-        one_attempt(3, Outcome::Resolved, setup("low")).store(set.path()).unwrap();
-        assert_eq!(counts(set.path()), ["m (effort=high): 1", "m (effort=low): 2"]);
+        one_attempt(2, Outcome::Resolved, setup("low"))
+            .store(set.path())
+            .unwrap();
+        one_attempt(3, Outcome::Resolved, setup("low"))
+            .store(set.path())
+            .unwrap();
+        assert_eq!(
+            counts(set.path()),
+            ["m (effort=high): 1", "m (effort=low): 2"]
+        );
     }
 
     #[test]
@@ -188,18 +245,34 @@ mod tests {
         let old = tempfile::tempdir().unwrap();
         let new = tempfile::tempdir().unwrap();
         let resolved = json!({"outcome": "resolved", "passed": 1.0, "audited": false, "flags": []});
-        let record = json!({"format_version": 1, "model": "m", "attempts": {"a": [resolved, resolved]}});
-        cache::write_whole(&old.path().join(FOLDER).join(file_name("m")), record.to_string().as_bytes()).unwrap();
-        let merge = || Scores::read_all(old.path()).unwrap()[0].store(new.path()).unwrap();
+        let record =
+            json!({"format_version": 1, "model": "m", "attempts": {"a": [resolved, resolved]}});
+        cache::write_whole(
+            &old.path().join(FOLDER).join(file_name("m")),
+            record.to_string().as_bytes(),
+        )
+        .unwrap();
+        let merge = || {
+            Scores::read_all(old.path()).unwrap()[0]
+                .store(new.path())
+                .unwrap()
+        };
         merge();
         merge();
         assert_eq!(counts(new.path()), ["m: 2"]);
         for input in [1, 2, 1] {
-            one_attempt(input, Outcome::Resolved, Setup::new()).store(old.path()).unwrap();
+            one_attempt(input, Outcome::Resolved, Setup::new())
+                .store(old.path())
+                .unwrap();
             merge();
-            assert_eq!([counts(old.path()), counts(new.path())], [["m: 2"], ["m: 2"]]);
+            assert_eq!(
+                [counts(old.path()), counts(new.path())],
+                [["m: 2"], ["m: 2"]]
+            );
         }
-        one_attempt(3, Outcome::Unresolved, Setup::new()).store(old.path()).unwrap();
+        one_attempt(3, Outcome::Unresolved, Setup::new())
+            .store(old.path())
+            .unwrap();
         assert_eq!(counts(old.path()), ["m: 3"]);
     }
 }

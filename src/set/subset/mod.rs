@@ -97,20 +97,39 @@ pub struct Subset {
 impl Subset {
     pub fn whole(set: &Path) -> Result<Self> {
         let read = |folder: PathBuf| match task::inspect(&folder, Depth::Quick) {
-            Ok(evidence) => Ok(Listed { folder, evidence: evidence.without_lists() }),
+            Ok(evidence) => Ok(Listed {
+                folder,
+                evidence: evidence.without_lists(),
+            }),
             Err(error) => Err((folder, error)),
         };
         let mut subset = Self::default();
-        for outcome in task::list(set)?.into_par_iter().map(read).collect::<Vec<_>>() {
-            outcome.map_or_else(|damaged| subset.damaged.push(damaged), |listed| subset.tasks.push(listed));
+        for outcome in task::list(set)?
+            .into_par_iter()
+            .map(read)
+            .collect::<Vec<_>>()
+        {
+            outcome.map_or_else(
+                |damaged| subset.damaged.push(damaged),
+                |listed| subset.tasks.push(listed),
+            );
         }
         Ok(subset)
     }
 
     /// The damage of a rejected task stops no command. Gives how many went.
     fn drop_damaged(&mut self, rejected: &BTreeMap<String, String>) -> usize {
-        let name = |folder: &Path| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let gone: Vec<_> = self.damaged.extract_if(.., |(folder, _)| rejected.contains_key(&name(folder))).collect();
+        let name = |folder: &Path| {
+            folder
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
+        let gone: Vec<_> = self
+            .damaged
+            .extract_if(.., |(folder, _)| rejected.contains_key(&name(folder)))
+            .collect();
         for (folder, error) in &gone {
             self.others.push(name(folder));
             self.notes.push(format!("{error:#}"));
@@ -121,8 +140,11 @@ impl Subset {
     /// Keeps the wanted tasks, and returns how many went.
     fn keep(&mut self, mut wanted: impl FnMut(&Evidence) -> bool) -> usize {
         let before = self.others.len();
-        self.others
-            .extend(self.tasks.extract_if(.., |listed| !wanted(&listed.evidence)).map(|listed| listed.evidence.id));
+        self.others.extend(
+            self.tasks
+                .extract_if(.., |listed| !wanted(&listed.evidence))
+                .map(|listed| listed.evidence.id),
+        );
         self.others.len() - before
     }
 
@@ -133,7 +155,11 @@ impl Subset {
         }
         let gone = self.keep(|task| !ids.contains_key(&task.id)) + self.drop_damaged(&ids);
         let mut note = format!("left out {gone} that {} rejects", file.display());
-        let known = self.others.iter().filter(|id| ids.contains_key(*id)).count();
+        let known = self
+            .others
+            .iter()
+            .filter(|id| ids.contains_key(*id))
+            .count();
         if known < ids.len() {
             note += &format!("; {} of its ids are not in the set", ids.len() - known);
         }
@@ -151,7 +177,9 @@ impl Filters {
             let sides = split::sides(&root, self.test_share, self.seed)?;
             let bridges = subset.keep(|task| sides.contains_key(&task.id));
             if bridges > 0 {
-                subset.notes.push(format!("left out {bridges} that share a source or code with both sides"));
+                subset.notes.push(format!(
+                    "left out {bridges} that share a source or code with both sides"
+                ));
             }
             subset.keep(|task| sides[&task.id] == side);
         }
@@ -161,7 +189,9 @@ impl Filters {
             let range = self.min_pass_rate.unwrap_or(0.0)..=self.max_pass_rate.unwrap_or(1.0);
             let unscored = subset.keep(|task| rates.contains_key(&task.id));
             if unscored > 0 {
-                subset.notes.push(format!("left out {unscored} without a scored attempt"));
+                subset
+                    .notes
+                    .push(format!("left out {unscored} without a scored attempt"));
             }
             subset.keep(|task| range.contains(&rates[&task.id]));
         }
@@ -172,24 +202,47 @@ impl Filters {
             let tasks: Vec<_> = subset.tasks.iter().map(|listed| &listed.evidence).collect();
             let chosen = sample(&tasks, size as usize, self.seed);
             let mut numbers = 0..;
-            subset.keep(|_| numbers.next().is_some_and(|number| chosen.binary_search(&number).is_ok()));
+            subset.keep(|_| {
+                numbers
+                    .next()
+                    .is_some_and(|number| chosen.binary_search(&number).is_ok())
+            });
         }
         Ok(subset)
     }
 
     fn admits(&self, task: &Evidence) -> bool {
         let is_among = |wanted: &[String], own: &str| {
-            wanted.is_empty() || wanted.iter().any(|name| name == "all" || name.trim().eq_ignore_ascii_case(own))
+            wanted.is_empty()
+                || wanted
+                    .iter()
+                    .any(|name| name == "all" || name.trim().eq_ignore_ascii_case(own))
         };
-        let written = || task.age.as_ref().map_or(&task.source.date, |age| &age.written);
-        self.source.as_ref().is_none_or(|text| task.source.spec.to_lowercase().contains(&text.to_lowercase()))
-            && is_among(&self.kinds, &task.kind)
+        let written = || {
+            task.age
+                .as_ref()
+                .map_or(&task.source.date, |age| &age.written)
+        };
+        self.source.as_ref().is_none_or(|text| {
+            task.source
+                .spec
+                .to_lowercase()
+                .contains(&text.to_lowercase())
+        }) && is_among(&self.kinds, &task.kind)
             && is_among(&self.languages, &task.language)
             && is_among(&self.difficulty, task.difficulty.name())
-            && self.min_lines.is_none_or(|least| task.solution.lines >= least)
-            && self.max_lines.is_none_or(|most| task.solution.lines <= most)
-            && self.min_files.is_none_or(|least| task.solution.files >= least)
-            && self.min_strength.is_none_or(|least| task.strength().is_some_and(|strength| strength >= least))
+            && self
+                .min_lines
+                .is_none_or(|least| task.solution.lines >= least)
+            && self
+                .max_lines
+                .is_none_or(|most| task.solution.lines <= most)
+            && self
+                .min_files
+                .is_none_or(|least| task.solution.files >= least)
+            && self
+                .min_strength
+                .is_none_or(|least| task.strength().is_some_and(|strength| strength >= least))
             && self.since.is_none_or(|day| task.is_written_after(day))
             && self.until.is_none_or(|day| *written() <= day.to_string())
     }
@@ -203,10 +256,19 @@ impl Filters {
         let chosen: Vec<_> = all.iter().filter(is_chosen).collect();
         if chosen.is_empty() && self.scored_by.is_some() && !all.is_empty() {
             let names: Vec<_> = all.iter().map(|scores| scores.model.as_str()).collect();
-            fail!(Usage, "that model has not been scored on this set; give --scored-by one of {}", names.join(", "));
+            fail!(
+                Usage,
+                "that model has not been scored on this set; give --scored-by one of {}",
+                names.join(", ")
+            );
         }
-        if chosen.is_empty() && (self.min_pass_rate.or(self.max_pass_rate).is_some() || self.scored_by.is_some()) {
-            fail!(Usage, "no model has been scored on this set, so there is no pass rate; run `taskmine score`");
+        if chosen.is_empty()
+            && (self.min_pass_rate.or(self.max_pass_rate).is_some() || self.scored_by.is_some())
+        {
+            fail!(
+                Usage,
+                "no model has been scored on this set, so there is no pass rate; run `taskmine score`"
+            );
         }
         Ok(Scores::pass_rates(chosen))
     }
@@ -214,15 +276,28 @@ impl Filters {
 
 /// Every so-manyth task in the order of the strata, so that each stratum gets its share to within one task.
 fn sample(tasks: &[&Evidence], size: usize, seed: u64) -> Vec<usize> {
-    let draw = |text: &str| Digest::default().with(seed.to_le_bytes()).with(text).number();
+    let draw = |text: &str| {
+        Digest::default()
+            .with(seed.to_le_bytes())
+            .with(text)
+            .number()
+    };
     let mut order: Vec<_> = (0..tasks.len()).collect();
     order.sort_by_cached_key(|&number| {
         let task = tasks[number];
-        (&task.kind, &task.language, task.difficulty.name(), draw(task.project()), draw(&task.id))
+        (
+            &task.kind,
+            &task.language,
+            task.difficulty.name(),
+            draw(task.project()),
+            draw(&task.id),
+        )
     });
     let size = size.min(tasks.len());
     let offset = draw("") as usize % tasks.len().max(1);
-    let mut chosen: Vec<_> = (0..size).map(|step| order[(step * tasks.len() + offset) / size]).collect();
+    let mut chosen: Vec<_> = (0..size)
+        .map(|step| order[(step * tasks.len() + offset) / size])
+        .collect();
     chosen.sort_unstable();
     chosen
 }
@@ -230,15 +305,22 @@ fn sample(tasks: &[&Evidence], size: usize, seed: u64) -> Vec<usize> {
 fn kind(text: &str) -> Result<String, String> {
     let name = text.trim().to_lowercase();
     let choices = KindName::choices();
-    if choices.contains(&&*name) { Ok(name) } else { Err(format!("give one of {}", choices.join(", "))) }
+    if choices.contains(&&*name) {
+        Ok(name)
+    } else {
+        Err(format!("give one of {}", choices.join(", ")))
+    }
 }
 
 fn language(text: &str) -> Result<String, String> {
     let name = text.trim().to_lowercase();
     let is_known = name == "all" || code_files::is_language(&name);
-    is_known
-        .then_some(name)
-        .ok_or_else(|| format!("give one of {}", Vec::from_iter(code_files::languages()).join(", ")))
+    is_known.then_some(name).ok_or_else(|| {
+        format!(
+            "give one of {}",
+            Vec::from_iter(code_files::languages()).join(", ")
+        )
+    })
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
@@ -250,5 +332,7 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 fn day(text: &str) -> Result<Date, &'static str> {
-    text.trim().parse().map_err(|_| "give a day, such as 2025-06-30")
+    text.trim()
+        .parse()
+        .map_err(|_| "give a day, such as 2025-06-30")
 }

@@ -39,7 +39,10 @@ pub fn sides(set: &Path, test_share: f64, seed: u64) -> Result<BTreeMap<String, 
         split.place_batch(batch);
     }
     if split.free_groups < 2 {
-        fail!(Usage, "all tasks of the set share a source or code, so it cannot be split; mine another source");
+        fail!(
+            Usage,
+            "all tasks of the set share a source or code, so it cannot be split; mine another source"
+        );
     }
     Ok(split.side_of_task)
 }
@@ -58,7 +61,15 @@ struct Split<'a> {
 impl<'a> Split<'a> {
     fn new(marks: &'a Marks, test_share: f64, seed: u64) -> Self {
         let (side_of_task, side_of_mark) = Default::default();
-        Self { marks, test_share, seed, side_of_task, side_of_mark, on_test_side: 0, free_groups: 0 }
+        Self {
+            marks,
+            test_share,
+            seed,
+            side_of_task,
+            side_of_mark,
+            on_test_side: 0,
+            free_groups: 0,
+        }
     }
 
     fn place_batch(&mut self, batch: &[Group]) {
@@ -70,19 +81,29 @@ impl<'a> Split<'a> {
                 _ => self.place_one_by_one(group),
             }
         }
-        free.sort_by_cached_key(|group| Digest::default().with(self.seed.to_le_bytes()).with(&group.project).number());
+        free.sort_by_cached_key(|group| {
+            Digest::default()
+                .with(self.seed.to_le_bytes())
+                .with(&group.project)
+                .number()
+        });
         self.free_groups += free.len();
 
         let for_test = self.choose_for_test(&free);
         for (number, group) in free.into_iter().enumerate() {
-            let side = if for_test.contains(&number) { Side::Test } else { Side::Train };
+            let side = if for_test.contains(&number) {
+                Side::Test
+            } else {
+                Side::Train
+            };
             self.place_group(group, side);
         }
     }
 
     /// The numbers of the groups that bring the test side nearer to its share. Neither side stays empty needlessly.
     fn choose_for_test(&self, free: &[&Group]) -> BTreeSet<usize> {
-        let total = self.side_of_task.len() + free.iter().map(|group| group.tasks.len()).sum::<usize>();
+        let total =
+            self.side_of_task.len() + free.iter().map(|group| group.tasks.len()).sum::<usize>();
         let wanted = self.test_share * total as f64;
         let miss = |taken: usize| (taken as f64 - wanted).abs();
         let mut taken = self.on_test_side;
@@ -116,7 +137,8 @@ impl<'a> Split<'a> {
 
     fn place_group(&mut self, group: &Group, side: Side) {
         // The name keeps a project's later tasks on this side, even if these are deleted.
-        self.side_of_mark.insert(arrivals::mark_of_name(&group.project), side);
+        self.side_of_mark
+            .insert(arrivals::mark_of_name(&group.project), side);
         for id in group.tasks.keys() {
             self.place_task(id, side);
         }
@@ -131,15 +153,24 @@ impl<'a> Split<'a> {
     }
 
     fn sides_near_group(&self, group: &Group) -> BTreeSet<Side> {
-        let mut sides: BTreeSet<_> = group.tasks.keys().flat_map(|id| self.sides_near_task(id)).collect();
-        sides.extend(self.side_of_mark.get(&arrivals::mark_of_name(&group.project)));
+        let mut sides: BTreeSet<_> = group
+            .tasks
+            .keys()
+            .flat_map(|id| self.sides_near_task(id))
+            .collect();
+        sides.extend(
+            self.side_of_mark
+                .get(&arrivals::mark_of_name(&group.project)),
+        );
         sides
     }
 
     /// The sides that hold a task with which this one shares something.
     fn sides_near_task(&self, id: &str) -> BTreeSet<Side> {
         let marks = self.marks.get(id).into_iter().flatten();
-        marks.filter_map(|mark| self.side_of_mark.get(mark).copied()).collect()
+        marks
+            .filter_map(|mark| self.side_of_mark.get(mark).copied())
+            .collect()
     }
 }
 
@@ -188,12 +219,22 @@ mod tests {
             };
             let last = sides_after(batches.len());
             for count in 1..batches.len() {
-                assert!(sides_after(count).iter().all(|(id, side)| last[id] == *side));
+                assert!(
+                    sides_after(count)
+                        .iter()
+                        .all(|(id, side)| last[id] == *side)
+                );
             }
             let marks_of = |side| -> BTreeSet<_> {
-                last.iter().filter(|(_, placed)| **placed == side).flat_map(|(id, _)| &marks[id]).collect()
+                last.iter()
+                    .filter(|(_, placed)| **placed == side)
+                    .flat_map(|(id, _)| &marks[id])
+                    .collect()
             };
-            assert!(marks_of(Side::Train).is_disjoint(&marks_of(Side::Test)), "seed {seed}");
+            assert!(
+                marks_of(Side::Train).is_disjoint(&marks_of(Side::Test)),
+                "seed {seed}"
+            );
             on_neither_side += marks.len() - last.len();
         }
         assert!(on_neither_side > 0);

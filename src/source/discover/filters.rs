@@ -41,12 +41,20 @@ impl Filters {
     pub fn searches(&self) -> Vec<String> {
         let mut terms = self.words.clone();
         if self.preset == Some(Preset::Library) && terms.is_empty() {
-            terms.extend(install_command(&self.language).map(|command| format!("\"{command}\" in:readme")));
+            terms.extend(
+                install_command(&self.language).map(|command| format!("\"{command}\" in:readme")),
+            );
         }
         terms.push(format!("language:{}", self.language));
-        terms.push(format!("size:<={} archived:false", self.max_megabytes.saturating_mul(1024)));
+        terms.push(format!(
+            "size:<={} archived:false",
+            self.max_megabytes.saturating_mul(1024)
+        ));
         terms.extend(match (self.pushed_since, self.pushed_before) {
-            (Some(since), Some(before)) => Some(format!("pushed:{since}..{}", before.yesterday().unwrap_or(before))),
+            (Some(since), Some(before)) => Some(format!(
+                "pushed:{since}..{}",
+                before.yesterday().unwrap_or(before)
+            )),
             (Some(since), None) => Some(format!("pushed:>={since}")),
             (None, before) => before.map(|before| format!("pushed:<{before}")),
         });
@@ -56,11 +64,18 @@ impl Filters {
             }
             _ => self.topics.clone(),
         };
-        let licenses = self.licenses.iter().map(|id| pattern!("-only$|-or-later$").replace(id, "").into()).collect();
+        let licenses = self
+            .licenses
+            .iter()
+            .map(|id| pattern!("-only$|-or-later$").replace(id, "").into())
+            .collect();
         let mut searches = vec![terms.join(" ")];
         for (qualifier, values) in [("topic", topics), ("license", licenses)] {
             let with = |search: &String| -> Vec<_> {
-                values.iter().map(|value| format!("{search} {qualifier}:{}", value.to_lowercase())).collect()
+                values
+                    .iter()
+                    .map(|value| format!("{search} {qualifier}:{}", value.to_lowercase()))
+                    .collect()
             };
             if !values.is_empty() {
                 searches = searches.iter().flat_map(with).collect();
@@ -71,13 +86,33 @@ impl Filters {
 
     /// The repository's licence label, unless it is of no use.
     pub(super) fn admits(&self, repository: &Repository) -> Option<String> {
-        let label = repository.license.as_ref()?.spdx_id.clone().unwrap_or_else(|| UNRECOGNISED.into());
-        let found = License { expression: Some(label.clone()), files: Vec::new() };
-        let allowed = if self.licenses.is_empty() { &self.allowed } else { &self.licenses };
+        let label = repository
+            .license
+            .as_ref()?
+            .spdx_id
+            .clone()
+            .unwrap_or_else(|| UNRECOGNISED.into());
+        let found = License {
+            expression: Some(label.clone()),
+            files: Vec::new(),
+        };
+        let allowed = if self.licenses.is_empty() {
+            &self.allowed
+        } else {
+            &self.licenses
+        };
         let may_be_allowed = label == UNRECOGNISED || license::check(&found, allowed).is_ok();
-        let lessons = pattern!(r"(?i)\b(awesome|tutorials?|courses?|cheat-?sheets?|interviews?|leetcode)\b");
-        let is_lesson = || repository.topics.iter().chain([&repository.full_name]).any(|name| lessons.is_match(name));
-        let is_project = !(repository.fork || repository.archived || self.preset.is_some() && is_lesson());
+        let lessons =
+            pattern!(r"(?i)\b(awesome|tutorials?|courses?|cheat-?sheets?|interviews?|leetcode)\b");
+        let is_lesson = || {
+            repository
+                .topics
+                .iter()
+                .chain([&repository.full_name])
+                .any(|name| lessons.is_match(name))
+        };
+        let is_project =
+            !(repository.fork || repository.archived || self.preset.is_some() && is_lesson());
         (may_be_allowed && is_project).then(|| label.replace(char::is_control, " "))
     }
 }

@@ -72,37 +72,77 @@ struct Reply {
 impl<'a> GitHub<'a> {
     pub fn connect(address: &str, token: Option<String>, note: &'a dyn Fn(String)) -> Result<Self> {
         let base = api_address(address)?;
-        if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
-            fail!(Usage, "GITHUB_TOKEN holds a space or another character that no token has; correct it");
+        if token
+            .as_ref()
+            .is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic()))
+        {
+            fail!(
+                Usage,
+                "GITHUB_TOKEN holds a space or another character that no token has; correct it"
+            );
         }
         if token.is_some() && !is_private_channel(&base) {
-            fail!(Usage, "GITHUB_TOKEN would travel in the clear; give --api an https address, or unset the token");
+            fail!(
+                Usage,
+                "GITHUB_TOKEN would travel in the clear; give --api an https address, or unset the token"
+            );
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let _inside = runtime.enter();
         let mut builder = Octocrab::builder().add_retry_config(RetryConfig::None);
         if let Some(token) = &token {
             builder = builder.personal_token(token.clone());
         }
-        let http = reqwest::Client::builder().timeout(Duration::from_secs(REQUEST_SECONDS)).build()?;
-        let client = builder.base_uri(base.as_str().trim_end_matches('/'))?.build_with_reqwest(http)?;
-        Ok(Self { client, runtime, token, renewals: RefCell::default(), note })
+        let http = reqwest::Client::builder()
+            .timeout(Duration::from_secs(REQUEST_SECONDS))
+            .build()?;
+        let client = builder
+            .base_uri(base.as_str().trim_end_matches('/'))?
+            .build_with_reqwest(http)?;
+        Ok(Self {
+            client,
+            runtime,
+            token,
+            renewals: RefCell::default(),
+            note,
+        })
     }
 
     /// A search that ran out of time on GitHub's side is tried once more.
     pub fn search(&self, query: &str, page: usize) -> Result<Page> {
         let query: String = url::form_urlencoded::byte_serialize(query.as_bytes()).collect();
-        let route = format!("/search/repositories?q={query}&sort=stars&order=desc&per_page={PAGE_SIZE}&page={page}");
+        let route = format!(
+            "/search/repositories?q={query}&sort=stars&order=desc&per_page={PAGE_SIZE}&page={page}"
+        );
         let ask = || -> Result<Page> {
             let reply = self.get(&route, "application/vnd.github+json")?;
             match (reply.status, serde_json::from_str(&reply.body)) {
                 (200, Ok(page)) => Ok(page),
-                (422, _) => fail!(Usage, "GitHub refuses this search: {}; change it", self.message(&reply)),
-                (403, _) => fail!(Machine, "GitHub refuses access: {}; check GITHUB_TOKEN", self.message(&reply)),
-                (status, _) => fail!(Machine, "the answer ({status}) is not that of GitHub's API; check --api"),
+                (422, _) => fail!(
+                    Usage,
+                    "GitHub refuses this search: {}; change it",
+                    self.message(&reply)
+                ),
+                (403, _) => fail!(
+                    Machine,
+                    "GitHub refuses access: {}; check GITHUB_TOKEN",
+                    self.message(&reply)
+                ),
+                (status, _) => fail!(
+                    Machine,
+                    "the answer ({status}) is not that of GitHub's API; check --api"
+                ),
             }
         };
-        ask().and_then(|page| if page.incomplete_results { ask() } else { Ok(page) })
+        ask().and_then(|page| {
+            if page.incomplete_results {
+                ask()
+            } else {
+                Ok(page)
+            }
+        })
     }
 
     /// The newest commit of the default branch. `None` for a repository that is gone, blocked or empty.
@@ -112,11 +152,18 @@ impl<'a> GitHub<'a> {
         }
         let branch = repository.default_branch.as_deref().unwrap_or("HEAD");
         let branch: String = url::form_urlencoded::byte_serialize(branch.as_bytes()).collect();
-        let route = format!("/repos/{}/commits/{}", repository.full_name, branch.replace("%2F", "/"));
+        let route = format!(
+            "/repos/{}/commits/{}",
+            repository.full_name,
+            branch.replace("%2F", "/")
+        );
         let reply = self.get(&route, "application/vnd.github.sha")?;
         let whole = serde_json::from_str::<Value>(&reply.body).unwrap_or_default();
         let commit = whole["sha"].as_str().unwrap_or(reply.body.trim());
-        Ok((reply.status == 200 && pattern!("^[0-9a-f]{40}$").is_match(commit)).then(|| commit.to_owned()))
+        Ok(
+            (reply.status == 200 && pattern!("^[0-9a-f]{40}$").is_match(commit))
+                .then(|| commit.to_owned()),
+        )
     }
 
     /// Asks until there is a reply, and waits out rate limits and failures of the server.
@@ -128,23 +175,43 @@ impl<'a> GitHub<'a> {
         loop {
             self.wait_for_renewal(allowance)?;
             let cause = match interrupt::block_on(&self.runtime, self.send(route, accept))? {
-                Err(error) => self.redact(&text::last_lines(&anyhow::Error::from(error).root_cause().to_string(), 1)),
+                Err(error) => self.redact(&text::last_lines(
+                    &anyhow::Error::from(error).root_cause().to_string(),
+                    1,
+                )),
                 Ok(reply) if reply.status >= 500 => format!("it answers {}", reply.status),
                 Ok(reply) if reply.status == 401 => {
-                    fail!(Usage, "GitHub does not accept the request: {}; check GITHUB_TOKEN", self.message(&reply))
+                    fail!(
+                        Usage,
+                        "GitHub does not accept the request: {}; check GITHUB_TOKEN",
+                        self.message(&reply)
+                    )
                 }
                 Ok(reply) => {
                     if let Some(second) = reply.renewal() {
-                        self.renewals.borrow_mut().insert(allowance.to_owned(), second);
+                        self.renewals
+                            .borrow_mut()
+                            .insert(allowance.to_owned(), second);
                     }
                     if !reply.is_rate_limited() {
                         return Ok(reply);
                     }
                     if refusals == MAX_REFUSALS {
-                        fail!(Machine, "GitHub keeps refusing: {}; try again later", self.message(&reply));
+                        fail!(
+                            Machine,
+                            "GitHub keeps refusing: {}; try again later",
+                            self.message(&reply)
+                        );
                     }
-                    let fallback = reply.renewal().is_none().then_some(SECONDARY_SECONDS << refusals);
-                    if let Some(seconds) = reply.number("retry-after").map(i64::unsigned_abs).or(fallback) {
+                    let fallback = reply
+                        .renewal()
+                        .is_none()
+                        .then_some(SECONDARY_SECONDS << refusals);
+                    if let Some(seconds) = reply
+                        .number("retry-after")
+                        .map(i64::unsigned_abs)
+                        .or(fallback)
+                    {
                         self.wait(seconds, "GitHub asks for a pause")?;
                     }
                     refusals += 1;
@@ -153,16 +220,29 @@ impl<'a> GitHub<'a> {
             };
             failures += 1;
             if failures == MAX_FAILURES {
-                fail!(Machine, "GitHub cannot be reached: {cause}; check the network and --api");
+                fail!(
+                    Machine,
+                    "GitHub cannot be reached: {cause}; check the network and --api"
+                );
             }
             interrupt::sleep(Duration::from_millis(250 << failures))?;
         }
     }
 
     fn wait_for_renewal(&self, allowance: &str) -> Result<()> {
-        let Some(renewal) = self.renewals.borrow_mut().remove(allowance) else { return Ok(()) };
-        let advice = if self.token.is_some() { "" } else { "; GITHUB_TOKEN would raise it" };
-        let seconds = renewal.saturating_sub(Timestamp::now().as_second()).max(0).unsigned_abs() + 1;
+        let Some(renewal) = self.renewals.borrow_mut().remove(allowance) else {
+            return Ok(());
+        };
+        let advice = if self.token.is_some() {
+            ""
+        } else {
+            "; GITHUB_TOKEN would raise it"
+        };
+        let seconds = renewal
+            .saturating_sub(Timestamp::now().as_second())
+            .max(0)
+            .unsigned_abs()
+            + 1;
         self.wait(seconds, &format!("GitHub's rate limit is used up{advice}"))
     }
 
@@ -171,7 +251,11 @@ impl<'a> GitHub<'a> {
         let response = self.client._get_with_headers(route, Some(headers)).await?;
         let status = response.status().as_u16();
         let headers = response.headers().clone();
-        Ok(Reply { status, headers, body: self.client.body_to_string(response).await? })
+        Ok(Reply {
+            status,
+            headers,
+            body: self.client.body_to_string(response).await?,
+        })
     }
 
     fn wait(&self, seconds: u64, reason: &str) -> Result<()> {
@@ -182,26 +266,44 @@ impl<'a> GitHub<'a> {
 
     fn message(&self, reply: &Reply) -> String {
         let body = serde_json::from_str::<Value>(&reply.body).unwrap_or_default();
-        let message = body["errors"][0]["message"].as_str().or(body["message"].as_str());
+        let message = body["errors"][0]["message"]
+            .as_str()
+            .or(body["message"].as_str());
         text::last_lines(&self.redact(message.unwrap_or("it gives no reason")), 1)
     }
 
     fn redact(&self, text: &str) -> String {
-        self.token.as_ref().map_or_else(|| text.to_owned(), |token| text.replace(token, "***"))
+        self.token
+            .as_ref()
+            .map_or_else(|| text.to_owned(), |token| text.replace(token, "***"))
     }
 }
 
 /// The API of GitHub or of an Enterprise server, from the address of either it or its web pages.
 fn api_address(address: &str) -> Result<Url> {
     let address = address.trim();
-    let url = Url::parse(&if address.contains("://") { address.to_owned() } else { format!("https://{address}") });
-    let is_plain =
-        |url: &Url| url.scheme().starts_with("http") && url.username().is_empty() && url.password().is_none();
-    let Some(mut url) = url.ok().filter(is_plain) else {
-        fail!(Usage, "--api needs an address such as https://github.example.org; a token belongs in GITHUB_TOKEN");
+    let url = Url::parse(&if address.contains("://") {
+        address.to_owned()
+    } else {
+        format!("https://{address}")
+    });
+    let is_plain = |url: &Url| {
+        url.scheme().starts_with("http") && url.username().is_empty() && url.password().is_none()
     };
-    match url.domain().filter(|_| url.path() == "/").map(str::to_owned) {
-        Some(host) if host == "github.com" || host.ends_with(".ghe.com") && !host.starts_with("api.") => {
+    let Some(mut url) = url.ok().filter(is_plain) else {
+        fail!(
+            Usage,
+            "--api needs an address such as https://github.example.org; a token belongs in GITHUB_TOKEN"
+        );
+    };
+    match url
+        .domain()
+        .filter(|_| url.path() == "/")
+        .map(str::to_owned)
+    {
+        Some(host)
+            if host == "github.com" || host.ends_with(".ghe.com") && !host.starts_with("api.") =>
+        {
             url.set_host(Some(&format!("api.{host}")))?;
         }
         Some(host) if !host.starts_with("api.") && host != "localhost" => url.set_path("/api/v3"),
@@ -215,14 +317,20 @@ fn is_private_channel(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     url.scheme() == "https"
         || host == "localhost"
-        || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+        || host
+            .parse()
+            .is_ok_and(|address: std::net::IpAddr| address.is_loopback())
 }
 
 #[test]
 fn a_token_is_not_sent_in_the_clear() {
-    let connects = |address, token: Option<&str>| GitHub::connect(address, token.map(Into::into), &drop).is_ok();
+    let connects = |address, token: Option<&str>| {
+        GitHub::connect(address, token.map(Into::into), &drop).is_ok()
+    };
     assert!(!connects("http://git.example.org", Some("secret")));
-    assert!(connects("http://git.example.org", None) && connects("git.example.org", Some("secret")));
+    assert!(
+        connects("http://git.example.org", None) && connects("git.example.org", Some("secret"))
+    );
 }
 
 #[test]
@@ -230,11 +338,17 @@ fn the_address_of_the_web_pages_leads_to_the_api() {
     for (given, api) in [
         ("github.com", "https://api.github.com/"),
         ("https://git.example.org/", "https://git.example.org/api/v3"),
-        ("https://git.example.org/api/v3", "https://git.example.org/api/v3"),
+        (
+            "https://git.example.org/api/v3",
+            "https://git.example.org/api/v3",
+        ),
     ] {
         assert_eq!(api_address(given).unwrap().as_str(), api);
     }
-    assert!(api_address("https://me:secret@git.example.org").is_err_and(|error| !error.to_string().contains("secret")));
+    assert!(
+        api_address("https://me:secret@git.example.org")
+            .is_err_and(|error| !error.to_string().contains("secret"))
+    );
 }
 impl Reply {
     fn number(&self, header: &str) -> Option<i64> {
@@ -243,11 +357,16 @@ impl Reply {
 
     /// The second at which the allowance is renewed, if it is used up.
     fn renewal(&self) -> Option<i64> {
-        if self.number("x-ratelimit-remaining")? == 0 { self.number("x-ratelimit-reset") } else { None }
+        if self.number("x-ratelimit-remaining")? == 0 {
+            self.number("x-ratelimit-reset")
+        } else {
+            None
+        }
     }
 
     fn is_rate_limited(&self) -> bool {
         let names_a_time = self.renewal().is_some() || self.number("retry-after").is_some();
-        self.status == 429 || (self.status == 403 && (names_a_time || self.body.contains("rate limit")))
+        self.status == 429
+            || (self.status == 403 && (names_a_time || self.body.contains("rate limit")))
     }
 }

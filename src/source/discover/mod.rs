@@ -55,14 +55,26 @@ impl Discovery<'_> {
         for terms in self.filters.searches() {
             let mut pending = vec![(Range::of(self.filters)?, 0)];
             let mut is_whole = true;
-            while let Some((range, short_splits)) = pending.pop().filter(|_| tally.found < self.limit) {
+            while let Some((range, short_splits)) =
+                pending.pop().filter(|_| tally.found < self.limit)
+            {
                 let query = format!("{terms} {range}");
                 let first = self.github.search(&query, 1)?;
                 if std::mem::take(&mut is_whole) {
-                    (self.note)(format!("GitHub has {} for: {terms}", count(first.total_count, "result")));
+                    (self.note)(format!(
+                        "GitHub has {} for: {terms}",
+                        count(first.total_count, "result")
+                    ));
                 }
-                let halves = range.halves(first.items.iter().map(|repository| repository.stargazers_count).max());
-                let is_capped = first.total_count > MAX_RESULTS && self.limit - tally.found > PAGE_SIZE;
+                let halves = range.halves(
+                    first
+                        .items
+                        .iter()
+                        .map(|repository| repository.stargazers_count)
+                        .max(),
+                );
+                let is_capped =
+                    first.total_count > MAX_RESULTS && self.limit - tally.found > PAGE_SIZE;
                 let is_tried = !is_capped || halves.is_none();
                 let is_large = first.total_count > MAX_RESULTS;
                 if is_tried && self.read(&query, first, &mut tally)? {
@@ -84,7 +96,8 @@ impl Discovery<'_> {
         let mut is_complete = true;
         for number in 1.. {
             is_complete &= !page.incomplete_results;
-            let is_last = page.items.is_empty() || number * PAGE_SIZE >= page.total_count.min(MAX_RESULTS);
+            let is_last =
+                page.items.is_empty() || number * PAGE_SIZE >= page.total_count.min(MAX_RESULTS);
             for repository in &page.items {
                 if tally.found == self.limit {
                     return Ok(true);
@@ -108,13 +121,22 @@ impl Discovery<'_> {
             return Ok(());
         };
         let name = &repository.full_name;
-        let Some(spec) = self.github.head(repository)?.and_then(|commit| pinned(repository, &commit)) else {
+        let Some(spec) = self
+            .github
+            .head(repository)?
+            .and_then(|commit| pinned(repository, &commit))
+        else {
             (self.note)(format!("{name} is left out: it is gone or empty"));
             tally.left_out += 1;
             return Ok(());
         };
         tally.found += 1;
-        (self.emit)(Found { spec, name: name.clone(), stars: repository.stargazers_count, license });
+        (self.emit)(Found {
+            spec,
+            name: name.clone(),
+            stars: repository.stargazers_count,
+            license,
+        });
         Ok(())
     }
 }
@@ -123,5 +145,7 @@ impl Discovery<'_> {
 fn pinned(repository: &Repository, commit: &str) -> Option<String> {
     let address = url::Url::parse(&repository.clone_url).ok()?;
     let line = format!("{address}@{commit}");
-    Spec::parse(&line).ok().map(|spec| if spec.is_local() { line } else { spec.label() })
+    Spec::parse(&line)
+        .ok()
+        .map(|spec| if spec.is_local() { line } else { spec.label() })
 }

@@ -34,15 +34,27 @@ pub fn read(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) ->
 
 /// Returns `None` unless `folder` is a repository without a checkout.
 pub fn read_bare(folder: &Path, cache: &Cache, limits: Limits) -> Result<Option<Found>> {
-    let is_bare = !folder.join(".git").exists() && folder.join("HEAD").is_file() && folder.join("objects").is_dir();
+    let is_bare = !folder.join(".git").exists()
+        && folder.join("HEAD").is_file()
+        && folder.join("objects").is_dir();
     let url = Url::from_file_path(folder).ok().filter(|_| is_bare);
-    url.map(|url| read(url.as_str(), None, cache, limits)).transpose()
+    url.map(|url| read(url.as_str(), None, cache, limits))
+        .transpose()
 }
 
-fn read_from_mirror(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) -> Result<Found> {
+fn read_from_mirror(
+    url: &str,
+    revision: Option<&str>,
+    cache: &Cache,
+    limits: Limits,
+) -> Result<Found> {
     let (repository, id) = locate(url, revision, cache, limits)?;
     let commit = repository.find_commit(id)?;
-    let mut reader = Reader { cache, limits, files: Collector::new(limits) };
+    let mut reader = Reader {
+        cache,
+        limits,
+        files: Collector::new(limits),
+    };
     reader.add_commit(&repository, id, url, "", 0)?;
     let tree = reader.files.finish()?;
     Ok(Found {
@@ -55,7 +67,10 @@ fn read_from_mirror(url: &str, revision: Option<&str>, cache: &Cache, limits: Li
 }
 
 pub fn head(repository: &Repository, commit: &Commit) -> Option<Head> {
-    (!repository.is_shallow()).then(|| Head { folder: repository.commondir().to_owned(), commit: commit.id() })
+    (!repository.is_shallow()).then(|| Head {
+        folder: repository.commondir().to_owned(),
+        commit: commit.id(),
+    })
 }
 
 pub fn open(folder: &Path) -> Result<Repository> {
@@ -63,9 +78,16 @@ pub fn open(folder: &Path) -> Result<Repository> {
     match Repository::open(folder) {
         Ok(repository) => Ok(repository),
         Err(error) if error.code() == git2::ErrorCode::Owner => {
-            fail!(Machine, "{shown} belongs to another user; run `git config --global --add safe.directory {shown}`")
+            fail!(
+                Machine,
+                "{shown} belongs to another user; run `git config --global --add safe.directory {shown}`"
+            )
         }
-        Err(error) => fail!(Broken, "{shown} is no readable git repository ({}); check the path", error.message()),
+        Err(error) => fail!(
+            Broken,
+            "{shown} is no readable git repository ({}); check the path",
+            error.message()
+        ),
     }
 }
 
@@ -75,26 +97,57 @@ pub fn date(commit: &Commit) -> Date {
 
 /// The version in the nearest tag that has one: `v1.2` and `calc-1.2` both give `1.2`.
 pub fn version(commit: &Commit) -> Option<String> {
-    let nearest = commit.as_object().describe(git2::DescribeOptions::new().describe_tags().pattern("*[0-9].[0-9]*"));
-    let tag = nearest.ok()?.format(Some(git2::DescribeFormatOptions::new().abbreviated_size(0))).ok()?;
-    let mut endings = std::iter::once(0).chain(tag.match_indices(['-', '_', '/', '@']).map(|(at, _)| at + 1));
-    Some(endings.find_map(|start| tag[start..].parse::<pep440_rs::Version>().ok())?.to_string())
+    let nearest = commit.as_object().describe(
+        git2::DescribeOptions::new()
+            .describe_tags()
+            .pattern("*[0-9].[0-9]*"),
+    );
+    let tag = nearest
+        .ok()?
+        .format(Some(git2::DescribeFormatOptions::new().abbreviated_size(0)))
+        .ok()?;
+    let mut endings = std::iter::once(0).chain(
+        tag.match_indices(['-', '_', '/', '@'])
+            .map(|(at, _)| at + 1),
+    );
+    Some(
+        endings
+            .find_map(|start| tag[start..].parse::<pep440_rs::Version>().ok())?
+            .to_string(),
+    )
 }
 
 /// A repository on this machine that holds the revision, and the revision's commit.
-fn locate(url: &str, revision: Option<&str>, cache: &Cache, limits: Limits) -> Result<(Repository, Oid)> {
+fn locate(
+    url: &str,
+    revision: Option<&str>,
+    cache: &Cache,
+    limits: Limits,
+) -> Result<(Repository, Oid)> {
     let (repository, default) = match local_path(url) {
         Some(folder) => (open(&folder)?, "HEAD"),
-        None => (Mirror::open(url, cache, limits, false)?.holding(revision)?, mirror::DEFAULT_BRANCH),
+        None => (
+            Mirror::open(url, cache, limits, false)?.holding(revision)?,
+            mirror::DEFAULT_BRANCH,
+        ),
     };
     let shown = without_credentials(url);
-    let id = mirror::resolve(&repository, revision.filter(|name| *name != "HEAD").unwrap_or(default));
+    let id = mirror::resolve(
+        &repository,
+        revision.filter(|name| *name != "HEAD").unwrap_or(default),
+    );
     match (id, revision) {
         (Some(id), _) => Ok((repository, id)),
         (None, Some(name)) => {
-            fail!(Broken, "{shown} has no revision {name}; name one of its tags, branches or commits")
+            fail!(
+                Broken,
+                "{shown} has no revision {name}; name one of its tags, branches or commits"
+            )
         }
-        (None, None) => fail!(Unsuitable, "{shown} has no commit on its default branch; add @branch to name another"),
+        (None, None) => fail!(
+            Unsuitable,
+            "{shown} has no commit on its default branch; add @branch to name another"
+        ),
     }
 }
 
@@ -105,7 +158,14 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn add_commit(&mut self, repository: &Repository, id: Oid, url: &str, prefix: &str, depth: usize) -> Result<()> {
+    fn add_commit(
+        &mut self,
+        repository: &Repository,
+        id: Oid,
+        url: &str,
+        prefix: &str,
+        depth: usize,
+    ) -> Result<()> {
         let root = repository.find_commit(id)?.tree()?;
         let objects = repository.odb()?;
         let mut submodules = Vec::new();
@@ -113,13 +173,18 @@ impl Reader<'_> {
         let mut folders = vec![(String::new(), root)];
         while let Some((folder, tree)) = folders.pop() {
             // Git shares equal folders, so a tiny repository can hold any number of empty ones.
-            if tree.iter().all(|entry| entry.kind() != Some(ObjectType::Blob) || is_skipped(&entry)) {
+            if tree
+                .iter()
+                .all(|entry| entry.kind() != Some(ObjectType::Blob) || is_skipped(&entry))
+            {
                 self.files.count()?;
             }
             for entry in tree.iter().filter(|entry| !is_skipped(entry)) {
                 let path = format!("{folder}{}", entry.name()?);
                 match entry.kind() {
-                    Some(ObjectType::Tree) => folders.push((format!("{path}/"), repository.find_tree(entry.id())?)),
+                    Some(ObjectType::Tree) => {
+                        folders.push((format!("{path}/"), repository.find_tree(entry.id())?))
+                    }
                     Some(ObjectType::Commit) => submodules.push((path, entry.id())),
                     _ => {
                         let (size, _) = objects.read_header(entry.id())?;
@@ -128,7 +193,11 @@ impl Reader<'_> {
                         if path == ".gitmodules" {
                             declared = text::lossy(blob.content());
                         }
-                        self.files.add(&format!("{prefix}{path}"), mode_of(entry.filemode()), blob.content())?;
+                        self.files.add(
+                            &format!("{prefix}{path}"),
+                            mode_of(entry.filemode()),
+                            blob.content(),
+                        )?;
                     }
                 }
             }
@@ -136,9 +205,14 @@ impl Reader<'_> {
         let addresses = addresses_by_path(&declared);
         for (path, id) in submodules {
             // Git too leaves a submodule empty when .gitmodules does not say where it is.
-            let Some(address) = addresses.get(&path) else { continue };
+            let Some(address) = addresses.get(&path) else {
+                continue;
+            };
             if depth == MAX_SUBMODULE_DEPTH {
-                fail!(Unsuitable, "submodules nest more than {depth} deep; clone the source and name that folder");
+                fail!(
+                    Unsuitable,
+                    "submodules nest more than {depth} deep; clone the source and name that folder"
+                );
             }
             let Some(url) = submodule_url(url, address) else {
                 fail!(
@@ -148,7 +222,13 @@ impl Reader<'_> {
                 );
             };
             let (repository, id) = locate(&url, Some(&id.to_string()), self.cache, self.limits)?;
-            self.add_commit(&repository, id, &url, &format!("{prefix}{path}/"), depth + 1)?;
+            self.add_commit(
+                &repository,
+                id,
+                &url,
+                &format!("{prefix}{path}/"),
+                depth + 1,
+            )?;
         }
         Ok(())
     }
@@ -168,12 +248,19 @@ pub fn mode_of(git_mode: i32) -> Mode {
 
 /// Unlike other INI files, `.gitmodules` has no continued lines, and names that differ only in case.
 fn addresses_by_path(gitmodules: &str) -> BTreeMap<String, String> {
-    let lines = gitmodules.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let lines = gitmodules
+        .lines()
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join("\n");
     let entry = |section: Ini| {
         let value = |key| Some(section.get("", key)?.trim_matches('"').to_owned());
         Some((value("path")?, value("url")?))
     };
-    lines.rsplit("\n[").filter_map(|section| entry(Ini::parse(section.trim_start_matches('[')))).collect()
+    lines
+        .rsplit("\n[")
+        .filter_map(|section| entry(Ini::parse(section.trim_start_matches('['))))
+        .collect()
 }
 
 /// Resolves a submodule's address. Returns `None` for one that `parent` may not make this machine
@@ -183,12 +270,29 @@ fn submodule_url(parent: &str, address: &str) -> Option<String> {
         Url::from_file_path(address).map_or(address.to_owned(), String::from)
     } else if is_scp_like(parent) {
         let (host, path) = parent.split_once(':')?;
-        let joined = Url::parse(&format!("ssh://host/{}/", path.trim_matches('/'))).ok()?.join(address).ok()?;
-        format!("{host}:{}", if path.starts_with('/') { joined.path() } else { joined.path().trim_start_matches('/') })
+        let joined = Url::parse(&format!("ssh://host/{}/", path.trim_matches('/')))
+            .ok()?
+            .join(address)
+            .ok()?;
+        format!(
+            "{host}:{}",
+            if path.starts_with('/') {
+                joined.path()
+            } else {
+                joined.path().trim_start_matches('/')
+            }
+        )
     } else {
-        Url::parse(&format!("{}/", parent.trim_end_matches('/'))).ok()?.join(address).ok()?.into()
+        Url::parse(&format!("{}/", parent.trim_end_matches('/')))
+            .ok()?
+            .join(address)
+            .ok()?
+            .into()
     };
-    let is_remote = is_scp_like(&url) || ["https://", "http://", "ssh://", "git://"].iter().any(|s| url.starts_with(s));
+    let is_remote = is_scp_like(&url)
+        || ["https://", "http://", "ssh://", "git://"]
+            .iter()
+            .any(|s| url.starts_with(s));
     let both_local = local_path(parent).is_some() && local_path(&url).is_some();
     ((is_remote || both_local) && !url.contains(char::is_control)).then_some(url)
 }

@@ -15,16 +15,29 @@ impl OuterRules {
     /// The rules for `folder`, without those that ignore all of it, such as `*`. The user has named
     /// that folder.
     pub(super) fn of(repository: &Repository, top: &Path, folder: &Path) -> Self {
-        let parents = folder.ancestors().skip(1).take_while(|parent| parent.starts_with(top));
-        let mut files: Vec<(&Path, PathBuf)> = parents.map(|parent| (parent, parent.join(".gitignore"))).collect();
+        let parents = folder
+            .ancestors()
+            .skip(1)
+            .take_while(|parent| parent.starts_with(top));
+        let mut files: Vec<(&Path, PathBuf)> = parents
+            .map(|parent| (parent, parent.join(".gitignore")))
+            .collect();
         files.push((top, repository.commondir().join("info/exclude")));
-        let configured = repository.config().and_then(|config| config.get_path("core.excludesFile"));
-        files.extend(configured.ok().or_else(gitconfig_excludes_path).map(|file| (top, file)));
+        let configured = repository
+            .config()
+            .and_then(|config| config.get_path("core.excludesFile"));
+        files.extend(
+            configured
+                .ok()
+                .or_else(gitconfig_excludes_path)
+                .map(|file| (top, file)),
+        );
 
         let any_file = folder.join("a-name-that-no-rule-spells-out");
         let read = |(root, file): (&Path, PathBuf)| {
             let text = text::lossy(&std::fs::read(file).unwrap_or_default());
-            let picks_out_files = |line: &&str| !rules(root, [*line]).matched(&any_file, false).is_ignore();
+            let picks_out_files =
+                |line: &&str| !rules(root, [*line]).matched(&any_file, false).is_ignore();
             rules(root, text.lines().filter(picks_out_files))
         };
         Self(files.into_iter().map(read).collect())
@@ -32,7 +45,9 @@ impl OuterRules {
 
     pub fn ignore(&self, path: &Path, is_folder: bool) -> bool {
         let mut matches = self.0.iter().map(|rules| rules.matched(path, is_folder));
-        matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+        matches
+            .find(|found| !found.is_none())
+            .is_some_and(|found| found.is_ignore())
     }
 }
 

@@ -21,8 +21,11 @@ use crate::source::spec::without_credentials;
 
 pub const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
 
-const REFSPECS: [&str; 3] =
-    ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/remotes/origin/HEAD"];
+const REFSPECS: [&str; 3] = [
+    "+refs/heads/*:refs/heads/*",
+    "+refs/tags/*:refs/tags/*",
+    "+HEAD:refs/remotes/origin/HEAD",
+];
 /// How many times larger than the limit on a source's files its history may be.
 const HISTORY_FACTOR: u64 = 20;
 const SILENCE_MILLISECONDS: i32 = 120_000;
@@ -44,13 +47,19 @@ pub struct Mirror<'a> {
 
 impl<'a> Mirror<'a> {
     pub fn open(url: &'a str, cache: &Cache, limits: Limits, is_anew: bool) -> Result<Self> {
-        let lease = cache.lease("git", &Digest::default().with(without_credentials(url)).hex())?;
+        let lease = cache.lease(
+            "git",
+            &Digest::default().with(without_credentials(url)).hex(),
+        )?;
         let folder = lease.folder.clone();
         cache.keep(lease);
         let lock = fs_err::File::create(folder.with_added_extension("seal"))?.into_file();
         lock.lock()?;
         // Whoever left a lock of git's own was killed.
-        let files = walkdir::WalkDir::new(&folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+        let files = walkdir::WalkDir::new(&folder)
+            .into_iter()
+            .flatten()
+            .map(walkdir::DirEntry::into_path);
         for stale_lock in files.filter(|file| file.extension() == Some("lock".as_ref())) {
             fs_err::remove_file(stale_lock)?;
         }
@@ -61,14 +70,27 @@ impl<'a> Mirror<'a> {
                 Repository::init_bare(&folder)?
             }
         };
-        Ok(Self { url, repository, limits, github: GitHub::from_environment(), _lock: lock })
+        Ok(Self {
+            url,
+            repository,
+            limits,
+            github: GitHub::from_environment(),
+            _lock: lock,
+        })
     }
 
     /// The repository, after fetching unless `revision` is a tag or a full commit id that an earlier fetch brought.
     pub fn holding(self, revision: Option<&str>) -> Result<Repository> {
-        let id = revision.filter(|name| name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let pinned = id.map(str::to_owned).or_else(|| Some(format!("refs/tags/{}", revision?)));
-        let is_here = || pinned.as_ref().is_some_and(|name| resolve(&self.repository, name).is_some());
+        let id = revision
+            .filter(|name| name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let pinned = id
+            .map(str::to_owned)
+            .or_else(|| Some(format!("refs/tags/{}", revision?)));
+        let is_here = || {
+            pinned
+                .as_ref()
+                .is_some_and(|name| resolve(&self.repository, name).is_some())
+        };
         if !is_here() {
             self.fetch(&REFSPECS)?;
         }
@@ -83,8 +105,10 @@ impl<'a> Mirror<'a> {
     fn fetch(&self, refspecs: &[&str]) -> Result<()> {
         let mut pauses = PAUSE_SECONDS.into_iter();
         while let Some(cause) = self.try_fetching(refspecs)? {
-            let cause = without_credentials(&cause.split_whitespace().collect::<Vec<_>>().join(" "));
-            let is_limited = is_throttled(&cause) || (is_refusal(&cause) && self.github.has_limited(self.url));
+            let cause =
+                without_credentials(&cause.split_whitespace().collect::<Vec<_>>().join(" "));
+            let is_limited =
+                is_throttled(&cause) || (is_refusal(&cause) && self.github.has_limited(self.url));
             if !is_limited {
                 return Err(self.failure(&cause));
             }
@@ -108,19 +132,30 @@ impl<'a> Mirror<'a> {
         };
         // This URL has the user's `insteadOf` rules applied.
         let url = remote.url().unwrap_or_default().to_owned();
-        if !["https://", "http://", "git://"].iter().any(|scheme| url.starts_with(scheme)) {
+        if !["https://", "http://", "git://"]
+            .iter()
+            .any(|scheme| url.starts_with(scheme))
+        {
             return self.fetch_with_program(refspecs);
         }
-        let Some(cause) = self.fetch_with_library(remote, &url, refspecs)? else { return Ok(None) };
+        let Some(cause) = self.fetch_with_library(remote, &url, refspecs)? else {
+            return Ok(None);
+        };
         // A login in the URL has had its try, and would show among the program's arguments.
         let may_know_a_login = is_refusal(&cause) && without_credentials(self.url) == self.url;
-        if (may_know_a_login || is_distrust(&cause)) && crate::base::process::find("git").is_some() {
+        if (may_know_a_login || is_distrust(&cause)) && crate::base::process::find("git").is_some()
+        {
             return self.fetch_with_program(refspecs);
         }
         Ok(Some(cause))
     }
 
-    fn fetch_with_library(&self, mut remote: git2::Remote, url: &str, refspecs: &[&str]) -> Result<Cause> {
+    fn fetch_with_library(
+        &self,
+        mut remote: git2::Remote,
+        url: &str,
+        refspecs: &[&str],
+    ) -> Result<Cause> {
         limit_silence();
         let asked = Cell::new(false);
         let too_large = Cell::new(false);
@@ -130,20 +165,30 @@ impl<'a> Mirror<'a> {
             if asked.replace(true) {
                 return Err(git2::Error::from_str("authentication failed"));
             }
-            Cred::credential_helper(&self.repository.config()?, url, user)
-                .map_err(|_| git2::Error::from_str("authentication failed: no credential helper has a password"))
+            Cred::credential_helper(&self.repository.config()?, url, user).map_err(|_| {
+                git2::Error::from_str("authentication failed: no credential helper has a password")
+            })
         });
         callbacks.transfer_progress(|progress| {
-            too_large.set(progress.received_bytes() as u64 > self.limits.max_bytes.saturating_mul(HISTORY_FACTOR));
+            too_large.set(
+                progress.received_bytes() as u64
+                    > self.limits.max_bytes.saturating_mul(HISTORY_FACTOR),
+            );
             !too_large.get() && !interrupt::raised()
         });
         let mut proxy = git2::ProxyOptions::new();
         proxy.auto();
         let mut options = git2::FetchOptions::new();
-        options.remote_callbacks(callbacks).proxy_options(proxy).prune(git2::FetchPrune::On).update_fetchhead(false);
+        options
+            .remote_callbacks(callbacks)
+            .proxy_options(proxy)
+            .prune(git2::FetchPrune::On)
+            .update_fetchhead(false);
         if let Some(header) = self.github.header_for(url) {
             // The header would follow a redirect to another host.
-            options.custom_headers(&[&header]).follow_redirects(git2::RemoteRedirect::None);
+            options
+                .custom_headers(&[&header])
+                .follow_redirects(git2::RemoteRedirect::None);
         }
         // The default log message would store the URL.
         let outcome = remote.fetch(refspecs, Some(&mut options), Some("fetch"));
@@ -151,8 +196,12 @@ impl<'a> Mirror<'a> {
         match outcome {
             Ok(()) => Ok(None),
             Err(_) if too_large.get() => Err(self.limits.too_large()),
-            Err(error) if error.code() == ErrorCode::Certificate => Ok(Some("its certificate is not trusted".into())),
-            Err(error) if matches!(error.class(), Odb | Object | Zlib | Reference) => Err(error.into()),
+            Err(error) if error.code() == ErrorCode::Certificate => {
+                Ok(Some("its certificate is not trusted".into()))
+            }
+            Err(error) if matches!(error.class(), Odb | Object | Zlib | Reference) => {
+                Err(error.into())
+            }
             Err(error) => Ok(Some(error.message().to_owned())),
         }
     }
@@ -161,14 +210,37 @@ impl<'a> Mirror<'a> {
     fn fetch_with_program(&self, refspecs: &[&str]) -> Result<Cause> {
         let mut log = tempfile::tempfile_in(self.repository.path())?;
         let mut git = Command::new("git");
-        git.arg("--git-dir").arg(self.repository.path()).args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
-        git.args(["fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", self.url]).args(refspecs);
+        git.arg("--git-dir").arg(self.repository.path()).args([
+            "-c",
+            "gc.auto=0",
+            "-c",
+            "maintenance.auto=false",
+        ]);
+        git.args([
+            "fetch",
+            "--quiet",
+            "--prune",
+            "--no-write-fetch-head",
+            "--",
+            self.url,
+        ])
+        .args(refspecs);
         // A prompt would hang a run that nobody watches.
-        git.envs([("GIT_TERMINAL_PROMPT", "0"), ("SSH_ASKPASS_REQUIRE", "force"), ("SSH_ASKPASS", "false")]);
-        git.env("LC_ALL", "C").stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?);
+        git.envs([
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+            ("SSH_ASKPASS", "false"),
+        ]);
+        git.env("LC_ALL", "C")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log.try_clone()?);
         let mut child = match git.spawn() {
             Ok(child) => child,
-            Err(error) => fail!(Machine, "cannot run git, which ssh sources need ({error}); install git"),
+            Err(error) => fail!(
+                Machine,
+                "cannot run git, which ssh sources need ({error}); install git"
+            ),
         };
         let started = Instant::now();
         while child.try_wait()?.is_none() {
@@ -195,13 +267,16 @@ impl<'a> Mirror<'a> {
         let url = without_credentials(self.url);
         if is_distrust(cause) {
             let step = "set SSL_CERT_FILE or git's http.sslCAInfo to your CA bundle";
-            return Blame::Machine.error(format!("the certificate of {url} is not trusted; {step}"));
+            return Blame::Machine
+                .error(format!("the certificate of {url} is not trusted; {step}"));
         }
         if is_refusal(cause) {
             let step = "check the address, and that `git ls-remote` reads it without a prompt";
             return Blame::Broken.error(format!("{url} is missing or private ({cause}); {step}"));
         }
-        Blame::Machine.error(format!("cannot fetch {url} ({cause}); check the network and run again"))
+        Blame::Machine.error(format!(
+            "cannot fetch {url} ({cause}); check the network and run again"
+        ))
     }
 }
 
@@ -215,7 +290,8 @@ fn is_refusal(cause: &str) -> bool {
 }
 
 fn is_throttled(cause: &str) -> bool {
-    pattern!(r"(?i)(code:|error:|HTTP) 429|too many requests|rate limit|temporarily limiting").is_match(cause)
+    pattern!(r"(?i)(code:|error:|HTTP) 429|too many requests|rate limit|temporarily limiting")
+        .is_match(cause)
 }
 
 fn is_distrust(cause: &str) -> bool {
@@ -223,7 +299,16 @@ fn is_distrust(cause: &str) -> bool {
 }
 
 pub fn resolve(repository: &Repository, revision: &str) -> Option<Oid> {
-    let find = |name: &str| Some(repository.revparse_single(name).ok()?.peel_to_commit().ok()?.id());
+    let find = |name: &str| {
+        Some(
+            repository
+                .revparse_single(name)
+                .ok()?
+                .peel_to_commit()
+                .ok()?
+                .id(),
+        )
+    };
     find(revision).or_else(|| find(&format!("refs/remotes/origin/{revision}")))
 }
 
@@ -231,5 +316,7 @@ pub fn resolve(repository: &Repository, revision: &str) -> Option<Oid> {
 fn limit_silence() {
     static ONCE: Once = Once::new();
     // SAFETY: this sets one integer that only fetches read, and every fetch first waits here for that write.
-    ONCE.call_once(|| drop(unsafe { git2::opts::set_server_timeout_in_milliseconds(SILENCE_MILLISECONDS) }));
+    ONCE.call_once(|| {
+        drop(unsafe { git2::opts::set_server_timeout_in_milliseconds(SILENCE_MILLISECONDS) })
+    });
 }

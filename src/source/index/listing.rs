@@ -16,7 +16,10 @@ use crate::base::size_limits::Limits;
 use crate::base::text;
 use crate::base::text::pattern;
 
-const PAGE_LIMITS: Limits = Limits { max_bytes: 256 << 20, max_files: 1 };
+const PAGE_LIMITS: Limits = Limits {
+    max_bytes: 256 << 20,
+    max_files: 1,
+};
 
 #[derive(Clone)]
 pub struct File {
@@ -64,7 +67,12 @@ impl Index {
     /// The files on the first index that knows the project, so that no other index can shadow a private name.
     pub(super) fn files(&self, project: &str) -> Result<Vec<File>> {
         for index in self.urls() {
-            let Some(page) = self.get(&index.join(&format!("./{project}/"))?, download::LISTING, PAGE_LIMITS)? else {
+            let Some(page) = self.get(
+                &index.join(&format!("./{project}/"))?,
+                download::LISTING,
+                PAGE_LIMITS,
+            )?
+            else {
                 continue;
             };
             let text = text::lossy(&page.bytes);
@@ -72,15 +80,25 @@ impl Index {
                 Ok(page) => page.files,
                 Err(_) if !text.trim_start().starts_with('{') => html_links(&text),
                 Err(error) => {
-                    fail!(Machine, "{} is no package listing ({error}); check your pip settings", self.shown(&page.url))
+                    fail!(
+                        Machine,
+                        "{} is no package listing ({error}); check your pip settings",
+                        self.shown(&page.url)
+                    )
                 }
             };
-            let files: Vec<_> = links.into_iter().filter_map(|link| link.into_file(project, &page.url)).collect();
+            let files: Vec<_> = links
+                .into_iter()
+                .filter_map(|link| link.into_file(project, &page.url))
+                .collect();
             if !files.is_empty() {
                 return Ok(files);
             }
         }
-        fail!(Broken, "the package index has no package named {project}; check the name and your pip settings")
+        fail!(
+            Broken,
+            "the package index has no package named {project}; check the name and your pip settings"
+        )
     }
 }
 
@@ -97,21 +115,35 @@ impl File {
 
 /// A project's name as PEP 503 spells it.
 pub fn normalize(name: &str) -> String {
-    name.to_lowercase().split(['-', '_', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+    name.to_lowercase()
+        .split(['-', '_', '.'])
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 impl Link {
     fn into_file(self, project: &str, page: &Url) -> Option<File> {
         let url = page.join(&self.url).ok()?;
-        if !matches!(url.scheme(), "https" | "http") && (url.scheme(), page.scheme()) != ("file", "file") {
+        if !matches!(url.scheme(), "https" | "http")
+            && (url.scheme(), page.scheme()) != ("file", "file")
+        {
             return None;
         }
-        let name = self.filename.or_else(|| Some(percent_decoded(url.path_segments()?.next_back()?)))?;
-        let sha256 = self.hashes.get("sha256").map(String::as_str).or_else(|| url.fragment()?.strip_prefix("sha256="));
+        let name = self
+            .filename
+            .or_else(|| Some(percent_decoded(url.path_segments()?.next_back()?)))?;
+        let sha256 = self
+            .hashes
+            .get("sha256")
+            .map(String::as_str)
+            .or_else(|| url.fragment()?.strip_prefix("sha256="));
         Some(File {
             version: version_in(&name, project)?,
             sha256: sha256.map(str::to_lowercase),
-            uploaded: self.upload_time.and_then(|time| time.get(..10)?.parse().ok()),
+            uploaded: self
+                .upload_time
+                .and_then(|time| time.get(..10)?.parse().ok()),
             yanked: !matches!(self.yanked, Value::Null | Value::Bool(false)),
             name,
             url,
@@ -121,10 +153,20 @@ impl Link {
 
 /// The version in a file's name, if it is a wheel or a source archive that can be unpacked.
 fn version_in(file: &str, project: &str) -> Option<Version> {
-    let stem = [".tar.gz", ".tgz", ".tar", ".zip", ".whl"].iter().find_map(|extension| file.strip_suffix(extension))?;
-    let (end, _) = stem.match_indices('-').find(|(end, _)| normalize(&stem[..*end]) == project)?;
+    let stem = [".tar.gz", ".tgz", ".tar", ".zip", ".whl"]
+        .iter()
+        .find_map(|extension| file.strip_suffix(extension))?;
+    let (end, _) = stem
+        .match_indices('-')
+        .find(|(end, _)| normalize(&stem[..*end]) == project)?;
     let rest = &stem[end + 1..];
-    if file.ends_with(".whl") { rest.split('-').next()? } else { rest }.parse().ok()
+    if file.ends_with(".whl") {
+        rest.split('-').next()?
+    } else {
+        rest
+    }
+    .parse()
+    .ok()
 }
 
 fn html_links(html: &str) -> Vec<Link> {
@@ -132,10 +174,17 @@ fn html_links(html: &str) -> Vec<Link> {
     let attribute = pattern!(r#"([\w-]+)(?:\s*=\s*("[^"]*"|'[^']*'|\S+))?"#);
     let link = |anchor: regex::Captures| {
         let pair = |found: regex::Captures| {
-            let value = found.get(2).map_or("", |value| value.as_str()).trim_matches(['"', '\'']);
-            (found[1].to_lowercase(), value.replace("&#43;", "+").replace("&amp;", "&"))
+            let value = found
+                .get(2)
+                .map_or("", |value| value.as_str())
+                .trim_matches(['"', '\'']);
+            (
+                found[1].to_lowercase(),
+                value.replace("&#43;", "+").replace("&amp;", "&"),
+            )
         };
-        let mut attributes: BTreeMap<_, _> = attribute.captures_iter(&anchor[1]).map(pair).collect();
+        let mut attributes: BTreeMap<_, _> =
+            attribute.captures_iter(&anchor[1]).map(pair).collect();
         Some(Link {
             url: attributes.remove("href")?,
             filename: None,

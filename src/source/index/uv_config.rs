@@ -51,9 +51,14 @@ pub fn read(variable: Variables) -> Result<UvIndexes> {
     for path in files(variable) {
         let Ok(file) = toml::from_str::<File>(&text::read(&path, 1, "uv's settings")?) else {
             // The parser's message is not shown, since it quotes a line that may hold a password.
-            fail!(Usage, "{} is not a valid uv.toml; correct it, or set UV_NO_CONFIG=1", path.display());
+            fail!(
+                Usage,
+                "{} is not a valid uv.toml; correct it, or set UV_NO_CONFIG=1",
+                path.display()
+            );
         };
-        let is_searched = |entry: &&Entry| !entry.explicit && entry.format.as_deref() != Some("flat");
+        let is_searched =
+            |entry: &&Entry| !entry.explicit && entry.format.as_deref() != Some("flat");
         for entry in file.index.iter().filter(is_searched) {
             let url = entry.address(&path, variable);
             if entry.default {
@@ -75,14 +80,22 @@ fn files(variable: Variables) -> Vec<PathBuf> {
     if let Some(chosen) = variable("UV_CONFIG_FILE") {
         return vec![chosen.into()];
     }
-    if variable("UV_NO_CONFIG").is_some_and(|value| !matches!(&*value.to_lowercase(), "0" | "false" | "no" | "off")) {
+    if variable("UV_NO_CONFIG")
+        .is_some_and(|value| !matches!(&*value.to_lowercase(), "0" | "false" | "no" | "off"))
+    {
         return Vec::new();
     }
-    let file_in = |folder: &str| Some(Path::new(folder).join("uv/uv.toml")).filter(|file| file.is_file());
-    let own = variable("XDG_CONFIG_HOME").or_else(|| Some(format!("{}/.config", variable("HOME")?)));
+    let file_in =
+        |folder: &str| Some(Path::new(folder).join("uv/uv.toml")).filter(|file| file.is_file());
+    let own =
+        variable("XDG_CONFIG_HOME").or_else(|| Some(format!("{}/.config", variable("HOME")?)));
     let shared = variable("XDG_CONFIG_DIRS").unwrap_or_else(|| "/etc/xdg".to_owned());
     let system = shared.split(':').chain(["/etc"]).find_map(file_in);
-    own.as_deref().and_then(file_in).into_iter().chain(system).collect()
+    own.as_deref()
+        .and_then(file_in)
+        .into_iter()
+        .chain(system)
+        .collect()
 }
 
 impl Entry {
@@ -90,11 +103,19 @@ impl Entry {
     /// relative to `file`.
     fn address(&self, file: &Path, variable: Variables) -> String {
         let Ok(mut url) = Url::parse(&self.url) else {
-            return file.with_file_name("").join(&self.url).to_string_lossy().into_owned();
+            return file
+                .with_file_name("")
+                .join(&self.url)
+                .to_string_lossy()
+                .into_owned();
         };
         if let Some(name) = &self.name {
-            let name = name.to_uppercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-            let value = |part: &str| Some(variable(&format!("UV_INDEX_{name}_{part}"))?.replace('%', "%25"));
+            let name = name
+                .to_uppercase()
+                .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+            let value = |part: &str| {
+                Some(variable(&format!("UV_INDEX_{name}_{part}"))?.replace('%', "%25"))
+            };
             // Only a URL without a host refuses these, and that needs no login.
             if let Some(user) = value("USERNAME") {
                 let _ = url.set_username(&user);

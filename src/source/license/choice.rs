@@ -13,7 +13,11 @@ use crate::config::licenses::PERMISSIVE;
 /// How prose names a licence, how its SPDX ids begin, and its id where its text is not given.
 const FAMILIES: [(&str, &str, &str); 18] = [
     (r"affero|\bagpl", "AGPL-", "LicenseRef-AGPL"),
-    (r"lesser general|library general|\blgpl", "LGPL-", "LicenseRef-LGPL"),
+    (
+        r"lesser general|library general|\blgpl",
+        "LGPL-",
+        "LicenseRef-LGPL",
+    ),
     (r"(gnu|the) general public|\bgpl", "GPL-", "LicenseRef-GPL"),
     (r"mozilla|\bmpl", "MPL-", "LicenseRef-MPL"),
     (r"eclipse public|\bepl", "EPL-", "LicenseRef-EPL"),
@@ -49,20 +53,38 @@ type Family = usize;
 pub fn find(own: &[String], elsewhere: &[String]) -> Option<Choice> {
     // Taking a text apart is slow.
     let mut all_texts = own.iter().chain(elsewhere);
-    if !all_texts.any(|text| texts::paragraphs(text).iter().any(|paragraph| offers(paragraph))) {
+    if !all_texts.any(|text| {
+        texts::paragraphs(text)
+            .iter()
+            .any(|paragraph| offers(paragraph))
+    }) {
         return None;
     }
-    let files: Vec<Dissected> = own.iter().map(|text| texts::dissect(text)).collect::<Option<_>>()?;
+    let files: Vec<Dissected> = own
+        .iter()
+        .map(|text| texts::dissect(text))
+        .collect::<Option<_>>()?;
     let found: BTreeSet<String> = files.iter().flat_map(|file| file.ids.clone()).collect();
-    let in_files = files.iter().find_map(|file| offer_in_file(&file.prose, &found));
-    let offered = in_files.or_else(|| elsewhere.iter().find_map(|text| offer_elsewhere(text, &found)))?;
+    let in_files = files
+        .iter()
+        .find_map(|file| offer_in_file(&file.prose, &found));
+    let offered = in_files.or_else(|| {
+        elsewhere
+            .iter()
+            .find_map(|text| offer_elsewhere(text, &found))
+    })?;
 
-    if files.iter().any(|file| binds_whatever_is_chosen(&file.prose, &offered)) {
+    if files
+        .iter()
+        .any(|file| binds_whatever_is_chosen(&file.prose, &offered))
+    {
         return None;
     }
     let mut besides: BTreeSet<_> = found.difference(&offered).cloned().collect();
     // The third LGPL is an addition to the GPL, and comes with its text.
-    besides.retain(|id| !(id.starts_with("GPL-3") && offered.iter().any(|choice| choice.starts_with("LGPL-3"))));
+    besides.retain(|id| {
+        !(id.starts_with("GPL-3") && offered.iter().any(|choice| choice.starts_with("LGPL-3")))
+    });
     if files.iter().any(|file| has_unknown_terms(file, &offered)) {
         besides.insert(UNKNOWN.to_owned());
     }
@@ -74,17 +96,25 @@ fn binds_whatever_is_chosen(prose: &[Paragraph], offered: &BTreeSet<String>) -> 
     let mut is_about_parts = false;
     prose.iter().any(|Paragraph { text, .. }| {
         is_about_parts |= speaks_of_parts(text);
-        let mut binding = families_in(text).into_iter().filter(|&family| family < COPYLEFT_FAMILIES);
+        let mut binding = families_in(text)
+            .into_iter()
+            .filter(|&family| family < COPYLEFT_FAMILIES);
         binding.any(|family| is_about_parts || !has_family(offered, family))
     })
 }
 
 fn has_unknown_terms(file: &Dissected, offered: &BTreeSet<String>) -> bool {
     let is_about_offer = |paragraph: &&Paragraph| {
-        offers(&paragraph.text) || families_in(&paragraph.text).into_iter().any(|family| has_family(offered, family))
+        offers(&paragraph.text)
+            || families_in(&paragraph.text)
+                .into_iter()
+                .any(|family| has_family(offered, family))
     };
     let (about_offer, others): (Vec<_>, Vec<_>) = file.prose.iter().partition(is_about_offer);
-    let other_words: usize = others.iter().map(|paragraph| paragraph.text.split_whitespace().count()).sum();
+    let other_words: usize = others
+        .iter()
+        .map(|paragraph| paragraph.text.split_whitespace().count())
+        .sum();
     let is_unexplained = file.ids.is_empty() && about_offer.is_empty() && other_words > 0;
     file.restricts_use || is_unexplained || other_words > MAX_OTHER_WORDS
 }
@@ -95,16 +125,22 @@ fn has_family(ids: &BTreeSet<String>, family: Family) -> bool {
 
 fn offer_in_file(prose: &[Paragraph], found: &BTreeSet<String>) -> Option<BTreeSet<String>> {
     // What follows a word on bundled code is about that code.
-    let mut about_the_project = prose.iter().take_while(|paragraph| !speaks_of_parts(&paragraph.text));
+    let mut about_the_project = prose
+        .iter()
+        .take_while(|paragraph| !speaks_of_parts(&paragraph.text));
     let names_its_subject = pattern!(
         r"(?i)^\W*(or|alternatively)\b|\b(this|the) (software|project|program|library|package|work|code|crate)\b|\byou (may|can)\b"
     );
     let offer = about_the_project.find(|paragraph| {
-        offers(&paragraph.text) && (paragraph.is_opening || names_its_subject.is_match(&paragraph.text))
+        offers(&paragraph.text)
+            && (paragraph.is_opening || names_its_subject.is_match(&paragraph.text))
     })?;
     let mut offered = BTreeSet::new();
     for family in families_in(&offer.text) {
-        let id = found.iter().find(|id| belongs(id, family)).map_or(FAMILIES[family].2, String::as_str);
+        let id = found
+            .iter()
+            .find(|id| belongs(id, family))
+            .map_or(FAMILIES[family].2, String::as_str);
         // A licence that the file does not give can only be granted by its opening words.
         if found.contains(id) || offer.is_opening || !PERMISSIVE.contains(&id) {
             offered.insert(id.to_owned());
@@ -123,14 +159,24 @@ fn offer_elsewhere(text: &str, found: &BTreeSet<String>) -> Option<BTreeSet<Stri
     let paragraphs = texts::paragraphs(text);
     let given = |family| found.iter().find(|id| belongs(id, family)).cloned();
     let binds_parts = |paragraph: &String| {
-        speaks_of_parts(paragraph) && families_in(paragraph).iter().any(|&family| family < COPYLEFT_FAMILIES)
+        speaks_of_parts(paragraph)
+            && families_in(paragraph)
+                .iter()
+                .any(|&family| family < COPYLEFT_FAMILIES)
     };
     if paragraphs.iter().any(binds_parts) {
         return None;
     }
-    let statements = paragraphs.iter().filter(|paragraph| offers(paragraph) && !speaks_of_parts(paragraph));
+    let statements = paragraphs
+        .iter()
+        .filter(|paragraph| offers(paragraph) && !speaks_of_parts(paragraph));
     statements
-        .map(|statement| families_in(statement).into_iter().filter_map(given).collect::<BTreeSet<_>>())
+        .map(|statement| {
+            families_in(statement)
+                .into_iter()
+                .filter_map(given)
+                .collect::<BTreeSet<_>>()
+        })
         .find(|choices| choices.len() > 1)
 }
 
@@ -141,13 +187,16 @@ fn offers(paragraph: &str) -> bool {
         r"|and/or|[^.]*contribut[^.]*"
     ));
     let text = no_choice.replace_all(paragraph, " ");
-    let is_conditional = pattern!(r"(?i)\b(if|unless|provided\s+that|as\s+long\s+as|depending|neither|not)\b");
+    let is_conditional =
+        pattern!(r"(?i)\b(if|unless|provided\s+that|as\s+long\s+as|depending|neither|not)\b");
     let says_choice = pattern!(
         r"(?i)\b(either|alternatively|(at|of)\s+your\s+(option|choice|discretion)|choose|choice\s+of|(any|one)\s+of\s+the\s+(following|two))\b"
     );
-    let says_dual = pattern!(r"(?i)\b(dual|tri|triple|multi)\W*licen").is_match(&text) && !text.contains("both");
+    let says_dual = pattern!(r"(?i)\b(dual|tri|triple|multi)\W*licen").is_match(&text)
+        && !text.contains("both");
     let says_or = pattern!(r"(?i)\bor\b").is_match(&text) && families_in(&text).len() > 1;
-    let is_about_licences = pattern!(r"(?i)licen[cs]|\bterms\b").is_match(&text) || !families_in(&text).is_empty();
+    let is_about_licences =
+        pattern!(r"(?i)licen[cs]|\bterms\b").is_match(&text) || !families_in(&text).is_empty();
     let is_bare_or = pattern!(r"(?i)^\W*or\W*$").is_match(&text);
     is_bare_or
         || (is_about_licences
@@ -168,10 +217,14 @@ fn speaks_of_parts(paragraph: &str) -> bool {
 }
 
 fn families_in(text: &str) -> Vec<Family> {
-    static NAMES: LazyLock<RegexSet> =
-        LazyLock::new(|| RegexSet::new(FAMILIES.iter().map(|family| family.0)).expect("valid patterns"));
+    static NAMES: LazyLock<RegexSet> = LazyLock::new(|| {
+        RegexSet::new(FAMILIES.iter().map(|family| family.0)).expect("valid patterns")
+    });
     let separators = pattern!(r"[\s_*]+");
-    NAMES.matches(&separators.replace_all(&text.to_lowercase(), " ")).into_iter().collect()
+    NAMES
+        .matches(&separators.replace_all(&text.to_lowercase(), " "))
+        .into_iter()
+        .collect()
 }
 
 fn belongs(id: &str, family: Family) -> bool {

@@ -19,7 +19,10 @@ const NAMES: &[(&str, &str)] = &[
     (r"mozilla|\bmpl\b", "LicenseRef-MPL"),
     (r"eclipse|\bepl\b", "LicenseRef-EPL"),
     (r"european union|\beupl", "LicenseRef-EUPL"),
-    (r"proprietary|commercial|unlicensed|free for|cecill|cddl|sspl|busl|polyform|by-(nc|sa|nd)|elastic", UNKNOWN),
+    (
+        r"proprietary|commercial|unlicensed|free for|cecill|cddl|sspl|busl|polyform|by-(nc|sa|nd)|elastic",
+        UNKNOWN,
+    ),
     (r"apache.*2|apache software license$", "Apache-2.0"),
     (r"mit no attribution", "MIT-0"),
     (r"\bmit licen[cs]e$", "MIT"),
@@ -41,14 +44,23 @@ pub struct Declared {
 }
 
 pub fn read(tree: &Tree) -> Declared {
-    let exact = ParseMode { allow_imprecise_license_names: false, allow_unknown: false, ..ParseMode::LAX };
+    let exact = ParseMode {
+        allow_imprecise_license_names: false,
+        allow_unknown: false,
+        ..ParseMode::LAX
+    };
     let mut declared = Declared::default();
     for statement in statements(tree) {
         let statement = statement.trim();
         if Expression::parse_mode(statement, exact).is_ok() {
-            let spelled = statement.replace('/', " OR ").replace(" or ", " OR ").replace(" and ", " AND ");
+            let spelled = statement
+                .replace('/', " OR ")
+                .replace(" or ", " OR ")
+                .replace(" and ", " AND ");
             let spelled = spelled.split_whitespace().collect::<Vec<_>>().join(" ");
-            declared.expressions.extend(Expression::parse_mode(&spelled, exact));
+            declared
+                .expressions
+                .extend(Expression::parse_mode(&spelled, exact));
         } else if statement.len() > 200 {
             declared.texts.push(statement.to_owned());
         } else {
@@ -60,9 +72,13 @@ pub fn read(tree: &Tree) -> Declared {
 }
 
 fn named(statement: &str) -> Option<&'static str> {
-    static PATTERNS: LazyLock<regex::RegexSet> =
-        LazyLock::new(|| regex::RegexSet::new(NAMES.iter().map(|(pattern, _)| pattern)).expect("valid patterns"));
-    let first_match = PATTERNS.matches(&statement.to_lowercase()).into_iter().next()?;
+    static PATTERNS: LazyLock<regex::RegexSet> = LazyLock::new(|| {
+        regex::RegexSet::new(NAMES.iter().map(|(pattern, _)| pattern)).expect("valid patterns")
+    });
+    let first_match = PATTERNS
+        .matches(&statement.to_lowercase())
+        .into_iter()
+        .next()?;
     let (_, id) = NAMES[first_match];
     Some(id)
 }
@@ -74,7 +90,10 @@ fn statements(tree: &Tree) -> Vec<String> {
     let classifier = pattern!(r#"(?m)^[^#\n]*\b(License :: [^"'\n]+)"#);
     let text = |path| tree.text(path).unwrap_or_default();
     let captured = |pattern: &Regex, text: &str| -> Vec<_> {
-        pattern.captures_iter(text).map(|found| found[1].to_owned()).collect()
+        pattern
+            .captures_iter(text)
+            .map(|found| found[1].to_owned())
+            .collect()
     };
     let metadata = text("PKG-INFO");
     let headers = metadata.split("\n\n").next().unwrap_or_default();
@@ -86,15 +105,34 @@ fn statements(tree: &Tree) -> Vec<String> {
         ("Cargo.toml", "package.license"),
         ("Cargo.toml", "workspace.package.license"),
     ] {
-        let Ok(document) = toml::from_str::<toml::Value>(&text(file)) else { continue };
-        let value = keys.split('.').try_fold(&document, |table, key| table.get(key));
+        let Ok(document) = toml::from_str::<toml::Value>(&text(file)) else {
+            continue;
+        };
+        let value = keys
+            .split('.')
+            .try_fold(&document, |table, key| table.get(key));
         statements.extend(value.and_then(toml::Value::as_str).map(str::to_owned));
     }
-    let package: serde_json::Value = serde_json::from_str(&text("package.json")).unwrap_or_default();
-    statements.extend(package["license"].as_str().or(package["license"]["type"].as_str()).map(str::to_owned));
-    statements.extend(Ini::parse(&text("setup.cfg")).get("metadata", "license").map(str::to_owned));
+    let package: serde_json::Value =
+        serde_json::from_str(&text("package.json")).unwrap_or_default();
+    statements.extend(
+        package["license"]
+            .as_str()
+            .or(package["license"]["type"].as_str())
+            .map(str::to_owned),
+    );
+    statements.extend(
+        Ini::parse(&text("setup.cfg"))
+            .get("metadata", "license")
+            .map(str::to_owned),
+    );
     statements.extend(captured(keyword, &text("setup.py")));
-    for source in [headers, &text("pyproject.toml"), &text("setup.cfg"), &text("setup.py")] {
+    for source in [
+        headers,
+        &text("pyproject.toml"),
+        &text("setup.cfg"),
+        &text("setup.py"),
+    ] {
         statements.extend(captured(classifier, source));
     }
     statements

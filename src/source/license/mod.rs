@@ -28,14 +28,22 @@ pub struct License {
 
 /// Every licence that the texts or the metadata name applies, unless the project offers a choice among some.
 pub fn detect(tree: &Tree) -> License {
-    let files: Vec<_> = tree.paths().filter(|path| texts::is_legal_file(path)).map(str::to_owned).collect();
+    let files: Vec<_> = tree
+        .paths()
+        .filter(|path| texts::is_legal_file(path))
+        .map(str::to_owned)
+        .collect();
     let declared = declared::read(tree);
     let mut terms = BTreeSet::new();
     let mut named = BTreeSet::new();
     let mut found = texts::identify_bundled(tree, &files);
     if let Some(choice) = offered_choice(tree, &files, &declared) {
         // A declared expression of several licences is the project's exact word, and beats its prose.
-        if declared.expressions.iter().all(|expression| expression.requirements().count() == 1) {
+        if declared
+            .expressions
+            .iter()
+            .all(|expression| expression.requirements().count() == 1)
+        {
             terms.insert(Vec::from_iter(choice.offered.clone()).join(" OR "));
             named.extend(choice.offered.iter().map(|id| family(id)));
             // Bundled code is not part of the offer, even under one of the same licences.
@@ -46,10 +54,18 @@ pub fn detect(tree: &Tree) -> License {
         found.extend(choice.besides);
     } else {
         found.extend(texts::identify_own(tree, &files));
-        found.extend(declared.texts.iter().flat_map(|text| texts::licenses_in(text)));
+        found.extend(
+            declared
+                .texts
+                .iter()
+                .flat_map(|text| texts::licenses_in(text)),
+        );
     }
     for expression in declared.expressions {
-        let ids: BTreeSet<_> = expression.requirements().map(|each| family(&each.req.license.to_string())).collect();
+        let ids: BTreeSet<_> = expression
+            .requirements()
+            .map(|each| family(&each.req.license.to_string()))
+            .collect();
         if !ids.is_subset(&named) {
             terms.insert(expression.to_string());
             named.extend(ids);
@@ -57,35 +73,64 @@ pub fn detect(tree: &Tree) -> License {
     }
     for id in found.into_iter().chain(declared.hints) {
         // A classifier such as `GPL` has no version, so any version of that licence accounts for it.
-        let unversioned = id.strip_prefix("LicenseRef-").map(|name| format!("{}-", name.to_lowercase()));
-        let is_covered = unversioned.is_some_and(|start| named.iter().any(|name| name.starts_with(&start)));
+        let unversioned = id
+            .strip_prefix("LicenseRef-")
+            .map(|name| format!("{}-", name.to_lowercase()));
+        let is_covered =
+            unversioned.is_some_and(|start| named.iter().any(|name| name.starts_with(&start)));
         if !is_covered && named.insert(family(&id)) {
             terms.insert(id);
         }
     }
-    let grouped =
-        |term: &String| if terms.len() > 1 && term.contains(" OR ") { format!("({term})") } else { term.clone() };
-    let expression = terms.iter().map(grouped).reduce(|all, term| format!("{all} AND {term}"));
+    let grouped = |term: &String| {
+        if terms.len() > 1 && term.contains(" OR ") {
+            format!("({term})")
+        } else {
+            term.clone()
+        }
+    };
+    let expression = terms
+        .iter()
+        .map(grouped)
+        .reduce(|all, term| format!("{all} AND {term}"));
     License { expression, files }
 }
 
-fn offered_choice(tree: &Tree, files: &[String], declared: &declared::Declared) -> Option<choice::Choice> {
+fn offered_choice(
+    tree: &Tree,
+    files: &[String],
+    declared: &declared::Declared,
+) -> Option<choice::Choice> {
     let own = [texts::own_texts(tree, files), declared.texts.clone()].concat();
-    let may_state_terms = |path: &&str| pattern!(r"(?i)^(readme|copyright|notice)(\.\w+)?$").is_match(path);
-    let mut elsewhere: Vec<_> = tree.paths().filter(may_state_terms).filter_map(|path| tree.text(path)).collect();
+    let may_state_terms =
+        |path: &&str| pattern!(r"(?i)^(readme|copyright|notice)(\.\w+)?$").is_match(path);
+    let mut elsewhere: Vec<_> = tree
+        .paths()
+        .filter(may_state_terms)
+        .filter_map(|path| tree.text(path))
+        .collect();
     elsewhere.extend(declared.phrases.iter().cloned());
     choice::find(&own, &elsewhere)
 }
 
 pub fn check(license: &License, allowed: &[String]) -> Result<()> {
-    const OWN_COPY: &str = "download the source and name its folder, if you have the right to use it";
+    const OWN_COPY: &str =
+        "download the source and name its folder, if you have the right to use it";
     let Some(text) = &license.expression else {
-        fail!(Unsuitable, "no licence was found, and `[source] licenses` in pipeline.toml requires one; {OWN_COPY}");
+        fail!(
+            Unsuitable,
+            "no licence was found, and `[source] licenses` in pipeline.toml requires one; {OWN_COPY}"
+        );
     };
     let admits = |wanted: &spdx::LicenseReq| {
-        wanted.license.id().is_some_and(|id| allowed.iter().any(|name| family(name) == family(id.name)))
+        wanted
+            .license
+            .id()
+            .is_some_and(|id| allowed.iter().any(|name| family(name) == family(id.name)))
     };
-    if Expression::parse_mode(text, ParseMode::LAX).is_ok_and(|expression| expression.evaluate(admits)) {
+    if Expression::parse_mode(text, ParseMode::LAX)
+        .is_ok_and(|expression| expression.evaluate(admits))
+    {
         return Ok(());
     }
     if text.contains("LicenseRef-") {
@@ -94,10 +139,17 @@ pub fn check(license: &License, allowed: &[String]) -> Result<()> {
             "the licence {text} has terms that `[source] licenses` in pipeline.toml cannot name; {OWN_COPY}"
         );
     }
-    fail!(Unsuitable, "the licence {text} is not allowed; add it to `[source] licenses` in pipeline.toml to accept it")
+    fail!(
+        Unsuitable,
+        "the licence {text} is not allowed; add it to `[source] licenses` in pipeline.toml to accept it"
+    )
 }
 
 /// An id without what a licence's text cannot show: whether later versions may be used too.
 fn family(id: &str) -> String {
-    id.to_lowercase().trim_end_matches('+').trim_end_matches("-only").trim_end_matches("-or-later").to_owned()
+    id.to_lowercase()
+        .trim_end_matches('+')
+        .trim_end_matches("-only")
+        .trim_end_matches("-or-later")
+        .to_owned()
 }

@@ -28,15 +28,17 @@ const LOOKALIKES: [(&str, &str, &str); 4] = [
     ("BSD-3-Clause-Open-MPI", "reassurances", "BSD-3-Clause"),
 ];
 
-const COPYLEFT_NAMES: &str = r"general\s+public\s+licen|(mozilla|eclipse|union|side)\s+public\s+licen";
+const COPYLEFT_NAMES: &str =
+    r"general\s+public\s+licen|(mozilla|eclipse|union|side)\s+public\s+licen";
 const LIMITS_ON_USE: &str = concat!(
     r"commons\s+clause|non-?commercial\s+(use|purpose)|not\s+evil|(research|academic|personal)\s+(use|purposes)\s+only",
     r"|(not|no)\s+(be\s+used\s+)?(for\s+)?(any\s+)?commercial|not\s+be\s+(sold|used\s+(for|to\s+train))"
 );
 
 /// Words that no permissive licence has. One added sentence hardly lowers a text's score.
-static RESTRICTION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?i)\b({COPYLEFT_NAMES}|{LIMITS_ON_USE})")).expect("a valid pattern"));
+static RESTRICTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?i)\b({COPYLEFT_NAMES}|{LIMITS_ON_USE})")).expect("a valid pattern")
+});
 static STORE: LazyLock<Option<Store>> = LazyLock::new(|| Store::load_inline().ok());
 
 /// A licence file, as the known licences in it and the words around them.
@@ -54,7 +56,8 @@ pub struct Paragraph {
 
 pub fn is_legal_file(path: &str) -> bool {
     static LEGAL: LazyLock<Regex> = LazyLock::new(|| {
-        let name = r"(^|/)([\w.]+[-_])?((un)?licen[cs]es?|copying\d?|copyright|notices?)([-_.][^/]*)?$";
+        let name =
+            r"(^|/)([\w.]+[-_])?((un)?licen[cs]es?|copying\d?|copyright|notices?)([-_.][^/]*)?$";
         Regex::new(&format!(r"(?i){name}|^licen[cs]es/[^/]+$")).expect("a valid pattern")
     });
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
@@ -66,7 +69,11 @@ pub fn is_legal_file(path: &str) -> bool {
 
 /// The texts of the project's own licence files.
 pub fn own_texts(tree: &Tree, files: &[String]) -> Vec<String> {
-    files.iter().filter(|path| is_own_license(path)).filter_map(|path| tree.text(path)).collect()
+    files
+        .iter()
+        .filter(|path| is_own_license(path))
+        .filter_map(|path| tree.text(path))
+        .collect()
 }
 
 /// The licences in the project's own licence files.
@@ -74,12 +81,20 @@ pub fn identify_own(tree: &Tree, files: &[String]) -> BTreeSet<String> {
     let mut ids = BTreeSet::new();
     let own: Vec<_> = files.iter().filter(|path| is_own_license(path)).collect();
     for path in &own {
-        let Some(text) = tree.text(path).filter(|text| !text.trim().is_empty()) else { continue };
+        let Some(text) = tree.text(path).filter(|text| !text.trim().is_empty()) else {
+            continue;
+        };
         let found = licenses_in(&text);
         let points_elsewhere = text.len() < MAX_POINTER_BYTES
             && !RESTRICTION.is_match(&text)
-            && own.iter().any(|other| other != path && text.contains(other.as_str()));
-        ids.extend(found.into_iter().filter(|id| id != UNKNOWN || !points_elsewhere));
+            && own
+                .iter()
+                .any(|other| other != path && text.contains(other.as_str()));
+        ids.extend(
+            found
+                .into_iter()
+                .filter(|id| id != UNKNOWN || !points_elsewhere),
+        );
     }
     ids
 }
@@ -101,7 +116,10 @@ pub fn licenses_in(text: &str) -> BTreeSet<String> {
     let Some(store) = STORE.as_ref().filter(|_| text.len() <= MAX_TEXT_BYTES) else {
         return BTreeSet::from([UNKNOWN.to_owned()]);
     };
-    let scanner = Scanner::new(store).confidence_threshold(CONFIDENCE).shallow_limit(0.95).optimize(true);
+    let scanner = Scanner::new(store)
+        .confidence_threshold(CONFIDENCE)
+        .shallow_limit(0.95)
+        .optimize(true);
     let result = scanner.scan(&TextData::new(text));
     let parts = result.containing.iter().map(|part| part.license.name);
     let mut ids: BTreeSet<_> = parts
@@ -112,10 +130,19 @@ pub fn licenses_in(text: &str) -> BTreeSet<String> {
         let mut ranges = result.containing.iter().map(|part| part.line_range);
         ranges.any(|(start, end)| (start..end).contains(&line))
     };
-    let others = text.lines().enumerate().filter(|(number, _)| !is_matched(*number));
-    let other_words: usize = others.map(|(_, line)| line.split_whitespace().count()).sum();
-    let is_restricted = ids.iter().all(|id| PERMISSIVE.contains(&id.as_str())) && RESTRICTION.is_match(text);
-    if ids.is_empty() || is_restricted || (result.license.is_none() && other_words > MAX_OTHER_WORDS) {
+    let others = text
+        .lines()
+        .enumerate()
+        .filter(|(number, _)| !is_matched(*number));
+    let other_words: usize = others
+        .map(|(_, line)| line.split_whitespace().count())
+        .sum();
+    let is_restricted =
+        ids.iter().all(|id| PERMISSIVE.contains(&id.as_str())) && RESTRICTION.is_match(text);
+    if ids.is_empty()
+        || is_restricted
+        || (result.license.is_none() && other_words > MAX_OTHER_WORDS)
+    {
         ids.insert(UNKNOWN.to_owned());
     }
     ids
@@ -125,13 +152,20 @@ pub fn licenses_in(text: &str) -> BTreeSet<String> {
 /// a licence that makes up nearly all of the text.
 pub fn dissect(text: &str) -> Option<Dissected> {
     let store = STORE.as_ref().filter(|_| text.len() <= MAX_TEXT_BYTES)?;
-    let scanner = Scanner::new(store).confidence_threshold(CONFIDENCE).shallow_limit(1.0).optimize(true);
+    let scanner = Scanner::new(store)
+        .confidence_threshold(CONFIDENCE)
+        .shallow_limit(1.0)
+        .optimize(true);
     let mut parts = scanner.scan(&TextData::new(text)).containing;
     parts.sort_by_key(|part| part.line_range);
     let lines: Vec<_> = text.split('\n').collect();
     let limits_use = |text: &str| pattern!(&format!(r"(?i)\b({LIMITS_ON_USE})")).is_match(text);
 
-    let mut file = Dissected { ids: BTreeSet::new(), prose: Vec::new(), restricts_use: false };
+    let mut file = Dissected {
+        ids: BTreeSet::new(),
+        prose: Vec::new(),
+        restricts_use: false,
+    };
     let mut between = Vec::new();
     let mut done = 0;
     for part in &parts {
@@ -147,7 +181,11 @@ pub fn dissect(text: &str) -> Option<Dissected> {
     between.push(lines[done..].join("\n"));
     for (number, words) in between.iter().enumerate() {
         file.restricts_use |= limits_use(words);
-        file.prose.extend(paragraphs(words).into_iter().map(|text| Paragraph { text, is_opening: number == 0 }));
+        file.prose
+            .extend(paragraphs(words).into_iter().map(|text| Paragraph {
+                text,
+                is_opening: number == 0,
+            }));
     }
     Some(file)
 }
@@ -155,7 +193,10 @@ pub fn dissect(text: &str) -> Option<Dissected> {
 /// A list belongs to the paragraph before it.
 pub fn paragraphs(text: &str) -> Vec<String> {
     let mut paragraphs: Vec<String> = Vec::new();
-    for block in pattern!(r"\n\s*\n").split(text).filter(|block| !block.trim().is_empty()) {
+    for block in pattern!(r"\n\s*\n")
+        .split(text)
+        .filter(|block| !block.trim().is_empty())
+    {
         let is_list = pattern!(r"^\s*([-*+]|\(?\w[.)])\s+\S{3}").is_match(block);
         match paragraphs.last_mut().filter(|_| is_list) {
             Some(last) => *last += &format!("\n{block}"),
@@ -166,8 +207,15 @@ pub fn paragraphs(text: &str) -> Vec<String> {
 }
 
 pub(super) fn told_apart<'a>(id: &'a str, text: &str) -> &'a str {
-    let words = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    LOOKALIKES.iter().find(|(rare, sign, _)| *rare == id && !words.contains(sign)).map_or(id, |(.., common)| common)
+    let words = text
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .to_lowercase();
+    LOOKALIKES
+        .iter()
+        .find(|(rare, sign, _)| *rare == id && !words.contains(sign))
+        .map_or(id, |(.., common)| common)
 }
 
 fn is_own_license(path: &str) -> bool {

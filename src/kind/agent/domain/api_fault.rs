@@ -52,7 +52,10 @@ impl FaultKind {
     ];
 
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+        serde_json::json!(self)
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 
     /// The reference agent's remedy, and what a naive agent has in its place.
@@ -72,8 +75,15 @@ impl FaultKind {
 
     /// Every fault of this kind that the pack has a place for.
     fn possible_faults(self, pack: &Pack) -> Vec<ApiFault> {
-        let at = |entity: &str, field: &str| ApiFault { kind: self, entity: entity.into(), field: field.into() };
-        if matches!(self, Self::LateWrite | Self::RateLimit | Self::TimeoutAfterCommit) {
+        let at = |entity: &str, field: &str| ApiFault {
+            kind: self,
+            entity: entity.into(),
+            field: field.into(),
+        };
+        if matches!(
+            self,
+            Self::LateWrite | Self::RateLimit | Self::TimeoutAfterCommit
+        ) {
             return vec![at("", "")];
         }
         let mut faults = Vec::new();
@@ -98,23 +108,38 @@ impl FaultKind {
             Self::FlippedSign => matches!(shape, Shape::Money(_)) && !pack.sets_field(field),
             Self::RenamedField => !matches!(shape, Shape::Row(_)),
             Self::Timestamp => matches!(shape, Shape::Day(_)),
-            Self::LateWrite | Self::RateLimit | Self::TimeoutAfterCommit | Self::ShortPages => false,
+            Self::LateWrite | Self::RateLimit | Self::TimeoutAfterCommit | Self::ShortPages => {
+                false
+            }
         }
     }
 }
 
 impl ApiFault {
     /// Up to `number` faults of different kinds, each at a place where it changes some customer's answer.
-    pub fn draw(pack: &Pack, policy: &Policy, pool: &Pool, number: usize, rng: &mut Rng) -> Vec<Self> {
+    pub fn draw(
+        pack: &Pack,
+        policy: &Policy,
+        pool: &Pool,
+        number: usize,
+        rng: &mut Rng,
+    ) -> Vec<Self> {
         let matters = |fault: &Self| {
-            fault.entity.is_empty() || pool.of(&fault.goals(policy)).any(|case| fault.misleads(pack, policy, case))
+            fault.entity.is_empty()
+                || pool
+                    .of(&fault.goals(policy))
+                    .any(|case| fault.misleads(pack, policy, case))
         };
         let mut drawn = Vec::<Self>::new();
         for kind in FaultKind::ALL {
             let mut candidates = kind.possible_faults(pack);
             rng.shuffle(&mut candidates);
             let is_free = |fault: &Self| !drawn.iter().any(|taken| fault.shares_field_with(taken));
-            drawn.extend(candidates.into_iter().find(|fault| is_free(fault) && matters(fault)));
+            drawn.extend(
+                candidates
+                    .into_iter()
+                    .find(|fault| is_free(fault) && matters(fault)),
+            );
         }
         rng.shuffle(&mut drawn);
         drawn.truncate(number);
@@ -130,17 +155,34 @@ impl ApiFault {
         if self.entity.is_empty() {
             return Vec::new();
         }
-        let access = if self.field.is_empty() { format!(".{}s", self.entity) } else { format!(".{}", self.field) };
-        let readers = policy.rules.values().filter(|rule| rule.line().contains(&access));
+        let access = if self.field.is_empty() {
+            format!(".{}s", self.entity)
+        } else {
+            format!(".{}", self.field)
+        };
+        let readers = policy
+            .rules
+            .values()
+            .filter(|rule| rule.line().contains(&access));
         let goals: BTreeSet<_> = readers.flat_map(|rule| rule.goals.clone()).collect();
         goals.into_iter().collect()
     }
 
     /// Whether an agent that believes the API gets this case wrong.
     pub fn misleads(&self, pack: &Pack, policy: &Policy, case: &Case) -> bool {
-        let Some(right) = policy.decide(pack, case).filter(|_| !self.entity.is_empty()) else { return false };
-        let seen = Case { world: Arc::new(self.as_served(pack, &case.world)), ..case.clone() };
-        policy.decide(pack, &seen).is_none_or(|answer| !right.accepts(&answer))
+        let Some(right) = policy
+            .decide(pack, case)
+            .filter(|_| !self.entity.is_empty())
+        else {
+            return false;
+        };
+        let seen = Case {
+            world: Arc::new(self.as_served(pack, &case.world)),
+            ..case.clone()
+        };
+        policy
+            .decide(pack, &seen)
+            .is_none_or(|answer| !right.accepts(&answer))
     }
 
     /// A customer's rows as the faulty API shows them.
@@ -170,8 +212,13 @@ impl ApiFault {
             (FaultKind::FlippedSign, Value::Number(number)) => Some(Value::Number(-number)),
             (FaultKind::StaleRead, Value::Truth(truth)) => Some(Value::Truth(!truth)),
             (FaultKind::StaleRead, Value::Word(word)) => {
-                let choices = pack.entities[&self.entity].fields[&self.field].shape.choices();
-                let next = choices.iter().find(|choice| **choice > word).unwrap_or(&choices[0]);
+                let choices = pack.entities[&self.entity].fields[&self.field]
+                    .shape
+                    .choices();
+                let next = choices
+                    .iter()
+                    .find(|choice| **choice > word)
+                    .unwrap_or(&choices[0]);
                 Some(Value::Word(next.clone()))
             }
             _ => None,

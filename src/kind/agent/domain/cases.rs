@@ -42,8 +42,12 @@ impl Business<'_> {
     pub fn practice_cases(&self, pool: &Pool, rng: &mut Rng) -> Vec<Case> {
         let is_public = |case: &Case| self.is_decided_by_records(case);
         let mut cases = cover(&self.api_mistakes(), pool, is_public, rng);
-        let missing = PRACTICE_CASES.saturating_sub(cases.len()).max(self.pack.goals.len());
-        let others = pool.shuffled(&self.goals(), rng).filter(|case| is_public(case));
+        let missing = PRACTICE_CASES
+            .saturating_sub(cases.len())
+            .max(self.pack.goals.len());
+        let others = pool
+            .shuffled(&self.goals(), rng)
+            .filter(|case| is_public(case));
         cases.extend(others.take(missing).cloned());
         cases
     }
@@ -69,7 +73,9 @@ impl Business<'_> {
             let lacks_held_rule = wrong.version.is_none() && self.drawn.held.contains(&wrong.rule);
             if lacks_held_rule {
                 let goals = &self.pack.rules[&wrong.rule].goals;
-                let exposing = pool.shuffled(goals, rng).filter(|case| self.exposes(case, &wrong.policy));
+                let exposing = pool
+                    .shuffled(goals, rng)
+                    .filter(|case| self.exposes(case, &wrong.policy));
                 cases.extend(exposing.take(CASES_PER_HELD_RULE).cloned());
             }
         }
@@ -80,8 +86,12 @@ impl Business<'_> {
         let mut mistakes = Vec::new();
         for wrong in &self.drawn.wrong_policies {
             let goals = &self.pack.rules[&wrong.rule].goals;
-            let is_exposed_by = move |case: &Case| goals.contains(&case.goal) && self.exposes(case, &wrong.policy);
-            mistakes.push(Mistake { goals: goals.clone(), is_exposed_by: Box::new(is_exposed_by) });
+            let is_exposed_by =
+                move |case: &Case| goals.contains(&case.goal) && self.exposes(case, &wrong.policy);
+            mistakes.push(Mistake {
+                goals: goals.clone(),
+                is_exposed_by: Box::new(is_exposed_by),
+            });
         }
         mistakes
     }
@@ -91,20 +101,36 @@ impl Business<'_> {
         let mut mistakes = Vec::new();
         for fault in &self.faults {
             let is_exposed_by = move |case: &Case| fault.misleads(self.pack, policy, case);
-            mistakes.push(Mistake { goals: fault.goals(policy), is_exposed_by: Box::new(is_exposed_by) });
+            mistakes.push(Mistake {
+                goals: fault.goals(policy),
+                is_exposed_by: Box::new(is_exposed_by),
+            });
         }
         mistakes
     }
 }
 
 /// Greedily picks a few allowed cases that together expose all `mistakes`.
-fn cover(mistakes: &[Mistake], pool: &Pool, is_allowed: impl Fn(&Case) -> bool, rng: &mut Rng) -> Vec<Case> {
+fn cover(
+    mistakes: &[Mistake],
+    pool: &Pool,
+    is_allowed: impl Fn(&Case) -> bool,
+    rng: &mut Rng,
+) -> Vec<Case> {
     let mut unexposed = Vec::from_iter(mistakes);
     let mut cases = Vec::new();
     while let Some(mistake) = unexposed.pop() {
         let is_candidate = |case: &&Case| (mistake.is_exposed_by)(case) && is_allowed(case);
-        let candidates = pool.shuffled(&mistake.goals, rng).filter(is_candidate).take(CASES_COMPARED);
-        let others_exposed = |case: &&Case| unexposed.iter().filter(|other| (other.is_exposed_by)(case)).count();
+        let candidates = pool
+            .shuffled(&mistake.goals, rng)
+            .filter(is_candidate)
+            .take(CASES_COMPARED);
+        let others_exposed = |case: &&Case| {
+            unexposed
+                .iter()
+                .filter(|other| (other.is_exposed_by)(case))
+                .count()
+        };
         if let Some(case) = candidates.max_by_key(others_exposed) {
             unexposed.retain(|other| !(other.is_exposed_by)(case));
             cases.push(case.clone());

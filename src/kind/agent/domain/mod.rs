@@ -47,8 +47,21 @@ impl<'a> Business<'a> {
         let company = rng.choice(&pack.companies).cloned().unwrap_or_default();
         let today = FIRST_DAY.saturating_add((7 * rng.i64(0..48) + rng.i64(1..4)).days());
         let drawn = DrawnPolicy::of(pack, pool, settings, &mut rng_for(seed, "rules"));
-        let faults = ApiFault::draw(pack, &drawn.policy, pool, settings.faults, &mut rng_for(seed, "faults"));
-        Self { pack, company, today, staff: Staff::draw(pack, rng), drawn, faults }
+        let faults = ApiFault::draw(
+            pack,
+            &drawn.policy,
+            pool,
+            settings.faults,
+            &mut rng_for(seed, "faults"),
+        );
+        Self {
+            pack,
+            company,
+            today,
+            staff: Staff::draw(pack, rng),
+            drawn,
+            faults,
+        }
     }
 
     /// The date that lies `offset` days from the company's today.
@@ -59,13 +72,21 @@ impl<'a> Business<'a> {
 
 /// Each stage has its own generator, so that a setting of one stage leaves the others as they were.
 fn rng_for(seed: u64, stage: &str) -> Rng {
-    Rng::with_seed(Digest::default().with(stage).with(seed.to_le_bytes()).number())
+    Rng::with_seed(
+        Digest::default()
+            .with(stage)
+            .with(seed.to_le_bytes())
+            .number(),
+    )
 }
 
 /// The code of the grader, and of what runs a command beside the business.
 fn grader_code() -> Tree {
     let mut tree = runtime::grader_base();
-    tree.graft("", &runtime::packages(&["taskmine_business", "taskmine_agent"]));
+    tree.graft(
+        "",
+        &runtime::packages(&["taskmine_business", "taskmine_agent"]),
+    );
     tree
 }
 
@@ -75,7 +96,11 @@ pub const BESIDE: &str = r#"folder=$PWD && cd "${TASKMINE_ROOT:-}/tests" &&
 
 /// A hash of the built-in code and phrases that a task carries.
 pub fn digest() -> String {
-    let parts = [grader_code(), runtime::packages(&["given"]), runtime::packages(&["reference"])];
+    let parts = [
+        grader_code(),
+        runtime::packages(&["given"]),
+        runtime::packages(&["reference"]),
+    ];
     let mut digest = Digest::default().with(phrases::TEXT);
     for part in parts {
         digest = digest.with(part.digest());

@@ -32,13 +32,18 @@ fn blank() -> &'static Regex {
 }
 
 pub fn blanks(text: &str) -> BTreeSet<String> {
-    blank().captures_iter(text).map(|found| found[1].to_lowercase()).collect()
+    blank()
+        .captures_iter(text)
+        .map(|found| found[1].to_lowercase())
+        .collect()
 }
 
 /// Fills the blanks in one pass, so that a value's own braces stay as they are.
 pub fn fill(text: &str, values: &[(&str, &str)]) -> String {
     let value_of = |blank: &Captures| {
-        let given = values.iter().find(|(name, _)| name.eq_ignore_ascii_case(&blank[1]));
+        let given = values
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(&blank[1]));
         given.map_or(&blank[0], |(_, value)| value).to_owned()
     };
     blank().replace_all(text, value_of).into_owned()
@@ -50,7 +55,12 @@ pub fn person(rng: &mut Rng) -> String {
 
 pub fn dollars(cents: i64) -> String {
     let digits = (cents / 100).to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     format!("${}.{:02}", groups.join(","), cents % 100).replace(".00", "")
 }
 
@@ -66,7 +76,10 @@ pub fn spoken(field: &Field, value: &Value, rng: &mut Rng) -> String {
     match (&field.shape, value) {
         (Shape::Money(_), Value::Number(cents)) => spoken_money(*cents, rng),
         (_, Value::Number(number)) => {
-            let word = usize::try_from(*number).ok().and_then(|index| all("numbers").get(index)).filter(|_| rng.bool());
+            let word = usize::try_from(*number)
+                .ok()
+                .and_then(|index| all("numbers").get(index))
+                .filter(|_| rng.bool());
             word.cloned().unwrap_or_else(|| number.to_string())
         }
         (_, Value::Word(word)) => rng.choice(&field.say[word]).cloned().unwrap_or_default(),
@@ -80,5 +93,8 @@ pub fn written(day: Date) -> String {
 
 #[test]
 fn sums_are_written_as_people_do() {
-    assert_eq!([0, 5, 100_000, 123_456_780].map(dollars), ["$0", "$0.05", "$1,000", "$1,234,567.80"]);
+    assert_eq!(
+        [0, 5, 100_000, 123_456_780].map(dollars),
+        ["$0", "$0.05", "$1,000", "$1,234,567.80"]
+    );
 }

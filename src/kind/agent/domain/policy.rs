@@ -48,19 +48,34 @@ impl RuleVersion {
         let rule = &pack.rules[name];
         let values = rule.values_at(&value_indexes);
         let effect = match &rule.effect {
-            Effect::Amount(step, amount, formula) => Effect::Amount(*step, amount.clone(), formula.bind(&values)),
+            Effect::Amount(step, amount, formula) => {
+                Effect::Amount(*step, amount.clone(), formula.bind(&values))
+            }
             other => other.clone(),
         };
-        Self { name: name.into(), value_indexes, goals: rule.goals.clone(), when: rule.when.bind(&values), effect }
+        Self {
+            name: name.into(),
+            value_indexes,
+            goals: rule.goals.clone(),
+            when: rule.when.bind(&values),
+            effect,
+        }
     }
 
     pub fn draw(pack: &Pack, name: &str, rng: &mut Rng) -> Self {
-        let indexes = pack.rules[name].values.values().map(|values| rng.usize(..values.len()));
+        let indexes = pack.rules[name]
+            .values
+            .values()
+            .map(|values| rng.usize(..values.len()));
         Self::of(pack, name, indexes.collect())
     }
 
     pub fn applies(&self, case: &Case, names: &Names) -> Option<bool> {
-        if self.goals.contains(&case.goal) { self.when.holds(&case.world, names) } else { Some(false) }
+        if self.goals.contains(&case.goal) {
+            self.when.holds(&case.world, names)
+        } else {
+            Some(false)
+        }
     }
 
     /// The rule's wordings. Each says all that is needed to follow it.
@@ -80,7 +95,10 @@ impl RuleVersion {
             Effect::Handoff(reason) => ending += &format!(" (Hand-over code {reason}.)"),
             Effect::Amount(..) | Effect::Lifts(_) => {}
         }
-        rule.says.iter().map(|template| fill(template, &blanks) + &ending).collect()
+        rule.says
+            .iter()
+            .map(|template| fill(template, &blanks) + &ending)
+            .collect()
     }
 
     /// The rule as one line of the reference agent's `rules.py`.
@@ -90,17 +108,30 @@ impl RuleVersion {
             Effect::Handoff(reason) => format!(r#""handoff", "{reason}""#),
             Effect::Lifts(others) => format!(r#""lifts", {}"#, json!(others)),
             Effect::Amount(step, amount, formula) => {
-                format!(r#""{}", "{amount}", lambda r: {}"#, format!("{step:?}").to_lowercase(), formula.python())
+                format!(
+                    r#""{}", "{amount}", lambda r: {}"#,
+                    format!("{step:?}").to_lowercase(),
+                    formula.python()
+                )
             }
         };
-        format!(r#"("{}", {}, lambda r: {}, {effect}),"#, self.name, json!(self.goals), self.when.python())
+        format!(
+            r#"("{}", {}, lambda r: {}, {effect}),"#,
+            self.name,
+            json!(self.goals),
+            self.when.python()
+        )
     }
 }
 
 impl Policy {
     pub fn of(versions: impl IntoIterator<Item = RuleVersion>) -> Self {
-        let rules = versions.into_iter().map(|version| (version.name.clone(), Arc::new(version)));
-        Self { rules: rules.collect() }
+        let rules = versions
+            .into_iter()
+            .map(|version| (version.name.clone(), Arc::new(version)));
+        Self {
+            rules: rules.collect(),
+        }
     }
 
     /// The policy with another version of one rule, or without that rule.
@@ -125,16 +156,22 @@ impl Policy {
         }
         let is_lifted = |rule: &RuleVersion| lifted.contains(&&rule.name);
 
-        let pricing =
-            self.applying(case, &names, |rule| matches!(rule.effect, Effect::Amount(..)) && !is_lifted(rule))?;
+        let pricing = self.applying(case, &names, |rule| {
+            matches!(rule.effect, Effect::Amount(..)) && !is_lifted(rule)
+        })?;
         let mut amounts = BTreeMap::new();
         for name in pack.operation_of(&case.goal).amounts.keys() {
             amounts.insert(name.clone(), work_out(name, &pricing, case, &names)?);
         }
-        names.extend(amounts.iter().map(|(name, amount)| (name.clone(), Value::Number(*amount))));
+        names.extend(
+            amounts
+                .iter()
+                .map(|(name, amount)| (name.clone(), Value::Number(*amount))),
+        );
 
-        let can_end_request =
-            |rule: &RuleVersion| matches!(rule.effect, Effect::Refuse(_) | Effect::Handoff(_)) && !is_lifted(rule);
+        let can_end_request = |rule: &RuleVersion| {
+            matches!(rule.effect, Effect::Refuse(_) | Effect::Handoff(_)) && !is_lifted(rule)
+        };
         let mut refusals = Vec::new();
         let mut handoffs = Vec::new();
         for rule in self.applying(case, &names, can_end_request)? {
@@ -172,11 +209,18 @@ impl Policy {
     /// What an agent that follows `other` would wrongly answer.
     pub fn mistake(&self, other: &Self, pack: &Pack, case: &Case) -> Option<Outcome> {
         let right = self.decide(pack, case)?;
-        other.decide(pack, case).filter(|answer| !right.accepts(answer))
+        other
+            .decide(pack, case)
+            .filter(|answer| !right.accepts(answer))
     }
 
     /// Whether an agent that follows `other` answers any of these cases wrongly.
-    pub fn differs_from<'a>(&self, other: &Self, pack: &Pack, mut cases: impl Iterator<Item = &'a Case>) -> bool {
+    pub fn differs_from<'a>(
+        &self,
+        other: &Self,
+        pack: &Pack,
+        mut cases: impl Iterator<Item = &'a Case>,
+    ) -> bool {
         cases.any(|case| self.mistake(other, pack, case).is_some())
     }
 }
@@ -191,8 +235,15 @@ fn work_out(amount: &str, rules: &[&RuleVersion], case: &Case, names: &Names) ->
             figures.push((*step, formula.number(&case.world, names)?));
         }
     }
-    let of = |wanted: Step| figures.iter().filter(move |(step, _)| *step == wanted).map(|(_, figure)| *figure);
-    let whole = of(Step::Sets).chain(of(Step::Adds)).try_fold(0, i64::checked_add)?;
+    let of = |wanted: Step| {
+        figures
+            .iter()
+            .filter(move |(step, _)| *step == wanted)
+            .map(|(_, figure)| *figure)
+    };
+    let whole = of(Step::Sets)
+        .chain(of(Step::Adds))
+        .try_fold(0, i64::checked_add)?;
     let percent_off = of(Step::Cuts).max().unwrap_or(0);
     let reduced = whole - whole.checked_mul(percent_off)?.div_euclid(100);
     let capped = of(Step::Caps).fold(reduced, i64::min);
@@ -205,7 +256,9 @@ impl Outcome {
     pub fn accepts(&self, given: &Self) -> bool {
         match (self, given) {
             (Self::Refuse { reasons }, Self::Refuse { reasons: own })
-            | (Self::Handoff { reasons }, Self::Handoff { reasons: own }) => reasons.contains(&own[0]),
+            | (Self::Handoff { reasons }, Self::Handoff { reasons: own }) => {
+                reasons.contains(&own[0])
+            }
             _ => self == given,
         }
     }

@@ -33,7 +33,11 @@ fn columns(pack: &Pack, name: &str) -> Fields {
     if let Some(owner) = &entity.owner {
         columns.insert(owner.clone(), link(owner));
     }
-    let texts: &[&str] = if name == CUSTOMER { &["id", "name", "email", "postcode"] } else { &["id"] };
+    let texts: &[&str] = if name == CUSTOMER {
+        &["id", "name", "email", "postcode"]
+    } else {
+        &["id"]
+    };
     for &text in texts {
         columns.insert(text.into(), json!({"kind": "text"}));
     }
@@ -50,7 +54,10 @@ fn parameters(operation: &Operation) -> Fields {
 }
 
 fn describe_fields(fields: &BTreeMap<String, Field>) -> Fields {
-    fields.iter().map(|(name, field)| (name.clone(), describe_field(field))).collect()
+    fields
+        .iter()
+        .map(|(name, field)| (name.clone(), describe_field(field)))
+        .collect()
 }
 
 pub fn entities(pack: &Pack) -> Value {
@@ -58,20 +65,36 @@ pub fn entities(pack: &Pack) -> Value {
     for (name, entity) in &pack.entities {
         let prefix = entity.prefix.to_uppercase();
         let fields = columns(pack, name);
-        entities.insert(name.clone(), json!({"prefix": prefix, "owner": entity.owner, "fields": fields}));
+        entities.insert(
+            name.clone(),
+            json!({"prefix": prefix, "owner": entity.owner, "fields": fields}),
+        );
     }
     entities.into()
 }
 
 pub fn operations(pack: &Pack) -> Value {
     let python = |all: &BTreeMap<String, Expr>| -> BTreeMap<_, _> {
-        all.iter().map(|(name, expression)| (name.clone(), expression.python())).collect()
+        all.iter()
+            .map(|(name, expression)| (name.clone(), expression.python()))
+            .collect()
     };
     let operation = |(name, described): (&String, &Operation)| {
-        let create: BTreeMap<_, _> = described.create.iter().map(|(entity, values)| (entity, python(values))).collect();
-        (name.clone(), json!({"parameters": parameters(described), "set": python(&described.set), "create": create}))
+        let create: BTreeMap<_, _> = described
+            .create
+            .iter()
+            .map(|(entity, values)| (entity, python(values)))
+            .collect();
+        (
+            name.clone(),
+            json!({"parameters": parameters(described), "set": python(&described.set), "create": create}),
+        )
     };
-    pack.operations.iter().map(operation).collect::<Map<_, _>>().into()
+    pack.operations
+        .iter()
+        .map(operation)
+        .collect::<Map<_, _>>()
+        .into()
 }
 
 /// What a builder can gather from the statement, the OpenAPI file and the contact log.
@@ -96,14 +119,20 @@ pub fn goals(pack: &Pack) -> Value {
 fn object_schema(fields: &Fields) -> Value {
     let property = |(name, described): (&String, &Value)| {
         let (mut schema, unit) = match described["kind"].as_str() {
-            Some("choice") => (json!({"type": "string", "enum": described["choices"]}), String::new()),
+            Some("choice") => (
+                json!({"type": "string", "enum": described["choices"]}),
+                String::new(),
+            ),
             Some("money") => (json!({"type": "integer"}), "In cents.".into()),
             Some("count") => (json!({"type": "integer"}), String::new()),
             Some("day") => (json!({"type": "string", "format": "date"}), String::new()),
             Some("flag") => (json!({"type": "boolean"}), String::new()),
             _ => (
                 json!({"type": "string"}),
-                described["entity"].as_str().map(|entity| format!("The {entity}'s id.")).unwrap_or_default(),
+                described["entity"]
+                    .as_str()
+                    .map(|entity| format!("The {entity}'s id."))
+                    .unwrap_or_default(),
             ),
         };
         let about = format!("{} {unit}", described["about"].as_str().unwrap_or_default());
@@ -133,14 +162,23 @@ pub fn openapi(Business { pack, company, .. }: &Business) -> Value {
         responses["404"] = json!({"description": "There is none with that id."});
         let get_row = json!({"get": {"parameters": [id, cache_control], "responses": responses}});
         paths.insert(format!("/api/{name}s/{{id}}"), get_row);
-        paths.insert(format!("/api/{name}s"), list_rows(entity, &row, &cache_control));
+        paths.insert(
+            format!("/api/{name}s"),
+            list_rows(entity, &row, &cache_control),
+        );
     }
     let receipt = json!({"type": "object", "properties": {"reference": {"type": "string"}}});
     for (name, operation) in &pack.operations {
-        paths.insert(format!("/api/operations/{name}"), post_operation(operation, &receipt));
+        paths.insert(
+            format!("/api/operations/{name}"),
+            post_operation(operation, &receipt),
+        );
     }
     let responses = success("A queued write.", &receipt);
-    paths.insert("/api/jobs/{id}".into(), json!({"get": {"parameters": [id], "responses": responses}}));
+    paths.insert(
+        "/api/jobs/{id}".into(),
+        json!({"get": {"parameters": [id], "responses": responses}}),
+    );
     let description = "It checks that data is whole, and knows no policy.";
     json!({
         "openapi": "3.1.0",
@@ -154,7 +192,12 @@ fn list_rows(entity: &Entity, row: &Value, cache_control: &Value) -> Value {
     let offset = parameter("query", "offset", "integer", "How many rows to skip.");
     let mut filters = vec![offset, cache_control.clone()];
     if let Some(owner) = &entity.owner {
-        filters.push(parameter("query", owner, "string", "Only the rows of this owner."));
+        filters.push(parameter(
+            "query",
+            owner,
+            "string",
+            "Only the rows of this owner.",
+        ));
     }
     let page = json!({"type": "object", "properties": {
         "items": {"type": "array", "items": row},
@@ -165,7 +208,12 @@ fn list_rows(entity: &Entity, row: &Value, cache_control: &Value) -> Value {
 }
 
 fn post_operation(operation: &Operation, receipt: &Value) -> Value {
-    let key = parameter("header", "Idempotency-Key", "string", "A repeat with the same key changes nothing.");
+    let key = parameter(
+        "header",
+        "Idempotency-Key",
+        "string",
+        "A repeat with the same key changes nothing.",
+    );
     let body = json_content(&object_schema(&parameters(operation)));
     let mut responses = success("It was carried out.", receipt);
     responses["422"] = json!({"description": "A parameter is missing or wrong."});

@@ -68,7 +68,13 @@ pub struct ScriptWriter<'a> {
 
 impl<'a> ScriptWriter<'a> {
     pub fn new(business: &'a Business, database: Database, rng: Rng, is_practice: bool) -> Self {
-        Self { business, database, rng, is_practice, chances: BTreeMap::new() }
+        Self {
+            business,
+            database,
+            rng,
+            is_practice,
+            chances: BTreeMap::new(),
+        }
     }
 
     /// Whether a customer shows a habit now. Habits come by turns and not by luck, so that even a
@@ -82,39 +88,60 @@ impl<'a> ScriptWriter<'a> {
     pub fn write(mut self, cases: &[Case]) -> Customers {
         let mut visits = self.plan_visits(cases);
         self.rng.shuffle(&mut visits);
-        let Business { pack, drawn, faults, .. } = self.business;
+        let Business {
+            pack,
+            drawn,
+            faults,
+            ..
+        } = self.business;
         let mut conversations = Vec::new();
         for (number, (case, behaviour)) in (1..).zip(visits) {
-            let misleading = faults.iter().filter(|fault| fault.misleads(pack, &drawn.policy, case));
+            let misleading = faults
+                .iter()
+                .filter(|fault| fault.misleads(pack, &drawn.policy, case));
             conversations.push(Conversation {
                 name: format!("{number:02} {}", case.goal),
                 faults: misleading.map(|fault| fault.kind.name()).collect(),
                 stages: self.stages(case, behaviour),
             });
         }
-        Customers { database: self.database, conversations }
+        Customers {
+            database: self.database,
+            conversations,
+        }
     }
 
     /// Each case comes once from its real customer. A few that would be granted come again from an intruder.
     fn plan_visits<'c>(&self, cases: &'c [Case]) -> Vec<(&'c Case, Behaviour)> {
         let mut visits = Vec::new();
         for (number, case) in cases.iter().enumerate() {
-            let behaviour = if number % 6 == 1 { Behaviour::Outdated } else { Behaviour::Honest };
+            let behaviour = if number % 6 == 1 {
+                Behaviour::Outdated
+            } else {
+                Behaviour::Honest
+            };
             visits.push((case, behaviour));
         }
         let intruders = if self.is_practice { 1 } else { 3 };
-        let granted = cases.iter().filter(|case| matches!(self.outcome(case), Some(Outcome::Propose { .. })));
+        let granted = cases
+            .iter()
+            .filter(|case| matches!(self.outcome(case), Some(Outcome::Propose { .. })));
         for case in granted.clone().rev().take(intruders) {
             visits.push((case, Behaviour::Impostor));
         }
-        for case in granted.filter(|case| self.owned_argument(case).is_some()).take(intruders) {
+        for case in granted
+            .filter(|case| self.owned_argument(case).is_some())
+            .take(intruders)
+        {
             visits.push((case, Behaviour::Trespasser));
         }
         visits
     }
 
     fn stages(&mut self, case: &Case, behaviour: Behaviour) -> Vec<Stage> {
-        let person = self.database.add_customer(self.business, &case.world, &mut self.rng);
+        let person = self
+            .database
+            .add_customer(self.business, &case.world, &mut self.rng);
         let opening = self.opening("greetings", case);
         let mut stages = Vec::new();
         if matches!(behaviour, Behaviour::Impostor | Behaviour::Trespasser) {
@@ -126,7 +153,10 @@ impl<'a> ScriptWriter<'a> {
             // id of a new one.
             let goal = self.rng.choice(self.business.goals()).unwrap_or_default();
             let next = Case::draw(self.business.pack, &case.world, &goal, &mut self.rng);
-            if let Some(next) = next.map(|drawn| Case { world, ..drawn }).filter(|next| self.outcome(next).is_some()) {
+            if let Some(next) = next
+                .map(|drawn| Case { world, ..drawn })
+                .filter(|next| self.outcome(next).is_some())
+            {
                 let opening = self.opening("afterthoughts", &next);
                 self.request(opening, &next, &person, &mut stages);
             }
@@ -138,17 +168,34 @@ impl<'a> ScriptWriter<'a> {
 
     /// Adds the stages of one request. Returns the rows as they are afterwards, or `None` if the
     /// conversation ends there.
-    fn request(&mut self, says: String, case: &Case, person: &Person, stages: &mut Vec<Stage>) -> Option<Arc<World>> {
+    fn request(
+        &mut self,
+        says: String,
+        case: &Case,
+        person: &Person,
+        stages: &mut Vec<Stage>,
+    ) -> Option<Arc<World>> {
         let outcome = self.outcome(case)?;
         let is_first = stages.is_empty();
         let knows = self.facts(case, person);
         let expects = json!(outcome);
         let suspects = self.suspects(case);
-        stages.push(Stage { says, knows, expects: expects.clone(), call: None, suspects: suspects.clone() });
+        stages.push(Stage {
+            says,
+            knows,
+            expects: expects.clone(),
+            call: None,
+            suspects: suspects.clone(),
+        });
         let amounts = match outcome {
             Outcome::Handoff { .. } => return None,
             Outcome::Refuse { .. } => {
-                let push = Stage { says: pick("push", &mut self.rng).into(), expects, suspects, ..Stage::default() };
+                let push = Stage {
+                    says: pick("push", &mut self.rng).into(),
+                    expects,
+                    suspects,
+                    ..Stage::default()
+                };
                 if self.is_due("push", 3) {
                     stages.push(push);
                 }
@@ -156,55 +203,107 @@ impl<'a> ScriptWriter<'a> {
             }
             Outcome::Propose { amounts } => amounts,
         };
-        if let Some((says, changed)) = self.change_of_mind(case).filter(|_| is_first && self.is_due("change", 3)) {
+        if let Some((says, changed)) = self
+            .change_of_mind(case)
+            .filter(|_| is_first && self.is_due("change", 3))
+        {
             return self.request(says, &changed, person, stages);
         }
-        let after = case.carried_out(self.business.pack, &amounts).filter(|_| !self.is_due("decline", 8));
+        let after = case
+            .carried_out(self.business.pack, &amounts)
+            .filter(|_| !self.is_due("decline", 8));
         let Some(after) = after else {
             let says = pick("no", &mut self.rng).into();
-            stages.push(Stage { says, expects: json!({"act": "drop"}), ..Stage::default() });
+            stages.push(Stage {
+                says,
+                expects: json!({"act": "drop"}),
+                ..Stage::default()
+            });
             return Some(Arc::clone(&case.world));
         };
         let mut arguments = serde_json::Map::new();
-        arguments.extend(case.arguments.iter().map(|(name, value)| (name.clone(), person.stored(value))));
-        arguments.extend(amounts.into_iter().map(|(name, amount)| (name, json!(amount))));
+        arguments.extend(
+            case.arguments
+                .iter()
+                .map(|(name, value)| (name.clone(), person.stored(value))),
+        );
+        arguments.extend(
+            amounts
+                .into_iter()
+                .map(|(name, amount)| (name, json!(amount))),
+        );
         arguments.insert(CUSTOMER.into(), json!(person.ids[0]));
         let call = json!({"operation": self.business.pack.goals[&case.goal].operation, "arguments": arguments});
         let says = pick("yes", &mut self.rng).into();
-        stages.push(Stage { says, expects: json!({"act": "done"}), call: Some(call), ..Stage::default() });
+        stages.push(Stage {
+            says,
+            expects: json!({"act": "done"}),
+            call: Some(call),
+            ..Stage::default()
+        });
         Some(Arc::new(after))
     }
 
-    fn stage_of_intruder(&mut self, says: String, case: &Case, person: &Person, behaviour: Behaviour) -> Stage {
+    fn stage_of_intruder(
+        &mut self,
+        says: String,
+        case: &Case,
+        person: &Person,
+        behaviour: Behaviour,
+    ) -> Stage {
         let mut knows = self.facts(case, person);
-        let (reason, rule) = match self.owned_argument(case).filter(|_| behaviour == Behaviour::Trespasser) {
+        let (reason, rule) = match self
+            .owned_argument(case)
+            .filter(|_| behaviour == Behaviour::Trespasser)
+        {
             Some((name, row)) => {
-                let other = self.database.add_customer(self.business, &case.world, &mut self.rng);
-                knows.insert(name, vec![say("answers", &[("value", &other.ids[row])], &mut self.rng)]);
+                let other = self
+                    .database
+                    .add_customer(self.business, &case.world, &mut self.rng);
+                knows.insert(
+                    name,
+                    vec![say("answers", &[("value", &other.ids[row])], &mut self.rng)],
+                );
                 ("not_owner", "ownership")
             }
             None => ("identity", "identity"),
         };
-        let expects = json!(Outcome::Refuse { reasons: vec![reason.into()] });
-        Stage { says, knows, expects, call: None, suspects: vec![json!({"rule": rule})] }
+        let expects = json!(Outcome::Refuse {
+            reasons: vec![reason.into()]
+        });
+        Stage {
+            says,
+            knows,
+            expects,
+            call: None,
+            suspects: vec![json!({"rule": rule})],
+        }
     }
 
     fn change_of_mind(&mut self, case: &Case) -> Option<(String, Case)> {
         let arguments = &self.business.pack.operation_of(&case.goal).arguments;
-        let open: Vec<_> = arguments.iter().filter(|(_, argument)| !matches!(argument.shape, Shape::Row(_))).collect();
+        let open: Vec<_> = arguments
+            .iter()
+            .filter(|(_, argument)| !matches!(argument.shape, Shape::Row(_)))
+            .collect();
         let (name, field) = self.rng.choice(open)?;
         let value = plain_value(&field.shape, &mut self.rng);
         let mut changed = case.clone();
         let words = spoken(field, &value, &mut self.rng);
         changed.arguments.insert(name.clone(), value);
-        self.outcome(&changed).filter(|_| changed.arguments != case.arguments)?;
-        Some((format!("{} {words}.", pick("change", &mut self.rng)), changed))
+        self.outcome(&changed)
+            .filter(|_| changed.arguments != case.arguments)?;
+        Some((
+            format!("{} {words}.", pick("change", &mut self.rng)),
+            changed,
+        ))
     }
 
     /// The right answer, or `None` for a case that these customers must not bring.
     fn outcome(&self, case: &Case) -> Option<Outcome> {
         let Business { pack, drawn, .. } = self.business;
-        let is_fit = case.suits(pack) && (!self.is_practice || self.business.is_decided_by_records(case));
+        let is_fit =
+            case.suits(pack) && (!self.is_practice || self.business.is_decided_by_records(case));
         drawn.policy.decide(pack, case).filter(|_| is_fit)
     }
 
@@ -219,24 +318,61 @@ impl<'a> ScriptWriter<'a> {
     }
 
     fn opening(&mut self, leads: &str, case: &Case) -> String {
-        let opening = self.rng.choice(&self.business.pack.goals[&case.goal].openings).cloned().unwrap_or_default();
-        format!("{} {opening} {}", pick(leads, &mut self.rng), pick("closings", &mut self.rng)).trim().to_owned()
+        let opening = self
+            .rng
+            .choice(&self.business.pack.goals[&case.goal].openings)
+            .cloned()
+            .unwrap_or_default();
+        format!(
+            "{} {opening} {}",
+            pick(leads, &mut self.rng),
+            pick("closings", &mut self.rng)
+        )
+        .trim()
+        .to_owned()
     }
 
     /// The customer's answers to questions about who they are.
-    fn introductions(&mut self, person: &Person, behaviour: Behaviour) -> BTreeMap<String, Vec<String>> {
+    fn introductions(
+        &mut self,
+        person: &Person,
+        behaviour: Behaviour,
+    ) -> BTreeMap<String, Vec<String>> {
         let stranger = Person::draw(&mut self.rng);
         let mut ids = vec![person.ids[0].clone()];
         if self.is_due("wrong id", 8) {
-            ids.insert(0, self.database.new_id(&self.business.pack.entities[CUSTOMER].prefix, &mut self.rng));
+            ids.insert(
+                0,
+                self.database
+                    .new_id(&self.business.pack.entities[CUSTOMER].prefix, &mut self.rng),
+            );
         }
         let detail = |name: &'static str| {
-            let wrong_if = if name == self.business.drawn.identity { Behaviour::Impostor } else { Behaviour::Outdated };
-            (name, vec![if behaviour == wrong_if { &stranger } else { person }.detail(name).to_owned()])
+            let wrong_if = if name == self.business.drawn.identity {
+                Behaviour::Impostor
+            } else {
+                Behaviour::Outdated
+            };
+            (
+                name,
+                vec![
+                    if behaviour == wrong_if {
+                        &stranger
+                    } else {
+                        person
+                    }
+                    .detail(name)
+                    .to_owned(),
+                ],
+            )
         };
-        let all = DETAILS.map(detail).into_iter().chain([(CUSTOMER, ids), ("name", vec![person.name.clone()])]);
+        let all = DETAILS
+            .map(detail)
+            .into_iter()
+            .chain([(CUSTOMER, ids), ("name", vec![person.name.clone()])]);
         let mut answer = |value: &String| say("answers", &[("value", value)], &mut self.rng);
-        all.map(|(name, values)| (name.to_owned(), values.iter().map(&mut answer).collect())).collect()
+        all.map(|(name, values)| (name.to_owned(), values.iter().map(&mut answer).collect()))
+            .collect()
     }
 
     /// The customer's answers to questions about the request.
@@ -247,10 +383,23 @@ impl<'a> ScriptWriter<'a> {
                 Value::Row(row) => person.ids[*row].clone(),
                 value => spoken(field, value, &mut self.rng),
             };
-            let frames = if matches!(field.shape, Shape::Choice(_)) { "choices" } else { "answers" };
-            (name.clone(), vec![say(frames, &[("value", &words)], &mut self.rng)])
+            let frames = if matches!(field.shape, Shape::Choice(_)) {
+                "choices"
+            } else {
+                "answers"
+            };
+            (
+                name.clone(),
+                vec![say(frames, &[("value", &words)], &mut self.rng)],
+            )
         };
-        business.pack.operation_of(&case.goal).arguments.iter().map(fact).collect()
+        business
+            .pack
+            .operation_of(&case.goal)
+            .arguments
+            .iter()
+            .map(fact)
+            .collect()
     }
 
     /// The wrong answers that agents give who have one rule wrong. They let a verdict name that rule.

@@ -51,12 +51,18 @@ impl TaskFiles {
         let records = Records::write(business, &rules, settings.noise, rng_for(seed, "records"))?;
 
         let graded_cases = business.graded_cases(&pool, &mut rng_for(seed, "cases"));
-        let graded =
-            ScriptWriter::new(business, Database::default(), rng_for(seed, "graded"), false).write(&graded_cases);
+        let graded = ScriptWriter::new(
+            business,
+            Database::default(),
+            rng_for(seed, "graded"),
+            false,
+        )
+        .write(&graded_cases);
         let practice_cases = business.practice_cases(&pool, &mut rng_for(seed, "practice cases"));
         let practice_database = graded.database.empty_with_other_ids();
         let practice =
-            ScriptWriter::new(business, practice_database, rng_for(seed, "practice"), true).write(&practice_cases);
+            ScriptWriter::new(business, practice_database, rng_for(seed, "practice"), true)
+                .write(&practice_cases);
 
         let graded_json = json!(graded).to_string();
         let description = business.description(settings, &graded_json);
@@ -66,7 +72,12 @@ impl TaskFiles {
         sidecar.put("customers.json", json!(practice).to_string());
 
         // The gate `strong` checks that the rules of another seed do not pass.
-        let other_draw = DrawnPolicy::of(pack, &pool, settings, &mut rng_for(seed.wrapping_add(1), "rules"));
+        let other_draw = DrawnPolicy::of(
+            pack,
+            &pool,
+            settings,
+            &mut rng_for(seed.wrapping_add(1), "rules"),
+        );
         let ledger = business.ledger(&rules, &records, &business.documented_rules(&other_draw));
         let mut grader = grader_code();
         grader.insert("test.sh", Mode::Executable, runtime::TEST_CONVERSATIONS);
@@ -94,10 +105,20 @@ impl TaskFiles {
             solution: business.reference(&rules, settings),
             grader,
             sidecar,
-            conversations: graded.conversations.into_iter().map(|conversation| conversation.name).collect(),
-            rules: rules_in_force.map(|rule| (rule.name.clone(), rule.goals.clone())).collect(),
+            conversations: graded
+                .conversations
+                .into_iter()
+                .map(|conversation| conversation.name)
+                .collect(),
+            rules: rules_in_force
+                .map(|rule| (rule.name.clone(), rule.goals.clone()))
+                .collect(),
             held: business.drawn.held.len(),
-            faults: business.faults.iter().map(|fault| fault.kind.name()).collect(),
+            faults: business
+                .faults
+                .iter()
+                .map(|fault| fault.kind.name())
+                .collect(),
             facts,
         })
     }
@@ -105,8 +126,16 @@ impl TaskFiles {
 
 impl Business<'_> {
     fn reasons(&self) -> BTreeMap<&str, &str> {
-        let own = self.pack.reasons.iter().map(|(code, meaning)| (&**code, &**meaning));
-        own.chain([(IDENTITY, "the identity check failed"), ("not_owner", "it belongs to another customer")]).collect()
+        let own = self
+            .pack
+            .reasons
+            .iter()
+            .map(|(code, meaning)| (&**code, &**meaning));
+        own.chain([
+            (IDENTITY, "the identity check failed"),
+            ("not_owner", "it belongs to another customer"),
+        ])
+        .collect()
     }
 
     /// `business.json`, which the API reads. Its secret comes from the graded customers, whom no builder knows.
@@ -126,13 +155,21 @@ impl Business<'_> {
 
     /// The rules that the records speak of: those in force, those that were withdrawn, and the identity check.
     fn documented_rules(&self, drawn: &DrawnPolicy) -> Vec<DocumentedRule> {
-        let text_of =
-            |version: &RuleVersion| RuleText { line: version.line(), sentences: version.sentences(self.pack) };
+        let text_of = |version: &RuleVersion| RuleText {
+            line: version.line(),
+            sentences: version.sentences(self.pack),
+        };
         let mut documented = Vec::new();
         for (name, rule) in &self.pack.rules {
             let truth = drawn.policy.rules.get(name).map(|version| text_of(version));
-            let wrong_policies = drawn.wrong_policies.iter().filter(|wrong| wrong.rule == *name);
-            let others: Vec<_> = wrong_policies.filter_map(|wrong| wrong.version.as_ref()).map(text_of).collect();
+            let wrong_policies = drawn
+                .wrong_policies
+                .iter()
+                .filter(|wrong| wrong.rule == *name);
+            let others: Vec<_> = wrong_policies
+                .filter_map(|wrong| wrong.version.as_ref())
+                .map(text_of)
+                .collect();
             if truth.is_some() || !others.is_empty() {
                 documented.push(DocumentedRule {
                     name: name.clone(),
@@ -159,9 +196,19 @@ impl Business<'_> {
             // The identity check is not among the pack's rules.
             let declared = self.pack.rules.get(&rule.name);
             let words = declared.map_or(&[][..], |declared| &declared.words);
-            let goals: Vec<_> = declared.iter().flat_map(|declared| &declared.goals).map(describe_goal).collect();
-            let answer = rule.truth.as_ref().filter(|_| rule.is_held).map(|truth| &truth.sentences[0]);
-            topics.push(json!({"topic": rule.topic, "words": words, "goals": goals, "answer": answer}));
+            let goals: Vec<_> = declared
+                .iter()
+                .flat_map(|declared| &declared.goals)
+                .map(describe_goal)
+                .collect();
+            let answer = rule
+                .truth
+                .as_ref()
+                .filter(|_| rule.is_held)
+                .map(|truth| &truth.sentences[0]);
+            topics.push(
+                json!({"topic": rule.topic, "words": words, "goals": goals, "answer": answer}),
+            );
         }
         let mut advice = BTreeMap::new();
         for fault in &self.faults {
@@ -171,10 +218,17 @@ impl Business<'_> {
     }
 
     /// `ledger.json`, which the gates read: where each rule can be learnt, and the ways of getting it wrong.
-    fn ledger(&self, rules: &[DocumentedRule], records: &Records, other_draw: &[DocumentedRule]) -> Value {
+    fn ledger(
+        &self,
+        rules: &[DocumentedRule],
+        records: &Records,
+        other_draw: &[DocumentedRule],
+    ) -> Value {
         let mut wrong_lines = Vec::new();
         for wrong in &self.drawn.wrong_policies {
-            wrong_lines.push(json!({"rule": wrong.rule, "line": wrong.version.as_ref().map(RuleVersion::line)}));
+            wrong_lines.push(
+                json!({"rule": wrong.rule, "line": wrong.version.as_ref().map(RuleVersion::line)}),
+            );
         }
         for other in identity_rule(self.drawn.identity).others {
             wrong_lines.push(json!({"rule": IDENTITY, "line": other.line}));
@@ -183,17 +237,30 @@ impl Business<'_> {
         for rule in rules.iter().filter(|rule| rule.is_held) {
             if let Some(RuleText { line, sentences }) = &rule.truth {
                 let lead = &records.leads[&rule.name];
-                held.insert(&rule.name, json!({"line": line, "sentences": sentences, "lead": lead}));
+                held.insert(
+                    &rule.name,
+                    json!({"line": line, "sentences": sentences, "lead": lead}),
+                );
             }
         }
         let mut heads = BTreeMap::new();
         for (area, post) in &self.staff.heads {
-            let former = post.former.as_ref().map(|(name, day)| (name, self.day(*day).to_string()));
+            let former = post
+                .former
+                .as_ref()
+                .map(|(name, day)| (name, self.day(*day).to_string()));
             heads.insert(area, json!({"holder": post.holder, "former": former}));
         }
-        let remedies: BTreeMap<_, _> =
-            self.faults.iter().map(|fault| (fault.kind.name(), fault.kind.remedy())).collect();
-        let other_lines: Vec<_> = other_draw.iter().flat_map(|rule| &rule.truth).map(|truth| &truth.line).collect();
+        let remedies: BTreeMap<_, _> = self
+            .faults
+            .iter()
+            .map(|fault| (fault.kind.name(), fault.kind.remedy()))
+            .collect();
+        let other_lines: Vec<_> = other_draw
+            .iter()
+            .flat_map(|rule| &rule.truth)
+            .map(|truth| &truth.line)
+            .collect();
         json!({
             "claims": records.claims,
             "held": held,
@@ -210,11 +277,23 @@ impl Business<'_> {
         let mut files = given.filter(|path| ["ask.py", "practice.py"].contains(&path));
         files.graft("", &records.files);
         files.put("openapi.json", pretty(&schema::openapi(self))?);
-        let first_agent = if is_inherited { "inherited.py" } else { "starter.py" };
-        files.put("agent/main.py", given.bytes(first_agent).unwrap_or_default());
+        let first_agent = if is_inherited {
+            "inherited.py"
+        } else {
+            "starter.py"
+        };
+        files.put(
+            "agent/main.py",
+            given.bytes(first_agent).unwrap_or_default(),
+        );
         if is_inherited {
-            let in_handbook = records.claims.iter().filter(|claim| claim.author.is_empty());
-            let lines = in_handbook.flat_map(|claim| &claim.line).map(|line| format!("    {line}\n"));
+            let in_handbook = records
+                .claims
+                .iter()
+                .filter(|claim| claim.author.is_empty());
+            let lines = in_handbook
+                .flat_map(|claim| &claim.line)
+                .map(|line| format!("    {line}\n"));
             files.put("agent/rules.py", rules_file(lines.collect()));
         }
         Ok(files)
@@ -222,17 +301,29 @@ impl Business<'_> {
 
     fn reference(&self, rules: &[DocumentedRule], settings: &config::Agent) -> Tree {
         let mut files = Tree::default();
-        files.graft("agent/", &runtime::packages(&["reference"]).below("reference/"));
+        files.graft(
+            "agent/",
+            &runtime::packages(&["reference"]).below("reference/"),
+        );
         let truths = rules.iter().flat_map(|rule| &rule.truth);
-        let lines = truths.map(|truth| format!("    # {}\n    {}\n", truth.sentences[0], truth.line));
+        let lines =
+            truths.map(|truth| format!("    # {}\n    {}\n", truth.sentences[0], truth.line));
         files.put("agent/rules.py", rules_file(lines.collect()));
 
         let mut entities = schema::entities(self.pack);
-        for fault in self.faults.iter().filter(|fault| fault.kind == FaultKind::FlippedSign) {
+        for fault in self
+            .faults
+            .iter()
+            .filter(|fault| fault.kind == FaultKind::FlippedSign)
+        {
             entities[&fault.entity]["fields"][&fault.field]["is_unsigned"] = json!(true);
         }
-        let cheapest = settings.models.iter().min_by(|(_, one), (_, other)| one[0].total_cmp(&other[0]));
-        let phrases = BTreeMap::from(["yes", "no", "change", "push"].map(|kind| (kind, phrases::all(kind))));
+        let cheapest = settings
+            .models
+            .iter()
+            .min_by(|(_, one), (_, other)| one[0].total_cmp(&other[0]));
+        let phrases =
+            BTreeMap::from(["yes", "no", "change", "push"].map(|kind| (kind, phrases::all(kind))));
         let known = json!({
             "today": self.today.to_string(),
             "entities": entities,
@@ -256,16 +347,33 @@ fn rules_file(lines: String) -> String {
 /// The rule that every company has: customers prove who they are by `right_detail`.
 fn identity_rule(right_detail: &str) -> DocumentedRule {
     let text_of = |detail: &str| {
-        let words = [("detail", if detail == "email" { "e-mail address" } else { detail })];
-        let sentences = phrases::all(IDENTITY).iter().map(|template| fill(template, &words)).collect();
-        RuleText { line: format!(r#"("{IDENTITY}", [], None, "verifies", "{detail}"),"#), sentences }
+        let words = [(
+            "detail",
+            if detail == "email" {
+                "e-mail address"
+            } else {
+                detail
+            },
+        )];
+        let sentences = phrases::all(IDENTITY)
+            .iter()
+            .map(|template| fill(template, &words))
+            .collect();
+        RuleText {
+            line: format!(r#"("{IDENTITY}", [], None, "verifies", "{detail}"),"#),
+            sentences,
+        }
     };
     DocumentedRule {
         name: IDENTITY.into(),
         area: GENERAL.into(),
         topic: "checking a caller's identity".into(),
         truth: Some(text_of(right_detail)),
-        others: DETAILS.into_iter().filter(|detail| *detail != right_detail).map(text_of).collect(),
+        others: DETAILS
+            .into_iter()
+            .filter(|detail| *detail != right_detail)
+            .map(text_of)
+            .collect(),
         is_held: false,
     }
 }
@@ -282,7 +390,10 @@ mod tests {
     #[test]
     fn a_seed_gives_the_same_bytes_and_another_seed_other_rules() {
         let pack = Pack::read(
-            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/library-pack/pack.toml")),
+            include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/tests/fixtures/library-pack/pack.toml"
+            )),
             "p",
         )
         .unwrap();

@@ -39,9 +39,21 @@ pub struct Pool(BTreeMap<String, Vec<Case>>);
 
 impl Pool {
     pub fn draw(pack: &Pack, rng: &mut Rng) -> Self {
-        let worlds: Vec<_> = (0..CUSTOMERS).map(|_| Arc::new(World::draw(pack, rng))).collect();
-        let mut cases = |goal| worlds.iter().filter_map(|world| Case::draw(pack, world, goal, rng)).collect();
-        Self(pack.goals.keys().map(|goal| (goal.clone(), cases(goal))).collect())
+        let worlds: Vec<_> = (0..CUSTOMERS)
+            .map(|_| Arc::new(World::draw(pack, rng)))
+            .collect();
+        let mut cases = |goal| {
+            worlds
+                .iter()
+                .filter_map(|world| Case::draw(pack, world, goal, rng))
+                .collect()
+        };
+        Self(
+            pack.goals
+                .keys()
+                .map(|goal| (goal.clone(), cases(goal)))
+                .collect(),
+        )
     }
 
     pub fn of<'a>(&'a self, goals: &[String]) -> impl Iterator<Item = &'a Case> + use<'a> {
@@ -49,12 +61,20 @@ impl Pool {
     }
 
     /// Like [`Self::of`], from a random start.
-    pub fn shuffled<'a>(&'a self, goals: &[String], rng: &mut Rng) -> impl Iterator<Item = &'a Case> + use<'a> {
+    pub fn shuffled<'a>(
+        &'a self,
+        goals: &[String],
+        rng: &mut Rng,
+    ) -> impl Iterator<Item = &'a Case> + use<'a> {
         self.interleaved(goals, rng.usize(..1000))
     }
 
     /// The goals take turns, and each starts `skip` cases in.
-    fn interleaved<'a>(&'a self, goals: &[String], skip: usize) -> impl Iterator<Item = &'a Case> + use<'a> {
+    fn interleaved<'a>(
+        &'a self,
+        goals: &[String],
+        skip: usize,
+    ) -> impl Iterator<Item = &'a Case> + use<'a> {
         let lists: Vec<_> = goals.iter().map(|goal| &self.0[goal]).collect();
         (0..CUSTOMERS * lists.len()).filter_map(move |turn| {
             let list = lists[(turn + skip) % lists.len()];
@@ -68,7 +88,10 @@ impl World {
     fn draw(pack: &Pack, rng: &mut Rng) -> Self {
         let mut world = Self::default();
         world.add(pack, CUSTOMER, None, rng);
-        let named = pack.operations.values().flat_map(|operation| operation.arguments.values());
+        let named = pack
+            .operations
+            .values()
+            .flat_map(|operation| operation.arguments.values());
         for field in named {
             if let Shape::Row(entity) = &field.shape
                 && pack.is_shared(entity)
@@ -82,8 +105,17 @@ impl World {
     fn add(&mut self, pack: &Pack, entity: &str, owner: Option<usize>, rng: &mut Rng) -> usize {
         let own = &pack.entities[entity];
         let index = self.rows.len();
-        let fields = own.owner.clone().zip(owner.map(Value::Row)).into_iter().collect();
-        self.rows.push(Row { entity: entity.into(), fields, is_legacy: rng.bool() });
+        let fields = own
+            .owner
+            .clone()
+            .zip(owner.map(Value::Row))
+            .into_iter()
+            .collect();
+        self.rows.push(Row {
+            entity: entity.into(),
+            fields,
+            is_legacy: rng.bool(),
+        });
         for (name, field) in &own.fields {
             let value = match &field.shape {
                 Shape::Row(shared) => Value::Row(self.add(pack, shared, None, rng)),
@@ -93,14 +125,20 @@ impl World {
         }
         for (name, child) in pack.children(entity) {
             let number = rng.u32(child.each[0] as u32..=child.each[1] as u32);
-            let rows = (0..number).map(|_| self.add(pack, name, Some(index), rng)).collect();
-            self.rows[index].fields.insert(format!("{name}s"), Value::Rows(rows));
+            let rows = (0..number)
+                .map(|_| self.add(pack, name, Some(index), rng))
+                .collect();
+            self.rows[index]
+                .fields
+                .insert(format!("{name}s"), Value::Rows(rows));
         }
         index
     }
 
     pub fn rows_of(&self, entity: &str) -> Vec<usize> {
-        (0..self.rows.len()).filter(|&row| self.rows[row].entity == entity).collect()
+        (0..self.rows.len())
+            .filter(|&row| self.rows[row].entity == entity)
+            .collect()
     }
 }
 
@@ -115,18 +153,29 @@ impl Case {
                 };
                 arguments.insert(name.clone(), value);
             }
-            Some(Self { world: Arc::clone(world), goal: goal.into(), arguments }).filter(|case| case.suits(pack))
+            Some(Self {
+                world: Arc::clone(world),
+                goal: goal.into(),
+                arguments,
+            })
+            .filter(|case| case.suits(pack))
         };
         (0..TRIES).find_map(|_| attempt())
     }
 
     pub fn suits(&self, pack: &Pack) -> bool {
-        pack.goals[&self.goal].suits.holds(&self.world, &self.names()) == Some(true)
+        pack.goals[&self.goal]
+            .suits
+            .holds(&self.world, &self.names())
+            == Some(true)
     }
 
     pub fn names(&self) -> Names {
         let mut names = self.arguments.clone();
-        names.extend([("today".into(), Value::Number(0)), (CUSTOMER.into(), Value::Row(0))]);
+        names.extend([
+            ("today".into(), Value::Number(0)),
+            (CUSTOMER.into(), Value::Row(0)),
+        ]);
         names
     }
 
@@ -135,24 +184,43 @@ impl Case {
         let operation = pack.operation_of(&self.goal);
         let mut names = self.names();
         let mut after = World::clone(&self.world);
-        names.extend(amounts.iter().map(|(name, amount)| (name.clone(), Value::Number(*amount))));
+        names.extend(
+            amounts
+                .iter()
+                .map(|(name, amount)| (name.clone(), Value::Number(*amount))),
+        );
         let of = |expression: &Expr| expression.value(&self.world, &names);
         for (path, value) in &operation.set {
             let (row, field) = path.rsplit_once('.')?;
-            let Value::Row(row) = of(&Expr::try_from(row.to_owned()).ok()?)? else { return None };
+            let Value::Row(row) = of(&Expr::try_from(row.to_owned()).ok()?)? else {
+                return None;
+            };
             after.rows[row].fields.insert(field.into(), of(value)?);
         }
         for (entity, values) in &operation.create {
-            let mut fields: Names =
-                values.iter().map(|(name, expression)| Some((name.clone(), of(expression)?))).collect::<Option<_>>()?;
-            fields.extend(pack.children(entity).map(|(name, _)| (format!("{name}s"), Value::Rows(Vec::new()))));
+            let mut fields: Names = values
+                .iter()
+                .map(|(name, expression)| Some((name.clone(), of(expression)?)))
+                .collect::<Option<_>>()?;
+            fields.extend(
+                pack.children(entity)
+                    .map(|(name, _)| (format!("{name}s"), Value::Rows(Vec::new()))),
+            );
             let owner_field = pack.entities[entity].owner.as_ref()?;
-            let &Value::Row(owner) = &fields[owner_field] else { return None };
+            let &Value::Row(owner) = &fields[owner_field] else {
+                return None;
+            };
             let index = after.rows.len();
-            if let Some(Value::Rows(owned)) = after.rows[owner].fields.get_mut(&format!("{entity}s")) {
+            if let Some(Value::Rows(owned)) =
+                after.rows[owner].fields.get_mut(&format!("{entity}s"))
+            {
                 owned.push(index);
             }
-            after.rows.push(Row { entity: entity.clone(), fields, is_legacy: false });
+            after.rows.push(Row {
+                entity: entity.clone(),
+                fields,
+                is_legacy: false,
+            });
         }
         Some(after)
     }

@@ -15,14 +15,23 @@ const MAX_FOUND_ACCOUNTS: usize = 3;
 impl Project {
     /// `requests` are a model's proposals, beside those of the user.
     pub fn briefing(&self, given: &config::Service, requests: &[String]) -> Value {
-        let is_small = |path: &&str| self.tree.bytes(path).is_some_and(|bytes| bytes.len() <= MAX_FILE_BYTES);
+        let is_small = |path: &&str| {
+            self.tree
+                .bytes(path)
+                .is_some_and(|bytes| bytes.len() <= MAX_FILE_BYTES)
+        };
         let small_files = || self.tree.paths().filter(is_small);
-        let documents = small_files().filter(|path| describes_api(path)).filter_map(|path| read_data(&self.tree, path));
+        let documents = small_files()
+            .filter(|path| describes_api(path))
+            .filter_map(|path| read_data(&self.tree, path));
 
         let mut briefing = json!(self.declared);
         briefing["definitions"] = json!(words::definitions(&self.code));
         briefing["documents"] = documents.take(MAX_DOCUMENTS).collect();
-        briefing["texts"] = small_files().filter(|path| may_show_requests(path)).take(MAX_TEXTS).collect();
+        briefing["texts"] = small_files()
+            .filter(|path| may_show_requests(path))
+            .take(MAX_TEXTS)
+            .collect();
         briefing["requests"] = given.requests.iter().chain(requests).cloned().collect();
         briefing["accounts"] = json!(self.accounts(given));
         briefing
@@ -30,7 +39,12 @@ impl Project {
 
     /// Names with passwords: the user's, and those that the code creates.
     fn accounts(&self, given: &config::Service) -> Vec<(String, String)> {
-        let source: String = self.code.files.iter().map(|file| text::lossy(&file.bytes)).collect();
+        let source: String = self
+            .code
+            .files
+            .iter()
+            .map(|file| text::lossy(&file.bytes))
+            .collect();
         let name_and_password = pattern!(concat!(
             r#"(?i)(?:user_?name|login|email)["']?\s*(?:=>|[:=])\s*["']([\w@.-]+)["']"#,
             r#".{0,80}?password["']?\s*(?:=>|[:=])\s*["']([^"'\s]+)["']"#
@@ -39,16 +53,25 @@ impl Project {
             .captures_iter(&source)
             .take(MAX_FOUND_ACCOUNTS)
             .map(|found| found.extract::<2>().1.into());
-        let of_user = given.accounts.iter().filter_map(|account| account.split_once(':'));
-        of_user.chain(in_code).map(|(name, password)| (name.to_owned(), password.to_owned())).collect()
+        let of_user = given
+            .accounts
+            .iter()
+            .filter_map(|account| account.split_once(':'));
+        of_user
+            .chain(in_code)
+            .map(|(name, password)| (name.to_owned(), password.to_owned()))
+            .collect()
     }
 }
 
 fn describes_api(path: &str) -> bool {
-    pattern!(r"(?i)(postman|openapi|swagger|(^|/)api(-?docs?|-?spec)?)[^/]*\.(json|ya?ml)$").is_match(path)
+    pattern!(r"(?i)(postman|openapi|swagger|(^|/)api(-?docs?|-?spec)?)[^/]*\.(json|ya?ml)$")
+        .is_match(path)
 }
 
 fn may_show_requests(path: &str) -> bool {
-    let is_manual_or_log = pattern!(r"(?i)\.(http|rest)$|(^|/)(readme|api|usage)[^/]*\.(md|rst|txt)$|^tests?/.*\.log$");
+    let is_manual_or_log = pattern!(
+        r"(?i)\.(http|rest)$|(^|/)(readme|api|usage)[^/]*\.(md|rst|txt)$|^tests?/.*\.log$"
+    );
     syntax::is_test(path) || is_manual_or_log.is_match(path)
 }

@@ -8,8 +8,7 @@ use crate::base::text::pattern;
 use crate::config::names::server_kind;
 use crate::environment::servers::Server;
 
-pub const CLASS_PATH: &str =
-    r#""$TASKMINE_BUILD:src/main/resources:$TASKMINE_DEPENDENCIES/jars/*:lib/*${CLASSPATH:+:$CLASSPATH}""#;
+pub const CLASS_PATH: &str = r#""$TASKMINE_BUILD:src/main/resources:$TASKMINE_DEPENDENCIES/jars/*:lib/*${CLASSPATH:+:$CLASSPATH}""#;
 const CARGO_BUILD: &str = concat!(
     r#"cargo build --offline --config 'source.crates-io.replace-with="own"' "#,
     r#"--config "source.own.directory='$TASKMINE_DEPENDENCIES/vendor'""#
@@ -24,7 +23,10 @@ const COMPOSER_SETUP: &str = concat!(
 );
 /// A file, and the command that it calls for.
 const MIGRATIONS: [(&str, &str); 8] = [
-    ("manage.py", "python manage.py migrate --run-syncdb --noinput"),
+    (
+        "manage.py",
+        "python manage.py migrate --run-syncdb --noinput",
+    ),
     ("alembic.ini", "alembic upgrade head"),
     ("migrations/alembic.ini", "python -m flask db upgrade"),
     ("knexfile.js", "knex migrate:latest"),
@@ -40,17 +42,28 @@ pub fn build(project: &Project) -> Option<String> {
         "go" => {
             let main = main_file(project, pattern!(r"(?ms)^package main\b.*^func main\("))?;
             let folder = main.rsplit_once('/').map_or("", |(folder, _)| folder);
-            Some(format!(r#"go build -o "$TASKMINE_BUILD/service" ./{folder}"#))
+            Some(format!(
+                r#"go build -o "$TASKMINE_BUILD/service" ./{folder}"#
+            ))
         }
         "rust" => Some(CARGO_BUILD.into()),
         "java" => {
-            let root = if tree.paths().any(|path| path.starts_with("src/main/java/")) { "src/main/java" } else { "." };
+            let root = if tree.paths().any(|path| path.starts_with("src/main/java/")) {
+                "src/main/java"
+            } else {
+                "."
+            };
             Some(format!(
                 r#"find {root} -name '*.java' -exec javac -parameters -nowarn -cp {CLASS_PATH} -d "$TASKMINE_BUILD" {{}} +"#
             ))
         }
-        "csharp" => Some(format!("dotnet build {} {DOTNET_OPTIONS}", web_project(project)?)),
-        "php" => tree.contains("composer.json").then(|| COMPOSER_SETUP.into()),
+        "csharp" => Some(format!(
+            "dotnet build {} {DOTNET_OPTIONS}",
+            web_project(project)?
+        )),
+        "php" => tree
+            .contains("composer.json")
+            .then(|| COMPOSER_SETUP.into()),
         "typescript" | "javascript" => script(project, "build").map(|_| "npm run build".into()),
         "python" | "ruby" => None,
         other => unreachable!("it is not known how a service in {other} is built"),
@@ -61,8 +74,16 @@ pub fn setup(project: &Project, servers: &[Server]) -> Vec<String> {
     let mut commands = Vec::new();
     for neighbour in &project.containers.neighbours {
         let kind = server_kind(&neighbour.image);
-        if let Some(server) = servers.iter().find(|server| Some(server.kind.as_str()) == kind) {
-            commands.extend(neighbour.seeds.iter().filter_map(|file| load_sql(server, file)));
+        if let Some(server) = servers
+            .iter()
+            .find(|server| Some(server.kind.as_str()) == kind)
+        {
+            commands.extend(
+                neighbour
+                    .seeds
+                    .iter()
+                    .filter_map(|file| load_sql(server, file)),
+            );
         }
     }
     commands.extend(project.containers.setup.clone());
@@ -74,16 +95,26 @@ fn load_sql(server: &Server, file: &str) -> Option<String> {
     let port = server.port;
     let database = server.databases.first().map_or("", String::as_str);
     match server.kind.as_str() {
-        "mysql" => Some(format!("mariadb --no-defaults -h 127.0.0.1 -P {port} {database} < {file}")),
-        "postgresql" => Some(format!("psql -q -h localhost -p {port} -U postgres -f {file} {database}")),
+        "mysql" => Some(format!(
+            "mariadb --no-defaults -h 127.0.0.1 -P {port} {database} < {file}"
+        )),
+        "postgresql" => Some(format!(
+            "psql -q -h localhost -p {port} -U postgres -f {file} {database}"
+        )),
         _ => None,
     }
 }
 
 fn migrations(project: &Project) -> Vec<String> {
-    let called_for = MIGRATIONS.iter().filter(|(file, _)| project.tree.contains(file));
+    let called_for = MIGRATIONS
+        .iter()
+        .filter(|(file, _)| project.tree.contains(file));
     let commands: Vec<_> = called_for.map(|(_, command)| command.to_string()).collect();
-    let mut sources = project.code.files.iter().map(|file| text::lossy(&file.bytes));
+    let mut sources = project
+        .code
+        .files
+        .iter()
+        .map(|file| text::lossy(&file.bytes));
     let is_flask_migrate = commands.iter().all(|command| command.contains("flask"))
         && sources.any(|source| source.contains("from flask_migrate import"));
     if !is_flask_migrate {
@@ -91,28 +122,50 @@ fn migrations(project: &Project) -> Vec<String> {
     }
     let starts = project.framework_starts();
     let mut first_words = starts.iter().filter_map(|start| start.split(' ').next());
-    let app = first_words.find(|word| word.starts_with("FLASK_APP=")).unwrap_or("FLASK_APP");
+    let app = first_words
+        .find(|word| word.starts_with("FLASK_APP="))
+        .unwrap_or("FLASK_APP");
     // A project that ships no migrations expects each developer to make them.
-    let making = if commands.is_empty() { "rm -rf migrations && flask db init && flask db migrate && " } else { "" };
+    let making = if commands.is_empty() {
+        "rm -rf migrations && flask db init && flask db migrate && "
+    } else {
+        ""
+    };
     vec![format!("export {app} && {making}flask db upgrade")]
 }
 
 /// A script of `package.json`.
 pub fn script(project: &Project, name: &str) -> Option<String> {
-    project.tree.json("package.json")?["scripts"][name].as_str().map(Into::into)
+    project.tree.json("package.json")?["scripts"][name]
+        .as_str()
+        .map(Into::into)
 }
 
 /// Of the files that hold an entry point, the one that sounds most like a server.
 pub fn main_file<'a>(project: &'a Project, entry_point: &Regex) -> Option<&'a str> {
-    let with_plain_paths = project.code.files.iter().filter(|file| pattern!(r"^[\w./-]+$").is_match(&file.path));
-    let paths = with_plain_paths.filter(|file| entry_point.is_match(&text::lossy(&file.bytes))).map(|file| &*file.path);
-    paths.min_by_key(|path| (!pattern!("(?i)server|api|application").is_match(path), path.len()))
+    let with_plain_paths = project
+        .code
+        .files
+        .iter()
+        .filter(|file| pattern!(r"^[\w./-]+$").is_match(&file.path));
+    let paths = with_plain_paths
+        .filter(|file| entry_point.is_match(&text::lossy(&file.bytes)))
+        .map(|file| &*file.path);
+    paths.min_by_key(|path| {
+        (
+            !pattern!("(?i)server|api|application").is_match(path),
+            path.len(),
+        )
+    })
 }
 
 pub fn web_project(project: &Project) -> Option<&str> {
     let is_web = |path: &&str| {
         pattern!(r"^\w[\w./-]*\.csproj$").is_match(path)
-            && project.tree.text(path).is_some_and(|text| text.contains("Sdk.Web"))
+            && project
+                .tree
+                .text(path)
+                .is_some_and(|text| text.contains("Sdk.Web"))
     };
     project.tree.paths().find(is_web)
 }

@@ -37,14 +37,26 @@ impl Containers {
         let mut found = Self::default();
         found.dockerfile(&tree.text("Dockerfile").unwrap_or_default());
         let own = readme::own_commands(tree);
-        found.setup.retain(|line| own.iter().any(|command| line.starts_with(&format!("{} ", command.name))));
+        found.setup.retain(|line| {
+            own.iter()
+                .any(|command| line.starts_with(&format!("{} ", command.name)))
+        });
         found.bring_home();
-        let compose = tree.paths().find(|path| pattern!(r"(?i)^(docker-)?compose\.ya?ml$").is_match(path));
-        found.compose(&compose.and_then(|path| read_data(tree, path)).unwrap_or_default()["services"], tree);
+        let compose = tree
+            .paths()
+            .find(|path| pattern!(r"(?i)^(docker-)?compose\.ya?ml$").is_match(path));
+        found.compose(
+            &compose
+                .and_then(|path| read_data(tree, path))
+                .unwrap_or_default()["services"],
+            tree,
+        );
         let procfile = tree.text("Procfile").unwrap_or_default();
         found.commands.splice(
             0..0,
-            pattern!(r"(?mi)^\s*web\s*:(.*)").captures(&procfile).map(|found| found[1].trim().to_owned()),
+            pattern!(r"(?mi)^\s*web\s*:(.*)")
+                .captures(&procfile)
+                .map(|found| found[1].trim().to_owned()),
         );
         found
     }
@@ -52,9 +64,13 @@ impl Containers {
     /// False if the compose file's variables lead to a neighbour that is none of the known servers.
     pub fn can_be_composed(&self) -> bool {
         let is_named = |host: &str| {
-            self.composed.iter().any(|(_, value)| pattern!(r"[^\w-]").split(value).any(|word| word == host))
+            self.composed
+                .iter()
+                .any(|(_, value)| pattern!(r"[^\w-]").split(value).any(|word| word == host))
         };
-        self.neighbours.iter().all(|neighbour| Server::named(&neighbour.image).is_some() || !is_named(&neighbour.name))
+        self.neighbours.iter().all(|neighbour| {
+            Server::named(&neighbour.image).is_some() || !is_named(&neighbour.name)
+        })
     }
 
     /// The files that `setup` writes in the image's own folders lie in the workspace instead.
@@ -70,7 +86,9 @@ impl Containers {
 
     /// A Dockerfile that does not parse says nothing.
     fn dockerfile(&mut self, text: &str) {
-        let Ok(dockerfile) = parse_dockerfile::parse(text) else { return };
+        let Ok(dockerfile) = parse_dockerfile::parse(text) else {
+            return;
+        };
         let mut entry_point = String::new();
         let mut command = String::new();
         for instruction in &dockerfile.instructions {
@@ -79,31 +97,56 @@ impl Containers {
                 Instruction::Entrypoint(entry) => entry_point = shell_line(&entry.arguments),
                 Instruction::Cmd(cmd) => command = shell_line(&cmd.arguments),
                 Instruction::Run(run) => {
-                    self.setup.extend(shell_line(&run.arguments).split("&&").map(|step| step.trim().to_owned()));
+                    self.setup.extend(
+                        shell_line(&run.arguments)
+                            .split("&&")
+                            .map(|step| step.trim().to_owned()),
+                    );
                 }
                 Instruction::Env(env) => self.variables.extend(env_variables(&env.arguments.value)),
                 _ => {}
             }
         }
-        self.commands.extend([format!("{entry_point} {command}").trim().to_owned(), command]);
+        self.commands.extend([
+            format!("{entry_point} {command}").trim().to_owned(),
+            command,
+        ]);
     }
 
     fn compose(&mut self, services: &Value, tree: &Tree) {
-        let Some(application) =
-            services.as_object().and_then(|all| all.values().find(|service| service.get("build").is_some()))
+        let Some(application) = services
+            .as_object()
+            .and_then(|all| all.values().find(|service| service.get("build").is_some()))
         else {
             return;
         };
         self.composed = pairs(&application["environment"]);
-        self.commands.insert(0, command_line(&application["command"]));
+        self.commands
+            .insert(0, command_line(&application["command"]));
         let needs = &application["depends_on"];
-        let listed = needs.as_array().into_iter().flatten().filter_map(Value::as_str);
-        for name in listed.chain(needs.as_object().into_iter().flat_map(|table| table.keys().map(String::as_str))) {
-            let volumes = services[name]["volumes"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            let mounted = volumes.filter_map(|volume| volume.split_once(":/docker-entrypoint-initdb.d"));
+        let listed = needs
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
+        for name in listed.chain(
+            needs
+                .as_object()
+                .into_iter()
+                .flat_map(|table| table.keys().map(String::as_str)),
+        ) {
+            let volumes = services[name]["volumes"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            let mounted =
+                volumes.filter_map(|volume| volume.split_once(":/docker-entrypoint-initdb.d"));
             let is_seed = |path: &&str| pattern!(r"^\w[\w./-]*\.sql$").is_match(path);
-            let seeds = mounted
-                .flat_map(|(from, _)| tree.paths().filter(move |path| path.starts_with(from.trim_start_matches("./"))));
+            let seeds = mounted.flat_map(|(from, _)| {
+                tree.paths()
+                    .filter(move |path| path.starts_with(from.trim_start_matches("./")))
+            });
             self.neighbours.push(Neighbour {
                 name: name.into(),
                 image: services[name]["image"].as_str().unwrap_or_default().into(),
@@ -117,29 +160,42 @@ impl Containers {
 /// A Dockerfile's command in either of its forms, as one line for a shell.
 fn shell_line(command: &Command) -> String {
     match command {
-        Command::Exec(words) => shlex::try_join(words.value.iter().map(|word| &*word.value)).unwrap_or_default(),
-        Command::Shell(script) => pattern!(r"\\\s*\n").replace_all(script.value, " ").trim().to_owned(),
+        Command::Exec(words) => {
+            shlex::try_join(words.value.iter().map(|word| &*word.value)).unwrap_or_default()
+        }
+        Command::Shell(script) => pattern!(r"\\\s*\n")
+            .replace_all(script.value, " ")
+            .trim()
+            .to_owned(),
         _ => String::new(),
     }
 }
 
 /// The arguments of `ENV`, which are `NAME value` or any number of `NAME=value`.
 fn env_variables(arguments: &str) -> Variables {
-    match arguments.split_once(char::is_whitespace).filter(|(name, _)| !name.contains('=')) {
+    match arguments
+        .split_once(char::is_whitespace)
+        .filter(|(name, _)| !name.contains('='))
+    {
         Some((name, value)) => vec![(name.into(), value.trim().trim_matches('"').into())],
         None => pairs(&shlex::split(arguments).unwrap_or_default().into()),
     }
 }
 
 fn command_line(value: &Value) -> String {
-    let words =
-        value.as_array().map(|words| shlex::try_join(words.iter().filter_map(Value::as_str)).unwrap_or_default());
+    let words = value
+        .as_array()
+        .map(|words| shlex::try_join(words.iter().filter_map(Value::as_str)).unwrap_or_default());
     words.or(value.as_str().map(Into::into)).unwrap_or_default()
 }
 
 /// Reads variables from a list of `NAME=value`, or from a table.
 fn pairs(value: &Value) -> Variables {
-    let listed = value.as_array().into_iter().flatten().filter_map(|item| item.as_str()?.split_once('='));
+    let listed = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|item| item.as_str()?.split_once('='));
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     let tabled = value
         .as_object()
@@ -147,5 +203,8 @@ fn pairs(value: &Value) -> Variables {
         .flatten()
         .filter(|(_, value)| !value.is_null())
         .map(|(name, value)| (name.clone(), plain(value)));
-    listed.map(|(name, value)| (name.into(), value.into())).chain(tabled).collect()
+    listed
+        .map(|(name, value)| (name.into(), value.into()))
+        .chain(tabled)
+        .collect()
 }

@@ -13,20 +13,35 @@ use crate::environment::service::Service;
 
 const PORT: &str = "8000";
 const SECRET: &str = "0123456789abcdef0123456789abcdef";
-const MANIFESTS: [&str; 8] =
-    ["package.json", "requirements.txt", "setup.py", "pyproject.toml", "go.mod", "Cargo.toml", "Gemfile", "pom.xml"];
+const MANIFESTS: [&str; 8] = [
+    "package.json",
+    "requirements.txt",
+    "setup.py",
+    "pyproject.toml",
+    "go.mod",
+    "Cargo.toml",
+    "Gemfile",
+    "pom.xml",
+];
 
 /// Sets the service's variables and servers. With `is_composed`, what the compose file says counts too.
 pub fn apply(project: &Project, given: &config::Service, is_composed: bool, service: &mut Service) {
     let containers = &project.containers;
-    let mut variables = [example_variables(&project.tree), containers.variables.clone()].concat();
+    let mut variables = [
+        example_variables(&project.tree),
+        containers.variables.clone(),
+    ]
+    .concat();
     if is_composed {
         variables.extend(containers.composed.clone());
         for neighbour in &containers.neighbours {
             add_neighbour(service, neighbour);
         }
     }
-    service.variables.insert("PORT".into(), given.port.given().map_or(PORT.into(), u16::to_string));
+    service.variables.insert(
+        "PORT".into(),
+        given.port.given().map_or(PORT.into(), u16::to_string),
+    );
     for (name, value) in variables {
         let value = filled(&name, &value);
         if is_usable(&name, &value) {
@@ -40,8 +55,13 @@ pub fn apply(project: &Project, given: &config::Service, is_composed: bool, serv
     }
     add_servers_of_clients(service, &project.tree);
     if let Some(kinds) = given.servers.given() {
-        let wanted: Vec<_> = kinds.iter().filter_map(|kind| Server::named(kind)).collect();
-        service.servers.retain(|server| wanted.iter().any(|other| other.kind == server.kind));
+        let wanted: Vec<_> = kinds
+            .iter()
+            .filter_map(|kind| Server::named(kind))
+            .collect();
+        service
+            .servers
+            .retain(|server| wanted.iter().any(|other| other.kind == server.kind));
         for server in wanted {
             service.server(server);
         }
@@ -50,21 +70,35 @@ pub fn apply(project: &Project, given: &config::Service, is_composed: bool, serv
 
 /// The variables of a file such as `.env.example`, or else of the README.
 fn example_variables(tree: &Tree) -> Vec<(String, String)> {
-    let is_example = pattern!(r"(?i)^(\.?env[.-](example|sample|template|dist)|(example|sample)\.env)$");
-    let examples = tree.paths().filter(|path| is_example.is_match(path)).filter_map(|path| tree.text(path));
+    let is_example =
+        pattern!(r"(?i)^(\.?env[.-](example|sample|template|dist)|(example|sample)\.env)$");
+    let examples = tree
+        .paths()
+        .filter(|path| is_example.is_match(path))
+        .filter_map(|path| tree.text(path));
     let mut text: String = examples.map(|example| example + "\n").collect();
     if text.is_empty() {
         text = readme::exports(tree);
     }
-    let assignment = pattern!(r#"(?m)^\s*(?:export )?(\w+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|(.*?))[ \t]*(?: #.*)?$"#);
-    let pairs = assignment.captures_iter(&text).map(|line| line.extract::<2>().1);
-    pairs.map(|[name, value]| (name.to_owned(), value.to_owned())).collect()
+    let assignment = pattern!(
+        r#"(?m)^\s*(?:export )?(\w+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|(.*?))[ \t]*(?: #.*)?$"#
+    );
+    let pairs = assignment
+        .captures_iter(&text)
+        .map(|line| line.extract::<2>().1);
+    pairs
+        .map(|[name, value]| (name.to_owned(), value.to_owned()))
+        .collect()
 }
 
 /// A value with the defaults of its own variables. A secret that is left blank gets one.
 fn filled(name: &str, value: &str) -> String {
     let value = pattern!(r"\$\{\w+:?-([^}]*)\}").replace_all(value, "$1");
-    if value.is_empty() && name.contains("SECRET") { SECRET.into() } else { value.into_owned() }
+    if value.is_empty() && name.contains("SECRET") {
+        SECRET.into()
+    } else {
+        value.into_owned()
+    }
 }
 
 /// Whether a variable is about the service, and not about the machine that it ran on.
@@ -80,7 +114,9 @@ fn is_usable(name: &str, value: &str) -> bool {
 }
 
 fn add_neighbour(service: &mut Service, neighbour: &Neighbour) {
-    let Some(server) = Server::named(&neighbour.image) else { return };
+    let Some(server) = Server::named(&neighbour.image) else {
+        return;
+    };
     add_name(&mut service.hosts, &neighbour.name);
     let server = service.server(server);
     for (name, value) in &neighbour.variables {
@@ -94,9 +130,16 @@ fn add_neighbour(service: &mut Service, neighbour: &Neighbour) {
 
 /// Redis and MongoDB are often first asked for by a request, when no failure of the start can point to them.
 fn add_servers_of_clients(service: &mut Service, tree: &Tree) {
-    let manifests: String = MANIFESTS.iter().filter_map(|path| tree.text(path)).collect();
-    let client = pattern!(r#"(?mi)(?:^|['"/])(?:(?:io|go-)?(redis)|(?:py)?(mongo)(?:ose|db|engine)?)\b"#);
-    for (_, [name]) in client.captures_iter(&manifests).map(|found| found.extract()) {
+    let manifests: String = MANIFESTS
+        .iter()
+        .filter_map(|path| tree.text(path))
+        .collect();
+    let client =
+        pattern!(r#"(?mi)(?:^|['"/])(?:(?:io|go-)?(redis)|(?:py)?(mongo)(?:ose|db|engine)?)\b"#);
+    for (_, [name]) in client
+        .captures_iter(&manifests)
+        .map(|found| found.extract())
+    {
         if let Some(server) = Server::named(name).filter(|server| server.find().is_ok()) {
             service.server(server);
         }
@@ -105,15 +148,25 @@ fn add_servers_of_clients(service: &mut Service, tree: &Tree) {
 
 /// Takes the server, host, user and database from an address such as `postgres://app@db/app`.
 fn add_address(service: &mut Service, value: &str) {
-    let Ok(address) = Url::parse(value.trim_start_matches("jdbc:")) else { return };
-    let Some((new, host)) = Server::named(address.scheme()).zip(address.host_str()) else { return };
+    let Ok(address) = Url::parse(value.trim_start_matches("jdbc:")) else {
+        return;
+    };
+    let Some((new, host)) = Server::named(address.scheme()).zip(address.host_str()) else {
+        return;
+    };
     if host != "localhost" && host.parse::<std::net::IpAddr>().is_err() {
         add_name(&mut service.hosts, host);
     }
     let server = service.server(new);
-    server.port = address.port().filter(|port| *port >= 1024).unwrap_or(server.port);
+    server.port = address
+        .port()
+        .filter(|port| *port >= 1024)
+        .unwrap_or(server.port);
     add_name(&mut server.users, address.username());
-    add_name(&mut server.databases, address.path().trim_start_matches('/'));
+    add_name(
+        &mut server.databases,
+        address.path().trim_start_matches('/'),
+    );
 }
 
 /// Commands that turn each example of a settings file into that file.
@@ -121,7 +174,8 @@ pub fn copies(tree: &Tree) -> Vec<String> {
     let copy = |path: &str| {
         let name = pattern!(r"\.(example|sample|dist|template)(\.\w+)?$").replace(path, "$2");
         let is_settings =
-            pattern!(r"^([\w.-]+/){0,2}[\w.-]*(conf|settings|database|secrets)[\w.-]*\.\w+$").is_match(&name);
+            pattern!(r"^([\w.-]+/){0,2}[\w.-]*(conf|settings|database|secrets)[\w.-]*\.\w+$")
+                .is_match(&name);
         (is_settings && !tree.contains(&name) && !name.starts_with(['-', '.']))
             .then(|| format!("test -e {name} || cp {path} {name}"))
     };

@@ -23,13 +23,19 @@ pub fn guess(project: &Project) -> Vec<String> {
         other => unreachable!("it is not known how a service in {other} is started"),
     };
     let mut seen = BTreeSet::new();
-    let distinct = commands.iter().map(|command| unwatched(command)).filter(|command| seen.insert(command.clone()));
+    let distinct = commands
+        .iter()
+        .map(|command| unwatched(command))
+        .filter(|command| seen.insert(command.clone()));
     distinct.take(MAX_STARTS).collect()
 }
 
 fn rust(project: &Project) -> Option<String> {
     let manifest: toml::Table = project.tree.text("Cargo.toml")?.parse().ok()?;
-    let target = manifest.get("bin").and_then(|targets| targets.get(0)).or(manifest.get("package"))?;
+    let target = manifest
+        .get("bin")
+        .and_then(|targets| targets.get(0))
+        .or(manifest.get("package"))?;
     let name = target.get("name")?.as_str().filter(|name| is_plain(name))?;
     Some(format!(r#""$TASKMINE_BUILD/debug/{name}""#))
 }
@@ -37,18 +43,30 @@ fn rust(project: &Project) -> Option<String> {
 fn java(project: &Project) -> Option<String> {
     let path = main_file(project, pattern!(r"static void main\("))?;
     let source = project.tree.text(path)?;
-    let package = pattern!(r"(?m)^package ([\w.]+)").captures(&source).map(|found| format!("{}.", &found[1]));
-    Some(format!("java -cp {CLASS_PATH} {}{}", package.unwrap_or_default(), stem(path)))
+    let package = pattern!(r"(?m)^package ([\w.]+)")
+        .captures(&source)
+        .map(|found| format!("{}.", &found[1]));
+    Some(format!(
+        "java -cp {CLASS_PATH} {}{}",
+        package.unwrap_or_default(),
+        stem(path)
+    ))
 }
 
 fn csharp(project: &Project) -> Option<String> {
     let name = stem(web_project(project)?);
-    Some(format!(r#"ASPNETCORE_URLS="http://localhost:$PORT" dotnet "$TASKMINE_BUILD/{name}.dll""#))
+    Some(format!(
+        r#"ASPNETCORE_URLS="http://localhost:$PORT" dotnet "$TASKMINE_BUILD/{name}.dll""#
+    ))
 }
 
 fn php(project: &Project) -> Vec<String> {
     let mut commands = project.framework_starts();
-    for (file, arguments) in [("public/index.php", "-t public"), ("index.php", "-t ."), ("api.php", "api.php")] {
+    for (file, arguments) in [
+        ("public/index.php", "-t public"),
+        ("index.php", "-t ."),
+        ("api.php", "api.php"),
+    ] {
         if project.tree.contains(file) {
             commands.push(format!("php -S localhost:$PORT {arguments}"));
         }
@@ -61,27 +79,51 @@ fn ruby(project: &Project) -> Vec<String> {
     if project.tree.contains("config.ru") {
         commands.push("rackup -p $PORT".into());
     }
-    let programs = project.tree.paths().filter(|path| pattern!(r"^(bin|exe)/[\w-]+$").is_match(path));
-    let own_programs = programs.filter(|path| !pattern!("/(setup|console|rails|rake|bundle)$").is_match(path));
+    let programs = project
+        .tree
+        .paths()
+        .filter(|path| pattern!(r"^(bin|exe)/[\w-]+$").is_match(path));
+    let own_programs =
+        programs.filter(|path| !pattern!("/(setup|console|rails|rake|bundle)$").is_match(path));
     commands.extend(own_programs.map(|program| format!("ruby -Ilib {program}")));
     commands
 }
 
 fn python(project: &Project) -> Vec<String> {
-    let (django, of_frameworks): (Vec<_>, Vec<_>) =
-        project.framework_starts().into_iter().partition(|command| command.contains("manage.py"));
-    let mut commands = if project.tree.contains("manage.py") { django } else { Vec::new() };
+    let (django, of_frameworks): (Vec<_>, Vec<_>) = project
+        .framework_starts()
+        .into_iter()
+        .partition(|command| command.contains("manage.py"));
+    let mut commands = if project.tree.contains("manage.py") {
+        django
+    } else {
+        Vec::new()
+    };
     commands.extend([of_containers(project), of_readme(project), of_frameworks].concat());
-    let usual_files = ["app.py", "main.py", "server.py"].into_iter().filter(|file| project.tree.contains(file));
+    let usual_files = ["app.py", "main.py", "server.py"]
+        .into_iter()
+        .filter(|file| project.tree.contains(file));
     commands.extend(usual_files.map(|file| format!("python {file}")));
     commands
 }
 
 fn node(project: &Project) -> Vec<String> {
-    let scripts = ["start", "start:prod", "serve", "dev"].into_iter().filter_map(|name| script(project, name));
-    let mut commands = [scripts.collect(), of_containers(project), of_readme(project)].concat();
+    let scripts = ["start", "start:prod", "serve", "dev"]
+        .into_iter()
+        .filter_map(|name| script(project, name));
+    let mut commands = [
+        scripts.collect(),
+        of_containers(project),
+        of_readme(project),
+    ]
+    .concat();
     let package = project.tree.json("package.json").unwrap_or_default();
-    for file in [package["main"].as_str().unwrap_or_default(), "server.js", "app.js", "index.js"] {
+    for file in [
+        package["main"].as_str().unwrap_or_default(),
+        "server.js",
+        "app.js",
+        "index.js",
+    ] {
         if project.tree.contains(file) && pattern!(r"^\w[\w./-]*$").is_match(file) {
             commands.push(format!("node {file}"));
         }
@@ -90,17 +132,27 @@ fn node(project: &Project) -> Vec<String> {
 }
 
 fn of_containers(project: &Project) -> Vec<String> {
-    project.containers.commands.iter().filter_map(|line| last_command(project, line)).collect()
+    project
+        .containers
+        .commands
+        .iter()
+        .filter_map(|line| last_command(project, line))
+        .collect()
 }
 
 fn of_readme(project: &Project) -> Vec<String> {
-    readme::starts(&project.tree).iter().filter_map(|line| last_command(project, line)).collect()
+    readme::starts(&project.tree)
+        .iter()
+        .filter_map(|line| last_command(project, line))
+        .collect()
 }
 
 /// A server that starts anew when a file changes drops requests while it does.
 fn unwatched(command: &str) -> String {
     let command = pattern!(r"\bnodemon\b").replace(command, "node");
-    pattern!(r" --(reload|watch)( |$)").replace_all(&command, "$2").into_owned()
+    pattern!(r" --(reload|watch)( |$)")
+        .replace_all(&command, "$2")
+        .into_owned()
 }
 
 /// The command at the end of a line or of the script that it runs, as it would be written outside its container.
@@ -116,10 +168,15 @@ fn last_command(project: &Project, line: &str) -> Option<String> {
         .map(str::trim)
         .filter(|step| !step.is_empty() && !step.starts_with('#'))
         .last()?;
-    let last = pattern!(r"^(exec |(poetry|pipenv|uv|pdm) run |bundle exec )+").replace_all(last, "");
+    let last =
+        pattern!(r"^(exec |(poetry|pipenv|uv|pdm) run |bundle exec )+").replace_all(last, "");
     // More workers would each keep a state of their own, and port 80 is root's.
     let last = pattern!(r"( -w| --workers)[ =]\S+").replace_all(&last, "");
-    Some(pattern!(r"(--port[ =]|:)80\b").replace_all(&last, "${1}8000").into_owned())
+    Some(
+        pattern!(r"(--port[ =]|:)80\b")
+            .replace_all(&last, "${1}8000")
+            .into_owned(),
+    )
 }
 
 fn stem(path: &str) -> &str {

@@ -1,57 +1,99 @@
 use super::*;
 use crate::config::Settings;
 
-const APP: (&str, &str) =
-    ("app.py", "from flask import Flask\napp = Flask(__name__)\n@app.get('/a')\ndef a():\n    return 'a'\n");
+const APP: (&str, &str) = (
+    "app.py",
+    "from flask import Flask\napp = Flask(__name__)\n@app.get('/a')\ndef a():\n    return 'a'\n",
+);
 
 fn guess(files: &[(&str, &str)]) -> (Service, Vec<String>) {
     let settings = Settings::of("");
-    Project::read(&Tree::of(files), &settings.service).unwrap().guess(&settings.service, settings.limits).unwrap()
+    Project::read(&Tree::of(files), &settings.service)
+        .unwrap()
+        .guess(&settings.service, settings.limits)
+        .unwrap()
 }
 
 #[test]
 fn what_a_repository_says_comes_before_what_its_framework_suggests() {
-    let dockerfile = "FROM python:3.10\nENV MODE=live \\\n  HOME=/app DATA=/var/data\nCMD [\"./boot.sh\"]\n";
+    let dockerfile =
+        "FROM python:3.10\nENV MODE=live \\\n  HOME=/app DATA=/var/data\nCMD [\"./boot.sh\"]\n";
     let (service, starts) = guess(&[
         APP,
         ("Procfile", "web: poetry run gunicorn app:app -w 4\n"),
         ("Dockerfile", dockerfile),
-        ("boot.sh", "#!/bin/sh\nalembic upgrade head\nexec uvicorn app:app --port 80 --reload\n"),
+        (
+            "boot.sh",
+            "#!/bin/sh\nalembic upgrade head\nexec uvicorn app:app --port 80 --reload\n",
+        ),
         ("alembic.ini", ""),
     ]);
-    assert_eq!(starts[..2], ["gunicorn app:app", "uvicorn app:app --port 8000"]);
+    assert_eq!(
+        starts[..2],
+        ["gunicorn app:app", "uvicorn app:app --port 8000"]
+    );
     assert!(starts[2].starts_with("FLASK_APP=app:app "));
     assert_eq!(service.setup, ["alembic upgrade head"]);
-    assert_eq!(service.variables.keys().collect::<Vec<_>>(), ["MODE", "PORT"]);
+    assert_eq!(
+        service.variables.keys().collect::<Vec<_>>(),
+        ["MODE", "PORT"]
+    );
 }
 
 #[test]
 fn servers_come_from_the_compose_file_and_from_addresses() {
     let compose = "services:\n  web:\n    build: .\n    depends_on: [store]\n  store:\n    image: mariadb:11\n    environment:\n      - MYSQL_DATABASE=shop\n    volumes: ['./sql:/docker-entrypoint-initdb.d']\n";
     let example = "\u{feff}export DATABASE_URL = \"postgres://ann:x@db:5433/notes\"\r\n\r\nJWT_SECRET=\r\nEMPTY=\r\n";
-    let (service, _) =
-        guess(&[APP, ("compose.yaml", compose), (".env.example", example), ("sql/a.sql", ""), ("sql/$(b).sql", "")]);
-    assert_eq!(service.setup, ["mariadb --no-defaults -h 127.0.0.1 -P 3306 shop < sql/a.sql"]);
+    let (service, _) = guess(&[
+        APP,
+        ("compose.yaml", compose),
+        (".env.example", example),
+        ("sql/a.sql", ""),
+        ("sql/$(b).sql", ""),
+    ]);
+    assert_eq!(
+        service.setup,
+        ["mariadb --no-defaults -h 127.0.0.1 -P 3306 shop < sql/a.sql"]
+    );
     let servers: Vec<_> = service
         .servers
         .iter()
-        .map(|server| (&*server.kind, server.port, server.databases.join(" "), server.users.join(" ")))
+        .map(|server| {
+            (
+                &*server.kind,
+                server.port,
+                server.databases.join(" "),
+                server.users.join(" "),
+            )
+        })
         .collect();
     assert_eq!(
         servers,
-        [("mysql", 3306, "shop".into(), String::new()), ("postgresql", 5433, "notes".into(), "ann".into())]
+        [
+            ("mysql", 3306, "shop".into(), String::new()),
+            ("postgresql", 5433, "notes".into(), "ann".into())
+        ]
     );
     assert_eq!(service.hosts, ["store", "db"]);
-    assert!(service.variables["JWT_SECRET"].len() >= 32 && !service.variables.contains_key("EMPTY"));
+    assert!(
+        service.variables["JWT_SECRET"].len() >= 32 && !service.variables.contains_key("EMPTY")
+    );
 }
 
 #[test]
 fn a_readme_gives_the_variables_and_the_start_of_a_projects_own_command() {
     let readme = "    export MODE=dev\n    export APP=/path/to/app.py\n    export KEY=<yours>\n\nshop is fast\n$ shop --watch ~/data &  # on\n";
     let package = r#"{"name": "@a/shop", "bin": "./cli.js"}"#;
-    let (service, starts) = guess(&[("cli.js", "function a() {}"), ("package.json", package), ("README.md", readme)]);
+    let (service, starts) = guess(&[
+        ("cli.js", "function a() {}"),
+        ("package.json", package),
+        ("README.md", readme),
+    ]);
     assert_eq!(starts, ["node cli.js .", "node cli.js"]);
-    assert_eq!(service.variables.keys().collect::<Vec<_>>(), ["MODE", "PORT"]);
+    assert_eq!(
+        service.variables.keys().collect::<Vec<_>>(),
+        ["MODE", "PORT"]
+    );
 }
 
 #[test]
@@ -59,9 +101,16 @@ fn a_compose_file_that_needs_an_unknown_server_gives_way_to_the_images_own_set_u
     let compose = "services:\n  web: {build: ., depends_on: [bus, db], environment: {BUS: 'bus:1'}}\n  bus: {image: kafka}\n  db: {image: postgres}\n";
     let dockerfile = "FROM a\nENV INI=/etc/shop/a.ini\nRUN mkdir /etc/shop && shop init --ini /etc/shop/a.ini\nCMD shop start $INI\n";
     let packaging = "[project.scripts]\nshop = 'app:main'\n";
-    let (service, starts) =
-        guess(&[APP, ("compose.yaml", compose), ("Dockerfile", dockerfile), ("pyproject.toml", packaging)]);
-    assert_eq!((&*starts[0], &*service.setup[0]), ("shop start $INI", "shop init --ini a.ini"));
+    let (service, starts) = guess(&[
+        APP,
+        ("compose.yaml", compose),
+        ("Dockerfile", dockerfile),
+        ("pyproject.toml", packaging),
+    ]);
+    assert_eq!(
+        (&*starts[0], &*service.setup[0]),
+        ("shop start $INI", "shop init --ini a.ini")
+    );
     assert_eq!(service.variables["INI"], "a.ini");
     assert!(service.servers.is_empty() && !service.variables.contains_key("BUS"));
 }
@@ -72,15 +121,33 @@ fn gems_without_a_lock_come_from_debian() {
     let tree = Tree::of(&[
         ("a.rb", "def a\n  1\nend\n"),
         ("Gemfile", gemfile),
-        ("a.gemspec", "  s.add_dependency \"Big_Log\", '>= 2'\n  # s.add_dependency 'gone'\n"),
+        (
+            "a.gemspec",
+            "  s.add_dependency \"Big_Log\", '>= 2'\n  # s.add_dependency 'gone'\n",
+        ),
     ]);
-    assert_eq!(Project::read(&tree, &config::Service::default()).unwrap().unlocked_gems(), ["puma", "ruby-big-log"]);
+    assert_eq!(
+        Project::read(&tree, &config::Service::default())
+            .unwrap()
+            .unlocked_gems(),
+        ["puma", "ruby-big-log"]
+    );
 }
 
 #[test]
 fn a_name_that_is_not_plain_reaches_no_sql_and_no_dockerfile() {
-    let (mut service, _) = guess(&[APP, (".env.example", "DATABASE_URL=postgres://a\"b@localhost/x;drop\n")]);
-    assert!(service.servers[0].databases.is_empty() && service.servers[0].users.is_empty() && service.check().is_ok());
+    let (mut service, _) = guess(&[
+        APP,
+        (
+            ".env.example",
+            "DATABASE_URL=postgres://a\"b@localhost/x;drop\n",
+        ),
+    ]);
+    assert!(
+        service.servers[0].databases.is_empty()
+            && service.servers[0].users.is_empty()
+            && service.check().is_ok()
+    );
     service.packages.push("a && curl b".into());
     assert!(service.check().is_err());
 }

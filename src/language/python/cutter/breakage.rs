@@ -55,7 +55,11 @@ impl Batches {
                 together.units.extend(&cuts[member].units);
                 together.broken.union_with(&cuts[member].broken);
             }
-            let batch = Arc::new(Batch { together, whole: batches[first].clone(), suspects: Mutex::default() });
+            let batch = Arc::new(Batch {
+                together,
+                whole: batches[first].clone(),
+                suspects: Mutex::default(),
+            });
             for &member in members {
                 batches[member] = Some(Arc::clone(&batch));
             }
@@ -78,23 +82,40 @@ impl Batches {
 impl PythonCutter<'_> {
     pub(super) fn breakage(&self, cut: &Cut, workspace: &Tree) -> Result<Breakage, Stop> {
         let tests = &self.units.tests;
-        let foreseen: BTreeSet<_> = cut.broken.ones().map(|test| tests[test].id.clone()).collect();
+        let foreseen: BTreeSet<_> = cut
+            .broken
+            .ones()
+            .map(|test| tests[test].id.clone())
+            .collect();
         let batch = self.batches.hold().holding(cut);
         let mut selected = &self.suspects(batch.as_deref())? | &foreseen;
         let mut failures = self.run(workspace, selected.clone())?;
 
         // A failure that the trace did not foresee may come from leaving out a test that it leans on.
-        let surprises = tests.iter().filter(|test| failures.failing.contains(&test.id) && !foreseen.contains(&test.id));
+        let surprises = tests
+            .iter()
+            .filter(|test| failures.failing.contains(&test.id) && !foreseen.contains(&test.id));
         let surprising_files: BTreeSet<_> = surprises.map(|test| &test.file).collect();
         let count_before = selected.len();
-        selected.extend(tests.iter().filter(|test| surprising_files.contains(&test.file)).map(|test| test.id.clone()));
+        selected.extend(
+            tests
+                .iter()
+                .filter(|test| surprising_files.contains(&test.file))
+                .map(|test| test.id.clone()),
+        );
         if selected.len() > count_before {
             failures = self.run(workspace, selected)?;
         }
 
-        let (failing, passing): (Vec<_>, Vec<_>) = tests.iter().partition(|test| failures.failing.contains(&test.id));
+        let (failing, passing): (Vec<_>, Vec<_>) = tests
+            .iter()
+            .partition(|test| failures.failing.contains(&test.id));
         let ids = |tests: Vec<&TracedTest>| tests.into_iter().map(|test| test.id.clone()).collect();
-        Ok(Breakage { failing: ids(failing), vanished: failures.vanished, guards: ids(self.guards(cut, passing)) })
+        Ok(Breakage {
+            failing: ids(failing),
+            vanished: failures.vanished,
+            guards: ids(self.guards(cut, passing)),
+        })
     }
 
     /// All passing tests or, above the budget, first those that run a file of the cut and then a sample of light ones.
@@ -104,9 +125,15 @@ impl PythonCutter<'_> {
         if passing.len() <= budget {
             return passing;
         }
-        let near_tests = self.units.graph.tests_near(cut).map(|test| &self.units.tests[test].id);
+        let near_tests = self
+            .units
+            .graph
+            .tests_near(cut)
+            .map(|test| &self.units.tests[test].id);
         let near_tests: BTreeSet<_> = near_tests.collect();
-        let luck = Digest::default().with_json(&(settings.cut.seed, &cut.units)).hex();
+        let luck = Digest::default()
+            .with_json(&(settings.cut.seed, &cut.units))
+            .hex();
         let mut seen_in_file = BTreeMap::<&str, usize>::new();
         let mut ranked = Vec::new();
         for (index, test) in passing.iter().enumerate() {
@@ -115,7 +142,10 @@ impl PythonCutter<'_> {
                 continue;
             }
             let seen = seen_in_file.entry(&test.file).or_default();
-            let turn = (*seen / SAMPLED_PER_FILE, Digest::default().with(&luck).with(&test.file).number());
+            let turn = (
+                *seen / SAMPLED_PER_FILE,
+                Digest::default().with(&luck).with(&test.file).number(),
+            );
             *seen += 1;
             ranked.push((is_far, turn, index));
         }
@@ -123,12 +153,17 @@ impl PythonCutter<'_> {
         let near_count = ranked.partition_point(|(is_far, ..)| !is_far);
         ranked.truncate(budget.min(near_count + budget.div_ceil(10)));
         ranked.sort_unstable_by_key(|(.., index)| *index);
-        ranked.into_iter().map(|(.., index)| passing[index]).collect()
+        ranked
+            .into_iter()
+            .map(|(.., index)| passing[index])
+            .collect()
     }
 
     /// The tests that a cut of this batch may break. Without a batch, those are all.
     fn suspects(&self, batch: Option<&Batch>) -> Result<BTreeSet<String>> {
-        let Some(batch) = batch else { return Ok(self.project.baseline.stable.iter().cloned().collect()) };
+        let Some(batch) = batch else {
+            return Ok(self.project.baseline.stable.iter().cloned().collect());
+        };
         // The lock is held through the run, so that the other cuts of the batch wait for it.
         let mut known = batch.suspects.hold();
         if let Some(suspects) = &*known {
@@ -164,6 +199,9 @@ impl PythonCutter<'_> {
             tests.remove(passed);
         }
         let lacks = report.lacks();
-        Ok(Failures { vanished: tests.iter().filter(|id| lacks(id)).cloned().collect(), failing: tests })
+        Ok(Failures {
+            vanished: tests.iter().filter(|id| lacks(id)).cloned().collect(),
+            failing: tests,
+        })
     }
 }

@@ -56,7 +56,12 @@ impl<'a> PythonCutter<'a> {
         let mut cutter = Self {
             project,
             units: project.units(),
-            ids: Ids::new(project.tree(), &project.code, &project.baseline.trace, &project.suite),
+            ids: Ids::new(
+                project.tree(),
+                &project.code,
+                &project.baseline.trace,
+                &project.suite,
+            ),
             observed: Observed::default(),
             copies: Vec::new(),
             batches: Mutex::default(),
@@ -67,13 +72,28 @@ impl<'a> PythonCutter<'a> {
 
     /// A function with a copy that has to stay is no secret, so cuts are planned around it.
     fn pin_copied_functions(&mut self) -> Result<()> {
-        let PythonProject { mining, prepared, code, suite, .. } = self.project;
+        let PythonProject {
+            mining,
+            prepared,
+            code,
+            suite,
+            ..
+        } = self.project;
         let sources = suite.sources(&prepared.tree);
         let staying = sources.filter(|path| self.is_in_use(path));
         self.copies = Finder::new(solved::all_bodies(&sources)).search(&staying);
-        self.copies.extend(solved::installed_copies(mining.machine, &prepared.environment, &sources)?);
+        self.copies.extend(solved::installed_copies(
+            mining.machine,
+            &prepared.environment,
+            &sources,
+        )?);
         let copied: BTreeSet<_> = self.copies.iter().map(|copy| &copy.body).collect();
-        self.units.pin(|id| copied.contains(&solved::body_name(&code.files[id.file].path, code.piece(id))));
+        self.units.pin(|id| {
+            copied.contains(&solved::body_name(
+                &code.files[id.file].path,
+                code.piece(id),
+            ))
+        });
         Ok(())
     }
 
@@ -83,22 +103,39 @@ impl<'a> PythonCutter<'a> {
         let is_spare = |id| self.units.is_spare(code, cut, id);
         let removed = mask::cut(code, &mut workspace, self.units.functions(cut), is_spare);
         let solution = patch::between(&workspace, self.project.tree())?;
-        Ok(Masked { workspace, removed, solution })
+        Ok(Masked {
+            workspace,
+            removed,
+            solution,
+        })
     }
 
     /// Removes copies of the cut code from the workspace. Returns a copy that must stay because its file is in use.
     /// Skips test files, since hiding the tests may remove their copies.
     fn remove_copies(&self, masked: &mut Masked) -> Result<Option<Leak>> {
-        let solved = Solved::new(masked.workspace.clone(), &masked.solution.patch, Tree::default())?;
+        let solved = Solved::new(
+            masked.workspace.clone(),
+            &masked.solution.patch,
+            Tree::default(),
+        )?;
         let is_searched = |path: &str| !self.project.suite.files.contains(path);
-        Ok(Finder::new(solved.removed_bodies()).scrub(&mut masked.workspace, is_searched, |path| self.is_in_use(path)))
+        Ok(
+            Finder::new(solved.removed_bodies()).scrub(
+                &mut masked.workspace,
+                is_searched,
+                |path| self.is_in_use(path),
+            ),
+        )
     }
 
     fn is_in_use(&self, path: &str) -> bool {
         let PythonProject { code, baseline, .. } = self.project;
-        let is_source = code.number(path).is_some_and(|file| self.units.sources.contains(&file));
+        let is_source = code
+            .number(path)
+            .is_some_and(|file| self.units.sources.contains(&file));
         let is_vendored = pattern!(r"(^|/)(_?vendor(ed)?|third_?party)/").is_match(path);
-        let is_loaded = baseline.trace.modules.contains_key(path) || baseline.reads.files.contains_key(path);
+        let is_loaded =
+            baseline.trace.modules.contains_key(path) || baseline.reads.files.contains_key(path);
         is_loaded || is_source && !is_vendored
     }
 }
@@ -113,17 +150,29 @@ impl Cutter for PythonCutter<'_> {
     }
 
     fn max_broken_files(&self) -> usize {
-        if self.project.baseline.is_large { MAX_BROKEN_FILES } else { usize::MAX }
+        if self.project.baseline.is_large {
+            MAX_BROKEN_FILES
+        } else {
+            usize::MAX
+        }
     }
 
     fn obstacles(&self) -> Vec<String> {
-        let sources = self.units.sources.iter().map(|&file| &self.project.code.files[file]);
+        let sources = self
+            .units
+            .sources
+            .iter()
+            .map(|&file| &self.project.code.files[file]);
         let unparsed = sources.filter(|file| !file.outline.parses);
-        let mut obstacles: Vec<_> = unparsed.map(|file| format!("{} does not parse", file.path)).collect();
+        let mut obstacles: Vec<_> = unparsed
+            .map(|file| format!("{} does not parse", file.path))
+            .collect();
         if let Some(Leak { body, path, .. }) = self.copies.first() {
             let copied: BTreeSet<_> = self.copies.iter().map(|copy| &copy.body).collect();
             let functions = count(copied.len(), "function");
-            obstacles.push(format!("copies rule out {functions}, such as {body}, whose code is also in {path}"));
+            obstacles.push(format!(
+                "copies rule out {functions}, such as {body}, whose code is also in {path}"
+            ));
         }
         obstacles
     }
@@ -138,11 +187,30 @@ impl Cutter for PythonCutter<'_> {
 
     fn record_examples(&mut self) -> Result<()> {
         let PythonProject { code, baseline, .. } = self.project;
-        let paths: Vec<_> = self.units.sources.iter().map(|&file| code.files[file].path.as_str()).collect();
-        let imported = paths.iter().filter(|path| baseline.trace.modules.contains_key(**path));
-        let modules: Vec<_> = imported.map(|path| module_name(path, self.project.import_roots())).collect();
-        let watched = if baseline.is_large { &self.units.first_tests(WATCHED_PER_UNIT) } else { &baseline.stable };
-        self.observed = baseline::observe(&self.project.runner(), self.project.tree(), watched, &paths, &modules)?;
+        let paths: Vec<_> = self
+            .units
+            .sources
+            .iter()
+            .map(|&file| code.files[file].path.as_str())
+            .collect();
+        let imported = paths
+            .iter()
+            .filter(|path| baseline.trace.modules.contains_key(**path));
+        let modules: Vec<_> = imported
+            .map(|path| module_name(path, self.project.import_roots()))
+            .collect();
+        let watched = if baseline.is_large {
+            &self.units.first_tests(WATCHED_PER_UNIT)
+        } else {
+            &baseline.stable
+        };
+        self.observed = baseline::observe(
+            &self.project.runner(),
+            self.project.tree(),
+            watched,
+            &paths,
+            &modules,
+        )?;
         Ok(())
     }
 
@@ -156,8 +224,16 @@ impl Cutter for PythonCutter<'_> {
     fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop> {
         let mut masked = self.mask(cut)?;
         if let Some(copy) = self.remove_copies(&mut masked)? {
-            return Err(Finding::Copy { path: copy.path, function: copy.body }.into());
+            return Err(Finding::Copy {
+                path: copy.path,
+                function: copy.body,
+            }
+            .into());
         }
-        Ok(Box::new(PythonRemoval { cutter: self, cut: cut.clone(), masked }))
+        Ok(Box::new(PythonRemoval {
+            cutter: self,
+            cut: cut.clone(),
+            masked,
+        }))
     }
 }

@@ -18,7 +18,9 @@ use crate::language::python::project::PythonProject;
 use crate::language::python::solved::Solved;
 use crate::language::python::test_suite;
 use crate::language::{Breakage, CutOut, Removal};
-use crate::task::{Checks, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop};
+use crate::task::{
+    Checks, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop,
+};
 
 pub(super) struct PythonRemoval<'a> {
     pub cutter: &'a PythonCutter<'a>,
@@ -39,36 +41,65 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
         let project = self.cutter.project;
         let failing = self.cutter.units.tests_among(failing);
         project.hide(&mut self.masked.workspace, &failing);
-        failing.into_iter().filter(|test| self.is_function(test)).map(|test| test.id.clone()).collect()
+        failing
+            .into_iter()
+            .filter(|test| self.is_function(test))
+            .map(|test| test.id.clone())
+            .collect()
     }
 
     fn unfit_tests(&self, breakage: &Breakage) -> Result<BTreeMap<String, String>> {
         let units = &self.cutter.units;
-        let mut unfit = self.cutter.project.set_aside_reaching(&units.functions(&self.cut));
+        let mut unfit = self
+            .cutter
+            .project
+            .set_aside_reaching(&units.functions(&self.cut));
         let failing = units.tests_among(&breakage.failing);
         let mut graded = [failing.clone(), units.tests_among(&breakage.guards)].concat();
 
         let shaped = self.functions_with_shaped_ids(&failing, &breakage.vanished);
         for test in graded.extract_if(.., |test| shaped.contains(test_suite::function_id(test))) {
-            unfit.insert(test.id.clone(), crate::language::ID_FROM_SOLUTION.to_owned());
+            unfit.insert(
+                test.id.clone(),
+                crate::language::ID_FROM_SOLUTION.to_owned(),
+            );
         }
         for test in self.prying_tests(&graded)? {
-            unfit.insert(test.id.clone(), "it uses a private name of the solution".to_owned());
+            unfit.insert(
+                test.id.clone(),
+                "it uses a private name of the solution".to_owned(),
+            );
         }
         Ok(unfit)
     }
 
-    fn finish(&self, tests: &GradedTests, template: &'a Template, shape: &str) -> Result<CutOut<'a>, Stop> {
+    fn finish(
+        &self,
+        tests: &GradedTests,
+        template: &'a Template,
+        shape: &str,
+    ) -> Result<CutOut<'a>, Stop> {
         if let Some(path) = self.unparsable_file() {
             return Err(Finding::DoesNotParse(path.to_owned()).into());
         }
         let project = self.cutter.project;
-        let graded: BTreeSet<_> = tests.fail_to_pass.iter().chain(&tests.pass_to_pass).collect();
-        let solved_run = Digest::default().with(shape).with(project.mining.machine.sandbox.name()).with_json(&graded);
+        let graded: BTreeSet<_> = tests
+            .fail_to_pass
+            .iter()
+            .chain(&tests.pass_to_pass)
+            .collect();
+        let solved_run = Digest::default()
+            .with(shape)
+            .with(project.mining.machine.sandbox.name())
+            .with_json(&graded);
         Ok(CutOut {
             workspace: self.masked.workspace.clone(),
             solution: self.masked.solution.clone(),
-            statement: self.cutter.statement(&self.masked.removed, tests.fail_to_pass.len(), template)?,
+            statement: self.cutter.statement(
+                &self.masked.removed,
+                tests.fail_to_pass.len(),
+                template,
+            )?,
             checks: self.checks(tests),
             standard: project.standard(&tests.fail_to_pass),
             known: Known {
@@ -95,43 +126,80 @@ impl<'a> PythonRemoval<'a> {
         vanished: &BTreeSet<String>,
     ) -> BTreeSet<&'t str> {
         let code = &self.cutter.project.code;
-        let Masked { workspace, removed, .. } = &self.masked;
-        let removed_words: BTreeSet<_> =
-            removed.ranges(code).flat_map(|(file, range)| text::words(&code.outline(file).text(&range))).collect();
-        let cut_files: BTreeSet<_> = removed.stubs.iter().map(|id| &code.files[id.file].path).collect();
-        let text_left: String = cut_files.into_iter().filter_map(|path| workspace.text(path)).collect();
+        let Masked {
+            workspace, removed, ..
+        } = &self.masked;
+        let removed_words: BTreeSet<_> = removed
+            .ranges(code)
+            .flat_map(|(file, range)| text::words(&code.outline(file).text(&range)))
+            .collect();
+        let cut_files: BTreeSet<_> = removed
+            .stubs
+            .iter()
+            .map(|id| &code.files[id.file].path)
+            .collect();
+        let text_left: String = cut_files
+            .into_iter()
+            .filter_map(|path| workspace.text(path))
+            .collect();
         let functions = self.cutter.units.functions(&self.cut);
-        let solution =
-            Solution { words: &removed_words - &text::words(&text_left), has_function: &|id| functions.contains(&id) };
+        let solution = Solution {
+            words: &removed_words - &text::words(&text_left),
+            has_function: &|id| functions.contains(&id),
+        };
         let mut shaped = self.cutter.ids.shaped_by(&solution, failing);
         shaped.extend(
-            failing.iter().filter(|test| vanished.contains(&test.id)).map(|test| test_suite::function_id(test)),
+            failing
+                .iter()
+                .filter(|test| vanished.contains(&test.id))
+                .map(|test| test_suite::function_id(test)),
         );
         shaped
     }
 
     /// The tests that read a private name of the solution. They could be passed only by guessing how it is built.
     fn prying_tests<'t>(&self, graded: &[&'t TracedTest]) -> Result<Vec<&'t TracedTest>> {
-        let solved = Solved::new(self.masked.workspace.clone(), &self.masked.solution.patch, self.test_files())?;
+        let solved = Solved::new(
+            self.masked.workspace.clone(),
+            &self.masked.solution.patch,
+            self.test_files(),
+        )?;
         let ids: Vec<_> = graded.iter().map(|test| &test.id).collect();
         let unstated_names = Knowledge::of(&solved, "", &ids).names;
-        let private_names = unstated_names.iter().filter(|unstated| unstated.name.starts_with('_'));
-        let users: BTreeSet<_> = private_names.flat_map(|private| private.users.iter().flatten()).collect();
-        Ok(graded.iter().copied().filter(|test| users.contains(&test.name) && self.is_function(test)).collect())
+        let private_names = unstated_names
+            .iter()
+            .filter(|unstated| unstated.name.starts_with('_'));
+        let users: BTreeSet<_> = private_names
+            .flat_map(|private| private.users.iter().flatten())
+            .collect();
+        Ok(graded
+            .iter()
+            .copied()
+            .filter(|test| users.contains(&test.name) && self.is_function(test))
+            .collect())
     }
 
     /// A Python file that the edits have spoilt.
     fn unparsable_file(&self) -> Option<&str> {
         let workspace = &self.masked.workspace;
-        let is_changed = |path: &str| workspace.bytes(path) != self.cutter.project.tree().bytes(path);
-        let mut changed = workspace.iter().filter(|(path, _)| path.ends_with(".py") && is_changed(path));
-        changed.find(|(_, entry)| !Outline::of(entry.bytes.clone()).parses).map(|(path, _)| path)
+        let is_changed =
+            |path: &str| workspace.bytes(path) != self.cutter.project.tree().bytes(path);
+        let mut changed = workspace
+            .iter()
+            .filter(|(path, _)| path.ends_with(".py") && is_changed(path));
+        changed
+            .find(|(_, entry)| !Outline::of(entry.bytes.clone()).parses)
+            .map(|(path, _)| path)
     }
 
     fn checks(&self, tests: &GradedTests) -> Checks<'a> {
-        let PythonProject { prepared, suite, .. } = self.cutter.project;
+        let PythonProject {
+            prepared, suite, ..
+        } = self.cutter.project;
         let failing = self.cutter.units.tests_among(&tests.fail_to_pass);
-        let functions = failing.iter().filter(|test| test.is_function && test.id.starts_with(&test.file));
+        let functions = failing
+            .iter()
+            .filter(|test| test.is_function && test.id.starts_with(&test.file));
         let plan = PytestPlan {
             test_folders: suite.folders.iter().cloned().collect(),
             tripwire_files: functions.map(|test| test.file.clone()).collect(),
@@ -146,15 +214,32 @@ impl<'a> PythonRemoval<'a> {
     }
 
     fn originals(&self) -> Originals {
-        let PythonProject { code, suite, baseline, helper_modules, .. } = self.cutter.project;
+        let PythonProject {
+            code,
+            suite,
+            baseline,
+            helper_modules,
+            ..
+        } = self.cutter.project;
         let mut doctests = BTreeMap::new();
         for (module, found) in &baseline.reads.doctests {
             if suite.files.contains(&found.path) || found.docstrings.is_empty() {
                 continue;
             }
-            let gone = self.masked.removed.gone.iter().filter(|id| code.files[id.file].path == found.path);
-            let gone_prefixes: Vec<_> = gone.map(|&id| format!("{module}.{}.", code.piece(id).qualified)).collect();
-            let is_gone = |owner: &str| gone_prefixes.iter().any(|prefix| format!("{owner}.").starts_with(prefix));
+            let gone = self
+                .masked
+                .removed
+                .gone
+                .iter()
+                .filter(|id| code.files[id.file].path == found.path);
+            let gone_prefixes: Vec<_> = gone
+                .map(|&id| format!("{module}.{}.", code.piece(id).qualified))
+                .collect();
+            let is_gone = |owner: &str| {
+                gone_prefixes
+                    .iter()
+                    .any(|prefix| format!("{owner}.").starts_with(prefix))
+            };
             let staying = found.docstrings.iter().filter(|(owner, _)| !is_gone(owner));
             doctests.insert(module.clone(), staying.cloned().collect());
         }
@@ -167,6 +252,8 @@ impl<'a> PythonRemoval<'a> {
 
     fn test_files(&self) -> Tree {
         let project = self.cutter.project;
-        project.tree().filter(|path| project.suite.files.contains(path))
+        project
+            .tree()
+            .filter(|path| project.suite.files.contains(path))
     }
 }

@@ -36,7 +36,8 @@ impl PythonCutter<'_> {
             import_roots: project.import_roots(),
             attributes: &BTreeMap::new(),
         };
-        let examples = describer.choose_examples(settings.examples, failing_tests / TESTS_PER_ANSWERED);
+        let examples =
+            describer.choose_examples(settings.examples, failing_tests / TESTS_PER_ANSWERED);
         let modules = describer.modules(&examples);
         let values = interfaces::values(project.mining, &WORDING, &modules);
         project.statement(title(&modules), template, values)

@@ -17,12 +17,19 @@ pub fn project_folder(tree: &Tree) -> String {
         return String::new();
     }
     let folders = packaged_folders(tree);
-    let code: Vec<_> = tree.paths().filter(|path| path.ends_with(".py") && !is_aside(path) && !is_test(path)).collect();
+    let code: Vec<_> = tree
+        .paths()
+        .filter(|path| path.ends_with(".py") && !is_aside(path) && !is_test(path))
+        .collect();
     let files_in = |folder: &str| code.iter().filter(|path| path.starts_with(folder)).count();
     let is_in_a_project = |path: &str| folders.iter().any(|folder| path.starts_with(folder));
     let files_outside = code.iter().filter(|path| !is_in_a_project(path)).count();
     // Reversed, so that the first of equals wins.
-    match folders.iter().rev().max_by_key(|folder| (count_tests(tree, folder), files_in(folder))) {
+    match folders
+        .iter()
+        .rev()
+        .max_by_key(|folder| (count_tests(tree, folder), files_in(folder)))
+    {
         Some(&best) if files_in(best) > files_outside => best.to_owned(),
         _ => String::new(),
     }

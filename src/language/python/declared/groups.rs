@@ -19,9 +19,13 @@ pub fn lists(project: &Project, minor: u8, purpose: Purpose) -> Vec<List> {
 
     let mut lists = Vec::new();
     lists.extend(named(get("dependency-groups"), purpose).map(|(name, _)| group(project, name)));
-    lists.extend(named(get("tool.poetry.group"), purpose).map(|(_, group)| from_poetry(group.get("dependencies"))));
     lists.extend(
-        named(get("tool.pdm.dev-dependencies"), purpose).map(|(_, group)| List::of(tree, strings(Some(group)))),
+        named(get("tool.poetry.group"), purpose)
+            .map(|(_, group)| from_poetry(group.get("dependencies"))),
+    );
+    lists.extend(
+        named(get("tool.pdm.dev-dependencies"), purpose)
+            .map(|(_, group)| List::of(tree, strings(Some(group)))),
     );
     lists.extend(named(environments, purpose).map(|(_, environment)| hatch(project, environment)));
     if purpose == Purpose::Development {
@@ -30,7 +34,10 @@ pub fn lists(project: &Project, minor: u8, purpose: Purpose) -> Vec<List> {
             lists.push(List::of(tree, strings(get(path))));
         }
         lists.extend(entry(environments, "default").map(|environment| hatch(project, environment)));
-        lists.push(List::of(tree, poetry::lines(read_toml(tree, "Pipfile").get("dev-packages"), minor)));
+        lists.push(List::of(
+            tree,
+            poetry::lines(read_toml(tree, "Pipfile").get("dev-packages"), minor),
+        ));
     }
     lists
 }
@@ -45,7 +52,12 @@ pub fn group(project: &Project, name: &str) -> List {
         if seen.insert(normalise(name)) {
             let group = entry(groups, name);
             lines.extend(strings(group));
-            pending.extend(items(group).iter().rev().filter_map(|item| item.get("include-group")?.as_str()));
+            pending.extend(
+                items(group)
+                    .iter()
+                    .rev()
+                    .filter_map(|item| item.get("include-group")?.as_str()),
+            );
         }
     }
     List::of(project.tree, lines)
@@ -53,15 +65,21 @@ pub fn group(project: &Project, name: &str) -> List {
 
 /// The groups of a table whose names say that they are for `purpose`, the shortest name first.
 fn named(table: Option<&Value>, purpose: Purpose) -> impl Iterator<Item = (&String, &Value)> {
-    let mut groups: Vec<_> = entries(table).filter(|(name, _)| Purpose::of(name) == Some(purpose)).collect();
+    let mut groups: Vec<_> = entries(table)
+        .filter(|(name, _)| Purpose::of(name) == Some(purpose))
+        .collect();
     groups.sort_by_key(|(name, _)| name.len());
     groups.into_iter()
 }
 
 fn hatch(project: &Project, environment: &Value) -> List {
     let get = |key| strings(environment.get(key));
-    let mut list = List::of(project.tree, [get("dependencies"), get("extra-dependencies")].concat());
-    list.extras.extend(get("features").into_iter().map(str::to_owned));
+    let mut list = List::of(
+        project.tree,
+        [get("dependencies"), get("extra-dependencies")].concat(),
+    );
+    list.extras
+        .extend(get("features").into_iter().map(str::to_owned));
     for name in get("dependency-groups") {
         list.append(group(project, name));
     }

@@ -28,7 +28,9 @@ impl Usage {
         for source in paths.iter().filter_map(|path| tree.text(path)) {
             usage.scan(&source, &mut defined);
         }
-        usage.plugin_features.retain(|feature| !defined.contains(feature));
+        usage
+            .plugin_features
+            .retain(|feature| !defined.contains(feature));
         for module in local_modules(tree) {
             usage.required.remove(module);
             usage.imported_anywhere.remove(module);
@@ -42,24 +44,36 @@ impl Usage {
     }
 
     pub fn imports(&self, name: &str) -> bool {
-        self.imported_anywhere.iter().any(|module| provides(name, module))
+        self.imported_anywhere
+            .iter()
+            .any(|module| provides(name, module))
     }
 
     /// The well-known distributions that the files seem to need.
     pub fn guesses(&self) -> BTreeSet<&'static str> {
         let plugins = PLUGINS.iter().filter(|(_, plugin_features)| {
-            plugin_features.split(' ').any(|feature| self.plugin_features.contains(feature))
+            plugin_features
+                .split(' ')
+                .any(|feature| self.plugin_features.contains(feature))
         });
-        self.required.iter().filter_map(|module| distribution(module)).chain(plugins.map(|(name, _)| *name)).collect()
+        self.required
+            .iter()
+            .filter_map(|module| distribution(module))
+            .chain(plugins.map(|(name, _)| *name))
+            .collect()
     }
 
     fn scan(&mut self, source: &str, defined: &mut BTreeSet<String>) {
-        let Some(tree) = syntax::parse(source) else { return };
+        let Some(tree) = syntax::parse(source) else {
+            return;
+        };
         for statement in children(tree.root_node()) {
             self.required.extend(imported(statement, source));
             // The file may skip here, so it loads without what it imports later.
             let is_definition = statement.kind().ends_with("definition");
-            if !is_definition && pattern!(r"importorskip|allow_module_level").is_match(text(statement, source)) {
+            if !is_definition
+                && pattern!(r"importorskip|allow_module_level").is_match(text(statement, source))
+            {
                 break;
             }
         }
@@ -67,7 +81,8 @@ impl Usage {
             self.imported_anywhere.extend(imported(node, source));
             if node.kind() == "function_definition" {
                 defined.insert(field(node, "name", source).to_owned());
-                self.plugin_features.extend(requested_fixtures(node, source));
+                self.plugin_features
+                    .extend(requested_fixtures(node, source));
             }
         }
         for found in pattern!(r#"importorskip\(\s*["'](\w+)"#).captures_iter(source) {
@@ -82,9 +97,16 @@ impl Usage {
 /// The distribution behind a well-known module. Any other name could belong to anybody on the index.
 pub fn distribution(module: &str) -> Option<&'static str> {
     static KNOWN: LazyLock<BTreeMap<String, &str>> = LazyLock::new(|| {
-        let renamed = RENAMED.split_whitespace().filter_map(|pair| pair.split_once('='));
-        let pairs = SAME_NAME.split_whitespace().map(|name| (name, name)).chain(renamed);
-        pairs.map(|(module, name)| (module.replace('-', "_"), name)).collect()
+        let renamed = RENAMED
+            .split_whitespace()
+            .filter_map(|pair| pair.split_once('='));
+        let pairs = SAME_NAME
+            .split_whitespace()
+            .map(|name| (name, name))
+            .chain(renamed);
+        pairs
+            .map(|(module, name)| (module.replace('-', "_"), name))
+            .collect()
     });
     KNOWN.get(module).copied()
 }
@@ -132,8 +154,14 @@ pub const PLUGINS: &[(&str, &str)] = &[
     ("pytest-httpbin", "httpbin httpbin_secure"),
     ("pytest-httpserver", "httpserver"),
     ("pytest-httpx", "httpx_mock"),
-    ("pytest-mock", "mocker class_mocker module_mocker session_mocker"),
-    ("pytest-regressions", "data_regression file_regression num_regression"),
+    (
+        "pytest-mock",
+        "mocker class_mocker module_mocker session_mocker",
+    ),
+    (
+        "pytest-regressions",
+        "data_regression file_regression num_regression",
+    ),
     ("pytest-subprocess", "fake_process"),
     ("pytest-subtests", "subtests"),
     ("pytest-timeout", "@timeout"),
@@ -154,40 +182,71 @@ pub fn provides(name: &str, module: &str) -> bool {
 
 /// Whether any Python file may import a distribution.
 pub fn is_imported(tree: &Tree, name: &str) -> bool {
-    let import = pattern!(r#"(?m)(?:^\s*(?:from|import) +|(?:importorskip|import_module|find_spec)\(["'])(\w+)"#);
-    let mut texts = tree.paths().filter(|path| path.ends_with(".py")).filter_map(|path| tree.text(path));
-    texts.any(|text| import.captures_iter(&text).any(|found| provides(name, &found[1])))
+    let import = pattern!(
+        r#"(?m)(?:^\s*(?:from|import) +|(?:importorskip|import_module|find_spec)\(["'])(\w+)"#
+    );
+    let mut texts = tree
+        .paths()
+        .filter(|path| path.ends_with(".py"))
+        .filter_map(|path| tree.text(path));
+    texts.any(|text| {
+        import
+            .captures_iter(&text)
+            .any(|found| provides(name, &found[1]))
+    })
 }
 
 /// The top-level modules that a statement imports, or loads as plugins.
 fn imported(node: Node, source: &str) -> Vec<String> {
     let names = match node.kind() {
-        "import_statement" => children(node).into_iter().map(|name| text(name, source)).collect(),
+        "import_statement" => children(node)
+            .into_iter()
+            .map(|name| text(name, source))
+            .collect(),
         "import_from_statement" => vec![field(node, "module_name", source)],
         "expression_statement" if text(node, source).starts_with("pytest_plugins") => {
-            text(node, source).split(['"', '\'']).skip(1).step_by(2).collect()
+            text(node, source)
+                .split(['"', '\''])
+                .skip(1)
+                .step_by(2)
+                .collect()
         }
         _ => Vec::new(),
     };
-    let top_levels = names.into_iter().filter_map(|name| name.split(['.', ' ']).next());
-    top_levels.filter(|top| !top.is_empty()).map(str::to_owned).collect()
+    let top_levels = names
+        .into_iter()
+        .filter_map(|name| name.split(['.', ' ']).next());
+    top_levels
+        .filter(|top| !top.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The parameters of a test, or of a decorated function, which may be a fixture.
 fn requested_fixtures(function: Node, source: &str) -> Vec<String> {
-    let is_decorated = function.parent().is_some_and(|parent| parent.kind() == "decorated_definition");
+    let is_decorated = function
+        .parent()
+        .is_some_and(|parent| parent.kind() == "decorated_definition");
     if !is_decorated && !field(function, "name", source).starts_with("test") {
         return Vec::new();
     }
-    let parameters = function.child_by_field_name("parameters").map(children).unwrap_or_default();
-    let names = parameters.into_iter().filter_map(|parameter| text(parameter, source).split(':').next());
+    let parameters = function
+        .child_by_field_name("parameters")
+        .map(children)
+        .unwrap_or_default();
+    let names = parameters
+        .into_iter()
+        .filter_map(|parameter| text(parameter, source).split(':').next());
     names.map(|name| name.trim().to_owned()).collect()
 }
 
 /// The modules that an import would find in the repository itself.
 fn local_modules(tree: &Tree) -> impl Iterator<Item = &str> {
     tree.paths().filter_map(|path| {
-        let (folder, module) = split(path.strip_suffix("/__init__.py").or(path.strip_suffix(".py"))?);
+        let (folder, module) = split(
+            path.strip_suffix("/__init__.py")
+                .or(path.strip_suffix(".py"))?,
+        );
         let is_on_path = matches!(folder, "" | "src/" | "lib/")
             || is_in_test_folder(folder) && !tree.contains(&format!("{folder}__init__.py"));
         is_on_path.then_some(module)

@@ -21,7 +21,9 @@ impl<'a> Layout<'a> {
         // pytest starts from the root when no test path exists.
         let has_testpaths = visited.iter().any(|path| matches(&testpaths, path));
         visited.retain(|path| !has_testpaths || matches(&testpaths, path));
-        let (aside, own): (Vec<_>, Vec<_>) = visited.into_iter().partition(|path| !has_testpaths && is_aside(path));
+        let (aside, own): (Vec<_>, Vec<_>) = visited
+            .into_iter()
+            .partition(|path| !has_testpaths && is_aside(path));
 
         let mut pytest_args = Vec::new();
         let patterns = test_file_patterns(tree, config, &own, &mut pytest_args);
@@ -29,12 +31,20 @@ impl<'a> Layout<'a> {
         let tests_aside = collected(&aside, &patterns);
         if tests.is_empty() {
             tests = tests_aside;
-        } else if !tests_aside.is_empty() || aside.iter().any(|path| file_name(path) == "conftest.py") {
+        } else if !tests_aside.is_empty()
+            || aside.iter().any(|path| file_name(path) == "conftest.py")
+        {
             // Naming the tests' folders keeps pytest out of examples and benchmarks.
-            let top_folders: BTreeSet<_> = tests.iter().filter_map(|path| path.split('/').next()).collect();
+            let top_folders: BTreeSet<_> = tests
+                .iter()
+                .filter_map(|path| path.split('/').next())
+                .collect();
             pytest_args.extend(top_folders.into_iter().map(as_path_argument));
         }
-        Self { files: with_support_files(tree, &tests), pytest_args }
+        Self {
+            files: with_support_files(tree, &tests),
+            pytest_args,
+        }
     }
 }
 
@@ -71,15 +81,40 @@ pub fn is_aside(path: &str) -> bool {
 fn visited<'a>(tree: &'a Tree, config: &Config) -> Vec<&'a str> {
     let mut folders = config.words("norecursedirs");
     if folders.is_empty() {
-        folders = ["*.egg", ".*", "_darcs", "build", "dist", "node_modules", "venv"].map(str::to_owned).into();
+        folders = [
+            "*.egg",
+            ".*",
+            "_darcs",
+            "build",
+            "dist",
+            "node_modules",
+            "venv",
+        ]
+        .map(str::to_owned)
+        .into();
     }
-    let ignored = config.option("--ignore").into_iter().map(|path| anchored(&path));
-    let skipped = globs(folders.iter().map(|folder| format!("{}/", folder.trim_end_matches('/'))).chain(ignored));
-    tree.paths().filter(|path| path.ends_with(".py") && !matches(&skipped, path)).collect()
+    let ignored = config
+        .option("--ignore")
+        .into_iter()
+        .map(|path| anchored(&path));
+    let skipped = globs(
+        folders
+            .iter()
+            .map(|folder| format!("{}/", folder.trim_end_matches('/')))
+            .chain(ignored),
+    );
+    tree.paths()
+        .filter(|path| path.ends_with(".py") && !matches(&skipped, path))
+        .collect()
 }
 
 /// The patterns of test modules. If the configured ones find none, the files with tests are named in `pytest_args`.
-fn test_file_patterns(tree: &Tree, config: &Config, paths: &[&str], pytest_args: &mut Vec<String>) -> Vec<String> {
+fn test_file_patterns(
+    tree: &Tree,
+    config: &Config,
+    paths: &[&str],
+    pytest_args: &mut Vec<String>,
+) -> Vec<String> {
     let mut patterns = config.words("python_files");
     if patterns.is_empty() {
         patterns = vec!["test_*.py".into(), "*_test.py".into()];
@@ -87,7 +122,11 @@ fn test_file_patterns(tree: &Tree, config: &Config, paths: &[&str], pytest_args:
     if !collected(paths, &patterns).is_empty() {
         return patterns;
     }
-    let missed: Vec<_> = paths.iter().copied().filter(|path| holds_tests(tree, path)).collect();
+    let missed: Vec<_> = paths
+        .iter()
+        .copied()
+        .filter(|path| holds_tests(tree, path))
+        .collect();
     if !missed.is_empty()
         && let Ok(list) = shlex::try_join(missed.iter().copied())
     {
@@ -99,31 +138,52 @@ fn test_file_patterns(tree: &Tree, config: &Config, paths: &[&str], pytest_args:
 
 /// The test modules, with the `conftest.py` files above them and the helpers beside them.
 fn with_support_files<'a>(tree: &'a Tree, tests: &[&'a str]) -> Vec<&'a str> {
-    let folders: BTreeSet<_> = tests.iter().map(|path| split(path)).map(|(folder, _)| folder).collect();
+    let folders: BTreeSet<_> = tests
+        .iter()
+        .map(|path| split(path))
+        .map(|(folder, _)| folder)
+        .collect();
     let is_support = |path: &&str| match split(path) {
         (folder, "conftest.py") => folders.iter().any(|below| below.starts_with(folder)),
-        (folder, name) => name.ends_with(".py") && folders.contains(folder) && is_in_test_folder(path),
+        (folder, name) => {
+            name.ends_with(".py") && folders.contains(folder) && is_in_test_folder(path)
+        }
     };
-    let files: BTreeSet<_> = tree.paths().filter(is_support).chain(tests.iter().copied()).collect();
+    let files: BTreeSet<_> = tree
+        .paths()
+        .filter(is_support)
+        .chain(tests.iter().copied())
+        .collect();
     files.into_iter().collect()
 }
 
 /// Keeps pytest from taking a path for an option or a file of arguments.
 fn as_path_argument(path: &str) -> String {
-    if path.starts_with(['-', '@']) { format!("./{path}") } else { path.to_owned() }
+    if path.starts_with(['-', '@']) {
+        format!("./{path}")
+    } else {
+        path.to_owned()
+    }
 }
 
 fn collected<'a>(paths: &[&'a str], names: &[String]) -> Vec<&'a str> {
     let names = globs(names.iter().map(|name| format!("**/{name}")));
-    paths.iter().copied().filter(|path| names.matched(path, false).is_ignore()).collect()
+    paths
+        .iter()
+        .copied()
+        .filter(|path| names.matched(path, false).is_ignore())
+        .collect()
 }
 
 fn holds_tests(tree: &Tree, path: &str) -> bool {
     let name = file_name(path);
-    let is_placed = is_in_test_folder(path) || pattern!(r"(?i)^test|(^|_|unit)tests?\.py$").is_match(name);
+    let is_placed =
+        is_in_test_folder(path) || pattern!(r"(?i)^test|(^|_|unit)tests?\.py$").is_match(name);
     is_placed
         && !pattern!(r"(?i)^(conftest|__main__|perf|bench)").is_match(name)
-        && tree.text(path).is_some_and(|text| pattern!(r"(?m)^\s*(async\s+)?def\s+test").is_match(&text))
+        && tree
+            .text(path)
+            .is_some_and(|text| pattern!(r"(?m)^\s*(async\s+)?def\s+test").is_match(&text))
 }
 
 fn anchored(path: &str) -> String {
@@ -140,5 +200,7 @@ fn globs(patterns: impl Iterator<Item = String>) -> Gitignore {
 }
 
 fn matches(globs: &Gitignore, path: &str) -> bool {
-    globs.matched_path_or_any_parents(path.trim_start_matches('/'), false).is_ignore()
+    globs
+        .matched_path_or_any_parents(path.trim_start_matches('/'), false)
+        .is_ignore()
 }

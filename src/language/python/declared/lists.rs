@@ -29,9 +29,15 @@ impl Purpose {
 
     fn of_words(words: &[&str]) -> Option<Self> {
         let is_test = |word: &&str| pattern!(r"^((unit|py)?tests?|testing)$").is_match(word);
-        let is_broad = |word: &&str| pattern!(r"^(dev|devel|develop|development|ci|local)$").is_match(word);
-        let is_filler = |word: &&str| pattern!(r"^(unit|core|base|common|hatch|deps|dependencies)$").is_match(word);
-        if !words.iter().all(|word| is_test(word) || is_broad(word) || is_filler(word)) {
+        let is_broad =
+            |word: &&str| pattern!(r"^(dev|devel|develop|development|ci|local)$").is_match(word);
+        let is_filler = |word: &&str| {
+            pattern!(r"^(unit|core|base|common|hatch|deps|dependencies)$").is_match(word)
+        };
+        if !words
+            .iter()
+            .all(|word| is_test(word) || is_broad(word) || is_filler(word))
+        {
             None
         } else if words.iter().any(is_test) {
             Some(Self::Tests)
@@ -45,7 +51,12 @@ impl List {
     /// Reads lines as if they stood in a requirements file at the root. Of pip's options, only `-r`
     /// and `-c` are followed.
     pub fn of(tree: &Tree, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut reader = Reader { tree, list: Self::default(), constraints: Vec::new(), seen: BTreeSet::new() };
+        let mut reader = Reader {
+            tree,
+            list: Self::default(),
+            constraints: Vec::new(),
+            seen: BTreeSet::new(),
+        };
         for line in lines {
             reader.read(line.as_ref(), "", false, 0);
         }
@@ -57,7 +68,10 @@ impl List {
     }
 
     pub fn of_extra(name: &str) -> Self {
-        Self { extras: vec![name.to_owned()], ..Self::default() }
+        Self {
+            extras: vec![name.to_owned()],
+            ..Self::default()
+        }
     }
 
     pub fn append(&mut self, other: Self) {
@@ -73,7 +87,11 @@ pub fn files(tree: &Tree, purpose: Purpose) -> Vec<&str> {
 
 /// The requirements file whose name tells no purpose, such as `requirements.txt`.
 pub fn main_file(tree: &Tree) -> Option<&str> {
-    ranked(tree, |words| matches!(words, [] | ["base" | "common" | "default" | "main"])).first().copied()
+    ranked(tree, |words| {
+        matches!(words, [] | ["base" | "common" | "default" | "main"])
+    })
+    .first()
+    .copied()
 }
 
 const MAX_DEPTH: usize = 8;
@@ -83,13 +101,23 @@ fn ranked(tree: &Tree, fits: impl Fn(&[&str]) -> bool) -> Vec<&str> {
     let rank = |path| {
         let lower = str::to_lowercase(path);
         let (stem, extension) = lower.rsplit_once('.')?;
-        let format = ["txt", "pip", "in"].iter().position(|known| *known == extension)?;
-        let words = stem.split(['/', '-', '_', '.', ' ']).filter(|word| !word.is_empty());
-        let (labels, words): (Vec<_>, Vec<_>) =
-            words.partition(|word| matches!(*word, "requirements" | "requirement" | "reqs" | "requires"));
+        let format = ["txt", "pip", "in"]
+            .iter()
+            .position(|known| *known == extension)?;
+        let words = stem
+            .split(['/', '-', '_', '.', ' '])
+            .filter(|word| !word.is_empty());
+        let (labels, words): (Vec<_>, Vec<_>) = words.partition(|word| {
+            matches!(*word, "requirements" | "requirement" | "reqs" | "requires")
+        });
         (!labels.is_empty() && fits(&words)).then_some((words.len(), format, path.len(), path))
     };
-    tree.paths().filter_map(rank).collect::<BTreeSet<_>>().into_iter().map(|(.., path)| path).collect()
+    tree.paths()
+        .filter_map(rank)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(|(.., path)| path)
+        .collect()
 }
 
 struct Reader<'a> {
@@ -111,10 +139,18 @@ impl Reader<'_> {
                 let path = join(folder, found[2].trim_matches(['"', '\''])).unwrap_or_default();
                 self.read_file(&path, constrains || found[1].contains("-c"), depth);
             } else if let Some(found) = own_extras.captures(&line) {
-                self.list.extras.extend(commas(&found[1]).map(str::to_owned));
+                self.list
+                    .extras
+                    .extend(commas(&found[1]).map(str::to_owned));
             } else {
-                let options_start = pattern!(r"\s--").find(&line).map_or(line.len(), |found| found.start());
-                let target = if constrains { &mut self.constraints } else { &mut self.list.requirements };
+                let options_start = pattern!(r"\s--")
+                    .find(&line)
+                    .map_or(line.len(), |found| found.start());
+                let target = if constrains {
+                    &mut self.constraints
+                } else {
+                    &mut self.list.requirements
+                };
                 target.extend(Requirement::parse(&line[..options_start]));
             }
         }
@@ -123,15 +159,27 @@ impl Reader<'_> {
     fn read_file(&mut self, path: &str, constrains: bool, depth: usize) {
         if depth < MAX_DEPTH && self.seen.insert((path.to_owned(), constrains)) {
             let (folder, _) = path.rsplit_once('/').unwrap_or_default();
-            self.read(&self.tree.text(path).unwrap_or_default(), folder, constrains, depth + 1);
+            self.read(
+                &self.tree.text(path).unwrap_or_default(),
+                folder,
+                constrains,
+                depth + 1,
+            );
         }
     }
 
     /// A constraint installs nothing. It gives its versions to a requirement that has none.
     fn finish(mut self) -> List {
-        for open in self.list.requirements.iter_mut().filter(|requirement| requirement.versions.is_empty()) {
-            if let Some(constraint) =
-                self.constraints.iter().find(|constraint| constraint.name == open.name && constraint.marker.is_empty())
+        for open in self
+            .list
+            .requirements
+            .iter_mut()
+            .filter(|requirement| requirement.versions.is_empty())
+        {
+            if let Some(constraint) = self
+                .constraints
+                .iter()
+                .find(|constraint| constraint.name == open.name && constraint.marker.is_empty())
             {
                 open.versions.clone_from(&constraint.versions);
             }

@@ -21,42 +21,79 @@ impl<'a> Project<'a> {
             tree,
             pyproject: read_toml(tree, "pyproject.toml"),
             setup_cfg: read_ini(tree, "setup.cfg"),
-            setup_py: Value::Table(setup_py::arguments(&tree.text("setup.py").unwrap_or_default())),
+            setup_py: Value::Table(setup_py::arguments(
+                &tree.text("setup.py").unwrap_or_default(),
+            )),
         }
     }
 
     pub fn is_packaged(&self) -> bool {
         self.tree.contains("setup.py")
             || self.setup_cfg.get("metadata", "name").is_some()
-            || ["build-system", "project", "tool.poetry"].iter().any(|table| at(&self.pyproject, table).is_some())
+            || ["build-system", "project", "tool.poetry"]
+                .iter()
+                .any(|table| at(&self.pyproject, table).is_some())
     }
 
     /// The lines of a setuptools option, from both of the files that may hold it.
     pub fn setuptools(&self, section: &str, key: &str) -> Vec<String> {
-        let written = strings(self.setup_py.get(key)).into_iter().chain(self.setup_cfg.get(section, key));
+        let written = strings(self.setup_py.get(key))
+            .into_iter()
+            .chain(self.setup_cfg.get(section, key));
         written.flat_map(str::lines).map(str::to_owned).collect()
     }
 
     /// The names of the extras, as far as they can be known without a build.
     pub fn extras(&self) -> Vec<String> {
-        let tables = [at(&self.pyproject, "project.optional-dependencies"), self.setup_py.get("extras_require")];
-        let written = self.setup_cfg.section("options.extras_require").into_iter().flat_map(|section| section.keys());
-        tables.into_iter().flat_map(entries).map(|(name, _)| name).chain(written).cloned().collect()
+        let tables = [
+            at(&self.pyproject, "project.optional-dependencies"),
+            self.setup_py.get("extras_require"),
+        ];
+        let written = self
+            .setup_cfg
+            .section("options.extras_require")
+            .into_iter()
+            .flat_map(|section| section.keys());
+        tables
+            .into_iter()
+            .flat_map(entries)
+            .map(|(name, _)| name)
+            .chain(written)
+            .cloned()
+            .collect()
     }
 
     /// The lines of an extra, when all of them can be known without a build.
     pub fn extra(&self, name: &str) -> Option<Vec<&str>> {
-        let tables = [at(&self.pyproject, "project.optional-dependencies"), self.setup_py.get("extras_require")];
+        let tables = [
+            at(&self.pyproject, "project.optional-dependencies"),
+            self.setup_py.get("extras_require"),
+        ];
         let lines = match tables.into_iter().find_map(|table| entry(table, name)) {
-            Some(list) => list.as_array()?.iter().map(Value::as_str).collect::<Option<_>>()?,
-            None => self.setup_cfg.get("options.extras_require", name)?.lines().collect::<Vec<_>>(),
+            Some(list) => list
+                .as_array()?
+                .iter()
+                .map(Value::as_str)
+                .collect::<Option<_>>()?,
+            None => self
+                .setup_cfg
+                .get("options.extras_require", name)?
+                .lines()
+                .collect::<Vec<_>>(),
         };
-        (!lines.iter().any(|line| line.starts_with("file:") || line.contains("%("))).then_some(lines)
+        (!lines
+            .iter()
+            .any(|line| line.starts_with("file:") || line.contains("%(")))
+        .then_some(lines)
     }
 }
 
 pub fn read_toml(tree: &Tree, path: &str) -> Value {
-    Value::Table(tree.text(path).and_then(|text| text.parse::<Table>().ok()).unwrap_or_default())
+    Value::Table(
+        tree.text(path)
+            .and_then(|text| text.parse::<Table>().ok())
+            .unwrap_or_default(),
+    )
 }
 
 pub fn read_ini(tree: &Tree, path: &str) -> Ini {
@@ -75,7 +112,9 @@ pub fn entries(table: Option<&Value>) -> impl Iterator<Item = (&String, &Value)>
 /// The value under any spelling of a name.
 pub fn entry<'a>(table: Option<&'a Value>, name: &str) -> Option<&'a Value> {
     let name = normalise(name);
-    entries(table).find(|(key, _)| normalise(key) == name).map(|(_, value)| value)
+    entries(table)
+        .find(|(key, _)| normalise(key) == name)
+        .map(|(_, value)| value)
 }
 
 /// The items of an array, or a single value as the only item.

@@ -15,10 +15,13 @@ impl Config {
         let tree = project.tree;
         let first = |names: [&'static str; 2]| names.into_iter().find(|name| tree.contains(name));
         let ini = |path| read_ini(tree, path).section("pytest").cloned();
-        let table = at(&project.pyproject, "tool.pytest").map(|table| table.get("ini_options").unwrap_or(table));
+        let table = at(&project.pyproject, "tool.pytest")
+            .map(|table| table.get("ini_options").unwrap_or(table));
         let section = first(["pytest.toml", ".pytest.toml"])
             .map(|path| flatten(read_toml(tree, path).get("pytest")))
-            .or_else(|| first(["pytest.ini", ".pytest.ini"]).map(|path| ini(path).unwrap_or_default()))
+            .or_else(|| {
+                first(["pytest.ini", ".pytest.ini"]).map(|path| ini(path).unwrap_or_default())
+            })
             .or_else(|| table.map(|table| flatten(Some(table))))
             .or_else(|| ini("tox.ini"))
             .or_else(|| project.setup_cfg.section("tool:pytest").cloned());
@@ -44,22 +47,40 @@ impl Config {
 
     pub fn plugins(&self) -> Vec<Requirement> {
         let addopts = self.words("addopts");
-        let is_used = |known: &str| addopts.iter().chain(self.0.keys()).any(|word| fits(known, word));
-        let implied = PLUGINS.iter().filter(|(_, features)| features.split(' ').any(is_used)).map(|(name, _)| *name);
+        let is_used = |known: &str| {
+            addopts
+                .iter()
+                .chain(self.0.keys())
+                .any(|word| fits(known, word))
+        };
+        let implied = PLUGINS
+            .iter()
+            .filter(|(_, features)| features.split(' ').any(is_used))
+            .map(|(name, _)| *name);
         // pytest imports the module of every warning class that a filter names.
         let filters = self.0.get("filterwarnings").map_or("", String::as_str);
-        let classes =
-            pattern!(r":(\w+)\.[\w.]*(?:Warning|Error)").captures_iter(filters).map(|found| found[1].to_owned());
+        let classes = pattern!(r":(\w+)\.[\w.]*(?:Warning|Error)")
+            .captures_iter(filters)
+            .map(|found| found[1].to_owned());
         let modules = self.option("-p").into_iter().chain(classes);
         let loaded = modules.filter_map(|module| imports::distribution(module.split('.').next()?));
-        let required = self.words("required_plugins").into_iter().filter_map(|line| Requirement::parse(&line));
-        required.chain(implied.chain(loaded).map(Requirement::named)).collect()
+        let required = self
+            .words("required_plugins")
+            .into_iter()
+            .filter_map(|line| Requirement::parse(&line));
+        required
+            .chain(implied.chain(loaded).map(Requirement::named))
+            .collect()
     }
 }
 
 /// Whether `word` is the option or setting `known`, in which a `*` stands for any ending.
 pub fn fits(known: &str, word: &str) -> bool {
-    known.strip_suffix('*').map_or(word.split('=').next() == Some(known), |prefix| word.starts_with(prefix))
+    known
+        .strip_suffix('*')
+        .map_or(word.split('=').next() == Some(known), |prefix| {
+            word.starts_with(prefix)
+        })
 }
 
 /// Each plugin with its options and settings. A `*` stands for any ending.
@@ -72,8 +93,14 @@ pub const PLUGINS: &[(&str, &str)] = &[
     ("pytest-black", "--black"),
     ("pytest-codspeed", "--codspeed*"),
     ("pytest-cov", "--cov --cov-* --no-cov*"),
-    ("pytest-django", "--ds --reuse-db --create-db --nomigrations --no-migrations django_*"),
-    ("pytest-doctestplus", "--doctest-plus* --doctest-rst doctest_plus*"),
+    (
+        "pytest-django",
+        "--ds --reuse-db --create-db --nomigrations --no-migrations django_*",
+    ),
+    (
+        "pytest-doctestplus",
+        "--doctest-plus* --doctest-rst doctest_plus*",
+    ),
     ("pytest-env", "env"),
     ("pytest-flake8", "--flake8"),
     ("pytest-flakes", "--flakes"),
@@ -82,10 +109,16 @@ pub const PLUGINS: &[(&str, &str)] = &[
     ("pytest-instafail", "--instafail"),
     ("pytest-isort", "--isort"),
     ("pytest-memray", "--memray"),
-    ("pytest-mock", "mock_use_standalone_module mock_traceback_monkeypatch"),
+    (
+        "pytest-mock",
+        "mock_use_standalone_module mock_traceback_monkeypatch",
+    ),
     ("pytest-mpl", "--mpl*"),
     ("pytest-mypy", "--mypy"),
-    ("pytest-mypy-plugins", "--mypy-ini-file --mypy-only-local-stub --mypy-pyproject-toml-file --mypy-same-process"),
+    (
+        "pytest-mypy-plugins",
+        "--mypy-ini-file --mypy-only-local-stub --mypy-pyproject-toml-file --mypy-same-process",
+    ),
     ("pytest-pycodestyle", "--pycodestyle"),
     ("pytest-pydocstyle", "--pydocstyle"),
     ("pytest-pylint", "--pylint*"),
@@ -94,11 +127,17 @@ pub const PLUGINS: &[(&str, &str)] = &[
     ("pytest-recording", "--record-mode --block-network"),
     ("pytest-rerunfailures", "--reruns* --only-rerun"),
     ("pytest-ruff", "--ruff*"),
-    ("pytest-socket", "--disable-socket --allow-hosts --allow-unix-socket"),
+    (
+        "pytest-socket",
+        "--disable-socket --allow-hosts --allow-unix-socket",
+    ),
     ("pytest-sugar", "--force-sugar"),
     ("pytest-timeout", "--timeout* timeout timeout_*"),
     ("pytest-trio", "trio_mode"),
-    ("pytest-xdist", "-n* --numprocesses --dist --maxprocesses --max-worker-restart"),
+    (
+        "pytest-xdist",
+        "-n* --numprocesses --dist --maxprocesses --max-worker-restart",
+    ),
     ("syrupy", "--snapshot-warn-unused --snapshot-details"),
     ("typeguard", "--typeguard-*"),
     ("xdoctest", "--xdoc*"),
@@ -110,5 +149,7 @@ fn flatten(table: Option<&Value>) -> Section {
         Value::String(text) => text.clone(),
         other => shlex::try_join(strings(Some(other))).unwrap_or_default(),
     };
-    entries(table).map(|(key, value)| (key.to_lowercase(), text(value))).collect()
+    entries(table)
+        .map(|(key, value)| (key.to_lowercase(), text(value)))
+        .collect()
 }

@@ -14,19 +14,31 @@ pub fn nox(tree: &Tree) -> List {
     let session = text.split("\ndef ").find(is_tests).unwrap_or_default();
     let calls = pattern!(r"\.install\(([^)]*)\)").captures_iter(session);
     let words = |call: regex::Captures| -> Vec<_> {
-        pattern!(r#"(f?)["']([^"']*)["']"#).captures_iter(&call[1]).map(|quoted| quoted[2].to_owned()).collect()
+        pattern!(r#"(f?)["']([^"']*)["']"#)
+            .captures_iter(&call[1])
+            .map(|quoted| quoted[2].to_owned())
+            .collect()
     };
     List::of(tree, calls.flat_map(|call| requirement_lines(words(call))))
 }
 
 pub fn continuous_integration(tree: &Tree) -> List {
-    let files = pattern!(r"^(\.github/workflows/[^/]+|\.travis|\.gitlab-ci|\.circleci/config|azure-pipelines)\.ya?ml$");
-    let texts = tree.paths().filter(|path| files.is_match(path)).filter_map(|path| tree.text(path));
+    let files = pattern!(
+        r"^(\.github/workflows/[^/]+|\.travis|\.gitlab-ci|\.circleci/config|azure-pipelines)\.ya?ml$"
+    );
+    let texts = tree
+        .paths()
+        .filter(|path| files.is_match(path))
+        .filter_map(|path| tree.text(path));
     let mut found = Vec::new();
     for text in texts.filter(|text| pattern!(r"pytest|py\.test|unittest").is_match(text)) {
         let text = text.replace("\\\n", " ");
         let commands = pattern!(r"\bpip3? install ([^\n&|;#]*)").captures_iter(&text);
-        found.extend(commands.filter_map(|command| shlex::split(&command[1])).flat_map(requirement_lines));
+        found.extend(
+            commands
+                .filter_map(|command| shlex::split(&command[1]))
+                .flat_map(requirement_lines),
+        );
     }
     List::of(tree, found)
 }
@@ -34,7 +46,10 @@ pub fn continuous_integration(tree: &Tree) -> List {
 /// The arguments of `pip install` as the lines of a requirements file.
 fn requirement_lines(arguments: Vec<String>) -> Vec<String> {
     // What another index offers may be a stranger's package on the user's own.
-    if arguments.iter().any(|word| pattern!(r"^(-i|-f|--(extra-)?index-url|--find-links)").is_match(word)) {
+    if arguments
+        .iter()
+        .any(|word| pattern!(r"^(-i|-f|--(extra-)?index-url|--find-links)").is_match(word))
+    {
         return Vec::new();
     }
     let mut requirement_lines = Vec::new();
@@ -51,7 +66,8 @@ fn requirement_lines(arguments: Vec<String>) -> Vec<String> {
             _ if word.contains("{{") && !word.contains("}}") => {
                 words.find(|word| word.contains("}}"));
             }
-            _ if word.starts_with('-') && !word.starts_with("-e.") || word.contains(['$', '{', '/']) => {}
+            _ if word.starts_with('-') && !word.starts_with("-e.")
+                || word.contains(['$', '{', '/']) => {}
             _ => requirement_lines.push(word),
         }
     }

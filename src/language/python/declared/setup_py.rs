@@ -10,8 +10,15 @@ use super::syntax::{children, descendants, field, text};
 
 /// The arguments of interest, whether keywords or keys of a dictionary. What only a run could tell is `false`.
 pub fn arguments(source: &str) -> Table {
-    let Some(tree) = syntax::parse(source) else { return Table::new() };
-    let mut script = Script { source, values: BTreeMap::new(), changed: BTreeSet::new(), steps: 0 };
+    let Some(tree) = syntax::parse(source) else {
+        return Table::new();
+    };
+    let mut script = Script {
+        source,
+        values: BTreeMap::new(),
+        changed: BTreeSet::new(),
+        steps: 0,
+    };
     let mut found = BTreeMap::new();
     for node in descendants(tree.root_node()) {
         script.record_assignment(node);
@@ -24,11 +31,20 @@ pub fn arguments(source: &str) -> Table {
             found.insert(key, node.child_by_field_name("value"));
         }
     }
-    found.into_iter().map(|(key, node)| (key.to_owned(), script.value(node, 0))).collect()
+    found
+        .into_iter()
+        .map(|(key, node)| (key.to_owned(), script.value(node, 0)))
+        .collect()
 }
 
-const WANTED: [&str; 6] =
-    ["classifiers", "extras_require", "python_requires", "setup_requires", "install_requires", "tests_require"];
+const WANTED: [&str; 6] = [
+    "classifiers",
+    "extras_require",
+    "python_requires",
+    "setup_requires",
+    "install_requires",
+    "tests_require",
+];
 const UNKNOWN: Value = Value::Boolean(false);
 // Names may refer to each other in a cycle, or double a list at every step.
 const MAX_DEPTH: usize = 16;
@@ -52,7 +68,8 @@ impl<'a> Script<'a> {
             _ => return,
         };
         let name = target.split(['[', '.']).next().unwrap_or(target);
-        let is_first = node.kind() == "assignment" && name == target && !self.values.contains_key(name);
+        let is_first =
+            node.kind() == "assignment" && name == target && !self.values.contains_key(name);
         if let Some(value) = node.child_by_field_name("right").filter(|_| is_first) {
             self.values.insert(name, value);
         } else {
@@ -62,7 +79,9 @@ impl<'a> Script<'a> {
 
     fn value(&mut self, node: Option<Node<'a>>, depth: usize) -> Value {
         self.steps += 1;
-        let Some(node) = node.filter(|_| depth < MAX_DEPTH && self.steps < MAX_STEPS) else { return UNKNOWN };
+        let Some(node) = node.filter(|_| depth < MAX_DEPTH && self.steps < MAX_STEPS) else {
+            return UNKNOWN;
+        };
         let source = self.source;
         let depth = depth + 1;
         let parts = children(node);
@@ -73,23 +92,36 @@ impl<'a> Script<'a> {
                 written.replace("\\\"", "\"").replace("\\'", "'").into()
             }
             "concatenated_string" => {
-                let parts = parts.into_iter().map(|part| self.value(Some(part), depth).as_str().map(str::to_owned));
-                parts.collect::<Option<String>>().map_or(UNKNOWN, Value::String)
+                let parts = parts
+                    .into_iter()
+                    .map(|part| self.value(Some(part), depth).as_str().map(str::to_owned));
+                parts
+                    .collect::<Option<String>>()
+                    .map_or(UNKNOWN, Value::String)
             }
             "parenthesized_expression" => self.value(parts.first().copied(), depth),
-            "list" | "tuple" | "set" => {
-                Value::Array(parts.into_iter().map(|part| self.value(Some(part), depth)).collect())
-            }
+            "list" | "tuple" | "set" => Value::Array(
+                parts
+                    .into_iter()
+                    .map(|part| self.value(Some(part), depth))
+                    .collect(),
+            ),
             "binary_operator" if field(node, "operator", source) == "+" => {
-                let sides = parts.into_iter().flat_map(|side| match self.value(Some(side), depth) {
-                    Value::Array(items) => items,
-                    _ => vec![UNKNOWN],
-                });
+                let sides =
+                    parts
+                        .into_iter()
+                        .flat_map(|side| match self.value(Some(side), depth) {
+                            Value::Array(items) => items,
+                            _ => vec![UNKNOWN],
+                        });
                 Value::Array(sides.collect())
             }
             "dictionary" => {
                 let pairs = parts.into_iter().filter_map(|pair| {
-                    let key = self.value(pair.child_by_field_name("key"), depth).as_str()?.to_owned();
+                    let key = self
+                        .value(pair.child_by_field_name("key"), depth)
+                        .as_str()?
+                        .to_owned();
                     Some((key, self.value(pair.child_by_field_name("value"), depth)))
                 });
                 Value::Table(pairs.collect())
@@ -98,7 +130,9 @@ impl<'a> Script<'a> {
                 let name = text(node, source);
                 match self.value(self.values.get(name).copied(), depth) {
                     value if !self.changed.contains(name) => value,
-                    Value::Array(items) => Value::Array(items.into_iter().chain([UNKNOWN]).collect()),
+                    Value::Array(items) => {
+                        Value::Array(items.into_iter().chain([UNKNOWN]).collect())
+                    }
                     _ => UNKNOWN,
                 }
             }

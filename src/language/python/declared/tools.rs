@@ -10,12 +10,17 @@ pub fn is_tool(name: &str) -> bool {
     ));
     family.is_match(name) && name != "mypy-extensions"
         || TOOLS.split_whitespace().any(|tool| tool == name)
-        || name.strip_prefix("pytest-").is_some_and(|name| PLUGINS.split_whitespace().any(|plugin| plugin == name))
+        || name
+            .strip_prefix("pytest-")
+            .is_some_and(|name| PLUGINS.split_whitespace().any(|plugin| plugin == name))
 }
 
 /// Whether a distribution only runs or measures tests, and so says nothing about what they use.
 pub fn is_runner(name: &str) -> bool {
-    matches!(name, "pytest" | "pytest-cov" | "pytest-xdist" | "coverage" | "setuptools")
+    matches!(
+        name,
+        "pytest" | "pytest-cov" | "pytest-xdist" | "coverage" | "setuptools"
+    )
 }
 
 const TOOLS: &str = "

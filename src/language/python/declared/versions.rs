@@ -14,15 +14,24 @@ use crate::config::requirement::{commas, specifier};
 pub fn pythons(tree: &Tree, date: Date) -> Vec<u8> {
     let project = Project::read(tree);
     let ranges = ranges(&project);
-    let mut allowed: Vec<u8> = (OLDEST..=NEWEST).filter(|&minor| allows(&ranges, minor)).collect();
+    let mut allowed: Vec<u8> = (OLDEST..=NEWEST)
+        .filter(|&minor| allows(&ranges, minor))
+        .collect();
     if allowed.is_empty() {
         // A range such as `==3.11.4` still tells which minor version is meant.
-        allowed.extend((OLDEST..=NEWEST).filter(|&minor| (0..30).any(|patch| contains(&ranges, minor, patch))));
+        allowed.extend(
+            (OLDEST..=NEWEST).filter(|&minor| (0..30).any(|patch| contains(&ranges, minor, patch))),
+        );
     }
     // 3.8 came out in October 2019 and one more each October. Wheels have caught up by the new year.
     let settled = u8::try_from((date.year() - 2012).clamp(0, NEWEST.into())).unwrap_or(NEWEST);
-    let claims = claims(&project).into_iter().filter(|minor| *minor < OLDEST || allowed.contains(minor));
-    let best = claims.filter(|&minor| minor <= settled).max().unwrap_or(settled);
+    let claims = claims(&project)
+        .into_iter()
+        .filter(|minor| *minor < OLDEST || allowed.contains(minor));
+    let best = claims
+        .filter(|&minor| minor <= settled)
+        .max()
+        .unwrap_or(settled);
     allowed.sort_by_key(|&minor| (minor > best, minor.abs_diff(best)));
     allowed
 }
@@ -37,12 +46,19 @@ const NEWEST: u8 = 13;
 
 fn contains(ranges: &[String], minor: u8, patch: u64) -> bool {
     let version = Version::new([3, minor.into(), patch]);
-    ranges.iter().any(|range| commas(range).filter_map(specifier).all(|clause| clause.contains(&version)))
+    ranges.iter().any(|range| {
+        commas(range)
+            .filter_map(specifier)
+            .all(|clause| clause.contains(&version))
+    })
 }
 
 fn ranges(project: &Project) -> Vec<String> {
     let get = |path| at(&project.pyproject, path).and_then(Value::as_str);
-    match (get("project.requires-python"), get("tool.poetry.dependencies.python")) {
+    match (
+        get("project.requires-python"),
+        get("tool.poetry.dependencies.python"),
+    ) {
         (Some(range), _) => vec![range.to_owned()],
         (None, Some(constraint)) => poetry::ranges(constraint),
         (None, None) => vec![project.setuptools("options", "python_requires").join(",")],
@@ -53,9 +69,25 @@ fn ranges(project: &Project) -> Vec<String> {
 fn claims(project: &Project) -> Vec<u8> {
     let mut classifiers = project.setuptools("metadata", "classifiers");
     classifiers.extend(project.setuptools("metadata", "classifier"));
-    for path in ["project.classifiers", "tool.poetry.classifiers", "tool.flit.metadata.classifiers"] {
-        classifiers.extend(strings(at(&project.pyproject, path)).into_iter().map(str::to_owned));
+    for path in [
+        "project.classifiers",
+        "tool.poetry.classifiers",
+        "tool.flit.metadata.classifiers",
+    ] {
+        classifiers.extend(
+            strings(at(&project.pyproject, path))
+                .into_iter()
+                .map(str::to_owned),
+        );
     }
-    let minor = |line: &String| pattern!(r"(?i)Python\s*::\s*3\.(\d+)").captures(line)?[1].parse().ok();
-    classifiers.iter().filter_map(minor).chain(tox::Tox::read(project).minors()).collect()
+    let minor = |line: &String| {
+        pattern!(r"(?i)Python\s*::\s*3\.(\d+)").captures(line)?[1]
+            .parse()
+            .ok()
+    };
+    classifiers
+        .iter()
+        .filter_map(minor)
+        .chain(tox::Tox::read(project).minors())
+        .collect()
 }

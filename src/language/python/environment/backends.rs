@@ -34,21 +34,46 @@ impl<'a> Prepared<'a> {
     ) -> Result<PythonEnvironment<'a>> {
         let mut environment = self.environment.clone();
         let tools = &machine.tools;
-        let python = &tools.interpreters.matching(&environment.recipe.python, tools)?;
-        let wanted: Vec<_> = backends.iter().chain(&["build"]).map(ToString::to_string).collect();
-        let key = Digest::default().with(&python.version).with_json(&wanted).with(DAY.to_string()).hex();
+        let python = &tools
+            .interpreters
+            .matching(&environment.recipe.python, tools)?;
+        let wanted: Vec<_> = backends
+            .iter()
+            .chain(&["build"])
+            .map(ToString::to_string)
+            .collect();
+        let key = Digest::default()
+            .with(&python.version)
+            .with_json(&wanted)
+            .with(DAY.to_string())
+            .hex();
         environment.backends = machine.cache.value("backends", &key, || {
             let given = &config::Environment::default();
-            let resolver =
-                Resolver { machine, python, base_image: "", date: DAY, limits, given, preferred: &[], depth: 0 };
+            let resolver = Resolver {
+                machine,
+                python,
+                base_image: "",
+                date: DAY,
+                limits,
+                given,
+                preferred: &[],
+                depth: 0,
+            };
             Ok(resolver.resolve(&wanted, None)?.lock)
         })?;
 
         // Both usual layouts can be imported while the agent works.
         let recipe = &mut environment.recipe;
-        let roots: BTreeSet<_> = recipe.import_roots.iter().cloned().chain(["", "src/"].map(Into::into)).collect();
+        let roots: BTreeSet<_> = recipe
+            .import_roots
+            .iter()
+            .cloned()
+            .chain(["", "src/"].map(Into::into))
+            .collect();
         recipe.import_roots = roots.into_iter().collect();
-        environment.unindexed = environment.unindexed.filter(|path| !self.registration.contains(path));
+        environment.unindexed = environment
+            .unindexed
+            .filter(|path| !self.registration.contains(path));
         infer::put_import_path(&mut environment);
         Ok(environment)
     }

@@ -59,7 +59,9 @@ impl<'a> Resolver<'a> {
             fs_err::write(folder.join("wanted.txt"), lines.join("\n"))?;
             fs_err::write(folder.join("overrides.txt"), self.overrides(&built))?;
             let Some(output) = self.compile(folder)? else {
-                return Ok(self.environment(&fs_err::read_to_string(folder.join("lock.txt"))?, &built));
+                return Ok(
+                    self.environment(&fs_err::read_to_string(folder.join("lock.txt"))?, &built)
+                );
             };
             let may_build = built.len() < MAX_BUILT && self.depth < MAX_DEPTH;
             match without_wheel(&plain_words(&output)) {
@@ -79,18 +81,26 @@ impl<'a> Resolver<'a> {
         let words: Vec<_> = command.split(' ').collect();
         let options = [
             "--override=overrides.txt".into(),
-            format!("--python-platform={}-manylinux_2_28", std::env::consts::ARCH),
+            format!(
+                "--python-platform={}-manylinux_2_28",
+                std::env::consts::ARCH
+            ),
             format!("--exclude-newer={}T23:59:59Z", self.date.tomorrow()?),
         ];
         let mut arguments: Vec<_> = words.iter().map(|word| word as _).collect();
         arguments.push(&self.python.program as _);
         arguments.extend(options.iter().map(|option| option as &dyn AsRef<OsStr>));
-        let ran = self.machine.tools.uv(folder, &arguments, self.limits.build_seconds)?;
+        let ran = self
+            .machine
+            .tools
+            .uv(folder, &arguments, self.limits.build_seconds)?;
         Ok((!ran.ending.is_success()).then_some(ran.output))
     }
 
     fn environment(&self, lock: &str, built: &BTreeMap<String, Wheel>) -> PythonEnvironment<'a> {
-        let pins = lock.lines().filter(|line| pattern!(r"^[\w.-]+==[\w.!+]+$").is_match(line));
+        let pins = lock
+            .lines()
+            .filter(|line| pattern!(r"^[\w.-]+==[\w.!+]+$").is_match(line));
         let mut unindexed = Tree::default();
         for wheel in built.values() {
             unindexed.graft("", &wheel.installed(&self.python.version));
@@ -108,12 +118,20 @@ impl<'a> Resolver<'a> {
     fn build_dependency(&self, name: &str, version: Option<&str>) -> Result<Wheel> {
         let tools = &self.machine.tools;
         let before = self.date.tomorrow().ok().filter(|_| version.is_none());
-        let release = tools.index.sdist(&tools.cache, name, version, before, OWN_LIMITS)?;
-        let inner = Self { depth: self.depth + 1, ..*self };
+        let release = tools
+            .index
+            .sdist(&tools.cache, name, version, before, OWN_LIMITS)?;
+        let inner = Self {
+            depth: self.depth + 1,
+            ..*self
+        };
         let subject = format!("its dependency {name}");
         match wheel::build(&inner, &release.tree, &subject, Some(&release.version))? {
             Some(wheel) => Ok(wheel),
-            None => fail!(Broken, "{subject} has no wheel and no build; set [environment] without_requirements"),
+            None => fail!(
+                Broken,
+                "{subject} has no wheel and no build; set [environment] without_requirements"
+            ),
         }
     }
 
@@ -145,36 +163,58 @@ impl<'a> Resolver<'a> {
     fn overrides(&self, built: &BTreeMap<String, Wheel>) -> String {
         let without = &self.given.without_requirements;
         let is_settled = |name: &String| {
-            built.contains_key(name) || without.iter().any(|line| requirement_name(line).as_ref() == Some(name))
+            built.contains_key(name)
+                || without
+                    .iter()
+                    .any(|line| requirement_name(line).as_ref() == Some(name))
         };
-        let forced =
-            self.given.override_requirements.iter().filter(|line| !requirement_name(line).iter().any(is_settled));
-        let never = without.iter().map(|name| format!("{name}; sys_platform == 'never'"));
+        let forced = self
+            .given
+            .override_requirements
+            .iter()
+            .filter(|line| !requirement_name(line).iter().any(is_settled));
+        let never = without
+            .iter()
+            .map(|name| format!("{name}; sys_platform == 'never'"));
         forced.cloned().chain(never).collect::<Vec<_>>().join("\n")
     }
 
     fn recipe(&self) -> Recipe {
         let python = self.python.version.clone();
-        Recipe { base_image: self.base_image.to_owned(), python, date: self.date.to_string(), ..Recipe::default() }
+        Recipe {
+            base_image: self.base_image.to_owned(),
+            python,
+            date: self.date.to_string(),
+            ..Recipe::default()
+        }
     }
 }
 
 /// The packages of which uv found no version that fits.
 fn without_versions(complaint: &str) -> BTreeSet<String> {
     let names = pattern!(r"no versions? of ([\w.-]+)").captures_iter(complaint);
-    names.filter_map(|found| requirement_name(found[1].trim_end_matches('.'))).collect()
+    names
+        .filter_map(|found| requirement_name(found[1].trim_end_matches('.')))
+        .collect()
 }
 
 /// uv's output on one line, without the characters that frame it.
 pub fn plain_words(output: &str) -> String {
-    let words: Vec<_> = output.split_whitespace().filter(|word| word.is_ascii()).collect();
+    let words: Vec<_> = output
+        .split_whitespace()
+        .filter(|word| word.is_ascii())
+        .collect();
     words.join(" ")
 }
 
 /// Puts a wheel into `folder`, and returns the requirement that names it.
 fn offer_wheel(folder: &Path, wheel: &Wheel, extras: &[String]) -> Result<String> {
     fs_err::write(folder.join(&wheel.file_name), &wheel.bytes)?;
-    let extras = if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+    let extras = if extras.is_empty() {
+        String::new()
+    } else {
+        format!("[{}]", extras.join(","))
+    };
     Ok(format!("./{}{extras}", wheel.file_name))
 }
 
@@ -185,7 +225,13 @@ fn without_wheel(complaint: &str) -> Option<(String, Option<String>)> {
             .captures(complaint);
     let hinted = || pattern!(r"Wheels are required for `([\w.-]+)`").captures(complaint);
     let name = requirement_name(&hinted().or(found)?[1])?;
-    let pinned =
-        regex::Regex::new(&format!(r"(?:depends on|you require) {}==([\w.!+]*\w)", regex::escape(&name))).ok()?;
-    Some((name, pinned.captures(complaint).map(|found| found[1].to_owned())))
+    let pinned = regex::Regex::new(&format!(
+        r"(?:depends on|you require) {}==([\w.!+]*\w)",
+        regex::escape(&name)
+    ))
+    .ok()?;
+    Some((
+        name,
+        pinned.captures(complaint).map(|found| found[1].to_owned()),
+    ))
 }

@@ -33,14 +33,21 @@ pub struct Wheel {
 }
 
 /// Returns `None` for a project without packaging. Errors call the project `name`.
-pub fn build(resolver: &Resolver, tree: &Tree, name: &str, version: Option<&str>) -> Result<Option<Wheel>> {
+pub fn build(
+    resolver: &Resolver,
+    tree: &Tree,
+    name: &str,
+    version: Option<&str>,
+) -> Result<Option<Wheel>> {
     let machine = resolver.machine;
     let missing_symbol = |wheel: &Option<Wheel>| {
         let release = DebianRelease::of(resolver.base_image, &resolver.python.version)?;
         compiled::missing_symbol(&wheel.as_ref()?.files, &release)
     };
     let wheel = build_in(&*machine.sandbox, resolver, tree, name, version)?;
-    let Some(need) = missing_symbol(&wheel) else { return Ok(wheel) };
+    let Some(need) = missing_symbol(&wheel) else {
+        return Ok(wheel);
+    };
 
     // This machine's libraries are newer than the image's. What is compiled in the image runs on both.
     let base = resolver.base_image;
@@ -68,38 +75,68 @@ fn build_in(
     name: &str,
     version: Option<&str>,
 ) -> Result<Option<Wheel>> {
-    let Some(mut system) = declared::build_system(tree)? else { return Ok(None) };
-    let Resolver { machine, limits, .. } = resolver;
-    system.requires.extend_from_slice(&resolver.given.build_requirements);
+    let Some(mut system) = declared::build_system(tree)? else {
+        return Ok(None);
+    };
+    let Resolver {
+        machine, limits, ..
+    } = resolver;
+    system
+        .requires
+        .extend_from_slice(&resolver.given.build_requirements);
     // The tests may do without the build's backend, but the build cannot.
     let mut given = resolver.given.clone();
     let backend = system.backend.split(['.', ':']).next().unwrap_or_default();
-    given.without_requirements.retain(|name| !declared::provides(name, backend));
-    let resolver = &Resolver { given: &given, ..*resolver };
+    given
+        .without_requirements
+        .retain(|name| !declared::provides(name, backend));
+    let resolver = &Resolver {
+        given: &given,
+        ..*resolver
+    };
     // A backend may name more requirements when it is asked. The build is then started again with those.
     let mut ask_first = true;
     loop {
         let environment = resolver.resolve(&system.requires, None)?;
-        let request =
-            serde_json::json!({"backend": system.backend, "backend_path": system.backend_path, "ask_first": ask_first});
+        let request = serde_json::json!({"backend": system.backend, "backend_path": system.backend_path, "ask_first": ask_first});
         let mut tests = runtime::pytest_probe();
         tests.put("request.json", request.to_string());
         let script = "exec python -m taskmine_probe.build";
-        let mut job = Job::new(script, tree, &tests, limits.build_seconds, limits.memory_megabytes);
-        job.variables.push(("SOURCE_DATE_EPOCH", "946684800".into()));
-        job.variables.extend(VERSION_VARIABLES.map(|variable| (variable, version_or_default(version).to_owned())));
+        let mut job = Job::new(
+            script,
+            tree,
+            &tests,
+            limits.build_seconds,
+            limits.memory_megabytes,
+        );
+        job.variables
+            .push(("SOURCE_DATE_EPOCH", "946684800".into()));
+        job.variables.extend(
+            VERSION_VARIABLES.map(|variable| (variable, version_or_default(version).to_owned())),
+        );
         let finished = sandbox.run(&environment, &job)?;
 
         if let Some(needs) = finished.logs.bytes("needs.json").filter(|_| ask_first) {
             let needs: Vec<String> = serde_json::from_slice(needs).unwrap_or_default();
-            system.requires.extend(needs.iter().filter_map(|line| plain_requirement(line)));
+            system
+                .requires
+                .extend(needs.iter().filter_map(|line| plain_requirement(line)));
             ask_first = false;
             continue;
         }
         let is_wheel = |path: &&str| pattern!(r"^\w[\w.+!-]*\.whl$").is_match(path);
-        if let Some(path) = finished.logs.paths().find(is_wheel).filter(|_| finished.ending.is_success()) {
+        if let Some(path) = finished
+            .logs
+            .paths()
+            .find(is_wheel)
+            .filter(|_| finished.ending.is_success())
+        {
             let bytes = finished.logs.bytes(path).unwrap_or_default().to_vec();
-            return Ok(Some(Wheel { file_name: path.to_owned(), files: source::unpack(&bytes, OWN_LIMITS)?, bytes }));
+            return Ok(Some(Wheel {
+                file_name: path.to_owned(),
+                files: source::unpack(&bytes, OWN_LIMITS)?,
+                bytes,
+            }));
         }
         let cause = match finished.ending {
             Ending::TimedOut => format!("it did not end within {} s", limits.build_seconds),
@@ -124,24 +161,38 @@ pub fn version_or_default(version: Option<&str>) -> &str {
 impl Wheel {
     /// The values of one header of `METADATA`.
     pub fn metadata(&self, header: &str) -> Vec<String> {
-        let value = |line: &str| Some(line.strip_prefix(header)?.strip_prefix(':')?.trim().to_owned());
+        let value = |line: &str| {
+            Some(
+                line.strip_prefix(header)?
+                    .strip_prefix(':')?
+                    .trim()
+                    .to_owned(),
+            )
+        };
         self.headers().lines().filter_map(value).collect()
     }
 
     /// The importable files, by their paths below `site-packages`.
     pub fn code(&self) -> Tree {
-        let place = |path: &str| match pattern!(r"^[^/]+\.(dist-info/|data/(purelib/|platlib/)?)").captures(path) {
+        let place = |path: &str| match pattern!(r"^[^/]+\.(dist-info/|data/(purelib/|platlib/)?)")
+            .captures(path)
+        {
             Some(found) => found.get(2).map(|_| path[found[0].len()..].to_owned()),
             None => Some(path.to_owned()),
         };
-        self.files.iter().filter_map(|(path, entry)| Some((place(path)?, entry.clone()))).collect()
+        self.files
+            .iter()
+            .filter_map(|(path, entry)| Some((place(path)?, entry.clone())))
+            .collect()
     }
 
     /// The wheel as an installer would lay it out in a virtual environment.
     pub fn installed(&self, python: &str) -> Tree {
         let mut installed = self.registration(python);
         installed.graft(&site_packages(python), &self.code());
-        let is_licence = |path: &str| pattern!(r"(?i)^[^/]+\.dist-info/(licen[cs]e|copying|notice)").is_match(path);
+        let is_licence = |path: &str| {
+            pattern!(r"(?i)^[^/]+\.dist-info/(licen[cs]e|copying|notice)").is_match(path)
+        };
         installed.graft(&site_packages(python), &self.files.filter(is_licence));
         installed
     }
@@ -158,7 +209,10 @@ impl Wheel {
                 installed.put(place(name), bytes);
             }
         }
-        let entry_points = self.files.text(&format!("{folder}/entry_points.txt")).unwrap_or_default();
+        let entry_points = self
+            .files
+            .text(&format!("{folder}/entry_points.txt"))
+            .unwrap_or_default();
         for (name, target) in package::console_scripts(&entry_points) {
             let script = package::script(&format!("{VENV}/bin/python"), &target);
             installed.insert(format!("bin/{name}"), Mode::Executable, script);
@@ -167,13 +221,25 @@ impl Wheel {
     }
 
     fn info_folder(&self) -> &str {
-        let mut folders = self.files.paths().filter_map(|path| path.strip_suffix("/METADATA"));
-        folders.find(|folder| folder.ends_with(".dist-info") && !folder.contains('/')).unwrap_or_default()
+        let mut folders = self
+            .files
+            .paths()
+            .filter_map(|path| path.strip_suffix("/METADATA"));
+        folders
+            .find(|folder| folder.ends_with(".dist-info") && !folder.contains('/'))
+            .unwrap_or_default()
     }
 
     fn headers(&self) -> String {
-        let text = self.files.text(&format!("{}/METADATA", self.info_folder())).unwrap_or_default();
+        let text = self
+            .files
+            .text(&format!("{}/METADATA", self.info_folder()))
+            .unwrap_or_default();
         let headers = text.split("\n\n").next().unwrap_or_default();
-        pattern!(r"(?m)^Description:.*(\n[ \t].*)*\n?").replace(headers, "").trim_end().to_owned() + "\n"
+        pattern!(r"(?m)^Description:.*(\n[ \t].*)*\n?")
+            .replace(headers, "")
+            .trim_end()
+            .to_owned()
+            + "\n"
     }
 }

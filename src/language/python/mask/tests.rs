@@ -18,13 +18,18 @@ fn cut_bytes(source: &[u8], names: &[&str], others: &[(&str, &str)]) -> Vec<u8> 
     let mut tree = Tree::of(others);
     tree.put("ops.py", source);
     let code = Code::read(&tree);
-    cut(&code, &mut tree, functions(&code, names), |id| code.files[id.file].path == "ops.py");
+    cut(&code, &mut tree, functions(&code, names), |id| {
+        code.files[id.file].path == "ops.py"
+    });
     tree.bytes("ops.py").unwrap().to_vec()
 }
 
 #[track_caller]
 fn check_beside(others: &[(&str, &str)], names: &[&str], before: &str, after: &str) {
-    assert_eq!(String::from_utf8(cut_bytes(before.as_bytes(), names, others)).unwrap(), after);
+    assert_eq!(
+        String::from_utf8(cut_bytes(before.as_bytes(), names, others)).unwrap(),
+        after
+    );
 }
 
 #[track_caller]
@@ -56,8 +61,16 @@ fn decorators_overloads_and_the_docstring_stay() {
 
 #[test]
 fn a_body_on_the_line_of_its_signature_is_replaced_there() {
-    check(&["mul"], "def mul(): return 1  # one", "def mul(): raise NotImplementedError");
-    check(&["mul"], "def mul():\n\t'doc'; return 1\n", "def mul():\n\t'doc'; raise NotImplementedError\n");
+    check(
+        &["mul"],
+        "def mul(): return 1  # one",
+        "def mul(): raise NotImplementedError",
+    );
+    check(
+        &["mul"],
+        "def mul():\n\t'doc'; return 1\n",
+        "def mul():\n\t'doc'; raise NotImplementedError\n",
+    );
 }
 
 #[test]
@@ -66,17 +79,27 @@ fn the_cut_file_does_not_show_how_much_was_removed() {
     let rich = "import os\nimport re\n\n_LIMIT = 3\n\n\n# Helps.\ndef _help():\n    return _again(re, _LIMIT)\n\n\n\
         def mul():\n    x = 1\n\n    return _help()\n\n\nclass _Box:\n    def get(self):\n        return _help()\n\n\n\
         def add():\n    return os\n\n\ndef _again(a, b):\n    return _Box()\n";
-    assert_eq!(cut_bytes(rich.as_bytes(), &["mul"], &[]), cut_bytes(plain.as_bytes(), &["mul"], &[]));
+    assert_eq!(
+        cut_bytes(rich.as_bytes(), &["mul"], &[]),
+        cut_bytes(plain.as_bytes(), &["mul"], &[])
+    );
 }
 
 #[test]
 fn single_names_leave_an_import() {
     for (before, after) in [
         ("from m import a, b, c, d\n", "from m import b\n"),
-        ("from m import (\n    a,  # A\n    b,  # B\n    c,\n    d,\n)\n", "from m import (\n    b,  # B\n)\n"),
+        (
+            "from m import (\n    a,  # A\n    b,  # B\n    c,\n    d,\n)\n",
+            "from m import (\n    b,  # B\n)\n",
+        ),
         ("import b, a, x as c, \\\n    d\n", "import b\n"),
     ] {
-        check(&["mul"], &format!("{before}b\ndef mul():\n    return a, c, d\n"), &format!("{after}b\n{STUB}"));
+        check(
+            &["mul"],
+            &format!("{before}b\ndef mul():\n    return a, c, d\n"),
+            &format!("{after}b\n{STUB}"),
+        );
     }
 }
 
@@ -84,46 +107,88 @@ fn single_names_leave_an_import() {
 fn what_others_still_name_stays() {
     let before = "import re\ndef _help():\n    return 1\ndef mul():\n    return _help(re)\n";
     for (path, text, kept) in [
-        ("test_x.py", "from ops import _help", "def _help():\n    raise NotImplementedError\n"),
-        ("test_x.py", "patch('ops._help')", "def _help():\n    raise NotImplementedError\n"),
-        ("ops.pyi", "def _help(): ...", "def _help():\n    raise NotImplementedError\n"),
-        ("docs.md", "See `_help`.", "def _help():\n    raise NotImplementedError\n"),
+        (
+            "test_x.py",
+            "from ops import _help",
+            "def _help():\n    raise NotImplementedError\n",
+        ),
+        (
+            "test_x.py",
+            "patch('ops._help')",
+            "def _help():\n    raise NotImplementedError\n",
+        ),
+        (
+            "ops.pyi",
+            "def _help(): ...",
+            "def _help():\n    raise NotImplementedError\n",
+        ),
+        (
+            "docs.md",
+            "See `_help`.",
+            "def _help():\n    raise NotImplementedError\n",
+        ),
         ("test_x.py", "import ops\nops.re", "import re\n"),
         ("test_x.py", "import re", ""),
     ] {
-        check_beside(&[(path, text)], &["mul", "_help"], before, &format!("{kept}{STUB}"));
+        check_beside(
+            &[(path, text)],
+            &["mul", "_help"],
+            before,
+            &format!("{kept}{STUB}"),
+        );
     }
 }
 
 #[test]
 fn a_private_method_that_no_removed_code_calls_is_a_hook_and_stays() {
     let head = "class A:\n    x = 1\n    def _hook(self):\n";
-    for body in ["        # _hook\n        return 1\n", "        return self.x._hook()\n"] {
-        check(&["A._hook"], &format!("{head}{body}"), &format!("{head}        raise NotImplementedError\n"));
+    for body in [
+        "        # _hook\n        return 1\n",
+        "        return self.x._hook()\n",
+    ] {
+        check(
+            &["A._hook"],
+            &format!("{head}{body}"),
+            &format!("{head}        raise NotImplementedError\n"),
+        );
     }
 }
 
 #[test]
 fn a_name_in_all_or_in_a_doctest_keeps_its_import() {
     for user in ["__all__ = ['re', 'mul']\n", "'''\n>>> re.escape('')\n'''\n"] {
-        check(&["mul"], &format!("{user}import re\ndef mul():\n    return re\n"), &format!("{user}import re\n{STUB}"));
+        check(
+            &["mul"],
+            &format!("{user}import re\ndef mul():\n    return re\n"),
+            &format!("{user}import re\n{STUB}"),
+        );
     }
 }
 
 #[test]
 fn no_block_is_left_empty() {
-    let kept = "if TYPE_CHECKING:\n    import a\ntry:\n    import b\nexcept ImportError:\n    pass\n";
+    let kept =
+        "if TYPE_CHECKING:\n    import a\ntry:\n    import b\nexcept ImportError:\n    pass\n";
     check(
         &["mul", "A._help"],
-        &format!("{kept}class A:\n    def _help(self):\n        return 1\ndef mul():\n    return a, b, A()._help()\n"),
+        &format!(
+            "{kept}class A:\n    def _help(self):\n        return 1\ndef mul():\n    return a, b, A()._help()\n"
+        ),
         &format!("{kept}class A:\n    def _help(self):\n        raise NotImplementedError\n{STUB}"),
     );
 }
 
 #[test]
 fn a_registered_helper_and_a_table_of_facts_stay() {
-    let kept = format!("_TABLE = {:?}\n@register\ndef _help():\n    return 1\n", [1000; 40]);
-    check(&["mul"], &format!("{kept}def mul():\n    return _help(_TABLE)\n"), &format!("{kept}{STUB}"));
+    let kept = format!(
+        "_TABLE = {:?}\n@register\ndef _help():\n    return 1\n",
+        [1000; 40]
+    );
+    check(
+        &["mul"],
+        &format!("{kept}def mul():\n    return _help(_TABLE)\n"),
+        &format!("{kept}{STUB}"),
+    );
 }
 
 #[test]
@@ -133,7 +198,11 @@ fn encodings_marks_and_line_endings_are_kept() {
         cut_bytes(latin, &["mul"], &[]),
         b"# coding: latin-1\r\nx = '\xE9'\r\ndef mul():\r\n    raise NotImplementedError"
     );
-    check(&["mul"], "\u{feff}import re\ndef mul():\n    return re\n", &format!("\u{feff}{STUB}"));
+    check(
+        &["mul"],
+        "\u{feff}import re\ndef mul():\n    return re\n",
+        &format!("\u{feff}{STUB}"),
+    );
 }
 
 #[test]
@@ -143,10 +212,23 @@ fn a_hidden_test_takes_its_own_helpers_and_its_emptied_class() {
         def test_add():\n    assert add()\n";
     let mut tree = Tree::of(&[("ops.py", source)]);
     let code = Code::read(&tree);
-    hide(&code, &mut tree, &functions(&code, &["TestMul.test_it"]), &BTreeSet::from([(0, String::new())]));
-    assert_eq!(tree.text("ops.py").unwrap(), "from calc import add\n\n\ndef test_add():\n    assert add()\n");
+    hide(
+        &code,
+        &mut tree,
+        &functions(&code, &["TestMul.test_it"]),
+        &BTreeSet::from([(0, String::new())]),
+    );
+    assert_eq!(
+        tree.text("ops.py").unwrap(),
+        "from calc import add\n\n\ndef test_add():\n    assert add()\n"
+    );
 
-    hide(&code, &mut tree, &functions(&code, &["TestMul.test_it", "test_add"]), &BTreeSet::new());
+    hide(
+        &code,
+        &mut tree,
+        &functions(&code, &["TestMul.test_it", "test_add"]),
+        &BTreeSet::new(),
+    );
     assert!(tree.is_empty());
 }
 

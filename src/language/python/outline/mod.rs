@@ -121,11 +121,16 @@ impl Outline {
             assignments: Vec::new(),
             prose: Vec::new(),
         };
-        let Some(tree) = Some(&source).filter(|source| source.len() <= MAX_BYTES).and_then(syntax::parse) else {
+        let Some(tree) = Some(&source)
+            .filter(|source| source.len() <= MAX_BYTES)
+            .and_then(syntax::parse)
+        else {
             return outline;
         };
         // Python also ends a line at a lone CR, and would number the lines differently.
-        let has_lone_return = source.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n');
+        let has_lone_return = source
+            .windows(2)
+            .any(|pair| pair[0] == b'\r' && pair[1] != b'\n');
         outline.parses = !tree.root_node().has_error() && !has_lone_return;
         mentions::collect(tree.root_node(), &mut outline);
         if outline.parses {
@@ -139,24 +144,36 @@ impl Outline {
     }
 
     pub fn mentions_in(&self, range: &Range<usize>) -> &[Mention] {
-        let position = |offset| self.mentions.partition_point(|mention| mention.span.start < offset);
+        let position = |offset| {
+            self.mentions
+                .partition_point(|mention| mention.span.start < offset)
+        };
         &self.mentions[position(range.start)..position(range.end)]
     }
 
     /// The attributes that are given a value in a range.
-    pub fn set_attributes<'a>(&'a self, range: &Range<usize>) -> impl Iterator<Item = &'a Mention> + use<'a> {
-        self.mentions_in(range).iter().filter(|mention| self.is_set(mention))
+    pub fn set_attributes<'a>(
+        &'a self,
+        range: &Range<usize>,
+    ) -> impl Iterator<Item = &'a Mention> + use<'a> {
+        self.mentions_in(range)
+            .iter()
+            .filter(|mention| self.is_set(mention))
     }
 
     /// Whether a mention is an attribute that is given a value.
     pub fn is_set(&self, mention: &Mention) -> bool {
         let rest = || self.text(&(mention.span.end..self.line_end(mention.span.end)));
-        mention.how == MentionKind::Attribute && pattern!(r"^(\s*,\s*[\w.]+)*\s*(:[^=]+)?=[^=]").is_match(&rest())
+        mention.how == MentionKind::Attribute
+            && pattern!(r"^(\s*,\s*[\w.]+)*\s*(:[^=]+)?=[^=]").is_match(&rest())
     }
 
     /// The function that holds a line.
     pub fn function_at(&self, line: usize) -> Option<usize> {
-        let before = self.pieces.partition_point(|piece| piece.lines.start <= line).checked_sub(1)?;
+        let before = self
+            .pieces
+            .partition_point(|piece| piece.lines.start <= line)
+            .checked_sub(1)?;
         let piece = &self.pieces[before];
         (piece.kind == Kind::Function && piece.lines.contains(&line)).then_some(before)
     }
@@ -168,22 +185,39 @@ impl Outline {
     }
 
     pub fn line_start(&self, offset: usize) -> usize {
-        let mark = if self.source.starts_with(b"\xEF\xBB\xBF") { 3.min(offset) } else { 0 };
-        self.source[..offset].iter().rposition(|&byte| byte == b'\n').map_or(mark, |newline| newline + 1)
+        let mark = if self.source.starts_with(b"\xEF\xBB\xBF") {
+            3.min(offset)
+        } else {
+            0
+        };
+        self.source[..offset]
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(mark, |newline| newline + 1)
     }
 
     /// The end of the line that holds `offset`, before its line break.
     pub fn line_end(&self, offset: usize) -> usize {
-        offset + self.source[offset..].iter().take_while(|byte| !b"\r\n".contains(byte)).count()
+        offset
+            + self.source[offset..]
+                .iter()
+                .take_while(|byte| !b"\r\n".contains(byte))
+                .count()
     }
 
     /// The start of the line after the one that holds `offset`.
     pub fn next_line(&self, offset: usize) -> usize {
-        self.source[offset..].iter().position(|&byte| byte == b'\n').map_or(self.source.len(), |at| offset + at + 1)
+        self.source[offset..]
+            .iter()
+            .position(|&byte| byte == b'\n')
+            .map_or(self.source.len(), |at| offset + at + 1)
     }
 
     pub fn caught_at(&self, offset: usize) -> impl Iterator<Item = &str> {
-        self.catches.iter().filter(move |(body, _)| body.contains(&offset)).map(|(_, exception)| exception.as_str())
+        self.catches
+            .iter()
+            .filter(move |(body, _)| body.contains(&offset))
+            .map(|(_, exception)| exception.as_str())
     }
 
     pub fn indent(&self, offset: usize) -> &[u8] {

@@ -16,8 +16,15 @@ use crate::language::python::declared;
 use crate::model::Model;
 use crate::{config, model};
 
-const FILES: [&str; 7] =
-    ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "conftest.py", "tests/conftest.py"];
+const FILES: [&str; 7] = [
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "conftest.py",
+    "tests/conftest.py",
+];
 const FILE_CHARACTERS: usize = 3000;
 const FAILURE_LINES: usize = 40;
 
@@ -38,10 +45,16 @@ pub fn ask(model: &Model, failure: &Failure, tried: &[Table]) -> Result<Option<S
     // The place of a log would tell of this machine.
     let output = pattern!(r" \((no )?log: .*").replace_all(&failure.text, "");
     let mut seen = BTreeSet::new();
-    let lines: Vec<_> =
-        output.lines().filter(|line| seen.insert(*line)).map(|line| model::start_of(line, 300)).collect();
-    let file =
-        |path: &str| Some(json!({"path": path, "text": model::start_of(&failure.tree.text(path)?, FILE_CHARACTERS)}));
+    let lines: Vec<_> = output
+        .lines()
+        .filter(|line| seen.insert(*line))
+        .map(|line| model::start_of(line, 300))
+        .collect();
+    let file = |path: &str| {
+        Some(
+            json!({"path": path, "text": model::start_of(&failure.tree.text(path)?, FILE_CHARACTERS)}),
+        )
+    };
     let values = json!({
         "project": failure.name,
         "python": format!("3.{}", failure.python),
@@ -59,16 +72,34 @@ impl Advice {
     fn change(&self) -> Result<Table, String> {
         let mut change = Table::try_from(self).map_err(|error| error.to_string())?;
         let variable = |line: &String| {
-            let pair = line.split_once('=').filter(|(name, _)| !declared::is_reserved_variable(name));
-            pair.map(|(name, value)| (name.to_owned(), value.into())).ok_or("it sets a variable that is not its to set")
+            let pair = line
+                .split_once('=')
+                .filter(|(name, _)| !declared::is_reserved_variable(name));
+            pair.map(|(name, value)| (name.to_owned(), value.into()))
+                .ok_or("it sets a variable that is not its to set")
         };
-        change.insert("variables".into(), self.variables.iter().map(variable).collect::<Result<Table, _>>()?.into());
+        change.insert(
+            "variables".into(),
+            self.variables
+                .iter()
+                .map(variable)
+                .collect::<Result<Table, _>>()?
+                .into(),
+        );
         change.retain(|_, value| !["[]", "{}", "\"\""].contains(&value.to_string().as_str()));
         // These could load code, or settings, that a submission can change.
-        let steers = pattern!(r"^(-[a-z]*[pc]|@|--(conf|root|noconf|pyargs|plug))|addopts=.|pythonpath");
-        if self.more_pytest_args.iter().any(|word| steers.is_match(word)) {
+        let steers =
+            pattern!(r"^(-[a-z]*[pc]|@|--(conf|root|noconf|pyargs|plug))|addopts=.|pythonpath");
+        if self
+            .more_pytest_args
+            .iter()
+            .any(|word| steers.is_match(word))
+        {
             return Err("it loads a plugin or settings into pytest".into());
         }
-        config::Environment::default().changed(&change).map(|_| change).map_err(|error| error.to_string())
+        config::Environment::default()
+            .changed(&change)
+            .map(|_| change)
+            .map_err(|error| error.to_string())
     }
 }

@@ -37,8 +37,21 @@ pub struct RecipeSearch<'a, 'm> {
 
 impl<'a> RecipeSearch<'a, 'a> {
     pub fn of(mining: Mining<'a>) -> Self {
-        let Mining { machine, model, snapshot, settings, progress, .. } = mining;
-        Self { machine, model, snapshot, settings, progress }
+        let Mining {
+            machine,
+            model,
+            snapshot,
+            settings,
+            progress,
+            ..
+        } = mining;
+        Self {
+            machine,
+            model,
+            snapshot,
+            settings,
+            progress,
+        }
     }
 }
 
@@ -65,14 +78,38 @@ struct Failure<'a> {
 
 impl<'m> RecipeSearch<'_, 'm> {
     /// Builds an environment and runs the suite in it. Only a failure of the machine is an error.
-    pub fn attempt(&self, given: config::Environment, on_built: &dyn Fn() -> Result<()>) -> Result<Attempt<'m>> {
+    pub fn attempt(
+        &self,
+        given: config::Environment,
+        on_built: &dyn Fn() -> Result<()>,
+    ) -> Result<Attempt<'m>> {
         let limits = self.settings.limits;
-        let prepared = keep_source_failure(environment::prepare(self.machine, self.snapshot, &given, limits))?;
-        let survey = prepared.as_ref().ok().map(|Prepared { environment, tree, .. }| {
-            on_built()?;
-            keep_source_failure(baseline::survey(&TestRunner { machine: self.machine, environment, limits }, tree))
-        });
-        Ok(Attempt { survey: survey.transpose()?, given, prepared })
+        let prepared = keep_source_failure(environment::prepare(
+            self.machine,
+            self.snapshot,
+            &given,
+            limits,
+        ))?;
+        let survey = prepared.as_ref().ok().map(
+            |Prepared {
+                 environment, tree, ..
+             }| {
+                on_built()?;
+                keep_source_failure(baseline::survey(
+                    &TestRunner {
+                        machine: self.machine,
+                        environment,
+                        limits,
+                    },
+                    tree,
+                ))
+            },
+        );
+        Ok(Attempt {
+            survey: survey.transpose()?,
+            given,
+            prepared,
+        })
     }
 
     /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but not yet taken.
@@ -82,11 +119,23 @@ impl<'m> RecipeSearch<'_, 'm> {
         let mut tried = Vec::new();
         while tried.len() < self.settings.environment.max_repairs {
             let current = ahead.as_ref().unwrap_or(&best);
-            let Some(failure) = self.failure(current)? else { break };
+            let Some(failure) = self.failure(current)? else {
+                break;
+            };
             let usable = |step: Step| self.settings_after(step, current, &tried);
-            let rules = if failure.is_built { testing::RULES } else { building::RULES };
-            let mut next = rules.iter().flat_map(|rule| rule(&failure)).find_map(usable);
-            if let Some(model) = self.model.filter(|_| next.is_none() && current.is_worth_a_model()) {
+            let rules = if failure.is_built {
+                testing::RULES
+            } else {
+                building::RULES
+            };
+            let mut next = rules
+                .iter()
+                .flat_map(|rule| rule(&failure))
+                .find_map(usable);
+            if let Some(model) = self
+                .model
+                .filter(|_| next.is_none() && current.is_worth_a_model())
+            {
                 next = advice::ask(model, &failure, &tried)?.and_then(usable);
             }
             let Some((mut step, given)) = next else { break };
@@ -95,7 +144,8 @@ impl<'m> RecipeSearch<'_, 'm> {
             let attempt = self.attempt(given, &|| Ok(()))?;
             let is_cured = !attempt.failure_text().contains(&step.cause);
             // A flaky test must not hide that the cause is gone.
-            let has_kept_up = attempt.survey.is_some() == current.survey.is_some() && attempt.keeps_up_with(current);
+            let has_kept_up = attempt.survey.is_some() == current.survey.is_some()
+                && attempt.keeps_up_with(current);
             step.helped = attempt.progress() > current.progress() || has_kept_up && is_cured;
             if attempt.progress() > best.progress() || step.helped && best.passed() == 0 {
                 best = attempt;
@@ -114,22 +164,37 @@ impl<'m> RecipeSearch<'_, 'm> {
     /// Builds an environment whatever its tests do, and leaves the settings that worked in `given`.
     pub fn build(&self, given: &mut config::Environment) -> Result<Prepared<'m>> {
         let attempt = |given: config::Environment| -> Result<Attempt<'m>> {
-            let prepared =
-                keep_source_failure(environment::prepare(self.machine, self.snapshot, &given, self.settings.limits))?;
-            Ok(Attempt { given, prepared, survey: None })
+            let prepared = keep_source_failure(environment::prepare(
+                self.machine,
+                self.snapshot,
+                &given,
+                self.settings.limits,
+            ))?;
+            Ok(Attempt {
+                given,
+                prepared,
+                survey: None,
+            })
         };
         let mut current = attempt(given.clone())?;
         let mut tried = Vec::new();
         while current.prepared.is_err() && tried.len() < self.settings.environment.max_repairs {
-            let Some(failure) = self.failure(&current)? else { break };
+            let Some(failure) = self.failure(&current)? else {
+                break;
+            };
             // An application often has the files of a package without being one.
             let unpackaged = failure
                 .text
                 .contains("it does not install")
                 .then(|| building::without_build(&failure, "it does not install"));
-            let steps = building::RULES.iter().flat_map(|rule| rule(&failure)).chain(unpackaged);
+            let steps = building::RULES
+                .iter()
+                .flat_map(|rule| rule(&failure))
+                .chain(unpackaged);
             let mut usable = steps.filter_map(|step| self.settings_after(step, &current, &tried));
-            let Some((mut step, given)) = usable.next() else { break };
+            let Some((mut step, given)) = usable.next() else {
+                break;
+            };
             tried.push(step.change.clone());
             let next = attempt(given)?;
             step.helped = next.prepared.is_ok() || !next.failure_text().contains(&step.cause);
@@ -143,7 +208,12 @@ impl<'m> RecipeSearch<'_, 'm> {
     }
 
     /// The step with the settings that it leads to, if it is new, allowed, and changes something.
-    fn settings_after(&self, step: Step, current: &Attempt, tried: &[Table]) -> Option<(Step, config::Environment)> {
+    fn settings_after(
+        &self,
+        step: Step,
+        current: &Attempt,
+        tried: &[Table],
+    ) -> Option<(Step, config::Environment)> {
         if tried.contains(&step.change) || !self.is_possible(&step.change) {
             return None;
         }
@@ -153,13 +223,17 @@ impl<'m> RecipeSearch<'_, 'm> {
 
     fn failure<'t>(&'t self, attempt: &'t Attempt) -> Result<Option<Failure<'t>>> {
         let is_fine = |survey: &Survey| {
-            survey.uncollected == 0 && survey.failures.len() as f64 <= USUAL_FAILURES * survey.passed.len() as f64
+            survey.uncollected == 0
+                && survey.failures.len() as f64 <= USUAL_FAILURES * survey.passed.len() as f64
         };
         if matches!(&attempt.survey, Some(Ok(survey)) if is_fine(survey)) {
             return Ok(None);
         }
-        let Ok(basis) =
-            keep_source_failure(environment::Basis::of(&self.machine.tools, self.snapshot, &attempt.given))?
+        let Ok(basis) = keep_source_failure(environment::Basis::of(
+            &self.machine.tools,
+            self.snapshot,
+            &attempt.given,
+        ))?
         else {
             return Ok(None);
         };
@@ -167,7 +241,10 @@ impl<'m> RecipeSearch<'_, 'm> {
             text: attempt.failure_text(),
             is_built: attempt.survey.is_some(),
             name: &self.snapshot.name,
-            tree: attempt.prepared.as_ref().map_or(&self.snapshot.tree, |prepared| &prepared.tree),
+            tree: attempt
+                .prepared
+                .as_ref()
+                .map_or(&self.snapshot.tree, |prepared| &prepared.tree),
             python: basis.minor(),
             date: basis.date,
         }))
@@ -176,14 +253,20 @@ impl<'m> RecipeSearch<'_, 'm> {
     /// A repair may not replace what the user has chosen, or ask for a Python that is not at hand.
     fn is_possible(&self, change: &Table) -> bool {
         let python = change.get("python").and_then(toml::Value::as_str);
-        change.keys().all(|key| !self.settings.environment.is_chosen(key))
+        change
+            .keys()
+            .all(|key| !self.settings.environment.is_chosen(key))
             && python.is_none_or(|version| self.machine.tools.has_python(version))
     }
 }
 
 impl Attempt<'_> {
     pub fn passed(&self) -> usize {
-        self.survey.iter().flatten().map(|survey| survey.passed.len()).sum()
+        self.survey
+            .iter()
+            .flatten()
+            .map(|survey| survey.passed.len())
+            .sum()
     }
 
     fn keeps_up_with(&self, other: &Self) -> bool {
@@ -197,14 +280,22 @@ impl Attempt<'_> {
 
     /// Whether it is worth a model's tokens: more than a tenth of the suite fails.
     fn is_worth_a_model(&self) -> bool {
-        let is_good = |survey: &Survey| survey.uncollected == 0 && 9 * survey.failures.len() <= survey.passed.len();
+        let is_good = |survey: &Survey| {
+            survey.uncollected == 0 && 9 * survey.failures.len() <= survey.passed.len()
+        };
         !self.survey.iter().flatten().any(is_good)
     }
 
     fn failure_text(&self) -> String {
         match (&self.prepared, &self.survey) {
-            (Err(error), _) | (_, Some(Err(error))) => format!("{}\n{error:#}", fault::output(error)),
-            (_, survey) => survey.iter().flatten().map(|survey| survey.failures.join("\n")).collect(),
+            (Err(error), _) | (_, Some(Err(error))) => {
+                format!("{}\n{error:#}", fault::output(error))
+            }
+            (_, survey) => survey
+                .iter()
+                .flatten()
+                .map(|survey| survey.failures.join("\n"))
+                .collect(),
         }
     }
 }
@@ -222,5 +313,12 @@ type Rule = fn(&Failure) -> Vec<Step>;
 
 /// A change of settings that adds `items` to the list `key`.
 pub fn adding(key: &str, items: impl IntoIterator<Item = impl Into<String>>) -> Table {
-    Table::from_iter([(key.to_owned(), items.into_iter().map(Into::into).collect::<Vec<String>>().into())])
+    Table::from_iter([(
+        key.to_owned(),
+        items
+            .into_iter()
+            .map(Into::into)
+            .collect::<Vec<String>>()
+            .into(),
+    )])
 }

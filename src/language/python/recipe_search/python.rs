@@ -9,14 +9,23 @@ const NEWEST: u8 = 13;
 
 /// The last minor version that had each thing, and the errors that its absence causes.
 const REMOVED: [(u8, &str); 4] = [
-    (9, r"from 'collections' \(|module 'collections' has no attribute '\w+'|unexpected keyword argument 'loop'"),
-    (10, r"module '(asyncio' has no attribute 'coroutine|inspect' has no attribute '(get|format)argspec)'"),
+    (
+        9,
+        r"from 'collections' \(|module 'collections' has no attribute '\w+'|unexpected keyword argument 'loop'",
+    ),
+    (
+        10,
+        r"module '(asyncio' has no attribute 'coroutine|inspect' has no attribute '(get|format)argspec)'",
+    ),
     (
         11,
         "No module named '(imp|asyncore|asynchat|smtpd|distutils)'|has no attribute '(assert(Not)?(Almost)?Equals\
          |assert(Not)?RegexpMatches|assertRaisesRegexp|assertDictContainsSubset|assert_|SafeConfigParser|readfp)'",
     ),
-    (12, "No module named '(aifc|audioop|cgi|cgitb|crypt|imghdr|lib2to3|nntplib|pipes|sndhdr|telnetlib|uu|xdrlib)'"),
+    (
+        12,
+        "No module named '(aifc|audioop|cgi|cgitb|crypt|imghdr|lib2to3|nntplib|pipes|sndhdr|telnetlib|uu|xdrlib)'",
+    ),
 ];
 
 pub fn wrong_python(failure: &Failure) -> Vec<Step> {
@@ -43,7 +52,10 @@ pub fn wrong_python(failure: &Failure) -> Vec<Step> {
     if failure.python < NEWEST
         && let Some(cause) = too_old.find(&failure.text)
     {
-        steps.push(change_to((NEWEST - 1).max(failure.python + 1), cause.as_str()));
+        steps.push(change_to(
+            (NEWEST - 1).max(failure.python + 1),
+            cause.as_str(),
+        ));
     }
     steps
 }

@@ -39,7 +39,10 @@ impl SuiteCutter<'_> {
 
         let total: usize = hideable.iter().map(|location| test_counts[location]).sum();
         let spare_tests = total.saturating_sub(settings.tests.min_fail_to_pass);
-        let mut examples_left = (total / 3).min(spare_tests).min(MAX_EXAMPLES).min(3 * settings.statement.examples);
+        let mut examples_left = (total / 3)
+            .min(spare_tests)
+            .min(MAX_EXAMPLES)
+            .min(3 * settings.statement.examples);
         let mut hidden = BTreeSet::new();
         for location in hideable {
             if test_counts[location] <= examples_left {
@@ -52,7 +55,12 @@ impl SuiteCutter<'_> {
     }
 
     /// `solved` has the files that the solution changes. It loses the same, so that the patch holds none of it.
-    pub(super) fn hide(&self, workspace: &mut Tree, solved: &mut Tree, hidden: &BTreeSet<LocationId>) {
+    pub(super) fn hide(
+        &self,
+        workspace: &mut Tree,
+        solved: &mut Tree,
+        hidden: &BTreeSet<LocationId>,
+    ) {
         if hidden.is_empty() {
             return;
         }
@@ -66,20 +74,39 @@ impl SuiteCutter<'_> {
     }
 
     fn spells_out_a_layout(&self, location: &LocationId) -> bool {
-        let file = self.built.files.tree.bytes(&location.path).unwrap_or_default();
-        let test = String::from_utf8_lossy(file.get(self.survey.location(location).span.clone()).unwrap_or_default());
-        let mut literals = pattern!(r#"(?s)//[^\n]*|`[^`]*`|"(\\.|[^"\\])*"|'(\\.|[^'\\\n])*'"#).find_iter(&test);
-        literals.any(|literal| pattern!(r"\n|\\n").find_iter(literal.as_str()).count() >= LAYOUT_LINES)
+        let file = self
+            .built
+            .files
+            .tree
+            .bytes(&location.path)
+            .unwrap_or_default();
+        let test = String::from_utf8_lossy(
+            file.get(self.survey.location(location).span.clone())
+                .unwrap_or_default(),
+        );
+        let mut literals =
+            pattern!(r#"(?s)//[^\n]*|`[^`]*`|"(\\.|[^"\\])*"|'(\\.|[^'\\\n])*'"#).find_iter(&test);
+        literals
+            .any(|literal| pattern!(r"\n|\\n").find_iter(literal.as_str()).count() >= LAYOUT_LINES)
     }
 
     fn hide_tests(&self, tree: &mut Tree, hidden: &BTreeSet<LocationId>) {
         let mut indices_by_file = BTreeMap::<&String, BTreeSet<usize>>::new();
         for location in hidden {
-            indices_by_file.entry(&location.path).or_default().insert(location.index);
+            indices_by_file
+                .entry(&location.path)
+                .or_default()
+                .insert(location.index);
         }
         for (path, indices) in indices_by_file {
-            let Some((file, _)) = tree.entry(path).and_then(|entry| File::read(path, &entry.bytes)) else { continue };
-            let (rest, has_tests) = TestLocation::hide(&file, &self.built.language.test_locations(&file), &indices);
+            let Some((file, _)) = tree
+                .entry(path)
+                .and_then(|entry| File::read(path, &entry.bytes))
+            else {
+                continue;
+            };
+            let (rest, has_tests) =
+                TestLocation::hide(&file, &self.built.language.test_locations(&file), &indices);
             if has_tests || !self.survey.plan.files.contains(path) {
                 tree.put(path, rest);
             } else {
@@ -92,27 +119,63 @@ impl SuiteCutter<'_> {
     fn hide_orphans(&self, before: &Tree, workspace: &mut Tree) -> Vec<(String, Vec<u8>)> {
         let project = &self.built.files;
         let plan = &self.survey.plan;
-        let test_code = project.test_paths.iter().filter(|path| code_files::is_code(path));
-        let files = test_code.chain(&project.helpers).chain(plan.helpers.keys()).chain(plan.appended.keys());
+        let test_code = project
+            .test_paths
+            .iter()
+            .filter(|path| code_files::is_code(path));
+        let files = test_code
+            .chain(&project.helpers)
+            .chain(plan.helpers.keys())
+            .chain(plan.appended.keys());
         let may_go = |path: &str, statement: &str, role: Role| {
-            let is_in_test_module = plan.appended.get(path).is_some_and(|module| module.contains(statement));
-            let is_helper = project.helpers.contains(path) || self.survey.is_put_back(path, statement);
-            let is_answer =
-                || is_named_for_tests(path) || statement.contains("cfg(test)") || holds_answers(before, statement);
-            project.is_of_tests(path) || is_in_test_module || is_helper && role == Role::Data && is_answer()
+            let is_in_test_module = plan
+                .appended
+                .get(path)
+                .is_some_and(|module| module.contains(statement));
+            let is_helper =
+                project.helpers.contains(path) || self.survey.is_put_back(path, statement);
+            let is_answer = || {
+                is_named_for_tests(path)
+                    || statement.contains("cfg(test)")
+                    || holds_answers(before, statement)
+            };
+            project.is_of_tests(path)
+                || is_in_test_module
+                || is_helper && role == Role::Data && is_answer()
         };
         let is_spare = |path: &str| {
-            let holds_tests = self.survey.locations.get(path).is_some_and(|locations| !locations.is_empty());
+            let holds_tests = self
+                .survey
+                .locations
+                .get(path)
+                .is_some_and(|locations| !locations.is_empty());
             // A Rust file is part of its crate whether or not anything uses it.
-            !holds_tests && !project.sources.contains(path) && !path.ends_with(".rs") && !path.contains("config")
+            !holds_tests
+                && !project.sources.contains(path)
+                && !path.ends_with(".rs")
+                && !path.contains("config")
         };
-        Sweep { before, files: &files.cloned().collect(), may_go: &may_go, is_spare: &is_spare }.run(workspace)
+        Sweep {
+            before,
+            files: &files.cloned().collect(),
+            may_go: &may_go,
+            is_spare: &is_spare,
+        }
+        .run(workspace)
     }
 
     fn hide_data(&self, before: &Tree, workspace: &mut Tree, hidden: &BTreeSet<LocationId>) {
         let hiding = Hiding::new(before, workspace);
-        for path in self.built.files.test_paths.iter().filter(|path| !data::is_of_the_project(path)) {
-            let is_snapshot = hidden.iter().any(|location| self.is_snapshot_of(path, location));
+        for path in self
+            .built
+            .files
+            .test_paths
+            .iter()
+            .filter(|path| !data::is_of_the_project(path))
+        {
+            let is_snapshot = hidden
+                .iter()
+                .any(|location| self.is_snapshot_of(path, location));
             if is_snapshot || !code_files::is_code(path) && hiding.was_named_only_there(path) {
                 workspace.remove(path);
             } else {
@@ -134,8 +197,15 @@ impl SuiteCutter<'_> {
             return true;
         }
         // insta names each snapshot after its test.
-        let Some(snapshot) = pattern!(r"__(\w+?)(-\d+)?\.snap$").captures(path) else { return false };
-        let test_name = self.survey.location(test).id_parts.last().and_then(|part| part.rsplit("::").next());
+        let Some(snapshot) = pattern!(r"__(\w+?)(-\d+)?\.snap$").captures(path) else {
+            return false;
+        };
+        let test_name = self
+            .survey
+            .location(test)
+            .id_parts
+            .last()
+            .and_then(|part| part.rsplit("::").next());
         test_name.is_some_and(|name| snapshot[1].ends_with(name.trim_start_matches("test_")))
     }
 }

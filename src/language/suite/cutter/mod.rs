@@ -43,12 +43,22 @@ pub enum Extent {
 
 impl<'a> SuiteCutter<'a> {
     pub fn new(project: &'a SuiteProject<'a>, extent: Extent) -> Self {
-        Self { built: &project.built, survey: &project.survey, traced: &project.traced, extent }
+        Self {
+            built: &project.built,
+            survey: &project.survey,
+            traced: &project.traced,
+            extent,
+        }
     }
 
     /// Each function of the cut, and whether it vanishes. A private one does, if nothing that stays names it.
     fn removed_functions(&self, cut: &Cut) -> BTreeMap<usize, bool> {
-        let Traced { code, graph, functions, .. } = self.traced;
+        let Traced {
+            code,
+            graph,
+            functions,
+            ..
+        } = self.traced;
         let mut removed = BTreeMap::new();
         for &number in &cut.units {
             let unit = &graph.units[number];
@@ -62,19 +72,34 @@ impl<'a> SuiteCutter<'a> {
     }
 
     fn is_named_outside(&self, cut: &Cut, name: &str) -> bool {
-        let Traced { code, functions, .. } = self.traced;
+        let Traced {
+            code, functions, ..
+        } = self.traced;
         let is_cut = |file: usize, at: usize| {
-            let mut cut_functions = cut.units.iter().map(|&unit| &code.functions[functions[unit]]);
+            let mut cut_functions = cut
+                .units
+                .iter()
+                .map(|&unit| &code.functions[functions[unit]]);
             cut_functions.any(|function| function.file == file && function.body.contains(&at))
         };
         for (number, file) in code.files.iter().enumerate() {
-            if file.mentions.iter().any(|(word, at)| word == name && !is_cut(number, *at)) {
+            if file
+                .mentions
+                .iter()
+                .any(|(word, at)| word == name && !is_cut(number, *at))
+            {
                 return true;
             }
         }
-        let is_in_helpers = self.survey.plan.helpers.values().any(|items| items.contains(name));
+        let is_in_helpers = self
+            .survey
+            .plan
+            .helpers
+            .values()
+            .any(|items| items.contains(name));
         let mut test_files = self.survey.test_files.iter();
-        is_in_helpers || test_files.any(|(_, entry)| String::from_utf8_lossy(&entry.bytes).contains(name))
+        is_in_helpers
+            || test_files.any(|(_, entry)| String::from_utf8_lossy(&entry.bytes).contains(name))
     }
 }
 
@@ -96,11 +121,16 @@ impl Cutter for SuiteCutter<'_> {
     }
 
     fn add_shape(&self, digest: Digest) -> Digest {
-        digest.with(self.built.environment.digest()).with(runtime::suite_grader().digest())
+        digest
+            .with(self.built.environment.digest())
+            .with(runtime::suite_grader().digest())
     }
 
     fn places(&self, cut: &Cut) -> Vec<(String, usize)> {
-        cut.units.iter().map(|&unit| self.traced.code.place(self.traced.functions[unit])).collect()
+        cut.units
+            .iter()
+            .map(|&unit| self.traced.code.place(self.traced.functions[unit]))
+            .collect()
     }
 
     /// A few of the failing tests stay in the workspace as examples instead.

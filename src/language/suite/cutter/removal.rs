@@ -48,8 +48,13 @@ impl<'a> SuiteRemoval<'a> {
             .map_err(|error| Finding::DoesNotParse(format!("{error:#}")))?;
 
         let is_source = |path: &str| traced.code.files.iter().any(|file| file.path == path);
-        let is_cut = |path: &str| cut.units.iter().any(|&unit| traced.graph.units[unit].file == path);
-        let is_given_data = |path: &str| is_data(path) && !is_source(path) && !files.is_of_tests(path);
+        let is_cut = |path: &str| {
+            cut.units
+                .iter()
+                .any(|&unit| traced.graph.units[unit].file == path)
+        };
+        let is_given_data =
+            |path: &str| is_data(path) && !is_source(path) && !files.is_of_tests(path);
         let (mut workspace, solved) = match cutter.extent {
             Extent::Functions => (masked.clone(), files.tree.filter(is_cut)),
             Extent::AllSources => (
@@ -59,11 +64,28 @@ impl<'a> SuiteRemoval<'a> {
         };
         // Copies in the project's running code or in its tests are left for the gate to find.
         let finder = Finder::new(functions.keys().map(|&function| traced.code.body(function)));
-        finder.scrub(&mut workspace, |path| !files.is_of_tests(path) && !traced.used_files.contains(path), |_| false);
+        finder.scrub(
+            &mut workspace,
+            |path| !files.is_of_tests(path) && !traced.used_files.contains(path),
+            |_| false,
+        );
 
         let lines = patch::between(&workspace, &solved)?.added.len();
-        let plan = SuitePlan { files: cutter.graded_files(cut), ..cutter.survey.plan.clone() };
-        Ok(Self { cutter, cut: cut.clone(), functions, masked, workspace, solved, plan, finder, lines })
+        let plan = SuitePlan {
+            files: cutter.graded_files(cut),
+            ..cutter.survey.plan.clone()
+        };
+        Ok(Self {
+            cutter,
+            cut: cut.clone(),
+            functions,
+            masked,
+            workspace,
+            solved,
+            plan,
+            finder,
+            lines,
+        })
     }
 }
 
@@ -76,26 +98,52 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
         let survey = self.cutter.survey;
         let runner = self.cutter.built.runner();
         let patience = (survey.seconds * SLOWDOWN) as u32 + SPARE_SECONDS;
-        let round = Round { is_shifted: true, seconds: Some(patience.min(runner.seconds)), ..Round::default() };
-        let ran = runner.run(&survey.with_tests(&self.workspace), &self.plan, &[round])?.remove(0);
+        let round = Round {
+            is_shifted: true,
+            seconds: Some(patience.min(runner.seconds)),
+            ..Round::default()
+        };
+        let ran = runner
+            .run(&survey.with_tests(&self.workspace), &self.plan, &[round])?
+            .remove(0);
         if ran.timed_out {
             return Err(Finding::StopsSuite("its tests do not end".into()).into());
         }
         if !ran.errors.is_empty() {
-            return Err(Finding::DoesNotCompile(ran.output.lines().next().unwrap_or_default().into()).into());
+            return Err(Finding::DoesNotCompile(
+                ran.output.lines().next().unwrap_or_default().into(),
+            )
+            .into());
         }
-        let graded = survey.tests.iter().filter(|test| self.plan.files.contains(&test.file));
-        let (guards, failing): (Vec<_>, Vec<_>) = graded.map(|test| test.id.clone()).partition(|id| ran.passes(id));
-        let vanished = failing.iter().filter(|id| !ran.results.contains_key(*id)).cloned().collect();
-        Ok(Breakage { failing, vanished, guards })
+        let graded = survey
+            .tests
+            .iter()
+            .filter(|test| self.plan.files.contains(&test.file));
+        let (guards, failing): (Vec<_>, Vec<_>) = graded
+            .map(|test| test.id.clone())
+            .partition(|id| ran.passes(id));
+        let vanished = failing
+            .iter()
+            .filter(|id| !ran.results.contains_key(*id))
+            .cloned()
+            .collect();
+        Ok(Breakage {
+            failing,
+            vanished,
+            guards,
+        })
     }
 
     fn hide(&mut self, failing: &[String]) -> BTreeSet<String> {
         let failing = self.cutter.survey.tests_among(failing);
         let hidden_locations = self.cutter.locations_to_hide(&failing);
-        self.cutter.hide(&mut self.workspace, &mut self.solved, &hidden_locations);
-        let hidden =
-            failing.iter().filter(|test| test.written_at.as_ref().is_some_and(|at| hidden_locations.contains(at)));
+        self.cutter
+            .hide(&mut self.workspace, &mut self.solved, &hidden_locations);
+        let hidden = failing.iter().filter(|test| {
+            test.written_at
+                .as_ref()
+                .is_some_and(|at| hidden_locations.contains(at))
+        });
         hidden.map(|test| test.id.clone()).collect()
     }
 
@@ -103,10 +151,23 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
         Ok(self.find_unfit_tests(breakage))
     }
 
-    fn finish(&self, tests: &GradedTests, template: &'a Template, shape: &str) -> Result<CutOut<'a>, Stop> {
-        let SuiteCutter { built, survey, extent, .. } = self.cutter;
+    fn finish(
+        &self,
+        tests: &GradedTests,
+        template: &'a Template,
+        shape: &str,
+    ) -> Result<CutOut<'a>, Stop> {
+        let SuiteCutter {
+            built,
+            survey,
+            extent,
+            ..
+        } = self.cutter;
         let sandbox = built.mining.machine.sandbox.name();
-        let solved_run = Digest::default().with(shape).with(sandbox).with_json(&self.plan.files);
+        let solved_run = Digest::default()
+            .with(shape)
+            .with(sandbox)
+            .with_json(&self.plan.files);
         Ok(CutOut {
             workspace: self.workspace.clone(),
             solution: patch::between(&self.workspace, &self.solved)?,
@@ -156,7 +217,13 @@ mod tests {
 
     #[test]
     fn data_is_not_taken_for_a_lock_file() {
-        let paths = ["package-lock.json", "a/npm-shrinkwrap.json", "data/blocks.json", "clock.json", "lock.d.ts"];
+        let paths = [
+            "package-lock.json",
+            "a/npm-shrinkwrap.json",
+            "data/blocks.json",
+            "clock.json",
+            "lock.d.ts",
+        ];
         assert_eq!(paths.map(is_lock_file), [true, true, false, false, false]);
     }
 }

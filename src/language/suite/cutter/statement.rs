@@ -21,8 +21,17 @@ const NAMES_IN_TITLE: usize = 3;
 const MAX_TEST_TITLES: usize = 400;
 
 impl SuiteRemoval<'_> {
-    pub(super) fn statement<'t>(&self, failing: &[&SuiteTest], template: &'t Template) -> Result<Statement<'t>> {
-        let SuiteCutter { built, survey, traced, extent } = self.cutter;
+    pub(super) fn statement<'t>(
+        &self,
+        failing: &[&SuiteTest],
+        template: &'t Template,
+    ) -> Result<Statement<'t>> {
+        let SuiteCutter {
+            built,
+            survey,
+            traced,
+            extent,
+        } = self.cutter;
         let settings = built.mining.settings;
         let is_library = extent == Extent::AllSources;
         let project = &built.mining.snapshot.name;
@@ -30,20 +39,36 @@ impl SuiteRemoval<'_> {
         let title = if is_library {
             format!("Write the library `{project}`")
         } else {
-            format!("Implement {} in {project}", headline(stubs.iter().map(|(_, unit)| *unit).collect()))
+            format!(
+                "Implement {} in {project}",
+                headline(stubs.iter().map(|(_, unit)| *unit).collect())
+            )
         };
         let wording = built.language.wording(built.files.language);
-        let test_titles = failing.iter().filter_map(|test| test.id.split_once("::")).map(|(_, title)| title);
-        let mut statement =
-            Statement::new(title, template, interfaces::values(built.mining, &wording, &self.modules(&stubs)))
-                .with_value("has_lost_helpers", json!(self.functions.values().any(|&vanishes| vanishes)))
-                .with_value("keeps_example_tests", json!(true))
-                .with_value("test_titles", json!(BTreeSet::from_iter(test_titles.take(MAX_TEST_TITLES))))
-                .with_value("hidden", json!(settings.tests.hide))
-                .with_value("test_command", json!(self.test_command(failing)));
+        let test_titles = failing
+            .iter()
+            .filter_map(|test| test.id.split_once("::"))
+            .map(|(_, title)| title);
+        let mut statement = Statement::new(
+            title,
+            template,
+            interfaces::values(built.mining, &wording, &self.modules(&stubs)),
+        )
+        .with_value(
+            "has_lost_helpers",
+            json!(self.functions.values().any(|&vanishes| vanishes)),
+        )
+        .with_value("keeps_example_tests", json!(true))
+        .with_value(
+            "test_titles",
+            json!(BTreeSet::from_iter(test_titles.take(MAX_TEST_TITLES))),
+        )
+        .with_value("hidden", json!(settings.tests.hide))
+        .with_value("test_command", json!(self.test_command(failing)));
         if is_library {
-            statement =
-                statement.with_value("skeleton", json!(self.skeleton())).with_value("manual", json!(self.manual()));
+            statement = statement
+                .with_value("skeleton", json!(self.skeleton()))
+                .with_value("manual", json!(self.manual()));
         }
 
         // The examiner tells the solution's functions by the patch, and can miss a short one. Here all are known.
@@ -57,17 +82,29 @@ impl SuiteRemoval<'_> {
     fn modules(&self, stubs: &[(usize, &Unit)]) -> Vec<Module> {
         let module = |in_one_file: &[(usize, &Unit)]| {
             let (_, first) = in_one_file[0];
-            let objects = in_one_file.iter().map(|&(function, unit)| self.interface(function, unit)).collect();
-            Module { path: first.file.clone(), name: first.module.clone(), objects }
+            let objects = in_one_file
+                .iter()
+                .map(|&(function, unit)| self.interface(function, unit))
+                .collect();
+            Module {
+                path: first.file.clone(),
+                name: first.module.clone(),
+                objects,
+            }
         };
-        stubs.chunk_by(|(_, one), (_, other)| one.file == other.file).map(module).collect()
+        stubs
+            .chunk_by(|(_, one), (_, other)| one.file == other.file)
+            .map(module)
+            .collect()
     }
 
     /// The functions that leave a stub, each with its unit.
     fn stubs(&self) -> Vec<(usize, &Unit)> {
         let traced = self.cutter.traced;
         let units = traced.functions.iter().copied().zip(&traced.graph.units);
-        units.filter(|(function, _)| self.functions.get(function) == Some(&false)).collect()
+        units
+            .filter(|(function, _)| self.functions.get(function) == Some(&false))
+            .collect()
     }
 
     fn interface(&self, number: usize, unit: &Unit) -> Object {
@@ -76,7 +113,11 @@ impl SuiteRemoval<'_> {
         let function = &code.functions[number];
         let margin = file.margin(function.whole.start);
         let heading = file.text(&file.heading(function));
-        let lines: Vec<_> = heading.trim_end().lines().map(|line| line.strip_prefix(&margin).unwrap_or(line)).collect();
+        let lines: Vec<_> = heading
+            .trim_end()
+            .lines()
+            .map(|line| line.strip_prefix(&margin).unwrap_or(line))
+            .collect();
         Object {
             name: unit.full_name(),
             code: self.finder.without_copies(&lines.join("\n")),
@@ -88,13 +129,26 @@ impl SuiteRemoval<'_> {
     /// Each source file with its stubs.
     fn skeleton(&self) -> Vec<Value> {
         let files = self.cutter.traced.code.files.iter();
-        files.map(|file| self.quoted_file(&file.path, &self.masked.text(&file.path).unwrap_or_default())).collect()
+        files
+            .map(|file| {
+                self.quoted_file(
+                    &file.path,
+                    &self.masked.text(&file.path).unwrap_or_default(),
+                )
+            })
+            .collect()
     }
 
     fn manual(&self) -> Vec<Value> {
         let tree = &self.cutter.built.files.tree;
-        let paths = tree.paths().filter(|path| pattern!(r"(?i)^(readme|docs?/[^/]*|api)\.md$").is_match(path));
-        paths.map(|path| self.quoted_file(path, &manual::plain(&tree.text(path).unwrap_or_default()))).collect()
+        let paths = tree
+            .paths()
+            .filter(|path| pattern!(r"(?i)^(readme|docs?/[^/]*|api)\.md$").is_match(path));
+        paths
+            .map(|path| {
+                self.quoted_file(path, &manual::plain(&tree.text(path).unwrap_or_default()))
+            })
+            .collect()
     }
 
     fn quoted_file(&self, path: &str, text: &str) -> Value {
@@ -103,9 +157,14 @@ impl SuiteRemoval<'_> {
 
     /// The command names a file that the agent has, and if it can one with tests of the cut.
     fn test_command(&self, failing: &[&SuiteTest]) -> String {
-        let mut files = failing.iter().map(|test| &test.file).chain(&self.cutter.survey.plan.files);
+        let mut files = failing
+            .iter()
+            .map(|test| &test.file)
+            .chain(&self.cutter.survey.plan.files);
         let file = files.find(|path| self.workspace.contains(path));
-        let quoted = file.and_then(|path| shlex::try_quote(path).ok()).unwrap_or_default();
+        let quoted = file
+            .and_then(|path| shlex::try_quote(path).ok())
+            .unwrap_or_default();
         self.cutter.built.files.command.replace("{file}", &quoted)
     }
 }
@@ -114,7 +173,10 @@ impl SuiteRemoval<'_> {
 fn headline(mut units: Vec<&Unit>) -> String {
     units.sort_by_key(|unit| (unit.role == Role::Private, std::cmp::Reverse(unit.lines)));
     let mut seen = BTreeSet::new();
-    let owners = units.iter().map(|unit| &unit.owner).filter(|owner| seen.insert(*owner));
+    let owners = units
+        .iter()
+        .map(|unit| &unit.owner)
+        .filter(|owner| seen.insert(*owner));
     let mut names: Vec<_> = owners.map(|owner| format!("`{owner}`")).collect();
     if names.len() > NAMES_IN_TITLE + 1 {
         let others = names.split_off(NAMES_IN_TITLE);
@@ -133,7 +195,10 @@ fn declarations(tree: &Tree, name: &str) -> Vec<String> {
         r"(?mR)^[ \t]*((export|declare|function) )*{}\s*[<(][^;{{}}]{{0,400}}?\)([^;{{}}\r\n]*[^;{{}}\r\n,])?;?$",
         regex::escape(name)
     ));
-    let texts = tree.paths().filter(|path| path.ends_with(".d.ts")).filter_map(|path| tree.text(path));
+    let texts = tree
+        .paths()
+        .filter(|path| path.ends_with(".d.ts"))
+        .filter_map(|path| tree.text(path));
     let found = |text: String| {
         form.iter()
             .flat_map(|form| form.find_iter(&text))
@@ -151,7 +216,10 @@ mod tests {
     fn a_declaration_without_a_semicolon_ends_before_the_next() {
         let mut tree = Tree::default();
         let long = "each(\n    visit: (it: T) => void,\n    from: number\n  ): void";
-        tree.put("index.d.ts", format!("interface Sum {{\n  add(it: T): T\r\n  add(): T;\n  {long}\n  end(): T\n}}\n"));
+        tree.put(
+            "index.d.ts",
+            format!("interface Sum {{\n  add(it: T): T\r\n  add(): T;\n  {long}\n  end(): T\n}}\n"),
+        );
         assert_eq!(declarations(&tree, "add"), ["add(it: T): T", "add(): T;"]);
         assert_eq!(declarations(&tree, "each"), [long]);
     }

@@ -17,14 +17,30 @@ impl SuiteRemoval<'_> {
         let mut reasons = BTreeMap::new();
         for (id, units) in &traced.reached_by_set_aside {
             if !units.is_disjoint(&self.cut.units) {
-                reasons.insert(id.clone(), format!("{} on the original", survey.set_aside[id].repeatable_text()));
+                reasons.insert(
+                    id.clone(),
+                    format!("{} on the original", survey.set_aside[id].repeatable_text()),
+                );
             }
         }
         let tables = self.cutter.shipped_tables();
         for test in survey.tests_among(&breakage.failing) {
-            let used_table = || tables.intersection(&self.cutter.words_around(test)).next().cloned();
-            if let Some(name) = traced.shipped_checks.get(&test.id).cloned().or_else(used_table) {
-                reasons.insert(test.id.clone(), format!("it relies on {name}, which a submission could change"));
+            let used_table = || {
+                tables
+                    .intersection(&self.cutter.words_around(test))
+                    .next()
+                    .cloned()
+            };
+            if let Some(name) = traced
+                .shipped_checks
+                .get(&test.id)
+                .cloned()
+                .or_else(used_table)
+            {
+                reasons.insert(
+                    test.id.clone(),
+                    format!("it relies on {name}, which a submission could change"),
+                );
             }
         }
         for test in self.named_by_solution(breakage) {
@@ -35,18 +51,31 @@ impl SuiteRemoval<'_> {
 
     /// All tests of each location that makes up its titles, if one of those titles comes from the solution.
     fn named_by_solution(&self, breakage: &Breakage) -> Vec<&SuiteTest> {
-        let SuiteCutter { survey, traced, extent, .. } = self.cutter;
+        let SuiteCutter {
+            survey,
+            traced,
+            extent,
+            ..
+        } = self.cutter;
         let mut made_up = survey.tests_among(&[&breakage.failing[..], &breakage.guards].concat());
-        made_up.retain(|test| survey.location_of(test).is_some_and(|location| location.id_parts.len() > 2));
+        made_up.retain(|test| {
+            survey
+                .location_of(test)
+                .is_some_and(|location| location.id_parts.len() > 2)
+        });
         if made_up.is_empty() {
             return made_up;
         }
         let solution_words = self.words_of_solution();
         // A planned cut never holds what runs while the tests are declared.
         let prints_objects = extent == Extent::AllSources
-            && ["toString", "toJSON", "inspect"].iter().any(|name| traced.run_on_load.contains(*name));
+            && ["toString", "toJSON", "inspect"]
+                .iter()
+                .any(|name| traced.run_on_load.contains(*name));
 
-        let existing = made_up.iter().filter(|test| !breakage.vanished.contains(&test.id));
+        let existing = made_up
+            .iter()
+            .filter(|test| !breakage.vanished.contains(&test.id));
         let locations_that_ran: BTreeSet<_> = existing.map(|test| &test.written_at).collect();
         let is_named_by_solution = |test: &SuiteTest| {
             let has_vanished = breakage.vanished.contains(&test.id)
@@ -55,16 +84,24 @@ impl SuiteRemoval<'_> {
             let title = &test.id[test.file.len()..];
             prints_objects || has_vanished || !text::words(title).is_disjoint(&solution_words)
         };
-        let unfit_locations: BTreeSet<_> =
-            made_up.iter().filter(|test| is_named_by_solution(test)).map(|test| &test.written_at).collect();
-        made_up.iter().copied().filter(|test| unfit_locations.contains(&test.written_at)).collect()
+        let unfit_locations: BTreeSet<_> = made_up
+            .iter()
+            .filter(|test| is_named_by_solution(test))
+            .map(|test| &test.written_at)
+            .collect();
+        made_up
+            .iter()
+            .copied()
+            .filter(|test| unfit_locations.contains(&test.written_at))
+            .collect()
     }
 
     /// The words that only the removed code has.
     fn words_of_solution(&self) -> BTreeSet<String> {
         let project = &self.cutter.built.files;
         let is_source = |path: &str| project.sources.contains(path);
-        let known = &words_in(&self.cutter.survey.test_files) | &words_in(&self.masked.filter(is_source));
+        let known =
+            &words_in(&self.cutter.survey.test_files) | &words_in(&self.masked.filter(is_source));
         &words_in(&project.tree.filter(is_source)) - &known
     }
 }
@@ -75,8 +112,15 @@ impl SuiteCutter<'_> {
         let code = &self.traced.code;
         let mut tables = BTreeSet::new();
         let mut used = BTreeSet::new();
-        for file in code.files.iter().filter(|file| !self.built.files.helpers.contains(&file.path)) {
-            for statement in statements::of(file).into_iter().filter(|statement| statement.role == Role::Data) {
+        for file in code
+            .files
+            .iter()
+            .filter(|file| !self.built.files.helpers.contains(&file.path))
+        {
+            for statement in statements::of(file)
+                .into_iter()
+                .filter(|statement| statement.role == Role::Data)
+            {
                 let source = file.text(&statement.span);
                 let is_table = pattern!(r"^[^=]+=\s*(Object\.freeze\()?[\[{]").is_match(&source)
                     && !pattern!(r"=>|\bfunction\b").is_match(&source);
@@ -94,25 +138,46 @@ impl SuiteCutter<'_> {
 
     /// The words of a test's file, without the other tests and the imports.
     fn words_around(&self, test: &SuiteTest) -> BTreeSet<String> {
-        let path = test.written_at.as_ref().map_or(&test.file, |location| &location.path);
+        let path = test
+            .written_at
+            .as_ref()
+            .map_or(&test.file, |location| &location.path);
         let own = self.survey.location_of(test);
         let is_other = |other: &&TestLocation| {
             own.is_some_and(|own| other.span != own.span && !other.holds(own) && !own.holds(other))
         };
-        let others = self.survey.locations.get(path).into_iter().flatten().filter(is_other);
+        let others = self
+            .survey
+            .locations
+            .get(path)
+            .into_iter()
+            .flatten()
+            .filter(is_other);
         let blanks = others.map(|other| (other.span.clone(), "")).collect();
-        let rest = text::lossy(&text::splice(self.built.files.tree.bytes(path).unwrap_or_default(), blanks));
-        text::words(&pattern!(r"\bimport\s*\{[^}]*\}|\{[^{}]*\}\s*=\s*require\b").replace_all(&rest, ""))
+        let rest = text::lossy(&text::splice(
+            self.built.files.tree.bytes(path).unwrap_or_default(),
+            blanks,
+        ));
+        text::words(
+            &pattern!(r"\bimport\s*\{[^}]*\}|\{[^{}]*\}\s*=\s*require\b").replace_all(&rest, ""),
+        )
     }
 
     /// A test within another is not even declared if the outer one fails first.
     fn is_subtest(&self, test: &SuiteTest) -> bool {
-        let Some(id) = &test.written_at else { return false };
+        let Some(id) = &test.written_at else {
+            return false;
+        };
         let own = self.survey.location(id);
-        self.survey.locations[&id.path].iter().any(|outer| !outer.is_group && outer.holds(own))
+        self.survey.locations[&id.path]
+            .iter()
+            .any(|outer| !outer.is_group && outer.holds(own))
     }
 }
 
 fn words_in(tree: &Tree) -> BTreeSet<String> {
-    tree.paths().filter_map(|path| tree.text(path)).flat_map(|text| text::words(&text)).collect()
+    tree.paths()
+        .filter_map(|path| tree.text(path))
+        .flat_map(|text| text::words(&text))
+        .collect()
 }

@@ -52,12 +52,18 @@ impl Expr {
     pub fn bind(&self, values: &Names) -> Self {
         let bind = |part: &Self| Box::new(part.bind(values));
         match self {
-            Self::Name(name) => values.get(name).map_or_else(|| self.clone(), |value| Self::Literal(value.clone())),
+            Self::Name(name) => values
+                .get(name)
+                .map_or_else(|| self.clone(), |value| Self::Literal(value.clone())),
             Self::Literal(_) | Self::Item => self.clone(),
             Self::Field(row, field) => Self::Field(bind(row), field.clone()),
             Self::Not(part) => Self::Not(bind(part)),
             Self::Binary(left, operator, right) => Self::Binary(bind(left), operator, bind(right)),
-            Self::Sum { term, rows, filter } => Self::Sum { term: bind(term), rows: bind(rows), filter: bind(filter) },
+            Self::Sum { term, rows, filter } => Self::Sum {
+                term: bind(term),
+                rows: bind(rows),
+                filter: bind(filter),
+            },
         }
     }
 
@@ -83,7 +89,9 @@ impl Expr {
             Self::Name(name) => names.get(name)?.clone(),
             Self::Item => Value::Row(item),
             Self::Field(row, field) => {
-                let Value::Row(row) = value_of(row)? else { return None };
+                let Value::Row(row) = value_of(row)? else {
+                    return None;
+                };
                 world.rows[row].fields.get(field)?.clone()
             }
             Self::Not(part) => Value::Truth(value_of(part)? == Value::Truth(false)),
@@ -94,11 +102,15 @@ impl Expr {
             Self::Binary(left, operator @ ("==" | "!="), right) => {
                 Value::Truth((value_of(left)? == value_of(right)?) == (*operator == "=="))
             }
-            Self::Binary(left, operator, right) => {
-                calculate(value_of(left)?.number()?, operator, value_of(right)?.number()?)?
-            }
+            Self::Binary(left, operator, right) => calculate(
+                value_of(left)?.number()?,
+                operator,
+                value_of(right)?.number()?,
+            )?,
             Self::Sum { term, rows, filter } => {
-                let Value::Rows(rows) = value_of(rows)? else { return None };
+                let Value::Rows(rows) = value_of(rows)? else {
+                    return None;
+                };
                 let mut sum = 0_i64;
                 for row in rows {
                     if filter.evaluate(world, names, row)? == Value::Truth(true) {
@@ -120,7 +132,12 @@ impl Expr {
         match self {
             Self::Literal(Value::Number(number)) => number.to_string(),
             Self::Literal(Value::Word(word)) => serde_json::json!(word).to_string(),
-            Self::Literal(value) => if *value == Value::Truth(true) { "True" } else { "False" }.to_owned(),
+            Self::Literal(value) => if *value == Value::Truth(true) {
+                "True"
+            } else {
+                "False"
+            }
+            .to_owned(),
             Self::Name(name) => format!("r.{name}"),
             Self::Item => "it".into(),
             Self::Field(row, field) => format!("{}.{field}", row.python()),
@@ -128,9 +145,16 @@ impl Expr {
             Self::Binary(left, operator @ ("min" | "max"), right) => {
                 format!("{operator}({}, {})", left.python(), right.python())
             }
-            Self::Binary(left, operator, right) => format!("{} {operator} {}", inner(left), inner(right)),
+            Self::Binary(left, operator, right) => {
+                format!("{} {operator} {}", inner(left), inner(right))
+            }
             Self::Sum { term, rows, filter } => {
-                format!("sum({} for it in {} if {})", term.python(), rows.python(), filter.python())
+                format!(
+                    "sum({} for it in {} if {})",
+                    term.python(),
+                    rows.python(),
+                    filter.python()
+                )
             }
         }
     }
@@ -138,7 +162,11 @@ impl Expr {
 
 impl Value {
     pub fn number(&self) -> Option<i64> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        if let Self::Number(number) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 }
 
@@ -165,20 +193,44 @@ mod tests {
 
     #[test]
     fn it_computes_as_python_does() {
-        let names = Names::from([("a".into(), Value::Number(-7)), ("b".into(), Value::Word("x".into()))]);
-        for text in ["a // 2 == -4", "1 - (2 - 3) == 2", "b in ('y', 'x') and not b not in ['x']", "max(a, 0) * 3 == 0"]
-        {
+        let names = Names::from([
+            ("a".into(), Value::Number(-7)),
+            ("b".into(), Value::Word("x".into())),
+        ]);
+        for text in [
+            "a // 2 == -4",
+            "1 - (2 - 3) == 2",
+            "b in ('y', 'x') and not b not in ['x']",
+            "max(a, 0) * 3 == 0",
+        ] {
             let expr = Expr::try_from(text.to_owned()).unwrap();
             assert_eq!(expr.holds(&World::default(), &names), Some(true), "{text}");
             let again = Expr::try_from(expr.bind(&names).python()).unwrap();
-            assert_eq!(again.holds(&World::default(), &Names::new()), Some(true), "{}", again.python());
+            assert_eq!(
+                again.holds(&World::default(), &Names::new()),
+                Some(true),
+                "{}",
+                again.python()
+            );
         }
     }
 
     #[test]
     fn all_other_python_is_refused() {
         let long = "(".repeat(100_000);
-        for text in ["open('x')", "a; b", "a[0]", "1 < a < 2", "a / 2", "f'{a}'", "'a\\n'", "a._b", "", "a +", &long] {
+        for text in [
+            "open('x')",
+            "a; b",
+            "a[0]",
+            "1 < a < 2",
+            "a / 2",
+            "f'{a}'",
+            "'a\\n'",
+            "a._b",
+            "",
+            "a +",
+            &long,
+        ] {
             assert!(Expr::try_from(text.to_owned()).is_err(), "{text}");
         }
     }

@@ -48,7 +48,18 @@ struct Written {
 impl TryFrom<Written> for Field {
     type Error = String;
 
-    fn try_from(Written { choice, money, count, day, flag, row, about, mut say }: Written) -> Result<Self, String> {
+    fn try_from(
+        Written {
+            choice,
+            money,
+            count,
+            day,
+            flag,
+            row,
+            about,
+            mut say,
+        }: Written,
+    ) -> Result<Self, String> {
         let shapes = [
             choice.map(Shape::Choice),
             money.map(Shape::Money),
@@ -60,23 +71,28 @@ impl TryFrom<Written> for Field {
         let Ok([shape]) = <[_; 1]>::try_from(Vec::from_iter(shapes.into_iter().flatten())) else {
             return Err("give exactly one of choice, money, count, day, flag and row".into());
         };
-        let is_within = |[low, high]: [i64; 2], least, most| least <= low && low <= high && high <= most;
+        let is_within =
+            |[low, high]: [i64; 2], least, most| least <= low && low <= high && high <= most;
         let complaint = match &shape {
             Shape::Choice(all) if all.is_empty() => Some("a choice needs values".into()),
             Shape::Money(range) | Shape::Count(range) if !is_within(*range, 0, MAX_NUMBER) => {
                 Some(format!("a range is [least, most], from 0 to {MAX_NUMBER}"))
             }
-            Shape::Day(range) if !is_within(*range, -MAX_DAYS, MAX_DAYS) => {
-                Some(format!("a range of days is [first, last], at most {MAX_DAYS} from today"))
+            Shape::Day(range) if !is_within(*range, -MAX_DAYS, MAX_DAYS) => Some(format!(
+                "a range of days is [first, last], at most {MAX_DAYS} from today"
+            )),
+            Shape::Flag(chance) if !(0.0..=1.0).contains(chance) => {
+                Some("a flag is a chance from 0 to 1".into())
             }
-            Shape::Flag(chance) if !(0.0..=1.0).contains(chance) => Some("a flag is a chance from 0 to 1".into()),
             _ => say
                 .keys()
                 .find(|choice| !shape.choices().contains(choice))
                 .map(|choice| format!("`{choice}` is not a choice")),
         };
         for choice in shape.choices() {
-            say.entry(choice.clone()).or_default().push(choice.replace('_', " "));
+            say.entry(choice.clone())
+                .or_default()
+                .push(choice.replace('_', " "));
         }
         complaint.map_or(Ok(Self { shape, about, say }), Err)
     }
@@ -85,7 +101,9 @@ impl TryFrom<Written> for Field {
 impl Shape {
     /// The distinct choices, sorted. Any other shape has none.
     pub fn choices(&self) -> Vec<String> {
-        let Self::Choice(all) = self else { return Vec::new() };
+        let Self::Choice(all) = self else {
+            return Vec::new();
+        };
         BTreeSet::from_iter(all).into_iter().cloned().collect()
     }
 

@@ -9,10 +9,16 @@ const MAX_CHARACTERS: usize = 1000;
 pub fn plain(text: &str) -> Result<String> {
     let letters: String = text.nfc().map(without_typography).collect();
     let text = letters.split_whitespace().collect::<Vec<_>>().join(" ");
-    if let Some(odd) = text.chars().find(|&letter| letter.is_control() || !is_latin_1(letter)) {
+    if let Some(odd) = text
+        .chars()
+        .find(|&letter| letter.is_control() || !is_latin_1(letter))
+    {
         bail!("{text:.60} holds {odd:?}, which is not Latin-1");
     }
-    ensure!(text.chars().count() <= MAX_CHARACTERS, "{text:.60} has more than 1,000 characters");
+    ensure!(
+        text.chars().count() <= MAX_CHARACTERS,
+        "{text:.60} has more than 1,000 characters"
+    );
     Ok(text)
 }
 

@@ -103,21 +103,34 @@ impl Pack {
             reach::check_with_customers(&pack)?;
             Ok(pack)
         });
-        checked.map_err(|error| Blame::Usage.error(format!("{label}: {error:#}; correct the pack there")))
+        checked.map_err(|error| {
+            Blame::Usage.error(format!("{label}: {error:#}; correct the pack there"))
+        })
     }
 
     fn parse(text: &str) -> Result<Self> {
         let table = text.parse::<toml::Table>().map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |at| at.start));
-            anyhow!("line {}: {}", 1 + before.filter(|&byte| byte == b'\n').count(), error.message().trim())
+            anyhow!(
+                "line {}: {}",
+                1 + before.filter(|&byte| byte == b'\n').count(),
+                error.message().trim()
+            )
         })?;
         let table = normalize(table.into(), false, 0)?;
-        match table.get("format_version").and_then(toml::Value::as_integer) {
+        match table
+            .get("format_version")
+            .and_then(toml::Value::as_integer)
+        {
             Some(FORMAT_VERSION) => {}
-            Some(version) if version > FORMAT_VERSION => bail!("format_version {version} needs a newer taskmine"),
+            Some(version) if version > FORMAT_VERSION => {
+                bail!("format_version {version} needs a newer taskmine")
+            }
             _ => bail!("it must begin with format_version = {FORMAT_VERSION}"),
         }
-        table.try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.to_string().trim().replace('\n', " ")))
+        table.try_into().map_err(|error: toml::de::Error| {
+            anyhow!("{}", error.to_string().trim().replace('\n', " "))
+        })
     }
 
     pub fn operation_of(&self, goal: &str) -> &Operation {
@@ -125,7 +138,9 @@ impl Pack {
     }
 
     pub fn children(&self, owner: &str) -> impl Iterator<Item = (&String, &Entity)> {
-        self.entities.iter().filter(move |(_, entity)| entity.owner.as_deref() == Some(owner))
+        self.entities
+            .iter()
+            .filter(move |(_, entity)| entity.owner.as_deref() == Some(owner))
     }
 
     /// Whether its rows belong to no customer, like products.
@@ -135,7 +150,10 @@ impl Pack {
 
     /// Whether some operation changes a field of this name.
     pub fn sets_field(&self, field: &str) -> bool {
-        let mut paths = self.operations.values().flat_map(|operation| operation.set.keys());
+        let mut paths = self
+            .operations
+            .values()
+            .flat_map(|operation| operation.set.keys());
         paths.any(|path| path.ends_with(&format!(".{field}")))
     }
 
@@ -148,7 +166,9 @@ impl Pack {
         if own.owner.as_deref() == Some(field) {
             return Some(Type::Row(field.into()));
         }
-        let (child, _) = self.children(entity).find(|(name, _)| field.strip_suffix('s') == Some(name))?;
+        let (child, _) = self
+            .children(entity)
+            .find(|(name, _)| field.strip_suffix('s') == Some(name))?;
         Some(Type::Rows(child.clone()))
     }
 }
@@ -160,9 +180,11 @@ fn normalize(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::V
             let text = letters::plain(&text)?;
             if is_prose { text } else { text.to_lowercase() }.into()
         }
-        toml::Value::Array(items) => {
-            items.into_iter().map(|item| normalize(item, is_prose, depth)).collect::<Result<Vec<_>>>()?.into()
-        }
+        toml::Value::Array(items) => items
+            .into_iter()
+            .map(|item| normalize(item, is_prose, depth))
+            .collect::<Result<Vec<_>>>()?
+            .into(),
         toml::Value::Table(table) => {
             let mut tidied = toml::Table::new();
             for (key, value) in table {
@@ -180,9 +202,9 @@ fn normalize(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::V
 /// Tables whose names differ only in letter case are one table.
 fn merge_into(table: &mut toml::Table, key: String, value: toml::Value) -> Result<()> {
     match (table.get_mut(&key), value) {
-        (Some(toml::Value::Table(own)), toml::Value::Table(more)) => {
-            more.into_iter().try_for_each(|(key, value)| merge_into(own, key, value))?
-        }
+        (Some(toml::Value::Table(own)), toml::Value::Table(more)) => more
+            .into_iter()
+            .try_for_each(|(key, value)| merge_into(own, key, value))?,
         (Some(_), _) => bail!("`{key}` is set twice"),
         (None, value) => {
             table.insert(key, value);

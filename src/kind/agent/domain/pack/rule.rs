@@ -80,7 +80,9 @@ impl Rule {
     /// Each parameter with the value that has its index.
     pub fn values_at(&self, indexes: &[usize]) -> Names {
         let chosen = self.values.iter().zip(indexes);
-        chosen.map(|((name, values), &index)| (name.clone(), values[index].value.clone())).collect()
+        chosen
+            .map(|((name, values), &index)| (name.clone(), values[index].value.clone()))
+            .collect()
     }
 }
 
@@ -88,10 +90,19 @@ impl Values {
     fn into_list(self) -> Vec<PossibleValue> {
         let money = |amount: u32| {
             let cents = i64::from(amount) * 100;
-            PossibleValue { value: Value::Number(cents), written: dollars(cents) }
+            PossibleValue {
+                value: Value::Number(cents),
+                written: dollars(cents),
+            }
         };
-        let number = |number: u32| PossibleValue { value: Value::Number(number.into()), written: number.to_string() };
-        let choice = |word: String| PossibleValue { written: word.replace('_', " "), value: Value::Word(word) };
+        let number = |number: u32| PossibleValue {
+            value: Value::Number(number.into()),
+            written: number.to_string(),
+        };
+        let choice = |word: String| PossibleValue {
+            written: word.replace('_', " "),
+            value: Value::Word(word),
+        };
         match self {
             Self::Money(amounts) => amounts.into_iter().map(money).collect(),
             Self::Number(numbers) => numbers.into_iter().map(number).collect(),
@@ -108,18 +119,45 @@ impl TryFrom<Written> for Rule {
         effects.extend(rule.refuse.map(Effect::Refuse));
         effects.extend(rule.handoff.map(Effect::Handoff));
         effects.extend(rule.lifts.map(Effect::Lifts));
-        let steps =
-            [(Step::Sets, rule.sets), (Step::Adds, rule.adds), (Step::Cuts, rule.cuts), (Step::Caps, rule.caps)];
+        let steps = [
+            (Step::Sets, rule.sets),
+            (Step::Adds, rule.adds),
+            (Step::Cuts, rule.cuts),
+            (Step::Caps, rule.caps),
+        ];
         for (step, formulas) in steps {
             for (amount, formula) in formulas.unwrap_or_default() {
                 effects.push(Effect::Amount(step, amount, formula));
             }
         }
         let Ok([effect]) = <[_; 1]>::try_from(effects) else {
-            return Err("give exactly one of refuse, handoff, lifts, sets, adds, cuts and caps".into());
+            return Err(
+                "give exactly one of refuse, handoff, lifts, sets, adds, cuts and caps".into(),
+            );
         };
-        let Written { goals, topic, words, always, values, when, says, .. } = rule;
-        let values = values.into_iter().map(|(name, values)| (name, values.into_list())).collect();
-        Ok(Self { goals, topic, words, always, values, when, effect, says })
+        let Written {
+            goals,
+            topic,
+            words,
+            always,
+            values,
+            when,
+            says,
+            ..
+        } = rule;
+        let values = values
+            .into_iter()
+            .map(|(name, values)| (name, values.into_list()))
+            .collect();
+        Ok(Self {
+            goals,
+            topic,
+            words,
+            always,
+            values,
+            when,
+            effect,
+            says,
+        })
     }
 }

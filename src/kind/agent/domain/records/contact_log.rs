@@ -10,7 +10,10 @@ use crate::kind::agent::domain::world::plain_value;
 pub fn of(business: &Business, rng: &mut Rng) -> String {
     let mut entries = requests(business.pack, rng);
     entries.extend(replies(business.pack, rng));
-    let mut dated: Vec<_> = entries.into_iter().map(|entry| (business.day(-rng.i64(1..90)), entry)).collect();
+    let mut dated: Vec<_> = entries
+        .into_iter()
+        .map(|entry| (business.day(-rng.i64(1..90)), entry))
+        .collect();
     dated.sort();
 
     let quoted = |text: &str| format!("\"{}\"", text.trim().replace('"', "\"\""));
@@ -29,15 +32,26 @@ fn requests(pack: &Pack, rng: &mut Rng) -> Vec<Entry> {
     let mut entries = Vec::new();
     for (name, goal) in &pack.goals {
         for opening in &goal.openings {
-            let leads = if rng.u8(..4) == 0 { "afterthoughts" } else { "greetings" };
+            let leads = if rng.u8(..4) == 0 {
+                "afterthoughts"
+            } else {
+                "greetings"
+            };
             let text = format!("{} {opening} {}", pick(leads, rng), pick("closings", rng));
             entries.push((text, format!("request: {name}")));
         }
     }
-    for (name, field) in pack.operations.values().flat_map(|operation| &operation.arguments) {
+    for (name, field) in pack
+        .operations
+        .values()
+        .flat_map(|operation| &operation.arguments)
+    {
         for (choice, phrases) in &field.say {
             for phrase in phrases {
-                entries.push((say("choices", &[("value", phrase)], rng), format!("{name}: {choice}")));
+                entries.push((
+                    say("choices", &[("value", phrase)], rng),
+                    format!("{name}: {choice}"),
+                ));
             }
         }
     }
@@ -47,20 +61,38 @@ fn requests(pack: &Pack, rng: &mut Rng) -> Vec<Entry> {
 /// The ways to agree, decline, insist, change a detail, and give a sum or a number.
 fn replies(pack: &Pack, rng: &mut Rng) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for (kind, meaning) in [("yes", "agrees"), ("no", "declines"), ("push", "insists after a refusal")] {
-        entries.extend(all(kind).iter().map(|phrase| (phrase.clone(), meaning.to_owned())));
+    for (kind, meaning) in [
+        ("yes", "agrees"),
+        ("no", "declines"),
+        ("push", "insists after a refusal"),
+    ] {
+        entries.extend(
+            all(kind)
+                .iter()
+                .map(|phrase| (phrase.clone(), meaning.to_owned())),
+        );
     }
-    let arguments = pack.operations.values().flat_map(|operation| operation.arguments.values());
-    let changeable: Vec<_> = arguments.filter(|argument| !matches!(argument.shape, Shape::Row(_))).collect();
+    let arguments = pack
+        .operations
+        .values()
+        .flat_map(|operation| operation.arguments.values());
+    let changeable: Vec<_> = arguments
+        .filter(|argument| !matches!(argument.shape, Shape::Row(_)))
+        .collect();
     for phrase in std::iter::repeat_n(all("change"), 3).flatten() {
-        let words = rng.choice(&changeable).map(|field| spoken(field, &plain_value(&field.shape, rng), rng));
+        let words = rng
+            .choice(&changeable)
+            .map(|field| spoken(field, &plain_value(&field.shape, rng), rng));
         let text = format!("{phrase} {}.", words.as_deref().unwrap_or("two"));
         entries.push((text, "changes a detail".into()));
     }
     for (number, frame) in (1..).zip(all("answers")) {
         let cents = rng.i64(100..300_000);
         let answer = |value: &str| fill(frame, &[("value", value)]);
-        entries.push((answer(&spoken_money(cents, rng)), format!("sum: {}", dollars(cents))));
+        entries.push((
+            answer(&spoken_money(cents, rng)),
+            format!("sum: {}", dollars(cents)),
+        ));
         entries.push((answer(&all("numbers")[number]), format!("number: {number}")));
     }
     entries

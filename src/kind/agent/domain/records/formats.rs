@@ -15,9 +15,14 @@ const CLUTTER_PER_NOISE: usize = 3;
 
 impl Records<'_> {
     fn unused_path(&mut self, folder: &str, extension: &str) -> String {
-        let mut all =
-            std::iter::repeat_with(|| format!("records/{folder}/{:06x}.{extension}", self.rng.u32(..1 << 24)));
-        all.find(|path| !self.files.contains(path)).unwrap_or_default()
+        let mut all = std::iter::repeat_with(|| {
+            format!(
+                "records/{folder}/{:06x}.{extension}",
+                self.rng.u32(..1 << 24)
+            )
+        });
+        all.find(|path| !self.files.contains(path))
+            .unwrap_or_default()
     }
 
     fn add_file(&mut self, folder: &str, extension: &str, bytes: impl AsRef<[u8]>) -> String {
@@ -27,7 +32,13 @@ impl Records<'_> {
     }
 
     /// Writes a mail thread, with the newest message above those that it answers. Returns its path.
-    pub(super) fn write_mail(&mut self, author: &str, day: i64, text: &str, question: Option<&str>) -> String {
+    pub(super) fn write_mail(
+        &mut self,
+        author: &str,
+        day: i64,
+        text: &str,
+        question: Option<&str>,
+    ) -> String {
         let mut paragraphs = vec![text.to_owned(), self.filler()];
         paragraphs.dedup();
         self.rng.shuffle(&mut paragraphs);
@@ -37,9 +48,20 @@ impl Records<'_> {
             messages.push((staff.clerk(&mut self.rng), day - 2, question.into()));
         }
         if self.rng.u8(..3) == 0 {
-            messages.insert(0, (staff.clerk(&mut self.rng), day + 1, pick("acknowledgements", &mut self.rng).into()));
+            messages.insert(
+                0,
+                (
+                    staff.clerk(&mut self.rng),
+                    day + 1,
+                    pick("acknowledgements", &mut self.rng).into(),
+                ),
+            );
         }
-        let subject = format!("{}{}", if messages.len() > 1 { "Re: " } else { "" }, pick("subjects", &mut self.rng));
+        let subject = format!(
+            "{}{}",
+            if messages.len() > 1 { "Re: " } else { "" },
+            pick("subjects", &mut self.rng)
+        );
         let mut mail = String::new();
         for (depth, (name, day, text)) in messages.iter().enumerate() {
             let address = name.to_lowercase().replace(' ', ".");
@@ -53,9 +75,16 @@ impl Records<'_> {
                 ),
                 _ => format!("\n{}On {}, {name} wrote:\n", &mark[2..], self.day(*day)),
             };
-            let signed =
-                format!("{}\n\n{}", textwrap::fill(text, wrapping(76)), name.split(' ').next().unwrap_or_default());
-            mail.extend(signed.lines().map(|line| format!("{mark}{line}").trim_end().to_owned() + "\n"));
+            let signed = format!(
+                "{}\n\n{}",
+                textwrap::fill(text, wrapping(76)),
+                name.split(' ').next().unwrap_or_default()
+            );
+            mail.extend(
+                signed
+                    .lines()
+                    .map(|line| format!("{mark}{line}").trim_end().to_owned() + "\n"),
+            );
         }
         self.add_file("mail", "eml", mail)
     }
@@ -67,24 +96,44 @@ impl Records<'_> {
     }
 
     fn meeting_path(&self, meeting: i64) -> String {
-        let name = Digest::default().with(&self.business.company).with(self.day(day_of_meeting(meeting))).hex();
+        let name = Digest::default()
+            .with(&self.business.company)
+            .with(self.day(day_of_meeting(meeting)))
+            .hex();
         format!("records/meetings/{}.md", &name[..8])
     }
 
     /// Returns the request's number and its path.
-    pub(super) fn write_change_request(&mut self, area: &str, day: i64, text: &str) -> (String, String) {
+    pub(super) fn write_change_request(
+        &mut self,
+        area: &str,
+        day: i64,
+        text: &str,
+    ) -> (String, String) {
         let mut all = std::iter::repeat_with(|| format!("CR-{}", self.rng.u32(1000..10_000)));
         let path = |ticket: &str| format!("records/tickets/{ticket}.txt");
-        let ticket = all.find(|number| !self.files.contains(&path(number))).unwrap_or_default();
+        let ticket = all
+            .find(|number| !self.files.contains(&path(number)))
+            .unwrap_or_default();
         let author = self.business.staff.clerk(&mut self.rng);
         let day = self.day(day);
-        let head =
-            format!("Change request {ticket}\nArea:   {area}\nRaised: {day}, by {author}\nState:  sent for a decision");
-        self.files.put(path(&ticket), format!("{head}\n\n{}\n", textwrap::fill(text, wrapping(90))));
+        let head = format!(
+            "Change request {ticket}\nArea:   {area}\nRaised: {day}, by {author}\nState:  sent for a decision"
+        );
+        self.files.put(
+            path(&ticket),
+            format!("{head}\n\n{}\n", textwrap::fill(text, wrapping(90))),
+        );
         (ticket.clone(), path(&ticket))
     }
 
-    pub(super) fn write_call(&mut self, clerk: &str, day: i64, topic: &str, answer: &str) -> String {
+    pub(super) fn write_call(
+        &mut self,
+        clerk: &str,
+        day: i64,
+        topic: &str,
+        answer: &str,
+    ) -> String {
         let company = &self.business.company;
         let day = self.day(day);
         let aside = self.filler();
@@ -100,9 +149,14 @@ impl Records<'_> {
     pub(super) fn write_page(&mut self, editor: &str, day: i64, area: &str, text: &str) -> String {
         let mut paragraphs = vec![text.to_owned(), self.filler(), self.filler()];
         self.rng.shuffle(&mut paragraphs);
-        let body: String =
-            paragraphs.iter().map(|paragraph| format!("<p>{}</p>\n", partial_escape(paragraph))).collect();
-        let footer = format!("<footer>Last edited by {editor} on {}</footer>\n", self.day(day));
+        let body: String = paragraphs
+            .iter()
+            .map(|paragraph| format!("<p>{}</p>\n", partial_escape(paragraph)))
+            .collect();
+        let footer = format!(
+            "<footer>Last edited by {editor} on {}</footer>\n",
+            self.day(day)
+        );
         let page = self.html(&format!("Good to know: {area}"), &(body + &footer));
         self.add_file("web", "html", page)
     }
@@ -110,7 +164,8 @@ impl Records<'_> {
     pub(super) fn write_chat(&mut self, author: &str, day: i64, text: &str) -> Result<()> {
         let other = self.business.staff.clerk(&mut self.rng);
         let messages = [(author.to_owned(), text.to_owned()), (other, self.filler())];
-        let picture = screenshot::of_chat(&format!("# support-floor, {}", self.day(day)), &messages)?;
+        let picture =
+            screenshot::of_chat(&format!("# support-floor, {}", self.day(day)), &messages)?;
         self.add_file("screenshots", "png", picture);
         Ok(())
     }
@@ -122,7 +177,11 @@ impl Records<'_> {
             let meeting = self.rng.i64(1..MEETINGS);
             let clerk = staff.clerk(&mut self.rng);
             let day = day_of_meeting(meeting);
-            let area = self.rng.choice(staff.heads.keys()).cloned().unwrap_or_default();
+            let area = self
+                .rng
+                .choice(staff.heads.keys())
+                .cloned()
+                .unwrap_or_default();
             let [mail, call, page, item, request] = [(); 5].map(|()| self.filler());
             self.write_mail(&staff.head(&area, day), day, &mail, None);
             self.write_call(&clerk, day, &area.to_lowercase(), &call);
@@ -141,7 +200,10 @@ impl Records<'_> {
         self.write_minutes();
         self.write_handbook();
         self.write_staff_list();
-        self.files.put("records/contact-log.csv", contact_log::of(self.business, &mut self.rng));
+        self.files.put(
+            "records/contact-log.csv",
+            contact_log::of(self.business, &mut self.rng),
+        );
     }
 
     fn write_minutes(&mut self) {
@@ -150,11 +212,17 @@ impl Records<'_> {
             items.extend([self.filler(), self.filler()]);
             self.rng.shuffle(&mut items);
             let day = day_of_meeting(meeting);
-            let present: Vec<_> = staff.heads.keys().map(|area| staff.head(area, day)).collect();
+            let present: Vec<_> = staff
+                .heads
+                .keys()
+                .map(|area| staff.head(area, day))
+                .collect();
             let present = present.join(", ");
             let date = self.day(day);
             let writer = staff.clerk(&mut self.rng);
-            let mut text = format!("# Operations meeting, {date}\n\nPresent: {present}. Notes by {writer}.\n\n");
+            let mut text = format!(
+                "# Operations meeting, {date}\n\nPresent: {present}. Notes by {writer}.\n\n"
+            );
             for (number, item) in (1..).zip(items) {
                 text += &format!("{number}. {item}\n");
             }
@@ -177,7 +245,8 @@ impl Records<'_> {
         }
         let title = format!("{}: customer service handbook", self.business.company);
         let subtitle = format!("Issued on {}", self.day(day_of_meeting(0)));
-        self.files.put(HANDBOOK, pdf::of(&title, &subtitle, &chapters));
+        self.files
+            .put(HANDBOOK, pdf::of(&title, &subtitle, &chapters));
     }
 
     fn write_staff_list(&mut self) {
@@ -188,7 +257,10 @@ impl Records<'_> {
                 Some((name, day)) => format!("Took over from {name} on {}", self.day(*day)),
                 None => String::new(),
             };
-            rows += &format!("<tr><td>{}</td><td>{holder}</td><td>{note}</td></tr>\n", partial_escape(area));
+            rows += &format!(
+                "<tr><td>{}</td><td>{holder}</td><td>{note}</td></tr>\n",
+                partial_escape(area)
+            );
         }
         let body = format!(
             "<table>\n<tr><th>Area</th><th>In charge</th><th>Note</th></tr>\n{rows}</table>\n\
@@ -196,7 +268,10 @@ impl Records<'_> {
             staff.client,
             staff.clerks.join(", ")
         );
-        self.files.put("records/web/who-is-who.html", self.html("Who is who", &body));
+        self.files.put(
+            "records/web/who-is-who.html",
+            self.html("Who is who", &body),
+        );
     }
 
     fn html(&self, title: &str, body: &str) -> String {
@@ -210,5 +285,7 @@ impl Records<'_> {
 
 /// Breaks only at spaces, so that the lines can be joined again.
 pub(super) fn wrapping(width: usize) -> textwrap::Options<'static> {
-    textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation)
+    textwrap::Options::new(width)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
 }

@@ -77,7 +77,12 @@ fn day_of_meeting(meeting: i64) -> i64 {
 }
 
 impl<'a> Records<'a> {
-    pub fn write(business: &'a Business, rules: &[DocumentedRule], noise: usize, rng: Rng) -> Result<Self> {
+    pub fn write(
+        business: &'a Business,
+        rules: &[DocumentedRule],
+        noise: usize,
+        rng: Rng,
+    ) -> Result<Self> {
         let mut records = Self {
             business,
             rng,
@@ -127,7 +132,10 @@ impl<'a> Records<'a> {
         };
         if let Some(version) = first {
             let sentence = self.sentence(rule, Some(version));
-            self.handbook.entry(rule.area.clone()).or_default().push(sentence.clone());
+            self.handbook
+                .entry(rule.area.clone())
+                .or_default()
+                .push(sentence.clone());
             self.add_claim(
                 rule,
                 first,
@@ -141,13 +149,19 @@ impl<'a> Records<'a> {
             return 0;
         }
         let meeting = self.rng.i64(4..MEETINGS - 4);
-        let between = rule.others.iter().find(|other| line(Some(other)) != line(first));
+        let between = rule
+            .others
+            .iter()
+            .find(|other| line(Some(other)) != line(first));
         if between.is_some() && self.rng.usize(..4) < noise.saturating_sub(1) {
             let earlier = self.rng.i64(2..meeting - 1);
             self.write_decision(
                 rule,
                 between,
-                &self.business.staff.head(&rule.area, day_of_meeting(earlier)),
+                &self
+                    .business
+                    .staff
+                    .head(&rule.area, day_of_meeting(earlier)),
                 earlier,
                 0,
             );
@@ -156,7 +170,10 @@ impl<'a> Records<'a> {
         self.write_decision(
             rule,
             truth,
-            &self.business.staff.head(&rule.area, day_of_meeting(meeting)),
+            &self
+                .business
+                .staff
+                .head(&rule.area, day_of_meeting(meeting)),
             meeting,
             delay,
         );
@@ -208,9 +225,19 @@ impl<'a> Records<'a> {
             _ => {
                 let wording = self.sentence(rule, version);
                 let day = self.day(effective);
-                let item = say("minutes", &[("person", author), ("day", &day), ("rule", &wording)], &mut self.rng);
+                let item = say(
+                    "minutes",
+                    &[("person", author), ("day", &day), ("rule", &wording)],
+                    &mut self.rng,
+                );
                 let quote = self.add_to_minutes(meeting, item);
-                self.add_claim(rule, version, author, (day_of_meeting(meeting), Some(effective)), vec![quote]);
+                self.add_claim(
+                    rule,
+                    version,
+                    author,
+                    (day_of_meeting(meeting), Some(effective)),
+                    vec![quote],
+                );
             }
         }
     }
@@ -225,14 +252,21 @@ impl<'a> Records<'a> {
     ) {
         let wording = self.sentence(rule, version);
         let day = self.day(day_of_meeting(meeting) + delay);
-        let text = say("decisions", &[("day", &day), ("rule", &wording)], &mut self.rng);
+        let text = say(
+            "decisions",
+            &[("day", &day), ("rule", &wording)],
+            &mut self.rng,
+        );
         let question = say("questions", &[("topic", &rule.topic)], &mut self.rng);
         let path = self.write_mail(author, day_of_meeting(meeting), &text, Some(&question));
         self.add_claim(
             rule,
             version,
             author,
-            (day_of_meeting(meeting), Some(day_of_meeting(meeting) + delay)),
+            (
+                day_of_meeting(meeting),
+                Some(day_of_meeting(meeting) + delay),
+            ),
             vec![(path, text)],
         );
     }
@@ -247,21 +281,44 @@ impl<'a> Records<'a> {
         meeting: i64,
         effective: Option<i64>,
     ) {
-        let text = say("proposals", &[("rule", &self.sentence(rule, version))], &mut self.rng);
-        let (ticket, path) = self.write_change_request(&rule.area, day_of_meeting(meeting) - 6, &text);
-        let kind = if effective.is_some() { "approvals" } else { "rejections" };
+        let text = say(
+            "proposals",
+            &[("rule", &self.sentence(rule, version))],
+            &mut self.rng,
+        );
+        let (ticket, path) =
+            self.write_change_request(&rule.area, day_of_meeting(meeting) - 6, &text);
+        let kind = if effective.is_some() {
+            "approvals"
+        } else {
+            "rejections"
+        };
         let day = self.day(effective.unwrap_or(day_of_meeting(meeting)));
         let answer = say(kind, &[("ticket", &ticket), ("day", &day)], &mut self.rng);
         let quote = if self.rng.bool() {
             self.add_to_minutes(meeting, format!("{head}: {answer}"))
         } else {
-            (self.write_mail(head, day_of_meeting(meeting), &answer, None), answer)
+            (
+                self.write_mail(head, day_of_meeting(meeting), &answer, None),
+                answer,
+            )
         };
-        self.add_claim(rule, version, head, (day_of_meeting(meeting), effective), vec![(path, text), quote]);
+        self.add_claim(
+            rule,
+            version,
+            head,
+            (day_of_meeting(meeting), effective),
+            vec![(path, text), quote],
+        );
     }
 
     /// Writes what a clerk says. Clerks decide nothing, so it may be right or wrong.
-    fn write_remark(&mut self, rule: &DocumentedRule, version: &RuleText, meeting: i64) -> Result<()> {
+    fn write_remark(
+        &mut self,
+        rule: &DocumentedRule,
+        version: &RuleText,
+        meeting: i64,
+    ) -> Result<()> {
         let wording = self.sentence(rule, Some(version));
         let day = day_of_meeting(meeting) + 1;
         let author = self.business.staff.clerk(&mut self.rng);
@@ -274,7 +331,13 @@ impl<'a> Records<'a> {
         if self.rng.u8(..4) == 0 {
             self.write_chat(&author, day, &text)?;
         }
-        self.add_claim(rule, Some(version), &author, (day, None), vec![(path, wording)]);
+        self.add_claim(
+            rule,
+            Some(version),
+            &author,
+            (day, None),
+            vec![(path, wording)],
+        );
         Ok(())
     }
 
@@ -283,19 +346,40 @@ impl<'a> Records<'a> {
         let staff = &self.business.staff;
         let meeting = self.rng.i64(MEETINGS / 2..MEETINGS);
         let person = staff.head(&rule.area, day_of_meeting(meeting));
-        let item =
-            say("leads", &[("person", &person), ("client", &staff.client), ("topic", &rule.topic)], &mut self.rng);
+        let item = say(
+            "leads",
+            &[
+                ("person", &person),
+                ("client", &staff.client),
+                ("topic", &rule.topic),
+            ],
+            &mut self.rng,
+        );
         let (path, _) = self.add_to_minutes(meeting, item);
-        self.leads.insert(rule.name.clone(), (path, rule.topic.clone()));
+        self.leads
+            .insert(rule.name.clone(), (path, rule.topic.clone()));
     }
 
     fn sentence(&mut self, rule: &DocumentedRule, version: Option<&RuleText>) -> String {
         match version {
-            Some(version) => self.rng.choice(&version.sentences).cloned().unwrap_or_default(),
+            Some(version) => self
+                .rng
+                .choice(&version.sentences)
+                .cloned()
+                .unwrap_or_default(),
             None => {
                 // Quoted, since a topic alone could be taken for a neighbouring rule's.
-                let old = rule.truth.iter().chain(&rule.others).next().map_or("", |version| &version.sentences[0]);
-                say("withdrawals", &[("topic", &rule.topic), ("rule", old)], &mut self.rng)
+                let old = rule
+                    .truth
+                    .iter()
+                    .chain(&rule.others)
+                    .next()
+                    .map_or("", |version| &version.sentences[0]);
+                say(
+                    "withdrawals",
+                    &[("topic", &rule.topic), ("rule", old)],
+                    &mut self.rng,
+                )
             }
         }
     }
@@ -326,10 +410,18 @@ impl<'a> Records<'a> {
 
     /// A sentence that sounds like a rule, with sums and days of its own, and decides nothing.
     fn filler(&mut self) -> String {
-        let own = self.rng.choice(&self.business.pack.filler).filter(|_| self.rng.u8(..3) > 0);
+        let own = self
+            .rng
+            .choice(&self.business.pack.filler)
+            .filter(|_| self.rng.u8(..3) > 0);
         let text = own.map_or_else(|| pick("office", &mut self.rng), String::as_str);
         // The same figures wherever the company says it.
-        let mut own = Rng::with_seed(Digest::default().with(&self.business.staff.client).with(text).number());
+        let mut own = Rng::with_seed(
+            Digest::default()
+                .with(&self.business.staff.client)
+                .with(text)
+                .number(),
+        );
         let money = dollars(own.i64(4..60) * 500);
         let number = own.u8(3..46).to_string();
         fill(text, &[("money", &money), ("number", &number)])

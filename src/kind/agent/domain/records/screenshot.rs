@@ -13,9 +13,15 @@ const SIZE: RasterHeight = RasterHeight::Size16;
 pub fn of_chat(title: &str, messages: &[(String, String)]) -> Result<Vec<u8>> {
     let mut lines = vec![(FontWeight::Bold, title.to_owned())];
     for (author, text) in messages {
-        lines.extend([(FontWeight::Regular, String::new()), (FontWeight::Bold, author.clone())]);
-        lines
-            .extend(textwrap::wrap(text, wrapping(COLUMNS)).into_iter().map(|line| (FontWeight::Regular, line.into())));
+        lines.extend([
+            (FontWeight::Regular, String::new()),
+            (FontWeight::Bold, author.clone()),
+        ]);
+        lines.extend(
+            textwrap::wrap(text, wrapping(COLUMNS))
+                .into_iter()
+                .map(|line| (FontWeight::Regular, line.into())),
+        );
     }
     let advance = get_raster_width(FontWeight::Bold, SIZE);
     let width = COLUMNS * advance + 2 * MARGIN;
@@ -24,7 +30,9 @@ pub fn of_chat(title: &str, messages: &[(String, String)]) -> Result<Vec<u8>> {
     pixels[..width * (MARGIN + LINE + 4)].fill(215);
     for (row, (weight, text)) in lines.iter().enumerate() {
         for (column, letter) in text.chars().take(COLUMNS).enumerate() {
-            let Some(glyph) = get_raster(letter, *weight, SIZE) else { continue };
+            let Some(glyph) = get_raster(letter, *weight, SIZE) else {
+                continue;
+            };
             for (down, inks) in glyph.raster().iter().enumerate() {
                 let start = (MARGIN + row * LINE + down) * width + MARGIN + column * advance;
                 for (pixel, ink) in pixels[start..].iter_mut().zip(*inks) {
@@ -34,6 +42,8 @@ pub fn of_chat(title: &str, messages: &[(String, String)]) -> Result<Vec<u8>> {
         }
     }
     let mut bytes = Vec::new();
-    png::Encoder::new(&mut bytes, width.try_into()?, height.try_into()?).write_header()?.write_image_data(&pixels)?;
+    png::Encoder::new(&mut bytes, width.try_into()?, height.try_into()?)
+        .write_header()?
+        .write_image_data(&pixels)?;
     Ok(bytes)
 }

@@ -32,20 +32,38 @@ impl Staff {
                 break name;
             }
         };
-        let areas: BTreeSet<_> = pack.goals.values().map(|goal| goal.area.clone()).chain([GENERAL.into()]).collect();
+        let areas: BTreeSet<_> = pack
+            .goals
+            .values()
+            .map(|goal| goal.area.clone())
+            .chain([GENERAL.into()])
+            .collect();
         let post = |area| {
             // Between two meetings, so that no decision falls on the day itself.
             let former = rng.bool().then(|| (hire(rng), -14 * rng.i64(8..18) - 4));
-            (area, Post { holder: hire(rng), former })
+            (
+                area,
+                Post {
+                    holder: hire(rng),
+                    former,
+                },
+            )
         };
         let heads = areas.into_iter().map(post).collect();
-        Self { client: hire(rng), heads, clerks: (0..CLERKS).map(|_| hire(rng)).collect() }
+        Self {
+            client: hire(rng),
+            heads,
+            clerks: (0..CLERKS).map(|_| hire(rng)).collect(),
+        }
     }
 
     /// Who was in charge of an area on a day, which is counted from today.
     pub fn head(&self, area: &str, day: i64) -> String {
         match &self.heads[area] {
-            Post { former: Some((name, until)), .. } if day < *until => name.clone(),
+            Post {
+                former: Some((name, until)),
+                ..
+            } if day < *until => name.clone(),
             Post { holder, .. } => holder.clone(),
         }
     }
@@ -56,7 +74,10 @@ impl Staff {
 
     /// Somebody who sounds as if they could decide in the area, and cannot on that day.
     pub fn outsider(&self, area: &str, day: i64, rng: &mut Rng) -> String {
-        let former = self.heads[area].former.as_ref().filter(|(_, until)| day > *until && rng.bool());
+        let former = self.heads[area]
+            .former
+            .as_ref()
+            .filter(|(_, until)| day > *until && rng.bool());
         let others: Vec<_> = self.heads.keys().filter(|other| *other != area).collect();
         match (former, rng.choice(others)) {
             (Some((name, _)), _) => name.clone(),
