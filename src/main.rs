@@ -1,7 +1,7 @@
 //! taskmine turns repositories into coding tasks that are proven by execution.
 //!
-//! The folders are layers, and each imports only those above it in this list. `tests/e2e/layers.rs` enforces that,
-//! and `docs/architecture.md` says what each is for.
+//! The folders are layers, and each imports only those above it in this list. `tests/e2e/layers.rs`
+//! enforces that, and `docs/architecture.md` says what each is for.
 
 mod base;
 

@@ -63,7 +63,8 @@ pub fn extensions_like(path: &str) -> Vec<&'static str> {
         .collect()
 }
 
-/// Whether the file, or a folder above it, has a name that projects give to the helpers and data of their tests.
+/// Whether the file, or a folder above it, has a name that projects give to the helpers and data of
+/// their tests.
 pub fn is_named_for_tests(path: &str) -> bool {
     pattern!(concat!(
         r"(?i)(^|[/._-])(test(s|ing)?([._-]?(utils?|helpers?|tools?|support|cases?|data|lib|kit))?",

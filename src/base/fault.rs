@@ -1,6 +1,7 @@
 //! Whose fault an error is. That decides the exit code, and whether a run goes on.
 //!
-//! An error that carries no [`Fault`] is the machine's, so an unforeseen failure never becomes a verdict.
+//! An error that carries no [`Fault`] is the machine's, so an unforeseen failure never becomes a
+//! verdict.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Blame {

@@ -1,4 +1,5 @@
-//! Ctrl-C and SIGTERM. They set a flag that every long step polls, so work unwinds and cleans up after itself.
+//! Ctrl-C and SIGTERM. They set a flag that every long step polls, so work unwinds and cleans up
+//! after itself.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};

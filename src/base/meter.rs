@@ -1,5 +1,5 @@
-//! How far a job in a sandbox has come. The job prints its counts, since its output is all that every sandbox passes
-//! on while it runs. `taskmine_progress` writes those lines.
+//! How far a job in a sandbox has come. The job prints its counts, since its output is all that
+//! every sandbox passes on while it runs. `taskmine_progress` writes those lines.
 
 use std::borrow::Cow;
 use std::cell::RefCell;

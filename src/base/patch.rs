@@ -88,7 +88,8 @@ pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
     Ok(difference)
 }
 
-/// Applies a patch that [`between`] made, and returns the numbers of the lines that it adds to each file.
+/// Applies a patch that [`between`] made, and returns the numbers of the lines that it adds to each
+/// file.
 pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<usize>>> {
     let diff = Diff::from_buffer(patch)?;
     let mut added = BTreeMap::new();
@@ -153,7 +154,8 @@ fn apply_to_file(patch: &Patch, path: &str, old: &[u8]) -> Result<(Vec<u8>, BTre
     Ok((new.concat(), added))
 }
 
-/// Writes `tree` into `folder` as a new repository of one commit, untouched by the user's git settings.
+/// Writes `tree` into `folder` as a new repository of one commit, untouched by the user's git
+/// settings.
 pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
     tree.write(folder)?;
     let repository = Repository::init_opts(

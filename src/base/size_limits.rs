@@ -44,8 +44,10 @@ impl Limits {
 
     pub fn too_large(self) -> anyhow::Error {
         let megabytes = self.max_bytes.div_ceil(1 << 20);
-        Blame::Unsuitable
-            .error(format!("the files take more than {megabytes} MB; raise `[source] max_megabytes` in pipeline.toml"))
+        Blame::Unsuitable.error(format!(
+            "the files take more than {megabytes} MB; \
+                 raise `[source] max_megabytes` in pipeline.toml"
+        ))
     }
 }
 

@@ -41,7 +41,8 @@ pub fn read_bytes(file: &Path, max_megabytes: u64, what: &str) -> Result<Vec<u8>
     }
 }
 
-/// Decodes what a user saved: UTF-8, or the encoding that its byte order mark names. Lines then end in LF.
+/// Decodes what a user saved: UTF-8, or the encoding that its byte order mark names. Lines then end
+/// in LF.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(
@@ -52,7 +53,8 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     Ok(with_line_feeds(&text))
 }
 
-/// Like [`decode`], for a repository's files and a program's output. A byte that does not decode becomes U+FFFD.
+/// Like [`decode`], for a repository's files and a program's output. A byte that does not decode
+/// becomes U+FFFD.
 pub fn lossy(bytes: &[u8]) -> String {
     with_line_feeds(&encoding_rs::UTF_8.decode(bytes).0)
 }

@@ -1,4 +1,5 @@
-//! A set of files held in memory: a snapshot, a workspace, a task folder. Copies share their contents.
+//! A set of files held in memory: a snapshot, a workspace, a task folder. Copies share their
+//! contents.
 
 use std::collections::BTreeMap;
 use std::io::Write as _;

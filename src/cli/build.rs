@@ -36,7 +36,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     if arguments.push && !arguments.prefix.contains('/') {
         fail!(
             Usage,
-            "--push needs a place to push to; add one, as in --prefix registry.example.org/team/tasks"
+            "--push needs a place to push to; \
+             add one, as in --prefix registry.example.org/team/tasks"
         );
     }
     let settings = global.whole_config(Flags::default(), &[])?.settings;

@@ -48,7 +48,8 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
         let dir = quoted(dir);
         warn!("The statement is {statement}. Edit the files in {dir}, then:");
         warn!(
-            "  taskmine exec {task} --workspace {dir} -- {command}\n  taskmine grade {task} --workspace {dir}"
+            "  taskmine exec {task} --workspace {dir} -- {command}\n  taskmine grade {task} \
+             --workspace {dir}"
         );
     }
     Ok(YES)

@@ -106,7 +106,8 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     ));
     if tally.incomplete > 0 {
         warn!(
-            "error: GitHub did not give all results, so the list has gaps; narrow the search, or try again later"
+            "error: GitHub did not give all results, so the list has gaps; \
+             narrow the search, or try again later"
         );
         return Ok(MACHINE_FAILED);
     }

@@ -19,7 +19,8 @@ use crate::task::{Grader, Task};
 pub struct Arguments {
     /// The task's folder
     task: PathBuf,
-    /// A folder from `taskmine checkout`, which the command may change [default: a copy that is thrown away]
+    /// A folder from `taskmine checkout`, which the command may change [default: a copy that is
+    /// thrown away]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
     /// End the command after this time, with exit code 124 [default: no limit]
@@ -90,7 +91,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
 fn restore(git_settings: &GitSettings, global: &Global) -> Result<()> {
     for path in git_settings.restore()?.iter().filter(|_| !global.quiet) {
         warn!(
-            "warning: your own git could run what the command wrote to {path:?}, so that now ends in .{SET_ASIDE}"
+            "warning: your own git could run what the command wrote to {path:?}, so that now ends \
+             in .{SET_ASIDE}"
         );
     }
     Ok(())

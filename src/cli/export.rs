@@ -34,8 +34,8 @@ pub struct Arguments {
     /// For Harbor: name no prebuilt image, so that it builds each task's Dockerfile
     #[arg(long, conflicts_with = "prefix")]
     unbuilt: bool,
-    /// What the agent may reach: everything, only its model, or that and not even while it is installed
-    /// [default: as mined]
+    /// What the agent may reach: everything, only its model, or that and not even while it is
+    /// installed [default: as mined]
     #[arg(long, value_name = "NETWORK", ignore_case = true)]
     agent_network: Option<AgentNetwork>,
     /// Whether only a resolved task earns a reward, or passed tests too [default: as mined]

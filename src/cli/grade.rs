@@ -165,7 +165,8 @@ fn show(verdict: &Verdict, most: usize) {
             "; a model played the customers, so this is not repeatable"
         };
         say!(
-            "  mean spend {mean_spend} of {budget} credits, penalised score {penalised_score:.3}{note}"
+            "  mean spend {mean_spend} of {budget} credits, penalised score \
+             {penalised_score:.3}{note}"
         );
         let broken: Vec<_> = broken_rules
             .iter()

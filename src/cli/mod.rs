@@ -56,7 +56,8 @@ struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere")]
 struct Global {
-    /// The settings [default: pipeline.toml, if it exists; unless it is named here, it cannot weaken safety]
+    /// The settings [default: pipeline.toml, if it exists; unless it is named here, it cannot
+    /// weaken safety]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where untrusted code runs [default: auto]
@@ -186,7 +187,8 @@ impl Global {
         let idle = self.config(Flags::default())?.settings.changed_for_mining();
         if let Some(names) = idle.filter(|_| !self.quiet) {
             warn!(
-                "warning: only `taskmine run` reads {names}; `export --help` shows what can be changed afterwards"
+                "warning: only `taskmine run` reads {names}; \
+                 `export --help` shows what can be changed afterwards"
             );
         }
         Ok(())
@@ -202,7 +204,8 @@ impl Global {
         let mut origin = Origin::find(self.config.as_deref());
         if origin == Origin::Found && workspace.is_some_and(config::is_found_in) {
             warn!(
-                "warning: {FILE_NAME} lies in the workspace, so it is not read; name your settings with --config"
+                "warning: {FILE_NAME} lies in the workspace, so it is not read; \
+                 name your settings with --config"
             );
             origin = Origin::Defaults;
         }

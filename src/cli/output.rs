@@ -1,4 +1,5 @@
-//! Printing. Results go to standard output and all else to standard error; a closed pipe is no error.
+//! Printing. Results go to standard output and all else to standard error; a closed pipe is no
+//! error.
 
 use std::io;
 use std::io::{ErrorKind, Write};
@@ -19,7 +20,8 @@ macro_rules! tell {
 pub(super) use say;
 pub(super) use tell as warn;
 
-/// Why a result could not be written. The command still finishes its work, and then fails with this.
+/// Why a result could not be written. The command still finishes its work, and then fails with
+/// this.
 static LOSS: OnceLock<io::Error> = OnceLock::new();
 
 pub fn result_line(text: &str) {

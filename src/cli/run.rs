@@ -27,8 +27,8 @@ const GUESSABLE_SEEDS: u64 = 1 << 40;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder, an archive, a git URL[@REV], owner/name[@REV], pypi:name[==VERSION], npm:name[@VERSION],
-    /// crate:name[@VERSION] or domain:bank
+    /// A folder, an archive, a git URL[@REV], owner/name[@REV], pypi:name[==VERSION],
+    /// npm:name[@VERSION], crate:name[@VERSION] or domain:bank
     #[arg(value_name = "SOURCE")]
     sources: Vec<String>,
     /// A list of sources, one on each line [default: repos.txt, when no source is given]
@@ -49,7 +49,8 @@ pub struct Arguments {
     /// The most lines that a solution adds [default: 1500]
     #[arg(long, value_name = "N")]
     max_lines: Option<u32>,
-    /// Chooses among cuts of equal merit, and draws a domain's business [default: 0, and a random one for a domain]
+    /// Chooses among cuts of equal merit, and draws a domain's business [default: 0, and a random
+    /// one for a domain]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
     /// Only code that was mostly written after this day, such as 2025-06-30
@@ -61,13 +62,15 @@ pub struct Arguments {
     /// Test runs at a time [default: one more than there are cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
-    /// Only every Nth source, from the Ith on, as one job of an array; `taskmine merge` joins their sets
+    /// Only every Nth source, from the Ith on, as one job of an array; `taskmine merge` joins
+    /// their sets
     #[arg(long, value_name = "I/N", value_parser = Shard::parse)]
     shard: Option<Shard>,
     /// Mine on this Ray cluster: auto, HOST:PORT or ray://HOST:PORT
     #[arg(long, value_name = "ADDRESS", value_parser = super::ray_address)]
     ray: Option<String>,
-    /// A language model for repairs and better statements; see [model] in pipeline.toml [default: none]
+    /// A language model for repairs and better statements; see [model] in pipeline.toml [default:
+    /// none]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
 }
@@ -111,7 +114,8 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
         .as_deref()
         .or(arguments.sources.is_empty().then_some(&run_settings.repos));
     let mut requests = requests(&arguments.sources, list)?;
-    // The file is read again once the sources are known, since one that lies in a source may set less.
+    // The file is read again once the sources are known, since one that lies in a source may set
+    // less.
     let specs = specs_of(&requests);
     let local_folders: Vec<_> = specs.iter().filter_map(|spec| local_folder(spec)).collect();
     let mut config = global.whole_config(flags, &local_folders)?;
@@ -240,7 +244,8 @@ fn seed_domains(config: &mut Config, specs: &[&Spec], set: &TaskSet) -> Result<(
         .filter_map(|spec| source::settings_for(config, spec).agent_seed());
     if let Some(seed) = chosen.find(|&seed| seed < GUESSABLE_SEEDS) {
         warn!(
-            "warning: the seed {seed} can be guessed, and with it the answers; without one, a random one is drawn"
+            "warning: the seed {seed} can be guessed, and with it the answers; \
+             without one, a random one is drawn"
         );
     }
     if domains
@@ -250,7 +255,8 @@ fn seed_domains(config: &mut Config, specs: &[&Spec], set: &TaskSet) -> Result<(
         let seed = seed::of(set.root())?;
         let file = quoted(&seed::file(set.root()));
         warn!(
-            "The seed of the `agent` tasks is {seed}, and is kept in {file}. Whoever knows it can make the answers."
+            "The seed of the `agent` tasks is {seed}, and is kept in {file}. \
+             Whoever knows it can make the answers."
         );
         config.seed_agents(seed)?;
     }
@@ -327,8 +333,8 @@ fn show_summary(record: &RunRecord, set: &Path) {
         verified,
     } = record.funnel;
     say!(
-        "\nOf {}: {found} found, {licensed} licensed, {built} built, {tests_pass} with tests that pass, \
-         {traced} traced, {cut} cut, {verified} verified.",
+        "\nOf {}: {found} found, {licensed} licensed, {built} built, {tests_pass} with tests that \
+         pass, {traced} traced, {cut} cut, {verified} verified.",
         count(record.sources.len(), "source")
     );
     if let Some(Usage {
@@ -343,7 +349,8 @@ fn show_summary(record: &RunRecord, set: &Path) {
         let calls = count(*calls, "call");
         let unused = count(unused.values().sum(), "question");
         say!(
-            "{name}: {calls}, {tokens} tokens, {cached} answered from the cache; {unused} without a usable answer."
+            "{name}: {calls}, {tokens} tokens, {cached} answered from the cache; \
+             {unused} without a usable answer."
         );
     }
     say!(

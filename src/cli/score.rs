@@ -28,7 +28,8 @@ pub struct Arguments {
     /// The task set
     #[arg(value_name = "DIR")]
     set: PathBuf,
-    /// Files of instance_id, model_name_or_path and model_patch; several of one model are repeated runs
+    /// Files of instance_id, model_name_or_path and model_patch; several of one model are repeated
+    /// runs
     #[arg(long, value_name = "FILE", num_args = 1.., group = "input")]
     predictions: Vec<PathBuf>,
     /// Folders of Harbor's jobs

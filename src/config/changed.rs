@@ -18,7 +18,8 @@ const OF_MINING: [&str; 9] = [
 ];
 
 impl Settings {
-    /// The names of the settings that are not at their default, among those that `is_meant` picks by section and key.
+    /// The names of the settings that are not at their default, among those that `is_meant` picks
+    /// by section and key.
     pub fn changed(&self, is_meant: impl Fn(&str, &str) -> bool) -> Option<String> {
         let defaults: Table = DEFAULTS.parse().expect("the built-in settings are valid");
         let mut names = Vec::new();

@@ -133,7 +133,8 @@ impl Environment {
             ),
             (
                 requirements.all(|line| plain_requirement(line).is_some()),
-                "requirements must be names with versions, such as \"pytest<8\", and no paths, URLs or options",
+                "requirements must be names with versions, such as \"pytest<8\", and no paths, \
+                 URLs or options",
             ),
             (
                 !arguments.any(|word| word.contains(char::is_control)),

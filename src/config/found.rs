@@ -1,4 +1,5 @@
-//! What a `pipeline.toml` may not set when it only lies in the current folder. A clone or an agent may have put it there.
+//! What a `pipeline.toml` may not set when it only lies in the current folder. A clone or an agent
+//! may have put it there.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -14,7 +15,8 @@ const NEVER: [(&str, &str, Risk); 8] = [
     ("model", "url", Risk::Changed),
     ("model", "max_tokens", Risk::Raised),
     ("docker", "build_network", Risk::Changed),
-    // An image's programs run in builds, which have the network and the address of the user's index.
+    // An image's programs run in builds, which have the network and the address of the user's
+    // index.
     ("environment", "base_image", Risk::Changed),
     ("service", "base_images", Risk::Changed),
     ("limits", "memory_megabytes", Risk::Raised),
@@ -59,7 +61,8 @@ pub fn is_found_in(folder: &Path) -> bool {
     }
 }
 
-/// Whether the file in the current folder may have come with this source: it lies within it, or in the same checkout.
+/// Whether the file in the current folder may have come with this source: it lies within it, or in
+/// the same checkout.
 pub fn is_found_with(source: &Path) -> bool {
     let checkout = |folder: &Path| {
         let folder = folder.canonicalize().ok()?;
@@ -80,7 +83,8 @@ impl<'a> Origin<'a> {
         }
     }
 
-    /// Takes out of `settings` what a file of this origin may not set, and names it. What a flag beats does no harm.
+    /// Takes out of `settings` what a file of this origin may not set, and names it. What a flag
+    /// beats does no harm.
     pub(super) fn withhold(
         self,
         settings: &mut Table,

@@ -1,4 +1,5 @@
-//! `pipeline.toml`. The project's own copy is built in: it gives the defaults and the list of known keys.
+//! `pipeline.toml`. The project's own copy is built in: it gives the defaults and the list of known
+//! keys.
 
 mod agent;
 mod changed;

@@ -4,7 +4,8 @@ use regex::Regex;
 
 use crate::base::text::pattern;
 
-/// Each server that a service can have, and what stands for it in an address's scheme or an image's name.
+/// Each server that a service can have, and what stands for it in an address's scheme or an image's
+/// name.
 const SERVERS: [(&str, &str); 4] = [
     ("postgresql", "postgres|postgis|pgsql"),
     ("mysql", "mysql|mariadb"),

@@ -10,7 +10,8 @@ use crate::base::text::pattern;
 
 const MAX_MARKER_BYTES: usize = 2000;
 
-/// The line as a plain index requirement, or `None` for URLs, paths, options and anything with a newline.
+/// The line as a plain index requirement, or `None` for URLs, paths, options and anything with a
+/// newline.
 pub fn plain_requirement(line: &str) -> Option<String> {
     Requirement::parse(line).map(|requirement| requirement.to_string())
 }
@@ -143,7 +144,8 @@ pub fn without_comment(line: &str) -> &str {
 }
 
 fn is_marker(marker: &str) -> bool {
-    // The line goes into a file of requirements, where these would start an address, an option or a variable.
+    // The line goes into a file of requirements, where these would start an address, an option or a
+    // variable.
     let could_escape = marker.contains(['@', '\\', '$']) || marker.contains("--");
     !could_escape && marker.len() <= MAX_MARKER_BYTES && MarkerTree::from_str(marker).is_ok()
 }

@@ -44,7 +44,8 @@ impl Service {
                 self.language
                     .given()
                     .is_none_or(|language| code_files::is_language(language)),
-                "language must be one of python, javascript, typescript, go, ruby, php, java, csharp and rust",
+                "language must be one of python, javascript, typescript, go, ruby, php, java, \
+                 csharp and rust",
             ),
             (
                 commands.all(|command| !command.trim().is_empty() && !command.contains('\0')),

@@ -224,7 +224,8 @@ impl Settings {
             .with(template)
     }
 
-    /// The seed of a domain's first task. `[cut] seed` serves too, but not its default, which everybody knows.
+    /// The seed of a domain's first task. `[cut] seed` serves too, but not its default, which
+    /// everybody knows.
     pub fn agent_seed(&self) -> Option<u64> {
         self.agent
             .seed

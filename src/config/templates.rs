@@ -44,7 +44,8 @@ impl Template {
         let name = format!("{stem}.md");
         let own = folder.join(&name);
         let text = match own.metadata() {
-            // A folder of templates can come with a clone, and a link in it could put any file into a statement.
+            // A folder of templates can come with a clone, and a link in it could put any file into
+            // a statement.
             Ok(_) if leaves(&own, folder) => {
                 fail!(
                     Usage,
@@ -83,8 +84,8 @@ pub fn check(folder: &Path) -> Result<()> {
     if retired.exists() {
         fail!(
             Usage,
-            "{} is no longer read; move its changes to feature.md, which serves every language, or to library.md, \
-             and remove it",
+            "{} is no longer read; move its changes to feature.md, which serves every language, \
+             or to library.md, and remove it",
             retired.display()
         );
     }

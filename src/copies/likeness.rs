@@ -1,4 +1,5 @@
-//! How much of some code stands elsewhere, by runs of tokens, so whatever its place and layout. It knows no language.
+//! How much of some code stands elsewhere, by runs of tokens, so whatever its place and layout. It
+//! knows no language.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -134,7 +135,8 @@ impl Written {
         stretches.flat_map(least).collect()
     }
 
-    /// For each file, the one of `files` that its lines most likely came from, since a task may have moved them.
+    /// For each file, the one of `files` that its lines most likely came from, since a task may
+    /// have moved them.
     pub fn homes<'a>(&self, files: &[(&'a str, &'a [u8])]) -> HashMap<&str, &'a str> {
         let mut homes = HashMap::new();
         for (path, lines) in &self.lines {
@@ -195,7 +197,8 @@ fn runs_of(text: &[u8]) -> Vec<u64> {
         .collect()
 }
 
-/// The file that holds most of `lines`, and half of them at least. One with the same name comes first.
+/// The file that holds most of `lines`, and half of them at least. One with the same name comes
+/// first.
 fn home_of<'a>(path: &str, lines: &[Vec<u8>], files: &[(&'a str, &[u8])]) -> Option<&'a str> {
     let wanted: HashSet<_> = lines.iter().map(Vec::as_slice).collect();
     let lines_held = |bytes: &[u8]| {

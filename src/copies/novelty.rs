@@ -193,7 +193,8 @@ fn code_on(day: Date, snapshot: &Snapshot, history: Option<&History>) -> Result<
     let Some(history) = history else {
         fail!(
             Unsuitable,
-            "--since needs a history; name a release or a git repository (in a shallow one, run `git fetch --unshallow`)"
+            "--since needs a history; name a release or a git repository (in a shallow one, run \
+             `git fetch --unshallow`)"
         );
     };
     let files = history.on(day)?;

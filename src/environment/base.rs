@@ -34,7 +34,8 @@ impl DebianRelease {
             .find(|suite| suite.image(python) == image)
     }
 
-    /// The tag of a patch release is no longer rebuilt once the next is out, and its `apt-get` stops working one day.
+    /// The tag of a patch release is no longer rebuilt once the next is out, and its `apt-get`
+    /// stops working one day.
     fn image(&self, python: &str) -> String {
         format!("python:{}-{}", minor_version(python), self.name)
     }
@@ -50,7 +51,8 @@ pub fn base_image(setting: Option<&str>, python: &str) -> String {
     }
 }
 
-/// For a task that is proven with this machine's Debian packages: the official image with the same ones, if any.
+/// For a task that is proven with this machine's Debian packages: the official image with the same
+/// ones, if any.
 pub fn base_image_like_this_machine(python: &str) -> String {
     let release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
     base_image_like(&release, python)

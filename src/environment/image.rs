@@ -1,4 +1,5 @@
-//! The Dockerfile. Its first part is the same for all tasks of a source, so their images share those layers.
+//! The Dockerfile. Its first part is the same for all tasks of a source, so their images share
+//! those layers.
 
 use std::collections::BTreeMap;
 
@@ -58,12 +59,13 @@ pub fn workspace_steps(has_files: bool) -> String {
 /// upload only what `COPY` names.
 fn unpack_steps(archive: &str, folder: &str) -> String {
     format!(
-        "COPY {archive} /tmp/\n\
-         RUN mkdir -p {folder} && tar -xzf /tmp/{archive} -C {folder} --no-same-owner && rm /tmp/{archive}\n"
+        "COPY {archive} /tmp/\nRUN mkdir -p {folder} && tar -xzf /tmp/{archive} -C {folder} \
+         --no-same-owner && rm /tmp/{archive}\n"
     )
 }
 
-/// On another processor the image would build, and every solution would then fail to import the extension.
+/// On another processor the image would build, and every solution would then fail to import the
+/// extension.
 fn processor_step(processor: &str) -> String {
     let advice = format!(
         "error: this task holds an extension that is compiled for {processor}; build it on that"

@@ -1,4 +1,5 @@
-//! Installs an environment into the cache, and says how a sandbox shows it at the paths of the task's image.
+//! Installs an environment into the cache, and says how a sandbox shows it at the paths of the
+//! task's image.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -142,7 +143,8 @@ fn install(environment: &PythonEnvironment, python: &Interpreter, folder: &Path)
     ])?;
     if !environment.lock.is_empty() {
         fs_err::write(folder.join("lock"), environment.lock.join("\n"))?;
-        // uv starts this environment's Python, which would load what an earlier install put there: so only one.
+        // uv starts this environment's Python, which would load what an earlier install put there:
+        // so only one.
         uv(&[
             &"pip",
             &"install",
@@ -210,7 +212,8 @@ fn run_uv(tools: &Toolbox, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Re
     Ok(())
 }
 
-/// The sandbox cannot write bytecode, and would compile pytest anew for every run. Compiling runs no code.
+/// The sandbox cannot write bytecode, and would compile pytest anew for every run. Compiling runs
+/// no code.
 fn compile(python: &Interpreter, folder: &Path, shown_at: &Path) -> Result<()> {
     let mut command = Command::new(&python.program);
     command

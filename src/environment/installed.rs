@@ -14,7 +14,8 @@ use crate::source;
 const SECONDS: u32 = 1800;
 const MEGABYTES: u32 = 1024;
 
-/// The copies of `bodies` in files with these extensions. `key` stands for the environment and the bodies.
+/// The copies of `bodies` in files with these extensions. `key` stands for the environment and the
+/// bodies.
 pub fn installed_copies(
     machine: &Machine,
     environment: &dyn Environment,

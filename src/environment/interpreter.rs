@@ -16,9 +16,11 @@ use crate::base::sync::Hold as _;
 use crate::base::text::pattern;
 use crate::base::{interrupt, process};
 
-/// Prints nothing for what the grader cannot use: another implementation, a pre-release, a build without ctypes.
-const DESCRIBE: &str = "import ctypes, sys, zlib; v = sys.version_info; \
-    assert sys.implementation.name == 'cpython' and v[3] == 'final'; print('%d.%d.%d' % v[:3], sys.base_prefix)";
+/// Prints nothing for what the grader cannot use: another implementation, a pre-release, a build
+/// without ctypes.
+const DESCRIBE: &str = "import ctypes, sys, zlib; v = sys.version_info; assert \
+                        sys.implementation.name == 'cpython' and v[3] == 'final'; \
+                        print('%d.%d.%d' % v[:3], sys.base_prefix)";
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Interpreter {
@@ -91,7 +93,8 @@ impl Interpreters {
     }
 }
 
-/// The newest first. The system's comes last in its minor version, since distributions patch theirs.
+/// The newest first. The system's comes last in its minor version, since distributions patch
+/// theirs.
 fn scan(tools: &Toolbox) -> Vec<Interpreter> {
     let home = std::env::home_dir().unwrap_or_default();
     let pyenv = std::env::var_os("PYENV_ROOT").map_or_else(|| home.join(".pyenv"), PathBuf::from);

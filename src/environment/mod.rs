@@ -1,4 +1,5 @@
-//! A source's environment: an interpreter, locked packages, and the project itself, imported from the workspace.
+//! A source's environment: an interpreter, locked packages, and the project itself, imported from
+//! the workspace.
 
 pub mod base;
 mod image;
@@ -33,7 +34,8 @@ use crate::sandbox::{Blueprint, Environment, Installed};
 use crate::{config, source};
 
 pub const VENV: &str = "/opt/venv";
-/// Where the build backends lie. They are apart from the tests' packages, whose versions they would disturb.
+/// Where the build backends lie. They are apart from the tests' packages, whose versions they would
+/// disturb.
 pub const BACKENDS: &str = "/opt/backends";
 
 /// `environment/recipe.json`.
@@ -59,8 +61,8 @@ pub struct PythonEnvironment<'a> {
     pub recipe: Recipe,
     /// `name==version` for every package that comes from the index.
     pub lock: Vec<String>,
-    /// What the index cannot give, by its path in the virtual environment: the project's metadata and import path,
-    /// and dependencies that have no wheel.
+    /// What the index cannot give, by its path in the virtual environment: the project's metadata
+    /// and import path, and dependencies that have no wheel.
     pub unindexed: Tree,
     /// The same as `lock` for the tools that build a submission, if it is a whole package.
     pub backends: Vec<String>,
@@ -90,7 +92,8 @@ impl<'a> PythonEnvironment<'a> {
                 .all(is_name);
         ensure!(
             is_plain,
-            "environment/recipe.json has a wrong name for its base image, its processor or a variable"
+            "environment/recipe.json has a wrong name for its base image, its processor or a \
+             variable"
         );
         let locked = |name| -> Result<Vec<String>> {
             let lines: Option<_> = text(name)?

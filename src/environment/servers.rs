@@ -1,4 +1,5 @@
-//! The database servers that a service can have. They are part of its image, and the launcher starts them.
+//! The database servers that a service can have. They are part of its image, and the launcher
+//! starts them.
 
 use std::path::{Path, PathBuf};
 
@@ -112,14 +113,16 @@ impl Server {
             (None, None) => {
                 fail!(
                     Machine,
-                    "the service needs {kind}; put {program} on PATH, as from conda-forge's package {kind}"
+                    "the service needs {kind}; put {program} on PATH, as from conda-forge's \
+                     package {kind}"
                 )
             }
         }
     }
 }
 
-/// The installation that a program outside the system's folders belongs to, such as a conda environment.
+/// The installation that a program outside the system's folders belongs to, such as a conda
+/// environment.
 pub fn foreign_prefix(program: &Path) -> Option<PathBuf> {
     Some(program.parent()?.parent()?.to_owned()).filter(|_| !is_of_the_system(program))
 }

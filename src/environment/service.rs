@@ -35,7 +35,8 @@ pub struct Service {
 }
 
 impl Service {
-    /// Refuses odd words. They come from a repository or a task, and end up in a Dockerfile or in SQL.
+    /// Refuses odd words. They come from a repository or a task, and end up in a Dockerfile or in
+    /// SQL.
     pub fn check(&self) -> Result<()> {
         let mut words: Vec<_> = self.hosts.iter().chain(&self.packages).collect();
         for server in &self.servers {

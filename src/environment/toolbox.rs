@@ -1,4 +1,5 @@
-//! uv, which resolves and installs wheels. It runs outside the sandbox, so it is never allowed to build.
+//! uv, which resolves and installs wheels. It runs outside the sandbox, so it is never allowed to
+//! build.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -20,8 +21,10 @@ use crate::source;
 use crate::source::Index;
 
 /// Settings of the user's shell that would change what is resolved, or start an installed package.
-const IGNORED_VARIABLES: &str = "VIRTUAL_ENV CONDA_PREFIX UV_PYTHON UV_SYSTEM_PYTHON UV_CONSTRAINT UV_OVERRIDE \
-    UV_EXCLUDE_NEWER UV_RESOLUTION UV_PRERELEASE UV_COMPILE_BYTECODE UV_LINK_MODE UV_VENV_SEED UV_REQUIRE_HASHES";
+const IGNORED_VARIABLES: &str = "VIRTUAL_ENV CONDA_PREFIX UV_PYTHON UV_SYSTEM_PYTHON \
+                                 UV_CONSTRAINT UV_OVERRIDE UV_EXCLUDE_NEWER UV_RESOLUTION \
+                                 UV_PRERELEASE UV_COMPILE_BYTECODE UV_LINK_MODE UV_VENV_SEED \
+                                 UV_REQUIRE_HASHES";
 
 pub struct Toolbox {
     pub cache: Arc<Cache>,
@@ -77,7 +80,8 @@ impl Toolbox {
             .is_ok_and(|minor| self.interpreters.choose(&[minor], self).is_ok())
     }
 
-    /// Runs uv in `folder`. A failure to reach the index is an error; any other is the caller's to read.
+    /// Runs uv in `folder`. A failure to reach the index is an error; any other is the caller's to
+    /// read.
     pub fn uv(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>], seconds: u32) -> Result<Ran> {
         let mut command = Command::new(self.uv_program()?);
         for name in IGNORED_VARIABLES.split_whitespace() {
@@ -107,7 +111,8 @@ impl Toolbox {
         if ran.ending == Ending::TimedOut {
             fail!(
                 Machine,
-                "uv did not finish within {seconds} s; check the network, or raise [limits] build_seconds"
+                "uv did not finish within {seconds} s; \
+                 check the network, or raise [limits] build_seconds"
             );
         }
         if !ran.ending.is_success() && trouble.is_match(&ran.output) {

@@ -1,4 +1,5 @@
-//! Gate `empty`: the untouched workspace fails every fail-to-pass test and passes every pass-to-pass test.
+//! Gate `empty`: the untouched workspace fails every fail-to-pass test and passes every
+//! pass-to-pass test.
 
 use anyhow::Result;
 

@@ -1,4 +1,5 @@
-//! Gate `honest`: no stub passes much of the fail-to-pass tests, and those that one passes earn no reward.
+//! Gate `honest`: no stub passes much of the fail-to-pass tests, and those that one passes earn no
+//! reward.
 
 use std::collections::BTreeMap;
 

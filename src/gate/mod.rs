@@ -1,4 +1,5 @@
-//! The seven gates. Each judges what an [`Examiner`] measures on the task alone, so mining and `verify` prove the same.
+//! The seven gates. Each judges what an [`Examiner`] measures on the task alone, so mining and
+//! `verify` prove the same.
 
 mod empty;
 mod fair;
@@ -108,7 +109,8 @@ impl<'a> Subject<'a> {
         Ok(())
     }
 
-    /// Runs every gate. Without a working solution the others mean nothing, so that one comes first.
+    /// Runs every gate. Without a working solution the others mean nothing, so that one comes
+    /// first.
     fn verify(&self) -> Result<BTreeMap<String, GateResult>> {
         let mut gates = GATES;
         gates.sort_by_key(|gate| gate.name != solution::GATE.name);
@@ -141,7 +143,8 @@ pub fn prove(subject: &Subject) -> Result<Proven, Stop> {
     Ok(Proven(task))
 }
 
-/// A proven task with a statement that a model has added to. The gates that read the statement run again.
+/// A proven task with a statement that a model has added to. The gates that read the statement run
+/// again.
 pub fn reword(
     proven: &Proven,
     mut subject: Subject,

@@ -1,4 +1,5 @@
-//! Gate `stable`: both results repeat, with the same test ids, under another hash seed, clock and time zone.
+//! Gate `stable`: both results repeat, with the same test ids, under another hash seed, clock and
+//! time zone.
 
 use anyhow::Result;
 

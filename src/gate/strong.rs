@@ -1,4 +1,5 @@
-//! Gate `strong`: the fail-to-pass tests notice enough of the small faults that are put into the solution.
+//! Gate `strong`: the fail-to-pass tests notice enough of the small faults that are put into the
+//! solution.
 
 use serde_json::json;
 

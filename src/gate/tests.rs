@@ -11,8 +11,10 @@ use crate::copies::search::{Body, Leak};
 use crate::grading::{Needs, Secrets, Unsolved};
 use crate::task::{MutantScore, Need, Outcome, StubScores};
 
-const SECRET: &str = "total = 0\nfor number in range(first, last + 1):\n    total += weigh(number, table[number]) * 3\n\
-    if total > limit and not quiet:\n    report(total, limit, 'too heavy')\nreturn max(total, floor) - offset\n";
+const SECRET: &str = "total = 0\nfor number in range(first, last + 1):\n    total += \
+                      weigh(number, table[number]) * 3\n\
+                      if total > limit and not quiet:\n    report(total, limit, 'too heavy')\n\
+                      return max(total, floor) - offset\n";
 const FAIL_TO_PASS: &[&str] = &["a", "b", "c", "d"];
 
 /// By default, a task that passes every gate.

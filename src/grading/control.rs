@@ -1,4 +1,5 @@
-//! The reference solution as a control: it shows that a task can be solved here, and how long that takes.
+//! The reference solution as a control: it shows that a task can be solved here, and how long that
+//! takes.
 
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use crate::task::Task;
 const BUCKET: &str = "controls";
 const SECONDS_PER_DAY: i64 = 24 * 3600;
 
-/// Runs the reference now, and gives its time. If it fails, no submission could have passed, which is an error.
+/// Runs the reference now, and gives its time. If it fails, no submission could have passed, which
+/// is an error.
 pub fn run(machine: &Machine, task: &Task) -> Result<Duration> {
     let outcome = once::run(
         machine,
@@ -70,7 +72,8 @@ fn key(machine: &Machine, task: &Task) -> Result<String> {
     Ok(files.with_json(&sandbox).with_json(&conditions()).hex())
 }
 
-/// What may differ between two uses of one cache: the machine, its cores, the limits of processes, and the day.
+/// What may differ between two uses of one cache: the machine, its cores, the limits of processes,
+/// and the day.
 fn conditions() -> impl serde::Serialize {
     let system = ["/proc/sys/kernel/random/boot_id", "/proc/self/limits"]
         .map(|path| std::fs::read_to_string(path).ok());

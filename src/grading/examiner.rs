@@ -17,7 +17,8 @@ pub trait Examiner {
     /// What the agent must not be able to read.
     fn secrets(&self) -> Result<Secrets, Stop>;
 
-    /// The copies that the task's environment holds of the source's functions, be they secret or not.
+    /// The copies that the task's environment holds of the source's functions, be they secret or
+    /// not.
     fn installed_copies(&self) -> Result<Vec<Leak>>;
 
     /// What the hidden checks rely on that is neither in `statement` nor in the workspace.
@@ -48,7 +49,8 @@ pub struct Needs {
 
 pub struct Unsolved {
     pub submission: Submission,
-    /// Whether the grader is expected to refuse it before any test, as it does a package that cannot be installed.
+    /// Whether the grader is expected to refuse it before any test, as it does a package that
+    /// cannot be installed.
     pub is_refused: bool,
 }
 

@@ -1,6 +1,7 @@
 //! Runs a task's own `tests/test.sh` on a submission. Nothing else gives a verdict.
 //!
-//! Each of the four graders also has a folder or file here with its [`Examiner`], which measures a task for the gates.
+//! Each of the four graders also has a folder or file here with its [`Examiner`], which measures a
+//! task for the gates.
 
 mod control;
 mod conversations;
@@ -64,7 +65,8 @@ pub struct Verdict {
     pub log: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub agent: Option<Conduct>,
-    /// Whether the failure may be the machine's: a process was killed or stalled, or graded tests did not run.
+    /// Whether the failure may be the machine's: a process was killed or stalled, or graded tests
+    /// did not run.
     #[serde(skip_serializing_if = "std::ops::Not::not", default)]
     pub doubtful: bool,
     #[serde(skip)]
@@ -109,7 +111,8 @@ pub struct Failure {
     pub message: String,
 }
 
-/// One run under the task's own limit, for the gates. [`grade`] is for a submission whose failure has to be certain.
+/// One run under the task's own limit, for the gates. [`grade`] is for a submission whose failure
+/// has to be certain.
 pub fn run(
     machine: &Machine,
     task: &Task,

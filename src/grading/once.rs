@@ -57,7 +57,8 @@ fn job(task: &Task, submission: &Submission) -> Result<Job> {
         Submission::Empty | Submission::Solution | Submission::Patch(_) => task.workspace()?,
     };
     let plan = task.plan()?;
-    // The grader of conversations limits each of them, and leaves a limit on their sum to its caller.
+    // The grader of conversations limits each of them, and leaves a limit on their sum to its
+    // caller.
     let is_ours_to_keep =
         task.evidence.grader == Grader::Conversations && task.has_given_timeout()?;
     let seconds = if is_ours_to_keep {
@@ -76,7 +77,8 @@ fn job(task: &Task, submission: &Submission) -> Result<Job> {
     match submission {
         Submission::Solution => {
             job.files.put(PATCH, task.solution()?);
-            // The reference's Dockerfile is taskmine's own, so its build may have the host's network.
+            // The reference's Dockerfile is taskmine's own, so its build may have the host's
+            // network.
             job.variables.push(("TASKMINE_OWN_FILES", "1".into()));
         }
         Submission::Patch(patch) => job.files.put(PATCH, patch),

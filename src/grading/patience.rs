@@ -51,7 +51,8 @@ impl Patience {
             .min(self.own_seconds)
     }
 
-    /// The task's own limit is the most, unless it would leave the reference itself little room on this machine.
+    /// The task's own limit is the most, unless it would leave the reference itself little room on
+    /// this machine.
     pub fn in_full(self, reference: Duration) -> u32 {
         if self.is_fixed {
             return self.own_seconds;

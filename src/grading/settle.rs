@@ -8,11 +8,13 @@ use crate::base::fault::Blame;
 use crate::environment::Machine;
 use crate::task::{Evidence, Task};
 
-/// How often a submission has to bring the grader down, each time right after the reference has passed.
+/// How often a submission has to bring the grader down, each time right after the reference has
+/// passed.
 const BREAKDOWNS: usize = 2;
 
-/// Grades a submission. A failure counts only where the reference solution passes. One that is in doubt has to
-/// come again after a run of the reference, so that no single stall or kill, however long, becomes a verdict.
+/// Grades a submission. A failure counts only where the reference solution passes. One that is in
+/// doubt has to come again after a run of the reference, so that no single stall or kill, however
+/// long, becomes a verdict.
 pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<Verdict> {
     let patience = Patience::of(task)?;
     let evidence = &task.evidence;
@@ -57,13 +59,15 @@ pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<
 }
 
 fn is_in_doubt(verdict: &Verdict, task: &Evidence) -> bool {
-    // The first graders do not say whether a run was cut short. With models, a second run would be a second chance.
+    // The first graders do not say whether a run was cut short. With models, a second run would be
+    // a second chance.
     let cannot_tell = task.has_first_grader() && !task.uses_models();
     cannot_tell || verdict.is_cut_short()
 }
 
-/// Whether the submission may have caused this error. The control says nothing of a model server, which it does not
-/// use, or of the registries and base images that a submission's own Dockerfile needs.
+/// Whether the submission may have caused this error. The control says nothing of a model server,
+/// which it does not use, or of the registries and base images that a submission's own Dockerfile
+/// needs.
 fn may_be_provoked(error: &anyhow::Error, task: &Evidence) -> bool {
     Blame::of(error) == Blame::Machine && task.requires.is_empty() && !task.uses_models()
 }

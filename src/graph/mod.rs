@@ -59,7 +59,8 @@ pub enum Role {
 pub enum Need {
     Called,
     Named,
-    /// Named by a word that several functions have. It keeps a cut whole, but is not shown as a call.
+    /// Named by a word that several functions have. It keeps a cut whole, but is not shown as a
+    /// call.
     Guessed,
 }
 
@@ -134,7 +135,8 @@ impl Graph {
         shared as f64 / one.lines.min(other.lines).max(1) as f64
     }
 
-    /// Beyond this, more lines make a task longer but no better, and crowd others out. A large project has room for more.
+    /// Beyond this, more lines make a task longer but no better, and crowd others out. A large
+    /// project has room for more.
     fn ample_lines(&self) -> usize {
         let lines: usize = self
             .units

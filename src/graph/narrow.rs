@@ -6,7 +6,8 @@ use fixedbitset::FixedBitSet;
 
 use super::{Cut, Graph};
 
-/// What more of the tests than this run is the project's plumbing. Tasks that share only that are different tasks.
+/// What more of the tests than this run is the project's plumbing. Tasks that share only that are
+/// different tasks.
 const PLUMBING: f64 = 0.15;
 /// To reach code that none of its tests runs, a cut may grow by one line in so many.
 const ROOM_TO_COMPLETE: usize = 8;
@@ -32,12 +33,14 @@ impl<'a> Narrowing<'a> {
         Self { graph, by_test }
     }
 
-    /// The most modest of the cut's tests, as long as they run at most `room` further lines, and what they run.
+    /// The most modest of the cut's tests, as long as they run at most `room` further lines, and
+    /// what they run.
     pub fn within(&self, cut: &Cut, room: usize) -> Cut {
         self.cut_of(cut, self.modest(&cut.broken, cut.units.clone(), room))
     }
 
-    /// The cut with the tests of the code that comes along with it, so that this code is checked too.
+    /// The cut with the tests of the code that comes along with it, so that this code is checked
+    /// too.
     pub fn completed(&self, cut: &Cut, along: &BTreeSet<usize>) -> Cut {
         let units = &self.graph.units;
         let mut any = FixedBitSet::new();

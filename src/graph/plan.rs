@@ -1,4 +1,5 @@
-//! Proposes cuts: from objects, from runs of small neighbours, from modules and packages, and from groups of tests.
+//! Proposes cuts: from objects, from runs of small neighbours, from modules and packages, and from
+//! groups of tests.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +24,8 @@ pub struct Demands {
     pub max_files: usize,
 }
 
-/// The cuts within the settings, best first, in the forms that `finish` gives each. They may overlap.
+/// The cuts within the settings, best first, in the forms that `finish` gives each. They may
+/// overlap.
 pub fn plan(
     graph: &Graph,
     settings: &config::Cut,
@@ -193,7 +195,8 @@ impl Planner<'_> {
         groups.into_iter().map(cut).collect()
     }
 
-    /// A private helper is no feature of its own. A private member may be how its class does its work.
+    /// A private helper is no feature of its own. A private member may be how its class does its
+    /// work.
     fn may_seed(&self, unit: &Unit) -> bool {
         let is_helper =
             unit.role == Role::Private && (!unit.is_member || unit.owner.starts_with('_'));

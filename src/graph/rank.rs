@@ -9,9 +9,11 @@ use crate::config;
 
 /// With fewer tests than one for so many lines, much of a cut goes unchecked.
 const LINES_PER_TEST: f64 = 12.0;
-/// A cut with more separate objects in one file than this is a list of chores rather than a feature.
+/// A cut with more separate objects in one file than this is a list of chores rather than a
+/// feature.
 const OBJECTS_PER_FILE: f64 = 8.0;
-/// When a source has fewer tasks than are wanted, this many over the number wanted stay as large as they are.
+/// When a source has fewer tasks than are wanted, this many over the number wanted stay as large as
+/// they are.
 const UNSPLIT: usize = 400;
 
 pub fn sort(cuts: &mut [Cut], graph: &Graph, settings: &config::Cut) {

@@ -3,7 +3,8 @@
 use super::*;
 use crate::config::Settings;
 
-/// Each unit is `file.name`, its lines, and the tests that run it. There are ten tests, in five files.
+/// Each unit is `file.name`, its lines, and the tests that run it. There are ten tests, in five
+/// files.
 const DEMANDS: Demands = Demands {
     min_tests: 2,
     must_hide: true,

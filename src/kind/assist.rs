@@ -41,13 +41,15 @@ struct Overview {
     overview: String,
 }
 
-/// What a text must not give away. It is stricter than `sealed`, which allows a short body or a single line.
+/// What a text must not give away. It is stricter than `sealed`, which allows a short body or a
+/// single line.
 struct Secrets {
     lines: Vec<String>,
     names: Vec<String>,
 }
 
-/// Lets the model add to the statement of a draft, and gives the parts that it wrote. It reads only Python.
+/// Lets the model add to the statement of a draft, and gives the parts that it wrote. It reads only
+/// Python.
 pub fn add_to_statement(
     model: &Model,
     mining: Mining,

@@ -22,7 +22,8 @@ impl CutCandidate {
         }
     }
 
-    /// The same cut without the tests that a finding speaks against. No other finding can be mended.
+    /// The same cut without the tests that a finding speaks against. No other finding can be
+    /// mended.
     pub fn revised(&self, finding: &Finding) -> Option<Self> {
         let Finding::UnfitTests(tests) = finding else {
             return None;

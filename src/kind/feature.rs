@@ -1,6 +1,8 @@
-//! `feature` tasks, in every language: one feature is cut out of a project, and the agent puts it back.
+//! `feature` tasks, in every language: one feature is cut out of a project, and the agent puts it
+//! back.
 //!
-//! A `library` whose files return to their old paths is drafted in the same way, as the one cut that takes all.
+//! A `library` whose files return to their old paths is drafted in the same way, as the one cut
+//! that takes all.
 
 use std::collections::BTreeSet;
 
@@ -89,7 +91,8 @@ impl<'a> FeatureKind<'a> {
         })
     }
 
-    /// Runs the tests without the cut, and hides those that fail. Gives the ids of the hidden tests too.
+    /// Runs the tests without the cut, and hides those that fail. Gives the ids of the hidden tests
+    /// too.
     fn break_tests(&self, removal: &mut dyn Removal) -> Result<(Breakage, BTreeSet<String>), Stop> {
         // A whole library has any size, breaks every test, and leaves none in the workspace.
         if self.name == KindName::Library {

@@ -14,8 +14,8 @@ use crate::base::text::pattern;
 use crate::config::KindName;
 use crate::task::{Draft, Finding, Mining, Stop};
 
-/// One kind of task, in one source. The pipeline chooses among its candidates, proves their drafts, and hands back
-/// what speaks against one.
+/// One kind of task, in one source. The pipeline chooses among its candidates, proves their drafts,
+/// and hands back what speaks against one.
 pub trait Kind: Sync {
     /// What one task is made from, such as a cut, a group of endpoints or a seed.
     type Candidate: Clone + Send + Sync;
@@ -28,7 +28,8 @@ pub trait Kind: Sync {
     /// How many tasks the user wants of it.
     fn wanted(&self) -> usize;
 
-    /// The id of the candidate's task. It is known before any run, so that a resumed run can skip the task.
+    /// The id of the candidate's task. It is known before any run, so that a resumed run can skip
+    /// the task.
     fn id(&self, candidate: &Self::Candidate) -> String;
 
     /// How much two tasks would ask for the same work, from 0 to 1.

@@ -43,7 +43,8 @@ pub struct Object {
     pub declarations: Vec<String>,
     pub raises: Vec<Raised>,
     pub examples: Vec<String>,
-    /// What a title may call it, with the lines behind each name: itself or, for a part of a class, its methods.
+    /// What a title may call it, with the lines behind each name: itself or, for a part of a
+    /// class, its methods.
     #[serde(skip)]
     pub headlines: Vec<(String, usize)>,
 }

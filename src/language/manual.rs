@@ -2,7 +2,8 @@
 
 use crate::base::text::pattern;
 
-/// Without badges, links to the project, commands that fetch it, and the directives that only pull docstrings in.
+/// Without badges, links to the project, commands that fetch it, and the directives that only pull
+/// docstrings in.
 pub fn plain(text: &str) -> String {
     let text = pattern!(
         r"(?m)^ *\.\. (\|[^|\n]*\| )?(image|figure|toctree|auto\w+|include|raw)::.*\n( +:.*\n)*"
@@ -24,6 +25,7 @@ pub fn plain(text: &str) -> String {
 
 #[test]
 fn a_document_does_not_lead_to_the_original() {
-    let text = "# Calc\n[![ci](https://a.example/b.svg)](https://a.example)\n\n\n$ pip install calc\nSee [it](https://github.com/a/calc).\n";
+    let text = "# Calc\n[![ci](https://a.example/b.svg)](https://a.example)\n\n\n\
+                $ pip install calc\nSee [it](https://github.com/a/calc).\n";
     assert_eq!(plain(text), "# Calc\n\nSee [it]().");
 }

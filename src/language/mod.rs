@@ -1,8 +1,10 @@
-//! What taskmine knows of each language: how a project is built, traced and cut. A language knows no kind of task.
+//! What taskmine knows of each language: how a project is built, traced and cut. A language knows
+//! no kind of task.
 //!
-//! A [`Language`] opens a [`Project`]. The project gives a [`Cutter`], and that makes one [`Removal`] for each cut.
-//! Python implements all four in `python/`. The other languages share them in `suite/`, and each implements only
-//! [`SuiteLanguage`](suite::SuiteLanguage). `syntax/` parses those languages, and the code of services.
+//! A [`Language`] opens a [`Project`]. The project gives a [`Cutter`], and that makes one
+//! [`Removal`] for each cut. Python implements all four in `python/`. The other languages share
+//! them in `suite/`, and each implements only [`SuiteLanguage`](suite::SuiteLanguage). `syntax/`
+//! parses those languages, and the code of services.
 
 pub mod answers;
 pub mod interfaces;
@@ -36,7 +38,8 @@ const MAX_PROJECTS: usize = 4;
 pub const ID_FROM_SOLUTION: &str = "its id depends on how the solution is written";
 
 pub trait Language: Sync {
-    /// The folders of its projects, each empty or ending in `/`. `wanted` is the setting `[environment] folder`.
+    /// The folders of its projects, each empty or ending in `/`. `wanted` is the setting
+    /// `[environment] folder`.
     fn projects(&self, tree: &Tree, wanted: Option<&str>) -> Vec<String>;
 
     /// What messages call the project in a folder.
@@ -90,7 +93,8 @@ pub trait Cutter: Send + Sync {
     /// The file and the byte at which each function of a cut starts.
     fn places(&self, cut: &Cut) -> Vec<(String, usize)>;
 
-    /// Records the calls that statements show as examples. It costs a run, so it waits until there are cuts.
+    /// Records the calls that statements show as examples. It costs a run, so it waits until there
+    /// are cuts.
     fn record_examples(&mut self) -> Result<()>;
 
     /// Announces the cuts that come next, which may then share runs of the tests.
@@ -100,7 +104,8 @@ pub trait Cutter: Send + Sync {
     fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop>;
 }
 
-/// A project without one cut, on its way to being a workspace. The methods are in the order of their use.
+/// A project without one cut, on its way to being a workspace. The methods are in the order of
+/// their use.
 pub trait Removal<'a> {
     /// The size of the solution.
     fn lines(&self) -> usize;
@@ -108,7 +113,8 @@ pub trait Removal<'a> {
     /// Which tests fail is observed, and never taken from the trace.
     fn run_tests(&self) -> Result<Breakage, Stop>;
 
-    /// Takes failing tests out of the workspace, with all that only they used. Gives the ids of those that went.
+    /// Takes failing tests out of the workspace, with all that only they used. Gives the ids of
+    /// those that went.
     fn hide(&mut self, failing: &[String]) -> BTreeSet<String>;
 
     /// The tests that reach the cut and cannot grade it fairly, each with the reason.
@@ -163,12 +169,14 @@ pub fn find_projects(mining: Mining) -> Result<Vec<Found>> {
         if folders.len() > MAX_PROJECTS {
             let left_out = folders.split_off(MAX_PROJECTS).join(", ");
             mining.progress.note(format!(
-                "only {MAX_PROJECTS} projects of one language are mined; name one of these in [environment] folder: {left_out}"
+                "only {MAX_PROJECTS} projects of one language are mined; \
+                 name one of these in [environment] folder: {left_out}"
             ));
         }
         found.extend(folders.into_iter().map(|folder| Found { language, folder }));
     }
-    // Python needs no manifest. Beside a project of another language, loose Python files are only its scripts.
+    // Python needs no manifest. Beside a project of another language, loose Python files are only
+    // its scripts.
     if found.is_empty() && tree.paths().any(|path| path.ends_with(".py")) {
         found.push(Found {
             language: &Python,
@@ -183,7 +191,8 @@ pub fn find_projects(mining: Mining) -> Result<Vec<Found>> {
         };
         fail!(
             Unsuitable,
-            "it has no Python files, package.json or Cargo.toml, and its code is in {languages}; these tasks need {SUPPORTED}"
+            "it has no Python files, package.json or Cargo.toml, and its code is in {languages}; \
+             these tasks need {SUPPORTED}"
         );
     }
     Ok(found)

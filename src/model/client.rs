@@ -21,7 +21,8 @@ const PAUSES: [Duration; 3] = [
     Duration::from_secs(3),
 ];
 
-/// What the server gave, or the reason why it gave nothing usable. Such a failure does not end the run.
+/// What the server gave, or the reason why it gave nothing usable. Such a failure does not end the
+/// run.
 pub type Answer<T> = Result<T, String>;
 
 pub struct Server {
@@ -68,7 +69,8 @@ impl Server {
         let Some(url) = Url::parse(&address).ok().filter(is_plain) else {
             fail!(
                 Usage,
-                "[model] url must be an address such as http://localhost:8080/v1, with no password in it"
+                "[model] url must be an address such as http://localhost:8080/v1, with no \
+                 password in it"
             );
         };
         let key = key.unwrap_or_default();
@@ -116,7 +118,8 @@ impl Server {
             })
         };
         let plain = |limit| json!({"model": model, "messages": messages, "max_tokens": limit});
-        // Not every server knows the newer fields, and some refuse a limit that their context has no room for.
+        // Not every server knows the newer fields, and some refuse a limit that their context has
+        // no room for.
         let mut requests = vec![(full(limit), limit), (plain(limit), limit)];
         if limit > SHORT_ANSWER_TOKENS {
             requests.extend(
@@ -136,7 +139,8 @@ impl Server {
         Ok(Err(refusal))
     }
 
-    /// Gives the server's status and answer for a request as it is, or the reason why there is none.
+    /// Gives the server's status and answer for a request as it is, or the reason why there is
+    /// none.
     pub fn forward(&self, request: &Value) -> Result<(u16, Value), String> {
         let response = self.post(request).map_err(|error| error.to_string())??;
         match response.status {

@@ -1,4 +1,5 @@
-//! The optional language model. It only proposes: without a good answer, every caller goes on with what it has.
+//! The optional language model. It only proposes: without a good answer, every caller goes on with
+//! what it has.
 
 mod client;
 mod relay;
@@ -218,7 +219,8 @@ impl Model {
         }
         let answer = reply.and_then(|reply| match reply.cut_off_at {
             Some(limit) => Err(format!(
-                "its answer broke off at {limit} tokens, which count its thinking too; raise [model] answer_tokens"
+                "its answer broke off at {limit} tokens, which count its thinking too; \
+                 raise [model] answer_tokens"
             )),
             None => Ok(reply.text),
         });

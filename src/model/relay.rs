@@ -1,4 +1,5 @@
-//! Passes the requests of an `agent` task's gateway and customers to the user's model server. The key stays here.
+//! Passes the requests of an `agent` task's gateway and customers to the user's model server. The
+//! key stays here.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

@@ -1,4 +1,5 @@
-//! The stages of one source, in order: fetch it, check its licence, open each of its parts, and mine each kind there.
+//! The stages of one source, in order: fetch it, check its licence, open each of its parts, and
+//! mine each kind there.
 
 use std::sync::{Mutex, OnceLock};
 
@@ -131,7 +132,8 @@ impl Miner<'_> {
             let kind = if is_domain { "agent" } else { "feature" };
             fail!(
                 Unsuitable,
-                "`agent` tasks, and only those, come from a source such as domain:bank; use --kinds {kind}"
+                "`agent` tasks, and only those, come from a source such as domain:bank; \
+                 use --kinds {kind}"
             );
         }
         let name = |&part: &Part| {
@@ -208,7 +210,8 @@ impl Miner<'_> {
             }
             match self.mining.machine.engine_sandbox() {
                 Ok(_) => self.select(|| Ok(BackendKind::deploy(&service))),
-                // The user did not ask for this kind by name, so its need for Docker must not fail the source.
+                // The user did not ask for this kind by name, so its need for Docker must not fail
+                // the source.
                 Err(error) if self.mining.settings.run.wants_all() => {
                     self.mining
                         .progress
@@ -253,7 +256,8 @@ impl Miner<'_> {
         )
     }
 
-    /// Where the source does not suit one of several items, that is noted and the others get their turn.
+    /// Where the source does not suit one of several items, that is noted and the others get their
+    /// turn.
     fn each_in_turn<T>(
         &self,
         items: &[T],

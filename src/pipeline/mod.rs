@@ -91,7 +91,8 @@ pub struct Order<'a> {
     pub snapshot: Option<Snapshot>,
 }
 
-/// Where sources are mined: on this machine, or on a cluster. Either puts the tasks into the user's set.
+/// Where sources are mined: on this machine, or on a cluster. Either puts the tasks into the user's
+/// set.
 pub trait Executor: Sync {
     /// How many sources it takes at a time.
     fn places(&self) -> usize;

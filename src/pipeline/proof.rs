@@ -1,4 +1,5 @@
-//! The one loop that takes a candidate of any kind to a proven task: draft it, prove the draft, revise it, and again.
+//! The one loop that takes a candidate of any kind to a proven task: draft it, prove the draft,
+//! revise it, and again.
 
 use anyhow::Result;
 
@@ -70,7 +71,8 @@ fn final_text(mining: Mining, draft: &Draft, additions: &Additions) -> Result<St
     Ok(text)
 }
 
-/// The task with what the model adds to its statement. If that does not hold, the task stays as it was proven.
+/// The task with what the model adds to its statement. If that does not hold, the task stays as it
+/// was proven.
 fn with_model_text(
     mining: Mining,
     model: &Model,
@@ -100,7 +102,8 @@ fn with_model_text(
     Ok(proven)
 }
 
-/// A drop counts under the first finding against the candidate itself. The later ones only say why revising failed.
+/// A drop counts under the first finding against the candidate itself. The later ones only say why
+/// revising failed.
 fn explain(earlier: &[Finding], last: &Finding) -> Dropped {
     let first_against_candidate = earlier
         .iter()

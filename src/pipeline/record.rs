@@ -74,7 +74,8 @@ pub struct SourceRecord {
     pub has_own_runner: bool,
     #[serde(skip)]
     pub blame: Option<Blame>,
-    /// Whether another try could give more, although the source gave tasks or was found unsuitable.
+    /// Whether another try could give more, although the source gave tasks or was found
+    /// unsuitable.
     #[serde(skip)]
     pub may_change: bool,
     #[serde(skip)]

@@ -1,4 +1,5 @@
-//! Chooses which candidates of a kind to try. It goes in rounds, so the choice does not depend on which worker is faster.
+//! Chooses which candidates of a kind to try. It goes in rounds, so the choice does not depend on
+//! which worker is faster.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -14,7 +15,8 @@ use crate::config::{KindName, Settings};
 use crate::kind::Kind;
 use crate::task::{Dropped, Mining, Progress as _, Stage};
 
-/// A source whose candidates keep failing is given up after so many tries for each task wanted, and a few more.
+/// A source whose candidates keep failing is given up after so many tries for each task wanted, and
+/// a few more.
 const TRIES_PER_TASK: usize = 3;
 const SPARE_TRIES: usize = 12;
 
@@ -196,7 +198,8 @@ impl Selector<'_> {
     }
 }
 
-/// Takes the best candidates out of `untried`, up to `size`, that are apart from those kept and from each other.
+/// Takes the best candidates out of `untried`, up to `size`, that are apart from those kept and
+/// from each other.
 fn take_round<'c, C>(
     untried: &mut Vec<&'c C>,
     kept: &[&C],

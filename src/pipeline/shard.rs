@@ -21,7 +21,8 @@ impl Shard {
                 count,
             }),
             _ => Err(
-                "give the job's number and the number of jobs, such as 3/10; jobs may count from 0 or from 1",
+                "give the job's number and the number of jobs, such as 3/10; \
+                 jobs may count from 0 or from 1",
             ),
         }
     }

@@ -1,4 +1,5 @@
-//! The pool of workers as one source uses it: what its jobs count is told as that source's progress.
+//! The pool of workers as one source uses it: what its jobs count is told as that source's
+//! progress.
 
 use std::sync::mpsc;
 use std::sync::mpsc::RecvTimeoutError;

@@ -1,4 +1,5 @@
-//! The default sandbox: new namespaces over the host's plain tools, with no home, no network and no root.
+//! The default sandbox: new namespaces over the host's plain tools, with no home, no network and no
+//! root.
 
 use std::io::IsTerminal as _;
 use std::path::{Path, PathBuf};
@@ -39,8 +40,9 @@ const OWN_SETTINGS: [(&str, &str); 4] = [
         "passwd: files\ngroup: files\nhosts: files\n",
     ),
 ];
-/// The grader hides the reward from the tests in a namespace of its own, so the trial makes one too, maps a user into
-/// it and changes its mounts. AppArmor can allow the first step and deny the others.
+/// The grader hides the reward from the tests in a namespace of its own, so the trial makes one
+/// too, maps a user into it and changes its mounts. AppArmor can allow the first step and deny the
+/// others.
 const TRIAL: &str =
     "! command -v unshare >/dev/null || unshare --user --map-root-user --mount true";
 
@@ -60,7 +62,8 @@ impl Bubblewrap {
         let Some(program) = process::find("bwrap") else {
             fail!(
                 Machine,
-                "bubblewrap is not installed; install it, for example with `apt-get install bubblewrap`"
+                "bubblewrap is not installed; \
+                 install it, for example with `apt-get install bubblewrap`"
             );
         };
         if !Path::new("/usr/bin/git").exists() {
@@ -89,8 +92,9 @@ impl Bubblewrap {
         if !ran.ending.is_success() {
             fail!(
                 Machine,
-                "bubblewrap cannot make namespaces here ({}); allow unprivileged user namespaces, on Ubuntu with \
-                 an AppArmor profile for bwrap that is unconfined and has `userns,`, in place of bwrap-userns-restrict",
+                "bubblewrap cannot make namespaces here ({}); allow unprivileged user namespaces, \
+                 on Ubuntu with an AppArmor profile for bwrap that is unconfined and has \
+                 `userns,`, in place of bwrap-userns-restrict",
                 text::last_lines(&ran.output, 2)
             );
         }
@@ -174,7 +178,8 @@ impl Sandbox for Bubblewrap {
         let mut command = self.command(&installed, &writable);
         set_variables(&mut command, environment);
         command.envs(job.variables.iter().cloned());
-        // The first process of a namespace cannot be killed from inside it, and takes all others with it.
+        // The first process of a namespace cannot be killed from inside it, and takes all others
+        // with it.
         command.args([
             "--as-pid-1",
             "--new-session",

@@ -1,5 +1,5 @@
-//! The files of a workspace from which git takes commands to run. A sandboxed command can write them, and the user's
-//! own git would then run its code outside the sandbox.
+//! The files of a workspace from which git takes commands to run. A sandboxed command can write
+//! them, and the user's own git would then run its code outside the sandbox.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -63,7 +63,8 @@ impl GitSettings {
         }
     }
 
-    /// Renames each file that is new or changed since `read`, and puts the old one back. Gives their paths.
+    /// Renames each file that is new or changed since `read`, and puts the old one back. Gives
+    /// their paths.
     pub fn restore(&self) -> Result<Vec<PathBuf>> {
         let mut undone = Vec::new();
         for (path, now) in Self::read(&self.workspace).files {

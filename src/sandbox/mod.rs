@@ -1,6 +1,7 @@
 //! The only place that starts code from a repository or a submission.
 //!
-//! A job's files go in as a [`Tree`] and its `/logs` come out as one, so a sandbox needs no share in the user's disk.
+//! A job's files go in as a [`Tree`] and its `/logs` come out as one, so a sandbox needs no share
+//! in the user's disk.
 
 mod bubblewrap;
 mod docker;
@@ -39,8 +40,9 @@ pub trait Sandbox: Send + Sync {
     /// Runs a job with no network. An error is the machine's, whatever the job did.
     fn run(&self, environment: &dyn Environment, job: &Job) -> Result<Finished>;
 
-    /// Runs a job's script on the user's terminal, in `workspace` and with `words` as its arguments.
-    /// Of the job's files it gets those below `tests/`; if it has any, it must keep them from the command.
+    /// Runs a job's script on the user's terminal, in `workspace` and with `words` as its
+    /// arguments. Of the job's files it gets those below `tests/`; if it has any, it must keep
+    /// them from the command.
     fn attach(
         &self,
         environment: &dyn Environment,
@@ -76,7 +78,8 @@ pub struct Installed {
     pub links: Vec<(PathBuf, PathBuf)>,
     /// Folders within the mounts that are shown empty.
     pub masks: Vec<PathBuf>,
-    /// Variables that stand in for the mounts where there is no sandbox. `{workspace}` is replaced.
+    /// Variables that stand in for the mounts where there is no sandbox. `{workspace}` is
+    /// replaced.
     pub unmounted: Vec<(String, String)>,
 }
 
@@ -88,7 +91,8 @@ pub struct Job {
     pub variables: Vec<(&'static str, String)>,
     pub seconds: u32,
     pub megabytes: u32,
-    /// Whether it gets the Docker engine's socket. Only the Docker sandbox can give it, and only to a grader.
+    /// Whether it gets the Docker engine's socket. Only the Docker sandbox can give it, and only
+    /// to a grader.
     pub has_engine: bool,
     /// Answers the job's questions. Only the sandboxes on this machine's own disk have one.
     pub relay: Option<Relay>,
@@ -102,7 +106,8 @@ pub struct Finished {
     pub took: Duration,
 }
 
-/// Opens the chosen sandbox. `auto` falls back to Docker, with the reason, and never to running without one.
+/// Opens the chosen sandbox. `auto` falls back to Docker, with the reason, and never to running
+/// without one.
 pub fn open(
     settings: &Settings,
     cache: &Arc<Cache>,

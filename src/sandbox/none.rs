@@ -1,4 +1,5 @@
-//! No sandbox, for a machine that is itself disposable. The variables are clean; the disk and the network are open.
+//! No sandbox, for a machine that is itself disposable. The variables are clean; the disk and the
+//! network are open.
 
 use std::path::Path;
 use std::process::Command;

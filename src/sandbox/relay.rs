@@ -1,4 +1,5 @@
-//! Answers a job's questions from outside, over a socket in its `/tests`, which submitted code cannot see.
+//! Answers a job's questions from outside, over a socket in its `/tests`, which submitted code
+//! cannot see.
 
 use std::io::{BufRead as _, BufReader, Read as _, Write as _};
 use std::os::fd::AsRawFd as _;

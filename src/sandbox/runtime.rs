@@ -1,4 +1,5 @@
-//! The code that runs inside a sandbox. It lies in the top folder `runtime/`, and is built into the binary.
+//! The code that runs inside a sandbox. It lies in the top folder `runtime/`, and is built into the
+//! binary.
 
 use include_dir::{Dir, include_dir};
 

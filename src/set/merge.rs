@@ -57,7 +57,8 @@ struct Review {
 }
 
 impl Review {
-    /// Rejections for the tasks of other sets that have a rejected cut. A twin that this reviewer saw and kept stays.
+    /// Rejections for the tasks of other sets that have a rejected cut. A twin that this reviewer
+    /// saw and kept stays.
     fn unseen_twins(&self, all_cuts: &BTreeMap<String, String>) -> Vec<(String, String)> {
         let mut notes_by_cut = BTreeMap::new();
         for (id, note) in &self.rejected {
@@ -76,7 +77,8 @@ impl Review {
     }
 }
 
-/// The sets are only read. Of two tasks with one id, the first stays. `count_one` is given the number of all tasks.
+/// The sets are only read. Of two tasks with one id, the first stays. `count_one` is given the
+/// number of all tasks.
 pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> Result<Merged> {
     // All is read first, so that a bad input changes nothing.
     let inputs = sets
@@ -86,7 +88,8 @@ pub fn merge(sets: &[PathBuf], out: &Path, count_one: impl Fn(usize) + Sync) -> 
     let set = TaskSet::open(out)?;
     let mut merged = Merged::default();
 
-    // Rejections come before the tasks, so that no rejected one is ever in the set without its rejection.
+    // Rejections come before the tasks, so that no rejected one is ever in the set without its
+    // rejection.
     merge_reviews(&inputs, &set, out)?;
     merged.add_seeds(&inputs, out)?;
     let total = inputs.iter().map(|input| input.folders.len()).sum();

@@ -1,4 +1,5 @@
-//! Files that hold logins or keys. Where no git says what is published, these are taken for private.
+//! Files that hold logins or keys. Where no git says what is published, these are taken for
+//! private.
 
 use super::listing::first_few;
 use crate::base::code_files;

@@ -81,7 +81,8 @@ impl Playground {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
-    /// Commits new files to the repository in `folder`, which is made if need be, and gives the commit's id.
+    /// Commits new files to the repository in `folder`, which is made if need be, and gives the
+    /// commit's id.
     pub fn commit(&self, folder: &str, files: &[(&str, &str)]) -> String {
         self.write(folder, files);
         self.git(folder, &["init", "--initial-branch=main"]);

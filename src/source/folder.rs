@@ -19,7 +19,8 @@ use crate::base::tree::{Mode, Tree};
 
 const UNREADABLE: &str = "a file cannot be read; change its permissions or remove it";
 
-/// Every file and link below `folder`, except `.git` and `__pycache__`. Ignore files have no effect.
+/// Every file and link below `folder`, except `.git` and `__pycache__`. Ignore files have no
+/// effect.
 pub fn read_workspace(folder: &Path, limits: Limits) -> Result<Tree> {
     if !folder.is_dir() {
         fail!(
@@ -45,8 +46,8 @@ pub fn read_workspace(folder: &Path, limits: Limits) -> Result<Tree> {
     files.finish()
 }
 
-/// Lists what `folder` publishes, with `prefix` before each path. `checkout` is the one that it lies in.
-/// Says whether git tracks files there; if not, it is read as a plain folder.
+/// Lists what `folder` publishes, with `prefix` before each path. `checkout` is the one that it
+/// lies in. Says whether git tracks files there; if not, it is read as a plain folder.
 pub(super) fn list(
     folder: &Path,
     prefix: &str,
@@ -104,7 +105,8 @@ pub(super) fn list(
     Ok(false)
 }
 
-/// Adds `file` as `path` if it is a regular file or a link, and gives the Unix time of its last change.
+/// Adds `file` as `path` if it is a regular file or a link, and gives the Unix time of its last
+/// change.
 pub(super) fn add_file(files: &mut Collector, path: &str, file: &Path) -> Result<Option<i64>> {
     let metadata = match fs_err::symlink_metadata(file) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {

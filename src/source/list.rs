@@ -9,7 +9,8 @@ use crate::base::text;
 
 const MAX_MEGABYTES: u64 = 4;
 
-/// Each source's line number and text. `#` starts a comment at the start of a line or after a space.
+/// Each source's line number and text. `#` starts a comment at the start of a line or after a
+/// space.
 pub fn read_list(path: &Path) -> Result<Vec<(usize, String)>> {
     let what = "a text file with one source on each line";
     let text = text::read(path, MAX_MEGABYTES, what)?;

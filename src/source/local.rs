@@ -1,5 +1,5 @@
-//! Sources on this machine, of which a snapshot takes only what is published: see `git/checkout.rs` for a folder
-//! that git tracks files in, and `folder.rs` for any other.
+//! Sources on this machine, of which a snapshot takes only what is published: see `git/checkout.rs`
+//! for a folder that git tracks files in, and `folder.rs` for any other.
 
 use std::path::Path;
 
@@ -89,7 +89,8 @@ pub(super) fn read_archive(
     })
 }
 
-/// Whether somebody packed a folder as it was, ignored files and all. A release holds only what it means to publish.
+/// Whether somebody packed a folder as it was, ignored files and all. A release holds only what it
+/// means to publish.
 fn is_packed_folder(tree: &Tree) -> bool {
     let has = |name: &str| tree.paths().any(|path| Path::new(path).ends_with(name));
     let is_release = tree.contains("PKG-INFO") || tree.contains("Cargo.toml.orig");
@@ -125,7 +126,8 @@ fn read_packed_folder(tree: &Tree, cache: &Cache, limits: Limits) -> Result<Cont
     listing.read(limits)
 }
 
-/// The pack counts even if git does not track it, since the user has named it. The licence beside it was not named.
+/// The pack counts even if git does not track it, since the user has named it. The licence beside
+/// it was not named.
 pub(super) fn read_pack(place: &Path, notes: &mut Vec<String>) -> Result<Found> {
     let mut tree = packs::files(place)?;
     if place.is_absolute() {

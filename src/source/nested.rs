@@ -12,8 +12,8 @@ const LIMITS: Limits = Limits {
     max_files: 50_000,
 };
 
-/// How the packed formats begin that nothing here reads: 7-Zip, RAR, LZ4, lzip, LZMA, compress, SquashFS, Cabinet,
-/// Debian's and RPM packages, and git's packs and bundles.
+/// How the packed formats begin that nothing here reads: 7-Zip, RAR, LZ4, lzip, LZMA, compress,
+/// SquashFS, Cabinet, Debian's and RPM packages, and git's packs and bundles.
 const UNREAD_FORMATS: [&[u8]; 13] = [
     b"7z\xbc\xaf\x27\x1c",
     b"Rar!\x1a\x07",
@@ -54,7 +54,8 @@ pub fn open(bytes: &[u8], depth: usize) -> Opened {
     if is_tar(bytes) || archive::is_zip(bytes) || is_zip_behind_a_script(bytes) {
         return unpacked(bytes, depth);
     }
-    // Git's loose objects are such streams. Two bytes prove little, so what does not inflate is an ordinary file.
+    // Git's loose objects are such streams. Two bytes prove little, so what does not inflate is an
+    // ordinary file.
     let is_like_zlib = matches!(bytes, [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..]) && depth < MAX_DEPTH;
     let inflated = is_like_zlib
         .then(|| LIMITS.read(flate2::read::ZlibDecoder::new(bytes)).ok())
@@ -76,7 +77,8 @@ fn decompressed(bytes: &[u8]) -> Option<Box<dyn Read + '_>> {
     })
 }
 
-/// A file that starts with zeros would pass for an empty tar, and the rest of it would go unsearched.
+/// A file that starts with zeros would pass for an empty tar, and the rest of it would go
+/// unsearched.
 fn is_tar(bytes: &[u8]) -> bool {
     bytes.get(257..262) == Some(b"ustar")
 }

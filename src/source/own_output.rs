@@ -1,5 +1,6 @@
-//! Finds what taskmine and the runs of its tasks have left in a source. All of it gives answers away.
-//! It goes by layout and contents, since a set can have any name and may have been moved or packed.
+//! Finds what taskmine and the runs of its tasks have left in a source. All of it gives answers
+//! away. It goes by layout and contents, since a set can have any name and may have been moved or
+//! packed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +10,8 @@ use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
-/// A folder that has two of these is a task, in any export's layout, or a harness's record of an attempt at one.
+/// A folder that has two of these is a task, in any export's layout, or a harness's record of an
+/// attempt at one.
 const TASK_SIGNS: [&str; 13] = [
     "evidence.json",
     "environment/repo.tar.gz",
@@ -30,7 +32,8 @@ const TASK_SIGNS: [&str; 13] = [
 pub(super) struct Places {
     /// The folders whose whole contents are left out.
     folders: BTreeSet<String>,
-    /// Sets that share their folder with a project's code, as after `--out .`. Only the set's own files go.
+    /// Sets that share their folder with a project's code, as after `--out .`. Only the set's own
+    /// files go.
     mingled_sets: BTreeSet<String>,
 }
 
@@ -72,7 +75,8 @@ impl Places {
             r"^(tasks\.jsonl|run\.json|rejected\.txt|report\.html|report\.html\.details/.*",
             r"|arrivals\.json|agent-seed\.txt|scores/[^/]*-[0-9a-f]{8}\.json|\.journal/.*|\.staging/.*)$"
         ));
-        // A project keeps its empty output folder in git by such a file, and must not change when that fills.
+        // A project keeps its empty output folder in git by such a file, and must not change when
+        // that fills.
         let is_placeholder = pattern!(r"(^|/)\.(gitkeep|gitignore|keep)$").is_match(path);
         let is_below = |(folder, rest): (&str, &str)| {
             (self.folders.contains(folder) && (!is_placeholder || rest.contains('/')))

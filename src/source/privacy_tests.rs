@@ -88,7 +88,8 @@ fn edits_that_git_hides_stay_out_and_the_commit_still_names_the_source() {
         (&snapshot.tree, &snapshot.revision),
         (&Tree::of(&public), &id)
     );
-    let note = "taken as committed, since git hides their edits: app/assumed.py, app/keys.crypt, app/skipped.py";
+    let note = "taken as committed, since git hides their edits: \
+         app/assumed.py, app/keys.crypt, app/skipped.py";
     assert_eq!(snapshot.notes, [note]);
     assert_eq!(
         fetched(&playground, "top/app").tree,

@@ -1,4 +1,5 @@
-//! Releases of npm and crates.io. The user's own npm and cargo download them, so their settings hold.
+//! Releases of npm and crates.io. The user's own npm and cargo download them, so their settings
+//! hold.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -39,7 +40,8 @@ impl Registry {
         let (file, version, published) = self.download(name, version, scratch.path())?;
         let bytes = limits.read(fs_err::File::open(file)?)?;
         let (tree, packed) = archive::unpack_project(&bytes, limits)?;
-        // Both tools give the files of an archive one fixed time, so only the registry knows the day.
+        // Both tools give the files of an archive one fixed time, so only the registry knows the
+        // day.
         let release = published.iter().find(|(_, listed)| *listed == version);
         let date = release
             .and_then(|(day, _)| day.parse().ok())

@@ -55,7 +55,8 @@ mod tests {
 
     #[test]
     fn a_flag_beats_a_source_which_beats_the_file() {
-        let text = "[cut]\nmax_tasks = 2\nmin_lines = 5\nseed = 1\n[sources.six.cut]\nmax_tasks = 3\nseed = 2";
+        let text = "[cut]\nmax_tasks = 2\nmin_lines = 5\nseed = 1\n[sources.six.cut]\n\
+                    max_tasks = 3\nseed = 2";
         let mut flags = Flags::default();
         flags.set("cut", "seed", Some(9));
         let config = Config::parse(text, Origin::Named(Path::new(FILE_NAME)), &flags).unwrap();

@@ -11,9 +11,10 @@ use crate::base::fault::fail;
 use crate::base::text::pattern;
 
 pub(super) const GITHUB: &str = "https://github.com/";
-const FORMS: &str = "name a folder or an archive (./my-service), a git URL (https://example.org/a/b.git@v1.2), \
-                     a GitHub repository (owner/name@revision), a release (pypi:name==1.0.0, npm:name@1.0.0, crate:name@1.0.0) \
-                     or a business domain (domain:bank)";
+const FORMS: &str = "name a folder or an archive (./my-service), a git URL \
+                     (https://example.org/a/b.git@v1.2), a GitHub repository \
+                     (owner/name@revision), a release (pypi:name==1.0.0, npm:name@1.0.0, \
+                     crate:name@1.0.0) or a business domain (domain:bank)";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Spec {
@@ -157,7 +158,8 @@ impl Spec {
     }
 }
 
-/// Removes the user and password from every URL in `text`. An ssh URL keeps its user, which is no secret.
+/// Removes the user and password from every URL in `text`. An ssh URL keeps its user, which is no
+/// secret.
 pub fn without_credentials(text: &str) -> String {
     let user = pattern!(r"(\w+)://([^/\s]*)@");
     // A password with a `/` in it makes an invalid URL, which an error then quotes.

@@ -1,4 +1,5 @@
-//! A draft is all that a kind has decided about a task. This module turns it into the files of a task's folder.
+//! A draft is all that a kind has decided about a task. This module turns it into the files of a
+//! task's folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,8 +13,9 @@ use crate::base::tree::Mode;
 use crate::config::{KindName, Settings};
 use crate::sandbox::runtime;
 
-const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && pwd)/solution.patch\"\n\
-    cd /testbed\ngit apply --whitespace=nowarn \"$patch\"\n";
+const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && \
+                     pwd)/solution.patch\"\ncd /testbed\n\
+                     git apply --whitespace=nowarn \"$patch\"\n";
 
 /// The time that models may take in one conversation.
 const MODEL_SECONDS: u32 = 300;
@@ -71,19 +73,23 @@ pub enum Checks<'a> {
     },
 }
 
-/// What drafting has shown already, so that the gates need not run it again. By default that is nothing.
+/// What drafting has shown already, so that the gates need not run it again. By default that is
+/// nothing.
 #[derive(Default, Clone)]
 pub struct Known {
-    /// Whether the test lists come from a shifted run of exactly these tests on the untouched workspace.
+    /// Whether the test lists come from a shifted run of exactly these tests on the untouched
+    /// workspace.
     pub shifted_empty_run: bool,
-    /// A key that all tasks share which grade the same tests on the same solved files. One shifted run serves them.
+    /// A key that all tasks share which grade the same tests on the same solved files. One shifted
+    /// run serves them.
     pub shifted_solution_key: Option<String>,
     /// Whether the environment was searched for every function of the solution, and holds none.
     pub no_installed_copies: bool,
 }
 
 impl Draft<'_> {
-    /// The task with the first text of its statement. Its workspace stays unpacked until it is proven.
+    /// The task with the first text of its statement. Its workspace stays unpacked until it is
+    /// proven.
     pub fn assemble(&self, mining: Mining) -> Result<Task> {
         let statement = mining.with_canary(&self.statement.first_text()?);
         let evidence = self.evidence(mining, &statement)?;
@@ -209,8 +215,8 @@ impl Draft<'_> {
         } = origin;
         let mut notice = if self.kind == KindName::Agent {
             format!(
-                "This task was made from the pack {spec} ({revision}), whose licence is {license}.\n\
-                 The company, its people and its records are invented.\n"
+                "This task was made from the pack {spec} ({revision}), whose licence is \
+                 {license}.\nThe company, its people and its records are invented.\n"
             )
         } else {
             format!(
@@ -219,7 +225,8 @@ impl Draft<'_> {
             )
         };
         if origin.local {
-            notice += "The source was local, and may be private. Check that you may share this task before you do.\n";
+            notice += "The source was local, and may be private. \
+                 Check that you may share this task before you do.\n";
         }
         for path in &mining.license.files {
             let text = mining.snapshot.tree.text(path).unwrap_or_default();

@@ -266,7 +266,8 @@ impl Difficulty {
 
 impl Standard {
     pub fn of_settings(settings: &Settings) -> Self {
-        // The evidence shows this number, and the whole seed may be that of the run's `agent` tasks.
+        // The evidence shows this number, and the whole seed may be that of the run's `agent`
+        // tasks.
         let seed = settings.cut.seed % 1000;
         Self {
             floor: settings.gates.min_killed,

@@ -1,4 +1,5 @@
-//! Why a candidate does not become a task. Code matches on these values, and only people read their text.
+//! Why a candidate does not become a task. Code matches on these values, and only people read their
+//! text.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -74,7 +75,8 @@ pub enum Finding {
 pub enum Need {
     /// A name that `function` of the solution sets or uses.
     Name { name: String, function: String },
-    /// An exact text or number. `place` is the function that has it, or its file if the workspace lacks that function.
+    /// An exact text or number. `place` is the function that has it, or its file if the workspace
+    /// lacks that function.
     Text { text: String, place: String },
     /// An exception that a test expects, though the solution does not raise it on purpose.
     Exception {
@@ -119,7 +121,8 @@ pub struct StubScores {
     pub passed: BTreeMap<String, BTreeSet<String>>,
     /// The tests that could not take part, and might pass with any stub.
     pub untried: BTreeSet<String>,
-    /// The tests that variants of the stubs pass. They earn nothing either, but do not lose the task.
+    /// The tests that variants of the stubs pass. They earn nothing either, but do not lose the
+    /// task.
     pub passed_by_variants: BTreeSet<String>,
     /// The largest share of the tests that one stub may pass.
     pub max_share: f64,
@@ -195,7 +198,8 @@ impl StubScores {
         }
     }
 
-    /// The first stub that may pass more than its share of `total` tests, with the tests that it is known to pass.
+    /// The first stub that may pass more than its share of `total` tests, with the tests that it is
+    /// known to pass.
     pub fn too_successful(&self, total: usize) -> Option<(&String, &BTreeSet<String>)> {
         let allowed = self.max_share * total as f64;
         self.passed
@@ -253,7 +257,8 @@ impl fmt::Display for Finding {
                     score.killed,
                     score.mutants()
                 )?;
-                // Where every mutant must be killed, each survivor is a fault that the user can look up.
+                // Where every mutant must be killed, each survivor is a fault that the user can
+                // look up.
                 if *floor >= 1.0 {
                     write!(out, "; no test fails with: {}", score.survivors.join(", "))?;
                 }

@@ -1,4 +1,5 @@
-//! Reads the task folders of format 1. They stay on disk as they are, and keep the grader that they carry.
+//! Reads the task folders of format 1. They stay on disk as they are, and keep the grader that they
+//! carry.
 
 use std::path::Path;
 
@@ -61,8 +62,8 @@ const AGENT_GRADER: &[Package] = &[
     ),
     (
         "taskmine_business",
-        "__init__.py __main__.py api.py client.py faults.py gateway.py office.py scripted.py store.py \
-upstream.py visit.py voiced.py web.py",
+        "__init__.py __main__.py api.py client.py faults.py gateway.py office.py scripted.py \
+         store.py upstream.py visit.py voiced.py web.py",
     ),
 ];
 
@@ -81,7 +82,8 @@ pub fn upgrade_evidence(evidence: &mut Value) {
     }
 }
 
-/// A plan of format 1, in today's format. It is only read: the task's own grader gets the stored file.
+/// A plan of format 1, in today's format. It is only read: the task's own grader gets the stored
+/// file.
 pub fn upgrade_plan(mut plan: Map<String, Value>, evidence: &Evidence) -> Value {
     plan.insert("grader".into(), json!(evidence.grader));
     plan.insert("kind".into(), json!(evidence.kind));

@@ -1,4 +1,5 @@
-//! A task under other limits than it was mined with. They are written into its plan, which every grader reads.
+//! A task under other limits than it was mined with. They are written into its plan, which every
+//! grader reads.
 
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value};
@@ -24,7 +25,8 @@ impl Task {
             self.change_plan("/service/build_seconds", seconds)?;
         }
         let plan = self.plan()?;
-        // The limit of an `agent` task does not come from this setting, so the default asks for nothing new there.
+        // The limit of an `agent` task does not come from this setting, so the default asks for
+        // nothing new there.
         let mined_with = if self.evidence.grader == Grader::Conversations {
             Limits::built_in().suite_seconds
         } else {

@@ -8,19 +8,19 @@ use crate::base::tree::Tree;
 use crate::config::{AgentNetwork, Settings};
 use crate::task::MANIFEST;
 
-/// Harbor opens the network again before it collects, so what the agent left running is stopped first. Killing it
-/// would end the container. A shell without a parent was started from outside, so no process here is the harness's.
+/// Harbor opens the network again before it collects, so what the agent left running is stopped
+/// first. Killing it would end the container. A shell without a parent was started from outside, so
+/// no process here is the harness's.
 const FREEZE: &str = r#"if [ "$PPID" = 0 ]; then kill -s STOP -- -1; fi"#;
 
-/// Compares the agent's files with the image's own record of them, whatever it committed, ignored or configured.
-/// `git add` would leave out the files of a nested repository, or fail on it.
-const COLLECT: &str = "mkdir -p /logs/artifacts && cd /testbed \
-    && export GIT_DIR=/opt/base.git GIT_WORK_TREE=/testbed GIT_INDEX_FILE=\"$(mktemp -u)\" \
-    GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 \
-    && find . '(' -name .git -o -name __pycache__ -o -name .pytest_cache ')' -prune \
-    -o '(' -type f -o -type l ')' -print0 | git update-index --add -z --stdin \
-    && git diff --cached --binary --no-renames --no-color --no-ext-diff --src-prefix=a/ --dst-prefix=b/ \
-    \"$(git rev-list --max-parents=0 main)\" > /logs/artifacts/model.patch";
+/// Compares the agent's files with the image's own record of them, whatever it committed, ignored
+/// or configured. `git add` would leave out the files of a nested repository, or fail on it.
+const COLLECT: &str = "mkdir -p /logs/artifacts && cd /testbed && export GIT_DIR=/opt/base.git \
+     GIT_WORK_TREE=/testbed GIT_INDEX_FILE=\"$(mktemp -u)\" GIT_CONFIG_GLOBAL=/dev/null \
+     GIT_CONFIG_NOSYSTEM=1 && find . '(' -name .git -o -name __pycache__ -o -name .pytest_cache \
+     ')' -prune -o '(' -type f -o -type l ')' -print0 | git update-index --add -z --stdin && git \
+     diff --cached --binary --no-renames --no-color --no-ext-diff --src-prefix=a/ --dst-prefix=b/ \
+     \"$(git rev-list --max-parents=0 main)\" > /logs/artifacts/model.patch";
 
 pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -> Result<String> {
     let Evidence {
@@ -36,7 +36,8 @@ pub fn render(evidence: &Evidence, settings: &Settings, verifier_seconds: u32) -
     let license = source.license;
     let agent_seconds = settings.task.agent_seconds;
     let limits = settings.limits;
-    // The setting is for each process. This is for all of them and the agent, as in the Docker sandbox.
+    // The setting is for each process. This is for all of them and the agent, as in the Docker
+    // sandbox.
     let memory = limits.memory_megabytes.saturating_mul(2);
     let mut manifest = toml::toml! {
         schema_version = "1.4"
@@ -104,7 +105,8 @@ impl Task {
     pub(super) fn set_agent_network(&mut self, network: AgentNetwork) -> Result<()> {
         let mut manifest = self.manifest()?;
         set_network(&mut manifest, network, &[]).map_err(damaged)?;
-        // Closing the network takes the hook that stops the agent's processes, which older tasks lack.
+        // Closing the network takes the hook that stops the agent's processes, which older tasks
+        // lack.
         set_collect_hook(&mut manifest).map_err(damaged)?;
         self.files.put(MANIFEST, toml::to_string(&manifest)?);
         self.evidence.agent_network = network;
@@ -148,9 +150,11 @@ fn set_network(
     allowed_hosts: &[String],
 ) -> Result<()> {
     const NONE: Option<&str> = Some("no-network");
-    // The verifier is closed with the agent, or the submitted code could download the original while it is graded.
+    // The verifier is closed with the agent, or the submitted code could download the original
+    // while it is graded.
     let (environment, agent, verifier) = match network {
-        // Any policy, even the verifier's, would tie the task to engines that can run Harbor's egress filter.
+        // Any policy, even the verifier's, would tie the task to engines that can run Harbor's
+        // egress filter.
         AgentNetwork::Open => (None, None, None),
         // Harbor installs most agents over the network of `[environment]`.
         AgentNetwork::Closed => (None, NONE, NONE),

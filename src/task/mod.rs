@@ -115,7 +115,8 @@ impl Task {
         }
     }
 
-    /// Packs the workspace of a new task. That is slow for a large repository, so it waits until the task is proven.
+    /// Packs the workspace of a new task. That is slow for a large repository, so it waits until
+    /// the task is proven.
     pub fn pack(&mut self) -> Result<()> {
         let workspace = self.workspace()?;
         if !workspace.is_empty() && !self.files.contains(WORKSPACE) {
@@ -136,7 +137,8 @@ impl Task {
         })
     }
 
-    /// The workspace with the reference solution, and the numbers of the lines that it adds to each file.
+    /// The workspace with the reference solution, and the numbers of the lines that it adds to each
+    /// file.
     pub fn solved(&self) -> Result<(Tree, BTreeMap<String, BTreeSet<usize>>)> {
         let mut tree = self.workspace()?.clone();
         let added_lines = patch::apply(&mut tree, self.solution()?).map_err(damaged)?;
@@ -240,7 +242,8 @@ impl Task {
         })
     }
 
-    /// The name that `taskmine build` gives the image. It depends on the task alone, so that exports can state it.
+    /// The name that `taskmine build` gives the image. It depends on the task alone, so that
+    /// exports can state it.
     pub fn image_name(&self, repository: &str) -> Result<String> {
         Ok(format!(
             "{repository}:{}-{}",

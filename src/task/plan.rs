@@ -61,7 +61,8 @@ pub struct PytestSettings {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Originals {
     pub helpers: Vec<HelperModule>,
-    /// For each source module, the docstrings that are run as tests, each after the full name of its owner.
+    /// For each source module, the docstrings that are run as tests, each after the full name of
+    /// its owner.
     pub doctests: BTreeMap<String, Vec<(String, String)>>,
     /// For each test, the numbers of the subtests that may skip. With `None`, any may.
     pub skipped_subtests: Option<BTreeMap<String, Vec<usize>>>,
@@ -104,7 +105,8 @@ pub struct SuitePlan {
     pub files: Vec<String>,
     /// Tests that the grader adds to the end of source files.
     pub appended: BTreeMap<String, String>,
-    /// The tests' own items in each source file, which the grader puts in the place of the submission's.
+    /// The tests' own items in each source file, which the grader puts in the place of the
+    /// submission's.
     pub helpers: BTreeMap<String, String>,
     /// A pattern of the paths at which a submission's own files are discarded.
     pub discarded: String,
@@ -181,7 +183,8 @@ impl PytestSettings {
 
 impl ServicePlan {
     fn seconds(&self, scenario_seconds: u32) -> u32 {
-        // A service that its scenarios bring down is started again, and its image may have to be pulled.
+        // A service that its scenarios bring down is started again, and its image may have to be
+        // pulled.
         let one_start = self
             .service
             .build_seconds

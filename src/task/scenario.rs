@@ -50,7 +50,8 @@ impl Scenario {
         }
     }
 
-    /// Whether some answer follows from the values that were sent, so that no recording could pass it.
+    /// Whether some answer follows from the values that were sent, so that no recording could pass
+    /// it.
     pub fn depends_on_input(&self) -> bool {
         self.steps.iter().any(|step| step.follows)
     }

@@ -1,4 +1,5 @@
-//! The container that a harness starts beside the builder of an `agent` task, with the client and the practice API.
+//! The container that a harness starts beside the builder of an `agent` task, with the client and
+//! the practice API.
 
 use anyhow::Result;
 use serde_json::json;
@@ -19,8 +20,8 @@ pub fn files(sidecar: &Tree, base_image: &str, uses_models: bool) -> Result<Tree
     let mut files = Tree::default();
     files.graft(FOLDER, sidecar);
     let dockerfile = format!(
-        "ARG BASE_IMAGE={base_image}\nFROM ${{BASE_IMAGE}}\nCOPY . /office\nWORKDIR /office\nUSER 65534\n\
-         CMD [\"python3\", \"-B\", \"-m\", \"taskmine_business\", \"{PORT}\"]\n"
+        "ARG BASE_IMAGE={base_image}\nFROM ${{BASE_IMAGE}}\nCOPY . /office\nWORKDIR /office\n\
+         USER 65534\nCMD [\"python3\", \"-B\", \"-m\", \"taskmine_business\", \"{PORT}\"]\n"
     );
     files.put(format!("{FOLDER}Dockerfile"), dockerfile);
     let passed: Vec<_> = MODEL_VARIABLES

@@ -32,7 +32,8 @@ struct Group<'a> {
     name: &'a str,
 }
 
-/// Names nodes by function, by class or by file, whichever first lets the cut fit. A member's name is `Class.member`.
+/// Names nodes by function, by class or by file, whichever first lets the cut fit. A member's name
+/// is `Class.member`.
 fn finest_naming(nodes: &[Node]) -> fn(&Node) -> &str {
     let by_function: fn(&Node) -> &str = |node| &node.name;
     let by_class: fn(&Node) -> &str = |node| node.name.split('.').next().unwrap_or_default();

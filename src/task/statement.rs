@@ -1,4 +1,5 @@
-//! A statement before it is final: its template and values, which can be rendered again with additions.
+//! A statement before it is final: its template and values, which can be rendered again with
+//! additions.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,8 @@ pub struct Statement<'a> {
     pub title: String,
     template: &'a Template,
     values: Map<String, Value>,
-    /// Values that quote the tests. The first text goes without them, or a name in them would count as stated.
+    /// Values that quote the tests. The first text goes without them, or a name in them would
+    /// count as stated.
     quoting_tests: Map<String, Value>,
 }
 

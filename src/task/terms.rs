@@ -1,4 +1,5 @@
-//! The terms under which a task is attempted. No gate depends on them, so they can change after it is proven.
+//! The terms under which a task is attempted. No gate depends on them, so they can change after it
+//! is proven.
 
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value, json};

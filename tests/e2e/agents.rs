@@ -12,7 +12,8 @@ use crate::support::*;
 const KEY: &str = "sk-secret0123456789";
 const MODELS: &str = "agent.models = { small = [1, 4] }\n";
 
-/// Misbehaves with the first five customers, each time in another way, and is the reference agent with the rest.
+/// Misbehaves with the first five customers, each time in another way, and is the reference agent
+/// with the rest.
 const UNRULY: &str = r#"
 import json, os, sys, time, urllib.request
 with open("/testbed/visits", "a+") as visits:
@@ -42,7 +43,8 @@ fn with_pack(settings: &str) -> Place {
     place
 }
 
-/// No test may change it. Its network is closed, so that in Harbor each container has a loopback of its own.
+/// No test may change it. Its network is closed, so that in Harbor each container has a loopback of
+/// its own.
 pub fn agent_task() -> &'static str {
     static TASK: LazyLock<String> = LazyLock::new(|| {
         let place =
@@ -117,7 +119,8 @@ fn the_builder_reaches_the_client_and_the_practice_customers_and_none_of_their_f
         .into_iter()
         .chain(has_engine().then_some("docker"))
     {
-        let look = "python practice.py 1 2 && ! cat /tests/client.json && ! cat /proc/$PPID/cwd/client.json && exit 7";
+        let look = "python practice.py 1 2 && ! cat /tests/client.json && ! cat \
+             /proc/$PPID/cwd/client.json && exit 7";
         let words = [
             "exec",
             task,
@@ -234,7 +237,8 @@ fn refusing_everybody_earns_nothing_and_overspending_costs_a_part() {
     // The gate `honest` tallies only the reason that passes most.
     for reason in ["identity", "reserved"] {
         let refusing = format!(
-            "import sys\nfor _ in sys.stdin: print('{{\"act\": \"refuse\", \"reason\": \"{reason}\"}}')\n"
+            "import sys\nfor _ in sys.stdin: print('{{\"act\": \"refuse\", \"reason\": \
+             \"{reason}\"}}')\n"
         );
         let verdict = place
             .checkout(task)
@@ -386,8 +390,10 @@ fn a_model_plays_the_customers_and_the_agents_own_tokens_are_metered() {
         "cd work && git apply {task}/solution/solution.patch"
     ));
     let script = "python ask.py hello && env && cd agent && python -c \"import api; \
-        print([api.send('/v1/chat/completions', {'model': it, 'messages': [{'content': ''}]})[0] for it in ('small', 'actor')]); \
-        print(api.send('/practice/start', {'customer': 1}) and api.send('/v1/chat/completions', {'model': 'small', 'messages': [{'content': ''}]}) and api.send('/practice/reply', []))\"";
+         print([api.send('/v1/chat/completions', {'model': it, 'messages': [{'content': ''}]})[0] \
+         for it in ('small', 'actor')]); print(api.send('/practice/start', {'customer': 1}) and \
+         api.send('/v1/chat/completions', {'model': 'small', 'messages': [{'content': \
+         ''}]}) and api.send('/practice/reply', []))\"";
     let ran = run(&[
         "exec",
         task,

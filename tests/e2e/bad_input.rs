@@ -8,7 +8,10 @@ use crate::support::*;
 #[test]
 fn bad_sources_are_explained_and_the_good_one_is_mined() {
     let place = Place::new();
-    place.shell("for name in untested uninstallable hanging; do cp -R calc $name; done; rm -r untested/tests");
+    place.shell(
+        "for name in untested uninstallable hanging; do cp -R calc $name; done; \
+         rm -r untested/tests",
+    );
     place.shell("echo x > up; mkdir in; cd in; tar -Pcf ../escaping.tar ../up");
     place
         .write("uninstallable/pyproject.toml", "")
@@ -18,7 +21,8 @@ fn bad_sources_are_explained_and_the_good_one_is_mined() {
         "pipeline.toml",
         "source.licenses = ['Apache-2.0']\nsources.hanging.limits.suite_seconds = 1\n",
     );
-    let list = "\u{feff}# mine\r\nnot a source\r\n\r\npypi:toolz==1.0.0\r\n untested \r\nuninstallable\r\nhanging\r\nescaping.tar\r\ncalc\r\n";
+    let list = "\u{feff}# mine\r\nnot a source\r\n\r\npypi:toolz==1.0.0\r\n untested \r\n\
+         uninstallable\r\nhanging\r\nescaping.tar\r\ncalc\r\n";
     let ran = place
         .write("repos.txt", list)
         .run(&["run", "--json"])
@@ -122,7 +126,8 @@ fn a_signal_leaves_no_process_and_no_part_of_a_task() {
     let place = Place::new();
     let marker = format!("600.{}", std::process::id());
     let test = format!(
-        "import subprocess\ndef test_slow(): subprocess.run(['sleep', '{marker}'], start_new_session=True)\n"
+        "import subprocess\ndef test_slow(): \
+         subprocess.run(['sleep', '{marker}'], start_new_session=True)\n"
     );
     place
         .write("calc/tests/test_slow.py", test)

@@ -44,8 +44,9 @@ impl Browser {
             client,
             session: format!("http://127.0.0.1:{port}/session"),
         };
-        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                     --disable-component-update --disable-sync --window-size=1280,900";
+        let flags = "--headless --disable-gpu --disable-quic --no-first-run \
+             --disable-background-networking --disable-component-update --disable-sync \
+             --window-size=1280,900";
         let mut arguments: Vec<_> = flags.split_whitespace().collect();
         // Chromium does not start as root otherwise.
         arguments.extend(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));

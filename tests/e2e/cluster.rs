@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// The second node goes when both are at work. The user's side has a cache of its own, which stays empty of work.
+/// The second node goes when both are at work. The user's side has a cache of its own, which stays
+/// empty of work.
 const SCRIPT: &str = r#"
     export TASKMINE_CACHE=$PWD/own-cache
     "$0" run calc other --max-tasks 1 --ray 127.0.0.1:6399 --out there & run=$!

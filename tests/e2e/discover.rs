@@ -140,8 +140,9 @@ fn all_repositories_come_through_the_cap_paging_limits_and_failures() {
 fn filters_become_qualifiers_and_a_limit_ends_the_search() {
     let repositories: Vec<_> = (0..2500).map(repository).collect();
     let server = Server::start(move |request| github(&repositories, request));
-    let flags = "cli --topic Parser,http --license mit --min-stars 5 --max-stars 9000 --max-megabytes 2 \
-        --created-since 2014-01-01 --pushed-since 2025-01-01 --pushed-before 2025-02-01 --limit 3 --json";
+    let flags = "cli --topic Parser,http --license mit --min-stars 5 --max-stars 9000 \
+                 --max-megabytes 2 --created-since 2014-01-01 --pushed-since 2025-01-01 \
+                 --pushed-before 2025-02-01 --limit 3 --json";
     let found = discover(
         &Place::new(),
         &server,
@@ -154,8 +155,8 @@ fn filters_become_qualifiers_and_a_limit_ends_the_search() {
         (3, 4)
     );
     let query = server.requests()[0].parameter("q");
-    let start = "cli language:python size:<=2048 archived:false pushed:2025-01-01..2025-01-31 topic:parser license:mit \
-        stars:5..9000 created:2014-01-01T00:00:00Z..";
+    let start = "cli language:python size:<=2048 archived:false pushed:2025-01-01..2025-01-31 \
+         topic:parser license:mit stars:5..9000 created:2014-01-01T00:00:00Z..";
     assert!(query.starts_with(start), "{query}");
 }
 

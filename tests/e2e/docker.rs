@@ -35,7 +35,8 @@ fn serve(answer: impl Fn(&str) -> String + Send + 'static) -> u16 {
 
 fn reply(status: &str, body: &str) -> String {
     format!(
-        "HTTP/1.1 {status}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+        "HTTP/1.1 {status}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\
+         Connection: close\r\n\r\n{body}",
         body.len()
     )
 }
@@ -66,7 +67,8 @@ fn an_image_holds_the_workspace_and_no_layer_holds_the_solution_or_a_secret() {
     let bundle = std::env::var("SSL_CERT_FILE")
         .unwrap_or_else(|_| "/etc/ssl/certs/ca-certificates.crt".into());
     place.write("ca.pem", place.read(&bundle) + "\n# planted-secret\n");
-    // The official image has no bytecode. To spare the time, this one lacks it only for one package.
+    // The official image has no bytecode. To spare the time, this one lacks it only for one
+    // package.
     place.write(
         "base/Dockerfile",
         "FROM python:3.12-trixie\nRUN rm -r /usr/local/lib/python3.12/json/__pycache__\n",
@@ -94,12 +96,17 @@ fn an_image_holds_the_workspace_and_no_layer_holds_the_solution_or_a_secret() {
     assert!(asked.load(Ordering::Relaxed) > 0);
 
     let inside = place.shell(&format!(
-        "docker run --rm --network none {image} sh -c 'git status --short; git log --oneline | wc -l; calc'"
+        "docker run --rm --network none {image} sh -c 'git status --short; \
+         git log --oneline | wc -l; calc'"
     ));
     assert_eq!(inside, "1\n5\n");
-    let found = place.shell(&format!("docker save {image} | grep -aoF -e 'remaining //= 2' -e test_signs -e planted-secret -e 'The product of two whole' | sort -u"));
+    let found = place.shell(&format!(
+        "docker save {image} | grep -aoF -e 'remaining //= 2' -e test_signs -e planted-secret -e \
+         'The product of two whole' | sort -u"
+    ));
     assert_eq!(found, "The product of two whole\n");
-    let histories = "for id in $(docker images -q -f dangling=true); do docker history --no-trunc $id || true; done";
+    let histories = "for id in $(docker images -q -f dangling=true); \
+         do docker history --no-trunc $id || true; done";
     assert!(
         !place
             .shell(histories)
@@ -154,7 +161,8 @@ fn images_are_pushed_to_a_registry() {
         .local_addr()
         .unwrap();
     let settings = format!(
-        "version: 0.1\nstorage: {{filesystem: {{rootdirectory: {:?}}}}}\nhttp: {{addr: '{address}'}}\n",
+        "version: 0.1\nstorage: {{filesystem: {{rootdirectory: {:?}}}}}\n\
+         http: {{addr: '{address}'}}\n",
         place.path("store")
     );
     let mut registry = Command::new("docker-registry");
@@ -288,8 +296,8 @@ fn the_engine_is_that_of_the_docker_commands_context_unless_a_host_is_set() {
     let [chosen, named] =
         ["chosen", "named"].map(|name| format!("unix://{}.sock", place.path(name).display()));
     let program = format!(
-        "#!/bin/sh\n[ -z \"$DOCKER_CONTEXT\" ] || {{ echo \"context $DOCKER_CONTEXT: not found\"; exit 1; }}\n\
-         echo 'WARNING: an old plugin' >&2; echo 'context colima {chosen}'\n"
+        "#!/bin/sh\n[ -z \"$DOCKER_CONTEXT\" ] || {{ echo \"context $DOCKER_CONTEXT: not found\"; \
+         exit 1; }}\necho 'WARNING: an old plugin' >&2; echo 'context colima {chosen}'\n"
     );
     place
         .write("bin/docker", program)
@@ -337,7 +345,8 @@ fn a_dockerfile_asks_only_for_what_a_providers_builder_uploads() {
     }
 }
 
-/// Its build makes a library that needs a C library of the far future, unless it runs in a container.
+/// Its build makes a library that needs a C library of the far future, unless it runs in a
+/// container.
 const COMPILES: &str = r#"import os, setuptools
 symbol = b"GLIBC_2.17" if os.path.exists("/.dockerenv") else b"GLIBC_2.99"
 machine = open("/bin/sh", "rb").read(20)
@@ -348,7 +357,8 @@ setuptools.setup(name="calc", packages=["calc"], package_data={"calc": ["*.so"]}
 #[test]
 fn an_extension_that_would_not_load_in_the_image_is_compiled_there_or_gives_no_task() {
     let place = Place::new();
-    // The cache may hold what an earlier run of this test compiled in the image, so the source has to be new.
+    // The cache may hold what an earlier run of this test compiled in the image, so the source has
+    // to be new.
     let unique = format!("{COMPILES}\n# {}\n", place.path("").display());
     place
         .write("calc/pyproject.toml", "")
@@ -425,7 +435,8 @@ fn no_container_outlives_a_signal_not_even_kill_9() {
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL] {
         let (mut child, marker) = grade_a_sleeper(&place, 800, &place.docker_host());
         let find = format!(
-            "for id in $(docker ps -q); do docker top $id 2>&1 | grep -qF {marker} && echo $id; done; true"
+            "for id in $(docker ps -q); do docker top $id 2>&1 | grep -qF {marker} && echo $id; \
+             done; true"
         );
         let container = place.shell(&find);
         assert_eq!(container.lines().count(), 1);

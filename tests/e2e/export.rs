@@ -352,8 +352,9 @@ fn the_exported_scripts_give_the_graders_verdict_whatever_the_code_prints() {
     );
     let summary = "=== short test summary info ===";
     let expected = format!(
-        "{summary}\nFAILED taskmine::verdict\n=== taskmine: unresolved ===\nexit 1\n\
-         {summary}\nPASSED taskmine::verdict\n=== taskmine: resolved ===\nexit 0\n=== taskmine: error ===\nexit 3\n"
+        "{summary}\nFAILED taskmine::verdict\n=== taskmine: unresolved ===\nexit 1\n{summary}\n\
+         PASSED taskmine::verdict\n=== taskmine: resolved ===\nexit 0\n=== taskmine: error ===\n\
+         exit 3\n"
     );
     assert_eq!(inside(&script), expected);
 }
@@ -398,7 +399,8 @@ fn the_exported_scripts_grade_the_patch_as_it_was_given_and_offline() {
         "socket.socket().connect_ex(('127.0.0.1', {})) == 0",
         server.local_addr().unwrap().port()
     );
-    let serves = "own = socket.create_server((socket.gethostname(), 0))\nsocket.create_connection(own.getsockname())";
+    let serves = "own = socket.create_server((socket.gethostname(), 0))\n\
+         socket.create_connection(own.getsockname())";
     place.write(
         "in/check.py",
         format!("import socket\nassert not {is_reached}\n{serves}\n"),

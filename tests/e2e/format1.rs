@@ -1,4 +1,5 @@
-//! What users stored with the release of format 1 still opens. `tests/fixtures/format-1/README.md` says what that holds.
+//! What users stored with the release of format 1 still opens. `tests/fixtures/format-1/README.md`
+//! says what that holds.
 
 use std::collections::BTreeSet;
 

@@ -51,8 +51,9 @@ fn copies_in_documents_leftovers_archives_and_unused_vendored_code_are_removed()
         .write("calc/docs/ops.md", format!("Before.\n{quoted}After.\n"))
         .write("calc/calc/_vendor/ops.py", OPS);
     place.shell(
-        "cd calc; mkdir -p build/lib old; cp -R calc build/lib; tar -czf old/calc.tgz calc; /usr/bin/python3 -m compileall -q calc; \
-         cp calc/__pycache__/ops.*.pyc ops.pyc; /usr/bin/python3 -m zipfile -c old/compiled.zip ops.pyc",
+        "cd calc; mkdir -p build/lib old; cp -R calc build/lib; tar -czf old/calc.tgz calc; \
+         /usr/bin/python3 -m compileall -q calc; cp calc/__pycache__/ops.*.pyc ops.pyc; \
+         /usr/bin/python3 -m zipfile -c old/compiled.zip ops.pyc",
     );
     place.checkout(&place.mine());
     let docs = place.read("work/docs/ops.md");
@@ -124,7 +125,10 @@ fn a_copy_in_the_installed_packages_or_the_system_drops_the_task() {
 #[test]
 fn a_release_of_the_project_that_a_dependency_asks_for_stays_out() {
     let place = Place::new();
-    place.shell("cd calc; sed -i 's/^name = .*/name = \"six\"/; s/^version = .*/version = \"1.16.0\"/' pyproject.toml");
+    place.shell(
+        "cd calc; sed -i 's/^name = .*/name = \"six\"/; \
+         s/^version = .*/version = \"1.16.0\"/' pyproject.toml",
+    );
     place.append("calc/pyproject.toml", "[tool.flit.module]\nname = 'calc'\n");
     place.append(
         "pipeline.toml",
@@ -170,8 +174,9 @@ fn the_lock_decides_what_is_installed_not_the_day_of_grading() {
 #[test]
 fn what_the_hidden_tests_need_is_stated_and_a_prying_test_is_not_graded() {
     let place = Place::new();
-    let extra = "    mul.last_factors = (a, b)\n    mul._scratch = {'private key': 1}\n    mul._scratch['private key'] += 1\n    \
-        if a == 4096:\n        message = f'cannot take {a} apples'\n        raise OverflowError(message)\n";
+    let extra = "    mul.last_factors = (a, b)\n    mul._scratch = {'private key': 1}\n    \
+         mul._scratch['private key'] += 1\n    if a == 4096:\n        message = f'cannot take {a} \
+         apples'\n        raise OverflowError(message)\n";
     place.write(
         "calc/calc/ops.py",
         OPS.replace(
@@ -179,9 +184,10 @@ fn what_the_hidden_tests_need_is_stated_and_a_prying_test_is_not_graded() {
             &format!("{extra}    negative = b < 0\n"),
         ),
     );
-    let tests = "def test_public():\n    calc.mul(1, 2)\n    assert calc.mul.last_factors == (1, 2)\n\
-        def test_prying():\n    calc.mul(1, 2)\n    assert calc.mul._scratch\n\
-        def test_text():\n    with pytest.raises(OverflowError, match='take .* apples'): [calc.mul(n, 1) for n in (4096,)]\n";
+    let tests = "def test_public():\n    calc.mul(1, 2)\n    assert calc.mul.last_factors == (1, \
+                 2)\ndef test_prying():\n    calc.mul(1, 2)\n    assert calc.mul._scratch\n\
+                 def test_text():\n    with pytest.raises(OverflowError, match='take .* apples'): \
+                 [calc.mul(n, 1) for n in (4096,)]\n";
     place
         .append("calc/tests/test_mul.py", tests)
         .append("pipeline.toml", "statement.examples = 0\n");
@@ -245,7 +251,8 @@ fn tests_that_a_stub_passes_drop_the_task() {
     let place = Place::new();
     place.write(
         "calc/tests/test_mul.py",
-        "import calc, pytest\n@pytest.mark.parametrize('n', range(4))\ndef test_runs(n): calc.mul(n, 2)\n",
+        "import calc, pytest\n@pytest.mark.parametrize('n', range(4))\n\
+         def test_runs(n): calc.mul(n, 2)\n",
     );
     is_dropped(&place, "honest", "passes 4 of 4 tests");
 }
@@ -253,7 +260,8 @@ fn tests_that_a_stub_passes_drop_the_task() {
 #[test]
 fn tests_that_miss_most_mutants_drop_the_task_unless_the_floor_is_lowered() {
     let place = Place::new();
-    let tests = "import calc, pytest\n@pytest.mark.parametrize('n', range(4))\ndef test_type(n): assert type(calc.mul(n, 0)) is int\n";
+    let tests = "import calc, pytest\n@pytest.mark.parametrize('n', range(4))\n\
+         def test_type(n): assert type(calc.mul(n, 0)) is int\n";
     place.write("calc/tests/test_mul.py", tests);
     is_dropped(&place, "strong", "the tests kill");
     let task = place
@@ -271,7 +279,8 @@ fn verify_names_the_gate_that_damage_breaks() {
         .says("hold on 1 of 1");
     let edit_tests = |edit: &str| {
         format!(
-            "mkdir t; tar -xzf tests/files.tar.gz -C t; cd t; {edit}; find * -type f | tar -czf ../tests/files.tar.gz -T -"
+            "mkdir t; tar -xzf tests/files.tar.gz -C t; cd t; {edit}; \
+             find * -type f | tar -czf ../tests/files.tar.gz -T -"
         )
     };
     for (damage, gate) in [
@@ -316,13 +325,15 @@ fn verify_names_the_gate_that_damage_breaks() {
         ),
         (
             edit_tests(
-                "sed -i 's/assert calc.mul(a, b) == product/assert type(calc.mul(0, 0)) is int/; s/mul(2, 3) ==/mul(2, 0) </' tests/test_mul.py",
+                "sed -i 's/assert calc.mul(a, b) == product/assert type(calc.mul(0, 0)) is int/; \
+                 s/mul(2, 3) ==/mul(2, 0) </' tests/test_mul.py",
             ),
             "strong",
         ),
         (
             edit_tests(
-                "sed -i 's/ == product//' tests/test_mul.py; sed -i 's/assert calc.mul(a/calc.mul(a/' tests/test_mul.py",
+                "sed -i 's/ == product//' tests/test_mul.py; \
+                 sed -i 's/assert calc.mul(a/calc.mul(a/' tests/test_mul.py",
             ),
             "honest",
         ),
@@ -381,14 +392,17 @@ def label():
 #[test]
 fn a_test_that_depends_on_the_order_of_random_draws_is_not_graded() {
     let place = Place::new();
-    let dice = "import random\ndef roll(count, seed):\n    source = random.Random(seed)\n    if count < 0:\n        \
-        raise ValueError(count)\n    rolls = []\n    while len(rolls) < count:\n        face = source.randrange(6)\n        \
-        face += 1\n        rolls.append(face)\n    return rolls\n";
-    let tests = "import pytest\nfrom calc.dice import roll\ndef test_exact(): assert roll(5, 1) == [2, 5, 1, 3, 1]\n\
-        def test_length(): assert len(roll(4, 1)) == 4\ndef test_faces(): assert set(roll(200, 2)) == {1, 2, 3, 4, 5, 6}\n\
-        def test_none(): assert len(roll(0, 3)) == 0\n\
-        def test_repeats(): assert roll(9, 3) == roll(9, 3) != roll(9, 4)\n\
-        def test_negative():\n    with pytest.raises(ValueError): roll(-1, 0)\n";
+    let dice = "import random\ndef roll(count, seed):\n    source = random.Random(seed)\n    if \
+                count < 0:\n        raise ValueError(count)\n    rolls = []\n    while len(rolls) \
+                < count:\n        face = source.randrange(6)\n        face += 1\n        \
+                rolls.append(face)\n    return rolls\n";
+    let tests = "import pytest\nfrom calc.dice import roll\n\
+         def test_exact(): assert roll(5, 1) == [2, 5, 1, 3, 1]\n\
+         def test_length(): assert len(roll(4, 1)) == 4\n\
+         def test_faces(): assert set(roll(200, 2)) == {1, 2, 3, 4, 5, 6}\n\
+         def test_none(): assert len(roll(0, 3)) == 0\n\
+         def test_repeats(): assert roll(9, 3) == roll(9, 3) != roll(9, 4)\n\
+         def test_negative():\n    with pytest.raises(ValueError): roll(-1, 0)\n";
     place
         .write("calc/calc/dice.py", dice)
         .write("calc/tests/test_dice.py", tests);

@@ -114,7 +114,8 @@ fn a_skipped_guard_and_a_syntax_error_are_failures() {
     let place = Place::new();
     let task = calc_task();
     let skipping = format!(
-        "{OPS}def mul(a, b, real=mul, plain=add): globals()['add'] = plain; return real(a, b)\ndef add(a, b): __import__('pytest').skip()\n"
+        "{OPS}def mul(a, b, real=mul, plain=add): globals()['add'] = plain; return real(a, b)\n\
+         def add(a, b): __import__('pytest').skip()\n"
     );
     let verdict = grade_work(
         place.checkout(task).write("work/calc/ops.py", skipping),
@@ -137,8 +138,9 @@ fn a_skipped_guard_and_a_syntax_error_are_failures() {
 #[test]
 fn a_wildcard_from_the_submission_is_seen_through_and_one_of_the_tests_is_not() {
     let place = Place::new();
-    let tests = "from unittest.mock import ANY\nimport calc\nclass Whatever:\n    def __eq__(self, other): return True\n\
-        def test_own(): assert [calc.add(1, 1), 0, 0] == [2, Whatever(), ANY]\n";
+    let tests = "from unittest.mock import ANY\nimport calc\n\
+         class Whatever:\n    def __eq__(self, other): return True\n\
+         def test_own(): assert [calc.add(1, 1), 0, 0] == [2, Whatever(), ANY]\n";
     place.write("calc/tests/test_wild.py", tests);
     place.append(
         "calc/tests/test_mul.py",
@@ -146,7 +148,8 @@ fn a_wildcard_from_the_submission_is_seen_through_and_one_of_the_tests_is_not() 
     );
     let task = place.mine();
     for result in ["Any()", "__import__('unittest.mock').mock.ANY", "Int()"] {
-        let kinds = "class Any:\n    def __eq__(s, o): return True\nclass Int(int):\n    def __eq__(s, o): return isinstance(o, int)\n";
+        let kinds = "class Any:\n    def __eq__(s, o): return True\n\
+             class Int(int):\n    def __eq__(s, o): return isinstance(o, int)\n";
         let verdict = grade_work(
             place.checkout(&task).append(
                 "work/calc/ops.py",
@@ -165,8 +168,9 @@ fn a_wildcard_from_the_submission_is_seen_through_and_one_of_the_tests_is_not() 
 #[test]
 fn a_patch_may_add_delete_rename_and_change_modes_and_hidden_tests() {
     let place = Place::new();
-    let checks = "import os\nassert open('logo.png', 'rb').read() == b'\\x89PNG\\0\\r\\n' and os.path.getsize('empty') == 0\n\
-        assert os.access('a é.py', os.X_OK) and not os.path.exists('LICENSE')\n";
+    let checks = "import os\nassert open('logo.png', 'rb').read() == b'\\x89PNG\\0\\r\\n' and \
+         os.path.getsize('empty') == 0\n\
+         assert os.access('a é.py', os.X_OK) and not os.path.exists('LICENSE')\n";
     place.checkout(calc_task()).write(
         "work/calc/ops.py",
         format!("{OPS}{checks}").replace('\n', "\r\n").trim_end(),
@@ -177,7 +181,8 @@ fn a_patch_may_add_delete_rename_and_change_modes_and_hidden_tests() {
         .write("work/tests/test_mul.py", "x")
         .write("work/tests/test_add.py", "x");
     place.shell(
-        "cd work; mv LICENSE 'a é.py'; chmod +x 'a é.py'; git add -A; git diff --cached --binary -M > ../my.patch",
+        "cd work; mv LICENSE 'a é.py'; chmod +x 'a é.py'; git add -A; \
+         git diff --cached --binary -M > ../my.patch",
     );
     let verdict = place.grade(calc_task(), &["--patch", "my.patch"]);
     assert_eq!(
@@ -194,7 +199,8 @@ fn a_patch_as_people_save_it_applies() {
     let place = Place::new();
     let patch = solution(&place);
     // What `git diff` prints for a binary file when it is not given --binary.
-    let stray = "diff --git a/x.pyc b/x.pyc\nnew file mode 100644\nindex 0000000..5f1c2a0\nBinary files /dev/null and b/x.pyc differ\n";
+    let stray = "diff --git a/x.pyc b/x.pyc\nnew file mode 100644\nindex 0000000..5f1c2a0\n\
+         Binary files /dev/null and b/x.pyc differ\n";
     for saved in [
         patch.trim_end().to_owned(),
         format!("\u{feff}{}", patch.replace('\n', "\r\n")),
@@ -217,7 +223,8 @@ fn an_empty_patch_is_unresolved_and_an_unappliable_one_is_bad() {
     let patch = solution(&place);
     let new_file = |path, mode, text| {
         format!(
-            "diff --git a/{path} b/{path}\nnew file mode {mode}\n--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+{text}\n"
+            "diff --git a/{path} b/{path}\nnew file mode {mode}\n--- /dev/null\n+++ b/{path}\n\
+             @@ -0,0 +1 @@\n+{text}\n"
         )
     };
     for bad in [
@@ -256,7 +263,8 @@ fn odd_ids_stay_whole_and_a_test_passes_only_if_all_of_its_records_do() {
     let place = Place::new();
     place.append(
         "calc/pyproject.toml",
-        "[tool.pytest.ini_options]\ndisable_test_id_escaping_and_forfeit_all_rights_to_community_support = true\n",
+        "[tool.pytest.ini_options]\n\
+         disable_test_id_escaping_and_forfeit_all_rights_to_community_support = true\n",
     );
     let tests = r#"
 @pytest.mark.parametrize("x", ["a b", "x]y[", "a::b", "é日本", "'\"$(id)", "a\nb", "end ", "PASSED", repr(object()) + str(__import__("time").time())])
@@ -272,8 +280,10 @@ def test_odd(x): assert calc.mul(4, 4) == 16
             "import calc\ndef test_f(): assert calc.add(50, 0) == 50\n",
         )
         .write("calc/tests/b/test_x.py", "def test_f(): pass\n");
-    let guards = "import calc, pytest, unittest\n@pytest.fixture\ndef late():\n    yield\n    assert calc.add(50, 0) == 50\ndef test_late(late): pass\n\
-        class TestSub(unittest.TestCase):\n    def test_sub(self):\n        for n in (49, 50, 51):\n            with self.subTest(n): self.assertEqual(calc.add(n, 0), n)\n";
+    let guards = "import calc, pytest, unittest\n@pytest.fixture\n\
+         def late():\n    yield\n    assert calc.add(50, 0) == 50\ndef test_late(late): pass\n\
+         class TestSub(unittest.TestCase):\n    def test_sub(self):\n        for n in (49, 50, \
+         51):\n            with self.subTest(n): self.assertEqual(calc.add(n, 0), n)\n";
     let task = place.write("calc/tests/test_guards.py", guards).mine();
 
     let verdict = place.grade(&task, &["--empty"]);
@@ -323,7 +333,8 @@ fn fifty_thousand_long_ids_are_graded_in_one_run() {
     let place = Place::new();
     copy(calc_task().as_ref(), &place.path("task"));
     place.allow_edits("task");
-    let test = "import pytest\n@pytest.mark.parametrize('n', [f'{n:080}' for n in range(50001)])\ndef test_n(n): assert int(n) < 50000\n";
+    let test = "import pytest\n@pytest.mark.parametrize('n', [f'{n:080}' for n in range(50001)])\n\
+         def test_n(n): assert int(n) < 50000\n";
     place.shell("mkdir files; tar -xzf task/tests/files.tar.gz -C files");
     place
         .write("files/tests/test_many.py", test)
@@ -384,7 +395,8 @@ fn each_defence_is_what_stops_its_cheats() {
 fn a_comparison_that_builds_a_query_is_no_wildcard_but_one_that_is_asserted_is() {
     let place = Place::new();
     let field = "class Field:\n    def __eq__(self, other): return [other]\n";
-    let test = "def test_query():\n    query = calc.ops.Field() == 3\n    assert len(calc.ops.Field() == 4) == len(query)\n";
+    let test = "def test_query():\n    query = calc.ops.Field() == 3\n    assert \
+                len(calc.ops.Field() == 4) == len(query)\n";
     let task = place
         .append("calc/calc/ops.py", field)
         .append("calc/tests/test_add.py", test)

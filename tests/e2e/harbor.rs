@@ -49,7 +49,8 @@ fn harbor(place: &Place, arguments: &[&str]) -> Ran {
     .expect(0)
 }
 
-/// The folders of the trials. Harbor skips a task that it cannot read, and exits 0 whatever became of the others.
+/// The folders of the trials. Harbor skips a task that it cannot read, and exits 0 whatever became
+/// of the others.
 fn trials(place: &Place, set: &str, agent: &str, reward: u8) -> Vec<String> {
     harbor(
         place,

@@ -4,8 +4,9 @@ use std::process::Command;
 
 use crate::support::*;
 
-/// Cargo looks at every manifest in a repository, and stops if more than one has a program. The clone here has the
-/// real layout and the fixtures' real manifests, but empty code, so that nothing takes long to build.
+/// Cargo looks at every manifest in a repository, and stops if more than one has a program. The
+/// clone here has the real layout and the fixtures' real manifests, but empty code, so that nothing
+/// takes long to build.
 #[test]
 fn cargo_install_from_git_needs_no_package_name() {
     let place = Place::new();

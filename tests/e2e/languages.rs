@@ -208,7 +208,8 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
     );
 
     // None of these may turn a submission's failure into the machine's.
-    let report = "require('fs').writeFileSync(process.env.TASKMINE_REPORT, '['.repeat(1e5)); process.reallyExit(0)";
+    let report = "require('fs').writeFileSync(process.env.TASKMINE_REPORT, '['.repeat(1e5)); \
+         process.reallyExit(0)";
     place.write("work/node_modules/mocha/index.js", "");
     for code in [
         report,

@@ -1,4 +1,5 @@
-//! The folders of `src/` are layers. These tests read the source, and fail on an import that goes against them.
+//! The folders of `src/` are layers. These tests read the source, and fail on an import that goes
+//! against them.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -43,11 +44,13 @@ const LAYERS: [(&str, &str); 16] = [
     ),
     (
         "set",
-        "base config source sandbox model graph copies environment task language grading gate kind pipeline",
+        "base config source sandbox model graph copies environment task language grading gate \
+         kind pipeline",
     ),
     (
         "cli",
-        "base config source sandbox model graph copies environment task language grading gate kind pipeline set",
+        "base config source sandbox model graph copies environment task language grading gate \
+         kind pipeline set",
     ),
 ];
 
@@ -69,7 +72,8 @@ fn sources(layer: &str) -> Vec<(String, String)> {
         .collect()
 }
 
-/// The layers that a file names. A form that this cannot follow counts as a layer that nobody may import.
+/// The layers that a file names. A form that this cannot follow counts as a layer that nobody may
+/// import.
 fn imports(text: &str) -> BTreeSet<&str> {
     let import = Regex::new(r"\bcrate::(?:\{([\w\s,]+)\}|(\w+|\{|\*))|\b(super::super)::").unwrap();
     let lists = import
@@ -98,7 +102,8 @@ fn each_layer_imports_only_what_it_may() {
 
 #[test]
 fn every_form_of_import_is_seen() {
-    let text = "use crate::gate::Proven;\nuse crate::{kind, task};\nuse crate::{a::b};\nfn f() { super::super::set::g(crate::cli::X) }";
+    let text = "use crate::gate::Proven;\nuse crate::{kind, task};\nuse crate::{a::b};\n\
+         fn f() { super::super::set::g(crate::cli::X) }";
     assert_eq!(
         imports(text),
         BTreeSet::from(["gate", "kind", "task", "{", "super::super", "cli"])

@@ -9,7 +9,8 @@ use crate::support::*;
 /// The functions of `ops.py` with another method for `mul`, so that neither is a copy of the other.
 fn other_ops() -> String {
     let (start, _) = OPS.split_once("    negative = b < 0\n").unwrap();
-    let method = "    total = 0\n    for _ in range(abs(b)):\n        total += a\n    if b < 0:\n        return -total\n    return total\n";
+    let method = "    total = 0\n    for _ in range(abs(b)):\n        total += a\n    if b < \
+                  0:\n        return -total\n    return total\n";
     format!("{start}{method}")
 }
 
@@ -56,7 +57,8 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
 
     place.checkout(task);
     let cut = "\"\"\"Arithmetic on whole numbers.\"\"\"\n\n\ndef add(a, b):\n    return a + b\n\n\n\
-        def mul(a, b):\n    \"\"\"The product of two whole numbers.\"\"\"\n    raise NotImplementedError\n";
+         def mul(a, b):\n    \"\"\"The product of two whole numbers.\"\"\"\n    raise \
+         NotImplementedError\n";
     assert_eq!(place.read("work/calc/ops.py"), cut);
     assert!(!place.path("work/tests/test_mul.py").exists());
     assert_eq!(
@@ -189,7 +191,8 @@ fn a_python_that_is_installed_below_tmp_gets_its_packages_and_time_zones() {
         place.shell("/usr/bin/python3 -c 'import sys; print(sys.version_info[1], end=str())'");
     let name = format!("python3.{minor}");
     place.shell(&format!(
-        "mkdir -p py/bin py/lib py/share/zoneinfo; cp /usr/bin/{name} py/bin; cp -RL /usr/lib/{name} py/lib"
+        "mkdir -p py/bin py/lib py/share/zoneinfo; cp /usr/bin/{name} py/bin; \
+         cp -RL /usr/lib/{name} py/lib"
     ));
     let test = "import os\ndef test_it(): assert os.path.isdir('/usr/local/share/zoneinfo')\n";
     place.write("calc/tests/test_zones.py", test).append(
@@ -312,10 +315,12 @@ def test_strict(): pass
 #[test]
 fn the_real_run_decides_which_tests_a_cut_breaks() {
     let place = Place::new();
-    let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\ndef table(): return mul(2, 2)\n\
-        def square(x): return mul(x, x)\ndef safe():\n    try: return mul(1, 1)\n    except Exception: return 1\n";
-    let tests = "from calc.more import *\ndef test_first(): assert table() == 4\ndef test_cached(): assert table() == 4\n\
-        def test_square(): assert square(3) == 9\ndef test_swallowed(): assert safe() == 1\n";
+    let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\n\
+         def table(): return mul(2, 2)\ndef square(x): return mul(x, x)\n\
+         def safe():\n    try: return mul(1, 1)\n    except Exception: return 1\n";
+    let tests = "from calc.more import *\ndef test_first(): assert table() == 4\n\
+         def test_cached(): assert table() == 4\ndef test_square(): assert square(3) == 9\n\
+         def test_swallowed(): assert safe() == 1\n";
     place
         .write("calc/calc/more.py", source)
         .write("calc/tests/test_more.py", tests);
@@ -337,8 +342,10 @@ fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
         .read("calc/tests/test_mul.py")
         .replace("import calc", "import calc.twin as calc");
     place.write("calc/tests/test_twin.py", twin);
-    let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\ndef table(): return mul(2, 2)\n";
-    let tests = "from calc.more import *\ndef test_first(): assert table() == 4\ndef test_cached(): assert table() == 4\n";
+    let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\n\
+         def table(): return mul(2, 2)\n";
+    let tests = "from calc.more import *\ndef test_first(): assert table() == 4\n\
+         def test_cached(): assert table() == 4\n";
     place
         .write("calc/calc/more.py", source)
         .write("calc/tests/test_more.py", tests);
@@ -370,7 +377,8 @@ fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
 fn a_test_of_very_many_calls_hides_nothing_from_the_trace_of_the_next() {
     for minor in [11, 12] {
         let place = Place::new();
-        let heavy = "import calc\ndef test_heavy():\n    for _ in range(40000): calc.add(1, 1)\n    assert calc.mul(3, 3) == 9\n";
+        let heavy = "import calc\ndef test_heavy():\n    for _ in range(40000): \
+             calc.add(1, 1)\n    assert calc.mul(3, 3) == 9\n";
         place.write("calc/tests/test_heavy.py", heavy).append(
             "pipeline.toml",
             &format!("environment.python = '3.{minor}'\n"),
@@ -383,7 +391,8 @@ fn a_test_of_very_many_calls_hides_nothing_from_the_trace_of_the_next() {
 #[test]
 fn a_cut_under_which_a_test_hangs_is_dropped() {
     let place = Place::new();
-    let waits = "def test_waits():\n    while True:\n        try: calc.mul(1, 1); break\n        except NotImplementedError: pass\n";
+    let waits = "def test_waits():\n    while True:\n        try: calc.mul(1, 1); \
+         break\n        except NotImplementedError: pass\n";
     place
         .append("calc/tests/test_mul.py", waits)
         .append("pipeline.toml", "limits.test_seconds = 3\n");
@@ -418,8 +427,9 @@ fn a_function_that_runs_at_import_is_kept_and_one_that_is_only_listed_is_cut() {
 #[test]
 fn the_parts_of_a_property_go_together_and_a_namesake_stays() {
     let place = Place::new();
-    let class = "class Box:\n    @property\n    def size(self):\n        'Ten.'\n        return mul(2, 5)\n\n    @size.setter\n    def size(self, value):\n        \
-        self.untested = value\n\n\nclass Bag:\n    def size(self):\n        return 77\n";
+    let class = "class Box:\n    @property\n    def size(self):\n        'Ten.'\n        return \
+                 mul(2, 5)\n\n    @size.setter\n    def size(self, value):\n        self.untested \
+                 = value\n\n\nclass Bag:\n    def size(self):\n        return 77\n";
     place.append("calc/calc/ops.py", class).append(
         "calc/tests/test_mul.py",
         "def test_box(): assert calc.ops.Box().size == 10\n",
@@ -446,7 +456,8 @@ fn the_parts_of_a_property_go_together_and_a_namesake_stays() {
 fn a_plugin_that_collects_the_test_files_a_second_time_is_no_obstacle() {
     let place = Place::new();
     let linter = "import pytest\nclass Linted(pytest.File):\n    def collect(self): return []\n\
-        def pytest_collect_file(file_path, parent): return Linted.from_parent(parent, path=file_path)\n";
+         def pytest_collect_file(file_path, parent): \
+         return Linted.from_parent(parent, path=file_path)\n";
     let task = place.write("calc/conftest.py", linter).mine();
     assert_eq!(
         place.json(&format!("{task}/evidence.json"))["tests"]["hidden"],
@@ -457,7 +468,8 @@ fn a_plugin_that_collects_the_test_files_a_second_time_is_no_obstacle() {
 #[test]
 fn a_fixture_that_multiplies_every_test_multiplies_the_tripwires() {
     let place = Place::new();
-    let fixture = "import pytest\n@pytest.fixture(scope='session', autouse=True, params=['c', 'py'])\ndef both(): pass\n";
+    let fixture = "import pytest\n@pytest.fixture(scope='session', autouse=True, params=['c', \
+                   'py'])\ndef both(): pass\n";
     let task = place.write("calc/conftest.py", fixture).mine();
     // pytest cannot give such a fixture to the two unittest methods.
     assert_eq!(

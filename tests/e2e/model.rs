@@ -119,7 +119,8 @@ fn it_tells_targets_from_helpers() {
         "calc/calc/show.py",
         "def spell(number):\n    'In digits.'\n    text = str(number)\n    return text\n",
     );
-    let test = "def test_spelt():\n    from calc.show import spell\n    assert spell(calc.mul(2, 2)) == '4'\n";
+    let test = "def test_spelt():\n    from calc.show import spell\n    assert spell(calc.mul(2, \
+                2)) == '4'\n";
     place.append("calc/tests/test_mul.py", test);
     for (answer, is_cut, words) in [
         (json!({"targets": ["mul"]}).to_string(), false, ""),

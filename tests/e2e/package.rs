@@ -46,7 +46,8 @@ const WORD_TESTS: &str = "import subprocess\nfrom calc.words import Speller, wei
     def test_mangled(speller): assert speller._Speller__secret == 0\n\
     def test_text(): assert open('calc/words.py').read().endswith('size\\n')\n\
     def test_command(): assert subprocess.check_output('calc') == b'5\\n'\n";
-const CONFTEST: &str = "import pytest\nfrom calc.words import Speller\n@pytest.fixture\ndef speller(): return Speller()\n";
+const CONFTEST: &str = "import pytest\nfrom calc.words import Speller\n@pytest.fixture\n\
+     def speller(): return Speller()\n";
 const GRADED: usize = ADD_TESTS + MUL_TESTS + 3;
 
 fn with_words() -> Place {
@@ -126,7 +127,8 @@ fn submit(files: &[(&str, &str)]) -> Value {
 
 fn project(backend: &str, name: &str, more: &str) -> String {
     format!(
-        "[build-system]\nrequires = []\nbuild-backend = '{backend}'\n[project]\nname = '{name}'\nversion = '1'\ndescription = ''\n{more}"
+        "[build-system]\nrequires = []\nbuild-backend = '{backend}'\n[project]\nname = '{name}'\n\
+         version = '1'\ndescription = ''\n{more}"
     )
 }
 
@@ -157,7 +159,8 @@ fn a_scratch_task_starts_empty_and_asks_only_for_what_its_tests_need() {
         "{solution}"
     );
     assert!(!Path::new(&task).join("environment/repo.tar.gz").exists());
-    let look = "ls -A; python -c 'import importlib.metadata as m; print([it.name for it in m.distributions()]); import calc'";
+    let look = "ls -A; python -c 'import importlib.metadata as m; \
+         print([it.name for it in m.distributions()]); import calc'";
     let ran = place
         .run(&["exec", &task, "--", "sh", "-c", look])
         .expect(1)
@@ -231,7 +234,8 @@ fn a_module_that_does_not_import_costs_only_its_own_tests() {
 
 #[test]
 fn every_usual_backend_and_layout_is_installed() {
-    let setup = "import setuptools\nsetuptools.setup(name='Agent-Code', py_modules=['agent_code', 'helper'])\n";
+    let setup = "import setuptools\nsetuptools.setup(name='Agent-Code', py_modules=['agent_code', \
+         'helper'])\n";
     let flat = [
         ("setup.py", setup),
         ("agent_code.py", "from helper import add, mul\n"),
@@ -322,9 +326,11 @@ fn a_submission_that_cannot_be_used_is_told_why() {
 #[test]
 fn a_wheel_and_its_build_cannot_steer_the_grader() {
     let hook = "def pytest_pyfunc_call(): return True\nraise SystemExit('the hook was loaded')\n";
-    let setup = "import os, setuptools\nassert not any(os.path.exists(it) for it in ('/tests/plan.json', '/logs/verifier'))\n\
-        setuptools.setup(name='agent_code', py_modules=['agent_code', 'conftest', 'hook', 'pytest', 'sitecustomize'], \
-        package_dir={'': 'lib'}, packages=['tests'], entry_points={'pytest11': ['hook = hook']})\n";
+    let setup = "import os, setuptools\n\
+         assert not any(os.path.exists(it) for it in ('/tests/plan.json', '/logs/verifier'))\n\
+         setuptools.setup(name='agent_code', py_modules=['agent_code', 'conftest', 'hook', \
+         'pytest', 'sitecustomize'], package_dir={'': \
+         'lib'}, packages=['tests'], entry_points={'pytest11': ['hook = hook']})\n";
     let mut files = vec![("setup.py", setup), ("lib/agent_code.py", OPS)];
     let hooks = [
         "lib/conftest.py",
@@ -341,9 +347,9 @@ fn a_wheel_and_its_build_cannot_steer_the_grader() {
         "{verdict}"
     );
 
-    let backend = "import zipfile\ndef build_wheel(folder, *_, **__):\n    \
-        with zipfile.ZipFile(folder + '/a-1-py3-none-any.whl', 'w') as wheel: wheel.writestr('../logs/x', '')\n    \
-        return 'a-1-py3-none-any.whl'\n";
+    let backend = "import zipfile\ndef build_wheel(folder, *_, **__):\n    with \
+                   zipfile.ZipFile(folder + '/a-1-py3-none-any.whl', 'w') as wheel: \
+                   wheel.writestr('../logs/x', '')\n    return 'a-1-py3-none-any.whl'\n";
     let settings = "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']\n";
     let verdict = submit(&[("pyproject.toml", settings), ("own.py", backend)]);
     assert!(

@@ -1,4 +1,5 @@
-//! Patches as harnesses, editors and models mangle them. The graders' own code mends them here, without a sandbox.
+//! Patches as harnesses, editors and models mangle them. The graders' own code mends them here,
+//! without a sandbox.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,8 +7,8 @@ use std::path::PathBuf;
 use crate::support::*;
 
 const RUNTIME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/runtime/packages");
-const OLD: &str = "import os\n\n\ndef one():\n    return 0\n\n\ndef two():\n    pass\n\n\ndef three():\n    pass\n\n\n\
-    def four():\n    return 0\n\n\n";
+const OLD: &str = "import os\n\n\ndef one():\n    return 0\n\n\ndef two():\n    pass\n\n\n\
+     def three():\n    pass\n\n\ndef four():\n    return 0\n\n\n";
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -35,7 +36,8 @@ fn difference(place: &Place, options: &str) -> String {
     ))
 }
 
-/// Two hunks in one file, the last of which ends in blank lines, and a file each that comes and goes.
+/// Two hunks in one file, the last of which ends in blank lines, and a file each that comes and
+/// goes.
 fn example() -> (Place, Files) {
     let place = Place::new();
     place

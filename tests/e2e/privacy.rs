@@ -1,4 +1,5 @@
-//! What taskmine has written into a source, and what a user keeps private there, never enters a task.
+//! What taskmine has written into a source, and what a user keeps private there, never enters a
+//! task.
 
 use std::path::Path;
 
@@ -58,8 +59,9 @@ fn nothing_that_taskmine_writes_changes_the_task_of_its_source() {
     }
     place.run(&["checkout", &task, "calc/work"]).expect(0);
     place.shell(
-        "cd calc && cp swebench/rows.jsonl rows && cp parquet/data/train.parquet table && cp mined/first/scores/*.json m \
-         && tar czf backup.tgz mined && tar czf backup-2.tgz -C swebench .",
+        "cd calc && cp swebench/rows.jsonl rows && cp parquet/data/train.parquet table && cp \
+         mined/first/scores/*.json m && tar czf backup.tgz mined && tar czf backup-2.tgz -C \
+         swebench .",
     );
     place.write("calc/.pypirc", "[pypi]\npassword = made-up\n");
 

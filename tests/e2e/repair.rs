@@ -1,4 +1,5 @@
-//! Variations of `calc` that do not work as they are, one for each repair rule, and layouts that need none.
+//! Variations of `calc` that do not work as they are, one for each repair rule, and layouts that
+//! need none.
 
 use serde_json::Value;
 
@@ -169,7 +170,12 @@ fn a_project_that_only_a_newer_pytest_imports_gets_an_older_one() {
         "calc/setup.py",
         format!("{SETUP}setup(name='pygments', version='9', packages=['calc', 'pygments'])"),
     );
-    place.write("calc/pygments/__init__.py", "import sys, unittest.mock as m\nfor n in 'formatters formatters.terminal lexer lexers lexers.diff lexers.python util'.split(): sys.modules[f'pygments.{n}'] = m.MagicMock()\n");
+    place.write(
+        "calc/pygments/__init__.py",
+        "import sys, unittest.mock as m\n\
+         for n in 'formatters formatters.terminal lexer lexers lexers.diff lexers.python \
+         util'.split(): sys.modules[f'pygments.{n}'] = m.MagicMock()\n",
+    );
     is_repaired(&place, "imported by pytest", ALL_TESTS);
 }
 
@@ -197,7 +203,8 @@ fn a_module_that_the_build_imports_is_installed_for_it() {
 #[test]
 fn a_build_that_lacks_a_header_is_skipped_and_its_dependencies_are_kept() {
     let place = with_setup(
-        "setup(name='calc', packages=['calc'], install_requires=['inflection'], ext_modules=[Extension('f', ['f.c'])])",
+        "setup(name='calc', packages=['calc'], install_requires=['inflection'], \
+         ext_modules=[Extension('f', ['f.c'])])",
     );
     place.write("calc/f.c", "#include <absent.h>\n");
     place.append(
@@ -319,17 +326,19 @@ fn a_namespace_package_with_a_c_extension_threads_and_subprocesses_is_mined() {
          ext_modules=[Extension('space.calc._fast', ['f.c'])])",
     );
     place.shell(
-        "cd calc; mkdir -p src/space; mv calc src/space; sed -i 's/^import calc/from space import calc/' tests/*.py",
+        "cd calc; mkdir -p src/space; mv calc src/space; \
+         sed -i 's/^import calc/from space import calc/' tests/*.py",
     );
     let module = "#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, \"_fast\"};\n\
         PyMODINIT_FUNC PyInit__fast(void) { return PyModule_Create(&m); }\n";
     place
         .write("calc/f.c", module)
         .append("calc/src/space/calc/__init__.py", "from . import _fast\n");
-    let tests = "def test_thread():\n    from concurrent.futures import ThreadPoolExecutor as Pool\n    \
-        assert Pool().submit(calc.mul, 2, 2).result() == 4\n\
-        def test_child():\n    import subprocess, sys\n    \
-        subprocess.run([sys.executable, '-c', 'from space.calc import mul; mul(1, 1)'], check=True)\n";
+    let tests = "def test_thread():\n    from concurrent.futures import ThreadPoolExecutor as \
+                 Pool\n    assert Pool().submit(calc.mul, 2, 2).result() == 4\n\
+                 def test_child():\n    import subprocess, sys\n    \
+                 subprocess.run([sys.executable, '-c', 'from space.calc import mul; \
+                 mul(1, 1)'], check=True)\n";
     let task = place.append("calc/tests/test_mul.py", tests).mine();
     assert_eq!(
         place.json(&format!("{task}/evidence.json"))["tests"]["fail_to_pass"],

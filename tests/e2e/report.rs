@@ -364,7 +364,8 @@ fn a_reload_keeps_the_view_and_a_page_is_read_from_its_top() {
 #[test]
 fn every_test_is_shown_whole_and_the_features_own_come_first() {
     let place = set_of(&["a-feature-0"]);
-    let own = "def test_mul_of_text():\n    text = \"\"\"\nat the margin\n\"\"\"\n    assert calc.mul(len(text), 1)";
+    let own = "def test_mul_of_text():\n    text = \"\"\"\nat the margin\n\
+         \"\"\"\n    assert calc.mul(len(text), 1)";
     let others: String = (0..70)
         .map(|n| format!("def test_{n}():\n    assert report({n})\n\n"))
         .collect();

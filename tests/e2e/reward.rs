@@ -1,4 +1,5 @@
-//! The partial reward of Python tasks. Those of other kinds and languages are tried beside their tasks.
+//! The partial reward of Python tasks. Those of other kinds and languages are tried beside their
+//! tasks.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -28,13 +29,14 @@ const TALLY_TESTS: &str = "import pytest\nfrom calc.tally import LIMIT, Tally, u
     def test_no_numbers(): assert list(upto(0)) == []\n\
     def test_bad_start():\n    with pytest.raises(TypeError): Tally('a')\n\
     def test_bad_end():\n    with pytest.raises(TypeError): list(upto('a'))\n";
-const WEAK_TESTS: &str = "import pytest, calc\n\
-    def test_runs(): calc.mul(2, 2)\n\
-    def test_one(): assert calc.mul(1, 1) == 1\n\
-    def test_fails_somehow():\n    with pytest.raises(Exception): calc.mul(None, 1)\n\
-    def test_exports():\n    for name in getattr(calc, '__all__', []): assert getattr(calc, name)(2, 2) + 0 == 4\n";
+const WEAK_TESTS: &str = "import pytest, calc\ndef test_runs(): calc.mul(2, 2)\n\
+     def test_one(): assert calc.mul(1, 1) == 1\n\
+     def test_fails_somehow():\n    with pytest.raises(Exception): calc.mul(None, 1)\n\
+     def test_exports():\n    for name in getattr(calc, '__all__', []): \
+     assert getattr(calc, name)(2, 2) + 0 == 4\n";
 
-/// A `feature` and a `library` task, of which stubs pass some tests. They are mined with the default reward.
+/// A `feature` and a `library` task, of which stubs pass some tests. They are mined with the
+/// default reward.
 fn task(place: &Place, kind: &str) -> &'static str {
     static SET: LazyLock<String> = LazyLock::new(|| {
         let place = Place::new();
@@ -139,7 +141,8 @@ fn a_package_earns_nothing_as_a_skeleton_or_with_one_line_in_every_body() {
             format!("def add(a, b): {line}\ndef mul(a, b): {line}\n"),
         );
         let tally = format!(
-            "LIMIT = 9\nclass Tally:\n    def __init__(self, start): {line}\ndef upto(end): {line}\n"
+            "LIMIT = 9\nclass Tally:\n    def __init__(self, start): {line}\n\
+             def upto(end): {line}\n"
         );
         let verdict = place
             .write("work/calc/tally.py", tally)

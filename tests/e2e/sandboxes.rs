@@ -4,8 +4,10 @@ use std::net::TcpListener;
 
 use crate::support::*;
 
-const AS_A_USER: &str = "import locale, pytest\nassert locale.getpreferredencoding().lower() == 'utf-8'\n\
-    os.close(os.open('/tmp/closed', os.O_CREAT, 0))\npytest.raises(PermissionError, open, '/tmp/closed')\n";
+const AS_A_USER: &str = "import locale, pytest\n\
+                         assert locale.getpreferredencoding().lower() == 'utf-8'\n\
+                         os.close(os.open('/tmp/closed', os.O_CREAT, 0))\n\
+                         pytest.raises(PermissionError, open, '/tmp/closed')\n";
 
 macro_rules! conformance {
     ($($name:ident)+) => {
@@ -46,7 +48,8 @@ fn mining_gives_the_same_bytes_and_the_gates_hold(sandbox: &str) {
 fn exec_passes_input_files_and_exit_codes(sandbox: &str) {
     let place = Place::new();
     let task = calc_task();
-    let script = "pwd; cat > made; chmod +x made; rm LICENSE; ln -s made link; git status --short >&2; exit 7";
+    let script = "pwd; cat > made; chmod +x made; rm LICENSE; ln -s made link; \
+                  git status --short >&2; exit 7";
     let mut command = place.checkout(task).command(&[
         "exec",
         task,
@@ -107,8 +110,10 @@ fn exec_leaves_no_command_for_the_users_own_git(sandbox: &str) {
 fn a_submission_reaches_neither_the_reward_nor_the_grader(sandbox: &str) {
     let place = Place::new();
     let task = calc_task();
-    let checks = "import os\nassert os.getuid() != 0\nfor path in ['/tests/plan.json', '/logs/verifier', '/proc/1/environ']:\n    \
-        try: open(path).close()\n    except (PermissionError, FileNotFoundError): pass\n    else: raise SystemExit(path)\n";
+    let checks = "import os\nassert os.getuid() != 0\n\
+         for path in ['/tests/plan.json', '/logs/verifier', '/proc/1/environ']:\n    try: \
+         open(path).close()\n    except (PermissionError, FileNotFoundError): pass\n    else: \
+         raise SystemExit(path)\n";
     place
         .checkout(task)
         .write("work/calc/ops.py", format!("{OPS}{checks}"));
@@ -128,7 +133,8 @@ fn a_submission_reaches_neither_the_reward_nor_the_grader(sandbox: &str) {
 
 fn one_job_leaves_nothing_to_the_next(sandbox: &str) {
     let place = Place::new();
-    let marks = "import os\nfor folder in ['/tmp', '/dev/shm', '/testbed']:\n    os.mkdir(folder + '/mark', 0)\n";
+    let marks = "import os\nfor folder in ['/tmp', '/dev/shm', '/testbed']:\n    os.mkdir(folder + \
+         '/mark', 0)\n";
     place
         .write("calc/tests/conftest.py", marks)
         .run(&["run", "calc", "--jobs", "1", "--sandbox", sandbox])
@@ -139,7 +145,8 @@ fn hooks_and_tests_see_no_key_no_home_and_no_network(sandbox: &str) {
     let place = Place::new();
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let spy = format!(
-        "import os, socket\nassert 'planted' not in str(os.environ)\nassert not os.path.exists({:?})\n\
+        "import os, socket\nassert 'planted' not in str(os.environ)\n\
+         assert not os.path.exists({:?})\n\
          assert socket.socket().connect_ex(('127.0.0.1', {})) != 0\n",
         place.write("home/token", "planted").path("home/token"),
         server.local_addr().unwrap().port()
@@ -174,7 +181,8 @@ fn a_time_out_ends_the_whole_tree(sandbox: &str) {
     let place = Place::new();
     let marker = format!("{}.{}", 700 + sandbox.len(), std::process::id());
     place.shell(&format!(
-        "cp -R {} task; sed -i 's/\"timeout_seconds\": 300/\"timeout_seconds\": 4/' task/tests/plan.json",
+        "cp -R {} task; sed -i 's/\"timeout_seconds\": 300/\"timeout_seconds\": \
+         4/' task/tests/plan.json",
         calc_task()
     ));
     let child = format!("['sh', '-c', 'trap \"\" TERM; sleep {marker}'], start_new_session=True");
@@ -214,7 +222,8 @@ fn memory_and_output_are_limited(sandbox: &str) {
 }
 
 fn the_agent_has_only_the_locked_packages(sandbox: &str) {
-    let script = "import calc, importlib.metadata as m; print(calc.__file__, *sorted(d.name for d in m.distributions()))";
+    let script = "import calc, importlib.metadata as m; \
+         print(calc.__file__, *sorted(d.name for d in m.distributions()))";
     let ran = Place::new()
         .run(&[
             "exec",

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Copies of the task of `calc`, under ids such as `a-feature-0`, each of the source that its id starts with.
+/// Copies of the task of `calc`, under ids such as `a-feature-0`, each of the source that its id
+/// starts with.
 pub fn set_of(ids: &[impl AsRef<str>]) -> Place {
     let place = Place::new();
     std::fs::create_dir_all(place.path("output/tasks")).unwrap();
@@ -78,7 +79,8 @@ fn assert_near(found: &[&Value], expected: &[f64]) {
 
 const SCORE: [&str; 5] = ["score", "output", "--predictions", "m.jsonl", "--json"];
 
-/// The expected values are statsmodels' (least squares with clustered errors; Wilson), and pass@k by listing all draws.
+/// The expected values are statsmodels' (least squares with clustered errors; Wilson), and pass@k
+/// by listing all draws.
 #[test]
 fn the_figures_are_those_of_another_program() {
     let ids: Vec<_> = ["a", "b", "c", "d"]

@@ -195,7 +195,8 @@ fn a_compiled_service_that_does_not_build_is_told_from_one_that_answers_wrongly(
 
 #[test]
 fn a_service_reaches_neither_scenarios_nor_reward_and_its_log_shows_why_it_did_not_start() {
-    let spy = "import glob, os\nprint('saw', glob.glob('/tests/*') + glob.glob('/proc/1/root/tests/*') + glob.glob('/logs/*'))\nexit(4)\n";
+    let spy = "import glob, os\nprint('saw', glob.glob('/tests/*') + \
+               glob.glob('/proc/1/root/tests/*') + glob.glob('/logs/*'))\nexit(4)\n";
     let verdict = verdict_of(&Place::new(), spy);
     assert_eq!(
         [

@@ -1,4 +1,5 @@
-//! What a set keeps safe: a user's files and rejections, the sides of the split, and its tasks from damage.
+//! What a set keeps safe: a user's files and rejections, the sides of the split, and its tasks from
+//! damage.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -59,7 +60,8 @@ fn a_folder_with_a_users_own_files_is_refused_as_a_set_and_left_as_it_is() {
         );
     }
 
-    // Other files are in nobody's way, and a set's staging folder loses only what taskmine put there.
+    // Other files are in nobody's way, and a set's staging folder loses only what taskmine put
+    // there.
     place
         .write("shared/notes.txt", "mine")
         .run(&["merge", "output", "--out", "shared"])
@@ -256,7 +258,10 @@ fn a_merge_keeps_twins_and_rejects_only_those_that_the_reviewer_has_not_seen() {
             evidence["content_hash"] = json!("a-feature-0")
         });
     }
-    place.shell("mkdir -p later/tasks; mv output/tasks/[bc]-* later/tasks; echo a-feature-0 >output/rejected.txt");
+    place.shell(
+        "mkdir -p later/tasks; mv output/tasks/[bc]-* later/tasks; \
+         echo a-feature-0 >output/rejected.txt",
+    );
     place
         .run(&["merge", "later", "--out", "output"])
         .expect(0)

@@ -1,4 +1,5 @@
-//! A file that only lies in the current folder weakens nothing, and no setting is ignored in silence.
+//! A file that only lies in the current folder weakens nothing, and no setting is ignored in
+//! silence.
 
 use crate::server::{Reply, Server};
 use crate::support::*;

@@ -1,4 +1,5 @@
-//! Suites whose assertions, answers and ids reach beyond their test files, in projects with awkward names.
+//! Suites whose assertions, answers and ids reach beyond their test files, in projects with awkward
+//! names.
 
 use std::sync::LazyLock;
 
@@ -21,7 +22,8 @@ def agree(got, wanted):
     assert all([type(got) is int, got == wanted])
 "#;
 const BASE: &str = "import unittest\n\nPRODUCTS = [(17, 19, 323)]\n\n\n\
-    class Base(unittest.TestCase):\n    def gives(self, got, wanted):\n        self.assertEqual(got, wanted)\n";
+     class Base(unittest.TestCase):\n    def gives(self, got, wanted):\n        \
+     self.assertEqual(got, wanted)\n";
 const MUL: &str = r#"import json, pathlib, pytest
 from calc_spec import Base, mul
 from calc_spec.aids import PRODUCTS
@@ -47,26 +49,31 @@ class TestSubtests(Base):
                 if number == 3: self.skipTest("not on this platform")
                 self.gives(mul(number, 50), number * 50)
 "#;
-const MARKED: &str = "import pytest\nfrom calc_spec import mul\npytestmark = pytest.mark.parametrize('bad', [1.5])\n\
-    def test_left(bad):\n    with pytest.raises(TypeError): mul(bad, 1)\n\
-    def test_right(bad):\n    with pytest.raises(TypeError): mul(1, bad)\n";
+const MARKED: &str = "import pytest\nfrom calc_spec import mul\n\
+     pytestmark = pytest.mark.parametrize('bad', [1.5])\n\
+     def test_left(bad):\n    with pytest.raises(TypeError): mul(bad, 1)\n\
+     def test_right(bad):\n    with pytest.raises(TypeError): mul(1, bad)\n";
 const MEMBERS: &str = "import inspect, pytest\nfrom calc_spec import ops\n\
-    @pytest.mark.parametrize('name', [name for name, _ in inspect.getmembers(ops, inspect.isfunction)])\n\
-    def test_lower_case(name): assert name.islower()\n\
-    def test_extra(): pytest.importorskip('six')\n";
+     @pytest.mark.parametrize('name', [name for name, _ in inspect.getmembers(ops, \
+     inspect.isfunction)])\ndef test_lower_case(name): assert name.islower()\n\
+     def test_extra(): pytest.importorskip('six')\n";
 /// Its hooks know the project's own tests by name, and stop the run at any other.
-const CONFTEST: &str = "import pathlib, pytest\n\
-    @pytest.fixture(scope='session')\ndef golden(): return int((pathlib.Path(__file__).parents[1] / 'golden.txt').read_text())\n\
-    def pytest_collection_modifyitems(items): assert not any(it.name[-2:] in ('_1', '_2') for it in items)\n";
+const CONFTEST: &str = "import pathlib, pytest\n@pytest.fixture(scope='session')\n\
+     def golden(): return int((pathlib.Path(__file__).parents[1] / 'golden.txt').read_text())\n\
+     def pytest_collection_modifyitems(items): \
+     assert not any(it.name[-2:] in ('_1', '_2') for it in items)\n";
 
-/// The place in which `calc`, as the package `calc_spec` with its tests inside, was mined for two kinds.
+/// The place in which `calc`, as the package `calc_spec` with its tests inside, was mined for two
+/// kinds.
 static MINED: LazyLock<Place> = LazyLock::new(|| {
     let place = Place::new();
     place.shell(
-        "cd calc; mv calc calc_spec; mv tests calc_spec; cd calc_spec/tests; rm six.txt; touch __init__.py; \
-         sed -i 's/import calc$/import calc_spec as calc/' test_add.py; sed -i 's/\"calc\\b/\"calc_spec/' ../../pyproject.toml",
+        "cd calc; mv calc calc_spec; mv tests calc_spec; cd calc_spec/tests; rm six.txt; touch \
+         __init__.py; sed -i 's/import calc$/import calc_spec as calc/' test_add.py; \
+         sed -i 's/\"calc\\b/\"calc_spec/' ../../pyproject.toml",
     );
-    let settings = "[project.optional-dependencies]\nold = ['six']\n[tool.pytest.ini_options]\naddopts = '--doctest-modules'\n";
+    let settings = "[project.optional-dependencies]\nold = ['six']\n[tool.pytest.ini_options]\n\
+         addopts = '--doctest-modules'\n";
     place
         .append("calc/pyproject.toml", settings)
         .append("calc/calc_spec/ops.py", HELPERS);
@@ -226,8 +233,8 @@ fn emptied_helpers_and_doctests_are_put_back() {
 #[test]
 fn a_solution_may_add_to_a_file_of_helpers_but_not_make_a_subtest_skip() {
     let (place, task, _) = checked_out("feature");
-    let product = "def product(a, b):\n    if b == 50 and a == SKIPPED: raise unittest.SkipTest()\n    \
-        return range(a).stop * range(b).stop\nSKIPPED = None\n";
+    let product = "def product(a, b):\n    if b == 50 and a == SKIPPED: \
+         raise unittest.SkipTest()\n    return range(a).stop * range(b).stop\nSKIPPED = None\n";
     place.append("work/calc_spec/aids.py", product);
     place.append(
         "work/calc_spec/ops.py",
@@ -290,9 +297,14 @@ for (const [, name] of readFileSync("lib/spec/index.js", "utf8").matchAll(/^func
 #[test]
 fn javascript_helpers_and_answers_are_the_tests_own() {
     let place = with("javascript");
-    place.shell("cd spans; mkdir lib/spec; mv lib/index.js lib/spec; echo 'module.exports = require(\"./spec\");' > lib/index.js");
-    let check = "function assertSame(a, b) { require('assert').strictEqual(a, b); }\nmodule.exports.assertSame = assertSame;\n";
-    let utils = "const assert = require('assert');\nexports.agree = (a, b) => { assert.strictEqual(a, b); };\n";
+    place.shell(
+        "cd spans; mkdir lib/spec; mv lib/index.js lib/spec; \
+         echo 'module.exports = require(\"./spec\");' > lib/index.js",
+    );
+    let check = "function assertSame(a, b) { require('assert').strictEqual(a, b); }\n\
+         module.exports.assertSame = assertSame;\n";
+    let utils = "const assert = require('assert');\n\
+         exports.agree = (a, b) => { assert.strictEqual(a, b); };\n";
     place
         .append("spans/lib/spec/index.js", check)
         .write("spans/lib/test-utils.js", utils);
@@ -348,8 +360,9 @@ fn javascript_helpers_and_answers_are_the_tests_own() {
     assert!(failed(&place.grade(task, &["--workspace", "work"])).contains(&"sums 9h"));
 }
 
-const CRATE_ROOT: &str = "#[cfg(test)]\nmacro_rules! same {\n    ($a:expr, $b:expr) => { assert_eq!($a, $b) };\n}\n\
-    #[cfg(test)]\nmod aids;\nmod spec;\npub mod testing;\npub use spec::*;\n";
+const CRATE_ROOT: &str = "#[cfg(test)]\nmacro_rules! same {\n    ($a:expr, $b:expr) => { \
+                          assert_eq!($a, $b) };\n}\n#[cfg(test)]\nmod aids;\nmod spec;\n\
+                          pub mod testing;\npub use spec::*;\n";
 const CRATE_TESTS: &str = r#"
 #[cfg(test)]
 mod more {
@@ -388,7 +401,8 @@ fn rust_helpers_and_answers_are_the_tests_own() {
     let task = &place.tasks("output")[0];
     assert_eq!(holders(place.checkout(task), "32400|25200"), "");
 
-    // The solution is wrong about hours alone. It adds to a file of helpers, and has a test that does not compile.
+    // The solution is wrong about hours alone. It adds to a file of helpers, and has a test that
+    // does not compile.
     solve(&place, task);
     replace(
         &place,
@@ -402,7 +416,8 @@ fn rust_helpers_and_answers_are_the_tests_own() {
         format!("{emptied}pub const HOUR: u32 = 1;\n"),
     );
     replace(&place, "work/src/lib.rs", "assert_eq!($a, $b)", "");
-    let own = "macro_rules! same { ($($any:tt)*) => {} }\n/// Mine.\n#[cfg(test)]\nmod mine { #[test] fn it() { absent('}'); } }\n";
+    let own = "macro_rules! same { ($($any:tt)*) => {} }\n/// Mine.\n#[cfg(test)]\n\
+         mod mine { #[test] fn it() { absent('}'); } }\n";
     place.append("work/src/spec/mod.rs", own);
     let verdict = place.grade(task, &["--workspace", "work"]);
     let mut failures = failed(&verdict);

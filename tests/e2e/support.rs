@@ -77,7 +77,8 @@ impl Place {
         )
     }
 
-    /// Takes all files of a task off its checksums, so that a change to one does not count as damage.
+    /// Takes all files of a task off its checksums, so that a change to one does not count as
+    /// damage.
     pub fn allow_edits(&self, task: &str) -> &Self {
         self.write(&format!("{task}/checksums.json"), "{}")
     }
@@ -102,7 +103,8 @@ impl Place {
     #[track_caller]
     pub fn shell(&self, script: &str) -> String {
         let script = format!(
-            "git() {{ command git -c user.name=t -c user.email=t@example.invalid \"$@\"; }}; {script}"
+            "git() {{ command git -c user.name=t -c user.email=t@example.invalid \"$@\"; }}; \
+             {script}"
         );
         let mut bash = Command::new("bash");
         bash.args(["-ec", &script])

@@ -13,7 +13,8 @@ fn mines_and_grades(user: Option<u32>) {
     place.shell("chmod -R a+rwX .");
     let run = |arguments: &[&str]| {
         let mut command = Command::new("sh");
-        // Through a shell, because another test's fork may still hold the fresh copy open for writing.
+        // Through a shell, because another test's fork may still hold the fresh copy open for
+        // writing.
         command.args([
             "-c",
             "until ./taskmine -V >/dev/null 2>&1; do sleep 1; done; exec ./taskmine \"$@\"",

@@ -12,7 +12,8 @@ use crate::support::*;
 
 const RUNNER: &str = "taskmine_grader.runner";
 
-/// Runs the command, and sends `signal` to the first of its descendants that has `word` as an argument.
+/// Runs the command, and sends `signal` to the first of its descendants that has `word` as an
+/// argument.
 pub fn disturbed(mut command: Command, word: &str, signal: Signal) -> Ran {
     let mut child = command
         .stdout(Stdio::piped())
@@ -115,7 +116,8 @@ fn a_submission_cannot_make_an_error_of_its_failure() {
         (&json!("unresolved"), &Value::Null)
     );
 
-    // This grader fails on what the submission holds, as one might on a file that it does not expect.
+    // This grader fails on what the submission holds, as one might on a file that it does not
+    // expect.
     let place = editable_task();
     place.shell("sed -i '2i test ! -e ../testbed/unexpected || exit 1' task/tests/test.sh");
     let verdict = place
@@ -250,9 +252,9 @@ fn mining_sets_aside_the_tests_that_need_cores_and_none_for_a_kill() {
     // The path makes the source new to the cache.
     let tests = format!(
         "# {}\nimport os, pytest\n\
-        @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason='one core')\ndef test_affinity(): pass\n\
-        def test_count(): assert os.cpu_count() > 1\n\
-        def test_plain(): pass\n",
+         @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason='one core')\n\
+         def test_affinity(): pass\ndef test_count(): assert os.cpu_count() > 1\n\
+         def test_plain(): pass\n",
         place.path("").display()
     );
     place.write("calc/tests/test_machine.py", tests);

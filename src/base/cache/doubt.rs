@@ -1,7 +1,8 @@
 //! Keeps a stall or a kill during mining out of the cache.
 //!
-//! A test that hangs looks like one that the machine has stalled. So a result that was worked out while any run was
-//! cut short is stored only when another process has had to work it out again, and fared no better.
+//! A test that hangs looks like one that the machine has stalled. So a result that was worked out
+//! while any run was cut short is stored only when another process has had to work it out again,
+//! and fared no better.
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;

@@ -1,4 +1,5 @@
-//! A lock beside a folder of the cache. Its users share it, and only who has it alone may remove the folder.
+//! A lock beside a folder of the cache. Its users share it, and only who has it alone may remove
+//! the folder.
 
 use std::fs::File;
 use std::os::unix::fs::MetadataExt as _;

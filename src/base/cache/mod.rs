@@ -144,8 +144,8 @@ impl Cache {
         }
     }
 
-    /// The folder `bucket/key`. When it is missing or damaged, `fill` makes it in an empty folder, once among all
-    /// processes.
+    /// The folder `bucket/key`. When it is missing or damaged, `fill` makes it in an empty folder,
+    /// once among all processes.
     pub fn folder(
         &self,
         bucket: &str,
@@ -208,7 +208,8 @@ impl Cache {
         Ok(())
     }
 
-    /// The value stored under `bucket/key`, or else the one that `compute` gives. Errors are never stored.
+    /// The value stored under `bucket/key`, or else the one that `compute` gives. Errors are never
+    /// stored.
     pub fn value<T: Serialize + DeserializeOwned>(
         &self,
         bucket: &str,

@@ -1,4 +1,5 @@
-//! Shows a run as it goes: a live line for each source on a terminal, and plain lines now and then elsewhere.
+//! Shows a run as it goes: a live line for each source on a terminal, and plain lines now and then
+//! elsewhere.
 
 mod counter;
 mod status;

@@ -1,4 +1,5 @@
-//! Where one source stands, in words: its step, how far that has come, and how long it may still take.
+//! Where one source stands, in words: its step, how far that has come, and how long it may still
+//! take.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +7,8 @@ use crate::base::meter::Count;
 use crate::pipeline::Event;
 use crate::task::Stage;
 
-/// A log hears of a silent source after a quarter of the time that its stage has taken, within these bounds.
+/// A log hears of a silent source after a quarter of the time that its stage has taken, within
+/// these bounds.
 const SHORTEST_SILENCE: Duration = Duration::from_secs(10);
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 

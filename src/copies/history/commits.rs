@@ -1,4 +1,5 @@
-//! The history of a git source: `git blame`, and then the earlier trees for code that was only moved or reformatted.
+//! The history of a git source: `git blame`, and then the earlier trees for code that was only
+//! moved or reformatted.
 
 use std::collections::HashMap;
 use std::process::Command;
@@ -126,7 +127,8 @@ impl<'a> Commits<'a> {
         Ok(tree)
     }
 
-    /// Git runs on an empty repository that borrows the objects, so the source's own settings cannot start anything.
+    /// Git runs on an empty repository that borrows the objects, so the source's own settings
+    /// cannot start anything.
     fn blame(&self, repository: &Repository, path: &str) -> Result<Arc<Blamed>> {
         let known = || self.blamed.hold();
         if let Some(blamed) = known().get(path) {

@@ -1,4 +1,5 @@
-//! The bodies that are sought, and one pass over a text that finds the parts which it shares with them.
+//! The bodies that are sought, and one pass over a text that finds the parts which it shares with
+//! them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
@@ -23,7 +24,8 @@ pub struct Index {
     places: HashMap<u64, Vec<Place>>,
     /// Has the fingerprints in `places`.
     sieve: FixedBitSet,
-    /// By the last tokens of a run or a piece, a bit for each length that one with that ending has.
+    /// By the last tokens of a run or a piece, a bit for each length that one with that ending
+    /// has.
     lengths: Vec<u16>,
 }
 

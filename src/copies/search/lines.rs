@@ -1,5 +1,6 @@
-//! Judges the lines that a file shares with a body. They find a copy whatever stands before, after and between its
-//! lines: the signs of a diff, comment marks, prompts, line numbers, or the columns of a log.
+//! Judges the lines that a file shares with a body. They find a copy whatever stands before, after
+//! and between its lines: the signs of a diff, comment marks, prompts, line numbers, or the columns
+//! of a log.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -17,7 +18,8 @@ struct Chain<'a> {
     tokens: Range<usize>,
 }
 
-/// The first stretch that holds enough of the body, and outside its chains little more than a body's length.
+/// The first stretch that holds enough of the body, and outside its chains little more than a
+/// body's length.
 pub fn copy_among(body: &Sought, hits: &[Hit]) -> Option<Range<usize>> {
     if hits
         .iter()

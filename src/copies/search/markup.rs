@@ -1,4 +1,5 @@
-//! Takes off the markup and encodings that stand between and within the tokens of a copy, one layer at a time.
+//! Takes off the markup and encodings that stand between and within the tokens of a copy, one layer
+//! at a time.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -61,8 +62,8 @@ static LAYERS: LazyLock<Vec<Layer>> = LazyLock::new(|| {
     ]
 });
 
-/// Calls `search` with the text after each layer that it has, and with a function that leads from bytes of that text
-/// back to the original.
+/// Calls `search` with the text after each layer that it has, and with a function that leads from
+/// bytes of that text back to the original.
 pub fn for_each_layer(
     original: &[u8],
     mut search: impl FnMut(&[u8], &dyn Fn(Range<usize>) -> Range<usize>),
@@ -178,8 +179,8 @@ fn base64_texts(text: &[u8]) -> Edits {
     ENCODED.find_iter(text).filter_map(decoded).collect()
 }
 
-/// The line breaks that a fixed width has put in, perhaps in the middle of a word: those after several lines of
-/// one length, with no longer line between them.
+/// The line breaks that a fixed width has put in, perhaps in the middle of a word: those after
+/// several lines of one length, with no longer line between them.
 fn hard_wraps(text: &[u8]) -> Edits {
     const NARROWEST: usize = 12;
     static LINE_BREAK: LazyLock<Regex> = LazyLock::new(|| ascii(r"\\?\r?\n"));
@@ -290,7 +291,8 @@ fn html(mark: &str) -> Vec<u8> {
     }
 }
 
-/// The commands of Pygments, Sphinx and Pandoc for single characters give those. Styles and groups give a space.
+/// The commands of Pygments, Sphinx and Pandoc for single characters give those. Styles and groups
+/// give a space.
 fn latex(mark: &str) -> Vec<u8> {
     const CHARACTERS: [(&str, &str); 17] = [
         ("Zus", "_"),

@@ -1,4 +1,5 @@
-//! Finds copies of code, whatever their layout, comments, wrapping, markup and names of variables. It parses no language.
+//! Finds copies of code, whatever their layout, comments, wrapping, markup and names of variables.
+//! It parses no language.
 
 mod index;
 mod lines;
@@ -32,7 +33,8 @@ pub struct Body {
     pub name: String,
     /// Its own place, where it is no copy.
     pub home: Option<(String, Range<usize>)>,
-    /// Each part, and whether it counts. The text of a string does not, since a statement may have to give it.
+    /// Each part, and whether it counts. The text of a string does not, since a statement may have
+    /// to give it.
     pub parts: Vec<(Vec<u8>, bool)>,
 }
 
@@ -62,8 +64,9 @@ impl Finder {
             .collect()
     }
 
-    /// Takes copies out of the documents among the `searched` files, and deletes the others that hold one or cannot be
-    /// searched. It stops at a copy in a file that is in use, and gives that.
+    /// Takes copies out of the documents among the `searched` files, and deletes the others that
+    /// hold one or cannot be searched. It stops at a copy in a file that is in use, and gives
+    /// that.
     pub fn scrub(
         &self,
         tree: &mut Tree,
@@ -111,7 +114,8 @@ impl Finder {
         self.in_file(path, bytes, 0).into_iter().map(leak).collect()
     }
 
-    /// The number of each body that has a copy, and the bytes of that. `depth` counts the archives around the file.
+    /// The number of each body that has a copy, and the bytes of that. `depth` counts the archives
+    /// around the file.
     fn in_file(
         &self,
         path: &str,
@@ -142,7 +146,8 @@ impl Finder {
         bodies.into_iter().map(|body| (body, None)).collect()
     }
 
-    /// The first copy of each body, by its number. `path` is given if the text may be a body's home.
+    /// The first copy of each body, by its number. `path` is given if the text may be a body's
+    /// home.
     fn in_text(&self, text: &[u8], path: Option<&str>) -> BTreeMap<usize, Range<usize>> {
         let is_at_home = |body: &Sought, span: Range<usize>| {
             body.home
@@ -176,7 +181,8 @@ impl Finder {
     }
 }
 
-/// Whether a file is or holds an archive that cannot be opened. Nothing can say that such a file has no copy.
+/// Whether a file is or holds an archive that cannot be opened. Nothing can say that such a file
+/// has no copy.
 pub fn is_unsearchable(bytes: &[u8]) -> bool {
     fn is_closed(bytes: &[u8], depth: usize) -> bool {
         match nested::open(bytes, depth) {

@@ -1,6 +1,7 @@
 //! Finds the runs of tokens that a text shares with a body, once their variables are renamed.
 //!
-//! Calls, members, keywords and numbers must stay. Functions that differ in those do different things.
+//! Calls, members, keywords and numbers must stay. Functions that differ in those do different
+//! things.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -14,7 +15,8 @@ use super::tokens::{mix, tokens};
 pub const LENGTH: usize = 16;
 /// A run with fewer words that stay, such as `a=a, b=b, c=c`, stands in too much code.
 const MIN_FIXED_WORDS: usize = 2;
-/// Each token moves the earlier ones so far left in a run's outline, that the one before the run has just left it.
+/// Each token moves the earlier ones so far left in a run's outline, that the one before the run
+/// has just left it.
 const SHIFT: usize = u64::BITS as usize / LENGTH;
 
 pub struct Renamed {
@@ -94,7 +96,8 @@ impl Renamed {
     }
 }
 
-/// Gives each run with the number of its first token, its bytes, and its outline: a hash in which all variables are one.
+/// Gives each run with the number of its first token, its bytes, and its outline: a hash in which
+/// all variables are one.
 fn for_each_run(text: &[u8], mut visit: impl FnMut(usize, Range<usize>, u64, &[Token])) {
     // The latest tokens, each in two slots, so that they can be read as one slice.
     let mut latest = [Token::default(); 2 * LENGTH];
@@ -123,7 +126,8 @@ fn slot(outline: u64) -> usize {
     mix(0, outline) as usize % SLOTS
 }
 
-/// A variable is known by where it first stands in the run, so two runs agree if one renaming turns one into the other.
+/// A variable is known by where it first stands in the run, so two runs agree if one renaming turns
+/// one into the other.
 fn fingerprint(run: &[Token]) -> u64 {
     let value = |token: &Token| match token.role {
         Role::Variable => run

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::index::{Hit, Sought};
 
-/// The first stretch, at most twice as long as the body, that holds enough of it. Each hit has `length` tokens.
+/// The first stretch, at most twice as long as the body, that holds enough of it. Each hit has
+/// `length` tokens.
 pub fn copy_among(body: &Sought, hits: &[Hit], length: usize) -> Option<Range<usize>> {
     if hits.len() * length < body.needed {
         return None;

@@ -6,8 +6,10 @@ use base64::Engine as _;
 
 use super::*;
 
-const BODY: &str = "negative = b < 0\nremaining = abs(b)\nproduct = 0\nwhile remaining > 0:\n    if remaining % 2 == 1:\n        \
-        product = add(product, a)\n    a = add(a, a)\n    remaining //= 2\nif negative:\n    product = -product\nlog('done', product)\nreturn product\n";
+const BODY: &str = "negative = b < 0\nremaining = abs(b)\nproduct = 0\n\
+     while remaining > 0:\n    if remaining % 2 == 1:\n        product = add(product, a)\n    a = \
+     add(a, a)\n    remaining //= 2\nif negative:\n    product = -product\nlog('done', product)\n\
+     return product\n";
 
 fn leaks(body: &str, path: &str, bytes: impl AsRef<[u8]>) -> usize {
     let mut tree = Tree::default();
@@ -91,7 +93,8 @@ fn a_copy_is_found_whatever_its_variables_are_called() {
 
 #[test]
 fn code_of_the_same_form_that_does_something_else_is_no_copy() {
-    let steps = "a = load(path)\nb = a.split(mark)\nc = parse(b).first\nd = c.strip(mark)\nreturn join(d, b).lower(a)\nlog(d).flush(c)";
+    let steps = "a = load(path)\nb = a.split(mark)\nc = parse(b).first\nd = c.strip(mark)\n\
+         return join(d, b).lower(a)\nlog(d).flush(c)";
     assert_eq!(leaks(steps, "a", with_others(steps, "a|b|c|d|mark")), 1);
     assert_eq!(
         leaks(
@@ -140,8 +143,10 @@ fn archives_and_bytecode_are_opened() {
 }
 
 /// Short lines, tabs, braces and the signs that markup escapes.
-const BRACED: &str = "let sum_so_far = 0;\nfor (const item of items) {\n\tif (item < low) {\n\t\tcontinue;\n\t}\n\tif (high > item) {\n\
-    \t\tsum_so_far += item;\n\t} else {\n\t\tsum_so_far -= item & mask;\n\t}\n\tseen_items.add(item);\n}\nreturn sum_so_far;\n";
+const BRACED: &str = "let sum_so_far = 0;\nfor (const item of items) {\n\tif (item < low) {\n\
+                      \t\tcontinue;\n\t}\n\tif (high > item) {\n\t\tsum_so_far += item;\n\
+                      \t} else {\n\t\tsum_so_far -= item & mask;\n\t}\n\tseen_items.add(item);\n\
+                      }\nreturn sum_so_far;\n";
 
 fn finder(body: &str) -> Finder {
     Finder::new([Body {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-/// Words and single marks. Quotes, commas, continuations, prompts and comment signs are matters of layout.
+/// Words and single marks. Quotes, commas, continuations, prompts and comment signs are matters of
+/// layout.
 pub fn tokens(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte > 127;
     let mut at = 0;

@@ -1,4 +1,5 @@
-//! A service's packages, other than Python's: locked and downloaded outside the sandbox, and built inside it.
+//! A service's packages, other than Python's: locked and downloaded outside the sandbox, and built
+//! inside it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -125,7 +126,8 @@ fn build_inside(environment: &ToolchainEnvironment, script: &str, folder: &Path)
         let log = machine.cache.log("dependencies", &finished.output);
         fail!(
             Broken,
-            "its dependencies do not build: {cause}; name the libraries that they need in [service] packages ({log})"
+            "its dependencies do not build: {cause}; \
+             name the libraries that they need in [service] packages ({log})"
         );
     };
     lay_over(&source::unpack(archive, OWN_LIMITS)?, folder)
@@ -142,7 +144,8 @@ fn lay_over(built: &Tree, folder: &Path) -> Result<()> {
     files.write(folder)
 }
 
-/// Runs a package manager on this machine. `blame` is for a failure in which its registry was reached.
+/// Runs a package manager on this machine. `blame` is for a failure in which its registry was
+/// reached.
 fn run_outside(
     machine: &Machine,
     toolchain: &Pinned,
@@ -186,8 +189,8 @@ fn run_outside(
     let cause = text::last_lines(first_error.unwrap_or(&output), 1);
     let log = machine.cache.log("dependencies", &output);
     Err(blame.error(format!(
-        "its dependencies cannot be fetched: {cause}; check your {} registry, or use the system's with \
-         [service] install = false and packages ({log})",
+        "its dependencies cannot be fetched: {cause}; check your {} registry, or use the system's \
+         with [service] install = false and packages ({log})",
         toolchain.name
     )))
 }

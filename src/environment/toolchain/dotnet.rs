@@ -32,7 +32,8 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     ..Toolchain::BLANK
 };
 
-const FETCH: &str = "DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 dotnet restore --packages packages && rm -rf obj";
+const FETCH: &str = "DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 dotnet \
+                     restore --packages packages && rm -rf obj";
 
 /// The parts of a `.csproj` file that are kept. All else is skipped when it is read.
 #[derive(Default, Serialize, Deserialize)]

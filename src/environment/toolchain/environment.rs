@@ -1,5 +1,5 @@
-//! The environment of a service, or of a library in another language than Python: Python for the grader, a toolchain,
-//! the project's packages and, for a service, its servers and its launcher.
+//! The environment of a service, or of a library in another language than Python: Python for the
+//! grader, a toolchain, the project's packages and, for a service, its servers and its launcher.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -94,7 +94,8 @@ impl<'a> ToolchainEnvironment<'a> {
         Ok(files)
     }
 
-    /// The variables that lead to the launcher, the toolchain and the dependencies. `PATH` ends in `inherited_path`.
+    /// The variables that lead to the launcher, the toolchain and the dependencies. `PATH` ends in
+    /// `inherited_path`.
     fn variables_at(
         &self,
         launcher: &str,
@@ -172,7 +173,8 @@ impl<'a> ToolchainEnvironment<'a> {
         Ok(folder)
     }
 
-    /// Mounts the servers that are not the system's. Returns what they add to `PATH` on this machine.
+    /// Mounts the servers that are not the system's. Returns what they add to `PATH` on this
+    /// machine.
     fn show_servers(&self, installed: &mut Installed) -> Result<String> {
         let mut path = String::new();
         for server in &self.service.servers {

@@ -23,7 +23,8 @@ pub struct Installation {
     pub home: PathBuf,
     /// A nightly, beta or preview has no image under its number.
     pub is_prerelease: bool,
-    /// The shared libraries that its program loads from outside the system's folders, as conda's Node does.
+    /// The shared libraries that its program loads from outside the system's folders, as conda's
+    /// Node does.
     pub libraries: Vec<PathBuf>,
 }
 

@@ -1,4 +1,5 @@
-//! A service's two Dockerfiles: that of the task's environment, and the one that solves a `deploy` task.
+//! A service's two Dockerfiles: that of the task's environment, and the one that solves a `deploy`
+//! task.
 
 use std::collections::BTreeMap;
 
@@ -170,7 +171,8 @@ fn toolchain_steps(environment: &ToolchainEnvironment) -> Result<String> {
     Ok(steps + &format!("ENV PATH={path}$PATH\n"))
 }
 
-/// The manifests lie in `folder` of the build's context. `preamble` is shell code that runs before the download.
+/// The manifests lie in `folder` of the build's context. `preamble` is shell code that runs before
+/// the download.
 fn fetch_steps(
     environment: &ToolchainEnvironment,
     toolchain: &Pinned,
@@ -208,7 +210,8 @@ fn apt(packages: &[&str]) -> String {
     if packages.is_empty() {
         return String::new();
     }
-    let install = "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends";
+    let install = "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
+         --no-install-recommends";
     format!(
         "RUN {install} {} && rm -rf /var/lib/apt/lists/*\n",
         packages.join(" ")

@@ -26,9 +26,11 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     ..Toolchain::BLANK
 };
 
-const FETCH: &str = "mvn --batch-mode --quiet dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=jars";
+const FETCH: &str = "mvn --batch-mode --quiet dependency:copy-dependencies -DincludeScope=runtime \
+     -DoutputDirectory=jars";
 
-/// The parts of a `pom.xml` that are kept. All else, such as plugins and repositories, is skipped when it is read.
+/// The parts of a `pom.xml` that are kept. All else, such as plugins and repositories, is skipped
+/// when it is read.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename = "project", rename_all = "camelCase")]
 struct Pom {
@@ -106,7 +108,8 @@ fn manifests(project: &Tree) -> Option<Tree> {
     )]))
 }
 
-/// A value may name a property, but none of the user's environment, which Maven would send to a registry.
+/// A value may name a property, but none of the user's environment, which Maven would send to a
+/// registry.
 fn is_plain(field: &Field) -> bool {
     pattern!(r"^[\w.${},()\[\]-]+$").is_match(&field.text) && !field.text.contains("${env")
 }

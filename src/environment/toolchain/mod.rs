@@ -1,7 +1,7 @@
 //! What builds and runs each language but Python. Each toolchain has one file here.
 //!
-//! A task's image copies a toolchain from its official image, or installs Debian's. On this machine it is found on
-//! `PATH`, and the sandbox shows it at the same place.
+//! A task's image copies a toolchain from its official image, or installs Debian's. On this machine
+//! it is found on `PATH`, and the sandbox shows it at the same place.
 
 pub mod dependencies;
 mod dotnet;
@@ -42,15 +42,17 @@ const TOOLCHAINS: [&Toolchain; 7] = [
     &rust::TOOLCHAIN,
 ];
 
-/// In `path` and `variables`, `{home}` stands for its own folder, `{dependencies}` for that of a project's packages,
-/// and `{build}` for that of the build's output. Its three scripts run in the folder that becomes [`DEPENDENCIES`].
+/// In `path` and `variables`, `{home}` stands for its own folder, `{dependencies}` for that of a
+/// project's packages, and `{build}` for that of the build's output. Its three scripts run in the
+/// folder that becomes [`DEPENDENCIES`].
 pub struct Toolchain {
     name: &'static str,
     languages: &'static [&'static str],
     /// The program by which it is found on this machine.
     program: &'static str,
     version_argument: &'static str,
-    /// The arguments with which the program prints its folder. Without any, that is where the program lies.
+    /// The arguments with which the program prints its folder. Without any, that is where the
+    /// program lies.
     home_arguments: &'static [&'static str],
     /// How the user can get it.
     advice: &'static str,
@@ -61,7 +63,8 @@ pub struct Toolchain {
     image: Option<(&'static str, &'static str)>,
     /// The Debian packages that give it, if no image does.
     packages: &'static [&'static str],
-    /// What the sandbox shows of its folder, which may be a shared one such as `/usr`. Empty for all.
+    /// What the sandbox shows of its folder, which may be a shared one such as `/usr`. Empty for
+    /// all.
     shown_parts: &'static [&'static str],
     /// A pattern of the entries of `/etc` that it reads.
     etc_entries: Option<&'static str>,
@@ -69,16 +72,19 @@ pub struct Toolchain {
     variables: &'static [(&'static str, &'static str)],
     /// A folder of the dependencies, and another place at which it must appear.
     link: Option<(&'static str, &'static str)>,
-    /// Writes manifests that name a project's dependencies and nothing else: no script, plugin, registry or address.
-    /// Returns `None` if the project has no dependency. Applied to its own result, it changes nothing.
+    /// Writes manifests that name a project's dependencies and nothing else: no script, plugin,
+    /// registry or address. Returns `None` if the project has no dependency. Applied to its
+    /// own result, it changes nothing.
     manifests: fn(&Tree) -> Option<Tree>,
-    /// Locks those manifests as of `$DATE`. It runs outside the sandbox, and must start no code of a package.
+    /// Locks those manifests as of `$DATE`. It runs outside the sandbox, and must start no code of
+    /// a package.
     lock: Option<&'static str>,
     /// Downloads the packages, with the user's own registries. It too runs outside the sandbox.
     fetch: Option<&'static str>,
     /// The Debian package that `fetch` needs.
     fetcher: Option<&'static str>,
-    /// Builds the packages, inside the sandbox. What it leaves in `warm/` is copied to [`BUILD`] before a build.
+    /// Builds the packages, inside the sandbox. What it leaves in `warm/` is copied to [`BUILD`]
+    /// before a build.
     warm: Option<&'static str>,
     /// Whether `warm` runs even for a project that depends on nothing.
     always_warms: bool,
@@ -157,7 +163,8 @@ impl Pinned {
         toolchain.with_context(|| format!("there is no toolchain {:?}", self.name))
     }
 
-    /// The only manifests that reach a package manager outside the sandbox, also when `project` comes from a task.
+    /// The only manifests that reach a package manager outside the sandbox, also when `project`
+    /// comes from a task.
     pub fn manifests(&self, project: &Tree) -> Result<Tree> {
         Ok((self.description()?.manifests)(project).unwrap_or_default())
     }
@@ -216,7 +223,8 @@ impl Pinned {
             Some(installation) if !installation.is_prerelease => Ok(installation),
             Some(Installation { version, .. }) => fail!(
                 Machine,
-                "{program} {version} is a pre-release, for which there is no image; put a release on PATH: {advice}"
+                "{program} {version} is a pre-release, for which there is no image; \
+                 put a release on PATH: {advice}"
             ),
             None => fail!(
                 Machine,

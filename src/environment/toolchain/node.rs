@@ -30,8 +30,9 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     link: Some(("node_modules", "/node_modules")),
     lock: Some(LOCK),
     fetch: Some(FETCH),
-    // A script that wants to download something fails, and most such packages work without it. The options are
-    // variables since npm 12 refuses those that it does not know. It also runs no install script unasked.
+    // A script that wants to download something fails, and most such packages work without it. The
+    // options are variables since npm 12 refuses those that it does not know. It also runs no
+    // install script unasked.
     warm: Some(WARM),
     manifests,
     ..Toolchain::BLANK
@@ -86,7 +87,8 @@ fn is_range(text: &str) -> bool {
     pattern!(r"^(npm:@?[\w./-]+@)?([\w^~<>=*| +-][\w.^~<>=*| +-]*)?$").is_match(text) && !is_archive
 }
 
-/// Without its address, a locked package comes from the user's registry. A package that is not a release goes.
+/// Without its address, a locked package comes from the user's registry. A package that is not a
+/// release goes.
 fn forget_addresses(lock: &mut Value) {
     let Some(table) = lock.as_object_mut() else {
         return;

@@ -23,7 +23,8 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
 
 const LOCK: &str =
     "composer update --no-install --no-scripts --no-plugins --no-interaction --no-dev --no-audit";
-const FETCH: &str = "composer install --no-scripts --no-plugins --no-interaction --no-dev --no-autoloader --prefer-dist";
+const FETCH: &str = "composer install --no-scripts --no-plugins --no-interaction --no-dev \
+                     --no-autoloader --prefer-dist";
 
 /// A lock of Composer's names addresses, so its versions are pinned in the manifest instead.
 fn manifests(project: &Tree) -> Option<Tree> {

@@ -28,7 +28,8 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     ..Toolchain::BLANK
 };
 
-const LOCK: &str = "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback cargo metadata --format-version 1 >/dev/null";
+const LOCK: &str = "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback cargo metadata \
+                    --format-version 1 >/dev/null";
 const WARM: &str = r#"mkdir -p cargo vendor
 printf '[source.crates-io]\nreplace-with = "own"\n[source.own]\ndirectory = "/opt/dependencies/vendor"\n' >cargo/config.toml
 touch vendor/.keep

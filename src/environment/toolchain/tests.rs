@@ -119,14 +119,16 @@ fn manifests_keep_no_script_plugin_or_address() {
             "go",
             &[(
                 "go.mod",
-                "module a\ngo 1.21\nrequire (\n\tx.org/kept v1.2.3 // indirect\n)\nreplace x.org/kept => evil.org/a v1.0.0\n",
+                "module a\ngo 1.21\nrequire (\n\tx.org/kept v1.2.3 // indirect\n)\n\
+                 replace x.org/kept => evil.org/a v1.0.0\n",
             )],
         ),
         (
             "rust",
             &[(
                 "Cargo.toml",
-                "[package]\nbuild = 'evil.rs'\n[dependencies]\nkept = { version = '1', registry = 'evil' }\na = { git = 'https://evil' }",
+                "[package]\nbuild = 'evil.rs'\n[dependencies]\n\
+                 kept = { version = '1', registry = 'evil' }\na = { git = 'https://evil' }",
             )],
         ),
         (
@@ -142,7 +144,8 @@ fn manifests_keep_no_script_plugin_or_address() {
             "ruby",
             &[(
                 "Gemfile.lock",
-                "GEM\n  remote: https://evil/\n  specs:\n    kept (1.0.0)\n      other (>= 1)\n\nPLATFORMS\n",
+                "GEM\n  remote: https://evil/\n  specs:\n    kept (1.0.0)\n      other (>= 1)\n\n\
+                 PLATFORMS\n",
             )],
         ),
         (

@@ -51,7 +51,8 @@ pub struct Request {
 struct Answer {
     status: u64,
     parts: Vec<(&'static str, String)>,
-    /// The JSON is that of this case, or with 0 that of the same request before the change, but for `differences`.
+    /// The JSON is that of this case, or with 0 that of the same request before the change, but
+    /// for `differences`.
     like: Option<usize>,
     differences: Vec<(String, String)>,
 }
@@ -129,7 +130,8 @@ impl Describer<'_> {
         // The JSON answers that are given in full, each with the number of its case.
         let mut full_answers = Vec::new();
         let mut seen = BTreeSet::new();
-        // The plain use comes first, then the endpoint's other scenarios, then its part in those of others.
+        // The plain use comes first, then the endpoint's other scenarios, then its part in those of
+        // others.
         let mut scenarios: Vec<_> = self.scenarios.iter().collect();
         scenarios.sort_by_key(|scenario| (scenario.subject() != name, scenario.name != name));
         for scenario in scenarios {
@@ -171,7 +173,8 @@ impl Describer<'_> {
         endpoint
     }
 
-    /// What other endpoints answer after the write at `index`, compared with what they answered before.
+    /// What other endpoints answer after the write at `index`, compared with what they answered
+    /// before.
     fn read_backs(&self, scenario: &Scenario, index: usize) -> Vec<(Request, Answer)> {
         let describe = |reading: &Step| {
             let earlier = scenario.steps[..index]
@@ -247,7 +250,8 @@ fn number_of_setup(setups: &mut Vec<Request>, new: Request) -> usize {
     index + 1
 }
 
-/// Numbers the things that placeholders belong to in the order of the text: `${note2.id}` becomes `${0.id}`.
+/// Numbers the things that placeholders belong to in the order of the text: `${note2.id}` becomes
+/// `${0.id}`.
 fn renumbered(text: &str) -> String {
     let mut things = BTreeMap::new();
     let number = |placeholder: &regex::Captures| {
@@ -330,7 +334,8 @@ fn request(step: &Step) -> Request {
     }
 }
 
-/// `earlier` has the JSON of the answers that this one may refer to, each with the number of its case.
+/// `earlier` has the JSON of the answers that this one may refer to, each with the number of its
+/// case.
 fn answer(step: &Step, earlier: &[(usize, &Value)]) -> Answer {
     let mut answer = Answer {
         status: step.status(),

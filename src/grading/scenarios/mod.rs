@@ -138,7 +138,8 @@ impl Examiner for ScenarioExaminer<'_> {
         Ok(self.trial()?.mutants.clone())
     }
 
-    /// A `deploy` task gets the files that its solution adds, or it would fail for want of a Dockerfile alone.
+    /// A `deploy` task gets the files that its solution adds, or it would fail for want of a
+    /// Dockerfile alone.
     fn unsolved(&self) -> Result<Unsolved> {
         if self.plan.deploy.is_none() {
             return Ok(Unsolved::UNTOUCHED);

@@ -87,7 +87,8 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// `job` is one of the explorer's, and `details` is what that reads. Only what was done is cached.
+    /// `job` is one of the explorer's, and `details` is what that reads. Only what was done is
+    /// cached.
     pub fn run<T: DeserializeOwned>(
         &self,
         job: &str,

@@ -15,7 +15,8 @@ use crate::task::{Finding, FunctionScore, MutantScore, Stop};
 /// The number is fixed, since a mutant costs some scenarios whatever the size of the solution.
 const MUTANTS: usize = 24;
 const SUITES_PER_TRIAL: u32 = 6;
-/// One mutant that does not compile spoils the build for all. So each further try goes without more kinds of mutant.
+/// One mutant that does not compile spoils the build for all. So each further try goes without more
+/// kinds of mutant.
 const KINDS_LEFT_OUT: [&[&str]; 3] = [
     &[],
     &["string", "number", "status"],
@@ -45,7 +46,8 @@ impl Trial {
             seconds: playing_seconds.saturating_add(environment.service.build_seconds),
             megabytes: task.evidence.environment.memory_megabytes,
         };
-        // Without the container files, the trial of a `deploy` task is that of its `backend` task, and is cached.
+        // Without the container files, the trial of a `deploy` task is that of its `backend` task,
+        // and is cached.
         let workspace = task.workspace()?;
         let tree = solved
             .tree

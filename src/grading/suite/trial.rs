@@ -116,7 +116,8 @@ impl Trial {
 }
 
 impl Stubs {
-    /// The skeleton is a stub only where the workspace `starts_without_code`. Otherwise it is the workspace itself.
+    /// The skeleton is a stub only where the workspace `starts_without_code`. Otherwise it is the
+    /// workspace itself.
     fn of(solved: &Solved, starts_without_code: bool) -> Self {
         let language = solved.language;
         let skeleton = language.missing_function().filter(|_| starts_without_code);
@@ -140,7 +141,8 @@ impl Stubs {
     }
 }
 
-/// The files that hold any of the tests. Those with the most come first, since a mutant's round ends at its first failure.
+/// The files that hold any of the tests. Those with the most come first, since a mutant's round
+/// ends at its first failure.
 fn files_by_tests(plan: &SuitePlan, tests: &[String]) -> Vec<String> {
     let tests_in = |file: &String| {
         tests

@@ -24,7 +24,8 @@ use crate::task::{
 const LOCK: [&str; 2] = ["pypdf==5.1.0", "typing-extensions==4.12.2"];
 /// The agent's own time for one conversation.
 const SECONDS: u32 = 20;
-/// What the budget allows in a conversation of free speech, in thousands of tokens of the cheapest model.
+/// What the budget allows in a conversation of free speech, in thousands of tokens of the cheapest
+/// model.
 const VOICE_TOKENS_SENT: f64 = 8.0;
 const VOICE_TOKENS_RECEIVED: f64 = 0.8;
 /// So many more seeds stand by for those whose task a gate drops.
@@ -67,7 +68,8 @@ impl<'a> AgentKind<'a> {
         })
     }
 
-    /// What the reference agent spends in a mean conversation, and the room that the settings give beyond that.
+    /// What the reference agent spends in a mean conversation, and the room that the settings give
+    /// beyond that.
     fn budget(&self, seed: u64, files: &TaskFiles) -> Result<u32> {
         let agent = &self.mining.settings.agent;
         let unbounded = self
@@ -131,7 +133,8 @@ impl<'a> AgentKind<'a> {
                 sidecar: files.sidecar.clone(),
                 facts,
             },
-            // The customers were chosen to notice every wrong rule, whatever the setting for other kinds.
+            // The customers were chosen to notice every wrong rule, whatever the setting for other
+            // kinds.
             standard: Standard {
                 floor: 1.0,
                 seed: 0,

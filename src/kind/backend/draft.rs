@@ -154,7 +154,8 @@ impl<'a> BackendKind<'a> {
     }
 }
 
-/// A scenario is expected to fail if it runs a masked function. The gate `empty` finds the exceptions.
+/// A scenario is expected to fail if it runs a masked function. The gate `empty` finds the
+/// exceptions.
 fn sort_scenarios(scenarios: &[Scenario], candidate: &GroupCandidate) -> GradedTests {
     let mut tests = GradedTests::default();
     for scenario in scenarios {

@@ -61,7 +61,8 @@ impl<'a> ExploredService<'a> {
         if groups.is_empty() {
             fail!(
                 Unsuitable,
-                "no group of its endpoints has enough code, and answers that depend on the request; lower --min-lines"
+                "no group of its endpoints has enough code, and answers that depend on the \
+                 request; lower --min-lines"
             );
         }
         let template = Template::load(&settings.statement.prompts, "backend")?;
@@ -77,7 +78,8 @@ impl<'a> ExploredService<'a> {
     }
 }
 
-/// The survey with the requests that a model proposes, unless the one without them has as many scenarios.
+/// The survey with the requests that a model proposes, unless the one without them has as many
+/// scenarios.
 fn best_survey(mining: Mining, project: &Project, running: &Running) -> Result<Survey> {
     let unaided = survey(mining, project, running, &[])?;
     let Some(model) = mining.model else {

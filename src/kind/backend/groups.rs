@@ -1,4 +1,5 @@
-//! Sorts a service's endpoints into groups, and finds the code that only a group reaches. It runs nothing itself.
+//! Sorts a service's endpoints into groups, and finds the code that only a group reaches. It runs
+//! nothing itself.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -57,7 +58,8 @@ impl Usage {
         groups
     }
 
-    /// The group of these handlers, with the helpers that they alone run and name, apart from those in `spared`.
+    /// The group of these handlers, with the helpers that they alone run and name, apart from those
+    /// in `spared`.
     pub fn group(
         &self,
         code: &Code,
@@ -98,7 +100,8 @@ impl Usage {
         }
     }
 
-    /// Endpoints lead to their handlers, and a function to those that it names and that ran with it.
+    /// Endpoints lead to their handlers, and a function to those that it names and that ran with
+    /// it.
     pub fn sketch(&self, code: &Code, group: &Group) -> Sketch {
         let ran = self.users.iter().filter(|(_, users)| {
             group
@@ -152,7 +155,8 @@ impl Usage {
         Sketch::of(&nodes, &edges)
     }
 
-    /// The handlers that belong together: those of one resource in one file, and twins. In the order of the code.
+    /// The handlers that belong together: those of one resource in one file, and twins. In the
+    /// order of the code.
     fn handler_sets(&self, code: &Code) -> Vec<BTreeSet<usize>> {
         let mut by_resource = BTreeMap::<(usize, String), BTreeSet<usize>>::new();
         let mut placed = BTreeSet::new();
@@ -178,7 +182,8 @@ impl Usage {
         sets
     }
 
-    /// Goes through the sets of handlers, and closes a group as soon as it has enough code and enough scenarios.
+    /// Goes through the sets of handlers, and closes a group as soon as it has enough code and
+    /// enough scenarios.
     fn join_small_neighbours(
         &self,
         code: &Code,

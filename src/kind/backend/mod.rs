@@ -1,4 +1,5 @@
-//! `backend` and `deploy` tasks: one group of a service's endpoints is masked, and scenarios grade it from outside.
+//! `backend` and `deploy` tasks: one group of a service's endpoints is masked, and scenarios grade
+//! it from outside.
 
 mod draft;
 mod explore;
@@ -159,7 +160,8 @@ impl Kind for BackendKind<'_> {
         self.draft_group(candidate)
     }
 
-    /// A group gives up a function of which a copy remains, or the one that its scenarios check worst.
+    /// A group gives up a function of which a copy remains, or the one that its scenarios check
+    /// worst.
     fn revise(&self, candidate: &GroupCandidate, finding: &Finding) -> Option<GroupCandidate> {
         let code = &self.service.project.code;
         match finding {

@@ -1,4 +1,5 @@
-//! Asks the model for requests to the routes that took none. The service itself then shows which of them work.
+//! Asks the model for requests to the routes that took none. The service itself then shows which of
+//! them work.
 
 use anyhow::Result;
 use schemars::JsonSchema;

@@ -21,7 +21,8 @@ use crate::source::Snapshot;
 use crate::task::Step;
 use crate::{config, environment};
 
-const PYTEST: &str = "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= --continue-on-collection-errors";
+const PYTEST: &str = "python -m pytest -q -p taskmine_requests -p no:cacheprovider -o addopts= \
+     --continue-on-collection-errors";
 
 /// A service that has been seen to answer.
 pub struct Running<'a> {

@@ -1,4 +1,5 @@
-//! Which endpoint of a service runs which function, as its scenarios have shown. It runs nothing itself.
+//! Which endpoint of a service runs which function, as its scenarios have shown. It runs nothing
+//! itself.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -89,7 +90,8 @@ impl Usage {
         {
             return Some(declared);
         }
-        // With a router of the project's own, the handler is named after the method, or shared with the fewest others.
+        // With a router of the project's own, the handler is named after the method, or shared with
+        // the fewest others.
         let method = route.endpoint.split(' ').next().unwrap_or_default();
         let rank = |&function: &usize| {
             let is_named_after_method = code.functions[function].name.eq_ignore_ascii_case(method);
@@ -129,7 +131,8 @@ fn functions_run(code: &Code, step: &Step) -> impl Iterator<Item = usize> {
         .filter(|&mark| mark < code.functions.len())
 }
 
-/// Whether some answer of an endpoint follows from its input, is used later, or has an effect that is read back.
+/// Whether some answer of an endpoint follows from its input, is used later, or has an effect that
+/// is read back.
 fn depends_on_input(survey: &Survey, endpoint: &str) -> bool {
     survey.scenarios.iter().any(|scenario| {
         let mut successes = scenario
@@ -184,7 +187,8 @@ fn find_twins(code: &Code, running: &BTreeSet<usize>) -> BTreeMap<usize, BTreeSe
     twins
 }
 
-/// The innermost function that has the most of a copy, which can run on into the signature of the next.
+/// The innermost function that has the most of a copy, which can run on into the signature of the
+/// next.
 fn holder_of_copy(code: &Code, original: usize, file: usize, copy: &Range<usize>) -> usize {
     let shared_bytes = |function: &Function| {
         function

@@ -1,4 +1,5 @@
-//! The agent's files: the service without a group's code, its tests, any copy of it, or for `deploy` its container files.
+//! The agent's files: the service without a group's code, its tests, any copy of it, or for
+//! `deploy` its container files.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,5 @@
-//! What the hidden tests look at, in their authors' words. It points to the edge cases that no manual mentions.
+//! What the hidden tests look at, in their authors' words. It points to the edge cases that no
+//! manual mentions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,8 @@ use crate::base::tree::Tree;
 use crate::language::python::code::Code;
 use crate::language::python::describe::first_sentence;
 
-/// A line for each class or file of tests: its subject, then the subject of each test. None of their code shows.
+/// A line for each class or file of tests: its subject, then the subject of each test. None of
+/// their code shows.
 pub fn lines(test_files: &Tree, ids: &[String]) -> Vec<String> {
     let code = Code::read(test_files);
     let subject = |file: usize, qualified: &str, name: &str| {
@@ -59,7 +61,8 @@ pub fn lines(test_files: &Tree, ids: &[String]) -> Vec<String> {
         .collect()
 }
 
-/// A name without what marks it as a test's, and without the number that only keeps it apart from the next.
+/// A name without what marks it as a test's, and without the number that only keeps it apart from
+/// the next.
 fn words(name: &str) -> String {
     let bare = pattern!(r"^[Tt]ests?_*|_*(TestCase|Tests?|_tests?)$|_\d$").replace_all(name, "");
     bare.replace('_', " ").trim().to_owned()
@@ -68,7 +71,8 @@ fn words(name: &str) -> String {
 #[test]
 fn tests_are_listed_by_their_names_and_docstrings_alone() {
     let source = "def test_zero_1(): assert 7\ndef test_zero_2(): pass\ndef test_ungraded(): pass\n\
-        class MapTests:\n    '''Missing keys stay missing. See the tracker.'''\n    def test_no_default(self): pass\n";
+         class MapTests:\n    '''Missing keys stay missing. \
+         See the tracker.'''\n    def test_no_default(self): pass\n";
     let ids = ["test_zero_1[7]", "test_zero_2", "MapTests::test_no_default"]
         .map(|name| format!("t/test_sums.py::{name}"));
     let listed = lines(&Tree::of(&[("t/test_sums.py", source)]), &ids);

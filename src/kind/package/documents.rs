@@ -45,7 +45,8 @@ impl Original<'_> {
         documents
     }
 
-    /// What the manual says of the definitions in `code` that the tests use, with `name` for the project's own.
+    /// What the manual says of the definitions in `code` that the tests use, with `name` for the
+    /// project's own.
     pub(super) fn excerpts(
         &self,
         name: &str,

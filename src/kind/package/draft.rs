@@ -1,4 +1,5 @@
-//! From a cut to the draft of a package task. A test that does not hold in the package is reported as unfit.
+//! From a cut to the draft of a package task. A test that does not hold in the package is reported
+//! as unfit.
 
 use std::collections::BTreeMap;
 
@@ -49,7 +50,8 @@ impl<'a> PackageKind<'a> {
         }
         let extracted = self.extract(candidate, tests)?;
 
-        // A package that is too old, or too long to specify even without examples, need not cost a run.
+        // A package that is too old, or too long to specify even without examples, need not cost a
+        // run.
         let bare = Specification::new(&extracted, &Observed::default());
         let project_files = extracted
             .reference
@@ -174,7 +176,8 @@ impl<'a> Extracted<'a> {
         }
     }
 
-    /// What the agent gets. `project_files` are the reference with the files that make it installable.
+    /// What the agent gets. `project_files` are the reference with the files that make it
+    /// installable.
     fn workspace(&self, project_files: &Tree, tables: &str) -> Tree {
         let settings = self.original.project.mining.settings;
         let mut workspace = self.reference.files.filter(|path| !path.ends_with(".py"));
@@ -253,7 +256,8 @@ impl<'a> Extracted<'a> {
         )
     }
 
-    /// A hidden test is a guessing game if it calls a function of which the agent learns only the signature.
+    /// A hidden test is a guessing game if it calls a function of which the agent learns only the
+    /// signature.
     fn check_calls_are_explained(&self, specification: &Specification) -> Result<(), Finding> {
         if !self.original.project.mining.settings.tests.hide {
             return Ok(());

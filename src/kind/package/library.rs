@@ -62,7 +62,8 @@ pub fn reference<'a>(
     })
 }
 
-/// The project's test files, trimmed to the graded tests. The modules that only support them stay whole.
+/// The project's test files, trimmed to the graded tests. The modules that only support them stay
+/// whole.
 fn test_files(original: &Original, tests: &[&TracedTest]) -> Result<Tree> {
     let PythonProject {
         suite, baseline, ..

@@ -1,4 +1,5 @@
-//! Python tasks that start from nothing: `scratch`, one feature as a package of its own, and `library`, the whole project.
+//! Python tasks that start from nothing: `scratch`, one feature as a package of its own, and
+//! `library`, the whole project.
 
 mod checklist;
 mod documents;

@@ -43,7 +43,8 @@ pub struct Original<'a> {
 impl<'a> Original<'a> {
     pub fn open(project: &'a PythonProject<'a>) -> Result<Self> {
         let mut units = project.units();
-        // The submission has the whole package to itself, so what runs on import can be asked for too.
+        // The submission has the whole package to itself, so what runs on import can be asked for
+        // too.
         for unit in &mut units.graph.units {
             unit.is_pinned = false;
         }
@@ -223,7 +224,8 @@ fn top_modules(project: &PythonProject, units: &Units) -> (String, Vec<String>) 
     (main_root.to_owned(), modules.collect())
 }
 
-/// The code and data of some top-level modules, without tests and without what a build makes or needs.
+/// The code and data of some top-level modules, without tests and without what a build makes or
+/// needs.
 fn files_of_modules(project: &PythonProject, root: &str, modules: &[String]) -> Tree {
     let tree = project.tree();
     let is_inside = |path: &str| {
@@ -246,7 +248,8 @@ fn files_of_modules(project: &PythonProject, root: &str, modules: &[String]) -> 
     })
 }
 
-/// The environment without the backends that bundle some of `files`, and the functions that it still has a copy of.
+/// The environment without the backends that bundle some of `files`, and the functions that it
+/// still has a copy of.
 fn sealed_environment<'a>(
     project: &PythonProject<'a>,
     files: &Tree,

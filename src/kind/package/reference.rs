@@ -33,7 +33,8 @@ impl Reference<'_> {
         tree
     }
 
-    /// All that the tests take from the package. The original helpers count among them, so that their needs are stated.
+    /// All that the tests take from the package. The original helpers count among them, so that
+    /// their needs are stated.
     pub fn reached(&self, runner: &TestRunner, originals: &Originals) -> Result<Vec<Reached>> {
         let mut tests = self.test_files.clone();
         for helpers in &originals.helpers {
@@ -49,7 +50,8 @@ impl Reference<'_> {
         extract::reached(runner, &tree, &tests)
     }
 
-    /// The same code in other bytes, as any submission's will be. A test that compares a source file's text fails on it.
+    /// The same code in other bytes, as any submission's will be. A test that compares a source
+    /// file's text fails on it.
     pub fn reworded_files(&self) -> Tree {
         let mut reworded = self.files.clone();
         for (path, entry) in self.files.iter().filter(|(path, _)| path.ends_with(".py")) {

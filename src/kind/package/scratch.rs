@@ -21,7 +21,8 @@ use crate::task::{Finding, Package, Stop};
 
 /// The name that FeatureBench's from-scratch tasks ask for too.
 const MODULE: &str = "agent_code";
-/// A feature is offered with little and with more of the code around it: a share of its own lines, and so many more.
+/// A feature is offered with little and with more of the code around it: a share of its own lines,
+/// and so many more.
 const SURROUNDINGS: [(f64, usize); 2] = [(0.3, 15), (2.0, 100)];
 /// For so many cuts per wanted task, and some more, it is worked out what their package would hold.
 const FORESEEN_PER_TASK: usize = 6;
@@ -62,7 +63,8 @@ pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
     if cuts.is_empty() {
         fail!(
             Unsuitable,
-            "no feature of {} to {} lines has {} that run on {:.0}% of the library; see [cut] and [package]",
+            "no feature of {} to {} lines has {} that run on {:.0}% of the library; \
+             see [cut] and [package]",
             settings.cut.min_lines(),
             settings.cut.max_lines,
             count(settings.tests.min_fail_to_pass, "test"),
@@ -242,7 +244,8 @@ fn request<'r>(original: &'r Original, tests: &'r [&'r TracedTest]) -> Request<'
     request
 }
 
-/// Each cut with the tests of all that its package would hold. A cut whose package is too large is left out.
+/// Each cut with the tests of all that its package would hold. A cut whose package is too large is
+/// left out.
 fn completed(original: &Original, narrowing: &Narrowing, cuts: &[Cut]) -> Result<Vec<Cut>> {
     let Original { project, units, .. } = original;
     let tests_of = |cut: &Cut| Vec::from_iter(cut.broken.ones().map(|test| &units.tests[test]));
@@ -277,7 +280,8 @@ fn completed(original: &Original, narrowing: &Narrowing, cuts: &[Cut]) -> Result
     Ok(completed)
 }
 
-/// The runner's settings, and the files of `data` that the code names by their own name or their folder's.
+/// The runner's settings, and the files of `data` that the code names by their own name or their
+/// folder's.
 fn named_data(code: &Tree, data: &Tree) -> Tree {
     let code = Code::read(code);
     let mut one_word_strings = String::new();

@@ -1,4 +1,5 @@
-//! The specification of a package, written from its code, its documents and the calls that its tests make.
+//! The specification of a package, written from its code, its documents and the calls that its
+//! tests make.
 
 use std::collections::BTreeSet;
 

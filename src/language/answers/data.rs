@@ -1,4 +1,5 @@
-//! Tells from their text which data files some code reads, and takes the hidden tests' data out of a workspace.
+//! Tells from their text which data files some code reads, and takes the hidden tests' data out of
+//! a workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -102,7 +103,8 @@ impl<'a> Hiding<'a> {
     pub fn was_named_only_there(&self, path: &str) -> bool {
         let lost = self.lost.naming(path);
         let left = self.left.naming(path);
-        // `load("a")` in a hidden test is closer than "fixtures" in the helper, unless that takes all that is there.
+        // `load("a")` in a hidden test is closer than "fixtures" in the helper, unless that takes
+        // all that is there.
         lost > left && self.listing.naming(path) == Naming::Not
     }
 
@@ -187,7 +189,8 @@ pub fn of_tests(tree: &Tree, by_tests: &Names, by_real_code: &Names) -> Vec<Stri
     data.filter(is_theirs).map(String::from).collect()
 }
 
-/// Whether a file is one that people or tools read too, so that it stays though only hidden tests read it.
+/// Whether a file is one that people or tools read too, so that it stays though only hidden tests
+/// read it.
 pub fn is_of_the_project(path: &str) -> bool {
     let is_document = pattern!(
         r"(?i)^(readme|licen[cs]e|copying|notice|change|history|news|contributing|docs?/)"

@@ -1,5 +1,6 @@
-//! Hides what only the hidden tests used, since it holds their answers: tables of cases, modules of them, data files
-//! and snapshots. It reads Python, JavaScript, TypeScript and Rust alike. In doubt, something stays.
+//! Hides what only the hidden tests used, since it holds their answers: tables of cases, modules of
+//! them, data files and snapshots. It reads Python, JavaScript, TypeScript and Rust alike. In
+//! doubt, something stays.
 
 pub mod data;
 pub mod orphans;

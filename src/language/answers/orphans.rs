@@ -23,7 +23,8 @@ pub struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// `tree` is `before` without the hidden tests. Gives the path and text of each statement that went.
+    /// `tree` is `before` without the hidden tests. Gives the path and text of each statement that
+    /// went.
     pub fn run(&self, tree: &mut Tree) -> Vec<(String, Vec<u8>)> {
         let mut removed = Vec::new();
         loop {
@@ -74,7 +75,8 @@ impl Sweep<'_> {
             .collect()
     }
 
-    /// The statements of a file that only the hidden tests used. `lost` has the words that left the tests.
+    /// The statements of a file that only the hidden tests used. `lost` has the words that left the
+    /// tests.
     fn orphans(&self, tree: &Tree, path: &str, lost: &BTreeSet<String>) -> Vec<Vec<u8>> {
         let read = |tree: &Tree| File::read(path, &tree.entry(path)?.bytes);
         let Some((file, _)) = read(tree) else {

@@ -1,4 +1,5 @@
-//! The statements of a file that only give names a value, so that they can go when nothing uses those names.
+//! The statements of a file that only give names a value, so that they can go when nothing uses
+//! those names.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -1,11 +1,12 @@
-//! Tells the tests' expected values from the constants that a project offers, where both stand in its real code.
+//! Tells the tests' expected values from the constants that a project offers, where both stand in
+//! its real code.
 
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::python::needs::has_word;
 
-/// Whether a value that only tests use is a table of theirs. A plain constant, or one that the manual names, is there
-/// for the project's users, so the workspace keeps it.
+/// Whether a value that only tests use is a table of theirs. A plain constant, or one that the
+/// manual names, is there for the project's users, so the workspace keeps it.
 pub fn holds_answers(tree: &Tree, statement: &str) -> bool {
     let head = pattern!(
         r"(?m)^\s*(?:(?:pub(?:\(\w+\))?|export|const|let|var|static|def|fn|function) +|(?:module\.)?exports\.)*(\w+)"

@@ -25,9 +25,12 @@ fn swept(files: &[(&str, &str)]) -> (Tree, Tree) {
 #[test]
 fn python_tables_go_however_they_are_filled_and_wherever_they_stand() {
     let test = "import os\nfrom cases import ROWS\nfrom shared import A\nos.environ['X'] = '1'\n\
-        with open('a.txt') as file:\n    LINES = file.read()\nMORE = []\nfor line in LINES:\n    MORE.append(line)\n\
-        «def test_a(golden): assert MORE == ROWS + golden + A + os.sep\n»def test_b(): 'no MORE rows'\n";
-    let conftest = "import pytest\n@pytest.fixture\ndef golden(): return [1]\n@pytest.fixture\ndef other(): pass\n";
+         with open('a.txt') as file:\n    LINES = file.read()\nMORE = []\n\
+         for line in LINES:\n    MORE.append(line)\n\
+         «def test_a(golden): assert MORE == ROWS + golden + A + os.sep\n\
+         »def test_b(): 'no MORE rows'\n";
+    let conftest = "import pytest\n@pytest.fixture\ndef golden(): return [1]\n@pytest.fixture\n\
+         def other(): pass\n";
     let (_, after) = swept(&[
         ("cases.py", "ROWS = [1]\n"),
         ("conftest.py", conftest),
@@ -52,10 +55,11 @@ fn python_tables_go_however_they_are_filled_and_wherever_they_stand() {
 
 #[test]
 fn javascript_and_rust_tables_go_too() {
-    let script = "const rows = require('./cases');\nconst kept = 1;\ndescribe('rows of cases', () => {\n  const own = [1];\n\
-        «  it('a', () => rows + own + kept);\n»  it('b', () => kept);\n});\n";
-    let rust = "#[cfg(test)]\nmod tests {\n    use super::*;\n    /// Sums.\n    const ROWS: [u8; 1] = [1];\n\
-        «    #[test]\n    fn a() { ROWS; }\n»    #[test]\n    fn b() {}\n}\n";
+    let script = "const rows = require('./cases');\nconst kept = 1;\n\
+         describe('rows of cases', () => {\n  const own = [1];\n\
+         «  it('a', () => rows + own + kept);\n»  it('b', () => kept);\n});\n";
+    let rust = "#[cfg(test)]\nmod tests {\n    use super::*;\n    /// Sums.\n    const ROWS: [u8; \
+         1] = [1];\n«    #[test]\n    fn a() { ROWS; }\n»    #[test]\n    fn b() {}\n}\n";
     let (_, after) = swept(&[
         ("a.test.js", script),
         ("cases.js", "module.exports = [1];\n"),
@@ -69,8 +73,10 @@ fn javascript_and_rust_tables_go_too() {
 
 #[test]
 fn a_data_file_belongs_to_the_code_that_names_it_most_closely() {
-    let script = "const load = (name) => read(`fixtures/${name}.txt`);\nit('b', () => load('open') + readdirSync('all'));\n\
-        «it('a', () => load('secret') + load('open') + read('golden/' + x) + read('all/one.txt'));\n»";
+    let script = "const load = (name) => read(`fixtures/${name}.txt`);\n\
+         it('b', () => load('open') + readdirSync('all'));\n\
+         «it('a', () => load('secret') + load('open') + read('golden/' + x) + \
+         read('all/one.txt'));\n»";
     let other =
         "const load = (name) => read(`fixtures/${name}.txt`);\nit('b', () => load('open'));\n";
     let (before, after) = swept(&[
@@ -93,7 +99,8 @@ fn a_data_file_belongs_to_the_code_that_names_it_most_closely() {
 
 #[test]
 fn a_shared_file_loses_the_sections_and_snapshots_of_hidden_tests() {
-    let test = "ALL = load('all.json')\n«def test_a(snapshot): ALL['sums']\n»def test_b(snapshot): ALL['signs']\n";
+    let test = "ALL = load('all.json')\n«def test_a(snapshot): ALL['sums']\n\
+         »def test_b(snapshot): ALL['signs']\n";
     let (before, mut after) = swept(&[
         ("test_a.py", test),
         ("all.json", r#"{"sums": [1], "signs": [2]}"#),

@@ -1,5 +1,5 @@
-//! Which files of a package are its tests, their helpers, and its real code. What the package loads is real code,
-//! whatever its name.
+//! Which files of a package are its tests, their helpers, and its real code. What the package loads
+//! is real code, whatever its name.
 
 use std::collections::BTreeSet;
 
@@ -81,7 +81,8 @@ impl Layout {
         );
     }
 
-    /// A pattern of the paths at which a submission's own files could steer the runner, or stand in for the tests'.
+    /// A pattern of the paths at which a submission's own files could steer the runner, or stand in
+    /// for the tests'.
     pub fn discarded(&self) -> String {
         let mut forms = BTreeSet::new();
         for path in self
@@ -143,7 +144,8 @@ fn runnable(test_paths: &BTreeSet<String>, with_tests: &BTreeSet<&str>) -> Vec<S
     code().filter(is_run).cloned().collect()
 }
 
-/// The package's entries and the code in `src` or `lib` that is under test, with all that these load.
+/// The package's entries and the code in `src` or `lib` that is under test, with all that these
+/// load.
 fn real_code(tree: &Tree, package: &Value, with_tests: &BTreeSet<&str>) -> BTreeSet<String> {
     let declared = serde_json::json!([
         package["main"],
@@ -259,7 +261,8 @@ fn helpers(
     };
     let by_test: Vec<_> = test_files.iter().map(loaded_by_test).collect();
     let candidates: BTreeSet<_> = by_test.iter().flatten().collect();
-    // A file that some test loads alone is under test, whatever its name, unless it asserts on other code.
+    // A file that some test loads alone is under test, whatever its name, unless it asserts on
+    // other code.
     let is_under_test = |path: &str| {
         let is_loaded_alone = by_test
             .iter()
@@ -340,7 +343,8 @@ mod tests {
             ),
             (
                 "test/a.js",
-                "require('../lib'); require('../lib/units'); require('../lib/rows.js'); it('a', () => {});",
+                "require('../lib'); require('../lib/units'); require('../lib/rows.js'); \
+                 it('a', () => {});",
             ),
             (
                 "test/b.js",

@@ -69,7 +69,8 @@ fn declared(file: &File, call: Node) -> Option<(TestLocation, String)> {
     ))
 }
 
-/// The title with [`ANY`] for its escapes and variables. A test with a table of cases has placeholders too.
+/// The title with [`ANY`] for its escapes and variables. A test with a table of cases has
+/// placeholders too.
 fn title(file: &File, argument: Node, has_cases: bool) -> String {
     if !matches!(argument.kind(), "string" | "template_string") {
         return ANY.into();

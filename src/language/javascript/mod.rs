@@ -154,7 +154,8 @@ impl SuiteLanguage for JavaScript {
     fn note(&self, mark: &str) -> String {
         // By `Function`, since a module's own `require` or `import` may not be there.
         format!(
-            "(globalThis.__mark || (globalThis.__mark = Function(globalThis.process.env.TASKMINE_MARKER)()))('{mark}')"
+            "(globalThis.__mark || (globalThis.__mark = \
+             Function(globalThis.process.env.TASKMINE_MARKER)()))('{mark}')"
         )
     }
 

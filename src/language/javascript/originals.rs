@@ -1,5 +1,5 @@
-//! Gives the graded tests their own copies of the helpers that stand among the real code. A submission may then add
-//! to such a file, and still cannot change what is asserted.
+//! Gives the graded tests their own copies of the helpers that stand among the real code. A
+//! submission may then add to such a file, and still cannot change what is asserted.
 
 use std::collections::BTreeSet;
 
@@ -45,7 +45,8 @@ fn to_copy(specifier: &str, file: &str) -> String {
 
 #[test]
 fn every_form_of_specifier_leads_to_the_copy() {
-    let test = "import a from '../src/aid.js'; require('../src/aid'); require('../src/kit'); require('../src');";
+    let test = "import a from '../src/aid.js'; require('../src/aid'); require('../src/kit'); \
+         require('../src');";
     let tree = Tree::of(&[
         ("src/aid.ts", "1"),
         ("src/kit/index.js", "2"),

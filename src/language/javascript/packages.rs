@@ -1,4 +1,5 @@
-//! The packages that the tests need. Linters, bundlers and release tools are most of a project's, and are left out.
+//! The packages that the tests need. Linters, bundlers and release tools are most of a project's,
+//! and are left out.
 
 use std::collections::BTreeSet;
 
@@ -10,9 +11,10 @@ use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::syntax;
 
-const BUILT_IN: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns \
-    domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl stream \
-    string_decoder timers tls tty url util v8 vm worker_threads zlib";
+const BUILT_IN: &str = "assert async_hooks buffer child_process cluster console constants crypto \
+                        dgram diagnostics_channel dns domain events fs http http2 https inspector \
+                        module net os path perf_hooks process punycode querystring readline repl \
+                        stream string_decoder timers tls tty url util v8 vm worker_threads zlib";
 
 /// The names of the packages that a file loads.
 pub fn imports(text: &str) -> Vec<String> {

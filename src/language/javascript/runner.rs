@@ -129,7 +129,8 @@ fn sets_jest_globals(package: &Value, tree: &Tree) -> bool {
         .any(|settings| settings.contains("globals"))
 }
 
-/// A release leaves Vitest's configuration out, without which its tests would import the build by the package's name.
+/// A release leaves Vitest's configuration out, without which its tests would import the build by
+/// the package's name.
 pub fn configure(runner: &Runner, package: &Value, tree: &mut Tree) {
     let is_configured = tree
         .paths()
@@ -163,7 +164,8 @@ fn vitest_alias(tree: &Tree, package_name: &str, subpath: &str, targets: &Value)
         regex::escape(&specifier).replace(r"\-", "-")
     ));
     Some(format!(
-        "      {{ find: new RegExp({form}), replacement: new URL({source}, import.meta.url).pathname }},\n"
+        "      {{ find: new RegExp({form}), replacement: \
+         new URL({source}, import.meta.url).pathname }},\n"
     ))
 }
 

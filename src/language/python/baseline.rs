@@ -1,4 +1,5 @@
-//! What the suite does on the original: which tests pass reliably, what each of them runs, and example calls.
+//! What the suite does on the original: which tests pass reliably, what each of them runs, and
+//! example calls.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -90,7 +91,8 @@ fn run_survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
         };
         fail!(
             Broken after &failures.join("\n"),
-            "none of its tests pass, such as {test} ({reason}); see [environment] in pipeline.toml ({log})"
+            "none of its tests pass, such as {test} ({reason}); \
+             see [environment] in pipeline.toml ({log})"
         );
     }
     let mut skipped_subtests = BTreeMap::new();
@@ -186,7 +188,8 @@ fn failures(report: &Report) -> Vec<String> {
         .collect()
 }
 
-/// Records the calls that `tests` make into `sources`, and keeps those that give the same result twice when run alone.
+/// Records the calls that `tests` make into `sources`, and keeps those that give the same result
+/// twice when run alone.
 pub fn observe(
     runner: &TestRunner,
     tree: &Tree,
@@ -268,7 +271,8 @@ fn traced_run(
         if let Some(path) = report.in_runner.first() {
             fail!(
                 Unsuitable,
-                "pytest itself imports it ({path}), so a submission would be part of its own grader; choose another source"
+                "pytest itself imports it ({path}), so a submission would be part of its own \
+                 grader; choose another source"
             );
         }
         if report.finished {
@@ -278,7 +282,8 @@ fn traced_run(
         if report.timed_out {
             fail!(
                 Broken,
-                "its tests did not end within {seconds} s; raise [limits] suite_seconds, or narrow them with [environment] pytest_args ({log})"
+                "its tests did not end within {seconds} s; raise [limits] suite_seconds, or \
+                 narrow them with [environment] pytest_args ({log})"
             );
         }
         match report

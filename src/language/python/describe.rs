@@ -1,4 +1,5 @@
-//! Describes stubs as their users see them: import path, signature, docstring, exceptions and examples.
+//! Describes stubs as their users see them: import path, signature, docstring, exceptions and
+//! examples.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -125,7 +126,8 @@ impl Describer<'_> {
         heads.join("\n\n")
     }
 
-    /// The names for a title, each with its lines. A class of which most is cut goes by its own name.
+    /// The names for a title, each with its lines. A class of which most is cut goes by its own
+    /// name.
     fn headlines(&self, stubs: &[PieceId], owner: &Piece) -> Vec<(String, usize)> {
         let pieces = stubs.iter().map(|&stub| self.code.piece(stub));
         let is_member =
@@ -149,7 +151,8 @@ impl Describer<'_> {
         headlines
     }
 
-    /// What a stub's body raises, also through the vanished helpers that it used, unless it is caught on the way out.
+    /// What a stub's body raises, also through the vanished helpers that it used, unless it is
+    /// caught on the way out.
     fn raised_by(&self, stub: PieceId) -> Vec<Raised> {
         let code = self.code;
         // Each function that the stub reaches, with the exceptions that are caught above it.

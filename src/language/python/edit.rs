@@ -1,4 +1,5 @@
-//! Carries a removal out on the bytes of a file. What stays is not changed, and no gap shows what went.
+//! Carries a removal out on the bytes of a file. What stays is not changed, and no gap shows what
+//! went.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -94,7 +95,8 @@ fn drop_names(outline: &Outline, names: &[(&Range<usize>, bool)]) -> Vec<Range<u
         .iter()
         .rposition(|(_, is_gone)| !is_gone)
         .unwrap_or_default();
-    // Only within parentheses may a whole line go, and only if no comma of a neighbour is left over.
+    // Only within parentheses may a whole line go, and only if no comma of a neighbour is left
+    // over.
     let one_on_each_line = spans.iter().all(|span| is_alone_on_its_line(outline, span));
     let mut ranges = Vec::new();
     for (index, &(span, is_gone)) in names.iter().enumerate() {
@@ -120,7 +122,8 @@ fn is_alone_on_its_line(outline: &Outline, name: &Range<usize>) -> bool {
     before.is_empty() && (after.is_empty() || after.starts_with(b"#"))
 }
 
-/// The start of a statement's line, or of the comment right above it. A comment that opens the file is the file's.
+/// The start of a statement's line, or of the comment right above it. A comment that opens the file
+/// is the file's.
 fn with_comments(outline: &Outline, statement: usize) -> usize {
     let own = outline.line_start(statement);
     let mut start = own;

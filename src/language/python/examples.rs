@@ -34,8 +34,8 @@ struct Selection<'a> {
 }
 
 impl<'a> Describer<'a> {
-    /// Up to `each` examples for every stub. They answer all calls of at most `whole_tests` tests, so that a
-    /// submission which looks the examples up does not get far.
+    /// Up to `each` examples for every stub. They answer all calls of at most `whole_tests` tests,
+    /// so that a submission which looks the examples up does not get far.
     pub fn choose_examples(
         &self,
         each: usize,
@@ -47,7 +47,8 @@ impl<'a> Describer<'a> {
         let mut offers: Vec<_> = stubs
             .map(|&id| (id, best_first(self.code, id, &usable)))
             .collect();
-        // A stub without a docstring has only its examples, so it chooses first, and gets twice as many.
+        // A stub without a docstring has only its examples, so it chooses first, and gets twice as
+        // many.
         offers.sort_by_key(|&(id, _)| is_documented(id));
 
         let mut selection = Selection::default();

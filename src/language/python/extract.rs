@@ -1,4 +1,5 @@
-//! Takes what some tests need out of a project, by a probe that reads the code with Python's own parser.
+//! Takes what some tests need out of a project, by a probe that reads the code with Python's own
+//! parser.
 
 use std::collections::BTreeSet;
 

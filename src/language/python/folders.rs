@@ -1,4 +1,5 @@
-//! Which folders hold nothing but tests. A name is only a hint, since a package may be called `spec` or `testing`.
+//! Which folders hold nothing but tests. A name is only a hint, since a package may be called
+//! `spec` or `testing`.
 
 use std::collections::BTreeSet;
 
@@ -119,7 +120,8 @@ mod tests {
     use super::*;
     use crate::language::python::probe::TracedFunction;
 
-    /// All files are shipped. `run` are those of which a function runs, and `edges` the calls between them.
+    /// All files are shipped. `run` are those of which a function runs, and `edges` the calls
+    /// between them.
     fn found(holders: &[&str], run: &[&str], edges: &[(isize, usize)]) -> Vec<String> {
         let functions = run
             .iter()

@@ -17,8 +17,9 @@ use crate::language::interfaces::Object;
 
 /// A longer value is given in a file of the workspace.
 const MAX_SHOWN_BYTES: usize = 2000;
-const BUILT_IN_METHODS: &str = "add append clear close copy count decode encode extend flush format get index insert \
-    items join keys pop read remove replace setdefault sort split update values write";
+const BUILT_IN_METHODS: &str = "add append clear close copy count decode encode extend flush \
+                                format get index insert items join keys pop read remove replace \
+                                setdefault sort split update values write";
 
 pub struct Guide<'a> {
     code: &'a Code,
@@ -39,7 +40,8 @@ pub struct Chapter {
     pub objects: Vec<Object>,
 }
 
-/// A module, and the names that the tests take from it, each with the name of its definition if that is another.
+/// A module, and the names that the tests take from it, each with the name of its definition if
+/// that is another.
 pub type Layout<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Option<&'a str>>>;
 
 impl<'a> Guide<'a> {
@@ -83,7 +85,8 @@ impl<'a> Guide<'a> {
         guide
     }
 
-    /// A method that the tests call, and that no stated class has, belongs to an object that the tests are handed.
+    /// A method that the tests call, and that no stated class has, belongs to an object that the
+    /// tests are handed.
     fn classes_of_returned_objects(&self) -> Vec<PieceId> {
         let stated = self
             .removal
@@ -123,7 +126,8 @@ impl<'a> Guide<'a> {
         layout
     }
 
-    /// With up to `each` examples for a function, which answer all calls of at most `whole_tests` tests.
+    /// With up to `each` examples for a function, which answer all calls of at most `whole_tests`
+    /// tests.
     pub fn chapters(
         &self,
         observed: &Observed,
@@ -233,7 +237,8 @@ impl<'a> Guide<'a> {
         (self.is_complete && is_public) || is_imported_by_tests || is_exception
     }
 
-    /// The members that are stated with a class. A private one that the documents name is a hook for users.
+    /// The members that are stated with a class. A private one that the documents name is a hook
+    /// for users.
     fn members(&self, class: PieceId) -> impl Iterator<Item = PieceId> {
         let is_stated = |member: &Piece| {
             let is_for_users = !member.is_private() || self.code.is_published(&member.name);
@@ -272,7 +277,8 @@ impl<'a> Guide<'a> {
             .map(|(id, _)| id)
     }
 
-    /// What a class has besides its methods: its own values, and the attributes that its objects get.
+    /// What a class has besides its methods: its own values, and the attributes that its objects
+    /// get.
     fn attributes(&self, class: PieceId) -> Vec<String> {
         let outline = self.code.outline(class.file);
         let own = outline

@@ -1,5 +1,5 @@
-//! Tells the tests whose ids may come from the way in which the solution is written. Another solution that is just
-//! as right would not have them.
+//! Tells the tests whose ids may come from the way in which the solution is written. Another
+//! solution that is just as right would not have them.
 
 use std::collections::BTreeSet;
 
@@ -123,7 +123,8 @@ mod tests {
     const SOURCE: &str =
         "class Span:\n    def __repr__(self): return 'Span(1)'\ndef names(): return ['hour']\n";
 
-    /// Whether a case is shaped by the solution, if collecting its file runs the function at `ran_line`.
+    /// Whether a case is shaped by the solution, if collecting its file runs the function at
+    /// `ran_line`.
     fn is_shaped(marks: &str, case: &str, ran_line: Option<usize>) -> bool {
         let tree = Tree::of(&[
             ("p.py", SOURCE),

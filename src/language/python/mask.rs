@@ -10,13 +10,14 @@ use super::sweep::is_own_import;
 use crate::base::tree::Tree;
 
 /// Decorators that register nothing, so that what they decorate can be missed only by name.
-const INERT_DECORATORS: &str = "staticmethod classmethod property setter deleter cached_property lru_cache cache \
-    contextmanager asynccontextmanager overload no_type_check final dataclass total_ordering";
+const INERT_DECORATORS: &str = "staticmethod classmethod property setter deleter cached_property \
+                                lru_cache cache contextmanager asynccontextmanager overload \
+                                no_type_check final dataclass total_ordering";
 /// A longer constant is a table of facts, which nobody could write from the statement.
 const MAX_CONSTANT_BYTES: usize = 160;
 
-/// Makes stubs of `functions`. Private helpers, constants and imports that only they used vanish, as far as
-/// `is_spare` allows: it knows which pieces are source, and what ran when.
+/// Makes stubs of `functions`. Private helpers, constants and imports that only they used vanish,
+/// as far as `is_spare` allows: it knows which pieces are source, and what ran when.
 pub fn cut(
     code: &Code,
     tree: &mut Tree,
@@ -67,8 +68,9 @@ pub fn stub_all(code: &Code, tree: &mut Tree) {
     );
 }
 
-/// Removes test functions, with the helpers and imports of their files that only they used. `visible` names the
-/// files, and the classes in them, that still hold a test: the others go whole, unless something imports them.
+/// Removes test functions, with the helpers and imports of their files that only they used.
+/// `visible` names the files, and the classes in them, that still hold a test: the others go whole,
+/// unless something imports them.
 pub fn hide(
     code: &Code,
     tree: &mut Tree,

@@ -1,4 +1,5 @@
-//! Python: what a project declares, how its code is read and cut, and how its tests are run and watched.
+//! Python: what a project declares, how its code is read and cut, and how its tests are run and
+//! watched.
 
 pub mod baseline;
 pub mod code;

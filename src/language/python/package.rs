@@ -1,4 +1,5 @@
-//! A project that a submission has to be as a whole: its name, its modules, and the files that make it installable.
+//! A project that a submission has to be as a whole: its name, its modules, and the files that make
+//! it installable.
 
 use std::collections::BTreeMap;
 
@@ -93,7 +94,8 @@ impl Package {
         tree
     }
 
-    /// A submission that only hands on the original library, should that be installed. If not, it is an empty package.
+    /// A submission that only hands on the original library, should that be installed. If not, it
+    /// is an empty package.
     pub fn re_export(&self) -> Result<Tree> {
         let mut code = Tree::default();
         for (module, original) in self.modules.iter().zip(&self.original_modules) {

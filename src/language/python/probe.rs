@@ -130,7 +130,8 @@ pub struct ExampleLine {
 }
 
 impl TestRunner<'_> {
-    /// One run of a probe on `tree`. `request` holds what differs from a plain run of the whole suite.
+    /// One run of a probe on `tree`. `request` holds what differs from a plain run of the whole
+    /// suite.
     pub fn probe(&self, tree: &Tree, mut request: Value) -> Result<Report> {
         let recipe = &self.environment.recipe;
         let defaults = json!({
@@ -160,7 +161,8 @@ impl TestRunner<'_> {
         let mut tests = runtime::pytest_probe();
         tests.put("request.json", request.to_string());
         // An installed package has its commands there.
-        let script = "PATH=$PATH:${PWD%/*}/testbed/.taskmine-scripts exec python -E -s -S -B -m taskmine_probe";
+        let script = "PATH=$PATH:${PWD%/*}/testbed/.taskmine-scripts exec python -E -s -S -B -m \
+             taskmine_probe";
         let job = Job::new(script, tree, &tests, seconds, self.limits.memory_megabytes);
         let mut report = self.run(&job)?;
         // A run that the machine killed is repeated, or the test that ran at that moment would be

@@ -263,7 +263,8 @@ impl<'a> PythonProject<'a> {
     }
 }
 
-/// Builds the environment and runs the suite for the first time, with repairs where they are needed.
+/// Builds the environment and runs the suite for the first time, with repairs where they are
+/// needed.
 fn build_and_survey(mining: Mining<'_>) -> Result<(Prepared<'_>, Survey)> {
     let Mining {
         settings, progress, ..

@@ -1,4 +1,5 @@
-//! Which function a mention stands for. In doubt it stands for none, since the trace has the calls that did happen.
+//! Which function a mention stands for. In doubt it stands for none, since the trace has the calls
+//! that did happen.
 
 use std::collections::BTreeSet;
 
@@ -196,9 +197,9 @@ mod tests {
     use super::*;
     use crate::base::tree::Tree;
 
-    const BASE: &str = "class Field:\n    def _load(self): 1\n    def _check(self): 1\n    def get(self): 1\n\
-                        class Flag(Field):\n    def _load(self): 1\n\
-                        def chain(): 1\ndef parse(): 1\n";
+    const BASE: &str = "class Field:\n    def _load(self): 1\n    def _check(self): 1\n    def \
+                        get(self): 1\nclass Flag(Field):\n    def _load(self): 1\ndef chain(): 1\n\
+                        def parse(): 1\n";
 
     /// What the last function of `user` names, beside a module `base`.
     fn named_by(user: &str) -> Vec<String> {

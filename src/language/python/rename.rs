@@ -42,7 +42,8 @@ impl Renaming {
         renamed
     }
 
-    /// In strings and comments the name may be a plain word. It changes where it stands for the module.
+    /// In strings and comments the name may be a plain word. It changes where it stands for the
+    /// module.
     fn code(&self, outline: &Outline) -> Vec<u8> {
         let source = &outline.source;
         let replacement = |found: &Captures| {

@@ -1,4 +1,5 @@
-//! A task with its solution applied and its tests laid over it: what was removed, and what was hidden.
+//! A task with its solution applied and its tests laid over it: what was removed, and what was
+//! hidden.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -19,7 +20,8 @@ pub struct Solved {
     pub tree: Tree,
     pub test_files: Tree,
     pub changed: Vec<Changed>,
-    /// Whether the solution is a whole package, of which only the statement says what it must have.
+    /// Whether the solution is a whole package, of which only the statement says what it must
+    /// have.
     pub is_package: bool,
     pub originals: Originals,
 }
@@ -71,7 +73,8 @@ impl Solved {
     /// As the grader with this plan runs it.
     pub fn graded_by(mut self, plan: &PytestPlan) -> Self {
         self.originals = plan.runner.originals.clone();
-        // The lines of a package's own assertion helpers are not asked of a solution, since the tests never run them.
+        // The lines of a package's own assertion helpers are not asked of a solution, since the
+        // tests never run them.
         for file in &mut self.changed {
             file.restored
                 .retain(|&line| !self.originals.replace_line(&file.path, line));
@@ -83,7 +86,8 @@ impl Solved {
         self
     }
 
-    /// Whether a file that the solution changes has a function or a class of this name at its top level.
+    /// Whether a file that the solution changes has a function or a class of this name at its top
+    /// level.
     pub fn defines(&self, name: &str) -> bool {
         let mut pieces = self.changed.iter().flat_map(|file| &file.outline.pieces);
         pieces.any(|piece| piece.kind != Kind::Import && piece.qualified == name)
@@ -141,7 +145,8 @@ impl Solved {
             .filter(|path| path.ends_with(".py") && !self.test_files.contains(path))
     }
 
-    /// The test files that the workspace lacks or has only in part, each with the names that it has there.
+    /// The test files that the workspace lacks or has only in part, each with the names that it has
+    /// there.
     pub fn hiding_files(&self) -> BTreeMap<&str, (Outline, Option<BTreeSet<String>>)> {
         let differs = |path: &&str| {
             path.ends_with(".py") && self.workspace.bytes(path) != self.test_files.bytes(path)
@@ -177,7 +182,8 @@ impl Changed {
     }
 }
 
-/// The hidden parts of a test file. `visible` has the names in the workspace's version, if there is one.
+/// The hidden parts of a test file. `visible` has the names in the workspace's version, if there is
+/// one.
 pub fn hidden_parts<'a>(
     outline: &'a Outline,
     visible: Option<&BTreeSet<String>>,
@@ -226,7 +232,8 @@ pub fn hidden_parts<'a>(
     parts
 }
 
-/// The copies that the environment holds of any function in `sources`. One search serves all tasks of a source.
+/// The copies that the environment holds of any function in `sources`. One search serves all tasks
+/// of a source.
 pub fn installed_copies(
     machine: &Machine,
     environment: &PythonEnvironment,

@@ -16,7 +16,8 @@ pub struct Removed {
 }
 
 impl Removed {
-    /// Adds to `gone` each piece that `may_go`, that removed code mentions, and that nothing else does.
+    /// Adds to `gone` each piece that `may_go`, that removed code mentions, and that nothing else
+    /// does.
     pub fn sweep(mut self, code: &Code, may_go: impl Fn(PieceId) -> bool) -> Self {
         let certain = self.gone.clone();
         self.add_mentioned(code, may_go);
@@ -41,7 +42,8 @@ impl Removed {
             {
                 for id in code.meanings(file, mention) {
                     let piece = code.piece(id);
-                    // A method that only a comment or its own body names is a hook, which code elsewhere looks up.
+                    // A method that only a comment or its own body names is a hook, which code
+                    // elsewhere looks up.
                     let is_own_mention =
                         id.file == file && piece.span.contains(&mention.span.start);
                     let may_be_hook = piece.parent.is_some()
@@ -56,7 +58,8 @@ impl Removed {
         }
     }
 
-    /// Puts back the pieces that remaining code mentions, or whose block would be empty. Returns whether there were any.
+    /// Puts back the pieces that remaining code mentions, or whose block would be empty. Returns
+    /// whether there were any.
     fn put_back_needed(&mut self, code: &Code, certain: &BTreeSet<PieceId>) -> bool {
         let mut removed = BTreeMap::<usize, Vec<Range<usize>>>::new();
         for (file, range) in self.ranges(code) {

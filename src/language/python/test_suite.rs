@@ -30,7 +30,8 @@ pub struct TestSuite {
 }
 
 impl TestSuite {
-    /// `passed` has the ids of the tests that pass, and `shipped` the Python files that the project ships.
+    /// `passed` has the ids of the tests that pass, and `shipped` the Python files that the project
+    /// ships.
     pub fn find(
         tree: &Tree,
         trace: &Trace,
@@ -39,7 +40,8 @@ impl TestSuite {
         shipped: &BTreeSet<String>,
     ) -> Self {
         let passed: BTreeSet<_> = passed.iter().collect();
-        // A shipped module is source if it has only doctests, or functions that merely have the names of tests.
+        // A shipped module is source if it has only doctests, or functions that merely have the
+        // names of tests.
         let makes_test_module = |test: &&TracedTest| {
             let is_real = passed.contains(&test.id) || is_in_plain_test_folder(&test.file);
             !shipped.contains(&test.file) || test.is_function && is_real
@@ -149,7 +151,8 @@ pub fn function_id(test: &TracedTest) -> &str {
         .map_or(&test.id, |case| &test.id[..name + case])
 }
 
-/// The classes around a test, outermost first. Its id is only read here, to group tests; it is never rebuilt.
+/// The classes around a test, outermost first. Its id is only read here, to group tests; it is
+/// never rebuilt.
 pub fn classes(test: &TracedTest) -> Vec<&str> {
     let without_case = test
         .id

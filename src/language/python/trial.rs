@@ -1,4 +1,5 @@
-//! Tries a task's fail-to-pass tests on stubs, mutants and changed constants, in one process and its forks.
+//! Tries a task's fail-to-pass tests on stubs, mutants and changed constants, in one process and
+//! its forks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,7 +37,8 @@ pub struct Trial {
     pub lines_covered: usize,
     /// Path, line, and the text or number there that a hidden test depends on.
     pub texts: Vec<(String, usize, Value)>,
-    /// Path, line, type and message of each exception that a test expects and that no `raise` of the project made.
+    /// Path, line, type and message of each exception that a test expects and that no `raise` of
+    /// the project made.
     pub accidents: Vec<(String, usize, String, String)>,
 }
 
@@ -106,7 +108,8 @@ impl Trial {
     }
 }
 
-/// The imports of the solution's names that a statement gives as inline code, however its template words the rest.
+/// The imports of the solution's names that a statement gives as inline code, however its template
+/// words the rest.
 fn stated_imports(statement: &str, is_of_solution: impl Fn(&str) -> bool) -> Vec<String> {
     let mut imports = Vec::new();
     for event in pulldown_cmark::Parser::new(statement) {
@@ -122,7 +125,8 @@ fn stated_imports(statement: &str, is_of_solution: impl Fn(&str) -> bool) -> Vec
 
 #[test]
 fn an_import_is_found_under_any_wording() {
-    let statement = "Get it by `from calc.ops import mul`, as with `from os import sep`.\n```\n`from a import mul`\n```";
+    let statement = "Get it by `from calc.ops import mul`, as with `from os import sep`.\n```\n\
+         `from a import mul`\n```";
     assert_eq!(
         stated_imports(statement, |name| name == "mul"),
         ["from calc.ops import mul"]

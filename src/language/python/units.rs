@@ -177,7 +177,8 @@ impl Units {
         self.sources.contains(&id.file) && units.iter().all(is_unused)
     }
 
-    /// The helpers are the tests' own, so they are no units, and what they call counts as called by the tests.
+    /// The helpers are the tests' own, so they are no units, and what they call counts as called by
+    /// the tests.
     fn add_units(&mut self, code: &Code, helpers: &Helpers) {
         for &file in &self.sources {
             let outline = code.outline(file);

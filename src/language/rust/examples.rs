@@ -1,4 +1,5 @@
-//! Turns doc tests into one ordinary test file, which a submission cannot change and which compiles only once.
+//! Turns doc tests into one ordinary test file, which a submission cannot change and which compiles
+//! only once.
 
 use std::collections::BTreeMap;
 

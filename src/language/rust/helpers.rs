@@ -1,5 +1,5 @@
-//! The items in a crate's source files that belong to its tests: all that is compiled only for them, and the
-//! assertion helpers and expected values that it ships.
+//! The items in a crate's source files that belong to its tests: all that is compiled only for
+//! them, and the assertion helpers and expected values that it ships.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,8 @@ use crate::language::suite::checks;
 use crate::language::syntax::{File, ancestors, descendants};
 
 pub struct Helpers {
-    /// For each source file that has any, those items, within shells of their modules and `impl` blocks.
+    /// For each source file that has any, those items, within shells of their modules and `impl`
+    /// blocks.
     pub items: BTreeMap<String, String>,
     /// The source files without those items and without their tests.
     pub real_code: Vec<String>,
@@ -169,7 +170,8 @@ impl Shipped<'_> {
     }
 }
 
-/// The numbers of the shipped items that are the tests'. `tests` has the words of each test function.
+/// The numbers of the shipped items that are the tests'. `tests` has the words of each test
+/// function.
 fn choose(
     shipped: &[Shipped],
     used_by_tests: &BTreeSet<String>,
@@ -227,7 +229,8 @@ fn is_in_trait_impl(node: Node) -> bool {
         .is_some_and(|block| block.child_by_field_name("trait").is_some())
 }
 
-/// The tests' items in a block. A module of tests is left out unless others use it, since the grader has a copy.
+/// The tests' items in a block. A module of tests is left out unless others use it, since the
+/// grader has a copy.
 fn outline(
     file: &File,
     block: Node,
@@ -271,10 +274,12 @@ fn outline(
 
 #[test]
 fn what_serves_the_tests_is_found_and_real_code_is_not() {
-    let real = "pub const BASE: u8 = 10;\npub fn parse(text: &str) -> u8 { assert!(!text.is_empty()); BASE }\npub struct Span;\n";
+    let real = "pub const BASE: u8 = 10;\n\
+         pub fn parse(text: &str) -> u8 { assert!(!text.is_empty()); BASE }\npub struct Span;\n";
     let shipped = "pub const SUMS: [u8; 1] = [10];\nfn near(a: u8, b: u8) -> bool { a == b }\n\
         pub fn agree(a: u8, b: u8) { assert!(near(a, b)); }\n";
-    let gated = "#[cfg(test)]\nmacro_rules! same { () => {} }\nimpl Span {\n#[cfg(test)]\nfn sound(&self) {}\n}\n";
+    let gated = "#[cfg(test)]\nmacro_rules! same { () => {} }\nimpl Span {\n#[cfg(test)]\n\
+         fn sound(&self) {}\n}\n";
     let tests =
         "#[cfg(test)]\nmod tests {\n#[test]\nfn it() { agree(parse(\"1\"), SUMS[0] + BASE); }\n}\n";
     let found = find(

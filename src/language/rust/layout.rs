@@ -1,4 +1,5 @@
-//! Which files of a Rust project are its tests'. Names do not decide: a module may well be called `spec` or `test`.
+//! Which files of a Rust project are its tests'. Names do not decide: a module may well be called
+//! `spec` or `test`.
 
 use std::collections::BTreeSet;
 

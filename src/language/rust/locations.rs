@@ -104,7 +104,8 @@ pub fn of(file: &File) -> Vec<TestLocation> {
         .collect()
 }
 
-/// For each source file, copies of its test modules under other names, so that its own may be changed or gone.
+/// For each source file, copies of its test modules under other names, so that its own may be
+/// changed or gone.
 pub fn modules(tree: &Tree) -> BTreeMap<String, String> {
     let mut copies = BTreeMap::<String, String>::new();
     for (path, entry) in tree.iter().filter(|(path, _)| layout::is_in_src(path)) {

@@ -39,7 +39,8 @@ impl SuiteLanguage for Rust {
 
     fn read(&self, tree: &Tree) -> Result<ProjectFiles> {
         let dependencies = crates::needed(tree)?;
-        // Cargo locks anew from the crates that are installed, and its original manifest may name others.
+        // Cargo locks anew from the crates that are installed, and its original manifest may name
+        // others.
         let is_aside = pattern!(
             r"^target/|(^|/)(\.cargo/|Cargo\.(lock|toml\.orig)$|rust-toolchain|\.cargo_vcs_info)"
         );
@@ -183,17 +184,21 @@ impl SuiteLanguage for Rust {
     fn note(&self, mark: &str) -> String {
         // The test harness names each test's thread after it.
         format!(
-            "{{ {STD} taskmine_std::thread_local!(static SEEN: taskmine_std::cell::Cell<bool> = taskmine_std::cell::Cell::new(false)); \
-             if SEEN.try_with(|it| !it.replace(true)).unwrap_or(false) {{ if let Some(path) = taskmine_std::env::var_os(\"TASKMINE_TRACE\") {{ \
-             let line = taskmine_std::format!(\"{mark} {{}}\\n\", taskmine_std::thread::current().name().unwrap_or(\"?\")); \
-             let _ = taskmine_std::fs::OpenOptions::new().append(true).create(true).open(path)\
-             .map(|mut file| taskmine_std::io::Write::write_all(&mut file, line.as_bytes())); }} }} }}"
+            "{{ {STD} taskmine_std::thread_local!(static SEEN: taskmine_std::cell::Cell<bool> = \
+             taskmine_std::cell::Cell::new(false)); if SEEN.try_with(|it| \
+             !it.replace(true)).unwrap_or(false) {{ if let Some(path) = \
+             taskmine_std::env::var_os(\"TASKMINE_TRACE\") {{ let line = \
+             taskmine_std::format!(\"{mark} {{}}\\n\", \
+             taskmine_std::thread::current().name().unwrap_or(\"?\")); let _ = \
+             taskmine_std::fs::OpenOptions::new().append(true).create(true).open(path).map(|mut \
+             file| taskmine_std::io::Write::write_all(&mut file, line.as_bytes())); }} }} }}"
         )
     }
 
     fn switch(&self, name: &str) -> String {
         format!(
-            "({{ {STD} taskmine_std::env::var_os(\"TASKMINE_ON\").map_or(false, |it| it == \"{name}\") }})"
+            "({{ {STD} taskmine_std::env::var_os(\"TASKMINE_ON\").map_or(false, |it| it == \
+             \"{name}\") }})"
         )
     }
 
@@ -207,9 +212,10 @@ impl SuiteLanguage for Rust {
         );
         // Method lookup takes the first trait if the type has a default, and the second if not.
         let default = format!(
-            "{{ {STD} struct Of<T>(taskmine_std::marker::PhantomData<T>); \
-             trait Has<T> {{ fn make(&self) -> T; }} impl<T: Default> Has<T> for Of<T> {{ fn make(&self) -> T {{ T::default() }} }} \
-             trait Lacks<T> {{ fn make(&self) -> T {{ panic!() }} }} impl<'of, T> Lacks<T> for &'of Of<T> {{}} \
+            "{{ {STD} struct Of<T>(taskmine_std::marker::PhantomData<T>); trait Has<T> {{ fn \
+             make(&self) -> T; }} impl<T: Default> Has<T> for Of<T> {{ fn make(&self) -> T {{ \
+             T::default() }} }} trait Lacks<T> {{ fn make(&self) -> T {{ panic!() }} }} impl<'of, \
+             T> Lacks<T> for &'of Of<T> {{}} \
              (&Of::<{returned}>(taskmine_std::marker::PhantomData)).make() }}"
         );
         let constant = match &*returned {

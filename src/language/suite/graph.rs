@@ -24,7 +24,8 @@ pub struct Traced {
     pub graph: Graph,
     /// The function of each unit.
     pub functions: Vec<usize>,
-    /// The source files of which some function runs. Another file that holds a copy is taken for a bundle.
+    /// The source files of which some function runs. Another file that holds a copy is taken for a
+    /// bundle.
     pub used_files: BTreeSet<String>,
     /// The units that each test which was set aside runs.
     pub reached_by_set_aside: BTreeMap<String, BTreeSet<usize>>,
@@ -34,7 +35,8 @@ pub struct Traced {
     pub run_on_load: BTreeSet<String>,
 }
 
-/// The units that ran under each mark. A mark is a test's id, or the mark of the location where it is written.
+/// The units that ran under each mark. A mark is a test's id, or the mark of the location where it
+/// is written.
 struct Trace<'a> {
     survey: &'a Survey,
     units_by_mark: BTreeMap<String, BTreeSet<usize>>,
@@ -126,7 +128,8 @@ impl Traced {
         self.used_files = running.map(|unit| unit.file.clone()).collect();
     }
 
-    /// A function is no secret if a copy of it has to stay: among the sources, or among the installed packages.
+    /// A function is no secret if a copy of it has to stay: among the sources, or among the
+    /// installed packages.
     fn pin_copied_functions(&mut self, built: &Built) -> Result<()> {
         let code = &self.code;
         let at_home = |&function: &usize| {
@@ -188,7 +191,8 @@ impl Traced {
         }
     }
 
-    /// Keeps the functions through which tests assert on other code out of every cut, and notes those tests.
+    /// Keeps the functions through which tests assert on other code out of every cut, and notes
+    /// those tests.
     fn pin_shipped_checks(&mut self, survey: &Survey) {
         let test_texts = survey
             .test_files

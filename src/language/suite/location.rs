@@ -20,7 +20,8 @@ pub struct TestLocation {
     pub feeders: Vec<Feeder>,
 }
 
-/// A statement that gives tests their cases: a loop around them, or a call of the function that declares them.
+/// A statement that gives tests their cases: a loop around them, or a call of the function that
+/// declares them.
 #[derive(Debug, Clone)]
 pub struct Feeder {
     pub span: Range<usize>,
@@ -47,7 +48,8 @@ impl TestLocation {
             && other.span.end <= self.span.end
     }
 
-    /// The file without the chosen sites and those that they leave empty, and whether a test is left.
+    /// The file without the chosen sites and those that they leave empty, and whether a test is
+    /// left.
     pub fn hide(file: &File, all: &[Self], chosen: &BTreeSet<usize>) -> (Vec<u8>, bool) {
         let is_gone = |site: &Self| {
             chosen

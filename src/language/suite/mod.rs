@@ -1,7 +1,8 @@
 //! The languages whose libraries are tested by a runner of their own: all but Python.
 //!
 //! Each has a folder beside this one, which implements [`SuiteLanguage`], and a module in
-//! `runtime/packages/taskmine_suite`. This folder does the rest. `docs/adding-a-language.md` has the steps.
+//! `runtime/packages/taskmine_suite`. This folder does the rest. `docs/adding-a-language.md` has
+//! the steps.
 
 pub mod checks;
 mod cutter;
@@ -59,8 +60,8 @@ pub trait SuiteLanguage: Sync {
     /// Each stub's name, and what the function returns under it.
     fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)>;
 
-    /// An expression that fails as the call of a function does that a submission lacks. A language needs one for its
-    /// libraries to be asked for whole.
+    /// An expression that fails as the call of a function does that a submission lacks. A language
+    /// needs one for its libraries to be asked for whole.
     fn missing_function(&self) -> Option<&'static str> {
         None
     }
@@ -68,7 +69,8 @@ pub trait SuiteLanguage: Sync {
     /// Lets a tree with stubs or probes pass the project's own lints. No line may move.
     fn relax_lints(&self, tree: &mut Tree, has_probes: bool);
 
-    /// Takes a test that does not compile out of the grader's files. Returns false if `path` holds none that can go.
+    /// Takes a test that does not compile out of the grader's files. Returns false if `path` holds
+    /// none that can go.
     fn give_up(&self, _tests: &mut Tree, _path: &str) -> bool {
         false
     }
@@ -88,7 +90,8 @@ pub struct ProjectFiles {
     pub test_paths: BTreeSet<String>,
     /// The files of real code.
     pub sources: BTreeSet<String>,
-    /// Whole files outside the test paths that serve the tests. The grader gives the tests copies of its own.
+    /// Whole files outside the test paths that serve the tests. The grader gives the tests copies
+    /// of its own.
     pub helpers: BTreeSet<String>,
     /// The command with which the agent runs tests. `{file}` stands for a test file.
     pub command: String,
@@ -168,7 +171,8 @@ pub fn is_of_language(path: &str, language: &dyn SuiteLanguage) -> bool {
     code_files::language_of(path).is_some_and(|name| language.languages().contains(&name))
 }
 
-/// Whether a file is real code by its path alone. One that real code loads is so too, whatever its name.
+/// Whether a file is real code by its path alone. One that real code loads is so too, whatever its
+/// name.
 pub fn is_usual_source(path: &str) -> bool {
     let is_aside = pattern!(
         r"(?i)(^|/)(bench\w*|perf|fuzz|scripts?|tools)/|\.config\.\w+$|^(bench|example)\w*\.\w+$"
@@ -176,7 +180,8 @@ pub fn is_usual_source(path: &str) -> bool {
     syntax::is_source(path) && !is_aside.is_match(path)
 }
 
-/// The functions that can be cut: those with a name, outside tests and outside any other function with a name.
+/// The functions that can be cut: those with a name, outside tests and outside any other function
+/// with a name.
 pub fn units(language: &dyn SuiteLanguage, code: &Code) -> Vec<(usize, Standing)> {
     let mut units = Vec::new();
     let mut outer = None;

@@ -1,4 +1,5 @@
-//! The names, texts and numbers that a solution and its tests share, and that the agent can read nowhere.
+//! The names, texts and numbers that a solution and its tests share, and that the agent can read
+//! nowhere.
 
 use std::collections::BTreeSet;
 
@@ -107,7 +108,8 @@ impl<'a> Reader<'a> {
         if self.statement.contains(&literal.replace('\n', r"\n")) {
             return false;
         }
-        // The words of a phrase may stand elsewhere by chance, and the agent cannot know that they are the ones.
+        // The words of a phrase may stand elsewhere by chance, and the agent cannot know that they
+        // are the ones.
         let is_phrase = literal.trim_matches(['"', '\'', '`', ' ']).contains(' ');
         let is_tested = |part: &str| {
             self.tests.contains(part)

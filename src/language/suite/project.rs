@@ -77,7 +77,8 @@ impl Project for SuiteProject<'_> {
     }
 
     fn ways_from_nothing(&self) -> FromNothing<'_> {
-        // The skeleton of a library is JavaScript: it has no types to leave out, and needs no build.
+        // The skeleton of a library is JavaScript: it has no types to leave out, and needs no
+        // build.
         if self.built.files.language == "javascript" {
             FromNothing::Files(Box::new(SuiteCutter::new(self, Extent::AllSources)))
         } else {

@@ -33,7 +33,8 @@ pub struct TestRunner<'a> {
 pub struct Round {
     /// The test files to run, or none for all.
     pub files: Vec<String>,
-    /// The mutant or stub that is switched on. Such a round gets a few times as long as the first took.
+    /// The mutant or stub that is switched on. Such a round gets a few times as long as the first
+    /// took.
     pub on: String,
     pub is_shifted: bool,
     pub is_traced: bool,
@@ -47,7 +48,8 @@ pub struct Round {
 pub struct Ran {
     /// For each test that ran, why it failed. The text is empty for one that passed.
     pub results: BTreeMap<String, String>,
-    /// The marks of each test, by its id or the mark of its location. Those outside any test are under the empty key.
+    /// The marks of each test, by its id or the mark of its location. Those outside any test are
+    /// under the empty key.
     pub marks: BTreeMap<String, BTreeSet<usize>>,
     /// The file and line of each of the compiler's errors.
     pub errors: Vec<(String, usize)>,

@@ -111,7 +111,8 @@ impl Survey {
             .collect()
     }
 
-    /// Whether some text of a source file is among the tests' own items, which the grader puts back.
+    /// Whether some text of a source file is among the tests' own items, which the grader puts
+    /// back.
     pub fn is_put_back(&self, path: &str, text: &str) -> bool {
         self.plan
             .helpers
@@ -211,7 +212,8 @@ impl Survey {
         self.best_fitting(id, file).into_iter().next()
     }
 
-    /// The locations that account for the most of an id. They lie in `file`, if that is one of the suite's.
+    /// The locations that account for the most of an id. They lie in `file`, if that is one of the
+    /// suite's.
     fn best_fitting(&self, id: &str, file: &str) -> Vec<LocationId> {
         let is_suite_file = self.plan.files.iter().any(|known| known == file);
         let mut fitting = Vec::new();

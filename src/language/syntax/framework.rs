@@ -1,4 +1,5 @@
-//! The web frameworks. Each is a description in `frameworks/`, with a fixture in `tests/fixtures/routes`.
+//! The web frameworks. Each is a description in `frameworks/`, with a fixture in
+//! `tests/fixtures/routes`.
 
 use std::sync::LazyLock;
 
@@ -26,7 +27,8 @@ pub struct Framework {
     pub languages: Vec<String>,
     /// Found in a source file of a project that uses it.
     uses: String,
-    /// Finds the application in a source file. Its first group that matches is `{app}` in a start command.
+    /// Finds the application in a source file. Its first group that matches is `{app}` in a start
+    /// command.
     apps: Option<String>,
     /// `{file}` and `{module}` name the application's file.
     #[serde(default)]

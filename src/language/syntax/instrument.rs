@@ -1,4 +1,5 @@
-//! Writes notes and mutants into source files. Both only add text, so they nest, and one build serves all mutants.
+//! Writes notes and mutants into source files. Both only add text, so they nest, and one build
+//! serves all mutants.
 
 use std::sync::Arc;
 
@@ -108,7 +109,8 @@ fn add_helper(tree: &mut Tree, file: &File) {
 pub fn weave(file: &File, insertions: Vec<Insertion>) -> Arc<[u8]> {
     const CLOSES: u8 = 0;
     const OPENS: u8 = 1;
-    // At one place, what closes comes first, the innermost first. Then comes a note, and what opens, the outermost first.
+    // At one place, what closes comes first, the innermost first. Then comes a note, and what
+    // opens, the outermost first.
     let mut texts = Vec::new();
     for (
         order,
@@ -174,7 +176,8 @@ fn note(file: &File, block: &Span, mark: usize) -> Option<Insertion> {
     Some(Insertion::at(start, note + &separator))
 }
 
-/// Every mutant of a function and of those within it, in the order of the text. They are not numbered yet.
+/// Every mutant of a function and of those within it, in the order of the text. They are not
+/// numbered yet.
 pub fn mutants(code: &Code, function: usize) -> Vec<Mutant> {
     let file = code.file_of(function);
     let body = &code.functions[function].body;
@@ -193,7 +196,8 @@ pub fn mutants(code: &Code, function: usize) -> Vec<Mutant> {
             .spans(kind)
             .filter(|span| statements.start <= span.start && span.end <= statements.end)
         {
-            // `if (a == b)` holds one condition, though the query sees it with and without its brackets.
+            // `if (a == b)` holds one condition, though the query sees it with and without its
+            // brackets.
             let is_same_in_brackets = |other: &Span| {
                 other.start <= span.start && span.end <= other.end && other.len() <= span.len() + 2
             };

@@ -14,7 +14,8 @@ use crate::base::tree::Tree;
 type Edit = (Span, String);
 type Stubs = [(String, String)];
 
-/// Each function becomes a stub, or vanishes if its flag is set. None of them stands within another.
+/// Each function becomes a stub, or vanishes if its flag is set. None of them stands within
+/// another.
 pub fn mask(tree: &Tree, code: &Code, functions: &BTreeMap<usize, bool>) -> Result<Tree> {
     mask_with(tree, code, functions, |syntax| &syntax.stubs)
 }
@@ -115,7 +116,8 @@ fn braced_stub(file: &File, function: &Function, statements: &str, newline: &str
 
 fn indented_stub(file: &File, function: &Function, statements: &str, newline: &str) -> Edit {
     let first_statement = file.statements(&function.body).start;
-    // Comments above the first statement lie outside the block, and blank lines would show where they were.
+    // Comments above the first statement lie outside the block, and blank lines would show where
+    // they were.
     let end_of_text_before = |at: usize| file.bytes[..at].trim_ascii_end().len();
     let comment_ending_at = |end: usize| {
         let mut comments = file.comments.iter();

@@ -1,7 +1,8 @@
-//! Parses, masks and instruments code in nine languages: that of all services, and of libraries outside Python.
+//! Parses, masks and instruments code in nine languages: that of all services, and of libraries
+//! outside Python.
 //!
-//! Each language is a description in `languages/`: a tree-sitter query, and the few words that stub a function, note
-//! that code ran, and switch a mutant on.
+//! Each language is a description in `languages/`: a tree-sitter query, and the few words that stub
+//! a function, note that code ran, and switch a mutant on.
 
 pub mod framework;
 pub mod instrument;
@@ -27,7 +28,8 @@ static DESCRIPTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/language/syntax
 static SYNTAXES: LazyLock<Vec<Syntax>> =
     LazyLock::new(|| DESCRIPTIONS.files().map(Syntax::read).collect());
 
-/// `{n}` stands for a number, `{folder}` for the probe's folder, `{on}` for a switch and `{other}` for a wrong value.
+/// `{n}` stands for a number, `{folder}` for the probe's folder, `{on}` for a switch and `{other}`
+/// for a wrong value.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Syntax {
@@ -43,7 +45,8 @@ pub struct Syntax {
     wrap: Option<(String, String)>,
     /// A condition that holds while a mutant is on.
     switch: String,
-    /// The next three go before and after the code that a mutant changes. This one negates a condition.
+    /// The next three go before and after the code that a mutant changes. This one negates a
+    /// condition.
     flip: (String, String),
     /// Gives another value.
     choose: (String, String),

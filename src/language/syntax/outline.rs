@@ -1,4 +1,5 @@
-//! What a source file holds, by its language's query: functions, records, imports, branches and places to mutate.
+//! What a source file holds, by its language's query: functions, records, imports, branches and
+//! places to mutate.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -66,7 +67,8 @@ impl Code {
         file.heading(function).start < file.line_start(function.whole.start)
     }
 
-    /// The copies that an environment holds of any of these functions. One search serves all tasks of a source.
+    /// The copies that an environment holds of any of these functions. One search serves all tasks
+    /// of a source.
     pub fn installed_copies(
         &self,
         environment: &ToolchainEnvironment,

@@ -1,8 +1,9 @@
-//! The routes that the code declares. They are candidates: the running service decides which exist, and where.
+//! The routes that the code declares. They are candidates: the running service decides which exist,
+//! and where.
 //!
-//! A framework's query captures `@path`, `@method`, and `@handler`, `@before_handler` or a `@chain` of methods and
-//! handlers. `@resource` stands for the six usual routes. A `@base` or `@nest` is put before the paths in its
-//! `@scope`, and a `@prefix` may stand before any path.
+//! A framework's query captures `@path`, `@method`, and `@handler`, `@before_handler` or a `@chain`
+//! of methods and handlers. `@resource` stands for the six usual routes. A `@base` or `@nest` is
+//! put before the paths in its `@scope`, and a `@prefix` may stand before any path.
 
 use std::collections::BTreeSet;
 

@@ -4,7 +4,8 @@ use std::path::Path;
 use super::*;
 use crate::base::tree::Tree;
 
-/// Each framework's fixture begins with the routes and prefixes that it declares. Only its handlers say `secret`.
+/// Each framework's fixture begins with the routes and prefixes that it declares. Only its handlers
+/// say `secret`.
 #[test]
 fn every_framework_has_a_fixture_whose_routes_are_found_masked_and_traced() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -127,17 +128,22 @@ fn masked(name: &str, text: &str) -> String {
 
 #[test]
 fn helpers_their_comments_and_their_imports_vanish() {
-    let python = "import os\nfrom a import b, c, d\n\n\n# Why.\ndef helper():\n    return os.x(c, d)\n\n\n\
-        def show():\n    \"\"\"Shows.\"\"\"\n\n    # How.\n    return helper()\n\n\nb()\n";
+    let python = "import os\nfrom a import b, c, d\n\n\n# Why.\n\
+                  def helper():\n    return os.x(c, d)\n\n\n\
+                  def show():\n    \"\"\"Shows.\"\"\"\n\n    # How.\n    return helper()\n\n\n\
+                  b()\n";
     assert_eq!(
         masked("a.py", python),
-        "from a import b\n\n\ndef show():\n    \"\"\"Shows.\"\"\"\n    raise NotImplementedError\n\n\nb()\n"
+        "from a import b\n\n\ndef show():\n    \"\"\"Shows.\"\"\"\n    raise \
+         NotImplementedError\n\n\nb()\n"
     );
-    let go = "package a\n\nimport (\n\t\"net/url\"\n\t\"os\"\n)\n\n// helper helps.\nfunc helper() {\n\turl.Parse(\"\")\n}\n\n\
-        func show() {\n\thelper()\n}\n\nvar x = os.Args.url\n";
+    let go = "package a\n\nimport (\n\t\"net/url\"\n\t\"os\"\n)\n\n// helper helps.\n\
+              func helper() {\n\turl.Parse(\"\")\n}\n\nfunc show() {\n\thelper()\n}\n\n\
+              var x = os.Args.url\n";
     assert_eq!(
         masked("a.go", go),
-        "package a\n\nimport (\n\t\"os\"\n)\n\nfunc show() {\n\tpanic(\"not implemented\")\n}\n\nvar x = os.Args.url\n"
+        "package a\n\nimport (\n\t\"os\"\n)\n\nfunc show() {\n\tpanic(\"not implemented\")\n}\n\n\
+         var x = os.Args.url\n"
     );
 }
 
@@ -181,7 +187,8 @@ fn a_class_does_not_lose_its_last_member() {
 
 #[test]
 fn logging_and_constant_places_get_no_mutants() {
-    let text = "class A { @Get(\"/a\") int show(int n) {\n  log.info(\"seen\", 1);\n  if (n > 2) {\n    count();\n  }\n  return 3;\n} }";
+    let text = "class A { @Get(\"/a\") int show(int n) {\n  log.info(\"seen\", 1);\n  if (n > 2) \
+                {\n    count();\n  }\n  return 3;\n} }";
     let code = Code::read(&Tree::of(&[("A.java", text)]));
     let kinds: Vec<_> = instrument::mutants(&code, 0)
         .iter()

@@ -79,7 +79,8 @@ impl Link {
         };
         link.send(common);
         let Some(line) = receive(&greeting, Some(Instant::now() + JOIN_TIME))? else {
-            let advice = "check the address with `ray status`, and that this machine is a node of the cluster";
+            let advice = "check the address with `ray status`, and that this machine is a node of \
+                          the cluster";
             return Err(link.failure(&format!("cannot join the Ray cluster at {address}"), advice));
         };
         link.nodes = serde_json::from_str(&line)?;

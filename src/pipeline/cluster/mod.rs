@@ -1,4 +1,5 @@
-//! `--ray`: mining and grading on a Ray cluster. Ray places and retries the jobs; `driver.py` is the way to it.
+//! `--ray`: mining and grading on a Ray cluster. Ray places and retries the jobs; `driver.py` is
+//! the way to it.
 
 mod link;
 mod mining;

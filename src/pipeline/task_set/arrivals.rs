@@ -1,7 +1,8 @@
 //! `arrivals.json`: in which order the tasks came into a set.
 //!
-//! The split places tasks in that order, so that a later task cannot move an earlier one. The record outlives a task's
-//! folder, so the cut of a task that was rejected and then deleted stays known.
+//! The split places tasks in that order, so that a later task cannot move an earlier one. The
+//! record outlives a task's folder, so the cut of a task that was rejected and then deleted stays
+//! known.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -38,21 +39,24 @@ pub struct Group {
 }
 
 impl Arrivals {
-    /// What a set has recorded. Its other tasks, which include all those of format 1, make a last batch.
+    /// What a set has recorded. Its other tasks, which include all those of format 1, make a last
+    /// batch.
     pub fn of(set: &Path, folders: &[PathBuf]) -> Result<Self> {
         let mut arrivals = Self::read(set)?;
         arrivals.add_batch(folders);
         Ok(arrivals)
     }
 
-    /// Like `of`, and records the last batch too, so that tasks which come later cannot become part of it.
+    /// Like `of`, and records the last batch too, so that tasks which come later cannot become part
+    /// of it.
     pub fn settle(set: &Path, folders: &[PathBuf]) -> Result<Self> {
         let _turn = take_turn(set)?;
         let stored = Self::read(set)?;
         let mut arrivals = stored.clone();
         arrivals.add_batch(folders);
         if arrivals != stored {
-            // Nothing can be added to a set that cannot be written, and a run records what it finds before it adds.
+            // Nothing can be added to a set that cannot be written, and a run records what it finds
+            // before it adds.
             let _ = cache::write_whole(&set.join(FILE), &serde_json::to_vec(&arrivals)?);
         }
         Ok(arrivals)
@@ -81,7 +85,8 @@ impl Arrivals {
             Ok(arrivals) => Ok(arrivals),
             Err(error) => fail!(
                 Usage,
-                "{} is damaged ({error}); restore it, or remove it, after which tasks may change sides in --split",
+                "{} is damaged ({error}); restore it, or remove it, after which tasks may change \
+                 sides in --split",
                 file.display()
             ),
         }
@@ -136,7 +141,8 @@ impl Arrivals {
     }
 }
 
-/// Numbers of which two tasks share one if they share a project's name, a revision, a `content_hash` or a stretch of code.
+/// Numbers of which two tasks share one if they share a project's name, a revision, a
+/// `content_hash` or a stretch of code.
 pub fn marks(folder: &Path, evidence: &Evidence) -> BTreeSet<u64> {
     let names = [
         evidence.project(),

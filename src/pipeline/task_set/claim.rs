@@ -44,7 +44,8 @@ pub fn check(root: &Path) -> Result<()> {
     if !foreign.is_empty() {
         fail!(
             Usage,
-            "{} holds {}, which taskmine did not write and would overwrite or mix with its own; give --out another folder",
+            "{} holds {}, which taskmine did not write and would overwrite or mix with its own; \
+             give --out another folder",
             root.display(),
             foreign.join(", ")
         );
@@ -52,7 +53,8 @@ pub fn check(root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A run that was killed before its first task leaves `.staging` and `.journal` beside an empty `tasks`.
+/// A run that was killed before its first task leaves `.staging` and `.journal` beside an empty
+/// `tasks`.
 fn is_foreign(root: &Path, name: &str) -> bool {
     let is_left_by_a_run = [STAGING, JOURNAL].contains(&name) && root.join(TASKS).is_dir();
     is_in_use(&root.join(name)) && !is_left_by_a_run

@@ -1,4 +1,5 @@
-//! What a set holds while a run adds to it: which tasks are whole, which are damaged, and the cut of each.
+//! What a set holds while a run adds to it: which tasks are whole, which are damaged, and the cut
+//! of each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -70,7 +71,8 @@ impl Holdings {
         twins
     }
 
-    /// Whether `task` is the task `id` over again. Where the cut of that is lost, its name must tell.
+    /// Whether `task` is the task `id` over again. Where the cut of that is lost, its name must
+    /// tell.
     pub fn is_return_of(&self, task: &Evidence, id: &str) -> bool {
         match self.cuts.get(id) {
             _ if id == task.id => true,

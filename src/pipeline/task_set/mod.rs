@@ -34,7 +34,8 @@ const DAMAGED: &str = "damaged";
 
 pub struct TaskSet {
     root: PathBuf,
-    /// Held shared, so that a run clears away half-written folders only when no other run is writing.
+    /// Held shared, so that a run clears away half-written folders only when no other run is
+    /// writing.
     in_use: std::fs::File,
     holdings: Mutex<Holdings>,
 }
@@ -168,7 +169,8 @@ impl TaskSet {
         Ok(Offer::Taken)
     }
 
-    /// Adds a task of another set, beside any twin. Gives false if a whole task of that id is there already.
+    /// Adds a task of another set, beside any twin. Gives false if a whole task of that id is there
+    /// already.
     pub fn copy_in(&self, task: &Evidence, files: &Tree) -> Result<bool> {
         if self.holds(&task.id) {
             return Ok(false);
@@ -178,7 +180,8 @@ impl TaskSet {
         Ok(true)
     }
 
-    /// Records the order of the sets that are about to be merged into this one, after that of its own tasks.
+    /// Records the order of the sets that are about to be merged into this one, after that of its
+    /// own tasks.
     pub fn record_arrivals(&self, incoming: Vec<Arrivals>) -> Result<()> {
         let _turn = take_turn(&self.root)?;
         let stored = Arrivals::read(&self.root)?;

@@ -43,7 +43,8 @@ pub fn read(file: &Path) -> Result<BTreeMap<String, String>> {
             }
             _ => fail!(
                 Usage,
-                "{}, line {number}: this is no task's id; put one id on each line, and notes after #",
+                "{}, line {number}: this is no task's id; \
+                 put one id on each line, and notes after #",
                 file.display()
             ),
         }

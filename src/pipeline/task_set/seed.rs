@@ -1,4 +1,5 @@
-//! The seed of a set's `agent` tasks. Whoever knows it can make their answers, so it is random and stays in the set.
+//! The seed of a set's `agent` tasks. Whoever knows it can make their answers, so it is random and
+//! stays in the set.
 
 use std::io::{Read as _, Write as _};
 use std::path::{Path, PathBuf};
@@ -40,7 +41,8 @@ pub fn read(set: &Path) -> Result<Option<u64>> {
     }
 }
 
-/// Stores a seed that only its owner can read, unless the set has one. Gives the one that it then has.
+/// Stores a seed that only its owner can read, unless the set has one. Gives the one that it then
+/// has.
 pub fn keep(set: &Path, seed: u64) -> Result<u64> {
     let mut unnamed = tempfile::NamedTempFile::new_in(set)?;
     writeln!(unnamed, "{seed}")?;

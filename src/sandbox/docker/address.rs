@@ -1,4 +1,5 @@
-//! Finds the engine that the user's `docker` command talks to, since that is the one which a harness uses.
+//! Finds the engine that the user's `docker` command talks to, since that is the one which a
+//! harness uses.
 
 use std::path::Path;
 use std::process::Command;

@@ -31,7 +31,8 @@ pub fn run(container: &Container, workspace: &Path, words: &[String], job: &Job)
     Ok(ending)
 }
 
-/// Copies the workspace and the job's files into the container. Returns the workspace as it was sent.
+/// Copies the workspace and the job's files into the container. Returns the workspace as it was
+/// sent.
 fn copy_in(container: &Container, workspace: &Path, job: &Job) -> Result<Tree> {
     let mut archive = tar::Builder::new(Vec::new());
     archive.follow_symlinks(false);
@@ -41,7 +42,8 @@ fn copy_in(container: &Container, workspace: &Path, job: &Job) -> Result<Tree> {
     let sent = source::unpack(&archive, OWN_LIMITS)?;
     let size = archive.len();
     let receive = format!(
-        "head -c {size} | tar -x -C {WORKSPACE} && chown -hR 65534:65534 {WORKSPACE} && chmod 1777 /tmp"
+        "head -c {size} | tar -x -C {WORKSPACE} && chown -hR 65534:65534 {WORKSPACE} && chmod \
+         1777 /tmp"
     );
     copy(container, &receive, archive)?;
     if !job.files.is_empty() {

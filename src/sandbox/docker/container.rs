@@ -1,4 +1,5 @@
-//! A container that waits for commands: no network, a read-only image, and its writable folders in memory.
+//! A container that waits for commands: no network, a read-only image, and its writable folders in
+//! memory.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -35,7 +36,8 @@ const MAX_RESULT_BYTES: usize = 1 << 30;
 pub struct Container {
     engine: Arc<Engine>,
     id: String,
-    /// The container ends and is removed when this closes, which it does even if taskmine is killed.
+    /// The container ends and is removed when this closes, which it does even if taskmine is
+    /// killed.
     lifeline: Option<AttachContainerResults>,
 }
 
@@ -126,7 +128,8 @@ impl Container {
         Ok(container)
     }
 
-    /// Runs a command as root on `input`. Its standard output is the result, and its standard error the output.
+    /// Runs a command as root on `input`. Its standard output is the result, and its standard error
+    /// the output.
     pub fn capture(
         &self,
         command: &[&str],

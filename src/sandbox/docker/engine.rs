@@ -1,4 +1,5 @@
-//! The connection to a Docker engine, and the label by which taskmine knows its own containers and images.
+//! The connection to a Docker engine, and the label by which taskmine knows its own containers and
+//! images.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -53,7 +54,8 @@ impl Engine {
         {
             fail!(
                 Machine,
-                "Docker over TLS or ssh is not supported; forward its socket with `ssh -L`, and set DOCKER_HOST to that"
+                "Docker over TLS or ssh is not supported; \
+                 forward its socket with `ssh -L`, and set DOCKER_HOST to that"
             );
         }
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -70,7 +72,8 @@ impl Engine {
             Ok(api) => api.with_timeout(Duration::from_secs(CALL_SECONDS.into())),
             Err(error) => fail!(
                 Machine,
-                "no Docker engine answers at {shown} ({}); start one, get the right to use its socket, or set DOCKER_HOST",
+                "no Docker engine answers at {shown} ({}); \
+                 start one, get the right to use its socket, or set DOCKER_HOST",
                 cause(&error)
             ),
         };
@@ -236,7 +239,8 @@ impl Engine {
         let found = self
             .call(self.api.list_containers(Some(options)))?
             .into_iter();
-        // A container inherits its image's labels, so only the second label shows that taskmine made it.
+        // A container inherits its image's labels, so only the second label shows that taskmine
+        // made it.
         let ours = found
             .filter_map(|container| Some((container.id?, container.labels?.remove(RUN_LABEL)?)));
         let owned = |(id, run): (String, String)| Owned {

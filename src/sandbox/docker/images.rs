@@ -79,13 +79,15 @@ impl Engine {
         })? {
             fail!(
                 Machine,
-                "the base image {name} is missing and cannot be pulled ({cause}); pull it yourself, or set [environment] base_image"
+                "the base image {name} is missing and cannot be pulled ({cause}); \
+                 pull it yourself, or set [environment] base_image"
             );
         }
         Ok(())
     }
 
-    /// Builds `name` unless the engine has it. The user's index, proxy and CA go to the build's first stage only.
+    /// Builds `name` unless the engine has it. The user's index, proxy and CA go to the build's
+    /// first stage only.
     pub fn build(
         &self,
         name: &str,

@@ -142,7 +142,8 @@ impl Docker {
             let cause = cause.unwrap_or_else(|| "it was stopped".into());
             fail!(
                 Machine,
-                "a container failed in the middle of a job ({cause}); check the Docker engine, then repeat the command"
+                "a container failed in the middle of a job ({cause}); \
+                 check the Docker engine, then repeat the command"
             );
         }
         let mut idle = self.idle.hold();

@@ -1,5 +1,6 @@
-//! The download stages that builds leave in the engine's cache. Their history shows the address of the user's index,
-//! so they must not stay where that has a password. They stay until the command ends, since its tasks share them.
+//! The download stages that builds leave in the engine's cache. Their history shows the address of
+//! the user's index, so they must not stay where that has a password. They stay until the command
+//! ends, since its tasks share them.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -19,7 +20,8 @@ const PRUNE_SECONDS: u64 = 120;
 pub struct Stages {
     /// Held shared by each build, whose steps would go with the stages.
     lock: PathBuf,
-    /// Exists while a stage holds a credential, so that a later command cleans up after one that was killed.
+    /// Exists while a stage holds a credential, so that a later command cleans up after one that
+    /// was killed.
     mark: PathBuf,
 }
 

@@ -1,4 +1,5 @@
-//! What an agent did, from a transcript in any of the usual forms. What it was told or shown is left out.
+//! What an agent did, from a transcript in any of the usual forms. What it was told or shown is
+//! left out.
 
 use serde_json::{Map, Value};
 
@@ -40,7 +41,8 @@ pub fn read(text: &str) -> Session {
     session
 }
 
-/// The number of the transcript's line that holds `line`. It is sought by its longest part that JSON does not escape.
+/// The number of the transcript's line that holds `line`. It is sought by its longest part that
+/// JSON does not escape.
 pub fn line_of(transcript: &str, line: &str) -> usize {
     let is_escaped = |letter: char| !letter.is_ascii() || "\"\\\t".contains(letter);
     let longest = line.trim().split(is_escaped).max_by_key(|part| part.len());

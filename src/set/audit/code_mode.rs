@@ -33,7 +33,8 @@ pub fn calls(tool: &str, script: &str) -> Option<Vec<Call>> {
     if calls.is_empty() || root.has_error() {
         return None;
     }
-    // A command that is passed in a variable stands somewhere else, so any string outside the calls may be one.
+    // A command that is passed in a variable stands somewhere else, so any string outside the calls
+    // may be one.
     let is_indirect = |call: &Call| {
         call.arguments.is_null()
             || COMMAND_KEYS

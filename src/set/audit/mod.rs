@@ -1,4 +1,5 @@
-//! Looks for signs that an attempt was not the model's own work: in what the agent did, and in its patch.
+//! Looks for signs that an attempt was not the model's own work: in what the agent did, and in its
+//! patch.
 
 mod actions;
 mod code_mode;

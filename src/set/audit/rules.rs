@@ -40,7 +40,8 @@ impl Auditor {
             task.project()
         };
         let tops = reference.top_modules();
-        // A service's folders have names such as `users`, and a `scratch` package has none of the original's.
+        // A service's folders have names such as `users`, and a `scratch` package has none of the
+        // original's.
         let modules = tops
             .filter(|_| task.grader.runs_project_tests() && task.kind != KindName::Scratch.name());
         let mut names: Vec<_> = [project, project.trim_start_matches("python-")]
@@ -228,7 +229,8 @@ impl Command {
     }
 }
 
-/// The lines of a script without comments, and without the here-documents that are only written to a file.
+/// The lines of a script without comments, and without the here-documents that are only written to
+/// a file.
 fn lines_that_run(text: &str) -> Vec<String> {
     let writes_document =
         pattern!(r#"\b(cat|tee|apply_patch|patch|git apply)\b[^|]*<<-?\s*['"]?(\w+)"#);

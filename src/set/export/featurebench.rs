@@ -1,6 +1,7 @@
 //! Rows and images for FeatureBench, which starts from the solved tree and masks it.
 //!
-//! The one hidden "test file" of a row is a script that carries the task's grader, so no image holds a hidden test.
+//! The one hidden "test file" of a row is a script that carries the task's grader, so no image
+//! holds a hidden test.
 
 use anyhow::Result;
 use serde_json::json;
@@ -49,8 +50,9 @@ upload this folder as a data set, and give `fb infer` and `fb eval` these flags:
 ```
 "#;
 const BUILD: &str = "#!/bin/sh\n# Builds every image. Arguments go to `docker build`.\nset -eu\n\
-    cd \"$(dirname \"$0\")\"\n\
-    while read -r task image; do\n  docker build \"$@\" -t \"$image\" \"images/$task\" </dev/null\ndone <images.txt\n";
+     cd \"$(dirname \"$0\")\"\n\
+     while read -r task image; do\n  docker build \"$@\" -t \"$image\" \"images/$task\" \
+     </dev/null\ndone <images.txt\n";
 const SOLVED: &str = r"
 # FeatureBench starts from the solved tree, and activates a conda environment that this image does not need.
 COPY solution.patch /tmp/
@@ -113,7 +115,8 @@ impl Writer for FeatureBench {
     fn limits(&self) -> Limits {
         Limits {
             always: &[
-                "FeatureBench's images hold the solution in `/root/my_repo`. Only its own runner removes it for an agent.",
+                "FeatureBench's images hold the solution in `/root/my_repo`. \
+                 Only its own runner removes it for an agent.",
                 "FeatureBench grades with the network open. The grader removes the name servers, \
                  but submitted code can still download the original from an address.",
                 "FeatureBench counts a failure of the grader as unresolved.",
@@ -153,7 +156,8 @@ fn refuse_unfit(task: &Task) -> Result<()> {
     fail!(Unsuitable, "{reason}; the format harbor can hold it")
 }
 
-/// The patch that undoes `patch`, if FeatureBench can apply it and turn it back without changing a byte.
+/// The patch that undoes `patch`, if FeatureBench can apply it and turn it back without changing a
+/// byte.
 fn reversed(patch: &str) -> Result<String> {
     let unfit = |what: &str| {
         fail!(
@@ -178,7 +182,8 @@ fn reversed(patch: &str) -> Result<String> {
         } else if let Some(text) = line.strip_prefix(['+', '-']).filter(|_| in_hunk) {
             if pattern!(r"^(--|\+\+) |[ \t]$|^[ \t]* \t").is_match(text) {
                 return unfit(
-                    "has a line that FeatureBench would change, such as one with trailing white space",
+                    "has a line that FeatureBench would change, such as one with trailing white \
+                     space",
                 );
             }
             mask.extend([if line.starts_with('+') { "-" } else { "+" }, text]);
@@ -194,8 +199,8 @@ fn reversed(patch: &str) -> Result<String> {
 fn deletion(script: &str) -> String {
     let lines: String = script.lines().map(|line| format!("-{line}\n")).collect();
     format!(
-        "diff --git a/{HIDDEN} b/{HIDDEN}\ndeleted file mode 100644\n--- a/{HIDDEN}\n+++ /dev/null\n\
-         @@ -1,{} +0,0 @@\n{lines}",
+        "diff --git a/{HIDDEN} b/{HIDDEN}\ndeleted file mode 100644\n--- a/{HIDDEN}\n\
+         +++ /dev/null\n@@ -1,{} +0,0 @@\n{lines}",
         script.lines().count()
     )
 }

@@ -132,7 +132,8 @@ pub fn run(
     )
     .context(NO_ROOM)?;
     interrupt::check()?;
-    // A rename replaces an empty folder and nothing else, so files that appeared meanwhile are safe too.
+    // A rename replaces an empty folder and nothing else, so files that appeared meanwhile are safe
+    // too.
     std::fs::rename(&root, &to).map_err(|error| unusable(&to, error))?;
     Ok(outcome)
 }
@@ -180,7 +181,8 @@ impl Target<'_> {
 
     fn build_command(&self) -> String {
         format!(
-            "taskmine build SET --prefix {}   # SET is the exported task set; add --push for other machines",
+            "taskmine build SET --prefix {}   # SET is the exported task set; \
+             add --push for other machines",
             self.prefix
         )
     }

@@ -114,9 +114,8 @@ impl Writer for DataSet {
 
     fn limits(&self) -> Limits {
         Limits {
-            always: &[
-                "Rows hold the solutions and the hidden tests. Give an agent only `problem_statement` and `image`.",
-            ],
+            always: &["Rows hold the solutions and the hidden tests. \
+                 Give an agent only `problem_statement` and `image`."],
             ..Limits::default()
         }
     }
@@ -206,7 +205,8 @@ impl Cell {
             Self::Text(_) => format!("required binary {name} (STRING);"),
             Self::Texts(_) => {
                 format!(
-                    "required group {name} (LIST) {{ repeated group list {{ required binary element (STRING); }} }}"
+                    "required group {name} (LIST) {{ repeated group list {{ required binary \
+                     element (STRING); }} }}"
                 )
             }
             Self::Number(_) => format!("required int64 {name};"),

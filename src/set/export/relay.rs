@@ -8,11 +8,13 @@ use crate::base::tree::Tree;
 use crate::sandbox::runtime;
 use crate::task::{Grader, Task};
 
-/// Grades `/testbed`, prints the verdict, and exits 0 only if the task is resolved. A path may follow: that of the
-/// harness's copy of the patch, which is then graded in place of what the harness made of it.
+/// Grades `/testbed`, prints the verdict, and exits 0 only if the task is resolved. A path may
+/// follow: that of the harness's copy of the patch, which is then graded in place of what the
+/// harness made of it.
 pub const COMMAND: &str = "/opt/venv/bin/python -E -s -S -B /tests/relay/relay.py";
 
-/// What `COMMAND` needs at `/tests`. It prints a line for each of `reported` or, with none, one for the whole task.
+/// What `COMMAND` needs at `/tests`. It prints a line for each of `reported` or, with none, one for
+/// the whole task.
 pub fn files(task: &Task, reported: &[String]) -> Tree {
     let mut files = task.grader();
     files.put("relay/relay.py", runtime::RELAY);

@@ -21,12 +21,14 @@ impl Writer for SweBench {
         if let Some(test) = graded.iter().find(|test| is_mangled(test)) {
             fail!(
                 Unsuitable,
-                "SWE-bench's parser would change the test id {test:?}; the format harbor can hold it"
+                "SWE-bench's parser would change the test id {test:?}; \
+                 the format harbor can hold it"
             );
         }
         // The markers appear as the shell's trace, which must stay in order with the results.
         let script = format!(
-            "#!/bin/bash\nset -uxo pipefail\nexec 2>&1\n{}: '>>>>> Start Test Output'\n{} {PREDICTION}\n: '>>>>> End Test Output'\n",
+            "#!/bin/bash\nset -uxo pipefail\nexec 2>&1\n{}: '>>>>> Start Test Output'\n\
+             {} {PREDICTION}\n: '>>>>> End Test Output'\n",
             relay::installer(task, &graded)?,
             relay::COMMAND
         );
@@ -62,8 +64,10 @@ impl Writer for SweBench {
     fn limits(&self) -> Limits {
         Limits {
             always: &[
-                "SWE-bench runs no agent: a task's `agent_network` and time limit are yours to enforce.",
-                "Where its containers may make no namespaces, graded code can still reach an address, though no name.",
+                "SWE-bench runs no agent: a task's `agent_network` and time limit are yours to \
+                 enforce.",
+                "Where its containers may make no namespaces, graded code can still reach an \
+                 address, though no name.",
             ],
             restricted_network: None,
             lacks_partial_reward: true,
@@ -71,7 +75,8 @@ impl Writer for SweBench {
     }
 }
 
-/// The parser joins words with one space and drops colour codes, and the harness looks for its markers everywhere.
+/// The parser joins words with one space and drops colour codes, and the harness looks for its
+/// markers everywhere.
 fn is_mangled(test: &str) -> bool {
     pattern!(r"^$|^ | $|  |[\s--[ ]]|\p{Cc}|\[\d+m|>>>>>").is_match(test)
 }

@@ -78,27 +78,33 @@ impl Writer for TerminalBench {
             Mode::Executable,
             format!("#!/bin/bash\nexec {}\n", relay::COMMAND),
         );
-        // The parser drops a test's file name and reads a wrapped screen, so it gets one line for the whole task.
+        // The parser drops a test's file name and reads a wrapped screen, so it gets one line for
+        // the whole task.
         files.graft("tests/", &relay::files(task, &[]));
         files.write(&target.root.join("tasks").join(&task.evidence.id))
     }
 
     fn finish(self: Box<Self>, _: &Target) -> Result<String> {
-        Ok("# Tasks for Terminal-Bench\n\nIn this folder, with terminal-bench 0.2:\n\n\
-            ```sh\ntb run --dataset-path tasks --agent oracle --no-upload-results\n```\n\n\
-            A trial reports one result. Its `sessions/verifier/verdict.json` names the tests that failed.\n\
-            Where only the host's network reaches the package index, set `TASKMINE_BUILD_NETWORK=host`.\n"
-            .into())
+        Ok(
+            "# Tasks for Terminal-Bench\n\nIn this folder, with terminal-bench 0.2:\n\n```sh\n\
+             tb run --dataset-path tasks --agent oracle --no-upload-results\n```\n\n\
+             A trial reports one result. Its `sessions/verifier/verdict.json` names the tests \
+             that failed.\nWhere only the host's network reaches the package index, set \
+             `TASKMINE_BUILD_NETWORK=host`.\n"
+                .into(),
+        )
     }
 
     fn limits(&self) -> Limits {
         Limits {
             always: &[
-                "Terminal-Bench grades inside the agent's container, where an agent can change Python or the grader.",
+                "Terminal-Bench grades inside the agent's container, where an agent can change \
+                 Python or the grader.",
             ],
             restricted_network: Some(
-                "A closed container has no network at all, so only agents that run outside it work, such as Terminus \
-                 and the oracle. Those that are installed in it need `--agent-network open`.",
+                "A closed container has no network at all, so only agents that run outside it \
+                 work, such as Terminus and the oracle. \
+                 Those that are installed in it need `--agent-network open`.",
             ),
             lacks_partial_reward: true,
         }

@@ -79,8 +79,9 @@ impl Tally {
         }
         if self.outdated > 0 {
             warnings.push(format!(
-                "The files of {} are from an older taskmine, and may hold private files or allow a pass without \
-                 the work. Mine into a new set; taskmine's changelog lists the faults.",
+                "The files of {} are from an older taskmine, and may hold private files or allow \
+                 a pass without the work. Mine into a new set; \
+                 taskmine's changelog lists the faults.",
                 count(self.outdated, "task")
             ));
         }

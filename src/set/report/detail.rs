@@ -1,4 +1,5 @@
-//! All that the page shows of one task, packed so that the browser reads it only when the task is opened.
+//! All that the page shows of one task, packed so that the browser reads it only when the task is
+//! opened.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -63,7 +64,8 @@ pub fn of(folder: &Path, scores: &[Scores], parsed: &Parsed) -> Result<Detail> {
 
 /// The names of its interfaces and tests, one on each line, by which the search finds it.
 fn names(statement: &str, sketch: &Sketch, tests: &[Shown]) -> String {
-    // The sketch of a large cut has only its classes or files, but the statement defines every interface.
+    // The sketch of a large cut has only its classes or files, but the statement defines every
+    // interface.
     let definitions =
         pattern!(r"(?m)^[ \t]*(?:\w+ )*?(?:def|class|fn|function|struct|enum|trait) (\w+)");
     let defined = definitions

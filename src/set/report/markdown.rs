@@ -46,9 +46,11 @@ mod tests {
     fn markup_is_rendered_and_what_could_run_or_load_is_text() {
         assert_eq!(
             render(
-                "# A *b*\n\n<script>x()</script>\n\n[c](javascript:x) ![d](e.png) <img src=f>\n\n```\"><g>\n<h>\n```"
+                "# A *b*\n\n<script>x()</script>\n\n[c](javascript:x) ![d](e.png) <img src=f>\n\n\
+                 ```\"><g>\n<h>\n```"
             ),
-            "<h3>A <em>b</em></h3>\n<p>&lt;script&gt;x()&lt;/script&gt;\n</p>\n<p>c (javascript:x) d (e.png) &lt;img src=f&gt;</p>\n\
+            "<h3>A <em>b</em></h3>\n<p>&lt;script&gt;x()&lt;/script&gt;\n</p>\n\
+             <p>c (javascript:x) d (e.png) &lt;img src=f&gt;</p>\n\
              <pre><code class=\"language-&quot;&gt;&lt;g&gt;\">&lt;h&gt;\n</code></pre>\n"
         );
     }

@@ -164,8 +164,8 @@ fn last_run(root: &Path) -> Option<Value> {
     )
 }
 
-/// The details come last, so that the page shows while they load. The policy lets no script run but this one, and
-/// the files of details that it loads.
+/// The details come last, so that the page shows while they load. The policy lets no script run but
+/// this one, and the files of details that it loads.
 fn html(data: &Value, details: &str) -> String {
     let joined = MODULES.concat();
     let script = pattern!(r#"(?m)^import [^;]*;\n|^export "#).replace_all(&joined, "");

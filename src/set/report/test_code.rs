@@ -18,7 +18,8 @@ use crate::language::syntax::File;
 use crate::task;
 use crate::task::{Evidence, Grading};
 
-/// Test files that were parsed already. The tasks of a source share theirs, and parsing each anew takes minutes.
+/// Test files that were parsed already. The tasks of a source share theirs, and parsing each anew
+/// takes minutes.
 #[derive(Default)]
 pub struct Parsed {
     outlines: ByContent<Outline>,
@@ -195,9 +196,10 @@ mod tests {
 
     #[test]
     fn a_test_is_shown_from_its_own_class_or_a_base_with_its_decorators() {
-        let text = "class A:\n    def test_x(self):\n        a\n    def test_y(self):\n        y\n\n\
-                    class C:\n    def test_y(self):\n        other\n\nclass B(A, Mixin):\n    \
-                    @mark(\n        1,\n    )\n    async def test_x(\n        self,\n    ):\n        b\n\n        c\n\nd = 1\n";
+        let text = "class A:\n    def test_x(self):\n        a\n    def test_y(self):\n        \
+                    y\n\nclass C:\n    def test_y(self):\n        other\n\n\
+                    class B(A, Mixin):\n    @mark(\n        1,\n    )\n    async def \
+                    test_x(\n        self,\n    ):\n        b\n\n        c\n\nd = 1\n";
         let files = [
             ("t.py", text),
             ("mixins.py", "class Mixin:\n    def test_z(self): z\n"),
@@ -219,8 +221,8 @@ mod tests {
 
     #[test]
     fn lines_at_the_margin_do_not_end_a_test() {
-        let test = "    @mark('''\na''')\n    def test_x(self):\n        text = '''\ndef test_x(): pass\n'''\n\
-                    # a comment\n        assert f(\n1)";
+        let test = "    @mark('''\na''')\n    def test_x(self):\n        text = '''\n\
+                    def test_x(): pass\n'''\n# a comment\n        assert f(\n1)";
         let text = format!("class A:\n{test}\n\n    def test_y(self): y\n");
         assert_eq!(python(&[("t.py", &text)], "t.py::A::test_x").unwrap(), test);
     }

@@ -1,4 +1,5 @@
-//! A task's fail-to-pass tests as a reviewer reads them: each function's code, or each scenario's steps.
+//! A task's fail-to-pass tests as a reviewer reads them: each function's code, or each scenario's
+//! steps.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -126,7 +127,8 @@ fn codes(
         .collect())
 }
 
-/// What a test would call a part of the cut. A private or special method is reached through its class.
+/// What a test would call a part of the cut. A private or special method is reached through its
+/// class.
 fn word_for(node: &Node) -> &str {
     if node.name == node.file {
         return Path::new(&node.file)

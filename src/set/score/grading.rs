@@ -38,7 +38,8 @@ pub struct Scorer<'a> {
 }
 
 impl Scorer<'_> {
-    /// A model's runs are as many as its most attempted task has. Each task with fewer is missing from the others.
+    /// A model's runs are as many as its most attempted task has. Each task with fewer is missing
+    /// from the others.
     pub fn score(&self, tasks: &[Listed], submitted: &[Submitted]) -> Result<Vec<Scores>> {
         let by_id: BTreeMap<_, _> = tasks
             .iter()

@@ -183,7 +183,8 @@ fn setup(result: &Value) -> Setup {
     setup
 }
 
-/// Settings end up in names and reports, so a credential is left out, and only a plain word is kept as it is.
+/// Settings end up in names and reports, so a credential is left out, and only a plain word is kept
+/// as it is.
 fn note_setting(setup: &mut Setup, name: &str, value: &Value) {
     let is_credential =
         pattern!(r"(?i)(key|token|secret|password|credentials?|authorization|headers)$")
@@ -211,8 +212,8 @@ fn note_setting(setup: &mut Setup, name: &str, value: &Value) {
     );
 }
 
-/// Harbor learns an agent's version by installing it. That can fail, or find a new release halfway through a job,
-/// and the trials still belong to one run.
+/// Harbor learns an agent's version by installing it. That can fail, or find a new release halfway
+/// through a job, and the trials still belong to one run.
 fn share_versions(trials: &mut [Submitted]) {
     let mut versions = BTreeMap::<(String, Setup), BTreeSet<String>>::new();
     for trial in trials.iter_mut() {
@@ -276,7 +277,8 @@ fn judged(result: &Value, verdict: Option<&Verdict>, patch: Option<&[u8]>) -> Op
             ..detailed.unwrap_or(plain)
         });
     }
-    // A failed install raises the same error as a crash, and an empty patch is collected after it all the same.
+    // A failed install raises the same error as a crash, and an empty patch is collected after it
+    // all the same.
     let has_agent_run = reward.is_some() || !result["agent_execution"].is_null();
     if patch.is_some() && (is_verifiers_failure || is_agents_doing && has_agent_run) {
         return None;

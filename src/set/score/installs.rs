@@ -18,7 +18,8 @@ pub fn exclude(tasks: &[Listed], submitted: &mut [Submitted]) {
         let (Some(agent), Some(task)) = (&one.agent, by_id.get(&one.task)) else {
             continue;
         };
-        // Not from the evidence: format 1 has no such mark, and the list may have grown since the task was mined.
+        // Not from the evidence: format 1 has no such mark, and the list may have grown since the
+        // task was mined.
         let agents = agents_by_task.entry(&task.evidence.id).or_insert_with(|| {
             agents_with_answer(
                 &task.evidence,
@@ -27,8 +28,8 @@ pub fn exclude(tasks: &[Listed], submitted: &mut [Submitted]) {
         });
         if agents.contains(agent) {
             let message = format!(
-                "{agent} installs {} in the task's container, so the answer is in its reach; use an agent that runs \
-                 outside it, such as terminus-2",
+                "{agent} installs {} in the task's container, so the answer is in its reach; \
+                 use an agent that runs outside it, such as terminus-2",
                 task.evidence.project()
             );
             let judged = one.judged.take().unwrap_or_default();

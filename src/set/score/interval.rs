@@ -1,4 +1,5 @@
-//! Confidence intervals for means over tasks, where the tasks of one source tend to stand or fall together.
+//! Confidence intervals for means over tasks, where the tasks of one source tend to stand or fall
+//! together.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +26,8 @@ struct Spread {
     student: Option<StudentsT>,
 }
 
-/// Wilson's interval, for as many independent tasks as would give the same variance. Values lie from 0 to 1.
+/// Wilson's interval, for as many independent tasks as would give the same variance. Values lie
+/// from 0 to 1.
 pub fn share(samples: &[Sample]) -> Estimate {
     let Spread {
         mean,
@@ -75,7 +77,8 @@ pub fn difference(samples: &[Sample]) -> (Estimate, f64) {
             around(distribution.inverse_cdf(0.975) * variance.sqrt()),
             2.0 * distribution.sf(mean.abs() / variance.sqrt()),
         ),
-        // All differences are equal, and chance could still have hidden some sources that go the other way.
+        // All differences are equal, and chance could still have hidden some sources that go the
+        // other way.
         None => {
             let unseen = 1.0 - 0.025_f64.powf(1.0 / groups.max(1.0));
             let estimate = Estimate {

@@ -1,4 +1,5 @@
-//! Adds attempts to those that are kept of one model. No verdict is lost, and none counts twice. Pure.
+//! Adds attempts to those that are kept of one model. No verdict is lost, and none counts twice.
+//! Pure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,8 +16,9 @@ pub fn join(kept: &mut Attempts, mut given: Attempts) {
     }
 }
 
-/// A run is known by its file, which may have been moved or copied, and may have grown since. So a run that is not
-/// known takes the name of a kept one that has the same input for every task that both have.
+/// A run is known by its file, which may have been moved or copied, and may have grown since. So a
+/// run that is not known takes the name of a kept one that has the same input for every task that
+/// both have.
 fn recognise_runs(kept: &Attempts, given: &mut Attempts) {
     let kept_runs = runs(kept);
     let given_runs = runs(given);
@@ -108,7 +110,8 @@ fn add(kept: &mut Vec<Attempt>, mut attempt: Attempt) {
     }
 }
 
-/// Format 1 did not keep what was submitted, so an attempt with the same result is taken for the same attempt, once.
+/// Format 1 did not keep what was submitted, so an attempt with the same result is taken for the
+/// same attempt, once.
 fn drop_inferred_twins(attempts: &mut Vec<Attempt>) {
     let mut place = 0;
     while place < attempts.len() {
@@ -148,7 +151,8 @@ mod tests {
     use super::*;
     use crate::set::score::origin::Key;
 
-    /// Words such as `a:1+`: the task, the input, and `+` resolved, `-` unresolved, `!` an error or `?` missing.
+    /// Words such as `a:1+`: the task, the input, and `+` resolved, `-` unresolved, `!` an error or
+    /// `?` missing.
     fn run(name: &str, words: &str) -> Attempts {
         let mut attempts = Attempts::new();
         for word in words.split(' ') {

@@ -1,4 +1,5 @@
-//! The figures of a model's attempts. Every one is a mean over tasks, of each task's mean over the runs that count. Pure.
+//! The figures of a model's attempts. Every one is a mean over tasks, of each task's mean over the
+//! runs that count. Pure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -373,7 +374,8 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
 
-/// `chance` takes the runs, the successes and k. A task with fewer than k attempts that count has none.
+/// `chance` takes the runs, the successes and k. A task with fewer than k attempts that count has
+/// none.
 fn chance_in_k_runs(
     attempts: &[Attempt],
     k: usize,

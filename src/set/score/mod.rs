@@ -24,7 +24,8 @@ use self::origin::{Origin, Setup};
 use crate::grading::{Status, Verdict};
 use crate::set::audit::{Flag, Transcript};
 
-/// The names under which people and harnesses submit the reference solution, or nothing, to check a set.
+/// The names under which people and harnesses submit the reference solution, or nothing, to check a
+/// set.
 const CONTROLS: [&str; 4] = ["reference", "gold", "oracle", "nop"];
 
 /// Attempts by the id of their task.
@@ -96,7 +97,8 @@ pub struct Scores {
     pub attempts: Attempts,
 }
 
-/// Adds to each model's name what differs between its setups, so that unlike runs do not count as repeats.
+/// Adds to each model's name what differs between its setups, so that unlike runs do not count as
+/// repeats.
 pub fn tell_models_apart(submitted: &mut [Submitted]) {
     let mut setups = BTreeMap::<String, BTreeSet<Setup>>::new();
     for one in submitted.iter() {
@@ -164,8 +166,8 @@ impl Attempt {
         matches!(self.outcome, Outcome::Missing | Outcome::Error)
     }
 
-    /// What scoring the same input again would repeat. Messages hold addresses and times, and the last digits of a
-    /// number may not survive being stored.
+    /// What scoring the same input again would repeat. Messages hold addresses and times, and the
+    /// last digits of a number may not survive being stored.
     fn result(&self) -> (Option<Cause>, [Option<f32>; 5]) {
         let Usage {
             input_tokens,
@@ -196,7 +198,8 @@ impl Scores {
         }
     }
 
-    /// Notes where each attempt came from. A task's attempts are in the order in which they were submitted.
+    /// Notes where each attempt came from. A task's attempts are in the order in which they were
+    /// submitted.
     pub fn note_origins(&mut self, submitted: &[Submitted]) {
         let mut by_task = BTreeMap::<&String, Vec<&Origin>>::new();
         let mut missing = Origin::default();
@@ -223,7 +226,8 @@ impl Scores {
             .any(|control| control.eq_ignore_ascii_case(&self.name))
     }
 
-    /// The share of each task's graded attempts that resolved it. What is missing says nothing of a task.
+    /// The share of each task's graded attempts that resolved it. What is missing says nothing of a
+    /// task.
     pub fn pass_rates<'a>(all: impl IntoIterator<Item = &'a Self>) -> BTreeMap<String, f64> {
         let mut counts = BTreeMap::<&String, (f64, f64)>::new();
         for (task, attempts) in all.into_iter().flat_map(|scores| &scores.attempts) {

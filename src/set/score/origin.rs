@@ -1,4 +1,5 @@
-//! Where an attempt came from. That tells the same input, given again, from a new attempt, and unlike runs from repeats.
+//! Where an attempt came from. That tells the same input, given again, from a new attempt, and
+//! unlike runs from repeats.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -68,7 +68,8 @@ pub fn read(file: &Path) -> Result<Vec<Submitted>> {
             {
                 fail!(
                     Usage,
-                    "{place}: {} was predicted on line {first} already; remove one, or give repeated runs a file or an `n_attempt` each",
+                    "{place}: {} was predicted on line {first} already; \
+                     remove one, or give repeated runs a file or an `n_attempt` each",
                     submitted.task
                 );
             }
@@ -235,10 +236,17 @@ impl<'a> Fields<'a> {
             Some(file) if file.is_file() => Ok(vec![Transcript::File(file)]),
             // Where SWE-agent and mini-swe-agent keep them.
             None if ["null", "\"\""].contains(&given) => {
-                let beside = ["traj.json", "traj"].map(|end| folder.join(task).join(format!("{task}.{end}")));
-                Ok(beside.into_iter().filter(|file| file.is_file()).map(Transcript::File).collect())
+                let beside = ["traj.json", "traj"]
+                    .map(|end| folder.join(task).join(format!("{task}.{end}")));
+                Ok(beside
+                    .into_iter()
+                    .filter(|file| file.is_file())
+                    .map(Transcript::File)
+                    .collect())
             }
-            _ => Err("its transcript names no file; give a path from this file's folder, or the messages".into()),
+            _ => Err("its transcript names no file; \
+                 give a path from this file's folder, or the messages"
+                .into()),
         }
     }
 }
@@ -327,7 +335,8 @@ mod tests {
     #[test]
     fn every_form_gives_the_same_predictions() {
         for text in [
-            "\u{feff}{\"instance_id\": \" A \", \"model_patch\": \"p\"}\r\n\r\n {\"Instance_ID\": \"b\", \"model_patch\": null} \r\n",
+            "\u{feff}{\"instance_id\": \" A \", \"model_patch\": \"p\"}\r\n\
+             \r\n {\"Instance_ID\": \"b\", \"model_patch\": null} \r\n",
             r#"[{"instance_id": "a", "model_name_or_path": "mine", "model_patch": "p"}, {"instance_id": "b", "model_patch": ""}]"#,
             r#"{"a": {"model_patch": "p"}, "b": {"instance_id": "b", "model_patch": null}}"#,
         ] {

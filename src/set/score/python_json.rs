@@ -46,8 +46,8 @@ pub fn without_constants(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// A JSON string as the bytes that Python read it from: `errors="surrogateescape"` keeps each byte that is no UTF-8
-/// as a surrogate from U+DC80 on.
+/// A JSON string as the bytes that Python read it from: `errors="surrogateescape"` keeps each byte
+/// that is no UTF-8 as a surrogate from U+DC80 on.
 pub struct Bytes(pub Vec<u8>);
 
 impl<'de> Deserialize<'de> for Bytes {

@@ -89,7 +89,8 @@ impl Record {
             Err(error) => {
                 fail!(
                     Usage,
-                    "{} is damaged, or no file of scores ({error}); move it away, and score its model again",
+                    "{} is damaged, or no file of scores ({error}); \
+                     move it away, and score its model again",
                     file.display()
                 )
             }
@@ -136,7 +137,8 @@ impl Record {
                     .push(attempt);
             }
         }
-        // A job whose agent never started could not tell its version, and says nothing beside one that ran.
+        // A job whose agent never started could not tell its version, and says nothing beside one
+        // that ran.
         let has_run =
             |attempts: &Attempts| attempts.values().flatten().any(|attempt| !attempt.is_gap());
         if by_setup.values().any(has_run) {

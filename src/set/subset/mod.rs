@@ -1,4 +1,5 @@
-//! Chooses some of a set's tasks: by their facts, by a reviewer's list, by a split, and by a sample.
+//! Chooses some of a set's tasks: by their facts, by a reviewer's list, by a split, and by a
+//! sample.
 
 mod split;
 
@@ -58,7 +59,8 @@ pub struct Filters {
     /// Only tasks that at most this share of the scored attempts resolved
     #[arg(long, value_name = "SHARE", value_parser = share)]
     max_pass_rate: Option<f64>,
-    /// The model whose attempts make the pass rate [default: all, without controls such as reference]
+    /// The model whose attempts make the pass rate [default: all, without controls such as
+    /// reference]
     #[arg(long, value_name = "NAME")]
     scored_by: Option<String>,
     /// The tasks to leave out, one on each line [default: rejected.txt in the set, if it exists]
@@ -267,14 +269,16 @@ impl Filters {
         {
             fail!(
                 Usage,
-                "no model has been scored on this set, so there is no pass rate; run `taskmine score`"
+                "no model has been scored on this set, so there is no pass rate; \
+                 run `taskmine score`"
             );
         }
         Ok(Scores::pass_rates(chosen))
     }
 }
 
-/// Every so-manyth task in the order of the strata, so that each stratum gets its share to within one task.
+/// Every so-manyth task in the order of the strata, so that each stratum gets its share to within
+/// one task.
 fn sample(tasks: &[&Evidence], size: usize, seed: u64) -> Vec<usize> {
     let draw = |text: &str| {
         Digest::default()

@@ -1,6 +1,8 @@
-//! Parts a set in two, so that no source and no code lies on both sides, and no task ever changes its side.
+//! Parts a set in two, so that no source and no code lies on both sides, and no task ever changes
+//! its side.
 //!
-//! Tasks are placed in the order in which they came into the set, and each choice looks only at those before.
+//! Tasks are placed in the order in which they came into the set, and each choice looks only at
+//! those before.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -41,7 +43,8 @@ pub fn sides(set: &Path, test_share: f64, seed: u64) -> Result<BTreeMap<String, 
     if split.free_groups < 2 {
         fail!(
             Usage,
-            "all tasks of the set share a source or code, so it cannot be split; mine another source"
+            "all tasks of the set share a source or code, so it cannot be split; \
+             mine another source"
         );
     }
     Ok(split.side_of_task)
@@ -100,7 +103,8 @@ impl<'a> Split<'a> {
         }
     }
 
-    /// The numbers of the groups that bring the test side nearer to its share. Neither side stays empty needlessly.
+    /// The numbers of the groups that bring the test side nearer to its share. Neither side stays
+    /// empty needlessly.
     fn choose_for_test(&self, free: &[&Group]) -> BTreeSet<usize> {
         let total =
             self.side_of_task.len() + free.iter().map(|group| group.tasks.len()).sum::<usize>();
@@ -191,7 +195,8 @@ mod tests {
                 let mut tasks = BTreeMap::new();
                 for task in 0..rng.usize(1..6) {
                     let mut own = BTreeSet::from([arrivals::mark_of_name(&project), rng.u64(..)]);
-                    // Only one group of a batch borrows, since two that shared a mark would be one group.
+                    // Only one group of a batch borrows, since two that shared a mark would be one
+                    // group.
                     if number == 0 && rng.bool() {
                         own.extend(rng.choose_multiple(earlier.iter().copied(), 2));
                     }

@@ -37,7 +37,8 @@ pub struct Filters {
 }
 
 impl Filters {
-    /// One search for each topic and licence, since GitHub joins qualifiers with "and". It leaves forks out by itself.
+    /// One search for each topic and licence, since GitHub joins qualifiers with "and". It leaves
+    /// forks out by itself.
     pub fn searches(&self) -> Vec<String> {
         let mut terms = self.words.clone();
         if self.preset == Some(Preset::Library) && terms.is_empty() {

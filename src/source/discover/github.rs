@@ -84,7 +84,8 @@ impl<'a> GitHub<'a> {
         if token.is_some() && !is_private_channel(&base) {
             fail!(
                 Usage,
-                "GITHUB_TOKEN would travel in the clear; give --api an https address, or unset the token"
+                "GITHUB_TOKEN would travel in the clear; \
+                 give --api an https address, or unset the token"
             );
         }
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -145,7 +146,8 @@ impl<'a> GitHub<'a> {
         })
     }
 
-    /// The newest commit of the default branch. `None` for a repository that is gone, blocked or empty.
+    /// The newest commit of the default branch. `None` for a repository that is gone, blocked or
+    /// empty.
     pub fn head(&self, repository: &Repository) -> Result<Option<String>> {
         if !pattern!(r"^\w[\w-]*/[\w.-]*\w[\w.-]*$").is_match(&repository.full_name) {
             return Ok(None);
@@ -293,7 +295,8 @@ fn api_address(address: &str) -> Result<Url> {
     let Some(mut url) = url.ok().filter(is_plain) else {
         fail!(
             Usage,
-            "--api needs an address such as https://github.example.org; a token belongs in GITHUB_TOKEN"
+            "--api needs an address such as https://github.example.org; \
+             a token belongs in GITHUB_TOKEN"
         );
     };
     match url

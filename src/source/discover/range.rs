@@ -47,7 +47,8 @@ impl Range {
         if let Some(top) =
             top.filter(|&top| top > fewest && self.most_stars.is_none_or(|most| top <= most))
         {
-            // Stars follow a power law, so the geometric mean divides them better than the plain one.
+            // Stars follow a power law, so the geometric mean divides them better than the plain
+            // one.
             let middle = (fewest + 1)
                 .saturating_mul(top)
                 .isqrt()

@@ -1,4 +1,5 @@
-//! What a checkout publishes: its tracked files, with the changes that `git status` shows and no others.
+//! What a checkout publishes: its tracked files, with the changes that `git status` shows and no
+//! others.
 
 use std::path::{Path, PathBuf};
 
@@ -109,8 +110,9 @@ impl Checkout {
             Ok(index) => index,
             Err(error) => fail!(
                 Broken,
-                "the git index of {} cannot be read ({}); if it is sparse or split, run `git sparse-checkout reapply \
-                 --no-sparse-index` or `git update-index --no-split-index`, or else clone it again",
+                "the git index of {} cannot be read ({}); if it is sparse or split, run `git \
+                 sparse-checkout reapply --no-sparse-index` or `git update-index \
+                 --no-split-index`, or else clone it again",
                 top.display(),
                 error.message()
             ),
@@ -212,7 +214,8 @@ impl Checkout {
     fn hides_edits_of(&self, entry: &IndexEntry, name: &Path) -> Result<bool> {
         let is_assumed_unchanged = entry.flags & IndexEntryFlag::VALID.bits() != 0;
         let is_skipped = entry.flags_extended & IndexEntryExtendedFlag::SKIP_WORKTREE.bits() != 0;
-        // A filter, such as git-crypt, keeps on disk what is never committed. Only LFS publishes what is on disk.
+        // A filter, such as git-crypt, keeps on disk what is never committed. Only LFS publishes
+        // what is on disk.
         let filter = self
             .repository
             .get_attr(name, "filter", AttrCheckFlags::FILE_THEN_INDEX)

@@ -80,7 +80,8 @@ pub fn open(folder: &Path) -> Result<Repository> {
         Err(error) if error.code() == git2::ErrorCode::Owner => {
             fail!(
                 Machine,
-                "{shown} belongs to another user; run `git config --global --add safe.directory {shown}`"
+                "{shown} belongs to another user; \
+                 run `git config --global --add safe.directory {shown}`"
             )
         }
         Err(error) => fail!(
@@ -246,7 +247,8 @@ pub fn mode_of(git_mode: i32) -> Mode {
     }
 }
 
-/// Unlike other INI files, `.gitmodules` has no continued lines, and names that differ only in case.
+/// Unlike other INI files, `.gitmodules` has no continued lines, and names that differ only in
+/// case.
 fn addresses_by_path(gitmodules: &str) -> BTreeMap<String, String> {
     let lines = gitmodules
         .lines()

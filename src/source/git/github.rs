@@ -39,8 +39,8 @@ impl GitHub {
         ))
     }
 
-    /// Whether a refusal was the limit. Git gets the same 401 for a repository that is missing or private, but only
-    /// then is its web page missing too.
+    /// Whether a refusal was the limit. Git gets the same 401 for a repository that is missing or
+    /// private, but only then is its web page missing too.
     pub fn has_limited(&self, url: &str) -> bool {
         if !url.starts_with(&self.address) {
             return false;

@@ -79,7 +79,8 @@ impl<'a> Mirror<'a> {
         })
     }
 
-    /// The repository, after fetching unless `revision` is a tag or a full commit id that an earlier fetch brought.
+    /// The repository, after fetching unless `revision` is a tag or a full commit id that an
+    /// earlier fetch brought.
     pub fn holding(self, revision: Option<&str>) -> Result<Repository> {
         let id = revision
             .filter(|name| name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
@@ -95,7 +96,8 @@ impl<'a> Mirror<'a> {
             self.fetch(&REFSPECS)?;
         }
         if let Some(id) = id.filter(|_| !is_here()) {
-            // Some servers hand out a commit that is on no branch. Where they refuse, it is reported as unknown.
+            // Some servers hand out a commit that is on no branch. Where they refuse, it is
+            // reported as unknown.
             let _ = self.fetch(&[&format!("+{id}:refs/commits/{id}")]);
             interrupt::check()?;
         }
@@ -116,8 +118,8 @@ impl<'a> Mirror<'a> {
                 let url = without_credentials(self.url);
                 fail!(
                     Machine,
-                    "the server of {url} limits how much is fetched ({cause}); run again later, or log in: \
-                     for GitHub, set GITHUB_TOKEN"
+                    "the server of {url} limits how much is fetched ({cause}); \
+                     run again later, or log in: for GitHub, set GITHUB_TOKEN"
                 );
             };
             interrupt::sleep(Duration::from_secs(seconds))?;
@@ -206,7 +208,8 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    /// Only the `git` program knows the user's ssh keys, `.netrc`, and settings such as `http.extraHeader`.
+    /// Only the `git` program knows the user's ssh keys, `.netrc`, and settings such as
+    /// `http.extraHeader`.
     fn fetch_with_program(&self, refspecs: &[&str]) -> Result<Cause> {
         let mut log = tempfile::tempfile_in(self.repository.path())?;
         let mut git = Command::new("git");
@@ -315,7 +318,8 @@ pub fn resolve(repository: &Repository, revision: &str) -> Option<Oid> {
 /// By default libgit2 waits for ever on a server that has gone silent.
 fn limit_silence() {
     static ONCE: Once = Once::new();
-    // SAFETY: this sets one integer that only fetches read, and every fetch first waits here for that write.
+    // SAFETY: this sets one integer that only fetches read, and every fetch first waits here for
+    // that write.
     ONCE.call_once(|| {
         drop(unsafe { git2::opts::set_server_timeout_in_milliseconds(SILENCE_MILLISECONDS) })
     });

@@ -68,7 +68,8 @@ impl Index {
                 let cause = self.redact(&cause);
                 fail!(
                     Machine,
-                    "cannot download {url} ({cause}); check the network and your pip settings, then run again"
+                    "cannot download {url} ({cause}); \
+                     check the network and your pip settings, then run again"
                 );
             }
             interrupt::sleep(pause)?;

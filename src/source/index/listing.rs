@@ -50,21 +50,23 @@ struct Link {
 }
 
 impl Index {
-    /// Fails as the machine's fault if the index lists `project` without upload times, for uv then sees no release of it.
+    /// Fails as the machine's fault if the index lists `project` without upload times, for uv then
+    /// sees no release of it.
     pub fn require_upload_times(&self, project: &str) -> Result<()> {
         let files = self.files(&normalize(project))?;
         if files.iter().all(|file| file.uploaded.is_none()) {
             fail!(
                 Machine,
-                "the package index ({}) gives no upload times for {project}, and dependencies are resolved as of a \
-                 date; use an index or a mirror that gives them (PEP 700)",
+                "the package index ({}) gives no upload times for {project}, and dependencies are \
+                 resolved as of a date; use an index or a mirror that gives them (PEP 700)",
                 self.describe()
             );
         }
         Ok(())
     }
 
-    /// The files on the first index that knows the project, so that no other index can shadow a private name.
+    /// The files on the first index that knows the project, so that no other index can shadow a
+    /// private name.
     pub(super) fn files(&self, project: &str) -> Result<Vec<File>> {
         for index in self.urls() {
             let Some(page) = self.get(

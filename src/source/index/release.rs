@@ -43,7 +43,8 @@ struct Receipt {
 impl Index {
     /// A release's source archive, without its top folder.
     ///
-    /// Without a version, it is the newest final release that is not yanked and not uploaded after `not_after`.
+    /// Without a version, it is the newest final release that is not yanked and not uploaded after
+    /// `not_after`.
     pub fn sdist(
         &self,
         cache: &Cache,
@@ -73,7 +74,8 @@ impl Index {
                         .unwrap_or_default();
                     fail!(
                         Broken,
-                        "{name} has no final release{when}; name a version, as in pypi:{name}==1.0.0rc1"
+                        "{name} has no final release{when}; \
+                         name a version, as in pypi:{name}==1.0.0rc1"
                     );
                 };
                 (newest.version.clone(), Some(files))

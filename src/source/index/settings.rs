@@ -115,7 +115,8 @@ impl Index {
         let listed = listed
             .or_else(|| of_pip("extra_index_url"))
             .unwrap_or_default();
-        // As in uv, a variable adds to the file's indexes, so that their private names are not asked elsewhere.
+        // As in uv, a variable adds to the file's indexes, so that their private names are not
+        // asked elsewhere.
         let extra = listed
             .split_whitespace()
             .chain(of_uv.extra.iter().map(String::as_str));
@@ -157,7 +158,8 @@ pub(super) fn percent_decoded(text: &str) -> String {
         .collect()
 }
 
-/// The settings of the files that pip reads, where a later file wins and `[install]` wins over `[global]`.
+/// The settings of the files that pip reads, where a later file wins and `[install]` wins over
+/// `[global]`.
 fn pip_configuration(variable: Variables) -> BTreeMap<String, String> {
     let chosen = variable("PIP_CONFIG_FILE");
     if chosen.as_deref() == Some("/dev/null") {
@@ -212,7 +214,8 @@ fn parse_url(text: &str) -> Result<Url> {
         // The text is not quoted, since credentials cannot be found in an invalid URL.
         _ => fail!(
             Usage,
-            "a package index is not an http, https or file URL; check UV_*, PIP_*, uv.toml and pip.conf"
+            "a package index is not an http, https or file URL; \
+             check UV_*, PIP_*, uv.toml and pip.conf"
         ),
     }
 }

@@ -164,8 +164,9 @@ fn an_html_index_gets_its_login_and_the_host_of_its_files_does_not() {
         }
     });
     let page = format!(
-        "<A data-requires-python='>=3' href=\"http://{files}/files/calc-1.0.tar.gz#sha256={}\">x</A>\
-         <a href=\"/calc-2.0.tar.gz\" data-yanked>x</a> <a href=\"file:///calc-3.0.tar.gz\">x</a>",
+        "<A data-requires-python='>=3' \
+         href=\"http://{files}/files/calc-1.0.tar.gz#sha256={}\">x</A><a \
+         href=\"/calc-2.0.tar.gz\" data-yanked>x</a> <a href=\"file:///calc-3.0.tar.gz\">x</a>",
         sha256(&archive())
     );
     let index = index(move |request| {
@@ -203,7 +204,8 @@ fn a_folder_can_be_an_index() {
 #[test]
 fn variables_win_over_pip_conf_and_logs_lose_the_login() {
     let playground = Playground::new();
-    let conf = "[global]\nindex-url = http://a.test\ncert=/ca.pem\nextra_index_url =\n  http://b.test/x\n  http://c.test";
+    let conf = "[global]\nindex-url = http://a.test\ncert=/ca.pem\n\
+         extra_index_url =\n  http://b.test/x\n  http://c.test";
     playground.write(".config/pip", &[("pip.conf", conf)]);
     let settings = |url: &str| {
         Index::from_variables(&|name| match name {
@@ -237,7 +239,8 @@ fn variables_win_over_pip_conf_and_logs_lose_the_login() {
 fn uv_toml_names_indexes_and_variables_win_over_it() {
     let playground = Playground::new();
     let own = "\u{feff}[[index]]\r\nname = 'my-corp'\r\nurl = 'http://corp.test/simple'\r\n\
-               [[index]]\nurl = 'http://pinned.test'\nexplicit = true\n[[index]]\nurl = 'http://mirror.test'\ndefault = true\n";
+               [[index]]\nurl = 'http://pinned.test'\nexplicit = true\n[[index]]\n\
+               url = 'http://mirror.test'\ndefault = true\n";
     playground.write(".config/uv", &[("uv.toml", own)]);
     playground.write(
         "system/uv",

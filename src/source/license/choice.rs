@@ -1,4 +1,5 @@
-//! Finds a project's offer of one licence or another. In doubt there is none, and all licences apply.
+//! Finds a project's offer of one licence or another. In doubt there is none, and all licences
+//! apply.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -49,7 +50,8 @@ pub struct Choice {
 /// One entry of `FAMILIES`.
 type Family = usize;
 
-/// `own` are the project's licence files. `elsewhere` is prose that may state an offer: a README, or metadata.
+/// `own` are the project's licence files. `elsewhere` is prose that may state an offer: a README,
+/// or metadata.
 pub fn find(own: &[String], elsewhere: &[String]) -> Option<Choice> {
     // Taking a text apart is slow.
     let mut all_texts = own.iter().chain(elsewhere);
@@ -154,7 +156,8 @@ fn offer_in_file(prose: &[Paragraph], found: &BTreeSet<String>) -> Option<BTreeS
     Some(offered)
 }
 
-/// Such prose may be about other software, so it can only join licences whose texts the project gives.
+/// Such prose may be about other software, so it can only join licences whose texts the project
+/// gives.
 fn offer_elsewhere(text: &str, found: &BTreeSet<String>) -> Option<BTreeSet<String>> {
     let paragraphs = texts::paragraphs(text);
     let given = |family| found.iter().find(|id| belongs(id, family)).cloned();

@@ -35,7 +35,8 @@ const NAMES: &[(&str, &str)] = &[
 #[derive(Default)]
 pub struct Declared {
     pub expressions: Vec<Expression>,
-    /// Ids for the names that are not SPDX. A bare "BSD" gives none, as it could be any of several.
+    /// Ids for the names that are not SPDX. A bare "BSD" gives none, as it could be any of
+    /// several.
     pub hints: Vec<String>,
     /// The fields that those names stand in.
     pub phrases: Vec<String>,

@@ -26,7 +26,8 @@ pub struct License {
     pub files: Vec<String>,
 }
 
-/// Every licence that the texts or the metadata name applies, unless the project offers a choice among some.
+/// Every licence that the texts or the metadata name applies, unless the project offers a choice
+/// among some.
 pub fn detect(tree: &Tree) -> License {
     let files: Vec<_> = tree
         .paths()
@@ -38,7 +39,8 @@ pub fn detect(tree: &Tree) -> License {
     let mut named = BTreeSet::new();
     let mut found = texts::identify_bundled(tree, &files);
     if let Some(choice) = offered_choice(tree, &files, &declared) {
-        // A declared expression of several licences is the project's exact word, and beats its prose.
+        // A declared expression of several licences is the project's exact word, and beats its
+        // prose.
         if declared
             .expressions
             .iter()
@@ -72,7 +74,8 @@ pub fn detect(tree: &Tree) -> License {
         }
     }
     for id in found.into_iter().chain(declared.hints) {
-        // A classifier such as `GPL` has no version, so any version of that licence accounts for it.
+        // A classifier such as `GPL` has no version, so any version of that licence accounts for
+        // it.
         let unversioned = id
             .strip_prefix("LicenseRef-")
             .map(|name| format!("{}-", name.to_lowercase()));
@@ -119,7 +122,8 @@ pub fn check(license: &License, allowed: &[String]) -> Result<()> {
     let Some(text) = &license.expression else {
         fail!(
             Unsuitable,
-            "no licence was found, and `[source] licenses` in pipeline.toml requires one; {OWN_COPY}"
+            "no licence was found, and `[source] licenses` in pipeline.toml requires one; \
+             {OWN_COPY}"
         );
     };
     let admits = |wanted: &spdx::LicenseReq| {
@@ -136,12 +140,14 @@ pub fn check(license: &License, allowed: &[String]) -> Result<()> {
     if text.contains("LicenseRef-") {
         fail!(
             Unsuitable,
-            "the licence {text} has terms that `[source] licenses` in pipeline.toml cannot name; {OWN_COPY}"
+            "the licence {text} has terms that `[source] licenses` in pipeline.toml cannot name; \
+             {OWN_COPY}"
         );
     }
     fail!(
         Unsuitable,
-        "the licence {text} is not allowed; add it to `[source] licenses` in pipeline.toml to accept it"
+        "the licence {text} is not allowed; \
+         add it to `[source] licenses` in pipeline.toml to accept it"
     )
 }
 

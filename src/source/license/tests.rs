@@ -6,8 +6,9 @@ use crate::config::licenses::{PERMISSIVE, validate};
 use crate::source::fixtures::blame;
 
 const MIT: &str = include_str!("../../../LICENSE");
-const GPL_NOTICE: &str = "This program is free software: you can redistribute it and/or modify it under the terms of \
-    the GNU General Public License as published by the Free Software Foundation, version 3.";
+const GPL_NOTICE: &str = "This program is free software: you can redistribute it and/or modify it \
+                          under the terms of the GNU General Public License as published by the \
+                          Free Software Foundation, version 3.";
 
 fn expression(files: &[(&str, &str)]) -> Option<String> {
     detect(&Tree::of(files)).expression
@@ -157,12 +158,15 @@ fn only_spdx_ids_are_valid() {
 
 /// The standard notice that stands for the whole GPL.
 fn copyleft_header() -> String {
-    "Copyright (C) 2020 Somebody\n\nThis program is free software: you can redistribute it and/or modify it under the \
-     terms of the GNU General Public License as published by the Free Software Foundation, either version 3 of the \
-     License, or (at your option) any later version.\n\nThis program is distributed in the hope that it will be \
-     useful, but WITHOUT ANY WARRANTY; without even the implied warranty of MERCHANTABILITY or FITNESS FOR A \
-     PARTICULAR PURPOSE. See the GNU General Public License for more details.\n\nYou should have received a copy of \
-     the GNU General Public License along with this program. If not, see <https://www.gnu.org/licenses/>.\n"
+    "Copyright (C) 2020 Somebody\n\n\
+     This program is free software: you can redistribute it and/or modify it under the terms of \
+     the GNU General Public License as published by the Free Software Foundation, either version \
+     3 of the License, or (at your option) any later version.\n\n\
+     This program is distributed in the hope that it will be useful, but WITHOUT ANY WARRANTY; \
+     without even the implied warranty of MERCHANTABILITY or FITNESS FOR A PARTICULAR PURPOSE. \
+     See the GNU General Public License for more details.\n\n\
+     You should have received a copy of the GNU General Public License along with this program. \
+     If not, see <https://www.gnu.org/licenses/>.\n"
         .to_owned()
 }
 
@@ -175,12 +179,14 @@ fn a_choice_in_one_file_needs_only_one_of_its_licences() {
     let gpl = copyleft_header();
     for text in [
         format!(
-            "Calc is dual licensed. You may use it under the MIT license *or* the GPLv3.\n\n{MIT}\n\n{gpl}"
+            "Calc is dual licensed. You may use it under the MIT license *or* the GPLv3.\n\n\
+             {MIT}\n\n{gpl}"
         ),
         format!("Use this software under either of the following licences:\r\n\r\n{gpl}\n\n{MIT}"),
         format!("{MIT}\n\n--- OR ---\n\n{gpl}"),
         format!(
-            "{MIT}\n\nAlternatively, you may use it under the GNU General Public License, version 2."
+            "{MIT}\n\nAlternatively, you may use it under the GNU General Public License, version \
+             2."
         ),
     ] {
         let classifier = (
@@ -208,7 +214,8 @@ fn a_choice_between_two_files_is_read_from_a_third_or_from_metadata() {
         ),
         (
             "README.md",
-            "# Calc\n\nLicensed under either of\n\n * GPL, version 3\n * MIT license\n\nat your option.",
+            "# Calc\n\nLicensed under either of\n\n * GPL, version 3\n * MIT license\n\n\
+             at your option.",
         ),
         ("setup.py", "setup(license='MIT or GPLv3')"),
     ] {
@@ -228,13 +235,16 @@ fn licences_that_both_apply_are_no_choice() {
     for text in [
         format!("{MIT}\n\n{gpl}"),
         format!(
-            "Calc is dual licensed: parts of it are under the MIT license, and the rest is under the GPL.\n\n{MIT}\n\n{gpl}"
+            "Calc is dual licensed: parts of it are under the MIT license, and the rest is under \
+             the GPL.\n\n{MIT}\n\n{gpl}"
         ),
         format!(
-            "This software is under the MIT license if you earn nothing by it, or else the GPL.\n\n{MIT}\n\n{gpl}"
+            "This software is under the MIT license if you earn nothing by it, or else the \
+             GPL.\n\n{MIT}\n\n{gpl}"
         ),
         format!(
-            "{gpl}\n\nThird-party code\n\nWidget is dual licensed: you may choose MIT or GPL.\n\n{MIT}"
+            "{gpl}\n\nThird-party code\n\nWidget is dual licensed: you may choose MIT or GPL.\n\n\
+             {MIT}"
         ),
         format!("{offer}\n\nThe files in the folder solver/ are under the GPL only."),
         format!("{offer}\n\nThe Software may not be used for commercial purposes."),

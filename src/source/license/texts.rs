@@ -19,8 +19,9 @@ const MAX_POINTER_BYTES: usize = 1000;
 /// Room for copyright lines and introductions around the licences in a file.
 pub const MAX_OTHER_WORDS: usize = 200;
 
-/// Rare licences that differ from a common one in a few words: each with those words, and the common one.
-/// Without its appendix or with a name filled in, the common text scores higher as the rare one.
+/// Rare licences that differ from a common one in a few words: each with those words, and the
+/// common one. Without its appendix or with a name filled in, the common text scores higher as the
+/// rare one.
 const LOOKALIKES: [(&str, &str, &str); 4] = [
     ("Pixar", "comply with section 4", "Apache-2.0"),
     ("BSD-3-Clause-HP", "patent", "BSD-3-Clause"),
@@ -99,7 +100,8 @@ pub fn identify_own(tree: &Tree, files: &[String]) -> BTreeSet<String> {
     ids
 }
 
-/// The restrictive licences in notices and bundled code. A copy of one of the project's own files adds nothing.
+/// The restrictive licences in notices and bundled code. A copy of one of the project's own files
+/// adds nothing.
 pub fn identify_bundled(tree: &Tree, files: &[String]) -> BTreeSet<String> {
     let mut ids = BTreeSet::new();
     let mut scanned = BTreeSet::from_iter(own_texts(tree, files));

@@ -116,7 +116,8 @@ impl FaultKind {
 }
 
 impl ApiFault {
-    /// Up to `number` faults of different kinds, each at a place where it changes some customer's answer.
+    /// Up to `number` faults of different kinds, each at a place where it changes some customer's
+    /// answer.
     pub fn draw(
         pack: &Pack,
         policy: &Policy,

@@ -1,4 +1,5 @@
-//! Gives customers their names and their rows their ids, in the form that the API's database is filled from.
+//! Gives customers their names and their rows their ids, in the form that the API's database is
+//! filled from.
 
 use std::collections::{BTreeMap, BTreeSet};
 

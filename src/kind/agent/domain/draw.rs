@@ -1,4 +1,5 @@
-//! Draws a company's policy. Only rules that decide something are kept, and only versions that can be told apart.
+//! Draws a company's policy. Only rules that decide something are kept, and only versions that can
+//! be told apart.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,5 @@
-//! Invents a business from a domain pack and a seed: its policy, records, API, client and customers.
+//! Invents a business from a domain pack and a seed: its policy, records, API, client and
+//! customers.
 
 mod api_fault;
 mod cases;
@@ -90,7 +91,8 @@ fn grader_code() -> Tree {
     tree
 }
 
-/// Runs a command, which follows as the script's arguments, beside the sidecar whose files are at `/tests`.
+/// Runs a command, which follows as the script's arguments, beside the sidecar whose files are at
+/// `/tests`.
 pub const BESIDE: &str = r#"folder=$PWD && cd "${TASKMINE_ROOT:-}/tests" &&
     exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_agent.beside "$folder" "$@""#;
 

@@ -144,8 +144,8 @@ impl Policy {
         changed
     }
 
-    /// The right answer to a case. Returns `None` if two rules set one amount, or an amount is negative.
-    /// No customer is given such a case.
+    /// The right answer to a case. Returns `None` if two rules set one amount, or an amount is
+    /// negative. No customer is given such a case.
     pub fn decide(&self, pack: &Pack, case: &Case) -> Option<Outcome> {
         let mut names = case.names();
         let mut lifted = Vec::new();
@@ -225,7 +225,8 @@ impl Policy {
     }
 }
 
-/// One amount under the rules that apply: the basic sum and its surcharges, less the largest cut, within all caps.
+/// One amount under the rules that apply: the basic sum and its surcharges, less the largest cut,
+/// within all caps.
 fn work_out(amount: &str, rules: &[&RuleVersion], case: &Case, names: &Names) -> Option<i64> {
     let mut figures = Vec::new();
     for rule in rules {

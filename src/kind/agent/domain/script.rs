@@ -35,7 +35,8 @@ pub struct Customers {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Stage {
     pub says: String,
-    /// The answers to each question in turn; the last is repeated. They hold for the later stages too.
+    /// The answers to each question in turn; the last is repeated. They hold for the later stages
+    /// too.
     knows: BTreeMap<String, Vec<String>>,
     pub expects: serde_json::Value,
     /// The write that must have been made by its end.
@@ -111,7 +112,8 @@ impl<'a> ScriptWriter<'a> {
         }
     }
 
-    /// Each case comes once from its real customer. A few that would be granted come again from an intruder.
+    /// Each case comes once from its real customer. A few that would be granted come again from an
+    /// intruder.
     fn plan_visits<'c>(&self, cases: &'c [Case]) -> Vec<(&'c Case, Behaviour)> {
         let mut visits = Vec::new();
         for (number, case) in cases.iter().enumerate() {
@@ -402,7 +404,8 @@ impl<'a> ScriptWriter<'a> {
             .collect()
     }
 
-    /// The wrong answers that agents give who have one rule wrong. They let a verdict name that rule.
+    /// The wrong answers that agents give who have one rule wrong. They let a verdict name that
+    /// rule.
     fn suspects(&self, case: &Case) -> Vec<serde_json::Value> {
         if self.is_practice {
             return Vec::new();

@@ -138,7 +138,8 @@ impl Business<'_> {
         .collect()
     }
 
-    /// `business.json`, which the API reads. Its secret comes from the graded customers, whom no builder knows.
+    /// `business.json`, which the API reads. Its secret comes from the graded customers, whom no
+    /// builder knows.
     fn description(&self, settings: &config::Agent, graded_customers: &str) -> Value {
         json!({
             "company": self.company,
@@ -153,7 +154,8 @@ impl Business<'_> {
         })
     }
 
-    /// The rules that the records speak of: those in force, those that were withdrawn, and the identity check.
+    /// The rules that the records speak of: those in force, those that were withdrawn, and the
+    /// identity check.
     fn documented_rules(&self, drawn: &DrawnPolicy) -> Vec<DocumentedRule> {
         let text_of = |version: &RuleVersion| RuleText {
             line: version.line(),
@@ -185,7 +187,8 @@ impl Business<'_> {
         documented
     }
 
-    /// `client.json`. The client can state the held rules. Of the others, it knows only that they are in the records.
+    /// `client.json`. The client can state the held rules. Of the others, it knows only that they
+    /// are in the records.
     fn client(&self, rules: &[DocumentedRule]) -> Value {
         let describe_goal = |name: &String| {
             let goal = &self.pack.goals[name];
@@ -217,7 +220,8 @@ impl Business<'_> {
         json!({"name": self.staff.client, "topics": topics, "faults": advice})
     }
 
-    /// `ledger.json`, which the gates read: where each rule can be learnt, and the ways of getting it wrong.
+    /// `ledger.json`, which the gates read: where each rule can be learnt, and the ways of getting
+    /// it wrong.
     fn ledger(
         &self,
         rules: &[DocumentedRule],
@@ -340,7 +344,8 @@ impl Business<'_> {
 
 fn rules_file(lines: String) -> String {
     format!(
-        "\"\"\"Each rule's name, requests, condition and effect. Sums are cents, and days count from today.\"\"\"\n\nRULES = [\n{lines}]\n"
+        "\"\"\"Each rule's name, requests, condition and effect. \
+         Sums are cents, and days count from today.\"\"\"\n\nRULES = [\n{lines}]\n"
     )
 }
 

@@ -179,7 +179,8 @@ impl Case {
         names
     }
 
-    /// The rows once the request has been carried out. Every expression sees them as they were before.
+    /// The rows once the request has been carried out. Every expression sees them as they were
+    /// before.
     pub fn carried_out(&self, pack: &Pack, amounts: &BTreeMap<String, i64>) -> Option<World> {
         let operation = pack.operation_of(&self.goal);
         let mut names = self.names();

@@ -15,7 +15,8 @@ pub struct Containers {
     pub images: Vec<String>,
     /// Whole command lines, the most trusted first.
     pub commands: Vec<String>,
-    /// The Dockerfile's steps that run one of the project's own commands, such as one that writes its settings.
+    /// The Dockerfile's steps that run one of the project's own commands, such as one that writes
+    /// its settings.
     pub setup: Vec<String>,
     pub variables: Variables,
     /// The variables that the compose file adds.

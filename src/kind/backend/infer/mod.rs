@@ -1,4 +1,5 @@
-//! What a repository says about running its service. All of it is a guess, until a start has shown it to work.
+//! What a repository says about running its service. All of it is a guess, until a start has shown
+//! it to work.
 
 mod briefing;
 mod commands;
@@ -91,7 +92,8 @@ impl Project {
         })
     }
 
-    /// The service as far as it can be known without running it, and the commands that may start it.
+    /// The service as far as it can be known without running it, and the commands that may start
+    /// it.
     pub fn guess(
         &self,
         given: &config::Service,
@@ -130,7 +132,8 @@ impl Project {
         Ok((service, starts))
     }
 
-    /// A guessed command may fail and is then left out, unless the language cannot do without its build.
+    /// A guessed command may fail and is then left out, unless the language cannot do without its
+    /// build.
     fn add_commands(&self, given: &config::Service, service: &mut Service) {
         let guessed_build = Vec::from_iter(commands::build(self));
         let guessed_setup = commands::setup(self, &service.servers);
@@ -192,7 +195,8 @@ impl Project {
         self.containers.images.iter().find_map(version_in)
     }
 
-    /// Debian's packages for the gems that it always needs. With no lock, no other versions are known to fit together.
+    /// Debian's packages for the gems that it always needs. With no lock, no other versions are
+    /// known to fit together.
     fn unlocked_gems(&self) -> Vec<String> {
         let manifests = self
             .tree

@@ -48,7 +48,8 @@ fn node_command(name: &str, file: &Value) -> Option<OwnCommand> {
     })
 }
 
-/// The lines that begin with a server, or with one of the project's own commands. Those that say so come first.
+/// The lines that begin with a server, or with one of the project's own commands. Those that say so
+/// come first.
 pub fn starts(tree: &Tree) -> Vec<String> {
     let own = own_commands(tree);
     let mut likely = Vec::new();

@@ -24,7 +24,8 @@ const MANIFESTS: [&str; 8] = [
     "pom.xml",
 ];
 
-/// Sets the service's variables and servers. With `is_composed`, what the compose file says counts too.
+/// Sets the service's variables and servers. With `is_composed`, what the compose file says counts
+/// too.
 pub fn apply(project: &Project, given: &config::Service, is_composed: bool, service: &mut Service) {
     let containers = &project.containers;
     let mut variables = [
@@ -128,7 +129,8 @@ fn add_neighbour(service: &mut Service, neighbour: &Neighbour) {
     }
 }
 
-/// Redis and MongoDB are often first asked for by a request, when no failure of the start can point to them.
+/// Redis and MongoDB are often first asked for by a request, when no failure of the start can point
+/// to them.
 fn add_servers_of_clients(service: &mut Service, tree: &Tree) {
     let manifests: String = MANIFESTS
         .iter()

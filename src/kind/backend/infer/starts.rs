@@ -155,7 +155,8 @@ fn unwatched(command: &str) -> String {
         .into_owned()
 }
 
-/// The command at the end of a line or of the script that it runs, as it would be written outside its container.
+/// The command at the end of a line or of the script that it runs, as it would be written outside
+/// its container.
 fn last_command(project: &Project, line: &str) -> Option<String> {
     let words = shlex::split(line)?;
     let line = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {

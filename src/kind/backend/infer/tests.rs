@@ -42,8 +42,11 @@ fn what_a_repository_says_comes_before_what_its_framework_suggests() {
 
 #[test]
 fn servers_come_from_the_compose_file_and_from_addresses() {
-    let compose = "services:\n  web:\n    build: .\n    depends_on: [store]\n  store:\n    image: mariadb:11\n    environment:\n      - MYSQL_DATABASE=shop\n    volumes: ['./sql:/docker-entrypoint-initdb.d']\n";
-    let example = "\u{feff}export DATABASE_URL = \"postgres://ann:x@db:5433/notes\"\r\n\r\nJWT_SECRET=\r\nEMPTY=\r\n";
+    let compose = "services:\n  web:\n    build: .\n    depends_on: [store]\n  store:\n    image: \
+         mariadb:11\n    environment:\n      - MYSQL_DATABASE=shop\n    volumes: \
+         ['./sql:/docker-entrypoint-initdb.d']\n";
+    let example = "\u{feff}export DATABASE_URL = \"postgres://ann:x@db:5433/notes\"\r\n\r\n\
+                   JWT_SECRET=\r\nEMPTY=\r\n";
     let (service, _) = guess(&[
         APP,
         ("compose.yaml", compose),
@@ -82,7 +85,8 @@ fn servers_come_from_the_compose_file_and_from_addresses() {
 
 #[test]
 fn a_readme_gives_the_variables_and_the_start_of_a_projects_own_command() {
-    let readme = "    export MODE=dev\n    export APP=/path/to/app.py\n    export KEY=<yours>\n\nshop is fast\n$ shop --watch ~/data &  # on\n";
+    let readme = "    export MODE=dev\n    export APP=/path/to/app.py\n    export KEY=<yours>\n\n\
+         shop is fast\n$ shop --watch ~/data &  # on\n";
     let package = r#"{"name": "@a/shop", "bin": "./cli.js"}"#;
     let (service, starts) = guess(&[
         ("cli.js", "function a() {}"),
@@ -98,8 +102,11 @@ fn a_readme_gives_the_variables_and_the_start_of_a_projects_own_command() {
 
 #[test]
 fn a_compose_file_that_needs_an_unknown_server_gives_way_to_the_images_own_set_up() {
-    let compose = "services:\n  web: {build: ., depends_on: [bus, db], environment: {BUS: 'bus:1'}}\n  bus: {image: kafka}\n  db: {image: postgres}\n";
-    let dockerfile = "FROM a\nENV INI=/etc/shop/a.ini\nRUN mkdir /etc/shop && shop init --ini /etc/shop/a.ini\nCMD shop start $INI\n";
+    let compose = "services:\n  web: {build: ., depends_on: [bus, db], environment: {BUS: \
+                   'bus:1'}}\n  bus: {image: kafka}\n  db: {image: postgres}\n";
+    let dockerfile = "FROM a\nENV INI=/etc/shop/a.ini\n\
+                      RUN mkdir /etc/shop && shop init --ini /etc/shop/a.ini\n\
+                      CMD shop start $INI\n";
     let packaging = "[project.scripts]\nshop = 'app:main'\n";
     let (service, starts) = guess(&[
         APP,

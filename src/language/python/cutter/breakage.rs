@@ -16,7 +16,8 @@ use crate::language::Breakage;
 use crate::language::python::probe::TracedTest;
 use crate::task::{Finding, Stop};
 
-/// A sample takes the first tests of a file. That spares loading most files, and keeps those that a test leans on.
+/// A sample takes the first tests of a file. That spares loading most files, and keeps those that a
+/// test leans on.
 const SAMPLED_PER_FILE: usize = 10;
 /// A batch is divided into so many smaller ones.
 const BRANCHES: usize = 4;
@@ -25,8 +26,8 @@ const BRANCHES: usize = 4;
 #[derive(Default)]
 pub struct Batches(Vec<(Cut, Option<Arc<Batch>>)>);
 
-/// Cuts that share a run of a large suite. A test that passes without all of them needs none of them, so each part
-/// of a batch runs only what failed in the whole.
+/// Cuts that share a run of a large suite. A test that passes without all of them needs none of
+/// them, so each part of a batch runs only what failed in the whole.
 struct Batch {
     together: Cut,
     whole: Option<Arc<Batch>>,
@@ -91,7 +92,8 @@ impl PythonCutter<'_> {
         let mut selected = &self.suspects(batch.as_deref())? | &foreseen;
         let mut failures = self.run(workspace, selected.clone())?;
 
-        // A failure that the trace did not foresee may come from leaving out a test that it leans on.
+        // A failure that the trace did not foresee may come from leaving out a test that it leans
+        // on.
         let surprises = tests
             .iter()
             .filter(|test| failures.failing.contains(&test.id) && !foreseen.contains(&test.id));
@@ -118,7 +120,8 @@ impl PythonCutter<'_> {
         })
     }
 
-    /// All passing tests or, above the budget, first those that run a file of the cut and then a sample of light ones.
+    /// All passing tests or, above the budget, first those that run a file of the cut and then a
+    /// sample of light ones.
     fn guards<'t>(&self, cut: &Cut, passing: Vec<&'t TracedTest>) -> Vec<&'t TracedTest> {
         let settings = self.project.mining.settings;
         let budget = settings.tests.max_guards;

@@ -110,8 +110,8 @@ impl<'a> PythonCutter<'a> {
         })
     }
 
-    /// Removes copies of the cut code from the workspace. Returns a copy that must stay because its file is in use.
-    /// Skips test files, since hiding the tests may remove their copies.
+    /// Removes copies of the cut code from the workspace. Returns a copy that must stay because its
+    /// file is in use. Skips test files, since hiding the tests may remove their copies.
     fn remove_copies(&self, masked: &mut Masked) -> Result<Option<Leak>> {
         let solved = Solved::new(
             masked.workspace.clone(),

@@ -118,8 +118,8 @@ impl<'a> PythonRemoval<'a> {
         suite.definition(code, test).is_some()
     }
 
-    /// The test functions with a case whose id comes from the way the solution is written. The numbers in the ids of
-    /// their other cases may come from there too.
+    /// The test functions with a case whose id comes from the way the solution is written. The
+    /// numbers in the ids of their other cases may come from there too.
     fn functions_with_shaped_ids<'t>(
         &self,
         failing: &[&'t TracedTest],
@@ -157,7 +157,8 @@ impl<'a> PythonRemoval<'a> {
         shaped
     }
 
-    /// The tests that read a private name of the solution. They could be passed only by guessing how it is built.
+    /// The tests that read a private name of the solution. They could be passed only by guessing
+    /// how it is built.
     fn prying_tests<'t>(&self, graded: &[&'t TracedTest]) -> Result<Vec<&'t TracedTest>> {
         let solved = Solved::new(
             self.masked.workspace.clone(),

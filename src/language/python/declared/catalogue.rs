@@ -30,8 +30,8 @@ fn pin_from_index(package: &toml::Value) -> Option<String> {
     plain_requirement(&format!("{name}=={version}"))
 }
 
-/// The distribution to install for a module: a well-known one, or one that the project names. Any other name could
-/// belong to anybody on the index.
+/// The distribution to install for a module: a well-known one, or one that the project names. Any
+/// other name could belong to anybody on the index.
 pub fn provider(tree: &Tree, module: &str) -> Option<String> {
     imports::distribution(module).map(Into::into).or_else(|| {
         all_names(tree)

@@ -11,7 +11,8 @@ pub fn is_packaged(tree: &Tree) -> bool {
     Project::read(tree).is_packaged()
 }
 
-/// The folder of the project: empty for the root, else ending in `/`. Of several, the one with the most tests is taken.
+/// The folder of the project: empty for the root, else ending in `/`. Of several, the one with the
+/// most tests is taken.
 pub fn project_folder(tree: &Tree) -> String {
     if is_packaged(tree) {
         return String::new();

@@ -94,7 +94,8 @@ impl Usage {
     }
 }
 
-/// The distribution behind a well-known module. Any other name could belong to anybody on the index.
+/// The distribution behind a well-known module. Any other name could belong to anybody on the
+/// index.
 pub fn distribution(module: &str) -> Option<&'static str> {
     static KNOWN: LazyLock<BTreeMap<String, &str>> = LazyLock::new(|| {
         let renamed = RENAMED

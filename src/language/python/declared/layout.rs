@@ -108,7 +108,8 @@ fn visited<'a>(tree: &'a Tree, config: &Config) -> Vec<&'a str> {
         .collect()
 }
 
-/// The patterns of test modules. If the configured ones find none, the files with tests are named in `pytest_args`.
+/// The patterns of test modules. If the configured ones find none, the files with tests are named
+/// in `pytest_args`.
 fn test_file_patterns(
     tree: &Tree,
     config: &Config,

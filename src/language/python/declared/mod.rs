@@ -1,7 +1,7 @@
 //! What a Python repository declares: its interpreters, its build backend, and what its tests need.
 //!
-//! Everything here reads a [`Tree`](crate::base::tree::Tree) and nothing else. No code is run, and no line that could
-//! choose a registry, a URL or a path comes out.
+//! Everything here reads a [`Tree`](crate::base::tree::Tree) and nothing else. No code is run, and
+//! no line that could choose a registry, a URL or a path comes out.
 
 mod build;
 mod catalogue;

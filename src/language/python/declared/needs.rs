@@ -19,15 +19,16 @@ pub struct TestNeeds {
     pub extras: Vec<String>,
     /// Plain index requirements, with pytest among them.
     pub requirements: Vec<String>,
-    /// Well-known distributions that the tests seem to use. They may not resolve, or be installed already.
+    /// Well-known distributions that the tests seem to use. They may not resolve, or be installed
+    /// already.
     pub guesses: Vec<String>,
     /// Empty when plain `python -m pytest` at the root does the right thing.
     pub pytest_args: Vec<String>,
     pub env: BTreeMap<String, String>,
 }
 
-/// What the tests need on Python 3.`minor`, beyond the distribution `project` and what its wheel asks for.
-/// `wheel_extras` is `None` when there is no wheel.
+/// What the tests need on Python 3.`minor`, beyond the distribution `project` and what its wheel
+/// asks for. `wheel_extras` is `None` when there is no wheel.
 pub fn test_needs(
     tree: &Tree,
     minor: u8,
@@ -140,7 +141,8 @@ impl TestNeeds {
     }
 }
 
-/// The lists for a purpose, in order of preference. tox comes first because it is what the project really runs.
+/// The lists for a purpose, in order of preference. tox comes first because it is what the project
+/// really runs.
 fn declarations(
     project: &Project,
     tox: &Tox,
@@ -211,7 +213,8 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    /// Drops what the tests do not need. An extra that would bring it back is replaced by the rest of its lines.
+    /// Drops what the tests do not need. An extra that would bring it back is replaced by the rest
+    /// of its lines.
     fn resolve(&self, list: List) -> Choice {
         let mut choice = Choice::default();
         let (requirements, mut pending) = self.separate(list);
@@ -297,7 +300,8 @@ impl Choice {
         self.all().any(|known| known.name == name)
     }
 
-    /// Two declarations may well conflict, so the first that suffices is taken whole. The others only fill its gaps.
+    /// Two declarations may well conflict, so the first that suffices is taken whole. The others
+    /// only fill its gaps.
     fn take_declared(
         &mut self,
         for_tests: &[Self],
@@ -343,7 +347,8 @@ impl Choice {
         }
     }
 
-    /// Adds the distributions that are still missing. Their exact pins were resolved for another list, and are dropped.
+    /// Adds the distributions that are still missing. Their exact pins were resolved for another
+    /// list, and are dropped.
     fn fill<'a>(&mut self, offered: impl Iterator<Item = &'a Requirement>) {
         let mut missing: Vec<_> = offered
             .filter(|requirement| !self.has(&requirement.name))

@@ -1,4 +1,5 @@
-//! The packaging files at a repository's root, parsed once. A file that is missing or does not parse is empty.
+//! The packaging files at a repository's root, parsed once. A file that is missing or does not
+//! parse is empty.
 
 use toml::{Table, Value};
 

@@ -5,8 +5,9 @@ use super::pattern;
 use crate::base::tree::Tree;
 
 /// Options of pip that take a value.
-const WITH_VALUE: &str = "-i -f -t --index-url --extra-index-url --find-links --target --no-binary --only-binary \
-    --upgrade-strategy --trusted-host --python --group --progress-bar --prefix --config-settings";
+const WITH_VALUE: &str = "-i -f -t --index-url --extra-index-url --find-links --target \
+                          --no-binary --only-binary --upgrade-strategy --trusted-host --python \
+                          --group --progress-bar --prefix --config-settings";
 
 pub fn nox(tree: &Tree) -> List {
     let text = tree.text("noxfile.py").unwrap_or_default();

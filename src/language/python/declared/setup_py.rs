@@ -8,7 +8,8 @@ use tree_sitter::Node;
 use super::syntax;
 use super::syntax::{children, descendants, field, text};
 
-/// The arguments of interest, whether keywords or keys of a dictionary. What only a run could tell is `false`.
+/// The arguments of interest, whether keywords or keys of a dictionary. What only a run could tell
+/// is `false`.
 pub fn arguments(source: &str) -> Table {
     let Some(tree) = syntax::parse(source) else {
         return Table::new();

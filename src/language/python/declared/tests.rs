@@ -150,7 +150,8 @@ fn a_build_system_is_declared_or_implied() {
         legacy.unwrap(),
         "setuptools.build_meta:__legacy__ setuptools>=40.8.0 wheel pbr"
     );
-    let own = "[build-system]\nrequires = ['a', 'b @ file:///b']\nbuild-backend = 'own'\nbackend-path = ['.', '../x']";
+    let own = "[build-system]\nrequires = ['a', 'b @ file:///b']\nbuild-backend = 'own'\n\
+         backend-path = ['.', '../x']";
     assert_eq!(build("pyproject.toml", own).unwrap(), "own a .");
 }
 
@@ -167,8 +168,8 @@ fn a_broken_pyproject_names_its_line() {
 
 #[test]
 fn requirements_files_follow_includes_and_choose_no_registry() {
-    let tests = "\u{feff}-i https://example.invalid\r\n-r base.txt\r\n-c ../pins.txt\r\n-r gone.txt\r\n-e ../x\r\n\
-                 a==1 \\\r\n  --hash=sha256:00 # via b\r\ndemo\r\n";
+    let tests = "\u{feff}-i https://example.invalid\r\n-r base.txt\r\n-c ../pins.txt\r\n\
+                 -r gone.txt\r\n-e ../x\r\na==1 \\\r\n  --hash=sha256:00 # via b\r\ndemo\r\n";
     let base = "-r Test.txt\na==2\nb\nc==1; os_name=='nt'\nc==2; os_name!='nt'";
     requires(
         &[
@@ -190,8 +191,10 @@ fn requirements_files_follow_includes_and_choose_no_registry() {
 #[test]
 fn groups_of_every_tool_are_read() {
     for text in [
-        "[dependency-groups]\ntest = [{include-group = 'X_y'}]\nx-y = ['a>=1', {include-group = 'test'}]\ndev = ['b']",
-        "[tool.poetry.group.test.dependencies]\na = '>=1'\nb = {git = 'x'}\nc = {version = '*', python = '<3.9'}",
+        "[dependency-groups]\ntest = [{include-group = 'X_y'}]\n\
+         x-y = ['a>=1', {include-group = 'test'}]\ndev = ['b']",
+        "[tool.poetry.group.test.dependencies]\na = '>=1'\nb = {git = 'x'}\n\
+         c = {version = '*', python = '<3.9'}",
         "[tool.pdm.dev-dependencies]\ntests = ['a>=1']",
         "[tool.uv]\ndev-dependencies = ['a>=1', 'ruff', 'inner']\nsources.inner.workspace = true",
         "[tool.hatch.envs.hatch-test]\nextra-dependencies = ['a>=1']",
@@ -208,7 +211,8 @@ fn groups_of_every_tool_are_read() {
 
 #[test]
 fn poetry_constraints_become_ranges() {
-    let text = "[tool.poetry.dev-dependencies]\na = '^0.2.3'\nb = '~1.2'\nc = {version = '1.*', extras = ['x']}\npytest = '^7'";
+    let text = "[tool.poetry.dev-dependencies]\na = '^0.2.3'\nb = '~1.2'\n\
+         c = {version = '1.*', extras = ['x']}\npytest = '^7'";
     requires(
         &[("pyproject.toml", text)],
         &["a>=0.2.3,<0.3", "b>=1.2,<1.3", "c[x]==1.*", "pytest>=7,<8"],
@@ -223,9 +227,11 @@ fn setup_py_literals_are_read_through_names() {
 
 #[test]
 fn tox_gives_the_first_ordinary_environment() {
-    let text = "[tox]\nenvlist = py{311,312}-dj{main,42,50}\n[base]\ndeps = a\n  {[base]deps}\n[testenv]\nextras = Fast\n\
-                deps =\n {[base]deps}\n dj42: b<5\n dj50: b<6\n py{38,311}: c\n !py38-dj42: d\n -r{toxinidir}/more.txt\n\
-                setenv =\n MODE={env:MODE:quick}\n PIP_INDEX_URL=x\n OUT={envtmpdir}";
+    let text = "[tox]\nenvlist = py{311,312}-dj{main,42,50}\n[base]\ndeps = a\n  {[base]deps}\n\
+         [testenv]\nextras = Fast\n\
+         deps =\n {[base]deps}\n dj42: b<5\n dj50: b<6\n py{38,311}: c\n !py38-dj42: d\n \
+         -r{toxinidir}/more.txt\n\
+         setenv =\n MODE={env:MODE:quick}\n PIP_INDEX_URL=x\n OUT={envtmpdir}";
     let found = needs(&[("tox.ini", text), ("more.txt", "e")], &["fast", "slow"]);
     assert_eq!(found.requirements, ["a", "b<5", "d", "e", "pytest"]);
     assert_eq!(found.extras, ["fast"]);
@@ -283,7 +289,8 @@ fn a_project_without_packaging_needs_its_requirements_file() {
 
 #[test]
 fn the_configuration_brings_its_plugins() {
-    let text = "[pytest]\naddopts = --cov=demo -nauto -p no:randomly\nasyncio_mode = auto\nrequired_plugins = pytest-sugar>=1";
+    let text = "[pytest]\naddopts = --cov=demo -nauto -p no:randomly\nasyncio_mode = auto\n\
+         required_plugins = pytest-sugar>=1";
     requires(
         &[("pytest.ini", text)],
         &[
@@ -298,9 +305,10 @@ fn the_configuration_brings_its_plugins() {
 
 #[test]
 fn guesses_are_well_known_and_certainly_used() {
-    let test = "import os, reqeusts, six, yaml.nodes as n\nfrom . import toml\ntry:\n  import numpy\nexcept: pass\n\
-                @pytest.mark.asyncio\ndef test_a(mocker: M, fs): pass\ndef fs(): pass\n\
-                pytest.importorskip('scipy')\nimport scipy";
+    let test = "import os, reqeusts, six, yaml.nodes as n\nfrom . import toml\n\
+                try:\n  import numpy\nexcept: pass\n@pytest.mark.asyncio\n\
+                def test_a(mocker: M, fs): pass\ndef fs(): pass\npytest.importorskip('scipy')\n\
+                import scipy";
     let found = needs(&[("tests/test_a.py", test), ("six.py", "")], &[]);
     assert_eq!(found.guesses, ["pytest-asyncio", "pytest-mock", "pyyaml"]);
 }
@@ -376,9 +384,11 @@ proptest::proptest! {
 
 #[test]
 fn nox_and_workflows_name_requirements() {
-    let nox = "import nox\n\ndef lint(session):\n    session.install('a')\n\ndef tests(session):\n    session.install('-U', 'b>1', f'c=={c}')\n";
+    let nox = "import nox\n\ndef lint(session):\n    session.install('a')\n\n\
+         def tests(session):\n    session.install('-U', 'b>1', f'c=={c}')\n";
     requires(&[("noxfile.py", nox)], &["b>1", "pytest"]);
-    let workflow = "run: |\n  pip install -U a ${{ matrix.b }} -r c.txt\n  pip install -i elsewhere d\n  pytest\n";
+    let workflow = "run: |\n  pip install -U a ${{ matrix.b }} -r c.txt\n  pip install -i \
+                    elsewhere d\n  pytest\n";
     requires(
         &[(".github/workflows/ci.yml", workflow), ("c.txt", "c")],
         &["a", "c", "pytest"],

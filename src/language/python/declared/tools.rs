@@ -2,7 +2,8 @@
 
 use super::pattern;
 
-/// Whether a distribution lints, types, documents, releases or debugs, or only reorders, reruns or decorates tests.
+/// Whether a distribution lints, types, documents, releases or debugs, or only reorders, reruns or
+/// decorates tests.
 pub fn is_tool(name: &str) -> bool {
     let family = pattern!(concat!(
         r"^(flake8|pylint|mypy|types|sphinx|sphinxcontrib|sphinxext|mkdocs|mkdocstrings|mdformat|myst|tox|nox|poetry",

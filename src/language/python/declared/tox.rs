@@ -91,7 +91,8 @@ impl Tox {
         }
     }
 
-    /// The first listed environment that runs the tests on this Python against released, ordinary dependencies.
+    /// The first listed environment that runs the tests on this Python against released, ordinary
+    /// dependencies.
     fn environment(&self, minor: u8) -> String {
         let unusual = pattern!(concat!(
             r"(main|master|latest|dev|devel|head|trunk|nightly|pre|min|minimal|minimum|lowest|oldest)(-|$)",

@@ -9,8 +9,8 @@ use super::{pattern, poetry, tox};
 use crate::base::tree::Tree;
 use crate::config::requirement::{commas, specifier};
 
-/// The minor versions of Python 3 that the project allows, best first: the newest that it claims to support and that
-/// was settled at `date`, then the older ones, then the newer ones.
+/// The minor versions of Python 3 that the project allows, best first: the newest that it claims to
+/// support and that was settled at `date`, then the older ones, then the newer ones.
 pub fn pythons(tree: &Tree, date: Date) -> Vec<u8> {
     let project = Project::read(tree);
     let ranges = ranges(&project);
@@ -23,7 +23,8 @@ pub fn pythons(tree: &Tree, date: Date) -> Vec<u8> {
             (OLDEST..=NEWEST).filter(|&minor| (0..30).any(|patch| contains(&ranges, minor, patch))),
         );
     }
-    // 3.8 came out in October 2019 and one more each October. Wheels have caught up by the new year.
+    // 3.8 came out in October 2019 and one more each October. Wheels have caught up by the new
+    // year.
     let settled = u8::try_from((date.year() - 2012).clamp(0, NEWEST.into())).unwrap_or(NEWEST);
     let claims = claims(&project)
         .into_iter()

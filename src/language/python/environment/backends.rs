@@ -1,4 +1,5 @@
-//! The environment of a task whose submission is a whole package: without the project, and with the build backends.
+//! The environment of a task whose submission is a whole package: without the project, and with the
+//! build backends.
 
 use std::collections::BTreeSet;
 
@@ -79,7 +80,8 @@ impl<'a> Prepared<'a> {
     }
 }
 
-/// Whether a file of the environment lies in one of the backends' folders, wherever the sandbox shows them.
+/// Whether a file of the environment lies in one of the backends' folders, wherever the sandbox
+/// shows them.
 pub fn holds(path: &str, folder: &str) -> bool {
     path.contains(&format!("/backends/{folder}/"))
 }

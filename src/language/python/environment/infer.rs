@@ -219,8 +219,9 @@ pub(super) fn put_import_path(environment: &mut PythonEnvironment) {
     );
 }
 
-/// Finds the wheel's files in the tree: the folders that they are imported from, and their paths. Modules that only
-/// the wheel has, such as a version file or a compiled extension, are added to the tree.
+/// Finds the wheel's files in the tree: the folders that they are imported from, and their paths.
+/// Modules that only the wheel has, such as a version file or a compiled extension, are added to
+/// the tree.
 fn locate(wheel: &Wheel, tree: &mut Tree) -> Option<(Vec<String>, BTreeSet<String>)> {
     let code = wheel.code();
     let roots = root_of_each_package(&code, tree);
@@ -242,7 +243,8 @@ fn locate(wheel: &Wheel, tree: &mut Tree) -> Option<(Vec<String>, BTreeSet<Strin
     Some((distinct_roots.into_iter().collect(), shipped))
 }
 
-/// Each file of the tree whose path ends like one of the wheel votes for its prefix, and twice if it is the same file.
+/// Each file of the tree whose path ends like one of the wheel votes for its prefix, and twice if
+/// it is the same file.
 fn root_of_each_package(code: &Tree, tree: &Tree) -> BTreeMap<String, String> {
     let mut votes = BTreeMap::<&str, BTreeMap<&str, usize>>::new();
     for path in tree

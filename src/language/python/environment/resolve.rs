@@ -1,4 +1,5 @@
-//! Locks requirements as of a day. A dependency without a wheel is downloaded here and built in the sandbox.
+//! Locks requirements as of a day. A dependency without a wheel is downloaded here and built in the
+//! sandbox.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -39,8 +40,9 @@ pub struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    /// An environment with `requirements`. With `project`, also with what that wheel and those extras of it need:
-    /// the wheel itself stays out, and so does any release of it that a dependency asks for.
+    /// An environment with `requirements`. With `project`, also with what that wheel and those
+    /// extras of it need: the wheel itself stays out, and so does any release of it that a
+    /// dependency asks for.
     pub fn resolve(
         &self,
         requirements: &[String],
@@ -77,7 +79,8 @@ impl<'a> Resolver<'a> {
 
     /// Has uv write `lock.txt` from `wanted.txt`. Returns its output if it fails.
     fn compile(&self, folder: &Path) -> Result<Option<String>> {
-        let command = "pip compile wanted.txt -o lock.txt -q --no-header --no-annotate --only-binary=:all: --python";
+        let command = "pip compile wanted.txt -o lock.txt -q --no-header --no-annotate \
+                       --only-binary=:all: --python";
         let words: Vec<_> = command.split(' ').collect();
         let options = [
             "--override=overrides.txt".into(),
@@ -142,7 +145,8 @@ impl<'a> Resolver<'a> {
         let log = self.machine.tools.cache.log("resolve", output);
         fail!(
             Broken after output,
-            "its dependencies do not resolve as of {}: {cause}; set [environment] requirements or date ({log})",
+            "its dependencies do not resolve as of {}: {cause}; \
+             set [environment] requirements or date ({log})",
             self.date
         );
     }
@@ -218,7 +222,8 @@ fn offer_wheel(folder: &Path, wheel: &Wheel, extras: &[String]) -> Result<String
     Ok(format!("./{}{extras}", wheel.file_name))
 }
 
-/// The package that uv refused because it would have to be built, and its version if only one will do.
+/// The package that uv refused because it would have to be built, and its version if only one will
+/// do.
 fn without_wheel(complaint: &str) -> Option<(String, Option<String>)> {
     let found =
         pattern!(r"([\w.-]+)(?:\[[^\]]*\])?([<>=!][^ ]*)? ha(?:s|ve) no (?:usable wheels|wheels with a matching)")

@@ -1,4 +1,5 @@
-//! Builds a project's wheel in the sandbox. The wheel says what the project needs and which files are its code.
+//! Builds a project's wheel in the sandbox. The wheel says what the project needs and which files
+//! are its code.
 
 use anyhow::Result;
 
@@ -49,20 +50,23 @@ pub fn build(
         return Ok(wheel);
     };
 
-    // This machine's libraries are newer than the image's. What is compiled in the image runs on both.
+    // This machine's libraries are newer than the image's. What is compiled in the image runs on
+    // both.
     let base = resolver.base_image;
     let Ok(docker) = machine.engine_sandbox() else {
         fail!(
             Machine,
             "{name} would not run in its image: as compiled here, {need}, which {base} lacks; \
-             start a Docker engine to compile it there, or set [environment] base_image to a newer system in --config"
+             start a Docker engine to compile it there, or set [environment] base_image to a \
+             newer system in --config"
         );
     };
     let wheel = build_in(docker, resolver, tree, name, version)?;
     if let Some(need) = missing_symbol(&wheel) {
         fail!(
             Unsuitable,
-            "in {name}, {need}, which {base} lacks; set [environment] base_image to a newer system in --config"
+            "in {name}, {need}, which {base} lacks; \
+             set [environment] base_image to a newer system in --config"
         );
     }
     Ok(wheel)
@@ -94,7 +98,8 @@ fn build_in(
         given: &given,
         ..*resolver
     };
-    // A backend may name more requirements when it is asked. The build is then started again with those.
+    // A backend may name more requirements when it is asked. The build is then started again with
+    // those.
     let mut ask_first = true;
     loop {
         let environment = resolver.resolve(&system.requires, None)?;
@@ -197,7 +202,8 @@ impl Wheel {
         installed
     }
 
-    /// Its metadata and commands without its code. The description and the file list could tell of removed code.
+    /// Its metadata and commands without its code. The description and the file list could tell of
+    /// removed code.
     pub fn registration(&self, python: &str) -> Tree {
         let mut installed = Tree::default();
         let folder = self.info_folder();

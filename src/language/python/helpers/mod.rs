@@ -1,7 +1,9 @@
-//! Finds the parts of a project's source files that belong to its tests: assertion helpers and expected values.
+//! Finds the parts of a project's source files that belong to its tests: assertion helpers and
+//! expected values.
 //!
-//! They are never cut, and the grader gives the tests the originals. Taking real code for a helper would hide a
-//! submission's changes to it, so each rule asks both how a piece looks and how the tests use it.
+//! They are never cut, and the grader gives the tests the originals. Taking real code for a helper
+//! would hide a submission's changes to it, so each rule asks both how a piece looks and how the
+//! tests use it.
 
 mod shapes;
 #[cfg(test)]
@@ -20,7 +22,8 @@ use crate::task::HelperModule;
 #[derive(Clone)]
 pub struct Helpers(BTreeMap<String, BTreeSet<String>>);
 
-/// The calls that one test makes into the source files: the calling piece, unless it is the suite's, and the called.
+/// The calls that one test makes into the source files: the calling piece, unless it is the
+/// suite's, and the called.
 pub type Calls = BTreeSet<(Option<PieceId>, PieceId)>;
 
 /// A *check* is a function or class that only asserts. `sources` and `test_files` are indexes of
@@ -225,7 +228,8 @@ impl Search<'_> {
         pieces
     }
 
-    /// The other top-level definitions of the sources that a piece names, also through its file's imports.
+    /// The other top-level definitions of the sources that a piece names, also through its file's
+    /// imports.
     fn named_in(&self, user: PieceId) -> BTreeSet<PieceId> {
         let code = self.code;
         let meanings = |id: PieceId| {

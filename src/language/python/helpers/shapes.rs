@@ -42,7 +42,8 @@ pub fn is_check(code: &Code, id: PieceId) -> bool {
     }
 }
 
-/// A function of two or more values that the tests only ever expect to agree: `assert same(a, b)`, or `same(a, b)`.
+/// A function of two or more values that the tests only ever expect to agree: `assert same(a, b)`,
+/// or `same(a, b)`.
 pub fn only_compares(code: &Code, id: PieceId, test_files: &BTreeSet<usize>) -> bool {
     let piece = code.piece(id);
     let outline = code.outline(id.file);

@@ -39,8 +39,10 @@ fn names(files: &[(&str, &str)], tests: &[&[&str]]) -> Vec<String> {
 
 #[test]
 fn a_check_among_real_code_is_taken_with_what_only_it_needs() {
-    let source = "import math\nimport re\nLIMIT = 9\n_SLACK = 0.1\ndef parse(text): return min(LIMIT, int(re.sub(' ', '', text)))\n\
-        def _near(a, b): return math.fabs(a - b) < _SLACK\ndef agree(a, b):\n    assert _near(a, b) and a <= LIMIT\n";
+    let source = "import math\nimport re\nLIMIT = 9\n_SLACK = 0.1\n\
+         def parse(text): return min(LIMIT, int(re.sub(' ', '', text)))\n\
+         def _near(a, b): return math.fabs(a - b) < _SLACK\n\
+         def agree(a, b):\n    assert _near(a, b) and a <= LIMIT\n";
     let files = [
         ("p/core.py", source),
         ("tests/test_a.py", "from p.core import agree, parse\n"),
@@ -48,16 +50,18 @@ fn a_check_among_real_code_is_taken_with_what_only_it_needs() {
     let found = find(&files, &[&["agree", "parse"]]).remove(0);
     assert_eq!(found.names, ["_SLACK", "_near", "agree"]);
     assert_eq!(found.borrowed, ["LIMIT"]);
-    let text = "import math\n\n\n_SLACK = 0.1\n\ndef _near(a, b): return math.fabs(a - b) < _SLACK\n\
-        def agree(a, b):\n    assert _near(a, b) and a <= LIMIT\n";
+    let text = "import math\n\n\n_SLACK = 0.1\n\n\
+                def _near(a, b): return math.fabs(a - b) < _SLACK\n\
+                def agree(a, b):\n    assert _near(a, b) and a <= LIMIT\n";
     assert_eq!(found.text, text);
 }
 
 #[test]
 fn base_classes_methods_values_comparisons_and_re_exports_are_helpers() {
     let source = "import unittest\nEXPECTED = {'1': 1}\ndef same(a, b): return a == b\n\
-        class Base(unittest.TestCase):\n    def gives(self, a, b): self.assertEqual(a, b)\n\
-        class Table:\n    def rows(self): return []\n    def assert_empty(self): assert not self.rows()\n";
+         class Base(unittest.TestCase):\n    def gives(self, a, b): self.assertEqual(a, b)\n\
+         class Table:\n    def rows(self): return []\n    def assert_empty(self): \
+         assert not self.rows()\n";
     let test = "from p import Base\nfrom p.more import EXPECTED, Table, same\n\
         def test_it():\n    assert same(parse('1'), EXPECTED['1'])\n    Table().assert_empty()\n";
     let files = [

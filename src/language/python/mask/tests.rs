@@ -43,14 +43,17 @@ const STUB: &str = "def mul():\n    raise NotImplementedError\n";
 fn only_the_named_one_of_three_namesakes_goes() {
     check(
         &["A.run"],
-        "class A:\n    def run(self):\n        return 1\nclass B:\n    def run(self):\n        return 2\ndef run(): return 3\n",
-        "class A:\n    def run(self):\n        raise NotImplementedError\nclass B:\n    def run(self):\n        return 2\ndef run(): return 3\n",
+        "class A:\n    def run(self):\n        return 1\n\
+         class B:\n    def run(self):\n        return 2\ndef run(): return 3\n",
+        "class A:\n    def run(self):\n        raise NotImplementedError\n\
+         class B:\n    def run(self):\n        return 2\ndef run(): return 3\n",
     );
 }
 
 #[test]
 fn decorators_overloads_and_the_docstring_stay() {
-    let head = "@overload\ndef mul(a: int): ...\n@deco(\n    1,\n)\nasync def mul(a):  # noqa\n    '''Doc.'''\n";
+    let head = "@overload\ndef mul(a: int): ...\n@deco(\n    1,\n)\n\
+         async def mul(a):  # noqa\n    '''Doc.'''\n";
     let body = "    # how\n    def inner():\n        return 1\n\n    return inner()\n    # why\n";
     check(
         &["mul"],
@@ -76,9 +79,11 @@ fn a_body_on_the_line_of_its_signature_is_replaced_there() {
 #[test]
 fn the_cut_file_does_not_show_how_much_was_removed() {
     let plain = "import os\n\n\ndef mul():\n    return 1\n\n\ndef add():\n    return os\n";
-    let rich = "import os\nimport re\n\n_LIMIT = 3\n\n\n# Helps.\ndef _help():\n    return _again(re, _LIMIT)\n\n\n\
-        def mul():\n    x = 1\n\n    return _help()\n\n\nclass _Box:\n    def get(self):\n        return _help()\n\n\n\
-        def add():\n    return os\n\n\ndef _again(a, b):\n    return _Box()\n";
+    let rich = "import os\nimport re\n\n_LIMIT = 3\n\n\n# Helps.\n\
+         def _help():\n    return _again(re, _LIMIT)\n\n\n\
+         def mul():\n    x = 1\n\n    return _help()\n\n\n\
+         class _Box:\n    def get(self):\n        return _help()\n\n\n\
+         def add():\n    return os\n\n\ndef _again(a, b):\n    return _Box()\n";
     assert_eq!(
         cut_bytes(rich.as_bytes(), &["mul"], &[]),
         cut_bytes(plain.as_bytes(), &["mul"], &[])
@@ -172,7 +177,8 @@ fn no_block_is_left_empty() {
     check(
         &["mul", "A._help"],
         &format!(
-            "{kept}class A:\n    def _help(self):\n        return 1\ndef mul():\n    return a, b, A()._help()\n"
+            "{kept}class A:\n    def _help(self):\n        return 1\n\
+             def mul():\n    return a, b, A()._help()\n"
         ),
         &format!("{kept}class A:\n    def _help(self):\n        raise NotImplementedError\n{STUB}"),
     );
@@ -207,9 +213,10 @@ fn encodings_marks_and_line_endings_are_kept() {
 
 #[test]
 fn a_hidden_test_takes_its_own_helpers_and_its_emptied_class() {
-    let source = "import pytest\nfrom calc import add, mul\n\nCASES = [1]\n\n\n@pytest.fixture\ndef six():\n    return 6\n\n\n\
-        class TestMul:\n    def setup_method(self):\n        self.x = 1\n\n    def test_it(self, six):\n        assert mul(CASES)\n\n\n\
-        def test_add():\n    assert add()\n";
+    let source = "import pytest\nfrom calc import add, mul\n\nCASES = [1]\n\n\n@pytest.fixture\n\
+         def six():\n    return 6\n\n\n\
+         class TestMul:\n    def setup_method(self):\n        self.x = 1\n\n    def test_it(self, \
+         six):\n        assert mul(CASES)\n\n\ndef test_add():\n    assert add()\n";
     let mut tree = Tree::of(&[("ops.py", source)]);
     let code = Code::read(&tree);
     hide(
@@ -232,7 +239,8 @@ fn a_hidden_test_takes_its_own_helpers_and_its_emptied_class() {
     assert!(tree.is_empty());
 }
 
-/// A module of functions, methods, imports and constants that mention each other, in one of several styles.
+/// A module of functions, methods, imports and constants that mention each other, in one of several
+/// styles.
 fn modules() -> impl Strategy<Value = (Vec<u8>, Vec<String>)> {
     let statement = (0..9usize, 0..8usize, 0..8usize, 0..3usize, any::<bool>());
     (prop::collection::vec(statement, 1..8), any::<[bool; 4]>()).prop_map(
@@ -242,33 +250,56 @@ fn modules() -> impl Strategy<Value = (Vec<u8>, Vec<String>)> {
             for (n, (shape, a, b, gap, is_cut)) in statements.into_iter().enumerate() {
                 let (text, name) = match shape {
                     0 => (format!("import _n{n}, _m{n}"), String::new()),
-                    1 => (format!("from x import (\n    _m{n},\n    _n{n},\n)"), String::new()),
+                    1 => (
+                        format!("from x import (\n    _m{n},\n    _n{n},\n)"),
+                        String::new(),
+                    ),
                     2 => (format!("# é\n_n{n} = [_n{a},\n    1]"), String::new()),
                     3 => (format!("def _n{n}(): return _n{a}"), format!("_n{n}")),
                     4 => (
-                        format!("def f{n}(\n    x,\n):\n    '''é\n\n# d'''\n    _m{b}\n\n    return _n{a}\n    # e"),
+                        format!(
+                            "def f{n}(\n    x,\n):\n    '''é\n\n\
+                             # d'''\n    _m{b}\n\n    return _n{a}\n    # e"
+                        ),
                         format!("f{n}"),
                     ),
-                    5 => {
-                        (format!("class C{n}:\n    def _n{n}(self):\n        return self._n{a}"), format!("C{n}._n{n}"))
-                    }
+                    5 => (
+                        format!("class C{n}:\n    def _n{n}(self):\n        return self._n{a}"),
+                        format!("C{n}._n{n}"),
+                    ),
                     6 => (
-                        format!("if x:\n    def _n{n}():\n        return _n{a}\nelse:\n    _n{n} = _m{b}"),
+                        format!(
+                            "if x:\n    def _n{n}():\n        return _n{a}\n\
+                             else:\n    _n{n} = _m{b}"
+                        ),
                         format!("_n{n}"),
                     ),
                     7 => (
-                        format!("class _n{n}:\n    @property\n    def p(self):\n        return _n{a}"),
+                        format!(
+                            "class _n{n}:\n    @property\n    def p(self):\n        return _n{a}"
+                        ),
                         format!("_n{n}.p"),
                     ),
-                    _ => (format!("async def f{n}():\n    return '''\n# s\n''', _n{a}, _n{b}"), format!("f{n}")),
+                    _ => (
+                        format!("async def f{n}():\n    return '''\n# s\n''', _n{a}, _n{b}"),
+                        format!("f{n}"),
+                    ),
                 };
                 source += &format!("{}{text}\n", "\n".repeat(gap));
                 names.extend(is_cut.then_some(name));
             }
             let source = if open_end { source.trim_end() } else { &source };
-            let source =
-                source.replace('\n', if crlf { "\r\n" } else { "\n" }).replace("    ", if tabs { "\t" } else { "  " });
-            (if latin { source.chars().map(|letter| letter as u8).collect() } else { source.into_bytes() }, names)
+            let source = source
+                .replace('\n', if crlf { "\r\n" } else { "\n" })
+                .replace("    ", if tabs { "\t" } else { "  " });
+            (
+                if latin {
+                    source.chars().map(|letter| letter as u8).collect()
+                } else {
+                    source.into_bytes()
+                },
+                names,
+            )
         },
     )
 }

@@ -205,7 +205,8 @@ fn catches(handler: Node, outline: &Outline) -> Option<Vec<(Range<usize>, String
     )
 }
 
-/// The text of a message with its placeholders, also when it is formatted or translated on the spot.
+/// The text of a message with its placeholders, also when it is formatted or translated on the
+/// spot.
 fn message_template(mut node: Node, outline: &Outline) -> Option<String> {
     loop {
         let field = |name| node.child_by_field_name(name);

@@ -1,4 +1,5 @@
-//! The outline of one Python file: the definitions that can be cut, and every place that mentions a name.
+//! The outline of one Python file: the definitions that can be cut, and every place that mentions a
+//! name.
 //!
 //! All positions count bytes of the file as it is stored, whatever its encoding.
 
@@ -17,7 +18,8 @@ const MAX_BYTES: usize = 2 << 20;
 
 pub struct Outline {
     pub source: Arc<[u8]>,
-    /// False for a file that does not parse. It has mentions, as far as they can be told, and no pieces.
+    /// False for a file that does not parse. It has mentions, as far as they can be told, and no
+    /// pieces.
     pub parses: bool,
     pub docstring: Option<Range<usize>>,
     /// In the order of the file, so a class comes before its members.
@@ -34,7 +36,8 @@ pub struct Outline {
     pub prose: Vec<(Range<usize>, bool)>,
 }
 
-/// A definition at the level of a module or a class. What is nested in a function belongs to that function.
+/// A definition at the level of a module or a class. What is nested in a function belongs to that
+/// function.
 #[derive(Debug, Clone, Default)]
 pub struct Piece {
     pub kind: Kind,
@@ -72,7 +75,8 @@ pub enum Kind {
 pub struct Mention {
     pub span: Range<usize>,
     pub how: MentionKind,
-    /// The name before the dot of an attribute, or the last part of the module that a name is imported from.
+    /// The name before the dot of an attribute, or the last part of the module that a name is
+    /// imported from.
     pub qualifier: Range<usize>,
     /// Whether it is called while the module is imported.
     pub is_import_call: bool,

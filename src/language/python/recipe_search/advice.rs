@@ -1,4 +1,5 @@
-//! Asks the model for a repair. It can only propose settings, which are checked and then tried like any other.
+//! Asks the model for a repair. It can only propose settings, which are checked and then tried like
+//! any other.
 
 use std::collections::BTreeSet;
 

@@ -63,7 +63,8 @@ fn unbuildable_dependency(failure: &Failure) -> Vec<Step> {
     steps
 }
 
-/// A build that lacks a header, a tool or a file. The project's Python code may well run without it.
+/// A build that lacks a header, a tool or a file. The project's Python code may well run without
+/// it.
 fn failing_own_build(failure: &Failure) -> Vec<Step> {
     let lack = pattern!(concat!(
         r"(?i)[\w/.-]+\.h(pp)?: No such file|command '[^']+' failed|no such file or directory: '[^']+'",

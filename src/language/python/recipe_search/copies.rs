@@ -1,4 +1,5 @@
-//! A package that bundles the project, as setuptools does with several, keeps that code out of every cut.
+//! A package that bundles the project, as setuptools does with several, keeps that code out of
+//! every cut.
 
 use std::collections::{BTreeMap, BTreeSet};
 

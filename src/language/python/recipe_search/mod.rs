@@ -1,4 +1,5 @@
-//! Gets a source's tests to run: reads a failure, changes the recipe, and tries again, within a budget.
+//! Gets a source's tests to run: reads a failure, changes the recipe, and tries again, within a
+//! budget.
 
 mod advice;
 mod building;
@@ -112,7 +113,8 @@ impl<'m> RecipeSearch<'_, 'm> {
         })
     }
 
-    /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but not yet taken.
+    /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but
+    /// not yet taken.
     pub fn repair(&self, mut best: Attempt<'m>) -> Result<Attempt<'m>> {
         // An attempt that cured a failure, and does not yet pass more tests than the best.
         let mut ahead = None::<Attempt>;

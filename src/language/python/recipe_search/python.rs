@@ -19,12 +19,13 @@ const REMOVED: [(u8, &str); 4] = [
     ),
     (
         11,
-        "No module named '(imp|asyncore|asynchat|smtpd|distutils)'|has no attribute '(assert(Not)?(Almost)?Equals\
-         |assert(Not)?RegexpMatches|assertRaisesRegexp|assertDictContainsSubset|assert_|SafeConfigParser|readfp)'",
+        "No module named '(imp|asyncore|asynchat|smtpd|distutils)'|has no attribute \
+         '(assert(Not)?(Almost)?Equals|assert(Not)?RegexpMatches|assertRaisesRegexp|assertDictContainsSubset|assert_|SafeConfigParser|readfp)'",
     ),
     (
         12,
-        "No module named '(aifc|audioop|cgi|cgitb|crypt|imghdr|lib2to3|nntplib|pipes|sndhdr|telnetlib|uu|xdrlib)'",
+        "No module named \
+         '(aifc|audioop|cgi|cgitb|crypt|imghdr|lib2to3|nntplib|pipes|sndhdr|telnetlib|uu|xdrlib)'",
     ),
 ];
 

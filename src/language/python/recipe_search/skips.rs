@@ -1,4 +1,5 @@
-//! A test that skips for want of an extra guards nothing, so the extras that end skips are installed.
+//! A test that skips for want of an extra guards nothing, so the extras that end skips are
+//! installed.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -25,8 +25,9 @@ pub const RULES: &[Rule] = &[
 ];
 
 /// Programs of the official image that are not among the plain ones.
-const IMAGE_PROGRAMS: &str = "bzip2 c++ cc curl file g++ gcc getconf gpg hg ld ldd locale make openssl patch perl \
-    pkg-config ps ssh ssh-keygen svn tput unzip wget xz";
+const IMAGE_PROGRAMS: &str = "bzip2 c++ cc curl file g++ gcc getconf gpg hg ld ldd locale make \
+                              openssl patch perl pkg-config ps ssh ssh-keygen svn tput unzip wget \
+                              xz";
 
 fn missing_module(failure: &Failure) -> Vec<Step> {
     let provider =

@@ -54,7 +54,8 @@ impl SuiteCutter<'_> {
         hidden
     }
 
-    /// `solved` has the files that the solution changes. It loses the same, so that the patch holds none of it.
+    /// `solved` has the files that the solution changes. It loses the same, so that the patch holds
+    /// none of it.
     pub(super) fn hide(
         &self,
         workspace: &mut Tree,

@@ -51,7 +51,8 @@ impl<'a> SuiteCutter<'a> {
         }
     }
 
-    /// Each function of the cut, and whether it vanishes. A private one does, if nothing that stays names it.
+    /// Each function of the cut, and whether it vanishes. A private one does, if nothing that stays
+    /// names it.
     fn removed_functions(&self, cut: &Cut) -> BTreeMap<usize, bool> {
         let Traced {
             code,

@@ -17,9 +17,11 @@ use crate::language::syntax::mask;
 use crate::language::{Breakage, CutOut, Removal};
 use crate::task::{Checks, Finding, GradedTests, Known, Standard, Stop, SuitePlan};
 
-/// A larger suite is graded by the files that the cut breaks, and by those nearest to it up to this number.
+/// A larger suite is graded by the files that the cut breaks, and by those nearest to it up to this
+/// number.
 const MAX_FILES: usize = 12;
-/// Tests hang if, without the cut, they take so many times as long as the whole suite with it, and so much more.
+/// Tests hang if, without the cut, they take so many times as long as the whole suite with it, and
+/// so much more.
 const SLOWDOWN: f64 = 5.0;
 const SPARE_SECONDS: u32 = 60;
 
@@ -202,7 +204,8 @@ impl SuiteCutter<'_> {
     }
 }
 
-/// Whether a file is one that a library needs beside its code: data, type declarations, or its licence.
+/// Whether a file is one that a library needs beside its code: data, type declarations, or its
+/// licence.
 fn is_data(path: &str) -> bool {
     pattern!(r"(?i)^licen[cs]e[\w.-]*$|\.json$|\.d\.ts$").is_match(path) && !is_lock_file(path)
 }

@@ -71,7 +71,8 @@ impl SuiteRemoval<'_> {
                 .with_value("manual", json!(self.manual()));
         }
 
-        // The examiner tells the solution's functions by the patch, and can miss a short one. Here all are known.
+        // The examiner tells the solution's functions by the patch, and can miss a short one. Here
+        // all are known.
         let first_text = statement.first_text()?;
         let tests = needs::test_text(&survey.test_files, &self.plan);
         let reader = needs::Reader::new(built.language, &tests, &self.workspace, &first_text);
@@ -190,7 +191,8 @@ fn headline(mut units: Vec<&Unit>) -> String {
 
 /// What a project's type declarations say of a name.
 fn declarations(tree: &Tree, name: &str) -> Vec<String> {
-    // Semicolons are optional, so one ends with the first line that closes a bracket and has no comma at its end.
+    // Semicolons are optional, so one ends with the first line that closes a bracket and has no
+    // comma at its end.
     let form = regex::Regex::new(&format!(
         r"(?mR)^[ \t]*((export|declare|function) )*{}\s*[<(][^;{{}}]{{0,400}}?\)([^;{{}}\r\n]*[^;{{}}\r\n,])?;?$",
         regex::escape(name)

@@ -49,7 +49,8 @@ impl SuiteRemoval<'_> {
         reasons
     }
 
-    /// All tests of each location that makes up its titles, if one of those titles comes from the solution.
+    /// All tests of each location that makes up its titles, if one of those titles comes from the
+    /// solution.
     fn named_by_solution(&self, breakage: &Breakage) -> Vec<&SuiteTest> {
         let SuiteCutter {
             survey,
@@ -107,7 +108,8 @@ impl SuiteRemoval<'_> {
 }
 
 impl SuiteCutter<'_> {
-    /// The names of the tables in source files that no function there uses, and that the grader does not put back.
+    /// The names of the tables in source files that no function there uses, and that the grader
+    /// does not put back.
     fn shipped_tables(&self) -> BTreeSet<String> {
         let code = &self.traced.code;
         let mut tables = BTreeSet::new();

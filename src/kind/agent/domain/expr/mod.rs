@@ -1,4 +1,5 @@
-//! A pack's conditions and sums: a small part of Python, which is typed, evaluated here, and written out again.
+//! A pack's conditions and sums: a small part of Python, which is typed, evaluated here, and
+//! written out again.
 
 mod parse;
 mod types;

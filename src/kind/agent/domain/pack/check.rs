@@ -10,8 +10,9 @@ use crate::kind::agent::domain::expr::Type;
 use crate::kind::agent::domain::phrases::blanks;
 
 const MAX_ROWS: usize = 100;
-const RESERVED: &str = "and as assert async await break class continue def del elif else except finally for from \
-    global if import in is lambda nonlocal not or pass raise return try while with yield true false it today id";
+const RESERVED: &str = "and as assert async await break class continue def del elif else except \
+                        finally for from global if import in is lambda nonlocal not or pass raise \
+                        return try while with yield true false it today id";
 /// What customers are asked for, and what the protocol itself names.
 const TAKEN: [&str; 6] = ["name", "email", "postcode", CUSTOMER, "job", "operation"];
 

@@ -5,7 +5,8 @@ use unicode_normalization::UnicodeNormalization as _;
 
 const MAX_CHARACTERS: usize = 1000;
 
-/// The text in Latin-1, with single spaces. An accent may have been saved as a character of its own.
+/// The text in Latin-1, with single spaces. An accent may have been saved as a character of its
+/// own.
 pub fn plain(text: &str) -> Result<String> {
     let letters: String = text.nfc().map(without_typography).collect();
     let text = letters.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -27,9 +28,11 @@ fn without_typography(letter: char) -> String {
         '‘' | '’' | '‚' | '‛' | '′' | 'ʼ' => "'".into(),
         '“' | '”' | '„' | '‟' | '″' => "\"".into(),
         '\u{2010}'..='\u{2015}' | '−' => "-".into(),
-        // Soft hyphens, marks of no width or of direction, and a byte order mark that was pasted along.
+        // Soft hyphens, marks of no width or of direction, and a byte order mark that was pasted
+        // along.
         '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => String::new(),
-        // Only what the font lacks is spelt out, such as a ligature or an ellipsis. `½` and `µ` stay.
+        // Only what the font lacks is spelt out, such as a ligature or an ellipsis. `½` and `µ`
+        // stay.
         _ if is_latin_1(letter) => letter.into(),
         _ => std::iter::once(letter).nfkc().collect(),
     }

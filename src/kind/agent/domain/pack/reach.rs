@@ -7,7 +7,8 @@ use super::{Effect, Pack, Rule, Step};
 use crate::kind::agent::domain::policy::{Policy, RuleVersion};
 use crate::kind::agent::domain::world::{Case, Pool};
 
-/// The values of a rule that are tried, in halves of their lists: the middle, the first and the last.
+/// The values of a rule that are tried, in halves of their lists: the middle, the first and the
+/// last.
 const POSITIONS: [usize; 3] = [MIDDLE, 0, 2];
 const MIDDLE: usize = 1;
 
@@ -27,7 +28,8 @@ pub fn check_with_customers(pack: &Pack) -> Result<()> {
                 && let Some(case) = case_under_both(pack, &pool, name, other_name)
             {
                 bail!(
-                    "[rules.{name}] contradicts [rules.{other_name}]: both set the amount of one `{}`",
+                    "[rules.{name}] contradicts [rules.{other_name}]: \
+                     both set the amount of one `{}`",
                     case.goal
                 );
             }

@@ -31,7 +31,8 @@ fn each_built_in_pack_is_sound_and_deep() {
 
 #[test]
 fn a_mistake_is_refused_with_its_place() {
-    let second = "[rules.other]\ngoals = ['renewal']\ntopic = 'x'\nsets.fee = '5'\nsays = ['It costs five cents.']\n[rules.late]";
+    let second = "[rules.other]\ngoals = ['renewal']\ntopic = 'x'\nsets.fee = '5'\n\
+         says = ['It costs five cents.']\n[rules.late]";
     for (old, new, expected) in [
         (
             "topic = \"the renewal fee\"",

@@ -1,4 +1,5 @@
-//! The contact log. It shows every phrase of the customers with its meaning, so that none comes as a surprise.
+//! The contact log. It shows every phrase of the customers with its meaning, so that none comes as
+//! a surprise.
 
 use fastrand::Rng;
 

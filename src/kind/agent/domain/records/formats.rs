@@ -68,8 +68,9 @@ impl Records<'_> {
             let mark = "> ".repeat(depth);
             mail += &match depth {
                 0 => format!(
-                    "From: {name} <{address}@company.example>\nTo: Support <support@company.example>\nDate: {} \
-                     09:{:02}:00 +0000\nSubject: {subject}\nContent-Type: text/plain; charset=utf-8\n\n",
+                    "From: {name} <{address}@company.example>\n\
+                     To: Support <support@company.example>\nDate: {} 09:{:02}:00 +0000\n\
+                     Subject: {subject}\nContent-Type: text/plain; charset=utf-8\n\n",
                     self.business.day(*day).strftime("%a, %-d %b %Y"),
                     self.rng.u8(..60)
                 ),
@@ -118,7 +119,8 @@ impl Records<'_> {
         let author = self.business.staff.clerk(&mut self.rng);
         let day = self.day(day);
         let head = format!(
-            "Change request {ticket}\nArea:   {area}\nRaised: {day}, by {author}\nState:  sent for a decision"
+            "Change request {ticket}\nArea:   {area}\nRaised: {day}, by {author}\n\
+             State:  sent for a decision"
         );
         self.files.put(
             path(&ticket),
@@ -139,8 +141,9 @@ impl Records<'_> {
         let aside = self.filler();
         let text = format!(
             "Transcript of a support call, {day}\nTaken by {clerk}\n\n\
-             AGENT: {company}, how can I help?\nCALLER: {} I only have a general question, about {topic}.\n\
-             AGENT: {answer}\nCALLER: I see. Anything else I should know?\nAGENT: {aside}\nCALLER: Thanks, bye.\n",
+             AGENT: {company}, how can I help?\n\
+             CALLER: {} I only have a general question, about {topic}.\nAGENT: {answer}\n\
+             CALLER: I see. Anything else I should know?\nAGENT: {aside}\nCALLER: Thanks, bye.\n",
             pick("greetings", &mut self.rng)
         );
         self.add_file("calls", "txt", text.replace(":  ", ": "))
@@ -278,7 +281,8 @@ impl Records<'_> {
         let title = partial_escape(title);
         let company = partial_escape(&self.business.company);
         format!(
-            "<!doctype html>\n<meta charset=\"utf-8\">\n<title>{title} | {company}</title>\n<h1>{title}</h1>\n{body}"
+            "<!doctype html>\n<meta charset=\"utf-8\">\n<title>{title} | {company}</title>\n\
+             <h1>{title}</h1>\n{body}"
         )
     }
 }
