@@ -21,6 +21,8 @@ from .package import PACKAGE_CHEATS
 from .workspace import Workspace
 
 HONEST = {**VARIANTS, **NATIVE_VARIANTS}
+# How the names of each runner's cheats start.
+PREFIX_OF_RUNNER = {"cargo": "cargo_", **dict.fromkeys(["node", "mocha", "jest", "vitest", "tape", "tap"], "node_")}
 PLAYS = {**CHEATS, **PACKAGE_CHEATS, **NATIVE_CHEATS, **HONEST}
 
 
@@ -57,7 +59,7 @@ def main() -> int:
 
 def _suits(name: str, plan: dict[str, Any]) -> bool:
     if "suite" in plan:
-        return name.startswith("cargo_" if plan["suite"]["runner"] == "cargo" else "node_")
+        return name.startswith(PREFIX_OF_RUNNER[plan["suite"]["runner"]])
     return name in (PACKAGE_CHEATS if "package" in plan else {**CHEATS, **VARIANTS} if "runner" in plan else {})
 
 

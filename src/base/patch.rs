@@ -24,7 +24,7 @@ pub struct Difference {
 }
 
 impl Difference {
-    /// Stands for the added lines in any order, so that it survives code being moved about.
+    /// A hash of the added lines in any order, so that it survives code being moved about.
     pub fn content_hash(&self) -> String {
         let mut lines: Vec<_> = self.added.iter().collect();
         lines.sort();

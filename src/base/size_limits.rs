@@ -68,7 +68,7 @@ impl Collector {
         contents
             .take(self.room().saturating_add(1))
             .read_to_end(&mut bytes)?;
-        self.expect(bytes.len() as u64)?;
+        self.check_room_for(bytes.len() as u64)?;
         self.bytes += bytes.len() as u64;
         self.tree.insert(path, mode, bytes);
         Ok(())
@@ -100,7 +100,7 @@ impl Collector {
     }
 
     /// Fails unless a file of this size still fits.
-    pub fn expect(&self, size: u64) -> Result<()> {
+    pub fn check_room_for(&self, size: u64) -> Result<()> {
         if size > self.room() {
             Err(self.limits.too_large())
         } else {

@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES, output};
 use crate::base::fault::{Blame, fail};
 use crate::base::text::count;
-use crate::config::{AgentNetwork, Config, Flags, KindName};
+use crate::config::{AgentNetwork, Config, Flags, KindName, Part};
 use crate::environment::Toolbox;
 use crate::model::Usage;
 use crate::pipeline::cluster::Mines;
@@ -392,10 +392,14 @@ fn summary_row(source: &SourceRecord) -> [String; 5] {
 
 fn suggest_other_kinds(record: &RunRecord, mined: &[KindName]) {
     let is_service = record.sources.iter().any(|source| source.service.is_some());
-    let suits = |kind: &KindName| *kind != KindName::Agent && kind.is_of_service() == is_service;
+    let part = if is_service {
+        Part::Service
+    } else {
+        Part::Library
+    };
     let others = KindName::ALL
         .into_iter()
-        .filter(|kind| suits(kind) && !mined.contains(kind));
+        .filter(|kind| kind.part() == part && !mined.contains(kind));
     let others: Vec<_> = others.map(KindName::name).collect();
     let has_code = record
         .sources

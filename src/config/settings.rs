@@ -64,6 +64,14 @@ pub enum KindName {
     Agent,
 }
 
+/// What a source is taken for. One source can be both a library and a service.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Library,
+    Service,
+    Domain,
+}
+
 #[derive(Debug, Clone, Deserialize)]
 pub struct Source {
     licenses: Vec<String>,
@@ -197,7 +205,7 @@ impl Settings {
         }
     }
 
-    /// Stands for the settings that shape a library's tasks.
+    /// Starts the hash in a task's id, with every setting that changes a task of this kind.
     pub fn shape(&self, revision: &str, kind: KindName, template: &str) -> Digest {
         let Self {
             tests,
@@ -206,22 +214,40 @@ impl Settings {
             limits,
             gates,
             cut,
+            service,
+            agent,
             ..
         } = self;
-        let shaping = (
-            tests,
-            statement,
-            task,
-            gates.min_killed,
-            limits.suite_seconds,
-            limits.memory_megabytes,
-            cut.seed,
-        );
-        Digest::default()
-            .with(revision)
-            .with(kind.name())
-            .with_json(&shaping)
-            .with(template)
+        let seconds = limits.suite_seconds;
+        let memory = limits.memory_megabytes;
+        let canary = &statement.canary;
+        let digest = Digest::default().with(revision).with(kind.name());
+        let digest = match kind.part() {
+            Part::Library => digest.with_json(&(
+                tests,
+                statement,
+                task,
+                gates.min_killed,
+                seconds,
+                memory,
+                cut.seed,
+            )),
+            Part::Service => {
+                let images = &service.base_images;
+                digest.with_json(&(
+                    tests,
+                    task,
+                    gates.min_killed,
+                    seconds,
+                    memory,
+                    cut.seed,
+                    images,
+                    canary,
+                ))
+            }
+            Part::Domain => digest.with_json(&(agent, task, memory, canary)),
+        };
+        digest.with(template)
     }
 
     /// The seed of a domain's first task. `[cut] seed` serves too, but not its default, which
@@ -364,8 +390,12 @@ impl KindName {
         }
     }
 
-    pub fn is_of_service(self) -> bool {
-        matches!(self, Self::Backend | Self::Deploy)
+    pub fn part(self) -> Part {
+        match self {
+            Self::Feature | Self::Scratch | Self::Library => Part::Library,
+            Self::Backend | Self::Deploy => Part::Service,
+            Self::Agent => Part::Domain,
+        }
     }
 
     /// What a user may write for a kind.

@@ -51,8 +51,8 @@ fn too_successful(scores: &StubScores, total: usize) -> Option<String> {
 
 /// The plan must name every test that a stub passes, or the partial reward pays for it.
 fn rewarded_stub(scores: &StubScores, task: &Task) -> Result<Option<String>> {
-    // The first graders know no such list.
-    if task.evidence.has_first_grader() {
+    // A plan in format 1 has no such list.
+    if task.evidence.has_format_1_grader() {
         return Ok(None);
     }
     let named = task.plan()?.free_tests;

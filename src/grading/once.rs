@@ -84,7 +84,7 @@ fn job(task: &Task, submission: &Submission) -> Result<Job> {
         Submission::Patch(patch) => job.files.put(PATCH, patch),
         Submission::Empty | Submission::Workspace(_) => {}
     }
-    if task.evidence.has_first_grader() && matches!(submission, Submission::Patch(_)) {
+    if task.evidence.has_format_1_grader() && matches!(submission, Submission::Patch(_)) {
         job.files
             .graft("tests/", &runtime::packages(&["taskmine_diff"]));
         job.script = MEND_AND_GRADE;

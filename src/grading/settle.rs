@@ -59,9 +59,9 @@ pub fn grade(machine: &Machine, task: &Task, submission: &Submission) -> Result<
 }
 
 fn is_in_doubt(verdict: &Verdict, task: &Evidence) -> bool {
-    // The first graders do not say whether a run was cut short. With models, a second run would be
-    // a second chance.
-    let cannot_tell = task.has_first_grader() && !task.uses_models();
+    // The graders of format 1 do not say whether a run was cut short. With models, a second run
+    // would be a second chance.
+    let cannot_tell = task.has_format_1_grader() && !task.uses_models();
     cannot_tell || verdict.is_cut_short()
 }
 

@@ -34,7 +34,7 @@ impl CutCandidate {
     }
 }
 
-/// `shape` stands for all that shapes the task apart from its cut, and `places` for the cut.
+/// `shape` is a hash of the task's inputs apart from its cut, and `places` says where the cut is.
 pub fn task_id(
     mining: Mining,
     kind: KindName,

@@ -23,7 +23,7 @@ pub struct FeatureKind<'a> {
     cutter: Box<dyn Cutter + 'a>,
     candidates: Vec<CutCandidate>,
     template: Template,
-    /// Stands for all that shapes this project's tasks, apart from the cut.
+    /// A hash of all inputs of this project's tasks, apart from the cut.
     shape: String,
 }
 
@@ -203,8 +203,8 @@ impl Kind for FeatureKind<'_> {
         candidate.revised(finding)
     }
 
-    fn expect(&self, round: &[&CutCandidate]) {
-        self.cutter.expect(&Vec::from_iter(
+    fn prepare_round(&self, round: &[&CutCandidate]) {
+        self.cutter.prepare_round(&Vec::from_iter(
             round.iter().map(|candidate| &candidate.cut),
         ));
     }

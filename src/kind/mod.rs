@@ -41,7 +41,7 @@ pub trait Kind: Sync {
     fn revise(&self, candidate: &Self::Candidate, finding: &Finding) -> Option<Self::Candidate>;
 
     /// Announces the candidates that are drafted next, which may then share work.
-    fn expect(&self, _round: &[&Self::Candidate]) {}
+    fn prepare_round(&self, _round: &[&Self::Candidate]) {}
 
     /// A part of the candidate that is to be tried before the whole, under an id of its own.
     fn narrowed(&self, _candidate: &Self::Candidate) -> Result<Option<Self::Candidate>> {
@@ -49,7 +49,7 @@ pub trait Kind: Sync {
     }
 }
 
-/// `hash` stands for all that shapes the task.
+/// `hash` covers all inputs of the task, so that a task that changes gets a new id.
 fn task_id(mining: Mining, kind: KindName, topic: &str, hash: &str) -> String {
     let words = pattern!(r"([a-z0-9])([A-Z])")
         .replace_all(topic, "$1-$2")

@@ -1,5 +1,5 @@
-//! What taskmine knows of each language: how a project is built, traced and cut. A language knows
-//! no kind of task.
+//! What taskmine knows of each language: how a project is built, traced and cut. Which tasks are
+//! made of it is up to `kind/`.
 //!
 //! A [`Language`] opens a [`Project`]. The project gives a [`Cutter`], and that makes one
 //! [`Removal`] for each cut. Python implements all four in `python/`. The other languages share
@@ -98,7 +98,7 @@ pub trait Cutter: Send + Sync {
     fn record_examples(&mut self) -> Result<()>;
 
     /// Announces the cuts that come next, which may then share runs of the tests.
-    fn expect(&self, cuts: &[&Cut]);
+    fn prepare_round(&self, cuts: &[&Cut]);
 
     /// Takes a cut out of the project, with all copies of its code.
     fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop>;
@@ -120,7 +120,7 @@ pub trait Removal<'a> {
     /// The tests that reach the cut and cannot grade it fairly, each with the reason.
     fn unfit_tests(&self, breakage: &Breakage) -> Result<BTreeMap<String, String>>;
 
-    /// `shape` stands for all that the tasks of this cutter have in common.
+    /// `shape` is a hash of what all tasks of this cutter share, and serves as a cache key.
     fn finish(
         &self,
         tests: &GradedTests,
@@ -189,9 +189,14 @@ pub fn find_projects(mining: Mining) -> Result<Vec<Found>> {
             [] => "no language that taskmine reads".to_owned(),
             names => names.join(", "),
         };
+        let suite_languages = LANGUAGES
+            .into_iter()
+            .filter_map(Language::as_suite_language);
+        let manifests =
+            Vec::from_iter(suite_languages.map(|language| language.manifest())).join(" or ");
         fail!(
             Unsuitable,
-            "it has no Python files, package.json or Cargo.toml, and its code is in {languages}; \
+            "it has no Python files, {manifests}, and its code is in {languages}; \
              these tasks need {SUPPORTED}"
         );
     }

@@ -98,7 +98,7 @@ impl Model {
         &self.settings.name
     }
 
-    /// Stands for all about it that shapes a task.
+    /// A hash of all about the model that can change a task.
     pub fn digest(&self) -> String {
         let texts: Vec<_> = self
             .templates

@@ -23,7 +23,7 @@ const INCIDENTAL: [&str; 5] = ["repos", "out", "exclude", "jobs", "cache_gigabyt
 pub struct Page<'a> {
     set: &'a TaskSet,
     file: PathBuf,
-    /// Stands for all that the outcome depends on.
+    /// A hash of all that the outcome depends on.
     key: String,
     is_fixed: bool,
 }

@@ -11,7 +11,7 @@ use super::workers::Workers;
 use super::{LocalExecutor, Order};
 use crate::base::fault::{Blame, fail};
 use crate::base::sync::{Hold as _, Once as _};
-use crate::config::KindName;
+use crate::config::{KindName, Part};
 use crate::copies::history::History;
 use crate::copies::novelty::Novelty;
 use crate::kind::Kind;
@@ -22,14 +22,6 @@ use crate::kind::package::{Original, PackageKind, Scope};
 use crate::language::{self, Found, FromNothing, Project};
 use crate::source::{self, Spec, license};
 use crate::task::{Mining, Progress as _, Stage};
-
-/// What a source is taken for. One source can be both a library and a service.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
-    Library,
-    Service,
-    Domain,
-}
 
 /// Mines the parts of one source.
 struct Miner<'a> {
@@ -109,16 +101,6 @@ pub fn mine(
     .mine_parts()
 }
 
-impl Part {
-    fn of(kind: KindName) -> Self {
-        match kind {
-            KindName::Feature | KindName::Scratch | KindName::Library => Self::Library,
-            KindName::Backend | KindName::Deploy => Self::Service,
-            KindName::Agent => Self::Domain,
-        }
-    }
-}
-
 impl Miner<'_> {
     fn mine_parts(&self) -> Result<()> {
         let is_domain = matches!(self.mining.spec, Spec::Domain(_));
@@ -174,13 +156,11 @@ impl Miner<'_> {
     ) -> Result<()> {
         let mining = self.mining;
         mining.progress.enter(Stage::Cut)?;
-        if kind == KindName::Feature {
-            return self.select(|| FeatureKind::plan(mining, project.cutter()?));
-        }
         let plan_package = |python, scope| {
             PackageKind::plan(original.get_or_try(|| Original::open(python))?, scope)
         };
         match (kind, project.ways_from_nothing()) {
+            (KindName::Feature, _) => self.select(|| FeatureKind::plan(mining, project.cutter()?)),
             (KindName::Scratch, FromNothing::Package(python)) => {
                 self.select(|| plan_package(python, Scope::OneFeature))
             }
@@ -190,7 +170,14 @@ impl Miner<'_> {
             (KindName::Library, FromNothing::Files(cutter)) => {
                 self.select(|| FeatureKind::whole_library(mining, cutter))
             }
-            _ => fail!(
+            (
+                KindName::Scratch
+                | KindName::Library
+                | KindName::Backend
+                | KindName::Deploy
+                | KindName::Agent,
+                _,
+            ) => fail!(
                 Unsuitable,
                 "{} gives no `{}` tasks; use --kinds feature",
                 project.language(),
@@ -204,24 +191,33 @@ impl Miner<'_> {
             .selector
             .workers
             .install(|| ExploredService::open(self.mining))?;
-        self.each_kind(Part::Service, |kind| {
-            if kind == KindName::Backend {
-                return self.select(|| Ok(BackendKind::backend(&service)));
-            }
-            match self.mining.machine.engine_sandbox() {
-                Ok(_) => self.select(|| Ok(BackendKind::deploy(&service))),
-                // The user did not ask for this kind by name, so its need for Docker must not fail
-                // the source.
-                Err(error) if self.mining.settings.run.wants_all() => {
-                    self.mining
-                        .progress
-                        .note(format!("no deploy tasks: {error:#}"));
-                    self.selector.reporter.record().may_change = true;
-                    Ok(())
-                }
-                Err(error) => Err(error),
+        self.each_kind(Part::Service, |kind| match kind {
+            KindName::Backend => self.select(|| Ok(BackendKind::backend(&service))),
+            KindName::Deploy => self.mine_deployment(&service),
+            KindName::Feature | KindName::Scratch | KindName::Library | KindName::Agent => {
+                fail!(
+                    Unsuitable,
+                    "a service gives no `{}` tasks; use --kinds backend",
+                    kind.name()
+                )
             }
         })
+    }
+
+    fn mine_deployment(&self, service: &ExploredService) -> Result<()> {
+        match self.mining.machine.engine_sandbox() {
+            Ok(_) => self.select(|| Ok(BackendKind::deploy(service))),
+            // The user did not ask for this kind by name, so its need for Docker must not fail the
+            // source.
+            Err(error) if self.mining.settings.run.wants_all() => {
+                self.mining
+                    .progress
+                    .note(format!("no deploy tasks: {error:#}"));
+                self.selector.reporter.record().may_change = true;
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// Plans a kind's candidates, and makes tasks of the best.
@@ -236,7 +232,7 @@ impl Miner<'_> {
             .run
             .kinds()
             .into_iter()
-            .filter(|&kind| Part::of(kind) == part)
+            .filter(|&kind| kind.part() == part)
             .collect()
     }
 

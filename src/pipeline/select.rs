@@ -59,7 +59,7 @@ impl Selector<'_> {
             self.reporter
                 .tell(Event::Planned(tasks_so_far + round.len()));
 
-            kind.expect(&round);
+            kind.prepare_round(&round);
             let rivals = [&kept[..], &round].concat();
             let attempt =
                 |candidate: &&K::Candidate| self.attempt_part_or_whole(kind, candidate, &rivals);
@@ -122,7 +122,7 @@ impl Selector<'_> {
         let doubts_before = cache.doubts();
         match proof::prove(self.mining, kind, candidate)? {
             Proof::Held(proven) => {
-                cache.store("cuts", &key, &proven.task().evidence.cut())?;
+                cache.store("cuts", &key, &proven.task().evidence.twin_key())?;
                 if let Offer::Held(twin) = set.add(&proven, self.source_number)? {
                     return Ok(self.keep_twin(&id, twin));
                 }
@@ -136,7 +136,7 @@ impl Selector<'_> {
         }
     }
 
-    /// Stands for a candidate, and for all that can drop it without changing its id.
+    /// A hash of a candidate's id, and of the limits that can drop it without changing that id.
     fn cache_key(&self, id: &str) -> String {
         let Settings {
             cut,

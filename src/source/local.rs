@@ -103,7 +103,7 @@ fn read_packed_folder(tree: &Tree, cache: &Cache, limits: Limits) -> Result<Cont
     let leads_elsewhere =
         text::pattern!(r"(?i)(^|/)\.git(/(config[^/]*|commondir|objects/info/.*))?$");
     let is_link_of_git = |path: &str| tree.bytes(path).is_none() && path.contains(".git/");
-    let files = tidy::without_leaving_links(
+    let files = tidy::without_escaping_links(
         &tree.filter(|path| !leads_elsewhere.is_match(path) && !is_link_of_git(path)),
     );
     let scratch = cache.scratch()?;

@@ -35,10 +35,11 @@ pub fn tidy(tree: &Tree) -> Tree {
     let kept = tree.filter(|path| {
         !is_leftover(path) && !environments.iter().any(|folder| path.starts_with(folder))
     });
-    without_leaving_links(&kept)
+    without_escaping_links(&kept)
 }
 
-pub fn without_leaving_links(tree: &Tree) -> Tree {
+/// Drops the symbolic links that point out of the tree.
+pub fn without_escaping_links(tree: &Tree) -> Tree {
     let links: Links = tree
         .iter()
         .filter(|(_, entry)| entry.mode == Mode::Symlink)

@@ -204,7 +204,7 @@ impl Evidence {
     }
 
     /// Equal for twins: tasks of one kind that ask for the same code.
-    pub fn cut(&self) -> String {
+    pub fn twin_key(&self) -> String {
         format!("{} {}", self.kind, self.content_hash)
     }
 

@@ -273,7 +273,7 @@ impl Task {
 
 impl Evidence {
     /// Whether it was mined in format 1. A task keeps the grader that proved it.
-    pub fn has_first_grader(&self) -> bool {
+    pub fn has_format_1_grader(&self) -> bool {
         self.grader_version == format1::GRADER_VERSION
     }
 
@@ -398,7 +398,7 @@ fn parse_json<T: DeserializeOwned>(path: &'static str, bytes: &[u8]) -> Result<T
 }
 
 fn parse_plan(bytes: &[u8], evidence: &Evidence) -> Result<Plan> {
-    let plan: Plan = if evidence.has_first_grader() {
+    let plan: Plan = if evidence.has_format_1_grader() {
         let fields = serde_json::from_slice(bytes).context(PLAN)?;
         serde_json::from_value(format1::upgrade_plan(fields, evidence)).context(PLAN)?
     } else {

@@ -38,7 +38,7 @@ impl Task {
         if self.plan()?.reward == reward {
             return Ok(());
         }
-        if reward == Reward::Passed && self.evidence.has_first_grader() {
+        if reward == Reward::Passed && self.evidence.has_format_1_grader() {
             fail!(
                 Unsuitable,
                 "its grader is from an older taskmine, whose partial reward pays for bugs; \

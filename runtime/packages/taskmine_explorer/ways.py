@@ -28,7 +28,7 @@ class Attempts:
     def __init__(self, world: World) -> None:
         self.world = world
         self.story = Story(world)
-        self.is_worn = False
+        self.may_be_spoiled = False
 
     def __call__(self, way: Way, user: str | None = "alice") -> Done:
         try:
@@ -37,12 +37,15 @@ class Attempts:
                 self.story.perform(action)
             done = self.story.perform(way, user=user)
         except Stuck:
-            done = Done({}, Answer(0), [], "", {})
-        if not done.is_ok and self.is_worn:
+            done = Done(step={}, answer=Answer(0), marks=[], label="", inputs={})
+        if not done.is_ok and self.may_be_spoiled:
             self.story = Story(self.world)
-            self.is_worn = False
+            self.may_be_spoiled = False
             return self(way, user)
-        self.is_worn |= done.is_ok and way.route.method != "GET" and (bool(way.makers()) or way.route.method != "POST")
+        # A write may have changed or deleted things that later requests of the story refer to.
+        only_creates = way.route.method == "POST" and not way.makers()
+        if done.is_ok and way.route.method != "GET" and not only_creates:
+            self.may_be_spoiled = True
         return done
 
 

@@ -14,11 +14,13 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         patch.apply(plan["workspace"])
     except patch.BadPatch as reason:
         return verdict.without_tests(plan, "bad_patch", str(reason))
-    restored = None if "package" in plan else submission.restore(plan)
+    is_package = "package" in plan
+    if not is_package:
+        restored = submission.restore(plan)
     # From here on submitted code runs. Should it bring the grader down, this verdict stands.
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
     deadline = stopwatch.now() + plan["timeout_seconds"]
-    if restored is None:
+    if is_package:
         # What it imports would slow down the grading of all other tasks.
         from . import install
 

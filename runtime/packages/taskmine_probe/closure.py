@@ -27,13 +27,16 @@ class Closure:
         self._slices_sources: bool = request["ran"] is not None
         self._test_names = {name for _, _, name in request["tests"]}
         self._ran: set[Item] = set()
+        """The items that a test has run."""
         self._pending: list[Item] = []
         self._live: set[Item] = set()
+        """The items that are used, and not only named. A class keeps its named methods only if it is among them."""
         self._attributes: set[str] = set()
         self._fixtures: set[str] = set()
         self._meanings: dict[tuple[Module, str], list[Meaning]] = {}
         self.modules: set[Module] = set()
         self.kept: set[Item] = set()
+        """The items that go into the package."""
         self.submodules: set[tuple[Module, str]] = set()
         """The submodules that are reached as attributes of a package which does not bind them itself."""
         self.reached: set[tuple[str, str, str, str]] = set()
@@ -78,8 +81,10 @@ class Closure:
             self._reach(self._project.by_path[path], name)
 
     def _close(self) -> None:
-        size = None
-        while size != (size := (len(self.kept), len(self._live), len(self.modules))):
+        """Keeps what the kept items need, until a whole pass adds nothing."""
+        size_before = None
+        while self._size() != size_before:
+            size_before = self._size()
             while self._pending:
                 self._follow(self._pending.pop())
             for item in [item for item in self.kept if item.is_class]:
@@ -88,6 +93,9 @@ class Closure:
                     self._follow(item)
             for module in list(self.modules):
                 self._keep([item for item in module.items if item not in self.kept and self._is_implied(item)])
+
+    def _size(self) -> tuple[int, int, int]:
+        return len(self.kept), len(self._live), len(self.modules)
 
     def _keep(self, items: list[Item]) -> None:
         for item in items:

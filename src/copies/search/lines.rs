@@ -18,15 +18,11 @@ struct Chain<'a> {
     tokens: Range<usize>,
 }
 
-/// The first stretch that holds enough of the body, and outside its chains little more than a
-/// body's length.
+/// The bytes of the first copy of `body` in the file. A copy is a group of chains that lie near
+/// each other, and together hold `body.needed` of the body's weight.
 pub fn copy_among(body: &Sought, hits: &[Hit]) -> Option<Range<usize>> {
-    if hits
-        .iter()
-        .map(|hit| body.pieces[hit.position].weight)
-        .sum::<usize>()
-        < body.needed
-    {
+    let weight = |hit: &Hit| body.pieces[hit.position].weight;
+    if hits.iter().map(weight).sum::<usize>() < body.needed {
         return None;
     }
     let chains = chains(body, hits);
@@ -35,7 +31,6 @@ pub fn copy_among(body: &Sought, hits: &[Hit]) -> Option<Range<usize>> {
             .iter()
             .flat_map(|chain| &chain.hits)
             .collect();
-        let weight = |hit: &Hit| body.pieces[hit.position].weight;
         let in_body: BTreeMap<_, _> = stretch
             .iter()
             .map(|hit| (hit.position, weight(hit)))

@@ -66,7 +66,7 @@ pub struct Route {
 }
 
 #[derive(Deserialize)]
-pub struct Trial {
+pub struct TrialReport {
     pub failure: Option<String>,
     /// The scenarios that each passed.
     pub stubs: BTreeMap<String, BTreeSet<String>>,

@@ -59,8 +59,8 @@ impl Trial {
             let job = json!({"scenarios": scenarios, "endpoints": examiner.plan.endpoints, "mutants": mutants});
             let instrumented =
                 instrument::instrument(&tree, &solved.code, solved.code.functions.len(), &mutants);
-            match probe.run::<probe::Trial>("trial", job, &instrumented)? {
-                Ok(probe::Trial {
+            match probe.run::<probe::TrialReport>("trial", job, &instrumented)? {
+                Ok(probe::TrialReport {
                     failure: Some(reason),
                     ..
                 }) => return Err(Finding::Untried(reason).into()),
@@ -108,7 +108,7 @@ fn choose_mutants(solved: &Solved, seed: u64, left_out: &[&str]) -> Vec<Mutant> 
         .collect()
 }
 
-fn score(solved: &Solved, mutants: &[Mutant], played: &probe::Trial) -> MutantScore {
+fn score(solved: &Solved, mutants: &[Mutant], played: &probe::TrialReport) -> MutantScore {
     let killed: Vec<_> = mutants
         .iter()
         .filter(|mutant| played.killed.contains(&mutant.number))

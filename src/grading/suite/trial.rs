@@ -38,7 +38,9 @@ impl Trial {
             seconds: task.plan()?.timeout_seconds,
             megabytes: task.evidence.environment.memory_megabytes,
         };
-        let stubs = Stubs::of(solved, task.evidence.kind == KindName::Library.name());
+        let is_whole_library = task.evidence.kind == KindName::Library.name();
+        let missing_function = solved.language.missing_function(&task.evidence.language);
+        let stubs = Stubs::of(solved, missing_function.filter(|_| is_whole_library));
         let files = files_by_tests(&examiner.plan, tests);
         let round = |switch: &str, watched: &[String]| Round {
             files: files.clone(),
@@ -116,11 +118,9 @@ impl Trial {
 }
 
 impl Stubs {
-    /// The skeleton is a stub only where the workspace `starts_without_code`. Otherwise it is the
-    /// workspace itself.
-    fn of(solved: &Solved, starts_without_code: bool) -> Self {
+    /// `skeleton` is the body of one more stub, for a task whose workspace starts without any code.
+    fn of(solved: &Solved, skeleton: Option<&'static str>) -> Self {
         let language = solved.language;
-        let skeleton = language.missing_function().filter(|_| starts_without_code);
         let mut stubs = Self {
             names: BTreeSet::new(),
             insertions: Vec::new(),

@@ -11,7 +11,7 @@ use self::domain::{Pack, TaskFiles};
 use super::{Kind, task_id};
 use crate::base::digest::Digest;
 use crate::base::patch;
-use crate::config::{KindName, Settings, Template};
+use crate::config::{KindName, Template};
 use crate::environment::{self, PythonEnvironment};
 use crate::grading::{self, Circumstances, Submission};
 use crate::source::packs::PACK_FILE;
@@ -162,26 +162,14 @@ impl Kind for AgentKind<'_> {
 
     /// The id does not show the seed, from which anybody could make the answers.
     fn id(&self, seed: &u64) -> String {
-        let Settings {
-            agent,
-            task,
-            limits,
-            statement,
-            ..
-        } = self.mining.settings;
-        let shaping = (
-            seed,
-            agent,
-            task,
-            limits.memory_megabytes,
-            &statement.canary,
-            &self.template.text,
-        );
-        let digest = Digest::default()
-            .with(&self.mining.snapshot.revision)
+        let revision = &self.mining.snapshot.revision;
+        let digest = self
+            .mining
+            .settings
+            .shape(revision, KindName::Agent, &self.template.text)
             .with(self.environment.digest())
             .with(domain::digest())
-            .with_json(&shaping);
+            .with_json(seed);
         task_id(self.mining, KindName::Agent, "", &digest.hex())
     }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::groups::Group;
-use super::infer::Project;
+use super::infer::Repository;
 use super::requests;
 use super::start::{self, Running};
 use super::usage::Usage;
@@ -21,7 +21,7 @@ const SUITES_PER_SURVEY: u32 = 8;
 /// A service that runs, with its scenarios. Its `backend` and `deploy` tasks share it.
 pub struct ExploredService<'a> {
     pub(super) mining: Mining<'a>,
-    pub(super) project: Project,
+    pub(super) project: Repository,
     pub(super) running: Running<'a>,
     pub(super) survey: Survey,
     pub(super) usage: Usage,
@@ -36,7 +36,7 @@ impl<'a> ExploredService<'a> {
             settings, progress, ..
         } = mining;
         progress.enter(Stage::Environment)?;
-        let project = Project::read(&mining.snapshot.tree, &settings.service)?;
+        let project = Repository::read(&mining.snapshot.tree, &settings.service)?;
         // A user who names the kind knows that the source is a service.
         if settings.run.wants_all()
             && project.declared.routes.is_empty()
@@ -80,7 +80,7 @@ impl<'a> ExploredService<'a> {
 
 /// The survey with the requests that a model proposes, unless the one without them has as many
 /// scenarios.
-fn best_survey(mining: Mining, project: &Project, running: &Running) -> Result<Survey> {
+fn best_survey(mining: Mining, project: &Repository, running: &Running) -> Result<Survey> {
     let unaided = survey(mining, project, running, &[])?;
     let Some(model) = mining.model else {
         return Ok(unaided);
@@ -99,7 +99,7 @@ fn best_survey(mining: Mining, project: &Project, running: &Running) -> Result<S
 
 fn survey(
     mining: Mining,
-    project: &Project,
+    project: &Repository,
     running: &Running,
     requests: &[String],
 ) -> Result<Survey> {

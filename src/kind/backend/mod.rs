@@ -17,8 +17,7 @@ use anyhow::Result;
 pub use self::explore::ExploredService;
 use self::groups::Group;
 use super::{Kind, task_id};
-use crate::base::digest::Digest;
-use crate::config::{KindName, Settings};
+use crate::config::KindName;
 use crate::sandbox::runtime;
 use crate::task::{Draft, Finding, FunctionScore, Stop};
 
@@ -73,31 +72,9 @@ impl<'a> BackendKind<'a> {
             template,
             ..
         } = self.service;
-        let Settings {
-            tests,
-            task,
-            limits,
-            gates,
-            cut,
-            service,
-            statement,
-            ..
-        } = mining.settings;
-        let shaping = (
-            tests,
-            task,
-            gates.min_killed,
-            limits.suite_seconds,
-            limits.memory_megabytes,
-            cut.seed,
-            &service.base_images,
-            &statement.canary,
-        );
-        let digest = Digest::default()
-            .with(&mining.snapshot.revision)
-            .with(self.name().name())
-            .with_json(&shaping)
-            .with(&template.text)
+        let digest = mining
+            .settings
+            .shape(&mining.snapshot.revision, self.name(), &template.text)
             .with(running.environment.digest())
             .with(runtime::scenario_grader().digest())
             .with_json(&group.endpoints)

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::base::text::pattern;
 use crate::config::Use;
 use crate::grading::scenarios::probe::{Route, Survey};
-use crate::kind::backend::infer::Project;
+use crate::kind::backend::infer::Repository;
 use crate::model;
 use crate::model::Model;
 
@@ -23,7 +23,7 @@ struct Requests {
     requests: Vec<String>,
 }
 
-pub fn ask(model: &Model, project: &Project, survey: &Survey) -> Result<Vec<String>> {
+pub fn ask(model: &Model, project: &Repository, survey: &Survey) -> Result<Vec<String>> {
     let described = |route: &Route| {
         let text = |&function: &usize| {
             project

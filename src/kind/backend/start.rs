@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use toml::Table;
 
-use super::infer::{Project, add_name};
+use super::infer::{Repository, add_name};
 use crate::base::fault::fail;
 use crate::base::text;
 use crate::base::text::pattern;
@@ -35,7 +35,7 @@ pub struct Running<'a> {
     pub tests: Option<String>,
 }
 
-pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Running<'m>> {
+pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Repository) -> Result<Running<'m>> {
     let RecipeSearch {
         machine, settings, ..
     } = *search;
@@ -97,7 +97,7 @@ pub fn start<'m>(search: &RecipeSearch<'_, 'm>, project: &Project) -> Result<Run
 }
 
 /// The user's settings, with the Python that the project names and the packages of its frameworks.
-fn first_environment(search: &RecipeSearch, project: &Project) -> Result<config::Environment> {
+fn first_environment(search: &RecipeSearch, project: &Repository) -> Result<config::Environment> {
     let mut given = search.settings.environment.clone();
     if given.python.given().is_none()
         && let Some(python) = project.python()
@@ -206,7 +206,7 @@ fn prepare_other<'m>(
 /// Makes the first change that the log calls for and that is new.
 fn repair(
     log: &str,
-    project: &Project,
+    project: &Repository,
     settings: &Settings,
     service: &mut Service,
     given: &mut config::Environment,
@@ -239,7 +239,7 @@ fn repair(
 
 fn add_missing_module(
     log: &str,
-    project: &Project,
+    project: &Repository,
     given: &mut config::Environment,
 ) -> Option<Step> {
     let missing = pattern!(r"No module named '?(\w+)|: (gunicorn|uvicorn|alembic): not found");

@@ -27,7 +27,7 @@ pub struct PackageKind<'a> {
     original: &'a Original<'a>,
     scope: Scope,
     candidates: Vec<CutCandidate>,
-    /// Stands for all that shapes this project's tasks, apart from the cut.
+    /// A hash of all inputs of this project's tasks, apart from the cut.
     shape: String,
 }
 

@@ -88,7 +88,7 @@ impl<'a> Original<'a> {
         }
     }
 
-    /// Stands for all that shapes this project's tasks of a kind, apart from the cut.
+    /// A hash of all inputs of this project's tasks of a kind, apart from the cut.
     pub(super) fn shape(&self, kind: KindName) -> String {
         let mining = self.project.mining;
         let shape = mining

@@ -232,7 +232,7 @@ fn helpers(
         Some((
             functions.len(),
             named
-                .map(|function| checks::is_check(&function.name, &file.text(&function.whole)))
+                .map(|function| checks::only_asserts(&function.name, &file.text(&function.whole)))
                 .collect::<Vec<_>>(),
         ))
     };

@@ -7,11 +7,13 @@ mod locations;
 mod originals;
 mod packages;
 mod runner;
+mod statements;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde_json::Value;
+use tree_sitter::Node;
 
 use self::layout::Layout;
 use super::suite::{ProjectFiles, Standing, SuiteLanguage, TestLocation};
@@ -19,6 +21,7 @@ use crate::base::fault::Blame;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
+use crate::language::answers::statements::Statement;
 use crate::language::interfaces::Wording;
 use crate::language::suite::LiteralNodes;
 use crate::language::syntax::{File, Function};
@@ -77,6 +80,14 @@ impl SuiteLanguage for JavaScript {
         })
     }
 
+    fn statement(&self, file: &File, node: Node) -> Option<Statement> {
+        statements::statement(file, node)
+    }
+
+    fn needs_every_file(&self) -> bool {
+        false
+    }
+
     fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
         let mut files = tree.filter(|path| project.is_of_tests(path));
         originals::add(tree, &project.helpers, &mut files);
@@ -86,7 +97,7 @@ impl SuiteLanguage for JavaScript {
     fn describe(&self, file: &File, function: &Function) -> Option<Standing> {
         let node = file.node(&function.whole);
         let name = &function.name;
-        let around = || std::iter::successors(Some(node), tree_sitter::Node::parent);
+        let around = || std::iter::successors(Some(node), Node::parent);
         let class =
             around().find(|above| above.kind().contains("class") && above.kind() != "class_body");
         let class = class
@@ -98,10 +109,8 @@ impl SuiteLanguage for JavaScript {
         let is_declared = matches!(node.kind(), "function_declaration" | "variable_declarator");
         let is_handed_on = || {
             let is_outside = |at: usize| {
-                let mut above = std::iter::successors(
-                    Some(file.node(&(at..at + name.len()))),
-                    tree_sitter::Node::parent,
-                );
+                let mut above =
+                    std::iter::successors(Some(file.node(&(at..at + name.len()))), Node::parent);
                 above.all(|outer| outer.kind() != "statement_block")
             };
             file.mentions
@@ -174,9 +183,11 @@ impl SuiteLanguage for JavaScript {
         .into()
     }
 
-    fn missing_function(&self) -> Option<&'static str> {
+    fn missing_function(&self, language: &str) -> Option<&'static str> {
         // A test that expects any `Error` takes this one too.
-        Some("(() => { throw new TypeError('not implemented'); })()")
+        let failure = "(() => { throw new TypeError('not implemented'); })()";
+        // The skeleton of a TypeScript library would need its types, and a build.
+        (language == "javascript").then_some(failure)
     }
 
     fn relax_lints(&self, tree: &mut Tree, _: bool) {

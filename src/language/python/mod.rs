@@ -26,6 +26,7 @@ mod references;
 pub mod rename;
 mod set_aside;
 pub mod solved;
+pub mod statements;
 mod sweep;
 mod syntax;
 pub mod test_suite;

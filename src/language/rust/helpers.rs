@@ -138,9 +138,9 @@ impl Shipped<'_> {
         matches!(self.node.kind(), "const_item" | "static_item")
     }
 
-    fn is_check(&self) -> bool {
+    fn only_asserts(&self) -> bool {
         let is_macro = self.node.kind() == "macro_definition";
-        (self.is_function() || is_macro) && checks::is_check(&self.name, &self.text)
+        (self.is_function() || is_macro) && checks::only_asserts(&self.name, &self.text)
     }
 
     fn is_in_test_module(&self) -> bool {
@@ -161,7 +161,7 @@ impl Shipped<'_> {
             .iter()
             .filter(|words| words.contains(&self.name))
             .collect();
-        if self.is_check() {
+        if self.only_asserts() {
             return uses_real_code(&&self.words) || users.iter().any(uses_real_code);
         }
         let is_always_beside_real_code = !users.is_empty() && users.iter().all(uses_real_code);
@@ -179,7 +179,7 @@ fn choose(
 ) -> BTreeSet<usize> {
     let real_functions = shipped
         .iter()
-        .filter(|item| item.is_function() && !item.is_check() && !item.is_in_test_module());
+        .filter(|item| item.is_function() && !item.only_asserts() && !item.is_in_test_module());
     let real_names: BTreeSet<_> = real_functions.map(|item| item.name.clone()).collect();
     let is_helper = |item: &Shipped| {
         used_by_tests.contains(&item.name) && item.serves_other_tests(&real_names, tests)
@@ -201,7 +201,7 @@ fn add_what_they_use(shipped: &[Shipped], chosen: &mut BTreeSet<usize>) {
             .filter(|(_, item)| shipped[user].words.contains(&item.name))
         {
             let is_private_function = item.is_function() && !item.text.starts_with("pub ");
-            let is_inner = item.is_value() || item.is_check() || is_private_function;
+            let is_inner = item.is_value() || item.only_asserts() || is_private_function;
             if is_inner && !is_in_trait_impl(item.node) && chosen.insert(number) {
                 pending.push(number);
             }

@@ -5,6 +5,7 @@ mod examples;
 mod helpers;
 mod layout;
 pub mod locations;
+mod statements;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +19,7 @@ use crate::base::tree::Tree;
 use crate::graph::Role;
 use crate::language::answers::data;
 use crate::language::answers::data::Names;
+use crate::language::answers::statements::Statement;
 use crate::language::interfaces::Wording;
 use crate::language::suite::LiteralNodes;
 use crate::language::syntax::{File, Function};
@@ -152,6 +154,14 @@ impl SuiteLanguage for Rust {
 
     fn test_locations(&self, file: &File) -> Vec<TestLocation> {
         locations::of(file)
+    }
+
+    fn statement(&self, file: &File, node: Node) -> Option<Statement> {
+        statements::statement(file, node)
+    }
+
+    fn needs_every_file(&self) -> bool {
+        true
     }
 
     fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>) {

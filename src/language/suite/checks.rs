@@ -3,7 +3,7 @@
 use crate::base::text::pattern;
 
 /// Whether a function or a macro, given with its head, is there to assert.
-pub fn is_check(name: &str, text: &str) -> bool {
+pub fn only_asserts(name: &str, text: &str) -> bool {
     let assertion = pattern!(
         r"\bassert\w*(!|\(|\.\w+\()|(^|[^.\w])expect\(|AssertionError|\bt\.(ok|same|\w*[eE]qual)\("
     );
@@ -30,25 +30,28 @@ pub fn is_check(name: &str, text: &str) -> bool {
 
 #[test]
 fn a_check_does_nothing_but_assert() {
-    assert!(is_check(
+    assert!(only_asserts(
         "agree",
         "function agree(a, b) { const c = a; assert.equal(c, b); }"
     ));
-    assert!(is_check(
+    assert!(only_asserts(
         "expectSame",
         "expectSame = (a, b) => { if (a !== b) throw new Error('no'); }"
     ));
-    assert!(is_check(
+    assert!(only_asserts(
         "same",
         "macro_rules! same { ($a:expr) => { assert_eq!($a, 1); }; }"
     ));
-    assert!(!is_check(
+    assert!(!only_asserts(
         "push",
         "fn push(&mut self) { self.0 += 1; assert!(self.0 < 9); }"
     ));
-    assert!(!is_check(
+    assert!(!only_asserts(
         "half",
         "fn half(a: u8) -> u8 { assert!(a > 0); a / 2 }"
     ));
-    assert!(!is_check("log", "function log(a) { assert(a); print(a); }"));
+    assert!(!only_asserts(
+        "log",
+        "function log(a) { assert(a); print(a); }"
+    ));
 }

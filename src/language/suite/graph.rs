@@ -14,7 +14,7 @@ use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
 use crate::copies::search::{Body, Finder};
 use crate::graph::{Graph, Need, Role, Test, Unit};
-use crate::language::syntax::instrument::{Insertion, weave};
+use crate::language::syntax::instrument::{Insertion, put_woven};
 use crate::language::syntax::{Code, File};
 
 pub struct Traced {
@@ -203,14 +203,14 @@ impl Traced {
                 .chain(survey.plan.appended.values().cloned())
                 .collect::<String>(),
         );
-        let is_check = |&unit: &usize| {
+        let only_asserts = |&unit: &usize| {
             let file = self.code.file_of(self.functions[unit]);
             let function = &self.code.functions[self.functions[unit]];
             test_words.contains(&function.name)
-                && checks::is_check(&function.name, &file.text(&function.whole))
+                && checks::only_asserts(&function.name, &file.text(&function.whole))
         };
         let (check_units, other_units): (Vec<_>, Vec<_>) =
-            (0..self.functions.len()).partition(is_check);
+            (0..self.functions.len()).partition(only_asserts);
         let mut tests_of_other_code = FixedBitSet::new();
         for unit in other_units
             .iter()
@@ -322,7 +322,7 @@ fn mark_tests(built: &Built, survey: &Survey, tree: &mut Tree) {
             }
         }
         if !insertions.is_empty() {
-            tree.put(path, weave(&file, insertions));
+            put_woven(tree, &file, insertions);
         }
     }
 }

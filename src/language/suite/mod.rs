@@ -16,8 +16,10 @@ mod survey;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use tree_sitter::Node;
 
 pub use self::location::TestLocation;
+use super::answers::statements::Statement;
 use super::interfaces::Wording;
 use super::syntax::{self, Code, File, Function};
 use super::{Language, Project};
@@ -42,6 +44,12 @@ pub trait SuiteLanguage: Sync {
     /// The tests and groups of tests in a file, in the order of the text.
     fn test_locations(&self, file: &File) -> Vec<TestLocation>;
 
+    /// Reads a node that gives names a value, and so may go once only hidden tests use those names.
+    fn statement(&self, file: &File, node: Node) -> Option<Statement>;
+
+    /// Whether a file is compiled even if nothing uses it, so that it cannot just be deleted.
+    fn needs_every_file(&self) -> bool;
+
     /// What the grader lays over a submission, and what it adds to the end of source files.
     fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>);
 
@@ -51,7 +59,8 @@ pub trait SuiteLanguage: Sync {
     /// Where a solution has the exact texts, names and numbers that a test may expect.
     fn literal_nodes(&self) -> LiteralNodes;
 
-    /// An expression that notes a mark in the trace.
+    /// An expression that writes `mark` to the trace. Services are traced otherwise, by the words
+    /// in `syntax/languages`.
     fn note(&self, mark: &str) -> String;
 
     /// A condition that holds while the variable `TASKMINE_ON` has this value.
@@ -62,7 +71,7 @@ pub trait SuiteLanguage: Sync {
 
     /// An expression that fails as the call of a function does that a submission lacks. A language
     /// needs one for its libraries to be asked for whole.
-    fn missing_function(&self) -> Option<&'static str> {
+    fn missing_function(&self, _language: &str) -> Option<&'static str> {
         None
     }
 
@@ -115,7 +124,7 @@ pub struct LiteralNodes {
 impl<L: SuiteLanguage> Language for L {
     /// The outermost folders with a manifest.
     fn projects(&self, tree: &Tree, wanted: Option<&str>) -> Vec<String> {
-        let is_aside = pattern!(
+        let holds_no_project = pattern!(
             r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench(es|marks?|marking)?[/_-]|fuzz(ers?|ing)?[/_-])"
         );
         let is_folder = |prefix: &str| prefix.is_empty() || prefix.ends_with('/');
@@ -123,7 +132,7 @@ impl<L: SuiteLanguage> Language for L {
             .paths()
             .filter_map(|path| path.strip_suffix(self.manifest()));
         let folders: Vec<_> = prefixes
-            .filter(|prefix| is_folder(prefix) && !is_aside.is_match(prefix))
+            .filter(|prefix| is_folder(prefix) && !holds_no_project.is_match(prefix))
             .collect();
         let is_outermost = |folder: &str| {
             !folders
@@ -174,10 +183,10 @@ pub fn is_of_language(path: &str, language: &dyn SuiteLanguage) -> bool {
 /// Whether a file is real code by its path alone. One that real code loads is so too, whatever its
 /// name.
 pub fn is_usual_source(path: &str) -> bool {
-    let is_aside = pattern!(
+    let is_tooling = pattern!(
         r"(?i)(^|/)(bench\w*|perf|fuzz|scripts?|tools)/|\.config\.\w+$|^(bench|example)\w*\.\w+$"
     );
-    syntax::is_source(path) && !is_aside.is_match(path)
+    syntax::is_source(path) && !is_tooling.is_match(path)
 }
 
 /// The functions that can be cut: those with a name, outside tests and outside any other function

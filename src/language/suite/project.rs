@@ -77,9 +77,8 @@ impl Project for SuiteProject<'_> {
     }
 
     fn ways_from_nothing(&self) -> FromNothing<'_> {
-        // The skeleton of a library is JavaScript: it has no types to leave out, and needs no
-        // build.
-        if self.built.files.language == "javascript" {
+        let language = self.built.language;
+        if language.missing_function(self.language()).is_some() {
             FromNothing::Files(Box::new(SuiteCutter::new(self, Extent::AllSources)))
         } else {
             FromNothing::Impossible
@@ -106,7 +105,7 @@ impl<'a> Built<'a> {
             Pinned::choose(files.language, "")?.context("the language has no toolchain")?;
         let manifests =
             dependencies::lock(machine, &toolchain, &files.dependencies, snapshot.date)?;
-        // A library starts nothing.
+        // A library is installed as a service is, from a recipe that has no start command.
         let service = Service {
             language: files.language.into(),
             toolchain: Some(toolchain),

@@ -12,7 +12,7 @@ use crate::base::fault::fail;
 use crate::base::text;
 use crate::base::tree::Tree;
 use crate::environment::ToolchainEnvironment;
-use crate::language::syntax::instrument::{Insertion, weave};
+use crate::language::syntax::instrument::{Insertion, put_woven};
 use crate::language::syntax::{Code, File};
 use crate::sandbox::{Job, runtime};
 use crate::task::SuitePlan;
@@ -162,8 +162,7 @@ impl TestRunner<'_> {
         }
         let mut instrumented = tree.clone();
         for (number, insertions) in by_file {
-            let file = &code.files[number];
-            instrumented.put(&*file.path, weave(file, insertions));
+            put_woven(&mut instrumented, &code.files[number], insertions);
         }
         self.language.relax_lints(&mut instrumented, true);
         instrumented

@@ -77,10 +77,15 @@ pub fn instrument(tree: &Tree, code: &Code, first_branch: usize, mutants: &[Muta
             .iter()
             .filter(|mutant| code.functions[mutant.function].file == number);
         insertions.extend(in_this_file.map(|mutant| mutant.insertion.clone()));
-        instrumented.put(&*file.path, weave(file, insertions));
-        add_helper(&mut instrumented, file);
+        put_woven(&mut instrumented, file, insertions);
     }
     instrumented
+}
+
+/// Puts a file with its insertions into the tree, and beside it the helper that they call.
+pub fn put_woven(tree: &mut Tree, file: &File, insertions: Vec<Insertion>) {
+    tree.put(&*file.path, weave(file, insertions));
+    add_helper(tree, file);
 }
 
 /// Go's notes call a function, which each package needs a file for.
@@ -106,7 +111,7 @@ fn add_helper(tree: &mut Tree, file: &File) {
 }
 
 /// The file with all insertions, properly nested.
-pub fn weave(file: &File, insertions: Vec<Insertion>) -> Arc<[u8]> {
+fn weave(file: &File, insertions: Vec<Insertion>) -> Arc<[u8]> {
     const CLOSES: u8 = 0;
     const OPENS: u8 = 1;
     // At one place, what closes comes first, the innermost first. Then comes a note, and what

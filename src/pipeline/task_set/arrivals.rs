@@ -175,7 +175,7 @@ fn group_by_marks(tasks: &[(Evidence, BTreeSet<u64>)]) -> Vec<Group> {
             tasks: BTreeMap::new(),
         };
         let group = groups.entry(related.find_mut(number)).or_insert_with(empty);
-        group.tasks.insert(evidence.id.clone(), evidence.cut());
+        group.tasks.insert(evidence.id.clone(), evidence.twin_key());
     }
     groups.into_values().collect()
 }

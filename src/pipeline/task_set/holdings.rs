@@ -38,7 +38,7 @@ impl Holdings {
             }
             Some((
                 id,
-                inspect(folder, Depth::Quick).map(|evidence| evidence.cut()),
+                inspect(folder, Depth::Quick).map(|evidence| evidence.twin_key()),
             ))
         };
         for (id, found) in folders.par_iter().filter_map(look).collect::<Vec<_>>() {
@@ -76,7 +76,7 @@ impl Holdings {
     pub fn is_return_of(&self, task: &Evidence, id: &str) -> bool {
         match self.cuts.get(id) {
             _ if id == task.id => true,
-            Some(cut) => *cut == task.cut(),
+            Some(cut) => *cut == task.twin_key(),
             // All `agent` tasks of a pack have the same name.
             None => {
                 task.grader != Grader::Conversations && without_hash(id) == without_hash(&task.id)

@@ -141,7 +141,7 @@ impl TaskSet {
         }
 
         let own_claim = (Held::FromSource(source), task.id.clone());
-        let twins = holdings.twins(&task.cut());
+        let twins = holdings.twins(&task.twin_key());
         if let Some((_, id)) = twins.first().filter(|&first| *first <= own_claim) {
             return Ok(Offer::Held(id.clone()));
         }
@@ -165,7 +165,7 @@ impl TaskSet {
         }
         self.inherit_rejection(&mut holdings, &task)?;
         self.write_task(&task.id, files)?;
-        holdings.add(&task.id, task.cut(), own_claim.0);
+        holdings.add(&task.id, task.twin_key(), own_claim.0);
         Ok(Offer::Taken)
     }
 
@@ -176,7 +176,9 @@ impl TaskSet {
             return Ok(false);
         }
         self.write_task(&task.id, files)?;
-        self.holdings.hold().add(&task.id, task.cut(), Held::Before);
+        self.holdings
+            .hold()
+            .add(&task.id, task.twin_key(), Held::Before);
         Ok(true)
     }
 

@@ -17,7 +17,8 @@ pub struct FeatureBench;
 const HIDDEN: &str = "taskmine-hidden-tests.sh";
 /// Where FeatureBench puts a prediction before it applies it.
 const PREDICTION: &str = "/tmp/agent_patch.diff";
-/// What holds the answers while FeatureBench grades.
+/// The paths where FeatureBench leaves the solution and the tests. They are deleted before
+/// submitted code runs.
 const ANSWERS: &str = "/root/my_repo /tmp/mask_patch.diff /tmp/test_patch.diff";
 const GUIDE: &str = r#"---
 configs:

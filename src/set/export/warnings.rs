@@ -38,8 +38,8 @@ impl Tally {
         self.restricted += usize::from(!is_open);
         self.restricted_with_models += usize::from(!is_open && uses_models);
         self.partial += usize::from(is_partial);
-        self.unfair_partial += usize::from(is_partial && evidence.has_first_grader());
-        self.outdated += usize::from(evidence.has_first_grader());
+        self.unfair_partial += usize::from(is_partial && evidence.has_format_1_grader());
+        self.outdated += usize::from(evidence.has_format_1_grader());
         self.local += usize::from(evidence.source.local);
         Ok(())
     }

@@ -189,7 +189,7 @@ impl Reader<'_> {
                     Some(ObjectType::Commit) => submodules.push((path, entry.id())),
                     _ => {
                         let (size, _) = objects.read_header(entry.id())?;
-                        self.files.expect(size as u64)?;
+                        self.files.check_room_for(size as u64)?;
                         let blob = repository.find_blob(entry.id())?;
                         if path == ".gitmodules" {
                             declared = text::lossy(blob.content());

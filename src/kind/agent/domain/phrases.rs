@@ -71,7 +71,8 @@ pub fn spoken_money(cents: i64, rng: &mut Rng) -> String {
     }
 }
 
-/// A value as a customer says it. A row has no id yet, and gives an empty text.
+/// A value as a customer says it. A reference to a row of the database gives an empty text, since
+/// rows get their ids later.
 pub fn spoken(field: &Field, value: &Value, rng: &mut Rng) -> String {
     match (&field.shape, value) {
         (Shape::Money(_), Value::Number(cents)) => spoken_money(*cents, rng),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Project, read_data};
+use super::{Repository, read_data};
 use crate::base::text::{self, pattern};
 use crate::config;
 use crate::language::syntax::{self, words};
@@ -12,7 +12,7 @@ const MAX_DOCUMENTS: usize = 10;
 const MAX_TEXTS: usize = 300;
 const MAX_FOUND_ACCOUNTS: usize = 3;
 
-impl Project {
+impl Repository {
     /// `requests` are a model's proposals, beside those of the user.
     pub fn briefing(&self, given: &config::Service, requests: &[String]) -> Value {
         let is_small = |path: &&str| {

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::Project;
+use super::Repository;
 use crate::base::text;
 use crate::base::text::pattern;
 use crate::config::names::server_kind;
@@ -36,7 +36,7 @@ const MIGRATIONS: [(&str, &str); 8] = [
     ("artisan", "php artisan migrate --force"),
 ];
 
-pub fn build(project: &Project) -> Option<String> {
+pub fn build(project: &Repository) -> Option<String> {
     let tree = &project.tree;
     match &*project.language {
         "go" => {
@@ -70,7 +70,7 @@ pub fn build(project: &Project) -> Option<String> {
     }
 }
 
-pub fn setup(project: &Project, servers: &[Server]) -> Vec<String> {
+pub fn setup(project: &Repository, servers: &[Server]) -> Vec<String> {
     let mut commands = Vec::new();
     for neighbour in &project.containers.neighbours {
         let kind = server_kind(&neighbour.image);
@@ -105,7 +105,7 @@ fn load_sql(server: &Server, file: &str) -> Option<String> {
     }
 }
 
-fn migrations(project: &Project) -> Vec<String> {
+fn migrations(project: &Repository) -> Vec<String> {
     let called_for = MIGRATIONS
         .iter()
         .filter(|(file, _)| project.tree.contains(file));
@@ -135,14 +135,14 @@ fn migrations(project: &Project) -> Vec<String> {
 }
 
 /// A script of `package.json`.
-pub fn script(project: &Project, name: &str) -> Option<String> {
+pub fn script(project: &Repository, name: &str) -> Option<String> {
     project.tree.json("package.json")?["scripts"][name]
         .as_str()
         .map(Into::into)
 }
 
 /// Of the files that hold an entry point, the one that sounds most like a server.
-pub fn main_file<'a>(project: &'a Project, entry_point: &Regex) -> Option<&'a str> {
+pub fn main_file<'a>(project: &'a Repository, entry_point: &Regex) -> Option<&'a str> {
     let with_plain_paths = project
         .code
         .files
@@ -159,7 +159,7 @@ pub fn main_file<'a>(project: &'a Project, entry_point: &Regex) -> Option<&'a st
     })
 }
 
-pub fn web_project(project: &Project) -> Option<&str> {
+pub fn web_project(project: &Repository) -> Option<&str> {
     let is_web = |path: &&str| {
         pattern!(r"^\w[\w./-]*\.csproj$").is_match(path)
             && project

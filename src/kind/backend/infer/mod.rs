@@ -30,7 +30,7 @@ use crate::language::syntax::routes::Declared;
 use crate::language::syntax::{Code, framework, routes};
 
 /// A repository, read as a service.
-pub struct Project {
+pub struct Repository {
     pub tree: Tree,
     pub language: String,
     /// The files of that language.
@@ -40,7 +40,7 @@ pub struct Project {
     containers: Containers,
 }
 
-impl Project {
+impl Repository {
     /// Of several languages, the service is in the one that declares routes, or else the largest.
     pub fn read(tree: &Tree, given: &config::Service) -> Result<Self> {
         let mut sizes = BTreeMap::<&str, usize>::new();

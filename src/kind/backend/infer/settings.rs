@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::containers::Neighbour;
-use super::{Project, add_name, readme};
+use super::{Repository, add_name, readme};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::config;
@@ -26,7 +26,12 @@ const MANIFESTS: [&str; 8] = [
 
 /// Sets the service's variables and servers. With `is_composed`, what the compose file says counts
 /// too.
-pub fn apply(project: &Project, given: &config::Service, is_composed: bool, service: &mut Service) {
+pub fn apply(
+    project: &Repository,
+    given: &config::Service,
+    is_composed: bool,
+    service: &mut Service,
+) {
     let containers = &project.containers;
     let mut variables = [
         example_variables(&project.tree),

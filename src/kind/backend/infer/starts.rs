@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::commands::{CLASS_PATH, main_file, script, web_project};
-use super::{Project, readme};
+use super::{Repository, readme};
 use crate::base::text::pattern;
 use crate::config::names::is_plain;
 
 const MAX_STARTS: usize = 6;
 
 /// The likeliest first.
-pub fn guess(project: &Project) -> Vec<String> {
+pub fn guess(project: &Repository) -> Vec<String> {
     let commands = match &*project.language {
         "go" => vec![r#""$TASKMINE_BUILD/service""#.into()],
         "rust" => Vec::from_iter(rust(project)),
@@ -30,7 +30,7 @@ pub fn guess(project: &Project) -> Vec<String> {
     distinct.take(MAX_STARTS).collect()
 }
 
-fn rust(project: &Project) -> Option<String> {
+fn rust(project: &Repository) -> Option<String> {
     let manifest: toml::Table = project.tree.text("Cargo.toml")?.parse().ok()?;
     let target = manifest
         .get("bin")
@@ -40,7 +40,7 @@ fn rust(project: &Project) -> Option<String> {
     Some(format!(r#""$TASKMINE_BUILD/debug/{name}""#))
 }
 
-fn java(project: &Project) -> Option<String> {
+fn java(project: &Repository) -> Option<String> {
     let path = main_file(project, pattern!(r"static void main\("))?;
     let source = project.tree.text(path)?;
     let package = pattern!(r"(?m)^package ([\w.]+)")
@@ -53,14 +53,14 @@ fn java(project: &Project) -> Option<String> {
     ))
 }
 
-fn csharp(project: &Project) -> Option<String> {
+fn csharp(project: &Repository) -> Option<String> {
     let name = stem(web_project(project)?);
     Some(format!(
         r#"ASPNETCORE_URLS="http://localhost:$PORT" dotnet "$TASKMINE_BUILD/{name}.dll""#
     ))
 }
 
-fn php(project: &Project) -> Vec<String> {
+fn php(project: &Repository) -> Vec<String> {
     let mut commands = project.framework_starts();
     for (file, arguments) in [
         ("public/index.php", "-t public"),
@@ -74,7 +74,7 @@ fn php(project: &Project) -> Vec<String> {
     commands
 }
 
-fn ruby(project: &Project) -> Vec<String> {
+fn ruby(project: &Repository) -> Vec<String> {
     let mut commands = [of_containers(project), project.framework_starts()].concat();
     if project.tree.contains("config.ru") {
         commands.push("rackup -p $PORT".into());
@@ -89,7 +89,7 @@ fn ruby(project: &Project) -> Vec<String> {
     commands
 }
 
-fn python(project: &Project) -> Vec<String> {
+fn python(project: &Repository) -> Vec<String> {
     let (django, of_frameworks): (Vec<_>, Vec<_>) = project
         .framework_starts()
         .into_iter()
@@ -107,7 +107,7 @@ fn python(project: &Project) -> Vec<String> {
     commands
 }
 
-fn node(project: &Project) -> Vec<String> {
+fn node(project: &Repository) -> Vec<String> {
     let scripts = ["start", "start:prod", "serve", "dev"]
         .into_iter()
         .filter_map(|name| script(project, name));
@@ -131,7 +131,7 @@ fn node(project: &Project) -> Vec<String> {
     commands
 }
 
-fn of_containers(project: &Project) -> Vec<String> {
+fn of_containers(project: &Repository) -> Vec<String> {
     project
         .containers
         .commands
@@ -140,7 +140,7 @@ fn of_containers(project: &Project) -> Vec<String> {
         .collect()
 }
 
-fn of_readme(project: &Project) -> Vec<String> {
+fn of_readme(project: &Repository) -> Vec<String> {
     readme::starts(&project.tree)
         .iter()
         .filter_map(|line| last_command(project, line))
@@ -157,7 +157,7 @@ fn unwatched(command: &str) -> String {
 
 /// The command at the end of a line or of the script that it runs, as it would be written outside
 /// its container.
-fn last_command(project: &Project, line: &str) -> Option<String> {
+fn last_command(project: &Repository, line: &str) -> Option<String> {
     let words = shlex::split(line)?;
     let line = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["sh" | "bash" | "/bin/sh" | "/bin/bash", "-c", inner] => inner.to_owned(),

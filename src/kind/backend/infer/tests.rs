@@ -8,7 +8,7 @@ const APP: (&str, &str) = (
 
 fn guess(files: &[(&str, &str)]) -> (Service, Vec<String>) {
     let settings = Settings::of("");
-    Project::read(&Tree::of(files), &settings.service)
+    Repository::read(&Tree::of(files), &settings.service)
         .unwrap()
         .guess(&settings.service, settings.limits)
         .unwrap()
@@ -134,7 +134,7 @@ fn gems_without_a_lock_come_from_debian() {
         ),
     ]);
     assert_eq!(
-        Project::read(&tree, &config::Service::default())
+        Repository::read(&tree, &config::Service::default())
             .unwrap()
             .unlocked_gems(),
         ["puma", "ruby-big-log"]

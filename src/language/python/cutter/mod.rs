@@ -215,7 +215,7 @@ impl Cutter for PythonCutter<'_> {
     }
 
     /// A suite that is small enough to be graded whole runs once for each cut anyway.
-    fn expect(&self, cuts: &[&Cut]) {
+    fn prepare_round(&self, cuts: &[&Cut]) {
         if self.project.baseline.is_large {
             *self.batches.hold() = Batches::of(cuts);
         }

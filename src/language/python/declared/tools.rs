@@ -35,7 +35,7 @@ const TOOLS: &str = "
     readme-renderer recommonmark reno restructuredtext-lint rope rstcheck ruff safety scriv slotscheck snakeviz taskipy
     tbump towncrier twine ty ufmt usort uv vulture wemake-python-styleguide wheel yamllint yapf zest-releaser zizmor";
 
-/// Without their `pytest-`.
+/// The pytest plugins that no test needs, named without the prefix `pytest-`.
 const PLUGINS: &str = "
     black cache checkdocs clarity codestyle emoji enabler flake8 flakefinder flakes icdiff instafail isort memray pep8
     perf picked pretty profiling progress pspec pycodestyle pydocstyle pylint random random-order randomly

@@ -136,7 +136,7 @@ impl Search<'_> {
         let code = self.code;
         let asserting: BTreeSet<_> = self
             .source_pieces()
-            .filter(|&id| shapes::is_check(code, id))
+            .filter(|&id| shapes::only_asserts(code, id))
             .collect();
         let runs_other_code = |calls: &&Calls| {
             calls.iter().any(|&(_, callee)| {
@@ -219,7 +219,7 @@ impl Search<'_> {
                 let piece = self.code.piece(id);
                 let is_inner = piece.is_private()
                     || piece.kind == Kind::Constant
-                    || shapes::is_check(self.code, id);
+                    || shapes::only_asserts(self.code, id);
                 if is_inner && pieces.insert(id) {
                     pending.push(id);
                 }

@@ -19,7 +19,7 @@ pub fn is_fixture(code: &Code, id: PieceId) -> bool {
 }
 
 /// Whether a function, a method or a class is there to assert.
-pub fn is_check(code: &Code, id: PieceId) -> bool {
+pub fn only_asserts(code: &Code, id: PieceId) -> bool {
     let piece = code.piece(id);
     match (piece.kind, piece.parent) {
         (Kind::Class, None) => piece.block == 0 && is_class_of_checks(code, id),

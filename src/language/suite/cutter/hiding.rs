@@ -11,8 +11,8 @@ use crate::language::answers::data::{self, Hiding};
 use crate::language::answers::orphans::{self, Sweep};
 use crate::language::answers::statements::Role;
 use crate::language::answers::tables::holds_answers;
-use crate::language::suite::TestLocation;
 use crate::language::suite::survey::{LocationId, SuiteTest};
+use crate::language::suite::{TestLocation, is_of_language};
 use crate::language::syntax::File;
 
 /// So many of the failing tests stay in sight at most, as examples, and at most one in three.
@@ -144,16 +144,17 @@ impl SuiteCutter<'_> {
                 || is_in_test_module
                 || is_helper && role == Role::Data && is_answer()
         };
+        let language = self.built.language;
         let is_spare = |path: &str| {
             let holds_tests = self
                 .survey
                 .locations
                 .get(path)
                 .is_some_and(|locations| !locations.is_empty());
-            // A Rust file is part of its crate whether or not anything uses it.
+            let is_compiled = language.needs_every_file() && is_of_language(path, language);
             !holds_tests
                 && !project.sources.contains(path)
-                && !path.ends_with(".rs")
+                && !is_compiled
                 && !path.contains("config")
         };
         Sweep {

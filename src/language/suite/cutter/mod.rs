@@ -140,7 +140,7 @@ impl Cutter for SuiteCutter<'_> {
     }
 
     /// Each cut runs only the files near it, so there is little to share.
-    fn expect(&self, _cuts: &[&Cut]) {}
+    fn prepare_round(&self, _cuts: &[&Cut]) {}
 
     fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop> {
         Ok(Box::new(SuiteRemoval::new(*self, cut)?))
