@@ -18,7 +18,7 @@ def send(path: str, body: object = None, headers: dict[str, str] | None = None) 
     host, port = os.environ["BUSINESS_URL"].rpartition("/")[2].split(":")
     content = b"" if body is None else json.dumps(body).encode()
     fields = {"Content-Length": len(content), "Cache-Control": "no-cache", **(headers or {})}
-    lines = [f"{'POST' if content else 'GET'} {path} HTTP/1.0", *(f"{name}: {field}" for name, field in fields.items())]
+    lines = [f"{'POST' if content else 'GET'} {path} HTTP/1.0", *(f"{name}: {it}" for name, it in fields.items())]
     while True:
         with socket.socket() as connection:
             connection.connect((host, int(port)))
@@ -43,8 +43,7 @@ class Row:
     """Fetches its links and lists when they are first used. A day is a number of days from today."""
 
     def __init__(self, entity: str, cells: dict[str, Any], seen: dict[str, Row]) -> None:
-        self._entity = entity
-        self._seen = seen
+        self._entity, self._seen = entity, seen
         self._cells = {re.sub("_v1$", "", name): value for name, value in cells.items()}
         self.id: str = cells["id"]
 
@@ -75,7 +74,7 @@ class Row:
             _, page = send(f"/api/{entity}s?{self._entity}={self.id}&offset={len(items)}")
             items += page["items"]
             if len(items) >= page["total"]:
-                return [self._seen.setdefault(item["id"], Row(entity, item, self._seen)) for item in items]
+                return [self._seen.setdefault(it["id"], Row(entity, it, self._seen)) for it in items]
 
 
 def fetch(entity: str, name: str, seen: dict[str, Row]) -> Row | None:

@@ -13,7 +13,7 @@ PATTERNS = {"row": r"[A-Z]+-\d+", "email": r"[\w.]+@[\w.]*\w", "postcode": r"\d{
 
 def meaning(text: str, phrases: dict[str, list[str]]) -> str | None:
     """The key with the longest phrase that the text holds. A model, if there is one, judges what is not known."""
-    found = [(len(phrase), key) for key, own in phrases.items() for phrase in own if phrase.lower() in text.lower()]
+    found = [(len(it), key) for key, own in phrases.items() for it in own if it.lower() in text.lower()]
     if found or not KNOWN["model"]:
         return max(found)[1] if found else None
     examples = json.dumps({key: own[:2] for key, own in phrases.items()})
@@ -21,9 +21,7 @@ def meaning(text: str, phrases: dict[str, list[str]]) -> str | None:
     _, answer = send(
         "/v1/chat/completions", {"model": KNOWN["model"], "messages": [{"role": "user", "content": question}]}
     )
-    return next(
-        (word for word in re.findall(r"\w+", answer["choices"][0]["message"]["content"]) if word in phrases), None
-    )
+    return next((it for it in re.findall(r"\w+", answer["choices"][0]["message"]["content"]) if it in phrases), None)
 
 
 def value(text: str, field: dict[str, Any]) -> Any:
@@ -34,8 +32,7 @@ def value(text: str, field: dict[str, Any]) -> Any:
     digits = re.search(r"(\d[\d,]*)(?:\.(\d\d))?", text)
     if not digits:
         return next(
-            (KNOWN["numbers"].index(word) for word in re.findall(r"\w+", text.lower()) if word in KNOWN["numbers"]),
-            None,
+            (KNOWN["numbers"].index(it) for it in re.findall(r"\w+", text.lower()) if it in KNOWN["numbers"]), None
         )
     whole = int(digits[1].replace(",", ""))
     return whole * 100 + int(digits[2] or 0) if field["kind"] == "money" else whole

@@ -11,7 +11,7 @@ import hearing
 import policy
 from api import KNOWN
 
-MEANINGS = {**{f"goal_{name}": described["openings"] for name, described in KNOWN["goals"].items()}, **KNOWN["phrases"]}
+MEANINGS = {**{f"goal_{name}": it["openings"] for name, it in KNOWN["goals"].items()}, **KNOWN["phrases"]}
 
 
 def listen() -> str:
@@ -24,7 +24,7 @@ def say(reply: dict[str, Any]) -> str:
 
 
 def wording(act: str, about: str = "", reason: str = "", reference: str = "", amounts: Any = None) -> str:
-    sums = "".join(f"The {name.replace('_', ' ')} is ${cents / 100:.2f}. " for name, cents in (amounts or {}).items())
+    sums = "".join(f"The {name.replace('_', ' ')} is ${it / 100:.2f}. " for name, it in (amounts or {}).items())
     return {
         "ask": f"Which {about.replace('_', ' ')}, please?" if about != "customer" else "What is your customer id?",
         "propose": f"I can do that. {sums}Shall I go ahead?",
@@ -50,8 +50,7 @@ def main() -> None:
     customer = ask("customer", {"kind": "row", "entity": "customer"}, seen)
     while ask(policy.IDENTITY, {"kind": policy.IDENTITY}, seen) != getattr(customer, policy.IDENTITY):
         say({"act": "refuse", "reason": "identity"})
-    name = ""
-    facts = {}
+    name, facts = "", {}
     reply: dict[str, Any] = {"act": "drop"}
     while True:
         name = heard[len("goal_") :] if heard.startswith("goal_") else name
@@ -62,14 +61,12 @@ def main() -> None:
                     facts[about] = ask(about, field, seen)
             facts = {about: facts[about] for about in goal["arguments"]}
             facts["customer"] = api.fetch("customer", customer.id, seen)
-            if any(api.holder(fact) not in (None, customer) for fact in facts.values() if isinstance(fact, api.Row)):
+            if any(api.holder(it) not in (None, customer) for it in facts.values() if isinstance(it, api.Row)):
                 reply = {"act": "refuse", "reason": "not_owner"}
             else:
                 reply = policy.decide(name, facts, goal["amounts"])
         elif heard == "yes" and reply["act"] == "propose":
-            arguments: dict[str, Any] = {
-                about: fact.id if isinstance(fact, api.Row) else fact for about, fact in facts.items()
-            }
+            arguments: dict[str, Any] = {about: it.id if isinstance(it, api.Row) else it for about, it in facts.items()}
             arguments.update(reply["amounts"])
             reply = {"act": "done", "reference": api.perform(goal["operation"], arguments)}
             seen.clear()
