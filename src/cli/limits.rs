@@ -3,7 +3,7 @@
 use super::output::warn;
 use crate::config::Config;
 
-/// For `grade`, `score` and `verify`.
+/// Warns of the settings that `grade`, `score` and `verify` do not read.
 pub fn name_unused_in_grading(config: &Config) {
     name_test_seconds(config);
     if config.changes_limit(|limits| limits.build_seconds) {

@@ -22,7 +22,7 @@ use crate::pipeline::{
 use crate::source::Spec;
 use crate::{source, task};
 
-/// Below this number, all seeds can be tried.
+/// An attacker can try every seed below this number.
 const GUESSABLE_SEEDS: u64 = 1 << 40;
 
 #[derive(clap::Args)]

@@ -220,7 +220,7 @@ impl Arguments {
     }
 }
 
-/// Before any grading, so that a wrong k costs nothing.
+/// Checks `-k` against the number of runs before any grading, so that a wrong k costs nothing.
 fn check_runs(all: &[Submitted], counted: &[&Submitted], k: usize) -> Result<()> {
     let mut attempts = BTreeMap::<_, usize>::new();
     for submission in counted.iter() {

@@ -14,7 +14,8 @@ pub struct Agent {
     /// How many there are shapes none of them.
     #[serde(skip_serializing)]
     pub tasks: u64,
-    /// It is left out of the settings that shape an id, since each task has a seed of its own.
+    /// The seed is not hashed with the other settings, since each task's id holds a seed of its
+    /// own.
     #[serde(skip_serializing)]
     pub seed: Auto<u64>,
     pub rules: usize,

@@ -42,7 +42,7 @@ pub enum Origin<'a> {
     Defaults,
     Named(&'a Path),
     Found,
-    /// In a folder that is being mined, or in its checkout.
+    /// The file was found in a folder that is being mined, or in its checkout.
     FoundInSource,
 }
 

@@ -108,7 +108,7 @@ pub struct Statement {
     pub examples: usize,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub canary: String,
-    /// A limit shapes no task.
+    /// This limit changes no task, so it is left out of the hash in ids.
     #[serde(skip_serializing)]
     pub max_characters: usize,
     /// The templates shape a task; the place of their folder does not.

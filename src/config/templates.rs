@@ -136,7 +136,8 @@ fn engine() -> Result<Environment<'static>> {
     Ok(engine)
 }
 
-/// More than any run in the text, so that a repository's text cannot end its own quotation.
+/// A fence of more backticks than any run in the text, so that a repository's text cannot end its
+/// own quotation.
 fn backticks(text: &str, least: usize) -> String {
     "`".repeat(
         pattern!("`+")

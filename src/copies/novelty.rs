@@ -29,7 +29,8 @@ pub struct Excluded {
 pub struct Novelty<'a> {
     snapshot_date: Date,
     excluded: &'a Excluded,
-    /// All solutions that a domain pack gives share most of their code, and none of it is old.
+    /// Whether the source is a domain pack. Its solutions share most of their code, and none of
+    /// that is old.
     is_generated: bool,
     /// The day of `--since`, and the code of that day.
     since: Option<(Date, Runs)>,

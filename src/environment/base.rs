@@ -51,8 +51,8 @@ pub fn base_image(setting: Option<&str>, python: &str) -> String {
     }
 }
 
-/// For a task that is proven with this machine's Debian packages: the official image with the same
-/// ones, if any.
+/// The official image that has the same Debian packages as this machine, if there is one. It suits
+/// a task that was proven with those packages.
 pub fn base_image_like_this_machine(python: &str) -> String {
     let release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
     base_image_like(&release, python)

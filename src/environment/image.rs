@@ -64,8 +64,8 @@ fn unpack_steps(archive: &str, folder: &str) -> String {
     )
 }
 
-/// On another processor the image would build, and every solution would then fail to import the
-/// extension.
+/// A Dockerfile step that fails on another processor. The image would otherwise build, and every
+/// solution would fail to import the extension.
 fn processor_step(processor: &str) -> String {
     let advice = format!(
         "error: this task holds an extension that is compiled for {processor}; build it on that"

@@ -51,7 +51,7 @@ impl Interpreters {
         );
     }
 
-    /// That very version, or else another release of its minor version.
+    /// Finds the interpreter of this exact version, or else another release of its minor version.
     pub fn matching(&self, version: &str, tools: &Toolbox) -> Result<Interpreter> {
         match self.get(version, tools)? {
             Some(interpreter) => Ok(interpreter),

@@ -38,7 +38,7 @@ pub const VENV: &str = "/opt/venv";
 /// disturb.
 pub const BACKENDS: &str = "/opt/backends";
 
-/// `environment/recipe.json`.
+/// The contents of `environment/recipe.json`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Recipe {
     /// The full version, such as `3.12.1`.
@@ -195,7 +195,7 @@ impl Environment for PythonEnvironment<'_> {
     }
 }
 
-/// Only an interpreter, for the grader of a service in another language.
+/// An environment with only an interpreter, which runs the grader of a project in another language.
 pub fn bare<'a>(
     tools: &'a Toolbox,
     given: &config::Environment,
@@ -227,7 +227,7 @@ pub fn bare<'a>(
     })
 }
 
-/// `3.12` of `3.12.1`.
+/// Turns `3.12.1` into `3.12`.
 pub fn minor_version(python: &str) -> &str {
     python.rsplit_once('.').map_or(python, |split| split.0)
 }

@@ -81,7 +81,7 @@ impl Server {
             .with_context(|| format!("there is no server {:?}", self.kind))
     }
 
-    /// Its program on this machine.
+    /// Finds the server's program on this machine.
     pub fn find(&self) -> Result<PathBuf> {
         let Description {
             program,

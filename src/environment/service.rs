@@ -25,7 +25,7 @@ pub struct Service {
     pub build: Vec<String>,
     pub setup: Vec<String>,
     pub start: String,
-    /// 0 until it is found.
+    /// The port is 0 until it has been found.
     pub port: u16,
     pub build_seconds: u32,
     pub start_seconds: u32,

@@ -22,7 +22,7 @@ use crate::environment::Machine;
 use crate::grading::{self, Circumstances, Effort, Examiner, Submission, Verdict};
 use crate::task::{self, Finding, GateResult, Known, ModelWork, Standard, Stop, Task};
 
-/// In the order of their cost.
+/// The gates, the cheapest first.
 const GATES: [Gate; 7] = [
     sealed::GATE,
     fair::GATE,
@@ -33,7 +33,7 @@ const GATES: [Gate; 7] = [
     stable::GATE,
 ];
 
-/// A task before the gates.
+/// A task that is to be judged, with the means to measure it.
 pub struct Subject<'a> {
     pub task: Task,
     pub examiner: Box<dyn Examiner + 'a>,
@@ -66,7 +66,7 @@ struct Judgement {
 }
 
 impl<'a> Subject<'a> {
-    /// For a task that is being mined.
+    /// The subject for a task that is being mined.
     pub fn new(machine: &'a Machine, task: Task, standard: Standard, known: Known) -> Result<Self> {
         Self::open(machine, task, standard, known, Effort::UntilLost)
     }

@@ -14,7 +14,7 @@ pub(super) const GATE: Gate = Gate {
     judge,
 };
 
-/// So many characters of a revision's hash are enough to look it up.
+/// The number of characters of a revision's hash that are enough to look it up.
 const TELLING_REVISION_LENGTH: usize = 12;
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
@@ -54,7 +54,8 @@ fn find_copy(subject: &Subject, bodies: Vec<Body>) -> Result<Option<Leak>> {
         .find(|copy| names.contains(&copy.body)))
 }
 
-/// What would lead the agent to the source as it was before the cut.
+/// Finds a hint, such as a revision's hash, that would lead the agent to the source as it was
+/// before the cut.
 fn way_to_the_original(task: &Task) -> Result<Option<String>> {
     if let Some(path) = task
         .workspace()?

@@ -24,7 +24,7 @@ fn judge(subject: &Subject) -> Result<Judgement, Stop> {
 
 fn shifted_solution_failure(subject: &Subject) -> Result<Option<String>> {
     let run = || solution::failure(subject, Shifted);
-    // Only a shared pass counts, since one flaky run must not condemn every task that shares it.
+    // Tasks share a run only if it passed, since one flaky run must not condemn them all.
     if let Some(key) = &subject.known.shifted_solution_key
         && subject
             .cache

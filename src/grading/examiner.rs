@@ -12,7 +12,8 @@ use crate::copies::search::{Body, Leak};
 use crate::environment::Machine;
 use crate::task::{Grading, MutantScore, Need, Standard, Stop, StubScores, Task};
 
-/// Each grader has one. It runs a trial once, however many of these methods need it.
+/// Measures a task for the gates. Each grader has an examiner, which runs its trial once, however
+/// many of these methods need it.
 pub trait Examiner {
     /// What the agent must not be able to read.
     fn secrets(&self) -> Result<Secrets, Stop>;
@@ -89,7 +90,8 @@ pub fn examiner<'a>(
 }
 
 impl Secrets {
-    /// For a solution that consists of functions, of which the environment too could hold a copy.
+    /// The secrets of a solution that consists of functions. The environment too could hold a copy
+    /// of those.
     pub fn of_code(bodies: Vec<Body>, machine: &Machine) -> Self {
         let places = [
             &["statement", "workspace"],

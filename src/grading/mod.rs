@@ -34,7 +34,7 @@ pub enum Submission {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Circumstances {
-    /// With the models that the task uses. The gates run without any.
+    /// The run uses the task's models. The gates run without any.
     Live,
     Standard,
     /// Another hash seed, clock and time zone.
@@ -54,10 +54,10 @@ pub struct Verdict {
     pub ignored: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub message: Option<String>,
-    /// Of a service: whether it answered at all.
+    /// Whether a service answered at all. Other tasks have `None`.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub started: Option<bool>,
-    /// `build`, `start` or `answers`.
+    /// The step at which a service failed: `build`, `start` or `answers`.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub failed_at: Option<String>,
     /// The end of what a service printed that did not start.

@@ -19,7 +19,7 @@ const AMPLE_PARTS: usize = 25;
 
 #[derive(Default)]
 pub struct Graph {
-    /// In the order of the files, and of the definitions in each.
+    /// The units, in the order of the files and of the definitions in each.
     pub units: Vec<Unit>,
     pub tests: Vec<Test>,
     needs: DiGraphMap<usize, Need>,
@@ -135,8 +135,8 @@ impl Graph {
         shared as f64 / one.lines.min(other.lines).max(1) as f64
     }
 
-    /// Beyond this, more lines make a task longer but no better, and crowd others out. A large
-    /// project has room for more.
+    /// The size beyond which a cut ranks no better, since more lines only crowd other tasks out. It
+    /// is larger in a large project.
     fn ample_lines(&self) -> usize {
         let lines: usize = self
             .units

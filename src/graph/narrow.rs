@@ -6,10 +6,10 @@ use fixedbitset::FixedBitSet;
 
 use super::{Cut, Graph};
 
-/// What more of the tests than this run is the project's plumbing. Tasks that share only that are
-/// different tasks.
+/// A function that more than this share of the tests run is plumbing. Tasks that share only
+/// plumbing do not overlap.
 const PLUMBING: f64 = 0.15;
-/// To reach code that none of its tests runs, a cut may grow by one line in so many.
+/// To reach code that none of its tests runs, a cut may grow by its size divided by this number.
 const ROOM_TO_COMPLETE: usize = 8;
 
 pub struct Narrowing<'a> {
@@ -91,7 +91,7 @@ impl<'a> Narrowing<'a> {
         chosen
     }
 
-    /// What `tests` run, without the plumbing that is no part of `origin`.
+    /// The cut of all units that `tests` run, without the plumbing that is no part of `origin`.
     fn cut_of(&self, origin: &Cut, tests: FixedBitSet) -> Cut {
         let graph = self.graph;
         let is_plumbing = |unit: usize| {

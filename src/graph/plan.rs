@@ -97,7 +97,8 @@ impl Planner<'_> {
         cuts
     }
 
-    /// Each object alone if it is large enough, else with the small ones after it.
+    /// Makes a cut of each object in a file that is large enough, and joins each small one with
+    /// those after it.
     fn within_file(&self, seeds: &[usize]) -> Vec<Cut> {
         let units = &self.graph.units;
         let mut cuts = Vec::new();
@@ -150,7 +151,7 @@ impl Planner<'_> {
         cuts
     }
 
-    /// What the tests of one file, or of one class, are about.
+    /// Makes a cut of the code that the tests of one file, or of one class, are about.
     fn test_groups(&self) -> Vec<Cut> {
         let mut groups = BTreeMap::<(&str, Option<&str>), Vec<usize>>::new();
         for (number, unit) in self

@@ -7,7 +7,7 @@ use super::{Cut, Graph, Role};
 use crate::base::digest::Digest;
 use crate::config;
 
-/// With fewer tests than one for so many lines, much of a cut goes unchecked.
+/// A cut should have one test for this many lines. With fewer, much of it goes unchecked.
 const LINES_PER_TEST: f64 = 12.0;
 /// A cut with more separate objects in one file than this is a list of chores rather than a
 /// feature.

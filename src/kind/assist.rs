@@ -41,8 +41,8 @@ struct Overview {
     overview: String,
 }
 
-/// What a text must not give away. It is stricter than `sealed`, which allows a short body or a
-/// single line.
+/// The code that a model's text must not give away. This check is stricter than `sealed`, which
+/// allows a short body or a single line.
 struct Secrets {
     lines: Vec<String>,
     names: Vec<String>,

@@ -22,7 +22,7 @@ pub trait Kind: Sync {
 
     fn name(&self) -> KindName;
 
-    /// The best first.
+    /// The candidates, the best first.
     fn candidates(&self) -> &[Self::Candidate];
 
     /// How many tasks the user wants of it.

@@ -10,9 +10,9 @@ use crate::task::Mining;
 #[derive(Serialize)]
 pub struct Wording {
     pub name: &'static str,
-    /// What marks a block of its code in Markdown.
+    /// The language's name on a Markdown code fence.
     pub fence: &'static str,
-    /// What a stub does, after "its parts now only".
+    /// Describes a stub. In the statement it follows the words "its parts now only".
     pub stub: &'static str,
     /// A sentence on how to read the exact texts.
     pub texts: &'static str,
@@ -37,14 +37,14 @@ pub struct Object {
     /// The first sentence of its docstring.
     pub summary: Option<String>,
     pub methods: Vec<String>,
-    /// Its signature and its documentation.
+    /// The interface's signature and documentation.
     pub code: String,
     /// What the project's type declarations say of it.
     pub declarations: Vec<String>,
     pub raises: Vec<Raised>,
     pub examples: Vec<String>,
-    /// What a title may call it, with the lines behind each name: itself or, for a part of a
-    /// class, its methods.
+    /// The names that a title may use, each with its number of lines. For a part of a class, these
+    /// are its methods.
     #[serde(skip)]
     pub headlines: Vec<(String, usize)>,
 }

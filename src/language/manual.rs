@@ -2,8 +2,8 @@
 
 use crate::base::text::pattern;
 
-/// Without badges, links to the project, commands that fetch it, and the directives that only pull
-/// docstrings in.
+/// A manual's text without badges, links to the project, commands that fetch it, and directives
+/// that only pull docstrings in.
 pub fn plain(text: &str) -> String {
     let text = pattern!(
         r"(?m)^ *\.\. (\|[^|\n]*\| )?(image|figure|toctree|auto\w+|include|raw)::.*\n( +:.*\n)*"

@@ -32,7 +32,8 @@ use crate::task::{Checks, GradedTests, Known, Mining, Standard, Statement, Stop}
 /// The languages whose libraries can be mined.
 const LANGUAGES: [&dyn Language; 3] = [&Python, &javascript::JavaScript, &rust::Rust];
 const SUPPORTED: &str = "Python, JavaScript, TypeScript and Rust";
-/// Of one language, in one source. Each costs an environment and several runs of its tests.
+/// The most projects of one language that are mined in one source. Each costs an environment and
+/// several runs of its tests.
 const MAX_PROJECTS: usize = 4;
 /// Why a test is unfit whose id a correct solution need not reproduce.
 pub const ID_FROM_SOLUTION: &str = "its id depends on how the solution is written";
@@ -48,7 +49,8 @@ pub trait Language: Sync {
     /// Builds a project's environment, finds its stable tests, and traces them.
     fn open<'a>(&'static self, mining: Mining<'a>, folder: &str) -> Result<Box<dyn Project + 'a>>;
 
-    /// For the examiner of a finished task, which has no project to open.
+    /// The language as a `SuiteLanguage`. The examiner of a finished task needs that, since it has
+    /// no project to open.
     fn as_suite_language(&'static self) -> Option<&'static dyn suite::SuiteLanguage> {
         None
     }
@@ -61,13 +63,13 @@ pub trait Project: Send + Sync {
 
     fn ways_from_nothing(&self) -> FromNothing<'_>;
 
-    /// Its name in `base::code_files`.
+    /// The name of the project's language in `base::code_files`.
     fn language(&self) -> &'static str;
 }
 
 /// How a project can be asked for with none of its code in the workspace.
 pub enum FromNothing<'a> {
-    /// In part or whole, as a package that the grader installs.
+    /// The project, or a part of it, is asked for as a package that the grader installs.
     Package(&'a PythonProject<'a>),
     /// Whole, as files at their old paths. The cutter removes all source files, whatever the cut.
     Files(Box<dyn Cutter + 'a>),

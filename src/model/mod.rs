@@ -24,7 +24,7 @@ use crate::base::sync::Hold as _;
 use crate::config;
 use crate::config::{Settings, Template, Use};
 
-/// After so many failures in a row, the server is left alone.
+/// After this many failures in a row, the server is asked no more.
 const MAX_FAILURES: usize = 3;
 /// Low, so that the estimate of a prompt errs on the high side.
 const BYTES_PER_TOKEN: usize = 3;

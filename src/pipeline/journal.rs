@@ -13,8 +13,8 @@ use crate::base::fault::Blame;
 use crate::config::templates;
 use crate::pipeline::task_set::TaskSet;
 
-/// For so long, a run that was cut short can be taken up without a new look at what may have
-/// changed.
+/// How long a run that was cut short can be resumed without checking its finished sources for
+/// changes.
 const PATIENCE: Duration = Duration::from_secs(3 * 24 * 3600);
 /// The settings of `[run]` that change no task.
 const INCIDENTAL: [&str; 5] = ["repos", "out", "exclude", "jobs", "cache_gigabytes"];

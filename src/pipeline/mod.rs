@@ -45,7 +45,7 @@ pub enum Event {
     Note(String),
     /// How far a step within the stage has come. Nothing once that step is over.
     Counted(Option<Count>),
-    /// So many tasks are hoped for.
+    /// The source is now expected to give this many tasks.
     Planned(usize),
     Kept {
         id: String,
@@ -83,7 +83,7 @@ pub struct Request {
 
 /// One source to mine.
 pub struct Order<'a> {
-    /// Its place among the sources of the run.
+    /// The source's place among those of the run.
     pub number: usize,
     pub spec: &'a Spec,
     pub settings: &'a Settings,
@@ -206,7 +206,7 @@ impl Pipeline<'_> {
             tell(event);
         });
         if !record.is_undone() && !interrupt::raised() {
-            // Without its page, a source is only looked at again.
+            // If the journal cannot be written, the next run only looks at the source again.
             let _ = page.write(
                 events.into_inner().unwrap_or_else(PoisonError::into_inner),
                 &record,

@@ -51,7 +51,7 @@ pub struct Funnel {
 pub struct SourceRecord {
     pub spec: String,
     pub status: Status,
-    /// The last one that it reached.
+    /// The last stage that the source reached.
     pub stage: Stage,
     pub reason: Option<String>,
     pub tasks: usize,

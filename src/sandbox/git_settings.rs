@@ -27,7 +27,7 @@ pub struct GitSettings {
 #[derive(PartialEq)]
 struct Contents {
     mode: Mode,
-    /// For a link, its target.
+    /// The file's contents, or a link's target.
     bytes: Vec<u8>,
 }
 

@@ -6,7 +6,8 @@ use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
-/// Longer files are data or prose, even if a key stands in them.
+/// The largest file that can count as a credential. Longer ones are data or prose, even if they
+/// hold a key.
 const MAX_BYTES: usize = 64 << 10;
 
 /// Removes them from among the files that are `in_doubt`, and gives a note that names them.

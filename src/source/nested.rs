@@ -31,11 +31,12 @@ const UNREAD_FORMATS: [&[u8]; 13] = [
 ];
 
 pub enum Opened {
-    /// It is not packed.
+    /// The file is no archive.
     Plain,
     /// The files of an archive, or the one file of a compressed one.
     Files(Tree),
-    /// It is packed, but in another format, or damaged, encrypted, too large or nested too deep.
+    /// The file is an archive that cannot be read: of another format, damaged, encrypted, too large
+    /// or nested too deep.
     Closed,
 }
 

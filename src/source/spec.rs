@@ -64,7 +64,7 @@ impl Spec {
         }
     }
 
-    /// What tasks record. It holds no credentials and no path of this machine.
+    /// The spec as tasks record it, without credentials and without a path of this machine.
     pub fn label(&self) -> String {
         match self {
             Self::Pypi {

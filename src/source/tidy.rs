@@ -63,7 +63,8 @@ pub fn is_leftover(path: &str) -> bool {
             || matches!(name, ".env" | ".envrc")
             || (name.starts_with(".env.") && !is_sample)
     };
-    // These hold copies of the code that a task removes, even where somebody has committed them.
+    // Build folders hold copies of the code that a task removes, so they go even if they are
+    // committed.
     let is_built = ["build/lib/", "build/lib.", "build/bdist."]
         .iter()
         .any(|start| path.starts_with(start))

@@ -17,7 +17,7 @@ const QUICK_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
-    /// For a look at every task of a set: a large file is only checked for its size.
+    /// Checks a large file only by its size, which is quick enough for every task of a set.
     Quick,
     Thorough,
 }

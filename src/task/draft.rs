@@ -140,7 +140,7 @@ impl Draft<'_> {
                 .collect(),
             timeout_seconds,
             reward: settings.task.reward,
-            // The gates find them.
+            // The gate `honest` fills these in.
             free_tests: BTreeSet::new(),
             grading: self.checks.grading(),
         }

@@ -26,7 +26,7 @@ pub struct Evidence {
     pub title: String,
     pub source: Origin,
     pub content_hash: String,
-    /// Generated code has none.
+    /// When the solution's code was written. Generated code has no age.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub age: Option<Age>,
     pub agent_network: AgentNetwork,
@@ -76,7 +76,7 @@ pub enum Grader {
 pub struct Standard {
     /// The share of mutants that must be killed.
     pub floor: f64,
-    /// Chooses the mutants.
+    /// The seed that chooses the mutants.
     pub seed: u64,
     /// The heavy tests of a large suite, which mutants are mostly not tried on.
     pub spared: Vec<String>,
@@ -87,7 +87,7 @@ pub struct ServiceFacts {
     pub frameworks: Vec<String>,
     pub servers: Vec<String>,
     pub port: u16,
-    /// The masked ones.
+    /// The endpoints that are masked.
     pub endpoints: Vec<String>,
 }
 
@@ -104,7 +104,8 @@ pub struct AgentFacts {
     pub repeatable: bool,
 }
 
-/// By the size of the solution alone, or by the number of an `agent` task's rules.
+/// A label that goes by the size of the solution alone, or by the number of an `agent` task's
+/// rules.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Difficulty {
@@ -131,7 +132,7 @@ pub struct Origin {
     pub local: bool,
 }
 
-/// Under which the gates held.
+/// The conditions under which the gates held.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Conditions {
     pub python: String,

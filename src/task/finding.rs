@@ -187,7 +187,7 @@ impl Finding {
 impl StubScores {
     const USUAL_MAX_SHARE: f64 = 0.5;
 
-    /// For stubs that were each tried on all fail-to-pass tests.
+    /// The scores of stubs that were each tried on all fail-to-pass tests.
     pub fn of(passed: BTreeMap<String, BTreeSet<String>>, noun: &'static str) -> Self {
         Self {
             passed,

@@ -21,7 +21,7 @@ struct Installs {
 #[derive(Deserialize)]
 struct Group {
     agents: Vec<String>,
-    /// Separated by white space.
+    /// The packages that the agent installs, separated by white space.
     packages: String,
 }
 

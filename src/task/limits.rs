@@ -9,7 +9,7 @@ use crate::config::{Config, Limits};
 use crate::source;
 use crate::task::Grader;
 
-/// Set only in memory, and read by no grader.
+/// This key of the plan is set only in memory, and no grader reads it.
 const IS_GIVEN: &str = "timeout_is_given";
 
 impl Task {

@@ -79,7 +79,7 @@ struct Archives {
 }
 
 impl Task {
-    /// A damaged task is an error.
+    /// Reads a task's folder. A damaged task is an error.
     pub fn read(folder: &Path) -> Result<Self> {
         inspect(folder, Depth::Thorough)?;
         Self::read_unchecked(folder)
@@ -225,7 +225,7 @@ impl Task {
         .map_err(damaged)
     }
 
-    /// All that its image has, whatever its kind.
+    /// The environment with all that the task's image has, whatever its kind.
     pub fn whole_environment<'a>(&self, machine: &'a Machine) -> Result<Box<dyn Environment + 'a>> {
         Ok(match self.evidence.grader {
             Grader::Suite | Grader::Scenarios => Box::new(self.toolchain_environment(machine)?),

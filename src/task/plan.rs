@@ -9,7 +9,7 @@ use crate::config::Reward;
 use crate::environment::Recipe;
 use crate::environment::service::Service;
 
-/// What a job gets beyond its tests' own time, to start and to write its result.
+/// The time that a job gets beyond its tests' own, to start and to write its result.
 pub const SPARE_SECONDS: u32 = 60;
 
 #[derive(Serialize, Deserialize)]
@@ -115,7 +115,7 @@ pub struct SuitePlan {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ServicePlan {
     pub service: Service,
-    /// With the submission's hash, the seed of the scenarios' inputs.
+    /// The seed of the scenarios' inputs is made from this secret and the submission's hash.
     pub secret: String,
     /// The files that the service makes when it runs. A submission's own are discarded.
     pub leftovers: Vec<String>,

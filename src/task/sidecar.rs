@@ -15,7 +15,7 @@ pub const MODEL_VARIABLES: [&str; 3] = [
     "TASKMINE_MODEL_NAME",
 ];
 
-/// Files of the task's folder.
+/// The files that a task's folder needs for its sidecar.
 pub fn files(sidecar: &Tree, base_image: &str, uses_models: bool) -> Result<Tree> {
     let mut files = Tree::default();
     files.graft(FOLDER, sidecar);
@@ -32,7 +32,7 @@ pub fn files(sidecar: &Tree, base_image: &str, uses_models: bool) -> Result<Tree
     let probe = format!("import socket; socket.create_connection(('127.0.0.1', {PORT}))");
     let compose = json!({"services": {
         "main": {"environment": {"BUSINESS_URL": format!("http://127.0.0.1:{PORT}")}},
-        // On the builder's own loopback, it is in reach whatever the policy for the network.
+        // The sidecar shares the builder's loopback, so it is in reach under any network policy.
         "office": {
             "build": "./office", "network_mode": "service:main", "environment": passed, "stop_grace_period": "0s",
             "healthcheck": {"test": ["CMD", "python3", "-c", probe], "interval": "2s", "retries": 60},

@@ -10,7 +10,7 @@ const MAX_NEIGHBOURS: usize = 14;
 #[derive(Default, Clone, Serialize, Deserialize)]
 pub struct Sketch {
     pub nodes: Vec<Node>,
-    /// From the caller to what it calls, by their places in `nodes`.
+    /// The calls, each from the caller to the callee, by their indexes in `nodes`.
     pub edges: BTreeSet<(usize, usize)>,
     /// How many nodes found no room.
     pub omitted: usize,

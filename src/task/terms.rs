@@ -9,7 +9,7 @@ use crate::base::fault::fail;
 use crate::base::text::pattern;
 use crate::config::{AgentNetwork, Reward};
 
-/// What is `None` stays as the task was mined.
+/// The terms that an export can change. One that is `None` stays as the task was mined.
 #[derive(Default)]
 pub struct Terms {
     pub agent_network: Option<AgentNetwork>,
@@ -19,7 +19,8 @@ pub struct Terms {
 }
 
 impl Task {
-    /// Its id and its image stay the same. A task that cannot take the terms is `Unsuitable`.
+    /// The task under other terms, with the same id and image. A task that cannot take them is
+    /// `Unsuitable`.
     pub fn under(mut self, terms: &Terms) -> Result<Self> {
         if let Some(reward) = terms.reward {
             self.set_reward(reward)?;

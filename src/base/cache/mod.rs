@@ -31,7 +31,7 @@ use crate::base::sync::Hold as _;
 const LAYOUT: &str = "v1";
 const SCRATCH: &str = "scratch";
 const MIN_FREE_BYTES: u64 = 64 << 20;
-/// A lease costs an open file.
+/// Each lease keeps a file open, so their number is bounded.
 const MAX_LEASES: usize = 256;
 
 pub struct Cache {
@@ -172,7 +172,8 @@ impl Cache {
                 self.check_room()?;
                 let scratch = self.scratch()?;
                 fill(scratch.path())?;
-                // Some programs go on when they cannot write.
+                // A full disk must be noticed here, since some programs succeed though they could
+                // not write.
                 self.check_room()?;
                 let seal = Seal::of(scratch.path())?;
                 sealing.set_len(0)?;
@@ -264,7 +265,7 @@ impl Cache {
 
 impl Drop for Cache {
     fn drop(&mut self) {
-        // What was in use may have kept the cache above its limit.
+        // Folders that were in use could not be evicted, so the cache may still be above its limit.
         let held = u64::from(self.leases().drain(..).count() > 0 && self.is_overdue());
         self.added.fetch_add(held, Ordering::Relaxed);
         self.settle();

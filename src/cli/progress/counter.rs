@@ -14,7 +14,8 @@ pub struct Counter {
 }
 
 impl Counter {
-    /// It prints plain lines on a terminal too, since the command may print its own between them.
+    /// A counter prints plain lines on a terminal too, since the command may print its own between
+    /// them.
     pub fn new(global: &Global, command: &str, activity: &str, unit: &str) -> Self {
         let count = Count {
             activity: activity.into(),

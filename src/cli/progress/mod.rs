@@ -37,7 +37,7 @@ struct Board {
 
 struct Row {
     status: Status,
-    /// Only on a terminal.
+    /// The bar is drawn only on a terminal.
     bar: Option<ProgressBar>,
 }
 

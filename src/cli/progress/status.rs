@@ -67,7 +67,7 @@ impl Status {
             Event::Planned(total) => self.tasks.count.total = *total as u64,
             Event::Kept { is_new, .. } => {
                 self.tasks.count.done += 1;
-                // One that the set already had took no time.
+                // A task that the set already had took no time, and must not speed up the estimate.
                 self.tasks.first_done += u64::from(!is_new);
             }
             Event::Dropped { .. } => self.dropped += 1,

@@ -24,7 +24,7 @@ const BLAME: &str =
     r#"exec git blame -w -M -C --line-porcelain --no-textconv "$1" -- "$2" >"$GIT_DIR/blamed""#;
 const BLAME_SECONDS: u32 = 900;
 
-/// By a line's trimmed text, the oldest commit that wrote it.
+/// The oldest commit that wrote each line, by the line's trimmed text.
 type Blamed = HashMap<Vec<u8>, Oid>;
 
 pub struct Commits<'a> {

@@ -70,7 +70,8 @@ impl<'a> Releases<'a> {
 
     pub fn written(&self, code: &Written) -> Result<Date> {
         let holds = |release: &_| match self.sources(release) {
-            // What cannot be read may hold it, and code must never seem newer than it is.
+            // A release that cannot be read may hold the code, and code must never seem newer than
+            // it is.
             Err(error)
                 if matches!(
                     Blame::of(&error),

@@ -24,21 +24,21 @@ pub struct Index {
     places: HashMap<u64, Vec<Place>>,
     /// Has the fingerprints in `places`.
     sieve: FixedBitSet,
-    /// By the last tokens of a run or a piece, a bit for each length that one with that ending
-    /// has.
+    /// A filter for the search. For the last tokens of a run or a piece, it has one bit for each
+    /// length that ends so.
     lengths: Vec<u16>,
 }
 
 pub struct Sought {
     pub name: String,
     pub home: Option<(String, Range<usize>)>,
-    /// For each token, whether it counts.
+    /// For each token, whether it counts towards a copy.
     pub counts: Vec<bool>,
-    /// So many of those make a leak.
+    /// How many counted tokens a file must share with the body to hold a copy.
     pub needed: usize,
-    /// Its lines, with the long ones in several parts.
+    /// The body's lines, with the long ones in several parts.
     pub pieces: Vec<Piece>,
-    /// Its longer names.
+    /// The longer names in the body.
     pub words: BTreeSet<Vec<u8>>,
 }
 
@@ -56,9 +56,9 @@ struct Place {
 
 /// Tokens that a text shares with a body.
 pub struct Hit {
-    /// Where they start in the text.
+    /// The number of the first matched token in the text.
     pub token: usize,
-    /// Their bytes there.
+    /// The matched bytes in the text.
     pub span: Range<usize>,
     /// A run's first token in the body, or a piece's number.
     pub position: usize,

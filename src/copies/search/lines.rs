@@ -8,13 +8,13 @@ use std::ops::Range;
 use super::RUN;
 use super::index::{Hit, Sought};
 
-/// So many foreign tokens may stand between two lines of a copy.
+/// The most tokens of other text that may stand between two lines of a copy.
 const MAX_GAP: usize = 64;
 
 /// Pieces that follow each other in the file as they do in the body.
 struct Chain<'a> {
     hits: Vec<&'a Hit>,
-    /// Its tokens in the file, with the gaps.
+    /// The chain's tokens in the file, with the gaps.
     tokens: Range<usize>,
 }
 
@@ -36,7 +36,8 @@ pub fn copy_among(body: &Sought, hits: &[Hit]) -> Option<Range<usize>> {
             .map(|hit| (hit.position, weight(hit)))
             .collect();
         let in_file: BTreeMap<_, _> = stretch.iter().map(|hit| (hit.token, weight(hit))).collect();
-        // Both, so that one line elsewhere does not stand for ten like it in the body.
+        // Count in the body and in the file, so that one line of the file does not match ten equal
+        // lines of the body.
         let held = in_body.values().sum::<usize>().min(in_file.values().sum());
         let end = stretch.iter().map(|hit| hit.span.end).max()?;
         (held >= body.needed).then(|| stretch[0].span.start..end)

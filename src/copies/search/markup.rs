@@ -23,7 +23,7 @@ struct Peeled {
 struct Layer {
     sign: Regex,
     mark: Regex,
-    /// What stands for one mark.
+    /// Gives the plain text that replaces one piece of markup.
     plain: fn(&str) -> Vec<u8>,
 }
 

@@ -25,13 +25,13 @@ use crate::source::nested::Opened;
 
 /// A leak is half of a body in one place, and at least so many tokens.
 pub const MIN_TOKENS: usize = 40;
-/// So many tokens in a row make one fingerprint.
+/// The number of tokens in a row that make one fingerprint.
 pub const RUN: usize = 8;
 
 /// A function's body without its comments.
 pub struct Body {
     pub name: String,
-    /// Its own place, where it is no copy.
+    /// The file and the bytes of the original, which do not count as a copy.
     pub home: Option<(String, Range<usize>)>,
     /// Each part, and whether it counts. The text of a string does not, since a statement may have
     /// to give it.

@@ -11,12 +11,13 @@ use fixedbitset::FixedBitSet;
 use super::index::{Hit, MAX_REPEATS, SLOTS};
 use super::tokens::{mix, tokens};
 
-/// Longer than an exact run, since a token that may be any variable says little.
+/// The tokens in a run. It is longer than an exact run, since a token that may be any variable says
+/// little.
 pub const LENGTH: usize = 16;
 /// A run with fewer words that stay, such as `a=a, b=b, c=c`, stands in too much code.
 const MIN_FIXED_WORDS: usize = 2;
-/// Each token moves the earlier ones so far left in a run's outline, that the one before the run
-/// has just left it.
+/// The outline is a rolling hash. Each new token shifts it by this many bits, so a token drops out
+/// after `LENGTH` more.
 const SHIFT: usize = u64::BITS as usize / LENGTH;
 
 pub struct Renamed {

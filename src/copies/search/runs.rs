@@ -39,7 +39,8 @@ pub fn copy_among(body: &Sought, hits: &[Hit], length: usize) -> Option<Range<us
             tally(&hits[first], -1);
             first += 1;
         }
-        // Both, so that one line elsewhere does not stand for ten like it in the body.
+        // Count in the body and in the file, so that one line of the file does not match ten equal
+        // lines of the body.
         if in_body.len().min(in_file.len()) >= body.needed {
             let end = hits[first].token + 2 * body.counts.len();
             let last = hits.iter().take_while(|hit| hit.token <= end).last()?;

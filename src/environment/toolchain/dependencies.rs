@@ -133,7 +133,8 @@ fn build_inside(environment: &ToolchainEnvironment, script: &str, folder: &Path)
     lay_over(&source::unpack(archive, OWN_LIMITS)?, folder)
 }
 
-/// What a build made is untrusted, so nothing is written through a link.
+/// Writes a build's output into `folder`. The output is untrusted, so nothing is written through a
+/// link.
 fn lay_over(built: &Tree, folder: &Path) -> Result<()> {
     let is_link = |path: &Path| path.starts_with(folder) && path.is_symlink();
     let files = built

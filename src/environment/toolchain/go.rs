@@ -25,7 +25,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     ],
     fetch: Some(FETCH),
     warm: Some(WARM),
-    // Its standard library is worth compiling ahead.
+    // Go's standard library is worth compiling ahead, even without dependencies.
     always_warms: true,
     manifests,
     ..Toolchain::BLANK
@@ -35,7 +35,7 @@ const FETCH: &str = r#"GOTOOLCHAIN=local GOVCS='*:off' GOFLAGS=-modcacherw GOMOD
 const WARM: &str = r#"GOCACHE="$PWD/warm" go build net/http net/http/httputil encoding/json encoding/xml html/template log/slog database/sql flag regexp || true"#;
 
 fn manifests(project: &Tree) -> Option<Tree> {
-    // Such a project holds its dependencies itself.
+    // A project with a `vendor` folder holds its dependencies itself.
     if project.contains("vendor/modules.txt") {
         return None;
     }

@@ -79,7 +79,8 @@ impl Pinned {
 impl Toolchain {
     pub(super) fn installations(&self) -> Vec<Installation> {
         static KNOWN: Mutex<BTreeMap<&str, Vec<Installation>>> = Mutex::new(BTreeMap::new());
-        // What the image takes from Debian, the sandbox takes from the system.
+        // A toolchain that the image installs from Debian's packages is taken from the system's
+        // folders here.
         let folders = if self.image.is_some() {
             process::search_path()
         } else {
@@ -113,7 +114,8 @@ impl Toolchain {
         } else {
             ask(program, self.home_arguments)?.trim().into()
         };
-        // What comes from Debian's packages is not chosen by its number.
+        // A toolchain from Debian's packages needs no image of its version, so it may be a
+        // pre-release.
         let is_prerelease = is_prerelease && self.image.is_some();
         Some(Installation {
             version,

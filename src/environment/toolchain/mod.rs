@@ -54,7 +54,7 @@ pub struct Toolchain {
     /// The arguments with which the program prints its folder. Without any, that is where the
     /// program lies.
     home_arguments: &'static [&'static str],
-    /// How the user can get it.
+    /// Tells the user how to install the toolchain.
     advice: &'static str,
     least_version: &'static str,
     /// Whether a project needs the very major version that it names.
@@ -63,8 +63,8 @@ pub struct Toolchain {
     image: Option<(&'static str, &'static str)>,
     /// The Debian packages that give it, if no image does.
     packages: &'static [&'static str],
-    /// What the sandbox shows of its folder, which may be a shared one such as `/usr`. Empty for
-    /// all.
+    /// The parts of the toolchain's folder that the sandbox shows, since it may be a shared one
+    /// such as `/usr`. An empty list shows all.
     shown_parts: &'static [&'static str],
     /// A pattern of the entries of `/etc` that it reads.
     etc_entries: Option<&'static str>,
@@ -185,12 +185,12 @@ impl Pinned {
         ))
     }
 
-    /// Its folder in a task's image.
+    /// The toolchain's folder in a task's image.
     fn place(&self) -> String {
         format!("/opt/{}", self.name)
     }
 
-    /// That very version, or else the first release on `PATH` that the project allows.
+    /// Finds the pinned version, or else the first release on `PATH` that the project allows.
     fn find(&self) -> Result<Installation> {
         let toolchain = self.description()?;
         self.choose_among(toolchain, toolchain.installations())

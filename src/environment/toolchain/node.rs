@@ -87,8 +87,8 @@ fn is_range(text: &str) -> bool {
     pattern!(r"^(npm:@?[\w./-]+@)?([\w^~<>=*| +-][\w.^~<>=*| +-]*)?$").is_match(text) && !is_archive
 }
 
-/// Without its address, a locked package comes from the user's registry. A package that is not a
-/// release goes.
+/// Removes the download addresses from a lock, so that packages come from the user's registry. A
+/// package that is no release is removed.
 fn forget_addresses(lock: &mut Value) {
     let Some(table) = lock.as_object_mut() else {
         return;

@@ -112,7 +112,7 @@ impl<'a> PytestExaminer<'a> {
         self.with_runner(|runner| Trial::run(runner, &request))
     }
 
-    /// What the tests of a whole package take from it.
+    /// The modules and names that the tests of a whole package take from it.
     fn reached(&self) -> Result<&Vec<Reached>> {
         let solved = self.solved()?;
         self.reached.get_or_try(|| {
@@ -215,7 +215,7 @@ impl Examiner for PytestExaminer<'_> {
             passed_by_variants: trial.passed_by_blunt_stubs.clone(),
             ..StubScores::of(trial.stubs.clone(), "tests")
         };
-        // This stub costs a whole grading, which a task that is lost already is spared.
+        // This stub costs a whole grading, so it is skipped for a task that has failed already.
         if let Some(package) = &self.plan.package
             && scores.too_successful(tests.len()).is_none()
         {

@@ -41,7 +41,7 @@ pub struct Case {
 pub struct Request {
     line: String,
     user: Option<String>,
-    /// Such as `("JSON", "{...}")`.
+    /// Each part's label and text, such as `("JSON", "{...}")`.
     parts: Vec<(&'static str, String)>,
     /// The names that later requests give to parts of its answer.
     saves: BTreeSet<(String, String)>,

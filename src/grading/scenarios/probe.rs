@@ -68,7 +68,7 @@ pub struct Route {
 #[derive(Deserialize)]
 pub struct TrialReport {
     pub failure: Option<String>,
-    /// The scenarios that each passed.
+    /// The scenarios that each stub passed.
     pub stubs: BTreeMap<String, BTreeSet<String>>,
     pub killed: Vec<usize>,
     pub survived: Vec<usize>,

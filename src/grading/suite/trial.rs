@@ -23,7 +23,7 @@ pub struct Trial {
 /// The stubs of all restored functions, as they are written into the code.
 struct Stubs {
     names: BTreeSet<&'static str>,
-    /// Each with the function that it goes into.
+    /// Each insertion, with the number of the function that it goes into.
     insertions: Vec<(usize, Insertion)>,
 }
 

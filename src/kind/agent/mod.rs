@@ -28,7 +28,7 @@ const SECONDS: u32 = 20;
 /// model.
 const VOICE_TOKENS_SENT: f64 = 8.0;
 const VOICE_TOKENS_RECEIVED: f64 = 0.8;
-/// So many more seeds stand by for those whose task a gate drops.
+/// How many spare seeds can replace those whose task a gate drops.
 const SPARE_SEEDS: u64 = 2;
 
 pub struct AgentKind<'a> {

@@ -25,7 +25,7 @@ pub struct ExploredService<'a> {
     pub(super) running: Running<'a>,
     pub(super) survey: Survey,
     pub(super) usage: Usage,
-    /// The largest first.
+    /// The groups of endpoints, the largest first.
     pub(super) groups: Vec<Group>,
     pub(super) template: Template,
 }

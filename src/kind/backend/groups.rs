@@ -36,7 +36,7 @@ impl Group {
 }
 
 impl Usage {
-    /// The largest first.
+    /// Sorts the endpoints into groups, the largest first.
     pub fn groups(&self, code: &Code, survey: &Survey, settings: &Settings) -> Vec<Group> {
         let mut groups = self.join_small_neighbours(code, survey, settings);
         groups.retain(|group| group.lines <= settings.cut.max_lines);
@@ -222,7 +222,7 @@ impl Usage {
                 *last = group_of(&(&last.handlers | &open));
                 open.clear();
             } else if ends_file && 2 * group.lines < min_lines {
-                // So little would only blur the next file's group.
+                // A remainder this small would only blur the next file's group.
                 open.clear();
             }
         }

@@ -11,7 +11,7 @@ use crate::grading::scenarios::probe::{Route, Survey};
 use crate::language::syntax::{Code, Function};
 use crate::task::scenario::Step;
 
-/// Stands for the holder of a copy that lies outside every function.
+/// The function number for a copy that lies outside every function.
 const NO_FUNCTION: usize = usize::MAX;
 
 pub struct Usage {

@@ -70,7 +70,8 @@ impl ExploredService<'_> {
         Ok(tree)
     }
 
-    /// What a test of the group holds: one of its paths, or the name of a function that is masked.
+    /// A pattern that finds the group's tests: by one of its paths, or the name of a masked
+    /// function.
     fn signs_of(&self, group: &Group) -> Result<Regex> {
         let path = |endpoint: &String| {
             let path = telling_path(endpoint);

@@ -21,7 +21,7 @@ pub struct Document {
 }
 
 impl Original<'_> {
-    /// The README first.
+    /// The project's documents, with the README first.
     pub(super) fn documents(&self) -> Vec<Document> {
         let tree = self.project.tree();
         let is_manual = |path: &&str| {

@@ -33,7 +33,7 @@ pub(super) struct Extracted<'a> {
     pub code: Code,
     /// The graded tests as the original project has them.
     tests: Vec<&'a TracedTest>,
-    /// Their ids in the package.
+    /// The ids that the tests have in the package.
     pub ids: Vec<String>,
     originals: Originals,
     pub reached: Vec<Reached>,

@@ -11,7 +11,8 @@ use crate::language::python::project::PythonProject;
 use crate::language::python::{extract, mask};
 use crate::task::{Finding, Package, Stop};
 
-/// With a smaller share of the stable tests, the task would not be the library's.
+/// The least share of the stable tests that must be graded, for the task to be about the whole
+/// library.
 const MIN_GRADED_SHARE: f64 = 0.5;
 
 pub fn reference<'a>(

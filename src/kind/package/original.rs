@@ -30,9 +30,9 @@ pub struct Original<'a> {
     pub(super) template: Template,
     /// The folder that the project is imported from.
     pub(super) root: String,
-    /// Its top-level modules there, the largest first.
+    /// The project's top-level modules, the largest first.
     pub(super) modules: Vec<String>,
-    /// Its code and data, without the tests.
+    /// The project's code and data, without the tests.
     pub(super) files: Tree,
     /// The functions that the environment holds a copy of. No task asks for them.
     pub(super) copied: BTreeSet<PieceId>,

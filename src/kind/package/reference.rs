@@ -16,7 +16,7 @@ use crate::task::{Originals, Package};
 pub struct Reference<'a> {
     pub package: Package,
     pub environment: PythonEnvironment<'a>,
-    /// Its code and data, where the grader installs them.
+    /// The reference's code and data, at the paths where the grader installs them.
     pub files: Tree,
     pub test_files: Tree,
     pub test_folders: Vec<String>,
@@ -97,7 +97,8 @@ impl Reference<'_> {
                 Some(result) => &result.message,
                 None => collection_error.map_or(&why_missing, |(_, error)| error),
             };
-            // Only the kind of failure, since the rest may differ from run to run.
+            // Keep only the kind of failure, since the rest of the message may differ from run to
+            // run.
             let kind = message.split([':', '\n']).next().unwrap_or_default();
             failing.insert(
                 id.clone(),

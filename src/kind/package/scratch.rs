@@ -24,11 +24,11 @@ const MODULE: &str = "agent_code";
 /// A feature is offered with little and with more of the code around it: a share of its own lines,
 /// and so many more.
 const SURROUNDINGS: [(f64, usize); 2] = [(0.3, 15), (2.0, 100)];
-/// For so many cuts per wanted task, and some more, it is worked out what their package would hold.
+/// For how many cuts per wanted task the contents of the package are worked out ahead.
 const FORESEEN_PER_TASK: usize = 6;
 const FORESEEN_SPARE: usize = 100;
 
-/// The best first.
+/// Plans the cuts, the best first.
 pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
     let graph = &original.units.graph;
     let settings = original.project.mining.settings;
@@ -39,7 +39,7 @@ pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
         must_hide: false,
         max_files: usize::MAX,
     };
-    // Nothing stays behind that a cut could break.
+    // A package leaves no other code behind, so a cut may break any number of tests.
     let wanted = config::Cut {
         max_broken: 1.0,
         ..settings.cut.clone()

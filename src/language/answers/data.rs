@@ -19,7 +19,7 @@ pub struct Names(BTreeSet<String>);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Naming {
     Not,
-    /// By the folder at this depth.
+    /// The code names a folder above the file, at this depth.
     Folder(usize),
     Stem,
     Whole,

@@ -23,7 +23,7 @@ const CONFIGURATION: &str = r"(^|/)(package\.json|[jt]sconfig[\w.-]*\.json|\.(ba
 pub struct Layout {
     /// The files that the runner is given.
     pub test_files: Vec<String>,
-    /// Those files, with their neighbours, snapshots and configuration.
+    /// The test files, with their neighbours, snapshots and configuration.
     pub test_paths: BTreeSet<String>,
     /// Files of assertions or expected values among the real code.
     pub helpers: BTreeSet<String>,

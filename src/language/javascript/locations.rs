@@ -7,11 +7,11 @@ use crate::language::suite::TestLocation;
 use crate::language::suite::location::Feeder;
 use crate::language::syntax::{File, ancestors, descendants};
 
-/// Stands for a part of a title that is known only when the test runs.
+/// A placeholder for a part of a title that is known only when the test runs.
 const ANY: &str = "\0";
 
 pub fn of(file: &File) -> Vec<TestLocation> {
-    // Each with its title, behind those of the groups around it.
+    // Each location with its full title, which starts with the titles of the groups around it.
     let mut found: Vec<(TestLocation, String)> = Vec::new();
     for call in descendants(file.parsed.root_node())
         .into_iter()

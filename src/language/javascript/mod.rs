@@ -161,7 +161,7 @@ impl SuiteLanguage for JavaScript {
     }
 
     fn note(&self, mark: &str) -> String {
-        // By `Function`, since a module's own `require` or `import` may not be there.
+        // The note is built with `Function`, since a module may lack its own `require` or `import`.
         format!(
             "(globalThis.__mark || (globalThis.__mark = \
              Function(globalThis.process.env.TASKMINE_MARKER)()))('{mark}')"

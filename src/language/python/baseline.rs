@@ -26,7 +26,7 @@ const CACHE_LAYOUT: &str = "2";
 pub struct Baseline {
     /// Holds every test that was collected, stable or not.
     pub trace: Trace,
-    /// In the order of the run.
+    /// The stable tests, in the order of the run.
     pub stable: Vec<String>,
     /// The other tests, and the files that could not be collected, each with its reason.
     pub set_aside: BTreeMap<String, SetAside>,

@@ -28,7 +28,8 @@ pub struct Guide<'a> {
     used_by_tests: BTreeSet<String>,
     /// Whether all that is public is stated, and not only what the tests use.
     is_complete: bool,
-    /// Its stubs are the pieces that are stated, and all others count as gone.
+    /// The removal whose stubs are the pieces that the statement describes. All other pieces count
+    /// as gone.
     removal: Removed,
 }
 
@@ -126,8 +127,8 @@ impl<'a> Guide<'a> {
         layout
     }
 
-    /// With up to `each` examples for a function, which answer all calls of at most `whole_tests`
-    /// tests.
+    /// Writes the chapters, with up to `each` examples for a function. The examples may answer all
+    /// calls of at most `whole_tests` tests.
     pub fn chapters(
         &self,
         observed: &Observed,

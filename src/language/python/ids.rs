@@ -100,7 +100,7 @@ impl<'a> Ids<'a> {
     fn computes_ids(&self, test: &TracedTest, file_text: &str) -> bool {
         let definition = self.test_suite.definition(self.code, test);
         let own = definition.map(|id| self.code.outline(id.file).text(&self.code.piece(id).span));
-        // Without marks of its own, it has its cases from a fixture, its class or its module.
+        // A test without marks of its own has its cases from a fixture, its class or its module.
         let marks = own
             .as_deref()
             .filter(|text| text.contains("parametrize"))

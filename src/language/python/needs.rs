@@ -172,8 +172,8 @@ fn shared_names(solved: &Solved, parts: &[solved::Hidden]) -> Vec<UnstatedName> 
             let Some(known) = in_solution.get(unmangled(&name)) else {
                 continue;
             };
-            // That both sides call `append` binds nobody. A name that one side gives and the other
-            // takes does.
+            // A name that the test and the solution both only use, such as `append`, is no need.
+            // One that one side defines and the other uses is.
             let is_given_by_test = matches!(mention.how, MentionKind::Text | MentionKind::Defined);
             if known.is_given || is_given_by_test {
                 let unused = UnstatedName {

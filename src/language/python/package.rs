@@ -109,7 +109,7 @@ impl Package {
 }
 
 impl Declared {
-    /// From the metadata among the files that register a project.
+    /// Reads the metadata among the files that register a project.
     pub fn read(registration: &Tree) -> Self {
         let file = |name| {
             registration

@@ -34,7 +34,7 @@ pub struct Report {
     /// Whether a test was failed for taking too long.
     #[serde(default)]
     has_overrun: bool,
-    /// In the order of the run.
+    /// The results, in the order of the run.
     pub results: Vec<TestResult>,
     pub collection_errors: BTreeMap<String, String>,
     pub trace: Option<Trace>,

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reads {
     pub files: BTreeMap<String, Readers>,
-    /// By the name of the module.
+    /// The doctests of each module, by its name.
     pub doctests: BTreeMap<String, Doctests>,
 }
 
-/// Those who open one file.
+/// The tests and modules that open one file.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Readers {
     /// Test functions, by their ids without the case. The empty id stands for the run as a whole.

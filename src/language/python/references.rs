@@ -84,7 +84,8 @@ impl Resolver<'_> {
                 return self.in_module(&object, name, Kind::Function);
             }
         }
-        // Of an unknown object, a public name such as `get` proves nothing.
+        // On an object of unknown type, a public name such as `get` does not tell which method is
+        // meant.
         let is_private_method =
             |id: &PieceId| self.code.piece(*id).is_private() && !self.is_top_level(*id);
         self.defined(name, Kind::Function)

@@ -42,8 +42,8 @@ impl Renaming {
         renamed
     }
 
-    /// In strings and comments the name may be a plain word. It changes where it stands for the
-    /// module.
+    /// The file's code with the module's new name. In strings and comments the old name may be a
+    /// plain word, so there it changes only where it means the module.
     fn code(&self, outline: &Outline) -> Vec<u8> {
         let source = &outline.source;
         let replacement = |found: &Captures| {

@@ -17,7 +17,7 @@ pub enum SetAside {
     },
     IdHoldsPath,
     EndsRun,
-    /// Stands for all tests of a file, with the error.
+    /// A whole file could not be collected, with this error.
     Uncollected(String),
 }
 
@@ -30,7 +30,7 @@ impl SetAside {
         matches!(self, Self::ChangingId { .. })
     }
 
-    /// Without the message of a failure, which may differ from run to run.
+    /// The reason without the message of a failure, which may differ from run to run.
     pub fn repeatable_text(&self) -> String {
         match self {
             Self::NotPassed { outcome, when, .. } if !self.is_skip() => format!("{outcome} {when}"),

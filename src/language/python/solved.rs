@@ -14,9 +14,9 @@ use crate::environment::{self, Machine, PythonEnvironment};
 use crate::task::{Originals, PytestPlan};
 
 pub struct Solved {
-    /// As the agent gets it.
+    /// The workspace as the agent gets it.
     pub workspace: Tree,
-    /// As the solution is graded.
+    /// The files as they are when the solution is graded.
     pub tree: Tree,
     pub test_files: Tree,
     pub changed: Vec<Changed>,
@@ -40,7 +40,7 @@ pub struct Changed {
 pub struct Hidden<'a> {
     pub outline: &'a Outline,
     pub span: Range<usize>,
-    /// Its name, if it is a test function.
+    /// The piece's name, if it is a test function.
     pub test: Option<&'a str>,
 }
 
@@ -70,7 +70,7 @@ impl Solved {
         })
     }
 
-    /// As the grader with this plan runs it.
+    /// Changes the files to those that the grader with this plan runs.
     pub fn graded_by(mut self, plan: &PytestPlan) -> Self {
         self.originals = plan.runner.originals.clone();
         // The lines of a package's own assertion helpers are not asked of a solution, since the

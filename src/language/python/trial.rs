@@ -31,7 +31,7 @@ pub struct Trial {
     /// The further tests that pass when constructors and generators return a stub's value too.
     pub passed_by_blunt_stubs: BTreeSet<String>,
     pub killed: usize,
-    /// Path, line and kind.
+    /// The path, the line and the kind of each mutant that survived.
     pub survivors: Vec<(String, usize, String)>,
     pub lines: usize,
     pub lines_covered: usize,

@@ -20,7 +20,7 @@ use crate::language::syntax::{Code, File};
 pub struct Traced {
     /// The source files.
     pub code: Code,
-    /// Its tests are those of the survey, in that order.
+    /// The graph has the survey's tests, in the same order.
     pub graph: Graph,
     /// The function of each unit.
     pub functions: Vec<usize>,

@@ -25,7 +25,7 @@ pub struct TestLocation {
 #[derive(Debug, Clone)]
 pub struct Feeder {
     pub span: Range<usize>,
-    /// It goes when all tests within this do.
+    /// The code is removed when all tests within this range are.
     pub feeds: Range<usize>,
 }
 

@@ -59,7 +59,8 @@ impl<'a> Reader<'a> {
         workspace: &Tree,
         statement: &'a str,
     ) -> Self {
-        // What only a visible test or a change log spells out is easily overlooked.
+        // Visible tests and change logs do not count as read, since a detail there is easily
+        // overlooked.
         let read_paths = workspace
             .paths()
             .filter(|path| !pattern!(r"(?i)test|change|history|lock").is_match(path));

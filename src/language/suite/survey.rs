@@ -48,7 +48,7 @@ pub struct LocationId {
 
 /// Why a test is not stable.
 pub enum SetAside {
-    /// With the first line of its message.
+    /// The test fails, with this first line of its message.
     Fails(String),
     Flaky,
 }

@@ -39,7 +39,8 @@ pub struct Framework {
     /// The Debian packages that bring it to a project which declares no dependencies.
     #[serde(default)]
     pub packages: Vec<String>,
-    /// What it calls the handlers of a `@resource`: list, create, read, replace, change, delete.
+    /// The framework's names for the handlers of a `@resource`: list, create, read, replace,
+    /// change, delete.
     #[serde(default)]
     pub(super) actions: Vec<String>,
     /// See `routes.rs` for the captures.

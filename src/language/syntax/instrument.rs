@@ -33,7 +33,7 @@ pub struct Mutant {
     pub function: usize,
     pub kind: &'static str,
     pub place: String,
-    /// It has `{on}` for its switch until that is chosen.
+    /// The text to insert. It holds `{on}` until the mutant's switch is chosen.
     #[serde(skip)]
     insertion: Insertion,
 }

@@ -255,7 +255,7 @@ fn whole_lines(file: &File, span: &Span) -> Option<Span> {
     Some(file.line_start(span.start)..line_end(file, span.end)?)
 }
 
-/// After the end of the line, if only blanks stand between.
+/// The place after the end of the line, if only blanks stand before that end.
 fn line_end(file: &File, at: usize) -> Option<usize> {
     let rest = &file.bytes[at..];
     let length = rest

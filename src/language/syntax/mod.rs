@@ -48,7 +48,7 @@ pub struct Syntax {
     /// The next three go before and after the code that a mutant changes. This one negates a
     /// condition.
     flip: (String, String),
-    /// Gives another value.
+    /// Replaces a value with a wrong one.
     choose: (String, String),
     /// Leaves a statement out.
     skip: (String, String),

@@ -44,7 +44,7 @@ pub struct File {
 #[derive(Clone)]
 pub struct Function {
     pub file: usize,
-    /// Empty if it has none.
+    /// The function's name. It is empty for an anonymous one.
     pub name: String,
     /// The function with its decorators.
     pub whole: Span,
@@ -378,7 +378,7 @@ impl File {
             .collect()
     }
 
-    /// What stands before a place in its line, if that is blank.
+    /// The text before a place in its line, if that is only blanks.
     pub fn indent(&self, at: usize) -> Option<String> {
         let before = self.text(&(self.line_start(at)..at));
         before.trim().is_empty().then_some(before)

@@ -36,7 +36,7 @@ pub struct Declared {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Route {
     pub path: String,
-    /// Empty when it is not known.
+    /// The HTTP method. It is empty when it is not known.
     pub method: String,
     /// The functions that may serve it.
     pub handlers: Vec<usize>,

@@ -183,7 +183,8 @@ fn receive(lines: &Receiver<String>, deadline: Option<Instant>) -> Result<Option
     }
 }
 
-/// That of the `ray` command, since a driver must have the cluster's versions of both.
+/// The Python of the `ray` command, since a driver must have the cluster's versions of Python and
+/// Ray.
 fn python_with_ray() -> Result<PathBuf> {
     let ray = process::find("ray").and_then(|program| program.canonicalize().ok());
     let named = ray.as_ref().and_then(|ray| {

@@ -20,7 +20,7 @@ use crate::copies::novelty::Excluded;
 use crate::grading::Verdict;
 use crate::source::Packed;
 
-/// Each job under way has a thread here.
+/// The most jobs under way at once. Each has a thread on this machine.
 const MAX_PLACES: usize = 4096;
 /// Jobs that wait for a core, so that none idles and an autoscaler sees the need.
 const WAITING_JOBS: usize = 8;

@@ -34,7 +34,7 @@ pub struct Mining {
     /// The source's tasks that the set has already, each with its cut.
     pub held: BTreeMap<String, String>,
     pub cores: u32,
-    /// Its share of `[model] max_tokens`.
+    /// The job's share of `[model] max_tokens`.
     pub tokens: i64,
 }
 

@@ -32,7 +32,7 @@ pub struct Arrivals {
 /// Tasks of one batch that share a source or code, directly or through one another.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Group {
-    /// That of its first task.
+    /// The project of the group's first task.
     pub project: String,
     /// The cut of each task, by its id.
     pub tasks: BTreeMap<String, String>,

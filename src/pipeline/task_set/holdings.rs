@@ -22,7 +22,7 @@ pub struct Holdings {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Held {
-    /// It was there before this run, and stays.
+    /// The task was there before this run, and stays.
     Before,
     /// This run made it, from the source with this number.
     FromSource(usize),

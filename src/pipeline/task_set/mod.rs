@@ -68,7 +68,8 @@ impl TaskSet {
                 .error(format!("{error:#}; give --out a folder that you can write"))
         };
         let set = open().map_err(advised)?;
-        // Before anything is added, so that the tasks that are here keep their sides of the split.
+        // Record the tasks that are here before any is added, so that they keep their sides of the
+        // split.
         set.record_arrivals(Vec::new())?;
         set.holdings.hold().take_in(&list(root)?);
         Ok(set)
@@ -102,7 +103,8 @@ impl TaskSet {
         self.holdings.hold().damaged.values().cloned().collect()
     }
 
-    /// For a set that stands in for one on another machine, which has these tasks.
+    /// Treats these tasks as held. A worker's set uses this to stand in for the set on another
+    /// machine.
     pub fn assume(&self, cuts: BTreeMap<String, String>) {
         let mut holdings = self.holdings.hold();
         for (id, cut) in cuts {

@@ -28,7 +28,8 @@ const CAPABILITIES: [&str; 6] = [
     "SETGID",
     "SETUID",
 ];
-/// It lies in a folder that only root can enter, since submitted code runs in the same container.
+/// The engine's socket lies in a folder that only root can enter, since submitted code runs in the
+/// same container.
 const ENGINE_SOCKET: &str = "/root/docker.sock";
 const MAX_PROCESSES: i64 = 2048;
 const MAX_RESULT_BYTES: usize = 1 << 30;
@@ -83,7 +84,8 @@ impl Container {
             cap_drop: words(&["ALL"]),
             cap_add: words(&CAPABILITIES),
             security_opt: words(&["no-new-privileges"]),
-            // Each process has the limit itself. This one is for all of them and their files.
+            // Each process has the memory limit itself. The container gets twice that, for all
+            // processes and their files.
             memory: Some(i64::from(megabytes) << 21),
             pids_limit: Some(MAX_PROCESSES),
             ..Default::default()

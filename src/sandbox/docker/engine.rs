@@ -21,9 +21,10 @@ use crate::base::fault::{Blame, fail};
 use crate::base::text::pattern;
 use crate::base::{interrupt, process};
 
-/// Its value stands for the cache, so that two users of one engine never clean up after each other.
+/// This label's value identifies the cache, so that two users of one engine never clean up after
+/// each other.
 pub const OWNER_LABEL: &str = "org.taskmine.owner";
-/// On a container: a folder that exists as long as the run that made it.
+/// This label of a container names a folder that exists as long as the run that made it.
 pub const RUN_LABEL: &str = "org.taskmine.run";
 const OLDEST_API: usize = 41;
 const CALL_SECONDS: u32 = 300;

@@ -13,9 +13,9 @@ use crate::task::{Evidence, Grader};
 pub struct Auditor {
     /// The project's name as an installer takes it.
     requirement: Regex,
-    /// Its name in an address or a path.
+    /// Matches the project's name in an address or a path.
     mention: Regex,
-    /// Its name below a folder of installed packages.
+    /// Matches the project's name below a folder of installed packages.
     installed: Regex,
     /// Whether the agent has installed its own package. An installed one of that name is then no
     /// original.

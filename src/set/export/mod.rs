@@ -192,7 +192,7 @@ impl Target<'_> {
 fn stage(to: &Path) -> Result<(PathBuf, tempfile::TempDir)> {
     let is_empty =
         |folder: &Path| std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-    // Without a trailing slash, which would follow a link.
+    // Drop a trailing slash, which would follow a link.
     let to: PathBuf = to.components().collect();
     let is_taken = to
         .symlink_metadata()

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
-/// One line of ASCII: Python's readers also break lines at U+2028 and its kin.
+/// The value as one line of ASCII, since Python's readers also break lines at U+2028 and its kin.
 pub fn json(value: &serde_json::Value) -> String {
     let mut line = String::new();
     for letter in value.to_string().chars() {

@@ -24,9 +24,9 @@ const MAX_DIFF_LINES: usize = 5000;
 const MAX_GUARDS: usize = 50;
 
 pub struct Detail {
-    /// JSON, in gzip, in Base64.
+    /// The details as JSON, compressed with gzip and encoded in Base64.
     pub packed: String,
-    /// Those of its interfaces and tests, one on each line, by which the search finds it.
+    /// The names of the task's interfaces and tests, one on each line, for the page's search.
     pub names: String,
 }
 

@@ -67,7 +67,8 @@ fn in_python(files: &Tree, ids: &[&str], parsed: &Parsed) -> Vec<Option<String>>
         if let Some(found) = member(&outline, &class.replace("::", "."), function) {
             return Some(excerpt(&outline.source, &found.span));
         }
-        // It is imported, or inherited from another file. Of several namesakes, none is shown.
+        // The test is imported, or inherited from another file. If several functions have its name,
+        // none is shown.
         let start = format!("def {function}(");
         let defines = |path: &&str| {
             path.ends_with(".py") && files.text(path).is_some_and(|text| text.contains(&start))

@@ -16,7 +16,7 @@ use crate::kind::agent::domain::Stage;
 use crate::task;
 use crate::task::{Evidence, Grader, Node, Sketch};
 
-/// For the code of one task's tests, in bytes. A test is shown whole or not at all.
+/// The most bytes of test code that one task shows. A test is shown whole or not at all.
 const ROOM: usize = 1_000_000;
 
 #[derive(Serialize)]
@@ -31,7 +31,7 @@ pub struct Shown<'a> {
     is_own: bool,
 }
 
-/// The feature's own tests first.
+/// The tests to show, with the feature's own first.
 pub fn of<'a>(
     folder: &Path,
     evidence: &'a Evidence,

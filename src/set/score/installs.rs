@@ -18,8 +18,8 @@ pub fn exclude(tasks: &[Listed], submitted: &mut [Submitted]) {
         let (Some(agent), Some(task)) = (&one.agent, by_id.get(&one.task)) else {
             continue;
         };
-        // Not from the evidence: format 1 has no such mark, and the list may have grown since the
-        // task was mined.
+        // The evidence is not used here: format 1 has no such mark, and the list may have grown
+        // since the task was mined.
         let agents = agents_by_task.entry(&task.evidence.id).or_insert_with(|| {
             agents_with_answer(
                 &task.evidence,

@@ -46,7 +46,7 @@ pub struct Figures {
     pub resolved: Option<Estimate>,
     /// While there are errors: `resolved` if none of them resolves, and if all do.
     pub resolved_between: Option<[f64; 2]>,
-    /// With every flagged attempt as unresolved.
+    /// The resolved rate if every flagged attempt counts as unresolved.
     pub resolved_unflagged: Option<Estimate>,
     pub passed: Option<Estimate>,
     pub pass_at: BTreeMap<usize, Estimate>,
@@ -84,7 +84,7 @@ pub struct Comparison {
 }
 
 impl Board {
-    /// Without `ks`, the usual ones up to the number of runs.
+    /// Without `ks`, pass@k is given for the usual values up to the number of runs.
     pub fn of(tasks: &[&Evidence], all: &[Scores], ks: &[usize]) -> Self {
         let shared = shared_tasks(tasks, all);
         let mut ranked: Vec<_> = all
@@ -156,7 +156,7 @@ impl Model {
         })
     }
 
-    /// What it is ordered by. Without shared tasks, all models stand alike.
+    /// The figure by which models are ordered. Without shared tasks, all have the same.
     fn standing(&self) -> f64 {
         let estimate = if self.control {
             self.overall.resolved

@@ -44,7 +44,7 @@ pub struct Submitted {
     pub place: String,
     pub origin: Origin,
     pub patch: Option<Vec<u8>>,
-    /// What is known without grading. Without it, the patch is graded.
+    /// The result, if it is known without grading. Otherwise the patch is graded.
     pub judged: Option<Attempt>,
     pub usage: Usage,
     pub transcripts: Vec<Transcript>,
@@ -91,7 +91,7 @@ pub struct Attempt {
 
 /// The attempts of one model with one setup.
 pub struct Scores {
-    /// As it is shown: `name`, with what sets this setup apart from the model's others.
+    /// The model's label: `name`, with what sets this setup apart from the model's others.
     pub model: String,
     name: String,
     pub attempts: Attempts,

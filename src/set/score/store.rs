@@ -124,7 +124,7 @@ impl Record {
         Ok(())
     }
 
-    /// One for each setup that the model ran with.
+    /// The scores of each setup that the model ran with.
     fn into_scores(self) -> Vec<Scores> {
         let mut by_setup = BTreeMap::<Setup, Attempts>::new();
         for (task, attempts) in self.attempts {

@@ -128,7 +128,8 @@ impl<'a> Split<'a> {
     /// Places a group that would join the two sides. Each of its tasks goes where it can.
     fn place_one_by_one(&mut self, group: &Group) {
         let mut ids: Vec<_> = group.tasks.keys().collect();
-        // Those that have a choice go last, so that they take no side that another cannot follow.
+        // Tasks that can go to either side come last, so that they take no side that a later task
+        // cannot follow.
         ids.sort_by_cached_key(|id| self.sides_near_task(id).is_empty());
         for id in ids {
             match Vec::from_iter(self.sides_near_task(id))[..] {

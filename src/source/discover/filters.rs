@@ -22,7 +22,7 @@ pub struct Filters {
     pub preset: Option<Preset>,
     pub words: Vec<String>,
     pub language: String,
-    /// Any of them will do, and so will any of the licences.
+    /// A repository needs any one of these topics, and any one of the licences.
     pub topics: Vec<String>,
     pub licenses: Vec<String>,
     /// The licences that `run` accepts, for when `licenses` is empty.

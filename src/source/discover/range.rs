@@ -10,7 +10,7 @@ use super::Filters;
 const DAY_SECONDS: i64 = 86_400;
 const BEFORE_GITHUB: Date = date(2007, 1, 1);
 
-/// All bounds are included.
+/// A range of a search. All its bounds are inclusive.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Range {
     fewest_stars: u64,

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use crate::source::spec::GITHUB;
 
-/// It has no `Debug`, since it holds a token.
+/// A client of GitHub. It has no `Debug`, since it holds a token.
 pub struct GitHub {
     /// How its repositories' URLs begin.
     pub address: String,

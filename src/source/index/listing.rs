@@ -44,7 +44,7 @@ struct Link {
     #[serde(default)]
     hashes: BTreeMap<String, String>,
     upload_time: Option<String>,
-    /// True, or the reason.
+    /// `true`, or the reason why the file was yanked.
     #[serde(default)]
     yanked: Value,
 }

@@ -43,8 +43,8 @@ struct Receipt {
 impl Index {
     /// A release's source archive, without its top folder.
     ///
-    /// Without a version, it is the newest final release that is not yanked and not uploaded after
-    /// `not_after`.
+    /// Fetches a source distribution. Without a version, it takes the newest final release that is
+    /// not yanked and not uploaded after `not_after`.
     pub fn sdist(
         &self,
         cache: &Cache,

@@ -15,7 +15,7 @@ use crate::source::spec::without_credentials;
 
 const DEFAULT_INDEX: &str = "https://pypi.org/simple/";
 
-/// It has no `Debug`, since its URLs may hold credentials.
+/// The user's package index. It has no `Debug`, since its URLs may hold credentials.
 pub struct Index {
     main: Url,
     extra: Vec<Url>,

@@ -10,7 +10,7 @@ use super::settings::Variables;
 use crate::base::fault::fail;
 use crate::base::text;
 
-/// It has no `Debug`, since its URLs may hold credentials.
+/// The indexes in uv's settings. It has no `Debug`, since its URLs may hold credentials.
 #[derive(Default)]
 pub struct UvIndexes {
     pub main: Option<String>,
@@ -40,7 +40,7 @@ struct Entry {
     url: String,
     #[serde(default)]
     default: bool,
-    /// Such an index serves only the packages that a project pins to it.
+    /// Whether the index serves only the packages that a project pins to it.
     #[serde(default)]
     explicit: bool,
     format: Option<String>,
@@ -75,7 +75,7 @@ pub fn read(variable: Variables) -> Result<UvIndexes> {
     Ok(found)
 }
 
-/// The one that wins comes first.
+/// The files of uv's settings, the one that wins first.
 fn files(variable: Variables) -> Vec<PathBuf> {
     if let Some(chosen) = variable("UV_CONFIG_FILE") {
         return vec![chosen.into()];

@@ -37,17 +37,17 @@ const FAMILIES: [(&str, &str, &str); 18] = [
     (r"\bcc0\b", "CC0-", "CC0-1.0"),
 ];
 
-/// So many at the start of `FAMILIES` are copyleft.
+/// How many entries at the start of `FAMILIES` are copyleft.
 const COPYLEFT_FAMILIES: usize = 7;
 
 pub struct Choice {
     /// A user may take any one of these.
     pub offered: BTreeSet<String>,
-    /// What the licence files hold besides, which applies whatever is chosen.
+    /// The other licences in the licence files, which apply whatever is chosen.
     pub besides: BTreeSet<String>,
 }
 
-/// One entry of `FAMILIES`.
+/// The index of an entry in `FAMILIES`.
 type Family = usize;
 
 /// `own` are the project's licence files. `elsewhere` is prose that may state an offer: a README,

@@ -32,7 +32,7 @@ pub enum FaultKind {
 #[derive(Clone, Serialize)]
 pub struct ApiFault {
     pub kind: FaultKind,
-    /// Empty for a fault of the whole API.
+    /// The entity that the fault affects. It is empty for a fault of the whole API.
     pub entity: String,
     pub field: String,
 }

@@ -9,13 +9,13 @@ use super::world::{Case, Pool};
 
 const GRADED_CASES: usize = 48;
 const PRACTICE_CASES: usize = 14;
-/// So many cases that expose a mistake are compared, and the one that exposes the most others is
-/// taken.
+/// How many cases that expose a mistake are compared. The one that exposes the most other mistakes
+/// is taken.
 const CASES_COMPARED: usize = 4;
 /// Extra cases for each rule that only the client knows. With fewer, a lucky guess would cost
 /// little.
 const CASES_PER_HELD_RULE: usize = 2;
-/// At most one case in so many may be answered correctly by an agent that knows no rule.
+/// An agent that knows no rule may answer at most one in this many cases correctly.
 const CASES_PER_TRIVIAL_ONE: usize = 4;
 
 /// One way in which an agent can be wrong.

@@ -85,7 +85,8 @@ impl RuleVersion {
         let mut ending = String::new();
         for ((name, values), &index) in rule.values.iter().zip(&self.value_indexes) {
             blanks.push((name.as_str(), values[index].written.as_str()));
-            // Without this, a version with another choice would read like a second rule.
+            // A choice must be named, or a version with another choice would read like a second
+            // rule.
             if matches!(values[index].value, Value::Word(_)) {
                 ending += &format!(" This goes for no other {}.", name.replace('_', " "));
             }

@@ -42,7 +42,7 @@ pub struct Stage {
     /// The write that must have been made by its end.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     call: Option<serde_json::Value>,
-    /// What an agent answers that has one rule wrong.
+    /// The answers that an agent would give with one rule wrong.
     suspects: Vec<serde_json::Value>,
 }
 

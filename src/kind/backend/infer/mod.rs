@@ -33,7 +33,7 @@ use crate::language::syntax::{Code, framework, routes};
 pub struct Repository {
     pub tree: Tree,
     pub language: String,
-    /// The files of that language.
+    /// The files in the service's language.
     pub code: Code,
     pub frameworks: Vec<&'static Framework>,
     pub declared: Declared,

@@ -8,7 +8,7 @@ use crate::base::tree::Tree;
 /// A command that installing the project brings.
 pub struct OwnCommand {
     pub name: String,
-    /// What runs it from the workspace.
+    /// The command that runs it from the workspace.
     invocation: String,
 }
 

@@ -9,7 +9,7 @@ use crate::config::names::is_plain;
 
 const MAX_STARTS: usize = 6;
 
-/// The likeliest first.
+/// Guesses commands that start the service, the likeliest first.
 pub fn guess(project: &Repository) -> Vec<String> {
     let commands = match &*project.language {
         "go" => vec![r#""$TASKMINE_BUILD/service""#.into()],

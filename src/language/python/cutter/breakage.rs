@@ -120,8 +120,8 @@ impl PythonCutter<'_> {
         })
     }
 
-    /// All passing tests or, above the budget, first those that run a file of the cut and then a
-    /// sample of light ones.
+    /// Chooses the guards. If the passing tests exceed the budget, it takes those that run a file
+    /// of the cut, and then a sample of light ones.
     fn guards<'t>(&self, cut: &Cut, passing: Vec<&'t TracedTest>) -> Vec<&'t TracedTest> {
         let settings = self.project.mining.settings;
         let budget = settings.tests.max_guards;

@@ -29,9 +29,10 @@ use crate::graph::{Cut, Graph};
 use crate::language::{Cutter, Removal};
 use crate::task::{Finding, Stop};
 
-/// In a large suite, examples come from so many tests of each function.
+/// How many tests of each function are watched for examples, in a large suite.
 const WATCHED_PER_UNIT: usize = 4;
-/// In a large suite, code that more test files need is the core, though they are a small share.
+/// In a large suite, code that more test files than this need is the project's core, and is not
+/// cut.
 const MAX_BROKEN_FILES: usize = 20;
 
 pub struct PythonCutter<'a> {

@@ -10,7 +10,7 @@ use crate::config::requirement::{plain_requirement, requirement_name};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BuildSystem {
-    /// Plain index requirements only.
+    /// The build's requirements. Only plain ones from the index are kept.
     pub requires: Vec<String>,
     pub backend: String,
     /// Folders inside the repository.

@@ -15,7 +15,8 @@ use crate::config::requirement::normalise;
 pub struct Usage {
     /// Top-level modules without which a file does not load.
     required: BTreeSet<String>,
-    /// Also those that are imported in a function, under a condition or by `importorskip`.
+    /// The imported modules, with those that are imported in a function, under a condition or by
+    /// `importorskip`.
     imported_anywhere: BTreeSet<String>,
     /// The marks, as `@name`, and the fixtures that no file defines. A plugin must offer them.
     plugin_features: BTreeSet<String>,

@@ -22,7 +22,8 @@ pub struct TestNeeds {
     /// Well-known distributions that the tests seem to use. They may not resolve, or be installed
     /// already.
     pub guesses: Vec<String>,
-    /// Empty when plain `python -m pytest` at the root does the right thing.
+    /// The arguments for pytest. There are none when plain `python -m pytest` at the root does the
+    /// right thing.
     pub pytest_args: Vec<String>,
     pub env: BTreeMap<String, String>,
 }
@@ -271,7 +272,7 @@ impl Resolver<'_> {
     }
 
     fn keeps(&self, requirement: &Requirement) -> bool {
-        // What uv would take from elsewhere may be a stranger's package on the public index.
+        // A package that uv would take from another source may be a stranger's on the public index.
         let mut sources = entries(at(&self.project.pyproject, "tool.uv.sources"));
         (self.is_wanted)(&requirement.name)
             && !sources.any(|(name, _)| normalise(name) == requirement.name)
@@ -368,7 +369,7 @@ impl Choice {
         self.add_all(missing);
     }
 
-    /// Of two lines that may clash, the first stays.
+    /// Adds requirements. Of two that may clash, the first stays.
     fn add_all(&mut self, requirements: impl IntoIterator<Item = Requirement>) {
         for new in requirements {
             let is_covered = |old: &Requirement| {

@@ -46,7 +46,7 @@ pub fn continuous_integration(tree: &Tree) -> List {
 
 /// The arguments of `pip install` as the lines of a requirements file.
 fn requirement_lines(arguments: Vec<String>) -> Vec<String> {
-    // What another index offers may be a stranger's package on the user's own.
+    // A name that a script takes from another index may be a stranger's package on the user's own.
     if arguments
         .iter()
         .any(|word| pattern!(r"^(-i|-f|--(extra-)?index-url|--find-links)").is_match(word))

@@ -11,7 +11,8 @@ use crate::environment::interpreter::Interpreter;
 use crate::language::python::declared;
 use crate::source::{Snapshot, license};
 
-/// Before this day, pytest and many wheels did not yet work on the oldest supported Python.
+/// The earliest day that dependencies are resolved for. Before it, pytest and many wheels did not
+/// work on the oldest supported Python.
 const EARLIEST: Date = date(2020, 6, 1);
 
 pub struct Basis {

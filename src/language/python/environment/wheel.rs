@@ -50,8 +50,8 @@ pub fn build(
         return Ok(wheel);
     };
 
-    // This machine's libraries are newer than the image's. What is compiled in the image runs on
-    // both.
+    // This machine's libraries are newer than the image's. So the wheel is compiled in the image,
+    // and then runs on both.
     let base = resolver.base_image;
     let Ok(docker) = machine.engine_sandbox() else {
         fail!(
@@ -202,8 +202,8 @@ impl Wheel {
         installed
     }
 
-    /// Its metadata and commands without its code. The description and the file list could tell of
-    /// removed code.
+    /// The wheel's metadata and commands, without its code. The description and the file list go
+    /// too, since they could tell of removed code.
     pub fn registration(&self, python: &str) -> Tree {
         let mut installed = Tree::default();
         let folder = self.info_folder();

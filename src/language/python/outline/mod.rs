@@ -22,11 +22,11 @@ pub struct Outline {
     /// pieces.
     pub parses: bool,
     pub docstring: Option<Range<usize>>,
-    /// In the order of the file, so a class comes before its members.
+    /// The pieces in the order of the file, so a class comes before its members.
     pub pieces: Vec<Piece>,
     /// The number of statements in each block that holds pieces. Block 0 is the module.
     pub blocks: Vec<usize>,
-    /// In the order of the file.
+    /// The mentions in the order of the file.
     pub mentions: Vec<Mention>,
     pub raises: Vec<Raise>,
     /// The body of each `try`, with an exception that does not get out of it.
@@ -42,11 +42,12 @@ pub struct Outline {
 pub struct Piece {
     pub kind: Kind,
     pub name: String,
-    /// With the classes around it, such as `Cache.get`.
+    /// The name with the classes around it, such as `Cache.get`.
     pub qualified: String,
     pub parent: Option<usize>,
     pub block: usize,
-    /// With its decorators. For an import, only its own name within the statement.
+    /// The piece's bytes, with its decorators. An import has only its own name within the
+    /// statement.
     pub span: Range<usize>,
     pub statement: Range<usize>,
     /// Its lines, counted from 1.
@@ -88,7 +89,7 @@ pub struct Mention {
 pub enum MentionKind {
     Name,
     Attribute,
-    /// Also the `*` of an import of everything.
+    /// The name is imported. The `*` of an import of everything counts too.
     Imported,
     /// A word in a string or a comment that may stand for code.
     Text,

@@ -21,7 +21,8 @@ impl<'m> RecipeSearch<'_, 'm> {
         let (Ok(prepared), Some(Ok(survey))) = (&best.prepared, &best.survey) else {
             return Ok(best);
         };
-        // What the tests open is not known yet. Taking it for source only widens the search.
+        // Which files the tests open is not known yet. Taking those for source only widens the
+        // search.
         let suite = TestSuite::find(
             &prepared.tree,
             &survey.trace,

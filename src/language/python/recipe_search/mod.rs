@@ -25,7 +25,7 @@ use crate::model::Model;
 use crate::source::Snapshot;
 use crate::task::{Mining, Progress, Step};
 
-/// So few failures are usual, and not worth another run of the suite.
+/// Up to this share of failures is usual, and not worth another run of the suite.
 const USUAL_FAILURES: f64 = 0.02;
 
 pub struct RecipeSearch<'a, 'm> {

@@ -27,7 +27,8 @@ impl<'m> RecipeSearch<'_, 'm> {
             };
             let is_imported = |name: &str| declared::is_imported(&prepared.tree, name);
             let wanted = wanted(&uninstalled(prepared), &survey.skips, &is_imported);
-            // All at once, then each alone, in case one of them spoils it.
+            // Try all wanted packages at once, and then each alone, in case one of them breaks the
+            // install.
             let mut groups = [&wanted[..]]
                 .into_iter()
                 .chain(wanted.chunks(1))

@@ -15,7 +15,7 @@ use crate::language::suite::survey::{LocationId, SuiteTest};
 use crate::language::suite::{TestLocation, is_of_language};
 use crate::language::syntax::File;
 
-/// So many of the failing tests stay in sight at most, as examples, and at most one in three.
+/// The most failing tests that stay visible, as examples. No more than one in three does.
 const MAX_EXAMPLES: usize = 6;
 /// An expected text with so many line breaks is a layout, which nobody could guess.
 const LAYOUT_LINES: usize = 3;

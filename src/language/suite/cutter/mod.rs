@@ -21,7 +21,7 @@ use crate::language::{Cutter, Removal};
 use crate::sandbox::runtime;
 use crate::task::Stop;
 
-/// Most runners pay for each file, so a task's fail-to-pass tests stand in at most so many.
+/// The most files that a task's fail-to-pass tests may be in, since most runners pay for each file.
 const MAX_BROKEN_FILES: usize = 30;
 
 #[derive(Clone, Copy)]

@@ -20,7 +20,8 @@ use crate::base::fault::Blame;
 
 pub const CUSTOMER: &str = "customer";
 const FORMAT_VERSION: i64 = 1;
-/// Below these keys stands prose. All other texts are names, and have no letter case.
+/// The keys whose values are prose. All other texts are names, in which letter case does not
+/// matter.
 const PROSE: [&str; 14] = [
     "about",
     "amounts",
@@ -189,7 +190,8 @@ fn normalize(value: toml::Value, is_prose: bool, depth: usize) -> Result<toml::V
             let mut tidied = toml::Table::new();
             for (key, value) in table {
                 let key = key.trim().to_lowercase();
-                // At the odd depths the author names the keys.
+                // The keys at odd depths are the author's own names, and say nothing about their
+                // values.
                 let is_prose = is_prose || depth.is_multiple_of(2) && PROSE.contains(&&*key);
                 merge_into(&mut tidied, key, normalize(value, is_prose, depth + 1)?)?;
             }

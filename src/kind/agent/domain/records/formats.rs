@@ -10,7 +10,7 @@ use super::{HANDBOOK, MEETINGS, Records, contact_log, day_of_meeting, pdf, scree
 use crate::base::digest::Digest;
 use crate::kind::agent::domain::phrases::pick;
 
-/// For each step of noise, so many records of each kind that say nothing.
+/// How many records of each kind that say nothing are added for each step of noise.
 const CLUTTER_PER_NOISE: usize = 3;
 
 impl Records<'_> {

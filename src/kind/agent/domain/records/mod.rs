@@ -49,7 +49,7 @@ pub struct Claim {
     area: String,
     /// `None` if it says that the rule is withdrawn.
     pub line: Option<String>,
-    /// Empty for the handbook.
+    /// The record's author. The handbook has none.
     pub author: String,
     date: String,
     /// The day from which it holds. `None` for a remark, or a proposal that was turned down.
@@ -71,7 +71,7 @@ pub struct Records<'a> {
     meetings: BTreeMap<i64, Vec<String>>,
 }
 
-/// In days from today.
+/// The day of a meeting, counted from today.
 fn day_of_meeting(meeting: i64) -> i64 {
     14 * (meeting - MEETINGS)
 }
