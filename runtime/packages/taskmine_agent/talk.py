@@ -31,7 +31,7 @@ class Result(NamedTuple):
 
 
 class _Overtime(BaseException):
-    """Not an Exception, which the server would swallow."""
+    """Ends a conversation that takes too long. It is no `Exception`, since the server would swallow that."""
 
 
 class _Ended(Exception):

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 SOCKET = "model.sock"
 SECONDS = 180
-# These say that the request was wrong. Any other failure is the server's or the user's.
+# These statuses say that the request was wrong. Any other failure is the server's or the user's.
 REFUSALS = (400, 413, 422)
 # The seconds before each further try at a busy server, unless it names its own. A harness repeats
 # no grading.
@@ -55,14 +55,14 @@ def say(instructions: str, messages: list[dict[str, str]]) -> str:
         choice = body["choices"][0]
         if choice.get("finish_reason") == "length":
             raise Unavailable("the model server broke its answer off; raise its limit on tokens")
-        # Some models think aloud first.
+        # Some models put their reasoning before the answer.
         return str(choice["message"]["content"].rpartition("</think>")[2].strip())
     except (LookupError, TypeError, AttributeError) as error:
         raise Unavailable(f"the model server answers {status}, with no text") from error
 
 
 def check_locked(model: str) -> None:
-    """Without the relay, submitted code reaches whatever the grader does. Only the key keeps it at the meter."""
+    """Refuses a model server that needs no key, since submitted code could then go round the meter."""
     if os.path.exists(SOCKET) or not _setting("URL"):
         return
     request = {"model": model, "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}

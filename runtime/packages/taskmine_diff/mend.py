@@ -24,7 +24,7 @@ class _Files:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace.resolve()
         self.changed: dict[bytes, bytes | None] = {}
-        """What the earlier sections have made of them."""
+        """The files as the earlier sections have left them."""
 
     def current(self, path: bytes) -> bytes | None:
         return self.changed[path] if path in self.changed else self.original(path)

@@ -12,7 +12,7 @@ FENCES = (b"```", b"~~~")
 FIELD = re.compile(rb"((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)|index) (.+)")
 NUMBERS = re.compile(rb"@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@")
 BINARY_LINE = re.compile(rb"(?:literal|delta) \d+|[A-Za-z][!-~]+|")
-# All that `git diff` says of a binary file without --binary.
+# The only line that `git diff` gives for a binary file without --binary.
 BINARY_NOTICE = re.compile(rb"Binary files .* differ")
 # `git format-patch` puts it after the last hunk.
 SIGNATURE = b"--"

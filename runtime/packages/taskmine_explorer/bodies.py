@@ -83,7 +83,7 @@ def _seeds(world: World, route: Route, marks: list[int], refusal: Done) -> Itera
     if any(map(UPLOADS.match, world.hints.own(marks, "mentions"))):
         yield from _uploads(world, marks)
     if route.method != "POST":
-        # What makes a thing may also change it.
+        # The body that creates a thing may also suit the route that changes it.
         for other, way in world.ways.items():
             if other.method == "POST" and other.nouns[0] == route.nouns[0] and "json" in way.request:
                 yield "json", way.request["json"]
@@ -115,7 +115,7 @@ def _best_samples(world: World, route: Route) -> list[Sample]:
 def _from_samples(world: World, samples: list[Sample]) -> Iterator[tuple[str, Any]]:
     for sample in samples:
         yield _encoding(sample), _freshened(world, sample.body, "")
-    # One value may have to be just as it is shown.
+    # One of the values may be accepted only as the sample shows it.
     for sample in samples:
         if sample.is_given or "filename" in str(sample.body):
             fresh = _freshened(world, sample.body, "")

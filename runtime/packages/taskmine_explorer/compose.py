@@ -34,7 +34,7 @@ def scenarios(world: World, way: Way) -> Iterator[dict[str, Any]]:
             story = _prepared(world, way, USERS[0])
             for variant in refused[:MAX_REFUSALS]:
                 story.perform(variant.way, variant.about, variant.user)
-            # Without this, a stub behind the service's own guards would pass.
+            # The request must succeed once, or a stub behind the service's own guards would pass.
             _must(story.perform(way))
             yield story.scenario(f"{route}, refusals")
     groups = (

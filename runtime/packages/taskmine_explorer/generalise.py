@@ -25,7 +25,7 @@ MAX_KEYS = 30
 MAX_DEPTH = 8
 MAX_REFUSAL = 400
 YEARS = "|".join(str(time.gmtime().tm_year + step) for step in (-1, 0, 1))
-# What tells of this machine, this day, or an accident inside the code.
+# Matches text that depends on this machine, this day, or an accident inside the code.
 INCIDENTAL = re.compile(
     rf"/tmp/|/testbed|/opt/|sandbox|\$\{{|\b({YEARS})\b|\d\d:\d\d:\d\d|Traceback|NoneType|has no attribute"
     r"|[Cc]annot read prop|undefined|strconv\.|SQL|constraint|\w(Error|Exception)\b"
@@ -73,7 +73,7 @@ def follows(expected: Any) -> bool:
 
 
 def outline(expected: dict[str, Any]) -> dict[str, Any]:
-    """Only the status and the kind of body."""
+    """The expectation, reduced to the status and the kind of body."""
     return {"status": expected["status"], **({"json": _outline(expected["json"])} if "json" in expected else {})}
 
 

@@ -7,7 +7,7 @@ from typing import Any, Iterable
 
 DEPTH = 3
 MAX_NAMESAKES = 3
-# Set by the service, or part of its machinery.
+# Matches the names that the service sets itself, or that belong to its machinery.
 NOT_INPUT = re.compile(
     r"(?i)^(_.*|id|pk|self|cls|this|re[qs](uest|ponse)?|reply|next|ctx|context|args|kwargs|db|err(ors?)?|meta|model|fields"
     r"|.*(token|hash|_at|repo|repository|service|schema|serializer)|(created|updated|deleted)\w*|get|post|put|patch|delete)$"

@@ -28,7 +28,7 @@ class Run(NamedTuple):
 
 
 def record(world: World, scenarios: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], list[str], int]:
-    """Also gives the files that the service always leaves in its workspace, and how many scenarios were unstable."""
+    """The stable scenarios, the files that the service always leaves behind, and the number of unstable scenarios."""
     plays: dict[str, list[list[Run]]] = {scenario["name"]: [] for scenario in scenarios}
     leftovers = []
     drawn: set[str] = set()
@@ -67,7 +67,7 @@ def _play(world: World, scenario: dict[str, Any], seed: str, extreme: int | None
     runs = []
     inputs = set(values)
     drawn.update(generalise.WORD.findall(str(list(values.values())).lower()))
-    # What holds for most numbers could still fail a right answer, so the least and the greatest are tried.
+    # An expectation may hold for most numbers and not for all, so the least and the greatest are tried.
     for name in (name for name, kind in scenario["inputs"].items() if kind == "number"):
         values[name] = template.NUMBERS[extreme] if extreme in (0, 1) else values[name]
     for step in scenario["steps"]:

@@ -148,7 +148,7 @@ def _exists(asker: Story, route: Route, handlers: list[int]) -> bool:
         return False
     if handlers and (status < 400 or set(handlers) & set(marks)):
         return bool(set(handlers) & set(marks))
-    # Once could be chance, such as a cache that ran out.
+    # A single difference could be chance, such as a cache that ran out.
     expected = _outcome(asker, Route(route.method, control))
     return (status, marks) != expected and _outcome(asker, route) != _outcome(asker, Route(route.method, control))
 
@@ -160,7 +160,7 @@ def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
     try:
         done = asker.perform(way, label="asked")
         if done.answer.status == 401 and way.is_private:
-            # It may have logged the user out.
+            # The request may have logged the user out.
             asker.forget_users()
     except Stuck:
         return 0, []

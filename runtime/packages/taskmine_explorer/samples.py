@@ -22,7 +22,7 @@ _REQUEST = re.compile(
 @dataclass
 class Sample:
     method: str
-    """Empty when it is not known."""
+    """The HTTP method. It is empty when it is not known."""
     path: str
     query: dict[str, Any] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)

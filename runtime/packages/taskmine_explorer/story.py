@@ -21,7 +21,7 @@ USERS = ("alice", "bob")
 
 
 class Stuck(Exception):
-    """What a request needs could not be made."""
+    """A thing that a request needs could not be created."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Way:
 
     @property
     def is_action(self) -> bool:
-        """Such as following a user: it makes no thing, and changes how others look."""
+        """Whether it creates nothing and changes how other things look, as following a user does."""
         return self.route.method in ("POST", "PUT") and not self.request and bool(self.makers())
 
     def makers(self) -> list[Route]:

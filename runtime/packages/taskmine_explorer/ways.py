@@ -18,7 +18,7 @@ MAX_COMBINATIONS = 24
 MAX_BODY_SEARCHES = 2
 MAX_FOREIGN_SOURCES = 4
 REFUSED = (401, 403)
-# What such a route answers depends on how fast the machine is.
+# Matches calls that wait. The answer of a route that has one depends on how fast the machine is.
 WAITING = re.compile(r"^([Ss]leep|usleep|setTimeout|setInterval|NewTimer|NewTicker|After|Delay)$")
 
 
@@ -89,7 +89,7 @@ def find(world: World, route: Route) -> None:
     if not accepted:
         return
     way, done = max(accepted, key=lambda pair: _merit(pair[1]))
-    # What works only once, such as a constant that must be unique, is no way.
+    # A request that works only once, such as one with a constant that must be unique, cannot be graded.
     if not Attempts(world)(way).is_ok:
         return
     if way.is_private and not _needs_user(way, done, attempt):
@@ -215,50 +215,70 @@ def _combinations(world: World, route: Route) -> Iterator[dict[str, Any]]:
 
 
 def _sources(world: World, route: Route, name: str, shown: list[str]) -> list[Any]:
+    """The values to try for one parameter of a path, the likeliest first. `shown` are those that samples have."""
+    before, _, after = route.path.partition(f"{{{name}}}")
+    is_last = not after.strip("/")
+    things = _things(world, route, name)
+
+    constants = [*list(dict.fromkeys(shown))[:3], "1"]
+    if route.method != "GET" and is_last:
+        # A write to a fixed id would change what other scenarios read.
+        constants = [] if things else [constant for constant in constants if not constant.isdigit()]
+    strings = world.hints.own(world.handlers[route], "strings")
+    words = [string for string in strings if re.fullmatch(r"[\w.-]{1,20}", string)]
+
+    inherited = [] if is_last else _constants_that_work(world, before)[:1]
+    if not is_last and not things:
+        # A fixed part may stand for a parameter, as in `/users/me` beside `/users/{id}/posts`.
+        neighbours = [other.path for other in world.ways if re.fullmatch(re.escape(before) + r"\w+", other.path)]
+        inherited += [path[len(before) :] for path in neighbours[:1]]
+    options = [*things[:4], *inherited, Fresh(name, "word"), Fresh(name, "number"), *constants, *words[:3]]
+    return list(dict.fromkeys(options))
+
+
+def _things(world: World, route: Route, name: str) -> list[From]:
+    """The things that a parameter may name: those that other routes create, the users, or the items of a list."""
     before, _, after = route.path.partition(f"{{{name}}}")
     collection = shape(before)
-    sources = []
     register = world.login.register.route if world.login and world.login.register else None
-    inherited = [
-        way.parameters[way.route.parameters[len(Route("", before).parameters)]]
-        for way in world.ways.values()
-        if way.route.shape.startswith(collection + "/{}") and after.strip("/") and way.route.method != "DELETE"
-    ]
+    things = []
     for maker, way in world.ways.items():
-        is_put = maker.method == "PUT" and maker.shape == collection + "/{}"
-        is_put = is_put and isinstance(way.parameters[maker.parameters[-1]], Fresh)
-        is_post = maker.method == "POST" and re.fullmatch(re.escape(collection) + "(/create|/new|/add)?", maker.shape)
-        is_named = maker.method == "POST" and re.fullmatch(rf"(?i){maker.nouns[0]}_?(id|slug|name)?", name)
-        if maker != register and maker != route and (is_post or is_put or is_named):
-            sources += [From(maker, place) for place in _places(world.examples[maker], name)]
-    if register and (not sources or register.shape == collection):
-        is_own = route.method != "GET" and not after.strip("/")
-        people = [SELF, OTHER] if is_own else [OTHER, SELF]
-        if register.shape == collection or re.search("(?i)user|profile|account|author|member|follow|me", before + name):
-            people = [OTHER, SELF] if re.search("(?i)follow|friend|block", route.path) else people
-            sources = [
-                From(who, place) for who in people for place in _places(world.examples[register], name)
-            ] + sources
+        if maker not in (register, route) and _creates(way, collection, name):
+            things += [From(maker, place) for place in _places(world.examples[maker], name)]
+
+    sounds_like_user = re.search("(?i)user|profile|account|author|member|follow|me", before + name)
+    if register and (register.shape == collection or (sounds_like_user and not things)):
+        is_relation = re.search("(?i)follow|friend|block", route.path)
+        changes_own = route.method != "GET" and not after.strip("/") and not is_relation
+        people = [SELF, OTHER] if changes_own else [OTHER, SELF]
+        places = _places(world.examples[register], name)
+        things = [From(who, place) for who in people for place in places] + things
+
     lister = next((other for other in world.ways if other.method == "GET" and other.shape == collection), None)
-    if lister and route.method == "GET" and not sources:
-        sources += [From(lister, place) for place in _places(world.examples[lister], name)[:1]]
-    constants = (
-        [*list(dict.fromkeys(shown))[:3], "1"] if route.method == "GET" or after.strip("/") or not sources else []
-    )
-    constants = [
-        constant for constant in constants if route.method == "GET" or after.strip("/") or not constant.isdigit()
+    if lister and route.method == "GET" and not things:
+        things = [From(lister, place) for place in _places(world.examples[lister], name)[:1]]
+    return things
+
+
+def _creates(way: Way, collection: str, name: str) -> bool:
+    """Whether the request adds to the collection, or creates what the parameter is named after."""
+    maker = way.route
+    if maker.method == "PUT":
+        return maker.shape == collection + "/{}" and isinstance(way.parameters[maker.parameters[-1]], Fresh)
+    adds = re.fullmatch(re.escape(collection) + "(/create|/new|/add)?", maker.shape)
+    is_named = re.fullmatch(rf"(?i){maker.nouns[0]}_?(id|slug|name)?", name)
+    return maker.method == "POST" and bool(adds or is_named)
+
+
+def _constants_that_work(world: World, before: str) -> list[Any]:
+    """The fixed values that other routes take for the parameter which follows the path `before`."""
+    position = len(Route("", before).parameters)
+    values = [
+        way.parameters[way.route.parameters[position]]
+        for way in world.ways.values()
+        if way.route.shape.startswith(shape(before) + "/{}") and way.route.method != "DELETE"
     ]
-    strings = [
-        string for string in world.hints.own(world.handlers[route], "strings") if re.fullmatch(r"[\w.-]{1,20}", string)
-    ]
-    inherited = [source for source in inherited if not isinstance(source, (Fresh, From))][:1]
-    # Such as `/users/me` beside `/users/{id}/posts`.
-    aliases = [
-        other.path[len(before) :] for other in world.ways if re.fullmatch(re.escape(before) + r"\w+", other.path)
-    ]
-    inherited += aliases[:1] if after.strip("/") and not sources else []
-    options = [*sources[:4], *inherited, Fresh(name, "word"), Fresh(name, "number"), *constants, *strings[:3]]
-    return list(dict.fromkeys(options))
+    return [value for value in values if not isinstance(value, (Fresh, From))]
 
 
 def _places(done: Done, name: str) -> list[tuple[Any, ...]]:

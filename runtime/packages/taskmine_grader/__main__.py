@@ -21,7 +21,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     verdict.write(verdict.without_tests(plan, "tampered", "the grader was stopped while submitted code ran"))
     deadline = stopwatch.now() + plan["timeout_seconds"]
     if is_package:
-        # What it imports would slow down the grading of all other tasks.
+        # The import is late, since it would slow down the grading of all other tasks.
         from . import install
 
         try:

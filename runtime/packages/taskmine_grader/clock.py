@@ -13,7 +13,7 @@ SECONDS = (5 * 365 + 137) * 86400 + 7 * 3600 + 11 * 60
 
 
 class _Builtin:
-    """Like the function that it replaces, and unlike a `def`, it does not bind when stored in a class."""
+    """A replacement for a built-in function. Unlike a `def`, it does not bind when stored in a class."""
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self.__name__ = self.__qualname__ = name

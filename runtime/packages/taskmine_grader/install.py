@@ -124,7 +124,7 @@ def _check_names(name: str, code: dict[str, bytes], package: dict[str, Any]) -> 
 
 
 def _register(folder: Path, info: dict[str, bytes], scripts: list[str]) -> None:
-    """Its metadata and its commands, without the entry points that pytest would load."""
+    """Installs the package's metadata and commands, without the entry points that pytest would load."""
     declared, kept = (configparser.ConfigParser(delimiters=["="], interpolation=None, strict=False) for _ in range(2))
     for parser in (declared, kept):
         vars(parser)["optionxform"] = str

@@ -66,7 +66,7 @@ class Reporter:
 
     def pytest_collection_finish(self) -> None:
         self._record.add("extra", name="skipped_files", value=self._skipped_files)
-        # What is loaded by now lasts, so the collector need not look through it again and again.
+        # The objects loaded so far stay to the end, so the collector need not look through them again.
         gc.freeze()
         gc.set_threshold(*self._thresholds)
 
@@ -92,7 +92,7 @@ class Reporter:
 def enter() -> tuple[dict[str, Any], Record]:
     """Reads the request, and sets the process up as `python -m pytest` in the workspace would find it."""
     request = json.loads(Path("request.json").read_bytes())
-    # It names the tripwires.
+    # The request names the tripwires, which submitted code must not learn.
     Path("request.json").unlink()
     equality.install(request["workspace"], request.get("submitted", []))
     originals.install(request["workspace"], request["originals"])

@@ -60,7 +60,7 @@ class Subtests:
                         raise
                     self._reasons.setdefault(self._test, {})[number] = str(reason)[:200]
                 else:
-                    # One that only holds others proves nothing by itself.
+                    # A subtest that only holds others proves nothing by itself.
                     self._has_passed |= number == self._started
 
         return watched

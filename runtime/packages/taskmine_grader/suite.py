@@ -17,7 +17,7 @@ OUTPUT_TAIL_BYTES = 64 << 10
 IMPORT_SECONDS = 30
 STANDARD = {"PYTHONHASHSEED": "0", "TZ": "UTC"}
 SHIFTED = {"PYTHONHASHSEED": "4711", "TZ": "XST-5:45"}
-# What the official image and most machines both have. A test that needs more would pass on one and fail on the other.
+# The programs that the official image and most machines both have. Tests may rely on no others.
 PLAIN_PROGRAMS = """
     awk basename bash cat chmod cmp cp cut date dd diff dirname du echo env expr false find git grep gzip head hostname
     id ln ls mkdir mkfifo mktemp mv od printenv printf pwd readlink realpath rm rmdir sed seq sh sleep sort stat stty

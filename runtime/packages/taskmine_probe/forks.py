@@ -53,7 +53,7 @@ class Forks:
             self._failure = str(getattr(getattr(report.longrepr, "reprcrash", None), "message", report.outcome))
 
     def survey(self, items: list[Any], watch: Watch, patience: float) -> dict[str, Seen]:
-        """What each test does when the code is swapped for itself. One that fails then would kill every mutant."""
+        """Runs each test with the code swapped for itself. A test that fails then would kill every mutant."""
         files = {os.path.join(self._workspace, path) for path in self._sources}
         gc.unfreeze()
         for function in gc.get_objects():

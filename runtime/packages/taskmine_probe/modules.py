@@ -18,7 +18,7 @@ class Import(NamedTuple):
     binds: str
     module: str
     name: str | None
-    """None when the module itself is imported."""
+    """The imported name, or `None` when the module itself is imported."""
     loads: str
     """`import a.b` binds `a`, and loads `a.b`."""
 
@@ -46,7 +46,7 @@ class Item:
 
     @functools.cached_property
     def nodes(self) -> list[ast.AST]:
-        """All below it but its members, and what only type checkers read."""
+        """The item's syntax nodes, without its members and without what only type checkers read."""
         members = {member.node for member in self.members}
         nodes: list[ast.AST] = [self.node]
         for node in nodes:

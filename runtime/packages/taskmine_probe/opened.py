@@ -18,7 +18,7 @@ from taskmine_grader.runner import Record
 
 
 class Readers:
-    """Those who opened one file."""
+    """The tests and modules that opened one file."""
 
     def __init__(self) -> None:
         self.tests: set[str] = set()
@@ -34,7 +34,7 @@ class Opened:
         self._files: dict[str, Readers] = {}
         self._doctests: dict[str, dict[str, Any]] = {}
         self._users_of_fixture: dict[str, set[str]] = {}
-        # Empty outside any test. What is read then is read for all of them.
+        # The running test. It is empty outside any test, and a file that is read then counts for all.
         self._test = ""
         self._shared_fixture = ""
         self._has_ended = False

@@ -46,7 +46,7 @@ class Patience:
                 self._give_up(item)
 
         signal.signal(signal.SIGALRM, tick)
-        # It goes on after the last tick, because the test's clean-up may hang as well.
+        # The timer goes on after the last tick, because the test's clean-up may hang as well.
         signal.setitimer(signal.ITIMER_REAL, self._seconds / TICKS, self._seconds / TICKS)
         yield
         signal.setitimer(signal.ITIMER_REAL, 0)

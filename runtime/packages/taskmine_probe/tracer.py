@@ -26,7 +26,7 @@ class Tracer:
         self._prefix = workspace + os.sep
         self._record = record
         self._functions: list[tuple[str, int, bool]] = []
-        # By id(), because code objects hash slowly and compare equal across files. `_seen` keeps the ids taken.
+        # The keys are ids, since code objects hash slowly and compare equal across files. `_seen` keeps them alive.
         self._numbers: dict[int, int] = {}
         self._seen: list[CodeType] = []
         self._outside_tests: Calls = set()

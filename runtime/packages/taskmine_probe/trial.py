@@ -68,7 +68,7 @@ class Trial:
         return True
 
     def _try_all(self) -> dict[str, Any]:
-        """With a `floor`, it stops at the first result that loses the task."""
+        """Tries the stubs, mutants and constants. With a `floor`, it stops at the first result that loses the task."""
         floor = self._request["floor"]
         passed: dict[str, list[str]] = {}
         found: dict[str, Any] = {"stubs": passed, "drawing": self._try_draws()}

@@ -51,7 +51,7 @@ class Watch:
                 self._seen.lines.add((code.co_filename, line))
                 if id(code) not in self.swappable:
                     self._seen.fixed_lines.add((code.co_filename, line))
-            # Each line is heard once, so a long loop runs at its own speed.
+            # Each line is reported only once, so a long loop runs at its own speed.
             return monitoring.DISABLE
 
         def on_raise(code: CodeType, _: int, error: BaseException) -> None:

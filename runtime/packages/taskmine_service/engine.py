@@ -90,7 +90,7 @@ def built(plan: dict[str, Any], build: Build) -> Iterator[str]:
     try:
         yield image
     finally:
-        # Its parents stay, as the cache of the next build.
+        # The image's parents stay, as the cache of the next build.
         _call("DELETE", f"/images/{image}?noprune=1")
 
 

@@ -55,7 +55,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     del result["message"]
     if context.timed_out:
         result.update(status="timeout", reward=0, message=f"the tests did not end within {plan['timeout_seconds']} s")
-    # What does not compile is not expected to run.
+    # Tests that do not compile are not expected to run.
     has_lost_tests = not runner.errors and any(test not in results for test in graded)
     return doubt.marked(result, is_cut_short=context.was_killed or has_lost_tests)
 

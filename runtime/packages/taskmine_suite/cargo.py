@@ -43,7 +43,7 @@ class Cargo:
         context = self._context
         now = time.time()
         if (context.dependencies / "warm").is_dir():
-            # With one time for all, nothing looks outdated.
+            # All files get the same time, so that Cargo takes none for outdated.
             shutil.copytree(
                 context.dependencies / "warm",
                 context.folder / "target",
