@@ -76,7 +76,7 @@ pub fn pytest_probe() -> Tree {
 /// The part of that probe on which a cached baseline depends.
 pub fn pytest_surveyor() -> Tree {
     let is_used = pattern!(
-        r"grader/(clock|confine|cores|equality|places|runner|subtests|suite)\.py|probe/(__main__|opened|recorder|replay|spelling|survey|tracer)"
+        r"grader/(clock|confine|cores|equality|places|runner|subtests|suite)\.py|probe/(__main__|chance|opened|recorder|replay|spelling|survey|tracer)"
     );
     pytest_probe().filter(|path| is_used.is_match(path))
 }

@@ -15,6 +15,7 @@ import pytest
 
 from taskmine_grader.runner import Record
 
+from .chance import is_draw
 from .spelling import SCALARS, Names, Speller, Unspeakable
 
 MAX_LINES = 6
@@ -78,8 +79,11 @@ class Recorder:
         self._active: Step | None = None
         self._made: dict[int, tuple[Step, object]] = {}
         self._events = 0
+        self._has_drawn = False
 
     def _on_profile(self, frame: FrameType, event: str, result: object) -> None:
+        if is_draw(event, result):
+            self._has_drawn = True
         if frame.f_code.co_filename not in self._files:
             return
         self._events += 1
@@ -157,7 +161,8 @@ class Recorder:
         return [step for step in self._steps if step in needed]
 
     def _offer(self, last: Step, steps: list[Step]) -> None:
-        if len(steps) > MAX_LINES:
+        # After a draw, the test's arguments may differ from run to run, and so would the statement.
+        if len(steps) > MAX_LINES or self._has_drawn:
             return
         lines = [f"{step.variable} = {step.text}" if step.variable else str(step.text) for step in steps[:-1]]
         imports = sorted(line for step in steps for line in step.imports)

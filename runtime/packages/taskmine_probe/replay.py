@@ -18,6 +18,7 @@ from typing import Any, Iterator
 
 from taskmine_grader import runner
 
+from .chance import is_draw
 from .spelling import project_modules
 
 MAX_OUTPUT = 300
@@ -80,7 +81,11 @@ def _play(imports: list[str], statements: list[str], raises: bool, files: dict[s
     exec("\n".join(imports), scope)
     ran: dict[tuple[str, int], None] = {}
 
-    def note(frame: FrameType, event: str, _: object) -> None:
+    has_drawn = False
+
+    def note(frame: FrameType, event: str, argument: object) -> None:
+        nonlocal has_drawn
+        has_drawn |= is_draw(event, argument)
         if event == "call" and frame.f_code.co_filename in files:
             ran[files[frame.f_code.co_filename], frame.f_code.co_firstlineno] = None
 
@@ -97,7 +102,8 @@ def _play(imports: list[str], statements: list[str], raises: bool, files: dict[s
             return None
         lines.append({"code": code, "output": output})
         everything.update(ran)
-    if not lines[-1]["output"]:
+    # Two runs can agree by chance, and a correct solution may draw in another way.
+    if has_drawn or not lines[-1]["output"]:
         return None
     return {"imports": imports, "lines": lines, "raises": raises, "ran": sorted(everything), "last_ran": list(ran)}
 
