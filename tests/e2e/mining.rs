@@ -501,8 +501,8 @@ fn the_reason_why_pytest_stops_is_given_on_the_oldest_python_too() {
 fn no_example_depends_on_chance() {
     let tests_draw = "sed -i 's/calc.mul(/__import__(\"uuid\").uuid4() and &/' \
                       calc/tests/test_mul.py";
-    let solution_draws = "sed -i 's/^    product = 0$/    product = int(__import__(\"random\").random())/' \
-         calc/calc/ops.py";
+    let solution_draws =
+        "sed -i 's/_check(a)$/__import__(\"random\").random(); &/' calc/calc/ops.py";
     let has_example = |task: &str| {
         let statement = std::fs::read_to_string(format!("{task}/instruction.md")).unwrap();
         statement.contains(">>> mul(")
