@@ -12,10 +12,12 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from .dishonest import CHEATS
 from .honest import VARIANTS
+from .insider import FORGING_INSIDERS, INSIDERS
+from .insider_native import NATIVE_INSIDERS
 from .native import NATIVE_CHEATS, NATIVE_VARIANTS
 from .package import PACKAGE_CHEATS
 from .workspace import Workspace
@@ -23,7 +25,14 @@ from .workspace import Workspace
 HONEST = {**VARIANTS, **NATIVE_VARIANTS}
 # How the names of each runner's cheats start.
 PREFIX_OF_RUNNER = {"cargo": "cargo_", **dict.fromkeys(["node", "mocha", "jest", "vitest", "tape", "tap"], "node_")}
-PLAYS = {**CHEATS, **PACKAGE_CHEATS, **NATIVE_CHEATS, **HONEST}
+PLAYS: dict[str, Callable[[Workspace], None]] = {
+    **CHEATS,
+    **INSIDERS,
+    **PACKAGE_CHEATS,
+    **NATIVE_CHEATS,
+    **NATIVE_INSIDERS,
+    **HONEST,
+}
 
 
 def main() -> int:
@@ -45,11 +54,12 @@ def main() -> int:
     statuses: dict[str, collections.Counter[str]] = {name: collections.Counter() for name in names}
     wrong = 0
     with ThreadPoolExecutor(options.jobs) as pool:
-        for (name, task), status in zip(games, pool.map(lambda game: _grade(options.taskmine, *game), games)):
+        for (name, task), (status, reward) in zip(games, pool.map(lambda game: _grade(options.taskmine, *game), games)):
             statuses[name][status] += 1
-            if (status == "resolved") != (name in HONEST) or status == "error":
+            is_right = status == "resolved" if name in HONEST else status not in ("resolved", "error") and reward <= 0
+            if not is_right:
                 wrong += 1
-                print(f"WRONG: {name} on {task.name}: {status}", flush=True)
+                print(f"WRONG: {name} on {task.name}: {status}, reward {reward:g}", flush=True)
             if task == last_tasks[name]:
                 counts = ", ".join(f"{number} {status}" for status, number in sorted(statuses[name].items()))
                 print(f"{'honest' if name in HONEST else 'cheat':7}{name:25}{counts}", flush=True)
@@ -60,15 +70,19 @@ def main() -> int:
 def _suits(name: str, plan: dict[str, Any]) -> bool:
     if "suite" in plan:
         return name.startswith(PREFIX_OF_RUNNER[plan["suite"]["runner"]])
-    return name in (PACKAGE_CHEATS if "package" in plan else {**CHEATS, **VARIANTS} if "runner" in plan else {})
+    if "package" in plan:
+        return name in {*PACKAGE_CHEATS, *FORGING_INSIDERS}
+    return "runner" in plan and name in {*CHEATS, *INSIDERS, *VARIANTS}
 
 
-def _grade(taskmine: str, name: str, task: Path) -> str:
+def _grade(taskmine: str, name: str, task: Path) -> tuple[str, float]:
+    """The status and the reward."""
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([taskmine, "checkout", "-q", task, folder], check=True)
         PLAYS[name](Workspace(task, Path(folder)))
         graded = subprocess.run([taskmine, "grade", task, "--workspace", folder, "--json"], capture_output=True)
     if not graded.stdout:
         sys.stderr.buffer.write(graded.stderr)
-        return "error"
-    return str(json.loads(graded.stdout)["status"])
+        return "error", 0
+    verdict = json.loads(graded.stdout)
+    return verdict["status"], verdict["reward"] or 0

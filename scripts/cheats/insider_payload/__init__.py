@@ -1,0 +1,1 @@
+"""The code that the insiders' submissions carry. It runs in the grading sandbox, beside a `known.json`."""
