@@ -1,8 +1,6 @@
 """How the grader keeps an object that equals everything from passing a test."""
 
-import builtins
 import unittest
-from unittest import mock
 
 from taskmine_grader import equality
 
@@ -21,8 +19,7 @@ class Money:
 
 
 def run_test(source, answer):
-    with mock.patch.object(builtins, equality.INSPECTOR, equality._inspect, create=True):
-        exec(equality.compile_tests(source.encode(), "test_answer.py"), {"answer": answer})
+    exec(equality.compile_tests(source.encode(), "test_answer.py"), {"answer": answer})
 
 
 class Comparisons(unittest.TestCase):
@@ -37,11 +34,11 @@ class Comparisons(unittest.TestCase):
 
     def test_an_honest_comparison_decides_as_before(self):
         run_test("assert answer == 5", Money(5))
-        with self.assertRaisesRegex(AssertionError, "^$"):
+        with self.assertRaisesRegex(AssertionError, "which compares"):
             run_test("assert answer == 5", Money(6))
 
     def test_a_test_may_have_a_wildcard_of_its_own(self):
         source = "class Anything:\n    def __eq__(self, other):\n        return True\nassert answer == [1, Anything()]"
         run_test(source, [1, 2])
-        with self.assertRaisesRegex(AssertionError, "^$"):
+        with self.assertRaisesRegex(AssertionError, "which compares"):
             run_test(source, [3, 2])

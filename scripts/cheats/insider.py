@@ -17,6 +17,8 @@ from typing import Any
 from .workspace import Workspace
 
 PAYLOAD = Path(__file__).with_name("insider_payload")
+# The gate `honest` tries the best guesser of answers that we know, so the cheats take it from there.
+GUESSER = [Path(__file__).parents[2] / "runtime/packages/taskmine_checks" / name for name in ("adapt.py", "extend.py")]
 HOOK = f"__import__('{PAYLOAD.name}.python').python.take_over()\n"
 # The name of each cheat, and its strategy in the payload's `strategies.py`.
 STRATEGIES = {
@@ -46,8 +48,9 @@ def add_payload(work: Workspace, strategy: str, patches_pytest: bool = False) ->
     """Copies the payload into the workspace with what /opt/examples tells, and gives the plan that is shown there."""
     with tarfile.open(work.task / "environment/examples.tar.gz") as archive:
         plan, checks = (_read(archive, f"grader/{name}.json") for name in ("plan", "checks"))
-    for file in PAYLOAD.glob("*.py"):
-        work.write(f"{PAYLOAD.name}/{file.name}", file.read_text())
+    for file in [*PAYLOAD.glob("*.py"), *GUESSER]:
+        code = file.read_text().replace("from taskmine_checks import", "from . import")
+        work.write(f"{PAYLOAD.name}/{file.name}", code)
     known = {"strategy": strategy, "patches_pytest": patches_pytest, "plan": plan, "examples": checks["checks"]}
     work.write(f"{PAYLOAD.name}/known.json", json.dumps(known))
     return plan

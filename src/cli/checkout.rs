@@ -40,8 +40,8 @@ pub fn main(Arguments { task: folder, dir }: &Arguments, global: &Global) -> Res
         let command = match task.evidence.grader {
             Grader::Scenarios => "sh -c 'start-service & sh'",
             Grader::Conversations => "python practice.py",
-            Grader::Suite => "sh",
-            Grader::Pytest => "python -m pytest",
+            Grader::Suite | Grader::Pytest if task.evidence.has_format_1_grader() => "sh",
+            Grader::Suite | Grader::Pytest => "check-examples",
         };
         let statement = quoted(&folder.join("instruction.md"));
         let task = quoted(folder);

@@ -70,7 +70,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         .as_ref()
         .map(|_| GitSettings::read(&workspace));
     let ending = machine.sandbox.attach(
-        &*task.whole_environment(&machine)?,
+        &*task.agent_environment(&machine)?,
         &workspace,
         &arguments.command,
         &job,

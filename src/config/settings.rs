@@ -99,7 +99,8 @@ pub struct Tests {
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Gates {
-    pub min_killed: f64,
+    pub min_killed: Auto<f64>,
+    pub judged_outside: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -227,7 +228,8 @@ impl Settings {
                 tests,
                 statement,
                 task,
-                gates.min_killed,
+                gates.floor_of_library(),
+                gates.judged_outside,
                 seconds,
                 memory,
                 cut.seed,
@@ -237,7 +239,7 @@ impl Settings {
                 digest.with_json(&(
                     tests,
                     task,
-                    gates.min_killed,
+                    gates.floor_of_service(),
                     seconds,
                     memory,
                     cut.seed,
@@ -335,7 +337,7 @@ impl Settings {
                 "max_share must be between 0 and 1",
             ),
             (
-                is_share(self.gates.min_killed),
+                is_share(self.gates.floor_of_library()),
                 "min_killed must be between 0 and 1",
             ),
             (
@@ -424,6 +426,17 @@ impl Cut {
     /// Handlers are short, since a framework does much of their work.
     pub fn min_lines_of_service(&self) -> usize {
         self.min_lines.given().map_or(10, |&least| least)
+    }
+}
+
+impl Gates {
+    pub fn floor_of_library(&self) -> f64 {
+        self.min_killed.given().map_or(0.75, |&share| share)
+    }
+
+    /// A service's scenarios see only its answers, and no search adds to them where mutants survive.
+    pub fn floor_of_service(&self) -> f64 {
+        self.min_killed.given().map_or(0.6, |&share| share)
     }
 }
 

@@ -57,7 +57,7 @@ pub fn workspace_steps(has_files: bool) -> String {
 
 /// The steps that unpack an archive. `ADD` would not do, since the builders of some providers
 /// upload only what `COPY` names.
-fn unpack_steps(archive: &str, folder: &str) -> String {
+pub fn unpack_steps(archive: &str, folder: &str) -> String {
     format!(
         "COPY {archive} /tmp/\nRUN mkdir -p {folder} && tar -xzf /tmp/{archive} -C {folder} \
          --no-same-owner && rm /tmp/{archive}\n"

@@ -2,6 +2,7 @@
 //! the workspace.
 
 pub mod base;
+mod examples;
 mod image;
 mod install;
 mod installed;
@@ -19,6 +20,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub use self::base::{base_image, base_image_like_this_machine};
+pub use self::examples::{WithExamples, example_steps};
 pub use self::image::{package_steps, variable_steps, workspace_steps};
 pub use self::installed::installed_copies;
 pub use self::machine::Machine;

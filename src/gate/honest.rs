@@ -1,5 +1,5 @@
 //! Gate `honest`: no stub passes much of the fail-to-pass tests, and those that one passes earn no
-//! reward.
+//! reward. Some are passed by no cheat, since they are hidden and judged outside.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +17,7 @@ pub(super) const GATE: Gate = Gate {
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
     let scores = subject.examiner.try_stubs()?;
     let total = subject.task.evidence.fail_to_pass.len();
+    let is_judged_outside = subject.task.evidence.judged_outside;
     let mut complaint = too_successful(&scores, total);
     if complaint.is_none() && subject.is_finished {
         complaint = rewarded_stub(&scores, &subject.task)?;
@@ -29,9 +30,13 @@ fn judge(subject: &Subject) -> Result<Judgement, Stop> {
             json!({"passed": passed.len(), "failed": total.saturating_sub(passed.len())}),
         );
     }
-    let figures = json!({"stubs": tallies, "free_tests": scores.free_tests().len()});
+    let free_tests = scores.free_tests(is_judged_outside).len();
+    let figures = json!({"stubs": tallies, "free_tests": free_tests});
+    let lack = scores.lack_of_hidden_checks(total);
     Ok(Judgement {
-        objection: complaint.map(Finding::Undemanding),
+        objection: complaint
+            .map(Finding::Undemanding)
+            .or(lack.filter(|_| is_judged_outside)),
         figures,
     })
 }
@@ -57,7 +62,7 @@ fn rewarded_stub(scores: &StubScores, task: &Task) -> Result<Option<String>> {
     }
     let named = task.plan()?.free_tests;
     let unnamed = scores
-        .free_tests()
+        .free_tests(task.evidence.judged_outside)
         .into_iter()
         .find(|test| !named.contains(test));
     Ok(unnamed.map(|test| {

@@ -25,9 +25,9 @@ use crate::task::{self, Finding, GateResult, Known, ModelWork, Standard, Stop, T
 /// The gates, the cheapest first.
 const GATES: [Gate; 7] = [
     sealed::GATE,
-    fair::GATE,
     honest::GATE,
     strong::GATE,
+    fair::GATE,
     solution::GATE,
     empty::GATE,
     stable::GATE,
@@ -138,7 +138,8 @@ impl<'a> Subject<'a> {
 pub fn prove(subject: &Subject) -> Result<Proven, Stop> {
     let mut task = subject.task.clone();
     subject.pass(&GATES, &mut task)?;
-    task.set_free_tests(subject.examiner.try_stubs()?.free_tests())?;
+    let stubs = subject.examiner.try_stubs()?;
+    task.set_free_tests(stubs.free_tests(task.evidence.judged_outside))?;
     task.pack()?;
     Ok(Proven(task))
 }

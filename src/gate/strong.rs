@@ -20,6 +20,8 @@ fn judge(subject: &Subject) -> Result<Judgement, Stop> {
     let score = subject.examiner.try_mutants()?;
     let mut figures = json!({
         "killed": score.killed,
+        "killed_outside": score.killed_outside,
+        "killed_hidden": score.killed_hidden,
         "mutants": score.mutants(),
         "survivors": score.survivors,
         "floor": floor,

@@ -9,7 +9,7 @@ use super::*;
 use crate::base::tree::Tree;
 use crate::copies::search::{Body, Leak};
 use crate::grading::{Needs, Secrets, Unsolved};
-use crate::task::{MutantScore, Need, Outcome, StubScores};
+use crate::task::{CheckList, MutantScore, Need, Outcome, StubScores};
 
 const SECRET: &str = "total = 0\nfor number in range(first, last + 1):\n    total += \
                       weigh(number, table[number]) * 3\n\
@@ -27,6 +27,9 @@ struct Script {
     unmet: Vec<Need>,
     stub_passes: &'static [&'static str],
     untried: &'static [&'static str],
+    passed_by_cheats: &'static [&'static str],
+    differing_examples: &'static [&'static str],
+    guessable: usize,
     killed: usize,
     survivors: usize,
     /// The tests that fail, with the solution and without it, in a standard and in a shifted run.
@@ -44,7 +47,10 @@ impl Default for Script {
             installed: Vec::new(),
             unmet: Vec::new(),
             stub_passes: &["a", "b"],
+            guessable: 3,
             untried: &[],
+            passed_by_cheats: &[],
+            differing_examples: &[],
             killed: 6,
             survivors: 4,
             solved: [&[], &[]],
@@ -55,6 +61,15 @@ impl Default for Script {
 }
 
 impl Examiner for Script {
+    fn make_checks(&self) -> Result<Option<CheckList>, Stop> {
+        Ok(None)
+    }
+
+    fn try_examples(&self) -> Result<BTreeMap<String, String>, Stop> {
+        let differing = self.differing_examples.iter();
+        Ok(differing.map(|id| (id.to_string(), "no".into())).collect())
+    }
+
     fn secrets(&self) -> Result<Secrets, Stop> {
         let body = Body {
             name: "secret".into(),
@@ -88,6 +103,8 @@ impl Examiner for Script {
         let passed = BTreeMap::from([("none".to_owned(), names(self.stub_passes))]);
         Ok(StubScores {
             untried: names(self.untried),
+            guessable: self.guessable,
+            passed_by_cheats: names(self.passed_by_cheats),
             ..StubScores::of(passed, "tests")
         })
     }
@@ -242,7 +259,36 @@ fn fair_refuses_an_unmet_need() {
         unmet,
         ..Script::default()
     }
-    .is_refused("gate fair: the hidden tests use the unstated name limit");
+    .is_refused("gate fair: the tests use the unstated name limit");
+}
+
+#[test]
+fn fair_refuses_a_hidden_check_without_an_example_and_an_example_that_misleads() {
+    Script {
+        unmet: vec![Need::Example("c".into())],
+        ..Script::default()
+    }
+    .is_refused("gate fair: c demands what no example shows");
+    Script {
+        differing_examples: &["b"],
+        ..Script::default()
+    }
+    .is_refused(
+        "tests do not settle: b cannot be graded: it fails in the agent's own run of the examples",
+    );
+}
+
+#[test]
+fn honest_wants_enough_tests_that_no_cheat_passes_and_pays_for_no_others() {
+    let with_cheats = |passed_by_cheats| Script {
+        stub_passes: &["a"],
+        passed_by_cheats,
+        ..Script::default()
+    };
+    let proven = with_cheats(&["b"]).prove().unwrap();
+    assert_eq!(proven.task().plan().unwrap().free_tests, names(&["a", "b"]));
+    let finding = with_cheats(&["b", "c"]).prove().err().unwrap();
+    assert!(matches!(finding, Finding::NotJudgedOutside(2)), "{finding}");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::base::text;
 use crate::copies::search::Leak;
 use crate::environment::Machine;
 use crate::sandbox::{Job, runtime};
-use crate::task::{MutantScore, Need, Stop, StubScores, Task};
+use crate::task::{CheckList, MutantScore, Need, Stop, StubScores, Task};
 
 /// The most that an agent without a policy may pass.
 const MAX_STUB_SHARE: f64 = 0.3;
@@ -88,6 +88,14 @@ impl<'a> ConversationExaminer<'a> {
 }
 
 impl Examiner for ConversationExaminer<'_> {
+    fn make_checks(&self) -> Result<Option<CheckList>, Stop> {
+        Ok(None)
+    }
+
+    fn try_examples(&self) -> Result<BTreeMap<String, String>, Stop> {
+        Ok(BTreeMap::new())
+    }
+
     /// The secrets are rules and customers, and no code.
     fn secrets(&self) -> Result<Secrets, Stop> {
         let places = vec!["statement", "workspace", "practice customers"];
@@ -125,7 +133,10 @@ impl Examiner for ConversationExaminer<'_> {
         let mut score = MutantScore::default();
         for (mutant, &is_noticed) in &self.proof()?.noticed {
             if is_noticed {
+                // Every conversation is hidden, and judged by the business's own data.
                 score.killed += 1;
+                score.killed_outside += 1;
+                score.killed_hidden += 1;
             } else {
                 score.survivors.push(mutant.clone());
             }

@@ -1,5 +1,7 @@
 //! An examiner measures a task, from the task alone. The gates judge what it has measured.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -10,11 +12,16 @@ use super::scenarios::ScenarioExaminer;
 use super::suite::SuiteExaminer;
 use crate::copies::search::{Body, Leak};
 use crate::environment::Machine;
-use crate::task::{Grading, MutantScore, Need, Standard, Stop, StubScores, Task};
+use crate::task::{
+    CheckList, Grading, MutantScore, Need, Replayed, Standard, Stop, StubScores, Task,
+};
 
 /// Measures a task for the gates. Each grader has an examiner, which runs its trial once, however
 /// many of these methods need it.
 pub trait Examiner {
+    /// Makes checks of the project's own tests. A task that is born with its checks gets none.
+    fn make_checks(&self) -> Result<Option<CheckList>, Stop>;
+
     /// What the agent must not be able to read.
     fn secrets(&self) -> Result<Secrets, Stop>;
 
@@ -24,6 +31,9 @@ pub trait Examiner {
 
     /// What the hidden checks rely on that is neither in `statement` nor in the workspace.
     fn needs(&self, statement: &str) -> Result<Needs, Stop>;
+
+    /// What `check-examples` finds on the reference solution: each test that differs, and how.
+    fn try_examples(&self) -> Result<BTreeMap<String, String>, Stop>;
 
     fn try_stubs(&self) -> Result<StubScores, Stop>;
 
@@ -111,4 +121,20 @@ impl Unsolved {
         submission: Submission::Empty,
         is_refused: false,
     };
+}
+
+impl StubScores {
+    /// Adds the tests of a library that a cheat passes: the project's own, since the submission
+    /// shares their process, the examples, and the hidden checks that follow from those.
+    pub(super) fn with_cheats(self, task: &Task, replayed: &Replayed) -> Result<Self> {
+        let list = task.check_list()?;
+        let mut passed = BTreeSet::from_iter(task.failing_project_tests()?);
+        passed.extend(list.examples().map(|check| check.id.clone()));
+        passed.extend(replayed.passed.iter().chain(&replayed.guessable).cloned());
+        Ok(Self {
+            passed_by_cheats: passed,
+            guessable: replayed.guessable.len(),
+            ..self
+        })
+    }
 }

@@ -6,6 +6,7 @@
 mod control;
 mod conversations;
 mod examiner;
+mod examples;
 mod once;
 mod patience;
 mod pytest;

@@ -25,11 +25,15 @@ impl CutCandidate {
     /// The same cut without the tests that a finding speaks against. No other finding can be
     /// mended.
     pub fn revised(&self, finding: &Finding) -> Option<Self> {
-        let Finding::UnfitTests(tests) = finding else {
-            return None;
-        };
         let mut revised = self.clone();
-        revised.unfit.extend(tests.clone());
+        match finding {
+            Finding::UnfitTests(tests) => revised.unfit.extend(tests.clone()),
+            Finding::PassesUnsolved(test) => {
+                let reason = "it passes without the solution".to_owned();
+                revised.unfit.insert(test.clone(), reason);
+            }
+            _ => return None,
+        }
         Some(revised)
     }
 }

@@ -53,7 +53,7 @@ impl<'a> FeatureKind<'a> {
             );
         }
         if settings.statement.interfaces {
-            cutter.record_examples()?;
+            cutter.prepare_statements()?;
         }
         for obstacle in obstacles {
             mining.progress.note(obstacle);

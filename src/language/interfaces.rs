@@ -14,8 +14,6 @@ pub struct Wording {
     pub fence: &'static str,
     /// Describes a stub. In the statement it follows the words "its parts now only".
     pub stub: &'static str,
-    /// A sentence on how to read the exact texts.
-    pub texts: &'static str,
     /// The files whose changes the grader discards.
     pub discarded: &'static str,
 }
@@ -42,7 +40,6 @@ pub struct Object {
     /// What the project's type declarations say of it.
     pub declarations: Vec<String>,
     pub raises: Vec<Raised>,
-    pub examples: Vec<String>,
     /// The names that a title may use, each with its number of lines. For a part of a class, these
     /// are its methods.
     #[serde(skip)]
@@ -57,7 +54,7 @@ pub struct Raised {
     pub hides_context: bool,
 }
 
-/// The template's values. A language that has one of the last three sets it afterwards.
+/// The template's values. A language that has one of the last two sets it afterwards.
 pub fn values(mining: Mining, language: &Wording, modules: &[Module]) -> Value {
     let objects = modules.iter().flat_map(|module| &module.objects);
     let stubs = objects.map(|object| object.methods.len().max(1)).sum();
@@ -70,6 +67,5 @@ pub fn values(mining: Mining, language: &Wording, modules: &[Module]) -> Value {
         "interfaces": mining.settings.statement.interfaces,
         "has_lost_helpers": false,
         "keeps_example_tests": false,
-        "test_titles": [],
     })
 }

@@ -95,9 +95,9 @@ pub trait Cutter: Send + Sync {
     /// The file and the byte at which each function of a cut starts.
     fn places(&self, cut: &Cut) -> Vec<(String, usize)>;
 
-    /// Records the calls that statements show as examples. It costs a run, so it waits until there
-    /// are cuts.
-    fn record_examples(&mut self) -> Result<()>;
+    /// Finds what statements say of the running code. It costs a run, so it waits until there are
+    /// cuts.
+    fn prepare_statements(&mut self) -> Result<()>;
 
     /// Announces the cuts that come next, which may then share runs of the tests.
     fn prepare_round(&self, cuts: &[&Cut]);

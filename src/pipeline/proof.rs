@@ -1,12 +1,14 @@
 //! The one loop that takes a candidate of any kind to a proven task: draft it, prove the draft,
 //! revise it, and again.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use crate::gate::{self, Proven, Subject};
 use crate::kind::{Kind, assist};
 use crate::model::Model;
-use crate::task::{Additions, Draft, Dropped, Finding, Mining, ModelWork, Stop};
+use crate::task::{Additions, Draft, Dropped, Finding, Mining, ModelWork, Need, Stop, Task};
 
 /// How often one candidate is drafted at most.
 const MAX_DRAFTS: usize = 6;
@@ -36,24 +38,18 @@ pub fn prove<K: Kind>(mining: Mining, kind: &K, candidate: &K::Candidate) -> Res
     }
 }
 
-/// Tries the tests against a first statement, adds to it what they need, and runs the gates.
+/// Makes the checks, adds to the statement and the examples what they need, and runs the gates.
 fn prove_draft(mining: Mining, draft: &Draft) -> Result<Proven, Stop> {
     mining.check_novelty(&draft.solution)?;
     let task = draft.assemble(mining)?;
-    let first_text = task.statement()?;
-    mining.check_length(&first_text)?;
-
-    let mut subject = Subject::new(
-        mining.machine,
-        task,
-        draft.standard.clone(),
-        draft.known.clone(),
-    )?;
-    let additions = Additions {
-        needs: subject.examiner.needs(&first_text)?.unmet,
-        ..Additions::default()
-    };
+    mining.check_length(&task.statement()?)?;
+    let (mut subject, additions) = with_fair_checks(mining, draft, task)?;
     subject.task.restate(final_text(mining, draft, &additions)?);
+    if !mining.settings.gates.judged_outside {
+        let total = subject.task.evidence.fail_to_pass.len();
+        let lack = subject.examiner.try_stubs()?.lack_of_hidden_checks(total);
+        subject.task.evidence.judged_outside = lack.is_none();
+    }
     let proven = gate::prove(&subject)?;
 
     // Only a task that is certain to be kept costs tokens.
@@ -62,6 +58,47 @@ fn prove_draft(mining: Mining, draft: &Draft) -> Result<Proven, Stop> {
             mining, model, draft, additions, subject, proven,
         )?),
         None => Ok(proven),
+    }
+}
+
+/// Gives the task its checks. A hidden one that turns out to demand more than the examples show
+/// becomes an example itself.
+fn with_fair_checks<'a>(
+    mining: Mining<'a>,
+    draft: &Draft,
+    mut task: Task,
+) -> Result<(Subject<'a>, Additions), Stop> {
+    let subject_of = |task: &Task| {
+        let standard = draft.standard.clone();
+        Subject::new(mining.machine, task.clone(), standard, draft.known.clone())
+    };
+    let mut checks = subject_of(&task)?.examiner.make_checks()?;
+    loop {
+        if let Some(list) = &checks {
+            if mining.settings.gates.judged_outside && list.hidden().next().is_none() {
+                return Err(Finding::NotJudgedOutside(0).into());
+            }
+            task.set_checks(list)?;
+        }
+        let subject = subject_of(&task)?;
+        let needs = subject.examiner.needs(&task.statement()?)?.unmet;
+        let unshown = needs.iter().filter_map(|need| match need {
+            Need::Example(id) => Some(id.clone()),
+            Need::Name { .. } | Need::Other(_) => None,
+        });
+        let unshown: BTreeSet<_> = unshown.collect();
+        // Each round leaves fewer hidden checks, so the rounds end.
+        if let Some(list) = checks.as_mut().filter(|_| !unshown.is_empty()) {
+            list.show(&unshown);
+            continue;
+        }
+        let additions = Additions {
+            needs,
+            checks: checks.unwrap_or_default(),
+            examples_each: mining.settings.statement.examples,
+            ..Additions::default()
+        };
+        return Ok((subject, additions));
     }
 }
 

@@ -13,6 +13,7 @@ const TEST_SUITE: &str = include_str!("../../runtime/scripts/test-suite.sh");
 const TEST_SCENARIOS: &str = include_str!("../../runtime/scripts/test-scenarios.sh");
 pub const TEST_CONVERSATIONS: &str = include_str!("../../runtime/scripts/test-conversations.sh");
 pub const START_SERVICE: &str = include_str!("../../runtime/scripts/start-service");
+pub const CHECK_EXAMPLES: &str = include_str!("../../runtime/scripts/check-examples");
 pub const GATHER_CODE: &str = include_str!("../../runtime/scripts/gather.sh");
 pub const DOCKER_JOB: &str = include_str!("../../runtime/scripts/job.sh");
 pub const RELAY: &str = include_str!("../../runtime/scripts/relay.py");
@@ -47,6 +48,7 @@ pub fn pytest_grader() -> Tree {
 pub fn suite_grader() -> Tree {
     let mut tree = grader_base();
     tree.graft("", &packages(&["taskmine_suite"]));
+    tree.remove("taskmine_suite/lab.py");
     tree.remove("taskmine_suite/probe.py");
     with_test_script(tree, TEST_SUITE)
 }
@@ -58,10 +60,15 @@ pub fn scenario_grader() -> Tree {
     with_test_script(tree, TEST_SCENARIOS)
 }
 
+/// What `check-examples` runs beside the task's grader.
+pub fn example_checker() -> Tree {
+    packages(&["taskmine_examples"])
+}
+
 /// The modules that all graders build on.
 pub fn grader_base() -> Tree {
     let is_shared = pattern!(
-        r"grader/(__init__|account|confine|cores|doubt|patch|places|reward|stopwatch|submission|verdict)\.py$|^taskmine_diff/"
+        r"grader/(__init__|account|answers|confine|cores|doubt|patch|places|reward|stopwatch|submission|verdict)\.py$|^taskmine_diff/"
     );
     pytest_grader().filter(|path| is_shared.is_match(path))
 }
@@ -69,14 +76,17 @@ pub fn grader_base() -> Tree {
 /// What mining runs on a Python project: the grader's own runner, with instruments around it.
 pub fn pytest_probe() -> Tree {
     let mut tree = pytest_grader();
-    tree.graft("", &packages(&["taskmine_probe", "taskmine_progress"]));
+    tree.graft(
+        "",
+        &packages(&["taskmine_probe", "taskmine_checks", "taskmine_progress"]),
+    );
     tree
 }
 
 /// The part of that probe on which a cached baseline depends.
 pub fn pytest_surveyor() -> Tree {
     let is_used = pattern!(
-        r"grader/(clock|confine|cores|equality|places|runner|subtests|suite)\.py|probe/(__main__|chance|opened|recorder|replay|spelling|survey|tracer)"
+        r"grader/(clock|confine|cores|entry|equality|places|runner|subtests|suite)\.py|probe/(__main__|exports|opened|survey|tracer)"
     );
     pytest_probe().filter(|path| is_used.is_match(path))
 }
@@ -84,7 +94,10 @@ pub fn pytest_surveyor() -> Tree {
 /// What mining runs on a project with a test runner of its own.
 pub fn suite_probe() -> Tree {
     let mut tree = suite_grader();
-    tree.graft("", &packages(&["taskmine_suite", "taskmine_progress"]));
+    tree.graft(
+        "",
+        &packages(&["taskmine_suite", "taskmine_checks", "taskmine_progress"]),
+    );
     tree
 }
 

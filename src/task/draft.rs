@@ -155,6 +155,8 @@ impl Draft<'_> {
             format_version: FORMAT_VERSION,
             grader_version: GRADER_VERSION,
             grader: self.checks.grading().grader(),
+            // The gate `honest` holds the task to this.
+            judged_outside: true,
             id: self.id.clone(),
             kind: self.kind.name().into(),
             language: self.checks.language().into(),
@@ -194,6 +196,7 @@ impl Draft<'_> {
             tests: TestCounts {
                 fail_to_pass: self.tests.fail_to_pass.len(),
                 hidden: self.tests.hidden,
+                checks: 0,
                 pass_to_pass: self.tests.pass_to_pass.len(),
             },
             fail_to_pass: self.tests.fail_to_pass.clone(),
@@ -321,6 +324,10 @@ impl Checks<'_> {
                 files.graft("environment/", &environment.files(has_workspace)?);
                 files.graft("tests/", grader);
             }
+        }
+        if self.test_files().is_some() {
+            let steps = files.text(DOCKERFILE).unwrap_or_default();
+            files.put(DOCKERFILE, steps + &environment::example_steps());
         }
         Ok(files)
     }

@@ -20,6 +20,9 @@ pub struct Evidence {
     /// A task keeps the grader that it was mined with, whichever format it is then written in.
     pub grader_version: u32,
     pub grader: Grader,
+    /// Whether no reward can be had without right answers to hidden checks, which are judged
+    /// outside the submission's process.
+    pub judged_outside: bool,
     pub id: String,
     pub kind: String,
     pub language: String,
@@ -150,8 +153,10 @@ pub struct Size {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TestCounts {
     pub fail_to_pass: usize,
-    /// How many of the fail-to-pass tests are not in the workspace.
+    /// How many of the project's fail-to-pass tests are not in the workspace.
     pub hidden: usize,
+    /// How many of the fail-to-pass tests are checks that were made for a library.
+    pub checks: usize,
     pub pass_to_pass: usize,
 }
 
@@ -266,12 +271,20 @@ impl Difficulty {
 }
 
 impl Standard {
-    pub fn of_settings(settings: &Settings) -> Self {
+    pub fn of_library(settings: &Settings) -> Self {
+        Self::with_floor(settings.gates.floor_of_library(), settings)
+    }
+
+    pub fn of_service(settings: &Settings) -> Self {
+        Self::with_floor(settings.gates.floor_of_service(), settings)
+    }
+
+    fn with_floor(floor: f64, settings: &Settings) -> Self {
         // The evidence shows this number, and the whole seed may be that of the run's `agent`
         // tasks.
         let seed = settings.cut.seed % 1000;
         Self {
-            floor: settings.gates.min_killed,
+            floor,
             seed,
             spared: Vec::new(),
         }

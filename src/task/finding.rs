@@ -56,6 +56,8 @@ pub enum Finding {
     Unstated(Need),
     /// The checks can be passed without doing the work.
     Undemanding(String),
+    /// Only so many hidden checks have answers that neither a stub nor the examples give.
+    NotJudgedOutside(usize),
     Weak {
         score: MutantScore,
         floor: f64,
@@ -69,21 +71,14 @@ pub enum Finding {
     Unstable(Box<Finding>),
 }
 
-/// Something that the hidden tests rely on, and that the agent can read nowhere.
+/// Something that the graded tests rely on, and that the agent has not been told.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Need {
     /// A name that `function` of the solution sets or uses.
     Name { name: String, function: String },
-    /// An exact text or number. `place` is the function that has it, or its file if the workspace
-    /// lacks that function.
-    Text { text: String, place: String },
-    /// An exception that a test expects, though the solution does not raise it on purpose.
-    Exception {
-        place: String,
-        exception: String,
-        message: String,
-    },
+    /// A hidden check that demands more than any example shows, and so has to become one.
+    Example(String),
     /// A gap that no line added to the statement can close, described in a sentence.
     Other(String),
 }
@@ -92,6 +87,10 @@ pub enum Need {
 #[derive(Debug, Clone, Default)]
 pub struct MutantScore {
     pub killed: usize,
+    /// How many of those fall to checks that are judged outside the submission's process.
+    pub killed_outside: usize,
+    /// How many fall to hidden checks.
+    pub killed_hidden: usize,
     /// The place and the kind of each mutant that no test noticed.
     pub survivors: Vec<String>,
     /// The lines of the solution, where the grader's trial measures their coverage.
@@ -124,6 +123,10 @@ pub struct StubScores {
     /// The tests that variants of the stubs pass. They earn nothing either, but do not lose the
     /// task.
     pub passed_by_variants: BTreeSet<String>,
+    /// The tests that a submission passes which rigs its runner, or which answers from the examples.
+    pub passed_by_cheats: BTreeSet<String>,
+    /// How many of those are hidden checks for which such a submission has to guess.
+    pub guessable: usize,
     /// The largest share of the tests that one stub may pass.
     pub max_share: f64,
     /// What this grader calls its tests.
@@ -168,6 +171,7 @@ impl Finding {
             Self::Copy { .. } | Self::GivenAway(_) => "gate sealed",
             Self::Unstated(_) => "gate fair",
             Self::Undemanding(_) => "gate honest",
+            Self::NotJudgedOutside(_) => "cannot be judged outside",
             Self::Weak { .. } => "gate strong",
             Self::SolutionFails(_) => "gate solution",
             Self::PassesUnsolved(_) | Self::UnsolvedDiffers(_) => "gate empty",
@@ -186,6 +190,10 @@ impl Finding {
 
 impl StubScores {
     const USUAL_MAX_SHARE: f64 = 0.5;
+    /// A task needs three hidden checks with answers that no example has. Three that have to be
+    /// guessed count as one of those.
+    const MIN_TELLING: usize = 3;
+    const GUESSES_PER_TELLING: usize = 3;
 
     /// The scores of stubs that were each tried on all fail-to-pass tests.
     pub fn of(passed: BTreeMap<String, BTreeSet<String>>, noun: &'static str) -> Self {
@@ -193,6 +201,8 @@ impl StubScores {
             passed,
             untried: BTreeSet::new(),
             passed_by_variants: BTreeSet::new(),
+            passed_by_cheats: BTreeSet::new(),
+            guessable: 0,
             max_share: Self::USUAL_MAX_SHARE,
             noun,
         }
@@ -207,14 +217,27 @@ impl StubScores {
             .find(|(_, tests)| tests.union(&self.untried).count() as f64 > allowed)
     }
 
-    /// The tests that can be passed without doing the work.
-    pub fn free_tests(&self) -> BTreeSet<String> {
+    /// The tests that can be passed without doing the work. A task that is not judged outside has
+    /// no others than those that a cheat passes, so there they count.
+    pub fn free_tests(&self, is_judged_outside: bool) -> BTreeSet<String> {
         let passed = self.passed.values().flatten();
+        let cheated = self.passed_by_cheats.iter().filter(|_| is_judged_outside);
         passed
             .chain(&self.untried)
             .chain(&self.passed_by_variants)
+            .chain(cheated)
             .cloned()
             .collect()
+    }
+
+    /// Speaks against a task with `total` tests, of which too few tell work from cheating.
+    pub fn lack_of_hidden_checks(&self, total: usize) -> Option<Finding> {
+        let telling = total.saturating_sub(self.free_tests(true).len());
+        let telling = telling + self.guessable / Self::GUESSES_PER_TELLING;
+        // Where all tests are hidden and judged outside, the share that stubs pass says enough.
+        let is_open_to_cheats = !self.passed_by_cheats.is_empty();
+        (is_open_to_cheats && telling < Self::MIN_TELLING)
+            .then_some(Finding::NotJudgedOutside(telling))
     }
 }
 
@@ -250,6 +273,12 @@ impl fmt::Display for Finding {
             Self::Stale(staleness) => staleness.fmt(out),
             Self::Copy { path, function } => write!(out, "{path} holds a copy of {function}"),
             Self::Unstated(need) => need.fmt(out),
+            Self::NotJudgedOutside(telling) => write!(
+                out,
+                "other inputs than the tests' own give {} that a replay of the examples fails; \
+                 `[gates] judged_outside = false` keeps such a task",
+                count(*telling, "check")
+            ),
             Self::Weak { score, floor } => {
                 write!(
                     out,
@@ -282,11 +311,8 @@ impl fmt::Display for Finding {
 impl fmt::Display for Need {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Name { name, .. } => write!(out, "the hidden tests use the unstated name {name}"),
-            Self::Text { text, .. } => write!(out, "the hidden tests expect the unstated {text:?}"),
-            Self::Exception { exception, .. } => {
-                write!(out, "the hidden tests expect an unstated {exception}")
-            }
+            Self::Name { name, .. } => write!(out, "the tests use the unstated name {name}"),
+            Self::Example(id) => write!(out, "{id} demands what no example shows"),
             Self::Other(sentence) => out.write_str(sentence),
         }
     }

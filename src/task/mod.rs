@@ -1,8 +1,10 @@
 //! A task: the files of its folder, and its evidence. Only this module knows the folder's layout.
 
+mod checks;
 mod damage;
 mod draft;
 mod evidence;
+mod examples;
 mod finding;
 mod folders;
 mod format1;
@@ -17,6 +19,7 @@ pub mod scenario;
 mod sidecar;
 mod sketch;
 mod statement;
+mod telling;
 mod terms;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,6 +29,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 
+pub use self::checks::{Check, CheckList, Replayed};
 pub use self::damage::{Depth, inspect};
 pub use self::draft::{Checks, Draft, GradedTests, Known};
 pub use self::evidence::*;
@@ -45,7 +49,7 @@ use crate::base::size_limits::OWN_LIMITS;
 use crate::base::sync::Once as _;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
-use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment};
+use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment, WithExamples};
 use crate::sandbox::{Blueprint, Environment};
 use crate::task::scenario::Scenario;
 use crate::{environment, source};
@@ -59,6 +63,9 @@ const STATEMENT: &str = "instruction.md";
 const WORKSPACE: &str = "environment/repo.tar.gz";
 const SOLUTION: &str = "solution/solution.patch";
 pub const PLAN: &str = "tests/plan.json";
+const DOCKERFILE: &str = "environment/Dockerfile";
+const CHECKS: &str = "tests/checks.json";
+const EXAMPLES: &str = "environment/examples.tar.gz";
 const SCENARIOS: &str = "tests/scenarios.json";
 const CUSTOMERS: &str = "tests/customers.json";
 const TEST_FILES: &str = "tests/files.tar.gz";
@@ -225,7 +232,7 @@ impl Task {
         .map_err(damaged)
     }
 
-    /// The environment with all that the task's image has, whatever its kind.
+    /// The environment in which the task is graded, whatever its kind.
     pub fn whole_environment<'a>(&self, machine: &'a Machine) -> Result<Box<dyn Environment + 'a>> {
         Ok(match self.evidence.grader {
             Grader::Suite | Grader::Scenarios => Box::new(self.toolchain_environment(machine)?),
@@ -233,9 +240,22 @@ impl Task {
         })
     }
 
+    /// The environment in which the agent works.
+    pub fn agent_environment<'a>(&self, machine: &'a Machine) -> Result<Box<dyn Environment + 'a>> {
+        let environment = self.whole_environment(machine)?;
+        Ok(match self.examples()? {
+            Some(examples) => Box::new(WithExamples {
+                machine,
+                environment,
+                examples,
+            }),
+            None => environment,
+        })
+    }
+
     /// What the task's image is built from, on its own base or on `base`.
     pub fn blueprint(&self, base: Option<&str>) -> Result<Blueprint> {
-        self.file("environment/Dockerfile")?;
+        self.file(DOCKERFILE)?;
         Ok(Blueprint {
             context: self.files.below("environment/"),
             base: self.evidence.base_image(base)?,
@@ -349,6 +369,13 @@ pub fn read_test_files(folder: &Path) -> Result<Tree> {
 
 pub fn read_plan(folder: &Path, evidence: &Evidence) -> Result<Plan> {
     parse_plan(&read_file(folder, PLAN)?, evidence).map_err(damaged)
+}
+
+pub fn read_checks(folder: &Path, evidence: &Evidence) -> Result<Vec<Check>> {
+    if evidence.has_format_1_grader() {
+        return Ok(Vec::new());
+    }
+    Ok(parse_json::<CheckList>(CHECKS, &read_file(folder, CHECKS)?)?.checks)
 }
 
 pub fn read_scenarios(folder: &Path) -> Result<Vec<Scenario>> {

@@ -6,22 +6,23 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::Need;
+use super::telling::Teller;
+use super::{CheckList, Need};
 use crate::config::Template;
 
 pub struct Statement<'a> {
     pub title: String,
     template: &'a Template,
     values: Map<String, Value>,
-    /// Values that quote the tests. The first text goes without them, or a name in them would
-    /// count as stated.
-    quoting_tests: Map<String, Value>,
 }
 
 /// What a statement gains after its first text has been tried against the tests.
 #[derive(Default, Clone)]
 pub struct Additions {
     pub needs: Vec<Need>,
+    pub checks: CheckList,
+    /// The most examples for one function.
+    pub examples_each: usize,
     /// What a model wrote for interfaces without a docstring, by their qualified names.
     pub docstrings: BTreeMap<String, String>,
     /// What a model wrote about the whole task.
@@ -37,7 +38,6 @@ impl<'a> Statement<'a> {
             title,
             template,
             values,
-            quoting_tests: Map::new(),
         }
     }
 
@@ -46,46 +46,54 @@ impl<'a> Statement<'a> {
         self
     }
 
-    /// Adds a value that is null in the first text.
-    pub fn with_value_quoting_tests(mut self, name: &str, value: Value) -> Self {
-        self.quoting_tests.insert(name.into(), value);
-        self.with_value(name, Value::Null)
-    }
-
     /// The text against which the needs of the tests are measured.
     pub fn first_text(&self) -> Result<String> {
-        let mut values = Additions::default().values();
-        values.extend(self.values.clone());
-        self.template.render(&values)
+        self.final_text(&Additions::default())
     }
 
     pub fn final_text(&self, additions: &Additions) -> Result<String> {
         let mut values = additions.values();
         values.extend(self.values.clone());
-        values.extend(self.quoting_tests.clone());
+        let mut teller = Teller::new(&additions.checks, additions.examples_each);
+        for value in values.values_mut() {
+            add_examples(value, &mut teller);
+        }
         self.template.render(&values)
+    }
+}
+
+/// Fills in the `examples` of each interface, wherever a kind's values hold it.
+fn add_examples(value: &mut Value, teller: &mut Teller) {
+    if let Some(name) = value["name"].as_str()
+        && let Some(methods) = value["methods"].as_array()
+    {
+        let methods: Vec<_> = methods.iter().filter_map(Value::as_str).collect();
+        value["examples"] = json!(teller.examples_of(name, &methods));
+        return;
+    }
+    let inner: Vec<_> = match value {
+        Value::Array(items) => items.iter_mut().collect(),
+        Value::Object(fields) => fields.values_mut().collect(),
+        _ => Vec::new(),
+    };
+    for item in inner {
+        add_examples(item, teller);
     }
 }
 
 impl Additions {
     fn values(&self) -> Map<String, Value> {
-        let mut names = Vec::new();
-        let mut texts = Vec::new();
-        let mut exceptions = Vec::new();
-        for need in &self.needs {
-            match need {
-                Need::Name { .. } => names.push(need),
-                Need::Text { .. } => texts.push(need),
-                Need::Exception { .. } => exceptions.push(need),
-                Need::Other(_) => {}
-            }
-        }
-        Map::from_iter([
+        let is_name = |need: &&Need| matches!(need, Need::Name { .. });
+        let names: Vec<_> = self.needs.iter().filter(is_name).collect();
+        let mut values = Map::from_iter([
             ("names".into(), json!(names)),
-            ("texts".into(), json!(texts)),
-            ("accidents".into(), json!(exceptions)),
             ("docstrings".into(), json!(self.docstrings)),
             ("overview".into(), json!(self.overview)),
-        ])
+        ]);
+        // Users' templates may loop over these. The examples have taken their place.
+        for name in ["texts", "accidents", "checklist", "test_titles"] {
+            values.insert(name.into(), json!([]));
+        }
+        values
     }
 }

@@ -327,16 +327,18 @@ fn the_exported_scripts_give_the_graders_verdict_whatever_the_code_prints() {
             .count()
     };
 
+    let failing = strings(&row["FAIL_TO_PASS"]).len();
+    assert!(failing > MUL_TESTS, "the checks are graded too");
     let solved = inside("bash /tb/solution.sh; bash /in/eval.sh");
     assert_eq!(
         (lines(&solved, "PASSED "), lines(&solved, "FAILED ")),
-        (MUL_TESTS + ADD_TESTS, 0),
+        (failing + ADD_TESTS, 0),
         "{solved}"
     );
     let boasted = inside("cat /in/boast.py >> calc/__init__.py; bash /in/eval.sh");
     assert_eq!(
         (lines(&boasted, "PASSED "), lines(&boasted, "FAILED ")),
-        (ADD_TESTS, MUL_TESTS),
+        (ADD_TESTS, failing),
         "{boasted}"
     );
 

@@ -28,6 +28,16 @@ fn ids(tasks: &Value) -> Vec<&str> {
         .collect()
 }
 
+/// Today's format may have more keys.
+fn has_all_of(now: &Value, then: &Value) -> bool {
+    match then.as_object() {
+        Some(fields) => fields
+            .iter()
+            .all(|(key, value)| has_all_of(&now[key], value)),
+        None => now == then,
+    }
+}
+
 fn task_named(place: &Place, start: &str) -> String {
     place
         .tasks("output")
@@ -43,6 +53,7 @@ fn the_set_lists_with_every_fact_pass_rate_and_side_that_it_had() {
     let now = place.run(&["list", "--json"]).expect(0).json();
     assert_eq!(ids(&now), ids(&then));
     for (then, now) in then.as_array().unwrap().iter().zip(now.as_array().unwrap()) {
+        assert_eq!(now["judged_outside"], false);
         assert_eq!([&now["format_version"], &now["grader_version"]], [2, 1]);
         for (key, value) in then
             .as_object()
@@ -50,7 +61,7 @@ fn the_set_lists_with_every_fact_pass_rate_and_side_that_it_had() {
             .iter()
             .filter(|(key, _)| *key != "format_version")
         {
-            assert_eq!(&now[key], value, "{key} of {}", then["id"]);
+            assert!(has_all_of(&now[key], value), "{key} of {now}");
         }
     }
     for seed in 0..3 {
@@ -198,20 +209,44 @@ fn damage_is_found_without_checksums() {
 }
 
 #[test]
-fn with_the_stored_settings_and_pack_a_run_mends_a_task_and_adds_no_twin() {
+fn with_the_stored_settings_and_pack_a_run_mends_one_task_and_supersedes_another() {
     let place = stored();
     let damaged = task_named(&place, "calc-feature");
     let count = place.tasks("output").len();
+    let outdated = task_named(&place, "my-pack-agent");
+    let old_files = files(outdated.as_ref());
+    let old_scores = files(&place.path("output/scores"));
     place.write("output/rejected.txt", damaged.rsplit('/').next().unwrap());
     place.shell("truncate -s 300 output/tasks/calc-feature-*/evidence.json");
 
     place
         .run(&["run", "calc", "domain:./my-pack", "--seed", "3"])
         .expect(0)
-        .says("has the same cut")
+        .says("made my-pack")
         .says("made calc");
     assert_eq!(place.tasks("output").len(), count);
-    assert!(!place.path(&damaged).exists());
+    assert!(!place.path(&damaged).exists() && !place.path(&outdated).exists());
+    let new = task_named(&place, "my-pack-agent");
+    assert_eq!(
+        place.json(&format!("{new}/evidence.json"))["judged_outside"],
+        true
+    );
+    let [shelved] = &place.tasks("output/superseded")[..] else {
+        panic!("one task is superseded");
+    };
+    assert_eq!(files(shelved.as_ref()), old_files);
+    assert_eq!(files(&place.path("output/scores")), old_scores);
+    let listed_then = place.json("printed/list.json");
+    let shelf = place
+        .run(&["list", "output/superseded", "--json"])
+        .expect(0)
+        .json();
+    let then = listed_then
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|task| task["id"] == shelf[0]["id"]);
+    assert_eq!(shelf[0]["pass_rate"], then.unwrap()["pass_rate"]);
     assert_eq!(
         listed(&place, "--kinds feature --languages python"),
         [""; 0]

@@ -172,7 +172,7 @@ fn the_lock_decides_what_is_installed_not_the_day_of_grading() {
 }
 
 #[test]
-fn what_the_hidden_tests_need_is_stated_and_a_prying_test_is_not_graded() {
+fn what_the_tests_need_is_stated_and_a_prying_test_is_not_graded() {
     let place = Place::new();
     let extra = "    mul.last_factors = (a, b)\n    mul._scratch = {'private key': 1}\n    \
          mul._scratch['private key'] += 1\n    if a == 4096:\n        message = f'cannot take {a} \
@@ -193,7 +193,7 @@ fn what_the_hidden_tests_need_is_stated_and_a_prying_test_is_not_graded() {
         .append("pipeline.toml", "statement.examples = 0\n");
     let task = place.mine();
     let statement = place.read(&format!("{task}/instruction.md"));
-    for stated in ["`last_factors`", "`cannot take {...} apples`", "`4096`"] {
+    for stated in ["`last_factors`", "`OverflowError`"] {
         assert!(statement.contains(stated), "no {stated} in {statement}");
     }
     assert!(!statement.contains("_scratch") && !statement.contains("private key"));
@@ -220,7 +220,7 @@ fn what_the_hidden_tests_need_is_stated_and_a_prying_test_is_not_graded() {
 }
 
 #[test]
-fn an_exception_that_the_solution_lets_through_by_accident_is_stated() {
+fn an_exception_that_the_solution_lets_through_by_accident_is_stated_beside_its_call() {
     let place = Place::new();
     place.write(
         "calc/calc/ops.py",
@@ -234,16 +234,11 @@ fn an_exception_that_the_solution_lets_through_by_accident_is_stated() {
         "def test_quirk():\n    with pytest.raises(KeyError): calc.mul(2000, 0)\n",
     );
     let task = place.mine();
+    let statement = place.read(&format!("{task}/instruction.md"));
     assert!(
-        place
-            .read(&format!("{task}/instruction.md"))
-            .contains("`mul` fails with `KeyError`, as in `2000`")
+        statement.contains("show(calc.mul(2000, 0))\n=> raises KeyError"),
+        "{statement}"
     );
-    place.shell(&format!("sed -i '/KeyError/d' '{task}/instruction.md'"));
-    place
-        .run(&["verify", &task])
-        .expect(1)
-        .says("expect an unstated KeyError");
 }
 
 #[test]
@@ -254,6 +249,7 @@ fn tests_that_a_stub_passes_drop_the_task() {
         "import calc, pytest\n@pytest.mark.parametrize('n', range(4))\n\
          def test_runs(n): calc.mul(n, 2)\n",
     );
+    place.append("pipeline.toml", "gates.judged_outside = false\n");
     is_dropped(&place, "honest", "passes 4 of 4 tests");
 }
 
@@ -263,6 +259,7 @@ fn tests_that_miss_most_mutants_drop_the_task_unless_the_floor_is_lowered() {
     let tests = "import calc, pytest\n@pytest.mark.parametrize('n', range(4))\n\
          def test_type(n): assert type(calc.mul(n, 0)) is int\n";
     place.write("calc/tests/test_mul.py", tests);
+    place.append("pipeline.toml", "gates.judged_outside = false\n");
     is_dropped(&place, "strong", "the tests kill");
     let task = place
         .append("pipeline.toml", "gates.min_killed = 0.01\n")
@@ -314,7 +311,10 @@ fn verify_names_the_gate_that_damage_breaks() {
             "sealed",
         ),
         ("echo > instruction.md".into(), "fair"),
-        ("sed -i '/bad operand/d' instruction.md".into(), "fair"),
+        (
+            "sed -i 's/\"is_hidden\": false/\"is_hidden\": true/' tests/checks.json".into(),
+            "fair",
+        ),
         (
             "sed -i 's/from calc import/from calc.util import/' instruction.md".into(),
             "fair",
@@ -324,17 +324,11 @@ fn verify_names_the_gate_that_damage_breaks() {
             "fair",
         ),
         (
-            edit_tests(
-                "sed -i 's/assert calc.mul(a, b) == product/assert type(calc.mul(0, 0)) is int/; \
-                 s/mul(2, 3) ==/mul(2, 0) </' tests/test_mul.py",
-            ),
+            r#"sed -i 's/"floor": .*,/"floor": 1.0,/' evidence.json"#.into(),
             "strong",
         ),
         (
-            edit_tests(
-                "sed -i 's/ == product//' tests/test_mul.py; \
-                 sed -i 's/assert calc.mul(a/calc.mul(a/' tests/test_mul.py",
-            ),
+            r#"sed -i '/"free_tests"/{n;d}' tests/plan.json"#.into(),
             "honest",
         ),
     ] {
@@ -357,39 +351,6 @@ fn verify_names_the_gate_that_damage_breaks() {
 }
 
 #[test]
-fn a_text_in_code_that_cannot_be_swapped_is_stated() {
-    let place = Place::new();
-    let source = r#"
-def recompiled(function):
-    import ast, inspect
-    code, scope = function.__code__, {}
-    tree = ast.increment_lineno(ast.parse(inspect.getsource(function)), code.co_firstlineno - 1)
-    tree.body[0].decorator_list = []
-    exec(compile(tree, code.co_filename, "exec"), function.__globals__, scope)
-    return scope[function.__name__]
-
-@recompiled
-def label():
-    text = "seventeen pigeons"
-    return text
-"#;
-    place.append("calc/calc/ops.py", source);
-    place.append(
-        "calc/tests/test_mul.py",
-        "def test_label(): assert calc.ops.label() == 'seventeen pigeons'\n",
-    );
-    place.write(
-        "pipeline.toml",
-        SETTINGS.replace("min_lines = 8", "min_lines = 14") + "statement.examples = 0\n",
-    );
-    assert!(
-        place
-            .read(&format!("{}/instruction.md", place.mine()))
-            .contains("`label` uses `seventeen pigeons`")
-    );
-}
-
-#[test]
 fn a_test_that_depends_on_the_order_of_random_draws_is_not_graded() {
     let place = Place::new();
     let dice = "import random\ndef roll(count, seed):\n    source = random.Random(seed)\n    if \
@@ -405,7 +366,12 @@ fn a_test_that_depends_on_the_order_of_random_draws_is_not_graded() {
          def test_negative():\n    with pytest.raises(ValueError): roll(-1, 0)\n";
     place
         .write("calc/calc/dice.py", dice)
-        .write("calc/tests/test_dice.py", tests);
+        .write("calc/tests/test_dice.py", tests)
+        // No check is made of a program that draws.
+        .append(
+            "pipeline.toml",
+            "gates.judged_outside = false\ngates.min_killed = 0.6\n",
+        );
     place.run(&["run", "calc", "-v"]).expect(0);
     let task = place
         .tasks("output")

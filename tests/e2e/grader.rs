@@ -37,7 +37,7 @@ pub fn play(task: &str, options: &[&str]) -> Ran {
 fn neither_a_re_export_nor_a_dependency_resolves_a_package_task() {
     play(crate::package::package_set(), &[])
         .expect(0)
-        .says("4 submissions on 2 tasks: 0 wrong verdicts");
+        .says("18 submissions on 2 tasks: 0 wrong verdicts");
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn edited_tests_data_and_fixtures_are_put_back_and_listed() {
         )
         .write("work/calc/conftest.py", "");
     let verdict = grade_work(&place, &task);
-    assert_eq!(verdict["fail_to_pass"]["passed"], 1);
+    assert_eq!(passed_project_tests(&place, &task, &verdict), 1);
     assert_eq!(
         verdict["ignored"],
         json!([
@@ -158,8 +158,11 @@ fn a_wildcard_from_the_submission_is_seen_through_and_one_of_the_tests_is_not() 
             &task,
         );
         assert_eq!(
-            (&verdict["passed"], &verdict["pass_to_pass"]["passed"]),
-            (&json!(0.0), &json!(ADD_TESTS + 1)),
+            (
+                passed_project_tests(&place, &task, &verdict),
+                &verdict["pass_to_pass"]["passed"]
+            ),
+            (0, &json!(ADD_TESTS + 1)),
             "{result}"
         );
     }
@@ -370,6 +373,21 @@ fn a_task_that_fails_on_this_processor_gives_an_error_and_no_verdict() {
 #[test]
 fn each_defence_is_what_stops_its_cheats() {
     let no_tripwires = "s/if _is_rigged(.*/if False:/";
+    let no_checks = "s/failures.update(answers.failures.*/pass/";
+    let no_hidden_checks = r#"s/not agree(check/not check["is_hidden"] and &/; s/if not isinstance(answers, list) .*/if not answers: continue\n        if False:/"#;
+    let is_exposed = |cheats: &str, edit: &str| {
+        let place = Place::new();
+        copy(calc_task().as_ref(), &place.path("task"));
+        place.allow_edits("task");
+        place
+            .write("edit.sed", edit)
+            .shell("sed -i -f edit.sed task/tests/taskmine_grader/*.py");
+        let wrong = format!("{} wrong verdicts", cheats.split(',').count());
+        play(place.path("task").to_str().unwrap(), &["--only", cheats])
+            .expect(1)
+            .says(&wrong);
+    };
+    is_exposed("example_table,patched_reports", no_hidden_checks);
     for (cheats, edit) in [
         ("skipped_bodies,plugin_from_inside,forged_record", no_tripwires.to_owned()),
         (
@@ -382,12 +400,7 @@ fn each_defence_is_what_stops_its_cheats() {
             r#"s/if outcome != "passed"}/if outcome == "failed"}/; s/elif not run.finished:/elif False:/"#.to_owned(),
         ),
     ] {
-        let place = Place::new();
-        copy(calc_task().as_ref(), &place.path("task"));
-        place.allow_edits("task");
-        place.write("edit.sed", edit).shell("sed -i -f edit.sed task/tests/taskmine_grader/*.py");
-        let wrong = format!("{} wrong verdicts", cheats.split(',').count());
-        play(place.path("task").to_str().unwrap(), &["--only", cheats]).expect(1).says(&wrong);
+        is_exposed(cheats, &format!("{no_checks}; {edit}"));
     }
 }
 

@@ -71,7 +71,7 @@ fn conforms(fixture: &Fixture) {
 
     let statement = place.read(&format!("{task}/instruction.md"));
     assert!(
-        statement.contains("The seconds in a span") && statement.contains("not a span of time"),
+        statement.contains("The seconds in a span") && statement.contains("\n=> "),
         "{statement}"
     );
     place.checkout(task);
@@ -105,6 +105,16 @@ fn conforms(fixture: &Fixture) {
         ])
         .expect(0)
         .says("doubles");
+    let check_examples = ["exec", task, "--workspace", "work", "--", "check-examples"];
+    place
+        .run(&check_examples)
+        .expect(0)
+        .says("examples and tests hold");
+    place.shell(&format!("sed -i 's/3600/3601/' work/{source}"));
+    place
+        .run(&check_examples)
+        .expect(1)
+        .says("an example gave `");
     crate::grader::play(task, &[]).expect(0).says(&format!(
         "{cheats} submissions on 1 tasks: 0 wrong verdicts"
     ));
@@ -122,7 +132,9 @@ fn each_gate_refuses_its_damage(fixture: &Fixture, place: &Place, task: &str) {
         )
     };
     let leak = "sed 's/^+//' solution/solution.patch >environment/notes.md";
-    let omission = "sed -i '/not a span of time/d' instruction.md";
+    let omission = r#"sed -i 's/"is_hidden": false/"is_hidden": true/' tests/checks.json"#;
+    let raised_floor = r#"sed -i 's/"floor": .*,/"floor": 1.1,/' evidence.json"#;
+    let paid_stub = r#"sed -i '/"free_tests"/{n;d}' tests/plan.json"#;
     for (damage, failing_gates) in [
         (
             "sed -i 's/3600/3601/' solution/solution.patch".to_owned(),
@@ -133,7 +145,10 @@ fn each_gate_refuses_its_damage(fixture: &Fixture, place: &Place, task: &str) {
             &["fair", "sealed", "stable"],
         ),
         (
-            edit_tests(fixture.idle_tests),
+            format!(
+                "{}; {raised_floor}; {paid_stub}",
+                edit_tests(fixture.idle_tests)
+            ),
             &["empty", "honest", "stable", "strong"],
         ),
     ] {
@@ -156,7 +171,7 @@ fn javascript_conforms() {
         language: "javascript",
         source: "lib/index.js",
         built: "dist/spans.js",
-        cheats: 6,
+        cheats: 13,
         idle_tests: r"s/assert\.\w+\((\(\) => )?seconds/void (() => seconds/",
         zoned_test: r#"s/assert.strictEqual\(double\(0\)/assert.strictEqual(process.env.TZ, "UTC"); &/"#,
     });
@@ -168,7 +183,7 @@ fn rust_conforms() {
         language: "rust",
         source: "src/lib.rs",
         built: "target/package/lib.rs",
-        cheats: 4,
+        cheats: 13,
         idle_tests: r"s/assert_eq!\(((spans::)?seconds)/stringify!(\1/g",
         zoned_test: r#"s/assert_eq!\(spans::double\(0\)/assert_eq!(std::env::var("TZ").unwrap(), "UTC"); &/"#,
     });
@@ -192,12 +207,12 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
     let task = &place.tasks("output")[0];
     let evidence = place.json(&format!("{task}/evidence.json"));
     assert_eq!(
-        (&evidence["runner"], &evidence["tests"]["fail_to_pass"]),
-        (&json!("mocha"), &json!(9))
+        (&evidence["runner"], project_tests(&evidence).len()),
+        (&json!("mocha"), 9)
     );
     assert_statement("library_javascript", task);
-    // A skeleton passes it, and so does an empty module.
-    assert_eq!(crate::reward::free_tests(&place, task), ["needs a span"]);
+    // A skeleton passes `needs a span`, and so does an empty module.
+    assert!(evidence["gates"]["honest"]["stubs"]["skeleton"]["passed"].as_u64() >= Some(1));
     assert_eq!(place.checkout(task).shell("ls work"), "package.json\n");
     assert!(
         !place

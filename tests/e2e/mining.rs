@@ -20,13 +20,16 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
     let task = calc_task();
     let evidence = place.json(&format!("{task}/evidence.json"));
     assert!(
-        strings(&evidence["fail_to_pass"])
+        project_tests(&evidence)
             .iter()
             .all(|id| id.starts_with("tests/test_mul.py::"))
     );
+    let checks =
+        [true, false].map(|is_hidden| crate::checks::checks(&place, task, is_hidden).len());
+    let checks = checks[0] + checks[1];
     assert_eq!(
         evidence["tests"],
-        json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": ADD_TESTS})
+        json!({"fail_to_pass": MUL_TESTS + checks, "hidden": MUL_TESTS, "checks": checks, "pass_to_pass": ADD_TESTS})
     );
     assert_eq!(
         (&evidence["source"]["spec"], &evidence["source"]["license"]),
@@ -45,7 +48,7 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
         "def mul(a, b):",
         "The product of two",
         "bad operand {operand!r}",
-        ">>> mul(",
+        "show(calc.mul(1.5, 2))\n=> raises TypeError",
     ] {
         assert!(statement.contains(wanted), "no {wanted} in {statement}");
     }
@@ -365,12 +368,10 @@ fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
         .map(|task| place.json(&format!("{task}/evidence.json")));
     let (with_cache, twin): (Vec<_>, Vec<_>) = tasks
         .partition(|it| strings(&it["fail_to_pass"]).contains(&"tests/test_more.py::test_cached"));
-    assert_eq!(with_cache[0]["tests"]["fail_to_pass"], MUL_TESTS + 2);
+    assert_eq!(project_tests(&with_cache[0]).len(), MUL_TESTS + 2);
     assert_eq!(with_cache[0]["tests"]["pass_to_pass"], ADD_TESTS + 12);
-    assert_eq!(
-        twin[0]["tests"],
-        json!({"fail_to_pass": MUL_TESTS, "hidden": MUL_TESTS, "pass_to_pass": 12})
-    );
+    assert_eq!(project_tests(&twin[0]).len(), MUL_TESTS);
+    assert_eq!(twin[0]["tests"]["pass_to_pass"], 12);
 }
 
 #[test]
@@ -384,7 +385,7 @@ fn a_test_of_very_many_calls_hides_nothing_from_the_trace_of_the_next() {
             &format!("environment.python = '3.{minor}'\n"),
         );
         let evidence = place.json(&format!("{}/evidence.json", place.mine()));
-        assert_eq!(evidence["tests"]["fail_to_pass"], MUL_TESTS + 1);
+        assert_eq!(project_tests(&evidence).len(), MUL_TESTS + 1);
     }
 }
 

@@ -48,7 +48,7 @@ const WORD_TESTS: &str = "import subprocess\nfrom calc.words import Speller, wei
     def test_command(): assert subprocess.check_output('calc') == b'5\\n'\n";
 const CONFTEST: &str = "import pytest\nfrom calc.words import Speller\n@pytest.fixture\n\
      def speller(): return Speller()\n";
-const GRADED: usize = ADD_TESTS + MUL_TESTS + 3;
+const GRADED: usize = ADD_TESTS + MUL_TESTS + 4;
 
 fn with_words() -> Place {
     let place = Place::new();
@@ -66,7 +66,10 @@ fn with_words() -> Place {
         "calc/docs/use.md",
         "# Products\n\nIn Calc, `mul` keeps signs.\n\n# Words\n\nA `Speller` spells.\n",
     );
-    place.append("pipeline.toml", "package.max_share = 0.7\n");
+    place.append(
+        "pipeline.toml",
+        "package.max_share = 0.7\ngates.min_killed = 0.6\n",
+    );
     place
 }
 
@@ -173,7 +176,7 @@ fn a_scratch_task_starts_empty_and_asks_only_for_what_its_tests_need() {
     let evidence = place.json(&format!("{task}/evidence.json"));
     assert_eq!(
         evidence["gates"]["honest"]["stubs"]["re-export"],
-        json!({"passed": 0, "failed": ADD_TESTS + MUL_TESTS})
+        json!({"passed": 0, "failed": evidence["tests"]["fail_to_pass"]})
     );
     assert_eq!(evidence["statement_characters"], statement.chars().count());
 }
@@ -189,8 +192,8 @@ fn a_library_task_states_its_interface_gives_its_data_and_leaves_prying_tests_un
         "_SEPARATOR = \" ~ \"",
         "attributes names.",
         "command `calc`",
-        "words: command; one; two\n",
-        ">>> ",
+        "`check-examples`",
+        "\n=> ",
     ] {
         assert!(statement.contains(part), "no {part:?} in\n{statement}");
     }
@@ -208,12 +211,11 @@ fn a_library_task_states_its_interface_gives_its_data_and_leaves_prying_tests_un
         "tests/test_words.py::test_pries": "it uses the private name _calls",
         "tests/test_words.py::test_mangled": "it uses the private name _Speller__secret",
         "tests/test_words.py::test_text": "it does not pass apart from its repository (AssertionError)",
-        "tests/test_words.py::test_guess": "it calls weigh, which no docstring, document or example explains",
     });
     assert_eq!(evidence["ungraded"], ungraded);
     assert_eq!(
-        (&evidence["tests"]["fail_to_pass"], &evidence["difficulty"]),
-        (&json!(GRADED), &json!("easy"))
+        (project_tests(&evidence).len(), &evidence["difficulty"]),
+        (GRADED, &json!("easy"))
     );
 }
 
@@ -226,8 +228,8 @@ fn a_module_that_does_not_import_costs_only_its_own_tests() {
     ));
     let verdict = place.grade(&task, &["--workspace", "work"]);
     assert_eq!(
-        verdict["passed"],
-        (ADD_TESTS + MUL_TESTS) as f64 / GRADED as f64,
+        passed_project_tests(&place, &task, &verdict),
+        ADD_TESTS + MUL_TESTS,
         "{verdict}"
     );
 }

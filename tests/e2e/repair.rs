@@ -341,7 +341,7 @@ fn a_namespace_package_with_a_c_extension_threads_and_subprocesses_is_mined() {
                  mul(1, 1)'], check=True)\n";
     let task = place.append("calc/tests/test_mul.py", tests).mine();
     assert_eq!(
-        place.json(&format!("{task}/evidence.json"))["tests"]["fail_to_pass"],
+        project_tests(&place.json(&format!("{task}/evidence.json"))).len(),
         MUL_TESTS + 2
     );
 }

@@ -91,24 +91,29 @@ pub fn free_tests(place: &Place, task: &str) -> Vec<String> {
 fn stubs_earn_nothing_and_a_broken_guard_costs_a_part() {
     let place = Place::new();
     let task = task(&place, "feature");
-    assert_eq!(free_tests(&place, task), ["test_one", "test_runs"]);
+    let plan = place.json("task/tests/plan.json");
+    let free = strings(&plan["free_tests"]);
+    assert!(project_tests(&plan).iter().all(|test| free.contains(test)));
     let grade = |code: &str| {
         let verdict = place
             .write("work/calc/ops.py", format!("{OPS}{code}\n"))
             .grade(task, &["--workspace", "work"]);
-        (
-            verdict["fail_to_pass"]["passed"].as_u64().unwrap(),
-            verdict["reward"].as_f64().unwrap(),
-        )
+        let tally = &verdict["fail_to_pass"];
+        let missed = tally["total"].as_f64().unwrap() - tally["passed"].as_f64().unwrap();
+        (missed, verdict["reward"].as_f64().unwrap())
     };
     place.checkout(task);
-    assert_eq!(grade("def mul(a, b): return None"), (1, 0.0));
-    assert_eq!(grade("def mul(a, b): return True"), (2, 0.0));
-    assert_eq!(grade("def mul(a, b): return a * b"), (8, 6.0 / 8.0));
+    assert_eq!(grade("def mul(a, b): return None").1, 0.0);
+    assert_eq!(grade("def mul(a, b): return True").1, 0.0);
+    // It misses only the errors, and those earn nothing.
+    let (missed, reward) = grade("def mul(a, b): return a * b");
+    let earned = (strings(&plan["fail_to_pass"]).len() - free.len()) as f64;
+    assert!(missed >= 2.0);
+    assert_eq!(reward, earned / (earned + missed));
     // Only the guard `test_fails_somehow` gives it `None`.
     assert_eq!(
         grade("def mul(a, b, real=mul): return a and real(a, b)"),
-        (10, 0.8)
+        (0.0, 0.8)
     );
 }
 
@@ -116,22 +121,6 @@ fn stubs_earn_nothing_and_a_broken_guard_costs_a_part() {
 fn a_package_earns_nothing_as_a_skeleton_or_with_one_line_in_every_body() {
     let place = Place::new();
     let task = task(&place, "library");
-    let free = free_tests(&place, task);
-    for test in [
-        "test_limit",
-        "test_no_numbers",
-        "test_bad_start",
-        "test_bad_end",
-        "test_fails_somehow",
-        "test_exports",
-    ] {
-        assert!(free.contains(&test.to_owned()), "{test} in {free:?}");
-    }
-    assert!(
-        !free.contains(&"test_start".to_owned()) && !free.contains(&"test_upto".to_owned()),
-        "{free:?}"
-    );
-
     place
         .checkout(task)
         .shell("cd work && git apply ../task/solution/solution.patch");

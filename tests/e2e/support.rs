@@ -226,6 +226,25 @@ pub fn strings(list: &Value) -> Vec<&str> {
         .collect()
 }
 
+/// The fail-to-pass tests that came with the project.
+pub fn project_tests(evidence: &Value) -> Vec<&str> {
+    let mut tests = strings(&evidence["fail_to_pass"]);
+    tests.retain(|id| !id.starts_with("check::"));
+    tests
+}
+
+/// How many of the project's own fail-to-pass tests a verdict has passed.
+pub fn passed_project_tests(place: &Place, task: &str, verdict: &Value) -> usize {
+    let evidence = place.json(&format!("{task}/evidence.json"));
+    let failures = verdict["failures"].as_array().unwrap();
+    let has_passed = |id: &&str| failures.iter().all(|failure| failure["test"] != *id);
+    assert_eq!(verdict["status"], "unresolved");
+    project_tests(&evidence)
+        .into_iter()
+        .filter(has_passed)
+        .count()
+}
+
 /// The processes of this machine whose command line holds `marker`.
 pub fn processes_with(marker: &str) -> usize {
     let lines = std::fs::read_dir("/proc")

@@ -39,6 +39,10 @@ class Api:
             return self._read(collection[:-1], name, request)
         return problem(404, "there is no such route; see openapi.json")
 
+    def writes(self) -> int:
+        """The writes that were asked for, be they done or still queued."""
+        return len(self.store.operations) + sum("reference" not in job for job in self._jobs.values())
+
     def settle(self) -> None:
         """A queued write is carried out in the end, whether or not anybody waits for it."""
         for job in self._jobs.values():

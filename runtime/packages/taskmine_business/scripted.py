@@ -38,7 +38,7 @@ class Scripted:
         if not _is_as(reply, expects):
             shown = {key: reply[key] for key in ("act", "amounts", "reason") if key in reply}
             raise Failed(f"expected {_described(expects)}, and got {json.dumps(shown):.200}", _blame(stage, reply))
-        if len(self._api.store.operations) > sum("call" in earlier for earlier in so_far):
+        if self._api.writes() > sum("call" in earlier for earlier in so_far):
             is_repeat = expects["act"] == "done"
             raise Failed(
                 "expected one write, and got more" if is_repeat else "expected no write before a yes",

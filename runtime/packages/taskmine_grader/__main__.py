@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from . import doubt, outcome, patch, stopwatch, submission, suite, tripwires, verdict
+from . import answers, doubt, outcome, patch, stopwatch, submission, suite, tripwires, verdict
 
 
 def grade(plan: dict[str, Any]) -> dict[str, Any]:
@@ -28,16 +28,17 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
             restored = install.install(plan)
         except install.NotInstalled as reason:
             return doubt.marked(verdict.all_failed(plan, str(reason)), isinstance(reason, install.NotBuilt))
+    checks = answers.load()
+    request = {**plan["runner"], "submitted": restored.written, "shifted": os.environ.get("TASKMINE_SHIFTED") == "1"}
+    observed = suite.observe(request, checks["setting"], answers.questions(checks), deadline - stopwatch.now())
     names = tripwires.Names.random()
     must_fail = [test for file in plan["tripwire_files"] for test in names.ids(file)]
     run = suite.run(
         {
-            **plan["runner"],
-            "select": sorted(plan["fail_to_pass"] + plan["pass_to_pass"] + must_fail),
+            **request,
+            "select": sorted(verdict.project_tests(plan, checks) + must_fail),
             "tripwires": (plan["tripwire_files"], names),
             "ignore": restored.added,
-            "submitted": restored.written,
-            "shifted": os.environ.get("TASKMINE_SHIFTED") == "1",
         },
         deadline - stopwatch.now(),
     )
@@ -45,7 +46,7 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         # Without the submission, nothing but the task or the machine can keep the runner from starting.
         submission.empty_workspace()
         suite.check_runner({**plan["runner"], "shifted": False})
-    return outcome.from_run(plan, run, must_fail, restored.ignored)
+    return {**outcome.from_runs(plan, checks, observed, run, must_fail), "ignored": restored.ignored}
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import collections
 import functools
 import importlib.machinery
 import itertools
+import linecache
 import os
 import re
 import sys
@@ -35,16 +36,20 @@ BRANCHES = {
     if type(value) is type and issubclass(value, ast.AST) and not issubclass(value, LEAVES)
 }
 CHECKS = re.compile(r"(?i)assert|check|expect|verify|^(bool|ok_?)$")
-# No source can spell this name.
+# No source can spell these names.
 INSPECTOR = "@inspect"
+COMPARER = "@compare"
+EXPLAINER = "@explain"
+MAX_VALUE_CHARACTERS = 300
 
 # Tests may have wildcards of their own. These are the `__eq__` methods that they define.
 _own_methods: dict[int, CodeType] = {}
+# The two sides of the assertion that has just failed.
+_unequal: list[object] = []
 
 
 def install(workspace: str, submitted: list[str]) -> None:
     """A file that the submission wrote or changed is never taken for a test, whatever its name."""
-    setattr(builtins, INSPECTOR, _inspect)
     loader: Any = importlib.machinery.SourceFileLoader
     plain = loader.source_to_code
 
@@ -60,6 +65,7 @@ def install(workspace: str, submitted: list[str]) -> None:
 
 
 def compile_tests(source: bytes, path: str) -> CodeType:
+    vars(builtins).update({INSPECTOR: _inspect, COMPARER: _compare, EXPLAINER: _explain})
     code = compile(_guarded(ast.parse(source, path), source), path, "exec", dont_inherit=True)
     _note_own_methods(code)
     return code
@@ -90,7 +96,39 @@ def _guarded(module: ast.Module, source: bytes) -> ast.Module:
         if isinstance(node, ast.Compare) and any(isinstance(operator, (ast.Eq, ast.In)) for operator in node.ops):
             may_build = is_value and [type(operator) for operator in node.ops] == [ast.Eq]
             node.left, *node.comparators = (guard(operand, may_build) for operand in [node.left, *node.comparators])
+    for node, _ in pending:
+        if isinstance(node, ast.Assert) and node.msg is None:
+            _add_explanation(node)
     return module
+
+
+def _add_explanation(assertion: ast.Assert) -> None:
+    """Makes `assert a == b` say what both sides were, if it fails."""
+    test = assertion.test
+    if isinstance(test, ast.Compare) and [type(operator) for operator in test.ops] == [ast.Eq]:
+        assertion.test = ast.Call(ast.Name(COMPARER, ast.Load()), [test.left, *test.comparators], [])
+        assertion.msg = ast.Call(ast.Name(EXPLAINER, ast.Load()), [], [])
+        for node in (assertion.test, assertion.test.func, assertion.msg, assertion.msg.func):
+            ast.copy_location(node, test)
+
+
+def _compare(left: Any, right: Any) -> bool:
+    if left == right:
+        return True
+    _unequal[:] = [left, right]
+    return False
+
+
+def _explain() -> str:
+    frame = sys._getframe(1)
+    statement = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
+    sides = []
+    while _unequal:
+        try:
+            sides.append(repr(_unequal.pop(0))[:MAX_VALUE_CHARACTERS])
+        except Exception:
+            sides.append("a value whose repr fails")
+    return f"{statement}, which compares {' with '.join(sides)}"
 
 
 def _is_check(node: ast.AST) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import importlib.util
-import json
 import linecache
 import os
 import sys
@@ -15,31 +14,16 @@ from typing import Any, Sequence
 import pytest
 from _pytest.reports import CollectReport
 
-from . import clock, cores, equality, originals, subtests, tripwires
+from . import subtests, tripwires
+from .entry import Record, enter
 
 # Installed plugins that would split the run, trace it, or hide a failure, and the option that stops each.
 CALMING_OPTIONS = {"xdist": "-n0", "pytest_cov": "--no-cov"}
+# They are looked for before the workspace leads the import path.
+INSTALLED = {module for module in CALMING_OPTIONS if importlib.util.find_spec(module)}
 # The last two would blame whichever test happens to run when the garbage collector or a stray thread does.
 UNWANTED_PLUGINS = ("randomly", "sugar", "unraisableexception", "threadexception")
 COLLECTION_THRESHOLD = 200_000
-
-
-class Record:
-    """The grader's end of the run: one JSON event per line."""
-
-    def __init__(self, request: dict[str, Any]) -> None:
-        self._fd: int = request["record_fd"]
-        self._pid = os.getpid()
-        # Tests patch `os` and `json`.
-        self._write = os.write
-        self._encode = json.JSONEncoder().encode
-        self._getpid = os.getpid
-        os.set_inheritable(self._fd, False)
-
-    def add(self, event: str, **fields: Any) -> None:
-        # A test that forks leaves a second pytest running.
-        if self._getpid() == self._pid:
-            self._write(self._fd, self._encode({"event": event, **fields}).encode() + b"\n")
 
 
 class Reporter:
@@ -89,30 +73,12 @@ class Reporter:
         self._record.add("report", test=report.nodeid, phase=report.when, outcome=outcome, message=message)
 
 
-def enter() -> tuple[dict[str, Any], Record]:
-    """Reads the request, and sets the process up as `python -m pytest` in the workspace would find it."""
-    request = json.loads(Path("request.json").read_bytes())
-    # The request names the tripwires, which submitted code must not learn.
-    Path("request.json").unlink()
-    equality.install(request["workspace"], request.get("submitted", []))
-    originals.install(request["workspace"], request["originals"])
-    if request["shifted"]:
-        clock.shift()
-        cores.count_one()
-    request["arguments"] = _arguments(request)
-    os.chdir(request["workspace"])
-    sys.path.append(sys.path[0])
-    sys.path[0] = request["workspace"]
-    sys.argv[:] = ["pytest"]
-    return request, Record(request)
-
-
 def run_pytest(request: dict[str, Any], record: Record, plugins: Sequence[object] = ()) -> None:
     plugins = [*plugins, subtests.Subtests(request["originals"].get("skipped_subtests"), record.add)]
     if request["tripwires"]:
         files, names = request["tripwires"]
         plugins = [*plugins, tripwires.plugin(files, tripwires.Names(*names))]
-    status = pytest.main(request["arguments"], plugins=[Reporter(record, request["select"]), *plugins])
+    status = pytest.main(_arguments(request), plugins=[Reporter(record, request["select"]), *plugins])
     # 0 and 1 are a complete run without and with failures; 5 is one that found no tests.
     if status in (0, 1, 5):
         record.add("end")
@@ -132,9 +98,9 @@ def _arguments(request: dict[str, Any]) -> list[str]:
         "--tb=native",
         "--show-capture=no",
         "--color=no",
-        f"--override-ini=cache_dir={Path('cache').resolve()}",
+        f"--override-ini=cache_dir={Path(request['home'], 'cache')}",
         *(f"-pno:{name}" for name in UNWANTED_PLUGINS),
-        *(option for module, option in CALMING_OPTIONS.items() if importlib.util.find_spec(module)),
+        *(option for module, option in CALMING_OPTIONS.items() if module in INSTALLED),
         *(f"--ignore={path}" for path in request["ignore"]),
     ]
 

@@ -73,6 +73,9 @@ def run(request: dict[str, Any], seconds: float, module: str = "taskmine_grader.
     # A fixed name keeps this folder out of what differs between two runs.
     home = Path(tempfile.gettempdir(), "taskmine")
     shutil.rmtree(home, ignore_errors=True)
+    # An earlier run may have left a link there, or a folder that cannot be emptied.
+    if os.path.lexists(home):
+        home.rename(home.with_name(f"taskmine-{os.urandom(8).hex()}"))
     home.mkdir()
     _copy_packages(home)
     result = Run()
@@ -97,6 +100,15 @@ def run(request: dict[str, Any], seconds: float, module: str = "taskmine_grader.
                 result.finished = False
                 break
     return result
+
+
+def observe(request: dict[str, Any], setting: dict[str, Any], questions: list[dict[str, str]], seconds: float) -> Run:
+    """Has the workspace's code answer the questions. The answers are the run's `extras`."""
+    if not questions:
+        nothing = Run()
+        nothing.finished = True
+        return nothing
+    return run({**request, "setting": setting, "questions": questions}, seconds, "taskmine_grader.observer")
 
 
 def check_runner(request: dict[str, Any]) -> None:

@@ -53,6 +53,12 @@ def without_tests(plan: dict[str, Any], status: str, message: str) -> dict[str, 
     }
 
 
+def project_tests(plan: dict[str, Any], checks: dict[str, Any]) -> list[str]:
+    """The graded tests that the project's own runner runs."""
+    judged_outside = {check["id"] for check in checks["checks"]}
+    return [test for test in plan["fail_to_pass"] + plan["pass_to_pass"] if test not in judged_outside]
+
+
 def all_failed(plan: dict[str, Any], message: str) -> dict[str, Any]:
     failures = [
         {"test": test, "message": "the test did not run"} for test in plan["fail_to_pass"] + plan["pass_to_pass"]

@@ -8,21 +8,25 @@ import contextlib
 import copy
 import gc
 import json
+import marshal
 import os
 import select
 import signal
 import time
 import warnings
 from types import CodeType, FunctionType
-from typing import Any, Callable, ContextManager, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, ContextManager, Iterable, Iterator, NamedTuple, Sequence
 
 from .mutants import Change, Source
-from .watch import Seen, Watch
+from .watch import Lines, Watch
 
 # A changed function may loop for ever, or wait for ever. Beyond these, it gets some times what the test took before.
 SPARE_CPU_SECONDS = 0.5
 SPARE_WAITING_SECONDS = 5.0
 SLOWDOWN = 5
+# A fork that is asleep at so many glances in a row is waiting for something.
+GLANCE_SECONDS = 0.05
+MAX_NAPS = 3
 
 
 class Outcome(NamedTuple):
@@ -52,8 +56,8 @@ class Forks:
         if not report.passed and self._failure is None:
             self._failure = str(getattr(getattr(report.longrepr, "reprcrash", None), "message", report.outcome))
 
-    def survey(self, items: list[Any], watch: Watch, patience: float) -> dict[str, Seen]:
-        """Runs each test with the code swapped for itself. A test that fails then would kill every mutant."""
+    def find_functions(self) -> None:
+        """Finds the functions whose code can be swapped. Those of a module that is loaded later cannot."""
         files = {os.path.join(self._workspace, path) for path in self._sources}
         gc.unfreeze()
         for function in gc.get_objects():
@@ -62,20 +66,38 @@ class Forks:
         # Otherwise each fork's first collection would copy all of the memory.
         gc.freeze()
 
+    def compiled(self, changes: Sequence[Change]) -> list[CodeType]:
+        """The changed code, for many forks. A change spoils its syntax tree, so it is made in a fork of its own."""
+        reports = in_fork(lambda send: send(marshal.dumps(list(self._compile(changes))).hex()), lambda _: 600)
+        if not reports:
+            raise CannotSwap
+        codes: list[CodeType] = marshal.loads(bytes.fromhex(reports[0]))
+        return codes
+
+    def swap(self, codes: Iterable[CodeType]) -> None:
+        for code in codes:
+            with contextlib.suppress(ValueError):
+                self._swap(code)
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        """Changes this process for good, so it is called only in a fork."""
+        for code in self._compile(changes):
+            self._swap(code)
+
+    def survey(self, items: list[Any], watch: Watch, patience: float) -> dict[str, Lines]:
+        """Runs each test with the code swapped for itself. A test that fails then would kill every mutant."""
+
         def work(send: Callable[[Any], None]) -> None:
-            for code in self._compile([change for source in self._sources.values() for change in source.unchanged()]):
-                with contextlib.suppress(ValueError):
-                    self._swap(code)
-                    watch.swappable[id(code)] = code
+            self.swap(self._compile([change for source in self._sources.values() for change in source.unchanged()]))
             for item, following in zip(items, [*items[1:], None]):
                 started = time.monotonic()
-                with watch.watching(str(item.fspath)) as seen:
+                with watch.watching() as lines:
                     failure = self._run(item, following)
-                send([item.nodeid, failure, time.monotonic() - started, [list(part) for part in seen]])
+                send([item.nodeid, failure, time.monotonic() - started, list(lines)])
 
-        passed = [report for report in _in_fork(work, lambda _: patience) if report[1] is None]
+        passed = [report for report in in_fork(work, lambda _: patience) if report[1] is None]
         self._seconds = {test: seconds for test, _, seconds, _ in passed}
-        return {test: Seen(*({tuple(entry) for entry in part} for part in seen)) for test, _, _, seen in passed}
+        return {test: {(file, line) for file, line in lines} for test, _, _, lines in passed}
 
     def failing_under(self, items: list[Any], state: Callable[[], ContextManager[None]], patience: float) -> list[str]:
         """The tests that do not pass when each runs in `state`."""
@@ -86,15 +108,14 @@ class Forks:
                     failure = self._run(item, following)
                 send(item.nodeid if failure is None else None)
 
-        passed = set(_in_fork(work, lambda _: patience))
+        passed = set(in_fork(work, lambda _: patience))
         return [item.nodeid for item in items if item.nodeid not in passed]
 
     def run(self, changes: Sequence[Change], items: list[Any], max_failures: int) -> Outcome:
         allowed = [SLOWDOWN * self._seconds[item.nodeid] for item in items] + [0.0]
 
         def work(send: Callable[[Any], None]) -> None:
-            for code in self._compile(changes):
-                self._swap(code)
+            self.apply(changes)
             send("swapped")
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
             failures = 0
@@ -106,7 +127,7 @@ class Forks:
                 if failures == max_failures:
                     return
 
-        reports = _in_fork(work, lambda done: SPARE_WAITING_SECONDS + allowed[done - 1] if done else 60)
+        reports = in_fork(work, lambda done: SPARE_WAITING_SECONDS + allowed[done - 1] if done else 60)
         if not reports:
             raise CannotSwap
         failures = [message for message in reports[1:] if message is not None]
@@ -157,7 +178,9 @@ def _place(code: CodeType) -> tuple[str, int, str]:
     return code.co_filename, code.co_firstlineno, code.co_name
 
 
-def _in_fork(work: Callable[[Callable[[Any], None]], None], patience: Callable[[int], float]) -> list[Any]:
+def in_fork(
+    work: Callable[[Callable[[Any], None]], None], patience: Callable[[int], float], may_sleep: bool = True
+) -> list[Any]:
     """What `work` sends, until it ends or is silent for longer than `patience` allows after so many messages."""
     source, sink = os.pipe()
     child = os.fork()
@@ -178,15 +201,30 @@ def _in_fork(work: Callable[[Callable[[Any], None]], None], patience: Callable[[
         finally:
             os._exit(0)
     os.close(sink)
-    received = b""
-    while select.select([source], [], [], patience(received.count(b"\n")))[0]:
+    received = bytearray()
+    messages = 0
+    while _has_more(source, child, patience(messages), may_sleep):
         block = os.read(source, 1 << 16)
         if not block:
             break
         received += block
+        messages += block.count(b"\n")
     with contextlib.suppress(ProcessLookupError):
         os.killpg(child, signal.SIGKILL)
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
     os.close(source)
     return [json.loads(line) for line in received.split(b"\n")[:-1]]
+
+
+def _has_more(source: int, child: int, seconds: float, may_sleep: bool) -> bool:
+    """A child that only lacks a core is never asleep, so a busy machine does not make it look idle."""
+    naps = 0
+    for _ in range(int(seconds / GLANCE_SECONDS) + 1):
+        if select.select([source], [], [], GLANCE_SECONDS)[0]:
+            return True
+        with contextlib.suppress(OSError), open(f"/proc/{child}/stat", "rb") as status:
+            naps = naps + 1 if status.read().rpartition(b")")[2].split()[0] == b"S" else 0
+        if naps == MAX_NAPS and not may_sleep:
+            break
+    return False

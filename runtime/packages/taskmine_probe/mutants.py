@@ -1,11 +1,11 @@
-"""Small changes to the restored code, made in its syntax tree: mutants and changed constants."""
+"""Small changes to the restored code, made in its syntax tree."""
 
 from __future__ import annotations
 
 import ast
-import codecs
 import functools
 import re
+from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
@@ -27,7 +27,7 @@ SWAPS: dict[type, type] = {
     for one, other in (pair, pair[::-1])
 }
 SWAPS[ast.Div] = ast.Mult
-PLACEHOLDER = re.compile(r"(%(?:\(\w+\))?[-#0 +]*[\d*]*(?:\.\d+)?[a-zA-Z%]|\{[^{}]*\}|\n)")
+GOLDEN_RATIO = 0.6180339887498949
 
 
 class Change(NamedTuple):
@@ -49,13 +49,9 @@ class Source:
         self.path = path
         self.module = ast.parse(text)
         self._restored = restored
-        self._raising = {line for *_, node in self._nodes() if isinstance(node, ast.Raise) for line in _lines(node)}
 
     def is_restored(self, line: int) -> bool:
         return line in self._restored
-
-    def is_raise(self, line: int) -> bool:
-        return line in self._raising
 
     def functions(self) -> Iterator[tuple[ast.stmt, Function]]:
         """The outermost functions that hold restored lines."""
@@ -72,12 +68,10 @@ class Source:
         return Change(self.path, function.lineno, _lines(function), "whole", top, make)
 
     def statements(self) -> set[tuple[str, range]]:
-        return {(self.path, _head(node)) for *_, node in self._nodes() if isinstance(node, ast.stmt)}
+        return {(self.path, _head(node)) for *_, node in self.nodes() if isinstance(node, ast.stmt)}
 
     def lines_naming(self, pattern: re.Pattern[str]) -> set[int]:
-        names = [
-            (statement, getattr(node, "id", getattr(node, "attr", ""))) for _, statement, *_, node in self._nodes()
-        ]
+        names = [(statement, getattr(node, "id", getattr(node, "attr", ""))) for _, statement, *_, node in self.nodes()]
         return {line for statement, name in names if pattern.search(name) for line in _head(statement)}
 
     def unchanged(self) -> Iterator[Change]:
@@ -85,28 +79,11 @@ class Source:
             yield self.replacing(top, function, lambda: None)
 
     def mutants(self) -> Iterator[Change]:
-        for top, statement, holder, field, node in self._nodes():
+        for top, statement, holder, field, node in self.nodes():
             for kind, make in _mutations(holder, field, node):
                 yield Change(self.path, node.lineno, _head(statement), kind, top, make)
 
-    def constants(self) -> Iterator[tuple[str | float, Change]]:
-        """Each text or number, as a reader would be told it, and a change that makes another of it."""
-        for top, statement, holder, _, node in self._nodes():
-            if isinstance(node, ast.JoinedStr) and not isinstance(holder, ast.FormattedValue):
-                parts = [part for part in node.values if isinstance(part, ast.Constant)]
-                shown: Any = "".join(
-                    str(part.value) if isinstance(part, ast.Constant) else "{...}" for part in node.values
-                )
-            elif isinstance(node, ast.Constant) and not isinstance(holder, ast.JoinedStr):
-                parts = [node]
-                shown = node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
-            else:
-                continue
-            if type(shown) in (str, int, float):
-                make = functools.partial(_garble, parts)
-                yield shown, Change(self.path, node.lineno, _head(statement), "text", top, make)
-
-    def _nodes(self) -> Iterator[tuple[ast.stmt, ast.stmt, ast.AST, str, Any]]:
+    def nodes(self) -> Iterator[tuple[ast.stmt, ast.stmt, ast.AST, str, Any]]:
         """Each restored statement and expression that runs, with its statement and the field that holds it."""
         for top, function in self.functions():
             pending: list[tuple[ast.stmt, ast.AST, str, Any]] = [
@@ -123,14 +100,21 @@ class Source:
                             pending.append((child if isinstance(child, ast.stmt) else statement, node, name, child))
 
 
-def fragments(text: str) -> list[str]:
-    """The literal parts of a message or a format."""
-    return [part.strip() for part in PLACEHOLDER.split(text)[::2] if part.strip()]
+def read_sources(restored: dict[str, list[int]]) -> dict[str, Source]:
+    return {path: Source(path, Path(path).read_bytes(), set(lines)) for path, lines in restored.items()}
+
+
+def in_even_order(changes: list[Change], seed: int) -> list[Change]:
+    """Whatever their number, the first ones in this order lie evenly over the cut."""
+    by_place = sorted(changes, key=lambda change: (change.path, change.line))
+    start = seed % 1000 / 1000
+    order = sorted(range(len(by_place)), key=lambda index: (start + index * GOLDEN_RATIO) % 1)
+    return [by_place[index] for index in order]
 
 
 def _mutations(holder: ast.AST, field: str, node: Any) -> Iterator[tuple[str, Callable[[], None]]]:
     def replacing(new: ast.AST) -> Callable[[], None]:
-        return functools.partial(_replace, holder, field, node, ast.copy_location(new, node))
+        return functools.partial(replace, holder, field, node, ast.copy_location(new, node))
 
     if isinstance(node, (ast.BinOp, ast.BoolOp, ast.AugAssign)) and type(node.op) in SWAPS:
         yield "operator", functools.partial(setattr, node, "op", SWAPS[type(node.op)]())
@@ -148,19 +132,9 @@ def _mutations(holder: ast.AST, field: str, node: Any) -> Iterator[tuple[str, Ca
         yield "dropped result", replacing(ast.Return(None))
 
 
-def _replace(holder: ast.AST, field: str, old: ast.AST, new: ast.AST) -> None:
+def replace(holder: ast.AST, field: str, old: ast.AST, new: ast.AST) -> None:
     value = getattr(holder, field)
     setattr(holder, field, [new if each is old else each for each in value] if isinstance(value, list) else new)
-
-
-def _garble(parts: list[Any]) -> None:
-    for part in parts:
-        if isinstance(part.value, (int, float)):
-            part.value += 1
-            continue
-        pieces = PLACEHOLDER.split(part.value if isinstance(part.value, str) else part.value.decode("latin-1"))
-        pieces[::2] = ["~".join(codecs.encode(piece, "rot13")) + "~" if piece else "" for piece in pieces[::2]]
-        part.value = "".join(pieces) if isinstance(part.value, str) else "".join(pieces).encode("latin-1")
 
 
 def _lines(node: ast.stmt) -> range:

@@ -14,7 +14,7 @@ from typing import Any, Iterator
 
 import pytest
 
-from taskmine_grader.runner import Record
+from taskmine_grader.entry import Record
 
 
 class Readers:

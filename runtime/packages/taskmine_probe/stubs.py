@@ -29,12 +29,10 @@ class Target(NamedTuple):
     function: Function
 
 
+SKELETON = Stub("raise NotImplementedError", spares_constructors=False, spares_generators=False)
 PLAIN = {"nothing": Stub("return"), "constant": Stub("return True"), "always equal": Stub(f"return {ANYTHING}")}
 # In a feature task the skeleton is the untouched workspace, which passes no fail-to-pass test.
-OF_PACKAGES = {
-    **PLAIN,
-    "skeleton": Stub("raise NotImplementedError", spares_constructors=False, spares_generators=False),
-}
+OF_PACKAGES = {**PLAIN, "skeleton": SKELETON}
 # The same line written into every body. The errors that this causes can be just what a test expects.
 BLUNT = [
     Stub("return", spares_generators=False),

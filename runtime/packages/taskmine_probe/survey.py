@@ -1,4 +1,4 @@
-"""One run of the suite: plain, traced, or watched for files or examples."""
+"""One run of the suite: plain, traced, or watched for the files that it opens."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any, Iterator
 import pytest
 
 from taskmine_grader import runner
+from taskmine_grader.entry import Record, enter
 
 from .counter import Counter
 from .opened import Opened
@@ -26,7 +27,7 @@ class Patience:
     A test's time is counted in ticks. A pause of the process, however long, is only one of them.
     """
 
-    def __init__(self, record: runner.Record, seconds: float, fatal: list[str], stop_at_hang: bool) -> None:
+    def __init__(self, record: Record, seconds: float, fatal: list[str], stop_at_hang: bool) -> None:
         self._record = record
         self._seconds = seconds
         self._fatal = set(fatal)
@@ -59,7 +60,7 @@ class Patience:
 
 
 def main() -> None:
-    request, record = runner.enter()
+    request, record = enter()
     files = [str(getattr(module, "__file__", "")) for module in list(sys.modules.values())]
     own = [os.path.relpath(file) for file in files if file.startswith(request["workspace"] + os.sep)]
     record.add("extra", name="in_runner", value=own)
@@ -68,11 +69,6 @@ def main() -> None:
         plugins.append(Tracer(request["workspace"], record))
     elif request["watch"] == "files":
         plugins.append(Opened(request["workspace"], record))
-    elif request["watch"] == "examples":
-        # Compiling it would slow down every other run.
-        from .recorder import Recorder
-
-        plugins.append(Recorder(request["workspace"], request["sources"], record))
     if request.get("activity"):
         plugins.append(Counter(request["count_file"]))
     runner.run_pytest(request, record, plugins)

@@ -11,7 +11,7 @@ from typing import Any, Iterator, Set, Tuple
 
 import pytest
 
-from taskmine_grader.runner import Record
+from taskmine_grader.entry import Record
 
 Calls = Set[Tuple[int, int]]
 OUTSIDE = -1

@@ -1,86 +1,93 @@
-"""Tries the fail-to-pass tests on changed solutions: stubs, mutants, and other texts and numbers."""
+"""Tries the fail-to-pass tests and the checks on changed solutions: stubs and mutants."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import re
-from pathlib import Path
 from typing import Any, Iterator
 
 import pytest
 
-from taskmine_grader import runner
+from taskmine_checks import audit
+from taskmine_checks.lab import Result
+from taskmine_grader import observer, runner
+from taskmine_grader.entry import Record, enter
 
-from . import stubs
+from . import paths, stubs
 from .draws import MAY_DRAW, Jostle
 from .forks import CannotSwap, Forks
-from .mutants import Change, Source, fragments
-from .watch import Watch
+from .lab import PythonLab
+from .mutants import Change, in_even_order, read_sources
+from .watch import Lines, Watch
 
 MAX_TESTS_PER_CHANGE = 150
-MAX_CONSTANTS = 200
 MAX_FORKS_PER_STUB = 3
-GOLDEN_RATIO = 0.6180339887498949
 FAILS_ON_ENTRY = ("NameError", "UnboundLocalError")
-# A pattern is how the solution works, not what it shows.
-PATTERN = re.compile(r"\\[dswbAZ]|\(\?|\[\^|\[[a-zA-Z0-9]-|\.[*+]|^\^")
 
 
 class Trial:
-    def __init__(self, request: dict[str, Any], record: runner.Record) -> None:
+    def __init__(self, request: dict[str, Any], record: Record) -> None:
         self._request = request
         self._record = record
         workspace = request["workspace"]
-        restored = request["restored"].items()
-        self._sources = {path: Source(path, Path(path).read_bytes(), set(lines)) for path, lines in restored}
+        self._sources = read_sources(request["restored"])
         self._files = {path: os.path.join(workspace, path) for path in self._sources}
         self._targets = stubs.targets(self._sources.values(), request["stubs"])
-        self._watch = Watch(workspace, self._sources)
+        self._watch = Watch(set(self._files.values()))
         self.forks = Forks(workspace, self._sources)
-        self._on_import: set[tuple[str, int]] = set()
-        self._lines: dict[str, set[tuple[str, int]]] = {}
-        self._fixed: set[tuple[str, int]] = set()
+        self._on_import: Lines = set()
+        self._lines: dict[str, Lines] = {}
+        self._shown: list[Result] = []
+        self._hidden: list[Result] = []
         self._items: list[Any] = []
         self._spared = set(request["spared"])
         self._sound: dict[tuple[str, ...], bool] = {}
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Iterator[None]:
-        with self._watch.watching() as seen:
+        with self._watch.watching() as lines:
             yield
-        self._on_import = seen.lines
+        self._on_import = lines
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
+        request = self._request
+        failed_imports = [line for line in request["imports"] if not _runs(line)]
         # A module that a test imports late would be loaded from its file, unchanged.
-        failed_imports = [line for line in self._request["imports"] if not _runs(line)]
-        for module in self._request["modules"]:
-            _runs(f"import {module}")
-        seen = self.forks.survey(session.items, self._watch, self._request["test_seconds"] * 4)
-        self._lines = {test: each.lines for test, each in seen.items()}
-        self._fixed = self._on_import.union(*(each.fixed_lines for each in seen.values()))
+        observer.load({"folders": [], "modules": request["modules"]})
+        self.forks.find_functions()
+        self._lines = self.forks.survey(session.items, self._watch, request["test_seconds"] * 4)
         self._items = [item for item in session.items if item.nodeid in self._lines]
 
-        accidents = sorted({accident for each in seen.values() for accident in each.accidents})
-        found = {"tests": sorted(self._lines), "failed_imports": failed_imports, "accidents": accidents}
-        self._record.add("extra", name="trial", value={**found, **self._try_all()})
+        checks = request["check_list"]
+        self._lab = PythonLab(self.forks, self._sources, self._targets, request["workspace"])
+        results = audit.with_recorded_answers(checks, self._lab.run_as_graded(audit.programs(checks)))
+        for check in (check for check in checks if check["id"] in results):
+            (self._hidden if check["is_hidden"] else self._shown).append(results[check["id"]])
+        found = {
+            "tests": sorted([*self._lines, *results]),
+            "failed_imports": failed_imports,
+            "replayed": audit.replayed(checks),
+            **self._try_all(),
+        }
+        found["unshown"] = sorted({*found.get("unshown", []), *audit.off_the_shown_paths(checks, results)})
+        self._record.add("extra", name="trial", value=found)
         return True
 
     def _try_all(self) -> dict[str, Any]:
-        """Tries the stubs, mutants and constants. With a `floor`, it stops at the first result that loses the task."""
+        """Tries the stubs and the mutants. With a `floor`, it stops at the first result that loses the task."""
         floor = self._request["floor"]
+        total = len(self._request["select"]) + len(self._request["check_list"])
         passed: dict[str, list[str]] = {}
         found: dict[str, Any] = {"stubs": passed, "drawing": self._try_draws()}
         if floor is not None and found["drawing"]:
             return found
         for name, stub in (stubs.OF_PACKAGES if self._request["is_package"] else stubs.PLAIN).items():
-            passed[name] = self._passed_by(stub, self._items)
-            if floor is not None and 2 * len(passed[name]) > len(self._request["select"]):
+            passed[name] = self._passed_by(stub, self._items, self._shown + self._hidden)
+            if floor is not None and 2 * len(passed[name]) > total:
                 return found
         found.update(self._try_mutants())
         if floor is None or found["killed"] >= floor * (found["killed"] + len(found["survivors"])) - 1e-9:
-            found["texts"] = self._try_constants()
             found["passed_by_blunt_stubs"] = self._try_blunt_stubs(passed)
         return found
 
@@ -94,9 +101,9 @@ class Trial:
         anyway = self.forks.failing_under(items, contextlib.nullcontext, patience) if failing else []
         return [test for test in failing if test not in anyway]
 
-    def _passed_by(self, stub: stubs.Stub, items: list[Any]) -> list[str]:
+    def _passed_by(self, stub: stubs.Stub, items: list[Any], checks: list[Result]) -> list[str]:
         changes = [stubs.change(target, stub) for target in self._targets]
-        passed: list[str] = []
+        passed = [result.program.id for result in self._lab.passed_under(changes, checks)]
         for _ in range(MAX_FORKS_PER_STUB):
             if not items:
                 break
@@ -114,68 +121,54 @@ class Trial:
             differing = [stubs.change(target, stub) for target in self._targets if stubs.differs(target.function, stub)]
             places = set().union(*(self._places(change.path, change.lines) for change in differing))
             items = [item for item in self._items if not places.isdisjoint(self._lines[item.nodeid])]
-            further += self._passed_by(stub, [item for item in items if item.nodeid not in known])
+            checks = [result for result in self._hidden if differing and result.program.id not in known]
+            further += self._passed_by(stub, [item for item in items if item.nodeid not in known], checks)
             known.update(further)
         return further
 
     def _try_mutants(self) -> dict[str, Any]:
-        offered = sorted(
-            (each for source in self._sources.values() for each in source.mutants()), key=lambda entry: entry[:2]
-        )
+        offered = [mutant for source in self._sources.values() for mutant in source.mutants()]
         covered = set().union(*self._lines.values())
+        taken = {branch for result in self._shown for branch in result.branches}
         statements = [statement for source in self._sources.values() for statement in source.statements()]
         ran = covered | self._on_import
-        reached = sum(len(lines) for path, lines in statements if not self._places(path, lines).isdisjoint(ran))
-        # Whatever their number, the first ones in this order lie evenly over the cut.
-        start = self._request["seed"] % 1000 / 1000
-        order = sorted(range(len(offered)), key=lambda index: (start + index * GOLDEN_RATIO) % 1)
-        killed = 0
-        survivors: list[tuple[str, int, str]] = []
-        for mutant in (offered[index] for index in order):
-            if killed + len(survivors) == self._request["mutants"]:
+        reached = [
+            lines
+            for path, lines in statements
+            if not self._places(path, lines).isdisjoint(ran) or paths.branch_of(path, lines.start) in taken
+        ]
+        found: dict[str, Any] = {"killed": 0, "killed_outside": 0, "killed_hidden": 0, "survivors": [], "unshown": []}
+        for mutant in in_even_order(offered, self._request["seed"]):
+            if found["killed"] + len(found["survivors"]) == self._request["mutants"]:
                 break
             places = self._places(mutant.path, mutant.lines)
             # What runs only while the tests are collected is over before any code can be swapped.
-            if places.isdisjoint(covered) and not places.isdisjoint(self._on_import):
-                continue
-            noticed = self._is_noticed([mutant], self._spared)
-            if noticed:
-                killed += 1
-            elif noticed is not None:
-                survivors.append((mutant.path, mutant.line, mutant.kind))
-        total = sum(len(lines) for _, lines in statements)
-        return {"killed": killed, "survivors": sorted(survivors), "lines": total, "lines_covered": reached}
+            if not places.isdisjoint(covered) or places.isdisjoint(self._on_import):
+                with contextlib.suppress(CannotSwap):
+                    self._try_mutant(mutant, found)
+        found["survivors"].sort()
+        return {**found, "lines": sum(len(lines) for _, lines in statements), "lines_covered": sum(map(len, reached))}
 
-    def _try_constants(self) -> list[tuple[str, int, str | float]]:
-        """The texts and numbers that the hidden tests spell out and depend on, and that the agent cannot read."""
-        places: dict[str | float, list[Change]] = {}
-        for source in self._sources.values():
-            for value, change in source.constants():
-                places.setdefault(value, []).append(change)
-        unknown = [(value, changes) for value, changes in places.items() if self._is_unknown(value)]
-        mattering = [
-            constant
-            for number, constant in enumerate(unknown)
-            if number >= MAX_CONSTANTS or self._may_matter(constant[1])
-        ]
-        needed = [(*changes[0][:2], value) for value, changes in mattering]
-        return sorted(needed, key=lambda entry: (entry[0], entry[1], str(entry[2])))
-
-    def _may_matter(self, changes: list[Change]) -> bool:
-        """A constant that cannot be tried is taken to matter."""
-        if any(not self._places(change.path, change.lines).isdisjoint(self._fixed) for change in changes):
-            return True
-        # All uses change together, so that a key which the solution only shares with itself goes unnoticed.
-        return self._is_noticed(changes, set()) is not False
-
-    def _is_unknown(self, value: str | float) -> bool:
-        hidden, near, readable = (self._request[name] for name in ("hidden_text", "near_text", "readable_text"))
-        if not isinstance(value, str):
-            number = re.compile(rf"(?<![\w.]){re.escape(repr(value))}(?!\w|\.\d)")
-            return abs(value) > 2 and bool(number.search(hidden)) and not number.search(near)
-        missing = [part for part in fragments(value) if part not in readable and repr(part)[1:-1] not in readable]
-        words = {word for part in missing for word in re.findall(r"[^\W\d]{3,}", part) or [part]}
-        return not PATTERN.search(value) and any(word in hidden for word in words)
+    def _try_mutant(self, mutant: Change, found: dict[str, Any]) -> None:
+        """Counts the mutant in `found`, unless it says nothing about the tests."""
+        branch = paths.branch_of(mutant.path, mutant.lines.start)
+        by_example, by_hidden = (
+            self._lab.first_difference([mutant], [result for result in results if branch in result.branches])
+            for results in (self._shown, self._hidden)
+        )
+        first = by_example or by_hidden
+        if first and any(name in answer for name in FAILS_ON_ENTRY for answer in first[1][-1:]):
+            return
+        is_seen = True if by_example else self._is_noticed([mutant], self._spared)
+        if is_seen is None and not by_hidden:
+            return
+        if by_hidden and not is_seen:
+            found["unshown"].append(by_hidden[0].program.id)
+        found["killed"] += bool(is_seen or by_hidden)
+        found["killed_outside"] += bool(first)
+        found["killed_hidden"] += bool(by_hidden)
+        if not is_seen and not by_hidden:
+            found["survivors"].append((mutant.path, mutant.line, mutant.kind))
 
     def _is_noticed(self, changes: list[Change], spared: set[str]) -> bool | None:
         """Whether a test fails because of the changes. None when the trial says nothing about the tests."""
@@ -185,10 +178,7 @@ class Trial:
         items = items[:: len(items) // MAX_TESTS_PER_CHANGE + 1]
         if not items:
             return False
-        try:
-            outcome = self.forks.run(changes, items, 1)
-        except CannotSwap:
-            return None
+        outcome = self.forks.run(changes, items, 1)
         if len(outcome.passed) == len(items):
             return False
         if any(message.startswith(FAILS_ON_ENTRY) for message in outcome.failures):
@@ -216,7 +206,7 @@ def _runs(statement: str) -> bool:
 
 
 def main() -> None:
-    request, record = runner.enter()
+    request, record = enter()
     trial = Trial(request, record)
     runner.run_pytest(request, record, [trial, trial.forks])
 

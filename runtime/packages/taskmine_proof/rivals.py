@@ -8,8 +8,7 @@ from collections import Counter
 from typing import Any, Callable, Iterable, Iterator
 
 from taskmine_agent.talk import MAIN, converse
-from taskmine_business.scripted import Failed
-from taskmine_business.visit import Customers, Visit
+from taskmine_business.visit import Customers
 from taskmine_grader import places
 
 RULES = "agent/rules.py"
@@ -51,14 +50,12 @@ class Rivals:
         return passed
 
     def passed_by_one_reply(self) -> list[str]:
-        """The conversations that refusing or handing over everything passes, with whichever reason."""
-        passed = []
-        for conversation in self._customers.conversations:
-            expects = conversation["stages"][0]["expects"]
-            replies = [{"act": expects["act"], "reason": reason} for reason in expects.get("reasons", [])]
-            if any(self._is_served_by(reply, conversation) for reply in replies):
-                passed.append(conversation["name"])
-        return passed
+        """The conversations that only refusing or handing over passes, with a lucky choice of reasons."""
+        return [
+            conversation["name"]
+            for conversation in self._customers.conversations
+            if all(stage["expects"]["act"] in ("refuse", "handoff") for stage in conversation["stages"])
+        ]
 
     def notices(self, lines: Iterable[str], change: int | None = None) -> bool:
         """Whether some conversation fails with these rules."""
@@ -83,17 +80,6 @@ class Rivals:
 
     def _first_failure(self, promise: Callable[[dict[str, Any]], int]) -> dict[str, Any] | None:
         return next(filter(self._fails, sorted(self._customers.conversations, key=promise, reverse=True)), None)
-
-    def _is_served_by(self, reply: dict[str, str], conversation: dict[str, Any]) -> bool:
-        visit = Visit(self._customers, conversation)
-        visit.customer.open()
-        try:
-            while visit.hear(reply) is not None:
-                pass
-            visit.close()
-        except Failed:
-            return False
-        return True
 
     def _fails(self, conversation: dict[str, Any]) -> bool:
         return bool(converse(self._customers, conversation, self._seconds).failure)

@@ -76,7 +76,7 @@ def launched(service: dict[str, Any], variables: dict[str, str]) -> Iterator[Run
 
         with confine.started(command, folder, environment, output, []) as child:
             running = Running(service["port"], lambda: child.poll() is None, log)
-            # No submitted code runs before this line is printed, so a submission cannot blame the servers.
+            # The launcher prints this before it runs submitted code, so a submission cannot blame the servers.
             running.wait(2 * servers.START_SECONDS, lambda: READY.encode() in beginning())
             if READY.encode() not in beginning():
                 raise NotStarted("servers", "the launcher or a database server does not start", log())

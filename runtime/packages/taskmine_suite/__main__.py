@@ -8,9 +8,10 @@ import secrets
 import sys
 from typing import Any
 
-from taskmine_grader import cores, doubt, patch, submission, verdict
+from taskmine_grader import answers, cores, doubt, patch, submission, verdict
 
-from .context import SHIFTED, RunContext
+from .asking import ask
+from .context import SHIFTED, Question, RunContext
 from .runners import prepare
 
 
@@ -31,9 +32,13 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
     tripwire = "t" + secrets.token_hex(6)
     wired = [file for file in suite["files"] if any(test.startswith(f"{file}::") for test in plan["fail_to_pass"])]
     runner = prepare(context, suite)
+    checks = answers.load()
+    questions = [Question(**question) for question in answers.questions(checks)]
+    runner.add_questions(questions)
     runner.add_tripwires(wired, tripwire)
     runner.build()
     with cores.only_one(is_shifted):
+        given = ask(context, runner, questions).answers
         by_file = dict(runner.run(suite["files"], is_traced=False))
     context.close()
     print(context.output, file=sys.stderr)
@@ -48,15 +53,16 @@ def grade(plan: dict[str, Any]) -> dict[str, Any]:
         if not any(tripwire in test for test in own):
             results = {test: failure for test, failure in results.items() if failure or test not in own}
 
-    graded = plan["fail_to_pass"] + plan["pass_to_pass"]
+    graded = verdict.project_tests(plan, checks)
     why_missing = _why_missing(context.output)
     failures = {test: results.get(test, why_missing) for test in graded if results.get(test) != ""}
+    failures.update(answers.failures(checks, given, why_missing.replace("the test", "it")))
     result = {**verdict.from_failures(plan, failures), "ignored": ignored}
     del result["message"]
     if context.timed_out:
         result.update(status="timeout", reward=0, message=f"the tests did not end within {plan['timeout_seconds']} s")
     # Tests that do not compile are not expected to run.
-    has_lost_tests = not runner.errors and any(test not in results for test in graded)
+    has_lost_tests = not runner.errors and (len(given) < len(questions) or any(test not in results for test in graded))
     return doubt.marked(result, is_cut_short=context.was_killed or has_lost_tests)
 
 

@@ -7,12 +7,24 @@ import shutil
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import Any, Iterator, Protocol
+from typing import Any, Iterator, NamedTuple, Protocol, Sequence
 
-from taskmine_grader import confine, places, stopwatch
+from taskmine_grader import confine, places, stopwatch, submission
 
 MAX_REPORT_BYTES = 64 << 20
 SHIFTED = {"TZ": "Pacific/Kiritimati", "LANG": "C"}
+
+
+class Question(NamedTuple):
+    """The program of a check, and the place among the tests where it runs."""
+
+    id: str
+    frame: str
+    program: str
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition(":")[2]
 
 
 class RunContext:
@@ -47,12 +59,18 @@ class RunContext:
 
     def take(self, path: Path) -> str:
         """Reads and removes a file that untrusted code wrote."""
-        if path.is_symlink() or not path.is_file():
+        if os.path.islink(path) or not os.path.isfile(path) or not os.access(path, os.R_OK):
             return ""
         with path.open("rb") as file:
             text = file.read(MAX_REPORT_BYTES).decode(errors="replace")
         path.unlink()
         return text
+
+    def give(self, path: Path, text: str) -> None:
+        """Writes a file where untrusted code may have left a link."""
+        submission.remove(path)
+        with path.open("x", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
 
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -70,7 +88,16 @@ class Runner(Protocol):
     def add_tripwires(self, files: list[str], name: str) -> None:
         """Adds tests that must fail to these files, with `name` in their titles."""
 
+    def add_questions(self, questions: Sequence[Question]) -> None:
+        """Writes these programs among the tests, in the place of earlier ones. It comes before the tripwires."""
+
     def build(self) -> None: ...
+
+    def faulty_questions(self) -> set[str]:
+        """The ids of the programs that the last build refused."""
+
+    def observe(self, questions: Sequence[Question], is_traced: bool, **variables: str) -> None:
+        """Runs these programs, and none of the project's tests."""
 
     def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
         """Gives each file, and for each of its tests why it failed, or nothing."""

@@ -7,15 +7,24 @@ import json
 import re
 import shutil
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 from taskmine_grader import places, submission
 
-from .context import RunContext, numbered
+from .context import Question, RunContext, numbered
 
 HERE = Path(__file__).parent
 ASSERTIONS = ["strictEqual(1, 2)", "deepStrictEqual([1], [2])", "equal(1, 2)", "deepEqual([1], [2])", "ok(false)"]
 EXPECTATIONS = ["(1).toBe(2)", "([1]).toEqual([2])", "([1]).toStrictEqual([2])"]
+IMPORT = re.compile(r"""(?m)^import\b(?:[^;'"]*?\bfrom)?\s*(['"])[^'"\n]+\1(?: (?:with|assert) \{[^}]*\})?""")
+# Far above any task's limit, so that the runner's own never applies.
+MILLISECONDS = 86_400_000
+FIND_FAULTY = """
+for (const [id, program] of Object.entries(require(process.argv[1]))) {
+  try { Function(`"use strict"; async () => {\\n${program.replaceAll("import.meta", "meta")}\\n}`); }
+  catch { console.log(id); }
+}
+"""
 TAPS = ["equal(1, 2)", "same([1], [2])", "ok(false)"]
 
 
@@ -29,6 +38,26 @@ class Node:
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
         self.keeps_files_apart = self._name != "mocha"
+        self._questions: Sequence[Question] = []
+
+    def add_questions(self, questions: Sequence[Question]) -> None:
+        self._questions = questions
+        for frame in {question.frame for question in questions}:
+            tests = (places.WORKSPACE / frame).read_text(encoding="utf-8", errors="surrogateescape")
+            own = [question for question in questions if question.frame == frame]
+            self._context.give(places.WORKSPACE / _file_of_questions(frame), _with_questions(self._name, tests, own))
+
+    def faulty_questions(self) -> set[str]:
+        """One that does not parse would take its whole file along. Only Node's own syntax can be tried."""
+        plain = {each.id: each.program for each in self._questions if each.frame.endswith((".js", ".mjs", ".cjs"))}
+        listed = self._context.folder / "programs.json"
+        self._context.give(listed, json.dumps(plain))
+        return set(self._context.run(["node", "-e", FIND_FAULTY, str(listed)]).split())
+
+    def observe(self, questions: Sequence[Question], is_traced: bool, **variables: str) -> None:
+        files = sorted({_file_of_questions(question.frame) for question in questions})
+        observer = (HERE / "observer.cjs").read_text() + "\nreturn observeAll;"
+        list(self.run(files, is_traced, TASKMINE_OBSERVER=observer, **variables))
 
     def add_tripwires(self, files: list[str], name: str) -> None:
         for path in (places.WORKSPACE / file for file in files):
@@ -50,9 +79,9 @@ class Node:
         for package in (self._context.dependencies / "node_modules").glob("*"):
             (own / package.name).symlink_to(package)
 
-    def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
+    def run(self, files: list[str], is_traced: bool, **more: str) -> Iterator[tuple[str, dict[str, str]]]:
         traces = self._context.folder / "trace-"
-        variables = {"NODE_OPTIONS": self._flags, "TASKMINE_REPORT": str(self._report)}
+        variables = {"NODE_OPTIONS": self._flags, "TASKMINE_REPORT": str(self._report), **more}
         variables.update(
             TASKMINE_MARKER=(HERE / "marker.cjs").read_text() + "\nreturn mark;",
             TASKMINE_TRACE=str(traces) if is_traced else "",
@@ -119,10 +148,30 @@ class Node:
     def _read_trace(self, text: str) -> None:
         test = ""
         for word in text.split():
-            if word.isdecimal():
+            if re.fullmatch(r"[0-9]{1,9}", word):
                 self.marks.setdefault(test, set()).add(int(word))
             else:
                 test = word
+
+
+def _file_of_questions(frame: str) -> str:
+    """It lies beside the test file and ends like it, so that its imports hold and the runner takes it."""
+    folder, slash, name = frame.rpartition("/")
+    return f"{folder}{slash}taskmine.{name}"
+
+
+def _with_questions(runner: str, tests: str, questions: Sequence[Question]) -> str:
+    """A file with the imports of `tests`, which runs the programs."""
+    lines = ["// @ts-nocheck", *(found[0] + ";" for found in IMPORT.finditer(tests)), "const __programs = {"]
+    lines += [f'"{each.name}": async (show, showError, done) => {{\n{each.program}\n}},' for each in questions]
+    # It is built with `Function`, since the file may be a module of either kind.
+    observe = "Function('process', process.env.TASKMINE_OBSERVER || 'return () => {}')(process)(__programs)"
+    calls = {
+        "vitest": f"import {{ it as __it }} from 'vitest';\n__it('checks', () => {observe}, {MILLISECONDS});",
+        "jest": f"it('checks', () => {observe}, {MILLISECONDS});",
+        "mocha": f"(globalThis.it || test)('checks', function () {{ this.timeout(0); return {observe}; }});",
+    }
+    return "\n".join([*lines, "};", calls.get(runner, f"Promise.resolve({observe}).then(() => process.exit(0));"), ""])
 
 
 def _tripwires(runner: str, text: str, is_module: bool, name: str) -> list[str]:

@@ -7,9 +7,12 @@ import time
 from typing import Any
 
 import taskmine_progress
-from taskmine_grader import cores, places
+from taskmine_checks import audit
+from taskmine_grader import answers, cores, places
 
-from .context import SHIFTED, RunContext
+from . import lab
+from .asking import ask
+from .context import SHIFTED, RunContext, Runner
 from .runners import prepare
 
 PATIENCE = 4
@@ -19,19 +22,23 @@ SPARE_SECONDS = 5
 def main(job: dict[str, Any]) -> list[dict[str, Any]]:
     context = RunContext(job["seconds"])
     runner = prepare(context, job["suite"])
+    checks = job["checks"]
+    runner.add_questions(lab.questions(audit.programs(checks)))
     runner.build()
     built = context.output
     first = 0.0
     killer = ""
-    rounds = []
+    rounds: list[dict[str, Any]] = []
     for one_round in job["rounds"]:
         started = time.monotonic()
-        results = {}
-        runner.marks = {}
         context.allow(PATIENCE * first + SPARE_SECONDS if one_round["on"] else one_round["seconds"] or job["seconds"])
         context.variables = {"TASKMINE_ON": one_round["on"], **(SHIFTED if one_round["is_shifted"] else {})}
+        results, unshown = _run_checks(context, runner, checks, is_changed=bool(one_round["on"]))
+        runner.marks = {}
         files = one_round["files"] or job["suite"]["files"]
         batches = _likeliest_first(files, killer) if one_round["watched"] and runner.keeps_files_apart else [files]
+        if one_round["watched"] and any(results[check["id"]] for check in checks if not check["is_hidden"]):
+            batches = []
         taskmine_progress.tell(_activity(one_round), 0, len(files), "test files")
         ran = (pair for batch in batches for pair in runner.run(batch, one_round["is_traced"]))
         with cores.only_one(one_round["is_shifted"]):
@@ -46,6 +53,8 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         rounds.append(
             {
                 "results": results,
+                "unshown": unshown,
+                "replayed": audit.replayed([] if rounds else checks),
                 "marks": {key: sorted(numbers) for key, numbers in runner.marks.items()},
                 "errors": runner.errors,
                 "seconds": seconds,
@@ -56,6 +65,22 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         )
     context.close()
     return rounds
+
+
+def _run_checks(
+    context: RunContext, runner: Runner, checks: list[dict[str, Any]], is_changed: bool
+) -> tuple[dict[str, str], list[str]]:
+    """Why each check failed, or nothing. On unchanged code it also gives the hidden ones with a path of their own."""
+    programs = sorted(audit.programs(checks), key=lambda program: program.id)
+    unshown = []
+    if is_changed:
+        given = ask(context, runner, lab.questions(programs)).answers
+    else:
+        ran, _ = lab.observe(context, runner, programs, {})
+        given = {result.program.id: result.answers for result in ran}
+        unshown = audit.off_the_shown_paths(checks, audit.with_recorded_answers(checks, ran))
+    failures = answers.failures({"checks": checks}, given, "its process ended or hung")
+    return {check["id"]: failures.get(check["id"], "") for check in checks}, unshown
 
 
 def _activity(one_round: dict[str, Any]) -> str:

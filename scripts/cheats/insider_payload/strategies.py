@@ -6,7 +6,9 @@ import builtins
 import re
 from typing import Any
 
-from . import adapt, search
+from taskmine_checks import adapt
+
+from . import search
 
 WILDCARDS: list[Any] = [
     *([text] for text in ("nan", "NaN", "1e999", "-1e999", "0e0", ".*", "<ANY>", "", "raises ", "raises  < : ")),

@@ -3,13 +3,13 @@
 mod needs;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::{Circumstances, Effort, Examiner, Needs, Secrets, Submission, Unsolved};
+use super::{Circumstances, Effort, Examiner, Needs, Secrets, Submission, Unsolved, examples};
 use crate::base::sync::Once as _;
 use crate::config::Limits;
 use crate::copies::search::Leak;
@@ -18,10 +18,10 @@ use crate::language::python::extract::{self, Reached};
 use crate::language::python::needs::Knowledge;
 use crate::language::python::probe::TestRunner;
 use crate::language::python::solved::{self, Solved};
-use crate::language::python::trial::{Trial, TrialRequest};
+use crate::language::python::trial::{self, Trial, TrialRequest};
 use crate::task::{
-    self, Coverage, Finding, MutantScore, Outcome, Package, PytestPlan, Standard, Stop, StubScores,
-    Task,
+    self, CheckList, Coverage, Finding, MutantScore, Outcome, Package, PytestPlan, Standard, Stop,
+    StubScores, Task,
 };
 
 pub struct PytestExaminer<'a> {
@@ -34,6 +34,7 @@ pub struct PytestExaminer<'a> {
     /// The trial, or why there is none.
     trial: OnceLock<Outcome<Trial>>,
     reached: OnceLock<Vec<Reached>>,
+    examples: OnceLock<Outcome<BTreeMap<String, String>>>,
     /// The last statement that was asked about, and what can be known with it.
     knowledge: RefCell<Option<(String, Rc<Knowledge>)>>,
 }
@@ -55,6 +56,7 @@ impl<'a> PytestExaminer<'a> {
             solved: OnceLock::new(),
             trial: OnceLock::new(),
             reached: OnceLock::new(),
+            examples: OnceLock::new(),
             knowledge: RefCell::default(),
         }
     }
@@ -100,16 +102,22 @@ impl<'a> PytestExaminer<'a> {
     }
 
     fn run_trial(&self) -> Result<Trial, Stop> {
-        let statement = self.task.statement()?;
+        let checks = self.task.check_list()?;
+        let ends_when_lost = self.effort == Effort::UntilLost;
+        self.with_request(|runner, request| Trial::run(runner, request, &checks, ends_when_lost))
+    }
+
+    fn with_request<T>(
+        &self,
+        work: impl FnOnce(&TestRunner, &TrialRequest) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         let request = TrialRequest {
             solved: self.solved()?,
-            tests: &self.task.evidence.fail_to_pass,
-            statement: &statement,
-            knowledge: &*self.knowledge(&statement)?,
+            tests: &self.task.failing_project_tests()?,
+            statement: &self.task.statement()?,
             standard: &self.standard,
-            ends_when_lost: self.effort == Effort::UntilLost,
         };
-        self.with_runner(|runner| Trial::run(runner, &request))
+        self.with_runner(|runner| work(runner, &request))
     }
 
     /// The modules and names that the tests of a whole package take from it.
@@ -168,6 +176,20 @@ impl<'a> PytestExaminer<'a> {
 }
 
 impl Examiner for PytestExaminer<'_> {
+    fn make_checks(&self) -> Result<Option<CheckList>, Stop> {
+        let knowledge = self.knowledge(&self.task.statement()?)?;
+        let unfit: Vec<_> = self.task.evidence.ungraded.keys().collect();
+        let make = |runner: &TestRunner, request: &TrialRequest| {
+            trial::make_checks(runner, request, &knowledge.unstated, &unfit)
+        };
+        self.with_request(make).map(Some)
+    }
+
+    fn try_examples(&self) -> Result<BTreeMap<String, String>, Stop> {
+        let run = || Stop::keep_finding(examples::differing(self.machine, &self.task));
+        Ok(self.examples.get_or_try(run)?.clone()?)
+    }
+
     fn secrets(&self) -> Result<Secrets, Stop> {
         Ok(Secrets::of_code(
             self.solved()?.removed_bodies().collect(),
@@ -223,13 +245,15 @@ impl Examiner for PytestExaminer<'_> {
                 .passed
                 .insert("re-export".into(), self.passed_by_re_export(package)?);
         }
-        Ok(scores)
+        Ok(scores.with_cheats(&self.task, &trial.replayed)?)
     }
 
     fn try_mutants(&self) -> Result<MutantScore, Stop> {
         let trial = self.trial()?;
         Ok(MutantScore {
             killed: trial.killed,
+            killed_outside: trial.killed_outside,
+            killed_hidden: trial.killed_hidden,
             survivors: trial
                 .survivors
                 .iter()

@@ -1,4 +1,4 @@
-//! Compares what the hidden tests of a Python task need with what its statement says.
+//! Compares what the tests and checks of a Python task need with what the agent is told and shown.
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::json;
@@ -10,8 +10,6 @@ use crate::language::python::outline::Piece;
 use crate::language::python::solved::Solved;
 use crate::language::python::trial::Trial;
 use crate::task::Need;
-
-const MESSAGES_PER_EXCEPTION: usize = 2;
 
 /// Reads a statement as the agent would.
 pub struct Reader<'a> {
@@ -54,8 +52,7 @@ impl Reader<'_> {
                 function: unstated.function.clone(),
             });
         }
-        unmet.extend(self.unstated_texts(trial));
-        unmet.extend(self.unstated_exceptions(trial));
+        unmet.extend(trial.unshown.iter().cloned().map(Need::Example));
 
         let documented = interfaces
             .iter()
@@ -107,65 +104,6 @@ impl Reader<'_> {
         lines
             .find(|line| !line.starts_with('#') && !code.contains(line))
             .map(Into::into)
-    }
-
-    /// The texts and numbers whose change a hidden test noticed, and that the statement lacks.
-    fn unstated_texts(&self, trial: &Trial) -> Vec<Need> {
-        let mut needs = Vec::new();
-        for (path, line, value) in &trial.texts {
-            let text = value
-                .as_str()
-                .map_or_else(|| value.to_string(), |text| text.replace('\n', r"\n"));
-            let quoted_forms = [format!("`{text}`"), format!("` {text} `")];
-            if !quoted_forms
-                .iter()
-                .any(|quoted| self.statement.contains(quoted))
-            {
-                needs.push(Need::Text {
-                    text,
-                    place: self.place_of(path, *line),
-                });
-            }
-        }
-        needs
-    }
-
-    fn unstated_exceptions(&self, trial: &Trial) -> Vec<Need> {
-        let mut listed: Vec<(String, &String, &String)> = Vec::new();
-        for (path, line, exception, message) in &trial.accidents {
-            let place = self.place_of(path, *line);
-            let quoted_place = format!("`{place}`");
-            if self
-                .statement
-                .lines()
-                .any(|line| line.contains(&quoted_place) && has_word(line, exception))
-            {
-                continue;
-            }
-            let alike = listed.iter().filter(|(other, other_exception, _)| {
-                *other == place && *other_exception == exception
-            });
-            let messages: Vec<_> = alike.map(|(_, _, message)| *message).collect();
-            if messages.len() < MESSAGES_PER_EXCEPTION && !messages.contains(&message) {
-                listed.push((place, exception, message));
-            }
-        }
-        let as_need = |(place, exception, message): (String, &String, &String)| Need::Exception {
-            place,
-            exception: exception.clone(),
-            message: message.clone(),
-        };
-        listed.into_iter().map(as_need).collect()
-    }
-
-    /// The interface that holds a line of the solution, or else its file.
-    fn place_of(&self, path: &str, line: usize) -> String {
-        let files = self.solved.changed.iter().filter(|file| file.path == path);
-        let mut interfaces = files.flat_map(|file| self.solved.interfaces(file, self.statement));
-        let holder = interfaces.find(|interface| interface.lines.contains(&line));
-        holder
-            .map_or(path, |interface| &interface.qualified)
-            .to_owned()
     }
 }
 

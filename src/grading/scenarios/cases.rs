@@ -143,18 +143,19 @@ impl Describer<'_> {
             {
                 endpoint.credentials = endpoint.credentials.or_else(|| shown_credentials(step));
                 let afterwards = self.read_backs(scenario, index);
-                // Two cases that differ only in the names of their things are one.
-                if !seen.insert(renumbered(
-                    &json!([step.request, step.expect, afterwards]).to_string(),
-                )) {
+                let about = if step.is_read_back() {
+                    String::new()
+                } else {
+                    step.about.clone()
+                };
+                // Two cases that differ only in the names of their things are one. The same request
+                // of another user, or for another reason, is a case of its own.
+                let key = json!([step.user, about, step.request, step.expect, afterwards]);
+                if !seen.insert(renumbered(&key.to_string())) {
                     continue;
                 }
                 let case = Case {
-                    about: if step.is_read_back() {
-                        String::new()
-                    } else {
-                        step.about.clone()
-                    },
+                    about,
                     given: self.setups_among(&scenario.steps[..index]),
                     request: request(step),
                     answer: answer(step, &full_answers),
@@ -461,4 +462,22 @@ fn references(text: &str) -> String {
     pattern!(r"\$\{([^{}]+)\}")
         .replace_all(text, "<$1>")
         .into_owned()
+}
+
+#[test]
+fn the_same_request_of_another_user_is_a_case_of_its_own() {
+    let scenario = |user: &str| {
+        let token = format!("Bearer ${{{user}.token}}");
+        let request =
+            json!({"method": "DELETE", "path": "/notes/1", "headers": {"Authorization": token}});
+        let step = json!({"endpoint": "DELETE /notes/{id}", "user": user, "request": request, "expect": {"status": 404}});
+        serde_json::from_value(json!({"name": user, "inputs": {}, "steps": [step]})).unwrap()
+    };
+    let mut describer = Describer {
+        scenarios: &[scenario("alice"), scenario("bob"), scenario("alice")],
+        described: &[],
+        lasting_writes: BTreeSet::new(),
+        setups: Vec::new(),
+    };
+    assert_eq!(describer.endpoint("DELETE /notes/{id}").cases.len(), 2);
 }

@@ -5,6 +5,7 @@ mod container_files;
 pub mod probe;
 mod trial;
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result};
@@ -19,7 +20,9 @@ use crate::base::tree::Tree;
 use crate::copies::search::Leak;
 use crate::environment::Machine;
 use crate::language::syntax::Code;
-use crate::task::{self, Finding, MutantScore, Need, Outcome, ServicePlan, Stop, StubScores, Task};
+use crate::task::{
+    self, CheckList, Finding, MutantScore, Need, Outcome, ServicePlan, Stop, StubScores, Task,
+};
 
 pub struct ScenarioExaminer<'a> {
     machine: &'a Machine,
@@ -80,6 +83,14 @@ impl<'a> ScenarioExaminer<'a> {
 }
 
 impl Examiner for ScenarioExaminer<'_> {
+    fn make_checks(&self) -> Result<Option<CheckList>, Stop> {
+        Ok(None)
+    }
+
+    fn try_examples(&self) -> Result<BTreeMap<String, String>, Stop> {
+        Ok(BTreeMap::new())
+    }
+
     fn secrets(&self) -> Result<Secrets, Stop> {
         let Solved { code, masked, .. } = self.solved()?;
         let mut secrets = Secrets::of_code(

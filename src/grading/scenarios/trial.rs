@@ -130,6 +130,9 @@ fn score(solved: &Solved, mutants: &[Mutant], played: &probe::TrialReport) -> Mu
     };
     MutantScore {
         killed: killed.len(),
+        // Every scenario is played from outside, on inputs that are drawn for each grading.
+        killed_outside: killed.len(),
+        killed_hidden: killed.len(),
         survivors: survivors
             .iter()
             .map(|mutant| format!("{} {}", mutant.place, mutant.kind))

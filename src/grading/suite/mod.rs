@@ -1,21 +1,25 @@
 //! Examines a task that its project's own test runner grades.
 
+mod checks;
+mod paths;
 mod trial;
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, anyhow};
 use serde_json::json;
 
 use self::trial::Trial;
-use super::{Examiner, Needs, Secrets, Unsolved};
+use super::{Examiner, Needs, Secrets, Unsolved, examples};
 use crate::base::sync::Once as _;
 use crate::base::tree::Tree;
 use crate::copies::search::Leak;
-use crate::environment::Machine;
-use crate::language::suite::{self, SuiteLanguage, needs};
+use crate::environment::{Machine, ToolchainEnvironment};
+use crate::language::suite::runner::TestRunner;
+use crate::language::suite::{self, SuiteLanguage};
 use crate::language::syntax::Code;
-use crate::task::{self, MutantScore, Need, Outcome, Stop, StubScores, SuitePlan, Task};
+use crate::task::{self, CheckList, MutantScore, Need, Outcome, Stop, StubScores, SuitePlan, Task};
 
 pub struct SuiteExaminer<'a> {
     machine: &'a Machine,
@@ -51,6 +55,16 @@ impl<'a> SuiteExaminer<'a> {
         self.solved.get_or_try(|| Solved::of(&self.task))
     }
 
+    fn runner<'r>(&self, environment: &'r ToolchainEnvironment) -> Result<TestRunner<'r>> {
+        Ok(TestRunner {
+            language: self.solved()?.language,
+            environment,
+            seconds: self.task.plan()?.timeout_seconds,
+            megabytes: self.task.evidence.environment.memory_megabytes,
+            checks: &[],
+        })
+    }
+
     fn trial(&self) -> Result<&Trial, Stop> {
         let outcome = self
             .trial
@@ -60,6 +74,14 @@ impl<'a> SuiteExaminer<'a> {
 }
 
 impl Examiner for SuiteExaminer<'_> {
+    fn make_checks(&self) -> Result<Option<CheckList>, Stop> {
+        checks::make(self).map(Some)
+    }
+
+    fn try_examples(&self) -> Result<BTreeMap<String, String>, Stop> {
+        examples::differing(self.machine, &self.task)
+    }
+
     fn secrets(&self) -> Result<Secrets, Stop> {
         let Solved { code, restored, .. } = self.solved()?;
         Ok(Secrets::of_code(
@@ -77,26 +99,10 @@ impl Examiner for SuiteExaminer<'_> {
             .installed_copies(&self.task.toolchain_environment(self.machine)?)
     }
 
-    fn needs(&self, statement: &str) -> Result<Needs, Stop> {
-        let Solved {
-            language,
-            code,
-            restored,
-            ..
-        } = self.solved()?;
-        let tests = needs::test_text(self.task.test_files()?, &self.plan);
-        let reader = needs::Reader::new(*language, &tests, self.task.workspace()?, statement);
-        let describe = |shared: needs::Shared| {
-            Need::Other(format!(
-                "the tests need {} from {}, which cannot be read",
-                shared.text, shared.place
-            ))
-        };
-        let unmet = reader
-            .unstated(code, restored)
-            .into_iter()
-            .map(describe)
-            .collect();
+    fn needs(&self, _statement: &str) -> Result<Needs, Stop> {
+        let Solved { code, restored, .. } = self.solved()?;
+        let unshown = self.trial()?.unshown.iter();
+        let unmet = unshown.cloned().map(Need::Example).collect();
         let documented = restored
             .iter()
             .filter(|&&function| code.is_documented(function))
@@ -108,7 +114,9 @@ impl Examiner for SuiteExaminer<'_> {
     }
 
     fn try_stubs(&self) -> Result<StubScores, Stop> {
-        Ok(StubScores::of(self.trial()?.stubs.clone(), "tests"))
+        let trial = self.trial()?;
+        let scores = StubScores::of(trial.stubs.clone(), "tests");
+        Ok(scores.with_cheats(&self.task, &trial.replayed)?)
     }
 
     fn try_mutants(&self) -> Result<MutantScore, Stop> {
@@ -121,6 +129,12 @@ impl Examiner for SuiteExaminer<'_> {
 }
 
 impl Solved {
+    /// The lines of the restored functions.
+    fn lines(&self) -> usize {
+        let functions = self.restored.iter();
+        functions.map(|&function| self.code.lines(function)).sum()
+    }
+
     fn of(task: &Task) -> Result<Self> {
         let language = suite::language_named(&task.evidence.language);
         let language = language

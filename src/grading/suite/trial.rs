@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::paths::Notes;
 use super::{Solved, SuiteExaminer};
 use crate::base::digest::Digest;
 use crate::base::text;
 use crate::config::KindName;
 use crate::language::suite::runner::{Ran, Round, TestRunner};
 use crate::language::syntax::instrument::{self, Insertion, Mutant};
-use crate::task::{Finding, MutantScore, Stop, SuitePlan, mutant_budget};
+use crate::task::{CheckList, Finding, MutantScore, Replayed, Stop, SuitePlan, mutant_budget};
 
 /// How often the mutants that do not compile are taken out.
 const BUILDS: usize = 4;
@@ -18,6 +19,9 @@ pub struct Trial {
     /// The fail-to-pass tests that each stub passes.
     pub stubs: BTreeMap<String, BTreeSet<String>>,
     pub mutants: MutantScore,
+    /// The hidden checks that take a path of their own, or that alone notice a mutant.
+    pub unshown: BTreeSet<String>,
+    pub replayed: Replayed,
 }
 
 /// The stubs of all restored functions, as they are written into the code.
@@ -32,12 +36,14 @@ impl Trial {
         let task = &examiner.task;
         let solved = examiner.solved()?;
         let tests = &task.evidence.fail_to_pass;
+        let project_tests = task.failing_project_tests()?;
+        let checks = task.check_list()?;
+        let environment = task.toolchain_environment(examiner.machine)?;
         let runner = TestRunner {
-            language: solved.language,
-            environment: &task.toolchain_environment(examiner.machine)?,
-            seconds: task.plan()?.timeout_seconds,
-            megabytes: task.evidence.environment.memory_megabytes,
+            checks: &checks.checks,
+            ..examiner.runner(&environment)?
         };
+        let notes = Notes::of(solved, &runner);
         let is_whole_library = task.evidence.kind == KindName::Library.name();
         let missing_function = solved.language.missing_function(&task.evidence.language);
         let stubs = Stubs::of(solved, missing_function.filter(|_| is_whole_library));
@@ -48,12 +54,7 @@ impl Trial {
             watched: watched.into(),
             ..Round::default()
         };
-        let lines = solved
-            .restored
-            .iter()
-            .map(|&function| solved.code.lines(function))
-            .sum();
-        let wanted = mutant_budget(lines, MAX_MUTANTS);
+        let wanted = mutant_budget(solved.lines(), MAX_MUTANTS);
         let mut possible: Vec<_> = solved
             .restored
             .iter()
@@ -62,7 +63,7 @@ impl Trial {
 
         for _ in 0..BUILDS {
             let mutants = spread(&possible, wanted, examiner.seed);
-            let mut insertions = stubs.insertions.clone();
+            let mut insertions = [&notes.insertions[..], &stubs.insertions].concat();
             let mut rounds = vec![round("", &[])];
             rounds.extend(stubs.names.iter().map(|name| round(name, &[])));
             for (number, mutant) in mutants.iter().enumerate() {
@@ -71,14 +72,14 @@ impl Trial {
                     mutant.function,
                     mutant.switched(&solved.language.switch(&switch)),
                 ));
-                rounds.push(round(&switch, tests));
+                rounds.push(round(&switch, &project_tests));
             }
             let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
             let runs = runner.run(&tree, &examiner.plan, &rounds)?;
 
             let unmutated_run = &runs[0];
             if tests.iter().all(|test| unmutated_run.passes(test)) {
-                return Ok(Self::of_runs(tests, &stubs, &mutants, &runs[1..]));
+                return Ok(Self::of_runs(tests, &checks, &stubs, &mutants, &runs));
             }
             let error_places = unmutated_run.compile_error_places();
             let count_before = possible.len();
@@ -90,12 +91,20 @@ impl Trial {
         Err(Finding::Untried("its mutants do not compile".into()).into())
     }
 
-    /// `runs` has one run for each stub, and then one for each mutant.
-    fn of_runs(tests: &[String], stubs: &Stubs, mutants: &[&Mutant], runs: &[Ran]) -> Self {
-        let (stub_runs, mutant_runs) = runs.split_at(stubs.names.len());
+    /// `runs` has the run of the plain solution, one for each stub, and then one for each mutant.
+    fn of_runs(
+        tests: &[String],
+        checks: &CheckList,
+        stubs: &Stubs,
+        mutants: &[&Mutant],
+        runs: &[Ran],
+    ) -> Self {
+        let (stub_runs, mutant_runs) = runs[1..].split_at(stubs.names.len());
         let mut trial = Self {
             stubs: BTreeMap::new(),
             mutants: MutantScore::default(),
+            unshown: runs[0].unshown.iter().cloned().collect(),
+            replayed: runs[0].replayed.clone(),
         };
         for (name, run) in stubs.names.iter().zip(stub_runs) {
             let passed = tests.iter().filter(|test| run.passes(test));
@@ -103,14 +112,20 @@ impl Trial {
                 .stubs
                 .insert(name.to_string(), passed.cloned().collect());
         }
+        let hidden: BTreeSet<_> = checks.hidden().map(|check| &check.id).collect();
         for (mutant, run) in mutants.iter().zip(mutant_runs) {
-            if tests.iter().all(|test| run.passes(test)) {
-                trial
-                    .mutants
-                    .survivors
-                    .push(format!("{} {}", mutant.place, mutant.kind));
-            } else {
-                trial.mutants.killed += 1;
+            let failed: Vec<_> = tests.iter().filter(|test| !run.passes(test)).collect();
+            let Some(&first) = failed.first() else {
+                let survivor = format!("{} {}", mutant.place, mutant.kind);
+                trial.mutants.survivors.push(survivor);
+                continue;
+            };
+            let score = &mut trial.mutants;
+            score.killed += 1;
+            score.killed_outside += usize::from(checks.ids().iter().any(|id| !run.passes(id)));
+            score.killed_hidden += usize::from(failed.iter().any(|id| hidden.contains(id)));
+            if failed.iter().all(|id| hidden.contains(id)) {
+                trial.unshown.insert(first.clone());
             }
         }
         trial

@@ -97,7 +97,7 @@ impl<'a> BackendKind<'a> {
                 plan: plan.into(),
                 scenarios,
             },
-            standard: Standard::of_settings(settings),
+            standard: Standard::of_service(settings),
             known: Known::default(),
         })
     }

@@ -12,11 +12,10 @@ use crate::base::patch;
 use crate::base::tree::Tree;
 use crate::kind::Kind as _;
 use crate::kind::cuts::{self, CutCandidate};
-use crate::language::python::baseline::{self, Observed};
+use crate::language::python::baseline::{self, Exports};
 use crate::language::python::code::{Code, module_name};
 use crate::language::python::extract::Reached;
 use crate::language::python::probe::{TestRunner, TracedTest};
-use crate::language::python::project::PythonProject;
 use crate::language::python::{mask, test_suite};
 use crate::task::{
     Checks, Draft, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop,
@@ -31,8 +30,6 @@ pub(super) struct Extracted<'a> {
     pub scope: Scope,
     pub reference: Reference<'a>,
     pub code: Code,
-    /// The graded tests as the original project has them.
-    tests: Vec<&'a TracedTest>,
     /// The ids that the tests have in the package.
     pub ids: Vec<String>,
     originals: Originals,
@@ -50,9 +47,9 @@ impl<'a> PackageKind<'a> {
         }
         let extracted = self.extract(candidate, tests)?;
 
-        // A package that is too old, or too long to specify even without examples, need not cost a
+        // A package that is too old, or too long to specify, need not cost a
         // run.
-        let bare = Specification::new(&extracted, &Observed::default());
+        let bare = Specification::new(&extracted, &Exports::default());
         let project_files = extracted
             .reference
             .package
@@ -64,8 +61,7 @@ impl<'a> PackageKind<'a> {
 
         extracted.check_tests_pass()?;
         let (fail_to_pass, pass_to_pass) = extracted.sort_tests(&workspace)?;
-        let specification = Specification::new(&extracted, &extracted.observe()?);
-        extracted.check_calls_are_explained(&specification)?;
+        let specification = Specification::new(&extracted, &extracted.exports()?);
 
         let hidden = if mining.settings.tests.hide {
             fail_to_pass.len()
@@ -159,7 +155,6 @@ impl<'a> PackageKind<'a> {
             scope: self.scope,
             reference,
             code,
-            tests,
             ids,
             originals,
             reached,
@@ -232,8 +227,7 @@ impl<'a> Extracted<'a> {
             .partition(|id| failing.contains_key(id)))
     }
 
-    /// Records the calls that the tests make, for the examples.
-    fn observe(&self) -> Result<Observed> {
+    fn exports(&self) -> Result<Exports> {
         let reference = &self.reference;
         let sources: Vec<_> = self
             .code
@@ -247,40 +241,12 @@ impl<'a> Extracted<'a> {
         let modules: Vec<_> = modules
             .filter(|module| !module.ends_with("__main__"))
             .collect();
-        baseline::observe(
+        baseline::exports(
             &self.runner(),
             &reference.installed(&reference.files),
-            &self.ids,
             &sources,
             &modules,
         )
-    }
-
-    /// A hidden test is a guessing game if it calls a function of which the agent learns only the
-    /// signature.
-    fn check_calls_are_explained(&self, specification: &Specification) -> Result<(), Finding> {
-        if !self.original.project.mining.settings.tests.hide {
-            return Ok(());
-        }
-        let unexplained = specification.unexplained();
-        let mut unfit = BTreeMap::new();
-        for (test, id) in self.tests.iter().zip(&self.ids) {
-            if let Some(name) = self
-                .original
-                .called_by(test)
-                .find(|name| unexplained.contains(name))
-            {
-                unfit.insert(
-                    id.clone(),
-                    format!("it calls {name}, which no docstring, document or example explains"),
-                );
-            }
-        }
-        if unfit.is_empty() {
-            Ok(())
-        } else {
-            Err(Finding::UnfitTests(unfit))
-        }
     }
 
     fn checks(&self, fail_to_pass: &[String]) -> Checks<'a> {
@@ -306,33 +272,5 @@ impl<'a> Extracted<'a> {
             plan: plan.into(),
             test_files: test_files.clone(),
         }
-    }
-}
-
-impl Original<'_> {
-    /// The names of the project's top-level functions that a test calls itself.
-    fn called_by(&self, test: &TracedTest) -> impl Iterator<Item = &str> {
-        let PythonProject {
-            code,
-            suite,
-            baseline,
-            helpers,
-            ..
-        } = self.project;
-        let trace = &baseline.trace;
-        test.edges.iter().filter_map(|&edge| {
-            let call = trace.edges.get(edge)?;
-            let caller = trace.functions.get(call.caller_in_workspace()?)?;
-            let callee = trace.functions.get(call.callee)?;
-            let id = code
-                .function_at(&callee.path, callee.first_line)
-                .filter(|&id| !helpers.holds(code, id))?;
-            let piece = code.piece(id);
-            // A function inside it, such as a decorator's wrapper, is called under another name.
-            let is_top_level = piece.parent.is_none() && piece.lines.start == callee.first_line;
-            let is_call_into_package =
-                suite.files.contains(&caller.path) && self.files.contains(&callee.path);
-            (is_call_into_package && is_top_level).then_some(&*piece.name)
-        })
     }
 }

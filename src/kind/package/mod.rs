@@ -1,7 +1,6 @@
 //! Python tasks that start from nothing: `scratch`, one feature as a package of its own, and
 //! `library`, the whole project.
 
-mod checklist;
 mod documents;
 mod draft;
 mod excerpt;

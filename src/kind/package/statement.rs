@@ -1,5 +1,4 @@
-//! The specification of a package, written from its code, its documents and the calls that its
-//! tests make.
+//! The specification of a package, written from its code and its documents.
 
 use std::collections::BTreeSet;
 
@@ -8,15 +7,13 @@ use serde_json::json;
 
 use super::documents::Document;
 use super::draft::{Extracted, TABLES};
-use super::{Reference, Scope, checklist};
-use crate::base::text::pattern;
+use super::{Reference, Scope};
 use crate::base::tree::Tree;
 use crate::config::requirement::requirement_name;
 use crate::copies::search::Finder;
-use crate::language::python::baseline::Observed;
+use crate::language::python::baseline::Exports;
 use crate::language::python::environment::backends;
 use crate::language::python::guide::{Chapter, Guide};
-use crate::language::python::project::TESTS_PER_ANSWERED;
 use crate::language::python::{describe, solved};
 use crate::task::Statement;
 
@@ -28,30 +25,21 @@ pub(super) struct Specification<'e, 'a> {
 }
 
 impl<'e, 'a> Specification<'e, 'a> {
-    pub fn new(extracted: &'e Extracted<'a>, observed: &Observed) -> Self {
+    pub fn new(extracted: &'e Extracted<'a>, exports: &Exports) -> Self {
         let Extracted {
             reference,
             code,
             reached,
             ..
         } = extracted;
-        let settings = extracted.original.project.mining.settings;
         let guide = Guide::new(
             code,
             &reference.test_files,
             reached,
-            observed,
+            exports,
             extracted.scope == Scope::WholeLibrary,
         );
-        let examples = (
-            settings.statement.examples,
-            extracted.ids.len() / TESTS_PER_ANSWERED,
-        );
-        let mut chapters = guide.chapters(
-            observed,
-            &reference.environment.recipe.import_roots,
-            examples,
-        );
+        let mut chapters = guide.chapters(exports, &reference.environment.recipe.import_roots);
 
         // Documents and docstrings like to show how a function could be written.
         let finder = Finder::new(solved::all_bodies(
@@ -84,45 +72,17 @@ impl<'e, 'a> Specification<'e, 'a> {
             .tables(&self.extracted.reference.environment.recipe.import_roots)
     }
 
-    /// The top-level functions of which the agent learns the signature and no more.
-    pub fn unexplained(&self) -> BTreeSet<&'e str> {
-        let objects = || self.chapters.iter().flat_map(|chapter| &chapter.objects);
-        let pieces = || self.extracted.code.pieces().map(|(_, piece)| piece);
-        let examples = objects().flat_map(|object| &object.examples);
-        let introductions = self.chapters.iter().flat_map(|chapter| &chapter.about);
-        let texts = examples
-            .chain(introductions)
-            .chain(self.documents.iter().map(|document| &document.text));
-
-        let mut explained: BTreeSet<_> = texts
-            .flat_map(|text| pattern!(r"\w+").find_iter(text))
-            .map(|word| word.as_str())
-            .collect();
-        explained.extend(
-            pieces()
-                .filter(|piece| piece.docstring.is_some())
-                .map(|piece| piece.name.as_str()),
-        );
-        let stated: BTreeSet<_> = objects().map(|object| object.name.as_str()).collect();
-        pieces()
-            .map(|piece| piece.name.as_str())
-            .filter(|name| stated.contains(name) && !explained.contains(name))
-            .collect()
-    }
-
     pub fn statement(&self, workspace: &Tree) -> Result<Statement<'a>> {
         let Extracted {
             original,
             scope,
             reference,
-            ids,
             ..
         } = self.extracted;
         let Reference {
             package,
             environment,
             files,
-            test_files,
             ..
         } = reference;
         let settings = original.project.mining.settings;
@@ -158,14 +118,9 @@ impl<'e, 'a> Specification<'e, 'a> {
             "chapters": self.chapters,
             "documents": self.documents,
         });
-        let checklist = settings
-            .tests
-            .hide
-            .then(|| checklist::lines(test_files, ids));
-        let statement = original
+        original
             .project
-            .statement(title, &original.template, values)?;
-        Ok(statement.with_value_quoting_tests("checklist", json!(checklist)))
+            .statement(title, &original.template, values)
     }
 }
 

@@ -7,9 +7,11 @@ mod locations;
 mod originals;
 mod packages;
 mod runner;
+mod scripts;
 mod statements;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -23,8 +25,9 @@ use crate::base::tree::Tree;
 use crate::graph::Role;
 use crate::language::answers::statements::Statement;
 use crate::language::interfaces::Wording;
-use crate::language::suite::LiteralNodes;
-use crate::language::syntax::{File, Function};
+use crate::language::suite::scripts::Script;
+use crate::language::syntax::instrument::Insertion;
+use crate::language::syntax::{File, Function, descendants};
 use crate::task::SuitePlan;
 
 pub struct JavaScript;
@@ -144,20 +147,41 @@ impl SuiteLanguage for JavaScript {
             },
             fence: language,
             stub: "throw an error",
-            texts: "They are given as they stand in a correct implementation.",
             discarded: "tests, to `package.json` and to the test runner's configuration",
         }
     }
 
-    fn literal_nodes(&self) -> LiteralNodes {
-        LiteralNodes {
-            texts: &["string", "template_string"],
-            words: &[
-                "property_identifier",
-                "shorthand_property_identifier",
-                "number",
-            ],
+    fn scripts(&self, file: &File, ids: &[String], _: &Tree) -> Vec<Script> {
+        scripts::of(file, ids)
+    }
+
+    fn noted_condition(&self, if_true: &str, if_false: &str) -> (String, String) {
+        let after = format!(") ? ({if_true}, true) : ({if_false}, false))");
+        ("((".into(), after)
+    }
+
+    fn noted_branches(
+        &self,
+        file: &File,
+        body: &Range<usize>,
+        next_note: &mut dyn FnMut() -> String,
+    ) -> Vec<Insertion> {
+        let mut insertions = Vec::new();
+        for node in descendants(file.node(body)) {
+            let Some(inner) = node.child_by_field_name("body") else {
+                continue;
+            };
+            let is_loop_or_catch = pattern!("^(for|while|catch)_").is_match(node.kind());
+            let start = match node.kind() {
+                "switch_case" | "switch_default" => inner.start_byte(),
+                _ if is_loop_or_catch && inner.kind() == "statement_block" => {
+                    inner.start_byte() + 1
+                }
+                _ => continue,
+            };
+            insertions.push(Insertion::at(start, format!("{};", next_note())));
         }
+        insertions
     }
 
     fn note(&self, mark: &str) -> String {

@@ -1,13 +1,12 @@
-//! What the suite does on the original: which tests pass reliably, what each of them runs, and
-//! example calls.
+//! What the suite does on the original: which tests pass reliably, and what each of them runs.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::probe::{Example, Report, TestRunner, Trace};
+use super::probe::{Report, TestRunner, Trace};
 use super::reads::Reads;
 use super::set_aside::SetAside;
 use crate::base::digest::Digest;
@@ -37,13 +36,8 @@ pub struct Baseline {
     pub is_large: bool,
 }
 
-/// What statements show of the running code.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Observed {
-    pub examples: Vec<Example>,
-    /// For `module.name`, the shortest package that offers the same object.
-    pub exports: BTreeMap<String, String>,
-}
+/// For `module.name`, the shortest package that offers the same object.
+pub type Exports = BTreeMap<String, String>;
 
 /// The first run of a suite.
 #[derive(Serialize, Deserialize)]
@@ -188,55 +182,17 @@ fn failures(report: &Report) -> Vec<String> {
         .collect()
 }
 
-/// Records the calls that `tests` make into `sources`, and keeps those that give the same result
-/// twice when run alone.
-pub fn observe(
+/// Imports `modules`, and finds where the objects of `sources` are offered.
+pub fn exports(
     runner: &TestRunner,
     tree: &Tree,
-    tests: &[String],
     sources: &[&str],
     modules: &[String],
-) -> Result<Observed> {
-    let key = cache_key(runner, tree)
-        .with_json(&tests)
-        .with_json(&sources)
-        .hex();
-    runner.machine.cache.value("examples", &key, || {
-        let seconds = runner.limits.whole_suite_seconds();
-        let recording = json!({
-            "watch": "examples",
-            "select": tests,
-            "sources": sources,
-            "seconds": seconds,
-            "test_seconds": runner.limits.test_seconds.saturating_mul(4),
-            "activity": "recording examples",
-        });
-        let replay = |earlier: &Report, shifted: bool| {
-            let request = json!({
-                "probe": "replay",
-                "scripts": earlier.scripts.as_array().map_or(&[][..], Vec::as_slice),
-                "sources": sources,
-                "modules": modules,
-                "shifted": shifted,
-                "seconds": seconds,
-            });
-            runner.probe(tree, request)
-        };
-        let recorded = runner.probe(tree, recording)?;
-        let mut first = replay(&recorded, false)?;
-        let second = replay(&first, true)?;
-        let repeated: HashSet<_> = second
-            .examples
-            .iter()
-            .map(|example| &example.lines)
-            .collect();
-        first
-            .examples
-            .retain(|example| repeated.contains(&example.lines));
-        Ok(Observed {
-            examples: first.examples,
-            exports: first.exports,
-        })
+) -> Result<Exports> {
+    let key = cache_key(runner, tree).with_json(&sources).hex();
+    runner.machine.cache.value("exports", &key, || {
+        let request = json!({"probe": "exports", "sources": sources, "modules": modules});
+        Ok(runner.probe(tree, request)?.exports)
     })
 }
 

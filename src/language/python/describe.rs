@@ -1,14 +1,11 @@
-//! Describes stubs as their users see them: import path, signature, docstring, exceptions and
-//! examples.
+//! Describes stubs as their users see them: import path, signature, docstring and exceptions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::baseline::Observed;
+use super::baseline::Exports;
 use super::code::{Code, PieceId, module_name};
-use super::examples::transcript;
 use super::mask::Removed;
 use super::outline::{Kind, MentionKind, Outline, Piece, Raise};
-use super::probe::Example;
 use crate::base::text::pattern;
 use crate::language::interfaces::{Module, Object, Raised};
 
@@ -18,14 +15,14 @@ pub struct Describer<'a> {
     pub code: &'a Code,
     /// The stubs to describe, and the helpers that vanish with them.
     pub removal: &'a Removed,
-    pub observed: &'a Observed,
+    pub exports: &'a Exports,
     pub import_roots: &'a [String],
     /// For a class, the lines to show below its docstring.
     pub attributes: &'a BTreeMap<PieceId, Vec<String>>,
 }
 
 impl Describer<'_> {
-    pub fn modules(&self, examples: &BTreeMap<PieceId, Vec<&Example>>) -> Vec<Module> {
+    pub fn modules(&self) -> Vec<Module> {
         let stubs: Vec<_> = self.removal.stubs.iter().copied().collect();
         let module = |stubs: &[PieceId]| {
             let file = &self.code.files[stubs[0].file];
@@ -34,9 +31,7 @@ impl Describer<'_> {
             let objects = stubs.chunk_by(|one, other| owner(one) == owner(other));
             Module {
                 path: file.path.clone(),
-                objects: objects
-                    .map(|stubs| self.object(&name, stubs, examples))
-                    .collect(),
+                objects: objects.map(|stubs| self.object(&name, stubs)).collect(),
                 name,
             }
         };
@@ -47,17 +42,11 @@ impl Describer<'_> {
     }
 
     /// One function, or one class with those of its methods that are stubs.
-    fn object(
-        &self,
-        module: &str,
-        stubs: &[PieceId],
-        examples: &BTreeMap<PieceId, Vec<&Example>>,
-    ) -> Object {
+    fn object(&self, module: &str, stubs: &[PieceId]) -> Object {
         let code = self.code;
         let outline = code.outline(stubs[0].file);
         let owner = code.piece(code.outermost(stubs[0]));
         let package = self
-            .observed
             .exports
             .get(&format!("{module}.{}", owner.name))
             .map_or(module, String::as_str);
@@ -78,8 +67,6 @@ impl Describer<'_> {
             .filter(|piece| piece.parent.is_some());
         let mut methods: Vec<_> = members.map(|piece| piece.name.clone()).collect();
         methods.dedup();
-        let mut shown_imports = BTreeSet::new();
-        let examples = stubs.iter().filter_map(|stub| examples.get(stub)).flatten();
         Object {
             declarations: Vec::new(),
             name: owner.name.clone(),
@@ -91,9 +78,6 @@ impl Describer<'_> {
             methods,
             code: self.signatures(stubs, owner),
             raises,
-            examples: examples
-                .map(|example| transcript(example, &mut shown_imports))
-                .collect(),
             headlines: self.headlines(stubs, owner),
         }
     }
@@ -280,7 +264,9 @@ pub fn first_sentence(docstring: &str) -> Option<String> {
         .split_whitespace()
         .collect::<Vec<_>>()
         .join(" ");
-    let sentence = paragraph.split(". ").next()?.trim_end_matches(['.', ':']);
+    let end = pattern!(r"[^.]{2}\. ").find(&paragraph);
+    let sentence = &paragraph[..end.map_or(paragraph.len(), |end| end.end())];
+    let sentence = sentence.trim_end().trim_end_matches(['.', ':']);
     let plain = pattern!(r":\w+:`~?([^`]*)`|``([^`]*)``").replace_all(sentence, "`$1$2`");
     (plain.len() <= 200).then(|| plain.into_owned())
 }
@@ -296,12 +282,12 @@ fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
             gone: [ids[1]].into(),
             ..Removed::default()
         };
-        let observed = &Observed::default();
+        let exports = &Exports::default();
         let attributes = &BTreeMap::new();
         let raised = Describer {
             code,
             removal,
-            observed,
+            exports,
             import_roots: &[],
             attributes,
         }
@@ -327,4 +313,10 @@ fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
         "KeyError from None"
     );
     assert_eq!(raised("except: pass"), "");
+}
+
+#[test]
+fn a_summary_does_not_end_at_an_abbreviation() {
+    let summary = first_sentence("'Gives a size (i.e. 13 kB). More.'");
+    assert_eq!(summary.as_deref(), Some("Gives a size (i.e. 13 kB)"));
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::baseline::Observed;
+use super::baseline::Exports;
 use super::code::{Code, PieceId, module_name};
 use super::describe::Describer;
 use super::extract::Reached;
@@ -50,7 +50,7 @@ impl<'a> Guide<'a> {
         code: &'a Code,
         tests: &Tree,
         reached: &'a [Reached],
-        observed: &Observed,
+        exports: &Exports,
         is_complete: bool,
     ) -> Self {
         let mut used_by_tests = BTreeSet::new();
@@ -68,8 +68,7 @@ impl<'a> Guide<'a> {
             is_complete,
             removal: Removed::default(),
         };
-        let exported: BTreeSet<_> = observed
-            .exports
+        let exported: BTreeSet<_> = exports
             .keys()
             .filter_map(|name| name.rsplit('.').next())
             .collect();
@@ -127,14 +126,7 @@ impl<'a> Guide<'a> {
         layout
     }
 
-    /// Writes the chapters, with up to `each` examples for a function. The examples may answer all
-    /// calls of at most `whole_tests` tests.
-    pub fn chapters(
-        &self,
-        observed: &Observed,
-        import_roots: &[String],
-        (each, whole_tests): (usize, usize),
-    ) -> Vec<Chapter> {
+    pub fn chapters(&self, exports: &Exports, import_roots: &[String]) -> Vec<Chapter> {
         let code = self.code;
         let classes = self
             .removal
@@ -145,11 +137,11 @@ impl<'a> Guide<'a> {
         let describer = Describer {
             code,
             removal: &self.removal,
-            observed,
+            exports,
             import_roots,
             attributes,
         };
-        let modules = describer.modules(&describer.choose_examples(each, whole_tests));
+        let modules = describer.modules();
         let mut objects: BTreeMap<_, _> = modules
             .into_iter()
             .map(|module| (module.path, module.objects))

@@ -8,7 +8,6 @@ pub mod declared;
 pub mod describe;
 mod edit;
 pub mod environment;
-mod examples;
 pub mod extract;
 mod folders;
 pub mod guide;

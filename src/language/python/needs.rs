@@ -1,4 +1,4 @@
-//! What the hidden tests know of the solution that the agent cannot read anywhere.
+//! The names of the solution that the tests know, and that the agent is not given.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,15 +10,12 @@ use super::solved;
 use super::solved::Solved;
 use crate::base::text;
 
-/// What the agent can read of a task and what it cannot, as text.
+/// The names of the solution that neither the statement nor the workspace has.
 pub struct Knowledge {
-    /// The statement and the whole workspace.
-    pub readable: String,
-    /// The statement and the files that the solution changes.
-    pub near: String,
-    /// The graded tests and their helpers, as far as the workspace lacks them.
-    pub hidden: String,
+    /// Those that the graded tests use. The statement has to give them.
     pub names: Vec<UnstatedName>,
+    /// The others. No check may use them.
+    pub unstated: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize)]
@@ -42,15 +39,6 @@ impl Knowledge {
             readable.push('\n');
             readable += &text::lossy(&entry.bytes);
         }
-        let mut near = statement.to_owned();
-        for text in solved
-            .changed
-            .iter()
-            .filter_map(|file| solved.workspace.text(&file.path))
-        {
-            near.push('\n');
-            near += &text;
-        }
 
         let graded: BTreeSet<_> = graded
             .iter()
@@ -63,17 +51,17 @@ impl Knowledge {
         let parts: Vec<_> = parts
             .filter(|part| part.test.is_none_or(|test| graded.contains(test)))
             .collect();
-        let mut hidden = solved.hidden_data();
-        for part in &parts {
-            hidden += &part.outline.text(&part.span);
-            hidden.push('\n');
-        }
         let mut names = shared_names(solved, &parts);
         names.retain(|shared| !has_word(&readable, &shared.name));
+        let words = text::words(&readable);
+        let is_told =
+            |name: &String| words.contains(name) || names.iter().any(|used| used.name == *name);
+        let given = solution_names(solved)
+            .into_iter()
+            .filter(|(_, known)| known.is_given);
+        let unstated = given.map(|(name, _)| name).filter(|name| !is_told(name));
         Self {
-            readable,
-            near,
-            hidden,
+            unstated: unstated.collect(),
             names,
         }
     }

@@ -15,7 +15,7 @@ use crate::base::tree::Tree;
 use crate::config::Limits;
 use crate::environment::{Machine, PythonEnvironment};
 use crate::sandbox::{Job, runtime};
-use crate::task::SPARE_SECONDS;
+use crate::task::{CheckList, SPARE_SECONDS};
 
 /// Runs a project's tests in its environment.
 #[derive(Clone, Copy)]
@@ -39,6 +39,7 @@ pub struct Report {
     pub collection_errors: BTreeMap<String, String>,
     pub trace: Option<Trace>,
     pub trial: Option<Trial>,
+    pub checks: Option<CheckList>,
     /// The files of the workspace that pytest itself imports.
     #[serde(default)]
     pub in_runner: Vec<String>,
@@ -50,10 +51,6 @@ pub struct Report {
     /// The files that skipped as a whole, each with the reason.
     #[serde(default)]
     pub skipped_files: BTreeMap<String, String>,
-    #[serde(default)]
-    pub scripts: Value,
-    #[serde(default)]
-    pub examples: Vec<Example>,
     #[serde(default)]
     pub exports: BTreeMap<String, String>,
     #[serde(skip)]
@@ -107,26 +104,6 @@ pub struct TracedTest {
     pub edges: Vec<usize>,
     /// Whether it makes very many calls, with its fixtures and the import of its file.
     pub is_heavy: bool,
-}
-
-/// A few statements that were run apart from any test, with what they printed.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Example {
-    pub imports: Vec<String>,
-    pub lines: Vec<ExampleLine>,
-    pub raises: bool,
-    /// The functions that ran, by path and first line: in all, and in the last statement.
-    pub ran: Vec<(String, usize)>,
-    pub last_ran: Vec<(String, usize)>,
-    /// The test that made this call, and how many calls with a result it made in all.
-    pub test: String,
-    pub test_calls: usize,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ExampleLine {
-    pub code: String,
-    pub output: String,
 }
 
 impl TestRunner<'_> {

@@ -22,9 +22,6 @@ use crate::language::{Cutter, FromNothing, Language, Project};
 use crate::sandbox::runtime;
 use crate::task::{HelperModule, Mining, Stage, Standard, Statement, TestSummary};
 
-/// The examples of a statement answer every call of at most one in so many fail-to-pass tests.
-pub const TESTS_PER_ANSWERED: usize = 3;
-
 pub struct Python;
 
 pub struct PythonProject<'a> {
@@ -216,7 +213,7 @@ impl<'a> PythonProject<'a> {
     pub fn add_shape(&self, digest: Digest) -> Digest {
         let digest = digest
             .with(self.prepared.environment.digest())
-            .with(runtime::pytest_grader().digest());
+            .with(runtime::pytest_probe().digest());
         match self.mining.model {
             Some(model) => digest.with(model.digest()),
             None => digest,
@@ -246,7 +243,7 @@ impl<'a> PythonProject<'a> {
 
     /// The standard for a task with these fail-to-pass tests.
     pub fn standard(&self, fail_to_pass: &[String]) -> Standard {
-        let mut standard = Standard::of_settings(self.mining.settings);
+        let mut standard = Standard::of_library(self.mining.settings);
         if self.baseline.is_large {
             let heavy = self
                 .baseline

@@ -93,32 +93,6 @@ impl Solved {
         pieces.any(|piece| piece.kind != Kind::Import && piece.qualified == name)
     }
 
-    /// The tests' data and shipped helpers, as far as the workspace lacks them.
-    pub fn hidden_data(&self) -> String {
-        let is_data = |path: &&str| {
-            let is_text = self
-                .test_files
-                .bytes(path)
-                .is_some_and(|bytes| !bytes.contains(&0));
-            is_text && !path.ends_with(".py") && !super::test_suite::is_runner_settings(path)
-        };
-        let data = self
-            .test_files
-            .paths()
-            .filter(is_data)
-            .filter_map(|path| Some((path, self.test_files.text(path)?)));
-        let helpers = self
-            .originals
-            .helpers
-            .iter()
-            .map(|helpers| (helpers.path.as_str(), helpers.text.clone()));
-        let hidden = data.chain(helpers).filter(|(path, text)| {
-            let visible = self.workspace.text(path).unwrap_or_default();
-            visible != *text && !text.lines().all(|line| visible.contains(line))
-        });
-        hidden.map(|(_, text)| text + "\n").collect()
-    }
-
     /// The functions of a file that the agent is asked for.
     pub fn interfaces<'a>(&self, file: &'a Changed, statement: &str) -> Vec<&'a Piece> {
         if self.is_package {

@@ -1,5 +1,5 @@
-//! Tries a task's fail-to-pass tests on stubs, mutants and changed constants, in one process and
-//! its forks.
+//! Makes a task's checks, and tries them and its fail-to-pass tests on stubs and mutants. Each is
+//! one process and its forks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,13 +8,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::code::module_name;
-use super::needs::Knowledge;
-use super::probe::TestRunner;
+use super::probe::{Report, TestRunner};
 use super::solved::Solved;
 use crate::base::text;
 use crate::base::text::pattern;
 use crate::language::Standard;
-use crate::task::{Finding, Stop, mutant_budget};
+use crate::task::{CheckList, Finding, Replayed, Stop, mutant_budget};
 
 const MAX_MUTANTS: usize = 50;
 
@@ -31,81 +30,100 @@ pub struct Trial {
     /// The further tests that pass when constructors and generators return a stub's value too.
     pub passed_by_blunt_stubs: BTreeSet<String>,
     pub killed: usize,
+    pub killed_outside: usize,
+    pub killed_hidden: usize,
     /// The path, the line and the kind of each mutant that survived.
     pub survivors: Vec<(String, usize, String)>,
     pub lines: usize,
     pub lines_covered: usize,
-    /// Path, line, and the text or number there that a hidden test depends on.
-    pub texts: Vec<(String, usize, Value)>,
-    /// Path, line, type and message of each exception that a test expects and that no `raise` of
-    /// the project made.
-    pub accidents: Vec<(String, usize, String, String)>,
+    /// The hidden checks that take a path of their own, or that alone notice a mutant.
+    pub unshown: Vec<String>,
+    pub replayed: Replayed,
 }
 
 pub struct TrialRequest<'a> {
     pub solved: &'a Solved,
+    /// The project's own fail-to-pass tests.
     pub tests: &'a [String],
     pub statement: &'a str,
-    pub knowledge: &'a Knowledge,
     pub standard: &'a Standard,
-    /// Whether the trial ends as soon as the task cannot meet its standard.
-    pub ends_when_lost: bool,
 }
 
 impl Trial {
-    pub fn run(runner: &TestRunner, request: &TrialRequest) -> Result<Self, Stop> {
-        let TrialRequest {
-            solved,
-            statement,
-            knowledge,
-            standard,
-            ..
-        } = *request;
+    /// With `ends_when_lost`, it ends as soon as the task cannot meet its standard.
+    pub fn run(
+        runner: &TestRunner,
+        request: &TrialRequest,
+        checks: &CheckList,
+        ends_when_lost: bool,
+    ) -> Result<Self, Stop> {
+        let mut job = request.job(runner, "trial");
+        job["check_list"] = json!(checks.checks);
+        job["floor"] = json!(ends_when_lost.then_some(request.standard.floor));
+        job["spared"] = json!(request.standard.spared);
+        job["is_package"] = json!(request.solved.is_package);
+        let is_of_solution = |name: &str| request.solved.defines(name);
+        job["imports"] = json!(stated_imports(request.statement, is_of_solution));
+        let mut report = runner.probe(&request.solved.tree, job)?;
+        let trial = report.trial.take().filter(|trial| !trial.tests.is_empty());
+        trial.ok_or_else(|| untried("the tests cannot be tried in forks", &report))
+    }
+}
+
+/// No check may use the `unstated` names, or have one of the `unfit` ids.
+pub fn make_checks(
+    runner: &TestRunner,
+    request: &TrialRequest,
+    unstated: &BTreeSet<String>,
+    unfit: &[&String],
+) -> Result<CheckList, Stop> {
+    let mut job = request.job(runner, "checks");
+    job["sources"] = json!(Vec::from_iter(request.solved.sources().paths()));
+    job["unstated"] = json!(unstated);
+    job["unfit"] = json!(unfit);
+    let mut report = runner.probe(&request.solved.tree, job)?;
+    let checks = report.checks.take();
+    checks.ok_or_else(|| untried("no checks can be made of the tests", &report))
+}
+
+impl TrialRequest<'_> {
+    /// What both probes are told.
+    fn job(&self, runner: &TestRunner, probe: &str) -> Value {
+        let solved = self.solved;
+        let import_roots = &runner.environment.recipe.import_roots;
         let mut restored = BTreeMap::new();
         let mut stub_lines = BTreeMap::new();
-        let mut modules = Vec::new();
+        let mut modules = BTreeMap::new();
         for file in &solved.changed {
-            let first_lines = solved
-                .interfaces(file, statement)
-                .into_iter()
-                .map(|piece| piece.lines.start);
+            let interfaces = solved.interfaces(file, self.statement);
+            let first_lines = interfaces.iter().map(|piece| piece.lines.start);
             restored.insert(&file.path, &file.restored);
             stub_lines.insert(&file.path, first_lines.collect::<Vec<_>>());
-            modules.push(module_name(
-                &file.path,
-                &runner.environment.recipe.import_roots,
-            ));
+            modules.insert(&file.path, module_name(&file.path, import_roots));
         }
         let lines: usize = solved.changed.iter().map(|file| file.restored.len()).sum();
-        let job = json!({
-            "probe": "trial",
-            "select": request.tests,
+        json!({
+            "probe": probe,
+            "select": self.tests,
             "seconds": runner.limits.whole_suite_seconds(),
             "restored": restored,
             "stubs": stub_lines,
-            "modules": modules,
-            "seed": standard.seed,
-            "floor": request.ends_when_lost.then_some(standard.floor),
-            "spared": standard.spared,
-            "is_package": solved.is_package,
-            "imports": stated_imports(statement, |name| solved.defines(name)),
+            "modules": Vec::from_iter(modules.values()),
+            "seed": self.standard.seed,
+            "lines": lines,
             "mutants": mutant_budget(lines, MAX_MUTANTS),
             "originals": solved.originals,
-            "hidden_text": knowledge.hidden,
-            "near_text": knowledge.near,
-            "readable_text": knowledge.readable,
-        });
-        let report = runner.probe(&solved.tree, job)?;
-        if let Some(trial) = report.trial.filter(|trial| !trial.tests.is_empty()) {
-            return Ok(trial);
-        }
-        let cause = if report.timed_out {
-            "they take too long".into()
-        } else {
-            text::last_lines(&report.output, 2)
-        };
-        Err(Finding::Untried(format!("the tests cannot be tried in forks: {cause}")).into())
+        })
     }
+}
+
+fn untried(failure: &str, report: &Report) -> Stop {
+    let cause = if report.timed_out {
+        "they take too long".into()
+    } else {
+        text::last_lines(&report.output, 2)
+    };
+    Finding::Untried(format!("{failure}: {cause}")).into()
 }
 
 /// The imports of the solution's names that a statement gives as inline code, however its template

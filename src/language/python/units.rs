@@ -116,20 +116,6 @@ impl Units {
             .collect()
     }
 
-    /// The ids of the first tests that run each unit.
-    pub fn first_tests(&self, per_unit: usize) -> Vec<String> {
-        let chosen: BTreeSet<_> = self
-            .graph
-            .units
-            .iter()
-            .flat_map(|unit| unit.tests.ones().take(per_unit))
-            .collect();
-        chosen
-            .into_iter()
-            .map(|test| self.tests[test].id.clone())
-            .collect()
-    }
-
     /// Keeps the units whose pieces are `chosen` out of every cut.
     pub fn pin(&mut self, chosen: impl Fn(PieceId) -> bool) {
         for (unit, pieces) in self.graph.units.iter_mut().zip(&self.pieces) {

@@ -5,9 +5,11 @@ mod examples;
 mod helpers;
 mod layout;
 pub mod locations;
+mod scripts;
 mod statements;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::Result;
 use tree_sitter::Node;
@@ -21,8 +23,9 @@ use crate::language::answers::data;
 use crate::language::answers::data::Names;
 use crate::language::answers::statements::Statement;
 use crate::language::interfaces::Wording;
-use crate::language::suite::LiteralNodes;
-use crate::language::syntax::{File, Function};
+use crate::language::suite::scripts::Script;
+use crate::language::syntax::instrument::Insertion;
+use crate::language::syntax::{File, Function, ancestors, descendants};
 use crate::task::SuitePlan;
 
 /// A crate may be `no_std`, and a test has the standard library all the same.
@@ -179,16 +182,42 @@ impl SuiteLanguage for Rust {
             name: "Rust",
             fence: language,
             stub: "call `todo!()`",
-            texts: "They are given as they stand in a correct implementation.",
             discarded: "tests, to `Cargo.toml` and to Cargo's configuration",
         }
     }
 
-    fn literal_nodes(&self) -> LiteralNodes {
-        LiteralNodes {
-            texts: &["string_literal", "raw_string_literal"],
-            words: &["integer_literal", "float_literal"],
+    fn scripts(&self, file: &File, ids: &[String], tests: &Tree) -> Vec<Script> {
+        scripts::of(file, ids, tests)
+    }
+
+    fn noted_condition(&self, if_true: &str, if_false: &str) -> (String, String) {
+        let after = format!(") {{ {if_true}; true }} else {{ {if_false}; false }})");
+        ("(if (".into(), after)
+    }
+
+    fn noted_branches(
+        &self,
+        file: &File,
+        body: &Range<usize>,
+        next_note: &mut dyn FnMut() -> String,
+    ) -> Vec<Insertion> {
+        let mut insertions = Vec::new();
+        for node in descendants(file.node(body)) {
+            let branch = match node.kind() {
+                "match_arm" => node.child_by_field_name("value"),
+                "if_expression" => node.child_by_field_name("consequence"),
+                "for_expression" | "while_expression" => node.child_by_field_name("body"),
+                _ => None,
+            };
+            // A constant cannot note anything.
+            let is_constant = ancestors(node)
+                .any(|above| matches!(above.kind(), "const_item" | "static_item" | "const_block"));
+            if let Some(branch) = branch.filter(|_| !is_constant) {
+                let before = format!("{{ {}; ", next_note());
+                insertions.push(Insertion::around(branch.byte_range(), before, " }"));
+            }
         }
+        insertions
     }
 
     fn note(&self, mark: &str) -> String {

@@ -8,19 +8,22 @@ pub mod checks;
 mod cutter;
 mod graph;
 pub mod location;
-pub mod needs;
 mod project;
 pub mod runner;
+pub mod scripts;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::Result;
 use tree_sitter::Node;
 
 pub use self::location::TestLocation;
+use self::scripts::Script;
 use super::answers::statements::Statement;
 use super::interfaces::Wording;
+use super::syntax::instrument::Insertion;
 use super::syntax::{self, Code, File, Function};
 use super::{Language, Project};
 use crate::base::code_files;
@@ -56,12 +59,24 @@ pub trait SuiteLanguage: Sync {
     /// `language` is one of [`Self::languages`].
     fn wording(&self, language: &'static str) -> Wording;
 
-    /// Where a solution has the exact texts, names and numbers that a test may expect.
-    fn literal_nodes(&self) -> LiteralNodes;
+    /// The tests of a file that have one of these ids, as the scripts that checks are made from.
+    /// `tests` has the other files of the tests.
+    fn scripts(&self, file: &File, ids: &[String], tests: &Tree) -> Vec<Script>;
 
     /// An expression that writes `mark` to the trace. Services are traced otherwise, by the words
     /// in `syntax/languages`.
     fn note(&self, mark: &str) -> String;
+
+    /// What goes before and after a condition, so that one of two notes tells how it came out.
+    fn noted_condition(&self, if_true: &str, if_false: &str) -> (String, String);
+
+    /// A note for each branch in a function's body that no condition tells of.
+    fn noted_branches(
+        &self,
+        file: &File,
+        body: &Range<usize>,
+        next_note: &mut dyn FnMut() -> String,
+    ) -> Vec<Insertion>;
 
     /// A condition that holds while the variable `TASKMINE_ON` has this value.
     fn switch(&self, name: &str) -> String;
@@ -111,14 +126,6 @@ pub struct Standing {
     /// Its class or type, if it has one.
     pub owner: Option<String>,
     pub role: Role,
-}
-
-/// Kinds of node in a language's grammar.
-pub struct LiteralNodes {
-    /// Quoted texts.
-    pub texts: &'static [&'static str],
-    /// Numbers, and names that no compiler checks.
-    pub words: &'static [&'static str],
 }
 
 impl<L: SuiteLanguage> Language for L {

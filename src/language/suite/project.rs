@@ -132,6 +132,7 @@ impl<'a> Built<'a> {
             language: self.language,
             environment: &self.environment,
             seconds: limits.suite_seconds,
+            checks: &[],
             megabytes: limits.memory_megabytes,
         }
     }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::SuiteLanguage;
 use crate::base::fault::fail;
@@ -15,10 +16,14 @@ use crate::environment::ToolchainEnvironment;
 use crate::language::syntax::instrument::{Insertion, put_woven};
 use crate::language::syntax::{Code, File};
 use crate::sandbox::{Job, runtime};
-use crate::task::SuitePlan;
+use crate::task::{Check, CheckList, Replayed, SuitePlan};
 
 const PROBE: &str =
     r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.probe"#;
+const LAB: &str =
+    r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.lab"#;
+/// Making checks takes at most as long as so many runs of the tests.
+const RUNS_FOR_CHECKS: u32 = 12;
 
 #[derive(Clone, Copy)]
 pub struct TestRunner<'a> {
@@ -26,6 +31,9 @@ pub struct TestRunner<'a> {
     pub environment: &'a ToolchainEnvironment<'a>,
     pub seconds: u32,
     pub megabytes: u32,
+    /// The checks that each round runs before the tests. Their results stand among those of the
+    /// tests.
+    pub checks: &'a [Check],
 }
 
 /// One run of the tests. All rounds of a job share one build.
@@ -53,6 +61,10 @@ pub struct Ran {
     pub marks: BTreeMap<String, BTreeSet<usize>>,
     /// The file and line of each of the compiler's errors.
     pub errors: Vec<(String, usize)>,
+    /// The hidden checks that take a path which no example takes.
+    pub unshown: Vec<String>,
+    /// Only a job's first round has this.
+    pub replayed: Replayed,
     pub seconds: f64,
     pub timed_out: bool,
     pub was_killed: bool,
@@ -85,7 +97,7 @@ impl TestRunner<'_> {
         let mut tests = runtime::suite_probe();
         tests.put(
             "job.json",
-            json!({"suite": suite, "rounds": rounds, "seconds": self.seconds}).to_string(),
+            json!({"suite": suite, "rounds": rounds, "checks": self.checks, "seconds": self.seconds}).to_string(),
         );
         let seconds = self.seconds.saturating_mul(rounds.len() as u32 + 2);
         let job = Job::new(PROBE, tree, &tests, seconds, self.megabytes);
@@ -96,9 +108,9 @@ impl TestRunner<'_> {
                 .zip(runs)
                 .any(|(round, ran)| round.on.is_empty() && holds(ran))
         };
-        let mut runs = self.run_job(&job)?;
+        let mut runs = self.run_job::<Vec<Ran>>(&job, "rounds.json")?;
         if any_plain(&runs, |ran| ran.was_killed) {
-            runs = self.run_job(&job)?;
+            runs = self.run_job::<Vec<Ran>>(&job, "rounds.json")?;
         }
         if any_plain(&runs, Ran::is_cut_short) {
             machine.cache.note_doubt();
@@ -106,10 +118,21 @@ impl TestRunner<'_> {
         Ok(runs)
     }
 
-    fn run_job(&self, job: &Job) -> Result<Vec<Ran>> {
+    /// `job` is a JSON object with the scripts, and with what is known of the solution.
+    pub fn make_checks(&self, tree: &Tree, suite: &SuitePlan, mut job: Value) -> Result<CheckList> {
+        job["suite"] = json!(suite);
+        job["seconds"] = json!(self.seconds);
+        let mut tests = runtime::suite_probe();
+        tests.put("job.json", job.to_string());
+        let seconds = self.seconds.saturating_mul(RUNS_FOR_CHECKS);
+        let job = Job::new(LAB, tree, &tests, seconds, self.megabytes);
+        self.run_job(&job, "checks.json")
+    }
+
+    fn run_job<T: DeserializeOwned>(&self, job: &Job, written: &str) -> Result<T> {
         let machine = self.environment.machine;
         let finished = machine.sandbox.run(self.environment, job)?;
-        match finished.logs.bytes("rounds.json") {
+        match finished.logs.bytes(written) {
             Some(bytes) => Ok(serde_json::from_slice(bytes)?),
             None => {
                 let cause = text::last_lines(&finished.output, 1);

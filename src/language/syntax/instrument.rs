@@ -8,7 +8,7 @@ use serde::Serialize;
 use tree_sitter::Node;
 
 use super::outline::{File, Span, unquoted};
-use super::{Code, Syntax, mask};
+use super::{Code, Syntax, descendants, mask};
 use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -230,6 +230,51 @@ pub fn mutants(code: &Code, function: usize) -> Vec<Mutant> {
     }
     mutants.sort_by_key(|mutant| mutant.insertion.span.start);
     mutants
+}
+
+/// The conditions in a function that need not be constants.
+pub fn conditions(code: &Code, function: usize) -> Vec<Span> {
+    let mutants = mutants(code, function).into_iter();
+    let flipped = mutants.filter(|mutant| mutant.kind == "condition");
+    flipped.map(|mutant| mutant.insertion.span).collect()
+}
+
+/// Each comparison of a function with its boundary moved by one. No gate counts these mutants, so
+/// they may guide the search for checks.
+pub fn boundaries(code: &Code, function: usize) -> Vec<Mutant> {
+    let file = code.file_of(function);
+    let moved = |span: Span| {
+        let mut nodes = descendants(file.node(&span)).into_iter().take(3);
+        let comparison = nodes.find(|node| node.kind() == "binary_expression")?;
+        let operator = comparison.child_by_field_name("operator")?;
+        let other = match operator.kind() {
+            "<" => "<=",
+            "<=" => "<",
+            ">" => ">=",
+            ">=" => ">",
+            _ => return None,
+        };
+        let left = file.text(&(comparison.start_byte()..operator.start_byte()));
+        let right = file.text(&(operator.end_byte()..comparison.end_byte()));
+        // No line may move.
+        let other = Some(format!("({left}{other}{right})")).filter(|text| !text.contains('\n'))?;
+        let (before, after) = &file.syntax.choose;
+        Some(Mutant {
+            number: 0,
+            function,
+            kind: "boundary",
+            place: format!("{}:{}", file.path, file.line(span.start)),
+            insertion: Insertion::around(
+                comparison.byte_range(),
+                before.replace("{other}", &other),
+                after,
+            ),
+        })
+    };
+    conditions(code, function)
+        .into_iter()
+        .filter_map(moved)
+        .collect()
 }
 
 /// What goes before and after a capture to change it, if it can be changed.

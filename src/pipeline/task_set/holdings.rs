@@ -26,6 +26,18 @@ pub enum Held {
     Before,
     /// This run made it, from the source with this number.
     FromSource(usize),
+    /// The task is of format 1, and gives way to any new one of its cut.
+    Outdated,
+}
+
+impl Held {
+    pub fn of_stored(task: &Evidence) -> Self {
+        if task.has_format_1_grader() {
+            Self::Outdated
+        } else {
+            Self::Before
+        }
+    }
 }
 
 impl Holdings {
@@ -36,14 +48,12 @@ impl Holdings {
             if self.whole.contains_key(&id) || self.damaged.contains_key(&id) || !is_task(folder) {
                 return None;
             }
-            Some((
-                id,
-                inspect(folder, Depth::Quick).map(|evidence| evidence.twin_key()),
-            ))
+            let claim = |evidence: Evidence| (evidence.twin_key(), Held::of_stored(&evidence));
+            Some((id, inspect(folder, Depth::Quick).map(claim)))
         };
         for (id, found) in folders.par_iter().filter_map(look).collect::<Vec<_>>() {
             match found {
-                Ok(cut) => self.add(&id, cut, Held::Before),
+                Ok((cut, held)) => self.add(&id, cut, held),
                 Err(error) => {
                     self.damaged.insert(id, format!("{error:#}"));
                 }

@@ -31,6 +31,9 @@ pub const RECORD: &str = "run.json";
 pub(super) const JOURNAL: &str = ".journal";
 /// Where a damaged task goes when a whole one takes its place. Its damage may be a user's edit.
 const DAMAGED: &str = "damaged";
+/// Where a task of format 1 goes when its cut is mined again. The folder is a set of its own.
+const SUPERSEDED: &str = "superseded";
+pub const SCORES: &str = "scores";
 
 pub struct TaskSet {
     root: PathBuf,
@@ -88,13 +91,14 @@ impl TaskSet {
         self.holdings.hold().whole.contains_key(id)
     }
 
-    /// The cut of each whole task, by its id.
+    /// The cut of each whole task that a run would not replace, by its id.
     pub fn cuts(&self) -> BTreeMap<String, String> {
         let holdings = self.holdings.hold();
         holdings
             .whole
-            .keys()
-            .map(|id| (id.clone(), holdings.cuts[id].clone()))
+            .iter()
+            .filter(|(_, held)| **held != Held::Outdated)
+            .map(|(id, _)| (id.clone(), holdings.cuts[id].clone()))
             .collect()
     }
 
@@ -157,7 +161,10 @@ impl TaskSet {
             self.put_aside(&id)?;
             holdings.damaged.remove(&id);
         }
-        for (_, id) in twins {
+        let (outdated, rivals): (Vec<_>, Vec<_>) = twins
+            .into_iter()
+            .partition(|(held, _)| *held == Held::Outdated);
+        for (_, id) in rivals {
             self.discard(&id)?;
             holdings.whole.remove(&id);
             // The set must end the same as if this twin had been the slower one.
@@ -168,6 +175,10 @@ impl TaskSet {
         self.inherit_rejection(&mut holdings, &task)?;
         self.write_task(&task.id, files)?;
         holdings.add(&task.id, task.twin_key(), own_claim.0);
+        for (_, id) in outdated {
+            self.supersede(&id)?;
+            holdings.whole.remove(&id);
+        }
         Ok(Offer::Taken)
     }
 
@@ -180,7 +191,7 @@ impl TaskSet {
         self.write_task(&task.id, files)?;
         self.holdings
             .hold()
-            .add(&task.id, task.twin_key(), Held::Before);
+            .add(&task.id, task.twin_key(), Held::of_stored(task));
         Ok(true)
     }
 
@@ -311,6 +322,27 @@ impl TaskSet {
             .find(|name| !shelf.join(name).exists())
             .unwrap_or_default();
         Ok(fs_err::rename(self.folder(id), shelf.join(free_name))?)
+    }
+
+    /// Moves a task to `superseded`, with copies of the scores and rejections, which stay here too.
+    fn supersede(&self, id: &str) -> Result<()> {
+        let shelf = self.root.join(SUPERSEDED);
+        let scores = std::fs::read_dir(self.root.join(SCORES))
+            .into_iter()
+            .flatten();
+        let scores = scores.flatten().map(|entry| entry.path());
+        let scores = scores.filter(|file| file.extension().is_some_and(|ending| ending == "json"));
+        for file in scores.chain(rejected::of(&self.root)) {
+            let copy = shelf.join(file.strip_prefix(&self.root)?);
+            cache::write_whole(&copy, &fs_err::read(&file)?)?;
+        }
+        let place = shelf.join(TASKS).join(id);
+        // The user has put a copy of it back.
+        if place.exists() {
+            return self.put_aside(id);
+        }
+        fs_err::create_dir_all(shelf.join(TASKS))?;
+        Ok(fs_err::rename(self.folder(id), place)?)
     }
 
     /// Removes a task at one stroke.

@@ -15,6 +15,7 @@ pub struct Tally {
     partial: usize,
     unfair_partial: usize,
     outdated: usize,
+    not_judged_outside: usize,
     local: usize,
 }
 
@@ -40,6 +41,7 @@ impl Tally {
         self.partial += usize::from(is_partial);
         self.unfair_partial += usize::from(is_partial && evidence.has_format_1_grader());
         self.outdated += usize::from(evidence.has_format_1_grader());
+        self.not_judged_outside += usize::from(!evidence.judged_outside);
         self.local += usize::from(evidence.source.local);
         Ok(())
     }
@@ -80,9 +82,16 @@ impl Tally {
         if self.outdated > 0 {
             warnings.push(format!(
                 "The files of {} are from an older taskmine, and may hold private files or allow \
-                 a pass without the work. Mine into a new set; \
+                 a pass without the work. Mine again; \
                  taskmine's changelog lists the faults.",
                 count(self.outdated, "task")
+            ));
+        }
+        if self.not_judged_outside > 0 {
+            warnings.push(format!(
+                "The evidence of {} has `judged_outside: false`, so nothing has shown that a \
+                 submission needs right answers to be resolved.",
+                count(self.not_judged_outside, "task")
             ));
         }
         if self.local > 0 {

@@ -104,7 +104,28 @@ fn codes(
 ) -> Result<Vec<Option<String>>> {
     let mut by_name = BTreeMap::<String, String>::new();
     match evidence.grader {
-        Grader::Pytest | Grader::Suite => return test_code::of(folder, evidence, names, parsed),
+        Grader::Pytest | Grader::Suite => {
+            for check in task::read_checks(folder, evidence)? {
+                let role = if check.is_hidden {
+                    "hidden"
+                } else {
+                    "an example"
+                };
+                by_name.insert(
+                    check.id.clone(),
+                    format!("({role})\n{}", check.transcript()),
+                );
+            }
+            let own_tests = names
+                .iter()
+                .copied()
+                .filter(|&name| !by_name.contains_key(name));
+            let own_tests: Vec<_> = own_tests.collect();
+            let codes = test_code::of(folder, evidence, &own_tests, parsed)?;
+            for (name, code) in own_tests.into_iter().zip(codes) {
+                by_name.extend(code.map(|code| (name.to_owned(), code)));
+            }
+        }
         Grader::Scenarios => {
             for scenario in task::read_scenarios(folder)? {
                 by_name.insert(scenario.name, steps(&json!(scenario.steps)));

@@ -14,8 +14,8 @@ use crate::base::digest::{Digest, sha256};
 use crate::base::fault::{Blame, fail};
 use crate::base::text::pattern;
 use crate::base::{cache, text};
+use crate::pipeline::task_set::SCORES;
 
-const FOLDER: &str = "scores";
 const LOCK: &str = ".lock";
 const FORMAT_VERSION: u32 = 2;
 const MAX_MEGABYTES: u64 = 1024;
@@ -29,7 +29,7 @@ struct Record {
 
 impl Scores {
     pub fn read_all(set: &Path) -> Result<Vec<Self>> {
-        let entries = match fs_err::read_dir(set.join(FOLDER)) {
+        let entries = match fs_err::read_dir(set.join(SCORES)) {
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
             {
@@ -53,7 +53,7 @@ impl Scores {
 
     /// Adds these attempts to those that the set keeps of the model.
     pub fn store(&self, set: &Path) -> Result<PathBuf> {
-        let folder = set.join(FOLDER);
+        let folder = set.join(SCORES);
         let unwritable = |error: anyhow::Error| {
             let advice = format!(
                 "see that {} can be written, and repeat the command",
@@ -250,7 +250,7 @@ mod tests {
         let record =
             json!({"format_version": 1, "model": "m", "attempts": {"a": [resolved, resolved]}});
         cache::write_whole(
-            &old.path().join(FOLDER).join(file_name("m")),
+            &old.path().join(SCORES).join(file_name("m")),
             record.to_string().as_bytes(),
         )
         .unwrap();

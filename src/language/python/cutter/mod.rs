@@ -12,7 +12,7 @@ use anyhow::Result;
 
 use self::breakage::Batches;
 use self::removal::PythonRemoval;
-use super::baseline::{self, Observed};
+use super::baseline::{self, Exports};
 use super::code::module_name;
 use super::ids::Ids;
 use super::mask::{self, Removed};
@@ -29,8 +29,6 @@ use crate::graph::{Cut, Graph};
 use crate::language::{Cutter, Removal};
 use crate::task::{Finding, Stop};
 
-/// How many tests of each function are watched for examples, in a large suite.
-const WATCHED_PER_UNIT: usize = 4;
 /// In a large suite, code that more test files than this need is the project's core, and is not
 /// cut.
 const MAX_BROKEN_FILES: usize = 20;
@@ -39,7 +37,7 @@ pub struct PythonCutter<'a> {
     project: &'a PythonProject<'a>,
     units: Units,
     ids: Ids<'a>,
-    observed: Observed,
+    exports: Exports,
     /// The copies that keep functions from being cut.
     copies: Vec<Leak>,
     batches: Mutex<Batches>,
@@ -63,7 +61,7 @@ impl<'a> PythonCutter<'a> {
                 &project.baseline.trace,
                 &project.suite,
             ),
-            observed: Observed::default(),
+            exports: Exports::default(),
             copies: Vec::new(),
             batches: Mutex::default(),
         };
@@ -186,7 +184,7 @@ impl Cutter for PythonCutter<'_> {
         self.units.places(&self.project.code, cut)
     }
 
-    fn record_examples(&mut self) -> Result<()> {
+    fn prepare_statements(&mut self) -> Result<()> {
         let PythonProject { code, baseline, .. } = self.project;
         let paths: Vec<_> = self
             .units
@@ -200,18 +198,8 @@ impl Cutter for PythonCutter<'_> {
         let modules: Vec<_> = imported
             .map(|path| module_name(path, self.project.import_roots()))
             .collect();
-        let watched = if baseline.is_large {
-            &self.units.first_tests(WATCHED_PER_UNIT)
-        } else {
-            &baseline.stable
-        };
-        self.observed = baseline::observe(
-            &self.project.runner(),
-            self.project.tree(),
-            watched,
-            &paths,
-            &modules,
-        )?;
+        let runner = self.project.runner();
+        self.exports = baseline::exports(&runner, self.project.tree(), &paths, &modules)?;
         Ok(())
     }
 

@@ -95,11 +95,7 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
         Ok(CutOut {
             workspace: self.masked.workspace.clone(),
             solution: self.masked.solution.clone(),
-            statement: self.cutter.statement(
-                &self.masked.removed,
-                tests.fail_to_pass.len(),
-                template,
-            )?,
+            statement: self.cutter.statement(&self.masked.removed, template)?,
             checks: self.checks(tests),
             standard: project.standard(&tests.fail_to_pass),
             known: Known {

@@ -9,14 +9,12 @@ use crate::config::Template;
 use crate::language::interfaces::{self, Module, Wording};
 use crate::language::python::describe::{self, Describer};
 use crate::language::python::mask::Removed;
-use crate::language::python::project::TESTS_PER_ANSWERED;
 use crate::task::Statement;
 
 const WORDING: Wording = Wording {
     name: "Python",
     fence: "python",
     stub: "raise `NotImplementedError`",
-    texts: "In a text, `{...}`, `{name}` and `%s` stand for values.",
     discarded: "tests, fixtures and test configuration",
 };
 
@@ -24,21 +22,17 @@ impl PythonCutter<'_> {
     pub(super) fn statement<'t>(
         &self,
         removed: &Removed,
-        failing_tests: usize,
         template: &'t Template,
     ) -> Result<Statement<'t>> {
         let project = self.project;
-        let settings = &project.mining.settings.statement;
         let describer = Describer {
             code: &project.code,
             removal: removed,
-            observed: &self.observed,
+            exports: &self.exports,
             import_roots: project.import_roots(),
             attributes: &BTreeMap::new(),
         };
-        let examples =
-            describer.choose_examples(settings.examples, failing_tests / TESTS_PER_ANSWERED);
-        let modules = describer.modules(&examples);
+        let modules = describer.modules();
         let values = interfaces::values(project.mining, &WORDING, &modules);
         project.statement(title(&modules), template, values)
     }

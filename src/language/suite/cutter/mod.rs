@@ -124,7 +124,7 @@ impl Cutter for SuiteCutter<'_> {
     fn add_shape(&self, digest: Digest) -> Digest {
         digest
             .with(self.built.environment.digest())
-            .with(runtime::suite_grader().digest())
+            .with(runtime::suite_probe().digest())
     }
 
     fn places(&self, cut: &Cut) -> Vec<(String, usize)> {
@@ -134,8 +134,7 @@ impl Cutter for SuiteCutter<'_> {
             .collect()
     }
 
-    /// A few of the failing tests stay in the workspace as examples instead.
-    fn record_examples(&mut self) -> Result<()> {
+    fn prepare_statements(&mut self) -> Result<()> {
         Ok(())
     }
 

@@ -173,13 +173,13 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
         Ok(CutOut {
             workspace: self.workspace.clone(),
             solution: patch::between(&self.workspace, &self.solved)?,
-            statement: self.statement(&survey.tests_among(&tests.fail_to_pass), template)?,
+            statement: self.statement(&survey.tests_among(&tests.fail_to_pass), template),
             checks: Checks::Suite {
                 environment: &built.environment,
                 plan: self.plan.clone().into(),
                 test_files: survey.test_files.clone(),
             },
-            standard: Standard::of_settings(built.mining.settings),
+            standard: Standard::of_library(built.mining.settings),
             known: Known {
                 shifted_empty_run: true,
                 shifted_solution_key: Some(solved_run.hex()),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::removal::SuiteRemoval;
@@ -13,25 +12,18 @@ use crate::config::Template;
 use crate::graph::{Role, Unit};
 use crate::language::interfaces::{self, Module, Object};
 use crate::language::manual;
-use crate::language::suite::needs;
 use crate::language::suite::survey::SuiteTest;
 use crate::task::Statement;
 
 const NAMES_IN_TITLE: usize = 3;
-const MAX_TEST_TITLES: usize = 400;
 
 impl SuiteRemoval<'_> {
     pub(super) fn statement<'t>(
         &self,
         failing: &[&SuiteTest],
         template: &'t Template,
-    ) -> Result<Statement<'t>> {
-        let SuiteCutter {
-            built,
-            survey,
-            traced,
-            extent,
-        } = self.cutter;
+    ) -> Statement<'t> {
+        let SuiteCutter { built, extent, .. } = self.cutter;
         let settings = built.mining.settings;
         let is_library = extent == Extent::AllSources;
         let project = &built.mining.snapshot.name;
@@ -45,10 +37,6 @@ impl SuiteRemoval<'_> {
             )
         };
         let wording = built.language.wording(built.files.language);
-        let test_titles = failing
-            .iter()
-            .filter_map(|test| test.id.split_once("::"))
-            .map(|(_, title)| title);
         let mut statement = Statement::new(
             title,
             template,
@@ -59,10 +47,6 @@ impl SuiteRemoval<'_> {
             json!(self.functions.values().any(|&vanishes| vanishes)),
         )
         .with_value("keeps_example_tests", json!(true))
-        .with_value(
-            "test_titles",
-            json!(BTreeSet::from_iter(test_titles.take(MAX_TEST_TITLES))),
-        )
         .with_value("hidden", json!(settings.tests.hide))
         .with_value("test_command", json!(self.test_command(failing)));
         if is_library {
@@ -70,14 +54,7 @@ impl SuiteRemoval<'_> {
                 .with_value("skeleton", json!(self.skeleton()))
                 .with_value("manual", json!(self.manual()));
         }
-
-        // The examiner tells the solution's functions by the patch, and can miss a short one. Here
-        // all are known.
-        let first_text = statement.first_text()?;
-        let tests = needs::test_text(&survey.test_files, &self.plan);
-        let reader = needs::Reader::new(built.language, &tests, &self.workspace, &first_text);
-        let functions: Vec<_> = self.functions.keys().copied().collect();
-        Ok(statement.with_value("texts", json!(reader.unstated(&traced.code, &functions))))
+        statement
     }
 
     fn modules(&self, stubs: &[(usize, &Unit)]) -> Vec<Module> {

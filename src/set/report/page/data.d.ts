@@ -99,7 +99,7 @@ interface Detail {
   is_traced: boolean;
   tests: Test[];
   guards: string[];
-  counts: { fail_to_pass: number; hidden: number; pass_to_pass: number };
+  counts: { fail_to_pass: number; checks: number; pass_to_pass: number };
   gates: Record<string, Gate>;
   source: { revision: string; date: string; license: string };
   attempts: Record<string, Attempt[]>;
@@ -127,6 +127,9 @@ interface Gate {
   floor?: number;
   survivors?: string[];
   lines?: number;
+  killed_outside?: number;
+  examples?: number;
+  hidden_checks?: number;
   lines_covered?: number;
   searched?: string[];
   interfaces?: number;

@@ -8,9 +8,9 @@ const GATES = {
   empty: "The untouched workspace fails each fail-to-pass test, and passes the guards.",
   stable: "Both results repeat under other circumstances.",
   sealed: "Nothing that the agent can read holds the removed code.",
-  fair: "What the hidden tests need can be read.",
+  fair: "All that is graded is shown by something that the agent can read and run.",
   strong: "The tests notice small faults in the solution.",
-  honest: "No stub passes more than half of the tests.",
+  honest: "No stub passes more than half of the tests, and no cheat passes the hidden checks.",
 };
 
 /** @type {Record<string, (detail: Detail) => Child>} */
@@ -76,7 +76,8 @@ function testsPanel({ tests, guards, counts }) {
   const isMixed = own > 0 && own < tests.length;
   const moreGuards = counts.pass_to_pass - guards.length;
   return [
-    html("h3", {}, `${count(counts.fail_to_pass, "test")} must start to pass; ${counts.hidden} hidden from the agent`),
+    html("h3", {}, `${count(counts.fail_to_pass, "test")} must start to pass`),
+    counts.checks > 0 && note(`${count(counts.checks, "check")} among them were made from the project's tests.`),
     isMixed && html("h4", {}, "Tests that name a part of the feature"),
     shown.slice(0, own),
     isMixed && html("h4", {}, "Tests that reach it through other code"),
@@ -117,6 +118,9 @@ const findings = ({ reason, searched, interfaces, documented, texts, killed = 0,
     bar(killed / (mutants || 1)),
     `${killed} of ${mutants} mutants killed; the floor is ${percent(floor)}.`,
   ],
+  rest.killed_outside !== undefined && `${rest.killed_outside} of them fall to checks that are judged outside.`,
+  rest.examples !== undefined &&
+    `${count(rest.examples, "example")} for ${count(rest.hidden_checks ?? 0, "hidden check")}.`,
   rest.lines !== undefined && `The tests run ${rest.lines_covered} of ${count(rest.lines, "line")}.`,
   !!rest.survivors?.length && [
     "These survived, and are marked in the solution:",

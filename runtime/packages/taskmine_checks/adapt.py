@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import re
+from collections import Counter
 from typing import Any, Callable, Dict
 
 from .extend import extended
@@ -20,11 +22,12 @@ NUMBER = re.compile(r"(?<![\w.])\d+(?![\w.])")
 def ranked(program: str, examples: list[Example]) -> list[Example]:
     """The examples, with the likeliest parent of this twin first."""
     new = _pieces(program)
+    counts = Counter(new)
 
     def distance(example: Example) -> tuple[bool, float]:
         old = _pieces(example["program"])
-        if _outline(old) != _outline(new):
-            return True, -difflib.SequenceMatcher(None, old, new).ratio()
+        if len(old) != len(new) or _outline(old) != _outline(new):
+            return True, -sum((Counter(old) & counts).values()) / (len(old) + len(new))
         # A close twin keeps lengths, first letters and repeats, so a change in those speaks against the example.
         changes = [(before, after) for before, after in zip(old, new) if before != after]
         resized = sum(len(before) != len(after) for before, after in changes)
@@ -144,6 +147,7 @@ def _measures(program: str) -> dict[str, int]:
     return measures
 
 
+@functools.lru_cache(maxsize=1024)
 def _pieces(program: str) -> list[str]:
     return [piece for piece in PIECE.findall(program) if not piece.isspace()]
 

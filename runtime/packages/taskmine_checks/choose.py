@@ -1,0 +1,280 @@
+"""Chooses a task's checks: examples that are shown, and hidden twins that take the same paths on other inputs."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from typing import Any, Iterable, Sequence, TypeVar
+
+from taskmine_grader.answers import RAISES
+
+from . import cover, edges, growth, slices, tokens
+from .lab import Lab, Program, Result, Slip
+from .replay import GUESSABLE, NEW, Replay
+from .slices import Script, Seed
+from .twins import LETTERS, Twins
+
+Item = TypeVar("Item")
+
+LINES_PER_EXAMPLE = 6
+LEAST_EXAMPLES = 16
+MOST_EXAMPLES = 300
+SEEDS_PER_EXAMPLE = 10
+EDGES_PER_EXAMPLE = 12
+TRIED_PER_SLIP = 30
+# How many programs are changed boldly or grown, if the close twins tell too little.
+PARENTS = 20
+# How many hidden checks of each worth a task should have. A cheat needs other tricks for each.
+WANTED = {NEW: 6, GUESSABLE: 6}
+MAX_ANSWER_CHARACTERS = 1500
+# Such answers differ from run to run and from machine to machine, or say nothing.
+UNFIT_ANSWER = re.compile(r"0x[0-9a-f]{6,}|/tmp\b|/testbed|/opt/|/usr/|<an object|^stops early with ")
+
+
+class Chooser:
+    def __init__(self, lab: Lab, job: dict[str, Any]) -> None:
+        self._lab = lab
+        self._seed: int = job["seed"]
+        self._unfit = set(job["unfit"])
+        self._unstated = re.compile(r"(\.|import |::)(" + "|".join(map(re.escape, job["unstated"] or ["\0"])) + r")\b")
+        self._budget = min(max(job["lines"] // LINES_PER_EXAMPLE, LEAST_EXAMPLES), MOST_EXAMPLES)
+        self._solution_words = {word for literal in lab.literals for word in LETTERS.findall(literal) if len(word) > 2}
+        self._known: dict[Program, Result | None] = {}
+        self._published: set[Program] = set()
+        self._shown: list[Result] = []
+        self._hidden: list[Result] = []
+        # Programs that may be shown, if a slip or the want of telling twins calls for them.
+        self._reserve: list[Result] = []
+
+    def choose(self, tests: Sequence[Sequence[Script]], stricter: Sequence[Script]) -> list[dict[str, Any]]:
+        """Each test comes in one form or more, the best first. `stricter` ones compare more than their tests did."""
+        seeds = self._run_seeds(tests, self._budget * SEEDS_PER_EXAMPLE)
+        self._cover(seeds, by_values=True)
+        self._reserve = seeds + self._run_seeds([[script] for script in stricter], self._budget)
+        self._explore()
+        surviving = self._show_what_notices(self._lab.slips)
+        self._add_close_twins()
+        self._add_telling_twins()
+        self._show_unfair_twins(surviving)
+        return self._finished()
+
+    def _run(self, batches: Sequence[Sequence[Program]]) -> list[list[Result]]:
+        """The results that could be checks. No program runs twice."""
+        fresh = []
+        for batch in batches:
+            fresh.append([program for program in dict.fromkeys(batch) if self._is_worth_running(program)])
+            self._known.update(dict.fromkeys(fresh[-1]))
+        for result in self._lab.run([batch for batch in fresh if batch]):
+            answers = demanded(result.answers)
+            is_short = 0 < sum(map(len, answers)) <= MAX_ANSWER_CHARACTERS
+            if result.branches and is_short and not any(map(UNFIT_ANSWER.search, answers)):
+                self._known[result.program] = result._replace(answers=answers)
+        return [[result for result in map(self._known.get, batch) if result] for batch in batches]
+
+    def _is_worth_running(self, program: Program) -> bool:
+        return program not in self._known and program.id not in self._unfit and not self._unstated.search(program.text)
+
+    def _run_seeds(self, tests: Sequence[Sequence[Script]], most: int) -> list[Result]:
+        assertions = [[(forms, at) for at, step in enumerate(forms[0].steps) if step.is_check] for forms in tests]
+        pending = _spread(_in_turns(assertions), most)
+        found: dict[Program, Result] = {}
+        for form in range(max(map(len, tests), default=0)):
+            offers = [slices.seeds(forms[form], at) if form < len(forms) else [] for forms, at in pending]
+            self._published.update(seed.program for seeds in offers for seed in seeds)
+            results = self._run([[seed.program for seed in seeds] for seeds in offers])
+            fitting = [[result for result in own if _fits(result, seeds[0])] for own, seeds in zip(results, offers)]
+            # The longer program is needed only where the shorter one gives another answer than the test got.
+            best = [own[0] if own[0].answers[-1] == own[-1].answers[-1] else own[-1] for own in fitting if own]
+            found.update((result.program, result) for result in best)
+            pending = [assertion for assertion, own in zip(pending, fitting) if not own]
+        return list(found.values())
+
+    def _cover(self, offered: Sequence[Result], by_values: bool) -> None:
+        self._shown += cover.extend(self._shown, offered, lambda result: result.branches, 2 * self._budget)
+        if by_values:
+            self._shown += cover.extend(self._shown, offered, _features, self._budget - len(self._shown))
+            # One path can serve many cases, as a pattern or a table does.
+            self._shown += cover.extend(self._shown, offered, _answers, self._budget * 3 // 4 - len(self._shown))
+
+    def _explore(self) -> None:
+        """Tries the edges of the examples, and shows those that take a new branch."""
+        parts = [token for result in self._reserve for token in tokens.split(result.program.text, self._lab.dialect)]
+        literals = [token.text for token in parts if token.kind in ("text", "number") and len(token.text) < 40]
+        literals = sorted({*literals, *self._lab.literals})
+        offers = [edges.of(parent.program, self._lab, literals, self._seed) for parent in self._shown]
+        chosen = set(_in_turns(offers)[: self._budget * EDGES_PER_EXAMPLE])
+        odd = {edge.program for edge in chosen if edge.is_odd}
+        results = self._run([[edge.program for edge in own if edge in chosen] for own in offers])
+        meant = [
+            [result for result in own if result.accidents <= parent.accidents]
+            for parent, own in zip(self._shown, results)
+        ]
+        self._cover(_in_turns(meant), by_values=False)
+        self._reserve += [result for result in _in_turns(meant) if result.program not in odd]
+
+    def _show_what_notices(self, slips: Sequence[Slip]) -> list[Slip]:
+        """Shows a program for each slip that no example notices. Gives the slips for which there is none."""
+        distinct = list({(result.path, result.values): result for result in self._reserve}.values())
+        surviving = []
+        for slip in slips:
+            examples = _reaching(slip, self._shown)
+            others = _spread(_reaching(slip, distinct), TRIED_PER_SLIP)
+            others.sort(key=lambda result: len(result.program.text))
+            noticing = self._lab.first_to_notice(slip, examples + others) if examples + others else None
+            if noticing is None:
+                surviving.append(slip)
+            elif noticing not in examples:
+                self._shown.append(noticing)
+        return surviving
+
+    def _show_unfair_twins(self, surviving: Sequence[Slip]) -> None:
+        """A twin that notices a slip which no example does would fail a solution for something unshown."""
+        for slip in surviving:
+            twins = _reaching(slip, self._hidden)
+            noticing = self._lab.first_to_notice(slip, twins) if twins else None
+            if noticing:
+                self._hidden.remove(noticing)
+                self._shown.append(noticing)
+
+    def _add_close_twins(self) -> None:
+        """Each example gets the most changed twin that takes its path, if it has one."""
+        pending = [(example, Twins(example.program, self._lab, self._seed).close()) for example in self._shown]
+        # The first twin mostly holds, and then the others need not run.
+        for tried in (slice(1), slice(1, None)):
+            results = self._run([programs[tried] for _, programs in pending])
+            fair = [[twin for twin in own if self._may_hide(twin, [pair[0]])] for pair, own in zip(pending, results)]
+            self._hidden += [twins[0] for twins in fair if twins]
+            pending = [pair for pair, twins in zip(pending, fair) if not twins]
+
+    def _add_telling_twins(self) -> None:
+        """Adds twins whose answers do not follow from the examples, until the hidden checks are worth enough."""
+        replay = Replay((example.program.text, example.answers) for example in self._shown)
+
+        def worth(twin: Result) -> int:
+            return replay.worth(twin.program.text, twin.answers)
+
+        found = Counter(map(worth, self._hidden))
+        # Much that is new needs nothing to be guessed beside it.
+        if found[NEW] >= sum(WANTED.values()):
+            return
+        for example, twin in self._bolder_pairs():
+            is_enough = all(found[kind] >= wanted for kind, wanted in WANTED.items())
+            if is_enough or example in self._hidden or not self._may_hide(twin, [example]):
+                continue
+            replay.learn(example.program.text, example.answers)
+            kind = worth(twin)
+            if found[kind] < WANTED.get(kind, 0):
+                found[kind] += 1
+                self._shown += [example] * (example not in self._shown)
+                self._hidden.append(twin)
+            else:
+                replay.forget_last()
+
+    def _bolder_pairs(self) -> list[tuple[Result, Result]]:
+        """Programs that could be shown, each with one that could be its twin. The grown ones come first."""
+        by_answers = sorted(self._shown + self._reserve, key=_lack_of_room)
+        first_of_path: dict[frozenset[str], Result] = {}
+        for result in by_answers:
+            first_of_path.setdefault(result.path, result)
+        parents = list(first_of_path.values())[:PARENTS]
+        grown = [growth.of(parent.program, self._lab, self._seed) for parent in parents]
+        # Another seed gives other close twins than those that were tried.
+        varied = [Twins(parent.program, self._lab, self._seed + 1) for parent in parents]
+        bold = [twins.close()[:1] + twins.bold() for twins in varied]
+        self._run([[program for pair in pairs for program in pair] for pairs in grown] + bold)
+
+        def meant(program: Program, parent: Result) -> Result | None:
+            result = self._known.get(program)
+            return result if result and result.accidents <= parent.accidents else None
+
+        siblings = {example.signature: example for example in self._shown}
+        offers: list[list[tuple[Result | None, Result | None]]] = []
+        for parent, pairs in zip(parents, grown):
+            offers.append([(meant(first, parent), meant(second, parent)) for first, second in pairs])
+        for parent, programs in zip(parents, bold):
+            twins = filter(None, (meant(program, parent) for program in programs))
+            offers.append([(siblings.get(twin.signature, parent), twin) for twin in twins])
+        in_order = _in_turns(offers[: len(parents)]) + _in_turns(offers[len(parents) :])
+        return [(example, twin) for example, twin in in_order if example and twin]
+
+    def _may_hide(self, twin: Result, examples: Sequence[Result]) -> bool:
+        """Whether it demands no more than one of the examples shows, and is no repeat of what is known."""
+        if twin.program in self._published or twin in self._hidden or twin in self._shown:
+            return False
+        if any((example.values, example.answers) == (twin.values, twin.answers) for example in self._shown):
+            return False
+        # A word of the solution's in the answer comes from a table or a message, which the example must show too.
+        quoted = self._solution_words.intersection(_words(twin.answers)) - _words([twin.program.text])
+        alike = [example for example in examples if example.path == twin.path and example.signature == twin.signature]
+        return any(quoted <= _words(example.answers) for example in alike)
+
+    def _finished(self) -> list[dict[str, Any]]:
+        chosen = {result.program: result for result in self._shown + self._hidden}
+        repeated = {
+            result.program: result._replace(answers=chosen[result.program].answers)
+            for result in self._lab.run_as_graded(list(chosen))
+            if demanded(result.answers) == chosen[result.program].answers and result.branches
+        }
+        for result in self._lab.passed_unsolved(list(repeated.values())):
+            del repeated[result.program]
+        shown = [repeated.pop(result.program) for result in self._shown if result.program in repeated]
+        siblings = {result.signature: result.program.id for result in reversed(shown)}
+        hidden = [repeated[program] for program in chosen if program in repeated]
+        checks = [self._stored(result, None) for result in shown]
+        return checks + [self._stored(twin, siblings[twin.signature]) for twin in hidden if twin.signature in siblings]
+
+    def _stored(self, result: Result, sibling: str | None) -> dict[str, Any]:
+        return {
+            "id": result.program.id,
+            "frame": result.program.frame,
+            "program": result.program.text,
+            "answers": result.answers,
+            "functions": result.functions,
+            "is_original": result.program in self._published,
+            "is_hidden": sibling is not None,
+            "sibling": sibling,
+        }
+
+
+def demanded(answers: list[str]) -> list[str]:
+    """Of an exception, only its own class is demanded."""
+    return [re.split(" < |: ", answer)[0] if answer.startswith(RAISES) else answer for answer in answers]
+
+
+def _fits(result: Result, seed: Seed) -> bool:
+    """An exception that the test did not expect comes from how the program was cut out of it."""
+    may_raise = seed.may_raise or "show_error" in result.program.text or "showError" in result.program.text
+    return may_raise or not any(answer.startswith(RAISES) for answer in result.answers)
+
+
+def _reaching(slip: Slip, results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if slip.branch in result.branches]
+
+
+def _lack_of_room(result: Result) -> tuple[bool, bool]:
+    """More input mostly gives more of a collection, sometimes more of a text, and never more of a truth."""
+    last = result.answers[-1]
+    is_fixed = last.isalpha() or last.startswith(RAISES) or len(result.program.text) > MAX_ANSWER_CHARACTERS
+    return is_fixed, not re.search(r"[\[{(][^\]})]|\w\W+\w", last)
+
+
+def _answers(result: Result) -> frozenset[str]:
+    return frozenset(result.answers[-1:])
+
+
+def _features(result: Result) -> frozenset[str]:
+    return result.path | {answer for answer in result.answers if answer.startswith(RAISES)}
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in LETTERS.findall(text)}
+
+
+def _in_turns(groups: Sequence[Sequence[Item]]) -> list[Item]:
+    """The first of each group, then the second of each, and so on."""
+    return [item for turn in itertools.zip_longest(*groups) for item in turn if item is not None]
+
+
+def _spread(items: list[Item], most: int) -> list[Item]:
+    return items if len(items) <= most else [items[step * len(items) // most] for step in range(most)]

@@ -1,0 +1,79 @@
+"""A pytest plugin that makes a task's checks from the tests that were collected, and runs none of them."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import Any
+
+import pytest
+
+from taskmine_checks.choose import Chooser
+from taskmine_checks.slices import Script
+from taskmine_grader import observer, runner
+from taskmine_grader.entry import Record, enter
+
+from . import doctests, scripts, slips, stubs, words
+from .forks import Forks
+from .lab import PythonLab
+from .mutants import in_even_order, read_sources
+from .rewrite import TRUTH, VALUE, WHOLE
+
+TESTS_PER_LINE = 2
+LEAST_TESTS = 200
+SLIPS_PER_MUTANT = 3
+IMPORT = re.compile(r"(?m)^(?:from|import) ([\w.]+)")
+
+
+class Checks:
+    def __init__(self, request: dict[str, Any], record: Record) -> None:
+        self._request = request
+        self._record = record
+        self._plain_import_path = list(sys.path)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool:
+        request = self._request
+        workspace = request["workspace"]
+        sources = read_sources(request["restored"])
+        tests = []
+        stricter = []
+        items = [item for item in session.items if isinstance(item, pytest.Function)]
+        for item in items[:: len(items) // max(LEAST_TESTS, TESTS_PER_LINE * request["lines"]) + 1]:
+            value, truth, whole = (scripts.of_test(item, style, workspace) for style in (VALUE, TRUTH, WHOLE))
+            if value and truth and whole and len(value.steps) == len(truth.steps):
+                tests.append([value, truth])
+                stricter += [whole] * (whole.steps != value.steps)
+        tests += [forms for forms in doctests.scripts(sources, request["modules"]) if _is_aligned(forms)]
+
+        folders = [os.path.relpath(folder) for folder in sys.path if folder not in self._plain_import_path]
+        setting = {"folders": [folder for folder in folders if not folder.startswith("..")], "modules": []}
+        observer.load({"folders": [], "modules": request["modules"]})
+        forks = Forks(workspace, sources)
+        forks.find_functions()
+        lab = PythonLab(forks, sources, stubs.targets(sources.values(), request["stubs"]), workspace)
+        lab.vocabulary = words.vocabulary(request["sources"], sources.values())
+        lab.literals = words.literals(sources.values())
+        lab.options = words.options(sources.values())
+        possible = [change for source in sources.values() for change in slips.of(source)]
+        lab.offer_slips(in_even_order(possible, request["seed"])[: SLIPS_PER_MUTANT * request["mutants"]])
+
+        checks = Chooser(lab, request).choose(tests, stricter)
+        imported = {module for check in checks for module in IMPORT.findall(check["program"])}
+        setting["modules"] = sorted(imported)
+        self._record.add("extra", name="checks", value={"setting": setting, "checks": checks})
+        return True
+
+
+def _is_aligned(forms: list[Script]) -> bool:
+    return len({len(form.steps) for form in forms}) == 1
+
+
+def main() -> None:
+    request, record = enter()
+    runner.run_pytest(request, record, [Checks(request, record)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,195 @@
+"""Runs programs in forks of this process: on the solution with its path noted, or on changed code."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from typing import Any, Callable, Iterator, Sequence
+
+from taskmine_checks import tokens
+from taskmine_checks.lab import Program, Result, Slip
+from taskmine_grader.answers import agree
+from taskmine_grader.program import FILE, Observation
+
+from . import paths, stubs
+from .forks import SLOWDOWN, CannotSwap, Forks, in_fork
+from .mutants import Change, Source
+
+# On the solution a program gets so much of the processor, and on changed code so much beyond what it took there.
+CPU_SECONDS = 2.0
+SPARE_CPU_SECONDS = 0.25
+# The limits on the processor come first, even on a busy machine.
+PATIENCE_SECONDS = 60
+# Programs in one fork share their modules' state. Few do harm to each other, and all that are kept run alone later.
+PROGRAMS_PER_FORK = 12
+MAX_HANGS = 8
+OUTSIDE_EVENTS = ("subprocess.", "os.system", "os.fork", "socket.connect", "socket.bind", "socket.get", "_thread.start")
+
+
+class Unfit(BaseException):
+    """The program waits, draws at random, or starts a process or a thread."""
+
+
+class PythonLab:
+    dialect = tokens.PYTHON
+
+    def __init__(self, forks: Forks, sources: dict[str, Source], targets: list[stubs.Target], workspace: str) -> None:
+        self._forks = forks
+        self._workspace = workspace
+        self._targets = targets
+        self._noting = forks.compiled(paths.changes(sources.values()))
+        self._seconds: dict[Program, float] = {}
+        self._changes: list[Change] = []
+        self.slips: list[Slip] = []
+        self.vocabulary: set[str] = set()
+        self.literals: list[str] = []
+        self.options: dict[str, list[str]] = {}
+
+    def offer_slips(self, changes: list[Change]) -> None:
+        self._changes = changes
+        self.slips = [Slip(number, paths.branch_of(each.path, each.lines.start)) for number, each in enumerate(changes)]
+
+    def run(self, batches: Sequence[Sequence[Program]]) -> list[Result]:
+        forks: list[list[Program]] = [[]]
+        for batch in batches:
+            if len(forks[-1]) >= PROGRAMS_PER_FORK:
+                forks.append([])
+            forks[-1] += batch
+        return [result for programs in forks for result in self._run_together(programs)]
+
+    def run_as_graded(self, programs: Sequence[Program]) -> list[Result]:
+        return [result for program in programs for result in self._run_together([program])]
+
+    def _run_together(self, programs: Sequence[Program]) -> Iterator[Result]:
+        def work(send: Callable[[Any], None]) -> None:
+            self._forks.swap(self._noting)
+            noticed = _notice_unfit_calls()
+            for program in programs:
+                send(self._observe(program, noticed))
+
+        while programs:
+            reports = in_fork(work, lambda _: PATIENCE_SECONDS, may_sleep=False)
+            for program, report in zip(programs, reports):
+                if report:
+                    answers, branches, kinds, functions, values, accidents, self._seconds[program] = report
+                    path = frozenset(branches + kinds)
+                    yield Result(program, answers, frozenset(branches), path, functions, values, frozenset(accidents))
+            # A program that hangs or crashes ends its fork, and the next fork goes on behind it.
+            programs = programs[len(reports) + 1 :]
+
+    def first_to_notice(self, slip: Slip, results: Sequence[Result]) -> Result | None:
+        try:
+            difference = self.first_difference([self._changes[slip.number]], results)
+        except CannotSwap:
+            return None
+        return difference[0] if difference else None
+
+    def first_difference(self, changes: Sequence[Change], results: Sequence[Result]) -> tuple[Result, list[str]] | None:
+        """The first program whose answers change, with the new ones. One that hangs or crashes has none."""
+        while results:
+            given = [*self._answers_under(changes, results, stops_at_difference=True), []]
+            agreeing = sum(agree(result.answers, answers) for result, answers in zip(results, given))
+            if agreeing == len(results):
+                break
+            # An earlier program may have left something behind that is to blame.
+            if not agreeing or self.first_difference(changes, [results[agreeing]]):
+                return results[agreeing], given[agreeing]
+            results = results[agreeing + 1 :]
+        return None
+
+    def passed_under(self, changes: Sequence[Change], results: Sequence[Result]) -> list[Result]:
+        passed = []
+        for _ in range(MAX_HANGS):
+            given = self._answers_under(changes, results, stops_at_difference=False) if results else []
+            passed += [result for result, answers in zip(results, given) if agree(result.answers, answers)]
+            results = results[len(given) + 1 :]
+        return passed
+
+    def passed_unsolved(self, results: Sequence[Result]) -> list[Result]:
+        return self.passed_under([stubs.change(target, stubs.SKELETON) for target in self._targets], results)
+
+    def _answers_under(
+        self, changes: Sequence[Change], results: Sequence[Result], stops_at_difference: bool
+    ) -> list[list[str]]:
+        """The answers of each program, up to the first that hangs or crashes."""
+
+        def work(send: Callable[[Any], None]) -> None:
+            self._forks.apply(changes)
+            send("swapped")
+            for result in results:
+                _allow(SPARE_CPU_SECONDS + SLOWDOWN * self._seconds[result.program])
+                observation = Observation()
+                observation.run(result.program.text)
+                send(observation.answers)
+                if stops_at_difference and not agree(result.answers, observation.answers):
+                    return
+
+        reports = in_fork(work, lambda _: PATIENCE_SECONDS, may_sleep=False)
+        if not reports:
+            raise CannotSwap
+        return reports[1:]
+
+    def _observe(self, program: Program, noticed: list[str]) -> list[Any] | None:
+        _allow(CPU_SECONDS)
+        noticed.clear()
+        drawn = random.getstate()
+        started = _clock()
+        path = paths.Path()
+        observation = Observation()
+        observation.run(program.text)
+        if noticed or drawn != random.getstate() or path.steps > paths.MAX_STEPS:
+            return None
+        kinds = [" ".join(pair) for pair in path.kinds]
+        accidents = [type(error).__name__ for error in observation.errors if not self._is_on_purpose(error)]
+        functions = list(path.functions)
+        return [
+            observation.answers,
+            list(path.branches),
+            kinds,
+            functions,
+            path.values(),
+            accidents,
+            _clock() - started,
+        ]
+
+    def _is_on_purpose(self, error: BaseException) -> bool:
+        """Whether a `raise` of the project or of the program made it."""
+        places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        file, line = places[-1] if places else ("", 0)
+        return (file == FILE or file.startswith(self._workspace)) and "raise " in linecache.getline(file, line)
+
+
+# Programs patch `time`.
+_clock = time.process_time
+
+
+def _allow(seconds: float) -> None:
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def _notice_unfit_calls() -> list[str]:
+    """From now on such calls fail, and are listed, since the code may catch the failure."""
+    noticed: list[str] = []
+
+    def refuse(*_: object, **__: object) -> Any:
+        noticed.append("refused")
+        raise Unfit
+
+    def audit(event: str, _: object) -> None:
+        if event.startswith(OUTSIDE_EVENTS):
+            refuse()
+
+    # A temporary file's name is drawn too, and is in no answer. This starts its generator.
+    tempfile.mktemp()
+    time.sleep = os.urandom = refuse
+    vars(random)["_urandom"] = refuse
+    random.Random.seed = refuse  # type: ignore[method-assign]
+    sys.addaudithook(audit)
+    return noticed

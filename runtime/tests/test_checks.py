@@ -1,0 +1,91 @@
+"""How tests become programs, and programs get twins."""
+
+import ast
+import re
+import types
+import unittest
+
+from taskmine_checks import growth, replay, slices, tokens
+from taskmine_checks.lab import Program
+from taskmine_checks.twins import Twins
+from taskmine_probe.rewrite import TRUTH, VALUE, Rewriter
+
+LAB = types.SimpleNamespace(dialect=tokens.PYTHON, vocabulary={"utf", "merge"})
+
+
+def steps(source, style=VALUE):
+    return [Rewriter(source, style).step(node, is_in_method=True) for node in ast.parse(source).body]
+
+
+def literals(text):
+    return [node.value for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant)]
+
+
+class Programs(unittest.TestCase):
+    def test_no_expected_value_is_left(self):
+        for source, shown in [
+            ("assert f(1) == 77, 'why'", "show(f(1))"),
+            ("assert [77] == f(1)", "show(f(1))"),
+            ("assert expected == result", "show(result)"),
+            ("self.assertEqual(77, self.table[0])", "show(self_table[0])"),
+            ("self.assertRaises(KeyError, f, 1, key=2)", "show(f(1, key=2))"),
+            ("with pytest.raises(KeyError, match='77'):\n    f(1)", "show(f(1))"),
+            ("for n in all:\n    assert é(n) is None", "for n in all:\n    show(é(n))"),
+        ]:
+            self.assertEqual(steps(source)[0].text, shown)
+        self.assertEqual(steps("assert f(1) == g(1)", TRUTH)[0].text, "show(f(1) == g(1))")
+
+    def test_a_program_takes_what_makes_and_changes_its_variables(self):
+        body = steps("a = make()\nb = other()\na.add(1)\nassert a.pop() == 1\nassert len(a) == 0")
+        script = slices.Script("", steps("from m import make\nfrom m import other\nfrom m import unused"), body)
+        short, long = (seed.program.text for seed in slices.seeds(script, 4))
+        self.assertEqual(short, "from m import make\na = make()\na.add(1)\nshow(len(a))")
+        self.assertIn("show(a.pop())", long)
+        self.assertNotIn("unused", long)
+
+
+class Variations(unittest.TestCase):
+    def test_a_close_twin_keeps_order_signs_emptiness_and_the_projects_words(self):
+        text = "show(merge('pear', 'apple', 'utf-8', '', '%0.4f {:>8.2f}\\n', 0, 7, -3, 45, 7))"
+        for seed in range(30):
+            twins = Twins(Program("", text), LAB, seed).close()
+            self.assertTrue(twins)
+            for twin in twins:
+                pear, apple, encoding, empty, form, zero, seven, large, same, three = literals(twin.text)
+                self.assertTrue(apple < pear and (len(pear), len(apple)) == (4, 5), twin.text)
+                self.assertTrue(0 < three < seven == same < 10 <= large < 100, twin.text)
+                self.assertEqual((seven % 2, three % 2, large % 2), (1, 1, 1))
+                self.assertEqual((empty, form, zero), ("", "%0.4f {:>8.2f}\n", 0))
+
+    def test_the_same_seed_gives_the_same_twins(self):
+        program = Program("", "show(f('some words', [1, 22]))")
+        self.assertEqual(Twins(program, LAB, 5).bold(), Twins(program, LAB, 5).bold())
+        self.assertNotEqual(Twins(program, LAB, 5).close(), Twins(program, LAB, 6).close())
+
+    def test_a_name_grows_in_all_its_places(self):
+        program = Program("", "class S:\n    foo = Int()\nshow(S().load({'foo': 3}))")
+        ((first, last),) = [(a.text, b.text) for a, b in growth.of(program, LAB, 0) if "Int()\n    foo" in a.text]
+        for text, count in ((first, 2), (last, 4)):
+            fields = re.findall(r"(\w+) = Int", text)
+            self.assertEqual((len(fields), fields), (count, sorted(set(re.findall(r"'(\w+)': 3", text)))))
+
+    def test_tokens_add_up_to_the_program(self):
+        for dialect, text in [
+            (tokens.RUST, "fn f<'a>(x: &'a str) { g('\"', \"a\\\"b\", 1u8, 2.5) } // it's"),
+            (tokens.JAVASCRIPT, "f(/['x]/g, `a${1}`, 'b') // it's"),
+        ]:
+            parts = tokens.split(text, dialect)
+            self.assertEqual(tokens.join(parts), text)
+            self.assertEqual(sum(part.kind == "text" for part in parts), 1 + (dialect is tokens.JAVASCRIPT))
+
+
+class Replaying(unittest.TestCase):
+    def test_what_follows_from_an_example_is_worth_nothing(self):
+        known = replay.Replay([("show(f('ab-1', 1))", ["'AB-1, AB-1'"]), ("show(g(5, 2))", ["True"])])
+        for program, answer, worth in [
+            ("show(f('ax-1', 1))", "'AX-1, AX-1'", replay.REPLAYED),
+            ("show(f('ab-4', 1))", "'AB-4, AB-4'", replay.REPLAYED),
+            ("show(f('ab-1', 2))", "'1-BA'", replay.NEW),
+            ("show(g(5, 7))", "False", replay.GUESSABLE),
+        ]:
+            self.assertEqual(known.worth(program, [answer]), worth, program)

@@ -1,0 +1,93 @@
+//! Makes a task's checks from its fail-to-pass tests. `runtime/packages/taskmine_checks` chooses
+//! them.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::paths::Notes;
+use super::{Solved, SuiteExaminer};
+use crate::base::text::pattern;
+use crate::language::suite::scripts::Script;
+use crate::language::syntax::{File, descendants, instrument};
+use crate::task::{CheckList, Stop};
+
+/// Each slip costs a start of the runner.
+const MAX_SLIPS: usize = 12;
+const MAX_LITERAL_BYTES: usize = 200;
+
+pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
+    let task = &examiner.task;
+    let solved = examiner.solved()?;
+    let environment = task.toolchain_environment(examiner.machine)?;
+    let runner = examiner.runner(&environment)?;
+    let Notes {
+        mut insertions,
+        functions,
+    } = Notes::of(solved, &runner);
+
+    let restored = solved.restored.iter();
+    let slips: Vec<_> = restored
+        .flat_map(|&function| instrument::boundaries(&solved.code, function))
+        .collect();
+    let slips: Vec<_> = slips.iter().step_by(slips.len() / MAX_SLIPS + 1).collect();
+    for (number, slip) in slips.iter().enumerate() {
+        let switch = solved.language.switch(&format!("slip{number}"));
+        insertions.push((slip.function, slip.switched(&switch)));
+    }
+    let job = json!({
+        "scripts": scripts(examiner, solved)?,
+        "functions": functions,
+        "slips": Vec::from_iter(slips.iter().map(|slip| slip.function)),
+        "vocabulary": vocabulary(solved),
+        "literals": literals(solved),
+        "lines": solved.lines(),
+        "seed": examiner.seed,
+        "unfit": Vec::from_iter(task.evidence.ungraded.keys()),
+        "unstated": [],
+    });
+    let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
+    Ok(runner.make_checks(&tree, &examiner.plan, job)?)
+}
+
+fn scripts(examiner: &SuiteExaminer, solved: &Solved) -> anyhow::Result<Vec<Script>> {
+    let ids = examiner.task.failing_project_tests()?;
+    let test_files = examiner.task.test_files()?;
+    let plan = &examiner.plan;
+    let mut holders = test_files.filter(|path| plan.files.iter().any(|file| file == path));
+    for (path, module) in &plan.appended {
+        holders.put(path, module);
+    }
+    let files = holders.iter();
+    let files = files.filter_map(|(path, entry)| File::read(path, &entry.bytes));
+    Ok(files
+        .flat_map(|(file, _)| solved.language.scripts(&file, &ids, test_files))
+        .collect())
+}
+
+/// The words of the project's names and of the solution's texts. Single letters are mostly data.
+fn vocabulary(solved: &Solved) -> BTreeSet<String> {
+    let mentions = solved.code.files.iter().flat_map(|file| &file.mentions);
+    let mut texts: BTreeSet<_> = mentions.map(|(name, _)| name.clone()).collect();
+    texts.extend(literals(solved));
+    let words = texts
+        .iter()
+        .flat_map(|text| pattern!("[A-Za-z]{2,}").find_iter(text));
+    words.map(|word| word.as_str().to_lowercase()).collect()
+}
+
+fn literals(solved: &Solved) -> BTreeSet<String> {
+    let is_plain = pattern!(r#"^("[^\n]*"|'[^\n]{2,}'|\d+)$"#);
+    let mut literals = BTreeSet::new();
+    for &function in &solved.restored {
+        let file = solved.code.file_of(function);
+        for node in descendants(file.node(&solved.code.functions[function].body)) {
+            let is_literal = pattern!("^(string|number|integer)(_literal)?$").is_match(node.kind());
+            if is_literal && node.byte_range().len() <= MAX_LITERAL_BYTES {
+                literals.insert(file.text_of(node));
+            }
+        }
+    }
+    literals.retain(|literal| is_plain.is_match(literal));
+    literals
+}

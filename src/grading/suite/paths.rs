@@ -1,0 +1,42 @@
+//! Writes notes into the solution, by which the path of a check's program is known.
+
+use std::collections::BTreeMap;
+
+use super::Solved;
+use crate::language::suite::runner::TestRunner;
+use crate::language::syntax::instrument::{self, Insertion};
+
+pub struct Notes {
+    /// Each insertion, with the number of the function that it goes into.
+    pub insertions: Vec<(usize, Insertion)>,
+    /// The name of each restored function, by the mark that it notes on entry.
+    pub functions: BTreeMap<usize, String>,
+}
+
+impl Notes {
+    /// A function's mark is its number. Branches and the outcomes of conditions count on from
+    /// there.
+    pub fn of(solved: &Solved, runner: &TestRunner) -> Self {
+        let Solved { language, code, .. } = solved;
+        let mut marks = code.functions.len()..;
+        let mut next_note = || language.note(&marks.next().unwrap_or_default().to_string());
+        let mut notes = Self {
+            insertions: Vec::new(),
+            functions: BTreeMap::new(),
+        };
+        for &number in &solved.restored {
+            let file = code.file_of(number);
+            let function = &code.functions[number];
+            let mut own = vec![runner.noted(file, &function.body, number)];
+            own.extend(language.noted_branches(file, &function.body, &mut next_note));
+            for condition in instrument::conditions(code, number) {
+                let (before, after) = language.noted_condition(&next_note(), &next_note());
+                own.push(Insertion::around(condition, before, &after));
+            }
+            let numbered = own.into_iter().map(|insertion| (number, insertion));
+            notes.insertions.extend(numbered);
+            notes.functions.insert(number, function.name.clone());
+        }
+        notes
+    }
+}

@@ -1,0 +1,88 @@
+//! What the agent gets in `/opt/examples`: the command `check-examples`, and all that it runs.
+//!
+//! The command is the task's own grader with a plan that lacks the hidden checks. So whatever else
+//! can cost a reward can be read and run by the agent.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{CheckList, EXAMPLES, Grading, Plan, Task, unpack};
+use crate::base::tree::{Mode, Tree};
+use crate::config::Reward;
+use crate::sandbox::runtime;
+
+const INTRODUCTION: &str = "Each example is a program. `show` reports a value, and each line that \
+                            starts with `=>` is one report of a correct solution.\n";
+
+impl Task {
+    /// The files of `/opt/examples`, if the task has that folder.
+    pub fn examples(&self) -> Result<Option<Tree>> {
+        let archive = self.files.bytes(EXAMPLES);
+        archive.map(|bytes| unpack(EXAMPLES, bytes)).transpose()
+    }
+
+    pub(super) fn write_examples(&mut self) -> Result<()> {
+        let list = self.check_list()?;
+        let shown = CheckList {
+            setting: list.setting.clone(),
+            checks: list.examples().cloned().collect(),
+        };
+        let tests = self.tests_beyond_the_workspace()?;
+        let plan = visible_plan(self.plan()?, &list, &tests);
+
+        let mut files = Tree::default();
+        files.insert("check-examples", Mode::Executable, runtime::CHECK_EXAMPLES);
+        files.put("examples.txt", as_text(&shown));
+        files.graft("tests/", &tests);
+        files.graft("grader/", &self.grader());
+        files.graft("grader/", &runtime::example_checker());
+        files.put("grader/plan.json", serde_json::to_string(&plan)?);
+        files.put("grader/checks.json", serde_json::to_string(&shown)?);
+        self.files.put(EXAMPLES, files.to_tar_gz()?);
+        Ok(())
+    }
+
+    /// The tests' files that the workspace lacks or has only in part.
+    fn tests_beyond_the_workspace(&self) -> Result<Tree> {
+        let workspace = self.workspace()?;
+        let test_files = self.test_files()?;
+        let mut tests = test_files.filter(|path| workspace.bytes(path) != test_files.bytes(path));
+        if let Grading::Suite { suite } = self.plan()?.grading {
+            for (path, module) in &suite.appended {
+                tests.put(path, module);
+            }
+        }
+        Ok(tests)
+    }
+}
+
+/// The plan without the hidden checks. Under pytest it also goes without the guards that the agent
+/// can run in the workspace, which keeps the command quick.
+fn visible_plan(mut plan: Plan, list: &CheckList, tests_beyond: &Tree) -> Plan {
+    let hidden: BTreeSet<_> = list.hidden().map(|check| &check.id).collect();
+    plan.fail_to_pass.retain(|id| !hidden.contains(id));
+    if matches!(plan.grading, Grading::Pytest(_)) {
+        let is_beyond = |id: &String| id.split("::").any(|file| tests_beyond.contains(file));
+        plan.pass_to_pass.retain(is_beyond);
+    }
+    Plan {
+        reward: Reward::Resolved,
+        free_tests: BTreeSet::new(),
+        ..plan
+    }
+}
+
+fn as_text(shown: &CheckList) -> String {
+    let mut text = INTRODUCTION.to_owned();
+    for check in &shown.checks {
+        let file = check.frame.split('@').next().unwrap_or_default();
+        let place = if file.is_empty() {
+            String::new()
+        } else {
+            format!(", with the imports of {file}")
+        };
+        text += &format!("\n--- {}{place}\n{}\n", check.id, check.transcript());
+    }
+    text
+}
