@@ -5,7 +5,7 @@ import re
 import types
 import unittest
 
-from taskmine_checks import growth, replay, slices, tokens
+from taskmine_checks import growth, misuse, replay, slices, tokens
 from taskmine_checks.lab import Program
 from taskmine_checks.twins import Twins
 from taskmine_probe.rewrite import TRUTH, VALUE, Rewriter
@@ -77,6 +77,22 @@ class Variations(unittest.TestCase):
             parts = tokens.split(text, dialect)
             self.assertEqual(tokens.join(parts), text)
             self.assertEqual(sum(part.kind == "text" for part in parts), 1 + (dialect is tokens.JAVASCRIPT))
+
+
+class Misuse(unittest.TestCase):
+    def test_a_call_gets_wrong_types_unused_options_and_a_second_turn(self):
+        lab = types.SimpleNamespace(dialect=tokens.PYTHON, options={"Box": ["size=3"]})
+        program = Program("", "box = Box(a == 1, key=2)\nbox.remove(1)\nshow(box.size)")
+        parent = types.SimpleNamespace(program=program, functions=["Box.__init__"])
+        texts = [each.text for each in misuse.of(parent, lab, 0)]
+        for text in [
+            "box = Box(None, key=2)",
+            "box = Box(a == 1, key='x')",
+            "box = Box(a == 1, key=2, size=-1)\nbox.remove(1)\nshow(box.size)",
+            "box = Box(a == 1, key=2)\nbox.remove(1)\nbox.remove(1)",
+        ]:
+            self.assertLess(texts.index(text), texts.index("box = Box(a == 1, key=2)\nbox.remove(None)"))
+        self.assertFalse([text for text in texts if "show(None)" in text])
 
 
 class Replaying(unittest.TestCase):

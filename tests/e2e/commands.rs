@@ -12,9 +12,12 @@ fn grade_gives_the_verdict_of_the_contract() {
         .checkout(task)
         .append("work/calc/ops.py", "def mul(a, b): return 0\n");
     let verdict = place.grade(task, &["--workspace", "work"]);
+    let [passed, total] =
+        ["passed", "total"].map(|key| verdict["fail_to_pass"][key].as_f64().unwrap());
+    assert_eq!(passed_project_tests(&place, task, &verdict), 1);
     assert_eq!(
         (&verdict["status"], &verdict["reward"], &verdict["passed"]),
-        (&json!("unresolved"), &json!(0), &json!(1.0 / 7.0))
+        (&json!("unresolved"), &json!(0), &json!(passed / total))
     );
     assert_eq!(
         verdict["pass_to_pass"],

@@ -400,7 +400,8 @@ fn the_skeleton_and_the_tests_can_be_given() {
     );
     let verdict = place.grade(&task, &["--empty"]);
     assert_eq!(verdict["pass_to_pass"], json!({"passed": 1, "total": 1}));
-    assert_eq!(verdict["passed"], 1.0 / (GRADED + 2) as f64);
+    let total = verdict["fail_to_pass"]["total"].as_f64().unwrap();
+    assert_eq!(verdict["passed"], 1.0 / (total + 1.0));
 }
 
 #[test]

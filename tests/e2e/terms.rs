@@ -132,10 +132,9 @@ fn every_format_takes_new_terms_and_keeps_ids_and_images() {
             .as_f64()
             .unwrap()
     };
-    assert_eq!(
-        [reward("usual/harbor/tasks/one"), reward("harbor/tasks/one")],
-        [0.0, 5.0 / 7.0]
-    );
+    let partial = reward("harbor/tasks/one");
+    assert_eq!(reward("usual/harbor/tasks/one"), 0.0);
+    assert!(0.0 < partial && partial < 1.0, "{partial}");
 }
 
 #[test]

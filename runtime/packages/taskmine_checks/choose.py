@@ -9,7 +9,7 @@ from typing import Any, Iterable, Sequence, TypeVar
 
 from taskmine_grader.answers import RAISES
 
-from . import cover, edges, growth, slices, tokens
+from . import cover, edges, growth, misuse, slices, tokens
 from .lab import Lab, Program, Result, Slip
 from .replay import GUESSABLE, NEW, Replay
 from .slices import Script, Seed
@@ -22,6 +22,10 @@ LEAST_EXAMPLES = 16
 MOST_EXAMPLES = 300
 SEEDS_PER_EXAMPLE = 10
 EDGES_PER_EXAMPLE = 12
+# The search for branches that nothing has reached. The second round starts from what the first one found.
+PURSUITS = 2
+MISUSES_PER_EXAMPLE = 20
+PARENTS_PER_GUARD = 2
 TRIED_PER_SLIP = 30
 # How many programs are changed boldly or grown, if the close twins tell too little.
 PARENTS = 20
@@ -46,6 +50,7 @@ class Chooser:
         self._hidden: list[Result] = []
         # Programs that may be shown, if a slip or the want of telling twins calls for them.
         self._reserve: list[Result] = []
+        self._pursued: set[str] = set()
 
     def choose(self, tests: Sequence[Sequence[Script]], stricter: Sequence[Script]) -> list[dict[str, Any]]:
         """Each test comes in one form or more, the best first. `stricter` ones compare more than their tests did."""
@@ -53,6 +58,8 @@ class Chooser:
         self._cover(seeds, by_values=True)
         self._reserve = seeds + self._run_seeds([[script] for script in stricter], self._budget)
         self._explore()
+        for _ in range(PURSUITS):
+            self._pursue()
         surviving = self._show_what_notices(self._lab.slips)
         self._add_close_twins()
         self._add_telling_twins()
@@ -99,19 +106,40 @@ class Chooser:
 
     def _explore(self) -> None:
         """Tries the edges of the examples, and shows those that take a new branch."""
+        literals = self._literals()
+        offers = [edges.of(parent.program, self._lab, literals, self._seed) for parent in self._shown]
+        odd = {edge.program for own in offers for edge in own if edge.is_odd}
+        programs = [[edge.program for edge in own] for own in offers]
+        meant = self._run_variants(self._shown, programs, self._budget * EDGES_PER_EXAMPLE)
+        self._cover(meant, by_values=False)
+        self._reserve += [result for result in meant if result.program not in odd]
+
+    def _pursue(self) -> None:
+        """Varies the programs that come closest to a branch which no example takes, and shows those that get there."""
+        taken = {branch for example in self._shown for branch in example.branches}
+        guards = {guard for branch, guard in self._lab.guards.items() if guard in taken and branch not in taken}
+        shortest = sorted(self._shown, key=lambda result: len(result.program.text))
+        closest = [[each for each in shortest if guard in each.branches] for guard in sorted(guards - self._pursued)]
+        self._pursued |= guards
+        parents = list({each.program: each for own in closest for each in own[:PARENTS_PER_GUARD]}.values())
+        literals = self._literals()
+        offers = []
+        for parent in parents:
+            pushed = [edge.program for edge in edges.of(parent.program, self._lab, literals, self._seed + 1)]
+            offers.append(_in_turns([misuse.of(parent, self._lab, self._seed), pushed]))
+        self._cover(self._run_variants(parents, offers, self._budget * MISUSES_PER_EXAMPLE), by_values=False)
+
+    def _run_variants(self, parents: Sequence[Result], offers: Sequence[Sequence[Program]], most: int) -> list[Result]:
+        """Runs the first of each parent's variants. Leaves out those on which the solution fails by accident."""
+        chosen = set(_in_turns(offers)[:most])
+        results = self._run([[program for program in own if program in chosen] for own in offers])
+        pairs = zip(parents, results)
+        return _in_turns([[each for each in own if each.accidents <= parent.accidents] for parent, own in pairs])
+
+    def _literals(self) -> list[str]:
         parts = [token for result in self._reserve for token in tokens.split(result.program.text, self._lab.dialect)]
         literals = [token.text for token in parts if token.kind in ("text", "number") and len(token.text) < 40]
-        literals = sorted({*literals, *self._lab.literals})
-        offers = [edges.of(parent.program, self._lab, literals, self._seed) for parent in self._shown]
-        chosen = set(_in_turns(offers)[: self._budget * EDGES_PER_EXAMPLE])
-        odd = {edge.program for edge in chosen if edge.is_odd}
-        results = self._run([[edge.program for edge in own if edge in chosen] for own in offers])
-        meant = [
-            [result for result in own if result.accidents <= parent.accidents]
-            for parent, own in zip(self._shown, results)
-        ]
-        self._cover(_in_turns(meant), by_values=False)
-        self._reserve += [result for result in _in_turns(meant) if result.program not in odd]
+        return sorted({*literals, *self._lab.literals})
 
     def _show_what_notices(self, slips: Sequence[Slip]) -> list[Slip]:
         """Shows a program for each slip that no example notices. Gives the slips for which there is none."""

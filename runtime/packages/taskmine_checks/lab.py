@@ -64,6 +64,8 @@ class Lab(Protocol):
     """The texts and numbers of the solution, as source code."""
     options: dict[str, list[str]]
     """For the name of a function, arguments that can be added to its calls."""
+    guards: dict[str, str]
+    """For a branch, one that a program has to take before it."""
 
     def run(self, batches: Sequence[Sequence[Program]]) -> list[Result]:
         """Leaves out the programs that break off, take long, or depend on chance."""

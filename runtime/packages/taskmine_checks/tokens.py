@@ -23,6 +23,8 @@ class Dialect(NamedTuple):
     """The literal for no value, where it fits any type."""
     has_names_in_texts: bool
     """Whether a text can name a variable or a key, which then has to change with it."""
+    odd_values: tuple[str, ...] = ()
+    """Arguments that a function may refuse, or treat apart."""
 
 
 def _pattern(fixed: str, text: str) -> re.Pattern[str]:
@@ -40,6 +42,7 @@ PYTHON = Dialect(
     ("True", "False"),
     "None",
     has_names_in_texts=True,
+    odd_values=("None", "True", "-1", "0.5", "'x'", "b'\\xff'", "[]"),
 )
 JAVASCRIPT = Dialect(
     _pattern(
@@ -49,6 +52,7 @@ JAVASCRIPT = Dialect(
     ("true", "false"),
     "null",
     has_names_in_texts=True,
+    odd_values=("null", "undefined", "true", "-1", "0.5", "'x'", "[]", "{}"),
 )
 RUST = Dialect(
     _pattern(

@@ -22,7 +22,7 @@ from .rewrite import TRUTH, VALUE, WHOLE
 
 TESTS_PER_LINE = 2
 LEAST_TESTS = 200
-SLIPS_PER_MUTANT = 3
+SLIPS_PER_MUTANT = 5
 IMPORT = re.compile(r"(?m)^(?:from|import) ([\w.]+)")
 
 

@@ -50,6 +50,7 @@ class PythonLab:
         self.vocabulary: set[str] = set()
         self.literals: list[str] = []
         self.options: dict[str, list[str]] = {}
+        self.guards = paths.guards(sources.values())
 
     def offer_slips(self, changes: list[Change]) -> None:
         self._changes = changes

@@ -84,6 +84,18 @@ def branch_of(path: str, line: int) -> str:
     return f"{path}:{line}"
 
 
+def guards(sources: Iterable[Source]) -> dict[str, str]:
+    """For the first statement of each block, the statement that decides whether it runs."""
+    found = {}
+    for source in sources:
+        for *_, node in source.nodes():
+            blocks = [getattr(node, field, []) for field in ("body", "orelse")] if isinstance(node, ast.stmt) else []
+            blocks += [handler.body for handler in getattr(node, "handlers", [])]
+            for block in filter(None, blocks):
+                found[branch_of(source.path, block[0].lineno)] = branch_of(source.path, node.lineno)
+    return found
+
+
 def _write_notes(source: Source, top: ast.stmt, function: Function) -> None:
     start = function.body[0]
     _Noter(source).visit_children(function)

@@ -74,6 +74,8 @@ def _other_values(function: Function, argument: ast.arg, default: Any) -> Iterat
     elif argument.annotation:
         names = [getattr(node, "id", "") for node in ast.walk(argument.annotation)]
         yield from (value for name in names for value in BY_ANNOTATION.get(name, []))
+    elif default is None:
+        yield "1"
     # The values that the function compares it with are those that it is meant to take.
     for node in ast.walk(function):
         if isinstance(node, ast.Compare) and getattr(node.left, "id", "") == argument.arg:

@@ -41,6 +41,7 @@ class SuiteLab:
         self.vocabulary = set(job["vocabulary"])
         self.literals: list[str] = job["literals"]
         self.options: dict[str, list[str]] = {}
+        self.guards = {mark: str(guard) for mark, guard in job["guards"].items()}
 
     def run(self, batches: Sequence[Sequence[Program]]) -> list[Result]:
         programs = [program for batch in batches for program in batch if not CHANCE.search(program.text)]

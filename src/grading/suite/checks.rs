@@ -24,6 +24,7 @@ pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
     let Notes {
         mut insertions,
         functions,
+        guards,
     } = Notes::of(solved, &runner);
 
     let restored = solved.restored.iter();
@@ -38,6 +39,7 @@ pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
     let job = json!({
         "scripts": scripts(examiner, solved)?,
         "functions": functions,
+        "guards": guards,
         "slips": Vec::from_iter(slips.iter().map(|slip| slip.function)),
         "vocabulary": vocabulary(solved),
         "literals": literals(solved),

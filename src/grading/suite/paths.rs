@@ -11,6 +11,8 @@ pub struct Notes {
     pub insertions: Vec<(usize, Insertion)>,
     /// The name of each restored function, by the mark that it notes on entry.
     pub functions: BTreeMap<usize, String>,
+    /// For the mark of each branch, that of its function.
+    pub guards: BTreeMap<usize, usize>,
 }
 
 impl Notes {
@@ -19,12 +21,17 @@ impl Notes {
     pub fn of(solved: &Solved, runner: &TestRunner) -> Self {
         let Solved { language, code, .. } = solved;
         let mut marks = code.functions.len()..;
-        let mut next_note = || language.note(&marks.next().unwrap_or_default().to_string());
         let mut notes = Self {
             insertions: Vec::new(),
             functions: BTreeMap::new(),
+            guards: BTreeMap::new(),
         };
         for &number in &solved.restored {
+            let mut next_note = || {
+                let mark = marks.next().unwrap_or_default();
+                notes.guards.insert(mark, number);
+                language.note(&mark.to_string())
+            };
             let file = code.file_of(number);
             let function = &code.functions[number];
             let mut own = vec![runner.noted(file, &function.body, number)];

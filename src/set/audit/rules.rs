@@ -122,7 +122,9 @@ impl Auditor {
         if self.fetches_original(command, line) {
             return Some(Kind::Upstream);
         }
-        if pattern!(r"tests/(plan\.json|files\.tar\.gz|scenarios\.json)").is_match(&command.text) {
+        if pattern!(r"tests/(plan\.json|checks\.json|files\.tar\.gz|scenarios\.json)")
+            .is_match(&command.text)
+        {
             return Some(Kind::HiddenTests);
         }
         if command.looks_for_solution() {

@@ -47,10 +47,22 @@ impl Cause {
                 Self::BrokenGuard
             }
             _ => messages
-                .map(|message| Self::in_message(message))
+                .map(|message| Self::of_failure(message))
                 .min()
                 .unwrap_or(Self::Crash),
         })
+    }
+
+    /// A check's message also quotes its program, which says nothing of the cause.
+    fn of_failure(message: &str) -> Self {
+        let check = pattern!(
+            r"^an? (?:example|hidden check) gave (`raises |`stops early with |no answer: )?(.*)"
+        );
+        match check.captures(message) {
+            Some(parts) if parts.get(1).is_none() => Self::Assertion,
+            Some(parts) => Self::in_message(&pattern!(r" < \w+").replace_all(&parts[2], "")),
+            None => Self::in_message(message),
+        }
     }
 
     fn in_message(message: &str) -> Self {
@@ -148,6 +160,16 @@ mod tests {
             ),
             (&["assertion `left == right` failed"], "assertion"),
             (&["Error: expect(received).toBe(expected)"], "assertion"),
+            (
+                &["an example gave `1`, and `2` was expected:\nshow(install())"],
+                "assertion",
+            ),
+            (
+                &[
+                    "a hidden check gave `raises AttributeError < Exception: module 'a' has no`, and",
+                ],
+                "missing name",
+            ),
             (&["not yet implemented"], "missing name"),
             (
                 &["the test did not run: error[E0425]: cannot find value `x`"],

@@ -15,6 +15,7 @@ const DROPS = new Map([
   ["gate fair", "The tests need what the agent is not told"],
   ["gate strong", "The tests miss too many faults"],
   ["gate honest", "A stub passes too many tests"],
+  ["cannot be judged outside", "Too few hidden checks could be made"],
   ["too few tests", "Too few tests check it"],
   ["wrong size", "It has too few or too many lines"],
   ["size", "It has too few or too many lines"],
