@@ -5,9 +5,11 @@ import re
 import types
 import unittest
 
-from taskmine_checks import growth, misuse, replay, slices, tokens
+from taskmine_checks import growth, misuse, replay, slices, tokens, vocabulary
 from taskmine_checks.lab import Program
 from taskmine_checks.twins import Twins
+from taskmine_probe import nudges
+from taskmine_probe.mutants import Source
 from taskmine_probe.rewrite import TRUTH, VALUE, Rewriter
 
 LAB = types.SimpleNamespace(dialect=tokens.PYTHON, vocabulary={"utf", "merge"})
@@ -57,6 +59,16 @@ class Variations(unittest.TestCase):
                 self.assertEqual((seven % 2, three % 2, large % 2), (1, 1, 1))
                 self.assertEqual((empty, form, zero), ("", "%0.4f {:>8.2f}\n", 0))
 
+    def test_a_value_that_the_project_names_stays(self):
+        manual = 'Takes "male" or ``female``, as in f("pear").\n\n>>> f(x, y="pear")\n\'pear\'\n'
+        lab = types.SimpleNamespace(dialect=tokens.PYTHON, vocabulary=vocabulary.of(["HS256", "1.1"], [manual]))
+        program = Program("", "show(f('female', 'HS256', '1.1', 'pear 256'))")
+        for seed in range(30):
+            twins = Twins(program, lab, seed)
+            found = [literals(twin.text) for twin in twins.close() + twins.bold()]
+            self.assertEqual({tuple(each[:3]) for each in found}, {("female", "HS256", "1.1")})
+            self.assertNotRegex(found[0][3], "pear|256")
+
     def test_the_same_seed_gives_the_same_twins(self):
         program = Program("", "show(f('some words', [1, 22]))")
         self.assertEqual(Twins(program, LAB, 5).bold(), Twins(program, LAB, 5).bold())
@@ -93,6 +105,20 @@ class Misuse(unittest.TestCase):
         ]:
             self.assertLess(texts.index(text), texts.index("box = Box(a == 1, key=2)\nbox.remove(None)"))
         self.assertFalse([text for text in texts if "show(None)" in text])
+
+
+class Nudges(unittest.TestCase):
+    def test_a_quotient_on_a_threshold_falls_to_either_side_and_a_whole_one_stays(self):
+        text = b"def f(a, b):\n    return a / b > 0.7, int(6 / 3)"
+        answers = []
+        for direction in range(2):
+            source = Source("m.py", text, {2})
+            nudges.of([source])[direction][0].make()
+            scope = {}
+            exec(compile(source.module, "m.py", "exec"), scope)
+            answers.append(scope["f"](7, 10))
+        self.assertEqual(answers, [(True, 2), (False, 2)])
+        self.assertEqual(nudges.of([Source("m.py", b"def f(a):\n    return a // 2", {2})]), [])
 
 
 class Replaying(unittest.TestCase):

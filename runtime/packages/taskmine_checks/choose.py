@@ -7,11 +7,11 @@ import re
 from collections import Counter
 from typing import Any, Iterable, Sequence, TypeVar
 
-from taskmine_grader.answers import RAISES
+from taskmine_grader.answers import NO_ERROR, RAISES
 
 from . import cover, edges, growth, misuse, slices, tokens
 from .lab import Lab, Program, Result, Slip
-from .replay import GUESSABLE, NEW, Replay
+from .replay import GUESSABLE, NEW, PIECE, Replay
 from .slices import Script, Seed
 from .twins import LETTERS, Twins
 
@@ -63,6 +63,7 @@ class Chooser:
         surviving = self._show_what_notices(self._lab.slips)
         self._add_close_twins()
         self._add_telling_twins()
+        self._drop_fragile_twins()
         self._show_unfair_twins(surviving)
         return self._finished()
 
@@ -75,7 +76,9 @@ class Chooser:
         for result in self._lab.run([batch for batch in fresh if batch]):
             answers = demanded(result.answers)
             is_short = 0 < sum(map(len, answers)) <= MAX_ANSWER_CHARACTERS
-            if result.branches and is_short and not any(map(UNFIT_ANSWER.search, answers)):
+            # What follows a failure that did not come only trips over its absence.
+            is_broken = NO_ERROR in answers and answers[-1].startswith(RAISES)
+            if result.branches and is_short and not is_broken and not any(map(UNFIT_ANSWER.search, answers)):
                 self._known[result.program] = result._replace(answers=answers)
         return [[result for result in map(self._known.get, batch) if result] for batch in batches]
 
@@ -165,6 +168,12 @@ class Chooser:
                 self._hidden.remove(noticing)
                 self._shown.append(noticing)
 
+    def _drop_fragile_twins(self) -> None:
+        """A twin that sits on a threshold has an answer that turns on how the reference happens to round."""
+        for nudge in self._lab.nudges:
+            while self._hidden and (fragile := self._lab.first_to_notice(nudge, self._hidden)):
+                self._hidden.remove(fragile)
+
     def _add_close_twins(self) -> None:
         """Each example gets the most changed twin that takes its path, if it has one."""
         pending = [(example, Twins(example.program, self._lab, self._seed).close()) for example in self._shown]
@@ -247,10 +256,12 @@ class Chooser:
         for result in self._lab.passed_unsolved(list(repeated.values())):
             del repeated[result.program]
         shown = [repeated.pop(result.program) for result in self._shown if result.program in repeated]
-        siblings = {result.signature: result.program.id for result in reversed(shown)}
-        hidden = [repeated[program] for program in chosen if program in repeated]
         checks = [self._stored(result, None) for result in shown]
-        return checks + [self._stored(twin, siblings[twin.signature]) for twin in hidden if twin.signature in siblings]
+        for twin in (repeated[program] for program in chosen if program in repeated):
+            alike = [example.program for example in shown if example.signature == twin.signature]
+            if alike:
+                checks.append(self._stored(twin, _most_like(twin.program, alike).id))
+        return checks
 
     def _stored(self, result: Result, sibling: str | None) -> dict[str, Any]:
         return {
@@ -274,6 +285,11 @@ def _fits(result: Result, seed: Seed) -> bool:
     """An exception that the test did not expect comes from how the program was cut out of it."""
     may_raise = seed.may_raise or "show_error" in result.program.text or "showError" in result.program.text
     return may_raise or not any(answer.startswith(RAISES) for answer in result.answers)
+
+
+def _most_like(program: Program, others: Sequence[Program]) -> Program:
+    own = set(PIECE.findall(program.text))
+    return min(others, key=lambda other: len(own ^ set(PIECE.findall(other.text))))
 
 
 def _reaching(slip: Slip, results: Sequence[Result]) -> list[Result]:

@@ -58,8 +58,10 @@ class Slip(NamedTuple):
 class Lab(Protocol):
     dialect: Dialect
     slips: list[Slip]
+    nudges: list[Slip]
+    """Changes of every quotient in its last digit. They are no faults, and lie on no one branch."""
     vocabulary: set[str]
-    """The words, in lower case, to which the project may give a meaning."""
+    """The words and terms, in lower case, to which the project may give a meaning."""
     literals: list[str]
     """The texts and numbers of the solution, as source code."""
     options: dict[str, list[str]]

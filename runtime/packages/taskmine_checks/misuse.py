@@ -1,6 +1,6 @@
 """Calls the solution as no test does: with a wrong type, an argument more or less, or once too often.
 
-Such a program is worth showing only if the solution has a branch for it, as it has for the errors that it raises itself.
+Such a program is worth showing only if the solution has a branch for it, as it has for the errors that it raises.
 """
 
 from __future__ import annotations

@@ -10,11 +10,11 @@ from typing import Iterator, TypeVar
 from . import tokens
 from .lab import Lab, Program
 from .tokens import Token
+from .vocabulary import TERM
 
 # In a text, escapes and the directives of a format stay as they are.
 ESCAPE = r"\\(?:x\w\w|u\{\w+\}|u\w{4}|U\w{8}|N\{[^}]*\}|\d+|[\s\S])"
 FORMAT = r"%[0-9A-F]{2}|%[-#0+]*[\d*]*(?:\.\d+)?[A-Za-z]|(?<=\))[sdr]\b|[:!][^\s{}:]{1,8}\}|^[<>^+,]*\d*\.\d+[efg%]$"
-PIECE = re.compile(rf"({ESCAPE}|{FORMAT})|([A-Za-z]+)|(\d+)")
 LETTERS = re.compile(r"[A-Za-z]+")
 ENTRY = re.compile(r"""(\w+|'[^']*'|"[^"]*") *:[^:]""")
 MAX_DIGITS = 15
@@ -28,7 +28,10 @@ class Twins:
         self._lab = lab
         self._tokens = tokens.split(program.text, lab.dialect)
         self._chance = random.Random(f"{seed} {program.id}")
-        pieces = [found for token in self._tokens for found in _pieces(token)]
+        terms = sorted({term for term in TERM.findall(program.text) if term.lower() in lab.vocabulary}, reverse=True)
+        fixed = "|".join([ESCAPE, FORMAT, *map(re.escape, terms)])
+        self._piece = re.compile(rf"({fixed})|([A-Za-z]+)|(\d+)")
+        pieces = [found for token in self._tokens for found in self._pieces(token)]
         self._words = sorted({found[2].lower() for found in pieces if found[2]})
         self._free_words = [word for word in self._words if word not in lab.vocabulary]
         digits = [found[3] for found in pieces if found[3]]
@@ -50,7 +53,6 @@ class Twins:
             self._rewritten(self._new_words(self._free_words), {}),
             self._rewritten({}, self._new_numbers(above_one)),
             self._rewritten(self._new_words(self._some(self._free_words, 1)), {}),
-            self._rewritten(self._new_words(self._some(self._words, 1)), {}),
         ]
         return self._programs(texts)
 
@@ -61,6 +63,9 @@ class Twins:
             texts.append(self._rewritten({word: word + self._letters(2)}, {}))
         texts += self._some(list(self._with_one_other_literal()), 3)
         return self._programs(texts)
+
+    def _pieces(self, token: Token) -> list[re.Match[str]]:
+        return list(self._piece.finditer(tokens.unquote(token.text)[1])) if token.kind == "text" else []
 
     def _programs(self, texts: list[str]) -> list[Program]:
         return [self._program._replace(text=text) for text in dict.fromkeys(texts) if text != self._program.text]
@@ -121,7 +126,7 @@ class Twins:
         for token in self._tokens:
             if token.kind == "text":
                 opening, contents, closing = tokens.unquote(token.text)
-                parts.append(opening + PIECE.sub(piece, contents) + closing)
+                parts.append(opening + self._piece.sub(piece, contents) + closing)
             elif token.kind == "number":
                 whole, point, fraction = token.text.partition(".")
                 parts.append(number(whole) + point + fraction)
@@ -145,7 +150,7 @@ class Twins:
                 yield tokens.join([*self._tokens[:position], token._replace(text=other), *self._tokens[position + 1 :]])
 
     def _with_one_other_piece(self, token: Token) -> str | None:
-        pieces = [found for found in _pieces(token) if found[3] or (found[2] or "").lower() in self._free_words]
+        pieces = [found for found in self._pieces(token) if found[3] or (found[2] or "").lower() in self._free_words]
         if not pieces:
             return None
         found = self._chance.choice(pieces)
@@ -178,10 +183,6 @@ def with_items(parts: list[Token], start: int, end: int, items: list[str]) -> st
 def _in_case_of(model: str, word: str) -> str:
     capitals = [letter.isupper() for letter in model] + [model.isupper()] * len(word)
     return "".join(letter.upper() if is_capital else letter.lower() for letter, is_capital in zip(word, capitals))
-
-
-def _pieces(token: Token) -> list[re.Match[str]]:
-    return list(PIECE.finditer(tokens.unquote(token.text)[1])) if token.kind == "text" else []
 
 
 def _is_ours(name: str) -> bool:

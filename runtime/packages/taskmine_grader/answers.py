@@ -11,6 +11,7 @@ from . import places
 
 # An answer that names an exception, as in `raises KeyError < LookupError: its message`.
 RAISES = "raises "
+NO_ERROR = "no error"
 # Quoted texts are compared exactly, and the numbers between them with a tolerance.
 PART = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w.]))""")
 FRACTION = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")

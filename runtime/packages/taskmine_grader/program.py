@@ -15,7 +15,7 @@ import warnings
 from typing import Any, Iterator
 
 from . import plain
-from .answers import RAISES
+from .answers import NO_ERROR, RAISES
 
 FILE = "<example>"
 MODULE = "example"
@@ -76,7 +76,7 @@ class Observation:
             vars(caught).update(match=lambda pattern: bool(re.search(pattern, str(caught.value))))
             self._note(error)
         else:
-            self.answers.append("no error")
+            self.answers.append(NO_ERROR)
 
     @contextlib.contextmanager
     def _show_warnings(self) -> Iterator[list[warnings.WarningMessage]]:

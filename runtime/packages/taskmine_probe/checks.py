@@ -14,7 +14,7 @@ from taskmine_checks.slices import Script
 from taskmine_grader import observer, runner
 from taskmine_grader.entry import Record, enter
 
-from . import doctests, scripts, slips, stubs, words
+from . import doctests, nudges, scripts, slips, stubs, words
 from .forks import Forks
 from .lab import PythonLab
 from .mutants import in_even_order, read_sources
@@ -53,11 +53,12 @@ class Checks:
         forks = Forks(workspace, sources)
         forks.find_functions()
         lab = PythonLab(forks, sources, stubs.targets(sources.values(), request["stubs"]), workspace)
-        lab.vocabulary = words.vocabulary(request["sources"], sources.values())
+        lab.vocabulary = words.meaningful(request["sources"], sources.values())
         lab.literals = words.literals(sources.values())
         lab.options = words.options(sources.values())
         possible = [change for source in sources.values() for change in slips.of(source)]
         lab.offer_slips(in_even_order(possible, request["seed"])[: SLIPS_PER_MUTANT * request["mutants"]])
+        lab.offer_nudges(nudges.of(sources.values()))
 
         checks = Chooser(lab, request).choose(tests, stricter)
         imported = {module for check in checks for module in IMPORT.findall(check["program"])}

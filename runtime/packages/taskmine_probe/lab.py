@@ -45,16 +45,23 @@ class PythonLab:
         self._targets = targets
         self._noting = forks.compiled(paths.changes(sources.values()))
         self._seconds: dict[Program, float] = {}
-        self._changes: list[Change] = []
+        self._changes: list[list[Change]] = []
         self.slips: list[Slip] = []
+        self.nudges: list[Slip] = []
         self.vocabulary: set[str] = set()
         self.literals: list[str] = []
         self.options: dict[str, list[str]] = {}
         self.guards = paths.guards(sources.values())
 
     def offer_slips(self, changes: list[Change]) -> None:
-        self._changes = changes
-        self.slips = [Slip(number, paths.branch_of(each.path, each.lines.start)) for number, each in enumerate(changes)]
+        self.slips = [self._slip([change], paths.branch_of(change.path, change.lines.start)) for change in changes]
+
+    def offer_nudges(self, directions: list[list[Change]]) -> None:
+        self.nudges = [self._slip(changes, "") for changes in directions]
+
+    def _slip(self, changes: list[Change], branch: str) -> Slip:
+        self._changes.append(changes)
+        return Slip(len(self._changes) - 1, branch)
 
     def run(self, batches: Sequence[Sequence[Program]]) -> list[Result]:
         forks: list[list[Program]] = [[]]
@@ -86,7 +93,7 @@ class PythonLab:
 
     def first_to_notice(self, slip: Slip, results: Sequence[Result]) -> Result | None:
         try:
-            difference = self.first_difference([self._changes[slip.number]], results)
+            difference = self.first_difference(self._changes[slip.number], results)
         except CannotSwap:
             return None
         return difference[0] if difference else None

@@ -9,8 +9,8 @@ import keyword
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
+from taskmine_checks import vocabulary
 from taskmine_checks.edges import ANY_FUNCTION
-from taskmine_checks.twins import LETTERS
 
 from .mutants import Function, Source
 
@@ -19,17 +19,18 @@ MAX_FILES = 300
 BY_ANNOTATION = {"int": ["0", "2"], "bool": ["True", "False"], "str": ["'x'"], "float": ["1.5"]}
 
 
-def vocabulary(files: list[str], sources: Iterable[Source]) -> set[str]:
-    """The names that the project defines, and the words of its short texts. Single letters are mostly data."""
+def meaningful(files: list[str], sources: Iterable[Source]) -> set[str]:
+    """The names that the project defines, the words of its short texts, and what its long ones quote."""
     texts = [*keyword.kwlist, *dir(builtins), *dir(str), *dir(dict), *dir(list)]
     for file in files[:MAX_FILES]:
         with contextlib.suppress(OSError, SyntaxError, ValueError):
             for node in ast.walk(ast.parse(Path(file).read_bytes())):
                 text = getattr(node, "name", None) or getattr(node, "attr", None) or getattr(node, "value", None)
-                if isinstance(text, str) and len(text) <= MAX_KEYWORD_CHARACTERS:
-                    texts.append(text)
+                if isinstance(text, (str, bytes)):
+                    texts.append(text if isinstance(text, str) else text.decode(errors="replace"))
     texts += [node.arg for source in sources for node in ast.walk(source.module) if isinstance(node, ast.arg)]
-    return {word.lower() for text in texts for word in LETTERS.findall(text) if len(word) > 1}
+    short = [text for text in texts if len(text) <= MAX_KEYWORD_CHARACTERS]
+    return vocabulary.of(short, prose=[text for text in texts if len(text) > MAX_KEYWORD_CHARACTERS])
 
 
 def literals(sources: Iterable[Source]) -> list[str]:

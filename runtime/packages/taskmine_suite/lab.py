@@ -7,7 +7,7 @@ import re
 import time
 from typing import Any, Sequence
 
-from taskmine_checks import tokens
+from taskmine_checks import tokens, vocabulary
 from taskmine_checks.choose import Chooser
 from taskmine_checks.lab import Program, Result, Slip
 from taskmine_checks.slices import Script, Step
@@ -38,7 +38,8 @@ class SuiteLab:
         self._seconds = 0.0
         self.dialect = tokens.RUST if job["suite"]["runner"] == "cargo" else tokens.JAVASCRIPT
         self.slips = [Slip(number, str(mark)) for number, mark in enumerate(job["slips"])]
-        self.vocabulary = set(job["vocabulary"])
+        self.nudges = [Slip(number, "") for number in job["nudges"]]
+        self.vocabulary = vocabulary.of(job["texts"], job["comments"])
         self.literals: list[str] = job["literals"]
         self.options: dict[str, list[str]] = {}
         self.guards = {mark: str(guard) for mark, guard in job["guards"].items()}

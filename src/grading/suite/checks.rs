@@ -9,11 +9,13 @@ use super::paths::Notes;
 use super::{Solved, SuiteExaminer};
 use crate::base::text::pattern;
 use crate::language::suite::scripts::Script;
+use crate::language::syntax::instrument::Insertion;
 use crate::language::syntax::{File, descendants, instrument};
 use crate::task::{CheckList, Stop};
 
 /// Each slip costs a start of the runner.
 const MAX_SLIPS: usize = 12;
+const MAX_KEYWORD_BYTES: usize = 32;
 const MAX_LITERAL_BYTES: usize = 200;
 
 pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
@@ -36,12 +38,18 @@ pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
         let switch = solved.language.switch(&format!("slip{number}"));
         insertions.push((slip.function, slip.switched(&switch)));
     }
+    let directions = [slips.len(), slips.len() + 1];
+    let nudges = nudges(solved, directions);
+    let divides = !nudges.is_empty();
+    insertions.extend(nudges);
     let job = json!({
         "scripts": scripts(examiner, solved)?,
         "functions": functions,
         "guards": guards,
         "slips": Vec::from_iter(slips.iter().map(|slip| slip.function)),
-        "vocabulary": vocabulary(solved),
+        "nudges": if divides { &directions[..] } else { &[] },
+        "texts": texts(solved),
+        "comments": comments(solved),
         "literals": literals(solved),
         "lines": solved.lines(),
         "seed": examiner.seed,
@@ -67,15 +75,40 @@ fn scripts(examiner: &SuiteExaminer, solved: &Solved) -> anyhow::Result<Vec<Scri
         .collect())
 }
 
-/// The words of the project's names and of the solution's texts. Single letters are mostly data.
-fn vocabulary(solved: &Solved) -> BTreeSet<String> {
-    let mentions = solved.code.files.iter().flat_map(|file| &file.mentions);
-    let mut texts: BTreeSet<_> = mentions.map(|(name, _)| name.clone()).collect();
+/// The names and the short literals of all the project's code.
+fn texts(solved: &Solved) -> BTreeSet<String> {
+    let mut texts = BTreeSet::new();
+    for file in &solved.code.files {
+        texts.extend(file.mentions.iter().map(|(name, _)| name.clone()));
+        let own = file.spans("string");
+        let short = own.filter(|span| span.len() <= MAX_KEYWORD_BYTES);
+        texts.extend(short.map(|span| file.text(&span)));
+    }
     texts.extend(literals(solved));
-    let words = texts
-        .iter()
-        .flat_map(|text| pattern!("[A-Za-z]{2,}").find_iter(text));
-    words.map(|word| word.as_str().to_lowercase()).collect()
+    texts
+}
+
+fn comments(solved: &Solved) -> Vec<String> {
+    let files = solved.code.files.iter();
+    let texts = files.flat_map(|file| file.comments.iter().map(|span| file.text(span)));
+    texts.collect()
+}
+
+/// Moves each quotient of the solution up or down in its last digit, under the slips of these two
+/// numbers.
+fn nudges(solved: &Solved, numbers: [usize; 2]) -> Vec<(usize, Insertion)> {
+    let [up, down] = numbers.map(|number| solved.language.switch(&format!("slip{number}")));
+    let mut insertions = Vec::new();
+    for &function in &solved.restored {
+        let file = solved.code.file_of(function);
+        for division in instrument::divisions(&solved.code, function) {
+            if let Some((before, after)) = solved.language.nudged(file, division, &up, &down) {
+                let nudge = Insertion::around(division.byte_range(), before, &after);
+                insertions.push((function, nudge));
+            }
+        }
+    }
+    insertions
 }
 
 fn literals(solved: &Solved) -> BTreeSet<String> {

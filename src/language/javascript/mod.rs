@@ -196,6 +196,12 @@ impl SuiteLanguage for JavaScript {
         format!("(globalThis.process.env.TASKMINE_ON === '{name}')")
     }
 
+    fn nudged(&self, _: &File, _: Node, up: &str, down: &str) -> Option<(String, String)> {
+        let factor = format!("({up} ? 1 + 1e-15 : {down} ? 1 - 1e-15 : 1)");
+        let nudged = format!("typeof it === 'number' && it % 1 ? it * {factor} : it");
+        Some(("[".into(), format!("].reduce((_, it) => {nudged}, 0)")))
+    }
+
     fn stubs(&self, _: &File, _: &Function) -> Vec<(&'static str, String)> {
         let anything = "({ asymmetricMatch: () => true, valueOf: () => true })";
         [

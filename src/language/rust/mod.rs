@@ -241,6 +241,25 @@ impl SuiteLanguage for Rust {
         )
     }
 
+    fn nudged(
+        &self,
+        file: &File,
+        division: Node,
+        up: &str,
+        down: &str,
+    ) -> Option<(String, String)> {
+        // The syntax tells a type only by a literal or a cast.
+        let is_float = |operand: Node| {
+            pattern!(r"^\d+\.\d+$|^\(?[\w.()]+ as f64\)?$").is_match(&file.text_of(operand))
+        };
+        let mut operands = ["left", "right"].into_iter();
+        let divides_floats =
+            operands.any(|side| division.child_by_field_name(side).is_some_and(is_float));
+        let factor =
+            format!("if {up} {{ 1.0 + 1e-15 }} else if {down} {{ 1.0 - 1e-15 }} else {{ 1.0 }}");
+        divides_floats.then(|| ("(".into(), format!(" * {factor})")))
+    }
+
     fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)> {
         let returned = file
             .node(&function.whole)

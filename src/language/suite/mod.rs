@@ -81,6 +81,11 @@ pub trait SuiteLanguage: Sync {
     /// A condition that holds while the variable `TASKMINE_ON` has this value.
     fn switch(&self, name: &str) -> String;
 
+    /// What goes before and after a division, so that its last digit moves while one of two
+    /// conditions holds. A division of whole numbers gets nothing.
+    fn nudged(&self, file: &File, division: Node, up: &str, down: &str)
+    -> Option<(String, String)>;
+
     /// Each stub's name, and what the function returns under it.
     fn stubs(&self, file: &File, function: &Function) -> Vec<(&'static str, String)>;
 

@@ -277,6 +277,18 @@ pub fn boundaries(code: &Code, function: usize) -> Vec<Mutant> {
         .collect()
 }
 
+/// The divisions in a function that need not be constants.
+pub fn divisions(code: &Code, function: usize) -> Vec<Node<'_>> {
+    let file = code.file_of(function);
+    let body = &code.functions[function].body;
+    let mut nodes = descendants(file.node(body));
+    nodes.retain(|&node| {
+        let operator = node.child_by_field_name("operator");
+        operator.is_some_and(|sign| sign.kind() == "/") && !is_fixed(file, node, body)
+    });
+    nodes
+}
+
 /// What goes before and after a capture to change it, if it can be changed.
 fn mutation(file: &File, kind: &str, span: &Span) -> Option<(String, String)> {
     let syntax = file.syntax;
