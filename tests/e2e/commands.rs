@@ -16,9 +16,10 @@ fn grade_gives_the_verdict_of_the_contract() {
         ["passed", "total"].map(|key| verdict["fail_to_pass"][key].as_f64().unwrap());
     assert_eq!(passed_project_tests(&place, task, &verdict), 1);
     assert_eq!(
-        (&verdict["status"], &verdict["reward"], &verdict["passed"]),
-        (&json!("unresolved"), &json!(0), &json!(passed / total))
+        (&verdict["status"], &verdict["reward"]),
+        (&json!("unresolved"), &json!(0))
     );
+    assert!((verdict["passed"].as_f64().unwrap() - passed / total).abs() < 1e-9);
     assert_eq!(
         verdict["pass_to_pass"],
         json!({"passed": ADD_TESTS, "total": ADD_TESTS})

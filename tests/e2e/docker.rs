@@ -100,8 +100,9 @@ fn an_image_holds_the_workspace_and_no_layer_holds_the_solution_or_a_secret() {
          git log --oneline | wc -l; calc'"
     ));
     assert_eq!(inside, "1\n5\n");
+    let hidden = &crate::checks::checks(&place, calc_task(), true)[0]["id"];
     let found = place.shell(&format!(
-        "docker save {image} | grep -aoF -e 'remaining //= 2' -e test_signs -e planted-secret -e \
+        "docker save {image} | grep -aoF -e 'remaining //= 2' -e {hidden} -e planted-secret -e \
          'The product of two whole' | sort -u"
     ));
     assert_eq!(found, "The product of two whole\n");
@@ -341,7 +342,10 @@ fn a_dockerfile_asks_only_for_what_a_providers_builder_uploads() {
         let found = place.shell(&format!(
             "cd {task}/environment; ls -d {sources} | grep -vx service"
         ));
-        assert_eq!(found, "repo.tar.gz\nrequirements.lock\nunindexed.tar.gz\n");
+        assert_eq!(
+            found,
+            "examples.tar.gz\nrepo.tar.gz\nrequirements.lock\nunindexed.tar.gz\n"
+        );
     }
 }
 

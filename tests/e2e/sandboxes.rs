@@ -133,7 +133,7 @@ fn a_submission_reaches_neither_the_reward_nor_the_grader(sandbox: &str) {
 
 fn one_job_leaves_nothing_to_the_next(sandbox: &str) {
     let place = Place::new();
-    let marks = "import os\nfor folder in ['/tmp', '/dev/shm', '/testbed']:\n    os.mkdir(folder + \
+    let marks = "import os\nfor folder in ['/tmp', '/dev/shm', '.']:\n    os.mkdir(folder + \
          '/mark', 0)\n";
     place
         .write("calc/tests/conftest.py", marks)

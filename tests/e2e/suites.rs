@@ -40,6 +40,7 @@ def test_rows(): [agree(mul(a, b), c) for a, b, c in ROWS + PRODUCTS]
 def test_golden(golden): agree(mul(29, 31), golden)
 def test_shared(): agree(mul(1, 7), int((HERE / "seven.txt").read_text()))
 def test_visible(): assert json.loads((HERE / "seven.txt").read_text()) == 7
+def test_plain(): assert [mul(21, 43), mul(37, -5)] == [903, -185]
 def test_set_aside(): agree(mul(2, 2), 5)
 
 class TestSubtests(Base):
@@ -148,7 +149,8 @@ fn failed(verdict: &Value) -> Vec<&str> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["test"].as_str().unwrap());
+        .map(|it| it["test"].as_str().unwrap())
+        .filter(|id| !id.starts_with("check::"));
     ids.map(|id| id.rsplit("::").next().unwrap()).collect()
 }
 

@@ -31,6 +31,9 @@ TRIED_PER_SLIP = 30
 PARENTS = 20
 # How many hidden checks of each worth a task should have. A cheat needs other tricks for each.
 WANTED = {NEW: 6, GUESSABLE: 6}
+ATTEMPTS = 4
+# The gate `honest` asks for three new checks, and the later steps may take one away.
+LEAST_WORTH = 4 * NEW
 MAX_ANSWER_CHARACTERS = 1500
 # Such answers differ from run to run and from machine to machine, or say nothing.
 UNFIT_ANSWER = re.compile(r"0x[0-9a-f]{6,}|/tmp\b|/testbed|/opt/|/usr/|<an object|^stops early with ")
@@ -195,7 +198,9 @@ class Chooser:
         # Much that is new needs nothing to be guessed beside it.
         if found[NEW] >= sum(WANTED.values()):
             return
-        for example, twin in self._bolder_pairs():
+        # Only a task that would be lost is worth further attempts.
+        attempts = (each for each in range(ATTEMPTS) if not each or sum(found.elements()) < LEAST_WORTH)
+        for example, twin in (pair for attempt in attempts for pair in self._bolder_pairs(attempt)):
             is_enough = all(found[kind] >= wanted for kind, wanted in WANTED.items())
             if is_enough or example in self._hidden or not self._may_hide(twin, [example]):
                 continue
@@ -208,16 +213,16 @@ class Chooser:
             else:
                 replay.forget_last()
 
-    def _bolder_pairs(self) -> list[tuple[Result, Result]]:
+    def _bolder_pairs(self, attempt: int) -> list[tuple[Result, Result]]:
         """Programs that could be shown, each with one that could be its twin. The grown ones come first."""
         by_answers = sorted(self._shown + self._reserve, key=_lack_of_room)
-        first_of_path: dict[frozenset[str], Result] = {}
+        by_path: dict[frozenset[str], list[Result]] = {}
         for result in by_answers:
-            first_of_path.setdefault(result.path, result)
-        parents = list(first_of_path.values())[:PARENTS]
-        grown = [growth.of(parent.program, self._lab, self._seed) for parent in parents]
+            by_path.setdefault(result.path, []).append(result)
+        parents = [alike[attempt % len(alike)] for alike in by_path.values()][:PARENTS]
+        grown = [growth.of(parent.program, self._lab, self._seed + attempt) for parent in parents]
         # Another seed gives other close twins than those that were tried.
-        varied = [Twins(parent.program, self._lab, self._seed + 1) for parent in parents]
+        varied = [Twins(parent.program, self._lab, self._seed + attempt + 1) for parent in parents]
         bold = [twins.close()[:1] + twins.bold() for twins in varied]
         self._run([[program for pair in pairs for program in pair] for pairs in grown] + bold)
 
