@@ -69,6 +69,15 @@ class Variations(unittest.TestCase):
             self.assertEqual({tuple(each[:3]) for each in found}, {("female", "HS256", "1.1")})
             self.assertNotRegex(found[0][3], "pear|256")
 
+    def test_no_twin_turns_the_order_of_two_options_or_doubles_a_separator(self):
+        program = Program("", "show(f('/', 'a/', low=3, high=5))")
+        for seed in range(30):
+            for twin in Twins(program, LAB, seed).bold():
+                low, high = literals(twin.text)[2:]
+                self.assertLess(low, high, twin.text)
+        self.assertEqual(growth.of(program, LAB, 0), [])
+        self.assertIn("'a/b/a/b'", growth.of(Program("", "show(f('a/b'))"), LAB, 0)[0][0].text)
+
     def test_the_same_seed_gives_the_same_twins(self):
         program = Program("", "show(f('some words', [1, 22]))")
         self.assertEqual(Twins(program, LAB, 5).bold(), Twins(program, LAB, 5).bold())

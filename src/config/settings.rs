@@ -431,7 +431,7 @@ impl Cut {
 
 impl Gates {
     pub fn floor_of_library(&self) -> f64 {
-        self.min_killed.given().map_or(0.75, |&share| share)
+        self.min_killed.given().map_or(0.8, |&share| share)
     }
 
     /// A service's scenarios see only its answers, and no search adds to them where mutants survive.

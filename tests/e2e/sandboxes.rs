@@ -214,6 +214,8 @@ fn memory_and_output_are_limited(sandbox: &str) {
             "--workspace",
             "work",
             "-v",
+            "--timeout",
+            "8",
             "--sandbox",
             sandbox,
         ])

@@ -236,7 +236,9 @@ class Chooser:
             offers.append([(meant(first, parent), meant(second, parent)) for first, second in pairs])
         for parent, programs in zip(parents, bold):
             twins = filter(None, (meant(program, parent) for program in programs))
-            offers.append([(siblings.get(twin.signature, parent), twin) for twin in twins])
+            # Whatever is odd in a parent is odd in its twins, so one that is not shown yet has to be their example.
+            others = siblings if parent in self._shown else {}
+            offers.append([(others.get(twin.signature, parent), twin) for twin in twins])
         in_order = _in_turns(offers[: len(parents)]) + _in_turns(offers[len(parents) :])
         return [(example, twin) for example, twin in in_order if example and twin]
 

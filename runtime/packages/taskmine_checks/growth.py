@@ -62,7 +62,10 @@ class _Grower:
             contents = tokens.unquote(token.text)[1] if token.kind == "text" else ""
             # A text of one word is mostly a name, which means nothing once it is doubled.
             separator = re.search(r"[&;,/|]|\\n| ", contents)
-            if separator and len(contents) <= MAX_REPEATED_CHARACTERS:
+            if not separator or len(contents) > MAX_REPEATED_CHARACTERS:
+                continue
+            # Two separators in a row mean something else than one.
+            if not contents.startswith(separator[0]) and not contents.endswith(separator[0]):
                 yield functools.partial(grow, position, separator[0])
 
     def by_names(self) -> Iterator[Growth]:

@@ -142,12 +142,27 @@ class Twins:
             other = None
             if token.kind == "number" and token.text.strip("0.") and len(token.text) <= MAX_DIGITS:
                 other = self._nearby(token.text)
+                if not self._keeps_order_of_keywords(position, other):
+                    continue
             elif token.kind == "name" and token.text in truths:
                 other = truths[token.text == truths[0]]
             elif token.kind == "text":
                 other = self._with_one_other_piece(token)
             if other:
                 yield tokens.join([*self._tokens[:position], token._replace(text=other), *self._tokens[position + 1 :]])
+
+    def _keeps_order_of_keywords(self, position: int, number: str) -> bool:
+        """Options such as `min=1, max=5` may be valid only in their order."""
+        given = {
+            at: float(token.text)
+            for at, token in enumerate(self._tokens)
+            if token.kind == "number" and self._tokens[at - 1].text == "="
+        }
+        if position not in given:
+            return True
+        old = given.pop(position)
+        low, high = sorted([old, float(number)])
+        return not any(low <= other <= high for other in given.values())
 
     def _with_one_other_piece(self, token: Token) -> str | None:
         pieces = [found for found in self._pieces(token) if found[3] or (found[2] or "").lower() in self._free_words]

@@ -29,8 +29,14 @@ def meaningful(files: list[str], sources: Iterable[Source]) -> set[str]:
                 if isinstance(text, (str, bytes)):
                     texts.append(text if isinstance(text, str) else text.decode(errors="replace"))
     texts += [node.arg for source in sources for node in ast.walk(source.module) if isinstance(node, ast.arg)]
+    # The name of a file or a folder can be a value too, as that of a locale is.
+    texts += [path.stem for folder in {Path(file).parent for file in files} for path in _two_levels(folder)]
     short = [text for text in texts if len(text) <= MAX_KEYWORD_CHARACTERS]
     return vocabulary.of(short, prose=[text for text in texts if len(text) > MAX_KEYWORD_CHARACTERS])
+
+
+def _two_levels(folder: Path) -> list[Path]:
+    return [*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")]
 
 
 def literals(sources: Iterable[Source]) -> list[str]:
