@@ -53,12 +53,14 @@ class Chooser:
         self._hidden: list[Result] = []
         # Programs that may be shown, if a slip or the want of telling twins calls for them.
         self._reserve: list[Result] = []
+        # Odd programs for which the solution has a branch. One may need that branch where its example does not.
+        self._provided_for: list[Result] = []
         self._pursued: set[str] = set()
 
     def choose(self, tests: Sequence[Sequence[Script]], stricter: Sequence[Script]) -> list[dict[str, Any]]:
         """Each test comes in one form or more, the best first. `stricter` ones compare more than their tests did."""
         seeds = self._run_seeds(tests, self._budget * SEEDS_PER_EXAMPLE)
-        self._cover(seeds, by_values=True)
+        self._cover(seeds)
         self._reserve = seeds + self._run_seeds([[script] for script in stricter], self._budget)
         self._explore()
         for _ in range(PURSUITS):
@@ -103,12 +105,11 @@ class Chooser:
             pending = [assertion for assertion, own in zip(pending, fitting) if not own]
         return list(found.values())
 
-    def _cover(self, offered: Sequence[Result], by_values: bool) -> None:
-        self._shown += cover.extend(self._shown, offered, lambda result: result.branches, 2 * self._budget)
-        if by_values:
-            self._shown += cover.extend(self._shown, offered, _features, self._budget - len(self._shown))
-            # One path can serve many cases, as a pattern or a table does.
-            self._shown += cover.extend(self._shown, offered, _answers, self._budget * 3 // 4 - len(self._shown))
+    def _cover(self, seeds: Sequence[Result]) -> None:
+        self._shown += cover.extend(self._shown, seeds, lambda result: result.branches, 2 * self._budget)
+        self._shown += cover.extend(self._shown, seeds, _features, self._budget - len(self._shown))
+        # One path can serve many cases, as a pattern or a table does.
+        self._shown += cover.extend(self._shown, seeds, _answers, self._budget * 3 // 4 - len(self._shown))
 
     def _explore(self) -> None:
         """Tries the edges of the examples, and shows those that take a new branch."""
@@ -117,12 +118,12 @@ class Chooser:
         odd = {edge.program for own in offers for edge in own if edge.is_odd}
         programs = [[edge.program for edge in own] for own in offers]
         meant = self._run_variants(self._shown, programs, self._budget * EDGES_PER_EXAMPLE)
-        self._cover(meant, by_values=False)
+        self._show_new_branches(meant)
         self._reserve += [result for result in meant if result.program not in odd]
 
     def _pursue(self) -> None:
         """Varies the programs that come closest to a branch which no example takes, and shows those that get there."""
-        taken = {branch for example in self._shown for branch in example.branches}
+        taken = self._taken_branches()
         guards = {guard for branch, guard in self._lab.guards.items() if guard in taken and branch not in taken}
         shortest = sorted(self._shown, key=lambda result: len(result.program.text))
         closest = [[each for each in shortest if guard in each.branches] for guard in sorted(guards - self._pursued)]
@@ -133,7 +134,15 @@ class Chooser:
         for parent in parents:
             pushed = [edge.program for edge in edges.of(parent.program, self._lab, literals, self._seed + 1)]
             offers.append(_in_turns([misuse.of(parent, self._lab, self._seed), pushed]))
-        self._cover(self._run_variants(parents, offers, self._budget * MISUSES_PER_EXAMPLE), by_values=False)
+        self._show_new_branches(self._run_variants(parents, offers, self._budget * MISUSES_PER_EXAMPLE))
+
+    def _show_new_branches(self, variants: Sequence[Result]) -> None:
+        taken = self._taken_branches()
+        self._provided_for += [variant for variant in variants if not variant.branches <= taken]
+        self._shown += cover.extend(self._shown, variants, lambda result: result.branches, 2 * self._budget)
+
+    def _taken_branches(self) -> set[str]:
+        return {branch for example in self._shown for branch in example.branches}
 
     def _run_variants(self, parents: Sequence[Result], offers: Sequence[Sequence[Program]], most: int) -> list[Result]:
         """Runs the first of each parent's variants. Leaves out those on which the solution fails by accident."""
@@ -149,7 +158,8 @@ class Chooser:
 
     def _show_what_notices(self, slips: Sequence[Slip]) -> list[Slip]:
         """Shows a program for each slip that no example notices. Gives the slips for which there is none."""
-        distinct = list({(result.path, result.values): result for result in self._reserve}.values())
+        offered = self._reserve + self._provided_for
+        distinct = list({(result.path, result.values): result for result in offered}.values())
         surviving = []
         for slip in slips:
             examples = _reaching(slip, self._shown)
