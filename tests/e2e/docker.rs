@@ -320,7 +320,10 @@ fn the_engine_is_that_of_the_docker_commands_context_unless_a_host_is_set() {
 #[test]
 fn a_dockerfile_asks_only_for_what_a_providers_builder_uploads() {
     let place = Place::new();
-    for task in [calc_task(), crate::services::plain_task()] {
+    for (task, examples) in [
+        (calc_task(), "examples.tar.gz\n"),
+        (crate::services::plain_task(), ""),
+    ] {
         let dockerfile = place.read(&format!("{task}/environment/Dockerfile"));
         assert!(
             dockerfile.starts_with("ARG BASE_IMAGE=python:3.12-trixie\n")
@@ -344,7 +347,7 @@ fn a_dockerfile_asks_only_for_what_a_providers_builder_uploads() {
         ));
         assert_eq!(
             found,
-            "examples.tar.gz\nrepo.tar.gz\nrequirements.lock\nunindexed.tar.gz\n"
+            format!("{examples}repo.tar.gz\nrequirements.lock\nunindexed.tar.gz\n")
         );
     }
 }

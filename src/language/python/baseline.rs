@@ -197,13 +197,10 @@ pub fn exports(
 }
 
 fn cache_key(runner: &TestRunner, tree: &Tree) -> Digest {
-    Digest::default()
-        .with(env!("CARGO_PKG_VERSION"))
-        .with(runtime::pytest_surveyor().digest())
-        .with(tree.digest())
-        .with(runner.environment.digest())
-        .with_json(&runner.limits)
-        .with(runner.machine.sandbox.name())
+    let surveyor = runtime::pytest_surveyor();
+    runner
+        .key_of(tree)
+        .with(surveyor.digest())
         .with(CACHE_LAYOUT)
 }
 

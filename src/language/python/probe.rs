@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::code::{Code, PieceId};
 use super::reads::Reads;
 use super::trial::Trial;
+use crate::base::digest::Digest;
 use crate::base::fault::fail;
 use crate::base::text;
 use crate::base::tree::Tree;
@@ -151,6 +152,16 @@ impl TestRunner<'_> {
             self.machine.cache.note_doubt();
         }
         Ok(report)
+    }
+
+    /// All that a run on `tree` depends on, but for the probe and its request.
+    pub fn key_of(&self, tree: &Tree) -> Digest {
+        Digest::default()
+            .with(env!("CARGO_PKG_VERSION"))
+            .with(tree.digest())
+            .with(self.environment.digest())
+            .with_json(&self.limits)
+            .with(self.machine.sandbox.name())
     }
 
     fn run(&self, job: &Job) -> Result<Report> {

@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::code::module_name;
@@ -12,12 +13,14 @@ use super::probe::{Report, TestRunner};
 use super::solved::Solved;
 use crate::base::text;
 use crate::base::text::pattern;
+use crate::base::tree::Tree;
 use crate::language::Standard;
+use crate::sandbox::runtime;
 use crate::task::{CheckList, Finding, Replayed, Stop, mutant_budget};
 
 const MAX_MUTANTS: usize = 50;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trial {
     /// The fail-to-pass tests that took part: those that pass without the other tests before them.
@@ -64,9 +67,19 @@ impl Trial {
         job["is_package"] = json!(request.solved.is_package);
         let is_of_solution = |name: &str| request.solved.defines(name);
         job["imports"] = json!(stated_imports(request.statement, is_of_solution));
-        let mut report = runner.probe(&request.solved.tree, job)?;
-        let trial = report.trial.take().filter(|trial| !trial.tests.is_empty());
-        trial.ok_or_else(|| untried("the tests cannot be tried in forks", &report))
+        let tree = &request.solved.tree;
+        let try_all = || {
+            let mut report = runner.probe(tree, job.clone())?;
+            let trial = report.trial.take().filter(|trial| !trial.tests.is_empty());
+            Ok(trial.ok_or_else(|| untried("the tests cannot be tried in forks", &report)))
+        };
+        // `verify` wants the whole trial, and takes nothing on trust.
+        let outcome = if ends_when_lost {
+            cached(runner, tree, &job, try_all)?
+        } else {
+            try_all()?
+        };
+        Ok(outcome.map_err(Finding::Untried)?)
     }
 }
 
@@ -81,9 +94,28 @@ pub fn make_checks(
     job["sources"] = json!(Vec::from_iter(request.solved.sources().paths()));
     job["unstated"] = json!(unstated);
     job["unfit"] = json!(unfit);
-    let mut report = runner.probe(&request.solved.tree, job)?;
-    let checks = report.checks.take();
-    checks.ok_or_else(|| untried("no checks can be made of the tests", &report))
+    let tree = &request.solved.tree;
+    let outcome = cached(runner, tree, &job, || {
+        let mut report = runner.probe(tree, job.clone())?;
+        let checks = report.checks.take();
+        Ok(checks.ok_or_else(|| untried("no checks can be made of the tests", &report)))
+    })?;
+    Ok(outcome.map_err(Finding::Untried)?)
+}
+
+/// These probes cost the most, and a cut that comes again with other prose or limits for the agent
+/// asks the same of them.
+fn cached<T: Serialize + DeserializeOwned>(
+    runner: &TestRunner,
+    tree: &Tree,
+    job: &Value,
+    probe: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let key = runner
+        .key_of(tree)
+        .with(runtime::pytest_probe().digest())
+        .with_json(job);
+    runner.machine.cache.value("trials", &key.hex(), probe)
 }
 
 impl TrialRequest<'_> {
@@ -117,13 +149,13 @@ impl TrialRequest<'_> {
     }
 }
 
-fn untried(failure: &str, report: &Report) -> Stop {
+fn untried(failure: &str, report: &Report) -> String {
     let cause = if report.timed_out {
         "they take too long".into()
     } else {
         text::last_lines(&report.output, 2)
     };
-    Finding::Untried(format!("{failure}: {cause}")).into()
+    format!("{failure}: {cause}")
 }
 
 /// The imports of the solution's names that a statement gives as inline code, however its template
