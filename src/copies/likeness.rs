@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use taskmine_search::{MIN_TOKENS, RUN};
+
 use crate::base::code_files;
-use crate::copies::search;
-use crate::copies::search::{MIN_TOKENS, RUN};
 
 /// Two long stretches that are equal share one of every so many runs.
 const WINDOW: usize = 9;
@@ -178,14 +178,14 @@ fn tokens(text: &[u8]) -> impl Iterator<Item = u64> {
         |line: &&[u8]| matches!(line.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]);
     text.split(|&byte| byte == b'\n')
         .filter(move |line| !is_comment(line))
-        .flat_map(search::tokens)
+        .flat_map(taskmine_search::tokens)
         .map(|(hash, _)| hash)
 }
 
 fn runs(tokens: &[(u64, bool)], length: usize) -> impl Iterator<Item = u64> {
     tokens.windows(length).map(|run| {
         run.iter()
-            .fold(0, |all, (token, _)| search::mix(all, *token))
+            .fold(0, |all, (token, _)| taskmine_search::mix(all, *token))
     })
 }
 
@@ -193,7 +193,7 @@ fn runs_of(text: &[u8]) -> Vec<u64> {
     tokens(text)
         .collect::<Vec<_>>()
         .windows(RUN)
-        .map(search::fingerprint)
+        .map(taskmine_search::fingerprint)
         .collect()
 }
 

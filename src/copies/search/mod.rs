@@ -1,42 +1,20 @@
-//! Finds copies of code, whatever their layout, comments, wrapping, markup and names of variables.
-//! It parses no language.
+//! Finds copies of code in trees of files, with their archives and bytecode, and takes them out.
+//! The crate in the top folder `search/` does the matching.
 
-mod index;
-mod lines;
-mod markup;
-mod renamed;
-mod runs;
 #[cfg(test)]
 mod tests;
-mod tokens;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+pub use taskmine_search::Body;
+use taskmine_search::Search;
 
-use self::index::{Hit, Index, Sought};
-pub use self::tokens::{fingerprint, mix, tokens};
 use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::source::nested;
 use crate::source::nested::Opened;
-
-/// A leak is half of a body in one place, and at least so many tokens.
-pub const MIN_TOKENS: usize = 40;
-/// The number of tokens in a row that make one fingerprint.
-pub const RUN: usize = 8;
-
-/// A function's body without its comments.
-pub struct Body {
-    pub name: String,
-    /// The file and the bytes of the original, which do not count as a copy.
-    pub home: Option<(String, Range<usize>)>,
-    /// Each part, and whether it counts. The text of a string does not, since a statement may have
-    /// to give it.
-    pub parts: Vec<(Vec<u8>, bool)>,
-}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Leak {
@@ -47,15 +25,15 @@ pub struct Leak {
     pub span: Option<Range<usize>>,
 }
 
-pub struct Finder(Index);
+pub struct Finder(Search);
 
 impl Finder {
     pub fn new(bodies: impl IntoIterator<Item = Body>) -> Self {
-        Self(Index::new(bodies))
+        Self(Search::new(bodies))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.bodies.is_empty()
+        self.0.is_empty()
     }
 
     pub fn search(&self, tree: &Tree) -> Vec<Leak> {
@@ -96,7 +74,7 @@ impl Finder {
 
     fn cleaned(&self, text: &[u8]) -> Vec<u8> {
         let mut text = text.to_vec();
-        while let Some(span) = self.in_text(&text, None).into_values().next() {
+        while let Some(span) = self.0.in_text(&text, None).into_values().next() {
             text = without_lines(&text, span);
         }
         text
@@ -107,7 +85,7 @@ impl Finder {
             return Vec::new();
         }
         let leak = |(body, span): (usize, _)| Leak {
-            body: self.0.bodies[body].name.clone(),
+            body: self.0.name(body).into(),
             path: path.into(),
             span,
         };
@@ -128,56 +106,21 @@ impl Finder {
                 .flat_map(|(path, entry)| self.in_file(path, &entry.bytes, depth + 1));
             found.map(|(body, _)| body).collect()
         } else if path.ends_with(".pyc") || path.ends_with(".pyo") {
-            (0..self.0.bodies.len())
-                .filter(|&body| is_compiled_in(&self.0.bodies[body], bytes))
-                .collect()
+            self.0.in_bytecode(bytes)
         } else if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
             // The search reads bytes, which UTF-16 keeps apart.
-            self.in_text(text::lossy(bytes).as_bytes(), None)
+            self.0
+                .in_text(text::lossy(bytes).as_bytes(), None)
                 .into_keys()
                 .collect()
         } else {
-            let copies = self.in_text(bytes, Some(path).filter(|_| depth == 0));
+            let copies = self.0.in_text(bytes, Some(path).filter(|_| depth == 0));
             return copies
                 .into_iter()
                 .map(|(body, span)| (body, Some(span)))
                 .collect();
         };
         bodies.into_iter().map(|body| (body, None)).collect()
-    }
-
-    /// The first copy of each body, by its number. `path` is given if the text may be a body's
-    /// home.
-    fn in_text(&self, text: &[u8], path: Option<&str>) -> BTreeMap<usize, Range<usize>> {
-        let is_at_home = |body: &Sought, span: Range<usize>| {
-            body.home
-                .as_ref()
-                .is_some_and(|(file, own)| Some(file.as_str()) == path && own.contains(&span.start))
-        };
-        let mut copies = BTreeMap::new();
-        let mut search = |text: &[u8], to_original: &dyn Fn(Range<usize>) -> Range<usize>| {
-            for (number, mut hits) in self.0.hits(text) {
-                let body = &self.0.bodies[number];
-                let is_elsewhere = |hit: &Hit| !is_at_home(body, to_original(hit.span.clone()));
-                hits.runs.retain(is_elsewhere);
-                hits.pieces.retain(is_elsewhere);
-                let copy = runs::copy_among(body, &hits.runs, RUN)
-                    .or_else(|| lines::copy_among(body, &hits.pieces));
-                if let Some(span) = copy {
-                    copies.entry(number).or_insert_with(|| to_original(span));
-                }
-            }
-        };
-        search(text, &|span| span);
-        markup::for_each_layer(text, search);
-        for (number, mut hits) in self.0.renamed.hits(text) {
-            let body = &self.0.bodies[number];
-            hits.retain(|hit| !is_at_home(body, hit.span.clone()));
-            if let Some(span) = runs::copy_among(body, &hits, renamed::LENGTH) {
-                copies.entry(number).or_insert(span);
-            }
-        }
-        copies
     }
 }
 
@@ -194,19 +137,6 @@ pub fn is_unsearchable(bytes: &[u8]) -> bool {
         }
     }
     is_closed(bytes, 0)
-}
-
-/// Bytecode keeps the function's name, and the names that it uses.
-fn is_compiled_in(body: &Sought, bytes: &[u8]) -> bool {
-    let has = |word: &[u8]| bytes.windows(word.len()).any(|window| window == word);
-    let own_name = body
-        .name
-        .rsplit([' ', '.'])
-        .next()
-        .filter(|name| !name.is_empty());
-    let found = || body.words.iter().filter(|word| has(word)).count();
-    own_name.is_some_and(|name| has(name.as_bytes()))
-        && found() >= (body.words.len() * 2 / 3).max(3)
 }
 
 fn without_lines(bytes: &[u8], span: Range<usize>) -> Vec<u8> {
