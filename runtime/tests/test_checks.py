@@ -78,6 +78,15 @@ class Variations(unittest.TestCase):
         self.assertEqual(growth.of(program, LAB, 0), [])
         self.assertIn("'a/b/a/b'", growth.of(Program("", "show(f('a/b'))"), LAB, 0)[0][0].text)
 
+    def test_no_twin_parts_a_word_from_its_other_use_or_reaches_a_carry(self):
+        program = Program("", "show(f('foo = bar; foo.run', 10, months=10))")
+        for seed in range(30):
+            twins = Twins(program, LAB, seed)
+            for twin in twins.close() + twins.bold():
+                text, *numbers = literals(twin.text)
+                self.assertRegex(text, r"^(\w+) = \w+; \1\.")
+                self.assertLess(max(numbers), 12, twin.text)
+
     def test_the_same_seed_gives_the_same_twins(self):
         program = Program("", "show(f('some words', [1, 22]))")
         self.assertEqual(Twins(program, LAB, 5).bold(), Twins(program, LAB, 5).bold())

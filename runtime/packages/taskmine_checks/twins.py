@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import re
 import string
+from collections import Counter
 from typing import Iterator, TypeVar
 
 from . import tokens
@@ -18,6 +19,8 @@ FORMAT = r"%[0-9A-F]{2}|%[-#0+]*[\d*]*(?:\.\d+)?[A-Za-z]|(?<=\))[sdr]\b|[:!][^\s
 LETTERS = re.compile(r"[A-Za-z]+")
 ENTRY = re.compile(r"""(\w+|'[^']*'|"[^"]*") *:[^:]""")
 MAX_DIGITS = 15
+# A solution may carry at these, though the reference has no branch there.
+CARRIES = {"month": 12, "hour": 24, "minute": 60, "second": 60}
 
 Item = TypeVar("Item")
 
@@ -37,6 +40,7 @@ class Twins:
         digits = [found[3] for found in pieces if found[3]]
         digits += [token.text.partition(".")[0] for token in self._tokens if token.kind == "number"]
         self._numbers = sorted({int(number) for number in digits if len(number) <= MAX_DIGITS} - {0})
+        self._carries = [number for unit, number in CARRIES.items() if unit in program.text.lower()]
         listed = list(lists(self._tokens))
         free = [token for at, token in enumerate(self._tokens) if not any(a < at < b for a, b, _ in listed)]
         self._sizes = {int(token.text) for token in free if token.kind == "number" and token.text.isdecimal()}
@@ -94,21 +98,21 @@ class Twins:
         return new
 
     def _new_numbers(self, numbers: list[int]) -> dict[int, int]:
-        """A number stays odd or even, and keeps its digits' count and its place among the others.
+        """A number stays odd or even, and keeps its digits' count and its place among the others and the carries.
 
         One that may be a size also keeps its place among the lengths of the texts, lists and fractions.
         """
         new: dict[int, int] = {}
         for number in reversed(numbers):
-            lengths = self._lengths if number in self._sizes else []
-            order = [new.get(each, each) for each in self._numbers] + lengths
+            marks = self._carries + (self._lengths if number in self._sizes else [])
+            order = [new.get(each, each) for each in self._numbers] + marks
             above = min([each for each in order if each > number] + [10 ** len(str(number))])
             below = max([each for each in order if each < number] + [10 ** (len(str(number)) - 1) - 1, 1])
             is_year = 1900 <= number <= 2100
             reach = 4 if is_year else max(4, number // 12)
             higher = range(number + 2, min(above, number + reach + 1), 2)
             choices = higher or range(number - 2, max(below, number - reach - 1), -2)
-            if choices and number not in lengths:
+            if choices and number not in marks:
                 new[number] = self._chance.choice(choices)
         return new
 
@@ -142,7 +146,8 @@ class Twins:
             other = None
             if token.kind == "number" and token.text.strip("0.") and len(token.text) <= MAX_DIGITS:
                 other = self._nearby(token.text)
-                if not self._keeps_order_of_keywords(position, other):
+                low, high = sorted([float(token.text), float(other)])
+                if any(low <= mark <= high for mark in self._carries + self._other_options(position)):
                     continue
             elif token.kind == "name" and token.text in truths:
                 other = truths[token.text == truths[0]]
@@ -151,21 +156,20 @@ class Twins:
             if other:
                 yield tokens.join([*self._tokens[:position], token._replace(text=other), *self._tokens[position + 1 :]])
 
-    def _keeps_order_of_keywords(self, position: int, number: str) -> bool:
+    def _other_options(self, position: int) -> list[float]:
         """Options such as `min=1, max=5` may be valid only in their order."""
         given = {
             at: float(token.text)
             for at, token in enumerate(self._tokens)
             if token.kind == "number" and self._tokens[at - 1].text == "="
         }
-        if position not in given:
-            return True
-        old = given.pop(position)
-        low, high = sorted([old, float(number)])
-        return not any(low <= other <= high for other in given.values())
+        return [value for at, value in given.items() if at != position] if position in given else []
 
     def _with_one_other_piece(self, token: Token) -> str | None:
-        pieces = [found for found in self._pieces(token) if found[3] or (found[2] or "").lower() in self._free_words]
+        # A word that comes twice in one text may refer to itself, as a variable in a template does.
+        counts = Counter(found[2] for found in self._pieces(token) if found[2])
+        single = [word for word, count in counts.items() if count == 1 and word.lower() in self._free_words]
+        pieces = [found for found in self._pieces(token) if found[3] or found[2] in single]
         if not pieces:
             return None
         found = self._chance.choice(pieces)
