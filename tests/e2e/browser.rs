@@ -17,23 +17,39 @@ pub struct Browser {
     session: String,
 }
 
+/// The process and its port, unless it ends at once.
+fn start_driver() -> Option<(Child, String)> {
+    let mut driver = Command::new("chromedriver")
+        .arg("--port=0")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let port = BufReader::new(driver.stdout.as_mut().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .inspect(|line| println!("{line}"))
+        .find_map(|it| Some(it.split_once("successfully on port ")?.1.replace('.', "")));
+    if port.is_none() {
+        driver.wait().unwrap();
+    }
+    Some((driver, port?))
+}
+
 impl Browser {
     /// Its downloads go to `folder`.
     pub fn start(folder: &Path) -> Option<Self> {
-        let Ok(mut driver) = Command::new("chromedriver")
-            .arg("--port=0")
-            .stdout(Stdio::piped())
-            .spawn()
-        else {
+        if Command::new("chromedriver")
+            .arg("--version")
+            .output()
+            .is_err()
+        {
             skip("it needs chromium and chromedriver");
             return None;
-        };
-        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap())
-            .lines()
-            .map(Result::unwrap);
-        let port = lines
-            .find_map(|it| Some(it.split_once("successfully on port ")?.1.replace('.', "")))
-            .unwrap();
+        }
+        // It takes a port that is free for IPv6, and ends if another test has that for IPv4.
+        let (driver, port) = (0..5)
+            .find_map(|_| start_driver())
+            .expect("chromedriver starts");
         let client = reqwest::blocking::Client::builder()
             .no_proxy()
             .timeout(None)

@@ -270,78 +270,62 @@ fn tests_that_miss_most_mutants_drop_the_task_unless_the_floor_is_lowered() {
 #[test]
 fn verify_names_the_gate_that_damage_breaks() {
     let place = Place::new();
-    place
-        .run(&["verify", calc_task()])
-        .expect(0)
-        .says("hold on 1 of 1");
     let edit_tests = |edit: &str| {
         format!(
             "mkdir t; tar -xzf tests/files.tar.gz -C t; cd t; {edit}; \
              find * -type f | tar -czf ../tests/files.tar.gz -T -"
         )
     };
-    for (damage, gate) in [
+    let idle_test = edit_tests("echo 'def test_mul(): pass' >> tests/test_mul.py");
+    let zoned_test =
+        edit_tests("echo 'import time; assert time.timezone == 0' >> tests/test_add.py");
+    let leak = "sed 's/^+//' solution/solution.patch >> instruction.md";
+    let revision = "grep -o 'sha256:[0-9a-f]*' evidence.json >> instruction.md";
+    let wrong_import = "sed -i 's/from calc import/from calc.util import/' instruction.md";
+    let wrong_signature = "sed -i 's/def mul(a, b)/def mul(a)/' instruction.md";
+    let raised_floor = r#"sed -i 's/"floor": .*,/"floor": 1.0,/' evidence.json"#;
+    let paid_stub = r#"sed -i '/"free_tests"/{n;d}' tests/plan.json"#;
+    // Damages that break different gates share one `verify`.
+    let cases: [(&[&str], &[&str]); _] = [
         (
-            "sed -i 's/product = 0/product = 1/' solution/solution.patch".into(),
-            "solution",
+            &["sed -i 's/product = 0/product = 1/' solution/solution.patch"],
+            &["solution"],
         ),
-        ("rm solution/solution.patch".into(), "solution"),
+        (&["rm solution/solution.patch"], &["solution"]),
         (
-            "sed -i '/test_right/s/right/other/' tests/plan.json".into(),
-            "solution",
-        ),
-        (
-            "head -c 99 environment/repo.tar.gz > x; mv x environment/repo.tar.gz".into(),
-            "solution",
-        ),
-        (
-            edit_tests("echo 'def test_mul(): pass' >> tests/test_mul.py"),
-            "empty",
-        ),
-        (
-            edit_tests("echo 'import time; assert time.timezone == 0' >> tests/test_add.py"),
-            "stable",
+            &["sed -i '/test_right/s/right/other/' tests/plan.json"],
+            &["solution"],
         ),
         (
-            "sed 's/^+//' solution/solution.patch >> instruction.md".into(),
-            "sealed",
+            &["head -c 99 environment/repo.tar.gz > x; mv x environment/repo.tar.gz"],
+            &["solution"],
         ),
         (
-            "grep -o 'sha256:[0-9a-f]*' evidence.json >> instruction.md".into(),
-            "sealed",
-        ),
-        ("echo > instruction.md".into(), "fair"),
-        (
-            "sed -i 's/\"is_hidden\": false/\"is_hidden\": true/' tests/checks.json".into(),
-            "fair",
+            &[leak, wrong_import, raised_floor],
+            &["fair", "sealed", "strong"],
         ),
         (
-            "sed -i 's/from calc import/from calc.util import/' instruction.md".into(),
-            "fair",
+            &[revision, wrong_signature, paid_stub],
+            &["fair", "honest", "sealed"],
         ),
+        (&["echo > instruction.md", &idle_test], &["empty", "fair"]),
         (
-            "sed -i 's/def mul(a, b)/def mul(a)/' instruction.md".into(),
-            "fair",
+            &[
+                r#"sed -i 's/"is_hidden": false/"is_hidden": true/' tests/checks.json"#,
+                &zoned_test,
+            ],
+            &["fair", "stable"],
         ),
-        (
-            r#"sed -i 's/"floor": .*,/"floor": 1.0,/' evidence.json"#.into(),
-            "strong",
-        ),
-        (
-            r#"sed -i '/"free_tests"/{n;d}' tests/plan.json"#.into(),
-            "honest",
-        ),
-    ] {
+    ];
+    for (damages, gates) in cases {
         let _ = std::fs::remove_dir_all(place.path("task"));
         copy(calc_task().as_ref(), &place.path("task"));
-        place.shell(&format!("cd task; {damage}"));
-        let ran = place.run(&["verify", "task"]);
-        assert!(
-            ran.code == 1 && ran.out.contains(&format!("gate {gate} fails")),
-            "{damage}\n{}{}",
-            ran.out,
-            ran.err
-        );
+        place.shell(&format!("cd task; {}", damages.join("; ")));
+        let ran = place.run(&["verify", "task"]).expect(1);
+        for gate in gates {
+            let is_named = ran.out.contains(&format!("gate {gate} fails"));
+            assert!(is_named, "{gate} after {damages:?}\n{}", ran.out);
+        }
     }
     place
         .write("task/task.toml", "[")

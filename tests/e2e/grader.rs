@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::support::*;
+use crate::verdicts;
 
 const WRONG: &str = "def mul(a, b): return 0\n";
 
@@ -332,27 +333,48 @@ def test_odd(x): assert calc.mul(4, 4) == 16
 }
 
 #[test]
-fn fifty_thousand_long_ids_are_graded_in_one_run() {
+fn more_ids_than_a_command_line_holds_are_graded_in_one_run() {
     let place = Place::new();
     copy(calc_task().as_ref(), &place.path("task"));
     place.allow_edits("task");
-    let test = "import pytest\n@pytest.mark.parametrize('n', [f'{n:080}' for n in range(50001)])\n\
-         def test_n(n): assert int(n) < 50000\n";
+    let test = "import pytest\n@pytest.mark.parametrize('n', [f'{n:0800}' for n in range(5001)])\n\
+         def test_n(n): assert int(n) < 5000\n";
     place.shell("mkdir files; tar -xzf task/tests/files.tar.gz -C files");
     place
         .write("files/tests/test_many.py", test)
         .shell("cd files; find * -type f | tar -czf ../task/tests/files.tar.gz -T -");
     let mut plan = place.json("task/tests/plan.json");
-    plan["pass_to_pass"] = (0..50_000)
-        .map(|n| format!("tests/test_many.py::test_n[{n:080}]"))
+    plan["pass_to_pass"] = (0..5000)
+        .map(|n| format!("tests/test_many.py::test_n[{n:0800}]"))
         .collect();
     let verdict = place
         .write("task/tests/plan.json", plan.to_string())
         .grade("task", &["--solution"]);
     assert_eq!(
         (&verdict["status"], &verdict["pass_to_pass"]["passed"]),
-        (&json!("resolved"), &json!(50_000))
+        (&json!("resolved"), &json!(5000))
     );
+}
+
+#[test]
+fn a_hanging_submission_gets_a_limit_by_the_reference_or_the_one_that_is_given() {
+    let place = verdicts::solved_with("import time\ntime.sleep(9999)");
+    let limit = |options: &[&str]| -> u32 {
+        let verdict = verdicts::grade_work(&place, options);
+        assert_eq!(verdict["status"], "timeout");
+        verdict["message"]
+            .as_str()
+            .unwrap()
+            .split(' ')
+            .rev()
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    assert!((31..150).contains(&limit(&[])));
+    place.write("short.toml", "limits.suite_seconds = 9\n");
+    assert_eq!(limit(&["--config", "short.toml"]), 9);
 }
 
 #[test]

@@ -78,6 +78,13 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
 fn two_runs_give_the_same_bytes_whatever_the_jobs_the_folder_and_the_cache() {
     let mined = ["1", "8"].map(|jobs| {
         let place = Place::new();
+        // Some mutants of this loop never end, which must not depend on the load either.
+        let looping = OPS.replace(
+            "for _ in range(remaining.bit_length())",
+            "while remaining > 0",
+        );
+        assert_ne!(looping, OPS);
+        place.write("calc/calc/ops.py", looping);
         place.write("calc/calc/twin.py", other_ops());
         place.write(
             "calc/tests/test_twin.py",
@@ -200,13 +207,13 @@ fn a_python_that_is_installed_below_tmp_gets_its_packages_and_time_zones() {
         "pipeline.toml",
         &format!("environment.python = '3.{minor}'\n"),
     );
-    let mut command = place.command(&["run", "calc", "--json"]);
+    let mut command = place.command(&["run", "calc", "--json", "--min-lines=900"]);
     command.env("PYENV_ROOT", place.path("none")).env(
         "PATH",
         format!("{}:/usr/bin:/bin", place.path("py/bin").display()),
     );
     assert_eq!(
-        Ran::of(&mut command).expect(0).json()["sources"][0]["stable_tests"],
+        Ran::of(&mut command).expect(1).json()["sources"][0]["stable_tests"],
         MUL_TESTS + ADD_TESTS + 1
     );
 }

@@ -34,7 +34,7 @@ fn code_is_as_old_as_its_first_writing_and_an_earlier_set_keeps_it() {
         place.write(
             "calc/calc/ops.py",
             reformatted
-                .replace("while ", "while \\\n ")
+                .replace("for ", "for \\\n ")
                 .replace("if ", "if \\\n "),
         ),
         "2024-05-01",

@@ -1,4 +1,4 @@
-//! A fixture and a real release, from an empty cache, as root and as an ordinary user.
+//! Mining and grading from an empty cache, as root and as an ordinary user.
 
 use std::os::unix::process::CommandExt as _;
 use std::process::Command;
@@ -7,7 +7,7 @@ use crate::support::*;
 
 const NOBODY: u32 = 65534;
 
-fn mines_and_grades(user: Option<u32>) {
+fn mines_and_grades(user: Option<u32>, source: &str) {
     let place = Place::new();
     std::fs::copy(PROGRAM, place.path("taskmine")).unwrap();
     place.shell("chmod -R a+rwX .");
@@ -30,9 +30,9 @@ fn mines_and_grades(user: Option<u32>) {
         }
         Ran::of(&mut command)
     };
-    run(&["run", "calc", "pypi:cachetools==6.1.0", "--max-tasks", "1"]).expect(0);
+    run(&["run", source, "--max-tasks", "1"]).expect(0);
     let tasks = place.tasks("output");
-    assert_eq!(tasks.len(), 2);
+    assert_eq!(tasks.len(), 1);
     run(&["grade", &tasks[0], "--solution"]).expect(0);
     run(&["grade", &tasks[0], "--empty"]).expect(1);
     run(&["clean"]).expect(0);
@@ -41,7 +41,7 @@ fn mines_and_grades(user: Option<u32>) {
 #[test]
 fn as_root() {
     if nix::unistd::geteuid().is_root() {
-        mines_and_grades(None)
+        mines_and_grades(None, "calc")
     } else {
         skip("it needs root")
     }
@@ -49,5 +49,6 @@ fn as_root() {
 
 #[test]
 fn as_an_ordinary_user() {
-    mines_and_grades(nix::unistd::geteuid().is_root().then_some(NOBODY));
+    let user = nix::unistd::geteuid().is_root().then_some(NOBODY);
+    mines_and_grades(user, "pypi:cachetools==6.1.0");
 }

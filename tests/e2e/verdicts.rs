@@ -62,7 +62,7 @@ fn descendants(process: u32) -> Vec<u32> {
 }
 
 /// A place whose `work` is the solved `calc` with `code` after it.
-fn solved_with(code: &str) -> Place {
+pub fn solved_with(code: &str) -> Place {
     let place = Place::new();
     place
         .checkout(calc_task())
@@ -70,7 +70,7 @@ fn solved_with(code: &str) -> Place {
     place
 }
 
-fn grade_work(place: &Place, options: &[&str]) -> Value {
+pub fn grade_work(place: &Place, options: &[&str]) -> Value {
     place.grade(calc_task(), &[&["--workspace", "work"], options].concat())
 }
 
@@ -159,27 +159,6 @@ fn an_ordinary_failure_counts_only_where_the_reference_passes() {
         .expect(3)
         .says("the task's own solution fails here")
         .says("299");
-}
-
-#[test]
-fn a_hanging_submission_gets_a_limit_by_the_reference_or_the_one_that_is_given() {
-    let place = solved_with("import time\ntime.sleep(9999)");
-    let limit = |options: &[&str]| -> u32 {
-        let verdict = grade_work(&place, options);
-        assert_eq!(verdict["status"], "timeout");
-        verdict["message"]
-            .as_str()
-            .unwrap()
-            .split(' ')
-            .rev()
-            .nth(1)
-            .unwrap()
-            .parse()
-            .unwrap()
-    };
-    assert!((31..150).contains(&limit(&[])));
-    place.write("short.toml", "limits.suite_seconds = 9\n");
-    assert_eq!(limit(&["--config", "short.toml"]), 9);
 }
 
 #[test]
