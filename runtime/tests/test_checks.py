@@ -8,7 +8,7 @@ import unittest
 from taskmine_checks import growth, misuse, replay, slices, tokens, vocabulary
 from taskmine_checks.lab import Program
 from taskmine_checks.twins import Twins
-from taskmine_probe import nudges
+from taskmine_probe import nudges, paths
 from taskmine_probe.mutants import Source
 from taskmine_probe.rewrite import TRUTH, VALUE, Rewriter
 
@@ -137,6 +137,17 @@ class Nudges(unittest.TestCase):
             answers.append(scope["f"](7, 10))
         self.assertEqual(answers, [(True, 2), (False, 2)])
         self.assertEqual(nudges.of([Source("m.py", b"def f(a):\n    return a // 2", {2})]), [])
+
+
+class Paths(unittest.TestCase):
+    def test_the_sign_of_a_number_counts_but_not_that_of_a_hash(self):
+        def noted(number):
+            path = paths.Path()
+            path._value("m.py:1", number)
+            return path.kinds, path.values()
+
+        self.assertNotEqual(noted(5)[0], noted(-5)[0])
+        self.assertEqual(noted(7 * 10**18), noted(-3 * 10**18))
 
 
 class Replaying(unittest.TestCase):

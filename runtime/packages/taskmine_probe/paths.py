@@ -17,6 +17,8 @@ BRANCH, VALUE, ENTRY = "@branch", "@value", "@entry"
 # A program with more steps in the solution is too heavy to be a check, or never ends.
 MAX_STEPS = 40_000
 MAX_VALUES = 400
+# A number of this size is mostly an address or the hash of one, whose digits and sign differ from run to run.
+ADDRESSES = range(2**40, 2**64)
 SIZED = (str, bytes, list, tuple, dict, set, frozenset)
 NOTED = (ast.Call, ast.BinOp, ast.Compare, ast.Subscript)
 LEFT_ALONE = ("annotation", "returns", "pattern", "decorator_list", "format_spec")
@@ -57,6 +59,8 @@ class Path:
         kind = type(value)
         if value is None or kind is bool:
             name = str(value)
+        elif _is_address(value):
+            name = "int"
         elif kind is int or kind is float:
             name = kind.__name__ + "-" * (value < 0) + "0" * (value == 0) + "." * (value % 1 != 0)
         elif type(kind) is type and kind in SIZED:
@@ -66,8 +70,13 @@ class Path:
         self.kinds.add((place, name))
         if len(self._values) < MAX_VALUES:
             items = value[:10] if kind is list or kind is tuple else [value]
-            self._values.update(item for item in items if type(item) is str or type(item) is int)
+            plain = (item for item in items if type(item) is str or type(item) is int)
+            self._values.update(item for item in plain if not _is_address(item))
         return value
+
+
+def _is_address(value: object) -> bool:
+    return type(value) is int and abs(value) in ADDRESSES
 
 
 def changes(sources: Iterable[Source]) -> list[Change]:
