@@ -106,10 +106,13 @@ class Chooser:
         return list(found.values())
 
     def _cover(self, seeds: Sequence[Result]) -> None:
-        self._shown += cover.extend(self._shown, seeds, lambda result: result.branches, 2 * self._budget)
+        self._cover_branches(seeds)
         self._shown += cover.extend(self._shown, seeds, _features, self._budget - len(self._shown))
         # One path can serve many cases, as a pattern or a table does.
         self._shown += cover.extend(self._shown, seeds, _answers, self._budget * 3 // 4 - len(self._shown))
+
+    def _cover_branches(self, offered: Sequence[Result]) -> None:
+        self._shown += cover.extend(self._shown, offered, lambda result: result.branches, 2 * self._budget)
 
     def _explore(self) -> None:
         """Tries the edges of the examples, and shows those that take a new branch."""
@@ -139,7 +142,7 @@ class Chooser:
     def _show_new_branches(self, variants: Sequence[Result]) -> None:
         taken = self._taken_branches()
         self._provided_for += [variant for variant in variants if not variant.branches <= taken]
-        self._shown += cover.extend(self._shown, variants, lambda result: result.branches, 2 * self._budget)
+        self._cover_branches(variants)
 
     def _taken_branches(self) -> set[str]:
         return {branch for example in self._shown for branch in example.branches}
