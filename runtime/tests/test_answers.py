@@ -1,6 +1,7 @@
 """The judge, and the answers that a program gives."""
 
 import collections
+import dataclasses
 import unittest
 
 from taskmine_grader import answers, plain
@@ -58,3 +59,10 @@ class Plain(unittest.TestCase):
     def test_an_object_that_equals_anything_is_no_answer(self):
         anything = type("Anything", (list,), {"__eq__": lambda *_: True})()
         self.assertTrue(plain.text(anything).startswith(plain.OPAQUE))
+
+    def test_an_object_with_an_equality_and_a_text_is_a_value(self):
+        version = type("Version", (), {"__eq__": lambda *_: False, "__repr__": lambda _: "<Version 1>"})()
+        self.assertEqual(plain.text([version]), "[<Version 1>]")
+        self.assertTrue(plain.text(type("Box", (), {"__repr__": lambda _: "box"})()).startswith(plain.OPAQUE))
+        box = dataclasses.make_dataclass("Box", ["items"])
+        self.assertEqual(plain.text(box({"b": 1, "a": 2})), "Box(items={'a': 2, 'b': 1})")

@@ -32,6 +32,11 @@ class Programs(unittest.TestCase):
             ("self.assertEqual(77, self.table[0])", "show(self_table[0])"),
             ("self.assertRaises(KeyError, f, 1, key=2)", "show(f(1, key=2))"),
             ("with pytest.raises(KeyError, match='77'):\n    f(1)", "show(f(1))"),
+            ("np.testing.assert_allclose(f(1), [77], rtol=1e-9)", "show(f(1))"),
+            ("assert np.allclose([77], f(1))", "show(f(1))"),
+            ("assert (f(1) == 77).all()", "show(f(1))"),
+            ("assert_allclose(f(1), [77], rtol=0.01)", "pass"),
+            ("assert_almost_equal(f(1), 77, 2)", "pass"),
             ("for n in all:\n    assert é(n) is None", "for n in all:\n    show(é(n))"),
         ]:
             self.assertEqual(steps(source)[0].text, shown)

@@ -98,6 +98,29 @@ pub fn words(text: &str) -> std::collections::BTreeSet<String> {
         .collect()
 }
 
+/// Those of the `sought` names that stand in one of the texts as a whole word.
+pub fn words_among<'t>(
+    sought: &[&String],
+    texts: impl Iterator<Item = &'t [u8]>,
+) -> std::collections::BTreeSet<String> {
+    let mut found = std::collections::BTreeSet::new();
+    // Short lists keep each pattern within the size that the library allows.
+    let patterns = sought.chunks(500).filter_map(|names| {
+        let names = Vec::from_iter(names.iter().map(|name| regex::escape(name))).join("|");
+        regex::bytes::Regex::new(&format!(
+            r"(?-u:\b{{start-half}})({names})(?-u:\b{{end-half}})"
+        ))
+        .ok()
+    });
+    let patterns: Vec<_> = patterns.collect();
+    for text in texts {
+        let words = patterns.iter().flat_map(|pattern| pattern.find_iter(text));
+        let words: std::collections::BTreeSet<_> = words.map(|word| word.as_bytes()).collect();
+        found.extend(words.into_iter().map(lossy));
+    }
+    found
+}
+
 /// `bytes` with each range replaced. Ranges may overlap, and come in any order.
 pub fn splice(bytes: &[u8], mut edits: Vec<(Range<usize>, impl AsRef<[u8]>)>) -> Vec<u8> {
     edits.sort_by_key(|(range, _)| range.start);

@@ -61,6 +61,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
                 strength,
                 written,
                 rate,
+                task.difficulty.name().to_owned(),
+                task.title.clone(),
             ]
         };
         let header = [
@@ -73,6 +75,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             "strength",
             "written",
             "pass-rate",
+            "difficulty",
+            "title",
         ];
         output::table(header, &tasks.map(row).collect::<Vec<_>>());
     }

@@ -87,6 +87,7 @@ pub struct Cut {
     pub max_lines: usize,
     pub max_overlap: f64,
     pub max_broken: f64,
+    pub whole_lines: usize,
     pub since: String,
 }
 

@@ -1,10 +1,14 @@
 //! Units, what needs what, and which tests run them. Pure, and the same for every language.
 
+mod grow;
 mod narrow;
 mod plan;
+mod propose;
 mod rank;
+mod strands;
+mod theme;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 use petgraph::Direction;
@@ -12,10 +16,14 @@ use petgraph::graphmap::DiGraphMap;
 
 pub use self::narrow::Narrowing;
 pub use self::plan::{Demands, plan};
+pub use self::propose::topic_of_tests;
 pub use self::rank::sort as rank;
+pub use self::theme::{Kin, Theme};
 
-const AMPLE_LINES: std::ops::RangeInclusive<usize> = 250..=800;
-const AMPLE_PARTS: usize = 25;
+/// Functions that call each other in a ring add at most this much to a cut's depth.
+const DEPTH_OF_RING: usize = 3;
+/// A function stays if most of its lines, and more than these, never run. Nothing could grade it.
+const MAX_MISSED_LINES: usize = 10;
 
 #[derive(Default)]
 pub struct Graph {
@@ -34,11 +42,20 @@ pub struct Unit {
     pub owner: String,
     pub name: String,
     pub is_member: bool,
+    /// The project's classes that its own class derives from directly.
+    pub bases: BTreeSet<String>,
     pub role: Role,
     pub lines: usize,
-    pub is_documented: bool,
+    /// How many of those no test runs, where the trace can tell.
+    pub missed_lines: usize,
     /// Whether it has to stay: it runs outside any test, or a copy of it would remain.
     pub is_pinned: bool,
+    /// The units that name it or its class.
+    pub named_by: BTreeSet<usize>,
+    /// The units that hold a copy of it. It is cut only together with those.
+    pub copied_in: BTreeSet<usize>,
+    /// Whether it lies outside the part that is being mined, and is cut only beneath other code.
+    pub only_follows: bool,
     /// Whether it is too old, or in an earlier set.
     pub is_stale: bool,
     /// Whether a test calls it directly.
@@ -73,20 +90,11 @@ pub struct Test {
 /// A candidate feature.
 #[derive(Debug, Clone)]
 pub struct Cut {
-    /// A word for it: the object, module or group of tests that it grew from.
-    pub topic: String,
+    pub theme: Theme,
     pub units: BTreeSet<usize>,
     /// The tests that run any of the units. Only a real run tells which of them fail.
     pub broken: FixedBitSet,
     pub lines: usize,
-    pub group: Option<Group>,
-}
-
-/// The tests that a cut grew from, by their file, and the units that they are about.
-#[derive(Debug, Clone)]
-pub struct Group {
-    pub file: String,
-    pub seeds: Vec<usize>,
 }
 
 impl Graph {
@@ -105,6 +113,9 @@ impl Graph {
 
     /// A call that was seen is never overwritten by a mere mention.
     pub fn add_need(&mut self, needer: usize, needed: usize, need: Need) {
+        if need != Need::Called {
+            self.units[needed].named_by.insert(needer);
+        }
         if needer != needed && (need == Need::Called || !self.needs.contains_edge(needer, needed)) {
             self.needs.add_edge(needer, needed, need);
         }
@@ -127,70 +138,52 @@ impl Graph {
 
     /// The share of the smaller cut's lines that the other has too.
     pub fn overlap(&self, one: &Cut, other: &Cut) -> f64 {
-        let shared: usize = one
-            .units
-            .intersection(&other.units)
-            .map(|&unit| self.units[unit].lines)
-            .sum();
+        let shared = self.lines_of(one.units.intersection(&other.units));
         shared as f64 / one.lines.min(other.lines).max(1) as f64
     }
 
-    /// The size beyond which a cut ranks no better, since more lines only crowd other tasks out. It
-    /// is larger in a large project.
-    fn ample_lines(&self) -> usize {
-        let lines: usize = self
-            .units
-            .iter()
-            .filter(|unit| unit.can_be_cut())
-            .map(|unit| unit.lines)
-            .sum();
-        (lines / AMPLE_PARTS).clamp(*AMPLE_LINES.start(), *AMPLE_LINES.end())
+    /// The number of functions in the longest chain of calls within a cut.
+    pub fn depth(&self, cut: &Cut) -> usize {
+        let mut calls = DiGraphMap::<usize, ()>::new();
+        for &unit in &cut.units {
+            calls.add_node(unit);
+            for (_, needed, need) in self.needs.edges(unit) {
+                if *need != Need::Guessed && cut.units.contains(&needed) {
+                    calls.add_edge(unit, needed, ());
+                }
+            }
+        }
+        let mut depths = BTreeMap::<usize, usize>::new();
+        // Each ring comes after all that it calls.
+        for ring in petgraph::algo::kosaraju_scc(&calls) {
+            let called = ring.iter().flat_map(|&unit| calls.neighbors(unit));
+            let below = called.filter_map(|unit| depths.get(&unit)).max();
+            let depth = below.unwrap_or(&0) + ring.len().min(DEPTH_OF_RING);
+            depths.extend(ring.into_iter().map(|unit| (unit, depth)));
+        }
+        depths.into_values().max().unwrap_or(0)
     }
 
-    /// The seeds, and all below them that nothing else needs.
-    pub fn grow(&self, topic: &str, seeds: &[usize]) -> Cut {
-        let mut broken = FixedBitSet::with_capacity(self.tests.len());
-        for &seed in seeds.iter() {
-            broken.union_with(&self.units[seed].tests);
+    /// The cut of exactly these units.
+    pub fn cut_of(&self, theme: Theme, units: BTreeSet<usize>) -> Cut {
+        Cut {
+            theme,
+            broken: self.tests_of(&units),
+            lines: self.lines_of(&units),
+            units,
         }
-        let mut refused = BTreeSet::new();
-        loop {
-            let may_follow = |number: &usize| {
-                let unit = &self.units[*number];
-                unit.can_be_cut() && unit.role != Role::Special && unit.tests.is_subset(&broken)
-            };
-            let mut units: BTreeSet<_> = seeds.iter().copied().collect();
-            let mut pending = seeds.to_vec();
-            while let Some(unit) = pending.pop() {
-                let needed = self
-                    .needs
-                    .neighbors(unit)
-                    .filter(|needed| !refused.contains(needed))
-                    .filter(may_follow);
-                pending.extend(needed.filter(|&needed| units.insert(needed)));
-            }
-            let is_shared = |unit: &usize| {
-                self.needers(*unit)
-                    .any(|(needer, _)| !units.contains(&needer))
-            };
-            let shared: Vec<_> = units
-                .iter()
-                .copied()
-                .filter(|unit| !seeds.contains(unit))
-                .filter(is_shared)
-                .collect();
-            if shared.is_empty() {
-                let lines = units.iter().map(|&unit| self.units[unit].lines).sum();
-                return Cut {
-                    topic: topic.to_owned(),
-                    units,
-                    broken,
-                    lines,
-                    group: None,
-                };
-            }
-            refused.extend(shared);
+    }
+
+    fn lines_of<'u>(&self, units: impl IntoIterator<Item = &'u usize>) -> usize {
+        units.into_iter().map(|&unit| self.units[unit].lines).sum()
+    }
+
+    fn tests_of<'u>(&self, units: impl IntoIterator<Item = &'u usize>) -> FixedBitSet {
+        let mut tests = FixedBitSet::with_capacity(self.tests.len());
+        for &unit in units {
+            tests.union_with(&self.units[unit].tests);
         }
+        tests
     }
 }
 
@@ -203,8 +196,15 @@ impl Unit {
         }
     }
 
-    fn can_be_cut(&self) -> bool {
-        self.lines > 0 && !self.is_pinned && !self.is_stale && !self.tests.is_clear()
+    /// The file and the name of its class, or its own.
+    pub fn object(&self) -> (&str, &str) {
+        (&self.file, &self.owner)
+    }
+
+    pub fn can_be_cut(&self) -> bool {
+        let is_ungraded = self.tests.is_clear()
+            || self.missed_lines > MAX_MISSED_LINES && 2 * self.missed_lines > self.lines;
+        self.lines > 0 && !self.is_pinned && !self.is_stale && !is_ungraded
     }
 }
 

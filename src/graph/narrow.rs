@@ -106,11 +106,10 @@ impl<'a> Narrowing<'a> {
         units.retain(|unit| origin.units.contains(unit) || !is_plumbing(*unit));
         let lines = units.iter().map(|&unit| graph.units[unit].lines).sum();
         Cut {
-            topic: origin.topic.clone(),
+            theme: origin.theme.clone(),
             units,
             broken: tests,
             lines,
-            group: None,
         }
     }
 }

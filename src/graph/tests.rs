@@ -3,53 +3,59 @@
 use super::*;
 use crate::config::Settings;
 
-/// Each unit is `file.name`, its lines, and the tests that run it. There are ten tests, in five
-/// files.
 const DEMANDS: Demands = Demands {
     min_tests: 2,
     must_hide: true,
     max_files: usize::MAX,
 };
 
+/// Each unit is `file.name` or `file.Class.member`, its lines, and the tests that run it. Two tests
+/// share a file. Each call is by name.
 fn graph(units: &[(&str, usize, &[usize])], calls: &[(usize, usize)]) -> Graph {
     let mut graph = Graph::default();
-    graph.tests.extend((0..10).map(|n| Test {
-        file: format!("test_{}.py", n / 2),
+    let last_test = units.iter().flat_map(|unit| unit.2).max().unwrap();
+    graph.tests.extend((0..=*last_test).map(|n| Test {
+        file: format!("test_misc{:02}.py", n / 2),
         class: None,
         can_hide: true,
     }));
     for &(path, lines, tests) in units {
-        let (file, name) = path.split_once('.').unwrap();
-        let role = if name.starts_with('_') {
-            Role::Private
-        } else {
-            Role::Public
-        };
-        let (file, module, owner, name) = (file.into(), file.into(), name.into(), name.into());
+        let (file, rest) = path.split_once('.').unwrap();
+        let (owner, name) = rest.split_once('.').unwrap_or((rest, rest));
+        let is_private = name.starts_with('_');
         let mut unit = Unit {
-            file,
-            module,
-            owner,
-            name,
-            role,
+            file: file.into(),
+            module: file.rsplit('/').next().unwrap().into(),
+            owner: owner.into(),
+            name: name.into(),
+            is_member: owner != name,
+            role: if is_private {
+                Role::Private
+            } else {
+                Role::Public
+            },
             lines,
             ..Unit::default()
         };
-        unit.tests.grow(10);
+        unit.tests.grow(graph.tests.len());
         unit.tests.extend(tests.iter().copied());
         graph.units.push(unit);
     }
     for &(caller, callee) in calls.iter() {
-        graph.add_need(caller, callee, Need::Called);
+        graph.add_need(caller, callee, Need::Named);
     }
     graph
 }
 
-fn cuts(graph: &Graph) -> BTreeSet<Vec<usize>> {
-    plan(graph, &Settings::of("").cut, DEMANDS, |cut| vec![cut])
-        .into_iter()
-        .map(|cut| cut.units.into_iter().collect())
-        .collect()
+/// Each cut as its name and its units, the best first.
+fn planned(graph: &Graph, settings: &str) -> Result<Vec<String>, String> {
+    let cuts = plan(graph, &Settings::of(settings).cut, DEMANDS, |cut| vec![cut])?;
+    let shown = |cut: &Cut| format!("{} {:?}", cut.theme.name(graph), Vec::from_iter(&cut.units));
+    Ok(cuts.iter().map(shown).collect())
+}
+
+fn cuts(graph: &Graph) -> Vec<String> {
+    planned(graph, "").unwrap_or_default()
 }
 
 #[test]
@@ -62,33 +68,90 @@ fn a_cut_takes_the_helpers_that_nothing_else_needs_across_files() {
         ("b.g", 1, &[]),
     ];
     let graph = graph(&units, &[(0, 1), (1, 2), (2, 1), (0, 3), (4, 3)]);
-    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1, 2]]));
+    assert_eq!(cuts(&graph), ["f [0, 1, 2]"]);
+    assert_eq!(graph.depth(&graph.grow(Theme::Project, &[0])), 3);
 }
 
 #[test]
-fn small_neighbours_are_merged_up_to_the_wanted_size() {
-    let graph = graph(
-        &[
-            ("a.f", 15, &[0]),
-            ("a.g", 15, &[2]),
-            ("a.core", 90, &[0, 1, 2, 3, 4, 5]),
-        ],
-        &[],
-    );
-    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1]]));
+fn unrelated_functions_are_one_feature_only_in_a_small_module_with_a_telling_name() {
+    let in_module = |module: &str, functions: usize| {
+        let names: Vec<_> = (0..functions).map(|n| format!("{module}.f{n}")).collect();
+        let tests: Vec<_> = (0..functions).map(|n| [n]).collect();
+        let units = names.iter().zip(&tests);
+        let units: Vec<_> = units.map(|(name, own)| (&**name, 15, &own[..])).collect();
+        cuts(&graph(&units, &[]))
+    };
+    assert_eq!(in_module("roman", 3), ["roman [0, 1, 2]"]);
+    assert_eq!(in_module("textutils", 3), [""; 0]);
+    assert_eq!(in_module("roman", 12), [""; 0]);
 }
 
 #[test]
-fn a_group_of_tests_joins_what_it_is_about() {
-    let graph = graph(
-        &[
-            ("a.f", 15, &[0]),
-            ("b.g", 15, &[1]),
-            ("c.h", 15, &[1, 4, 6]),
-        ],
-        &[],
-    );
-    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1]]));
+fn shared_code_relates_functions_and_a_small_helper_does_not() {
+    let with_helper_of = |lines| {
+        let units = [
+            ("utils.dump", 20, &[0, 1][..]),
+            ("utils.load", 16, &[2, 3]),
+            ("utils._table", lines, &[0, 1, 2, 3]),
+        ];
+        cuts(&graph(&units, &[(0, 2), (1, 2)]))
+    };
+    assert_eq!(with_helper_of(30), ["dump [0, 1, 2]"]);
+    assert_eq!(with_helper_of(3), [""; 0]);
+}
+
+#[test]
+fn a_family_of_classes_is_named_for_its_base() {
+    let units = [
+        ("core.Shape.move", 10, &[0][..]),
+        ("core.Circle.area", 15, &[1]),
+        ("core.Square.area", 15, &[2]),
+        ("core.Clock.tick", 15, &[3]),
+    ];
+    let mut graph = graph(&units, &[]);
+    for heir in [1, 2] {
+        graph.units[heir].bases.insert("Shape".into());
+    }
+    assert_eq!(cuts(&graph), ["Shape [0, 1, 2]"]);
+}
+
+#[test]
+fn a_class_beneath_goes_whole_or_stays_and_a_plugin_stays() {
+    let units = [
+        ("a.parse", 30, &[0, 1][..]),
+        ("b._Lexer.next", 9, &[0, 1]),
+        ("b._Lexer.peek", 9, &[0]),
+        ("c._Table.find", 9, &[0]),
+        ("c._Table.add", 9, &[0]),
+        ("d._plugin", 9, &[0]),
+        ("d.other", 1, &[]),
+    ];
+    let mut graph = graph(&units, &[(0, 1), (0, 3), (6, 4)]);
+    graph.add_need(0, 5, Need::Called);
+    assert_eq!(cuts(&graph), ["parse [0, 1, 2]"]);
+}
+
+#[test]
+fn a_function_goes_only_with_the_one_that_holds_its_copy() {
+    let mut graph = graph(&[("sums.f", 40, &[0, 1]), ("sums.g", 40, &[2, 3])], &[]);
+    graph.units[0].copied_in.insert(1);
+    assert_eq!(cuts(&graph), ["g [1]", "sums [0, 1]"]);
+}
+
+#[test]
+fn a_group_of_tests_joins_the_layers_of_a_feature() {
+    let units = [
+        ("parser.Parser.star", 20, &[0, 1][..]),
+        ("parser.Parser.text", 20, &[0, 1, 2, 3, 4]),
+        ("html.Writer.bold", 20, &[0, 1]),
+        ("html.Writer.text", 20, &[0, 1, 2, 3, 4]),
+    ];
+    let mut graph = graph(&units, &[]);
+    assert!(!cuts(&graph).concat().contains("[0, 2]"));
+    for test in &mut graph.tests[..2] {
+        test.file = "test_emphasis.py".into();
+    }
+    assert!(cuts(&graph).contains(&"emphasis [0, 2]".into()));
 }
 
 #[test]
@@ -97,36 +160,57 @@ fn what_runs_at_import_or_has_no_hidden_tests_is_never_cut() {
     assert_eq!(cuts(&graph).len(), 2);
     graph.units[0].is_pinned = true;
     graph.tests[2].can_hide = false;
-    assert_eq!(cuts(&graph).len(), 0);
+    assert!(planned(&graph, "").unwrap_err().contains("hide = false"));
+}
+
+fn small_library() -> Graph {
+    let units = [
+        ("kit/lexer.tokenize", 60, &[0, 1, 2, 3][..]),
+        ("kit/lexer._read_string", 25, &[0, 2]),
+        ("kit/parser.parse", 80, &[2, 3]),
+        ("kit/parser._expression", 40, &[2, 3]),
+        ("kit/printer.dump", 45, &[4, 5]),
+        ("kit/printer._indent", 10, &[4, 6]),
+        ("kit/colours.paint", 20, &[6]),
+        ("kit/colours.strip", 15, &[7]),
+        ("kit/cli.main", 65, &[8]),
+    ];
+    graph(&units, &[(0, 1), (2, 0), (2, 3), (4, 5), (6, 5), (8, 0)])
 }
 
 #[test]
-fn only_a_large_project_puts_a_run_of_modules_first() {
-    let best = |modules: usize| {
-        let names: Vec<_> = (0..modules)
-            .map(|number| format!("package/m{number:03}.f"))
-            .collect();
-        let tests: Vec<Vec<_>> = (0..modules)
-            .map(|number| (20 * number..20 * number + 20).collect())
-            .collect();
-        let mut graph = graph(
-            &names
-                .iter()
-                .zip(&tests)
-                .map(|(name, own)| (&**name, 200, &own[..]))
-                .collect::<Vec<_>>(),
-            &[],
-        );
-        graph.tests = (0..20 * modules)
-            .map(|n| Test {
-                file: (n / 20).to_string(),
-                class: None,
-                can_hide: true,
-            })
-            .collect();
-        plan(&graph, &Settings::of("").cut, DEMANDS, |cut| vec![cut])[0].lines
-    };
-    assert_eq!((best(10), best(100)), (200, 800));
+fn the_deepest_feature_comes_first_and_the_core_last() {
+    let expected = [
+        "parse [2, 3]",
+        "tokenize [0, 1]",
+        "dump [4]",
+        "colours [6, 7]",
+        "kit [0, 1, 2, 3, 4, 5, 6, 7, 8]",
+    ];
+    let mut found = cuts(&small_library());
+    found.retain(|cut| cut != "parse [0, 1, 2, 3, 8]");
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn the_limits_of_size_steer_the_cuts() {
+    let graph = small_library();
+    let within = |limits: &str| planned(&graph, &format!("cut = {{ {limits} }}"));
+    assert_eq!(
+        within("min_lines = 200, max_lines = 210").unwrap(),
+        ["parse [0, 1, 2, 3]"]
+    );
+    assert_eq!(
+        within("min_lines = 900").unwrap_err(),
+        "no feature fits the limits; the closest, `kit`, has 360 lines (try --min-lines 360)"
+    );
+    let refusal = within("min_lines = 300, max_broken = 0.5").unwrap_err();
+    assert!(refusal.contains("(try --min-lines 120)"), "{refusal}");
+    let refusal = within("max_broken = 0.1").unwrap_err();
+    assert!(
+        refusal.contains("breaks 2 of 9 tests (try [cut] max_broken = 0.23)"),
+        "{refusal}"
+    );
 }
 
 #[test]
@@ -137,21 +221,9 @@ fn large_cuts_give_way_to_their_parts_only_when_many_tasks_are_wanted() {
     let tests: Vec<Vec<_>> = (0..24)
         .map(|number| (5 * number..5 * number + 5).collect())
         .collect();
-    let mut graph = graph(
-        &names
-            .iter()
-            .zip(&tests)
-            .map(|(name, own)| (&**name, 40, &own[..]))
-            .collect::<Vec<_>>(),
-        &[],
-    );
-    graph.tests = (0..120)
-        .map(|n| Test {
-            file: (n / 15).to_string(),
-            class: None,
-            can_hide: true,
-        })
-        .collect();
+    let units = names.iter().zip(&tests);
+    let units: Vec<_> = units.map(|(name, own)| (&**name, 40, &own[..])).collect();
+    let graph = graph(&units, &[]);
     let sizes = |wanted: usize| {
         let mut kept: Vec<Cut> = Vec::new();
         for cut in plan(
@@ -159,7 +231,9 @@ fn large_cuts_give_way_to_their_parts_only_when_many_tasks_are_wanted() {
             &Settings::of(&format!("cut.max_tasks = {wanted}")).cut,
             DEMANDS,
             |cut| vec![cut],
-        ) {
+        )
+        .unwrap()
+        {
             if kept.iter().all(|other| graph.overlap(&cut, other) == 0.0) {
                 kept.push(cut);
             }
@@ -180,8 +254,10 @@ fn a_package_is_graded_by_the_tests_of_what_comes_along_unless_they_bring_much_m
         ("b.large", 50, &[3]),
     ];
     let graph = graph(&units, &[]);
-    let completed = Narrowing::new(&graph, |_| true)
-        .completed(&graph.grow("", &[0]), &BTreeSet::from([0, 1, 2]));
+    let completed = Narrowing::new(&graph, |_| true).completed(
+        &graph.grow(Theme::Project, &[0]),
+        &BTreeSet::from([0, 1, 2]),
+    );
     assert_eq!(completed.broken.ones().collect::<Vec<_>>(), [0, 1, 2]);
 }
 
@@ -196,38 +272,6 @@ fn a_guessed_need_brings_its_helper_into_the_cut_but_is_no_edge() {
         &[(0, 1)],
     );
     graph.add_need(0, 2, Need::Guessed);
-    assert_eq!(cuts(&graph), BTreeSet::from([vec![0, 1, 2]]));
+    assert_eq!(cuts(&graph), ["f [0, 1, 2]"]);
     assert_eq!(graph.edges(), [(0, 1)]);
-}
-
-#[test]
-fn the_cuts_of_a_small_library_in_their_order() {
-    let units = [
-        ("lexer.tokenize", 60, &[0, 1, 2, 3][..]),
-        ("lexer._read_string", 25, &[0, 2]),
-        ("parser.parse", 80, &[2, 3]),
-        ("parser._expression", 40, &[2, 3]),
-        ("printer.dump", 45, &[4, 5]),
-        ("printer._indent", 10, &[4, 6]),
-        ("colours.paint", 20, &[6]),
-        ("colours.strip", 15, &[7]),
-        ("cli.main", 35, &[8]),
-    ];
-    let graph = graph(&units, &[(0, 1), (2, 0), (2, 3), (4, 5), (6, 5)]);
-    let describe = |cut: Cut| {
-        let names: Vec<_> = cut.units.iter().map(|&unit| units[unit].0).collect();
-        format!(
-            "{}; tests {:?}",
-            names.join(" "),
-            Vec::from_iter(cut.broken.ones())
-        )
-    };
-    let planned = plan(&graph, &Settings::of("").cut, DEMANDS, |cut| vec![cut]);
-    let lines: Vec<_> = planned.into_iter().map(describe).collect();
-    insta::assert_snapshot!(lines.join("\n"), @r"
-    printer.dump; tests [4, 5]
-    colours.paint colours.strip; tests [6, 7]
-    lexer.tokenize lexer._read_string; tests [0, 1, 2, 3]
-    parser.parse parser._expression; tests [2, 3]
-    ");
 }

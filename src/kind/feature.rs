@@ -35,24 +35,17 @@ impl<'a> FeatureKind<'a> {
             must_hide: settings.tests.hide,
             max_files: cutter.max_broken_files(),
         };
-        let cuts = graph::plan(cutter.graph(), &settings.cut, demands, |cut| vec![cut]);
         let obstacles = obstacles(&*cutter);
-        if cuts.is_empty() {
-            fail!(
+        let mut cuts = match graph::plan(cutter.graph(), &settings.cut, demands, |cut| vec![cut]) {
+            Ok(cuts) => cuts,
+            Err(why) => fail!(
                 Unsuitable,
-                "no feature of {} to {} lines has {} while it spares {:.0}% of the {} that pass{}; \
-                 lower --min-lines, or see [cut] in pipeline.toml",
-                settings.cut.min_lines(),
-                settings.cut.max_lines,
-                count(settings.tests.min_fail_to_pass, "test"),
-                100.0 * (1.0 - settings.cut.max_broken),
-                cutter.graph().tests.len(),
-                obstacles
-                    .first()
-                    .map_or_else(String::new, |obstacle| format!(" ({obstacle})")),
-            );
-        }
-        if settings.statement.interfaces {
+                "{}",
+                [&[why], &obstacles[..]].concat().join("; ")
+            ),
+        };
+        cuts.retain(|cut| cut.lines >= cutter.least_worthwhile_lines());
+        if settings.statement.interfaces && !cuts.is_empty() {
             cutter.prepare_statements()?;
         }
         for obstacle in obstacles {
@@ -152,7 +145,7 @@ impl Kind for FeatureKind<'_> {
             self.mining,
             self.name,
             &self.shape,
-            &candidate.cut,
+            &candidate.cut.theme.name(self.cutter.graph()),
             &self.cutter.places(&candidate.cut),
         )
     }
@@ -162,7 +155,9 @@ impl Kind for FeatureKind<'_> {
     }
 
     fn draft(&self, candidate: &CutCandidate) -> Result<Draft<'_>, Stop> {
-        let mut removal = self.cutter.remove(&candidate.cut)?;
+        let graph = self.cutter.graph();
+        let cut = candidate.rest(graph);
+        let mut removal = self.cutter.remove(&cut)?;
         let (breakage, hidden) = self.break_tests(&mut *removal)?;
 
         let mut ungraded = candidate.unfit.clone();
@@ -189,7 +184,8 @@ impl Kind for FeatureKind<'_> {
             id: self.id(candidate),
             kind: self.name,
             statement: cut_out.statement,
-            sketch: cuts::sketch(self.cutter.graph(), &candidate.cut),
+            sketch: cuts::sketch(graph, &cut),
+            depth: Some(graph.depth(&cut)),
             workspace: cut_out.workspace,
             solution: cut_out.solution,
             tests,
@@ -200,13 +196,12 @@ impl Kind for FeatureKind<'_> {
     }
 
     fn revise(&self, candidate: &CutCandidate, finding: &Finding) -> Option<CutCandidate> {
-        candidate.revised(finding)
-    }
-
-    fn prepare_round(&self, round: &[&CutCandidate]) {
-        self.cutter.prepare_round(&Vec::from_iter(
-            round.iter().map(|candidate| &candidate.cut),
-        ));
+        match finding {
+            Finding::Weak { score, floor } if self.name == KindName::Feature => {
+                candidate.without_weakest(&*self.cutter, score, *floor)
+            }
+            _ => candidate.revised(finding),
+        }
     }
 
     fn narrowed(&self, candidate: &CutCandidate) -> Result<Option<CutCandidate>> {

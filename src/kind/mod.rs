@@ -40,9 +40,6 @@ pub trait Kind: Sync {
     /// A candidate with the same id that may get past `finding`, if there is one.
     fn revise(&self, candidate: &Self::Candidate, finding: &Finding) -> Option<Self::Candidate>;
 
-    /// Announces the candidates that are drafted next, which may then share work.
-    fn prepare_round(&self, _round: &[&Self::Candidate]) {}
-
     /// A part of the candidate that is to be tried before the whole, under an id of its own.
     fn narrowed(&self, _candidate: &Self::Candidate) -> Result<Option<Self::Candidate>> {
         Ok(None)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::config::Use;
-use crate::graph::Cut;
+use crate::graph::{Cut, Theme};
 use crate::language::Cutter;
 use crate::model::{self, Model};
 
@@ -22,12 +22,12 @@ struct Targets {
 
 /// A cut that grew from a group of tests, without what those tests only use as a helper.
 pub fn narrow(model: &Model, cutter: &dyn Cutter, cut: &Cut) -> Result<Option<Cut>> {
-    let Some(group) = &cut.group else {
+    let Theme::Tests { file, .. } = &cut.theme else {
         return Ok(None);
     };
     let units = &cutter.graph().units;
-    let called_by_tests = group
-        .seeds
+    let called_by_tests = cut
+        .units
         .iter()
         .map(|&seed| &units[seed])
         .filter(|unit| unit.is_aimed_at);
@@ -36,10 +36,10 @@ pub fn narrow(model: &Model, cutter: &dyn Cutter, cut: &Cut) -> Result<Option<Cu
         return Ok(None);
     }
     let tests = model::start_of(
-        &cutter.files().text(&group.file).unwrap_or_default(),
+        &cutter.files().text(file).unwrap_or_default(),
         TEST_CHARACTERS,
     );
-    let values = json!({"file": group.file, "tests": tests, "objects": objects});
+    let values = json!({"file": file, "tests": tests, "objects": objects});
     let accept = |answer: &Targets| {
         if answer.targets.is_empty() || !answer.targets.iter().all(|name| objects.contains(name)) {
             return Err("it names nothing, or what the tests do not call".to_owned());
@@ -50,11 +50,11 @@ pub fn narrow(model: &Model, cutter: &dyn Cutter, cut: &Cut) -> Result<Option<Cu
     let Some(targets) = targets.filter(|targets| targets.len() < objects.len()) else {
         return Ok(None);
     };
-    let seeds: Vec<_> = group
-        .seeds
+    let seeds: Vec<_> = cut
+        .units
         .iter()
         .copied()
         .filter(|&seed| targets.contains(&units[seed].owner))
         .collect();
-    Ok(Some(cutter.graph().grow(&cut.topic, &seeds)))
+    Ok(Some(cutter.graph().grow(cut.theme.clone(), &seeds)))
 }

@@ -1,8 +1,11 @@
 //! What the template of a `feature` statement is told about the stubs, in every language.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::introduction::Introduction;
 use crate::base::text::count;
 use crate::task::Mining;
 
@@ -12,7 +15,7 @@ pub struct Wording {
     pub name: &'static str,
     /// The language's name on a Markdown code fence.
     pub fence: &'static str,
-    /// Describes a stub. In the statement it follows the words "its parts now only".
+    /// Describes a stub. In the statement it follows the words "stubs, which only".
     pub stub: &'static str,
     /// The files whose changes the grader discards.
     pub discarded: &'static str,
@@ -40,10 +43,9 @@ pub struct Object {
     /// What the project's type declarations say of it.
     pub declarations: Vec<String>,
     pub raises: Vec<Raised>,
-    /// The names that a title may use, each with its number of lines. For a part of a class, these
-    /// are its methods.
+    /// The first sentence of each method's docstring, by its name with the class.
     #[serde(skip)]
-    pub headlines: Vec<(String, usize)>,
+    pub summaries_of_methods: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, PartialEq)]
@@ -55,7 +57,12 @@ pub struct Raised {
 }
 
 /// The template's values. A language that has one of the last two sets it afterwards.
-pub fn values(mining: Mining, language: &Wording, modules: &[Module]) -> Value {
+pub fn values(
+    mining: Mining,
+    language: &Wording,
+    modules: &[Module],
+    introduction: &Introduction,
+) -> Value {
     let objects = modules.iter().flat_map(|module| &module.objects);
     let stubs = objects.map(|object| object.methods.len().max(1)).sum();
     json!({
@@ -64,6 +71,8 @@ pub fn values(mining: Mining, language: &Wording, modules: &[Module]) -> Value {
         "stubs": count(stubs, "function"),
         "files": count(modules.len(), "file"),
         "modules": modules,
+        "passages": introduction.passages,
+        "users": introduction.users,
         "interfaces": mining.settings.statement.interfaces,
         "has_lost_helpers": false,
         "keeps_example_tests": false,

@@ -8,6 +8,7 @@
 
 pub mod answers;
 pub mod interfaces;
+pub mod introduction;
 pub mod javascript;
 pub mod manual;
 pub mod python;
@@ -61,6 +62,17 @@ pub trait Project: Send + Sync {
     /// Takes functions out, and leaves the rest of the project.
     fn cutter(&self) -> Result<Box<dyn Cutter + '_>>;
 
+    /// A large project is traced and mined a part at a time, and this is then only the first. The
+    /// others follow, the most promising first.
+    fn further_parts(&self) -> usize {
+        0
+    }
+
+    /// Traces one of the further parts.
+    fn open_part(&self, _number: usize) -> Result<Box<dyn Project + '_>> {
+        anyhow::bail!("it is not mined in parts")
+    }
+
     fn ways_from_nothing(&self) -> FromNothing<'_>;
 
     /// The name of the project's language in `base::code_files`.
@@ -86,6 +98,11 @@ pub trait Cutter: Send + Sync {
     /// In how many test files a cut may break tests.
     fn max_broken_files(&self) -> usize;
 
+    /// The size below which a cut is passed over, since other parts of the project promise more.
+    fn least_worthwhile_lines(&self) -> usize {
+        0
+    }
+
     /// What keeps code out of every cut, in sentences for the user.
     fn obstacles(&self) -> Vec<String>;
 
@@ -98,9 +115,6 @@ pub trait Cutter: Send + Sync {
     /// Finds what statements say of the running code. It costs a run, so it waits until there are
     /// cuts.
     fn prepare_statements(&mut self) -> Result<()>;
-
-    /// Announces the cuts that come next, which may then share runs of the tests.
-    fn prepare_round(&self, cuts: &[&Cut]);
 
     /// Takes a cut out of the project, with all copies of its code.
     fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop>;

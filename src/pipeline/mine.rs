@@ -23,6 +23,9 @@ use crate::language::{self, Found, FromNothing, Project};
 use crate::source::{self, Spec, license};
 use crate::task::{Mining, Progress as _, Stage};
 
+/// A large project is given up after so many parts in a row without a task.
+const MAX_BARREN_PARTS: usize = 4;
+
 /// Mines the parts of one source.
 struct Miner<'a> {
     mining: Mining<'a>,
@@ -92,6 +95,7 @@ pub fn mine(
         source_number: number,
         workers,
         reporter,
+        drops: Mutex::default(),
     };
     Miner {
         mining,
@@ -140,35 +144,77 @@ impl Miner<'_> {
                 .selector
                 .workers
                 .install(|| found.language.open(self.mining, &found.folder))?;
-            let original = OnceLock::new();
-            self.each_kind(Part::Library, |kind| {
-                self.mine_project(&*project, kind, &original)
-            })
+            match project.further_parts() {
+                0 => {
+                    let original = OnceLock::new();
+                    self.each_kind(Part::Library, |kind| {
+                        self.mine_project(&*project, kind, &original, 0).map(drop)
+                    })
+                }
+                _ => self.each_kind(Part::Library, |kind| self.mine_in_parts(&*project, kind)),
+            }
         })
     }
 
-    /// `original` keeps what the kinds `scratch` and `library` share.
+    /// Each part's tasks are in the set before the next part is traced.
+    fn mine_in_parts(&self, first: &dyn Project, kind: KindName) -> Result<()> {
+        if kind == KindName::Library {
+            fail!(
+                Unsuitable,
+                "it is too large to be asked for whole; to try, raise [cut] whole_lines"
+            );
+        }
+        let mut tasks = 0;
+        let mut barren = 0;
+        for number in 0..=first.further_parts() {
+            let mine = |part: &dyn Project| self.mine_project(part, kind, &OnceLock::new(), tasks);
+            let outcome = match number {
+                0 => mine(first),
+                _ => (self.selector.workers.install(|| first.open_part(number)))
+                    .and_then(|part| mine(&*part)),
+            };
+            let gained = outcome.or_else(|error| {
+                self.note_refusal(
+                    &format!("no {} tasks from part {}", kind.name(), number + 1),
+                    error,
+                )?;
+                anyhow::Ok(0)
+            })?;
+            tasks += gained;
+            barren = if gained == 0 { barren + 1 } else { 0 };
+            if tasks >= self.mining.settings.cut.max_tasks || barren == MAX_BARREN_PARTS {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// `original` keeps what the kinds `scratch` and `library` share. `earlier` is the number of
+    /// tasks from other parts. Gives the number of new ones.
     fn mine_project<'p>(
         &'p self,
         project: &'p dyn Project,
         kind: KindName,
         original: &OnceLock<Original<'p>>,
-    ) -> Result<()> {
+        earlier: usize,
+    ) -> Result<usize> {
         let mining = self.mining;
         mining.progress.enter(Stage::Cut)?;
         let plan_package = |python, scope| {
             PackageKind::plan(original.get_or_try(|| Original::open(python))?, scope)
         };
         match (kind, project.ways_from_nothing()) {
-            (KindName::Feature, _) => self.select(|| FeatureKind::plan(mining, project.cutter()?)),
+            (KindName::Feature, _) => {
+                self.select_more(earlier, || FeatureKind::plan(mining, project.cutter()?))
+            }
             (KindName::Scratch, FromNothing::Package(python)) => {
-                self.select(|| plan_package(python, Scope::OneFeature))
+                self.select_more(earlier, || plan_package(python, Scope::OneFeature))
             }
             (KindName::Library, FromNothing::Package(python)) => {
-                self.select(|| plan_package(python, Scope::WholeLibrary))
+                self.select_more(earlier, || plan_package(python, Scope::WholeLibrary))
             }
             (KindName::Library, FromNothing::Files(cutter)) => {
-                self.select(|| FeatureKind::whole_library(mining, cutter))
+                self.select_more(earlier, || FeatureKind::whole_library(mining, cutter))
             }
             (
                 KindName::Scratch
@@ -222,7 +268,16 @@ impl Miner<'_> {
 
     /// Plans a kind's candidates, and makes tasks of the best.
     fn select<K: Kind + Send>(&self, plan: impl FnOnce() -> Result<K> + Send) -> Result<()> {
-        self.selector.select(&self.selector.workers.install(plan)?)
+        self.select_more(0, plan).map(drop)
+    }
+
+    fn select_more<K: Kind + Send>(
+        &self,
+        earlier: usize,
+        plan: impl FnOnce() -> Result<K> + Send,
+    ) -> Result<usize> {
+        self.selector
+            .select(&self.selector.workers.install(plan)?, earlier)
     }
 
     /// The kinds that the user wants, of those that this part can give.
@@ -264,20 +319,25 @@ impl Miner<'_> {
             return work(only);
         }
         for item in items {
-            let Err(error) = work(item) else { continue };
-            let blame = Blame::of(&error);
-            if !matches!(blame, Blame::Unsuitable | Blame::Broken) {
-                return Err(error);
+            if let Err(error) = work(item) {
+                self.note_refusal(&format!("no {} tasks", name(item)), error)?;
             }
-            self.mining
-                .progress
-                .note(format!("no {} tasks: {error:#}", name(item)));
-            let mut record = self.selector.reporter.record();
-            record.may_change |= blame == Blame::Broken;
-            self.first_refusal
-                .hold()
-                .get_or_insert((error, record.stage));
         }
+        Ok(())
+    }
+
+    /// Passes the error on, unless the source is to blame for it.
+    fn note_refusal(&self, effect: &str, error: anyhow::Error) -> Result<()> {
+        let blame = Blame::of(&error);
+        if !matches!(blame, Blame::Unsuitable | Blame::Broken) {
+            return Err(error);
+        }
+        self.mining.progress.note(format!("{effect}: {error:#}"));
+        let mut record = self.selector.reporter.record();
+        record.may_change |= blame == Blame::Broken;
+        self.first_refusal
+            .hold()
+            .get_or_insert((error, record.stage));
         Ok(())
     }
 
@@ -287,11 +347,11 @@ impl Miner<'_> {
         if reporter.record().tasks > 0 {
             return reporter.enter(Stage::Gates);
         }
-        let Some((error, stage)) = self.first_refusal.hold().take() else {
-            fail!(
-                Unsuitable,
-                "every candidate was dropped; run it with -v to see why"
-            );
+        // What was tried and dropped got further than what was refused.
+        let refusal = self.first_refusal.hold().take();
+        let Some((error, stage)) = refusal.filter(|_| self.selector.drops.hold().is_empty()) else {
+            reporter.enter(Stage::Gates)?;
+            fail!(Unsuitable, "{}", self.selector.explain_drops());
         };
         // The stage goes with the reason, unless a service got further.
         let mut record = reporter.record();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use crate::config::Settings;
 use crate::gate::{self, Proven, Subject};
 use crate::kind::{Kind, assist};
 use crate::model::Model;
@@ -32,7 +33,13 @@ pub fn prove<K: Kind>(mining: Mining, kind: &K, candidate: &K::Candidate) -> Res
         };
         match kind.revise(&candidate, &finding) {
             Some(revised) if earlier_findings.len() + 1 < MAX_DRAFTS => candidate = revised,
-            _ => return Ok(Proof::Failed(explain(&earlier_findings, &finding))),
+            _ => {
+                return Ok(Proof::Failed(explain(
+                    &earlier_findings,
+                    &finding,
+                    mining.settings,
+                )));
+            }
         }
         earlier_findings.push(finding);
     }
@@ -141,7 +148,7 @@ fn with_model_text(
 
 /// A drop counts under the first finding against the candidate itself. The later ones only say why
 /// revising failed.
-fn explain(earlier: &[Finding], last: &Finding) -> Dropped {
+fn explain(earlier: &[Finding], last: &Finding, settings: &Settings) -> Dropped {
     let first_against_candidate = earlier
         .iter()
         .find(|finding| !finding.is_about_single_tests());
@@ -156,6 +163,7 @@ fn explain(earlier: &[Finding], last: &Finding) -> Dropped {
     Dropped {
         reason: cause.reason().into(),
         detail,
+        remedy: cause.remedy(settings),
     }
 }
 
@@ -167,7 +175,7 @@ fn a_drop_counts_under_the_first_finding_against_the_candidate() {
         function: "f".into(),
     };
     let said = |earlier: &[Finding]| {
-        let dropped = explain(earlier, &Finding::WrongSize(3));
+        let dropped = explain(earlier, &Finding::WrongSize(3), &Settings::of(""));
         format!("{} | {}", dropped.reason, dropped.detail)
     };
     assert_eq!(said(&[]), "wrong size | 3 lines");

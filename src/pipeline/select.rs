@@ -1,6 +1,8 @@
 //! Chooses which candidates of a kind to try. It goes in rounds, so the choice does not depend on
 //! which worker is faster.
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -10,6 +12,7 @@ use super::task_set::Offer;
 use super::workers::Workers;
 use super::{Event, LocalExecutor};
 use crate::base::digest::Digest;
+use crate::base::sync::Hold as _;
 use crate::base::{cache, interrupt};
 use crate::config::{KindName, Settings};
 use crate::kind::Kind;
@@ -28,6 +31,8 @@ pub struct Selector<'a> {
     pub source_number: usize,
     pub workers: &'a Workers<'a>,
     pub reporter: &'a Reporter<'a>,
+    /// Why each candidate was dropped, in the order of the tries.
+    pub drops: Mutex<Vec<Dropped>>,
 }
 
 /// What became of one candidate.
@@ -38,28 +43,29 @@ enum Fate {
 }
 
 impl Selector<'_> {
-    pub fn select<K: Kind>(&self, kind: &K) -> Result<()> {
+    /// `earlier` is the number of tasks that the kind has from other parts of the project. Gives the
+    /// number of new ones.
+    pub fn select<K: Kind>(&self, kind: &K, earlier: usize) -> Result<usize> {
         self.reporter.enter(Stage::Gates)?;
-        let mut tries_left = kind
-            .wanted()
+        let wanted = kind.wanted().saturating_sub(earlier);
+        let mut tries_left = wanted
             .saturating_mul(TRIES_PER_TASK)
             .saturating_add(SPARE_TRIES);
         let mut untried: Vec<_> = kind.candidates().iter().collect();
         let mut kept = Vec::new();
         loop {
-            let size = tries_left.min(kind.wanted() - kept.len());
+            let size = tries_left.min(wanted - kept.len());
             let round = take_round(&mut untried, &kept, size, |one, other| {
                 self.are_apart(kind, one, other)
             });
             if round.is_empty() {
-                return Ok(());
+                return Ok(kept.len());
             }
             tries_left -= round.len();
             let tasks_so_far = self.reporter.record().tasks;
             self.reporter
                 .tell(Event::Planned(tasks_so_far + round.len()));
 
-            kind.prepare_round(&round);
             let rivals = [&kept[..], &round].concat();
             let attempt =
                 |candidate: &&K::Candidate| self.attempt_part_or_whole(kind, candidate, &rivals);
@@ -73,6 +79,21 @@ impl Selector<'_> {
             kept.extend(successes.map(|(candidate, _)| candidate));
             self.record_round(kind.name(), fates)?;
         }
+    }
+
+    /// Says why no candidate became a task: by the best one that a setting would have kept, or
+    /// else by the best of all.
+    pub fn explain_drops(&self) -> String {
+        let drops = self.drops.hold();
+        let with_remedy = drops.iter().find(|why| why.remedy.is_some());
+        let Some(why) = with_remedy.or(drops.first()) else {
+            return "it has no candidate".into();
+        };
+        let remedy = why.remedy.as_deref().unwrap_or("-v shows each reason");
+        format!(
+            "every candidate was dropped, one of them for `{}`: {}; {remedy}",
+            why.reason, why.detail
+        )
     }
 
     fn are_apart<K: Kind>(&self, kind: &K, one: &K::Candidate, other: &K::Candidate) -> bool {
@@ -190,7 +211,10 @@ impl Selector<'_> {
                     record.tasks += 1;
                     *record.kinds.entry(kind).or_default() += 1;
                 }
-                Ok(Fate::Dropped(why)) => *record.drops.entry(why.reason).or_default() += 1,
+                Ok(Fate::Dropped(why)) => {
+                    *record.drops.entry(why.reason.clone()).or_default() += 1;
+                    self.drops.hold().push(why);
+                }
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }

@@ -32,8 +32,16 @@ pub fn tidy(tree: &Tree) -> Tree {
         .filter_map(marked)
         .filter(|folder| folder.ends_with('/'))
         .collect();
+    // No build has made metadata that lacks its list of files. A project that builds itself needs it.
+    let is_written_by_hand = |path: &str| {
+        path.split_once(".egg-info/").is_some_and(|(name, _)| {
+            let has = |file: &str| tree.contains(&format!("{name}.egg-info/{file}"));
+            !name.contains('/') && has("entry_points.txt") && !has("SOURCES.txt")
+        })
+    };
     let kept = tree.filter(|path| {
-        !is_leftover(path) && !environments.iter().any(|folder| path.starts_with(folder))
+        (!is_leftover(path) || is_written_by_hand(path))
+            && !environments.iter().any(|folder| path.starts_with(folder))
     });
     without_escaping_links(&kept)
 }

@@ -25,6 +25,8 @@ pub struct Draft<'a> {
     pub kind: KindName,
     pub statement: Statement<'a>,
     pub sketch: Sketch,
+    /// The longest chain of calls in the solution, where the kind has traced those.
+    pub depth: Option<usize>,
     /// What the agent gets.
     pub workspace: Tree,
     /// The patch from the workspace to the reference solution.
@@ -189,8 +191,9 @@ impl Draft<'_> {
             solution: Size {
                 files: self.solution.files,
                 lines: self.solution.added.len(),
+                depth: self.depth,
             },
-            difficulty: Difficulty::of(self.kind, self.solution.added.len()),
+            difficulty: Difficulty::of(self.kind, self.solution.added.len(), self.depth),
             statement_characters: statement.chars().count(),
             ungraded: self.tests.ungraded.clone(),
             tests: TestCounts {
@@ -355,7 +358,7 @@ impl Checks<'_> {
             }
             Self::Conversations { facts, .. } => {
                 evidence.agent = Some(facts.clone());
-                evidence.difficulty = Difficulty::of(KindName::Agent, facts.rules);
+                evidence.difficulty = Difficulty::of(KindName::Agent, facts.rules, None);
                 evidence.age = None;
                 if !facts.repeatable {
                     evidence.requires = vec!["model".into()];

@@ -107,7 +107,7 @@ pub struct AgentFacts {
     pub repeatable: bool,
 }
 
-/// A label that goes by the size of the solution alone, or by the number of an `agent` task's
+/// A label that goes by the size and the depth of the solution, or by the number of an `agent` task's
 /// rules.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -148,6 +148,9 @@ pub struct Conditions {
 pub struct Size {
     pub files: usize,
     pub lines: usize,
+    /// The number of functions in its longest chain of calls.
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub depth: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -254,7 +257,11 @@ impl Difficulty {
         }
     }
 
-    pub fn of(kind: KindName, size: usize) -> Self {
+    /// Flat code counts for as little as half of its lines, and deep code for up to half as much
+    /// again.
+    pub fn of(kind: KindName, size: usize, depth: Option<usize>) -> Self {
+        const USUAL_DEPTH: usize = 4;
+        let size = size * depth.unwrap_or(USUAL_DEPTH).clamp(2, 6) / USUAL_DEPTH;
         let (easy, medium) = match kind {
             KindName::Library => (1500, 4000),
             KindName::Agent => (15, 30),

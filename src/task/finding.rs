@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::count;
+use crate::config::Settings;
 use crate::copies::novelty::Staleness;
 
 /// Ends the work on a candidate.
@@ -107,7 +108,7 @@ pub struct Coverage {
 
 #[derive(Debug, Clone)]
 pub struct FunctionScore {
-    /// The function's file, and the byte at which its body starts.
+    /// The function's file, and the byte at which it starts, as its language counts that.
     pub place: (String, usize),
     pub killed: usize,
     pub survived: usize,
@@ -139,6 +140,8 @@ pub struct Dropped {
     /// One of a few short phrases, by which drops are counted.
     pub reason: String,
     pub detail: String,
+    /// The setting that would get the candidate past it.
+    pub remedy: Option<String>,
 }
 
 impl Stop {
@@ -177,6 +180,33 @@ impl Finding {
             Self::PassesUnsolved(_) | Self::UnsolvedDiffers(_) => "gate empty",
             Self::Unstable(_) => "gate stable",
         }
+    }
+
+    /// The setting that would get a candidate past it, if there is one.
+    pub fn remedy(&self, settings: &Settings) -> Option<String> {
+        let share = |part: usize, all: usize| 100.0 * part as f64 / all.max(1) as f64;
+        let setting = match self {
+            Self::WrongSize(lines) if *lines > settings.cut.max_lines => {
+                format!("--max-lines {lines}")
+            }
+            Self::WrongSize(lines) => format!("--min-lines {lines}"),
+            Self::TooMuchOfLibrary { lines, of } => {
+                format!(
+                    "[package] max_share = {:.2}",
+                    share(*lines, *of).ceil() / 100.0
+                )
+            }
+            Self::BreaksTooMany(_) => "[cut] max_broken = 1.0".into(),
+            Self::StatementTooLong { characters, .. } => {
+                format!("[statement] max_characters = {}", characters * 5 / 4)
+            }
+            Self::Weak { score, .. } if 2 * score.killed >= score.mutants().max(1) => {
+                let killed = share(score.killed, score.mutants()).floor() / 100.0;
+                format!("[gates] min_killed = {killed:.2}, for a weaker task")
+            }
+            _ => return None,
+        };
+        Some(format!("try {setting}"))
     }
 
     /// Whether it speaks only against single tests, and not against the candidate.

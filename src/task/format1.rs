@@ -76,7 +76,11 @@ pub fn upgrade_evidence(evidence: &mut Value) {
     // The release read these as optional.
     let kind = serde_json::from_value(evidence["kind"].clone()).unwrap_or(KindName::Feature);
     let lines = evidence["solution"]["lines"].as_u64().unwrap_or_default() as usize;
-    fill(evidence, "difficulty", json!(Difficulty::of(kind, lines)));
+    fill(
+        evidence,
+        "difficulty",
+        json!(Difficulty::of(kind, lines, None)),
+    );
     fill(evidence, "statement_characters", json!(0));
     fill(&mut evidence["tests"], "checks", json!(0));
     if let Some(strong) = evidence.pointer_mut("/gates/strong") {

@@ -21,8 +21,10 @@ pub struct Teller<'a> {
 impl<'a> Teller<'a> {
     pub fn new(list: &'a CheckList, each: usize) -> Self {
         let is_short = |check: &&Check| check.transcript().len() <= MAX_CHARACTERS;
+        // Such a program was cut out of a test before the step that fails, and misleads.
+        let is_whole = |check: &&Check| check.answers.iter().all(|answer| answer != "no error");
         Self {
-            untold: list.examples().filter(is_short).collect(),
+            untold: list.examples().filter(is_short).filter(is_whole).collect(),
             each,
         }
     }

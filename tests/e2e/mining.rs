@@ -343,40 +343,50 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
 }
 
 #[test]
-fn cuts_that_share_a_run_of_a_large_suite_each_get_the_tests_that_they_break() {
+fn a_large_project_is_traced_part_by_part_and_without_its_slow_tests() {
     let place = Place::new();
-    place.write("calc/calc/twin.py", other_ops());
     let twin = place
         .read("calc/tests/test_mul.py")
         .replace("import calc", "import calc.twin as calc");
-    place.write("calc/tests/test_twin.py", twin);
-    let source = "import functools\nfrom .ops import mul\n@functools.lru_cache\n\
-         def table(): return mul(2, 2)\n";
-    let tests = "from calc.more import *\ndef test_first(): assert table() == 4\n\
-         def test_cached(): assert table() == 4\n";
+    let slow = "import pytest\n@pytest.mark.slow\ndef test_slow(): assert calc.mul(1, 1) == 1\n";
+    let many = "@pytest.mark.parametrize('n', range(5000))\ndef test_many(n): assert calc.mul(n, 2) == 2 * n\n";
     place
-        .write("calc/calc/more.py", source)
-        .write("calc/tests/test_more.py", tests);
-    for name in ["a", "b", "c"] {
-        let many =
-            "import pytest\n@pytest.mark.parametrize('n', range(50))\ndef test_it(n): pass\n";
-        place.write(&format!("calc/tests/test_{name}.py"), many);
+        .write("calc/calc/twin.py", other_ops())
+        .write("calc/tests/test_twin.py", twin + slow + many)
+        .write(
+            "calc/tests/test_aside.py",
+            "import os\nos._exit(1)\ndef test_it(): pass\n",
+        );
+    for name in ["ops", "small"] {
+        let tests = place.read("calc/tests/test_mul.py");
+        let tests = tests.replace("import calc", &format!("import calc.{name} as calc"));
+        place.write(&format!("calc/tests/test_{name}.py"), tests);
     }
+    let small = "def mul(a, b):\n    return a * b\n";
     place
-        .append("pipeline.toml", "tests.max_guards = 120\n")
-        .run(&["run", "calc"])
+        .write("calc/calc/small.py", small)
+        .write(
+            "calc/calc/ops.py",
+            "def add(a, b):\n    return a + b\ndef mul(a, b):\n    return b * a\n",
+        )
+        .append(
+            "pipeline.toml",
+            "cut.whole_lines = 10\ncut.max_lines = 16\n",
+        );
+    let ran = place
+        .run(&["run", "calc", "--kinds", "feature,library"])
         .expect(0);
+    ran.says("mined in up to 2 parts")
+        .says("raise [cut] whole_lines");
 
-    let tasks = place
-        .tasks("output")
-        .into_iter()
-        .map(|task| place.json(&format!("{task}/evidence.json")));
-    let (with_cache, twin): (Vec<_>, Vec<_>) = tasks
-        .partition(|it| strings(&it["fail_to_pass"]).contains(&"tests/test_more.py::test_cached"));
-    assert_eq!(project_tests(&with_cache[0]).len(), MUL_TESTS + 2);
-    assert_eq!(with_cache[0]["tests"]["pass_to_pass"], ADD_TESTS + 12);
-    assert_eq!(project_tests(&twin[0]).len(), MUL_TESTS);
-    assert_eq!(twin[0]["tests"]["pass_to_pass"], 12);
+    let evidence = place.json(&format!("{}/evidence.json", place.tasks("output")[0]));
+    let failing = project_tests(&evidence);
+    assert_eq!(failing.len(), MUL_TESTS + 24);
+    assert!(
+        failing
+            .iter()
+            .all(|id| id.starts_with("tests/test_twin.py"))
+    );
 }
 
 #[test]

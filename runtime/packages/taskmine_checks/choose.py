@@ -19,14 +19,14 @@ Item = TypeVar("Item")
 
 LINES_PER_EXAMPLE = 6
 LEAST_EXAMPLES = 16
-MOST_EXAMPLES = 300
+MOST_EXAMPLES = 130
 SEEDS_PER_EXAMPLE = 10
 EDGES_PER_EXAMPLE = 12
 # The search for branches that nothing has reached. The second round starts from what the first one found.
 PURSUITS = 2
 MISUSES_PER_EXAMPLE = 20
 PARENTS_PER_GUARD = 2
-TRIED_PER_SLIP = 30
+TRIED_PER_SLIP = 20
 # How many programs are changed boldly or grown, if the close twins tell too little.
 PARENTS = 20
 # How many hidden checks of each worth a task should have. A cheat needs other tricks for each.
@@ -165,13 +165,13 @@ class Chooser:
         distinct = list({(result.path, result.values): result for result in offered}.values())
         surviving = []
         for slip in slips:
-            examples = _reaching(slip, self._shown)
+            examples = _spread(_reaching(slip, self._shown), TRIED_PER_SLIP)
             others = _spread(_reaching(slip, distinct), TRIED_PER_SLIP)
             others.sort(key=lambda result: len(result.program.text))
             noticing = self._lab.first_to_notice(slip, examples + others) if examples + others else None
             if noticing is None:
                 surviving.append(slip)
-            elif noticing not in examples:
+            elif noticing not in self._shown:
                 self._shown.append(noticing)
         return surviving
 

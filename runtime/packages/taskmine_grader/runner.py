@@ -27,19 +27,24 @@ COLLECTION_THRESHOLD = 200_000
 
 
 class Reporter:
-    def __init__(self, record: Record, select: list[str] | None) -> None:
+    def __init__(self, record: Record, select: list[str] | None, files: list[str] | None) -> None:
         self._record = record
         self._select = None if select is None else set(select)
-        self._files = {test.partition("::")[0] for test in select or ()}
+        self._files = files if select is None else [test.partition("::")[0] for test in select]
+        paths = {Path(file) for file in self._files or ()}
+        self._wanted = {str(place) for path in paths for place in (path, *path.parents)}
         self._skipped_files: dict[str, str] = {}
         self._thresholds = gc.get_threshold()
         gc.set_threshold(COLLECTION_THRESHOLD)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
-        """Leaves a module that holds no selected test unimported."""
+        """Leaves a module or a folder that holds no selected test unread."""
         is_module = isinstance(collector, pytest.Module) and not isinstance(collector, getattr(pytest, "Package", ()))
-        if is_module and self._select is not None and collector.nodeid not in self._files:
+        is_folder = isinstance(collector, getattr(pytest, "Directory", ()))
+        # pytest stops if it cannot find a path that it was given.
+        may_skip = is_module or (is_folder and not collector.session.isinitpath(collector.path, with_parents=True))
+        if may_skip and self._files is not None and collector.nodeid not in self._wanted:
             return CollectReport(collector.nodeid, "passed", None, [])
         return None
 
@@ -78,7 +83,8 @@ def run_pytest(request: dict[str, Any], record: Record, plugins: Sequence[object
     if request["tripwires"]:
         files, names = request["tripwires"]
         plugins = [*plugins, tripwires.plugin(files, tripwires.Names(*names))]
-    status = pytest.main(_arguments(request), plugins=[Reporter(record, request["select"]), *plugins])
+    reporter = Reporter(record, request["select"], request.get("files"))
+    status = pytest.main(_arguments(request), plugins=[reporter, *plugins])
     # 0 and 1 are a complete run without and with failures; 5 is one that found no tests.
     if status in (0, 1, 5):
         record.add("end")

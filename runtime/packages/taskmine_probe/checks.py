@@ -23,6 +23,7 @@ from .rewrite import TRUTH, VALUE, WHOLE
 TESTS_PER_LINE = 2
 LEAST_TESTS = 200
 SLIPS_PER_MUTANT = 5
+MOST_SLIPS = 160
 IMPORT = re.compile(r"(?m)^(?:from|import) ([\w.]+)")
 
 
@@ -57,14 +58,26 @@ class Checks:
         lab.literals = words.literals(sources.values())
         lab.options = words.options(sources.values())
         possible = [change for source in sources.values() for change in slips.of(source)]
-        lab.offer_slips(in_even_order(possible, request["seed"])[: SLIPS_PER_MUTANT * request["mutants"]])
+        most = min(SLIPS_PER_MUTANT * request["mutants"], MOST_SLIPS)
+        lab.offer_slips(in_even_order(possible, request["seed"])[:most])
         lab.offer_nudges(nudges.of(sources.values()))
 
-        checks = Chooser(lab, request).choose(tests, stricter)
+        # Threads may race, so they are allowed only for code that does nothing without them.
+        for refuses_threads in (True, False):
+            lab.refuses_threads = refuses_threads
+            checks = Chooser(lab, request).choose(tests, stricter)
+            if checks:
+                break
         imported = {module for check in checks for module in IMPORT.findall(check["program"])}
-        setting["modules"] = sorted(imported)
+        late = {module for module in lab.late_modules if _is_own(module, workspace)}
+        setting["modules"] = sorted(imported) + sorted(late - imported)
         self._record.add("extra", name="checks", value={"setting": setting, "checks": checks})
         return True
+
+
+def _is_own(module: str, workspace: str) -> bool:
+    """An installed module has its bytecode, and loads quickly enough."""
+    return str(getattr(sys.modules.get(module), "__file__", "")).startswith(workspace + os.sep)
 
 
 def _is_aligned(forms: list[Script]) -> bool:

@@ -14,6 +14,7 @@ import select
 import signal
 import time
 import warnings
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any, Callable, ContextManager, Iterable, Iterator, NamedTuple, Sequence
 
@@ -223,8 +224,10 @@ def _has_more(source: int, child: int, seconds: float, may_sleep: bool) -> bool:
     for _ in range(int(seconds / GLANCE_SECONDS) + 1):
         if select.select([source], [], [], GLANCE_SECONDS)[0]:
             return True
-        with contextlib.suppress(OSError), open(f"/proc/{child}/stat", "rb") as status:
-            naps = naps + 1 if status.read().rpartition(b")")[2].split()[0] == b"S" else 0
+        with contextlib.suppress(OSError):
+            threads = [status.read_bytes() for status in Path(f"/proc/{child}/task").glob("*/stat")]
+            states = {status.rpartition(b")")[2].split()[0] for status in threads}
+            naps = naps + 1 if states == {b"S"} else 0
         if naps == MAX_NAPS and not may_sleep:
             break
     return False

@@ -14,8 +14,9 @@ from typing import Any, Callable, Iterator, Sequence
 
 from taskmine_checks import tokens
 from taskmine_checks.lab import Program, Result, Slip
+from taskmine_grader import observer
 from taskmine_grader.answers import agree
-from taskmine_grader.program import FILE, Observation
+from taskmine_grader.program import FILE, MODULE, Observation
 
 from . import paths, stubs
 from .forks import SLOWDOWN, CannotSwap, Forks, in_fork
@@ -27,9 +28,9 @@ SPARE_CPU_SECONDS = 0.25
 # The limits on the processor come first, even on a busy machine.
 PATIENCE_SECONDS = 60
 # Programs in one fork share their modules' state. Few do harm to each other, and all that are kept run alone later.
-PROGRAMS_PER_FORK = 12
+PROGRAMS_PER_FORK = 24
 MAX_HANGS = 8
-OUTSIDE_EVENTS = ("subprocess.", "os.system", "os.fork", "socket.connect", "socket.bind", "socket.get", "_thread.start")
+OUTSIDE_EVENTS = ("subprocess.", "os.system", "os.fork", "socket.connect", "socket.bind", "socket.get")
 
 
 class Unfit(BaseException):
@@ -48,6 +49,8 @@ class PythonLab:
         self._changes: list[list[Change]] = []
         self.slips: list[Slip] = []
         self.nudges: list[Slip] = []
+        self.refuses_threads = False
+        self.late_modules: set[str] = set()
         self.vocabulary: set[str] = set()
         self.literals: list[str] = []
         self.options: dict[str, list[str]] = {}
@@ -77,19 +80,29 @@ class PythonLab:
     def _run_together(self, programs: Sequence[Program]) -> Iterator[Result]:
         def work(send: Callable[[Any], None]) -> None:
             self._forks.swap(self._noting)
-            noticed = _notice_unfit_calls()
+            noticed = _notice_unfit_calls(OUTSIDE_EVENTS + ("_thread.start",) * self.refuses_threads)
             for program in programs:
-                send(self._observe(program, noticed))
+                known = len(sys.modules)
+                report = self._observe(program, noticed)
+                send([report, list(sys.modules)[known:]])
 
         while programs:
             reports = in_fork(work, lambda _: PATIENCE_SECONDS, may_sleep=False)
-            for program, report in zip(programs, reports):
+            self._preload([module for _, modules in reports for module in modules])
+            for program, (report, _) in zip(programs, reports):
                 if report:
                     answers, branches, kinds, functions, values, accidents, self._seconds[program] = report
                     path = frozenset(branches + kinds)
                     yield Result(program, answers, frozenset(branches), path, functions, values, frozenset(accidents))
             # A program that hangs or crashes ends its fork, and the next fork goes on behind it.
             programs = programs[len(reports) + 1 :]
+
+    def _preload(self, modules: list[str]) -> None:
+        """What a program imports late would otherwise be compiled anew in each fork."""
+        new = [module for module in modules if module != MODULE and module not in self.late_modules]
+        if new:
+            self.late_modules.update(new)
+            observer.load({"folders": [], "modules": new})
 
     def first_to_notice(self, slip: Slip, results: Sequence[Result]) -> Result | None:
         try:
@@ -182,7 +195,7 @@ def _allow(seconds: float) -> None:
     signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
-def _notice_unfit_calls() -> list[str]:
+def _notice_unfit_calls(events: tuple[str, ...]) -> list[str]:
     """From now on such calls fail, and are listed, since the code may catch the failure."""
     noticed: list[str] = []
 
@@ -191,7 +204,7 @@ def _notice_unfit_calls() -> list[str]:
         raise Unfit
 
     def audit(event: str, _: object) -> None:
-        if event.startswith(OUTSIDE_EVENTS):
+        if event.startswith(events):
             refuse()
 
     # A temporary file's name is drawn too, and is in no answer. This starts its generator.

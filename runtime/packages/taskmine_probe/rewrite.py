@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from typing import Any, Iterator
 
@@ -14,6 +15,10 @@ RAISING = re.compile(r"(?:\w+\.)?(?:raises|assert_?[rR]aises\w*)")
 WARNING = re.compile(r"(?:\w+\.)?(?:warns|deprecated_call|assertWarns\w*)")
 EXPECTED = re.compile(r"(?i)expect|\bexp\b|\bwant|\banswer\b|\bapprox\(|\bcorrect")
 EQUALITIES = re.compile(r"assert(?:Almost|List|Tuple|Dict|Set|MultiLine|Sequence)?Equals?")
+# How numerical libraries compare: by a function that asserts, or by one that gives a truth.
+ARRAY_ASSERTIONS = re.compile(r"assert_(?:(?:array|frame|series|index|quantity)_)?(?:almost_|approx_)?(?:equal|allclose)")
+ARRAY_TRUTHS = re.compile(r"(?:\w+\.)*(?:(?:quantity_)?allclose|isclose|array_equal)")
+DIGITS = 6
 UNITTEST_TRUTHS = {
     "assertTrue": "bool({})",
     "assertFalse": "bool({})",
@@ -100,6 +105,8 @@ class Rewriter:
             return "; ".join(map(self._shown, test.values))
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
             return f"show(bool({self.text(test.operand)}))"
+        if self._style != TRUTH and (arrays := _compared_arrays(test)):
+            return f"show({self._actual(arrays)})"
         if not isinstance(test, ast.Compare):
             is_truth = isinstance(test, ast.Call) and _name(test) in ("isinstance", "all", "any", "hasattr")
             return f"show({self.text(test)})" if is_truth else f"show(bool({self.text(test)}))"
@@ -128,6 +135,8 @@ class Rewriter:
         if EQUALITIES.fullmatch(method) and len(arguments) > 1:
             is_truth = self._style == TRUTH
             return f"show(({arguments[0]}) == ({arguments[1]}))" if is_truth else f"show({self._actual(call.args[:2])})"
+        if ARRAY_ASSERTIONS.fullmatch(method) and len(arguments) > 1:
+            return f"show({self._actual(call.args[:2])})" if _is_strict(call) else "pass"
         form = UNITTEST_TRUTHS.get(method)
         if form and len(arguments) >= form.count("{}"):
             return f"show({form.format(*arguments)})"
@@ -169,6 +178,31 @@ def as_step(text: str, may_raise: bool = False) -> Step | None:
     keeps = isinstance(module.body[0], (ast.AugAssign, ast.If)) if module.body else False
     uses = loads | defines if keeps else loads if is_plain else loads - defines
     return Step(text, frozenset(defines), frozenset(uses), is_check, may_raise)
+
+
+def _compared_arrays(test: ast.expr) -> list[ast.expr]:
+    """The two sides of `allclose(a, b)`, `all(a == b)` or `(a == b).all()`."""
+    if not isinstance(test, ast.Call):
+        return []
+    if ARRAY_TRUTHS.fullmatch(_name(test)):
+        return test.args[:2] if len(test.args) > 1 and _is_strict(test) else []
+    if getattr(test.func, "attr", getattr(test.func, "id", "")) != "all":
+        return []
+    inner = test.args[0] if test.args else getattr(test.func, "value", None)
+    is_equality = isinstance(inner, ast.Compare) and [type(operator) for operator in inner.ops] == [ast.Eq]
+    return [inner.left, *inner.comparators] if isinstance(inner, ast.Compare) and is_equality else []
+
+
+def _is_strict(comparison: ast.Call) -> bool:
+    """Whether it allows no more than the judge does. A rough method need not give the reference's digits."""
+    for keyword in comparison.keywords:
+        value = getattr(keyword.value, "value", None)
+        number = value if isinstance(value, (int, float)) else math.nan
+        if keyword.arg in ("decimal", "significant") and not number >= DIGITS:
+            return False
+        if str(keyword.arg).endswith("tol") and not number <= 10**-DIGITS:
+            return False
+    return len(comparison.args) == 2
 
 
 def _bound(node: ast.AST) -> Iterator[str]:

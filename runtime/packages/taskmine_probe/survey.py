@@ -16,6 +16,7 @@ from taskmine_grader.entry import Record, enter
 
 from .counter import Counter
 from .opened import Opened
+from .sample import Sample
 from .tracer import Tracer
 
 TICKS = 3
@@ -66,7 +67,7 @@ def main() -> None:
     record.add("extra", name="in_runner", value=own)
     plugins: list[object] = [Patience(record, request["test_seconds"], request["fatal"], request["stop_at_hang"])]
     if request["watch"] == "trace":
-        plugins.append(Tracer(request["workspace"], record))
+        plugins += [Sample(is_part=request["files"] is not None), Tracer(request["workspace"], record)]
     elif request["watch"] == "files":
         plugins.append(Opened(request["workspace"], record))
     if request.get("activity"):

@@ -13,6 +13,8 @@ import pytest
 
 from taskmine_grader.entry import Record
 
+from .coverage import Coverage
+
 Calls = Set[Tuple[int, int]]
 OUTSIDE = -1
 # Ids 0 to 2 and 5 belong to debuggers, coverage, profilers and optimisers.
@@ -25,7 +27,8 @@ class Tracer:
     def __init__(self, workspace: str, record: Record) -> None:
         self._prefix = workspace + os.sep
         self._record = record
-        self._functions: list[tuple[str, int, bool]] = []
+        self._functions: list[CodeType] = []
+        self._coverage = Coverage(self._prefix)
         # The keys are ids, since code objects hash slowly and compare equal across files. `_seen` keeps them alive.
         self._numbers: dict[int, int] = {}
         self._seen: list[CodeType] = []
@@ -79,7 +82,7 @@ class Tracer:
             "modules": {path: numbered(calls) for path, calls in self._by_module.items()},
             "outside_tests": numbered(self._outside_tests),
             "edges": list(edges),
-            "functions": list(self._functions),
+            "functions": [self._describe_function(code) for code in list(self._functions)],
         }
         self._record.add("extra", name="trace", value=trace)
 
@@ -103,12 +106,16 @@ class Tracer:
         inside = code is not None and code.co_filename.startswith(self._prefix)
         return {
             "id": item.nodeid,
-            "file": os.path.relpath(str(item.fspath), self._prefix),
+            "file": os.path.relpath(str(getattr(item, "path", None) or item.fspath), self._prefix),
             "name": getattr(item, "originalname", None) or item.name,
             "is_function": isinstance(item, pytest.Function),
             "definition": (self._relative(code), code.co_firstlineno) if code and inside else None,
             "fixtures": list(getattr(item, "fixturenames", ())),
         }
+
+    def _describe_function(self, code: CodeType) -> tuple[str, int, bool, int]:
+        is_module = code.co_name == "<module>"
+        return self._relative(code), code.co_firstlineno, is_module, self._coverage.missed_lines(code)
 
     def _start(self) -> None:
         monitoring = getattr(sys, "monitoring", None)
@@ -191,7 +198,7 @@ class Tracer:
         number = OUTSIDE
         if code.co_filename.startswith(self._prefix):
             number = len(self._functions)
-            self._functions.append((self._relative(code), code.co_firstlineno, code.co_name == "<module>"))
+            self._functions.append(code)
         self._seen.append(code)
         self._numbers[id(code)] = number
         return number

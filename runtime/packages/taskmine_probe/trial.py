@@ -55,6 +55,7 @@ class Trial:
         failed_imports = [line for line in request["imports"] if not _runs(line)]
         # A module that a test imports late would be loaded from its file, unchanged.
         observer.load({"folders": [], "modules": request["modules"]})
+        observer.load({"folders": [], "modules": request["preloaded"]})
         self.forks.find_functions()
         self._lines = self.forks.survey(session.items, self._watch, request["test_seconds"] * 4)
         self._items = [item for item in session.items if item.nodeid in self._lines]
@@ -137,7 +138,8 @@ class Trial:
             for path, lines in statements
             if not self._places(path, lines).isdisjoint(ran) or paths.branch_of(path, lines.start) in taken
         ]
-        found: dict[str, Any] = {"killed": 0, "killed_outside": 0, "killed_hidden": 0, "survivors": [], "unshown": []}
+        found: dict[str, Any] = {"killed": 0, "killed_outside": 0, "killed_hidden": 0}
+        found.update(survivors=[], killed_at=[], unshown=[])
         for mutant in in_even_order(offered, self._request["seed"]):
             if found["killed"] + len(found["survivors"]) == self._request["mutants"]:
                 break
@@ -167,7 +169,9 @@ class Trial:
         found["killed"] += bool(is_seen or by_hidden)
         found["killed_outside"] += bool(first)
         found["killed_hidden"] += bool(by_hidden)
-        if not is_seen and not by_hidden:
+        if is_seen or by_hidden:
+            found["killed_at"].append((mutant.path, mutant.line))
+        else:
             found["survivors"].append((mutant.path, mutant.line, mutant.kind))
 
     def _is_noticed(self, changes: list[Change], spared: set[str]) -> bool | None:

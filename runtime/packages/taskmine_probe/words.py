@@ -15,14 +15,13 @@ from taskmine_checks.edges import ANY_FUNCTION
 from .mutants import Function, Source
 
 MAX_KEYWORD_CHARACTERS = 30
-MAX_FILES = 300
 BY_ANNOTATION = {"int": ["0", "2"], "bool": ["True", "False"], "str": ["'x'"], "float": ["1.5"]}
 
 
 def meaningful(files: list[str], sources: Iterable[Source]) -> set[str]:
     """The names that the project defines, the words of its short texts, and what its long ones quote."""
     texts = [*keyword.kwlist, *dir(builtins), *dir(str), *dir(dict), *dir(list)]
-    for file in files[:MAX_FILES]:
+    for file in files:
         with contextlib.suppress(OSError, SyntaxError, ValueError):
             for node in ast.walk(ast.parse(Path(file).read_bytes())):
                 text = getattr(node, "name", None) or getattr(node, "attr", None) or getattr(node, "value", None)

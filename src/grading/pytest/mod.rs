@@ -263,7 +263,7 @@ impl Examiner for PytestExaminer<'_> {
                 lines: trial.lines,
                 covered: trial.lines_covered,
             }),
-            functions: Vec::new(),
+            functions: trial.function_scores(self.solved()?),
         })
     }
 

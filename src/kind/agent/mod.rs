@@ -116,6 +116,7 @@ impl<'a> AgentKind<'a> {
             kind: KindName::Agent,
             statement,
             sketch: sketch(files),
+            depth: None,
             workspace: files.workspace.clone(),
             solution: patch::between(&files.workspace, &files.solution)?,
             tests: GradedTests {

@@ -89,6 +89,7 @@ impl<'a> BackendKind<'a> {
             kind: self.name(),
             statement: self.statement(group, &plan, &scenarios),
             sketch: usage.sketch(&project.code, group),
+            depth: None,
             workspace,
             solution,
             tests,

@@ -10,6 +10,7 @@ use super::statement::Specification;
 use super::{Original, PackageKind, Reference, Scope};
 use crate::base::patch;
 use crate::base::tree::Tree;
+use crate::graph::Cut;
 use crate::kind::Kind as _;
 use crate::kind::cuts::{self, CutCandidate};
 use crate::language::python::baseline::{self, Exports};
@@ -28,6 +29,9 @@ pub const TABLES: &str = "tables.txt";
 pub(super) struct Extracted<'a> {
     pub original: &'a Original<'a>,
     pub scope: Scope,
+    pub cut: Cut,
+    /// Whether a library lacks its untested code.
+    pub is_trimmed: bool,
     pub reference: Reference<'a>,
     pub code: Code,
     /// The ids that the tests have in the package.
@@ -73,6 +77,7 @@ impl<'a> PackageKind<'a> {
             kind: self.name(),
             statement: specification.statement(&workspace)?,
             sketch: cuts::sketch(&units.graph, &candidate.cut),
+            depth: Some(units.graph.depth(&candidate.cut)),
             workspace,
             solution,
             checks: extracted.checks(&fail_to_pass),
@@ -126,7 +131,7 @@ impl<'a> PackageKind<'a> {
         tests: Vec<&'a TracedTest>,
     ) -> Result<Extracted<'a>, Stop> {
         let original = self.original;
-        let reference = self.reference(&candidate.cut, &tests)?;
+        let reference = self.reference(candidate, &tests)?;
         let ids = self.ids_in_package(&candidate.cut, &tests)?;
         let code = Code::read(&reference.files);
 
@@ -147,12 +152,14 @@ impl<'a> PackageKind<'a> {
         };
         let reached = reference.reached(&runner, &originals)?;
         let documents = match self.scope {
-            Scope::OneFeature => original.excerpts(&reference.package.name, &code, &reached)?,
+            Scope::OneFeature => original.excerpts(&reference.package.name, &code, &reached),
             Scope::WholeLibrary => original.documents(),
         };
         Ok(Extracted {
             original,
             scope: self.scope,
+            cut: candidate.cut.clone(),
+            is_trimmed: !candidate.spared.is_empty(),
             reference,
             code,
             ids,

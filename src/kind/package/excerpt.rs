@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::text::pattern;
+use crate::language::manual::{sections, split_before};
 
 /// Keeps each section that says more of the `wanted` names than of the project's `other` ones.
 pub fn excerpt(text: &str, wanted: &BTreeSet<&str>, other: &BTreeSet<&str>) -> String {
@@ -24,26 +25,17 @@ pub fn excerpt(text: &str, wanted: &BTreeSet<&str>, other: &BTreeSet<&str>) -> S
     };
     sections(text)
         .into_iter()
+        .flat_map(entries)
         .filter(is_about_it)
         .collect::<String>()
         .trim()
         .to_owned()
 }
 
-/// A section starts at a heading, or at Sphinx's entry for an object.
-fn sections(text: &str) -> Vec<&str> {
-    let start = pattern!(
-        r#"(?m)^(```(?s:.*?)^```|#+ |\S.*\r?\n[-=~^"*+]{3,}\r?$|\.\. (py:)?(class|function|decorator|data|exception|method)::)"#
-    );
-    let starts = start
-        .find_iter(text)
-        .filter(|found| !found.as_str().starts_with("```"))
-        .map(|found| found.start());
-    let bounds: Vec<_> = [0].into_iter().chain(starts).chain([text.len()]).collect();
-    bounds
-        .windows(2)
-        .map(|pair| &text[pair[0]..pair[1]])
-        .collect()
+/// Sphinx's entry for an object counts as a section of its own.
+fn entries(section: &str) -> Vec<&str> {
+    let start = pattern!(r"(?m)^\.\. (py:)?(class|function|decorator|data|exception|method)::");
+    split_before(section, start.find_iter(section).map(|found| found.start()))
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Original, Reference};
+use super::{Original, Reference, scratch};
 use crate::base::tree::Tree;
+use crate::kind::cuts::CutCandidate;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::{extract, mask};
@@ -15,9 +16,26 @@ use crate::task::{Finding, Package, Stop};
 /// library.
 const MIN_GRADED_SHARE: f64 = 0.5;
 
+/// A library without its untested code must keep this share of its lines.
+const MIN_TESTED_SHARE: f64 = 0.6;
+
+/// The same library without the functions that no test runs, if most of it is left then.
+pub fn without_untested(original: &Original, candidate: &CutCandidate) -> Option<CutCandidate> {
+    let graph = &original.units.graph;
+    let is_untested = |unit: &usize| graph.units[*unit].tests.is_clear();
+    let revised = CutCandidate {
+        spared: (0..graph.units.len()).filter(is_untested).collect(),
+        ..candidate.clone()
+    };
+    let is_most = revised.rest(graph).lines as f64 >= MIN_TESTED_SHARE * candidate.cut.lines as f64;
+    (revised.spared != candidate.spared && is_most && original.copied.is_empty()).then_some(revised)
+}
+
+/// With `only_tested`, it has only what the tests run and what that names.
 pub fn reference<'a>(
     original: &Original<'a>,
     tests: &[&TracedTest],
+    only_tested: bool,
 ) -> Result<Reference<'a>, Stop> {
     let PythonProject {
         suite,
@@ -40,6 +58,12 @@ pub fn reference<'a>(
     }
     let mut files = original.files.clone();
     mask::stub(code, &mut files, original.copied.clone());
+    if only_tested {
+        let request = scratch::request(original, tests);
+        let tested = extract::extract(&original.runner(), original.project.tree(), &request)?.files;
+        files = files.filter(|path| !path.ends_with(".py"));
+        files.graft("", &tested.filter(|path| original.files.contains(path)));
+    }
     let package = Package {
         name: original.name().to_owned(),
         version: original

@@ -72,10 +72,16 @@ impl<'a> PackageKind<'a> {
         })
     }
 
-    fn reference(&self, cut: &Cut, tests: &[&TracedTest]) -> Result<Reference<'a>, Stop> {
+    fn reference(
+        &self,
+        candidate: &CutCandidate,
+        tests: &[&TracedTest],
+    ) -> Result<Reference<'a>, Stop> {
         let mut reference = match self.scope {
-            Scope::OneFeature => scratch::reference(self.original, cut, tests)?,
-            Scope::WholeLibrary => library::reference(self.original, tests)?,
+            Scope::OneFeature => scratch::reference(self.original, &candidate.cut, tests)?,
+            Scope::WholeLibrary => {
+                library::reference(self.original, tests, !candidate.spared.is_empty())?
+            }
         };
         reference
             .environment
@@ -120,7 +126,7 @@ impl Kind for PackageKind<'_> {
             project.mining,
             self.name(),
             &shape,
-            cut,
+            &cut.theme.name(&units.graph),
             &units.places(&project.code, cut),
         )
     }
@@ -135,7 +141,12 @@ impl Kind for PackageKind<'_> {
 
     /// The next draft goes without the unfit tests, and so without the code that only they needed.
     fn revise(&self, candidate: &CutCandidate, finding: &Finding) -> Option<CutCandidate> {
-        candidate.revised(finding)
+        match (finding, self.scope) {
+            (Finding::Weak { .. }, Scope::WholeLibrary) => {
+                library::without_untested(self.original, candidate)
+            }
+            _ => candidate.revised(finding),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use regex::Regex;
 
 use crate::base::fault::fail;
 use crate::base::text::{self, pattern};
@@ -32,6 +33,8 @@ pub struct Original<'a> {
     pub(super) root: String,
     /// The project's top-level modules, the largest first.
     pub(super) modules: Vec<String>,
+    /// Matches the names of the project and of those modules.
+    pub(super) own_names: Regex,
     /// The project's code and data, without the tests.
     pub(super) files: Tree,
     /// The functions that the environment holds a copy of. No task asks for them.
@@ -58,11 +61,18 @@ impl<'a> Original<'a> {
         let files = files_of_modules(project, &root, &modules);
         let (environment, copied) = sealed_environment(project, &files)?;
         units.pin(|id| copied.contains(&id));
+        let declared = Declared::read(&project.prepared.registration);
+        let name = declared
+            .name
+            .as_ref()
+            .unwrap_or(&project.mining.snapshot.name);
+        let names = Vec::from_iter(modules.iter().chain([name]).map(|name| regex::escape(name)));
         let mut original = Self {
+            own_names: Regex::new(&format!(r"(?i)\b({})\b", names.join("|")))?,
             project,
             units,
             environment,
-            declared: Declared::read(&project.prepared.registration),
+            declared,
             template: Template::load(&project.mining.settings.statement.prompts, "package")?,
             root,
             modules,

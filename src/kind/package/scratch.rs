@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Original, Reference};
 use crate::base::fault::fail;
-use crate::base::text::{self, count};
+use crate::base::text;
 use crate::base::tree::Tree;
 use crate::config;
 use crate::environment::PythonEnvironment;
@@ -46,11 +46,20 @@ pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
     };
     let with_surroundings = |cut: Cut| {
         let rooms = SURROUNDINGS.map(|(share, more)| (share * cut.lines as f64) as usize + more);
-        rooms
-            .map(|room| narrowing.within(&cut, room.min(max_lines.saturating_sub(cut.lines))))
-            .to_vec()
+        let widened =
+            rooms.map(|room| narrowing.within(&cut, room.min(max_lines.saturating_sub(cut.lines))));
+        // The package is named for the feature, which must therefore be a good part of it.
+        let is_mostly_feature = |wide: &Cut| {
+            let own = wide.units.intersection(&cut.units);
+            3 * own.map(|&unit| graph.units[unit].lines).sum::<usize>() >= wide.lines
+        };
+        widened.into_iter().filter(is_mostly_feature).collect()
     };
-    let mut planned = graph::plan(graph, &wanted, demands, with_surroundings);
+    let mut planned = match graph::plan(graph, &wanted, demands, with_surroundings) {
+        Ok(planned) => planned,
+        Err(why) => fail!(Unsuitable, "{why}"),
+    };
+    planned.retain(|cut| cut.lines <= max_lines);
     planned.truncate(
         settings
             .cut
@@ -63,12 +72,8 @@ pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
     if cuts.is_empty() {
         fail!(
             Unsuitable,
-            "no feature of {} to {} lines has {} that run on {:.0}% of the library; \
-             see [cut] and [package]",
-            settings.cut.min_lines(),
-            settings.cut.max_lines,
-            count(settings.tests.min_fail_to_pass, "test"),
-            100.0 * settings.package.max_share
+            "each feature needs more than {max_lines} lines of the library to run; \
+             raise [package] max_share or --max-lines"
         );
     }
     Ok(cuts)
@@ -204,7 +209,7 @@ fn check_code(original: &Original, extracted: &Tree) -> Result<(), Finding> {
 }
 
 /// Asks for the functions that `tests` run, and for all that those name.
-fn request<'r>(original: &'r Original, tests: &'r [&'r TracedTest]) -> Request<'r> {
+pub fn request<'r>(original: &'r Original, tests: &'r [&'r TracedTest]) -> Request<'r> {
     let PythonProject {
         code,
         baseline,

@@ -11,10 +11,11 @@ use super::{Reference, Scope};
 use crate::base::tree::Tree;
 use crate::config::requirement::requirement_name;
 use crate::copies::search::Finder;
+use crate::language::introduction::{Feature, Place};
 use crate::language::python::baseline::Exports;
 use crate::language::python::environment::backends;
 use crate::language::python::guide::{Chapter, Guide};
-use crate::language::python::{describe, solved};
+use crate::language::python::solved;
 use crate::task::Statement;
 
 pub(super) struct Specification<'e, 'a> {
@@ -72,6 +73,27 @@ impl<'e, 'a> Specification<'e, 'a> {
             .tables(&self.extracted.reference.environment.recipe.import_roots)
     }
 
+    /// The feature's name and a few words on it, without the name of the library that it is from.
+    fn subject(&self) -> String {
+        let Extracted { original, cut, .. } = self.extracted;
+        let chapters = self.chapters.iter();
+        let place = |path: &str| {
+            let place = original.project.place(path);
+            let name = place.name.rsplit('.').next().unwrap_or_default().to_owned();
+            Place { name, ..place }
+        };
+        let feature = Feature {
+            graph: &original.units.graph,
+            cut,
+            tree: original.project.tree(),
+            objects: chapters.flat_map(|chapter| &chapter.objects).collect(),
+            place: &place,
+            finder: &Finder::new([]),
+        };
+        let subject = feature.introduction().subject;
+        original.disguised(&subject, &self.extracted.reference.package.name)
+    }
+
     pub fn statement(&self, workspace: &Tree) -> Result<Statement<'a>> {
         let Extracted {
             original,
@@ -88,10 +110,7 @@ impl<'e, 'a> Specification<'e, 'a> {
         let settings = original.project.mining.settings;
         let title = match scope {
             Scope::WholeLibrary => format!("Write the library `{}`", package.name),
-            Scope::OneFeature => {
-                let objects = self.chapters.iter().flat_map(|chapter| &chapter.objects);
-                format!("Write a package with {}", describe::headline(objects))
-            }
+            Scope::OneFeature => format!("Write a package for {}", self.subject()),
         };
         let locked: BTreeSet<_> = environment
             .backends
@@ -105,6 +124,7 @@ impl<'e, 'a> Specification<'e, 'a> {
             .collect();
         let values = json!({
             "library": *scope == Scope::WholeLibrary,
+            "is_trimmed": self.extracted.is_trimmed,
             "summary": original.declared.summary,
             "package": package,
             "python": environment.recipe.python,

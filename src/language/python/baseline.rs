@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::parts::Part;
 use super::probe::{Report, TestRunner, Trace};
 use super::reads::Reads;
 use super::set_aside::SetAside;
@@ -19,8 +20,10 @@ use crate::sandbox::{WORKSPACE, runtime};
 
 const MAX_CRASHES: usize = 5;
 const MAX_REPEATS: usize = 10;
+/// A large project has tests to spare, so each gets only the usual time divided by this.
+const PATIENCE_OF_PARTS: u32 = 6;
 /// Raise it when a cached type changes its form.
-const CACHE_LAYOUT: &str = "2";
+const CACHE_LAYOUT: &str = "3";
 
 pub struct Baseline {
     /// Holds every test that was collected, stable or not.
@@ -32,7 +35,7 @@ pub struct Baseline {
     pub reads: Reads,
     /// For each test that passes though some of its subtests skip, their numbers.
     pub skipped_subtests: BTreeMap<String, Vec<usize>>,
-    /// Whether it has more tests than a task grades.
+    /// Whether the project has more tests than a task grades.
     pub is_large: bool,
 }
 
@@ -53,18 +56,18 @@ pub struct Survey {
     skipped_subtests: BTreeMap<String, Vec<usize>>,
 }
 
-pub fn survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
+/// Traces the tests of a part, or all.
+pub fn survey(runner: &TestRunner, tree: &Tree, part: Option<&Part>) -> Result<Survey> {
+    let key = cache_key(runner, tree).with_json(&part.map(|part| &part.tests));
     runner
         .machine
         .cache
-        .value("surveys", &cache_key(runner, tree).hex(), || {
-            run_survey(runner, tree)
-        })
+        .value("surveys", &key.hex(), || run_survey(runner, tree, part))
 }
 
-fn run_survey(runner: &TestRunner, tree: &Tree) -> Result<Survey> {
+fn run_survey(runner: &TestRunner, tree: &Tree, part: Option<&Part>) -> Result<Survey> {
     let mut set_aside = BTreeMap::new();
-    let mut report = traced_run(runner, tree, &mut set_aside)?;
+    let mut report = traced_run(runner, tree, part, &mut set_aside)?;
     for (file, message) in &report.collection_errors {
         set_aside.insert(file.clone(), SetAside::Uncollected(message.clone()));
     }
@@ -109,7 +112,7 @@ pub fn measure(
     runner: &TestRunner,
     tree: &Tree,
     survey: Survey,
-    max_guards: usize,
+    is_large: bool,
 ) -> Result<Baseline> {
     let Survey {
         trace,
@@ -118,33 +121,29 @@ pub fn measure(
         skipped_subtests,
         ..
     } = survey;
-    let is_large = stable.len() > max_guards;
+    let key = cache_key(runner, tree).with_json(&stable);
     let seconds = runner.limits.plain_suite_seconds(is_large);
-    let (stable, set_aside, reads) =
-        runner
-            .machine
-            .cache
-            .value("stable", &cache_key(runner, tree).hex(), || {
-                let holds_path = |id: &mut String| {
-                    [WORKSPACE, VENV, "/tmp/taskmine"]
-                        .iter()
-                        .any(|path| id.contains(path))
-                };
-                set_aside.extend(
-                    stable
-                        .extract_if(.., holds_path)
-                        .map(|id| (id, SetAside::IdHoldsPath)),
-                );
-                let reads = repeat_until_stable(
-                    runner,
-                    tree,
-                    seconds,
-                    &skipped_subtests,
-                    &mut stable,
-                    &mut set_aside,
-                )?;
-                Ok((stable, set_aside, reads))
-            })?;
+    let (stable, set_aside, reads) = runner.machine.cache.value("stable", &key.hex(), || {
+        let holds_path = |id: &mut String| {
+            [WORKSPACE, VENV, "/tmp/taskmine"]
+                .iter()
+                .any(|path| id.contains(path))
+        };
+        set_aside.extend(
+            stable
+                .extract_if(.., holds_path)
+                .map(|id| (id, SetAside::IdHoldsPath)),
+        );
+        let reads = repeat_until_stable(
+            runner,
+            tree,
+            seconds,
+            &skipped_subtests,
+            &mut stable,
+            &mut set_aside,
+        )?;
+        Ok((stable, set_aside, reads))
+    })?;
     Ok(Baseline {
         trace,
         stable,
@@ -204,18 +203,22 @@ fn cache_key(runner: &TestRunner, tree: &Tree) -> Digest {
         .with(CACHE_LAYOUT)
 }
 
-/// Traces the whole suite. If a test brings the interpreter down, the run is repeated without that
+/// Traces the suite. If a test brings the interpreter down, the run is repeated without that
 /// test.
 fn traced_run(
     runner: &TestRunner,
     tree: &Tree,
+    part: Option<&Part>,
     set_aside: &mut BTreeMap<String, SetAside>,
 ) -> Result<Report> {
     let seconds = runner.limits.whole_suite_seconds();
+    let share = if part.is_some() { PATIENCE_OF_PARTS } else { 1 };
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
         let request = json!({
             "watch": "trace",
+            "files": part.map(|part| &part.tests),
+            "test_seconds": runner.limits.test_seconds.div_ceil(share),
             "fatal": fatal,
             "seconds": seconds,
             "activity": "tracing its tests",

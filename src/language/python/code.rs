@@ -12,9 +12,10 @@ pub struct Code {
     /// The index in `files` of each path.
     numbers: BTreeMap<String, usize>,
     pieces: HashMap<Vec<u8>, Vec<PieceId>>,
+    definitions: HashMap<String, Vec<PieceId>>,
     /// For each name, the index of a file and of a mention in it.
     mentions: HashMap<Vec<u8>, Vec<(usize, usize)>>,
-    /// The private names that documentation and other text files use.
+    /// The private names that any text file uses, and all words of the documents and settings.
     published: HashSet<String>,
 }
 
@@ -35,6 +36,7 @@ impl Code {
             files: Vec::new(),
             numbers: BTreeMap::new(),
             pieces: HashMap::new(),
+            definitions: HashMap::new(),
             mentions: HashMap::new(),
             published: HashSet::new(),
         };
@@ -45,11 +47,15 @@ impl Code {
                     outline: Outline::of(entry.bytes.clone()),
                 });
             } else if let Ok(text) = str::from_utf8(&entry.bytes) {
-                code.published.extend(
+                let is_read_by_users = pattern!(r"\.(md|rst|toml|cfg|ini)$").is_match(path);
+                let names = if is_read_by_users {
+                    pattern!(r"(?-u)\b\w+")
+                } else {
                     pattern!(r"(?-u)\b_\w+")
-                        .find_iter(text)
-                        .map(|word| word.as_str().to_owned()),
-                );
+                };
+                let words = names.find_iter(text);
+                code.published
+                    .extend(words.map(|word| word.as_str().to_owned()));
             }
         }
         code
@@ -97,7 +103,20 @@ impl Code {
         })
     }
 
-    /// Whether a document or another text file uses this private name.
+    /// The function that holds a byte of a file.
+    pub fn function_around(&self, path: &str, offset: usize) -> Option<PieceId> {
+        self.function_holding(self.number(path)?, offset)
+    }
+
+    pub fn function_holding(&self, file: usize, offset: usize) -> Option<PieceId> {
+        let pieces = &self.outline(file).pieces;
+        let after = pieces.partition_point(|piece| piece.span.start <= offset);
+        let piece = after.checked_sub(1)?;
+        let holds_it = pieces[piece].kind == Kind::Function && pieces[piece].span.contains(&offset);
+        holds_it.then_some(PieceId { file, piece })
+    }
+
+    /// Whether a document or another text file uses this name.
     pub fn is_published(&self, name: &str) -> bool {
         self.published.contains(name)
     }
@@ -110,10 +129,25 @@ impl Code {
             .copied()
     }
 
+    /// The functions and classes of a name. Most pieces of a common name are imports.
+    pub fn defined(&self, name: &str) -> impl Iterator<Item = PieceId> {
+        self.definitions.get(name).into_iter().flatten().copied()
+    }
+
     /// Every mention of a name, with its file.
     pub fn mentions_of(&self, name: &str) -> impl Iterator<Item = (usize, &Mention)> {
         let places = self.mentions.get(name.as_bytes()).into_iter().flatten();
         places.map(|&(file, mention)| (file, &self.outline(file).mentions[mention]))
+    }
+
+    /// The mentions of a name in one file.
+    pub fn mentions_within(&self, file: usize, name: &str) -> impl Iterator<Item = &Mention> {
+        let places = self.mentions.get(name.as_bytes());
+        let places = places.map(Vec::as_slice).unwrap_or_default();
+        let start = places.partition_point(|(other, _)| *other < file);
+        let here = places[start..].iter();
+        here.take_while(move |(other, _)| *other == file)
+            .map(move |&(_, mention)| &self.outline(file).mentions[mention])
     }
 
     /// The mentions that may refer to a piece, each with its file.
@@ -158,11 +192,7 @@ impl Code {
                 || module.is_empty() && defining_file.is_package()
         };
         let is_private = piece.kind != Kind::Import && piece.is_private();
-        let mentions_here = |name| {
-            self.mentions_of(name)
-                .filter(|(other, _)| *other == file)
-                .map(|(_, mention)| mention)
-        };
+        let mentions_here = |name| self.mentions_within(file, name);
         match mention.how {
             MentionKind::Imported => is_defining_module(qualifier),
             MentionKind::Attribute => is_private || is_defining_module(qualifier),
@@ -180,6 +210,10 @@ impl Code {
                 .entry(found.name.clone().into_bytes())
                 .or_default()
                 .push(PieceId { file, piece });
+            if matches!(found.kind, Kind::Function | Kind::Class) {
+                let namesakes = self.definitions.entry(found.name.clone()).or_default();
+                namesakes.push(PieceId { file, piece });
+            }
         }
         for (index, mention) in added.outline.mentions.iter().enumerate() {
             self.mentions

@@ -8,8 +8,7 @@ use super::mask::Removed;
 use super::outline::{Kind, MentionKind, Outline, Piece, Raise};
 use crate::base::text::pattern;
 use crate::language::interfaces::{Module, Object, Raised};
-
-const NAMES_IN_HEADLINE: usize = 3;
+use crate::language::manual::first_sentence;
 
 pub struct Describer<'a> {
     pub code: &'a Code,
@@ -67,18 +66,19 @@ impl Describer<'_> {
             .filter(|piece| piece.parent.is_some());
         let mut methods: Vec<_> = members.map(|piece| piece.name.clone()).collect();
         methods.dedup();
+        let summary_of_method = |&stub: &PieceId| {
+            let method = code.piece(stub);
+            Some((method.qualified.clone(), summary(outline, method)?))
+        };
         Object {
             declarations: Vec::new(),
             name: owner.name.clone(),
             import: is_importable.then(|| format!("from {package} import {}", owner.name)),
-            summary: owner
-                .docstring
-                .as_ref()
-                .and_then(|range| first_sentence(&outline.text(range))),
+            summary: summary(outline, owner),
             methods,
             code: self.signatures(stubs, owner),
             raises,
-            headlines: self.headlines(stubs, owner),
+            summaries_of_methods: stubs.iter().filter_map(summary_of_method).collect(),
         }
     }
 
@@ -108,31 +108,6 @@ impl Describer<'_> {
             heads.push(text);
         }
         heads.join("\n\n")
-    }
-
-    /// The names for a title, each with its lines. A class of which most is cut goes by its own
-    /// name.
-    fn headlines(&self, stubs: &[PieceId], owner: &Piece) -> Vec<(String, usize)> {
-        let pieces = stubs.iter().map(|&stub| self.code.piece(stub));
-        let is_member =
-            |piece: &&Piece| piece.body.is_some() && owner.span.contains(&piece.span.start);
-        let members = self
-            .code
-            .outline(stubs[0].file)
-            .pieces
-            .iter()
-            .filter(is_member);
-        if 2 * stubs.len() > members.count() {
-            return vec![(
-                owner.name.clone(),
-                pieces.map(|piece| piece.lines.len()).sum(),
-            )];
-        }
-        let mut headlines: Vec<_> = pieces
-            .map(|piece| (piece.qualified.clone(), piece.lines.len()))
-            .collect();
-        headlines.dedup_by_key(|(name, _)| name.clone());
-        headlines
     }
 
     /// What a stub's body raises, also through the vanished helpers that it used, unless it is
@@ -211,26 +186,6 @@ impl Describer<'_> {
     }
 }
 
-/// Names the largest of the functions, whole classes and single methods.
-pub fn headline<'a>(objects: impl Iterator<Item = &'a Object>) -> String {
-    let mut names: Vec<_> = objects.flat_map(|object| &object.headlines).collect();
-    names.sort_by_key(|(name, lines)| (name.starts_with('_'), std::cmp::Reverse(*lines)));
-    let mut parts: Vec<_> = names
-        .iter()
-        .take(NAMES_IN_HEADLINE)
-        .map(|(name, _)| format!("`{name}`"))
-        .collect();
-    if names.len() > NAMES_IN_HEADLINE {
-        parts.push(format!("{} more", names.len() - NAMES_IN_HEADLINE));
-    }
-    let last = parts.pop().unwrap_or_default();
-    if parts.is_empty() {
-        last
-    } else {
-        format!("{} and {last}", parts.join(", "))
-    }
-}
-
 /// Decorators, signature and docstring, indented as if `owner` stood at the margin.
 fn head(outline: &Outline, piece: &Piece, owner: &Piece) -> String {
     let margin = String::from_utf8_lossy(outline.indent(owner.span.start));
@@ -247,28 +202,25 @@ fn head(outline: &Outline, piece: &Piece, owner: &Piece) -> String {
         }
 }
 
-pub fn first_sentence(docstring: &str) -> Option<String> {
-    let text = docstring
-        .trim_start_matches(['r', 'u', 'R', 'U'])
-        .trim_matches(['"', '\''])
-        .trim();
-    // A heading that only repeats the name comes first in some projects.
-    let is_prose = |paragraph: &&str| {
-        paragraph.contains(' ')
-            && !pattern!(r"[~=-]{4}|^\s*[:.>]|(?i)copyright").is_match(paragraph)
-    };
-    let paragraph = text
-        .split("\n\n")
-        .take(2)
-        .find(is_prose)?
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
-    let end = pattern!(r"[^.]{2}\. ").find(&paragraph);
-    let sentence = &paragraph[..end.map_or(paragraph.len(), |end| end.end())];
-    let sentence = sentence.trim_end().trim_end_matches(['.', ':']);
-    let plain = pattern!(r":\w+:`~?([^`]*)`|``([^`]*)``").replace_all(sentence, "`$1$2`");
-    (plain.len() <= 200).then(|| plain.into_owned())
+fn summary(outline: &Outline, piece: &Piece) -> Option<String> {
+    first_sentence(&unquoted(&outline.text(piece.docstring.as_ref()?)))
+}
+
+/// A module's docstring, or else the comment at its top.
+pub fn opening(outline: &Outline) -> String {
+    if let Some(docstring) = &outline.docstring {
+        return unquoted(&outline.text(docstring));
+    }
+    let text = outline.text(&(0..outline.source.len()));
+    let comment = text.lines().map_while(|line| line.strip_prefix('#'));
+    let is_for_tools = pattern!(r"^!|coding[:=]|^ *[\w-]+: ?[\w-]+(=|,|$)");
+    let lines = comment.filter(|line| !is_for_tools.is_match(line));
+    Vec::from_iter(lines).join("\n")
+}
+
+fn unquoted(docstring: &str) -> String {
+    let quoted = docstring.trim_start_matches(['r', 'u', 'R', 'U']);
+    quoted.trim_matches(['"', '\'']).to_owned()
 }
 
 #[test]
@@ -313,10 +265,4 @@ fn an_exception_that_is_caught_on_the_way_out_is_not_promised() {
         "KeyError from None"
     );
     assert_eq!(raised("except: pass"), "");
-}
-
-#[test]
-fn a_summary_does_not_end_at_an_abbreviation() {
-    let summary = first_sentence("'Gives a size (i.e. 13 kB). More.'");
-    assert_eq!(summary.as_deref(), Some("Gives a size (i.e. 13 kB)"));
 }

@@ -129,6 +129,7 @@ mod tests {
                 path: path.to_owned(),
                 first_line: 1,
                 is_module: false,
+                missed_lines: 0,
             })
             .collect();
         let edges = edges

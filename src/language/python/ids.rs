@@ -29,11 +29,10 @@ pub struct Solution<'a> {
 
 impl<'a> Ids<'a> {
     pub fn new(tree: &Tree, code: &'a Code, trace: &'a Trace, test_suite: &'a TestSuite) -> Self {
-        let holders: BTreeSet<_> = trace.tests.iter().map(|test| &test.file).collect();
         let shared = test_suite
             .files
             .iter()
-            .filter(|path| !holders.contains(path));
+            .filter(|path| !test_suite.modules.contains(*path));
         let texts = shared.map(|path| format!("{path}\n{}", tree.text(path).unwrap_or_default()));
         Self {
             code,
@@ -157,11 +156,13 @@ mod tests {
                 path: "p.py".into(),
                 first_line: ran_line.unwrap_or_default(),
                 is_module: false,
+                missed_lines: 0,
             }],
             ..Trace::default()
         };
         let code = Code::read(&tree);
         let test_suite = TestSuite {
+            modules: BTreeSet::new(),
             folders: BTreeSet::new(),
             files: ["test_p.py".to_owned()].into(),
         };

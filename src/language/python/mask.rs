@@ -7,6 +7,7 @@ use super::edit;
 use super::outline::{Kind, MentionKind, Piece};
 pub use super::sweep::Removed;
 use super::sweep::is_own_import;
+use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
 /// Decorators that register nothing, so that what they decorate can be missed only by name.
@@ -16,32 +17,43 @@ const INERT_DECORATORS: &str = "staticmethod classmethod property setter deleter
 /// A longer constant is a table of facts, which nobody could write from the statement.
 const MAX_CONSTANT_BYTES: usize = 160;
 
-/// Makes stubs of `functions`. Private helpers, constants and imports that only they used vanish,
-/// as far as `is_spare` allows: it knows which pieces are source, and what ran when.
+/// Makes stubs of `functions`. Those that only the others use vanish, as do the private helpers,
+/// constants, imports and files that only they used. `inner` are those that were seen to be called
+/// only by the others, even if by no name. `is_spare` knows which pieces are source, and
+/// what ran when.
 pub fn cut(
     code: &Code,
     tree: &mut Tree,
     functions: BTreeSet<PieceId>,
+    inner: &BTreeSet<PieceId>,
     is_spare: impl Fn(PieceId) -> bool,
 ) -> Removed {
+    let owners: BTreeSet<_> = functions.iter().map(|&id| code.outermost(id)).collect();
     let may_go = |id| {
         let piece = code.piece(id);
-        let is_private_helper = piece.is_private()
-            && !code.is_published(&piece.name)
-            && has_only_inert_decorators(piece);
+        let is_unknown = !code.is_published(&piece.name) && has_only_inert_decorators(piece);
+        // Callers catch an exception by its name, and Python calls a special method by its.
+        let is_inner_design = (functions.contains(&id) || owners.contains(&id))
+            && !piece.is_special()
+            && !pattern!(r"(Error|Exception|Warning)$").is_match(&piece.name);
         let fits_its_kind = match piece.kind {
             Kind::Import => is_own_import(code, id),
-            Kind::Constant => is_private_helper && piece.span.len() <= MAX_CONSTANT_BYTES,
-            Kind::Function | Kind::Class => is_private_helper,
+            Kind::Constant => {
+                is_unknown && piece.is_private() && piece.span.len() <= MAX_CONSTANT_BYTES
+            }
+            Kind::Function | Kind::Class => is_unknown && (piece.is_private() || is_inner_design),
         };
         fits_its_kind && is_spare(id)
     };
     let removal = Removed {
-        stubs: functions,
+        stubs: functions.clone(),
         gone: BTreeSet::new(),
     }
-    .sweep(code, may_go);
+    .sweep(code, inner, may_go);
     edit::apply(&removal, code, tree);
+    for file in removal.emptied_files(code) {
+        tree.remove(&code.files[file].path);
+    }
     removal
 }
 
@@ -113,7 +125,7 @@ pub fn hide(
             stubs: BTreeSet::new(),
             gone,
         }
-        .sweep(code, may_go),
+        .sweep(code, &BTreeSet::new(), may_go),
         code,
         tree,
     );

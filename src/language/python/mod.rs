@@ -17,6 +17,7 @@ pub mod mask;
 pub mod needs;
 pub mod outline;
 pub mod package;
+pub mod parts;
 pub mod probe;
 pub mod project;
 pub mod reads;

@@ -30,16 +30,6 @@ pub struct UnstatedName {
 
 impl Knowledge {
     pub fn of(solved: &Solved, statement: &str, graded: &[&String]) -> Self {
-        let mut readable = statement.to_owned();
-        for (_, entry) in solved
-            .workspace
-            .iter()
-            .filter(|(_, entry)| !entry.bytes.contains(&0))
-        {
-            readable.push('\n');
-            readable += &text::lossy(&entry.bytes);
-        }
-
         let graded: BTreeSet<_> = graded
             .iter()
             .filter_map(|id| id.split('[').next()?.rsplit("::").next())
@@ -51,19 +41,19 @@ impl Knowledge {
         let parts: Vec<_> = parts
             .filter(|part| part.test.is_none_or(|test| graded.contains(test)))
             .collect();
-        let mut names = shared_names(solved, &parts);
-        names.retain(|shared| !has_word(&readable, &shared.name));
-        let words = text::words(&readable);
-        let is_told =
-            |name: &String| words.contains(name) || names.iter().any(|used| used.name == *name);
-        let given = solution_names(solved)
-            .into_iter()
-            .filter(|(_, known)| known.is_given);
-        let unstated = given.map(|(name, _)| name).filter(|name| !is_told(name));
-        Self {
-            unstated: unstated.collect(),
-            names,
-        }
+        let in_solution = solution_names(solved);
+        let mut names = shared_names(&in_solution, &parts);
+        let given = in_solution.iter().filter(|(_, known)| known.is_given);
+        let mut unstated: BTreeSet<_> = given.map(|(name, _)| name.clone()).collect();
+
+        let shared = names.iter().map(|shared| &shared.name);
+        let sought: Vec<_> = unstated.iter().chain(shared).collect();
+        let files = solved.workspace.iter().map(|(_, entry)| &*entry.bytes);
+        let readable = files.filter(|bytes| !bytes.contains(&0));
+        let told = text::words_among(&sought, readable.chain([statement.as_bytes()]));
+        names.retain(|shared| !told.contains(&shared.name));
+        unstated.retain(|name| !told.contains(name) && names.iter().all(|used| used.name != *name));
+        Self { unstated, names }
     }
 }
 
@@ -147,8 +137,10 @@ pub fn has_word(text: &str, word: &str) -> bool {
 }
 
 /// The names on which the solution and the hidden parts of the tests must agree.
-fn shared_names(solved: &Solved, parts: &[solved::Hidden]) -> Vec<UnstatedName> {
-    let in_solution = solution_names(solved);
+fn shared_names(
+    in_solution: &BTreeMap<String, SolutionName>,
+    parts: &[solved::Hidden],
+) -> Vec<UnstatedName> {
     let mut names = BTreeMap::new();
     for part in parts {
         let mentions = part.outline.mentions_in(&part.span);
@@ -214,7 +206,7 @@ fn solution_names(solved: &Solved) -> BTreeMap<String, SolutionName<'_>> {
             .vanished()
             .filter(|piece| !solved.is_package || piece.kind != Kind::Import)
         {
-            let is_given = piece.is_private() || solved.is_package;
+            let is_given = piece.is_private() || piece.kind != Kind::Import;
             names.insert(
                 piece.name.clone(),
                 SolutionName {

@@ -92,6 +92,8 @@ pub struct TracedFunction {
     pub first_line: usize,
     /// Whether it is the top-level code of a module.
     pub is_module: bool,
+    /// How many of its lines never ran.
+    pub missed_lines: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -121,6 +123,7 @@ impl TestRunner<'_> {
             "programs": recipe.programs,
             "shifted": false,
             "select": null,
+            "files": null,
             "ignore": [],
             "fatal": [],
             "tripwires": null,

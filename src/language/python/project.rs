@@ -1,15 +1,18 @@
 //! A Python project that is built and traced: what every kind of task knows of it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
 use super::baseline::{self, Baseline, Survey};
-use super::code::{Code, PieceId};
+use super::code::{Code, PieceId, module_name};
 use super::cutter::PythonCutter;
+use super::describe;
 use super::environment::Prepared;
 use super::helpers::{self, Helpers};
+use super::parts::Parts;
 use super::probe::{TestRunner, TracedTest};
 use super::recipe_search::{Attempt, RecipeSearch};
 use super::test_suite::{self, TestSuite};
@@ -18,6 +21,7 @@ use crate::base::digest::Digest;
 use crate::base::text::{self, count, pattern};
 use crate::base::tree::Tree;
 use crate::config::Template;
+use crate::language::introduction::Place;
 use crate::language::{Cutter, FromNothing, Language, Project};
 use crate::sandbox::runtime;
 use crate::task::{HelperModule, Mining, Stage, Standard, Statement, TestSummary};
@@ -26,13 +30,23 @@ pub struct Python;
 
 pub struct PythonProject<'a> {
     pub mining: Mining<'a>,
-    pub prepared: Prepared<'a>,
+    pub prepared: Arc<Prepared<'a>>,
+    pub code: Arc<Code>,
+    /// A large project has parts, and all that follows is then of one of them.
+    pub parts: Option<Arc<Parts>>,
+    part_number: usize,
     pub baseline: Baseline,
-    pub code: Code,
     pub suite: TestSuite,
     pub helpers: Helpers,
     /// The helpers as the grader of a `feature` task takes them.
     pub helper_modules: Vec<HelperModule>,
+}
+
+/// What all parts of a project share.
+struct Whole<'a> {
+    prepared: Arc<Prepared<'a>>,
+    code: Arc<Code>,
+    parts: Option<Arc<Parts>>,
 }
 
 impl Language for Python {
@@ -54,44 +68,42 @@ impl Language for Python {
 
     fn open<'a>(&'static self, mining: Mining<'a>, _folder: &str) -> Result<Box<dyn Project + 'a>> {
         let (prepared, survey) = build_and_survey(mining)?;
-        let runner = TestRunner {
-            machine: mining.machine,
-            environment: &prepared.environment,
-            limits: mining.settings.limits,
-        };
-        let baseline = baseline::measure(
-            &runner,
-            &prepared.tree,
-            survey,
-            mining.settings.tests.max_guards,
-        )?;
-
-        let stable = baseline.stable.len();
-        let set_aside = baseline
-            .set_aside
-            .iter()
-            .map(|(id, reason)| (id.clone(), reason.to_string()))
-            .collect();
-        mining.progress.tested(TestSummary {
-            stable,
-            set_aside,
-            ..TestSummary::default()
-        });
-        if !baseline.set_aside.is_empty() {
-            let set_aside = baseline.set_aside.len();
-            mining.progress.note(format!(
-                "{}; {set_aside} set aside, with reasons in run.json",
-                count(stable, "stable test")
-            ));
+        let parts = RecipeSearch::of(mining).parts(&prepared);
+        if let Some(parts) = &parts {
+            let number = count(parts.list.len(), "part");
+            mining
+                .progress
+                .note(format!("it is large, and is mined in up to {number}"));
         }
-        mining.progress.enter(Stage::Cut)?;
-        Ok(Box::new(PythonProject::read(mining, prepared, baseline)))
+        let whole = Whole {
+            code: Code::read(&prepared.tree).into(),
+            prepared: prepared.into(),
+            parts: parts.map(Into::into),
+        };
+        Ok(Box::new(PythonProject::measure(mining, whole, 0, survey)?))
     }
 }
 
 impl Project for PythonProject<'_> {
     fn cutter(&self) -> Result<Box<dyn Cutter + '_>> {
         Ok(Box::new(PythonCutter::new(self)?))
+    }
+
+    fn further_parts(&self) -> usize {
+        self.parts.as_ref().map_or(0, |parts| parts.list.len() - 1)
+    }
+
+    fn open_part(&self, number: usize) -> Result<Box<dyn Project + '_>> {
+        self.mining.progress.enter(Stage::Baseline)?;
+        let part = self.parts.as_ref().map(|parts| &parts.list[number]);
+        let survey = baseline::survey(&self.runner(), self.tree(), part)?;
+        tell_of_survey(self.mining, &survey);
+        let whole = Whole {
+            prepared: Arc::clone(&self.prepared),
+            code: Arc::clone(&self.code),
+            parts: self.parts.clone(),
+        };
+        Ok(Box::new(Self::measure(self.mining, whole, number, survey)?))
     }
 
     fn ways_from_nothing(&self) -> FromNothing<'_> {
@@ -104,20 +116,48 @@ impl Project for PythonProject<'_> {
 }
 
 impl<'a> PythonProject<'a> {
-    fn read(mining: Mining<'a>, prepared: Prepared<'a>, baseline: Baseline) -> Self {
+    /// Finds the stable tests of a survey, and sorts the project's files by what they do.
+    fn measure(
+        mining: Mining<'a>,
+        whole: Whole<'a>,
+        part_number: usize,
+        survey: Survey,
+    ) -> Result<Self> {
+        let Whole {
+            prepared,
+            code,
+            parts,
+        } = whole;
         let Prepared {
             tree,
             shipped,
             environment,
             ..
-        } = &prepared;
-        let code = Code::read(tree);
+        } = &*prepared;
+        let runner = TestRunner {
+            machine: mining.machine,
+            environment,
+            limits: mining.settings.limits,
+        };
+        if let Some(part) = parts.as_ref().map(|parts| &parts.list[part_number]) {
+            mining.progress.note(format!(
+                "part {} is {}",
+                part_number + 1,
+                part.names.join(", ")
+            ));
+        }
+        let is_large = parts.is_some() || survey.passed.len() > mining.settings.tests.max_guards;
+        let baseline = baseline::measure(&runner, tree, survey, is_large)?;
+        tell_of_baseline(mining, &baseline);
+        mining.progress.enter(Stage::Cut)?;
+
         let suite = TestSuite::find(
             tree,
             &baseline.trace,
             &baseline.stable,
             &baseline.reads,
             shipped,
+            &Parts::test_files_of(parts.as_deref()),
         );
         let source_files = shipped
             .difference(&suite.files)
@@ -131,14 +171,27 @@ impl<'a> PythonProject<'a> {
         let calls = helpers::calls(&code, &baseline.trace, &source_files);
         let helpers = Helpers::find(&code, &source_files, &test_files, &calls);
         let helper_modules = helpers.modules(&code, &environment.recipe.import_roots);
-        Self {
+        Ok(Self {
             mining,
             prepared,
-            baseline,
             code,
+            parts,
+            part_number,
+            baseline,
             suite,
             helpers,
             helper_modules,
+        })
+    }
+
+    /// The module at a path, which may be that of a package's folder.
+    pub fn place(&self, path: &str) -> Place {
+        let file = self.code.number(path);
+        let file = file.or_else(|| self.code.number(&format!("{path}/__init__.py")));
+        let outline = file.map(|file| self.code.outline(file));
+        Place {
+            name: module_name(path, self.import_roots()),
+            docstring: outline.map(describe::opening),
         }
     }
 
@@ -169,6 +222,7 @@ impl<'a> PythonProject<'a> {
             &self.suite,
             &self.prepared.shipped,
             &self.helpers,
+            self.parts.as_deref().map(|parts| (parts, self.part_number)),
         );
         units.mark_stale(&self.code, self.mining.novelty);
         units
@@ -279,11 +333,7 @@ fn build_and_survey(mining: Mining<'_>) -> Result<(Prepared<'_>, Survey)> {
     let prepared = prepared?;
     progress.enter(Stage::Baseline)?;
     let survey = survey.context("the tests were not run")??;
-    progress.tested(TestSummary {
-        passed: survey.passed.len(),
-        failed: survey.failures.len(),
-        ..TestSummary::default()
-    });
+    tell_of_survey(mining, &survey);
 
     let changes = given.beyond(&settings.environment)?;
     if !changes.is_empty() {
@@ -297,4 +347,31 @@ fn build_and_survey(mining: Mining<'_>) -> Result<(Prepared<'_>, Survey)> {
         )?);
     }
     Ok((prepared, survey))
+}
+
+fn tell_of_survey(mining: Mining, survey: &Survey) {
+    mining.progress.tested(TestSummary {
+        passed: survey.passed.len(),
+        failed: survey.failures.len(),
+        ..TestSummary::default()
+    });
+}
+
+fn tell_of_baseline(mining: Mining, baseline: &Baseline) {
+    let stable = baseline.stable.len();
+    let reasons = baseline.set_aside.iter();
+    mining.progress.tested(TestSummary {
+        stable,
+        set_aside: reasons
+            .map(|(id, reason)| (id.clone(), reason.to_string()))
+            .collect(),
+        ..TestSummary::default()
+    });
+    if !baseline.set_aside.is_empty() {
+        let set_aside = baseline.set_aside.len();
+        mining.progress.note(format!(
+            "{}; {set_aside} set aside, with reasons in run.json",
+            count(stable, "stable test")
+        ));
+    }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::code::{Code, PieceId};
 use super::outline::{Kind, Mention, MentionKind};
 
-/// The functions of `sources` that the function `user` names.
+/// The functions and classes of `sources` that the function `user` names.
 pub fn of(code: &Code, sources: &BTreeSet<usize>, user: PieceId) -> BTreeSet<PieceId> {
     let outline = code.outline(user.file);
     let piece = code.piece(user);
@@ -26,10 +26,23 @@ pub fn of(code: &Code, sources: &BTreeSet<usize>, user: PieceId) -> BTreeSet<Pie
         user,
         locals,
     };
+    let meanings = |mention| [resolver.candidates(mention), resolver.classes(mention)];
     mentions
         .iter()
-        .filter_map(|mention| resolver.single(&resolver.candidates(mention)))
+        .flat_map(meanings)
+        .filter_map(|candidates| resolver.single(&candidates))
         .collect()
+}
+
+/// The classes of `sources` that a class derives from directly.
+pub fn bases(code: &Code, sources: &BTreeSet<usize>, class: PieceId) -> Vec<PieceId> {
+    let resolver = Resolver {
+        code,
+        sources,
+        user: class,
+        locals: BTreeSet::new(),
+    };
+    resolver.bases(class)
 }
 
 struct Resolver<'a> {
@@ -117,20 +130,29 @@ impl Resolver<'_> {
         let after_name = head
             .iter()
             .skip_while(|mention| mention.how != MentionKind::Defined);
-        let named = |mention: &Mention| {
-            let name = outline.text(&mention.span);
-            match mention.how {
-                MentionKind::Name => self.visible(class.file, &name, Kind::Class),
-                MentionKind::Attribute => {
-                    self.in_module(&outline.text(&mention.qualifier), &name, Kind::Class)
-                }
-                _ => Vec::new(),
-            }
-        };
         after_name
-            .flat_map(named)
+            .flat_map(|mention| self.classes_in(class.file, mention))
             .filter(|base| *base != class)
             .collect()
+    }
+
+    fn classes(&self, mention: &Mention) -> Vec<PieceId> {
+        self.classes_in(self.user.file, mention)
+    }
+
+    fn classes_in(&self, file: usize, mention: &Mention) -> Vec<PieceId> {
+        let outline = self.code.outline(file);
+        let name = outline.text(&mention.span);
+        if self.defined(&name, Kind::Class).next().is_none() {
+            return Vec::new();
+        }
+        match mention.how {
+            MentionKind::Name => self.visible(file, &name, Kind::Class),
+            MentionKind::Attribute => {
+                self.in_module(&outline.text(&mention.qualifier), &name, Kind::Class)
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// What a bare name means in a file: its own definition, or the one that it imports.
@@ -164,16 +186,13 @@ impl Resolver<'_> {
     }
 
     fn imports(&self, file: usize, name: &str) -> impl Iterator<Item = &Mention> {
-        let here = self
-            .code
-            .mentions_of(name)
-            .filter(move |(other, mention)| *other == file && mention.how == MentionKind::Imported);
-        here.map(|(_, mention)| mention)
+        let here = self.code.mentions_within(file, name);
+        here.filter(|mention| mention.how == MentionKind::Imported)
     }
 
     fn defined(&self, name: &str, kind: Kind) -> impl Iterator<Item = PieceId> {
         self.code
-            .named(name)
+            .defined(name)
             .filter(move |id| self.sources.contains(&id.file) && self.code.piece(*id).kind == kind)
     }
 
@@ -216,6 +235,7 @@ mod tests {
         let named = of(&code, &BTreeSet::from([0, 1]), user);
         named
             .into_iter()
+            .filter(|&id| code.piece(id).kind == Kind::Function)
             .map(|id| code.piece(id).qualified.clone())
             .collect()
     }

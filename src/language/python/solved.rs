@@ -223,17 +223,19 @@ pub fn installed_copies(
 pub fn all_bodies(sources: &Tree) -> impl Iterator<Item = Body> {
     sources.paths().flat_map(|path| {
         let outline = outline(sources, path);
-        let at_home = |piece: &Piece| {
-            Some(Body {
-                home: Some((path.into(), piece.span.clone())),
-                ..body(path, &outline, piece)?
-            })
-        };
         outline
             .pieces
             .iter()
-            .filter_map(at_home)
+            .filter_map(|piece| body_at_home(path, &outline, piece))
             .collect::<Vec<_>>()
+    })
+}
+
+/// A body that is not taken for a copy of itself.
+pub fn body_at_home(path: &str, outline: &Outline, piece: &Piece) -> Option<Body> {
+    Some(Body {
+        home: Some((path.into(), piece.span.clone())),
+        ..body(path, outline, piece)?
     })
 }
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::code::{Code, PieceId};
-use super::outline::{Kind, MentionKind};
+use super::outline::{Kind, MentionKind, Piece};
+use crate::base::text::pattern;
 
 /// What is taken out of the code.
 #[derive(Debug, Default, Clone)]
@@ -16,10 +17,17 @@ pub struct Removed {
 }
 
 impl Removed {
-    /// Adds to `gone` each piece that `may_go`, that removed code mentions, and that nothing else
-    /// does.
-    pub fn sweep(mut self, code: &Code, may_go: impl Fn(PieceId) -> bool) -> Self {
+    /// Adds to `gone` each piece that `may_go`, that removed code mentions or that is among
+    /// `used`, and that nothing else mentions.
+    pub fn sweep(
+        mut self,
+        code: &Code,
+        used: &BTreeSet<PieceId>,
+        may_go: impl Fn(PieceId) -> bool,
+    ) -> Self {
         let certain = self.gone.clone();
+        let removable = used.iter().filter(|&&id| code.piece(id).is_removable);
+        self.gone.extend(removable.filter(|&&id| may_go(id)));
         self.add_mentioned(code, may_go);
         // A piece that is put back may need others in turn.
         while self.put_back_needed(code, &certain) {}
@@ -86,6 +94,48 @@ impl Removed {
             .collect();
         self.gone.retain(|id| !needed.contains(id));
         !needed.is_empty()
+    }
+
+    /// The files that have lost all but their imports, and that nothing which stays speaks of.
+    pub fn emptied_files(&self, code: &Code) -> Vec<usize> {
+        let is_left_over = |(id, piece): (PieceId, &Piece)| {
+            piece.kind == Kind::Import || self.gone.contains(&id) || self.is_inside_gone(code, id)
+        };
+        let is_emptied = |&file: &usize| {
+            let outline = code.outline(file);
+            let top = outline.pieces.iter().filter(|piece| piece.block == 0);
+            let statements: BTreeSet<_> = top.map(|piece| piece.statement.start).collect();
+            let future = pattern!(r"(?m)^from __future__")
+                .is_match(&outline.text(&(0..outline.source.len())));
+            let others = usize::from(outline.docstring.is_some()) + usize::from(future);
+            statements.len() + others == outline.blocks[0] && code.pieces_of(file).all(is_left_over)
+        };
+        let is_forgotten = |&file: &usize| {
+            let stem = code.files[file].stem();
+            let mut mentions = code.mentions_of(stem);
+            !code.files[file].is_package()
+                && !code.is_published(stem)
+                && mentions.all(|(other, mention)| {
+                    other == file || self.covers(code, other, mention.span.start)
+                })
+        };
+        let files: BTreeSet<_> = self.gone.iter().map(|id| id.file).collect();
+        files
+            .into_iter()
+            .filter(is_emptied)
+            .filter(is_forgotten)
+            .collect()
+    }
+
+    /// Whether a byte goes, with a body or with the whole of its statement.
+    fn covers(&self, code: &Code, file: usize, at: usize) -> bool {
+        let mut ranges = self.ranges(code);
+        let mut imports = code
+            .pieces_of(file)
+            .filter(|(_, piece)| piece.kind == Kind::Import && piece.statement.contains(&at))
+            .peekable();
+        ranges.any(|(other, range)| other == file && range.contains(&at))
+            || imports.peek().is_some() && imports.all(|(id, _)| self.gone.contains(&id))
     }
 
     /// The removed bytes, by file.

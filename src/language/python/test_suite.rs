@@ -27,17 +27,20 @@ pub struct TestSuite {
     pub folders: BTreeSet<String>,
     /// Everything that the grader puts back: tests, fixtures, data and the runner's settings.
     pub files: BTreeSet<String>,
+    /// The files that hold tests.
+    pub modules: BTreeSet<String>,
 }
 
 impl TestSuite {
     /// `passed` has the ids of the tests that pass, and `shipped` the Python files that the project
-    /// ships.
+    /// ships. `untraced` has the test files of a project that is traced in parts.
     pub fn find(
         tree: &Tree,
         trace: &Trace,
         passed: &[String],
         reads: &Reads,
         shipped: &BTreeSet<String>,
+        untraced: &BTreeSet<String>,
     ) -> Self {
         let passed: BTreeSet<_> = passed.iter().collect();
         // A shipped module is source if it has only doctests, or functions that merely have the
@@ -51,6 +54,7 @@ impl TestSuite {
             .iter()
             .filter(makes_test_module)
             .map(|test| test.file.as_str())
+            .chain(untraced.iter().map(String::as_str))
             .collect();
         let folders = folders::of_tests(trace, &test_modules, shipped);
         // What the tests read or import from outside the project's packages is theirs too.
@@ -76,6 +80,7 @@ impl TestSuite {
         let mut suite = Self {
             files: tree.paths().filter(belongs).map(Into::into).collect(),
             folders,
+            modules: test_modules.into_iter().map(Into::into).collect(),
         };
         let data = suite.packaged_data(tree, reads);
         suite.files.extend(data);
@@ -84,6 +89,14 @@ impl TestSuite {
 
     /// The files among the real code that the tests read, and that this code knows nothing of.
     fn packaged_data(&self, tree: &Tree, reads: &Reads) -> Vec<String> {
+        let is_data = |path: &str| {
+            tree.contains(path)
+                && !self.files.contains(path)
+                && !pattern!(r"\.(pyi?|so)$").is_match(path)
+        };
+        if !reads.files.keys().any(|path| is_data(path)) {
+            return Vec::new();
+        }
         let in_sources = Names::of_code(&self.sources(tree));
         let in_tests = Names::of_code(&tree.filter(|path| self.files.contains(path)));
         let belongs_to_tests = |(path, readers): &(&String, &Readers)| {
@@ -93,7 +106,6 @@ impl TestSuite {
                 readers.through.is_subset(&self.files) && by_sources < Naming::Stem;
             is_read_by_tests_alone || by_tests > by_sources && by_sources == Naming::Not
         };
-        let is_data = |path: &str| tree.contains(path) && !pattern!(r"\.(pyi?|so)$").is_match(path);
         reads
             .files
             .iter()

@@ -10,15 +10,16 @@ use serde_json::{Value, json};
 
 use super::code::module_name;
 use super::probe::{Report, TestRunner};
-use super::solved::Solved;
+use super::solved::{Changed, Solved};
 use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::Standard;
 use crate::sandbox::runtime;
-use crate::task::{CheckList, Finding, Replayed, Stop, mutant_budget};
+use crate::task::{CheckList, Finding, FunctionScore, Replayed, Stop, mutant_budget};
 
 const MAX_MUTANTS: usize = 50;
+const MAX_SOURCES: usize = 60;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,6 +38,8 @@ pub struct Trial {
     pub killed_hidden: usize,
     /// The path, the line and the kind of each mutant that survived.
     pub survivors: Vec<(String, usize, String)>,
+    /// The path and the line of each of the others.
+    killed_at: Vec<(String, usize)>,
     pub lines: usize,
     pub lines_covered: usize,
     /// The hidden checks that take a path of their own, or that alone notice a mutant.
@@ -53,6 +56,32 @@ pub struct TrialRequest<'a> {
 }
 
 impl Trial {
+    /// How the mutants of each function fared.
+    pub fn function_scores(&self, solved: &Solved) -> Vec<FunctionScore> {
+        let mut scores = Vec::new();
+        for file in &solved.changed {
+            for function in file.functions() {
+                let holds = |path: &String, line: &usize| {
+                    *path == file.path && function.lines.contains(line)
+                };
+                scores.push(FunctionScore {
+                    place: (file.path.clone(), function.span.start),
+                    killed: self
+                        .killed_at
+                        .iter()
+                        .filter(|(path, line)| holds(path, line))
+                        .count(),
+                    survived: self
+                        .survivors
+                        .iter()
+                        .filter(|(path, line, _)| holds(path, line))
+                        .count(),
+                });
+            }
+        }
+        scores
+    }
+
     /// With `ends_when_lost`, it ends as soon as the task cannot meet its standard.
     pub fn run(
         runner: &TestRunner,
@@ -62,6 +91,7 @@ impl Trial {
     ) -> Result<Self, Stop> {
         let mut job = request.job(runner, "trial");
         job["check_list"] = json!(checks.checks);
+        job["preloaded"] = json!(checks.setting["modules"].as_array().unwrap_or(&Vec::new()));
         job["floor"] = json!(ends_when_lost.then_some(request.standard.floor));
         job["spared"] = json!(request.standard.spared);
         job["is_package"] = json!(request.solved.is_package);
@@ -91,7 +121,7 @@ pub fn make_checks(
     unfit: &[&String],
 ) -> Result<CheckList, Stop> {
     let mut job = request.job(runner, "checks");
-    job["sources"] = json!(Vec::from_iter(request.solved.sources().paths()));
+    job["sources"] = json!(nearest_sources(request.solved));
     job["unstated"] = json!(unstated);
     job["unfit"] = json!(unfit);
     let tree = &request.solved.tree;
@@ -101,6 +131,21 @@ pub fn make_checks(
         Ok(checks.ok_or_else(|| untried("no checks can be made of the tests", &report)))
     })?;
     Ok(outcome.map_err(Finding::Untried)?)
+}
+
+/// The source files in which the words of the solution's inputs may be defined.
+fn nearest_sources(solved: &Solved) -> Vec<String> {
+    let nearness = |path: &str| {
+        let shared_folders = |file: &Changed| {
+            let pairs = path.split('/').zip(file.path.split('/'));
+            pairs.take_while(|(one, other)| one == other).count()
+        };
+        solved.changed.iter().map(shared_folders).max()
+    };
+    let mut paths: Vec<_> = solved.sources().paths().map(str::to_owned).collect();
+    paths.sort_by_cached_key(|path| std::cmp::Reverse(nearness(path)));
+    paths.truncate(MAX_SOURCES);
+    paths
 }
 
 /// These probes cost the most, and a cut that comes again with other prose or limits for the agent

@@ -9,6 +9,7 @@ use super::baseline::Baseline;
 use super::code::{Code, PieceId};
 use super::helpers::Helpers;
 use super::outline::Kind;
+use super::parts::Parts;
 use super::probe::{TracedFunction, TracedTest};
 use super::test_suite::TestSuite;
 use super::{references, test_suite};
@@ -35,6 +36,7 @@ impl Units {
         suite: &TestSuite,
         shipped: &BTreeSet<String>,
         helpers: &Helpers,
+        part: Option<(&Parts, usize)>,
     ) -> Self {
         let stable: BTreeSet<_> = baseline.stable.iter().collect();
         let mut seen = BTreeSet::new();
@@ -64,13 +66,31 @@ impl Units {
         units.graph.tests = units.tests.iter().map(described).collect();
         units.add_units(code, helpers);
         units.add_trace(code, baseline, suite);
-        units.add_references(code, baseline);
+        match part {
+            Some((parts, number)) => units.confine_to(parts, number),
+            None => units.pin_import_calls(code, baseline),
+        }
+        units.add_references(code);
         units
     }
 
     pub fn functions(&self, cut: &Cut) -> BTreeSet<PieceId> {
         cut.units
             .iter()
+            .flat_map(|&unit| &self.pieces[unit])
+            .copied()
+            .collect()
+    }
+
+    /// The methods of a cut that other functions of the cut were seen to call.
+    pub fn inner_methods(&self, cut: &Cut) -> BTreeSet<PieceId> {
+        let is_inner = |&&unit: &&usize| {
+            let mut needers = self.graph.needers(unit);
+            self.graph.units[unit].is_member
+                && needers.any(|(caller, need)| need == Need::Called && cut.units.contains(&caller))
+        };
+        let inner = cut.units.iter().filter(is_inner);
+        inner
             .flat_map(|&unit| &self.pieces[unit])
             .copied()
             .collect()
@@ -123,6 +143,24 @@ impl Units {
         }
     }
 
+    /// The functions that a cut could take.
+    pub fn cuttable(&self) -> impl Iterator<Item = PieceId> {
+        let units = self.graph.units.iter().zip(&self.pieces);
+        let cuttable = units.filter(|(unit, _)| unit.can_be_cut());
+        cuttable.flat_map(|(_, pieces)| pieces).copied()
+    }
+
+    /// Lets a function be cut only with the one that holds a copy of it. If there is none, or that
+    /// has to stay, the function is pinned and this returns false.
+    pub fn tie(&mut self, function: PieceId, holder: Option<PieceId>) -> bool {
+        let holder = holder.and_then(|holder| self.numbers.get(&holder).copied());
+        let holder = holder.filter(|&holder| self.graph.units[holder].can_be_cut());
+        let unit = &mut self.graph.units[self.numbers[&function]];
+        unit.copied_in.extend(holder);
+        unit.is_pinned |= holder.is_none();
+        holder.is_some()
+    }
+
     pub fn mark_stale(&mut self, code: &Code, novelty: &Novelty) {
         let text = |&id: &PieceId| {
             let outline = code.outline(id.file);
@@ -156,9 +194,12 @@ impl Units {
                 .filter(|(_, need)| *need == Need::Called);
             // If code that stays calls a function without naming it, the name is put together at
             // run time.
-            let is_called_from_outside = code.piece(id).kind == Kind::Function
+            // The objects of a private class may be handed out, since nothing says what they are.
+            let piece = code.piece(id);
+            let is_called_from_outside = (piece.kind == Kind::Function || !piece.is_private())
                 && (unit.is_aimed_at || callers.any(|(caller, _)| !cut.units.contains(&caller)));
-            !unit.is_pinned && unit.tests.is_subset(&cut.broken) && !is_called_from_outside
+            let is_secret = !unit.is_pinned && unit.copied_in.is_subset(&cut.units);
+            is_secret && unit.tests.is_subset(&cut.broken) && !is_called_from_outside
         };
         self.sources.contains(&id.file) && units.iter().all(is_unused)
     }
@@ -186,14 +227,13 @@ impl Units {
                     self.pieces.len() - 1
                 });
                 let unit = &mut self.graph.units[number];
-                let body = outline
-                    .hole(piece)
-                    .map(|hole| outline.text(&hole))
-                    .unwrap_or_default();
+                let written = match outline.hole(piece) {
+                    // A private function mostly vanishes, with its signature and its docstring.
+                    Some(_) if unit.role == Role::Private => piece.span.clone(),
+                    hole => hole.unwrap_or_default(),
+                };
+                let body = outline.text(&written);
                 unit.lines += body.lines().filter(|line| !line.trim().is_empty()).count();
-                let is_documented_by_class =
-                    piece.is_special() && code.piece(code.outermost(id)).docstring.is_some();
-                unit.is_documented |= piece.docstring.is_some() || is_documented_by_class;
                 self.pieces[number].push(id);
                 self.numbers.insert(id, number);
             }
@@ -211,6 +251,16 @@ impl Units {
                 .filter_map(|&edge| unit(trace.edges.get(edge)?.callee))
                 .collect()
         };
+        // A module that is loaded again has its functions twice.
+        let mut missed = BTreeMap::new();
+        for (function, unit) in trace.functions.iter().zip(&units) {
+            if let Some(unit) = unit {
+                missed.insert((*unit, function.first_line), function.missed_lines);
+            }
+        }
+        for ((unit, _), lines) in missed {
+            self.graph.units[unit].missed_lines += lines;
+        }
         for call in &trace.edges {
             let Some(callee) = unit(call.callee) else {
                 continue;
@@ -248,29 +298,85 @@ impl Units {
         }
     }
 
-    fn add_references(&mut self, code: &Code, baseline: &Baseline) {
-        for number in 0..self.pieces.len() {
-            let id = self.pieces[number][0];
-            let named = self.pieces[number]
-                .iter()
-                .flat_map(|&piece| references::of(code, &self.sources, piece));
-            for &needed in named.filter_map(|piece| self.numbers.get(&piece)) {
+    /// Each other part has its own turn. Code that belongs to none may go with what needs it.
+    fn confine_to(&mut self, parts: &Parts, number: usize) {
+        for units in (self.graph.units).chunk_by_mut(|one, other| one.file == other.file) {
+            let holder = parts.holder_of(&units[0].file);
+            for unit in units {
+                unit.only_follows = holder.is_none();
+                unit.is_pinned |= holder.is_some_and(|holder| holder != number);
+            }
+        }
+    }
+
+    /// The trace cannot know what a module that no test imports would run.
+    fn pin_import_calls(&mut self, code: &Code, baseline: &Baseline) {
+        let is_untraced = |file: usize| {
+            self.sources.contains(&file)
+                && !baseline.trace.modules.contains_key(&code.files[file].path)
+        };
+        for (unit, pieces) in self.graph.units.iter_mut().zip(&self.pieces) {
+            let called = if code.piece(pieces[0]).is_special() {
+                &unit.owner
+            } else {
+                &unit.name
+            };
+            let mut mentions = code.mentions_of(called);
+            unit.is_pinned |=
+                mentions.any(|(file, mention)| mention.is_import_call && is_untraced(file));
+        }
+    }
+
+    /// Reads only the functions that bear on a cut, so that the work grows with what was traced.
+    fn add_references(&mut self, code: &Code) {
+        let mut users = BTreeSet::new();
+        let mut files = BTreeSet::new();
+        let mut members = BTreeMap::<PieceId, BTreeSet<usize>>::new();
+        let mut names = BTreeSet::new();
+        for id in self.cuttable() {
+            let piece = code.piece(id);
+            files.insert(id.file);
+            names.insert(&code.piece(code.outermost(id)).name);
+            if piece.parent.is_some() {
+                members
+                    .entry(code.outermost(id))
+                    .or_default()
+                    .insert(self.numbers[&id]);
+            }
+            // Other files cannot be seen to name a public method.
+            names.extend(piece.is_private().then_some(&piece.name));
+        }
+        for (&class, units) in &members {
+            let bases = references::bases(code, &self.sources, class).into_iter();
+            let bases: BTreeSet<_> = bases.map(|base| code.piece(base).name.clone()).collect();
+            for &unit in units {
+                self.graph.units[unit].bases.clone_from(&bases);
+            }
+        }
+        for (file, mention) in names.into_iter().flat_map(|name| code.mentions_of(name)) {
+            users.extend(code.function_holding(file, mention.span.start));
+        }
+        users.extend(
+            files
+                .into_iter()
+                .flat_map(|file| code.pieces_of(file))
+                .map(|(id, _)| id),
+        );
+        for user in users {
+            let Some(&number) = self.numbers.get(&user) else {
+                continue;
+            };
+            let named = references::of(code, &self.sources, user);
+            for &needed in named.iter().filter_map(|piece| self.numbers.get(piece)) {
                 self.graph.add_need(number, needed, Need::Named);
             }
-            // The trace cannot know what a module that no test imports would run.
-            let is_untraced =
-                |file: usize| !baseline.trace.modules.contains_key(&code.files[file].path);
-            let piece = code.piece(id);
-            let called = if piece.is_special() {
-                &code.piece(code.outermost(id)).name
-            } else {
-                &piece.name
-            };
-            let mut calls = code
-                .mentions_of(called)
-                .filter(|(_, mention)| mention.is_import_call);
-            self.graph.units[number].is_pinned |=
-                calls.any(|(file, _)| self.sources.contains(&file) && is_untraced(file));
+            for &member in named
+                .iter()
+                .filter_map(|class| members.get(class))
+                .flatten()
+            {
+                self.graph.units[member].named_by.insert(number);
+            }
         }
     }
 }

@@ -104,11 +104,11 @@ impl Traced {
             name,
             role: standing.role,
             lines: self.code.lines(number),
-            is_documented: self.code.is_documented(number),
             is_pinned: false,
             is_stale: built.mining.novelty.is_stale(|| file.text(&function.body)),
             is_aimed_at: standing.role == Role::Public,
             tests: FixedBitSet::with_capacity(test_count),
+            ..Unit::default()
         }
     }
 

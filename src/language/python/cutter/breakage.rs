@@ -1,14 +1,12 @@
 //! Which tests a cut breaks, by real runs, and which of the others guard it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::PythonCutter;
 use crate::base::digest::Digest;
-use crate::base::sync::Hold as _;
 use crate::base::text;
 use crate::base::tree::Tree;
 use crate::graph::Cut;
@@ -19,21 +17,6 @@ use crate::task::{Finding, Stop};
 /// A sample takes the first tests of a file. That spares loading most files, and keeps those that a
 /// test leans on.
 const SAMPLED_PER_FILE: usize = 10;
-/// A batch is divided into so many smaller ones.
-const BRANCHES: usize = 4;
-
-/// The cuts of a round, each with the smallest batch that it is in.
-#[derive(Default)]
-pub struct Batches(Vec<(Cut, Option<Arc<Batch>>)>);
-
-/// Cuts that share a run of a large suite. A test that passes without all of them needs none of
-/// them, so each part of a batch runs only what failed in the whole.
-struct Batch {
-    together: Cut,
-    whole: Option<Arc<Batch>>,
-    /// The tests that failed in its run, once there has been one.
-    suspects: Mutex<Option<BTreeSet<String>>>,
-}
 
 /// The tests that did not pass in one run.
 struct Failures {
@@ -42,90 +25,36 @@ struct Failures {
     vanished: BTreeSet<String>,
 }
 
-impl Batches {
-    pub fn of(cuts: &[&Cut]) -> Self {
-        let mut batches = vec![None; cuts.len()];
-        let mut order: Vec<_> = (0..cuts.len()).collect();
-        // Neighbours break the same tests.
-        order.sort_by_key(|&index| cuts[index].units.first());
-        let mut pending = vec![order.as_slice()];
-        while let Some(members) = pending.pop() {
-            let [first, _, ..] = *members else { continue };
-            let mut together = cuts[first].clone();
-            for &member in members {
-                together.units.extend(&cuts[member].units);
-                together.broken.union_with(&cuts[member].broken);
-            }
-            let batch = Arc::new(Batch {
-                together,
-                whole: batches[first].clone(),
-                suspects: Mutex::default(),
-            });
-            for &member in members {
-                batches[member] = Some(Arc::clone(&batch));
-            }
-            if members.len() > BRANCHES + 1 {
-                pending.extend(members.chunks(members.len().div_ceil(BRANCHES).max(BRANCHES)));
-            }
-        }
-        Self(cuts.iter().map(|&cut| cut.clone()).zip(batches).collect())
-    }
-
-    /// The batch of this cut, or else of one that it is a part of.
-    fn holding(&self, cut: &Cut) -> Option<Arc<Batch>> {
-        let same = self.0.iter().find(|(other, _)| other.units == cut.units);
-        let is_part_of = |other: &Cut| cut.units.iter().all(|unit| other.units.contains(unit));
-        let (_, batch) = same.or_else(|| self.0.iter().find(|(other, _)| is_part_of(other)))?;
-        batch.clone()
-    }
-}
-
 impl PythonCutter<'_> {
-    pub(super) fn breakage(&self, cut: &Cut, workspace: &Tree) -> Result<Breakage, Stop> {
+    /// Runs only the files that the trace sees break, and the guards. Also gives the number of
+    /// tests that ran.
+    pub(super) fn breakage(&self, cut: &Cut, workspace: &Tree) -> Result<(Breakage, usize), Stop> {
         let tests = &self.units.tests;
-        let foreseen: BTreeSet<_> = cut
-            .broken
-            .ones()
-            .map(|test| tests[test].id.clone())
-            .collect();
-        let batch = self.batches.hold().holding(cut);
-        let mut selected = &self.suspects(batch.as_deref())? | &foreseen;
-        let mut failures = self.run(workspace, selected.clone())?;
+        let files: BTreeSet<_> = cut.broken.ones().map(|test| &tests[test].file).collect();
+        let (mut selected, others): (Vec<_>, Vec<_>) =
+            tests.iter().partition(|test| files.contains(&test.file));
+        selected.extend(self.guards(cut, others));
+        let ids = |tests: &[&TracedTest]| Vec::from_iter(tests.iter().map(|test| test.id.clone()));
+        let selected = self.units.tests_among(&ids(&selected));
+        let failures = self.run(workspace, BTreeSet::from_iter(ids(&selected)))?;
 
-        // A failure that the trace did not foresee may come from leaving out a test that it leans
-        // on.
-        let surprises = tests
-            .iter()
-            .filter(|test| failures.failing.contains(&test.id) && !foreseen.contains(&test.id));
-        let surprising_files: BTreeSet<_> = surprises.map(|test| &test.file).collect();
-        let count_before = selected.len();
-        selected.extend(
-            tests
-                .iter()
-                .filter(|test| surprising_files.contains(&test.file))
-                .map(|test| test.id.clone()),
-        );
-        if selected.len() > count_before {
-            failures = self.run(workspace, selected)?;
-        }
-
-        let (failing, passing): (Vec<_>, Vec<_>) = tests
+        let (failing, passing): (Vec<_>, Vec<_>) = selected
             .iter()
             .partition(|test| failures.failing.contains(&test.id));
-        let ids = |tests: Vec<&TracedTest>| tests.into_iter().map(|test| test.id.clone()).collect();
-        Ok(Breakage {
-            failing: ids(failing),
+        let breakage = Breakage {
+            failing: ids(&failing),
             vanished: failures.vanished,
-            guards: ids(self.guards(cut, passing)),
-        })
+            guards: ids(&self.guards(cut, passing)),
+        };
+        Ok((breakage, selected.len()))
     }
 
-    /// Chooses the guards. If the passing tests exceed the budget, it takes those that run a file
-    /// of the cut, and then a sample of light ones.
+    /// Chooses the guards. Of a large suite it takes those that run a file of the cut, and then a
+    /// sample of light ones.
     fn guards<'t>(&self, cut: &Cut, passing: Vec<&'t TracedTest>) -> Vec<&'t TracedTest> {
         let settings = self.project.mining.settings;
         let budget = settings.tests.max_guards;
-        if passing.len() <= budget {
+        if !self.project.baseline.is_large {
             return passing;
         }
         let near_tests = self
@@ -160,27 +89,6 @@ impl PythonCutter<'_> {
             .into_iter()
             .map(|(.., index)| passing[index])
             .collect()
-    }
-
-    /// The tests that a cut of this batch may break. Without a batch, those are all.
-    fn suspects(&self, batch: Option<&Batch>) -> Result<BTreeSet<String>> {
-        let Some(batch) = batch else {
-            return Ok(self.project.baseline.stable.iter().cloned().collect());
-        };
-        // The lock is held through the run, so that the other cuts of the batch wait for it.
-        let mut known = batch.suspects.hold();
-        if let Some(suspects) = &*known {
-            return Ok(suspects.clone());
-        }
-        let mut masked = self.mask(&batch.together)?;
-        self.remove_copies(&mut masked)?;
-        let wider = self.suspects(batch.whole.as_deref())?;
-        let suspects = match Stop::keep_finding(self.run(&masked.workspace, wider.clone()))? {
-            Ok(failures) => failures.failing,
-            // A suite that stopped has cleared no test.
-            Err(_) => wider,
-        };
-        Ok(known.insert(suspects).clone())
     }
 
     fn run(&self, workspace: &Tree, mut tests: BTreeSet<String>) -> Result<Failures, Stop> {

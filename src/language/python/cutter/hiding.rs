@@ -31,6 +31,10 @@ impl PythonProject<'_> {
         let (hidden, visible): (Vec<_>, Vec<_>) =
             self.baseline.trace.tests.iter().partition(is_hidden);
         self.hide_functions(tree, &functions, &visible);
+        // The tests of other parts may need any helper or file.
+        if self.parts.is_some() {
+            return;
+        }
         self.hide_orphans(&before, tree, &visible);
         self.hide_data(
             &before,

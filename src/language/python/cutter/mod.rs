@@ -5,15 +5,14 @@ mod hiding;
 mod removal;
 mod statement;
 
-use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use self::breakage::Batches;
 use self::removal::PythonRemoval;
 use super::baseline::{self, Exports};
-use super::code::module_name;
+use super::code::{PieceId, module_name};
 use super::ids::Ids;
 use super::mask::{self, Removed};
 use super::project::PythonProject;
@@ -21,7 +20,6 @@ use super::solved::{self, Solved};
 use super::units::Units;
 use crate::base::digest::Digest;
 use crate::base::patch::{self, Difference};
-use crate::base::sync::Hold as _;
 use crate::base::text::{count, pattern};
 use crate::base::tree::Tree;
 use crate::copies::search::{Finder, Leak};
@@ -40,7 +38,6 @@ pub struct PythonCutter<'a> {
     exports: Exports,
     /// The copies that keep functions from being cut.
     copies: Vec<Leak>,
-    batches: Mutex<Batches>,
 }
 
 /// The project without a cut, and with all its tests.
@@ -48,6 +45,8 @@ struct Masked {
     workspace: Tree,
     removed: Removed,
     solution: Difference,
+    /// Finds copies of the removed functions.
+    finder: Finder,
 }
 
 impl<'a> PythonCutter<'a> {
@@ -63,13 +62,13 @@ impl<'a> PythonCutter<'a> {
             ),
             exports: Exports::default(),
             copies: Vec::new(),
-            batches: Mutex::default(),
         };
         cutter.pin_copied_functions()?;
         Ok(cutter)
     }
 
-    /// A function with a copy that has to stay is no secret, so cuts are planned around it.
+    /// A function with a copy that has to stay is no secret, so cuts are planned around it. Where
+    /// the copy is in another function, the two may go together.
     fn pin_copied_functions(&mut self) -> Result<()> {
         let PythonProject {
             mining,
@@ -79,20 +78,36 @@ impl<'a> PythonCutter<'a> {
             ..
         } = self.project;
         let sources = suite.sources(&prepared.tree);
-        let staying = sources.filter(|path| self.is_in_use(path));
-        self.copies = Finder::new(solved::all_bodies(&sources)).search(&staying);
-        self.copies.extend(solved::installed_copies(
+        // The agent can read the tests that fail, too.
+        let is_code = |path: &str| path.ends_with(".py");
+        let staying = prepared
+            .tree
+            .filter(|path| is_code(path) && self.is_in_use(path));
+        let name_of = |id: PieceId| solved::body_name(&code.files[id.file].path, code.piece(id));
+        let functions: BTreeMap<_, _> = self.units.cuttable().map(|id| (name_of(id), id)).collect();
+        let bodies = self.units.cuttable().filter_map(|id| {
+            solved::body_at_home(
+                &code.files[id.file].path,
+                code.outline(id.file),
+                code.piece(id),
+            )
+        });
+        let mut copies = Finder::new(bodies).search(&staying);
+        copies.extend(solved::installed_copies(
             mining.machine,
             &prepared.environment,
             &sources,
         )?);
-        let copied: BTreeSet<_> = self.copies.iter().map(|copy| &copy.body).collect();
-        self.units.pin(|id| {
-            copied.contains(&solved::body_name(
-                &code.files[id.file].path,
-                code.piece(id),
-            ))
-        });
+        for copy in copies {
+            let Some(&original) = functions.get(&copy.body) else {
+                continue;
+            };
+            let start = copy.span.as_ref().map(|span| span.start);
+            let holder = start.and_then(|start| code.function_around(&copy.path, start));
+            if !self.units.tie(original, holder) {
+                self.copies.push(copy);
+            }
+        }
         Ok(())
     }
 
@@ -100,9 +115,17 @@ impl<'a> PythonCutter<'a> {
         let code = &self.project.code;
         let mut workspace = self.project.tree().clone();
         let is_spare = |id| self.units.is_spare(code, cut, id);
-        let removed = mask::cut(code, &mut workspace, self.units.functions(cut), is_spare);
+        let removed = mask::cut(
+            code,
+            &mut workspace,
+            self.units.functions(cut),
+            &self.units.inner_methods(cut),
+            is_spare,
+        );
         let solution = patch::between(&workspace, self.project.tree())?;
+        let solved = Solved::new(workspace.clone(), &solution.patch, Tree::default())?;
         Ok(Masked {
+            finder: Finder::new(solved.removed_bodies()),
             workspace,
             removed,
             solution,
@@ -111,20 +134,10 @@ impl<'a> PythonCutter<'a> {
 
     /// Removes copies of the cut code from the workspace. Returns a copy that must stay because its
     /// file is in use. Skips test files, since hiding the tests may remove their copies.
-    fn remove_copies(&self, masked: &mut Masked) -> Result<Option<Leak>> {
-        let solved = Solved::new(
-            masked.workspace.clone(),
-            &masked.solution.patch,
-            Tree::default(),
-        )?;
+    fn remove_copies(&self, masked: &mut Masked) -> Option<Leak> {
         let is_searched = |path: &str| !self.project.suite.files.contains(path);
-        Ok(
-            Finder::new(solved.removed_bodies()).scrub(
-                &mut masked.workspace,
-                is_searched,
-                |path| self.is_in_use(path),
-            ),
-        )
+        let is_in_use = |path: &str| self.is_in_use(path);
+        (masked.finder).scrub(&mut masked.workspace, is_searched, is_in_use)
     }
 
     fn is_in_use(&self, path: &str) -> bool {
@@ -154,6 +167,11 @@ impl Cutter for PythonCutter<'_> {
         } else {
             usize::MAX
         }
+    }
+
+    fn least_worthwhile_lines(&self) -> usize {
+        let parts = self.project.parts.as_ref();
+        parts.map_or(0, |parts| parts.least_worthwhile_lines)
     }
 
     fn obstacles(&self) -> Vec<String> {
@@ -191,11 +209,10 @@ impl Cutter for PythonCutter<'_> {
             .sources
             .iter()
             .map(|&file| code.files[file].path.as_str())
+            .filter(|path| baseline.trace.modules.contains_key(*path))
             .collect();
-        let imported = paths
+        let modules: Vec<_> = paths
             .iter()
-            .filter(|path| baseline.trace.modules.contains_key(**path));
-        let modules: Vec<_> = imported
             .map(|path| module_name(path, self.project.import_roots()))
             .collect();
         let runner = self.project.runner();
@@ -203,16 +220,9 @@ impl Cutter for PythonCutter<'_> {
         Ok(())
     }
 
-    /// A suite that is small enough to be graded whole runs once for each cut anyway.
-    fn prepare_round(&self, cuts: &[&Cut]) {
-        if self.project.baseline.is_large {
-            *self.batches.hold() = Batches::of(cuts);
-        }
-    }
-
     fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop> {
         let mut masked = self.mask(cut)?;
-        if let Some(copy) = self.remove_copies(&mut masked)? {
+        if let Some(copy) = self.remove_copies(&mut masked) {
             return Err(Finding::Copy {
                 path: copy.path,
                 function: copy.body,
@@ -223,6 +233,7 @@ impl Cutter for PythonCutter<'_> {
             cutter: self,
             cut: cut.clone(),
             masked,
+            tests_run: Cell::default(),
         }))
     }
 }

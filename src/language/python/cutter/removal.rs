@@ -1,5 +1,6 @@
 //! A Python project without one cut, on its way to being a workspace.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -26,6 +27,8 @@ pub(super) struct PythonRemoval<'a> {
     pub cutter: &'a PythonCutter<'a>,
     pub cut: Cut,
     pub masked: Masked,
+    /// How many tests have run on the workspace.
+    pub tests_run: Cell<usize>,
 }
 
 impl<'a> Removal<'a> for PythonRemoval<'a> {
@@ -34,7 +37,9 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
     }
 
     fn run_tests(&self) -> Result<Breakage, Stop> {
-        self.cutter.breakage(&self.cut, &self.masked.workspace)
+        let (breakage, tests_run) = self.cutter.breakage(&self.cut, &self.masked.workspace)?;
+        self.tests_run.set(tests_run);
+        Ok(breakage)
     }
 
     fn hide(&mut self, failing: &[String]) -> BTreeSet<String> {
@@ -95,11 +100,11 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
         Ok(CutOut {
             workspace: self.masked.workspace.clone(),
             solution: self.masked.solution.clone(),
-            statement: self.cutter.statement(&self.masked.removed, template)?,
+            statement: self.cutter.statement(&self.cut, &self.masked, template)?,
             checks: self.checks(tests),
             standard: project.standard(&tests.fail_to_pass),
             known: Known {
-                shifted_empty_run: graded.len() == self.cutter.units.tests.len(),
+                shifted_empty_run: graded.len() == self.tests_run.get(),
                 shifted_solution_key: Some(solved_run.hex()),
                 no_installed_copies: false,
             },

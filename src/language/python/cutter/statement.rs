@@ -1,14 +1,17 @@
-//! The statement of a Python feature, written from the code alone.
+//! The statement of a Python feature, written from the project alone.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::PythonCutter;
+use super::{Masked, PythonCutter};
 use crate::config::Template;
-use crate::language::interfaces::{self, Module, Wording};
-use crate::language::python::describe::{self, Describer};
-use crate::language::python::mask::Removed;
+use crate::graph::Cut;
+use crate::language::interfaces::{self, Wording};
+use crate::language::introduction::Feature;
+use crate::language::python::code::PieceId;
+use crate::language::python::describe::Describer;
+use crate::language::python::outline::Kind;
 use crate::task::Statement;
 
 const WORDING: Wording = Wording {
@@ -21,27 +24,36 @@ const WORDING: Wording = Wording {
 impl PythonCutter<'_> {
     pub(super) fn statement<'t>(
         &self,
-        removed: &Removed,
+        cut: &Cut,
+        masked: &Masked,
         template: &'t Template,
     ) -> Result<Statement<'t>> {
         let project = self.project;
         let describer = Describer {
             code: &project.code,
-            removal: removed,
+            removal: &masked.removed,
             exports: &self.exports,
             import_roots: project.import_roots(),
             attributes: &BTreeMap::new(),
         };
         let modules = describer.modules();
-        let values = interfaces::values(project.mining, &WORDING, &modules);
-        project.statement(title(&modules), template, values)
-    }
-}
-
-fn title(modules: &[Module]) -> String {
-    let listed = describe::headline(modules.iter().flat_map(|module| &module.objects));
-    match modules {
-        [only] => format!("Implement {listed} in `{}`", only.name),
-        _ => format!("Implement {listed}"),
+        let introduction = Feature {
+            graph: &self.units.graph,
+            cut,
+            tree: project.tree(),
+            objects: modules.iter().flat_map(|module| &module.objects).collect(),
+            place: &|path| project.place(path),
+            finder: &masked.finder,
+        }
+        .introduction();
+        let mut values = interfaces::values(project.mining, &WORDING, &modules, &introduction);
+        let is_definition =
+            |&id: &PieceId| matches!(project.code.piece(id).kind, Kind::Function | Kind::Class);
+        values["has_lost_helpers"] = masked.removed.gone.iter().any(is_definition).into();
+        project.statement(
+            format!("Implement {}", introduction.subject),
+            template,
+            values,
+        )
     }
 }

@@ -1,10 +1,11 @@
 //! Builds a project's wheel in the sandbox. The wheel says what the project needs and which files
 //! are its code.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::compiled;
 use super::resolve::Resolver;
+use crate::base::digest::Digest;
 use crate::base::fault::fail;
 use crate::base::process::Ending;
 use crate::base::size_limits::OWN_LIMITS;
@@ -15,7 +16,7 @@ use crate::config::requirement::plain_requirement;
 use crate::environment::base::DebianRelease;
 use crate::environment::{VENV, site_packages};
 use crate::language::python::{declared, package};
-use crate::sandbox::{Job, Sandbox, runtime};
+use crate::sandbox::{Finished, Job, Sandbox, runtime};
 use crate::source;
 
 /// How the common build plugins are told the version when there is no git history to read it from.
@@ -26,6 +27,8 @@ const VERSION_VARIABLES: [&str; 5] = [
     "POETRY_DYNAMIC_VERSIONING_BYPASS",
     "UV_DYNAMIC_VERSIONING_BYPASS",
 ];
+
+const NEEDS: &str = "needs.json";
 
 pub struct Wheel {
     pub file_name: String,
@@ -119,9 +122,19 @@ fn build_in(
         job.variables.extend(
             VERSION_VARIABLES.map(|variable| (variable, version_or_default(version).to_owned())),
         );
-        let finished = sandbox.run(&environment, &job)?;
+        // A repair of the tests' environment need not compile the project again.
+        let key = Digest::default()
+            .with(environment.digest())
+            .with(tree.digest())
+            .with(request.to_string())
+            .with_json(&(version, sandbox.name(), resolver.base_image));
+        let folder = machine.cache.folder("wheels", &key.hex()[..24], |folder| {
+            let finished = sandbox.run(&environment, &job)?;
+            made_by(&finished, resolver, name, ask_first)?.write(folder)
+        })?;
+        let made = source::read_workspace(&folder, OWN_LIMITS)?;
 
-        if let Some(needs) = finished.logs.bytes("needs.json").filter(|_| ask_first) {
+        if let Some(needs) = made.bytes(NEEDS) {
             let needs: Vec<String> = serde_json::from_slice(needs).unwrap_or_default();
             system
                 .requires
@@ -129,31 +142,37 @@ fn build_in(
             ask_first = false;
             continue;
         }
-        let is_wheel = |path: &&str| pattern!(r"^\w[\w.+!-]*\.whl$").is_match(path);
-        if let Some(path) = finished
-            .logs
-            .paths()
-            .find(is_wheel)
-            .filter(|_| finished.ending.is_success())
-        {
-            let bytes = finished.logs.bytes(path).unwrap_or_default().to_vec();
-            return Ok(Some(Wheel {
-                file_name: path.to_owned(),
-                files: source::unpack(&bytes, OWN_LIMITS)?,
-                bytes,
-            }));
-        }
-        let cause = match finished.ending {
-            Ending::TimedOut => format!("it did not end within {} s", limits.build_seconds),
-            Ending::Exited(_) => text::last_lines(&finished.output, 1),
-        };
-        let log = machine.cache.log("build", &finished.output);
-        let advice = match resolver.depth {
-            0 => "to go without its build, set [environment] import_roots",
-            _ => "to go without it, set [environment] without_requirements",
-        };
-        fail!(Broken after &finished.output, "{name} does not install: {cause}; {advice} ({log})");
+        let (path, entry) = made.iter().next().context("the cache lost a wheel")?;
+        return Ok(Some(Wheel {
+            file_name: path.to_owned(),
+            files: source::unpack(&entry.bytes, OWN_LIMITS)?,
+            bytes: entry.bytes.to_vec(),
+        }));
     }
+}
+
+/// What a build left: the further requirements that its backend was asked for, or else the wheel.
+fn made_by(finished: &Finished, resolver: &Resolver, name: &str, was_asked: bool) -> Result<Tree> {
+    let logs = finished
+        .logs
+        .filter(|path| finished.logs.bytes(path).is_some());
+    if was_asked && logs.contains(NEEDS) {
+        return Ok(logs.filter(|path| path == NEEDS));
+    }
+    let wheels = logs.filter(|path| pattern!(r"^\w[\w.+!-]*\.whl$").is_match(path));
+    if finished.ending.is_success() && !wheels.is_empty() {
+        return Ok(wheels);
+    }
+    let cause = match finished.ending {
+        Ending::TimedOut => format!("it did not end within {} s", resolver.limits.build_seconds),
+        Ending::Exited(_) => text::last_lines(&finished.output, 1),
+    };
+    let log = resolver.machine.cache.log("build", &finished.output);
+    let advice = match resolver.depth {
+        0 => "to go without its build, set [environment] import_roots",
+        _ => "to go without it, set [environment] without_requirements",
+    };
+    fail!(Broken after &finished.output, "{name} does not install: {cause}; {advice} ({log})");
 }
 
 pub fn version_or_default(version: Option<&str>) -> &str {

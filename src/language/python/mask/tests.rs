@@ -18,9 +18,13 @@ fn cut_bytes(source: &[u8], names: &[&str], others: &[(&str, &str)]) -> Vec<u8> 
     let mut tree = Tree::of(others);
     tree.put("ops.py", source);
     let code = Code::read(&tree);
-    cut(&code, &mut tree, functions(&code, names), |id| {
-        code.files[id.file].path == "ops.py"
-    });
+    cut(
+        &code,
+        &mut tree,
+        functions(&code, names),
+        &BTreeSet::new(),
+        |id| code.files[id.file].path == "ops.py",
+    );
     tree.bytes("ops.py").unwrap().to_vec()
 }
 
@@ -145,6 +149,73 @@ fn what_others_still_name_stays() {
 }
 
 #[test]
+fn of_a_feature_only_what_others_name_stays_as_a_stub() {
+    let source = "def mul():\n    return Table().find() + shift()\ndef shift():\n    return 1\n\
+                  class Table:\n    def find(self):\n        return 1\n";
+    let names = ["mul", "shift", "Table.find"];
+    check(&names, source, STUB);
+    let with_shift = format!("{STUB}def shift():\n    raise NotImplementedError\n");
+    for other in [
+        ("test_a.py", "from ops import shift\n"),
+        ("README.md", "Use shift.\n"),
+    ] {
+        check_beside(&[other], &names, source, &with_shift);
+    }
+}
+
+#[test]
+fn a_method_that_only_the_feature_looks_up_goes() {
+    let head = "class A:\n    def run(self):\n";
+    let source = format!(
+        "{head}        return getattr(self, self.kind)()\n    def on_x(self):\n        return 1\n"
+    );
+    let mut tree = Tree::of(&[("ops.py", &source)]);
+    let code = Code::read(&tree);
+    let inner = functions(&code, &["A.on_x"]);
+    cut(
+        &code,
+        &mut tree,
+        functions(&code, &["A.run", "A.on_x"]),
+        &inner,
+        |_| true,
+    );
+    assert_eq!(
+        tree.text("ops.py").unwrap(),
+        format!("{head}        raise NotImplementedError\n")
+    );
+}
+
+#[test]
+fn a_file_that_only_the_feature_used_goes() {
+    let is_left = |other: &str| {
+        let mut tree = Tree::of(&[
+            (
+                "ops.py",
+                "from bits import shift\ndef mul():\n    return shift()\n",
+            ),
+            (
+                "bits.py",
+                "'Bits.'\nimport os\ndef shift():\n    return os\n",
+            ),
+            ("other.py", other),
+        ]);
+        let code = Code::read(&tree);
+        let with_body = code.pieces().filter(|(_, piece)| piece.body.is_some());
+        cut(
+            &code,
+            &mut tree,
+            with_body.map(|(id, _)| id).collect(),
+            &BTreeSet::new(),
+            |_| true,
+        );
+        assert_eq!(tree.text("ops.py").unwrap(), STUB);
+        tree.contains("bits.py")
+    };
+    assert!(!is_left(""));
+    assert!(is_left("import bits\n"));
+}
+
+#[test]
 fn a_private_method_that_no_removed_code_calls_is_a_hook_and_stays() {
     let head = "class A:\n    x = 1\n    def _hook(self):\n";
     for body in [
@@ -178,9 +249,11 @@ fn no_block_is_left_empty() {
         &["mul", "A._help"],
         &format!(
             "{kept}class A:\n    def _help(self):\n        return 1\n\
-             def mul():\n    return a, b, A()._help()\n"
+             def mul():\n    return a, b, A()._help()\nA()\n"
         ),
-        &format!("{kept}class A:\n    def _help(self):\n        raise NotImplementedError\n{STUB}"),
+        &format!(
+            "{kept}class A:\n    def _help(self):\n        raise NotImplementedError\n{STUB}A()\n"
+        ),
     );
 }
 

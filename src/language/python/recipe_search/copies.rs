@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::{Attempt, RecipeSearch, Step, adding};
 use crate::base::text::{count, pattern};
 use crate::copies::search::Leak;
+use crate::language::python::parts::Parts;
 use crate::language::python::reads::Reads;
 use crate::language::python::test_suite::TestSuite;
 use crate::language::python::{declared, solved};
@@ -29,6 +30,7 @@ impl<'m> RecipeSearch<'_, 'm> {
             &survey.passed,
             &Reads::default(),
             &prepared.shipped,
+            &Parts::test_files_of(self.parts(prepared).as_ref()),
         );
         let sources = suite.sources(&prepared.tree);
         let leaks = solved::installed_copies(self.machine, &prepared.environment, &sources)?;

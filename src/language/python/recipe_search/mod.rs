@@ -19,6 +19,7 @@ use crate::config::Settings;
 use crate::environment::Machine;
 use crate::language::python::baseline::Survey;
 use crate::language::python::environment::Prepared;
+use crate::language::python::parts::Parts;
 use crate::language::python::probe::TestRunner;
 use crate::language::python::{baseline, environment};
 use crate::model::Model;
@@ -91,26 +92,27 @@ impl<'m> RecipeSearch<'_, 'm> {
             &given,
             limits,
         ))?;
-        let survey = prepared.as_ref().ok().map(
-            |Prepared {
-                 environment, tree, ..
-             }| {
-                on_built()?;
-                keep_source_failure(baseline::survey(
-                    &TestRunner {
-                        machine: self.machine,
-                        environment,
-                        limits,
-                    },
-                    tree,
-                ))
-            },
-        );
+        let survey = prepared.as_ref().ok().map(|prepared| {
+            on_built()?;
+            let runner = TestRunner {
+                machine: self.machine,
+                environment: &prepared.environment,
+                limits,
+            };
+            // The first part of a large project stands for the others.
+            let parts = self.parts(prepared);
+            let part = parts.as_ref().map(|parts| &parts.list[0]);
+            keep_source_failure(baseline::survey(&runner, &prepared.tree, part))
+        });
         Ok(Attempt {
             survey: survey.transpose()?,
             given,
             prepared,
         })
+    }
+
+    pub fn parts(&self, prepared: &Prepared) -> Option<Parts> {
+        Parts::of(&prepared.tree, &prepared.shipped, &self.settings.cut)
     }
 
     /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but

@@ -138,9 +138,6 @@ impl Cutter for SuiteCutter<'_> {
         Ok(())
     }
 
-    /// Each cut runs only the files near it, so there is little to share.
-    fn prepare_round(&self, _cuts: &[&Cut]) {}
-
     fn remove(&self, cut: &Cut) -> Result<Box<dyn Removal<'_> + '_>, Stop> {
         Ok(Box::new(SuiteRemoval::new(*self, cut)?))
     }

@@ -1,6 +1,4 @@
-//! The statement of a task, written from the code alone.
-
-use std::collections::BTreeSet;
+//! The statement of a task, written from the project alone.
 
 use serde_json::{Value, json};
 
@@ -9,13 +7,12 @@ use super::{Extent, SuiteCutter};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::config::Template;
-use crate::graph::{Role, Unit};
+use crate::graph::Unit;
 use crate::language::interfaces::{self, Module, Object};
+use crate::language::introduction::{Feature, Place};
 use crate::language::manual;
 use crate::language::suite::survey::SuiteTest;
 use crate::task::Statement;
-
-const NAMES_IN_TITLE: usize = 3;
 
 impl SuiteRemoval<'_> {
     pub(super) fn statement<'t>(
@@ -27,20 +24,26 @@ impl SuiteRemoval<'_> {
         let settings = built.mining.settings;
         let is_library = extent == Extent::AllSources;
         let project = &built.mining.snapshot.name;
-        let stubs = self.stubs();
+        let modules = self.modules(&self.stubs());
+        let introduction = Feature {
+            graph: &self.cutter.traced.graph,
+            cut: &self.cut,
+            tree: &built.files.tree,
+            objects: modules.iter().flat_map(|module| &module.objects).collect(),
+            place: &|path| place(&built.files.tree, path),
+            finder: &self.finder,
+        }
+        .introduction();
         let title = if is_library {
             format!("Write the library `{project}`")
         } else {
-            format!(
-                "Implement {} in {project}",
-                headline(stubs.iter().map(|(_, unit)| *unit).collect())
-            )
+            format!("Implement {}", introduction.subject)
         };
         let wording = built.language.wording(built.files.language);
         let mut statement = Statement::new(
             title,
             template,
-            interfaces::values(built.mining, &wording, &self.modules(&stubs)),
+            interfaces::values(built.mining, &wording, &modules, &introduction),
         )
         .with_value(
             "has_lost_helpers",
@@ -96,9 +99,11 @@ impl SuiteRemoval<'_> {
             .lines()
             .map(|line| line.strip_prefix(&margin).unwrap_or(line))
             .collect();
+        let heading = self.finder.without_copies(&lines.join("\n"));
         Object {
             name: unit.full_name(),
-            code: self.finder.without_copies(&lines.join("\n")),
+            summary: summary(&heading),
+            code: heading,
             declarations: declarations(&self.cutter.built.files.tree, &unit.name),
             ..Object::default()
         }
@@ -147,23 +152,25 @@ impl SuiteRemoval<'_> {
     }
 }
 
-/// The owners of the largest public units, as a list in words.
-fn headline(mut units: Vec<&Unit>) -> String {
-    units.sort_by_key(|unit| (unit.role == Role::Private, std::cmp::Reverse(unit.lines)));
-    let mut seen = BTreeSet::new();
-    let owners = units
-        .iter()
-        .map(|unit| &unit.owner)
-        .filter(|owner| seen.insert(*owner));
-    let mut names: Vec<_> = owners.map(|owner| format!("`{owner}`")).collect();
-    if names.len() > NAMES_IN_TITLE + 1 {
-        let others = names.split_off(NAMES_IN_TITLE);
-        names.push(format!("{} more", others.len()));
+/// A file goes by its path. Rust's `//!` is the only comment that is known to be about all of it.
+fn place(tree: &Tree, path: &str) -> Place {
+    let text = tree
+        .text(path)
+        .or_else(|| tree.text(&format!("{path}/mod.rs")));
+    let text = text.unwrap_or_default();
+    let lines = text.lines().filter_map(|line| line.strip_prefix("//!"));
+    Place {
+        name: path.to_owned(),
+        docstring: Some(Vec::from_iter(lines).join("\n")),
     }
-    match names.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => names.concat(),
-    }
+}
+
+/// The first sentence of the comment in a function's heading.
+fn summary(heading: &str) -> Option<String> {
+    let comment =
+        pattern!(r"(?m)^\s*(?:///?|/\*\*?|\*) ?(.*?)(?:\*?/)?\s*?$").captures_iter(heading);
+    let lines = comment.map(|found| found.extract::<1>().1[0]);
+    manual::first_sentence(&Vec::from_iter(lines).join("\n"))
 }
 
 /// What a project's type declarations say of a name.
