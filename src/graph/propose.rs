@@ -36,16 +36,28 @@ pub fn all(graph: &Graph, may_seed: impl Fn(&Unit) -> bool) -> Vec<Proposal> {
         }
     }
 
+    let mut sizes = BTreeMap::<&str, usize>::new();
+    for unit in &graph.units {
+        let folders = unit
+            .file
+            .match_indices('/')
+            .map(|(slash, _)| &unit.file[..slash]);
+        for place in folders.chain([unit.file.as_str()]) {
+            *sizes.entry(place).or_default() += unit.lines;
+        }
+    }
+
     let mut proposals = objects(graph, &seeds);
     for own in files.values() {
         let name = &graph.units[own[0]].module;
-        proposals.extend(of_place(graph, Theme::File(own[0]), name, own));
+        let size = sizes[graph.units[own[0]].file.as_str()];
+        proposals.extend(of_place(graph, Theme::File(own[0]), name, size, own));
     }
     // The innermost folder has the most telling name.
     for (folder, own) in folders.iter().rev() {
         let name = folder.rsplit('/').next().unwrap_or(folder);
         let theme = Theme::Folder((*folder).to_owned());
-        proposals.extend(of_place(graph, theme, name, own));
+        proposals.extend(of_place(graph, theme, name, sizes[folder], own));
     }
     proposals.extend(test_groups(graph, &seeds));
     proposals.extend(members(graph, &seeds));
@@ -73,15 +85,25 @@ fn members(graph: &Graph, seeds: &[usize]) -> Vec<Proposal> {
     seeds.iter().filter(is_offered).map(proposal).collect()
 }
 
-/// The strands of a module or a package, and the whole of it if its name says what it is for.
-fn of_place(graph: &Graph, theme: Theme, name: &str, seeds: &[usize]) -> Vec<Proposal> {
+/// The strands of a module or a package, and the whole of it if its name says what it is for. `size`
+/// counts all of its lines.
+fn of_place(
+    graph: &Graph,
+    theme: Theme,
+    name: &str,
+    size: usize,
+    seeds: &[usize],
+) -> Vec<Proposal> {
     let strands = strands::of(graph, seeds);
     let mut proposals = Vec::new();
     let mut propose = |seeds: &[usize]| {
-        proposals.push(Proposal {
-            theme: theme.clone(),
-            seeds: seeds.to_vec(),
-        });
+        // The name of a place is no name for a small part of it.
+        if 2 * graph.grow_at_home(Theme::Project, seeds).lines >= size {
+            proposals.push(Proposal {
+                theme: theme.clone(),
+                seeds: seeds.to_vec(),
+            });
+        }
     };
     if !is_vague(name) && strands.len() <= MAX_STRANDS {
         propose(seeds);

@@ -9,15 +9,19 @@ use crate::language::Cutter;
 use crate::task::{Finding, Mining, MutantScore, Node, Sketch};
 
 /// A weak cut gets one more try without its weakest functions. The others must have been this far
-/// above the floor, and hold this share of its lines.
+/// above the floor.
 const MARGIN: f64 = 0.05;
+/// The share of its lines that a revised cut must keep.
 const LEAST_REST: f64 = 0.6;
 
 #[derive(Clone)]
 pub struct CutCandidate {
     pub cut: Cut,
-    /// The units of the cut that stay after all, since the tests say too little of them.
+    /// The units of the cut that stay after all, since the tests say too little of them or a copy
+    /// would remain.
     pub spared: BTreeSet<usize>,
+    /// Whether its weakest code is among those.
+    pub is_trimmed: bool,
     /// The tests that earlier drafts have shown to be unfit, each with the reason.
     pub unfit: BTreeMap<String, String>,
 }
@@ -27,6 +31,7 @@ impl CutCandidate {
         Self {
             cut,
             spared: BTreeSet::new(),
+            is_trimmed: false,
             unfit: BTreeMap::new(),
         }
     }
@@ -78,7 +83,10 @@ impl CutCandidate {
         let mut weak: Vec<_> = self.rest(graph).units.iter().map(tally).collect();
         weak.retain(|&(_, killed, survived)| survived > 0 && survived >= killed);
 
-        let mut revised = self.clone();
+        let mut revised = Self {
+            is_trimmed: true,
+            ..self.clone()
+        };
         let (mut all_killed, mut mutants) = (score.killed, score.mutants());
         for (unit, killed, survived) in weak {
             revised.spared.insert(unit);
@@ -86,9 +94,26 @@ impl CutCandidate {
             mutants -= killed + survived;
         }
         let is_promising = all_killed as f64 >= (floor + MARGIN).min(1.0) * mutants as f64;
-        let is_most = revised.rest(graph).lines as f64 >= LEAST_REST * self.cut.lines as f64;
-        (self.spared.is_empty() && !revised.spared.is_empty() && is_promising && is_most)
-            .then_some(revised)
+        (!self.is_trimmed && is_promising && revised.is_most(graph)).then_some(revised)
+    }
+
+    /// The same feature without a function of which a copy turned up. `function` is its file and
+    /// its name.
+    pub fn without_copied(&self, graph: &Graph, function: &str) -> Option<Self> {
+        let is_meant = |unit: &usize| {
+            let unit = &graph.units[*unit];
+            function == format!("{} {}", unit.file, unit.full_name())
+        };
+        let mut revised = self.clone();
+        revised
+            .spared
+            .insert(self.rest(graph).units.into_iter().find(is_meant)?);
+        revised.is_most(graph).then_some(revised)
+    }
+
+    /// Whether enough is left to go by the cut's name.
+    pub fn is_most(&self, graph: &Graph) -> bool {
+        self.rest(graph).lines as f64 >= LEAST_REST * self.cut.lines as f64
     }
 }
 

@@ -28,7 +28,12 @@ pub struct FeatureKind<'a> {
 }
 
 impl<'a> FeatureKind<'a> {
-    pub fn plan(mining: Mining<'a>, mut cutter: Box<dyn Cutter + 'a>) -> Result<Self> {
+    /// `is_first` says that the project has no task yet.
+    pub fn plan(
+        mining: Mining<'a>,
+        mut cutter: Box<dyn Cutter + 'a>,
+        is_first: bool,
+    ) -> Result<Self> {
         let settings = mining.settings;
         let demands = Demands {
             min_tests: settings.tests.min_fail_to_pass,
@@ -44,7 +49,9 @@ impl<'a> FeatureKind<'a> {
                 [&[why], &obstacles[..]].concat().join("; ")
             ),
         };
-        cuts.retain(|cut| cut.lines >= cutter.least_worthwhile_lines());
+        let is_slight = |cut: &Cut| cut.lines < cutter.least_worthwhile_lines();
+        cuts.retain(|cut| is_first || !is_slight(cut));
+        cuts.sort_by_key(is_slight);
         if settings.statement.interfaces && !cuts.is_empty() {
             cutter.prepare_statements()?;
         }
@@ -151,6 +158,10 @@ impl Kind for FeatureKind<'_> {
     }
 
     fn overlap(&self, one: &CutCandidate, other: &CutCandidate) -> f64 {
+        // A slight cut is only for a project that would else have no task.
+        if one.cut.lines.min(other.cut.lines) < self.cutter.least_worthwhile_lines() {
+            return 1.0;
+        }
         self.cutter.graph().overlap(&one.cut, &other.cut)
     }
 
@@ -199,6 +210,9 @@ impl Kind for FeatureKind<'_> {
         match finding {
             Finding::Weak { score, floor } if self.name == KindName::Feature => {
                 candidate.without_weakest(&*self.cutter, score, *floor)
+            }
+            Finding::Copy { function, .. } if self.name == KindName::Feature => {
+                candidate.without_copied(self.cutter.graph(), function)
             }
             _ => candidate.revised(finding),
         }

@@ -204,9 +204,9 @@ impl Miner<'_> {
             PackageKind::plan(original.get_or_try(|| Original::open(python))?, scope)
         };
         match (kind, project.ways_from_nothing()) {
-            (KindName::Feature, _) => {
-                self.select_more(earlier, || FeatureKind::plan(mining, project.cutter()?))
-            }
+            (KindName::Feature, _) => self.select_more(earlier, || {
+                FeatureKind::plan(mining, project.cutter()?, earlier == 0)
+            }),
             (KindName::Scratch, FromNothing::Package(python)) => {
                 self.select_more(earlier, || plan_package(python, Scope::OneFeature))
             }

@@ -86,7 +86,7 @@ pub fn pytest_probe() -> Tree {
 /// The part of that probe on which a cached baseline depends.
 pub fn pytest_surveyor() -> Tree {
     let is_used = pattern!(
-        r"grader/(clock|confine|cores|entry|equality|places|runner|subtests|suite)\.py|probe/(__main__|coverage|exports|opened|sample|survey|tracer)"
+        r"grader/(clock|confine|cores|entry|equality|places|runner|subtests|suite)\.py|probe/(__main__|coverage|exports|opened|sample|survey|tracer|weights)"
     );
     pytest_probe().filter(|path| is_used.is_match(path))
 }

@@ -32,17 +32,16 @@ pub fn tidy(tree: &Tree) -> Tree {
         .filter_map(marked)
         .filter(|folder| folder.ends_with('/'))
         .collect();
-    // No build has made metadata that lacks its list of files. A project that builds itself needs it.
-    let is_written_by_hand = |path: &str| {
+    // A project that builds itself has entry points that no build made, with no list of files.
+    let is_built_metadata = |path: &str| {
         path.split_once(".egg-info/").is_some_and(|(name, _)| {
             let has = |file: &str| tree.contains(&format!("{name}.egg-info/{file}"));
-            !name.contains('/') && has("entry_points.txt") && !has("SOURCES.txt")
+            !has("entry_points.txt") || has("SOURCES.txt")
         })
     };
-    let kept = tree.filter(|path| {
-        (!is_leftover(path) || is_written_by_hand(path))
-            && !environments.iter().any(|folder| path.starts_with(folder))
-    });
+    let is_installed = |path: &str| environments.iter().any(|folder| path.starts_with(folder));
+    let kept =
+        tree.filter(|path| !is_leftover(path) && !is_built_metadata(path) && !is_installed(path));
     without_escaping_links(&kept)
 }
 
@@ -64,9 +63,7 @@ pub fn is_leftover(path: &str) -> bool {
             .iter()
             .any(|end| name.ends_with(end));
         TOOL_FOLDERS.contains(&name)
-            || [".pyc", ".pyo", ".egg-info"]
-                .iter()
-                .any(|end| name.ends_with(end))
+            || [".pyc", ".pyo"].iter().any(|end| name.ends_with(end))
             || name.starts_with("._")
             || matches!(name, ".env" | ".envrc")
             || (name.starts_with(".env.") && !is_sample)

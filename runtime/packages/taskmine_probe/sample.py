@@ -2,29 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable, Iterable
 
 import pytest
 
 # More cases of one test function cost time in every run, and tell little more.
 MAX_CASES = 150
-MAX_CASES_IN_PART = 24
+# In a part of a large project, each function keeps as many cases as let its file stay within this number.
+TESTS_PER_FILE = 300
+CASES_IN_PART = (24, 12, 6, 3, 1)
+TASTED_PER_FILE = 4
 SLOW_MARKS = {"slow", "tooslow", "veryslow", "very_slow", "benchmark", "perf", "performance", "stress", "hypothesis"}
 
 
 class Sample:
-    def __init__(self, is_part: bool) -> None:
-        self._is_part = is_part
-        self._most = MAX_CASES_IN_PART if is_part else MAX_CASES
+    """`extent` is `whole`, `part`, or `taste` for the few tests that show whether an environment works."""
+
+    def __init__(self, extent: str) -> None:
+        self._extent = extent
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        cases: dict[str, list[Any]] = {}
-        for item in items:
-            if not self._is_part or _is_plain(item):
-                cases.setdefault(item.nodeid.partition("[")[0], []).append(item)
-        kept = {id(item) for own in cases.values() for item in spread(own, self._most)}
+        files = _grouped(items, lambda item: item.nodeid.partition("::")[0])
+        kept = {id(item) for own in files for item in self._of_file(own)}
         items[:] = [item for item in items if id(item) in kept]
+
+    def _of_file(self, items: list[Any]) -> list[Any]:
+        if self._extent == "whole":
+            return _with_cases(items, MAX_CASES)
+        plain = [item for item in items if _is_plain(item)]
+        if self._extent == "taste":
+            may_skip = [item for item in plain if item.get_closest_marker("skipif")]
+            return _spread(plain, TASTED_PER_FILE) + _spread(may_skip, TASTED_PER_FILE)
+        samples = [_with_cases(plain, most) for most in CASES_IN_PART]
+        return next((sample for sample in samples if len(sample) <= TESTS_PER_FILE), samples[-1])
 
 
 def _is_plain(item: Any) -> bool:
@@ -32,7 +43,19 @@ def _is_plain(item: Any) -> bool:
     return isinstance(item, pytest.Function) and all(mark.name not in SLOW_MARKS for mark in item.iter_markers())
 
 
-def spread(cases: list[Any], most: int) -> list[Any]:
+def _with_cases(items: list[Any], most: int) -> list[Any]:
+    functions = _grouped(items, lambda item: item.nodeid.partition("[")[0])
+    return [item for cases in functions for item in _spread(cases, most)]
+
+
+def _grouped(items: list[Any], key: Callable[[Any], str]) -> Iterable[list[Any]]:
+    groups: dict[str, list[Any]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups.values()
+
+
+def _spread(items: list[Any], most: int) -> list[Any]:
     """Even steps could fall in with the period of a product of parameters, so these are uneven."""
-    order = sorted(range(len(cases)), key=lambda index: index * 2654435761 % 2**32)
-    return [cases[index] for index in order[:most]]
+    order = sorted(range(len(items)), key=lambda index: index * 2654435761 % 2**32)
+    return [items[index] for index in order[:most]]

@@ -18,6 +18,7 @@ from .counter import Counter
 from .opened import Opened
 from .sample import Sample
 from .tracer import Tracer
+from .weights import Weights
 
 TICKS = 3
 
@@ -67,7 +68,9 @@ def main() -> None:
     record.add("extra", name="in_runner", value=own)
     plugins: list[object] = [Patience(record, request["test_seconds"], request["fatal"], request["stop_at_hang"])]
     if request["watch"] == "trace":
-        plugins += [Sample(is_part=request["files"] is not None), Tracer(request["workspace"], record)]
+        plugins += [Sample(request["extent"]), Tracer(request["workspace"], record)]
+        if request["extent"] == "taste" and hasattr(sys, "monitoring"):
+            plugins.append(Weights(record))
     elif request["watch"] == "files":
         plugins.append(Opened(request["workspace"], record))
     if request.get("activity"):

@@ -159,7 +159,7 @@ impl<'a> PackageKind<'a> {
             original,
             scope: self.scope,
             cut: candidate.cut.clone(),
-            is_trimmed: !candidate.spared.is_empty(),
+            is_trimmed: candidate.is_trimmed,
             reference,
             code,
             ids,

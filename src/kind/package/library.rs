@@ -16,19 +16,17 @@ use crate::task::{Finding, Package, Stop};
 /// library.
 const MIN_GRADED_SHARE: f64 = 0.5;
 
-/// A library without its untested code must keep this share of its lines.
-const MIN_TESTED_SHARE: f64 = 0.6;
-
 /// The same library without the functions that no test runs, if most of it is left then.
 pub fn without_untested(original: &Original, candidate: &CutCandidate) -> Option<CutCandidate> {
     let graph = &original.units.graph;
     let is_untested = |unit: &usize| graph.units[*unit].tests.is_clear();
     let revised = CutCandidate {
         spared: (0..graph.units.len()).filter(is_untested).collect(),
+        is_trimmed: true,
         ..candidate.clone()
     };
-    let is_most = revised.rest(graph).lines as f64 >= MIN_TESTED_SHARE * candidate.cut.lines as f64;
-    (revised.spared != candidate.spared && is_most && original.copied.is_empty()).then_some(revised)
+    let is_new = !candidate.is_trimmed && !revised.spared.is_empty();
+    (is_new && revised.is_most(graph) && original.copied.is_empty()).then_some(revised)
 }
 
 /// With `only_tested`, it has only what the tests run and what that names.

@@ -79,9 +79,7 @@ impl<'a> PackageKind<'a> {
     ) -> Result<Reference<'a>, Stop> {
         let mut reference = match self.scope {
             Scope::OneFeature => scratch::reference(self.original, &candidate.cut, tests)?,
-            Scope::WholeLibrary => {
-                library::reference(self.original, tests, !candidate.spared.is_empty())?
-            }
+            Scope::WholeLibrary => library::reference(self.original, tests, candidate.is_trimmed)?,
         };
         reference
             .environment

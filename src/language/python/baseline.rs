@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::parts::Part;
 use super::probe::{Report, TestRunner, Trace};
 use super::reads::Reads;
 use super::set_aside::SetAside;
@@ -42,6 +41,16 @@ pub struct Baseline {
 /// For `module.name`, the shortest package that offers the same object.
 pub type Exports = BTreeMap<String, String>;
 
+/// Which tests a survey traces.
+#[derive(Serialize)]
+pub enum Extent {
+    Whole,
+    /// Those of these files.
+    Part(BTreeSet<String>),
+    /// A few of each of these files, which show whether the environment works.
+    Taste(BTreeSet<String>),
+}
+
 /// The first run of a suite.
 #[derive(Serialize, Deserialize)]
 pub struct Survey {
@@ -53,21 +62,22 @@ pub struct Survey {
     pub uncollected: usize,
     /// The reason of each test, subtest and file that skipped.
     pub skips: Vec<String>,
+    /// For each file of a taste, the mean number of calls of its tests.
+    pub weights: BTreeMap<String, usize>,
     skipped_subtests: BTreeMap<String, Vec<usize>>,
 }
 
-/// Traces the tests of a part, or all.
-pub fn survey(runner: &TestRunner, tree: &Tree, part: Option<&Part>) -> Result<Survey> {
-    let key = cache_key(runner, tree).with_json(&part.map(|part| &part.tests));
+pub fn survey(runner: &TestRunner, tree: &Tree, extent: &Extent) -> Result<Survey> {
+    let key = cache_key(runner, tree).with_json(extent);
     runner
         .machine
         .cache
-        .value("surveys", &key.hex(), || run_survey(runner, tree, part))
+        .value("surveys", &key.hex(), || run_survey(runner, tree, extent))
 }
 
-fn run_survey(runner: &TestRunner, tree: &Tree, part: Option<&Part>) -> Result<Survey> {
+fn run_survey(runner: &TestRunner, tree: &Tree, extent: &Extent) -> Result<Survey> {
     let mut set_aside = BTreeMap::new();
-    let mut report = traced_run(runner, tree, part, &mut set_aside)?;
+    let mut report = traced_run(runner, tree, extent, &mut set_aside)?;
     for (file, message) in &report.collection_errors {
         set_aside.insert(file.clone(), SetAside::Uncollected(message.clone()));
     }
@@ -103,6 +113,7 @@ fn run_survey(runner: &TestRunner, tree: &Tree, part: Option<&Part>) -> Result<S
         failures,
         uncollected: report.collection_errors.len(),
         skips: skips(&report),
+        weights: report.weights,
         skipped_subtests,
     })
 }
@@ -208,16 +219,21 @@ fn cache_key(runner: &TestRunner, tree: &Tree) -> Digest {
 fn traced_run(
     runner: &TestRunner,
     tree: &Tree,
-    part: Option<&Part>,
+    extent: &Extent,
     set_aside: &mut BTreeMap<String, SetAside>,
 ) -> Result<Report> {
     let seconds = runner.limits.whole_suite_seconds();
-    let share = if part.is_some() { PATIENCE_OF_PARTS } else { 1 };
+    let (name, files, share) = match extent {
+        Extent::Whole => ("whole", None, 1),
+        Extent::Part(files) => ("part", Some(files), PATIENCE_OF_PARTS),
+        Extent::Taste(files) => ("taste", Some(files), PATIENCE_OF_PARTS),
+    };
     loop {
         let fatal: Vec<_> = set_aside.keys().collect();
         let request = json!({
             "watch": "trace",
-            "files": part.map(|part| &part.tests),
+            "extent": name,
+            "files": files,
             "test_seconds": runner.limits.test_seconds.div_ceil(share),
             "fatal": fatal,
             "seconds": seconds,

@@ -13,6 +13,9 @@ use crate::graph::topic_of_tests;
 /// The first part is smaller, so that the first task comes soon.
 const AREAS_IN_FIRST_PART: usize = 2;
 const AREAS_PER_PART: usize = 4;
+/// The tests of an area are slow if they make more calls than this, which take some ten seconds.
+const SLOW_CALLS: usize = 8_000_000;
+const TASTED_PARTS: usize = 3;
 /// An area takes no further test file once it has so many test functions.
 const TESTS_PER_AREA: usize = 300;
 /// A name that more modules define, or that more test files use, says nothing about a test.
@@ -46,6 +49,7 @@ struct Area<'a> {
     sources: Vec<&'a str>,
     lines: usize,
     tests: Vec<Aim<'a>>,
+    is_slow: bool,
 }
 
 /// What one test file has to do with one module.
@@ -62,8 +66,14 @@ struct Aim<'a> {
 }
 
 impl Parts {
-    /// A project that can be traced whole has none.
-    pub fn of(tree: &Tree, shipped: &BTreeSet<String>, settings: &config::Cut) -> Option<Self> {
+    /// A project that can be traced whole has none. `weights` has the calls for each test of
+    /// the files that have been tried.
+    pub fn of(
+        tree: &Tree,
+        shipped: &BTreeSet<String>,
+        weights: &BTreeMap<String, usize>,
+        settings: &config::Cut,
+    ) -> Option<Self> {
         let tests = texts(tree, is_test_file);
         let tests: BTreeMap<_, _> = tests
             .filter(|(_, text)| text.contains("def test"))
@@ -78,6 +88,10 @@ impl Parts {
         }
 
         let mut areas = areas(&sources, aims(&sources, &tests), settings.max_lines);
+        for area in &mut areas {
+            let calls = |aim: &Aim| aim.functions * weights.get(aim.file).unwrap_or(&0);
+            area.is_slow = area.tests.iter().map(calls).sum::<usize>() > SLOW_CALLS;
+        }
         areas.sort_by_key(|area| Reverse(area.promise(settings.max_lines)));
         let last_needed = areas.get(settings.max_tasks);
         let promise = last_needed.map_or(0, |area| area.promise(settings.max_lines));
@@ -88,6 +102,12 @@ impl Parts {
             test_files: tests.keys().map(ToString::to_string).collect(),
             least_worthwhile_lines: DEEP_LINES.min(promise / 2),
         })
+    }
+
+    /// The test files of the parts that most runs get to.
+    pub fn first_test_files(&self) -> BTreeSet<String> {
+        let first = self.list.iter().take(TASTED_PARTS);
+        first.flat_map(|part| &part.tests).cloned().collect()
     }
 
     /// The test files that a trace may lack.
@@ -134,12 +154,9 @@ impl Area<'_> {
         let test_lines: usize = self.tests.iter().map(|aim| aim.lines).sum();
         let scrutiny = (test_lines as f64 / self.lines.max(1) as f64).min(1.0);
         // Much of a core runs at import and has to stay, and the rest is slow to prove.
-        let share = if self.tests.iter().any(|aim| aim.is_at_core) {
-            0.5
-        } else {
-            1.0
-        };
-        (size as f64 * scrutiny.sqrt() * share) as usize
+        let is_at_core = self.tests.iter().any(|aim| aim.is_at_core);
+        let promise = (size as f64 * scrutiny.sqrt()) as usize;
+        promise / if is_at_core { 2 } else { 1 } / if self.is_slow { 8 } else { 1 }
     }
 }
 
@@ -311,7 +328,12 @@ mod tests {
             let test = format!("def test_it():\n{}", format!("    {used}()\n").repeat(50));
             tree.put(format!("tests/test_{name}.py"), test);
         }
-        Parts::of(&tree, &shipped, &Settings::of(settings).cut)
+        Parts::of(
+            &tree,
+            &shipped,
+            &BTreeMap::new(),
+            &Settings::of(settings).cut,
+        )
     }
 
     #[test]

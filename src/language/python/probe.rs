@@ -52,6 +52,9 @@ pub struct Report {
     /// The files that skipped as a whole, each with the reason.
     #[serde(default)]
     pub skipped_files: BTreeMap<String, String>,
+    /// For each test file, the mean number of calls that one of its tests makes.
+    #[serde(default)]
+    pub weights: BTreeMap<String, usize>,
     #[serde(default)]
     pub exports: BTreeMap<String, String>,
     #[serde(skip)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
-use super::baseline::{self, Baseline, Survey};
+use super::baseline::{self, Baseline, Extent, Survey};
 use super::code::{Code, PieceId, module_name};
 use super::cutter::PythonCutter;
 use super::describe;
@@ -68,13 +68,20 @@ impl Language for Python {
 
     fn open<'a>(&'static self, mining: Mining<'a>, _folder: &str) -> Result<Box<dyn Project + 'a>> {
         let (prepared, survey) = build_and_survey(mining)?;
-        let parts = RecipeSearch::of(mining).parts(&prepared);
+        let parts = Parts::of(
+            &prepared.tree,
+            &prepared.shipped,
+            &survey.weights,
+            &mining.settings.cut,
+        );
         if let Some(parts) = &parts {
             let number = count(parts.list.len(), "part");
             mining
                 .progress
                 .note(format!("it is large, and is mined in up to {number}"));
         }
+        // The survey of a large project was only a taste.
+        let survey = parts.is_none().then_some(survey);
         let whole = Whole {
             code: Code::read(&prepared.tree).into(),
             prepared: prepared.into(),
@@ -94,16 +101,12 @@ impl Project for PythonProject<'_> {
     }
 
     fn open_part(&self, number: usize) -> Result<Box<dyn Project + '_>> {
-        self.mining.progress.enter(Stage::Baseline)?;
-        let part = self.parts.as_ref().map(|parts| &parts.list[number]);
-        let survey = baseline::survey(&self.runner(), self.tree(), part)?;
-        tell_of_survey(self.mining, &survey);
         let whole = Whole {
             prepared: Arc::clone(&self.prepared),
             code: Arc::clone(&self.code),
             parts: self.parts.clone(),
         };
-        Ok(Box::new(Self::measure(self.mining, whole, number, survey)?))
+        Ok(Box::new(Self::measure(self.mining, whole, number, None)?))
     }
 
     fn ways_from_nothing(&self) -> FromNothing<'_> {
@@ -116,12 +119,12 @@ impl Project for PythonProject<'_> {
 }
 
 impl<'a> PythonProject<'a> {
-    /// Finds the stable tests of a survey, and sorts the project's files by what they do.
+    /// Finds the stable tests of the whole project's survey or of a part, and sorts the project's files by what they do.
     fn measure(
         mining: Mining<'a>,
         whole: Whole<'a>,
         part_number: usize,
-        survey: Survey,
+        survey: Option<Survey>,
     ) -> Result<Self> {
         let Whole {
             prepared,
@@ -139,13 +142,20 @@ impl<'a> PythonProject<'a> {
             environment,
             limits: mining.settings.limits,
         };
-        if let Some(part) = parts.as_ref().map(|parts| &parts.list[part_number]) {
-            mining.progress.note(format!(
-                "part {} is {}",
-                part_number + 1,
-                part.names.join(", ")
-            ));
-        }
+        let survey = match survey {
+            Some(survey) => survey,
+            None => {
+                let part = &parts.as_ref().context("it has no parts")?.list[part_number];
+                mining.progress.enter(Stage::Baseline)?;
+                mining.progress.note(format!(
+                    "part {} is {}",
+                    part_number + 1,
+                    part.names.join(", ")
+                ));
+                baseline::survey(&runner, tree, &Extent::Part(part.tests.clone()))?
+            }
+        };
+        tell_of_survey(mining, &survey);
         let is_large = parts.is_some() || survey.passed.len() > mining.settings.tests.max_guards;
         let baseline = baseline::measure(&runner, tree, survey, is_large)?;
         tell_of_baseline(mining, &baseline);
@@ -333,7 +343,6 @@ fn build_and_survey(mining: Mining<'_>) -> Result<(Prepared<'_>, Survey)> {
     let prepared = prepared?;
     progress.enter(Stage::Baseline)?;
     let survey = survey.context("the tests were not run")??;
-    tell_of_survey(mining, &survey);
 
     let changes = given.beyond(&settings.environment)?;
     if !changes.is_empty() {

@@ -177,7 +177,8 @@ impl Units {
         }
     }
 
-    /// Whether a piece could vanish with a cut, as far as the trace knows.
+    /// Whether a piece could vanish with a cut, as far as the trace knows. What the cut has left out
+    /// stays.
     pub fn is_spare(&self, code: &Code, cut: &Cut, id: PieceId) -> bool {
         let span = &code.piece(id).span;
         let inside = code
@@ -198,8 +199,7 @@ impl Units {
             let piece = code.piece(id);
             let is_called_from_outside = (piece.kind == Kind::Function || !piece.is_private())
                 && (unit.is_aimed_at || callers.any(|(caller, _)| !cut.units.contains(&caller)));
-            let is_secret = !unit.is_pinned && unit.copied_in.is_subset(&cut.units);
-            is_secret && unit.tests.is_subset(&cut.broken) && !is_called_from_outside
+            (cut.units.contains(&number) || unit.lines == 0) && !is_called_from_outside
         };
         self.sources.contains(&id.file) && units.iter().all(is_unused)
     }

@@ -17,7 +17,7 @@ use crate::base::tree::Tree;
 use crate::config;
 use crate::config::Settings;
 use crate::environment::Machine;
-use crate::language::python::baseline::Survey;
+use crate::language::python::baseline::{Extent, Survey};
 use crate::language::python::environment::Prepared;
 use crate::language::python::parts::Parts;
 use crate::language::python::probe::TestRunner;
@@ -99,10 +99,11 @@ impl<'m> RecipeSearch<'_, 'm> {
                 environment: &prepared.environment,
                 limits,
             };
-            // The first part of a large project stands for the others.
-            let parts = self.parts(prepared);
-            let part = parts.as_ref().map(|parts| &parts.list[0]);
-            keep_source_failure(baseline::survey(&runner, &prepared.tree, part))
+            let extent = match self.parts(prepared) {
+                Some(parts) => Extent::Taste(parts.first_test_files()),
+                None => Extent::Whole,
+            };
+            keep_source_failure(baseline::survey(&runner, &prepared.tree, &extent))
         });
         Ok(Attempt {
             survey: survey.transpose()?,
@@ -111,8 +112,13 @@ impl<'m> RecipeSearch<'_, 'm> {
         })
     }
 
-    pub fn parts(&self, prepared: &Prepared) -> Option<Parts> {
-        Parts::of(&prepared.tree, &prepared.shipped, &self.settings.cut)
+    fn parts(&self, prepared: &Prepared) -> Option<Parts> {
+        Parts::of(
+            &prepared.tree,
+            &prepared.shipped,
+            &Default::default(),
+            &self.settings.cut,
+        )
     }
 
     /// The attempt that got furthest. A repair that only uncovers the next failure is built on, but
