@@ -201,9 +201,12 @@ impl Unit {
         (&self.file, &self.owner)
     }
 
+    pub fn is_barely_run(&self) -> bool {
+        self.missed_lines > MAX_MISSED_LINES && 2 * self.missed_lines > self.lines
+    }
+
     pub fn can_be_cut(&self) -> bool {
-        let is_ungraded = self.tests.is_clear()
-            || self.missed_lines > MAX_MISSED_LINES && 2 * self.missed_lines > self.lines;
+        let is_ungraded = self.tests.is_clear() || self.is_barely_run();
         self.lines > 0 && !self.is_pinned && !self.is_stale && !is_ungraded
     }
 }

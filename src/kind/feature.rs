@@ -231,6 +231,11 @@ fn obstacles(cutter: &dyn Cutter) -> Vec<String> {
     let units = &cutter.graph().units;
     let stale = units.iter().filter(|unit| unit.is_stale).count();
     let mut obstacles = cutter.obstacles();
+    let barely_run = units.iter().filter(|unit| unit.is_barely_run()).count();
+    if barely_run > 0 {
+        let functions = count(barely_run, "function");
+        obstacles.push(format!("the tests run too little of {functions}"));
+    }
     if stale > 0 {
         obstacles.insert(
             0,

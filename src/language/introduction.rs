@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::interfaces::Object;
 use super::manual::{self, Passage, Sought};
-use crate::base::text::pattern;
+use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
 use crate::copies::search::Finder;
 use crate::graph::{Cut, Graph, Kin, Need, Role, Theme};
@@ -54,9 +54,7 @@ impl Feature<'_> {
         };
         let section = manual::section_on(self.tree, &sought);
         let heading = section.as_ref().and_then(|section| section.heading.clone());
-        let own = path
-            .zip(place.as_ref())
-            .and_then(|(path, place)| Passage::of(path, place.docstring.as_ref()?));
+        let own = self.own_passage(&name);
 
         let summary = place.as_ref().and_then(|place| place.docstring.as_deref());
         let summary = summary.and_then(manual::first_sentence);
@@ -82,6 +80,17 @@ impl Feature<'_> {
             Theme::Folder(path) => Some(path),
             _ => None,
         }
+    }
+
+    /// The opening of the feature's module, or of one that is about it among other things.
+    fn own_passage(&self, name: &str) -> Option<Passage> {
+        let path = match &self.cut.theme {
+            Theme::Object(unit, _) => &self.graph.units[*unit].file,
+            _ => self.path()?,
+        };
+        let docstring = (self.place)(path).docstring?;
+        let is_about_it = self.path().is_some() || text::words(&docstring).contains(name);
+        Passage::of(path, &docstring).filter(|_| is_about_it)
     }
 
     /// `heading` is the manual's for the feature, and `summary` that of its module.

@@ -62,13 +62,13 @@ pub trait Project: Send + Sync {
     /// Takes functions out, and leaves the rest of the project.
     fn cutter(&self) -> Result<Box<dyn Cutter + '_>>;
 
-    /// A large project is traced and mined a part at a time, and this is then only the first. The
-    /// others follow, the most promising first.
-    fn further_parts(&self) -> usize {
-        0
+    /// The number of parts, if it is large enough to be traced and mined a part at a time. It is
+    /// then itself the first.
+    fn parts(&self) -> Option<usize> {
+        None
     }
 
-    /// Traces one of the further parts.
+    /// Traces one of the later parts.
     fn open_part(&self, _number: usize) -> Result<Box<dyn Project + '_>> {
         anyhow::bail!("it is not mined in parts")
     }

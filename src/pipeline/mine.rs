@@ -144,20 +144,22 @@ impl Miner<'_> {
                 .selector
                 .workers
                 .install(|| found.language.open(self.mining, &found.folder))?;
-            match project.further_parts() {
-                0 => {
+            match project.parts() {
+                None => {
                     let original = OnceLock::new();
                     self.each_kind(Part::Library, |kind| {
                         self.mine_project(&*project, kind, &original, 0).map(drop)
                     })
                 }
-                _ => self.each_kind(Part::Library, |kind| self.mine_in_parts(&*project, kind)),
+                Some(parts) => self.each_kind(Part::Library, |kind| {
+                    self.mine_in_parts(&*project, parts, kind)
+                }),
             }
         })
     }
 
     /// Each part's tasks are in the set before the next part is traced.
-    fn mine_in_parts(&self, first: &dyn Project, kind: KindName) -> Result<()> {
+    fn mine_in_parts(&self, first: &dyn Project, parts: usize, kind: KindName) -> Result<()> {
         if kind == KindName::Library {
             fail!(
                 Unsuitable,
@@ -166,7 +168,7 @@ impl Miner<'_> {
         }
         let mut tasks = 0;
         let mut barren = 0;
-        for number in 0..=first.further_parts() {
+        for number in 0..parts {
             let mine = |part: &dyn Project| self.mine_project(part, kind, &OnceLock::new(), tasks);
             let outcome = match number {
                 0 => mine(first),

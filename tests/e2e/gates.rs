@@ -76,18 +76,17 @@ fn a_copy_that_is_in_use_drops_the_task() {
     place
         .run(&["run", "calc"])
         .expect(1)
-        .says("copies rule out 2 functions");
+        .says("copies rule out 1 function");
 }
 
 #[test]
 fn a_copy_in_a_test_that_stays_visible_drops_the_task() {
     let place = Place::new();
     place.append("calc/tests/test_add.py", OPS);
-    is_dropped(
-        &place,
-        "sealed",
-        "tests/test_add.py holds a copy of calc/ops.py mul",
-    );
+    place
+        .run(&["run", "calc"])
+        .expect(1)
+        .says("calc/ops.py mul, whose code is also in tests/test_add.py");
 }
 
 #[test]
@@ -111,7 +110,7 @@ fn a_copy_in_the_installed_packages_or_the_system_drops_the_task() {
             "calc/calc/ops.py",
             OPS.replace(
                 "    negative = b < 0\n",
-                &format!("    if b is None:\n{body}    negative = b < 0\n"),
+                &format!("    def unused():\n{body}    negative = b < 0\n"),
             ),
         );
         place
@@ -369,4 +368,27 @@ fn a_test_that_depends_on_the_order_of_random_draws_is_not_graded() {
             && !graded.contains("test_exact"),
         "{graded}"
     );
+}
+
+#[test]
+fn a_weak_cut_is_tried_again_without_the_code_that_its_tests_say_nothing_of() {
+    let place = Place::new();
+    let idle = "    total = a * 2 + 3\n    total += a - 7 if a == 11 else a // 5 + 1\n    total -= 4 * a + 9\n";
+    let ops = OPS.replace("    negative =", "    _note(a)\n    negative =");
+    let untested = format!("def idle(a):\n{}", idle.replace("total", "rest").replace("a *", "a + a *"));
+    place
+        .write("calc/calc/ops.py", format!("{ops}def _note(a):\n{idle}"))
+        .run(&["run", "calc", "-v"])
+        .expect(0);
+    place.checkout(&place.tasks("output")[0]);
+    let work = place.read("work/calc/ops.py");
+    assert!(work.contains(idle) && !work.contains("remaining"), "{work}");
+
+    place.write("calc/calc/ops.py", format!("{OPS}{untested}"));
+    let ran = place.run(&["run", "calc", "-v", "--kinds", "library", "--out", "whole"]);
+    ran.expect(0);
+    let task = &place.tasks("whole")[0];
+    let statement = place.read(&format!("{task}/instruction.md"));
+    assert!(statement.contains("Leave the rest out") && !statement.contains("idle"));
+    assert!(!place.read(&format!("{task}/solution/solution.patch")).contains("idle"));
 }

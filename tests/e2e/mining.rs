@@ -35,7 +35,10 @@ fn a_task_hides_the_feature_and_its_tests_and_states_the_interface() {
         (&evidence["source"]["spec"], &evidence["source"]["license"]),
         (&json!("local:calc"), &json!("MIT"))
     );
-    assert_eq!(evidence["solution"], json!({"files": 1, "lines": 16}));
+    assert_eq!(
+        evidence["solution"],
+        json!({"files": 1, "lines": 16, "depth": 2})
+    );
     assert!(
         place
             .read(&format!("{task}/NOTICE"))
@@ -332,7 +335,10 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
     place
         .write("calc/calc/more.py", source)
         .write("calc/tests/test_more.py", tests);
-    place.append("pipeline.toml", "tests.max_guards = 2\n");
+    place.append(
+        "pipeline.toml",
+        "tests.max_guards = 2\ncut.max_lines = 16\n",
+    );
     let evidence = place.json(&format!("{}/evidence.json", place.mine()));
     let failing: Vec<_> = strings(&evidence["fail_to_pass"])
         .into_iter()
@@ -345,48 +351,30 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
 #[test]
 fn a_large_project_is_traced_part_by_part_and_without_its_slow_tests() {
     let place = Place::new();
-    let twin = place
-        .read("calc/tests/test_mul.py")
-        .replace("import calc", "import calc.twin as calc");
-    let slow = "import pytest\n@pytest.mark.slow\ndef test_slow(): assert calc.mul(1, 1) == 1\n";
-    let many = "@pytest.mark.parametrize('n', range(5000))\ndef test_many(n): assert calc.mul(n, 2) == 2 * n\n";
+    let slow = "@pytest.mark.slow\ndef test_slow(): assert calc.mul(1, 1) == 1\n";
+    let many = "@pytest.mark.parametrize('n', range(500))\ndef test_many(n): assert calc.mul(n, 2) == 2 * n\n";
+    let fatal = "import os\nos._exit(1)\ndef test_it(): pass\n";
     place
-        .write("calc/calc/twin.py", other_ops())
-        .write("calc/tests/test_twin.py", twin + slow + many)
-        .write(
-            "calc/tests/test_aside.py",
-            "import os\nos._exit(1)\ndef test_it(): pass\n",
-        );
-    for name in ["ops", "small"] {
-        let tests = place.read("calc/tests/test_mul.py");
-        let tests = tests.replace("import calc", &format!("import calc.{name} as calc"));
-        place.write(&format!("calc/tests/test_{name}.py"), tests);
-    }
-    let small = "def mul(a, b):\n    return a * b\n";
-    place
-        .write("calc/calc/small.py", small)
-        .write(
-            "calc/calc/ops.py",
-            "def add(a, b):\n    return a + b\ndef mul(a, b):\n    return b * a\n",
-        )
+        .append("calc/tests/test_mul.py", &format!("{slow}{many}"))
+        .write("calc/tests/test_aside.py", fatal)
         .append(
             "pipeline.toml",
             "cut.whole_lines = 10\ncut.max_lines = 16\n",
         );
-    let ran = place
-        .run(&["run", "calc", "--kinds", "feature,library"])
-        .expect(0);
-    ran.says("mined in up to 2 parts")
+    for name in ["one", "two"] {
+        let code = format!("def {name}():\n    a = 1\n    return a\n");
+        let test = format!("from calc.{name} import *\ndef test_it(): assert {name}() == 1\n");
+        place.write(&format!("calc/calc/{name}.py"), code);
+        place.write(&format!("calc/tests/test_{name}.py"), test);
+    }
+    let ran = place.run(&["run", "calc", "--kinds", "feature,library"]);
+    ran.expect(0)
+        .says("part 2 is calc/two.py")
         .says("raise [cut] whole_lines");
 
     let evidence = place.json(&format!("{}/evidence.json", place.tasks("output")[0]));
-    let failing = project_tests(&evidence);
-    assert_eq!(failing.len(), MUL_TESTS + 24);
-    assert!(
-        failing
-            .iter()
-            .all(|id| id.starts_with("tests/test_twin.py"))
-    );
+    assert_eq!(project_tests(&evidence).len(), MUL_TESTS + 24);
+    assert!(!evidence.to_string().contains("test_two"));
 }
 
 #[test]
@@ -437,7 +425,7 @@ fn a_function_that_runs_at_import_is_kept_and_one_that_is_only_listed_is_cut() {
     place
         .run(&["run", "calc"])
         .expect(1)
-        .says("no feature of 8 to 1500 lines");
+        .says("no feature can be cut");
 }
 
 #[test]

@@ -115,13 +115,25 @@ fn it_repairs_an_environment_that_no_rule_can() {
 #[test]
 fn it_tells_targets_from_helpers() {
     let place = Place::new();
+    let steps = [
+        "strip", "lower", "upper", "title", "lstrip", "rstrip", "casefold", "swapcase",
+    ];
+    let steps = steps
+        .map(|step| format!("    text = text.{step}()\n"))
+        .concat();
+    let spell = format!(
+        "def spell(number):\n    'In digits.'\n    text = str(number)\n{steps}    return text\n"
+    );
+    place.write("calc/calc/show.py", spell);
+    // Otherwise both together would be the project's core, and come last.
     place.write(
-        "calc/calc/show.py",
-        "def spell(number):\n    'In digits.'\n    text = str(number)\n    return text\n",
+        "calc/calc/rest.py",
+        format!("def rest():\n{}", "    print()\n".repeat(30)),
     );
     let test = "def test_spelt():\n    from calc.show import spell\n    assert spell(calc.mul(2, \
                 2)) == '4'\n";
     place.append("calc/tests/test_mul.py", test);
+    place.shell("cd calc/tests; mv test_mul.py test_product.py");
     for (answer, is_cut, words) in [
         (json!({"targets": ["mul"]}).to_string(), false, ""),
         (MALFORMED.into(), true, "does not fit the schema"),

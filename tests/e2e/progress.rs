@@ -33,10 +33,10 @@ fn prints(place: &Place, arguments: &[&str], wanted: &str) -> bool {
 #[test]
 fn a_slow_python_suite_is_counted_and_estimated() {
     let place = Place::new();
-    let slow = "import time, pytest\n\n@pytest.mark.parametrize('n', range(200))\n\
+    let slow = "import time, pytest\n\n@pytest.mark.parametrize('n', range(150))\n\
          def test_slow(n):\n    time.sleep(0.2)\n";
     place.write("calc/tests/test_slow.py", slow);
-    let line = r"^local:calc: tracing its tests, for \d+ s: [1-9]\d* of 2\d\d tests, about \d+ (s|min) left$";
+    let line = r"^local:calc: tracing its tests, for \d+ s: [1-9]\d* of 1\d\d tests, about \d+ (s|min) left$";
     assert!(prints(&place, &["run", "calc"], line));
 }
 

@@ -98,7 +98,10 @@ static MINED: LazyLock<Place> = LazyLock::new(|| {
     ] {
         place.write(&format!("calc/calc_spec/{path}"), text);
     }
-    place.append("pipeline.toml", "statement.examples = 0\n");
+    // The cut must leave `add`, whose tests then stay visible.
+    let limits = SETTINGS.replace("max_broken = 0.8", "max_broken = 0.6");
+    place.write("pipeline.toml", limits + "statement.examples = 0
+");
     let ran = place
         .run(&[
             "run",

@@ -26,7 +26,8 @@ EDGES_PER_EXAMPLE = 12
 PURSUITS = 2
 MISUSES_PER_EXAMPLE = 20
 PARENTS_PER_GUARD = 2
-TRIED_PER_SLIP = 20
+EXAMPLES_PER_SLIP = 16
+TRIED_PER_SLIP = 30
 # How many programs are changed boldly or grown, if the close twins tell too little.
 PARENTS = 20
 # How many hidden checks of each worth a task should have. A cheat needs other tricks for each.
@@ -165,7 +166,7 @@ class Chooser:
         distinct = list({(result.path, result.values): result for result in offered}.values())
         surviving = []
         for slip in slips:
-            examples = _spread(_reaching(slip, self._shown), TRIED_PER_SLIP)
+            examples = _spread(_reaching(slip, self._shown), EXAMPLES_PER_SLIP)
             others = _spread(_reaching(slip, distinct), TRIED_PER_SLIP)
             others.sort(key=lambda result: len(result.program.text))
             noticing = self._lab.first_to_notice(slip, examples + others) if examples + others else None

@@ -48,7 +48,7 @@ def _composite(value: Any, depth: int) -> str | None:
         return _array(value.to_numpy(), depth)
     if _is_of(value, "pandas", "DataFrame"):
         return _container({name: column.to_numpy() for name, column in value.items()}, depth)
-    kind = type(value)
+    kind: Any = type(value)
     if kind.__eq__ is object.__eq__ or kind.__repr__ is object.__repr__:
         return None
     if dataclasses.is_dataclass(value):

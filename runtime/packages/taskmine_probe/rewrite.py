@@ -16,7 +16,9 @@ WARNING = re.compile(r"(?:\w+\.)?(?:warns|deprecated_call|assertWarns\w*)")
 EXPECTED = re.compile(r"(?i)expect|\bexp\b|\bwant|\banswer\b|\bapprox\(|\bcorrect")
 EQUALITIES = re.compile(r"assert(?:Almost|List|Tuple|Dict|Set|MultiLine|Sequence)?Equals?")
 # How numerical libraries compare: by a function that asserts, or by one that gives a truth.
-ARRAY_ASSERTIONS = re.compile(r"assert_(?:(?:array|frame|series|index|quantity)_)?(?:almost_|approx_)?(?:equal|allclose)")
+ARRAY_ASSERTIONS = re.compile(
+    r"assert_(?:(?:array|frame|series|index|quantity)_)?(?:almost_|approx_)?(?:equal|allclose)"
+)
 ARRAY_TRUTHS = re.compile(r"(?:\w+\.)*(?:(?:quantity_)?allclose|isclose|array_equal)")
 DIGITS = 6
 UNITTEST_TRUTHS = {

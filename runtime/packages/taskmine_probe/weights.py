@@ -1,4 +1,4 @@
-"""A pytest plugin that finds how slow the tests of each file are. It counts calls, since seconds differ from run to run."""
+"""A pytest plugin that weighs the tests of each file. It counts calls, since seconds differ from run to run."""
 
 from __future__ import annotations
 

@@ -169,7 +169,9 @@ impl Describer<'_> {
         let is_caught = [class, "Exception", "BaseException"]
             .iter()
             .any(|name| caught.contains(name));
-        if is_caught || has_vanished(&raise.exception) {
+        // It ends a loop on the way out.
+        let ends_loop = class == "StopIteration" && self.code.piece(stub).name != "__next__";
+        if is_caught || ends_loop || has_vanished(&raise.exception) {
             return None;
         }
         let names_no_helper = |text: &String| {

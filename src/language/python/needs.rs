@@ -155,7 +155,8 @@ fn shared_names(
             // A name that the test and the solution both only use, such as `append`, is no need.
             // One that one side defines and the other uses is.
             let is_given_by_test = matches!(mention.how, MentionKind::Text | MentionKind::Defined);
-            if known.is_given || is_given_by_test {
+            let is_defined_by_both = known.is_local_function && mention.how == MentionKind::Defined;
+            if (known.is_given || is_given_by_test) && !is_defined_by_both {
                 let unused = UnstatedName {
                     name: name.clone(),
                     function: known.place.to_owned(),
@@ -173,9 +174,12 @@ fn shared_names(
 }
 
 /// A name in the removed code.
+#[derive(Clone, Copy)]
 struct SolutionName<'a> {
     /// Whether the solution defines or sets it, and does not only use it.
     is_given: bool,
+    /// Whether it is defined within a function.
+    is_local_function: bool,
     /// The function, class or file that has it.
     place: &'a str,
 }
@@ -192,12 +196,14 @@ fn solution_names(solved: &Solved) -> BTreeMap<String, SolutionName<'_>> {
                     MentionKind::Defined => true,
                     _ => continue,
                 };
-                let place = piece.qualified.as_str();
-                let known = names
-                    .entry(outline.text(&mention.span))
-                    .or_insert(SolutionName { is_given, place });
+                let found = SolutionName {
+                    is_given,
+                    is_local_function: mention.how == MentionKind::Defined,
+                    place: piece.qualified.as_str(),
+                };
+                let known = names.entry(outline.text(&mention.span)).or_insert(found);
                 if is_given && !known.is_given {
-                    *known = SolutionName { is_given, place };
+                    *known = found;
                 }
             }
         }
@@ -211,6 +217,7 @@ fn solution_names(solved: &Solved) -> BTreeMap<String, SolutionName<'_>> {
                 piece.name.clone(),
                 SolutionName {
                     is_given,
+                    is_local_function: false,
                     place: &file.path,
                 },
             );
@@ -224,6 +231,7 @@ fn solution_names(solved: &Solved) -> BTreeMap<String, SolutionName<'_>> {
                     outline.text(&assignment.target),
                     SolutionName {
                         is_given: true,
+                        is_local_function: false,
                         place,
                     },
                 );

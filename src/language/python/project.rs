@@ -96,8 +96,8 @@ impl Project for PythonProject<'_> {
         Ok(Box::new(PythonCutter::new(self)?))
     }
 
-    fn further_parts(&self) -> usize {
-        self.parts.as_ref().map_or(0, |parts| parts.list.len() - 1)
+    fn parts(&self) -> Option<usize> {
+        self.parts.as_ref().map(|parts| parts.list.len())
     }
 
     fn open_part(&self, number: usize) -> Result<Box<dyn Project + '_>> {
