@@ -375,7 +375,10 @@ fn a_weak_cut_is_tried_again_without_the_code_that_its_tests_say_nothing_of() {
     let place = Place::new();
     let idle = "    total = a * 2 + 3\n    total += a - 7 if a == 11 else a // 5 + 1\n    total -= 4 * a + 9\n";
     let ops = OPS.replace("    negative =", "    _note(a)\n    negative =");
-    let untested = format!("def idle(a):\n{}", idle.replace("total", "rest").replace("a *", "a + a *"));
+    let untested = format!(
+        "def idle(a):\n{}",
+        idle.replace("total", "rest").replace("a *", "a + a *")
+    );
     place
         .write("calc/calc/ops.py", format!("{ops}def _note(a):\n{idle}"))
         .run(&["run", "calc", "-v"])
@@ -390,5 +393,9 @@ fn a_weak_cut_is_tried_again_without_the_code_that_its_tests_say_nothing_of() {
     let task = &place.tasks("whole")[0];
     let statement = place.read(&format!("{task}/instruction.md"));
     assert!(statement.contains("Leave the rest out") && !statement.contains("idle"));
-    assert!(!place.read(&format!("{task}/solution/solution.patch")).contains("idle"));
+    assert!(
+        !place
+            .read(&format!("{task}/solution/solution.patch"))
+            .contains("idle")
+    );
 }

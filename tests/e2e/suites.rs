@@ -100,8 +100,12 @@ static MINED: LazyLock<Place> = LazyLock::new(|| {
     }
     // The cut must leave `add`, whose tests then stay visible.
     let limits = SETTINGS.replace("max_broken = 0.8", "max_broken = 0.6");
-    place.write("pipeline.toml", limits + "statement.examples = 0
-");
+    place.write(
+        "pipeline.toml",
+        limits
+            + "statement.examples = 0
+",
+    );
     let ran = place
         .run(&[
             "run",
