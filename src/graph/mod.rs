@@ -174,7 +174,7 @@ impl Graph {
         }
     }
 
-    fn lines_of<'u>(&self, units: impl IntoIterator<Item = &'u usize>) -> usize {
+    pub fn lines_of<'u>(&self, units: impl IntoIterator<Item = &'u usize>) -> usize {
         units.into_iter().map(|&unit| self.units[unit].lines).sum()
     }
 

@@ -57,7 +57,7 @@ impl<'a> Narrowing<'a> {
         for own in idle {
             unchecked.union_with(own);
         }
-        let lines: usize = along.iter().map(|&unit| units[unit].lines).sum();
+        let lines: usize = self.graph.lines_of(along);
         tests.union_with(&self.modest(&unchecked, along.clone(), lines / ROOM_TO_COMPLETE));
         self.cut_of(cut, tests)
     }
@@ -104,7 +104,7 @@ impl<'a> Narrowing<'a> {
             .copied();
         let mut units: BTreeSet<_> = run.collect();
         units.retain(|unit| origin.units.contains(unit) || !is_plumbing(*unit));
-        let lines = units.iter().map(|&unit| graph.units[unit].lines).sum();
+        let lines = graph.lines_of(&units);
         Cut {
             theme: origin.theme.clone(),
             units,

@@ -1,5 +1,6 @@
 //! Grows the proposed features to a size within the settings, and says why if none fits.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
@@ -54,10 +55,10 @@ struct Planner<'a> {
 /// A limit that a cut is beyond, with the cut's own figure. The easiest to lift come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Obstacle {
-    TooSmall(std::cmp::Reverse<usize>),
+    TooSmall(Reverse<usize>),
     TooLarge(usize),
     BreaksTooMany(usize),
-    TooFewTests(std::cmp::Reverse<usize>),
+    TooFewTests(Reverse<usize>),
     TooManyFiles(usize),
 }
 
@@ -65,24 +66,24 @@ impl Planner<'_> {
     /// A feature that is too large leaves what lies beneath it in other files. One that is smaller
     /// than the user asks for takes shared code too.
     fn grow(&self, Proposal { theme, seeds }: &Proposal) -> Cut {
-        let mut cut = self.graph.grow(theme.clone(), seeds);
-        if cut.lines > self.settings.max_lines {
+        let plain = self.graph.grow(theme.clone(), seeds);
+        if plain.lines > self.settings.max_lines {
             return self.graph.grow_at_home(theme.clone(), seeds);
         }
         let wanted = self.settings.min_lines.given().copied().unwrap_or(0);
         // A name stands for a cut only while a good part of that is the named code.
-        let most = self.settings.max_lines.min(3 * cut.lines);
+        let most = self.settings.max_lines.min(3 * plain.lines);
+        let mut cut = plain.clone();
         while cut.lines < wanted && wanted <= most {
             match self.graph.deepened(&cut) {
                 Some(deeper) if deeper.lines <= most => cut = deeper,
-                _ => return self.graph.grow(theme.clone(), seeds),
+                _ => return plain,
             }
         }
         cut
     }
 
     fn obstacles(&self, cut: &Cut) -> Vec<Obstacle> {
-        use std::cmp::Reverse;
         let broken = cut.broken.count_ones(..);
         let countable = self.countable(&cut.broken);
         let files = cut.broken.ones().map(|test| &self.graph.tests[test].file);

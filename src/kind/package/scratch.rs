@@ -49,10 +49,8 @@ pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
         let widened =
             rooms.map(|room| narrowing.within(&cut, room.min(max_lines.saturating_sub(cut.lines))));
         // The package is named for the feature, which must therefore be a good part of it.
-        let is_mostly_feature = |wide: &Cut| {
-            let own = wide.units.intersection(&cut.units);
-            3 * own.map(|&unit| graph.units[unit].lines).sum::<usize>() >= wide.lines
-        };
+        let is_mostly_feature =
+            |wide: &Cut| 3 * graph.lines_of(wide.units.intersection(&cut.units)) >= wide.lines;
         widened.into_iter().filter(is_mostly_feature).collect()
     };
     let mut planned = match graph::plan(graph, &wanted, demands, with_surroundings) {
