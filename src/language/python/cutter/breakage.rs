@@ -49,12 +49,12 @@ impl PythonCutter<'_> {
         Ok((breakage, selected.len()))
     }
 
-    /// Chooses the guards. Of a large suite it takes those that run a file of the cut, and then a
-    /// sample of light ones.
+    /// Chooses the guards. In a part, or if the passing tests exceed the budget, it takes those that
+    /// run a file of the cut, and then a sample of light ones.
     fn guards<'t>(&self, cut: &Cut, passing: Vec<&'t TracedTest>) -> Vec<&'t TracedTest> {
         let settings = self.project.mining.settings;
         let budget = settings.tests.max_guards;
-        if !self.project.baseline.is_large {
+        if self.project.parts.is_none() && passing.len() <= budget {
             return passing;
         }
         let near_tests = self
