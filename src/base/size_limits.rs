@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::base::fault::{Blame, fail};
 use crate::base::interrupt;
-use crate::base::tree::{Mode, Tree};
+use crate::base::tree::{self, Mode, Tree};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -110,8 +110,7 @@ impl Collector {
 
     pub fn finish(self) -> Result<Tree> {
         for path in self.tree.paths() {
-            let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
-            if let Some(parent) = parents.find(|parent| self.tree.contains(parent)) {
+            if let Some(parent) = tree::folders_of(path).find(|parent| self.tree.contains(parent)) {
                 fail!(
                     Unsuitable,
                     "{path:?} lies below {parent:?}, which is a link or a file; use another source"

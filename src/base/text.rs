@@ -104,13 +104,13 @@ pub fn words_among<'t>(
     texts: impl Iterator<Item = &'t [u8]>,
 ) -> std::collections::BTreeSet<String> {
     let mut found = std::collections::BTreeSet::new();
-    // Short lists keep each pattern within the size that the library allows.
-    let patterns = sought.chunks(500).filter_map(|names| {
+    // Short lists keep each search quick.
+    let patterns = sought.chunks(500).map(|names| {
         let names = Vec::from_iter(names.iter().map(|name| regex::escape(name))).join("|");
-        regex::bytes::Regex::new(&format!(
-            r"(?-u:\b{{start-half}})({names})(?-u:\b{{end-half}})"
-        ))
-        .ok()
+        let whole_word = format!(r"(?-u:\b{{start-half}})({names})(?-u:\b{{end-half}})");
+        let mut builder = regex::bytes::RegexBuilder::new(&whole_word);
+        let pattern = builder.size_limit(usize::MAX).build();
+        pattern.expect("escaped names make a valid pattern")
     });
     let patterns: Vec<_> = patterns.collect();
     for text in texts {

@@ -31,6 +31,11 @@ pub enum Mode {
     Symlink,
 }
 
+/// The folders that hold a path, the outermost first, and each without its last slash.
+pub fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[..slash])
+}
+
 impl Tree {
     /// A tree of text files, each given by its path and its text.
     pub fn of(files: &[(&str, &str)]) -> Self {

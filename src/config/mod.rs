@@ -2,14 +2,17 @@
 //! keys.
 
 mod agent;
+mod auto;
 mod changed;
 mod environment;
 mod found;
 mod keys;
+mod kinds;
 pub mod licenses;
 mod limits;
 pub mod names;
 pub mod requirement;
+mod rules;
 mod service;
 mod settings;
 pub mod templates;
@@ -21,8 +24,11 @@ use anyhow::Result;
 use toml::{Table, Value};
 
 pub use self::agent::Agent;
+pub use self::auto::Auto;
 pub use self::environment::Environment;
 pub use self::found::{Origin, is_found_in, is_found_with};
+pub use self::kinds::{KindName, Part};
+pub use self::rules::{CANARY_RULE, is_canary};
 pub use self::service::Service;
 pub use self::settings::*;
 pub use self::templates::Template;

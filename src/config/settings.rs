@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use super::{Agent, Environment, Service};
+use super::{Agent, Auto, Environment, KindName, Part, Service};
 use crate::base::digest::Digest;
 use crate::base::fault::fail;
 use crate::base::size_limits;
-use crate::base::text::pattern;
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Settings {
@@ -38,7 +36,7 @@ pub struct Run {
     pub repos: PathBuf,
     pub out: PathBuf,
     pub exclude: Vec<PathBuf>,
-    kinds: Vec<String>,
+    pub(super) kinds: Vec<String>,
     pub jobs: usize,
     pub cache_gigabytes: f64,
     pub sandbox: SandboxChoice,
@@ -51,25 +49,6 @@ pub enum SandboxChoice {
     Bubblewrap,
     Docker,
     None,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum KindName {
-    Feature,
-    Scratch,
-    Library,
-    Backend,
-    Deploy,
-    Agent,
-}
-
-/// What a source is taken for. One source can be both a library and a service.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
-    Library,
-    Service,
-    Domain,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -191,10 +170,6 @@ pub struct Limits {
     pub memory_megabytes: u32,
 }
 
-/// A value, or the word `auto`.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Auto<T>(Option<T>);
-
 impl Settings {
     pub(super) fn from_table(table: toml::Table) -> Result<Self> {
         match table.clone().try_into::<Self>() {
@@ -261,153 +236,6 @@ impl Settings {
             .given()
             .copied()
             .or(Some(self.cut.seed).filter(|&seed| seed != 0))
-    }
-
-    fn check(&self) -> Result<()> {
-        let Self {
-            run,
-            environment,
-            cut,
-            tests,
-            limits,
-            ..
-        } = self;
-        environment.check()?;
-        self.service.check()?;
-        self.agent.check()?;
-        let seconds = [
-            limits.suite_seconds,
-            limits.test_seconds,
-            limits.build_seconds,
-            self.task.agent_seconds,
-            self.model.seconds,
-        ];
-        let is_share = |share: f64| (0.0..=1.0).contains(&share);
-        let is_kind = |kind: &String| KindName::choices().contains(&kind.as_str());
-        let kinds_rule = format!("kinds must be of {}", KindName::choices().join(", "));
-        let is_host = |name: &String| {
-            let is_label =
-                |label| pattern!(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_match(label);
-            let domain = name
-                .strip_prefix("*.")
-                .filter(|rest| rest.parse::<std::net::IpAddr>().is_err());
-            domain.unwrap_or(name).split('.').all(is_label)
-        };
-        let rules = [
-            (
-                !run.kinds.is_empty() && run.kinds.iter().all(is_kind),
-                kinds_rule.as_str(),
-            ),
-            (run.cache_gigabytes > 0.0, "cache_gigabytes must be above 0"),
-            (run.jobs <= 1024, "jobs must be at most 1024"),
-            (
-                self.task.allowed_hosts.iter().all(is_host),
-                "allowed_hosts must be names such as \"api.example.org\"",
-            ),
-            (
-                (self.task.agent_network == AgentNetwork::Allowlist)
-                    != self.task.allowed_hosts.is_empty(),
-                "allowed_hosts and agent_network = \"allowlist\" go together; set both or neither",
-            ),
-            (cut.max_tasks > 0, "max_tasks must be at least 1"),
-            (
-                cut.min_lines
-                    .given()
-                    .is_none_or(|&least| least <= cut.max_lines),
-                "min_lines must not be above max_lines",
-            ),
-            (
-                cut.since.is_empty() || cut.since().is_some(),
-                "since must be a day, such as 2025-06-30",
-            ),
-            (is_canary(&self.statement.canary), CANARY_RULE),
-            (
-                self.task.cpus.given() != Some(&0),
-                "cpus must be at least 1",
-            ),
-            (
-                is_share(cut.max_overlap),
-                "max_overlap must be between 0 and 1",
-            ),
-            (
-                is_share(cut.max_broken),
-                "max_broken must be between 0 and 1",
-            ),
-            (
-                is_share(self.package.max_share),
-                "max_share must be between 0 and 1",
-            ),
-            (
-                is_share(self.gates.floor_of_library()),
-                "min_killed must be between 0 and 1",
-            ),
-            (
-                tests.min_fail_to_pass > 0,
-                "min_fail_to_pass must be at least 1",
-            ),
-            (
-                self.model.answer_tokens > 0,
-                "answer_tokens must be at least 1",
-            ),
-            (
-                !seconds.contains(&0),
-                "every number of seconds must be at least 1",
-            ),
-            (
-                limits.memory_megabytes >= 128,
-                "memory_megabytes must be at least 128",
-            ),
-        ];
-        if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
-            fail!(Usage, "{rule}");
-        }
-        crate::config::licenses::validate(&self.source.licenses(), "`[source] licenses`")
-    }
-}
-
-pub const CANARY_RULE: &str = "canary must be one line, without <, > or --";
-
-/// Whether the text stays inside an HTML comment.
-pub fn is_canary(text: &str) -> bool {
-    !pattern!(r"[\p{Cc}<>]|--").is_match(text)
-}
-
-impl KindName {
-    pub const ALL: [Self; 6] = [
-        Self::Feature,
-        Self::Scratch,
-        Self::Library,
-        Self::Backend,
-        Self::Deploy,
-        Self::Agent,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Feature => "feature",
-            Self::Scratch => "scratch",
-            Self::Library => "library",
-            Self::Backend => "backend",
-            Self::Deploy => "deploy",
-            Self::Agent => "agent",
-        }
-    }
-
-    pub fn part(self) -> Part {
-        match self {
-            Self::Feature | Self::Scratch | Self::Library => Part::Library,
-            Self::Backend | Self::Deploy => Part::Service,
-            Self::Agent => Part::Domain,
-        }
-    }
-
-    /// What a user may write for a kind.
-    pub fn choices() -> Vec<&'static str> {
-        Self::ALL
-            .into_iter()
-            .map(Self::name)
-            .chain(["all"])
-            .collect()
     }
 }
 
@@ -502,33 +330,5 @@ impl Source {
             max_bytes: self.max_megabytes.saturating_mul(1 << 20),
             max_files: self.max_files,
         }
-    }
-}
-
-impl<T> Auto<T> {
-    pub fn given(&self) -> Option<&T> {
-        self.0.as_ref()
-    }
-}
-
-impl<T: Serialize> Serialize for Auto<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.0 {
-            Some(value) => value.serialize(serializer),
-            None => serializer.serialize_str("auto"),
-        }
-    }
-}
-
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Auto<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = toml::Value::deserialize(deserializer)?;
-        if value.as_str() == Some("auto") {
-            return Ok(Self(None));
-        }
-        value
-            .try_into()
-            .map(|value| Self(Some(value)))
-            .map_err(|error| D::Error::custom(error.message()))
     }
 }

@@ -34,6 +34,7 @@ pub fn plan(
     };
     let proposals = propose::all(graph, may_seed);
     let grown = proposals.iter().map(|proposal| planner.grow(proposal));
+    let grown = grown.map(|cut| propose::renamed(graph, cut));
     let mut seen = BTreeSet::new();
     let (mut cuts, unfit): (Vec<_>, Vec<_>) = grown
         .flat_map(finish)

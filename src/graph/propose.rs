@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::strands::{self, Strand};
-use super::{Graph, Kin, Role, Theme, Unit};
+use super::{Cut, Graph, Kin, Role, Theme, Unit};
 use crate::base::text::pattern;
+use crate::base::tree::folders_of;
 
 /// A unit belongs to a group of tests when that share of the tests that run it are in the group.
 const CONCENTRATION: f64 = 0.6;
@@ -31,18 +32,14 @@ pub fn all(graph: &Graph, may_seed: impl Fn(&Unit) -> bool) -> Vec<Proposal> {
     for &seed in &seeds {
         let file = graph.units[seed].file.as_str();
         files.entry(file).or_default().push(seed);
-        for (slash, _) in file.match_indices('/') {
-            folders.entry(&file[..slash]).or_default().push(seed);
+        for folder in folders_of(file) {
+            folders.entry(folder).or_default().push(seed);
         }
     }
 
     let mut sizes = BTreeMap::<&str, usize>::new();
     for unit in &graph.units {
-        let folders = unit
-            .file
-            .match_indices('/')
-            .map(|(slash, _)| &unit.file[..slash]);
-        for place in folders.chain([unit.file.as_str()]) {
+        for place in folders_of(&unit.file).chain([unit.file.as_str()]) {
             *sizes.entry(place).or_default() += unit.lines;
         }
     }
@@ -62,6 +59,29 @@ pub fn all(graph: &Graph, may_seed: impl Fn(&Unit) -> bool) -> Vec<Proposal> {
     proposals.extend(test_groups(graph, &seeds));
     proposals.extend(members(graph, &seeds));
     proposals
+}
+
+/// A class that is a small part of its cut is no name for that, if the cut is most of a module.
+pub fn renamed(graph: &Graph, cut: Cut) -> Cut {
+    let Theme::Object(lead, Kin::None | Kin::Relatives) = cut.theme else {
+        return cut;
+    };
+    let unit = &graph.units[lead];
+    let is_small_part =
+        unit.is_member && 5 * graph.lines_of(&graph.members_beside(lead)) < cut.lines;
+    if !is_small_part || is_vague(&unit.module) {
+        return cut;
+    }
+    let in_file = (0..graph.units.len()).filter(|&other| graph.units[other].file == unit.file);
+    let in_file: BTreeSet<_> = in_file.collect();
+    let taken = graph.lines_of(in_file.intersection(&cut.units));
+    if 2 * taken < graph.lines_of(&in_file).max(cut.lines) {
+        return cut;
+    }
+    Cut {
+        theme: Theme::File(lead),
+        ..cut
+    }
 }
 
 fn objects(graph: &Graph, seeds: &[usize]) -> Vec<Proposal> {

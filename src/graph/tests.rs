@@ -116,6 +116,17 @@ fn a_family_of_classes_is_named_for_its_base() {
 }
 
 #[test]
+fn a_small_class_that_leads_to_all_of_its_module_does_not_name_it() {
+    let in_module = |module: &str| {
+        let names = ["Bracket.eval", "_expand"].map(|name| format!("{module}.{name}"));
+        let units = [(&*names[0], 9, &[0, 1][..]), (&*names[1], 60, &[0, 1])];
+        cuts(&graph(&units, &[(0, 1)])).remove(0)
+    };
+    assert_eq!(in_module("operators"), "operators [0, 1]");
+    assert_eq!(in_module("utils"), "Bracket [0, 1]");
+}
+
+#[test]
 fn a_class_beneath_goes_whole_or_stays_and_a_plugin_stays() {
     let units = [
         ("a.parse", 30, &[0, 1][..]),

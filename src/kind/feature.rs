@@ -165,6 +165,10 @@ impl Kind for FeatureKind<'_> {
         self.cutter.graph().overlap(&one.cut, &other.cut)
     }
 
+    fn lies_within(&self, part: &CutCandidate, whole: &CutCandidate) -> bool {
+        part.cut.units.is_subset(&whole.cut.units)
+    }
+
     fn draft(&self, candidate: &CutCandidate) -> Result<Draft<'_>, Stop> {
         let graph = self.cutter.graph();
         let cut = candidate.rest(graph);

@@ -35,6 +35,11 @@ pub trait Kind: Sync {
     /// How much two tasks would ask for the same work, from 0 to 1.
     fn overlap(&self, one: &Self::Candidate, other: &Self::Candidate) -> f64;
 
+    /// Whether `part` asks for nothing that `whole` does not.
+    fn lies_within(&self, _part: &Self::Candidate, _whole: &Self::Candidate) -> bool {
+        false
+    }
+
     fn draft(&self, candidate: &Self::Candidate) -> Result<Draft<'_>, Stop>;
 
     /// A candidate with the same id that may get past `finding`, if there is one.

@@ -6,12 +6,11 @@ use serde::Serialize;
 
 use super::interfaces::Object;
 use super::manual::{self, Passage, Sought};
-use crate::base::text::{self, pattern};
+use crate::base::text;
 use crate::base::tree::Tree;
 use crate::copies::search::Finder;
 use crate::graph::{Cut, Graph, Kin, Need, Role, Theme};
 
-const MAX_GLOSS_CHARACTERS: usize = 90;
 const MAX_USERS: usize = 6;
 
 /// A cut, and what its language has read of it.
@@ -108,10 +107,15 @@ impl Feature<'_> {
                 format!("`{name}` and its subclasses"),
                 self.summary_of(name),
             ),
-            Theme::Object(_, Kin::Relatives) => {
-                (format!("`{name}` and its variants"), self.summary_of(name))
-            }
+            Theme::Object(unit, Kin::Relatives) => match self.common_base(*unit) {
+                // What one of them does would not describe the others.
+                Some(base) => (format!("`{name}` and other subclasses of `{base}`"), None),
+                None => (format!("`{name}` and its variants"), self.summary_of(name)),
+            },
             Theme::Member(_) => (format!("`{name}`"), self.summary_of(name)),
+            Theme::File(unit) if self.graph.units[*unit].file.ends_with("/__init__.py") => {
+                (format!("the core of `{module}`"), None)
+            }
             Theme::File(_) => (format!("the module `{module}`"), None),
             Theme::Folder(_) => (format!("the package `{module}`"), None),
             Theme::Tests { .. } | Theme::Project => (manual::in_words(name), None),
@@ -124,7 +128,10 @@ impl Feature<'_> {
                 .any(|word| !known.contains(word.trim_end_matches('s')))
         };
         let glosses = [own_summary, heading, summary].into_iter().flatten();
-        match glosses.map(|text| gloss(&text)).find(says_more) {
+        match glosses
+            .map(|text| manual::gloss(&text, name))
+            .find(says_more)
+        {
             Some(gloss) => format!("{label}: {gloss}"),
             None => match &self.cut.theme {
                 Theme::Object(unit, _) | Theme::Member(unit) => {
@@ -139,13 +146,23 @@ impl Feature<'_> {
         }
     }
 
-    /// The name that stands for a third of the feature or more.
+    /// The class that this unit's class derives from, if most of the feature does too.
+    fn common_base(&self, unit: usize) -> Option<&String> {
+        let units = &self.graph.units;
+        units[unit].bases.iter().find(|base| {
+            let derives = |other: &&usize| units[**other].bases.contains(*base);
+            2 * self.graph.lines_of(self.cut.units.iter().filter(derives)) > self.cut.lines
+        })
+    }
+
+    /// The name that stands for a sixth of the feature or more.
     fn centre(&self) -> Option<&str> {
         let largest = self
             .public_names()
             .into_iter()
+            .filter(|(name, _)| !name.starts_with('_'))
             .max_by_key(|(_, lines)| *lines)?;
-        (3 * largest.1 >= self.cut.lines).then_some(largest.0)
+        (6 * largest.1 >= self.cut.lines).then_some(largest.0)
     }
 
     fn summary_of(&self, name: &str) -> Option<String> {
@@ -190,47 +207,4 @@ impl Feature<'_> {
             .filter(|name| !is_asked_for(name) && !name.starts_with('_'));
         others.take(MAX_USERS).cloned().collect()
     }
-}
-
-/// A sentence or a heading, shortened to follow a colon in a title.
-fn gloss(text: &str) -> String {
-    let opening = pattern!(concat!(
-        r"(?i)^(((this|the|a) )?(`\S+` )?(sub)?(module|package|file|class|function|method) )?",
-        r"((is |that )?(implements|implementing|provides|contains|defines|holds|has) |(an? |the )?implementation of )"
-    ));
-    let mut text = opening.replace(text, "").into_owned();
-    if text.chars().count() > MAX_GLOSS_CHARACTERS {
-        let start: String = text.chars().take(MAX_GLOSS_CHARACTERS).collect();
-        let clauses =
-            pattern!(r"[,;:] | \(| - | (that|which|and|by|with|for|using|so) ").find_iter(&start);
-        let end = clauses
-            .map(|found| found.start())
-            .filter(|&end| end > 25)
-            .last();
-        text = start[..end.or(start.rfind(' ')).unwrap_or(0)].to_owned();
-    }
-    if text.matches('`').count() % 2 == 1 {
-        text = text.replace('`', "");
-    }
-    // A word with further capitals is a name, and so may each word of a heading be.
-    let is_sentence = pattern!(r"^[A-Z][a-z-]* [^A-Z]|^An? ").is_match(&text);
-    match text.split_at_checked(1).filter(|_| is_sentence) {
-        Some((first, rest)) => first.to_lowercase() + rest,
-        None => text,
-    }
-}
-
-#[test]
-fn a_gloss_is_short_and_starts_with_what_the_code_is() {
-    assert_eq!(
-        gloss("This module implements a lexer for templates"),
-        "a lexer for templates"
-    );
-    assert_eq!(gloss("Shell Completion"), "Shell Completion");
-    assert_eq!(gloss("URL parsing"), "URL parsing");
-    let long = format!(
-        "Turns a table into a tree of rows, {}",
-        "really ".repeat(20)
-    );
-    assert_eq!(gloss(&long), "turns a table into a tree of rows");
 }

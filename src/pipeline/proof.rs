@@ -83,7 +83,10 @@ fn with_fair_checks<'a>(
     loop {
         if let Some(list) = &checks {
             if mining.settings.gates.judged_outside && list.hidden().next().is_none() {
-                return Err(Finding::NotJudgedOutside(0).into());
+                return Err(match list.checks[..] {
+                    [] => Finding::NoChecks.into(),
+                    _ => Finding::NotJudgedOutside(0).into(),
+                });
             }
             task.set_checks(list)?;
         }
@@ -164,6 +167,7 @@ fn explain(earlier: &[Finding], last: &Finding, settings: &Settings) -> Dropped 
         reason: cause.reason().into(),
         detail,
         remedy: cause.remedy(settings),
+        dooms_parts: matches!(cause, Finding::NoChecks),
     }
 }
 

@@ -72,11 +72,15 @@ impl Selector<'_> {
             let fates: Vec<_> = self
                 .workers
                 .install(|| round.par_iter().with_max_len(1).map(attempt).collect());
-            let successes = round
-                .into_iter()
-                .zip(&fates)
-                .filter(|(_, fate)| matches!(fate, Ok(Fate::Kept)));
-            kept.extend(successes.map(|(candidate, _)| candidate));
+            for (candidate, fate) in round.into_iter().zip(&fates) {
+                match fate {
+                    Ok(Fate::Kept) => kept.push(candidate),
+                    Ok(Fate::Dropped(why)) if why.dooms_parts => {
+                        untried.retain(|other| !kind.lies_within(other, candidate));
+                    }
+                    Ok(Fate::Dropped(_)) | Err(_) => {}
+                }
+            }
             self.record_round(kind.name(), fates)?;
         }
     }

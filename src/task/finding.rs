@@ -57,6 +57,8 @@ pub enum Finding {
     Unstated(Need),
     /// The checks can be passed without doing the work.
     Undemanding(String),
+    /// No test or document gives a program that runs the solution.
+    NoChecks,
     /// Only so many hidden checks have answers that neither a stub nor the examples give.
     NotJudgedOutside(usize),
     Weak {
@@ -142,6 +144,9 @@ pub struct Dropped {
     pub detail: String,
     /// The setting that would get the candidate past it.
     pub remedy: Option<String>,
+    /// Whether the same would be found against every part of the candidate.
+    #[serde(default)]
+    pub dooms_parts: bool,
 }
 
 impl Stop {
@@ -174,7 +179,7 @@ impl Finding {
             Self::Copy { .. } | Self::GivenAway(_) => "gate sealed",
             Self::Unstated(_) => "gate fair",
             Self::Undemanding(_) => "gate honest",
-            Self::NotJudgedOutside(_) => "cannot be judged outside",
+            Self::NoChecks | Self::NotJudgedOutside(_) => "cannot be judged outside",
             Self::Weak { .. } => "gate strong",
             Self::SolutionFails(_) => "gate solution",
             Self::PassesUnsolved(_) | Self::UnsolvedDiffers(_) => "gate empty",
@@ -303,6 +308,10 @@ impl fmt::Display for Finding {
             Self::Stale(staleness) => staleness.fmt(out),
             Self::Copy { path, function } => write!(out, "{path} holds a copy of {function}"),
             Self::Unstated(need) => need.fmt(out),
+            Self::NoChecks => out.write_str(
+                "none of its tests can be written as a program that stands alone; \
+                 `[gates] judged_outside = false` keeps such a task",
+            ),
             Self::NotJudgedOutside(telling) => write!(
                 out,
                 "other inputs than the tests' own give {} that a replay of the examples fails; \

@@ -140,3 +140,97 @@ fn a_task_without_telling_checks_is_kept_only_on_request_and_is_marked() {
     assert_eq!(marks, [false, true]);
     assert!(crate::reward::free_tests(&place, &task).is_empty());
 }
+
+#[test]
+fn the_parts_of_a_cut_that_gives_no_program_are_not_tried() {
+    let place = Place::new();
+    let method = |name: &str| {
+        let steps =
+            String::from_iter((1..12).map(|step| format!("        n += {name} * {step}\n")));
+        format!("    def by_{name}(self, n, {name}):\n{steps}        return n\n")
+    };
+    let class = format!("class Walker:\n{}{}", method("x"), method("y"));
+    let tests = "import pytest\nfrom calc.walk import Walker\n\
+                 @pytest.mark.parametrize('way', ['by_x', 'by_y'] * 3)\n\
+                 def test_walk(way, request): assert getattr(Walker(), way)(len(request.scope), 1) == 74\n";
+    place.write("calc/calc/walk.py", class);
+    place.write("calc/tests/test_walk.py", tests);
+    let ran = place
+        .run(&["run", "calc", "-v", "--max-tasks", "5"])
+        .expect(0);
+    let drops = ran
+        .err
+        .matches("none of its tests can be written as a program");
+    assert_eq!(drops.count(), 1, "{}", ran.err);
+}
+
+#[test]
+fn an_array_is_an_answer_by_its_items() {
+    let place = Place::new();
+    let code = OPS.replace("import numbers", "import numbers\nimport numpy");
+    let code = code.replace(
+        "return -product if negative else product",
+        "return numpy.array([-product if negative else product] * 2)",
+    );
+    let tests = "import calc, pytest\nfrom numpy.testing import assert_array_equal\n\
+                 @pytest.mark.parametrize('a, b', [(12, 3), (-14, 25), (31, -7), (11, 13), (17, 0)])\n\
+                 def test_mul(a, b): assert_array_equal(calc.mul(a, b), [a * b] * 2)\n";
+    place.write("calc/calc/ops.py", &code);
+    place.write("calc/tests/test_mul.py", tests);
+    place.append(
+        "pipeline.toml",
+        "environment.more_requirements = ['numpy']\ngates.min_killed = 0.7\n",
+    );
+    let task = place.mine();
+    assert!(
+        json!(checks(&place, &task, false))
+            .to_string()
+            .contains("[143, 143]")
+    );
+
+    let status_with = |code: &str| {
+        place.write("work/calc/ops.py", code);
+        place.grade(&task, &["--workspace", "work"])["status"].clone()
+    };
+    place.checkout(&task);
+    assert_eq!(
+        status_with(&code.replace("] * 2)", "] * 2, 'int16')")),
+        "resolved"
+    );
+    let only_the_tests = "a = a if a in (12, -14, 31, 11, 17) else 0\n    negative =";
+    assert_eq!(
+        status_with(&code.replace("negative =", only_the_tests)),
+        "unresolved"
+    );
+}
+
+#[test]
+fn tests_that_look_at_parts_of_a_value_give_checks_on_all_of_it() {
+    let place = Place::new();
+    let code = "import dataclasses\n@dataclasses.dataclass\nclass Word:\n    text: str\n    end: int\n\
+                def scan(text):\n    words = []\n    end = 100\n    for part in text.split(','):\n        \
+                if not part:\n            raise ValueError\n        end += len(part)\n        word = Word(part, end)\n        \
+                words.append(word)\n        end += 1\n    first = words[0]\n    return first, words[-1]\n";
+    let tests = "import pytest\nfrom calc.words import scan\n\
+                 @pytest.mark.parametrize('first', ['red', 'green', 'blue', 'orange'])\n\
+                 def test_scan(first):\n    found = scan(first + ',plum')\n    assert found[0].text == first\n";
+    place.shell("rm calc/tests/test_mul.py");
+    place.write("calc/calc/words.py", code);
+    place.write("calc/tests/test_words.py", tests);
+    place.append("pipeline.toml", "gates.min_killed = 0.3\n");
+    let hidden = json!(checks(&place, &place.mine(), true)).to_string();
+    assert!(
+        hidden.contains("show(found)") && hidden.contains("end="),
+        "{hidden}"
+    );
+}
+
+#[test]
+fn a_parameter_that_is_a_path_holds_in_the_agents_own_run() {
+    let place = Place::new();
+    let test = "@pytest.mark.parametrize('path', [str(Path(__file__).with_name('six.txt'))], ids=['six'])\n\
+                def test_file(path): assert calc.mul(-int(open(path).read()), -91) == 546\n";
+    let task = place.append("calc/tests/test_mul.py", test).mine();
+    let examples = json!(checks(&place, &task, false)).to_string();
+    assert!(examples.contains("'tests/six.txt'"), "{examples}");
+}

@@ -349,6 +349,28 @@ fn the_real_run_decides_which_tests_a_cut_breaks() {
 }
 
 #[test]
+fn every_passing_test_is_a_guard_while_all_fit_the_budget() {
+    let place = Place::new();
+    let far =
+        "import pytest\n@pytest.mark.parametrize('n', range(6))\ndef test_far(n): assert n < 6\n";
+    place.write("calc/tests/test_far.py", far);
+    place.append("pipeline.toml", "tests.max_guards = 18\n");
+    let evidence = place.json(&format!("{}/evidence.json", place.mine()));
+    assert_eq!(evidence["tests"]["pass_to_pass"], ADD_TESTS + 6);
+}
+
+#[test]
+fn a_test_that_times_the_code_is_not_graded() {
+    let place = Place::new();
+    let timed = "import time\ndef clock(): return time.perf_counter()\n\
+                 def test_quick():\n    first = clock()\n    calc.mul(9, 9)\n    assert clock() < first + 60\n";
+    place.append("calc/tests/test_mul.py", timed);
+    let evidence = place.json(&format!("{}/evidence.json", place.mine()));
+    let reason = &evidence["ungraded"]["tests/test_mul.py::test_quick"];
+    assert_eq!(reason, "it measures how long the code takes");
+}
+
+#[test]
 fn a_large_project_is_traced_part_by_part_and_without_its_slow_tests() {
     let place = Place::new();
     let slow = "@pytest.mark.slow\ndef test_slow(): assert calc.mul(1, 1) == 1\n";

@@ -455,3 +455,74 @@ fn formats_that_can_hold_a_package_task_get_it() {
         .expect(1)
         .says("with the original");
 }
+
+#[test]
+fn much_code_that_is_named_and_never_run_is_no_part_of_a_scratch_task() {
+    let place = Place::new();
+    let steps = String::from_iter((1..20).map(|step| format!("    a = _shift(a + {step})\n")));
+    let idle = format!("def _shift(a):\n    return a << 1\ndef _huge(a):\n{steps}    return a\n");
+    let code = OPS.replace(
+        "    negative =",
+        "    if a > 999:\n        return _huge(a)\n    negative =",
+    );
+    place.write("calc/calc/ops.py", idle + &code);
+    place.append(
+        "pipeline.toml",
+        "package.max_share = 0.9\ngates.min_killed = 0.7\n",
+    );
+    place
+        .run(&[
+            "run",
+            "calc",
+            "-v",
+            "--kinds",
+            "scratch",
+            "--max-tasks",
+            "1",
+        ])
+        .expect(0);
+    let task = &place.tasks("output")[0];
+    let solution = place.read(&format!("{task}/solution/solution.patch"));
+    assert!(
+        solution.contains("def _huge") && !solution.contains("_shift"),
+        "{solution}"
+    );
+    assert!(
+        !place
+            .read(&format!("{task}/tests/checks.json"))
+            .contains("NotImplementedError")
+    );
+}
+
+#[test]
+fn a_function_that_the_standard_library_has_too_is_given_and_its_tests_are_graded() {
+    let place = Place::new();
+    place.shell(
+        "python3 -c 'import colorsys, inspect; print(inspect.getsource(colorsys.hsv_to_rgb))' > calc/calc/hues.py",
+    );
+    place.append(
+        "calc/calc/hues.py",
+        "def red(hue):\n    return hsv_to_rgb(hue, 1, 1)[0]\n",
+    );
+    let test = "from calc.hues import red\ndef test_red(): assert red(0) == 1\n";
+    place.write("calc/tests/test_hues.py", test);
+    let mine = || place.run(&["run", "calc", "-v", "--kinds", "library"]);
+    mine()
+        .expect(1)
+        .says("the environment holds a copy of calc/hues.py hsv_to_rgb");
+
+    // The copy is now a small part of the library.
+    place.append("pipeline.toml", "gates.min_killed = 0.7\n");
+    place.append("calc/calc/ops.py", &"# A note.\n".repeat(250));
+    mine().expect(0);
+    let task = &place.tasks("output")[0];
+    let evidence = place.json(&format!("{task}/evidence.json"));
+    assert!(project_tests(&evidence).contains(&"tests/test_hues.py::test_red"));
+    let given = place.checkout(task).read("work/calc/hues.py");
+    assert!(
+        given.contains("return v, t, p") && !given.contains("hue, 1, 1"),
+        "{given}"
+    );
+    assert!(!place.path("work/calc/ops.py").exists());
+    place.run(&["verify", task]).expect(0);
+}

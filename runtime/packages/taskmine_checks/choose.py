@@ -58,8 +58,13 @@ class Chooser:
         self._provided_for: list[Result] = []
         self._pursued: set[str] = set()
 
-    def choose(self, tests: Sequence[Sequence[Script]], stricter: Sequence[Script]) -> list[dict[str, Any]]:
-        """Each test comes in one form or more, the best first. `stricter` ones compare more than their tests did."""
+    def choose(
+        self, tests: Sequence[Sequence[Script]], stricter: Sequence[Script], strictest: Sequence[Script] = ()
+    ) -> list[dict[str, Any]]:
+        """Each test comes in one form or more, the best first. `stricter` ones compare more than their tests did.
+
+        The `strictest` pin much that no test asks for, so they serve only a task that would else be lost.
+        """
         seeds = self._run_seeds(tests, self._budget * SEEDS_PER_EXAMPLE)
         self._cover(seeds)
         self._reserve = seeds + self._run_seeds([[script] for script in stricter], self._budget)
@@ -68,7 +73,8 @@ class Chooser:
             self._pursue()
         surviving = self._show_what_notices(self._lab.slips)
         self._add_close_twins()
-        self._add_telling_twins()
+        if self._add_telling_twins(self._shown + self._reserve) < LEAST_WORTH and strictest:
+            self._add_telling_twins(self._run_seeds([[script] for script in strictest], self._budget))
         self._drop_fragile_twins()
         self._show_unfair_twins(surviving)
         return self._finished()
@@ -181,7 +187,9 @@ class Chooser:
         for slip in surviving:
             twins = _reaching(slip, self._hidden)
             noticing = self._lab.first_to_notice(slip, twins) if twins else None
-            if noticing:
+            # Examples have been added since the slip was first tried.
+            examples = _reaching(slip, self._shown) if noticing else []
+            if noticing and not (examples and self._lab.first_to_notice(slip, examples[::-1])):
                 self._hidden.remove(noticing)
                 self._shown.append(noticing)
 
@@ -201,8 +209,8 @@ class Chooser:
             self._hidden += [twins[0] for twins in fair if twins]
             pending = [pair for pair, twins in zip(pending, fair) if not twins]
 
-    def _add_telling_twins(self) -> None:
-        """Adds twins whose answers do not follow from the examples, until the hidden checks are worth enough."""
+    def _add_telling_twins(self, offered: Sequence[Result]) -> int:
+        """Adds twins whose answers do not follow from the examples, until there are enough. Gives the worth of all."""
         replay = Replay((example.program.text, example.answers) for example in self._shown)
 
         def worth(twin: Result) -> int:
@@ -211,10 +219,10 @@ class Chooser:
         found = Counter(map(worth, self._hidden))
         # Much that is new needs nothing to be guessed beside it.
         if found[NEW] >= sum(WANTED.values()):
-            return
+            return sum(found.elements())
         # Only a task that would be lost is worth further attempts.
         attempts = (each for each in range(ATTEMPTS) if not each or sum(found.elements()) < LEAST_WORTH)
-        for example, twin in (pair for attempt in attempts for pair in self._bolder_pairs(attempt)):
+        for example, twin in (pair for attempt in attempts for pair in self._bolder_pairs(offered, attempt)):
             is_enough = all(found[kind] >= wanted for kind, wanted in WANTED.items())
             if is_enough or example in self._hidden or not self._may_hide(twin, [example]):
                 continue
@@ -226,10 +234,11 @@ class Chooser:
                 self._hidden.append(twin)
             else:
                 replay.forget_last()
+        return sum(found.elements())
 
-    def _bolder_pairs(self, attempt: int) -> list[tuple[Result, Result]]:
+    def _bolder_pairs(self, offered: Sequence[Result], attempt: int) -> list[tuple[Result, Result]]:
         """Programs that could be shown, each with one that could be its twin. The grown ones come first."""
-        by_answers = sorted(self._shown + self._reserve, key=_lack_of_room)
+        by_answers = sorted(offered, key=_lack_of_room)
         by_path: dict[frozenset[str], list[Result]] = {}
         for result in by_answers:
             by_path.setdefault(result.path, []).append(result)

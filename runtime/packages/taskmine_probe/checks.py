@@ -18,7 +18,7 @@ from . import doctests, nudges, scripts, slips, stubs, words
 from .forks import Forks
 from .lab import PythonLab
 from .mutants import in_even_order, read_sources
-from .rewrite import TRUTH, VALUE, WHOLE
+from .rewrite import OBJECT, TRUTH, VALUE, WHOLE
 
 TESTS_PER_LINE = 2
 LEAST_TESTS = 200
@@ -40,12 +40,15 @@ class Checks:
         sources = read_sources(request["restored"])
         tests = []
         stricter = []
+        strictest = []
         items = [item for item in session.items if isinstance(item, pytest.Function)]
         for item in items[:: len(items) // max(LEAST_TESTS, TESTS_PER_LINE * request["lines"]) + 1]:
-            value, truth, whole = (scripts.of_test(item, style, workspace) for style in (VALUE, TRUTH, WHOLE))
-            if value and truth and whole and len(value.steps) == len(truth.steps):
+            styles = (VALUE, TRUTH, WHOLE, OBJECT)
+            value, truth, whole, of_object = (scripts.of_test(item, style, workspace) for style in styles)
+            if value and truth and whole and of_object and len(value.steps) == len(truth.steps):
                 tests.append([value, truth])
                 stricter += [whole] * (whole.steps != value.steps)
+                strictest += [of_object] * (of_object.steps != value.steps)
         tests += [forms for forms in doctests.scripts(sources, request["modules"]) if _is_aligned(forms)]
 
         folders = [os.path.relpath(folder) for folder in sys.path if folder not in self._plain_import_path]
@@ -65,7 +68,7 @@ class Checks:
         # Threads may race, so they are allowed only for code that does nothing without them.
         for refuses_threads in (True, False):
             lab.refuses_threads = refuses_threads
-            checks = Chooser(lab, request).choose(tests, stricter)
+            checks = Chooser(lab, request).choose(tests, stricter, strictest)
             if checks:
                 break
         imported = {module for check in checks for module in IMPORT.findall(check["program"])}

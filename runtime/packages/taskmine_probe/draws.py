@@ -6,12 +6,13 @@ import contextlib
 import random
 import re
 import sys
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Iterator
 
 from .mutants import Source
 
-MAY_DRAW = re.compile(r"(?i)rand|seed|rng|shuffle")
+# An "operand" draws nothing.
+MAY_DRAW = re.compile(r"(?i)(?<![a-z])rand|random|randbits|seed|rng|shuffle")
 MAX_ATTRIBUTES = 50
 
 
@@ -49,10 +50,16 @@ class Jostle:
 def _generators(frame: FrameType) -> list[Any]:
     numpy = sys.modules.get("numpy.random")
     kinds = (random.Random, *(getattr(numpy, name) for name in ("RandomState", "Generator") if hasattr(numpy, name)))
-    values = list(frame.f_locals.values())
+    values = [frame.f_locals.get(name) for name in _readable_names(frame.f_code)]
     for value in list(values):
         # This avoids `vars`, which would run the code of a proxy.
         with contextlib.suppress(AttributeError):
             values.extend(list(object.__getattribute__(value, "__dict__").values())[:MAX_ATTRIBUTES])
     own = [value for value in [*values, *frame.f_globals.values()] if issubclass(type(value), kinds)]
     return [random, *([numpy] if numpy else []), *own]
+
+
+def _readable_names(code: CodeType) -> list[str]:
+    """Python 3.13.0 crashes on a variable that both a closure and a comprehension have."""
+    shared = set(code.co_cellvars).intersection(code.co_varnames[code.co_argcount + code.co_kwonlyargcount :])
+    return sorted({*code.co_varnames, *code.co_cellvars, *code.co_freevars} - shared)

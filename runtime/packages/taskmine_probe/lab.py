@@ -180,7 +180,9 @@ class PythonLab:
         ]
 
     def _is_on_purpose(self, error: BaseException) -> bool:
-        """Whether a `raise` of the project or of the program made it."""
+        """Whether a `raise` of the project or of the program made it. A stub's says only that code is missing."""
+        if isinstance(error, NotImplementedError):
+            return False
         places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         file, line = places[-1] if places else ("", 0)
         return (file == FILE or file.startswith(self._workspace)) and "raise " in linecache.getline(file, line)

@@ -9,8 +9,9 @@ from typing import Any, Iterator
 
 from taskmine_checks.slices import Step
 
-# How a comparison is shown: by the value that the code gave, by its own truth, or by all that was searched.
-VALUE, TRUTH, WHOLE = "value", "truth", "whole"
+# How a comparison is shown: by the value that the code gave, by its own truth, by all that was searched, or by the
+# variable of which it looks at a part.
+VALUE, TRUTH, WHOLE, OBJECT = "value", "truth", "whole", "object"
 RAISING = re.compile(r"(?:\w+\.)?(?:raises|assert_?[rR]aises\w*)")
 WARNING = re.compile(r"(?:\w+\.)?(?:warns|deprecated_call|assertWarns\w*)")
 EXPECTED = re.compile(r"(?i)expect|\bexp\b|\bwant|\banswer\b|\bapprox\(|\bcorrect")
@@ -103,6 +104,8 @@ class Rewriter:
         return None
 
     def _shown(self, test: ast.expr) -> str:
+        if self._style == OBJECT and (variable := _inspected(getattr(test, "left", test))):
+            return f"show({variable})"
         if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
             return "; ".join(map(self._shown, test.values))
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
@@ -135,6 +138,8 @@ class Rewriter:
         if name == "self.addCleanup":
             return "pass"
         if EQUALITIES.fullmatch(method) and len(arguments) > 1:
+            if self._style == OBJECT and (variable := _inspected(call.args[0])):
+                return f"show({variable})"
             is_truth = self._style == TRUTH
             return f"show(({arguments[0]}) == ({arguments[1]}))" if is_truth else f"show({self._actual(call.args[:2])})"
         if ARRAY_ASSERTIONS.fullmatch(method) and len(arguments) > 1:
@@ -180,6 +185,16 @@ def as_step(text: str, may_raise: bool = False) -> Step | None:
     keeps = isinstance(module.body[0], (ast.AugAssign, ast.If)) if module.body else False
     uses = loads | defines if keeps else loads if is_plain else loads - defines
     return Step(text, frozenset(defines), frozenset(uses), is_check, may_raise)
+
+
+def _inspected(node: ast.expr) -> str | None:
+    """The variable in `tree.items[0].name`, `len(tree)` or `isinstance(tree, Node)`."""
+    whole = node
+    if isinstance(node, ast.Call) and _name(node) in ("len", "isinstance") and node.args:
+        node = node.args[0]
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) and node is not whole and node.id != "self" else None
 
 
 def _compared_arrays(test: ast.expr) -> list[ast.expr]:

@@ -103,6 +103,8 @@ class Writer:
         file, node = self._find(self._item.function)
         setup = self._class_members()
         steps = [step for name in self._item.fixturenames for step in self._fixture(name)]
+        # A parameter may be the path of a data file, and `check-examples` works in another folder.
+        steps = [step._replace(text=step.text.replace(self._workspace + "/", "")) for step in steps]
         steps += setup + self._body(file, node)
         definitions = [step for file in self._files for step in file.definitions] + self._members
         checking = {name for step in definitions + steps if _is_showing_function(step) for name in step.defines}

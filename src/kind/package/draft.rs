@@ -189,6 +189,7 @@ impl<'a> Extracted<'a> {
         } else if !tables.is_empty() {
             workspace.put(TABLES, tables);
         }
+        workspace.graft("", &self.reference.given);
         if !settings.tests.hide {
             workspace.graft(
                 "",

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Original, Reference, scratch};
+use super::{Original, Reference, given, slice};
 use crate::base::tree::Tree;
 use crate::kind::cuts::CutCandidate;
+use crate::language::python::extract;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
-use crate::language::python::{extract, mask};
 use crate::task::{Finding, Package, Stop};
 
 /// The least share of the stable tests that must be graded, for the task to be about the whole
@@ -20,27 +20,24 @@ const MIN_GRADED_SHARE: f64 = 0.5;
 pub fn without_untested(original: &Original, candidate: &CutCandidate) -> Option<CutCandidate> {
     let graph = &original.units.graph;
     let is_untested = |unit: &usize| graph.units[*unit].tests.is_clear();
-    let revised = CutCandidate {
+    let tested = CutCandidate {
         spared: (0..graph.units.len()).filter(is_untested).collect(),
-        is_trimmed: true,
         ..candidate.clone()
     };
-    let is_new = !candidate.is_trimmed && !revised.spared.is_empty();
-    (is_new && revised.is_most(graph) && original.copied.is_empty()).then_some(revised)
+    let is_new = !candidate.is_trimmed && !tested.spared.is_empty();
+    (is_new && tested.is_most(graph)).then(|| CutCandidate {
+        is_trimmed: true,
+        ..candidate.clone()
+    })
 }
 
-/// With `only_tested`, it has only what the tests run and what that names.
+/// A trimmed library has only what the tests run and what that names.
 pub fn reference<'a>(
     original: &Original<'a>,
+    candidate: &CutCandidate,
     tests: &[&TracedTest],
-    only_tested: bool,
 ) -> Result<Reference<'a>, Stop> {
-    let PythonProject {
-        suite,
-        code,
-        helpers,
-        ..
-    } = original.project;
+    let PythonProject { suite, helpers, .. } = original.project;
     let stable = original.units.tests.len();
     if (tests.len() as f64) < MIN_GRADED_SHARE * stable as f64 {
         let example = original
@@ -55,9 +52,8 @@ pub fn reference<'a>(
         .into());
     }
     let mut files = original.files.clone();
-    mask::stub(code, &mut files, original.copied.clone());
-    if only_tested {
-        let request = scratch::request(original, tests);
+    if candidate.is_trimmed {
+        let request = slice::request(original, tests);
         let tested = extract::extract(&original.runner(), original.project.tree(), &request)?.files;
         files = files.filter(|path| !path.ends_with(".py"));
         files.graft("", &tested.filter(|path| original.files.contains(path)));
@@ -78,6 +74,7 @@ pub fn reference<'a>(
     Ok(Reference {
         package,
         environment: original.environment.clone(),
+        given: given::of(original, candidate, &files)?,
         files,
         test_files: test_files(original, tests)?,
         test_folders: suite.folders.iter().cloned().collect(),

@@ -4,10 +4,12 @@
 mod documents;
 mod draft;
 mod excerpt;
+mod given;
 mod library;
 mod original;
 mod reference;
 mod scratch;
+mod slice;
 mod statement;
 
 use anyhow::Result;
@@ -78,8 +80,8 @@ impl<'a> PackageKind<'a> {
         tests: &[&TracedTest],
     ) -> Result<Reference<'a>, Stop> {
         let mut reference = match self.scope {
-            Scope::OneFeature => scratch::reference(self.original, &candidate.cut, tests)?,
-            Scope::WholeLibrary => library::reference(self.original, tests, candidate.is_trimmed)?,
+            Scope::OneFeature => scratch::reference(self.original, candidate, tests)?,
+            Scope::WholeLibrary => library::reference(self.original, candidate, tests)?,
         };
         reference
             .environment
@@ -142,6 +144,10 @@ impl Kind for PackageKind<'_> {
         match (finding, self.scope) {
             (Finding::Weak { .. }, Scope::WholeLibrary) => {
                 library::without_untested(self.original, candidate)
+            }
+            (Finding::Copy { function, .. }, _) => {
+                let function = scratch::original_path(self.original, &candidate.cut, function);
+                candidate.without_copied(&self.original.units.graph, &function)
             }
             _ => candidate.revised(finding),
         }

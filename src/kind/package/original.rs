@@ -37,7 +37,7 @@ pub struct Original<'a> {
     pub(super) own_names: Regex,
     /// The project's code and data, without the tests.
     pub(super) files: Tree,
-    /// The functions that the environment holds a copy of. No task asks for them.
+    /// The functions that the environment holds a copy of. A task gives them to the agent.
     pub(super) copied: BTreeSet<PieceId>,
     /// The stable tests that no task grades, by their numbers, each with the reason.
     pub(super) unusable: BTreeMap<usize, String>,
@@ -137,14 +137,14 @@ impl<'a> Original<'a> {
         for (number, test) in self.units.tests.iter().enumerate() {
             if shaped.contains(test_suite::function_id(test)) {
                 unusable.insert(number, ID_FROM_SOLUTION.to_owned());
-            } else if let Some(reason) = self.objection(number, test, &internals) {
+            } else if let Some(reason) = self.objection(test, &internals) {
                 unusable.insert(number, reason);
             }
         }
         unusable
     }
 
-    fn objection(&self, number: usize, test: &TracedTest, internals: &Internals) -> Option<String> {
+    fn objection(&self, test: &TracedTest, internals: &Internals) -> Option<String> {
         let PythonProject {
             code,
             suite,
@@ -162,18 +162,6 @@ impl<'a> Original<'a> {
             .filter(|found| !suite.files.contains(&found.path));
         if source_doctests.any(|found| found.tests.contains(test_suite::function_id(test))) {
             return Some("it runs the doctests of a module".into());
-        }
-        if let Some(copied) = self
-            .units
-            .graph
-            .units
-            .iter()
-            .find(|unit| unit.is_pinned && unit.tests.contains(number))
-        {
-            return Some(format!(
-                "it runs {}, of which the environment holds a copy",
-                copied.name
-            ));
         }
         let its_helpers = baseline
             .trace

@@ -18,6 +18,8 @@ pub struct Reference<'a> {
     pub environment: PythonEnvironment<'a>,
     /// The reference's code and data, at the paths where the grader installs them.
     pub files: Tree,
+    /// Those of `files` that the agent starts with, and in the form in which it does.
+    pub given: Tree,
     pub test_files: Tree,
     pub test_folders: Vec<String>,
     /// The tests' helpers that lie among `files`.

@@ -4,19 +4,20 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Original, Reference};
+use super::slice::{self, code_lines};
+use super::{Original, Reference, given};
 use crate::base::fault::fail;
-use crate::base::text;
 use crate::base::tree::Tree;
 use crate::config;
 use crate::environment::PythonEnvironment;
 use crate::graph::{self, Cut, Demands, Narrowing};
-use crate::language::python::code::{Code, PieceId};
-use crate::language::python::extract::{self, Request};
+use crate::kind::cuts::CutCandidate;
+use crate::language::python::code::Code;
+use crate::language::python::extract;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::rename::Renaming;
-use crate::language::python::{needs, solved, test_suite};
+use crate::language::python::{needs, test_suite};
 use crate::task::{Finding, Package, Stop};
 
 /// The name that FeatureBench's from-scratch tasks ask for too.
@@ -82,23 +83,24 @@ pub fn renaming(original: &Original, cut: &Cut) -> Result<Renaming> {
     Renaming::new(home_module(original, cut), MODULE)
 }
 
+/// A path of the package as the project has it.
+pub fn original_path(original: &Original, cut: &Cut, path: &str) -> String {
+    path.replacen(MODULE, home_module(original, cut), 1)
+}
+
 pub fn reference<'a>(
     original: &Original<'a>,
-    cut: &Cut,
+    candidate: &CutCandidate,
     tests: &[&TracedTest],
 ) -> Result<Reference<'a>, Stop> {
+    let cut = &candidate.cut;
     let PythonProject { suite, helpers, .. } = original.project;
     let tree = original.project.tree();
     let module = home_module(original, cut);
     let is_inside = |path: &str| top_module(original, path) == Some(module);
     let is_of_tests = |path: &str| suite.files.contains(path);
 
-    let mut request = request(original, tests);
-    request.sources.retain(|path| is_inside(path));
-    if let Some(ran) = &mut request.ran {
-        ran.retain(|(path, _)| is_inside(path));
-    }
-    let mut extracted = extract::extract(&original.runner(), tree, &request)?.files;
+    let mut extracted = slice::for_tests(original, tests, is_inside)?;
     check_code(original, &extracted.filter(|path| !is_of_tests(path)))?;
     let is_data = |path: &str| {
         !path.ends_with(".py")
@@ -106,6 +108,7 @@ pub fn reference<'a>(
     };
     extracted.graft("", &named_data(&extracted, &tree.filter(is_data)));
 
+    let files = extracted.filter(|path| !is_of_tests(path));
     let renaming = renaming(original, cut)?;
     let package = Package {
         name: MODULE.into(),
@@ -119,7 +122,8 @@ pub fn reference<'a>(
     Ok(Reference {
         package,
         environment: environment(original, &extracted, &renaming),
-        files: renaming.tree(&extracted.filter(|path| !is_of_tests(path))),
+        given: renaming.tree(&given::of(original, candidate, &files)?),
+        files: renaming.tree(&files),
         test_files: renaming.tree(&extracted.filter(is_of_tests)),
         test_folders: suite
             .folders
@@ -180,7 +184,7 @@ fn environment<'a>(
 
 /// Refuses extracted code that cannot be a task.
 fn check_code(original: &Original, extracted: &Tree) -> Result<(), Finding> {
-    let PythonProject { mining, code, .. } = original.project;
+    let mining = original.project.mining;
     let lines = code_lines(extracted);
     let library_lines = code_lines(&original.files);
     if lines as f64 > mining.settings.package.max_share * library_lines as f64 {
@@ -192,59 +196,7 @@ fn check_code(original: &Original, extracted: &Tree) -> Result<(), Finding> {
     if !mining.settings.cut.has_room_for(lines) {
         return Err(Finding::WrongSize(lines));
     }
-    let copied: BTreeSet<_> = original
-        .copied
-        .iter()
-        .map(|&id| solved::body_name(&code.files[id.file].path, code.piece(id)))
-        .collect();
-    match solved::all_bodies(extracted).find(|body| copied.contains(&body.name)) {
-        Some(body) => Err(Finding::Copy {
-            path: "the environment".into(),
-            function: body.name,
-        }),
-        None => Ok(()),
-    }
-}
-
-/// Asks for the functions that `tests` run, and for all that those name.
-pub fn request<'r>(original: &'r Original, tests: &'r [&'r TracedTest]) -> Request<'r> {
-    let PythonProject {
-        code,
-        baseline,
-        helpers,
-        ..
-    } = original.project;
-    let run_helpers = tests
-        .iter()
-        .flat_map(|test| baseline.trace.run_by(code, test))
-        .filter(|&id| helpers.holds(code, id));
-    let ran: BTreeSet<_> = original.units.run_by(tests).chain(run_helpers).collect();
-    let place = |id: PieceId| {
-        (
-            code.files[id.file].path.as_str(),
-            code.piece(id).lines.start,
-        )
-    };
-    // A variable may name a module of settings.
-    let variables = original.environment.recipe.variables.values();
-    let named_modules: Vec<_> = variables
-        .map(|value| value.replace('.', "/") + ".py")
-        .collect();
-
-    let mut request = original.request(tests);
-    request.ran = Some(
-        ran.into_iter()
-            .map(place)
-            .filter(|(path, _)| original.files.contains(path))
-            .collect(),
-    );
-    request.whole = request
-        .suite
-        .iter()
-        .copied()
-        .filter(|path| named_modules.iter().any(|named| named == path))
-        .collect();
-    request
+    Ok(())
 }
 
 /// Each cut with the tests of all that its package would hold. A cut whose package is too large is
@@ -253,7 +205,10 @@ fn completed(original: &Original, narrowing: &Narrowing, cuts: &[Cut]) -> Result
     let Original { project, units, .. } = original;
     let tests_of = |cut: &Cut| Vec::from_iter(cut.broken.ones().map(|test| &units.tests[test]));
     let tests: Vec<_> = cuts.iter().map(tests_of).collect();
-    let requests: Vec<_> = tests.iter().map(|tests| request(original, tests)).collect();
+    let requests: Vec<_> = tests
+        .iter()
+        .map(|tests| slice::request(original, tests))
+        .collect();
     let Some(first) = requests.first() else {
         return Ok(Vec::new());
     };
@@ -315,15 +270,4 @@ fn named_data(code: &Tree, data: &Tree) -> Tree {
             || is_named(path)
             || folders.filter(|folder| !holds_code(folder)).any(is_named)
     })
-}
-
-/// The lines of all Python files that are not blank.
-fn code_lines(tree: &Tree) -> usize {
-    let texts = tree
-        .iter()
-        .filter(|(path, _)| path.ends_with(".py"))
-        .map(|(_, entry)| text::lossy(&entry.bytes));
-    texts
-        .map(|text| text.lines().filter(|line| !line.trim().is_empty()).count())
-        .sum()
 }

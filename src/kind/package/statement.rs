@@ -8,6 +8,7 @@ use serde_json::json;
 use super::documents::Document;
 use super::draft::{Extracted, TABLES};
 use super::{Reference, Scope};
+use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::config::requirement::requirement_name;
 use crate::copies::search::Finder;
@@ -91,7 +92,10 @@ impl<'e, 'a> Specification<'e, 'a> {
             finder: &Finder::new([]),
         };
         let subject = feature.introduction().subject;
-        original.disguised(&subject, &self.extracted.reference.package.name)
+        let subject = original.disguised(&subject, &self.extracted.reference.package.name);
+        // The title names a package already, and the library's own name is gone.
+        let label = pattern!(r"^the (module|package|core of) (`agent_code`(: |, around ))?");
+        label.replace(&subject, "").into_owned()
     }
 
     pub fn statement(&self, workspace: &Tree) -> Result<Statement<'a>> {
@@ -132,6 +136,7 @@ impl<'e, 'a> Specification<'e, 'a> {
             "backends": backends,
             "backends_folder": crate::environment::BACKENDS,
             "data": describe_data(&files.filter(|path| !path.ends_with(".py"))),
+            "given": Vec::from_iter(reference.given.paths()),
             "tables": workspace.contains(TABLES).then_some(TABLES),
             "skeleton": settings.package.skeleton,
             "layout": self.guide.layout(),

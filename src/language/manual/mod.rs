@@ -1,8 +1,10 @@
 //! A project's manual, as a statement may quote it.
 
+mod gloss;
 mod prose;
 mod search;
 
+pub use self::gloss::gloss;
 pub use self::prose::{Passage, first_sentence, in_words};
 pub use self::search::{Sought, news_of, section_on};
 use crate::base::text::pattern;

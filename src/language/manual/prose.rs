@@ -53,7 +53,7 @@ pub(super) fn one_line(paragraph: &str) -> String {
     let line = Vec::from_iter(paragraph.split_whitespace()).join(" ");
     let line = pattern!(r"`([^`<]+?) ?(?:<[^`>]*>)?`__?\b").replace_all(&line, "$1");
     let line = pattern!(r"`([^`<]+?) ?<[^`>]*>`").replace_all(&line, "`$1`");
-    let line = pattern!(r"(?:(?::[\w-]+)+:|\{\w+\})`[~!.]?([^`]*)`|``([^`]*)``")
+    let line = pattern!(r"(?:(?::[\w-]+)+:|\{\w+\})`[~!]?\.?([^`]*)`|``([^`]*)``")
         .replace_all(&line, "`$1$2`");
     let line = pattern!(r"\[([^\]]*)\](\([^)]*\)|\[[^\]]*\])").replace_all(&line, "$1");
     let line = pattern!(r" ?<?https?://\S+| ?\[\w+\]_").replace_all(&line, "");
@@ -92,7 +92,7 @@ fn a_summary_does_not_end_at_an_abbreviation() {
 
 #[test]
 fn only_running_text_is_quoted() {
-    let text = "Sizes\n=====\n\n.. module:: sizes\n\nUse :func:`~sizes.show` or\n[this](https://a.example)::\n\n    \
+    let text = "Sizes\n=====\n\n.. module:: sizes\n\nUse :func:`~.sizes.show` or\n[this](https://a.example)::\n\n    \
                 show(1, 2)\n\n```\nx = 1\n\ny = 2\n```\n\n>>> show(3)\n\nCopyright A. Person\n\n``show`` rounds.\n";
     assert_eq!(
         paragraphs(text),

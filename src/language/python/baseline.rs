@@ -6,9 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::code::Code;
 use super::probe::{Report, TestRunner, Trace};
 use super::reads::Reads;
 use super::set_aside::SetAside;
+use super::stopwatch;
 use crate::base::digest::Digest;
 use crate::base::fault::fail;
 use crate::base::text;
@@ -122,6 +124,7 @@ fn run_survey(runner: &TestRunner, tree: &Tree, extent: &Extent) -> Result<Surve
 pub fn measure(
     runner: &TestRunner,
     tree: &Tree,
+    code: &Code,
     survey: Survey,
     is_large: bool,
 ) -> Result<Baseline> {
@@ -132,6 +135,9 @@ pub fn measure(
         skipped_subtests,
         ..
     } = survey;
+    let timed = stopwatch::timed_tests(code, &trace);
+    let timed = stable.extract_if(.., |id| timed.contains(id));
+    set_aside.extend(timed.map(|id| (id, SetAside::Timed)));
     let key = cache_key(runner, tree).with_json(&stable);
     let seconds = runner.limits.plain_suite_seconds(is_large);
     let (stable, set_aside, reads) = runner.machine.cache.value("stable", &key.hex(), || {

@@ -27,6 +27,7 @@ pub mod rename;
 mod set_aside;
 pub mod solved;
 pub mod statements;
+mod stopwatch;
 mod sweep;
 mod syntax;
 pub mod test_suite;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::declared::{is_aside, is_in_plain_test_folder, is_in_test_folder};
 use crate::base::text::pattern;
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folders_of};
 use crate::config;
 use crate::graph::topic_of_tests;
 
@@ -166,17 +166,16 @@ fn areas<'a>(
     mut aims: BTreeMap<&'a str, Vec<Aim<'a>>>,
     max_lines: usize,
 ) -> Vec<Area<'a>> {
-    let folders = |path: &'a str| path.match_indices('/').map(|(slash, _)| &path[..slash]);
     let mut sizes = BTreeMap::<&str, usize>::new();
     for (&path, text) in sources {
         let lines = body_lines(text);
-        for place in folders(path).chain([path]) {
+        for place in folders_of(path).chain([path]) {
             *sizes.entry(place).or_default() += lines;
         }
     }
     let mut areas = BTreeMap::<&str, Area>::new();
     for &path in sources.keys() {
-        let place = folders(path).find(|folder| sizes[folder] <= max_lines);
+        let place = folders_of(path).find(|folder| sizes[folder] <= max_lines);
         let area = areas.entry(place.unwrap_or(path)).or_default();
         area.name = place.unwrap_or(path);
         area.sources.push(path);

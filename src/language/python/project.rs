@@ -157,7 +157,7 @@ impl<'a> PythonProject<'a> {
         };
         tell_of_survey(mining, &survey);
         let is_large = parts.is_some() || survey.passed.len() > mining.settings.tests.max_guards;
-        let baseline = baseline::measure(&runner, tree, survey, is_large)?;
+        let baseline = baseline::measure(&runner, tree, &code, survey, is_large)?;
         tell_of_baseline(mining, &baseline);
         mining.progress.enter(Stage::Cut)?;
 

@@ -16,6 +16,8 @@ pub enum SetAside {
         when: String,
     },
     IdHoldsPath,
+    /// Its result turns on how busy the machine is.
+    Timed,
     EndsRun,
     /// A whole file could not be collected, with this error.
     Uncollected(String),
@@ -55,6 +57,7 @@ impl fmt::Display for SetAside {
             } => write!(out, "{outcome} {when}: {message}"),
             Self::ChangingId { when } => write!(out, "has another id {when}"),
             Self::IdHoldsPath => write!(out, "its id holds a path"),
+            Self::Timed => write!(out, "it measures how long the code takes"),
             Self::EndsRun => write!(out, "it ends the test run"),
             Self::Uncollected(error) => write!(out, "cannot be collected: {error}"),
         }

@@ -9,7 +9,7 @@ use super::outline::Kind;
 use super::probe::{Trace, TracedTest};
 use super::reads::{Readers, Reads};
 use crate::base::text::pattern;
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folders_of};
 use crate::language::answers::data::{Names, Naming};
 
 const RUNNER_SETTINGS: [&str; 7] = [
@@ -64,10 +64,8 @@ impl TestSuite {
             .map(|(folder, _)| folder)
             .collect();
         let is_support = |path: &str| {
-            let is_packaged = shipped.contains(path)
-                || path
-                    .match_indices('/')
-                    .any(|(slash, _)| packages.contains(&path[..slash]));
+            let is_packaged =
+                shipped.contains(path) || folders_of(path).any(|folder| packages.contains(folder));
             !is_packaged && (reads.files.contains_key(path) || trace.modules.contains_key(path))
         };
         let belongs = |path: &&str| {
