@@ -28,7 +28,7 @@ pub struct FeatureKind<'a> {
 }
 
 impl<'a> FeatureKind<'a> {
-    /// `is_first` says that the project has no task yet.
+    /// `is_first` says that the source has no task yet.
     pub fn plan(
         mining: Mining<'a>,
         mut cutter: Box<dyn Cutter + 'a>,

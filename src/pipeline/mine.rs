@@ -140,6 +140,10 @@ impl Miner<'_> {
     fn mine_projects(&self) -> Result<()> {
         let name = |found: &Found| found.language.project_name(&found.folder);
         self.each_in_turn(&language::find_projects(self.mining)?, name, |found| {
+            let kinds = self.kinds_of(Part::Library);
+            if kinds.into_iter().all(|kind| self.has_enough(kind)) {
+                return Ok(());
+            }
             let project = self
                 .selector
                 .workers
@@ -148,7 +152,7 @@ impl Miner<'_> {
                 None => {
                     let original = OnceLock::new();
                     self.each_kind(Part::Library, |kind| {
-                        self.mine_project(&*project, kind, &original, 0).map(drop)
+                        self.mine_project(&*project, kind, &original)
                     })
                 }
                 Some(parts) => self.each_kind(Part::Library, |kind| {
@@ -166,57 +170,57 @@ impl Miner<'_> {
                 "it is too large to be asked for whole; to try, raise [cut] whole_lines"
             );
         }
-        let mut tasks = 0;
         let mut barren = 0;
         for number in 0..parts {
-            let mine = |part: &dyn Project| self.mine_project(part, kind, &OnceLock::new(), tasks);
+            if self.has_enough(kind) || barren == MAX_BARREN_PARTS {
+                break;
+            }
+            let before = self.selector.tasks_of(kind);
+            let mine = |part: &dyn Project| self.mine_project(part, kind, &OnceLock::new());
             let outcome = match number {
                 0 => mine(first),
                 _ => (self.selector.workers.install(|| first.open_part(number)))
                     .and_then(|part| mine(&*part)),
             };
-            let gained = outcome.or_else(|error| {
-                self.note_refusal(
-                    &format!("no {} tasks from part {}", kind.name(), number + 1),
-                    error,
-                )?;
-                anyhow::Ok(0)
-            })?;
-            tasks += gained;
-            barren = if gained == 0 { barren + 1 } else { 0 };
-            if tasks >= self.mining.settings.cut.max_tasks || barren == MAX_BARREN_PARTS {
-                break;
+            if let Err(error) = outcome {
+                let loss = format!("no {} tasks from part {}", kind.name(), number + 1);
+                self.note_refusal(&loss, error)?;
             }
+            let has_gained = self.selector.tasks_of(kind) > before;
+            barren = if has_gained { 0 } else { barren + 1 };
         }
         Ok(())
     }
 
-    /// `original` keeps what the kinds `scratch` and `library` share. `earlier` is the number of
-    /// tasks from other parts. Gives the number of new ones.
+    fn has_enough(&self, kind: KindName) -> bool {
+        self.selector.tasks_of(kind) >= self.mining.settings.cut.max_tasks
+    }
+
+    /// `original` keeps what the kinds `scratch` and `library` share.
     fn mine_project<'p>(
         &'p self,
         project: &'p dyn Project,
         kind: KindName,
         original: &OnceLock<Original<'p>>,
-        earlier: usize,
-    ) -> Result<usize> {
+    ) -> Result<()> {
         let mining = self.mining;
         mining.progress.enter(Stage::Cut)?;
         let plan_package = |python, scope| {
             PackageKind::plan(original.get_or_try(|| Original::open(python))?, scope)
         };
         match (kind, project.ways_from_nothing()) {
-            (KindName::Feature, _) => self.select_more(earlier, || {
-                FeatureKind::plan(mining, project.cutter()?, earlier == 0)
-            }),
+            (KindName::Feature, _) => {
+                let is_first = self.selector.tasks_of(kind) == 0;
+                self.select(|| FeatureKind::plan(mining, project.cutter()?, is_first))
+            }
             (KindName::Scratch, FromNothing::Package(python)) => {
-                self.select_more(earlier, || plan_package(python, Scope::OneFeature))
+                self.select(|| plan_package(python, Scope::OneFeature))
             }
             (KindName::Library, FromNothing::Package(python)) => {
-                self.select_more(earlier, || plan_package(python, Scope::WholeLibrary))
+                self.select(|| plan_package(python, Scope::WholeLibrary))
             }
             (KindName::Library, FromNothing::Files(cutter)) => {
-                self.select_more(earlier, || FeatureKind::whole_library(mining, cutter))
+                self.select(|| FeatureKind::whole_library(mining, cutter))
             }
             (
                 KindName::Scratch
@@ -270,16 +274,7 @@ impl Miner<'_> {
 
     /// Plans a kind's candidates, and makes tasks of the best.
     fn select<K: Kind + Send>(&self, plan: impl FnOnce() -> Result<K> + Send) -> Result<()> {
-        self.select_more(0, plan).map(drop)
-    }
-
-    fn select_more<K: Kind + Send>(
-        &self,
-        earlier: usize,
-        plan: impl FnOnce() -> Result<K> + Send,
-    ) -> Result<usize> {
-        self.selector
-            .select(&self.selector.workers.install(plan)?, earlier)
+        self.selector.select(&self.selector.workers.install(plan)?)
     }
 
     /// The kinds that the user wants, of those that this part can give.

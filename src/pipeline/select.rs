@@ -43,11 +43,15 @@ enum Fate {
 }
 
 impl Selector<'_> {
-    /// `earlier` is the number of tasks that the kind has from other parts of the project. Gives the
-    /// number of new ones.
-    pub fn select<K: Kind>(&self, kind: &K, earlier: usize) -> Result<usize> {
+    /// The number of tasks that the source has given so far, in all its projects and parts.
+    pub fn tasks_of(&self, kind: KindName) -> usize {
+        let record = self.reporter.record();
+        record.kinds.get(&kind).copied().unwrap_or(0)
+    }
+
+    pub fn select<K: Kind>(&self, kind: &K) -> Result<()> {
         self.reporter.enter(Stage::Gates)?;
-        let wanted = kind.wanted().saturating_sub(earlier);
+        let wanted = kind.wanted().saturating_sub(self.tasks_of(kind.name()));
         let mut tries_left = wanted
             .saturating_mul(TRIES_PER_TASK)
             .saturating_add(SPARE_TRIES);
@@ -59,7 +63,7 @@ impl Selector<'_> {
                 self.are_apart(kind, one, other)
             });
             if round.is_empty() {
-                return Ok(kept.len());
+                return Ok(());
             }
             tries_left -= round.len();
             let tasks_so_far = self.reporter.record().tasks;

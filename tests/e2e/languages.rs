@@ -271,4 +271,12 @@ fn an_unknown_language_or_runner_is_named_and_a_mixed_repository_is_mined_in_par
         record["sources"][0]["stable_tests"],
         MUL_TESTS + ADD_TESTS + 8
     );
+
+    // The limit is the source's, so the second project is not even built.
+    let record = place
+        .run(&["run", "calc", "--json", "--max-tasks=1"])
+        .expect(0)
+        .json();
+    assert_eq!(place.tasks("output").len(), 1);
+    assert_eq!(record["sources"][0]["stable_tests"], MUL_TESTS + ADD_TESTS);
 }

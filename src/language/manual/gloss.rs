@@ -56,7 +56,9 @@ fn shortened(text: &str) -> String {
         ends.filter(|&end| end > MIN_CHARACTERS).last()
     };
     let end = [clause, phrase].iter().find_map(last_of);
-    start[..end.or(start.rfind(' ')).unwrap_or(0)].to_owned()
+    let rest = &start[..end.or(start.rfind(' ')).unwrap_or(0)];
+    let dangling = pattern!(r"( (and|or|but|that|which|of|to|an?|the))+$");
+    dangling.replace(rest, "").into_owned()
 }
 
 #[test]
@@ -78,6 +80,10 @@ fn a_gloss_is_short_and_starts_with_what_the_code_is() {
         ),
         (
             &format!("Draws each of the table's rows in {very}"),
+            "draws each of the table's rows",
+        ),
+        (
+            &format!("Draws each of the table's rows and, {very}"),
             "draws each of the table's rows",
         ),
         (&format!("Given a {very}table, draws it"), "draws it"),

@@ -42,7 +42,8 @@ enum Tie {
 /// The section that is most surely about the feature.
 pub fn section_on(tree: &Tree, sought: &Sought) -> Option<Section> {
     let mut best = None;
-    for path in tree.paths().filter(|path| is_manual(path)) {
+    let pages = tree.paths().filter(|path| is_manual(path));
+    for path in pages.filter(|path| !is_on_trouble(path) || is_on_trouble(sought.topic)) {
         let text = tree.text(path).unwrap_or_default();
         let sections = sections(&text);
         let mut offers: Vec<_> = sections
@@ -144,6 +145,11 @@ impl Sought<'_> {
     }
 }
 
+/// A page of errors and their remedies names many features, and describes none.
+fn is_on_trouble(name: &str) -> bool {
+    pattern!(r"(?i)error|exception|warning|troubleshoot|deprecat|pitfall|gotcha").is_match(name)
+}
+
 fn names_module(heading: &str, module: &str) -> bool {
     let mut dotted = pattern!(r"\w+(\.\w+)+").find_iter(heading);
     dotted.any(|name| name.as_str() == module)
@@ -218,6 +224,18 @@ mod tests {
             found.passage.unwrap().paragraphs,
             ["Call `pair_up()` for fun."]
         );
+    }
+
+    #[test]
+    fn a_page_of_errors_describes_only_errors() {
+        let page = "# Bad emphasis errors\n\nYou called `pair_up` twice.\n";
+        let tree = Tree::of(&[("docs/errors/usage.md", page)]);
+        assert!(section_on(&tree, &sought(None)).is_none());
+        let errors = Sought {
+            topic: "errors",
+            ..sought(None)
+        };
+        assert!(section_on(&tree, &errors).is_some());
     }
 
     #[test]

@@ -48,11 +48,10 @@ impl Solved {
     pub fn new(workspace: Tree, solution: &[u8], test_files: Tree) -> Result<Self> {
         let mut tree = workspace.clone();
         let restored = patch::apply(&mut tree, solution)?;
-        let changed = |(path, restored): (String, BTreeSet<usize>)| Changed {
-            outline: outline(&tree, &path),
-            kept: names(&outline(&workspace, &path)),
-            path,
-            restored,
+        let changed = |(path, added): (String, BTreeSet<usize>)| {
+            let before = outline(&workspace, &path);
+            let after = outline(&tree, &path);
+            Changed::new(path, &before, after, added)
         };
         let changed = restored
             .into_iter()
@@ -139,6 +138,27 @@ impl Solved {
 }
 
 impl Changed {
+    /// `added` has the lines that the patch adds. Where neighbours start or end alike, as with one
+    /// decorator, a patch may add that line to the wrong one. So unchanged functions are left out.
+    fn new(path: String, before: &Outline, after: Outline, mut added: BTreeSet<usize>) -> Self {
+        let identity =
+            |outline: &Outline, piece: &Piece| (piece.qualified.clone(), outline.text(&piece.span));
+        let is_function = |piece: &&Piece| piece.kind == Kind::Function;
+        let given = before.pieces.iter().filter(is_function);
+        let given: BTreeSet<_> = given.map(|piece| identity(before, piece)).collect();
+        for piece in after.pieces.iter().filter(is_function) {
+            if given.contains(&identity(&after, piece)) {
+                added.retain(|line| !piece.lines.contains(line));
+            }
+        }
+        Self {
+            path,
+            outline: after,
+            restored: added,
+            kept: names(before),
+        }
+    }
+
     /// The functions that hold restored lines.
     pub fn functions(&self) -> impl Iterator<Item = &Piece> {
         let is_restored = |piece: &&Piece| {
@@ -277,4 +297,14 @@ fn names(outline: &Outline) -> BTreeSet<String> {
         .iter()
         .map(|piece| piece.qualified.clone())
         .collect()
+}
+
+#[test]
+fn a_function_that_stays_is_not_restored_whatever_the_patch_adds_to_it() {
+    let workspace = Tree::of(&[("kit.py", "@cache\ndef stays():\n    return 2\n")]);
+    let solution = "diff --git a/kit.py b/kit.py\n--- a/kit.py\n+++ b/kit.py\n@@ -1,3 +1,6 @@\n \
+                    @cache\n+def gone():\n+    return 1\n+@cache\n def stays():\n     return 2\n";
+    let solved = Solved::new(workspace, solution.as_bytes(), Tree::default()).unwrap();
+    let names = Vec::from_iter(solved.removed_bodies().map(|body| body.name));
+    assert_eq!(names, ["kit.py gone"]);
 }
