@@ -451,6 +451,18 @@ fn a_function_that_runs_at_import_is_kept_and_one_that_is_only_listed_is_cut() {
 }
 
 #[test]
+fn code_that_a_project_has_vendored_is_not_cut() {
+    let place = Place::new();
+    place
+        .write("calc/calc/_vendor/__init__.py", "")
+        .write("calc/calc/_vendor/ops.py", OPS)
+        .write("calc/calc/ops.py", "from calc._vendor.ops import *\n");
+    let record = place.run(&["run", "calc", "--json"]).expect(1).json();
+    assert_eq!(record["sources"][0]["stable_tests"], MUL_TESTS + ADD_TESTS);
+    assert_eq!(record["sources"][0]["drops"], json!({}));
+}
+
+#[test]
 fn the_parts_of_a_property_go_together_and_a_namesake_stays() {
     let place = Place::new();
     let class = "class Box:\n    @property\n    def size(self):\n        'Ten.'\n        return \

@@ -1,5 +1,6 @@
 //! A sentence or a heading, shortened to follow a colon in a title.
 
+use super::prose::in_words;
 use crate::base::text::pattern;
 
 const MAX_CHARACTERS: usize = 90;
@@ -8,7 +9,7 @@ const MIN_CHARACTERS: usize = 25;
 
 /// `name` is what the title has named already.
 pub fn gloss(text: &str, name: &str) -> String {
-    let mut text = without_subject(text, name);
+    let mut text = without_subject(without_label(text, name), name);
     if text.chars().count() > MAX_CHARACTERS {
         // The main clause says more than the condition before it.
         let condition = pattern!(r"^(Given|When|If|For|Using|Once|After) [^,]+, ");
@@ -22,6 +23,15 @@ pub fn gloss(text: &str, name: &str) -> String {
     match text.split_at_checked(1).filter(|_| is_sentence) {
         Some((first, rest)) => first.to_lowercase() + rest,
         None => text,
+    }
+}
+
+/// "Tab: a view of rows" without its first word.
+fn without_label<'a>(text: &'a str, name: &str) -> &'a str {
+    let labelled = pattern!(r"^(.+?)(?::| --?| [–—]) +(.+)").captures(text);
+    match labelled.map(|found| found.extract().1) {
+        Some([label, rest]) if in_words(label) == in_words(name) => rest,
+        _ => text,
     }
 }
 
@@ -70,6 +80,7 @@ fn a_gloss_is_short_and_starts_with_what_the_code_is() {
             "a lexer for templates",
         ),
         ("Shell Completion", "Shell Completion"),
+        ("tab: a view of rows", "a view of rows"),
         ("URL parsing", "URL parsing"),
         ("The Tab type provides a view of rows", "a view of rows"),
         ("`Tab(x)` is the table of `x`", "the table of `x`"),

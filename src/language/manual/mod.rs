@@ -51,9 +51,13 @@ pub fn plain(text: &str) -> String {
         r"(?im)^.*\b((pip3?|conda|uv|poetry|npm|pnpm|yarn) (install|add)|git clone)\b.*\n|^\.\. _[^:\n]*: *http.*\n"
     )
     .replace_all(&text, "");
-    let text =
-        pattern!(r#"https?://(www\.)?(github|gitlab|pypi|raw\.|[\w-]+\.readthedocs)[^\s)>"'`]*"#)
-            .replace_all(&text, "");
+    let text = pattern!(concat!(
+        r"https?://(www\.)?(github|gitlab|codeberg|bitbucket|pypi|raw\.",
+        r#"|[\w-]+\.(readthedocs|github\.io|gitlab\.io))[^\s)>"'`]*"#
+    ))
+    .replace_all(&text, "");
+    // A link that has lost its address is only its text. After a name, the brackets are code.
+    let text = pattern!(r"(^|[\s*(])\[([^\]]*)\]\(\)").replace_all(&text, "$1$2");
     pattern!(r"\n\s*\n(\s*\n)+")
         .replace_all(text.trim(), "\n\n")
         .into_owned()
@@ -62,6 +66,7 @@ pub fn plain(text: &str) -> String {
 #[test]
 fn a_document_does_not_lead_to_the_original() {
     let text = "# Calc\n[![ci](https://a.example/b.svg)](https://a.example)\n\n\n\
-                $ pip install calc\nSee [it](https://github.com/a/calc).\n";
-    assert_eq!(plain(text), "# Calc\n\nSee [it]().");
+                $ pip install calc\nSee [it](https://github.com/a/calc), \
+                [its manual](https://a.github.io/calc/) and `jobs[0]()`.\n";
+    assert_eq!(plain(text), "# Calc\n\nSee it, its manual and `jobs[0]()`.");
 }

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::declared::{is_aside, is_in_plain_test_folder, is_in_test_folder};
+use super::declared::{is_aside, is_in_plain_test_folder, is_in_test_folder, is_vendored};
 use crate::base::text::pattern;
 use crate::base::tree::{Tree, folders_of};
 use crate::config;
@@ -79,7 +79,8 @@ impl Parts {
             .filter(|(_, text)| text.contains("def test"))
             .collect();
         let is_source = |path: &str| {
-            shipped.contains(path) && !tests.contains_key(path) && !is_in_plain_test_folder(path)
+            let is_test = tests.contains_key(path) || is_in_plain_test_folder(path);
+            shipped.contains(path) && !is_test && !is_vendored(path)
         };
         let sources: BTreeMap<_, _> = texts(tree, is_source).collect();
         let lines: usize = sources.values().map(|text| filled_lines(text)).sum();
@@ -273,7 +274,7 @@ fn is_named(path: &str, topic: &str) -> bool {
 fn is_test_file(path: &str) -> bool {
     let is_named = pattern!(r"(^|/)(test_\w*|\w*_test)\.py$").is_match(path);
     let is_placed = is_in_test_folder(path) && pattern!(r"/test\w*\.py$").is_match(path);
-    (is_named || is_placed) && !is_aside(path) && !path.contains("vendor/")
+    (is_named || is_placed) && !is_aside(path) && !is_vendored(path)
 }
 
 fn texts(tree: &Tree, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (&str, String)> {

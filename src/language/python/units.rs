@@ -7,6 +7,7 @@ use fixedbitset::FixedBitSet;
 
 use super::baseline::Baseline;
 use super::code::{Code, PieceId};
+use super::declared::is_vendored;
 use super::helpers::Helpers;
 use super::outline::Kind;
 use super::parts::Parts;
@@ -70,6 +71,7 @@ impl Units {
             Some((parts, number)) => units.confine_to(parts, number),
             None => units.pin_import_calls(code, baseline),
         }
+        units.spare_vendored();
         units.add_references(code);
         units
     }
@@ -306,6 +308,15 @@ impl Units {
                 unit.only_follows = holder.is_none();
                 unit.is_pinned |= holder.is_some_and(|holder| holder != number);
             }
+        }
+    }
+
+    /// Another project's code is no feature of this one, and has a licence of its own.
+    fn spare_vendored(&mut self) {
+        let units = self.graph.units.iter_mut();
+        for unit in units.filter(|unit| is_vendored(&unit.file)) {
+            unit.is_pinned = true;
+            unit.only_follows = true;
         }
     }
 

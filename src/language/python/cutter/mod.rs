@@ -13,6 +13,7 @@ use anyhow::Result;
 use self::removal::PythonRemoval;
 use super::baseline::{self, Exports};
 use super::code::{PieceId, module_name};
+use super::declared::is_vendored;
 use super::ids::Ids;
 use super::mask::{self, Removed};
 use super::project::PythonProject;
@@ -20,7 +21,7 @@ use super::solved::{self, Solved};
 use super::units::Units;
 use crate::base::digest::Digest;
 use crate::base::patch::{self, Difference};
-use crate::base::text::{count, pattern};
+use crate::base::text::count;
 use crate::base::tree::Tree;
 use crate::copies::search::{Finder, Leak};
 use crate::graph::{Cut, Graph};
@@ -145,10 +146,9 @@ impl<'a> PythonCutter<'a> {
         let is_source = code
             .number(path)
             .is_some_and(|file| self.units.sources.contains(&file));
-        let is_vendored = pattern!(r"(^|/)(_?vendor(ed)?|third_?party)/").is_match(path);
         let is_loaded =
             baseline.trace.modules.contains_key(path) || baseline.reads.files.contains_key(path);
-        is_loaded || is_source && !is_vendored
+        is_loaded || is_source && !is_vendored(path)
     }
 }
 

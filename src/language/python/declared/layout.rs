@@ -77,6 +77,11 @@ pub fn is_aside(path: &str) -> bool {
     .is_match(path)
 }
 
+/// Whether a file is of another project's, which this one carries a copy of.
+pub fn is_vendored(path: &str) -> bool {
+    pattern!(r"(^|/)_?(vendor(ed)?|third_?party)/").is_match(path)
+}
+
 /// The Python files that pytest passes on its way down from the root.
 fn visited<'a>(tree: &'a Tree, config: &Config) -> Vec<&'a str> {
     let mut folders = config.words("norecursedirs");

@@ -27,7 +27,7 @@ pub use build::build_system;
 pub use catalogue::{is_run_time_need, locked_versions, plugin_with, provider};
 pub use folder::{count_tests, is_packaged, project_folder};
 pub use imports::{is_imported, provides};
-pub use layout::{is_aside, is_in_plain_test_folder, is_in_test_folder};
+pub use layout::{is_aside, is_in_plain_test_folder, is_in_test_folder, is_vendored};
 pub use needs::{TestNeeds, test_needs};
 pub use tox::is_reserved_variable;
 pub use versions::pythons;
