@@ -23,6 +23,7 @@ pub const MIN_TOKENS: usize = 40;
 pub const RUN: usize = 8;
 
 /// A function's body without its comments.
+#[derive(Clone)]
 pub struct Body {
     pub name: String,
     /// The file and the bytes of the original, which do not count as a copy.

@@ -33,6 +33,11 @@ impl Blame {
             .map_or(Self::Machine, |fault| fault.blame)
     }
 
+    /// Whether another source, or another part of this one, may well work.
+    pub fn is_of_source(self) -> bool {
+        matches!(self, Self::Unsuitable | Self::Broken)
+    }
+
     /// Who is to blame when a place that the user chose cannot be written.
     pub fn of_writing(error: &anyhow::Error) -> Self {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};

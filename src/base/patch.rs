@@ -23,7 +23,59 @@ pub struct Difference {
     pub added: Vec<Vec<u8>>,
 }
 
+/// What a patch does to a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Kept,
+    New,
+    Removed { is_executable: bool },
+}
+
+impl Status {
+    /// What stands for one line of the header that libgit2 writes, which knows only two texts.
+    fn header_line(self, line: &[u8]) -> Vec<u8> {
+        match self {
+            // It would state a file mode.
+            _ if line.starts_with(b"index ") => Vec::new(),
+            Self::New if line.starts_with(b"--- ") => {
+                b"new file mode 100644\n--- /dev/null\n".into()
+            }
+            Self::Removed { is_executable } if line.starts_with(b"--- ") => {
+                let mode = if is_executable { 755 } else { 644 };
+                [format!("deleted file mode 100{mode}\n").as_bytes(), line].concat()
+            }
+            Self::Removed { .. } if line.starts_with(b"+++ ") => b"+++ /dev/null\n".into(),
+            _ => line.into(),
+        }
+    }
+}
+
 impl Difference {
+    fn add(&mut self, path: &str, old: &[u8], new: &[u8], status: Status) -> Result<()> {
+        let mut options = DiffOptions::new();
+        options.force_text(true).patience(true);
+        let name = Some(Path::new(path));
+        let mut patch = Patch::from_buffers(old, name, new, name, Some(&mut options))?;
+        self.files += 1;
+        patch.print(&mut |_, _, line| {
+            let content = line.content();
+            match line.origin() {
+                'F' => {
+                    let header = content.split_inclusive(|&byte| byte == b'\n');
+                    self.patch
+                        .extend(header.flat_map(|line| status.header_line(line)));
+                }
+                sign @ ('+' | '-' | ' ') => self.patch.extend([&[sign as u8], content].concat()),
+                _ => self.patch.extend(content),
+            }
+            if line.origin() == '+' && !content.trim_ascii().is_empty() {
+                self.added.push(content.trim_ascii().to_vec());
+            }
+            true
+        })?;
+        Ok(())
+    }
+
     /// A hash of the added lines in any order, so that it survives code being moved about.
     pub fn content_hash(&self) -> String {
         let mut lines: Vec<_> = self.added.iter().collect();
@@ -42,48 +94,36 @@ impl Difference {
 pub fn between(from: &Tree, to: &Tree) -> Result<Difference> {
     let mut difference = Difference::default();
     for path in to.paths() {
-        let Some(new) = to.bytes(path).filter(|new| from.bytes(path) != Some(new)) else {
-            continue;
-        };
-        let old = from.bytes(path).unwrap_or_default();
-        let is_new = !from.contains(path);
-        // Not every tool can read the patch for a new file that is empty.
-        let new = if is_new && new.is_empty() { b"\n" } else { new };
-        let mut options = DiffOptions::new();
-        let name = Some(Path::new(path));
-        let mut patch = Patch::from_buffers(
-            old,
-            name,
-            new,
-            name,
-            Some(options.force_text(true).patience(true)),
-        )?;
-        difference.files += 1;
-        patch.print(&mut |_, _, line| {
-            let content = line.content();
-            match line.origin() {
-                // The `index` line would state a file mode, and libgit2 does not know it here.
-                'F' => {
-                    let header = content.split_inclusive(|&byte| byte == b'\n');
-                    for line in header.filter(|line| !line.starts_with(b"index ")) {
-                        let is_origin = is_new && line.starts_with(b"--- ");
-                        difference.patch.extend(if is_origin {
-                            b"new file mode 100644\n--- /dev/null\n"
-                        } else {
-                            line
-                        });
-                    }
-                }
-                sign @ ('+' | '-' | ' ') => {
-                    difference.patch.extend([&[sign as u8], content].concat())
-                }
-                _ => difference.patch.extend(content),
-            }
-            if line.origin() == '+' && !content.trim_ascii().is_empty() {
-                difference.added.push(content.trim_ascii().to_vec());
-            }
-            true
-        })?;
+        if let Some(new) = to.bytes(path).filter(|new| from.bytes(path) != Some(new)) {
+            let old = from.bytes(path).unwrap_or_default();
+            let status = if from.contains(path) {
+                Status::Kept
+            } else {
+                Status::New
+            };
+            // Not every tool can read the patch for a new file that is empty.
+            let new = if status == Status::New && new.is_empty() {
+                b"\n"
+            } else {
+                new
+            };
+            difference.add(path, old, new, status)?;
+        }
+    }
+    Ok(difference)
+}
+
+/// The same, and it removes the files that `to` lacks. Not every tool can read the patch for an
+/// empty one, so those stay.
+pub fn with_removals(from: &Tree, to: &Tree) -> Result<Difference> {
+    let mut difference = between(from, to)?;
+    for path in from.paths().filter(|path| !to.contains(path)) {
+        if let Some(old) = from.bytes(path).filter(|old| !old.is_empty()) {
+            let is_executable = from
+                .entry(path)
+                .is_some_and(|entry| entry.mode == Mode::Executable);
+            difference.add(path, old, b"", Status::Removed { is_executable })?;
+        }
     }
     Ok(difference)
 }
@@ -95,9 +135,13 @@ pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<
     let mut added = BTreeMap::new();
     for index in 0..diff.deltas().len() {
         let patch = Patch::from_diff(&diff, index)?.context("the patch changes a binary file")?;
-        let path =
-            String::from_utf8_lossy(patch.delta().new_file().path_bytes().unwrap_or_default())
-                .into_owned();
+        let is_removal = patch.delta().status() == Delta::Deleted;
+        let file = if is_removal {
+            patch.delta().old_file()
+        } else {
+            patch.delta().new_file()
+        };
+        let path = String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned();
         let old = if patch.delta().status() == Delta::Added {
             Some(&[][..])
         } else {
@@ -108,9 +152,45 @@ pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<
         if !added_lines.is_empty() {
             added.insert(path.clone(), added_lines);
         }
-        tree.put(path, new);
+        if is_removal {
+            tree.remove(&path);
+        } else {
+            tree.put(path, new);
+        }
     }
     Ok(added)
+}
+
+/// Takes out of `added` the lines that only moved or were indented anew: those that `before` had
+/// and `after` has no more often.
+pub fn keep_new_lines(before: &Tree, after: &Tree, added: &mut BTreeMap<String, BTreeSet<usize>>) {
+    let mut gained = BTreeMap::<&[u8], isize>::new();
+    let changed = |path: &&str| before.bytes(path) != after.bytes(path);
+    for (tree, sign) in [(before, -1), (after, 1)] {
+        for line in tree
+            .paths()
+            .filter(changed)
+            .flat_map(|path| trimmed_lines(tree, path))
+        {
+            *gained.entry(line).or_default() += sign;
+        }
+    }
+    for (path, numbers) in added {
+        let lines = trimmed_lines(after, path);
+        numbers.retain(|number| {
+            lines
+                .get(number - 1)
+                .is_some_and(|line| gained.get(line) > Some(&0))
+        });
+    }
+}
+
+fn trimmed_lines<'t>(tree: &'t Tree, path: &str) -> Vec<&'t [u8]> {
+    let lines = tree
+        .bytes(path)
+        .unwrap_or_default()
+        .split(|&byte| byte == b'\n');
+    lines.map(<[u8]>::trim_ascii).collect()
 }
 
 /// The file's new contents, and the numbers of the added lines.

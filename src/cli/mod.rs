@@ -17,6 +17,7 @@ mod progress;
 mod report;
 mod run;
 mod score;
+mod summary;
 mod verify;
 
 use std::path::{Path, PathBuf};

@@ -7,20 +7,15 @@ use anyhow::Result;
 
 use super::output::{quoted, say, warn};
 use super::progress::Progress;
-use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES, output};
+use super::{Global, MACHINE_FAILED, NO, WRONG_USAGE, YES, output, summary};
 use crate::base::fault::{Blame, fail};
-use crate::base::text::count;
-use crate::config::{AgentNetwork, Config, Flags, KindName, Part};
+use crate::config::{AgentNetwork, Config, Flags, KindName};
 use crate::environment::Toolbox;
-use crate::model::Usage;
 use crate::pipeline::cluster::Mines;
 use crate::pipeline::task_set::{TaskSet, rejected, seed};
-use crate::pipeline::{
-    Event, Executor, Funnel, LocalExecutor, Pipeline, Request, RunRecord, Shard, SourceRecord,
-    Status,
-};
+use crate::pipeline::{Event, Executor, LocalExecutor, Pipeline, Request, RunRecord, Shard};
+use crate::source;
 use crate::source::Spec;
-use crate::{source, task};
 
 /// An attacker can try every seed below this number.
 const GUESSABLE_SEEDS: u64 = 1 << 40;
@@ -56,6 +51,9 @@ pub struct Arguments {
     /// Only code that was mostly written after this day, such as 2025-06-30
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
+    /// The public repository that a local clone is of, as owner/name or a git URL
+    #[arg(long, value_name = "REPOSITORY")]
+    origin: Option<String>,
     /// No code that this earlier task set holds; may be repeated
     #[arg(long, value_name = "DIR")]
     exclude: Vec<String>,
@@ -93,6 +91,7 @@ impl Arguments {
         flags.set("cut", "max_tasks", self.max_tasks);
         flags.set("cut", "min_lines", self.min_lines);
         flags.set("cut", "max_lines", self.max_lines);
+        flags.set("source", "origin", self.origin.as_deref());
         flags.set("cut", "seed", self.seed);
         flags.set("cut", "since", self.since.as_deref().map(str::trim));
         flags.set(
@@ -114,6 +113,12 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
         .as_deref()
         .or(arguments.sources.is_empty().then_some(&run_settings.repos));
     let mut requests = requests(&arguments.sources, list)?;
+    if arguments.origin.is_some() && requests.len() > 1 {
+        fail!(
+            Usage,
+            "--origin is for one source; for several, set `origin` in each one's [sources.\"NAME\".source]"
+        );
+    }
     // The file is read again once the sources are known, since one that lies in a source may set
     // less.
     let specs = specs_of(&requests);
@@ -152,9 +157,10 @@ pub fn main(arguments: Arguments, global: &Global) -> Result<u8> {
     } else if requests.is_empty() {
         say!("There are fewer sources than shards, and this one has none.");
     } else {
-        show_summary(&record, set.root());
-        suggest_other_kinds(&record, &config.settings.run.kinds());
-        suggest_next_steps(&record, set.root())?;
+        summary::show_summary(&record, set.root());
+        summary::suggest_changes(&record);
+        summary::suggest_other_kinds(&record, &config.settings.run.kinds());
+        summary::suggest_next_steps(&record, set.root())?;
     }
     Ok(exit_code(&record))
 }
@@ -318,120 +324,4 @@ fn requests(sources: &[String], list: Option<&Path>) -> Result<Vec<Request>> {
         ] => fail!(Usage, "{reason}"),
         _ => Ok(requests),
     }
-}
-
-fn show_summary(record: &RunRecord, set: &Path) {
-    let rows: Vec<_> = record.sources.iter().map(summary_row).collect();
-    output::table(["source", "status", "tests", "tasks", "dropped"], &rows);
-    let Funnel {
-        found,
-        licensed,
-        built,
-        tests_pass,
-        traced,
-        cut,
-        verified,
-    } = record.funnel;
-    say!(
-        "\nOf {}: {found} found, {licensed} licensed, {built} built, {tests_pass} with tests that \
-         pass, {traced} traced, {cut} cut, {verified} verified.",
-        count(record.sources.len(), "source")
-    );
-    if let Some(Usage {
-        name,
-        calls,
-        cached,
-        tokens,
-        unused,
-        ..
-    }) = &record.model
-    {
-        let calls = count(*calls, "call");
-        let unused = count(unused.values().sum(), "question");
-        say!(
-            "{name}: {calls}, {tokens} tokens, {cached} answered from the cache; \
-             {unused} without a usable answer."
-        );
-    }
-    say!(
-        "{} in {}, after {:.0} s.",
-        count(record.tasks, "task"),
-        quoted(set),
-        record.timings["total"]
-    );
-}
-
-fn summary_row(source: &SourceRecord) -> [String; 5] {
-    let drops: Vec<_> = source
-        .drops
-        .iter()
-        .map(|(reason, number)| format!("{number} {reason}"))
-        .collect();
-    let status = match source.status {
-        Status::Mined => source.status.to_string(),
-        status => format!("{status} at {}", source.stage),
-    };
-    let by_kind: Vec<_> = source
-        .kinds
-        .iter()
-        .map(|(kind, number)| format!("{number} {}", kind.name()))
-        .collect();
-    let tasks = if by_kind.len() > 1 {
-        by_kind.join(", ")
-    } else {
-        source.tasks.to_string()
-    };
-    [
-        source.spec.clone(),
-        status,
-        source.stable_tests.to_string(),
-        tasks,
-        drops.join(", "),
-    ]
-}
-
-fn suggest_other_kinds(record: &RunRecord, mined: &[KindName]) {
-    let is_service = record.sources.iter().any(|source| source.service.is_some());
-    let part = if is_service {
-        Part::Service
-    } else {
-        Part::Library
-    };
-    let others = KindName::ALL
-        .into_iter()
-        .filter(|kind| kind.part() == part && !mined.contains(kind));
-    let others: Vec<_> = others.map(KindName::name).collect();
-    let has_code = record
-        .sources
-        .iter()
-        .any(|source| source.stable_tests > 0 && !source.has_own_runner);
-    if has_code && !others.is_empty() {
-        let sources = if is_service {
-            "services"
-        } else {
-            "Python projects"
-        };
-        say!(
-            "Other kinds that suit {sources}: --kinds {}",
-            others.join(",")
-        );
-    }
-}
-
-fn suggest_next_steps(record: &RunRecord, set: &Path) -> Result<()> {
-    match task::list(set)?.first() {
-        Some(task) if record.tasks > 0 => {
-            say!(
-                "Next:\n  taskmine list {}\n  taskmine checkout {} work",
-                quoted(set),
-                quoted(task)
-            );
-            say!("  taskmine grade {} --workspace work", quoted(task));
-        }
-        _ => say!(
-            "The reasons are above, and in {}.",
-            quoted(&RunRecord::path(set))
-        ),
-    }
-    Ok(())
 }

@@ -23,7 +23,8 @@ const NEVER: [(&str, &str, Risk); 8] = [
 ];
 
 /// The settings with which a source would give itself, or the agents that work on it, more room.
-const NOT_IN_A_SOURCE: [(&str, &str, Risk); 10] = [
+const NOT_IN_A_SOURCE: [(&str, &str, Risk); 11] = [
+    ("source", "origin", Risk::Changed),
     ("agent", "seed", Risk::Changed),
     ("task", "agent_network", Risk::Is("open")),
     ("task", "agent_network", Risk::Is("allowlist")),

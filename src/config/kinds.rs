@@ -8,6 +8,7 @@ pub enum KindName {
     Feature,
     Scratch,
     Library,
+    Change,
     Backend,
     Deploy,
     Agent,
@@ -17,15 +18,17 @@ pub enum KindName {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     Library,
+    History,
     Service,
     Domain,
 }
 
 impl KindName {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Feature,
         Self::Scratch,
         Self::Library,
+        Self::Change,
         Self::Backend,
         Self::Deploy,
         Self::Agent,
@@ -36,6 +39,7 @@ impl KindName {
             Self::Feature => "feature",
             Self::Scratch => "scratch",
             Self::Library => "library",
+            Self::Change => "change",
             Self::Backend => "backend",
             Self::Deploy => "deploy",
             Self::Agent => "agent",
@@ -45,6 +49,7 @@ impl KindName {
     pub fn part(self) -> Part {
         match self {
             Self::Feature | Self::Scratch | Self::Library => Part::Library,
+            Self::Change => Part::History,
             Self::Backend | Self::Deploy => Part::Service,
             Self::Agent => Part::Domain,
         }

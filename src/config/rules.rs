@@ -86,7 +86,7 @@ impl Settings {
                 "min_killed must be between 0 and 1",
             ),
             (
-                tests.min_fail_to_pass > 0,
+                tests.min_fail_to_pass() > 0,
                 "min_fail_to_pass must be at least 1",
             ),
             (

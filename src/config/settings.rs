@@ -54,6 +54,7 @@ pub enum SandboxChoice {
 #[derive(Debug, Clone, Deserialize)]
 pub struct Source {
     licenses: Vec<String>,
+    pub origin: String,
     max_megabytes: u64,
     max_files: usize,
 }
@@ -72,7 +73,8 @@ pub struct Cut {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tests {
-    pub min_fail_to_pass: usize,
+    #[serde(serialize_with = "as_for_cuts")]
+    min_fail_to_pass: Auto<usize>,
     pub hide: bool,
     pub max_guards: usize,
 }
@@ -200,7 +202,7 @@ impl Settings {
         let canary = &statement.canary;
         let digest = Digest::default().with(revision).with(kind.name());
         let digest = match kind.part() {
-            Part::Library => digest.with_json(&(
+            Part::Library | Part::History => digest.with_json(&(
                 tests,
                 statement,
                 task,
@@ -252,10 +254,34 @@ impl Cut {
         (self.min_lines()..=self.max_lines).contains(&lines)
     }
 
+    /// A fix of a few lines can take much work to find.
+    pub fn min_lines_of_change(&self) -> usize {
+        self.min_lines.given().map_or(3, |&least| least)
+    }
+
     /// Handlers are short, since a framework does much of their work.
     pub fn min_lines_of_service(&self) -> usize {
         self.min_lines.given().map_or(10, |&least| least)
     }
+}
+
+impl Tests {
+    const USUAL_FAIL_TO_PASS: usize = 3;
+
+    pub fn min_fail_to_pass(&self) -> usize {
+        let given = self.min_fail_to_pass.given();
+        given.map_or(Self::USUAL_FAIL_TO_PASS, |&least| least)
+    }
+
+    /// Most commits bring one test. The checks that are made of it add the rest.
+    pub fn min_fail_to_pass_of_change(&self) -> usize {
+        self.min_fail_to_pass.given().map_or(1, |&least| least)
+    }
+}
+
+/// A task has the same id whether the usual number is written out or left to `auto`.
+fn as_for_cuts<S: serde::Serializer>(least: &Auto<usize>, out: S) -> Result<S::Ok, S::Error> {
+    (least.given().unwrap_or(&Tests::USUAL_FAIL_TO_PASS)).serialize(out)
 }
 
 impl Gates {

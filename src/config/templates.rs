@@ -13,7 +13,8 @@ use crate::base::fault::{Blame, fail};
 use crate::base::text;
 use crate::base::text::pattern;
 
-const BUILT_IN: [(&str, &str); 11] = [
+const BUILT_IN: [(&str, &str); 12] = [
+    ("change", include_str!("../../prompts/change.md")),
     ("library", include_str!("../../prompts/library.md")),
     ("agent", include_str!("../../prompts/agent.md")),
     ("backend", include_str!("../../prompts/backend.md")),
@@ -27,7 +28,9 @@ const BUILT_IN: [(&str, &str); 11] = [
     ("overview", include_str!("../../prompts/overview.md")),
 ];
 /// The templates that statements are made from.
-const OF_STATEMENTS: [&str; 5] = ["feature", "library", "package", "backend", "agent"];
+const OF_STATEMENTS: [&str; 6] = [
+    "feature", "change", "library", "package", "backend", "agent",
+];
 const MAX_MEGABYTES: u64 = 1;
 
 pub struct Template {

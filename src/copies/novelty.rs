@@ -24,6 +24,8 @@ const KNOWN_SHARE: f64 = 0.5;
 pub struct Excluded {
     content_hashes: BTreeSet<String>,
     code: Runs,
+    /// The marks of the steps that their `change` tasks were made of.
+    pub steps: BTreeSet<String>,
 }
 
 pub struct Novelty<'a> {
@@ -43,7 +45,7 @@ pub struct Novelty<'a> {
 pub struct Age {
     /// The day by which half of the solution's code was there.
     pub written: String,
-    /// `blame`, `releases`, or `snapshot`, which says only that it is not newer.
+    /// `blame`, `commits`, `releases`, or `snapshot`, which says only that it is not newer.
     pub by: String,
 }
 
@@ -125,23 +127,26 @@ impl<'a> Novelty<'a> {
         Ok(age)
     }
 
+    pub fn excludes_step(&self, mark: &str) -> bool {
+        self.excluded.steps.contains(mark)
+    }
+
+    /// Whether an excluded set has the solution, or most of it.
+    pub fn exclusion(&self, solution: &Difference) -> Option<Staleness> {
+        let hashes = &self.excluded.content_hashes;
+        if hashes.contains(&solution.content_hash()) {
+            return Some(Staleness::SameAsExcluded);
+        }
+        let share = Written::of_patch(&solution.patch).share_in(&self.excluded.code);
+        (!self.is_generated && share >= KNOWN_SHARE).then_some(Staleness::LikeExcluded(share))
+    }
+
     /// The whole of a solution can be old or known although none of its functions was found to be.
     pub fn staleness(&self, solution: &Difference) -> Result<Option<Staleness>> {
-        if self
-            .excluded
-            .content_hashes
-            .contains(&solution.content_hash())
-        {
-            return Ok(Some(Staleness::SameAsExcluded));
-        }
-        if self.is_generated {
-            return Ok(None);
+        if let Some(exclusion) = self.exclusion(solution) {
+            return Ok(Some(exclusion));
         }
         let code = Written::of_patch(&solution.patch);
-        let excluded_share = code.share_in(&self.excluded.code);
-        if excluded_share >= KNOWN_SHARE {
-            return Ok(Some(Staleness::LikeExcluded(excluded_share)));
-        }
         let Some((day, earlier)) = &self.since else {
             return Ok(None);
         };

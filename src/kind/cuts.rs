@@ -39,14 +39,7 @@ impl CutCandidate {
     /// The same cut without the tests that a finding speaks against.
     pub fn revised(&self, finding: &Finding) -> Option<Self> {
         let mut revised = self.clone();
-        match finding {
-            Finding::UnfitTests(tests) => revised.unfit.extend(tests.clone()),
-            Finding::PassesUnsolved(test) => {
-                let reason = "it passes without the solution".to_owned();
-                revised.unfit.insert(test.clone(), reason);
-            }
-            _ => return None,
-        }
+        revised.unfit.extend(finding.unfit_tests()?);
         Some(revised)
     }
 

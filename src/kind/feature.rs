@@ -36,7 +36,7 @@ impl<'a> FeatureKind<'a> {
     ) -> Result<Self> {
         let settings = mining.settings;
         let demands = Demands {
-            min_tests: settings.tests.min_fail_to_pass,
+            min_tests: settings.tests.min_fail_to_pass(),
             must_hide: settings.tests.hide,
             max_files: cutter.max_broken_files(),
         };
@@ -122,7 +122,7 @@ impl<'a> FeatureKind<'a> {
         let wanted = &self.mining.settings.tests;
         let failing = tests.fail_to_pass.len();
         let counted = if wanted.hide { tests.hidden } else { failing };
-        if counted < wanted.min_fail_to_pass {
+        if counted < wanted.min_fail_to_pass() {
             return Err(Finding::TooFewTests(format!(
                 "{failing} fail, and {} of them are hidden",
                 tests.hidden
@@ -207,6 +207,7 @@ impl Kind for FeatureKind<'_> {
             checks: cut_out.checks,
             standard: cut_out.standard,
             known: cut_out.known,
+            earlier: None,
         })
     }
 

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod assist;
 pub mod backend;
+pub mod change;
 mod cuts;
 pub mod feature;
 pub mod package;

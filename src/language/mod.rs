@@ -7,6 +7,7 @@
 //! parses those languages, and the code of services.
 
 pub mod answers;
+pub mod change;
 pub mod interfaces;
 pub mod introduction;
 pub mod javascript;
@@ -20,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use self::change::{Definition, Role, Workshop};
 use self::python::project::{Python, PythonProject};
 use crate::base::code_files;
 use crate::base::digest::Digest;
@@ -28,6 +30,7 @@ use crate::base::patch::Difference;
 use crate::base::tree::Tree;
 use crate::config::Template;
 use crate::graph::{Cut, Graph};
+use crate::source::Snapshot;
 use crate::task::{Checks, GradedTests, Known, Mining, Standard, Statement, Stop};
 
 /// The languages whose libraries can be mined.
@@ -49,6 +52,24 @@ pub trait Language: Sync {
 
     /// Builds a project's environment, finds its stable tests, and traces them.
     fn open<'a>(&'static self, mining: Mining<'a>, folder: &str) -> Result<Box<dyn Project + 'a>>;
+
+    fn role(&self, path: &str) -> Role;
+
+    /// Whether a line of a source file belongs to a test, where tests can stand among the code.
+    fn is_of_inline_test(&self, _line: &str) -> bool {
+        false
+    }
+
+    /// The functions and types of a source file, in its order.
+    fn definitions(&self, path: &str, source: &[u8]) -> Vec<Definition>;
+
+    /// Builds a project's environment as of `basis`, an earlier state of the source.
+    fn workshop<'a>(
+        &'static self,
+        mining: Mining<'a>,
+        folder: &str,
+        basis: &Snapshot,
+    ) -> Result<Box<dyn Workshop<'a> + 'a>>;
 
     /// The language as a `SuiteLanguage`. The examiner of a finished task needs that, since it has
     /// no project to open.
@@ -168,6 +189,14 @@ pub struct CutOut<'a> {
 pub struct Found {
     pub language: &'static dyn Language,
     pub folder: String,
+}
+
+impl Found {
+    /// `path` is from the top of the source.
+    pub fn role(&self, path: &str) -> Role {
+        self.language
+            .role(path.strip_prefix(&self.folder).unwrap_or(path))
+    }
 }
 
 /// The projects of a source, in all languages. There is one at least.

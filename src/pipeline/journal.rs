@@ -10,7 +10,7 @@ use super::{Event, Order, SourceRecord, WholeRecord};
 use crate::base::cache;
 use crate::base::digest::Digest;
 use crate::base::fault::Blame;
-use crate::config::templates;
+use crate::config::{Settings, templates};
 use crate::pipeline::task_set::TaskSet;
 
 /// How long a run that was cut short can be resumed without checking its finished sources for
@@ -45,10 +45,7 @@ impl<'a> Page<'a> {
             snapshot,
             ..
         } = order;
-        let mut table = settings.table.clone();
-        if let Some(run) = table.get_mut("run").and_then(toml::Value::as_table_mut) {
-            run.retain(|name, _| !INCIDENTAL.contains(&name));
-        }
+        let table = shaping_settings(settings);
         let files = snapshot.as_ref().map(|snapshot| {
             (
                 snapshot.tree.digest(),
@@ -124,4 +121,13 @@ impl<'a> Page<'a> {
             && !record.may_change
             && matches!(record.blame, None | Some(Blame::Unsuitable))
     }
+}
+
+/// The settings without those that change no task.
+pub fn shaping_settings(settings: &Settings) -> toml::Table {
+    let mut table = settings.table.clone();
+    if let Some(run) = table.get_mut("run").and_then(toml::Value::as_table_mut) {
+        run.retain(|name, _| !INCIDENTAL.contains(&name));
+    }
+    table
 }

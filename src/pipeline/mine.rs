@@ -17,6 +17,7 @@ use crate::copies::novelty::Novelty;
 use crate::kind::Kind;
 use crate::kind::agent::AgentKind;
 use crate::kind::backend::{BackendKind, ExploredService};
+use crate::kind::change::Mined;
 use crate::kind::feature::FeatureKind;
 use crate::kind::package::{Original, PackageKind, Scope};
 use crate::language::{self, Found, FromNothing, Project};
@@ -27,9 +28,10 @@ use crate::task::{Mining, Progress as _, Stage};
 const MAX_BARREN_PARTS: usize = 4;
 
 /// Mines the parts of one source.
-struct Miner<'a> {
-    mining: Mining<'a>,
-    selector: Selector<'a>,
+pub(super) struct Miner<'a> {
+    pub mining: Mining<'a>,
+    pub selector: Selector<'a>,
+    pub mined: Mined,
     /// Why the first part, project or kind gave nothing, and the stage that it had reached.
     first_refusal: Mutex<Option<(anyhow::Error, Stage)>>,
 }
@@ -45,17 +47,22 @@ pub fn mine(
         spec,
         settings,
         snapshot,
+        mined,
     } = order;
     let machine = executor.machine;
     let limits = settings.source.limits();
 
     reporter.enter(Stage::Source)?;
-    let snapshot = match snapshot {
+    let origin = source::origin_of(spec, settings)?;
+    let mut snapshot = match snapshot {
         Some(local) => local,
         None => {
             workers.install(|| source::fetch(spec, &machine.cache, &machine.tools.index, limits))?
         }
     };
+    if let Some(origin) = &origin {
+        snapshot.attribute_to(origin);
+    }
     reporter.record().spec.clone_from(&snapshot.spec);
     for note in &snapshot.notes {
         reporter.note(note.clone());
@@ -63,7 +70,7 @@ pub fn mine(
 
     reporter.enter(Stage::License)?;
     let license = workers.install(|| license::detect(&snapshot.tree));
-    if snapshot.remote && !matches!(spec, Spec::Domain(_)) {
+    if snapshot.is_public(settings) && !matches!(spec, Spec::Domain(_)) {
         license::check(&license, &settings.source.licenses())?;
     }
 
@@ -100,6 +107,7 @@ pub fn mine(
     Miner {
         mining,
         selector,
+        mined,
         first_refusal: Mutex::default(),
     }
     .mine_parts()
@@ -111,7 +119,7 @@ impl Miner<'_> {
         let mut parts = if is_domain {
             vec![Part::Domain]
         } else {
-            vec![Part::Library, Part::Service]
+            vec![Part::Library, Part::History, Part::Service]
         };
         parts.retain(|&part| !self.kinds_of(part).is_empty());
         if parts.is_empty() {
@@ -129,11 +137,14 @@ impl Miner<'_> {
                 .collect::<Vec<_>>()
                 .join(" or ")
         };
-        self.each_in_turn(&parts, name, |part| match part {
+        let outcome = self.each_in_turn(&parts, name, |part| match part {
+            Part::History => self.each_kind(Part::History, |_| self.mine_history()),
             Part::Library => self.mine_projects(),
             Part::Service => self.mine_service(),
             Part::Domain => self.select(|| AgentKind::open(self.mining)),
-        })?;
+        });
+        self.count_unmined_changes();
+        outcome?;
         self.conclude()
     }
 
@@ -225,6 +236,7 @@ impl Miner<'_> {
             (
                 KindName::Scratch
                 | KindName::Library
+                | KindName::Change
                 | KindName::Backend
                 | KindName::Deploy
                 | KindName::Agent,
@@ -246,7 +258,11 @@ impl Miner<'_> {
         self.each_kind(Part::Service, |kind| match kind {
             KindName::Backend => self.select(|| Ok(BackendKind::backend(&service))),
             KindName::Deploy => self.mine_deployment(&service),
-            KindName::Feature | KindName::Scratch | KindName::Library | KindName::Agent => {
+            KindName::Feature
+            | KindName::Scratch
+            | KindName::Library
+            | KindName::Change
+            | KindName::Agent => {
                 fail!(
                     Unsuitable,
                     "a service gives no `{}` tasks; use --kinds backend",
@@ -278,7 +294,7 @@ impl Miner<'_> {
     }
 
     /// The kinds that the user wants, of those that this part can give.
-    fn kinds_of(&self, part: Part) -> Vec<KindName> {
+    pub(super) fn kinds_of(&self, part: Part) -> Vec<KindName> {
         self.mining
             .settings
             .run
@@ -306,7 +322,7 @@ impl Miner<'_> {
 
     /// Where the source does not suit one of several items, that is noted and the others get their
     /// turn.
-    fn each_in_turn<T>(
+    pub(super) fn each_in_turn<T>(
         &self,
         items: &[T],
         name: impl Fn(&T) -> String,

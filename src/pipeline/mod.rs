@@ -1,6 +1,8 @@
 //! Runs the stages over many sources. Whatever happens to one, the others go on.
 
+mod bookmark;
 pub mod cluster;
+mod history;
 mod journal;
 mod local;
 mod mine;
@@ -21,6 +23,7 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use self::bookmark::Bookmark;
 use self::journal::Page;
 pub use self::local::LocalExecutor;
 pub use self::record::{Funnel, RunRecord, SourceRecord, Status, WholeRecord};
@@ -32,6 +35,7 @@ use crate::base::sync::Hold as _;
 use crate::config::{Config, Settings};
 use crate::copies::novelty::Excluded;
 use crate::environment::Toolbox;
+use crate::kind::change::Mined;
 use crate::model::Usage;
 use crate::pipeline::task_set::TaskSet;
 use crate::source;
@@ -89,6 +93,7 @@ pub struct Order<'a> {
     pub settings: &'a Settings,
     /// The files of a local source.
     pub snapshot: Option<Snapshot>,
+    pub mined: Mined,
 }
 
 /// Where sources are mined: on this machine, or on a cluster. Either puts the tasks into the user's
@@ -196,21 +201,23 @@ impl Pipeline<'_> {
             spec,
             settings,
             snapshot: spec.is_local().then(read).transpose()?,
+            mined: Mined::default(),
         })
     }
 
-    fn mine(&self, order: Order, page: &Page, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
+    fn mine(&self, mut order: Order, page: &Page, tell: &(dyn Fn(Event) + Sync)) -> SourceRecord {
+        let bookmark = Bookmark::of(self.set, order.spec, order.settings);
+        order.mined = bookmark.as_ref().map(Bookmark::read).unwrap_or_default();
         let events = Mutex::new(Vec::new());
         let record = self.executor.mine(order, &|event| {
             events.hold().push(event.clone());
             tell(event);
         });
         if !record.is_undone() && !interrupt::raised() {
-            // If the journal cannot be written, the next run only looks at the source again.
-            let _ = page.write(
-                events.into_inner().unwrap_or_else(PoisonError::into_inner),
-                &record,
-            );
+            let events = events.into_inner().unwrap_or_else(PoisonError::into_inner);
+            // If these cannot be written, the next run only looks at the source again.
+            let _ = bookmark.map(|bookmark| bookmark.write(&events, &record));
+            let _ = page.write(events, &record);
         }
         record
     }
@@ -222,10 +229,11 @@ pub fn read_excluded(sets: &[PathBuf]) -> Result<Excluded> {
     for set in sets {
         for folder in task::list(set)? {
             interrupt::check()?;
-            excluded.add(
-                task::inspect(&folder, Depth::Quick)?.content_hash,
-                &task::read_solution(&folder)?,
-            );
+            let evidence = task::inspect(&folder, Depth::Quick)?;
+            excluded.add(evidence.content_hash, &task::read_solution(&folder)?);
+            excluded
+                .steps
+                .extend(evidence.change.into_iter().flat_map(|change| change.marks));
         }
     }
     Ok(excluded)

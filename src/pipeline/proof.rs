@@ -47,7 +47,10 @@ pub fn prove<K: Kind>(mining: Mining, kind: &K, candidate: &K::Candidate) -> Res
 
 /// Makes the checks, adds to the statement and the examples what they need, and runs the gates.
 fn prove_draft(mining: Mining, draft: &Draft) -> Result<Proven, Stop> {
-    mining.check_novelty(&draft.solution)?;
+    // A change is dated by its commits, and its kind has held it against the excluded sets.
+    if draft.earlier.is_none() {
+        mining.check_novelty(&draft.solution)?;
+    }
     let task = draft.assemble(mining)?;
     mining.check_length(&task.statement()?)?;
     let (mut subject, additions) = with_fair_checks(mining, draft, task)?;

@@ -12,6 +12,7 @@ use crate::base::fault::Blame;
 use crate::base::text;
 use crate::config::KindName;
 use crate::environment::service::Service;
+use crate::kind::change::Mined;
 use crate::model::Usage;
 use crate::pipeline::task_set::TaskSet;
 use crate::task::{Stage, Step};
@@ -69,6 +70,12 @@ pub struct SourceRecord {
     pub stable_tests: usize,
     pub set_aside: BTreeMap<String, String>,
     pub timings: BTreeMap<Stage, f64>,
+    /// With `--since`, how many candidates the kind `change` would have had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmined_changes: Option<usize>,
+    /// How far its history has been mined.
+    #[serde(skip)]
+    pub mined: Option<Mined>,
     /// Whether another runner than pytest ran any of its tests.
     #[serde(skip)]
     pub has_own_runner: bool,
@@ -84,7 +91,10 @@ pub struct SourceRecord {
 
 /// A record with the parts that `run.json` leaves out.
 #[derive(Serialize, Deserialize)]
-pub struct WholeRecord(Box<SourceRecord>, (bool, Option<Blame>, bool));
+pub struct WholeRecord(
+    Box<SourceRecord>,
+    (bool, Option<Blame>, bool, Option<Mined>),
+);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -152,17 +162,23 @@ impl RunRecord {
 
 impl From<SourceRecord> for WholeRecord {
     fn from(record: SourceRecord) -> Self {
-        let unpublished = (record.has_own_runner, record.blame, record.may_change);
+        let unpublished = (
+            record.has_own_runner,
+            record.blame,
+            record.may_change,
+            record.mined.clone(),
+        );
         Self(Box::new(record), unpublished)
     }
 }
 
 impl From<WholeRecord> for SourceRecord {
-    fn from(WholeRecord(record, (has_own_runner, blame, may_change)): WholeRecord) -> Self {
+    fn from(WholeRecord(record, (has_own_runner, blame, may_change, mined)): WholeRecord) -> Self {
         Self {
             has_own_runner,
             blame,
             may_change,
+            mined,
             ..*record
         }
     }
@@ -186,6 +202,8 @@ impl SourceRecord {
             stable_tests: 0,
             set_aside: BTreeMap::new(),
             timings: BTreeMap::new(),
+            unmined_changes: None,
+            mined: None,
             has_own_runner: false,
             blame: None,
             may_change: false,

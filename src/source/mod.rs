@@ -6,16 +6,18 @@ pub mod discover;
 #[cfg(test)]
 mod fixtures;
 mod folder;
-mod git;
+pub mod git;
 mod index;
 pub mod license;
 mod list;
 mod listing;
 mod local;
 pub mod nested;
+mod origin;
 mod own_output;
 pub mod packs;
 mod parcel;
+pub mod past;
 #[cfg(test)]
 mod privacy_tests;
 mod release;
@@ -28,6 +30,7 @@ pub use archive::unpack;
 pub use folder::read_workspace;
 pub use index::Index;
 pub use list::read_list;
+pub use origin::origin_of;
 pub use own_output::has_own_contents;
 pub use parcel::{Packed, Parcel};
 pub use settings::{settings_for, settings_for_name, unused_tables};

@@ -64,6 +64,11 @@ impl Spec {
         }
     }
 
+    /// A repository, even if a folder here has the same name.
+    pub fn parse_remote(text: &str) -> Option<Spec> {
+        repository(text)
+    }
+
     /// The spec as tasks record it, without credentials and without a path of this machine.
     pub fn label(&self) -> String {
         match self {

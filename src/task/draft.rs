@@ -11,7 +11,10 @@ use crate::base::digest::sha256;
 use crate::base::patch::Difference;
 use crate::base::tree::Mode;
 use crate::config::{KindName, Settings};
+use crate::copies::novelty::Age;
 use crate::sandbox::runtime;
+use crate::source::Snapshot;
+use crate::source::license::License;
 
 const SOLVE: &str = "#!/bin/sh\nset -e\npatch=\"$(cd \"$(dirname \"$0\")\" && \
                      pwd)/solution.patch\"\ncd /testbed\n\
@@ -35,6 +38,16 @@ pub struct Draft<'a> {
     pub checks: Checks<'a>,
     pub standard: Standard,
     pub known: Known,
+    /// Set where the workspace is not made from the source's own snapshot.
+    pub earlier: Option<Earlier>,
+}
+
+/// The earlier state of a source, at which a `change` task starts.
+pub struct Earlier {
+    pub snapshot: Snapshot,
+    pub license: License,
+    pub age: Age,
+    pub facts: ChangeFacts,
 }
 
 #[derive(Default)]
@@ -55,7 +68,7 @@ pub enum Checks<'a> {
         test_files: Tree,
     },
     Suite {
-        environment: &'a ToolchainEnvironment<'a>,
+        environment: Box<ToolchainEnvironment<'a>>,
         plan: Box<SuitePlan>,
         test_files: Tree,
     },
@@ -93,6 +106,11 @@ impl Draft<'_> {
     /// The task with the first text of its statement. Its workspace stays unpacked until it is
     /// proven.
     pub fn assemble(&self, mining: Mining) -> Result<Task> {
+        let mining = self.earlier.as_ref().map_or(mining, |earlier| Mining {
+            snapshot: &earlier.snapshot,
+            license: &earlier.license,
+            ..mining
+        });
         let statement = mining.with_canary(&self.statement.first_text()?);
         let evidence = self.evidence(mining, &statement)?;
         let plan = self.plan(mining.settings);
@@ -153,6 +171,10 @@ impl Draft<'_> {
             snapshot, settings, ..
         } = mining;
         let recipe = &self.checks.python().recipe;
+        let age = match &self.earlier {
+            Some(earlier) => earlier.age.clone(),
+            None => mining.novelty.age(&self.solution.patch)?,
+        };
         let mut evidence = Evidence {
             format_version: FORMAT_VERSION,
             grader_version: GRADER_VERSION,
@@ -175,12 +197,13 @@ impl Draft<'_> {
                 local: !snapshot.remote,
             },
             content_hash: self.solution.content_hash(),
-            age: Some(mining.novelty.age(&self.solution.patch)?),
+            age: Some(age),
             agent_network: settings.task.agent_network,
             requires: Vec::new(),
             installed_by: Vec::new(),
             service: None,
             agent: None,
+            change: self.earlier.as_ref().map(|earlier| earlier.facts.clone()),
             runner: None,
             environment: Conditions {
                 python: recipe.python.clone(),
@@ -248,18 +271,16 @@ impl Checks<'_> {
         match self {
             Self::Pytest { environment, .. } => environment,
             Self::Conversations { environment, .. } => environment,
-            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => {
-                &environment.python
-            }
+            Self::Suite { environment, .. } => &environment.python,
+            Self::Scenarios { environment, .. } => &environment.python,
         }
     }
 
     fn language(&self) -> &str {
         match self {
             Self::Pytest { .. } | Self::Conversations { .. } => "python",
-            Self::Suite { environment, .. } | Self::Scenarios { environment, .. } => {
-                &environment.service.language
-            }
+            Self::Suite { environment, .. } => &environment.service.language,
+            Self::Scenarios { environment, .. } => &environment.service.language,
         }
     }
 

@@ -44,6 +44,8 @@ pub struct Evidence {
     pub service: Option<ServiceFacts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentFacts>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub change: Option<ChangeFacts>,
     /// The test runner of a library in another language than Python.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
@@ -92,6 +94,15 @@ pub struct ServiceFacts {
     pub port: u16,
     /// The endpoints that are masked.
     pub endpoints: Vec<String>,
+}
+
+/// Where a `change` task comes from. The version that it starts at is the source's `revision`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ChangeFacts {
+    /// The commits or the release that made the change, the oldest first.
+    pub versions: Vec<String>,
+    /// A hash of the code that each of them adds. It outlives a rewriting of the history.
+    pub marks: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -265,6 +276,8 @@ impl Difficulty {
         let (easy, medium) = match kind {
             KindName::Library => (1500, 4000),
             KindName::Agent => (15, 30),
+            // The place of a change has to be found, too.
+            KindName::Change => (30, 200),
             KindName::Feature | KindName::Scratch | KindName::Backend | KindName::Deploy => {
                 (100, 500)
             }

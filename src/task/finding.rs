@@ -33,6 +33,12 @@ pub enum Finding {
     },
     DoesNotParse(String),
     DoesNotCompile(String),
+    /// The project does not build or pass its tests at the time of a change.
+    DidNotWork(String),
+    /// The licence of that time is not allowed.
+    Unlicensed(String),
+    /// A change leaves the code of every function as it was.
+    ChangesNoFunction,
     /// The test runner hangs or crashes without the solution.
     StopsSuite(String),
     BreaksTooMany(usize),
@@ -168,6 +174,9 @@ impl Finding {
             Self::TooMuchOfLibrary { .. } => "needs too much of the library",
             Self::DoesNotParse(_) => "does not parse",
             Self::DoesNotCompile(_) => "does not compile",
+            Self::DidNotWork(_) => "did not work at the time",
+            Self::Unlicensed(_) => "licence of the time",
+            Self::ChangesNoFunction => "changes no function",
             Self::StopsSuite(_) => "stops the suite",
             Self::BreaksTooMany(_) => "breaks too many tests",
             Self::TooFewTests(_) => "too few tests",
@@ -212,6 +221,17 @@ impl Finding {
             _ => return None,
         };
         Some(format!("try {setting}"))
+    }
+
+    /// The single tests that it speaks against, each with the reason.
+    pub fn unfit_tests(&self) -> Option<BTreeMap<String, String>> {
+        match self {
+            Self::UnfitTests(tests) => Some(tests.clone()),
+            Self::PassesUnsolved(test) => {
+                Some([(test.clone(), "it passes without the solution".into())].into())
+            }
+            _ => None,
+        }
     }
 
     /// Whether it speaks only against single tests, and not against the candidate.
@@ -334,7 +354,10 @@ impl fmt::Display for Finding {
             }
             Self::PassesUnsolved(test) => write!(out, "{test} passes without the solution"),
             Self::Unstable(finding) => finding.fmt(out),
+            Self::ChangesNoFunction => out.write_str("only the code of functions can be mutated"),
             Self::DoesNotParse(text)
+            | Self::DidNotWork(text)
+            | Self::Unlicensed(text)
             | Self::DoesNotCompile(text)
             | Self::StopsSuite(text)
             | Self::TooFewTests(text)

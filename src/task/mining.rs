@@ -9,7 +9,7 @@ use toml::Table;
 use super::terms::with_canary;
 use super::{Finding, Stop};
 use crate::base::patch::Difference;
-use crate::base::text;
+use crate::base::{interrupt, text};
 use crate::config::Settings;
 use crate::copies::novelty::Novelty;
 use crate::environment::Machine;
@@ -47,6 +47,25 @@ pub trait Progress: Sync {
 
     /// Adds to the source's counts, since a source can have several projects.
     fn tested(&self, tests: TestSummary);
+}
+
+/// For work on a source's earlier states, of which the user wants to hear only the outcome.
+pub struct Unreported;
+
+impl Progress for Unreported {
+    fn enter(&self, _stage: Stage) -> Result<()> {
+        interrupt::check()
+    }
+
+    fn note(&self, _text: String) {}
+
+    fn repaired(&self, _step: Step) {}
+
+    fn found_recipe(&self, _recipe: String) {}
+
+    fn started(&self, _service: &Service) {}
+
+    fn tested(&self, _tests: TestSummary) {}
 }
 
 #[derive(Default)]

@@ -31,14 +31,14 @@ use serde::de::DeserializeOwned;
 
 pub use self::checks::{Check, CheckList, Replayed};
 pub use self::damage::{Depth, inspect};
-pub use self::draft::{Checks, Draft, GradedTests, Known};
+pub use self::draft::{Checks, Draft, Earlier, GradedTests, Known};
 pub use self::evidence::*;
 pub use self::finding::{
     Coverage, Dropped, Finding, FunctionScore, MutantScore, Need, Outcome, Stop, StubScores,
     mutant_budget,
 };
 pub use self::folders::{TASKS, find, list, root};
-pub use self::mining::{Mining, Progress, Stage, Step, TestSummary};
+pub use self::mining::{Mining, Progress, Stage, Step, TestSummary, Unreported};
 pub use self::plan::*;
 pub use self::sketch::{Node, Sketch};
 pub use self::statement::{Additions, Statement};

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from typing import Any
 
@@ -19,16 +18,17 @@ from .forks import Forks
 from .lab import PythonLab
 from .mutants import in_even_order, read_sources
 from .rewrite import OBJECT, TRUTH, VALUE, WHOLE
+from .unsolved import IMPORT, Unsolved
 
 TESTS_PER_LINE = 2
 LEAST_TESTS = 200
 SLIPS_PER_MUTANT = 5
 MOST_SLIPS = 160
-IMPORT = re.compile(r"(?m)^(?:from|import) ([\w.]+)")
 
 
 class Checks:
-    def __init__(self, request: dict[str, Any], record: Record) -> None:
+    def __init__(self, request: dict[str, Any], record: Record, unsolved: Unsolved | None) -> None:
+        self._unsolved = unsolved
         self._request = request
         self._record = record
         self._plain_import_path = list(sys.path)
@@ -57,6 +57,9 @@ class Checks:
         forks = Forks(workspace, sources)
         forks.find_functions()
         lab = PythonLab(forks, sources, stubs.targets(sources.values(), request["stubs"]), workspace)
+        if self._unsolved:
+            self._unsolved.folders = setting["folders"]
+            lab.unsolved = self._unsolved
         lab.vocabulary = words.meaningful(request["sources"], sources.values())
         lab.literals = words.literals(sources.values())
         lab.options = words.options(sources.values())
@@ -89,7 +92,10 @@ def _is_aligned(forms: list[Script]) -> bool:
 
 def main() -> None:
     request, record = enter()
-    runner.run_pytest(request, record, [Checks(request, record)])
+    unsolved = Unsolved(request) if request["unsolved"] else None
+    runner.run_pytest(request, record, [Checks(request, record, unsolved)])
+    if unsolved:
+        unsolved.close()
 
 
 if __name__ == "__main__":

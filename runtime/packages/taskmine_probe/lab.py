@@ -13,6 +13,7 @@ import traceback
 from typing import Any, Callable, Iterator, Sequence
 
 from taskmine_checks import tokens
+from taskmine_checks.choose import demanded
 from taskmine_checks.lab import Program, Result, Slip
 from taskmine_grader import observer
 from taskmine_grader.answers import agree
@@ -21,6 +22,7 @@ from taskmine_grader.program import FILE, MODULE, Observation
 from . import paths, stubs
 from .forks import SLOWDOWN, CannotSwap, Forks, in_fork
 from .mutants import Change, Source
+from .unsolved import Unsolved
 
 # On the solution a program gets so much of the processor, and on changed code so much beyond what it took there.
 CPU_SECONDS = 2.0
@@ -50,6 +52,8 @@ class PythonLab:
         self.slips: list[Slip] = []
         self.nudges: list[Slip] = []
         self.refuses_threads = False
+        # The project before a change. Without it, stubs stand for the missing solution.
+        self.unsolved: Unsolved | None = None
         self.late_modules: set[str] = set()
         self.vocabulary: set[str] = set()
         self.literals: list[str] = []
@@ -72,7 +76,17 @@ class PythonLab:
             if len(forks[-1]) >= PROGRAMS_PER_FORK:
                 forks.append([])
             forks[-1] += batch
-        return [result for programs in forks for result in self._run_together(programs)]
+        results = [result for programs in forks for result in self._run_together(programs)]
+        # Most programs do what they did before a change, and would use up the room for those that show it.
+        unchanged = {result.program for result in self._as_before(results, is_each_alone=False)}
+        return [result for result in results if result.program not in unchanged]
+
+    def _as_before(self, results: Sequence[Result], is_each_alone: bool) -> list[Result]:
+        reaching = [result for result in results if result.branches]
+        if not self.unsolved or not reaching:
+            return []
+        earlier = self.unsolved.answers([result.program.text for result in reaching], is_each_alone)
+        return [result for result, answers in zip(reaching, earlier) if agree(demanded(result.answers), answers)]
 
     def run_as_graded(self, programs: Sequence[Program]) -> list[Result]:
         return [result for program in programs for result in self._run_together([program])]
@@ -133,6 +147,8 @@ class PythonLab:
         return passed
 
     def passed_unsolved(self, results: Sequence[Result]) -> list[Result]:
+        if self.unsolved:
+            return self._as_before(results, is_each_alone=True)
         return self.passed_under([stubs.change(target, stubs.SKELETON) for target in self._targets], results)
 
     def _answers_under(

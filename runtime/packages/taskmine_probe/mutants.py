@@ -51,7 +51,12 @@ class Source:
         self._restored = restored
 
     def is_restored(self, line: int) -> bool:
-        return line in self._restored
+        """A function that the solution only alters counts whole, since the path through all of it decides an answer."""
+        return line in self._restored or line in self._lines_of_functions
+
+    @functools.cached_property
+    def _lines_of_functions(self) -> set[int]:
+        return {line for _, function in self.functions() for line in _lines(function)}
 
     def functions(self) -> Iterator[tuple[ast.stmt, Function]]:
         """The outermost functions that hold restored lines."""

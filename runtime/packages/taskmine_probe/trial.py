@@ -40,6 +40,7 @@ class Trial:
         self._shown: list[Result] = []
         self._hidden: list[Result] = []
         self._items: list[Any] = []
+        self._guards: list[Any] = []
         self._spared = set(request["spared"])
         self._sound: dict[tuple[str, ...], bool] = {}
 
@@ -58,7 +59,9 @@ class Trial:
         observer.load({"folders": [], "modules": request["preloaded"]})
         self.forks.find_functions()
         self._lines = self.forks.survey(session.items, self._watch, request["test_seconds"] * 4)
-        self._items = [item for item in session.items if item.nodeid in self._lines]
+        guards = set(request["guards"])
+        for item in (item for item in session.items if item.nodeid in self._lines):
+            (self._guards if item.nodeid in guards else self._items).append(item)
 
         checks = request["check_list"]
         self._lab = PythonLab(self.forks, self._sources, self._targets, request["workspace"])
@@ -66,7 +69,7 @@ class Trial:
         for check in (check for check in checks if check["id"] in results):
             (self._hidden if check["is_hidden"] else self._shown).append(results[check["id"]])
         found = {
-            "tests": sorted([*self._lines, *results]),
+            "tests": sorted([*(item.nodeid for item in self._items), *results]),
             "failed_imports": failed_imports,
             "replayed": audit.replayed(checks),
             **self._try_all(),
@@ -78,7 +81,7 @@ class Trial:
     def _try_all(self) -> dict[str, Any]:
         """Tries the stubs and the mutants. With a `floor`, it stops at the first result that loses the task."""
         floor = self._request["floor"]
-        total = len(self._request["select"]) + len(self._request["check_list"])
+        total = len(self._request["select"]) - len(self._request["guards"]) + len(self._request["check_list"])
         passed: dict[str, list[str]] = {}
         found: dict[str, Any] = {"stubs": passed, "drawing": self._try_draws()}
         if floor is not None and found["drawing"]:
@@ -177,7 +180,7 @@ class Trial:
     def _is_noticed(self, changes: list[Change], spared: set[str]) -> bool | None:
         """Whether a test fails because of the changes. None when the trial says nothing about the tests."""
         places = set().union(*(self._places(change.path, change.lines) for change in changes))
-        items = [item for item in self._items if not places.isdisjoint(self._lines[item.nodeid])]
+        items = [item for item in self._items + self._guards if not places.isdisjoint(self._lines[item.nodeid])]
         items = [item for item in items if item.nodeid not in spared] or items[:1]
         items = items[:: len(items) // MAX_TESTS_PER_CHANGE + 1]
         if not items:
@@ -193,7 +196,7 @@ class Trial:
         """A test may fail only because one that it leans on was left out."""
         key = tuple(item.nodeid for item in items)
         if key not in self._sound:
-            have_passed = items == self._items[: len(items)]
+            have_passed = not self._guards and items == self._items[: len(items)]
             self._sound[key] = have_passed or len(self.forks.run([], items, 1).passed) == len(items)
         return self._sound[key]
 

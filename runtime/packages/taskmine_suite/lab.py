@@ -7,7 +7,7 @@ import re
 import time
 from typing import Any, Sequence
 
-from taskmine_checks import tokens, vocabulary
+from taskmine_checks import audit, tokens, vocabulary
 from taskmine_checks.choose import Chooser
 from taskmine_checks.lab import Program, Result, Slip
 from taskmine_checks.slices import Script, Step
@@ -80,14 +80,7 @@ class SuiteLab:
 
     def _build(self, programs: Sequence[Program]) -> None:
         self._built.update(dict.fromkeys(programs))
-        for _ in range(BUILDS):
-            self._context.allow(self._build_seconds)
-            self._runner.add_questions(questions(list(self._built)))
-            self._runner.build()
-            faulty = self._runner.faulty_questions()
-            if not faulty:
-                return
-            self._built = {program: None for program in self._built if program.id not in faulty}
+        self._built = dict.fromkeys(_compiling(self._context, self._runner, list(self._built), self._build_seconds))
 
     def _run(self, programs: Sequence[Program]) -> list[Result]:
         results = []
@@ -132,10 +125,34 @@ def _script(stored: dict[str, Any]) -> Script:
     return Script(stored["frame"], list(map(step, stored["definitions"])), list(map(step, stored["steps"])))
 
 
+def _passing(context: RunContext, runner: Runner, job: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those of the finished checks that get their answers from this tree too."""
+    programs = _compiling(context, runner, audit.programs(job["repeat"]), job["seconds"])
+    context.allow(RUN_SECONDS)
+    given = ask(context, runner, questions(programs)).answers if programs else {}
+    return [check for check in job["repeat"] if answers.agree(check["answers"], given.get(check["id"], []))]
+
+
+def _compiling(context: RunContext, runner: Runner, programs: list[Program], seconds: int) -> list[Program]:
+    """Builds the programs into the tests, and gives those that could stay."""
+    for _ in range(BUILDS):
+        context.allow(seconds)
+        runner.add_questions(questions(programs))
+        runner.build()
+        faulty = runner.faulty_questions()
+        if not faulty:
+            break
+        programs = [program for program in programs if program.id not in faulty]
+    return programs
+
+
 def main(job: dict[str, Any]) -> dict[str, Any]:
     context = RunContext(job["seconds"])
-    lab = SuiteLab(context, prepare(context, job["suite"]), job)
-    checks = Chooser(lab, job).choose([[_script(stored)] for stored in job["scripts"]], [])
+    runner = prepare(context, job["suite"])
+    if "repeat" in job:
+        checks = _passing(context, runner, job)
+    else:
+        checks = Chooser(SuiteLab(context, runner, job), job).choose([[_script(each)] for each in job["scripts"]], [])
     context.close()
     return {"setting": {}, "checks": checks}
 

@@ -18,6 +18,7 @@ use crate::base::sync::Hold as _;
 use crate::base::tree::Tree;
 use crate::base::{code_files, process};
 use crate::copies::likeness::Written;
+use crate::source::git::{first_day, mainline};
 use crate::source::{Snapshot, archive};
 
 const BLAME: &str =
@@ -60,7 +61,7 @@ impl<'a> Commits<'a> {
         for (path, home) in code.homes(&files) {
             let blamed = self.blame(&repository, home)?;
             for &id in code.lines[path].iter().filter_map(|line| blamed.get(line)) {
-                authors.push((day(&repository.find_commit(id)?), id));
+                authors.push((first_day(&repository.find_commit(id)?), id));
             }
         }
         if 2 * authors.len() <= code.lines.values().map(Vec::len).sum() {
@@ -79,7 +80,7 @@ impl<'a> Commits<'a> {
         Ok(Some(
             first
                 .and_then(|&id| repository.find_commit(id).ok())
-                .map_or(blamed, |landing| day(&landing).min(blamed)),
+                .map_or(blamed, |landing| first_day(&landing).min(blamed)),
         ))
     }
 
@@ -160,7 +161,7 @@ impl<'a> Commits<'a> {
         for line in fs_err::read(scratch.path().join("blamed"))?.split(|&byte| byte == b'\n') {
             match (line.strip_prefix(b"\t"), commit) {
                 (Some(text), Some(id)) => {
-                    let author = (day(&repository.find_commit(id)?), id);
+                    let author = (first_day(&repository.find_commit(id)?), id);
                     let oldest = blamed.entry(text.trim_ascii().to_vec()).or_insert(author);
                     *oldest = author.min(*oldest);
                     commit = None;
@@ -182,16 +183,4 @@ impl<'a> Commits<'a> {
         known().insert(path.to_owned(), Arc::clone(&blamed));
         Ok(blamed)
     }
-}
-
-/// The commit and its first parents.
-fn mainline(commit: Commit) -> impl Iterator<Item = Commit> {
-    std::iter::successors(Some(commit), |child| child.parent(0).ok())
-}
-
-/// The earliest day that a commit can be said to have.
-fn day(commit: &Commit) -> Date {
-    let west = |time: git2::Time| time.seconds() + 60 * i64::from(time.offset_minutes().min(0));
-    archive::day(west(commit.author().when()).min(west(commit.time())))
-        .unwrap_or(Date::constant(1970, 1, 1))
 }

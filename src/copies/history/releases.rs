@@ -4,17 +4,16 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use jiff::civil::Date;
-use pep440_rs::Version;
 
 use super::{first_holding, holds};
 use crate::base::cache::Cache;
 use crate::base::code_files;
-use crate::base::digest::Digest;
 use crate::base::fault::Blame;
 use crate::base::size_limits::Limits;
 use crate::base::sync::Hold as _;
 use crate::base::tree::Tree;
 use crate::copies::likeness::Written;
+use crate::source::past::earlier_releases;
 use crate::source::{Index, Snapshot, Spec};
 
 pub struct Releases<'a> {
@@ -32,39 +31,15 @@ impl<'a> Releases<'a> {
         lent: (&'a Cache, &'a Index, Limits),
     ) -> Result<Option<Self>> {
         let (cache, index, _) = lent;
-        let list = || match spec {
-            Spec::Pypi { name, .. } => index.releases(name),
-            Spec::Release { registry, name, .. } => registry.releases(name, cache),
-            Spec::Path(_) | Spec::Git { .. } | Spec::Domain(_) => Ok(Vec::new()),
+        let Some(earlier) = earlier_releases(spec, snapshot, cache, index)? else {
+            return Ok(None);
         };
-        let key = Digest::default()
-            .with(&snapshot.spec)
-            .with(&snapshot.revision)
-            .hex();
-        let mut listed: Vec<(String, String)> = cache.value("releases", &key, list)?;
-        listed.sort_by_cached_key(|(day, version)| (day.clone(), version.parse::<Version>().ok()));
-        let mut earlier = Vec::new();
-        let mut highest = None;
-        for (day, name) in listed
-            .iter()
-            .take_while(|(_, name)| Some(name) != snapshot.version.as_ref())
-        {
-            // A fix to an older line of versions comes late, and lacks the newer code.
-            let version = name.parse::<Version>().ok();
-            if let Some(day) = day
-                .parse()
-                .ok()
-                .filter(|day| version > highest && *day <= snapshot.date)
-            {
-                earlier.push((day, name.clone(), Mutex::default()));
-                highest = version;
-            }
-        }
-        Ok((!listed.is_empty()).then_some(Self {
+        let unread = |(day, version)| (day, version, Mutex::default());
+        Ok(Some(Self {
             spec,
             lent,
             own: snapshot.date,
-            earlier,
+            earlier: earlier.into_iter().map(unread).collect(),
         }))
     }
 

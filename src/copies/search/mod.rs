@@ -32,6 +32,12 @@ impl Finder {
         Self(Search::new(bodies))
     }
 
+    /// Takes out the bodies of which `tree` has a copy.
+    pub fn drop_copied(bodies: &mut Vec<Body>, tree: &Tree) {
+        let copies = Self::new(bodies.clone()).search(tree);
+        bodies.retain(|body| copies.iter().all(|copy| copy.body != body.name));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -69,7 +69,11 @@ impl<'a> PytestExaminer<'a> {
                 task.solution()?,
                 task.test_files()?.clone(),
             );
-            Ok(solved.map_err(task::damaged)?.graded_by(&self.plan))
+            let solved = solved.map_err(task::damaged)?.graded_by(&self.plan);
+            Ok(match task.evidence.change {
+                Some(_) => solved.of_change(),
+                None => solved,
+            })
         })
     }
 
@@ -111,8 +115,11 @@ impl<'a> PytestExaminer<'a> {
         &self,
         work: impl FnOnce(&TestRunner, &TrialRequest) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
+        let solved = self.solved()?;
+        let guards = &self.task.evidence.pass_to_pass[..];
         let request = TrialRequest {
-            solved: self.solved()?,
+            solved,
+            guards: if solved.is_change { guards } else { &[] },
             tests: &self.task.failing_project_tests()?,
             statement: &self.task.statement()?,
             standard: &self.standard,
@@ -192,7 +199,7 @@ impl Examiner for PytestExaminer<'_> {
 
     fn secrets(&self) -> Result<Secrets, Stop> {
         Ok(Secrets::of_code(
-            self.solved()?.removed_bodies().collect(),
+            self.solved()?.secret_bodies(),
             self.machine,
         ))
     }

@@ -84,7 +84,7 @@ impl Reader<'_> {
     /// The first line of Python in the statement that the code does not have.
     fn misquoted_line(&self) -> Option<String> {
         let solved = self.solved;
-        let code: String = if solved.is_package {
+        let code: String = if solved.is_package || solved.is_change {
             solved
                 .sources()
                 .paths()

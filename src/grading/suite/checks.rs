@@ -8,10 +8,11 @@ use serde_json::json;
 use super::paths::Notes;
 use super::{Solved, SuiteExaminer};
 use crate::base::text::pattern;
+use crate::language::suite::runner::TestRunner;
 use crate::language::suite::scripts::Script;
 use crate::language::syntax::instrument::Insertion;
 use crate::language::syntax::{File, descendants, instrument};
-use crate::task::{CheckList, Stop};
+use crate::task::{Check, CheckList, Stop, SuitePlan};
 
 /// Each slip costs a start of the runner.
 const MAX_SLIPS: usize = 12;
@@ -32,6 +33,7 @@ pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
     let restored = solved.restored.iter();
     let slips: Vec<_> = restored
         .flat_map(|&function| instrument::boundaries(&solved.code, function))
+        .filter(|slip| solved.is_written(&slip.place))
         .collect();
     let slips: Vec<_> = slips.iter().step_by(slips.len() / MAX_SLIPS + 1).collect();
     for (number, slip) in slips.iter().enumerate() {
@@ -57,7 +59,56 @@ pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
         "unstated": [],
     });
     let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
-    Ok(runner.make_checks(&tree, &examiner.plan, job)?)
+    let mut list = runner.make_checks(&tree, &examiner.plan, job)?;
+    if task.evidence.change.is_some() && !list.checks.is_empty() {
+        let unchanged = passed_before_the_change(examiner, &runner, &list)?;
+        let is_unchanged = |id: &String| unchanged.contains(id);
+        list.checks.retain(|check| {
+            !is_unchanged(&check.id) && !check.sibling.as_ref().is_some_and(is_unchanged)
+        });
+    }
+    Ok(list)
+}
+
+/// Where the new tests do not compile on the workspace, no check that stands among them can pass,
+/// even one that shows nothing new. So the checks are tried among the old tests too.
+fn passed_before_the_change(
+    examiner: &SuiteExaminer,
+    runner: &TestRunner,
+    list: &CheckList,
+) -> anyhow::Result<BTreeSet<String>> {
+    let workspace = examiner.task.workspace()?;
+    let mut settings = vec![(examiner.task.test_files()?.clone(), examiner.plan.clone())];
+    if runner.language.needs_every_file() {
+        let files = runner.language.read(workspace)?;
+        let (tests, appended) = runner.language.hidden(&files, workspace);
+        settings.push((
+            tests,
+            SuitePlan {
+                appended,
+                files: examiner.plan.files.clone(),
+                ..files.suite
+            },
+        ));
+    }
+    let mut passed = BTreeSet::new();
+    for (tests, plan) in settings {
+        let has_place = |check: &&Check| {
+            let file = check.frame.split('@').next().unwrap_or_default();
+            tests.contains(file) || plan.appended.contains_key(file)
+        };
+        let job = json!({"repeat": Vec::from_iter(list.checks.iter().filter(has_place))});
+        let mut tree = workspace.clone();
+        tree.graft("", &tests);
+        passed.extend(
+            runner
+                .make_checks(&tree, &plan, job)?
+                .checks
+                .into_iter()
+                .map(|check| check.id),
+        );
+    }
+    Ok(passed)
 }
 
 fn scripts(examiner: &SuiteExaminer, solved: &Solved) -> anyhow::Result<Vec<Script>> {

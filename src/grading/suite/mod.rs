@@ -12,14 +12,17 @@ use serde_json::json;
 
 use self::trial::Trial;
 use super::{Examiner, Needs, Secrets, Unsolved, examples};
+use crate::base::patch;
 use crate::base::sync::Once as _;
 use crate::base::tree::Tree;
+use crate::copies::search::Finder;
 use crate::copies::search::Leak;
 use crate::environment::{Machine, ToolchainEnvironment};
 use crate::language::suite::runner::TestRunner;
 use crate::language::suite::{self, SuiteLanguage};
 use crate::language::syntax::Code;
 use crate::task::{self, CheckList, MutantScore, Need, Outcome, Stop, StubScores, SuitePlan, Task};
+use std::collections::BTreeSet;
 
 pub struct SuiteExaminer<'a> {
     machine: &'a Machine,
@@ -37,6 +40,8 @@ struct Solved {
     code: Code,
     /// The functions that the solution writes.
     restored: Vec<usize>,
+    /// For a change, each line that it writes, as `path:line`. Only those are mutated.
+    new_lines: Option<BTreeSet<String>>,
 }
 
 impl<'a> SuiteExaminer<'a> {
@@ -84,13 +89,13 @@ impl Examiner for SuiteExaminer<'_> {
 
     fn secrets(&self) -> Result<Secrets, Stop> {
         let Solved { code, restored, .. } = self.solved()?;
-        Ok(Secrets::of_code(
-            restored
-                .iter()
-                .map(|&function| code.body(function))
-                .collect(),
-            self.machine,
-        ))
+        let mut bodies = Vec::from_iter(restored.iter().map(|&function| code.body(function)));
+        // A function that a change only alters, or writes much like another, is no secret.
+        if self.task.evidence.change.is_some() {
+            let sources = self.task.workspace()?.filter(suite::is_usual_source);
+            Finder::drop_copied(&mut bodies, &sources);
+        }
+        Ok(Secrets::of_code(bodies, self.machine))
     }
 
     fn installed_copies(&self) -> Result<Vec<Leak>> {
@@ -129,6 +134,13 @@ impl Examiner for SuiteExaminer<'_> {
 }
 
 impl Solved {
+    /// Whether the line of a mutant, as `path:line`, is the agent's to write.
+    fn is_written(&self, place: &str) -> bool {
+        self.new_lines
+            .as_ref()
+            .is_none_or(|lines| lines.contains(place))
+    }
+
     /// The lines of the restored functions.
     fn lines(&self) -> usize {
         let functions = self.restored.iter();
@@ -140,7 +152,11 @@ impl Solved {
         let language = language
             .context("its language is unknown")
             .map_err(task::damaged)?;
-        let (mut tree, added_lines) = task.solved()?;
+        let (mut tree, mut added_lines) = task.solved()?;
+        let is_change = task.evidence.change.is_some();
+        if is_change {
+            patch::keep_new_lines(task.workspace()?, &tree, &mut added_lines);
+        }
         let tests = task.test_files()?;
         let is_source = |path: &str| {
             added_lines.contains_key(path) || suite::is_usual_source(path) && !tests.contains(path)
@@ -156,21 +172,25 @@ impl Solved {
             let added = added_lines
                 .get(&file.path)
                 .map_or(0, |lines| lines.range(body_lines).count());
-            added > 0 && 2 * added > code.lines(function)
+            added > 0 && (is_change || 2 * added > code.lines(function))
         };
         let functions = suite::units(language, &code)
             .into_iter()
             .map(|(function, _)| function);
         let restored: Vec<_> = functions.filter(is_restored).collect();
-        if restored.is_empty() {
+        if restored.is_empty() && !is_change {
             return Err(task::damaged(anyhow!("its solution restores no function")));
         }
         tree.graft("", tests);
+        let places = added_lines
+            .iter()
+            .flat_map(|(path, lines)| lines.iter().map(move |line| format!("{path}:{line}")));
         Ok(Self {
             language,
             tree,
             code,
             restored,
+            new_lines: is_change.then(|| places.collect()),
         })
     }
 }

@@ -59,6 +59,7 @@ impl Trial {
             .restored
             .iter()
             .flat_map(|&function| instrument::mutants(&solved.code, function))
+            .filter(|mutant| solved.is_written(&mutant.place))
             .collect();
 
         for _ in 0..BUILDS {
@@ -79,7 +80,14 @@ impl Trial {
 
             let unmutated_run = &runs[0];
             if tests.iter().all(|test| unmutated_run.passes(test)) {
-                return Ok(Self::of_runs(tests, &checks, &stubs, &mutants, &runs));
+                // A change must keep what the lines did that it rewrites, and only guards say what that is.
+                let guards = task.evidence.pass_to_pass.iter();
+                let guards =
+                    guards.filter(|test| solved.new_lines.is_some() && unmutated_run.passes(test));
+                let guards = Vec::from_iter(guards.cloned());
+                return Ok(Self::of_runs(
+                    tests, &guards, &checks, &stubs, &mutants, &runs,
+                ));
             }
             let error_places = unmutated_run.compile_error_places();
             let count_before = possible.len();
@@ -94,6 +102,7 @@ impl Trial {
     /// `runs` has the run of the plain solution, one for each stub, and then one for each mutant.
     fn of_runs(
         tests: &[String],
+        guards: &[String],
         checks: &CheckList,
         stubs: &Stubs,
         mutants: &[&Mutant],
@@ -114,7 +123,11 @@ impl Trial {
         }
         let hidden: BTreeSet<_> = checks.hidden().map(|check| &check.id).collect();
         for (mutant, run) in mutants.iter().zip(mutant_runs) {
-            let failed: Vec<_> = tests.iter().filter(|test| !run.passes(test)).collect();
+            let failed: Vec<_> = tests
+                .iter()
+                .chain(guards)
+                .filter(|test| !run.passes(test))
+                .collect();
             let Some(&first) = failed.first() else {
                 let survivor = format!("{} {}", mutant.place, mutant.kind);
                 trial.mutants.survivors.push(survivor);

@@ -62,7 +62,7 @@ impl<'a> BackendKind<'a> {
             .cloned()
             .collect();
         let tests = sort_scenarios(&scenarios, candidate);
-        if tests.fail_to_pass.len() < settings.tests.min_fail_to_pass {
+        if tests.fail_to_pass.len() < settings.tests.min_fail_to_pass() {
             return Err(Finding::TooFewTests(format!(
                 "{} scenarios fail without it",
                 tests.fail_to_pass.len()
@@ -100,6 +100,7 @@ impl<'a> BackendKind<'a> {
             },
             standard: Standard::of_service(settings),
             known: Known::default(),
+            earlier: None,
         })
     }
 

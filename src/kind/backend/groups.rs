@@ -212,7 +212,7 @@ impl Usage {
                 .iter()
                 .filter(|scenario| group.is_subject_of(scenario))
                 .count();
-            if group.lines >= wanted_lines && scenarios >= settings.tests.min_fail_to_pass {
+            if group.lines >= wanted_lines && scenarios >= settings.tests.min_fail_to_pass() {
                 groups.push(group);
                 open.clear();
             } else if let Some(last) = groups

@@ -46,7 +46,7 @@ impl<'a> PackageKind<'a> {
         let Original { project, units, .. } = self.original;
         let mining = project.mining;
         let (tests, ungraded) = self.choose_tests(candidate)?;
-        if tests.len() < mining.settings.tests.min_fail_to_pass {
+        if tests.len() < mining.settings.tests.min_fail_to_pass() {
             return Err(Finding::TooFewTests(format!("{} can be graded", tests.len())).into());
         }
         let extracted = self.extract(candidate, tests)?;
@@ -88,6 +88,7 @@ impl<'a> PackageKind<'a> {
                 hidden,
                 ungraded,
             },
+            earlier: None,
             known: Known {
                 no_installed_copies: true,
                 ..Known::default()
@@ -223,7 +224,7 @@ impl<'a> Extracted<'a> {
             return Ok((self.ids.clone(), Vec::new()));
         }
         let failing = self.failing_on(workspace)?;
-        if failing.len() < settings.tests.min_fail_to_pass {
+        if failing.len() < settings.tests.min_fail_to_pass() {
             return Err(
                 Finding::TooFewTests(format!("{} fail on the skeleton", failing.len())).into(),
             );

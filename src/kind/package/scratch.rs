@@ -36,7 +36,7 @@ pub fn cuts(original: &Original) -> Result<Vec<Cut>> {
     let narrowing = Narrowing::new(graph, |test| !original.unusable.contains_key(&test));
     let max_lines = max_lines(original, graph.units.iter().map(|unit| unit.lines).sum());
     let demands = Demands {
-        min_tests: settings.tests.min_fail_to_pass,
+        min_tests: settings.tests.min_fail_to_pass(),
         must_hide: false,
         max_files: usize::MAX,
     };

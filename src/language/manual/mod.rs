@@ -5,7 +5,7 @@ mod prose;
 mod search;
 
 pub use self::gloss::gloss;
-pub use self::prose::{Passage, first_sentence, in_words};
+pub use self::prose::{Passage, first_sentence, in_words, one_line, paragraphs};
 pub use self::search::{Sought, news_of, section_on};
 use crate::base::text::pattern;
 
@@ -18,7 +18,7 @@ pub fn is_manual(path: &str) -> bool {
         && !is_aside.is_match(path)
 }
 
-fn is_changelog(path: &str) -> bool {
+pub fn is_changelog(path: &str) -> bool {
     pattern!(r"(?i)^(docs?/(\w+/)?)?(change(s|log)|history|news|releases?)(\.(md|rst|txt))?$")
         .is_match(path)
 }

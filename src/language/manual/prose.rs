@@ -49,7 +49,7 @@ pub fn in_words(name: &str) -> String {
 }
 
 /// A paragraph on one line. References become their names, and links their text.
-pub(super) fn one_line(paragraph: &str) -> String {
+pub fn one_line(paragraph: &str) -> String {
     let line = Vec::from_iter(paragraph.split_whitespace()).join(" ");
     let line = pattern!(r"`([^`<]+?) ?(?:<[^`>]*>)?`__?\b").replace_all(&line, "$1");
     let line = pattern!(r"`([^`<]+?) ?<[^`>]*>`").replace_all(&line, "`$1`");
@@ -64,7 +64,7 @@ pub(super) fn one_line(paragraph: &str) -> String {
 }
 
 /// The paragraphs of running text. Code, lists, tables, directives and notices are left out.
-fn paragraphs(text: &str) -> Vec<String> {
+pub fn paragraphs(text: &str) -> Vec<String> {
     let text = text.replace("\r\n", "\n");
     let text = pattern!(r"(?ms)^\s*```.*?^\s*```").replace_all(&text, "\n");
     // In a docstring, the first line has no margin and the others share one.

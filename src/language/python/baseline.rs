@@ -51,6 +51,11 @@ pub enum Extent {
     Part(BTreeSet<String>),
     /// A few of each of these files, which show whether the environment works.
     Taste(BTreeSet<String>),
+    /// All of some files or of the suite, but for the tests that are known to be of no use.
+    Chosen {
+        files: Option<BTreeSet<String>>,
+        without: BTreeSet<String>,
+    },
 }
 
 /// The first run of a suite.
@@ -233,9 +238,13 @@ fn traced_run(
         Extent::Whole => ("whole", None, 1),
         Extent::Part(files) => ("part", Some(files), PATIENCE_OF_PARTS),
         Extent::Taste(files) => ("taste", Some(files), PATIENCE_OF_PARTS),
+        Extent::Chosen { files, .. } => ("whole", files.as_ref(), 1),
     };
     loop {
-        let fatal: Vec<_> = set_aside.keys().collect();
+        let mut fatal: Vec<_> = set_aside.keys().collect();
+        if let Extent::Chosen { without, .. } = extent {
+            fatal.extend(without);
+        }
         let request = json!({
             "watch": "trace",
             "extent": name,

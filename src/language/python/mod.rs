@@ -2,6 +2,7 @@
 //! watched.
 
 pub mod baseline;
+mod change;
 pub mod code;
 mod cutter;
 pub mod declared;
@@ -10,6 +11,7 @@ mod edit;
 pub mod environment;
 pub mod extract;
 mod folders;
+mod graded;
 pub mod guide;
 pub mod helpers;
 pub mod ids;

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
 use super::baseline::{self, Baseline, Extent, Survey};
+use super::change::{self, PythonWorkshop};
 use super::code::{Code, PieceId, module_name};
 use super::cutter::PythonCutter;
 use super::describe;
@@ -21,9 +22,11 @@ use crate::base::digest::Digest;
 use crate::base::text::{self, count, pattern};
 use crate::base::tree::Tree;
 use crate::config::Template;
+use crate::language::change::{Definition, Role, Workshop};
 use crate::language::introduction::Place;
 use crate::language::{Cutter, FromNothing, Language, Project};
 use crate::sandbox::runtime;
+use crate::source::Snapshot;
 use crate::task::{HelperModule, Mining, Stage, Standard, Statement, TestSummary};
 
 pub struct Python;
@@ -43,10 +46,10 @@ pub struct PythonProject<'a> {
 }
 
 /// What all parts of a project share.
-struct Whole<'a> {
-    prepared: Arc<Prepared<'a>>,
-    code: Arc<Code>,
-    parts: Option<Arc<Parts>>,
+pub(super) struct Whole<'a> {
+    pub prepared: Arc<Prepared<'a>>,
+    pub code: Arc<Code>,
+    pub parts: Option<Arc<Parts>>,
 }
 
 impl Language for Python {
@@ -67,7 +70,7 @@ impl Language for Python {
     }
 
     fn open<'a>(&'static self, mining: Mining<'a>, _folder: &str) -> Result<Box<dyn Project + 'a>> {
-        let (prepared, survey) = build_and_survey(mining)?;
+        let (prepared, survey) = build_and_survey(mining, mining.snapshot)?;
         let parts = Parts::of(
             &prepared.tree,
             &prepared.shipped,
@@ -88,6 +91,23 @@ impl Language for Python {
             parts: parts.map(Into::into),
         };
         Ok(Box::new(PythonProject::measure(mining, whole, 0, survey)?))
+    }
+
+    fn role(&self, path: &str) -> Role {
+        change::role(path)
+    }
+
+    fn definitions(&self, _path: &str, source: &[u8]) -> Vec<Definition> {
+        change::definitions(source)
+    }
+
+    fn workshop<'a>(
+        &'static self,
+        mining: Mining<'a>,
+        _folder: &str,
+        basis: &Snapshot,
+    ) -> Result<Box<dyn Workshop<'a> + 'a>> {
+        Ok(Box::new(PythonWorkshop::build(mining, basis)?))
     }
 }
 
@@ -120,7 +140,7 @@ impl Project for PythonProject<'_> {
 
 impl<'a> PythonProject<'a> {
     /// Finds the stable tests of the whole project's survey or of a part, and sorts the project's files by what they do.
-    fn measure(
+    pub(super) fn measure(
         mining: Mining<'a>,
         whole: Whole<'a>,
         part_number: usize,
@@ -291,18 +311,16 @@ impl<'a> PythonProject<'a> {
         template: &'t Template,
         values: Value,
     ) -> Result<Statement<'t>> {
-        let arguments = self
-            .prepared
-            .environment
-            .recipe
-            .pytest_args
-            .iter()
-            .map(String::as_str);
-        let command = shlex::try_join(["python", "-m", "pytest"].into_iter().chain(arguments))?;
         let statement = Statement::new(title, template, values);
         Ok(statement
             .with_value("hidden", json!(self.mining.settings.tests.hide))
-            .with_value("test_command", json!(command)))
+            .with_value("test_command", json!(self.test_command()?)))
+    }
+
+    pub fn test_command(&self) -> Result<String> {
+        let arguments = self.prepared.environment.recipe.pytest_args.iter();
+        let words = ["python", "-m", "pytest"].into_iter();
+        Ok(shlex::try_join(words.chain(arguments.map(String::as_str)))?)
     }
 
     /// The standard for a task with these fail-to-pass tests.
@@ -326,12 +344,18 @@ impl<'a> PythonProject<'a> {
 
 /// Builds the environment and runs the suite for the first time, with repairs where they are
 /// needed.
-fn build_and_survey(mining: Mining<'_>) -> Result<(Prepared<'_>, Survey)> {
+pub(super) fn build_and_survey<'a>(
+    mining: Mining<'a>,
+    snapshot: &Snapshot,
+) -> Result<(Prepared<'a>, Survey)> {
     let Mining {
         settings, progress, ..
     } = mining;
     progress.enter(Stage::Environment)?;
-    let search = RecipeSearch::of(mining);
+    let search = RecipeSearch {
+        snapshot,
+        ..RecipeSearch::of(mining)
+    };
     let first = search.attempt(settings.environment.clone(), &|| {
         progress.enter(Stage::Baseline)
     })?;

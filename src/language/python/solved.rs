@@ -6,9 +6,11 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::change::changed_functions;
 use super::outline::{Kind, Outline, Piece};
 use crate::base::patch;
 use crate::base::tree::Tree;
+use crate::copies::search::Finder;
 use crate::copies::search::{Body, Leak};
 use crate::environment::{self, Machine, PythonEnvironment};
 use crate::task::{Originals, PytestPlan};
@@ -23,6 +25,8 @@ pub struct Solved {
     /// Whether the solution is a whole package, of which only the statement says what it must
     /// have.
     pub is_package: bool,
+    /// Whether the solution alters working code, and fills no stubs.
+    pub is_change: bool,
     pub originals: Originals,
 }
 
@@ -65,6 +69,7 @@ impl Solved {
             test_files,
             changed,
             is_package: false,
+            is_change: false,
             originals: Originals::default(),
         })
     }
@@ -85,6 +90,22 @@ impl Solved {
         self
     }
 
+    /// The lines that a change only moves are not the agent's work.
+    pub fn of_change(mut self) -> Self {
+        let restored = self
+            .changed
+            .iter()
+            .map(|file| (file.path.clone(), file.restored.clone()));
+        let mut added = restored.collect();
+        let [before, after] = [&self.workspace, &self.tree].map(|tree| self.without_tests(tree));
+        patch::keep_new_lines(&before, &after, &mut added);
+        for file in &mut self.changed {
+            file.restored = added.remove(&file.path).unwrap_or_default();
+        }
+        self.is_change = true;
+        self
+    }
+
     /// Whether a file that the solution changes has a function or a class of this name at its top
     /// level.
     pub fn defines(&self, name: &str) -> bool {
@@ -94,7 +115,7 @@ impl Solved {
 
     /// The functions of a file that the agent is asked for.
     pub fn interfaces<'a>(&self, file: &'a Changed, statement: &str) -> Vec<&'a Piece> {
-        if self.is_package {
+        if self.is_package || self.is_change {
             file.functions()
                 .filter(|piece| statement.contains(&format!("def {}(", piece.name)))
                 .collect()
@@ -103,6 +124,25 @@ impl Solved {
                 .filter(|piece| file.kept.contains(&piece.qualified))
                 .collect()
         }
+    }
+
+    /// The functions of a file that stubs take the place of.
+    pub fn stubbed<'a>(&self, file: &'a Changed, statement: &str) -> Vec<&'a Piece> {
+        if self.is_change {
+            file.functions().collect()
+        } else {
+            self.interfaces(file, statement)
+        }
+    }
+
+    /// The bodies that the agent must not be able to read. One that a change only alters, or
+    /// writes much like another, is no secret.
+    pub fn secret_bodies(&self) -> Vec<Body> {
+        let mut bodies = Vec::from_iter(self.removed_bodies());
+        if self.is_change {
+            Finder::drop_copied(&mut bodies, &self.without_tests(&self.workspace));
+        }
+        bodies
     }
 
     pub fn removed_bodies(&self) -> impl Iterator<Item = Body> {
@@ -114,8 +154,11 @@ impl Solved {
 
     /// The Python files that are not tests. All tasks of a source have the same.
     pub fn sources(&self) -> Tree {
-        self.tree
-            .filter(|path| path.ends_with(".py") && !self.test_files.contains(path))
+        self.without_tests(&self.tree)
+    }
+
+    fn without_tests(&self, tree: &Tree) -> Tree {
+        tree.filter(|path| path.ends_with(".py") && !self.test_files.contains(path))
     }
 
     /// The test files that the workspace lacks or has only in part, each with the names that it has
@@ -125,9 +168,10 @@ impl Solved {
             path.ends_with(".py") && self.workspace.bytes(path) != self.test_files.bytes(path)
         };
         let visible = |path| {
+            let altered = changed_functions(&self.workspace, &self.test_files, path);
             self.workspace
                 .contains(path)
-                .then(|| names(&outline(&self.workspace, path)))
+                .then(|| &names(&outline(&self.workspace, path)) - &altered)
         };
         self.test_files
             .paths()

@@ -15,7 +15,9 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::Standard;
+use crate::language::change::differing;
 use crate::sandbox::runtime;
+use crate::source::Packed;
 use crate::task::{CheckList, Finding, FunctionScore, Replayed, Stop, mutant_budget};
 
 const MAX_MUTANTS: usize = 50;
@@ -51,6 +53,9 @@ pub struct TrialRequest<'a> {
     pub solved: &'a Solved,
     /// The project's own fail-to-pass tests.
     pub tests: &'a [String],
+    /// The pass-to-pass tests that mutants are tried on too. A change must keep what the lines did
+    /// that it rewrites, and only those tests say what that is.
+    pub guards: &'a [String],
     pub statement: &'a str,
     pub standard: &'a Standard,
 }
@@ -90,6 +95,8 @@ impl Trial {
         ends_when_lost: bool,
     ) -> Result<Self, Stop> {
         let mut job = request.job(runner, "trial");
+        job["select"] = json!([request.tests, request.guards].concat());
+        job["guards"] = json!(request.guards);
         job["check_list"] = json!(checks.checks);
         job["preloaded"] = json!(checks.setting["modules"].as_array().unwrap_or(&Vec::new()));
         job["floor"] = json!(ends_when_lost.then_some(request.standard.floor));
@@ -124,6 +131,12 @@ pub fn make_checks(
     job["sources"] = json!(nearest_sources(request.solved));
     job["unstated"] = json!(unstated);
     job["unfit"] = json!(unfit);
+    job["unsolved"] = json!(
+        request
+            .solved
+            .is_change
+            .then(|| earlier_files(request.solved))
+    );
     let tree = &request.solved.tree;
     let outcome = cached(runner, tree, &job, || {
         let mut report = runner.probe(tree, job.clone())?;
@@ -131,6 +144,15 @@ pub fn make_checks(
         Ok(checks.ok_or_else(|| untried("no checks can be made of the tests", &report)))
     })?;
     Ok(outcome.map_err(Finding::Untried)?)
+}
+
+/// What the workspace has in the place of each file of the solution: base64, or nothing.
+fn earlier_files(solved: &Solved) -> BTreeMap<&str, Option<Packed>> {
+    let paths = differing(&solved.workspace, &solved.tree).into_iter();
+    paths
+        .filter(|path| !solved.test_files.contains(path))
+        .map(|path| (path, solved.workspace.bytes(path).map(Packed::of_bytes)))
+        .collect()
 }
 
 /// The source files in which the words of the solution's inputs may be defined.
@@ -172,7 +194,7 @@ impl TrialRequest<'_> {
         let mut stub_lines = BTreeMap::new();
         let mut modules = BTreeMap::new();
         for file in &solved.changed {
-            let interfaces = solved.interfaces(file, self.statement);
+            let interfaces = solved.stubbed(file, self.statement);
             let first_lines = interfaces.iter().map(|piece| piece.lines.start);
             restored.insert(&file.path, &file.restored);
             stub_lines.insert(&file.path, first_lines.collect::<Vec<_>>());

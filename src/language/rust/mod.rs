@@ -163,6 +163,10 @@ impl SuiteLanguage for Rust {
         statements::statement(file, node)
     }
 
+    fn is_of_inline_test(&self, line: &str) -> bool {
+        pattern!(r"^\s*(#\[(\w+::)?test\b|(///\s*)?assert(_eq|_ne)?!)").is_match(line)
+    }
+
     fn needs_every_file(&self) -> bool {
         true
     }

@@ -4,6 +4,7 @@
 //! `runtime/packages/taskmine_suite`. This folder does the rest. `docs/adding-a-language.md` has
 //! the steps.
 
+mod change;
 pub mod checks;
 mod cutter;
 mod graph;
@@ -30,6 +31,8 @@ use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
+use crate::language::change::{Definition, Role as FileRole, Workshop};
+use crate::source::Snapshot;
 use crate::task::{Mining, SuitePlan};
 
 pub trait SuiteLanguage: Sync {
@@ -46,6 +49,11 @@ pub trait SuiteLanguage: Sync {
 
     /// The tests and groups of tests in a file, in the order of the text.
     fn test_locations(&self, file: &File) -> Vec<TestLocation>;
+
+    /// Whether a line of a source file belongs to a test there.
+    fn is_of_inline_test(&self, _line: &str) -> bool {
+        false
+    }
 
     /// Reads a node that gives names a value, and so may go once only hidden tests use those names.
     fn statement(&self, file: &File, node: Node) -> Option<Statement>;
@@ -169,12 +177,42 @@ impl<L: SuiteLanguage> Language for L {
         Ok(Box::new(project::SuiteProject::open(mining, self, folder)?))
     }
 
+    fn role(&self, path: &str) -> FileRole {
+        change::role(self, path)
+    }
+
+    fn is_of_inline_test(&self, line: &str) -> bool {
+        SuiteLanguage::is_of_inline_test(self, line)
+    }
+
+    fn definitions(&self, path: &str, source: &[u8]) -> Vec<Definition> {
+        change::definitions(self, path, source)
+    }
+
+    fn workshop<'a>(
+        &'static self,
+        mining: Mining<'a>,
+        folder: &str,
+        basis: &Snapshot,
+    ) -> Result<Box<dyn Workshop<'a> + 'a>> {
+        Ok(Box::new(change::SuiteWorkshop {
+            basis: project::Built::of(mining, self, folder, basis)?,
+            folder: folder.to_owned(),
+        }))
+    }
+
     fn as_suite_language(&'static self) -> Option<&'static dyn SuiteLanguage> {
         Some(self)
     }
 }
 
 impl ProjectFiles {
+    fn of(language: &dyn SuiteLanguage, folder: &str, snapshot: &Snapshot) -> Result<Self> {
+        let mut files = language.read(&snapshot.tree.below(folder))?;
+        language.relax_lints(&mut files.tree, false);
+        Ok(files)
+    }
+
     pub fn is_of_tests(&self, path: &str) -> bool {
         self.test_paths.contains(path)
     }

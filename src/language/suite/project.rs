@@ -12,6 +12,7 @@ use crate::environment::service::Service;
 use crate::environment::toolchain::{Pinned, dependencies};
 use crate::environment::{self, ToolchainEnvironment};
 use crate::language::{Cutter, FromNothing, Project};
+use crate::source::Snapshot;
 use crate::task::{Mining, Stage, TestSummary};
 
 pub struct SuiteProject<'a> {
@@ -39,7 +40,7 @@ impl<'a> SuiteProject<'a> {
             progress.note(format!("only Python projects use {names}"));
         }
         progress.enter(Stage::Environment)?;
-        let built = Built::of(mining, language, folder)?;
+        let built = Built::of(mining, language, folder, mining.snapshot)?;
 
         progress.enter(Stage::Baseline)?;
         let survey = Survey::of(&built)?;
@@ -91,16 +92,16 @@ impl Project for SuiteProject<'_> {
 }
 
 impl<'a> Built<'a> {
-    fn of(mining: Mining<'a>, language: &'static dyn SuiteLanguage, folder: &str) -> Result<Self> {
+    pub fn of(
+        mining: Mining<'a>,
+        language: &'static dyn SuiteLanguage,
+        folder: &str,
+        snapshot: &Snapshot,
+    ) -> Result<Self> {
         let Mining {
-            machine,
-            settings,
-            snapshot,
-            ..
+            machine, settings, ..
         } = mining;
-        let mut files = language.read(&snapshot.tree.below(folder))?;
-        language.relax_lints(&mut files.tree, false);
-
+        let files = ProjectFiles::of(language, folder, snapshot)?;
         let toolchain =
             Pinned::choose(files.language, "")?.context("the language has no toolchain")?;
         let manifests =

@@ -75,6 +75,7 @@ impl<'a> Mines<'a> {
             spec,
             settings,
             snapshot,
+            mined,
             ..
         }: Order,
         tokens: u64,
@@ -89,6 +90,7 @@ impl<'a> Mines<'a> {
             wishes: Wishes::of(settings),
             parcel: snapshot.map(Parcel::of).transpose()?,
             held: held.map(|(id, cut)| (id.clone(), cut.clone())).collect(),
+            mined,
             cores: self.cores.try_into()?,
             tokens: tokens.try_into()?,
         })))

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::fault::Blame;
 use crate::config::{Flags, Settings, templates};
 use crate::grading::Verdict;
+use crate::kind::change::Mined;
 use crate::model::Usage;
 use crate::pipeline::{Event, WholeRecord};
 use crate::source::{Packed, Parcel, Spec};
@@ -33,6 +34,7 @@ pub struct Mining {
     pub parcel: Option<Parcel>,
     /// The source's tasks that the set has already, each with its cut.
     pub held: BTreeMap<String, String>,
+    pub mined: Mined,
     pub cores: u32,
     /// The job's share of `[model] max_tokens`.
     pub tokens: i64,

@@ -45,6 +45,7 @@ fn mine(mining: Mining, general: Wishes, excluded: &Excluded, folder: &Path) -> 
         wishes,
         parcel,
         held,
+        mined,
         cores,
         tokens,
     } = mining;
@@ -81,6 +82,7 @@ fn mine(mining: Mining, general: Wishes, excluded: &Excluded, folder: &Path) -> 
         spec: &spec,
         settings,
         snapshot,
+        mined,
     };
     let record = here.mine(order, &|event| {
         drop(pass_on(event).map_err(|error| unsent.set(error)))

@@ -15,7 +15,7 @@ use crate::base::fault::fail;
 use crate::base::ini::Ini;
 use crate::base::size_limits::{Collector, Limits};
 use crate::base::text;
-use crate::base::tree::Mode;
+use crate::base::tree::{Mode, Tree};
 use crate::source::snapshot::Found;
 use crate::source::spec::{is_scp_like, local_path, without_credentials};
 use crate::source::{Head, archive, tidy};
@@ -96,6 +96,34 @@ pub fn date(commit: &Commit) -> Date {
     archive::day(commit.time().seconds()).unwrap_or_else(|| archive::believable(None))
 }
 
+/// The earliest day that a commit can be said to have.
+pub fn first_day(commit: &Commit) -> Date {
+    let west = |time: git2::Time| time.seconds() + 60 * i64::from(time.offset_minutes().min(0));
+    archive::day(west(commit.author().when()).min(west(commit.time())))
+        .unwrap_or(Date::constant(1970, 1, 1))
+}
+
+/// The commit and its first parents.
+pub fn mainline(commit: Commit) -> impl Iterator<Item = Commit> {
+    std::iter::successors(Some(commit), |child| child.parent(0).ok())
+}
+
+/// A commit's own files, and the path and commit of each of its submodules.
+pub fn files_of(
+    repository: &Repository,
+    commit: &Commit,
+    cache: &Cache,
+    limits: Limits,
+) -> Result<(Tree, Vec<(String, Oid)>)> {
+    let mut reader = Reader {
+        cache,
+        limits,
+        files: Collector::new(limits),
+    };
+    let submodules = reader.add_files(repository, commit.id(), "")?;
+    Ok((reader.files.finish()?, submodules.commits))
+}
+
 /// The version in the nearest tag that has one: `v1.2` and `calc-1.2` both give `1.2`.
 pub fn version(commit: &Commit) -> Option<String> {
     let nearest = commit.as_object().describe(
@@ -158,15 +186,15 @@ struct Reader<'a> {
     files: Collector,
 }
 
+struct Submodules {
+    /// The path and the commit of each.
+    commits: Vec<(String, Oid)>,
+    /// The text of `.gitmodules`.
+    declared: String,
+}
+
 impl Reader<'_> {
-    fn add_commit(
-        &mut self,
-        repository: &Repository,
-        id: Oid,
-        url: &str,
-        prefix: &str,
-        depth: usize,
-    ) -> Result<()> {
+    fn add_files(&mut self, repository: &Repository, id: Oid, prefix: &str) -> Result<Submodules> {
         let root = repository.find_commit(id)?.tree()?;
         let objects = repository.odb()?;
         let mut submodules = Vec::new();
@@ -203,8 +231,23 @@ impl Reader<'_> {
                 }
             }
         }
-        let addresses = addresses_by_path(&declared);
-        for (path, id) in submodules {
+        Ok(Submodules {
+            commits: submodules,
+            declared,
+        })
+    }
+
+    fn add_commit(
+        &mut self,
+        repository: &Repository,
+        id: Oid,
+        url: &str,
+        prefix: &str,
+        depth: usize,
+    ) -> Result<()> {
+        let submodules = self.add_files(repository, id, prefix)?;
+        let addresses = addresses_by_path(&submodules.declared);
+        for (path, id) in submodules.commits {
             // Git too leaves a submodule empty when .gitmodules does not say where it is.
             let Some(address) = addresses.get(&path) else {
                 continue;

@@ -6,6 +6,7 @@ use git2::Repository;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
 use crate::base::text;
+use crate::base::tree::Tree;
 
 /// The nearest file of rules comes first.
 #[derive(Default)]
@@ -48,6 +49,25 @@ impl OuterRules {
         matches
             .find(|found| !found.is_none())
             .is_some_and(|found| found.is_ignore())
+    }
+}
+
+/// Whether the `.gitignore` files of a tree ignore a path.
+pub fn ignored_by(tree: &Tree) -> impl Fn(&str) -> bool + use<> {
+    let mut files = Vec::new();
+    for path in tree
+        .paths()
+        .filter(|path| Path::new(path).ends_with(".gitignore"))
+    {
+        let text = tree.text(path).unwrap_or_default();
+        let folder = path.trim_end_matches(".gitignore").to_owned();
+        files.push((folder, rules(Path::new(""), text.lines())));
+    }
+    move |path| {
+        files.iter().any(|(folder, rules)| {
+            let below = path.strip_prefix(folder);
+            below.is_some_and(|below| rules.matched_path_or_any_parents(below, false).is_ignore())
+        })
     }
 }
 

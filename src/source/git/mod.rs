@@ -9,4 +9,6 @@ mod mirror;
 mod tests;
 
 pub(super) use checkout::{Checkout, Standing, standing};
-pub(super) use commit::{read, read_bare};
+pub(super) use commit::{date, files_of, read, read_bare, version};
+pub use commit::{first_day, mainline};
+pub(super) use ignored::ignored_by;

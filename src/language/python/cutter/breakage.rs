@@ -3,27 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::PythonCutter;
 use crate::base::digest::Digest;
-use crate::base::text;
 use crate::base::tree::Tree;
 use crate::graph::Cut;
 use crate::language::Breakage;
 use crate::language::python::probe::TracedTest;
-use crate::task::{Finding, Stop};
+use crate::task::Stop;
 
 /// A sample takes the first tests of a file. That spares loading most files, and keeps those that a
 /// test leans on.
 const SAMPLED_PER_FILE: usize = 10;
-
-/// The tests that did not pass in one run.
-struct Failures {
-    failing: BTreeSet<String>,
-    /// The failing tests that did not even exist.
-    vanished: BTreeSet<String>,
-}
 
 impl PythonCutter<'_> {
     /// Runs only the files that the trace sees break, and the guards. Also gives the number of
@@ -36,7 +27,9 @@ impl PythonCutter<'_> {
         selected.extend(self.guards(cut, others));
         let ids = |tests: &[&TracedTest]| Vec::from_iter(tests.iter().map(|test| test.id.clone()));
         let selected = self.units.tests_among(&ids(&selected));
-        let failures = self.run(workspace, BTreeSet::from_iter(ids(&selected)))?;
+        let failures = self
+            .project
+            .failures_on(workspace, BTreeSet::from_iter(ids(&selected)))?;
 
         let (failing, passing): (Vec<_>, Vec<_>) = selected
             .iter()
@@ -89,30 +82,5 @@ impl PythonCutter<'_> {
             .into_iter()
             .map(|(.., index)| passing[index])
             .collect()
-    }
-
-    fn run(&self, workspace: &Tree, mut tests: BTreeSet<String>) -> Result<Failures, Stop> {
-        let baseline = &self.project.baseline;
-        let runner = self.project.runner();
-        let request = json!({
-            "select": tests,
-            "shifted": true,
-            // A test that hangs without the solution would make every poor submission wait for the time-out.
-            "stop_at_hang": true,
-            "seconds": runner.limits.plain_suite_seconds(baseline.is_large),
-            "originals": {"skipped_subtests": baseline.skipped_subtests},
-        });
-        let report = runner.probe(workspace, request)?;
-        if !report.finished {
-            return Err(Finding::StopsSuite(text::last_lines(&report.output, 2)).into());
-        }
-        for passed in report.passed() {
-            tests.remove(passed);
-        }
-        let lacks = report.lacks();
-        Ok(Failures {
-            vanished: tests.iter().filter(|id| lacks(id)).cloned().collect(),
-            failing: tests,
-        })
     }
 }

@@ -5,6 +5,8 @@ mod hiding;
 mod removal;
 mod statement;
 
+pub(super) use self::statement::WORDING;
+
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -8,20 +8,16 @@ use anyhow::Result;
 use super::{Masked, PythonCutter};
 use crate::base::digest::Digest;
 use crate::base::text;
-use crate::base::tree::Tree;
 use crate::config::Template;
 use crate::graph::Cut;
 use crate::language::python::ids::Solution;
-use crate::language::python::needs::Knowledge;
 use crate::language::python::outline::Outline;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::solved::Solved;
 use crate::language::python::test_suite;
 use crate::language::{Breakage, CutOut, Removal};
-use crate::task::{
-    Checks, Finding, GradedTests, Known, Originals, PytestPlan, PytestSettings, Stop,
-};
+use crate::task::{Finding, GradedTests, Known, Originals, Stop};
 
 pub(super) struct PythonRemoval<'a> {
     pub cutter: &'a PythonCutter<'a>,
@@ -48,7 +44,7 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
         project.hide(&mut self.masked.workspace, &failing);
         failing
             .into_iter()
-            .filter(|test| self.is_function(test))
+            .filter(|test| project.is_function(test))
             .map(|test| test.id.clone())
             .collect()
     }
@@ -69,12 +65,17 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
                 crate::language::ID_FROM_SOLUTION.to_owned(),
             );
         }
-        for test in self.prying_tests(&graded)? {
-            unfit.insert(
-                test.id.clone(),
-                "it uses a private name of the solution".to_owned(),
-            );
-        }
+        let Masked {
+            workspace,
+            solution,
+            ..
+        } = &self.masked;
+        let solved = Solved::new(
+            workspace.clone(),
+            &solution.patch,
+            self.cutter.project.test_files(),
+        )?;
+        unfit.extend(self.cutter.project.prying_tests(&solved, &graded));
         Ok(unfit)
     }
 
@@ -101,7 +102,7 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
             workspace: self.masked.workspace.clone(),
             solution: self.masked.solution.clone(),
             statement: self.cutter.statement(&self.cut, &self.masked, template)?,
-            checks: self.checks(tests),
+            checks: project.checks(tests, self.originals()),
             standard: project.standard(&tests.fail_to_pass),
             known: Known {
                 shifted_empty_run: graded.len() == self.tests_run.get(),
@@ -113,12 +114,6 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
 }
 
 impl<'a> PythonRemoval<'a> {
-    /// Only a test that is a function in a test file can be hidden. A doctest cannot.
-    fn is_function(&self, test: &TracedTest) -> bool {
-        let PythonProject { code, suite, .. } = self.cutter.project;
-        suite.definition(code, test).is_some()
-    }
-
     /// The test functions with a case whose id comes from the way the solution is written. The
     /// numbers in the ids of their other cases may come from there too.
     fn functions_with_shaped_ids<'t>(
@@ -158,29 +153,6 @@ impl<'a> PythonRemoval<'a> {
         shaped
     }
 
-    /// The tests that read a private name of the solution. They could be passed only by guessing
-    /// how it is built.
-    fn prying_tests<'t>(&self, graded: &[&'t TracedTest]) -> Result<Vec<&'t TracedTest>> {
-        let solved = Solved::new(
-            self.masked.workspace.clone(),
-            &self.masked.solution.patch,
-            self.test_files(),
-        )?;
-        let ids: Vec<_> = graded.iter().map(|test| &test.id).collect();
-        let unstated_names = Knowledge::of(&solved, "", &ids).names;
-        let private_names = unstated_names
-            .iter()
-            .filter(|unstated| unstated.name.starts_with('_'));
-        let users: BTreeSet<_> = private_names
-            .flat_map(|private| private.users.iter().flatten())
-            .collect();
-        Ok(graded
-            .iter()
-            .copied()
-            .filter(|test| users.contains(&test.name) && self.is_function(test))
-            .collect())
-    }
-
     /// A Python file that the edits have spoilt.
     fn unparsable_file(&self) -> Option<&str> {
         let workspace = &self.masked.workspace;
@@ -192,27 +164,6 @@ impl<'a> PythonRemoval<'a> {
         changed
             .find(|(_, entry)| !Outline::of(entry.bytes.clone()).parses)
             .map(|(path, _)| path)
-    }
-
-    fn checks(&self, tests: &GradedTests) -> Checks<'a> {
-        let PythonProject {
-            prepared, suite, ..
-        } = self.cutter.project;
-        let failing = self.cutter.units.tests_among(&tests.fail_to_pass);
-        let functions = failing
-            .iter()
-            .filter(|test| test.is_function && test.id.starts_with(&test.file));
-        let plan = PytestPlan {
-            test_folders: suite.folders.iter().cloned().collect(),
-            tripwire_files: functions.map(|test| test.file.clone()).collect(),
-            runner: PytestSettings::new(&prepared.environment.recipe, self.originals()),
-            package: None,
-        };
-        Checks::Pytest {
-            environment: prepared.environment.clone().into(),
-            plan: plan.into(),
-            test_files: self.test_files(),
-        }
     }
 
     fn originals(&self) -> Originals {
@@ -250,12 +201,5 @@ impl<'a> PythonRemoval<'a> {
             doctests,
             skipped_subtests: Some(baseline.skipped_subtests.clone()),
         }
-    }
-
-    fn test_files(&self) -> Tree {
-        let project = self.cutter.project;
-        project
-            .tree()
-            .filter(|path| project.suite.files.contains(path))
     }
 }

@@ -14,7 +14,7 @@ use crate::language::python::describe::Describer;
 use crate::language::python::outline::Kind;
 use crate::task::Statement;
 
-const WORDING: Wording = Wording {
+pub const WORDING: Wording = Wording {
     name: "Python",
     fence: "python",
     stub: "raise `NotImplementedError`",

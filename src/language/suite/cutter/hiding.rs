@@ -38,7 +38,7 @@ impl SuiteCutter<'_> {
         hideable.sort_by_key(|location| survey.location(location).span.len());
 
         let total: usize = hideable.iter().map(|location| test_counts[location]).sum();
-        let spare_tests = total.saturating_sub(settings.tests.min_fail_to_pass);
+        let spare_tests = total.saturating_sub(settings.tests.min_fail_to_pass());
         let mut examples_left = (total / 3)
             .min(spare_tests)
             .min(MAX_EXAMPLES)

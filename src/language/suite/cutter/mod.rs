@@ -5,6 +5,8 @@ mod removal;
 mod statement;
 mod unfit;
 
+pub use self::statement::heading_of;
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;

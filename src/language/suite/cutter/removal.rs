@@ -12,7 +12,7 @@ use crate::base::tree::Tree;
 use crate::config::Template;
 use crate::copies::search::Finder;
 use crate::graph::Cut;
-use crate::language::suite::runner::Round;
+use crate::language::suite::runner::{Ran, Round};
 use crate::language::syntax::mask;
 use crate::language::{Breakage, CutOut, Removal};
 use crate::task::{Checks, Finding, GradedTests, Known, Standard, Stop, SuitePlan};
@@ -97,43 +97,14 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
     }
 
     fn run_tests(&self) -> Result<Breakage, Stop> {
-        let survey = self.cutter.survey;
-        let runner = self.cutter.built.runner();
-        let patience = (survey.seconds * SLOWDOWN) as u32 + SPARE_SECONDS;
-        let round = Round {
-            is_shifted: true,
-            seconds: Some(patience.min(runner.seconds)),
-            ..Round::default()
-        };
-        let ran = runner
-            .run(&survey.with_tests(&self.workspace), &self.plan, &[round])?
-            .remove(0);
-        if ran.timed_out {
-            return Err(Finding::StopsSuite("its tests do not end".into()).into());
-        }
+        let ran = self.cutter.run_shifted(&self.workspace, &self.plan)?;
         if !ran.errors.is_empty() {
             return Err(Finding::DoesNotCompile(
                 ran.output.lines().next().unwrap_or_default().into(),
             )
             .into());
         }
-        let graded = survey
-            .tests
-            .iter()
-            .filter(|test| self.plan.files.contains(&test.file));
-        let (guards, failing): (Vec<_>, Vec<_>) = graded
-            .map(|test| test.id.clone())
-            .partition(|id| ran.passes(id));
-        let vanished = failing
-            .iter()
-            .filter(|id| !ran.results.contains_key(*id))
-            .cloned()
-            .collect();
-        Ok(Breakage {
-            failing,
-            vanished,
-            guards,
-        })
+        Ok(self.cutter.breakage_in(&ran, &self.plan))
     }
 
     fn hide(&mut self, failing: &[String]) -> BTreeSet<String> {
@@ -150,7 +121,7 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
     }
 
     fn unfit_tests(&self, breakage: &Breakage) -> Result<BTreeMap<String, String>> {
-        Ok(self.find_unfit_tests(breakage))
+        Ok(self.cutter.unfit_tests(&self.cut, &self.masked, breakage))
     }
 
     fn finish(
@@ -175,7 +146,7 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
             solution: patch::between(&self.workspace, &self.solved)?,
             statement: self.statement(&survey.tests_among(&tests.fail_to_pass), template),
             checks: Checks::Suite {
-                environment: &built.environment,
+                environment: built.environment.clone().into(),
                 plan: self.plan.clone().into(),
                 test_files: survey.test_files.clone(),
             },
@@ -191,8 +162,40 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
 }
 
 impl SuiteCutter<'_> {
+    /// Runs the tests of a plan on a tree that may lack the solution.
+    pub fn run_shifted(&self, tree: &Tree, plan: &SuitePlan) -> Result<Ran, Stop> {
+        let runner = self.built.runner();
+        let patience = (self.survey.seconds * SLOWDOWN) as u32 + SPARE_SECONDS;
+        let round = Round {
+            is_shifted: true,
+            seconds: Some(patience.min(runner.seconds)),
+            ..Round::default()
+        };
+        let ran = runner
+            .run(&self.survey.with_tests(tree), plan, &[round])?
+            .remove(0);
+        if ran.timed_out {
+            return Err(Finding::StopsSuite("its tests do not end".into()).into());
+        }
+        Ok(ran)
+    }
+
+    pub fn breakage_in(&self, ran: &Ran, plan: &SuitePlan) -> Breakage {
+        let tests = self.survey.tests.iter();
+        let graded = tests.filter(|test| plan.files.contains(&test.file));
+        let (guards, failing): (Vec<_>, Vec<_>) = graded
+            .map(|test| test.id.clone())
+            .partition(|id| ran.passes(id));
+        let vanished = failing.iter().filter(|id| !ran.results.contains_key(*id));
+        Breakage {
+            vanished: vanished.cloned().collect(),
+            failing,
+            guards,
+        }
+    }
+
     /// The test files that grade a cut.
-    fn graded_files(&self, cut: &Cut) -> Vec<String> {
+    pub fn graded_files(&self, cut: &Cut) -> Vec<String> {
         let tests = &self.survey.tests;
         let mut files: BTreeSet<_> = cut.broken.ones().map(|test| &tests[test].file).collect();
         for test in self.traced.graph.tests_near(cut).chain(0..tests.len()) {

@@ -12,6 +12,7 @@ use crate::language::interfaces::{self, Module, Object};
 use crate::language::introduction::{Feature, Place};
 use crate::language::manual;
 use crate::language::suite::survey::SuiteTest;
+use crate::language::syntax::Code;
 use crate::task::Statement;
 
 impl SuiteRemoval<'_> {
@@ -51,7 +52,10 @@ impl SuiteRemoval<'_> {
         )
         .with_value("keeps_example_tests", json!(true))
         .with_value("hidden", json!(settings.tests.hide))
-        .with_value("test_command", json!(self.test_command(failing)));
+        .with_value(
+            "test_command",
+            json!(self.cutter.test_command(failing, &self.workspace)),
+        );
         if is_library {
             statement = statement
                 .with_value("skeleton", json!(self.skeleton()))
@@ -89,17 +93,8 @@ impl SuiteRemoval<'_> {
     }
 
     fn interface(&self, number: usize, unit: &Unit) -> Object {
-        let code = &self.cutter.traced.code;
-        let file = code.file_of(number);
-        let function = &code.functions[number];
-        let margin = file.margin(function.whole.start);
-        let heading = file.text(&file.heading(function));
-        let lines: Vec<_> = heading
-            .trim_end()
-            .lines()
-            .map(|line| line.strip_prefix(&margin).unwrap_or(line))
-            .collect();
-        let heading = self.finder.without_copies(&lines.join("\n"));
+        let heading = heading_of(&self.cutter.traced.code, number);
+        let heading = self.finder.without_copies(&heading);
         Object {
             name: unit.full_name(),
             summary: summary(&heading),
@@ -137,19 +132,31 @@ impl SuiteRemoval<'_> {
     fn quoted_file(&self, path: &str, text: &str) -> Value {
         json!({"path": path, "text": self.finder.without_copies(text)})
     }
+}
 
-    /// The command names a file that the agent has, and if it can one with tests of the cut.
-    fn test_command(&self, failing: &[&SuiteTest]) -> String {
+impl SuiteCutter<'_> {
+    /// The command names a file that the agent has, and if it can one with a failing test.
+    pub fn test_command(&self, failing: &[&SuiteTest], workspace: &Tree) -> String {
         let mut files = failing
             .iter()
             .map(|test| &test.file)
-            .chain(&self.cutter.survey.plan.files);
-        let file = files.find(|path| self.workspace.contains(path));
+            .chain(&self.survey.plan.files);
+        let file = files.find(|path| workspace.contains(path));
         let quoted = file
             .and_then(|path| shlex::try_quote(path).ok())
             .unwrap_or_default();
-        self.cutter.built.files.command.replace("{file}", &quoted)
+        self.built.files.command.replace("{file}", &quoted)
     }
+}
+
+/// A function's comment and signature, as if it stood at the margin.
+pub fn heading_of(code: &Code, number: usize) -> String {
+    let file = code.file_of(number);
+    let function = &code.functions[number];
+    let margin = file.margin(function.whole.start);
+    let heading = file.text(&file.heading(function));
+    let lines = heading.trim_end().lines();
+    Vec::from_iter(lines.map(|line| line.strip_prefix(&margin).unwrap_or(line))).join("\n")
 }
 
 /// A file goes by its path. Rust's `//!` is the only comment that is known to be about all of it.

@@ -2,32 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::removal::SuiteRemoval;
 use super::{Extent, SuiteCutter};
 use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
+use crate::graph::Cut;
 use crate::language::answers::statements::{self, Role};
 use crate::language::suite::TestLocation;
 use crate::language::suite::survey::SuiteTest;
 use crate::language::{Breakage, ID_FROM_SOLUTION};
 
-impl SuiteRemoval<'_> {
-    pub(super) fn find_unfit_tests(&self, breakage: &Breakage) -> BTreeMap<String, String> {
-        let SuiteCutter { survey, traced, .. } = self.cutter;
+impl SuiteCutter<'_> {
+    /// `unsolved` is the project without the solution, which is the units of `cut`.
+    pub fn unfit_tests(
+        &self,
+        cut: &Cut,
+        unsolved: &Tree,
+        breakage: &Breakage,
+    ) -> BTreeMap<String, String> {
+        let SuiteCutter { survey, traced, .. } = *self;
         let mut reasons = BTreeMap::new();
         for (id, units) in &traced.reached_by_set_aside {
-            if !units.is_disjoint(&self.cut.units) {
+            if !units.is_disjoint(&cut.units) {
                 reasons.insert(
                     id.clone(),
                     format!("{} on the original", survey.set_aside[id].repeatable_text()),
                 );
             }
         }
-        let tables = self.cutter.shipped_tables();
+        let tables = self.shipped_tables();
         for test in survey.tests_among(&breakage.failing) {
             let used_table = || {
                 tables
-                    .intersection(&self.cutter.words_around(test))
+                    .intersection(&self.words_around(test))
                     .next()
                     .cloned()
             };
@@ -43,7 +49,7 @@ impl SuiteRemoval<'_> {
                 );
             }
         }
-        for test in self.named_by_solution(breakage) {
+        for test in self.named_by_solution(unsolved, breakage) {
             reasons.insert(test.id.clone(), ID_FROM_SOLUTION.to_owned());
         }
         reasons
@@ -51,13 +57,13 @@ impl SuiteRemoval<'_> {
 
     /// All tests of each location that makes up its titles, if one of those titles comes from the
     /// solution.
-    fn named_by_solution(&self, breakage: &Breakage) -> Vec<&SuiteTest> {
+    fn named_by_solution(&self, unsolved: &Tree, breakage: &Breakage) -> Vec<&SuiteTest> {
         let SuiteCutter {
             survey,
             traced,
             extent,
             ..
-        } = self.cutter;
+        } = *self;
         let mut made_up = survey.tests_among(&[&breakage.failing[..], &breakage.guards].concat());
         made_up.retain(|test| {
             survey
@@ -67,7 +73,7 @@ impl SuiteRemoval<'_> {
         if made_up.is_empty() {
             return made_up;
         }
-        let solution_words = self.words_of_solution();
+        let solution_words = self.words_of_solution(unsolved);
         // A planned cut never holds what runs while the tests are declared.
         let prints_objects = extent == Extent::AllSources
             && ["toString", "toJSON", "inspect"]
@@ -81,7 +87,7 @@ impl SuiteRemoval<'_> {
         let is_named_by_solution = |test: &SuiteTest| {
             let has_vanished = breakage.vanished.contains(&test.id)
                 && locations_that_ran.contains(&test.written_at)
-                && !self.cutter.is_subtest(test);
+                && !self.is_subtest(test);
             let title = &test.id[test.file.len()..];
             prints_objects || has_vanished || !text::words(title).is_disjoint(&solution_words)
         };
@@ -98,16 +104,13 @@ impl SuiteRemoval<'_> {
     }
 
     /// The words that only the removed code has.
-    fn words_of_solution(&self) -> BTreeSet<String> {
-        let project = &self.cutter.built.files;
+    fn words_of_solution(&self, unsolved: &Tree) -> BTreeSet<String> {
+        let project = &self.built.files;
         let is_source = |path: &str| project.sources.contains(path);
-        let known =
-            &words_in(&self.cutter.survey.test_files) | &words_in(&self.masked.filter(is_source));
+        let known = &words_in(&self.survey.test_files) | &words_in(&unsolved.filter(is_source));
         &words_in(&project.tree.filter(is_source)) - &known
     }
-}
 
-impl SuiteCutter<'_> {
     /// The names of the tables in source files that no function there uses, and that the grader
     /// does not put back.
     fn shipped_tables(&self) -> BTreeSet<String> {

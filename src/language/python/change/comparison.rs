@@ -1,0 +1,266 @@
+//! One change of a Python project, and what the tests do on its two sides.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::{changed_functions, role};
+use crate::base::patch::Difference;
+use crate::base::text;
+use crate::base::tree::Tree;
+use crate::language::change::{Comparison, Finished, Role, carried_over, differing};
+use crate::language::interfaces::Module;
+use crate::language::python::baseline;
+use crate::language::python::code::{Code, PieceId, module_name};
+use crate::language::python::cutter::WORDING;
+use crate::language::python::describe::Describer;
+use crate::language::python::ids::{Ids, Solution};
+use crate::language::python::probe::TracedTest;
+use crate::language::python::project::PythonProject;
+use crate::language::python::solved::Solved;
+use crate::language::python::sweep::Removed;
+use crate::language::python::test_suite::function_id;
+use crate::language::{Breakage, ID_FROM_SOLUTION};
+use crate::task::{GradedTests, Originals, Stop};
+
+pub struct PythonComparison<'a> {
+    /// The project after the change.
+    project: PythonProject<'a>,
+    workspace: Tree,
+    solved: Tree,
+    test_files: Tree,
+    /// The functions that the change adds or alters.
+    changed: BTreeSet<PieceId>,
+    breakage: Breakage,
+}
+
+impl<'a> PythonComparison<'a> {
+    pub fn of(mut project: PythonProject<'a>, workspace: Tree) -> Result<Self, Stop> {
+        let after = project.tree().clone();
+        // The trace has not met every test file, nor what only those need.
+        let named_as_tests = after.paths().filter(|path| role(path) == Role::Test);
+        let touched = differing(&workspace, &after);
+        let is_touched = |path: &&str| touched.contains(path);
+        (project.suite.files).extend(named_as_tests.filter(is_touched).map(String::from));
+        let is_of_tests =
+            |path: &str| role(path) == Role::Test || project.suite.files.contains(path);
+        let sources = Vec::from_iter(touched.iter().copied().filter(|path| !is_of_tests(path)));
+
+        let mut changed = BTreeSet::new();
+        for (path, file) in sources
+            .iter()
+            .filter_map(|path| Some((path, project.code.number(path)?)))
+        {
+            let names = changed_functions(&workspace, &after, path);
+            let pieces = project.code.pieces_of(file);
+            changed.extend(
+                pieces
+                    .filter(|(_, piece)| names.contains(&piece.qualified))
+                    .map(|(id, _)| id),
+            );
+        }
+        let test_files = project.test_files();
+        let mut unsolved = workspace.clone();
+        unsolved.graft("", &test_files);
+        let breakage = breakage(&project, &unsolved, &changed, &sources)?;
+        Ok(Self {
+            solved: carried_over(&workspace, &after, sources),
+            project,
+            workspace,
+            test_files,
+            changed,
+            breakage,
+        })
+    }
+
+    fn tests_among(&self, ids: &[String]) -> Vec<&TracedTest> {
+        let ids: BTreeSet<_> = ids.iter().collect();
+        let tests = self.project.baseline.trace.tests.iter();
+        tests.filter(|test| ids.contains(&test.id)).collect()
+    }
+
+    /// The test functions with a case whose id comes from the way the solution is written.
+    fn functions_with_shaped_ids(&self, solution: &Difference) -> BTreeSet<&str> {
+        let PythonProject {
+            code,
+            baseline,
+            suite,
+            ..
+        } = &self.project;
+        let mut words = text::words(&text::lossy(&solution.added.join(&b'\n')));
+        for path in differing(&self.workspace, &self.solved) {
+            words = &words - &text::words(&self.workspace.text(path).unwrap_or_default());
+        }
+        let solution = Solution {
+            words,
+            has_function: &|id| self.changed.contains(&id),
+        };
+        let failing = self.tests_among(&self.breakage.failing);
+        let ids = Ids::new(self.project.tree(), code, &baseline.trace, suite);
+        let mut shaped = ids.shaped_by(&solution, &failing);
+        let vanished = failing
+            .iter()
+            .filter(|test| self.breakage.vanished.contains(&test.id));
+        shaped.extend(vanished.map(|test| function_id(test)));
+        shaped
+    }
+}
+
+/// A test that fails only because its file cannot be imported says nothing of the change, and is
+/// left out. So is a doctest of a changed file, whose text is the agent's to write.
+fn breakage(
+    project: &PythonProject,
+    unsolved: &Tree,
+    changed: &BTreeSet<PieceId>,
+    sources: &[&str],
+) -> Result<Breakage, Stop> {
+    let PythonProject { code, baseline, .. } = project;
+    let stable: BTreeSet<_> = baseline.stable.iter().collect();
+    let is_usable =
+        |test: &&TracedTest| stable.contains(&test.id) && !sources.contains(&test.file.as_str());
+    let tests = Vec::from_iter(baseline.trace.tests.iter().filter(is_usable));
+    let failures =
+        project.failures_on(unsolved, tests.iter().map(|test| test.id.clone()).collect())?;
+    let (mut failing, passing): (Vec<_>, Vec<_>) = tests
+        .into_iter()
+        .partition(|test| failures.failing.contains(&test.id));
+    failing.retain(|test| {
+        baseline
+            .trace
+            .run_by(code, test)
+            .any(|id| changed.contains(&id))
+    });
+    let ids = |tests: Vec<&TracedTest>| tests.into_iter().map(|test| test.id.clone()).collect();
+    Ok(Breakage {
+        failing: ids(failing),
+        vanished: failures.vanished,
+        guards: ids(passing),
+    })
+}
+
+impl<'a> Comparison<'a> for PythonComparison<'a> {
+    fn workspace(&self) -> &Tree {
+        &self.workspace
+    }
+
+    fn solved(&self) -> &Tree {
+        &self.solved
+    }
+
+    fn test_files(&self) -> &Tree {
+        &self.test_files
+    }
+
+    fn breakage(&self) -> &Breakage {
+        &self.breakage
+    }
+
+    fn functions_run(&self) -> BTreeSet<(String, String)> {
+        let PythonProject { code, baseline, .. } = &self.project;
+        let failing = self.tests_among(&self.breakage.failing);
+        let run: BTreeSet<_> = failing
+            .iter()
+            .flat_map(|test| baseline.trace.run_by(code, test))
+            .collect();
+        let place = |id: PieceId| {
+            (
+                code.files[id.file].path.clone(),
+                code.piece(id).qualified.clone(),
+            )
+        };
+        run.into_iter().map(place).collect()
+    }
+
+    fn passes(&self, solved: &Tree) -> Result<bool> {
+        let mut tree = solved.clone();
+        tree.graft("", &self.test_files);
+        let Breakage {
+            failing, guards, ..
+        } = &self.breakage;
+        let outcome = self
+            .project
+            .failures_on(&tree, failing.iter().chain(guards).cloned().collect());
+        Ok(Stop::keep_finding(outcome)?.is_ok_and(|failures| failures.failing.is_empty()))
+    }
+
+    fn unfit_tests(&self, solution: &Difference) -> Result<BTreeMap<String, String>> {
+        let mut unfit = self.project.set_aside_reaching(&self.changed);
+        let mut graded =
+            self.tests_among(&[&self.breakage.failing[..], &self.breakage.guards].concat());
+        let shaped = self.functions_with_shaped_ids(solution);
+        for test in graded.extract_if(.., |test| shaped.contains(function_id(test))) {
+            unfit.insert(test.id.clone(), ID_FROM_SOLUTION.to_owned());
+        }
+        let solved = Solved::new(
+            self.workspace.clone(),
+            &solution.patch,
+            self.test_files.clone(),
+        )?;
+        unfit.extend(self.project.prying_tests(&solved, &graded));
+        Ok(unfit)
+    }
+
+    fn describe(&self, solved: &Tree, shown: &BTreeSet<(String, String)>) -> Result<Vec<Module>> {
+        let paths = Vec::from_iter(BTreeSet::from_iter(
+            shown.iter().map(|(path, _)| path.as_str()),
+        ));
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let import_roots = self.project.import_roots();
+        let modules = Vec::from_iter(paths.iter().map(|path| module_name(path, import_roots)));
+        let exports = baseline::exports(&self.project.runner(), solved, &paths, &modules)?;
+        let code = Code::read(&solved.filter(|path| paths.contains(&path)));
+        let is_shown = |id: &PieceId| {
+            shown.contains(&(
+                code.files[id.file].path.clone(),
+                code.piece(*id).qualified.clone(),
+            ))
+        };
+        let removal = Removed {
+            stubs: code.pieces().map(|(id, _)| id).filter(is_shown).collect(),
+            ..Removed::default()
+        };
+        let describer = Describer {
+            code: &code,
+            removal: &removal,
+            exports: &exports,
+            import_roots,
+            attributes: &BTreeMap::new(),
+        };
+        Ok(describer.modules())
+    }
+
+    fn finish(&self, tests: &GradedTests) -> Result<Finished<'a>> {
+        let PythonProject {
+            baseline,
+            helper_modules,
+            ..
+        } = &self.project;
+        let is_unchanged =
+            |path: &str| self.workspace.bytes(path) == self.project.tree().bytes(path);
+        let doctests = baseline.reads.doctests.iter().filter(|(_, found)| {
+            is_unchanged(&found.path)
+                && !self.test_files.contains(&found.path)
+                && !found.docstrings.is_empty()
+        });
+        let originals = Originals {
+            // The grader's copy of a changed helper would hold a part of the solution.
+            helpers: helper_modules
+                .iter()
+                .filter(|helper| is_unchanged(&helper.path))
+                .cloned()
+                .collect(),
+            doctests: doctests
+                .map(|(module, found)| (module.clone(), found.docstrings.clone()))
+                .collect(),
+            skipped_subtests: Some(baseline.skipped_subtests.clone()),
+        };
+        Ok(Finished {
+            checks: self.project.checks(tests, originals),
+            standard: self.project.standard(&tests.fail_to_pass),
+            wording: WORDING,
+            test_command: self.project.test_command()?,
+        })
+    }
+}
