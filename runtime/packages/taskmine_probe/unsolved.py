@@ -32,13 +32,13 @@ class Unsolved:
             try:
                 os.close(request["record_fd"])
                 os.close(questions[1])
-                _serve(request, open(questions[0]), open(answers[1], "w"))
+                _serve(request, os.fdopen(questions[0]), os.fdopen(answers[1], "w"))
             finally:
                 os._exit(0)
         os.close(questions[0])
         os.close(answers[1])
-        self._questions = open(questions[1], "w")
-        self._answers = open(answers[0])
+        self._questions = os.fdopen(questions[1], "w")
+        self._answers = os.fdopen(answers[0])
         self.folders: list[str] = []
 
     def answers(self, programs: Sequence[str], is_each_alone: bool) -> list[list[str]]:
