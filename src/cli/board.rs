@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::output;
 use super::output::say;
 use crate::base::text::count;
+use crate::set::score::cutoff::{Cutoff, Side};
 use crate::set::score::metrics::{Board, Comparison, Figures, Model};
 use crate::set::score::{Attempt, Estimate, Outcome, Scores};
 
@@ -37,10 +38,46 @@ pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
              better on {better} and worse on {worse} of {tasks}."
         );
     }
+    if let Some(cutoff) = &board.cutoff {
+        show_cutoff(cutoff);
+    }
     say!(
         "Each figure is a mean over tasks; Passed is a task's share of tests. \
          Brackets are 95% intervals, clustered by source."
     );
+}
+
+fn show_cutoff(cutoff: &Cutoff) {
+    let side = |side: &Side| match side.median_lines {
+        Some(lines) => format!(
+            "{} of {}, median {lines} lines",
+            percent(side.resolved),
+            count(side.tasks, "task")
+        ),
+        None => "no task".to_owned(),
+    };
+    for split in &cutoff.models {
+        say!("{}, by the age of the code:", split.model);
+        say!(
+            "  {:20}{}",
+            format!("Up to {}", cutoff.day),
+            side(&split.before)
+        );
+        say!("  {:20}{}", "After it", side(&split.after));
+        if let Some(Estimate { mean, low, high }) = split.difference {
+            let [mean, low, high] = [mean, low, high].map(|share| 100.0 * share);
+            say!(
+                "  {:20}{mean:+.1} points [{low:+.1}, {high:+.1}]",
+                "Lead of old code"
+            );
+        }
+    }
+    if cutoff.undated > 0 {
+        say!(
+            "Left out of the comparison by age: {} whose source had no history.",
+            count(cutoff.undated, "task")
+        );
+    }
 }
 
 /// Names the errors, the attempts that do not count, and the audit's flags.

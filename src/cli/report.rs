@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::civil::Date;
 use serde_json::json;
 
 use super::output::{quoted, say, warn};
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// The file to write [default: report.html in the set]
     #[arg(long, value_name = "FILE")]
     to: Option<PathBuf>,
+    /// Compare each model's results on code written up to this day and after it
+    #[arg(long, value_name = "DATE", value_parser = crate::set::subset::day)]
+    cutoff: Option<Date>,
     /// The room for the tasks' details in the page; the rest goes into a folder beside it
     #[arg(long, value_name = "N", default_value_t = 50)]
     page_megabytes: u16,
@@ -45,7 +49,9 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     let place = std::path::absolute(&file)?;
     let room = usize::from(arguments.page_megabytes) * 1_000_000;
     let counter = Counter::new(global, "report", "reading", "tasks");
-    let page = report::page(set, &place, room, |more, total| counter.add(more, total))?;
+    let page = report::page(set, &place, room, arguments.cutoff, |more, total| {
+        counter.add(more, total)
+    })?;
     cache::write_whole(&place, page.html.as_bytes()).map_err(|error| {
         Blame::of_writing(&error).error(format!("{error:#}; give --to a file that you can write"))
     })?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use jiff::civil::Date;
 use serde_json::json;
 
 use super::output::{quoted, say, warn};
@@ -38,6 +39,9 @@ pub struct Arguments {
     /// The k of pass@k [default: the usual ones, up to the number of runs]
     #[arg(short, long, value_name = "K,...", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
     k: Vec<u32>,
+    /// Compare each model's results on code written up to this day and after it
+    #[arg(long, value_name = "DATE", value_parser = crate::set::subset::day)]
+    cutoff: Option<Date>,
     /// Gradings at a time [default: one more than there are cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<u32>,
@@ -94,7 +98,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         model_scores.note_origins(&submitted);
     }
     let tasks: Vec<_> = subset.tasks.iter().map(|listed| &listed.evidence).collect();
-    let board = Board::of(&tasks, &scores, &ks);
+    let board = Board::of(&tasks, &scores, &ks, arguments.cutoff);
 
     // The figures are printed even if they cannot be stored.
     let root = task::root(&arguments.set);

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use jiff::civil::Date;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
@@ -55,7 +56,13 @@ pub struct Page {
 }
 
 /// The page that is to become `file`, with at most `room` bytes of details in it.
-pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) -> Result<Page> {
+pub fn page(
+    set: &Path,
+    file: &Path,
+    room: usize,
+    cutoff: Option<Date>,
+    count: impl Fn(usize, usize),
+) -> Result<Page> {
     let subset = Subset::whole(set)?;
     let root = task::root(set);
     let scores = Scores::read_all(&root)?;
@@ -104,7 +111,7 @@ pub fn page(set: &Path, file: &Path, room: usize, count: impl Fn(usize, usize)) 
         .map(|(task, ..)| *task)
         .filter(|task| !rejected.contains_key(&task.id))
         .collect();
-    let board = Board::of(&counted, &scores, &[]);
+    let board = Board::of(&counted, &scores, &[], cutoff);
     let ranked: Vec<_> = board
         .models
         .iter()

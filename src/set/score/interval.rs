@@ -59,6 +59,16 @@ pub fn share(samples: &[Sample]) -> Estimate {
     }
 }
 
+/// One share less another that was measured on other tasks, with Newcombe's interval.
+pub fn gap(one: Estimate, other: Estimate) -> Estimate {
+    let mean = one.mean - other.mean;
+    Estimate {
+        mean,
+        low: mean - (one.mean - one.low).hypot(other.high - other.mean),
+        high: mean + (one.high - one.mean).hypot(other.mean - other.low),
+    }
+}
+
 /// The mean of paired differences, from -1 to 1, and the two-sided p-value of its being 0.
 pub fn difference(samples: &[Sample]) -> (Estimate, f64) {
     let Spread {
@@ -127,5 +137,29 @@ fn spread(samples: &[Sample]) -> Spread {
         variance,
         groups,
         student: StudentsT::new(0.0, 1.0, groups - 1.0).ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Newcombe's own example (1998, table II): 56 of 70 against 48 of 80, from their Wilson intervals.
+    #[test]
+    fn a_gap_has_the_published_interval() {
+        let one = Estimate {
+            mean: 0.8,
+            low: 0.6918,
+            high: 0.8770,
+        };
+        let other = Estimate {
+            mean: 0.6,
+            low: 0.4905,
+            high: 0.7004,
+        };
+        let Estimate { mean, low, high } = gap(one, other);
+        for (found, expected) in [(mean, 0.2), (low, 0.0524), (high, 0.3339)] {
+            assert!((found - expected).abs() < 2e-4, "{found} for {expected}");
+        }
     }
 }

@@ -3,8 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::civil::Date;
 use serde::Serialize;
 
+use super::cutoff::Cutoff;
 use super::interval::{Estimate, Sample};
 use super::{Attempt, Cause, Outcome, Scores, Usage, interval};
 use crate::task::{Evidence, Grader};
@@ -20,6 +22,9 @@ pub struct Board {
     /// How many tasks count for every model. Only on those can the models be ranked.
     pub shared_tasks: usize,
     pub comparisons: Vec<Comparison>,
+    /// Only if the user gave a day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cutoff: Option<Cutoff>,
 }
 
 #[derive(Serialize)]
@@ -85,7 +90,7 @@ pub struct Comparison {
 
 impl Board {
     /// Without `ks`, pass@k is given for the usual values up to the number of runs.
-    pub fn of(tasks: &[&Evidence], all: &[Scores], ks: &[usize]) -> Self {
+    pub fn of(tasks: &[&Evidence], all: &[Scores], ks: &[usize], cutoff: Option<Date>) -> Self {
         let shared = shared_tasks(tasks, all);
         let mut ranked: Vec<_> = all
             .iter()
@@ -104,7 +109,12 @@ impl Board {
                     .filter_map(|(_, other)| Comparison::of(tasks, one, other)),
             );
         }
+        let rivals = ranked
+            .iter()
+            .map(|(_, scores)| *scores)
+            .filter(|scores| !scores.is_control());
         Self {
+            cutoff: cutoff.map(|day| Cutoff::of(day, tasks, rivals)),
             models: ranked.into_iter().map(|(model, _)| model).collect(),
             shared_tasks: shared.len(),
             comparisons,

@@ -1,6 +1,7 @@
 //! What models made of a set: each attempt's outcome.
 
 mod cause;
+pub mod cutoff;
 mod grading;
 pub mod harbor;
 pub mod installs;

@@ -335,7 +335,7 @@ fn share(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a number from 0 to 1, such as 0.25")
 }
 
-fn day(text: &str) -> Result<Date, &'static str> {
+pub fn day(text: &str) -> Result<Date, &'static str> {
     text.trim()
         .parse()
         .map_err(|_| "give a day, such as 2025-06-30")

@@ -6,7 +6,7 @@ import { brief, count, data, grid, html, note, percent, spaced } from "./dom.js"
 const MOST_GROUPS = 200;
 
 export function leaderboard() {
-  const { models, comparisons, shared_tasks } = data.board;
+  const { models, comparisons, shared_tasks, cutoff } = data.board;
   if (models.length === 0) return null;
   const rivals = models.filter((it) => !it.control && it.resolved);
   const isUneven = rivals.some((it) => it.tasks > shared_tasks);
@@ -28,6 +28,7 @@ export function leaderboard() {
       ),
       isUneven && note(order),
       note("Means over the tasks that rejected.txt leaves. The band is a 95% interval, clustered by source."),
+      cutoff && byAge(cutoff),
       folded("Resolved by kind, language, difficulty and source", groups(models)),
       folded("Why attempts failed", failures(models)),
       comparisons.length > 0 && folded("Paired comparisons, and the tasks on which models differ", pairs(comparisons)),
@@ -83,13 +84,36 @@ function pairs(comparisons) {
   const rows = comparisons.map(({ models: [one, other], tasks, difference, p_value, better, worse }) => [
     `${one} against ${other}`,
     tasks,
-    `${points(difference.mean)} (${points(difference.low)} to ${points(difference.high)})`,
+    pointsWithRange(difference),
     p_value < 0.001 ? "< 0.001" : p_value.toFixed(3),
     link(one, other, better),
     link(other, one, worse),
   ]);
   return grid(["Models", "Tasks", "Difference in points", "p", "Better on", "Worse on"], rows);
 }
+
+/** @param {Cutoff} cutoff */
+function byAge({ day, undated, models }) {
+  /** @type {(side: Side) => Child} */
+  const cell = ({ resolved, tasks, median_lines }) =>
+    resolved
+      ? [interval(resolved), html("small", {}, ` of ${count(tasks, "task")}, median ${median_lines} lines`)]
+      : "–";
+  const rows = models.map(({ model, before, after, difference }) => [
+    model,
+    cell(before),
+    cell(after),
+    difference ? pointsWithRange(difference) : "–",
+  ]);
+  return [
+    html("h3", {}, "Resolved by the age of the code"),
+    grid(["Model", `Written up to ${day}`, "Written after it", "Lead of old code in points"], rows),
+    undated > 0 && note(`Left out: ${count(undated, "task")} whose source had no history.`),
+  ];
+}
+
+/** @type {(estimate: Estimate) => string} */
+const pointsWithRange = ({ mean, low, high }) => `${points(mean)} (${points(low)} to ${points(high)})`;
 
 /** @type {(title: string, content: Child) => HTMLElement} */
 const folded = (title, content) => html("details", {}, html("summary", {}, title), content);

@@ -7,7 +7,7 @@ interface Data {
   shelves: string;
   damaged: number;
   run: Run | null;
-  board: { models: Model[]; shared_tasks: number; comparisons: Comparison[] };
+  board: { models: Model[]; shared_tasks: number; comparisons: Comparison[]; cutoff?: Cutoff };
   rejected: Record<string, string>;
 }
 
@@ -79,6 +79,18 @@ interface Model extends Figures {
   complete: boolean;
   resolved_shared: Estimate | null;
   by: Record<string, Record<string, Figures | undefined>>;
+}
+
+interface Cutoff {
+  day: string;
+  undated: number;
+  models: { model: string; before: Side; after: Side; difference: Estimate | null }[];
+}
+
+interface Side {
+  tasks: number;
+  resolved: Estimate | null;
+  median_lines: number | null;
 }
 
 interface Comparison {
