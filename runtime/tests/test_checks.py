@@ -104,6 +104,12 @@ class Variations(unittest.TestCase):
             fields = re.findall(r"(\w+) = Int", text)
             self.assertEqual((len(fields), fields), (count, sorted(set(re.findall(r"'(\w+)': 3", text)))))
 
+    def test_a_text_grows_by_lines_that_are_no_duplicates(self):
+        program = Program("", r"show(parse('[]\nkey = 1\n'))")
+        ((first, last),) = [(a.text, b.text) for a, b in growth.of(program, LAB, 0)]
+        for text, count in ((first, 2), (last, 4)):
+            self.assertEqual(len(set(re.findall(r"(key\w?) = 1\\n", text))), count)
+
     def test_tokens_add_up_to_the_program(self):
         for dialect, text in [
             (tokens.RUST, "fn f<'a>(x: &'a str) { g('\"', \"a\\\"b\", 1u8, 2.5) } // it's"),

@@ -72,13 +72,12 @@ fn summary_row(source: &SourceRecord) -> [String; 5] {
     } else {
         source.tasks.to_string()
     };
-    [
-        source.spec.clone(),
-        status,
-        source.stable_tests.to_string(),
-        tasks,
-        drops.join(", "),
-    ]
+    // Each change has the tests of its own day, so a source that gives only those has no count.
+    let tests = match (source.status, source.stable_tests) {
+        (Status::Mined, 0) => "-".to_owned(),
+        (_, number) => number.to_string(),
+    };
+    [source.spec.clone(), status, tests, tasks, drops.join(", ")]
 }
 
 pub fn suggest_other_kinds(record: &RunRecord, mined: &[KindName]) {

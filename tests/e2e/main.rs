@@ -3,6 +3,7 @@
 mod agents;
 mod bad_input;
 mod browser;
+mod changes;
 mod checks;
 mod cluster;
 mod commands;

@@ -1,4 +1,4 @@
-"""Gives a program more of what it has: an item, a field, a repeat of a text.
+"""Gives a program more of what it has: an item, a field, a line or a repeat of a text.
 
 Much code only passes its input on, so that the answer to other words follows from the example. The answer to more
 input does not. The example shows the first step of a growth, and the hidden check takes a later one.
@@ -19,6 +19,7 @@ from .twins import LETTERS
 MAX_GROWTHS = 5
 STEPS = 3
 MAX_REPEATED_CHARACTERS = 200
+LINE_END = r"\n"
 
 Growth = Callable[[int], str]
 """The program after so many steps."""
@@ -27,7 +28,7 @@ Growth = Callable[[int], str]
 def of(program: Program, lab: Lab, seed: int) -> list[tuple[Program, Program]]:
     """Pairs of one step and three steps of a growth. Their counts of items are both odd or both even."""
     grower = _Grower(program, lab, seed)
-    kinds = [list(grower.by_names()), list(grower.by_items()), list(grower.by_repeats())]
+    kinds = [list(grower.by_names()), list(grower.by_items()), list(grower.by_repeats()), list(grower.by_lines())]
     for growths in kinds:
         random.Random(f"{seed} {program.id}").shuffle(growths)
     chosen = [growth for turn in range(MAX_GROWTHS) for growths in kinds for growth in growths[turn : turn + 1]]
@@ -67,6 +68,31 @@ class _Grower:
             # Two separators in a row mean something else than one.
             if not contents.startswith(separator[0]) and not contents.endswith(separator[0]):
                 yield functools.partial(grow, position, separator[0])
+
+    def by_lines(self) -> Iterator[Growth]:
+        """A text of several lines, such as a document for a parser, gets more lines like one of them."""
+
+        def grow(position: int, at: int, steps: int) -> str:
+            opening, contents, closing = tokens.unquote(self._tokens[position].text)
+            lines = contents.split(LINE_END)
+            lines[at + 1 : at + 1] = [self._other_line(lines[at], step) for step in range(steps)]
+            longer = opening + LINE_END.join(lines) + closing
+            return tokens.join(self._tokens[:position]) + longer + tokens.join(self._tokens[position + 1 :])
+
+        for position, token in enumerate(self._tokens):
+            lines = tokens.unquote(token.text)[1].split(LINE_END) if token.kind == "text" else []
+            for at, line in enumerate(lines if len(lines) > 1 else []):
+                if "\\" not in line and self._other_line(line, 0) != line:
+                    yield functools.partial(grow, position, at)
+
+    def _other_line(self, line: str, step: int) -> str:
+        """Its first word or number that the project does not name changes, so that it is no duplicate."""
+        for found in re.finditer(r"[A-Za-z]+|\d{1,9}", line):
+            piece = found[0]
+            if piece.lower() not in self._lab.vocabulary:
+                other = str(int(piece) + self._increments[step]) if piece.isdecimal() else piece + self._suffixes[step]
+                return line[: found.start()] + other + line[found.end() :]
+        return line
 
     def by_names(self) -> Iterator[Growth]:
         """A name that stands in several places, such as a field's, gets a copy in each."""

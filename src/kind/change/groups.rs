@@ -1,6 +1,6 @@
 //! Joins the steps of one feature. It reads only their edits, so it costs no run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::work::{Work, new_lines};
 use crate::base::text;
@@ -51,6 +51,15 @@ impl<'p> Group<'p> {
     /// The size that its solution will have at most, but for moved lines.
     pub fn lines(&self) -> usize {
         new_lines(&self.sources()).len()
+    }
+
+    /// The same with the lines that move to another file, which a patch has to write anew.
+    pub fn patch_lines(&self) -> usize {
+        let mut by_file = BTreeMap::<&str, Vec<&Edit>>::new();
+        for edit in self.sources() {
+            by_file.entry(&edit.path).or_default().push(edit);
+        }
+        by_file.values().map(|edits| new_lines(edits).len()).sum()
     }
 
     pub fn has_tests(&self) -> bool {
@@ -133,7 +142,8 @@ pub fn join<'p>(
         let grown = |(index, group): (usize, &Group<'p>)| {
             let mut grown = group.is_continued_by(work).then(|| group.clone())?;
             grown.works.push(work.clone());
-            (grown.lines() <= max_lines && grown.is_undisturbed(line)).then_some((index, grown))
+            (grown.patch_lines() <= max_lines && grown.is_undisturbed(line))
+                .then_some((index, grown))
         };
         // The groups stand in the order of their last steps.
         match groups.iter().enumerate().rev().find_map(grown) {

@@ -35,7 +35,7 @@ use crate::base::{patch, text};
 use crate::config::{KindName, Template};
 use crate::copies::novelty::Age;
 use crate::language::Found;
-use crate::language::change::{Comparison, carried_over, differing};
+use crate::language::change::{Comparison, Role, carried_over, differing};
 use crate::source::Snapshot;
 use crate::source::license::{self, License};
 use crate::source::past::Past;
@@ -59,6 +59,8 @@ pub struct Change<'a> {
     group: Group<'a>,
     /// The tests that earlier drafts have shown to be unfit, each with the reason.
     unfit: BTreeMap<String, String>,
+    /// Whether it may also use the code of other steps between its first and its last.
+    has_passengers: bool,
 }
 
 /// The day after which steps are mined.
@@ -113,6 +115,7 @@ impl<'a> ChangeKind<'a> {
         let change = |group| Change {
             group,
             unfit: BTreeMap::new(),
+            has_passengers: false,
         };
         let mut candidates = Vec::from_iter(planner.groups(&is_new).into_iter().map(change));
         candidates.retain(|change| !mined.would_repeat(&kind.id(change), &change.group.marks()));
@@ -125,7 +128,8 @@ impl<'a> ChangeKind<'a> {
 
     /// The source before the change, and the same with the change's code and tests. Nothing else
     /// of the later state gets into a task, but for the declaration of a package that it needs.
-    fn sides(&self, group: &Group, later: &Snapshot) -> Result<(Snapshot, Snapshot)> {
+    fn sides(&self, change: &Change, later: &Snapshot) -> Result<(Snapshot, Snapshot)> {
+        let group = &change.group;
         let mut before = self.past.snapshot(&group.first().step.before)?;
         let works = || group.works.iter();
         if works().any(Work::adds_dependency) {
@@ -146,8 +150,18 @@ impl<'a> ChangeKind<'a> {
             .flat_map(|work| &work.data)
             .map(|edit| edit.path.as_str());
         let code = works().flat_map(|work| work.sources.iter().chain(&work.tests));
+        let is_passenger = |path: &&str| {
+            change.has_passengers
+                && path.starts_with(&self.project.folder)
+                && self.project.role(path) == Role::Source
+        };
         let paths = code
             .map(|edit| edit.path.as_str())
+            .chain(
+                differing(&before.tree, &later.tree)
+                    .into_iter()
+                    .filter(is_passenger),
+            )
             .chain(data.filter(is_text));
         let after = Snapshot {
             tree: carried_over(&before.tree, &later.tree, paths),
@@ -284,7 +298,7 @@ impl<'a> Kind for ChangeKind<'a> {
             .past
             .snapshot(&group.last().step.after)
             .map_err(of_its_time)?;
-        let (before, after) = self.sides(group, &later).map_err(of_its_time)?;
+        let (before, after) = self.sides(change, &later).map_err(of_its_time)?;
         let license = self.license_of(&before)?;
         let sources = Vec::from_iter(group.sources().into_iter().map(|edit| edit.path.as_str()));
         if !trim::changes_a_function(language, &before.tree, &after.tree, &sources) {
@@ -352,7 +366,12 @@ impl<'a> Kind for ChangeKind<'a> {
 
     fn revise(&self, change: &Change<'a>, finding: &Finding) -> Option<Change<'a>> {
         let mut revised = change.clone();
-        revised.unfit.extend(finding.unfit_tests()?);
+        let is_joined = change.group.works.len() > 1;
+        if matches!(finding, Finding::DidNotWork(_)) && is_joined && !change.has_passengers {
+            revised.has_passengers = true;
+        } else {
+            revised.unfit.extend(finding.unfit_tests()?);
+        }
         Some(revised)
     }
 }

@@ -97,7 +97,7 @@ impl<'p> Planner<'p> {
 
     /// A release, or a commit too large for a task, is taken for many things at once.
     fn holds_many(&self, work: &Work) -> bool {
-        work.step.messages.is_empty() || Group::of(work.clone()).lines() > self.cut.max_lines
+        work.step.messages.is_empty() || Group::of(work.clone()).patch_lines() > self.cut.max_lines
     }
 }
 

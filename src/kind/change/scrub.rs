@@ -16,6 +16,8 @@ pub struct Scrubber {
     code: Vec<String>,
     /// The names that only the solution has, and that the agent need not use.
     private_names: BTreeSet<String>,
+    /// The words of the changed code. One of those after an `@` is a decorator, and no person.
+    words: BTreeSet<String>,
 }
 
 impl Scrubber {
@@ -37,7 +39,13 @@ impl Scrubber {
                 .filter(|line| line.len() >= TELLING_CHARACTERS)
                 .collect(),
             private_names,
+            words: BTreeSet::new(),
         }
+    }
+
+    pub fn knowing(self, lines: &[String]) -> Self {
+        let words = text::words(&lines.join("\n"));
+        Self { words, ..self }
     }
 
     /// The sentences of a paragraph that may stay, on one line.
@@ -58,7 +66,7 @@ impl Scrubber {
         let is_about_the_making = pattern!(concat!(
             r"(?i)\b(test_\w+|\w+_test|tests?|testing|coverage|changelog|commits?|pull request|PRs?|reviews?|reviewers?",
             r"|thanks?|reported by|contributed|patch by|co-authored|signed-off|generated with|cherry.pick\w*|rebased?",
-            r"|issues?|CVE|GHSA)\b|\bTest[A-Z]\w*|\S@\w|(^|\s)@[a-z\d-]+\b|\bwww\.|\.(com|org|io)/"
+            r"|issues?|CVE|GHSA)\b|\bTest[A-Z]\w*|\w@\w|\bwww\.|\.(com|org|io)/"
         ));
         let is_hash = |word: &String| {
             pattern!(r"^[0-9a-f]{7,40}$").is_match(word)
@@ -67,7 +75,9 @@ impl Scrubber {
         };
         let words = text::words(sentence);
         let plain = squeezed(sentence);
+        let mut mentions = pattern!(r"@([\w-]+)").captures_iter(sentence);
         is_about_the_making.is_match(sentence)
+            || mentions.any(|found| !self.words.contains(&found[1]))
             || words.iter().any(is_hash)
             || !words.is_disjoint(&self.people)
             || !words.is_disjoint(&self.private_names)
@@ -85,11 +95,13 @@ fn without_references(text: &str) -> String {
         r"(?i)[,;]?\s*(\b(fix(e[sd])?|close[sd]?|resolve[sd]?|refs?|see|for|in|from|of|via|per|and|by|(related|due) to|part of):?\s+)*",
         r"(\b(issues?|bugs?|prs?|pull( request)?s?)\s*)?",
         r"([:{](issue|pr|user|gh\w*|pull|cve)[:}]`[^`]*`|`[^`<]*#\d+[^`]*`_*|\[[^\]]*#\d+\](\([^)]*\))?|\[@[\w-]+\](\([^)]*\))?",
-        r"|[\w./-]*#\d+\b|\b(issue|gh-|bpo-|pr) ?\d+\b|<?https?://[^\s)>]*[^\s).,>]>?|\B@[a-z\d-]+\b([^(.`]|\.\s|\.?$))_?"
+        r"|[\w./-]*#\d+\b|\b(issue|gh-|bpo-|pr) ?\d+\b|<?https?://[^\s)>]*[^\s).,>]>?)_?"
     ));
     // The address of a link goes with its markup.
     let text = pattern!(r"\[([^\]#@]*)\]\([^)]*\)").replace_all(text, "$1");
     let text = pattern!(r"`([^`<#]+?) ?<http[^`>]*>`_+").replace_all(&text, "$1");
+    // Any other mention of a person takes its sentence with it.
+    let text = pattern!(r"(?i),? (by|from) @[\w-]+|\s\(@[\w-]+\)").replace_all(&text, "");
     let text = reference.replace_all(&text, "");
     let text =
         pattern!(r"\s\([\s,;]*\)|\s\[[\s,;]*\]|^\([\s,;]*\)|^\[[\s,;]*\]").replace_all(&text, "");

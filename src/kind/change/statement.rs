@@ -171,7 +171,7 @@ impl Writer<'_, '_> {
             .map(|own| own.definition.name.clone());
         let private = private.filter(|name| name.starts_with('_') && !name.ends_with("__"));
         let people = self.group.works.iter().flat_map(|work| &work.step.people);
-        Scrubber::new(people, &code, private.collect())
+        Scrubber::new(people, &code, private.collect()).knowing(&added)
     }
 
     /// For a change whose makers said nothing that can be quoted.

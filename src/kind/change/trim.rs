@@ -247,7 +247,8 @@ fn the_only<'d>(definitions: &'d [Definition], like: &Definition) -> Option<&'d 
 /// Code without what a formatter changes: the breaks within brackets, spaces and the kind of quotes.
 fn layout_free(code: &[u8]) -> String {
     let code = text::lossy(code).replace('\'', "\"");
-    let joined = pattern!(r"([(\[,])\s+|,?\s+([)\]])").replace_all(&code, "$1$2");
+    let closed = pattern!(r",?\s+([)\]])").replace_all(&code, "$1");
+    let joined = pattern!(r"([(\[,])\s+").replace_all(&closed, "$1");
     let lines = joined.lines().filter(|line| !line.trim().is_empty());
     let squeezed = |line: &str| {
         let margin = line.len() - line.trim_start().len();

@@ -3,8 +3,6 @@
 mod commits;
 mod edit;
 mod releases;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeSet;
 
