@@ -208,7 +208,7 @@ fn a_later_run_mines_only_what_is_new() {
     // A model that resolves only the older task.
     let predictions = place.tasks("output").into_iter().map(|task| {
         let patch = if task == first[0] {
-            place.read(&format!("{task}/solution.patch"))
+            place.read(&format!("{task}/solution/solution.patch"))
         } else {
             String::new()
         };
@@ -255,7 +255,7 @@ fn a_history_that_gives_nothing_says_why() {
     commit(&place, "2025-01-10", "Begin");
     mine(&place, "calc", &[])
         .expect(1)
-        .says("no commit after 2025-02-01");
+        .says("none of it was written after");
     commit(
         place.write("calc/calc/powers.py", POWER),
         "2025-02-10",
