@@ -46,7 +46,11 @@ def test_negative_exponent():
         power(2, -1)
 "#;
 
-const DIGITS: &str = r#"def digits(number, base):
+/// Its name is bound twice.
+const DIGITS: &str = r#"digits = None
+
+
+def digits(number, base):
     """The digits of a number that is not negative, the highest first."""
     if base < 2:
         raise ValueError("a base below 2")

@@ -26,13 +26,15 @@ IMPORT = re.compile(r"(?m)^(?:from|import) ([\w.]+)")
 class Unsolved:
     def __init__(self, request: dict[str, Any]) -> None:
         """It has to be made before the project is imported."""
+        # Once pytest runs, files come and go in the workspace.
+        copy = _earlier_copy(request["workspace"], request["unsolved"])
         questions, answers = os.pipe(), os.pipe()
         self._server = os.fork()
         if self._server == 0:
             try:
                 os.close(request["record_fd"])
                 os.close(questions[1])
-                _serve(request, os.fdopen(questions[0]), os.fdopen(answers[1], "w"))
+                _serve(request["workspace"], copy, os.fdopen(questions[0]), os.fdopen(answers[1], "w"))
             finally:
                 os._exit(0)
         os.close(questions[0])
@@ -52,8 +54,9 @@ class Unsolved:
         os.waitpid(self._server, 0)
 
 
-def _serve(request: dict[str, Any], questions: TextIO, answers: TextIO) -> None:
-    _move_to_earlier_copy(request["workspace"], request["unsolved"])
+def _serve(workspace: str, copy: str, questions: TextIO, answers: TextIO) -> None:
+    os.chdir(copy)
+    sys.path[:] = [re.sub(f"^{re.escape(workspace)}(?=/|$)", copy, folder) for folder in sys.path]
     loaded: set[str] = set()
     for line in questions:
         folders, programs, is_each_alone = json.loads(line)
@@ -67,7 +70,7 @@ def _serve(request: dict[str, Any], questions: TextIO, answers: TextIO) -> None:
         print(json.dumps(given), file=answers, flush=True)
 
 
-def _move_to_earlier_copy(workspace: str, earlier: dict[str, str | None]) -> None:
+def _earlier_copy(workspace: str, earlier: dict[str, str | None]) -> str:
     copy = os.path.join(tempfile.mkdtemp(), "testbed")
     shutil.copytree(workspace, copy, symlinks=True)
     for path, packed in earlier.items():
@@ -77,8 +80,7 @@ def _move_to_earlier_copy(workspace: str, earlier: dict[str, str | None]) -> Non
         else:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(base64.b64decode(packed))
-    os.chdir(copy)
-    sys.path[:] = [re.sub(f"^{re.escape(workspace)}(?=/|$)", copy, folder) for folder in sys.path]
+    return copy
 
 
 def _run(programs: list[str]) -> list[list[str]]:

@@ -13,6 +13,7 @@ use crate::language::manual::{self, Passage};
 const MAX_TITLE_CHARACTERS: usize = 100;
 const MAX_ENTRIES: usize = 12;
 const MAX_NOTES: usize = 8;
+const WORDS_OF_AN_EXPLANATION: usize = 14;
 /// A message says what is wanted first, and how it was done later.
 const PARAGRAPHS_PER_MESSAGE: usize = 2;
 const MAX_PARAGRAPH_CHARACTERS: usize = 700;
@@ -75,7 +76,7 @@ impl Request {
             .filter(|_| !is_share || entries.len() <= 1)
             .map(capitalised);
         let is_told = |note: &str| title.iter().chain(&entries).any(|told| is_same(told, note));
-        notes.retain(|note| !is_told(note));
+        notes.retain(|note| !is_told(note) && is_about_behaviour(note, documents.names));
         notes.truncate(MAX_NOTES);
         Self {
             title,
@@ -164,6 +165,20 @@ fn is_chatter(note: &str) -> bool {
         r"|^(minor|misc|more|small|various|fix|update|format\w*|refactor\w*|simplify)( \w+)?\.?$|^update \S+\.\w+$"
     ))
     .is_match(note) && note.len() <= MAX_TITLE_CHARACTERS
+}
+
+/// A short remark that names none of the changed code, such as "Do not rename variables", is about
+/// the state of a branch. It would read as a demand.
+pub fn is_about_behaviour(note: &str, names: &BTreeSet<String>) -> bool {
+    // A function may be called `get` or `text`, which every other sentence holds.
+    let is_code = |name: &String| {
+        name.contains('_')
+            || name.chars().any(char::is_uppercase)
+            || note.contains(&format!("`{name}"))
+            || note.contains(&format!("{name}("))
+    };
+    let words = text::words(note);
+    note.split(' ').count() >= WORDS_OF_AN_EXPLANATION || words.intersection(names).any(is_code)
 }
 
 fn is_title(text: &str) -> bool {

@@ -107,8 +107,9 @@ fn without_references(text: &str) -> String {
         pattern!(r"\s\([\s,;]*\)|\s\[[\s,;]*\]|^\([\s,;]*\)|^\[[\s,;]*\]").replace_all(&text, "");
     let text =
         pattern!(r"(?i)\s\((thanks|by|patch|reported|contributed)\b[^)]*\)").replace_all(&text, "");
+    let text = pattern!(r"([^.])\.\.(\s|$)").replace_all(&text, "$1.$2");
     text.trim_start_matches([':', ',', '.', '-', ' '])
-        .replace("..", ".")
+        .to_owned()
 }
 
 pub fn sentences(line: &str) -> Vec<&str> {

@@ -183,11 +183,12 @@ impl Writer<'_, '_> {
         let largest = self
             .outline
             .functions()
+            .filter(|own| !own.is_new)
             .max_by_key(|own| (self.tested_words.contains(own.owner()), own.lines));
         match (largest_new, largest) {
             (Some(own), _) => format!("Add `{}`", own.definition.qualified),
-            (None, Some(own)) if !own.is_new => format!("Change how `{}` behaves", own.owner()),
-            (None, _) => "Add the behaviour that the examples show".to_owned(),
+            (None, Some(own)) => format!("Change how `{}` behaves", own.owner()),
+            (None, None) => "Add the behaviour that the examples show".to_owned(),
         }
     }
 }

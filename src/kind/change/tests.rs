@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use jiff::civil::date;
 
 use super::groups::join;
+use super::request::is_about_behaviour;
 use super::scrub::Scrubber;
 use super::trim::{Trimmer, changes_a_function};
 use super::work::Work;
@@ -58,6 +59,21 @@ fn a_decorator_is_no_person() {
         scrubbed("Turn @cached into a class").unwrap(),
         "Turn @cached into a class"
     );
+}
+
+#[test]
+fn remarks_on_the_work_are_no_demands() {
+    let names = BTreeSet::from(["nth_product", "text"].map(String::from));
+    assert!(is_about_behaviour(
+        "Add an argument to nth_product.",
+        &names
+    ));
+    assert!(is_about_behaviour("`text` takes bytes.", &names));
+    assert!(!is_about_behaviour("Rewrap text.", &names));
+    assert!(!is_about_behaviour(
+        "Do not change the original structure of the code.",
+        &names
+    ));
 }
 
 fn step(author: &str, day: i16, path: &str, removed: &[&str], added: &[&str]) -> Step {

@@ -52,7 +52,7 @@ pub fn in_words(name: &str) -> String {
 pub fn one_line(paragraph: &str) -> String {
     let line = Vec::from_iter(paragraph.split_whitespace()).join(" ");
     let line = pattern!(r"`([^`<]+?) ?(?:<[^`>]*>)?`__?\b").replace_all(&line, "$1");
-    let line = pattern!(r"`([^`<]+?) ?<[^`>]*>`").replace_all(&line, "`$1`");
+    let line = pattern!(r"`([^`<]*?[^`<=]) <[^`>]*>`").replace_all(&line, "`$1`");
     let line = pattern!(r"(?:(?::[\w-]+)+:|\{\w+\})`[~!]?\.?([^`]*)`|``([^`]*)``")
         .replace_all(&line, "`$1$2`");
     let line = pattern!(r"\[([^\]]*)\](\([^)]*\)|\[[^\]]*\])").replace_all(&line, "$1");
@@ -66,7 +66,7 @@ pub fn one_line(paragraph: &str) -> String {
 /// The paragraphs of running text. Code, lists, tables, directives and notices are left out.
 pub fn paragraphs(text: &str) -> Vec<String> {
     let text = text.replace("\r\n", "\n");
-    let text = pattern!(r"(?ms)^\s*```.*?^\s*```").replace_all(&text, "\n");
+    let text = pattern!(r"(?ms)^\s*```.*?^\s*```+[ \t]*$").replace_all(&text, "\n");
     // In a docstring, the first line has no margin and the others share one.
     let later_lines = text.lines().skip(1).filter(|line| !line.trim().is_empty());
     let margin_of = |line: &str| line.len() - line.trim_start().len();

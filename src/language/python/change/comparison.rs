@@ -15,6 +15,7 @@ use crate::language::python::code::{Code, PieceId, module_name};
 use crate::language::python::cutter::WORDING;
 use crate::language::python::describe::Describer;
 use crate::language::python::ids::{Ids, Solution};
+use crate::language::python::outline::Kind;
 use crate::language::python::probe::TracedTest;
 use crate::language::python::project::PythonProject;
 use crate::language::python::solved::Solved;
@@ -211,11 +212,11 @@ impl<'a> Comparison<'a> for PythonComparison<'a> {
         let modules = Vec::from_iter(paths.iter().map(|path| module_name(path, import_roots)));
         let exports = baseline::exports(&self.project.runner(), solved, &paths, &modules)?;
         let code = Code::read(&solved.filter(|path| paths.contains(&path)));
+        // An import or an assignment may bind the same name.
         let is_shown = |id: &PieceId| {
-            shown.contains(&(
-                code.files[id.file].path.clone(),
-                code.piece(*id).qualified.clone(),
-            ))
+            let piece = code.piece(*id);
+            let place = (code.files[id.file].path.clone(), piece.qualified.clone());
+            matches!(piece.kind, Kind::Function | Kind::Class) && shown.contains(&place)
         };
         let removal = Removed {
             stubs: code.pieces().map(|(id, _)| id).filter(is_shown).collect(),
