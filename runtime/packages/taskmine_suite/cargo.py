@@ -91,8 +91,13 @@ class Cargo:
             f"source.own.directory='{context.dependencies}/vendor'",
         ]
         command = ["cargo", "build", "--offline", "--workspace", "--tests", "--keep-going", "--message-format=json"]
+        # A lint that the crate denies would stop the code that is added to it. Flags would rebuild all dependencies.
+        wrapper = context.folder / "lenient"
+        context.give(wrapper, '#!/bin/sh\nexec "$@" --cap-lints=warn\n')
+        wrapper.chmod(0o755)
         printed = context.run(
             [*command, *sources],
+            RUSTC_WORKSPACE_WRAPPER=str(wrapper),
             CARGO_TARGET_DIR=str(context.folder / "target"),
             CARGO_HOME=str(context.folder / "home"),
         )
