@@ -228,7 +228,8 @@ class Chooser:
                 continue
             replay.learn(example.program.text, example.answers)
             kind = worth(twin)
-            if found[kind] < WANTED.get(kind, 0):
+            is_needed = kind == GUESSABLE and sum(found.elements()) < LEAST_WORTH
+            if found[kind] < WANTED.get(kind, 0) or is_needed:
                 found[kind] += 1
                 self._shown += [example] * (example not in self._shown)
                 self._hidden.append(twin)

@@ -14,6 +14,7 @@ use crate::language::python::baseline;
 use crate::language::python::code::{Code, PieceId, module_name};
 use crate::language::python::cutter::WORDING;
 use crate::language::python::describe::Describer;
+use crate::language::python::graded::Failures;
 use crate::language::python::ids::{Ids, Solution};
 use crate::language::python::outline::Kind;
 use crate::language::python::probe::TracedTest;
@@ -22,7 +23,10 @@ use crate::language::python::solved::Solved;
 use crate::language::python::sweep::Removed;
 use crate::language::python::test_suite::function_id;
 use crate::language::{Breakage, ID_FROM_SOLUTION};
-use crate::task::{GradedTests, Originals, Stop};
+use crate::task::{Finding, GradedTests, Originals, Stop};
+
+/// Each costs the time that a test may take.
+const MAX_HANGS: usize = 2;
 
 pub struct PythonComparison<'a> {
     /// The project after the change.
@@ -119,9 +123,8 @@ fn breakage(
     let stable: BTreeSet<_> = baseline.stable.iter().collect();
     let is_usable =
         |test: &&TracedTest| stable.contains(&test.id) && !sources.contains(&test.file.as_str());
-    let tests = Vec::from_iter(baseline.trace.tests.iter().filter(is_usable));
-    let failures =
-        project.failures_on(unsolved, tests.iter().map(|test| test.id.clone()).collect())?;
+    let mut tests = Vec::from_iter(baseline.trace.tests.iter().filter(is_usable));
+    let failures = failures_without_hangs(project, unsolved, &mut tests)?;
     let (mut failing, passing): (Vec<_>, Vec<_>) = tests
         .into_iter()
         .partition(|test| failures.failing.contains(&test.id));
@@ -137,6 +140,30 @@ fn breakage(
         vanished: failures.vanished,
         guards: ids(passing),
     })
+}
+
+/// A fix may end a hang. Its test would make every poor submission wait, so it is taken out.
+fn failures_without_hangs(
+    project: &PythonProject,
+    unsolved: &Tree,
+    tests: &mut Vec<&TracedTest>,
+) -> Result<Failures, Stop> {
+    let mut hangs = 0;
+    loop {
+        let ids = tests.iter().map(|test| test.id.clone()).collect();
+        let outcome = project.failures_on(unsolved, ids);
+        let Err(Stop::Dropped(Finding::StopsSuite(said))) = &outcome else {
+            return outcome;
+        };
+        let hung = tests
+            .iter()
+            .find(|test| said.contains(&format!("{} did not end", test.id)));
+        let Some(&hung) = hung.filter(|_| hangs < MAX_HANGS) else {
+            return outcome;
+        };
+        hangs += 1;
+        tests.retain(|test| function_id(test) != function_id(hung));
+    }
 }
 
 impl<'a> Comparison<'a> for PythonComparison<'a> {
