@@ -51,6 +51,11 @@ impl Scrubber {
     /// The sentences of a paragraph that may stay, on one line.
     pub fn paragraph(&self, paragraph: &str) -> Option<String> {
         let line = without_references(&manual::one_line(&without_references(paragraph)));
+        // A sentence that only adds that tests came along would be lost for that word.
+        let aside = pattern!(
+            r"(?i)(,|,? (with|and|plus|[&+])) (add\w* )?((some|more|new|unit|regression|a) )*tests?( and \w+)?(\.|$)"
+        );
+        let line = aside.replace_all(&line, "$7");
         let mut kept = Vec::new();
         for sentence in sentences(&line) {
             if !self.gives_away(sentence) && sentence.contains(char::is_alphabetic) {

@@ -25,6 +25,8 @@ fn references_go_and_their_sentences_stay() {
     for text in [
         "Keep empty rows (#123)",
         "Keep empty rows. Fixes #12",
+        "Keep empty rows with tests and refactor (#8)",
+        "Keep empty rows, add a regression test.",
         "Keep empty rows :issue:`77`",
         "Keep empty rows ([#5](https://example.invalid/pull/5))",
         "Keep empty rows (thanks to somebody)",
