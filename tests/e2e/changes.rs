@@ -9,11 +9,15 @@ const POWER: &str = r#""""Powers of whole numbers."""
 from .ops import mul
 
 
+class Power:
+    START: int = 1
+
+
 def power(base, exponent):
-    """The base, multiplied by itself. A negative exponent is a ValueError."""
+    """The base, multiplied by itself. A negative exponent is a ValueError (#40)."""
     if exponent < 0:
         raise ValueError("a negative exponent")
-    result = 1
+    result = Power.START
     for _ in range(exponent.bit_length()):
         if exponent % 2 == 1:
             result = mul(result, base)
@@ -24,7 +28,7 @@ def power(base, exponent):
 
 const POWER_TESTS: &str = r#"import pytest
 
-from calc.powers import power
+from calc.powers import Power, power
 
 
 @pytest.mark.parametrize("base, exponent, expected", [(2, 10, 1024), (3, 5, 243), (7, 1, 7), (5, 3, 125)])
@@ -33,7 +37,7 @@ def test_positive(base, exponent, expected):
 
 
 def test_zeroth():
-    assert power(9, 0) == 1
+    assert power(9, 0) == Power.START
 
 
 def test_negative_base():
@@ -154,6 +158,7 @@ fn a_feature_of_two_commits_is_one_task_and_nothing_later_is_in_reach() {
         "Raise whole numbers to a power",
         "takes no negative exponent",
         "def power(base, exponent)",
+        "START: int = ...",
     ] {
         assert!(statement.contains(told), "{told} in {statement}");
     }
@@ -172,7 +177,7 @@ fn a_feature_of_two_commits_is_one_task_and_nothing_later_is_in_reach() {
     // Another way to the same behaviour counts, and the old file may stay.
     place.write(
         "work/calc/powers.py",
-        "def power(base, exponent):\n    if exponent < 0:\n        raise ValueError(exponent)\n    return base**exponent\n",
+        "class Power:\n    START = 1\n\n\ndef power(base, exponent):\n    if exponent < 0:\n        raise ValueError(exponent)\n    return base**exponent\n",
     );
     assert_eq!(
         place.grade(task, &["--workspace", "work"])["status"],

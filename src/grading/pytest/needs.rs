@@ -4,6 +4,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::json;
 
 use crate::grading::Needs;
+use crate::language::manual::without_pointers;
 use crate::language::python::extract::Reached;
 use crate::language::python::needs::{Knowledge, has_word};
 use crate::language::python::outline::Piece;
@@ -97,7 +98,9 @@ impl Reader<'_> {
                 .filter_map(|file| solved.workspace.text(&file.path))
                 .collect()
         };
-        let quoted = python_blocks(self.statement);
+        // The statement of a change leaves those out.
+        let code = without_pointers(&code);
+        let quoted = without_pointers(&python_blocks(self.statement));
         let mut lines = quoted
             .lines()
             .map(|line| line.trim().trim_end_matches(" ..."));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::work::{Work, new_lines};
+use super::work::{Work, net_lines, new_lines};
 use crate::base::text;
 use crate::source::past::Edit;
 
@@ -53,13 +53,13 @@ impl<'p> Group<'p> {
         new_lines(&self.sources()).len()
     }
 
-    /// The same with the lines that move to another file, which a patch has to write anew.
+    /// The same with comments, and with the lines that move to another file, which a patch has to write anew.
     pub fn patch_lines(&self) -> usize {
         let mut by_file = BTreeMap::<&str, Vec<&Edit>>::new();
         for edit in self.sources() {
             by_file.entry(&edit.path).or_default().push(edit);
         }
-        by_file.values().map(|edits| new_lines(edits).len()).sum()
+        by_file.values().map(|edits| net_lines(edits).len()).sum()
     }
 
     pub fn has_tests(&self) -> bool {

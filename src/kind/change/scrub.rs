@@ -97,7 +97,7 @@ fn squeezed(text: &str) -> String {
 /// Without the numbers of issues and requests, and the words and brackets that only hold them.
 fn without_references(text: &str) -> String {
     let reference = pattern!(concat!(
-        r"(?i)[,;]?\s*(\b(fix(e[sd])?|close[sd]?|resolve[sd]?|refs?|see|for|in|from|of|via|per|and|by|(related|due) to|part of):?\s+)*",
+        r"(?i)[,;]?\s*(\b(fix(e[sd]|ing)?|clos(e[sd]?|ing)|resolv(e[sd]?|ing)|refs?|see|for|in|from|of|via|per|and|by|(related|due) to|part of):?\s+)*",
         r"(\b(issues?|bugs?|prs?|pull( request)?s?)\s*)?",
         r"([:{](issue|pr|user|gh\w*|pull|cve)[:}]`[^`]*`|`[^`<]*#\d+[^`]*`_*|\[[^\]]*#\d+\](\([^)]*\))?|\[@[\w-]+\](\([^)]*\))?",
         r"|[\w./-]*#\d+\b|\b(issue|gh-|bpo-|pr) ?\d+\b|<?https?://[^\s)>]*[^\s).,>]>?)_?"

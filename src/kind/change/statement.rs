@@ -14,6 +14,7 @@ use crate::base::text;
 use crate::base::tree::Tree;
 use crate::language::Language;
 use crate::language::change::{Comparison, Definition, differing};
+use crate::language::manual::without_pointers;
 use crate::task::{Node, Sketch};
 
 /// A function or a type that a solution adds or alters.
@@ -118,7 +119,10 @@ impl Writer<'_, '_> {
         let places = shown
             .iter()
             .map(|own| (own.path.clone(), own.definition.qualified.clone()));
-        let modules = self.comparison.describe(self.solved, &places.collect())?;
+        let mut modules = self.comparison.describe(self.solved, &places.collect())?;
+        for object in modules.iter_mut().flat_map(|module| &mut module.objects) {
+            object.code = without_pointers(&object.code);
+        }
         let values = json!({
             "entries": request.entries,
             "notes": request.notes,

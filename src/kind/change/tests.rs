@@ -8,6 +8,7 @@ use super::scrub::Scrubber;
 use super::trim::{Trimmer, changes_a_function};
 use super::work::Work;
 use crate::base::tree::Tree;
+use crate::language::manual::without_pointers;
 use crate::language::python::project::Python;
 use crate::source::past::{Edit, Step};
 
@@ -25,6 +26,7 @@ fn references_go_and_their_sentences_stay() {
     for text in [
         "Keep empty rows (#123)",
         "Keep empty rows. Fixes #12",
+        "Keep empty rows, closing #12.",
         "Keep empty rows with tests and refactor (#8)",
         "Keep empty rows, add a regression test.",
         "Keep empty rows :issue:`77`",
@@ -76,6 +78,15 @@ fn remarks_on_the_work_are_no_demands() {
         "Do not change the original structure of the code.",
         &names
     ));
+}
+
+#[test]
+fn documentation_points_to_no_request() {
+    let text = "Rows (#7), as in https://example.invalid/rfc/1.\n# See: https://example.invalid/a/b/pull/30 :issue:`3`";
+    assert_eq!(
+        without_pointers(text),
+        "Rows, as in https://example.invalid/rfc/1.\n# See:"
+    );
 }
 
 fn step(author: &str, day: i16, path: &str, removed: &[&str], added: &[&str]) -> Step {

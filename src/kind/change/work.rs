@@ -125,9 +125,15 @@ fn is_support(path: &str) -> bool {
     pattern!(r"(?i)(conftest|utils?|helpers?|support|common|fixtures?|mod)\.\w+$").is_match(path)
 }
 
-/// The lines that edits add in all, without those that they only move or take back, and without
-/// comments.
+/// The same as [`net_lines`], without comments.
 pub fn new_lines<'e>(edits: &[&'e Edit]) -> Vec<&'e str> {
+    let mut lines = net_lines(edits);
+    lines.retain(|line| !line.starts_with("# ") && !line.starts_with("//"));
+    lines
+}
+
+/// The lines that edits add in all, without those that they only move or take back.
+pub fn net_lines<'e>(edits: &[&'e Edit]) -> Vec<&'e str> {
     let mut removed = BTreeMap::<&str, usize>::new();
     for line in edits.iter().flat_map(|edit| &edit.removed) {
         *removed.entry(line.trim()).or_default() += 1;
@@ -140,7 +146,6 @@ pub fn new_lines<'e>(edits: &[&'e Edit]) -> Vec<&'e str> {
     {
         match removed.get_mut(line) {
             Some(times) if *times > 0 => *times -= 1,
-            _ if line.starts_with("# ") || line.starts_with("//") => {}
             _ => lines.push(line),
         }
     }

@@ -5,7 +5,7 @@ mod prose;
 mod search;
 
 pub use self::gloss::gloss;
-pub use self::prose::{Passage, first_sentence, in_words, one_line, paragraphs};
+pub use self::prose::{Passage, first_sentence, in_words, one_line, paragraphs, without_pointers};
 pub use self::search::{Sought, news_of, section_on};
 use crate::base::text::pattern;
 

@@ -63,6 +63,17 @@ pub fn one_line(paragraph: &str) -> String {
     }
 }
 
+/// Documentation without its pointers to the project's issues, requests and commits. Other links may
+/// be a part of what is asked, as a standard or an example's input is.
+pub fn without_pointers(documentation: &str) -> String {
+    pattern!(concat!(
+        r" ?<?https?://\S+/(issues?|pulls?|commits?|merge_requests|discussions)/[0-9a-f]+[\w#/-]*>?",
+        r"| ?[:{](issue|pr|pull|user|gh\w*)[:}]`[^`]*`| \((gh-|#)\d+\)"
+    ))
+    .replace_all(documentation, "")
+    .into_owned()
+}
+
 /// The paragraphs of running text. Code, lists, tables, directives and notices are left out.
 pub fn paragraphs(text: &str) -> Vec<String> {
     let text = text.replace("\r\n", "\n");

@@ -166,6 +166,37 @@ fn failures_without_hangs(
     }
 }
 
+/// The public fields that classes gain, without their values. A data class may have nothing else.
+fn new_fields(code: &Code, workspace: &Tree) -> BTreeMap<PieceId, Vec<String>> {
+    let mut fields = BTreeMap::<PieceId, Vec<String>>::new();
+    for (number, file) in code.files.iter().enumerate() {
+        let outline = &file.outline;
+        let earlier = workspace.text(&file.path).unwrap_or_default();
+        for assignment in &outline.assignments {
+            let whole = outline.text(&assignment.span);
+            let is_new = !whole.starts_with('_') && !earlier.contains(&whole);
+            let Some(class) = assignment.class.filter(|_| is_new) else {
+                continue;
+            };
+            let head = outline.text(&(assignment.span.start..assignment.value.start));
+            let value = if assignment.value.is_empty() {
+                ""
+            } else {
+                " ..."
+            };
+            let owner = PieceId {
+                file: number,
+                piece: class,
+            };
+            fields
+                .entry(owner)
+                .or_default()
+                .push(head.trim_end().to_owned() + value);
+        }
+    }
+    fields
+}
+
 impl<'a> Comparison<'a> for PythonComparison<'a> {
     fn workspace(&self) -> &Tree {
         &self.workspace
@@ -254,7 +285,7 @@ impl<'a> Comparison<'a> for PythonComparison<'a> {
             removal: &removal,
             exports: &exports,
             import_roots,
-            attributes: &BTreeMap::new(),
+            attributes: &new_fields(&code, &self.workspace),
         };
         Ok(describer.modules())
     }
