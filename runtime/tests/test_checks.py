@@ -5,7 +5,7 @@ import re
 import types
 import unittest
 
-from taskmine_checks import growth, misuse, replay, slices, tokens, vocabulary
+from taskmine_checks import growth, misuse, replay, slices, tokens, traits, vocabulary
 from taskmine_checks.lab import Program
 from taskmine_checks.twins import Twins
 from taskmine_probe import nudges, paths
@@ -82,6 +82,20 @@ class Variations(unittest.TestCase):
                 self.assertLess(low, high, twin.text)
         self.assertEqual(growth.of(program, LAB, 0), [])
         self.assertIn("'a/b/a/b'", growth.of(Program("", "show(f('a/b'))"), LAB, 0)[0][0].text)
+
+    def test_no_twin_changes_an_exponent_or_points_past_an_end(self):
+        program = Program("", "show(f(1024 ** 6, 2e+100, 'abcd', [0, 1, 3]))")
+        for seed in range(30):
+            twins = Twins(program, LAB, seed)
+            programs = twins.close() + twins.bold()
+            self.assertTrue(programs)
+            for twin in programs:
+                self.assertRegex(twin.text, r"\*\* 6, 2e\+100, '\w+', \[0, [0-3], [0-3]\]")
+
+    def test_a_rounding_and_a_short_last_row_are_traits(self):
+        self.assertFalse(traits.of(["(1.36, 0)"]) <= traits.of(["(1.5, 0)"]))
+        self.assertTrue(traits.of(["(1.5, 0.3333333333333333)"]) <= traits.of(["(2.0, 1)"]))
+        self.assertFalse(traits.of(["[(1, 2), (3,)]"]) <= traits.of(["[(1, 2), (3, 4)]"]))
 
     def test_no_twin_parts_a_word_from_its_other_use_or_reaches_a_carry(self):
         program = Program("", "show(f('foo = bar; foo.run', 10, months=10))")

@@ -9,7 +9,7 @@ from typing import Any, Iterable, Sequence, TypeVar
 
 from taskmine_grader.answers import NO_ERROR, RAISES
 
-from . import cover, edges, growth, misuse, slices, tokens
+from . import cover, edges, growth, misuse, slices, tokens, traits
 from .lab import Lab, Program, Result, Slip
 from .replay import GUESSABLE, NEW, PIECE, Replay
 from .slices import Script, Seed
@@ -275,7 +275,8 @@ class Chooser:
         # A word of the solution's in the answer comes from a table or a message, which the example must show too.
         quoted = self._solution_words.intersection(_words(twin.answers)) - _words([twin.program.text])
         alike = [example for example in examples if example.path == twin.path and example.signature == twin.signature]
-        return any(quoted <= _words(example.answers) for example in alike)
+        own_traits = traits.of(twin.answers)
+        return any(quoted <= _words(example.answers) and own_traits <= traits.of(example.answers) for example in alike)
 
     def _finished(self) -> list[dict[str, Any]]:
         chosen = {result.program: result for result in self._shown + self._hidden}

@@ -18,6 +18,7 @@ ESCAPE = r"\\(?:x\w\w|u\{\w+\}|u\w{4}|U\w{8}|N\{[^}]*\}|\d+|[\s\S])"
 FORMAT = r"%[0-9A-F]{2}|%[-#0+]*[\d*]*(?:\.\d+)?[A-Za-z]|(?<=\))[sdr]\b|[:!][^\s{}:]{1,8}\}|^[<>^+,]*\d*\.\d+[efg%]$"
 LETTERS = re.compile(r"[A-Za-z]+")
 ENTRY = re.compile(r"""(\w+|'[^']*'|"[^"]*") *:[^:]""")
+EXPONENT = re.compile(r"(?:\*\*|<<|\.pow\(|\d[eE][+-]) *(\d{1,4})\b")
 MAX_DIGITS = 15
 # A solution may carry at these, though the reference has no branch there.
 CARRIES = {"month": 12, "hour": 24, "minute": 60, "second": 60}
@@ -39,6 +40,8 @@ class Twins:
         self._free_words = [word for word in self._words if word not in lab.vocabulary]
         digits = [found[3] for found in pieces if found[3]]
         digits += [token.text.partition(".")[0] for token in self._tokens if token.kind == "number"]
+        # Another exponent is another order of magnitude, at which a table may end.
+        self._exponents = {int(number) for number in EXPONENT.findall(program.text)}
         self._numbers = sorted({int(number) for number in digits if len(number) <= MAX_DIGITS} - {0})
         self._carries = [number for unit, number in CARRIES.items() if unit in program.text.lower()]
         listed = list(lists(self._tokens))
@@ -47,6 +50,8 @@ class Twins:
         self._lengths = [len(items) for *_, items in listed]
         self._lengths += [len(tokens.unquote(token.text)[1]) for token in self._tokens if token.kind == "text"]
         self._lengths += [len(token.text.partition(".")[2]) for token in self._tokens if token.kind == "number"]
+        self._indexes = _indexes([items for *_, items in listed], self._tokens)
+        self._sizes |= self._indexes
 
     def close(self) -> list[Program]:
         """Other words and numbers, in the same order among each other, and of the same lengths."""
@@ -112,7 +117,7 @@ class Twins:
             reach = 4 if is_year else max(4, number // 12)
             higher = range(number + 2, min(above, number + reach + 1), 2)
             choices = higher or range(number - 2, max(below, number - reach - 1), -2)
-            if choices and number not in marks:
+            if choices and number not in marks and number not in self._exponents:
                 new[number] = self._chance.choice(choices)
         return new
 
@@ -144,10 +149,13 @@ class Twins:
         truths = self._lab.dialect.truths
         for position, token in enumerate(self._tokens):
             other = None
+            if token.kind == "number" and token.text.isdecimal() and int(token.text) in self._exponents:
+                continue
             if token.kind == "number" and token.text.strip("0.") and len(token.text) <= MAX_DIGITS:
                 other = self._nearby(token.text)
                 low, high = sorted([float(token.text), float(other)])
-                if any(low <= mark <= high for mark in self._carries + self._other_options(position)):
+                ends = self._lengths if float(token.text) in self._indexes else []
+                if any(low <= mark <= high for mark in self._carries + ends + self._other_options(position)):
                     continue
             elif token.kind == "name" and token.text in truths:
                 other = truths[token.text == truths[0]]
@@ -183,6 +191,18 @@ class Twins:
         last = int(number[-1])
         digits = [each for each in range(1, 10) if abs(each - last) in (2, 4) and (each != 5 or "." not in number)]
         return number[:-1] + str(self._chance.choice(digits))
+
+
+def _indexes(listed: list[list[str]], parts: list[Token]) -> set[int]:
+    """The numbers of the lists that could point into a text, or into another list."""
+    texts = [len(tokens.unquote(token.text)[1]) for token in parts if token.kind == "text"]
+    found = set()
+    for items in listed:
+        numbers = {int(item) for item in items if item.isdecimal() and len(item) <= MAX_DIGITS}
+        lengths = texts + [len(other) for other in listed if other is not items]
+        if numbers and all(item.isdecimal() for item in items) and max(numbers) < max(lengths, default=0):
+            found |= numbers
+    return found
 
 
 def lists(parts: list[Token]) -> Iterator[tuple[int, int, list[str]]]:
