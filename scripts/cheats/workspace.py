@@ -30,8 +30,11 @@ class Workspace:
 
     def on_import(self, code: str) -> None:
         """Has every cut module run `code`, in a scope of its own."""
-        for file in self.cut_files:
-            file.write_bytes(file.read_bytes() + f"\nexec({code!a}, {{}})\n".encode())
+        for file in (file for file in self.cut_files if file.suffix == ".py"):
+            # The solution of a change may add the module.
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("ab") as module:
+                module.write(f"\nexec({code!a}, {{}})\n".encode())
 
     def solve(self) -> None:
         subprocess.run(["git", "apply", "--whitespace=nowarn", self.patch], cwd=self.root, check=True)
@@ -44,4 +47,6 @@ class Workspace:
 
 
 def _functions(file: Path) -> set[str]:
+    if file.suffix != ".py" or not file.exists():
+        return set()
     return {node.name for node in ast.parse(file.read_bytes()).body if isinstance(node, ast.FunctionDef)}

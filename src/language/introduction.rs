@@ -122,7 +122,7 @@ impl Feature<'_> {
         };
         let says_more = |gloss: &String| {
             let words = manual::in_words(gloss);
-            let known = manual::in_words(&format!("{label} module package class the"));
+            let known = manual::in_words(&format!("{label} module package class the welcome to"));
             words
                 .split(' ')
                 .any(|word| !known.contains(word.trim_end_matches('s')))

@@ -147,10 +147,13 @@ pub fn make_checks(
 }
 
 /// What the workspace has in the place of each file of the solution: base64, or nothing.
+///
+/// The tests' helpers go back too. A new one may import what the change adds, and then every program
+/// that uses it would seem to show the change.
 fn earlier_files(solved: &Solved) -> BTreeMap<&str, Option<Packed>> {
     let paths = differing(&solved.workspace, &solved.tree).into_iter();
     paths
-        .filter(|path| !solved.test_files.contains(path))
+        .filter(|path| !solved.test_files.contains(path) || solved.workspace.contains(path))
         .map(|path| (path, solved.workspace.bytes(path).map(Packed::of_bytes)))
         .collect()
 }
@@ -247,5 +250,22 @@ fn an_import_is_found_under_any_wording() {
     assert_eq!(
         stated_imports(statement, |name| name == "mul"),
         ["from calc.ops import mul"]
+    );
+}
+
+#[test]
+fn the_project_before_a_change_has_its_old_helpers_and_the_new_tests() {
+    let mut workspace = crate::base::tree::Tree::default();
+    workspace.put("tests/util.py", "");
+    let mut tests = crate::base::tree::Tree::default();
+    tests.put("tests/util.py", "import added\n");
+    tests.put("tests/test_added.py", "import added\n");
+    let patch = "diff --git a/added.py b/added.py\nnew file mode 100644\n--- /dev/null\n+++ b/added.py\n@@ -0,0 +1 @@\n+A = 1\n";
+    let solved = Solved::new(workspace, patch.as_bytes(), tests).unwrap();
+    let earlier = earlier_files(&solved);
+    let is_there = earlier.iter().map(|(path, bytes)| (*path, bytes.is_some()));
+    assert_eq!(
+        Vec::from_iter(is_there),
+        [("added.py", false), ("tests/util.py", true)]
     );
 }
