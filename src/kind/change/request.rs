@@ -159,7 +159,8 @@ fn is_written_by(group: &Group, path: &str, text: &str) -> bool {
 
 /// Whether it speaks only of the work on the change.
 fn is_chatter(note: &str) -> bool {
-    let is_upkeep = pattern!(r"(?i)^(simplify|refactor|tighten|backport|change names)\b|\b(fixme|todo)\b");
+    let is_upkeep =
+        pattern!(r"(?i)^(simplify|refactor|tighten|backport|change names)\b|\b(fixme|todo)\b");
     is_upkeep.is_match(note) || pattern!(concat!(
         r"(?i)\b(wip|typos?|lint\w*|flake8|ruff|black|mypy|pyright|clippy|rustfmt|prettier|eslint|pre-commit|pep ?8|fixup|oops|nits?",
         r"|whitespace fix\w*|clean ?up|tidy|reformat\w*|bump\w*|readme|docstrings?|docs?|documentation|feedback|suggestions?|conflicts?|CI)\b",
