@@ -30,11 +30,10 @@ pub fn show(board: &Board, scores: &[Scores], is_verbose: bool) {
             better,
             worse,
         } = comparison;
-        let [mean, low, high] =
-            [difference.mean, difference.low, difference.high].map(|share| 100.0 * share);
+        let difference = points(*difference);
         let tasks = count(*tasks, "task");
         say!(
-            "{one} against {other}: {mean:+.1} points [{low:+.1}, {high:+.1}], p = {p_value:.3}; \
+            "{one} against {other}: {difference}, p = {p_value:.3}; \
              better on {better} and worse on {worse} of {tasks}."
         );
     }
@@ -64,12 +63,8 @@ fn show_cutoff(cutoff: &Cutoff) {
             side(&split.before)
         );
         say!("  {:20}{}", "After it", side(&split.after));
-        if let Some(Estimate { mean, low, high }) = split.difference {
-            let [mean, low, high] = [mean, low, high].map(|share| 100.0 * share);
-            say!(
-                "  {:20}{mean:+.1} points [{low:+.1}, {high:+.1}]",
-                "Lead of old code"
-            );
+        if let Some(difference) = split.difference {
+            say!("  {:20}{}", "Lead of old code", points(difference));
         }
     }
     if cutoff.undated > 0 {
@@ -238,6 +233,11 @@ fn tally(outcomes: &BTreeMap<Outcome, usize>) -> String {
         "{resolved} resolved, {unresolved} unresolved, {missing} missing, {}{excluded}",
         count(errors, "error")
     )
+}
+
+fn points(Estimate { mean, low, high }: Estimate) -> String {
+    let [mean, low, high] = [mean, low, high].map(|share| 100.0 * share);
+    format!("{mean:+.1} points [{low:+.1}, {high:+.1}]")
 }
 
 fn percent(estimate: Option<Estimate>) -> String {

@@ -90,14 +90,6 @@ def test_small_base():
         digits(3, 1)
 "#;
 
-fn commit(place: &Place, day: &str, message: &str) {
-    place.write("message", message);
-    place.shell(&format!(
-        "cd calc; export GIT_AUTHOR_DATE={day}T12:00:00Z GIT_COMMITTER_DATE={day}T12:00:00Z; git init -q; \
-         git add -A; git commit -qF ../message --author 'Quillon <q@example.invalid>'"
-    ));
-}
-
 /// A project that gains `power` in two commits, which also remove a file.
 fn project() -> Place {
     let place = Place::new();

@@ -4,14 +4,6 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn commit(place: &Place, day: &str) {
-    let dates =
-        format!("export GIT_AUTHOR_DATE={day}T12:00:00Z GIT_COMMITTER_DATE={day}T12:00:00Z");
-    place.shell(&format!(
-        "cd calc; {dates}; git init -q; git add -A; git commit -qm change"
-    ));
-}
-
 #[test]
 fn code_is_as_old_as_its_first_writing_and_an_earlier_set_keeps_it() {
     let place = Place::new();
@@ -24,8 +16,9 @@ fn code_is_as_old_as_its_first_writing_and_an_earlier_set_keeps_it() {
     commit(
         place.write("calc/calc/ops.py", OPS.split("# Booleans").next().unwrap()),
         "2022-05-01",
+        "change",
     );
-    commit(place.write("calc/calc/ops.py", OPS), "2023-05-01");
+    commit(place.write("calc/calc/ops.py", OPS), "2023-05-01", "change");
     // No line of it stays as it was, so `git blame` alone would call it new.
     let reformatted = OPS
         .replace(" = ", " = \\\n            ")
@@ -38,6 +31,7 @@ fn code_is_as_old_as_its_first_writing_and_an_earlier_set_keeps_it() {
                 .replace("if ", "if \\\n "),
         ),
         "2024-05-01",
+        "change",
     );
 
     mine(&["--since", "2024-01-01"]).expect(1);

@@ -187,6 +187,15 @@ impl Ran {
     }
 }
 
+/// Commits all of `calc` on that day, by an author whose name no statement may show.
+pub fn commit(place: &Place, day: &str, message: &str) {
+    place.write("message", message);
+    place.shell(&format!(
+        "cd calc; export GIT_AUTHOR_DATE={day}T12:00:00Z GIT_COMMITTER_DATE={day}T12:00:00Z; git init -q; \
+         git add -A; git commit -qF ../message --author 'Quillon <q@example.invalid>'"
+    ));
+}
+
 pub fn shared_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }

@@ -55,9 +55,8 @@ class _Grower:
 
     def by_repeats(self) -> Iterator[Growth]:
         def grow(position: int, separator: str, steps: int) -> str:
-            opening, contents, closing = tokens.unquote(self._tokens[position].text)
-            longer = opening + separator.join([contents] * (steps + 1)) + closing
-            return tokens.join(self._tokens[:position]) + longer + tokens.join(self._tokens[position + 1 :])
+            contents = tokens.unquote(self._tokens[position].text)[1]
+            return self._with_text(position, separator.join([contents] * (steps + 1)))
 
         for position, token in enumerate(self._tokens):
             contents = tokens.unquote(token.text)[1] if token.kind == "text" else ""
@@ -73,17 +72,20 @@ class _Grower:
         """A text of several lines, such as a document for a parser, gets more lines like one of them."""
 
         def grow(position: int, at: int, steps: int) -> str:
-            opening, contents, closing = tokens.unquote(self._tokens[position].text)
-            lines = contents.split(LINE_END)
+            lines = tokens.unquote(self._tokens[position].text)[1].split(LINE_END)
             lines[at + 1 : at + 1] = [self._other_line(lines[at], step) for step in range(steps)]
-            longer = opening + LINE_END.join(lines) + closing
-            return tokens.join(self._tokens[:position]) + longer + tokens.join(self._tokens[position + 1 :])
+            return self._with_text(position, LINE_END.join(lines))
 
         for position, token in enumerate(self._tokens):
             lines = tokens.unquote(token.text)[1].split(LINE_END) if token.kind == "text" else []
             for at, line in enumerate(lines if len(lines) > 1 else []):
                 if "\\" not in line and self._other_line(line, 0) != line:
                     yield functools.partial(grow, position, at)
+
+    def _with_text(self, position: int, contents: str) -> str:
+        opening, _, closing = tokens.unquote(self._tokens[position].text)
+        text = opening + contents + closing
+        return tokens.join(self._tokens[:position]) + text + tokens.join(self._tokens[position + 1 :])
 
     def _other_line(self, line: str, step: int) -> str:
         """Its first word or number that the project does not name changes, so that it is no duplicate."""
