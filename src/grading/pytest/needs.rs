@@ -98,9 +98,12 @@ impl Reader<'_> {
                 .filter_map(|file| solved.workspace.text(&file.path))
                 .collect()
         };
-        // The statement of a change leaves those out.
-        let code = without_pointers(&code);
-        let quoted = without_pointers(&python_blocks(self.statement));
+        let quoted = python_blocks(self.statement);
+        // The statement of a change leaves pointers out. Any other quotes its code as it is.
+        let [code, quoted] = [code, quoted].map(|text| match solved.is_change {
+            true => without_pointers(&text),
+            false => text,
+        });
         let mut lines = quoted
             .lines()
             .map(|line| line.trim().trim_end_matches(" ..."));

@@ -52,7 +52,7 @@ pub fn in_words(name: &str) -> String {
 pub fn one_line(paragraph: &str) -> String {
     let line = Vec::from_iter(paragraph.split_whitespace()).join(" ");
     let line = pattern!(r"`([^`<]+?) ?(?:<[^`>]*>)?`__?\b").replace_all(&line, "$1");
-    let line = pattern!(r"`([^`<]*?[^`<=]) <[^`>]*>`").replace_all(&line, "`$1`");
+    let line = pattern!(r"`([^`<]*?[^`<=]) ?<[^`>]*>`").replace_all(&line, "`$1`");
     let line = pattern!(r"(?:(?::[\w-]+)+:|\{\w+\})`[~!]?\.?([^`]*)`|``([^`]*)``")
         .replace_all(&line, "`$1$2`");
     let line = pattern!(r"\[([^\]]*)\](\([^)]*\)|\[[^\]]*\])").replace_all(&line, "$1");
@@ -109,4 +109,13 @@ fn only_running_text_is_quoted() {
         paragraphs(text),
         ["Use `sizes.show` or this.", "`show` rounds."]
     );
+}
+
+#[test]
+fn a_target_goes_and_a_placeholder_stays() {
+    assert_eq!(
+        one_line(":ref:`rows <a>`, :ref:`cells<b>`"),
+        "`rows`, `cells`"
+    );
+    assert_eq!(one_line("`default=<value>`"), "`default=<value>`");
 }
