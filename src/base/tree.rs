@@ -217,3 +217,17 @@ impl Mode {
         if self == Self::File { 0o644 } else { 0o755 }
     }
 }
+
+/// The folder that a relative path leads to from the folder `start`, unless that is outside the
+/// tree. Both folders are empty or end in `/`.
+pub fn folder_within(start: &str, path: &str) -> Option<String> {
+    let mut names: Vec<_> = start.split_terminator('/').collect();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => names.truncate(names.len().checked_sub(1)?),
+            _ => names.push(name),
+        }
+    }
+    Some(names.iter().map(|name| format!("{name}/")).collect())
+}

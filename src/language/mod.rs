@@ -8,8 +8,10 @@
 
 pub mod answers;
 pub mod change;
+pub mod go;
 pub mod interfaces;
 pub mod introduction;
+pub mod java;
 pub mod javascript;
 pub mod manual;
 pub mod python;
@@ -34,8 +36,14 @@ use crate::source::Snapshot;
 use crate::task::{Checks, GradedTests, Known, Mining, Standard, Statement, Stop};
 
 /// The languages whose libraries can be mined.
-const LANGUAGES: [&dyn Language; 3] = [&Python, &javascript::JavaScript, &rust::Rust];
-const SUPPORTED: &str = "Python, JavaScript, TypeScript and Rust";
+const LANGUAGES: [&dyn Language; 5] = [
+    &Python,
+    &javascript::JavaScript,
+    &rust::Rust,
+    &go::Go,
+    &java::Java,
+];
+const SUPPORTED: &str = "Python, JavaScript, TypeScript, Rust, Go or Java";
 /// The most projects of one language that are mined in one source. Each costs an environment and
 /// several runs of its tests.
 const MAX_PROJECTS: usize = 4;
@@ -219,6 +227,13 @@ pub fn find_projects(mining: Mining) -> Result<Vec<Found>> {
             ));
         }
         found.extend(folders.into_iter().map(|folder| Found { language, folder }));
+    }
+    if found.is_empty() && java::is_built_by_gradle(tree) {
+        fail!(
+            Unsuitable,
+            "it is built by Gradle, whose scripts would have to run with the network to name its \
+             dependencies; Java libraries need a pom.xml"
+        );
     }
     // Python needs no manifest. Beside a project of another language, loose Python files are only
     // its scripts.

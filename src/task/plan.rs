@@ -110,6 +110,20 @@ pub struct SuitePlan {
     pub helpers: BTreeMap<String, String>,
     /// A pattern of the paths at which a submission's own files are discarded.
     pub discarded: String,
+    /// The project's modules, where the runner builds them without the project's own tool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<SuiteModule>,
+}
+
+/// All folders are from the top of the project, and end in `/`. The top itself is empty.
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+pub struct SuiteModule {
+    pub folder: String,
+    pub sources: Vec<String>,
+    pub tests: String,
+    pub resources: Vec<String>,
+    /// The folders of the modules that it or its tests use.
+    pub needs: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -11,7 +11,9 @@ from taskmine_grader.answers import RAISES
 from .tokens import Dialect
 
 QUOTED = re.compile(r"""'(?:[^'\\]|\\.)+'|"(?:[^"\\]|\\.)+\"""")
-SIGNS = re.compile(r"(?i)(?<![\w.])(?:-(?=\d)|0(?![\w.]))|\b(?:true|false|none|null|undefined|nan|inf|ok|err|some)\b")
+SIGNS = re.compile(
+    r"(?i)(?<![\w.])(?:-(?=\d)|0(?![\w.]))|\b(?:true|false|none|nil|null|undefined|nan|inf|ok|err|some)\b"
+)
 EMPTY = re.compile(r"""\[\]|\(\)|\{\}|''|\"\"""")
 
 

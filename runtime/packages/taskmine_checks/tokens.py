@@ -64,6 +64,20 @@ RUST = Dialect(
     has_names_in_texts=False,
 )
 
+GO = Dialect(
+    _pattern(rf"//.*|/\*[\s\S]*?\*/|{SINGLE_QUOTED}|`\w+:\"[^`\n]*`", rf"{DOUBLE_QUOTED}|`[^`]*`"),
+    ("true", "false"),
+    None,
+    has_names_in_texts=False,
+)
+JAVA = Dialect(
+    _pattern(rf"//.*|/\*[\s\S]*?\*/|{SINGLE_QUOTED}", rf'"""[\s\S]*?"""|{DOUBLE_QUOTED}'),
+    ("true", "false"),
+    None,
+    has_names_in_texts=False,
+    odd_values=("null",),
+)
+
 
 def split(program: str, dialect: Dialect) -> list[Token]:
     return [Token(str(found.lastgroup), found[0]) for found in dialect.pattern.finditer(program)]

@@ -18,6 +18,8 @@ ESCAPE = r"\\(?:x\w\w|u\{\w+\}|u\w{4}|U\w{8}|N\{[^}]*\}|\d+|[\s\S])"
 FORMAT = r"%[0-9A-F]{2}|%[-#0+]*[\d*]*(?:\.\d+)?[A-Za-z]|(?<=\))[sdr]\b|[:!][^\s{}:]{1,8}\}|^[<>^+,]*\d*\.\d+[efg%]$"
 LETTERS = re.compile(r"[A-Za-z]+")
 ENTRY = re.compile(r"""(\w+|'[^']*'|"[^"]*") *:[^:]""")
+# How a list starts in Go and Java.
+TYPED_LIST = re.compile(r"(?:\[\](?:[\w.*]+| ?| \w+ = )\{|\b(?:List\.of|Arrays\.asList)\()$")
 EXPONENT = re.compile(r"(?:\*\*|<<|\.pow\(|\d[eE][+-]) *(\d{1,4})\b")
 MAX_DIGITS = 15
 # A solution may carry at these, though the reference has no branch there.
@@ -211,7 +213,8 @@ def lists(parts: list[Token]) -> Iterator[tuple[int, int, list[str]]]:
         before = parts[start - 1] if start else Token("other", " ")
         is_applied = before.kind in ("name", "text") or before.text in (")", "]")
         is_list = {"[": True, "(": len(items) > 1, "{": all(ENTRY.match(item) for item in items)}
-        if not is_applied and is_list.get(parts[start].text):
+        is_typed_list = TYPED_LIST.search(tokens.join(parts[max(start - 8, 0) : start + 1]))
+        if is_typed_list or (not is_applied and is_list.get(parts[start].text)):
             yield start, end, items
 
 

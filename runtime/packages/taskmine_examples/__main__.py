@@ -23,14 +23,22 @@ NOT_COPIED = {".git", "node_modules", "target"}
 def main() -> int:
     parser = argparse.ArgumentParser("check-examples", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    if (GRADER / "taskmine_suite").is_dir():
+        parser.add_argument("--run", nargs="+", metavar="FILE", help="run these test files of the workspace instead")
     options = parser.parse_args()
+    workspace = Path(os.environ.get("TASKMINE_WORKSPACE", places.WORKSPACE))
     with tempfile.TemporaryDirectory(prefix="examples-") as folder:
-        result = _grade(Path(os.environ.get("TASKMINE_WORKSPACE", places.WORKSPACE)), Path(folder))
+        if getattr(options, "run", None):
+            files = [os.path.relpath(file, workspace) for file in options.run]
+            ran = _run_on_copy([sys.executable, "-B", "-m", "taskmine_suite.own", *files], workspace, Path(folder))
+            print(ran.stdout.decode(errors="replace"), end="")
+            return ran.returncode
+        result = _grade(workspace, Path(folder))
     print(json.dumps(result) if options.json else _describe(result))
     return int(result["status"] != "resolved")
 
 
-def _grade(workspace: Path, root: Path) -> dict[str, Any]:
+def _run_on_copy(command: list[str], workspace: Path, root: Path) -> subprocess.CompletedProcess[bytes]:
     """The grader replaces and removes files, so it gets a copy."""
 
     def left_out(folder: str, names: list[str]) -> list[str]:
@@ -47,8 +55,9 @@ def _grade(workspace: Path, root: Path) -> dict[str, Any]:
     is_root = os.geteuid() == 0 and places.SANDBOXED
     if is_root:
         subprocess.run(["chown", "-hR", f"{account.NOBODY}:{account.NOBODY}", str(root)], check=True)
-    ran = subprocess.run(
-        ["sh", str(root / "tests" / "test.sh")],
+    return subprocess.run(
+        command,
+        cwd=root / "tests",
         env={**os.environ, **variables, "HOME": str(root / "tmp")},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -56,6 +65,10 @@ def _grade(workspace: Path, root: Path) -> dict[str, Any]:
         preexec_fn=_become_nobody if is_root else None,
         check=False,
     )
+
+
+def _grade(workspace: Path, root: Path) -> dict[str, Any]:
+    ran = _run_on_copy(["sh", str(root / "tests" / "test.sh")], workspace, root)
     written = root / "logs" / "verifier" / "verdict.json"
     if not written.is_file():
         return {"status": "error", "failures": [], "message": ran.stdout.decode(errors="replace")[-2000:]}

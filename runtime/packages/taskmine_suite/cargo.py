@@ -13,7 +13,7 @@ from typing import Any, Iterator, Sequence
 
 from taskmine_grader import places
 
-from .context import Question, RunContext, numbered
+from .context import Question, RunContext, numbered, relative
 
 PREFIX = "taskmine_"
 QUESTION = f"{PREFIX}check_"
@@ -104,7 +104,7 @@ class Cargo:
         for message in _objects(printed):
             if message.get("executable") and message["profile"]["test"]:
                 target = message["target"]
-                self._programs[_relative(target["src_path"])] = (
+                self._programs[relative(target["src_path"])] = (
                     message["executable"],
                     Path(message["manifest_path"]).parent,
                     target["kind"] != ["test"],
@@ -113,7 +113,7 @@ class Cargo:
                 context.output = message["message"]["rendered"][:1500] + context.output
                 for span in message["message"]["spans"]:
                     while span:
-                        self.errors.append((_relative(span["file_name"]), span["line_start"]))
+                        self.errors.append((relative(span["file_name"]), span["line_start"]))
                         span = (span["expansion"] or {}).get("span")
 
     def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
@@ -141,8 +141,8 @@ class Cargo:
                 for event in events
                 if has_ended and event.get("type") == "test" and event.get("event") in ("ok", "failed")
             ]
-            for mark, name in re.findall(r"(?m)^([0-9]{1,9}) (.*)$", self._context.take(trace)):
-                self.marks.setdefault(f"{file}::{_plain(name)}", set()).add(int(mark))
+            for name, marks in self._context.take_marks().items():
+                self.marks.setdefault(f"{file}::{_plain(name)}", set()).update(marks)
             yield file, numbered(file, [(_plain(str(end.get("name"))), _failure(end)) for end in ends])
 
 
@@ -163,10 +163,6 @@ def _failure(event: dict[str, Any]) -> str:
 
 def _plain(name: str) -> str:
     return re.sub(rf"\b{PREFIX}", "", name, count=1)
-
-
-def _relative(path: str) -> str:
-    return os.path.relpath(os.path.realpath(places.WORKSPACE / path), places.WORKSPACE.resolve())
 
 
 def _objects(printed: str) -> Iterator[dict[str, Any]]:

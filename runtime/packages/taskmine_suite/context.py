@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 from collections import Counter
@@ -57,6 +58,10 @@ class RunContext:
             output.seek(0)
             return output.read(MAX_REPORT_BYTES).decode(errors="replace")
 
+    def run_with_errors(self, command: list[str], **variables: str) -> str:
+        """Gives all that a compiler printed, on either stream."""
+        return self.run(["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", *command], places.WORKSPACE, **variables)
+
     def take(self, path: Path) -> str:
         """Reads and removes a file that untrusted code wrote."""
         if os.path.islink(path) or not os.path.isfile(path) or not os.access(path, os.R_OK):
@@ -65,6 +70,13 @@ class RunContext:
             text = file.read(MAX_REPORT_BYTES).decode(errors="replace")
         path.unlink()
         return text
+
+    def take_marks(self) -> dict[str, set[int]]:
+        """The trace, in which each line has a mark and the name of a test."""
+        marks: dict[str, set[int]] = {}
+        for mark, name in re.findall(r"(?m)^([0-9]{1,9}) (.*)$", self.take(self.folder / "trace")):
+            marks.setdefault(name, set()).add(int(mark))
+        return marks
 
     def give(self, path: Path, text: str) -> None:
         """Writes a file where untrusted code may have left a link."""
@@ -101,6 +113,18 @@ class Runner(Protocol):
 
     def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
         """Gives each file, and for each of its tests why it failed, or nothing."""
+
+
+def read_source(path: str) -> str:
+    """The text of a file in the workspace, or nothing if a link leads to it."""
+    file = places.WORKSPACE / path
+    is_plain = file.is_file() and file.resolve() == places.WORKSPACE.resolve() / path
+    return file.read_bytes().decode(errors="surrogateescape") if is_plain else ""
+
+
+def relative(path: str) -> str:
+    """The path that a compiler has printed, from the top of the workspace."""
+    return os.path.relpath(os.path.realpath(places.WORKSPACE / path), places.WORKSPACE.resolve())
 
 
 def numbered(file: str, results: list[tuple[str, str]]) -> dict[str, str]:

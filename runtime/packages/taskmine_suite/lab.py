@@ -23,9 +23,17 @@ RESTARTS = 4
 PATIENCE = 4
 SPARE_SECONDS = 3
 RUN_SECONDS = 60
-# JavaScript throws these by itself, on input that the code was not meant to take.
-ACCIDENT = re.compile(r"raises (TypeError|ReferenceError|RangeError)\b")
-CHANCE = re.compile(r"(?i)random|\brand\b|Date\.now|new Date\(\)|::now\(|setTimeout|sleep")
+# A program that may depend on the order of a Go map has to give the same answers so many times.
+REPEATS = 64
+DIALECTS = {"cargo": tokens.RUST, "go": tokens.GO, "java": tokens.JAVA}
+# JavaScript and Java throw these by themselves, on input that the code was not meant to take.
+ACCIDENT = re.compile(
+    r"raises ((?:Type|Reference|Range)Error|(?:NullPointer|ClassCast|\w+IndexOutOfBounds)Exception)\b"
+)
+CHANCE = re.compile(
+    r"(?i)random|\brand\b|Date\.now|new Date\(\)|(::|\.)now\(|setTimeout|sleep"
+    r"|currentTimeMillis|nanoTime|\bgo func|Thread\("
+)
 
 
 class SuiteLab:
@@ -36,7 +44,7 @@ class SuiteLab:
         self._functions: dict[str, str] = job["functions"]
         self._built: dict[Program, None] = {}
         self._seconds = 0.0
-        self.dialect = tokens.RUST if job["suite"]["runner"] == "cargo" else tokens.JAVASCRIPT
+        self.dialect = DIALECTS.get(job["suite"]["runner"], tokens.JAVASCRIPT)
         self.slips = [Slip(number, str(mark)) for number, mark in enumerate(job["slips"])]
         self.nudges = [Slip(number, "") for number in job["nudges"]]
         self.vocabulary = vocabulary.of(job["texts"], job["comments"])
@@ -60,7 +68,7 @@ class SuiteLab:
     def run_as_graded(self, programs: Sequence[Program]) -> list[Result]:
         in_order = sorted(programs, key=lambda program: program.id)
         results = self._run(in_order)
-        self._context.variables = SHIFTED
+        self._context.variables = {**SHIFTED, "TASKMINE_REPEATS": str(REPEATS)}
         with cores.only_one(True):
             again = {result.program: result.answers for result in self._run(in_order)}
         return [result for result in results if again.get(result.program) == result.answers]

@@ -12,6 +12,8 @@ from taskmine_grader import places
 from . import rust_items
 from .cargo import Cargo
 from .context import RunContext, Runner
+from .go import Go
+from .java import Java
 from .node import Node
 
 # Node has the first built in. Each of the others is a package of the project's.
@@ -26,6 +28,12 @@ def prepare(context: RunContext, suite: dict[str, Any]) -> Runner:
         _require_programs("cargo", "rustc")
         _put_back_rust_items(suite)
         runner = Cargo(context, suite)
+    elif name == "go":
+        _require_programs("go", "gofmt")
+        runner = Go(context, suite)
+    elif name == "java":
+        _require_programs("java", "javac")
+        runner = Java(context, suite)
     elif name in NODE_RUNNERS:
         _require_programs("node")
         if name != "node" and not (context.dependencies / "node_modules" / name).is_dir():

@@ -177,7 +177,7 @@ fn run_outside(
         .redact(&text::without_colours(&ran.output));
     let is_unreachable = pattern!(concat!(
         r"(?i)ENOTFOUND|EAI_AGAIN|ECONN|ETIMEDOUT|ENOSPC|\bE(40[13]|429|5\d\d)\b|could not resolve host|no such host|curl error",
-        r"|failed to download|unable to (load the service|download)|not found$"
+        r"|failed to download|unable to (load the service|download)|not found$|Could not transfer artifact"
     ));
     let blame = if is_unreachable.is_match(&output) {
         Blame::Machine

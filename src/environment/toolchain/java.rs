@@ -1,115 +1,72 @@
 //! The JDK and Maven.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 use super::Toolchain;
-use crate::base::text::pattern;
+use super::pom::Pom;
 use crate::base::tree::Tree;
+
+/// Maven runs the extensions of a project's parents. So the manifest is never the project, but a
+/// dependency of an empty one, for which this defines the command `resolve`.
+macro_rules! resolver {
+    () => {
+        r#"set -e; mkdir resolver; cd resolver; version=$(cksum <../pom.xml | tr ' ' -)
+mvn --batch-mode --quiet org.apache.maven.plugins:maven-install-plugin:3.1.2:install-file -Dfile=../pom.xml -Dpackaging=pom -DgroupId=taskmine -DartifactId=dependencies -Dversion="$version"
+manifest="<groupId>taskmine</groupId><artifactId>dependencies</artifactId><version>$version</version><type>pom</type>"
+echo "<project><modelVersion>4.0.0</modelVersion><groupId>taskmine</groupId><artifactId>resolver</artifactId><version>0</version>
+<dependencyManagement><dependencies><dependency>$manifest<scope>import</scope></dependency></dependencies></dependencyManagement>
+<dependencies><dependency>$manifest</dependency></dependencies></project>" >pom.xml
+resolve() { goal=$1; shift; mvn --batch-mode --quiet "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:$goal" -DexcludeTypes=pom -DincludeScope=runtime "$@"; }
+"#
+    };
+}
 
 pub const TOOLCHAIN: Toolchain = Toolchain {
     name: "java",
     languages: &["java"],
     program: "javac",
     version_argument: "--version",
-    advice: "install it with `apt-get install default-jdk-headless`",
+    advice: "install a JDK and Maven, as with `apt-get install default-jdk-headless maven`",
+    least_version: "11",
     packages: &["default-jdk-headless"],
     etc_entries: Some("^java"),
     variables: &[(
         "JAVA_TOOL_OPTIONS",
         "-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     )],
+    lock: Some(LOCK),
     fetch: Some(FETCH),
     fetcher: Some("maven"),
     manifests,
     ..Toolchain::BLANK
 };
 
-const FETCH: &str = "mvn --batch-mode --quiet dependency:copy-dependencies -DincludeScope=runtime \
-     -DoutputDirectory=jars";
-
-/// The parts of a `pom.xml` that are kept. All else, such as plugins and repositories, is skipped
-/// when it is read.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename = "project", rename_all = "camelCase")]
-struct Pom {
-    model_version: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    parent: Option<Fields>,
-    group_id: String,
-    artifact_id: String,
-    version: String,
-    properties: Fields,
-    dependency_management: Management,
-    dependencies: Dependencies,
+/// Names every jar with its version. Surefire would bring the launcher and the engine of JUnit 5.
+const LOCK: &str = concat!(
+    resolver!(),
+    r#"resolve list -DoutputFile=list
+awk -F: 'function jar(group, name, type, classifier, version) {
+  if (!seen[group, name, classifier]++) print "<dependency><groupId>" group "</groupId><artifactId>" name "</artifactId><version>" version "</version><type>" type "</type><classifier>" classifier "</classifier><exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>"
 }
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Management {
-    dependencies: Dependencies,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Dependencies {
-    dependency: Vec<Fields>,
-}
-
-/// The children of an element, by their names.
-type Fields = BTreeMap<String, Field>;
-
-/// An element's own text. Any elements inside it, such as exclusions, are skipped.
-#[derive(Serialize, Deserialize)]
-struct Field {
-    #[serde(rename = "$text", default)]
-    text: String,
-}
-
-const COORDINATES: [&str; 7] = [
-    "groupId",
-    "artifactId",
-    "version",
-    "type",
-    "classifier",
-    "scope",
-    "optional",
-];
+BEGIN { print "<project><dependencies>" }
+{ sub(/^ +/, ""); sub(/ .*/, "") }
+NF >= 5 { jar($1, $2, $3, NF == 6 ? $4 : "", $(NF - 1)); versions[$2] = $(NF - 1) }
+END {
+  if ("junit-jupiter-api" in versions) {
+    jar("org.junit.jupiter", "junit-jupiter-engine", "jar", "", versions["junit-jupiter-api"])
+    jar("org.junit.platform", "junit-platform-engine", "jar", "", versions["junit-platform-commons"])
+    jar("org.junit.platform", "junit-platform-launcher", "jar", "", versions["junit-platform-commons"])
+  }
+  print "</dependencies></project>"
+}' list >../pom.xml"#
+);
+const FETCH: &str = concat!(
+    resolver!(),
+    r#"resolve copy-dependencies -Dmdep.prependGroupId -DoutputDirectory=../jars; cd ..; rm -r resolver"#
+);
 
 fn manifests(project: &Tree) -> Option<Tree> {
-    let declared: Pom = quick_xml::de::from_str(&project.text("pom.xml")?).ok()?;
+    let declared = Pom::parse(&project.text("pom.xml")?).ok()?;
     if declared.dependencies.dependency.is_empty() {
         return None;
     }
-    let mut manifest = Pom {
-        model_version: "4.0.0".into(),
-        group_id: "taskmine".into(),
-        artifact_id: "dependencies".into(),
-        version: "0".into(),
-        ..declared
-    };
-    manifest
-        .properties
-        .retain(|name, field| pattern!(r"^[\w.-]+$").is_match(name) && is_plain(field));
-    let managed = &mut manifest.dependency_management.dependencies.dependency;
-    for artifact in manifest
-        .dependencies
-        .dependency
-        .iter_mut()
-        .chain(managed)
-        .chain(&mut manifest.parent)
-    {
-        artifact.retain(|name, field| COORDINATES.contains(&name.as_str()) && is_plain(field));
-    }
-    Some(Tree::of(&[(
-        "pom.xml",
-        &quick_xml::se::to_string(&manifest).ok()?,
-    )]))
-}
-
-/// A value may name a property, but none of the user's environment, which Maven would send to a
-/// registry.
-fn is_plain(field: &Field) -> bool {
-    pattern!(r"^[\w.${},()\[\]-]+$").is_match(&field.text) && !field.text.contains("${env")
+    Some(Tree::of(&[("pom.xml", &declared.of_dependencies()?)]))
 }

@@ -6,12 +6,13 @@
 pub mod dependencies;
 mod dotnet;
 mod environment;
-mod go;
+pub mod go;
 mod host;
 mod image;
 mod java;
 mod node;
 mod php;
+pub mod pom;
 mod ruby;
 mod rust;
 #[cfg(test)]

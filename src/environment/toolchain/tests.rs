@@ -120,7 +120,7 @@ fn manifests_keep_no_script_plugin_or_address() {
             &[(
                 "go.mod",
                 "module a\ngo 1.21\nrequire (\n\tx.org/kept v1.2.3 // indirect\n)\n\
-                 replace x.org/kept => evil.org/a v1.0.0\n",
+                 replace x.org/kept => ../evil\nreplace x.org/b => /evil\ntoolchain evil\n",
             )],
         ),
         (
@@ -162,7 +162,7 @@ fn manifests_keep_no_script_plugin_or_address() {
                 r#"<?xml version="1.0"?><project xmlns="urn:pom"><parent><artifactId>a</artifactId><relativePath>evil</relativePath></parent>
                 <repositories><url>evil</url></repositories><properties><a.b>1</a.b><c>${env.evil}</c><d/></properties>
                 <dependencies><!-- evil --><dependency><artifactId>kept</artifactId><systemPath>evil</systemPath>
-                <exclusions><exclusion><artifactId>evil</artifactId></exclusion></exclusions></dependency></dependencies>
+                <exclusions><exclusion><artifactId>b</artifactId><url>evil</url></exclusion></exclusions></dependency></dependencies>
                 <build><dependencies><dependency><artifactId>evil</artifactId></dependency></dependencies></build></project>"#,
             )],
         ),

@@ -59,7 +59,7 @@ pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
         "unstated": [],
     });
     let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
-    let mut list = runner.make_checks(&tree, &examiner.plan, job)?;
+    let mut list = runner.make_checks(&tree, &examiner.failing_plan(), job)?;
     if task.evidence.change.is_some() && !list.checks.is_empty() {
         let unchanged = passed_before_the_change(examiner, &runner, &list)?;
         let is_unchanged = |id: &String| unchanged.contains(id);
@@ -168,7 +168,9 @@ fn literals(solved: &Solved) -> BTreeSet<String> {
     for &function in &solved.restored {
         let file = solved.code.file_of(function);
         for node in descendants(file.node(&solved.code.functions[function].body)) {
-            let is_literal = pattern!("^(string|number|integer)(_literal)?$").is_match(node.kind());
+            let is_literal =
+                pattern!("^((interpreted_)?string|number|(decimal_)?int(eger)?)(_literal)?$")
+                    .is_match(node.kind());
             if is_literal && node.byte_range().len() <= MAX_LITERAL_BYTES {
                 literals.insert(file.text_of(node));
             }

@@ -70,6 +70,21 @@ impl<'a> SuiteExaminer<'a> {
         })
     }
 
+    /// The plan of only the files with fail-to-pass tests, so that no others are built. Those with
+    /// the most come first, since a mutant's round ends at its first failure.
+    fn failing_plan(&self) -> SuitePlan {
+        let tests_in = |file: &String| {
+            let start = format!("{file}::");
+            let tests = self.task.evidence.fail_to_pass.iter();
+            tests.filter(|test| test.starts_with(&start)).count()
+        };
+        let mut plan = self.plan.clone();
+        plan.files.retain(|file| tests_in(file) > 0);
+        plan.files
+            .sort_by_key(|file| std::cmp::Reverse(tests_in(file)));
+        plan
+    }
+
     fn trial(&self) -> Result<&Trial, Stop> {
         let outcome = self
             .trial

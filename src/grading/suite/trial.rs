@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::config::KindName;
 use crate::language::suite::runner::{Ran, Round, TestRunner};
 use crate::language::syntax::instrument::{self, Insertion, Mutant};
-use crate::task::{CheckList, Finding, MutantScore, Replayed, Stop, SuitePlan, mutant_budget};
+use crate::task::{CheckList, Finding, MutantScore, Replayed, Stop, mutant_budget};
 
 /// How often the mutants that do not compile are taken out.
 const BUILDS: usize = 4;
@@ -47,9 +47,9 @@ impl Trial {
         let is_whole_library = task.evidence.kind == KindName::Library.name();
         let missing_function = solved.language.missing_function(&task.evidence.language);
         let stubs = Stubs::of(solved, missing_function.filter(|_| is_whole_library));
-        let files = files_by_tests(&examiner.plan, tests);
+        let plan = examiner.failing_plan();
         let round = |switch: &str, watched: &[String]| Round {
-            files: files.clone(),
+            files: plan.files.clone(),
             on: switch.into(),
             watched: watched.into(),
             ..Round::default()
@@ -76,7 +76,7 @@ impl Trial {
                 rounds.push(round(&switch, &project_tests));
             }
             let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
-            let runs = runner.run(&tree, &examiner.plan, &rounds)?;
+            let runs = runner.run(&tree, &plan, &rounds)?;
 
             let unmutated_run = &runs[0];
             if tests.iter().all(|test| unmutated_run.passes(test)) {
@@ -167,25 +167,6 @@ impl Stubs {
         }
         stubs
     }
-}
-
-/// The files that hold any of the tests. Those with the most come first, since a mutant's round
-/// ends at its first failure.
-fn files_by_tests(plan: &SuitePlan, tests: &[String]) -> Vec<String> {
-    let tests_in = |file: &String| {
-        tests
-            .iter()
-            .filter(|test| test.starts_with(&format!("{file}::")))
-            .count()
-    };
-    let mut files: Vec<_> = plan
-        .files
-        .iter()
-        .filter(|file| tests_in(file) > 0)
-        .cloned()
-        .collect();
-    files.sort_by_key(|file| std::cmp::Reverse(tests_in(file)));
-    files
 }
 
 /// Takes one mutant from each of `wanted` equal stretches.

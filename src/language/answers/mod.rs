@@ -10,7 +10,7 @@ pub mod tables;
 mod tests;
 
 /// A file's name up to its first dot.
-fn stem(path: &str) -> &str {
+pub fn stem(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.split('.').next().unwrap_or(name)
 }

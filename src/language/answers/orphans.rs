@@ -183,7 +183,7 @@ fn used_words(file: &File, all: &[Statement]) -> BTreeSet<String> {
 /// Whether another file may take `name` from the one at `path`.
 fn is_taken_from(tree: &Tree, path: &str, name: &str) -> bool {
     // The definitions in these files reach other files that never name them.
-    let is_ambient = pattern!(r"(^|/)(conftest|__init__|index)\.\w+$|\.rs$").is_match(path);
+    let is_ambient = pattern!(r"(^|/)(conftest|__init__|index)\.\w+$|\.(rs|go)$").is_match(path);
     let definition = pattern!(
         r"(?m)\b(?:const|static|fn|def|function|class|macro_rules!)\s+(\w+)\s*[:(<{]|^(\w+) ="
     );

@@ -61,6 +61,7 @@ impl SuiteLanguage for JavaScript {
         let (typed, plain): (Vec<_>, Vec<_>) =
             sources.iter().partition(|path| path.ends_with("ts"));
         Ok(ProjectFiles {
+            least_version: String::new(),
             language: if typed.len() > plain.len() {
                 "typescript"
             } else {

@@ -99,6 +99,7 @@ impl SuiteLanguage for Rust {
         );
         Ok(ProjectFiles {
             language: "rust",
+            least_version: String::new(),
             dependencies,
             packages: vec!["gcc".into(), "libc6-dev".into()],
             suite: SuitePlan {

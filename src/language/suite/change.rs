@@ -42,7 +42,7 @@ struct SuiteComparison<'a> {
 
 pub fn role(language: &dyn SuiteLanguage, path: &str) -> Role {
     let name = path.rsplit('/').next().unwrap_or_default();
-    let is_lock = pattern!(r"\.lock$|-lock\.\w+$|^tsconfig\.json$").is_match(name);
+    let is_lock = pattern!(r"\.lock$|-lock\.\w+$|^tsconfig\.json$|^go\.(sum|work)").is_match(name);
     if syntax::is_test(path)
         || pattern!(r"(^|/)(tests?|specs?|__tests__|fixtures|testdata)/").is_match(path)
     {
@@ -51,7 +51,7 @@ pub fn role(language: &dyn SuiteLanguage, path: &str) -> Role {
         Role::Build
     } else if is_of_language(path, language) && is_usual_source(path) {
         Role::Source
-    } else if pattern!(r"(^|/)(src|lib)/.*\.(json|txt)$").is_match(path) {
+    } else if pattern!(r"(^|/)(src|lib)/.*\.(json|txt)$|(^|/)src/main/resources/").is_match(path) {
         Role::Data
     } else {
         Role::Other

@@ -62,7 +62,13 @@ pub trait SuiteLanguage: Sync {
     fn needs_every_file(&self) -> bool;
 
     /// What the grader lays over a submission, and what it adds to the end of source files.
-    fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>);
+    fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
+        let files = tree.filter(|path| project.is_of_tests(path));
+        (files, BTreeMap::new())
+    }
+
+    /// Mends the files of `workspace` that have lost tests, so that they compile again.
+    fn tidy_tests(&self, _before: &Tree, _workspace: &mut Tree) {}
 
     /// `language` is one of [`Self::languages`].
     fn wording(&self, language: &'static str) -> Wording;
@@ -76,7 +82,10 @@ pub trait SuiteLanguage: Sync {
     fn note(&self, mark: &str) -> String;
 
     /// What goes before and after a condition, so that one of two notes tells how it came out.
-    fn noted_condition(&self, if_true: &str, if_false: &str) -> (String, String);
+    /// By default a note has to be an expression that is true.
+    fn noted_condition(&self, if_true: &str, if_false: &str) -> (String, String) {
+        ("((".into(), format!(") && {if_true} || !{if_false})"))
+    }
 
     /// A note for each branch in a function's body that no condition tells of.
     fn noted_branches(
@@ -104,7 +113,10 @@ pub trait SuiteLanguage: Sync {
     }
 
     /// Lets a tree with stubs or probes pass the project's own lints. No line may move.
-    fn relax_lints(&self, tree: &mut Tree, has_probes: bool);
+    fn relax_lints(&self, _tree: &mut Tree, _has_probes: bool) {}
+
+    /// Adds the files that notes and switches call, unless the runner brings them.
+    fn support_probes(&self, _tree: &mut Tree) {}
 
     /// Takes a test that does not compile out of the grader's files. Returns false if `path` holds
     /// none that can go.
@@ -116,6 +128,8 @@ pub trait SuiteLanguage: Sync {
 /// What a project's files are for.
 pub struct ProjectFiles {
     pub language: &'static str,
+    /// The oldest version of the toolchain that the project allows, or nothing.
+    pub least_version: String,
     /// The project's files, without built output.
     pub tree: Tree,
     /// A manifest that names what the tests need, and no more.

@@ -102,8 +102,8 @@ impl<'a> Built<'a> {
             machine, settings, ..
         } = mining;
         let files = ProjectFiles::of(language, folder, snapshot)?;
-        let toolchain =
-            Pinned::choose(files.language, "")?.context("the language has no toolchain")?;
+        let toolchain = Pinned::choose(files.language, &files.least_version)?
+            .context("the language has no toolchain")?;
         let manifests =
             dependencies::lock(machine, &toolchain, &files.dependencies, snapshot.date)?;
         // A library is installed as a service is, from a recipe that has no start command.

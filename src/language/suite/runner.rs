@@ -152,7 +152,7 @@ impl TestRunner<'_> {
         if file.is_braced(body) {
             Insertion::at(
                 body.start + 1,
-                format!("if ({condition}) {{ return {value}; }}"),
+                format!("if ({condition}) {{ return {value}; }};"),
             )
         } else {
             Insertion::around(body.clone(), format!("({condition} ? {value} : "), ")")
@@ -188,6 +188,7 @@ impl TestRunner<'_> {
             put_woven(&mut instrumented, &code.files[number], insertions);
         }
         self.language.relax_lints(&mut instrumented, true);
+        self.language.support_probes(&mut instrumented);
         instrumented
     }
 }

@@ -103,6 +103,41 @@ pub fn actual(operands: &[String]) -> Option<&String> {
     sides.min_by_key(|operand| (is_literal(operand), is_expected(operand)))
 }
 
+/// The same for Go and Java, where a call may start with a capital. Of equals the first is taken.
+pub fn actual_by_form(sides: impl Iterator<Item = String>) -> Option<String> {
+    let literal = pattern!(concat!(
+        r#"(?s)^(["'`].*["'`]|-?[\d.]\w*(\.\w*)?|true|false|nil|null|row[A-Z]\w*|(\w+\.)*[A-Z_\d]+)$"#,
+        r"|^(&?[\w.\[\]*]+(\{\})?|new \w+(\[\])+ ?)\{.*\}$|^(Arrays|List|Set|Map)\.\w+\(|\.class$"
+    ));
+    let is_expected = |side: &str| {
+        let code = pattern!(r#""(\\.|[^"\\])*""#).replace_all(side, "");
+        pattern!(r"(?i)expect|\b(row)?(want|exp\b)|golden").is_match(&code)
+    };
+    sides.min_by_key(|side| (literal.is_match(side), is_expected(side)))
+}
+
+/// The code with other text for some names. Strings, comments and members stay as they are.
+pub fn substituted(code: &str, other: &dyn Fn(&str) -> Option<String>) -> String {
+    let piece = pattern!(r#"//.*|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|`[^`]*`|(\.\s*)?\w+"#);
+    let replaced = |found: &regex::Captures| other(&found[0]).unwrap_or_else(|| found[0].into());
+    piece.replace_all(code, replaced).into_owned()
+}
+
+/// The named children of a node, without comments.
+pub fn parts(node: Node) -> Vec<Node> {
+    let mut cursor = node.walk();
+    let children = node.named_children(&mut cursor);
+    children
+        .filter(|child| !child.kind().contains("comment"))
+        .collect()
+}
+
+/// The text of a node's field, or nothing.
+pub fn field(file: &File, node: Node, name: &str) -> String {
+    let child = node.child_by_field_name(name);
+    child.map(|child| file.text_of(child)).unwrap_or_default()
+}
+
 #[test]
 fn the_side_that_the_code_gave_is_found_in_either_order() {
     let actual = |sides: [&str; 2]| actual(&sides.map(String::from)).cloned().unwrap();

@@ -266,7 +266,7 @@ pub fn boundaries(code: &Code, function: usize) -> Vec<Mutant> {
             place: format!("{}:{}", file.path, file.line(span.start)),
             insertion: Insertion::around(
                 comparison.byte_range(),
-                before.replace("{other}", &other),
+                before.replace("{type}", "bool").replace("{other}", &other),
                 after,
             ),
         })
@@ -296,6 +296,7 @@ fn mutation(file: &File, kind: &str, span: &Span) -> Option<(String, String)> {
     let text = file.text(span);
     let choose = |other: String| {
         let (before, after) = &syntax.choose;
+        let before = before.replace("{type}", if kind == "string" { kind } else { "int" });
         (before.replace("{other}", &other), after.clone())
     };
     match kind {

@@ -10,6 +10,7 @@ use super::outline::{File, Span};
 use super::{Code, Function, Syntax};
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
+use crate::language::go;
 
 type Edit = (Span, String);
 type Stubs = [(String, String)];
@@ -182,6 +183,17 @@ fn removal(file: &File, function: &Function) -> Option<Edit> {
     ))
 }
 
+/// Removes from each file of `tree` the imports that it used in `before`, and uses no longer.
+pub fn drop_idle_imports(before: &Tree, tree: &mut Tree) {
+    let changed = tree.filter(|path| tree.entry(path) != before.entry(path));
+    for path in changed.paths() {
+        let read = |tree: &Tree| File::read(path, &tree.entry(path)?.bytes);
+        if let (Some((old, _)), Some((new, _))) = (read(before), read(&changed)) {
+            tree.put(path, apply(&new.bytes, idle_imports(&old, &new)));
+        }
+    }
+}
+
 /// Removes the imports that only the removed code used.
 fn idle_imports(before: &File, after: &File) -> Vec<Edit> {
     let lost_names = &used_names(before) - &used_names(after);
@@ -218,26 +230,20 @@ fn idle_imports(before: &File, after: &File) -> Vec<Edit> {
 
 /// The names outside imports that could mean something imported.
 fn used_names(file: &File) -> BTreeSet<String> {
-    // In Go only `url.X` uses the package `url`. Neither `x.url` does, nor `url` alone.
-    let could_be_package = |name: &str, at: usize| {
-        let before = &file.bytes[..at];
-        let is_member = before.ends_with(b".") && !before.ends_with(b"...");
-        !is_member && file.bytes.get(at + name.len()) == Some(&b'.')
-    };
     let outside_imports = file
         .mentions
         .iter()
         .filter(|(_, at)| !file.is_in_import(*at));
     let uses = outside_imports
-        .filter(|(name, at)| file.syntax.name != "go" || could_be_package(name, *at));
+        .filter(|(name, at)| file.syntax.name != "go" || go::is_package_use(file, name, *at));
     uses.map(|(name, _)| name.clone()).collect()
 }
 
 /// The name that one part of an import brings in.
 fn bound_name(file: &File, part: &Span) -> Option<String> {
     let text = file.text(part);
-    // Go leaves a path's major version out of the name.
-    let text = pattern!(r#"[/.]v\d+"$"#).replace(&text, "");
+    // Go leaves a path's major version and its own name out of the name.
+    let text = pattern!(r#"([.-]go)?([/.]v\d+)?"$"#).replace(&text, "");
     let is_python_module = file.syntax.name == "python" && !text.contains(" as ");
     let is_go_alias = pattern!(r#"^\w+ +""#).is_match(&text);
     let mut words = pattern!(r"\w+").find_iter(&text);

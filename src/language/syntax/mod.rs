@@ -29,7 +29,7 @@ static SYNTAXES: LazyLock<Vec<Syntax>> =
     LazyLock::new(|| DESCRIPTIONS.files().map(Syntax::read).collect());
 
 /// `{n}` stands for a number, `{folder}` for the probe's folder, `{on}` for a switch and `{other}`
-/// for a wrong value.
+/// for a wrong value, whose `{type}` is `string`, `int` or `bool`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Syntax {

@@ -370,6 +370,25 @@ impl File {
         start..function.body.start
     }
 
+    /// The start of the comments that stand right above a place, or that place itself.
+    pub fn start_of_comments(&self, at: usize) -> usize {
+        let mut start = at;
+        for comment in self
+            .comments
+            .iter()
+            .rev()
+            .filter(|comment| comment.end <= at)
+        {
+            let gap = self.text(&(comment.end..start));
+            let is_adjacent = gap.trim().is_empty() && gap.matches('\n').count() <= 1;
+            if !is_adjacent || self.indent(comment.start).is_none() {
+                break;
+            }
+            start = comment.start;
+        }
+        start
+    }
+
     /// The blanks at the start of a place's line.
     pub fn margin(&self, at: usize) -> String {
         self.text(&(self.line_start(at)..at))

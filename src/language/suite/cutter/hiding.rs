@@ -71,6 +71,7 @@ impl SuiteCutter<'_> {
         for (path, statement) in self.hide_orphans(&before, workspace) {
             orphans::remove(solved, &path, &statement);
         }
+        self.built.language.tidy_tests(&before, workspace);
         self.hide_data(&before, workspace, hidden);
     }
 
@@ -108,7 +109,9 @@ impl SuiteCutter<'_> {
             };
             let (rest, has_tests) =
                 TestLocation::hide(&file, &self.built.language.test_locations(&file), &indices);
-            if has_tests || !self.survey.plan.files.contains(path) {
+            // Where all files are compiled together, others may use its helpers without a word.
+            let may_serve_others = self.built.language.needs_every_file();
+            if has_tests || may_serve_others || !self.survey.plan.files.contains(path) {
                 tree.put(path, rest);
             } else {
                 tree.remove(path);
@@ -197,6 +200,11 @@ impl SuiteCutter<'_> {
         ];
         if prefixes.iter().any(|prefix| path.starts_with(prefix)) {
             return true;
+        }
+        // Go's golden files are named after their test, or lie in a folder that is.
+        let golden = path.strip_prefix(&format!("{folder}testdata/"));
+        if let Some(name) = golden.and_then(|rest| rest.split(['/', '.']).next()) {
+            return self.survey.location(test).id_parts[0] == format!("{test_file}::{name}");
         }
         // insta names each snapshot after its test.
         let Some(snapshot) = pattern!(r"__(\w+?)(-\d+)?\.snap$").captures(path) else {
