@@ -113,6 +113,9 @@ pub struct SuitePlan {
     /// The project's modules, where the runner builds them without the project's own tool.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub modules: Vec<SuiteModule>,
+    /// The folder of each package of a workspace, by the name under which its neighbours load it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: BTreeMap<String, String>,
 }
 
 /// All folders are from the top of the project, and end in `/`. The top itself is empty.

@@ -29,6 +29,7 @@ def of(program: Program, lab: Lab, seed: int) -> list[tuple[Program, Program]]:
     """Pairs of one step and three steps of a growth. Their counts of items are both odd or both even."""
     grower = _Grower(program, lab, seed)
     kinds = [list(grower.by_names()), list(grower.by_items()), list(grower.by_repeats()), list(grower.by_lines())]
+    kinds += [list(grower.by_calls())] * lab.dialect.fills_by_calls
     for growths in kinds:
         random.Random(f"{seed} {program.id}").shuffle(growths)
     chosen = [growth for turn in range(MAX_GROWTHS) for growths in kinds for growth in growths[turn : turn + 1]]
@@ -52,6 +53,17 @@ class _Grower:
         for start, end, items in twins.lists(self._tokens):
             if items and self._copies(items[-1], 1) != items[-1:]:
                 yield functools.partial(grow, start, end, items)
+
+    def by_calls(self) -> Iterator[Growth]:
+        """A statement such as `list.Add("a")` is followed by others like it."""
+        lines = self._program.text.split("\n")
+
+        def grow(at: int, steps: int) -> str:
+            return "\n".join([*lines[: at + 1], *self._copies(lines[at], steps), *lines[at + 1 :]])
+
+        for at, line in enumerate(lines):
+            if re.fullmatch(r"\w+\.\w+\(.*\);?( *//.*)?", line) and self._copies(line, 1) != [line]:
+                yield functools.partial(grow, at)
 
     def by_repeats(self) -> Iterator[Growth]:
         def grow(position: int, separator: str, steps: int) -> str:

@@ -70,8 +70,8 @@ def _free_names(steps: list[Step]) -> set[str]:
 
 
 def _only_assigns(step: Step) -> bool:
-    """A decorated function does more: it may register itself."""
-    return bool(step.defines) and not step.text.startswith(("@", "for", "while", "with", "if", "try"))
+    """A decorated function does more: it may register itself. So does a call in Go that gives only an error."""
+    return bool(step.defines - {"err"}) and not step.text.startswith(("@", "for", "while", "with", "if", "try"))
 
 
 def _named(definitions: Sequence[Step], names: set[str]) -> list[Step]:

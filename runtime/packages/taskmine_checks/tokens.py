@@ -25,6 +25,8 @@ class Dialect(NamedTuple):
     """Whether a text can name a variable or a key, which then has to change with it."""
     odd_values: tuple[str, ...] = ()
     """Arguments that a function may refuse, or treat apart."""
+    fills_by_calls: bool = False
+    """Whether its tests build their input call by call, more than by literals."""
 
 
 def _pattern(fixed: str, text: str) -> re.Pattern[str]:
@@ -69,6 +71,7 @@ GO = Dialect(
     ("true", "false"),
     None,
     has_names_in_texts=False,
+    fills_by_calls=True,
 )
 JAVA = Dialect(
     _pattern(rf"//.*|/\*[\s\S]*?\*/|{SINGLE_QUOTED}", rf'"""[\s\S]*?"""|{DOUBLE_QUOTED}'),
@@ -76,6 +79,7 @@ JAVA = Dialect(
     None,
     has_names_in_texts=False,
     odd_values=("null",),
+    fills_by_calls=True,
 )
 
 

@@ -13,6 +13,8 @@ from typing import Any, Iterator, NamedTuple, Protocol, Sequence
 from taskmine_grader import confine, places, stopwatch, submission
 
 MAX_REPORT_BYTES = 64 << 20
+# The observers of Go and Java then end a program that takes longer. No grading has this limit.
+IMPATIENT = {"TASKMINE_PROGRAM_SECONDS": "2"}
 SHIFTED = {"TZ": "Pacific/Kiritimati", "LANG": "C"}
 
 

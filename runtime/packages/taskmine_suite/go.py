@@ -17,6 +17,8 @@ EVENT = re.compile(r"(?m)(?:=== (RUN|CONT|NAME)|--- (PASS|FAIL|SKIP):) +(\S+).*\
 ERROR = re.compile(r"(?m)^(\S+\.go):(\d+):")
 # `go test` starts this in the place of each program, in the package's folder.
 KEEP_PROGRAM = '#!/bin/sh\nmkdir -p "$PROGRAMS$(pwd -P)" && cp "$1" "$PROGRAMS$(pwd -P)/taskmine.test"\n'
+# All errors, and neither inlining nor debugging data, which take a third of the time.
+COMPILER_FLAGS = "-e -l -dwarf=false"
 NO_TEST = "-"
 
 
@@ -69,7 +71,7 @@ class Go:
         unparsed = (
             self._run_tool(["gofmt", "-l", "-e", *(f"./{path}" for path in self._questions)]) if self._questions else ""
         )
-        command = ["go", "test", "-vet=off", "-count=1", "-gcflags=./...=-e", f"-exec={keeper}"]
+        command = ["go", "test", "-vet=off", "-count=1", f"-gcflags=./...={COMPILER_FLAGS}", f"-exec={keeper}"]
         printed = (
             unparsed if ERROR.search(unparsed) else self._run_tool(command + [f"./{folder}" for folder in folders])
         )
@@ -125,7 +127,7 @@ class Go:
 
     def _run_tool(self, command: list[str]) -> str:
         variables = {"GOCACHE": str(self._context.folder / "cache"), "PROGRAMS": str(self._programs())}
-        return self._context.run_with_errors(command, **variables)
+        return self._context.run_with_errors(command, GOGC="400", **variables)
 
     def _neighbours(self, file: str) -> list[str]:
         """The tests of the same package, from which a program may have taken a helper."""

@@ -14,7 +14,7 @@ from taskmine_checks.slices import Script, Step
 from taskmine_grader import answers, cores, places
 
 from .asking import ask
-from .context import SHIFTED, Question, RunContext, Runner
+from .context import IMPATIENT, SHIFTED, Question, RunContext, Runner
 from .runners import prepare
 
 # How often programs that do not compile are taken out, and how often a run goes on behind one that hangs.
@@ -44,6 +44,7 @@ class SuiteLab:
         self._functions: dict[str, str] = job["functions"]
         self._built: dict[Program, None] = {}
         self._seconds = 0.0
+        context.variables = IMPATIENT
         self.dialect = DIALECTS.get(job["suite"]["runner"], tokens.JAVASCRIPT)
         self.slips = [Slip(number, str(mark)) for number, mark in enumerate(job["slips"])]
         self.nudges = [Slip(number, "") for number in job["nudges"]]
@@ -68,16 +69,16 @@ class SuiteLab:
     def run_as_graded(self, programs: Sequence[Program]) -> list[Result]:
         in_order = sorted(programs, key=lambda program: program.id)
         results = self._run(in_order)
-        self._context.variables = {**SHIFTED, "TASKMINE_REPEATS": str(REPEATS)}
+        self._context.variables = {**SHIFTED, **IMPATIENT, "TASKMINE_REPEATS": str(REPEATS)}
         with cores.only_one(True):
             again = {result.program: result.answers for result in self._run(in_order)}
         return [result for result in results if again.get(result.program) == result.answers]
 
     def first_to_notice(self, slip: Slip, results: Sequence[Result]) -> Result | None:
         self._context.allow(PATIENCE * self._seconds + SPARE_SECONDS)
-        self._context.variables = {"TASKMINE_ON": f"slip{slip.number}"}
+        self._context.variables = {"TASKMINE_ON": f"slip{slip.number}", **IMPATIENT}
         asked = ask(self._context, self._runner, questions([result.program for result in results]))
-        self._context.variables = {}
+        self._context.variables = IMPATIENT
         began = [result for result in results if result.program.id in asked.started]
         differing = [each for each in began if not answers.agree(each.answers, asked.answers.get(each.program.id, []))]
         return differing[0] if differing else None
@@ -96,7 +97,7 @@ class SuiteLab:
             self._context.allow(PATIENCE * self._seconds + 3 * SPARE_SECONDS if self._seconds else RUN_SECONDS)
             started = time.monotonic()
             found, began = observe(self._context, self._runner, programs, self._functions)
-            if not self._context.timed_out:
+            if len(began) == len(found) and not self._context.timed_out:
                 self._seconds = max(self._seconds, time.monotonic() - started)
             results += found
             programs = [program for program in programs if program.id not in began]

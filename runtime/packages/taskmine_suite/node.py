@@ -34,6 +34,7 @@ class Node:
         self._name = suite["runner"]
         self._flags = " ".join(argument for argument in suite["arguments"] if argument.startswith("--experimental"))
         self._arguments = [argument for argument in suite["arguments"] if not argument.startswith("--experimental")]
+        self._links: dict[str, str] = suite.get("links", {})
         self._report = context.folder / "report"
         self.errors: list[tuple[str, int]] = []
         self.marks: dict[str, set[int]] = {}
@@ -77,7 +78,12 @@ class Node:
         submission.remove(own)
         own.mkdir()
         for package in (self._context.dependencies / "node_modules").glob("*"):
-            (own / package.name).symlink_to(package)
+            # A member of the workspace may have to go into a scope's folder.
+            is_shared = any(name.startswith(f"{package.name}/") for name in self._links)
+            for path in package.iterdir() if is_shared else [package]:
+                _link(own / path.relative_to(package.parent), path)
+        for name, folder in self._links.items():
+            _link(own / name, places.WORKSPACE / folder)
 
     def run(self, files: list[str], is_traced: bool, **more: str) -> Iterator[tuple[str, dict[str, str]]]:
         traces = self._context.folder / "trace-"
@@ -249,3 +255,9 @@ def _of_tap(printed: str) -> list[tuple[str, str, str]]:
             rows.append(("", " > ".join(open_test[1] for open_test in open_tests), failure))
             open_tests.pop()
     return rows if re.search(r"(?m)^1\.\.\d+", printed) else []
+
+
+def _link(place: Path, target: Path) -> None:
+    place.parent.mkdir(exist_ok=True)
+    place.unlink(missing_ok=True)
+    place.symlink_to(target)

@@ -12,6 +12,7 @@ import (
 	taskmineStrconv "strconv"
 	taskmineStrings "strings"
 	taskmineTesting "testing"
+	taskmineTime "time"
 )
 
 // Tells the trace which test is running.
@@ -54,6 +55,11 @@ func taskmineObserve(name string, program taskmineProgram) {
 }
 
 func taskmineAnswers(program taskmineProgram) (line string) {
+	// While checks are made and tried, many programs hang.
+	if seconds, err := taskmineStrconv.Atoi(taskmineOS.Getenv("TASKMINE_PROGRAM_SECONDS")); err == nil {
+		limit := taskmineTime.Duration(seconds) * taskmineTime.Second
+		defer taskmineTime.AfterFunc(limit, func() { taskmineOS.Exit(1) }).Stop()
+	}
 	count := 0
 	answer := func(text string) {
 		if count++; count <= 200 {

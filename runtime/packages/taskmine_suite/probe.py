@@ -12,7 +12,7 @@ from taskmine_grader import answers, cores, places
 
 from . import lab
 from .asking import ask
-from .context import SHIFTED, RunContext, Runner
+from .context import IMPATIENT, SHIFTED, RunContext, Runner
 from .runners import prepare
 
 PATIENCE = 4
@@ -33,6 +33,7 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         started = time.monotonic()
         context.allow(PATIENCE * first + SPARE_SECONDS if one_round["on"] else one_round["seconds"] or job["seconds"])
         context.variables = {"TASKMINE_ON": one_round["on"], **(SHIFTED if one_round["is_shifted"] else {})}
+        context.variables.update(IMPATIENT if one_round["on"] else {})
         results, unshown = _run_checks(context, runner, checks, is_changed=bool(one_round["on"]))
         runner.marks = {}
         files = one_round["files"] or job["suite"]["files"]

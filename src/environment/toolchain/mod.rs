@@ -11,6 +11,7 @@ mod host;
 mod image;
 mod java;
 mod node;
+mod node_locks;
 mod php;
 pub mod pom;
 mod ruby;

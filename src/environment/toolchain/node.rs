@@ -70,6 +70,9 @@ fn manifests(project: &Tree) -> Option<Tree> {
     if manifest.is_empty() {
         return None;
     }
+    if !project.contains("package-lock.json") {
+        super::node_locks::pin(project, &mut manifest);
+    }
     manifest.insert("name".into(), json!("dependencies"));
 
     let mut files = Tree::default();

@@ -59,6 +59,10 @@ impl SuiteLanguage for Go {
         Some(Standing { owner, role })
     }
 
+    fn can_call(&self, path: &str, home: &File, _: &Function) -> bool {
+        layout::folder_of(path) == layout::folder_of(&home.path)
+    }
+
     fn test_locations(&self, file: &File) -> Vec<TestLocation> {
         let mut locations = Vec::new();
         for test in tests(file) {

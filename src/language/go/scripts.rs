@@ -122,7 +122,7 @@ fn steps(code: &str) -> Option<Vec<Step>> {
         let text = pattern!(r"(?m)^\t+\n").replace_all(&text, "").into_owned();
         let step = Step::new(text, names::declared(&showing, statement));
         let only_declares =
-            pattern!(r"^(var row|row[A-Z]|[^(]*$|\w+ := (\[|map\[)|var \w+ = (\[|map\[))")
+            pattern!(r"^(var row|row[A-Z]|(want|expected)\w* :=|[^(]*$|\w+ := (\[|map\[)|var \w+ = (\[|map\[))")
                 .is_match(&step.text);
         let is_idle = count > 0
             && only_declares

@@ -66,6 +66,10 @@ impl SuiteLanguage for Java {
         })
     }
 
+    fn can_call(&self, path: &str, home: &File, function: &Function) -> bool {
+        path == home.path || !modifiers(home, home.node(&function.whole)).contains("private")
+    }
+
     /// Subclasses may override the tests of an abstract class, so those have to stay.
     fn test_locations(&self, file: &File) -> Vec<TestLocation> {
         let mut locations = Vec::new();

@@ -4,25 +4,32 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::base::text::pattern;
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folder_within};
 
 const ENDINGS: [&str; 8] = ["", ".js", ".ts", ".cjs", ".mjs", ".cts", ".mts", ".json"];
 
 /// Where each relative specifier stands in a file's text, and the file that it means.
 pub fn specifiers(tree: &Tree, path: &str, text: &str) -> Vec<(Range<usize>, String)> {
+    let resolved = |(span, target): (_, String)| Some((span, resolve(tree, &target)?));
+    targets(path, text).filter_map(resolved).collect()
+}
+
+/// The same for those that mean no file, each with its path from the project's root.
+pub fn unresolved(tree: &Tree, path: &str, text: &str) -> Vec<(Range<usize>, String)> {
+    let missing = targets(path, text).filter(|(_, target)| resolve(tree, target).is_none());
+    missing.collect()
+}
+
+fn targets(path: &str, text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     let load = pattern!(
         r#"\b(?:from|import|require\w*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#
     );
-    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let found = load.captures_iter(text).filter_map(|found| found.get(1));
-    found
-        .filter_map(|specifier| {
-            Some((
-                specifier.range(),
-                resolve(tree, &format!("{folder}/{}", specifier.as_str()))?,
-            ))
-        })
-        .collect()
+    let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+    load.captures_iter(text).filter_map(move |found| {
+        let specifier = found.get(1)?;
+        let target = folder_within(folder, specifier.as_str())?;
+        Some((specifier.range(), target.trim_end_matches('/').to_owned()))
+    })
 }
 
 pub fn loaded_by(tree: &Tree, path: &str) -> BTreeSet<String> {
@@ -52,15 +59,8 @@ pub fn closure(
 
 /// The file that Node or TypeScript would take for a path from the project's root.
 pub fn resolve(tree: &Tree, target: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in target.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." {
-            parts.pop()?;
-        } else {
-            parts.push(part);
-        }
-    }
-    if parts.is_empty() {
+    let path = folder_within("", target)?.trim_end_matches('/').to_owned();
+    if path.is_empty() {
         let package: serde_json::Value = serde_json::from_str(&tree.text("package.json")?).ok()?;
         let main = package["main"]
             .as_str()
@@ -69,7 +69,6 @@ pub fn resolve(tree: &Tree, target: &str) -> Option<String> {
             .and_then(|main| resolve(tree, main))
             .or_else(|| resolve(tree, "index"));
     }
-    let path = parts.join("/");
     let typed = pattern!(r"\.([cm]?)js$")
         .replace(&path, ".${1}ts")
         .into_owned();

@@ -9,6 +9,8 @@ mod packages;
 mod runner;
 mod scripts;
 mod statements;
+mod unbuilt;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -41,14 +43,33 @@ impl SuiteLanguage for JavaScript {
         &["javascript", "typescript"]
     }
 
+    fn members_apart(&self, tree: &Tree, folder: &str) -> Vec<String> {
+        let members = workspace::mined_apart(&tree.below(folder)).into_iter();
+        members.map(|member| format!("{folder}{member}")).collect()
+    }
+
+    fn project_tree(&self, tree: &Tree, folder: &str) -> Tree {
+        workspace::member_tree(tree, folder)
+    }
+
     fn read(&self, tree: &Tree) -> Result<ProjectFiles> {
         let package =
             serde_json::from_str::<Value>(&tree.text(self.manifest()).unwrap_or_default());
         let package = package
             .map_err(|error| Blame::Broken.error(format!("package.json is not JSON: {error}")))?;
         let mut tree = built::without_output(tree);
+        let members = workspace::members(&tree);
+        let package = workspace::with_members(package, &members);
+        unbuilt::lead_to_sources(&mut tree, members.keys());
         let mut layout = Layout::find(&tree, &package);
-        let found = runner::find(&package, &tree, &layout.test_files)?;
+        let mut found = runner::find(&package, &tree, &layout.test_files)?;
+        if found.name == "mocha" {
+            // Mocha stops at the first file that does not load.
+            layout
+                .test_files
+                .retain(|path| unbuilt::can_load(&tree, path));
+        }
+        found.load_typescript(&layout.sources, &tree);
         runner::configure(&found, &package, &mut tree);
         layout.add_what_tests_read(&tree);
         let discarded = layout.discarded();
@@ -69,12 +90,18 @@ impl SuiteLanguage for JavaScript {
             },
             dependencies: packages::needed(&package, &tree, &files, &found),
             packages: Vec::new(),
-            command: found.command(),
+            // Only the runner links the members of a workspace to each other.
+            command: if members.is_empty() {
+                found.command()
+            } else {
+                "check-examples --run {file}".into()
+            },
             suite: SuitePlan {
                 runner: found.name.into(),
                 arguments: found.arguments,
                 files,
                 discarded,
+                links: workspace::links(&members),
                 ..SuitePlan::default()
             },
             test_paths,
@@ -110,6 +137,15 @@ impl SuiteLanguage for JavaScript {
         let head = file.text(&(function.whole.start..function.body.start));
         let owner = class
             .or_else(|| Some(pattern!(r"^([\w$]+)\.prototype\.").captures(&head)?[1].to_owned()));
+        // TypeScript may want `super()` to stay the first statement.
+        if name == "constructor" {
+            let must_start =
+                file.syntax.name == "typescript" && file.text(&function.body).contains("super(");
+            return (!must_start).then_some(Standing {
+                owner,
+                role: Role::Special,
+            });
+        }
         let is_declared = matches!(node.kind(), "function_declaration" | "variable_declarator");
         let is_handed_on = || {
             let is_outside = |at: usize| {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::runner::Runner;
+use super::runner::{Runner, TYPESCRIPT_LOADER};
 use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
@@ -50,8 +50,16 @@ pub fn needed(package: &Value, tree: &Tree, test_files: &[String], runner: &Runn
             wanted.entry(name).or_insert(json!("*"));
         }
     }
+    if runner
+        .arguments
+        .iter()
+        .any(|word| word == TYPESCRIPT_LOADER)
+    {
+        wanted.entry(TYPESCRIPT_LOADER).or_insert(json!("4"));
+    }
     wanted.remove(package["name"].as_str().unwrap_or_default());
-    let mut manifests = tree.filter(|path| path == "package-lock.json");
+    let mut manifests =
+        tree.filter(|path| ["package-lock.json", "pnpm-lock.yaml", "yarn.lock"].contains(&path));
     manifests.put("package.json", json!({"dependencies": wanted}).to_string());
     manifests
 }
@@ -104,6 +112,10 @@ impl<'a> Uses<'a> {
             "vitest" => pattern!(r"^(vite|jsdom|happy-dom)$").is_match(name),
             _ => false,
         };
+        // Babel's settings may name a plugin without its prefix.
+        let is_for_babel = self.settings.contains("babel/register")
+            && pattern!(r"^(@babel/(core|register|preset-|plugin-)|babel-(plugin|preset)-)")
+                .is_match(name);
         let is_in_settings = ['"', '\'', ' ']
             .iter()
             .any(|before| self.settings.contains(&format!("{before}{name}")));
@@ -111,6 +123,7 @@ impl<'a> Uses<'a> {
             || self.loaded.contains(name)
             || is_for_types
             || is_for_runner
+            || is_for_babel
             || is_in_settings && !name.contains("eslint")
     }
 }

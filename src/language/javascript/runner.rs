@@ -1,5 +1,7 @@
 //! Finds which runner a package uses, and keeps of its test script only what bears on the tests.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -20,6 +22,8 @@ const RUNNERS: [(&str, &str); 6] = [
 /// The tests of these need not import them, so the scripts and the dependencies have to tell.
 const WITH_GLOBALS: [&str; 3] = ["vitest", "jest", "mocha"];
 const SUPPORTED: &str = "node:test, Mocha, Jest, Vitest, tape and tap";
+
+pub const TYPESCRIPT_LOADER: &str = "tsx";
 
 pub struct Runner {
     pub name: &'static str,
@@ -170,6 +174,23 @@ fn vitest_alias(tree: &Tree, package_name: &str, subpath: &str, targets: &Value)
 }
 
 impl Runner {
+    /// Jest and Vitest translate TypeScript themselves. The others get `tsx`, if the project names no
+    /// loader since it builds first.
+    pub fn load_typescript(&mut self, sources: &BTreeSet<String>, tree: &Tree) {
+        let settings = tree
+            .paths()
+            .filter(|path| pattern!(r"^\.mocharc|^test/mocha\.opts").is_match(path));
+        let settings: String = settings.filter_map(|path| tree.text(path)).collect();
+        let of_package = tree.json("package.json").unwrap_or_default()["mocha"].to_string();
+        let all = format!("{settings} {of_package} {}", self.arguments.join(" "));
+        let has_loader = ["jest", "vitest"].contains(&self.name)
+            || pattern!("ts-node|tsx|register|loader").is_match(&all);
+        if !has_loader && sources.iter().any(|path| path.ends_with("ts")) {
+            self.arguments
+                .extend(["--import", TYPESCRIPT_LOADER].map(String::from));
+        }
+    }
+
     /// How the agent runs one test file.
     pub fn command(&self) -> String {
         let program = match self.name {

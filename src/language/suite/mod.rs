@@ -42,10 +42,25 @@ pub trait SuiteLanguage: Sync {
     /// The names that `base::code_files` has for it.
     fn languages(&self) -> &'static [&'static str];
 
+    /// The projects to mine in the place of the one in `folder`, if that only holds others together.
+    fn members_apart(&self, _tree: &Tree, _folder: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The files of the project in a folder, with what it takes from the folders above.
+    fn project_tree(&self, tree: &Tree, folder: &str) -> Tree {
+        tree.below(folder)
+    }
+
     fn read(&self, tree: &Tree) -> Result<ProjectFiles>;
 
     /// Returns `None` for a function that cannot become a stub.
     fn describe(&self, file: &File, function: &Function) -> Option<Standing>;
+
+    /// Whether the file at `path` could call a private function, so that a name there may mean it.
+    fn can_call(&self, _path: &str, _home: &File, _function: &Function) -> bool {
+        true
+    }
 
     /// The tests and groups of tests in a file, in the order of the text.
     fn test_locations(&self, file: &File) -> Vec<TestLocation>;
@@ -156,7 +171,7 @@ pub struct Standing {
 }
 
 impl<L: SuiteLanguage> Language for L {
-    /// The outermost folders with a manifest.
+    /// The outermost folders with a manifest, or the one that is wanted.
     fn projects(&self, tree: &Tree, wanted: Option<&str>) -> Vec<String> {
         let holds_no_project = pattern!(
             r"(?i)(^|/)(\.|node_modules|docs?/|examples?/|tests?/|fixtures?/|vendor/|website/|bench(es|marks?|marking)?[/_-]|fuzz(ers?|ing)?[/_-])"
@@ -173,13 +188,20 @@ impl<L: SuiteLanguage> Language for L {
                 .iter()
                 .any(|other| *other != folder && folder.starts_with(other))
         };
-        let is_wanted = |folder: &str| {
-            wanted.is_none_or(|name| folder.trim_end_matches('/') == name.trim_matches('/'))
+        if let Some(name) = wanted {
+            let named = folders
+                .iter()
+                .filter(|folder| folder.trim_end_matches('/') == name.trim_matches('/'));
+            return named.map(ToString::to_string).collect();
+        }
+        let projects = |folder: &&str| match self.members_apart(tree, folder) {
+            members if members.is_empty() => vec![folder.to_string()],
+            members => members,
         };
         folders
             .iter()
-            .filter(|folder| is_outermost(folder) && is_wanted(folder))
-            .map(ToString::to_string)
+            .filter(|folder| is_outermost(folder))
+            .flat_map(projects)
             .collect()
     }
 
@@ -222,7 +244,7 @@ impl<L: SuiteLanguage> Language for L {
 
 impl ProjectFiles {
     fn of(language: &dyn SuiteLanguage, folder: &str, snapshot: &Snapshot) -> Result<Self> {
-        let mut files = language.read(&snapshot.tree.below(folder))?;
+        let mut files = language.read(&language.project_tree(&snapshot.tree, folder))?;
         language.relax_lints(&mut files.tree, false);
         Ok(files)
     }

@@ -95,8 +95,13 @@ impl Code {
         )
     }
 
+    /// The code of a service.
     pub fn read(tree: &Tree) -> Self {
-        Self::of(&tree.filter(is_source))
+        let mut code = Self::of(&tree.filter(is_source));
+        // A framework makes its objects when the service starts.
+        code.functions
+            .retain(|function| function.name != "constructor");
+        code
     }
 
     /// All files of a tree, whatever their names.
@@ -284,11 +289,7 @@ impl File {
                 }
             }
         }
-        // A constructor's first statement may have to stay first.
-        functions_by_start
-            .into_values()
-            .filter(|function| function.name != "constructor")
-            .collect()
+        functions_by_start.into_values().collect()
     }
 
     pub fn text_of(&self, node: Node) -> String {

@@ -11,6 +11,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.Timer;
+import java.util.TimerTask;
 
 /** Runs the programs of checks, and appends what each shows to a file. It knows no expected answer. */
 public final class Observer {
@@ -48,10 +50,12 @@ public final class Observer {
 
   /** The arguments are pairs of a test class and the name of a check. */
   public static void main(String[] arguments) {
+    Timer timer = new Timer();
     for (int at = 0; at < arguments.length; at += 2) {
       String name = arguments[at + 1];
       Probe.append("TASKMINE_ANSWERS", name + "\n");
       ANSWERS.clear();
+      TimerTask limit = limit(timer);
       try {
         Probe.enter(arguments[at], "");
         if (!BY_CLASS.containsKey(arguments[at])) {
@@ -63,6 +67,7 @@ public final class Observer {
         boolean isWrapped = error instanceof InvocationTargetException;
         ANSWERS.add("stops early with " + (isWrapped ? error.getCause() : error));
       }
+      limit.cancel();
       Probe.enter("", "");
       Probe.append("TASKMINE_ANSWERS", name + " =" + encoded() + "\n");
     }
@@ -86,6 +91,23 @@ public final class Observer {
       }
       ANSWERS.add("raises " + String.join(" < ", classes) + ": " + error.getMessage());
     }
+  }
+
+  /** While checks are made and tried, many programs hang. */
+  private static TimerTask limit(Timer timer) {
+    TimerTask halt =
+        new TimerTask() {
+          @Override
+          public void run() {
+            Runtime.getRuntime().halt(1);
+          }
+        };
+    String seconds = System.getenv("TASKMINE_PROGRAM_SECONDS");
+    if (seconds != null) {
+      // The first program loads the classes.
+      timer.schedule(halt, 1000 * Long.parseLong(seconds) * (BY_CLASS.isEmpty() ? 4 : 1));
+    }
+    return halt;
   }
 
   /** A program gets a new instance of the test class, set up as for a test. */

@@ -67,14 +67,14 @@ impl<'a> SuiteCutter<'a> {
             let unit = &graph.units[number];
             let function = functions[number];
             let vanishes = unit.role == Role::Private
-                && !self.is_named_outside(cut, &unit.name)
+                && !self.is_named_outside(cut, function, &unit.name)
                 && mask::can_vanish(code.file_of(function), &code.functions[function]);
             removed.insert(function, vanishes);
         }
         removed
     }
 
-    fn is_named_outside(&self, cut: &Cut, name: &str) -> bool {
+    fn is_named_outside(&self, cut: &Cut, function: usize, name: &str) -> bool {
         let Traced {
             code, functions, ..
         } = self.traced;
@@ -85,7 +85,14 @@ impl<'a> SuiteCutter<'a> {
                 .map(|&unit| &code.functions[functions[unit]]);
             cut_functions.any(|function| function.file == file && function.body.contains(&at))
         };
-        for (number, file) in code.files.iter().enumerate() {
+        let (language, home) = (self.built.language, code.file_of(function));
+        let can_call = |path: &str| language.can_call(path, home, &code.functions[function]);
+        for (number, file) in code
+            .files
+            .iter()
+            .enumerate()
+            .filter(|(_, file)| can_call(&file.path))
+        {
             if file
                 .mentions
                 .iter()
@@ -100,7 +107,11 @@ impl<'a> SuiteCutter<'a> {
             .helpers
             .values()
             .any(|items| items.contains(name));
-        let mut test_files = self.survey.test_files.iter();
+        let mut test_files = self
+            .survey
+            .test_files
+            .iter()
+            .filter(|(path, _)| can_call(path));
         is_in_helpers
             || test_files.any(|(_, entry)| String::from_utf8_lossy(&entry.bytes).contains(name))
     }

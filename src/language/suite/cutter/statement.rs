@@ -177,7 +177,9 @@ fn summary(heading: &str) -> Option<String> {
     let comment =
         pattern!(r"(?m)^\s*(?:///?|/\*\*?|\*) ?(.*?)(?:\*?/)?\s*?$").captures_iter(heading);
     let lines = comment.map(|found| found.extract::<1>().1[0]);
-    manual::first_sentence(&Vec::from_iter(lines).join("\n"))
+    let text = Vec::from_iter(lines).join("\n");
+    let inline_tag = pattern!(r"\{@(?:code|link\w*) +#?([^}]*)\}");
+    manual::first_sentence(&inline_tag.replace_all(&text, "`$1`"))
 }
 
 /// What a project's type declarations say of a name.
