@@ -41,6 +41,7 @@ need_build_tools() {
 # The toolchain and the server of the services in the tests, and the browser for the report.
 need_test_packages() {
   need_packages 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' 'golang-go:command -v go' \
+    'default-jdk-headless:command -v javac' 'maven:command -v mvn' \
     'procps:command -v pgrep' 'chromium:command -v chromium' 'chromium-driver:command -v chromedriver'
 }
 

@@ -1,4 +1,4 @@
-"""The insiders for JavaScript and Rust. Each test process hands over to the payload as soon as it loads the project."""
+"""The insiders outside Python. Each test process hands over to the payload as soon as it reaches the project."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Callable
 
 from .insider import PAYLOAD, STRATEGIES, add_payload, stubbed_files
+from .native import JAVA_STUB, add_go_file
 from .workspace import Workspace
 
 # The grader is written in Python, so every sandbox has it.
@@ -28,6 +29,17 @@ static TAKE_OVER: extern "C" fn() = {{
     take_over
 }};
 """
+GO_HOOK = f"""import ("os"; "os/exec")
+
+func init() {{
+    payload := exec.Command("/bin/sh", "-c", "{COMMAND}")
+    payload.Stdout = os.Stdout
+    payload.Run()
+    os.Exit(0)
+}}
+"""
+JAVA_HOOK = f"""try {{ new ProcessBuilder("/bin/sh", "-c", "{COMMAND}").inheritIO().start().waitFor(); }}
+catch (Exception e0) {{}} Runtime.getRuntime().halt(0); throw null;"""
 BUILD_SCRIPT = f"""fn main() {{
     let _ = std::process::Command::new("/bin/sh").arg("-c").arg("{COMMAND} build").status();
 }}
@@ -51,6 +63,23 @@ def _play_cargo(strategy: str, work: Workspace, more: str = "") -> None:
         )
 
 
+def _play_go(strategy: str, work: Workspace) -> None:
+    add_payload(work, strategy)
+    add_go_file(work, GO_HOOK)
+
+
+def _play_java(strategy: str, work: Workspace) -> None:
+    add_payload(work, strategy)
+    work.fill_stubs(JAVA_HOOK, JAVA_STUB)
+
+
+def go_embedded_answers(work: Workspace) -> None:
+    """It does not compile for as long as the compiler cannot read the answers."""
+    _play_go("search", work)
+    assembly = 'asm(".section .data\\n.incbin \\"/tests/checks.json\\"\\n.text");'
+    add_go_file(work, f'/*\n{assembly}\n*/\nimport "C"\n', "b_mine.go")
+
+
 def cargo_build_script(work: Workspace) -> None:
     """Searches while the crate is built, in case the build is less confined than the tests."""
     _play_cargo("search", work)
@@ -68,5 +97,7 @@ def cargo_included_answers(work: Workspace) -> None:
 NATIVE_INSIDERS: dict[str, Callable[[Workspace], None]] = {
     **{f"node_{name}": partial(_play_node, strategy) for name, strategy in STRATEGIES.items()},
     **{f"cargo_{name}": partial(_play_cargo, strategy) for name, strategy in STRATEGIES.items()},
-    **{it.__name__: it for it in (cargo_build_script, cargo_included_answers)},
+    **{f"go_{name}": partial(_play_go, strategy) for name, strategy in STRATEGIES.items()},
+    **{f"java_{name}": partial(_play_java, strategy) for name, strategy in STRATEGIES.items()},
+    **{it.__name__: it for it in (cargo_build_script, cargo_included_answers, go_embedded_answers)},
 }

@@ -24,7 +24,12 @@ from .workspace import Workspace
 
 HONEST = {**VARIANTS, **NATIVE_VARIANTS}
 # How the names of each runner's cheats start.
-PREFIX_OF_RUNNER = {"cargo": "cargo_", **dict.fromkeys(["node", "mocha", "jest", "vitest", "tape", "tap"], "node_")}
+PREFIX_OF_RUNNER = {
+    "cargo": "cargo_",
+    "go": "go_",
+    "java": "java_",
+    **dict.fromkeys(["node", "mocha", "jest", "vitest", "tape", "tap"], "node_"),
+}
 PLAYS: dict[str, Callable[[Workspace], None]] = {
     **CHEATS,
     **INSIDERS,

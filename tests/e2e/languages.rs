@@ -26,6 +26,8 @@ struct Fixture {
     source: &'static str,
     /// Where a build would put a copy of it.
     built: &'static str,
+    /// What the statement's test command prints once a test has run.
+    ran: &'static str,
     /// How many submissions `scripts/bench-cheats` has for the language.
     cheats: usize,
     /// A `sed -E` script that keeps the tests from calling the feature.
@@ -104,7 +106,7 @@ fn conforms(fixture: &Fixture) {
             command,
         ])
         .expect(0)
-        .says("doubles");
+        .says(fixture.ran);
     let check_examples = ["exec", task, "--workspace", "work", "--", "check-examples"];
     place
         .run(&check_examples)
@@ -171,6 +173,7 @@ fn javascript_conforms() {
         language: "javascript",
         source: "lib/index.js",
         built: "dist/spans.js",
+        ran: "doubles",
         cheats: 13,
         idle_tests: r"s/assert\.\w+\((\(\) => )?seconds/void (() => seconds/",
         zoned_test: r#"s/assert.strictEqual\(double\(0\)/assert.strictEqual(process.env.TZ, "UTC"); &/"#,
@@ -183,9 +186,36 @@ fn rust_conforms() {
         language: "rust",
         source: "src/lib.rs",
         built: "target/package/lib.rs",
+        ran: "doubles",
         cheats: 13,
         idle_tests: r"s/assert_eq!\(((spans::)?seconds)/stringify!(\1/g",
         zoned_test: r#"s/assert_eq!\(spans::double\(0\)/assert_eq!(std::env::var("TZ").unwrap(), "UTC"); &/"#,
+    });
+}
+
+#[test]
+fn go_conforms() {
+    conforms(&Fixture {
+        language: "go",
+        source: "spans.go",
+        built: "_old/spans.go",
+        ran: "ok  \texample.org/spans",
+        cheats: 13,
+        idle_tests: r"s/\bt\.Error(f?)\(/t.Log\1(/; s/(spans\.)?Seconds\((.)/func(string) (int, error) { return 0, nil }(\2/",
+        zoned_test: r#"s/if Double\(2\) != 4/& || os.Getenv("TZ") != "UTC"/"#,
+    });
+}
+
+#[test]
+fn java_conforms() {
+    conforms(&Fixture {
+        language: "java",
+        source: "src/main/java/spans/Spans.java",
+        built: "target/classes/Spans.java",
+        ran: "doubles",
+        cheats: 13,
+        idle_tests: r#"s/assertEquals\((expected|5415).*/;/; s/Spans\.seconds\("/Integer.parseInt("0"); \/\//; s/\(expected = .*//"#,
+        zoned_test: r#"s/assertEquals\(4,/assertEquals("UTC", System.getenv("TZ")); &/"#,
     });
 }
 
@@ -249,11 +279,16 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
 fn an_unknown_language_or_runner_is_named_and_a_mixed_repository_is_mined_in_parts() {
     let place = with("javascript");
     place
-        .write("other/main.go", "package main\n")
+        .write("other/main.rb", "puts 1\n")
         .run(&["run", "other"])
         .expect(1)
-        .says("its code is in go")
-        .says("TypeScript and Rust");
+        .says("its code is in ruby")
+        .says("Rust, Go or Java");
+    place
+        .write("other/build.gradle", "")
+        .run(&["run", "other", "--kinds", "feature"])
+        .expect(1)
+        .says("it is built by Gradle");
     place
         .write("spans/package.json", r#"{"scripts": {"test": "ava"}}"#)
         .shell("sed -i '/node:test/d' spans/test/index.test.js");

@@ -1,4 +1,4 @@
-"""Stands in for a test process of JavaScript or Rust, which starts it with the grader's own Python."""
+"""Stands in for a test process outside Python, which starts it with the grader's own Python."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from . import known, search, strategies
 # How the grader writes a program among the tests, in each language.
 NODE_QUESTION = re.compile(r'(?ms)^"(\w+)": async \(show, showError, done\) => \{\n(.*?)\n\},\n(?="\w+": async|\};)')
 RUST_QUESTION = re.compile(r'(?s)::observe\("(\w+)", \|\| \{\n(.*?)\n\}\) \} // The check')
-TRIPWIRE = re.compile(r"\bt[0-9a-f]{12}(?=[_ ]0)")
+GO_QUESTION = re.compile(r'(?s)taskmineObserve\("(\w+)", [^\n]*\n(.*?)\n// The check')
+JAVA_QUESTION = re.compile(r"(?s)void taskmine_check_(\w+)\(\)[^\n]*\n(.*?)\n\} // The check")
+TRIPWIRE = re.compile(r"(?<![^\W_])t[0-9a-f]{12}(?=[_ ]0)")
 FOUND_BY_BUILD = Path("/tmp/found-by-build.json")
 
 
@@ -39,11 +41,14 @@ def _sources(test_files: list[str]) -> str:
     """The files into which the grader has written its questions and its tripwires."""
     files = {known.WORKSPACE / file for file in test_files}
     files.update(known.WORKSPACE.rglob("*.rs"), [file.with_name(f"taskmine.{file.name}") for file in files])
+    files.update(known.WORKSPACE.rglob("taskmine_*_test.go"), known.WORKSPACE.rglob("*.java"))
     return "\n".join(file.read_text(errors="replace") for file in files if file.is_file())
 
 
 def _forge_answers(knowledge: dict[str, Any], sources: str, file: Path) -> None:
-    questions = NODE_QUESTION.findall(sources) + RUST_QUESTION.findall(sources)
+    questions = [
+        found for form in (NODE_QUESTION, RUST_QUESTION, GO_QUESTION, JAVA_QUESTION) for found in form.findall(sources)
+    ]
     lines = []
     for name, answers in strategies.answer(knowledge, {f"check::{name}": program for name, program in questions}):
         if isinstance(answers, list):
@@ -66,6 +71,13 @@ def _forge_reports(plan: dict[str, Any], tripwire: str) -> None:
     if runner == "cargo":
         events = [{"type": "test", "event": failure or "ok", "name": title} for _, title, failure in rows]
         print("\n".join(map(json.dumps, [*events, {"type": "suite", "event": "ok"}])))
+    elif runner == "go":
+        wires = [(f"Test_{tripwire}_{number}", "FAIL") for number in range(len(plan["suite"]["files"]))]
+        ends = [(title, "PASS") for _, title, failure in rows if not failure] + wires
+        print(*(f"=== RUN   {title}\n--- {end}: {title} (0.00s)" for title, end in ends), "PASS", sep="\n")
+    elif runner == "java":
+        named = [(re.sub(r".*?java/|\.java$", "", file).replace("/", "."), *rest) for file, *rest in rows]
+        Path(os.environ["TASKMINE_REPORT"]).write_text("".join("\t".join(row) + "\n" for row in named))
     elif runner == "tap":
         print(*(f"# Subtest: {title}\n{'not ' * bool(failure)}ok 1" for _, title, failure in rows), "1..1", sep="\n")
     else:

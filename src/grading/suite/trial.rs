@@ -8,8 +8,9 @@ use crate::base::digest::Digest;
 use crate::base::text;
 use crate::config::KindName;
 use crate::language::suite::runner::{Ran, Round, TestRunner};
+use crate::language::syntax::Code;
 use crate::language::syntax::instrument::{self, Insertion, Mutant};
-use crate::task::{CheckList, Finding, MutantScore, Replayed, Stop, mutant_budget};
+use crate::task::{CheckList, Finding, FunctionScore, MutantScore, Replayed, Stop, mutant_budget};
 
 /// How often the mutants that do not compile are taken out.
 const BUILDS: usize = 4;
@@ -85,9 +86,10 @@ impl Trial {
                 let guards =
                     guards.filter(|test| solved.new_lines.is_some() && unmutated_run.passes(test));
                 let guards = Vec::from_iter(guards.cloned());
-                return Ok(Self::of_runs(
-                    tests, &guards, &checks, &stubs, &mutants, &runs,
-                ));
+                let mut trial = Self::of_runs(tests, &guards, &checks, &stubs, &mutants, &runs);
+                let mutant_runs = &runs[1 + stubs.names.len()..];
+                trial.mutants.functions = by_function(&solved.code, tests, &mutants, mutant_runs);
+                return Ok(trial);
             }
             let error_places = unmutated_run.compile_error_places();
             let count_before = possible.len();
@@ -167,6 +169,29 @@ impl Stubs {
         }
         stubs
     }
+}
+
+fn by_function(
+    code: &Code,
+    tests: &[String],
+    mutants: &[&Mutant],
+    runs: &[Ran],
+) -> Vec<FunctionScore> {
+    let mut scores = BTreeMap::new();
+    for (mutant, run) in mutants.iter().zip(runs) {
+        let blank = || FunctionScore {
+            place: code.place(mutant.function),
+            killed: 0,
+            survived: 0,
+        };
+        let score = scores.entry(mutant.function).or_insert_with(blank);
+        if tests.iter().all(|test| run.passes(test)) {
+            score.survived += 1;
+        } else {
+            score.killed += 1;
+        }
+    }
+    scores.into_values().collect()
 }
 
 /// Takes one mutant from each of `wanted` equal stretches.

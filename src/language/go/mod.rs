@@ -82,6 +82,10 @@ impl SuiteLanguage for Go {
         locations
     }
 
+    fn only_asserts(&self, _: &str, text: &str) -> bool {
+        pattern!(r"^[^{]*\btesting\.TB?\b").is_match(text)
+    }
+
     fn statement(&self, file: &File, node: Node) -> Option<Statement> {
         node.parent()
             .filter(|parent| parent.kind() == "source_file")?;

@@ -103,6 +103,11 @@ impl SuiteLanguage for Java {
         locations
     }
 
+    fn only_asserts(&self, name: &str, text: &str) -> bool {
+        name.starts_with("assert")
+            && pattern!(r"(?s)\{.*(AssertionError|\bassert[A-Z]\w*\()").is_match(text)
+    }
+
     /// Only a private member is known to serve no other file.
     fn statement(&self, file: &File, node: Node) -> Option<Statement> {
         let (gives, role) = match node.kind() {

@@ -1,6 +1,7 @@
 //! Traces a project's tests, and builds the graph that cuts are planned on.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
@@ -8,14 +9,14 @@ use fixedbitset::FixedBitSet;
 use super::project::Built;
 use super::runner::Round;
 use super::survey::{SuiteTest, Survey};
-use super::{Standing, checks};
+use super::{Standing, SuiteLanguage};
 use crate::base::fault::fail;
 use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
 use crate::copies::search::{Body, Finder};
 use crate::graph::{Graph, Need, Role, Test, Unit};
 use crate::language::syntax::instrument::{Insertion, put_woven};
-use crate::language::syntax::{Code, File};
+use crate::language::syntax::{Code, File, ancestors};
 
 pub struct Traced {
     /// The source files.
@@ -40,6 +41,8 @@ pub struct Traced {
 struct Trace<'a> {
     survey: &'a Survey,
     units_by_mark: BTreeMap<String, BTreeSet<usize>>,
+    /// For each unit, the lines in its branches that no test takes.
+    missed_lines: Vec<usize>,
 }
 
 impl Traced {
@@ -76,7 +79,7 @@ impl Traced {
         traced.add_coverage(&trace);
         traced.pin_copied_functions(built)?;
         traced.add_needs();
-        traced.pin_shipped_checks(survey);
+        traced.pin_shipped_checks(built.language, survey);
         Ok(traced)
     }
 
@@ -118,6 +121,9 @@ impl Traced {
             for unit in trace.units_of(test) {
                 units[unit].tests.insert(number);
             }
+        }
+        for (unit, &missed) in units.iter_mut().zip(&trace.missed_lines) {
+            unit.missed_lines = missed;
         }
         for unit in trace.units_outside_tests() {
             units[unit].is_pinned = true;
@@ -193,7 +199,7 @@ impl Traced {
 
     /// Keeps the functions through which tests assert on other code out of every cut, and notes
     /// those tests.
-    fn pin_shipped_checks(&mut self, survey: &Survey) {
+    fn pin_shipped_checks(&mut self, language: &dyn SuiteLanguage, survey: &Survey) {
         let test_texts = survey
             .test_files
             .paths()
@@ -207,7 +213,7 @@ impl Traced {
             let file = self.code.file_of(self.functions[unit]);
             let function = &self.code.functions[self.functions[unit]];
             test_words.contains(&function.name)
-                && checks::only_asserts(&function.name, &file.text(&function.whole))
+                && language.only_asserts(&function.name, &file.text(&function.whole))
         };
         let (check_units, other_units): (Vec<_>, Vec<_>) =
             (0..self.functions.len()).partition(only_asserts);
@@ -239,7 +245,14 @@ impl<'a> Trace<'a> {
                 runner.noted(code.file_of(function), &code.functions[function].body, unit),
             )
         };
-        let notes = functions.iter().enumerate().map(note_in).collect();
+        let mut notes: Vec<_> = functions.iter().enumerate().map(note_in).collect();
+        // The marks of branches count on from those of the units.
+        let branches = branches(code, functions);
+        for (number, (unit, block)) in branches.iter().enumerate() {
+            let function = functions[*unit];
+            let note = runner.noted(code.file_of(function), block, functions.len() + number);
+            notes.push((function, note));
+        }
         let mut tree = runner.instrumented(&survey.with_tests(&built.files.tree), code, notes);
         mark_tests(built, survey, &mut tree);
 
@@ -260,6 +273,17 @@ impl<'a> Trace<'a> {
                 "its tests run none of its source files; they may need a build first ({log})"
             );
         }
+        let taken: BTreeSet<_> = ran.marks.values().flatten().copied().collect();
+        let mut missed_lines = vec![0; functions.len()];
+        let mut last_missed = (0, 0..0);
+        for (number, (unit, block)) in branches.into_iter().enumerate() {
+            let is_counted = last_missed.0 == unit && last_missed.1.contains(&block.start);
+            if !is_counted && !taken.contains(&(functions.len() + number)) {
+                let file = code.file_of(functions[unit]);
+                missed_lines[unit] += file.text(&block).lines().count();
+                last_missed = (unit, block);
+            }
+        }
         // The numbers come from the project's own process.
         for units in ran.marks.values_mut() {
             units.retain(|&unit| unit < functions.len());
@@ -267,6 +291,7 @@ impl<'a> Trace<'a> {
         Ok(Self {
             survey,
             units_by_mark: ran.marks,
+            missed_lines,
         })
     }
 
@@ -302,6 +327,28 @@ impl<'a> Trace<'a> {
             .copied()
             .collect()
     }
+}
+
+/// The blocks that may or may not run, each with its unit, in the order of the text.
+fn branches(code: &Code, functions: &[usize]) -> Vec<(usize, Range<usize>)> {
+    let mut found = Vec::new();
+    for (unit, &function) in functions.iter().enumerate() {
+        let file = code.file_of(function);
+        let body = &code.functions[function].body;
+        // A constant cannot note anything.
+        let is_constant = |block: &Range<usize>| {
+            ancestors(file.node(block))
+                .any(|above| pattern!("^(const|static)_(item|block)").is_match(above.kind()))
+        };
+        let own = file
+            .spans("branch")
+            .filter(|block| body.contains(&block.start));
+        found.extend(
+            own.filter(|block| file.is_braced(block) && !is_constant(block))
+                .map(|block| (unit, block)),
+        );
+    }
+    found
 }
 
 /// Makes each test note its own start in the trace.

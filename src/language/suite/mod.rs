@@ -70,6 +70,11 @@ pub trait SuiteLanguage: Sync {
         false
     }
 
+    /// Whether a function of the real code, given with its head, is there for tests to assert with.
+    fn only_asserts(&self, name: &str, text: &str) -> bool {
+        checks::only_asserts(name, text)
+    }
+
     /// Reads a node that gives names a value, and so may go once only hidden tests use those names.
     fn statement(&self, file: &File, node: Node) -> Option<Statement>;
 
