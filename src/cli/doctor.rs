@@ -9,6 +9,7 @@ use crate::base::cache::Cache;
 use crate::base::interrupt;
 use crate::config::Flags;
 use crate::environment::Toolbox;
+use crate::environment::toolchain;
 use crate::sandbox;
 use crate::sandbox::{Engine, Sandbox};
 
@@ -56,6 +57,15 @@ pub fn main(global: &Global) -> Result<u8> {
         };
         entries.push(serde_json::json!({"check": check, "ok": found.is_ok(), "detail": detail}));
         rows.push([check.to_string(), result.to_owned(), detail]);
+    }
+    // Only some sources need a toolchain, so one that is missing is no failure.
+    for (name, found) in toolchain::on_this_machine() {
+        let (result, detail) = match &found {
+            Ok(version) => ("ok", version.clone()),
+            Err(error) => ("missing", format!("{error:#}")),
+        };
+        entries.push(serde_json::json!({"check": name, "ok": true, "found": found.is_ok(), "detail": detail}));
+        rows.push([name.to_owned(), result.to_owned(), detail]);
     }
     if global.json {
         output::json(&entries)?;

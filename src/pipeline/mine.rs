@@ -16,12 +16,12 @@ use crate::copies::history::History;
 use crate::copies::novelty::Novelty;
 use crate::kind::Kind;
 use crate::kind::agent::AgentKind;
-use crate::kind::backend::{BackendKind, ExploredService};
+use crate::kind::backend::{self, BackendKind, ExploredService};
 use crate::kind::change::Mined;
 use crate::kind::feature::FeatureKind;
 use crate::kind::package::{Original, PackageKind, Scope};
 use crate::language::{self, Found, FromNothing, Project};
-use crate::source::{self, Spec, license};
+use crate::source::{self, Snapshot, Spec, license};
 use crate::task::{Mining, Progress as _, Stage};
 
 /// A large project is given up after so many parts in a row without a task.
@@ -251,10 +251,25 @@ impl Miner<'_> {
     }
 
     fn mine_service(&self) -> Result<()> {
+        let whole = self.mining.snapshot;
+        let folder = backend::service_folder(&whole.tree, self.mining.settings);
+        if !folder.is_empty() {
+            self.mining
+                .progress
+                .note(format!("its service is in {folder}"));
+        }
+        let snapshot = &Snapshot {
+            tree: whole.tree.below(&folder),
+            ..whole.clone()
+        };
+        let mining = Mining {
+            snapshot,
+            ..self.mining
+        };
         let service = self
             .selector
             .workers
-            .install(|| ExploredService::open(self.mining))?;
+            .install(|| ExploredService::open(mining))?;
         self.each_kind(Part::Service, |kind| match kind {
             KindName::Backend => self.select(|| Ok(BackendKind::backend(&service))),
             KindName::Deploy => self.mine_deployment(&service),

@@ -78,6 +78,7 @@ def ask(world: World, job: dict[str, Any], described: list[samples.Sample]) -> N
     for method, written, handlers, is_exact in _candidates(world, job, described):
         is_found = False
         stated = [""] if is_exact else written_prefixes
+        stated = [root + prefix for root in job["roots"] for prefix in [*stated, "/api"]] + stated
         for prefix in dict.fromkeys(stated + USUAL_PREFIXES):
             path = paths.normal(paths.join(prefix, written))
             if path and (prefix in stated or not is_found):

@@ -22,6 +22,10 @@ from . import client
 LOG_BYTES = 6000
 # A service that seeds random data can fail by chance, in code that no submission has touched.
 START_TRIES = 3
+NOWHERE = "/is-anybody-there"
+READINESS = ("/ready", "/readyz", "/health/ready", "/q/health/ready", "/actuator/health/readiness")
+UNAVAILABLE = 503
+READY_SECONDS = 20
 SHIFTED = {"TZ": "XXX-13:45", "PYTHONHASHSEED": "4242"}
 
 
@@ -51,7 +55,14 @@ class Running:
         return ""
 
     def answers(self) -> bool:
-        return client.send(self.port, {"method": "GET", "path": "/is-anybody-there"}, 20).status != 0
+        return self._status(NOWHERE) != 0
+
+    def is_ready(self) -> bool:
+        """A service may listen while it still loads or migrates, and say so by its status."""
+        return all(self._status(path) != UNAVAILABLE for path in (NOWHERE, *READINESS))
+
+    def _status(self, path: str) -> int:
+        return client.send(self.port, {"method": "GET", "path": path}, 20).status
 
 
 @contextlib.contextmanager
@@ -94,6 +105,8 @@ def started(service: dict[str, Any], variables: dict[str, str]) -> Iterator[Runn
         with launched(service, variables) as running:
             reason = running.wait(service["start_seconds"])
             if not reason:
+                # One that never calls itself ready may still serve.
+                running.wait(READY_SECONDS, running.is_ready)
                 yield running
                 return
             if running.is_alive() or not tries_left:

@@ -34,6 +34,13 @@ pub fn lock(machine: &Machine, toolchain: &Pinned, project: &Tree, date: Date) -
     else {
         return Ok(declared);
     };
+    super::check_packages(
+        toolchain
+            .description()?
+            .fetcher
+            .map(String::from)
+            .as_slice(),
+    )?;
     let key = Digest::default()
         .with(declared.digest())
         .with(script)

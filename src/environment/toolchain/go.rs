@@ -37,7 +37,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
 /// members themselves.
 const FETCH: &str = r#"export GOTOOLCHAIN=local GOVCS='*:off' GOFLAGS='-modcacherw -buildvcs=false' GOMODCACHE="$PWD/modules"
 if [ -f go.work ]; then GOWORK="$PWD/go.work" go list -e -deps . >/dev/null; else GOWORK=off go mod download; fi"#;
-const WARM: &str = r#"GOCACHE="$PWD/warm" go list -e -export -deps . testing/internal/testdeps >/dev/null || true"#;
+const WARM: &str = r#"GOEXPERIMENT="$(cat experiments 2>/dev/null || true)" GOCACHE="$PWD/warm" go list -e -export -deps . testing/internal/testdeps >/dev/null || true"#;
 
 /// The modules that are built together, by their folders: the top one, and the members of its
 /// workspace.
@@ -87,6 +87,16 @@ fn manifests(project: &Tree) -> Option<Tree> {
         );
     }
     files.put("imports.go", importing_file(project, &modules));
+    // What is compiled with other experiments is of no use.
+    let settings = project
+        .text("Dockerfile")
+        .or(project.text("experiments"))
+        .unwrap_or_default();
+    if let Some(found) =
+        pattern!(r"(?m)(?:^ENV GOEXPERIMENT[= ]|\A)([a-z0-9,]+)\r?$").captures(&settings)
+    {
+        files.put("experiments", &found[1]);
+    }
     Some(files)
 }
 

@@ -1,6 +1,6 @@
 //! Finds a toolchain on this machine, and shows it to a sandbox where a task's image has it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
@@ -81,11 +81,18 @@ impl Toolchain {
         static KNOWN: Mutex<BTreeMap<&str, Vec<Installation>>> = Mutex::new(BTreeMap::new());
         // A toolchain that the image installs from Debian's packages is taken from the system's
         // folders here.
-        let folders = if self.image.is_some() {
+        let mut folders = if self.image.is_some() {
             process::search_path()
         } else {
             vec!["/usr/bin".into()]
         };
+        let homes = self
+            .other_homes
+            .and_then(|folder| fs_err::read_dir(folder).ok());
+        let homes = homes.into_iter().flatten().flatten();
+        folders.extend(BTreeSet::from_iter(
+            homes.map(|home| home.path().join("bin")),
+        ));
         let programs = folders
             .into_iter()
             .map(|folder| folder.join(self.program))
@@ -142,7 +149,7 @@ pub fn check_packages(packages: &[String]) -> Result<()> {
     if records.is_dir() && !missing.is_empty() {
         fail!(
             Machine,
-            "the service needs packages of the system; install them with `apt-get install {}`",
+            "it needs packages of the system; install them with `apt-get install {}`",
             missing.join(" ")
         );
     }
@@ -161,6 +168,7 @@ fn ask(program: &Path, arguments: &[&str]) -> Option<String> {
     // Go would otherwise download another version, and .NET would fail without ICU.
     command
         .env("GOTOOLCHAIN", "local")
+        .env_remove("JAVA_TOOL_OPTIONS")
         .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
     let ran = process::run(command, QUESTION_SECONDS).ok()?;
     ran.ending.is_success().then_some(ran.output)
@@ -188,7 +196,11 @@ pub(super) fn own_libraries(program: &Path) -> Vec<PathBuf> {
 
 /// The number in what a program says of its version, and whether that is a pre-release.
 pub(super) fn read_version(printed: &str) -> Option<(String, bool)> {
-    let found = pattern!(r"(devel \w*?)?(\d+(?:\.\d+)+)(-?(?:nightly|alpha|beta|rc|pre|dev))?")
-        .captures(printed)?;
-    Some((found[2].to_owned(), found.get(1).or(found.get(3)).is_some()))
+    let found =
+        pattern!(r"(devel \w*?)?(\d+(?:\.\d+)+|\b\d+\b\s*$)(-?(?:nightly|alpha|beta|rc|pre|dev))?")
+            .captures(printed)?;
+    Some((
+        found[2].trim().to_owned(),
+        found.get(1).or(found.get(3)).is_some(),
+    ))
 }

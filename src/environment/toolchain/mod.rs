@@ -10,6 +10,7 @@ pub mod go;
 mod host;
 mod image;
 mod java;
+pub mod maven;
 mod node;
 mod node_locks;
 mod php;
@@ -63,6 +64,8 @@ pub struct Toolchain {
     is_bound_to_major: bool,
     /// The image that it is copied from, and its folder there.
     image: Option<(&'static str, &'static str)>,
+    /// A folder in which the system keeps further versions, which need not be on `PATH`.
+    other_homes: Option<&'static str>,
     /// The Debian packages that give it, if no image does.
     packages: &'static [&'static str],
     /// The parts of the toolchain's folder that the sandbox shows, since it may be a shared one
@@ -119,6 +122,7 @@ impl Toolchain {
         least_version: "",
         is_bound_to_major: false,
         image: None,
+        other_homes: None,
         packages: &[],
         shown_parts: &[],
         etc_entries: None,
@@ -182,7 +186,8 @@ impl Pinned {
             .join(".");
         Some((
             name.replace("{version}", &self.version)
-                .replace("{major_minor}", &major_minor),
+                .replace("{major_minor}", &major_minor)
+                .replace("{major}", major_minor.split('.').next()?),
             folder,
         ))
     }
@@ -273,6 +278,23 @@ impl<'a> Places<'a> {
             .replace("{dependencies}", self.dependencies)
             .replace("{build}", self.build)
     }
+}
+
+/// Each toolchain by its name, with the version that this machine has or the way to get one.
+pub fn on_this_machine() -> Vec<(&'static str, Result<String>)> {
+    let found = |toolchain: &Toolchain| {
+        let pinned = Pinned::choose(toolchain.languages[0], "")?.context("it has no toolchain")?;
+        if let Some(Err(error)) = toolchain
+            .fetcher
+            .map(|package| check_packages(&[package.into()]))
+        {
+            return Err(error);
+        }
+        Ok(pinned.version)
+    };
+    TOOLCHAINS
+        .map(|toolchain| (toolchain.name, found(toolchain)))
+        .into()
 }
 
 fn numbers(version: &str) -> Vec<u64> {

@@ -16,6 +16,7 @@ use anyhow::Result;
 
 pub use self::explore::ExploredService;
 use self::groups::Group;
+pub use self::infer::folder::of_service as service_folder;
 use super::{Kind, task_id};
 use crate::config::KindName;
 use crate::sandbox::runtime;

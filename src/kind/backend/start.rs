@@ -12,11 +12,12 @@ use crate::base::tree::Tree;
 use crate::config::Settings;
 use crate::environment::servers::Server;
 use crate::environment::service::Service;
-use crate::environment::toolchain::dependencies;
+use crate::environment::toolchain::{dependencies, maven};
 use crate::environment::{Machine, PythonEnvironment, ToolchainEnvironment, servers};
 use crate::grading::scenarios::probe::{Boot, Failure, Probe};
 use crate::language::python::declared;
 use crate::language::python::recipe_search::{RecipeSearch, adding};
+use crate::language::rust;
 use crate::source::Snapshot;
 use crate::task::Step;
 use crate::{config, environment};
@@ -167,10 +168,17 @@ fn prepare_other<'m>(
             .map(|fields| fields.remove("devDependencies"));
         declaring.put("package.json", package.to_string());
     }
+    if service.language == "rust" {
+        declaring = rust::crates::needed(&snapshot.tree)?;
+    }
+    let has_plugins = service
+        .build
+        .iter()
+        .any(|command| command.starts_with("mvn "));
     let toolchain = service
         .toolchain
         .as_ref()
-        .filter(|_| settings.service.install);
+        .filter(|_| settings.service.install && !has_plugins);
     let manifests = toolchain
         .map(|toolchain| dependencies::lock(machine, toolchain, &declaring, date))
         .transpose()?
@@ -190,13 +198,17 @@ fn prepare_other<'m>(
     if is_from_debian && settings.environment.base_image.given().is_none() {
         python.recipe.base_image = environment::base_image_like_this_machine(&python.recipe.python);
     }
+    let mut environment = ToolchainEnvironment {
+        machine,
+        python,
+        service,
+        manifests,
+    };
+    if has_plugins {
+        environment.manifests = maven::lock(&environment, &snapshot.tree)?;
+    }
     Ok(Running {
-        environment: ToolchainEnvironment {
-            machine,
-            python,
-            service,
-            manifests,
-        },
+        environment,
         tree: snapshot.tree.clone(),
         registration: Tree::default(),
         tests: None,
@@ -224,6 +236,7 @@ fn repair(
     if settings.service.servers.given().is_none() {
         rules.push(("missing server", &missing_server));
     }
+    rules.push(("missing library", &missing_library));
     rules.push(("missing database", &missing_name));
     rules.push(("missing variable", &missing_variable));
     rules.push(("settings of the compose file", &composed));
@@ -279,6 +292,19 @@ fn missing_server(log: &str, service: &mut Service) -> Option<String> {
         service.server(server);
         Some(line.as_str().trim().to_owned())
     })
+}
+
+/// The client of a database, which a crate or a package links to.
+fn missing_library(log: &str, service: &mut Service) -> Option<String> {
+    let found =
+        pattern!(r"(?:cannot find|unable to find library) -l(pq|sqlite3|mysqlclient|ssl)\b")
+            .captures(log)?;
+    let package = match &found[1] {
+        "mysqlclient" => "default-libmysqlclient-dev".to_owned(),
+        name => format!("lib{name}-dev"),
+    };
+    add_name(&mut service.packages, &package);
+    Some(found[0].to_owned())
 }
 
 fn missing_name(log: &str, service: &mut Service) -> Option<String> {

@@ -240,6 +240,14 @@ impl SuiteLanguage for Java {
     }
 }
 
+/// The version of Java that a Maven project is written for, or nothing.
+pub fn least_version(tree: &Tree) -> String {
+    let reactor = reactor::Reactor::read(tree);
+    reactor
+        .map(|reactor| reactor.least_version(&[""].into()))
+        .unwrap_or_default()
+}
+
 pub fn is_built_by_gradle(tree: &Tree) -> bool {
     tree.paths()
         .any(|path| pattern!(r"^([^/]+/)?(build|settings)\.gradle(\.kts)?$").is_match(path))

@@ -79,6 +79,7 @@ fn add_dependencies(manifest: &Table, root: &Table, all: &mut Table) {
             if options.contains_key("path") {
                 continue;
             }
+            add_features(&mut options, given);
             // An optional dependency is fetched, and not built ahead.
             let is_off_by_default =
                 given.get("optional").is_some() && !default_features.contains(&**name);
@@ -92,7 +93,31 @@ fn add_dependencies(manifest: &Table, root: &Table, all: &mut Table) {
                 .unwrap_or_default();
             let key = format!("{name}-{}", pattern!(r"\W+").replace_all(version, "_"));
             options.entry("package").or_insert(name.clone().into());
-            all.entry(key).or_insert(options.into());
+            let options = Value::from(options);
+            let known = all.entry(key).or_insert(options.clone());
+            if let Some(known) = known.as_table_mut() {
+                add_features(known, &options);
+            }
+        }
+    }
+}
+
+/// Cargo builds a crate with all features that any member asks for.
+fn add_features(options: &mut Table, other: &Value) {
+    let mut features = options
+        .get("features")
+        .and_then(Value::as_array)
+        .cloned()
+        .unwrap_or_default();
+    for feature in other
+        .get("features")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+    {
+        if !features.contains(feature) {
+            features.push(feature.clone());
+            options.insert("features".into(), features.clone().into());
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Rust, on Cargo.
 
-mod crates;
+pub mod crates;
 mod examples;
 mod helpers;
 mod layout;

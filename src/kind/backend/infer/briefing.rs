@@ -26,6 +26,7 @@ impl Repository {
             .filter_map(|path| read_data(&self.tree, path));
 
         let mut briefing = json!(self.declared);
+        briefing["roots"] = json!(self.roots());
         briefing["definitions"] = json!(words::definitions(&self.code));
         briefing["documents"] = documents.take(MAX_DOCUMENTS).collect();
         briefing["texts"] = small_files()
@@ -35,6 +36,21 @@ impl Repository {
         briefing["requests"] = given.requests.iter().chain(requests).cloned().collect();
         briefing["accounts"] = json!(self.accounts(given));
         briefing
+    }
+
+    /// What the settings of Spring or Quarkus put before every path.
+    fn roots(&self) -> Vec<String> {
+        let settings = self
+            .tree
+            .paths()
+            .filter(|path| pattern!(r"src/main/resources/application\.\w+$").is_match(path));
+        let text = String::from_iter(settings.filter_map(|path| self.tree.text(path)));
+        let root = pattern!(
+            r#"(?m)^[^#\n]*(?:context-path|root-path|rest(?:easy)?\.path) *[:=] *["']?(/[\w/.-]+)"#
+        );
+        root.captures_iter(&text)
+            .map(|found| found[1].trim_end_matches('/').to_owned())
+            .collect()
     }
 
     /// Names with passwords: the user's, and those that the code creates.

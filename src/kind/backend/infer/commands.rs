@@ -7,6 +7,7 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::config::names::server_kind;
 use crate::environment::servers::Server;
+use crate::environment::toolchain::maven;
 
 pub const CLASS_PATH: &str = r#""$TASKMINE_BUILD:src/main/resources:$TASKMINE_DEPENDENCIES/jars/*:lib/*${CLASSPATH:+:$CLASSPATH}""#;
 const CARGO_BUILD: &str = concat!(
@@ -40,12 +41,13 @@ pub fn build(project: &Repository) -> Option<String> {
     let tree = &project.tree;
     match &*project.language {
         "go" => {
-            let main = main_file(project, pattern!(r"(?ms)^package main\b.*^func main\("))?;
+            let main = main_file(project, go_main())?;
             let folder = main.rsplit_once('/').map_or("", |(folder, _)| folder);
             Some(format!(
                 r#"go build -o "$TASKMINE_BUILD/service" ./{folder}"#
             ))
         }
+        "java" if makes_runnable_jar(project) => Some(maven::BUILD.into()),
         "rust" => Some(CARGO_BUILD.into()),
         "java" => {
             let root = if tree.paths().any(|path| path.starts_with("src/main/java/")) {
@@ -70,6 +72,76 @@ pub fn build(project: &Repository) -> Option<String> {
     }
 }
 
+fn go_main() -> &'static Regex {
+    pattern!(r"(?ms)^package main\b.*^func main\(")
+}
+
+/// Only such a build needs Maven's plugins. Any other service is compiled by `javac`, which is faster.
+pub fn makes_runnable_jar(project: &Repository) -> bool {
+    let plugin = pattern!("spring-boot-maven-plugin|quarkus-maven-plugin|micronaut-maven-plugin");
+    let poms = project
+        .tree
+        .paths()
+        .filter(|path| path.ends_with("pom.xml"));
+    poms.filter_map(|path| project.tree.text(path))
+        .any(|pom| plugin.is_match(&pom))
+}
+
+/// The subcommand of a Go program whose name fits, as Cobra and urfave/cli declare them.
+pub fn go_subcommand(project: &Repository, name: &Regex) -> Option<String> {
+    let declaration = pattern!(r#"\b(?:Use|Name): +"([\w-]+)""#);
+    let sources = project
+        .code
+        .files
+        .iter()
+        .map(|file| text::lossy(&file.bytes));
+    let mut with_commands =
+        sources.filter(|source| pattern!(r"\b(cobra|cli)\.Command\b").is_match(source));
+    with_commands.find_map(|source| {
+        let mut names = declaration
+            .captures_iter(&source)
+            .map(|found| found[1].to_owned());
+        names.find(|found| name.is_match(found))
+    })
+}
+
+/// A Go service migrates by a subcommand, or by a program of its own.
+fn go_migration(project: &Repository) -> Option<String> {
+    let is_migration = pattern!(r"^(db-?)?migrat(e|ions?)$");
+    let of_service = go_subcommand(project, is_migration)
+        .map(|name| format!(r#""$TASKMINE_BUILD/service" {name}"#));
+    let program = project.tree.paths().find_map(|path| {
+        let folder = pattern!(r"^(cmd/migrat\w+)/main\.go$").captures(path)?;
+        Some(format!("go run ./{}", &folder[1]))
+    });
+    let command = of_service.or(program)?;
+    Some(format!("{command} up || {command}"))
+}
+
+/// Files of SQL that nothing but the README tells to load, or that a tool of migrations would.
+fn loose_sql(project: &Repository, servers: &[Server]) -> Vec<String> {
+    let is_schema = pattern!(
+        r"(?i)^((sql|db|database)/)?[\w-]+\.sql$|^((db|database)/)?migrations/[\w.-]+[./]up\.sql$"
+    );
+    let files = project
+        .tree
+        .paths()
+        .filter(|path| is_schema.is_match(path) && !path.starts_with('-'));
+    let loads = |file| {
+        servers
+            .iter()
+            .filter_map(move |server| load_sql(server, file))
+    };
+    // A service that migrates by itself would trip over its tables.
+    let sources = project
+        .code
+        .files
+        .iter()
+        .map(|file| text::lossy(&file.bytes));
+    let migrates = String::from_iter(sources).to_lowercase().contains("migrat");
+    files.filter(|_| !migrates).flat_map(loads).collect()
+}
+
 pub fn setup(project: &Repository, servers: &[Server]) -> Vec<String> {
     let mut commands = Vec::new();
     for neighbour in &project.containers.neighbours {
@@ -88,6 +160,10 @@ pub fn setup(project: &Repository, servers: &[Server]) -> Vec<String> {
     }
     commands.extend(project.containers.setup.clone());
     commands.extend(migrations(project));
+    commands.extend(go_migration(project));
+    if commands.is_empty() {
+        commands = loose_sql(project, servers);
+    }
     commands
 }
 
@@ -153,6 +229,7 @@ pub fn main_file<'a>(project: &'a Repository, entry_point: &Regex) -> Option<&'a
         .map(|file| &*file.path);
     paths.min_by_key(|path| {
         (
+            pattern!(r"(?i)(cli|ctl|client|seed\w*|worker|tools?|gen\w*)/").is_match(path),
             !pattern!("(?i)server|api|application").is_match(path),
             path.len(),
         )

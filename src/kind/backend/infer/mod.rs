@@ -4,6 +4,7 @@
 mod briefing;
 mod commands;
 mod containers;
+pub mod folder;
 mod readme;
 mod settings;
 mod starts;
@@ -24,10 +25,10 @@ use crate::config;
 use crate::environment::servers::Server;
 use crate::environment::service::Service;
 use crate::environment::toolchain::Pinned;
-use crate::language::syntax;
 use crate::language::syntax::framework::Framework;
 use crate::language::syntax::routes::Declared;
 use crate::language::syntax::{Code, framework, routes};
+use crate::language::{java, syntax};
 
 /// A repository, read as a service.
 pub struct Repository {
@@ -222,6 +223,9 @@ impl Repository {
     }
 
     fn least_version(&self) -> String {
+        if self.language == "java" {
+            return java::least_version(&self.tree);
+        }
         let projects = self.tree.paths().filter(|path| {
             *path == "go.mod" && self.language == "go"
                 || path.ends_with(".csproj") && self.language == "csharp"

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::containers::Neighbour;
 use super::{Repository, add_name, readme};
-use crate::base::text::pattern;
+use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
 use crate::config;
 use crate::config::names::is_variable;
@@ -59,6 +59,9 @@ pub fn apply(
     for value in service.variables.clone().values() {
         add_address(service, value);
     }
+    for address in jdbc_addresses(&project.tree) {
+        add_address(service, &address);
+    }
     add_servers_of_clients(service, &project.tree);
     if let Some(kinds) = given.servers.given() {
         let wanted: Vec<_> = kinds
@@ -76,8 +79,9 @@ pub fn apply(
 
 /// The variables of a file such as `.env.example`, or else of the README.
 fn example_variables(tree: &Tree) -> Vec<(String, String)> {
-    let is_example =
-        pattern!(r"(?i)^(\.?env[.-](example|sample|template|dist)|(example|sample)\.env)$");
+    let is_example = pattern!(
+        r"(?i)^((\.|dot)?env[.-](example|sample|template|dist)|(example|sample|dev|app)\.env)$"
+    );
     let examples = tree
         .paths()
         .filter(|path| is_example.is_match(path))
@@ -116,7 +120,8 @@ fn is_usable(name: &str, value: &str) -> bool {
     let is_path_of_url = pattern!("PREFIX|API|BASE_(URL|PATH)").is_match(name);
     let names_folder = value.starts_with('/') && !is_path_of_url || value.contains(":////");
     let is_complete = !value.is_empty() && !value.contains('$');
-    is_variable(name, value) && is_complete && !is_of_machine.is_match(name) && !names_folder
+    let is_of_project = name == "GOEXPERIMENT" || !is_of_machine.is_match(name);
+    is_variable(name, value) && is_complete && is_of_project && !names_folder
 }
 
 fn add_neighbour(service: &mut Service, neighbour: &Neighbour) {
@@ -141,8 +146,9 @@ fn add_servers_of_clients(service: &mut Service, tree: &Tree) {
         .iter()
         .filter_map(|path| tree.text(path))
         .collect();
-    let client =
-        pattern!(r#"(?mi)(?:^|['"/])(?:(?:io|go-)?(redis)|(?:py)?(mongo)(?:ose|db|engine)?)\b"#);
+    let client = pattern!(
+        r#"(?mi)(?:^|['"/]|-data-)(?:(?:io|go-)?(redis)|(?:py)?(mongo)(?:ose|db|engine)?)\b"#
+    );
     for (_, [name]) in client
         .captures_iter(&manifests)
         .map(|found| found.extract())
@@ -151,6 +157,37 @@ fn add_servers_of_clients(service: &mut Service, tree: &Tree) {
             service.server(server);
         }
     }
+}
+
+/// The databases in the settings of Spring or Quarkus, without those of profiles that are off.
+fn jdbc_addresses(tree: &Tree) -> Vec<String> {
+    let settings = |profile: &str| {
+        let endings = ["properties", "yml", "yaml"]
+            .map(|ending| format!("src/main/resources/application{profile}.{ending}"));
+        let paths = tree
+            .paths()
+            .filter(|path| endings.iter().any(|ending| path.ends_with(ending)));
+        let text = String::from_iter(
+            paths
+                .filter_map(|path| tree.text(path))
+                .map(|text| text + "\n"),
+        );
+        pattern!(r"(?m)^\s*[#%].*")
+            .replace_all(&text, "")
+            .into_owned()
+    };
+    let mut text = settings("");
+    let active = pattern!(r"profiles(?:\.|:\s+)active *[:=] *(.*)")
+        .captures(&text)
+        .map(|found| found[1].to_owned());
+    for profile in text::words(&active.unwrap_or_default()) {
+        text += &settings(&format!("-{profile}"));
+    }
+    let text = pattern!(r"\$\{[\w.]+:([^}]*)\}").replace_all(&text, "$1");
+    let addresses = pattern!(r#"jdbc:\w+://[^\s"']+"#).find_iter(&text);
+    addresses
+        .map(|address| address.as_str().to_owned())
+        .collect()
 }
 
 /// Takes the server, host, user and database from an address such as `postgres://app@db/app`.
@@ -181,7 +218,7 @@ pub fn copies(tree: &Tree) -> Vec<String> {
     let copy = |path: &str| {
         let name = pattern!(r"\.(example|sample|dist|template)(\.\w+)?$").replace(path, "$2");
         let is_settings =
-            pattern!(r"^([\w.-]+/){0,2}[\w.-]*(conf|settings|database|secrets)[\w.-]*\.\w+$")
+            pattern!(r"^([\w.-]+/){0,2}[\w.-]*(conf|settings|database|secrets?)[\w.-]*\.\w+$")
                 .is_match(&name);
         (is_settings && !tree.contains(&name) && !name.starts_with(['-', '.']))
             .then(|| format!("test -e {name} || cp {path} {name}"))

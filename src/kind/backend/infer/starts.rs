@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::commands::{CLASS_PATH, main_file, script, web_project};
+use super::commands::{
+    CLASS_PATH, go_subcommand, main_file, makes_runnable_jar, script, web_project,
+};
 use super::{Repository, readme};
 use crate::base::text::pattern;
 use crate::config::names::is_plain;
@@ -12,8 +14,8 @@ const MAX_STARTS: usize = 6;
 /// Guesses commands that start the service, the likeliest first.
 pub fn guess(project: &Repository) -> Vec<String> {
     let commands = match &*project.language {
-        "go" => vec![r#""$TASKMINE_BUILD/service""#.into()],
-        "rust" => Vec::from_iter(rust(project)),
+        "go" => go(project),
+        "rust" => rust(project),
         "java" => Vec::from_iter(java(project)),
         "csharp" => Vec::from_iter(csharp(project)),
         "php" => php(project),
@@ -30,17 +32,57 @@ pub fn guess(project: &Repository) -> Vec<String> {
     distinct.take(MAX_STARTS).collect()
 }
 
-fn rust(project: &Repository) -> Option<String> {
-    let manifest: toml::Table = project.tree.text("Cargo.toml")?.parse().ok()?;
-    let target = manifest
-        .get("bin")
-        .and_then(|targets| targets.get(0))
-        .or(manifest.get("package"))?;
-    let name = target.get("name")?.as_str().filter(|name| is_plain(name))?;
-    Some(format!(r#""$TASKMINE_BUILD/debug/{name}""#))
+fn go(project: &Repository) -> Vec<String> {
+    let program = r#""$TASKMINE_BUILD/service""#;
+    let subcommand = go_subcommand(project, pattern!("^(serve|server|start|run|api|web|http)$"));
+    subcommand
+        .map(|name| format!("{program} {name}"))
+        .into_iter()
+        .chain([program.into()])
+        .collect()
+}
+
+/// The programs of all members, those first that declare routes.
+fn rust(project: &Repository) -> Vec<String> {
+    let program = |home: &str| {
+        let manifest: toml::Table = project
+            .tree
+            .text(&format!("{home}Cargo.toml"))?
+            .parse()
+            .ok()?;
+        let has_main = project.tree.contains(&format!("{home}src/main.rs"));
+        let target = manifest.get("bin").and_then(|targets| targets.get(0));
+        let target = target.or(manifest.get("package").filter(|_| has_main))?;
+        let name = target.get("name")?.as_str().filter(|name| is_plain(name))?;
+        Some(format!(r#""$TASKMINE_BUILD/debug/{name}""#))
+    };
+    let mut homes = Vec::from_iter(
+        project
+            .tree
+            .paths()
+            .filter_map(|path| path.strip_suffix("Cargo.toml")),
+    );
+    let handlers = || {
+        project
+            .declared
+            .routes
+            .iter()
+            .flat_map(|route| &route.handlers)
+    };
+    homes.sort_by_key(|home| {
+        !handlers().any(|&handler| project.code.file_of(handler).path.starts_with(home))
+    });
+    homes.into_iter().filter_map(program).collect()
 }
 
 fn java(project: &Repository) -> Option<String> {
+    if makes_runnable_jar(project) {
+        // Quarkus has a folder with a small jar. Of Spring's jars, the one with all dependencies runs.
+        let jars = "ls target/*/*-run.jar */target/*/*-run.jar; ls -S target/*.jar */target/*.jar";
+        return Some(format!(
+            r#"java -jar "$({{ {jars}; }} 2>/dev/null | head -1)""#
+        ));
+    }
     let path = main_file(project, pattern!(r"static void main\("))?;
     let source = project.tree.text(path)?;
     let package = pattern!(r"(?m)^package ([\w.]+)")
@@ -110,7 +152,9 @@ fn python(project: &Repository) -> Vec<String> {
 fn node(project: &Repository) -> Vec<String> {
     let scripts = ["start", "start:prod", "serve", "dev"]
         .into_iter()
-        .filter_map(|name| script(project, name));
+        .filter_map(|name| script(project, name))
+        // It would keep a service alive that has failed, and log elsewhere.
+        .filter(|script| !script.starts_with("pm2"));
     let mut commands = [
         scripts.collect(),
         of_containers(project),
