@@ -35,6 +35,8 @@ class RunContext:
         self.folder = Path(tempfile.mkdtemp(prefix="suite-"))
         self.dependencies = Path(os.environ["TASKMINE_DEPENDENCIES"])
         self.variables: dict[str, str] = {}
+        self.watched: set[str] = set()
+        """If any, the only tests that matter. A runner may pass over the others, and stop when one of these fails."""
         self.output = ""
         self.timed_out = False
         self.allow(seconds)

@@ -82,14 +82,14 @@ class Go:
     def observe(self, questions: Sequence[Question], is_traced: bool, **variables: str) -> None:
         for folder in sorted({posixpath.dirname(question.frame) for question in questions}):
             names = [question.name for question in questions if posixpath.dirname(question.frame) == folder]
-            self._start(folder, f"^{go_source.QUESTION}({'|'.join(names)})$", is_traced, variables)
+            self._start(folder, [f"-test.run=^{go_source.QUESTION}({'|'.join(names)})$"], is_traced, variables)
             self.marks.update(self._context.take_marks())
 
     def run(self, files: list[str], is_traced: bool) -> Iterator[tuple[str, dict[str, str]]]:
         files = [file for file in files if file in self._sources]
         for folder in dict.fromkeys(map(posixpath.dirname, files)):
             own = [file for file in files if posixpath.dirname(file) == folder]
-            results = self._run_package(folder, [test for file in own for test in self._tests[file]], is_traced)
+            results = self._run_package(own, is_traced)
             marks = _with_relatives(self._context.take_marks(), results)
             self.marks.setdefault("", set()).update(marks.get(NO_TEST, ()))
             for file in own:
@@ -98,23 +98,31 @@ class Go:
                 self.marks.update((f"{file}::{name}", marks[name]) for name in names if marks[name])
                 yield file, numbered(file, [(name, results[name]) for name in names])
 
-    def _run_package(self, folder: str, tests: list[str], is_traced: bool) -> dict[str, str]:
+    def _run_package(self, files: list[str], is_traced: bool) -> dict[str, str]:
         """A test that ends the program fails, and those behind it get another start."""
+        watched = self._context.watched
+        matter = {test.partition("::")[2].partition("/")[0] for test in watched}
+        ids = {f"{file}::{test}": test for file in files for test in self._tests[file] if test in matter or not watched}
+        # A test that is not watched itself has a subtest that fails anyway.
+        options = ["-test.failfast"] * (ids.keys() <= watched)
+        tests = list(ids.values())
         results: dict[str, str] = {}
         while tests and not self._context.timed_out:
-            printed = self._start(folder, f"^({'|'.join(tests)})$", is_traced, {})
+            printed = self._start(
+                posixpath.dirname(files[0]), [f"-test.run=^({'|'.join(tests)})$", *options], is_traced, {}
+            )
             started, ended = _read_report(printed)
             results.update(ended)
             rest = [test for test in tests if test not in started]
             tests = rest if len(rest) < len(tests) and not re.search(r"(?m)^(PASS|FAIL)$", printed) else []
         return results
 
-    def _start(self, folder: str, names: str, is_traced: bool, variables: dict[str, str]) -> str:
+    def _start(self, folder: str, options: list[str], is_traced: bool, variables: dict[str, str]) -> str:
         place = places.WORKSPACE.resolve() / folder
         program = Path(f"{self._programs()}{place}/taskmine.test")
         if not program.is_file():
             return ""
-        command = [str(program), "-test.v", "-test.timeout=0", f"-test.run={names}"]
+        command = [str(program), "-test.v", "-test.timeout=0", *options]
         variables = {"GOCACHE": str(self._context.folder / "cache"), **variables}
         if is_traced:
             command.append("-test.parallel=1")

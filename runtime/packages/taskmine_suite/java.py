@@ -17,6 +17,8 @@ COMPILER = ["javac", "-encoding", "UTF-8", "-g", "-parameters", "-nowarn", "-imp
 # Else the errors of one phase hide those of the next.
 ALL_ERRORS = "-XDshould-stop.ifError=FLOW"
 MACHINE = ["java", "-ea", "-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "-XX:-UsePerfData"]
+# The launcher writes this line when a watched test has failed.
+STOPPED = "!"
 
 
 class Module(NamedTuple):
@@ -111,16 +113,20 @@ class Java:
     def _run_classes(self, module: Module, classes: list[str], is_traced: bool) -> dict[str, list[tuple[str, str]]]:
         """If a class ends the process, those behind it get another."""
         report = self._context.folder / "report"
+        watched = self._context.folder / "watched"
+        titles = (test.split("::", 1) for test in self._context.watched)
+        self._context.give(watched, "".join(f"{self._classes.get(file)}::{title}\n" for file, title in titles))
+        variables = {"TASKMINE_REPORT": str(report), "TASKMINE_WATCHED": str(watched)}
         results: dict[str, list[tuple[str, str]]] = {}
         while classes and not self._context.timed_out:
-            self._start(module, ["taskmine.Launcher", *classes], is_traced, {"TASKMINE_REPORT": str(report)})
+            self._start(module, ["taskmine.Launcher", *classes], is_traced, variables)
             for line in self._context.take(report).split("\n"):
                 name, *result = line.split("\t")
                 own = results.setdefault(name, [])
                 if len(result) == 2:
                     own.append((result[0], result[1]))
             rest = [name for name in classes if name not in results]
-            classes = rest if len(rest) < len(classes) else []
+            classes = rest if len(rest) < len(classes) and STOPPED not in results else []
         return results
 
     def _start(self, module: Module, arguments: list[str], is_traced: bool, variables: dict[str, str]) -> None:

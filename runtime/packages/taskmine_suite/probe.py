@@ -36,6 +36,7 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
         context.variables.update(IMPATIENT if one_round["on"] else {})
         results, unshown = _run_checks(context, runner, checks, is_changed=bool(one_round["on"]))
         runner.marks = {}
+        context.watched = {test for test in one_round["watched"] if rounds[0]["results"].get(test) == ""}
         files = one_round["files"] or job["suite"]["files"]
         batches = _likeliest_first(files, killer) if one_round["watched"] and runner.keeps_files_apart else [files]
         if one_round["watched"] and any(results[check["id"]] for check in checks if not check["is_hidden"]):
@@ -46,7 +47,7 @@ def main(job: dict[str, Any]) -> list[dict[str, Any]]:
             for done, (file, own) in enumerate(ran, start=1):
                 taskmine_progress.tell(_activity(one_round), done, len(files), "test files")
                 results.update(own)
-                if any(own.get(test) != "" for test in one_round["watched"] if test.startswith(f"{file}::")):
+                if any(own.get(test) != "" for test in context.watched if test.startswith(f"{file}::")):
                     killer = file
                     break
         seconds = time.monotonic() - started

@@ -37,7 +37,10 @@ impl Trial {
         let task = &examiner.task;
         let solved = examiner.solved()?;
         let tests = &task.evidence.fail_to_pass;
-        let project_tests = task.failing_project_tests()?;
+        // A change must keep what the lines did that it rewrites, and only guards say what that is.
+        let guards = task.evidence.pass_to_pass.iter();
+        let guards = Vec::from_iter(guards.filter(|_| solved.new_lines.is_some()).cloned());
+        let watched = [task.failing_project_tests()?, guards.clone()].concat();
         let checks = task.check_list()?;
         let environment = task.toolchain_environment(examiner.machine)?;
         let runner = TestRunner {
@@ -74,17 +77,14 @@ impl Trial {
                     mutant.function,
                     mutant.switched(&solved.language.switch(&switch)),
                 ));
-                rounds.push(round(&switch, &project_tests));
+                rounds.push(round(&switch, &watched));
             }
             let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
             let runs = runner.run(&tree, &plan, &rounds)?;
 
             let unmutated_run = &runs[0];
             if tests.iter().all(|test| unmutated_run.passes(test)) {
-                // A change must keep what the lines did that it rewrites, and only guards say what that is.
-                let guards = task.evidence.pass_to_pass.iter();
-                let guards =
-                    guards.filter(|test| solved.new_lines.is_some() && unmutated_run.passes(test));
+                let guards = guards.iter().filter(|test| unmutated_run.passes(test));
                 let guards = Vec::from_iter(guards.cloned());
                 let mut trial = Self::of_runs(tests, &guards, &checks, &stubs, &mutants, &runs);
                 let mutant_runs = &runs[1 + stubs.names.len()..];

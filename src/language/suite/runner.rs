@@ -48,7 +48,7 @@ pub struct Round {
     pub is_traced: bool,
     /// A limit in place of the runner's own.
     pub seconds: Option<u32>,
-    /// If not empty, the round ends with the first file in which one of these does not pass.
+    /// If not empty, only these tests matter, and the round ends when one fails that passed in the first.
     pub watched: Vec<String>,
 }
 

@@ -1,7 +1,10 @@
 package taskmine;
 
+import java.io.IOException;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.Method;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -13,12 +16,14 @@ import java.util.TreeSet;
 /** Runs each named test class under its frameworks, and writes one line for each test. */
 public final class Launcher {
   private static final Map<String, Integer> INVOCATIONS = new HashMap<>();
+  private static final Set<String> WATCHED = new TreeSet<>();
   private static String current = "";
   private static String title;
 
   private Launcher() {}
 
-  public static void main(String[] classNames) {
+  public static void main(String[] classNames) throws IOException {
+    WATCHED.addAll(Files.readAllLines(Path.of(System.getenv("TASKMINE_WATCHED"))));
     for (String name : classNames) {
       current = name;
       Probe.append("TASKMINE_REPORT", name + "\n");
@@ -55,6 +60,10 @@ public final class Launcher {
     if (title != null) {
       String message = failure == null ? "" : failure.toString().replaceAll("[\\s\\p{Cntrl}]+", " ");
       Probe.append("TASKMINE_REPORT", current + "\t" + title + "\t" + message + "\n");
+      if (failure != null && WATCHED.contains(current + "::" + title)) {
+        Probe.append("TASKMINE_REPORT", "!\n");
+        Runtime.getRuntime().halt(0);
+      }
     }
     skipped();
   }
