@@ -218,6 +218,11 @@ impl Mode {
     }
 }
 
+/// A file's folder, which is empty or ends in `/`.
+pub fn folder_of(path: &str) -> &str {
+    &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
 /// The folder that a relative path leads to from the folder `start`, unless that is outside the
 /// tree. Both folders are empty or end in `/`.
 pub fn folder_within(start: &str, path: &str) -> Option<String> {

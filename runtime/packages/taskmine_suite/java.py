@@ -74,6 +74,10 @@ class Java:
             context.give(places.WORKSPACE / file, sources[file])
         modules = self._with_needs([self._module_of(file) for file in self._classes])
         paths = [f"./{file}" for file in files] + (self._other_files(modules) if self._compiled is None else [])
+        for module in modules:
+            # `javac` would take it for the module of all files.
+            if read_source(f"{module.tests}module-info.java"):
+                (places.WORKSPACE / module.tests / "module-info.java").unlink()
         output = context.folder / "classes"
         output.mkdir(exist_ok=True)
         jars = ":".join(map(str, self._jars))

@@ -8,7 +8,7 @@ use gomod_parser::GoMod;
 use crate::base::code_files::is_named_for_tests;
 use crate::base::fault::fail;
 use crate::base::text::pattern;
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folder_of};
 use crate::environment::toolchain::go;
 use crate::language::answers::data::{self, Names};
 use crate::language::suite::{ProjectFiles, is_usual_source};
@@ -92,10 +92,6 @@ pub fn read(tree: &Tree) -> Result<ProjectFiles> {
 pub fn package_of(source: &str) -> String {
     let clause = pattern!(r"(?m)^\x{feff}?package (\w+)").captures(source);
     clause.map(|found| found[1].to_owned()).unwrap_or_default()
-}
-
-pub fn folder_of(path: &str) -> &str {
-    &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
 fn says(tree: &Tree, path: &str, form: &regex::Regex) -> bool {

@@ -15,7 +15,7 @@ pub use self::names::is_package_use;
 use super::suite::scripts::{Script, field, parts};
 use super::suite::{ProjectFiles, Standing, SuiteLanguage, TestLocation};
 use crate::base::text::{self, pattern};
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folder_of};
 use crate::graph::Role;
 use crate::language::answers::statements::{self, Statement};
 use crate::language::interfaces::Wording;
@@ -60,7 +60,7 @@ impl SuiteLanguage for Go {
     }
 
     fn can_call(&self, path: &str, home: &File, _: &Function) -> bool {
-        layout::folder_of(path) == layout::folder_of(&home.path)
+        folder_of(path) == folder_of(&home.path)
     }
 
     fn test_locations(&self, file: &File) -> Vec<TestLocation> {
@@ -103,6 +103,10 @@ impl SuiteLanguage for Go {
 
     fn needs_every_file(&self) -> bool {
         true
+    }
+
+    fn max_guard_folders(&self) -> usize {
+        4
     }
 
     fn tidy_tests(&self, before: &Tree, workspace: &mut Tree) {

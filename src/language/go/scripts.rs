@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::layout::{folder_of, package_of};
+use super::layout::package_of;
 use super::{assertions, names, statements_of, tables};
 use crate::base::text::{self, pattern};
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folder_of};
 use crate::language::suite::scripts::{self, Script, Step, field, parts};
 use crate::language::syntax::{File, descendants};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::base::text::pattern;
-use crate::base::tree::{Tree, folder_within};
+use crate::base::tree::{Tree, folder_of, folder_within};
 
 const ENDINGS: [&str; 8] = ["", ".js", ".ts", ".cjs", ".mjs", ".cts", ".mts", ".json"];
 
@@ -24,7 +24,7 @@ fn targets(path: &str, text: &str) -> impl Iterator<Item = (Range<usize>, String
     let load = pattern!(
         r#"\b(?:from|import|require\w*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#
     );
-    let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+    let folder = folder_of(path);
     load.captures_iter(text).filter_map(move |found| {
         let specifier = found.get(1)?;
         let target = folder_within(folder, specifier.as_str())?;

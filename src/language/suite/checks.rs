@@ -1,4 +1,5 @@
-//! What the helpers of tests look like in JavaScript, TypeScript and Rust.
+//! What the helpers of tests look like in JavaScript, TypeScript and Rust. Other languages
+//! have their own `only_asserts`.
 
 use crate::base::text::pattern;
 

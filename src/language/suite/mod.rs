@@ -81,6 +81,11 @@ pub trait SuiteLanguage: Sync {
     /// Whether a file is compiled even if nothing uses it, so that it cannot just be deleted.
     fn needs_every_file(&self) -> bool;
 
+    /// In how many folders a task's guards may lie. Go links a program for each.
+    fn max_guard_folders(&self) -> usize {
+        usize::MAX
+    }
+
     /// What the grader lays over a submission, and what it adds to the end of source files.
     fn hidden(&self, project: &ProjectFiles, tree: &Tree) -> (Tree, BTreeMap<String, String>) {
         let files = tree.filter(|path| project.is_of_tests(path));

@@ -8,7 +8,7 @@ use super::{Extent, SuiteCutter};
 use crate::base::digest::Digest;
 use crate::base::patch;
 use crate::base::text::pattern;
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folder_of};
 use crate::config::Template;
 use crate::copies::search::Finder;
 use crate::graph::Cut;
@@ -198,9 +198,14 @@ impl SuiteCutter<'_> {
     pub fn graded_files(&self, cut: &Cut) -> Vec<String> {
         let tests = &self.survey.tests;
         let mut files: BTreeSet<_> = cut.broken.ones().map(|test| &tests[test].file).collect();
+        let mut folders: BTreeSet<_> = files.iter().map(|file| folder_of(file)).collect();
         for test in self.traced.graph.tests_near(cut).chain(0..tests.len()) {
-            if files.len() < MAX_FILES || self.extent == Extent::AllSources {
-                files.insert(&tests[test].file);
+            let file = &tests[test].file;
+            let has_room = folders.len() < self.built.language.max_guard_folders()
+                || folders.contains(folder_of(file));
+            if files.len() < MAX_FILES && has_room || self.extent == Extent::AllSources {
+                files.insert(file);
+                folders.insert(folder_of(file));
             }
         }
         files.into_iter().cloned().collect()
