@@ -63,7 +63,7 @@ func taskmineAnswers(program taskmineProgram) (line string) {
 	count := 0
 	answer := func(text string) {
 		if count++; count <= 200 {
-			line += taskmineFmt.Sprintf(" x%x", text)
+			line += taskmineFmt.Sprintf(" x%.9000x", text)
 		}
 	}
 	defer func() {

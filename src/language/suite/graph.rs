@@ -10,6 +10,7 @@ use super::project::Built;
 use super::runner::Round;
 use super::survey::{SuiteTest, Survey};
 use super::{Standing, SuiteLanguage};
+use crate::base::code_files;
 use crate::base::fault::fail;
 use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
@@ -77,7 +78,7 @@ impl Traced {
             traced.graph.units.push(unit);
         }
         traced.add_coverage(&trace);
-        traced.pin_copied_functions(built)?;
+        traced.pin_copied_functions(built, survey)?;
         traced.add_needs();
         traced.pin_shipped_checks(built.language, survey);
         Ok(traced)
@@ -134,9 +135,9 @@ impl Traced {
         self.used_files = running.map(|unit| unit.file.clone()).collect();
     }
 
-    /// A function is no secret if a copy of it has to stay: among the sources, or among the
+    /// A function is no secret if a copy of it has to stay: among the sources, the tests or the
     /// installed packages.
-    fn pin_copied_functions(&mut self, built: &Built) -> Result<()> {
+    fn pin_copied_functions(&mut self, built: &Built, survey: &Survey) -> Result<()> {
         let code = &self.code;
         let at_home = |&function: &usize| {
             let home = (
@@ -148,10 +149,11 @@ impl Traced {
                 ..code.body(function)
             }
         };
-        let staying = built
+        let mut staying = built
             .files
             .tree
             .filter(|path| self.used_files.contains(path));
+        staying.graft("", &survey.test_files.filter(code_files::is_code));
         let mut copies = Finder::new(self.functions.iter().map(at_home)).search(&staying);
         copies.extend(code.installed_copies(&built.environment)?);
         let copied: BTreeSet<_> = copies.into_iter().map(|copy| copy.body).collect();

@@ -137,7 +137,7 @@ pub fn is_test(path: &str) -> bool {
 /// Whether a file holds code that a service may run, and that is the project's own.
 pub fn is_source(path: &str) -> bool {
     let is_aside = pattern!(concat!(
-        r"(?i)(^|/)(tests?|specs?|__tests__|docs?|examples?|samples|vendor|_vendor|node_modules|migrations?|migrate|seeds?",
+        r"(?i)(^|/)(tests?|testdata|specs?|__tests__|docs?|examples?|samples|vendor|_vendor|node_modules|migrations?|migrate|seeds?",
         r"|static|staticfiles|assets|dist|build|target|obj|\.\w+)/|\.min\.js$|(^|/)(setup|conftest)\.py$"
     ));
     // A Java package may have any of these names.

@@ -17,6 +17,7 @@ import java.util.TimerTask;
 /** Runs the programs of checks, and appends what each shows to a file. It knows no expected answer. */
 public final class Observer {
   private static final int MAX_ANSWERS = 200;
+  private static final int MAX_CHARACTERS = 9000;
   private static final List<String> ANSWERS = new ArrayList<>();
   private static final Map<String, Observer> BY_CLASS = new HashMap<>();
 
@@ -138,7 +139,8 @@ public final class Observer {
     StringBuilder line = new StringBuilder();
     for (String answer : ANSWERS) {
       line.append(" x");
-      for (byte each : answer.getBytes(StandardCharsets.UTF_8)) {
+      String start = answer.substring(0, Math.min(answer.length(), MAX_CHARACTERS));
+      for (byte each : start.getBytes(StandardCharsets.UTF_8)) {
         line.append(Character.forDigit((each >> 4) & 15, 16));
         line.append(Character.forDigit(each & 15, 16));
       }
