@@ -136,6 +136,9 @@ impl Bubblewrap {
                 Err(_) => add("--ro-bind-try", folder, folder),
             }
         }
+        // MongoDB's allocator ends the program if it cannot count the processors.
+        let processors = Path::new("/sys/devices/system/cpu/possible");
+        add("--ro-bind-try", processors, processors);
         let etc = Path::new("/etc");
         for name in SHARED_SETTINGS.iter() {
             add("--ro-bind-try", &etc.join(name), &etc.join(name));

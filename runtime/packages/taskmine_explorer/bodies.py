@@ -15,6 +15,8 @@ MAX_SAMPLES = 5
 MAX_FIELD_SETS = 5
 MAX_CORRECTIONS = 6
 MAX_EXTRAS = 25
+# A time of expiry is shorter.
+MIN_TOKEN_CHARACTERS = 30
 UNWANTED = re.compile(
     r"(?i)unknown (field|key|prop)|not allowed|unexpected|unrecogni[sz]ed|should not exist|not permitted"
 )
@@ -43,10 +45,17 @@ def guess(world: World, name: str) -> Any:
             if route.method == "POST" and route.nouns[0] == plain[:-3] and places:
                 is_user = world.login and world.login.register and world.login.register.route == route
                 return From(SELF if is_user else route, min(places, key=len))
+    register = world.login.register if world.login else None
+    if plain == "refresh_token" and register and register.route in world.examples:
+        for place, value in leaves(world.examples[register.route].answer.json):
+            if re.search("(?i)refresh", str(place)) and isinstance(value, str) and len(value) >= MIN_TOKEN_CHARACTERS:
+                return From(SELF, ("body", *place))
     if re.search(r"^(tags|labels)$|_list$", plain):
         return [Fresh(name, "word")]
     if re.search(r"^(is_|has_)|^(done|completed|active|enabled|published)$", plain):
         return True
+    if re.search(r"(^|_)(date|birthday|dob)$", plain):
+        return "2020-01-02"
     kind = next((kind for kind, sign in KINDS if re.search(sign, plain)), "word")
     # A password and its confirmation are one input.
     return Fresh("password" if kind == "password" and not re.search("old|current|new", plain) else name, kind)

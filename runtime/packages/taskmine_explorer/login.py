@@ -14,23 +14,37 @@ LOGS_IN = re.compile(r"(?i)(log_?-?in|sign_?-?in|tokens?|sessions?|auth(enticate
 REGISTERS = re.compile(r"(?i)(users?|accounts?|register|registration|sign_?-?up)(/\{\w+\})?/?$")
 SCHEMES = ("Bearer", "Token", "JWT", "")
 MAX_GUARDED = 4
+UNKNOWN_USER = 401
+FORBIDDEN = 403
 
 
-def find(world: World, accounts: list[list[str]]) -> None:
-    """`accounts` are names and passwords that the service may have from the start."""
-    guarded = _guarded(world)
+def find(world: World, accounts: list[list[str]], declared: list[Route]) -> None:
+    """`accounts` are names and passwords that the service may have from the start.
+
+    A service that refuses every unknown path has shown none of its guarded routes, so the `declared` ones are tried.
+    """
+    guarded = _guarded(world, list(world.handlers)) or _guarded(world, declared)
+    fallback = None
     for register, names, password in _users(world, accounts) if guarded else ():
         world.login = Login(register, None, "Basic")
         for login in _logins(world, register, names, password):
             world.login = login
-            if any(_admits(world, way, status) for way, status in guarded):
-                _note_logins(world, register, names, password)
-                return
-    world.login = None
+            statuses = []
+            for way, refusal in guarded:
+                statuses.append((refusal, _status(world, way)))
+                if _admits(way, *statuses[-1]):
+                    _note_logins(world, register, names, password)
+                    return
+            # The user is known, and lacks a role that all guarded routes ask for.
+            if not fallback and (UNKNOWN_USER, FORBIDDEN) in statuses:
+                fallback = login, (register, names, password)
+    world.login = fallback[0] if fallback else None
+    if fallback:
+        _note_logins(world, *fallback[1])
 
 
-def _guarded(world: World) -> list[tuple[Way, int]]:
-    routes = sorted(world.handlers, key=lambda other: (other.method != "GET", len(other.parameters), other.path))
+def _guarded(world: World, offered: list[Route]) -> list[tuple[Way, int]]:
+    routes = sorted(offered, key=lambda other: (other.method != "GET", len(other.parameters), other.path))
     found = []
     story = Story(world)
     for route in (other for other in routes if other.method in ("GET", "POST") and not LOGS_IN.search(other.path)):
@@ -102,11 +116,14 @@ def _tokens(register: Way | None, log_in: Way | None, done: Done) -> Iterator[Lo
     yield from (Login(register, log_in, "Cookie", ("cookies", name)) for name in done.answer.cookies)
 
 
-def _admits(world: World, way: Way, refusal: int) -> bool:
+def _status(world: World, way: Way) -> int:
     try:
-        status = Story(world).perform(way).answer.status
+        return Story(world).perform(way).answer.status
     except Stuck:
-        return False
+        return 0
+
+
+def _admits(way: Way, refusal: int, status: int) -> bool:
     return status not in (0, refusal, *ways.REFUSED) and (status < 400 or way.route.method == "POST" or status == 404)
 
 

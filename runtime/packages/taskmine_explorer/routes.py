@@ -90,6 +90,13 @@ def ask(world: World, job: dict[str, Any], described: list[samples.Sample]) -> N
                     _add(world, Route(one, path), handlers)
 
 
+def as_declared(job: dict[str, Any]) -> list[Route]:
+    """The routes as the code writes them, behind the service's root."""
+    root = "".join(job["roots"][:1])
+    written = [(route["method"], paths.normal(paths.join(root, route["path"]))) for route in job["routes"]]
+    return [Route(method, path) for method, path in written if method and path]
+
+
 def _candidates(
     world: World, job: dict[str, Any], described: list[samples.Sample]
 ) -> Iterator[tuple[str, str, list[int], bool]]:
@@ -177,5 +184,6 @@ def _add(world: World, route: Route, handlers: list[int]) -> None:
         and world.handlers[other] not in ([], handlers)
         for other in alike
     )
-    if route.method in METHODS and is_new and len(world.handlers) < MAX_ROUTES:
+    is_of_framework = not handlers and "/actuator" in route.path
+    if route.method in METHODS and is_new and not is_of_framework and len(world.handlers) < MAX_ROUTES:
         world.handlers[route] = handlers

@@ -42,7 +42,7 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
         world.samples += (described + [sample for text in texts for sample in samples.from_text(text)])[:MAX_SAMPLES]
         if not is_listed:
             routes.ask(world, job, given + described)
-        login.find(world, job["accounts"])
+        login.find(world, job["accounts"], routes.as_declared(job))
         if not is_listed and world.login:
             routes.ask(world, job, given + described)
         _note(f"{len(world.handlers)} routes; login: {world.login and world.login.scheme}")

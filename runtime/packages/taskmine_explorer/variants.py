@@ -11,6 +11,7 @@ from .samples import Sample
 from .story import OTHER, SELF, USERS, Fresh, From, Way, World, leaves
 
 UNKNOWN_NUMBER = "987654"
+UNKNOWN_UUID = "98765432-1098-4765-8321-098765432109"
 MAX_NAMES = 24
 MAX_VALUES = 8
 HEADER_NAME = re.compile(r"[A-Za-z]+(-[A-Za-z]+)+|[Aa]ccept|[Rr]ange|Origin")
@@ -42,19 +43,32 @@ def refusals(world: World, way: Way) -> Iterator[Variant]:
             rest = {key: value for key, value in way.request.items() if key != part}
             yield Variant(f"without its {words}", replace(way, request=rest), is_telling=True)
     yield from _wrong_fields(world, way)
+    if isinstance(way.request.get("json"), dict):
+        yield Variant("with a list as its body", way.having(json=[1]))
 
 
 def _wrong_parameters(world: World, way: Way) -> Iterator[Variant]:
     for name, source in way.parameters.items():
         if not isinstance(source, From):
             continue
-        is_number = isinstance(_example(world, source), int)
-        unknown = UNKNOWN_NUMBER if is_number else Fresh(f"unknown_{name}", "word")
-        yield Variant(f"with an unknown `{name}`", _at(way, name, unknown), is_telling=True)
+        word = Fresh(f"unknown_{name}", "word")
+        unknown = _unknown_like(_example(world, source))
+        yield Variant(f"with an unknown `{name}`", _at(way, name, unknown or word), is_telling=True)
+        if unknown:
+            yield Variant(f"with a word as `{name}`", _at(way, name, word))
         if source.maker == SELF:
             yield Variant(f"with another user's `{name}`", _at(way, name, From(OTHER, source.place)), is_telling=True)
         elif source.maker == OTHER:
             yield Variant(f"with the user's own `{name}`", _at(way, name, From(SELF, source.place)), is_telling=True)
+
+
+def _unknown_like(known: Any) -> str | None:
+    """An id that nothing has, in the form of a number, a UUID or MongoDB's."""
+    if isinstance(known, int):
+        return UNKNOWN_NUMBER
+    if re.fullmatch(r"[0-9a-f]{24}", str(known)):
+        return UNKNOWN_NUMBER * 4
+    return UNKNOWN_UUID if re.fullmatch(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", str(known)) else None
 
 
 def _wrong_fields(world: World, way: Way) -> Iterator[Variant]:

@@ -292,7 +292,7 @@ impl Usage {
             .collect()
     }
 
-    /// Whether a mention only imports or exports a helper, or means another function of its name.
+    /// Whether a mention only imports, exports or declares a helper, or means another function of its name.
     fn is_no_call(
         &self,
         code: &Code,
@@ -301,7 +301,9 @@ impl Usage {
         endpoints: &BTreeSet<String>,
     ) -> bool {
         let Some(caller) = code.function_at(file, at) else {
-            return code.files[file].is_in_import(at) || code.is_export(file, at);
+            return code.files[file].is_in_import(at)
+                || code.is_export(file, at)
+                || code.is_signature(file, at);
         };
         let name = &code.functions[helper].name;
         let has_namesake = code

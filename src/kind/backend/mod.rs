@@ -5,6 +5,7 @@ mod draft;
 mod explore;
 mod groups;
 mod infer;
+mod repair;
 mod requests;
 mod start;
 mod usage;

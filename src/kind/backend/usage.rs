@@ -17,7 +17,7 @@ const NO_FUNCTION: usize = usize::MAX;
 pub struct Usage {
     /// The endpoints that run each function.
     pub users: BTreeMap<usize, BTreeSet<String>>,
-    /// The handler of each endpoint whose answers or effects depend on its input.
+    /// The handler of each endpoint whose answers or effects depend on its input, and of their twins.
     pub handlers: BTreeMap<String, usize>,
     /// The functions that run at the start, or on any request.
     pub common: BTreeSet<usize>,
@@ -60,15 +60,19 @@ impl Usage {
             common: survey.common.iter().copied().collect(),
             mentions,
         };
-        for route in survey
-            .routes
-            .iter()
-            .filter(|route| depends_on_input(survey, &route.endpoint))
-        {
-            if let Some(handler) = usage.find_handler(code, survey, route) {
-                usage.handlers.insert(route.endpoint.clone(), handler);
-            }
+        let mut constant = BTreeMap::new();
+        for route in &survey.routes {
+            let Some(handler) = usage.find_handler(code, survey, route) else {
+                continue;
+            };
+            let handlers = if depends_on_input(survey, &route.endpoint) {
+                &mut usage.handlers
+            } else {
+                &mut constant
+            };
+            handlers.insert(route.endpoint.clone(), handler);
         }
+        usage.add_twins_among(constant);
         usage.forget_handlers_with_staying_twins();
         usage
     }
@@ -98,6 +102,23 @@ impl Usage {
             (!is_named_after_method, self.users[&function].len())
         };
         code.outermost(&ran).into_iter().min_by_key(rank)
+    }
+
+    /// A handler whose answers are constant is not worth masking, unless it would give another away.
+    fn add_twins_among(&mut self, mut constant: BTreeMap<String, usize>) {
+        loop {
+            let twins = self
+                .handlers
+                .values()
+                .filter_map(|handler| self.twins.get(handler));
+            let twins: BTreeSet<_> = twins.flatten().copied().collect();
+            let joining =
+                Vec::from_iter(constant.extract_if(.., |_, handler| twins.contains(handler)));
+            if joining.is_empty() {
+                return;
+            }
+            self.handlers.extend(joining);
+        }
     }
 
     /// A handler can be masked only together with all its twins.

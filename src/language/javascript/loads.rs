@@ -22,7 +22,7 @@ pub fn unresolved(tree: &Tree, path: &str, text: &str) -> Vec<(Range<usize>, Str
 
 fn targets(path: &str, text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     let load = pattern!(
-        r#"\b(?:from|import|require\w*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#
+        r#"\b(?:from|import|require[\w.]*|importActual|\w*[mM]ock)\s*\(?\s*['"](\.[^'"\n]*)['"]"#
     );
     let folder = folder_of(path);
     load.captures_iter(text).filter_map(move |found| {

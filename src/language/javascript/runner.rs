@@ -63,7 +63,12 @@ pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runne
     };
     let mut arguments = kept_arguments(name, command_of(name).unwrap_or_default());
     // A stub changes the types that are inferred from it, and ts-jest would then refuse every file.
+    // Jest 30 no longer has the option.
+    let jest = package["devDependencies"]["jest"]
+        .as_str()
+        .unwrap_or_default();
     if name == "jest"
+        && !pattern!(r"^\D*[3-9]\d").is_match(jest)
         && !package["devDependencies"]["ts-jest"].is_null()
         && !sets_jest_globals(package, tree)
     {
@@ -185,9 +190,15 @@ impl Runner {
         let all = format!("{settings} {of_package} {}", self.arguments.join(" "));
         let has_loader = ["jest", "vitest"].contains(&self.name)
             || pattern!("ts-node|tsx|register|loader").is_match(&all);
-        if !has_loader && sources.iter().any(|path| path.ends_with("ts")) {
+        let typed = sources.iter().filter(|path| path.ends_with("ts")).count();
+        if !has_loader && 2 * typed > sources.len() {
+            let option = if self.name == "mocha" {
+                "--require"
+            } else {
+                "--import"
+            };
             self.arguments
-                .extend(["--import", TYPESCRIPT_LOADER].map(String::from));
+                .extend([option, TYPESCRIPT_LOADER].map(String::from));
         }
     }
 

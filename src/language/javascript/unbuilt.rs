@@ -23,7 +23,12 @@ pub fn lead_to_sources<'a>(tree: &mut Tree, members: impl Iterator<Item = &'a St
                 .iter()
                 .find(|home| target.starts_with(**home))
                 .unwrap_or(&"");
-            if let Some(source) = source_of(tree, home, &target[home.len()..]) {
+            // A file that reads a bundle's text at its top can still run its other tests.
+            let only_finds = text[..span.start]
+                .trim_end_matches(['(', '"', '\''])
+                .ends_with("require.resolve");
+            let entry = || source_of(tree, home, "index").filter(|_| only_finds);
+            if let Some(source) = source_of(tree, home, &target[home.len()..]).or_else(entry) {
                 let up = if path.contains('/') {
                     "../".repeat(path.matches('/').count())
                 } else {

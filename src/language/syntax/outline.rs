@@ -172,6 +172,17 @@ impl Code {
                 .is_some_and(|parent| parent.kind() == "export_specifier")
     }
 
+    /// Whether a name is that of a method without a body, as in an interface.
+    pub fn is_signature(&self, file: usize, at: usize) -> bool {
+        let name = self.files[file].node(&(at..at + 1));
+        let is_method = pattern!(
+            "^(method_(declaration|elem|signature)|abstract_method_signature|function_signature_item)$"
+        );
+        name.parent().is_some_and(|parent| {
+            is_method.is_match(parent.kind()) && parent.child_by_field_name("name") == Some(name)
+        })
+    }
+
     /// The non-blank lines of its statements.
     pub fn lines(&self, function: usize) -> usize {
         let file = self.file_of(function);

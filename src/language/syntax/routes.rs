@@ -249,6 +249,8 @@ impl Reader<'_> {
         let mut candidates = words
             .iter()
             .rev()
+            // Every wrapper of a handler has this method.
+            .filter(|word| word.as_str() != "ServeHTTP")
             .map(|word| self.functions_named(word.as_str(), words.len() == 1));
         candidates
             .find(|functions| !functions.is_empty())
