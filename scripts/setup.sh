@@ -38,10 +38,9 @@ need_build_tools() {
   fi
 }
 
-# The toolchain and the server of the services in the tests, and the browser for the report.
+# The server of the services in the tests, and the browser for the report.
 need_test_packages() {
-  need_packages 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' 'golang-go:command -v go' \
-    'default-jdk-headless:command -v javac' 'maven:command -v mvn' \
+  need_packages 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' \
     'procps:command -v pgrep' 'chromium:command -v chromium' 'chromium-driver:command -v chromedriver'
 }
 
@@ -66,6 +65,19 @@ need_node_tools() {
   [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
   say "Installing $* into ${folder#"$root"/}."
   npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$folder" "$@" >&2
+  printf '%s' "$*" >"$folder/installed"
+}
+
+# Makes .tools/java, which holds the jars of the given artifacts.
+need_java_tools() {
+  local folder=$tools/java artifact
+  [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+  say "Installing $* into ${folder#"$root"/}."
+  rm -rf "$folder"
+  for artifact in "$@"; do
+    mvn --batch-mode --quiet org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
+      -Dartifact="$artifact" -DoutputDirectory="$folder" >&2
+  done
   printf '%s' "$*" >"$folder/installed"
 }
 

@@ -95,7 +95,10 @@ impl CutCandidate {
     pub fn without_copied(&self, graph: &Graph, function: &str) -> Option<Self> {
         let is_meant = |unit: &usize| {
             let unit = &graph.units[*unit];
+            // Outside Python the file has a line, and the name no class.
+            let with_line = function.strip_prefix(&format!("{}:", unit.file));
             function == format!("{} {}", unit.file, unit.full_name())
+                || with_line.is_some_and(|rest| rest.ends_with(&format!(" {}", unit.name)))
         };
         let mut revised = self.clone();
         revised

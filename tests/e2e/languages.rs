@@ -213,7 +213,7 @@ fn java_conforms() {
         source: "src/main/java/spans/Spans.java",
         built: "target/classes/Spans.java",
         ran: "doubles",
-        cheats: 13,
+        cheats: 12,
         idle_tests: r#"s/assertEquals\((expected|5415).*/;/; s/Spans\.seconds\("/Integer.parseInt("0"); \/\//; s/\(expected = .*//"#,
         zoned_test: r#"s/assertEquals\(4,/assertEquals("UTC", System.getenv("TZ")); &/"#,
     });

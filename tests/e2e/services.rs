@@ -194,6 +194,43 @@ fn a_compiled_service_that_does_not_build_is_told_from_one_that_answers_wrongly(
 }
 
 #[test]
+fn maven_builds_a_service_in_a_folder_with_its_plugins_and_offline() {
+    let place = with("jdk");
+    place.shell("mkdir notes/api && mv notes/src notes/api/");
+    place.write(
+        "notes/api/pom.xml",
+        "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>notes</artifactId>\
+         <version>1</version><build><plugins><plugin><groupId>org.springframework.boot</groupId>\
+         <artifactId>spring-boot-maven-plugin</artifactId><version>2.7.18</version><executions><execution>\
+         <goals><goal>repackage</goal></goals></execution></executions></plugin></plugins></build></project>",
+    );
+    place.append("pipeline.toml", "environment.folder = 'api'\n");
+    let task = mine(&place, "backend");
+    let lock = place.read(&format!("{task}/environment/dependencies/maven.lock"));
+    assert!(
+        lock.contains(":spring-boot-loader-tools:2.7.18:jar:\n"),
+        "{lock}"
+    );
+    assert!(place.checkout(&task).path("work/pom.xml").exists());
+}
+
+#[test]
+fn a_service_that_listens_before_it_is_ready_is_waited_for() {
+    let place = Place::new();
+    place.checkout(plain_task());
+    place.shell(&format!(
+        "cd work && git apply {}/solution/solution.patch",
+        plain_task()
+    ));
+    let loading = "import http.server, time\nREADY = time.time() + 2\n\
+                   parse = http.server.BaseHTTPRequestHandler.parse_request\n\
+                   http.server.BaseHTTPRequestHandler.parse_request = \
+                   lambda it: parse(it) and (time.time() > READY or it.send_error(503))\n";
+    let server = format!("{loading}{}", place.read("work/server.py"));
+    assert_eq!(verdict_of(&Place::new(), &server)["status"], "resolved");
+}
+
+#[test]
 fn a_service_reaches_neither_scenarios_nor_reward_and_its_log_shows_why_it_did_not_start() {
     let spy = "import glob, os\nprint('saw', glob.glob('/tests/*') + \
                glob.glob('/proc/1/root/tests/*') + glob.glob('/logs/*'))\nexit(4)\n";

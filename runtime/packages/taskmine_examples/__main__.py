@@ -24,12 +24,12 @@ def main() -> int:
     parser = argparse.ArgumentParser("check-examples", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     if (GRADER / "taskmine_suite").is_dir():
-        parser.add_argument("--run", nargs="+", metavar="FILE", help="run these test files of the workspace instead")
+        parser.add_argument("--run", nargs="+", metavar="FILE", help="run these tests instead; paths start at /testbed")
     options = parser.parse_args()
     workspace = Path(os.environ.get("TASKMINE_WORKSPACE", places.WORKSPACE))
     with tempfile.TemporaryDirectory(prefix="examples-") as folder:
         if getattr(options, "run", None):
-            files = [os.path.relpath(file, workspace) for file in options.run]
+            files = [os.path.relpath(workspace / file, workspace) for file in options.run]
             ran = _run_on_copy([sys.executable, "-B", "-m", "taskmine_suite.own", *files], workspace, Path(folder))
             print(ran.stdout.decode(errors="replace"), end="")
             return ran.returncode

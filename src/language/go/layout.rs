@@ -170,3 +170,29 @@ fn imported_folder(import: &str, modules: &Modules) -> Option<String> {
     let (_, folder) = modules.iter().filter_map(within).min()?;
     Some(folder)
 }
+
+#[test]
+fn a_workspace_has_its_tested_members_and_helpers_are_the_tests() {
+    let test = "package t\nimport (\n\"a.org/m/internal/cases\"\n\"a.org/m/internal/real\"\n)\nfunc TestA() {}";
+    let files = read(&Tree::of(&[
+        (
+            "go.work",
+            "go 1.22\r\nuse (\r\n\t.\r\n\t./tests\r\n\t./cloud\r\n)\r\n",
+        ),
+        ("go.mod", "\u{feff}module a.org/m\r\n\r\ngo 1.21\r\n"),
+        ("m.go", "package m\nimport \"a.org/m/internal/real\""),
+        ("internal/real/r.go", "package real"),
+        ("internal/cases/c.go", "package cases"),
+        ("tests/go.mod", "module a.org/tests"),
+        ("tests/m_test.go", test),
+        ("cloud/go.mod", "module a.org/cloud"),
+        ("cloud/c.go", "package cloud\nimport \"b.org/huge\""),
+    ]))
+    .unwrap();
+    assert_eq!(
+        Vec::from_iter(&files.sources),
+        ["internal/real/r.go", "m.go"]
+    );
+    assert!(files.is_of_tests("internal/cases/c.go") && !files.dependencies.contains("cloud/c.go"));
+    assert_eq!(files.least_version, "1.22");
+}

@@ -90,3 +90,21 @@ fn is_local(file: &File, name: &str, at: usize) -> bool {
         .filter(|scope| scope.kind() != "source_file")
         .any(declares)
 }
+
+#[test]
+fn an_import_goes_though_a_variable_has_its_name() {
+    use crate::base::tree::Tree;
+
+    let head = "package a\nimport (\n\t\"net/url\"\n\t\"os\"\n)\n";
+    let staying = "func b(url Link) { os := os.Args; print(url.Host, os.Size) }\n";
+    let before = Tree::of(&[(
+        "a.go",
+        &format!("{head}func a() {{ url.Parse(\"\") }}\n{staying}"),
+    )]);
+    let mut after = Tree::of(&[("a.go", &format!("{head}{staying}"))]);
+    crate::language::syntax::mask::drop_idle_imports(&before, &mut after);
+    assert_eq!(
+        after.text("a.go").unwrap(),
+        format!("package a\nimport (\n\t\"os\"\n)\n{staying}")
+    );
+}

@@ -124,3 +124,53 @@ fn tested_and_needed(all: &[SuiteModule], test_files: &[String]) -> Vec<SuiteMod
         .cloned()
         .collect()
 }
+
+#[test]
+fn modules_share_one_manifest_that_brings_no_release_of_the_project() {
+    let module = |name: &str, uses: &str| {
+        format!(
+            "\u{feff}<project>\r\n<parent><groupId>g</groupId><artifactId>top</artifactId></parent>\
+             <artifactId> {name} </artifactId><dependencies>{uses}</dependencies></project>"
+        )
+    };
+    let uses = |group: &str, name: &str| {
+        format!(
+            "<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId><scope>test</scope></dependency>"
+        )
+    };
+    let top = "<project><groupId>g</groupId><artifactId>top</artifactId><properties><java.version>21</java.version></properties>\
+               <modules><module>core</module><module>test-util</module><module>bench</module></modules></project>";
+    let files = read(&Tree::of(&[
+        ("pom.xml", top),
+        (
+            "core/pom.xml",
+            &module("core", &uses("${project.groupId}", "util")),
+        ),
+        ("core/src/main/java/A.java", ""),
+        ("core/src/test/java/ATest.java", ""),
+        (
+            "core/src/test/java/BaseTest.java",
+            "abstract class BaseTest {}",
+        ),
+        (
+            "test-util/pom.xml",
+            &module("util", &uses("junit", "junit")),
+        ),
+        ("test-util/src/main/java/Asserts.java", ""),
+        ("bench/pom.xml", &module("bench", &uses("h", "huge"))),
+    ]))
+    .unwrap();
+    assert_eq!(files.suite.files, ["core/src/test/java/ATest.java"]);
+    assert_eq!(
+        Vec::from_iter(&files.sources),
+        ["core/src/main/java/A.java"]
+    );
+    assert!(files.is_of_tests("test-util/src/main/java/Asserts.java"));
+    assert_eq!(files.least_version, "21");
+    let manifest = files.dependencies.text("pom.xml").unwrap();
+    assert_eq!(manifest.matches("<dependency>").count(), 1, "{manifest}");
+    assert!(
+        manifest.contains("<exclusion><groupId>g</groupId><artifactId>core<"),
+        "{manifest}"
+    );
+}

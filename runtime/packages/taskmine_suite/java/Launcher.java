@@ -32,7 +32,9 @@ public final class Launcher {
         Class<?> testClass = Class.forName(name, false, Launcher.class.getClassLoader());
         // Only the frameworks that the project has were compiled.
         for (String framework : frameworks(testClass, new TreeSet<>())) {
-          Class.forName("taskmine." + framework).getMethod("run", Class.class).invoke(null, testClass);
+          Class.forName("taskmine." + framework)
+              .getMethod("run", Class.class)
+              .invoke(null, testClass);
         }
       } catch (ReflectiveOperationException | LinkageError error) {
         error.printStackTrace();
@@ -58,7 +60,8 @@ public final class Launcher {
   /** The first ending of a test counts. {@code failure} is null for one that passed. */
   static void ended(Throwable failure) {
     if (title != null) {
-      String message = failure == null ? "" : failure.toString().replaceAll("[\\s\\p{Cntrl}]+", " ");
+      String message =
+          failure == null ? "" : failure.toString().replaceAll("[\\s\\p{Cntrl}]+", " ");
       Probe.append("TASKMINE_REPORT", current + "\t" + title + "\t" + message + "\n");
       if (failure != null && WATCHED.contains(current + "::" + title)) {
         Probe.append("TASKMINE_REPORT", "!\n");

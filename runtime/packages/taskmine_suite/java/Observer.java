@@ -14,7 +14,9 @@ import java.util.Set;
 import java.util.Timer;
 import java.util.TimerTask;
 
-/** Runs the programs of checks, and appends what each shows to a file. It knows no expected answer. */
+/**
+ * Runs the programs of checks, and appends what each shows to a file. It knows no expected answer.
+ */
 public final class Observer {
   private static final int MAX_ANSWERS = 200;
   private static final int MAX_CHARACTERS = 9000;
@@ -39,7 +41,9 @@ public final class Observer {
       for (Method method : type.getDeclaredMethods()) {
         method.setAccessible(true);
         boolean isOverridden = programs.putIfAbsent(method.getName(), method) != null;
-        if (!isOverridden && method.getParameterCount() == 0 && method.getAnnotations().length > 0) {
+        if (!isOverridden
+            && method.getParameterCount() == 0
+            && method.getAnnotations().length > 0) {
           own.add(method);
         }
       }

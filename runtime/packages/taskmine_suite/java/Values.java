@@ -43,7 +43,8 @@ final class Values {
   private static String items(Object holder, int depth) {
     List<String> items = new ArrayList<>();
     if (holder instanceof Map) {
-      ((Map<?, ?>) holder).forEach((key, value) -> items.add(text(key, depth) + ": " + text(value, depth)));
+      ((Map<?, ?>) holder)
+          .forEach((key, value) -> items.add(text(key, depth) + ": " + text(value, depth)));
     } else if (holder instanceof Collection) {
       ((Collection<?>) holder).forEach(item -> items.add(text(item, depth)));
     } else {

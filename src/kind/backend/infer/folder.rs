@@ -65,3 +65,18 @@ fn apart(tree: &Tree) -> Vec<&str> {
     folders.dedup();
     folders
 }
+
+#[test]
+fn the_folder_with_the_routes_is_taken_unless_the_top_has_its_own() {
+    let routes = "package main\nfunc main() { http.HandleFunc(\"/a\", a) }\n";
+    let mut tree = Tree::of(&[
+        ("go.mod", ""),
+        ("tool.go", "package main\nfunc main() {}\n"),
+        ("web/api/go.mod", ""),
+        ("web/api/main.go", routes),
+    ]);
+    let settings = Settings::of("");
+    assert_eq!(of_service(&tree, &settings), "web/api/");
+    tree.put("tool.go", routes);
+    assert_eq!(of_service(&tree, &settings), "");
+}
