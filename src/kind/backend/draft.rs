@@ -11,6 +11,7 @@ use crate::base::patch;
 use crate::environment::toolchain::Deployment;
 use crate::grading::scenarios::cases;
 use crate::kind::Kind as _;
+use crate::language::syntax::mask;
 use crate::task::scenario::Scenario;
 use crate::task::{
     Checks, Deploy, Draft, Finding, GradedTests, Known, ServicePlan, Standard, Statement, Stop,
@@ -131,9 +132,15 @@ impl<'a> BackendKind<'a> {
             template,
             ..
         } = self.service;
-        let stubs = group.functions.iter().filter(|(_, vanishes)| !**vanishes);
+        let code = &project.code;
+        let can_vanish =
+            |function: usize| mask::can_vanish(code.file_of(function), &code.functions[function]);
+        let stubs = group
+            .functions
+            .iter()
+            .filter(|&(&function, &vanishes)| !(vanishes && can_vanish(function)));
         let files_with_stubs: BTreeSet<_> = stubs
-            .map(|(&function, _)| &project.code.file_of(function).path)
+            .map(|(&function, _)| &code.file_of(function).path)
             .collect();
         let mut title = format!(
             "Implement the {} endpoints of {}",
