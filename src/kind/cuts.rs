@@ -13,6 +13,8 @@ use crate::task::{Finding, Mining, MutantScore, Node, Sketch};
 const MARGIN: f64 = 0.05;
 /// The share of its lines that a revised cut must keep.
 const LEAST_REST: f64 = 0.6;
+/// A function is busy if more than one in so many of a cut's tests run it.
+const BUSY_SHARE: usize = 2;
 
 #[derive(Clone)]
 pub struct CutCandidate {
@@ -22,6 +24,8 @@ pub struct CutCandidate {
     pub spared: BTreeSet<usize>,
     /// Whether its weakest code is among those.
     pub is_trimmed: bool,
+    /// Whether its busiest code is.
+    pub is_thinned: bool,
     /// The tests that earlier drafts have shown to be unfit, each with the reason.
     pub unfit: BTreeMap<String, String>,
 }
@@ -32,6 +36,7 @@ impl CutCandidate {
             cut,
             spared: BTreeSet::new(),
             is_trimmed: false,
+            is_thinned: false,
             unfit: BTreeMap::new(),
         }
     }
@@ -88,6 +93,21 @@ impl CutCandidate {
         }
         let is_promising = all_killed as f64 >= (floor + MARGIN).min(1.0) * mutants as f64;
         (!self.is_trimmed && is_promising && revised.is_most(graph)).then_some(revised)
+    }
+
+    /// The same feature without the few functions that most of its tests only pass through, and that a
+    /// stub therefore satisfies.
+    pub fn without_busiest(&self, graph: &Graph) -> Option<Self> {
+        let rest = self.rest(graph);
+        let most = rest.broken.count_ones(..) / BUSY_SHARE;
+        let is_busy = |unit: &&usize| graph.units[**unit].tests.count_ones(..) > most;
+        let mut revised = Self {
+            is_thinned: true,
+            ..self.clone()
+        };
+        revised.spared.extend(rest.units.iter().filter(is_busy));
+        let is_new = !self.is_thinned && revised.spared != self.spared;
+        (is_new && revised.is_most(graph)).then_some(revised)
     }
 
     /// The same feature without a function of which a copy turned up. `function` is its file and

@@ -216,6 +216,9 @@ impl Kind for FeatureKind<'_> {
             Finding::Weak { score, floor } if self.name == KindName::Feature => {
                 candidate.without_weakest(&*self.cutter, score, *floor)
             }
+            Finding::Undemanding(_) if self.name == KindName::Feature => {
+                candidate.without_busiest(self.cutter.graph())
+            }
             Finding::Copy { function, .. } if self.name == KindName::Feature => {
                 candidate.without_copied(self.cutter.graph(), function)
             }

@@ -276,6 +276,31 @@ fn a_javascript_library_is_asked_for_whole_under_mocha() {
 }
 
 #[test]
+fn a_workspace_is_linked_its_tests_load_sources_and_a_missed_package_is_added() {
+    let place = with("javascript");
+    place.shell(
+        "cd spans && mkdir -p packages/core/src && mv lib/index.js packages/core/src/ \
+         && sed -i \"s#require(.[.][.].)#require('@spans/core')#; 1i require('is-' + 'number');\" test/index.test.js",
+    );
+    place
+        .write(
+            "spans/package.json",
+            r#"{"workspaces": ["packages/*"], "devDependencies": {"is-number": "7"}}"#,
+        )
+        .write(
+            "spans/packages/core/package.json",
+            r#"{"name": "@spans/core", "main": "dist/index.js"}"#,
+        );
+    place
+        .run(&["run", "spans", "-v", "--max-tasks", "1"])
+        .expect(0)
+        .says("missing package");
+    let task = &place.tasks("output")[0];
+    let patch = place.read(&format!("{task}/solution/solution.patch"));
+    assert!(patch.contains("packages/core/src/index.js"), "{patch}");
+}
+
+#[test]
 fn an_unknown_language_or_runner_is_named_and_a_mixed_repository_is_mined_in_parts() {
     let place = with("javascript");
     place

@@ -16,6 +16,9 @@ ERROR = re.compile(r"(?m)^(.+\.java):(\d+): error")
 COMPILER = ["javac", "-encoding", "UTF-8", "-g", "-parameters", "-nowarn", "-implicit:class", "-Xmaxerrs", "100000"]
 # Else the errors of one phase hide those of the next.
 ALL_ERRORS = "-XDshould-stop.ifError=FLOW"
+# Lombok before 1.18.22 does not open these parts of the compiler by itself.
+OPENED = "code comp file jvm main model parser processing tree util"
+OPEN_COMPILER = [f"-J--add-opens=jdk.compiler/com.sun.tools.javac.{part}=ALL-UNNAMED" for part in OPENED.split()]
 MACHINE = ["java", "-ea", "-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "-XX:-UsePerfData"]
 # The launcher writes this line when a watched test has failed.
 STOPPED = "!"
@@ -82,6 +85,7 @@ class Java:
         output.mkdir(exist_ok=True)
         jars = ":".join(map(str, self._jars))
         options = ["-d", str(output), "-cp", f"{jars}:{output}", *(["-processorpath", jars] if jars else [])]
+        options += OPEN_COMPILER if "lombok" in jars else []
         # The tests' helpers are compiled only as far as they are used.
         options += ["-sourcepath", ":".join(f"./{module.tests}" for module in modules)]
         printed = context.run_with_errors([*COMPILER, ALL_ERRORS, *options, *paths]) if paths else ""

@@ -71,7 +71,7 @@ class Node:
             path.write_text(text + added + "\n", encoding="utf-8", errors="surrogateescape")
 
     def build(self) -> None:
-        for name in ("node.mjs", "mocha.cjs", "tape.cjs"):
+        for name in ("jest.cjs", "node.mjs", "mocha.cjs", "tape.cjs"):
             shutil.copy(HERE / name, self._context.folder)
         # A real folder, since Vite writes there, and configurations name paths in it.
         own = places.WORKSPACE / "node_modules"
@@ -118,7 +118,10 @@ class Node:
         program = [str(self._context.dependencies / "node_modules" / ".bin" / self._name), *self._arguments]
         return {
             "jest": [
-                *program,
+                "node",
+                f"{folder}/jest.cjs",
+                str(self._context.dependencies / "node_modules" / "jest"),
+                *self._arguments,
                 "--ci",
                 "-i",
                 "--coverage=false",

@@ -350,7 +350,8 @@ fn topic(endpoints: &[&String]) -> String {
 fn resource(endpoint: &str) -> String {
     let mut words = Vec::new();
     let mut starts_resource = true;
-    for part in endpoint
+    let without_root = pattern!(r"/[\w-]+/api/").replace(endpoint, "/");
+    for part in without_root
         .split('/')
         .skip(1)
         .filter(|part| !pattern!(r"^(api|v\d+|)$").is_match(part))

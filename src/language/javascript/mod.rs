@@ -30,7 +30,7 @@ use crate::language::interfaces::Wording;
 use crate::language::suite::scripts::Script;
 use crate::language::syntax::instrument::Insertion;
 use crate::language::syntax::{File, Function, descendants};
-use crate::task::SuitePlan;
+use crate::task::{Step, SuitePlan};
 
 pub struct JavaScript;
 
@@ -109,6 +109,10 @@ impl SuiteLanguage for JavaScript {
             helpers,
             tree,
         })
+    }
+
+    fn repair(&self, files: &mut ProjectFiles, output: &str) -> Option<Step> {
+        packages::add_missing(files, output)
     }
 
     fn statement(&self, file: &File, node: Node) -> Option<Statement> {

@@ -6,10 +6,13 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::runner::{Runner, TYPESCRIPT_LOADER};
+use super::workspace;
 use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
+use crate::language::suite::ProjectFiles;
 use crate::language::syntax;
+use crate::task::Step;
 
 const BUILT_IN: &str = "assert async_hooks buffer child_process cluster console constants crypto \
                         dgram diagnostics_channel dns domain events fs http http2 https inspector \
@@ -62,6 +65,39 @@ pub fn needed(package: &Value, tree: &Tree, test_files: &[String], runner: &Runn
         tree.filter(|path| ["package-lock.json", "pnpm-lock.yaml", "yarn.lock"].contains(&path));
     manifests.put("package.json", json!({"dependencies": wanted}).to_string());
     manifests
+}
+
+/// Adds the packages that the tests could not load, if the project or one of its members declares them.
+pub fn add_missing(files: &mut ProjectFiles, output: &str) -> Option<Step> {
+    let top = files.tree.json("package.json")?;
+    let package = workspace::with_members(top, &workspace::members(&files.tree));
+    let mut manifest = files.dependencies.json("package.json")?;
+    let missing = pattern!(
+        r#"(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['"]?((?:@[\w.-]+/)?\w[\w.-]*)"#
+    );
+    let mut added = toml::Table::new();
+    let mut cause = None;
+    for (words, [name]) in missing.captures_iter(output).map(|found| found.extract()) {
+        let tables = [
+            "devDependencies",
+            "peerDependencies",
+            "optionalDependencies",
+        ];
+        let range = tables
+            .iter()
+            .find_map(|table| package[table].get(name))
+            .map(plain_range);
+        if let Some(range) =
+            range.filter(|_| manifest["dependencies"][name].is_null() && package["name"] != name)
+        {
+            added.insert(name.into(), range.as_str()?.into());
+            manifest["dependencies"][name] = range;
+            cause.get_or_insert(words);
+        }
+    }
+    let step = Step::new("missing package", cause?, added);
+    files.dependencies.put("package.json", manifest.to_string());
+    Some(step)
 }
 
 /// What shows that the tests need a package.

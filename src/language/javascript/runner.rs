@@ -63,12 +63,7 @@ pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runne
     };
     let mut arguments = kept_arguments(name, command_of(name).unwrap_or_default());
     // A stub changes the types that are inferred from it, and ts-jest would then refuse every file.
-    // Jest 30 no longer has the option.
-    let jest = package["devDependencies"]["jest"]
-        .as_str()
-        .unwrap_or_default();
     if name == "jest"
-        && !pattern!(r"^\D*[3-9]\d").is_match(jest)
         && !package["devDependencies"]["ts-jest"].is_null()
         && !sets_jest_globals(package, tree)
     {

@@ -33,7 +33,7 @@ use crate::base::tree::Tree;
 use crate::graph::Role;
 use crate::language::change::{Definition, Role as FileRole, Workshop};
 use crate::source::Snapshot;
-use crate::task::{Mining, SuitePlan};
+use crate::task::{Mining, Step, SuitePlan};
 
 pub trait SuiteLanguage: Sync {
     /// The file that marks a project's folder.
@@ -53,6 +53,11 @@ pub trait SuiteLanguage: Sync {
     }
 
     fn read(&self, tree: &Tree) -> Result<ProjectFiles>;
+
+    /// Changes what the project is built with, if the output of its tests calls for that.
+    fn repair(&self, _files: &mut ProjectFiles, _output: &str) -> Option<Step> {
+        None
+    }
 
     /// Returns `None` for a function that cannot become a stub.
     fn describe(&self, file: &File, function: &Function) -> Option<Standing>;

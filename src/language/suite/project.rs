@@ -1,6 +1,7 @@
 //! A project that is built and traced, in a language with a test runner of its own.
 
 use anyhow::{Context as _, Result};
+use jiff::civil::Date;
 
 use super::cutter::{Extent, SuiteCutter};
 use super::graph::Traced;
@@ -13,7 +14,7 @@ use crate::environment::toolchain::{Pinned, dependencies};
 use crate::environment::{self, ToolchainEnvironment};
 use crate::language::{Cutter, FromNothing, Project};
 use crate::source::Snapshot;
-use crate::task::{Mining, Stage, TestSummary};
+use crate::task::{Mining, Stage, Step, TestSummary};
 
 pub struct SuiteProject<'a> {
     pub built: Built<'a>,
@@ -43,6 +44,7 @@ impl<'a> SuiteProject<'a> {
         let built = Built::of(mining, language, folder, mining.snapshot)?;
 
         progress.enter(Stage::Baseline)?;
+        let built = built.repaired()?;
         let survey = Survey::of(&built)?;
         let traced = Traced::of(&built, &survey)?;
 
@@ -98,14 +100,42 @@ impl<'a> Built<'a> {
         folder: &str,
         snapshot: &Snapshot,
     ) -> Result<Self> {
+        Self::with(
+            mining,
+            language,
+            ProjectFiles::of(language, folder, snapshot)?,
+            snapshot.date,
+        )
+    }
+
+    /// Follows the language's advice on the output of the tests, for as long as it has any.
+    fn repaired(mut self) -> Result<Self> {
+        let mining = self.mining;
+        let mut complaints = Survey::complaints(&self)?;
+        for _ in 0..mining.settings.environment.max_repairs {
+            let Some(step) = self.language.repair(&mut self.files, &complaints) else {
+                break;
+            };
+            self = Self::with(mining, self.language, self.files, mining.snapshot.date)?;
+            complaints = Survey::complaints(&self)?;
+            let helped = !complaints.contains(&step.cause);
+            mining.progress.repaired(Step { helped, ..step });
+        }
+        Ok(self)
+    }
+
+    fn with(
+        mining: Mining<'a>,
+        language: &'static dyn SuiteLanguage,
+        files: ProjectFiles,
+        date: Date,
+    ) -> Result<Self> {
         let Mining {
             machine, settings, ..
         } = mining;
-        let files = ProjectFiles::of(language, folder, snapshot)?;
         let toolchain = Pinned::choose(files.language, &files.least_version)?
             .context("the language has no toolchain")?;
-        let manifests =
-            dependencies::lock(machine, &toolchain, &files.dependencies, snapshot.date)?;
+        let manifests = dependencies::lock(machine, &toolchain, &files.dependencies, date)?;
         // A library is installed as a service is, from a recipe that has no start command.
         let service = Service {
             language: files.language.into(),
@@ -113,7 +143,7 @@ impl<'a> Built<'a> {
             packages: files.packages.clone(),
             ..Service::default()
         };
-        let python = environment::bare(&machine.tools, &settings.environment, snapshot.date)?;
+        let python = environment::bare(&machine.tools, &settings.environment, date)?;
         Ok(Self {
             mining,
             language,
@@ -141,7 +171,7 @@ impl<'a> Built<'a> {
 
 fn is_for_python_only(section: &str, key: &str) -> bool {
     match section {
-        "environment" => !["folder", "python", "base_image"].contains(&key),
+        "environment" => !["folder", "python", "base_image", "max_repairs"].contains(&key),
         _ => matches!(
             (section, key),
             ("package", "skeleton") | ("tests", "max_guards") | ("limits", "test_seconds")

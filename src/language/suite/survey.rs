@@ -55,6 +55,32 @@ pub enum SetAside {
 
 impl Survey {
     pub fn of(built: &Built) -> Result<Self> {
+        let mut survey = Self::before_running(built);
+        let runs = survey.run_twice(built)?;
+        survey.sort_tests(&runs[0], &runs[1]);
+        if survey.tests.is_empty() {
+            let log = built.mining.machine.cache.log("suite", &runs[0].output);
+            let cause = survey.cause_of_failure(&runs[0].output);
+            fail!(
+                Broken,
+                "none of its tests passes under {}: {cause} ({log})",
+                survey.plan.runner
+            );
+        }
+        Ok(survey)
+    }
+
+    /// What the tests print and why they fail. [`Self::of`] then finds the run in the cache.
+    pub fn complaints(built: &Built) -> Result<String> {
+        let ran = Self::before_running(built).run_twice(built)?.remove(0);
+        let failures = ran
+            .results
+            .into_values()
+            .filter(|failure| !failure.is_empty());
+        Ok(Vec::from_iter(failures.chain([ran.output])).join("\n"))
+    }
+
+    fn before_running(built: &Built) -> Self {
         let Built {
             language, files, ..
         } = built;
@@ -69,7 +95,7 @@ impl Survey {
                 locations.insert(path.to_owned(), language.test_locations(&file));
             }
         }
-        let mut survey = Self {
+        Self {
             plan: SuitePlan {
                 appended,
                 ..files.suite.clone()
@@ -79,19 +105,7 @@ impl Survey {
             tests: Vec::new(),
             set_aside: BTreeMap::new(),
             seconds: 0.0,
-        };
-        let runs = survey.run_twice(built)?;
-        survey.sort_tests(&runs[0], &runs[1]);
-        if survey.tests.is_empty() {
-            let log = built.mining.machine.cache.log("suite", &runs[0].output);
-            let cause = survey.cause_of_failure(&runs[0].output);
-            fail!(
-                Broken,
-                "none of its tests passes under {}: {cause} ({log})",
-                survey.plan.runner
-            );
         }
-        Ok(survey)
     }
 
     pub fn location(&self, id: &LocationId) -> &TestLocation {

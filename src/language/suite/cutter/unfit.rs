@@ -128,7 +128,9 @@ impl SuiteCutter<'_> {
             {
                 let source = file.text(&statement.span);
                 let is_table = pattern!(r"^[^=]+=\s*(Object\.freeze\()?[\[{]").is_match(&source)
-                    && !pattern!(r"=>|\bfunction\b").is_match(&source);
+                    && !pattern!(r"=>|\bfunction\b").is_match(&source)
+                    // One without a literal only gathers what a module exports.
+                    && pattern!(r#"['"`]|\b\d"#).is_match(&source);
                 used.extend(&text::words(&source) - &statement.gives);
                 if is_table && !self.survey.is_put_back(&file.path, &source) {
                     tables.extend(statement.gives);
