@@ -154,7 +154,7 @@ fn missing_variable(log: &str, service: &mut Service) -> Option<String> {
 }
 
 fn made_up(name: &str, service: &Service) -> Option<String> {
-    if pattern!(r"^(\w*(JWT|SESSION|APP|TOKEN|COOKIE|DJANGO|FLASK)_)?SECRET(_KEY(_BASE)?)?$")
+    if pattern!(r"^(\w*(JWT|SESSION|APP|TOKEN|COOKIE|DJANGO|FLASK)_)?SECRET(_KEY(_BASE)?)?$|^(JWT|TOKEN|SESSION|COOKIE)_(SIGNING_)?KEY$")
         .is_match(name)
     {
         return Some("0123456789abcdef".repeat(4));
