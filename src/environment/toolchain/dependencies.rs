@@ -162,12 +162,10 @@ fn run_outside(
     blame: Blame,
 ) -> Result<()> {
     let home = toolchain.find()?.home;
-    let path = std::env::join_paths(
-        [home.join("bin"), home]
-            .into_iter()
-            .chain(process::search_path()),
-    )
-    .context("PATH")?;
+    // A fetcher that is no part of the toolchain runs as the user has set it up, with its certificates.
+    let is_apart = toolchain.description()?.fetcher.is_some();
+    let own = [home.join("bin"), home].into_iter().filter(|_| !is_apart);
+    let path = std::env::join_paths(own.chain(process::search_path())).context("PATH")?;
     let mut command = Command::new("/bin/sh");
     command
         .args(["-c", script])

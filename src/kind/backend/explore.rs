@@ -158,6 +158,8 @@ fn check_survey(mining: Mining, survey: &Survey) -> Result<()> {
         pattern!(r"(?i)name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no such host");
     let cause = if no_network.is_match(&survey.log) {
         "it needs an outside service"
+    } else if pattern!(r"\s429\s").find_iter(&survey.log).count() > 3 {
+        "it limits the rate of requests, which [service] variables or setup may lift"
     } else {
         "show some in [service] requests"
     };
