@@ -12,6 +12,8 @@ from .story import SELF, Done, Fresh, From, Login, Story, Stuck, Way, World, lea
 
 LOGS_IN = re.compile(r"(?i)(log_?-?in|sign_?-?in|tokens?|sessions?|auth(enticate|entication)?)/?$")
 REGISTERS = re.compile(r"(?i)(users?|accounts?|register|registration|sign_?-?up)(/\{\w+\})?/?$")
+# The usual middleware of Echo and Fiber calls such a request bad.
+LACKS_TOKEN = re.compile(r"(?i)missing.{0,20}(jwt|token|authorization)")
 SCHEMES = ("Bearer", "Token", "JWT", "")
 MAX_GUARDED = 4
 UNKNOWN_USER = 401
@@ -49,9 +51,9 @@ def _guarded(world: World, offered: list[Route]) -> list[tuple[Way, int]]:
     story = Story(world)
     for route in (other for other in routes if other.method in ("GET", "POST") and not LOGS_IN.search(other.path)):
         way = Way(route, dict.fromkeys(route.parameters, "0"), {"json": {}} if route.method == "POST" else {})
-        status = story.perform(way).answer.status
-        if status in ways.REFUSED:
-            found.append((replace(way, is_private=True), status))
+        answer = story.perform(way).answer
+        if answer.status in ways.REFUSED or (answer.status == 400 and LACKS_TOKEN.search(answer.text)):
+            found.append((replace(way, is_private=True), answer.status))
     # A write can be refused for its body, which says nothing of the credentials.
     return ([other for other in found if other[0].route.method == "GET"] or found)[:MAX_GUARDED]
 

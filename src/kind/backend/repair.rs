@@ -34,6 +34,7 @@ pub fn repair(
     }
     rules.push(("missing library", &missing_library));
     rules.push(("missing database", &missing_name));
+    rules.push(("missing file of variables", &missing_variables_file));
     rules.push(("missing variable", &missing_variable));
     rules.push(("settings of the compose file", &composed));
     rules.into_iter().find_map(|(name, rule)| {
@@ -128,6 +129,17 @@ fn missing_name(log: &str, service: &mut Service) -> Option<String> {
         }
     }
     Some(found[0].trim().to_owned())
+}
+
+/// No source keeps its `.env`, and the variables are set anyway.
+fn missing_variables_file(log: &str, service: &mut Service) -> Option<String> {
+    let found = pattern!(r"(?im)^.*((fail|error|unable|cannot).*\.env\b|\.env\b.*no such file).*$")
+        .find(log)?;
+    let command = "touch .env".to_owned();
+    if !service.build.contains(&command) {
+        service.build.insert(0, command);
+    }
+    Some(found.as_str().trim().to_owned())
 }
 
 /// A variable can be made up if its name tells what it is for. Of secrets, only one can that the
