@@ -16,7 +16,6 @@ REGISTERS = re.compile(r"(?i)(users?|accounts?|register|registration|sign_?-?up)
 LACKS_TOKEN = re.compile(r"(?i)missing.{0,20}(jwt|token|authorization)")
 SCHEMES = ("Bearer", "Token", "JWT", "")
 MAX_GUARDED = 4
-UNKNOWN_USER = 401
 FORBIDDEN = 403
 
 
@@ -38,7 +37,7 @@ def find(world: World, accounts: list[list[str]], declared: list[Route]) -> None
                     _note_logins(world, register, names, password)
                     return
             # The user is known, and lacks a role that all guarded routes ask for.
-            if not fallback and (UNKNOWN_USER, FORBIDDEN) in statuses:
+            if not fallback and any(before != after == FORBIDDEN for before, after in statuses):
                 fallback = login, (register, names, password)
     world.login = fallback[0] if fallback else None
     if fallback:

@@ -9,6 +9,7 @@ from typing import Any, Iterable, Iterator
 
 from taskmine_progress import counted
 from taskmine_service.client import Answer
+from taskmine_service.play import LAST_PART
 
 from . import bodies
 from .paths import METHODS, Route, shape, singular
@@ -17,6 +18,7 @@ from .story import OTHER, SELF, Done, Fresh, From, Story, Stuck, Way, World, lea
 MAX_COMBINATIONS = 24
 MAX_BODY_SEARCHES = 2
 MAX_FOREIGN_SOURCES = 4
+ADDRESS_KEYS = [("path",), ("url",), ("href",), ("location",)]
 REFUSED = (401, 403)
 # Matches calls that wait. The answer of a route that has one depends on how fast the machine is.
 WAITING = re.compile(r"^([Ss]leep|usleep|setTimeout|setInterval|NewTimer|NewTicker|After|Delay)$")
@@ -295,4 +297,7 @@ def _places(done: Done, name: str) -> list[tuple[Any, ...]]:
     ranked = sorted((path for path in found if path[-1] in keys), key=lambda path: keys.index(path[-1]))
     firsts = {place[-1]: place for place in reversed(ranked)}
     bare = [("body",)] if values[:1] and not values[0][0] else []
-    return [place for place in ranked if firsts[place[-1]] == place][:2] + bare
+    addresses = [("body", *place) for place, leaf in values if place[-1:] in ADDRESS_KEYS and "/" in str(leaf)]
+    addresses += [("headers", "location")] * ("location" in done.answer.headers)
+    ends = [(*address, LAST_PART) for address in addresses[:1]]
+    return [place for place in ranked if firsts[place[-1]] == place][:2] + bare + ends

@@ -11,6 +11,9 @@ Step = Dict[str, Any]
 Send = Callable[[Step, Dict[str, Any]], Answer]
 """Takes a step, and its request with the values filled in."""
 
+# As the last key of a place, it takes the end of the address that stands there.
+LAST_PART = "last_part"
+
 
 def failure(scenario: dict[str, Any], seed: str, port: int, send: Send) -> str:
     """What the first step that fails gets wrong, or nothing."""
@@ -43,7 +46,7 @@ def find(answer: Answer, place: list[Any]) -> Any:
     found["all_cookies"] = "; ".join(f"{name}={value}" for name, value in answer.cookies.items()) or None
     try:
         for key in place:
-            found = found[key]
+            found = found.rstrip("/").rpartition("/")[2] if key == LAST_PART and isinstance(found, str) else found[key]
     except (LookupError, TypeError):
         return None
     return found

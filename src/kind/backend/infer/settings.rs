@@ -50,7 +50,17 @@ pub fn apply(
     );
     for (name, value) in variables {
         let value = filled(&name, &value);
-        if is_usable(&name, &value) {
+        // An example may list alternatives, of which only one has a server here.
+        let names_server = |value: &str| {
+            value
+                .split_once("://")
+                .is_some_and(|(scheme, _)| Server::named(scheme).is_some())
+        };
+        let is_worse = service
+            .variables
+            .get(&name)
+            .is_some_and(|old| names_server(old) && !names_server(&value));
+        if is_usable(&name, &value) && !is_worse {
             service.variables.insert(name, value);
         }
     }
