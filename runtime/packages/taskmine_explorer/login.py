@@ -14,6 +14,7 @@ LOGS_IN = re.compile(r"(?i)(log_?-?in|sign_?-?in|tokens?|sessions?|auth(enticate
 REGISTERS = re.compile(r"(?i)(users?|accounts?|register|registration|sign_?-?up)(/\{\w+\})?/?$")
 # The usual middleware of Echo and Fiber calls such a request bad.
 LACKS_TOKEN = re.compile(r"(?i)missing.{0,20}(jwt|token|authorization)")
+NAMES_USER = re.compile(r"[a-z]\w*(_or_|Or[A-Z])\w+|identi(ty|fier)|account|user_?[nN]ame")
 SCHEMES = ("Bearer", "Token", "JWT", "")
 MAX_GUARDED = 4
 FORBIDDEN = 403
@@ -32,8 +33,9 @@ def find(world: World, accounts: list[list[str]], declared: list[Route]) -> None
             world.login = login
             statuses = []
             for way, refusal in guarded:
-                statuses.append((refusal, _status(world, way)))
-                if _admits(way, *statuses[-1]):
+                status, marks = _outcome(world, way)
+                statuses.append((refusal, status))
+                if _admits(way, refusal, status) or _reaches_handler(world, way, marks):
                     _note_logins(world, register, names, password)
                     return
             # The user is known, and lacks a role that all guarded routes ask for.
@@ -91,17 +93,20 @@ def _log_ins(world: World, register: Way | None, names: list[Any], password: Any
         for other in world.handlers
         if other.method == "POST" and LOGS_IN.search(other.path) and not other.parameters
     ):
-        for way in _requests(route, register, names, password):
+        refusal = attempt(Way(route, request={"json": {}}))
+        fields = world.hints.fields(world.marks(route, refusal.marks)) + re.findall(r"\w+", refusal.answer.text[:300])
+        for way in _requests(route, register, names, password, list(filter(NAMES_USER.fullmatch, fields))):
             done = attempt(way)
             if done.is_ok:
                 yield way, done
                 break
 
 
-def _requests(route: Route, register: Way | None, names: list[Any], password: Any) -> Iterator[Way]:
+def _requests(route: Route, register: Way | None, names: list[Any], password: Any, keys: list[str]) -> Iterator[Way]:
+    """`keys` are further names for the field that names the user."""
     for name in names:
         own = [name.place[1]] if isinstance(name, From) else []
-        for key in dict.fromkeys([*own, "username", "email", "login"]):
+        for key in dict.fromkeys([*own, "username", "email", "login", *keys]):
             fields = {key: name, "password": password}
             if register:
                 yield Way(route, request=bodies.split(register)[0](fields).request)
@@ -117,11 +122,18 @@ def _tokens(register: Way | None, log_in: Way | None, done: Done) -> Iterator[Lo
     yield from (Login(register, log_in, "Cookie", ("cookies", name)) for name in done.answer.cookies)
 
 
-def _status(world: World, way: Way) -> int:
+def _outcome(world: World, way: Way) -> tuple[int, list[int]]:
     try:
-        return Story(world).perform(way).answer.status
+        done = Story(world).perform(way)
     except Stuck:
-        return 0
+        return 0, []
+    return done.answer.status, done.marks
+
+
+def _reaches_handler(world: World, way: Way, marks: list[int]) -> bool:
+    """Whether the credentials get past a middleware, whatever the handler then says."""
+    reached = set(world.handlers.get(way.route, [])).intersection(marks)
+    return bool(reached) and reached.isdisjoint(_outcome(world, replace(way, is_private=False))[1])
 
 
 def _admits(way: Way, refusal: int, status: int) -> bool:
