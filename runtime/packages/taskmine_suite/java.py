@@ -58,6 +58,7 @@ class Java:
         for holder, own in by_holder.items():
             self._originals.setdefault(holder, read_source(holder))
             self._questions[holder] = java_source.questions(own)
+            self._share_inherited(holder)
 
     def faulty_questions(self) -> set[str]:
         sources = {file: self._source(file) for file in self._questions}
@@ -148,6 +149,18 @@ class Java:
             variables = {**variables, "TASKMINE_TRACE": str(context.folder / "trace")}
         folder = places.WORKSPACE / module.folder
         context.run([*MACHINE, f"-Dbasedir={folder}", "-cp", class_path, *arguments], folder, **variables)
+
+    def _share_inherited(self, holder: str) -> None:
+        """A program may be the body of an inherited helper, and so need what only the superclass sees."""
+        programs = self._questions[holder]
+        modules = self._with_needs([self._module_of(holder)])
+        name = java_source.superclass(holder, self._originals[holder])
+        files = (file for module in modules for file in _java_files(module.tests)) if name else ()
+        parent = next((file for file in files if file.endswith(f"/{name}.java")), None)
+        if parent:
+            inherited = self._originals.get(parent) or read_source(parent)
+            self._originals[parent] = java_source.opened(inherited, programs)
+            self._originals[holder] = java_source.with_imports(self._originals[holder], inherited, programs)
 
     def _source(self, file: str) -> str:
         members = self._tripwires.get(file, "") + self._questions.get(file, "")

@@ -44,6 +44,25 @@ def with_members(file: str, source: str, members: str) -> str:
     return source[: head.end()] + members + source[head.end() :] if head else source
 
 
+def superclass(file: str, source: str) -> str | None:
+    found = re.search(rf"\bclass\s+{re.escape(_stem(file))}\b[^{{]*?\bextends\s+(\w+)", source)
+    return found[1] if found else None
+
+
+def opened(source: str, programs: str) -> str:
+    """A superclass whose private methods can be called, as far as the programs do."""
+    called = set(re.findall(r"(?<![\w.])(\w+)\(", programs)) - {"show", "showError"}
+    head = r"\bprivate( [\w<>\[\], ?]+ (\w+)\()"
+    return re.sub(head, lambda method: f"protected{method[1]}" if method[2] in called else method[0], source)
+
+
+def with_imports(source: str, other: str, programs: str) -> str:
+    """Adds the imports of another file that the programs lack. No line moves."""
+    lacking = set(re.findall(r"\w+", programs)) - set(re.findall(r"\w+", source))
+    imports = [line for line, name in re.findall(r"(?m)^(import (?:static )?[\w.]+\.(\w+);)", other) if name in lacking]
+    return re.sub(r"(?m)^package [\w.]+;", lambda package: package[0] + "".join(imports), source, count=1)
+
+
 def questions(asked: Sequence[Question]) -> str:
     methods = [
         f"private void {QUESTION}{each.name}() throws Throwable {{\n{each.program}\n{QUESTION_END}\n" for each in asked

@@ -312,12 +312,13 @@ impl Usage {
             .filter(|function| function.name == *name)
             .count()
             > 1;
-        // The caller ran for an endpoint that never ran the helper.
+        // The caller ran at the start, or for an endpoint, and the helper did not.
         has_namesake
-            && self
-                .users
-                .get(&caller)
-                .is_some_and(|users| !users.is_subset(endpoints))
+            && (self.common.contains(&caller)
+                || self
+                    .users
+                    .get(&caller)
+                    .is_some_and(|users| !users.is_subset(endpoints)))
     }
 }
 

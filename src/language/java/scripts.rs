@@ -43,20 +43,14 @@ pub fn of(file: &File, ids: &[String], tests: &Tree) -> Vec<Script> {
     for holder in &lineage.files {
         for test in super::tests(holder) {
             if wanted.remove(&*field(holder, test, "name")) {
-                for steps in lineage.cases(holder, test) {
-                    // A program goes into the class that declares the test, and runs on the one that
-                    // has it. What an inherited helper was written out to may compile only in its own.
-                    let others = inherited
-                        .iter()
-                        .filter(|class| class.path != holder.path && uses_its_own(&steps, class));
-                    for home in std::iter::once(*holder).chain(others) {
-                        found.push(Script {
-                            frame: format!("{}@{}", home.path, file.path),
-                            definitions: Vec::new(),
-                            steps: steps.clone(),
-                        });
-                    }
-                }
+                // A program goes into the class that declares the test, and runs on the one that has it.
+                let frame = format!("{}@{}", holder.path, file.path);
+                let script = |steps| Script {
+                    frame: frame.clone(),
+                    definitions: Vec::new(),
+                    steps,
+                };
+                found.extend(lineage.cases(holder, test).into_iter().map(script));
             }
         }
     }
@@ -167,24 +161,6 @@ impl Lineage<'_> {
         };
         class_named(&class, file, self.tests)
     }
-}
-
-/// Whether the steps name a private method of a class, or a class of the tests that it imports.
-fn uses_its_own(steps: &[Step], class: &File) -> bool {
-    let methods = super::methods(class).into_iter();
-    let private = methods.filter(|method| super::modifiers(class, *method).contains("private"));
-    let imports = class
-        .imports
-        .values()
-        .flatten()
-        .map(|span| class.text(span));
-    let imported = imports
-        .filter(|name| name.contains("Test"))
-        .filter_map(|name| Some(name.rsplit('.').next()?.to_owned()));
-    let mut own = private
-        .map(|method| field(class, method, "name"))
-        .chain(imported);
-    own.any(|name| steps.iter().any(|step| step.uses.contains(&name)))
 }
 
 fn superclass(file: &File, tests: &Tree) -> Option<File> {
