@@ -109,6 +109,10 @@ impl SuiteLanguage for Go {
         4
     }
 
+    fn max_broken_files(&self) -> usize {
+        200
+    }
+
     fn tidy_tests(&self, before: &Tree, workspace: &mut Tree) {
         mask::drop_idle_imports(before, workspace);
         let changed = workspace.filter(|path| {

@@ -128,6 +128,10 @@ impl SuiteLanguage for Java {
         true
     }
 
+    fn max_broken_files(&self) -> usize {
+        200
+    }
+
     fn tidy_tests(&self, before: &Tree, workspace: &mut Tree) {
         mask::drop_idle_imports(before, workspace);
     }

@@ -86,6 +86,11 @@ pub trait SuiteLanguage: Sync {
     /// Whether a file is compiled even if nothing uses it, so that it cannot just be deleted.
     fn needs_every_file(&self) -> bool;
 
+    /// In how many files a task's fail-to-pass tests may be. Most runners pay for each.
+    fn max_broken_files(&self) -> usize {
+        30
+    }
+
     /// In how many folders a task's guards may lie. Go links a program for each.
     fn max_guard_folders(&self) -> usize {
         usize::MAX

@@ -23,9 +23,6 @@ use crate::language::{Cutter, Removal};
 use crate::sandbox::runtime;
 use crate::task::Stop;
 
-/// The most files that a task's fail-to-pass tests may be in, since most runners pay for each file.
-const MAX_BROKEN_FILES: usize = 30;
-
 #[derive(Clone, Copy)]
 pub struct SuiteCutter<'a> {
     built: &'a Built<'a>,
@@ -127,7 +124,7 @@ impl Cutter for SuiteCutter<'_> {
     }
 
     fn max_broken_files(&self) -> usize {
-        MAX_BROKEN_FILES
+        self.built.language.max_broken_files()
     }
 
     fn obstacles(&self) -> Vec<String> {
