@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tarfile
 import tempfile
 import unittest
 from pathlib import Path
@@ -41,3 +42,9 @@ class Tests(unittest.TestCase):
                 os.chmod(folder, folder_mode)
                 path.chmod(mode)
                 self.assertEqual(engine.is_open_to_all(path), is_open)
+
+
+class ContextTest(unittest.TestCase):
+    def test_no_file_has_the_time_0_which_maven_takes_for_up_to_date(self):
+        member = engine._as_context(tarfile.TarInfo("./messages.properties"))
+        self.assertGreater(member.mtime, 0)

@@ -128,6 +128,7 @@ def started(plan: dict[str, Any], image: str, variables: dict[str, str]) -> Iter
                     break
                 if running.is_alive() or not tries_left:
                     raise process.NotStarted("start", reason, running.log())
+            running.wait(process.READY_SECONDS, running.is_ready)
             yield running
         finally:
             _call("DELETE", f"{place}?force=1&v=1")
@@ -169,7 +170,9 @@ def _build(context: bytes, options: dict[str, Any], seconds: float) -> str:
 
 
 def _as_context(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    member.uid = member.gid = member.mtime = 0
+    member.uid = member.gid = 0
+    # One time for all lets builds share layers. Maven copies no resource whose time is 0.
+    member.mtime = 1_000_000_000
     member.uname = member.gname = ""
     return None if member.name == "./.git" else member
 
