@@ -14,6 +14,8 @@ from .context import Question, RunContext, numbered, read_source, relative
 
 ERROR = re.compile(r"(?m)^(.+\.java):(\d+): error")
 COMPILER = ["javac", "-encoding", "UTF-8", "-g", "-parameters", "-nowarn", "-implicit:class", "-Xmaxerrs", "100000"]
+# A long chain of calls overflows the usual stack.
+COMPILER += ["-J-Xss64m"]
 # Else the errors of one phase hide those of the next.
 ALL_ERRORS = "-XDshould-stop.ifError=FLOW"
 # Lombok before 1.18.22 does not open these parts of the compiler by itself.
