@@ -13,7 +13,7 @@ from typing import Any, Iterator, Sequence
 
 from taskmine_grader import places
 
-from .context import Question, RunContext, numbered, relative
+from .context import Question, RunContext, is_plain_file, numbered, relative
 
 PREFIX = "taskmine_"
 QUESTION = f"{PREFIX}check_"
@@ -40,7 +40,7 @@ class Cargo:
             by_frame.setdefault((file, int(digits)), []).append(question)
         for file in sorted({file for file, _ in by_frame} | set(self._without_questions)):
             path = places.WORKSPACE / file
-            if not path.is_file() or path.resolve() != places.WORKSPACE.resolve() / file:
+            if not is_plain_file(file):
                 continue
             text = self._without_questions.setdefault(file, path.read_bytes())
             for distance in sorted((distance for own, distance in by_frame if own == file), reverse=True):
@@ -65,7 +65,7 @@ class Cargo:
         tests = "".join(f"\n#[test] fn {name}_{number}() {{ {check}; }}\n" for number, check in enumerate(CHECKS))
         for file in {*self._appended, *(file for file in files if not re.search(r"(^|/)src/", file))}:
             path = places.WORKSPACE / file
-            if path.is_file() and path.resolve() == places.WORKSPACE.resolve() / file:
+            if is_plain_file(file):
                 text = path.read_bytes()
                 # Inside the hidden module, where a macro of the submission's could stand in for an assertion.
                 path.write_bytes(

@@ -119,11 +119,15 @@ class Runner(Protocol):
         """Gives each file, and for each of its tests why it failed, or nothing."""
 
 
-def read_source(path: str) -> str:
-    """The text of a file in the workspace, or nothing if a link leads to it."""
+def is_plain_file(path: str) -> bool:
+    """Whether the workspace has a file there, to which no link leads."""
     file = places.WORKSPACE / path
-    is_plain = file.is_file() and file.resolve() == places.WORKSPACE.resolve() / path
-    return file.read_bytes().decode(errors="surrogateescape") if is_plain else ""
+    return file.is_file() and file.resolve() == places.WORKSPACE.resolve() / path
+
+
+def read_source(path: str) -> str:
+    """The text of a plain file in the workspace, or nothing."""
+    return (places.WORKSPACE / path).read_bytes().decode(errors="surrogateescape") if is_plain_file(path) else ""
 
 
 def relative(path: str) -> str:

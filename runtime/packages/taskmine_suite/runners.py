@@ -11,7 +11,7 @@ from taskmine_grader import places
 
 from . import rust_items
 from .cargo import Cargo
-from .context import RunContext, Runner
+from .context import RunContext, Runner, is_plain_file
 from .go import Go
 from .java import Java
 from .node import Node
@@ -55,7 +55,7 @@ def _require_programs(*programs: str) -> None:
 def _append_tests(tests_by_path: dict[str, str]) -> None:
     for path, tests in tests_by_path.items():
         source = places.WORKSPACE / path
-        if _is_plain_file(path):
+        if is_plain_file(path):
             source.write_bytes(source.read_bytes() + tests.encode())
 
 
@@ -77,8 +77,3 @@ def _rewrite(file: Path, originals: str, macros: set[str]) -> None:
         source = file.read_bytes().decode(errors="surrogateescape")
         file.unlink()
         file.write_bytes(rust_items.put_back(source, originals, macros).encode(errors="surrogateescape"))
-
-
-def _is_plain_file(path: str) -> bool:
-    file = places.WORKSPACE / path
-    return file.is_file() and file.resolve() == places.WORKSPACE.resolve() / path

@@ -34,13 +34,7 @@ pub fn lock(machine: &Machine, toolchain: &Pinned, project: &Tree, date: Date) -
     else {
         return Ok(declared);
     };
-    super::check_packages(
-        toolchain
-            .description()?
-            .fetcher
-            .map(String::from)
-            .as_slice(),
-    )?;
+    toolchain.description()?.check_fetcher()?;
     let key = Digest::default()
         .with(declared.digest())
         .with(script)
@@ -79,7 +73,7 @@ pub fn install(environment: &ToolchainEnvironment, toolchain: &Pinned) -> Result
         |folder| {
             manifests.write(folder)?;
             if let Some(script) = description.fetch.filter(|_| !manifests.is_empty()) {
-                super::check_packages(description.fetcher.map(String::from).as_slice())?;
+                description.check_fetcher()?;
                 run_outside(machine, toolchain, script, folder, Blame::Machine)?;
             }
             match environment.warming() {

@@ -136,6 +136,10 @@ impl Toolchain {
         warm: None,
         always_warms: false,
     };
+
+    fn check_fetcher(&self) -> Result<()> {
+        check_packages(self.fetcher.map(String::from).as_slice())
+    }
 }
 
 impl Pinned {
@@ -284,12 +288,7 @@ impl<'a> Places<'a> {
 pub fn on_this_machine() -> Vec<(&'static str, Result<String>)> {
     let found = |toolchain: &Toolchain| {
         let pinned = Pinned::choose(toolchain.languages[0], "")?.context("it has no toolchain")?;
-        if let Some(Err(error)) = toolchain
-            .fetcher
-            .map(|package| check_packages(&[package.into()]))
-        {
-            return Err(error);
-        }
+        toolchain.check_fetcher()?;
         Ok(pinned.version)
     };
     TOOLCHAINS

@@ -61,8 +61,7 @@ pub fn needed(package: &Value, tree: &Tree, test_files: &[String], runner: &Runn
         wanted.entry(TYPESCRIPT_LOADER).or_insert(json!("4"));
     }
     wanted.remove(package["name"].as_str().unwrap_or_default());
-    let mut manifests =
-        tree.filter(|path| ["package-lock.json", "pnpm-lock.yaml", "yarn.lock"].contains(&path));
+    let mut manifests = tree.filter(|path| workspace::LOCKS.contains(&path));
     manifests.put("package.json", json!({"dependencies": wanted}).to_string());
     manifests
 }

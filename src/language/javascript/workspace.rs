@@ -9,7 +9,7 @@ use super::layout::TESTS;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 
-const LOCKS: [&str; 3] = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock"];
+pub const LOCKS: [&str; 3] = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock"];
 const TABLES: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
 
 /// Each `package.json` by its folder.

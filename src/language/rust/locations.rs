@@ -8,6 +8,7 @@ use super::layout;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::suite::TestLocation;
+use crate::language::suite::scripts::field;
 use crate::language::syntax::{File, ancestors, descendants};
 
 /// The grader's copy of a module has this before its name, and the runner takes it out of the ids.
@@ -41,9 +42,7 @@ pub fn start(item: Node) -> usize {
 }
 
 pub fn name(file: &File, item: Node) -> String {
-    item.child_by_field_name("name")
-        .map(|name| file.text_of(name))
-        .unwrap_or_default()
+    field(file, item, "name")
 }
 
 pub fn is_item(node: Node) -> bool {

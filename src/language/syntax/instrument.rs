@@ -11,7 +11,7 @@ use super::outline::{File, Span, unquoted};
 use super::{Code, Syntax, descendants, mask};
 use crate::base::code_files;
 use crate::base::text::pattern;
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folder_of};
 
 /// The probe puts its own folder in place of this.
 const FOLDER: &str = "@TASKMINE_PROBE@";
@@ -100,7 +100,7 @@ fn add_helper(tree: &mut Tree, file: &File) {
     let package = pattern!(r"(?m)^package (\w+)")
         .captures(&source)
         .map_or("main".into(), |found| found[1].to_owned());
-    let folder = &file.path[..file.path.rfind('/').map_or(0, |slash| slash + 1)];
+    let folder = folder_of(&file.path);
     let extension = code_files::extensions_like(&file.path)[0];
     tree.put(
         format!("{folder}taskmine_probe.{extension}"),

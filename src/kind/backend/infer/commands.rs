@@ -41,7 +41,7 @@ pub fn build(project: &Repository) -> Option<String> {
     let tree = &project.tree;
     match &*project.language {
         "go" => {
-            let main = main_file(project, go_main())?;
+            let main = main_file(project, pattern!(r"(?ms)^package main\b.*^func main\("))?;
             let folder = main.rsplit_once('/').map_or("", |(folder, _)| folder);
             Some(format!(
                 r#"go build -o "$TASKMINE_BUILD/service" ./{folder}"#
@@ -70,10 +70,6 @@ pub fn build(project: &Repository) -> Option<String> {
         "python" | "ruby" => None,
         other => unreachable!("it is not known how a service in {other} is built"),
     }
-}
-
-fn go_main() -> &'static Regex {
-    pattern!(r"(?ms)^package main\b.*^func main\(")
 }
 
 /// Only such a build needs Maven's plugins. Any other service is compiled by `javac`, which is faster.
