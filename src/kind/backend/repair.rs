@@ -35,6 +35,12 @@ pub fn repair(
     rules.push(("missing library", &missing_library));
     rules.push(("missing database", &missing_name));
     rules.push(("missing file of variables", &missing_variables_file));
+    let missing_variable = |log: &str, service: &mut Service| {
+        let cause = missing_variable(log, service);
+        // What the user has set stays.
+        service.variables.extend(settings.service.variables.clone());
+        cause
+    };
     rules.push(("missing variable", &missing_variable));
     rules.push(("settings of the compose file", &composed));
     rules.into_iter().find_map(|(name, rule)| {
@@ -146,7 +152,7 @@ fn missing_variables_file(log: &str, service: &mut Service) -> Option<String> {
 /// service makes its own signatures with.
 fn missing_variable(log: &str, service: &mut Service) -> Option<String> {
     let complaints = pattern!(
-        r"(?im)^.*(KeyError|required|missing|not (set|found|defined|present)|must|Set the).*$"
+        r"(?im)^.*(KeyError|required|missing|not (set|found|defined|present)|must|\bset\b|weak|too short).*$"
     );
     let mut cause = None;
     for line in complaints.find_iter(log).map(|line| line.as_str()) {
@@ -154,9 +160,9 @@ fn missing_variable(log: &str, service: &mut Service) -> Option<String> {
             .find_iter(line)
             .map(|name| name.as_str())
         {
-            if let Some(value) =
-                made_up(name, service).filter(|_| !service.variables.contains_key(name))
-            {
+            // A service may refuse the secret of its own sample settings.
+            let is_open = !service.variables.contains_key(name) || is_own_secret(name);
+            if let Some(value) = made_up(name, service).filter(|_| is_open) {
                 service.variables.insert(name.into(), value);
                 cause.get_or_insert(line.trim().to_owned());
             }
@@ -165,10 +171,13 @@ fn missing_variable(log: &str, service: &mut Service) -> Option<String> {
     cause
 }
 
-fn made_up(name: &str, service: &Service) -> Option<String> {
-    if pattern!(r"^(\w*(JWT|SESSION|APP|TOKEN|COOKIE|DJANGO|FLASK)_)?SECRET(_KEY(_BASE)?)?$|^(JWT|TOKEN|SESSION|COOKIE)_(SIGNING_)?KEY$")
+fn is_own_secret(name: &str) -> bool {
+    pattern!(r"^(\w*(JWT|SESSION|APP|TOKEN|COOKIE|DJANGO|FLASK)_)?SECRET(_KEY(_BASE)?)?$|^(JWT|TOKEN|SESSION|COOKIE)_(SIGNING_)?KEY$")
         .is_match(name)
-    {
+}
+
+fn made_up(name: &str, service: &Service) -> Option<String> {
+    if is_own_secret(name) {
         return Some("0123456789abcdef".repeat(4));
     }
     let (subject, part) = name.rsplit_once('_')?;
@@ -192,4 +201,19 @@ fn made_up(name: &str, service: &Service) -> Option<String> {
         ("PASS" | "PASSWORD", Some(_)) => Some("password".into()),
         _ => None,
     }
+}
+
+#[test]
+fn a_refused_sample_secret_is_replaced_and_a_key_of_another_service_is_not() {
+    let mut service = Service::default();
+    for name in ["AUTH_JWT_SECRET", "MAIL_API_KEY"] {
+        service.variables.insert(name.into(), "CHANGE-ME".into());
+    }
+    missing_variable(
+        "weak default: set AUTH_JWT_SECRET and MAIL_API_KEY",
+        &mut service,
+    )
+    .unwrap();
+    assert_eq!(service.variables["AUTH_JWT_SECRET"].len(), 64);
+    assert_eq!(service.variables["MAIL_API_KEY"], "CHANGE-ME");
 }

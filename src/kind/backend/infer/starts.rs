@@ -215,6 +215,8 @@ fn last_command(project: &Repository, line: &str) -> Option<String> {
         .last()?;
     let last =
         pattern!(r"^(exec |(poetry|pipenv|uv|pdm) run |bundle exec )+").replace_all(last, "");
+    // An image keeps its programs in folders that are not here, such as that of a virtual environment.
+    let last = pattern!(r"^(/[\w./-]*|(\./)?\.?venv/)bin/").replace(&last, "");
     // More workers would each keep a state of their own, and port 80 is root's.
     let last = pattern!(r"( -w| --workers)[ =]\S+").replace_all(&last, "");
     Some(

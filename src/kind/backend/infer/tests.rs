@@ -15,6 +15,15 @@ fn guess(files: &[(&str, &str)]) -> (Service, Vec<String>) {
 }
 
 #[test]
+fn a_program_in_a_folder_of_the_image_is_started_by_its_name() {
+    for folder in ["/opt/env/bin", ".venv/bin", "/bin"] {
+        let dockerfile = format!("FROM python\nCMD [\"{folder}/gunicorn\", \"app:app\"]\n");
+        let (_, starts) = guess(&[APP, ("Dockerfile", &dockerfile)]);
+        assert_eq!(starts[0], "gunicorn app:app");
+    }
+}
+
+#[test]
 fn what_a_repository_says_comes_before_what_its_framework_suggests() {
     let dockerfile =
         "FROM python:3.10\nENV MODE=live \\\n  HOME=/app DATA=/var/data\nCMD [\"./boot.sh\"]\n";
