@@ -200,7 +200,7 @@ def _correct(world: World, way: Way, key: str, body: Any, attempt: Attempt) -> t
             is_unwanted and set(words) & set(body) - set(fields) & banned for words, is_unwanted in _complaints(done)
         ):
             return None
-        complaints = _complaints(done) if 400 <= done.answer.status < 500 else []
+        complaints = _complaints(done) if 400 <= done.status < 500 else []
         faulted = []
         for words, is_unwanted in complaints:
             for name in (

@@ -59,7 +59,7 @@ def _try_variants(world: World, way: Way, example: Done) -> tuple[list[Variant],
         attempt.story = _prepared(world, way, USERS[0])
     plain = attempt(way) if way.route.method == "GET" else example
     marks = set(plain.marks)
-    statuses = {plain.answer.status}
+    statuses = {plain.status}
     abouts = set()
     refused: list[Variant] = []
     taken: list[Variant] = []
@@ -69,7 +69,7 @@ def _try_variants(world: World, way: Way, example: Done) -> tuple[list[Variant],
         *variants.options(world, way, world.marks(way.route, example.marks)),
     ]:
         done = attempt(variant.way, variant.user)
-        status = done.answer.status
+        status = done.status
         if status == 0 and done.step:
             break
         # A refusal before any of the route's own code is the same on every route.
@@ -151,11 +151,11 @@ def _write_and_read(world: World, way: Way, readers: list[Way]) -> tuple[Story, 
         is_same = before and CLOCK.sub("", before.answer.text) == CLOCK.sub("", after.answer.text)
         if is_register:
             is_same = not any(str(given) in after.answer.text for given in done.inputs.values())
-        if not is_same and (after.is_ok or way.route.method == "DELETE" and 400 <= after.answer.status < 500):
+        if not is_same and (after.is_ok or way.route.method == "DELETE" and 400 <= after.status < 500):
             changed.append(reader)
     if way.route.method == "DELETE" or way.is_action:
         again = story.perform(way, "the same request again")
-        if not 200 <= again.answer.status < 500:
+        if not 200 <= again.status < 500:
             story.take_back(again)
     return story, changed
 

@@ -52,9 +52,9 @@ def _guarded(world: World, offered: list[Route]) -> list[tuple[Way, int]]:
     story = Story(world)
     for route in (other for other in routes if other.method in ("GET", "POST") and not LOGS_IN.search(other.path)):
         way = Way(route, dict.fromkeys(route.parameters, "0"), {"json": {}} if route.method == "POST" else {})
-        answer = story.perform(way).answer
-        if answer.status in ways.REFUSED or (answer.status == 400 and LACKS_TOKEN.search(answer.text)):
-            found.append((replace(way, is_private=True), answer.status))
+        done = story.perform(way)
+        if done.status in ways.REFUSED or (done.status == 400 and LACKS_TOKEN.search(done.answer.text)):
+            found.append((replace(way, is_private=True), done.status))
     # A write can be refused for its body, which says nothing of the credentials.
     return ([other for other in found if other[0].route.method == "GET"] or found)[:MAX_GUARDED]
 
@@ -127,7 +127,7 @@ def _outcome(world: World, way: Way) -> tuple[int, list[int]]:
         done = Story(world).perform(way)
     except Stuck:
         return 0, []
-    return done.answer.status, done.marks
+    return done.status, done.marks
 
 
 def _reaches_handler(world: World, way: Way, marks: list[int]) -> bool:

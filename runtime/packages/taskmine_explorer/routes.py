@@ -167,12 +167,12 @@ def _outcome(asker: Story, route: Route) -> tuple[int, list[int]]:
     way = Way(route, dict.fromkeys(route.parameters, "0"), body, is_private=bool(asker.world.login))
     try:
         done = asker.perform(way, label="asked")
-        if done.answer.status == 401 and way.is_private:
+        if done.status == 401 and way.is_private:
             # The request may have logged the user out.
             asker.forget_users()
     except Stuck:
         return 0, []
-    return done.answer.status, sorted(set(done.marks) - asker.world.common)
+    return done.status, sorted(set(done.marks) - asker.world.common)
 
 
 def _add(world: World, route: Route, handlers: list[int]) -> None:

@@ -111,8 +111,16 @@ class Done:
     """The values of its own fresh inputs, by name."""
 
     @property
+    def status(self) -> int:
+        """The status that is meant. Some services always answer 200, and put a failure's code into the body."""
+        body = self.answer.json if self.answer.status == 200 else None
+        is_envelope = isinstance(body, dict) and not body.keys().isdisjoint(("message", "msg"))
+        code = body.get("code") if isinstance(body, dict) and is_envelope else None
+        return code if isinstance(code, int) and 400 <= code < 600 else self.answer.status
+
+    @property
     def is_ok(self) -> bool:
-        return 200 <= self.answer.status < 400
+        return 200 <= self.status < 400
 
     def echoes(self, name: str) -> bool:
         value = self.inputs.get(name)

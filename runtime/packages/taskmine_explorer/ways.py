@@ -76,7 +76,7 @@ def find(world: World, route: Route) -> None:
     combinations = itertools.chain(_made_elsewhere(world, plain, attempt), _combinations(world, route))
     for parameters in itertools.islice(combinations, MAX_COMBINATIONS):
         way, done = _admitted(world, replace(plain, parameters=parameters), attempt)
-        got_no_answer = done.answer.status == 0 and done.step
+        got_no_answer = done.status == 0 and done.step
         if got_no_answer or _waits(world, world.marks(route, done.marks)):
             return
         if has_body and body_searches < MAX_BODY_SEARCHES and _may_want_other_body(world, way, done):
@@ -107,8 +107,8 @@ def _waits(world: World, marks: Iterable[int]) -> bool:
 def _may_want_other_body(world: World, way: Way, done: Done) -> bool:
     # Some handlers answer 404 to whatever goes wrong.
     has_reached_handler = way.makers() and set(world.handlers[way.route]) & set(done.marks)
-    is_absent = done.answer.status == 404 and way.parameters and not has_reached_handler
-    return bool(done.step) and not is_absent and done.answer.status not in (405, *REFUSED)
+    is_absent = done.status == 404 and way.parameters and not has_reached_handler
+    return bool(done.step) and not is_absent and done.status not in (405, *REFUSED)
 
 
 def _with_addition(world: World, way: Way, refused: Done, attempt: Attempts) -> tuple[Way, Done]:
@@ -134,10 +134,10 @@ def _admitted(world: World, way: Way, attempt: Attempts) -> tuple[Way, Done]:
         if sample.query and sample.method == way.route.method and way.route.values_in(sample.path) is not None
     ]
     others = []
-    if done.answer.status in REFUSED:
+    if done.status in REFUSED:
         givers = (maker for maker in way.makers() if maker in world.examples and world.examples[maker].answer.cookies)
         others = [way.having(headers={"Cookie": From(giver, ("all_cookies",))}) for giver in givers]
-    elif shown and (shown[0].is_given or done.answer.status in (400, 422)):
+    elif shown and (shown[0].is_given or done.status in (400, 422)):
         drawn = {name: _shared(world, name) for name in shown[0].query}
         others = [way.having(query=query) for query in (drawn, shown[0].query)]
     tried = [(other, attempt(other)) for other in others]
@@ -170,8 +170,8 @@ def _made_elsewhere(world: World, way: Way, attempt: Attempts) -> Iterator[dict[
         found, control = (
             _admitted(world, replace(way, parameters={names[0]: stand_in}), attempt)[1] for stand_in in (source, absent)
         )
-        is_told_apart = found.answer.status != control.answer.status or set(found.marks) - set(control.marks)
-        if is_told_apart and found.answer.status not in (0, 404):
+        is_told_apart = found.status != control.status or set(found.marks) - set(control.marks)
+        if is_told_apart and found.status not in (0, 404):
             yield {names[0]: source}
 
 
@@ -183,12 +183,12 @@ def _needs_user(way: Way, done: Done, attempt: Attempts) -> bool:
 def _additions(world: World, way: Way, refusal: Done) -> Iterator[Way]:
     """A query or credentials that a request without a body may lack."""
     values = list(way.parameters.values())
-    if refusal.answer.status in (*REFUSED, 404) and not world.login:
+    if refusal.status in (*REFUSED, 404) and not world.login:
         if len(values) >= 2 and not way.makers():
             yield way.having(basic=values[-2:])
-        if refusal.answer.status == 401:
+        if refusal.status == 401:
             yield way.having(headers={"Authorization": Fresh("token", "bearer")})
-    if refusal.answer.status in (400, 422, 500):
+    if refusal.status in (400, 422, 500):
         queries = [
             sample.query for sample in world.samples if sample.query and way.route.values_in(sample.path) is not None
         ]
