@@ -76,6 +76,11 @@ impl Difference {
         Ok(())
     }
 
+    /// Tells patches apart that add the same few lines in different places.
+    pub fn patch_hash(&self) -> String {
+        format!("sha256:{}", Digest::default().with(&self.patch).hex())
+    }
+
     /// A hash of the added lines in any order, so that it survives code being moved about.
     pub fn content_hash(&self) -> String {
         let mut lines: Vec<_> = self.added.iter().collect();

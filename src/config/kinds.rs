@@ -9,6 +9,7 @@ pub enum KindName {
     Scratch,
     Library,
     Change,
+    Bug,
     Backend,
     Deploy,
     Agent,
@@ -24,11 +25,12 @@ pub enum Part {
 }
 
 impl KindName {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Feature,
         Self::Scratch,
         Self::Library,
         Self::Change,
+        Self::Bug,
         Self::Backend,
         Self::Deploy,
         Self::Agent,
@@ -40,6 +42,7 @@ impl KindName {
             Self::Scratch => "scratch",
             Self::Library => "library",
             Self::Change => "change",
+            Self::Bug => "bug",
             Self::Backend => "backend",
             Self::Deploy => "deploy",
             Self::Agent => "agent",
@@ -48,7 +51,7 @@ impl KindName {
 
     pub fn part(self) -> Part {
         match self {
-            Self::Feature | Self::Scratch | Self::Library => Part::Library,
+            Self::Feature | Self::Scratch | Self::Library | Self::Bug => Part::Library,
             Self::Change => Part::History,
             Self::Backend | Self::Deploy => Part::Service,
             Self::Agent => Part::Domain,

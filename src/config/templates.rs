@@ -13,7 +13,8 @@ use crate::base::fault::{Blame, fail};
 use crate::base::text;
 use crate::base::text::pattern;
 
-const BUILT_IN: [(&str, &str); 12] = [
+const BUILT_IN: [(&str, &str); 13] = [
+    ("bug", include_str!("../../prompts/bug.md")),
     ("change", include_str!("../../prompts/change.md")),
     ("library", include_str!("../../prompts/library.md")),
     ("agent", include_str!("../../prompts/agent.md")),
@@ -28,8 +29,8 @@ const BUILT_IN: [(&str, &str); 12] = [
     ("overview", include_str!("../../prompts/overview.md")),
 ];
 /// The templates that statements are made from.
-const OF_STATEMENTS: [&str; 6] = [
-    "feature", "change", "library", "package", "backend", "agent",
+const OF_STATEMENTS: [&str; 7] = [
+    "feature", "change", "bug", "library", "package", "backend", "agent",
 ];
 const MAX_MEGABYTES: u64 = 1;
 

@@ -134,7 +134,7 @@ impl<'a> Novelty<'a> {
     /// Whether an excluded set has the solution, or most of it.
     pub fn exclusion(&self, solution: &Difference) -> Option<Staleness> {
         let hashes = &self.excluded.content_hashes;
-        if hashes.contains(&solution.content_hash()) {
+        if hashes.contains(&solution.content_hash()) || hashes.contains(&solution.patch_hash()) {
             return Some(Staleness::SameAsExcluded);
         }
         let share = Written::of_patch(&solution.patch).share_in(&self.excluded.code);

@@ -10,7 +10,7 @@ use super::image::unpack_steps;
 use crate::base::tree::Tree;
 use crate::sandbox::{Blueprint, Environment, Installed};
 
-const FOLDER: &str = "/opt/examples";
+pub(super) const FOLDER: &str = "/opt/examples";
 const ARCHIVE: &str = "examples.tar.gz";
 const COMMAND: &str = "check-examples";
 const PROGRAMS: &str = "/usr/local/bin";

@@ -64,6 +64,28 @@ pub fn unpack_steps(archive: &str, folder: &str) -> String {
     )
 }
 
+/// The Dockerfile of a task whose workspace and examples each come in two archives.
+///
+/// The files are unpacked once more in the order of their names. Their times and inodes would else
+/// tell which came from the second archive.
+pub fn with_own_archives(dockerfile: &str) -> String {
+    let mut dockerfile = dockerfile.to_owned();
+    for (name, folder) in [
+        ("repo", crate::sandbox::WORKSPACE),
+        ("examples", super::examples::FOLDER),
+    ] {
+        let steps = format!(
+            "COPY {name}.tar.gz /tmp/\nCOPY {name}-own.tar.gz /tmp/\n\
+             RUN mkdir -p /tmp/{name} {folder} && cd /tmp/{name} \\\n \
+             && tar -xzf ../{name}.tar.gz --no-same-owner && tar -xzf ../{name}-own.tar.gz --no-same-owner \\\n \
+             && find . ! -type d -print0 | LC_ALL=C sort -z | tar -cf ../{name}.tar --null -T - \\\n \
+             && tar -xf ../{name}.tar -C {folder} && cd / && rm -r /tmp/{name} /tmp/{name}*.tar*\n"
+        );
+        dockerfile = dockerfile.replace(&unpack_steps(&format!("{name}.tar.gz"), folder), &steps);
+    }
+    dockerfile
+}
+
 /// A Dockerfile step that fails on another processor. The image would otherwise build, and every
 /// solution would fail to import the extension.
 fn processor_step(processor: &str) -> String {

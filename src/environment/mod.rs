@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::base::{base_image, base_image_like_this_machine};
 pub use self::examples::{WithExamples, example_steps};
+pub use self::image::with_own_archives;
 pub use self::image::{package_steps, variable_steps, workspace_steps};
 pub use self::installed::installed_copies;
 pub use self::machine::Machine;

@@ -13,10 +13,10 @@ pub(super) const GATE: Gate = Gate {
 };
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
-    Ok(Judgement::unless(objection(
-        subject,
-        Circumstances::Standard,
-    )?))
+    let find = || Ok(objection(subject, Circumstances::Standard)?);
+    Ok(Judgement::unless(
+        subject.unless_shown_by_alike(GATE.name, find)?,
+    ))
 }
 
 pub(super) fn objection(

@@ -13,7 +13,7 @@ fn judge(subject: &Subject) -> Result<Judgement, Stop> {
     let mut needs = subject.examiner.needs(&subject.task.statement()?)?;
     let objection = match needs.unmet.into_iter().next() {
         Some(need) => Some(Finding::Unstated(need)),
-        None => misleading_examples(subject)?,
+        None => subject.unless_shown_by_alike(GATE.name, || misleading_examples(subject))?,
     };
     let list = subject.task.check_list()?;
     if !list.checks.is_empty() {

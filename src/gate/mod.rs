@@ -79,7 +79,7 @@ impl<'a> Subject<'a> {
         effort: Effort,
     ) -> Result<Self> {
         Ok(Self {
-            examiner: grading::examiner(machine, &task, &standard, effort)?,
+            examiner: grading::examiner(machine, &task, &standard, &known, effort)?,
             task,
             grade: Box::new(|task, submission, circumstances| {
                 grading::run(machine, task, submission, circumstances)
@@ -93,6 +93,28 @@ impl<'a> Subject<'a> {
 
     fn grade(&self, submission: &Submission, circumstances: Circumstances) -> Result<Verdict> {
         (self.grade)(&self.task, submission, circumstances)
+    }
+
+    /// What `find` objects to, unless a task that is alike has got past it. Once one has not, all
+    /// are tried.
+    fn unless_shown_by_alike(
+        &self,
+        step: &str,
+        find: impl FnOnce() -> Result<Option<Finding>, Stop>,
+    ) -> Result<Option<Finding>, Stop> {
+        let Some(key) = &self.known.alike_key else {
+            return find();
+        };
+        let key = format!("{key}-{step}");
+        let has_held = self.cache.stored::<bool>("alike", &key);
+        if has_held == Some(true) {
+            return Ok(None);
+        }
+        let objection = find()?;
+        if has_held.is_none() {
+            self.cache.store("alike", &key, &objection.is_none())?;
+        }
+        Ok(objection)
     }
 
     /// Runs gates up to the first that fails, and adds their results to the evidence of `task`.

@@ -42,7 +42,9 @@ fn find_copy(subject: &Subject, bodies: Vec<Body>) -> Result<Option<Leak>> {
         return Ok(None);
     }
     let mut readable = subject.task.given_files();
-    readable.graft("/testbed/", subject.task.workspace()?);
+    if !subject.known.no_copies_in_workspace {
+        readable.graft("/testbed/", subject.task.workspace()?);
+    }
     let in_task = finder.search(&readable).into_iter().next();
     if in_task.is_some() || subject.known.no_installed_copies {
         return Ok(in_task);

@@ -12,8 +12,9 @@ pub(super) const GATE: Gate = Gate {
 };
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
+    let find = || Ok(failure(subject, Circumstances::Standard)?.map(Finding::SolutionFails));
     Ok(Judgement::unless(
-        failure(subject, Circumstances::Standard)?.map(Finding::SolutionFails),
+        subject.unless_shown_by_alike(GATE.name, find)?,
     ))
 }
 

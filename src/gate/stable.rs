@@ -13,13 +13,18 @@ pub(super) const GATE: Gate = Gate {
 };
 
 fn judge(subject: &Subject) -> Result<Judgement, Stop> {
-    let mut objection = shifted_solution_failure(subject)?.map(Finding::SolutionFails);
-    if objection.is_none() && !subject.known.shifted_empty_run {
-        objection = empty::objection(subject, Shifted)?;
-    }
+    let objection = subject.unless_shown_by_alike(GATE.name, || shifted_objection(subject))?;
     Ok(Judgement::unless(
         objection.map(|finding| Finding::Unstable(finding.into())),
     ))
+}
+
+fn shifted_objection(subject: &Subject) -> Result<Option<Finding>, Stop> {
+    let objection = shifted_solution_failure(subject)?.map(Finding::SolutionFails);
+    if objection.is_none() && !subject.known.shifted_empty_run {
+        return Ok(empty::objection(subject, Shifted)?);
+    }
+    Ok(objection)
 }
 
 fn shifted_solution_failure(subject: &Subject) -> Result<Option<String>> {

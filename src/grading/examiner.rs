@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::Submission;
+use super::bug::BugExaminer;
 use super::conversations::ConversationExaminer;
 use super::pytest::PytestExaminer;
 use super::scenarios::ScenarioExaminer;
@@ -13,7 +14,7 @@ use super::suite::SuiteExaminer;
 use crate::copies::search::{Body, Leak};
 use crate::environment::Machine;
 use crate::task::{
-    CheckList, Grading, MutantScore, Need, Replayed, Standard, Stop, StubScores, Task,
+    CheckList, Grading, Known, MutantScore, Need, Replayed, Standard, Stop, StubScores, Task,
 };
 
 /// Measures a task for the gates. Each grader has an examiner, which runs its trial once, however
@@ -73,14 +74,19 @@ pub enum Effort {
     Full,
 }
 
-/// The examiner of the task's grader.
+/// The examiner of the task's grader. Bugs have one for all graders, which tries them by the thousand.
 pub fn examiner<'a>(
     machine: &'a Machine,
     task: &Task,
     standard: &Standard,
+    known: &Known,
     effort: Effort,
 ) -> Result<Box<dyn Examiner + 'a>> {
     let task = task.clone();
+    if let Some(facts) = task.evidence.bug.clone() {
+        let trial = known.bug_trial.clone();
+        return Ok(Box::new(BugExaminer::new(machine, task, facts, trial)));
+    }
     Ok(match task.plan()?.grading {
         Grading::Pytest(plan) => Box::new(PytestExaminer::new(
             machine,

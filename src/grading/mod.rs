@@ -3,6 +3,7 @@
 //! Each of the four graders also has a folder or file here with its [`Examiner`], which measures a
 //! task for the gates.
 
+pub mod bug;
 mod control;
 mod conversations;
 mod examiner;

@@ -207,6 +207,7 @@ impl Kind for FeatureKind<'_> {
             checks: cut_out.checks,
             standard: cut_out.standard,
             known: cut_out.known,
+            injected: None,
             earlier: None,
         })
     }

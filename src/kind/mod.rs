@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod assist;
 pub mod backend;
+pub mod bug;
 pub mod change;
 mod cuts;
 pub mod feature;

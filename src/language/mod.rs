@@ -7,7 +7,9 @@
 //! parses those languages, and the code of services.
 
 pub mod answers;
+pub mod bug;
 pub mod change;
+pub mod faults;
 pub mod go;
 pub mod interfaces;
 pub mod introduction;
@@ -117,7 +119,7 @@ pub enum FromNothing<'a> {
     Impossible,
 }
 
-pub trait Cutter: Send + Sync {
+pub trait Cutter: bug::TestHost + Send + Sync {
     /// The functions, and which tests run each. Cuts are planned on it.
     fn graph(&self) -> &Graph;
 

@@ -17,6 +17,7 @@ use crate::copies::novelty::Novelty;
 use crate::kind::Kind;
 use crate::kind::agent::AgentKind;
 use crate::kind::backend::{self, BackendKind, ExploredService};
+use crate::kind::bug::BugKind;
 use crate::kind::change::Mined;
 use crate::kind::feature::FeatureKind;
 use crate::kind::package::{Original, PackageKind, Scope};
@@ -224,6 +225,14 @@ impl Miner<'_> {
                 let is_first = self.selector.tasks_of(kind) == 0;
                 self.select(|| FeatureKind::plan(mining, project.cutter()?, is_first))
             }
+            (KindName::Bug, _) => {
+                let wanted = mining
+                    .settings
+                    .cut
+                    .max_tasks
+                    .saturating_sub(self.selector.tasks_of(kind));
+                self.select(|| BugKind::plan(mining, project.cutter()?, wanted))
+            }
             (KindName::Scratch, FromNothing::Package(python)) => {
                 self.select(|| plan_package(python, Scope::OneFeature))
             }
@@ -277,6 +286,7 @@ impl Miner<'_> {
             | KindName::Scratch
             | KindName::Library
             | KindName::Change
+            | KindName::Bug
             | KindName::Agent => {
                 fail!(
                     Unsuitable,

@@ -63,7 +63,8 @@ fn prove_draft(mining: Mining, draft: &Draft) -> Result<Proven, Stop> {
     let proven = gate::prove(&subject)?;
 
     // Only a task that is certain to be kept costs tokens.
-    match mining.model {
+    // A model that has seen a bug's repair might tell where it is.
+    match mining.model.filter(|_| draft.injected.is_none()) {
         Some(model) => Ok(with_model_text(
             mining, model, draft, additions, subject, proven,
         )?),

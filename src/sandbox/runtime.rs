@@ -48,6 +48,7 @@ pub fn pytest_grader() -> Tree {
 pub fn suite_grader() -> Tree {
     let mut tree = grader_base();
     tree.graft("", &packages(&["taskmine_suite"]));
+    tree.remove("taskmine_suite/bugs.py");
     tree.remove("taskmine_suite/lab.py");
     tree.remove("taskmine_suite/probe.py");
     with_test_script(tree, TEST_SUITE)
@@ -78,7 +79,12 @@ pub fn pytest_probe() -> Tree {
     let mut tree = pytest_grader();
     tree.graft(
         "",
-        &packages(&["taskmine_probe", "taskmine_checks", "taskmine_progress"]),
+        &packages(&[
+            "taskmine_probe",
+            "taskmine_checks",
+            "taskmine_bugs",
+            "taskmine_progress",
+        ]),
     );
     tree
 }
@@ -96,7 +102,12 @@ pub fn suite_probe() -> Tree {
     let mut tree = suite_grader();
     tree.graft(
         "",
-        &packages(&["taskmine_suite", "taskmine_checks", "taskmine_progress"]),
+        &packages(&[
+            "taskmine_suite",
+            "taskmine_checks",
+            "taskmine_bugs",
+            "taskmine_progress",
+        ]),
     );
     tree
 }

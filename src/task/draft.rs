@@ -40,6 +40,14 @@ pub struct Draft<'a> {
     pub known: Known,
     /// Set where the workspace is not made from the source's own snapshot.
     pub earlier: Option<Earlier>,
+    pub injected: Option<Injected>,
+}
+
+/// What a `bug` task is born with.
+pub struct Injected {
+    pub facts: BugFacts,
+    pub checks: CheckList,
+    pub common: Arc<Common>,
 }
 
 /// The earlier state of a source, at which a `change` task starts.
@@ -100,6 +108,12 @@ pub struct Known {
     pub shifted_solution_key: Option<String>,
     /// Whether the environment was searched for every function of the solution, and holds none.
     pub no_installed_copies: bool,
+    /// The same of the workspace.
+    pub no_copies_in_workspace: bool,
+    /// A key for tasks whose gradings have been played through in forks. Once one of them has got
+    /// the same from the grader itself, the others are spared that.
+    pub alike_key: Option<String>,
+    pub bug_trial: Option<BugTrial>,
 }
 
 impl Draft<'_> {
@@ -115,7 +129,10 @@ impl Draft<'_> {
         let evidence = self.evidence(mining, &statement)?;
         let plan = self.plan(mining.settings);
 
-        let mut files = self.checks.files(!self.workspace.is_empty())?;
+        let common = self.injected.as_ref().map(|bug| Arc::clone(&bug.common));
+        let mut files = self
+            .checks
+            .files(!self.workspace.is_empty(), common.as_deref())?;
         files.put(STATEMENT, statement);
         files.put(
             MANIFEST,
@@ -126,12 +143,13 @@ impl Draft<'_> {
         files.insert("solution/solve.sh", Mode::Executable, SOLVE);
         files.put(SOLUTION, &self.solution.patch);
         files.put(PLAN, serde_json::to_string_pretty(&plan)? + "\n");
-        Ok(Task::unpacked(
-            evidence,
-            files,
-            self.workspace.clone(),
-            self.checks.test_files().cloned(),
-        ))
+        let test_files = self.checks.test_files().cloned();
+        let mut task = Task::unpacked(evidence, files, self.workspace.clone(), test_files);
+        task.common = common;
+        if let Some(bug) = &self.injected {
+            task.set_checks(&bug.checks)?;
+        }
+        Ok(task)
     }
 
     fn plan(&self, settings: &Settings) -> Plan {
@@ -204,6 +222,7 @@ impl Draft<'_> {
             service: None,
             agent: None,
             change: self.earlier.as_ref().map(|earlier| earlier.facts.clone()),
+            bug: None,
             runner: None,
             environment: Conditions {
                 python: recipe.python.clone(),
@@ -231,6 +250,11 @@ impl Draft<'_> {
             model: None,
         };
         self.checks.describe(&mut evidence);
+        if let Some(Injected { facts, .. }) = &self.injected {
+            evidence.content_hash = self.solution.patch_hash();
+            evidence.difficulty = facts.difficulty();
+            evidence.bug = Some(facts.clone());
+        }
         evidence.installed_by = installs::agents_with_answer(&evidence, &self.solution.patch);
         Ok(evidence)
     }
@@ -276,7 +300,7 @@ impl Checks<'_> {
         }
     }
 
-    fn language(&self) -> &str {
+    pub fn language(&self) -> &str {
         match self {
             Self::Pytest { .. } | Self::Conversations { .. } => "python",
             Self::Suite { environment, .. } => &environment.service.language,
@@ -295,7 +319,7 @@ impl Checks<'_> {
         }
     }
 
-    fn test_files(&self) -> Option<&Tree> {
+    pub fn test_files(&self) -> Option<&Tree> {
         match self {
             Self::Pytest { test_files, .. } | Self::Suite { test_files, .. } => Some(test_files),
             Self::Scenarios { .. } | Self::Conversations { .. } => None,
@@ -303,26 +327,16 @@ impl Checks<'_> {
     }
 
     /// The task's folders `environment` and `tests`, without the workspace and the plan.
-    fn files(&self, has_workspace: bool) -> Result<Tree> {
+    fn files(&self, has_workspace: bool, common: Option<&Common>) -> Result<Tree> {
         let mut files = Tree::default();
         match self {
-            Self::Pytest {
-                environment,
-                test_files,
-                ..
-            } => {
+            Self::Pytest { environment, .. } => {
                 files.graft("environment/", &environment.files(has_workspace)?);
                 files.graft("tests/", &runtime::pytest_grader());
-                files.put(TEST_FILES, test_files.to_tar_gz()?);
             }
-            Self::Suite {
-                environment,
-                test_files,
-                ..
-            } => {
+            Self::Suite { environment, .. } => {
                 files.graft("environment/", &environment.files()?);
                 files.graft("tests/", &runtime::suite_grader());
-                files.put(TEST_FILES, test_files.to_tar_gz()?);
             }
             Self::Scenarios {
                 environment,
@@ -349,9 +363,19 @@ impl Checks<'_> {
                 files.graft("tests/", grader);
             }
         }
-        if self.test_files().is_some() {
-            let steps = files.text(DOCKERFILE).unwrap_or_default();
-            files.put(DOCKERFILE, steps + &environment::example_steps());
+        let Some(test_files) = self.test_files() else {
+            return Ok(files);
+        };
+        let steps = files.text(DOCKERFILE).unwrap_or_default() + &environment::example_steps();
+        match common {
+            None => {
+                files.put(TEST_FILES, test_files.to_tar_gz()?);
+                files.put(DOCKERFILE, steps);
+            }
+            Some(common) => {
+                files.put(TEST_FILES, common.archive(test_files)?);
+                files.put(DOCKERFILE, environment::with_own_archives(&steps));
+            }
         }
         Ok(files)
     }

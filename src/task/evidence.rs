@@ -7,6 +7,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::BugFacts;
 use crate::config::{AgentNetwork, KindName, Settings, Use};
 use crate::copies::novelty::Age;
 
@@ -46,6 +47,8 @@ pub struct Evidence {
     pub agent: Option<AgentFacts>,
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub change: Option<ChangeFacts>,
+    #[serde(skip_serializing_if = "Option::is_none", default)]
+    pub bug: Option<BugFacts>,
     /// The test runner of a library in another language than Python.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
@@ -118,8 +121,8 @@ pub struct AgentFacts {
     pub repeatable: bool,
 }
 
-/// A label that goes by the size and the depth of the solution, or by the number of an `agent` task's
-/// rules.
+/// A label that goes by the size and the depth of the solution, by the number of an `agent` task's
+/// rules, or by a bug's faults and their distance.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Difficulty {
@@ -277,7 +280,7 @@ impl Difficulty {
             KindName::Library => (1500, 4000),
             KindName::Agent => (15, 30),
             // The place of a change has to be found, too.
-            KindName::Change => (30, 200),
+            KindName::Change | KindName::Bug => (30, 200),
             KindName::Feature | KindName::Scratch | KindName::Backend | KindName::Deploy => {
                 (100, 500)
             }

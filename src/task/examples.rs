@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{CheckList, EXAMPLES, Grading, Plan, Task, unpack};
-use crate::base::tree::{Mode, Tree};
+use super::{CheckList, EXAMPLES, Grading, OWN_EXAMPLES, Plan, Task};
+use crate::base::tree::{Mode, Tree, folder_of};
 use crate::config::Reward;
 use crate::sandbox::runtime;
 
@@ -18,8 +18,10 @@ const INTRODUCTION: &str = "Each example is a program. `show` reports a value, a
 impl Task {
     /// The files of `/opt/examples`, if the task has that folder.
     pub fn examples(&self) -> Result<Option<Tree>> {
-        let archive = self.files.bytes(EXAMPLES);
-        archive.map(|bytes| unpack(EXAMPLES, bytes)).transpose()
+        let has_examples = self.files.contains(EXAMPLES);
+        has_examples
+            .then(|| self.unpack_both(EXAMPLES, OWN_EXAMPLES))
+            .transpose()
     }
 
     pub(super) fn write_examples(&mut self) -> Result<()> {
@@ -28,18 +30,33 @@ impl Task {
             setting: list.setting.clone(),
             checks: list.examples().cloned().collect(),
         };
-        let tests = self.tests_beyond_the_workspace()?;
-        let plan = visible_plan(self.plan()?, &list, &tests);
+        let mut tests = self.tests_beyond_the_workspace()?;
+        let mut plan = visible_plan(self.plan()?, &list, &tests);
+        if self.evidence.bug.is_some() {
+            keep_only_examples(&mut plan, &mut tests, &shown);
+        }
 
         let mut files = Tree::default();
         files.insert("check-examples", Mode::Executable, runtime::CHECK_EXAMPLES);
-        files.put("examples.txt", as_text(&shown));
-        files.graft("tests/", &tests);
         files.graft("grader/", &self.grader());
         files.graft("grader/", &runtime::example_checker());
-        files.put("grader/plan.json", serde_json::to_string(&plan)?);
-        files.put("grader/checks.json", serde_json::to_string(&shown)?);
-        self.files.put(EXAMPLES, files.to_tar_gz()?);
+        let mut own = Tree::default();
+        own.put("examples.txt", as_text(&shown));
+        own.graft("tests/", &tests);
+        own.put("grader/plan.json", serde_json::to_string(&plan)?);
+        own.put("grader/checks.json", serde_json::to_string(&shown)?);
+        let Some(common) = &self.common else {
+            files.graft("", &own);
+            self.files.put(EXAMPLES, files.to_tar_gz()?);
+            return Ok(());
+        };
+        // The whole of the grader's copy would show which tests the workspace lacks.
+        let test_files = self.test_files()?;
+        let laid_over = test_files.filter(|path| tests.contains(path));
+        own.put("grader/files.tar.gz", laid_over.to_tar_gz()?);
+        let shared = files.filter(|path| !own.contains(path));
+        self.files.put(EXAMPLES, common.archive(&shared)?);
+        self.files.put(OWN_EXAMPLES, own.to_tar_gz()?);
         Ok(())
     }
 
@@ -71,6 +88,22 @@ fn visible_plan(mut plan: Plan, list: &CheckList, tests_beyond: &Tree) -> Plan {
         free_tests: BTreeSet::new(),
         ..plan
     }
+}
+
+/// Which tests guard a bug, and which it broke, would tell where it is. Only a language whose
+/// examples run among the tests needs any of those.
+fn keep_only_examples(plan: &mut Plan, tests: &mut Tree, shown: &CheckList) {
+    plan.pass_to_pass.clear();
+    if let Grading::Pytest(pytest) = &mut plan.grading {
+        pytest.tripwire_files.clear();
+        pytest.runner.originals.doctests.clear();
+    }
+    let frames = shown.checks.iter().filter(|check| !check.frame.is_empty());
+    let folders: BTreeSet<_> = frames
+        .flat_map(|check| check.frame.split('@'))
+        .map(folder_of)
+        .collect();
+    *tests = tests.filter(|path| folders.contains(folder_of(path)));
 }
 
 fn as_text(shown: &CheckList) -> String {

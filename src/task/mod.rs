@@ -1,6 +1,8 @@
 //! A task: the files of its folder, and its evidence. Only this module knows the folder's layout.
 
+mod bug;
 mod checks;
+mod common;
 mod damage;
 mod draft;
 mod evidence;
@@ -29,9 +31,11 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 
+pub use self::bug::{BugFacts, BugTrial, Fault, with_faults};
 pub use self::checks::{Check, CheckList, Replayed};
+pub use self::common::Common;
 pub use self::damage::{Depth, inspect};
-pub use self::draft::{Checks, Draft, Earlier, GradedTests, Known};
+pub use self::draft::{Checks, Draft, Earlier, GradedTests, Injected, Known};
 pub use self::evidence::*;
 pub use self::finding::{
     Coverage, Dropped, Finding, FunctionScore, MutantScore, Need, Outcome, Stop, StubScores,
@@ -61,6 +65,9 @@ const SKETCH: &str = "graph.json";
 const NOTICE: &str = "NOTICE";
 const STATEMENT: &str = "instruction.md";
 const WORKSPACE: &str = "environment/repo.tar.gz";
+/// A task that has much in common with others keeps its own files apart. They go over the others.
+const OWN_WORKSPACE: &str = "environment/repo-own.tar.gz";
+const OWN_EXAMPLES: &str = "environment/examples-own.tar.gz";
 const SOLUTION: &str = "solution/solution.patch";
 pub const PLAN: &str = "tests/plan.json";
 const DOCKERFILE: &str = "environment/Dockerfile";
@@ -77,6 +84,8 @@ pub struct Task {
     files: Tree,
     /// Copies of a task share these, so that each archive is unpacked at most once.
     archives: Arc<Archives>,
+    /// Set while a task is mined that shares its archives with others.
+    common: Option<Arc<Common>>,
 }
 
 #[derive(Default)]
@@ -101,6 +110,7 @@ impl Task {
             evidence,
             files,
             archives: Arc::default(),
+            common: None,
         })
     }
 
@@ -119,6 +129,7 @@ impl Task {
                 workspace: workspace.into(),
                 test_files,
             }),
+            common: None,
         }
     }
 
@@ -126,8 +137,16 @@ impl Task {
     /// the task is proven.
     pub fn pack(&mut self) -> Result<()> {
         let workspace = self.workspace()?;
-        if !workspace.is_empty() && !self.files.contains(WORKSPACE) {
-            self.files.put(WORKSPACE, workspace.to_tar_gz()?);
+        if workspace.is_empty() || self.files.contains(WORKSPACE) {
+            return Ok(());
+        }
+        match &self.common {
+            None => self.files.put(WORKSPACE, workspace.to_tar_gz()?),
+            Some(common) => {
+                let (shared, own) = common.split(workspace, &self.solved()?.0);
+                self.files.put(WORKSPACE, common.archive(&shared)?);
+                self.files.put(OWN_WORKSPACE, own.to_tar_gz()?);
+            }
         }
         Ok(())
     }
@@ -139,7 +158,7 @@ impl Task {
             if starts_empty {
                 Ok(Tree::default())
             } else {
-                unpack(WORKSPACE, self.file(WORKSPACE)?)
+                self.unpack_both(WORKSPACE, OWN_WORKSPACE)
             }
         })
     }
@@ -176,7 +195,8 @@ impl Task {
     /// What reaches the agent or its image, apart from the workspace.
     pub fn given_files(&self) -> Tree {
         self.files.filter(|path| {
-            path == STATEMENT || path.starts_with("environment/") && path != WORKSPACE
+            path == STATEMENT
+                || path.starts_with("environment/") && ![WORKSPACE, OWN_WORKSPACE].contains(&path)
         })
     }
 
@@ -280,6 +300,14 @@ impl Task {
             EVIDENCE,
             serde_json::to_string_pretty(&self.evidence)? + "\n",
         );
+        Ok(files)
+    }
+
+    fn unpack_both(&self, archive: &'static str, own: &'static str) -> Result<Tree> {
+        let mut files = unpack(archive, self.file(archive)?)?;
+        if let Some(bytes) = self.files.bytes(own) {
+            files.graft("", &unpack(own, bytes)?);
+        }
         Ok(files)
     }
 

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections import Counter
-from typing import Any, Iterable, Sequence, TypeVar
+from typing import Any, Iterable, Sequence
 
-from taskmine_grader.answers import NO_ERROR, RAISES
+from taskmine_grader.answers import RAISES
 
-from . import cover, edges, growth, misuse, slices, tokens, traits
+from . import cover, edges, growth, misuse, tokens, traits
 from .lab import Lab, Program, Result, Slip
+from .pool import MAX_ANSWER_CHARACTERS, Pool, demanded, in_turns, spread
 from .replay import GUESSABLE, NEW, PIECE, Replay
-from .slices import Script, Seed
+from .slices import Script
 from .twins import LETTERS, Twins
-
-Item = TypeVar("Item")
 
 LINES_PER_EXAMPLE = 6
 LEAST_EXAMPLES = 16
@@ -35,21 +33,16 @@ WANTED = {NEW: 6, GUESSABLE: 6}
 ATTEMPTS = 4
 # The gate `honest` asks for three new checks, and the later steps may take one away.
 LEAST_WORTH = 4 * NEW
-MAX_ANSWER_CHARACTERS = 1500
-# Such answers differ from run to run and from machine to machine, or say nothing.
-UNFIT_ANSWER = re.compile(r"0x[0-9a-f]{6,}|/tmp\b|/testbed|/opt/|/usr/|<an object|^stops early with ")
 
 
 class Chooser:
     def __init__(self, lab: Lab, job: dict[str, Any]) -> None:
         self._lab = lab
         self._seed: int = job["seed"]
-        self._unfit = set(job["unfit"])
-        self._unstated = re.compile(r"(\.|import |::)(" + "|".join(map(re.escape, job["unstated"] or ["\0"])) + r")\b")
+        unstated = re.compile(r"(\.|import |::)(" + "|".join(map(re.escape, job["unstated"] or ["\0"])) + r")\b")
+        self._pool = Pool(lab, unstated, set(job["unfit"]))
         self._budget = min(max(job["lines"] // LINES_PER_EXAMPLE, LEAST_EXAMPLES), MOST_EXAMPLES)
         self._solution_words = {word for literal in lab.literals for word in LETTERS.findall(literal) if len(word) > 2}
-        self._known: dict[Program, Result | None] = {}
-        self._published: set[Program] = set()
         self._shown: list[Result] = []
         self._hidden: list[Result] = []
         # Programs that may be shown, if a slip or the want of telling twins calls for them.
@@ -65,52 +58,19 @@ class Chooser:
 
         The `strictest` pin much that no test asks for, so they serve only a task that would else be lost.
         """
-        seeds = self._run_seeds(tests, self._budget * SEEDS_PER_EXAMPLE)
+        seeds = self._pool.run_seeds(tests, self._budget * SEEDS_PER_EXAMPLE)
         self._cover(seeds)
-        self._reserve = seeds + self._run_seeds([[script] for script in stricter], self._budget)
+        self._reserve = seeds + self._pool.run_seeds([[script] for script in stricter], self._budget)
         self._explore()
         for _ in range(PURSUITS):
             self._pursue()
         surviving = self._show_what_notices(self._lab.slips)
         self._add_close_twins()
         if self._add_telling_twins(self._shown + self._reserve) < LEAST_WORTH and strictest:
-            self._add_telling_twins(self._run_seeds([[script] for script in strictest], self._budget))
+            self._add_telling_twins(self._pool.run_seeds([[script] for script in strictest], self._budget))
         self._drop_fragile_twins()
         self._show_unfair_twins(surviving)
         return self._finished()
-
-    def _run(self, batches: Sequence[Sequence[Program]]) -> list[list[Result]]:
-        """The results that could be checks. No program runs twice."""
-        fresh = []
-        for batch in batches:
-            fresh.append([program for program in dict.fromkeys(batch) if self._is_worth_running(program)])
-            self._known.update(dict.fromkeys(fresh[-1]))
-        for result in self._lab.run([batch for batch in fresh if batch]):
-            answers = demanded(result.answers)
-            is_short = 0 < sum(map(len, answers)) <= MAX_ANSWER_CHARACTERS
-            # What follows a failure that did not come only trips over its absence.
-            is_broken = NO_ERROR in answers and answers[-1].startswith(RAISES)
-            if result.branches and is_short and not is_broken and not any(map(UNFIT_ANSWER.search, answers)):
-                self._known[result.program] = result._replace(answers=answers)
-        return [[result for result in map(self._known.get, batch) if result] for batch in batches]
-
-    def _is_worth_running(self, program: Program) -> bool:
-        return program not in self._known and program.id not in self._unfit and not self._unstated.search(program.text)
-
-    def _run_seeds(self, tests: Sequence[Sequence[Script]], most: int) -> list[Result]:
-        assertions = [[(forms, at) for at, step in enumerate(forms[0].steps) if step.is_check] for forms in tests]
-        pending = _spread(_in_turns(assertions), most)
-        found: dict[Program, Result] = {}
-        for form in range(max(map(len, tests), default=0)):
-            offers = [slices.seeds(forms[form], at) if form < len(forms) else [] for forms, at in pending]
-            self._published.update(seed.program for seeds in offers for seed in seeds)
-            results = self._run([[seed.program for seed in seeds] for seeds in offers])
-            fitting = [[result for result in own if _fits(result, seeds[0])] for own, seeds in zip(results, offers)]
-            # The longer program is needed only where the shorter one gives another answer than the test got.
-            best = [own[0] if own[0].answers[-1] == own[-1].answers[-1] else own[-1] for own in fitting if own]
-            found.update((result.program, result) for result in best)
-            pending = [assertion for assertion, own in zip(pending, fitting) if not own]
-        return list(found.values())
 
     def _cover(self, seeds: Sequence[Result]) -> None:
         self._cover_branches(seeds)
@@ -143,7 +103,7 @@ class Chooser:
         offers = []
         for parent in parents:
             pushed = [edge.program for edge in edges.of(parent.program, self._lab, literals, self._seed + 1)]
-            offers.append(_in_turns([misuse.of(parent, self._lab, self._seed), pushed]))
+            offers.append(in_turns([misuse.of(parent, self._lab, self._seed), pushed]))
         self._show_new_branches(self._run_variants(parents, offers, self._budget * MISUSES_PER_EXAMPLE))
 
     def _show_new_branches(self, variants: Sequence[Result]) -> None:
@@ -156,10 +116,10 @@ class Chooser:
 
     def _run_variants(self, parents: Sequence[Result], offers: Sequence[Sequence[Program]], most: int) -> list[Result]:
         """Runs the first of each parent's variants. Leaves out those on which the solution fails by accident."""
-        chosen = set(_in_turns(offers)[:most])
-        results = self._run([[program for program in own if program in chosen] for own in offers])
+        chosen = set(in_turns(offers)[:most])
+        results = self._pool.run([[program for program in own if program in chosen] for own in offers])
         pairs = zip(parents, results)
-        return _in_turns([[each for each in own if each.accidents <= parent.accidents] for parent, own in pairs])
+        return in_turns([[each for each in own if each.accidents <= parent.accidents] for parent, own in pairs])
 
     def _literals(self) -> list[str]:
         parts = [token for result in self._reserve for token in tokens.split(result.program.text, self._lab.dialect)]
@@ -172,8 +132,8 @@ class Chooser:
         distinct = list({(result.path, result.values): result for result in offered}.values())
         surviving = []
         for slip in slips:
-            examples = _spread(_reaching(slip, self._shown), EXAMPLES_PER_SLIP)
-            others = _spread(_reaching(slip, distinct), TRIED_PER_SLIP)
+            examples = spread(_reaching(slip, self._shown), EXAMPLES_PER_SLIP)
+            others = spread(_reaching(slip, distinct), TRIED_PER_SLIP)
             others.sort(key=lambda result: len(result.program.text))
             noticing = self._lab.first_to_notice(slip, examples + others) if examples + others else None
             if noticing is None:
@@ -204,7 +164,7 @@ class Chooser:
         pending = [(example, Twins(example.program, self._lab, self._seed).close()) for example in self._shown]
         # The first twin mostly holds, and then the others need not run.
         for tried in (slice(1), slice(1, None)):
-            results = self._run([programs[tried] for _, programs in pending])
+            results = self._pool.run([programs[tried] for _, programs in pending])
             fair = [[twin for twin in own if self._may_hide(twin, [pair[0]])] for pair, own in zip(pending, results)]
             self._hidden += [twins[0] for twins in fair if twins]
             pending = [pair for pair, twins in zip(pending, fair) if not twins]
@@ -248,10 +208,10 @@ class Chooser:
         # Another seed gives other close twins than those that were tried.
         varied = [Twins(parent.program, self._lab, self._seed + attempt + 1) for parent in parents]
         bold = [twins.close()[:1] + twins.bold() for twins in varied]
-        self._run([[program for pair in pairs for program in pair] for pairs in grown] + bold)
+        self._pool.run([[program for pair in pairs for program in pair] for pairs in grown] + bold)
 
         def meant(program: Program, parent: Result) -> Result | None:
-            result = self._known.get(program)
+            result = self._pool.known.get(program)
             return result if result and result.accidents <= parent.accidents else None
 
         siblings = {example.signature: example for example in self._shown}
@@ -263,12 +223,12 @@ class Chooser:
             # Whatever is odd in a parent is odd in its twins, so one that is not shown yet has to be their example.
             others = siblings if parent in self._shown else {}
             offers.append([(others.get(twin.signature, parent), twin) for twin in twins])
-        in_order = _in_turns(offers[: len(parents)]) + _in_turns(offers[len(parents) :])
+        in_order = in_turns(offers[: len(parents)]) + in_turns(offers[len(parents) :])
         return [(example, twin) for example, twin in in_order if example and twin]
 
     def _may_hide(self, twin: Result, examples: Sequence[Result]) -> bool:
         """Whether it demands no more than one of the examples shows, and is no repeat of what is known."""
-        if twin.program in self._published or twin in self._hidden or twin in self._shown:
+        if twin.program in self._pool.published or twin in self._hidden or twin in self._shown:
             return False
         if any((example.values, example.answers) == (twin.values, twin.answers) for example in self._shown):
             return False
@@ -302,21 +262,10 @@ class Chooser:
             "program": result.program.text,
             "answers": result.answers,
             "functions": result.functions,
-            "is_original": result.program in self._published,
+            "is_original": result.program in self._pool.published,
             "is_hidden": sibling is not None,
             "sibling": sibling,
         }
-
-
-def demanded(answers: list[str]) -> list[str]:
-    """Of an exception, only its own class is demanded."""
-    return [re.split(" < |: ", answer)[0] if answer.startswith(RAISES) else answer for answer in answers]
-
-
-def _fits(result: Result, seed: Seed) -> bool:
-    """An exception that the test did not expect comes from how the program was cut out of it."""
-    may_raise = seed.may_raise or "show_error" in result.program.text or "showError" in result.program.text
-    return may_raise or not any(answer.startswith(RAISES) for answer in result.answers)
 
 
 def _most_like(program: Program, others: Sequence[Program]) -> Program:
@@ -345,12 +294,3 @@ def _features(result: Result) -> frozenset[str]:
 
 def _words(texts: Iterable[str]) -> set[str]:
     return {word for text in texts for word in LETTERS.findall(text)}
-
-
-def _in_turns(groups: Sequence[Sequence[Item]]) -> list[Item]:
-    """The first of each group, then the second of each, and so on."""
-    return [item for turn in itertools.zip_longest(*groups) for item in turn if item is not None]
-
-
-def _spread(items: list[Item], most: int) -> list[Item]:
-    return items if len(items) <= most else [items[step * len(items) // most] for step in range(most)]

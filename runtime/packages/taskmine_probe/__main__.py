@@ -18,6 +18,8 @@ def main() -> None:
         run = suite.run(request, request["seconds"], f"taskmine_probe.{request['probe']}")
     if "checks" in run.extras:
         run.extras["checks"] = _repeatable(request, run.extras["checks"])
+    if request["probe"] == "bugs" and "bugs" in run.extras and "bug" not in request:
+        run.extras["bugs"]["bugs"] = _repeatable_bugs(request, run.extras["bugs"]["bugs"])
     # An id that is not valid Unicode cannot be stored, so its test is never graded.
     tests = [test for test in dict.fromkeys(run.started) if test.encode(errors="replace").decode() == test]
     report = {
@@ -39,6 +41,20 @@ def _repeatable(request: dict[str, Any], made: dict[str, Any]) -> dict[str, Any]
         observed = suite.observe(shifted, made["setting"], answers.questions(made), request["seconds"])
         wrong.update(answers.failures(made, observed.extras, ""))
     return {**made, "checks": [check for check in made["checks"] if wrong.isdisjoint([check["id"], check["sibling"]])]}
+
+
+def _repeatable_bugs(request: dict[str, Any], found: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Keeps the bugs that hold under another hash seed and clock, and whose checks hold in the grader's observer."""
+    if not found:
+        return []
+    guards = sorted({test for bug in found for test in bug["guards"]})
+    again = {**request, "found": found, "select": guards, "shifted": True}
+    repeating = suite.run(again, request["seconds"], "taskmine_probe.bugs").extras.get("bugs", [])
+    checks = {"checks": list({check["id"]: check for bug in repeating for check in bug["checks"]}.values())}
+    modules = sorted({module for bug in found for module in bug["setting"]["modules"]})
+    setting = {**found[0]["setting"], "modules": modules}
+    observed = suite.observe(request, setting, answers.questions(checks), request["seconds"])
+    return [bug for bug in repeating if not answers.failures(bug, observed.extras, "")]
 
 
 if __name__ == "__main__":

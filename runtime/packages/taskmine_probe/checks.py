@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 
 from taskmine_checks.choose import Chooser
-from taskmine_checks.slices import Script
 from taskmine_grader import observer, runner
 from taskmine_grader.entry import Record, enter
 
@@ -49,7 +48,7 @@ class Checks:
                 tests.append([value, truth])
                 stricter += [whole] * (whole.steps != value.steps)
                 strictest += [of_object] * (of_object.steps != value.steps)
-        tests += [forms for forms in doctests.scripts(sources, request["modules"]) if _is_aligned(forms)]
+        tests += doctests.scripts(sources, request["modules"])
 
         folders = [os.path.relpath(folder) for folder in sys.path if folder not in self._plain_import_path]
         setting = {"folders": [folder for folder in folders if not folder.startswith("..")], "modules": []}
@@ -84,10 +83,6 @@ class Checks:
 def _is_own(module: str, workspace: str) -> bool:
     """An installed module has its bytecode, and loads quickly enough."""
     return str(getattr(sys.modules.get(module), "__file__", "")).startswith(workspace + os.sep)
-
-
-def _is_aligned(forms: list[Script]) -> bool:
-    return len({len(form.steps) for form in forms}) == 1
 
 
 def main() -> None:

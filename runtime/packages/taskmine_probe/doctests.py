@@ -44,8 +44,9 @@ def _of_text(text: str, definitions: list[Step]) -> Iterator[list[Script]]:
         return
     examples = [example for example in examples if not example.options.get(doctest.SKIP)]
     forms = [[_step(example, style) for example in examples] for style in (VALUE, TRUTH)]
-    if examples:
-        yield [Script("", definitions, [step for step in steps if step]) for steps in forms]
+    found = [Script("", definitions, [step for step in steps if step]) for steps in forms]
+    if examples and len({len(script.steps) for script in found}) == 1:
+        yield found
 
 
 def _step(example: doctest.Example, style: str) -> Step | None:

@@ -13,8 +13,8 @@ import traceback
 from typing import Any, Callable, Iterator, Sequence
 
 from taskmine_checks import tokens
-from taskmine_checks.choose import demanded
 from taskmine_checks.lab import Program, Result, Slip
+from taskmine_checks.pool import demanded
 from taskmine_grader import observer
 from taskmine_grader.answers import agree
 from taskmine_grader.program import FILE, MODULE, Observation

@@ -47,6 +47,7 @@ class Source:
 
     def __init__(self, path: str, text: bytes, restored: set[int]) -> None:
         self.path = path
+        self.text = text
         self.module = ast.parse(text)
         self._restored = restored
 
@@ -73,11 +74,11 @@ class Source:
         return Change(self.path, function.lineno, _lines(function), "whole", top, make)
 
     def statements(self) -> set[tuple[str, range]]:
-        return {(self.path, _head(node)) for *_, node in self.nodes() if isinstance(node, ast.stmt)}
+        return {(self.path, head(node)) for *_, node in self.nodes() if isinstance(node, ast.stmt)}
 
     def lines_naming(self, pattern: re.Pattern[str]) -> set[int]:
         names = [(statement, getattr(node, "id", getattr(node, "attr", ""))) for _, statement, *_, node in self.nodes()]
-        return {line for statement, name in names if pattern.search(name) for line in _head(statement)}
+        return {line for statement, name in names if pattern.search(name) for line in head(statement)}
 
     def unchanged(self) -> Iterator[Change]:
         for top, function in self.functions():
@@ -86,7 +87,7 @@ class Source:
     def mutants(self) -> Iterator[Change]:
         for top, statement, holder, field, node in self.nodes():
             for kind, make in _mutations(holder, field, node):
-                yield Change(self.path, node.lineno, _head(statement), kind, top, make)
+                yield Change(self.path, node.lineno, head(statement), kind, top, make)
 
     def nodes(self) -> Iterator[tuple[ast.stmt, ast.stmt, ast.AST, str, Any]]:
         """Each restored statement and expression that runs, with its statement and the field that holds it."""
@@ -146,7 +147,7 @@ def _lines(node: ast.stmt) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
-def _head(statement: ast.stmt) -> range:
+def head(statement: ast.stmt) -> range:
     """The lines of a statement, without the block below it."""
     body = getattr(statement, "body", None)
     return range(statement.lineno, max(body[0].lineno, statement.lineno + 1)) if body else _lines(statement)

@@ -127,7 +127,7 @@ def observe(
     return results, asked.started
 
 
-def _script(stored: dict[str, Any]) -> Script:
+def script(stored: dict[str, Any]) -> Script:
     def step(each: dict[str, Any]) -> Step:
         return Step(each["text"], frozenset(each["defines"]), frozenset(each["uses"]), each["is_check"])
 
@@ -161,7 +161,7 @@ def main(job: dict[str, Any]) -> dict[str, Any]:
     if "repeat" in job:
         checks = _passing(context, runner, job)
     else:
-        checks = Chooser(SuiteLab(context, runner, job), job).choose([[_script(each)] for each in job["scripts"]], [])
+        checks = Chooser(SuiteLab(context, runner, job), job).choose([[script(each)] for each in job["scripts"]], [])
     context.close()
     return {"setting": {}, "checks": checks}
 

@@ -1,5 +1,6 @@
 //! Examines a task that pytest grades.
 
+pub(super) mod faults;
 mod needs;
 
 use std::cell::RefCell;

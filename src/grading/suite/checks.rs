@@ -8,6 +8,7 @@ use serde_json::json;
 use super::paths::Notes;
 use super::{Solved, SuiteExaminer};
 use crate::base::text::pattern;
+use crate::base::tree::Tree;
 use crate::language::suite::runner::TestRunner;
 use crate::language::suite::scripts::Script;
 use crate::language::syntax::instrument::Insertion;
@@ -45,7 +46,7 @@ pub fn make(examiner: &SuiteExaminer) -> Result<CheckList, Stop> {
     let divides = !nudges.is_empty();
     insertions.extend(nudges);
     let job = json!({
-        "scripts": scripts(examiner, solved)?,
+        "scripts": scripts(solved, &task.failing_project_tests()?, task.test_files()?, &examiner.plan),
         "functions": functions,
         "guards": guards,
         "slips": Vec::from_iter(slips.iter().map(|slip| slip.function)),
@@ -111,23 +112,26 @@ fn passed_before_the_change(
     Ok(passed)
 }
 
-fn scripts(examiner: &SuiteExaminer, solved: &Solved) -> anyhow::Result<Vec<Script>> {
-    let ids = examiner.task.failing_project_tests()?;
-    let test_files = examiner.task.test_files()?;
-    let plan = &examiner.plan;
+/// The scripts of the tests with these ids.
+pub(super) fn scripts(
+    solved: &Solved,
+    ids: &[String],
+    test_files: &Tree,
+    plan: &SuitePlan,
+) -> Vec<Script> {
     let mut holders = test_files.filter(|path| plan.files.iter().any(|file| file == path));
     for (path, module) in &plan.appended {
         holders.put(path, module);
     }
     let files = holders.iter();
     let files = files.filter_map(|(path, entry)| File::read(path, &entry.bytes));
-    Ok(files
-        .flat_map(|(file, _)| solved.language.scripts(&file, &ids, test_files))
-        .collect())
+    files
+        .flat_map(|(file, _)| solved.language.scripts(&file, ids, test_files))
+        .collect()
 }
 
 /// The names and the short literals of all the project's code.
-fn texts(solved: &Solved) -> BTreeSet<String> {
+pub(super) fn texts(solved: &Solved) -> BTreeSet<String> {
     let mut texts = BTreeSet::new();
     for file in &solved.code.files {
         texts.extend(file.mentions.iter().map(|(name, _)| name.clone()));
@@ -139,7 +143,7 @@ fn texts(solved: &Solved) -> BTreeSet<String> {
     texts
 }
 
-fn comments(solved: &Solved) -> Vec<String> {
+pub(super) fn comments(solved: &Solved) -> Vec<String> {
     let files = solved.code.files.iter();
     let texts = files.flat_map(|file| file.comments.iter().map(|span| file.text(span)));
     texts.collect()
@@ -162,7 +166,7 @@ fn nudges(solved: &Solved, numbers: [usize; 2]) -> Vec<(usize, Insertion)> {
     insertions
 }
 
-fn literals(solved: &Solved) -> BTreeSet<String> {
+pub(super) fn literals(solved: &Solved) -> BTreeSet<String> {
     let is_plain = pattern!(r#"^("[^\n]*"|'[^\n]{2,}'|\d+)$"#);
     let mut literals = BTreeSet::new();
     for &function in &solved.restored {

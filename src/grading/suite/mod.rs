@@ -1,6 +1,7 @@
 //! Examines a task that its project's own test runner grades.
 
 mod checks;
+pub(super) mod faults;
 mod paths;
 mod trial;
 

@@ -142,6 +142,7 @@ impl<'a> AgentKind<'a> {
                 spared: Vec::new(),
             },
             known: Known::default(),
+            injected: None,
             earlier: None,
         })
     }

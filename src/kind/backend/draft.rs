@@ -101,6 +101,7 @@ impl<'a> BackendKind<'a> {
             },
             standard: Standard::of_service(settings),
             known: Known::default(),
+            injected: None,
             earlier: None,
         })
     }

@@ -355,6 +355,7 @@ impl<'a> Kind for ChangeKind<'a> {
             checks: finished.checks,
             standard: finished.standard,
             known: Known::default(),
+            injected: None,
             earlier: Some(Earlier {
                 snapshot: before,
                 license,

@@ -88,6 +88,7 @@ impl<'a> PackageKind<'a> {
                 hidden,
                 ungraded,
             },
+            injected: None,
             earlier: None,
             known: Known {
                 no_installed_copies: true,

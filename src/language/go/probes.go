@@ -5,6 +5,7 @@ package probes
 import (
 	taskmineOS "os"
 	taskmineStrconv "strconv"
+	taskmineStrings "strings"
 	taskmineSync "sync"
 )
 
@@ -37,7 +38,8 @@ func taskmineMark(mark int) bool {
 }
 
 func taskmineIs(name string) bool {
-	return taskmineOS.Getenv("TASKMINE_ON") == name
+	on := taskmineOS.Getenv("TASKMINE_ON")
+	return on != "" && taskmineStrings.Contains(","+on+",", ","+name+",")
 }
 
 func taskmineNudge(isUp, isDown bool) float64 {

@@ -234,7 +234,7 @@ impl SuiteLanguage for JavaScript {
     }
 
     fn switch(&self, name: &str) -> String {
-        format!("(globalThis.process.env.TASKMINE_ON === '{name}')")
+        format!("(`,${{globalThis.process.env.TASKMINE_ON}},`.indexOf(',{name},') >= 0)")
     }
 
     fn nudged(&self, _: &File, _: Node, up: &str, down: &str) -> Option<(String, String)> {

@@ -41,6 +41,7 @@ pub struct Report {
     pub trace: Option<Trace>,
     pub trial: Option<Trial>,
     pub checks: Option<CheckList>,
+    pub bugs: Option<Value>,
     /// The files of the workspace that pytest itself imports.
     #[serde(default)]
     pub in_runner: Vec<String>,

@@ -241,8 +241,8 @@ impl SuiteLanguage for Rust {
 
     fn switch(&self, name: &str) -> String {
         format!(
-            "({{ {STD} taskmine_std::env::var_os(\"TASKMINE_ON\").map_or(false, |it| it == \
-             \"{name}\") }})"
+            "({{ {STD} taskmine_std::env::var(\"TASKMINE_ON\").map_or(false, |all| \
+             all.split(',').any(|it| it == \"{name}\")) }})"
         )
     }
 

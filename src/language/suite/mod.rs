@@ -130,7 +130,7 @@ pub trait SuiteLanguage: Sync {
         next_note: &mut dyn FnMut() -> String,
     ) -> Vec<Insertion>;
 
-    /// A condition that holds while the variable `TASKMINE_ON` has this value.
+    /// A condition that holds while the variable `TASKMINE_ON` lists this name, between commas.
     fn switch(&self, name: &str) -> String;
 
     /// What goes before and after a division, so that its last digit moves while one of two

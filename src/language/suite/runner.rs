@@ -22,6 +22,8 @@ const PROBE: &str =
     r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.probe"#;
 const LAB: &str =
     r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.lab"#;
+const BUGS: &str =
+    r#"exec "${VIRTUAL_ENV:-/opt/venv}/bin/python" -E -s -S -B -m taskmine_suite.bugs"#;
 /// Making checks takes at most as long as so many runs of the tests.
 const RUNS_FOR_CHECKS: u32 = 12;
 
@@ -119,14 +121,35 @@ impl TestRunner<'_> {
     }
 
     /// `job` is a JSON object with the scripts, and with what is known of the solution.
-    pub fn make_checks(&self, tree: &Tree, suite: &SuitePlan, mut job: Value) -> Result<CheckList> {
+    pub fn make_checks(&self, tree: &Tree, suite: &SuitePlan, job: Value) -> Result<CheckList> {
+        self.run_lab(LAB, "checks.json", tree, suite, job)
+    }
+
+    /// Does what `job` asks with the faults that are built into the tree.
+    pub fn try_faults<T: DeserializeOwned>(
+        &self,
+        tree: &Tree,
+        suite: &SuitePlan,
+        job: Value,
+    ) -> Result<T> {
+        self.run_lab(BUGS, "bugs.json", tree, suite, job)
+    }
+
+    fn run_lab<T: DeserializeOwned>(
+        &self,
+        script: &'static str,
+        written: &str,
+        tree: &Tree,
+        suite: &SuitePlan,
+        mut job: Value,
+    ) -> Result<T> {
         job["suite"] = json!(suite);
         job["seconds"] = json!(self.seconds);
         let mut tests = runtime::suite_probe();
         tests.put("job.json", job.to_string());
         let seconds = self.seconds.saturating_mul(RUNS_FOR_CHECKS);
-        let job = Job::new(LAB, tree, &tests, seconds, self.megabytes);
-        self.run_job(&job, "checks.json")
+        let job = Job::new(script, tree, &tests, seconds, self.megabytes);
+        self.run_job(&job, written)
     }
 
     fn run_job<T: DeserializeOwned>(&self, job: &Job, written: &str) -> Result<T> {

@@ -362,7 +362,7 @@ impl Mutant {
 }
 
 /// Where the compiler needs a constant, or where no client could see a change.
-fn is_fixed(file: &File, node: Node, body: &Span) -> bool {
+pub fn is_fixed(file: &File, node: Node, body: &Span) -> bool {
     let constant = pattern!(
         "annotation|attribute_(list|item)|decorator|^const_|pattern$|switch_label|token_tree|parameters$|_type$|concatenated|interpolation|^function_static"
     );

@@ -20,7 +20,7 @@ use regex::Regex;
 use serde::Deserialize;
 use tree_sitter::{Language, Query};
 
-pub use self::outline::{Code, File, Function, ancestors, descendants};
+pub use self::outline::{Code, File, Function, ancestors, descendants, is_name};
 use crate::base::code_files;
 use crate::base::text::pattern;
 

@@ -13,18 +13,21 @@ use crate::base::digest::Digest;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::copies::search::{Body, Leak};
-use crate::environment::ToolchainEnvironment;
+use crate::environment::{Machine, ToolchainEnvironment};
+use crate::sandbox::Environment;
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 
 pub type Span = Range<usize>;
 
 /// The source files of a project. A function is known by its place in `functions`.
+#[derive(Clone)]
 pub struct Code {
     pub files: Vec<File>,
     pub functions: Vec<Function>,
 }
 
+#[derive(Clone)]
 pub struct File {
     pub path: String,
     pub syntax: &'static Syntax,
@@ -73,26 +76,30 @@ impl Code {
         &self,
         environment: &ToolchainEnvironment,
     ) -> anyhow::Result<Vec<Leak>> {
+        self.copies_in(environment.machine, environment, environment.digest())
+    }
+
+    /// The same in any environment, which has this digest.
+    pub fn copies_in(
+        &self,
+        machine: &Machine,
+        environment: &dyn Environment,
+        digest: String,
+    ) -> anyhow::Result<Vec<Leak>> {
         let Some(first) = self.files.first() else {
             return Ok(Vec::new());
         };
         let sources = self.files.iter().fold(Digest::default(), |digest, file| {
             digest.with(&file.path).with(&file.bytes)
         });
-        let key = [environment.digest(), sources.hex()];
+        let key = [digest, sources.hex()];
         let extensions = code_files::extensions_like(&first.path);
         let bodies = || {
             (0..self.functions.len())
                 .map(|function| self.body(function))
                 .collect()
         };
-        crate::environment::installed_copies(
-            environment.machine,
-            environment,
-            &key,
-            &extensions,
-            bodies,
-        )
+        crate::environment::installed_copies(machine, environment, &key, &extensions, bodies)
     }
 
     /// The code of a service.

@@ -5,11 +5,15 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.BitSet;
+import java.util.HashSet;
+import java.util.Set;
 
 /** What the notes and switches in a project's code call. */
 public final class Probe {
-  private static final String ON = System.getenv("TASKMINE_ON");
+  private static final Set<String> ON =
+      new HashSet<>(Arrays.asList(System.getenv().getOrDefault("TASKMINE_ON", "").split(",")));
   private static final boolean IS_TRACED = System.getenv("TASKMINE_TRACE") != null;
   private static final BitSet EVER_NOTED = new BitSet();
   private static final BitSet NOTED = new BitSet();
@@ -20,7 +24,7 @@ public final class Probe {
   private Probe() {}
 
   public static boolean is(String name) {
-    return name.equals(ON);
+    return ON.contains(name);
   }
 
   public static boolean note(int mark) {

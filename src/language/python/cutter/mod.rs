@@ -1,6 +1,7 @@
 //! Cuts features out of a Python project.
 
 mod breakage;
+mod bug;
 mod hiding;
 mod removal;
 mod statement;

@@ -107,7 +107,7 @@ impl<'a> Removal<'a> for PythonRemoval<'a> {
             known: Known {
                 shifted_empty_run: graded.len() == self.tests_run.get(),
                 shifted_solution_key: Some(solved_run.hex()),
-                no_installed_copies: false,
+                ..Known::default()
             },
         })
     }

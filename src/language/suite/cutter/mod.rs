@@ -1,5 +1,6 @@
 //! Cuts code out of a project with a test runner of its own.
 
+mod bug;
 mod hiding;
 mod removal;
 mod statement;

@@ -156,6 +156,7 @@ impl<'a> Removal<'a> for SuiteRemoval<'a> {
                 shifted_solution_key: Some(solved_run.hex()),
                 // A planned cut spares the functions that have a copy. All sources cannot.
                 no_installed_copies: extent == Extent::Functions,
+                ..Known::default()
             },
         })
     }
