@@ -376,6 +376,12 @@ pub fn is_task(folder: &Path) -> bool {
         .any(|name| folder.join(name).exists())
 }
 
+/// Whether other tasks may have this file too, and no user edits it.
+pub fn may_be_common(path: &str) -> bool {
+    let own = [PLAN, CHECKS, OWN_WORKSPACE, OWN_EXAMPLES, SOLUTION];
+    (path.contains('/') || path == NOTICE) && !own.contains(&path)
+}
+
 /// An id becomes a folder's name and an image's tag.
 fn is_id(text: &str) -> bool {
     pattern!(r"^[a-z0-9][a-z0-9-]{0,110}$").is_match(text)

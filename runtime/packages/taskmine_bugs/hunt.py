@@ -23,6 +23,7 @@ CANDIDATES_PER_FAULT = 90
 # One fault in so many looks for others on its call path.
 JOINING = 3
 MAX_FAULTS = 3
+PARTNERS_TRIED = 6
 # A fault that breaks more tests would not have been overlooked.
 MAX_BROKEN_TESTS = 60
 NEAR_GUARDS = 50
@@ -46,6 +47,9 @@ class Hunt:
         # The tests that leave the workspace together, such as the cases of one function, have one group.
         self._groups: dict[str, str | None] = {test["id"]: test["group"] for test in job["tests"]}
         self._variants: dict[Program, list[Program]] = {}
+        # Each fault that the tests' own programs notice, with those programs.
+        self._noticed: dict[Fault, list[Result]] = {}
+        self._postponed: set[Fault] = set()
         self._used_lines: set[tuple[str, int]] = set()
         self._bugs: list[dict[str, Any]] = []
         self._rejections: Counter[str] = Counter()
@@ -55,8 +59,9 @@ class Hunt:
         untried = [by_number[number] for number in reversed(self._job["order"]) if number in by_number]
         while untried and not self._has_enough():
             noticed = self._screen(untried)
+            self._noticed.update(noticed)
             parents = {fault: self._parents((fault,), failing) for fault, failing in noticed.items()}
-            joined = {fault: self._joined(fault, noticed) for fault in noticed if fault.number % JOINING == 0}
+            joined = {fault: self._joined(fault) for fault in noticed if fault.number % JOINING == 0}
             self._vary([*parents.values(), *(own for _, own in joined.values())])
             for fault in noticed:
                 if fault in joined and len(joined[fault][0]) > 1:
@@ -82,6 +87,10 @@ class Hunt:
             failing = self._trial.noticing((fault,), self._across_paths((fault,), reaching)[:SEEDS_PER_FAULT])
             if not self._trial.is_usable((fault,)) or (fault,) in self._trial.hanging:
                 self._rejections["crashes or hangs"] += 1
+            elif failing and fault not in self._postponed and self._symptoms.only_crash((fault,), failing):
+                # A traceback makes an easy task, so the other faults of its line come first.
+                self._postponed.add(fault)
+                untried.insert(0, fault)
             elif failing:
                 noticed[fault] = failing
             else:
@@ -107,14 +116,19 @@ class Hunt:
         ranked = sorted(zip(paths, failing), key=lambda pair: -counts[pair[0]])
         return [result for _, result in ranked[:PARENTS_PER_FAULT]]
 
-    def _joined(self, first: Fault, noticed: dict[Fault, list[Result]]) -> tuple[Faults, list[Result]]:
+    def _joined(self, first: Fault) -> tuple[Faults, list[Result]]:
         """Faults of other functions that break the same programs, and some of those programs."""
         faults = [first]
-        common = noticed[first]
+        common = self._noticed[first]
         most = 2 + first.number // JOINING % (MAX_FAULTS - 1)
-        for other, failing in noticed.items():
-            shared = [result for result in common if result in failing]
-            if len(faults) < most and len(shared) > 1 and all(other.function != each.function for each in faults):
+        others = [
+            other for other in reversed(self._noticed) if other.function != first.function and self._is_free(other)
+        ]
+        on_path = [other for other in others if any(self._lab.reaches(other, result) for result in common)]
+        for other in on_path[:PARTNERS_TRIED]:
+            is_open = len(faults) < most and all(other.function != each.function for each in faults)
+            shared = self._trial.noticing((other,), common) if is_open else []
+            if shared:
                 faults.append(other)
                 common = shared
         return tuple(sorted(faults)), self._parents(tuple(faults), common)

@@ -68,7 +68,8 @@ class Symptoms:
         by_worth: dict[int, list[Result]] = {NEW: [], GUESSABLE: []}
         for result in failing:
             is_secret = result.program not in self._pool.published and result not in examples
-            if is_secret and self._trial.path(faults, result) in paths:
+            is_repeat = any(result.answers == other.answers for other in by_worth[NEW])
+            if is_secret and not is_repeat and self._trial.path(faults, result) in paths:
                 by_worth.get(replay.worth(result.program.text, result.answers), []).append(result)
             if NEW * len(by_worth[NEW]) >= WANTED_WORTH:
                 return by_worth[NEW]
@@ -88,8 +89,11 @@ class Symptoms:
             is_hinted = any(len(word) > 3 and word.lower() == function["last_word"] for word in words)
             distances.append(min(distance, 1) if is_hinted else distance)
         # The traceback of a crash leads to the place, or near it.
-        has_crashed = any(map(CRASH.match, self.wrong_answers(faults, result)[-1:]))
-        return min(max(distances), 1) if has_crashed else max(distances)
+        return min(max(distances), 1) if self.only_crash(faults, [result]) else max(distances)
+
+    def only_crash(self, faults: Faults, failing: Sequence[Result]) -> bool:
+        """Whether the faults show in nothing but exceptions."""
+        return all(any(map(CRASH.match, self.wrong_answers(faults, result)[-1:])) for result in failing)
 
     def wrong_answers(self, faults: Faults, result: Result) -> list[str]:
         return [CRASH.sub(RAISES + r"\1", answer) for answer in self._trial.wrong_answers(faults, result)]

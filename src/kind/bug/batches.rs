@@ -211,8 +211,11 @@ fn in_turns(suspects: &[Suspect], seed: u64) -> Vec<usize> {
         for (turn, line) in lines.into_iter().enumerate() {
             let mut faults = Vec::from_iter(line);
             faults.sort_by_key(|(_, fault)| counts[fault.kind.as_str()]);
-            let ranks = faults.into_iter().enumerate();
-            ranked.extend(ranks.map(|(rank, (number, fault))| (rank, turn, luck(fault), *number)));
+            for (rank, (number, fault)) in faults.into_iter().enumerate() {
+                // Nearly every line could have this kind, and it would crowd out the others.
+                let rank = rank + usize::from(fault.kind == faults::WRONG_VARIABLE);
+                ranked.push((rank, turn, luck(fault), *number));
+            }
         }
     }
     ranked.sort_unstable();

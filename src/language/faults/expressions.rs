@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{Edit, Site, is_declaration};
+use super::{Edit, Site, WRONG_VARIABLE, is_declaration};
 use crate::base::text::pattern;
 use crate::language::syntax::ancestors;
 
@@ -266,7 +266,7 @@ fn other_variable(site: &Site, node: Node) -> Option<Edit> {
         .max_by_key(likeness)?;
     variables
         .contains(&word)
-        .then(|| Edit::new("wrong variable", node, other))
+        .then(|| Edit::new(WRONG_VARIABLE, node, other))
 }
 
 fn swapped(site: &Site, kind: &'static str, one: Node, other: Node) -> Option<Edit> {

@@ -18,6 +18,7 @@ use super::syntax::{Code, File, ancestors, descendants, is_name};
 use crate::base::text::{self, pattern};
 use crate::task::Fault;
 
+pub const WRONG_VARIABLE: &str = "wrong variable";
 /// The others on its line are a fault's mutants, and each costs a run.
 const MAX_PER_LINE: usize = 5;
 

@@ -18,6 +18,9 @@ pub struct Holdings {
     pub cuts: BTreeMap<String, String>,
     /// The tasks that this run added to `rejected.txt`, since they have the cut of a rejected one.
     pub rejected_by_this_run: BTreeSet<String>,
+    pub last_added: Option<String>,
+    /// The tasks of each cut that have been whole.
+    by_cut: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,16 +67,17 @@ impl Holdings {
     pub fn add(&mut self, id: &str, cut: String, held: Held) {
         self.damaged.remove(id);
         self.whole.insert(id.to_owned(), held);
+        self.by_cut
+            .entry(cut.clone())
+            .or_default()
+            .insert(id.to_owned());
         self.cuts.insert(id.to_owned(), cut);
     }
 
     /// The whole tasks of this cut, the one with the best right to stay first.
     pub fn twins(&self, cut: &str) -> Vec<(Held, String)> {
-        let ids = self
-            .cuts
-            .iter()
-            .filter(|(_, other)| *other == cut)
-            .map(|(id, _)| id);
+        let ids = self.by_cut.get(cut).into_iter().flatten();
+        let ids = ids.filter(|id| self.cuts[*id] == cut);
         let mut twins: Vec<_> = ids
             .filter_map(|id| Some((*self.whole.get(id)?, id.clone())))
             .collect();

@@ -3,6 +3,7 @@
 pub mod arrivals;
 mod claim;
 mod holdings;
+mod links;
 pub mod rejected;
 pub mod seed;
 
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 use self::arrivals::Arrivals;
 use self::holdings::{Held, Holdings};
+use self::links::Links;
 use crate::base::cache;
 use crate::base::cache::{Scratch, program_stamp};
 use crate::base::digest::Digest;
@@ -33,6 +35,8 @@ pub(super) const JOURNAL: &str = ".journal";
 const DAMAGED: &str = "damaged";
 /// Where a task of format 1 goes when its cut is mined again. The folder is a set of its own.
 const SUPERSEDED: &str = "superseded";
+/// A note with the id of the task that any run has added last.
+const LAST_ADDED: &str = "last-added";
 pub const SCORES: &str = "scores";
 
 pub struct TaskSet {
@@ -41,6 +45,7 @@ pub struct TaskSet {
     /// writing.
     in_use: std::fs::File,
     holdings: Mutex<Holdings>,
+    links: Links,
 }
 
 /// What became of a task that was offered to a set.
@@ -60,6 +65,7 @@ impl TaskSet {
                 root: root.to_owned(),
                 in_use,
                 holdings: Mutex::default(),
+                links: Links::default(),
             };
             set.clear_staging();
             set.in_use.lock_shared()?;
@@ -141,9 +147,14 @@ impl TaskSet {
         )?;
         let _turn = take_turn(&self.root)?;
         let mut holdings = self.holdings.hold();
-        // Another run may have added tasks.
-        for entry in fs_err::read_dir(self.root.join(TASKS))? {
-            holdings.take_in(&[entry?.path()]);
+        // Another run may have added tasks. Looking at all takes long in a large set.
+        let last_added = self.note_file(LAST_ADDED);
+        if holdings.last_added.is_none()
+            || holdings.last_added != std::fs::read_to_string(&last_added).ok()
+        {
+            for entry in fs_err::read_dir(self.root.join(TASKS))? {
+                holdings.take_in(&[entry?.path()]);
+            }
         }
 
         let own_claim = (Held::FromSource(source), task.id.clone());
@@ -173,7 +184,8 @@ impl TaskSet {
             }
         }
         self.inherit_rejection(&mut holdings, &task)?;
-        self.write_task(&task.id, files)?;
+        self.write_task(&task, files)?;
+        holdings.last_added = Some(task.id.clone());
         holdings.add(&task.id, task.twin_key(), own_claim.0);
         for (_, id) in outdated {
             self.supersede(&id)?;
@@ -188,7 +200,7 @@ impl TaskSet {
         if self.holds(&task.id) {
             return Ok(false);
         }
-        self.write_task(&task.id, files)?;
+        self.write_task(task, files)?;
         self.holdings
             .hold()
             .add(&task.id, task.twin_key(), Held::of_stored(task));
@@ -291,15 +303,19 @@ impl TaskSet {
     }
 
     /// The folder appears whole or not at all.
-    fn write_task(&self, id: &str, files: &Tree) -> Result<()> {
+    fn write_task(&self, task: &Evidence, files: &Tree) -> Result<()> {
+        let id = &task.id;
         let write = || -> Result<()> {
             let staging = Scratch::inside(&self.root.join(STAGING))?;
-            files.write(&staging.path().join("task"))?;
+            let staged = staging.path().join("task");
+            // Bugs come by the thousand, and differ in little.
+            match task.bug {
+                Some(_) => self.links.write(files, &staged, &self.folder(id))?,
+                None => files.write(&staged)?,
+            }
             self.put_aside(id)?;
-            Ok(fs_err::rename(
-                staging.path().join("task"),
-                self.folder(id),
-            )?)
+            cache::write_through(staging.path(), &self.note_file(LAST_ADDED), id.as_bytes())?;
+            Ok(fs_err::rename(staged, self.folder(id))?)
         };
         write().with_context(|| {
             format!(
