@@ -112,7 +112,7 @@ fn tested_modules(tree: &Tree) -> Result<Modules> {
     if !modules.contains_key("") {
         fail!(
             Broken,
-            "its go.mod cannot be read; `go mod edit -fmt` names the line"
+            "it has no go.mod that can be read; `go mod edit -fmt` names a faulty line"
         );
     }
     let tests = tree.paths().filter(|path| path.ends_with("_test.go"));
