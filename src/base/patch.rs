@@ -133,6 +133,44 @@ pub fn with_removals(from: &Tree, to: &Tree) -> Result<Difference> {
     Ok(difference)
 }
 
+/// The patch as git writes it, also of binary files, links and modes. `scratch` is an empty folder.
+pub fn of_any_files(from: &Tree, to: &Tree, scratch: &Path) -> Result<Vec<u8>> {
+    let repository = Repository::init_opts(
+        scratch,
+        RepositoryInitOptions::new()
+            .bare(true)
+            .external_template(false),
+    )?;
+    let changed = |tree: &Tree, other: &Tree| -> Result<git2::Tree<'_>> {
+        let mut index = git2::Index::new()?;
+        for (path, entry) in tree
+            .iter()
+            .filter(|(path, entry)| other.entry(path) != Some(entry))
+        {
+            let id = repository.blob(&entry.bytes)?;
+            index.add(&IndexEntry {
+                id,
+                ..index_entry(path, entry.mode)
+            })?;
+        }
+        Ok(repository.find_tree(index.write_tree_to(&repository)?)?)
+    };
+    let mut options = DiffOptions::new();
+    options.show_binary(true).id_abbrev(40);
+    let diff = repository.diff_tree_to_tree(
+        Some(&changed(from, to)?),
+        Some(&changed(to, from)?),
+        Some(&mut options),
+    )?;
+    let mut patch = Vec::new();
+    for number in 0..diff.deltas().len() {
+        if let Some(mut file) = Patch::from_diff(&diff, number)? {
+            patch.extend(&*file.to_buf()?);
+        }
+    }
+    Ok(patch)
+}
+
 /// Applies a patch that [`between`] made, and returns the numbers of the lines that it adds to each
 /// file.
 pub fn apply(tree: &mut Tree, patch: &[u8]) -> Result<BTreeMap<String, BTreeSet<usize>>> {
@@ -239,6 +277,29 @@ fn apply_to_file(patch: &Patch, path: &str, old: &[u8]) -> Result<(Vec<u8>, BTre
     Ok((new.concat(), added))
 }
 
+fn index_entry(path: &str, mode: Mode) -> IndexEntry {
+    let never = IndexTime::new(0, 0);
+    let (dev, ino, uid, gid, file_size, flags, flags_extended) = Default::default();
+    IndexEntry {
+        ctime: never,
+        mtime: never,
+        dev,
+        ino,
+        mode: match mode {
+            Mode::File => 0o100_644,
+            Mode::Executable => 0o100_755,
+            Mode::Symlink => 0o120_000,
+        },
+        uid,
+        gid,
+        file_size,
+        id: Oid::ZERO_SHA1,
+        flags,
+        flags_extended,
+        path: path.into(),
+    }
+}
+
 /// Writes `tree` into `folder` as a new repository of one commit, untouched by the user's git
 /// settings.
 pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
@@ -256,30 +317,7 @@ pub fn check_out(tree: &Tree, folder: &Path) -> Result<()> {
     )?;
     let mut index = repository.index()?;
     for (path, entry) in tree.iter() {
-        let mode = match entry.mode {
-            Mode::File => 0o100_644,
-            Mode::Executable => 0o100_755,
-            Mode::Symlink => 0o120_000,
-        };
-        let never = IndexTime::new(0, 0);
-        let id = Oid::ZERO_SHA1;
-        let (dev, ino, uid, gid, file_size, flags, flags_extended) = Default::default();
-        let path = path.into();
-        let blank = IndexEntry {
-            ctime: never,
-            mtime: never,
-            dev,
-            ino,
-            mode,
-            uid,
-            gid,
-            file_size,
-            id,
-            flags,
-            flags_extended,
-            path,
-        };
-        index.add_frombuffer(&blank, &entry.bytes)?;
+        index.add_frombuffer(&index_entry(path, entry.mode), &entry.bytes)?;
     }
     index.write()?;
     let author = Signature::new("taskmine", WORKSPACE_AUTHOR, &Time::new(946_684_800, 0))?;

@@ -11,6 +11,7 @@ use crate::base::patch;
 use crate::base::process::Ending;
 use crate::base::tree::Tree;
 use crate::config::Flags;
+use crate::environment::Machine;
 use crate::kind::agent::domain::BESIDE;
 use crate::sandbox::{GitSettings, Job, SET_ASIDE};
 use crate::task::{Grader, Task};
@@ -49,22 +50,8 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             scratch.path().to_owned()
         }
     };
-    let mut script = r#"exec "$@""#;
-    let mut tests = Tree::default();
-    if task.evidence.grader == Grader::Conversations {
-        script = BESIDE;
-        tests = task.grader().filter(|path| path.ends_with(".py"));
-        tests.graft("", &task.sidecar());
-    }
     let seconds = arguments.timeout.unwrap_or(u32::MAX);
-    let mut job = Job::new(
-        script,
-        &Tree::default(),
-        &tests,
-        seconds,
-        task.evidence.environment.memory_megabytes,
-    );
-    job.relay = machine.model_relay(task.evidence.uses_models())?;
+    let job = job(&machine, &task, seconds)?;
     let git_settings = arguments
         .workspace
         .as_ref()
@@ -86,6 +73,21 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
             Ok(EXEC_TIMED_OUT)
         }
     }
+}
+
+/// A job that runs its arguments as the agent would, with the task's sidecar if it has one.
+pub(super) fn job(machine: &Machine, task: &Task, seconds: u32) -> Result<Job> {
+    let mut script = r#"exec "$@""#;
+    let mut tests = Tree::default();
+    if task.evidence.grader == Grader::Conversations {
+        script = BESIDE;
+        tests = task.grader().filter(|path| path.ends_with(".py"));
+        tests.graft("", &task.sidecar());
+    }
+    let megabytes = task.evidence.environment.memory_megabytes;
+    let mut job = Job::new(script, &Tree::default(), &tests, seconds, megabytes);
+    job.relay = machine.model_relay(task.evidence.uses_models())?;
+    Ok(job)
 }
 
 fn restore(git_settings: &GitSettings, global: &Global) -> Result<()> {

@@ -6,6 +6,7 @@ mod checkout;
 mod clean;
 mod discover;
 mod doctor;
+mod episode;
 mod exec;
 mod export;
 mod grade;
@@ -107,6 +108,9 @@ enum Command {
     Clean(clean::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Serve one episode of the Python package, on the standard streams
+    #[command(hide = true)]
+    Episode(episode::Arguments),
     /// Do one job on a node of a Ray cluster
     #[command(hide = true)]
     Work,
@@ -154,6 +158,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Verify(arguments) => verify::main(&arguments, global),
         Command::Build(arguments) => build::main(&arguments, global),
         Command::Merge(arguments) => merge::main(&arguments, global),
+        Command::Episode(arguments) => episode::main(&arguments, global),
         Command::Work => cluster::worker::work().map(|()| YES),
         Command::Score(arguments) => score::main(&arguments, global),
         Command::Report(arguments) => report::main(&arguments, global),

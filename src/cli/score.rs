@@ -36,6 +36,9 @@ pub struct Arguments {
     /// Folders of Harbor's jobs
     #[arg(long, value_name = "DIR", num_args = 1.., group = "input")]
     harbor_job: Vec<PathBuf>,
+    /// Remove all attempts that the set keeps of these models
+    #[arg(long, value_name = "MODEL", num_args = 1.., group = "input", conflicts_with_all = ["predictions", "harbor_job", "Filters"])]
+    forget: Vec<String>,
     /// The k of pass@k [default: the usual ones, up to the number of runs]
     #[arg(short, long, value_name = "K,...", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
     k: Vec<u32>,
@@ -53,6 +56,9 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
+    if !arguments.forget.is_empty() {
+        return forget(arguments, global);
+    }
     let mut flags = Flags::default();
     flags.set("run", "jobs", arguments.jobs);
     let config = global.config(flags)?;
@@ -117,6 +123,16 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
     } else {
         MACHINE_FAILED
     })
+}
+
+fn forget(arguments: &Arguments, global: &Global) -> Result<u8> {
+    let attempts = Scores::forget(&task::root(&arguments.set), &arguments.forget)?;
+    if global.json {
+        output::json(&json!({"forgotten": attempts}))?;
+    } else {
+        say!("Forgot {}.", count(attempts, "attempt"));
+    }
+    Ok(YES)
 }
 
 fn check_tasks(subset: &Subset) -> Result<()> {

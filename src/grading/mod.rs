@@ -138,6 +138,25 @@ impl Verdict {
         Self::without_tests(evidence, Status::Error, format!("{error:#}"))
     }
 
+    pub fn bad_patch(evidence: &Evidence, reason: String) -> Self {
+        Self::without_tests(evidence, Status::BadPatch, reason)
+    }
+
+    /// What a policy may be shown. Every text goes that the submission could have filled while it
+    /// saw the hidden inputs, also those of visible tests.
+    pub fn without_secrets(mut self) -> Self {
+        for failure in &mut self.failures {
+            failure.message.clear();
+        }
+        if let Some(conduct) = &mut self.agent {
+            conduct.broken_rules.clear();
+        }
+        self.message
+            .take_if(|_| !matches!(self.status, Status::BadPatch | Status::Timeout));
+        self.log = None;
+        self
+    }
+
     /// Whether the run ended in a way that a stall or a kill could explain.
     pub fn is_cut_short(&self) -> bool {
         self.doubtful || matches!(self.status, Status::Timeout | Status::Tampered)

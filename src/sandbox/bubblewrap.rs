@@ -224,8 +224,14 @@ impl Sandbox for Bubblewrap {
         ];
         writable
             .extend((!job.files.is_empty()).then(|| (root.path().join("tests"), "/tests".into())));
+        for (number, place) in job.folders.iter().enumerate() {
+            let folder = root.path().join(format!("folder{number}"));
+            fs_err::create_dir(&folder)?;
+            writable.push((folder, place.clone()));
+        }
         let mut command = self.command(&installed, &writable);
         set_variables(&mut command, environment);
+        command.args(job.pipes.as_ref().map(|_| "--as-pid-1"));
         if std::io::stdin().is_terminal() {
             command.env(
                 "TERM",

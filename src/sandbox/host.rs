@@ -51,6 +51,11 @@ pub fn run(cache: &Cache, mut command: Command, root: &Path, job: &Job) -> Resul
 
 pub fn attach(mut command: Command, root: &Path, job: &Job) -> Result<Ending> {
     limit_memory(&mut command, job.megabytes);
+    if let Some((input, output)) = &job.pipes {
+        command
+            .stdin(input.try_clone()?)
+            .stdout(output.try_clone()?);
+    }
     relay::during(job.relay.as_ref(), &root.join("tests"), || {
         process::attach(command, job.seconds)
     })

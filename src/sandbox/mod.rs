@@ -13,6 +13,7 @@ mod relay;
 pub mod runtime;
 
 use std::collections::BTreeMap;
+use std::io::{PipeReader, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -96,6 +97,11 @@ pub struct Job {
     pub has_engine: bool,
     /// Answers the job's questions. Only the sandboxes on this machine's own disk have one.
     pub relay: Option<Relay>,
+    /// What an attached job reads and writes, in the place of the user's terminal. Such a job
+    /// serves actions, and is kept from their signals.
+    pub pipes: Option<(PipeReader, PipeWriter)>,
+    /// More empty folders that an attached job may write. Only bubblewrap gives them.
+    pub folders: Vec<String>,
 }
 
 pub struct Finished {
@@ -169,6 +175,8 @@ impl Job {
             megabytes,
             has_engine: false,
             relay: None,
+            pipes: None,
+            folders: Vec::new(),
         }
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 const SOCKET: &str = "model.sock";
 const MAX_BYTES: u64 = 8 << 20;
 
-pub type Relay = Box<dyn Fn(Value) -> Value + Sync>;
+pub type Relay = Box<dyn Fn(Value) -> Value + Send + Sync>;
 
 /// Runs `work` while `relay` answers each connection's line of JSON.
 pub fn during<T>(

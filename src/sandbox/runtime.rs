@@ -16,6 +16,7 @@ pub const START_SERVICE: &str = include_str!("../../runtime/scripts/start-servic
 pub const CHECK_EXAMPLES: &str = include_str!("../../runtime/scripts/check-examples");
 pub const GATHER_CODE: &str = include_str!("../../runtime/scripts/gather.sh");
 pub const DOCKER_JOB: &str = include_str!("../../runtime/scripts/job.sh");
+pub const SHELL: &str = include_str!("../../runtime/scripts/shell.py");
 pub const RELAY: &str = include_str!("../../runtime/scripts/relay.py");
 pub const OFFLINE: &str = include_str!("../../runtime/scripts/offline.py");
 

@@ -1,13 +1,17 @@
 //! Finds out whether a task's folder is whole, before a command trusts it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
+use std::sync::{LazyLock, Mutex};
 
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{CHECKSUMS, EVIDENCE, Evidence, MANIFEST, STATEMENT, damaged_at, format1};
 use crate::base::digest::sha256;
+use crate::base::sync::Hold as _;
 use crate::base::text;
 use crate::base::tree::Tree;
 
@@ -88,14 +92,15 @@ fn check_file(folder: &Path, path: &str, checksum: &Checksum, depth: Depth) -> R
         .components()
         .all(|part| matches!(part, std::path::Component::Normal(_)));
     ensure!(is_inside, "{CHECKSUMS} names a file outside the task");
-    let bytes = size_of(folder, path)?;
+    let file = metadata(folder, path)?;
+    let bytes = file.len();
     ensure!(
         bytes == checksum.bytes,
         "{path} has {bytes} bytes, and not the {} of {CHECKSUMS}",
         checksum.bytes
     );
     if depth == Depth::Thorough || bytes <= QUICK_BYTES {
-        let found = sha256(&fs_err::read(folder.join(path))?);
+        let found = hash_of(&folder.join(path), &file)?;
         ensure!(
             found == checksum.sha256,
             "{path} has other contents than {CHECKSUMS} says"
@@ -104,11 +109,26 @@ fn check_file(folder: &Path, path: &str, checksum: &Checksum, depth: Depth) -> R
     Ok(())
 }
 
+/// A file that thousands of tasks link to is read once.
+fn hash_of(path: &Path, file: &Metadata) -> Result<String> {
+    type Version = (u64, u64, i64, i64);
+    static LINKED: LazyLock<Mutex<HashMap<Version, String>>> = LazyLock::new(Mutex::default);
+    let version = (file.dev(), file.ino(), file.ctime(), file.ctime_nsec());
+    if let Some(hash) = LINKED.hold().get(&version) {
+        return Ok(hash.clone());
+    }
+    let hash = sha256(&fs_err::read(path)?);
+    if file.nlink() > 1 {
+        LINKED.hold().insert(version, hash.clone());
+    }
+    Ok(hash)
+}
+
 pub(super) fn size_of(folder: &Path, path: &str) -> Result<u64> {
-    let file = folder
-        .join(path)
-        .metadata()
-        .ok()
-        .filter(std::fs::Metadata::is_file);
-    Ok(file.with_context(|| format!("{path} is missing"))?.len())
+    Ok(metadata(folder, path)?.len())
+}
+
+fn metadata(folder: &Path, path: &str) -> Result<Metadata> {
+    let file = folder.join(path).metadata().ok().filter(Metadata::is_file);
+    file.with_context(|| format!("{path} is missing"))
 }

@@ -300,3 +300,50 @@ fn an_allow_list_and_a_number_of_cores_reach_the_manifest() {
         lint(&place, &[task]);
     }
 }
+
+#[test]
+fn harbor_runs_tasks_in_our_own_sandbox_without_docker() {
+    let place = Place::new();
+    crate::bugs::mine_bugs(&place, "calc", "1");
+    place.shell(&format!(
+        "cp -R {} output/tasks",
+        crate::services::plain_task()
+    ));
+    let root = env!("CARGO_MANIFEST_DIR");
+    for (agent, reward) in [("oracle", 1.0), ("nop", 0.0)] {
+        let mut harbor = Command::new(format!("{root}/scripts/harbor"));
+        harbor
+            .args([
+                "run",
+                "-p",
+                "output/tasks",
+                "-a",
+                agent,
+                "-o",
+                "jobs",
+                "--job-name",
+                agent,
+            ])
+            .args(["--env", "taskmine.harbor:Sandbox"])
+            .current_dir(place.path(""))
+            .env_remove("TASKMINE_TEST_ENGINE")
+            .env(
+                "DOCKER_HOST",
+                format!("unix://{}", place.path("no.sock").display()),
+            )
+            .env("PYTHONPATH", format!("{root}/python"))
+            .env("PYTHONDONTWRITEBYTECODE", "1")
+            .env("TASKMINE_PROGRAM", PROGRAM)
+            .env("TASKMINE_CACHE", shared_cache());
+        Ran::of(&mut harbor).expect(0);
+        let trials = place.shell(&format!("ls jobs/{agent}/*/result.json"));
+        assert_eq!(trials.lines().count(), 2);
+        for result in trials.lines().map(|file| place.json(file)) {
+            assert_eq!(
+                result["verifier_result"]["rewards"]["reward"].as_f64(),
+                Some(reward),
+                "{result}"
+            );
+        }
+    }
+}

@@ -3,12 +3,14 @@
 mod agents;
 mod bad_input;
 mod browser;
+mod bugs;
 mod changes;
 mod checks;
 mod cluster;
 mod commands;
 mod discover;
 mod docker;
+mod episodes;
 mod export;
 mod format1;
 mod gates;

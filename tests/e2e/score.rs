@@ -442,3 +442,28 @@ fn a_task_names_the_agents_that_install_its_project() {
         json!(["openhands", "openhands-sdk"])
     );
 }
+
+#[test]
+fn a_models_attempts_can_be_forgotten() {
+    let place = Place::new();
+    place.shell(&format!(
+        "mkdir -p output/tasks; cp -R {} output/tasks",
+        calc_task()
+    ));
+    let id = place.json(&format!("{}/evidence.json", calc_task()))["id"].clone();
+    for model in ["early", "late"] {
+        let prediction =
+            json!({"instance_id": id, "model_name_or_path": model, "model_patch": null});
+        place.write("attempt.jsonl", prediction.to_string());
+        place
+            .run(&["score", "output", "--predictions", "attempt.jsonl"])
+            .expect(0);
+    }
+    let forget = |models: &[&str]| place.run(&[&["score", "output", "--forget"], models].concat());
+    forget(&["early", "erly"])
+        .expect(2)
+        .says("its models are: early, late");
+    forget(&["early", "--kinds", "bug"]).expect(2);
+    forget(&["early"]).expect(0).says("Forgot 1 attempt.");
+    forget(&["early"]).expect(2).says("its models are: late");
+}

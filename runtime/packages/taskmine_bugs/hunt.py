@@ -21,11 +21,9 @@ SEEDS_PER_FAULT = 40
 PARENTS_PER_FAULT = 6
 CANDIDATES_PER_FAULT = 90
 # One fault in so many looks for others on its call path.
-JOINING = 3
+JOINING = 6
 MAX_FAULTS = 3
 PARTNERS_TRIED = 6
-# A fault that breaks more tests would not have been overlooked.
-MAX_BROKEN_TESTS = 60
 NEAR_GUARDS = 50
 MAX_GUARDS = 80
 MAX_GUARD_FILES = 6
@@ -59,9 +57,14 @@ class Hunt:
         untried = [by_number[number] for number in reversed(self._job["order"]) if number in by_number]
         while untried and not self._has_enough():
             noticed = self._screen(untried)
+            earlier = list(reversed(self._noticed))
             self._noticed.update(noticed)
             parents = {fault: self._parents((fault,), failing) for fault, failing in noticed.items()}
-            joined = {fault: self._joined(fault) for fault in noticed if fault.number % JOINING == 0}
+            # A fault that comes before it in this round would be a bug of its own by then.
+            turns = list(noticed)
+            joined = {
+                turns[at]: self._joined(turns[at], turns[at + 1 :] + earlier) for at in range(0, len(turns), JOINING)
+            }
             self._vary([*parents.values(), *(own for _, own in joined.values())])
             for fault in noticed:
                 if fault in joined and len(joined[fault][0]) > 1:
@@ -116,14 +119,12 @@ class Hunt:
         ranked = sorted(zip(paths, failing), key=lambda pair: -counts[pair[0]])
         return [result for _, result in ranked[:PARENTS_PER_FAULT]]
 
-    def _joined(self, first: Fault) -> tuple[Faults, list[Result]]:
+    def _joined(self, first: Fault, offered: Sequence[Fault]) -> tuple[Faults, list[Result]]:
         """Faults of other functions that break the same programs, and some of those programs."""
         faults = [first]
         common = self._noticed[first]
-        most = 2 + first.number // JOINING % (MAX_FAULTS - 1)
-        others = [
-            other for other in reversed(self._noticed) if other.function != first.function and self._is_free(other)
-        ]
+        most = 2 + first.number % (MAX_FAULTS - 1)
+        others = [other for other in offered if other.function != first.function and self._is_free(other)]
         on_path = [other for other in others if any(self._lab.reaches(other, result) for result in common)]
         for other in on_path[:PARTNERS_TRIED]:
             is_open = len(faults) < most and all(other.function != each.function for each in faults)
@@ -199,11 +200,15 @@ class Hunt:
         """The tests that the faults break, and some of those that stay in the workspace."""
         reaching = {test for fault in faults for test in self._lab.tests_reaching(fault)}
         in_order = [test for test in self._groups if test in reaching]
-        broken = self._lab.failing_tests(faults, in_order, MAX_BROKEN_TESTS + 1) if in_order else []
+        most = self._job["most_broken"]
+        broken = self._lab.failing_tests(faults, in_order, most + 1) if in_order else []
         if broken is None:
             raise Rejected("crashes or hangs")
-        if len(broken) > MAX_BROKEN_TESTS:
+        if len(broken) > most:
             raise Rejected("breaks too many tests")
+        # What no test demands, such as the value of a hash, may be arbitrary.
+        if not broken:
+            raise Rejected("no test notices it")
         gone = {self._groups[test] for test in broken}
         if None in gone:
             raise Rejected("breaks a test that cannot be hidden")

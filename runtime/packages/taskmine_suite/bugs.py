@@ -100,7 +100,7 @@ def main(job: dict[str, Any]) -> Any:
     runner = prepare(context, job["suite"])
     if "faults" not in job:
         runner.build()
-        return runner.errors
+        return runner.errors, context.output
     lab = SuiteFaultLab(context, runner, job)
     faults = read_faults(job)
     if "bug" in job:

@@ -132,13 +132,15 @@ fn compiling(
     plan: &SuitePlan,
     copies: &mut Vec<Copy>,
 ) -> Result<Tree> {
+    let mut printed = String::new();
     for _ in 0..BUILDS {
         let switched = copies.chunk_by(|one, other| one.suspect == other.suspect);
         let mut insertions = notes.insertions.clone();
         insertions
             .extend(switched.map(|own| (solved.restored[own[0].suspect], switch(solved, own))));
         let tree = runner.instrumented(&solved.tree, &solved.code, insertions);
-        let errors: Vec<(String, usize)> = runner.try_faults(&tree, plan, json!({}))?;
+        let errors: Vec<(String, usize)>;
+        (errors, printed) = runner.try_faults(&tree, plan, json!({}))?;
         if errors.is_empty() {
             return Ok(tree);
         }
@@ -156,9 +158,10 @@ fn compiling(
             break;
         }
     }
+    let log = runner.environment.machine.cache.log("bugs", &printed);
     fail!(
         Broken,
-        "it does not compile with faults built in and switched off"
+        "it does not compile with faults built in and switched off ({log})"
     )
 }
 
@@ -170,7 +173,7 @@ fn switch(solved: &Solved, copies: &[Copy]) -> Insertion {
     let body = &solved.code.functions[function].body;
     let is_on = |name: &str| solved.language.switch(name);
     let is_braced = solved.code.file_of(function).is_braced(body);
-    let labelled = |copy: &Copy| format!("\n/*taskmine {}*/ {}\n", copy.name, copy.text);
+    let labelled = |copy: &Copy| format!("/*taskmine {}*/ {}\n", copy.name, copy.text);
     let (last, others) = copies.split_last().expect("a function with a copy");
     let branch = |copy: &Copy| match is_braced {
         true => format!("if ({}) {{{}}} else ", is_on(&copy.name), labelled(copy)),
@@ -182,7 +185,7 @@ fn switch(solved: &Solved, copies: &[Copy]) -> Insertion {
     let own = format!("/*taskmine in{place}*/");
     let last = labelled(last);
     if is_braced {
-        let before = format!("{{ {own} if ({is_any_on}) {{ {others}{{{last}}} }} else {own} ");
+        let before = format!("{{ {own}\nif ({is_any_on}) {{ {others}{{{last}}} }} else {own} ");
         Insertion::around(body.clone(), before, " }")
     } else {
         Insertion::around(
@@ -195,9 +198,10 @@ fn switch(solved: &Solved, copies: &[Copy]) -> Insertion {
 
 fn label_above(tree: &Tree, path: &str, line: usize) -> Option<String> {
     let text = tree.text(path)?;
+    let label = pattern!(r"/\*taskmine (\w+)\*/");
     let labels = text
         .lines()
         .take(line)
-        .filter_map(|line| pattern!(r"/\*taskmine (\w+)\*/").captures(line));
+        .flat_map(|line| label.captures_iter(line));
     labels.last().map(|found| found[1].to_owned())
 }

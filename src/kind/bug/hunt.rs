@@ -14,12 +14,15 @@ use crate::base::fault::{Blame, fail};
 use crate::base::text::count;
 use crate::grading::bug::FaultLab;
 use crate::graph::Role;
-use crate::task::{BugTrial, Check, Fault, Mining};
+use crate::task::{BugTrial, Check, Fault, Mining, Stage};
 
 /// Starting a batch costs as much as some bugs do, so it is asked for at least so many.
 const LEAST_PER_BATCH: usize = 4;
 /// A batch that is asked again repeats its work, so it is then asked for so many times more.
 const GROWTH: usize = 4;
+/// A fault that breaks more than one test in so many would not have been overlooked. A few it may.
+const BROKEN_SHARE: usize = 3;
+const FEW_TESTS: usize = 60;
 
 #[derive(Clone)]
 pub struct Bug {
@@ -63,6 +66,7 @@ pub fn bugs(mining: Mining, ground: &Ground, shape: &str, wanted: usize) -> Resu
             "its tests run no function that could have a fault"
         );
     }
+    mining.progress.enter(Stage::Gates)?;
     // The gates may yet drop a few.
     let wanted = wanted.saturating_add(wanted / 10 + 1);
     let mut each = wanted.div_ceil(batches.len()).max(LEAST_PER_BATCH);
@@ -134,6 +138,7 @@ fn hunt(
         "wanted": wanted,
         "seed": settings.cut.seed % 1000,
         "floor": settings.gates.floor_of_library(),
+        "most_broken": (ground.cutter.graph().tests.len() / BROKEN_SHARE).max(FEW_TESTS),
         "order": batch.order,
         "tests": Vec::from_iter(batch.tests.iter().map(|test| json!({"id": test.id, "group": test.group}))),
         "private": &names_of(true) - &names_of(false),

@@ -61,9 +61,26 @@ pub fn subject(graph: &Graph, bug: &Bug) -> Option<String> {
 
 /// A user would not list the classes that an exception derives from.
 fn as_reported(answer: &str) -> String {
-    let error = pattern!(r"^(?:stops early with|raises) (\S+?)(?: < [\w.$]+)*(: |$)");
-    error
-        .replace(answer, "raises $1$2")
-        .trim_end_matches(": ")
-        .to_owned()
+    let raised = pattern!("^stops early with ").replace(answer, "raises ");
+    let error = pattern!(r"^(raises \S+?)(?: < [\w.$]+)*(?:: $|(: |$))");
+    error.replace(&raised, "$1$2").into_owned()
+}
+
+#[test]
+fn an_error_is_reported_by_its_class_and_its_message() {
+    let answers = [
+        "raises KeyError < LookupError < Exception: 'a'",
+        "stops early with a panic: no memory",
+        "raises StopIteration < Exception: ",
+        "'raises x < y'",
+    ];
+    assert_eq!(
+        answers.map(as_reported),
+        [
+            "raises KeyError: 'a'",
+            "raises a panic: no memory",
+            "raises StopIteration",
+            "'raises x < y'"
+        ]
+    );
 }

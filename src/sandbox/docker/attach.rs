@@ -1,6 +1,6 @@
 //! A user's command in a container. The workspace is copied in, and its changes are copied back.
 
-use std::io::{IsTerminal as _, Read as _, Write as _};
+use std::io::{IsTerminal as _, Read, Write};
 use std::path::Path;
 
 use anyhow::Result;
@@ -59,31 +59,38 @@ fn copy_in(container: &Container, workspace: &Path, job: &Job) -> Result<Tree> {
 
 /// Runs the command with the user's terminal attached.
 fn execute(container: &Container, words: &[String], job: &Job) -> Result<Ending> {
-    let raw_mode = RawMode::enter();
+    let raw_mode = job.pipes.is_none().then(RawMode::enter).flatten();
     let script = format!(
         "ulimit -d {}; {}",
         u64::from(job.megabytes) << 10,
         job.script
     );
     let shell = ["/bin/sh".into(), "-c".into(), script, "sh".into()];
+    let is_serving = job.files.is_empty() && job.pipes.is_some();
+    let mut variables = vec!["HOME=/tmp".to_owned()];
+    variables.extend(is_serving.then(|| "TASKMINE_USER=65534".into()));
     let config = ExecConfig {
         cmd: Some([&shell[..], words].concat()),
-        // A script with files to keep from the command changes the user itself.
-        user: job.files.is_empty().then(|| "65534:65534".into()),
+        // A script with files or itself to keep from the command changes the user itself.
+        user: (job.files.is_empty() && !is_serving).then(|| "65534:65534".into()),
         working_dir: Some(WORKSPACE.into()),
-        env: Some(vec!["HOME=/tmp".into()]),
+        env: Some(variables),
         tty: Some(raw_mode.is_some()),
         ..Default::default()
+    };
+    let (input, mut output): (Box<dyn Read + Send>, Box<dyn Write + Send>) = match &job.pipes {
+        Some((input, output)) => (Box::new(input.try_clone()?), Box::new(output.try_clone()?)),
+        None => (Box::new(std::io::stdin()), Box::new(std::io::stdout())),
     };
     let show = |part| {
         let _ = match part {
             LogOutput::StdErr { message } => std::io::stderr().write_all(&message),
-            other => std::io::stdout()
+            other => output
                 .write_all(&other.into_bytes())
-                .and_then(|()| std::io::stdout().flush()),
+                .and_then(|()| output.flush()),
         };
     };
-    container.exec(config, keyboard(), show, job.seconds)
+    container.exec(config, as_stream(input), show, job.seconds)
 }
 
 fn copy(container: &Container, script: &str, input: Vec<u8>) -> Result<Vec<u8>> {
@@ -117,11 +124,11 @@ fn copy_back(before: &Tree, after: &Tree, workspace: &Path) -> Result<()> {
     changed.write(workspace)
 }
 
-fn keyboard() -> impl futures_util::Stream<Item = Vec<u8>> {
+fn as_stream(mut input: Box<dyn Read + Send>) -> impl futures_util::Stream<Item = Vec<u8>> {
     let (sender, mut receiver) = tokio::sync::mpsc::channel(4);
     std::thread::spawn(move || {
         let mut block = [0; 16 << 10];
-        while let Ok(length @ 1..) = std::io::stdin().read(&mut block)
+        while let Ok(length @ 1..) = input.read(&mut block)
             && sender.blocking_send(block[..length].to_vec()).is_ok()
         {}
     });

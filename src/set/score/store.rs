@@ -79,6 +79,52 @@ impl Scores {
         cache::write_whole(&file, &serde_json::to_vec(&record)?).map_err(unwritable)?;
         Ok(file)
     }
+
+    /// Removes the attempts of each model, by its name or by the name of one of its setups, and
+    /// gives their number. If one name is unknown, nothing is removed.
+    pub fn forget(set: &Path, models: &[String]) -> Result<usize> {
+        let folder = set.join(SCORES);
+        let _lock = folder.is_dir().then(|| lock(&folder)).transpose()?;
+        let all = Self::read_all(set)?;
+        let is_named =
+            |scores: &Self, model: &String| scores.model == *model || scores.name == *model;
+        if let Some(unknown) = models
+            .iter()
+            .find(|model| !all.iter().any(|scores| is_named(scores, model)))
+        {
+            let known = Vec::from_iter(all.iter().map(|scores| scores.model.as_str())).join(", ");
+            let known = if known.is_empty() { "none" } else { &known };
+            fail!(
+                Usage,
+                "the set keeps no attempts of {unknown}; its models are: {known}"
+            );
+        }
+        let (gone, kept): (Vec<_>, Vec<_>) = all
+            .iter()
+            .partition(|scores| models.iter().any(|model| is_named(scores, model)));
+        for name in BTreeSet::from_iter(gone.iter().map(|scores| &scores.name)) {
+            let mut attempts = Attempts::new();
+            for scores in kept.iter().filter(|scores| scores.name == *name) {
+                join(&mut attempts, scores.attempts.clone());
+            }
+            let file = folder.join(file_name(name));
+            if attempts.is_empty() {
+                fs_err::remove_file(file)?;
+            } else {
+                let record = Record {
+                    format_version: FORMAT_VERSION,
+                    model: name.clone(),
+                    attempts,
+                };
+                cache::write_whole(&file, &serde_json::to_vec(&record)?)?;
+            }
+        }
+        Ok(gone
+            .iter()
+            .flat_map(|scores| scores.attempts.values())
+            .map(Vec::len)
+            .sum())
+    }
 }
 
 impl Record {
