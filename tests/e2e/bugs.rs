@@ -82,7 +82,7 @@ fn bugs_are_reported_sealed_light_and_hold_in_the_real_grader() {
     );
     assert!(facts.iter().any(|bug| bug["distance"] == 2), "{facts:?}");
     place
-        .run(&["verify", "output", "--sample", "3"])
+        .run(&["verify", &tasks[0], &tasks[1], &tasks[2]])
         .expect(0)
         .says("3 of 3");
 
