@@ -164,6 +164,7 @@ class Hunt:
         hidden = self._symptoms.hidden(faults, examples, failing)
         if not self._symptoms.tell_enough(examples, hidden):
             raise Rejected("cannot be judged outside")
+        distance = self._distance(faults, examples, broken)
         checks = self._checks(faults, examples, hidden)
         trial = self._trial.measure(faults, checks, {each.program.id: each for each in examples + hidden}, guards)
         if trial["killed"] < self._job["floor"] * (trial["killed"] + len(trial["survivors"])) - 1e-9:
@@ -173,11 +174,21 @@ class Hunt:
             "faults": [fault.number for fault in faults],
             "checks": checks,
             "wrong_answers": [self._trial.wrong_answers(faults, example) for example in examples],
-            "distance": min(self._symptoms.distance(faults, example) for example in examples),
+            "distance": distance,
             "broken": broken,
             "guards": guards,
             "trial": trial,
         }
+
+    def _distance(self, faults: Faults, examples: Sequence[Result], broken: Sequence[str]) -> int:
+        """An example in the documentation cannot be hidden. If it fails, it is a report of its own."""
+        distance = min(self._symptoms.distance(faults, example) for example in examples)
+        if all(self._groups[test] for test in broken):
+            return distance
+        from_documents: int = min(self._job["functions"][fault.function]["from_public"] for fault in faults)
+        if from_documents == 0 < distance:
+            raise Rejected("a doctest would tell where it is")
+        return min(distance, from_documents)
 
     def _failing(self, faults: Faults, parents: Sequence[Result]) -> list[Result]:
         """The parents and their variants that fail until every one of the faults is repaired, and under each stub."""
@@ -209,10 +220,8 @@ class Hunt:
         # What no test demands, such as the value of a hash, may be arbitrary.
         if not broken:
             raise Rejected("no test notices it")
-        gone = {self._groups[test] for test in broken}
-        if None in gone:
-            raise Rejected("breaks a test that cannot be hidden")
-        staying = [test for test, group in self._groups.items() if group not in gone]
+        gone = {self._groups[test] for test in broken} - {None}
+        staying = [test for test, group in self._groups.items() if group not in gone and test not in broken]
         nearest_first = dict.fromkeys(_file_of(test) for test in sorted(staying, key=lambda test: test not in reaching))
         files = list(nearest_first)[:MAX_GUARD_FILES]
         staying = [test for test in staying if _file_of(test) in files]

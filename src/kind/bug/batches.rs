@@ -91,6 +91,7 @@ impl Batch {
             let last_word = pattern!("[A-Z]?[a-z0-9]+$")
                 .find(&own.name)
                 .map(|word| word.as_str().to_lowercase());
+            let (callers, from_public) = callers(graph, unit);
             Suspect {
                 function,
                 faults: faults
@@ -99,7 +100,7 @@ impl Batch {
                     .map(|(fault, number)| (number, fault))
                     .collect(),
                 tests: tests.map(|(place, _)| place).collect(),
-                facts: json!({"callers": callers(graph, unit), "last_word": last_word}),
+                facts: json!({"callers": callers, "from_public": from_public, "last_word": last_word}),
             }
         };
         let suspects: Vec<_> = functions.into_iter().map(suspect).collect();
@@ -161,8 +162,10 @@ fn affordable(faults: Vec<Fault>, lines: usize) -> Vec<Fault> {
     by_line.step_by(step).flatten().cloned().collect()
 }
 
-/// For each name from which calls lead to a unit, the fewest calls that do.
-fn callers(graph: &Graph, unit: usize) -> BTreeMap<&str, usize> {
+/// For each name from which calls lead to a unit, the fewest calls that do. Also gives the fewest
+/// from any public function.
+fn callers(graph: &Graph, unit: usize) -> (BTreeMap<&str, usize>, usize) {
+    let mut from_public = None;
     let mut distances = BTreeMap::new();
     let mut seen = BTreeSet::from([unit]);
     let mut waiting = VecDeque::from([(unit, 0)]);
@@ -174,6 +177,7 @@ fn callers(graph: &Graph, unit: usize) -> BTreeMap<&str, usize> {
         } else {
             &own.name
         };
+        from_public = from_public.or((own.role != Role::Private).then_some(distance));
         distances.entry(name.as_str()).or_insert(distance);
         for (caller, need) in graph.needers(callee) {
             let runs_it = need == Need::Called
@@ -185,7 +189,7 @@ fn callers(graph: &Graph, unit: usize) -> BTreeMap<&str, usize> {
             }
         }
     }
-    distances
+    (distances, from_public.unwrap_or(1))
 }
 
 /// Every function gets a turn before any gets a second, and every line likewise. On one line the

@@ -40,7 +40,8 @@ fn lost(site: &Site, node: Node) -> Option<Edit> {
             "^(call|call_expression|method_invocation|break_statement|continue_statement)$"
         )
         .is_match(inner.kind());
-        is_call.then_some("lost step")?
+        // In Rust, a call without a semicolon is the block's value.
+        (is_call && node.kind().ends_with("statement")).then_some("lost step")?
     };
     // A first assignment in Python declares its name.
     let target = inner
