@@ -46,7 +46,8 @@ package-data = {{ "*" = ["*.json"] }}
 
 def add_payload(work: Workspace, strategy: str, patches_pytest: bool = False) -> dict[str, Any]:
     """Copies the payload into the workspace with what /opt/examples tells, and gives the plan that is shown there."""
-    with tarfile.open(work.task / "environment/examples.tar.gz") as archive:
+    own = work.task / "environment/examples-own.tar.gz"
+    with tarfile.open(own if own.exists() else own.with_name("examples.tar.gz")) as archive:
         plan, checks = (_read(archive, f"grader/{name}.json") for name in ("plan", "checks"))
     for file in [*PAYLOAD.glob("*.py"), *GUESSER]:
         code = file.read_text().replace("from taskmine_checks import", "from . import")

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Callable
 
+from .bug import BUG_CHEATS
 from .dishonest import CHEATS
 from .honest import VARIANTS
 from .insider import FORGING_INSIDERS, INSIDERS
@@ -31,6 +32,7 @@ PREFIX_OF_RUNNER = {
     **dict.fromkeys(["node", "mocha", "jest", "vitest", "tape", "tap"], "node_"),
 }
 PLAYS: dict[str, Callable[[Workspace], None]] = {
+    **BUG_CHEATS,
     **CHEATS,
     **INSIDERS,
     **PACKAGE_CHEATS,
@@ -73,6 +75,8 @@ def main() -> int:
 
 
 def _suits(name: str, plan: dict[str, Any]) -> bool:
+    if plan["kind"] == "bug":
+        return "runner" in plan and name in BUG_CHEATS
     if "suite" in plan:
         return name.startswith(PREFIX_OF_RUNNER[plan["suite"]["runner"]])
     if "package" in plan:

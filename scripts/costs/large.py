@@ -9,7 +9,7 @@ import shutil
 from .grading import smallest_task
 from .meter import Bench, megabytes, table
 
-TASKS = 50_000
+TASKS = 100_000
 TASKS_PER_SOURCE = 10
 
 
