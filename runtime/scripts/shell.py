@@ -10,12 +10,14 @@ import binascii
 import fcntl
 import json
 import os
+import resource
 import select
 import signal
 import time
 from typing import Any
 
 TIMED_OUT = 124
+MAX_PROCESSES = 1024
 BLOCK_BYTES = 1 << 16
 # The descriptors on which bash reads its state and its command, and writes its state.
 STATE, COMMAND, NEW_STATE = 60, 61, 62
@@ -67,6 +69,10 @@ class Shell:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        if os.getpid() == 1:
+            # A container has such a limit of its own.
+            most = min(limit for limit in (MAX_PROCESSES, resource.getrlimit(resource.RLIMIT_NPROC)[1]) if limit > 0)
+            resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
         # With no handler, the first process of a namespace is deaf to signals from inside it.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 

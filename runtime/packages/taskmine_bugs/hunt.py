@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import Any, Sequence
+from typing import Any, NamedTuple, Sequence
 
-from taskmine_checks import growth
+from taskmine_checks import edges, growth, tokens
 from taskmine_checks.lab import Program, Result
 from taskmine_checks.pool import Pool, in_turns, spread
 from taskmine_checks.twins import Twins
@@ -19,11 +19,13 @@ from .trial import Faults, Trial
 NOTICED_AT_ONCE = 24
 SEEDS_PER_FAULT = 40
 PARENTS_PER_FAULT = 6
-CANDIDATES_PER_FAULT = 90
-# One fault in so many looks for others on its call path.
-JOINING = 6
-MAX_FAULTS = 3
-PARTNERS_TRIED = 6
+CANDIDATES_PER_FAULT = 110
+EDGES_PER_PARENT = 4
+# How many faults each bug in turn should have.
+FAULTS_IN_TURN = (1, 2, 1, 1, 3, 1)
+PARTNERS_TRIED = 5
+# A fault that has spoilt so many bugs is not tried in more.
+MAX_MISFITS = 2
 NEAR_GUARDS = 50
 MAX_GUARDS = 80
 MAX_GUARD_FILES = 6
@@ -31,6 +33,13 @@ MAX_GUARD_FILES = 6
 
 class Rejected(Exception):
     """Says in a few words why faults make no task."""
+
+
+class Bug(NamedTuple):
+    faults: Faults
+    examples: list[Result]
+    stored: dict[str, Any]
+    """What taskmine is told of it."""
 
 
 class Hunt:
@@ -45,8 +54,9 @@ class Hunt:
         # The tests that leave the workspace together, such as the cases of one function, have one group.
         self._groups: dict[str, str | None] = {test["id"]: test["group"] for test in job["tests"]}
         self._variants: dict[Program, list[Program]] = {}
-        # Each fault that the tests' own programs notice, with those programs.
-        self._noticed: dict[Fault, list[Result]] = {}
+        self._noticed: list[Fault] = []
+        self._misfits: Counter[Fault] = Counter()
+        self._literals = tokens.literals((seed.program.text for seed in seeds), lab.dialect)
         self._postponed: set[Fault] = set()
         self._used_lines: set[tuple[str, int]] = set()
         self._bugs: list[dict[str, Any]] = []
@@ -57,19 +67,12 @@ class Hunt:
         untried = [by_number[number] for number in reversed(self._job["order"]) if number in by_number]
         while untried and not self._has_enough():
             noticed = self._screen(untried)
-            earlier = list(reversed(self._noticed))
-            self._noticed.update(noticed)
-            parents = {fault: self._parents((fault,), failing) for fault, failing in noticed.items()}
-            # A fault that comes before it in this round would be a bug of its own by then.
-            turns = list(noticed)
-            joined = {
-                turns[at]: self._joined(turns[at], turns[at + 1 :] + earlier) for at in range(0, len(turns), JOINING)
-            }
-            self._vary([*parents.values(), *(own for _, own in joined.values())])
+            self._noticed += noticed
+            parents = {fault: self._parents(fault, failing) for fault, failing in noticed.items()}
+            self._vary([parent for own in parents.values() for parent in own])
             for fault in noticed:
-                if fault in joined and len(joined[fault][0]) > 1:
-                    self._attempt(*joined[fault])
-                self._attempt((fault,), parents[fault])
+                if self._is_free(fault) and not self._has_enough():
+                    self._attempt(fault, parents[fault])
         return {"bugs": self._bugs, "rejections": self._rejections, "is_exhausted": not self._has_enough()}
 
     def _has_enough(self) -> bool:
@@ -112,49 +115,54 @@ class Hunt:
             by_path.setdefault(self._trial.path(faults, result), []).append(result)
         return in_turns(list(by_path.values()))
 
-    def _parents(self, faults: Faults, failing: Sequence[Result]) -> list[Result]:
+    def _parents(self, fault: Fault, failing: Sequence[Result]) -> list[Result]:
         """Those of the commonest paths, since each of them is new to the others."""
-        paths = [self._trial.path(faults, result) for result in failing]
+        paths = [self._trial.path((fault,), result) for result in failing]
         counts = Counter(paths)
         ranked = sorted(zip(paths, failing), key=lambda pair: -counts[pair[0]])
         return [result for _, result in ranked[:PARENTS_PER_FAULT]]
 
-    def _joined(self, first: Fault, offered: Sequence[Fault]) -> tuple[Faults, list[Result]]:
-        """Faults of other functions that break the same programs, and some of those programs."""
-        faults = [first]
-        common = self._noticed[first]
-        most = 2 + first.number % (MAX_FAULTS - 1)
-        others = [other for other in offered if other.function != first.function and self._is_free(other)]
-        on_path = [other for other in others if any(self._lab.reaches(other, result) for result in common)]
-        for other in on_path[:PARTNERS_TRIED]:
-            is_open = len(faults) < most and all(other.function != each.function for each in faults)
-            shared = self._trial.noticing((other,), common) if is_open else []
-            if shared:
-                faults.append(other)
-                common = shared
-        return tuple(sorted(faults)), self._parents(tuple(faults), common)
-
-    def _vary(self, groups: Sequence[Sequence[Result]]) -> None:
+    def _vary(self, parents: Sequence[Result]) -> None:
         seed = self._job["seed"]
-        new = {parent.program for group in groups for parent in group} - self._variants.keys()
-        for program in sorted(new):
+        new = sorted({parent.program for parent in parents} - self._variants.keys())
+        for program in new:
             twins = Twins(program, self._lab, seed)
+            close = twins.close()[:3] + Twins(program, self._lab, seed + 1).close()[:1]
             grown = [each for pair in growth.of(program, self._lab, seed)[:2] for each in pair]
-            others = Twins(program, self._lab, seed + 1).close()[:1]
-            self._variants[program] = in_turns([twins.close()[:3] + others, grown, twins.bold()])
-        self._pool.run([self._variants[program] for program in sorted(new)])
+            pushed = [edge.program for edge in edges.of(program, self._lab, self._literals, seed) if not edge.is_odd]
+            self._variants[program] = in_turns([close, grown, twins.bold(), pushed[:EDGES_PER_PARENT]])
+        self._pool.run([self._variants[program] for program in new])
 
-    def _attempt(self, faults: Faults, parents: Sequence[Result]) -> None:
-        if self._has_enough() or not all(map(self._is_free, faults)):
-            return
+    def _attempt(self, fault: Fault, parents: Sequence[Result]) -> None:
         try:
-            self._bugs.append(self._bug(faults, parents))
+            bug = self._bug((fault,), parents)
         except Rejected as reason:
             self._rejections[str(reason)] += 1
-        else:
-            self._used_lines.update((fault.file, fault.line) for fault in faults)
+            return
+        turn = len(self._bugs) % len(FAULTS_IN_TURN)
+        bug = self._with_partners(bug, parents, FAULTS_IN_TURN[turn])
+        self._bugs.append(bug.stored)
+        self._symptoms.note_reported(bug.faults, bug.examples)
+        self._used_lines.update((fault.file, fault.line) for fault in bug.faults)
 
-    def _bug(self, faults: Faults, parents: Sequence[Result]) -> dict[str, Any]:
+    def _with_partners(self, bug: Bug, parents: Sequence[Result], most: int) -> Bug:
+        """Adds faults of other functions that the report runs. The earliest have made no bug of their own."""
+        reported = bug.examples[0]
+        on_path = [other for other in self._noticed if self._is_free(other) and self._lab.reaches(other, reported)]
+        tries = 0
+        for other in on_path:
+            if len(bug.faults) == most or tries == PARTNERS_TRIED:
+                break
+            is_apart = all(other.function != fault.function for fault in bug.faults)
+            if is_apart and self._misfits[other] < MAX_MISFITS and self._trial.noticing((other,), [reported]):
+                tries += 1
+                try:
+                    bug = self._bug(tuple(sorted([*bug.faults, other])), parents)
+                except Rejected:
+                    self._misfits[other] += 1
+        return bug
+
+    def _bug(self, faults: Faults, parents: Sequence[Result]) -> Bug:
         failing = self._failing(faults, parents)
         examples = self._symptoms.examples(faults, failing)
         if not examples:
@@ -169,8 +177,7 @@ class Hunt:
         trial = self._trial.measure(faults, checks, {each.program.id: each for each in examples + hidden}, guards)
         if trial["killed"] < self._job["floor"] * (trial["killed"] + len(trial["survivors"])) - 1e-9:
             raise Rejected("gate strong")
-        self._symptoms.note_reported(faults, examples)
-        return {
+        stored = {
             "faults": [fault.number for fault in faults],
             "checks": checks,
             "wrong_answers": [self._trial.wrong_answers(faults, example) for example in examples],
@@ -179,6 +186,7 @@ class Hunt:
             "guards": guards,
             "trial": trial,
         }
+        return Bug(faults, examples, stored)
 
     def _distance(self, faults: Faults, examples: Sequence[Result], broken: Sequence[str]) -> int:
         """An example in the documentation cannot be hidden. If it fails, it is a report of its own."""

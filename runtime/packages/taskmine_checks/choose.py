@@ -122,8 +122,7 @@ class Chooser:
         return in_turns([[each for each in own if each.accidents <= parent.accidents] for parent, own in pairs])
 
     def _literals(self) -> list[str]:
-        parts = [token for result in self._reserve for token in tokens.split(result.program.text, self._lab.dialect)]
-        literals = [token.text for token in parts if token.kind in ("text", "number") and len(token.text) < 40]
+        literals = tokens.literals((result.program.text for result in self._reserve), self._lab.dialect)
         return sorted({*literals, *self._lab.literals})
 
     def _show_what_notices(self, slips: Sequence[Slip]) -> list[Slip]:

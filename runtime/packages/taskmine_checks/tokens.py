@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 OPENING = {"(": ")", "[": "]", "{": "}"}
 DOUBLE_QUOTED = r'"(?:[^"\\\n]|\\[\s\S])*"'
@@ -112,3 +112,9 @@ def groups(tokens: list[Token]) -> Iterator[tuple[int, int, list[str]]]:
             bounds = [*open_groups.pop(), position]
             items = [join(tokens[start + 1 : end]).strip() for start, end in zip(bounds, bounds[1:])]
             yield bounds[0], position, [item for item in items if item]
+
+
+def literals(programs: Iterable[str], dialect: Dialect) -> list[str]:
+    """The short texts and numbers of these programs."""
+    parts = [token for program in programs for token in split(program, dialect)]
+    return sorted({token.text for token in parts if token.kind in ("text", "number") and len(token.text) < 40})

@@ -158,6 +158,7 @@ class Bugs:
         tests += doctests.scripts(self._sources, request["modules"])
         lab.vocabulary = words.meaningful(request["sources"], self._sources.values())
         lab.literals = words.literals(self._sources.values())
+        lab.options = words.options(self._sources.values())
 
         # The files of the tests lose parts in a workspace, so no program may need one.
         holders = "|".join(sorted({re.escape(item.module.__name__) for item in functions} | {"\0"}))

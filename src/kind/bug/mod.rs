@@ -113,7 +113,7 @@ impl Kind for BugKind<'_> {
             with_faults(&solved, &bug.faults).context("a fault lies outside its file")?;
 
         let frames = Vec::from_iter(found.checks.iter().map(|check| check.frame.as_str()));
-        let hiding_reason = "it fails with the bug, and would tell where that is";
+        let hiding_reason = "the bug fails it";
         let ungraded = found
             .broken
             .iter()

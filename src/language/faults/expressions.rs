@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Edit, Site, WRONG_VARIABLE, is_declaration};
-use crate::base::text::pattern;
+use crate::base::text::{self, pattern};
 use crate::language::syntax::ancestors;
 
 /// A slip's kind, and two operators that are taken for each other. Both bind equally, so that a
@@ -96,6 +96,12 @@ pub(super) fn edits(site: &Site, node: Node) -> Vec<Edit> {
             let place = truths.iter().position(|truth| *truth == text());
             Vec::from_iter(place.map(|place| Edit::new("wrong flag", node, truths[place ^ 1])))
         }
+        "if_statement" | "elif_clause" | "if_expression" => Vec::from_iter(inverted(site, node)),
+        "attribute"
+        | "member_expression"
+        | "selector_expression"
+        | "field_expression"
+        | "field_access" => Vec::from_iter(other_member(site, node)),
         "identifier" => Vec::from_iter(other_variable(site, node)),
         _ => Vec::new(),
     }
@@ -258,15 +264,66 @@ fn other_variable(site: &Site, node: Node) -> Option<Edit> {
     });
     let mut variables = Vec::from_iter(declared.map(|name| file.text_of(*name)));
     variables.retain(|name| !["self", "cls", "_"].contains(&name.as_str()));
-    let beside = crate::base::text::words(&file.text_of(parent));
-    let likeness = |other: &&String| (strsim::jaro_winkler(other, &word) * 1000.0) as u32;
+    let beside = text::words(&file.text_of(parent));
     let other = variables
         .iter()
         .filter(|other| !beside.contains(*other))
-        .max_by_key(likeness)?;
+        .max_by_key(|other| likeness(other, &word))?;
     variables
         .contains(&word)
         .then(|| Edit::new(WRONG_VARIABLE, node, other))
+}
+
+/// Another field of the same object, which the function reads too.
+fn other_member(site: &Site, node: Node) -> Option<Edit> {
+    let file = site.file;
+    let (object, member) = object_and_field(node)?;
+    let word = file.text_of(member);
+    let others = site
+        .names
+        .iter()
+        .filter_map(|name| object_and_field(name.parent()?));
+    let others = others.filter(|(other, _)| file.text_of(*other) == file.text_of(object));
+    let beside = text::words(file.text_of(node.parent()?).lines().next()?);
+    let others = others
+        .map(|(_, other)| file.text_of(other))
+        .filter(|other| !beside.contains(other));
+    let other = others.max_by_key(|other| likeness(other, &word))?;
+    Some(Edit::new(WRONG_VARIABLE, member, other))
+}
+
+/// The two names of `object.field`, unless it is called or has more behind it.
+fn object_and_field(node: Node) -> Option<(Node, Node)> {
+    let parent = node.parent()?;
+    let is_member = pattern!("^(attribute|(member|selector|field)_expression|field_access)$");
+    let is_head = ["function", "object", "operand", "left"]
+        .iter()
+        .any(|field| parent.child_by_field_name(field) == Some(node));
+    let is_plain =
+        is_member.is_match(node.kind()) && (!is_head || parent.kind().contains("binary"));
+    node.named_child(0)
+        .zip(node.named_child(1))
+        .filter(|(object, _)| is_plain && object.child_count() == 0)
+}
+
+fn likeness(one: &str, other: &str) -> u32 {
+    (strsim::jaro_winkler(one, other) * 1000.0) as u32
+}
+
+/// The negation of a condition that has no operator to get wrong.
+fn inverted(site: &Site, statement: Node) -> Option<Edit> {
+    let mut condition = statement.child_by_field_name("condition")?;
+    if condition.kind() == "parenthesized_expression" {
+        condition = condition.named_child(0)?;
+    }
+    let negation = if site.file.syntax.name == "python" {
+        "not "
+    } else {
+        "!"
+    };
+    let is_one_line = condition.start_position().row == condition.end_position().row;
+    let text = negation.to_owned() + &site.file.text_of(condition);
+    (is_simple(condition) && is_one_line).then(|| Edit::new("logic", condition, text))
 }
 
 fn swapped(site: &Site, kind: &'static str, one: Node, other: Node) -> Option<Edit> {

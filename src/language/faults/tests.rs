@@ -95,3 +95,16 @@ fn messages_logs_and_docstrings_get_no_fault() {
     let source = "def f(a, b):\n    \"a < b\"\n    logger.info(a, b)\n    raise Error(a, b + 1)\n";
     assert_eq!(of(&Code::of(&Tree::of(&[("a.py", source)])), 0), []);
 }
+
+#[test]
+fn a_plain_condition_is_inverted_and_a_field_taken_for_its_neighbour() {
+    let source = "def f(self):\n    if self.low:\n        return self.high\n";
+    assert_eq!(
+        edited("a.py", source, "logic"),
+        [source.replace("if ", "if not ")]
+    );
+    assert_eq!(
+        edited("a.py", source, WRONG_VARIABLE),
+        [source.replace("low", "high"), source.replace("high", "low")]
+    );
+}

@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::base::digest::Digest;
 use crate::base::sync::Hold as _;
 use crate::base::tree::{Entry, Tree};
-use crate::task;
+use crate::task::{self, Evidence};
 
 /// For a hash of each file's name and contents, a place where this command has written it.
 #[derive(Default)]
@@ -17,7 +17,15 @@ pub struct Links(Mutex<HashMap<u64, PathBuf>>);
 
 impl Links {
     /// Writes into `staging`. The folder is about to be renamed to `place`.
-    pub fn write(&self, files: &Tree, staging: &Path, place: &Path) -> Result<()> {
+    pub fn write(&self, task: &Evidence, files: &Tree, staging: &Path, place: &Path) -> Result<()> {
+        // Only bugs come by the thousand, and differ in so little.
+        match task.bug {
+            Some(_) => self.write_linked(files, staging, place),
+            None => files.write(staging),
+        }
+    }
+
+    fn write_linked(&self, files: &Tree, staging: &Path, place: &Path) -> Result<()> {
         let mut unlinked = files.clone();
         for (path, entry) in files.iter().filter(|(path, _)| task::may_be_common(path)) {
             let key = Digest::default().with(path).with(&entry.bytes).number();
@@ -49,7 +57,7 @@ fn equal_files_are_linked_unless_the_user_may_edit_them_or_has() {
     let links = Links::default();
     let write = |name: &str| {
         let folder = root.path().join(name);
-        links.write(&files, &folder, &folder).unwrap();
+        links.write_linked(&files, &folder, &folder).unwrap();
         let count = |path| folder.join(path).metadata().unwrap().nlink();
         (count("tests/test.sh"), count("instruction.md"))
     };

@@ -3,7 +3,7 @@
 pub mod arrivals;
 mod claim;
 mod holdings;
-mod links;
+pub mod links;
 pub mod rejected;
 pub mod seed;
 
@@ -308,11 +308,7 @@ impl TaskSet {
         let write = || -> Result<()> {
             let staging = Scratch::inside(&self.root.join(STAGING))?;
             let staged = staging.path().join("task");
-            // Bugs come by the thousand, and differ in little.
-            match task.bug {
-                Some(_) => self.links.write(files, &staged, &self.folder(id))?,
-                None => files.write(&staged)?,
-            }
+            self.links.write(task, files, &staged, &self.folder(id))?;
             self.put_aside(id)?;
             cache::write_through(staging.path(), &self.note_file(LAST_ADDED), id.as_bytes())?;
             Ok(fs_err::rename(staged, self.folder(id))?)

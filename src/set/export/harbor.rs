@@ -3,10 +3,12 @@
 use anyhow::Result;
 
 use super::{Limits, Target, Writer};
+use crate::pipeline::task_set::links::Links;
 use crate::task::Task;
 
 pub struct Harbor {
     pub is_unbuilt: bool,
+    pub links: Links,
 }
 
 impl Writer for Harbor {
@@ -16,7 +18,8 @@ impl Writer for Harbor {
         } else {
             task.folder_on_image(&task.image_name(target.prefix)?)?
         };
-        files.write(&target.root.join("tasks").join(&task.evidence.id))
+        let folder = target.root.join("tasks").join(&task.evidence.id);
+        self.links.write(&task.evidence, &files, &folder, &folder)
     }
 
     fn finish(self: Box<Self>, target: &Target) -> Result<String> {

@@ -163,7 +163,10 @@ impl Format {
             Self::Featurebench => Box::new(featurebench::FeatureBench),
             Self::TerminalBench => Box::new(terminal_bench::TerminalBench),
             Self::Parquet => Box::new(parquet::DataSet::default()),
-            Self::Harbor => Box::new(harbor::Harbor { is_unbuilt }),
+            Self::Harbor => Box::new(harbor::Harbor {
+                is_unbuilt,
+                links: Default::default(),
+            }),
         }
     }
 }

@@ -203,8 +203,10 @@ impl SuiteCutter<'_> {
         }
         // Go's golden files are named after their test, or lie in a folder that is.
         let golden = path.strip_prefix(&format!("{folder}testdata/"));
-        if let Some(name) = golden.and_then(|rest| rest.split(['/', '.']).next()) {
-            return self.survey.location(test).id_parts[0] == format!("{test_file}::{name}");
+        if let Some(name) = golden.and_then(|rest| rest.split(['/', '.']).next())
+            && self.survey.location(test).id_parts[0] == format!("{test_file}::{name}")
+        {
+            return true;
         }
         // insta names each snapshot after its test.
         let Some(snapshot) = pattern!(r"__(\w+?)(-\d+)?\.snap$").captures(path) else {
