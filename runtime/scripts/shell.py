@@ -13,11 +13,13 @@ import os
 import resource
 import select
 import signal
+import sys
 import time
 from typing import Any
 
 TIMED_OUT = 124
 MAX_PROCESSES = 1024
+CLOSE_ON_EXEC = 1
 BLOCK_BYTES = 1 << 16
 # The descriptors on which bash reads its state and its command, and writes its state.
 STATE, COMMAND, NEW_STATE = 60, 61, 62
@@ -57,6 +59,7 @@ class Shell:
     def __init__(self) -> None:
         # An action may write to the streams of process 1, as one does in a container.
         self._requests, self._replies = os.dup(0), os.fdopen(os.dup(1), "w")
+        sys.stderr = os.fdopen(os.dup(2), "w")
         for stream in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
         self._unread = bytearray()
@@ -221,7 +224,11 @@ def _signal(group: int, number: int) -> bool:
 
 
 def _file(contents: bytes) -> int:
-    file = os.memfd_create("action")
+    """An action can fill or close /tmp, so it is in memory. Many builds of Python lack `os.memfd_create`."""
+    # The import is late, since it would slow down the start.
+    import ctypes
+
+    file: int = ctypes.pythonapi.memfd_create(b"action", CLOSE_ON_EXEC)
     os.pwrite(file, contents, 0)
     return file
 

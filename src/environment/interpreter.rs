@@ -22,6 +22,8 @@ const DESCRIBE: &str = "import ctypes, sys, zlib; v = sys.version_info; assert \
                         sys.implementation.name == 'cpython' and v[3] == 'final'; \
                         print('%d.%d.%d' % v[:3], sys.base_prefix)";
 
+const SECONDS_PER_DAY: i64 = 86_400;
+
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Interpreter {
     pub version: String,
@@ -53,10 +55,20 @@ impl Interpreters {
 
     /// Finds the interpreter of this exact version, or else another release of its minor version.
     pub fn matching(&self, version: &str, tools: &Toolbox) -> Result<Interpreter> {
-        match self.get(version, tools)? {
-            Some(interpreter) => Ok(interpreter),
-            None => self.choose(&[minor_version(version)[2..].parse()?], tools),
+        // Without a network the download takes seconds to fail, which every reward would wait for.
+        let today = jiff::Timestamp::now().as_second() / SECONDS_PER_DAY;
+        let key = Digest::default().with(version).with_json(&today).hex();
+        let is_here = self
+            .found(tools)
+            .iter()
+            .any(|interpreter| interpreter.version == version);
+        if is_here || tools.cache.stored::<bool>("missing", &key).is_none() {
+            if let Some(interpreter) = self.get(version, tools)? {
+                return Ok(interpreter);
+            }
+            tools.cache.store("missing", &key, &true)?;
         }
+        self.choose(&[minor_version(version)[2..].parse()?], tools)
     }
 
     pub fn found(&self, tools: &Toolbox) -> std::sync::MutexGuard<'_, Vec<Interpreter>> {
