@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::{Environment, Finished, Installed, Job, Sandbox, WORKSPACE, host, host_packages};
 use crate::base::cache::{Cache, Scratch};
+use crate::base::digest::Digest;
 use crate::base::fault::fail;
 use crate::base::process::Ending;
 use crate::base::tree::Tree;
@@ -86,7 +87,24 @@ impl Bubblewrap {
             host_packages: host_packages::find(cache)?,
         };
 
-        let mut trial = sandbox.command(&Installed::default(), &[]);
+        // Episodes start by the thousand, so a trial that succeeds holds for its minute.
+        let key = Digest::default()
+            .with_json(&(
+                sandbox.program.to_str(),
+                Path::new("/proc/self/ns/mnt").read_link().ok(),
+                std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok(),
+            ))
+            .hex();
+        let minute = jiff::Timestamp::now().as_second() / 60;
+        if cache.stored("trials", &key) != Some(minute) {
+            sandbox.try_out()?;
+            cache.store("trials", &key, &minute)?;
+        }
+        Ok(sandbox)
+    }
+
+    fn try_out(&self) -> Result<()> {
+        let mut trial = self.command(&Installed::default(), &[]);
         trial.args(["/bin/sh", "-c", TRIAL]);
         let ran = process::run(trial, 60)?;
         if !ran.ending.is_success() {
@@ -98,7 +116,7 @@ impl Bubblewrap {
                 text::last_lines(&ran.output, 2)
             );
         }
-        Ok(sandbox)
+        Ok(())
     }
 
     fn command(&self, installed: &Installed, writable: &[(PathBuf, String)]) -> Command {
