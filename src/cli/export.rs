@@ -90,7 +90,7 @@ pub fn main(arguments: &Arguments, global: &Global) -> Result<u8> {
         exported,
         left_out,
         warnings,
-    } = export::run(&folders, to, &options, || counter.add(1, folders.len()))?;
+    } = export::run(&folders, to, &options, &|| counter.add(1, folders.len()))?;
     for left in &left_out {
         warn!("left out {}: {}", left.task, left.reason);
     }

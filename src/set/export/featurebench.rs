@@ -9,10 +9,18 @@ use serde_json::json;
 use super::{Limits, Target, Writer, quote, relay, solution_text};
 use crate::base::fault::fail;
 use crate::base::text::pattern;
+use crate::base::tree::Tree;
 use crate::config::AgentNetwork;
-use crate::task::{Grader, Grading, Task};
+use crate::task::{Evidence, Grader, Grading, Task};
 
 pub struct FeatureBench;
+
+pub struct Entry {
+    /// What the image is built from.
+    context: Tree,
+    image: String,
+    row: String,
+}
 
 const HIDDEN: &str = "taskmine-hidden-tests.sh";
 /// Where FeatureBench puts a prediction before it applies it.
@@ -65,7 +73,9 @@ RUN cp -a /testbed /root/my_repo \
 ";
 
 impl Writer for FeatureBench {
-    fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
+    type Entry = Entry;
+
+    fn prepare(&self, task: &Task, target: &Target) -> Result<Self::Entry> {
         let evidence = &task.evidence;
         refuse_unfit(task)?;
         let mask = reversed(solution_text(task)?)?;
@@ -101,14 +111,22 @@ impl Writer for FeatureBench {
             "PASS_TO_PASS": [],
             "repo_settings": settings.to_string(),
         });
-        blueprint
-            .context
-            .write(&target.root.join("images").join(&evidence.id))?;
-        target.add_line("images.txt", &format!("{} {image}", evidence.id))?;
-        target.add_line("data/test.jsonl", &quote::json(&row))
+        Ok(Entry {
+            context: blueprint.context,
+            image,
+            row: quote::json(&row),
+        })
     }
 
-    fn finish(self: Box<Self>, target: &Target) -> Result<String> {
+    fn add(&mut self, task: &Evidence, entry: Self::Entry, target: &Target) -> Result<()> {
+        entry
+            .context
+            .write(&target.root.join("images").join(&task.id))?;
+        target.add_line("images.txt", &format!("{} {}", task.id, entry.image))?;
+        target.add_line("data/test.jsonl", &entry.row)
+    }
+
+    fn finish(self, target: &Target) -> Result<String> {
         fs_err::write(target.root.join("build-images.sh"), BUILD)?;
         Ok(GUIDE.into())
     }

@@ -3,26 +3,39 @@
 use anyhow::Result;
 
 use super::{Limits, Target, Writer};
+use crate::base::tree::Tree;
 use crate::pipeline::task_set::links::Links;
-use crate::task::Task;
+use crate::task::{Evidence, Task};
 
 pub struct Harbor {
-    pub is_unbuilt: bool,
-    pub links: Links,
+    is_unbuilt: bool,
+    links: Links,
+}
+
+impl Harbor {
+    pub fn new(is_unbuilt: bool) -> Self {
+        let links = Links::default();
+        Self { is_unbuilt, links }
+    }
 }
 
 impl Writer for Harbor {
-    fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
-        let files = if self.is_unbuilt {
-            task.folder()?
+    type Entry = Tree;
+
+    fn prepare(&self, task: &Task, target: &Target) -> Result<Self::Entry> {
+        if self.is_unbuilt {
+            task.folder()
         } else {
-            task.folder_on_image(&task.image_name(target.prefix)?)?
-        };
-        let folder = target.root.join("tasks").join(&task.evidence.id);
-        self.links.write(&task.evidence, &files, &folder, &folder)
+            task.folder_on_image(&task.image_name(target.prefix)?)
+        }
     }
 
-    fn finish(self: Box<Self>, target: &Target) -> Result<String> {
+    fn add(&mut self, task: &Evidence, files: Self::Entry, target: &Target) -> Result<()> {
+        let folder = target.root.join("tasks").join(&task.id);
+        self.links.write(task, &files, &folder, &folder)
+    }
+
+    fn finish(self, target: &Target) -> Result<String> {
         if self.is_unbuilt {
             return Ok(
                 "# Harbor tasks\n\nIn this folder:\n\n```sh\nharbor run -p tasks -a oracle\n```\n"

@@ -14,13 +14,14 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use self::warnings::{Limits, Tally};
 use crate::base::fault::{Blame, fail};
 use crate::base::interrupt;
 use crate::base::text::count;
-use crate::task::{Task, Terms};
+use crate::task::{Evidence, Task, Terms};
 
 #[derive(Debug, Clone, Copy, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -62,12 +63,56 @@ pub struct LeftOut {
     pub damaged: bool,
 }
 
+impl LeftOut {
+    /// Passes on an error that is not the task's.
+    fn of(folder: &Path, error: anyhow::Error) -> Result<Self> {
+        let blame = Blame::of(&error);
+        if !matches!(blame, Blame::Unsuitable | Blame::Usage) {
+            return Err(error.context(NO_ROOM));
+        }
+        let name = folder.file_name().unwrap_or(folder.as_os_str());
+        Ok(Self {
+            task: name.to_string_lossy().into_owned(),
+            reason: format!("{error:#}"),
+            damaged: blame == Blame::Usage,
+        })
+    }
+}
+
 /// Makes the folder `to`, whole or not at all. With no task to hold, it is not made.
 pub fn run(
     folders: &[PathBuf],
     to: &Path,
     options: &Options,
-    count_one: impl Fn(),
+    count_one: &dyn Fn(),
+) -> Result<Outcome> {
+    match options.format {
+        Format::Swebench => write(swebench::SweBench, folders, to, options, count_one),
+        Format::Featurebench => write(featurebench::FeatureBench, folders, to, options, count_one),
+        Format::TerminalBench => write(
+            terminal_bench::TerminalBench,
+            folders,
+            to,
+            options,
+            count_one,
+        ),
+        Format::Parquet => write(parquet::DataSet::default(), folders, to, options, count_one),
+        Format::Harbor => write(
+            harbor::Harbor::new(options.is_unbuilt),
+            folders,
+            to,
+            options,
+            count_one,
+        ),
+    }
+}
+
+fn write(
+    mut writer: impl Writer,
+    folders: &[PathBuf],
+    to: &Path,
+    options: &Options,
+    count_one: &dyn Fn(),
 ) -> Result<Outcome> {
     let (to, staging) = stage(to)?;
     let root = staging.path().join("export");
@@ -76,45 +121,39 @@ pub fn run(
         root: &root,
         prefix: options.prefix,
     };
-    let mut writer = options.format.writer(options.is_unbuilt);
     let mut outcome = Outcome::default();
     let mut tally = Tally::default();
     let mut notices = BTreeSet::new();
     let mut ids = BTreeSet::new();
-    for folder in folders {
+    // All cores prepare a few tasks each, which are then written in their order.
+    for batch in folders.chunks(8 * rayon::current_num_threads()) {
         interrupt::check()?;
-        let added = Task::read(folder).and_then(|task| {
-            if !ids.insert(task.evidence.id.clone()) {
-                fail!(
-                    Unsuitable,
-                    "an earlier folder has the same id; remove one of the two"
-                );
+        let prepare = |folder: &PathBuf| -> Result<_> {
+            let task = Task::read(folder)?.under(&options.terms)?;
+            let entry = writer.prepare(&task, &target)?;
+            Ok((task, entry))
+        };
+        let prepared: Vec<_> = batch.par_iter().map(prepare).collect();
+        for (folder, prepared) in batch.iter().zip(prepared) {
+            let added = prepared.and_then(|(task, entry)| {
+                if !ids.insert(task.evidence.id.clone()) {
+                    fail!(
+                        Unsuitable,
+                        "an earlier folder has the same id; remove one of the two"
+                    );
+                }
+                let notice = task.notice()?;
+                writer.add(&task.evidence, entry, &target)?;
+                notices.insert(notice);
+                tally.add(&task)?;
+                Ok(task.evidence.id)
+            });
+            match added {
+                Ok(id) => outcome.exported.push(id),
+                Err(error) => outcome.left_out.push(LeftOut::of(folder, error)?),
             }
-            let task = task.under(&options.terms)?;
-            let notice = task.notice()?;
-            writer.add(&task, &target)?;
-            notices.insert(notice);
-            tally.add(&task)?;
-            Ok(task.evidence.id)
-        });
-        match added {
-            Ok(id) => outcome.exported.push(id),
-            Err(error) if matches!(Blame::of(&error), Blame::Unsuitable | Blame::Usage) => {
-                let task = folder
-                    .file_name()
-                    .unwrap_or(folder.as_os_str())
-                    .to_string_lossy()
-                    .into_owned();
-                let damaged = Blame::of(&error) == Blame::Usage;
-                outcome.left_out.push(LeftOut {
-                    task,
-                    reason: format!("{error:#}"),
-                    damaged,
-                });
-            }
-            Err(error) => return Err(error.context(NO_ROOM)),
+            count_one();
         }
-        count_one();
     }
     outcome
         .left_out
@@ -140,12 +179,17 @@ pub fn run(
 
 const NO_ROOM: &str = "the export cannot be written; check the disk, or give another --to";
 
-trait Writer {
-    /// A task that the format cannot hold is `Unsuitable`, and nothing of it is written.
-    fn add(&mut self, task: &Task, target: &Target) -> Result<()>;
+trait Writer: Sync {
+    /// What the format holds of one task.
+    type Entry: Send;
+
+    /// Writes nothing. A task that the format cannot hold is `Unsuitable`.
+    fn prepare(&self, task: &Task, target: &Target) -> Result<Self::Entry>;
+
+    fn add(&mut self, task: &Evidence, entry: Self::Entry, target: &Target) -> Result<()>;
 
     /// Writes what is left, and returns the start of the README.
-    fn finish(self: Box<Self>, target: &Target) -> Result<String>;
+    fn finish(self, target: &Target) -> Result<String>;
 
     fn limits(&self) -> Limits;
 }
@@ -154,21 +198,6 @@ struct Target<'a> {
     root: &'a Path,
     /// The repository of the images.
     prefix: &'a str,
-}
-
-impl Format {
-    fn writer(self, is_unbuilt: bool) -> Box<dyn Writer> {
-        match self {
-            Self::Swebench => Box::new(swebench::SweBench),
-            Self::Featurebench => Box::new(featurebench::FeatureBench),
-            Self::TerminalBench => Box::new(terminal_bench::TerminalBench),
-            Self::Parquet => Box::new(parquet::DataSet::default()),
-            Self::Harbor => Box::new(harbor::Harbor {
-                is_unbuilt,
-                links: Default::default(),
-            }),
-        }
-    }
 }
 
 impl Target<'_> {

@@ -11,7 +11,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::parser::parse_message_type;
 
 use super::{Limits, Target, Writer, quote, solution_text};
-use crate::task::Task;
+use crate::task::{Evidence, Task};
 
 #[derive(Default)]
 pub struct DataSet {
@@ -69,7 +69,7 @@ Each task is under the licence of its source.
 
 type Row = Vec<(&'static str, Cell)>;
 
-enum Cell {
+pub enum Cell {
     Text(String),
     Texts(Vec<String>),
     Number(usize),
@@ -77,9 +77,14 @@ enum Cell {
 }
 
 impl Writer for DataSet {
-    fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
-        let row = row(task, target)?;
-        let source = &task.evidence.source;
+    type Entry = Row;
+
+    fn prepare(&self, task: &Task, target: &Target) -> Result<Self::Entry> {
+        row(task, target)
+    }
+
+    fn add(&mut self, task: &Evidence, row: Self::Entry, target: &Target) -> Result<()> {
+        let source = &task.source;
         *self
             .credits
             .entry([&source.spec, &source.revision, &source.license].map(String::clone))
@@ -97,7 +102,7 @@ impl Writer for DataSet {
         }
     }
 
-    fn finish(mut self: Box<Self>, target: &Target) -> Result<String> {
+    fn finish(mut self, target: &Target) -> Result<String> {
         self.flush(target)?;
         self.file.map(SerializedFileWriter::close).transpose()?;
         let credit = |(names, tasks): (&[String; 3], &usize)| {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Limits, Target, Writer, quote, relay, solution_text};
 use crate::base::fault::fail;
 use crate::base::text::pattern;
-use crate::task::Task;
+use crate::task::{Evidence, Task};
 
 pub struct SweBench;
 
@@ -14,7 +14,9 @@ pub struct SweBench;
 const PREDICTION: &str = "/tmp/patch.diff";
 
 impl Writer for SweBench {
-    fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
+    type Entry = String;
+
+    fn prepare(&self, task: &Task, target: &Target) -> Result<Self::Entry> {
         relay::refuse_unfit(task)?;
         let evidence = &task.evidence;
         let graded = [&evidence.fail_to_pass[..], &evidence.pass_to_pass].concat();
@@ -47,10 +49,14 @@ impl Writer for SweBench {
             "eval_type": "pass_and_fail",
             "eval_script": script,
         });
-        target.add_line("rows.jsonl", &quote::json(&row))
+        Ok(quote::json(&row))
     }
 
-    fn finish(self: Box<Self>, target: &Target) -> Result<String> {
+    fn add(&mut self, _: &Evidence, row: Self::Entry, target: &Target) -> Result<()> {
+        target.add_line("rows.jsonl", &row)
+    }
+
+    fn finish(self, target: &Target) -> Result<String> {
         Ok(format!(
             "# Tasks for the SWE-bench harness\n\n\
              An agent gets a row's `problem_statement` and works in `/testbed` of its `image`.\n\

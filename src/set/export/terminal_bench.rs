@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::{Limits, Target, Writer, quote, relay};
 use crate::base::fault::fail;
-use crate::base::tree::Mode;
+use crate::base::tree::{Mode, Tree};
 use crate::config::AgentNetwork;
-use crate::task::Task;
+use crate::task::{Evidence, Task};
 
 pub struct TerminalBench;
 
@@ -32,7 +32,9 @@ const COMPOSE: &str = r#"services:
 "#;
 
 impl Writer for TerminalBench {
-    fn add(&mut self, task: &Task, target: &Target) -> Result<()> {
+    type Entry = Tree;
+
+    fn prepare(&self, task: &Task, _: &Target) -> Result<Self::Entry> {
         relay::refuse_unfit(task)?;
         let network = match task.evidence.agent_network {
             AgentNetwork::Open => "bridge",
@@ -81,10 +83,14 @@ impl Writer for TerminalBench {
         // The parser drops a test's file name and reads a wrapped screen, so it gets one line for
         // the whole task.
         files.graft("tests/", &relay::files(task, &[]));
-        files.write(&target.root.join("tasks").join(&task.evidence.id))
+        Ok(files)
     }
 
-    fn finish(self: Box<Self>, _: &Target) -> Result<String> {
+    fn add(&mut self, task: &Evidence, files: Self::Entry, target: &Target) -> Result<()> {
+        files.write(&target.root.join("tasks").join(&task.id))
+    }
+
+    fn finish(self, _: &Target) -> Result<String> {
         Ok(
             "# Tasks for Terminal-Bench\n\nIn this folder, with terminal-bench 0.2:\n\n```sh\n\
              tb run --dataset-path tasks --agent oracle --no-upload-results\n```\n\n\
