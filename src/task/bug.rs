@@ -41,12 +41,16 @@ pub struct BugTrial {
     pub replayed: Replayed,
 }
 
+/// The calls between a report and its fault that make a long way.
+const FAR: usize = 4;
+
 impl BugFacts {
-    /// A further fault counts as two calls, since repairing the first leaves the symptom.
+    /// Solvers stumble over further faults, and hardly over a few calls. So only a long way counts,
+    /// and as one fault.
     pub fn difficulty(&self) -> Difficulty {
-        match self.distance + 2 * self.faults.saturating_sub(1) {
+        match self.faults + usize::from(self.distance >= FAR) {
             0..=1 => Difficulty::Easy,
-            2..=3 => Difficulty::Medium,
+            2 => Difficulty::Medium,
             _ => Difficulty::Hard,
         }
     }
@@ -79,7 +83,7 @@ fn difficulty_rises_with_the_distance_and_with_the_faults() {
         facts.difficulty().name()
     };
     assert_eq!(
-        [(1, 0), (1, 1), (1, 2), (2, 0), (2, 2), (3, 0), (1, 4)].map(label),
+        [(1, 0), (1, 3), (1, 9), (2, 3), (2, 4), (3, 0), (3, 4)].map(label),
         ["easy", "easy", "medium", "medium", "hard", "hard", "hard"]
     );
 }

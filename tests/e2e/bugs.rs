@@ -226,6 +226,9 @@ fn gives_a_bug(language: &str) {
     let place = crate::languages::with(language);
     let task = &mine_bugs(&place, "spans", "1")[0];
     assert_eq!(evidence(&place, task)["language"], json!(language));
+    // Only Python's programs bring their own imports.
+    let statement = place.read(&format!("{task}/instruction.md"));
+    assert!(statement.contains("I ran, with the names that `"));
     place.run(&["verify", task]).expect(0);
 }
 
