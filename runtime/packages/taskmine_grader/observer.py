@@ -11,7 +11,7 @@ import warnings
 from typing import Any
 
 from .entry import enter
-from .program import Observation
+from .program import Observation, precompile
 
 
 def load(setting: dict[str, Any]) -> None:
@@ -28,6 +28,7 @@ def load(setting: dict[str, Any]) -> None:
 
 def main() -> None:
     request, record = enter()
+    precompile(question["program"] for question in request["questions"])
     load(request["setting"])
     # Each program has a fork of its own, so that none depends on another.
     for question in request["questions"]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import collections
 import contextlib
+import functools
 import inspect
 import io
 import linecache
@@ -12,7 +13,7 @@ import re
 import sys
 import types
 import warnings
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 from . import plain
 from .answers import NO_ERROR, RAISES
@@ -47,13 +48,13 @@ class Observation:
             stack.enter_context(warnings.catch_warnings())
             warnings.simplefilter("ignore")
             try:
-                *setup, last = ast.parse(program, FILE).body
+                setup, last = _compiled(program)
                 _execute(setup, vars(module))
             except BaseException as error:
                 self.answers.append(STOPS + _describe(error))
                 return
             try:
-                _execute([last], vars(module))
+                _execute(last, vars(module))
             except BaseException as error:
                 self._note(error)
 
@@ -93,8 +94,24 @@ class Observation:
         return printed
 
 
-def _execute(statements: list[ast.stmt], scope: dict[str, Any]) -> None:
-    code = compile(ast.Module(statements, []), FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+def precompile(programs: Iterable[str]) -> None:
+    """Compiling is much slower in a new fork, which first has to copy each page that it writes to."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for program in programs:
+            with contextlib.suppress(Exception):
+                _compiled(program)
+
+
+@functools.lru_cache(maxsize=None)
+def _compiled(program: str) -> list[types.CodeType]:
+    """All statements but the last, and the last."""
+    *setup, last = ast.parse(program, FILE).body
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    return [compile(ast.Module(part, []), FILE, "exec", flags, dont_inherit=True) for part in (setup, [last])]
+
+
+def _execute(code: types.CodeType, scope: dict[str, Any]) -> None:
     result = eval(code, scope)
     if code.co_flags & inspect.CO_COROUTINE:
         # The import is late, since it is slow and few programs need it.

@@ -64,8 +64,6 @@ class Forks:
         for function in gc.get_objects():
             if type(function) is FunctionType and function.__code__.co_filename in files:
                 self._live.setdefault(_place(function.__code__), []).append(function)
-        # Otherwise each fork's first collection would copy all of the memory.
-        gc.freeze()
 
     def compiled(self, changes: Sequence[Change]) -> list[CodeType]:
         """The changed code, for many forks. A change spoils its syntax tree, so it is made in a fork of its own."""
@@ -183,6 +181,8 @@ def in_fork(
 ) -> list[Any]:
     """What `work` sends, until it ends or is silent for longer than `patience` allows after so many messages."""
     source, sink = os.pipe()
+    # Otherwise the fork's first collection would copy all of the memory.
+    gc.freeze()
     child = os.fork()
     if child == 0:
         try:

@@ -17,7 +17,7 @@ from taskmine_checks.lab import Program, Result, Slip
 from taskmine_checks.pool import demanded
 from taskmine_grader import observer
 from taskmine_grader.answers import agree
-from taskmine_grader.program import FILE, MODULE, Observation
+from taskmine_grader.program import FILE, MODULE, Observation, precompile
 
 from . import paths, stubs, words
 from .forks import SLOWDOWN, CannotSwap, Forks, in_fork
@@ -48,6 +48,7 @@ class PythonLab:
         self._targets = targets
         self._noting = forks.compiled(paths.changes(sources.values()))
         self._seconds: dict[Program, float] = {}
+        self._sets: dict[frozenset[str], frozenset[str]] = {}
         self._variant_seconds: float | None = None
         self._changes: list[list[Change]] = []
         self.slips: list[Slip] = []
@@ -100,6 +101,7 @@ class PythonLab:
         return [result for result, answers in zip(reaching, earlier) if agree(demanded(result.answers), answers)]
 
     def run_as_graded(self, programs: Sequence[Program]) -> list[Result]:
+        precompile(program.text for program in programs)
         return [result for program in programs for result in self._run_together([program], CPU_SECONDS)]
 
     def _run_together(self, programs: Sequence[Program], seconds: float) -> Iterator[Result]:
@@ -118,10 +120,16 @@ class PythonLab:
             for program, (report, _) in zip(programs, reports):
                 if report:
                     answers, branches, kinds, functions, values, accidents, self._seconds[program] = report
-                    path = frozenset(branches + kinds)
-                    yield Result(program, answers, frozenset(branches), path, functions, values, frozenset(accidents))
+                    taken, path = self._shared(branches), self._shared(branches + kinds)
+                    yield Result(program, answers, taken, path, functions, values, frozenset(accidents))
             # A program that hangs or crashes ends its fork, and the next fork goes on behind it.
             programs = programs[len(reports) + 1 :]
+
+    def _shared(self, names: list[str]) -> frozenset[str]:
+        """Thousands of results hold the same names, and a fork takes the longer the more memory there is."""
+        # A set that is made of another has the least room to spare.
+        found = frozenset(set(map(sys.intern, names)))
+        return self._sets.setdefault(found, found)
 
     def _preload(self, modules: list[str]) -> None:
         """What a program imports late would otherwise be compiled anew in each fork."""
@@ -179,6 +187,7 @@ class PythonLab:
                 if stops_at_difference and not agree(result.answers, observation.answers):
                     return
 
+        precompile(result.program.text for result in results)
         reports = in_fork(work, lambda _: PATIENCE_SECONDS, may_sleep=False)
         if not reports:
             raise CannotSwap

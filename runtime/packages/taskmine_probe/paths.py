@@ -19,7 +19,7 @@ MAX_STEPS = 40_000
 MAX_VALUES = 400
 # A number of this size is mostly an address or the hash of one, whose digits and sign differ from run to run.
 ADDRESSES = range(2**40, 2**64)
-SIZED = (str, bytes, list, tuple, dict, set, frozenset)
+SIZED = {bytes, list, tuple, dict, set, frozenset}
 NOTED = (ast.Call, ast.BinOp, ast.Compare, ast.Subscript)
 LEFT_ALONE = ("annotation", "returns", "pattern", "decorator_list", "format_spec")
 
@@ -57,26 +57,29 @@ class Path:
     def _value(self, place: str, value: Any) -> Any:
         """Runs none of the value's own code."""
         kind = type(value)
-        if value is None or kind is bool:
+        # This runs for nearly every expression, so the commonest kinds come first.
+        if kind is str:
+            name = "str" if value else "str0"
+        elif value is None or kind is bool:
             name = str(value)
-        elif _is_address(value):
-            name = "int"
-        elif kind is int or kind is float:
-            name = kind.__name__ + "-" * (value < 0) + "0" * (value == 0) + "." * (value % 1 != 0)
+        elif kind is int:
+            name = "int0" if value == 0 else "int" if value > 0 or _is_address(value) else "int-"
+        elif kind is float:
+            name = "float" + "-" * (value < 0) + "0" * (value == 0) + "." * (value % 1 != 0)
         elif type(kind) is type and kind in SIZED:
             name = kind.__name__ + "0" * (not value)
         else:
             name = "own" if kind.__module__ == MODULE else kind.__name__
         self.kinds.add((place, name))
         if len(self._values) < MAX_VALUES:
-            items = value[:10] if kind is list or kind is tuple else [value]
-            plain = (item for item in items if type(item) is str or type(item) is int)
-            self._values.update(item for item in plain if not _is_address(item))
+            for item in value[:10] if kind is list or kind is tuple else (value,):
+                if type(item) is str or (type(item) is int and not _is_address(item)):
+                    self._values.add(item)
         return value
 
 
-def _is_address(value: object) -> bool:
-    return type(value) is int and abs(value) in ADDRESSES
+def _is_address(number: int) -> bool:
+    return abs(number) in ADDRESSES
 
 
 def changes(sources: Iterable[Source]) -> list[Change]:
