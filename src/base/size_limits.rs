@@ -62,9 +62,21 @@ impl Collector {
     }
 
     pub fn add(&mut self, path: &str, mode: Mode, contents: impl Read) -> Result<()> {
+        self.add_sized(path, mode, contents, 0)
+    }
+
+    /// With the size that it is expected to have, a file is refused sooner or read in one piece.
+    pub fn add_sized(
+        &mut self,
+        path: &str,
+        mode: Mode,
+        contents: impl Read,
+        size: u64,
+    ) -> Result<()> {
         let path = relative(path)?;
         self.count()?;
-        let mut bytes = Vec::new();
+        self.check_room_for(size)?;
+        let mut bytes = Vec::with_capacity(size as usize);
         contents
             .take(self.room().saturating_add(1))
             .read_to_end(&mut bytes)?;

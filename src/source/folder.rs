@@ -121,7 +121,6 @@ pub(super) fn add_file(files: &mut Collector, path: &str, file: &Path) -> Result
             fs_err::read_link(file)?.as_os_str().as_bytes(),
         )?;
     } else if metadata.is_file() {
-        files.check_room_for(metadata.len())?;
         // The file may have become a link or a pipe since it was looked at.
         let flags = (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits();
         let contents = fs_err::OpenOptions::new()
@@ -129,7 +128,7 @@ pub(super) fn add_file(files: &mut Collector, path: &str, file: &Path) -> Result
             .custom_flags(flags)
             .open(file)
             .context(UNREADABLE)?;
-        files.add(path, Mode::of(&metadata), contents)?;
+        files.add_sized(path, Mode::of(&metadata), contents, metadata.len())?;
     } else {
         return Ok(None);
     }

@@ -17,7 +17,7 @@ use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use self::warnings::{Limits, Tally};
+use self::warnings::{Concern, Limits, Tally};
 use crate::base::fault::{Blame, fail};
 use crate::base::interrupt;
 use crate::base::text::count;
@@ -131,22 +131,23 @@ fn write(
         let prepare = |folder: &PathBuf| -> Result<_> {
             let task = Task::read(folder)?.under(&options.terms)?;
             let entry = writer.prepare(&task, &target)?;
-            Ok((task, entry))
+            let concerns = Concern::of(&task)?;
+            let notice = task.notice()?;
+            Ok((task.evidence, entry, concerns, notice))
         };
         let prepared: Vec<_> = batch.par_iter().map(prepare).collect();
         for (folder, prepared) in batch.iter().zip(prepared) {
-            let added = prepared.and_then(|(task, entry)| {
-                if !ids.insert(task.evidence.id.clone()) {
+            let added = prepared.and_then(|(evidence, entry, concerns, notice)| {
+                if !ids.insert(evidence.id.clone()) {
                     fail!(
                         Unsuitable,
                         "an earlier folder has the same id; remove one of the two"
                     );
                 }
-                let notice = task.notice()?;
-                writer.add(&task.evidence, entry, &target)?;
+                writer.add(&evidence, entry, &target)?;
                 notices.insert(notice);
-                tally.add(&task)?;
-                Ok(task.evidence.id)
+                tally.add(&concerns);
+                Ok(evidence.id)
             });
             match added {
                 Ok(id) => outcome.exported.push(id),

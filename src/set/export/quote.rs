@@ -38,10 +38,11 @@ pub fn markdown(text: &str) -> String {
 
 /// Shell lines that feed `bytes` to `command`.
 pub fn piped(bytes: &[u8], command: &str) -> String {
-    let lines: String = bytes
-        .chunks(57)
-        .map(|chunk| BASE64_STANDARD.encode(chunk) + "\n")
-        .collect();
+    let mut lines = String::with_capacity(bytes.len() * 3 / 2);
+    for chunk in bytes.chunks(57) {
+        BASE64_STANDARD.encode_string(chunk, &mut lines);
+        lines.push('\n');
+    }
     // Base64 has no underscore, so no line can end the text early.
     format!("base64 -d <<'END_OF_DATA' | {command}\n{lines}END_OF_DATA\n")
 }
