@@ -1,7 +1,7 @@
 //! A set of files held in memory: a snapshot, a workspace, a task folder. Copies share their
 //! contents.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write as _;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
@@ -127,6 +127,14 @@ impl Tree {
         self.0.keys().map(String::as_str)
     }
 
+    /// The paths of the files that one of the two trees lacks, or has with other contents.
+    pub fn differing<'t>(&'t self, other: &'t Tree) -> BTreeSet<&'t str> {
+        let paths = self.paths().chain(other.paths());
+        paths
+            .filter(|path| self.bytes(path) != other.bytes(path))
+            .collect()
+    }
+
     pub fn digest(&self) -> String {
         let add = |digest: Digest, (path, entry): (&str, &Entry)| {
             digest
@@ -141,7 +149,7 @@ impl Tree {
     pub fn write(&self, folder: &Path) -> Result<()> {
         fs_err::create_dir_all(folder)?;
         // Every folder is made before any link, so nothing is ever written through one.
-        let parents: std::collections::BTreeSet<_> = self
+        let parents: BTreeSet<_> = self
             .paths()
             .filter_map(|path| path.rsplit_once('/'))
             .map(|split| split.0)

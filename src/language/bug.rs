@@ -20,6 +20,11 @@ pub trait TestHost {
     /// Whether the project or its tests need a file, so that it has to stay as it is.
     fn needs_file(&self, path: &str) -> bool;
 
+    /// Whether the faults of a file are tried without a compiler that the grader may run on it.
+    fn is_compiled_only_when_graded(&self, _path: &str) -> bool {
+        false
+    }
+
     /// A grader that runs these tests, and programs in these frames.
     fn grader(&self, tests: &[String], frames: &[&str]) -> Checks<'_>;
 

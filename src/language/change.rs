@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::Breakage;
 use super::interfaces::{Module, Wording};
@@ -28,6 +29,25 @@ pub enum Role {
     /// Code that is compiled with the environment, so that no submission could change it.
     Compiled,
     Other,
+}
+
+/// How a language spells what an edit can tell in a single line.
+#[derive(Clone, Copy)]
+pub struct LineForms {
+    /// A definition at the top level. Its group is the name.
+    pub definition: &'static Regex,
+    /// An import. Its group is the part of the path in which the package's name may stand.
+    pub import: &'static Regex,
+    /// The start of a test.
+    pub test: &'static Regex,
+}
+
+impl LineForms {
+    /// The words of an import that may be the name of a package.
+    pub fn imported_words<'l>(&self, line: &'l str) -> Vec<&'l str> {
+        let path = self.import.captures(line).and_then(|found| found.get(1));
+        path.map_or(Vec::new(), |path| path.as_str().split(['.', '/']).collect())
+    }
 }
 
 /// A function, or a type with functions in it.
@@ -111,14 +131,6 @@ pub fn changed_definitions(
         })
     });
     later
-}
-
-/// The paths at which two trees differ.
-pub fn differing<'t>(one: &'t Tree, other: &'t Tree) -> BTreeSet<&'t str> {
-    let paths = one.paths().chain(other.paths());
-    paths
-        .filter(|path| one.bytes(path) != other.bytes(path))
-        .collect()
 }
 
 /// `before`, with these files as `after` has or lacks them.

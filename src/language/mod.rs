@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use self::change::{Definition, Role, Workshop};
+use self::change::{Definition, LineForms, Role, Workshop};
 use self::python::project::{Python, PythonProject};
 use crate::base::code_files;
 use crate::base::digest::Digest;
@@ -66,6 +66,8 @@ pub trait Language: Sync {
     fn open<'a>(&'static self, mining: Mining<'a>, folder: &str) -> Result<Box<dyn Project + 'a>>;
 
     fn role(&self, path: &str) -> Role;
+
+    fn line_forms(&self) -> LineForms;
 
     /// Whether a line of a source file belongs to a test, where tests can stand among the code.
     fn is_of_inline_test(&self, _line: &str) -> bool {

@@ -1,4 +1,4 @@
-//! No file of a repository makes a reader panic.
+//! What holds for every language. Above all, no file of a repository makes a reader panic.
 
 use super::syntax::{Code, descendants};
 use super::{answers, faults, manual, suite};
@@ -95,4 +95,45 @@ fn a_mangled_manual() {
         manual::first_sentence(text);
         manual::without_pointers(text);
     });
+}
+
+#[test]
+fn each_language_tells_an_import_a_definition_and_a_test_by_one_line() {
+    let lines = [
+        [
+            "from thing.inner import x",
+            "async def made(x):",
+            "    def test_it(self):",
+        ],
+        [
+            "const x = require('thing');",
+            "export default class made {",
+            "  it('works', () => {",
+        ],
+        ["use thing::X;", "pub struct made;", "    #[test]"],
+        [
+            "\tother \"example.org/someone/thing/v2\"",
+            "func made() {",
+            "func TestIt(t *testing.T) {",
+        ],
+        [
+            "import static org.someone.thing.X.*;",
+            "public final class made {",
+            "  @Test",
+        ],
+    ];
+    assert_eq!(lines.len(), super::LANGUAGES.len());
+    for (language, [import, definition, test]) in super::LANGUAGES.into_iter().zip(lines) {
+        let forms = language.line_forms();
+        let words = forms.imported_words(import);
+        assert!(
+            words.contains(&"thing") && !words.contains(&"org"),
+            "{import}"
+        );
+        assert_eq!(&forms.definition.captures(definition).unwrap()[1], "made");
+        assert!(
+            forms.test.is_match(test) && !forms.test.is_match(definition),
+            "{test}"
+        );
+    }
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Event, SourceRecord};
 use crate::base::interrupt;
+use crate::base::meter::Count;
 use crate::base::sync::Hold as _;
 use crate::environment::service::Service;
 use crate::task::{Progress, Stage, Step, TestSummary};
@@ -45,6 +46,10 @@ impl Progress for Reporter<'_> {
 
     fn note(&self, text: String) {
         self.tell(Event::Note(text));
+    }
+
+    fn counted(&self, count: Option<Count>) {
+        self.tell(Event::Counted(count));
     }
 
     fn repaired(&self, step: Step) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::text::pattern;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -66,10 +67,19 @@ impl CheckList {
     }
 }
 
+/// A frame is a file. Java adds `@` and a second file, and Rust `@` and a number.
+pub fn parts_of_frame(frame: &str) -> Vec<&str> {
+    // A folder's name may hold `@` too.
+    match pattern!(r"^(.*\.\w+)@(\d+|.*\.java)$").captures(frame) {
+        Some(found) => found.extract::<2>().1.to_vec(),
+        None => vec![frame],
+    }
+}
+
 impl Check {
     /// The file whose names its program uses. Python's programs bring their own.
     pub fn frame_file(&self) -> &str {
-        self.frame.split('@').next().unwrap_or_default()
+        parts_of_frame(&self.frame)[0]
     }
 
     /// The program, with each answer on a line below it.
@@ -121,5 +131,17 @@ impl Task {
         self.files
             .put(CHECKS, serde_json::to_string_pretty(list)? + "\n");
         self.write_examples()
+    }
+}
+
+#[test]
+fn a_frame_is_split_only_behind_a_file() {
+    assert_eq!(parts_of_frame("src/lib.rs@12"), ["src/lib.rs", "12"]);
+    assert_eq!(
+        parts_of_frame("a/A.java@a/B.java"),
+        ["a/A.java", "a/B.java"]
+    );
+    for whole in ["", "packages/@scope/a.test.js", "lib.v1@2/a.test.js"] {
+        assert_eq!(parts_of_frame(whole), [whole]);
     }
 }

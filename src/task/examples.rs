@@ -105,7 +105,7 @@ fn keep_only_examples(plan: &mut Plan, tests: &mut Tree, shown: &CheckList) {
     }
     let frames = shown.checks.iter().filter(|check| !check.frame.is_empty());
     let folders: BTreeSet<_> = frames
-        .flat_map(|check| check.frame.split('@'))
+        .flat_map(|check| super::parts_of_frame(&check.frame))
         .map(folder_of)
         .collect();
     *tests = tests.filter(|path| folders.contains(folder_of(path)));

@@ -8,6 +8,7 @@ use toml::Table;
 
 use super::terms::with_canary;
 use super::{Finding, Stop};
+use crate::base::meter::Count;
 use crate::base::patch::Difference;
 use crate::base::{interrupt, text};
 use crate::config::Settings;
@@ -38,6 +39,9 @@ pub trait Progress: Sync {
 
     fn note(&self, text: String);
 
+    /// How far a step within the stage has come. `None` ends it.
+    fn counted(&self, count: Option<Count>);
+
     fn repaired(&self, step: Step);
 
     /// `recipe` has the settings that the repairs led to, as `pipeline.toml` takes them.
@@ -58,6 +62,8 @@ impl Progress for Unreported {
     }
 
     fn note(&self, _text: String) {}
+
+    fn counted(&self, _count: Option<Count>) {}
 
     fn repaired(&self, _step: Step) {}
 

@@ -33,7 +33,7 @@ use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 
 pub use self::bug::{BugFacts, BugTrial, Fault, with_faults};
-pub use self::checks::{Check, CheckList, Replayed};
+pub use self::checks::{Check, CheckList, Replayed, parts_of_frame};
 pub use self::common::Common;
 pub use self::damage::{Depth, inspect};
 pub use self::draft::{Draft, Earlier, GradedTests, Injected, Known};
@@ -99,12 +99,14 @@ struct Archives {
 impl Task {
     /// Reads a task's folder. A damaged task is an error.
     pub fn read(folder: &Path) -> Result<Self> {
-        inspect(folder, Depth::Thorough)?;
-        Self::read_unchecked(folder)
+        Self::with_files_of(folder, inspect(folder, Depth::Thorough)?)
     }
 
     pub fn read_unchecked(folder: &Path) -> Result<Self> {
-        let evidence = Evidence::read(folder)?;
+        Self::with_files_of(folder, Evidence::read(folder)?)
+    }
+
+    fn with_files_of(folder: &Path, evidence: Evidence) -> Result<Self> {
         let mut files = source::read_workspace(folder, OWN_LIMITS)?;
         files.remove(EVIDENCE);
         files.remove(CHECKSUMS);

@@ -101,6 +101,8 @@ pub struct Package {
 pub struct SuitePlan {
     pub runner: String,
     pub arguments: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
     /// The test files that are run. An id starts with one of them and `::`.
     pub files: Vec<String>,
     /// Tests that the grader adds to the end of source files.

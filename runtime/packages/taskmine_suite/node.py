@@ -34,6 +34,7 @@ class Node:
         self._name = suite["runner"]
         self._flags = " ".join(argument for argument in suite["arguments"] if argument.startswith("--experimental"))
         self._arguments = [argument for argument in suite["arguments"] if not argument.startswith("--experimental")]
+        self._variables: dict[str, str] = suite.get("variables", {})
         self._links: dict[str, str] = suite.get("links", {})
         self._report = context.folder / "report"
         self.errors: list[tuple[str, int]] = []
@@ -87,7 +88,7 @@ class Node:
 
     def run(self, files: list[str], is_traced: bool, **more: str) -> Iterator[tuple[str, dict[str, str]]]:
         traces = self._context.folder / "trace-"
-        variables = {"NODE_OPTIONS": self._flags, "TASKMINE_REPORT": str(self._report), **more}
+        variables = {**self._variables, "NODE_OPTIONS": self._flags, "TASKMINE_REPORT": str(self._report), **more}
         variables.update(
             TASKMINE_MARKER=(HERE / "marker.cjs").read_text() + "\nreturn mark;",
             TASKMINE_TRACE=str(traces) if is_traced else "",

@@ -95,7 +95,7 @@ fn passed_before_the_change(
     let mut passed = BTreeSet::new();
     for (tests, plan) in settings {
         let has_place = |check: &&Check| {
-            let file = check.frame.split('@').next().unwrap_or_default();
+            let file = check.frame_file();
             tests.contains(file) || plan.appended.contains_key(file)
         };
         let job = json!({"repeat": Vec::from_iter(list.checks.iter().filter(has_place))});

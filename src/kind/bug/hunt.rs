@@ -1,6 +1,7 @@
 //! Has the faults of each batch tried, until there are enough bugs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -11,6 +12,7 @@ use super::batches::{Batch, Ground};
 use crate::base::cache::program_stamp;
 use crate::base::digest::Digest;
 use crate::base::fault::{Blame, fail};
+use crate::base::meter::Count;
 use crate::base::text::count;
 use crate::grading::bug::FaultLab;
 use crate::graph::Role;
@@ -91,11 +93,7 @@ pub fn bugs(mining: Mining, ground: &Ground, shape: &str, wanted: usize) -> Resu
             break;
         }
         let round = Vec::from_iter(waiting.drain(..missing.div_ceil(gain).min(waiting.len())));
-        let hunted = round
-            .par_iter()
-            .with_max_len(1)
-            .map(|&number| (number, hunt(mining, ground, shape, number, each)));
-        for (number, outcome) in hunted.collect::<Vec<_>>() {
+        for (number, outcome) in hunt_all(mining, ground, shape, &round, each) {
             let catch = catches.entry(number).or_default();
             let has_others = batches.len() > 1 || !catch.bugs.is_empty();
             match outcome {
@@ -129,6 +127,34 @@ pub fn bugs(mining: Mining, ground: &Ground, shape: &str, wanted: usize) -> Resu
     ));
     bugs.sort_by_key(|(turn, _)| *turn);
     Ok(bugs.into_iter().map(|(_, bug)| bug).collect())
+}
+
+/// Hunts in these batches side by side, and tells the user of each that ends.
+fn hunt_all(
+    mining: Mining,
+    ground: &Ground,
+    shape: &str,
+    numbers: &[usize],
+    wanted: usize,
+) -> Vec<(usize, Result<Catch>)> {
+    let tell = |done: usize| {
+        mining.progress.counted(Some(Count {
+            activity: "trying faults".into(),
+            done: done as u64,
+            total: numbers.len() as u64,
+            unit: "batches".into(),
+        }));
+    };
+    tell(0);
+    let done = AtomicUsize::new(0);
+    let hunt_one = |&number: &usize| {
+        let outcome = hunt(mining, ground, shape, number, wanted);
+        tell(done.fetch_add(1, Ordering::Relaxed) + 1);
+        (number, outcome)
+    };
+    let outcomes = numbers.par_iter().with_max_len(1).map(hunt_one).collect();
+    mining.progress.counted(None);
+    outcomes
 }
 
 fn hunt(

@@ -54,17 +54,19 @@ impl<'a> BugKind<'a> {
         })
     }
 
-    /// Tasks whose first fault is in the same file are graded alike. TypeScript's are not, since its
-    /// compiler has seen none of them.
+    /// Tasks whose first fault is in the same file are graded alike, unless a compiler may yet
+    /// refuse one of them.
     fn alike_key(&self, bug: &Bug) -> Option<String> {
         let files = BTreeSet::from_iter(bug.faults.iter().map(|fault| &fault.file));
-        let is_typescript = files.iter().any(|file| file.ends_with("ts"));
+        let may_be_refused = files
+            .iter()
+            .any(|file| self.cutter.is_compiled_only_when_graded(file));
         let digest = Digest::default()
             .with(program_stamp())
             .with(self.mining.machine.sandbox.name())
             .with(&self.shape)
             .with_json(&files.first());
-        (!is_typescript).then(|| digest.hex())
+        (!may_be_refused).then(|| digest.hex())
     }
 }
 

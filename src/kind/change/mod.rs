@@ -35,7 +35,7 @@ use crate::base::{patch, text};
 use crate::config::{KindName, Template};
 use crate::copies::novelty::Age;
 use crate::language::Found;
-use crate::language::change::{Comparison, Role, carried_over, differing};
+use crate::language::change::{Comparison, Role, carried_over};
 use crate::source::Snapshot;
 use crate::source::license::{self, License};
 use crate::source::past::Past;
@@ -158,7 +158,9 @@ impl<'a> ChangeKind<'a> {
         let paths = code
             .map(|edit| edit.path.as_str())
             .chain(
-                differing(&before.tree, &later.tree)
+                before
+                    .tree
+                    .differing(&later.tree)
                     .into_iter()
                     .filter(is_passenger),
             )
@@ -406,7 +408,8 @@ fn topic(group: &Group) -> String {
 fn tested_words(comparison: &dyn Comparison) -> BTreeSet<String> {
     let (before, tests): (&Tree, &Tree) = (comparison.workspace(), comparison.test_files());
     let mut words = BTreeSet::new();
-    for path in differing(before, tests)
+    for path in before
+        .differing(tests)
         .into_iter()
         .filter(|path| tests.contains(path))
     {

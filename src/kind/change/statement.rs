@@ -12,7 +12,7 @@ use crate::base::patch::Difference;
 use crate::base::text;
 use crate::base::tree::Tree;
 use crate::language::Language;
-use crate::language::change::{Comparison, Definition, changed_definitions, differing};
+use crate::language::change::{Comparison, Definition, changed_definitions};
 use crate::language::manual::without_pointers;
 use crate::task::{Node, Sketch};
 
@@ -44,7 +44,7 @@ pub struct Writer<'w, 'a> {
 impl Outline {
     pub fn of(language: &dyn Language, before: &Tree, after: &Tree) -> Self {
         let mut all = Vec::new();
-        for path in differing(before, after) {
+        for path in before.differing(after) {
             let (old, new) = (
                 before.bytes(path).unwrap_or_default(),
                 after.bytes(path).unwrap_or_default(),

@@ -120,6 +120,7 @@ fn joined(steps: &[Step], max_lines: usize) -> Vec<Vec<usize>> {
             data: Vec::new(),
             build_files: Vec::new(),
             is_compiled: false,
+            forms: crate::language::Language::line_forms(&crate::language::python::project::Python),
             focus: None,
         }
     };

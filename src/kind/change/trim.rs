@@ -11,9 +11,7 @@ use anyhow::Result;
 use crate::base::text::{self, pattern};
 use crate::base::tree::Tree;
 use crate::language::Language;
-use crate::language::change::{
-    Comparison, Definition, carried_over, changed_definitions, differing,
-};
+use crate::language::change::{Comparison, Definition, carried_over, changed_definitions};
 
 pub struct Trimmer<'t> {
     pub language: &'t dyn Language,
@@ -36,7 +34,7 @@ impl Trimmer<'_> {
         ];
         let mut tried = BTreeSet::new();
         for attempt in attempts {
-            let is_whole = differing(&attempt, whole).is_empty();
+            let is_whole = attempt.differing(whole).is_empty();
             if is_whole || tried.insert(attempt.digest()) && comparison.passes(&attempt)? {
                 return Ok(attempt);
             }
@@ -48,7 +46,8 @@ impl Trimmer<'_> {
     /// names them.
     pub fn with_needed_functions(&self, solved: &Tree) -> Tree {
         let paths = Vec::from_iter(
-            differing(self.before, solved)
+            self.before
+                .differing(solved)
                 .into_iter()
                 .filter(|path| solved.contains(path)),
         );
@@ -137,7 +136,7 @@ impl Trimmer<'_> {
     /// Files go back to what they were unless a failing test runs a changed function of theirs, or
     /// they share a new word with those that stay.
     pub fn with_needed_files(&self, solved: &Tree) -> Tree {
-        let paths = differing(self.before, solved);
+        let paths = self.before.differing(solved);
         let old_words: BTreeSet<_> = paths
             .iter()
             .flat_map(|path| words_of(self.before, path))

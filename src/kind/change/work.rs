@@ -5,8 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::base::digest::Digest;
 use crate::base::text::{self, pattern};
 use crate::language::Found;
-use crate::language::change::Role;
+use crate::language::change::{LineForms, Role};
 use crate::source::past::{Edit, Step};
+
+/// A shorter name comes up in many places by chance.
+const LEAST_NAME: usize = 4;
 
 #[derive(Clone)]
 pub struct Work<'p> {
@@ -18,6 +21,7 @@ pub struct Work<'p> {
     pub tests: Vec<&'p Edit>,
     pub build_files: Vec<&'p Edit>,
     pub is_compiled: bool,
+    pub forms: LineForms,
     /// Set for a share of a step that holds many things: the one test file that it is about.
     pub focus: Option<&'p str>,
 }
@@ -45,6 +49,7 @@ impl<'p> Work<'p> {
             tests,
             build_files: with_role(Role::Build),
             is_compiled: !with_role(Role::Compiled).is_empty(),
+            forms: project.language.line_forms(),
             focus: None,
         }
     }
@@ -54,7 +59,7 @@ impl<'p> Work<'p> {
     pub fn shares(&self) -> Vec<Self> {
         let is_module = |edit: &Edit| {
             let is_inline = self.sources.iter().any(|source| source.path == edit.path);
-            is_inline || is_test_module(edit)
+            is_inline || self.is_test_module(edit)
         };
         let (modules, support): (Vec<&Edit>, Vec<&Edit>) =
             self.tests.iter().partition(|edit| is_module(edit));
@@ -78,10 +83,10 @@ impl<'p> Work<'p> {
 
     /// The names that it adds at the top level of a source file.
     pub fn defined_names(&self) -> BTreeSet<String> {
-        let definition = pattern!(
-            r"^(?:(?:pub|public|final|export|default|async|abstract)\s+)*(?:def|class|fn|func|function|struct|trait|enum|type|interface|record)\s+(\w{4,})"
-        );
-        let name_in = |line: &'p String| Some(definition.captures(line)?[1].to_owned());
+        let name_in = |line: &'p String| {
+            let name = self.forms.definition.captures(line)?[1].to_owned();
+            (name.len() >= LEAST_NAME).then_some(name)
+        };
         let added = self.sources.iter().flat_map(|edit| &edit.added);
         let removed = self.sources.iter().flat_map(|edit| &edit.removed);
         &BTreeSet::from_iter(added.filter_map(name_in))
@@ -114,31 +119,18 @@ impl<'p> Work<'p> {
             .iter()
             .chain(&self.tests)
             .flat_map(|edit| &edit.added);
-        let mut imported = lines.flat_map(|line| imported_words(line));
+        let mut imported = lines.flat_map(|line| self.forms.imported_words(line));
         imported.any(|word| declared.contains(&word.replace('-', "_")))
     }
-}
 
-/// The words of an import that may be the name of a package.
-fn imported_words(line: &str) -> Vec<&str> {
-    // The paths of Go and Java start with a domain, and any later part may be the name.
-    let go = pattern!(r#"^(?:import)?\s+(?:[\w.]+ )?"[\w-]+\.[\w.-]+/([\w./-]+)"\s*$"#);
-    let java = pattern!(r"^import (?:static )?\w+\.([\w.]+)\*?;");
-    let first_word = pattern!(r#"(?:\b(?:from|import|use) +|require\()["']?@?([A-Za-z][\w-]+)"#);
-    let found = [go, java, first_word]
-        .into_iter()
-        .find_map(|form| form.captures(line)?.get(1));
-    found.map_or(Vec::new(), |path| path.as_str().split(['.', '/']).collect())
-}
-
-/// `test_utils.py` may hold helpers, or the tests of `utils.py`.
-fn is_test_module(edit: &Edit) -> bool {
-    let like_module = pattern!(r"(?i)(test|spec)[^/]*$|(^|/)tests?/[^/]*\.(rs|[cm]?[jt]s)$");
-    let like_support =
-        pattern!(r"(?i)(conftest|utils?|helpers?|support|common|fixtures?|mod)\.\w+$");
-    let test = pattern!(r"^\s*((async )?def test|(it|test)\(|#\[test\]|@Test\b)");
-    let gains_a_test = edit.added.iter().any(|line| test.is_match(line));
-    like_module.is_match(&edit.path) && (gains_a_test || !like_support.is_match(&edit.path))
+    /// `test_utils.py` may hold helpers, or the tests of `utils.py`.
+    fn is_test_module(&self, edit: &Edit) -> bool {
+        let like_module = pattern!(r"(?i)(test|spec)[^/]*$|(^|/)tests?/[^/]*\.(rs|[cm]?[jt]s)$");
+        let like_support =
+            pattern!(r"(?i)(conftest|utils?|helpers?|support|common|fixtures?|mod)\.\w+$");
+        let gains_a_test = edit.added.iter().any(|line| self.forms.test.is_match(line));
+        like_module.is_match(&edit.path) && (gains_a_test || !like_support.is_match(&edit.path))
+    }
 }
 
 /// The same as [`net_lines`], without comments.
@@ -166,22 +158,4 @@ pub fn net_lines<'e>(edits: &[&'e Edit]) -> Vec<&'e str> {
         }
     }
     lines
-}
-
-#[test]
-fn an_import_names_its_package_in_every_language() {
-    for line in [
-        "from thing.inner import x",
-        "const x = require('thing');",
-        "use thing::X;",
-        "\t\"example.org/someone/thing/v2\"",
-        "import other \"example.org/thing\"",
-        "import static org.someone.thing.X.*;",
-    ] {
-        let words = imported_words(line);
-        assert!(
-            words.contains(&"thing") && !words.contains(&"org"),
-            "{line}"
-        );
-    }
 }

@@ -16,6 +16,7 @@ use crate::base::text::{self, pattern};
 use crate::base::tree::{Tree, folder_of};
 use crate::graph::Role;
 use crate::language::answers::statements::{self, Statement};
+use crate::language::change::LineForms;
 use crate::language::interfaces::Wording;
 use crate::language::syntax::{File, Function, mask};
 
@@ -96,6 +97,22 @@ impl SuiteLanguage for Go {
         let span = file.start_of_comments(node.start_byte())..node.end_byte();
         let has_effect = gives.contains("_") || gives.contains("init");
         (!has_effect).then_some(Statement { span, gives, role })
+    }
+
+    fn line_forms(&self) -> LineForms {
+        LineForms {
+            definition: pattern!(r"^(?:func|type)\s+(\w+)"),
+            // A path starts with a domain, and any later part may be the name.
+            import: pattern!(r#"^(?:import)?\s+(?:[\w.]+ )?"[\w-]+\.[\w.-]+/([\w./-]+)"\s*$"#),
+            test: pattern!(r"^func Test"),
+        }
+    }
+
+    /// Golden files are named after their test, or lie in a folder that is.
+    fn is_snapshot_of(&self, path: &str, file: &str, test: &TestLocation) -> bool {
+        let golden = path.strip_prefix(&format!("{}testdata/", folder_of(file)));
+        let name = golden.and_then(|rest| rest.split(['/', '.']).next());
+        name.is_some_and(|name| test.id_parts[0] == format!("{file}::{name}"))
     }
 
     fn needs_every_file(&self) -> bool {

@@ -19,6 +19,7 @@ use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
 use crate::language::answers::statements::{self, Statement};
+use crate::language::change::LineForms;
 use crate::language::interfaces::Wording;
 use crate::language::syntax::{File, Function, ancestors, descendants, mask};
 
@@ -120,6 +121,17 @@ impl SuiteLanguage for Java {
             gives,
             role,
         })
+    }
+
+    fn line_forms(&self) -> LineForms {
+        LineForms {
+            definition: pattern!(
+                r"^(?:(?:public|final|abstract)\s+)*(?:class|enum|interface|record)\s+(\w+)"
+            ),
+            // A path starts with a domain, and any later part may be the name.
+            import: pattern!(r"^import (?:static )?\w+\.([\w.]+)\*?;"),
+            test: pattern!(r"^\s*@Test\b"),
+        }
     }
 
     fn needs_every_file(&self) -> bool {

@@ -22,9 +22,10 @@ use self::layout::Layout;
 use super::suite::{Branch, ProjectFiles, Standing, SuiteLanguage, TestLocation};
 use crate::base::fault::Blame;
 use crate::base::text::pattern;
-use crate::base::tree::Tree;
+use crate::base::tree::{Tree, folder_of};
 use crate::graph::Role;
 use crate::language::answers::statements::Statement;
+use crate::language::change::LineForms;
 use crate::language::interfaces::Wording;
 use crate::language::suite::scripts::Script;
 use crate::language::syntax::{File, Function};
@@ -97,6 +98,7 @@ impl SuiteLanguage for JavaScript {
             suite: SuitePlan {
                 runner: found.name.into(),
                 arguments: found.arguments,
+                variables: found.variables,
                 files,
                 discarded,
                 links: workspace::links(&members),
@@ -115,6 +117,30 @@ impl SuiteLanguage for JavaScript {
 
     fn statement(&self, file: &File, node: Node) -> Option<Statement> {
         statements::statement(file, node)
+    }
+
+    fn line_forms(&self) -> LineForms {
+        LineForms {
+            definition: pattern!(
+                r"^(?:(?:export|default|async|abstract)\s+)*(?:class|function|enum|type|interface)\s+(\w+)"
+            ),
+            import: pattern!(r#"(?:\b(?:from|import) +|require\()["']@?([A-Za-z][\w-]+)"#),
+            test: pattern!(r"^\s*(it|test)\("),
+        }
+    }
+
+    fn is_snapshot_of(&self, path: &str, file: &str, _test: &TestLocation) -> bool {
+        let (folder, name) = file.split_at(folder_of(file).len());
+        let prefixes = [
+            format!("{folder}__snapshots__/{name}."),
+            format!("{file}.snap"),
+            format!("tap-snapshots/{file}."),
+        ];
+        prefixes.iter().any(|prefix| path.starts_with(prefix))
+    }
+
+    fn is_compiled_only_when_graded(&self, path: &str) -> bool {
+        path.ends_with("ts")
     }
 
     fn needs_every_file(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Finds which runner a package uses, and keeps of its test script only what bears on the tests.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -28,6 +28,7 @@ pub const TYPESCRIPT_LOADER: &str = "tsx";
 pub struct Runner {
     pub name: &'static str,
     pub arguments: Vec<String>,
+    pub variables: BTreeMap<String, String>,
 }
 
 pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runner> {
@@ -61,7 +62,8 @@ pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runne
             "it has no tests for {SUPPORTED}; a release often lacks them, so try its repository"
         );
     };
-    let mut arguments = kept_arguments(name, command_of(name).unwrap_or_default());
+    let command = command_of(name).unwrap_or_default();
+    let mut arguments = kept_arguments(name, command);
     // A stub changes the types that are inferred from it, and ts-jest would then refuse every file.
     if name == "jest"
         && !package["devDependencies"]["ts-jest"].is_null()
@@ -69,17 +71,22 @@ pub fn find(package: &Value, tree: &Tree, test_files: &[String]) -> Result<Runne
     {
         arguments.push(r#"--globals={"ts-jest":{"diagnostics":false}}"#.into());
     }
-    Ok(Runner { name, arguments })
+    Ok(Runner {
+        name,
+        arguments,
+        variables: kept_variables(command),
+    })
 }
 
-/// The single commands of the scripts that run tests.
+/// The single commands of the scripts that run tests, and then of the scripts that those name.
 fn test_commands(package: &Value) -> Vec<&str> {
     let scripts = package["scripts"].as_object().into_iter().flatten();
     let for_tests = scripts.filter(|(name, _)| name.contains("test") || name.contains("unit"));
-    for_tests
-        .filter_map(|(_, script)| script.as_str())
-        .flat_map(|script| script.split(['&', ';']))
-        .collect()
+    let own = Vec::from_iter(for_tests.filter_map(|(_, script)| script.as_str()));
+    let words = own.iter().flat_map(|script| script.split_whitespace());
+    let named = words.filter_map(|word| package["scripts"][word].as_str());
+    let all = own.iter().copied().chain(named);
+    all.flat_map(|script| script.split(['&', ';'])).collect()
 }
 
 /// Whether a command runs a program, also as `node_modules/.bin/_mocha` or `jest.js`.
@@ -121,6 +128,18 @@ fn kept_arguments(runner: &str, command: &str) -> Vec<String> {
         .into_iter()
         .filter(|flag| command.contains(flag));
     with_values.chain(flags).map(String::from).collect()
+}
+
+/// The variables of a command that choose how the code is translated.
+fn kept_variables(command: &str) -> BTreeMap<String, String> {
+    let setting =
+        pattern!(r"\b(BABEL_ENV|NODE_ENV|TS_NODE_PROJECT|TS_NODE_TRANSPILE_ONLY)=([\w./-]+)\s");
+    let pairs = setting
+        .captures_iter(command)
+        .map(|found| found.extract().1);
+    pairs
+        .map(|[name, value]| (name.into(), value.into()))
+        .collect()
 }
 
 fn sets_jest_globals(package: &Value, tree: &Tree) -> bool {
@@ -199,14 +218,22 @@ impl Runner {
 
     /// How the agent runs one test file.
     pub fn command(&self) -> String {
+        // Vite writes into the nearest such folder, and the installed one is read-only.
+        let first = if self.name == "vitest" {
+            "mkdir -p node_modules && "
+        } else {
+            ""
+        };
         let program = match self.name {
-            // Vite writes into the nearest such folder, and the installed one is read-only.
-            "vitest" => "mkdir -p node_modules && vitest run --coverage.enabled=false",
+            "vitest" => "vitest run --coverage.enabled=false",
             "jest" => "jest --coverage=false",
             "mocha" => "mocha",
             _ => "node",
         };
-        let mut variables = String::new();
+        let settings = self.variables.iter();
+        let mut variables: String = settings
+            .map(|(name, value)| format!("{name}={value} "))
+            .collect();
         let mut arguments = String::new();
         for argument in &self.arguments {
             if argument.starts_with("--experimental") {
@@ -215,6 +242,21 @@ impl Runner {
                 arguments += &format!(" {}", shlex::try_quote(argument).unwrap_or_default());
             }
         }
-        format!("{variables}{program}{arguments} {{file}}    # or any other test file")
+        format!("{first}{variables}{program}{arguments} {{file}}    # or any other test file")
     }
+}
+
+#[test]
+fn a_script_that_the_test_script_names_gives_its_options_and_variables() {
+    let package = json!({"scripts": {
+        "cover": "BABEL_ENV=other mocha --require other",
+        "spec": "cross-env BABEL_ENV=cjs TOKEN=x NODE_ENV=$(id) mocha -r @babel/register -R spec",
+        "test": "npm-run-all spec lint",
+    }});
+    let runner = find(&package, &Tree::default(), &["test/a.js".into()]).unwrap();
+    assert!(
+        runner
+            .command()
+            .starts_with("BABEL_ENV=cjs mocha -r @babel/register {file}")
+    );
 }

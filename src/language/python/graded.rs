@@ -91,9 +91,7 @@ impl<'a> PythonProject<'a> {
 
     /// The traced tests with these ids, in the order of their run.
     pub fn tests_among(&self, ids: &[String]) -> Vec<&TracedTest> {
-        let ids: BTreeSet<_> = ids.iter().collect();
-        let tests = self.baseline.trace.tests.iter();
-        tests.filter(|test| ids.contains(&test.id)).collect()
+        super::probe::among(&self.baseline.trace.tests, ids)
     }
 
     /// What the grader puts back within source files, with the doctests of those that are chosen.

@@ -1,6 +1,6 @@
 //! Runs the suite in the sandbox with instruments, through the grader's own runner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -98,6 +98,12 @@ pub struct TracedFunction {
     pub is_module: bool,
     /// How many of its lines never ran.
     pub missed_lines: usize,
+}
+
+/// Those of the tests that have one of these ids, in their own order.
+pub fn among<'t>(tests: &'t [TracedTest], ids: &[String]) -> Vec<&'t TracedTest> {
+    let ids = BTreeSet::from_iter(ids);
+    tests.iter().filter(|test| ids.contains(&test.id)).collect()
 }
 
 #[derive(Clone, Serialize, Deserialize)]

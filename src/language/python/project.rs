@@ -22,7 +22,7 @@ use crate::base::digest::Digest;
 use crate::base::text::{self, count, pattern};
 use crate::base::tree::Tree;
 use crate::config::Template;
-use crate::language::change::{Definition, Role, Workshop};
+use crate::language::change::{Definition, LineForms, Role, Workshop};
 use crate::language::introduction::Place;
 use crate::language::{Cutter, FromNothing, Language, Project};
 use crate::sandbox::runtime;
@@ -95,6 +95,14 @@ impl Language for Python {
 
     fn role(&self, path: &str) -> Role {
         change::role(path)
+    }
+
+    fn line_forms(&self) -> LineForms {
+        LineForms {
+            definition: pattern!(r"^(?:(?:async )?def|class)\s+(\w+)"),
+            import: pattern!(r"^\s*(?:from|import) +([A-Za-z]\w+)"),
+            test: pattern!(r"^\s*(async )?def test"),
+        }
     }
 
     fn definitions(&self, _path: &str, source: &[u8]) -> Vec<Definition> {

@@ -15,7 +15,6 @@ use crate::base::text;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::language::Standard;
-use crate::language::change::differing;
 use crate::sandbox::runtime;
 use crate::source::Packed;
 use crate::task::{CheckList, Finding, FunctionScore, Replayed, Stop, mutant_budget};
@@ -151,7 +150,7 @@ pub fn make_checks(
 /// The tests' helpers go back too. A new one may import what the change adds, and then every program
 /// that uses it would seem to show the change.
 fn earlier_files(solved: &Solved) -> BTreeMap<&str, Option<Packed>> {
-    let paths = differing(&solved.workspace, &solved.tree).into_iter();
+    let paths = solved.workspace.differing(&solved.tree).into_iter();
     paths
         .filter(|path| !solved.test_files.contains(path) || solved.workspace.contains(path))
         .map(|path| (path, solved.workspace.bytes(path).map(Packed::of_bytes)))

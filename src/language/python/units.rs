@@ -106,11 +106,7 @@ impl Units {
 
     /// The stable tests with these ids, in the graph's order.
     pub fn tests_among(&self, ids: &[String]) -> Vec<&TracedTest> {
-        let ids: BTreeSet<_> = ids.iter().collect();
-        self.tests
-            .iter()
-            .filter(|test| ids.contains(&test.id))
-            .collect()
+        super::probe::among(&self.tests, ids)
     }
 
     /// The functions that any of `tests` runs.

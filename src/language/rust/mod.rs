@@ -21,6 +21,7 @@ use crate::graph::Role;
 use crate::language::answers::data;
 use crate::language::answers::data::Names;
 use crate::language::answers::statements::Statement;
+use crate::language::change::LineForms;
 use crate::language::interfaces::Wording;
 use crate::language::suite::scripts::Script;
 use crate::language::syntax::{File, Function, ancestors};
@@ -164,6 +165,26 @@ impl SuiteLanguage for Rust {
 
     fn is_of_inline_test(&self, line: &str) -> bool {
         pattern!(r"^\s*(#\[(\w+::)?test\b|(///\s*)?assert(_eq|_ne)?!)").is_match(line)
+    }
+
+    fn line_forms(&self) -> LineForms {
+        LineForms {
+            definition: pattern!(r"^(?:(?:pub|async)\s+)*(?:fn|struct|trait|enum|type)\s+(\w+)"),
+            import: pattern!(r"\buse +([A-Za-z]\w+)"),
+            test: pattern!(r"^\s*#\[test\]"),
+        }
+    }
+
+    /// insta names each snapshot after its test.
+    fn is_snapshot_of(&self, path: &str, _file: &str, test: &TestLocation) -> bool {
+        let Some(snapshot) = pattern!(r"__(\w+?)(-\d+)?\.snap$").captures(path) else {
+            return false;
+        };
+        let name = test
+            .id_parts
+            .last()
+            .and_then(|part| part.rsplit("::").next());
+        name.is_some_and(|name| snapshot[1].ends_with(name.trim_start_matches("test_")))
     }
 
     fn needs_every_file(&self) -> bool {

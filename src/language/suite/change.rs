@@ -15,7 +15,7 @@ use crate::base::tree::Tree;
 use crate::graph::{Cut, Theme};
 use crate::language::Breakage;
 use crate::language::change::{
-    Comparison, Definition, Finished, Role, Workshop, carried_over, changed_definitions, differing,
+    Comparison, Definition, Finished, Role, Workshop, carried_over, changed_definitions,
 };
 use crate::language::interfaces::{Module, Object};
 use crate::language::syntax::{self, Code, File};
@@ -150,7 +150,7 @@ fn with_earlier_tests(project: &SuiteProject, earlier: &ProjectFiles) -> Tree {
     let is_of_tests = |path: &str| {
         files.is_of_tests(path) || earlier.is_of_tests(path) || role(*language, path) == Role::Test
     };
-    let paths = differing(&earlier.tree, &files.tree);
+    let paths = earlier.tree.differing(&files.tree);
     let mut solved = carried_over(
         &earlier.tree,
         &files.tree,
@@ -195,7 +195,7 @@ fn changed_units(project: &SuiteProject, workspace: &Tree) -> Cut {
         language, files, ..
     } = &project.built;
     let mut bodies = Vec::new();
-    for path in differing(workspace, &files.tree) {
+    for path in workspace.differing(&files.tree) {
         let read = |source: &[u8]| definitions(*language, path, source);
         let changed = changed_definitions(read, workspace, &files.tree, path);
         bodies.extend(

@@ -30,7 +30,7 @@ use crate::base::code_files;
 use crate::base::text::pattern;
 use crate::base::tree::Tree;
 use crate::graph::Role;
-use crate::language::change::{Definition, Role as FileRole, Workshop};
+use crate::language::change::{Definition, LineForms, Role as FileRole, Workshop};
 use crate::source::Snapshot;
 use crate::task::{Mining, Step, SuitePlan};
 
@@ -68,6 +68,18 @@ pub trait SuiteLanguage: Sync {
 
     /// The tests and groups of tests in a file, in the order of the text.
     fn test_locations(&self, file: &File) -> Vec<TestLocation>;
+
+    fn line_forms(&self) -> LineForms;
+
+    /// Whether a runner would keep the expected results of this test of `file` at `path`.
+    fn is_snapshot_of(&self, _path: &str, _file: &str, _test: &TestLocation) -> bool {
+        false
+    }
+
+    /// Whether the faults of a file are tried without a compiler that the grader may run on it.
+    fn is_compiled_only_when_graded(&self, _path: &str) -> bool {
+        false
+    }
 
     /// Whether a line of a source file belongs to a test there.
     fn is_of_inline_test(&self, _line: &str) -> bool {
@@ -237,6 +249,10 @@ impl<L: SuiteLanguage> Language for L {
 
     fn role(&self, path: &str) -> FileRole {
         change::role(self, path)
+    }
+
+    fn line_forms(&self) -> LineForms {
+        SuiteLanguage::line_forms(self)
     }
 
     fn is_of_inline_test(&self, line: &str) -> bool {

@@ -1,7 +1,5 @@
 //! The steps of a registry's package: each release, from the one before it.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use jiff::civil::Date;
 use pep440_rs::Version;
@@ -132,10 +130,9 @@ impl<'a> Releases<'a> {
 }
 
 fn edits_between(old: &Snapshot, new: &Snapshot) -> Result<Vec<Edit>> {
-    let paths = BTreeSet::from_iter(old.tree.paths().chain(new.tree.paths()));
-    paths
+    old.tree
+        .differing(&new.tree)
         .into_iter()
-        .filter(|path| old.tree.bytes(path) != new.tree.bytes(path))
         .map(|path| Edit::between(path, old.tree.bytes(path), new.tree.bytes(path)))
         .collect()
 }

@@ -9,7 +9,7 @@ use crate::base::patch::Difference;
 use crate::base::text;
 use crate::base::tree::Tree;
 use crate::language::Breakage;
-use crate::language::change::{Comparison, Finished, Role, carried_over, differing};
+use crate::language::change::{Comparison, Finished, Role, carried_over};
 use crate::language::interfaces::Module;
 use crate::language::python::baseline;
 use crate::language::python::code::{Code, PieceId, module_name};
@@ -44,7 +44,7 @@ impl<'a> PythonComparison<'a> {
         let after = project.tree().clone();
         // The trace has not met every test file, nor what only those need.
         let named_as_tests = after.paths().filter(|path| role(path) == Role::Test);
-        let touched = differing(&workspace, &after);
+        let touched = workspace.differing(&after);
         let is_touched = |path: &&str| touched.contains(path);
         (project.suite.files).extend(named_as_tests.filter(is_touched).map(String::from));
         let is_of_tests =
@@ -81,7 +81,7 @@ impl<'a> PythonComparison<'a> {
     /// The words of the solution that the files which it changes did not have.
     fn new_words(&self, solution: &Difference) -> BTreeSet<String> {
         let mut words = text::words(&text::lossy(&solution.added.join(&b'\n')));
-        for path in differing(&self.workspace, &self.solved) {
+        for path in self.workspace.differing(&self.solved) {
             words = &words - &text::words(&self.workspace.text(path).unwrap_or_default());
         }
         words

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{changed_functions, role};
 use crate::base::tree::Tree;
-use crate::language::change::{Role, differing};
+use crate::language::change::Role;
 use crate::language::python::baseline::{Extent, Survey};
 use crate::language::python::code::Code;
 
@@ -51,7 +51,7 @@ impl Neighbourhood {
     /// The new and the altered tests, up to `budget` of those that run a changed function, and a
     /// sample of the others.
     pub fn around(&self, before: &Tree, after: &Tree, budget: usize) -> Extent {
-        let paths = differing(before, after);
+        let paths = before.differing(after);
         if self.is_partial {
             return Extent::Chosen {
                 files: Some(files_near(&paths, after)),

@@ -9,7 +9,7 @@ use crate::base::tree::Tree;
 use crate::language::bug::{ProjectTest, TestHost};
 use crate::language::interfaces::Wording;
 use crate::language::suite::survey::{LocationId, SuiteTest};
-use crate::task::{Checks, SuitePlan};
+use crate::task::{Checks, SuitePlan, parts_of_frame};
 
 impl SuiteCutter<'_> {
     /// The outermost test around a test. It fails with those within it.
@@ -42,6 +42,10 @@ impl TestHost for SuiteCutter<'_> {
         is_compiled || files.is_of_tests(path) || self.traced.used_files.contains(path)
     }
 
+    fn is_compiled_only_when_graded(&self, path: &str) -> bool {
+        self.built.language.is_compiled_only_when_graded(path)
+    }
+
     fn grader(&self, tests: &[String], frames: &[&str]) -> Checks<'_> {
         let all = &self.survey.plan.files;
         let mut files = BTreeSet::from_iter(
@@ -54,7 +58,7 @@ impl TestHost for SuiteCutter<'_> {
             // A frame in a Rust module does not say which crate runs it.
             match all
                 .iter()
-                .find(|file| frame.split('@').any(|part| part == *file))
+                .find(|file| parts_of_frame(frame).contains(&file.as_str()))
             {
                 Some(file) => files.extend([file]),
                 None => files.extend(all),

@@ -178,46 +178,17 @@ impl SuiteCutter<'_> {
             .iter()
             .filter(|path| !data::is_of_the_project(path))
         {
-            let is_snapshot = hidden
-                .iter()
-                .any(|location| self.is_snapshot_of(path, location));
+            let is_snapshot = hidden.iter().any(|location| {
+                let test = self.survey.location(location);
+                self.built
+                    .language
+                    .is_snapshot_of(path, &location.path, test)
+            });
             if is_snapshot || !code_files::is_code(path) && hiding.was_named_only_there(path) {
                 workspace.remove(path);
             } else {
                 hiding.trim(workspace, path);
             }
         }
-    }
-
-    /// Whether a runner would keep the expected results of a test at `path`.
-    fn is_snapshot_of(&self, path: &str, test: &LocationId) -> bool {
-        let test_file = &test.path;
-        let (folder, name) = test_file.split_at(test_file.rfind('/').map_or(0, |slash| slash + 1));
-        let prefixes = [
-            format!("{folder}__snapshots__/{name}."),
-            format!("{test_file}.snap"),
-            format!("tap-snapshots/{test_file}."),
-        ];
-        if prefixes.iter().any(|prefix| path.starts_with(prefix)) {
-            return true;
-        }
-        // Go's golden files are named after their test, or lie in a folder that is.
-        let golden = path.strip_prefix(&format!("{folder}testdata/"));
-        if let Some(name) = golden.and_then(|rest| rest.split(['/', '.']).next())
-            && self.survey.location(test).id_parts[0] == format!("{test_file}::{name}")
-        {
-            return true;
-        }
-        // insta names each snapshot after its test.
-        let Some(snapshot) = pattern!(r"__(\w+?)(-\d+)?\.snap$").captures(path) else {
-            return false;
-        };
-        let test_name = self
-            .survey
-            .location(test)
-            .id_parts
-            .last()
-            .and_then(|part| part.rsplit("::").next());
-        test_name.is_some_and(|name| snapshot[1].ends_with(name.trim_start_matches("test_")))
     }
 }
