@@ -1,4 +1,4 @@
-"""Writes a library of any size, in any language. Each function has a test, and three of four call the one before."""
+"""Writes a library of any size in any language, or a service."""
 
 from __future__ import annotations
 
@@ -76,7 +76,51 @@ LANGUAGES = {
 }
 
 
+RESOURCE = """from flask import Blueprint, request
+
+routes = Blueprint("{name}", __name__)
+{name}_rows = {{}}
+
+
+@routes.post("/{name}")
+def add_{name}():
+    {name}_title = request.json.get("title")
+    if not {name}_title:
+        return {{"error": "one of {name} needs a title"}}, 422
+    {name}_id = len({name}_rows) + 1
+    {name}_rows[{name}_id] = {{"id": {name}_id, "title": {name}_title, "{name}_state": "open"}}
+    return {name}_rows[{name}_id], 201
+
+
+@routes.get("/{name}/<int:id>")
+def show_{name}(id):
+    if not {name}_rows.get(id):
+        return {{"error": "not among {name}"}}, 404
+    return {name}_rows[id]
+
+
+@routes.delete("/{name}/<int:id>")
+def remove_{name}(id):
+    if {name}_rows.get(id) is None:
+        return {{"error": "gone from {name}"}}, 404
+    {name}_rows[id] = None
+    return "", 204
+"""
+
+
+def write_service(folder: Path, resources: int) -> None:
+    names = [f"box{number}s" for number in range(resources)]
+    folder.mkdir()
+    app = "from flask import Flask\n\napp = Flask(__name__)\n"
+    for name in names:
+        (folder / f"{name}.py").write_text(RESOURCE.format(name=name))
+        app += f"import {name}\napp.register_blueprint({name}.routes)\n"
+    (folder / "app.py").write_text(app)
+    (folder / "requirements.txt").write_text("flask\n")
+
+
 def write(folder: Path, language: str, functions: int) -> None:
+    """Each function has a test, and three of four call the one before."""
     spelling, draw = LANGUAGES[language], random.Random(0)
     modules = range(functions // PER_MODULE)
     files = [file for module in modules for file in module_with_tests(spelling, module, draw)]

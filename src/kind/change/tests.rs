@@ -10,6 +10,8 @@ use super::work::Work;
 use crate::base::tree::Tree;
 use crate::language::manual::without_pointers;
 use crate::language::python::project::Python;
+use crate::language::rust::Rust;
+use crate::language::{Found, Language};
 use crate::source::past::{Edit, Step};
 
 fn scrubbed(text: &str) -> Option<String> {
@@ -120,7 +122,7 @@ fn joined(steps: &[Step], max_lines: usize) -> Vec<Vec<usize>> {
             data: Vec::new(),
             build_files: Vec::new(),
             is_compiled: false,
-            forms: crate::language::Language::line_forms(&crate::language::python::project::Python),
+            forms: Python.line_forms(),
             focus: None,
         }
     };
@@ -225,4 +227,25 @@ fn formatting_changes_no_function() {
         "def one():\n    return f(\n        \"a\",\n        1,\n    )\n"
     ));
     assert!(changes("def one():\n    return f('a', 2)\n"));
+}
+
+#[test]
+fn a_step_is_shared_among_the_files_that_gain_tests_and_not_among_their_helpers() {
+    let focuses = |language: &'static dyn Language, edits: &[(&str, &str)]| {
+        let mut whole = Step::default();
+        for (path, line) in edits {
+            whole.edits.extend(step("ada", 0, path, &[], &[line]).edits);
+        }
+        let folder = String::new();
+        let shares = Work::of(&Found { language, folder }, &whole, 0).shares();
+        Vec::from_iter(shares.iter().map(|share| share.focus.unwrap().to_owned()))
+    };
+    let edits = [
+        ("pack/utils.py", "def wrap(text):"),
+        ("tests/test_utils.py", "def test_wrap():"),
+        ("tests/test_helpers.py", "def make_text():"),
+    ];
+    assert_eq!(focuses(&Python, &edits), ["tests/test_utils.py"]);
+    let edits = [("src/a.rs", "    #[test]"), ("src/b.rs", "fn wrap() {}")];
+    assert_eq!(focuses(&Rust, &edits), ["src/a.rs"]);
 }

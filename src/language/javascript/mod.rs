@@ -19,7 +19,7 @@ use serde_json::Value;
 use tree_sitter::Node;
 
 use self::layout::Layout;
-use super::suite::{Branch, ProjectFiles, Standing, SuiteLanguage, TestLocation};
+use super::suite::{Branch, ProjectFiles, Repair, Standing, SuiteLanguage, TestLocation};
 use crate::base::fault::Blame;
 use crate::base::text::pattern;
 use crate::base::tree::{Tree, folder_of};
@@ -29,7 +29,7 @@ use crate::language::change::LineForms;
 use crate::language::interfaces::Wording;
 use crate::language::suite::scripts::Script;
 use crate::language::syntax::{File, Function};
-use crate::task::{Step, SuitePlan};
+use crate::task::SuitePlan;
 
 pub struct JavaScript;
 
@@ -111,8 +111,8 @@ impl SuiteLanguage for JavaScript {
         })
     }
 
-    fn repair(&self, files: &mut ProjectFiles, output: &str) -> Option<Step> {
-        packages::add_missing(files, output)
+    fn repair(&self) -> Option<Repair> {
+        Some(packages::add_missing)
     }
 
     fn statement(&self, file: &File, node: Node) -> Option<Statement> {

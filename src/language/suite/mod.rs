@@ -53,8 +53,7 @@ pub trait SuiteLanguage: Sync {
 
     fn read(&self, tree: &Tree) -> Result<ProjectFiles>;
 
-    /// Changes what the project is built with, if the output of its tests calls for that.
-    fn repair(&self, _files: &mut ProjectFiles, _output: &str) -> Option<Step> {
+    fn repair(&self) -> Option<Repair> {
         None
     }
 
@@ -166,6 +165,9 @@ pub trait SuiteLanguage: Sync {
     }
 }
 
+/// Changes what a project is built with, if the output of its tests calls for that.
+pub type Repair = fn(&mut ProjectFiles, &str) -> Option<Step>;
+
 /// Where the note of a branch goes.
 pub enum Branch {
     /// Before the statements that start here.
@@ -270,7 +272,7 @@ impl<L: SuiteLanguage> Language for L {
         basis: &Snapshot,
     ) -> Result<Box<dyn Workshop<'a> + 'a>> {
         Ok(Box::new(change::SuiteWorkshop {
-            basis: project::Built::of(mining, self, folder, basis)?,
+            basis: project::Built::of(mining, self, folder, basis)?.repaired(basis.date)?,
             folder: folder.to_owned(),
         }))
     }

@@ -44,7 +44,7 @@ impl<'a> SuiteProject<'a> {
         let built = Built::of(mining, language, folder, mining.snapshot)?;
 
         progress.enter(Stage::Baseline)?;
-        let built = built.repaired()?;
+        let built = built.repaired(mining.snapshot.date)?;
         let survey = Survey::of(&built)?;
         let traced = Traced::of(&built, &survey)?;
 
@@ -118,14 +118,17 @@ impl<'a> Built<'a> {
     }
 
     /// Follows the language's advice on the output of the tests, for as long as it has any.
-    fn repaired(mut self) -> Result<Self> {
+    pub fn repaired(mut self, date: Date) -> Result<Self> {
+        let Some(repair) = self.language.repair() else {
+            return Ok(self);
+        };
         let mining = self.mining;
         let mut complaints = Survey::complaints(&self)?;
         for _ in 0..mining.settings.environment.max_repairs {
-            let Some(step) = self.language.repair(&mut self.files, &complaints) else {
+            let Some(step) = repair(&mut self.files, &complaints) else {
                 break;
             };
-            self = Self::with(mining, self.language, self.files, mining.snapshot.date)?;
+            self = Self::with(mining, self.language, self.files, date)?;
             complaints = Survey::complaints(&self)?;
             let helped = !complaints.contains(&step.cause);
             mining.progress.repaired(Step { helped, ..step });
