@@ -17,16 +17,42 @@ pub fn only_asserts(name: &str, text: &str) -> bool {
     let may_check =
         pattern!(r"^_*(check|verify|expect|ensure|should|must|compare)(_|[A-Z]|$)").is_match(name);
     // Real code asserts too, but goes on to do its work.
-    let last_statement = body
-        .trim_end_matches([';', '}', ' ', '\n', '\r', '\t'])
-        .rsplit(';')
-        .next()
-        .unwrap_or_default();
+    let last_statement = last_statement(body);
     let compares = head.contains(',') && pattern!(r"\bthrow\b|\bpanic!").is_match(body);
     let is_named_assertion = pattern!(r"^_*assert(_|[A-Z])").is_match(name);
     let does_check = assertion.is_match(body) || (compares && !gives_value);
     let ends_in_assertion = assertion.is_match(last_statement) && !gives_value;
     is_named_assertion || (may_check && does_check) || ends_in_assertion
+}
+
+/// JavaScript needs no semicolons, so a line ends a statement too, unless that goes on.
+fn last_statement(body: &str) -> &str {
+    let body = body.trim_end_matches([';', '}', ' ', '\n', '\r', '\t']);
+    let mut open_brackets = 0;
+    for (at, letter) in body.char_indices().rev() {
+        let rest = &body[at..];
+        match letter {
+            ')' | ']' => open_brackets += 1,
+            '(' | '[' => open_brackets -= 1,
+            ';' => return rest,
+            '\n' if open_brackets == 0 && !rest.trim_start().starts_with('.') => return rest,
+            _ => {}
+        }
+    }
+    body
+}
+
+#[test]
+fn without_semicolons_only_the_last_statement_counts() {
+    let adds = "function on (path) {\n  assert(path)\n  this.add(\n    path\n  )\n}";
+    assert!(!only_asserts("on", adds));
+    for end in [
+        "assert.equal(\n    c,\n    b\n  )",
+        "expect(c)\n    .toBe(b)",
+    ] {
+        let checks = format!("function agree (a, b) {{\n  const c = a\n  {end}\n}}");
+        assert!(only_asserts("agree", &checks), "{end}");
+    }
 }
 
 #[test]
