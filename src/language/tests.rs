@@ -123,6 +123,15 @@ fn each_language_tells_an_import_a_definition_and_a_test_by_one_line() {
         ],
     ];
     assert_eq!(lines.len(), super::LANGUAGES.len());
+    let of_go = super::Language::line_forms(&super::go::Go);
+    assert_eq!(
+        of_go.imported_words("import other \"example.org/thing\""),
+        ["thing"]
+    );
+    assert_eq!(
+        of_go.imported_words("\t\"example.org/someone/thing/v2\""),
+        ["someone", "thing", "v2"]
+    );
     for (language, [import, definition, test]) in super::LANGUAGES.into_iter().zip(lines) {
         let forms = language.line_forms();
         let words = forms.imported_words(import);

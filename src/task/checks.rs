@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::text::pattern;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+
+use crate::base::text::pattern;
 use serde_json::Value;
 
 use super::{CHECKS, PLAN, Plan, Task, parse_json};

@@ -63,7 +63,8 @@ class Path:
         elif value is None or kind is bool:
             name = str(value)
         elif kind is int:
-            name = "int0" if value == 0 else "int" if value > 0 or _is_address(value) else "int-"
+            is_negative = value < 0 and not _is_address(value)
+            name = "int" + "-" * is_negative + "0" * (value == 0)
         elif kind is float:
             name = "float" + "-" * (value < 0) + "0" * (value == 0) + "." * (value % 1 != 0)
         elif type(kind) is type and kind in SIZED:

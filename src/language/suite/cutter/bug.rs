@@ -55,11 +55,9 @@ impl TestHost for SuiteCutter<'_> {
                 .map(|test| &test.file),
         );
         for frame in frames {
+            let parts = parts_of_frame(frame);
             // A frame in a Rust module does not say which crate runs it.
-            match all
-                .iter()
-                .find(|file| parts_of_frame(frame).contains(&file.as_str()))
-            {
+            match all.iter().find(|file| parts.contains(&file.as_str())) {
                 Some(file) => files.extend([file]),
                 None => files.extend(all),
             }
