@@ -8,7 +8,7 @@ import unittest
 from taskmine_checks import growth, misuse, replay, slices, tokens, traits, vocabulary
 from taskmine_checks.lab import Program
 from taskmine_checks.twins import Twins
-from taskmine_probe import nudges, paths
+from taskmine_probe import nudges, paths, slips
 from taskmine_probe.mutants import Source
 from taskmine_probe.rewrite import TRUTH, VALUE, Rewriter
 
@@ -92,6 +92,13 @@ class Variations(unittest.TestCase):
             for twin in programs:
                 self.assertRegex(twin.text, r"\*\* 6, 2e\+100, '\w+', \[0, [0-3], [0-3]\]")
 
+    def test_no_twin_changes_minus_one(self):
+        program = Program("", "show(f(1, -12, count=-1))")
+        twins = [Twins(program, LAB, seed) for seed in range(30)]
+        texts = {twin.text for each in twins for twin in each.close() + each.bold()}
+        self.assertEqual({text.rpartition(" ")[2] for text in texts}, {"count=-1))"})
+        self.assertTrue(any("f(1," not in text and "-12" not in text for text in texts))
+
     def test_a_rounding_and_a_short_last_row_are_traits(self):
         self.assertFalse(traits.of(["(1.36, 0)"]) <= traits.of(["(1.5, 0)"]))
         self.assertTrue(traits.of(["(1.5, 0.3333333333333333)"]) <= traits.of(["(2.0, 1)"]))
@@ -162,6 +169,25 @@ class Nudges(unittest.TestCase):
             answers.append(scope["f"](7, 10))
         self.assertEqual(answers, [(True, 2), (False, 2)])
         self.assertEqual(nudges.of([Source("m.py", b"def f(a):\n    return a // 2", {2})]), [])
+
+    def test_each_loop_over_a_mapping_has_a_slip_that_reverses_it(self):
+        text = b"""def f(d):
+    found = [value for value in d.values()]
+    for key, _ in d.items():
+        found.append(key)
+    for number in range(2):
+        found.append(number)
+    return found + list(d.keys())
+"""
+        lines = set(range(2, 8))
+        answers = []
+        for number, _ in enumerate(slips.of_order(Source("m.py", text, lines))):
+            source = Source("m.py", text, lines)
+            list(slips.of_order(source))[number].make()
+            scope = {}
+            exec(compile(source.module, "m.py", "exec"), scope)
+            answers.append("".join(map(str, scope["f"]({"a": "x", "b": "y"}))))
+        self.assertEqual(sorted(answers), ["xyba01ab", "yxab01ab"])
 
 
 class Paths(unittest.TestCase):

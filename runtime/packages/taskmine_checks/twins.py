@@ -32,7 +32,7 @@ class Twins:
     def __init__(self, program: Program, lab: Lab, seed: int) -> None:
         self._program = program
         self._lab = lab
-        self._tokens = tokens.split(program.text, lab.dialect)
+        self._tokens = _with_fixed_minus_one(tokens.split(program.text, lab.dialect))
         self._chance = random.Random(f"{seed} {program.id}")
         terms = sorted({term for term in TERM.findall(program.text) if term.lower() in lab.vocabulary}, reverse=True)
         fixed = "|".join([ESCAPE, FORMAT, *map(re.escape, terms)])
@@ -193,6 +193,15 @@ class Twins:
         last = int(number[-1])
         digits = [each for each in range(1, 10) if abs(each - last) in (2, 4) and (each != 5 or "." not in number)]
         return number[:-1] + str(self._chance.choice(digits))
+
+
+def _with_fixed_minus_one(parts: list[Token]) -> list[Token]:
+    """-1 mostly stands for "all", "none" or "the last", and no other negative number need do so."""
+    texts_before = ["", *(token.text for token in parts)]
+    return [
+        token._replace(kind="fixed") if (before, token.text) == ("-", "1") else token
+        for before, token in zip(texts_before, parts)
+    ]
 
 
 def _indexes(listed: list[list[str]], parts: list[Token]) -> set[int]:

@@ -61,7 +61,8 @@ class Checks:
         lab.learn_words(request["sources"], sources)
         possible = [change for source in sources.values() for change in slips.of(source)]
         most = min(SLIPS_PER_MUTANT * request["mutants"], MOST_SLIPS)
-        lab.offer_slips(in_even_order(possible, request["seed"])[:most])
+        orders = [change for source in sources.values() for change in slips.of_order(source)]
+        lab.offer_slips(in_even_order(possible, request["seed"])[:most] + orders)
         lab.offer_nudges(nudges.of(sources.values()))
 
         # Threads may race, so they are allowed only for code that does nothing without them.

@@ -12,12 +12,30 @@ BOUNDARIES: dict[type, type] = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.Gt
 # A call of these gives nearly what it was given, so a solution may well lack it.
 ADJUSTING_FUNCTIONS = {"sorted", "reversed", "abs", "round", "int", "float", "str", "max", "min", "set"}
 ADJUSTING_METHODS = {"strip", "lstrip", "rstrip", "lower", "upper", "casefold", "replace", "copy", "title"}
+MAPPING_VIEWS = {"items", "keys", "values"}
 
 
 def of(source: Source) -> Iterator[Change]:
+    return _changes(source, _slips)
+
+
+def of_order(source: Source) -> Iterator[Change]:
+    """Each loop over a mapping, backwards. Its order is often an accident, which only a second entry brings out."""
+    return _changes(source, _reversals)
+
+
+def _changes(source: Source, find: Callable[[ast.AST, str, Any], Iterator[Callable[[], None]]]) -> Iterator[Change]:
     for top, statement, holder, field, node in source.nodes():
-        for make in _slips(holder, field, node):
+        for make in find(holder, field, node):
             yield Change(source.path, node.lineno, range(statement.lineno, statement.lineno + 1), "slip", top, make)
+
+
+def _reversals(holder: ast.AST, field: str, node: Any) -> Iterator[Callable[[], None]]:
+    if field == "iter" and isinstance(node, ast.Call) and getattr(node.func, "attr", "") in MAPPING_VIEWS:
+        entries = ast.List([ast.Starred(node, ast.Load())], ast.Load())
+        backwards = ast.Subscript(entries, ast.Slice(None, None, ast.Constant(-1)), ast.Load())
+        ast.fix_missing_locations(ast.copy_location(backwards, node))
+        yield functools.partial(replace, holder, field, node, backwards)
 
 
 def _slips(holder: ast.AST, field: str, node: Any) -> Iterator[Callable[[], None]]:
