@@ -99,6 +99,13 @@ class Variations(unittest.TestCase):
         self.assertEqual({text.rpartition(" ")[2] for text in texts}, {"count=-1))"})
         self.assertTrue(any("f(1," not in text and "-12" not in text for text in texts))
 
+    def test_the_ends_of_a_range_keep_their_order(self):
+        for text in ["show(f(slice(1, 2), 7))", "show(f(7)[4:6])", "show(f(7).subList(4, 6))"]:
+            twins = {twin.text for seed in range(30) for twin in Twins(Program("", text), LAB, seed).bold()}
+            ends = [re.search(r"(?:slice\(|List\(|\[)(\d)\D+(\d)", twin).groups() for twin in twins]
+            self.assertGreater(len(set(ends)), 1, text)
+            self.assertEqual([(low, high) for low, high in ends if low >= high], [], text)
+
     def test_a_rounding_and_a_short_last_row_are_traits(self):
         self.assertFalse(traits.of(["(1.36, 0)"]) <= traits.of(["(1.5, 0)"]))
         self.assertTrue(traits.of(["(1.5, 0.3333333333333333)"]) <= traits.of(["(2.0, 1)"]))

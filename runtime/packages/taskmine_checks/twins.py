@@ -21,6 +21,9 @@ ENTRY = re.compile(r"""(\w+|'[^']*'|"[^"]*") *:[^:]""")
 # How a list starts in Go and Java.
 TYPED_LIST = re.compile(r"(?:\[\](?:[\w.*]+| ?| \w+ = )\{|\b(?:List\.of|Arrays\.asList)\()$")
 EXPONENT = re.compile(r"(?:\*\*|<<|\.pow\(|\d[eE][+-]) *(\d{1,4})\b")
+# Calls whose numbers are the ends of a range.
+RANGE_CALL = re.compile(r"range|slice|substring|sublist|between|clamp|interval", re.IGNORECASE)
+SLICE = re.compile(r"\[ *-?\d+ *: *-?\d")
 MAX_DIGITS = 15
 # A solution may carry at these, though the reference has no branch there.
 CARRIES = {"month": 12, "hour": 24, "minute": 60, "second": 60}
@@ -157,7 +160,8 @@ class Twins:
                 other = self._nearby(token.text)
                 low, high = sorted([float(token.text), float(other)])
                 ends = self._lengths if float(token.text) in self._indexes else []
-                if any(low <= mark <= high for mark in self._carries + ends + self._other_options(position)):
+                neighbours = self._other_options(position) + self._other_bounds(position)
+                if any(low <= mark <= high for mark in self._carries + ends + neighbours):
                     continue
             elif token.kind == "name" and token.text in truths:
                 other = truths[token.text == truths[0]]
@@ -174,6 +178,17 @@ class Twins:
             if token.kind == "number" and self._tokens[at - 1].text == "="
         }
         return [value for at, value in given.items() if at != position] if position in given else []
+
+    def _other_bounds(self, position: int) -> list[float]:
+        """A range whose ends meet or pass each other is a case of its own, though the reference may have no branch."""
+        around = ((start, end) for start, end, _ in tokens.groups(self._tokens) if start < position < end)
+        start, end = next(around, (0, 0))
+        is_range_call = RANGE_CALL.search(self._tokens[start - 1].text)
+        is_slice = SLICE.match(tokens.join(self._tokens[start:end]))
+        if not (is_range_call or is_slice):
+            return []
+        others = [self._tokens[at] for at in range(start, end) if at != position]
+        return [float(token.text) for token in others if token.kind == "number"]
 
     def _with_one_other_piece(self, token: Token) -> str | None:
         # A word that comes twice in one text may refer to itself, as a variable in a template does.
