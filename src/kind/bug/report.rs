@@ -46,9 +46,7 @@ pub fn statement<'t>(
 
 /// The last class or function of the project that the report calls, or else the last method.
 pub fn subject(graph: &Graph, bug: &Bug) -> Option<String> {
-    let program = &bug.found.checks.first()?.program;
-    let called = pattern!(r"(\w+)(?:\(|\.|::)").captures_iter(program);
-    let called = Vec::from_iter(called.map(|found| found[1].to_owned()));
+    let called = called_names(&bug.found.checks.first()?.program);
     let public = || graph.units.iter().filter(|unit| unit.role != Role::Private);
     let owner = called
         .iter()
@@ -59,11 +57,24 @@ pub fn subject(graph: &Graph, bug: &Bug) -> Option<String> {
     owner.or(member).cloned()
 }
 
+/// Without the `show` that reports a value, since the project may have a method of that name.
+fn called_names(program: &str) -> Vec<String> {
+    let project_code = pattern!(r"(^|[^\w.])show\(").replace_all(program, "$1(");
+    let called = pattern!(r"(\w+)(?:\(|\.|::)").captures_iter(&project_code);
+    Vec::from_iter(called.map(|found| found[1].to_owned()))
+}
+
 /// A user would not list the classes that an exception derives from.
 fn as_reported(answer: &str) -> String {
     let raised = pattern!("^stops early with ").replace(answer, "raises ");
     let error = pattern!(r"^(raises \S+?)(?: < [\w.$]+)*(?:: $|(: |$))");
     error.replace(&raised, "$1$2").into_owned()
+}
+
+#[test]
+fn only_a_show_of_the_project_can_be_the_subject() {
+    assert_eq!(called_names("out = parse(1)\nshow(out)"), ["parse"]);
+    assert_eq!(called_names("show(error.show())"), ["error", "show"]);
 }
 
 #[test]
